@@ -1,0 +1,1 @@
+"""Files that ship with fieldkit. Read them through fieldkit.files.asset."""

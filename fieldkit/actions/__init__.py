@@ -1,0 +1,1 @@
+"""What a person can do. The one door to the store, for the app and the commands alike."""

@@ -1,0 +1,83 @@
+"""Bundled assets, atomic writes and size limits."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import resources
+from pathlib import Path
+from typing import BinaryIO
+
+from fieldkit.rules.errors import BadInput, NotSaved
+
+MB = 1_000_000
+
+_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+def asset(*parts: str) -> Path:
+    return Path(str(resources.files("fieldkit_assets"))).joinpath(*parts)
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise BadInput(f"{path} is not a file. Name one file.")
+        with path.open("rb") as file:
+            content = b"" if (size := os.fstat(file.fileno()).st_size) > limit else file.read(limit + 1)
+    except FileNotFoundError:
+        raise BadInput(f"{path} does not exist. Check the name.") from None
+    except (OSError, ValueError) as error:
+        raise BadInput(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+    if max(size, len(content)) > limit:
+        raise BadInput(
+            f"{path} is larger than the limit of {limit / MB:g} MB. Check that it is the right file."
+        )
+    return content
+
+
+@contextmanager
+def atomic(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """Write a file that appears whole and flushed to its disk, or not at all."""
+    partial = path.parent / f".{secrets.token_hex(6)}.partial"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+        with os.fdopen(os.open(partial, flags, 0o600 if private else 0o666), "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+        flush_folder(path.parent)
+    except OSError as error:
+        raise NotSaved(
+            f"Cannot write {path}: {error.strerror or error}. Free some space or choose another folder."
+        ) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink(missing_ok=True)
+
+
+def write_atomic(path: Path, content: bytes, *, private: bool = False) -> None:
+    with atomic(path, private=private) as file:
+        file.write(content)
+
+
+def flush_folder(folder: Path) -> None:
+    # Windows cannot open a folder, and some network shares cannot flush one.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def safe_name(text: str) -> str:
+    """A user's text as one file name, on any system."""
+    name = (
+        re.sub(r'[\x00-\x1f\x7f<>:"/\\|?*]', "_", text).encode(errors="replace")[:120].decode(errors="ignore")
+    )
+    name = name.strip(". ") or "_"
+    return f"_{name}" if _WINDOWS_DEVICES.fullmatch(name) or name.startswith("-") else name

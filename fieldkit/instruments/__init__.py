@@ -1,0 +1,1 @@
+"""Serial transport, drivers and simulators."""

@@ -1,0 +1,1 @@
+"""Files in: plans, traces and logs."""

@@ -1,0 +1,1 @@
+"""Pure rules: no screens, SQL, serial ports or files."""

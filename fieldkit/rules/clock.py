@@ -1,0 +1,21 @@
+"""Time, handed in so that a practice project and the tests can run it fast."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+
+class Clock:
+    """Real time at speed 1. At speed 60 a minute of hold passes in a second."""
+
+    def __init__(self, speed: float = 1) -> None:
+        self.speed = speed
+        self._began = time.monotonic()
+
+    def now(self) -> datetime:
+        """The wall clock. It runs on through sleep, and can be set wrong."""
+        ahead = (time.monotonic() - self._began) * (self.speed - 1)
+        return datetime.now(UTC) + timedelta(seconds=ahead)
+
+    def monotonic(self) -> float:
+        """Seconds that never run back. On some systems they stand still during sleep."""
+        return (time.monotonic() - self._began) * self.speed

@@ -1,0 +1,48 @@
+"""Permanent IDs, and the codes that carry them on labels."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+PREFIX = "$"
+RACK, CABLE, SIGNOFF = "R", "C", "S"
+
+# Crockford's base 32 fits a QR's alphanumeric mode and has no letters that look alike.
+_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+_LENGTH = 12
+_CODE = re.compile(rf"\$?([{RACK}{CABLE}{SIGNOFF}][{_ALPHABET}]{{{_LENGTH}}})")
+
+
+def fold(name: str) -> str:
+    """Names match whatever their letter case, spacing or character width."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _derive(letter: str, *parts: str) -> str:
+    bits = int.from_bytes(hashlib.sha256("\0".join((letter, *parts)).encode()).digest()[:8])
+    return letter + "".join(_ALPHABET[bits >> 5 * place & 31] for place in range(_LENGTH))
+
+
+def rack_id(project: str, name: str) -> str:
+    return _derive(RACK, project, fold(name))
+
+
+def cable_id(project: str, ends: Iterable[str]) -> str:
+    """The same whichever end is written first."""
+    return _derive(CABLE, project, *sorted(map(fold, ends)))
+
+
+def signoff_id(record_id: str) -> str:
+    return _derive(SIGNOFF, record_id)
+
+
+def code(permanent_id: str) -> str:
+    """What a QR holds."""
+    return PREFIX + permanent_id
+
+
+def id_in(scanned: str) -> str | None:
+    """The permanent ID in a scanned or typed code. Caps Lock on a scanner's host flips its case."""
+    found = _CODE.fullmatch(scanned.strip().upper())
+    return found[1] if found else None

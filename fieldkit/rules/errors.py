@@ -1,0 +1,27 @@
+"""Errors meant for a person. Each message names its cause and the way out."""
+
+
+class FieldkitError(Exception):
+    exit_status = 2
+
+
+class Refused(FieldkitError):
+    """A rule forbids this."""
+
+    exit_status = 1
+
+
+class NeedsSupervisor(Refused):
+    """The same action is allowed with a supervisor's key."""
+
+
+class BadInput(FieldkitError):
+    """A file or a typed value cannot be used."""
+
+
+class InstrumentFault(FieldkitError):
+    """An instrument or its port gave no usable reading."""
+
+
+class NotSaved(FieldkitError):
+    """A write failed, and nothing of it was kept."""

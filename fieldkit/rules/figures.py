@@ -1,0 +1,122 @@
+"""Every value that a rack's plan can hold, and who may change it."""
+
+from dataclasses import dataclass, fields
+from enum import Enum
+
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.limits import Limits
+from fieldkit.rules.quantities import number, plain
+
+MAX_TEXT = 200
+
+
+class Guard(Enum):
+    OPEN = "anyone"
+    IN_RUN = "a supervisor, once a run has begun"
+    ALWAYS = "a supervisor"
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    title: str
+    unit: str | None = None  # None for text, "" for a bare number
+    guard: Guard = Guard.OPEN
+    choices: tuple[str, ...] = ()
+    whole: bool = False
+    most: int = 1_000_000
+
+    def clean(self, typed: str) -> str:
+        """The one spelling that is stored, so that equal values compare equal on every laptop."""
+        text = " ".join(typed.split())
+        if self.choices:
+            if text.lower() not in self.choices:
+                raise BadInput(f"{self.title} is {text!r}. Use one of: {', '.join(self.choices)}.")
+            return text.lower()
+        if self.unit is None:
+            if len(text) > MAX_TEXT:
+                raise BadInput(f"{self.title} is longer than {MAX_TEXT} characters. Shorten it.")
+            return text
+        value = number(text)
+        if not 0 < value <= self.most or (self.whole and value % 1):
+            kind = "a whole number" if self.whole else "a number"
+            raise BadInput(f"{self.title} is {text}. It must be {kind} above 0, at most {self.most}.")
+        return plain(value)
+
+
+_RUN = Guard.IN_RUN
+_LIMITS = {
+    "level_mm": ("Level limit", "mm"),
+    "hold_factor": ("Test pressure over operating", "×"),
+    "hold_seconds": ("Hold time", "s"),
+    "hold_drop_bar": ("Largest pressure drop", "bar"),
+    "connector_db": ("Loss per connector pair", "dB"),
+    "coolant_min_c": ("Coldest coolant", "°C"),
+    "coolant_max_c": ("Warmest coolant", "°C"),
+    "coolant_drift_k": ("Largest coolant drift", "K"),
+    "coolant_seconds": ("Coolant watch time", "s"),
+    "dew_margin_k": ("Margin above dew point", "K"),
+    "headroom": ("Power and cooling headroom", "×"),
+    "breaker_share": ("Sustained share of breaker", "×"),
+    "stress_seconds": ("Stress time", "s"),
+    "soak_seconds": ("Soak time", "s"),
+    "bandwidth_loss": ("Largest share of bandwidth lost", "×"),
+}
+
+FIGURES = {
+    figure.name: figure
+    for figure in (
+        Figure("name", "Name"),
+        Figure("type", "Rack type", guard=_RUN),
+        Figure("procedure", "Procedure", guard=_RUN),
+        Figure("wave", "Wave"),
+        Figure("site", "Site now"),
+        Figure("position", "Position now"),
+        Figure("new_site", "New site"),
+        Figure("new_position", "New position"),
+        Figure("cdu", "CDU now"),
+        Figure("new_cdu", "New CDU"),
+        Figure("weight_kg", "Total weight", "kg"),
+        Figure("lifter_kg", "Lifter rating", "kg"),
+        # What the rack needs.
+        Figure("power_kw", "Power needed", "kW"),
+        Figure("volts", "Voltage needed", "V"),
+        Figure("phases", "Phases needed", "", whole=True, most=3),
+        Figure("amps", "Plug rating", "A"),
+        # What the new position offers.
+        Figure("new_volts", "Voltage offered", "V"),
+        Figure("new_phases", "Phases offered", "", whole=True, most=3),
+        Figure("new_amps", "Breaker of each circuit", "A"),
+        Figure("new_feeds", "Feeds offered", "", whole=True, most=64),
+        Figure("new_circuit_kw", "Power of each circuit", "kW"),
+        Figure("new_cooling_kw", "Cooling offered", "kW"),
+        # From the rack maker. A rack type gives these, and the plan can override them.
+        Figure("cooling", "Cooling", guard=_RUN, choices=("liquid", "air")),
+        Figure("operating_bar", "Operating pressure", "bar", _RUN),
+        Figure("ceiling_bar", "Never-exceed pressure", "bar", _RUN),
+        Figure("flow_min_lpm", "Lowest coolant flow", "L/min", _RUN),
+        Figure("flow_max_lpm", "Highest coolant flow", "L/min", _RUN),
+        Figure("torque_nm", "Fitting torque", "N·m", _RUN),
+        Figure("width_mm", "Width", "mm", _RUN),
+        Figure("depth_mm", "Depth", "mm", _RUN),
+        Figure("spine", "Copper NVLink spine", guard=_RUN, choices=("yes", "no")),
+        Figure("cooling_last", "Stop cooling last", guard=_RUN, choices=("yes", "no")),
+        Figure("nodes", "Nodes", "", _RUN, whole=True, most=256),
+        Figure("gpus", "GPUs per node", "", _RUN, whole=True, most=256),
+        Figure("nvlinks", "NVLinks per GPU", "", _RUN, whole=True),
+        Figure("nvlink_gbs", "Lowest NVLink rate", "GB/s", _RUN),
+        Figure("pcie_gen", "PCIe generation", "", _RUN, whole=True),
+        Figure("pcie_width", "PCIe width", "lanes", _RUN, whole=True),
+        Figure("ports", "Fabric ports per node", "", _RUN, whole=True),
+        Figure("port_gbps", "Fabric port rate", "Gb/s", _RUN),
+        Figure("fabric", "Fabric", guard=_RUN, choices=("infiniband", "roce")),
+        Figure("min_busbw", "All-reduce floor", "GB/s", _RUN),
+        *(Figure(limit.name, *_LIMITS[limit.name], Guard.ALWAYS) for limit in fields(Limits)),
+    )
+}
+
+
+def figure(name: str) -> Figure:
+    if name not in FIGURES:
+        raise BadInput(f"A rack has no value called {name!r}. Known: {', '.join(FIGURES)}.")
+    return FIGURES[name]

@@ -1,0 +1,42 @@
+"""Step kinds. Each is one module here, with a `KIND` that judges an attempt's stored readings."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.plan import RackPlan
+from fieldkit.rules.verdict import Judgement
+
+if TYPE_CHECKING:
+    from fieldkit.rules.procedure import Step
+
+# As they read back from a record: decimals are text.
+Readings = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class StepKind:
+    # (step, plan, item, readings). It sees nothing else, so `verify` can judge a record again.
+    # Raises BadInput for readings that it cannot use.
+    judge: Callable[["Step", RackPlan, str | None, Readings], Judgement]
+    uses: tuple[str, ...] = ()  # figures: stored with each attempt, and a change reopens the step
+    needs: tuple[str, ...] = ()  # those of `uses` without which the step cannot be done
+    cable_uses: tuple[str, ...] = ()  # fields of the item's cable, likewise
+    measured: bool = False  # a tick cannot pass it
+    instrument: str | None = None  # the sort of registered instrument that a pass must name
+
+
+@cache
+def step_kind(name: str) -> StepKind:
+    module = f"{__name__}.{name.replace('-', '_')}"
+    try:
+        if name.replace("-", "").isalpha():
+            kind: StepKind = import_module(module).KIND
+            return kind
+    except ModuleNotFoundError as error:
+        if error.name != module:
+            raise
+    raise BadInput(f"{name!r} is not a kind of step that this release knows.")

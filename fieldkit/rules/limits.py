@@ -1,0 +1,25 @@
+"""The limits that readings are judged by. A value exactly on a limit passes."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+
+@dataclass(frozen=True)
+class Limits:
+    """These defaults are copied into a project when it is founded. Only a supervisor changes them."""
+
+    level_mm: Decimal = Decimal(2)
+    hold_factor: Decimal = Decimal("1.5")
+    hold_seconds: Decimal = Decimal(900)
+    hold_drop_bar: Decimal = Decimal("0.1")
+    connector_db: Decimal = Decimal("0.75")
+    coolant_min_c: Decimal = Decimal(15)
+    coolant_max_c: Decimal = Decimal(35)
+    coolant_drift_k: Decimal = Decimal(1)
+    coolant_seconds: Decimal = Decimal(600)
+    dew_margin_k: Decimal = Decimal(2)
+    headroom: Decimal = Decimal("1.2")
+    breaker_share: Decimal = Decimal("0.8")
+    stress_seconds: Decimal = Decimal(1800)
+    soak_seconds: Decimal = Decimal(86400)
+    bandwidth_loss: Decimal = Decimal("0.05")

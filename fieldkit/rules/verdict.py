@@ -1,0 +1,47 @@
+"""What a check concludes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+    @classmethod
+    def worst(cls, verdicts: Iterable["Verdict"]) -> "Verdict":
+        """A fail outranks any doubt, and no evidence at all is no pass."""
+        found = set(verdicts)
+        if cls.FAIL in found:
+            return cls.FAIL
+        return cls.PASS if found == {cls.PASS} else cls.INCONCLUSIVE
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    reasons: tuple[str, ...] = ()
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    marginal: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        fails: Iterable[str] = (),
+        doubts: Iterable[str] = (),
+        notes: Iterable[str] = (),
+        facts: Mapping[str, Any] | None = None,
+        marginal: bool = False,
+    ) -> "Judgement":
+        """Fail on any fail, else inconclusive on any doubt, else pass. Notes decide nothing."""
+        fails, doubts = tuple(fails), tuple(doubts)
+        verdict = Verdict.FAIL if fails else Verdict.INCONCLUSIVE if doubts else Verdict.PASS
+        return cls(verdict, (*fails, *doubts, *notes), facts or {}, marginal and verdict is Verdict.PASS)
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict is Verdict.PASS

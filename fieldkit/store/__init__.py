@@ -1,0 +1,1 @@
+"""Records and attachments in SQLite."""

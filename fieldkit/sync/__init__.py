@@ -1,0 +1,1 @@
+"""Packs, and the places they travel through."""
