@@ -1,0 +1,104 @@
+"""The cells of an xlsx workbook. calamine reads them, once the archive is known to be of a sane size."""
+
+import io
+import posixpath
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from xml.etree import ElementTree
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from fieldkit.files import MB
+from fieldkit.rules.errors import BadInput
+
+MAX_UNPACKED = 300 * MB
+MAX_CELLS = 20_000_000  # calamine allots the whole rectangle from A1 to the farthest cell
+
+_FILLED = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)(\d{1,12})["'][^>]*(?<!/)>""")
+_ERROR = re.compile(rb"""<(?:\w+:)?c\s(?=[^>]*\bt=["']e["'])[^>]*?\br=["']([A-Za-z]+)(\d{1,12})["']""")
+_DAMAGE = (
+    CalamineError,
+    ElementTree.ParseError,
+    EOFError,
+    LookupError,
+    NotImplementedError,
+    RuntimeError,
+    ValueError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+@dataclass(frozen=True)
+class Grid:
+    name: str
+    hidden: bool
+    cells: list[list[Any]]  # from A1
+
+
+def grids(content: bytes, name: str) -> list[Grid]:
+    try:
+        return list(_grids(content, name))
+    except _DAMAGE as error:
+        raise BadInput(
+            f"{name} is not a readable xlsx workbook. Open it in a spreadsheet and save it as xlsx or CSV."
+        ) from error
+
+
+def _grids(content: bytes, name: str) -> Iterator[Grid]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+            raise BadInput(f"{name} unpacks to more than the limit of {MAX_UNPACKED // MB} MB. Split it.")
+        # zipfile stops at a member's declared size, so this also catches one that understates it.
+        if archive.testzip():
+            raise zipfile.BadZipFile
+        errors = _survey(archive, name)
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    for about in workbook.sheets_metadata:
+        if about.typ != SheetTypeEnum.WorkSheet:
+            continue
+        sheet = workbook.get_sheet_by_name(about.name)
+        cells: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+        # calamine gives a formula's error as an empty cell.
+        for row, column in errors.get(about.name, ()):
+            if row < len(cells) and column < len(cells[row]):
+                cells[row][column] = "#ERROR!"
+        # A cell merged down several rows speaks for each of them.
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+            if top < len(cells) and left < len(cells[top]):
+                for below in cells[top + 1 : bottom + 1]:
+                    below[left] = cells[top][left]
+        yield Grid(about.name, about.visible != SheetVisibleEnum.Visible, cells)
+
+
+def _survey(archive: zipfile.ZipFile, name: str) -> dict[str, list[tuple[int, int]]]:
+    """Refuse a workbook that spans too many cells, and find each sheet's error cells."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    parts = {
+        link.get("Id"): posixpath.normpath(posixpath.join("/xl", link.attrib["Target"])) for link in links
+    }
+    errors, spanned = {}, 0
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
+        xml = archive.read(parts[link].lstrip("/"))
+        letters, rows = set(), set()
+        for cell in _FILLED.finditer(xml):
+            letters.add(cell[1])
+            rows.add(cell[2])
+        spanned += max(map(_column, letters), default=0) * max(map(int, rows), default=0)
+        if spanned > MAX_CELLS:
+            raise BadInput(
+                f"{name} spans more than the limit of {MAX_CELLS:,} cells. "
+                f"Delete stray cells far from the table in sheet {sheet.get('name')}, or split the workbook."
+            )
+        found = _ERROR.findall(xml) if b'"e"' in xml or b"'e'" in xml else []
+        errors[sheet.attrib["name"]] = [(int(row) - 1, _column(column) - 1) for column, row in found]
+    return errors
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper()[:8])))
