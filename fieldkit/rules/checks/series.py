@@ -1,0 +1,206 @@
+"""Readings over time: what the pressure hold and the coolant watch have in common."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.verdict import Judgement
+
+MAX_GAP_SECONDS = Decimal(10)
+SETTLE_SECONDS = Decimal(60)
+TYPED_EVERY_SECONDS = Decimal(300)
+TYPED_GRACE_SECONDS = Decimal(60)  # to read the instrument and type
+MILLISECOND = Decimal("0.001")
+CENTIKELVIN = Decimal("0.01")
+
+_LARGEST = Decimal(10) ** 15
+
+
+class Sample(NamedTuple):
+    seconds: Decimal
+    value: Decimal
+    temperature: Decimal | None = None
+
+    def to_data(self) -> list[str]:
+        return [format(part, "f") for part in self if part is not None]
+
+    @classmethod
+    def from_data(cls, row: list[Any]) -> "Sample":
+        return cls(*map(stored_number, row))
+
+
+class Trouble(StrEnum):
+    FAULT = "fault"
+    RESTART = "restart"
+    SLEEP = "sleep"
+    SILENT = "silent"
+    INTERRUPTED = "interrupted"
+    STOPPED = "stopped"
+    LEAK = "leak"
+
+
+_TROUBLES: Mapping[str, str] = {
+    Trouble.FAULT: "The instrument reported a fault",
+    Trouble.RESTART: "The instrument restarted",
+    Trouble.SLEEP: "The laptop slept, or its clock was set,",
+    Trouble.SILENT: "The readings stopped",
+    Trouble.INTERRUPTED: "Interrupted",
+    Trouble.STOPPED: "Stopped",
+    Trouble.LEAK: "A leak was reported",
+}
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that the samples alone do not show. A leak fails; anything else leaves doubt."""
+
+    seconds: Decimal
+    kind: str
+    text: str = ""
+
+    def __str__(self) -> str:
+        return f"{_TROUBLES.get(self.kind, self.kind)} at {minutes(self.seconds)}. {self.text}".strip()
+
+    def to_data(self) -> dict[str, str]:
+        return {"seconds": format(self.seconds, "f"), "kind": str(self.kind), "text": self.text}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "Event":
+        return cls(stored_number(data["seconds"]), str(data["kind"]), str(data.get("text", "")))
+
+
+def minutes(seconds: Decimal) -> str:
+    """Rounded down, so that a hold which is short never reads 15:00."""
+    whole = max(int(seconds), 0)
+    return f"{whole // 60}:{whole % 60:02}"
+
+
+def stored_number(value: object) -> Decimal:
+    with usable("stored"):
+        result = Decimal(str(value))
+        if not abs(result) < _LARGEST:
+            raise ValueError(value)
+    return result
+
+
+@contextmanager
+def usable(what: str) -> Iterator[None]:
+    """Readings can come from another laptop's record, so their shape is not to be trusted."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise BadInput(f"The {what} readings are incomplete or damaged. Take them again.") from error
+
+
+def samples_of(readings: Mapping[str, Any]) -> list[Sample]:
+    with usable("stored"):
+        return [Sample.from_data(row) for row in readings.get("samples", ())]
+
+
+def events_of(readings: Mapping[str, Any]) -> list[Event]:
+    with usable("stored"):
+        return [Event.from_data(data) for data in readings.get("events", ())]
+
+
+class Steadiness:
+    """Tells when the latest readings have stayed within a band for long enough."""
+
+    def __init__(self, band: Decimal, seconds: Decimal, max_gap: Decimal) -> None:
+        self.band, self.seconds, self.max_gap = band, seconds, max_gap
+        self.window: deque[Sample] = deque()
+
+    def add(self, sample: Sample) -> None:
+        window = self.window
+        if window and not 0 <= sample.seconds - window[-1].seconds <= self.max_gap:
+            window.clear()
+        window.append(sample)
+        while len(window) > 2 and sample.seconds - window[1].seconds >= self.seconds:
+            window.popleft()
+        while max(kept.value for kept in window) - min(kept.value for kept in window) > self.band:
+            window.popleft()
+
+    def reset(self) -> None:
+        self.window.clear()
+
+    @property
+    def steady_for(self) -> Decimal:
+        return self.window[-1].seconds - self.window[0].seconds if self.window else Decimal(0)
+
+    @property
+    def steady(self) -> bool:
+        return self.steady_for >= self.seconds
+
+
+class TimedCheck(ABC):
+    """Judges samples one at a time, so that a live test and a stored one cannot disagree."""
+
+    def __init__(self, needed_seconds: Decimal, *, typed: bool) -> None:
+        self.needed_seconds = needed_seconds
+        self.typed = typed
+        self.max_gap = TYPED_EVERY_SECONDS + TYPED_GRACE_SECONDS if typed else MAX_GAP_SECONDS
+        self.samples: list[Sample] = []
+        self.events: list[Event] = []
+        self.longest_gap = Decimal(0)
+        # By rule, so that each is reported once, where it was first broken.
+        self._fails: dict[str, str] = {}
+        self._doubts: dict[str, str] = {}
+
+    @property
+    def seconds(self) -> Decimal:
+        return self.samples[-1].seconds - self.samples[0].seconds if self.samples else Decimal(0)
+
+    @property
+    def decided(self) -> bool:
+        """Either it has run its time, or nothing that follows could make it pass."""
+        return bool(self._fails or self._doubts) or self.seconds >= self.needed_seconds
+
+    def add(self, sample: Sample) -> None:
+        gap = sample.seconds - self.samples[-1].seconds if self.samples else Decimal(0)
+        if gap < 0:
+            self._doubts.setdefault("order", f"Time runs backwards after {minutes(self.seconds)}.")
+        elif gap > self.max_gap:
+            self._doubts.setdefault(
+                "gap",
+                f"A gap of {gap.normalize():f} s with no reading after {minutes(self.seconds)}; "
+                f"the most allowed is {self.max_gap} s.",
+            )
+        self.longest_gap = max(self.longest_gap, gap)
+        self.samples.append(sample)
+        self._check(sample)
+
+    def note(self, event: Event) -> None:
+        self.events.append(event)
+        (self._fails if event.kind == Trouble.LEAK else self._doubts).setdefault(event.kind, str(event))
+
+    def replay(self, readings: Mapping[str, Any]) -> Judgement:
+        for sample in samples_of(readings):
+            self.add(sample)
+        for event in events_of(readings):
+            self.note(event)
+        return self.judgement()
+
+    @abstractmethod
+    def judgement(self) -> Judgement:
+        """The verdict if it ended now."""
+
+    @abstractmethod
+    def ready(self, value: Decimal) -> bool:
+        """Whether a test that began at this reading could pass."""
+
+    @abstractmethod
+    def _check(self, sample: Sample) -> None: ...
+
+    def _all_doubts(self) -> list[str]:
+        doubts = list(self._doubts.values())
+        if not self.samples:
+            doubts.append("There are no readings.")
+        # A test that is cut short by its fail is not also blamed for being short.
+        elif self.seconds < self.needed_seconds and not self._fails:
+            doubts.append(f"It ran for {minutes(self.seconds)}, short of {minutes(self.needed_seconds)}.")
+        return doubts

@@ -1,0 +1,19 @@
+"""A watch on the coolant's temperature, from a thermometer."""
+
+from fieldkit.rules.checks.coolant import judge_coolant
+from fieldkit.rules.kinds import StepKind
+
+KIND = StepKind(
+    judge=lambda step, plan, item, readings: judge_coolant(plan, readings),
+    uses=(
+        "coolant_min_c",
+        "coolant_max_c",
+        "coolant_drift_k",
+        "coolant_seconds",
+        "dew_margin_k",
+        "flow_min_lpm",
+        "flow_max_lpm",
+    ),
+    measured=True,
+    instrument="thermometer",
+)
