@@ -1,1 +1,6 @@
 """Labels and reports."""
+
+import warnings
+
+# pyHanko imports DSA, which nothing here uses. The warning would land in a user's terminal.
+warnings.filterwarnings("ignore", message="DSA is deprecated")

@@ -1,0 +1,199 @@
+"""One layout, in millimetres from a label's top left corner, that PDF and ZPL both draw."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fieldkit.paper import qr
+from fieldkit.paper.fonts import Face, ems, printable, shortened
+from fieldkit.paper.labels.content import Block, Label
+from fieldkit.paper.labels.stock import Stock
+from fieldkit.rules.errors import BadInput
+
+POINT = 25.4 / 72
+SMALLEST = 5 * POINT
+LEADING, ASCENT = 1.2, 0.95
+
+_EASY = 7 * POINT  # optional lines go before the others are set smaller than this
+_LARGEST = 15 * POINT
+_MODULE_DOTS = 4  # the fewest for a thermal head
+_MODULE_MM = 0.42  # the smallest for an office printer
+_NARROWEST_TEXT = 12
+
+
+@dataclass(frozen=True)
+class Text:
+    x: float
+    top: float
+    text: str
+    face: Face
+    size: float
+
+    @property
+    def width(self) -> float:
+        return ems(self.text, self.face) * self.size
+
+    @property
+    def height(self) -> float:
+        return LEADING * self.size
+
+
+@dataclass(frozen=True)
+class Code:
+    x: float
+    top: float
+    payload: str
+    module: float
+
+
+@dataclass(frozen=True)
+class Bar:
+    x: float
+    top: float
+    width: float
+    height: float
+
+
+Mark = Text | Code | Bar
+
+
+@dataclass(frozen=True)
+class Drawing:
+    marks: tuple[Mark, ...]
+    cut: bool = False  # some text did not fit at the smallest size
+
+
+def lay_out(label: Label, stock: Stock, dots_per_mm: float | None = None) -> Drawing:
+    height = stock.printable or stock.height
+    if stock.shape != "flag":
+        return _panel(label, stock, stock.width, height, dots_per_mm)
+    # The middle goes round the cable. A hose too thick for a flag gets the widest middle there is room for.
+    middle = min(math.pi * label.diameter_mm + 2, stock.width / 4)
+    width = (stock.width - middle) / 2
+    panel = _panel(label, stock, width, height, dots_per_mm)
+    twins = (replace(mark, x=mark.x + width + middle) for mark in panel.marks)
+    return replace(panel, marks=(*panel.marks, *twins))
+
+
+def _panel(label: Label, stock: Stock, width: float, height: float, dots_per_mm: float | None) -> Drawing:
+    margin = left = stock.margin
+    marks: list[Mark] = []
+    blocks = list(label.blocks)
+    if stock.qr:
+        count = len(qr.modules(label.code))
+        module = _module(count, width, height, dots_per_mm)
+        side, quiet = count * module, qr.QUIET * module
+        x = max(margin, quiet)
+        left = x + side + quiet + 0.3
+        if side + 2 * max(margin, quiet) > height or width - margin - left < _NARROWEST_TEXT:
+            raise BadInput(
+                f"A label of {width:g} × {height:g} mm has no room for a QR that scans and its text. "
+                "Use a larger stock or a finer printer, or set qr = false in the stock's file."
+            )
+        size = max(SMALLEST, side / ems(label.code, Face.MONO))
+        caption = Text(0, 0, label.code, Face.MONO, size)
+        indent = x + (side - caption.width) / 2
+        below = quiet + caption.height
+        captioned = indent >= margin and max(margin, quiet) + side + below + margin <= height
+        top = max(margin, quiet, (height - side - below * captioned) / 2)
+        marks.append(Code(x, top, label.code, module))
+        if captioned:
+            marks.append(replace(caption, x=indent, top=top + side + quiet))
+    if len(marks) < 2:
+        blocks.append(Block((label.code,), Face.MONO, 0.6))
+    if label.practice:
+        blocks.insert(0, Block(("PRACTICE",), Face.BOLD, 0.6))
+    texts, cut = _fit(blocks, width - margin - left, height - 2 * margin)
+    top = (height - texts[-1].top - texts[-1].height) / 2
+    marks += (Text(text.x + left, text.top + top, text.text, text.face, text.size) for text in texts)
+    return Drawing(tuple(marks), cut)
+
+
+def _module(count: int, width: float, height: float, dots_per_mm: float | None) -> float:
+    roomy = min(height * 0.85, width * 0.36) / (count + 2 * qr.QUIET)
+    if dots_per_mm is None:
+        return max(_MODULE_MM, roomy)
+    return max(_MODULE_DOTS, int(roomy * dots_per_mm)) / dots_per_mm
+
+
+def _fit(blocks: Sequence[Block], width: float, height: float) -> tuple[list[Text], bool]:
+    """The largest type that fits. Then without the optional lines, and at last with lines cut short."""
+    needed = [block for block in blocks if not block.optional]
+    for chosen, floor in ((blocks, _EASY), (needed, SMALLEST)):
+        size = min(_LARGEST, height / LEADING / sum(block.weight * len(block.lines) for block in chosen))
+        while True:
+            texts = _stack(chosen, max(size, floor), width)
+            if texts[-1].top + texts[-1].height <= height + 1e-6:
+                return texts, False
+            if size <= floor:
+                break
+            size *= 0.94
+    bare = [replace(block, weight=0) for block in needed]
+    for rows in range(int(height / LEADING / SMALLEST), 0, -1):
+        texts = _stack(bare, SMALLEST, width, rows)
+        if texts[-1].top + texts[-1].height <= height:
+            return texts, any("…" in text.text for text in texts)
+    return [text for text in texts if text.top + text.height <= height], True
+
+
+def _stack(blocks: Sequence[Block], base: float, width: float, most_rows: int = 99) -> list[Text]:
+    texts = []
+    top = 0.0
+    tag_size = max(SMALLEST, base * 0.55)
+    for block in blocks:
+        indent = ems("NEW ", Face.REGULAR) * tag_size if block.tag else 0
+        room = width - indent
+        wanted = base * block.weight
+        widest = max(ems(line, block.face) for line in block.lines) or 1
+        size = max(SMALLEST, 0.7 * wanted, min(wanted, room / widest))
+        if block.tag:
+            texts.append(Text(0, top + ASCENT * max(0, size - tag_size), block.tag, Face.REGULAR, tag_size))
+        for line in block.lines:
+            for row in _rows(line, block.face, room / size + 1e-6, 1 if block.optional else most_rows):
+                texts.append(Text(indent, top, row, block.face, size))
+                top += LEADING * size
+    return texts
+
+
+def _rows(line: str, face: Face, room: float, most: int) -> list[str]:
+    """Wrap after a space or a separator where there is one near the end of the row."""
+    rows: list[str] = []
+    line = printable(line)
+    while ems(line, face) > room and len(rows) < most - 1:
+        fits, used = 1, ems(line[0], face)
+        while fits < len(line) and (used := used + ems(line[fits], face)) <= room:
+            fits += 1
+        after = max(line.rfind(separator, 0, fits) for separator in " -:./_") + 1
+        end = after if after > fits * 0.6 else fits
+        rows.append(line[:end].rstrip())
+        line = line[end:].lstrip()
+    if ems(line, face) > room:
+        line = _without_middle(line, face, room)
+    return [*rows, line]
+
+
+def _without_middle(line: str, face: Face, room: float) -> str:
+    """The end of an identifier is its port, which is what tells neighbours apart."""
+    tail = shortened(line[::-1], face, room / 2)[::-1].removeprefix("…")
+    return shortened(line, face, room - ems(tail, face)) + tail
+
+
+def calibration(stock: Stock, place: int) -> Drawing:
+    """A frame that should sit evenly inside the label, a cross at its centre, and a bar to measure."""
+    width, height, inset, line = stock.width, stock.printable or stock.height, 2, 0.25
+    inner_width, inner_height = width - 2 * inset, height - 2 * inset
+    ruler = 10 * max(1, int(inner_width - 2) // 10) if inner_width >= 12 else 5
+    note = shortened(
+        f"{place}  Frame: {inset} mm in. Bar: {ruler} mm.", Face.REGULAR, (inner_width - 2) / SMALLEST
+    )
+    marks = (
+        Bar(inset, inset, inner_width, line),
+        Bar(inset, height - inset - line, inner_width, line),
+        Bar(inset, inset, line, inner_height),
+        Bar(width - inset - line, inset, line, inner_height),
+        Bar(width / 2 - 2, (height - line) / 2, 4, line),
+        Bar((width - line) / 2, height / 2 - 2, line, 4),
+        Bar((width - ruler) / 2, height - inset - 2, ruler, 0.75),
+        Text(inset + 1, inset + 0.6, note, Face.REGULAR, SMALLEST),
+    )
+    return Drawing(marks)

@@ -1,0 +1,44 @@
+"""Labels as a PDF: sheets, or one page for each label of a roll."""
+
+from collections.abc import Iterable
+from io import BytesIO
+
+from reportlab.lib.units import mm
+from reportlab.pdfgen.canvas import Canvas
+
+from fieldkit.paper import fonts, qr
+from fieldkit.paper.labels.layout import ASCENT, Bar, Code, Drawing, Text
+from fieldkit.paper.labels.stock import Stock
+from fieldkit.rules.errors import BadInput
+
+
+def to_pdf(
+    drawings: Iterable[Drawing], stock: Stock, *, start: int = 1, offset: tuple[float, float] = (0, 0)
+) -> bytes:
+    """`start` is the first free label of a used sheet, counted from 1 along the rows."""
+    if not 1 <= start <= stock.per_page:
+        raise BadInput(f"The start position is {start}. This stock has positions 1 to {stock.per_page}.")
+    page_width, page_height = stock.page_size
+    file = BytesIO()
+    canvas = Canvas(
+        file, (page_width * mm, page_height * mm), initialFontName=fonts.bundled(fonts.Face.REGULAR).fontName
+    )
+    canvas.setTitle("Labels")
+    canvas.setCreator("fieldkit")
+    canvas.setViewerPreference("PrintScaling", "None")
+    for count, drawing in enumerate(drawings, start - 1):
+        place = count % stock.per_page
+        left, top = stock.corner(place)
+        for mark in drawing.marks:
+            x, y = (left + offset[0] + mark.x) * mm, (page_height - top - offset[1] - mark.top) * mm
+            match mark:
+                case Text():
+                    fonts.draw(canvas, x, y - ASCENT * mark.size * mm, mark.text, mark.face, mark.size * mm)
+                case Code():
+                    qr.draw(canvas, x, y, mark.payload, mark.module * mm)
+                case Bar():
+                    canvas.rect(x, y, mark.width * mm, -mark.height * mm, stroke=0, fill=1)
+        if place == stock.per_page - 1:
+            canvas.showPage()
+    canvas.save()
+    return file.getvalue()
