@@ -1,0 +1,86 @@
+"""A folder as a place: a USB stick or a network share."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from fieldkit.files import flush_folder, read_limited, write_atomic
+from fieldkit.rules.errors import BadInput, NotSaved
+from fieldkit.sync.place import MARKER, ROOT, Entry, Unreachable, Unreadable
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        path = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111 - these never raise
+        # Someone who browses to the stick may well pick our own folder on it.
+        if path.name == ROOT and os.path.isfile(path / MARKER):  # noqa: PTH113
+            path = path.parent
+        self.address = str(path)
+        self._root = path / ROOT
+
+    def create(self) -> None:
+        try:
+            # Never the parents: a missing one is a stick that is not plugged in, or a slip of the finger.
+            for folder in (self._root.parent, self._root):
+                folder.mkdir(exist_ok=True)
+                flush_folder(folder.parent)
+        except FileNotFoundError:
+            raise self._gone() from None
+        except FileExistsError as error:
+            raise BadInput(f"{error.filename} is a file. Name a folder to sync with.") from None
+        except OSError as error:
+            raise NotSaved(f"Cannot write to {self.address}: {error.strerror}. Choose another.") from error
+
+    def entries(self, folder: str, start: str = "") -> Iterator[Entry]:
+        try:
+            with os.scandir(self._root / folder) as found:
+                # Dot files are writes in progress, or an operating system's own.
+                children = [child for child in found if child.name >= start and child.name[0] != "."]
+            for child in children:
+                if child.is_dir(follow_symlinks=False):
+                    yield from self.entries(f"{folder}/{child.name}")
+                elif child.is_file() and child.name.isprintable():
+                    stat = child.stat()
+                    yield Entry(f"{folder}/{child.name}", stat.st_size, f"{stat.st_size}:{stat.st_mtime_ns}")
+        except FileNotFoundError:
+            self._must_be_there()
+        except OSError as error:
+            raise self._failed(error) from error
+
+    def size(self, name: str) -> int | None:
+        try:
+            return (self._root / name).stat().st_size
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise self._failed(error) from error
+
+    def read(self, name: str, limit: int) -> bytes | None:
+        try:
+            return read_limited(self._root / name, limit)
+        except BadInput as error:
+            if self.size(name) is not None:
+                raise Unreadable(str(error)) from error
+            if name != MARKER:
+                self._must_be_there()
+            return None
+
+    def write(self, name: str, content: bytes) -> None:
+        # Or a pulled stick's packs would land on the laptop's own disk, under the mount point.
+        self._must_be_there()
+        path = self._root / name
+        fresh = self.size(name.rpartition("/")[0]) is None
+        write_atomic(path, content)
+        if fresh:
+            flush_folder(path.parent.parent)
+            flush_folder(self._root)
+
+    def _must_be_there(self) -> None:
+        if self.size("") is None:
+            raise self._gone()
+
+    def _gone(self) -> Unreachable:
+        return Unreachable(f"{self.address} is not there. Plug in the stick, or check the name.")
+
+    def _failed(self, error: OSError) -> Unreachable:
+        return Unreachable(f"Cannot read {self.address}: {error.strerror}. Check the stick or the share.")

@@ -1,0 +1,91 @@
+"""The invitation: a ZIP file with a key to join by, and packs to start work from."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fieldkit.files import MB, atomic
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.keys import Key
+from fieldkit.rules.record import canonical
+from fieldkit.sync import pack
+from fieldkit.sync.pack import BadPack, Header, Pack
+
+FORMAT = 1
+MAX_BYTES = 4_000 * MB
+_COVER = "invitation.json"
+
+
+def write(path: Path, header: Header, key: Key, packs: Iterable[bytes]) -> None:
+    with atomic(path, private=True) as file, zipfile.ZipFile(file, "w") as archive:
+        names = []
+        for number, content in enumerate(packs, 1):
+            names.append(f"{number:08}-{pack.digest(content)}.pack")
+            archive.writestr(zipfile.ZipInfo(names[-1]), content)
+        cover = {
+            "fieldkit": "invitation",
+            "format": FORMAT,
+            "project": header.project,
+            "name": header.name,
+            "practice": header.practice,
+            "key": key.to_pem().decode(),
+            "packs": names,
+        }
+        archive.writestr(zipfile.ZipInfo(_COVER), canonical(cover))
+
+
+class Invitation:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._opened() as archive:
+            cover = json.loads(_member(archive, _COVER))
+            if cover["format"] > FORMAT:
+                raise BadInput(f"A newer fieldkit wrote {path}. Update this laptop.")
+            self.header = Header(str(cover["project"]), str(cover["name"]), bool(cover["practice"]))
+            self.key = Key.from_pem(cover["key"].encode())
+            self.names = list(dict.fromkeys(map(str, cover["packs"])))
+
+    def packs(self) -> Iterator[Pack]:
+        """One at a time, parents first."""
+        with self._opened() as archive:
+            for name in self.names:
+                yield pack.decode(_member(archive, name), name, self.header)
+
+    @contextmanager
+    def _opened(self) -> Iterator[zipfile.ZipFile]:
+        try:
+            if not self.path.is_file():
+                raise BadInput(f"{self.path} is not a file. Name the invitation that the supervisor made.")
+            if self.path.stat().st_size > MAX_BYTES:
+                raise BadInput(f"{self.path} is over the limit of {MAX_BYTES // MB:,} MB for an invitation.")
+            with zipfile.ZipFile(self.path) as archive:
+                yield archive
+        except PermissionError as error:
+            raise BadInput(f"Cannot read {self.path}: {error.strerror}.") from error
+        except (
+            BadPack,
+            zipfile.BadZipFile,
+            zlib.error,
+            OSError,
+            EOFError,
+            ValueError,
+            KeyError,
+            TypeError,
+            AttributeError,
+            RuntimeError,
+        ) as error:
+            raise BadInput(
+                f"{self.path} is cut off, damaged or not an invitation. Copy it again, or ask for a new one."
+            ) from error
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    member = archive.getinfo(name)
+    # We store members as they are, so nothing here can be larger than it says.
+    if member.compress_type != zipfile.ZIP_STORED or member.file_size > pack.MAX_BYTES:
+        raise ValueError(name)
+    with archive.open(member) as file:
+        return file.read(pack.MAX_BYTES)

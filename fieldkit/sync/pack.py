@@ -1,0 +1,189 @@
+"""The pack: a gzip file of records, named by its SHA-256. docs/formats.md specifies it."""
+
+import gzip
+import hashlib
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any
+
+from fieldkit.files import MB
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.record import Record, canonical
+
+FORMAT = 1
+MAX_BYTES = 32 * MB  # packed or unpacked
+MAX_RECORDS = 20_000
+# What we write is far smaller, so that an interruption costs little and a merge holds the lock briefly.
+BATCH_RECORDS = 500
+BATCH_BYTES = 4 * MB
+
+_SHA256 = re.compile(r"[0-9a-f]{64}")
+_NAME = re.compile(r"(?:\d+-)?([0-9a-f]{64})\.pack")
+_GZIP = b"\x1f\x8b"
+
+
+class Fault(StrEnum):
+    CUT_OFF = "cut-off"
+    ALTERED = "altered"
+    OVERSIZED = "oversized"
+    UNREADABLE = "unreadable"
+    NEWER = "newer"
+    FOREIGN = "foreign"
+    PRACTICE = "practice"
+    UNINVITED = "uninvited"
+
+
+# A laptop that once read such a pack whole can write its records again.
+DAMAGE = (Fault.CUT_OFF, Fault.ALTERED, Fault.OVERSIZED, Fault.UNREADABLE)
+
+
+class BadPack(BadInput):
+    """The message reads on from the pack's name."""
+
+    def __init__(self, fault: Fault, message: str) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
+@dataclass(frozen=True)
+class Header:
+    """Not signed, so it only ever prompts a check: each record names its own project."""
+
+    project: str
+    name: str
+    practice: bool
+    files: Sequence[str] = ()  # attachments now in the place
+    damaged: Sequence[str] = ()  # packs and attachments that the writer could not read
+    replaces: Sequence[str] = ()  # lost packs, all of whose records are in the place again
+
+    def must_match(self, ours: "Header") -> None:
+        if self.practice != ours.practice:
+            theirs = "a practice" if self.practice else "a real"
+            raise BadPack(
+                Fault.PRACTICE, f"is from {theirs} project, {self.name}. Practice and real work never merge."
+            )
+        if self.project != ours.project:
+            raise BadPack(Fault.FOREIGN, f"is from another project, {self.name}. It was left alone.")
+
+
+@dataclass(frozen=True)
+class Pack:
+    header: Header
+    records: list[Record]
+
+
+def oversized() -> BadPack:
+    limits = f"{MAX_BYTES // MB} MB or {MAX_RECORDS:,} records"
+    return BadPack(Fault.OVERSIZED, f"is oversized: over {limits}. fieldkit never writes such a pack.")
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def digest_in(name: str) -> str | None:
+    """The SHA-256 that a pack's path claims for it."""
+    found = _NAME.fullmatch(name.rpartition("/")[2])
+    return found[1] if found else None
+
+
+def batches(records: Iterable[tuple[int, Record]]) -> Iterator[list[tuple[int, Record]]]:
+    """Cut numbered records into packs' worth."""
+    batch: list[tuple[int, Record]] = []
+    size = 0
+    for numbered in records:
+        batch.append(numbered)
+        size += len(numbered[1].body)
+        if len(batch) >= BATCH_RECORDS or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def encode(header: Header, records: Sequence[Record] = ()) -> bytes:
+    first = canonical({"fieldkit": "pack", "format": FORMAT, "records": len(records), **asdict(header)})
+    lines = [first, *(record.signature.hex().encode() + b" " + record.body for record in records), b""]
+    return gzip.compress(b"\n".join(lines), compresslevel=6, mtime=0)
+
+
+def decode(content: bytes, name: str | None = None, ours: Header | None = None) -> Pack:
+    """Check everything that needs no other record: the name, the project and each signature."""
+    text = _unpack(content)
+    if name is not None and digest_in(name) != digest(content):
+        raise BadPack(Fault.ALTERED, "was altered or renamed: its contents do not match its name.")
+    if text.count(b"\n") > MAX_RECORDS + 1:
+        raise oversized()
+    first, *lines = text.split(b"\n")
+    header, count = _header(first)
+    if ours:
+        header.must_match(ours)
+    if not lines or lines.pop() or len(lines) != count:
+        raise BadPack(Fault.ALTERED, f"was altered: it does not hold the {count} records that it lists.")
+    return Pack(header, [_record(line, header) for line in lines])
+
+
+def _unpack(content: bytes) -> bytes:
+    if len(content) > MAX_BYTES:
+        raise oversized()
+    if not _GZIP.startswith(content[:2]):
+        raise BadPack(Fault.ALTERED, "was altered, or is not a pack.")
+    stream = zlib.decompressobj(wbits=31)
+    try:
+        text = stream.decompress(content, MAX_BYTES + 1)
+    except zlib.error as error:
+        raise BadPack(Fault.ALTERED, "was altered or damaged: it does not unpack.") from error
+    if len(text) > MAX_BYTES:
+        raise oversized()
+    if not stream.eof:
+        raise BadPack(Fault.CUT_OFF, "is cut off, as when a stick is pulled during a copy.")
+    if stream.unused_data:
+        raise BadPack(Fault.ALTERED, "was altered: something follows its end.")
+    return text
+
+
+def _header(line: bytes) -> tuple[Header, int]:
+    try:
+        fields = json.loads(line)
+        if fields["fieldkit"] != "pack":
+            raise ValueError(fields["fieldkit"])
+        if _typed(fields["format"], int) > FORMAT:
+            raise BadPack(Fault.NEWER, "was written by a newer fieldkit. Update this laptop to read it.")
+        header = Header(
+            _typed(fields["project"], str),
+            "".join(filter(str.isprintable, _typed(fields["name"], str)[:200])),
+            _typed(fields["practice"], bool),
+            *(_digests(fields.get(key, [])) for key in ("files", "damaged", "replaces")),
+        )
+        return header, _typed(fields["records"], int)
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise BadPack(Fault.ALTERED, "was altered, or is not a pack: its first line is wrong.") from error
+
+
+def _typed(value: Any, kind: type) -> Any:
+    if type(value) is not kind:
+        raise TypeError(value)
+    return value
+
+
+def _digests(values: Any) -> tuple[str, ...]:
+    if not all(_SHA256.fullmatch(value) for value in _typed(values, list)):
+        raise ValueError(values)
+    return tuple(values)
+
+
+def _record(line: bytes, header: Header) -> Record:
+    signature, _, body = line.partition(b" ")
+    try:
+        record = Record.checked(body, bytes.fromhex(signature.decode()))
+    except BadInput as error:
+        raise BadPack(Fault.ALTERED, f"was altered. {error}") from error
+    except (ValueError, RecursionError) as error:
+        raise BadPack(Fault.ALTERED, "was altered: a line is not a signed record.") from error
+    if record.project != header.project:
+        raise BadPack(Fault.FOREIGN, "holds a record of another project. It was left alone.")
+    return record

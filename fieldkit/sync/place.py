@@ -1,0 +1,67 @@
+"""Where packs travel: named blobs that are written whole and never locked."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from fieldkit.rules.errors import BadInput, FieldkitError
+
+MARKER = "place.json"
+ROOT = "fieldkit"
+
+
+class Unreachable(FieldkitError):
+    """The stick is out, the share is down or the server does not answer."""
+
+
+class Unreadable(FieldkitError):
+    """One blob cannot be read, though the place is there."""
+
+
+class Entry(NamedTuple):
+    name: str
+    size: int
+    stamp: str  # changes when the blob is written again
+
+
+class Place(Protocol):
+    """Names use `/`. Every call may raise Unreachable."""
+
+    address: str
+
+    def create(self) -> None:
+        """Make the place ready for its first write."""
+
+    def entries(self, folder: str, start: str = "") -> Iterator[Entry]:
+        """All below `folder`, in any order, leaving out its subfolders that sort before `start`."""
+
+    def size(self, name: str) -> int | None:
+        """None when there is no such blob."""
+
+    def read(self, name: str, limit: int) -> bytes | None:
+        """None when there is no such blob. One over the limit is not read: it raises Unreadable."""
+
+    def write(self, name: str, content: bytes) -> None:
+        """Whole and flushed on return, or not at all."""
+
+
+def is_bucket(address: str) -> bool:
+    return address.lower().startswith("s3://")
+
+
+def open_place(address: str) -> Place:
+    """Touches nothing yet."""
+    if is_bucket(address):
+        try:
+            from fieldkit.sync.bucket import Bucket
+        except ImportError as error:
+            raise BadInput(
+                'S3 needs the extra "s3". In the fieldkit folder, run: pip install ".[s3]"'
+            ) from error
+        return Bucket(address)
+    if not address.strip() or "\0" in address or re.match(r"[a-zA-Z][\w+]+://", address):
+        raise BadInput(f"{address!r} is not a place. Name a folder, or a bucket as s3://BUCKET/PREFIX.")
+    from fieldkit.sync.folder import Folder
+
+    return Folder(Path(address))

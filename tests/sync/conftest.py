@@ -1,0 +1,56 @@
+import os
+import secrets
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pytest
+
+from tests.sync.seaweed import BUCKET, Seaweed
+
+
+@dataclass
+class Site:
+    """Somewhere to sync to, and a way to take it away and bring it back."""
+
+    address: str
+    stop: Callable[[], object]
+    start: Callable[[], object]
+
+
+@pytest.fixture(autouse=True)
+def _no_ambient_settings(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("AWS_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def _seaweed(tmp_path_factory):
+    pytest.importorskip("obstore")
+    weed = shutil.which("weed")
+    if not weed:
+        pytest.skip("weed (SeaweedFS) is not on PATH")
+    server = Seaweed(weed, tmp_path_factory.mktemp("s3"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def bucket(_seaweed, monkeypatch):
+    for name, value in _seaweed.environment.items():
+        monkeypatch.setenv(name, value)
+    _seaweed.start()
+    return Site(f"s3://{BUCKET}/{secrets.token_hex(4)}", _seaweed.stop, _seaweed.start)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    stick, pulled = tmp_path / "stick", tmp_path / "pulled"
+    stick.mkdir()
+    return Site(str(stick), lambda: stick.rename(pulled), lambda: pulled.rename(stick))
+
+
+@pytest.fixture(params=["folder", "bucket"])
+def site(request):
+    return request.getfixturevalue(request.param)
