@@ -132,7 +132,7 @@ def _delimited(content: bytes, name: str) -> Sheet:
 
 
 def _fit(text: str, separator: str) -> int:
-    """How many clean cells a separator yields. Commas do not count against one: numbers and lists hold them."""
+    """How many clean cells a separator yields. A comma spoils none: numbers and lists hold them."""
     reader = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator, skipinitialspace=True)
     rows = [row for row in islice(reader, 200) if len(row) > 1]
     return sum(not re.search(r'[\t;|]|",|,"', cell.strip()) for row in rows for cell in row)

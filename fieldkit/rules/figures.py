@@ -88,10 +88,12 @@ FIGURES = {
         Figure("new_phases", "Phases offered", "", whole=True, most=3),
         Figure("new_amps", "Breaker of each circuit", "A"),
         Figure("new_feeds", "Feeds offered", "", whole=True, most=64),
+        Figure("new_circuits", "Circuits on each feed", "", whole=True, most=64),
         Figure("new_circuit_kw", "Power of each circuit", "kW"),
         Figure("new_cooling_kw", "Cooling offered", "kW"),
         # From the rack maker. A rack type gives these, and the plan can override them.
         Figure("cooling", "Cooling", guard=_RUN, choices=("liquid", "air")),
+        Figure("cords", "Power cords on each feed", "", _RUN, whole=True, most=64),
         Figure("operating_bar", "Operating pressure", "bar", _RUN),
         Figure("ceiling_bar", "Never-exceed pressure", "bar", _RUN),
         Figure("flow_min_lpm", "Lowest coolant flow", "L/min", _RUN),
