@@ -13,6 +13,10 @@ class Sort(StrEnum):
     THERMOMETER = "thermometer"
     OTDR = "otdr"
 
+    @property
+    def noun(self) -> str:
+        return "OTDR" if self is Sort.OTDR else self.value
+
 
 @dataclass(frozen=True, slots=True)
 class Pressure:

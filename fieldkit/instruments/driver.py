@@ -1,0 +1,137 @@
+"""What every driver is: a line's settings, a greeting, and a way to take one reading."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from decimal import Decimal
+from threading import Event
+from typing import ClassVar
+
+from fieldkit.instruments.errors import Faulty, NoReading
+from fieldkit.instruments.options import Options
+from fieldkit.instruments.transport import Framing, Line
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.quantities import ATMOSPHERE_BAR, plain, rounded, to_bar
+from fieldkit.rules.readings import Cause, Pressure, Reading, Sort, Tilt
+
+_MICROBAR = Decimal("0.000001")
+_HIGHEST_BAR = 10_000
+_RANGE_MARGIN = Decimal("0.05")  # a vented gauge reads a little under its zero
+
+
+class Driver:
+    """Making one checks its options and opens nothing. It never sends a command that alters calibration."""
+
+    name: ClassVar[str]
+    model: str
+    sort: Sort
+    framing = Framing()
+    takes: ClassVar[tuple[str, ...]] = ("baud",)
+    interval = 1.0  # seconds between polls; 0 for an instrument that sends unasked
+    usb_powered: ClassVar[bool] = False  # so that an unplug is a restart too
+    tried_on_hardware: ClassVar[bool] = False
+
+    line: Line
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        self.options = Options(self.name, options, self.takes)
+        self.framing = replace(
+            self.framing, baud=self.options.whole("baud", self.framing.baud, 50, 4_000_000)
+        )
+        self._atmosphere = self.options.number(
+            "atmosphere_bar", ATMOSPHERE_BAR, Decimal("0.5"), Decimal("1.2")
+        )
+        self._absolute = self.options.choice("reference", ("gauge", "absolute"), "gauge") == "absolute"
+        self._axes = self.options.axes()
+        self.range_bar: tuple[Decimal, Decimal] | None = None  # in the gauge's own reference
+
+    def start(self) -> None:
+        """Bring the instrument to where it can be read. Called again after each silence."""
+
+    def identify(self) -> str | None:
+        """Its serial number, where it can tell it."""
+        return None
+
+    def read(self) -> Reading:
+        raise BadInput(f"{self.name} gives traces, not readings. Capture them in the app's fibre step.")
+
+    def restarted(self) -> bool:
+        """Whether it has lost power since this was last asked."""
+        return False
+
+    def bar(self, value: Decimal, unit: str) -> Decimal:
+        try:
+            bar = to_bar(value, unit)
+        except BadInput:
+            raise Faulty(f"The gauge reads in {unit!r}. Set it to bar, mbar, kPa, MPa or psi.") from None
+        if abs(bar) > _HIGHEST_BAR:
+            raise Faulty(f"The gauge reads {value} {unit}, which is no pressure. Have it checked.")
+        return bar
+
+    def pressure(self, value: Decimal, unit: str, raw: str, absolute: bool | None = None) -> Pressure:
+        """In bar gauge. `absolute` is for a gauge that says which it is; otherwise the set-up says."""
+        bar = self.bar(value, unit)
+        if self.range_bar:
+            low, high = self.range_bar
+            # A sensor at the top of its range reads flat, like a loop with no leak.
+            if not low - (high - low) * _RANGE_MARGIN <= bar < high:
+                raise Faulty(
+                    f"{bar:.3f} bar is at or past the end of the gauge's range, {low:.3g} to {high:.4g} bar. "
+                    "Use a gauge with a wider range."
+                )
+        if self._absolute if absolute is None else absolute:
+            bar -= self._atmosphere
+        return Pressure(Decimal(plain(rounded(bar, _MICROBAR))), raw)
+
+    def tilt(self, x: Decimal, y: Decimal | None, raw: str) -> Tilt:
+        (x_sign, x_axis), (y_sign, y_axis) = self._axes
+        if y is None:
+            return Tilt(x * x_sign + 0, None, raw)
+        own = {"x": x, "y": y}
+        return Tilt(own[x_axis] * x_sign + 0, own[y_axis] * y_sign + 0, raw)
+
+    def ask_number(self, request: bytes, pattern: bytes) -> re.Match[bytes]:
+        """For a reply that begins with a bare number and has no checksum. `pattern` names it `value`.
+
+        A stray byte in front may have been the sign or a digit, so such a reply counts only when the next
+        has as many digits and the same sign. A damaged digit does not come twice in a row.
+        """
+        doubted = None
+        for _ in range(3):
+            match = self.line.ask(request, rb"(?:\A|(?<=[\r\n>]))(?P<stray>[^\r\n>]*?)" + pattern)
+            if match["value"] is None or not match["stray"].strip():
+                return match
+            shape = re.sub(rb"\d", b"0", match["value"])
+            if shape == doubted and not re.search(rb"[-\d.]", match["stray"]):
+                return match
+            doubted = shape
+        raise NoReading(Cause.NOISE, f"The replies on {self.line.port} are garbled. Check the cable.")
+
+
+class Otdr(Driver):
+    sort = Sort.OTDR
+
+    def capture(self, cancel: Event) -> bytes:
+        """Measure, and return the trace as a SOR file."""
+        raise NotImplementedError
+
+
+def decimal(digits: bytes) -> Decimal:
+    return Decimal(digits.decode().replace(" ", ""))
+
+
+def single(value: float) -> Decimal:
+    """A 32-bit float, to the seven digits that it holds."""
+    if math.isnan(value):
+        raise Faulty("The gauge reports a sensor fault. Use another, and have this one checked.")
+    if math.isinf(value):
+        raise Faulty(
+            f"The gauge is {'over' if value > 0 else 'under'} its range. Use one with a wider range."
+        )
+    return Decimal(f"{value:.7g}")
+
+
+def readable(reply: bytes) -> str:
+    """A text reply on one line, with nothing in it that could steer a terminal."""
+    return " ".join(re.sub(rb"[^!-~]", b" ", reply).decode().split())

@@ -1,0 +1,111 @@
+"""Any instrument that sends lines of text, described by a settings file."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+
+from fieldkit.instruments.driver import Driver, readable
+from fieldkit.instruments.errors import Faulty, NoReading
+from fieldkit.instruments.transport import Framing
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.quantities import BAR_PER_UNIT, number, rounded
+from fieldkit.rules.readings import Cause, Reading, Sort, Temperature
+
+# Each scale's reading at 0 °C, and its degrees in one kelvin.
+_SCALES = {"degc": ("0", "1"), "degf": ("32", "1.8"), "k": ("273.15", "1")}
+_UNITS = {Sort.GAUGE: BAR_PER_UNIT.keys(), Sort.LEVEL: ("deg",), Sort.THERMOMETER: _SCALES.keys()}
+_SPELLINGS = {"°": "deg", "°c": "degc", "c": "degc", "°f": "degf", "f": "degf", "kg/cm²": "kg/cm2"}
+_LONGEST_LINE = 200
+_TRIES = 5
+
+
+class Text(Driver):
+    name = "text"
+    model = "Any that sends lines"
+    takes = (
+        *("model", "sort", "baud", "bits", "parity", "stop", "request", "end", "pattern", "unit"),
+        *("reference", "atmosphere_bar", "axes"),
+    )
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        super().__init__(options)
+        given = self.options
+        if not given.text("pattern"):
+            raise BadInput("The text driver needs a settings file with a sort, a pattern and a unit.")
+        self.sort = Sort(given.choice("sort", _UNITS))
+        self.model = given.text("model").strip() or f"Text {self.sort}"
+        parity = given.choice("parity", ("none", "even", "odd", "N", "E", "O"), "none")[0].upper()
+        self.framing = Framing(
+            self.framing.baud, given.whole("bits", 8, 5, 8), parity, given.whole("stop", 1, 1, 2)
+        )
+        self._request = _bytes("request", given.text("request"))
+        end = _bytes("end", given.text("end"))
+        self._end = re.escape(end) if end else rb"[\r\n]"
+        self._pattern = _pattern(given.text("pattern"), self.sort)
+        self._unit = _spelt(given.text("unit"))
+        if "unit" not in self._pattern.groupindex and self._unit not in _UNITS[self.sort]:
+            raise BadInput(f"unit is {given.text('unit')!r}. Use one of {', '.join(_UNITS[self.sort])}.")
+        self.interval = 0 if not self._request else 0.2 if self.sort is Sort.LEVEL else 1
+
+    def start(self) -> None:
+        if self._request:
+            self.line.until_quiet()
+        else:
+            self.line.expect(self._end)  # the line under way may be the tail of a longer number
+
+    def read(self) -> Reading:
+        if self._request:
+            self.line.send(self._request)
+        for _ in range(_TRIES):
+            line = self.line.expect(rb"\A[\r\n]*(.*?[^\r\n])" + self._end)[1]
+            text = line.decode("latin-1").strip(" \t\r\n")
+            if len(text) <= _LONGEST_LINE and (match := self._pattern.fullmatch(text)):
+                return self._reading(match.groupdict(), readable(line))
+        raise NoReading(Cause.NOISE, f"{readable(line)[:40]!r} does not fit the pattern. Check the settings.")
+
+    def _reading(self, found: Mapping[str, str | None], raw: str) -> Reading:
+        unit = _spelt(found.get("unit") or self._unit)
+        if unit not in _UNITS[self.sort]:
+            raise Faulty(f"The {self.sort} reads in {unit!r}. Set it to {', '.join(_UNITS[self.sort])}.")
+        if "value" not in found:
+            return self.tilt(_number(found["x"]), _number(found["y"]), raw)
+        value = _number(found["value"])
+        if self.sort is Sort.GAUGE:
+            return self.pressure(value, unit, raw)
+        if self.sort is Sort.LEVEL:
+            return self.tilt(value, None, raw)
+        zero, size = map(Decimal, _SCALES[unit])
+        return Temperature(rounded((value - zero) / size, Decimal("0.001")), raw)
+
+
+def _spelt(unit: str) -> str:
+    unit = unit.strip().lower()
+    return _SPELLINGS.get(unit, unit)
+
+
+def _number(text: str | None) -> Decimal:
+    try:
+        return number(re.sub(r"^([-+]) +", r"\1", (text or "").strip()))
+    except BadInput as error:
+        raise NoReading(Cause.NOISE, f"The instrument sent no clear number: {error}") from None
+
+
+def _bytes(name: str, text: str) -> bytes:
+    try:
+        return text.replace("\\r", "\r").replace("\\n", "\n").encode("latin-1")
+    except UnicodeEncodeError:
+        raise BadInput(f"{name} holds a character that is not one byte. Use plain letters.") from None
+
+
+def _pattern(text: str, sort: Sort) -> re.Pattern[str]:
+    try:
+        pattern = re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise BadInput(f"pattern is not a regular expression: {error}. Correct it.") from None
+    groups = pattern.groupindex.keys()
+    if "value" not in groups and not (sort is Sort.LEVEL and groups >= {"x", "y"}):
+        raise BadInput("pattern does not say where the number is. Put (?P<value>...) round it.")
+    return pattern
+
+
+DRIVER = Text

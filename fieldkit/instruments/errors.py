@@ -1,0 +1,21 @@
+"""Why an instrument gave no reading."""
+
+from fieldkit.rules.errors import InstrumentFault
+from fieldkit.rules.readings import Cause, Fault
+
+
+class NoReading(InstrumentFault):
+    def __init__(self, cause: Cause, message: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+    @property
+    def fault(self) -> Fault:
+        return Fault(self.cause, str(self))
+
+
+class Faulty(NoReading):
+    """The instrument answered, and the answer is a fault."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Cause.INSTRUMENT, message)

@@ -1,0 +1,65 @@
+"""Instruments as this laptop knows them, and the files that say so."""
+
+import json
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from fieldkit.files import MB, read_limited, write_atomic
+from fieldkit.instruments.ports import Port
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.readings import Identity, Sort
+
+
+@dataclass(frozen=True)
+class Setup:
+    name: str
+    sort: Sort
+    driver: str
+    model: str
+    serial: str
+    adapter: Port
+    tells_serial: str = ""  # what it answers when asked who it is, which its plate may spell differently
+    options: Mapping[str, str] = field(default_factory=dict)
+    simulated: bool = False
+
+    @property
+    def port(self) -> str:
+        return self.adapter.device
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.driver, self.model, self.serial, self.simulated)
+
+    @property
+    def title(self) -> str:
+        return f"{self.model} {self.serial}"
+
+
+def load(path: Path) -> list[Setup]:
+    if not path.exists():
+        return []
+    try:
+        return [
+            Setup(**entry | {"sort": Sort(entry["sort"]), "adapter": Port(**entry["adapter"])})
+            for entry in json.loads(read_limited(path, MB))
+        ]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise BadInput(f"{path} is damaged. Delete it and set the instruments up again.") from None
+
+
+def save(path: Path, setups: Iterable[Setup]) -> None:
+    write_atomic(path, json.dumps([asdict(setup) for setup in setups], indent=2).encode())
+
+
+def parse_settings(text: str, name: str) -> dict[str, str]:
+    """A driver's options from TOML. `name` is for messages."""
+    try:
+        table = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{name} is not TOML: {error}. Put a pattern in 'straight single quotes'.") from None
+    for key, value in table.items():
+        if isinstance(value, dict | list):
+            raise BadInput(f"{name}: {key} must be one value. Write each setting as name = value.")
+    return {key: str(value) for key, value in table.items()}
