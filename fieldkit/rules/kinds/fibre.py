@@ -1,0 +1,62 @@
+"""A trunk's fibres, from an OTDR. Before the move a continuity tester may serve instead."""
+
+from typing import TYPE_CHECKING
+
+from fieldkit.rules.checks.fibre import Fibre, Terms, judge_continuity, judge_fibres, verdict_on
+from fieldkit.rules.checks.link import Layout
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.kinds import Readings, StepKind
+from fieldkit.rules.plan import RackPlan
+from fieldkit.rules.shots import shots_in
+from fieldkit.rules.trace import in_thousandths
+from fieldkit.rules.verdict import Judgement
+
+if TYPE_CHECKING:
+    from fieldkit.rules.procedure import Step
+
+
+def is_baseline(step: "Step") -> bool:
+    return bool(step.options.get("baseline"))
+
+
+def terms_of(step: "Step", plan: RackPlan, item: str | None) -> Terms:
+    if item not in plan.trunks:
+        raise BadInput(f"{step.id} is done for each trunk. Name one of {plan.name}'s.")
+    trunk = plan.trunks[item]
+    length = trunk.length_m if is_baseline(step) else trunk.new_length_m or trunk.length_m
+    return Terms(
+        in_thousandths(plan.limits.connector_db),
+        Layout(trunk.pairs, in_thousandths(length) if length else None),
+        trunk.wavelengths_nm,
+        None if trunk.budget_db is None else in_thousandths(trunk.budget_db),
+        trunk.fibres,
+        trunk.unused,
+    )
+
+
+def fibres_of(step: "Step", plan: RackPlan, item: str | None, readings: Readings) -> list[Fibre]:
+    terms = terms_of(step, plan, item)
+    if "dark" not in readings:
+        return judge_fibres(terms, shots_in(readings))
+    if not is_baseline(step):
+        raise BadInput(f"A continuity tester measures no loss, so it cannot do {step.id}. Use an OTDR.")
+    dark = readings["dark"]
+    if not isinstance(dark, list) or not all(number in range(1, terms.fibres + 1) for number in dark):
+        raise BadInput(
+            f"This trunk's fibres are numbered 1 to {terms.fibres}. Name the dark ones among those."
+        )
+    return judge_continuity(terms, dark)
+
+
+def _judge(step: "Step", plan: RackPlan, item: str | None, readings: Readings) -> Judgement:
+    fibres = fibres_of(step, plan, item, readings)
+    return verdict_on(terms_of(step, plan, item), fibres, continuity="dark" in readings)
+
+
+KIND = StepKind(
+    judge=_judge,
+    uses=("connector_db",),
+    cable_uses=("fibres", "unused", "pairs", "wavelengths_nm", "budget_db"),
+    measured=True,
+    instrument="otdr",
+)

@@ -1,0 +1,107 @@
+"""A trunk's readings: one shot for each fibre, wavelength and end. Lengths are in mm, losses in 0.001 dB."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.quantities import number
+from fieldkit.rules.trace import Checksum, Event, Trace, in_thousandths
+
+MAX_PAIRS = 32
+
+Slot = tuple[int, int, str]
+
+_DERIVED = {"DT": "a difference between two traces", "RF": "a reference trace"}
+
+
+@dataclass(frozen=True)
+class Shot:
+    """All that a verdict needs of one trace, or of one row of results."""
+
+    fibre: int
+    nm: int
+    end: str = "A"  # the trunk's end that the OTDR stood at
+    events: tuple[Event, ...] | None = None
+    losses: tuple[int | None, ...] | None = None  # for each pair, where there is no trace
+    launch: int | None = None  # the cords as declared
+    receive: int | None = None
+    offset: int = 0  # the launch cord as the OTDR was told of it
+    pulse: int = 0  # ns
+    index: int = 0  # the group index in hundred-thousandths
+    serial: str = ""  # the OTDR's
+    file: int | None = None  # its place among the attempt's files
+    mark: str = ""  # the measurement's fingerprint
+    flaw: str = ""  # why it cannot count, whatever it shows
+
+    @property
+    def slot(self) -> Slot:
+        return self.fibre, self.nm, self.end
+
+    @classmethod
+    def of(cls, trace: Trace, fibre: int = 1, end: str = "A") -> "Shot":
+        flaw = ""
+        if trace.checksum is Checksum.BROKEN:
+            flaw = "the file was damaged or changed after the OTDR saved it. Copy it again, or retest"
+        elif trace.trace_type in _DERIVED:
+            flaw = f"the file is {_DERIVED[trace.trace_type]}. Give the measurement itself"
+        return cls(
+            fibre,
+            trace.wavelength_nm,
+            end,
+            tuple(event._replace(code=event.code[:2]) for event in trace.events or ()),
+            offset=trace.offset_mm,
+            pulse=trace.pulse_ns,
+            index=int(trace.group_index.scaleb(5)),
+            serial=trace.serial,
+            mark=trace.fingerprint,
+            flaw=flaw,
+        )
+
+
+def loss_in(text: str, decimal_comma: bool | None = None) -> int:
+    loss = number(text.lower().removesuffix("db"), decimal_comma=decimal_comma)
+    if not -3 <= loss <= 60:
+        raise BadInput(f"{text!r} is not a connector's loss in dB. Write it like 0.35.")
+    return in_thousandths(loss)
+
+
+def mostly_negative(losses: Iterable[int | None]) -> bool:
+    """Some meters show a loss with a minus sign. Taken for gainers, every one of them would pass."""
+    return sum(1 if loss < 0 else -1 for loss in losses if loss) > 0
+
+
+_DEFAULTS = {one.name: one.default for one in fields(Shot)}
+_SHARED = ("nm", "end", "launch", "receive", "offset", "pulse", "index", "serial")
+_TEXTS = ("end", "serial", "mark", "flaw")
+
+
+def to_readings(shots: Sequence[Shot]) -> dict[str, Any]:
+    """What every shot has in common is written once, since a project holds a million of them."""
+    rows = [{name: value for name, value in vars(shot).items() if value != _DEFAULTS[name]} for shot in shots]
+    first = rows[0] if rows else {}
+    setup = {n: first[n] for n in _SHARED if n in first and all(row.get(n) == first[n] for row in rows)}
+    return {"setup": setup, "shots": [{n: v for n, v in row.items() if n not in setup} for row in rows]}
+
+
+def shots_in(readings: Mapping[str, Any]) -> list[Shot]:
+    try:
+        return [_shot({**readings.get("setup", {}), **row}) for row in readings.get("shots", ())]
+    except (TypeError, ValueError, AttributeError) as error:
+        raise BadInput(f"These fibre readings are not usable ({error}). Test the trunk again.") from error
+
+
+def _shot(row: dict[str, Any]) -> Shot:
+    events, losses = row.pop("events", None), row.pop("losses", None)
+    sound = all(type(value) is (str if name in _TEXTS else int) for name, value in row.items())
+    if events is not None:
+        events = tuple(Event(*event) for event in events)
+        sound &= all(
+            [*map(type, event)] == [int, int, int, str, int] and len(event.code) > 1 for event in events
+        )
+    if losses is not None:
+        losses = tuple(losses)
+        sound &= all(loss is None or type(loss) is int for loss in losses)
+    if not sound or row.get("end", "A") not in ("A", "B"):
+        raise ValueError("a value has the wrong form")
+    return Shot(**row, events=events, losses=losses)
