@@ -38,6 +38,7 @@ class Connection:
             if self._line is None:
                 self._find()
             elif not self._greeted:
+                self._line.drain()
                 self._greet()
             yield self.driver
         except NoReading as error:

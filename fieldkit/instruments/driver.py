@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from threading import Event
@@ -44,6 +44,7 @@ class Driver:
         )
         self._absolute = self.options.choice("reference", ("gauge", "absolute"), "gauge") == "absolute"
         self._axes = self.options.axes()
+        self._has_sensor: bool | None = None
         self.range_bar: tuple[Decimal, Decimal] | None = None  # in the gauge's own reference
 
     def start(self) -> None:
@@ -83,6 +84,19 @@ class Driver:
         if self._absolute if absolute is None else absolute:
             bar -= self._atmosphere
         return Pressure(Decimal(plain(rounded(bar, _MICROBAR))), raw)
+
+    def with_sensor(self, reading: Pressure, celsius: Callable[[], Decimal]) -> Pressure:
+        """Add the transmitter's own temperature. One that has never given it is not asked again."""
+        if self._has_sensor is False:
+            return reading
+        try:
+            reading = replace(reading, sensor_c=celsius())
+        except NoReading as error:
+            if error.cause is Cause.UNPLUGGED or (self._has_sensor and error.cause is not Cause.INSTRUMENT):
+                raise
+            self.line.until_quiet()  # a late temperature must not be taken for the next pressure
+        self._has_sensor = self._has_sensor or reading.sensor_c is not None
+        return reading
 
     def tilt(self, x: Decimal, y: Decimal | None, raw: str) -> Tilt:
         (x_sign, x_axis), (y_sign, y_axis) = self._axes

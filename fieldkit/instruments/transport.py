@@ -57,6 +57,7 @@ class Line:
         self.port, self.framing = port, framing
         self._speed = speed
         self._traffic = deque(maxlen=0) if traffic is None else traffic
+        self._request = b""
         self._buffer = bytearray()
         self._skipped = bytearray()
         self._serial = _open(port, framing)
@@ -100,6 +101,7 @@ class Line:
         self.drain()
         with self._plugged_in():
             self._serial.write(request)
+        self._request = request
         self._traffic.append(Chunk(True, request))
 
     def expect(
@@ -173,7 +175,7 @@ class Line:
         return bool(content)
 
     def _nothing(self, content: bytes) -> NoReading:
-        if not content.strip(b"\r\n") or Chunk(True, content) in self._traffic:
+        if not content.removeprefix(self._request).strip(b"\r\n"):  # a converter's echo is no answer
             return NoReading(
                 Cause.SILENT,
                 f"Nothing answers on {self.port}. Check the instrument's power and cable, "

@@ -3,13 +3,12 @@
 import re
 import struct
 from collections.abc import Mapping
-from dataclasses import replace
 from decimal import Decimal
 from typing import ClassVar
 
 from fieldkit.instruments.checksums import ByteOrder, with_crc
 from fieldkit.instruments.driver import Driver, single
-from fieldkit.instruments.errors import Faulty, NoReading
+from fieldkit.instruments.errors import Faulty
 from fieldkit.rules.readings import Pressure, Sort
 
 ANY_ADDRESS = 250
@@ -31,7 +30,6 @@ class KellerGauge(Driver):
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)
         self.address = self.options.whole("address", ANY_ADDRESS, 1, ANY_ADDRESS)
-        self._has_temperature = True
 
     def exchange(self, function: int, data: bytes, length: int) -> bytes:
         """The reply of `length` bytes, or an exception of five."""
@@ -56,12 +54,7 @@ class KellerGauge(Driver):
     def read(self) -> Pressure:
         value, reply = self.channel(PRESSURE)
         reading = self.pressure(value, "bar", reply.hex(" "))
-        if self._has_temperature:
-            try:
-                return replace(reading, sensor_c=self.channel(TEMPERATURE)[0])
-            except NoReading:
-                self._has_temperature = False  # it is only shown, and must not cost pressure readings
-        return reading
+        return self.with_sensor(reading, lambda: self.channel(TEMPERATURE)[0])
 
 
 class Keller(KellerGauge):

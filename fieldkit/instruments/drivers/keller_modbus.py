@@ -14,6 +14,9 @@ class KellerModbus(KellerGauge):
     model = "Keller Series 30 (Modbus)"
     order = "little"
 
+    def start(self) -> None:
+        self.line.until_quiet()  # a reply does not name its register, so a late one could be misread
+
     def channel(self, number: int) -> tuple[Decimal, bytes]:
         self.line.pause(40 / self.framing.baud)  # Modbus frames are set apart by 3.5 characters of silence
         reply = self.accepted(self.exchange(READ_REGISTERS, struct.pack(">HH", 2 * number, 2), 9))

@@ -2,13 +2,11 @@
 
 import re
 import struct
-from contextlib import suppress
-from dataclasses import replace
 from decimal import Decimal
 
 from fieldkit.instruments.checksums import low_sum
 from fieldkit.instruments.driver import Driver, single
-from fieldkit.instruments.errors import Faulty, NoReading
+from fieldkit.instruments.errors import Faulty
 from fieldkit.rules.readings import Pressure, Sort
 
 # The code of each unit as gauge pressure. The next code up is the same unit as absolute pressure.
@@ -25,7 +23,6 @@ class WikaP3x(Driver):
     sort = Sort.GAUGE
     takes = ("baud", "atmosphere_bar")
     usb_powered = True
-    _has_temperature = True
 
     def start(self) -> None:
         self._ask(b"SO\xff", b"so\xff", 5)  # polling, since it may have been left streaming
@@ -41,12 +38,11 @@ class WikaP3x(Driver):
     def read(self) -> Pressure:
         reply = self._ask(b"PZ\0", b"P", 8)
         reading = self.pressure(*_quantity(reply), reply.hex(" "), absolute=bool(reply[5] & 1))
-        if self._has_temperature:
-            with suppress(NoReading):
-                _, negative, halves = self._ask(b"TW\0", b"T", 6)[:3]
-                return replace(reading, sensor_c=Decimal(-halves if negative else halves) / 2)
-            self._has_temperature = False
-        return reading
+        return self.with_sensor(reading, self._celsius)
+
+    def _celsius(self) -> Decimal:
+        _, negative, halves = self._ask(b"TW\0", b"T", 6)[:3]
+        return Decimal(-halves if negative else halves) / 2
 
     def _ask(self, request: bytes, head: bytes, length: int) -> bytes:
         pattern = re.escape(head) + rb".{%d}\r" % (length - len(head) - 1)
