@@ -89,6 +89,8 @@ class Conditions:
 
 
 class CoolantCheck(TimedCheck):
+    settle_band = SETTLE_K
+
     def __init__(self, plan: RackPlan, conditions: Conditions, *, typed: bool = False) -> None:
         super().__init__(plan.limits.coolant_seconds, typed=typed)
         self.plan, self.limits, self.conditions = plan, plan.limits, conditions
@@ -101,8 +103,8 @@ class CoolantCheck(TimedCheck):
     def drift_k(self) -> Decimal:
         return self.max_c - self.min_c
 
-    def ready(self, value: Decimal) -> bool:
-        return not (range_fault(value, self.limits) or self.dew_fault(value))
+    def not_ready(self, value: Decimal) -> str | None:
+        return range_fault(value, self.limits) or self.dew_fault(value)
 
     def dew_fault(self, celsius: Decimal) -> str | None:
         value, margin = rounded(celsius, CENTIKELVIN), self.limits.dew_margin_k
@@ -132,7 +134,7 @@ class CoolantCheck(TimedCheck):
     def judgement(self) -> Judgement:
         limits, flow = self.limits, self.conditions.flow_lpm
         facts: dict[str, Any] = {"seconds": self.seconds, "samples": len(self.samples), "flow_lpm": flow}
-        found, dew, notes = "No readings", "", []
+        found, dew, notes = "No readings", "", self._notes()
         if self.samples:
             facts |= {"min_c": self.min_c, "max_c": self.max_c, "drift_k": self.drift_k}
             found = f"{self.min_c} to {self.max_c} °C over {minutes(self.seconds)}"

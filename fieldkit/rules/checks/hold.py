@@ -77,6 +77,12 @@ class HoldTerms:
     def target_bar(self) -> Decimal:
         return rounded(self.operating_bar * self.limits.hold_factor, MBAR)
 
+    @property
+    def pressures(self) -> str:
+        ceiling = f", never above {plain(self.ceiling_bar)} bar" if self.ceiling_bar else ""
+        factor, operating = plain(self.limits.hold_factor), plain(self.operating_bar)
+        return f"target {plain(self.target_bar)} bar ({factor} × {operating}){ceiling}"
+
     def over(self, bar: Decimal) -> bool:
         return self.ceiling_bar is not None and rounded(bar, MBAR) > self.ceiling_bar
 
@@ -89,11 +95,13 @@ def at_temperature(bar: Decimal, celsius: Decimal, wanted_celsius: Decimal) -> D
 
 
 class HoldCheck(TimedCheck):
+    settle_band = SETTLE_BAR
+
     def __init__(self, terms: HoldTerms, *, typed: bool = False) -> None:
         super().__init__(terms.limits.hold_seconds, typed=typed)
         self.terms = terms
-        self.settled = True
         self.peak_before_bar: Decimal | None = None
+        self.temperature_of_gauge = False
         self.start_bar = self.peak_bar = self._lowest_median = Decimal(0)
         self.drop_bar = self.corrected_drop_bar = self.rise_bar = rounded(Decimal(0), MBAR)
         # Typed readings are minutes apart, so each counts by itself.
@@ -102,8 +110,20 @@ class HoldCheck(TimedCheck):
         self._coldest = self._warmest = self._temperature_at = Decimal(0)
         self._temperature_gap = Decimal(0)
 
-    def ready(self, value: Decimal) -> bool:
-        return rounded(value, MBAR) >= self.terms.target_bar and not self.terms.over(value)
+    def not_ready(self, value: Decimal) -> str | None:
+        if self.terms.over(value):
+            return f"Vent to below {self.terms.ceiling_bar} bar."
+        if rounded(value, MBAR) < self.terms.target_bar:
+            return f"Pump up to {plain(self.terms.target_bar)} bar or a little more, then shut the pump off."
+        return None
+
+    def alarm(self, value: Decimal) -> str | None:
+        if not self.terms.over(value):
+            return None
+        return (
+            f"{rounded(value, MBAR)} bar is above the never-exceed pressure of {self.terms.ceiling_bar} bar. "
+            "Stop the pump and vent the loop."
+        )
 
     def _check(self, sample: Sample) -> None:
         terms, bar = self.terms, rounded(sample.value, MBAR)
@@ -114,12 +134,8 @@ class HoldCheck(TimedCheck):
                     f"It starts at {bar} bar, below the target of {plain(terms.target_bar)} bar."
                 )
         self.peak_bar = max(self.peak_bar, bar)
-        if terms.over(bar):
-            self._fails.setdefault(
-                "ceiling",
-                f"Overpressure at {minutes(self.seconds)}: {bar} bar is above the never-exceed pressure of "
-                f"{terms.ceiling_bar} bar. Vent the loop.",
-            )
+        if alarm := self.alarm(bar):
+            self._fails.setdefault("ceiling", f"Overpressure at {minutes(self.seconds)}: {alarm}")
         self.drop_bar = max(self.drop_bar, self.start_bar - bar)
         self._check_drop("drop", "The pressure", self.drop_bar)
         self._check_rise(bar)
@@ -174,7 +190,7 @@ class HoldCheck(TimedCheck):
         return rounded(self._warmest - self._coldest, CENTIKELVIN)
 
     def judgement(self) -> Judgement:
-        doubts, notes = self._all_doubts(), []
+        doubts, notes = self._all_doubts(), self._notes()
         if self._first_celsius is None:
             if self.terms.medium is Medium.NITROGEN:
                 notes.append("No temperatures were taken, so the drop is not corrected for them.")
@@ -182,8 +198,8 @@ class HoldCheck(TimedCheck):
             doubts.append(f"Temperatures are missing for {minutes(self._temperature_gap)} of the hold.")
         if self._fails and self.seconds > self.needed_seconds + self.max_gap:
             notes.append(f"All {minutes(self.seconds)} of the log is judged, so it must end before venting.")
-        if not self.settled:
-            notes.append("It was started before the reading had settled.")
+        if self.drift_k and self.temperature_of_gauge:
+            notes.append("Temperatures are the gauge's own, not the fluid's.")
         if self.peak_before_bar is not None:
             peak = rounded(self.peak_before_bar, MBAR)
             notes.append(f"Pumping up reached {peak} bar, above the never-exceed pressure.")
@@ -231,7 +247,7 @@ class HoldCheck(TimedCheck):
 
 def judge_hold(terms: HoldTerms, readings: Mapping[str, Any]) -> Judgement:
     check = HoldCheck(terms, typed=readings.get("typed") is True)
-    check.settled = readings.get("settled") is not False
-    if "peak_before_bar" in readings:
-        check.peak_before_bar = stored_number(readings["peak_before_bar"])
+    check.temperature_of_gauge = readings.get("temperature_of") == "gauge"
+    if "peak_before" in readings and terms.over(peak := stored_number(readings["peak_before"])):
+        check.peak_before_bar = peak
     return check.replay(readings)

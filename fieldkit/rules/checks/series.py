@@ -42,6 +42,7 @@ class Trouble(StrEnum):
     SILENT = "silent"
     INTERRUPTED = "interrupted"
     STOPPED = "stopped"
+    UNSAVED = "unsaved"
     LEAK = "leak"
 
 
@@ -52,6 +53,7 @@ _TROUBLES: Mapping[str, str] = {
     Trouble.SILENT: "The readings stopped",
     Trouble.INTERRUPTED: "Interrupted",
     Trouble.STOPPED: "Stopped",
+    Trouble.UNSAVED: "A reading could not be saved",
     Trouble.LEAK: "A leak was reported",
 }
 
@@ -140,9 +142,12 @@ class Steadiness:
 class TimedCheck(ABC):
     """Judges samples one at a time, so that a live test and a stored one cannot disagree."""
 
+    settle_band: Decimal
+
     def __init__(self, needed_seconds: Decimal, *, typed: bool) -> None:
         self.needed_seconds = needed_seconds
         self.typed = typed
+        self.settled = True
         self.max_gap = TYPED_EVERY_SECONDS + TYPED_GRACE_SECONDS if typed else MAX_GAP_SECONDS
         self.samples: list[Sample] = []
         self.events: list[Event] = []
@@ -179,6 +184,7 @@ class TimedCheck(ABC):
         (self._fails if event.kind == Trouble.LEAK else self._doubts).setdefault(event.kind, str(event))
 
     def replay(self, readings: Mapping[str, Any]) -> Judgement:
+        self.settled = readings.get("settled") is not False
         for sample in samples_of(readings):
             self.add(sample)
         for event in events_of(readings):
@@ -190,11 +196,18 @@ class TimedCheck(ABC):
         """The verdict if it ended now."""
 
     @abstractmethod
-    def ready(self, value: Decimal) -> bool:
-        """Whether a test that began at this reading could pass."""
+    def not_ready(self, value: Decimal) -> str | None:
+        """Why a test that began at this reading could not pass."""
+
+    def alarm(self, value: Decimal) -> str | None:
+        """What to do at once, if this reading is dangerous."""
+        return None
 
     @abstractmethod
     def _check(self, sample: Sample) -> None: ...
+
+    def _notes(self) -> list[str]:
+        return [] if self.settled else ["It was started before the reading had settled."]
 
     def _all_doubts(self) -> list[str]:
         doubts = list(self._doubts.values())

@@ -145,7 +145,7 @@ def test_a_typed_hold_needs_a_reading_every_five_minutes():
 
 
 def test_what_happened_before_the_start_is_noted():
-    judgement = judged(line("4.5"), settled=False, peak_before_bar="6.2")
+    judgement = judged(line("4.5"), settled=False, peak_before="6.2")
     assert (judgement.verdict, judgement.marginal, len(judgement.reasons)) == ("pass", True, 2)
 
 
