@@ -93,9 +93,7 @@ def _matches(plan: RackPlan) -> Iterable[Comparison]:
     ):
         needed, offered = plan.number(name), plan.number(f"new_{name}")
         if needed is not None and offered is not None:
-            fault = (
-                f"The rack takes {needed}{unit} and the new position offers {offered}{unit}. They must match."
-            )
+            fault = f"The rack takes {needed}{unit}, but the new position offers {offered}{unit}."
             yield Comparison(title, f"{needed}{unit}", f"{offered}{unit}", needed == offered, fault)
 
 

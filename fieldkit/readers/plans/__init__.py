@@ -1,0 +1,130 @@
+"""Racks, devices and cables from the spreadsheets that people already have."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fieldkit.readers.plans.layout import Layout, Table, likely_header
+from fieldkit.readers.plans.mapping import ColumnMap
+from fieldkit.readers.plans.rows import Skip, take_row
+from fieldkit.readers.plans.walk import blocks
+from fieldkit.readers.tables import Row, Sheet, read_sheets
+from fieldkit.rules.checks.topology import some
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.planning.drafts import Drafts, Notice, Origin
+
+_NO_HEADER = (
+    "No header of a rack, device or cable list is in the first 30 rows. A rack list needs the column rack; "
+    "a device list, device; a cable list, from_device and to_device. Rename the columns, or map them."
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    """A header and how it was understood, for whoever wants to map its columns."""
+
+    origin: Origin
+    layout: Layout
+    example: tuple[str, ...]  # the first row under it
+
+
+@dataclass
+class PlanFiles(Drafts):
+    headers: list[Header] = field(default_factory=list)
+    unreadable: list[Notice] = field(default_factory=list)  # the errors that concern a whole file or table
+
+
+def read_plans(paths: Iterable[Path], maps: Sequence[ColumnMap] = ()) -> PlanFiles:
+    """Every row that holds something becomes a header, a draft, a skipped row or an error."""
+    found = PlanFiles()
+    for path in paths:
+        try:
+            sheets = read_sheets(path)
+        except BadInput as error:
+            found.unreadable.append(Notice(Origin(path.name), _without(path.name, str(error))))
+        else:
+            read_file(sheets, maps, found)
+    found.errors[:0] = found.unreadable
+    return found
+
+
+def _without(name: str, message: str) -> str:
+    if message.startswith(f"{name} "):
+        return f"This file{message.removeprefix(name)}"
+    return message.removeprefix(f"{name}, ")
+
+
+def read_file(sheets: Sequence[Sheet], maps: Sequence[ColumnMap], found: PlanFiles) -> None:
+    filled = [sheet for sheet in sheets if sheet.rows]
+    shown = [sheet for sheet in filled if not sheet.hidden] or filled
+    unknown = [sheet for sheet in shown if not _read_sheet(sheet, maps, found)]
+    for sheet in unknown:
+        found.headers.append(_header(sheet, *likely_header(sheet, maps)))
+    if len(unknown) == len(shown):
+        found.unreadable += [Notice(Origin(sheet.file, sheet.name), _NO_HEADER) for sheet in unknown]
+        unknown = []
+    left_out = [(sheet, "has no header that is known") for sheet in unknown]
+    for sheet, why in left_out + [(sheet, "is hidden") for sheet in filled if sheet not in shown]:
+        notice = Notice(Origin(sheet.file, sheet.name), f"The sheet {why}: {len(sheet.rows)} rows left out.")
+        found.skipped.append(notice)
+        found.warnings.append(notice)
+
+
+def _origin(sheet: Sheet, row: Row) -> Origin:
+    return Origin(sheet.file, sheet.name, row.number)
+
+
+def _header(sheet: Sheet, layout: Layout, rows: Sequence[Row]) -> Header:
+    return Header(Origin(sheet.file, sheet.name, layout.row), layout, rows[0].cells if rows else ())
+
+
+def _read_sheet(sheet: Sheet, maps: Sequence[ColumnMap], found: PlanFiles) -> bool:
+    parts = blocks(sheet, maps)
+    seen: set[tuple[str, ...]] = set()
+    width = 0
+    for block in parts:
+        layout, header = block.layout, _header(sheet, block.layout, block.rows)
+        found.skipped += [Notice(_origin(sheet, row), why) for row, why in block.asides]
+        if layout.titles in seen:
+            found.skipped += [Notice(_origin(sheet, row), "Repeats the header.") for row in block.header]
+        else:
+            seen.add(layout.titles)
+            found.headers.append(header)
+            if layout.fault:
+                found.unreadable.append(Notice(header.origin, layout.fault))
+            else:
+                found.warnings += [Notice(header.origin, text) for text in _remarks(layout, block.rows)]
+        if layout.table is Table.UNKNOWN or layout.fault:
+            continue
+        width = max(width, len(layout.titles))
+        for row in block.rows:
+            origin = _origin(sheet, row)
+            try:
+                if len(row.cells) > width and sheet.separator == ",":
+                    raise BadInput(
+                        f"The row has {len(row.cells)} cells and the header {width}. "
+                        "Put quotation marks round any value with a comma, or give the last column a heading."
+                    )
+                take_row(sheet, layout, row, origin, found)
+            except Skip as skip:
+                found.skipped.append(Notice(origin, str(skip)))
+            except BadInput as error:
+                found.errors.append(Notice(origin, str(error)))
+    if parts and sheet.guessed_encoding:
+        text = f"The file is not UTF-8, and was read as {sheet.guessed_encoding}. Check names with accents."
+        found.warnings.append(Notice(Origin(sheet.file), text))
+    return bool(parts)
+
+
+def _remarks(layout: Layout, rows: Sequence[Row]) -> Iterable[str]:
+    if not rows:
+        yield "The header has no rows under it."
+    unread = [
+        layout.titles[at]
+        for at in layout.unknown
+        if any(row.cell(at) for row in rows) and any(map(str.isalpha, layout.titles[at]))
+    ]
+    if unread:
+        yield f"Columns not read: {some(unread, 8)}. Map any that belong in the plan."
+    if (column := layout.bare_length) is not None and any(row.cell(column)[-1:].isdigit() for row in rows):
+        yield f"{layout.titles[column]} names no unit, and was read as metres."

@@ -1,0 +1,83 @@
+"""A person's own say on what a file's columns mean."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fieldkit.files import MB, write_atomic
+from fieldkit.readers.plans.words import IGNORE, key, word
+from fieldkit.readers.text import read_text
+from fieldkit.rules.codes import fold
+from fieldkit.rules.errors import BadInput
+
+
+@dataclass(frozen=True)
+class ColumnMap:
+    columns: Mapping[str, str]  # a heading, as `labels` gives it, and the template column that it stands for
+    header: tuple[str, ...] = ()  # where given, it holds only for a header with exactly these headings
+
+    def __post_init__(self) -> None:
+        for target in self.columns.values():
+            if not (found := word(target)) or not found.meaning:
+                raise BadInput(
+                    f"{target!r} is not a column of the template. "
+                    f"Use one such as rack, type, from_device, to_port, length_m or {IGNORE}."
+                )
+
+    @classmethod
+    def typed(cls, pairs: Iterable[str]) -> "ColumnMap":
+        columns = {}
+        for pair in pairs:
+            heading, sign, target = pair.rpartition("=")
+            if not sign:
+                raise BadInput(f"{pair!r} maps nothing. Write HEADING=COLUMN, such as Cab=rack.")
+            columns[heading] = target
+        return cls(columns)
+
+    def is_for(self, titles: Sequence[str]) -> bool:
+        return list(map(key, self.header)) == list(map(key, titles))
+
+
+def labels(titles: Sequence[str]) -> list[str]:
+    """Headings repeat, so the second "Port" is "Port#2". The first column with no heading is "#1"."""
+    seen: Counter[str] = Counter()
+    found = []
+    for title in titles:
+        seen[fold(title)] += 1
+        found.append(title if title and seen[fold(title)] == 1 else f"{title}#{seen[fold(title)]}")
+    return found
+
+
+def mapped(titles: Sequence[str], maps: Sequence[ColumnMap]) -> dict[int, str]:
+    """The targets that these maps give to a header's columns. A later map outranks an earlier one."""
+    targets = {
+        fold(heading): target
+        for one in maps
+        if not one.header or one.is_for(titles)
+        for heading, target in one.columns.items()
+    }
+    names = enumerate(map(fold, labels(titles) if targets else ()))
+    return {at: targets[name] for at, name in names if name in targets}
+
+
+def load_maps(path: Path) -> list[ColumnMap]:
+    if not path.exists():
+        return []
+    try:
+        saved = json.loads(read_text(path, MB))
+        return [
+            ColumnMap({str(k): str(v) for k, v in one["columns"].items()}, tuple(map(str, one["header"])))
+            for one in saved
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, BadInput):
+        raise BadInput(
+            f"The saved column mappings in {path} are damaged. Correct or delete that file."
+        ) from None
+
+
+def save_maps(path: Path, maps: Sequence[ColumnMap]) -> None:
+    kept = [old for old in load_maps(path) if not any(old.is_for(new.header) for new in maps)]
+    saved = [{"header": one.header, "columns": dict(one.columns)} for one in (*kept, *maps)]
+    write_atomic(path, json.dumps(saved, indent=1, ensure_ascii=False).encode())

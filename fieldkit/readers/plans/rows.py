@@ -1,0 +1,224 @@
+"""One row of a table as a rack, a device or a cable."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+from fieldkit.readers.plans.layout import Columns, Layout, Table
+from fieldkit.readers.plans.units import quantity
+from fieldkit.readers.tables import Row, Sheet
+from fieldkit.rules.codes import CABLE, fold, id_in
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.figures import FIGURES, MAX_TEXT
+from fieldkit.rules.plan import CableKind
+from fieldkit.rules.planning import cabling
+from fieldkit.rules.planning.drafts import (
+    Address,
+    CableDraft,
+    DeviceDraft,
+    Drafts,
+    EndDraft,
+    Origin,
+    RackDraft,
+)
+from fieldkit.rules.quantities import plain
+
+_EMPTY = frozenset(("-", "--", "–", "—", "n/a", "null", "noobject", "nan", "tbd", "tbc", "?"))
+_BROKEN = re.compile(r"#(ERROR!|N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|#+)$")
+_COMMENT = re.compile(r"#(?![0-9])|//")
+_TOTAL = re.compile(
+    r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|count|合计)( racks| devices| cables)?:?( \d+)?"
+)
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_DATE = re.compile(
+    rf"(?i)\d\d?[-. ]+({_MONTH})|({_MONTH})-\d\d|(19|20)\d\d-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.](19|20)\d\d"
+)
+_UNIT = re.compile(r"(?i)r?u ?\d{1,2}(\.5)?[lr]?")
+_NODE = re.compile(r"^node$|gpu|compute|[hd]gx")
+_NO_NODE = re.compile(r"switch|leaf|spine|pdu|cdu|manage|power|panel")
+_YES_NO = {"y": "yes", "true": "yes", "1": "yes", "n": "no", "false": "no", "0": "no"}
+_RECORDS = {
+    **dict.fromkeys(("rack", "racks"), Table.RACKS),
+    **dict.fromkeys(("device", "devices"), Table.DEVICES),
+    **dict.fromkeys(("cable", "cables", "connection", "link"), Table.CABLES),
+}
+_CABLE_VALUES = ("label", "kind", "medium", "unused", "wavelengths_nm", *cabling.NUMBERS)
+
+
+class Skip(Exception):
+    """The row holds no rack, device or cable. The message says what it is."""
+
+
+class Cells:
+    """A row's cells, by the template's names."""
+
+    def __init__(self, sheet: Sheet, layout: Layout, table: Table, row: Row) -> None:
+        self._sheet, self._titles = sheet, layout.titles
+        self.columns: Columns = layout.columns[table]
+        self._texts = {}
+        for name, column in self.columns.items():
+            text = row.cell(column.at)
+            if text.startswith('="') and text.endswith('"'):  # how a spreadsheet is told to keep a leading 0
+                text = text[2:-1]
+            if text and text.lower() not in _EMPTY:
+                self._texts[name] = text
+                if fault := _fault(name, text, is_date=column.at in row.dates):
+                    raise BadInput(f"{self._title(name)}: {fault}")
+
+    def __getitem__(self, name: str) -> str:
+        return self._texts.get(name, "")
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def _title(self, name: str) -> str:
+        return self._titles[self.columns[name].at] or name
+
+    def read(self, name: str, reader: Callable[["Cells", str, str], Any]) -> Any:
+        """None for an empty cell."""
+        try:
+            return reader(self, name, self[name]) if self[name] else None
+        except BadInput as error:
+            raise BadInput(f"{self._title(name)}: {error}") from None
+
+    def quantity(self, name: str, wanted: str, unit_column: str = "") -> Decimal:
+        given = self[unit_column] or self.columns[name].unit
+        return quantity(self[name], wanted, given, self._sheet.decimal_comma)
+
+
+def _fault(name: str, text: str, *, is_date: bool) -> str:
+    if len(text) > MAX_TEXT:
+        return f"the cell is longer than {MAX_TEXT} characters. Shorten it."
+    if text[0] == "#" and _BROKEN.match(text):
+        return f"the cell holds the error {text}. Correct its formula."
+    if "\ufffd" in text:
+        return f"{text!r} has a damaged character. Type it again, and save the file as UTF-8."
+    if (is_date and name != "wave") or (name.endswith(("port", "unused")) and _DATE.fullmatch(text)):
+        return (
+            f"a spreadsheet has turned this cell into the date {text}. Format it as text and type it again."
+        )
+    return ""
+
+
+def take_row(sheet: Sheet, layout: Layout, row: Row, origin: Origin, drafts: Drafts) -> None:
+    first = next(filter(None, row.cells))
+    if _COMMENT.match(first) and not _BROKEN.match(first) and not _is_colour(first, row):
+        raise Skip("A comment.")
+    if _TOTAL.fullmatch(first):
+        raise Skip("A row of totals.")
+    table = layout.table
+    if table is Table.MIXED:
+        record = Cells(sheet, layout, table, row)["record"]
+        if fold(record) not in _RECORDS:
+            raise Skip(f"A {record or 'blank'} record is no rack, device or cable.")
+        table = _RECORDS[fold(record)]
+    cells = Cells(sheet, layout, table, row)
+    if not cells:
+        raise Skip("Nothing in the columns that are read.")
+    if table is Table.RACKS:
+        drafts.racks.append(_rack(cells, origin))
+    elif table is Table.DEVICES:
+        drafts.devices.append(_device(cells, origin))
+    else:
+        drafts.cables.append(_cable(cells, origin))
+
+
+def _is_colour(text: str, row: Row) -> bool:
+    return len(row.cells) > 1 and bool(re.fullmatch("#[0-9a-fA-F]{6}", text))
+
+
+def _address(cells: Cells, prefix: str = "") -> Address:
+    rack, hall, aisle, room = (cells[prefix + part] for part in ("rack", "hall", "aisle", "room"))
+    if rack.isdigit() and (hall or aisle):  # numbered along its aisle: hall 120, aisle C, rack 1 is 120C01
+        place = f"{hall}-{aisle}" if hall[-1:].isdigit() and aisle[:1].isdigit() else hall + aisle
+        return Address(f"{place}{'-' * place[-1].isdigit()}{rack.zfill(2)}", cells[prefix + "site"])
+    room = "" if _UNIT.fullmatch(room) else room
+    return Address(rack, cells[prefix + "site"], " ".join(filter(None, (hall, room, aisle))))
+
+
+def _unit(cells: Cells, prefix: str = "") -> str:
+    room = cells[prefix + "room"]  # in HPE's sheets, Location is the rack unit
+    return (cells[prefix + "unit"] or (room if _UNIT.fullmatch(room) else "")).removesuffix(".0")
+
+
+def _rack(cells: Cells, origin: Origin) -> RackDraft:
+    if not cells["rack"]:
+        raise BadInput("The rack has no name. Fill it in, or delete the row.")
+    figures = {name: cells.read(name, _figure) for name in cells.columns if name in FIGURES}
+    for when in ("", "new_"):
+        parts = [f"{when}{part}" for part in ("site", "hall", "room", "aisle")]
+        if any(part in cells.columns for part in parts):
+            figures[f"{when}site"] = cabling.short(" ".join(cells[part] for part in parts)) or None
+    return RackDraft(origin, _address(cells), figures)
+
+
+def _figure(cells: Cells, name: str, text: str) -> str:
+    figure = FIGURES[name]
+    if "yes" in figure.choices:
+        text = _YES_NO.get(text.lower(), text)
+    elif figure.unit is not None:
+        unit_column = "outer_unit" if figure.name in ("width_mm", "depth_mm") else ""
+        text = plain(cells.quantity(figure.name, figure.unit, unit_column))
+    return figure.clean(text)
+
+
+def _device(cells: Cells, origin: Origin) -> DeviceDraft:
+    if not cells["device"]:
+        raise Skip("A device with no name.")
+    role = fold(cells["role"])
+    values = {
+        "role": "node" if _NODE.search(role) and not _NO_NODE.search(role) else cells["role"],
+        "unit": _unit(cells),
+        "model": cells["model"],
+        "serial": cells["serial"],
+    }
+    given = {name: value or None for name, value in values.items() if value or name in cells.columns}
+    return DeviceDraft(origin, _address(cells), cells["device"], given)
+
+
+def _end(cells: Cells, prefix: str) -> EndDraft:
+    slot, port = cells[prefix + "slot"], cells[prefix + "port"]
+    if slot.isdigit():
+        slot = slot.lstrip("0") or "0"
+    port = "/".join(filter(None, (slot, port))) if port else ""
+    device = cells[prefix + "device"] or cells[prefix + "panel"]
+    return EndDraft(_address(cells, prefix), _unit(cells, prefix), device, port)
+
+
+def _named(end: EndDraft) -> bool:
+    return bool(end.device or end.address.rack)
+
+
+def _cable(cells: Cells, origin: Origin) -> CableDraft:
+    a, b = _end(cells, "from_"), _end(cells, "to_")
+    if not (_named(a) and _named(b)):
+        about = any(cells[name] for name in ("kind", "medium", "length_m", "fibres"))
+        if a.port or b.port or about or (cells["label"] and (_named(a) or _named(b))):
+            sides = " or ".join(name for name, end in (("source", a), ("destination", b)) if not _named(end))
+            raise BadInput(f"The cable has no {sides}: no device and no rack. Fill it in, or delete the row.")
+        raise Skip("Names no port and no second end, so it is no cable.")
+    values = {name: cells.read(name, _cable_value) for name in _CABLE_VALUES if name in cells.columns}
+    kind = values.pop("kind", None) or cabling.kind_in(cells["medium"])
+    kind = kind or cabling.kind_of_ends(a.port, b.port, cells["from_type"], cells["to_type"])
+    if kind:
+        values["kind"] = kind
+    if fold(cells["medium"]) in (*CableKind, "fiber"):
+        values["medium"] = None
+    if feed := cells["from_feed"] or cells["to_feed"]:
+        values["medium"] = cabling.short(f"{values.get('medium') or ''} feed {feed}")
+        values.setdefault("kind", CableKind.POWER)
+    moves: dict[str, EndDraft | None] = {}
+    for field, prefix in (("new_a", "new_from_"), ("new_b", "new_to_")):
+        if any(name.startswith(prefix) for name in cells.columns):
+            end = _end(cells, prefix)
+            moves[field] = end if _named(end) or end.port or end.unit else None
+    permanent = id_in(cells["code"]) or ""
+    return CableDraft(origin, a, b, moves, values, permanent if permanent.startswith(CABLE) else "")
+
+
+def _cable_value(cells: Cells, name: str, text: str) -> Any:
+    if name not in cabling.NUMBERS:
+        return cabling.from_text(name, text)
+    unit_column = "length_unit" if name.endswith("length_m") else ""
+    return cabling.checked_number(name, cells.quantity(name, cabling.NUMBERS[name][0], unit_column))

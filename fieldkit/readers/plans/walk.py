@@ -1,0 +1,87 @@
+"""A sheet as blocks: each a header, the rows under it, and the titles and notes around them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fieldkit.readers.plans.layout import Layout, Table, is_group_row, layout_of
+from fieldkit.readers.plans.mapping import ColumnMap
+from fieldkit.readers.plans.words import word
+from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet
+
+_TITLE = "A title above the header."
+
+
+@dataclass
+class Block:
+    layout: Layout
+    header: Sequence[Row]  # one row, or two
+    rows: list[Row] = field(default_factory=list)
+    asides: list[tuple[Row, str]] = field(default_factory=list)
+
+
+def blocks(sheet: Sheet, maps: Sequence[ColumnMap]) -> list[Block]:
+    """None where the sheet has no header that is known."""
+    rows = sheet.rows
+    start = _first_header(sheet, maps)
+    if start is None:
+        return []
+    found = [_block_at(sheet, start, maps)]
+    found[0].asides += [(row, _TITLE) for row in rows[:start]]
+    at = start + len(found[0].header)
+    while at < len(rows):
+        row, last = rows[at], found[-1]
+        repeats = row.cells == last.header[0].cells
+        if repeats or _may_be_header(row):
+            block = _block_at(sheet, at, maps)
+            if repeats or (block.layout.certain and block.layout.table is not Table.UNKNOWN):
+                block.asides += [(title, _TITLE) for title in _take_tail(last)]
+                found.append(block)
+                at += len(block.header)
+                continue
+        last.rows.append(row)
+        at += 1
+    found[-1].asides += [(note, "A note under the table.") for note in _take_tail(found[-1], prose=True)]
+    return found
+
+
+def _first_header(sheet: Sheet, maps: Sequence[ColumnMap]) -> int | None:
+    best, most = None, 0
+    for at in range(min(HEADER_WITHIN, len(sheet.rows))):
+        layout = _block_at(sheet, at, maps).layout
+        if layout.table is not Table.UNKNOWN and layout.known > most:
+            best, most = at, layout.known
+            if layout.certain:
+                break
+    return best
+
+
+def _block_at(sheet: Sheet, at: int, maps: Sequence[ColumnMap]) -> Block:
+    row = sheet.rows[at]
+    if at + 1 < len(sheet.rows) and is_group_row(row):
+        below = sheet.rows[at + 1]
+        if layout_of(below, maps).certain:
+            return Block(layout_of(below, maps, row, sheet.name), (row, below))
+    return Block(layout_of(row, maps, sheet=sheet.name or sheet.file), (row,))
+
+
+def _may_be_header(row: Row) -> bool:
+    """A quick test, since it runs on every row."""
+    first = [cell for cell in row.cells if cell][:4]
+    return sum(not cell[-1].isdigit() and word(cell) is not None for cell in first) * 2 > len(first)
+
+
+def _take_tail(block: Block, *, prose: bool = False) -> list[Row]:
+    """Lone cells that an empty row sets apart from the table above them."""
+    rows, at = block.rows, len(block.rows)
+    if len(block.layout.titles) < 2:
+        return []
+    cut = at
+    while at and sum(map(bool, rows[at - 1].cells)) == 1:
+        at -= 1
+        if prose and not (":" in (text := rows[at].cells[-1]) or text.count(" ") >= 2):
+            break
+        if at and rows[at].number > rows[at - 1].number + 1:
+            cut = at
+    tail = rows[cut:]
+    del rows[cut:]
+    return tail
