@@ -108,11 +108,11 @@ class Line:
         self,
         pattern: bytes,
         valid: Callable[[bytes], object] = bool,
-        seconds: float = REPLY_SECONDS,
+        seconds: float | None = None,
     ) -> re.Match[bytes]:
         """The first whole reply that fits the pattern and its check. What came before it is skipped."""
         search = re.compile(pattern, re.DOTALL).search
-        deadline, late = time.monotonic() + seconds, False
+        deadline, late = time.monotonic() + (REPLY_SECONDS if seconds is None else seconds), False
         while True:
             content, at = bytes(self._buffer), 0
             while match := search(content, at):

@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import ClassVar
 
@@ -67,13 +68,13 @@ class Keller(KellerGauge):
         self._lost_power |= reply[7] == 0
 
     def identify(self) -> str:
-        serial = int.from_bytes(self._call(SERIAL, b"", 8)[2:6], "big")
-        low, high = (
-            single(*struct.unpack_from(">f", self._call(COEFFICIENT, bytes([number]), 8), 2))
-            for number in (RANGE_LOW, RANGE_HIGH)
-        )
-        self.range_bar = (low, high) if low < high else None
-        return str(serial)
+        with suppress(Faulty):  # without its range, its own overrange code still guards a reading
+            low, high = (
+                single(*struct.unpack_from(">f", self._call(COEFFICIENT, bytes([number]), 8), 2))
+                for number in (RANGE_LOW, RANGE_HIGH)
+            )
+            self.range_bar = (low, high) if low < high else None
+        return str(int.from_bytes(self._call(SERIAL, b"", 8)[2:6], "big"))
 
     def channel(self, number: int) -> tuple[Decimal, bytes]:
         reply = self._call(CHANNEL, bytes([number]), 9)

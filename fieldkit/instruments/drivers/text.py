@@ -56,12 +56,19 @@ class Text(Driver):
     def read(self) -> Reading:
         if self._request:
             self.line.send(self._request)
-        for _ in range(_TRIES):
-            line = self.line.expect(rb"\A[\r\n]*(.*?[^\r\n])" + self._end)[1]
+        misfit = ""
+        for _ in range(_TRIES):  # an echo or a status line may come first
+            try:
+                line = self.line.expect(rb"\A[\r\n]*(.*?[^\r\n])" + self._end)[1]
+            except NoReading as error:
+                if not misfit or error.cause is Cause.UNPLUGGED:
+                    raise
+                break
             text = line.decode("latin-1").strip(" \t\r\n")
             if len(text) <= _LONGEST_LINE and (match := self._pattern.fullmatch(text)):
                 return self._reading(match.groupdict(), readable(line))
-        raise NoReading(Cause.NOISE, f"{readable(line)[:40]!r} does not fit the pattern. Check the settings.")
+            misfit = repr(readable(line)[:40])
+        raise NoReading(Cause.NOISE, f"{misfit} does not fit the pattern. Check the settings.")
 
     def _reading(self, found: Mapping[str, str | None], raw: str) -> Reading:
         unit = _spelt(found.get("unit") or self._unit)

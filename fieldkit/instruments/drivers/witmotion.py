@@ -1,18 +1,17 @@
 """WitMotion sensors that stream 11-byte frames. X is roll and Y is pitch."""
 
 import struct
-import time
 from decimal import Decimal
 
 from fieldkit.instruments.checksums import low_sum
 from fieldkit.instruments.driver import Driver
 from fieldkit.instruments.errors import NoReading
-from fieldkit.instruments.transport import REPLY_SECONDS
 from fieldkit.rules.quantities import rounded
 from fieldkit.rules.readings import Cause, Sort, Tilt
 
 DEGREES_PER_COUNT = Decimal(180) / 32768
 ANGLES = 0x53
+_TWO_ROUNDS = 32  # of every kind of frame that it can send
 _PLACES = Decimal("0.0000001")
 
 
@@ -25,19 +24,16 @@ class WitMotion(Driver):
 
     def read(self) -> Tilt:
         # Other kinds of frame are checked and passed over whole, or their data could pose as a header.
-        deadline = time.monotonic() + REPLY_SECONDS
-        while (frame := self._frame(deadline))[1] != ANGLES:
-            if time.monotonic() > deadline:
-                raise NoReading(Cause.NOISE, "The level sends no angles. Turn on its angle output.")
+        frames = (self.line.expect(rb"\x55[\x50-\x5f].{9}", _sound)[0] for _ in range(_TWO_ROUNDS))
+        frame = next((frame for frame in frames if frame[1] == ANGLES), None)
+        if frame is None:
+            raise NoReading(Cause.NOISE, "The level sends no angles. Turn on its angle output.")
         roll, pitch = (rounded(n * DEGREES_PER_COUNT, _PLACES) for n in struct.unpack_from("<hh", frame, 2))
         return self.tilt(roll, pitch, frame.hex(" "))
 
-    def _frame(self, deadline: float) -> bytes:
-        return self.line.expect(
-            rb"\x55[\x50-\x5f].{9}",
-            lambda frame: low_sum(frame[:-1]) == frame[-1],
-            deadline - time.monotonic(),
-        )[0]
+
+def _sound(frame: bytes) -> bool:
+    return low_sum(frame[:-1]) == frame[-1]
 
 
 DRIVER = WitMotion

@@ -16,7 +16,7 @@ Number = Decimal | float | str
 
 # False headers of each binary protocol, half a number, and bytes that are no text.
 NOISE = b"\x00\xff\x55\x53\x77\x11\xfa\x49\x50\x80\x37\x2e\x9b\xfe\r\n"
-_IDLE_SECONDS = 0.1
+_IDLE_SECONDS = 0.04
 _SPLIT_SECONDS = 0.001
 _LONGEST_REQUEST = 256
 
