@@ -1,0 +1,143 @@
+#!/bin/sh
+# Gathers what fieldkit needs from one node into HOST-TIME.tar.gz, in the current folder.
+# It only reads: it resets no counter and changes no setting. Run it as root.
+#
+#   sh fieldkit-collect.sh                            GPUs, NVLink, ports, optics, PCIe and firmware
+#   sh fieldkit-collect.sh watch SECONDS [LOAD...]    counters and telemetry, while LOAD (or your own job) runs
+
+set -u
+LC_ALL=C TZ=UTC0
+export LC_ALL TZ
+sys=${FIELDKIT_SYS:-/sys}
+every=30
+host=$(uname -n | cut -d. -f1 | tr -cd 'A-Za-z0-9_-')
+
+case "${1:-}:${2:-}" in
+    :) seconds= ;;
+    watch: | watch:0* | watch:*[!0-9]*) echo "Give the time in whole seconds: watch 1800" >&2; exit 2 ;;
+    watch:*) seconds=$2; shift 2 ;;
+    *) echo "Usage: sh $0 [watch SECONDS [LOAD...]]" >&2; exit 2 ;;
+esac
+
+has() { command -v "$1" >/dev/null 2>&1; }
+begin() { echo "#### fieldkit host=$host time=$(date +%Y-%m-%dT%H:%M:%SZ) run: $*"; }
+end() { printf '\n#### fieldkit end status=%s\n' "$1"; }
+
+run() {
+    has "$1" || return 0
+    begin "$@"
+    "$@" 2>&1 </dev/null
+    end $?
+}
+
+# Some of the files are missing on every machine, so that is no failure.
+show() {
+    begin grep
+    grep -H . "$@" 2>/dev/null
+    end 0
+}
+
+# Ports that are up, with mlxlink where it is installed. A port that is down shows in ibstat.
+ports() {
+    for adapter in "$sys"/class/infiniband/*; do
+        grep -qs ACTIVE "$adapter/ports/1/state" || continue
+        [ -e "$adapter/device/physfn" ] && continue
+        if has mlxlink; then
+            run mlxlink -d "${adapter##*/}" -m -c
+            continue
+        fi
+        for interface in "$adapter"/device/net/*; do
+            [ -e "$interface" ] || continue
+            for option in "$@"; do
+                run ethtool "$option" "${interface##*/}"
+            done
+            has ibstat || run ethtool "${interface##*/}"
+        done
+    done
+}
+
+counters() {
+    run nvidia-smi nvlink -e
+    ports "$@"
+    has mlxlink && return
+    set --
+    for port in "$sys"/class/infiniband/*/ports/*; do
+        if grep -qs ACTIVE "$port/state" && grep -qs InfiniBand "$port/link_layer"; then
+            set -- "$@" "$port"/counters/*error* "$port/counters/link_downed"
+        fi
+    done
+    [ $# -eq 0 ] || show "$@"
+}
+
+snapshot() {
+    counters -S -m
+    run nvidia-smi -q -x
+    run nvidia-smi nvlink -s
+    run ibstat
+    run lspci -vv
+    dmi=$sys/class/dmi/id
+    set -- "$dmi/bios_version" "$dmi/product_name" "$dmi/product_serial"
+    for interface in "$sys"/class/net/*; do
+        [ -e "$interface/device" ] && set -- "$@" "$interface/address"
+    done
+    show "$@"
+    run ipmitool mc info
+    counters -S
+}
+
+telemetry() {
+    fields=timestamp,index,uuid,utilization.gpu,temperature.gpu,power.draw,ecc.errors.uncorrected.volatile.total
+    # A driver refuses the whole query if it does not know one field.
+    for field in temperature.gpu.tlimit clocks_event_reasons.active clocks_throttle_reasons.active; do
+        if nvidia-smi --query-gpu="$field" --format=csv >/dev/null 2>&1; then
+            fields=$fields,$field
+            [ "$field" = clocks_event_reasons.active ] && break
+        fi
+    done
+    begin nvidia-smi --query-gpu="$fields" --format=csv
+    stop=$(($(date +%s) + seconds))
+    header=,nounits
+    while :; do
+        nvidia-smi --query-gpu="$fields" --format="csv$header" 2>&1
+        header=,nounits,noheader
+        [ "$(date +%s)" -ge "$stop" ] && break
+        sleep "$every"
+        # An idle GPU slows its PCIe link, so this is read once the load is under way.
+        [ -e "$work/pcie" ] || run lspci -vv >"$work/pcie"
+    done
+    end 0
+}
+
+watch() {
+    counters -S
+    if [ $# -gt 0 ]; then
+        begin "$@" >"$work/load"
+        "$@" >>"$work/load" 2>&1 </dev/null &
+        load=$!
+    fi
+    telemetry
+    if [ -n "$load" ]; then
+        wait "$load"
+        end $? >>"$work/load"
+        load=
+    fi
+    cat "$work/pcie" "$work/load" 2>/dev/null
+    counters -S
+}
+
+has nvidia-smi || { echo "nvidia-smi is not on PATH. Run this on a GPU node." >&2; exit 2; }
+[ $# -eq 0 ] || has "$1" || { echo "$1 is not on PATH. Give the load's full path." >&2; exit 2; }
+[ "$(id -u)" = 0 ] || echo "Not root: PCIe links, optics, the serial and the BMC version will be missing." >&2
+
+name=$host-$(date +%Y%m%dT%H%M%SZ)
+work=./.$name.$$
+load=
+mkdir "$work" || exit 2
+trap '[ -z "$load" ] || kill "$load" 2>/dev/null; rm -rf "$work"' EXIT
+trap 'exit 130' HUP INT TERM
+{
+    if [ -n "$seconds" ]; then watch "$@"; else snapshot; fi
+    echo "#### fieldkit done"
+} >"$work/$name.log"
+(cd "$work" && tar cf log.tar "$name.log" && gzip log.tar) || exit 2
+mv "$work/log.tar.gz" "$name.tar.gz" && echo "$name.tar.gz"

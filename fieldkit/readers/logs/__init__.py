@@ -1,0 +1,77 @@
+"""Commissioning logs, recognised from their content. Each tool is one module with a `read(section)`."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+from fieldkit.files import MB
+from fieldkit.readers.logs import (
+    dcgm_exporter,
+    dcgmi_diag,
+    dmon,
+    ethtool,
+    gpu_burn,
+    ibdiagnet,
+    ibstat,
+    lspci,
+    mlxlink,
+    nccl,
+    nvlink,
+    packing_list,
+    smi_csv,
+    smi_error,
+    smi_list,
+    smi_query,
+    smi_table,
+    smi_xml,
+    system,
+    topo,
+)
+from fieldkit.readers.logs.sections import clean, sections, short_host
+from fieldkit.readers.text import decode
+from fieldkit.rules.checks.logs.terms import Output
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.nodes import Capture
+
+MAX_BYTES = 64 * MB
+MAX_OUTPUTS = 5_000
+SYNTHETIC_MARK = "SYNTHETIC fieldkit practice log"
+SYNTHETIC_UUID = "GPU-5f17e71c-"  # so that deleting the mark does not make a practice log real
+
+_READERS = (
+    *(smi_error, smi_table, smi_list, smi_query, smi_xml, smi_csv, topo, nvlink),
+    *(ibstat, ibdiagnet, ethtool, mlxlink, lspci, system),
+    *(nccl, dcgmi_diag, dmon, dcgm_exporter, gpu_burn),
+)
+
+
+def read_log(content: bytes, name: str) -> list[Capture]:
+    """One capture for each host in the file. Empty where no tool is recognised."""
+    if packing_list.is_workbook(name):
+        text, outputs = "", []
+    else:
+        text = clean(decode(content, name).text)
+        outputs = list(_outputs(text, name))
+    by_host: dict[str, list[Output]] = {}
+    for output in outputs or packing_list.read(content, name):
+        by_host.setdefault(short_host(output.pop("host")), []).append(output)
+    digest = hashlib.sha256(re.sub(r"[ \t]+", " ", text).encode(errors="replace") or content).hexdigest()[:32]
+    synthetic = SYNTHETIC_MARK in text or SYNTHETIC_UUID in text
+    return [Capture(name, digest, host, tuple(found), synthetic) for host, found in by_host.items()]
+
+
+def _outputs(text: str, name: str) -> Iterator[Output]:
+    count = 0
+    for section in sections(text, name):
+        for reader in _READERS:
+            for output in reader.read(section):
+                if (count := count + 1) > MAX_OUTPUTS:
+                    raise BadInput(
+                        f"{name} holds more than {MAX_OUTPUTS:,} outputs. Give a smaller part of it."
+                    )
+                yield {
+                    "host": section.host,
+                    "time": section.time,
+                    **output,
+                    "complete": bool(output["complete"] and section.whole),
+                }

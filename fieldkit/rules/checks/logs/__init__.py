@@ -1,0 +1,1 @@
+"""Commissioning checks, over the facts that the log readers give."""
