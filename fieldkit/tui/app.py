@@ -1,0 +1,210 @@
+"""The app: a stack of pages behind one key gate. It paints before it loads anything heavy."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from textual import events
+from textual.app import App
+from textual.content import Content
+from textual.message import Message
+from textual.screen import Screen
+
+from fieldkit.tui.asking import Asking
+from fieldkit.tui.keys import Handler, Stroke
+from fieldkit.tui.text import Text, Tone, toned
+from fieldkit.tui.theme import DARK, GLARE
+
+if TYPE_CHECKING:
+    from types import ModuleType
+
+    from fieldkit.actions.project import Project
+    from fieldkit.rules.keys import Key as SigningKey
+    from fieldkit.tui.dispatch import Dispatch
+    from fieldkit.tui.page import Page
+
+T = TypeVar("T")
+
+
+class Splash(Screen[None], inherit_bindings=False):
+    def render(self) -> Content:
+        return toned("fieldkit", "accent", bold=True)
+
+
+class Changed(Message):
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, Changed)
+
+
+class FieldkitApp(Asking, App[None], inherit_bindings=False):
+    TITLE = "fieldkit"
+    CSS_PATH = "fieldkit.tcss"
+    ENABLE_COMMAND_PALETTE = False
+
+    def __init__(self, folder: Path, project: "Project | None" = None, *, demo: bool = False) -> None:
+        super().__init__()
+        self.folder, self.demo = folder, demo
+        self.shared: dict[str, Any] = {}  # for services
+        self.services: list[ModuleType] = []
+        self.notice = Content()
+        self.mishaps: list[BaseException] = []
+        self.is_open = False
+        self.owns_project = project is None  # one that was handed in is not closed here
+        self._project = project
+        self._chips: dict[str, Content] = {}
+        self.animation_level = "none"
+        self.register_theme(DARK)
+        self.register_theme(GLARE)
+        self.theme = DARK.name
+
+    def get_default_screen(self) -> Splash:
+        return Splash()
+
+    @cached_property
+    def dispatch(self) -> "Dispatch":
+        from fieldkit.tui.dispatch import Dispatch
+
+        return Dispatch(self)
+
+    def on_ready(self) -> None:
+        from fieldkit.tui.opening import begin
+
+        self.dispatch.start()
+        self.launch(partial(begin, self, self._project))
+
+    def on_unmount(self) -> None:
+        from fieldkit.tui.opening import end
+
+        self.dispatch.stop()
+        end(self)
+
+    def post_message(self, message: Message) -> bool:
+        """Keys skip Textual's focus and bindings, whose queues can reorder them."""
+        if isinstance(message, events.Key):
+            character = (message.character or "") if message.is_printable else ""
+            self.dispatch.gate.feed(Stroke(message.key, character, message.time))
+        elif isinstance(message, events.Paste):
+            self.dispatch.gate.feed(Stroke("paste", message.text, message.time))
+        else:
+            return super().post_message(message)
+        return True
+
+    @property
+    def project(self) -> "Project":
+        assert self._project is not None
+        return self._project
+
+    @property
+    def person(self) -> str:
+        return self.project.person
+
+    @property
+    def page(self) -> "Page | None":
+        top = self.screen_stack[-1] if self.screen_stack else None
+        return None if isinstance(top, Splash) else top  # type: ignore[return-value]
+
+    @property
+    def pages(self) -> "list[Page]":
+        return self.screen_stack[1:]  # type: ignore[return-value]
+
+    @property
+    def rack(self) -> str | None:
+        """The rack that is open, or else the one under the list's cursor."""
+        return next((rack for page in reversed(self.pages) if (rack := page.rack_in_view())), None)
+
+    def open(self, project: "Project") -> None:
+        from fieldkit.tui.opening import enter
+
+        self._project, self.folder, self.is_open = project, project.folder, True
+        enter(self)
+
+    def open_rack(self, rack: str, step: str | None = None) -> None:
+        from fieldkit.tui.screens.rack import open_rack
+
+        open_rack(self, rack, step)
+
+    def show(self, page: "Page") -> None:
+        self.push_screen(page)
+
+    def drop_closed(self) -> None:
+        """A page that closed beneath an alarm goes when the alarm does."""
+        while (page := self.page) and page.closed:
+            self.pop_screen()
+        self.arrive()
+
+    def arrive(self) -> None:
+        """Something new is on show, so a confirming key pressed before now was not meant for it."""
+        self.dispatch.note_arrival()
+        self.redraw()
+
+    def launch(self, handler: Handler) -> None:
+        """Run a handler, show its error, and redraw."""
+        self.dispatch.launch(handler)
+
+    async def act(self, action: Callable[..., T], *args: Any, **named: Any) -> T:
+        """Run an action, with a supervisor's key if it turns out to need one."""
+        from fieldkit.rules.errors import NeedsSupervisor
+
+        try:
+            return action(*args, **named)
+        except NeedsSupervisor as needed:
+            why = str(needed)
+        return action(*args, **{**named, "supervisor": await self.supervisor(why)})
+
+    async def supervisor(self, why: str) -> "SigningKey":
+        from fieldkit.tui.dialogs.supervisor import ask_supervisor
+
+        return await ask_supervisor(self, why)
+
+    def say(self, text: Text, tone: Tone = "plain") -> None:
+        self.notice = toned(text, tone)
+        self.redraw_bars()
+
+    def set_status(self, name: str, text: Text, tone: Tone = "live") -> None:
+        self._chips[name] = toned(text, tone, bold=tone not in ("plain", "muted"))
+        self.redraw_bars()
+
+    def changed(self) -> None:
+        """Safe from any thread."""
+        self.post_message(Changed())
+
+    def on_changed(self) -> None:
+        self.redraw()
+
+    def redraw(self) -> None:
+        if (page := self.page) and page.arrived and not self._exit:
+            page.redraw()
+            self.redraw_bars()
+
+    def redraw_bars(self) -> None:
+        if (page := self.page) and page.arrived and page.settled and not self._exit:
+            if self.is_open:
+                chips = [chip for chip in self._chips.values() if chip]
+                page.status.show(self.project.name, self.project.practice, chips, self.person)
+            page.footer.show(self.notice, *self.dispatch.keys())
+
+    def mishap(self, error: Exception) -> None:
+        """The app carries on after a handler's error, since a hold may be running."""
+        from fieldkit.tui.mishaps import account_of
+
+        self.mishaps.append(error)
+        account = account_of(error, self.folder, self._project)
+        self.launch(partial(self.tell, "Something went wrong", account, "fail"))
+
+    def _handle_exception(self, error: Exception) -> None:
+        self.mishaps.append(error)
+        self._exception = self._exception or error  # Textual's test runner raises it again
+        self._exception_event.set()
+        if not self._exit_renderables:
+            from rich.text import Text as RichText
+
+            from fieldkit.tui.mishaps import account_of
+
+            self._return_code = 2
+            self.panic(RichText(account_of(error, self.folder, self._project)))
+
+
+def make_app(folder: Path, demo: bool = False) -> FieldkitApp:
+    """With `demo`, a practice project is made in `folder` unless one is there."""
+    return FieldkitApp(folder, demo=demo)

@@ -1,0 +1,120 @@
+"""The app's dialogs, as calls to await. They load on first use, to keep the first frame early."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import copy_context
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from fieldkit.tui.keys import Key
+from fieldkit.tui.text import Text, Tone
+
+if TYPE_CHECKING:
+    from fieldkit.tui.dialogs.base import Dialog
+    from fieldkit.tui.dialogs.form import Submit
+    from fieldkit.tui.dialogs.pick import Choice
+    from fieldkit.tui.page import Page
+    from fieldkit.tui.widgets.form import Ask
+
+T = TypeVar("T")
+
+
+class Report(Protocol):
+    def __call__(self, done: float, total: float, text: str = "") -> None: ...
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """A daemon thread, so that one stuck on a dead network share cannot keep the app from closing."""
+    from concurrent.futures import Future
+
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
+class Asking:
+    """Each raises `Cancelled` if the person backs out."""
+
+    _browsed: Path | None = None
+
+    if TYPE_CHECKING:
+
+        def show(self, page: "Page") -> None: ...
+        def bell(self) -> None: ...
+
+    async def ask(self, dialog: "Dialog[T]") -> T:
+        self.show(dialog)
+        return await dialog.answer
+
+    async def tell(self, title: Text, text: Text, tone: Tone = "plain") -> None:
+        from fieldkit.tui.dialogs.base import Message
+
+        await self.ask(Message(title, text, tone))
+
+    async def confirm(self, title: Text, text: Text, verb: str = "Yes") -> None:
+        from fieldkit.tui.dialogs.base import Confirm
+
+        await self.ask(Confirm(title, text, verb))
+
+    async def alarm(self, title: str, text: Text, keys: Iterable[Key] = ()) -> None:
+        from fieldkit.tui.dialogs.base import Alarm
+
+        self.bell()
+        await self.ask(Alarm(title, text, keys))
+
+    async def form(
+        self,
+        title: Text,
+        asks: Iterable["Ask"],
+        text: Text = "",
+        verb: str = "Save",
+        confirms: bool = True,
+        submit: "Submit | None" = None,
+    ) -> dict[str, str]:
+        """A FieldkitError from `submit` shows in the form, which keeps what was typed."""
+        from fieldkit.tui.dialogs.form import FormDialog
+
+        return await self.ask(FormDialog(title, asks, text, verb, confirms, submit))
+
+    async def pick(
+        self, title: Text, choices: Iterable["Choice"], text: Text = "", current: Any = None
+    ) -> Any:
+        from fieldkit.tui.dialogs.pick import Pick
+
+        return await self.ask(Pick(title, choices, text, current))
+
+    async def pick_path(
+        self,
+        title: Text,
+        suffixes: Sequence[str] = (),
+        folder: bool = False,
+        either: bool = False,
+        save_as: str = "",
+    ) -> Path:
+        from fieldkit.tui.dialogs.pick import PathPick
+
+        start = self._browsed if self._browsed and self._browsed.is_dir() else Path.cwd()
+        files, folders = either or not folder, either or folder
+        path = await self.ask(PathPick(title, start, suffixes, files=files, folders=folders, save_as=save_as))
+        self._browsed = path.parent
+        return path
+
+    async def work(self, title: Text, work: Callable[[Report], T]) -> T:
+        """Run `work(report)` in a thread. After Esc, `report` raises `Cancelled`."""
+        from fieldkit.tui.dialogs.base import Working
+
+        dialog = Working(title)
+        self.show(dialog)
+        try:
+            return await in_thread(lambda: work(dialog.report))
+        finally:
+            dialog.close()

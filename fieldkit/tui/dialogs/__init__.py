@@ -1,0 +1,1 @@
+"""Questions and messages over the page on show. Enter never confirms one that records something."""

@@ -1,0 +1,160 @@
+"""A box over the page, and the dialogs that only show text."""
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+from typing import Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.containers import Vertical, VerticalScroll
+
+from fieldkit.tui.keys import Cancelled, Key
+from fieldkit.tui.page import Page
+from fieldkit.tui.text import Text, Tone, toned
+from fieldkit.tui.widgets.display import Bar, Label
+
+T = TypeVar("T")
+_AROUND = 6  # rows: the status bar, the footer and the box's edges
+
+
+class Dialog(Page, Generic[T]):
+    def __init__(self, title: Text, text: Text = "", tone: Tone = "plain") -> None:
+        super().__init__(classes=tone)
+        self.heading, self.text = toned(title, tone), text
+        self.answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+
+    def compose(self) -> ComposeResult:
+        yield self.status
+        with Vertical(id="box"):
+            yield Label(self.heading, "strong", id="title")
+            yield from self.body()
+        yield self.footer
+
+    def body(self) -> ComposeResult:
+        if self.text:
+            yield Label(self.text, id="text")
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._fit)
+
+    def _fit(self) -> None:
+        """A list or a long text scrolls within what the rest of the box leaves."""
+        for part in self.query("#box > Rows, #box > Form, #box > #long"):
+            others = sum(
+                one.outer_size.height + one.styles.margin.height for one in part.siblings if one.display
+            )
+            part.styles.max_height = max(self.size.height - _AROUND - others, 3)
+        self.call_after_refresh(self.app.changed)  # the keys may depend on whether it scrolls
+
+    def more_keys(self) -> Iterable[Key]:
+        yield Key("escape", "Cancel", self.close)
+
+    def give(self, answer: T) -> None:
+        if not self.answer.done():
+            self.answer.set_result(answer)
+        self.close()
+
+    def close(self) -> None:
+        if not self.answer.done():
+            self.answer.set_exception(Cancelled())
+        super().close()
+
+
+class Message(Dialog[None]):
+    def body(self) -> ComposeResult:
+        self._scroller = VerticalScroll(Label(self.text), id="long", can_focus=False)
+        yield self._scroller
+
+    def scroll_keys(self) -> Iterable[Key]:
+        page = self._scroller.size.height - 1
+        for key, lines in {"down": 1, "up": -1, "pagedown": page, "pageup": -page}.items():
+            scroll = partial(self._scroller.scroll_relative, y=lines, animate=False, immediate=True)
+            yield Key(key, "Scroll" if key == "down" and self._scroller.max_scroll_y else "", scroll)
+
+    def keys(self) -> Iterable[Key]:
+        yield Key("space", "Close", partial(self.give, None))
+        yield Key("enter", "", partial(self.give, None))
+        yield from self.scroll_keys()
+
+    def more_keys(self) -> Iterable[Key]:
+        yield Key("escape", "Close", partial(self.give, None))
+
+
+class Confirm(Message):
+    def __init__(self, title: Text, text: Text, verb: str) -> None:
+        super().__init__(title, text)
+        self._verb = verb
+
+    def keys(self) -> Iterable[Key]:
+        yield Key("y", self._verb, partial(self.give, None), confirms=True)
+        yield Key("n", "No", self.close)
+        yield from self.scroll_keys()
+
+    def more_keys(self) -> Iterable[Key]:
+        yield Key("escape", "Cancel", self.close)
+
+
+class Alarm(Dialog[None]):
+    """Only a deliberate key clears it: not Esc, and not a scanner."""
+
+    def __init__(self, title: str, text: Text, keys: Iterable[Key] = ()) -> None:
+        super().__init__(title, text)
+        self.heading = toned(
+            "  ".join(" ".join(word) for word in title.upper().split()) if len(title) < 24 else title
+        )
+        self._keys = keys
+
+    def keys(self) -> Iterable[Key]:
+        yield Key("space", "Understood", partial(self.give, None), confirms=True)
+        for key in self._keys:
+            yield Key(key.key, key.label, partial(self._then, key), confirms=True)
+
+    def _then(self, key: Key) -> object:
+        self.give(None)
+        return key.handler()
+
+    def more_keys(self) -> Iterable[Key]:
+        return ()
+
+
+class Working(Dialog[None]):
+    """Long work in a thread. It stays until the thread ends, since a thread cannot be stopped from outside."""
+
+    stopping = False
+    _progress: tuple[float, float, str] = (0, 0, "")
+    _ticks = 0
+
+    def body(self) -> ComposeResult:
+        yield Bar()
+        yield Label("", "muted", id="doing")
+
+    def on_mount(self) -> None:
+        self.set_interval(0.15, self._tick)
+
+    def report(self, done: float, total: float, text: str = "") -> None:
+        if self.stopping:
+            raise Cancelled
+        self._progress = (done, total, text)
+
+    def _tick(self) -> None:
+        if not self.closed:
+            self._ticks += 1
+            self.update()
+
+    def update(self) -> None:
+        done, total, text = self._progress
+        if total:
+            self.query_one(Bar).show(done / total, f"{done / total:4.0%}")
+        else:
+            self.query_one(Bar).show(self._ticks % 20 / 19, tone="muted")
+        self.query_one("#doing", Label).show("Stopping…" if self.stopping else text or "Working…")
+
+    def more_keys(self) -> Iterable[Key]:
+        yield Key("escape", "Stop", self._stop)
+
+    def _stop(self) -> None:
+        self.stopping = True
+
+    def close(self) -> None:
+        self.closed = True
+        self.app.drop_closed()

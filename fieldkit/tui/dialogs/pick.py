@@ -1,0 +1,187 @@
+"""Choosing from a list, and choosing a file or a folder."""
+
+import os
+import string
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from textual.app import ComposeResult
+
+from fieldkit.rules.errors import BadInput
+from fieldkit.tui.dialogs.base import Dialog
+from fieldkit.tui.keys import Key, Stroke
+from fieldkit.tui.text import Text, joined, toned
+from fieldkit.tui.widgets.display import Label
+from fieldkit.tui.widgets.line import Line
+from fieldkit.tui.widgets.rows import Column, Rows
+from fieldkit.tui.widgets.search import Search
+
+Choice = tuple[Any, Text] | tuple[Any, Text, Text]
+_MOST_LISTED = 20_000
+
+
+class Pick(Dialog[Any]):
+    def __init__(self, title: Text, choices: Iterable[Choice], text: Text = "", current: Any = None) -> None:
+        super().__init__(title, text)
+        self._choices = list(choices)
+        detailed = any(len(choice) > 2 and choice[-1] for choice in self._choices)
+        widest = max((toned(choice[1]).cell_length for choice in self._choices), default=0)
+        columns = [Column("", 1), *([Column("", min(widest, 36))] if detailed else []), Column()]
+        self._rows, self._search = Rows(columns, "Nothing to choose from."), Search()
+        self._searching = Label(id="search")
+        self._list()
+        self._rows.select(next((at for at, choice in enumerate(self._choices) if choice[0] == current), 0))
+
+    def body(self) -> ComposeResult:
+        yield from super().body()
+        yield self._searching
+        yield self._rows
+
+    def editor(self) -> Search:
+        return self._search
+
+    def _list(self) -> None:
+        found = [at for at, choice in enumerate(self._choices) if self._search.finds(*choice[1:])]
+        self._digits = {} if self._search.typing else dict(zip(found, "123456789", strict=False))
+        self._rows.show_lazily(found, self.cells)
+
+    def cells(self, at: int) -> list[Text]:
+        _, label, *detail = self._choices[at]
+        digit = toned(self._digits.get(at, ""), "accent", bold=True)
+        return [digit, label, *(toned(one, "muted") for one in detail)]
+
+    def update(self) -> None:
+        self._searching.show(self._search.shown())
+        self._list()
+
+    def keys(self) -> Iterable[Key]:
+        if self._rows.values:
+            yield Key("enter", "Select", partial(self._choose, self._rows.current))
+        yield from self._rows.keys()
+        for digit, at in zip("123456789", self._rows.values, strict=False):
+            yield Key(digit, "", partial(self._choose, at))
+        if len(self._choices) > 5:
+            yield from self._search.keys()
+
+    def _choose(self, at: int) -> None:
+        self.give(self._choices[at][0])
+
+
+def _drives() -> list[Path]:
+    """Where a USB stick turns up."""
+    if sys.platform == "win32":
+        return [drive for letter in string.ascii_uppercase if (drive := Path(f"{letter}:\\")).exists()]
+    found: list[Path] = []
+    for base, pattern in (
+        ("/media", "*"),
+        ("/media", "*/*"),
+        ("/run/media", "*/*"),
+        ("/Volumes", "*"),
+        ("/mnt", "*"),
+    ):
+        with suppress(OSError):
+            found += [path for path in Path(base).glob(pattern) if path.is_mount()]
+    return found
+
+
+class PathPick(Dialog[Path]):
+    """Typing narrows the list, or spells a whole path."""
+
+    typing, secret = True, False
+
+    def __init__(
+        self, title: Text, start: Path, suffixes: Sequence[str], *, files: bool, folders: bool, save_as: str
+    ) -> None:
+        super().__init__(title)
+        self._suffixes = tuple(suffix.lower() for suffix in suffixes)
+        self._files, self._folders, self._save_as = files, folders, save_as
+        self._rows = Rows([Column(), Column("", 12, right=True)], "Nothing here matches.")
+        self._where = Label(id="where")
+        self._go(start)
+
+    def body(self) -> ComposeResult:
+        yield self._where
+        yield self._rows
+
+    def editor(self) -> "PathPick":
+        return self
+
+    def take(self, stroke: Stroke) -> bool:
+        self._rows.move(-len(self._rows.values) if stroke.character else 0)
+        return bool(self._line.text or stroke.character) and self._line.take(stroke)
+
+    def _go(self, folder: Path) -> None:
+        try:
+            with os.scandir(folder) as found:
+                entries = [(not e.is_dir(), e.name) for e in islice(found, _MOST_LISTED) if e.name[0] != "."]
+        except OSError as error:
+            raise BadInput(f"Cannot open {folder}: {error.strerror}. Choose another folder.") from error
+        self._folder, self._line = folder, Line(self._save_as)
+        self._entries = sorted(entries, key=lambda entry: (entry[0], entry[1].casefold()))
+        self._drives = _drives()
+        self._rows.show(())
+
+    def _typed(self) -> Path:
+        text = self._line.text.strip().strip("\"'")  # a file dragged onto a terminal arrives quoted
+        return self._folder / os.path.expanduser(text)  # noqa: PTH111 - Path.expanduser raises for an unknown user
+
+    def update(self) -> None:
+        text, rows = "" if self._line.offered else self._line.text.strip(), list[tuple[Any, list[Text]]]()
+        typed = self._typed()
+        is_folder, is_file = os.path.isdir(typed), os.path.isfile(typed)  # noqa: PTH112, PTH113 - they never raise
+        if self._save_as and self._line.text and not is_folder:
+            rows.append(
+                (("use", typed), [toned(f"Save as {typed.name}", "accent"), "replace" if is_file else ""])
+            )
+        elif self._folders and is_folder:
+            rows.append((("use", typed), [toned(f"Use {typed if text else 'this folder'}", "accent"), ""]))
+        elif text and self._files and is_file:
+            rows.append((("use", typed), [typed.name, ""]))
+        if text and is_folder:
+            rows.append((("open", typed), [f"{text.rstrip(os.sep)}{os.sep}", toned("folder", "muted")]))
+        for file, name in self._entries:
+            wanted = not file or (self._files and name.lower().endswith(self._suffixes or ""))
+            if wanted and text.casefold() in name.casefold() and name != text:
+                cells = [name, ""] if file else [name + os.sep, toned("folder", "muted")]
+                rows.append((("use" if file else "open", self._folder / name), list(cells)))
+        if text and self._folders and not is_folder and not is_file:
+            rows.append((("use", typed), [toned(f"Use {typed}", "accent"), toned("new folder", "muted")]))
+        if not text:
+            places = [
+                (self._folder.parent, "up"),
+                (Path.home(), "home"),
+                *((d, "drive") for d in self._drives),
+            ]
+            rows += [
+                (("open", place), [toned(str(place), "muted"), toned(what, "muted")])
+                for place, what in places
+                if place != self._folder
+            ]
+        self._rows.show(rows)
+        where = str(self._folder)
+        self._where.show(
+            joined(
+                toned(where if len(where) < 60 else f"…{where[-58:]}", "muted"), self._line.box(60), by="\n"
+            )
+        )
+
+    def keys(self) -> Iterable[Key]:
+        if self._rows.values:
+            yield Key("enter", "Open" if self._rows.current[0] == "open" else "Select", self._choose)
+        yield from self._rows.keys()
+        if not self._line.text:
+            yield Key("backspace", "Up a folder", partial(self._go, self._folder.parent))
+
+    async def _choose(self) -> None:
+        action, path = self._rows.current
+        path = Path(os.path.normpath(path))
+        if action == "open":
+            return self._go(path)
+        if self._save_as and os.path.isfile(path):  # noqa: PTH113
+            await self.app.confirm("Replace the file?", f"{path} exists.", verb="Replace")
+        return self.give(path)

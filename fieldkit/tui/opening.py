@@ -1,0 +1,96 @@
+"""From the first frame to a project on show, and back out."""
+
+import pkgutil
+from functools import partial
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from fieldkit.actions.folders import holds_project, practice_folder
+from fieldkit.rules.errors import FieldkitError
+from fieldkit.tui import services
+from fieldkit.tui.place import Place
+from fieldkit.tui.theme import GLARE
+
+if TYPE_CHECKING:
+    from fieldkit.actions.project import Project
+    from fieldkit.tui.app import FieldkitApp
+
+_WATCH_SECONDS = 2
+
+
+def modules_of(package: ModuleType) -> list[ModuleType]:
+    return [
+        import_module(f"{package.__name__}.{found.name}") for found in pkgutil.iter_modules(package.__path__)
+    ]
+
+
+def begin(app: "FieldkitApp", project: "Project | None") -> None:
+    trouble = ""
+    if project is None and not app.demo and holds_project(app.folder):
+        from fieldkit.actions.project import Project
+
+        try:
+            project = Project(app.folder)
+        except FieldkitError as error:
+            trouble = str(error)
+    if project:
+        app.open(project)
+        return
+    from fieldkit.tui.screens.welcome import WelcomePage
+
+    app.show(WelcomePage(trouble))
+    if app.demo:
+        app.launch(partial(open_demo, app))
+
+
+async def open_demo(app: "FieldkitApp") -> None:
+    from fieldkit.actions.demo import practice_project
+
+    folder = practice_folder(app.folder)
+    app.open(await app.work("Setting up the practice racks", lambda report: practice_project(folder)))
+
+
+def enter(app: "FieldkitApp") -> None:
+    from fieldkit.tui.screens.racks import RackListPage
+
+    project, place = app.project, Place.kept(app.folder)
+    if project.preferences.get("glare"):
+        app.theme = GLARE.name
+    for page in app.pages:
+        page.close()
+    app.show(RackListPage(place.rack))
+    if place.step and project.summary(place.rack) and place.step in project.progress(place.rack).steps:
+        app.open_rack(place.rack, place.step)
+    app.launch(partial(_start_services, app))
+
+    version = project.version
+
+    def watch() -> None:
+        """A command, or a second copy of the app, may write to the same folder."""
+        nonlocal version
+        if project.database.lock.acquire(blocking=False):  # a long import must not freeze the screen
+            try:
+                was, version = version, project.version
+            finally:
+                project.database.lock.release()
+            if was != version:
+                app.changed()
+
+    app.set_interval(_WATCH_SECONDS, watch)
+
+
+async def _start_services(app: "FieldkitApp") -> None:
+    await app.dispatch.settled()
+    await app.wait_for_refresh()  # the racks come first
+    for service in modules_of(services):
+        app.services.append(service)
+        app.launch(partial(service.start, app))
+
+
+def end(app: "FieldkitApp") -> None:
+    for service in app.services:
+        if stop := getattr(service, "stop", None):
+            stop(app)
+    if app.is_open and app.owns_project:
+        app.project.close()

@@ -1,0 +1,139 @@
+"""A step that a person confirms, with the answers that it asks for."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from textual.app import ComposeResult
+
+from fieldkit.actions import attempts
+from fieldkit.actions.project import Evidence
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.kinds import form
+from fieldkit.rules.plan import RackPlan
+from fieldkit.rules.procedure import Field, Step
+from fieldkit.rules.verdict import Judgement
+from fieldkit.tui.keys import Key
+from fieldkit.tui.page import Panel
+from fieldkit.tui.place import Place
+from fieldkit.tui.text import Text, joined, toned
+from fieldkit.tui.widgets.display import Label
+from fieldkit.tui.widgets.form import Ask, Form
+
+
+def _fields(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> list[Field]:
+    statements = {field.name: "yes" for field in step.fields if field.type == "yes"}
+    return form.asked(step, plan, {**statements, **answers})
+
+
+def statements_for(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> list[Field]:
+    """What the confirming key vouches for."""
+    return [field for field in _fields(step, plan, answers) if field.type == "yes"]
+
+
+def asks_for(step: Step, plan: RackPlan, answers: Mapping[str, str] | None = None) -> list[Ask]:
+    """The questions that apply, given the answers so far. Statements are not among them."""
+    answers = answers or {}
+
+    def check(field: Field, text: str) -> None:
+        alone = replace(step, fields=(replace(field, when={}, unless={}),))
+        form.cleaned(alone, plan, {field.name: text})
+
+    return [
+        Ask(
+            field.name,
+            field.title,
+            answers.get(field.name, ""),
+            field.unit,
+            field.choices,
+            field.optional,
+            hint=form.limit_text(field, step, plan, answers),
+            check=partial(check, field),
+        )
+        for field in _fields(step, plan, answers)
+        if field.type != "yes"
+    ]
+
+
+def readings_of(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> dict[str, str]:
+    vouched = {field.name: "yes" for field in statements_for(step, plan, answers)}
+    return {name: value for name, value in answers.items() if value} | vouched
+
+
+class FormPanel(Panel):
+    DEFAULT_CSS = """
+    FormPanel > Form { max-height: 75%; margin-bottom: 1; }
+    """
+
+    def __init__(self, rack: str, step: Step) -> None:
+        super().__init__(rack, step)
+        self.files: list[Evidence] = []
+        self._below = Label()
+        self._draft: dict[str, str] = {}
+
+    def compose(self) -> ComposeResult:
+        place = Place.kept(self.app.folder)
+        self._draft = place.draft if (place.rack, place.step) == (self.rack, self.step.id) else {}
+        self.form = Form(self._asks(self._draft))
+        if self.form.asks:
+            yield self.form
+        yield self._below
+
+    def _asks(self, answers: Mapping[str, str]) -> list[Ask]:
+        register = self.project.charter.register.instruments.values()
+        sorts = {field.name: field.instrument for field in self.step.fields}
+        return [
+            replace(ask, suggestions=[one.serial for one in register if one.sort == sorts[ask.name]])
+            for ask in asks_for(self.step, self.plan, answers)
+        ]
+
+    def editor(self) -> Form:
+        return self.form
+
+    def readings(self) -> dict[str, str]:
+        return readings_of(self.step, self.plan, self.form.answers())
+
+    def _forecast(self) -> Judgement | None:
+        """So that a slip of the finger is seen before it becomes a fail on record."""
+        try:
+            done = self.form.complete and not self.form.typing
+            return form.judge_form(self.step, self.plan, None, self.readings()) if done else None
+        except BadInput:
+            return None
+
+    def update(self) -> None:
+        answers = self.form.answers()
+        self.form.show(self._asks(answers))
+        if (draft := {name: value for name, value in answers.items() if value}) != self._draft:
+            self._draft = draft
+            Place(self.rack, self.step.id, draft).keep(self.app.folder)
+        lines: list[Text] = [
+            joined(toned("□", "accent"), field.title, by=" ")
+            for field in statements_for(self.step, self.plan, answers)
+        ]
+        if self.files:
+            lines.append(joined(toned("Attached", "muted"), ", ".join(file.name for file in self.files)))
+        if (forecast := self._forecast()) and not forecast.passed:
+            lines.insert(0, toned(f"This will FAIL. {forecast.reasons[0]}", "fail", bold=True))
+        self._below.show(joined(*lines, by="\n"))
+
+    def keys(self) -> Iterable[Key]:
+        if forecast := self._forecast():
+            vouched = statements_for(self.step, self.plan, self.form.answers())
+            label = "Record the fail" if not forecast.passed else "All true" if len(vouched) > 1 else "Done"
+            yield Key("y", label, self.record, confirms=True)
+        yield from self.form.keys()
+        if self.form.typing:
+            yield Key("escape", "Other keys", self.form.leave)
+        yield Key("i", "Attach a file", self._add_file)
+
+    async def _add_file(self) -> None:
+        self.files.append(Evidence.read(await self.app.pick_path("Attach a file to this step")))
+
+    async def record(self) -> None:
+        entry = attempts.Entry(self.readings(), files=self.files)
+        await self.app.act(attempts.record, self.project, self.rack, self.step.id, entry)
+        self.files = []
+
+
+PANEL = FormPanel

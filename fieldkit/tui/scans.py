@@ -1,0 +1,163 @@
+"""Where a scan goes. The page on show has the first claim, except on a rack's label."""
+
+from inspect import isawaitable
+from typing import TYPE_CHECKING
+
+from fieldkit.rules.codes import CABLE, PREFIX, RACK, SIGNOFF, id_in
+from fieldkit.rules.errors import BadInput, FieldkitError, NotSaved
+from fieldkit.rules.history import PROGRAMME, UNPLACED
+from fieldkit.tui.dialogs.base import Alarm, Dialog, Message
+from fieldkit.tui.keys import Key
+from fieldkit.tui.text import fitted, joined, tone_of, toned
+from fieldkit.tui.words import mark, state_words
+
+if TYPE_CHECKING:
+    from fieldkit.actions.project import Project
+    from fieldkit.tui.app import FieldkitApp
+
+
+class CableCard(Message):
+    """The next scan takes its place."""
+
+
+async def take_scan(app: "FieldkitApp", code: str) -> None:
+    """A refusal goes on the notice line: a dialog would swallow the scans that follow."""
+    try:
+        await _route(app, code)
+    except NotSaved:
+        raise
+    except FieldkitError as error:
+        app.bell()
+        app.say(str(error), "fail")
+
+
+async def _route(app: "FieldkitApp", code: str) -> None:
+    if not app.is_open:
+        raise BadInput("Open a project before you scan.")
+    if isinstance(app.page, Alarm):
+        raise BadInput("That scan did not count. Read this, then press Space.")
+    if isinstance(app.page, CableCard):
+        app.page.give(None)
+    permanent = id_in(code) or ""
+    if rack := _rack_of(app.project, code):
+        return await _at_rack(app, rack, code)
+    if permanent.startswith(RACK):
+        return await _unknown_rack(app, code)
+    assert app.page
+    taken = app.page.scanned(code)
+    if await taken if isawaitable(taken) else taken:
+        return None
+    if isinstance(app.page, Dialog):
+        raise BadInput("That scan did not count. Finish or cancel this first.")
+    if permanent.startswith(SIGNOFF):
+        from fieldkit.tui.screens.signoff import look_up
+
+        return await look_up(app, permanent)
+    if permanent.startswith(CABLE):
+        return await _show_cable(app, permanent)
+    if app.rack and len(named := app.project.plan(app.rack).items_called(code)) == 1:
+        return await _show_cable(app, named[0])
+    if code.startswith(PREFIX):
+        raise BadInput(f"{code[:30]} is not a whole code. Scan it again.")
+    raise BadInput(f"{code[:40]} is not the label of a rack or a cable here.")
+
+
+def _rack_of(project: "Project", code: str) -> str | None:
+    """By our label, or by a site's own barcode of the rack's name."""
+    if (permanent := id_in(code)) is not None:
+        return permanent if permanent.startswith(RACK) and project.summary(permanent) else None
+    try:
+        return rack if (rack := project.rack(code)) != PROGRAMME else None
+    except BadInput:
+        return None
+
+
+def whose(project: "Project", code: str) -> str:
+    """Names a cable that is not this step's."""
+    permanent = id_in(code) or ""
+    racks = project.racks_with(permanent) if permanent.startswith(CABLE) else []
+    if not racks:
+        return f"{code[:40]} is no cable of this project"
+    plans = [project.plan(rack) for rack in racks]
+    cable, owners = plans[0].cables[permanent], [plan.name for plan in plans if plan.id != UNPLACED]
+    return f"{cable.name} is a {cable.kind} cable of {' and '.join(owners) or 'no rack yet'}"
+
+
+async def _at_rack(app: "FieldkitApp", rack: str, code: str) -> None:
+    from fieldkit.tui.screens.rack import rack_page
+
+    page, name = rack_page(app), app.project.progress(rack).name
+    if page and page.rack not in (rack, PROGRAMME):
+        switch = Key("o", f"Open {name[:30]}", lambda: app.open_rack(rack))
+        return await _wrong_rack(app, name, [switch])
+    if isinstance(app.page, Dialog):
+        if await _offer(app, code):
+            return None
+        raise BadInput(f"That is {name}. Finish or cancel this first.")
+    app.open_rack(rack)
+    await app.dispatch.settled()
+    page = rack_page(app)
+    if not (page and page.progress[page.step].step.kind == "identify" and await _offer(app, code)):
+        app.say(f"This is {name}.", "pass")
+    return None
+
+
+async def _offer(app: "FieldkitApp", code: str) -> bool:
+    taken = app.page.scanned(code) if app.page else False
+    return await taken if isawaitable(taken) else taken
+
+
+async def _unknown_rack(app: "FieldkitApp", code: str) -> None:
+    from fieldkit.tui.screens.rack import rack_page
+
+    page = rack_page(app)
+    if page is None or page.rack == PROGRAMME:
+        raise BadInput(f"{code} is a rack that this laptop does not know. Sync, or check the project.")
+    await _wrong_rack(app, f"an unknown rack ({code})", [])
+
+
+async def _wrong_rack(app: "FieldkitApp", scanned: str, keys: list[Key]) -> None:
+    from fieldkit.tui.screens.rack import rack_page
+
+    page = rack_page(app)
+    assert page
+    page.halt()
+    text = joined(
+        joined(toned("You scanned", "muted"), toned(scanned, "fail", bold=True)),
+        joined(toned("The screen is on", "muted"), toned(page.progress.name, "strong")),
+        " ",
+        "Touch nothing until you know which rack you are at.",
+        by="\n",
+    )
+    await app.alarm("Wrong rack", text, keys)
+
+
+async def _show_cable(app: "FieldkitApp", item: str) -> None:
+    from fieldkit.tui.screens.rack import rack_page
+
+    project, page = app.project, rack_page(app)
+    racks = project.racks_with(item)
+    if not racks:
+        raise BadInput(f"{item} is a cable that this laptop does not know. Sync, or check the project.")
+    rack = app.rack if app.rack in racks else racks[0]
+    assert rack
+    if page is None and rack != UNPLACED and len(app.pages) == 1:
+        app.open_rack(rack)
+    progress = project.progress(rack)
+    cable = progress.plan.cables[item]
+    facts = {
+        "Rack": ", ".join(project.plan(one).name for one in racks if one != UNPLACED) or "none yet",
+        "Kind": joined(cable.kind, cable.medium, f"{cable.length_m} m" if cable.length_m else ""),
+        "From": joined(str(cable.a), str(cable.new_a or ""), by="  →  "),
+        "To": joined(str(cable.b), str(cable.new_b or ""), by="  →  "),
+    }
+    lines = [joined(fitted(toned(title, "muted"), 5), value) for title, value in facts.items()]
+    cells = [(step.step, step.cells[item].state) for step in progress.steps.values() if item in step.cells]
+    lines += [toned(" ")] * bool(cells)
+    lines += [
+        joined(mark(state), fitted(step.title, 44), toned(state_words(state), tone_of(state)), by=" ")
+        for step, state in cells
+    ]
+    foreign = page is not None and page.rack not in (*racks, PROGRAMME)
+    title = f"{cable.name} is NOT a cable of {page.progress.name}" if page and foreign else cable.name
+    await app.ask(CableCard(title, joined(*lines, by="\n"), "warn" if foreign else "plain"))

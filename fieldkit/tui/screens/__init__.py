@@ -1,0 +1,1 @@
+"""One module for each screen. Those with a `MENU` are listed in the menu."""

@@ -1,0 +1,305 @@
+"""One rack, with one step in focus."""
+
+from collections.abc import Awaitable, Iterable, Iterator
+from functools import cache, partial
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.states import TROUBLE, State, StepProgress
+from fieldkit.tui import errands
+from fieldkit.tui.keys import Editor, Key
+from fieldkit.tui.page import Page, Panel
+from fieldkit.tui.panels.resting import RestingPanel, in_the_way
+from fieldkit.tui.place import Place
+from fieldkit.tui.screens.history import HistoryPage
+from fieldkit.tui.screens.steps import StepsPage, listed, titled
+from fieldkit.tui.text import badge, counted, joined, toned
+from fieldkit.tui.widgets.brief import Brief
+from fieldkit.tui.widgets.rows import Column, Rows
+from fieldkit.tui.words import gist, verdict_of
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+_WIDE = 116  # columns: room for the list of steps beside an 80-column panel
+
+
+@cache
+def panel_for(kind: str, each: str) -> type[Panel]:
+    if kind == "form" and each:
+        from fieldkit.tui.panels.items import ItemsPanel
+
+        return ItemsPanel
+    panel: type[Panel] = import_module(f"fieldkit.tui.panels.{kind.replace('-', '_')}").PANEL
+    return panel
+
+
+def rack_page(app: "FieldkitApp") -> "RackPage | None":
+    return next((page for page in app.pages if isinstance(page, RackPage) and not page.closed), None)
+
+
+def open_rack(app: "FieldkitApp", rack: str, step: str | None = None) -> None:
+    """Closes whatever lies above the rack list, or above this rack if it is open already."""
+    progress = app.project.progress(rack)
+    step = progress[step].id if step else None
+    page = next((page for page in app.pages if isinstance(page, RackPage) and page.rack == rack), None)
+    if page and step:
+        page.go(step)
+    for above in app.pages[app.pages.index(page) + 1 if page else 1 :]:
+        above.close()
+    if page is None:
+        app.pages[0].point_at(rack)
+        app.show(RackPage(rack, step or _first(progress)))
+
+
+def _first(progress: Progress) -> str:
+    done = [step.id for step in progress.steps.values() if step.done and step.step.role != MAKE_SAFE]
+    return progress.next.id if progress.next else done[-1] if done else next(iter(progress.steps))
+
+
+def _can_work(progress: Progress, step: StepProgress) -> bool:
+    items = [item for item, cell in step.cells.items() if step.done or cell.state is not State.PASSED]
+    return any(not progress.obstacles(step.id, item) for item in items)
+
+
+class RackPage(Page):
+    help = (
+        "One step at a time: do what it says, then press the bright key. The next step comes up by itself. "
+        "The strip at the top shows every step of the rack, and the dot is where you are."
+    )
+
+    def __init__(self, rack: str, step: str) -> None:
+        super().__init__()
+        self.rack, self.step = rack, step
+        self.panel: Panel | None = None
+        self.redo: frozenset[str | None] | None = None  # what is being done again, although it has passed
+        self._brief, self._area = Brief(), Vertical(id="body")
+        self._list = Rows([Column()], id="steps")
+        self._attempts: int | None = None  # the step's count when it came into focus
+        self._rework: tuple[str, frozenset[str | None]] | None = None  # where to go after make-safe
+        self._swapping = self._halted = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self.status, self._list, self._brief, self._area, self.footer)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width >= _WIDE, "wide")
+        self.app.changed()
+
+    @property
+    def progress(self) -> Progress:
+        return self.project.progress(self.rack)
+
+    @property
+    def settled(self) -> bool:
+        return self.panel is not None and not self._swapping
+
+    def rack_in_view(self) -> str:
+        return self.rack
+
+    def go(self, step: str, redo: frozenset[str | None] | None = None) -> None:
+        self.step, self.redo, self._attempts = step, redo, None
+
+    def halt(self) -> None:
+        """Drop whatever was being captured. The panel starts afresh when the page is next on show."""
+        if self.panel:
+            self.panel.stop()
+        self._halted = True
+
+    def close(self) -> None:
+        if self.panel:
+            self.panel.stop()
+        Place(self.rack).keep(self.app.folder)
+        super().close()
+
+    def update(self) -> None:
+        if self._swapping:
+            return
+        progress = self.progress
+        if self.step not in progress.steps:  # a new run, under another procedure
+            self.go(_first(progress))
+        self._move_on(progress)
+        focus = progress[self.step]
+        if self._attempts is None:
+            self._attempts = len(focus.attempts)
+            if (place := Place.kept(self.app.folder)).rack != self.rack or place.step != self.step:
+                Place(self.rack, self.step).keep(self.app.folder)
+        wanted = self._panel_wanted(progress, focus)
+        if (
+            self._halted
+            or type(self.panel) is not wanted
+            or not self.panel
+            or self.panel.step is not focus.step
+        ):
+            self._swapping, self._halted = True, False
+            self.app.launch(partial(self._swap, wanted(self.rack, focus.step)))
+            return
+        self.panel.redo = self.redo
+        self.panel.update()
+        self._brief.show(progress, focus, self.panel.limit(), self.panel.compact)
+        if self.has_class("wide"):
+            self._list.show_lazily(
+                (step.id for step in listed(progress)), lambda step: [titled(progress[step])]
+            )
+            self._list.select(self.step)
+
+    def _panel_wanted(self, progress: Progress, focus: StepProgress) -> type[Panel]:
+        panel = self.panel
+        if panel and panel.step is focus.step and not isinstance(panel, RestingPanel):
+            if panel.busy or (panel.stays and focus.state is State.PASSED):
+                return type(panel)
+        if focus.step.rules is None:
+            return RestingPanel
+        due = not focus.done or self.redo is not None
+        open_ = focus.state is State.RUNNING or (due and _can_work(progress, focus))
+        # A signature's panel also shows the signed document.
+        signed = focus.step.is_signature and focus.state is State.PASSED
+        return panel_for(focus.step.kind, focus.step.each) if open_ or signed else RestingPanel
+
+    async def _swap(self, panel: Panel) -> None:
+        with self.app.batch_update():
+            if old := self.panel:
+                old.stop()
+                await old.remove()
+            self.panel = panel
+            if not self.closed:
+                await self._area.mount(panel)
+            self._swapping = False
+            self.app.arrive()
+
+    def _move_on(self, progress: Progress) -> None:
+        """After a pass recorded here. One that a sync brings must not change the step under a finger."""
+        focus = progress[self.step]
+        attempts = focus.attempts
+        if self._attempts is None or len(attempts) <= self._attempts:
+            return
+        self._attempts = len(attempts)
+        last = max(attempts, key=lambda attempt: attempt.bit)
+        if last.record.key != self.project.key.public:
+            return
+        if self.redo:
+            self.redo -= {last.item}
+            if self.redo and last.passed:
+                return
+        elif self.redo is not None and focus.step.each:
+            return  # there may be more to do again
+        self.redo = None
+        if not last.passed:
+            self.app.bell()
+        elif focus.state is State.PASSED:
+            whole = f"all {counted(len(focus.cells), focus.step.each)}" if focus.step.each else ""
+            words = badge("PASS") if whole else verdict_of(last)
+            self.app.say(joined(words, focus.step.title, toned(whole or gist(last), "muted"), by=" "))
+            if not (self.panel and self.panel.stays):
+                self._next()
+
+    def _open_steps(self) -> list[StepProgress]:
+        progress = self.progress
+        steps = (step for step in progress.steps.values() if not step.done and not step.frozen)
+        return [step for step in steps if step.state is not State.BLOCKED and not progress.waits_for(step.id)]
+
+    def _following(self) -> StepProgress | None:
+        progress = self.progress
+        focus, first = progress[self.step], progress.next
+        if first and first is not focus and first.step.role == MAKE_SAFE:
+            return first
+        others = [step for step in self._open_steps() if step is not focus]
+        if focus.done:  # whoever works on the fibre is not sent back to the cooling
+            near = (s for s in others if s.step.phase == focus.step.phase and s.state is not State.RUNNING)
+            return next(near, first)
+        order = list(progress.steps)
+        later = [step for step in others if order.index(step.id) > order.index(focus.id)]
+        return next(iter(later + others), first if first is not focus else None)
+
+    def _next(self) -> None:
+        rework, self._rework = self._rework, None
+        if rework and self.progress[self.step].done:
+            self.go(*rework)
+        elif following := self._following():
+            self.go(following.id)
+
+    def _go_to_rework(self) -> None:
+        progress = self.progress
+        focus = progress[self.step]
+        repair = progress[focus.step.rework]
+        failed = frozenset(item for item, cell in focus.cells.items() if cell.state in TROUBLE)
+        items = failed & repair.cells.keys() if repair.step.each else frozenset((None,))
+        self._again(repair, items)
+
+    def _again(self, step: StepProgress, items: frozenset[str | None]) -> None:
+        progress = self.progress
+        make_safe = progress.procedure.with_role(MAKE_SAFE)
+        if make_safe and progress.hazards.intersection(step.step.unsafe_while):
+            self._rework = (step.id, items)
+            self.go(make_safe.id, frozenset((None,)))
+            self.app.say(f"First make the rack safe. Then: {step.step.title}.", "warn")
+        else:
+            self.go(step.id, items if step.done else None)
+
+    async def _redo(self) -> None:
+        progress = self.progress
+        focus = progress[self.step]
+        if not progress.hazards.intersection(focus.step.unsafe_while) and not _can_work(progress, focus):
+            return await self.app.tell("Not now", "\n".join(progress.obstacles(self.step)), "warn")
+        return self._again(focus, frozenset(() if focus.step.each else (None,)))
+
+    def _turn(self, by: int) -> None:
+        order = [step.id for step in listed(self.progress)]
+        at = order.index(self.step) if self.step in order else 0
+        self.go(order[max(min(at + by, len(order) - 1), 0)])
+
+    def editor(self) -> Editor | None:
+        return self.panel.editor() if self.panel else None
+
+    def scanned(self, code: str) -> bool | Awaitable[bool]:
+        return self.panel.scanned(code) if self.panel else False
+
+    def keys(self) -> Iterable[Key]:
+        if self.panel is None:
+            return
+        progress = self.progress
+        focus, resting = progress[self.step], isinstance(self.panel, RestingPanel)
+        if focus.state in (State.FAILED, State.CONFLICT) and focus.step.rework and not focus.frozen:
+            yield Key("w", "Rework", self._go_to_rework)
+        yield from self.panel.keys()
+        if resting:
+            yield from self._resting_keys(progress, focus)
+        if self._following():
+            idle = resting or focus.done or focus.state is State.RUNNING
+            yield Key("n", "Next step" if idle else "", self._next)
+        yield Key("right", "Browse" if resting else "", partial(self._turn, 1))
+        yield Key("left", "", partial(self._turn, -1))
+
+    def _resting_keys(self, progress: Progress, focus: StepProgress) -> Iterator[Key]:
+        step = focus.step
+        if focus.frozen:
+            return
+        if focus.state is State.PASSED or (step.role == MAKE_SAFE and progress.hazards):
+            yield Key("r", "Redo" if focus.state is State.PASSED else "Make safe", self._redo)
+        if focus.done:
+            return
+        if waits := in_the_way(progress, step.id):
+            yield Key("w", "Go to what it waits for", partial(self.go, waits[0].id))
+        elif progress.hazards.intersection(step.unsafe_while):
+            yield Key("w", "Make safe", self._redo)
+        if errands.lacking(progress, step.id):
+            yield Key("e", "Add to the plan", partial(errands.fill_plan, self.app, self.rack, step.id))
+        if step.each and not focus.cells:
+            yield Key(
+                "d", f"Declare no {step.each}s", partial(errands.declare_none, self.app, self.rack, step.id)
+            )
+
+    def more_keys(self) -> Iterable[Key]:
+        app, where = self.app, (self.rack, self.step)
+        yield Key(
+            "f", "Fail", partial(errands.report_fail, app, *where, self.panel.item() if self.panel else None)
+        )
+        yield Key("s", "Steps", lambda: app.show(StepsPage(*where)))
+        yield Key("h", "History", lambda: app.show(HistoryPage(*where)))
+        yield Key("o", "Other", partial(errands.others, app, *where))
+        yield Key("escape", "Racks", self.close)

@@ -1,0 +1,215 @@
+"""The rack list: the app's home."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import ComposeResult
+from textual.content import Content
+
+from fieldkit.rules.codes import fold
+from fieldkit.rules.history import PROGRAMME
+from fieldkit.rules.summary import RackSummary
+from fieldkit.tui.keys import Key
+from fieldkit.tui.page import Entry, Page
+from fieldkit.tui.text import Text, badge, counted, joined, tone_of, toned
+from fieldkit.tui.widgets.display import Label
+from fieldkit.tui.widgets.form import Ask
+from fieldkit.tui.widgets.rows import Column, Rows
+from fieldkit.tui.widgets.search import Search
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+_BAR, _WIDE = 10, 116
+_EMPTY = "No racks yet. Press i to import a plan from a spreadsheet, or a to add one rack by hand."
+
+
+def _state(rack: RackSummary) -> str:
+    return "not begun" if not rack.run and rack.state == "ready" else rack.state
+
+
+def _bar(rack: RackSummary) -> Content:
+    full = rack.passed * _BAR // max(rack.total, 1)
+    line = toned("━" * full, "pass") + Content.styled("━" * (_BAR - full), "$line")
+    return line + toned(f" {rack.passed:2}/{rack.total}", "muted")
+
+
+def _route(rack: RackSummary) -> Content:
+    return joined(rack.position, rack.new_position, by=" → ")
+
+
+class RackListPage(Page):
+    help = (
+        "Every rack of the project, with the step that comes next. Scan a rack's label to open it, or choose "
+        "one and press Enter. Search finds names, positions, waves, states and steps."
+    )
+
+    def __init__(self, start: str = "") -> None:
+        super().__init__()
+        self._start = start
+        self._rows, self._detail, self._search = Rows([]), Label(id="detail"), Search()
+        self._racks: dict[str, RackSummary] = {}
+        self._words: dict[str, str] = {}  # what search looks through, made on the first search
+        self._version, self._listed = -1, ""
+        self._tally, self._longest = Content(), 0
+
+    def body(self) -> ComposeResult:
+        yield self._rows
+        yield self._detail
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.app.changed()
+
+    def editor(self) -> Search:
+        return self._search
+
+    def rack_in_view(self) -> str | None:
+        current: str | None = self._rows.current
+        return current
+
+    def point_at(self, rack: str) -> None:
+        self._start = rack
+        self._search.clear()
+
+    def update(self) -> None:
+        stale = self._version != (version := self.project.version)
+        if stale:
+            self._load()
+        if stale or self._listed != self._search.text:
+            self._version, self._listed = version, self._search.text
+            self._rows.empty = "No rack matches." if self._racks else _EMPTY
+            self._rows.show_lazily(self._found(), self._cells)
+        self._rows.select(self._start)
+        self._start = ""
+        wide = [Column("Type", 11), Column("Position")] if self.size.width >= _WIDE else []
+        columns = [
+            Column("Rack", self._longest),
+            Column("State", 12),
+            Column("Progress", 16),
+            Column("Next step"),
+            *wide,
+        ]
+        if columns != self._rows.columns:
+            self._rows.columns = columns
+            self._rows.refresh()
+        found = toned(f"{len(self._rows.values):,} found", "muted") if self._search.text else ""
+        self.heading = joined(
+            counted(len(self._racks), "rack"), joined(self._search.shown(), found) or self._tally, by="    "
+        )
+        self._detail.display = bool(self._racks)
+        self._detail.show(self._about(self._racks[self._rows.current]) if self._rows.values else "")
+
+    def _load(self) -> None:
+        self._racks, self._words = {rack.id: rack for rack in self.project.racks()}, {}
+        self._longest = min(max((len(rack.name) for rack in self._racks.values()), default=0), 22) + 2
+        self._longest = max(self._longest, 8)
+        counts = Counter(map(_state, self._racks.values()))
+        order = ("fail", "warn", "live", "accent", "pass", "muted")
+        states = sorted(counts, key=lambda state: (order.index(tone_of(state)), state))
+        tally = joined(*(toned(f"{counts[state]:,} {state}", tone_of(state)) for state in states), by="   ")
+        self._tally = tally.stylize("not bold")
+
+    def _found(self) -> Iterable[str]:
+        if not (words := self._search.words):
+            return self._racks
+        self._words = self._words or {
+            r.id: fold(
+                f"{r.name} {r.type} {r.wave} {r.position} {r.new_position} {_state(r)} {r.next} {r.next_title}"
+            )
+            for r in self._racks.values()
+        }
+        found = [rack for rack, text in self._words.items() if all(word in text for word in words)]
+        wanted = " ".join(words)
+        found.sort(key=lambda rack: not self._words[rack].startswith(wanted))  # names before the rest
+        self._start = self._start or next(iter(found), "")
+        return found
+
+    def _cells(self, rack_id: str) -> list[Text]:
+        rack = self._racks[rack_id]
+        state = toned(_state(rack), tone_of(_state(rack)), bold=bool(rack.troubles))
+        place = [toned(rack.type, "muted"), toned(_route(rack), "muted")]
+        return [
+            toned(rack.name, "strong"),
+            state,
+            _bar(rack),
+            rack.next_title or toned("Nothing left", "muted"),
+            *place,
+        ]
+
+    def _about(self, rack: RackSummary) -> Content:
+        hazards = (badge(hazard.upper(), "warn") for hazard in rack.hazards)
+        facts = joined(rack.type, f"wave {rack.wave}" if rack.wave else "", _route(rack), by="   ")
+        last = f"Last record: {rack.person}, {rack.time[:10]} {rack.time[11:16]} UTC"
+        second = (
+            toned(rack.blocker, "fail" if rack.state == "failed" else "warn")
+            if rack.blocker
+            else toned(last, "muted")
+        )
+        return joined(joined(toned(rack.name, "strong"), *hazards, toned(facts, "muted")), second, by="\n")
+
+    def keys(self) -> Iterable[Key]:
+        if self._rows.values:
+            yield Key("enter", "Open", partial(self.app.open_rack, self._rows.current))
+        yield from self._rows.keys()
+        if self._racks:
+            yield from self._search.keys()
+        yield Key("i", "Import", self._import)
+        yield Key("a", "Add rack", partial(add_rack, self.app))
+        if self._racks:
+            yield Key("b", "Board", self._board)
+
+    def more_keys(self) -> Iterable[Key]:
+        yield Key("p", "Programme", partial(self.app.open_rack, PROGRAMME))
+
+    async def _import(self) -> None:
+        from fieldkit.tui.screens.importing import import_plan
+
+        await import_plan(self.app)
+
+    def _board(self) -> None:
+        from fieldkit.tui.screens.board import BoardPage
+
+        self.app.show(BoardPage())
+
+
+async def add_rack(app: "FieldkitApp") -> None:
+    from fieldkit.actions import edits
+    from fieldkit.tui.errands import figure_ask
+
+    charter = app.project.charter
+    procedures = sorted(
+        (name for name in charter.procedure_ids if name != PROGRAMME), key=lambda name: name != "move"
+    )
+    asks = [
+        figure_ask("name"),
+        Ask("type", "Rack type", choices=list(charter.rack_types)),
+        Ask("procedure", "Procedure", procedures[0], choices=procedures),
+        *(
+            figure_ask(name, optional=True)
+            for name in ("position", "new_position", "operating_bar", "ceiling_bar")
+        ),
+    ]
+
+    async def record(answers: dict[str, str]) -> None:
+        rack = await app.act(edits.add_rack, app.project, answers["name"], answers)
+        home = app.pages[0]
+        assert isinstance(home, RackListPage)
+        home.point_at(rack)
+
+    text = "The two pressures are the maker's, for a liquid-cooled rack. Once work has begun, only a supervisor can give them."
+    answers = await app.form("Add a rack", asks, text, "Add rack", submit=record)
+    app.say(f"{answers['name']} is added.", "pass")
+
+
+MENU = [
+    Entry("Add a rack", add_rack, "Plan", "One rack, by hand."),
+    Entry(
+        "Programme",
+        lambda app: app.open_rack(PROGRAMME),
+        "Plan",
+        "The whole move's gates, from assessment to the end.",
+    ),
+]

@@ -1,0 +1,68 @@
+"""All of a rack's steps, to pick one."""
+
+from collections.abc import Iterable, Iterator
+
+from textual.app import ComposeResult
+
+from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.states import State, StepProgress
+from fieldkit.tui.keys import Key
+from fieldkit.tui.page import Page
+from fieldkit.tui.text import Text, joined, toned
+from fieldkit.tui.widgets.rows import Column, Rows
+from fieldkit.tui.widgets.search import Search
+from fieldkit.tui.words import mark, state_of
+
+
+def listed(progress: Progress) -> Iterator[StepProgress]:
+    """`make-safe` is listed only while there is something to make safe, or it has been done."""
+    for step in progress.steps.values():
+        if step.step.role != MAKE_SAFE or progress.hazards or step.state is not State.NOT_APPLICABLE:
+            yield step
+
+
+def titled(step: StepProgress) -> Text:
+    faint = step.state in (State.BLOCKED, State.NOT_APPLICABLE, State.NOT_RECORDED)
+    return joined(mark(step.state), toned(step.step.title, "muted" if faint else "plain"), by=" ")
+
+
+class StepsPage(Page):
+    help = "Every step of this rack, in order. Enter opens one, to work on it or to see what it waits for."
+
+    def __init__(self, rack: str, focus: str) -> None:
+        super().__init__()
+        self._rack, self._start = rack, focus
+        self._rows = Rows(
+            [Column("Phase", 11), Column("Step"), Column("", 6), Column("State", 14)], "No step matches."
+        )
+        self._search = Search()
+
+    def body(self) -> ComposeResult:
+        yield self._rows
+
+    def editor(self) -> Search:
+        return self._search
+
+    def update(self) -> None:
+        progress = self.project.progress(self._rack)
+        self.heading = joined(f"Steps of {progress.name}", self._search.shown(), by="    ")
+        rows, phase = [], ""
+        for step in listed(progress):
+            if self._search.finds(step.id, step.step.title, step.step.phase, step.state):
+                first, phase = step.step.phase != phase, step.step.phase
+                safety = toned("safety" if step.step.safety else "", "muted")
+                rows.append(
+                    (step.id, [toned(phase if first else "", "accent"), titled(step), safety, state_of(step)])
+                )
+        self._rows.show(rows)
+        self._rows.select(self._start)
+        self._start = ""
+
+    def keys(self) -> Iterable[Key]:
+        if self._rows.values:
+            yield Key("enter", "Open", self._open)
+        yield from self._rows.keys()
+        yield from self._search.keys()
+
+    def _open(self) -> None:
+        self.app.open_rack(self._rack, self._rows.current)

@@ -1,0 +1,136 @@
+"""Rack types and their limits. Anyone can read them, and a supervisor can change them."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from textual.app import ComposeResult
+
+from fieldkit.actions import edits
+from fieldkit.rules.codes import fold
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.figures import FIGURES, Guard
+from fieldkit.rules.limits import Limits
+from fieldkit.rules.quantities import plain
+from fieldkit.tui.errands import figure_ask
+from fieldkit.tui.keys import Key
+from fieldkit.tui.page import Entry, Page
+from fieldkit.tui.text import Text, badge, counted, joined, toned
+from fieldkit.tui.widgets.form import Ask
+from fieldkit.tui.widgets.rows import Column, Rows
+
+_OF_A_RACK = ("type", "procedure")
+
+
+class TypesPage(Page):
+    help = (
+        "Each rack type's limits, and the figures from its maker. Change what you need, then save it all with "
+        "one passphrase. A rack under way keeps the limits it began with, unless you take it along."
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows = Rows(
+            [Column("Limit or figure"), Column("Value", 12, right=True), Column("", 6), Column("", 16)]
+        )
+        self._type = ""
+        self._changes: dict[str, str] = {}
+
+    def body(self) -> ComposeResult:
+        yield self._rows
+
+    @property
+    def _figures(self) -> dict[str, str]:
+        return self.project.charter.rack_types[self._type]
+
+    def update(self) -> None:
+        types = self.project.charter.rack_types
+        self._type = self._type or next(iter(types))
+        tabs = [
+            badge(name, "accent") if name == self._type else toned(f" {name} ", "muted") for name in types
+        ]
+        at = list(types).index(self._type)
+        self.heading = joined("Rack types", *tabs[max(at - 2, 0) :], by=" ")
+        figures = self._figures
+        names = [
+            name for name, figure in FIGURES.items() if figure.guard is not Guard.OPEN or name in figures
+        ]
+        names.sort(key=lambda name: FIGURES[name].guard is not Guard.ALWAYS)
+        self._rows.show_lazily(
+            (name for name in names if name not in _OF_A_RACK), partial(self._cells, figures)
+        )
+
+    def _cells(self, figures: dict[str, str], name: str) -> list[Text]:
+        saved, value = figures.get(name, ""), self._changes.get(name, figures.get(name, ""))
+        usual = plain(getattr(Limits, name)) if hasattr(Limits, name) else value
+        note = f"was {saved or 'not set'}" if value != saved else f"default {usual}" if value != usual else ""
+        shown = toned(value, "warn" if value != saved else "strong") if value else toned("not set", "muted")
+        return [FIGURES[name].title, shown, toned(FIGURES[name].unit or "", "muted"), toned(note, "muted")]
+
+    def keys(self) -> Iterable[Key]:
+        if self._changes:
+            yield Key("y", f"Save {counted(len(self._changes), 'change')}", self._save, confirms=True)
+        yield Key("enter", "Change", self._change)
+        yield from self._rows.keys()
+        if not self._changes:
+            yield Key("right", "Type", partial(self._turn, 1))
+            yield Key("left", "", partial(self._turn, -1))
+            yield Key("a", "Add a type", self._add)
+
+    def more_keys(self) -> Iterable[Key]:
+        yield (
+            Key("escape", "Drop changes", self._changes.clear)
+            if self._changes
+            else Key("escape", "Back", self.close)
+        )
+
+    def _turn(self, by: int) -> None:
+        names = list(self.project.charter.rack_types)
+        self._type = names[(names.index(self._type) + by) % len(names)]
+
+    async def _change(self) -> None:
+        name, figures = self._rows.current, self._figures
+        needed = FIGURES[name].guard is Guard.ALWAYS or name == "cooling"
+        ask = figure_ask(name, self._changes.get(name, figures.get(name, "")), optional=not needed)
+        typed = (await self.app.form(self._type, [ask], verb="Change", confirms=False))[name]
+        self._changes[name] = FIGURES[name].clean(typed) if typed else ""
+        if self._changes[name] == figures.get(name, ""):
+            del self._changes[name]
+
+    async def _save(self) -> None:
+        begun = [r for r in self.project.racks() if r.run and not r.signed and fold(r.type) == self._type]
+        choices = [
+            (False, "No: they keep what they began with"),
+            (True, "Yes: steps judged by the old figures reopen"),
+        ]
+        under_way = bool(begun) and await self.app.pick(
+            f"Also for {counted(len(begun), 'rack')} under way?", choices
+        )
+        await self.app.act(edits.set_rack_type, self.project, self._type, self._changes, under_way=under_way)
+        self._changes = {}
+        self.app.say(f"{self._type} is saved.", "pass")
+
+    async def _add(self) -> None:
+        async def record(answers: dict[str, str]) -> None:
+            name = fold(answers["name"])
+            if name in self.project.charter.rack_types:
+                raise BadInput(f"There is already a type called {name}. Choose another name.")
+            added = await self.app.act(edits.set_rack_type, self.project, name, {}, like=self._type)
+            self._type = added.data["name"]
+
+        await self.app.form(
+            "Add a rack type",
+            [Ask("name", "Name")],
+            f"It starts as a copy of {self._type}.",
+            "Add",
+            submit=record,
+        )
+
+
+MENU = [
+    Entry(
+        "Rack types and limits",
+        lambda app: app.show(TypesPage()),
+        "Supervisor",
+        "What each rack is judged by.",
+    )
+]

@@ -1,0 +1,102 @@
+"""The first run, and the way back from a project that will not open."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from fieldkit.rules.errors import BadInput
+from fieldkit.tui.keys import Key
+from fieldkit.tui.opening import open_demo
+from fieldkit.tui.page import Page
+from fieldkit.tui.text import toned
+from fieldkit.tui.widgets.display import Label
+from fieldkit.tui.widgets.form import Ask
+from fieldkit.tui.widgets.rows import Column, Rows
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+Way = tuple[str, str, str, Callable[["FieldkitApp"], Awaitable[None]]]
+_NAME = """\
+┏━╸ ╻ ┏━╸ ╻   ╺┳┓ ╻┏  ╻ ╺┳╸
+┣╸  ┃ ┣╸  ┃    ┃┃ ┣┻┓ ┃  ┃
+╹   ╹ ┗━╸ ┗━╸ ╺┻┛ ╹ ╹ ╹  ╹"""
+
+
+async def _create(app: "FieldkitApp") -> None:
+    asks = [
+        Ask("name", "Project name"),
+        Ask("supervisor", "Supervisor's name"),
+        Ask(
+            "passphrase",
+            "Passphrase",
+            secret=True,
+            hint="It unlocks the supervisor's signature, and cannot be reset.",
+        ),
+        Ask("again", "Passphrase again", secret=True),
+    ]
+
+    def check(answers: dict[str, str]) -> None:
+        if answers["passphrase"] != answers["again"]:
+            raise BadInput("The two passphrases differ. Type both again.")
+
+    answers = await app.form("Create a project", asks, verb="Create", submit=check)
+    from fieldkit.actions.founding import found
+
+    founding = (answers[name] for name in ("name", "supervisor", "passphrase"))
+    app.open(await app.work("Creating the project", lambda report: found(app.folder, *founding)))
+    app.say("Add a deputy or a recovery key soon (m, Crew): a forgotten passphrase ends all signing.", "warn")
+
+
+async def _join(app: "FieldkitApp") -> None:
+    from fieldkit.tui.screens.join import join
+
+    await join(app)
+
+
+async def _recover(app: "FieldkitApp") -> None:
+    from fieldkit.tui.screens.join import recover
+
+    await recover(app)
+
+
+_WAYS: tuple[Way, ...] = (
+    ("d", "Try the demo", "Practice racks, simulated instruments", open_demo),
+    ("c", "Create a project", "You are its supervisor", _create),
+    ("j", "Join a project", "With a supervisor's invitation", _join),
+    ("r", "Recover a project", "From a stick or a bucket", _recover),
+)
+
+
+class WelcomePage(Page):
+    help = "A laptop holds one project. The demo keeps apart from it, and everything it prints says PRACTICE."
+
+    def __init__(self, trouble: str = "") -> None:
+        super().__init__()
+        self._trouble = trouble
+        self._ways = [way for way in _WAYS if not trouble or way[3] is _recover]
+        self._rows = Rows([Column("", 1), Column("", 18), Column()])
+        self._rows.show(
+            (way, [toned(way[0], "accent", bold=True), way[1], toned(way[2], "muted")]) for way in self._ways
+        )
+
+    def body(self) -> ComposeResult:
+        self.status.display = False
+        yield Label(toned(_NAME, "accent", bold=True))
+        if self._trouble:
+            yield Label(toned("The project did not open. ", "fail", bold=True) + toned(self._trouble))
+        else:
+            yield Label("Move GPU racks one checked step at a time, with no network.")
+        yield self._rows
+        yield Label(f"\nData folder: {self.app.folder}", "muted")
+
+    def keys(self) -> Iterable[Key]:
+        yield Key("enter", "Select", partial(self._rows.current[3], self.app))
+        yield from self._rows.keys()
+        for letter, title, _, way in self._ways:
+            yield Key(letter, "Demo" if way is open_demo else title.split()[0], partial(way, self.app))
+
+    def more_keys(self) -> Iterable[Key]:
+        return ()

@@ -1,0 +1,1 @@
+"""The parts that pages and panels are drawn from. None of them reads a `str` as markup."""

@@ -1,0 +1,120 @@
+"""The head of the rack screen: every step as a strip, then the one in focus."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from textual.content import Content
+from textual.geometry import Size
+from textual.widget import Widget
+
+from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.states import TROUBLE, State, StepProgress
+from fieldkit.tui.text import Text, badge, joined, spread, tone_of, toned
+from fieldkit.tui.words import mark, state_words
+
+_ROOMY = 30  # rows of terminal
+
+
+class Brief(Widget):
+    DEFAULT_CSS = "Brief { height: auto; margin: 0 2 1 2; text-wrap: nowrap; }"
+    _shown: tuple[Progress, StepProgress, Text, bool] | None = None
+    _drawn: tuple[tuple[int, bool], list[Content]] | None = None
+
+    def show(self, progress: Progress, focus: StepProgress, limit: Text, compact: bool) -> None:
+        if self._shown != (progress, focus, limit, compact):
+            self._shown, self._drawn = (progress, focus, limit, compact), None
+            self.refresh(layout=not self.size.width or len(self._lines(self.size.width)) != self.size.height)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._lines(width))
+
+    def render(self) -> Content:
+        return Content("\n").join(self._lines(self.size.width))
+
+    def _lines(self, width: int) -> list[Content]:
+        room = (max(width, 20), self.app.size.height >= _ROOMY)
+        if self._drawn is None or self._drawn[0] != room:
+            self._drawn = room, list(_draw(*self._shown, *room)) if self._shown else []
+        return self._drawn[1]
+
+
+def _draw(
+    progress: Progress, focus: StepProgress, limit: Text, compact: bool, width: int, roomy: bool
+) -> Iterator[Content]:
+    step, plan, gap = focus.step, progress.plan, [Content()] * roomy
+    if roomy:
+        places = (
+            " ".join(filter(None, (plan.text(f"{new}site"), plan.text(f"{new}position"))))
+            for new in ("", "new_")
+        )
+        run = f"run {progress.run.number}" if progress.run.number > 1 else ""
+        about = joined(plan.text("type"), joined(*places, by=" → "), run, by="   ")
+        yield from (Content(), spread(toned(about, "muted"), toned(progress.procedure.title, "muted"), width))
+    yield _strip(progress, focus, width)
+    yield Content()
+    flags = [badge(hazard.upper(), "warn") for hazard in sorted(progress.hazards)]
+    safety = toned("SAFETY", "warn", bold=True) if step.safety else ""
+    state = badge(state_words(focus.state).upper(), tone_of(focus.state))
+    name = badge(toned(progress.name).truncate(24, ellipsis=True).plain, "strong")
+    title = joined(name, toned(step.title, "strong"), by=" ")
+    right = joined(safety, *flags, state, by=" ")
+    if title.cell_length + right.cell_length >= width:
+        yield from (title.truncate(width, ellipsis=True), right)
+    else:
+        yield spread(title, right, width)
+    yield from gap
+    if focus.state in TROUBLE:
+        yield from _trouble(progress, focus, width, most=5 if roomy else 2)
+    if focus.state not in TROUBLE or focus.state is State.STALE or roomy:
+        yield from toned(step.instruction).wrap(min(width, 100))
+        if step.reason and (roomy or not (compact or focus.state is State.STALE)):
+            yield from _hanging("Why", toned(step.reason, "muted"), width)
+    if limit:
+        yield from _hanging("Limit", toned(limit, "accent"), width)
+
+
+def _hanging(word: str, text: Content, width: int) -> Iterator[Content]:
+    for at, line in enumerate(text.wrap(min(width, 100) - 7)):
+        yield toned(f"{'' if at else word:7}", "muted", bold=True) + line
+
+
+def _trouble(progress: Progress, focus: StepProgress, width: int, most: int) -> Iterator[Content]:
+    cells = [cell for cell in focus.cells.values() if cell.state in TROUBLE]
+    causes: dict[str, list[str]] = {}
+    for cell in sorted(cells, key=lambda cell: cell.state is not focus.state):
+        for why in cell.why:
+            causes.setdefault(why, []).extend([progress.plan.item_name(cell.item)] if cell.item else [])
+    named = (
+        joined(
+            f"{items[0]}{f' and {len(items) - 1} more' if items[1:] else ''}:" if items else "", why, by=" "
+        )
+        for why, items in causes.items()
+    )
+    lines = toned(joined(*named, by=" ")[: most * width * 2], tone_of(focus.state), bold=True).wrap(width)
+    if len(lines) > most:
+        lines[most - 1 :] = [spread(lines[most - 1], toned("… h for all", "muted"), width)]
+    yield from lines
+    if focus.state is not State.STALE and focus.step.on_fail:
+        yield from _hanging("Now", toned(focus.step.on_fail), width)
+
+
+def _strip(progress: Progress, focus: StepProgress, width: int) -> Content:
+    steps = [
+        s for s in progress.steps.values() if s.state is not State.NOT_APPLICABLE and s.step.role != MAKE_SAFE
+    ]
+    count = toned(f"{sum(s.done for s in steps)}/{len(steps)}", "strong")
+    phases = [list(group) for _, group in groupby(steps, lambda step: step.step.phase)]
+    tail = max((len(s.step.phase) for s in steps), default=0) + 7
+    room = width - tail
+    by = " " if len(steps) + len(phases) - 1 <= room else ""
+    stretch = max((room - len(phases) + 1) // max(len(steps), 1), 1)
+
+    def cell(step: StepProgress) -> Content:
+        line = Content.styled("━", {State.PASSED: "$pass", State.READY: "$accent"}.get(step.state, "$line"))
+        if step is focus:
+            return toned("●", tone_of(step.state), bold=True) + Content().join([line] * (stretch - 1))
+        odd = step.state in TROUBLE or step.state is State.RUNNING
+        return Content().join([mark(step.state) if odd else line, *[line] * (stretch - 1)])
+
+    strip = Content(by).join(Content().join(map(cell, phase)) for phase in phases).simplify()
+    return spread(strip, joined(toned(focus.step.phase, "muted"), count, by=" "), width)

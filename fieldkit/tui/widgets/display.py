@@ -1,0 +1,108 @@
+"""Text, large digits, verdicts and a bar."""
+
+from collections.abc import Iterable
+
+from textual.content import Content
+from textual.geometry import Size
+from textual.renderables.digits import DIGITS, DIGITS3X3_BOLD
+from textual.widget import Widget
+
+from fieldkit.rules.verdict import Verdict
+from fieldkit.tui.text import Text, Tone, badge, joined, toned
+
+
+class Label(Widget):
+    DEFAULT_CSS = "Label { height: auto; }"
+
+    def __init__(
+        self, text: Text = "", tone: Tone = "plain", *, id: str | None = None, classes: str = ""
+    ) -> None:
+        super().__init__(id=id, classes=classes, markup=False)
+        self._tone = tone
+        self.text = toned(text, tone)
+
+    def show(self, text: Text, tone: Tone | None = None) -> None:
+        content = toned(text, tone or self._tone)
+        if not content.is_same(self.text):
+            self.text = content
+            self.refresh(layout=True)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return super().get_content_height(container, viewport, width) if self.text else 0
+
+    def render(self) -> Content:
+        return self.text
+
+
+def _large(value: str) -> list[str]:
+    rows = ["", "", ""]
+    for character in value:
+        if character in DIGITS:
+            at = DIGITS.index(character) * 3
+            glyph = [row.ljust(3) for row in DIGITS3X3_BOLD[at : at + 3]]
+        else:
+            glyph = [" ", " ", "•" if character == "." else character]
+        rows = [row + part for row, part in zip(rows, glyph, strict=True)]
+    return rows
+
+
+class Reading(Label):
+    """A value to be read at arm's length."""
+
+    DEFAULT_CSS = "Reading { height: 4; width: auto; text-wrap: nowrap; }"
+
+    def __init__(
+        self, caption: str = "", unit: str = "", *, id: str | None = None, classes: str = ""
+    ) -> None:
+        super().__init__(id=id, classes=classes)
+        self.caption, self.unit, self.value = caption, unit, ""
+        self.show("")
+
+    def show(self, text: Text, tone: Tone | None = "live", note: Text = "") -> None:
+        self.value = str(text)
+        tone = (tone or "live") if self.value else "muted"
+        top, middle, bottom = (toned(row, tone, bold=True) for row in _large(self.value or "---"))
+        heading = joined(toned(self.caption, "muted"), toned(note, tone, bold=True))
+        super().show(Content("\n").join([heading, top, middle, joined(bottom, self.unit, by=" ")]))
+
+
+def verdict_words(verdict: Verdict, *, marginal: bool = False, typed: bool = False) -> Content:
+    words = [verdict.upper(), *(["MARGINAL"] if marginal else []), *(["TYPED"] if typed else [])]
+    return joined(*map(badge, words), by=" ")
+
+
+class Outcome(Widget):
+    DEFAULT_CSS = "Outcome { height: auto; }"
+    _text = Content()
+
+    def show(
+        self,
+        verdict: Verdict | None,
+        reasons: Iterable[str] = (),
+        marginal: bool = False,
+        typed: bool = False,
+    ) -> None:
+        words = verdict_words(verdict, marginal=marginal, typed=typed) if verdict else ""
+        text = joined(words, joined(*reasons, by="\n"), by=" ")
+        if not text.is_same(self._text):
+            self._text = text
+            self.refresh(layout=True)
+
+    def render(self) -> Content:
+        return self._text
+
+
+class Bar(Widget):
+    DEFAULT_CSS = "Bar { height: 1; }"
+    _shown: tuple[float, Text, Tone] = (0, "", "live")
+
+    def show(self, fraction: float, text: Text = "", tone: Tone = "live") -> None:
+        self._shown = (min(max(fraction, 0), 1), text, tone)
+        self.refresh()
+
+    def render(self) -> Content:
+        fraction, text, tone = self._shown
+        words = toned(text)
+        width = max(self.size.width - (words.cell_length + 2 if words else 0), 0)
+        full = int(width * fraction)
+        return joined(toned("━" * full, tone) + Content.styled("━" * (width - full), "$line"), words)

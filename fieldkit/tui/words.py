@@ -1,0 +1,87 @@
+"""Steps and attempts, put into words."""
+
+from collections.abc import Iterator
+
+from textual.content import Content
+
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.procedure import Step
+from fieldkit.rules.record import Record
+from fieldkit.rules.states import State, StepProgress
+from fieldkit.tui.text import badge, joined, tone_of, toned
+from fieldkit.tui.widgets.display import verdict_words
+
+# Each state has a shape of its own, for those who cannot tell the colours apart.
+_MARKS = {
+    State.PASSED: "✓",
+    State.FAILED: "×",
+    State.CONFLICT: "×",
+    State.INCONCLUSIVE: "?",
+    State.STALE: "!",
+    State.RUNNING: "»",
+    State.READY: "○",
+}
+
+
+def mark(state: State) -> Content:
+    return toned(_MARKS.get(state, "·"), tone_of(state), bold=True)
+
+
+def state_words(state: str) -> str:
+    return "does not apply" if state == State.NOT_APPLICABLE else state.replace("-", " ")
+
+
+def state_of(step: StepProgress) -> Content:
+    """With a count, for a step that is part done."""
+    if step.step.each and step.state is State.READY and step.passed_items:
+        return toned(f"{step.passed_items} of {len(step.cells)}", "accent")
+    return toned(state_words(step.state), tone_of(step.state))
+
+
+def when(record: Record) -> str:
+    return f"{record.when:%Y-%m-%d %H:%M} UTC"
+
+
+def verdict_of(attempt: Attempt) -> Content:
+    if attempt.source == Source.WAIVER:
+        return badge("WAIVED")
+    return verdict_words(attempt.verdict, marginal=attempt.marginal, typed=attempt.source == Source.TYPED)
+
+
+def gist(attempt: Attempt) -> str:
+    """One line: the reading, or else the first reason."""
+    summary = attempt.facts.get("summary")
+    reason = next(iter(attempt.reasons), attempt.note)
+    return str(summary or reason) if attempt.passed else reason or str(summary or "")
+
+
+def particulars(attempt: Attempt, step: Step | None) -> Iterator[Content]:
+    """All that a person would want to read of an attempt, line by line."""
+
+    def line(title: str, value: object) -> Content:
+        return joined(toned(title, "muted"), str(value))
+
+    if attempt.void:
+        yield joined(badge("VOID", "warn"), f"{attempt.void.data['reason']} ({attempt.void.person})", by=" ")
+    if not attempt.counts:
+        yield toned("This does not count: its key was revoked, or had no right to give it.", "warn")
+    if summary := attempt.facts.get("summary"):
+        yield toned(str(summary))
+    yield from map(toned, attempt.reasons)
+    if attempt.note and attempt.note not in attempt.reasons:
+        yield line("Reason", attempt.note)
+    for field in step.fields if step else ():
+        if field.name in attempt.readings:
+            yield line(field.title, f"{attempt.readings[field.name]} {field.unit}".strip())
+    for used in attempt.instruments:
+        yield line(
+            "Instrument",
+            " ".join(str(used[key]) for key in ("model", "serial") if used.get(key)) or used["id"],
+        )
+    yield from files_of(attempt.record)
+
+
+def files_of(record: Record) -> Iterator[Content]:
+    if names := [str(file["name"]) for file in record.files]:
+        more = f", and {len(names) - 3} more" if len(names) > 3 else ""
+        yield joined(toned("Files" if len(names) > 1 else "File", "muted"), ", ".join(names[:3]) + more)
