@@ -1,5 +1,7 @@
+import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -23,3 +25,28 @@ def samples():
 def _own_data_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("FIELDKIT_DATA", str(tmp_path / "default-data"))
     monkeypatch.delenv("FIELDKIT_PASSPHRASE", raising=False)
+
+
+@pytest.fixture
+def project(tmp_path):
+    from tests.support import new_project
+
+    with new_project(tmp_path / "data") as opened:
+        yield opened
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs a command line in this process. Gives its exit status, `out`, `err` and `json`."""
+    from fieldkit.cli import main
+
+    monkeypatch.setenv("FIELDKIT_PASSPHRASE", "practice")
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        parsed = json.loads(out) if "--json" in arguments else None
+        return SimpleNamespace(status=status, out=out, err=err, json=parsed)
+
+    return run

@@ -25,3 +25,7 @@ class InstrumentFault(FieldkitError):
 
 class NotSaved(FieldkitError):
     """A write failed, and nothing of it was kept."""
+
+
+class Damaged(FieldkitError):
+    """The project's database cannot be read."""

@@ -1,6 +1,7 @@
 """Every value that a rack's plan can hold, and who may change it."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
 from enum import Enum
 
 from fieldkit.rules.errors import BadInput
@@ -112,6 +113,10 @@ FIGURES = {
         Figure("ports", "Fabric ports per node", "", _RUN, whole=True),
         Figure("port_gbps", "Fabric port rate", "Gb/s", _RUN),
         Figure("fabric", "Fabric", guard=_RUN, choices=("infiniband", "roce")),
+        Figure("bios", "The cluster's BIOS version", guard=_RUN),
+        Figure("bmc", "The cluster's BMC version", guard=_RUN),
+        Figure("vbios", "The cluster's VBIOS version", guard=_RUN),
+        Figure("driver", "The cluster's driver version", guard=_RUN),
         Figure("min_busbw", "All-reduce floor", "GB/s", _RUN),
         *(Figure(limit.name, *_LIMITS[limit.name], Guard.ALWAYS) for limit in fields(Limits)),
     )
@@ -122,3 +127,14 @@ def figure(name: str) -> Figure:
     if name not in FIGURES:
         raise BadInput(f"A rack has no value called {name!r}. Known: {', '.join(FIGURES)}.")
     return FIGURES[name]
+
+
+def type_figures(typed: Mapping[str, str]) -> dict[str, str]:
+    """What a rack type stores. It holds every limit, so that a later release's defaults change nothing."""
+    figures = {name: plain(value) for name, value in asdict(Limits()).items()}
+    figures |= {name: figure(name).clean(value) for name, value in typed.items()}
+    if own := [name for name in ("name", "type", "procedure") if name in figures]:
+        raise BadInput(f"{own[0]} belongs to one rack, not to a type. Set it in the rack's plan.")
+    if "cooling" not in figures:
+        raise BadInput("A rack type needs its cooling. Give cooling as liquid or air.")
+    return figures

@@ -169,6 +169,11 @@ class Record:
         )
 
 
+def mark_of(file: Mapping[str, Any]) -> str:
+    """What tells one piece of evidence from another: a trace saved again has other bytes, but one mark."""
+    return str(file.get("mark") or file["sha256"])
+
+
 def _no_floats(text: str) -> NoReturn:
     raise ValueError(f"{text} is a float; records hold decimals as text")
 

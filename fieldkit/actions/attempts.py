@@ -1,0 +1,326 @@
+"""Recording attempts. Every screen and command comes through here, so this is where blocks hold."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from fieldkit.actions.project import Evidence, Project, line
+from fieldkit.actions.runs import ensure_run
+from fieldkit.rules.attempt import Attempt, Source, is_measured
+from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.kinds import form
+from fieldkit.rules.procedure import Step
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.record import Kind, Record, as_stored
+from fieldkit.rules.register import Instrument
+from fieldkit.rules.states import State
+from fieldkit.rules.verdict import Judgement, Verdict
+
+MAX_REASON = 2000
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a person or an instrument hands in. The step's kind judges it."""
+
+    readings: Mapping[str, Any] = field(default_factory=dict)
+    source: Source = Source.TICK
+    item: str | None = None
+    files: Sequence[Evidence] = ()
+    instruments: Sequence[tuple[str, str]] = ()  # each one's sort and serial number
+    note: str = ""  # why a reading was typed
+    doubts: Sequence[str] = ()  # each one turns a pass into inconclusive
+
+
+def record(project: Project, rack: str, step_id: str, entry: Entry, *, again: bool = False) -> Attempt | None:
+    """None for a repeated scan, which is no attempt unless the work was done `again`."""
+    return next(iter(record_many(project, rack, step_id, [entry], again=again)), None)
+
+
+def record_many(
+    project: Project, rack: str, step_id: str, entries: Iterable[Entry], *, again: bool = False
+) -> list[Attempt]:
+    """One attempt for each item, in one transaction. If any is refused, none is recorded."""
+    with project.writing():
+        progress = project.progress(rack)
+        step = progress.procedure.step(step_id)
+        judged = [
+            _judged(project, progress, step, entry)
+            for entry in entries
+            if again or _news(progress, step, entry)
+        ]
+        return [_append(project, rack, step, entry, judgement) for entry, judgement in judged]
+
+
+def start(
+    project: Project,
+    rack: str,
+    step_id: str,
+    *,
+    item: str | None = None,
+    instruments: Sequence[tuple[str, str]] = (),
+    data: Mapping[str, Any] | None = None,
+) -> Record:
+    """Begin an attempt that takes time. Keep its samples in `project.journal` under this record's ID."""
+    with project.writing():
+        progress = project.progress(rack)
+        step = progress.procedure.step(step_id)
+        check_item(progress, step, item)
+        refuse(progress, step, hindrances(project, rack, step.id, item, instruments))
+        run = ensure_run(project, rack)
+        began = project.append(rack, Kind.START, {**(data or {}), "run": run, "step": step.id, "item": item})
+        project.journal.open(began.id)
+        return began
+
+
+def open_starts(project: Project) -> list[Record]:
+    """The attempts begun on this laptop and not yet finished."""
+    return project.records.get(project.journal.open_starts())
+
+
+def finish(project: Project, began: Record, entry: Entry) -> Attempt:
+    """Close a started attempt. No rule refuses this: what would have blocked it makes it inconclusive."""
+    assert began.rack
+    with project.writing():
+        if began.id not in project.journal.open_starts():
+            raise Refused("This attempt has already ended. Start a new one.")
+        progress = project.progress(began.rack)
+        history, item = progress.history, began.data["item"]
+        step, seen = history.step_of(began), history.ledger.reach((began.id,))
+        assert step and step.rules
+        entry = replace(entry, item=item, readings=as_stored(entry.readings))
+        try:
+            judgement = step.rules.judge(step, history.edits.at(seen), item, entry.readings)
+        except (BadInput, Refused) as error:
+            judgement = Judgement.of(doubts=[str(error)])
+        doubts = list(entry.doubts)
+        if began.data["run"] != progress.run.number:
+            doubts.append("A new run began while it was under way.")
+        elif judgement.passed:
+            doubts += _against_a_pass(project, progress, step, entry) or progress.footing(
+                step.id
+            ).against_view(item, seen)
+            if any(not own.passed and not own.bit & seen for own in history.tally(step.id, item).attempts):
+                doubts.append("Trouble was recorded while it was under way.")
+        project.journal.close(began.id)
+        return _append(project, began.rack, step, entry, _doubted(judgement, doubts), began)
+
+
+def fail(
+    project: Project,
+    rack: str,
+    step_id: str,
+    reason: str,
+    *,
+    item: str | None = None,
+    files: Sequence[Evidence] = (),
+) -> Attempt:
+    """A fail in words. It can be recorded at any time."""
+    reason = line(reason, "The reason", MAX_REASON)
+    with project.writing():
+        progress = project.progress(rack)
+        step = progress.procedure.step(step_id)
+        if not progress.steps[step.id].cells or not progress.applies(step.id):
+            refuse(progress, step, progress.obstacles(step.id))
+        check_item(progress, step, item)
+        entry = Entry(source=Source.REPORT, item=item, files=files, note=reason)
+        return _append(project, rack, step, entry, Judgement.of(fails=[reason]))
+
+
+def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence[Evidence] = ()) -> Attempt:
+    progress = project.progress(rack)
+    holds = [
+        step
+        for step in progress.procedure.steps.values()
+        if step.kind == "hold" and progress.applies(step.id)
+    ]
+    if not holds:
+        raise Refused(
+            f"{progress.name} has no coolant loop to leak. Report the rack that the coolant comes from."
+        )
+    return fail(
+        project,
+        rack,
+        holds[0].id,
+        f"Leak reported: {where}" if where.strip() else "Leak reported.",
+        files=files,
+    )
+
+
+def hindrances(
+    project: Project,
+    rack: str,
+    step_id: str,
+    item: str | None = None,
+    instruments: Sequence[tuple[str, str]] = (),
+) -> list[str]:
+    """Why this laptop could not record a pass now, with these instruments. Empty when it could."""
+    reasons = project.progress(rack).obstacles(step_id, item)
+    charter, today = project.charter, project.clock.now().date()
+    if not charter.crew.active(project.key.public):
+        reasons.append("This laptop is revoked, so only its fails count. Ask for a new invitation.")
+    for sort, serial in instruments:
+        instrument = charter.register.find(sort, serial)
+        if instrument is None:
+            reasons.append(f"The {sort} {serial} is not in the register. Add it, with its calibration dates.")
+        elif problem := instrument.problem(today):
+            reasons.append(problem)
+    return reasons
+
+
+def item_called(progress: Progress, step_id: str, typed: str) -> str:
+    """The cable or node of this step with this label, name or ID."""
+    step = progress[step_id]
+    if not step.step.each:
+        raise BadInput(f"{step.id} is done once for the rack, so it takes no item.")
+    known = progress.plan.items_called(typed) or [typed]
+    found = [item for item in known if item in step.cells]
+    if len(found) > 1:
+        raise BadInput(f"Several {step.step.each}s are called {typed}. Use an ID: {', '.join(found)}.")
+    if not found:
+        raise BadInput(f"{typed} is not one of the {step.step.each}s of {progress.name}. Check the label.")
+    return found[0]
+
+
+def check_item(progress: Progress, step: Step, item: str | None) -> None:
+    cells = progress.steps[step.id].cells
+    if item in cells:
+        return
+    if item is None or not cells:
+        refuse(
+            progress, step, progress.obstacles(step.id) if not cells or progress.waits_for(step.id) else []
+        )
+        raise BadInput(f"{step.id} is done for each {step.each}. Name one with item=.")
+    item_called(progress, step.id, item)
+    raise BadInput(f"Name {item} by its ID.")
+
+
+def refuse(progress: Progress, step: Step, reasons: Sequence[str]) -> None:
+    if reasons:
+        raise Refused(f"{step.id} on {progress.name} is blocked. {' '.join(reasons)}")
+
+
+def _news(progress: Progress, step: Step, entry: Entry) -> bool:
+    cell = progress.steps[step.id].cells.get(entry.item)
+    bare = entry.source is Source.SCAN or (entry.item and entry.source is Source.TICK)
+    if not bare or cell is None or cell.state is not State.PASSED or entry.files:
+        return True
+    if step.fields or step.rules is None or step.rules.measured:
+        return True
+    step.rules.judge(step, progress.plan, entry.item, entry.readings)  # a wrong label is still refused
+    # Cleaning a trunk that has failed since is rework, not a repeat.
+    for other, rests in progress.procedure.itemwise.items():
+        if step.work and step.id in rests:
+            trouble = (a for a in progress.history.tally(other, entry.item).current if not a.passed)
+            if any(not attempt.bit & done.seen for attempt in trouble for done in cell.sound):
+                return True
+    return False
+
+
+def _judged(project: Project, progress: Progress, step: Step, entry: Entry) -> tuple[Entry, Judgement]:
+    check_item(progress, step, entry.item)
+    blocks = hindrances(project, progress.rack, step.id, entry.item)
+    try:
+        entry = _prepared(progress, step, entry)
+        assert step.rules
+        judgement = step.rules.judge(step, progress.plan, entry.item, entry.readings)
+    except (BadInput, Refused):
+        refuse(progress, step, blocks)
+        raise
+    # Measured trouble counts whenever it is found. Answers to a step that is not open mean nothing yet.
+    if judgement.verdict is not Verdict.FAIL or entry.source in (Source.TICK, Source.PLAN):
+        refuse(progress, step, blocks)
+    judgement = _doubted(judgement, entry.doubts)
+    if judgement.passed and (reasons := _against_a_pass(project, progress, step, entry)):
+        raise Refused(f"{step.id} on {progress.name} cannot pass. {' '.join(reasons)}")
+    return entry, judgement
+
+
+def _prepared(progress: Progress, step: Step, entry: Entry) -> Entry:
+    if step.is_signature:
+        raise Refused(f"{step.id} is a supervisor's signature. Use `fieldkit sign`.")
+    if step.rules is None or entry.source in (Source.WAIVER, Source.SIGNATURE, Source.REPORT):
+        raise Refused(f"{step.id} cannot be recorded this way.")
+    if step.rules.measured and not is_measured(entry.source, entry.readings):
+        raise Refused(f"{step.id} is measured, so a tick cannot pass it. Give it a reading or a file.")
+    if entry.source is Source.TYPED:
+        entry = replace(entry, note=line(entry.note, "The reason for typing a reading", MAX_REASON))
+    readings, instruments = as_stored(entry.readings), list(entry.instruments)
+    if step.kind == "form" or (step.fields and entry.source is Source.TICK):
+        readings = form.cleaned(step, progress.plan, readings)
+        earlier = {}
+        for answer in step.fields:
+            if answer.instrument and answer.name in readings:
+                instruments.append((answer.instrument, readings[answer.name]))
+            for attempt in progress.history.tally(answer.same_as, None).current:
+                if answer.name in attempt.readings:
+                    earlier[answer.name] = attempt.readings[answer.name]
+        readings |= {form.EARLIER: earlier} if earlier else {}
+    return replace(entry, readings=readings, instruments=instruments)
+
+
+def _lots(step: Step, entry: Entry) -> list[str]:
+    return [
+        entry.readings[answer.name] for answer in step.fields if answer.lot and answer.name in entry.readings
+    ]
+
+
+def _against_a_pass(project: Project, progress: Progress, step: Step, entry: Entry) -> list[str]:
+    assert step.rules
+    reasons = hindrances(project, progress.rack, step.id, entry.item, entry.instruments)
+    if step.rules.measured and not is_measured(entry.source, entry.readings):
+        reasons.append("It has no reading.")
+    if entry.source is Source.TYPED and not entry.note.strip():
+        reasons.append("A typed reading needs a reason.")
+    if sort := step.rules.instrument:
+        sorts = {sort, *step.options.get("instruments", ())}
+        if sorts.isdisjoint(used for used, _ in entry.instruments):
+            reasons.append(f"Give the serial number of the {sort} that measured it.")
+    lots = _lots(step, entry)
+    if lots or entry.files:
+        footing = progress.footing(step.id)
+        reasons += footing.recalled((), lots, -1)
+        spent = (
+            why
+            for file in entry.files
+            for why in footing.spent(entry.item, file.mark or file.sha256, file.name)
+        )
+        reasons += [why for why in (next(spent, ""),) if why]
+    return reasons
+
+
+def _doubted(judgement: Judgement, doubts: Sequence[str]) -> Judgement:
+    if not doubts:
+        return judgement
+    verdict = Verdict.worst((judgement.verdict, Verdict.INCONCLUSIVE))
+    reasons = (*judgement.reasons, *doubts) if verdict is Verdict.FAIL else (*doubts, *judgement.reasons)
+    return Judgement(verdict, reasons, judgement.facts)
+
+
+def _append(
+    project: Project, rack: str, step: Step, entry: Entry, judgement: Judgement, began: Record | None = None
+) -> Attempt:
+    run = began.data["run"] if began else ensure_run(project, rack)
+    history, today = project.history(rack), project.clock.now().date()
+    plan = history.edits.at(history.ledger.reach((began.id,))) if began else history.plan
+    used: list[Instrument | None] = [history.charter.register.find(*pair) for pair in entry.instruments]
+    details = {
+        "start": began and began.id,
+        "readings": entry.readings,
+        "facts": judgement.facts,
+        "reasons": judgement.reasons,
+        "marginal": judgement.marginal,
+        "note": entry.note,
+        "limits": {name: plan.figures[name] for name in step.figures_used if name in plan.figures},
+        "instruments": list({i.id: i.to_data(today) for i in used if i}.values()),
+        "lots": _lots(step, entry),
+    }
+    data = {
+        "run": run,
+        "step": step.id,
+        "item": entry.item,
+        "verdict": judgement.verdict,
+        "source": entry.source,
+    }
+    data |= {name: value for name, value in details.items() if value}
+    return history.attempts[project.append(rack, Kind.ATTEMPT, data, files=entry.files).id]

@@ -1,0 +1,25 @@
+"""Where a project lives. Quick to import, since the app needs it before its first frame."""
+
+import os
+from pathlib import Path
+
+DATABASE = "fieldkit.db"
+
+
+def data_folder(named: Path | None = None) -> Path:
+    if named:
+        return named.expanduser()
+    if os.environ.get("FIELDKIT_DATA"):
+        return Path(os.environ["FIELDKIT_DATA"]).expanduser()
+    from platformdirs import user_data_path
+
+    return user_data_path("fieldkit", appauthor=False)
+
+
+def practice_folder(folder: Path) -> Path:
+    """The demo keeps apart from the real project."""
+    return folder / "practice"
+
+
+def holds_project(folder: Path) -> bool:
+    return os.path.exists(folder / DATABASE)  # noqa: PTH110 (false, not an error, where it cannot be read)

@@ -1,0 +1,39 @@
+"""Steps that a person confirms."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fieldkit.actions import attempts
+from fieldkit.actions.project import Evidence, Project
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.procedure import Step
+
+
+def confirm(
+    project: Project,
+    rack: str,
+    step_id: str,
+    answers: Mapping[str, str] | None = None,
+    *,
+    item: str | None = None,
+    files: Sequence[Evidence] = (),
+    scanned: bool = False,
+    again: bool = False,
+) -> Attempt | None:
+    """None for a repeat, which is harmless."""
+    entry = attempts.Entry(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
+    return attempts.record(project, rack, step_id, entry, again=again)
+
+
+def from_script(
+    project: Project,
+    rack: str,
+    step: Step,
+    answers: Mapping[str, str],
+    item: str | None,
+    files: Sequence[Path],
+) -> list[Attempt]:
+    attempt = confirm(
+        project, rack, step.id, answers, item=item, files=[Evidence.read(path) for path in files]
+    )
+    return [attempt] if attempt else []

@@ -1,0 +1,43 @@
+"""Identifying a rack by its label or its name."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fieldkit.actions import attempts
+from fieldkit.actions.project import Evidence, Project
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.codes import id_in
+from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.procedure import Step
+
+
+def identify(
+    project: Project, rack: str, step_id: str, code: str, files: Sequence[Evidence] = ()
+) -> Attempt | None:
+    try:
+        other = project.rack(code)
+    except BadInput:
+        other = rack
+    if other != rack:
+        here, there = project.plan(rack).name, project.plan(other).name
+        raise Refused(f"Stop: that is the label of {there}, and this step is for {here}. Check the rack.")
+    source = Source.SCAN if id_in(code) else Source.TICK
+    return attempts.record(
+        project, rack, step_id, attempts.Entry({"code": code.strip()}, source, files=files)
+    )
+
+
+def from_script(
+    project: Project,
+    rack: str,
+    step: Step,
+    answers: Mapping[str, str],
+    item: str | None,
+    files: Sequence[Path],
+) -> list[Attempt]:
+    if unknown := sorted(answers.keys() - {"code"}):
+        raise BadInput(f"{step.id} does not ask for {unknown[0]!r}. It takes: code.")
+    attempt = identify(
+        project, rack, step.id, answers.get("code", ""), [Evidence.read(path) for path in files]
+    )
+    return [attempt] if attempt else []

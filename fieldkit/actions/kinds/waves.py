@@ -1,0 +1,33 @@
+"""The programme's gate for the move itself, judged from the racks' signatures."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fieldkit.actions import attempts
+from fieldkit.actions.project import Project
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.procedure import Step
+
+
+def check_waves(project: Project, rack: str, step_id: str) -> list[Attempt]:
+    with project.writing():
+        racks = project.racks()
+        readings = {
+            "signed": [rack.name for rack in racks if rack.signed],
+            "unsigned": [rack.name for rack in racks if not rack.signed],
+        }
+        return attempts.record_many(project, rack, step_id, [attempts.Entry(readings, Source.PLAN)])
+
+
+def from_script(
+    project: Project,
+    rack: str,
+    step: Step,
+    answers: Mapping[str, str],
+    item: str | None,
+    files: Sequence[Path],
+) -> list[Attempt]:
+    if answers or files:
+        raise BadInput(f"{step.id} is judged from the racks' signatures. It takes no answers.")
+    return check_waves(project, rack, step.id)

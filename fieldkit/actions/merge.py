@@ -1,0 +1,73 @@
+"""Taking in other laptops' records. Any order and any repetition give the same result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from fieldkit.actions.project import Project
+from fieldkit.rules.charter import Charter
+from fieldkit.rules.ledger import parents_first
+from fieldkit.rules.record import Kind, Record
+
+
+@dataclass
+class Merged:
+    accepted: list[Record] = field(default_factory=list)  # parents first, with those that had waited
+    waiting: list[Record] = field(default_factory=list)  # all that still wait for a parent
+    refused: list[tuple[Record, str]] = field(default_factory=list)  # never stored, with the reason
+    racks: set[str] = field(default_factory=set)  # whose progress may have changed
+
+
+def merge(project: Project, records: Iterable[Record]) -> Merged:
+    """`records` come from `Record.checked`. One transaction."""
+    offered = {record.id: record for record in records}
+    with project.writing():
+        waited = {record.id: record for record in project.records.waiting()}
+        offered |= waited
+        named = {key for record in offered.values() for key in (record.id, *record.parents)}
+        here = {key: rack for key, (_, rack) in project.records.locate(named).items()}
+        merged = sort_out(project.charter, (r for r in offered.values() if r.id not in here), here)
+        project.records.stop_waiting(waited.keys() - {record.id for record in merged.waiting})
+        project.records.keep_waiting(record for record in merged.waiting if record.id not in waited)
+        if merged.accepted:
+            merged.racks = project.take_in(merged.accepted)
+    return merged
+
+
+def sort_out(charter: Charter, records: Iterable[Record], here: dict[str, str | None]) -> Merged:
+    """`here` gives the rack of each stored record that these name as a parent."""
+    merged = Merged()
+    wide = list(charter.ledger.records.values())
+    ordered = parents_first(records)
+    # Project-wide records come first, since they say whose records count.
+    for record in sorted(ordered, key=lambda record: record.rack is not None):
+        if record.project != charter.id:
+            merged.refused.append((record, "it belongs to another project"))
+        elif any(parent not in here for parent in record.parents):
+            merged.waiting.append(record)
+        elif any(here[parent] not in (None, record.rack) for parent in record.parents):
+            merged.refused.append((record, "it names another rack's record as a parent"))
+        else:
+            joins = record.rack is None and record.kind == Kind.JOIN
+            behind = len(wide) > len(charter.ledger.records)
+            if behind and (joins or not _admitted(charter, record)):
+                charter = Charter(wide)
+            if not (_may_join(charter, record) if joins else _admitted(charter, record)):
+                merged.refused.append((record, "its laptop was never invited"))
+                continue
+            merged.accepted.append(record)
+            here[record.id] = record.rack
+            if record.rack is None:
+                wide.append(record)
+    return merged
+
+
+def _admitted(charter: Charter, record: Record) -> bool:
+    """By its own ancestors, so that the answer does not depend on what else has arrived."""
+    ledger = charter.ledger
+    return bool(ledger.reach(record.parents) & ledger.mask(charter.crew.admissions.get(record.key, ())))
+
+
+def _may_join(charter: Charter, record: Record) -> bool:
+    crew = charter.crew
+    sponsor = crew.invitations.get(record.endorser or "") or crew.supervisors.get(record.endorser or "")
+    return bool(sponsor and charter.ledger.reach(record.parents) & charter.ledger.bit[sponsor.record.id])

@@ -1,0 +1,358 @@
+"""A project on this laptop: the one door to its records. Any thread may use it."""
+
+import re
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Self
+
+from fieldkit.actions import keys
+from fieldkit.actions.folders import DATABASE, holds_project
+from fieldkit.files import MB, read_limited
+from fieldkit.rules.charter import Charter
+from fieldkit.rules.clock import Clock
+from fieldkit.rules.codes import CABLE, RACK, fold, id_in
+from fieldkit.rules.errors import BadInput, NeedsSupervisor, Refused
+from fieldkit.rules.figures import MAX_TEXT
+from fieldkit.rules.history import PROGRAMME, UNPLACED, History
+from fieldkit.rules.keys import Key
+from fieldkit.rules.plan import RackPlan
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.shapes import understood
+from fieldkit.rules.summary import RackSummary
+from fieldkit.store.database import Database
+from fieldkit.store.index import Index
+from fieldkit.store.local import Journal, Preferences
+from fieldkit.store.records import Attachments, Records
+
+MAX_FILE_BYTES = 100 * MB
+PRACTICE_SPEED = 60
+PRACTICE_PASSPHRASE = "practice"
+_RACKS_IN_MEMORY = 8
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A file to attach to a record."""
+
+    name: str
+    content: bytes
+    mark: str = ""  # names the measurement, where one can be saved again with other bytes
+
+    @classmethod
+    def read(cls, path: Path) -> "Evidence":
+        content = read_limited(path, MAX_FILE_BYTES)
+        if not content:
+            raise BadInput(f"{path} is empty. Check that it was copied whole.")
+        return cls(path.name, content)
+
+    @cached_property
+    def sha256(self) -> str:
+        return sha256(self.content).hexdigest()
+
+    def to_data(self) -> dict[str, Any]:
+        data = {"sha256": self.sha256, "name": self.name, "size": len(self.content)}
+        return data | ({"mark": self.mark} if self.mark else {})
+
+
+def line(text: str, what: str, most: int = MAX_TEXT) -> str:
+    """A name or a reason: one line, neither empty nor endless."""
+    text = " ".join("".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in text).split())
+    if not text:
+        raise BadInput(f"{what} is empty. Give one.")
+    if len(text) > most:
+        raise BadInput(f"{what} is longer than {most} characters. Shorten it.")
+    return text
+
+
+def natural(name: str) -> list[tuple[int, str]]:
+    """Sorts A2 before A10."""
+    return [
+        (len(p.lstrip("0")), p.lstrip("0")) if p.isdigit() else (0, p) for p in re.split(r"(\d+)", fold(name))
+    ]
+
+
+class Project:
+    def __init__(self, folder: Path, *, clock: Clock | None = None, database: Database | None = None) -> None:
+        """Open the project in this folder. `actions.founding` makes one."""
+        if database is None and not holds_project(folder):
+            raise BadInput(
+                f"There is no project in {folder}. Make one with `fieldkit init`, "
+                "join one with `fieldkit join`, or name another folder with --data."
+            )
+        self.folder = folder
+        self.key = keys.laptop_key(folder)
+        self.database = database or Database(folder / DATABASE)
+        self.records, self.attachments = Records(self.database), Attachments(self.database)
+        self.preferences, self.journal = Preferences(self.database), Journal(self.database)
+        self.index = Index(self.database)
+        self._charter: Charter | None = None
+        self._histories: OrderedDict[str, History] = OrderedDict()
+        self._progress: dict[str, tuple[int, Progress]] = {}
+        self._changed: set[str] | None = None  # the racks to summarise, while a transaction is open
+        self._person = ""
+        try:
+            self._seq = self.records.last_seq()
+            self.id, self.name, self.practice = self.charter.id, self.charter.name, self.charter.practice
+            self.clock = clock or Clock(PRACTICE_SPEED if self.practice else 1)
+        except BaseException:
+            self.database.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.database.close()
+
+    @property
+    def person(self) -> str:
+        """Who is at the keyboard: declared, not proved."""
+        laptop = self.charter.crew.laptops.get(self.key.public)
+        return self._person or str(self.preferences.get("person") or (laptop.name if laptop else ""))
+
+    def switch_person(self, name: str, *, remember: bool = True) -> None:
+        name = line(name, "The person's name")
+        if remember:
+            self.preferences.set("person", name)
+        self._person = name
+
+    def unlock(self, passphrase: str) -> Key:
+        """A supervisor's key, for the actions that take `supervisor=`."""
+        for key in keys.supervisor_keys(self.folder, passphrase):
+            if self.is_supervisor(key):
+                return key
+        raise Refused("That key is revoked, or is no supervisor's in this project. Sync, or use another key.")
+
+    def is_supervisor(self, key: Key) -> bool:
+        crew = self.charter.crew
+        return key.public in crew.supervisors and crew.active(key.public)
+
+    def require(self, supervisor: Key | None, deed: str) -> Key:
+        """`deed` completes "Only a supervisor can ..."."""
+        if supervisor is None:
+            raise NeedsSupervisor(f"Only a supervisor can {deed}.")
+        if not self.is_supervisor(supervisor):
+            raise Refused(f"This key is revoked, or is no supervisor's here. Only a supervisor can {deed}.")
+        self.require_standing()
+        return supervisor
+
+    def require_standing(self) -> None:
+        if not self.charter.crew.active(self.key.public):
+            raise Refused("This laptop is revoked, so only its fails count. Ask for a new invitation.")
+
+    # Reading
+
+    @property
+    def version(self) -> int:
+        """Grows with every record, whichever process added it."""
+        self._catch_up()
+        return self._seq
+
+    @property
+    def charter(self) -> Charter:
+        with self.database.lock:
+            self._catch_up()
+            return self._own_charter()
+
+    def racks(self) -> list[RackSummary]:
+        found = (rack for rack in self.index.summaries() if rack.id not in (PROGRAMME, UNPLACED))
+        return sorted(found, key=lambda rack: (natural(rack.name), rack.id))
+
+    def summary(self, rack: str) -> RackSummary | None:
+        return next(iter(self.index.summaries(rack=rack)), None)
+
+    def rack(self, typed: str) -> str:
+        """The ID of the rack with this name or label."""
+        permanent = id_in(typed)
+        found = self.index.summaries(rack=permanent) if permanent else []
+        found = [rack for rack in found or self.index.summaries(name=typed) if rack.id != UNPLACED]
+        if len(found) > 1:
+            raise BadInput(f"Several racks are called {typed}. Use an ID: {', '.join(r.id for r in found)}.")
+        if not found and fold(typed) != PROGRAMME:
+            raise BadInput(f"{self.name} has no rack called {typed!r}. `fieldkit status` lists them.")
+        return found[0].id if found else PROGRAMME
+
+    def racks_with(self, permanent_id: str) -> list[str]:
+        """The racks that a scanned ID leads to: its own, a cable's (UNPLACED too), or a sign-off's."""
+        if permanent_id.startswith(RACK):
+            return [permanent_id] if self.summary(permanent_id) else []
+        racks = self.index.mentions([permanent_id]).get(permanent_id, [])
+        return [r for r in racks if not permanent_id.startswith(CABLE) or permanent_id in self.plan(r).cables]
+
+    def plan(self, rack: str) -> RackPlan:
+        return self.history(rack).plan
+
+    def plans(self) -> Iterator[RackPlan]:
+        """Every rack's, in the order of `racks`, without reading their attempts."""
+        for rack in self.racks():
+            with self.database.lock:
+                charter = self.charter
+                # A revocation can name any record, so only the whole history tells what it keeps.
+                whole = rack.id in self._histories or charter.crew.revocations
+                history = (
+                    self.history(rack.id)
+                    if whole
+                    else History(rack.id, charter, self.records.outline(rack.id))
+                )
+            yield history.plan
+
+    def history(self, rack: str) -> History:
+        with self.database.lock:
+            self._catch_up()
+            charter, history = self._own_charter(), self._histories.get(rack)
+            if history is None or history.charter is not charter:
+                history = History(rack, charter, history.records if history else self.records.of(rack))
+            self._histories[rack] = history
+            self._histories.move_to_end(rack)
+            if len(self._histories) > _RACKS_IN_MEMORY:
+                self._progress.pop(self._histories.popitem(last=False)[0], None)
+            return history
+
+    def progress(self, rack: str) -> Progress:
+        """A snapshot. It is the same object for as long as the rack has not changed."""
+        with self.database.lock:
+            history = self.history(rack)
+            count, progress = self._progress.get(rack, (0, None))
+            if progress is None or progress.history is not history or count != len(history.records):
+                progress = Progress(history, progress)
+                self._progress[rack] = len(history.records), progress
+            return progress
+
+    def _own_charter(self) -> Charter:
+        if self._charter is None:
+            self._charter = Charter(self.records.of(None))
+        return self._charter
+
+    def _catch_up(self) -> None:
+        with self.database.lock:
+            if self._changed is None and (last := self.records.last_seq()) != self._seq:
+                self._forget(self.records.racks(after=self._seq))
+                self._seq = last
+
+    def _forget(self, racks: Iterable[str | None]) -> None:
+        for rack in racks:
+            if rack is None:
+                self._charter = None
+            else:
+                self._histories.pop(rack, None)
+                self._progress.pop(rack, None)
+
+    # Writing
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One transaction: check inside it, then append. All of it is on disk at the end, or none."""
+        with self.database.lock:
+            if self._changed is not None:
+                yield
+                return
+            changed: set[str] = set()
+            charter = None
+            try:
+                with self.database.writing():
+                    self._catch_up()
+                    self._changed, charter = changed, self._own_charter()
+                    yield
+                    for rack in changed:
+                        self.summarise(rack)
+                    last = self.records.last_seq()
+                self._seq = last
+            except BaseException:
+                self._forget(changed if self._charter is charter else (None, *changed))
+                raise
+            finally:
+                self._changed = None
+
+    def append(
+        self,
+        rack: str | None,
+        kind: Kind,
+        data: Mapping[str, Any],
+        *,
+        files: Sequence[Evidence] = (),
+        endorser: Key | None = None,
+    ) -> Record:
+        """Sign and store a record. It checks no rule: that is the calling action's job."""
+        with self.writing():
+            charter = self.charter
+            history = self.history(rack) if rack else None
+            signer = charter.crew.supervisors.get(endorser.public) if endorser else None
+            record = Record.make(
+                self.key,
+                project=self.id,
+                rack=rack,
+                kind=kind,
+                data={**data, "files": [file.to_data() for file in files]} if files else data,
+                person=signer.name if signer else self.person,
+                time=self.clock.now(),
+                parents=(history or charter).ledger.heads,
+                endorser=endorser,
+            )
+            if not understood(record):
+                raise ValueError(f"a {kind} record of this shape would not read back")
+            self.attach(files)
+            self._store([record])
+            if history:
+                history.add(record)
+            return record
+
+    def attach(self, files: Iterable[Evidence]) -> None:
+        contents = {}
+        for file in files:
+            if len(file.content) > MAX_FILE_BYTES:
+                raise BadInput(f"{file.name} is larger than the limit of {MAX_FILE_BYTES // MB} MB.")
+            contents[file.sha256] = file.content
+        if contents:
+            with self.writing():
+                self.attachments.add(contents)
+
+    def take_in(self, records: Sequence[Record]) -> set[str]:
+        """Store other laptops' records, which `actions.merge` has checked. Gives the racks they touch."""
+        with self.writing():
+            touched = self._store(records)
+            self._forget({record.rack for record in records})
+            return touched
+
+    def summarise(self, rack: str) -> None:
+        if summary := self.derive(rack):
+            self.index.summarise(summary)
+        else:
+            self.index.forget(rack)
+
+    def derive(self, rack: str) -> RackSummary | None:
+        """None for a rack that was removed before any work on it."""
+        progress = self.progress(rack)
+        listed = progress.plan.own or progress.plan.cables or progress.run.number
+        return RackSummary.of(progress) if listed else None
+
+    def _store(self, records: Sequence[Record]) -> set[str]:
+        assert self._changed is not None
+        touched = {record.rack for record in records if record.rack}
+        self._changed |= touched
+        self.records.add(records)
+        self.index.mention(records)
+        if wide := [record for record in records if record.rack is None]:
+            self._charter = None
+            touched |= self._reached_by(wide)
+            self._changed |= touched
+        return touched
+
+    def _reached_by(self, wide: list[Record]) -> set[str]:
+        """The racks whose progress these project-wide records can change."""
+        kinds = {record.kind if understood(record) else None for record in wide}
+        if not kinds.isdisjoint((None, Kind.REVOKE)):
+            return {rack for rack in self.records.racks() if rack}
+        recalled = (r.data["what"] for r in wide if r.kind == Kind.RECALL)
+        racks = {rack for found in self.index.mentions(recalled).values() for rack in found}
+        if not kinds.isdisjoint((Kind.RACK_TYPE, Kind.PROCEDURE)):
+            racks.update(rack.id for rack in self.index.summaries() if not rack.run)
+        return racks

@@ -1,0 +1,59 @@
+"""Runs: one pass of a rack through a procedure."""
+
+from fieldkit.actions.project import Project, line
+from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.history import PROGRAMME
+from fieldkit.rules.keys import Key
+from fieldkit.rules.record import Kind, Record
+
+
+def ensure_run(project: Project, rack: str) -> int:
+    """The first attempt begins the first run."""
+    return project.history(rack).run.number or int(begin_run(project, rack).data["number"])
+
+
+def begin_run(
+    project: Project,
+    rack: str,
+    *,
+    procedure: str | None = None,
+    at_receive: bool = False,
+    reason: str = "",
+    supervisor: Key | None = None,
+) -> Record:
+    """A rollback or a second move is a new run.
+
+    `at_receive` is for a crew whose source records are late or were never kept. It joins the run under
+    way if the rack has not left yet, so that those records still count when they arrive.
+    """
+    with project.writing():
+        progress, charter = project.progress(rack), project.charter
+        history, run = progress.history, progress.run
+        if rack != PROGRAMME and not progress.plan.own:
+            raise BadInput("There is no such rack. Add it to the plan first.")
+        name = (procedure or progress.procedure.name or progress.plan.text("procedure")).strip().lower()
+        if name not in charter.procedure_ids or (name == PROGRAMME) != (rack == PROGRAMME):
+            known = ", ".join(other for other in charter.procedure_ids if other != PROGRAMME)
+            raise BadInput(f"{progress.name} cannot follow a procedure called {name!r}. Known: {known}.")
+        joins = (
+            at_receive and bool(run.records) and not progress.dispatched and name == progress.procedure.name
+        )
+        procedure_id = run.records[0].data["procedure"] if joins else charter.procedure_ids[name]
+        steps = charter.procedures[procedure_id]
+        receive = steps.with_role("receive")
+        if at_receive and not (receive and steps.source):
+            raise Refused(f"{name} has no source site, so it begins at its first step.")
+        endorser = None
+        if run.number or history.attempts:
+            deed = "skip the source steps of a rack under way" if joins else "begin a new run"
+            endorser, reason = project.require(supervisor, deed), line(reason, "The reason")
+        elif at_receive:
+            project.require_standing()
+        data = {
+            "number": run.number if joins else run.number + 1,
+            "procedure": procedure_id,
+            "begins_at": receive.id if at_receive and receive else None,
+        }
+        return project.append(
+            rack, Kind.RUN, data | ({"reason": reason} if reason else {}), endorser=endorser
+        )

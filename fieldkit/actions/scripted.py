@@ -1,0 +1,70 @@
+"""Recording a step from a script, under the same rules as the app."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from fieldkit.actions import attempts
+from fieldkit.actions.kinds import actions_of, form
+from fieldkit.actions.project import Evidence, Project
+from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.errors import BadInput, Refused
+
+
+def record_step(
+    project: Project,
+    rack: str,
+    step_id: str,
+    answers: Mapping[str, str],
+    items: Sequence[str] = (),
+    files: Sequence[Path] = (),
+    *,
+    fail: str | None = None,
+    again: bool = False,
+) -> list[Attempt]:
+    """One transaction, for however many items."""
+    with project.writing():
+        progress = project.progress(rack)
+        step = progress.procedure.step(step_id)
+        blocks = [] if items and progress[step.id].cells else progress.obstacles(step.id)
+        try:
+            named = [attempts.item_called(progress, step.id, typed) for typed in items]
+            found: list[Attempt] = []
+            for item in dict.fromkeys(named) or (None,):
+                blocks = progress.obstacles(step.id, item)
+                found += _one(project, rack, step.id, answers, item, files, fail, again)
+            return found
+        except BadInput:
+            # That the step is not open matters more than what was wrong with the answers.
+            attempts.refuse(progress, step, blocks if fail is None else ())
+            raise
+
+
+def _one(
+    project: Project,
+    rack: str,
+    step_id: str,
+    answers: Mapping[str, str],
+    item: str | None,
+    files: Sequence[Path],
+    fail: str | None,
+    again: bool,
+) -> Iterable[Attempt]:
+    step = project.progress(rack)[step_id].step
+    if fail is not None:
+        reason = (
+            " ".join((fail, *(f"({name}={value})" for name, value in answers.items())))
+            if fail.strip()
+            else ""
+        )
+        return [attempts.fail(project, rack, step.id, reason, item=item, files=[*map(Evidence.read, files)])]
+    if again and step.kind == "form":
+        evidence = [*map(Evidence.read, files)]
+        return filter(
+            None, [form.confirm(project, rack, step.id, answers, item=item, files=evidence, again=True)]
+        )
+    if step.rules and step.rules.measured and not (answers or files) and step.rules.instrument:
+        attempts.refuse(project.progress(rack), step, project.progress(rack).obstacles(step.id, item))
+        raise Refused(f"{step.id} is measured, so a tick cannot pass it. Use the app, or give its readings.")
+    from_script = getattr(actions_of(step.kind), "from_script", form.from_script)
+    found: list[Attempt] = from_script(project, rack, step, answers, item, files)
+    return found

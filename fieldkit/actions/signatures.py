@@ -1,0 +1,71 @@
+"""The supervisor's signature on a rack."""
+
+from fieldkit.actions.attempts import refuse
+from fieldkit.actions.project import Project
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.audit import misjudged
+from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.keys import Key
+from fieldkit.rules.procedure import Step
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.record import Kind
+from fieldkit.rules.verdict import Verdict
+
+
+def signature_step(progress: Progress, stage: str) -> Step:
+    step = progress.procedure.with_role(stage.strip().lower())
+    if step is None or not step.is_signature:
+        stages = ", ".join(step.role for step in progress.procedure.steps.values() if step.is_signature)
+        raise BadInput(f"{progress.name} has no signature for {stage!r}. Its stages: {stages or 'none'}.")
+    return step
+
+
+def covered(progress: Progress, step: Step) -> list[Attempt]:
+    """The passes that a signature would stand on."""
+    steps = (progress.steps[other] for other in progress.procedure.before[step.id])
+    return [attempt for other in steps for cell in other.cells.values() for attempt in cell.sound]
+
+
+def unsignable(project: Project, rack: str, stage: str) -> list[str]:
+    """Why the rack cannot be signed now. Empty when it can."""
+    with project.database.lock:
+        progress = project.progress(rack)
+        step = signature_step(progress, stage)
+        if reasons := progress.obstacles(step.id):
+            return reasons
+        history = progress.history
+        names = {file["sha256"]: file["name"] for record in history.records for file in record.files}
+        if lacking := sorted(names[key] for key in project.attachments.lacking(names)):
+            some = f"{len(lacking)} attachments, such as {lacking[0]}" if lacking[1:] else lacking[0]
+            reasons.append(f"This laptop lacks {some}. Sync with attachments, then sign.")
+        standing = set(covered(progress, step))
+        for attempt, why in misjudged(history, standing):
+            reasons.append(f"A pass of {attempt.step} does not follow from its readings: {why} Retest it.")
+        return reasons
+
+
+def sign(project: Project, rack: str, stage: str, *, supervisor: Key | None = None) -> Attempt:
+    """Record the signature alone. Store its PDF inside the same `project.writing()`."""
+    with project.writing():
+        progress = project.progress(rack)
+        step = signature_step(progress, stage)
+        refuse(progress, step, unsignable(project, rack, stage))
+        if progress.signature(step.role):
+            raise Refused(f"{progress.name} is already signed as {step.role}, and that signature holds.")
+        endorser = project.require(supervisor, "sign off a rack")
+        earlier = [a for a in progress.steps[step.id].attempts if a.passed and a.counts]
+        readings = {
+            "stage": step.role,
+            "revision": len(earlier) + 1,
+            "supersedes": earlier[-1].id if earlier else None,
+        }
+        data = {
+            "run": progress.run.number,
+            "step": step.id,
+            "item": None,
+            "verdict": Verdict.PASS,
+            "source": Source.SIGNATURE,
+            "readings": readings,
+            "covers": sorted(attempt.id for attempt in covered(progress, step)),
+        }
+        return project.history(rack).attempts[project.append(rack, Kind.ATTEMPT, data, endorser=endorser).id]

@@ -1,0 +1,54 @@
+"""Opening the project, and a supervisor's key, for a command."""
+
+import getpass
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from fieldkit.actions.project import PRACTICE_PASSPHRASE, Project
+from fieldkit.cli import console
+from fieldkit.rules.errors import BadInput, NeedsSupervisor
+from fieldkit.rules.keys import Key
+
+T = TypeVar("T")
+
+
+@contextmanager
+def opened(by: str | None = None) -> Iterator[Project]:
+    """`by` names the person for this command alone."""
+    with Project(console.options.folder) as project:
+        if by is not None:
+            project.switch_person(by, remember=False)
+        yield project
+
+
+def passphrase(*, new: bool = False) -> str:
+    if given := os.environ.get("FIELDKIT_PASSPHRASE"):
+        return given
+    if not sys.stdin.isatty():
+        raise BadInput(
+            "A supervisor's passphrase is needed. Run this in a terminal, or set FIELDKIT_PASSPHRASE."
+        )
+    try:
+        typed = getpass.getpass(
+            "Choose the supervisor's passphrase: " if new else "Supervisor's passphrase: "
+        )
+        if new and getpass.getpass("The same again: ") != typed:
+            raise BadInput("The two passphrases differ. Try again.")
+    except EOFError:
+        raise BadInput("No passphrase was given. Try again.") from None
+    return typed
+
+
+def supervised(project: Project, action: Callable[[Key | None], T]) -> T:
+    """Run `action(None)` and, only if a rule asks for a supervisor, again with the key."""
+    try:
+        return action(None)
+    except NeedsSupervisor as need:
+        try:
+            typed = PRACTICE_PASSPHRASE if project.practice else passphrase()
+        except BadInput as error:
+            raise NeedsSupervisor(f"{need} {error}") from None
+        return action(project.unlock(typed))

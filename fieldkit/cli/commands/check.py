@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Literal
+
+from fieldkit.actions.kinds import actions_of
+from fieldkit.cli import console
+from fieldkit.rules.verdict import Judgement
+
+_STEP_KINDS = {"hold": "hold", "sor": "fibre", "log": "log"}
+
+
+def command(kind: Literal["hold", "sor", "log"], file: Path, /, *settings: str) -> int:
+    """Judge a gauge's log, an OTDR trace or a commissioning log. It needs no project.
+
+    Parameters
+    ----------
+    kind
+        What the file is.
+    file
+        The file to judge.
+    settings
+        NAME=VALUE. hold: operating_bar, and optionally ceiling_bar and medium. sor: pairs, launch_m,
+        receive_m, wavelength_nm. log: gpus, nvlinks, ports, min_busbw, min_seconds.
+    """
+    module = actions_of(_STEP_KINDS[kind])
+    assert module
+    judgement: Judgement = module.check_file(file, console.pairs(settings))
+    summary = judgement.facts.get("summary")
+    console.emit(
+        {
+            "verdict": judgement.verdict,
+            "marginal": judgement.marginal,
+            "reasons": judgement.reasons,
+            "facts": judgement.facts,
+        },
+        f"{judgement.verdict.upper()}{' (marginal)' if judgement.marginal else ''}  {summary or ''}".rstrip(),
+        *judgement.reasons,
+    )
+    return console.EXIT[judgement.verdict]

@@ -1,0 +1,28 @@
+from fieldkit.actions.founding import found, refuse_if_taken
+from fieldkit.actions.keys import supervisor_key_path
+from fieldkit.cli import access, console
+from fieldkit.rules.keys import fingerprint
+
+
+def command(name: str, /, *, supervisor: str) -> None:
+    """Start a new project on this laptop.
+
+    Parameters
+    ----------
+    name
+        The project's name.
+    supervisor
+        The person who signs. Their key is encrypted with a passphrase.
+    """
+    folder = console.options.folder
+    refuse_if_taken(folder)
+    with found(folder, name, supervisor, access.passphrase(new=True)) as project:
+        key = project.charter.crew.founding.data["supervisor"]
+        console.emit(
+            {"project": project.id, "name": project.name, "folder": folder, "fingerprint": fingerprint(key)},
+            f"Started {project.name} in {folder}",
+            f"The supervisor's fingerprint is {fingerprint(key)}. Give it to the customer.",
+            f"Keep a copy of {supervisor_key_path(folder, key)}",
+            "A forgotten passphrase ends all signing, so add a deputy or a recovery key: fieldkit crew --help",
+            "Next: fieldkit import FILE",
+        )

@@ -1,0 +1,119 @@
+from typing import Any
+
+from fieldkit.actions.project import Project
+from fieldkit.cli import access, console
+from fieldkit.cli.views import attempt_json, attempt_line
+from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.states import State, StepProgress
+from fieldkit.rules.summary import RackSummary
+
+
+def command(rack: str | None = None, step: str | None = None, /) -> None:
+    """Show every rack, one rack's steps, or one step with its attempts.
+
+    Parameters
+    ----------
+    rack
+        A rack's name or label, or "programme".
+    step
+        A step's ID.
+    """
+    with access.opened() as project:
+        if rack is None:
+            _racks(project)
+        elif step is None:
+            _rack(project, project.progress(project.rack(rack)))
+        else:
+            progress = project.progress(project.rack(rack))
+            _step(progress, progress[step])
+
+
+def _title(project: Project) -> str:
+    return f"{project.name} (PRACTICE)" if project.practice else project.name
+
+
+def _racks(project: Project) -> None:
+    racks = project.racks()
+    rows = [
+        (r.name, r.type or "no type", r.state, f"{r.passed}/{r.total}", r.next, " ".join(r.hazards))
+        for r in racks
+    ]
+    lines = console.table([("RACK", "TYPE", "STATE", "STEPS", "NEXT", ""), *rows])
+    console.emit(
+        {"project": project.name, "practice": project.practice, "racks": [rack.to_data() for rack in racks]},
+        _title(project),
+        *(lines if racks else ["No racks yet. Add some with `fieldkit import FILE`."]),
+    )
+
+
+def _rack(project: Project, progress: Progress) -> None:
+    summary = RackSummary.of(progress)
+    steps = [
+        s for s in progress.steps.values() if s.step.role != MAKE_SAFE or s.state is not State.NOT_APPLICABLE
+    ]
+    rows, phase = [], ""
+    for step in steps:
+        count = f"{step.passed_items}/{len(step.cells)}" if step.step.each and step.cells else ""
+        rows.append(
+            (step.step.phase if step.step.phase != phase else "", step.id, step.state, count, step.step.title)
+        )
+        phase = step.step.phase
+    notes = [f"{step.id}: {why}" for step in progress.troubled for why in _why(progress, step)[:3]]
+    if summary.next:
+        notes.append(
+            f"Next: {summary.next}. {'' if summary.next in summary.troubles else summary.blocker}".strip()
+        )
+    console.emit(
+        summary.to_data()
+        | {"practice": project.practice, "steps": [_step_json(progress, step) for step in steps]},
+        f"{summary.name} in {_title(project)}: {', '.join((summary.state, *summary.hazards))}",
+        *console.table(rows),
+        *notes,
+    )
+
+
+def _step(progress: Progress, step: StepProgress) -> None:
+    plan, about = progress.plan, step.step
+    attempts = sorted(step.attempts, key=lambda attempt: progress.history.ledger.rank(attempt.record))
+    items = [
+        {"id": item, "name": plan.item_name(item), "state": cell.state}
+        for item, cell in step.cells.items()
+        if item
+    ]
+    fields = [{"name": f.name, "title": f.title, "type": f.type, "choices": f.choices} for f in about.fields]
+    left = [str(item["name"]) for item in items if item["state"] is not State.PASSED]
+    console.emit(
+        _step_json(progress, step)
+        | {
+            "fields": fields,
+            "items": items,
+            "attempts": [attempt_json(plan, attempt) for attempt in attempts],
+        },
+        f"{about.title} ({step.id}) on {progress.name}: {step.state}",
+        about.instruction,
+        *_why(progress, step),
+        *([f"Answers: {', '.join(field.name for field in about.fields)}"] if about.fields else ()),
+        *([f"Left: {', '.join(left)}"] if left else ()),
+        *(attempt_line(plan, attempt) for attempt in attempts),
+    )
+
+
+def _why(progress: Progress, step: StepProgress) -> list[str]:
+    if step.state is State.BLOCKED:
+        return progress.obstacles(step.id)
+    name = progress.plan.item_name
+    return [f"{name(item)}: {why}" if item else why for item, cell in step.cells.items() for why in cell.why]
+
+
+def _step_json(progress: Progress, step: StepProgress) -> dict[str, Any]:
+    return {
+        "id": step.id,
+        "title": step.step.title,
+        "phase": step.step.phase,
+        "state": step.state,
+        "safety": step.step.safety,
+        "passed": step.passed_items,
+        "total": len(step.cells),
+        "waits_for": [] if step.done or step.frozen else progress.waits_for(step.id),
+        "reasons": _why(progress, step),
+    }

@@ -1,0 +1,155 @@
+"""The options that every command takes, and how commands print."""
+
+import io
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fieldkit.actions.folders import data_folder
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.verdict import Verdict
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+EXIT = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@dataclass
+class Options:
+    data: Path | None = None
+    json: bool = False
+    printed: bool = False
+
+    @property
+    def folder(self) -> Path:
+        return data_folder(self.data)
+
+
+options = Options()
+
+
+def begin(arguments: Sequence[str]) -> list[str]:
+    """Take --data and --json from anywhere on the line, and give back the rest."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    options.data, options.json, options.printed = None, False, False
+    rest, words = [], iter(arguments)
+    for word in words:
+        if word == "--":
+            rest += [word, *words]
+        elif word == "--json":
+            options.json = True
+        elif word == "--data" or word.startswith("--data="):
+            named = word.partition("=")[2] if "=" in word else next(words, "")
+            if not named:
+                raise BadInput("--data needs a folder. Write --data DIR.")
+            options.data = Path(named)
+        else:
+            rest.append(word)
+    return rest
+
+
+def run_app(folder: Path, *, demo: bool = False) -> int:
+    from fieldkit.tui.app import make_app
+
+    app = make_app(folder, demo=demo)
+    app.run()
+    return app.return_code or 0
+
+
+def emit(value: object, *lines: str) -> None:
+    """Print `value` under --json, and else the lines."""
+    options.printed = True
+    if options.json:
+        print(json.dumps(value, default=_jsonable, indent=1))
+    elif lines:
+        print(_harmless("\n".join(lines)))
+    sys.stdout.flush()
+
+
+def tell(text: str) -> None:
+    """A warning or a word on progress. It goes to standard error."""
+    print(_harmless(text), file=sys.stderr)
+
+
+def complain(text: str) -> None:
+    tell(f"fieldkit: {text}")
+    if options.json and not options.printed:
+        emit({"error": text})
+
+
+def drop_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def counting(title: str) -> Iterator["Callable[[int, int], None]"]:
+    """Gives `report(done, total)`, which shows long work on standard error."""
+    from time import monotonic
+
+    live, shown, due = sys.stderr.isatty(), False, monotonic() + 0.5
+
+    def report(done: int, total: int) -> None:
+        nonlocal shown, due
+        if monotonic() >= due:
+            shown, due = True, monotonic() + (0.1 if live else 2)
+            count = f"{done} of {total}" if total else done
+            print(f"{title}: {count}", end="\x1b[K\r" if live else "\n", file=sys.stderr, flush=True)
+
+    try:
+        yield report
+    finally:
+        if shown and live:
+            print("\x1b[K", end="", file=sys.stderr)
+
+
+def table(rows: Iterable[Sequence[object]]) -> list[str]:
+    """Lines with aligned columns."""
+    from rich.cells import cell_len
+
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    padded = ((c + " " * (w - cell_len(c)) for c, w in zip(row, widths, strict=True)) for row in cells)
+    return ["  ".join(row).rstrip() for row in padded]
+
+
+def split_pairs(words: Iterable[str]) -> list[tuple[str, str]]:
+    found = []
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not equals or not name.strip():
+            raise BadInput(f"{word!r} is not NAME=VALUE. Write it like operating_bar=3.")
+        found.append((name.strip().lower(), value))
+    return found
+
+
+def pairs(words: Iterable[str]) -> dict[str, str]:
+    """NAME=VALUE arguments."""
+    found: dict[str, str] = {}
+    for name, value in split_pairs(words):
+        if found.setdefault(name, value) != value:
+            raise BadInput(f"{name} is given twice. Give it once.")
+    return found
+
+
+def _harmless(text: str) -> str:
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def _jsonable(value: Any) -> object:
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral() else float(value)
+    if hasattr(value, "items"):
+        return dict(value)
+    return sorted(value) if isinstance(value, set | frozenset) else str(value)

@@ -1,0 +1,48 @@
+"""Finds a command's module by its name, and parses its arguments."""
+
+import pkgutil
+from importlib import import_module
+
+from cyclopts import App, CycloptsError, Parameter
+
+from fieldkit import __version__
+from fieldkit.cli import commands
+from fieldkit.rules.errors import BadInput
+
+_HELP = """Procedures, measurements, labels and sign-offs for moving liquid-cooled GPU racks.
+
+With no command, fieldkit opens the app. Every command takes --data DIR (or FIELDKIT_DATA) for the
+project's folder, and --json to print one JSON value.
+
+Exit status: 0 done or pass, 1 fail or refused, 2 bad usage or input, 3 inconclusive.
+"""
+
+
+def command_names() -> list[str]:
+    return [module.name.rstrip("_").replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+
+
+def parser(only: str | None = None) -> App:
+    app = App(
+        name="fieldkit",
+        help=_HELP,
+        help_format="markdown",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for module, name in zip(pkgutil.iter_modules(commands.__path__), command_names(), strict=True):
+        if only in (None, name):
+            app.command(import_module(f"{commands.__name__}.{module.name}").command, name=name)
+    return app
+
+
+def dispatch(arguments: list[str]) -> int:
+    named = arguments[0] if arguments[0] in command_names() else None
+    app = parser("" if arguments == ["--version"] else named)
+    try:
+        status = app(arguments, print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        cause = " ".join(str(error).split())
+        raise BadInput(f"{cause} See `fieldkit {f'{named} ' if named else ''}--help`.") from None
+    return status if isinstance(status, int) else 0

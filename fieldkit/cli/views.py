@@ -1,0 +1,36 @@
+"""How attempts read on the command line."""
+
+from typing import Any
+
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.plan import RackPlan
+
+
+def attempt_json(plan: RackPlan, attempt: Attempt) -> dict[str, Any]:
+    return {
+        "id": attempt.id,
+        "step": attempt.step,
+        "item": attempt.item and plan.item_name(attempt.item),
+        "verdict": attempt.verdict,
+        "marginal": attempt.marginal,
+        "source": attempt.source,
+        "reasons": attempt.reasons,
+        "note": attempt.note,
+        "person": attempt.record.person,
+        "time": attempt.record.time,
+        "void": attempt.void and attempt.void.data["reason"],
+    }
+
+
+def attempt_line(plan: RackPlan, attempt: Attempt) -> str:
+    marks = {
+        "marginal": attempt.marginal,
+        "TYPED": attempt.source == Source.TYPED,
+        "WAIVED": attempt.source == Source.WAIVER,
+        "VOID": attempt.void,
+    }
+    verdict = " ".join((attempt.verdict.upper(), *(mark for mark, holds in marks.items() if holds)))
+    item = plan.item_name(attempt.item) if attempt.item else ""
+    said = " ".join(attempt.reasons) or attempt.facts.get("summary") or attempt.note
+    stamp = f"{attempt.id[:8]}  {attempt.record.when:%Y-%m-%d %H:%M} UTC  {attempt.record.person}"
+    return "  ".join(filter(None, (stamp, verdict, item, said)))

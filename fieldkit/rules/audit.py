@@ -1,0 +1,85 @@
+"""What a supervisor must look at before signing, and whether stored passes follow from their readings."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.errors import FieldkitError
+from fieldkit.rules.history import History
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.record import Kind, Record
+
+
+@dataclass(frozen=True)
+class Exceptional:
+    # failed, inconclusive, voided, waiver, typed, marginal, calibration, deviation, no-items, source or ignored
+    sort: str
+    step: str
+    item: str  # its name
+    text: str
+    record: Record | None
+
+
+def exceptions(progress: Progress) -> list[Exceptional]:
+    """Everything in this run that is not a plain pass."""
+    history, plan = progress.history, progress.plan
+    found = list(_at_the_source(progress))
+    for record in history.ledger.ordered(history.records):
+        data = record.data
+        if attempt := history.attempts.get(record.id):
+            if attempt.run == progress.run.number:
+                item = plan.item_name(attempt.item) if attempt.item else ""
+                found += (Exceptional(sort, attempt.step, item, text, record) for sort, text in _in(attempt))
+        elif record in history.no_items.values():
+            found.append(Exceptional("no-items", "", "", f"The rack has no {data['each']}s.", record))
+        elif record in history.edits.ignored:
+            found.append(Exceptional("ignored", "", "", "A change to the plan lacked a supervisor.", record))
+        elif record.kind == Kind.DEVIATION and record not in history.unreadable:
+            if data.get("run", progress.run.number) == progress.run.number:
+                found.append(Exceptional("deviation", str(data.get("step") or ""), "", data["text"], record))
+    return found
+
+
+def _in(attempt: Attempt) -> Iterator[tuple[str, str]]:
+    reasons = " ".join(attempt.reasons)
+    if attempt.void:
+        yield "voided", f"A {attempt.verdict} was voided: {attempt.void.data['reason']}"
+    elif not attempt.counts:
+        yield "ignored", "This pass does not count: its key had no right to give it."
+    elif not attempt.passed:
+        yield "failed" if attempt.verdict == "fail" else "inconclusive", reasons
+    else:
+        if attempt.source in (Source.WAIVER, Source.TYPED):
+            yield attempt.source, attempt.note
+        if attempt.marginal:
+            yield "marginal", reasons or "Close to its limit."
+        for used in attempt.instruments:
+            if "waiver" in used:
+                yield "calibration", f"The {used['sort']} {used['serial']} was due on {used['due']}: waived."
+
+
+def _at_the_source(progress: Progress) -> Iterator[Exceptional]:
+    lapsed = [step for step in progress.steps.values() if step.frozen and not step.done]
+    if progress.run.begins_at and (missing := [step for step in lapsed if not step.attempts]):
+        text = f"The run began at {progress.run.begins_at}: {len(missing)} source steps have no record."
+        yield Exceptional("source", "", "", text, progress.run.records[0])
+        lapsed = [step for step in lapsed if step.attempts]
+    for step in lapsed:
+        why = next((why for cell in step.cells.values() for why in cell.why), "")
+        yield Exceptional("source", step.id, "", f"Now {step.state}, after dispatch. {why}".strip(), None)
+
+
+def misjudged(history: History, attempts: Iterable[Attempt]) -> list[tuple[Attempt, str]]:
+    """The passes that their own readings do not bear out, under the plan that they had seen."""
+    found = []
+    for attempt in attempts:
+        step = history.step_of(attempt.record)
+        if not attempt.passed or attempt.source == Source.WAIVER or step is None or step.rules is None:
+            continue
+        try:
+            judgement = step.rules.judge(step, history.edits.at(attempt.seen), attempt.item, attempt.readings)
+            if not judgement.passed:
+                found.append((attempt, " ".join(judgement.reasons)))
+        except (FieldkitError, ArithmeticError, LookupError, TypeError, ValueError, AttributeError) as error:
+            found.append((attempt, f"Its readings cannot be judged: {error}"))
+    return found

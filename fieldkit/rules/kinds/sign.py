@@ -1,0 +1,14 @@
+"""A supervisor's signature. Whether it holds depends on the records it covers, which progress checks."""
+
+from fieldkit.rules.kinds import Readings, StepKind
+from fieldkit.rules.plan import RackPlan
+from fieldkit.rules.procedure import Step
+from fieldkit.rules.verdict import Judgement
+
+
+def _judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> Judgement:
+    stage = readings.get("stage")
+    return Judgement.of(fails=[] if stage == step.role else [f"It signs for {stage}, not for {step.role}."])
+
+
+KIND = StepKind(judge=_judge)

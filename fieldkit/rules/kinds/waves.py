@@ -1,0 +1,18 @@
+"""The programme's gate for the move itself: every rack is signed."""
+
+from fieldkit.rules.kinds import Readings, StepKind
+from fieldkit.rules.plan import RackPlan
+from fieldkit.rules.procedure import Step
+from fieldkit.rules.verdict import Judgement
+
+
+def _judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> Judgement:
+    signed, unsigned = readings["signed"], readings["unsigned"]
+    summary = f"{len(signed)} of {len(signed) + len(unsigned)} racks signed"
+    doubts = [] if signed else ["No rack is signed yet."]
+    if signed and unsigned:
+        doubts = [f"Not signed yet: {', '.join(unsigned[:8])}{', ...' if unsigned[8:] else '.'}"]
+    return Judgement.of(doubts=doubts, facts={"summary": summary})
+
+
+KIND = StepKind(judge=_judge, measured=True)

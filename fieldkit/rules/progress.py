@@ -1,0 +1,279 @@
+"""A rack's progress: a pure function of its records and the project-wide ones."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+
+from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.figures import FIGURES
+from fieldkit.rules.history import PROGRAMME, History, Tally
+from fieldkit.rules.limits import Limits
+from fieldkit.rules.procedure import Step
+from fieldkit.rules.staleness import Footing, conflicts_in
+from fieldkit.rules.states import TROUBLE, Cell, State, StepProgress
+from fieldkit.rules.verdict import Verdict
+
+MAKE_SAFE = "make-safe"
+_FROM_A_TYPE = ("cooling", *(limit.name for limit in fields(Limits)))
+
+
+class Progress:
+    def __init__(self, history: History, previous: "Progress | None" = None) -> None:
+        """`previous` only saves work: steps that nothing has touched since are taken from it."""
+        self.history, self.rack = history, history.rack
+        self.plan, self.procedure, self.run = history.plan, history.procedure, history.run
+        self.hazards = history.hazards
+        self.dispatched = self._dispatched()
+        self.steps: dict[str, StepProgress] = {}
+        self._changes = dict(history.changes)
+        self._unreadable = len(history.unreadable)
+        self._troubles = self._rack_troubles()
+        self._unmet: list[StepProgress] = []
+
+        basis = (history.edits, self.hazards, self.dispatched, self._unreadable, len(history.no_items))
+        self._basis: tuple[object, ...] = basis
+        previous = previous if previous and previous._basis == basis else None
+        touched = {s for s, n in self._changes.items() if previous and n != previous._changes.get(s)}
+        regated: set[str] = set()
+        for step in self.procedure.steps.values():
+            if step.role == MAKE_SAFE:
+                continue
+            old = previous.steps[step.id] if previous else None
+            if old and not self._affected(old, touched, regated):
+                progress = old
+            else:
+                progress = self._step(step)
+                if old is None or step.each or old.done != progress.done:
+                    regated.add(step.id)
+            self.steps[step.id] = progress
+            if not progress.done and not progress.frozen:
+                self._unmet.append(progress)
+        if make_safe := self.procedure.with_role(MAKE_SAFE):
+            self.steps[make_safe.id] = self._make_safe(make_safe)
+
+    def _affected(self, old: StepProgress, touched: set[str], regated: set[str]) -> bool:
+        procedure = self.procedure
+        if old.id in touched or not touched.isdisjoint(
+            (*procedure.rests[old.id], *procedure.reopeners[old.id])
+        ):
+            touched.add(old.id)
+            return True
+        return not old.done and not regated.isdisjoint(procedure.before[old.id])
+
+    @property
+    def name(self) -> str:
+        return self.plan.name
+
+    def __getitem__(self, step_id: str) -> StepProgress:
+        return self.steps[self.procedure.step(step_id).id]
+
+    @property
+    def next(self) -> StepProgress | None:
+        """The step to work on. A running one comes last, since other work can go on beside it."""
+        make_safe = self.procedure.with_role(MAKE_SAFE)
+        if make_safe and not self.steps[make_safe.id].done:
+            return self.steps[make_safe.id]
+        open_steps = [step for step in self._unmet if not self.waits_for(step.id)]
+        idle = (step for step in open_steps if step.state is not State.RUNNING)
+        return next(idle, next(iter(open_steps), None))
+
+    @property
+    def troubled(self) -> list[StepProgress]:
+        return [step for step in self.steps.values() if step.state in TROUBLE and not step.frozen]
+
+    def signature(self, stage: str) -> Attempt | None:
+        """The supervisor's signature for this stage, if it still holds."""
+        step = self.procedure.with_role(stage)
+        cell = self.steps[step.id].cells.get(None) if step else None
+        return cell.sound[-1] if cell and cell.state is State.PASSED else None
+
+    def footing(self, step_id: str) -> Footing:
+        return Footing(self.history, self.steps, self.procedure.steps[step_id])
+
+    def waits_for(self, step_id: str, item: str | None = None) -> list[str]:
+        """The steps before this one, or before this item of it, that are not passed."""
+        return [other.id for other in self._in_the_way(self.procedure.steps[step_id], item)]
+
+    def obstacles(self, step_id: str, item: str | None = None, *, waiving: bool = False) -> list[str]:
+        """Why a pass cannot be recorded now. Empty when it can.
+
+        For a step done for each item, no `item` asks whether every item is open.
+        """
+        progress = self[step_id]
+        step = progress.step
+        if progress.frozen:
+            return ["The rack has left the source. Note a deviation, or have a supervisor begin a new run."]
+        if step.role == MAKE_SAFE:
+            needed = self.hazards or not progress.done
+            return [] if needed else ["The rack is neither energised nor pressurised."]
+        if progress.state is State.NOT_APPLICABLE:
+            return [f"It does not apply to {self.name}."]
+        reasons = []
+        if waits := self.waits_for(step.id, item):
+            more = f", and {len(waits) - 3} more" if len(waits) > 3 else ""
+            names = (f"{other} ({self.steps[other].state})" for other in waits[:3])
+            reasons.append(f"It waits for {', '.join(names)}{more}.")
+        if step.each and not progress.cells:
+            reasons.append(f"The plan has no {step.each}s. Add them, or have a supervisor declare none.")
+        return [*reasons, *self._hindrances(step, waiving), *conflicts_in(self.history, step, item)]
+
+    def applies(self, step_id: str) -> bool:
+        progress = self[step_id]
+        return progress.state is not State.NOT_APPLICABLE or progress.step.role == MAKE_SAFE
+
+    def lacks(self, step_id: str) -> list[str]:
+        """The figures that the plan must give before this step can be done."""
+        return [
+            name for name in self.procedure.steps[step_id].figures_needed if name not in self.plan.figures
+        ]
+
+    def _hindrances(self, step: Step, waiving: bool = False) -> list[str]:
+        reasons = list(self._troubles)
+        if unsafe := sorted(self.hazards.intersection(step.unsafe_while)):
+            reasons.append(f"The rack is {' and '.join(unsafe)}. Do {MAKE_SAFE} first.")
+        if not self._troubles and not waiving and (lacking := self.lacks(step.id)):
+            names = ", ".join(f"{FIGURES[name].title.lower()} ({name})" for name in lacking)
+            reasons.append(f"The plan does not give the {names}. Add that to the rack's plan.")
+        if step.rules is None or (self._unreadable and (step.safety or step.is_signature)):
+            reasons.append("This rack has records from a newer release of fieldkit. Upgrade this laptop.")
+        return reasons
+
+    def _rack_troubles(self) -> list[str]:
+        if self.run.disputed:
+            return [
+                "Two laptops began this run under different procedures. A supervisor must begin a new one."
+            ]
+        if self.rack == PROGRAMME or all(name in self.plan.figures for name in _FROM_A_TYPE):
+            return []
+        if named := self.plan.text("type"):
+            return [f"The project has no rack type called {named}. Give the rack a known type."]
+        return ["The rack has no type. Give it one in its plan."]
+
+    def _in_the_way(self, step: Step, item: str | None) -> Iterable[StepProgress]:
+        before = self.procedure.before[step.id]
+        for other in self._unmet:
+            if other.id in before and not _clear_for(other, step, item):
+                yield other
+
+    def _dispatched(self) -> bool:
+        dispatch, receive = self.procedure.with_role("dispatch"), self.procedure.with_role("receive")
+        if dispatch is None:
+            return False
+        left = self.history.tally(dispatch.id, None).current
+        arrived = self.history.tally(receive.id, None).attempts if receive else ()
+        return bool(
+            self.run.begins_at
+            or (left and all(attempt.passed for attempt in left))
+            or any(attempt.passed and attempt.counts and not attempt.void for attempt in arrived)
+        )
+
+    def _fits(self, step: Step) -> bool:
+        """In doubt, it applies."""
+        figures = self.plan.figures
+        return bool(self._troubles) or all(
+            name in self.plan.conflicts
+            or (name in figures if wanted == "*" else figures.get(name, wanted) == wanted)
+            for name, wanted in step.only.items()
+        )
+
+    def _items(self, step: Step) -> list[str | None]:
+        plan = self.plan
+        if not self._fits(step):
+            return []
+        if not step.each:
+            return [None]
+        return list(
+            plan.nodes if step.each == "node" else plan.trunks if step.each == "trunk" else plan.cables
+        )
+
+    def _step(self, step: Step) -> StepProgress:
+        history = self.history
+        tallies = history.tallies.get(step.id, {})
+        items = dict.fromkeys(self._items(step))
+        upsets = 0
+        for item, tally in tallies.items():
+            upsets |= tally.upsets
+            if tally.unanswered:  # no edit of the plan makes a fail go away
+                items[item] = None
+        frozen = self.dispatched and step.id in self.procedure.source
+        idle = State.NOT_RECORDED if frozen else State.BLOCKED
+        if not items:
+            absent = not self._fits(step) or step.each in history.no_items
+            return StepProgress(step, State.NOT_APPLICABLE if absent else idle, {}, frozen, upsets)
+
+        footing = Footing(history, self.steps, step) if tallies else None
+        ahead = list(self._in_the_way(step, None))
+        closed = (
+            frozen or any(not step.shares_items_with(o.step) for o in ahead) or bool(self._hindrances(step))
+        )
+        cells = {}
+        for item in items:
+            tally = history.tally(step.id, item)
+            cell = _judged(item, tally, footing) if footing else None
+            if cell is None:
+                ready = (
+                    not closed
+                    and all(_clear_for(other, step, item) for other in ahead)
+                    and not conflicts_in(history, step, item)
+                )
+                cell = Cell(item, State.READY if ready else idle, tally)
+            cells[item] = cell
+        found = {cell.state for cell in cells.values()}
+        return StepProgress(step, next(state for state in State if state in found), cells, frozen, upsets)
+
+    def _make_safe(self, step: Step) -> StepProgress:
+        tally = self.history.tally(step.id, None)
+        cell = _judged(None, tally, Footing(self.history, self.steps, step))
+        if cell is None or (cell.state is State.PASSED and self.hazards):
+            cell = Cell(None, State.READY if self._rework_waits() else State.NOT_APPLICABLE, tally)
+        return StepProgress(step, cell.state, {None: cell}, False, tally.upsets)
+
+    def _rework_waits(self) -> bool:
+        for progress in self._unmet if self.hazards else ():
+            step = progress.step
+            unsafe = set(step.unsafe_while)
+            if progress.state is State.FAILED and step.rework:
+                # Not once the repair is done: the retest comes next.
+                repair = self.steps[step.rework]
+                fails = sum(
+                    attempt.bit for cell in progress.cells.values() for attempt in cell.tally.unanswered
+                )
+                if any(fails & ~done.seen for cell in repair.cells.values() for done in cell.sound):
+                    unsafe.update(repair.step.unsafe_while)
+            if unsafe & self.hazards and progress.state is not State.RUNNING and not self.waits_for(step.id):
+                return True
+        return False
+
+
+def _clear_for(earlier: StepProgress, step: Step, item: str | None) -> bool:
+    """Ties between two steps done for each cable hold cable by cable."""
+    if item is None or not earlier.cells or not step.shares_items_with(earlier.step):
+        return False
+    cell = earlier.cells.get(item)
+    return cell is None or cell.state is State.PASSED
+
+
+def _judged(item: str | None, tally: Tally, footing: Footing) -> Cell | None:
+    """None where there is no current attempt."""
+    against = [attempt for attempt in tally.current if not attempt.passed]
+    if tally.running and all(attempt.bit & tally.running_seen for attempt in against):
+        return Cell(item, State.RUNNING, tally)
+    if against:
+        why = tuple(reason for attempt in against for reason in attempt.reasons)
+        if len(against) < len(tally.current):
+            return Cell(
+                item, State.CONFLICT, tally, ("A pass and a fail had not seen each other. Retest.", *why)
+            )
+        failed = any(attempt.verdict is Verdict.FAIL for attempt in against)
+        return Cell(item, State.FAILED if failed else State.INCONCLUSIVE, tally, why)
+    if not tally.current:
+        return None
+    sound, reasons = [], []
+    for attempt in tally.current:
+        if reasons := footing.against(attempt):
+            continue
+        sound.append(attempt)
+    return (
+        Cell(item, State.PASSED, tally, (), tuple(sound))
+        if sound
+        else Cell(item, State.STALE, tally, tuple(reasons))
+    )

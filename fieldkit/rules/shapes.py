@@ -1,0 +1,102 @@
+"""What each kind of record must hold for this release to understand it."""
+
+from collections.abc import Mapping
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.figures import FIGURES
+from fieldkit.rules.plan import Cable, Device
+from fieldkit.rules.record import FORMAT, Kind, Record
+from fieldkit.rules.verdict import Verdict
+
+_ITEM = (str, type(None))
+_PROJECT_WIDE: dict[str, dict[str, Any]] = {
+    Kind.FOUND: {"name": str, "supervisor": str, "nonce": str, "practice": bool},
+    Kind.SUPERVISOR: {"name": str, "key": str},
+    Kind.INVITE: {"key": str},
+    Kind.JOIN: {},
+    Kind.REVOKE: {"key": str, "keep": list},
+    Kind.PROCEDURE: {"name": str, "title": str, "steps": list},
+    Kind.RACK_TYPE: {"name": str, "figures": dict},
+    Kind.SETTING: {"name": str, "value": str},
+    Kind.INSTRUMENT: {"sort": str, "serial": str, "model": str, "calibrated": str, "due": str},
+    Kind.CALIBRATION_WAIVER: {"instrument": str, "until": str, "reason": str},
+    Kind.RECALL: {"what": str, "reason": str},
+}
+_OF_A_RACK: dict[str, dict[str, Any]] = {
+    Kind.PLAN: {"figures": dict, "cables": list, "devices": list},
+    Kind.ADOPT: {},
+    Kind.RUN: {"number": int, "procedure": str, "begins_at": _ITEM},
+    Kind.START: {"run": int, "step": str, "item": _ITEM},
+    Kind.ATTEMPT: {"run": int, "step": str, "item": _ITEM, "verdict": str, "source": str},
+    Kind.VOID: {"attempt": str, "reason": str},
+    Kind.NO_ITEMS: {"run": int, "each": str},
+    Kind.DEVIATION: {"text": str},
+    Kind.NOTE: {"text": str},
+    Kind.DOCUMENT: {"signature": str, "files": list},
+}
+_ATTEMPT_MAY_HOLD = {
+    "start": str,
+    "note": str,
+    "readings": dict,
+    "facts": dict,
+    "limits": dict,
+    "reasons": list,
+    "instruments": list,
+    "lots": list,
+    "covers": list,
+}
+_VERDICTS = frozenset(Verdict)
+
+
+def understood(record: Record) -> bool:
+    """False for a record from a newer release. It is kept and passed on, but never acted on."""
+    shape = (_PROJECT_WIDE if record.rack is None else _OF_A_RACK).get(record.kind)
+    if shape is None or record.format != FORMAT:
+        return False
+    try:
+        for name, kind in shape.items():
+            if not isinstance(record.data[name], kind):
+                return False
+        return _sound(record.kind, record.data)
+    except (KeyError, ValueError, TypeError, AttributeError, ArithmeticError, BadInput):
+        return False
+
+
+def _sound(kind: str, data: Mapping[str, Any]) -> bool:
+    match kind:
+        case Kind.ATTEMPT:
+            return (
+                data["verdict"] in _VERDICTS
+                and all(isinstance(value, _ATTEMPT_MAY_HOLD.get(key, object)) for key, value in data.items())
+                and _texts(*data.get("covers", ()), *data.get("lots", ()), *data.get("reasons", ()))
+                and _texts(*(used["id"] for used in data.get("instruments", ())))
+            )
+        case Kind.PLAN:
+            for key, cable in data["cables"]:
+                if not _texts(key) or not (cable is None or Cable.from_data(key, cable)):
+                    return False
+            for key, device in data["devices"]:
+                if not _texts(key) or not (device is None or _texts(Device(**device).name, *device.values())):
+                    return False
+            return _figures_sound(data["figures"])
+        case Kind.RACK_TYPE:
+            return None not in data["figures"].values() and _figures_sound(data["figures"])
+        case Kind.REVOKE:
+            return _texts(*data["keep"])
+        case Kind.INSTRUMENT:
+            in_order = date.fromisoformat(data["calibrated"]) <= date.fromisoformat(data["due"])
+            return in_order and Decimal(data.get("accuracy") or 0).is_finite()
+        case Kind.CALIBRATION_WAIVER:
+            return bool(date.fromisoformat(data["until"]))
+    return True
+
+
+def _texts(*values: object) -> bool:
+    return all(isinstance(value, str) for value in values)
+
+
+def _figures_sound(figures: Mapping[str, Any]) -> bool:
+    return all(value is None or FIGURES[name].clean(value) == value for name, value in figures.items())

@@ -1,0 +1,78 @@
+"""The states of a step, and of each cable or node in it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.history import Tally
+from fieldkit.rules.procedure import Step
+
+
+class State(StrEnum):
+    """Worst first. A step takes the worst state among its items."""
+
+    CONFLICT = "conflict"
+    FAILED = "failed"
+    INCONCLUSIVE = "inconclusive"
+    STALE = "stale"
+    RUNNING = "running"
+    READY = "ready"
+    BLOCKED = "blocked"
+    NOT_RECORDED = "not-recorded"  # at the source, and the rack has left
+    PASSED = "passed"
+    NOT_APPLICABLE = "not-applicable"
+
+
+DONE = frozenset((State.PASSED, State.NOT_APPLICABLE))
+TROUBLE = frozenset((State.CONFLICT, State.FAILED, State.INCONCLUSIVE, State.STALE))
+
+
+@dataclass(slots=True, eq=False)
+class Cell:
+    """A step, or one item of it."""
+
+    item: str | None
+    state: State
+    tally: Tally
+    why: tuple[str, ...] = ()  # the cause of a state in TROUBLE
+    sound: tuple[Attempt, ...] = ()  # the current passes that still hold
+
+    @property
+    def attempts(self) -> tuple[Attempt, ...]:
+        return self.tally.attempts
+
+    @property
+    def current(self) -> tuple[Attempt, ...]:
+        return self.tally.current
+
+    @property
+    def latest(self) -> Attempt | None:
+        """The attempt to show: one that stands in the way, before one that passed."""
+        current = self.tally.current
+        return next((a for a in reversed(current) if not a.passed), (self.sound or current or (None,))[-1])
+
+
+@dataclass(slots=True, eq=False)
+class StepProgress:
+    step: Step
+    state: State
+    cells: Mapping[str | None, Cell]  # by item; one under None for a step done once
+    frozen: bool  # a source step of a rack that has left: it blocks nothing, and takes no new pass
+    upsets: int
+
+    @property
+    def id(self) -> str:
+        return self.step.id
+
+    @property
+    def done(self) -> bool:
+        return self.state in DONE
+
+    @property
+    def passed_items(self) -> int:
+        return sum(cell.state is State.PASSED for cell in self.cells.values())
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return [attempt for cell in self.cells.values() for attempt in cell.attempts]

@@ -1,0 +1,70 @@
+"""The derived tables. They change in the transaction that adds records, and can be rebuilt from them."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from sqlalchemy import delete, insert
+from sqlmodel import col, select
+
+from fieldkit.rules.codes import fold, signoff_id
+from fieldkit.rules.record import Kind, Record, mark_of
+from fieldkit.rules.register import lot_id
+from fieldkit.rules.shapes import understood
+from fieldkit.rules.summary import RackSummary
+from fieldkit.store.database import Database
+from fieldkit.store.records import batches
+from fieldkit.store.tables import MentionRow, SummaryRow
+
+_SET_SUMMARY = insert(SummaryRow).prefix_with("OR REPLACE")
+_MENTION = insert(MentionRow).prefix_with("OR IGNORE")
+
+
+def tags(record: Record) -> Iterator[str]:
+    if record.rack is None or not understood(record):
+        return
+    data = record.data
+    if record.kind == Kind.PLAN:
+        yield from (key for key, cable in data["cables"] if cable)
+    elif record.kind == Kind.ATTEMPT:
+        yield from map(mark_of, record.files)
+        yield from (used["id"] for used in data.get("instruments", ()))
+        yield from map(lot_id, data.get("lots", ()))
+        if "covers" in data:
+            yield signoff_id(record.id)
+
+
+class Index:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def mention(self, records: Iterable[Record]) -> None:
+        if rows := [{"tag": tag, "rack": record.rack} for record in records for tag in tags(record)]:
+            self._db.run(_MENTION, rows)
+
+    def mentions(self, wanted: Iterable[str]) -> dict[str, list[str]]:
+        """The racks that mention each tag."""
+        found: dict[str, list[str]] = {}
+        query = select(MentionRow.tag, MentionRow.rack)
+        for some in batches(wanted):
+            for tag, rack in self._db.run(query.where(col(MentionRow.tag).in_(some))):
+                found.setdefault(tag, []).append(rack)
+        return found
+
+    def summarise(self, summary: RackSummary) -> None:
+        row = {"rack": summary.id, "name": fold(summary.name), "data": json.dumps(summary.to_data())}
+        self._db.run(_SET_SUMMARY, row)
+
+    def summaries(self, *, rack: str | None = None, name: str | None = None) -> list[RackSummary]:
+        query = select(SummaryRow.data)
+        if rack is not None:
+            query = query.where(SummaryRow.rack == rack)
+        if name is not None:
+            query = query.where(SummaryRow.name == fold(name).encode(errors="replace").decode())
+        return [RackSummary(**json.loads(row[0])) for row in self._db.run(query)]
+
+    def forget(self, rack: str) -> None:
+        self._db.run(delete(SummaryRow).where(col(SummaryRow.rack) == rack))
+
+    def clear(self) -> None:
+        self._db.run(delete(SummaryRow))
+        self._db.run(delete(MentionRow))

@@ -1,0 +1,134 @@
+"""Records and attachments: added, read, and never changed."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from hashlib import sha256
+
+from sqlalchemy import bindparam, delete, func, insert
+from sqlmodel import col, select
+
+from fieldkit.rules.errors import BadInput, Damaged
+from fieldkit.rules.record import Kind, Record
+from fieldkit.store.database import Database
+from fieldkit.store.tables import AttachmentRow, RecordRow, WaitingRow
+
+_BATCH = 500  # well inside SQLite's limit on parameters
+
+_ADD = insert(RecordRow)
+_ADD_FILE = insert(AttachmentRow).prefix_with("OR IGNORE")
+_LAST = select(func.coalesce(func.max(RecordRow.seq), 0))
+_ROWS = select(RecordRow.seq, RecordRow.id, RecordRow.body, RecordRow.signature).order_by(col(RecordRow.seq))
+_OF_RACK = _ROWS.where(col(RecordRow.rack).is_not_distinct_from(bindparam("rack")))
+
+
+def batches(keys: Iterable[str]) -> Iterator[list[str]]:
+    listed = list(keys)
+    return (listed[at : at + _BATCH] for at in range(0, len(listed), _BATCH))
+
+
+class Records:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def add(self, records: Sequence[Record]) -> None:
+        """Parents first."""
+        rows = [
+            {"id": r.id, "rack": r.rack, "kind": r.kind, "body": r.body, "signature": r.signature}
+            for r in records
+        ]
+        self._db.run(_ADD, rows if len(rows) > 1 else rows[0])
+
+    def last_seq(self) -> int:
+        return int(self._db.run(_LAST)[0][0])
+
+    def of(self, rack: str | None) -> list[Record]:
+        """One rack's, or the project-wide ones. Parents first."""
+        return [self._load(*row[1:]) for row in self._db.run(_OF_RACK, {"rack": rack})]
+
+    def outline(self, rack: str) -> list[Record]:
+        """A rack's records up to the last that shapes its plan, which is usually one of its first."""
+        shaping = col(RecordRow.kind).in_((Kind.PLAN, Kind.RUN, Kind.ADOPT))
+        last = select(func.max(RecordRow.seq)).where(RecordRow.rack == rack, shaping)
+        query = _OF_RACK.where(col(RecordRow.seq) <= (self._db.run(last)[0][0] or 0))
+        return [self._load(*row[1:]) for row in self._db.run(query, {"rack": rack})]
+
+    def after(self, seq: int, limit: int) -> list[tuple[int, Record]]:
+        rows = self._db.run(_ROWS.where(col(RecordRow.seq) > seq).limit(limit))
+        return [(row[0], self._load(*row[1:])) for row in rows]
+
+    def get(self, ids: Iterable[str]) -> list[Record]:
+        rows = (
+            row for some in batches(ids) for row in self._db.run(_ROWS.where(col(RecordRow.id).in_(some)))
+        )
+        return [self._load(*row[1:]) for row in rows]
+
+    def locate(self, ids: Iterable[str]) -> dict[str, tuple[int, str | None]]:
+        """The seq and the rack of those that are here."""
+        query = select(RecordRow.id, RecordRow.seq, RecordRow.rack)
+        rows = (
+            row for some in batches(ids) for row in self._db.run(query.where(col(RecordRow.id).in_(some)))
+        )
+        return {record_id: (seq, rack) for record_id, seq, rack in rows}
+
+    def racks(self, after: int = 0) -> set[str | None]:
+        """Those with records since this seq. None stands for the project as a whole."""
+        query = select(RecordRow.rack)
+        query = query.where(col(RecordRow.seq) > after) if after else query.distinct()
+        return {row[0] for row in self._db.run(query)}
+
+    def waiting(self) -> list[Record]:
+        rows = self._db.run(select(WaitingRow.id, WaitingRow.body, WaitingRow.signature))
+        return [self._load(*row) for row in rows]
+
+    def keep_waiting(self, records: Iterable[Record]) -> None:
+        if rows := [{"id": r.id, "body": r.body, "signature": r.signature} for r in records]:
+            self._db.run(insert(WaitingRow).prefix_with("OR IGNORE"), rows)
+
+    def stop_waiting(self, ids: Iterable[str]) -> None:
+        for some in batches(ids):
+            self._db.run(delete(WaitingRow).where(col(WaitingRow.id).in_(some)))
+
+    def _load(self, record_id: str, body: bytes, signature: bytes) -> Record:
+        try:
+            record = Record.load(body, signature)
+        except (BadInput, AttributeError, TypeError):
+            record = None
+        if record is None or record.id != record_id:
+            raise Damaged(
+                f"Record {str(record_id)[:12]} in {self._db.path} has been damaged or altered. "
+                "Run `fieldkit recover PLACE` to rebuild the project from a place that it was synced to."
+            )
+        return record
+
+
+class Attachments:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def add(self, contents: Mapping[str, bytes]) -> None:
+        """By SHA-256."""
+        if rows := [{"sha256": key, "size": len(data), "content": data} for key, data in contents.items()]:
+            self._db.run(_ADD_FILE, rows)
+
+    def read(self, key: str) -> bytes | None:
+        """None for one that is not here, or that no longer has its hash."""
+        rows = self._db.run(select(AttachmentRow.content).where(AttachmentRow.sha256 == key))
+        content = rows[0][0] if rows else None
+        return content if isinstance(content, bytes) and sha256(content).hexdigest() == key else None
+
+    def lacking(self, keys: Iterable[str]) -> set[str]:
+        wanted = set(keys)
+        query = select(AttachmentRow.sha256)
+        for some in batches(wanted):
+            wanted.difference_update(
+                r[0] for r in self._db.run(query.where(col(AttachmentRow.sha256).in_(some)))
+            )
+        return wanted
+
+    def last_seq(self) -> int:
+        return int(self._db.run(select(func.coalesce(func.max(AttachmentRow.seq), 0)))[0][0])
+
+    def after(self, seq: int, limit: int) -> list[tuple[int, str, int]]:
+        """Each one's seq, SHA-256 and size."""
+        query = select(AttachmentRow.seq, AttachmentRow.sha256, AttachmentRow.size)
+        query = query.where(col(AttachmentRow.seq) > seq).order_by(col(AttachmentRow.seq)).limit(limit)
+        return [(row[0], row[1], row[2]) for row in self._db.run(query)]

@@ -1,0 +1,85 @@
+"""The schema. Records and attachments are the project; every other table is derived or local."""
+
+from sqlmodel import Field, Index, SQLModel
+
+VERSION = 1
+
+
+class RecordRow(SQLModel, table=True):
+    __tablename__ = "record"
+    __table_args__ = (Index("record_of_rack", "rack", "kind"),)
+
+    seq: int | None = Field(default=None, primary_key=True)  # the order of arrival here: parents first
+    id: str = Field(unique=True)
+    rack: str | None
+    kind: str
+    body: bytes
+    signature: bytes
+
+
+class AttachmentRow(SQLModel, table=True):
+    __tablename__ = "attachment"
+
+    seq: int | None = Field(default=None, primary_key=True)
+    sha256: str = Field(unique=True)
+    size: int
+    content: bytes
+
+
+class WaitingRow(SQLModel, table=True):
+    """A record whose parents have not arrived."""
+
+    __tablename__ = "waiting"
+
+    id: str = Field(primary_key=True)
+    body: bytes
+    signature: bytes
+
+
+class SummaryRow(SQLModel, table=True):
+    __tablename__ = "summary"
+
+    rack: str = Field(primary_key=True)
+    name: str = Field(index=True)  # folded
+    data: str
+
+
+class MentionRow(SQLModel, table=True):
+    """Finds the racks whose records name a cable, a file, an instrument, a lot or a sign-off."""
+
+    __tablename__ = "mention"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    tag: str = Field(primary_key=True)
+    rack: str = Field(primary_key=True)
+
+
+class JournalRow(SQLModel, table=True):
+    """A sample of an attempt that is under way on this laptop."""
+
+    __tablename__ = "journal"
+
+    seq: int | None = Field(default=None, primary_key=True)
+    start: str = Field(index=True)
+    entry: str
+
+
+class OpenStartRow(SQLModel, table=True):
+    __tablename__ = "open_start"
+
+    start: str = Field(primary_key=True)
+
+
+class PreferenceRow(SQLModel, table=True):
+    __tablename__ = "preference"
+
+    name: str = Field(primary_key=True)
+    value: str
+
+
+APPEND_ONLY = [
+    f"CREATE TRIGGER {table}_no_{change.lower()} BEFORE {change} ON {table} "
+    f"BEGIN SELECT RAISE(ABORT, 'a stored {table} never changes'); END"
+    for table in ("record", "attachment")
+    for change in ("UPDATE", "DELETE")
+]

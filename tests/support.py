@@ -1,0 +1,157 @@
+"""Real projects in real folders, and the quickest honest way through each step."""
+
+import shutil
+import tempfile
+from datetime import timedelta
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+
+from fieldkit.actions import attempts, corrections, edits, register, signatures
+from fieldkit.actions.attempts import Entry
+from fieldkit.actions.founding import assemble, found
+from fieldkit.actions.merge import merge
+from fieldkit.actions.project import PRACTICE_PASSPHRASE, Project
+from fieldkit.actions.scripted import record_step
+from fieldkit.rules.attempt import Source
+from fieldkit.rules.codes import cable_id
+from fieldkit.rules.keys import Key
+from fieldkit.rules.kinds import form
+from fieldkit.rules.plan import Cable, CableKind, End
+from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.register import SORTS
+from fieldkit.rules.states import State
+
+PASSPHRASE = PRACTICE_PASSPHRASE
+FIGURES = {
+    "type": "nvl72", "site": "Hall 1", "position": "A01", "new_site": "Hall 2", "new_position": "B07",
+    "operating_bar": "3", "ceiling_bar": "6", "flow_min_lpm": "80", "flow_max_lpm": "130",
+    "weight_kg": "1360", "lifter_kg": "2000", "power_kw": "120", "volts": "415", "phases": "3", "amps": "250",
+    "new_volts": "415", "new_phases": "3", "new_amps": "250", "new_feeds": "2", "new_cooling_kw": "150",
+}  # fmt: skip
+ANSWERS = {
+    "position": "B07", "flow": "100", "temperature": "24", "current": "150", "diameter": "3", "radius": "40",
+    "vented": "0", "lot": "L1", "wrench": "T1", "torque": "40",
+}  # fmt: skip
+SERIAL = "T1"  # of one registered instrument of every sort
+
+
+@cache
+def _template(practice):
+    home = tempfile.TemporaryDirectory()
+    with found(Path(home.name), "Test move", "Supervisor", PASSPHRASE, practice=practice) as project:
+        today = project.clock.now().date()
+        for sort in SORTS:
+            register.enter(project, sort, SERIAL, "Model", today - timedelta(30), today + timedelta(335))
+        project.switch_person("Technician")
+        return home, project.unlock(PASSPHRASE)
+
+
+def new_project(folder, *, practice=False, clock=None):
+    """A copy of one project, founded once. `supervisor(project)` is its key."""
+    shutil.copytree(_template(practice)[0].name, folder, dirs_exist_ok=True)
+    return Project(Path(folder), clock=clock)
+
+
+def supervisor(project):
+    return _template(project.practice)[1]
+
+
+def add_rack(project, name="A01", *, trunks=2, fibres=12, **figures):
+    """A rack whose plan passes every check. A figure of None is left out."""
+    figures = {key: value for key, value in (FIGURES | figures).items() if value is not None}
+    kinds = {"T": (CableKind.FIBRE, trunks), "P": (CableKind.POWER, 2), "W": (CableKind.COOLANT, 2)}
+    cables = {}
+    for letter, (kind, count) in kinds.items():
+        for n in range(1, count + 1):
+            a, b = End(name, port=f"{letter}{n}"), End("Spine", port=f"{name}/{letter}{n}")
+            key = cable_id(project.id, (str(a), str(b)))
+            length = Decimal(30)
+            cables[key] = Cable(
+                key, kind, a, b, f"{name}-{letter}{n:02}", length_m=length, new_length_m=length, fibres=fibres
+            )
+    with project.writing():
+        rack = edits.add_rack(project, name, figures)
+        edits.edit(project, [edits.Edit(rack, cables=cables)])
+    return rack
+
+
+def hold_entry(drop="0", start="4.6"):
+    samples = [[s, start] for s in range(0, 900, 10)] + [[900, Decimal(start) - Decimal(drop)]]
+    return Entry({"medium": "water", "samples": samples}, Source.INSTRUMENT, instruments=[("gauge", SERIAL)])
+
+
+def level_entry(mm="0.4"):
+    readings = {"typed": True, "x": {"mm": mm}, "y": {"mm": "0.2"}}
+    return Entry(readings, Source.TYPED, instruments=[("level", SERIAL)], note="No cable")
+
+
+def coolant_entry():
+    readings = {"flow_lpm": "100", "samples": [[s, "24"] for s in range(0, 601, 10)]}
+    return Entry(readings, Source.INSTRUMENT, instruments=[("thermometer", SERIAL)])
+
+
+def do(project, rack, step_id, item=None):
+    """Pass a step, or one item of it. Fibre and log steps are waived: their own tests give them evidence."""
+    with project.writing():
+        progress = project.progress(rack)
+        step = progress[step_id].step
+        measured = {"hold": hold_entry, "level": level_entry, "coolant": coolant_entry}
+        if step.kind in measured:
+            attempts.record(project, rack, step.id, measured[step.kind]())
+        elif step.kind in ("fibre", "log"):
+            corrections.waive(project, rack, step.id, "For a test", item=item, supervisor=supervisor(project))
+        elif step.rules.measured:
+            readings = {"stopped": "branch", "sharing": [], "unknown": []} if step.kind == "cdu" else {}
+            attempts.record(project, rack, step.id, Entry(readings, Source.PLAN))
+        elif step.kind == "sign":
+            signatures.sign(project, rack, step.role, supervisor=supervisor(project))
+        elif step.each:
+            cells = progress[step_id].cells
+            items = [item] if item else [key for key, cell in cells.items() if cell.state is not State.PASSED]
+            entries = [Entry(item=key) for key in items or cells]
+            attempts.record_many(project, rack, step.id, entries, again=True)
+        else:
+            record_step(project, rack, step.id, answers_for(progress, step))
+
+
+def answers_for(progress, step):
+    given = {"code": progress.name} if step.kind == "identify" else {}
+    for field in form.asked(step, progress.plan, {}):
+        usual = "yes" if field.type == "yes" else field.choices[0] if field.choices else "X1"
+        given[field.name] = usual if field.choices else ANSWERS.get(field.name, usual)
+    return given
+
+
+def advance(project, rack, until=None):
+    """Pass every step that comes before `until` in the list, or all of them."""
+    with project.writing():
+        for _ in range(200):
+            following = project.progress(rack).next
+            if following is None or following.id == until:
+                return project.progress(rack)
+            do(project, rack, following.id)
+    raise AssertionError(f"stuck at {following.id}")
+
+
+def state(project, rack, step_id):
+    return str(project.progress(rack)[step_id].state)
+
+
+def all_records(project):
+    return [record for _, record in project.records.after(0, 10**9)]
+
+
+def second_laptop(project, folder, person="Deputy"):
+    """A laptop that the supervisor admitted, with everything that `project` holds."""
+    key = Key()
+    joining = Record.make(
+        key, project=project.id, rack=None, kind=Kind.JOIN, data={}, person=person, time=project.clock.now(),
+        parents=project.charter.ledger.heads, endorser=supervisor(project),
+    )  # fmt: skip
+    return assemble(Path(folder), key, [*all_records(project), joining])
+
+
+def carry(source, target):
+    """Records alone, with no attachments."""
+    return merge(target, all_records(source))
