@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import zip_longest
 
 from fieldkit.readers.plans.mapping import ColumnMap, mapped
-from fieldkit.readers.plans.words import IGNORE, Word, key, word
+from fieldkit.readers.plans.words import IGNORE, MEASURES, Word, key, word
 from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet
 from fieldkit.rules.figures import FIGURES
 
@@ -131,7 +131,9 @@ def layout_of(row: Row, maps: Sequence[ColumnMap], above: Row | None = None, she
     columns = {part: _columns(part, table, words, clashes) for part in _parts(table)}
     layout = replace(layout, table=table, columns=columns)
     if table is not Table.MIXED:  # a heading that this kind of list has no use for must not pass unnoticed
-        stray = (at for at, w in words.items() if at not in layout.targets and w.unit)
+        stray = (
+            at for at, w in words.items() if at not in layout.targets and (w.meaning in MEASURES or w.new)
+        )
         layout = replace(layout, unknown=tuple(sorted((*unknown, *stray))))
     return replace(layout, fault=_fault(layout, words, clashes))
 
@@ -212,7 +214,7 @@ def _parts(table: Table) -> tuple[Table, ...]:
 
 def _columns(part: Table, table: Table, words: Words, clashes: list[tuple[int, int]]) -> Columns:
     if part is Table.MIXED:
-        return {"record": Column(at) for at, found in words.items() if found.meaning == "record"}
+        return {found.meaning: Column(at) for at, found in words.items() if found.meaning == "record"}
     if table is Table.MIXED:
         words = _share_of(part, words)
     if part is Table.CABLES:
@@ -320,7 +322,7 @@ def _fault(layout: Layout, words: Words, clashes: Sequence[tuple[int, int]]) -> 
     if clashes:
         first, second = clashes[0]
         return (
-            f"Columns {first + 1} ({layout.titles[first]}) and {second + 1} ({layout.titles[second]}) both give "
-            f"{layout.targets[first]}. Remove one, or map it to {IGNORE}."
+            f"Columns {first + 1} ({layout.titles[first]}) and {second + 1} ({layout.titles[second]}) "
+            f"both give {layout.targets[first]}. Remove one, or map it to {IGNORE}."
         )
     return ""

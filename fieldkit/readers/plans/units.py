@@ -51,10 +51,10 @@ def quantity(text: str, wanted: str, given: str = "", decimal_comma: bool | None
     parts = _SPLIT.fullmatch(unicodedata.normalize("NFKC", text))
     digits, unit = parts.groups() if parts else (text, "")
     unit = re.sub(r"[\s/·]", "", unit or given).casefold()
-    if (grouped := _GROUPED.fullmatch(digits)) and unit in _COARSE:
-        if decimal_comma is None or decimal_comma == (grouped[1] == ","):
-            whole = digits.replace(grouped[1], "")
-            raise BadInput(f"{text!r} could be {whole} or a fraction. Write it with no thousands mark.")
+    grouped = _GROUPED.fullmatch(digits)
+    if grouped and unit in _COARSE and decimal_comma in (None, grouped[1] == ","):
+        whole = digits.replace(grouped[1], "")
+        raise BadInput(f"{text!r} could be {whole} or a fraction. Write it with no thousands mark.")
     value = number(digits, decimal_comma=decimal_comma)
     if not unit:
         if wanted in _MUST_SAY:

@@ -33,7 +33,7 @@ def blocks(sheet: Sheet, maps: Sequence[ColumnMap]) -> list[Block]:
         repeats = row.cells == last.header[0].cells
         if repeats or _may_be_header(row):
             block = _block_at(sheet, at, maps)
-            if repeats or (block.layout.certain and block.layout.table is not Table.UNKNOWN):
+            if repeats or _begins_anew(block, last, rows[at - 1]):
                 block.asides += [(title, _TITLE) for title in _take_tail(last)]
                 found.append(block)
                 at += len(block.header)
@@ -62,6 +62,15 @@ def _block_at(sheet: Sheet, at: int, maps: Sequence[ColumnMap]) -> Block:
         if layout_of(below, maps).certain:
             return Block(layout_of(below, maps, row, sheet.name), (row, below))
     return Block(layout_of(row, maps, sheet=sheet.name or sheet.file), (row,))
+
+
+def _begins_anew(block: Block, last: Block, above: Row) -> bool:
+    """A row such as "Feed A, power, Rack A, Rack B" reads like a header, but nothing sets it apart."""
+    layout, row = block.layout, block.header[0]
+    alike = 2 * len(set(layout.titles) & set(last.layout.titles) - {""}) > layout.known
+    apart = row.number > above.number + 1 or sum(map(bool, above.cells)) == 1
+    plain = layout.known == sum(map(bool, layout.titles)) and layout.table is not last.layout.table
+    return layout.certain and layout.table is not Table.UNKNOWN and (alike or apart or plain)
 
 
 def _may_be_header(row: Row) -> bool:

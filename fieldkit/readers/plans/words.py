@@ -87,6 +87,14 @@ _AFTER = {"a": "a from", "b": "b z to"}
 _WHEN = {"new": True, "future": True, "old": False, "current": False, "existing": False}
 _WHEN_AFTER = {"new": True, "now": False, "old": False, "offered": True, "needed": False}
 _LONGEST = 48
+# Only these take a unit, so "Rack A" is no rack in amperes.
+MEASURES = frozenset(
+    (
+        *(name for name, figure in FIGURES.items() if figure.unit),
+        *("length", "diameter", "wavelengths", "budget", "weight", "lifter", "power", "circuit", "cooling"),
+        *("operating", "ceiling", "width", "depth", "torque", "flow_min", "flow_max"),
+    )
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +153,7 @@ def _with_unit(text: str) -> tuple[str, str] | None:
     for unit in UNITS:
         if text.endswith(unit):
             stem = text.removesuffix(unit)
-            if meaning := _MEANINGS.get(stem) or _MEANINGS.get(stem.removesuffix("in")):
+            meaning = _MEANINGS.get(stem) or _MEANINGS.get(stem.removesuffix("in"), "")
+            if meaning in MEASURES:
                 return meaning, unit
     return None

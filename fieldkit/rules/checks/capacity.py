@@ -130,7 +130,7 @@ def _circuit(plan: RackPlan) -> Iterable[Comparison]:
         current, allowed = power / cords / kw_per_amp, breaker * limits.breaker_share
         fault = (
             f"With one feed lost a circuit carries {_up(current)} A. "
-            f"The limit is {_down(allowed)} A, {plain(limits.breaker_share * 100)}% of its {breaker} A breaker."
+            f"The limit is {_down(allowed)} A, {limits.breaker_share:.0%} of its {breaker} A breaker."
         )
         yield Comparison(
             "Sustained current", f"{_up(current)} A", f"{_down(allowed)} A", current <= allowed, fault

@@ -25,7 +25,8 @@ _WAVELENGTHS = range(600, 1701)
 _SINGLE_MODE = r"smf|single.?mode|os[12]"
 # An active optical cable is sealed into its plugs. With no connector to test, it goes as copper does.
 _KINDS = {
-    CableKind.COPPER: r"copper|cu|cat ?\d\w*|dac|aoc|aec|acc|active optical|twinax|coax\w*|rj.?45|[usf]tp|usb|nvlink",
+    CableKind.COPPER: r"copper|cu|cat ?\d\w*|dac|aoc|aec|acc|active optical|"
+    r"twinax|coax\w*|rj.?45|[usf]tp|usb|nvlink",
     CableKind.COOLANT: r"coolant|hose|water|liquid",
     CableKind.POWER: r"power\w*|whip|c1[34]|c19|c20|iec.?60309",
     CableKind.FIBRE: rf"fib(?:re|er)s?|optical|mpo\d*|mtp\d*|mmf|multi.?mode|om[1-5]|lc|trunk|{_SINGLE_MODE}",

@@ -134,7 +134,7 @@ def _an_end_and_racks(one: Either) -> Iterable[Hashable]:
 
 
 def match(project: str, links: Sequence[Link], planned: Mapping[str, Cable]) -> None:
-    """Set each link's `id`, from the surest sign to the weakest. One that matches no cable is left without."""
+    """Set each link's `id`, from the surest sign to the weakest. A new cable gets none."""
     free = dict(planned)
     for link in links:
         if link.id and not free.pop(link.id, None):

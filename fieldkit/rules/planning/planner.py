@@ -7,7 +7,7 @@ from itertools import count
 from fieldkit.rules.codes import cable_id, fold, rack_id
 from fieldkit.rules.edits import CABLE, DEVICE
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.history import UNPLACED
+from fieldkit.rules.history import PROGRAMME, UNPLACED
 from fieldkit.rules.plan import GUARDED_CABLE_FIELDS, Cable, CableKind, Device, End, RackPlan
 from fieldkit.rules.planning.cabling import end_key
 
@@ -73,7 +73,7 @@ class Planner:
 
     def add_rack(self, name: str) -> str:
         # A renamed rack keeps the ID that its first name gave it.
-        keys = (rack_id(self.project, name + "\x1f+" * tries) for tries in count())
+        keys = (rack_id(self.project, f"{name}\0{tries}" if tries else name) for tries in count())
         key = next(key for key in keys if key not in self.plans)
         self._claim(key, name)
         self.plans[key] = RackPlan(key, {})
@@ -81,8 +81,8 @@ class Planner:
         return key
 
     def _claim(self, rack: str, name: str) -> None:
-        if not name:
-            raise BadInput("A rack needs a name.")
+        if fold(name) in ("", PROGRAMME, UNPLACED):
+            raise BadInput(f"A rack cannot be called {name or 'nothing'}. Give it another name.")
         if self._ids.setdefault(fold(name), rack) != rack:
             raise BadInput(f"There is already a rack called {name}. Choose another name.")
         self.names[rack] = name

@@ -146,7 +146,9 @@ class _Reviser:
                     if key is None:
                         wanted.setdefault(address, origin)
         for address, name in distinct_names(wanted).items():
-            if not planner.find(name):
+            if planner.find(name):
+                continue
+            with self._row(wanted[address]):
                 key = self._add_rack(name, address, wanted[address])
                 if site := f"{address.site} {address.room}"[:MAX_TEXT].strip():
                     planner.set_figures(key, {"site": site})

@@ -1,0 +1,176 @@
+"""Importing plan files: first a preview, which changes nothing, then all of it in one transaction."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fieldkit.actions import edits, planning
+from fieldkit.actions.planning import Report
+from fieldkit.actions.project import Project
+from fieldkit.readers.plans import PlanFiles, read_plans, template
+from fieldkit.readers.plans.mapping import ColumnMap, labels, load_maps, mapped, save_maps
+from fieldkit.readers.procedures import built_in_procedures, built_in_rack_types
+from fieldkit.rules.codes import fold
+from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.history import PROGRAMME
+from fieldkit.rules.keys import Key
+from fieldkit.rules.plan import CableKind
+from fieldkit.rules.planning.differences import Difference, differences
+from fieldkit.rules.planning.planner import Change, Planner
+from fieldkit.rules.planning.revision import Revision, Terms, known_name, revise
+from fieldkit.rules.states import State
+
+MAPPINGS = "mappings.json"
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: tuple[Path, ...]
+    maps: tuple[ColumnMap, ...] = ()  # on top of the saved ones
+    kind: CableKind | None = None  # of cables whose rows do not tell
+    rack_type: str = ""  # of racks that have none
+    replace: bool = False  # remove what the files leave out, and clear the values of empty cells
+
+
+@dataclass(frozen=True)
+class RackEffect:
+    name: str
+    differences: list[Difference]
+    reopens: list[str] = field(default_factory=list)  # step IDs
+    guarded: list[str] = field(default_factory=list)  # what only a supervisor can change
+
+
+@dataclass(frozen=True)
+class Preview:
+    request: Request
+    files: PlanFiles
+    revision: Revision
+    effects: list[RackEffect]
+    version: int  # of the project that it was made against
+
+    @property
+    def needs_supervisor(self) -> bool:
+        return any(effect.guarded for effect in self.effects)
+
+
+def preview(project: Project | None, folder: Path, request: Request, report: Report | None = None) -> Preview:
+    """With no project, the files are set against an empty one. `folder` holds the saved mappings."""
+    files = read_plans(request.paths, (*load_maps(folder / MAPPINGS), *request.maps))
+    _check_maps(request, files)
+    return _against(project, request, files, report)
+
+
+def _check_maps(request: Request, files: PlanFiles) -> None:
+    headings = {fold(label) for header in files.headers for label in labels(header.layout.titles)}
+    for one in request.maps if files.headers else ():
+        for heading in () if one.header else one.columns:
+            if fold(heading) not in headings:
+                found = ", ".join(labels(files.headers[0].layout.titles))
+                raise BadInput(f"No column is headed {heading!r}, so it cannot be mapped. Found: {found}.")
+
+
+def _against(project: Project | None, request: Request, files: PlanFiles, report: Report | None) -> Preview:
+    if project:
+        version, types = project.version, list(project.charter.rack_types)
+        planner = Planner(project.id, planning.whole_plan(project, report))
+        procedures = planning.procedure_names(project)
+    else:
+        version, types, planner = 0, list(built_in_rack_types()), Planner("", ())
+        procedures = [one["name"] for one in built_in_procedures() if one["name"] != PROGRAMME]
+    rack_type = known_name(request.rack_type, types) or ""
+    if request.rack_type and not rack_type:
+        raise BadInput(f"There is no rack type called {request.rack_type!r}. Use one of: {', '.join(types)}.")
+    revision = revise(planner, files, Terms(types, procedures, request.kind, rack_type, request.replace))
+    effects = []
+    for change in revision.changes:
+        effects.append(_effect(project, change))
+        if report:
+            report(len(effects), len(revision.changes), "Comparing")
+    return Preview(request, files, revision, effects, version)
+
+
+def _effect(project: Project | None, change: Change) -> RackEffect:
+    found = list(differences(change))
+    if project is None:
+        return RackEffect(change.name, found)
+    if change.is_new:  # no run has begun, so its cables need no look
+        return RackEffect(
+            change.name, found, [], edits.guarded(project, edits.Edit(change.rack, change.figures))
+        )
+    edit, now = planning.as_edit(change), project.progress(change.rack)
+    reopens = []
+    if now.run.number:
+        then = edits.preview(project, edit).steps
+        for step in now.steps.values():
+            after = then.get(step.id)
+            lost = after and any(
+                cell.state is not State.PASSED
+                and item in step.cells
+                and step.cells[item].state is State.PASSED
+                for item, cell in after.cells.items()
+            )
+            if lost or (after and step.state is State.PASSED and not after.done):
+                reopens.append(step.id)
+    return RackEffect(change.name, found, reopens, edits.guarded(project, edit))
+
+
+def apply(
+    project: Project,
+    seen: Preview,
+    *,
+    accept: bool = False,
+    supervisor: Key | None = None,
+    report: Report | None = None,
+) -> None:
+    """Import what the preview showed. With errors, only if the person `accept`s the good rows."""
+    revision = seen.revision
+    if revision.errors and not accept:
+        raise BadInput(
+            "The files have errors, so nothing was imported. Correct them, or accept the good rows."
+        )
+    if revision.errors and seen.request.replace:
+        raise BadInput(
+            "A row with an error would be removed from the plan. Correct the errors, or do not replace."
+        )
+    with project.writing():
+        if project.version != seen.version:
+            fresh = _against(project, seen.request, seen.files, report)
+            if fresh.effects != seen.effects:
+                raise Refused("The project changed after the preview, so nothing was imported. Import again.")
+            revision = fresh.revision
+        planning.save(project, revision.changes, supervisor, report)
+
+
+def save_mapping(folder: Path, seen: Preview) -> int:
+    """Keep the request's maps for any later file with the same header. Gives how many headers that is."""
+    every, found = (*load_maps(folder / MAPPINGS), *seen.request.maps), {}
+    for header in seen.files.headers:
+        titles = header.layout.titles
+        if mapped(titles, seen.request.maps):
+            names = labels(titles)
+            found[titles] = ColumnMap(
+                {names[at]: target for at, target in mapped(titles, every).items()}, titles
+            )
+    if found:
+        save_maps(folder / MAPPINGS, list(found.values()))
+    return len(found)
+
+
+def write_template(path: Path) -> list[Path]:
+    """A workbook, or three CSV files in a folder. It never overwrites a plan that someone has filled in."""
+    workbook = path.suffix.lower() == ".xlsx"
+    if path.suffix and not workbook and not path.is_dir():
+        raise BadInput(f"{path.name} is no workbook and no folder. Name a file ending in .xlsx, or a folder.")
+    for taken in [path] if workbook else [path / f"{name}.csv" for name in template.SHEETS]:
+        if taken.exists():
+            raise BadInput(f"{taken} already exists. Choose another name.")
+    if not workbook:
+        return template.write_empty_csv(path)
+    template.write_workbook(path)
+    return [path]
+
+
+def write_plan(project: Project, path: Path, report: Report | None = None) -> None:
+    """The whole plan in the template's form, with each cable's code."""
+    if path.suffix.lower() != ".xlsx":
+        raise BadInput(f"{path.name} is no workbook. Name a file ending in .xlsx.")
+    template.write_workbook(path, planning.whole_plan(project, report))

@@ -1,0 +1,152 @@
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from fieldkit.actions import importing
+from fieldkit.actions.folders import holds_project
+from fieldkit.cli import access, console
+from fieldkit.readers.plans.mapping import ColumnMap
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.planning.cabling import from_text
+from fieldkit.rules.planning.drafts import Notice
+
+_SHOWN = 20
+
+
+def command(
+    *files: Path,
+    dry_run: bool = False,
+    accept_good_rows: bool = False,
+    replace: bool = False,
+    rack_type: Annotated[str, Parameter(name="--type")] = "",
+    kind: str = "",
+    mapping: Annotated[Sequence[str], Parameter(name="--map", consume_multiple=False)] = (),
+    save_map: bool = False,
+    template: Path | None = None,
+    everything: Annotated[bool, Parameter(name="--all")] = False,
+    by: str | None = None,
+) -> int:
+    """Import racks, devices and cables from CSV, TSV or xlsx files.
+
+    Parameters
+    ----------
+    files
+        Rack lists, device lists and cable lists, in any order. The smallest has the columns rack and type.
+    dry_run
+        Show what would change, and change nothing. Needs no project.
+    accept_good_rows
+        Import the good rows although others have errors.
+    replace
+        Remove the cables and devices that the files leave out of their racks. An empty cell clears its value.
+    rack_type
+        The type of each rack that has none.
+    kind
+        The kind of each new cable whose row does not tell: fibre, copper, power or coolant.
+    mapping
+        HEADING=COLUMN, such as "Cab=rack". The second column headed Port is "Port#2". Can be repeated.
+    save_map
+        Keep those mappings for later files with the same header.
+    template
+        Write an empty plan to fill in: a workbook for NAME.xlsx, or three CSV files for a folder.
+    everything
+        List every change, warning and skipped row.
+    by
+        The person who imports.
+    """
+    if bool(files) == bool(template):
+        raise BadInput("Name the files to import, or write an empty plan with --template plan.xlsx.")
+    if template:
+        written = importing.write_template(template)
+        console.emit({"files": written}, *(f"Wrote {path}." for path in written))
+        return 0
+    maps = (ColumnMap.typed(mapping),)
+    request = importing.Request(files, maps, from_text("kind", kind) if kind else None, rack_type, replace)
+    folder = console.options.folder
+    with ExitStack() as stack:
+        project = stack.enter_context(access.opened(by)) if not dry_run or holds_project(folder) else None
+        count = stack.enter_context(console.counting("Importing racks"))
+
+        def report(done: int, total: int, text: str) -> None:
+            count(done, total)
+
+        preview = importing.preview(project, folder, request, report)
+        revision = preview.revision
+        usable = not revision.errors or (
+            accept_good_rows and bool(revision.racks + revision.devices + revision.cables)
+        )
+        if project and usable and not dry_run:
+            access.supervised(
+                project,
+                lambda key: importing.apply(project, preview, accept=True, supervisor=key, report=report),
+            )
+        if save_map:
+            importing.save_mapping(folder, preview)
+    console.emit(
+        _json(preview, usable and not dry_run),
+        *_lines(preview, everything),
+        _outcome(preview, usable, dry_run),
+    )
+    for text in _listed("error", revision.errors, everything):
+        console.tell(text)
+    return 0 if usable else 2
+
+
+def _json(preview: importing.Preview, imported: bool) -> dict[str, object]:
+    revision = preview.revision
+    notices = {"skipped": revision.skipped, "warnings": revision.warnings, "errors": revision.errors}
+    return {
+        "racks": revision.racks,
+        "devices": revision.devices,
+        "cables": revision.cables,
+        **{
+            name: [{**asdict(one.origin), "message": one.message} for one in found]
+            for name, found in notices.items()
+        },
+        "changes": [{"rack": e.name, **asdict(one)} for e in preview.effects for one in e.differences],
+        "reopens": [
+            {"rack": effect.name, "step": step} for effect in preview.effects for step in effect.reopens
+        ],
+        "needs_supervisor": preview.needs_supervisor,
+        "imported": imported,
+    }
+
+
+def _listed(word: str, items: Sequence[Notice | str], everything: bool) -> Iterator[str]:
+    shown = items if everything else items[:_SHOWN]
+    yield from (f"{word}: {item}" for item in shown)
+    if len(shown) < len(items):
+        yield f"{word}: and {len(items) - len(shown):,} more. --all lists them."
+
+
+def _lines(preview: importing.Preview, everything: bool) -> Iterator[str]:
+    effects, revision = preview.effects, preview.revision
+    changes = [
+        str(one) if one.what == "rack" else f"{one} (in {e.name})" for e in effects for one in e.differences
+    ]
+    yield from _listed("plan", changes, everything)
+    yield from _listed(
+        "reopens", [f"{e.name}: {', '.join(e.reopens)}" for e in effects if e.reopens], everything
+    )
+    yield from _listed("skipped", revision.skipped, everything)
+    yield from _listed("warning", revision.warnings, everything)
+
+
+def _outcome(preview: importing.Preview, usable: bool, dry_run: bool) -> str:
+    revision = preview.revision
+    counts = f"Racks: {revision.racks:,}. Devices: {revision.devices:,}. Cables: {revision.cables:,}."
+    if not usable:
+        way_out = ", or add --accept-good-rows" if revision.racks + revision.devices + revision.cables else ""
+        return (
+            f"{counts} Errors: {len(revision.errors):,}. Nothing was imported. Correct the errors{way_out}."
+        )
+    if not preview.effects:
+        return f"{counts} Nothing to change."
+    if dry_run:
+        return (
+            f"{counts} Dry run: nothing was imported.{' It needs a supervisor.' * preview.needs_supervisor}"
+        )
+    return f"{counts} Imported{', but for the rows with errors' * bool(revision.errors)}. Next: `fieldkit preflight`."

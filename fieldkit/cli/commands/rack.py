@@ -1,0 +1,150 @@
+from dataclasses import asdict
+from decimal import Decimal
+from pathlib import Path
+
+from cyclopts import App
+
+from fieldkit.actions import edits, importing, planning
+from fieldkit.actions.project import Project
+from fieldkit.cli import access, console
+from fieldkit.rules.codes import code, fold
+from fieldkit.rules.figures import FIGURES
+from fieldkit.rules.history import UNPLACED
+from fieldkit.rules.plan import Cable, RackPlan
+from fieldkit.rules.planning.cabling import NUMBERS
+from fieldkit.rules.planning.columns import cells_of
+from fieldkit.rules.planning.differences import text_of
+from fieldkit.rules.states import State
+
+command = App(help="Show, add and change racks and their cables.")
+
+
+def _find(project: Project, typed: str) -> str:
+    return UNPLACED if fold(typed) == UNPLACED else project.rack(typed)
+
+
+def _cable_json(cable: Cable) -> dict[str, object]:
+    cells = {
+        name: Decimal(text) if name in NUMBERS else text for name, text in cells_of(cable).items() if text
+    }
+    return {"id": cable.id, **cells}
+
+
+def _json(plan: RackPlan) -> dict[str, object]:
+    return {
+        "id": plan.id,
+        "name": plan.name,
+        "figures": {
+            name: text if FIGURES[name].unit is None else Decimal(text) for name, text in plan.figures.items()
+        },
+        "own": list(plan.own),
+        "conflicts": list(plan.conflicts),
+        "devices": [asdict(device) for device in plan.devices.values()],
+        "cables": [_cable_json(cable) for cable in plan.cables.values()],
+    }
+
+
+def _done(project: Project, rack: str, text: str) -> None:
+    progress = project.progress(rack)
+    stale = [step.id for step in progress.steps.values() if step.state is State.STALE]
+    again = [f"To be done again: {', '.join(stale)}."] if stale else []
+    console.emit(_json(progress.plan) | {"stale": stale}, text, *again)
+
+
+@command.command
+def show(rack: str, /) -> None:
+    """A rack's figures, devices and cables. "unplaced" shows those that have no rack."""
+    with access.opened() as project:
+        plan = project.plan(_find(project, rack))
+    figures = (
+        (name, f"{plan.text(name)} {one.unit or ''}", one.title + " (from its type)" * (name not in plan.own))
+        for name, one in FIGURES.items()
+        if name in plan.figures and name != "name"
+    )
+    devices = ((d.name, d.unit, d.role, d.model, d.serial) for d in plan.devices.values())
+    cables = (
+        (
+            c.id,
+            c.label,
+            c.kind,
+            c.a,
+            c.b,
+            " → ".join(f"{text_of(m)} m" for m in (c.length_m, c.new_length_m) if m),
+        )
+        for c in plan.cables.values()
+    )
+    tables = [console.table(rows) for rows in (figures, devices, cables)]
+    title = "Without a rack" if plan.id == UNPLACED else f"{plan.name}  {code(plan.id)}"
+    conflicts = [f"In conflict: {', '.join(plan.conflicts)}. Set each again."] if plan.conflicts else []
+    console.emit(
+        _json(plan), title, *conflicts, *(line for table in tables if table for line in ("", *table))
+    )
+
+
+@command.command
+def add(name: str, /, *figures: str, by: str | None = None) -> None:
+    """Add a rack, with figures such as type=nvl72 weight_kg=1360."""
+    with access.opened(by) as project:
+        typed = console.pairs(figures)
+        rack = access.supervised(project, lambda key: planning.add_rack(project, name, typed, supervisor=key))
+        untyped = "" if project.plan(rack).text("type") else " It needs a type before work starts."
+        _done(project, rack, f"Added rack {project.plan(rack).name}.{untyped}")
+
+
+@command.command(name="set")
+def set_(rack: str, figure: str, /, *figures: str, by: str | None = None) -> None:
+    """Set figures, such as lifter_kg=2000. NAME= with no value removes one, and name= renames the rack."""
+    with access.opened(by) as project:
+        found, typed = project.rack(rack), console.pairs((figure, *figures))
+        access.supervised(project, lambda key: planning.set_figures(project, found, typed, supervisor=key))
+        _done(project, found, f"Saved {', '.join(typed)} of {project.plan(found).name}.")
+
+
+@command.command
+def remove(rack: str, /, *, by: str | None = None) -> None:
+    """Remove a rack on which no work has begun."""
+    with access.opened(by) as project:
+        plan = project.plan(project.rack(rack))
+        access.supervised(project, lambda key: edits.remove_rack(project, plan.id, supervisor=key))
+        console.emit({"id": plan.id, "name": plan.name}, f"Removed rack {plan.name}.")
+
+
+@command.command
+def add_cable(rack: str, /, *values: str, by: str | None = None) -> None:
+    """Add a cable that starts in this rack, such as kind=fibre label=T1 from_port=1 to_rack=S1 to_port=7."""
+    with access.opened(by) as project:
+        found, cells = project.rack(rack), console.pairs(values)
+        cable = access.supervised(
+            project, lambda key: planning.add_cable(project, found, cells, supervisor=key)
+        )
+        _done(project, found, f"Added cable {project.plan(found).item_name(cable)}, with the ID {cable}.")
+
+
+@command.command
+def set_cable(rack: str, cable: str, value: str, /, *values: str, by: str | None = None) -> None:
+    """Change the cable with this label or ID, such as new_length_m=45. It keeps its ID."""
+    with access.opened(by) as project:
+        found, cells = _find(project, rack), console.pairs((value, *values))
+        which = planning.cable_called(project.plan(found), cable)
+        access.supervised(
+            project, lambda key: planning.change_cable(project, found, which, cells, supervisor=key)
+        )
+        _done(project, found, f"Saved cable {cable}.")
+
+
+@command.command
+def remove_cable(rack: str, cable: str, /, *, by: str | None = None) -> None:
+    """Remove the cable with this label or ID from the plan of each rack that it touches."""
+    with access.opened(by) as project:
+        found = _find(project, rack)
+        which = planning.cable_called(project.plan(found), cable)
+        access.supervised(project, lambda key: planning.remove_cable(project, found, which, supervisor=key))
+        _done(project, found, f"Removed cable {cable}.")
+
+
+@command.command
+def export(*, out: Path) -> None:
+    """Write the whole plan as an xlsx workbook, to revise and import again."""
+    with access.opened() as project, console.counting("Reading racks") as count:
+        importing.write_plan(project, out, lambda done, total, text: count(done, total))
+    console.emit({"file": out}, f"Wrote {out}.")

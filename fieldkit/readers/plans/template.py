@@ -1,0 +1,89 @@
+"""Our own plan files: empty, or holding a project's plan so that it can be revised and imported again."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from fieldkit.files import atomic, write_atomic
+from fieldkit.rules.codes import code
+from fieldkit.rules.figures import FIGURES
+from fieldkit.rules.history import UNPLACED
+from fieldkit.rules.plan import RackPlan
+from fieldkit.rules.planning.columns import CABLE_COLUMNS, cells_of
+
+_USUAL = (
+    *(
+        "type",
+        "wave",
+        "site",
+        "position",
+        "cdu",
+        "new_site",
+        "new_position",
+        "new_cdu",
+        "weight_kg",
+        "lifter_kg",
+    ),
+    *("operating_bar", "ceiling_bar", "flow_min_lpm", "flow_max_lpm", "power_kw", "volts", "phases", "amps"),
+    *("cords", "new_volts", "new_phases", "new_amps", "new_feeds", "new_circuits", "new_cooling_kw"),
+)
+RACK_COLUMNS = {"rack": "The rack's name"} | {
+    name: FIGURES[name].title for name in (*_USUAL, *FIGURES) if name != "name"
+}
+DEVICE_COLUMNS = {
+    "device": "Its name, as the cable list gives it",
+    "rack": "The rack that it is in",
+    "unit": "Rack unit",
+    "role": "node, for a GPU server",
+    "model": "Model",
+    "serial": "Serial number",
+}
+_ALL = {
+    "racks": RACK_COLUMNS,
+    "devices": DEVICE_COLUMNS,
+    "cables": CABLE_COLUMNS | {"code": "Leave as it is"},
+}
+SHEETS = {"racks": ("rack", *_USUAL), "devices": tuple(DEVICE_COLUMNS), "cables": tuple(CABLE_COLUMNS)}
+
+Rows = Sequence[Mapping[str, str]]
+
+
+def write_empty_csv(folder: Path) -> list[Path]:
+    paths = [folder / f"{name}.csv" for name in SHEETS]
+    for path in paths:
+        write_atomic(path, f"{','.join(SHEETS[path.stem])}\r\n".encode("utf-8-sig"))
+    return paths
+
+
+def write_workbook(path: Path, plans: Iterable[RackPlan] = ()) -> None:
+    from xlsxwriter import Workbook
+
+    with atomic(path) as file, Workbook(file, {"in_memory": True}) as book:
+        heading = book.add_format({"bold": True, "bg_color": "#1F2A37", "font_color": "#FFFFFF"})
+        text = book.add_format({"num_format": "@"})  # so that a port typed as 1/3 does not become a date
+        for name, rows in _rows(list(plans)).items():
+            used = {column for row in rows for column, cell in row.items() if cell}
+            columns = [column for column in _ALL[name] if column in SHEETS[name] or column in used]
+            sheet = book.add_worksheet(name.title())
+            sheet.freeze_panes(1, 1)
+            for at, column in enumerate(columns):
+                cells = [row.get(column, "") for row in rows]
+                sheet.set_column(at, at, min(max(10, *map(len, (column, *cells))) + 2, 40), text)
+                sheet.write_string(0, at, column, heading)
+                sheet.write_comment(0, at, _ALL[name][column])
+                for place, cell in enumerate(cells, 1):
+                    if cell:
+                        sheet.write_string(place, at, cell, text)
+
+
+def _rows(plans: Sequence[RackPlan]) -> dict[str, Rows]:
+    cables = {key: cable for plan in plans for key, cable in plan.cables.items()}
+    return {
+        "racks": [{**plan.own, "rack": plan.name} for plan in plans if plan.id != UNPLACED],
+        "devices": [
+            {**asdict(device), "device": device.name, "rack": plan.text("name")}
+            for plan in plans
+            for device in plan.devices.values()
+        ],
+        "cables": [{**cells_of(cable), "code": code(key)} for key, cable in cables.items()],
+    }

@@ -1,0 +1,53 @@
+"""Whether to stop the whole CDU, or only this rack's branch."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from textual.app import ComposeResult
+
+from fieldkit.actions import plan_steps, planning
+from fieldkit.rules.checks.topology import some
+from fieldkit.rules.kinds.cdu import BRANCH, WHOLE, why_branch
+from fieldkit.tui.kit import Key, Label, Panel, badge, joined, toned
+from fieldkit.tui.planning import ask_figure
+
+
+class CduPanel(Panel):
+    _why = ""
+
+    def compose(self) -> ComposeResult:
+        self._text = Label()
+        yield self._text
+
+    def update(self) -> None:
+        plan, near = self.plan, plan_steps.cdu_neighbours(self.project, self.rack)
+        cdu = plan.text("cdu") or "the CDU"
+        self._why = why_branch(plan.text("cdu"), near.sharing, near.unknown)
+        if self._why:
+            head = joined(badge("BRANCH ONLY", "warn"), toned(f"Keep {cdu} running.", "strong"))
+            lines = [self._why, toned(f"Close only {plan.name}'s supply and return valves.", "strong")]
+        else:
+            head = toned(f"No other live rack in the plan is on {cdu}.", "strong")
+            unknown = f"The plan names no CDU for {some(near.unknown)}." if near.unknown else ""
+            lines = [
+                toned(unknown, "warn"),
+                "Follow its pipes first. If it cools anything else, close the branch.",
+            ]
+        self._text.show(joined(head, joined(*lines, by="\n"), by="\n\n"))
+
+    def keys(self) -> Iterable[Key]:
+        if not self._why:
+            yield Key("y", "CDU stopped", partial(self._record, WHOLE), confirms=True)
+        yield Key("y" if self._why else "b", "Branch closed", partial(self._record, BRANCH), confirms=True)
+        if not self.plan.text("cdu"):
+            yield Key("e", "Name the CDU", self._name)
+
+    def _record(self, stopped: str) -> None:
+        plan_steps.stop_coolant(self.project, self.rack, self.step, {"stopped": stopped})
+
+    async def _name(self) -> None:
+        save = partial(planning.set_figures, self.project, self.rack)
+        await self.app.form(f"The CDU of {self.plan.name}", [ask_figure("cdu")], submit=save)
+
+
+PANEL = CduPanel

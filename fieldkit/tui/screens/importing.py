@@ -1,0 +1,198 @@
+"""Importing plan files, with a look at what they would change."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from fieldkit.actions import importing
+from fieldkit.actions.importing import Preview, Request
+from fieldkit.rules.plan import CableKind
+from fieldkit.rules.planning.drafts import Notice
+from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, Text, Tone, counted, joined, toned
+from fieldkit.tui.planning import tab_keys, tab_strip
+from fieldkit.tui.screens.mapping import map_columns
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+_TONES: dict[str, Tone] = {"added": "pass", "changed": "accent", "removed": "fail", "reopens": "warn"}
+_KEEP, _REPLACE = "keep it", "remove it"
+
+Line = tuple[Text, Text, str]  # where, what, and the whole of it
+
+
+class ImportPage(Page):
+    help = (
+        "Nothing is imported until you press y. The arrows turn between what would change, errors, warnings and "
+        "skipped rows. Add the other files of the plan with a. If a column was not understood, map it with c."
+    )
+    DEFAULT_CSS = """ImportPage {
+        #summary { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        #tabs { margin: 1 0; }
+        #detail { height: 4; border-top: solid $line; }
+    }"""
+
+    def __init__(self, preview: Preview) -> None:
+        super().__init__()
+        self._summary, self._strip, self._detail = Label(id="summary"), Label(id="tabs"), Label(id="detail")
+        self._rows = Rows([Column("", 18), Column()])
+        self._take(preview)
+
+    def _take(self, preview: Preview) -> None:
+        revision, self.preview = preview.revision, preview
+        self._lists = {
+            "Changes": list(_changes(preview)),
+            "Errors": _notices(revision.errors, "fail"),
+            "Warnings": _notices(revision.warnings, "warn"),
+            "Skipped": _notices(revision.skipped, "muted"),
+        }
+        self._turn("Errors" if revision.errors else "Changes")
+
+    def _turn(self, tab: str) -> None:
+        self._tab, lines = tab, self._lists[tab]
+        self._rows.empty = "The plan already holds all of this." if tab == "Changes" else "None."
+        self._rows.show_lazily(range(len(lines)), lambda at: lines[at][:2])
+        self._rows.select(0)
+
+    def body(self) -> ComposeResult:
+        yield from (self._summary, self._strip, self._rows, self._detail)
+
+    def update(self) -> None:
+        preview, revision = self.preview, self.preview.revision
+        self.heading = f"Import {', '.join(path.name for path in preview.request.paths)}"
+        counts = (
+            counted(revision.racks, "rack"),
+            counted(revision.devices, "device"),
+            counted(revision.cables, "cable"),
+        )
+        reopened = sum(len(effect.reopens) for effect in preview.effects)
+        remarks = (
+            toned(counted(len(revision.errors), "error"), "fail", bold=True) if revision.errors else "",
+            toned(f"reopens {counted(reopened, 'step')}", "warn") if reopened else "",
+            toned("needs a supervisor", "warn") if preview.needs_supervisor else "",
+        )
+        self._summary.show(joined(*counts, *remarks, by=" · "))
+        self._strip.show(tab_strip({tab: len(lines) for tab, lines in self._lists.items()}, self._tab))
+        at = self._rows.current
+        self._detail.show("" if at is None else self._lists[self._tab][at][2])
+
+    def keys(self) -> Iterable[Key]:
+        preview = self.preview
+        if preview.effects:
+            yield Key(
+                "y", "Import good rows" if preview.revision.errors else "Import", self._import, confirms=True
+            )
+        yield Key("a", "Add file", self._add)
+        if preview.files.headers:
+            yield Key("c", "Columns", self._map)
+        yield Key("o", "Options", self._options)
+        yield from tab_keys(list(self._lists), self._tab, self._turn)
+        yield from (replace(key, label="") for key in self._rows.keys())
+
+    def more_keys(self) -> Iterable[Key]:
+        yield Key("r", "Read again", partial(self._read, self.preview.request))
+        yield from super().more_keys()
+
+    async def _read(self, request: Request) -> None:
+        self._take(await _preview(self.app, request))
+
+    async def _add(self) -> None:
+        request, path = self.preview.request, await self.app.pick_path("Another file of the plan", _SUFFIXES)
+        await self._read(replace(request, paths=tuple(dict.fromkeys((*request.paths, path)))))
+
+    async def _map(self) -> None:
+        request = self.preview.request
+        chosen, keep = await map_columns(self.app, self.preview.files.headers)
+        await self._read(replace(request, maps=(*request.maps, chosen)))
+        if keep:
+            importing.save_mapping(self.app.folder, self.preview)
+            self.app.say("Saved. Files with this header will be read this way.", "pass")
+
+    async def _options(self) -> None:
+        request, kinds = self.preview.request, [kind.value for kind in CableKind]
+        asks = [
+            Ask(
+                "type",
+                "Racks with no type",
+                request.rack_type,
+                choices=list(self.project.charter.rack_types),
+                optional=True,
+            ),
+            Ask("kind", "Cables with no kind", request.kind or "", choices=kinds, optional=True),
+            Ask(
+                "rest",
+                "What the files leave out",
+                _REPLACE if request.replace else _KEEP,
+                choices=(_KEEP, _REPLACE),
+            ),
+        ]
+        answers = await self.app.form("Options", asks, verb="Apply", confirms=False)
+        kind = CableKind(answers["kind"]) if answers["kind"] else None
+        await self._read(
+            replace(request, rack_type=answers["type"], kind=kind, replace=answers["rest"] == _REPLACE)
+        )
+
+    async def _import(self) -> None:
+        app, preview, revision = self.app, self.preview, self.preview.revision
+        if revision.errors:
+            text = "Whatever has an error stays out of the plan. You can correct it and import again later."
+            await app.confirm(
+                f"Import in spite of {counted(len(revision.errors), 'error')}?", text, "Import the rest"
+            )
+        supervisor = None
+        if effect := next((effect for effect in preview.effects if effect.guarded), None):
+            supervisor = await app.supervisor(
+                f"Only a supervisor can change {effect.guarded[0]} of {effect.name}."
+            )
+        apply = partial(importing.apply, self.project, preview, accept=True, supervisor=supervisor)
+        await app.work("Importing", lambda report: apply(report=report))
+        self.close()
+        app.say(
+            f"Imported. Changed {counted(len(preview.effects), 'plan')}. Next: m, Pre-flight check.", "pass"
+        )
+
+
+def _changes(preview: Preview) -> Iterable[Line]:
+    for effect in preview.effects:
+        lines = [(one.change, str(one).removeprefix(one.change)) for one in effect.differences]
+        if effect.reopens:
+            lines.insert(0, ("reopens", f" {', '.join(effect.reopens)}"))
+        for word, rest in lines:
+            yield effect.name, toned(word, _TONES[word]) + toned(rest), f"{effect.name}: {word}{rest}"
+
+
+def _notices(notices: Iterable[Notice], tone: Tone) -> list[Line]:
+    def where(notice: Notice) -> str:
+        origin = notice.origin
+        return (
+            f"{(origin.sheet or origin.file)[:11]}:{origin.row}"
+            if origin.row
+            else origin.sheet or origin.file
+        )
+
+    return [(toned(where(notice), tone), notice.message, str(notice)) for notice in notices]
+
+
+async def _preview(app: "FieldkitApp", request: Request) -> Preview:
+    return await app.work("Reading the plan", partial(importing.preview, app.project, app.folder, request))
+
+
+async def import_plan(app: "FieldkitApp") -> None:
+    path = await app.pick_path("A rack list, device list or cable list", _SUFFIXES)
+    app.show(ImportPage(await _preview(app, Request((path,)))))
+
+
+async def _write_plan(app: "FieldkitApp") -> None:
+    path = await app.pick_path("Save the plan as a workbook", (".xlsx",), save_as="plan.xlsx")
+    await app.work("Writing the plan", partial(importing.write_plan, app.project, path))
+    app.say(f"Wrote {path}. Fill it in and import it.", "pass")
+
+
+MENU = [
+    Entry("Import a plan", import_plan, "Plan", "CSV or xlsx, with a preview"),
+    Entry("Save the plan as a workbook", _write_plan, "Plan", "Our template, to fill in or revise"),
+]

@@ -1,0 +1,93 @@
+"""Saying what a file's columns hold."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from fieldkit.readers.plans import Header
+from fieldkit.readers.plans.layout import Table
+from fieldkit.readers.plans.mapping import ColumnMap, labels
+from fieldkit.readers.plans.template import DEVICE_COLUMNS, RACK_COLUMNS
+from fieldkit.readers.plans.words import IGNORE
+from fieldkit.rules.planning.columns import CABLE_COLUMNS
+from fieldkit.tui.dialogs.base import Dialog
+from fieldkit.tui.kit import Column, Key, Rows, Text, toned
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+_TARGETS = {
+    Table.RACKS: RACK_COLUMNS
+    | {"weight_lb": "Total weight, in pounds", "lifter_lb": "Lifter rating, in pounds"},
+    Table.DEVICES: DEVICE_COLUMNS,
+    Table.CABLES: CABLE_COLUMNS
+    | {"length_ft": "Length now, in feet", "new_length_ft": "New length, in feet"},
+}
+
+
+class MappingDialog(Dialog[tuple[ColumnMap, bool]]):
+    """Gives the mapping, and whether to save it."""
+
+    def __init__(self, header: Header, table: Table) -> None:
+        super().__init__(f"Columns of {header.origin}", "Enter says what a column holds.")
+        self._header, self._table = header, table
+        self._chosen: dict[int, str] = {}
+        self._rows = Rows([Column("Heading"), Column("First value"), Column("Read as")])
+
+    def body(self) -> ComposeResult:
+        yield from super().body()
+        yield self._rows
+
+    def update(self) -> None:
+        layout, example = self._header.layout, dict(enumerate(self._header.example))
+        titles = enumerate(labels(layout.titles))
+        self._rows.show(
+            (at, [title, toned(example.get(at, ""), "muted"), self._read_as(at)]) for at, title in titles
+        )
+
+    def _read_as(self, at: int) -> Text:
+        layout = self._header.layout
+        if at in self._chosen:
+            return toned(self._chosen[at], "accent", bold=True)
+        return layout.targets.get(at) or (
+            toned("not known", "warn") if at in layout.unknown else toned("not read", "muted")
+        )
+
+    def keys(self) -> Iterable[Key]:
+        yield Key("enter", "Change", self._change)
+        if self._chosen:
+            yield Key("y", "Apply and save", partial(self._finish, keep=True), confirms=True)
+            yield Key("t", "This time only", partial(self._finish, keep=False))
+        yield from self._rows.keys()
+
+    async def _change(self) -> None:
+        at, layout = self._rows.current, self._header.layout
+        tables = _TARGETS.values() if self._table is Table.MIXED else [_TARGETS[self._table]]
+        targets = {name: about for table in tables for name, about in table.items()} | {
+            IGNORE: "Leave it out"
+        }
+        choices = [(name, name, about) for name, about in targets.items()]
+        title = f"What does {labels(layout.titles)[at]} hold?"
+        self._chosen[at] = await self.app.pick(title, choices, current=layout.targets.get(at))
+        self._rows.move(1)
+
+    def _finish(self, *, keep: bool) -> None:
+        titles = self._header.layout.titles
+        self.give(
+            (ColumnMap({labels(titles)[at]: target for at, target in self._chosen.items()}, titles), keep)
+        )
+
+
+async def map_columns(app: "FieldkitApp", headers: Sequence[Header]) -> tuple[ColumnMap, bool]:
+    header = headers[0]
+    if len(headers) > 1:
+        header = await app.pick(
+            "Which table?", [(one, str(one.origin), one.layout.table.value) for one in headers]
+        )
+    table = header.layout.table
+    # One known heading among strangers proves little: a cable list has a column called Rack too.
+    if table is Table.UNKNOWN or not header.layout.certain:
+        table = await app.pick("What does it list?", [(one, one.value.capitalize()) for one in _TARGETS])
+    return await app.ask(MappingDialog(header, table))

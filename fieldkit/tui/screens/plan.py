@@ -1,0 +1,173 @@
+"""One rack's plan: its figures, cables and devices."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from fieldkit.actions import edits, planning
+from fieldkit.rules.codes import id_in
+from fieldkit.rules.figures import FIGURES, Guard
+from fieldkit.rules.history import UNPLACED
+from fieldkit.rules.plan import RackPlan
+from fieldkit.rules.planning.differences import text_of
+from fieldkit.tui.kit import Ask, Column, Entry, Key, Page, Rows, Text, joined, toned
+from fieldkit.tui.planning import CABLE_TABLE, ask_figure, cable_keys, show_cables, tab_keys, tab_strip
+from fieldkit.tui.widgets.search import Search
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+FIGURES_TAB, CABLES_TAB, DEVICES_TAB = "Figures", "Cables", "Devices"
+_DEVICE_FIELDS = {"name": "Device", "unit": "Unit", "role": "Role", "model": "Model", "serial": "Serial"}
+
+
+class PlanPage(Page):
+    help = (
+        "What the plan says about this rack. A grey figure comes from the rack's type, and your own replaces it. "
+        "A change reopens the steps that used the old value. Once work has begun, some changes need a supervisor."
+    )
+    DEFAULT_CSS = "PlanPage Rows { margin-top: 1; }"
+
+    def __init__(self, rack: str, tab: str = FIGURES_TAB) -> None:
+        super().__init__()
+        self.rack, self._search = rack, Search()
+        self._tabs = {
+            FIGURES_TAB: Rows([Column("Figure", 32), Column("Value"), Column("", 14)], "No figure matches."),
+            CABLES_TAB: Rows(CABLE_TABLE, "No cables. Add one, or import a cable list from the menu."),
+            DEVICES_TAB: Rows(
+                [Column(title, 5 if name == "unit" else None) for name, title in _DEVICE_FIELDS.items()],
+                "No devices. They are optional: they give the GPU nodes their host names.",
+            ),
+        }
+        if rack == UNPLACED:
+            del self._tabs[FIGURES_TAB]
+        self._tab = tab if tab in self._tabs else CABLES_TAB
+
+    @property
+    def plan(self) -> RackPlan:
+        return self.project.plan(self.rack)
+
+    def rack_in_view(self) -> str | None:
+        return None if self.rack == UNPLACED else self.rack
+
+    def body(self) -> ComposeResult:
+        yield from self._tabs.values()
+
+    def editor(self) -> Search:
+        return self._search
+
+    def update(self) -> None:
+        plan, finds, rows = self.plan, self._search.finds, self._tabs[self._tab]
+        counts = {FIGURES_TAB: None, CABLES_TAB: len(plan.cables), DEVICES_TAB: len(plan.devices)}
+        strip = tab_strip({tab: counts[tab] for tab in self._tabs}, self._tab)
+        self.heading = joined(
+            "Without a rack" if self.rack == UNPLACED else plan.name, strip, self._search.shown()
+        )
+        for one in self._tabs.values():
+            one.display = one is rows
+        if self._tab == CABLES_TAB:
+            show_cables(rows, plan, (c for c in plan.cables.values() if finds(c.label, c.kind, c.a, c.b)))
+        elif self._tab == DEVICES_TAB:
+            cells = (
+                (key, [getattr(one, name) for name in _DEVICE_FIELDS]) for key, one in plan.devices.items()
+            )
+            rows.show(pair for pair in cells if finds(*pair[1]))
+        else:
+            rows.show((name, _figure(plan, name)) for name, one in FIGURES.items() if finds(name, one.title))
+
+    def scanned(self, code: str) -> bool:
+        if id_in(code) not in self.plan.cables:
+            return False
+        self._tab = CABLES_TAB
+        self._search.clear()
+        self.update()
+        self._tabs[CABLES_TAB].select(id_in(code))
+        return True
+
+    def keys(self) -> Iterable[Key]:
+        rows = self._tabs[self._tab]
+        if self._search.typing:
+            yield Key("enter", "Done", partial(setattr, self._search, "typing", False))
+        elif self._tab == CABLES_TAB:
+            yield from cable_keys(self.app, self.rack, rows)
+        elif self._tab == DEVICES_TAB:
+            yield Key("a", "Add", partial(self._edit_device, None))
+            if rows.current:
+                yield Key("e", "Edit", partial(self._edit_device, rows.current))
+                yield Key("x", "Remove", partial(self._remove_device, rows.current))
+        elif rows.current:
+            yield Key("e", "Edit", partial(self._edit_figure, rows.current))
+            yield Key("enter", "", partial(self._edit_figure, rows.current))
+            if self.rack != UNPLACED and not self.project.history(self.rack).run.number:
+                yield Key("x", "Remove rack", self._remove_rack)
+        yield from tab_keys(list(self._tabs), self._tab, partial(setattr, self, "_tab"))
+        yield from self._search.keys()
+        yield from rows.keys()
+
+    async def _edit_figure(self, name: str) -> None:
+        project, plan = self.project, self.plan
+        known = {"type": list(project.charter.rack_types), "procedure": planning.procedure_names(project)}
+        ask = ask_figure(name, plan.own.get(name, ""), optional=name != "name", choices=known.get(name, ()))
+        inherited = plan.text(name) if name not in plan.own else ""
+        text = f"Its type gives {inherited}. Leave this empty to keep that." if inherited else ""
+        save = partial(self.app.act, planning.set_figures, project, self.rack)
+        await self.app.form(f"{ask.title} of {plan.name}", [ask], text, submit=save)
+
+    async def _edit_device(self, key: str | None) -> None:
+        device = self.plan.devices.get(key or "")
+        asks = [
+            Ask(
+                name,
+                title,
+                getattr(device, name, ""),
+                optional=name != "name",
+                suggestions=["node"] * (name == "role"),
+            )
+            for name, title in _DEVICE_FIELDS.items()
+        ]
+        save = partial(planning.put_device, self.project, self.rack, key)
+        await self.app.form(
+            device.name if device else "A new device", asks, "A GPU server's role is node.", submit=save
+        )
+
+    async def _remove_device(self, key: str) -> None:
+        await self.app.confirm(
+            f"Remove {self.plan.devices[key].name}?", "Its cables stay in the plan.", "Remove"
+        )
+        edits.edit(self.project, [edits.Edit(self.rack, devices={key: None})])
+
+    async def _remove_rack(self) -> None:
+        name = self.plan.name
+        await self.app.confirm(
+            f"Remove rack {name}?", "Its figures, cables and devices leave the plan.", "Remove"
+        )
+        await self.app.act(edits.remove_rack, self.project, self.rack)
+        for page in [page for page in self.app.pages[1:] if page is self or page.rack_in_view() == self.rack]:
+            page.close()
+        self.app.say(f"Removed rack {name}.")
+
+
+def _figure(plan: RackPlan, name: str) -> list[Text]:
+    figure = FIGURES[name]
+    if rivals := plan.conflicts.get(name):
+        return [
+            figure.title,
+            toned(" or ".join(text_of(v) or "none" for v in rivals), "fail"),
+            toned("CONFLICT", "fail"),
+        ]
+    value = f"{plan.text(name)} {figure.unit or ''}" if name in plan.figures else "–"
+    lock = "supervisor" if figure.guard is Guard.ALWAYS else ""
+    return [figure.title, toned(value, "accent" if name in plan.own else "muted"), toned(lock, "muted")]
+
+
+def _of_this_rack(app: "FieldkitApp") -> None:
+    assert app.rack
+    app.show(PlanPage(app.rack))
+
+
+MENU = [
+    Entry("Edit this rack's plan", _of_this_rack, "Rack", "Figures, cables and devices", rack=True),
+    Entry("Cables without a rack", lambda app: app.show(PlanPage(UNPLACED)), "Plan", "Give each its rack"),
+]

@@ -1,0 +1,123 @@
+"""What is wrong with the plan, before anything moves."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from fieldkit.actions import planning
+from fieldkit.rules.checks.topology import some
+from fieldkit.rules.history import UNPLACED
+from fieldkit.rules.planning.preflight import Finding, Level, preflight, verdict
+from fieldkit.tui.kit import (
+    Cancelled,
+    Column,
+    Entry,
+    Key,
+    Label,
+    Page,
+    Rows,
+    Text,
+    Tone,
+    badge,
+    joined,
+    toned,
+)
+from fieldkit.tui.screens.plan import CABLES_TAB, FIGURES_TAB, PlanPage
+from fieldkit.tui.widgets.search import Search
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+_TONES: dict[Level, Tone] = {Level.FAIL: "fail", Level.MISSING: "warn", Level.NOTE: "muted"}
+_OF_CABLES = ("cables", "lengths", "ports")
+
+
+class PreflightPage(Page):
+    help = (
+        "The whole plan, checked against the limits. FAIL cannot work as planned. MISSING cannot be checked yet. "
+        "NOTE can work if someone acts on it. Enter opens the rack's plan. Nothing is recorded here."
+    )
+    DEFAULT_CSS = (
+        "PreflightPage Rows { margin-top: 1; } PreflightPage #detail { height: 5; border-top: solid $line; }"
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows = Rows([Column("", 7), Column("Rack", 12), Column("Finding")])
+        self._detail, self._search = Label(id="detail"), Search()
+        self._findings: list[Finding] = []
+        self._version: int | None = None
+        self._checking = False
+
+    def body(self) -> ComposeResult:
+        yield from (self._rows, self._detail)
+
+    def editor(self) -> Search:
+        return self._search
+
+    async def check(self, app: "FieldkitApp") -> None:
+        project, self._checking = app.project, True
+        self._version = project.version
+        try:
+            self._findings = await app.work(
+                "Checking the plan", lambda report: preflight(planning.whole_plan(project, report))
+            )
+        except Cancelled:
+            if self.arrived:
+                self.close()  # what it shows is out of date
+            raise
+        finally:
+            self._checking = False
+
+    def update(self) -> None:
+        if self._version != self.project.version and not self._checking and self.app.pages[-1] is self:
+            self._checking = True
+            self.app.launch(partial(self.check, self.app))
+        counts = Counter(finding.level for finding in self._findings)
+        tally = (toned(f"{counts[level]:,} {level}", tone) for level, tone in _TONES.items() if counts[level])
+        word = badge(verdict(self._findings).upper())
+        self.heading = joined("Pre-flight", word, *tally, self._search.shown())
+        self._rows.empty = "Nothing matches." if self._findings else "Every rack fits where it is going."
+        finds = self._search.finds
+        self._rows.show_lazily(
+            (f for f in self._findings if finds(f.level, f.check, f.message, *f.racks)), _cells
+        )
+        current: Finding | None = self._rows.current
+        self._detail.display = current is not None
+        if current:
+            self._detail.show(joined(toned(some(current.racks, 8), "strong"), current.message))
+
+    def keys(self) -> Iterable[Key]:
+        current: Finding | None = self._rows.current
+        if current and (current.racks or current.check == "unplaced"):
+            yield Key("enter", "Open its plan", partial(self._open, current))
+        yield from self._search.keys()
+        yield from self._rows.keys()
+
+    async def _open(self, finding: Finding) -> None:
+        names = finding.racks
+        name = (
+            await self.app.pick("Which rack?", [(one, one) for one in names]) if names[1:] else "".join(names)
+        )
+        tab = CABLES_TAB if finding.check in _OF_CABLES else FIGURES_TAB
+        self.app.show(PlanPage(self.project.rack(name) if name else UNPLACED, tab))
+
+
+def _cells(finding: Finding) -> list[Text]:
+    return [
+        toned(finding.level.upper(), _TONES[finding.level], bold=True),
+        ", ".join(finding.racks),
+        finding.message,
+    ]
+
+
+async def check_plan(app: "FieldkitApp") -> None:
+    page = PreflightPage()
+    await page.check(app)
+    app.show(page)
+
+
+MENU = [Entry("Pre-flight check", check_plan, "Plan", "Catch it before the truck leaves")]
