@@ -37,6 +37,13 @@ show() {
     end 0
 }
 
+pcie() {
+    has lspci || return 0
+    begin lspci -vv
+    lspci -vv -d 10de: 2>/dev/null && lspci -vv -d 15b3: 2>/dev/null
+    end $?
+}
+
 # Ports that are up, with mlxlink where it is installed. A port that is down shows in ibstat.
 ports() {
     for adapter in "$sys"/class/infiniband/*; do
@@ -74,7 +81,7 @@ snapshot() {
     run nvidia-smi -q -x
     run nvidia-smi nvlink -s
     run ibstat
-    run lspci -vv
+    pcie
     dmi=$sys/class/dmi/id
     set -- "$dmi/bios_version" "$dmi/product_name" "$dmi/product_serial"
     for interface in "$sys"/class/net/*; do
@@ -103,7 +110,7 @@ telemetry() {
         [ "$(date +%s)" -ge "$stop" ] && break
         sleep "$every"
         # An idle GPU slows its PCIe link, so this is read once the load is under way.
-        [ -e "$work/pcie" ] || run lspci -vv >"$work/pcie"
+        [ -e "$work/pcie" ] || pcie >"$work/pcie"
     done
     end 0
 }

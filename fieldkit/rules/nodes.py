@@ -7,10 +7,11 @@ from functools import cached_property
 
 from fieldkit.rules.checks.logs.counters import captures as counter_captures
 from fieldkit.rules.checks.logs.counters import span
-from fieldkit.rules.checks.logs.terms import SNAPSHOTS, Output
+from fieldkit.rules.checks.logs.terms import SNAPSHOTS, Output, gpu_uuids
 from fieldkit.rules.codes import fold
 from fieldkit.rules.plan import Node
 
+NAME_THE_NODE = "Name the node"
 RACK_WIDE = ("nccl", "ibdiagnet")
 _TOOL_WORDS = re.compile(
     r"nvidia|smi|gpus?|nvlink|topo|ibstat|ethtool|mlxlink|lspci|dcgmi?|diag|dmon|burn|dmidecode|ipmitool|ip|link"
@@ -30,8 +31,7 @@ class Capture:
 
     @cached_property
     def uuids(self) -> frozenset[str]:
-        gpus = (gpu for output in self.outputs for gpu in output.get("gpus", ()))
-        return frozenset(gpu["uuid"].lower() for gpu in gpus if gpu.get("uuid"))
+        return gpu_uuids(self.outputs)
 
     @cached_property
     def ids(self) -> frozenset[str]:
@@ -66,7 +66,12 @@ class Known:
 @dataclass
 class Matched:
     nodes: dict[str, list[Capture]] = field(default_factory=dict)
-    skipped: list[str] = field(default_factory=list)  # each a sentence that names the file and the cause
+    skipped: list[tuple[Capture, str]] = field(default_factory=list)  # with a sentence that says why
+
+
+def host_of(node: Node) -> str:
+    """Empty where the plan calls the node something that is no host name, such as "Tray 1"."""
+    return node.host.partition(".")[0] if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", node.host) else ""
 
 
 def natural(name: str) -> list[tuple[int, str]]:
@@ -92,7 +97,7 @@ def match(
 class _Matcher:
     def __init__(self, nodes: Mapping[str, Node], known: Known, item: str | None, *, folders: bool) -> None:
         self.nodes, self.known, self.item, self.folders = nodes, known, item, folders
-        planned = {fold(node.host.partition(".")[0]): slot for slot, node in nodes.items() if node.host}
+        planned = {fold(host_of(node)): slot for slot, node in nodes.items() if host_of(node)}
         self.hosts = {host: slot for host, slot in known.hosts.items() if slot in nodes} | planned
         self.claimed: dict[str, str] = {}
         self.labels: dict[str, str] = {}
@@ -118,15 +123,15 @@ class _Matcher:
         elif self.item not in (None, slot):
             cause = f"is from {self.nodes[slot].name}, not {self.nodes[self.item or slot].name}."
         if slot is None or cause:
-            self.matched.skipped.append(f"{capture.file} {cause}")
+            self.matched.skipped.append((capture, f"{capture.file} {cause}"))
             return
         if (named := self._named(capture.file)) not in (None, slot):
             names = self.nodes[named or slot].name, self.nodes[slot].name
-            self.matched.skipped.append("{} is no log of {}: it is from {}.".format(capture.file, *names))
+            self.matched.skipped.append(
+                (capture, "{} is no log of {}: it is from {}.".format(capture.file, *names))
+            )
         held = self.matched.nodes.setdefault(slot, [])
-        # Two captures of a counter can be alike to the byte, and both are evidence.
-        counts = any(output.get("counters") for output in capture.outputs)
-        if counts or all(capture.digest != other.digest for other in held):
+        if all(capture.digest != other.digest for other in held):
             held.append(capture)
         self.claimed |= dict.fromkeys(capture.ids, slot)
         self.labels.setdefault(self._label(capture.file), slot)
@@ -153,9 +158,12 @@ class _Matcher:
     def _slot(self, capture: Capture) -> str | None:
         if slot := self.hosts.get(fold(capture.host)) or self._owner(capture):
             return slot
-        for slot in (self._named(capture.host), self._named(capture.file)):
-            if slot and not (capture.host and self.nodes[slot].host):
-                return slot
+        if slot := self._named(capture.file, numbers=False):
+            return slot
+        # Another rack has a node07 too, so a number does not outrank a host name in the plan.
+        slot = self._named(capture.host) or self._named(capture.file)
+        if slot and not (capture.host and host_of(self.nodes[slot])):
+            return slot
         beside = None if capture.host else self.labels.get(self._label(capture.file))
         if beside and not self._clashes(capture, beside):
             return beside
@@ -176,14 +184,14 @@ class _Matcher:
             for other in self.matched.nodes.get(slot, ())
         )
 
-    def _named(self, path: str) -> str | None:
+    def _named(self, path: str, *, numbers: bool = True) -> str | None:
         """The node that a file's name or folder names, the innermost first."""
         for part in reversed(fold(path).split("/")):
             for host in sorted(self.hosts, key=len, reverse=True):
                 if host and re.search(rf"(?<![a-z0-9]){re.escape(host)}(?![a-z0-9])", part):
                     return self.hosts[host]
             number = re.search(r"(?<![a-z0-9])node[-_ ]?(\d{1,3})(?![a-z0-9])", part)
-            if number and (slot := f"node-{int(number[1]):02}") in self.nodes:
+            if numbers and number and (slot := f"node-{int(number[1]):02}") in self.nodes:
                 return slot
         return None
 
@@ -196,8 +204,12 @@ class _Matcher:
     def _unplaced(self, capture: Capture) -> str:
         if capture.host or capture.uuids:
             who = capture.host or "a node with other GPUs"
-            return f"is from {who}, which is not one of this rack's nodes. For a replacement, name the node."
-        return "does not say which node it is from. Name the node, or put its host name in the file's name."
+            return (
+                f"is from {who}, which is not one of this rack's nodes. {NAME_THE_NODE} if it replaces one."
+            )
+        return (
+            f"does not say which node it is from. {NAME_THE_NODE}, or put its host name in the file's name."
+        )
 
 
 def current(captures: Sequence[Capture], formats: Sequence[str], seconds: int = 0) -> list[Capture]:
@@ -221,6 +233,17 @@ def current(captures: Sequence[Capture], formats: Sequence[str], seconds: int = 
             kept.append(Capture(capture.file, capture.digest, capture.host, outputs, capture.synthetic))
             held += outputs
     return sorted(kept, key=lambda one: (one.time or 0, natural(one.file)))
+
+
+def carried(earlier: Sequence[Output], outputs: Sequence[Output], seconds: int = 0) -> list[Output]:
+    """What an earlier attempt showed that these outputs neither repeat nor replace."""
+    return [
+        output
+        for output in earlier
+        if output["complete"]
+        and output not in outputs
+        and (not _superseded(output, outputs) or _still_wanted(output, outputs, seconds))
+    ]
 
 
 def subject(output: Output) -> tuple[str, ...]:

@@ -15,8 +15,16 @@ _DCGMI_ROW = re.compile(rf"^{_STAMP}GPU (\d{{1,3}})[ \t]+(.*)", re.MULTILINE)
 _SMI_HEADER = re.compile(r"^# ?(?:(?:Date|Time) +){0,2}gpu +(pwr.*)", re.MULTILINE)
 _SMI_ROW = re.compile(r"^(?:(\d{8} +\d\d:\d\d:\d\d) +)?(\d{1,3}) +(.*)", re.MULTILINE)
 _FACTS = {
-    "TMPTR": "temp", "POWER": "watts", "GPUTL": "load", "XIDER": "xid", "DVCCTR": "mask", "EDVTL": "ecc",
-    "gtemp": "temp", "pwr": "watts", "sm": "load", "dbecc": "ecc",
+    "TMPTR": "temp",
+    "POWER": "watts",
+    "GPUTL": "load",
+    "XIDER": "xid",
+    "DVCCTR": "mask",
+    "EDVTL": "ecc",
+    "gtemp": "temp",
+    "pwr": "watts",
+    "sm": "load",
+    "dbecc": "ecc",
 }
 
 

@@ -136,7 +136,8 @@ def _series(section: Section, index: int, rows: list[dict[str, str]]) -> dict[st
         time = moment(row.get("timestamp", ""))
         if time is None and "timestamp" in row:
             raise BadInput(
-                f"{section.file} has the time {row['timestamp'][:40]!r}, which is not as nvidia-smi writes it "
+                f"{section.file} has the time {row['timestamp'][:40]!r}, which is not as nvidia-smi writes "
+                "it "
                 "(2026/12/25 08:00:00). Give the file as it was before a spreadsheet saved it."
             )
         numbers = {name: whole(row.get(name)) for name in ("load", "temp", "margin", "watts", "ecc")}

@@ -42,7 +42,8 @@ def check_growth(report: Report, outputs: Outputs) -> None:
                     grown[name] = grown.get(name, 0) + change
                 elif change < 0:
                     report.doubts.append(
-                        f"{place}: {name} went down, so it was reset or the captures are out of order. Start again."
+                        f"{place}: {name} went down, so it was reset or the captures are out of order. "
+                        "Start again."
                     )
         if grown:
             growth = listed(f"{name} grew by {change}" for name, change in grown.items())
@@ -71,7 +72,8 @@ def check_watched(report: Report, outputs: Outputs, terms: Terms) -> None:
         )
     elif terms.seconds and shortest is not None and shortest < terms.seconds:
         report.doubts.append(
-            f"The captures are {duration(shortest)} apart, not {duration(terms.seconds)}. Take them across the soak."
+            f"The captures are {duration(shortest)} apart, not {duration(terms.seconds)}. "
+            "Take them across the soak."
         )
     sources = {source for source, _ in found if source != "nvlink-errors"}
     ports = max((sum(source == other for other, _ in found) for source in sources), default=0)

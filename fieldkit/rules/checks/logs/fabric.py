@@ -146,7 +146,8 @@ def check_fabric_alone(report: Report, output: Output, terms: Terms) -> None:
     same = output["links"] and fabric_totals(output) == terms.baseline.get("fabric")
     if not same and not (planned and output["adapters"] == planned):
         report.doubts.append(
-            "ibdiagnet lists no link that is down, and its totals are neither the baseline's nor this rack's. "
+            "ibdiagnet lists no link that is down, and its totals are neither the baseline's nor this "
+            "rack's. "
             "Add ibstat from this node."
         )
 

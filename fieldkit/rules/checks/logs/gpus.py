@@ -36,12 +36,14 @@ def check_count(report: Report, output: Output, terms: Terms) -> None:
         report.unset("gpus", f"how many GPUs to expect, and a missing one prints nothing (found {found})")
     elif found > terms.gpus:
         report.fails.append(
-            f"{tool(output)} lists {found} GPUs where {terms.gpus} are expected. Check the node and the rack type."
+            f"{tool(output)} lists {found} GPUs where {terms.gpus} are expected. "
+            "Check the node and the rack type."
         )
     elif found < terms.gpus:
         report.short(
             output,
-            f"{tool(output)} finds {found} of {terms.gpus} GPUs. Look for Xid errors in dmesg, then reseat the "
+            f"{tool(output)} finds {found} of {terms.gpus} GPUs. "
+            "Look for Xid errors in dmesg, then reseat the "
             "missing one with the node off.",
         )
     elif len(gpus) < found:
@@ -130,7 +132,8 @@ def check_domain(report: Report, outputs: Outputs, terms: Terms) -> None:
     if len({*found, *filter(None, [terms.domain])}) > 1:
         others = f", and the rack's other trays in {terms.domain}" if terms.domain else ""
         report.fails.append(
-            f"Its GPUs are in NVLink domain {listed(found)}{others}. Check the partition in the fabric manager."
+            f"Its GPUs are in NVLink domain {listed(found)}{others}. "
+            "Check the partition in the fabric manager."
         )
 
 
@@ -171,7 +174,8 @@ def _speeds(report: Report, output: Output, terms: Terms) -> Iterator[tuple[int,
             yield gpu["index"], f"the log does not show the PCIe link. {advice}"
         elif gpu.get("max_gen", wanted) < wanted:
             report.fails.append(
-                f"{_place(gpu)} can reach only Gen{gpu['max_gen']}, not Gen{wanted}. Check the slot and the BIOS."
+                f"{_place(gpu)} can reach only Gen{gpu['max_gen']}, not Gen{wanted}. "
+                "Check the slot and the BIOS."
             )
         elif gen < wanted and gpu.get("load", 0) >= 50:
             report.fails.append(f"{_place(gpu)} runs at Gen{gen} under load, not Gen{wanted}. {_RESEAT}")

@@ -106,7 +106,8 @@ def check_same_gpus(report: Report, outputs: Outputs, terms: Terms) -> None:
         report.notes.append("There is no baseline of this node's GPUs to compare with.")
     elif strange := [gpu["index"] for uuid, gpu in new.items() if uuid not in old]:
         report.fails.append(
-            f"{named('GPU', strange)}: not in this node before the move. Check that the tray is in its own slot; "
+            f"{named('GPU', strange)}: not in this node before the move. "
+            "Check that the tray is in its own slot; "
             "a supervisor can waive a replacement."
         )
     if new and all(output["complete"] for output in outputs):
@@ -160,7 +161,8 @@ def check_firmware(report: Report, outputs: Outputs, terms: Terms) -> None:
             if version.casefold() not in map(str.casefold, wanted):
                 whose = "the cluster's" if name in terms.versions else "the baseline's"
                 report.fails.append(
-                    f"{title} is {version}{' on ' + named('GPU', gpus) if gpus else ''}, not {whose} {listed(wanted)}. "
+                    f"{title} is {version}{' on ' + named('GPU', gpus) if gpus else ''}, not {whose} "
+                    f"{listed(wanted)}. "
                     f"Update it, or have a supervisor set {name} to the cluster's version."
                 )
         report.summary += [f"{title} {listed(now)}"] if now else []

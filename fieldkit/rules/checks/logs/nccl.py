@@ -59,7 +59,8 @@ def check_bandwidth(report: Report, outputs: Outputs, terms: Terms) -> None:
             continue
         if terms.min_busbw is not None and speed < terms.min_busbw:
             report.fails.append(
-                f"All-reduce reaches {speed} GB/s at {_size(size)}, below the floor of {plain(terms.min_busbw)}. {_LINKS}"
+                f"All-reduce reaches {speed} GB/s at {_size(size)}, below the floor of "
+                f"{plain(terms.min_busbw)}. {_LINKS}"
             )
         if before:
             _compare(report, dict(run["busbw"]), before, terms)

@@ -16,6 +16,7 @@ from fieldkit.rules.checks.logs.terms import (
     Report,
     Terms,
     counted,
+    gpu_uuids,
     listed,
     of,
     tool,
@@ -209,6 +210,8 @@ def judge_step(name: str, outputs: Outputs, terms: Terms, hosts: Sequence[str] =
     if not of(outputs, *check.needs):
         report.doubts.append(f"This step needs {wanted_tools(name)}. Add that.")
     check.run(report, outputs, terms)
+    if (found := len(gpu_uuids(outputs))) > (terms.gpus or found) and not report.fails:
+        report.doubts.append(f"The logs show {found} different GPUs. Give only this node's latest logs.")
     for run in nccl.all_reduces(outputs):
         nccl.check_ranks(report, run, terms, hosts)
     return report

@@ -103,6 +103,11 @@ def of(outputs: Outputs, *formats: str) -> list[Output]:
     return [output for name in formats for output in outputs if output["format"] == name]
 
 
+def gpu_uuids(outputs: Outputs) -> frozenset[str]:
+    gpus = (gpu for output in outputs for gpu in output.get("gpus", ()))
+    return frozenset(gpu["uuid"].lower() for gpu in gpus if gpu.get("uuid"))
+
+
 def tool(output: Output) -> str:
     return TOOLS[output["format"]]
 

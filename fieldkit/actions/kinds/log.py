@@ -1,0 +1,99 @@
+"""Commissioning steps, judged from the nodes' logs. `check log` opens no project, so the store loads late."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fieldkit.actions.logs.checking import check_file
+from fieldkit.actions.logs.past import Past
+from fieldkit.actions.logs.reading import read_members, read_paths
+from fieldkit.files import asset, write_atomic
+from fieldkit.readers.logs.synthetic import synthetic_logs
+from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.checks.logs.commands import COLLECTOR, Command, commands
+from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.kinds.log import check_name
+from fieldkit.rules.procedure import Step
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.verdict import Verdict
+
+if TYPE_CHECKING:
+    from fieldkit.actions.logs.giving import Given
+    from fieldkit.actions.project import Project
+
+__all__ = [
+    "check_file",
+    "from_script",
+    "give_practice_logs",
+    "plant_dead_nvlink",
+    "step_commands",
+    "write_collector",
+]
+
+_DEAD_NVLINK = "practice.dead-nvlink"
+
+
+def from_script(
+    project: "Project",
+    rack: str,
+    step: Step,
+    answers: Mapping[str, str],
+    item: str | None,
+    files: Sequence[Path],
+) -> list[Attempt]:
+    from fieldkit.actions.logs.giving import give
+
+    if not files:
+        raise Refused(f"{step.id} is judged from logs, so a tick cannot pass it. Give them with file=.")
+    if answers:
+        raise BadInput(f"{step.id} takes only file= and item=. Leave out {', '.join(answers)}.")
+    given = give(project, rack, step.id, read_paths(files), item)
+    for message in given.skipped:
+        logging.getLogger(__name__).warning("Left out: %s", "".join(filter(str.isprintable, message)))
+    return given.attempts
+
+
+def give_practice_logs(
+    project: "Project", rack: str, step_id: str, dead_nvlink: bool | None = None
+) -> "Given":
+    """Without `dead_nvlink`, the link is dead if one was planted in this rack and has not been reseated."""
+    from fieldkit.actions.logs.giving import give
+
+    if not project.practice:
+        raise Refused("Only a practice project takes synthetic logs. Collect real ones.")
+    progress = project.progress(rack)
+    check = check_name(progress[step_id].step)
+    if dead_nvlink is None:
+        planted = check == "nvlink" and project.preferences.get(_DEAD_NVLINK) == rack
+        dead_nvlink = planted and not _reseated(progress, step_id)
+    when = project.clock.now() + timedelta(microseconds=project.version)
+    members = synthetic_logs(progress.plan, check, when, dead_nvlink)
+    return give(project, rack, step_id, read_members(members, f"The plan of {progress.name}"))
+
+
+def plant_dead_nvlink(project: "Project", rack: str) -> None:
+    project.preferences.set(_DEAD_NVLINK, rack)
+
+
+def _reseated(progress: Progress, step_id: str) -> bool:
+    step = progress[step_id]
+    fails = [attempt for attempt in step.attempts if attempt.verdict is Verdict.FAIL]
+    if not step.step.rework or not progress.applies(step.step.rework):
+        return bool(fails)
+    repairs = [attempt for attempt in progress[step.step.rework].attempts if attempt.passed]
+    return any(fail.bit & repair.seen for fail in fails for repair in repairs)
+
+
+def step_commands(progress: Progress, step_id: str) -> list[Command]:
+    """A node whose host name is not known yet stands as its ID."""
+    hosts = [host or slot for slot, host in Past(progress).hosts().items()]
+    return commands(check_name(progress[step_id].step), progress.plan, hosts)
+
+
+def write_collector(path: Path) -> Path:
+    path = path / COLLECTOR if path.is_dir() else path
+    # A checkout on Windows may have given it line ends that sh cannot read.
+    write_atomic(path, asset(COLLECTOR).read_bytes().replace(b"\r\n", b"\n"))
+    return path

@@ -1,0 +1,192 @@
+"""Logs become attempts: one for each node that they are from, or one for the rack."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from fieldkit.actions import attempts
+from fieldkit.actions.attempts import Entry
+from fieldkit.actions.logs.past import BASELINES, Past
+from fieldkit.actions.logs.reading import Logs
+from fieldkit.actions.project import Evidence, Project
+from fieldkit.rules import nodes
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.checks.logs.gpus import domains
+from fieldkit.rules.checks.logs.steps import CHECKS, wanted_tools
+from fieldkit.rules.checks.logs.terms import Output, gpu_uuids, listed
+from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.kinds.log import check_name, terms_of
+from fieldkit.rules.nodes import RACK_WIDE, Capture
+from fieldkit.rules.record import as_stored, mark_of
+from fieldkit.rules.verdict import Verdict
+
+
+class Unplaced(BadInput):
+    """The same logs are taken once their node is named."""
+
+
+@dataclass
+class Given:
+    attempts: list[Attempt] = field(default_factory=list)  # new, or standing already on the same logs
+    skipped: list[str] = field(default_factory=list)  # a sentence for each file that was not used
+    waiting: list[str] = field(default_factory=list)  # the names of the nodes with no result yet
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.worst(attempt.verdict for attempt in self.attempts)
+
+
+def give(project: Project, rack: str, step_id: str, logs: Logs, item: str | None = None) -> Given:
+    """`item` is the node for logs that do not say whose they are. With it, other nodes' logs are left out."""
+    if not project.practice and (made_up := [one.file for one in logs.captures if one.synthetic]):
+        raise Refused(
+            f"{listed(made_up)}: synthetic, and only a practice project takes that. Collect real logs."
+        )
+    with project.writing():
+        batch = _Batch(project, rack, step_id, logs, item)
+        entries = batch.entries()
+        given = Given(batch.unchanged + attempts.record_many(project, rack, step_id, entries), batch.skipped)
+        progress = project.progress(rack)
+    cells = progress[step_id].cells
+    given.attempts.sort(key=lambda attempt: attempt.item or "")
+    given.waiting = [
+        progress.plan.item_name(slot) for slot, cell in cells.items() if slot and not cell.current
+    ]
+    return given
+
+
+class _Batch:
+    def __init__(self, project: Project, rack: str, step_id: str, logs: Logs, item: str | None) -> None:
+        self.project, self.logs, self.item = project, logs, item
+        self.progress = project.progress(rack)
+        self.step = self.progress[step_id].step
+        if self.step.kind != "log":
+            raise BadInput(f"{self.step.id} is not judged from logs. Name a commissioning step.")
+        self.check = check_name(self.step)
+        self.past, self.footing = Past(self.progress), self.progress.footing(self.step.id)
+        needed = terms_of(self.check, self.progress.plan, {}).seconds if self.check == "link-errors" else 0
+        self.seconds = int(needed or 0)
+        self.files = {name: Evidence(*kept) for name, kept in logs.files.items()}
+        self.skipped = list(logs.damaged)
+        self.spent: list[str] = []
+        self.unchanged: list[Attempt] = []
+
+    def entries(self) -> list[Entry]:
+        cells = self.progress[self.step.id].cells
+        if not cells or not self.progress.applies(self.step.id):
+            attempts.refuse(self.progress, self.step, self.progress.obstacles(self.step.id))
+        if self.item is not None:
+            attempts.check_item(self.progress, self.step, self.item)
+        own, shared = self._sorted()
+        slots = list(own) or ([] if not shared else [self.item] if self.item else list(cells))
+        made = {slot: self._entry(slot, own.get(slot, []), shared) for slot in slots}
+        entries = self._with_domain([entry for entry in made.values() if entry])
+        if not entries:
+            self._explain()
+        fresh = []
+        for entry in entries:
+            standing = self.past.standing(self.step, entry.item)
+            if standing and standing.passed and standing.readings == as_stored(entry.readings):
+                self.unchanged.append(standing)
+            else:
+                fresh.append(entry)
+        self.skipped += dict.fromkeys(self.spent)
+        return fresh
+
+    def _sorted(self) -> tuple[dict[str | None, list[Capture]], list[Capture]]:
+        """Each node's own captures, and those of the whole rack."""
+        own: list[Capture] = []
+        shared: list[Capture] = []
+        for capture in self.logs.captures:
+            for wide, side in ((False, own), (True, shared)):
+                outputs = tuple(
+                    output for output in capture.outputs if (output["format"] in RACK_WIDE) == wide
+                )
+                side += (
+                    [replace(capture, outputs=outputs, host="" if wide else capture.host)] if outputs else []
+                )
+        # Logs that this step does not take still help to say whose the others are.
+        matched = nodes.match(self.progress.plan.nodes, own, self.past.known(self.step), self.item)
+        self.skipped += [message for capture, message in matched.skipped if self._taken([capture])]
+        taken = {slot: self._taken(matched.nodes[slot]) for slot in sorted(matched.nodes)}
+        return {slot: found for slot, found in taken.items() if found}, self._taken(shared)
+
+    def _taken(self, captures: Sequence[Capture]) -> list[Capture]:
+        takes = CHECKS[self.check].takes
+        return [one for one in captures if any(output["format"] in takes for output in one.outputs)]
+
+    def _entry(self, slot: str | None, own: list[Capture], shared: list[Capture]) -> Entry | None:
+        stale = {one.file: self._spent(slot, [self.files[one.file]]) for one in (*own, *shared)}
+        fresh_own, fresh_shared = ([one for one in some if not stale[one.file]] for some in (own, shared))
+        for given, fresh in ((own, fresh_own), (shared, fresh_shared)):
+            # Old logs beside new ones are passed over without a word.
+            self.spent += [] if fresh else [why for one in given for why in stale[one.file]]
+        if not (fresh_own if own else fresh_shared):
+            return None
+        takes = CHECKS[self.check].takes
+        used = [*nodes.current(fresh_own, takes, self.seconds), *nodes.current(fresh_shared, takes)]
+        outputs = as_stored({"outputs": [output for one in used for output in one.outputs]})["outputs"]
+        files = [self.files[one.file] for one in used]
+        readings: dict[str, Any] = {
+            "host": next((one.host for one in reversed(used) if one.host), ""),
+            "ids": sorted({name for one in fresh_own for name in one.ids | one.serials}),
+            "synthetic": any(one.synthetic for one in used),
+        }
+        if earlier := self._earlier(slot, outputs):
+            attempt, kept, old_files = earlier
+            outputs, files = kept + outputs, old_files + files
+            readings = {name: value or attempt.readings.get(name) for name, value in readings.items()}
+            readings["ids"] = sorted({*(readings["ids"] or ()), *attempt.readings.get("ids", ())})
+        hosts = self.past.hosts()
+        readings["baseline"] = {} if self.check in BASELINES else self.past.baseline(self.check, slot)
+        if any(output["format"] == "nccl" for output in outputs):
+            named = [readings["host"] or hosts[slot]] if slot else hosts.values()
+            readings["hosts"] = [host for host in named if host]
+        readings = {name: value for name, value in readings.items() if value} | {"outputs": outputs}
+        return Entry(readings, Source.FILE, slot, list({file.mark: file for file in files}.values()))
+
+    def _spent(self, slot: str | None, files: Sequence[Evidence]) -> list[str]:
+        return [why for file in files for why in self.footing.spent(slot, file.mark, file.name)]
+
+    def _earlier(
+        self, slot: str | None, outputs: list[Output]
+    ) -> tuple[Attempt, list[Output], list[Evidence]] | None:
+        """Logs can be given one at a time, so a node keeps what its standing attempt showed."""
+        attempt = self.past.standing(self.step, slot)
+        if attempt is None:
+            return None
+        kept = nodes.carried(attempt.readings["outputs"], outputs, self.seconds)
+        before, now = gpu_uuids(kept), gpu_uuids(outputs)
+        files = []
+        for file in attempt.record.files:
+            if (content := self.project.attachments.read(file["sha256"])) is None:
+                return None
+            files.append(Evidence(file["name"], content, mark_of(file)))
+        if not kept or (before and not now <= before) or self._spent(slot, files):
+            return None
+        return attempt, kept, files
+
+    def _with_domain(self, entries: list[Entry]) -> list[Entry]:
+        """Trays on one spine must share an NVLink domain: that of those which passed, or else of most."""
+        if self.progress.plan.text("spine") != "yes" or self.check not in ("gpus", "nvlink"):
+            return entries
+        found = self.past.domains(self.step, {entry.item for entry in entries})
+        found = found or [domain for entry in entries for domain in domains(entry.readings["outputs"])]
+        usual = {"domain": max(found, key=found.count)} if found else {}
+        return [replace(entry, readings={**entry.readings, **usual}) for entry in entries]
+
+    def _explain(self) -> None:
+        attempts.refuse(self.progress, self.step, self.progress.obstacles(self.step.id, self.item))
+        if self.spent:
+            raise Refused(_first(self.spent))
+        if self.skipped:
+            unplaced = self.item is None and any(nodes.NAME_THE_NODE in why for why in self.skipped)
+            raise (Unplaced if unplaced else BadInput)(_first(self.skipped))
+        raise BadInput(
+            f"These logs are of {self.logs.tools}, and {self.step.id} needs {wanted_tools(self.check)}."
+        )
+
+
+def _first(messages: Sequence[str]) -> str:
+    shown = list(dict.fromkeys(messages))
+    return " ".join(shown[:3]) + (f" The same holds for {len(shown) - 3} more." if len(shown) > 3 else "")
