@@ -103,15 +103,38 @@ def ems(text: str, face: Face) -> float:
     return sum(font.stringWidth(part, 1) for font, part in runs(text, face))
 
 
-def shortened(text: str, face: Face, most_ems: float) -> str:
-    if ems(text, face) <= most_ems:
-        return text
-    room = most_ems - ems("…", face)
+def _fitting(text: str, face: Face, room: float) -> int:
+    """How many of its characters fit."""
+    if len(text) < 200 and ems(text, face) <= room:
+        return len(text)
     for at, char in enumerate(text):
         room -= ems(char, face)
         if room < 0:
-            return text[:at].rstrip() + "…"
-    return text
+            return at
+    return len(text)
+
+
+def shortened(text: str, face: Face, most_ems: float) -> str:
+    if _fitting(text, face, most_ems) == len(text):
+        return text
+    return text[: _fitting(text, face, most_ems - ems("…", face))].rstrip() + "…"
+
+
+def wrapped(line: str, face: Face, room: float, most: int) -> list[str]:
+    """At most so many rows. They break after a space, or else a separator, near the end of the row."""
+    rows: list[str] = []
+    line = printable(line)
+    while len(rows) < most - 1 and (fits := _fitting(line, face, room)) < len(line):
+        space = line.rfind(" ", 0, fits + 1) + 1
+        separator = max(line.rfind(mark, 0, fits) for mark in "-:./_") + 1
+        end = next((at for at in (space, separator) if at > fits * 0.6), max(1, fits))
+        rows.append(line[:end].rstrip())
+        line = line[end:].lstrip()
+    if _fitting(line, face, room) < len(line):
+        # The end of an identifier is its port, which is what tells neighbours apart.
+        tail = shortened(line[::-1], face, room / 2)[::-1].removeprefix("…")
+        line = shortened(line, face, room - ems(tail, face)) + tail
+    return [*rows, line]
 
 
 def draw(canvas: Canvas, x: float, y: float, text: str, face: Face, size: float) -> None:

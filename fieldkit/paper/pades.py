@@ -97,6 +97,7 @@ class Opened:
     problem: str = ""  # none when one signature covers every byte
     key: str = ""  # who made it. That the file says so proves nothing about the person
     files: Mapping[str, bytes] = field(default_factory=dict)
+    reason: str = ""
 
 
 def open_signed(pdf: bytes) -> Opened:
@@ -126,7 +127,7 @@ def _open(pdf: bytes) -> Opened:
         return Opened("Content was added to the PDF after it was signed.", key)
     if not status.bottom_line or not _only_signature_unsigned(pdf, signature.sig_object):
         return Opened("The PDF's signature was tampered with.", key)
-    return Opened("", key, _embedded(reader))
+    return Opened("", key, _embedded(reader), str(signature.sig_object.get("/Reason", "")))
 
 
 def _only_signature_unsigned(pdf: bytes, signature: Any) -> bool:

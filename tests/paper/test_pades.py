@@ -28,7 +28,7 @@ def signed():
 
 
 def test_a_signed_pdf_gives_back_its_key_and_files(signed):
-    assert pades.open_signed(signed) == pades.Opened("", KEY.public, {"records.gz": b"the records"})
+    assert pades.open_signed(signed) == pades.Opened("", KEY.public, {"records.gz": b"the records"}, "Moved")
 
 
 @pytest.mark.skipif(not shutil.which("pdfsig"), reason="poppler is not installed")

@@ -13,6 +13,7 @@ from fieldkit.rules.plan import Cable, CableKind, End, RackPlan
 from fieldkit.rules.quantities import plain
 
 _KINDS = list(CableKind)
+_FACES = ("front", "rear")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,13 @@ class Label:
         return [line for block in self.blocks for line in block.lines]
 
     @property
+    def gist(self) -> str:
+        """Its main lines, for a list."""
+        if self.side in _FACES:
+            return f"Rack, {self.side}"
+        return " ".join(next(block for block in reversed(self.blocks) if not block.optional).lines)
+
+    @property
     def digest(self) -> str:
         """Changes when the wording does."""
         return hashlib.sha256("\n".join(self.texts).encode(errors="replace")).hexdigest()[:12]
@@ -76,7 +84,7 @@ class Wording:
     def _rack(self, rack: RackPlan) -> Iterator[Label]:
         old, new = (_joined(rack.text(f"{when}site"), rack.text(f"{when}position")) for when in ("", "new_"))
         wave = rack.text("wave") and f"wave {rack.text('wave')}"
-        for side in ("front", "rear"):
+        for side in _FACES:
             blocks = [Block((rack.name,), Face.BOLD, 2)]
             if old:
                 blocks.append(Block((old,), weight=0.9, tag="OLD" if new else ""))

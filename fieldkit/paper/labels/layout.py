@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fieldkit.paper import qr
-from fieldkit.paper.fonts import Face, ems, printable, shortened
+from fieldkit.paper.fonts import Face, ems, shortened, wrapped
 from fieldkit.paper.labels.content import Block, Label
 from fieldkit.paper.labels.stock import Stock
 from fieldkit.rules.errors import BadInput
@@ -149,33 +149,10 @@ def _stack(blocks: Sequence[Block], base: float, width: float, most_rows: int = 
         if block.tag:
             texts.append(Text(0, top + ASCENT * max(0, size - tag_size), block.tag, Face.REGULAR, tag_size))
         for line in block.lines:
-            for row in _rows(line, block.face, room / size + 1e-6, 1 if block.optional else most_rows):
+            for row in wrapped(line, block.face, room / size + 1e-6, 1 if block.optional else most_rows):
                 texts.append(Text(indent, top, row, block.face, size))
                 top += LEADING * size
     return texts
-
-
-def _rows(line: str, face: Face, room: float, most: int) -> list[str]:
-    """Wrap after a space or a separator where there is one near the end of the row."""
-    rows: list[str] = []
-    line = printable(line)
-    while ems(line, face) > room and len(rows) < most - 1:
-        fits, used = 1, ems(line[0], face)
-        while fits < len(line) and (used := used + ems(line[fits], face)) <= room:
-            fits += 1
-        after = max(line.rfind(separator, 0, fits) for separator in " -:./_") + 1
-        end = after if after > fits * 0.6 else fits
-        rows.append(line[:end].rstrip())
-        line = line[end:].lstrip()
-    if ems(line, face) > room:
-        line = _without_middle(line, face, room)
-    return [*rows, line]
-
-
-def _without_middle(line: str, face: Face, room: float) -> str:
-    """The end of an identifier is its port, which is what tells neighbours apart."""
-    tail = shortened(line[::-1], face, room / 2)[::-1].removeprefix("…")
-    return shortened(line, face, room - ems(tail, face)) + tail
 
 
 def calibration(stock: Stock, place: int) -> Drawing:

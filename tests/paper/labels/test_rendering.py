@@ -64,7 +64,7 @@ def box(mark, quiet=0):
 
 
 def check(picture, scale, label, drawing, stock):
-    """The codes decode. Each mark has ink, no ink is outside the marks, and those are apart and on the label."""
+    """The codes decode. The marks are apart and on the label, each has ink, and no ink is outside them."""
     wanted = 0 if not stock.qr else 2 if stock.shape == "flag" else 1
     found = zxingcpp.read_barcodes(picture, formats=zxingcpp.BarcodeFormat.QRCode)
     assert [code.text for code in found] == [label.code] * wanted

@@ -1,0 +1,248 @@
+"""Reviewing a rack, signing it off with its PDF, and handing that PDF out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from fieldkit.actions import signatures
+from fieldkit.actions.attempts import refuse
+from fieldkit.actions.letterhead import letterhead
+from fieldkit.actions.project import Evidence, Project
+from fieldkit.files import safe_name, write_atomic
+from fieldkit.rules import codes
+from fieldkit.rules.audit import Exceptional, exceptions
+from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.keys import Key
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.record import Kind
+from fieldkit.rules.review import Worst, gravest_first, worst_readings
+from fieldkit.rules.revisions import Revision, latest, revisions
+
+Tell = Callable[[int, int], object]  # how many are done, of how many
+
+
+def quiet(done: int, total: int) -> None:
+    """Progress that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Review:
+    """What a supervisor sees before signing."""
+
+    rack: str
+    name: str
+    stage: str
+    blocks: list[str]  # why it cannot be signed now
+    exceptions: list[Exceptional]
+    worst: list[Worst]
+    earlier: Revision | None  # this stage's last, which a new one would supersede
+
+    @property
+    def clean(self) -> bool:
+        return not self.blocks and not self.exceptions
+
+
+@dataclass(frozen=True)
+class Signed:
+    revision: Revision
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Report:
+    content: bytes
+    revision: Revision | None  # None for a draft
+    warnings: list[str]
+
+    @property
+    def standing(self) -> str:
+        if self.revision is None:
+            return "a DRAFT, not signed"
+        return f"{self.revision.stage}, revision {self.revision.number}" + ", SUPERSEDED" * bool(
+            self.revision.lapsed
+        )
+
+
+def stages(progress: Progress) -> list[str]:
+    return [step.role for step in progress.procedure.steps.values() if step.is_signature]
+
+
+def next_stage(progress: Progress) -> str:
+    """The first that is not signed, or else the last."""
+    found = stages(progress)
+    return next((stage for stage in found if not progress.signature(stage)), found[-1] if found else "")
+
+
+def review(project: Project, rack: str, stage: str) -> Review:
+    """Quick. `thorough` looks at the attachments and the readings too."""
+    with project.database.lock:
+        progress = project.progress(rack)
+        step = signatures.signature_step(progress, stage)
+        own = [
+            r for r in revisions(progress) if (r.stage, r.signature.run) == (step.role, progress.run.number)
+        ]
+        held = latest(progress, step.role)
+        blocks = progress.obstacles(step.id)
+        if held:
+            blocks = [f"It is already signed as {step.role}, and revision {held.number} holds."]
+        found, earlier = gravest_first(exceptions(progress)), held or (own[-1] if own else None)
+        return Review(rack, progress.name, step.role, blocks, found, worst_readings(progress), earlier)
+
+
+def waiting(project: Project, stage: str | None = None, tell: Tell = quiet) -> list[Review]:
+    """The racks that wait for a signature."""
+    racks = [rack for rack in project.racks() if rack.run and rack.next]
+    found = []
+    for done, rack in enumerate(racks):
+        tell(done, len(racks))
+        due = next_stage(project.progress(rack.id))
+        if due and stage in (None, due) and not (one := review(project, rack.id, due)).blocks:
+            found.append(one)
+    return found
+
+
+def thorough(project: Project, quick: Review) -> Review:
+    if quick.blocks:
+        return quick
+    fetch(project, quick.rack)
+    return replace(quick, blocks=signatures.unsignable(project, quick.rack, quick.stage))
+
+
+def check(project: Project, reviews: Sequence[Review], tell: Tell = quiet) -> None:
+    """Refuses if any of them cannot be signed, so that no passphrase is asked for in vain."""
+    for done, one in enumerate(reviews):
+        tell(done, len(reviews))
+        blocks, progress = thorough(project, one).blocks, project.progress(one.rack)
+        refuse(progress, signatures.signature_step(progress, one.stage), blocks)
+
+
+def sign(
+    project: Project, racks: Sequence[str], supervisor: Key | None, stage: str = "moved"
+) -> list[Revision]:
+    """With whatever exceptions they have."""
+    return [sign_reviewed(project, review(project, rack, stage), supervisor).revision for rack in racks]
+
+
+def sign_reviewed(project: Project, reviewed: Review, supervisor: Key | None) -> Signed:
+    """The signature and its PDF are stored together, or neither is."""
+    from fieldkit.paper import pades
+    from fieldkit.paper.reports import ancestry
+
+    rack = reviewed.rack
+    with project.writing():
+        seen = {_identity(one) for one in reviewed.exceptions}
+        if any(_identity(one) not in seen for one in exceptions(project.progress(rack))):
+            raise Refused(f"{reviewed.name} has a new exception since it was reviewed. Review it again.")
+        signature = signatures.sign(project, rack, reviewed.stage, supervisor=supervisor)
+        assert supervisor
+        progress = project.progress(rack)
+        revision = next(one for one in revisions(progress) if one.signature.id == signature.id)
+        pdf, warnings = _drawn(project, progress, reviewed.stage, revision)
+        ledger = progress.history.ledger
+        records = ledger.ordered(ledger.within(ledger.reach((signature.id,)), ledger.records.values()))
+        files = {ancestry.NAME: ancestry.encode(records)}
+        signed = pades.sign(
+            pdf, supervisor, signature.record.person, f"{revision.title}, {codes.code(revision.id)}", files
+        )
+        project.append(
+            rack, Kind.DOCUMENT, {"signature": signature.id}, files=[Evidence(file_name(revision), signed)]
+        )
+        return Signed(
+            next(one for one in revisions(project.progress(rack)) if one.id == revision.id), warnings
+        )
+
+
+def _identity(one: Exceptional) -> tuple[str, ...]:
+    return one.sort, one.step, one.record.id if one.record else one.text
+
+
+def file_name(revision: Revision) -> str:
+    run = f"-run{revision.signature.run}" * (revision.signature.run > 1)
+    return f"{safe_name(revision.rack)[:80]}{run}-{safe_name(revision.stage)}-r{revision.number}.pdf"
+
+
+def _drawn(
+    project: Project, progress: Progress, stage: str, revision: Revision | None
+) -> tuple[bytes, list[str]]:
+    from fieldkit.actions.fibre.trunks import trace_of
+    from fieldkit.paper.reports.dossier import Dossier
+    from fieldkit.paper.reports.signoff import to_pdf
+
+    head, warnings = letterhead(project)
+    trace = partial(trace_of, project)
+    pdf, undrawn = to_pdf(
+        Dossier(progress, stage, revision, head, project.clock.now(), project.attachments.read, trace)
+    )
+    return pdf, warnings + undrawn
+
+
+def fetch(project: Project, rack: str) -> None:
+    """Any of the rack's attachments that this laptop lacks, from the sync places in reach."""
+    if project.attachments.lacking(file["sha256"] for r in project.history(rack).records for file in r.files):
+        from fieldkit.actions.syncing import fetch_files
+
+        fetch_files(project, rack)
+
+
+def stored_pdf(project: Project, revision: Revision) -> bytes:
+    rack, document = revision.signature.record.rack, revision.document
+    assert rack
+    if document and project.attachments.lacking([document["sha256"]]):
+        fetch(project, rack)
+    content = project.attachments.read(document["sha256"]) if document else None
+    if content is None:
+        raise Refused(
+            f"{revision.title}: its PDF is not on this laptop. Sync with the laptop that signed it."
+        )
+    return content
+
+
+def make_report(project: Project, rack: str, *, stage: str | None = None, draft: bool = False) -> Report:
+    """The latest signed PDF that holds, or else a draft of the rack as it stands."""
+    with project.database.lock:
+        progress = project.progress(rack)
+        stage = stage and signatures.signature_step(progress, stage).role
+        revision = None if draft else latest(progress, stage)
+        if revision is None:
+            content, warnings = _drawn(project, progress, stage or next_stage(progress), None)
+            lapsed = [one for one in revisions(progress) if not one.current and stage in (None, one.stage)]
+            return Report(content, None, [*(verdict(one) for one in lapsed[-1:] if not draft), *warnings])
+    later = [step.id for step in progress.troubled]
+    warnings = [f"Steps that this signature does not cover are in trouble: {', '.join(later)}."] * bool(later)
+    return Report(stored_pdf(project, revision), revision, warnings)
+
+
+def report(
+    project: Project,
+    rack: str,
+    out: Path,
+    *,
+    stage: str | None = None,
+    draft: bool = False,
+    code: str | None = None,
+) -> Report:
+    """`code` names one revision, which may be superseded."""
+    if out.suffix.lower() != ".pdf":
+        raise BadInput(f"A report is a PDF. Give {out} the ending .pdf.")
+    if code is None:
+        made = make_report(project, rack, stage=stage, draft=draft)
+    else:
+        known = {one.id: one for one in revisions(project.progress(rack))}
+        if (revision := known.get(codes.id_in(code) or "")) is None:
+            raise BadInput(f"That rack has no sign-off {code!r}. Its codes: {', '.join(known) or 'none'}.")
+        made = Report(stored_pdf(project, revision), revision, [verdict(revision)] * (not revision.current))
+    write_atomic(out, made.content)
+    return made
+
+
+def scanned(project: Project, permanent_id: str) -> Revision | None:
+    """The sign-off with this ID on its QR."""
+    found = (one for rack in project.racks_with(permanent_id) for one in revisions(project.progress(rack)))
+    return next((one for one in found if one.id == permanent_id), None)
+
+
+def verdict(revision: Revision) -> str:
+    if revision.current:
+        return f"{revision.title} is CURRENT, as far as this laptop's records go."
+    return f"{revision.title} is SUPERSEDED. {revision.lapsed}"

@@ -1,0 +1,29 @@
+from dataclasses import asdict
+from pathlib import Path
+
+from fieldkit.actions import export
+from fieldkit.cli import access, console
+
+
+def command(*racks: str, out: Path, wave: str | None = None) -> None:
+    """Write the as-built pack: sign-offs, readings, evidence and new positions, under a signed manifest.
+
+    Parameters
+    ----------
+    racks
+        Names or labels. With none and no wave, the whole project.
+    out
+        A folder that is new or empty.
+    wave
+        The racks of this wave.
+    """
+    with access.opened() as project:
+        chosen = [*map(project.rack, racks), *(() if wave is None else export.racks_of_wave(project, wave))]
+        with console.counting("Exporting racks") as tell:
+            done = export.export(project, chosen, out, tell)
+    for warning in done.warnings:
+        console.tell(warning)
+    console.emit(
+        asdict(done) | {"folder": out},
+        f"Exported {done.racks} rack{'s' * (done.racks != 1)} ({done.signed} signed) to {out}: {done.files:,} files.",
+    )

@@ -1,0 +1,109 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from fieldkit.actions import labels
+from fieldkit.actions.project import Project
+from fieldkit.cli import access, console
+from fieldkit.paper.labels.stock import built_in
+from fieldkit.rules.errors import BadInput
+
+
+def command(
+    *racks: str,
+    out: Path | None = None,
+    printer: str | None = None,
+    stock: str = "",
+    dpi: int | None = None,
+    start: int = 1,
+    offset: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    only: tuple[str, ...] = (),
+    changed: bool = False,
+    first: Annotated[str, Parameter(name="--from")] = "",
+    resume: bool = False,
+    plan_order: bool = False,
+    calibrate: bool = False,
+    pattern: str | None = None,
+    stocks: bool = False,
+) -> None:
+    """Save or print QR labels for racks, and for both ends of their cables.
+
+    Parameters
+    ----------
+    racks
+        Names or labels. With none, the whole project.
+    out
+        A file that ends in .pdf or .zpl.
+    printer
+        A print queue's name, or a Zebra's HOST:9100.
+    stock
+        A name from --stocks, or a .toml file of your own.
+    dpi
+        203 or 300, for ZPL. A queue gets ZPL with this, and a PDF without.
+    start
+        The first free place on a used sheet, counted along the rows.
+    offset
+        Millimetres to the right and down, like 1,-0.5. It is kept for this printer and stock.
+    only
+        Just this rack or cable, by name or code. It can be repeated.
+    changed
+        Just the labels that this laptop has not saved or printed as they now read.
+    first
+        Begin at this label: its number in the job, or its name or code.
+    resume
+        Print the rest of the job that a Zebra stopped in.
+    plan_order
+        Cables in the plan's order, not from the top of the rack down.
+    calibrate
+        A page of frames to measure the offset by, in place of labels.
+    pattern
+        Set the project's identifier pattern, such as "{position}-{unit}:{port}".
+    stocks
+        List the built-in label stock.
+    """
+    if stocks:
+        titles = {name: one.title for name, one in built_in().items()}
+        console.emit({"stocks": titles}, *console.table(titles.items()))
+        return
+    if not (out or printer or resume or pattern is not None):
+        raise BadInput("Say where the labels go: --out FILE, or --printer NAME.")
+    if out and (printer or resume):
+        raise BadInput("Labels go to a file or to a printer, not to both. Run the command once for each.")
+    with access.opened() as project:
+        job = labels.Job(
+            racks=tuple(map(project.rack, racks)),
+            only=only,
+            changed=changed,
+            first=first,
+            plan_order=plan_order,
+            stock=stock,
+            start=start,
+            offset=None if offset is None else labels.offset_in(offset),
+            dpi=dpi,
+            calibrate=calibrate,
+        )
+        if pattern is not None:
+            labels.set_pattern(project, pattern)
+        if resume:
+            if not (stopped := labels.unfinished(project)):
+                raise BadInput("No job was left unfinished. After a jam on a queue, use --from.")
+            job, printer = stopped[0], printer or stopped[1]
+        if out or printer:
+            _make(project, job, out, printer or "")
+        else:
+            console.emit({"pattern": labels.pattern(project)}, f"The pattern is {labels.pattern(project)}")
+
+
+def _make(project: Project, job: labels.Job, out: Path | None, printer: str) -> None:
+    with console.counting("Labels") as tell:
+        done = labels.save(project, job, out, tell) if out else labels.send(project, job, printer, tell)
+    for warning in done.warnings:
+        console.tell(warning)
+    said = f"{done.labels:,} label{'s' * (done.labels != 1)} on {done.stock}"
+    said += f", saved to {out}." if out else f", sent to {printer}."
+    if out and done.format == "pdf":
+        said += f" Print its {done.pages} page{'s' * (done.pages != 1)} at actual size."
+    value = asdict(done) | {"file": out if done.labels else None, "printer": printer or None}
+    console.emit(value, said if done.labels else "No label has changed, so none was made.")

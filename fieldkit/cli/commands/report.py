@@ -1,0 +1,47 @@
+from pathlib import Path
+
+from fieldkit.actions import signoff
+from fieldkit.cli import access, console
+from fieldkit.rules import codes
+from fieldkit.rules.errors import BadInput
+
+
+def command(
+    rack: str, /, *, out: Path, stage: str | None = None, draft: bool = False, code: str | None = None
+) -> None:
+    """Save a rack's signed PDF, or a draft where no signature holds.
+
+    Parameters
+    ----------
+    rack
+        A rack's name or label.
+    out
+        A file that ends in .pdf.
+    stage
+        moved or accepted. By default, the latest that is signed.
+    draft
+        A draft of the rack as it stands, even if it is signed.
+    code
+        The revision with this code beside its QR, even if it is superseded.
+    """
+    if code and (draft or stage):
+        raise BadInput("--code names one signed revision. Leave out --draft and --stage.")
+    with access.opened() as project:
+        rack_id = project.rack(rack)
+        made = signoff.report(project, rack_id, out, stage=stage, draft=draft, code=code)
+        for warning in made.warnings:
+            console.tell(warning)
+        revision, name = made.revision, project.plan(rack_id).name
+        console.emit(
+            {
+                "rack": name,
+                "file": out,
+                "signed": revision is not None,
+                "current": revision is not None and revision.current,
+                "stage": revision and revision.stage,
+                "revision": revision and revision.number,
+                "code": revision and codes.code(revision.id),
+                "warnings": made.warnings,
+            },
+            f"Saved {name} ({made.standing}) to {out}.",
+        )

@@ -1,0 +1,95 @@
+from collections.abc import Iterator
+from typing import Any
+
+from fieldkit.actions import signoff
+from fieldkit.actions.signoff import Review
+from fieldkit.cli import access, console
+from fieldkit.rules import codes
+from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.keys import fingerprint
+from fieldkit.rules.review import tally
+
+
+def command(*racks: str, stage: str = "moved", review: bool = False, clean: bool = False) -> int:
+    """Show a rack's exceptions, then sign it off as its supervisor. The signed PDF is stored with it.
+
+    Parameters
+    ----------
+    racks
+        Names or labels. One passphrase signs them all.
+    stage
+        moved or accepted.
+    review
+        Only look. With no rack, at all that wait for this signature.
+    clean
+        Sign every rack that waits for this signature and has no exception.
+    """
+    if clean and racks:
+        raise BadInput("--clean finds the racks by itself. Name racks, or use --clean.")
+    if not (racks or clean or review):
+        raise BadInput("Name the racks to sign, or use --clean. --review lists those that wait.")
+    with access.opened() as project:
+        with console.counting("Reviewing") as tell:
+            reviews = [
+                signoff.review(project, rack, stage) for rack in dict.fromkeys(map(project.rack, racks))
+            ]
+            reviews = reviews or signoff.waiting(project, stage.strip().lower(), tell)
+            left = [one.name for one in reviews if clean and not one.clean]
+            reviews = [one for one in reviews if one.clean or not clean]
+            if review:
+                reviews = [signoff.thorough(project, one) for one in reviews]
+                lines = [line for one in reviews for line in _lines(one)] or [
+                    "No rack waits for this signature."
+                ]
+                console.emit({"racks": list(map(_json, reviews))}, *lines)
+                return Refused.exit_status if any(one.blocks for one in reviews) else 0
+            signoff.check(project, reviews, tell)
+        if left:
+            console.tell(f"These have exceptions, so sign each by name: {', '.join(left)}.")
+        if not reviews:
+            raise Refused(
+                "No clean rack waits for this signature. `fieldkit status` shows what is left to do."
+            )
+        for one in reviews:
+            console.tell("\n".join(_lines(one)))
+        key = access.supervised(project, lambda key: project.require(key, "sign off a rack"))
+        results = []
+        for one in reviews:
+            signed = signoff.sign_reviewed(project, one, key)
+            code, number = codes.code(signed.revision.id), signed.revision.number
+            results.append(_json(one) | {"revision": number, "code": code, "warnings": signed.warnings})
+            for warning in signed.warnings:
+                console.tell(warning)
+            # Said at once, since a later rack may still be refused.
+            if not console.options.json:
+                console.emit(None, f"Signed {one.name} as {one.stage}: revision {number}, {code}.")
+        console.emit(
+            {"racks": results, "fingerprint": fingerprint(key.public)},
+            f"Your key's fingerprint is {fingerprint(key.public)}.",
+            "Save a PDF with `fieldkit report RACK --out FILE`.",
+        )
+        return 0
+
+
+def _json(review: Review) -> dict[str, Any]:
+    return {
+        "name": review.name,
+        "stage": review.stage,
+        "blocks": review.blocks,
+        "worst": {one.name: one.value for one in review.worst},
+        "exceptions": [
+            {"sort": one.sort, "step": one.step, "item": one.item, "text": one.text}
+            for one in review.exceptions
+        ],
+    }
+
+
+def _lines(review: Review) -> Iterator[str]:
+    yield f"{review.name}, {review.stage}: {tally(review.exceptions) or 'no exceptions'}"
+    yield from (f"  {one}" for one in review.worst)
+    yield from console.table(
+        (f"  {one.sort.upper()}", one.step, one.item, one.text) for one in review.exceptions
+    )
+    if review.earlier and review.earlier.lapsed:
+        yield f"  Revision {review.earlier.number} is superseded. {review.earlier.lapsed}"
+    yield from (f"  Cannot be signed. {block}" for block in review.blocks)

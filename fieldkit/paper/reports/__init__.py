@@ -1,0 +1,1 @@
+"""The sign-off PDF, and the files of an as-built pack."""

@@ -1,0 +1,182 @@
+"""The loss of every fibre against its baseline, and the worst traces."""
+
+from reportlab.lib.colors import white
+
+from fieldkit.paper.fonts import Face
+from fieldkit.paper.reports.dossier import Dossier
+from fieldkit.paper.reports.measurements import Figure, figures
+from fieldkit.paper.reports.plot import Plot
+from fieldkit.paper.reports.sheet import ACCENT, BAD, GOOD, INK, MARGIN, MUTED, TINT, WARN, Sheet, Span, pale
+from fieldkit.paper.reports.words import count, listed, moment, outcome
+from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.checks.fibre import FAILED, PASSED, UNUSED, Change, Fibre, changes, is_marginal
+from fieldkit.rules.errors import FieldkitError
+from fieldkit.rules.kinds.fibre import fibres_of, is_baseline
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.quantities import plain
+from fieldkit.rules.states import StepProgress
+from fieldkit.rules.trace import decibels, in_thousandths
+
+_NAMES = 104  # the width of the trunks' names
+_MOST_FAILED, _MOST_STANDING = 6, 2
+_RISE = 100  # in 0.001 dB: a rise this large is set in bold
+
+
+def fibres_in(progress: Progress, attempt: Attempt | None) -> list[Fibre]:
+    """Under the plan that it was judged by. None for a waiver or a fail in words."""
+    step = progress.history.step_of(attempt.record) if attempt else None
+    if not (attempt and step and "map" in attempt.facts):
+        return []
+    try:
+        return fibres_of(step, progress.history.edits.at(attempt.seen), attempt.item, attempt.readings)
+    except FieldkitError:
+        return []
+
+
+def loss_map(sheet: Sheet, dossier: Dossier) -> None:
+    progress, steps = dossier.progress, [step for step in dossier.of_kind("fibre") if step.attempts]
+    baseline = next((step for step in steps if is_baseline(step.step)), None)
+    for step in [step for step in steps if step is not baseline] or steps:
+        earlier = baseline.cells if baseline and step is not baseline else {}
+        rows = []
+        for item, cell in step.cells.items():
+            fibres = fibres_in(progress, cell.latest)
+            before = fibres_in(progress, earlier[item].latest) if item in earlier else []
+            words = outcome(progress, cell.latest) if cell.latest else ["not tested"]
+            rows.append((progress.plan.item_name(item or ""), words, fibres, changes(before, fibres)))
+        _map(sheet, progress, step, rows)
+
+
+_Row = tuple[str, list[str], list[Fibre], dict[int, Change]]
+
+
+def _map(sheet: Sheet, progress: Progress, step: StepProgress, rows: list[_Row]) -> None:
+    limit = progress.plan.limits.connector_db
+    compared = [change for *_, risen in rows for change in risen.values()]
+    measured = sum(fibre.worst is not None for _, _, fibres, _ in rows for fibre in fibres)
+    methods = listed(str(a.facts.get("method", "")) for cell in step.cells.values() for a in cell.current)
+    about = (
+        f"Each cell is one fibre's worst connector pair, in dB, against a limit of {plain(limit)} dB. "
+        f"{count(measured, 'fibre')} measured in {count(len(rows), 'trunk')}{methods and f' ({methods})'}. "
+    )
+    if compared:
+        about += (
+            "Under it is the change from the baseline taken before the move, for the pair that rose most. "
+        )
+        if cautions := listed(caution for change in compared for caution in change.cautions):
+            about += f"* marks a weaker comparison: the {cautions} differed. "
+    elif not is_baseline(step.step):
+        about += "There is no baseline of losses to compare with. "
+    about += "The default limit follows field practice that cites IEC 61753-1."
+    sheet.heading("Fibre loss" + " before the move" * is_baseline(step.step), about, keep=80)
+    _legend(sheet)
+    most = max((len(fibres) for _, _, fibres, _ in rows), default=0) or 12
+    across, height = most if most <= 16 else 12, 17.5 if compared else 11.5
+    width = (sheet.width - _NAMES) / max(across, 8)
+    for at, (name, words, fibres, risen) in enumerate(rows):
+        names = sheet.lines(name, _NAMES - 4, 6.5, 2)
+        remark = " ".join(word.upper() for word in words if word != "pass")
+        names += sheet.lines(Span(remark, BAD if "fail" in words else WARN, Face.BOLD), _NAMES - 4, 6.5, 1)
+        tall = max(-(-len(fibres) // across) * height, height, len(names) * 8.6)
+        if sheet.need(tall) or not at:
+            sheet.text(MARGIN, sheet.y, Span("Trunk, and fibre", MUTED, Face.BOLD), 6.5)
+            for column in range(across):
+                numbers = ", ".join(map(str, range(column + 1, most + 1, across)[:2])) + "…" * (
+                    most > 2 * across
+                )
+                x = MARGIN + _NAMES + (column + 0.5) * width
+                sheet.text(x, sheet.y, Span(numbers, MUTED, Face.BOLD), 6.5, align=0.5)
+            sheet.y += 11
+        sheet.block(MARGIN, sheet.y + max(0, (height - len(names) * 8.6) / 2 - 0.5), names, _NAMES, 6.5)
+        for fibre in fibres:
+            line, column = divmod(fibre.number - 1, across)
+            box = MARGIN + _NAMES + column * width, sheet.y + line * height, width - 1, height - 1
+            _cell(sheet, fibre, risen.get(fibre.number), in_thousandths(limit), box)
+        sheet.y += tall
+    sheet.y += 4
+
+
+_KEY = {
+    "within the limit: darker is nearer to it": pale(GOOD, 0.22),
+    "marginal": pale(WARN, 0.4),
+    "? missing or in doubt": WARN,
+    "! over the limit": BAD,
+    "– unused": TINT,
+}
+
+
+def _legend(sheet: Sheet) -> None:
+    x = float(MARGIN)
+    for text, fill in _KEY.items():
+        sheet.box(x, sheet.y + 1, 10, 7, fill)
+        x += 26 + sheet.text(x + 13, sheet.y, Span(text, MUTED), 7)
+    sheet.y += 16
+
+
+def _cell(sheet: Sheet, fibre: Fibre, change: Change | None, limit: int, box: tuple[float, ...]) -> None:
+    x, top, width, height = box
+    loss, ink = fibre.worst, INK
+    text = "" if loss is None else str(decibels(loss))
+    if fibre.letter == UNUSED:
+        fill, text = TINT, "–"
+    elif fibre.letter != PASSED:
+        fill, ink = BAD if fibre.letter == FAILED else WARN, white
+        text += "!" if fibre.letter == FAILED else "?"
+    elif loss is not None and is_marginal(loss, limit):
+        fill = pale(WARN, 0.4)
+    else:
+        fill, text = pale(GOOD, 0.04 + 0.42 * (max(loss or 0, 0) / max(limit, 1)) ** 1.5), text or "light"
+    sheet.box(x, top, width, height, fill)
+    sheet.text(x + width / 2, top + 1, Span(text, ink), 6.5, align=0.5)
+    if change:
+        risen = change.rise >= _RISE
+        rise = f"{change.rise / 1000:+.3f}{'*' * bool(change.cautions)}"
+        span = Span(rise, ink if risen or ink is white else MUTED, Face.BOLD if risen else Face.REGULAR)
+        sheet.text(x + width / 2, top + 9, span, 5.5, align=0.5)
+
+
+def worst_traces(sheet: Sheet, dossier: Dossier) -> None:
+    steps = [step for step in dossier.of_kind("fibre") if not is_baseline(step.step)]
+    standing = [attempt for step in steps for cell in step.cells.values() for attempt in cell.sound]
+    failed = [attempt for step in steps for attempt in step.attempts if not attempt.passed]
+    found: list[Figure] = []
+    for attempts, most in ((failed, _MOST_FAILED), (standing, _MOST_STANDING)):
+        worst_first = sorted(attempts, key=lambda attempt: -float(attempt.facts.get("worst_db", 0)))
+        found += filter(None, (_trace(dossier, attempt) for attempt in worst_first[:most]))
+    about = "The worst fibre of trunks that did not pass, " * bool(failed)
+    about += f"{'then t' if failed else 'T'}he worst of those that stand. Dotted lines mark events, with their loss."
+    figures(sheet, "Worst traces", about, found)
+
+
+def _trace(dossier: Dossier, attempt: Attempt) -> Figure | None:
+    progress = dossier.progress
+    fibres = [fibre for fibre in fibres_in(progress, attempt) if fibre.shots and not fibre.unused]
+    if not fibres:
+        return None
+    fibre = max(fibres, key=lambda one: (one.letter == FAILED, one.letter != PASSED, one.worst or 0))
+    link = max(fibre.links, key=lambda one: max((j.loss or 0 for j in one.joints), default=0), default=None)
+    shot = next((shot for shot in fibre.shots if link and shot.nm == link.nm), fibre.shots[0])
+    trace = dossier.trace(attempt, shot)
+    if trace is None or trace.point_count < 2:
+        return None
+    events = trace.events or ()
+    # Past the fibre's end there is only noise, which would flatten the rest.
+    end = next((float(event.distance_m) for event in events if event.is_end), None)
+    curve = list(zip(*trace.curve(600, end), strict=True))
+    marks = [(float(e.distance_m), str(e.loss_db)) for e in events if e.loss and not e.is_end]
+    pairs = (
+        ", ".join(f"{j.name} {decibels(j.loss)} dB" for j in link.joints if j.loss is not None)
+        if link
+        else ""
+    )
+    record = attempt.record
+    return Figure(
+        f"{progress.plan.item_name(attempt.item or '')}, fibre {fibre.number}",
+        outcome(progress, attempt),
+        Plot([curve], "metres", "dB", ACCENT if attempt.passed else BAD, marks=marks),
+        [
+            Span(f"{record.person}, {moment(record.when)} · {shot.nm} nm from end {shot.end}", MUTED),
+            pairs[:1].upper() + pairs[1:],
+            *(f"{text[0].upper()}{text[1:]}." for text in (*fibre.fails, *fibre.doubts)),
+        ],
+    )

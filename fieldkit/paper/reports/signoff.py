@@ -1,0 +1,137 @@
+"""A rack's sign-off, or its draft: page one, then the evidence."""
+
+from collections.abc import Iterator, Sequence
+
+from fieldkit.paper.fonts import Face
+from fieldkit.paper.reports import evidence, fibres, measurements
+from fieldkit.paper.reports.dossier import Dossier
+from fieldkit.paper.reports.front import front_page
+from fieldkit.paper.reports.sheet import INK, MUTED, Cell, Column, Sheet, Span
+from fieldkit.paper.reports.words import count, detail, flag, holds, listed, moment, outcome, who_and_when
+from fieldkit.rules import codes
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.audit import Exceptional, exceptions
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.states import State, StepProgress
+
+# Kinds whose passes are set out item by item in a section of their own.
+_SET_OUT_IN = {"fibre": "Fibre loss", "log": "Commissioning"}
+
+
+def to_pdf(dossier: Dossier) -> tuple[bytes, list[str]]:
+    """Not yet signed. With it come warnings of any text that could not be drawn."""
+    progress, revision = dossier.progress, dossier.revision
+    charter = progress.history.charter
+    sheet = Sheet(
+        dossier.letterhead,
+        revision.title if revision else f"Report on {progress.name}",
+        f"{codes.code(revision.id)} · {charter.name}" if revision else charter.name,
+        ("PRACTICE",) * charter.practice + ("DRAFT",) * (revision is None),
+    )
+    found = exceptions(progress)
+    shown = front_page(sheet, dossier, found)
+    sheet.turn()
+    if shown < len(found):
+        _exceptions(sheet, found)
+    _steps(sheet, dossier)
+    for section in (
+        measurements.level,
+        measurements.pressure,
+        measurements.coolant,
+        fibres.loss_map,
+        fibres.worst_traces,
+        evidence.commissioning,
+        evidence.custody,
+        evidence.instruments,
+        evidence.notes,
+        evidence.photos,
+    ):
+        section(sheet, dossier)
+    return sheet.finish()
+
+
+def _exceptions(sheet: Sheet, found: Sequence[Exceptional]) -> None:
+    sheet.heading(
+        "Exceptions", "Everything in this run that was not a plain pass, in the order of the records."
+    )
+    sheet.table(
+        (
+            Column("Exception", 14),
+            Column("Step", 19),
+            Column("What happened", 48),
+            Column("Who and when", 19),
+        ),
+        (
+            (
+                flag(one.sort),
+                [one.step, Span(one.item, MUTED)],
+                one.text,
+                [one.record.person, Span(moment(one.record.when), MUTED)] if one.record else "",
+            )
+            for one in found
+        ),
+    )
+
+
+def _steps(sheet: Sheet, dossier: Dossier) -> None:
+    sheet.heading(
+        "Every step",
+        "With each attempt, its readings and the limits that were applied. † marks a safety-critical step, "
+        "which cannot be waived.",
+    )
+    columns = (Column("Step", 23), Column("Result", 13), Column("Readings and limits", 45))
+    sheet.table((*columns, Column("Who and when (UTC)", 19)), _rows(dossier))
+
+
+def _rows(dossier: Dossier) -> Iterator[Sequence[Cell] | str]:
+    progress, phase = dossier.progress, ""
+    for step in progress.steps.values():
+        beyond = step not in dossier.covered
+        if beyond and not step.attempts:
+            continue
+        apart = beyond and dossier.revision and not step.step.is_signature and not step.step.role
+        band = step.step.phase + " (not covered by this signature)" * bool(apart)
+        if band != phase:
+            yield (phase := band)
+        name: Cell = [Span(step.step.title + " †" * step.step.safety, INK, Face.BOLD), Span(step.id, MUTED)]
+        for row in _results(progress, step):
+            yield (name, *row)
+            name = ""
+
+
+def _results(progress: Progress, step: StepProgress) -> Iterator[tuple[Cell, Cell, Cell]]:
+    """Items that came out alike share a row."""
+    alike: dict[object, list[Attempt]] = {}
+    ledger = progress.history.ledger
+    for attempt in sorted(step.attempts, key=lambda a: (holds(progress, a), ledger.rank(a.record))):
+        key = tuple(outcome(progress, attempt)), _detail(progress, step, attempt)
+        alike.setdefault(key if step.step.each else attempt, []).append(attempt)
+    for attempts in alike.values():
+        items = {attempt.item: progress.plan.item_name(attempt.item) for attempt in attempts if attempt.item}
+        which = listed(items.values(), 4)
+        if len(items) > 4:
+            which = f"{len(items)} of {count(len(step.cells), step.step.each)}"
+        files = {file["sha256"]: file["name"] for attempt in attempts for file in attempt.record.files}
+        attached = listed(files.values()) if len(files) < 3 else count(len(files), "file")
+        yield (
+            [flag(word) for word in outcome(progress, attempts[0])],
+            [which, *_detail(progress, step, attempts[0]), Span(attached and f"Attached: {attached}", MUTED)],
+            who_and_when(attempts),
+        )
+    if step.state is State.NOT_APPLICABLE and not alike:
+        yield Span("Does not apply", MUTED), "", ""
+    elif not step.done and (not alike or step.step.each or step.state is not State.FAILED):
+        left = f"{len(step.cells) - step.passed_items} of {count(len(step.cells), step.step.each)} not passed"
+        why = next((why for cell in step.cells.values() if cell.state is State.STALE for why in cell.why), "")
+        yield flag(step.state), [left if step.step.each and alike else "", why], ""
+
+
+def _detail(progress: Progress, step: StepProgress, attempt: Attempt) -> tuple[str, ...]:
+    section = _SET_OUT_IN.get(step.step.kind)
+    if section and holds(progress, attempt) and attempt.source not in (Source.WAIVER, Source.TYPED):
+        return (f"See {section}.",)
+    if step.step.is_signature and attempt.passed and not attempt.void:
+        return (
+            f"Covers {count(len(attempt.covers), 'result')}. Its code is ${codes.signoff_id(attempt.id)}.",
+        )
+    return detail(progress, attempt)

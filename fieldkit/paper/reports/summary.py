@@ -1,0 +1,128 @@
+"""The as-built pack's summary: one row for each rack."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from fieldkit.paper.fonts import Face
+from fieldkit.paper.reports.sheet import (
+    ACCENT,
+    INK,
+    MARGIN,
+    MUTED,
+    TINT,
+    Cell,
+    Column,
+    Letterhead,
+    Sheet,
+    Span,
+)
+from fieldkit.paper.reports.words import colour_of, flag, moment
+from fieldkit.rules import codes
+from fieldkit.rules.audit import exceptions
+from fieldkit.rules.charter import Charter
+from fieldkit.rules.keys import fingerprint
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.quantities import plain
+from fieldkit.rules.review import Worst, tally, worst_readings
+from fieldkit.rules.revisions import latest
+from fieldkit.rules.states import State
+from fieldkit.rules.summary import RackSummary
+
+_COLUMNS = (
+    Column("Rack", 12),
+    Column("From, to", 17),
+    Column("Sign-off", 21),
+    Column("Level, mm", 10, right=True),
+    Column("Drop, bar", 10, right=True),
+    Column("Pair, dB", 10, right=True),
+    Column("Exceptions", 18),
+)
+
+
+@dataclass(frozen=True)
+class Line:
+    """All that is kept of a rack while the others are exported."""
+
+    cells: Sequence[Cell]
+    stage: str  # none while it is not signed
+    signer: str
+    troubled: bool
+
+    @classmethod
+    def of(cls, progress: Progress) -> "Line":
+        rack, revision = RackSummary.of(progress), latest(progress)
+        signoff = [Span("NOT SIGNED", colour_of("unsigned"), Face.BOLD)]
+        signoff.append(Span(f"{rack.passed} of {rack.total} steps", MUTED))
+        if revision:
+            record = revision.signature.record
+            signoff = [
+                flag(revision.stage),
+                Span(f"revision {revision.number}, {codes.code(revision.id)}", MUTED),
+            ]
+            signoff.append(Span(f"{record.person}, {moment(record.when)}", MUTED))
+        cells = (
+            [
+                Span(rack.name, INK, Face.BOLD),
+                Span(rack.type, MUTED),
+                Span(rack.wave and f"wave {rack.wave}", MUTED),
+            ],
+            [Span(rack.position, MUTED), rack.new_position and f"→ {rack.new_position}"],
+            [*signoff, *(Span(f"{step} {state}", colour_of(state)) for step, state in rack.troubles.items())][
+                :5
+            ],
+            *map(_reading, worst_readings(progress)),
+            tally(exceptions(progress)) or Span("None", MUTED),
+        )
+        return cls(
+            cells,
+            revision.stage if revision else "",
+            revision.signer if revision else "",
+            bool(rack.troubles),
+        )
+
+
+def _reading(worst: Worst) -> Cell:
+    if worst.value is None:
+        return [Span("n/a" if worst.state is State.NOT_APPLICABLE else "–", MUTED), *map(flag, worst.flags)]
+    colour = INK if worst.state is State.PASSED else colour_of(worst.state)
+    limit = Span(f"limit {plain(worst.limit)}", MUTED)
+    return [Span(str(worst.value), colour, Face.BOLD), limit, *map(flag, worst.flags)]
+
+
+def to_pdf(
+    charter: Charter, scope: str, lines: Sequence[Line], letterhead: Letterhead, made: datetime
+) -> tuple[bytes, list[str]]:
+    sheet = Sheet(letterhead, "As-built summary", charter.name, ("PRACTICE",) * charter.practice)
+    sheet.text(MARGIN, sheet.y, Span("AS-BUILT SUMMARY", ACCENT, Face.BOLD), 8.5)
+    sheet.text(MARGIN, sheet.y + 14, Span(charter.name, INK, Face.BOLD), 22, room=sheet.width)
+    sheet.text(MARGIN, sheet.y + 45, Span(f"{scope} · {moment(made)} UTC", MUTED), 9, room=sheet.width)
+    stages = Counter(line.stage for line in lines)
+    figures = {
+        "Racks": len(lines),
+        **{f"Signed as {stage}": count for stage, count in stages.items() if stage},
+        "Not signed": stages[""],
+        "In trouble": sum(line.troubled for line in lines),
+    }
+    width, top = (sheet.width + 10) / len(figures), sheet.y + 68
+    for at, (title, count) in enumerate(figures.items()):
+        sheet.box(MARGIN + at * width, top, width - 10, 50, TINT, 4)
+        sheet.text(MARGIN + at * width + 10, top + 6, Span(f"{count:,}", INK, Face.BOLD), 20)
+        sheet.text(MARGIN + at * width + 10, top + 33, Span(title, MUTED), 8, room=width - 26)
+    sheet.y = top + 54
+    sheet.heading("Racks", "Each reading is the worst that stands. Times are UTC, from laptops' clocks.")
+    sheet.table(_COLUMNS, (line.cells for line in lines), 7)
+    if signers := sorted({line.signer for line in lines if line.signer}):
+        sheet.heading("Signers")
+        rows = (
+            (charter.crew.supervisors[key].name, Span(fingerprint(key), INK, Face.MONO)) for key in signers
+        )
+        sheet.table((Column("Supervisor", 1), Column("Key fingerprint", 1)), rows)
+    sheet.heading("Checking this pack", keep=30)
+    sheet.paragraph(
+        "Run: fieldkit verify FOLDER --trust FINGERPRINT. Get the fingerprint from the supervisor, not from this "
+        "page. This summary is not a sign-off: each rack's folder under racks/ holds its signed PDFs, its records, "
+        "and the original traces, logs and photos."
+    )
+    return sheet.finish()

@@ -1,0 +1,80 @@
+"""Rows as CSV and xlsx, in which a user's text never becomes a formula."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from io import StringIO
+from pathlib import Path
+
+import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
+
+Value = str | int | Decimal | bool | None
+
+XLSX_ROWS = 1_048_576
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+
+
+def like_a_formula(value: Value) -> bool:
+    return isinstance(value, str) and bool(_FORMULA.match(value))
+
+
+def csv_lines(rows: Iterable[Sequence[Value]]) -> bytes:
+    """CSV cannot say that a cell is text, so one that a spreadsheet would run gets an apostrophe before it."""
+    text = StringIO()
+    csv.writer(text).writerows([_in_csv(value) for value in row] for row in rows)
+    return text.getvalue().encode(errors="replace")
+
+
+def _in_csv(value: Value) -> Value:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Decimal):
+        return format(value, "f")
+    return f"'{value}" if like_a_formula(value) else value
+
+
+class Workbook:
+    """Written row by row, so that a whole project's readings need not be in memory."""
+
+    def __init__(self, path: Path, sheets: Mapping[str, Sequence[str]], title: str) -> None:
+        options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
+        self._book = xlsxwriter.Workbook(str(path), options)
+        self._book.set_properties({"title": title})
+        self._bold = self._book.add_format({"bold": True, "bottom": 1})
+        self._columns = sheets
+        self._sheets = {name: self._sheet(name, name) for name in sheets}
+        self._counts = dict.fromkeys(sheets, 0)
+
+    def _sheet(self, name: str, title: str) -> "xlsxwriter.worksheet.Worksheet":
+        sheet = self._book.add_worksheet(title)
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, len(self._columns[name]) - 1, 16)
+        sheet.write_row(0, 0, self._columns[name], self._bold)
+        return sheet
+
+    def add(self, name: str, rows: Iterable[Sequence[Value]]) -> None:
+        for row in rows:
+            full, at = divmod(self._counts[name], XLSX_ROWS - 1)
+            if full and not at:
+                self._sheets[name] = self._sheet(name, f"{name} {full + 1}")
+            sheet = self._sheets[name]
+            self._counts[name] += 1
+            for column, value in enumerate(row):
+                if isinstance(value, bool):
+                    sheet.write_boolean(at + 1, column, value)
+                elif isinstance(value, int | Decimal):
+                    sheet.write_number(at + 1, column, float(value))
+                elif value and value.startswith("<r>") and value.endswith("</r>"):
+                    # The library takes such a string for its own markup, and writes it unescaped.
+                    sheet.write_rich_string(at + 1, column, value[0], value[1], value[2:])
+                elif value:
+                    sheet.write_string(at + 1, column, value)
+
+    def close(self) -> None:
+        try:
+            self._book.close()
+        except FileCreateError as error:
+            raise OSError(str(error)) from error

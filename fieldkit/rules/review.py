@@ -1,0 +1,112 @@
+"""A rack in brief, for whoever signs or receives it: the worst readings, and the exceptions by weight."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.audit import Exceptional
+from fieldkit.rules.checks.series import minutes
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.quantities import plain
+from fieldkit.rules.states import State
+
+_GRAVEST_FIRST = ("waiver", "source", "deviation", "failed", "voided", "typed", "calibration")
+
+
+def gravest_first(exceptions: Iterable[Exceptional]) -> list[Exceptional]:
+    places = {sort: at for at, sort in enumerate(_GRAVEST_FIRST)}
+    return sorted(exceptions, key=lambda one: places.get(one.sort, len(places)))
+
+
+def tally(exceptions: Iterable[Exceptional]) -> str:
+    """Such as "1 waiver, 2 failed"."""
+    counts = Counter(one.sort for one in gravest_first(exceptions))
+    return ", ".join(
+        f"{n} {sort}{'s' * (n > 1 and sort in ('waiver', 'deviation'))}" for sort, n in counts.items()
+    )
+
+
+@dataclass(frozen=True)
+class Worst:
+    name: str
+    title: str
+    unit: str
+    state: State
+    limit: Decimal
+    value: Decimal | None = None  # None where nothing was measured
+    where: str = ""
+    flags: tuple[str, ...] = ()  # waived, typed, marginal
+    setbacks: int = 0  # attempts that did not pass
+
+    def __str__(self) -> str:
+        found = f"{self.value} {self.unit}" if self.value is not None else "not measured"
+        if self.state is State.NOT_APPLICABLE:
+            return f"{self.title}: does not apply"
+        flags = "".join(f", {flag.upper()}" for flag in self.flags)
+        return f"{self.title}: {found} (limit {plain(self.limit)}){flags}"
+
+
+def _level(progress: Progress, attempt: Attempt) -> tuple[Decimal, str]:
+    facts = attempt.facts
+    value, side = max(
+        (abs(Decimal(facts[f"{key}_mm"])), side) for key, side in (("x", "width"), ("y", "depth"))
+    )
+    return value, f"over the {facts[f'{side}_mm']} mm {side}"
+
+
+def _hold(progress: Progress, attempt: Attempt) -> tuple[Decimal, str]:
+    facts = attempt.facts
+    drop = max(Decimal(facts["drop_bar"]), Decimal(facts.get("corrected_drop_bar", 0)))
+    return drop, f"in {minutes(Decimal(facts['seconds']))} from {facts['start_bar']} bar, {facts['medium']}"
+
+
+def _fibre(progress: Progress, attempt: Attempt) -> tuple[Decimal, str]:
+    trunk = progress.plan.item_name(attempt.item or "")
+    return Decimal(attempt.facts["worst_db"]), f"fibre {attempt.facts['worst_fibre']} of {trunk}"
+
+
+# Kind of step: title, limit, unit, reading.
+_LIMITS: dict[str, tuple[str, str, str, Callable[[Progress, Attempt], tuple[Decimal, str]]]] = {
+    "level": ("Level", "level_mm", "mm", _level),
+    "hold": ("Pressure drop", "hold_drop_bar", "bar", _hold),
+    "fibre": ("Loss per connector pair", "connector_db", "dB", _fibre),
+}
+
+
+def worst_readings(progress: Progress) -> list[Worst]:
+    """From the current attempts. Those that a retest replaced are only counted."""
+    found = []
+    for kind, (title, figure, unit, read) in _LIMITS.items():
+        steps = [
+            s for s in progress.steps.values() if s.step.kind == kind and not s.step.options.get("baseline")
+        ]
+        states = {State.NOT_APPLICABLE, *(step.state for step in steps)}
+        current = [a for step in steps for cell in step.cells.values() for a in cell.sound or cell.current]
+        readings = []
+        for attempt in current:
+            try:
+                readings.append(read(progress, attempt))
+            except (KeyError, TypeError, ValueError, ArithmeticError):
+                continue  # a waiver, or a fail in words
+        flags = {
+            "waived": any(attempt.source == Source.WAIVER for attempt in current),
+            "typed": any(attempt.source == Source.TYPED for attempt in current),
+            "marginal": any(attempt.marginal for attempt in current),
+        }
+        value, where = max(readings) if readings else (None, "")
+        found.append(
+            Worst(
+                kind,
+                title,
+                unit,
+                next(state for state in State if state in states),
+                getattr(progress.plan.limits, figure),
+                value,
+                where,
+                tuple(flag for flag, raised in flags.items() if raised),
+                sum(not attempt.passed for step in steps for attempt in step.attempts),
+            )
+        )
+    return found

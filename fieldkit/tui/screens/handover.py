@@ -1,0 +1,78 @@
+"""What goes to the customer: a rack's PDF, the as-built pack, and the letterhead on both."""
+
+from typing import TYPE_CHECKING
+
+from fieldkit.actions import letterhead, signoff
+from fieldkit.files import safe_name
+from fieldkit.rules.revisions import latest
+from fieldkit.tui.kit import Ask, Entry
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+
+async def announce(app: "FieldkitApp", text: str, warnings: list[str]) -> None:
+    app.say(text, "pass")
+    if warnings:
+        await app.tell("Done, with warnings", "\n\n".join((text, *warnings)), "warn")
+
+
+async def save_report(app: "FieldkitApp", rack: str, stage: str | None = None) -> None:
+    project = app.project
+    revision = latest(project.progress(rack), stage)
+    name = signoff.file_name(revision) if revision else f"{safe_name(project.plan(rack).name)}-DRAFT.pdf"
+    title = "Save the sign-off" if revision else "Save a draft"
+    out = await app.pick_path(title, suffixes=(".pdf",), save_as=name)
+    made = await app.work("Writing the PDF", lambda tell: signoff.report(project, rack, out, stage=stage))
+    await announce(app, f"Saved {made.standing}: {out}", made.warnings)
+
+
+async def export_pack(app: "FieldkitApp") -> None:
+    from fieldkit.actions import export
+
+    project = app.project
+    racks = project.racks()
+    scopes = [(f"Rack {rack.name}", rack.name, [rack.id]) for rack in racks if rack.id == app.rack]
+    scopes.append(("The whole project", project.name, [rack.id for rack in racks]))
+    for wave in dict.fromkeys(rack.wave for rack in racks if rack.wave):
+        scopes.append((f"Wave {wave}", f"wave-{wave}", export.racks_of_wave(project, wave)))
+    choices = [((name, ids), title, f"{len(ids)} rack{'s' * (len(ids) != 1)}") for title, name, ids in scopes]
+    name, chosen = await app.pick("Export an as-built pack", choices)
+    parent = await app.pick_path("Put the pack in", folder=True)
+    out = parent / f"{safe_name(name)}-as-built-{project.clock.now():%Y%m%d-%H%M%S}"
+    done = await app.work("Exporting", lambda tell: export.export(project, chosen, out, tell))
+    await announce(app, f"Exported {done.racks} ({done.signed} signed) to {out}", done.warnings)
+
+
+async def edit_letterhead(app: "FieldkitApp") -> None:
+    project = app.project
+    now = letterhead.settings(project)
+    logos = ("keep", "choose", "none") if now["logo"] else ("none", "choose")
+    asks = [
+        Ask("company", "Company", now["company"], optional=True),
+        Ask("paper", "Paper", "Letter" if now["paper"] == "letter" else "A4", choices=("A4", "Letter")),
+        Ask("logo", "Logo", logos[0], choices=logos, hint=now["logo"]),
+    ]
+    answers = await app.form(
+        "Letterhead", asks, text="For every laptop. PDFs that are signed already keep theirs."
+    )
+    logo = None if answers["logo"] == "keep" else ""
+    if answers["logo"] == "choose":
+        logo = str(await app.pick_path("The logo", suffixes=(".png", ".jpg", ".jpeg")))
+    letterhead.change(project, company=answers["company"], paper=answers["paper"], logo=logo)
+    app.say("The letterhead is saved.", "pass")
+
+
+MENU = [
+    Entry(
+        "Save the rack's PDF",
+        lambda app: save_report(app, app.rack or ""),
+        "Paper",
+        "Its sign-off, or a draft",
+        True,
+    ),
+    Entry(
+        "Export an as-built pack", export_pack, "Paper", "Sign-offs, readings and evidence for the customer"
+    ),
+    Entry("Letterhead", edit_letterhead, "Paper", "Company name, logo, and A4 or Letter"),
+]

@@ -1,0 +1,122 @@
+"""The racks that wait for a signature, and what a scanned sign-off stands for."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from fieldkit.actions import signoff
+from fieldkit.actions.signoff import Review
+from fieldkit.rules import codes
+from fieldkit.rules.keys import fingerprint
+from fieldkit.rules.review import tally
+from fieldkit.rules.revisions import latest
+from fieldkit.tui.kit import Column, Entry, Key, Label, Page, Rows, toned
+from fieldkit.tui.widgets.review import ReviewView, sign
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+
+class WaitingPage(Page):
+    heading = "Review and sign"
+    help = (
+        "These racks have passed every step before a signature. Clean ones can be signed together, with one "
+        "passphrase. Open any other to read its exceptions, and sign it there."
+    )
+
+    def __init__(self, reviews: list[Review]) -> None:
+        super().__init__()
+        self._reviews = reviews
+        self._rows = Rows(
+            [Column("Rack", 16), Column("To sign as", 10), Column("Exceptions")],
+            empty="No rack waits for a signature.",
+        )
+
+    def body(self) -> ComposeResult:
+        yield self._rows
+
+    def update(self) -> None:
+        signed = {rack.id: rack.signed for rack in self.project.racks()}
+        self._reviews = [one for one in self._reviews if signed.get(one.rack) != one.stage]
+        self._rows.show(
+            (
+                one.rack,
+                [
+                    one.name,
+                    one.stage,
+                    toned(tally(one.exceptions) or "None", "pass" if one.clean else "warn"),
+                ],
+            )
+            for one in self._reviews
+        )
+
+    def keys(self) -> Iterator[Key]:
+        if clean := [one for one in self._reviews if one.clean]:
+            yield Key("y", f"Sign {len(clean)} clean", lambda: sign(self.app, clean), confirms=True)
+        for one in self._reviews:
+            if one.rack == self._rows.current:
+                yield Key("enter", "Review", partial(self._open, one))
+        yield from self._rows.keys()
+
+    def _open(self, review: Review) -> None:
+        self.app.show(ReviewPage(review))
+
+
+class ReviewPage(Page):
+    help = "The worst readings against their limits, then everything that was not a plain pass."
+
+    def __init__(self, review: Review) -> None:
+        super().__init__()
+        self._review, self._view, self._blocks = review, ReviewView(), Label(tone="fail")
+        self.heading = f"Sign {review.name} as {review.stage}"
+
+    def body(self) -> ComposeResult:
+        yield from (self._view, self._blocks)
+
+    def rack_in_view(self) -> str:
+        return self._review.rack
+
+    def update(self) -> None:
+        self._review = signoff.review(self.project, self._review.rack, self._review.stage)
+        self._view.show(self._review)
+        self._blocks.show(" ".join(self._review.blocks))
+
+    def keys(self) -> Iterator[Key]:
+        if not self._review.blocks:
+            yield Key("y", "Sign", self._sign, confirms=True)
+        yield from self._view.keys()
+
+    async def _sign(self) -> None:
+        await sign(self.app, [self._review])
+        self.close()
+
+
+async def open_waiting(app: "FieldkitApp") -> None:
+    app.show(
+        WaitingPage(
+            await app.work("Reviewing the racks", lambda tell: signoff.waiting(app.project, tell=tell))
+        )
+    )
+
+
+async def look_up(app: "FieldkitApp", signoff_id: str) -> None:
+    revision = signoff.scanned(app.project, signoff_id)
+    if revision is None:
+        text = f"This laptop knows no sign-off {codes.code(signoff_id)}. Sync and scan again, or check the project."
+        await app.tell("UNKNOWN sign-off", text, "warn")
+        return
+    record = revision.signature.record
+    lines = [
+        signoff.verdict(revision),
+        f"Signed by {record.person} on {record.when:%Y-%m-%d %H:%M} UTC, with the key {fingerprint(revision.signer)}.",
+    ]
+    newest = latest(app.project.progress(record.rack or ""))
+    if newest and newest.id != revision.id:
+        lines.append(f"The latest is {newest.stage}, revision {newest.number} ({codes.code(newest.id)}).")
+    word = "CURRENT" if revision.current else "SUPERSEDED"
+    await app.tell(f"{word} sign-off", "\n\n".join(lines), "pass" if revision.current else "fail")
+
+
+MENU = [Entry("Review and sign", open_waiting, "Supervisor", "The racks that wait for a signature")]

@@ -1,0 +1,100 @@
+"""A rack as its supervisor sees it before signing: the three limits, and the exceptions."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widget import Widget
+
+from fieldkit.actions import signoff
+from fieldkit.actions.signoff import Review, Signed, Tell
+from fieldkit.rules.quantities import plain
+from fieldkit.rules.review import tally
+from fieldkit.rules.states import State
+from fieldkit.tui.kit import Column, Key, Label, Rows, toned
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+_SHORT = {"level": "Level", "hold": "Drop", "fibre": "Pair"}
+
+
+class ReviewView(Widget):
+    DEFAULT_CSS = """
+    ReviewView { height: 1fr; }
+    ReviewView #found { margin-top: 1; }
+    """
+
+    app: "FieldkitApp"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._limits, self._found = Label(), Label(id="found")
+        self._rows = Rows([Column("", 12), Column("", 19), Column("")])
+
+    def compose(self) -> ComposeResult:
+        yield from (self._limits, self._found, self._rows)
+
+    def show(self, review: Review) -> None:
+        self._limits.show(
+            Content("   ").join(
+                Content.assemble(
+                    toned(f"{_SHORT[one.name]} ", "muted"),
+                    toned("none" if one.value is None else str(one.value), "warn" if one.flags else "strong"),
+                    toned(f" of {plain(one.limit)} {one.unit}", "muted"),
+                )
+                for one in review.worst
+                if one.state is not State.NOT_APPLICABLE
+            )
+        )
+        again = (
+            f" It supersedes revision {review.earlier.number}."
+            if review.earlier and not review.blocks
+            else ""
+        )
+        if review.exceptions:
+            self._found.show(f"Exceptions: {tally(review.exceptions)}.{again}", "warn")
+        else:
+            self._found.show(f"No exceptions: nothing failed, typed, marginal or waived.{again}", "pass")
+        self._rows.show(
+            (
+                one,
+                [
+                    toned(one.sort.upper(), "fail" if one.sort == "failed" else "warn"),
+                    f"{one.step} {one.item}",
+                    one.text,
+                ],
+            )
+            for one in review.exceptions
+        )
+
+    def keys(self) -> Iterator[Key]:
+        if self._rows.current:
+            yield Key("enter", "Details", self._details)
+        yield from self._rows.keys()
+
+    async def _details(self) -> None:
+        one = self._rows.current
+        who = f"\n\n{one.record.person}, {one.record.when:%Y-%m-%d %H:%M} UTC" if one.record else ""
+        await self.app.tell(f"{one.sort.upper()}  {one.step} {one.item}", one.text + who)
+
+
+async def sign(app: "FieldkitApp", reviews: Sequence[Review]) -> None:
+    """One passphrase for them all."""
+    project = app.project
+    await app.work("Checking the evidence", lambda tell: signoff.check(project, reviews, tell))
+    what = f"{reviews[0].name} as {reviews[0].stage}" if len(reviews) == 1 else f"{len(reviews)} clean racks"
+    key = await app.supervisor(f"Sign {what}")
+
+    def each(tell: Tell) -> list[Signed]:
+        signed = []
+        for done, review in enumerate(reviews):
+            tell(done, len(reviews))
+            signed.append(signoff.sign_reviewed(project, review, key))
+        return signed
+
+    signed = await app.work("Signing", each)
+    app.say(f"Signed {what}. Save the PDF from the menu (m).", "pass")
+    if warnings := dict.fromkeys(warning for one in signed for warning in one.warnings):
+        await app.tell("Signed, with warnings", "\n\n".join(warnings), "warn")
