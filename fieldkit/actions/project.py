@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from fieldkit.actions import keys
 from fieldkit.actions.folders import DATABASE, holds_project
@@ -29,6 +29,9 @@ from fieldkit.store.database import Database
 from fieldkit.store.index import Index
 from fieldkit.store.local import Journal, Preferences
 from fieldkit.store.records import Attachments, Records
+
+if TYPE_CHECKING:
+    from fieldkit.actions.bench import Bench
 
 MAX_FILE_BYTES = 100 * MB
 PRACTICE_SPEED = 60
@@ -96,6 +99,7 @@ class Project:
         self._progress: dict[str, tuple[int, Progress]] = {}
         self._changed: set[str] | None = None  # the racks to summarise, while a transaction is open
         self._person = ""
+        self._bench: Bench | None = None
         try:
             self._seq = self.records.last_seq()
             self.id, self.name, self.practice = self.charter.id, self.charter.name, self.charter.practice
@@ -111,7 +115,18 @@ class Project:
         self.close()
 
     def close(self) -> None:
+        if self._bench:
+            self._bench.close()
         self.database.close()
+
+    @property
+    def bench(self) -> "Bench":
+        """This laptop's instruments. Loaded on first use, to keep start-up short."""
+        from fieldkit.actions.bench import Bench
+
+        with self.database.lock:
+            self._bench = self._bench or Bench(self.folder, self.clock, practice=self.practice)
+            return self._bench
 
     @property
     def person(self) -> str:
