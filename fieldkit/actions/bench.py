@@ -163,8 +163,8 @@ class Bench:
     def setup(self, name: str) -> Setup:
         """By its name or its serial number."""
         known = self.setups()
-        for key in (lambda setup: setup.name, lambda setup: setup.serial):
-            if len(found := [setup for setup in known if fold(key(setup)) == fold(name)]) == 1:
+        for key in ("name", "serial"):
+            if len(found := [setup for setup in known if fold(getattr(setup, key)) == fold(name)]) == 1:
                 return found[0]
         names = ", ".join(setup.name for setup in known) or "none yet"
         raise BadInput(f"No one instrument on this laptop is called {name!r}. Set up: {names}.")
@@ -217,6 +217,11 @@ class Bench:
             setup = self.setup(name)
             self._replace([setup], [])
             return setup
+
+    def wait_for_ports(self) -> None:
+        """Block until the ports that nobody listens to any more have closed."""
+        for station in list(self._stations.values()):
+            station.stream.wait_if_unwanted()
 
     def close(self) -> None:
         with self._lock:

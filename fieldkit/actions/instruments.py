@@ -14,6 +14,7 @@ from fieldkit.actions.bench import Bench
 from fieldkit.instruments import drivers
 from fieldkit.instruments.driver import Driver
 from fieldkit.instruments.errors import NoReading
+from fieldkit.instruments.options import Options
 from fieldkit.instruments.ports import Port, list_ports
 from fieldkit.instruments.setups import Setup, parse_settings
 from fieldkit.instruments.transport import Chunk, Framing, Line
@@ -58,6 +59,11 @@ def ports() -> list[Port]:
 
 def read_settings(path: Path) -> dict[str, str]:
     return parse_settings(read_text(path, _SETTINGS_LIMIT), path.name)
+
+
+def gathered(settings: Path | None, typed: Mapping[str, str]) -> dict[str, str]:
+    """What is typed outranks the file."""
+    return {**(read_settings(settings) if settings else {}), **typed}
 
 
 @dataclass
@@ -114,6 +120,11 @@ def set_up(bench: Bench, probe: Probe, serial: str = "", model: str = "") -> Set
     driver, serial = probe.driver, " ".join(serial.split()) or probe.serial or ""
     if not serial:
         raise BadInput(f"{driver.model} does not tell its serial number. Type the one on its plate.")
+    # A plate may add letters or zeros. Any other number would borrow another instrument's calibration.
+    if probe.serial and _digits(serial) != _digits(probe.serial):
+        raise BadInput(
+            f"This {driver.sort.noun} says that it is {probe.serial}, not {serial}. Use that number."
+        )
     if len(serial + model) > 100 or not (serial + model).isprintable():
         raise BadInput("The serial number and the model must be short, plain text. Type them again.")
     device = probe.port
@@ -134,9 +145,14 @@ def set_up(bench: Bench, probe: Probe, serial: str = "", model: str = "") -> Set
     )
 
 
-def listen(port: str, baud: int, seconds: float) -> list[Chunk]:
+def _digits(serial: str) -> str:
+    return "".join(filter(str.isdigit, serial)).lstrip("0")
+
+
+def listen(port: str, options: Mapping[str, str], seconds: float) -> list[Chunk]:
     """What a port sends unasked. Nothing is sent to it."""
     traffic: deque[Chunk] = deque(maxlen=20_000)
+    baud = Options("Listening", options, ["baud"]).baud(Framing.baud)
     with Line(port, Framing(baud), traffic=traffic) as line:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:

@@ -36,9 +36,7 @@ class Driver:
 
     def __init__(self, options: Mapping[str, str]) -> None:
         self.options = Options(self.name, options, self.takes)
-        self.framing = replace(
-            self.framing, baud=self.options.whole("baud", self.framing.baud, 50, 4_000_000)
-        )
+        self.framing = replace(self.framing, baud=self.options.baud(self.framing.baud))
         self._atmosphere = self.options.number(
             "atmosphere_bar", ATMOSPHERE_BAR, Decimal("0.5"), Decimal("1.2")
         )

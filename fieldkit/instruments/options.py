@@ -43,6 +43,9 @@ class Options:
             raise BadInput(f"{name} is {value}. Use a whole number.")
         return int(value)
 
+    def baud(self, default: int) -> int:
+        return self.whole("baud", default, 50, 4_000_000)
+
     def axes(self) -> list[tuple[int, str]]:
         """The sign and the level's own axis that lie across the rack's width, and along its depth."""
         match = _AXES.fullmatch(self.text("axes", "x,y").strip().lower())

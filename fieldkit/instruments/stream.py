@@ -65,7 +65,10 @@ class Stream:
         with self._lock:
             self._listeners.clear()
             self._wake.set()
-        if self._thread and self._thread is not threading.current_thread():
+        self.wait_if_unwanted()
+
+    def wait_if_unwanted(self) -> None:
+        if not self._listeners and self._thread and self._thread is not threading.current_thread():
             self._thread.join(_CLOSING_SECONDS)
 
     def _run(self, earlier: threading.Thread | None) -> None:

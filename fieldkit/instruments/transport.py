@@ -203,7 +203,7 @@ class Line:
             ) from error
 
 
-def _open(port: str, framing: Framing) -> serial.SerialBase:
+def _open(port: str, framing: Framing) -> serial.Serial:
     try:
         # A pseudo-terminal has no parity, and Linux refuses the setting there from the second opening on.
         pseudo = sys.platform == "linux" and Path(port).resolve().is_relative_to("/dev/pts")

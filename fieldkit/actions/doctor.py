@@ -1,0 +1,175 @@
+"""Whether this laptop is fit for a day at the racks. It changes nothing."""
+
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Literal
+
+from fieldkit.actions.calibration import standing
+from fieldkit.actions.folders import holds_project
+from fieldkit.actions.instruments import in_words
+from fieldkit.actions.project import Project
+from fieldkit.files import MB
+from fieldkit.instruments.ports import list_ports
+from fieldkit.instruments.system import port_thieves
+from fieldkit.instruments.transport import why_not_open
+from fieldkit.paper.labels.queues import queue_names
+from fieldkit.paper.labels.zebra import Zebra, address
+from fieldkit.rules.errors import FieldkitError
+from fieldkit.rules.readings import Sort
+
+_EARLIEST = datetime(2025, 1, 1, tzinfo=UTC)  # a clock that has lost its battery reads long before this
+_CLOCK_SLACK = timedelta(minutes=5)
+_FULL, _NEARLY_FULL = 100 * MB, 2000 * MB
+_ANSWER_SECONDS = 8
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: Literal["ok", "warn", "fail"]
+    text: str
+
+
+def examine(folder: Path, printer: str = "") -> list[Check]:
+    """`printer` is asked for its status. Without it no connection is opened."""
+    with ExitStack() as stack:
+        project = None
+        try:
+            if holds_project(folder):
+                project = stack.enter_context(Project(folder))
+                database = _database(project)
+            else:
+                database = Check("database", "warn", f"No project in {folder} yet. Run fieldkit to make one.")
+        except FieldkitError as error:
+            database = Check("database", "fail", str(error))
+        return _checks(folder, project, database, printer)
+
+
+def examine_open(project: Project) -> list[Check]:
+    return _checks(project.folder, project, _database(project), "")
+
+
+def _checks(folder: Path, project: Project | None, database: Check, printer: str) -> list[Check]:
+    sound = project if database.state == "ok" else None
+    return [
+        *_ports(),
+        *(_instruments(sound) if sound else ()),
+        _printer(printer),
+        _clock(sound),
+        _disk(folder),
+        database,
+    ]
+
+
+def _ports() -> Iterator[Check]:
+    usb = [port.device for port in list_ports() if port.usb_id]
+    if usb:
+        yield Check("ports", "ok", f"USB serial ports: {', '.join(usb)}.")
+    else:
+        yield Check("ports", "warn", "No USB serial port. Plug an instrument in, or try another cable.")
+    for thief in port_thieves():
+        yield Check("ports", "warn", thief)
+    denied = [port for port in usb if sys.platform != "win32" and not os.access(port, os.R_OK | os.W_OK)]
+    for port in denied:
+        yield Check("permissions", "fail", why_not_open(port, PermissionError(13, "")))
+    if not denied:
+        yield Check("permissions", "ok", "No port is closed to you." if usb else "No port to check.")
+
+
+def _instruments(project: Project) -> Iterator[Check]:
+    try:
+        setups = project.bench.setups()
+    except FieldkitError as error:
+        yield Check("instruments", "fail", str(error))
+        return
+    for setup in setups:
+        calibration = standing(project, setup.sort, setup.serial)
+        # An OTDR is not made to fire its laser for a check.
+        answers, said = (True, "is set up.") if setup.sort is Sort.OTDR else _answer(project, setup.name)
+        fine = answers and calibration.state == "in date"
+        text = f"{setup.title} {said} {calibration.text}"
+        yield Check("instruments", "fail" if calibration.blocks else "ok" if fine else "warn", text)
+
+
+def _answer(project: Project, name: str) -> tuple[bool, str]:
+    told = threading.Event()
+    with project.bench.watch(name, lambda _: told.set()) as watch:
+        told.wait(_ANSWER_SECONDS)
+        reading = watch.reading
+        return bool(
+            reading
+        ), f"reads {in_words(reading)}." if reading else f"gives no reading. {watch.status}"
+
+
+def _printer(printer: str) -> Check:
+    try:
+        if printer and (where := address(printer)):
+            with Zebra(*where) as zebra:
+                zebra.ready()
+            return Check("printer", "ok", f"{printer} is ready.")
+    except FieldkitError as error:
+        return Check("printer", "fail", str(error))
+    if sys.platform == "win32":
+        return Check("printer", "warn", "Windows queues are not checked. Print the test pattern.")
+    queues = queue_names()
+    if printer and printer not in queues:
+        return Check("printer", "fail", f"No print queue is called {printer}. lpstat -e lists the queues.")
+    if queues:
+        return Check("printer", "ok", f"Print queues: {', '.join(queues)}.")
+    return Check("printer", "warn", "No print queue. Labels can still go to a file or a network printer.")
+
+
+def _clock(project: Project | None) -> Check:
+    now = datetime.now(UTC)
+    shown = f"It is {now.astimezone():%Y-%m-%d %H:%M %Z}"
+    if now < _EARLIEST:
+        return Check("clock", "fail", f"{shown} by this laptop. Set its clock: calibration dates rest on it.")
+    if project and not project.practice:  # practice records run ahead on purpose
+        times = [record.time for record in project.records.of(None)] + [rack.time for rack in project.racks()]
+        newest = max(map(datetime.fromisoformat, times))
+        if newest - now > _CLOCK_SLACK:
+            return Check(
+                "clock",
+                "warn",
+                f"{shown}, but a record is dated {newest.astimezone():%Y-%m-%d %H:%M}. "
+                "Set this clock, or that of the laptop which wrote it.",
+            )
+    return Check("clock", "ok", f"{shown}.")
+
+
+def _disk(folder: Path) -> Check:
+    folder = folder.absolute()
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        with tempfile.TemporaryFile(dir=nearest) as file:
+            file.write(b"fieldkit")
+            file.flush()
+            os.fsync(file.fileno())
+        free = shutil.disk_usage(nearest).free
+    except OSError as error:
+        return Check("disk", "fail", f"Cannot write to {folder}: {error.strerror}. Free space or use --data.")
+    text = f"{free / MB / 1000:,.1f} GB free for {folder}."
+    if free < _NEARLY_FULL:
+        return Check("disk", "fail" if free < _FULL else "warn", f"Only {text} Free some space.")
+    return Check("disk", "ok", text)
+
+
+def _database(project: Project) -> Check:
+    if damage := project.database.damage():
+        return Check(
+            "database",
+            "fail",
+            f"{project.database.path} is damaged ({damage[0]}). "
+            "Run fieldkit recover PLACE to rebuild it from a place that it was synced to.",
+        )
+    return Check(
+        "database", "ok", f"{project.name} passes SQLite's check. fieldkit verify checks its records."
+    )

@@ -1,0 +1,96 @@
+"""Setting up an instrument: which it is, where it is, a trial reading, and its serial number."""
+
+from typing import TYPE_CHECKING
+
+from fieldkit.actions import instruments
+from fieldkit.actions.bench import Setup
+from fieldkit.actions.instruments import DriverInfo, Probe
+from fieldkit.rules.errors import InstrumentFault
+from fieldkit.rules.readings import Sort
+from fieldkit.tui.kit import Ask, toned
+from fieldkit.tui.text import joined
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+_ASKS = (
+    Ask("reference", "It reads", choices=("gauge", "absolute"), hint="Its plate says which"),
+    Ask("atmosphere_bar", "Air pressure", unit="bar", optional=True, hint="If absolute: 1.013 at sea level"),
+    Ask("axes", "Axes", "x,y", hint="Its axis across the width, then along the depth, such as -y,x"),
+    Ask("address", "Bus address", optional=True, hint="Only if it is not alone on its cable"),
+    Ask("baud", "Baud rate", optional=True, hint="Only if it was changed from the factory's"),
+)
+_CHECKS = {
+    Sort.GAUGE: "Open to the air, it must read 0.",
+    Sort.LEVEL: "Lifting its right edge must raise the first angle, and its rear edge the second.",
+}
+_ROWS_OF_BYTES = 6
+
+
+async def set_up_instrument(app: "FieldkitApp") -> Setup:
+    choices = [
+        (info, info.model, f"{info.sort.noun}, {info.framing}" if info.sort else "from a settings file")
+        for info in instruments.known_drivers()
+    ]
+    info: DriverInfo = await app.pick("Which instrument?", choices)
+    options = await _options(app, info)
+    while True:
+        probe = Probe(info.name, await _port(app), options)
+        try:
+            await _try(app, probe)
+            break
+        except InstrumentFault as fault:
+            heard = list(instruments.dump(probe.traffic))[-_ROWS_OF_BYTES:]
+            await app.tell("No reading", joined(str(fault), *(toned(row, "muted") for row in heard), by="\n"))
+
+    driver, made = probe.driver, []
+    said = f"It reads {instruments.in_words(probe.reading)}." if probe.reading else "It answers."
+    await app.form(
+        f"Set up this {driver.sort.noun}",
+        [
+            Ask("serial", "Serial number", probe.serial or "", hint="As on its plate"),
+            Ask("model", "Model", driver.model),
+        ],
+        text=f"{said} {_CHECKS.get(driver.sort, '')}",
+        submit=lambda answers: made.append(instruments.set_up(app.project.bench, probe, **answers)),
+    )
+    return made[0]
+
+
+async def _options(app: "FieldkitApp", info: DriverInfo) -> dict[str, str]:
+    if info.sort is None:
+        options = instruments.read_settings(await app.pick_path("Its settings file", suffixes=(".toml",)))
+        Probe(info.name, "", options)
+        return options
+    answers = await app.form(
+        info.model,
+        [ask for ask in _ASKS if ask.name in info.options],
+        verb="Next",
+        confirms=False,
+        submit=lambda answers: Probe(info.name, "", _given(answers)),
+    )
+    return _given(answers)
+
+
+def _given(answers: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in answers.items() if value}
+
+
+async def _port(app: "FieldkitApp") -> str:
+    while True:
+        choices = [(port.device, port.device, port.description) for port in instruments.ports()]
+        text = "" if choices else "This laptop has no serial port. Plug the instrument in."
+        choices += [("", "Look again", ""), ("?", "Type a port", "such as socket://HOST:PORT")]
+        port: str = await app.pick("Which port?", choices, text)
+        if port == "?":
+            return (await app.form("Which port?", [Ask("port", "Port")], verb="Try", confirms=False))["port"]
+        if port:
+            return port
+
+
+async def _try(app: "FieldkitApp", probe: Probe) -> None:
+    def work(_report: object) -> None:
+        app.project.bench.wait_for_ports()
+        probe.run()
+
+    await app.work(f"Asking {probe.port}", work)

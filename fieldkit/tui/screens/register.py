@@ -1,0 +1,199 @@
+"""The project's register of instruments: calibration, waivers, recalls and the retests that they call for."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from fieldkit.actions import calibration, register
+from fieldkit.actions.calibration import Standing, day, standing
+from fieldkit.actions.register import LOT
+from fieldkit.rules.register import SORTS, Instrument
+from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, Tone, toned
+from fieldkit.tui.text import Text, counted, joined
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+_NAMES = {"otdr": "OTDR", "wrench": "torque wrench", "continuity": "continuity tester", LOT: "lot of seals"}
+_DATE = "Year-month-day"
+
+
+def tone_for(found: Standing) -> Tone:
+    return "fail" if found.blocks else "pass" if found.state == "in date" else "warn"
+
+
+def standing_word(found: Standing) -> Text:
+    return toned(found.state.upper() if found.blocks else found.state, tone_for(found))
+
+
+async def enter_calibration(app: "FieldkitApp", sort: str, serial: str = "", model: str = "") -> None:
+    old = app.project.charter.register.find(sort, serial) if serial else None
+    asks = [
+        *([] if serial else [Ask("serial", "Serial number")]),
+        Ask("model", "Model", old.model if old else model),
+        Ask(
+            "accuracy",
+            "Accuracy ±",
+            str(old.accuracy or "") if old else "",
+            SORTS[sort],
+            optional=sort != "level",
+        ),
+        Ask("calibrated", "Calibrated on", hint=_DATE, check=day),
+        Ask("due", "Due on", optional=True, hint="A year later, if left empty", check=day),
+    ]
+    entered: list[Instrument] = []
+
+    async def save(answers: dict[str, str]) -> None:
+        entered.append(
+            await app.act(calibration.enter_typed, app.project, sort, **{"serial": serial} | answers)
+        )
+
+    title = f"Calibration of the {_NAMES.get(sort, sort)} {serial}"
+    await app.form(title, asks, text="Copy it from the certificate.", submit=save)
+    found = standing(app.project, sort, entered[0].serial)
+    app.say(found.text, tone_for(found))
+    if warning := calibration.warning(app.project, entered[0]):
+        await app.tell("A coarse level", warning, "warn")
+
+
+async def recall(app: "FieldkitApp", sort: str, serial: str = "") -> None:
+    asks = [*([] if serial else [Ask("serial", "Lot")]), Ask("reason", "Reason")]
+
+    async def save(answers: dict[str, str]) -> None:
+        await app.act(register.recall, app.project, sort, answers.get("serial", serial), answers["reason"])
+
+    text = "Every result that rests on it goes stale, in every rack. That cannot be undone."
+    answers = await app.form(
+        f"Recall the {_NAMES.get(sort, sort)} {serial}", asks, text, "Recall", submit=save
+    )
+    app.show(RetestsPage(sort, answers.get("serial", serial)))
+
+
+class RegisterPage(Page):
+    heading = "Register of instruments"
+    help = (
+        "An instrument gives a pass only while it is here and in calibration. A supervisor can waive an "
+        "overdue calibration, or recall an instrument or a lot of seals: every result that rests on it "
+        "then goes stale."
+    )
+    DEFAULT_CSS = "RegisterPage #about { height: 4; border-top: solid $line; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        columns = [
+            Column("Sort", 11),
+            Column("Serial", 12),
+            Column("Model"),
+            Column("Due", 10),
+            Column("State", 9),
+        ]
+        self._rows = Rows(columns, empty="The register is empty. Press a to enter an instrument.")
+        self._about = Label(id="about")
+
+    def body(self) -> ComposeResult:
+        yield self._rows
+        yield self._about
+
+    @property
+    def _instrument(self) -> Instrument | None:
+        return self.project.charter.register.find(*self._rows.current) if self._rows.current else None
+
+    def keys(self) -> Iterator[Key]:
+        yield Key("a", "Add", self._add)
+        if instrument := self._instrument:
+            which = instrument.sort, instrument.serial
+            yield Key("c", "Calibration", lambda: enter_calibration(self.app, *which))
+            if standing(self.project, *which).state in ("overdue", "waived", "due soon"):
+                yield Key("w", "Waive", lambda: self._waive(*which))
+            if not instrument.recall:
+                yield Key("x", "Recall", lambda: recall(self.app, *which))
+        if self._rows.current and (not instrument or instrument.id in self.project.charter.register.recalls):
+            yield Key("t", "Retests", lambda: self.app.show(RetestsPage(*self._rows.current)))
+        yield Key("s", "Recall seals", lambda: recall(self.app, LOT))
+        yield from self._rows.keys()
+
+    def update(self) -> None:
+        project = self.project
+        rows: list[tuple[tuple[str, str], list[Text]]] = []
+        for each in project.charter.register.instruments.values():
+            state = standing_word(standing(project, each.sort, each.serial))
+            rows.append(
+                ((each.sort, each.serial), [each.sort, each.serial, each.model, str(each.due), state])
+            )
+        lots = calibration.recalled_lots(project)
+        rows += [((LOT, lot), ["seals", lot, "", "", toned("RECALLED", "fail")]) for lot in lots]
+        self._rows.show(rows)
+        if instrument := self._instrument:
+            found = standing(project, instrument.sort, instrument.serial)
+            about = joined(
+                instrument.model, instrument.serial, calibration.accuracy_in_words(instrument), by=", "
+            )
+            self._about.show(joined(toned(about, "muted"), toned(found.text, tone_for(found)), by="\n"))
+        elif self._rows.current:
+            self._about.show(f"Recalled: {lots[self._rows.current[1]]}.", "fail")
+
+    async def _add(self) -> None:
+        sort = await self.app.pick("What is it?", [(sort, _NAMES.get(sort, sort)) for sort in SORTS])
+        await enter_calibration(self.app, sort)
+
+    async def _waive(self, sort: str, serial: str) -> None:
+        async def save(answers: dict[str, str]) -> None:
+            until, reason = day(answers["until"]), answers["reason"]
+            await self.app.act(register.waive_calibration, self.project, sort, serial, until, reason)
+
+        await self.app.form(
+            f"Waive the calibration of {serial}",
+            [Ask("until", "Last day", hint=_DATE, check=day), Ask("reason", "Reason")],
+            "Each result taken with it names the waiver.",
+            "Waive",
+            submit=save,
+        )
+
+
+class RetestsPage(Page):
+    help = (
+        "The least work that settles the recall, in the order in which to do it. "
+        "Other stale steps pass again by themselves once these have passed."
+    )
+
+    def __init__(self, sort: str, serial: str) -> None:
+        super().__init__()
+        self._which, self._version = (sort, serial), -1
+        columns = [Column("Rack", 12), Column("Step"), Column("Items", 14), Column("Why", 16)]
+        self._rows = Rows(columns, empty="Nothing to retest: no result rests on it.")
+
+    def body(self) -> ComposeResult:
+        yield self._rows
+
+    def keys(self) -> Iterator[Key]:
+        if self._rows.current:
+            yield Key("enter", "Open the step", lambda: self.app.open_rack(*self._rows.current))
+        yield from self._rows.keys()
+
+    def update(self) -> None:
+        if self._version == self.project.version:
+            return  # working it out reads every rack that used the instrument
+        self._version, (sort, serial) = self.project.version, self._which
+        retests = register.retests(self.project, sort, serial)
+        self._rows.show(
+            (
+                (each.rack, each.step),
+                [
+                    each.rack_name,
+                    each.title,
+                    each.items[0] if len(each.items) == 1 else str(len(each.items) or ""),
+                    "used it" if each.direct else toned("rests on rework", "muted"),
+                ],
+            )
+            for each in retests
+        )
+        racks = counted(len({each.rack for each in retests}), "rack")
+        self.heading = (
+            f"Recall of {_NAMES.get(sort, sort)} {serial}: {counted(len(retests), 'retest')} in {racks}"
+        )
+
+
+MENU = [
+    Entry("Register", lambda app: app.show(RegisterPage()), "Instruments", "Calibration, waivers and recalls")
+]
