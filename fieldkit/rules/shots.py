@@ -1,7 +1,7 @@
 """A trunk's readings: one shot for each fibre, wavelength and end. Lengths are in mm, losses in 0.001 dB."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from fieldkit.rules.errors import BadInput
@@ -57,6 +57,30 @@ class Shot:
             mark=trace.fingerprint,
             flaw=flaw,
         )
+
+
+@dataclass(frozen=True)
+class Cords:
+    """The test cords' lengths in mm. One that is not given is found from the trace and the plan."""
+
+    launch: int | None = None
+    receive: int | None = None
+
+    @classmethod
+    def typed(cls, settings: Mapping[str, str]) -> "Cords":
+        return cls(length_in(settings, "launch_m"), length_in(settings, "receive_m"))
+
+    def on(self, shot: Shot) -> Shot:
+        return shot if shot.events is None else replace(shot, launch=self.launch, receive=self.receive)
+
+
+def length_in(settings: Mapping[str, str], name: str) -> int | None:
+    if not settings.get(name, "").strip():
+        return None
+    length = number(settings[name].strip().removesuffix("m"))
+    if not 0 <= length <= 500_000:
+        raise BadInput(f"{name} is {settings[name]}. Give a length in metres, or 0 for none.")
+    return in_thousandths(length)
 
 
 def loss_in(text: str, decimal_comma: bool | None = None) -> int:

@@ -110,6 +110,9 @@ def verdict_on(terms: Terms, fibres: Sequence[Fibre], *, continuity: bool = Fals
     if losses:
         worst = max(losses, key=losses.__getitem__)
         facts |= {"worst_db": thousandths(losses[worst]), "worst_fibre": worst}
+        facts["summary"] = f"worst {decibels(losses[worst])} dB, on fibre {worst}; {facts['method']}"
+    elif continuity:
+        facts["summary"] = f"light passes {facts['map'].count(PASSED)} of {len(terms.used)} fibres"
     idle = [] if terms.used else ["The plan leaves no fibre of this trunk in use. Correct the plan."]
     return Judgement.of(
         fails=_sentences((fibre.number, fibre.fails) for fibre in fibres),

@@ -127,7 +127,7 @@ class _Search:
         """Where the trunk starts, and the event there or the reason for having none."""
         shot = self.shot
         cord = shot.offset if shot.offset > 0 else shot.launch
-        if self.guessed and self.events and self.layout != Layout():
+        if self.guessed and self.events and (self.layout.length or (self.layout.pairs or 0) > 1):
             # An undeclared cord ends at the first event. The planned length or pairs must then bear it out.
             return self.events[0].at_mm, self.events[0]
         if not cord or cord < self.dead_zone:
@@ -152,7 +152,7 @@ class _Search:
             if found:
                 return found[-1].at_mm, found[-1]
             if place >= self.start - slack and (length is None or self._as_planned(place - self.start)):
-                merged = place - self.start <= self.dead_zone and isinstance(near, Event)
+                merged = place - self.start <= self.dead_zone and isinstance(near, Event) and not self.guessed
                 return max(place, self.start), near if merged else _UNLISTED
         reach = end.at_mm - self.start
         if length is not None and reach > length and not self._as_planned(reach):

@@ -50,6 +50,7 @@ def test_750_passes_and_751_fails(pair):
         "method": "one-way",
         "worst_db": Decimal("0.751"),
         "worst_fibre": 1,
+        "summary": "worst 0.751 dB, on fibre 1; one-way",
     }
 
 

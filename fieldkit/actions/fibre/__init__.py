@@ -1,0 +1,1 @@
+"""Traces, tables and live captures, on their way to an attempt for each trunk."""

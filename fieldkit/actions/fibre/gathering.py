@@ -1,0 +1,127 @@
+"""Sorts a folder, a zip or a table of results by trunk and fibre."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fieldkit.actions.project import Evidence
+from fieldkit.readers.bundles import Bounds, Member, read_bundle
+from fieldkit.readers.fibre_results import MAX_RESULTS_BYTES, Result, read_results
+from fieldkit.readers.sor import is_sor, read_sor
+from fieldkit.rules.codes import fold
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.fibre_names import Names
+from fieldkit.rules.shots import Shot
+
+BOUNDS = Bounds(file_bytes=MAX_RESULTS_BYTES)
+SUFFIXES = (".sor", ".csv", ".tsv", ".xlsx")
+
+Report = Callable[[int, int], object]
+
+
+@dataclass(frozen=True)
+class Found:
+    shot: Shot
+    file: Evidence | None = None  # None for a typed result
+
+
+@dataclass(frozen=True)
+class Stray:
+    """A file or a row that was not used."""
+
+    kind: str  # unmatched, unreadable, duplicate, spent or blocked
+    cause: str
+
+
+@dataclass
+class Gathered:
+    trunks: dict[str, list[Found]] = field(default_factory=dict)
+    strays: list[Stray] = field(default_factory=list)
+
+
+def files_at(path: Path) -> list[Member]:
+    """With the folder's or archive's own name first, which may be the trunk's."""
+    members = read_bundle(path, BOUNDS, lambda name: name.lower().endswith(SUFFIXES))
+    if not members:
+        raise BadInput(f"{path} holds no SOR trace and no table of results. Check that it is the right one.")
+    if path.is_file() and members[0].name == path.name:
+        return members
+    top = path.resolve().name if path.is_dir() else path.stem
+    return [Member(f"{top}/{member.name}", member.content) for member in members]
+
+
+def gather(
+    members: Sequence[Member], names: Names, item: str | None, report: Report | None = None
+) -> Gathered:
+    """With `item`, only that trunk's results are kept, and those that name no trunk are taken for it."""
+    traces = [m for m in members if m.name.lower().endswith(".sor") or is_sor(m.content)]
+    found = Gathered()
+    first: dict[tuple[str, Shot], str] = {}
+    # Beside traces, a table is only their summary.
+    for done, member in enumerate(traces or members):
+        if report:
+            report(done, len(traces or members))
+        try:
+            placed = list((_trace if traces else _table)(member, names, item, found.strays))
+        except BadInput as error:
+            if len(members) == 1:
+                raise
+            found.strays.append(Stray("unreadable", str(error)))
+            continue
+        for trunk, one in placed:
+            shot = one.shot
+            if shot.mark and (trunk, shot) in first:
+                found.strays.append(Stray("duplicate", f"{member.name} is a copy of {first[trunk, shot]}."))
+            elif item in (None, trunk) and shot.fibre not in names.plan.trunks[trunk].unused:
+                first[trunk, shot] = member.name
+                found.trunks.setdefault(trunk, []).append(one)
+    return found
+
+
+def _trace(
+    member: Member, names: Names, item: str | None, strays: list[Stray]
+) -> Iterator[tuple[str, Found]]:
+    trace = read_sor(member.content, member.name)
+    try:
+        trunk, fibre, end = names.place(member.name, trace, item)
+    except BadInput as error:
+        strays.append(Stray("unmatched", f"{member.name}: {error}."))
+    else:
+        yield trunk, Found(Shot.of(trace, fibre, end), _evidence(member, trace.fingerprint))
+
+
+def _table(
+    member: Member, names: Names, item: str | None, strays: list[Stray]
+) -> Iterator[tuple[str, Found]]:
+    digest = hashlib.sha256(member.content).hexdigest()
+    files: dict[str, Evidence] = {}
+    for result in read_results(member.content, member.name):
+        if result.rack and fold(result.rack) != fold(names.plan.name):
+            continue
+        try:
+            trunk, shot = _row(result, names, item)
+        except BadInput as error:
+            strays.append(Stray("unmatched", f"{result.where}: {error}."))
+        else:
+            if trunk not in files:  # one table serves many trunks, so each one's rows have their own mark
+                rows = digest + result.where.removeprefix(member.name)
+                files[trunk] = _evidence(member, hashlib.sha256(rows.encode()).hexdigest()[:16])
+            yield trunk, Found(shot, files[trunk])
+
+
+def _evidence(member: Member, mark: str) -> Evidence:
+    return Evidence(member.name.rpartition("/")[2], member.content, mark)
+
+
+def _row(result: Result, names: Names, item: str | None) -> tuple[str, Shot]:
+    trunk, rest = names.trunk_in(result.trunk) if result.trunk else (item, "")
+    if trunk is None or any(map(str.isalnum, rest)):
+        raise BadInput(
+            f"{result.trunk!r} is no trunk of {names.plan.name}" if result.trunk else "it names no trunk"
+        )
+    planned = names.plan.trunks[trunk].wavelengths_nm
+    if result.nm is None and len(planned) != 1:
+        raise BadInput("it gives no wavelength, and the plan has several")
+    fibre = names.checked(trunk, result.fibre)
+    return trunk, Shot(fibre, result.nm or planned[0], result.end, losses=result.losses, serial=result.serial)

@@ -1,0 +1,73 @@
+"""The fibre panel's questions."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from fieldkit.actions.fibre.trunks import fibres_in, standing
+from fieldkit.actions.fibre.typed import losses_in, record_losses
+from fieldkit.rules.checks.fibre import PASSED
+from fieldkit.rules.errors import Refused
+from fieldkit.rules.kinds.fibre import terms_of
+from fieldkit.rules.procedure import Step
+from fieldkit.rules.quantities import plain
+from fieldkit.rules.shots import Cords, length_in
+from fieldkit.rules.trace import thousandths
+from fieldkit.tui.kit import Ask
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+
+def registered(app: "FieldkitApp", sort: str) -> dict[str, str]:
+    """Each one's model, by serial number."""
+    return {
+        one.serial: one.model for one in app.project.charter.register.instruments.values() if one.sort == sort
+    }
+
+
+async def pick_instrument(app: "FieldkitApp", sort: str, noun: str) -> str:
+    known = registered(app, sort)
+    if not known:
+        raise Refused(f"The register has no {noun}. Add it under Instruments, with its calibration dates.")
+    choices = [(serial, serial, model) for serial, model in known.items()]
+    return str(await app.pick(f"Which {noun} measured this?", choices))
+
+
+async def ask_cords(app: "FieldkitApp", cords: Cords) -> Cords:
+    def ask(name: str, title: str, length: int | None) -> Ask:
+        value = "" if length is None else plain(thousandths(length))
+        return Ask(name, title, value, "m", optional=True, check=lambda text: length_in({name: text}, name))
+
+    asks = [ask("launch_m", "Launch cord", cords.launch), ask("receive_m", "Receive cord", cords.receive)]
+    text = "Type 0 for no cord. Left empty, a cord is found from the trace and the trunk's planned length."
+    return Cords.typed(await app.form("Test cords", asks, text, confirms=False))
+
+
+async def type_losses(app: "FieldkitApp", rack: str, step: Step, item: str) -> None:
+    progress = app.project.progress(rack)
+    trunk, used = progress.plan.trunks[item], terms_of(step, progress.plan, item).used
+    good = {
+        fibre.number
+        for fibre in fibres_in(progress, standing(progress, step, item))
+        if fibre.letter == PASSED
+    }
+    wanted = [number for number in used if number not in good] or used
+    serials, wavelengths = tuple(registered(app, "otdr")), tuple(map(str, trunk.wavelengths_nm))
+    check = partial(losses_in, pairs=trunk.pairs)
+    asks = [
+        Ask("reason", "Why it is typed"),
+        Ask("serial", "OTDR's serial", serials[0] if len(serials) == 1 else "", suggestions=serials),
+        *([Ask("nm", "Wavelength", unit="nm", choices=wavelengths)] if len(wavelengths) > 1 else []),
+        *(Ask(str(number), f"Fibre {number}", unit="dB", check=check) for number in wanted),
+    ]
+
+    def submit(answers: dict[str, str]) -> None:
+        typed = {number: answers[str(number)] for number in wanted}
+        nm = int(answers["nm"]) if "nm" in answers else None
+        record_losses(
+            app.project, rack, step.id, item, typed, serial=answers["serial"], reason=answers["reason"], nm=nm
+        )
+
+    example = " ".join(["0.35"] * trunk.pairs)
+    text = f"One loss for each pair, from end A, like {example}. It will be marked TYPED."
+    await app.form(f"Type the losses of {trunk.name}", asks, text, "Record", submit=submit)

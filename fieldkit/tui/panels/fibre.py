@@ -1,0 +1,361 @@
+"""The grid of trunks and fibres."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from threading import Event
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from fieldkit.actions.bench import Claim
+from fieldkit.actions.fibre import practice
+from fieldkit.actions.fibre.capture import Capture
+from fieldkit.actions.fibre.gathering import SUFFIXES, Stray
+from fieldkit.actions.fibre.importing import Imported, NoneMatched, import_results, outstanding
+from fieldkit.actions.fibre.trunks import NeedsSerial, fibres_in, since_baseline
+from fieldkit.actions.fibre.typed import dark_in, record_continuity
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.checks.fibre import MISSING, UNUSED
+from fieldkit.rules.errors import FieldkitError
+from fieldkit.rules.kinds.fibre import is_baseline
+from fieldkit.rules.readings import Sort
+from fieldkit.rules.shots import Cords
+from fieldkit.rules.states import TROUBLE, State
+from fieldkit.rules.trace import in_thousandths, thousandths
+from fieldkit.tui.asking import Report, in_thread
+from fieldkit.tui.fibre import asking
+from fieldkit.tui.fibre.cells import UNTESTED, WIDTH, cell, without_prefix
+from fieldkit.tui.fibre.exceptions import ExceptionsPage
+from fieldkit.tui.fibre.trace import TracePage
+from fieldkit.tui.kit import (
+    Ask,
+    Column,
+    Key,
+    Label,
+    Panel,
+    Rows,
+    Text,
+    counted,
+    fitted,
+    joined,
+    spread,
+    tone_of,
+    toned,
+)
+from fieldkit.tui.words import gist, mark, state_words, verdict_of
+
+_CORDS = "fibre.cords"
+_WORDS = {
+    State.PASSED: "PASS",
+    State.FAILED: "FAIL",
+    State.INCONCLUSIVE: "OPEN",
+    State.STALE: "OLD",
+    State.CONFLICT: "BOTH",
+}
+_AROUND = 12  # cells beside the name and the fibres: cursor, gaps, verdict, scroll bar
+
+
+class FibrePanel(Panel):
+    DEFAULT_CSS = """
+    FibrePanel #tally, FibrePanel #detail { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    FibrePanel #strip { max-height: 2; padding-left: 2; }
+    """
+    compact = True
+
+    _capture: Capture | None = None
+    _claim: Claim | None = None
+    measuring: Event | None = None  # set it to stop the OTDR
+    _tester = ""  # the continuity tester in use
+    _strays: Sequence[Stray] = ()
+
+    def compose(self) -> ComposeResult:
+        self._tally, self._strip, self._detail = Label(id="tally"), Label(id="strip"), Label(id="detail")
+        self._rows = Rows([Column()], "The plan has no trunks.")
+        yield from (self._tally, self._strip, self._rows, self._detail)
+
+    def on_mount(self) -> None:
+        kept = self.project.preferences.get(_CORDS)
+        self._cords = Cords(*kept) if kept else practice.CORDS if self.project.practice else Cords()
+        self._has_otdr = bool(self.project.bench.setups(Sort.OTDR))
+        self._capture = Capture.resume(self.project, self.rack, self.step.id)
+        self.update()
+        self._advance()
+
+    def on_resize(self) -> None:
+        self.update()
+
+    def limit(self) -> Text:
+        return f"{self.plan.limits.connector_db} dB for each connector pair, on every fibre"
+
+    def item(self) -> str | None:
+        item: str | None = self._capture.item if self._capture else self._rows.current
+        return item
+
+    def stop(self) -> None:
+        """A capture stays open, and goes on from the same fibre."""
+        if self.measuring:
+            self.measuring.set()
+        if self._claim:
+            self._claim.release()
+        self._claim = None
+
+    # Drawing
+
+    def update(self) -> None:
+        trunks, cells = self.plan.trunks, self.progress[self.step.id].cells
+        width = self.size.width or 76
+        names = dict(zip(trunks, without_prefix([trunk.name for trunk in trunks.values()]), strict=True))
+        most = max((trunk.fibres for trunk in trunks.values()), default=1)
+        self._pitch = max(min((width - _AROUND - 4) // most, WIDTH + 2), 1)
+        gap = self._pitch > WIDTH
+        each = min(self._pitch, WIDTH) if gap else 1
+        numbers = (str(n) if self._pitch > 2 else str(n % 10) for n in range(1, most + 1))
+        heading = "".join(number.center(each).ljust(self._pitch) for number in numbers)
+        longest = max((5, *map(len, names.values())))
+        across = most * self._pitch - gap
+        self._rows.columns = (
+            Column("Trunk", max(min(longest, width - _AROUND - across), 3)),
+            Column(heading.rstrip(), across),
+            Column("", 4),
+        )
+        self._rows.show_lazily(
+            trunks, lambda item: [_tail(names[item], self._rows.columns[0]), *self._row(item, each)]
+        )
+        if self._capture:
+            self._rows.select(self._capture.item)
+
+        counts = Counter(cells[item].state for item in trunks)
+        passed = toned(f"{counts[State.PASSED]} of {counted(len(trunks), 'trunk')} passed", bold=True)
+        troubles = (toned(f"{counts[s]} {s}", tone_of(s)) for s in State if s in TROUBLE and counts[s])
+        self._tally.show(spread(joined(passed, *troubles, by=" · "), toned(self._set_up(), "muted"), width))
+        # Where the rows do not all fit, one mark for each trunk shows the whole rack.
+        marks = (mark(cells[item].state).stylize("reverse" * (item == self.item())) for item in trunks)
+        self._strip.show(Content().join(marks) if len(trunks) > (self.size.height or 12) - 3 else "")
+        self._detail.show(self._say_of(item) if (item := self.item()) else "")
+
+    def _set_up(self) -> str:
+        if self._tester:
+            return f"tester {self._tester}"
+        lengths = (self._cords.launch, self._cords.receive)
+        if lengths == (None, None):
+            return "cords from the trace"
+        return "cords " + " + ".join("?" if mm is None else f"{thousandths(mm):.0f}" for mm in lengths) + " m"
+
+    def _row(self, item: str, each: int) -> list[Text]:
+        trunk, state = self.plan.trunks[item], self.progress[self.step.id].cells[item].state
+        latest, limit = self._latest(item), in_thousandths(self.plan.limits.connector_db)
+        results = [(UNUSED if n in trunk.unused else UNTESTED, None) for n in range(1, trunk.fibres + 1)]
+        shown: Sequence[tuple[str, int | None]] = results
+        live = self._capture if self._capture and self._capture.item == item else None
+        if live:
+            shown = [(UNTESTED if f.letter == MISSING else f.letter, f.worst) for f in live.fibres]
+        elif latest and "map" in latest.facts:
+            shown = list(zip(latest.facts["map"], latest.facts["loss"], strict=True))
+        parts = [cell(letter, loss, limit, each, faded=state is State.STALE) for letter, loss in shown]
+        if live and live.waiting:
+            parts[live.waiting[0][0] - 1] = toned("▼".center(each), "live", bold=True)
+        word = "LIVE" if live else _WORDS.get(state, "")
+        if latest and state is State.PASSED and latest.source == Source.WAIVER:
+            word = "WVD"
+        return [
+            Content().join(fitted(part, self._pitch) for part in parts)[: self._rows.columns[1].width],
+            toned(word, tone_of(state), bold=True),
+        ]
+
+    def _latest(self, item: str) -> Attempt | None:
+        return self.progress[self.step.id].cells[item].latest
+
+    def _say_of(self, item: str) -> Content:
+        progress, name = self.progress, toned(self.plan.item_name(item), bold=True)
+        here, latest = progress[self.step.id].cells[item], self._latest(item)
+        if self._capture and self._capture.waiting:
+            fibre, nm = self._capture.waiting[0]
+            words = f"Measuring fibre {fibre}…" if self.measuring else f"Connect fibre {fibre}, then press y"
+            return joined(name, toned(words, "live", bold=True), toned(f"{nm} nm", "muted"))
+        if latest is None or here.state in (State.STALE, State.CONFLICT):
+            why = next(iter((*here.why, *progress.obstacles(self.step.id, item))), "Not tested yet")
+            return joined(
+                name,
+                toned(state_words(here.state), tone_of(here.state)) if here.why else "",
+                toned(why, "muted"),
+            )
+        changes = (
+            since_baseline(progress, self.step, item, fibres_in(progress, latest)) if latest.passed else {}
+        )
+        rise = max((change.rise for change in changes.values()), default=None)
+        since = "" if rise is None else f"{thousandths(rise):+} on baseline"
+        return joined(name, verdict_of(latest), gist(latest), toned(since, "muted"), by=" ")
+
+    # Keys
+
+    def keys(self) -> Iterable[Key]:
+        if self._capture:
+            if not self.measuring:
+                yield Key("y", "Capture" if self._capture.waiting else "Record", self._shoot, confirms=True)
+            yield Key("x", "Stop", self._end_capture, confirms=True)
+            return
+        if item := self.item():
+            yield from self._continuity_keys() if self._tester else self._otdr_keys(item)
+        if self._strays or any(cell.state in TROUBLE for cell in self.progress[self.step.id].cells.values()):
+            yield Key("e", "Exceptions", self._show_exceptions)
+        if item and (latest := self._latest(item)) and "shots" in latest.readings:
+            yield Key("enter", "Trace", lambda: self.app.show(TracePage(self.progress, self.step, latest)))
+        if is_baseline(self.step):
+            yield Key("c", "OTDR" if self._tester else "Continuity", self._switch_tester)
+        if not self._tester:
+            yield Key("k", "Cords", self._set_cords)
+        yield from (Key(key.key, "", key.handler) for key in self._rows.keys())
+
+    def _otdr_keys(self, item: str) -> Iterator[Key]:
+        if self._has_otdr:
+            yield Key("y", "Capture", self._shoot, confirms=True)
+        yield Key("i", "Import", self._import)
+        if self.project.practice:
+            yield Key("p", "Test all", self._test_all, confirms=True)
+        yield Key("t", "Type", partial(self._type, item))
+
+    def _continuity_keys(self) -> Iterator[Key]:
+        yield Key("y", "Light on every fibre", partial(self._continuity, []), confirms=True)
+        yield Key("d", "Dark fibres", self._dark)
+
+    def scanned(self, code: str) -> bool:
+        found = [item for item in self.plan.items_called(code) if item in self.plan.trunks]
+        if len(found) != 1:
+            return False
+        if self._capture and self._capture.item != found[0]:
+            name, other = self.plan.item_name(self._capture.item), self.plan.item_name(found[0])
+            self.app.bell()
+            self.app.say(f"That is {other}. Finish {name} first, or press x to stop.", "warn")
+            return True
+        self._rows.select(found[0])
+        # A scan may stand for a first check, but never overrules a dark fibre.
+        if self._tester and self._latest(found[0]) is None:
+            self._continuity([])
+        return True
+
+    def _advance(self) -> None:
+        """To the trunk that most needs attention, or the next that is open."""
+        cells, trunks = self.progress[self.step.id].cells, list(self.plan.trunks)
+        here = trunks.index(self._rows.current) if trunks else 0
+        order = list(State)
+        self._rows.select(
+            min(trunks[here:] + trunks[:here], key=lambda item: order.index(cells[item].state), default=None)
+        )
+
+    def _move_on(self) -> None:
+        """Past a trunk that has passed. One that has not stays in view."""
+        cells, trunks = self.progress[self.step.id].cells, list(self.plan.trunks)
+        here = trunks.index(self._rows.current)
+        later = (item for item in trunks[here:] + trunks[:here] if cells[item].state is not State.PASSED)
+        self._rows.select(next(later, None))
+
+    async def _shoot(self) -> None:
+        item = self.item()
+        assert item
+        if self._claim is None:
+            self._claim = self.project.bench.claim(Sort.OTDR, f"the fibres of {self.plan.name}")
+        if self._capture is None:
+            self._capture = Capture.begin(
+                self.project, self.rack, self.step.id, item, self._claim.identity.serial
+            )
+        capture, stopped = self._capture, Event()
+        if capture.waiting:
+            self.measuring = stopped
+            self.app.changed()
+            try:
+                await in_thread(partial(capture.shoot, self._claim, self._cords, stopped))
+            except FieldkitError:
+                if not stopped.is_set():
+                    raise
+            finally:
+                self.measuring = None
+        if not capture.waiting and not stopped.is_set():
+            self._end_capture()
+
+    def _end_capture(self) -> None:
+        assert self._capture
+        self.stop()
+        attempt = self._capture.finish()
+        self._capture = None
+        self.app.say(
+            joined(verdict_of(attempt), self.plan.item_name(attempt.item or ""), gist(attempt), by=" ")
+        )
+        self._move_on()
+
+    async def _import(self) -> None:
+        path = await self.app.pick_path(
+            "A folder or zip of traces, or a table", (*SUFFIXES, ".zip"), either=True
+        )
+        options: dict[str, Any] = {"cords": self._cords}
+
+        def work(report: Report) -> Imported:
+            return import_results(self.project, self.rack, self.step.id, path, report=report, **options)
+
+        while True:
+            try:
+                return self._show(await self.app.work("Reading the results", work))
+            except NeedsSerial:
+                options["serial"] = await asking.pick_instrument(self.app, "otdr", "OTDR")
+            except NoneMatched as error:
+                if "item" in options:
+                    raise
+                name = self.plan.item_name(self.item() or "")
+                await self.app.confirm(f"Take them all for {name}?", str(error), "Take them")
+                options["item"] = self.item()
+
+    async def _test_all(self) -> None:
+        cells, item = self.progress[self.step.id].cells, self.item()
+        items = [one for one in self.plan.trunks if cells[one].state is not State.PASSED] or [item or ""]
+        test = partial(practice.record_synthetic, self.project, self.rack, self.step.id, items, dirt=True)
+        self._show(await self.app.work("Testing every fibre", lambda report: test(report=report)))
+
+    def _show(self, imported: Imported) -> None:
+        self._strays = imported.strays
+        passed = sum(attempt.passed for attempt in imported.recorded)
+        words = f"Recorded {counted(len(imported.recorded), 'trunk')}: {passed} passed."
+        words += f" {len(imported.unchanged)} had not changed." if imported.unchanged else ""
+        self.app.say(words, "pass" if passed == len(imported.recorded) and not self._strays else "warn")
+        self._advance()
+        if self._strays or passed < len(imported.recorded):
+            self._show_exceptions()
+
+    def _show_exceptions(self) -> None:
+        found = outstanding(self.progress, self.step.id, self._strays)
+        self.app.show(ExceptionsPage(self.plan, found, self._rows.select))
+
+    async def _type(self, item: str) -> None:
+        await asking.type_losses(self.app, self.rack, self.step, item)
+        self._move_on()
+
+    async def _set_cords(self) -> None:
+        self._cords = await asking.ask_cords(self.app, self._cords)
+        self.project.preferences.set(_CORDS, [self._cords.launch, self._cords.receive])
+
+    async def _switch_tester(self) -> None:
+        self._tester = (
+            "" if self._tester else await asking.pick_instrument(self.app, "continuity", "continuity tester")
+        )
+        if self._tester:
+            self.app.say("Test a trunk. If light passes every fibre, scan its label or press y.")
+
+    def _continuity(self, dark: list[int]) -> None:
+        record_continuity(self.project, self.rack, self.step.id, self._rows.current, dark, self._tester)
+        self._move_on()
+
+    async def _dark(self) -> None:
+        title = f"Fibres of {self.plan.item_name(self._rows.current)} that pass no light"
+        ask = Ask("dark", "Fibres", hint="such as 3 7", check=dark_in)
+        await self.app.form(
+            title, [ask], verb="Record", submit=lambda got: self._continuity(dark_in(got["dark"]))
+        )
+
+
+def _tail(name: str, column: Column) -> str:
+    """Trunks' names differ at their ends."""
+    width = column.width or len(name)
+    return name if len(name) <= width else f"…{name[1 - width :]}"
+
+
+PANEL = FibrePanel
