@@ -186,11 +186,15 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
 
     def mishap(self, error: Exception) -> None:
         """The app carries on after a handler's error, since a hold may be running."""
-        from fieldkit.tui.mishaps import account_of
+        from fieldkit.actions.mishaps import explain
+
+        async def report() -> None:
+            account = await self.work("Checking the records", lambda _: explain(self.folder, error))
+            advice = "What you were doing may not have been recorded, so look at it before you go on."
+            await self.tell("Something went wrong", f"{account}\n\n{advice}", "fail")
 
         self.mishaps.append(error)
-        account = account_of(error, self.folder, self._project)
-        self.launch(partial(self.tell, "Something went wrong", account, "fail"))
+        self.launch(report)
 
     def _handle_exception(self, error: Exception) -> None:
         self.mishaps.append(error)
@@ -199,10 +203,10 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
         if not self._exit_renderables:
             from rich.text import Text as RichText
 
-            from fieldkit.tui.mishaps import account_of
+            from fieldkit.actions.mishaps import explain
 
             self._return_code = 2
-            self.panic(RichText(account_of(error, self.folder, self._project)))
+            self.panic(RichText(explain(self.folder, error)))
 
 
 def make_app(folder: Path, demo: bool = False) -> FieldkitApp:

@@ -139,6 +139,12 @@ class Dispatch:
         self._app.say("")
         self.launch(partial(take_scan, self._app, code))
 
+    def pasted(self, text: str) -> bool:
+        if handler := self._app.page and self._app.page.takes_paste():
+            self._app.say("")
+            self.launch(partial(handler, text))
+        return bool(handler)
+
     def ignored(self, why: str) -> None:
         # A held key's first press may have recorded something, and that notice matters more.
         if not self._app.notice or self._app.notice.plain.startswith("Ignored"):

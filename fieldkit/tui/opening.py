@@ -26,14 +26,14 @@ def modules_of(package: ModuleType) -> list[ModuleType]:
 
 
 def begin(app: "FieldkitApp", project: "Project | None") -> None:
-    trouble = ""
+    trouble = None
     if project is None and not app.demo and holds_project(app.folder):
         from fieldkit.actions.project import Project
 
         try:
             project = Project(app.folder)
         except FieldkitError as error:
-            trouble = str(error)
+            trouble = error
     if project:
         app.open(project)
         return
@@ -45,10 +45,10 @@ def begin(app: "FieldkitApp", project: "Project | None") -> None:
 
 
 async def open_demo(app: "FieldkitApp") -> None:
-    from fieldkit.actions.demo import practice_project
+    from fieldkit.actions import demo
 
     folder = practice_folder(app.folder)
-    app.open(await app.work("Setting up the practice racks", lambda report: practice_project(folder)))
+    app.open(await app.work("Setting up the practice racks", lambda report: demo.open_demo(folder)))
 
 
 def enter(app: "FieldkitApp") -> None:

@@ -59,6 +59,10 @@ class Part:
         """False leaves the scan to the frame."""
         return False
 
+    def takes_paste(self) -> Callable[[str], object] | None:
+        """A handler for a whole paste. Without one, each of its lines is a scan."""
+        return None
+
     def editor(self) -> Editor | None:
         """Whatever takes typed text."""
         return None
@@ -124,6 +128,7 @@ class Panel(Part, Widget):
 
     DEFAULT_CSS = "Panel { height: 1fr; }"
     compact = False  # on a small terminal, give the "why" line's room to the panel
+    airy = False  # the panel needs little room, so the text above it can be spaced out
     stays = False  # wait for `n` after a pass
 
     # Not None while a passed step is being done again: the items to redo, or none for any of them.

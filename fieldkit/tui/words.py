@@ -8,7 +8,7 @@ from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.record import Record
 from fieldkit.rules.states import State, StepProgress
-from fieldkit.tui.text import badge, joined, tone_of, toned
+from fieldkit.tui.text import badge, fitted, joined, tone_of, toned
 from fieldkit.tui.widgets.display import verdict_words
 
 # Each state has a shape of its own, for those who cannot tell the colours apart.
@@ -58,8 +58,11 @@ def gist(attempt: Attempt) -> str:
 def particulars(attempt: Attempt, step: Step | None) -> Iterator[Content]:
     """All that a person would want to read of an attempt, line by line."""
 
+    answered = [field for field in (step.fields if step else ()) if field.name in attempt.readings]
+    width = max([len(field.title) for field in answered] + [len("Instrument")])
+
     def line(title: str, value: object) -> Content:
-        return joined(toned(title, "muted"), str(value))
+        return joined(fitted(toned(title, "muted"), width), str(value))
 
     if attempt.void:
         yield joined(badge("VOID", "warn"), f"{attempt.void.data['reason']} ({attempt.void.person})", by=" ")
@@ -70,9 +73,8 @@ def particulars(attempt: Attempt, step: Step | None) -> Iterator[Content]:
     yield from map(toned, attempt.reasons)
     if attempt.note and attempt.note not in attempt.reasons:
         yield line("Reason", attempt.note)
-    for field in step.fields if step else ():
-        if field.name in attempt.readings:
-            yield line(field.title, f"{attempt.readings[field.name]} {field.unit}".strip())
+    for field in answered:
+        yield line(field.title, f"{attempt.readings[field.name]} {field.unit}".strip())
     for used in attempt.instruments:
         yield line(
             "Instrument",

@@ -1,6 +1,7 @@
 """Drives the app by keys and scans, and reads its screen."""
 
 import asyncio
+import os
 import subprocess
 import time
 from contextlib import asynccontextmanager
@@ -10,7 +11,7 @@ from textual import events
 
 from fieldkit.tui.app import FieldkitApp
 
-DEADLINE = 60
+DEADLINE = float(os.environ.get("FIELDKIT_TEST_DEADLINE", 60))  # seconds; shorten it while writing a test
 
 
 class Ui:

@@ -99,9 +99,8 @@ class Alarm(Dialog[None]):
 
     def __init__(self, title: str, text: Text, keys: Iterable[Key] = ()) -> None:
         super().__init__(title, text)
-        self.heading = toned(
-            "  ".join(" ".join(word) for word in title.upper().split()) if len(title) < 24 else title
-        )
+        spaced = "   ".join(" ".join(word) for word in title.upper().split())
+        self.heading = toned(spaced if len(title) < 16 else title)
         self._keys = keys
 
     def keys(self) -> Iterable[Key]:
@@ -118,7 +117,7 @@ class Alarm(Dialog[None]):
 
 
 class Working(Dialog[None]):
-    """Long work in a thread. It stays until the thread ends, since a thread cannot be stopped from outside."""
+    """Long work in a thread. It stays until the thread ends, which nothing outside can force."""
 
     stopping = False
     _progress: tuple[float, float, str] = (0, 0, "")

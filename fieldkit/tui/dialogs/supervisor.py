@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fieldkit.actions.keys import SUPERVISOR_KEYS
+from fieldkit.actions.project import PRACTICE_PASSPHRASE
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.keys import Key
 from fieldkit.tui.asking import in_thread
@@ -22,7 +23,7 @@ async def ask_supervisor(app: "FieldkitApp", why: str) -> Key:
     async def unlock(answers: dict[str, str]) -> None:
         unlocked.append(await in_thread(lambda: project.unlock(answers["passphrase"])))
 
-    hint = "In the demo it is: practice" if project.practice else ""
+    hint = f"In the demo it is: {PRACTICE_PASSPHRASE}" if project.practice else ""
     ask = Ask("passphrase", "Passphrase", secret=True, hint=hint)
     await app.form("Supervisor", [ask], why, verb="Unlock", confirms=False, submit=unlock)
     return unlocked[0]

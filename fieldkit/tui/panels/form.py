@@ -6,7 +6,7 @@ from functools import partial
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import attempts
+from fieldkit.actions.kinds.form import confirm
 from fieldkit.actions.project import Evidence
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds import form
@@ -16,7 +16,7 @@ from fieldkit.rules.verdict import Judgement
 from fieldkit.tui.keys import Key
 from fieldkit.tui.page import Panel
 from fieldkit.tui.place import Place
-from fieldkit.tui.text import Text, joined, toned
+from fieldkit.tui.text import Text, badge, joined, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask, Form
 
@@ -64,6 +64,7 @@ class FormPanel(Panel):
     DEFAULT_CSS = """
     FormPanel > Form { max-height: 75%; margin-bottom: 1; }
     """
+    airy = True
 
     def __init__(self, rack: str, step: Step) -> None:
         super().__init__(rack, step)
@@ -115,6 +116,15 @@ class FormPanel(Panel):
             lines.append(joined(toned("Attached", "muted"), ", ".join(file.name for file in self.files)))
         if (forecast := self._forecast()) and not forecast.passed:
             lines.insert(0, toned(f"This will FAIL. {forecast.reasons[0]}", "fail", bold=True))
+        elif forecast:
+            lines += [" "] * bool(lines)
+            lines.append(
+                joined(
+                    "When that is so, press" if self.step.fields else "When it is done, press",
+                    badge("y", "accent"),
+                    by=" ",
+                )
+            )
         self._below.show(joined(*lines, by="\n"))
 
     def keys(self) -> Iterable[Key]:
@@ -131,9 +141,9 @@ class FormPanel(Panel):
         self.files.append(Evidence.read(await self.app.pick_path("Attach a file to this step")))
 
     async def record(self) -> None:
-        entry = attempts.Entry(self.readings(), files=self.files)
-        await self.app.act(attempts.record, self.project, self.rack, self.step.id, entry)
+        await self.app.act(confirm, self.project, self.rack, self.step.id, self.readings(), files=self.files)
         self.files = []
+        self.form.clear()  # a retest is read afresh
 
 
 PANEL = FormPanel

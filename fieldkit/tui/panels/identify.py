@@ -4,18 +4,18 @@ from collections.abc import Iterable
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import attempts
-from fieldkit.rules.attempt import Source
+from fieldkit.actions.kinds.identify import identify
 from fieldkit.rules.codes import RACK, fold, id_in
 from fieldkit.tui.keys import Key
 from fieldkit.tui.page import Panel
-from fieldkit.tui.scans import take_scan
 from fieldkit.tui.text import counted, fitted, joined, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
 
 
 class IdentifyPanel(Panel):
+    airy = True
+
     def compose(self) -> ComposeResult:
         yield Label()
 
@@ -37,28 +37,18 @@ class IdentifyPanel(Panel):
         yield Key("t", "Type the name", self._type)
 
     def scanned(self, code: str) -> bool:
-        if not (id_in(code) or "").startswith(RACK) and fold(code) != fold(self.plan.name):
-            return False
-        self._record(code, Source.SCAN)
-        return True
+        ours = (id_in(code) or "").startswith(RACK) or fold(code) == fold(self.plan.name)
+        if ours:
+            identify(self.project, self.rack, self.step.id, code)
+        return ours
 
     async def _type(self) -> None:
-        ask = Ask("code", "Name on the rack")
-        typed = (
-            await self.app.form(
-                "Read the rack's label", [ask], "Read it from the rack, not from this screen.", "Done"
-            )
-        )["code"]
-        if fold(typed) != fold(self.plan.name) and typed.casefold() in {
-            r.name.casefold() for r in self.project.racks()
-        }:
-            await take_scan(self.app, typed)  # stops everything, as a scan of that rack would
-        else:
-            self._record(typed, Source.TICK)
-
-    def _record(self, code: str, source: Source) -> None:
-        attempts.record(
-            self.project, self.rack, self.step.id, attempts.Entry({"code": code}, source), again=True
+        await self.app.form(
+            "Read the rack's label",
+            [Ask("code", "Name on the rack")],
+            "Read it from the rack, not from this screen.",
+            "Done",
+            submit=lambda answers: identify(self.project, self.rack, self.step.id, answers["code"]),
         )
 
 

@@ -5,8 +5,7 @@ from functools import partial
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import attempts
-from fieldkit.rules.attempt import Source
+from fieldkit.actions.kinds.form import confirm
 from fieldkit.rules.codes import CABLE, id_in
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.plan import Cable, End
@@ -104,7 +103,7 @@ class ItemsPanel(Panel):
     def keys(self) -> Iterable[Key]:
         if item := self._rows.current:
             yield Key(
-                "y", f"Tick this {self.step.each}", partial(self._tick, item, Source.TICK), confirms=True
+                "y", f"Tick this {self.step.each}", partial(self._tick, item, scanned=False), confirms=True
             )
         if self._search.typing:
             yield Key("enter", "Keep these", self._search.finish)
@@ -115,7 +114,7 @@ class ItemsPanel(Panel):
         cells = self.progress[self.step.id].cells
         found = [item for item in self.plan.items_called(code) if item in cells]
         if len(found) == 1:
-            await self._tick(found[0], Source.SCAN)
+            await self._tick(found[0], scanned=True)
             return True
         if not (id_in(code) or "").startswith(CABLE):
             return False
@@ -124,17 +123,18 @@ class ItemsPanel(Panel):
         self._strangers = [*(other for other in self._strangers if other != stranger), stranger]
         raise Refused(f"Not ticked: {stranger}.")
 
-    async def _tick(self, item: str, source: Source) -> None:
+    async def _tick(self, item: str, *, scanned: bool) -> None:
         name, answers = self.plan.item_name(item), {}
         due = item in self._left()
-        if not due and self.step.fields:
+        if not due:
             return self.app.say(f"{name} was done already.", "muted")
         if asks := asks_for(self.step, self.plan):
             answers = await self.app.form(name, asks, verb="Done")
-        entry = attempts.Entry(readings_of(self.step, self.plan, answers), source, item)
-        attempt = await self.app.act(attempts.record, self.project, self.rack, self.step.id, entry, again=due)
-        if attempt is None:
-            return self.app.say(f"{name} was done already.", "muted")
+        readings = readings_of(self.step, self.plan, answers)
+        attempt = confirm(
+            self.project, self.rack, self.step.id, readings, item=item, scanned=scanned, again=True
+        )
+        assert attempt
         self._redone.add(item)
         if not self._left() or not any(self._search.finds(*self._names(other)) for other in self._left()):
             self._search.clear()

@@ -17,6 +17,8 @@ def in_the_way(progress: Progress, step_id: str) -> list[StepProgress]:
 
 
 class RestingPanel(Panel):
+    airy = True
+
     def compose(self) -> ComposeResult:
         yield Label()
 

@@ -1,6 +1,6 @@
 """One rack, with one step in focus."""
 
-from collections.abc import Awaitable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -19,7 +19,7 @@ from fieldkit.tui.place import Place
 from fieldkit.tui.screens.history import HistoryPage
 from fieldkit.tui.screens.steps import StepsPage, listed, titled
 from fieldkit.tui.text import badge, counted, joined, toned
-from fieldkit.tui.widgets.brief import Brief
+from fieldkit.tui.widgets.brief import Brief, Room
 from fieldkit.tui.widgets.rows import Column, Rows
 from fieldkit.tui.words import gist, verdict_of
 
@@ -55,6 +55,7 @@ def open_rack(app: "FieldkitApp", rack: str, step: str | None = None) -> None:
     if page is None:
         app.pages[0].point_at(rack)
         app.show(RackPage(rack, step or _first(progress)))
+    app.redraw()
 
 
 def _first(progress: Progress) -> str:
@@ -141,7 +142,8 @@ class RackPage(Page):
             return
         self.panel.redo = self.redo
         self.panel.update()
-        self._brief.show(progress, focus, self.panel.limit(), self.panel.compact)
+        room: Room = "compact" if self.panel.compact else "airy" if self.panel.airy else "usual"
+        self._brief.show(progress, focus, self.panel.limit(), room)
         if self.has_class("wide"):
             self._list.show_lazily(
                 (step.id for step in listed(progress)), lambda step: [titled(progress[step])]
@@ -150,9 +152,9 @@ class RackPage(Page):
 
     def _panel_wanted(self, progress: Progress, focus: StepProgress) -> type[Panel]:
         panel = self.panel
-        if panel and panel.step is focus.step and not isinstance(panel, RestingPanel):
-            if panel.busy or (panel.stays and focus.state is State.PASSED):
-                return type(panel)
+        here = panel and panel.step is focus.step
+        if panel and here and (panel.busy or (panel.stays and focus.state is State.PASSED)):
+            return type(panel)
         if focus.step.rules is None:
             return RestingPanel
         due = not focus.done or self.redo is not None
@@ -169,8 +171,9 @@ class RackPage(Page):
             self.panel = panel
             if not self.closed:
                 await self._area.mount(panel)
-            self._swapping = False
-            self.app.arrive()
+            if panel.is_mounted:  # not if the page, or the app, closed meanwhile
+                self._swapping = False
+                self.app.arrive()
 
     def _move_on(self, progress: Progress) -> None:
         """After a pass recorded here. One that a sync brings must not change the step under a finger."""
@@ -255,6 +258,9 @@ class RackPage(Page):
 
     def editor(self) -> Editor | None:
         return self.panel.editor() if self.panel else None
+
+    def takes_paste(self) -> Callable[[str], object] | None:
+        return self.panel.takes_paste() if self.panel else None
 
     def scanned(self, code: str) -> bool | Awaitable[bool]:
         return self.panel.scanned(code) if self.panel else False

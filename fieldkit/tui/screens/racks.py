@@ -96,9 +96,8 @@ class RackListPage(Page):
             self._rows.columns = columns
             self._rows.refresh()
         found = toned(f"{len(self._rows.values):,} found", "muted") if self._search.text else ""
-        self.heading = joined(
-            counted(len(self._racks), "rack"), joined(self._search.shown(), found) or self._tally, by="    "
-        )
+        summary = joined(self._search.shown(), found) or self._tally
+        self.heading = joined(counted(len(self._racks), "rack"), summary, by="    ")
         self._detail.display = bool(self._racks)
         self._detail.show(self._about(self._racks[self._rows.current]) if self._rows.values else "")
 
@@ -117,7 +116,9 @@ class RackListPage(Page):
             return self._racks
         self._words = self._words or {
             r.id: fold(
-                f"{r.name} {r.type} {r.wave} {r.position} {r.new_position} {_state(r)} {r.next} {r.next_title}"
+                " ".join(
+                    (r.name, r.type, r.wave, r.position, r.new_position, _state(r), r.next, r.next_title)
+                )
             )
             for r in self._racks.values()
         }
@@ -199,7 +200,7 @@ async def add_rack(app: "FieldkitApp") -> None:
         assert isinstance(home, RackListPage)
         home.point_at(rack)
 
-    text = "The two pressures are the maker's, for a liquid-cooled rack. Once work has begun, only a supervisor can give them."
+    text = "A liquid-cooled rack needs its maker's pressures. Once work begins, they take a supervisor."
     answers = await app.form("Add a rack", asks, text, "Add rack", submit=record)
     app.say(f"{answers['name']} is added.", "pass")
 

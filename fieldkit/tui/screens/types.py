@@ -23,8 +23,8 @@ _OF_A_RACK = ("type", "procedure")
 
 class TypesPage(Page):
     help = (
-        "Each rack type's limits, and the figures from its maker. Change what you need, then save it all with "
-        "one passphrase. A rack under way keeps the limits it began with, unless you take it along."
+        "Each rack type's limits, and the figures from its maker. Change what you need, then save it "
+        "all with one passphrase. A rack under way keeps the limits it began with, unless you take it along."
     )
 
     def __init__(self) -> None:

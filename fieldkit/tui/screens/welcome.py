@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from fieldkit.rules.errors import BadInput
+from fieldkit.rules.errors import BadInput, Damaged, FieldkitError
 from fieldkit.tui.keys import Key
 from fieldkit.tui.opening import open_demo
 from fieldkit.tui.page import Page
@@ -73,10 +73,12 @@ _WAYS: tuple[Way, ...] = (
 class WelcomePage(Page):
     help = "A laptop holds one project. The demo keeps apart from it, and everything it prints says PRACTICE."
 
-    def __init__(self, trouble: str = "") -> None:
+    def __init__(self, trouble: FieldkitError | None = None) -> None:
         super().__init__()
         self._trouble = trouble
-        self._ways = [way for way in _WAYS if not trouble or way[3] is _recover]
+        self._ways = [
+            way for way in _WAYS if not trouble or (isinstance(trouble, Damaged) and way[3] is _recover)
+        ]
         self._rows = Rows([Column("", 1), Column("", 18), Column()])
         self._rows.show(
             (way, [toned(way[0], "accent", bold=True), way[1], toned(way[2], "muted")]) for way in self._ways
@@ -86,14 +88,15 @@ class WelcomePage(Page):
         self.status.display = False
         yield Label(toned(_NAME, "accent", bold=True))
         if self._trouble:
-            yield Label(toned("The project did not open. ", "fail", bold=True) + toned(self._trouble))
+            yield Label(toned("The project did not open. ", "fail", bold=True) + toned(str(self._trouble)))
         else:
             yield Label("Move GPU racks one checked step at a time, with no network.")
         yield self._rows
         yield Label(f"\nData folder: {self.app.folder}", "muted")
 
     def keys(self) -> Iterable[Key]:
-        yield Key("enter", "Select", partial(self._rows.current[3], self.app))
+        if self._ways:
+            yield Key("enter", "Select", partial(self._rows.current[3], self.app))
         yield from self._rows.keys()
         for letter, title, _, way in self._ways:
             yield Key(letter, "Demo" if way is open_demo else title.split()[0], partial(way, self.app))

@@ -9,7 +9,15 @@ from textual.widget import Widget
 from fieldkit.tui.keys import Key
 from fieldkit.tui.text import badge, fitted, joined, spread, toned
 
-_NAMES = {"escape": "Esc", "down": "↑↓", "up": "↑", "right": "←→", "left": "←", "backspace": "Bksp"}
+_NAMES = {
+    "escape": "Esc",
+    "down": "↑↓",
+    "up": "↑",
+    "right": "←→",
+    "left": "←",
+    "backspace": "Bksp",
+    "pagedown": "PgDn",
+}
 
 
 class StatusBar(Widget):

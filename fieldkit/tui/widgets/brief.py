@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Literal
 
 from textual.content import Content
 from textual.geometry import Size
@@ -12,17 +13,18 @@ from fieldkit.rules.states import TROUBLE, State, StepProgress
 from fieldkit.tui.text import Text, badge, joined, spread, tone_of, toned
 from fieldkit.tui.words import mark, state_words
 
+Room = Literal["compact", "usual", "airy"]  # how much of a small terminal the panel can spare
 _ROOMY = 30  # rows of terminal
 
 
 class Brief(Widget):
-    DEFAULT_CSS = "Brief { height: auto; margin: 0 2 1 2; text-wrap: nowrap; }"
-    _shown: tuple[Progress, StepProgress, Text, bool] | None = None
+    DEFAULT_CSS = "Brief { height: auto; padding: 0 2 1 2; text-wrap: nowrap; }"
+    _shown: tuple[Progress, StepProgress, Text, Room] | None = None
     _drawn: tuple[tuple[int, bool], list[Content]] | None = None
 
-    def show(self, progress: Progress, focus: StepProgress, limit: Text, compact: bool) -> None:
-        if self._shown != (progress, focus, limit, compact):
-            self._shown, self._drawn = (progress, focus, limit, compact), None
+    def show(self, progress: Progress, focus: StepProgress, limit: Text, room: Room) -> None:
+        if self._shown != (progress, focus, limit, room):
+            self._shown, self._drawn = (progress, focus, limit, room), None
             self.refresh(layout=not self.size.width or len(self._lines(self.size.width)) != self.size.height)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
@@ -39,9 +41,9 @@ class Brief(Widget):
 
 
 def _draw(
-    progress: Progress, focus: StepProgress, limit: Text, compact: bool, width: int, roomy: bool
+    progress: Progress, focus: StepProgress, limit: Text, room: Room, width: int, roomy: bool
 ) -> Iterator[Content]:
-    step, plan, gap = focus.step, progress.plan, [Content()] * roomy
+    step, plan, compact = focus.step, progress.plan, room == "compact"
     if roomy:
         places = (
             " ".join(filter(None, (plan.text(f"{new}site"), plan.text(f"{new}position"))))
@@ -58,11 +60,13 @@ def _draw(
     name = badge(toned(progress.name).truncate(24, ellipsis=True).plain, "strong")
     title = joined(name, toned(step.title, "strong"), by=" ")
     right = joined(safety, *flags, state, by=" ")
+    if title.cell_length + len(step.phase) + right.cell_length + 4 < width:
+        right = joined(toned(step.phase, "muted"), right)
     if title.cell_length + right.cell_length >= width:
         yield from (title.truncate(width, ellipsis=True), right)
     else:
         yield spread(title, right, width)
-    yield from gap
+    yield from [Content()] * (roomy or room == "airy")
     if focus.state in TROUBLE:
         yield from _trouble(progress, focus, width, most=5 if roomy else 2)
     if focus.state not in TROUBLE or focus.state is State.STALE or roomy:
@@ -104,8 +108,7 @@ def _strip(progress: Progress, focus: StepProgress, width: int) -> Content:
     ]
     count = toned(f"{sum(s.done for s in steps)}/{len(steps)}", "strong")
     phases = [list(group) for _, group in groupby(steps, lambda step: step.step.phase)]
-    tail = max((len(s.step.phase) for s in steps), default=0) + 7
-    room = width - tail
+    room = width - len(f"  {len(steps)}/{len(steps)}")
     by = " " if len(steps) + len(phases) - 1 <= room else ""
     stretch = max((room - len(phases) + 1) // max(len(steps), 1), 1)
 
@@ -117,4 +120,4 @@ def _strip(progress: Progress, focus: StepProgress, width: int) -> Content:
         return Content().join([mark(step.state) if odd else line, *[line] * (stretch - 1)])
 
     strip = Content(by).join(Content().join(map(cell, phase)) for phase in phases).simplify()
-    return spread(strip, joined(toned(focus.step.phase, "muted"), count, by=" "), width)
+    return spread(strip, count, width)

@@ -67,6 +67,11 @@ class Form(Widget):
         self._lines[name].set(value)
         self.refresh()
 
+    def clear(self) -> None:
+        for line in self._lines.values():
+            line.set("")
+        self.leave()
+
     @property
     def complete(self) -> bool:
         return self._first_gap() is None
