@@ -84,7 +84,7 @@ def _against(project: Project | None, request: Request, files: PlanFiles, report
     for change in revision.changes:
         effects.append(_effect(project, change))
         if report:
-            report(len(effects), len(revision.changes), "Comparing")
+            report(len(effects), len(revision.changes))
     return Preview(request, files, revision, effects, version)
 
 

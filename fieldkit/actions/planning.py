@@ -19,7 +19,7 @@ from fieldkit.rules.planning.columns import with_cells
 from fieldkit.rules.planning.planner import Change, Planner, identity
 from fieldkit.rules.planning.revision import known_name
 
-Report = Callable[[int, int, str], None]
+Report = Callable[[int, int], None]
 
 _CABLES_A_RECORD = 2_000  # well within a record's size limit, however long their names
 
@@ -30,7 +30,7 @@ def whole_plan(project: Project, report: Report | None = None) -> list[RackPlan]
     for plan in project.plans():
         plans.append(plan)
         if report:
-            report(len(plans), total, "Reading the plan")
+            report(len(plans), total)
     return [*plans, project.plan(UNPLACED)]
 
 
@@ -48,7 +48,7 @@ def save(
     def pieces(every: list[Change]) -> Iterator[edits.Edit]:
         for done, change in enumerate(every):
             if report:
-                report(done, len(every), "Saving")
+                report(done, len(every))
             cables = iter(change.cables.items())
             yield replace(as_edit(change), cables=dict(islice(cables, _CABLES_A_RECORD)))
             while more := dict(islice(cables, _CABLES_A_RECORD)):

@@ -17,7 +17,9 @@ _MARKS = (
 )
 _OTHER_SCRIPTS = ["cp1251", "cp1253", "gb18030", "cp932", "cp949", "cp950"]
 # Bytes that are rare signs in Windows-1252 and common accented letters on an old Mac.
-_MAC_LETTER = re.compile(rb"[a-z][\x81\x86-\x90\x9d\x9f]|[\x81\x87-\x89\x8d\x8f\x90\x9d][a-z]")
+_MAC_LETTER = re.compile(
+    rb"[a-z][\x81\x86-\x90\x9d\x9f]|[\x81\x87-\x89\x8d\x8f\x90\x9d\x9f][a-z]|[A-Z][\x8a\x8e][a-z]"
+)
 _CONTROL = re.compile(rb"[\x00-\x07\x0e-\x19\x1c-\x1f]")
 _SAMPLE = 65_536
 

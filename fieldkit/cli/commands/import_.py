@@ -22,9 +22,11 @@ def command(
     dry_run: bool = False,
     accept_good_rows: bool = False,
     replace: bool = False,
-    rack_type: Annotated[str, Parameter(name="--type")] = "",
-    kind: str = "",
-    mapping: Annotated[Sequence[str], Parameter(name="--map", consume_multiple=False)] = (),
+    rack_type: Annotated[str, Parameter(name="--type", show_default=False)] = "",
+    kind: str | None = None,
+    mapping: Annotated[
+        Sequence[str], Parameter(name="--map", consume_multiple=False, show_default=False)
+    ] = (),
     save_map: bool = False,
     template: Path | None = None,
     everything: Annotated[bool, Parameter(name="--all")] = False,
@@ -68,11 +70,7 @@ def command(
     folder = console.options.folder
     with ExitStack() as stack:
         project = stack.enter_context(access.opened(by)) if not dry_run or holds_project(folder) else None
-        count = stack.enter_context(console.counting("Importing racks"))
-
-        def report(done: int, total: int, text: str) -> None:
-            count(done, total)
-
+        report = stack.enter_context(console.counting("Importing racks"))
         preview = importing.preview(project, folder, request, report)
         revision = preview.revision
         usable = not revision.errors or (
@@ -149,4 +147,5 @@ def _outcome(preview: importing.Preview, usable: bool, dry_run: bool) -> str:
         return (
             f"{counts} Dry run: nothing was imported.{' It needs a supervisor.' * preview.needs_supervisor}"
         )
-    return f"{counts} Imported{', but for the rows with errors' * bool(revision.errors)}. Next: `fieldkit preflight`."
+    but = ", but for the rows with errors" if revision.errors else ""
+    return f"{counts} Imported{but}. Next: fieldkit preflight"

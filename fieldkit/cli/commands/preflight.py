@@ -19,7 +19,7 @@ def command(*racks: str) -> int:
     """
     with access.opened() as project, console.counting("Reading racks") as count:
         names = {project.plan(project.rack(rack)).name for rack in racks}
-        plans = planning.whole_plan(project, lambda done, total, text: count(done, total))
+        plans = planning.whole_plan(project, count)
     findings = [one for one in preflight(plans) if not names or names.intersection(one.racks)]
     outcome, counts = verdict(findings), Counter(one.level for one in findings)
     checked = len(names) or len(plans) - 1

@@ -146,5 +146,5 @@ def remove_cable(rack: str, cable: str, /, *, by: str | None = None) -> None:
 def export(*, out: Path) -> None:
     """Write the whole plan as an xlsx workbook, to revise and import again."""
     with access.opened() as project, console.counting("Reading racks") as count:
-        importing.write_plan(project, out, lambda done, total, text: count(done, total))
+        importing.write_plan(project, out, count)
     console.emit({"file": out}, f"Wrote {out}.")

@@ -11,7 +11,7 @@ CDU_ON = "cdu-on"
 
 
 def cooled_by(plan: RackPlan, steps: Mapping[str, StepProgress]) -> list[str]:
-    """The site and the CDU, either of which the plan may lack. Empty while no coolant flows through the rack."""
+    """The site and the CDU, either of which the plan may lack. Empty while no coolant flows through it."""
     if plan.text("cooling") == "air" and not plan.text("cdu"):
         return []
     # Once started, coolant flows whatever later became of that record.

@@ -50,7 +50,7 @@ def preflight(plans: Iterable[RackPlan]) -> list[Finding]:
             (("cables", plan.cables), ("devices", plan.devices)) if plan.id == UNPLACED else ()
         ):
             if items:
-                text = f"No rack for {len(items)} {what}: {some(item.name for item in items.values())}."
+                text = f"These {what} have no rack: {some(item.name for item in items.values())}."
                 found.append(Finding(Level.MISSING, "unplaced", (), text))
     if not racks:
         found.append(Finding(Level.MISSING, "racks", (), "The plan has no racks. Import a rack list."))

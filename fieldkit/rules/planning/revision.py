@@ -69,6 +69,8 @@ class _Reviser:
         self._devices()
         self._cables()
         self._type_racks()
+        if self.listed:
+            self._kept("racks", [name for key, name in self.planner.names.items() if key not in self.named])
         out = self.out
         out.racks, out.changes = len(self.named), self.planner.changes()
         for notices in (out.skipped, out.errors):
@@ -205,15 +207,15 @@ class _Reviser:
                 (rack, device.name) for key, device in old.items() if key not in drafts and rack != UNPLACED
             ]
             self.out.devices += len(drafts)
-        if self._drops("devices", [name for _, name in absent]):
+        if self.terms.replace:
             for rack, name in absent:
                 planner.put_device(rack, name, None)
+        else:
+            self._kept("devices", [name for _, name in absent])
 
-    def _drops(self, what: str, names: list[str]) -> bool:
-        """Whether to remove what the plan holds and the files do not."""
-        if names and not self.terms.replace:
+    def _kept(self, what: str, names: list[str]) -> None:
+        if names:
             self._warn(_NOWHERE, f"Planned {what} that these files leave out are kept: {some(names)}.")
-        return self.terms.replace
 
     def _cables(self) -> None:
         planner = self.planner
@@ -276,10 +278,13 @@ class _Reviser:
 
         others = [c for key, c in planner.cables.items() if key not in imported and key not in matched]
         covered = {place for key in imported for place in places(planner.cables[key])} if others else set()
-        absent = [cable for cable in others if places(cable) <= covered]
-        if self._drops("cables", [cable.name for cable in absent]):
-            for cable in absent:
+        kept = []
+        for cable in others:
+            if self.terms.replace and places(cable) <= covered:
                 planner.remove_cable(cable.id)
+            elif places(cable) & covered:  # it may be in the list of its other rack
+                kept.append(cable.name)
+        self._kept("cables", kept)
 
     def _flag_cables(self, origins: Mapping[str, Origin], guessed: list[Origin]) -> None:
         planner = self.planner

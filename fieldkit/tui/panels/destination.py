@@ -9,7 +9,6 @@ from fieldkit.actions import plan_steps
 from fieldkit.rules.checks import capacity
 from fieldkit.rules.figures import FIGURES, Guard
 from fieldkit.rules.plan import RackPlan
-from fieldkit.rules.quantities import plain
 from fieldkit.tui.kit import Ask, Column, Form, Key, Panel, Rows, Text, toned
 from fieldkit.tui.planning import ask_figure
 
@@ -31,7 +30,7 @@ class DestinationPanel(Panel):
 
     def limit(self) -> Text:
         limits = self.plan.limits
-        return f"{plain(limits.headroom)} × the need with one feed lost; {limits.breaker_share:.0%} of the breaker"
+        return f"{limits.headroom} × the need with one feed lost; {limits.breaker_share:.0%} of the breaker"
 
     def compare(self, plan: RackPlan) -> Sequence[capacity.Comparison]:
         return capacity.compare_destination(plan)

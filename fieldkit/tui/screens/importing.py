@@ -27,8 +27,8 @@ Line = tuple[Text, Text, str]  # where, what, and the whole of it
 
 class ImportPage(Page):
     help = (
-        "Nothing is imported until you press y. The arrows turn between what would change, errors, warnings and "
-        "skipped rows. Add the other files of the plan with a. If a column was not understood, map it with c."
+        "Nothing is imported until you press y. The arrows turn between changes, errors, warnings and "
+        "skipped rows. Add the plan's other files with a. If a column was not understood, map it with c."
     )
     DEFAULT_CSS = """ImportPage {
         #summary { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }

@@ -25,8 +25,9 @@ _DEVICE_FIELDS = {"name": "Device", "unit": "Unit", "role": "Role", "model": "Mo
 
 class PlanPage(Page):
     help = (
-        "What the plan says about this rack. A grey figure comes from the rack's type, and your own replaces it. "
-        "A change reopens the steps that used the old value. Once work has begun, some changes need a supervisor."
+        "What the plan says about this rack. A grey figure comes from its type, and your own replaces it. "
+        "A change reopens the steps that used the old value. "
+        "Once work has begun, some changes need a supervisor."
     )
     DEFAULT_CSS = "PlanPage Rows { margin-top: 1; }"
 

@@ -37,12 +37,13 @@ _OF_CABLES = ("cables", "lengths", "ports")
 
 class PreflightPage(Page):
     help = (
-        "The whole plan, checked against the limits. FAIL cannot work as planned. MISSING cannot be checked yet. "
+        "The whole plan against the limits. FAIL cannot work as planned. MISSING cannot be checked yet. "
         "NOTE can work if someone acts on it. Enter opens the rack's plan. Nothing is recorded here."
     )
-    DEFAULT_CSS = (
-        "PreflightPage Rows { margin-top: 1; } PreflightPage #detail { height: 5; border-top: solid $line; }"
-    )
+    DEFAULT_CSS = """PreflightPage {
+        Rows { margin-top: 1; }
+        #detail { height: 5; border-top: solid $line; }
+    }"""
 
     def __init__(self) -> None:
         super().__init__()
