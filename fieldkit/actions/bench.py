@@ -60,7 +60,7 @@ PRACTICE_INSTRUMENTS = (
     PracticeInstrument(
         "thermometer-1", Sort.THERMOMETER, "atlas-ezo-rtd", "Simulated EZO-RTD", "900004", Decimal("0.15")
     ),
-    PracticeInstrument("otdr-1", Sort.OTDR, "topaz-7000", "Simulated TOPAZ-7000", "900005", Decimal("0.05")),
+    PracticeInstrument("otdr-1", Sort.OTDR, "topaz-7000", "Simulated TOPAZ", "900005", Decimal("0.05")),
 )
 
 

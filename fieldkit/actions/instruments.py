@@ -121,7 +121,7 @@ def set_up(bench: Bench, probe: Probe, serial: str = "", model: str = "") -> Set
     if not serial:
         raise BadInput(f"{driver.model} does not tell its serial number. Type the one on its plate.")
     # A plate may add letters or zeros. Any other number would borrow another instrument's calibration.
-    if probe.serial and _digits(serial) != _digits(probe.serial):
+    if probe.serial and _digits(serial) not in map(_digits, (probe.serial, *probe.serial.split())):
         raise BadInput(
             f"This {driver.sort.noun} says that it is {probe.serial}, not {serial}. Use that number."
         )
@@ -146,7 +146,7 @@ def set_up(bench: Bench, probe: Probe, serial: str = "", model: str = "") -> Set
 
 
 def _digits(serial: str) -> str:
-    return "".join(filter(str.isdigit, serial)).lstrip("0")
+    return "".join(filter(str.isdigit, serial)).lstrip("0") or serial
 
 
 def listen(port: str, options: Mapping[str, str], seconds: float) -> list[Chunk]:

@@ -167,6 +167,7 @@ class Line:
     def _receive(self) -> bool:
         with self._plugged_in():
             content = self._serial.read(1)
+        with suppress(*_PORT_ERRORS):  # that byte may have ended a reply, and the next read will fail anyway
             if content and (waiting := self._serial.in_waiting):
                 content += self._serial.read(waiting)
         if content:
@@ -215,7 +216,7 @@ def _open(port: str, framing: Framing) -> serial.Serial:
             parity="N" if pseudo else framing.parity,
             stopbits=framing.stop,
             timeout=_TICK_SECONDS,
-            write_timeout=REPLY_SECONDS,
+            write_timeout=None if port.lower().startswith("rfc2217://") else REPLY_SECONDS,  # it has none
             exclusive=True,
         )
     except (*_PORT_ERRORS, ValueError, TypeError, KeyError, re.error) as error:

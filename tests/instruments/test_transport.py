@@ -1,10 +1,13 @@
 import errno
+import socket
 import threading
 import time
 from threading import Event
+from types import SimpleNamespace
 
 import pytest
-from serial import SerialException
+from serial import SerialException, serial_for_url
+from serial.rfc2217 import PortManager
 
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.ports import Port, candidates
@@ -139,3 +142,17 @@ FTDI, CH340 = "0403:6001", "1a86:7523"
 )
 def test_where_an_instrument_is_looked_for(known, present, tells_serial, found):
     assert candidates(Port(*known), [Port(*port) for port in present], tells_serial=tells_serial) == found
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:serial")
+def test_a_port_on_an_rfc_2217_server():
+    def serve():
+        with server.accept()[0] as client, serial_for_url("loop://", timeout=0) as device:
+            manager = PortManager(device, SimpleNamespace(write=client.sendall))
+            while content := client.recv(1024):
+                client.sendall(b"".join(manager.filter(content)).upper())
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, daemon=True).start()
+        with Line(f"rfc2217://127.0.0.1:{server.getsockname()[1]}", Framing()) as line:
+            assert line.ask(b"ping\r", rb"PING\r")

@@ -30,7 +30,7 @@ async def test_a_gauge_is_set_up_registered_watched_and_forgotten(project, monke
             await ui.fill("", "")
             await ui.press("y")
             await ui.see("Copy it from the certificate")
-            await ui.fill("", "0.005", str(project.clock.now().date()), "")
+            await ui.fill(str(project.clock.now().date()), "", "0.005")
             await ui.press("y")
             await ui.see("4.512 bar in date")
             assert ui.shows("not verified on hardware")
@@ -56,7 +56,7 @@ async def test_an_unplugged_simulator_blanks_and_comes_back(tmp_path):
 
 async def test_a_supervisor_waives_and_recalls_from_the_register(project):
     rack = add_rack(project)
-    advance(project, rack, until="anchor")
+    advance(project, rack, until="pressure-setup")
     today = project.clock.now().date()
     register.enter(project, "continuity", "A[/]", "Tester", today - timedelta(400), today - timedelta(35))
     async with drive(project) as ui:
@@ -69,13 +69,13 @@ async def test_a_supervisor_waives_and_recalls_from_the_register(project):
         await ui.fill(PASSPHRASE)
         await ui.see("by Supervisor: Checked on site")
 
-        ui.page.query_one("Rows").select(("level", SERIAL))
+        ui.page.query_one("Rows").select(("wrench", SERIAL))
         await ui.press("x")
         await ui.fill("Dropped")
         await ui.press("y")
         await ui.see("assphrase")
         await ui.fill(PASSPHRASE)
         await ui.see("1 retest in 1 rack")
-        assert state(project, rack, "level") == "stale"
+        assert state(project, rack, "torque") == "stale"
         await ui.press("enter")
         await ui.see("STALE")

@@ -224,7 +224,7 @@ def waive(sort: str, serial: str, /, *, until: str, reason: str) -> None:
 
 @command.command
 def recall(sort: str, serial: str, /, *, reason: str) -> None:
-    """Recall an instrument or, with the sort `lot`, a lot of seals, and list the retests. A supervisor signs."""
+    """Recall an instrument, or a lot of seals (sort `lot`), and list the retests. A supervisor signs."""
     sort = sort.strip().lower()
     with access.opened() as project:
         found = access.supervised(

@@ -27,10 +27,9 @@ class CrystalXp2i(Driver):
 
     def identify(self) -> str | None:
         self.line.pause(_BETWEEN_COMMANDS)
-        # The layout of this reply is not documented, so its last word with a digit is taken.
+        # The layout of this reply is not documented, so all of it is kept.
         reply = self.line.ask(b"?SN#\r", rb"[ -~]*[!-~] *\r\n")[0] + self.line.until_quiet()
-        words = re.findall(rb"[A-Za-z-]*\d[A-Za-z0-9-]*", reply)
-        return readable(words[-1]) if words and not re.search(_REFUSAL, reply) else None
+        return None if re.search(_REFUSAL, reply) else readable(reply)[:60]
 
     def read(self) -> Pressure:
         self.line.pause(_BETWEEN_COMMANDS)

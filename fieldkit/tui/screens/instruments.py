@@ -93,7 +93,7 @@ class InstrumentsScreen(Page):
             self.project.bench.holder(setup.name),
         )
         port = watch.port or (watch.simulator.port if watch.simulator else setup.port)
-        facts = [f"{setup.driver} on {port or 'no port'}", f"in use for {job}" if job else ""]
+        facts = [f"{setup.driver} on {port}" if port else setup.driver, f"in use for {job}" if job else ""]
         facts.append("not verified on hardware" if setup.driver in self._untried else "")
         return joined(
             toned(", ".join(filter(None, facts)), "muted"),

@@ -29,18 +29,13 @@ def standing_word(found: Standing) -> Text:
 
 async def enter_calibration(app: "FieldkitApp", sort: str, serial: str = "", model: str = "") -> None:
     old = app.project.charter.register.find(sort, serial) if serial else None
+    accuracy = str(old.accuracy or "") if old else ""
     asks = [
         *([] if serial else [Ask("serial", "Serial number")]),
         Ask("model", "Model", old.model if old else model),
-        Ask(
-            "accuracy",
-            "Accuracy ±",
-            str(old.accuracy or "") if old else "",
-            SORTS[sort],
-            optional=sort != "level",
-        ),
         Ask("calibrated", "Calibrated on", hint=_DATE, check=day),
         Ask("due", "Due on", optional=True, hint="A year later, if left empty", check=day),
+        Ask("accuracy", "Accuracy ±", accuracy, SORTS[sort], optional=sort == "continuity"),
     ]
     entered: list[Instrument] = []
 
@@ -103,14 +98,14 @@ class RegisterPage(Page):
         yield Key("a", "Add", self._add)
         if instrument := self._instrument:
             which = instrument.sort, instrument.serial
-            yield Key("c", "Calibration", lambda: enter_calibration(self.app, *which))
+            yield Key("c", "Renew", lambda: enter_calibration(self.app, *which))
             if standing(self.project, *which).state in ("overdue", "waived", "due soon"):
                 yield Key("w", "Waive", lambda: self._waive(*which))
             if not instrument.recall:
                 yield Key("x", "Recall", lambda: recall(self.app, *which))
         if self._rows.current and (not instrument or instrument.id in self.project.charter.register.recalls):
             yield Key("t", "Retests", lambda: self.app.show(RetestsPage(*self._rows.current)))
-        yield Key("s", "Recall seals", lambda: recall(self.app, LOT))
+        yield Key("s", "Recall lot", lambda: recall(self.app, LOT))
         yield from self._rows.keys()
 
     def update(self) -> None:
