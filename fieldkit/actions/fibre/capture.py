@@ -96,13 +96,14 @@ class Capture:
             )
         shot = replace(cords.on(Shot.of(trace, fibre)), serial=serial)
         file = Evidence(f"{progress.plan.item_name(self.item)}_F{fibre:02}_{nm}.sor", content, shot.mark)
-        with project.writing():
-            if self.began.id not in project.journal.open_starts():
-                raise Refused("This capture has already ended. Start a new one.")
-            project.attach([file])
-            row = {"name": file.name, "sha256": file.sha256, "readings": to_readings([shot])}
-            project.journal.add(self.began.id, [row])
-        self.found.append(Found(shot, file))
+        row = {"name": file.name, "sha256": file.sha256, "readings": to_readings([shot])}
+        with project.database.lock:  # so that `finish` sees this trace in both places, or in neither
+            with project.writing():
+                if self.began.id not in project.journal.open_starts():
+                    raise Refused("This capture has already ended. Start a new one.")
+                project.attach([file])
+                project.journal.add(self.began.id, [row])
+            self.found.append(Found(shot, file))
 
     def finish(self) -> Attempt:
         """Record what there is. A fibre that was not reached keeps its last result, or is missing."""

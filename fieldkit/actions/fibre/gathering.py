@@ -1,6 +1,7 @@
 """Sorts a folder, a zip or a table of results by trunk and fibre."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ from fieldkit.readers.sor import is_sor, read_sor
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.fibre_names import Names
-from fieldkit.rules.shots import Shot
+from fieldkit.rules.shots import Shot, Slot
 
 BOUNDS = Bounds(file_bytes=MAX_RESULTS_BYTES)
 SUFFIXES = (".sor", ".csv", ".tsv", ".xlsx")
@@ -28,7 +29,7 @@ class Found:
 
 @dataclass(frozen=True)
 class Stray:
-    """A file or a row that was not used."""
+    """A file or a row that needs a look."""
 
     kind: str  # unmatched, unreadable, duplicate, spent or blocked
     cause: str
@@ -58,6 +59,7 @@ def gather(
     traces = [m for m in members if m.name.lower().endswith(".sor") or is_sor(m.content)]
     found = Gathered()
     first: dict[tuple[str, Shot], str] = {}
+    slots: Counter[tuple[str, Slot]] = Counter()
     # Beside traces, a table is only their summary.
     for done, member in enumerate(traces or members):
         if report:
@@ -75,6 +77,11 @@ def gather(
                 found.strays.append(Stray("duplicate", f"{member.name} is a copy of {first[trunk, shot]}."))
             elif item in (None, trunk) and shot.fibre not in names.plan.trunks[trunk].unused:
                 first[trunk, shot] = member.name
+                if slots[trunk, shot.slot] == 1:
+                    fibre = f"{names.plan.item_name(trunk)} fibre {shot.fibre}"
+                    cause = f"{member.name} has a second result for {fibre}. The worst one decides."
+                    found.strays.append(Stray("duplicate", cause))
+                slots[trunk, shot.slot] += 1
                 found.trunks.setdefault(trunk, []).append(one)
     return found
 

@@ -33,7 +33,8 @@ def cell(letter: str, loss: int | None, limit: int, width: int = WIDTH, *, faded
     numeric = (
         loss is not None and width >= WIDTH and (letter == PASSED or (letter == FAILED and loss > limit))
     )
-    text = (short(loss or 0) if numeric else SIGNS[letter]).center(min(width, WIDTH))
+    sign = "none" if letter == MISSING and width >= WIDTH else SIGNS[letter]
+    text = (short(loss or 0) if numeric else sign).center(min(width, WIDTH))
     if faded or letter in (UNUSED, UNTESTED):
         return toned(text, "muted")
     if letter == PASSED:

@@ -1,6 +1,5 @@
 """The grid of trunks and fibres."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from threading import Event
@@ -16,18 +15,17 @@ from fieldkit.actions.fibre.gathering import SUFFIXES, Stray
 from fieldkit.actions.fibre.importing import Imported, NoneMatched, import_results, outstanding
 from fieldkit.actions.fibre.trunks import NeedsSerial, fibres_in, since_baseline
 from fieldkit.actions.fibre.typed import dark_in, record_continuity
-from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.checks.fibre import MISSING, UNUSED
+from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.kinds.fibre import is_baseline
 from fieldkit.rules.readings import Sort
 from fieldkit.rules.shots import Cords
 from fieldkit.rules.states import TROUBLE, State
-from fieldkit.rules.trace import in_thousandths, thousandths
+from fieldkit.rules.trace import thousandths
 from fieldkit.tui.asking import Report, in_thread
 from fieldkit.tui.fibre import asking
-from fieldkit.tui.fibre.cells import UNTESTED, WIDTH, cell, without_prefix
 from fieldkit.tui.fibre.exceptions import ExceptionsPage
+from fieldkit.tui.fibre.grid import TrunkGrid
 from fieldkit.tui.fibre.trace import TracePage
 from fieldkit.tui.kit import (
     Ask,
@@ -35,33 +33,19 @@ from fieldkit.tui.kit import (
     Key,
     Label,
     Panel,
-    Rows,
     Text,
     counted,
-    fitted,
     joined,
-    spread,
     tone_of,
     toned,
 )
-from fieldkit.tui.words import gist, mark, state_words, verdict_of
+from fieldkit.tui.words import gist, state_words, verdict_of
 
 _CORDS = "fibre.cords"
-_WORDS = {
-    State.PASSED: "PASS",
-    State.FAILED: "FAIL",
-    State.INCONCLUSIVE: "OPEN",
-    State.STALE: "OLD",
-    State.CONFLICT: "BOTH",
-}
-_AROUND = 12  # cells beside the name and the fibres: cursor, gaps, verdict, scroll bar
 
 
 class FibrePanel(Panel):
-    DEFAULT_CSS = """
-    FibrePanel #tally, FibrePanel #detail { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
-    FibrePanel #strip { max-height: 2; padding-left: 2; }
-    """
+    DEFAULT_CSS = "FibrePanel #detail { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }"
     compact = True
 
     _capture: Capture | None = None
@@ -71,9 +55,9 @@ class FibrePanel(Panel):
     _strays: Sequence[Stray] = ()
 
     def compose(self) -> ComposeResult:
-        self._tally, self._strip, self._detail = Label(id="tally"), Label(id="strip"), Label(id="detail")
-        self._rows = Rows([Column()], "The plan has no trunks.")
-        yield from (self._tally, self._strip, self._rows, self._detail)
+        self._grid, self._detail = TrunkGrid(), Label(id="detail")
+        self._rows = self._grid.rows
+        yield from (self._grid, self._detail)
 
     def on_mount(self) -> None:
         kept = self.project.preferences.get(_CORDS)
@@ -81,10 +65,10 @@ class FibrePanel(Panel):
         self._has_otdr = bool(self.project.bench.setups(Sort.OTDR))
         self._capture = Capture.resume(self.project, self.rack, self.step.id)
         self.update()
-        self._advance()
+        self._grid.point_at_worst()
 
     def on_resize(self) -> None:
-        self.update()
+        self.call_after_refresh(self.update)
 
     def limit(self) -> Text:
         return f"{self.plan.limits.connector_db} dB for each connector pair, on every fibre"
@@ -99,40 +83,13 @@ class FibrePanel(Panel):
             self.measuring.set()
         if self._claim:
             self._claim.release()
-        self._claim = None
-
-    # Drawing
+        self._claim = self.measuring = None
 
     def update(self) -> None:
-        trunks, cells = self.plan.trunks, self.progress[self.step.id].cells
-        width = self.size.width or 76
-        names = dict(zip(trunks, without_prefix([trunk.name for trunk in trunks.values()]), strict=True))
-        most = max((trunk.fibres for trunk in trunks.values()), default=1)
-        self._pitch = max(min((width - _AROUND - 4) // most, WIDTH + 2), 1)
-        gap = self._pitch > WIDTH
-        each = min(self._pitch, WIDTH) if gap else 1
-        numbers = (str(n) if self._pitch > 2 else str(n % 10) for n in range(1, most + 1))
-        heading = "".join(number.center(each).ljust(self._pitch) for number in numbers)
-        longest = max((5, *map(len, names.values())))
-        across = most * self._pitch - gap
-        self._rows.columns = (
-            Column("Trunk", max(min(longest, width - _AROUND - across), 3)),
-            Column(heading.rstrip(), across),
-            Column("", 4),
-        )
-        self._rows.show_lazily(
-            trunks, lambda item: [_tail(names[item], self._rows.columns[0]), *self._row(item, each)]
-        )
-        if self._capture:
-            self._rows.select(self._capture.item)
-
-        counts = Counter(cells[item].state for item in trunks)
-        passed = toned(f"{counts[State.PASSED]} of {counted(len(trunks), 'trunk')} passed", bold=True)
-        troubles = (toned(f"{counts[s]} {s}", tone_of(s)) for s in State if s in TROUBLE and counts[s])
-        self._tally.show(spread(joined(passed, *troubles, by=" · "), toned(self._set_up(), "muted"), width))
-        # Where the rows do not all fit, one mark for each trunk shows the whole rack.
-        marks = (mark(cells[item].state).stylize("reverse" * (item == self.item())) for item in trunks)
-        self._strip.show(Content().join(marks) if len(trunks) > (self.size.height or 12) - 3 else "")
+        progress = self.progress
+        if self._capture and self._capture.item not in progress.plan.trunks:
+            self._close_capture()
+        self._grid.show(progress.plan, progress[self.step.id], self._capture, self._set_up())
         self._detail.show(self._say_of(item) if (item := self.item()) else "")
 
     def _set_up(self) -> str:
@@ -142,27 +99,6 @@ class FibrePanel(Panel):
         if lengths == (None, None):
             return "cords from the trace"
         return "cords " + " + ".join("?" if mm is None else f"{thousandths(mm):.0f}" for mm in lengths) + " m"
-
-    def _row(self, item: str, each: int) -> list[Text]:
-        trunk, state = self.plan.trunks[item], self.progress[self.step.id].cells[item].state
-        latest, limit = self._latest(item), in_thousandths(self.plan.limits.connector_db)
-        results = [(UNUSED if n in trunk.unused else UNTESTED, None) for n in range(1, trunk.fibres + 1)]
-        shown: Sequence[tuple[str, int | None]] = results
-        live = self._capture if self._capture and self._capture.item == item else None
-        if live:
-            shown = [(UNTESTED if f.letter == MISSING else f.letter, f.worst) for f in live.fibres]
-        elif latest and "map" in latest.facts:
-            shown = list(zip(latest.facts["map"], latest.facts["loss"], strict=True))
-        parts = [cell(letter, loss, limit, each, faded=state is State.STALE) for letter, loss in shown]
-        if live and live.waiting:
-            parts[live.waiting[0][0] - 1] = toned("▼".center(each), "live", bold=True)
-        word = "LIVE" if live else _WORDS.get(state, "")
-        if latest and state is State.PASSED and latest.source == Source.WAIVER:
-            word = "WVD"
-        return [
-            Content().join(fitted(part, self._pitch) for part in parts)[: self._rows.columns[1].width],
-            toned(word, tone_of(state), bold=True),
-        ]
 
     def _latest(self, item: str) -> Attempt | None:
         return self.progress[self.step.id].cells[item].latest
@@ -187,8 +123,6 @@ class FibrePanel(Panel):
         rise = max((change.rise for change in changes.values()), default=None)
         since = "" if rise is None else f"{thousandths(rise):+} on baseline"
         return joined(name, verdict_of(latest), gist(latest), toned(since, "muted"), by=" ")
-
-    # Keys
 
     def keys(self) -> Iterable[Key]:
         if self._capture:
@@ -235,21 +169,9 @@ class FibrePanel(Panel):
             self._continuity([])
         return True
 
-    def _advance(self) -> None:
-        """To the trunk that most needs attention, or the next that is open."""
-        cells, trunks = self.progress[self.step.id].cells, list(self.plan.trunks)
-        here = trunks.index(self._rows.current) if trunks else 0
-        order = list(State)
-        self._rows.select(
-            min(trunks[here:] + trunks[:here], key=lambda item: order.index(cells[item].state), default=None)
-        )
-
     def _move_on(self) -> None:
-        """Past a trunk that has passed. One that has not stays in view."""
-        cells, trunks = self.progress[self.step.id].cells, list(self.plan.trunks)
-        here = trunks.index(self._rows.current)
-        later = (item for item in trunks[here:] + trunks[:here] if cells[item].state is not State.PASSED)
-        self._rows.select(next(later, None))
+        self.update()
+        self._grid.point_at_open()
 
     async def _shoot(self) -> None:
         item = self.item()
@@ -270,15 +192,18 @@ class FibrePanel(Panel):
                 if not stopped.is_set():
                     raise
             finally:
-                self.measuring = None
+                self.measuring = None if self.measuring is stopped else self.measuring
         if not capture.waiting and not stopped.is_set():
             self._end_capture()
 
-    def _end_capture(self) -> None:
+    def _close_capture(self) -> Attempt:
         assert self._capture
         self.stop()
-        attempt = self._capture.finish()
-        self._capture = None
+        attempt, self._capture = self._capture.finish(), None
+        return attempt
+
+    def _end_capture(self) -> None:
+        attempt = self._close_capture()
         self.app.say(
             joined(verdict_of(attempt), self.plan.item_name(attempt.item or ""), gist(attempt), by=" ")
         )
@@ -317,7 +242,10 @@ class FibrePanel(Panel):
         words = f"Recorded {counted(len(imported.recorded), 'trunk')}: {passed} passed."
         words += f" {len(imported.unchanged)} had not changed." if imported.unchanged else ""
         self.app.say(words, "pass" if passed == len(imported.recorded) and not self._strays else "warn")
-        self._advance()
+        if not self.is_attached:  # the step passed, and the next one is on show
+            return
+        self.update()
+        self._grid.point_at_worst()
         if self._strays or passed < len(imported.recorded):
             self._show_exceptions()
 

@@ -76,6 +76,13 @@ def test_only_the_exceptions_are_listed(project, rack):
     assert "Fibre 2: pair 1 loses 0.751 dB" in found[0][2] and "A01-T02_F04.sor is cut off" in found[2][2]
 
 
+def test_a_second_trace_of_a_fibre_is_listed_and_hides_no_fail(project, rack):
+    again = Member("A01-T01_F01 (2).sor", sor(1, 1).content)
+    imported = import_results(project, rack, "otdr", [sor(1, 1, losses_db=["0.9", "0.2"]), again])
+    assert maps(project, rack)[0] == "FMMM"
+    assert "second result for A01-T01 fibre 1" in imported.strays[0].cause
+
+
 def test_cleaning_and_retesting_one_trunk_leaves_the_rest_alone(project, rack):
     first = whole()
     first[4] = sor(2, 1, losses_db=["0.82", "0.2"])
