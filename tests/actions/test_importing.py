@@ -158,7 +158,8 @@ def test_a_preview_that_is_out_of_date_is_not_applied(project, load, look):
 
 
 def test_the_written_plan_reads_back_unchanged(project, load, tmp_path):
-    odd = "from_device,from_port,to_device,to_port,new_to_port,medium,unused,label\nx,1/3,y,02,7,OS2 MPO-24,5-8,=A1"
+    odd = "from_device,from_port,to_device,to_port,new_to_port,medium,unused,label\n"
+    odd += "x,1/3,y,02,7,OS2 MPO-24,5-8,=A1"
     load(racks=RACKS, devices=DEVICES + "spare,,,\n", cables=CABLES, odd=odd)
     (cable,) = project.plan(UNPLACED).cables.values()
     assert (cable.fibres, cable.unused, cable.new_b) == (24, (5, 6, 7, 8), End("", "", "y", "7"))

@@ -39,8 +39,11 @@ def _from_to(name: str, old: object, new: object) -> str:
 def differences(change: Change) -> Iterator[Difference]:
     before = change.before
     if change.is_new:
-        detail = f"{len(change.devices)} devices, {len(change.cables)} cables"
-        yield Difference("added", "rack", change.name, f"{change.figures.get('type') or 'no type'}, {detail}")
+        counts = {"device": len(change.devices), "cable": len(change.cables)}
+        holds = (f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
+        yield Difference(
+            "added", "rack", change.name, ", ".join((change.figures.get("type") or "no type", *holds))
+        )
         return
     for name, value in change.figures.items():
         yield Difference("changed", "rack", change.name, _from_to(name, before.figures.get(name), value))

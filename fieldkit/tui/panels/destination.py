@@ -20,6 +20,7 @@ class DestinationPanel(Panel):
     titles = ("Rack needs", "Position offers")
 
     def compose(self) -> ComposeResult:
+        self._offered: dict[str, str] = {}  # what the plan said when each question was last in step with it
         self._form = Form(
             self._asks(capacity.lacking(self.plan, plan_steps.figures_of(self.step, self.plan)))
         )
@@ -47,6 +48,12 @@ class DestinationPanel(Panel):
 
     def update(self) -> None:
         form, plan = self._form, self.plan
+        for name, text in form.answers().items():
+            # A figure that an import or a sync brings replaces the old one, unless it is being retyped.
+            if text in (self._offered.setdefault(name, text), plan.text(name)):
+                self._offered[name] = plan.text(name)
+                if text != plan.text(name):
+                    form.set(name, plan.text(name))
         form.display = form.editing or not form.complete
         self._table.display = not form.display
         if self._table.display:
@@ -73,6 +80,7 @@ class DestinationPanel(Panel):
 
     async def _record(self) -> None:
         await self.app.act(plan_steps.check_figures, self.project, self.rack, self.step, self._typed())
+        self._offered = self._form.answers()
 
 
 def _cells(one: capacity.Comparison) -> list[Text]:

@@ -39,7 +39,7 @@ class ImportPage(Page):
     def __init__(self, preview: Preview) -> None:
         super().__init__()
         self._summary, self._strip, self._detail = Label(id="summary"), Label(id="tabs"), Label(id="detail")
-        self._rows = Rows([Column("", 18), Column()])
+        self._rows = Rows([Column("", 16), Column()])
         self._take(preview)
 
     def _take(self, preview: Preview) -> None:
@@ -158,7 +158,10 @@ class ImportPage(Page):
 
 def _changes(preview: Preview) -> Iterable[Line]:
     for effect in preview.effects:
-        lines = [(one.change, str(one).removeprefix(one.change)) for one in effect.differences]
+        lines = [
+            (one.change, f" {one.detail}" if one.what == "rack" else str(one).removeprefix(one.change))
+            for one in effect.differences
+        ]
         if effect.reopens:
             lines.insert(0, ("reopens", f" {', '.join(effect.reopens)}"))
         for word, rest in lines:
@@ -169,7 +172,7 @@ def _notices(notices: Iterable[Notice], tone: Tone) -> list[Line]:
     def where(notice: Notice) -> str:
         origin = notice.origin
         return (
-            f"{(origin.sheet or origin.file)[:11]}:{origin.row}"
+            f"{(origin.sheet or origin.file)[:10]}:{origin.row}"
             if origin.row
             else origin.sheet or origin.file
         )

@@ -70,8 +70,9 @@ CLEAN = revised(RACKS, DEVICES, CABLES)
 def test_the_template_gives_what_it_says():
     assert outcome(CLEAN)[:3] == (2, 2, 5)
     assert figures_of(CLEAN)["A02"] == {
-        "name": "A02", "type": "nvl72", "site": "Hall 1", "position": "A02", "cdu": "CDU-1", "new_site": "Zürich",
-        "new_position": "B08", "weight_kg": "1410.5", "operating_bar": "2.5", "ceiling_bar": "6",
+        "name": "A02", "type": "nvl72", "site": "Hall 1", "position": "A02", "cdu": "CDU-1",
+        "new_site": "Zürich", "new_position": "B08", "weight_kg": "1410.5", "operating_bar": "2.5",
+        "ceiling_bar": "6",
     }  # fmt: skip
     trunk = cables_of(CLEAN)[0]
     assert (trunk.a, trunk.b) == (End("A01", "", "gpu-01", "1"), End("S1", "", "spine", "1/1"))
