@@ -1,6 +1,10 @@
 """From the first frame to a project on show, and back out."""
 
+import asyncio
+import gc
 import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from types import ModuleType
@@ -8,7 +12,8 @@ from typing import TYPE_CHECKING
 
 from fieldkit.actions.folders import holds_project, practice_folder
 from fieldkit.rules.errors import FieldkitError
-from fieldkit.tui import services
+from fieldkit.tui import panels, screens, services
+from fieldkit.tui.asking import in_thread
 from fieldkit.tui.place import Place
 from fieldkit.tui.theme import GLARE
 
@@ -25,13 +30,25 @@ def modules_of(package: ModuleType) -> list[ModuleType]:
     ]
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Modules live for good. Sweeping them for garbage slows their loading, and stalls a key press later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def begin(app: "FieldkitApp", project: "Project | None") -> None:
     trouble = None
     if project is None and not app.demo and holds_project(app.folder):
-        from fieldkit.actions.project import Project
-
         try:
-            project = Project(app.folder)
+            with _uncollected():
+                from fieldkit.actions.project import Project
+
+                project = Project(app.folder)
         except FieldkitError as error:
             trouble = error
     if project:
@@ -82,10 +99,21 @@ def enter(app: "FieldkitApp") -> None:
 
 async def _start_services(app: "FieldkitApp") -> None:
     await app.dispatch.settled()
-    await app.wait_for_refresh()  # the racks come first
-    for service in modules_of(services):
+    painted = asyncio.Event()
+    app.call_after_refresh(painted.set)
+    await painted.wait()  # the racks come first
+    for service in await in_thread(partial(modules_of, services)):
         app.services.append(service)
         app.launch(partial(service.start, app))
+    if not app.is_headless:
+        await in_thread(_load_ahead)
+
+
+def _load_ahead() -> None:
+    """So that no step keeps the technician waiting the first time its kind comes up."""
+    with _uncollected():
+        modules_of(screens)
+        modules_of(panels)
 
 
 def end(app: "FieldkitApp") -> None:
