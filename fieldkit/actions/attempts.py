@@ -245,7 +245,8 @@ def _prepared(progress: Progress, step: Step, entry: Entry) -> Entry:
         raise Refused(f"{step.id} is measured, so a tick cannot pass it. Give it a reading or a file.")
     if entry.source is Source.TYPED:
         entry = replace(entry, note=line(entry.note, "The reason for typing a reading", MAX_REASON))
-    readings, instruments = as_stored(entry.readings), list(entry.instruments)
+    readings: dict[str, Any] = as_stored(entry.readings)
+    instruments = list(entry.instruments)
     if step.kind == "form" or (step.fields and entry.source is Source.TICK):
         readings = form.cleaned(step, progress.plan, readings)
         earlier = {}
@@ -255,7 +256,8 @@ def _prepared(progress: Progress, step: Step, entry: Entry) -> Entry:
             for attempt in progress.history.tally(answer.same_as, None).current:
                 if answer.name in attempt.readings:
                     earlier[answer.name] = attempt.readings[answer.name]
-        readings |= {form.EARLIER: earlier} if earlier else {}
+        if earlier:
+            readings[form.EARLIER] = earlier
     return replace(entry, readings=readings, instruments=instruments)
 
 

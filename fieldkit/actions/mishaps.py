@@ -19,8 +19,8 @@ def explain(folder: Path, error: BaseException) -> str:
 
 
 def _log(folder: Path, error: BaseException) -> Path | None:
-    head = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC, fieldkit {__version__}, Python {platform.python_version()}"
-    text = f"{head}, {platform.platform()}\n{''.join(traceback.format_exception(error))}\n"
+    versions = f"fieldkit {__version__}, Python {platform.python_version()}, {platform.platform()}"
+    text = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC, {versions}\n{''.join(traceback.format_exception(error))}\n"
     try:
         with (folder / LOG).open("a", encoding="utf-8", errors="replace") as file:
             file.write(text)

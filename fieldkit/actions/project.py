@@ -32,6 +32,7 @@ from fieldkit.store.records import Attachments, Records
 
 if TYPE_CHECKING:
     from fieldkit.actions.bench import Bench
+    from fieldkit.actions.watches import Watches
 
 MAX_FILE_BYTES = 100 * MB
 PRACTICE_SPEED = 60
@@ -100,6 +101,7 @@ class Project:
         self._changed: set[str] | None = None  # the racks to summarise, while a transaction is open
         self._person = ""
         self._bench: Bench | None = None
+        self._watches: Watches | None = None
         try:
             self._seq = self.records.last_seq()
             self.id, self.name, self.practice = self.charter.id, self.charter.name, self.charter.practice
@@ -115,6 +117,8 @@ class Project:
         self.close()
 
     def close(self) -> None:
+        if self._watches:
+            self._watches.close()
         if self._bench:
             self._bench.close()
         self.database.close()
@@ -127,6 +131,15 @@ class Project:
         with self.database.lock:
             self._bench = self._bench or Bench(self.folder, self.clock, practice=self.practice)
             return self._bench
+
+    @property
+    def watches(self) -> "Watches":
+        """The holds and coolant watches that this process runs."""
+        from fieldkit.actions.watches import Watches
+
+        with self.database.lock:
+            self._watches = self._watches or Watches(self)
+            return self._watches
 
     @property
     def person(self) -> str:
@@ -299,6 +312,10 @@ class Project:
         """Sign and store a record. It checks no rule: that is the calling action's job."""
         with self.writing():
             charter = self.charter
+            if self.key.public not in charter.crew.laptops and kind is not Kind.JOIN:
+                raise Refused(
+                    "This laptop has not joined the project, so it can only read. Run `fieldkit join`."
+                )
             history = self.history(rack) if rack else None
             signer = charter.crew.supervisors.get(endorser.public) if endorser else None
             record = Record.make(

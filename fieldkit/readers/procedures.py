@@ -161,7 +161,7 @@ def _valid(model: type[Any], table: dict[str, Any], place: str) -> Any:
         causes = {
             "extra_forbidden": "this key is unknown. Check its spelling.",
             "missing": "this key is missing. Add it.",
-            "string_pattern_mismatch": "use up to 40 small letters and digits, with - in an ID and _ in a name.",
+            "string_pattern_mismatch": "use up to 40 small letters or digits, - in an ID and _ in a name.",
         }
         raise BadInput(f"{place}{key}: {causes.get(first['type'], first['msg'] + '.')}") from None
 
@@ -273,7 +273,7 @@ def _check_fields(step: Step) -> None:
 
 
 def _check_term(place: str, term: str, earlier: dict[str, Any], wanted: str | None, numeric: bool) -> None:
-    known = earlier.get(term) or FIGURES.get(term)
+    known: Any = earlier.get(term) or FIGURES.get(term)
     if wanted is not None:
         if known is None or (known.choices and wanted not in ("*", *known.choices)):
             raise BadInput(f"{place}: {term} is no earlier field or rack value that can be {wanted!r}.")

@@ -8,11 +8,12 @@ from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.history import History
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.shapes import understood
 
 
 @dataclass(frozen=True)
 class Exceptional:
-    # failed, inconclusive, voided, waiver, typed, marginal, calibration, deviation, no-items, source or ignored
+    # failed, inconclusive, voided, waiver, typed, marginal, calibration, deviation, no-items, source, ignored
     sort: str
     step: str
     item: str  # its name
@@ -34,9 +35,8 @@ def exceptions(progress: Progress) -> list[Exceptional]:
             found.append(Exceptional("no-items", "", "", f"The rack has no {data['each']}s.", record))
         elif record in history.edits.ignored:
             found.append(Exceptional("ignored", "", "", "A change to the plan lacked a supervisor.", record))
-        elif record.kind == Kind.DEVIATION and record not in history.unreadable:
-            if data.get("run", progress.run.number) == progress.run.number:
-                found.append(Exceptional("deviation", str(data.get("step") or ""), "", data["text"], record))
+        elif record.kind == Kind.DEVIATION and understood(record) and data.get("run") == progress.run.number:
+            found.append(Exceptional("deviation", str(data.get("step") or ""), "", data["text"], record))
     return found
 
 

@@ -105,7 +105,7 @@ class Edits:
                             rivals.append(old)
 
         conflicts = {key: tuple(rivals) for key, rivals in values.items() if len(rivals) > 1}
-        chosen = {
+        chosen: dict[str, Any] = {
             key: next((v for v in reversed(rivals) if v is not None), None) for key, rivals in values.items()
         }
         chosen = {key: value for key, value in chosen.items() if value is not None}

@@ -74,6 +74,8 @@ class Footing:
             elif then.text(name) != now.text(name):
                 old, new = then.text(name) or "nothing", now.text(name) or "nothing"
                 yield f"{FIGURES[name].title} has changed from {old} to {new}."
+        if item is None:
+            return
         if item in now.cables and item in then.cables:
             cable, before = now.cables[item], then.cables[item]
             if any(getattr(cable, name) != getattr(before, name) for name in step.cable_fields_used):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import Executable, Row, StaticPool
+from sqlalchemy import Executable, StaticPool
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import SQLModel, create_engine
 
@@ -58,12 +58,12 @@ class Database:
                     self.sql(trigger)
                 self.sql(f"PRAGMA user_version = {VERSION}")
 
-    def run(self, statement: Executable, parameters: Parameters = None) -> Sequence[Row[Any]]:
+    def run(self, statement: Executable, parameters: Parameters = None) -> Sequence[Any]:
         with self.lock, self._explained():
             result = self._connection.execute(statement, parameters)
             return result.all() if result.returns_rows else ()
 
-    def sql(self, text: str, parameters: Any = None) -> Sequence[Row[Any]]:
+    def sql(self, text: str, parameters: Any = None) -> Sequence[Any]:
         """Plain SQL, with a tuple of parameters or a list of such tuples."""
         with self.lock, self._explained():
             result = self._connection.exec_driver_sql(text, parameters)

@@ -23,6 +23,6 @@ def command(name: str, /, *, supervisor: str) -> None:
             f"Started {project.name} in {folder}",
             f"The supervisor's fingerprint is {fingerprint(key)}. Give it to the customer.",
             f"Keep a copy of {supervisor_key_path(folder, key)}",
-            "A forgotten passphrase ends all signing, so add a deputy or a recovery key: fieldkit crew --help",
+            "A lost passphrase ends all signing. Add a deputy or a recovery key with `fieldkit crew`.",
             "Next: fieldkit import FILE",
         )

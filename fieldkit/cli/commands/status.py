@@ -58,7 +58,14 @@ def _rack(project: Project, progress: Progress) -> None:
             (step.step.phase if step.step.phase != phase else "", step.id, step.state, count, step.step.title)
         )
         phase = step.step.phase
-    notes = [f"{step.id}: {why}" for step in progress.troubled for why in _why(progress, step)[:3]]
+    # A step that is stale because of one above it would only repeat the news.
+    troubled = {step.id: step for step in progress.troubled}
+    causes = [
+        step
+        for step in troubled.values()
+        if step.state is not State.STALE or troubled.keys().isdisjoint(progress.procedure.rests[step.id])
+    ]
+    notes = [f"{step.id}: {why}" for step in causes for why in _why(progress, step)[:3]]
     if summary.next:
         notes.append(
             f"Next: {summary.next}. {'' if summary.next in summary.troubles else summary.blocker}".strip()

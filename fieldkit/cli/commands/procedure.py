@@ -1,0 +1,51 @@
+from pathlib import Path
+
+from cyclopts import App
+
+from fieldkit.actions import procedures
+from fieldkit.cli import access, console
+
+command = App(help="List, export, check and load procedures.")
+
+
+@command.default
+def list_() -> None:
+    """List this project's procedures."""
+    with access.opened() as project:
+        charter = project.charter
+        found = [charter.procedures[key] for key in charter.procedure_ids.values()]
+        console.emit(
+            {"procedures": [{"name": p.name, "title": p.title, "steps": len(p.steps)} for p in found]},
+            *console.table((p.name, f"{len(p.steps)} steps", p.title) for p in found),
+        )
+
+
+@command.command
+def export(name: str, /, *, out: Path) -> None:
+    """Write a built-in procedure (move, install or programme) to a file, to edit."""
+    procedures.export(name, out)
+    console.emit({"file": out}, f"Wrote {out}. Edit it, then run `fieldkit procedure check {out}`.")
+
+
+@command.command
+def check(file: Path, /) -> None:
+    """Check a procedure file, and say where it is weaker than the built-in one. It needs no project."""
+    _show(procedures.check(file), "is sound")
+
+
+@command.command
+def load(file: Path, /) -> None:
+    """Load a procedure file. It needs a supervisor. Racks under way keep theirs."""
+    with access.opened() as project:
+        checked = procedures.check(file)
+        access.supervised(project, lambda key: procedures.load(project, checked, supervisor=key))
+        _show(checked, "is loaded, for racks that have not begun")
+
+
+def _show(checked: procedures.Checked, outcome: str) -> None:
+    procedure = checked.procedure
+    console.emit(
+        {"name": procedure.name, "steps": list(procedure.steps), "warnings": checked.warnings},
+        *(f"Warning: {warning}" for warning in checked.warnings),
+        f"{procedure.name}, with {len(procedure.steps)} steps, {outcome}.",
+    )

@@ -1,0 +1,108 @@
+"""The programme's state: its phases, its waves, and every gate with its answers and limits."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import groupby
+
+from fieldkit.paper.fonts import Face
+from fieldkit.paper.reports.sheet import (
+    ACCENT,
+    GOOD,
+    INK,
+    MARGIN,
+    MUTED,
+    RULE,
+    TINT,
+    Cell,
+    Column,
+    Letterhead,
+    Sheet,
+    Span,
+)
+from fieldkit.paper.reports.words import colour_of, count, detail, flag, listed, moment, who_and_when
+from fieldkit.rules.attempt import Source
+from fieldkit.rules.kinds.form import limit_text
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.states import TROUBLE, State, StepProgress
+from fieldkit.rules.summary import RackSummary
+
+_GATES = (Column("Gate", 24), Column("State", 12), Column("Result and limit", 46), Column("By, UTC", 18))
+_WAVES = (
+    Column("Wave", 12),
+    *(Column(title, 11, right=True) for title in ("Racks", "Begun", "Signed", "In trouble")),
+    Column("Not signed yet", 44),
+)
+
+
+def to_pdf(
+    progress: Progress, racks: Sequence[RackSummary], letterhead: Letterhead, made: datetime
+) -> tuple[bytes, list[str]]:
+    charter = progress.history.charter
+    sheet = Sheet(letterhead, "Programme", charter.name, ("PRACTICE",) * charter.practice)
+    phases = [(name, list(gates)) for name, gates in groupby(progress.steps.values(), lambda s: s.step.phase)]
+    following = f"Next: {progress.next.step.title}" if progress.next else "Every gate is passed"
+    sheet.text(MARGIN, sheet.y, Span("PROGRAMME", ACCENT, Face.BOLD), 8.5)
+    sheet.text(MARGIN, sheet.y + 14, Span(charter.name, INK, Face.BOLD), 22, room=sheet.width)
+    sheet.text(MARGIN, sheet.y + 45, Span(f"{following} · {moment(made)} UTC", MUTED), 9, room=sheet.width)
+    _phases(sheet, phases)
+    if racks:
+        sheet.heading("Waves", "As the racks stand on this laptop now.")
+        sheet.table(_WAVES, _waves(racks))
+    sheet.heading("Gates", "Times come from laptops' clocks. This report is not signed.")
+    sheet.table(
+        _GATES, (row for name, gates in phases for row in (name, *(_gate(progress, g) for g in gates)))
+    )
+    return sheet.finish()
+
+
+def _phases(sheet: Sheet, phases: Sequence[tuple[str, list[StepProgress]]]) -> None:
+    width, top = (sheet.width + 6) / len(phases), sheet.y + 68
+    for at, (name, gates) in enumerate(phases):
+        left, done = MARGIN + at * width, sum(gate.done for gate in gates)
+        trouble = next((gate.state for gate in gates if gate.state in TROUBLE), None)
+        colour = colour_of(trouble) if trouble else GOOD if done == len(gates) else INK
+        sheet.box(left, top, width - 6, 56, TINT, 4)
+        sheet.text(left + 8, top + 7, Span(name, MUTED), 8, room=width - 20)
+        sheet.text(
+            left + 8, top + 19, Span(f"{done} of {len(gates)}", colour, Face.BOLD), 15, room=width - 20
+        )
+        sheet.box(left + 8, top + 44, width - 22, 4, RULE)
+        sheet.box(left + 8, top + 44, (width - 22) * done / len(gates), 4, GOOD)
+    sheet.y = top + 60
+
+
+def _waves(racks: Sequence[RackSummary]) -> Iterator[Sequence[Cell]]:
+    for wave in sorted({rack.wave for rack in racks}, key=lambda name: (not name, len(name), name)):
+        own = [rack for rack in racks if rack.wave == wave]
+        unsigned = [rack.name for rack in own if not rack.signed]
+        counts = (
+            len(own),
+            sum(bool(r.run) for r in own),
+            len(own) - len(unsigned),
+            sum(bool(r.troubles) for r in own),
+        )
+        names = listed(unsigned, 12)
+        yield (
+            Span(wave or "No wave", INK, Face.BOLD),
+            *map(str, counts),
+            names or Span("Done", GOOD, Face.BOLD),
+        )
+
+
+def _gate(progress: Progress, gate: StepProgress) -> Sequence[Cell]:
+    cell = gate.cells.get(None)
+    attempt = cell and cell.latest
+    if attempt is None:
+        limits = ((field, limit_text(field, gate.step, progress.plan, {})) for field in gate.step.fields)
+        state = Span(gate.state, MUTED) if gate.state is State.BLOCKED else flag(gate.state)
+        return (
+            gate.step.title,
+            state,
+            [Span(f"{field.title}: {text}", MUTED) for field, text in limits if text],
+            "",
+        )
+    lines: list[str | Span] = [*detail(progress, attempt)]
+    if earlier := sum(not other.passed and other is not attempt for other in gate.attempts):
+        lines.append(Span(f"{count(earlier, 'earlier attempt')} did not pass.", MUTED))
+    waived = [flag(Source.WAIVER)] if attempt.source == Source.WAIVER else []
+    return gate.step.title, [flag(gate.state), *waived], lines, who_and_when([attempt])

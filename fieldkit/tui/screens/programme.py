@@ -1,0 +1,19 @@
+"""The programme's PDF. Its gates are worked on the rack screen, like any steps."""
+
+from typing import TYPE_CHECKING
+
+from fieldkit.tui.kit import Entry
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+
+async def save_programme(app: "FieldkitApp") -> None:
+    from fieldkit.actions.programme import write_report
+
+    out = await app.pick_path("Save the programme's state", suffixes=(".pdf",), save_as="programme.pdf")
+    warnings = await app.work("Drawing the programme", lambda report: write_report(app.project, out))
+    app.say(" ".join((f"Saved {out}.", *warnings)), "warn" if warnings else "pass")
+
+
+MENU = [Entry("Programme report", save_programme, group="Paper", about="A PDF of the gates and the waves")]
