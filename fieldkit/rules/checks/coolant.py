@@ -90,6 +90,7 @@ class Conditions:
 
 class CoolantCheck(TimedCheck):
     settle_band = SETTLE_K
+    unready_fails = True
 
     def __init__(self, plan: RackPlan, conditions: Conditions, *, typed: bool = False) -> None:
         super().__init__(plan.limits.coolant_seconds, typed=typed)

@@ -88,7 +88,6 @@ class Course:
 
     def wait(self, now: Moment, cause: str) -> None:
         """Time has passed with no reading."""
-        self.latest = self.latest if self.check.typed else None
         self._notice_sleep(now)
         if self._heard and now.seconds - self._heard.seconds > self.check.max_gap and not self.over:
             self.upset(Trouble.SILENT, cause)
@@ -111,8 +110,8 @@ class Course:
             return True
         if self.check.not_ready(sample.value):
             self.steadiness.reset()
-            self.hurried = False
-            return False
+            self.hurried &= self.check.unready_fails
+            return self.hurried
         self.steadiness.add(sample)
         return self.hurried or self.steadiness.steady
 

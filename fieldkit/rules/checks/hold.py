@@ -79,7 +79,7 @@ class HoldTerms:
 
     @property
     def pressures(self) -> str:
-        ceiling = f", never above {plain(self.ceiling_bar)} bar" if self.ceiling_bar else ""
+        ceiling = f", ceiling {plain(self.ceiling_bar)} bar" if self.ceiling_bar else ""
         factor, operating = plain(self.limits.hold_factor), plain(self.operating_bar)
         return f"target {plain(self.target_bar)} bar ({factor} × {operating}){ceiling}"
 
@@ -96,6 +96,7 @@ def at_temperature(bar: Decimal, celsius: Decimal, wanted_celsius: Decimal) -> D
 
 class HoldCheck(TimedCheck):
     settle_band = SETTLE_BAR
+    pressurised = True
 
     def __init__(self, terms: HoldTerms, *, typed: bool = False) -> None:
         super().__init__(terms.limits.hold_seconds, typed=typed)

@@ -134,8 +134,8 @@ def judge_level(plan: RackPlan, readings: Mapping[str, Any]) -> Judgement:
         found.append(f"{mm:+} mm over the {plain(axis.span_mm)} mm {axis.name}")
         if abs(mm) > limit and not (reversal and doubt):
             fails.append(
-                f"{abs(mm)} mm out over the {plain(axis.span_mm)} mm {axis.name}; "
-                f"the limit is {plain(limit)} mm. {axis.advice(mm)}"
+                f"{abs(mm)} mm out over the {plain(axis.span_mm)} mm {axis.name} "
+                f"(limit {plain(limit)} mm). {axis.advice(mm)}"
             )
     coarse = too_coarse(plan, stored_number(readings["accuracy_deg"])) if "accuracy_deg" in readings else None
     facts["summary"] = f"{', '.join(found)}{', by reversal' if reversal else ''} (limit ±{plain(limit)} mm)"

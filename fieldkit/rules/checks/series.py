@@ -43,7 +43,6 @@ class Trouble(StrEnum):
     INTERRUPTED = "interrupted"
     STOPPED = "stopped"
     UNSAVED = "unsaved"
-    LEAK = "leak"
 
 
 _TROUBLES: Mapping[str, str] = {
@@ -54,13 +53,12 @@ _TROUBLES: Mapping[str, str] = {
     Trouble.INTERRUPTED: "Interrupted",
     Trouble.STOPPED: "Stopped",
     Trouble.UNSAVED: "A reading could not be saved",
-    Trouble.LEAK: "A leak was reported",
 }
 
 
 @dataclass(frozen=True)
 class Event:
-    """Something that the samples alone do not show. A leak fails; anything else leaves doubt."""
+    """Something that the samples alone do not show. Each leaves doubt."""
 
     seconds: Decimal
     kind: str
@@ -143,6 +141,8 @@ class TimedCheck(ABC):
     """Judges samples one at a time, so that a live test and a stored one cannot disagree."""
 
     settle_band: Decimal
+    pressurised = False
+    unready_fails = False  # a reading that is not ready is a result, which the technician may record
 
     def __init__(self, needed_seconds: Decimal, *, typed: bool) -> None:
         self.needed_seconds = needed_seconds
@@ -181,7 +181,7 @@ class TimedCheck(ABC):
 
     def note(self, event: Event) -> None:
         self.events.append(event)
-        (self._fails if event.kind == Trouble.LEAK else self._doubts).setdefault(event.kind, str(event))
+        self._doubts.setdefault(event.kind, str(event))
 
     def replay(self, readings: Mapping[str, Any]) -> Judgement:
         self.settled = readings.get("settled") is not False
@@ -211,9 +211,10 @@ class TimedCheck(ABC):
 
     def _all_doubts(self) -> list[str]:
         doubts = list(self._doubts.values())
+        if self._fails:  # a test that is cut short by its fail is not also blamed for being short
+            return doubts
         if not self.samples:
-            doubts.append("There are no readings.")
-        # A test that is cut short by its fail is not also blamed for being short.
-        elif self.seconds < self.needed_seconds and not self._fails:
+            doubts.append("It has no timed readings.")
+        elif self.seconds < self.needed_seconds:
             doubts.append(f"It ran for {minutes(self.seconds)}, short of {minutes(self.needed_seconds)}.")
         return doubts

@@ -91,10 +91,6 @@ def test_trouble_leaves_doubt_and_a_fail_outranks_it(kind):
     assert judged(line("4.5", "4.3"), events=events).verdict == "fail"
 
 
-def test_a_reported_leak_fails():
-    assert judged(line("4.5"), events=[{"seconds": "12", "kind": "leak"}]).verdict == "fail"
-
-
 @pytest.mark.parametrize(
     ("bar", "places", "verdict"),
     [

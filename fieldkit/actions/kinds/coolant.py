@@ -1,0 +1,61 @@
+"""The coolant watch: live from a thermometer, typed, or from a thermometer's own log."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from decimal import Decimal
+from pathlib import Path
+
+from fieldkit.actions.logged import known, numbers, one_log, record_log
+from fieldkit.actions.project import Project
+from fieldkit.actions.watch import Watch
+from fieldkit.readers.gauge_log import read_temperatures
+from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.checks.coolant import Conditions, CoolantCheck
+from fieldkit.rules.checks.series import Sample
+from fieldkit.rules.procedure import Step
+from fieldkit.rules.readings import Sort
+
+STEP = "coolant-stable"
+_CONDITIONS = tuple(field.name for field in fields(Conditions))
+
+
+def begin(
+    project: Project, rack: str, step: str, conditions: Conditions, thermometer: str | None = None
+) -> Watch:
+    """The watch begins by itself once the temperature has settled within its range."""
+    check = CoolantCheck(project.plan(rack), conditions)
+    return project.watches.live(rack, step, check, conditions.to_data(), thermometer or Sort.THERMOMETER)
+
+
+def begin_typed(
+    project: Project, rack: str, step: str, conditions: Conditions, serial: str, reason: str, celsius: Decimal
+) -> Watch:
+    check, first = CoolantCheck(project.plan(rack), conditions, typed=True), Sample(Decimal(0), celsius)
+    instrument = (Sort.THERMOMETER, serial)
+    return project.watches.typed(rack, step, check, conditions.to_data(), instrument, reason, first)
+
+
+def run(project: Project, rack: str, conditions: Conditions, step: str = STEP) -> Attempt:
+    """A whole watch on a simulated thermometer, with nobody at the keyboard."""
+    return begin(project, rack, step, conditions).unattended()
+
+
+def from_log(
+    project: Project, rack: str, step: str, conditions: Conditions, path: Path, serial: str
+) -> Attempt:
+    instrument = (Sort.THERMOMETER, serial)
+    return record_log(project, rack, step, path, read_temperatures, conditions.to_data(), instrument)
+
+
+def from_script(
+    project: Project,
+    rack: str,
+    step: Step,
+    answers: Mapping[str, str],
+    item: str | None,
+    files: Sequence[Path],
+) -> list[Attempt]:
+    path = one_log(step.id, files)
+    known(answers, ("serial", *_CONDITIONS), step.id)
+    conditions = Conditions.from_data(numbers(answers, _CONDITIONS))
+    return [from_log(project, rack, step.id, conditions, path, answers.get("serial", ""))]

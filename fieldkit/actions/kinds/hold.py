@@ -1,0 +1,119 @@
+"""Pressure holds: live from a gauge, typed, or from a gauge's own log."""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fieldkit.actions.logged import known, numbers, one_log, record_log
+from fieldkit.files import read_limited
+from fieldkit.readers.gauge_log import MAX_BYTES, read_pressures
+from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.checks.hold import PRESSURES, HoldCheck, HoldTerms, Medium, judge_hold
+from fieldkit.rules.checks.series import Sample
+from fieldkit.rules.errors import BadInput
+from fieldkit.rules.readings import Sort
+from fieldkit.rules.verdict import Judgement
+
+if TYPE_CHECKING:
+    from fieldkit.actions.bench import Claim
+    from fieldkit.actions.project import Project
+    from fieldkit.actions.watch import Watch
+    from fieldkit.rules.procedure import Step
+    from fieldkit.rules.progress import Progress
+
+STEP = "pressure-hold"
+# Slow enough to settle, and fast enough to fail half-way through.
+PRACTICE_LEAK_BAR_PER_MINUTE = Decimal("0.014")
+_PRACTICE_SPARE_BAR = Decimal("0.1")
+
+
+def terms_of(progress: "Progress", step: str = STEP) -> HoldTerms:
+    """With the medium that was set up. If two crews set up differently, the gas decides."""
+    setups = (progress[other] for other in progress.procedure.before[progress[step].id])
+    media = {
+        attempt.readings.get("medium")
+        for setup in setups
+        if setup.step.kind == "pressure-setup"
+        for cell in setup.cells.values()
+        for attempt in cell.current
+    }
+    return HoldTerms.of(progress.plan, Medium.NITROGEN if Medium.NITROGEN in media else Medium.WATER)
+
+
+def begin(
+    project: "Project", rack: str, step: str = STEP, gauge: str | None = None, thermometer: str | None = None
+) -> "Watch":
+    """Start watching before the pump does. The hold begins by itself once the reading has settled."""
+    terms = terms_of(project.progress(rack), step)
+    readings = {"medium": str(terms.medium), "temperature_of": "thermometer" if thermometer else "gauge"}
+    return project.watches.live(
+        rack,
+        step,
+        HoldCheck(terms),
+        readings,
+        gauge or Sort.GAUGE,
+        beside=thermometer,
+        prepare=partial(pump_simulator, terms),
+    )
+
+
+def pump_simulator(terms: HoldTerms, claim: "Claim") -> None:
+    """In practice the app works the pump. A real gauge is left alone."""
+    from fieldkit.actions.bench import GaugeSimulator
+
+    if isinstance(claim.simulator, GaugeSimulator):
+        wanted = terms.target_bar + _PRACTICE_SPARE_BAR
+        claim.simulator.pump(min(wanted, terms.ceiling_bar or wanted))
+
+
+def begin_typed(
+    project: "Project",
+    rack: str,
+    step: str,
+    serial: str,
+    reason: str,
+    bar: Decimal,
+    celsius: Decimal | None = None,
+) -> "Watch":
+    terms = terms_of(project.progress(rack), step)
+    check, readings = HoldCheck(terms, typed=True), {"medium": str(terms.medium)}
+    first = Sample(Decimal(0), bar, celsius)
+    return project.watches.typed(rack, step, check, readings, (Sort.GAUGE, serial), reason, first)
+
+
+def run(project: "Project", rack: str, step: str = STEP, gauge: str | None = None) -> Attempt:
+    """A whole hold on a simulated gauge, with nobody at the keyboard."""
+    return begin(project, rack, step, gauge).unattended()
+
+
+def from_log(project: "Project", rack: str, step: str, path: Path, serial: str) -> Attempt:
+    readings = {"medium": str(terms_of(project.progress(rack), step).medium)}
+    return record_log(project, rack, step, path, read_pressures, readings, (Sort.GAUGE, serial))
+
+
+def from_script(
+    project: "Project",
+    rack: str,
+    step: "Step",
+    answers: Mapping[str, str],
+    item: str | None,
+    files: Sequence[Path],
+) -> list[Attempt]:
+    path = one_log(step.id, files)
+    known(answers, ("serial",), step.id)
+    return [from_log(project, rack, step.id, path, answers.get("serial", ""))]
+
+
+def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
+    known(settings, (*PRESSURES, "medium"), "A hold")
+    pressures = numbers(settings, PRESSURES)
+    if "operating_bar" not in pressures:
+        raise BadInput("A hold needs the rack maker's operating pressure. Add it, such as operating_bar=3.")
+    for name, bar in pressures.items():
+        if bar <= 0:
+            raise BadInput(f"{name} is {bar}. It must be above 0.")
+    medium = Medium.called(settings.get("medium", Medium.WATER))
+    terms = HoldTerms(pressures["operating_bar"], pressures.get("ceiling_bar"), medium)
+    return judge_hold(terms, read_pressures(read_limited(path, MAX_BYTES), path.name).to_data())

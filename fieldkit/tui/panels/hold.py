@@ -1,0 +1,179 @@
+"""The pressure hold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from fieldkit.actions.bench import Claim, GaugeSimulator
+from fieldkit.actions.kinds import hold
+from fieldkit.rules.checks.course import Stage
+from fieldkit.rules.checks.hold import MARGINAL_SHARE, HoldCheck, HoldTerms
+from fieldkit.rules.checks.series import minutes
+from fieldkit.rules.errors import Refused
+from fieldkit.rules.quantities import MBAR, plain
+from fieldkit.rules.readings import Sort
+from fieldkit.rules.states import State
+from fieldkit.rules.verdict import Verdict
+from fieldkit.tui.kit import Ask, Key, Text, joined, toned
+from fieldkit.tui.panels.measuring import Offer, number_ask
+from fieldkit.tui.panels.watching import Lines, WatchPanel, live_value, typed_reading
+from fieldkit.tui.services.watches import overpressure
+
+
+class HoldPanel(WatchPanel):
+    sort, caption, unit, resolution = Sort.GAUGE, "Pressure", "bar", MBAR
+    thermometer: str | None = None
+    _over = False
+
+    @property
+    def terms(self) -> HoldTerms | None:
+        """None where the plan's pressures allow no test. Starting one then says why."""
+        if (watch := self.watch) and isinstance(watch.check, HoldCheck):
+            return watch.check.terms
+        try:
+            return hold.terms_of(self.progress, self.step.id)
+        except Refused:
+            return None
+
+    def limit(self) -> str:
+        if (terms := self.terms) is None:
+            return ""
+        return (
+            f"{plain(terms.target_bar)} bar of {terms.medium} for {minutes(terms.limits.hold_seconds)}, "
+            f"drop at most {plain(terms.limits.hold_drop_bar)} bar, ceiling {terms.ceiling_bar} bar"
+        )
+
+    def needed_seconds(self) -> Decimal:
+        return self.plan.limits.hold_seconds
+
+    def lines(self, facts: Mapping[str, Any], values: Sequence[float]) -> tuple[Lines, tuple[float, float]]:
+        if "start_bar" in facts:
+            start, drop = float(facts["start_bar"]), float(facts["limit_bar"])
+            return [(start - drop, f"limit {start - drop:.3f}", "fail")], (
+                start - 1.3 * drop,
+                start + 0.3 * drop,
+            )
+        if (terms := self.terms) is None:
+            return [], (0, 1)
+        target, ceiling = float(terms.target_bar), float(terms.ceiling_bar or terms.target_bar)
+        lines: Lines = [(target, f"target {target:g}", "accent"), (ceiling, f"ceiling {ceiling:g}", "fail")]
+        return lines, (0, max([ceiling, *values]))
+
+    def so_far(self, facts: Mapping[str, Any]) -> Text:
+        drop, corrected = Decimal(facts["drop_bar"]), Decimal(facts.get("corrected_drop_bar", 0))
+        close = max(drop, corrected) > Decimal(facts["limit_bar"]) * MARGINAL_SHARE
+        return joined(
+            toned(f"Drop {drop} of {plain(Decimal(facts['limit_bar']))} bar", "warn" if close else "strong"),
+            toned(f"{corrected} corrected", "warn" if close else "muted") if corrected > drop else "",
+            toned(f"Drift {facts['drift_k']} K", "muted") if Decimal(facts.get("drift_k", 0)) else "",
+        )
+
+    def invitation(self, claim: Claim) -> Text:
+        if self._leak_found():
+            return toned("Practice: this loop still leaks. Press p to mend it, then y to retest.", "warn")
+        beside = f", with {self.thermometer}" if self.thermometer else ""
+        then = "In practice the app pumps." if claim.simulator else "Then pump up."
+        return joined(
+            toned(claim.setup.title + beside, "muted"),
+            f"Open the gauge to the loop, and press y. {then}",
+            by="\n",
+        )
+
+    def _sound(self, value: Decimal) -> None:
+        """Someone may pump before pressing Start, or after a hold has ended."""
+        terms = self.terms
+        alarm = HoldCheck(terms).alarm(value) if terms else None
+        if alarm and not self._over:
+            self.app.launch(partial(overpressure, self.app, self.rack, self.plan.name, self.step.id, alarm))
+        self._over = bool(alarm)
+
+    def draw(self) -> None:
+        super().draw()
+        if self.watch:
+            self._over = True  # the watch has its own alarm, which must not sound again when it ends
+        elif (value := live_value(self.preview)) is not None:
+            self._sound(value)
+
+    def reading_asks(self) -> list[Ask]:
+        return [
+            number_ask("value", "Pressure", "bar"),
+            number_ask("celsius", "Temperature", "°C", "Give it every time, or never", optional=True),
+        ]
+
+    def idle_keys(self) -> Iterator[Key]:
+        if self.preview:
+            again = self.progress[self.step.id].state is not State.READY
+            yield Key("y", "Retest" if again else "Start", partial(self._start, self.preview), confirms=True)
+        yield Key("t", "Type", self._start_typed)
+        yield Key("i", "Log", self._from_log)
+
+    def offers(self) -> Iterator[Offer]:
+        yield from super().offers()
+        if self.thermometer:
+            yield partial(setattr, self, "thermometer", None), "Use no thermometer", ""
+        for setup in self.project.bench.free(Sort.THERMOMETER):
+            if setup.name != self.thermometer:
+                yield (
+                    partial(setattr, self, "thermometer", setup.name),
+                    f"Add {setup.title}",
+                    "A probe on the loop",
+                )
+
+    def _start(self, gauge: Claim) -> None:
+        hold.begin(self.project, self.rack, self.step.id, gauge.setup.name, self.thermometer)
+
+    async def _start_typed(self) -> None:
+        def start(answers: dict[str, str]) -> None:
+            serial, reason = answers["serial"], answers["reason"]
+            hold.begin_typed(self.project, self.rack, self.step.id, serial, reason, *typed_reading(answers))
+
+        text = (
+            "Pump up, close the valve and let it settle. The app keeps the time, and calls for a reading "
+            "every 5 minutes. The result is marked TYPED."
+        )
+        await self.app.form(
+            "A typed hold", [*self.typed_asks(), *self.reading_asks()], text, "Start", submit=start
+        )
+
+    async def _from_log(self) -> None:
+        path = await self.pick_log()
+        await self.app.form(
+            f"Judge {path.name}",
+            [self.serial_ask()],
+            "The whole log is judged, so it must begin at the target and end before venting.",
+            "Record",
+            submit=lambda answers: hold.from_log(
+                self.project, self.rack, self.step.id, path, answers["serial"]
+            ),
+        )
+
+    def _simulator(self) -> GaugeSimulator | None:
+        claim = self.claim
+        return claim.simulator if claim and isinstance(claim.simulator, GaugeSimulator) else None
+
+    def _leak_found(self) -> bool:
+        simulator, made = self._simulator(), self.progress[self.step.id].attempts
+        return bool(simulator and simulator.leaking and any(one.verdict is Verdict.FAIL for one in made))
+
+    def practice_keys(self) -> Iterator[Key]:
+        simulator, watch, terms = self._simulator(), self.watch, self.terms
+        if simulator is None or terms is None:
+            return
+        if watch and watch.claim and watch.view.latest and watch.view.stage is Stage.WAITING:
+            yield Key("p", "Pump", partial(hold.pump_simulator, terms, watch.claim))
+        elif simulator.leaking:
+            # Unlisted until the learner has found the leak.
+            yield Key(
+                "p", "Mend the leak" if self._leak_found() else "", partial(self._leak, simulator, Decimal(0))
+            )
+        else:
+            label = "Make it leak" if watch else ""
+            yield Key("p", label, partial(self._leak, simulator, hold.PRACTICE_LEAK_BAR_PER_MINUTE))
+
+    def _leak(self, simulator: GaugeSimulator, rate: Decimal) -> None:
+        simulator.leak(rate)
+        self.app.say(f"Practice: the loop {'now leaks' if rate else 'is tight'}.", "warn")
+
+
+PANEL = HoldPanel

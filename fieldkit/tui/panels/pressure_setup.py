@@ -1,0 +1,70 @@
+"""The test medium, under the target and the ceiling in large digits."""
+
+from collections.abc import Iterable
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from fieldkit.actions import edits
+from fieldkit.rules.checks.hold import PRESSURES, HoldTerms
+from fieldkit.rules.errors import Refused
+from fieldkit.rules.procedure import Step
+from fieldkit.rules.quantities import MBAR, plain, rounded
+from fieldkit.tui.errands import figure_ask
+from fieldkit.tui.kit import Key, Label, Reading
+from fieldkit.tui.panels.form import FormPanel
+
+
+class PressureSetupPanel(FormPanel):
+    DEFAULT_CSS = """
+    PressureSetupPanel > Horizontal { height: 4; margin-bottom: 1; }
+    PressureSetupPanel Reading { width: 1fr; max-width: 34; }
+    """
+    compact = True
+
+    def __init__(self, rack: str, step: Step) -> None:
+        super().__init__(rack, step)
+        self._digits = [Reading(caption, "bar") for caption in ("Operating", "Target", "Never exceed")]
+        self._refusal = Label(tone="fail")
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(*self._digits)
+        yield self._refusal
+        yield from super().compose()
+
+    def _refused(self) -> str:
+        try:
+            HoldTerms.of(self.plan)
+        except Refused as error:
+            return str(error)
+        return ""
+
+    def update(self) -> None:
+        super().update()
+        (operating, ceiling), factor = map(self.plan.number, PRESSURES), self.plan.limits.hold_factor
+        refusal = self._refused()
+        self._refusal.show(refusal)
+        self.form.display = not refusal
+        if operating and ceiling:
+            self._digits[0].show(plain(operating), "muted")
+            target = plain(rounded(operating * factor, MBAR))
+            self._digits[1].show(target, "fail" if refusal else "accent", f"{plain(factor)} ×")
+            self._digits[2].show(plain(ceiling), "warn")
+
+    def keys(self) -> Iterable[Key]:
+        if self._refused():
+            yield Key("e", "Correct the pressures", self._correct)
+        else:
+            yield from super().keys()
+
+    async def _correct(self) -> None:
+        async def save(answers: dict[str, str]) -> None:
+            await self.app.act(edits.edit, self.project, [edits.Edit(self.rack, answers)])
+
+        asks = [figure_ask(name, self.plan.text(name)) for name in PRESSURES]
+        await self.app.form(
+            f"Pressures of {self.plan.name}", asks, "Take them from the rack's maker.", submit=save
+        )
+
+
+PANEL = PressureSetupPanel
