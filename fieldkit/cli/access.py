@@ -24,16 +24,14 @@ def opened(by: str | None = None) -> Iterator[Project]:
         yield project
 
 
-def passphrase(*, new: bool = False) -> str:
-    if given := os.environ.get("FIELDKIT_PASSPHRASE"):
+def passphrase(*, new: bool = False, variable: str = "FIELDKIT_PASSPHRASE") -> str:
+    if given := os.environ.get(variable):
         return given
     if not sys.stdin.isatty():
-        raise BadInput(
-            "A supervisor's passphrase is needed. Run this in a terminal, or set FIELDKIT_PASSPHRASE."
-        )
+        raise BadInput(f"A supervisor's passphrase is needed. Run this in a terminal, or set {variable}.")
     try:
         typed = getpass.getpass(
-            "Choose the supervisor's passphrase: " if new else "Supervisor's passphrase: "
+            "Choose the new supervisor's passphrase: " if new else "Supervisor's passphrase: "
         )
         if new and getpass.getpass("The same again: ") != typed:
             raise BadInput("The two passphrases differ. Try again.")

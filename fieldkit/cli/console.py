@@ -94,18 +94,18 @@ def drop_output() -> None:
 
 
 @contextmanager
-def counting(title: str) -> Iterator["Callable[[int, int], None]"]:
-    """Gives `report(done, total)`, which shows long work on standard error."""
+def counting(title: str) -> Iterator["Callable[..., None]"]:
+    """Gives `report(done, total, text="")`, which shows long work on standard error."""
     from time import monotonic
 
     live, shown, due = sys.stderr.isatty(), False, monotonic() + 0.5
 
-    def report(done: int, total: int) -> None:
+    def report(done: int, total: int, text: str = "") -> None:
         nonlocal shown, due
         if monotonic() >= due:
             shown, due = True, monotonic() + (0.1 if live else 2)
             count = f"{done} of {total}" if total else done
-            print(f"{title}: {count}", end="\x1b[K\r" if live else "\n", file=sys.stderr, flush=True)
+            print(f"{text or title}: {count}", end="\x1b[K\r" if live else "\n", file=sys.stderr, flush=True)
 
     try:
         yield report
