@@ -113,13 +113,14 @@ class _Matcher:
         if slot is None:
             cause = self._unplaced(capture)
         elif counted or (self._clashes(capture, slot) and self._owner(capture) == slot):
-            cause = f"is a copy of the log of {self.nodes[counted[0] if counted else slot].name}. One node counts once."
+            original = self.nodes[counted[0] if counted else slot].name
+            cause = f"cannot be told from the log of {original}, and one node counts once."
         elif self._clashes(capture, slot):
             cause = (
                 f"is from another node than the other logs for {self.nodes[slot].name}. Give one node's logs."
             )
         elif slot in self.known.fitted and not capture.uuids <= self.known.fitted[slot]:
-            cause = f"shows other GPUs than were found in {self.nodes[slot].name}. After a replacement, redo gpus."
+            cause = f"shows other GPUs than {self.nodes[slot].name} had. After a replacement, redo gpus."
         elif self.item not in (None, slot):
             cause = f"is from {self.nodes[slot].name}, not {self.nodes[self.item or slot].name}."
         if slot is None or cause:

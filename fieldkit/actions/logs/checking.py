@@ -6,7 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from fieldkit.actions.logs.reading import read_paths
+from fieldkit.actions.logs.reading import Logs, read_paths
 from fieldkit.rules import nodes
 from fieldkit.rules.checks.logs.steps import judge_alone
 from fieldkit.rules.checks.logs.terms import TOOLS, Output, Terms, listed, tool
@@ -26,7 +26,12 @@ SETTINGS = {
 
 
 def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
-    terms, logs = _terms(settings), read_paths([path])
+    return judge_logs(read_paths([path]), settings)
+
+
+def judge_logs(logs: Logs, settings: Mapping[str, str]) -> Judgement:
+    """Each node that the logs show is judged by itself."""
+    terms = _terms(settings)
     groups: dict[str, dict[str, nodes.Capture]] = {}
     owners: dict[str, str] = {}
     for capture in sorted(logs.captures, key=lambda one: not one.host):
@@ -34,7 +39,10 @@ def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
         name = capture.host or known or (capture.file if capture.uuids else capture.file.rpartition("/")[0])
         owners |= dict.fromkeys(capture.uuids, name)
         groups.setdefault(name, {}).setdefault(capture.digest, capture)
-    judged = {name or path.name: _judged(list(group.values()), terms) for name, group in groups.items()}
+    judged = {
+        name or next(iter(group.values())).file: _judged(list(group.values()), terms)
+        for name, group in groups.items()
+    }
     if len(judged) == 1:
         (judgement,) = judged.values()
     else:

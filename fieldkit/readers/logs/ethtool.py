@@ -62,7 +62,7 @@ def _module(name: str, values: dict[str, str]) -> Output:
     described = " ".join(
         values.get(key, "") for key in ("Connector", "Transmitter technology", "Transceiver type")
     )
-    module = {
+    module: dict[str, object] = {
         "name": name,
         "serial": known(values.get("Vendor SN")),
         "copper": bool(re.search(r"copper|passive cable|RJ45", described, re.IGNORECASE)),

@@ -8,6 +8,7 @@ from fieldkit.readers.logs.sections import Section
 from fieldkit.rules.checks.logs.terms import Output
 
 _DEVICE = r"^((?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]) ([A-Za-z0-9][^:\n]{2,60}): (.*)"
+_DRIVERLESS = re.compile(r"System peripheral|Performance counters|Host bridge|PIC|Non-Essential|IOMMU")
 _GENERATIONS = {"2.5": 1, "5": 2, "8": 3, "16": 4, "32": 5, "64": 6, "128": 7}
 
 
@@ -35,8 +36,9 @@ def read(section: Section) -> Iterator[Output]:
             found[bus] = min(
                 found.get(bus, device), device, key=lambda one: (one.get("width", 0), one.get("gen", 0))
             )
-    # lspci prints no closing line. A device ends with its driver, or at least goes on past its link.
-    ended = re.search(r"^Kernel (driver|modules)|^DevCap2|<access denied>", devices[-1][1], re.MULTILINE)
+    # lspci prints no closing line, but a device ends with its driver, unless it is a part of the chipset.
+    heading, block = devices[-1]
+    ended = re.search(r"^Kernel (driver|modules)", block, re.MULTILINE) or _DRIVERLESS.match(heading[2])
     yield {
         "format": "lspci",
         "complete": bool(ended) and not re.fullmatch(r"[0-9a-f:.]+( [^:]*:?)?", section.lines[-1][:100]),

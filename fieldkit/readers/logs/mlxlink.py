@@ -45,7 +45,7 @@ def _port(section: Section, values: dict[str, str], *, complete: bool) -> Output
         complete = complete and (
             "]" in values.get("Tx Power Current [dBm]", "") or output["module"]["copper"] or not port["up"]
         )
-    elif "Module Info" in section.text:
+    elif "Module Info" in section.text or re.search(r" (-m|--show_module)\b", section.command):
         complete = False
     return output | {"complete": complete and opcode is not None and "Recommendation" in values}
 

@@ -37,7 +37,7 @@ def read(section: Section) -> Iterator[Output]:
 
 
 def _rejoined(text: str) -> Iterator[str]:
-    """NCCL's own messages land inside rows with no separator, so only a known host's name finds their start."""
+    """NCCL's messages land inside rows with no separator. Only the host's name shows where they start."""
     hosts = {name for _, host in _RANK.findall(text) for name in (host, short_host(host)) if name}
     lengths = sorted({len(host) for host in hosts}, reverse=True)
     pending = ""
@@ -78,7 +78,7 @@ def _run(lines: list[str]) -> Output:
             continue
         size, speed = int(cells[0]), Decimal(cells[speeds[0]])
         busbw[size] = min(speed, busbw.get(size, speed))
-        wrong += sum(int(min(Decimal(cells[at]), 10**18)) for at in checks if _VALUE.fullmatch(cells[at]))
+        wrong += sum(int(min(float(cells[at]), 1e18)) for at in checks if _VALUE.fullmatch(cells[at]))
         checked = checked and bool(_VALUE.fullmatch(cells[min(speeds[0] + 1, len(cells) - 1)]))
         ratio = speed / algbw if (algbw := amount(cells[speeds[0] - 1])) else None
     ranks = dict(_RANK.findall(text))

@@ -11,10 +11,15 @@ from functools import cached_property
 _ESCAPE = re.compile(
     r"\x1b\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|\x1b[()][A-Z0-9]|[\x00\x1a]"
 )
-_TOOLS = r"(?:sudo )?(?:\S{0,80}/)?(?:nvidia-smi|ibstat|ibdiagnet|ethtool|mlxlink|lspci|dcgmi|gpu[_-]burn|ipmitool|dmidecode|grep|ip|date)\b"
+_TOOLS = (
+    r"(?:sudo )?(?:\S{0,80}/)?"
+    r"(?:nvidia-smi|ibstat|ibdiagnet|ethtool|mlxlink|lspci|dcgmi|gpu[_-]burn|ipmitool|dmidecode|ip|date)\b"
+)
 _BREAK = re.compile(
-    r"^(?:#### fieldkit (?:host=(?P<node>\S{1,255}) time=(?P<time>\S{1,40}) run: (?P<run>.*)|(?P<mark>end status=\d{1,3}|done))"
-    r"|(?:\([\w.-]{1,40}\) )?\[?[\w.-]{1,64}@(?P<host>[\w.-]{1,255})(?:[: ][^$#%\n]{0,200})?[$#%](?P<typed>(?: .*)?)"
+    r"^(?:#### fieldkit (?:host=(?P<node>\S{1,255}) time=(?P<time>\S{1,40}) run: (?P<run>.*)"
+    r"|(?P<mark>end status=\d{1,3}|done))"
+    r"|(?:\([\w.-]{1,40}\) )?\[?[\w.-]{1,64}@(?P<host>[\w.-]{1,255})"
+    r"(?:[: ][^$#%\n]{0,200})?[$#%](?P<typed>(?: .*)?)"
     rf"|(?:\$|PS [^>\n]{{0,200}}>|[\w-]{{0,20}}sh-[\d.]{{1,8}}[$#]|[#%>](?= {_TOOLS}))(?P<bare>(?: .*)?))$",
     re.MULTILINE,
 )

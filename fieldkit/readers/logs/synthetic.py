@@ -1,4 +1,4 @@
-"""Made-up logs of a rack, in the collector's layout, for practice projects. Each says that it is synthetic."""
+"""Made-up logs of a rack, in the collector's layout, for practice projects. Each is marked SYNTHETIC."""
 
 import hashlib
 import math
@@ -18,7 +18,7 @@ _Run = tuple[int, str, str]  # seconds from the start, the command, its output
 
 
 def synthetic_logs(plan: RackPlan, check: str, when: datetime, dead_nvlink: bool = False) -> list[Member]:
-    """One file for each node, and nccl.log where the step takes one. `dead_nvlink` spoils one link of one GPU."""
+    """One file for each node, and nccl.log where the step takes one."""
     nodes = [SyntheticNode(plan, place) for place in range(len(plan.nodes))]
     members = []
     for node in nodes if check != "nccl" else ():
@@ -124,7 +124,9 @@ class SyntheticNode:
 <pcie_gen><max_link_gen>{gen}</max_link_gen><current_link_gen>{gen}</current_link_gen></pcie_gen>
 <link_widths><max_link_width>{width}x</max_link_width><current_link_width>{width}x</current_link_width></link_widths>
 </pci_gpu_link_info></pci>
-<clocks_event_reasons><clocks_event_reason_hw_slowdown>Not Active</clocks_event_reason_hw_slowdown></clocks_event_reasons>
+<clocks_event_reasons>
+<clocks_event_reason_hw_slowdown>Not Active</clocks_event_reason_hw_slowdown>
+</clocks_event_reasons>
 <ecc_errors><volatile><dram_uncorrectable>0</dram_uncorrectable></volatile></ecc_errors>
 <temperature><gpu_temp>{self._between(26, 33, "idle", gpu)} C</gpu_temp></temperature>
 <fabric><state>Completed</state><status>Success</status><cliqueId>{int(spine)}</cliqueId>
@@ -134,7 +136,8 @@ class SyntheticNode:
             for gpu in self.gpus
         )
         return (
-            f'<?xml version="1.0" ?>\n<nvidia_smi_log>\n<driver_version>{self._version("driver")}</driver_version>\n'
+            f'<?xml version="1.0" ?>\n<nvidia_smi_log>\n'
+            f"<driver_version>{self._version('driver')}</driver_version>\n"
             f"<attached_gpus>{len(self.gpus)}</attached_gpus>\n{gpus}</nvidia_smi_log>"
         )
 

@@ -1,4 +1,4 @@
-"""What a node says of itself: files under /sys by `grep -H`, `dmidecode`, `ipmitool mc info` and `ip link`."""
+"""What a node says of itself: `grep -H` of files under /sys, dmidecode, `ipmitool mc info`, `ip link`."""
 
 import re
 from collections.abc import Iterator

@@ -141,7 +141,7 @@ def fabric_totals(output: Output) -> list[int | None]:
 
 
 def check_fabric_alone(report: Report, output: Output, terms: Terms) -> None:
-    """ibdiagnet does not list a link that is down, so by itself it needs totals that leave no room for one."""
+    """ibdiagnet lists no link that is down, so by itself it needs totals that leave no room for one."""
     planned = (terms.nodes or 0) * (terms.ports or 0)
     same = output["links"] and fabric_totals(output) == terms.baseline.get("fabric")
     if not same and not (planned and output["adapters"] == planned):

@@ -90,7 +90,8 @@ def faults(gpu: Gpu) -> Iterator[str]:
         )
         yield f"{' and '.join(slowdowns)} active. {advice}"
     if gpu.get("ecc"):
-        yield f"{counted(gpu['ecc'], 'uncorrectable ECC error')} since the driver loaded. Reset it and test again."
+        count = counted(gpu["ecc"], "uncorrectable ECC error")
+        yield f"{count} since the driver loaded. Reset it and test again."
     for repair in gpu.get("repairs", ()):
         yield f"{repair}. Reset it, and replace it if that stays."
     if errors := gpu.get("errors"):

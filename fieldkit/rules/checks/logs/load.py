@@ -12,6 +12,7 @@ from fieldkit.rules.checks.logs.terms import (
     Outputs,
     Report,
     Terms,
+    counted,
     duration,
     grouped,
     listed,
@@ -174,6 +175,6 @@ def _check_diagnostic(report: Report, output: Output, terms: Terms) -> None:
         report.warnings.append(
             "This dcgmi diag does not list its GPUs, so it cannot show that all were tested."
         )
-    report.summary.append(
-        f"dcgmi diag passed {len({t['name'] for t in tests if t['result'] == 'Pass'})} tests"
-    )
+    names = {test["name"] for test in tests}
+    passed = names - {test["name"] for test in tests if test["result"] != "Pass"}
+    report.summary.append(f"dcgmi diag passed {len(passed)} of {counted(len(names), 'test')}")

@@ -67,7 +67,7 @@ def check_bandwidth(report: Report, outputs: Outputs, terms: Terms) -> None:
 
 
 def _compare(report: Report, now: dict[int, str], before: dict[int, str], terms: Terms) -> None:
-    # Small messages measure latency, so the comparison is at the baseline's largest size or at 1 GiB and over.
+    # Small messages measure latency, so compare at the baseline's largest size, or at 1 GiB and over.
     size = max(now.keys() & before.keys(), default=0)
     if size < min(max(before), 2**30) or not Decimal(before[size]):
         report.doubts.append(f"The baseline was taken at {_size(max(before))}. Run the test up to that size.")
@@ -79,7 +79,8 @@ def _compare(report: Report, now: dict[int, str], before: dict[int, str], terms:
         {"what": "All-reduce", "before": f"{old} GB/s", "after": f"{speed} GB/s ({change}%)"}
     ]
     report.summary[-1:] = [f"all-reduce {speed} GB/s at {_size(size)}, {change}% on the baseline"]
-    loss = f"All-reduce fell from {old} to {speed} GB/s ({change}%), and the limit is {plain(100 * terms.bandwidth_loss)}%."
+    limit = plain(100 * terms.bandwidth_loss)
+    loss = f"All-reduce fell from {old} to {speed} GB/s ({change}%), and the limit is {limit}%."
     if speed < old * (1 - terms.bandwidth_loss):
         report.fails.append(f"{loss} {_LINKS}")
     elif speed < old * (1 - terms.bandwidth_loss * Decimal("0.8")):

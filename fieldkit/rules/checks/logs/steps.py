@@ -249,9 +249,22 @@ def judge_alone(outputs: Outputs, terms: Terms) -> Judgement:
         if terms.gpus and {terms.gpus} not in ({run["ranks"]}, set(run["hosts"].values())):
             text = f"The all-reduce lists {run['ranks']} ranks, not {terms.gpus}. Run it on every GPU."
             (report.fails if run["ranks"] else report.doubts).append(text)
-    # A cut-off nvlink or gpu_burn log begins with the same lines as a list.
-    if formats == {"smi-list"} and (terms.nvlinks or terms.seconds):
-        report.doubts.append("The log only lists GPUs, and shows no NVLink or time. Check that it is whole.")
+    # A cut-off nvlink log can look like a list of GPUs, and cut-off telemetry like a snapshot.
+    shown_by = {
+        "nvlinks": (terms.nvlinks, _NVLINK),
+        "ports": (terms.ports, (*PORTS, *MODULES, *FABRIC_COUNTERS, "lspci")),
+        "min_busbw": (terms.min_busbw, ("nccl",)),
+        "min_seconds": (
+            terms.seconds,
+            (*TELEMETRY, *FABRIC_COUNTERS, "gpu-burn", "dcgmi-diag", "nvlink-errors"),
+        ),
+    }
+    if unmet := [name for name, (asked, tools) in shown_by.items() if asked and formats.isdisjoint(tools)]:
+        report.doubts.append(
+            f"The log shows nothing to hold against {listed(unmet)}. Check that it is whole."
+        )
+    if terms.gpus and "nccl" not in formats and not any("gpus" in output for output in outputs):
+        report.notes.append("The log is not about GPUs, so they were not counted.")
     if formats <= {"system", "packing-list"}:
         report.doubts.append(
             "An inventory holds nothing to judge without a baseline. Give it at a rack's step."
