@@ -24,9 +24,9 @@ def install(extras: str) -> None:
     if PYTHON.exists() and stamp.exists() and stamp.read_text("ascii") == wanted.hexdigest():
         return
     print(f"Setting up {VENV}. This happens once.", file=sys.stderr)
-    if not PYTHON.exists() or quietly(PYTHON, "-m", "pip", "--version"):
-        if output := quietly(sys.executable, "-m", "venv", "--clear", VENV):
-            sys.exit(f"{output}\nCannot make {VENV}. On Debian or Ubuntu, install python3-venv first.")
+    usable = PYTHON.exists() and not quietly(PYTHON, "-m", "pip", "--version")
+    if not usable and (output := quietly(sys.executable, "-m", "venv", "--clear", VENV)):
+        sys.exit(f"{output}\nCannot make {VENV}. On Debian or Ubuntu, install python3-venv first.")
     if output := quietly(
         PYTHON, "-m", "pip", "install", "-c", "packaging/constraints.txt", "-e", f".[{extras}]"
     ):

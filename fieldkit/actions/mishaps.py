@@ -20,7 +20,8 @@ def explain(folder: Path, error: BaseException) -> str:
 
 def _log(folder: Path, error: BaseException) -> Path | None:
     versions = f"fieldkit {__version__}, Python {platform.python_version()}, {platform.platform()}"
-    text = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC, {versions}\n{''.join(traceback.format_exception(error))}\n"
+    trace = "".join(traceback.format_exception(error))
+    text = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC, {versions}\n{trace}\n"
     try:
         with (folder / LOG).open("a", encoding="utf-8", errors="replace") as file:
             file.write(text)

@@ -21,6 +21,11 @@ def opened(by: str | None = None) -> Iterator[Project]:
     with Project(console.options.folder) as project:
         if by is not None:
             project.switch_person(by, remember=False)
+        if project.journal.open_starts():
+            from fieldkit.actions.watches import recover
+
+            for warning in recover(project):
+                console.tell(warning)
         yield project
 
 

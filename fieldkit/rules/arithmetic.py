@@ -94,9 +94,7 @@ def migration(given: Mapping[str, Span], hands_on: Span | None, start: date | No
         least = max(planning[0], needed[0] - staging[0])
         stages["planning"] = (least, max(least, planning[1], needed[1] - staging[1]))
         stages["execution"] = given.get("execution") or hands_on
-        notes = [
-            f"Preparation is {PREPARATION} × {_days(hands_on)} hands-on = {_days(needed)}, in planning and staging."
-        ]
+        notes = [f"Preparation is {PREPARATION} × {_days(hands_on)} hands-on = {_days(needed)}."]
     else:
         notes = [f"Allow {PREPARATION} × the hands-on time for preparation."]
     return _schedule(stages, list(stages), start, notes)
@@ -219,12 +217,11 @@ def waves(racks: Sequence[tuple[str, int]], minimum: int, per_wave: int | None =
             f" and {group['destination_gpus']} at the destination" if group["source_gpus"] < minimum else ""
         )
         working.append(
-            f"Wave {group['wave']}: {which}, {group['gpus']} GPUs. {group['source_gpus']} run at the source{both}."
+            f"Wave {group['wave']}: {which}, {group['gpus']} GPUs. "
+            f"{group['source_gpus']} run at the source{both}."
         )
     if late := [group["wave"] for group in groups if group["source_gpus"] < minimum]:
-        working.append(
-            f"From wave {late[0]} the source is below its minimum. Start it only after the work has swung over."
-        )
+        working.append(f"From wave {late[0]} the source is below its minimum. Swing the work over first.")
     return Worked({"gpus": total, "minimum": minimum, "waves": groups}, working)
 
 

@@ -65,7 +65,7 @@ async def open_demo(app: "FieldkitApp") -> None:
     from fieldkit.actions import demo
 
     folder = practice_folder(app.folder)
-    app.open(await app.work("Setting up the practice racks", lambda report: demo.open_demo(folder)))
+    app.open(await app.work("Setting up the practice racks", partial(demo.open_demo, folder)))
 
 
 def enter(app: "FieldkitApp") -> None:

@@ -39,8 +39,8 @@ def test_move_marks_the_safety_critical_steps_and_the_physical_work():
         "pressure-hold refill cdu-on coolant-stable pdu-on sign-moved sign-accepted make-safe"
     )
     assert " ".join(step.id for step in steps if step.work) == (
-        "position anchor connect-power new-seals torque pressure-hold refill inspect-clean connect-mpo cdu-on "
-        "pdu-on make-safe"
+        "position anchor connect-power new-seals torque pressure-hold refill inspect-clean connect-mpo "
+        "cdu-on pdu-on make-safe"
     )
 
 

@@ -37,5 +37,5 @@ def command(
                 "procedure": progress.procedure.name,
                 "next": following,
             },
-            f"{progress.name} is in run {progress.run.number} of {progress.procedure.name}. Next: {following}.",
+            f"{progress.name} is in run {progress.run.number}. Next: {following}.",
         )
