@@ -60,11 +60,11 @@ async def menu(app: "FieldkitApp") -> None:
     app.launch(lambda: entry.open(app))
 
 
-def show_help(app: "FieldkitApp") -> None:
+async def show_help(app: "FieldkitApp") -> None:
     from fieldkit.tui.dialogs.help import Help
 
     if app.page and not isinstance(app.page, Help):
-        app.launch(lambda: app.ask(Help(app.page, [key for row in app.dispatch.keys() for key in row])))
+        await app.ask(Help(app.page, [key for row in app.dispatch.keys() for key in row]))
 
 
 def switch_glare(app: "FieldkitApp") -> None:

@@ -68,7 +68,7 @@ class Part:
         return None
 
 
-class Page(Part, Screen[None], inherit_bindings=False):
+class Page(Part, Screen[None], inherit_bindings=False):  # type: ignore[misc]  # `app` is narrowed
     heading: Text = ""
     help = ""
     AUTO_FOCUS = ""
@@ -99,6 +99,9 @@ class Page(Part, Screen[None], inherit_bindings=False):
         self.arrived = True
         self.app.arrive()
 
+    def on_resize(self) -> None:
+        self.app.changed()
+
     @property
     def settled(self) -> bool:
         return self.arrived
@@ -123,7 +126,7 @@ class Page(Part, Screen[None], inherit_bindings=False):
         self.app.drop_closed()
 
 
-class Panel(Part, Widget):
+class Panel(Part, Widget):  # type: ignore[misc]  # `app` is narrowed
     """The working area of one step."""
 
     DEFAULT_CSS = "Panel { height: 1fr; }"

@@ -8,7 +8,7 @@ from fieldkit.rules.errors import BadInput, FieldkitError, NotSaved
 from fieldkit.rules.history import PROGRAMME, UNPLACED
 from fieldkit.tui.dialogs.base import Alarm, Dialog, Message
 from fieldkit.tui.keys import Key
-from fieldkit.tui.text import fitted, joined, tone_of, toned
+from fieldkit.tui.text import Text, fitted, joined, tone_of, toned
 from fieldkit.tui.words import mark, state_words
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ async def _show_cable(app: "FieldkitApp", item: str) -> None:
         app.open_rack(rack)
     progress = project.progress(rack)
     cable = progress.plan.cables[item]
-    facts = {
+    facts: dict[str, Text] = {
         "Rack": ", ".join(project.plan(one).name for one in racks if one != UNPLACED) or "none yet",
         "Kind": joined(cable.kind, cable.medium, f"{cable.length_m} m" if cable.length_m else ""),
         "From": joined(str(cable.a), str(cable.new_a or ""), by="  →  "),

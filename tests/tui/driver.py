@@ -108,6 +108,7 @@ class Ui:
 
     def picture(self, path):
         svg = self.app.export_screenshot().replace("Fira Code", "DejaVu Sans Mono")
+        svg = svg.replace("font-size: 20px", "font-size: 20.264px; text-rendering: geometricPrecision")
         svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         subprocess.run(["rsvg-convert", "-o", str(path)], input=svg.encode(), check=True)

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
+from textual.geometry import Size
 
 from fieldkit.tui.keys import Cancelled, Key
 from fieldkit.tui.page import Page
@@ -14,10 +15,13 @@ from fieldkit.tui.text import Text, Tone, toned
 from fieldkit.tui.widgets.display import Bar, Label
 
 T = TypeVar("T")
+_WIDTH = 74  # of the box, as in the style sheet
 _AROUND = 6  # rows: the status bar, the footer and the box's edges
 
 
 class Dialog(Page, Generic[T]):
+    room = 0
+
     def __init__(self, title: Text, text: Text = "", tone: Tone = "plain") -> None:
         super().__init__(classes=tone)
         self.heading, self.text = toned(title, tone), text
@@ -34,17 +38,19 @@ class Dialog(Page, Generic[T]):
         if self.text:
             yield Label(self.text, id="text")
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._fit)
+    def redraw(self) -> None:
+        super().redraw()
+        # A list or a long text scrolls within what the rest of the box leaves. CSS cannot say that.
+        parts = [part for part in self.query_one("#box").children if part.display]
+        taken = sum(self.rows_of(part) for part in parts if isinstance(part, Label))
+        self.room = max(self.app.size.height - _AROUND - taken, 3)
+        for part in parts:
+            if not isinstance(part, Label):
+                part.styles.max_height = self.room
 
-    def _fit(self) -> None:
-        """A list or a long text scrolls within what the rest of the box leaves."""
-        for part in self.query("#box > Rows, #box > Form, #box > #long"):
-            others = sum(
-                one.outer_size.height + one.styles.margin.height for one in part.siblings if one.display
-            )
-            part.styles.max_height = max(self.size.height - _AROUND - others, 3)
-        self.call_after_refresh(self.app.changed)  # the keys may depend on whether it scrolls
+    def rows_of(self, label: Label) -> int:
+        width = max(min(self.app.size.width, _WIDTH) - 4, 1)
+        return label.get_content_height(Size(), Size(), width) + label.styles.margin.height
 
     def more_keys(self) -> Iterable[Key]:
         yield Key("escape", "Cancel", self.close)
@@ -62,14 +68,15 @@ class Dialog(Page, Generic[T]):
 
 class Message(Dialog[None]):
     def body(self) -> ComposeResult:
-        self._scroller = VerticalScroll(Label(self.text), id="long", can_focus=False)
+        self._text = Label(self.text)
+        self._scroller = VerticalScroll(self._text, id="long", can_focus=False)
         yield self._scroller
 
     def scroll_keys(self) -> Iterable[Key]:
-        page = self._scroller.size.height - 1
+        page, long = self.room - 1, self.rows_of(self._text) > self.room
         for key, lines in {"down": 1, "up": -1, "pagedown": page, "pageup": -page}.items():
             scroll = partial(self._scroller.scroll_relative, y=lines, animate=False, immediate=True)
-            yield Key(key, "Scroll" if key == "down" and self._scroller.max_scroll_y else "", scroll)
+            yield Key(key, "Scroll" if key == "down" and long else "", scroll)
 
     def keys(self) -> Iterable[Key]:
         yield Key("space", "Close", partial(self.give, None))

@@ -28,4 +28,4 @@ class Menu(Pick):
 
     def update(self) -> None:
         super().update()
-        self._about.show(self._choices[self._rows.current][0].about if self._rows.values else "")
+        self._about.show(self._choices[self._rows.current][0].about or " " if self._rows.values else " ")

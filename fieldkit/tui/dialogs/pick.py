@@ -147,8 +147,8 @@ class PathPick(Dialog[Path]):
         for file, name in self._entries:
             wanted = not file or (self._files and name.lower().endswith(self._suffixes or ""))
             if wanted and text.casefold() in name.casefold() and name != text:
-                cells = [name, ""] if file else [name + os.sep, toned("folder", "muted")]
-                rows.append((("use" if file else "open", self._folder / name), list(cells)))
+                cells: list[Text] = [name, ""] if file else [name + os.sep, toned("folder", "muted")]
+                rows.append((("use" if file else "open", self._folder / name), cells))
         if text and self._folders and not is_folder and not is_file:
             rows.append((("use", typed), [toned(f"Use {typed}", "accent"), toned("new folder", "muted")]))
         if not text:

@@ -8,7 +8,7 @@ from fieldkit.actions.kinds.identify import identify
 from fieldkit.rules.codes import RACK, fold, id_in
 from fieldkit.tui.keys import Key
 from fieldkit.tui.page import Panel
-from fieldkit.tui.text import counted, fitted, joined, toned
+from fieldkit.tui.text import Text, counted, fitted, joined, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
 
@@ -21,7 +21,7 @@ class IdentifyPanel(Panel):
 
     def update(self) -> None:
         plan = self.plan
-        facts = {
+        facts: dict[str, Text] = {
             "Rack": toned(plan.name, "strong"),
             "Type": plan.text("type"),
             "Now at": joined(plan.text("site"), plan.text("position"), by=" "),

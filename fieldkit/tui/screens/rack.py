@@ -5,7 +5,6 @@ from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
@@ -88,10 +87,6 @@ class RackPage(Page):
     def compose(self) -> ComposeResult:
         yield from (self.status, self._list, self._brief, self._area, self.footer)
 
-    def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width >= _WIDE, "wide")
-        self.app.changed()
-
     @property
     def progress(self) -> Progress:
         return self.project.progress(self.rack)
@@ -122,6 +117,7 @@ class RackPage(Page):
         if self._swapping:
             return
         progress = self.progress
+        self.set_class(self.app.size.width >= _WIDE, "wide")
         if self.step not in progress.steps:  # a new run, under another procedure
             self.go(_first(progress))
         self._move_on(progress)
@@ -179,9 +175,11 @@ class RackPage(Page):
         """After a pass recorded here. One that a sync brings must not change the step under a finger."""
         focus = progress[self.step]
         attempts = focus.attempts
-        if self._attempts is None or len(attempts) <= self._attempts:
+        if (before := self._attempts) is None:
             return
         self._attempts = len(attempts)
+        if len(attempts) <= before:
+            return
         last = max(attempts, key=lambda attempt: attempt.bit)
         if last.record.key != self.project.key.public:
             return

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
 
@@ -60,9 +59,6 @@ class RackListPage(Page):
         yield self._rows
         yield self._detail
 
-    def on_resize(self, event: events.Resize) -> None:
-        self.app.changed()
-
     def editor(self) -> Search:
         return self._search
 
@@ -84,7 +80,7 @@ class RackListPage(Page):
             self._rows.show_lazily(self._found(), self._cells)
         self._rows.select(self._start)
         self._start = ""
-        wide = [Column("Type", 11), Column("Position")] if self.size.width >= _WIDE else []
+        wide = [Column("Type", 11), Column("Position")] if self.app.size.width >= _WIDE else []
         columns = [
             Column("Rack", self._longest),
             Column("State", 12),

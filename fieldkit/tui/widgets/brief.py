@@ -1,7 +1,7 @@
 """The head of the rack screen: every step as a strip, then the one in focus."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import islice, pairwise
 from typing import Literal
 
 from textual.content import Content
@@ -10,10 +10,11 @@ from textual.widget import Widget
 
 from fieldkit.rules.progress import MAKE_SAFE, Progress
 from fieldkit.rules.states import TROUBLE, State, StepProgress
-from fieldkit.tui.text import Text, badge, joined, spread, tone_of, toned
+from fieldkit.tui.text import Text, badge, fitted, joined, spread, tone_of, toned
 from fieldkit.tui.words import mark, state_words
 
 Room = Literal["compact", "usual", "airy"]  # how much of a small terminal the panel can spare
+_LINES = {State.PASSED: "$pass", State.READY: "$accent"}
 _ROOMY = 30  # rows of terminal
 
 
@@ -69,6 +70,11 @@ def _draw(
     yield from [Content()] * (roomy or room == "airy")
     if focus.state in TROUBLE:
         yield from _trouble(progress, focus, width, most=5 if roomy else 2)
+    elif step.role == MAKE_SAFE and not focus.done:
+        failed = (other for other in progress.troubled if other.state is State.FAILED)
+        for other in islice(failed, 1):
+            why = next((why for cell in other.cells.values() for why in cell.why), "")
+            yield fitted(toned(f"{other.step.title}: {why}", "fail", bold=True), width)
     if focus.state not in TROUBLE or focus.state is State.STALE or roomy:
         yield from toned(step.instruction).wrap(min(width, 100))
         if step.reason and (roomy or not (compact or focus.state is State.STALE)):
@@ -106,18 +112,19 @@ def _strip(progress: Progress, focus: StepProgress, width: int) -> Content:
     steps = [
         s for s in progress.steps.values() if s.state is not State.NOT_APPLICABLE and s.step.role != MAKE_SAFE
     ]
-    count = toned(f"{sum(s.done for s in steps)}/{len(steps)}", "strong")
-    phases = [list(group) for _, group in groupby(steps, lambda step: step.step.phase)]
     room = width - len(f"  {len(steps)}/{len(steps)}")
-    by = " " if len(steps) + len(phases) - 1 <= room else ""
-    stretch = max((room - len(phases) + 1) // max(len(steps), 1), 1)
-
-    def cell(step: StepProgress) -> Content:
-        line = Content.styled("━", {State.PASSED: "$pass", State.READY: "$accent"}.get(step.state, "$line"))
+    breaks = {later.id for earlier, later in pairwise(steps) if earlier.step.phase != later.step.phase}
+    breaks = breaks if len(steps) + len(breaks) <= room else set()
+    room = max(room - len(breaks), len(steps))
+    parts = []
+    for at, step in enumerate(steps):
+        cells = (at + 1) * room // len(steps) - at * room // len(steps)
+        sign = Content()
         if step is focus:
-            return toned("●", tone_of(step.state), bold=True) + Content().join([line] * (stretch - 1))
-        odd = step.state in TROUBLE or step.state is State.RUNNING
-        return Content().join([mark(step.state) if odd else line, *[line] * (stretch - 1)])
-
-    strip = Content(by).join(Content().join(map(cell, phase)) for phase in phases).simplify()
-    return spread(strip, count, width)
+            sign = toned("●", tone_of(step.state), bold=True)
+        elif step.state in TROUBLE or step.state is State.RUNNING:
+            sign = mark(step.state)
+        line = Content.styled("━" * (cells - len(sign)), _LINES.get(step.state, "$line"))
+        parts += [Content(" " * (step.id in breaks)), sign, line]
+    count = toned(f"{sum(step.done for step in steps)}/{len(steps)}", "strong")
+    return spread(Content().join(parts).simplify(), count, width)
