@@ -48,8 +48,15 @@ class Invitation:
             self.key = Key.from_pem(cover["key"].encode())
             self.names = list(dict.fromkeys(map(str, cover["packs"])))
 
+    def check(self) -> None:
+        """Find damage anywhere in the file before any of it is used."""
+        with self._opened() as archive:
+            for name in self.names:
+                if pack.digest(_member(archive, name)) != pack.digest_in(name):
+                    raise ValueError(name)
+
     def packs(self) -> Iterator[Pack]:
-        """One at a time, parents first."""
+        """One at a time: the project-wide records, then the racks', parents first."""
         with self._opened() as archive:
             for name in self.names:
                 yield pack.decode(_member(archive, name), name, self.header)
@@ -80,6 +87,14 @@ class Invitation:
             raise BadInput(
                 f"{self.path} is cut off, damaged or not an invitation. Copy it again, or ask for a new one."
             ) from error
+
+
+def is_one(path: Path) -> bool:
+    try:
+        Invitation(path)
+    except BadInput:
+        return False
+    return True
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:

@@ -29,6 +29,7 @@ class Place(Protocol):
     """Names use `/`. Every call may raise Unreachable."""
 
     address: str
+    lanes: int  # how many calls it pays to make at once
 
     def create(self) -> None:
         """Make the place ready for its first write."""

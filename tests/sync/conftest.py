@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 import pytest
 
+from fieldkit.actions.project import Project
+from tests.support import add_rack, new_project
+from tests.sync.laptops import invited
 from tests.sync.seaweed import BUCKET, Seaweed
 
 
@@ -54,3 +57,36 @@ def folder(tmp_path):
 @pytest.fixture(params=["folder", "bucket"])
 def site(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def stick(folder):
+    return folder.address
+
+
+@pytest.fixture(scope="session")
+def _pair(tmp_path_factory):
+    home = tmp_path_factory.mktemp("pair")
+    with new_project(home / "project") as project:
+        add_rack(project, trunks=1)
+        invited(project, home / "other").close()
+    return home
+
+
+@pytest.fixture
+def project(_pair, tmp_path):
+    """The founder's laptop, with one rack."""
+    with Project(shutil.copytree(_pair / "project", tmp_path / "data")) as laptop:
+        yield laptop
+
+
+@pytest.fixture
+def rack(project):
+    return project.rack("A01")
+
+
+@pytest.fixture
+def other(_pair, tmp_path):
+    """A laptop that joined once the rack was planned, and has not synced yet."""
+    with Project(shutil.copytree(_pair / "other", tmp_path / "other")) as laptop:
+        yield laptop

@@ -1,0 +1,133 @@
+"""The report after a merge. It is owed until someone has seen it, so a kill cannot swallow an alarm."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, groupby
+from time import sleep
+
+from fieldkit.actions.merge import merge
+from fieldkit.actions.project import Project, natural
+from fieldkit.rules.alarms import Alarm, alarm_of
+from fieldkit.rules.arrivals import URGENCY, Clocks, Trouble, notices, troubles
+from fieldkit.rules.charter import Charter
+from fieldkit.rules.history import UNPLACED, History
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.record import Record
+from fieldkit.store.spans import Spans
+
+_OWED = "sync.owed"
+_RACKS_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class RackNews:
+    id: str
+    name: str
+    records: int
+    people: list[str]
+    passed: list[str]  # the steps that are passed now and were not before
+    state: str
+    next: str
+
+
+@dataclass
+class Arrivals:
+    upto: int = 0
+    records: int = 0
+    people: dict[str, int] = field(default_factory=dict)
+    alarms: list[Alarm] = field(default_factory=list)
+    troubles: list[Trouble] = field(default_factory=list)  # the most urgent first
+    clocks: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    racks: list[RackNews] = field(default_factory=list)
+
+
+def take_in(project: Project, records: Iterable[Record]) -> int:
+    """Merge a few racks at a time, so that a hold's samples never wait long. Gives how many were new."""
+    by_rack = [list(some) for _, some in groupby(sorted(records, key=_rack), _rack)]
+    taken = 0
+    for at in range(0, len(by_rack), _RACKS_AT_ONCE):
+        if at:
+            sleep(0.002)  # Python's locks are not fair: let a waiting thread have its turn
+        with project.writing():
+            before = project.records.last_seq()
+            merged = merge(project, chain.from_iterable(by_rack[at : at + _RACKS_AT_ONCE]))
+            if merged.accepted:
+                new, racks = _due(project)
+                new |= Spans.joined([(before + 1, before + len(merged.accepted))])
+                project.preferences.set(_OWED, [str(new), sorted({*racks, *merged.racks})])
+        taken += len(merged.accepted)
+    return taken
+
+
+def _due(project: Project) -> tuple[Spans, list[str]]:
+    """The records that nobody has been told of, and the racks that they may have changed."""
+    new, racks = project.preferences.get(_OWED) or ("", [])
+    return Spans.parse(new), racks
+
+
+def _rack(record: Record) -> str:
+    return record.rack or ""
+
+
+def owed(project: Project) -> Arrivals:
+    """What has arrived since the last `acknowledge`."""
+    with project.database.lock:
+        (due, racks), charter = _due(project), project.charter
+    if not due:
+        return Arrivals()
+    report, people = Arrivals(due.parts[-1][1]), Counter[str]()
+    clocks = Clocks(charter.crew, project.key.public, project.clock.now())
+
+    def split(records: Sequence[Record], known: dict[str, Record]) -> tuple[list[Record], list[Record]]:
+        seqs = project.records.locate(record.id for record in records)
+        old = [record for record in records if seqs[record.id][0] < due.parts[0][0]]
+        new = [record for record in records if seqs[record.id][0] in due]
+        people.update(record.person for record in new)
+        for record in () if project.practice else new:  # a practice clock runs fast on purpose
+            clocks.look_at(record, known)
+        return old, new
+
+    old, new = split(list(charter.ledger.records.values()), charter.ledger.records)
+    earlier = Charter(old) if new else charter
+    if earlier.crew.active(project.key.public) and not charter.crew.active(project.key.public):
+        report.notices.append("THIS LAPTOP IS REVOKED, so only its fails count. Ask for a new invitation.")
+    report.notices += dict.fromkeys(notices(charter, new))
+    for rack in racks:
+        with project.database.lock:
+            charter, records = project.charter, project.records.of(rack)
+        now = Progress(History(rack, charter, records))
+        old, new = split(records, now.history.ledger.records)
+        if rack != UNPLACED:
+            _compare(project, report, Progress(History(rack, earlier, old)), now, new)
+    report.records, report.people, report.clocks = (
+        people.total(),
+        dict(people.most_common()),
+        clocks.warnings(),
+    )
+    report.troubles.sort(key=lambda trouble: (URGENCY.index(trouble.state), natural(trouble.name)))
+    report.racks.sort(key=lambda news: natural(news.name))
+    return report
+
+
+def _compare(project: Project, report: Arrivals, before: Progress, now: Progress, new: list[Record]) -> None:
+    if (alarm := alarm_of(now.history)) and alarm != alarm_of(before.history):
+        report.alarms.append(alarm)
+    report.troubles += troubles(before, now)
+    if new and (summary := project.summary(now.rack)):
+        had = {step.id for step in before.steps.values() if step.done and before.run.number == now.run.number}
+        passed = [step.id for step in now.steps.values() if step.done and step.cells and step.attempts]
+        people = sorted({record.person for record in new})
+        passed = [step for step in passed if step not in had]
+        report.racks.append(
+            RackNews(now.rack, now.name, len(new), people, passed, summary.state, summary.next)
+        )
+
+
+def acknowledge(project: Project, report: Arrivals | None = None) -> None:
+    """With no report, all that is owed is let go: a laptop that has just joined had no earlier view."""
+    with project.database.lock:
+        due, _ = _due(project)
+        if due and (report is None or due.parts[-1][1] <= report.upto):
+            project.preferences.set(_OWED, None)

@@ -1,0 +1,243 @@
+"""Checking this laptop's project, a pack or a whole place. `actions.proof` checks PDFs and exports."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from fieldkit.actions import derived
+from fieldkit.actions.findings import Findings, same_fingerprint
+from fieldkit.actions.merge import sort_out
+from fieldkit.actions.project import MAX_FILE_BYTES, Project
+from fieldkit.actions.transfer.visit import Report, silent
+from fieldkit.files import read_limited
+from fieldkit.rules.charter import Charter
+from fieldkit.rules.crew import Crew, founds
+from fieldkit.rules.errors import BadInput, Damaged
+from fieldkit.rules.keys import fingerprint
+from fieldkit.rules.record import Record
+from fieldkit.sync import invitation, pack
+from fieldkit.sync.pack import BadPack
+from fieldkit.sync.place import Unreadable, open_place
+from fieldkit.sync.shelf import Shelf
+
+_PAGE = 500
+_RECOVER = "Run `fieldkit recover PLACE`."
+
+
+def verify_path(path: Path, trust: Sequence[str] = (), report: Report = silent) -> Findings:
+    """Needs no project."""
+    from fieldkit.actions import proof
+
+    if not path.exists():
+        raise BadInput(f"{path} does not exist. Check the name.")
+    if proof.is_export(path):
+        return proof.verify_export(path, trust)
+    if path.is_dir():
+        return _verify_place(Shelf(open_place(str(path))), trust, report)
+    try:
+        with path.open("rb") as file:
+            start = file.read(1024)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+    if path.suffix.lower() == ".pack" or start.startswith(b"\x1f\x8b"):
+        return _verify_pack(path, trust)
+    if path.suffix.lower() == ".pdf" or b"%PDF" in start:
+        return proof.verify_pdf(path, trust)
+    if invitation.is_one(path):
+        card = invitation.Invitation(path)
+        findings = Findings(f"Invitation to {card.header.name}")
+        _check_together(
+            findings, [record for read in card.packs() for record in read.records], trust, whole=True
+        )
+        return findings
+    raise BadInput(f"{path} is no sign-off PDF, as-built pack, sync pack or invitation. Name one of those.")
+
+
+def verify_project(
+    project: Project, trust: Sequence[str] = (), *, rebuild: bool = False, report: Report = silent
+) -> Findings:
+    findings = Findings(f"{project.name} in {project.folder}")
+    findings.problems = store_problems(project, findings, report)
+    if findings.problems:
+        findings.problems.append(f"The database is left as it is. {_RECOVER}")
+        return findings
+    if rebuild:
+        derived.rebuild(project, lambda done, total: report(done, total, "Rebuilding"))
+        findings.notes.append("The derived tables were rebuilt from the records.")
+    listed = {row[0] for row in project.database.sql("SELECT rack FROM summary")}
+    racks, wrong = sorted(listed | {rack for rack in project.records.racks() if rack}), []
+    for done, rack in enumerate(racks):
+        report(done, len(racks), "Checking derived tables")
+        if derived.differs(project, rack):
+            wrong.append(project.plan(rack).name)
+    findings.facts["derived"] = not wrong
+    if wrong:
+        findings.problems.append(
+            f"The derived tables differ from the records for {_some(wrong)}. Run `fieldkit verify --rebuild`."
+        )
+    else:
+        findings.checked.append("The derived tables follow from the records.")
+    if waiting := len(project.records.waiting()):
+        findings.notes.append(
+            f"Records that wait for a parent, and count for nothing yet: {waiting:,}. Sync."
+        )
+    _check_founder(findings, project.charter.crew, trust)
+    return findings
+
+
+def store_problems(project: Project, findings: Findings | None = None, report: Report = silent) -> list[str]:
+    """What no rebuilding of tables can mend."""
+    findings = findings or Findings("")
+    problems: list[str] = []
+    try:
+        problems += (f"SQLite finds the file damaged: {cause}" for cause in project.database.damage())
+        problems += _record_problems(project, findings, report)
+        problems += _attachment_problems(project, report)
+    except Damaged as error:
+        problems.append(str(error).partition(" Run `")[0])
+    if not problems:
+        records, files = project.records.last_seq(), project.attachments.last_seq()
+        findings.facts |= {"records": records, "attachments": files}
+        findings.checked += [
+            f"Records, each with its hash, its signatures, its parents and an invited laptop: {records:,}.",
+            f"Attachments, each with its hash: {files:,}.",
+        ]
+    return problems
+
+
+def _record_problems(project: Project, findings: Findings, report: Report) -> Iterator[str]:
+    crew, last, after = project.charter.crew, project.records.last_seq(), 0
+    lacking: set[str] = set()
+    while page := project.records.after(after, _PAGE):
+        report(after, last, "Checking records")
+        filed = project.records.locate({key for _, record in page for key in (record.id, *record.parents)})
+        for seq, record in page:
+            name = f"Record {record.id[:12]}"
+            if seq != after + 1:
+                yield f"Records were removed from the database before {record.id[:12]}."
+            after = seq
+            try:
+                Record.checked(record.body, record.signature)
+            except BadInput as error:
+                yield str(error)
+                continue
+            if record.project != project.id or not crew.knows(record):
+                yield f"{name} is from another project, or from a laptop that was never invited."
+            if filed.get(record.id) != (seq, record.rack):
+                yield f"{name} is filed under the wrong rack."
+            if any(parent not in filed or filed[parent][0] >= seq for parent in record.parents):
+                yield f"{name} names a parent that is missing."
+            if record.files:
+                lacking |= project.attachments.lacking(file["sha256"] for file in record.files)
+    findings.facts["attachments_missing"] = len(lacking)
+    if lacking:
+        findings.notes.append(
+            f"Attachments that are not on this laptop: {len(lacking):,}. Signing needs them. Sync."
+        )
+
+
+def _attachment_problems(project: Project, report: Report) -> Iterator[str]:
+    last, after = project.attachments.last_seq(), 0
+    while page := project.attachments.after(after, _PAGE):
+        report(after, last, "Checking attachments")
+        for seq, sha256, _ in page:
+            if seq != after + 1:
+                yield "Attachments were removed from the database."
+            if project.attachments.read(sha256) is None:
+                yield f"Attachment {str(sha256)[:12]} has been damaged or altered."
+            after = seq
+
+
+def _verify_pack(path: Path, trust: Sequence[str]) -> Findings:
+    findings = Findings(f"Pack {path.name}")
+    name = path.name if pack.digest_in(path.name) else None
+    try:
+        read = pack.decode(read_limited(path, pack.MAX_BYTES), name)
+    except BadPack as error:
+        findings.problems.append(f"It {error}")
+        return findings
+    if name is None:
+        findings.notes.append("Its name holds no SHA-256, so a pack with whole records left out would pass.")
+    _check_together(findings, read.records, trust, whole=False)
+    return findings
+
+
+def _verify_place(shelf: Shelf, trust: Sequence[str], report: Report) -> Findings:
+    entries, address = shelf.packs(), shelf.place.address
+    if not entries:
+        raise BadInput(
+            f"{address} is no as-built pack and no sync place. For a project's folder, use --data."
+        )
+    findings, bad, replaced = Findings(f"Sync place {address}"), dict[str, BadPack](), set[str]()
+    projects: dict[str, dict[str, Record]] = {}
+    for done, entry in enumerate(entries):
+        report(done, len(entries), "Checking packs")
+        try:
+            read = shelf.read(entry)
+        except BadPack as error:
+            bad[entry.name] = error
+            continue
+        replaced.update(read.header.replaces)
+        projects.setdefault(read.header.project, {}).update((record.id, record) for record in read.records)
+    for name, fault in bad.items():
+        if pack.digest_in(name) in replaced:
+            findings.notes.append(f"{name} {fault} A later pack says that its records were written again.")
+        else:
+            findings.problems.append(f"{name} {fault}")
+    records = max(projects.values(), key=len, default={}).values()
+    if len(projects) > 1:
+        findings.notes.append(f"It holds {len(projects)} projects. The largest was checked.")
+    _check_together(findings, records, trust, whole=True)
+    named = {file["sha256"]: file["name"] for record in records for file in record.files}
+    absent = 0
+    for done, (sha256, name) in enumerate(named.items()):
+        report(done, len(named), "Checking attachments")
+        try:
+            absent += shelf.read_file(sha256, MAX_FILE_BYTES) is None
+        except Unreadable:
+            absent += 1
+            findings.problems.append(f"Attachment {sha256[:12]}, {name}, has been damaged or altered.")
+    findings.checked.append(f"Attachments, each with its hash: {len(named) - absent:,} of {len(named):,}.")
+    return findings
+
+
+def _check_together(
+    findings: Findings, records: Iterable[Record], trust: Sequence[str], *, whole: bool
+) -> None:
+    """`whole` says that every parent should be among them."""
+    records = list(records)
+    findings.facts["records"] = len(records)
+    findings.checked.append(f"Records, each with its hash and its signatures: {len(records):,}.")
+    founding = next(filter(founds, records), None)
+    if founding is None:
+        text = "It lacks the founding record, so it cannot show whose project this is or who was invited."
+        (findings.problems if whole or trust else findings.notes).append(text)
+        return
+    merged = sort_out(Charter([founding]), (r for r in records if r.id != founding.id), {founding.id: None})
+    findings.problems += (
+        f"Record {record.id[:12]} is refused: {reason}." for record, reason in merged.refused
+    )
+    if merged.waiting:
+        text = f"Records that name a parent which is not here: {len(merged.waiting):,}."
+        (findings.problems if whole else findings.notes).append(text)
+    elif not merged.refused:
+        findings.checked.append("Each has its parents, and comes from an invited laptop.")
+    _check_founder(findings, Charter([founding, *(r for r in merged.accepted if r.rack is None)]).crew, trust)
+
+
+def _check_founder(findings: Findings, crew: Crew, trust: Sequence[str]) -> None:
+    founding = crew.founding
+    key = founding.data["supervisor"]
+    findings.facts |= {"project": founding.project, "founder": fingerprint(key)}
+    founder = f"{founding.person}, key {fingerprint(key)}"
+    if not trust:
+        findings.notes.append(
+            f"Founded by {founder}. Give --trust with a fingerprint that you know to prove it."
+        )
+    elif any(same_fingerprint(typed, key) for typed in trust):
+        findings.checked.append(f"Founded by {founder}, which you trust.")
+    else:
+        findings.problems.append(f"Founded by {founder}, which is not a key that you trust.")
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")

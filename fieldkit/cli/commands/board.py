@@ -1,0 +1,51 @@
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import datetime
+
+from fieldkit.actions import board
+from fieldkit.actions.board import Board, phase_of
+from fieldkit.cli import access, console
+from fieldkit.rules.arrivals import age
+
+
+def command() -> int:
+    """Show every rack by wave and phase, what holds it back, and what needs someone now."""
+    with access.opened() as project:
+        seen, now = board.board(project), project.clock.now()
+        title = f"{project.name}{' (PRACTICE)' * project.practice}"
+    console.emit(
+        {
+            "racks": [rack.to_data() | {"phase": phase_of(rack)} for rack in seen.racks],
+            "waves": seen.waves,
+            "alarms": [asdict(alarm) for alarm in seen.alarms],
+            "running": [rack.name for rack in seen.running],
+            "pressurised": [rack.name for rack in seen.pressurised],
+            "failed": [rack.name for rack in seen.failed],
+            "waiting": sum(seen.waiting.values()),
+            "laptops": [asdict(laptop) for laptop in seen.laptops],
+        },
+        title,
+        *_lines(seen, now),
+    )
+    return 1 if seen.alarms else 0
+
+
+def _lines(seen: Board, now: datetime) -> Iterator[str]:
+    yield from (f"ALARM  {alarm.text}" for alarm in seen.alarms)
+    yield from console.table((title, ", ".join(names)) for title, names in seen.attention().items() if names)
+    rows = [
+        (
+            r.wave or "-",
+            phase_of(r),
+            r.name,
+            board.standing(r),
+            r.person,
+            age(datetime.fromisoformat(r.time), now),
+        )
+        for r in seen.racks
+    ]
+    yield ""
+    yield from console.table([("WAVE", "PHASE", "RACK", "HELD BY, OR NEXT", "LAST WORK", ""), *rows])
+    yield ""
+    laptops = [(m.name, m.fingerprint[:9], age(m.latest, now), m.remark) for m in seen.laptops]
+    yield from console.table([("LAPTOP", "", "LAST RECORD", ""), *laptops])

@@ -1,0 +1,90 @@
+from dataclasses import asdict
+from pathlib import Path
+
+from cyclopts import App
+
+from fieldkit.actions import crews
+from fieldkit.cli import access, console
+from fieldkit.rules.arrivals import described
+
+command = App(help="List laptops, supervisors and invitations. Add a deputy, or revoke what is lost.")
+
+
+@command.default
+def _list() -> None:
+    with access.opened() as project:
+        members, alone = crews.members(project), crews.needs_deputy(project)
+    rows = [
+        (m.role, m.name, m.fingerprint, f"{m.latest:%Y-%m-%d %H:%M}" if m.latest else "", m.remark)
+        for m in members
+    ]
+    console.emit(
+        {"members": [asdict(member) for member in members], "needs_deputy": alone},
+        *console.table([("", "NAME", "FINGERPRINT", "LAST RECORD, UTC", ""), *rows]),
+        *([crews.NO_DEPUTY] if alone else ()),
+    )
+
+
+@command.command
+def deputy(name: str, /, *, out: Path | None = None) -> None:
+    """Add a supervisor. The new key's passphrase is asked for, or read from FIELDKIT_NEW_PASSPHRASE.
+
+    Parameters
+    ----------
+    name
+        The deputy, or a name such as "Recovery key".
+    out
+        Write the key to this file, for another laptop or a safe, and keep no copy here.
+    """
+    with access.opened() as project:
+        key = access.supervised(project, lambda key: project.require(key, "add a supervisor"))
+        phrase = access.passphrase(new=True, variable="FIELDKIT_NEW_PASSPHRASE")
+        path = crews.add_deputy(project, name, phrase, out, supervisor=key)
+    hint = ["To use it, sync a laptop and run there: fieldkit crew install-key FILE"] if out else []
+    console.emit({"name": name, "file": path}, f"{name} is now a supervisor, with the key {path}", *hint)
+
+
+@command.command
+def copy_key(*, out: Path) -> None:
+    """Write a copy of your supervisor's key, still under its passphrase."""
+    with access.opened() as project:
+        access.supervised(project, lambda key: crews.copy_key(project, out, supervisor=key))
+    console.emit({"file": out}, f"Wrote {out}. Keep it apart from its passphrase.")
+
+
+@command.command
+def install_key(file: Path, /) -> None:
+    """Put a supervisor's key on this laptop. A laptop that has not joined is admitted by it."""
+    with access.opened() as project:
+        name = crews.install_key(project, file, access.passphrase())
+    console.emit({"name": name}, f"{name} can now sign on this laptop.")
+
+
+@command.command
+def revoke(who: str, /, *, reason: str = "No longer in use", since: str = "") -> None:
+    """Revoke a laptop, an invitation or a supervisor's key. Sync first: only what has arrived still counts.
+
+    Parameters
+    ----------
+    who
+        Its name, or the start of its fingerprint.
+    reason
+        For the record.
+    since
+        Also disown what it signed from this time on, in UTC, such as "2031-05-04 13:00".
+    """
+    with access.opened() as project:
+        member, time = crews.member_called(project, who), crews.time_in(since)
+        record = access.supervised(
+            project, lambda key: crews.revoke(project, member.key, reason, since=time, supervisor=key)
+        )
+        console.emit(
+            {
+                "role": member.role,
+                "name": member.name,
+                "fingerprint": member.fingerprint,
+                "record": record.id,
+            },
+            f"Revoked {described(project.charter.crew, member.key)}. {crews.EFFECT[member.role]}",
+            "Sync now, so that the other laptops learn of it.",
+        )

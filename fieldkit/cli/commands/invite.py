@@ -1,0 +1,27 @@
+from pathlib import Path
+
+from fieldkit.actions import crews
+from fieldkit.cli import access, console
+
+
+def command(*, out: Path, name: str = "") -> None:
+    """Write an invitation: all that a new laptop needs to start work with no network. Needs a supervisor.
+
+    Parameters
+    ----------
+    out
+        The file to write.
+    name
+        What `fieldkit crew` calls it. By default, the file's name.
+    """
+    with access.opened() as project, console.counting("Writing records") as report:
+        mark = access.supervised(
+            project, lambda key: crews.invite(project, out, name, supervisor=key, report=report)
+        )
+        console.emit(
+            {"file": out, "fingerprint": mark, "practice": project.practice},
+            f"Wrote {out}, an invitation to {project.name}{' (PRACTICE)' * project.practice}.",
+            f"On the new laptop: fieldkit join {out.name} --name PERSON",
+            f"Anyone with the file can join. When all have synced: fieldkit crew revoke {mark[:9]}",
+            *([crews.NO_DEPUTY] if crews.needs_deputy(project) else ()),
+        )

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+from fieldkit.actions import crews
+from fieldkit.cli import console
+from fieldkit.cli.merges import print_merge
+from fieldkit.rules.keys import fingerprint
+
+
+def command(file: Path, /, *, name: str) -> int:
+    """Join a project with an invitation.
+
+    Parameters
+    ----------
+    file
+        The invitation, from a supervisor's `fieldkit invite`.
+    name
+        The person who uses this laptop.
+    """
+    with console.counting("Reading records") as report:
+        project = crews.join(console.options.folder, file, name, report=report)
+    with project:
+        founding, racks = project.charter.crew.founding, len(project.racks())
+        founder, laptop = fingerprint(founding.data["supervisor"]), fingerprint(project.key.public)
+        return print_merge(
+            project,
+            [],
+            {
+                "project": project.id,
+                "name": project.name,
+                "racks": racks,
+                "founder": founder,
+                "laptop": laptop,
+            },
+            f"Joined {project.name}{' (PRACTICE)' * project.practice} as {project.person}. Racks: {racks:,}.",
+            f"It was founded by {founding.person}, whose fingerprint is {founder}.",
+            "Next: fieldkit sync PLACE, for later records and for attachments.",
+        )

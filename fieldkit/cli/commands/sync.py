@@ -1,0 +1,79 @@
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from fieldkit.actions import syncing
+from fieldkit.actions.project import Project
+from fieldkit.cli import access, console
+from fieldkit.cli.merges import print_merge
+from fieldkit.rules.errors import BadInput
+
+
+def command(
+    place: str | None = None,
+    /,
+    *,
+    rack: tuple[str, ...] = (),
+    attachments: Literal["all", "mine"] | None = None,
+    thorough: bool = False,
+    list_: Annotated[bool, Parameter(name="--list")] = False,
+    forget: bool = False,
+) -> int:
+    """Exchange records with a USB stick, a network share or an S3 bucket.
+
+    Parameters
+    ----------
+    place
+        A folder, or s3://BUCKET/PREFIX. It is remembered. With none, every remembered place in reach.
+    rack
+        Fetch this rack's attachments, whatever --attachments says. May be repeated.
+    attachments
+        From now on take all attachments, or only those of racks that this laptop has worked on.
+    thorough
+        Read and check the whole place again, and mend what this laptop can.
+    list_
+        List the remembered places, and sync with none.
+    forget
+        Stop syncing with PLACE. Nothing in it is removed.
+    """
+    with access.opened() as project:
+        if forget:
+            if place is None:
+                raise BadInput("Name the place to forget: fieldkit sync PLACE --forget.")
+            syncing.forget(project, place)
+        if attachments:
+            syncing.take_everything(project, attachments == "all")
+        if forget or list_:
+            return _list(project)
+        racks = [project.rack(typed) for typed in rack]
+        with console.counting("Syncing") as report:
+            if place is not None:
+                outcomes, absent = (
+                    [syncing.sync(project, place, racks=racks, thorough=thorough, report=report)],
+                    [],
+                )
+            else:
+                outcomes, absent = syncing.sync_remembered(
+                    project, racks=racks, thorough=thorough, report=report
+                )
+        if not outcomes:
+            raise BadInput(" ".join(absent) or "No place is remembered yet. Name one: fieldkit sync PLACE.")
+        return print_merge(project, outcomes, {"out_of_reach": absent}, *absent)
+
+
+def _list(project: Project) -> int:
+    places, alone = syncing.remembered(project), syncing.only_here(project)
+    taken = "all" if syncing.takes_everything(project) else "mine"
+    rows = [(p.address, f"{p.synced:%Y-%m-%d %H:%M} UTC" if p.synced else "never", p.lacks) for p in places]
+    since = f", since {alone.since:%Y-%m-%d %H:%M} UTC" if alone.since else ""
+    console.emit(
+        {"places": [asdict(place) for place in places], "only_here": alone.records, "attachments": taken},
+        *(
+            console.table([("PLACE", "LAST SYNC", "RECORDS TO SEND"), *rows])
+            if rows
+            else ["No place is remembered."]
+        ),
+        f"Only on this laptop: {alone.records:,} records and {alone.files:,} attachments{since}.",
+    )
+    return 0

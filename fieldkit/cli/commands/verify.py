@@ -1,0 +1,40 @@
+from dataclasses import asdict
+from pathlib import Path
+
+from fieldkit.actions import verification
+from fieldkit.actions.findings import Findings
+from fieldkit.cli import access, console
+from fieldkit.rules.errors import BadInput, Damaged
+
+
+def command(path: Path | None = None, /, *, trust: tuple[str, ...] = (), rebuild: bool = False) -> int:
+    """Check every hash, signature, parent and attachment.
+
+    Parameters
+    ----------
+    path
+        A sign-off PDF, an as-built pack, a sync pack, a sync folder or an invitation. Else, this project.
+    trust
+        A supervisor's fingerprint that you know from elsewhere. May be repeated.
+    rebuild
+        Work out this project's derived tables again from its records.
+    """
+    with console.counting("Checking") as report:
+        if path and rebuild:
+            raise BadInput("--rebuild is for this laptop's project. Leave out the path.")
+        if path:
+            findings = verification.verify_path(path, trust, report)
+        else:
+            try:
+                with access.opened() as project:
+                    findings = verification.verify_project(project, trust, rebuild=rebuild, report=report)
+            except Damaged as error:
+                findings = Findings(f"The project in {console.options.folder}", problems=[str(error)])
+    console.emit(
+        {"ok": findings.ok, **asdict(findings)},
+        f"{'VERIFIED' if findings.ok else 'NOT VERIFIED'}  {findings.subject}",
+        *(f"  PROBLEM  {text}" for text in findings.problems),
+        *(f"  ok       {text}" for text in findings.checked),
+        *(f"  note     {text}" for text in findings.notes),
+    )
+    return 0 if findings.ok else 1

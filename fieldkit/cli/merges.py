@@ -1,0 +1,35 @@
+"""How the commands that take in records print what happened."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from fieldkit.actions import arrivals, syncing
+from fieldkit.actions.project import Project
+from fieldkit.actions.transfer.account import account
+from fieldkit.actions.transfer.visit import Outcome
+from fieldkit.cli import console
+
+
+def print_merge(
+    project: Project, outcomes: Sequence[Outcome], facts: Mapping[str, object], *after: str
+) -> int:
+    """Gives the exit status."""
+    arrived = arrivals.owed(project)
+    told = asdict(arrived)
+    del told["upto"]
+    console.emit(
+        {
+            **facts,
+            "received": sum(outcome.received for outcome in outcomes),
+            "sent": sum(outcome.sent for outcome in outcomes),
+            "places": [asdict(outcome) for outcome in outcomes],
+            "arrived": told,
+            "only_here": syncing.only_here(project).records,
+        },
+        *(text for _, text in account(outcomes, arrived)),
+        *after,
+    )
+    arrivals.acknowledge(project, arrived)
+    if any(outcome.error for outcome in outcomes):
+        return 2
+    return int(bool(arrived.alarms) or any(not bad.mended for outcome in outcomes for bad in outcome.refused))

@@ -1,0 +1,216 @@
+"""What other laptops' records have changed, in words for the person who has just synced."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.charter import Charter
+from fieldkit.rules.crew import Crew
+from fieldkit.rules.edits import CABLE, DEVICE
+from fieldkit.rules.figures import FIGURES
+from fieldkit.rules.keys import fingerprint
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.shapes import understood
+from fieldkit.rules.states import TROUBLE, Cell, State, StepProgress
+
+REOPENED = "reopened"
+URGENCY = (State.CONFLICT, State.STALE, State.FAILED, State.INCONCLUSIVE, REOPENED)
+CLOCK_TOLERANCE = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Side:
+    step: str
+    verdict: str
+    person: str
+    laptop: str
+    time: str
+    gist: str
+
+
+@dataclass(frozen=True)
+class Trouble:
+    rack: str
+    name: str
+    step: str  # empty for a conflict in the plan
+    items: tuple[str, ...]
+    state: str  # one of URGENCY
+    why: str
+    sides: tuple[Side, ...]  # of its first item
+    settle: str
+
+
+def laptop_name(crew: Crew, key: str) -> str:
+    """One person may have used several."""
+    member = crew.laptops.get(key)
+    return f"{member.name if member else 'unknown'} ({fingerprint(key)[:4]})"
+
+
+def duration(span: timedelta) -> str:
+    minutes = max(int(span.total_seconds()), 0) // 60
+    if minutes < 120:
+        return f"{minutes} min"
+    return f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // (24 * 60):,} days"
+
+
+def age(time: datetime | None, now: datetime) -> str:
+    if time is None:
+        return "never"
+    if time - now > CLOCK_TOLERANCE:
+        return f"{duration(time - now)} ahead"
+    return "just now" if now - time < timedelta(minutes=1) else f"{duration(now - time)} ago"
+
+
+def troubles(before: Progress, now: Progress) -> Iterator[Trouble]:
+    """Only what is new: trouble that this laptop already showed is not said again."""
+    same_run = before.run.number == now.run.number
+    for step in now.steps.values():
+        old = before.steps[step.id].cells if same_run and step.id in before.steps else {}
+        found: dict[str, list[Cell]] = {}
+        for item, cell in step.cells.items():
+            if state := _news(old.get(item), cell):
+                found.setdefault(state, []).append(cell)
+        for state, cells in found.items():
+            items = tuple(now.plan.item_name(cell.item) for cell in cells if cell.item)
+            why = next(
+                iter(cells[0].why), "Its pass was voided, or no longer counts." if state == REOPENED else ""
+            )
+            sides = tuple(_side(now, attempt) for attempt in _sides(now, step, cells[0]))
+            yield Trouble(
+                now.rack, now.name, step.id, items, state, why, sides, _settle(now, step, cells[0], items)
+            )
+    for key, rivals in now.plan.conflicts.items():
+        if before.plan.conflicts.get(key) != rivals:
+            yield _in_the_plan(now, key, rivals)
+    if now.run.disputed and not before.run.disputed:
+        why, settle = (
+            "Two laptops began this run under different procedures.",
+            "A supervisor begins a new run.",
+        )
+        yield Trouble(now.rack, now.name, "", (), State.CONFLICT, why, (), settle)
+
+
+def _news(old: Cell | None, cell: Cell) -> str:
+    if cell.state in TROUBLE:
+        known = (
+            old and old.state is cell.state and {a.id for a in old.current} >= {a.id for a in cell.current}
+        )
+        return "" if known else cell.state
+    undone = cell.state in (State.READY, State.BLOCKED, State.NOT_RECORDED)
+    return REOPENED if old and old.state is State.PASSED and undone else ""
+
+
+def _sides(now: Progress, step: StepProgress, cell: Cell) -> list[Attempt]:
+    if cell.state is not State.STALE:
+        return list(cell.current)
+    # The other side of a stale pass is the work or the trouble beneath it that it had not seen.
+    passed, procedure = cell.current[-1], now.procedure
+    for other in reversed((*procedure.rests[step.id], *procedure.reopeners[step.id])):
+        item = cell.item if other in procedure.itemwise[step.id] else None
+        for key, tally in now.history.tallies.get(other, {}).items():
+            unseen = [a for a in tally.attempts if a.bit & tally.upsets & ~passed.seen]
+            if unseen and item in (None, key):
+                return [passed, unseen[-1]]
+    return [passed]
+
+
+def _side(now: Progress, attempt: Attempt) -> Side:
+    record = attempt.record
+    gist = "" if attempt.passed else next(iter(attempt.reasons), "")
+    gist = gist or str(attempt.facts.get("summary") or attempt.note)
+    laptop = fingerprint(record.key)[:4]
+    return Side(attempt.step, attempt.verdict, record.person, laptop, record.time, gist)
+
+
+def _settle(now: Progress, step: StepProgress, cell: Cell, items: tuple[str, ...]) -> str:
+    if step.frozen:
+        return "The rack has left the source, so this goes before the supervisor as an exception."
+    which = f" for {items[0]}" if len(items) == 1 else f" for {len(items)} {step.step.each}s" if items else ""
+    deed = "Sign again" if step.step.is_signature else f"Retest {step.id}{which}"
+    first = next(iter(now.waits_for(step.id, cell.item)), "")
+    return f"{deed}, once {first} is passed." if first else f"{deed} on a laptop that has synced."
+
+
+def _in_the_plan(now: Progress, key: str, rivals: tuple[object, ...]) -> Trouble:
+    if key in FIGURES:
+        what, values = FIGURES[key].title, [str(rival or "nothing") for rival in rivals]
+    else:
+        what = now.plan.item_name(key.removeprefix(CABLE).removeprefix(DEVICE))
+        tables = [rival for rival in rivals if isinstance(rival, Mapping)]
+        names = sorted(
+            {name for table in tables for name in table if any(t.get(name) != table[name] for t in tables)}
+        )
+        values = [
+            ", ".join(f"{name} {_plainly(rival.get(name))}" for name in names) or "kept"
+            if isinstance(rival, Mapping)
+            else "removed"
+            for rival in rivals
+        ]
+    why = f"{what} was planned two ways: {' and '.join(values)}."
+    return Trouble(
+        now.rack, now.name, "", (what,), State.CONFLICT, why, (), "Set it again in the rack's plan."
+    )
+
+
+def _plainly(value: object) -> str:
+    return " ".join(map(str, value.values())) if isinstance(value, Mapping) else str(value or "nothing")
+
+
+def notices(charter: Charter, records: Iterable[Record]) -> Iterator[str]:
+    """What arrived for the project as a whole."""
+    crew = charter.crew
+    for record in records:
+        data = record.data
+        if not understood(record):
+            yield "A newer release of fieldkit wrote records. Update this laptop."
+        elif record.kind == Kind.JOIN:
+            late = "" if crew.active(record.key) else ", but is revoked: its passes do not count"
+            yield f"The laptop of {laptop_name(crew, record.key)} joined{late}."
+        elif record.kind == Kind.SUPERVISOR and data["key"] in crew.supervisors:
+            yield f"{record.person} made {data['name']} a supervisor."
+        elif record in crew.revocations:
+            yield f"{record.person} revoked {described(crew, data['key'])}."
+        elif record.kind == Kind.RECALL:
+            yield f"{record.person} recalled {data['what'].replace(':', ' ', 1)}: {data['reason']}"
+        elif record.kind in (Kind.RACK_TYPE, Kind.PROCEDURE):
+            yield f"{record.person} set the {record.kind.replace('-', ' ')} {data['name']}."
+
+
+def described(crew: Crew, key: str) -> str:
+    if key in crew.supervisors:
+        return f"the supervisor's key of {crew.supervisors[key].name}"
+    if key in crew.invitations:
+        return f"the invitation {crew.invitations[key].name or fingerprint(key)[:4]}"
+    return f"the laptop of {laptop_name(crew, key)}"
+
+
+class Clocks:
+    """Finds wrong clocks. A record cannot be older than one that it has seen, or newer than now."""
+
+    def __init__(self, crew: Crew, own: str, now: datetime) -> None:
+        self._crew, self._own, self._now = crew, own, now
+        self._gaps: dict[tuple[str, str], timedelta] = {}  # by the laptop ahead and the one behind
+
+    def look_at(self, record: Record, known: Mapping[str, Record]) -> None:
+        self._note(record.key, self._own, record.when - self._now)
+        for parent in map(known.__getitem__, record.parents):
+            # One from the future has been blamed already, and would put every later writer in the wrong.
+            if parent.when - self._now <= CLOCK_TOLERANCE:
+                self._note(parent.key, record.key, parent.when - record.when)
+
+    def _note(self, ahead: str, behind: str, gap: timedelta) -> None:
+        if gap > self._gaps.get((ahead, behind), CLOCK_TOLERANCE):
+            self._gaps[ahead, behind] = gap
+
+    def warnings(self) -> list[str]:
+        def named(key: str) -> str:
+            return "this laptop" if key == self._own else laptop_name(self._crew, key)
+
+        return [
+            f"The clock of {named(ahead)} went back by {duration(gap)} or more."
+            if ahead == behind
+            else f"The clock of {named(ahead)} is {duration(gap)} or more ahead of that of {named(behind)}."
+            for (ahead, behind), gap in sorted(self._gaps.items())
+        ]

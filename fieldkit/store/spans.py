@@ -1,0 +1,53 @@
+"""Sets of row numbers. What a place holds is nearly always one unbroken span, however large the project."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Spans:
+    parts: tuple[tuple[int, int], ...] = ()  # first and last, in order, none touching
+
+    @classmethod
+    def joined(cls, parts: Iterable[tuple[int, int]]) -> "Spans":
+        merged: list[tuple[int, int]] = []
+        for first, last in sorted(parts):
+            if merged and first <= merged[-1][1] + 1:
+                merged[-1] = merged[-1][0], max(last, merged[-1][1])
+            elif first <= last:
+                merged.append((first, last))
+        return cls(tuple(merged))
+
+    @classmethod
+    def of(cls, numbers: Iterable[int]) -> "Spans":
+        return cls.joined((number, number) for number in numbers)
+
+    @classmethod
+    def parse(cls, text: str) -> "Spans":
+        return cls(tuple((first, last) for first, last in json.loads(text or "[]")))
+
+    def __str__(self) -> str:
+        return json.dumps(self.parts, separators=(",", ":"))
+
+    def __or__(self, other: "Spans") -> "Spans":
+        return Spans.joined(self.parts + other.parts)
+
+    def __sub__(self, other: "Spans") -> "Spans":
+        top = self.parts[-1][1] if self.parts else 0
+        return (self.gaps(top) | other).gaps(top)
+
+    def __contains__(self, number: int) -> bool:
+        return any(first <= number <= last for first, last in self.parts)
+
+    def __len__(self) -> int:
+        return sum(last - first + 1 for first, last in self.parts)
+
+    def __iter__(self) -> Iterator[int]:
+        return (number for first, last in self.parts for number in range(first, last + 1))
+
+    def gaps(self, top: int) -> "Spans":
+        """The numbers from 1 to `top` that are not here."""
+        firsts = [1, *(last + 1 for _, last in self.parts)]
+        lasts = [*(min(first - 1, top) for first, _ in self.parts), top]
+        return Spans.joined(zip(firsts, lasts, strict=True))

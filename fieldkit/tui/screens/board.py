@@ -1,0 +1,134 @@
+"""The board: every rack by wave and phase, under what needs someone now."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from fieldkit.actions import board
+from fieldkit.actions.board import phase_of
+from fieldkit.rules.arrivals import age
+from fieldkit.rules.summary import RackSummary
+from fieldkit.tui.kit import Column, Entry, Key, Label, Page, Rows, Tone, badge, toned
+from fieldkit.tui.text import Text, counted, joined, tone_of
+
+_TONES: dict[str, Tone] = {"Open fails": "fail", "Running": "live"}
+
+
+class BoardPage(Page):
+    heading = "Board"
+    help = (
+        "Every rack by wave and phase, as far as this laptop has synced. Left pressurised means not "
+        "powered on, with no test running. A laptop's age is that of its last record here."
+    )
+    DEFAULT_CSS = """
+    BoardPage #notes, BoardPage #detail { text-wrap: nowrap; text-overflow: ellipsis; }
+    BoardPage #notes { margin-bottom: 1; }
+    BoardPage #detail { height: 2; border-top: solid $line; }
+    """
+    _version = -1
+    _urgent = False
+
+    def body(self) -> ComposeResult:
+        columns = [
+            Column("Wave", 4),
+            Column("Phase", 10),
+            Column("Rack", 9),
+            Column("Held by, or next"),
+            Column("Last work", 19),
+        ]
+        self._notes, self._detail = Label(id="notes"), Label(id="detail")
+        self._rows = Rows(columns, empty="No racks to show.")
+        yield self._notes
+        yield self._rows
+        yield self._detail
+
+    def update(self) -> None:
+        project = self.project
+        if self._version != project.version:
+            self._version, self._board = project.version, board.board(project)
+            self._racks = {rack.id: rack for rack in self._board.racks}
+        seen, self._now = self._board, project.clock.now()
+        self.heading = joined("Board", toned(counted(len(seen.racks), "rack"), "muted"))
+        self._notes.show(Content("\n").join(self._attention()))
+        shown = [r.id for r in seen.racks if not self._urgent or self._needs_someone(r)]
+        self._rows.show_lazily(shown, self._cells)
+        rack = self._racks.get(self._rows.current)
+        self._detail.show(self._about(rack) if rack else "")
+
+    def _needs_someone(self, rack: RackSummary) -> bool:
+        return bool(
+            rack.troubles or rack.running or board.left_pressurised(rack) or rack.id in self._board.waiting
+        )
+
+    def _attention(self) -> Iterator[Content]:
+        seen = self._board
+        if seen.alarms:
+            names = ", ".join(alarm.name for alarm in seen.alarms)
+            yield joined(
+                badge("ALARM", "fail"), toned(f"Powered on over a failed hold: {names}", "fail", bold=True)
+            )
+        for title, racks in seen.attention().items():
+            if racks:
+                yield joined(
+                    toned(f"{title:16}", "muted"), toned(", ".join(racks), _TONES.get(title, "warn"))
+                )
+        others = sorted(
+            (m for m in seen.laptops if m.active and not m.here), key=lambda m: m.latest or m.since
+        )
+        ages = ", ".join(f"{m.name} {age(m.latest, self._now)}" for m in others)
+        yield joined(toned(f"{'Other laptops':16}", "muted"), ages or "none")
+
+    def _cells(self, rack_id: str) -> list[Text]:
+        rack = self._racks[rack_id]
+        tone = tone_of(rack.state) if rack.troubles or rack.running or not rack.next else "plain"
+        when = age(datetime.fromisoformat(rack.time), self._now).removesuffix(" ago").removeprefix("just ")
+        return [
+            toned(rack.wave or "-", "muted"),
+            phase_of(rack),
+            toned(rack.name, "strong"),
+            toned(board.standing(rack) or rack.state, tone),
+            joined(toned(rack.person).truncate(18 - len(when), ellipsis=True), toned(when, "muted"), by=" "),
+        ]
+
+    def _about(self, rack: RackSummary) -> Content:
+        hazards = toned(" and ".join(rack.hazards).capitalize() + ".", "warn") if rack.hazards else ""
+        return joined(toned(f"{rack.passed}/{rack.total}", "muted"), hazards, rack.blocker or rack.next_title)
+
+    def rack_in_view(self) -> str | None:
+        rack: str | None = self._rows.current
+        return rack
+
+    def keys(self) -> Iterable[Key]:
+        if rack := self._rows.current:
+            yield Key("enter", "Open", partial(self.app.open_rack, rack))
+        yield Key("f", "All racks" if self._urgent else "Trouble only", self._filter)
+        yield Key("w", "Waves", self._waves)
+        yield Key("c", "Laptops", self._laptops)
+        if self._board.alarms:
+            text = "\n\n".join(alarm.text for alarm in self._board.alarms)
+            yield Key("a", "Alarm", partial(self.app.tell, "Powered on over a failed hold", text, "fail"))
+        yield from self._rows.keys()
+
+    def _filter(self) -> None:
+        self._urgent = not self._urgent
+
+    async def _waves(self) -> None:
+        lines = [
+            joined(
+                toned(f"Wave {wave}" if wave else "No wave", "strong"),
+                ", ".join(f"{phase} {count}" for phase, count in phases.items()),
+            )
+            for wave, phases in self._board.waves.items()
+        ]
+        await self.app.tell("Racks in each phase", Content("\n").join(lines) or "No racks yet.")
+
+    def _laptops(self) -> None:
+        from fieldkit.tui.screens.crew import CrewPage
+
+        self.app.show(CrewPage())
+
+
+MENU = [Entry("Board", lambda app: app.show(BoardPage()), "Crew", "Every rack, and what holds it back")]

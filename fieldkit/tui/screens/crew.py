@@ -1,0 +1,168 @@
+"""The laptops, supervisors and invitations, and what a supervisor can do about them."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from fieldkit.actions import crews
+from fieldkit.actions.crews import CrewMember
+from fieldkit.files import safe_name
+from fieldkit.rules.arrivals import age, described
+from fieldkit.rules.errors import BadInput
+from fieldkit.tui.asking import in_thread
+from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, toned
+from fieldkit.tui.text import joined
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+
+async def invite(app: "FieldkitApp") -> None:
+    project, key = app.project, await app.supervisor("Only a supervisor can invite a laptop.")
+    path = await app.pick_path("Save the invitation", save_as=f"{safe_name(project.name)}.invite")
+    await app.work(
+        "Writing the invitation", lambda report: crews.invite(project, path, supervisor=key, report=report)
+    )
+    text = "On the new laptop, choose Join. Anyone with the file can join, until you revoke it."
+    await app.tell("Invitation written", f"{path}\n\n{text}", "pass")
+
+
+async def add_deputy(app: "FieldkitApp") -> None:
+    project, key = app.project, await app.supervisor("Only a supervisor can add another.")
+    choices = [
+        ("here", "A deputy who signs on this laptop"),
+        ("away", "A deputy with another laptop", "The key goes into a file"),
+        ("spare", "A recovery key", "A file for the safe"),
+    ]
+    use = await app.pick("Add a supervisor's key", choices)
+    out = None if use == "here" else await app.pick_path("Save the key", save_as="supervisor.key")
+
+    async def save(answers: dict[str, str]) -> None:
+        if answers["passphrase"] != answers["again"]:
+            raise BadInput("The two passphrases differ. Type them again.")
+        await in_thread(
+            lambda: crews.add_deputy(project, answers["name"], answers["passphrase"], out, supervisor=key)
+        )
+
+    asks = [
+        Ask("name", "Name", value="Recovery key" if use == "spare" else ""),
+        Ask("passphrase", "New passphrase", secret=True),
+        Ask("again", "The same again", secret=True),
+    ]
+    name = (await app.form("The new key", asks, "Its passphrase cannot be reset.", verb="Add", submit=save))[
+        "name"
+    ]
+    app.say(f"{name} is now a supervisor." + (f" The key is in {out}" if out else ""), "pass")
+
+
+async def install_key(app: "FieldkitApp") -> None:
+    project, path = app.project, await app.pick_path("The supervisor's key file")
+
+    async def install(answers: dict[str, str]) -> None:
+        name = await in_thread(lambda: crews.install_key(project, path, answers["passphrase"]))
+        app.say(f"{name} can now sign on this laptop.", "pass")
+
+    ask = Ask("passphrase", "Passphrase", secret=True)
+    await app.form("Install a key", [ask], path.name, verb="Install", confirms=False, submit=install)
+
+
+async def copy_key(app: "FieldkitApp") -> None:
+    key = await app.supervisor("The passphrase says whose key to copy.")
+    out = await app.pick_path("Save the copy", save_as="supervisor.key")
+    crews.copy_key(app.project, out, supervisor=key)
+    app.say(f"Wrote {out}. Keep it apart from its passphrase.", "pass")
+
+
+class CrewPage(Page):
+    heading = "Crew"
+    help = (
+        "A laptop's records count once it has joined with an invitation. A supervisor's key signs for racks, "
+        "waivers and invitations. Sync before you revoke: only what has arrived here still counts."
+    )
+    _version = -1
+
+    def body(self) -> ComposeResult:
+        columns = [
+            Column("", 10),
+            Column("Name"),
+            Column("Key", 9),
+            Column("Last record", 13),
+            Column("", 11),
+        ]
+        self._rows, self._detail = Rows(columns), Label()
+        yield self._rows
+        yield self._detail
+
+    def update(self) -> None:
+        project = self.project
+        if self._version != project.version:
+            self._version, self._members = project.version, {m.key: m for m in crews.members(project)}
+        now = project.clock.now()
+        self._rows.show(
+            (
+                m.key,
+                [
+                    toned(m.role, "muted"),
+                    toned(m.name, "plain" if m.active else "muted"),
+                    m.fingerprint[:9],
+                    age(m.latest, now) if m.latest else "",
+                    toned(m.remark, "accent" if m.active else "fail"),
+                ],
+            )
+            for m in self._members.values()
+        )
+        member = self._members[self._rows.current]
+        urge = crews.NO_DEPUTY if crews.needs_deputy(project) else ""
+        if not crews.has_joined(project):
+            urge = "This laptop has not joined, or is revoked. Join with an invitation, or install a key."
+        about = f"{member.fingerprint}, since {member.since:%Y-%m-%d %H:%M} UTC"
+        self._detail.show(joined(toned(about, "muted"), toned(urge, "warn"), by="\n"))
+
+    def keys(self) -> Iterable[Key]:
+        from fieldkit.tui.screens.join import join
+
+        if crews.has_joined(self.project):
+            yield Key("i", "Invite", partial(invite, self.app))
+            yield Key("d", "Add deputy", partial(add_deputy, self.app))
+            yield Key("x", "Revoke", self._revoke)
+        else:
+            yield Key("j", "Join", partial(join, self.app))
+        yield Key("k", "Key files", self._key_files)
+        yield from self._rows.keys()
+
+    async def _key_files(self) -> None:
+        choices = [(install_key, "Install a supervisor's key here"), (copy_key, "Copy my key to a file")]
+        await (await self.app.pick("Key files", choices))(self.app)
+        self._version = -1
+
+    async def _revoke(self) -> None:
+        app, project = self.app, self.project
+        member: CrewMember = self._members[self._rows.current]
+        crews.check_revocable(project, member.key)
+        what = described(project.charter.crew, member.key)
+        hint = "UTC, such as 2031-05-04 13:00. Disowns what it signed from then on."
+        asks = [
+            Ask("reason", "Reason"),
+            Ask("since", "Lost since", optional=True, hint=hint, check=crews.time_in),
+        ]
+        text = f"{crews.EFFECT[member.role]} This cannot be undone, so sync first."
+        answers = await app.form(f"Revoke {what}?", asks, text, verb="Revoke")
+        key, since = await app.supervisor("Only a supervisor can revoke."), crews.time_in(answers["since"])
+        await app.work(
+            "Revoking",
+            lambda _: crews.revoke(project, member.key, answers["reason"], since=since, supervisor=key),
+        )
+        app.say(f"Revoked {what}. Sync, so that the others learn of it.", "pass")
+
+
+MENU = [
+    Entry("Invite a laptop", invite, "Crew", "A file to start work from, with no network"),
+    Entry(
+        "Laptops and supervisors",
+        lambda app: app.show(CrewPage()),
+        "Crew",
+        "Add a deputy, revoke what is lost",
+    ),
+]

@@ -1,0 +1,48 @@
+"""Getting a project on to this laptop: by an invitation, or from a place."""
+
+from typing import TYPE_CHECKING
+
+from fieldkit.actions import crews, recovery
+from fieldkit.actions.arrivals import Arrivals
+from fieldkit.actions.folders import holds_project
+from fieldkit.actions.transfer.account import account
+from fieldkit.rules.keys import fingerprint
+from fieldkit.sync.invitation import Invitation
+from fieldkit.tui.kit import Ask
+from fieldkit.tui.screens.sync import ask_place, styled
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+
+async def join(app: "FieldkitApp") -> None:
+    path = await app.pick_path("The invitation file")
+    header = Invitation(path).header
+    title = f"Join {header.name}{' (PRACTICE)' * header.practice}"
+    text = "Your name goes on every record that you make."
+    person = (await app.form(title, [Ask("name", "Your name")], text, verb="Join", confirms=False))["name"]
+    if app.is_open:
+        project = app.project
+        await app.work("Joining", lambda report: crews.rejoin(project, path, person, report))
+    else:
+        project = await app.work(
+            "Joining", lambda report: crews.join(app.folder, path, person, report=report)
+        )
+        app.open(project)
+    founding = project.charter.crew.founding
+    app.say(
+        f"Joined. {founding.person} founded it, with the key {fingerprint(founding.data['supervisor'])}.",
+        "pass",
+    )
+
+
+async def recover(app: "FieldkitApp") -> None:
+    others = []
+    if holds_project(app.folder):
+        others = [(address, address) for address in recovery.last_places(app.folder)]
+        others.append(("", "Nowhere: save what the damaged database still holds"))
+    address = await ask_place(app, "Where was the project synced to?", others)
+    done = await app.work("Recovering", lambda report: recovery.recover(app.folder, address, report=report))
+    app.open(done.project)
+    lines = account([done.outcome], Arrivals()) if done.outcome else []
+    await app.tell("Recovered", styled([*(("plain", text) for text in done.words()), ("plain", ""), *lines]))

@@ -1,0 +1,181 @@
+"""Syncing by hand, the remembered places, and the report of what arrived."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from fieldkit.actions import arrivals, syncing
+from fieldkit.actions.arrivals import Arrivals
+from fieldkit.actions.transfer.account import Line, needs_reading
+from fieldkit.actions.transfer.visit import Outcome, Report
+from fieldkit.rules.arrivals import age
+from fieldkit.sync.place import is_bucket, open_place
+from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, toned
+from fieldkit.tui.services.syncing import syncer
+from fieldkit.tui.text import counted, joined
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+
+async def ask_place(app: "FieldkitApp", title: str, others: Iterable[tuple[str, str]] = ()) -> str:
+    """`others` are further choices, each with the address that it stands for."""
+    kinds = [(Ellipsis, "A USB stick or a network share"), (None, "An S3 bucket")]
+    chosen = await app.pick(title, [*others, *kinds])
+    if chosen is Ellipsis:
+        return str(await app.pick_path("The folder to sync with", folder=True))
+    if chosen is not None:
+        return str(chosen)
+    text = (
+        "The keys come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, as they were when fieldkit started."
+    )
+    ask = Ask("address", "Bucket", value="s3://", hint="s3://BUCKET/PREFIX", check=open_place)
+    return (await app.form(title, [ask], text, verb="Use it", confirms=False))["address"]
+
+
+async def sync_now(app: "FieldkitApp", address: str | None = None, *, thorough: bool = False) -> None:
+    """With no address, every remembered place in reach."""
+    project, background = app.project, syncer(app)
+    if address is None and not syncing.remembered(project):
+        address = await ask_place(app, "Where do you sync?")
+
+    def work(report: Report) -> tuple[list[Outcome], list[str], Arrivals]:
+        if address is None:
+            outcomes, absent = syncing.sync_remembered(project, gentle=True, report=report)
+        else:
+            outcomes, absent = (
+                [syncing.sync(project, address, thorough=thorough, gentle=True, report=report)],
+                [],
+            )
+        return outcomes, absent, arrivals.owed(project)
+
+    background.paused = True
+    try:
+        outcomes, absent, arrived = await app.work("Syncing: leave the stick in", work)
+        if outcomes or arrived.records:
+            background.keep(outcomes, arrived)
+        await background.sound(arrived)
+    finally:
+        background.paused = False
+    if background.unread or needs_reading(outcomes, arrived):
+        await show_reports(app)
+    if not outcomes:
+        if not isinstance(app.page, SyncPage):
+            app.show(SyncPage())
+        app.say(" ".join(absent), "warn")
+    elif not any(outcome.error for outcome in outcomes):
+        moved = f"{sum(o.received for o in outcomes):,} in, {sum(o.sent for o in outcomes):,} out"
+        sticks = "" if all(is_bucket(outcome.place) for outcome in outcomes) else " The stick can be pulled."
+        missed = f" Out of reach: {counted(len(absent), 'place')}." if absent else ""
+        app.say(f"Synced: {moved}.{sticks}{missed}", "pass")
+
+
+def styled(lines: Iterable[Line]) -> Content:
+    return Content("\n").join(toned(text, tone, bold=tone == "fail") for tone, text in lines)
+
+
+async def show_reports(app: "FieldkitApp") -> None:
+    background = syncer(app)
+    background.unread = False
+    background.show_status()
+    await app.tell("What the sync brought", styled(background.lines))
+
+
+class SyncPage(Page):
+    heading = "Sync"
+    help = (
+        "Sync adds records and never removes one, so any order is safe. F5 syncs from any screen, and these "
+        "places sync by themselves when in reach. Check reads a whole place again and mends it."
+    )
+    DEFAULT_CSS = "SyncPage #state { margin-bottom: 1; }"
+
+    def body(self) -> ComposeResult:
+        self._state = Label(id="state")
+        columns = [Column("Place"), Column("Last sync", 13), Column("To send", 8, right=True)]
+        self._places = Rows(columns, empty="No place yet. Plug in a stick, and press a.")
+        yield self._state
+        yield self._places
+
+    def update(self) -> None:
+        project = self.project
+        alone, now = syncing.only_here(project), project.clock.now()
+        if alone.since:
+            here = toned(
+                f"{counted(alone.records, 'record')}, the oldest from {age(alone.since, now)}", "warn"
+            )
+        else:
+            here = (
+                toned(counted(alone.files, "attachment"), "warn") if alone.files else toned("nothing", "pass")
+            )
+        taken = "of every rack" if syncing.takes_everything(project) else "of racks worked on here"
+        self._state.show(
+            joined(
+                joined(toned("Only on this laptop", "muted"), here),
+                joined(toned("Takes attachments  ", "muted"), taken),
+                by="\n",
+            )
+        )
+        self._places.show(
+            (place.address, [place.address, age(place.synced, now), f"{place.lacks:,}"])
+            for place in syncing.remembered(project)
+        )
+
+    def keys(self) -> Iterable[Key]:
+        address = self._places.current
+        if address:
+            yield Key("y", "Sync", partial(sync_now, self.app, address), confirms=True)
+        yield Key("a", "Add", self._add)
+        if syncer(self.app).lines:
+            yield Key("r", "Report", partial(show_reports, self.app))
+        yield Key("t", "Attachments", self._attachments)
+        if address:
+            yield Key("c", "Check", partial(sync_now, self.app, address, thorough=True), confirms=True)
+            yield Key("x", "Forget", partial(self._forget, address))
+        yield from self._places.keys()
+
+    async def _add(self) -> None:
+        await sync_now(self.app, await ask_place(self.app, "Add a place"))
+
+    async def _attachments(self) -> None:
+        choices = [
+            (True, "Every rack's", "Needed to sign, and to carry them on"),
+            (False, "Only for racks worked on here", "Saves space and time"),
+        ]
+        text = "Every rack's state arrives either way. This laptop's own attachments are always sent."
+        chosen = await self.app.pick(
+            "Take which attachments?", choices, text, syncing.takes_everything(self.project)
+        )
+        syncing.take_everything(self.project, chosen)
+
+    async def _forget(self, address: str) -> None:
+        await self.app.confirm("Forget this place?", f"{address}\n\nNothing in it is removed.", "Forget")
+        syncing.forget(self.project, address)
+
+
+async def verify(app: "FieldkitApp") -> None:
+    from fieldkit.actions.verification import verify_project
+
+    project = app.project
+    findings = await app.work("Checking every record", lambda report: verify_project(project, report=report))
+    if findings.facts.get("derived") is False:
+        await app.confirm(
+            "The rack list is out of step", "The records are sound. Work it out again?", "Rebuild"
+        )
+        findings = await app.work(
+            "Rebuilding", lambda report: verify_project(project, rebuild=True, report=report)
+        )
+    lines: list[Line] = [("fail", text) for text in findings.problems]
+    lines += [("plain", text) for text in findings.checked]
+    lines += [("muted", text) for text in findings.notes]
+    await app.tell(
+        "VERIFIED" if findings.ok else "NOT VERIFIED", styled(lines), "pass" if findings.ok else "fail"
+    )
+
+
+MENU = [
+    Entry("Sync places", lambda app: app.show(SyncPage()), "Crew", "Sticks, shares and buckets"),
+    Entry("Verify the records", verify, "This laptop", "Every hash, signature and attachment"),
+]

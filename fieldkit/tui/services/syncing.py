@@ -1,0 +1,136 @@
+"""Syncs with remembered places in the background, and shows what is only on this laptop."""
+
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from fieldkit.actions import arrivals, syncing
+from fieldkit.actions.arrivals import Arrivals
+from fieldkit.actions.transfer.account import Line, account
+from fieldkit.actions.transfer.visit import Outcome
+from fieldkit.rules.arrivals import duration
+from fieldkit.rules.errors import Damaged, FieldkitError
+from fieldkit.tui.asking import in_thread
+from fieldkit.tui.keys import Cancelled, Key
+from fieldkit.tui.text import Tone, counted
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+EVERY_SECONDS = 30
+_OLD_SECONDS = 4 * 3600
+_LINES_KEPT = 400
+
+
+class Syncer:
+    def __init__(self, app: "FieldkitApp") -> None:
+        self.app, self.project = app, app.project
+        self.lines: list[Line] = []  # of the reports so far, the latest first
+        self.unread = False  # a background sync brought trouble that nobody has looked at
+        self.paused = self.stopped = False
+        self._running = self._writing = False
+        self._due = 0.0
+        self._said: set[str] = set()
+
+    def tick(self) -> None:
+        self.show_status()
+        if not (self._running or self.paused or self.stopped) and monotonic() >= self._due:
+            self._running = True
+            self.app.launch(self._background)
+
+    def show_status(self) -> None:
+        project = self.project
+        if self.stopped or not project.database.lock.acquire(blocking=False):
+            return
+        try:
+            alone = syncing.only_here(project)
+            # Practice work has nowhere to go unless someone wants to practise syncing.
+            idle = project.practice and not syncing.remembered(project)
+        except FieldkitError:
+            return  # whatever is wrong with the database, the work in hand reports it
+        finally:
+            project.database.lock.release()
+        tone: Tone = "muted"
+        if self._writing:
+            text, tone = "syncing", "live"
+        elif self.unread:
+            text, tone = "F5: read sync", "fail"
+        elif alone.since:
+            span = project.clock.now() - alone.since
+            text = f"{alone.records:,} only here" + (
+                f", {duration(span)}" if span.total_seconds() >= 60 else ""
+            )
+            tone = "warn" if span.total_seconds() > _OLD_SECONDS else "muted"
+        else:
+            text = f"{counted(alone.files, 'file')} only here" if alone.files else "synced"
+        self.app.set_status("sync", "" if idle else text, tone)
+
+    def _report(self, done: int, total: int, text: str) -> None:
+        if self.stopped or self.paused:  # a sync by hand takes over
+            raise Cancelled
+        self._writing = True
+
+    async def _background(self) -> None:
+        def work() -> tuple[list[Outcome], Arrivals]:
+            outcomes, _ = syncing.sync_remembered(self.project, gentle=True, report=self._report)
+            return outcomes, arrivals.owed(self.project)
+
+        try:
+            outcomes, arrived = await in_thread(work)
+        except Exception as error:
+            if self.stopped:  # the app closed the project beneath it
+                return
+            self.paused = self.paused or isinstance(error, Damaged)
+            raise
+        finally:
+            self._running, self._writing, self._due = False, False, monotonic() + EVERY_SECONDS
+        if self.paused or self.stopped:
+            return
+        # A stick that stays full, or a pack that stays bad, is mentioned once.
+        problems = {text for o in outcomes for text in (o.error, *(bad.name for bad in o.refused)) if text}
+        fresh, self._said = problems - self._said, problems | self._said
+        if arrived.records or fresh:
+            self.keep(outcomes, arrived)
+        revoked = any("REVOKED" in notice for notice in arrived.notices)
+        if arrived.troubles or arrived.clocks or revoked or fresh:
+            self.unread = True
+            first = next(iter(arrived.troubles), None)
+            what = (
+                f"{first.name} {first.step or 'plan'} is now {first.state}"
+                if first
+                else "something needs a look"
+            )
+            self.app.say(f"Sync: {what}. Press F5 to read it.", "warn")
+        await self.sound(arrived)
+
+    def keep(self, outcomes: list[Outcome], arrived: Arrivals) -> None:
+        heading: Line = ("muted", f"{self.project.clock.now():%H:%M} UTC")
+        self.lines = [heading, *account(outcomes, arrived), ("plain", ""), *self.lines[:_LINES_KEPT]]
+
+    async def sound(self, arrived: Arrivals) -> None:
+        """Until each alarm has been answered it stays owed, and sounds again after a crash."""
+        self.show_status()
+        paused, self.paused = self.paused, True
+        try:
+            for alarm in arrived.alarms:
+                go = Key("r", f"Open {alarm.name}", partial(self.app.open_rack, alarm.rack))
+                await self.app.alarm("POWERED ON", alarm.text, [go])
+        finally:
+            self.paused = paused
+        arrivals.acknowledge(self.project, arrived)
+
+
+def syncer(app: "FieldkitApp") -> Syncer:
+    if "sync" not in app.shared:
+        app.shared["sync"] = Syncer(app)
+    found: Syncer = app.shared["sync"]
+    return found
+
+
+def start(app: "FieldkitApp") -> None:
+    syncer(app).tick()
+    app.set_interval(1, syncer(app).tick)
+
+
+def stop(app: "FieldkitApp") -> None:
+    syncer(app).stopped = True

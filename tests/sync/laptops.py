@@ -1,0 +1,44 @@
+"""Laptops that meet only through invitations and places."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from fieldkit.actions import arrivals, crews, syncing
+from fieldkit.actions.transfer.account import account
+from fieldkit.rules.clock import Clock
+from tests.support import all_records, supervisor
+
+
+class WrongClock(Clock):
+    def __init__(self, **off):
+        super().__init__()
+        self.off = timedelta(**off)
+
+    def now(self):
+        return super().now() + self.off
+
+
+def invited(project, folder, person="Deputy", clock=None):
+    card = Path(f"{folder}.invite")
+    crews.invite(project, card, supervisor=supervisor(project))
+    return crews.join(folder, card, person, clock=clock)
+
+
+def ids(project):
+    return {record.id for record in all_records(project)}
+
+
+def meet(place, *laptops):
+    """Until each has what all the others have."""
+    return [syncing.sync(laptop, str(place)) for laptop in (*laptops, *laptops[:-1])]
+
+
+def told(project, *outcomes):
+    """The report as a person reads it."""
+    arrived = arrivals.owed(project)
+    arrivals.acknowledge(project, arrived)
+    return "\n".join(text for _, text in account(outcomes, arrived))
+
+
+def packs_in(place):
+    return sorted(Path(place).rglob("*.pack"), key=lambda path: path.name)
