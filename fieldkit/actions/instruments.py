@@ -1,5 +1,6 @@
 """Trying an instrument on a port, looking at its bytes, and setting it up."""
 
+import re
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,6 +27,7 @@ from fieldkit.rules.readings import Cause, Pressure, Reading, Sort, Temperature
 _SETTINGS_LIMIT = 100_000
 _TRIES = 2
 _BYTES_IN_A_ROW = 16
+_ROW = re.compile(rb".{0,%d}?\r\n|.{1,%d}" % (_BYTES_IN_A_ROW - 2, _BYTES_IN_A_ROW), re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -171,8 +173,7 @@ def joined(traffic: Iterable[Chunk]) -> list[Chunk]:
 def dump(traffic: Iterable[Chunk]) -> Iterator[str]:
     """Rows of hex and text: `>` was sent, `<` received."""
     for sent, content in joined(traffic):
-        for at in range(0, len(content), _BYTES_IN_A_ROW):
-            row = content[at : at + _BYTES_IN_A_ROW]
+        for row in _ROW.findall(content):
             text = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
             yield f"{'>' if sent else '<'} {row.hex(' ').upper():{3 * _BYTES_IN_A_ROW}} {text}"
 

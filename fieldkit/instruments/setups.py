@@ -56,7 +56,7 @@ def save(path: Path, setups: Iterable[Setup]) -> None:
 def parse_settings(text: str, name: str) -> dict[str, str]:
     """A driver's options from TOML. `name` is for messages."""
     try:
-        table = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        table = tomllib.loads("\n".join(text.replace("\N{NO-BREAK SPACE}", " ").splitlines()))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{name} is not TOML: {error}. Put a pattern in 'straight single quotes'.") from None
     for key, value in table.items():

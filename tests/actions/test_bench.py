@@ -208,3 +208,13 @@ def test_a_damaged_list_of_set_ups_says_how_to_go_on(real, tmp_path, content):
     (tmp_path / "instruments.json").write_text(content, encoding="utf-8")
     with pytest.raises(BadInput, match="Delete it"):
         real.setups()
+
+
+def test_turning_the_level_reverses_the_tilt_but_not_its_zero_error(bench):
+    with bench.claim(Sort.LEVEL, "levelling") as claim:
+        level = claim.simulator
+        level.tilt("0.10", 0)
+        level.zero_error("0.03", 0)
+        until(lambda: (tilt := claim.reading) and tilt.x_deg == Decimal("0.13"))
+        level.turn()
+        until(lambda: (tilt := claim.reading) and tilt.x_deg == Decimal("-0.07"))

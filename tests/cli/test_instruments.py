@@ -55,7 +55,7 @@ def test_raw_shows_the_bytes_even_when_they_are_no_reading(run, gauge):
     result = run("raw", gauge.port, "--driver", "keller")
     assert result.status == 2 and "> FA 49 01 A1 A7" in result.out and "sensor fault" in result.err
     with simulator("bei-inc", Clock()) as level:
-        assert "X=+00.012..Y=-00" in run("raw", level.port, "--seconds", "0.5").out
+        assert "X=+00.012..\n< 59 3D" in run("raw", level.port, "--seconds", "0.5").out
         assert not level.heard
 
 

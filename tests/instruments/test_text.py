@@ -7,6 +7,7 @@ import pytest
 from fieldkit.actions.instruments import read_once, read_settings
 from fieldkit.instruments import drivers
 from fieldkit.instruments.errors import NoReading
+from fieldkit.instruments.setups import parse_settings
 from fieldkit.instruments.simulators import simulator
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.errors import BadInput
@@ -33,6 +34,10 @@ def test_the_documented_pro_3600_file_reads_one_axis(tmp_path, encoding, newline
         level.tilt(-0.12, 3)
         tilt, _ = read_once("text", level.port, read_settings(path))
     assert (tilt.x_deg, tilt.y_deg) == (Decimal("-0.12"), None)
+
+
+def test_settings_copied_from_a_web_page():
+    assert parse_settings('unit\xa0=\xa0"deg"\rbaud = 9600', "a") == {"unit": "deg", "baud": "9600"}
 
 
 @pytest.mark.parametrize("reply", [b"4.5 bar\r\n", b"P?\r450kPa\r", b"\n4,5 BAR\n", b"4500 mbar\r\n"])

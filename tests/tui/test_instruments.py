@@ -55,7 +55,7 @@ async def test_an_unplugged_simulator_blanks_and_comes_back(tmp_path):
 
 
 async def test_a_supervisor_waives_and_recalls_from_the_register(project):
-    rack = add_rack(project)
+    rack = add_rack(project, torque_nm="40")
     advance(project, rack, until="pressure-setup")
     today = project.clock.now().date()
     register.enter(project, "continuity", "A[/]", "Tester", today - timedelta(400), today - timedelta(35))

@@ -35,10 +35,6 @@ class OtdrSimulator(Simulator):
                 if cable_id is not None and cable not in (cable_id, None)
             }
 
-    def is_dirty(self, cable_id: str) -> bool:
-        with self.lock:
-            return any(cable in (cable_id, None) for cable, _ in self._dirt)
-
     def trace(self) -> bytes:
         from fieldkit.instruments.simulators.sor_writer import write_sor
 

@@ -22,7 +22,7 @@ _ASKS = (
 )
 _CHECKS = {
     Sort.GAUGE: "Open to the air, it must read 0.",
-    Sort.LEVEL: "Lifting its right edge must raise the first angle, and its rear edge the second.",
+    Sort.LEVEL: "Lifting its right edge must raise the first angle, and its rear edge any second one.",
 }
 _ROWS_OF_BYTES = 6
 

@@ -47,7 +47,7 @@ async def enter_calibration(app: "FieldkitApp", sort: str, serial: str = "", mod
     title = f"Calibration of the {_NAMES.get(sort, sort)} {serial}"
     await app.form(title, asks, text="Copy it from the certificate.", submit=save)
     found = standing(app.project, sort, entered[0].serial)
-    app.say(found.text, tone_for(found))
+    app.say(f"{entered[0].serial} is in the register, {found.state}.", tone_for(found))
     if warning := calibration.warning(app.project, entered[0]):
         await app.tell("A coarse level", warning, "warn")
 
