@@ -183,7 +183,8 @@ class _Pack:
         content = self._project.attachments.read(sha256)
         if content is None:
             raise Refused(
-                f"This laptop lacks {PurePosixPath(name).name} of {progress.name}. Sync with attachments, then export."
+                f"This laptop lacks {PurePosixPath(name).name} of {progress.name}. "
+                "Sync with attachments, then export."
             )
         return content
 
@@ -199,7 +200,7 @@ class _Pack:
         if not rack[0]:
             self._warnings["NetBox needs a site for each rack. Fill in those that the plan lacks."] = None
         if any(like_a_formula(value) for row in (rack, *cables) for value in row):
-            text = "Names that begin with = + - or @ have an apostrophe before them in CSV. Remove it for NetBox."
+            text = "In CSV, a name that begins with = + - or @ has an apostrophe. Remove it for NetBox."
             self._warnings[text] = None
 
     def _free(self, place: str, name: str) -> str:
@@ -245,7 +246,7 @@ class _Pack:
             self._write(name, content)
         if self._left_out:
             warnings.append(
-                f"NetBox's file leaves out {self._left_out} coolant lines or cables with no device or port."
+                f"NetBox's file leaves out {self._left_out} coolant lines, or cables with no device or port."
             )
         signed = sum(bool(line.stage) for line in self._lines)
         return Exported(

@@ -7,11 +7,11 @@ from fieldkit.actions.findings import Findings, same_fingerprint
 from fieldkit.files import MB, read_limited
 from fieldkit.paper.reports import ancestry, manifest
 from fieldkit.rules import codes
-from fieldkit.rules.audit import exceptions, misjudged
+from fieldkit.rules.audit import misjudged
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.keys import fingerprint
 from fieldkit.rules.progress import Progress
-from fieldkit.rules.review import tally, worst_readings
+from fieldkit.rules.review import for_review, tally, worst_readings
 from fieldkit.rules.revisions import Revision, revisions
 
 MAX_PDF_BYTES = 100 * MB
@@ -49,8 +49,8 @@ def _check_trust(findings: Findings, who: str, keys: set[str], trust: Sequence[s
     findings.facts["trusted"] = bool(trust) and not strangers
     if not trust:
         findings.notes.append(
-            f"Identity is not proved: anyone can make a key. Ask the supervisor for their fingerprint, and check "
-            f"again with --trust. This one's is {' and '.join(strangers)}."
+            "Identity is proved only with --trust: anyone can make a key. Ask the supervisor for their "
+            f"fingerprint, and check again. This one's is {' and '.join(strangers)}."
         )
     elif strangers:
         findings.problems.append(
@@ -92,10 +92,10 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
     if revision.lapsed:
         findings.problems.append(f"Its own records do not bear the signature out. {revision.lapsed}")
         return None
-    found, worst = exceptions(progress), worst_readings(progress)
+    found, worst = for_review(progress), worst_readings(progress)
     signer = charter.crew.supervisors[revision.signer].name
     findings.checked += [
-        f"{signer}, a supervisor of {charter.name}, signed for {len(revision.signature.covers):,} results that held.",
+        f"{signer}, a supervisor of {charter.name}, signed for {len(revision.signature.covers):,} results.",
         *map(str, worst),
         f"Exceptions: {tally(found) or 'none'}.",
     ]
@@ -180,7 +180,7 @@ def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
         return findings
     findings.checked += [
         f"The manifest is signed by a laptop of this project, {fingerprint(listed.key)}.",
-        "Each rack's records are signed and whole, each pass follows from its readings, and its evidence is here.",
+        "Each rack's records and evidence are whole, and each pass follows from its readings.",
         f"{signed} of {len(listed.racks)} racks have a current sign-off, and each PDF is sound.",
     ]
     # With no sign-off to vouch for it, one trusted supervisor's signature anywhere in the project does.

@@ -11,12 +11,12 @@ from fieldkit.actions.letterhead import letterhead
 from fieldkit.actions.project import Evidence, Project
 from fieldkit.files import safe_name, write_atomic
 from fieldkit.rules import codes
-from fieldkit.rules.audit import Exceptional, exceptions
+from fieldkit.rules.audit import Exceptional
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.keys import Key
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind
-from fieldkit.rules.review import Worst, gravest_first, worst_readings
+from fieldkit.rules.review import Worst, for_review, worst_readings
 from fieldkit.rules.revisions import Revision, latest, revisions
 
 Tell = Callable[[int, int], object]  # how many are done, of how many
@@ -86,7 +86,7 @@ def review(project: Project, rack: str, stage: str) -> Review:
         blocks = progress.obstacles(step.id)
         if held:
             blocks = [f"It is already signed as {step.role}, and revision {held.number} holds."]
-        found, earlier = gravest_first(exceptions(progress)), held or (own[-1] if own else None)
+        found, earlier = for_review(progress), held or (own[-1] if own else None)
         return Review(rack, progress.name, step.role, blocks, found, worst_readings(progress), earlier)
 
 
@@ -131,8 +131,9 @@ def sign_reviewed(project: Project, reviewed: Review, supervisor: Key | None) ->
 
     rack = reviewed.rack
     with project.writing():
-        seen = {_identity(one) for one in reviewed.exceptions}
-        if any(_identity(one) not in seen for one in exceptions(project.progress(rack))):
+        if not set(map(_identity, for_review(project.progress(rack)))) <= set(
+            map(_identity, reviewed.exceptions)
+        ):
             raise Refused(f"{reviewed.name} has a new exception since it was reviewed. Review it again.")
         signature = signatures.sign(project, rack, reviewed.stage, supervisor=supervisor)
         assert supervisor
@@ -154,7 +155,7 @@ def sign_reviewed(project: Project, reviewed: Review, supervisor: Key | None) ->
 
 
 def _identity(one: Exceptional) -> tuple[str, ...]:
-    return one.sort, one.step, one.record.id if one.record else one.text
+    return one.sort, one.step, one.item, one.record.id if one.record else one.text
 
 
 def file_name(revision: Revision) -> str:

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.audit import Exceptional
+from fieldkit.rules.audit import Exceptional, exceptions
 from fieldkit.rules.checks.series import minutes
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.quantities import plain
@@ -15,14 +15,44 @@ from fieldkit.rules.states import State
 _GRAVEST_FIRST = ("waiver", "source", "deviation", "failed", "voided", "typed", "calibration")
 
 
-def gravest_first(exceptions: Iterable[Exceptional]) -> list[Exceptional]:
+def _in_full(progress: Progress, one: Exceptional) -> str:
+    """With the reading of a doubtful pass, or what became of an attempt that did not pass."""
+    attempt = progress.history.attempts.get(one.record.id) if one.record else None
+    if attempt is None or attempt.void:
+        return one.text
+    step = progress.steps.get(attempt.step)
+    cell = step.cells.get(attempt.item) if step else None
+    if attempt.passed:
+        more = str(attempt.facts.get("summary", "")) if one.sort == "marginal" else ""
+    elif cell and cell.sound:
+        more = "Waived later" if cell.sound[-1].source == Source.WAIVER else "Passed on a retest"
+    else:
+        more = "No pass stands since"
+    stop = "" if one.text.endswith((".", "!", "?")) else "."
+    return f"{one.text}{stop} {more[0].upper()}{more[1:].rstrip('.')}." if more else one.text
+
+
+def for_review(progress: Progress) -> list[Exceptional]:
+    """The exceptions, gravest first. One that several cables or nodes share is given once."""
     places = {sort: at for at, sort in enumerate(_GRAVEST_FIRST)}
-    return sorted(exceptions, key=lambda one: places.get(one.sort, len(places)))
+    alike: dict[object, list[Exceptional]] = {}
+    for at, one in enumerate(sorted(exceptions(progress), key=lambda one: places.get(one.sort, len(places)))):
+        one = replace(one, text=_in_full(progress, one))
+        shared = one.item and one.record and (one.sort, one.step, one.text, one.record.person)
+        alike.setdefault(shared or at, []).append(one)
+    found = []
+    for group in alike.values():
+        items = {one.item for one in group}
+        step = progress.procedure.steps.get(group[0].step)
+        if len(items) > 2 and step:
+            group = [replace(group[-1], item=f"{len(items)} {step.each}s")]
+        found += group
+    return found
 
 
-def tally(exceptions: Iterable[Exceptional]) -> str:
+def tally(found: Iterable[Exceptional]) -> str:
     """Such as "1 waiver, 2 failed"."""
-    counts = Counter(one.sort for one in gravest_first(exceptions))
+    counts = Counter(one.sort for one in found)
     return ", ".join(
         f"{n} {sort}{'s' * (n > 1 and sort in ('waiver', 'deviation'))}" for sort, n in counts.items()
     )

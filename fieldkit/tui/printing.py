@@ -22,9 +22,9 @@ _LANGUAGES = {"PDF": None, "ZPL 203 dpi": 203, "ZPL 300 dpi": 300}
 class LabelsPage(Page):
     DEFAULT_CSS = "LabelsPage #setup { margin-bottom: 1; }"
     help = (
-        "Labels print in the order shown: front and rear of each rack, then both ends of each cable. After a jam, "
-        "choose or scan the first bad label and print from there. Set-up holds the printer, the stock, the "
-        "offset, the calibration page and the project's pattern."
+        "Labels print in the order shown: front and rear of each rack, then both ends of each cable. After "
+        "a jam, choose or scan the first bad label and print from there. Set-up holds the printer, the "
+        "stock, the offset, the calibration page and the project's pattern."
     )
 
     def __init__(self, job: Job, every: Sequence[content.Label]) -> None:

@@ -17,6 +17,7 @@ from fieldkit.rules.attempt import Source
 from tests import support
 from tests.support import SERIAL, do
 
+ODD = "=SUM(A1) ../Стойка <b>é & [/]"
 LEVEL = Entry(
     {
         axis: {"samples": [[Decimal(at) / 2, deg] for at in range(6)]}
@@ -68,7 +69,7 @@ def work(project, rack, until="sign-moved", *, logs=True, tiny=True):
 
 
 def trouble(project, rack, *, tiny=True):
-    """A waiver, a photo, a typed and marginal level, a leak, a dirty connector and a deviation, all put right."""
+    """A waiver, a photo, a typed and marginal level, a leak, a dirty connector and a deviation."""
     work(project, rack, "receive", tiny=tiny)
     photo = Evidence("../crate.jpg", picture())
     attempts.fail(project, rack, "receive", "The shock sensor had tripped.", files=[photo])
@@ -92,4 +93,5 @@ def trouble(project, rack, *, tiny=True):
 
 def pages(pdf):
     """Each page's text, on one line."""
-    return [" ".join(page.get_textpage().get_text_range().split()) for page in pypdfium2.PdfDocument(pdf)]
+    with pypdfium2.PdfDocument(pdf) as document:
+        return [" ".join(page.get_textpage().get_text_range().split()) for page in document]

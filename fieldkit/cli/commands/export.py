@@ -25,5 +25,5 @@ def command(*racks: str, out: Path, wave: str | None = None) -> None:
         console.tell(warning)
     console.emit(
         asdict(done) | {"folder": out},
-        f"Exported {done.racks} rack{'s' * (done.racks != 1)} ({done.signed} signed) to {out}: {done.files:,} files.",
+        f"Exported {done.racks} rack{'s' * (done.racks != 1)} ({done.signed} signed) to {out}.",
     )

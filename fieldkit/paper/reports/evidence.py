@@ -26,7 +26,7 @@ def commissioning(sheet: Sheet, dossier: Dossier) -> None:
             "Commissioning", "Read from the tools' own output. Nodes with the same result share a row."
         )
         sheet.table(
-            (Column("Nodes", 23), Column("Result", 13), Column("Found", 50), Column("Tools", 14)), rows
+            (Column("Nodes", 23), Column("Result", 13), Column("Found", 43), Column("Tools", 21)), rows
         )
 
 
@@ -70,7 +70,10 @@ def custody(sheet: Sheet, dossier: Dossier) -> None:
         some = attempts[at : at + 3]
         given = [answers(progress, attempt) for attempt in some]
         rows: list[Sequence[Cell]] = [
-            ("Result", *([*map(flag, outcome(progress, a)), *a.reasons, a.note] for a in some)),
+            (
+                "Result",
+                *([*map(flag, outcome(progress, a)), *dict.fromkeys((*a.reasons, a.note))] for a in some),
+            ),
             ("Who and when (UTC)", *(who_and_when([attempt]) for attempt in some)),
         ]
         for title in dict.fromkeys(title for one in given for title in one):
@@ -104,7 +107,7 @@ def instruments(sheet: Sheet, dossier: Dossier) -> None:
 
 
 def _of_this_run(dossier: Dossier) -> list[Record]:
-    history, run = dossier.progress.history, dossier.progress.run.number
+    history, run = dossier.progress.history, dossier.progress.run.number or 1
     unused = {*history.unreadable, *history.strangers}
     return [
         r

@@ -18,7 +18,7 @@ from fieldkit.rules.states import StepProgress
 from fieldkit.rules.trace import decibels, in_thousandths
 
 _NAMES = 104  # the width of the trunks' names
-_MOST_FAILED, _MOST_STANDING = 6, 2
+_MOST_FAILED = 6
 _RISE = 100  # in 0.001 dB: a rise this large is set in bold
 
 
@@ -139,12 +139,15 @@ def worst_traces(sheet: Sheet, dossier: Dossier) -> None:
     steps = [step for step in dossier.of_kind("fibre") if not is_baseline(step.step)]
     standing = [attempt for step in steps for cell in step.cells.values() for attempt in cell.sound]
     failed = [attempt for step in steps for attempt in step.attempts if not attempt.passed]
-    found: list[Figure] = []
-    for attempts, most in ((failed, _MOST_FAILED), (standing, _MOST_STANDING)):
+
+    def worst_of(attempts: list[Attempt], most: int) -> list[Figure]:
         worst_first = sorted(attempts, key=lambda attempt: -float(attempt.facts.get("worst_db", 0)))
-        found += filter(None, (_trace(dossier, attempt) for attempt in worst_first[:most]))
-    about = "The worst fibre of trunks that did not pass, " * bool(failed)
-    about += f"{'then t' if failed else 'T'}he worst of those that stand. Dotted lines mark events, with their loss."
+        return [figure for attempt in worst_first[:most] if (figure := _trace(dossier, attempt))]
+
+    found = worst_of(failed, _MOST_FAILED)
+    about = "The worst fibre of trunks that did not pass, then the" if found else "The"
+    about += " worst of those that stand. Dotted lines mark events, with their loss. Reflections are cut off."
+    found += worst_of(standing, 2 - len(found) % 2)  # to fill the row
     figures(sheet, "Worst traces", about, found)
 
 
@@ -162,7 +165,12 @@ def _trace(dossier: Dossier, attempt: Attempt) -> Figure | None:
     events = trace.events or ()
     # Past the fibre's end there is only noise, which would flatten the rest.
     end = next((float(event.distance_m) for event in events if event.is_end), None)
-    curve = list(zip(*trace.curve(600, end), strict=True))
+    metres, levels = trace.curve(600, end)
+    if not levels:
+        return None
+    # A reflection stands many dB high, beside a step of a few tenths.
+    ceiling = sorted(levels)[len(levels) * 9 // 10] + 1
+    curve = [(at, min(level, ceiling)) for at, level in zip(metres, levels, strict=True)]
     marks = [(float(e.distance_m), str(e.loss_db)) for e in events if e.loss and not e.is_end]
     pairs = (
         ", ".join(f"{j.name} {decibels(j.loss)} dB" for j in link.joints if j.loss is not None)

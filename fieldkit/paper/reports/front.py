@@ -22,16 +22,16 @@ from fieldkit.paper.reports.sheet import (
     Span,
     pale,
 )
-from fieldkit.paper.reports.words import colour_of, count, flag, listed, moment
+from fieldkit.paper.reports.words import colour_of, count, flag, listed, moment, who_and_when
 from fieldkit.rules import codes
 from fieldkit.rules.attempt import Source
 from fieldkit.rules.audit import Exceptional
 from fieldkit.rules.keys import fingerprint
 from fieldkit.rules.progress import MAKE_SAFE
 from fieldkit.rules.quantities import plain
-from fieldkit.rules.review import Worst, gravest_first, tally, worst_readings
+from fieldkit.rules.review import Worst, tally, worst_readings
 from fieldkit.rules.revisions import latest, revisions
-from fieldkit.rules.states import State
+from fieldkit.rules.states import State, StepProgress
 
 _GAP = 10
 _SIGNERS = 150  # the height kept for them at the foot of the page
@@ -48,6 +48,7 @@ def front_page(sheet: Sheet, dossier: Dossier, exceptions: Sequence[Exceptional]
         _card(sheet, worst, MARGIN + place * (width + _GAP), sheet.y + 14, width)
     sheet.y += 134
     shown = _exceptions(sheet, exceptions, sheet.bottom - _SIGNERS - 6)
+    _phases(sheet, dossier, sheet.bottom - _SIGNERS - 6)
     _signers(sheet, dossier, sheet.bottom - _SIGNERS)
     return shown
 
@@ -84,11 +85,9 @@ def _title(sheet: Sheet, dossier: Dossier) -> None:
 
 def _verdict(sheet: Sheet, dossier: Dossier, exceptions: int) -> None:
     progress, revision = dossier.progress, dossier.revision
-    steps = [s for s in dossier.covered if s.state is not State.NOT_APPLICABLE and s.step.role != MAKE_SAFE]
+    steps = _applying(dossier)
     passed = [step for step in steps if step.done]
-    waived = sum(
-        any(a.source == Source.WAIVER for cell in step.cells.values() for a in cell.sound) for step in passed
-    )
+    waived = sum(map(_waived, steps))
     lapsed = sum(step.frozen and not step.done for step in steps)
     said = f"{len(passed) - waived} of {count(len(steps), 'step')} passed"
     said += f", {waived} waived" * bool(waived) + f", {lapsed} at the source not shown to hold" * bool(lapsed)
@@ -123,7 +122,13 @@ def _journey(sheet: Sheet, dossier: Dossier) -> None:
         site, position = dossier.place(prefix)
         step = progress.procedure.with_role(role)
         cell = progress.steps[step.id].cells.get(None) if step else None
-        done = cell.sound[-1].record if cell and cell.sound else None
+        # A waiver comes after the rack has arrived.
+        seen = (
+            [a for a in cell.attempts if a.source != Source.WAIVER and not a.void]
+            if cell and cell.sound
+            else []
+        )
+        done = seen[-1].record if seen else None
         place = " · ".join(filter(None, (site, position)))
         unknown = "Not in the plan" if step else "New rack"
         _caption(sheet, top, caption, x)
@@ -149,7 +154,7 @@ def _card(sheet: Sheet, worst: Worst, x: float, top: float, width: float) -> Non
         sheet.text(left, top + 27, Span(absent, MUTED), 14)
     else:
         taken = sheet.text(left, top + 21, Span(str(worst.value), INK, Face.BOLD), 21, room=room - 20)
-        sheet.text(left + taken + 3, top + 32, Span(worst.unit, MUTED), 10)
+        sheet.text(left + taken, top + 32, Span(f" {worst.unit}", MUTED), 10)
         sheet.text(left, top + 47, Span(worst.where, MUTED), 7, room=room)
     if worst.state is State.NOT_APPLICABLE:
         return
@@ -176,10 +181,11 @@ def _exceptions(sheet: Sheet, exceptions: Sequence[Exceptional], bottom: float) 
     top = sheet.y + 13
     sheet.rule(top)
     if not exceptions:
-        text = "None. No attempt failed, no reading was typed or marginal, and nothing was waived or out of order."
+        text = "None: no failed attempt, typed or marginal reading, waiver or deviation."
         sheet.text(MARGIN, top + 6, text, 8.5)
+        top += 18
     whole = 0
-    for shown, one in enumerate(gravest_first(exceptions)):
+    for shown, one in enumerate(exceptions):
         room = sheet.width - 170
         rows = sheet.lines(one.text, room, 7.5, 3)
         place = sheet.lines([one.step, Span(one.item, MUTED)], 92, 7.5, 2)
@@ -187,6 +193,7 @@ def _exceptions(sheet: Sheet, exceptions: Sequence[Exceptional], bottom: float) 
         if top + height > bottom - 12 * (shown < len(exceptions) - 1):
             rest = f"and {len(exceptions) - shown} more. All are listed on the next page."
             sheet.text(MARGIN, top + 3, Span(rest, WARN, Face.BOLD), 7.5)
+            top = bottom
             break
         whole += rows == sheet.lines(one.text, room, 7.5)
         sheet.text(MARGIN, top + 3.5, flag(one.sort), 7)
@@ -194,7 +201,42 @@ def _exceptions(sheet: Sheet, exceptions: Sequence[Exceptional], bottom: float) 
         sheet.block(MARGIN + 170, top + 3, rows, room + 1, 7.5)
         top += height
         sheet.rule(top)
+    sheet.y = top + 14
     return whole
+
+
+def _phases(sheet: Sheet, dossier: Dossier, bottom: float) -> None:
+    """Where the exceptions leave room."""
+    phases: dict[str, list[StepProgress]] = {}
+    for step in _applying(dossier):
+        phases.setdefault(step.step.phase, []).append(step)
+    if sheet.y + 13 + len(phases) * 14 > bottom:
+        return
+    _caption(sheet, sheet.y, "The work")
+    top = sheet.y + 13
+    sheet.rule(top)
+    for phase, steps in phases.items():
+        sheet.text(MARGIN, top + 2, Span(phase, INK, Face.BOLD), 7.5, room=66)
+        for at, step in enumerate(steps[:11]):
+            fill = colour_of("waived" if _waived(step) else step.state)
+            sheet.box(MARGIN + 70 + at * 8, top + 4, 6, 6, RULE if fill is MUTED else fill, 1.5)
+        waived = sum(map(_waived, steps))
+        said = f"{sum(step.done for step in steps) - waived} of {len(steps)} passed"
+        sheet.text(MARGIN + 170, top + 2, said + f", {waived} waived" * bool(waived), 7.5)
+        if attempts := [attempt for step in steps for attempt in step.attempts]:
+            who, when = who_and_when(attempts)
+            taken = sheet.text(MARGIN + sheet.width, top + 2, when, 7.5, align=1)
+            sheet.text(MARGIN + 270, top + 2, who, 7.5, room=sheet.width - 278 - taken)
+        top += 14
+        sheet.rule(top)
+
+
+def _applying(dossier: Dossier) -> list[StepProgress]:
+    return [s for s in dossier.covered if s.state is not State.NOT_APPLICABLE and s.step.role != MAKE_SAFE]
+
+
+def _waived(step: StepProgress) -> bool:
+    return step.done and any(a.source == Source.WAIVER for cell in step.cells.values() for a in cell.sound)
 
 
 def _signers(sheet: Sheet, dossier: Dossier, top: float) -> None:

@@ -56,9 +56,9 @@ def level(sheet: Sheet, dossier: Dossier) -> None:
         return
     sheet.heading(
         "Level",
-        "Span × tan(angle), across the width and along the depth, each judged by itself. Seen from the front, a "
-        "positive reading has the right side or the rear high. The default limit follows field practice that "
-        "cites TIA-942.",
+        "Span × tan(angle), across the width and along the depth, each judged by itself. Seen from the "
+        "front, a positive reading has the right side or the rear high. The default limit follows field "
+        "practice that cites TIA-942.",
     )
 
     def reading(attempt: Attempt, axis: str, side: str) -> list[Span]:
@@ -124,7 +124,7 @@ def _series(dossier: Dossier, kind: str, noun: str, unit: str) -> list[Figure]:
             Figure(
                 f"{noun} {len(found) + 1}",
                 outcome(dossier.progress, attempt),
-                Plot(runs, "minutes", unit, colour, limits, marks, reach),
+                Plot(runs, "minutes", unit, colour, limits, marks, reach, 0.01 if limits else 0.5),
                 [Span(f"{record.person}, {moment(record.when)}", MUTED), *detail(dossier.progress, attempt)],
             )
         )

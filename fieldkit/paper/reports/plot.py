@@ -22,6 +22,7 @@ class Plot:
     limits: Sequence[tuple[float, str]] = ()
     marks: Sequence[tuple[float, str]] = ()  # along x
     reach: float = 0  # the x axis runs at least this far
+    least: float = 0.01  # the room above and below, so that noise on a flat line stays small
 
 
 def _ticks(low: float, high: float, most: int) -> list[float]:
@@ -48,7 +49,7 @@ def draw(sheet: Sheet, plot: Plot, x: float, top: float, width: float, height: f
     xs = [point[0] for run in runs for point in run] or [0]
     ys = [*(point[1] for run in runs for point in run), *(value for value, _ in plot.limits)] or [0]
     first, last = min(xs), max(*xs, plot.reach, min(xs) + 0.001)
-    margin = max((max(ys) - min(ys)) * 0.16, abs(max(ys)) * 1e-6, 0.01)
+    margin = max((max(ys) - min(ys)) * 0.16, abs(max(ys)) * 1e-6, plot.least)
     low, high = min(ys) - margin, max(ys) + margin
     left, head, wide, tall = x + 26, top + 10, width - 30, height - 30
 

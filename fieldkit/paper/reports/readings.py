@@ -161,7 +161,7 @@ def as_json(progress: Progress) -> dict[str, Any]:
 
 
 def netbox_rack(plan: RackPlan, *, in_place: bool) -> Row:
-    """NetBox needs a width and a height, which a plan does not hold: 19 inches and 48 units, or more if used."""
+    """NetBox needs a width and a height, which a plan lacks. So 19 inches, and at least 48 units."""
     units = (
         int(found[0]) for device in plan.devices.values() if (found := re.search("[0-9]{1,2}", device.unit))
     )

@@ -10,8 +10,9 @@ from fieldkit.paper.reports.sheet import INK, MUTED, Cell, Column, Sheet, Span
 from fieldkit.paper.reports.words import count, detail, flag, holds, listed, moment, outcome, who_and_when
 from fieldkit.rules import codes
 from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.audit import Exceptional, exceptions
+from fieldkit.rules.audit import Exceptional
 from fieldkit.rules.progress import Progress
+from fieldkit.rules.review import for_review
 from fieldkit.rules.states import State, StepProgress
 
 # Kinds whose passes are set out item by item in a section of their own.
@@ -28,7 +29,7 @@ def to_pdf(dossier: Dossier) -> tuple[bytes, list[str]]:
         f"{codes.code(revision.id)} · {charter.name}" if revision else charter.name,
         ("PRACTICE",) * charter.practice + ("DRAFT",) * (revision is None),
     )
-    found = exceptions(progress)
+    found = for_review(progress)
     shown = front_page(sheet, dossier, found)
     sheet.turn()
     if shown < len(found):
@@ -51,9 +52,7 @@ def to_pdf(dossier: Dossier) -> tuple[bytes, list[str]]:
 
 
 def _exceptions(sheet: Sheet, found: Sequence[Exceptional]) -> None:
-    sheet.heading(
-        "Exceptions", "Everything in this run that was not a plain pass, in the order of the records."
-    )
+    sheet.heading("Exceptions", "Everything in this run that was not a plain pass, gravest first.")
     sheet.table(
         (
             Column("Exception", 14),
@@ -77,7 +76,7 @@ def _steps(sheet: Sheet, dossier: Dossier) -> None:
     sheet.heading(
         "Every step",
         "With each attempt, its readings and the limits that were applied. † marks a safety-critical step, "
-        "which cannot be waived.",
+        "which cannot be waived. Where a step has no reading, the instruction that was confirmed is in grey.",
     )
     columns = (Column("Step", 23), Column("Result", 13), Column("Readings and limits", 45))
     sheet.table((*columns, Column("Who and when (UTC)", 19)), _rows(dossier))
@@ -109,13 +108,16 @@ def _results(progress: Progress, step: StepProgress) -> Iterator[tuple[Cell, Cel
     for attempts in alike.values():
         items = {attempt.item: progress.plan.item_name(attempt.item) for attempt in attempts if attempt.item}
         which = listed(items.values(), 4)
-        if len(items) > 4:
+        if len(items) > 4 or len(items) == len(step.cells) > 1:
             which = f"{len(items)} of {count(len(step.cells), step.step.each)}"
+        said: Sequence[str | Span] = _detail(progress, step, attempts[0]) or [
+            Span(step.step.instruction, MUTED)
+        ]
         files = {file["sha256"]: file["name"] for attempt in attempts for file in attempt.record.files}
         attached = listed(files.values()) if len(files) < 3 else count(len(files), "file")
         yield (
             [flag(word) for word in outcome(progress, attempts[0])],
-            [which, *_detail(progress, step, attempts[0]), Span(attached and f"Attached: {attached}", MUTED)],
+            [which, *said, Span(attached and f"Attached: {attached}", MUTED)],
             who_and_when(attempts),
         )
     if step.state is State.NOT_APPLICABLE and not alike:

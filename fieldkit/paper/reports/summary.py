@@ -20,12 +20,11 @@ from fieldkit.paper.reports.sheet import (
 )
 from fieldkit.paper.reports.words import colour_of, flag, moment
 from fieldkit.rules import codes
-from fieldkit.rules.audit import exceptions
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.keys import fingerprint
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.quantities import plain
-from fieldkit.rules.review import Worst, tally, worst_readings
+from fieldkit.rules.review import Worst, for_review, tally, worst_readings
 from fieldkit.rules.revisions import latest
 from fieldkit.rules.states import State
 from fieldkit.rules.summary import RackSummary
@@ -73,7 +72,7 @@ class Line:
                 :5
             ],
             *map(_reading, worst_readings(progress)),
-            tally(exceptions(progress)) or Span("None", MUTED),
+            tally(for_review(progress)) or Span("None", MUTED),
         )
         return cls(
             cells,
@@ -121,8 +120,8 @@ def to_pdf(
         sheet.table((Column("Supervisor", 1), Column("Key fingerprint", 1)), rows)
     sheet.heading("Checking this pack", keep=30)
     sheet.paragraph(
-        "Run: fieldkit verify FOLDER --trust FINGERPRINT. Get the fingerprint from the supervisor, not from this "
-        "page. This summary is not a sign-off: each rack's folder under racks/ holds its signed PDFs, its records, "
-        "and the original traces, logs and photos."
+        "Run: fieldkit verify FOLDER --trust FINGERPRINT. Get the fingerprint from the supervisor, not from "
+        "this page. This summary is not a sign-off: each rack's folder under racks/ holds its signed PDFs, "
+        "its records, and the original traces, logs and photos."
     )
     return sheet.finish()

@@ -22,7 +22,7 @@ def like_a_formula(value: Value) -> bool:
 
 
 def csv_lines(rows: Iterable[Sequence[Value]]) -> bytes:
-    """CSV cannot say that a cell is text, so one that a spreadsheet would run gets an apostrophe before it."""
+    """CSV cannot mark a cell as text, so one that a spreadsheet would run gets an apostrophe before it."""
     text = StringIO()
     csv.writer(text).writerows([_in_csv(value) for value in row] for row in rows)
     return text.getvalue().encode(errors="replace")

@@ -9,6 +9,7 @@ from fieldkit.paper.fonts import Face
 from fieldkit.paper.reports.sheet import BAD, GOOD, MUTED, WARN, Span
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import FieldkitError
+from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.kinds.form import limit_text
 from fieldkit.rules.progress import Progress
 
@@ -89,6 +90,9 @@ def detail(progress: Progress, attempt: Attempt) -> tuple[str, ...]:
     """Its readings and limits, why it ended as it did, and any reason that was given."""
     given = " · ".join(f"{title}: {answer}" for title, answer in answers(progress, attempt).items())
     summary, reasons = str(attempt.facts.get("summary", "")), " ".join(attempt.reasons)
+    if not summary and attempt.source == Source.PLAN:
+        figures = ((FIGURES[name], value) for name, value in attempt.limits.items() if name in FIGURES)
+        summary = " · ".join(f"{one.title}: {value} {one.unit or ''}".strip() for one, value in figures)
     note = "" if attempt.note in reasons else f"Reason: {attempt.note}"
     void = f"Voided by {attempt.void.person}: {attempt.void.data['reason']}" if attempt.void else ""
     return tuple(filter(None, (summary, given, "" if reasons in summary else reasons, note, void)))

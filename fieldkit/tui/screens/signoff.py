@@ -104,13 +104,14 @@ async def open_waiting(app: "FieldkitApp") -> None:
 async def look_up(app: "FieldkitApp", signoff_id: str) -> None:
     revision = signoff.scanned(app.project, signoff_id)
     if revision is None:
-        text = f"This laptop knows no sign-off {codes.code(signoff_id)}. Sync and scan again, or check the project."
+        text = f"This laptop knows no sign-off {codes.code(signoff_id)}. Sync, and scan it again."
         await app.tell("UNKNOWN sign-off", text, "warn")
         return
     record = revision.signature.record
     lines = [
         signoff.verdict(revision),
-        f"Signed by {record.person} on {record.when:%Y-%m-%d %H:%M} UTC, with the key {fingerprint(revision.signer)}.",
+        f"Signed by {record.person} on {record.when:%Y-%m-%d %H:%M} UTC.",
+        f"Key fingerprint: {fingerprint(revision.signer)}",
     ]
     newest = latest(app.project.progress(record.rack or ""))
     if newest and newest.id != revision.id:

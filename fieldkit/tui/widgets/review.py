@@ -24,6 +24,7 @@ class ReviewView(Widget):
     DEFAULT_CSS = """
     ReviewView { height: 1fr; }
     ReviewView #found { margin-top: 1; }
+    ReviewView #chosen { max-height: 2; }
     """
 
     app: "FieldkitApp"
@@ -31,10 +32,11 @@ class ReviewView(Widget):
     def __init__(self) -> None:
         super().__init__()
         self._limits, self._found = Label(), Label(id="found")
-        self._rows = Rows([Column("", 12), Column("", 19), Column("")])
+        self._rows = Rows([Column("", 12), Column("", 21), Column("")], on_move=self._moved)
+        self._chosen = Label(id="chosen", tone="muted")
 
     def compose(self) -> ComposeResult:
-        yield from (self._limits, self._found, self._rows)
+        yield from (self._limits, self._found, self._rows, self._chosen)
 
     def show(self, review: Review) -> None:
         self._limits.show(
@@ -68,6 +70,11 @@ class ReviewView(Widget):
             )
             for one in review.exceptions
         )
+        self._moved()
+
+    def _moved(self) -> None:
+        one = self._rows.current
+        self._chosen.show(one.text if one else "")
 
     def keys(self) -> Iterator[Key]:
         if self._rows.current:
