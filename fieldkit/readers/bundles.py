@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from fieldkit.files import MB, read_limited
 from fieldkit.rules.errors import BadInput
@@ -158,7 +158,7 @@ class _Reader:
                 except NotImplementedError as error:
                     raise zipfile.BadZipFile(error) from error
 
-    def _stream(self, opener: Callable[..., IO[bytes]]) -> Iterator[Member]:
+    def _stream(self, opener: Callable[..., Any]) -> Iterator[Member]:
         with opener(self.path, "rb") as stream:
             is_tar = _is_tar(stream.read(512))
             stream.seek(0)

@@ -28,6 +28,7 @@ _COLUMNS = {
     "serial": rf"(?:otdr|instrument|tester)(?:serial{_ID})?",
 }
 _ONE_PAIR = re.compile(rf"(?:{_PAIR}{_LOSS}?|{_LOSS}{_PAIR}?)([0-9]{{1,2}}){_LOSS}?(?:db)?")
+_SUMS = {"total", "totals", "sum", "average", "mean"}
 _NO_VALUE = {"", "-", "--", "---", "–", "—", "n/a", "na", "nan"}
 
 
@@ -52,7 +53,8 @@ class Result:
 def read_results(content: bytes, name: str) -> list[Result]:
     if len(content) > MAX_RESULTS_BYTES:
         raise BadInput(f"{name} is larger than the limit of {MAX_RESULTS_BYTES // MB} MB. Export one rack.")
-    results = [result for sheet in sheets(content, name) if not sheet.hidden for result in _results(sheet)]
+    shown = [sheet for sheet in sheets(content, name) if not sheet.hidden]
+    results = [result for sheet in shown for result in _results(sheet)]
     if not results:
         raise BadInput(
             f"{name} is neither a SOR trace nor a table of losses. A table needs rows under the columns "
@@ -60,7 +62,22 @@ def read_results(content: bytes, name: str) -> list[Result]:
         )
     if mostly_negative(loss for result in results for loss in result.by_pair.values()):
         raise BadInput(f"Most losses in {name} are negative. Export them as positive numbers of dB.")
+    if shown[0].separator and not content.rstrip(b"\0").endswith((b"\n", b"\r")):
+        _refuse_if_cut(shown[0])
     return results
+
+
+def _refuse_if_cut(sheet: Sheet) -> None:
+    """Cut off in its last number, 0.751 would read as 0.7."""
+    *above, last = sheet.rows
+    column = len(last.cells) - 1
+    digits = [len(found[1]) for row in above if (found := re.search(r"[.,](\d+)$", row.cell(column)))]
+    short = re.fullmatch(r"-?\d+[.,]?(\d*)", last.cells[-1])
+    if short and len(digits) > 1 and len(short[1]) < min(digits):
+        raise BadInput(
+            f"{sheet.where(last)}: the file may be cut off, since it ends in {last.cells[-1]!r}. "
+            "Copy it again or, if that number is whole, add a line end after it."
+        )
 
 
 def _columns(row: Row) -> list[tuple[str | int, int]]:
@@ -115,8 +132,10 @@ def _result(sheet: Sheet, row: Row, columns: dict[str | int, int], width: int) -
         return None if fold(cell(name)) in _NO_VALUE else loss_in(cell(name), sheet.decimal_comma)
 
     pairs = [name for name in columns if isinstance(name, int)]
-    if not cell("fibre") and (len(row.cells) == 1 or fold(row.cells[0]).startswith("total")):
-        return None  # a remark or a sum under the table
+    # A row that is passed over can only leave a fibre missing, which is no pass.
+    wordy = not any(map(str.isdigit, "".join(row.cells))) or (len(row.cells) == 1 and not cell("fibre"))
+    if wordy or fold(row.cells[0]) in _SUMS:
+        return None
     if len(row.cells) > width:
         raise BadInput("it has more cells than the header. Put quotes round numbers with a decimal comma.")
     fibre = fibre_in(re.sub(r"[.,]0+$", "", cell("fibre")))

@@ -98,7 +98,7 @@ def _read(content: bytes) -> Trace:
 
     events, total = _events(blocks["KeyEvents"], index, v2) if "KeyEvents" in blocks else (None, None)
     scale, points = _points(blocks["DataPts"]) if "DataPts" in blocks else (1000, b"")
-    if "Cksum" in blocks and _verifies(content, blocks["Cksum"]):
+    if "Cksum" in blocks and _verifies(content, blocks["Cksum"], supplier):
         checksum = Checksum.VERIFIED
     elif (not maker or _VERIFYING.search(f"{supplier} {model}")) and not any(
         n.startswith("Exfo") for n in blocks
@@ -182,7 +182,7 @@ def _points(data: _Block) -> tuple[int, bytes]:
     return scale, data.raw(2 * count)
 
 
-def _verifies(content: bytes, block: _Block) -> bool:
+def _verifies(content: bytes, block: _Block, supplier: str) -> bool:
     """CRC-16, in each of the four ways that makers are known to apply it."""
     at = block.at
     (stored,) = block.take("<H")
@@ -190,4 +190,6 @@ def _verifies(content: bytes, block: _Block) -> bool:
     before_name = crc_hqx(view[: block.start], 0xFFFF)
     before_value = crc_hqx(view[block.start : at], before_name)
     whole = crc_hqx(b"\0\0" + content[at + 2 :], before_value)
-    return stored in (before_name, before_value, whole) or stored == crc_hqx(view[:at], 0)
+    if stored in (before_name, before_value, whole):
+        return True
+    return "anritsu" in supplier.lower() and stored == crc_hqx(view[:at], 0)

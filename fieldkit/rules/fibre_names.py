@@ -16,7 +16,7 @@ _NAMED_FIBRE = re.compile(rf"(?<![^\W\d_]){_FIBRE}[\W_]*0*([0-9]{{1,3}})(?![0-9]
 _NUMBER = re.compile(r"(?<![0-9])0*([1-9][0-9]{0,2})(?![0-9])")
 _TO = r"[\W_]*(?:2|to)?[\W_]*"
 _FROM_A = re.compile(rf"(?<![^\W\d_])a{_TO}b(?![^\W_])")
-_FROM_B = re.compile(rf"(?<![^\W\d_])(?:b{_TO}a|eo|rev|reverse)(?![^\W_])")
+_FROM_B = re.compile(rf"(?<![^\W\d_])(?:b{_TO}a|eo|reverse)(?![^\W_])")
 _DATE_OR_COPY = re.compile(r"(?:19|20)\d\d-\d\d-\d\d(?:[t _]\d\d[-.]\d\d(?:[-.]\d\d)?)?|\(\d+\)")
 _MOST_WORDS = 40
 
@@ -78,7 +78,7 @@ class Names:
                     continue
                 if len(found) > 1:
                     raise BadInput(f"{text!r} fits {len(found)} trunks. Give each trunk a label of its own")
-                self._refuse_other_rack(before)
+                self._refuse_other_rack(text.removesuffix(after))
                 return next(iter(found)), after
         self._refuse_other_rack(text)
         return None, text

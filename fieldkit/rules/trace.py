@@ -115,7 +115,6 @@ class Trace:
         depths = struct.unpack_from(f"<{count}H", self.points)
         stride = max(1, -(-count // most))
         starts = range(0, count, stride)
-        return (
-            [first + at * self.step_m for at in starts],
-            [-min(depths[at : at + stride]) * self.scale / 1_000_000 for at in starts],
-        )
+        peaks = depths if stride == 1 else [min(depths[at : at + stride]) for at in starts]
+        step, scale = self.step_m, -self.scale / 1_000_000
+        return [first + at * step for at in starts], [depth * scale for depth in peaks]

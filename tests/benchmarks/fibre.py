@@ -72,9 +72,7 @@ def beside_pyotdr(folder):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         times, size = import_a_rack(Path(scratch))
-        print(
-            f"864 traces read, judged and stored: {median(times):.2f} s, worst {max(times):.2f} s (budget 5 s)"
-        )
+        print(f"864 traces imported: {median(times):.2f} s, worst {max(times):.2f} s (budget 5 s)")
         print(f"One trunk's record: {size:,} bytes")
         if not find_spec("pyotdr"):
             print("Reading a SOR file: not compared, since pyotdr is not on PYTHONPATH")

@@ -16,6 +16,8 @@ def read(text, encoding="utf-8"):
     "text",
     [
         LONG,
+        LONG.rstrip(),
+        LONG.replace("loss\n", "loss\n-,-,nm,-,dB\n") + "Total,4,2550,5,2.311\n",
         "Rack A01\n\nCable ID;Fiber #;λ (nm);Pair 1 (dB);Pair 2 (dB)\r\n"
         "T1;1;850;0,31;0,751\r\nT1;2;850;;1,250\r\n",
         "LOSS 2\tLOSS 1\tCore\tTrunk\tnm\n0.751 dB\t0.31 dB\tF01\tT1\t850 nm\n1.25\tn/a\t2.0\tT1\t850\nEnd\n",
@@ -37,6 +39,7 @@ def test_a_repeated_pair_is_a_second_result_and_directions_stay_apart():
         ("rack,type\nA01,nvl72\n", "neither a SOR trace nor a table"),
         (LONG + "T1,3,850,1,high\n", "row 5: 'high' is not a number"),
         (LONG + "T1,3,850,1,0,82\n", "row 5: it has more cells"),
+        (LONG + "T1,3,850,1,0.7", "row 5: the file may be cut off"),
         (LONG + "T1,0,850,1,0.2\n", "row 5: '0' is not a fibre"),
         (LONG + "T1,3,850,99,0.2\n", "row 5: Pairs count"),
         (LONG + "T1,3,0.85,1,0.2\n", "row 5: '0.85' is not a whole"),

@@ -7,13 +7,13 @@ from fieldkit.actions import attempts
 from fieldkit.actions.bench import Claim, OtdrSimulator
 from fieldkit.actions.fibre import practice
 from fieldkit.actions.fibre.gathering import Found
-from fieldkit.actions.fibre.trunks import entry_for, fibres_in, flag_reuse, standing
+from fieldkit.actions.fibre.trunks import entry_for, flag_reuse, standing
 from fieldkit.actions.project import Evidence, Project
 from fieldkit.readers.sor import read_sor
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.fibre import PASSED, Fibre, judge_fibres
 from fieldkit.rules.errors import InstrumentFault, Refused
-from fieldkit.rules.kinds.fibre import terms_of
+from fieldkit.rules.kinds.fibre import fibres_in, terms_of
 from fieldkit.rules.readings import Sort
 from fieldkit.rules.record import Record
 from fieldkit.rules.shots import Cords, Shot, shots_in, to_readings

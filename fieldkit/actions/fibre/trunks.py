@@ -10,9 +10,7 @@ from fieldkit.actions.fibre.gathering import Found
 from fieldkit.actions.project import Evidence, Project
 from fieldkit.readers.sor import read_sor
 from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.checks.fibre import Change, Fibre, changes
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.kinds.fibre import fibres_of, is_baseline
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import mark_of
@@ -22,25 +20,6 @@ from fieldkit.rules.trace import Trace
 
 class NeedsSerial(BadInput):
     """The same results can be recorded once the OTDR is named."""
-
-
-def fibres_in(progress: Progress, attempt: Attempt | None) -> list[Fibre]:
-    """An attempt in full, under the plan that it had seen. A waiver or a fail in words has no fibres."""
-    step = progress.history.step_of(attempt.record) if attempt else None
-    if not attempt or not step or not attempt.facts.get("map"):
-        return []
-    return fibres_of(step, progress.history.edits.at(attempt.seen), attempt.item, attempt.readings)
-
-
-def baseline_of(progress: Progress, step: Step, item: str) -> Attempt | None:
-    for other in () if is_baseline(step) else progress.steps.values():
-        if other.step.kind == step.kind and is_baseline(other.step) and item in other.cells:
-            return other.cells[item].latest
-    return None
-
-
-def since_baseline(progress: Progress, step: Step, item: str, fibres: Sequence[Fibre]) -> dict[int, Change]:
-    return changes(fibres_in(progress, baseline_of(progress, step, item)), fibres)
 
 
 def trace_of(project: Project, attempt: Attempt, shot: Shot) -> Trace | None:

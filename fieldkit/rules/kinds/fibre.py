@@ -1,8 +1,18 @@
 """A trunk's fibres, from an OTDR. Before the move a continuity tester may serve instead."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from fieldkit.rules.checks.fibre import Fibre, Terms, judge_continuity, judge_fibres, verdict_on
+from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.checks.fibre import (
+    Change,
+    Fibre,
+    Terms,
+    changes,
+    judge_continuity,
+    judge_fibres,
+    verdict_on,
+)
 from fieldkit.rules.checks.link import Layout
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds import Readings, StepKind
@@ -13,6 +23,7 @@ from fieldkit.rules.verdict import Judgement
 
 if TYPE_CHECKING:
     from fieldkit.rules.procedure import Step
+    from fieldkit.rules.progress import Progress
 
 
 def is_baseline(step: "Step") -> bool:
@@ -46,6 +57,27 @@ def fibres_of(step: "Step", plan: RackPlan, item: str | None, readings: Readings
             f"This trunk's fibres are numbered 1 to {terms.fibres}. Name the dark ones among those."
         )
     return judge_continuity(terms, dark)
+
+
+def fibres_in(progress: "Progress", attempt: Attempt | None) -> list[Fibre]:
+    """An attempt in full, under the plan that it had seen. A waiver or a fail in words has no fibres."""
+    step = progress.history.step_of(attempt.record) if attempt else None
+    if not attempt or not step or not attempt.facts.get("map"):
+        return []
+    return fibres_of(step, progress.history.edits.at(attempt.seen), attempt.item, attempt.readings)
+
+
+def baseline_of(progress: "Progress", step: "Step", item: str) -> Attempt | None:
+    for other in () if is_baseline(step) else progress.steps.values():
+        if other.step.kind == step.kind and is_baseline(other.step) and item in other.cells:
+            return other.cells[item].latest
+    return None
+
+
+def since_baseline(
+    progress: "Progress", step: "Step", item: str, fibres: Sequence[Fibre]
+) -> dict[int, Change]:
+    return changes(fibres_in(progress, baseline_of(progress, step, item)), fibres)
 
 
 def _judge(step: "Step", plan: RackPlan, item: str | None, readings: Readings) -> Judgement:

@@ -3,11 +3,11 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from fieldkit.actions.fibre.trunks import fibres_in, standing
+from fieldkit.actions.fibre.trunks import standing
 from fieldkit.actions.fibre.typed import losses_in, record_losses
 from fieldkit.rules.checks.fibre import PASSED
 from fieldkit.rules.errors import Refused
-from fieldkit.rules.kinds.fibre import terms_of
+from fieldkit.rules.kinds.fibre import fibres_in, terms_of
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.shots import Cords, length_in

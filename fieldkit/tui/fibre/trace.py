@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from textual.app import ComposeResult
 
-from fieldkit.actions.fibre.trunks import fibres_in, since_baseline, trace_of
+from fieldkit.actions.fibre.trunks import trace_of
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.fibre import PASSED, Change, Fibre
 from fieldkit.rules.checks.link import Joint, Link
+from fieldkit.rules.kinds.fibre import fibres_in, since_baseline
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.shots import Shot
@@ -121,6 +122,7 @@ class TracePage(Page):
         end = next((event.at_mm for event in events if event.is_end), events[-1].at_mm if events else None)
         inside = [e for e in events if -trace.offset_mm < e.at_mm < (end or 0)]
         close = bool(inside) and not self._whole and link is not None and not link.doubts
+        right: float | None
         if close and link:
             # A break is the trace's end, and must be in view.
             last = inside[-1].at_mm if link.measured > 1 else end or 0

@@ -13,11 +13,11 @@ from fieldkit.actions.fibre import practice
 from fieldkit.actions.fibre.capture import Capture
 from fieldkit.actions.fibre.gathering import SUFFIXES, Stray
 from fieldkit.actions.fibre.importing import Imported, NoneMatched, import_results, outstanding
-from fieldkit.actions.fibre.trunks import NeedsSerial, fibres_in, since_baseline
+from fieldkit.actions.fibre.trunks import NeedsSerial
 from fieldkit.actions.fibre.typed import dark_in, record_continuity
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.errors import FieldkitError
-from fieldkit.rules.kinds.fibre import is_baseline
+from fieldkit.rules.kinds.fibre import fibres_in, is_baseline, since_baseline
 from fieldkit.rules.readings import Sort
 from fieldkit.rules.shots import Cords
 from fieldkit.rules.states import TROUBLE, State

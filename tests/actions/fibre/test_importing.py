@@ -7,12 +7,13 @@ import pytest
 from fieldkit.actions import attempts, edits, register
 from fieldkit.actions.fibre.importing import NoneMatched, import_results, outstanding
 from fieldkit.actions.fibre.practice import record_synthetic, synthetic_traces
-from fieldkit.actions.fibre.trunks import NeedsSerial, fibres_in, since_baseline, trace_of
+from fieldkit.actions.fibre.trunks import NeedsSerial, trace_of
 from fieldkit.actions.fibre.typed import record_continuity, record_losses
 from fieldkit.instruments.simulators.sor_writer import write_sor
 from fieldkit.readers.bundles import Member
 from fieldkit.rules.audit import misjudged
 from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.kinds.fibre import fibres_in, since_baseline
 from tests.support import SERIAL, add_rack, advance, do, state, supervisor
 
 
@@ -193,7 +194,9 @@ def table(loss="0.3"):
     rows = (
         f"T{n:02},{fibre},0.2{fibre},{loss if n == 2 else '0.3'}" for n in (1, 2, 3) for fibre in (1, 2, 3, 4)
     )
-    return [Member("results.csv", "\n".join(("trunk,fibre,pair 1,pair 2", *rows, "T09,1,0.1,0.1")).encode())]
+    return [
+        Member("results.csv", "\n".join(("trunk,fibre,pair 1,pair 2", *rows, "T09,1,0.1,0.1\n")).encode())
+    ]
 
 
 def test_a_table_serves_many_trunks_of_one_rack(project, rack):
