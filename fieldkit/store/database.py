@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,24 @@ LOCK_SECONDS = 60
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
 
+@contextmanager
+def _log_spared(path: Path) -> Iterator[None]:
+    """SQLite deletes the log of a file that it cannot open. After a crash, the latest records are in it."""
+    log, spare = Path(f"{path}-wal"), Path(f"{path}-wal-spare")
+    with suppress(OSError):
+        spare.unlink(missing_ok=True)
+        spare.hardlink_to(log)
+    try:
+        yield
+    except Damaged:
+        with suppress(OSError):
+            log.hardlink_to(spare)
+        raise
+    finally:
+        with suppress(OSError):
+            spare.unlink()
+
+
 class Database:
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path = path
@@ -33,7 +51,7 @@ class Database:
             poolclass=StaticPool,
             isolation_level="AUTOCOMMIT",
         )
-        with self._exclusive():
+        with self._exclusive(), _log_spared(path):
             try:
                 with self._explained():
                     self._connection = self._engine.connect()
