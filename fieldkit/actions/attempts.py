@@ -12,7 +12,7 @@ from fieldkit.rules.kinds import form
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record, as_stored
-from fieldkit.rules.register import Instrument
+from fieldkit.rules.register import Instrument, called
 from fieldkit.rules.states import State
 from fieldkit.rules.verdict import Judgement, Verdict
 
@@ -162,7 +162,9 @@ def hindrances(
     for sort, serial in instruments:
         instrument = charter.register.find(sort, serial)
         if instrument is None:
-            reasons.append(f"The {sort} {serial} is not in the register. Add it, with its calibration dates.")
+            reasons.append(
+                f"The {called(sort)} {serial} is not in the register. Add it, with its calibration dates."
+            )
         elif problem := instrument.problem(today):
             reasons.append(problem)
     return reasons

@@ -22,10 +22,10 @@ from fieldkit.rules.states import State, StepProgress
 
 WRENCH = "900006"
 _ANSWERS = {
-    "checkpoint": "step-184000", "released_by": "Supervisor", "permit": "ISO-0412", "shock_sensor": "SK-2231",
-    "temperature_sensor": "TL-0873", "seal": "440918", "carrier": "Own van", "part": "EPDM-214", "lot": "2410",
-    "wrench": WRENCH, "diameter": "3", "radius": "45", "flow": "104", "temperature": "22", "current": "61",
-    "partition": "burn-in", "vented": "0",
+    "checkpoint": "step-184000", "released_by": "Supervisor", "permit": "ISO-0412",
+    "shock_sensor": "SK-2231", "temperature_sensor": "TL-0873", "seal": "440918", "carrier": "Own van",
+    "part": "EPDM-214", "lot": "2410", "wrench": WRENCH, "diameter": "3", "radius": "45", "flow": "104",
+    "temperature": "22", "current": "61", "partition": "burn-in", "vented": "0",
 }  # fmt: skip
 _MOST_TRIES = 3
 

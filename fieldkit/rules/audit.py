@@ -8,6 +8,7 @@ from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.history import History
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.register import called
 from fieldkit.rules.shapes import understood
 
 
@@ -55,7 +56,10 @@ def _in(attempt: Attempt) -> Iterator[tuple[str, str]]:
             yield "marginal", reasons or "Close to its limit."
         for used in attempt.instruments:
             if "waiver" in used:
-                yield "calibration", f"The {used['sort']} {used['serial']} was due on {used['due']}: waived."
+                yield (
+                    "calibration",
+                    f"The {called(used['sort'])} {used['serial']} was due on {used['due']}: waived.",
+                )
 
 
 def _at_the_source(progress: Progress) -> Iterator[Exceptional]:

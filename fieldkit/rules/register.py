@@ -15,6 +15,10 @@ from fieldkit.rules.record import Kind, Record
 SORTS = {"gauge": "bar", "level": "°", "thermometer": "K", "otdr": "dB", "wrench": "%", "continuity": "dB"}
 
 
+def called(sort: str) -> str:
+    return "continuity tester" if sort == "continuity" else sort
+
+
 def instrument_id(sort: str, serial: str) -> str:
     return f"{sort}:{fold(serial)}"
 
@@ -44,7 +48,7 @@ class Instrument:
 
     def problem(self, today: date) -> str | None:
         """Why it cannot give a pass today."""
-        name = f"The {self.sort} {self.serial}"
+        name = f"The {called(self.sort)} {self.serial}"
         if self.recall:
             return f"{name} is recalled: {self.recall.data['reason']}. Use another one."
         if today < self.calibrated:

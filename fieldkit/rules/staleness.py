@@ -8,7 +8,7 @@ from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.history import History
 from fieldkit.rules.procedure import CABLES, Step
 from fieldkit.rules.record import mark_of
-from fieldkit.rules.register import lot_id
+from fieldkit.rules.register import called, lot_id
 from fieldkit.rules.states import State, StepProgress
 from fieldkit.rules.verdict import Verdict
 
@@ -91,7 +91,7 @@ class Footing:
         for what in (*instruments, *map(lot_id, lots)):
             if recall := self._history.charter.register.recall_of(what, self._history.ledger, seen):
                 sort, _, name = what.partition(":")
-                yield f"The {sort} {name.upper()} is recalled: {recall.data['reason']}."
+                yield f"The {called(sort)} {name.upper()} is recalled: {recall.data['reason']}."
 
     def spent(self, item: str | None, mark: str, name: str, attempt: Attempt | None = None) -> list[str]:
         """A file that served before rework cannot serve after it."""
