@@ -50,7 +50,10 @@ def entries(app: "FieldkitApp") -> list[Entry]:
 
     found: list[Entry] = [entry for module in modules_of(screens) for entry in getattr(module, "MENU", ())]
     with_rack = app.rack not in (None, PROGRAMME)
-    return sorted((e for e in found if with_rack or not e.rack), key=lambda entry: GROUPS.index(entry.group))
+    return sorted(
+        (e for e in found if with_rack or not e.rack),
+        key=lambda entry: (GROUPS.index(entry.group), entry.open is leave),
+    )
 
 
 async def menu(app: "FieldkitApp") -> None:

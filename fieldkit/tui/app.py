@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from fieldkit.tui.page import Page
 
 T = TypeVar("T")
+_MOST_MISHAPS = 20
 
 
 class Splash(Screen[None], inherit_bindings=False):
@@ -173,9 +174,17 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
         self.redraw()
 
     def redraw(self) -> None:
-        if (page := self.page) and page.arrived and not self._exit:
+        page = self.page
+        if page is None or not page.arrived or self._exit:
+            return None
+        try:
             page.redraw()
             self.redraw_bars()
+        except Exception as error:
+            if page is self.pages[0]:
+                return self._handle_exception(error)
+            page.close()  # it would fail again behind any message
+            self.mishap(error)
 
     def redraw_bars(self) -> None:
         if (page := self.page) and page.arrived and page.settled and not self._exit:
@@ -194,7 +203,9 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
             await self.tell("Something went wrong", f"{account}\n\n{advice}", "fail")
 
         self.mishaps.append(error)
-        self.launch(report)
+        if len(self.mishaps) > _MOST_MISHAPS:  # the message itself may be what fails
+            return self._handle_exception(error)
+        return self.launch(report)
 
     def _handle_exception(self, error: Exception) -> None:
         self.mishaps.append(error)
@@ -204,8 +215,10 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
             from rich.text import Text as RichText
 
             from fieldkit.actions.mishaps import explain
+            from fieldkit.tui.place import Place
 
             self._return_code = 2
+            Place(Place.kept(self.folder).rack).keep(self.folder)  # not back into the screen that broke
             self.panic(RichText(explain(self.folder, error)))
 
 

@@ -62,10 +62,7 @@ class Dispatch:
             self.launch(partial(self._app.tell, title, str(error), "fail"))
         except Exception as error:
             self._app.mishap(error)
-        try:
-            self._app.redraw()
-        except Exception as error:  # a page that cannot be drawn would fail again behind any message
-            self._app._handle_exception(error)
+        self._app.redraw()
 
     async def settled(self) -> None:
         """Handlers have run as far as they can, and what they put on show is ready."""

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from fieldkit.actions.folders import holds_project, practice_folder
 from fieldkit.rules.errors import FieldkitError
 from fieldkit.tui import panels, screens, services
-from fieldkit.tui.asking import in_thread
+from fieldkit.tui.asking import Report, in_thread
 from fieldkit.tui.place import Place
 from fieldkit.tui.theme import GLARE
 
@@ -62,10 +62,18 @@ def begin(app: "FieldkitApp", project: "Project | None") -> None:
 
 
 async def open_demo(app: "FieldkitApp") -> None:
-    from fieldkit.actions import demo
+    def work(report: Report) -> "Project":
+        from fieldkit.actions import demo
 
-    folder = practice_folder(app.folder)
-    app.open(await app.work("Setting up the practice racks", partial(demo.open_demo, folder)))
+        return demo.open_demo(practice_folder(app.folder), report)
+
+    project = await app.work("Setting up the practice racks", work)
+    app.open(project)
+    if len(app.pages) == 1:
+        app.say(
+            "Start with the first rack: press Enter. It has a tilt, a leak and a dirty connector to find.",
+            "accent",
+        )
 
 
 def enter(app: "FieldkitApp") -> None:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from textual.content import Content
 
+from fieldkit.rules.words import counted as counted
+
 Tone = Literal["plain", "strong", "muted", "pass", "fail", "warn", "live", "accent"]
 Text = str | Content
 
@@ -67,7 +69,3 @@ def spread(left: Text, right: Text, width: int) -> Content:
     """One line with a part at each end. The left one gives way."""
     end = toned(right)
     return fitted(left, width - end.cell_length - 1) + " " + end if end else fitted(left, width)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -116,6 +116,18 @@ async def test_an_unexpected_error_is_logged_and_records_are_called_safe_only_wh
         assert ui.shows("Keys here")
 
 
+async def test_a_screen_that_cannot_be_drawn_closes_and_the_app_carries_on(project, monkeypatch):
+    rack = add_rack(project)
+    monkeypatch.setattr("fieldkit.tui.panels.identify.IdentifyPanel.update", lambda self: 1 / 0)
+    async with drive(project) as ui:
+        ui.send("enter")
+        await ui.until(lambda: ui.app.mishaps)
+        ui.app.mishaps.clear()
+        await ui.see("Something went wrong")
+        await ui.press("space")
+        assert ui.shows("A01 not begun") and Place.kept(project.folder) == Place(rack)
+
+
 async def test_long_work_can_be_stopped_and_an_alarm_outlasts_it(project):
     stopped = []
 
