@@ -200,8 +200,8 @@ class Watch:
             logging.getLogger(__name__).exception("The %s on %s failed", self.step, self.rack_name)
             self.error = NotSaved(f"An error in fieldkit stopped it ({error!r}). Report this as a bug.")
         finally:
-            self.ended.set()
             self._tell(Ended(self))
+            self.ended.set()
 
     def _follow(self) -> None:
         course = self._course

@@ -64,8 +64,8 @@ class Watches:
         """`readings` is what the attempt holds besides its samples. `prepare` runs before the first one."""
         bench = self._project.bench
         with self._making(rack, step, check) as watch:
-            job, listening = f"{step} on {watch.rack_name}", []
-            claim = bench.claim(instrument, job, lambda timed: watch.hear(timed) if listening else None)
+            job, started = f"{step} on {watch.rack_name}", False
+            claim = bench.claim(instrument, job, lambda timed: watch.hear(timed) if started else None)
             watch.claim = watch.held.enter_context(claim)
             if beside:
                 watch.beside = watch.held.enter_context(bench.claim(beside, job))
@@ -73,7 +73,7 @@ class Watches:
             began = self._start(watch, readings, used)
             if prepare:
                 prepare(claim)
-            listening.append(True)
+            started = True
             watch.go(began)
         return watch
 
@@ -176,7 +176,7 @@ def _alive(project: "Project", rack: str, step: str) -> Iterator[None]:
         lock.acquire(timeout=0)
     except Timeout:
         raise _Taken(
-            f"{step} is already under way on {project.plan(rack).name}, on this laptop. Wait for it, or stop it."
+            f"{step} is already under way on {project.plan(rack).name}. Wait for it, or stop it."
         ) from None
     except OSError as error:
         raise NotSaved(f"Cannot write in {project.folder}: {error.strerror}. Check the disk.") from error

@@ -102,7 +102,7 @@ class HoldCheck(TimedCheck):
         super().__init__(terms.limits.hold_seconds, typed=typed)
         self.terms = terms
         self.peak_before_bar: Decimal | None = None
-        self.temperature_of_gauge = False
+        self.temperature_of: object = None  # "gauge" or "thermometer", in a live hold
         self.start_bar = self.peak_bar = self._lowest_median = Decimal(0)
         self.drop_bar = self.corrected_drop_bar = self.rise_bar = rounded(Decimal(0), MBAR)
         # Typed readings are minutes apart, so each counts by itself.
@@ -192,14 +192,14 @@ class HoldCheck(TimedCheck):
 
     def judgement(self) -> Judgement:
         doubts, notes = self._all_doubts(), self._notes()
-        if self._first_celsius is None:
+        if self._first_celsius is None and self.temperature_of != "thermometer":
             if self.terms.medium is Medium.NITROGEN:
                 notes.append("No temperatures were taken, so the drop is not corrected for them.")
         elif self._temperature_gap > max(MAX_TEMPERATURE_GAP_SECONDS, self.max_gap):
             doubts.append(f"Temperatures are missing for {minutes(self._temperature_gap)} of the hold.")
         if self._fails and self.seconds > self.needed_seconds + self.max_gap:
             notes.append(f"All {minutes(self.seconds)} of the log is judged, so it must end before venting.")
-        if self.drift_k and self.temperature_of_gauge:
+        if self.drift_k and self.temperature_of == "gauge":
             notes.append("Temperatures are the gauge's own, not the fluid's.")
         if self.peak_before_bar is not None:
             peak = rounded(self.peak_before_bar, MBAR)
@@ -248,7 +248,7 @@ class HoldCheck(TimedCheck):
 
 def judge_hold(terms: HoldTerms, readings: Mapping[str, Any]) -> Judgement:
     check = HoldCheck(terms, typed=readings.get("typed") is True)
-    check.temperature_of_gauge = readings.get("temperature_of") == "gauge"
+    check.temperature_of = readings.get("temperature_of")
     if "peak_before" in readings and terms.over(peak := stored_number(readings["peak_before"])):
         check.peak_before_bar = peak
     return check.replay(readings)

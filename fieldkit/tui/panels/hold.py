@@ -29,7 +29,7 @@ class HoldPanel(WatchPanel):
     @property
     def terms(self) -> HoldTerms | None:
         """None where the plan's pressures allow no test. Starting one then says why."""
-        if (watch := self.watch) and isinstance(watch.check, HoldCheck):
+        if (watch := self.running) and isinstance(watch.check, HoldCheck):
             return watch.check.terms
         try:
             return hold.terms_of(self.progress, self.step.id)
@@ -90,7 +90,7 @@ class HoldPanel(WatchPanel):
 
     def draw(self) -> None:
         super().draw()
-        if self.watch:
+        if self.running:
             self._over = True  # the watch has its own alarm, which must not sound again when it ends
         elif (value := live_value(self.preview)) is not None:
             self._sound(value)
@@ -157,7 +157,7 @@ class HoldPanel(WatchPanel):
         return bool(simulator and simulator.leaking and any(one.verdict is Verdict.FAIL for one in made))
 
     def practice_keys(self) -> Iterator[Key]:
-        simulator, watch, terms = self._simulator(), self.watch, self.terms
+        simulator, watch, terms = self._simulator(), self.running, self.terms
         if simulator is None or terms is None:
             return
         if watch and watch.claim and watch.view.latest and watch.view.stage is Stage.WAITING:

@@ -137,7 +137,7 @@ class LevelPanel(MeasuringPanel):
             live.record()
 
     def _out(self, live: level.Levelling) -> bool:
-        return any(abs(live.mm(axis) or 0) > self.plan.limits.level_mm for axis in live.axes)
+        return any(abs(live.mm(axis) or Decimal(0)) > self.plan.limits.level_mm for axis in live.axes)
 
     def _words(self, live: level.Levelling) -> Text:
         position = live.position

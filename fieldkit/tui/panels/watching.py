@@ -86,20 +86,20 @@ class WatchPanel(MeasuringPanel):
     # The frame's calls
 
     @property
-    def watch(self) -> Watch | None:
+    def running(self) -> Watch | None:
         watch = self.project.watches.latest(self.rack, self.step.id)
         return watch if watch and not watch.ended.is_set() else None
 
     @property
     def claim(self) -> Claim | None:
-        return watch.claim if (watch := self.watch) else self.preview
+        return watch.claim if (watch := self.running) else self.preview
 
     @property
     def busy(self) -> bool:
-        return self.watch is not None
+        return self.running is not None
 
     def update(self) -> None:
-        setup = None if self.watch or self._stopped else self.choice()
+        setup = None if self.running or self._stopped else self.choice()
         if setup != (self.preview.setup if self.preview else None):
             self.drop_preview()
             self.preview = self.project.bench.watch(setup.name) if setup else None
@@ -118,7 +118,7 @@ class WatchPanel(MeasuringPanel):
         self.drop_preview()
 
     def keys(self) -> Iterator[Key]:
-        if (watch := self.watch) is None:
+        if (watch := self.running) is None:
             yield from self.idle_keys()
             yield from self.practice_keys()
             yield self.instrument_key()
@@ -139,7 +139,7 @@ class WatchPanel(MeasuringPanel):
 
     def draw(self) -> None:
         self._left.visible = self._plot.size.height not in range(1, 8)  # half a digit is worse than none
-        if watch := self.watch:
+        if watch := self.running:
             self._draw_watch(watch)
         else:
             self._draw_idle(self.progress[self.step.id].cells[None].latest)
@@ -206,7 +206,7 @@ class WatchPanel(MeasuringPanel):
     # Handlers
 
     async def _give_up(self) -> None:
-        watch = self.watch
+        watch = self.running
         await self.app.confirm(
             "Stop this test?", "It is recorded as inconclusive, and must be repeated in full.", "Stop"
         )
@@ -214,7 +214,7 @@ class WatchPanel(MeasuringPanel):
             watch.stop("The technician stopped it.")
 
     async def _type_reading(self) -> None:
-        if (watch := self.watch) is None:
+        if (watch := self.running) is None:
             return
         self.app.shared["typing"] = watch
         try:

@@ -122,6 +122,7 @@ class _Herald:
     async def _ended(self, watch: Watch) -> None:
         app, attempt, where = self._app, watch.attempt, (watch.rack, watch.step)
         what = f"{watch.step} on {watch.rack_name}"
+        watch.ended.wait()  # a moment away at most, and the redraw must find it over
         app.bell()
         if attempt is None:
             loop = STILL_PRESSURISED if watch.check.pressurised else ""

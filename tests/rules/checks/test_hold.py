@@ -128,6 +128,7 @@ def test_temperatures_that_stop_leave_doubt():
     samples = [row if row[0] < 300 else row[:2] for row in line("4.5", celsius=("20", "20"))]
     assert "Temperatures are missing" in judged(samples, NITROGEN).reasons[0]
     assert not judged(samples, NITROGEN).passed
+    assert not judged(line("4.5"), temperature_of="thermometer").passed
 
 
 def test_a_typed_hold_needs_a_reading_every_five_minutes():
