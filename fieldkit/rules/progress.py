@@ -72,7 +72,7 @@ class Progress:
         make_safe = self.procedure.with_role(MAKE_SAFE)
         if make_safe and not self.steps[make_safe.id].done:
             return self.steps[make_safe.id]
-        open_steps = [step for step in self._unmet if not self.waits_for(step.id)]
+        open_steps = [step for step in self._unmet if not any(self._in_the_way(step.step, None))]
         idle = (step for step in open_steps if step.state is not State.RUNNING)
         return next(idle, next(iter(open_steps), None))
 
