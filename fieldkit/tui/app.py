@@ -38,6 +38,11 @@ class Changed(Message):
         return isinstance(message, Changed)
 
 
+class BarsChanged(Message):
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, BarsChanged)
+
+
 class FieldkitApp(Asking, App[None], inherit_bindings=False):
     TITLE = "fieldkit"
     CSS_PATH = "fieldkit.tcss"
@@ -160,11 +165,13 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
 
     def say(self, text: Text, tone: Tone = "plain") -> None:
         self.notice = toned(text, tone)
-        self.redraw_bars()
+        self.post_message(BarsChanged())
 
     def set_status(self, name: str, text: Text, tone: Tone = "live") -> None:
-        self._chips[name] = toned(text, tone, bold=tone not in ("plain", "muted"))
-        self.redraw_bars()
+        chip = toned(text, tone, bold=tone not in ("plain", "muted"))
+        if not chip.is_same(self._chips.get(name, Content())):
+            self._chips[name] = chip
+            self.post_message(BarsChanged())
 
     def changed(self) -> None:
         """Safe from any thread."""
@@ -172,6 +179,9 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
 
     def on_changed(self) -> None:
         self.redraw()
+
+    def on_bars_changed(self) -> None:
+        self.redraw_bars()
 
     def redraw(self) -> None:
         page = self.page

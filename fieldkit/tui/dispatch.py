@@ -7,6 +7,8 @@ from functools import partial
 from inspect import isawaitable
 from typing import TYPE_CHECKING
 
+from textual.content import Content
+
 from fieldkit.rules.errors import FieldkitError, InstrumentFault, NotSaved, Refused
 from fieldkit.tui.dialogs.base import Alarm, Dialog
 from fieldkit.tui.gate import Gate, now
@@ -125,7 +127,7 @@ class Dispatch:
         if editor and editor.take(stroke):
             app.redraw()
         elif key := self._key(stroke.name):
-            app.say("")
+            app.notice = Content()
             self.launch(key.handler)
         elif stroke.character.isupper() and self._key(stroke.character.lower()):
             app.say("Caps Lock seems to be on. Keys are lower case.", "warn")
@@ -133,12 +135,12 @@ class Dispatch:
     def scanned(self, code: str) -> None:
         from fieldkit.tui.scans import take_scan
 
-        self._app.say("")
+        self._app.notice = Content()
         self.launch(partial(take_scan, self._app, code))
 
     def pasted(self, text: str) -> bool:
         if handler := self._app.page and self._app.page.takes_paste():
-            self._app.say("")
+            self._app.notice = Content()
             self.launch(partial(handler, text))
         return bool(handler)
 

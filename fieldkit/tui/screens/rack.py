@@ -10,7 +10,7 @@ from textual.containers import Vertical
 
 from fieldkit.rules.progress import MAKE_SAFE, Progress
 from fieldkit.rules.states import TROUBLE, State, StepProgress
-from fieldkit.tui import errands
+from fieldkit.tui import errands, route
 from fieldkit.tui.keys import Editor, Key
 from fieldkit.tui.page import Page, Panel
 from fieldkit.tui.panels.resting import RestingPanel, in_the_way
@@ -53,18 +53,8 @@ def open_rack(app: "FieldkitApp", rack: str, step: str | None = None) -> None:
         above.close()
     if page is None:
         app.pages[0].point_at(rack)
-        app.show(RackPage(rack, step or _first(progress)))
+        app.show(RackPage(rack, step or route.first(progress)))
     app.redraw()
-
-
-def _first(progress: Progress) -> str:
-    done = [step.id for step in progress.steps.values() if step.done and step.step.role != MAKE_SAFE]
-    return progress.next.id if progress.next else done[-1] if done else next(iter(progress.steps))
-
-
-def _can_work(progress: Progress, step: StepProgress) -> bool:
-    items = [item for item, cell in step.cells.items() if step.done or cell.state is not State.PASSED]
-    return any(not progress.obstacles(step.id, item) for item in items)
 
 
 class RackPage(Page):
@@ -119,7 +109,7 @@ class RackPage(Page):
         progress = self.progress
         self.set_class(self.app.size.width >= _WIDE, "wide")
         if self.step not in progress.steps:  # a new run, under another procedure
-            self.go(_first(progress))
+            self.go(route.first(progress))
         self._move_on(progress)
         focus = progress[self.step]
         if self._attempts is None:
@@ -154,7 +144,7 @@ class RackPage(Page):
         if focus.step.rules is None:
             return RestingPanel
         due = not focus.done or self.redo is not None
-        open_ = focus.state is State.RUNNING or (due and _can_work(progress, focus))
+        open_ = focus.state is State.RUNNING or (due and route.can_work(progress, focus))
         # A signature's panel also shows the signed document.
         signed = focus.step.is_signature and focus.state is State.PASSED
         return panel_for(focus.step.kind, focus.step.each) if open_ or signed else RestingPanel
@@ -199,29 +189,11 @@ class RackPage(Page):
             if not (self.panel and self.panel.stays):
                 self._next()
 
-    def _open_steps(self) -> list[StepProgress]:
-        progress = self.progress
-        steps = (step for step in progress.steps.values() if not step.done and not step.frozen)
-        return [step for step in steps if step.state is not State.BLOCKED and not progress.waits_for(step.id)]
-
-    def _following(self) -> StepProgress | None:
-        progress = self.progress
-        focus, first = progress[self.step], progress.next
-        if first and first is not focus and first.step.role == MAKE_SAFE:
-            return first
-        others = [step for step in self._open_steps() if step is not focus]
-        if focus.done:  # whoever works on the fibre is not sent back to the cooling
-            near = (s for s in others if s.step.phase == focus.step.phase and s.state is not State.RUNNING)
-            return next(near, first)
-        order = list(progress.steps)
-        later = [step for step in others if order.index(step.id) > order.index(focus.id)]
-        return next(iter(later + others), first if first is not focus else None)
-
     def _next(self) -> None:
         rework, self._rework = self._rework, None
         if rework and self.progress[self.step].done:
             self.go(*rework)
-        elif following := self._following():
+        elif following := route.following(self.progress, self.step):
             self.go(following.id)
 
     def _go_to_rework(self) -> None:
@@ -245,7 +217,7 @@ class RackPage(Page):
     async def _redo(self) -> None:
         progress = self.progress
         focus = progress[self.step]
-        if not progress.hazards.intersection(focus.step.unsafe_while) and not _can_work(progress, focus):
+        if not progress.hazards.intersection(focus.step.unsafe_while) and not route.can_work(progress, focus):
             return await self.app.tell("Not now", "\n".join(progress.obstacles(self.step)), "warn")
         return self._again(focus, frozenset(() if focus.step.each else (None,)))
 
@@ -273,7 +245,7 @@ class RackPage(Page):
         yield from self.panel.keys()
         if resting:
             yield from self._resting_keys(progress, focus)
-        if self._following():
+        if route.following(progress, self.step):
             idle = resting or focus.done or focus.state is State.RUNNING
             yield Key("n", "Next step" if idle else "", self._next)
         yield Key("right", "Browse" if resting else "", partial(self._turn, 1))

@@ -1,6 +1,7 @@
 """The status bar above every page, and the notice and keys below it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from textual.content import Content
 from textual.geometry import Size
@@ -46,31 +47,42 @@ def key_name(key: str) -> str:
     return _NAMES.get(key, key if len(key) == 1 else key.capitalize())
 
 
-def _hint(key: Key, *, main: bool) -> Content:
-    name = key_name(key.key)
-    if not main:
-        return toned(name, "accent", bold=True) + " " + toned(key.label, "muted")
-    cap = badge(name, "accent") if key.confirms else toned(f" {name} ").stylize("bold $accent on $panel")
-    return cap + " " + toned(key.label, "strong" if key.confirms else "plain")
+Hints = tuple[tuple[str, str, bool], ...]  # each key's name and label, and whether it confirms
+
+
+def _hints(keys: Sequence[Key]) -> Hints:
+    return tuple((key_name(key.key), key.label, key.confirms) for key in keys if key.label)
+
+
+@lru_cache(maxsize=64)
+def _key_rows(main: Hints, more: Hints, width: int) -> list[Content]:
+    room, rows = max(width - 4, 20), [Content()]
+    for name, label, confirms in main:
+        cap = badge(name, "accent") if confirms else toned(f" {name} ").stylize("bold $accent on $panel")
+        hint = cap + " " + toned(label, "strong" if confirms else "plain")
+        if rows[-1] and rows[-1].cell_length + hint.cell_length + 2 > room:
+            rows.append(Content())
+        rows[-1] = joined(rows[-1], hint)
+    last = Content()
+    for name, label, _ in more:  # they come most needed first, and help lists them all
+        longer = joined(last, toned(name, "accent", bold=True) + " " + toned(label, "muted"))
+        if longer.cell_length > room:
+            break
+        last = longer
+    return [fitted("  " + row, width).stylize_before("on $surface") for row in (*rows, last)]
 
 
 class Footer(Widget):
-    """The first row is for the work in hand, the second for what can be done anywhere."""
+    """A notice, the keys for the work in hand, then those for what can be done anywhere."""
 
     DEFAULT_CSS = "Footer { dock: bottom; height: auto; text-wrap: nowrap; }"
-    _shown: object = None
     _notice = Content()
-    _keys: tuple[Sequence[Key], Sequence[Key]] = ((), ())
+    _keys: tuple[Hints, Hints] = ((), ())
 
     def show(self, notice: Content, main: Sequence[Key], more: Sequence[Key]) -> None:
-        shown = (
-            notice.plain,
-            notice.spans,
-            [(k.key, k.label, k.confirms) for k in (*main, *more)],
-            len(main),
-        )
-        if shown != self._shown:
-            self._shown, self._notice, self._keys = shown, notice, (main, more)
+        keys = (_hints(main), _hints(more))
+        if keys != self._keys or not notice.is_same(self._notice):
+            self._notice, self._keys = notice, keys
             self.refresh(layout=len(self._lines(self.size.width)) != self.size.height)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
@@ -80,15 +92,7 @@ class Footer(Widget):
         return Content("\n").join(self._lines(self.size.width))
 
     def _lines(self, width: int) -> list[Content]:
-        room = max(width - 4, 20)
-        rows = [Content()]
-        for hint in (_hint(key, main=True) for key in self._keys[0] if key.label):
-            if rows[-1] and rows[-1].cell_length + hint.cell_length + 2 > room:
-                rows.append(Content())
-            rows[-1] = joined(rows[-1], hint)
-        more = [key for key in self._keys[1] if key.label]
-        while (last := joined(*(_hint(key, main=False) for key in more))).cell_length > room:
-            more.pop()  # they come most needed first, and help lists them all
-        notice = self._notice.wrap(room)[:3] if self._notice else [Content()]
-        keys = [fitted("  " + row, width).stylize_before("on $surface") for row in (*rows, last)]
-        return [*("  " + line for line in notice), *keys]
+        notice, room = [self._notice], max(width - 4, 20)
+        if self._notice.cell_length > room or "\n" in self._notice.plain:
+            notice = self._notice.wrap(room)[:3]
+        return [*("  " + line for line in notice), *_key_rows(*self._keys, width)]

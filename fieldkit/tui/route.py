@@ -1,0 +1,37 @@
+"""Which of a rack's steps to put in focus."""
+
+from functools import lru_cache
+
+from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.states import State, StepProgress
+
+
+def first(progress: Progress) -> str:
+    """The step to open a rack at."""
+    done = [step.id for step in progress.steps.values() if step.done and step.step.role != MAKE_SAFE]
+    return progress.next.id if progress.next else done[-1] if done else next(iter(progress.steps))
+
+
+def can_work(progress: Progress, step: StepProgress) -> bool:
+    items = [item for item, cell in step.cells.items() if step.done or cell.state is not State.PASSED]
+    return any(not progress.obstacles(step.id, item) for item in items)
+
+
+@lru_cache(maxsize=2)  # the footer asks on every redraw
+def following(progress: Progress, step_id: str) -> StepProgress | None:
+    """Where to go from this step."""
+    focus, due = progress[step_id], progress.next
+    if due and due is not focus and due.step.role == MAKE_SAFE:
+        return due
+    others = [
+        step
+        for step in progress.steps.values()
+        if not (step is focus or step.done or step.frozen or step.state is State.BLOCKED)
+        and not progress.waits_for(step.id)
+    ]
+    if focus.done:  # whoever works on the fibre is not sent back to the cooling
+        near = (s for s in others if s.step.phase == focus.step.phase and s.state is not State.RUNNING)
+        return next(near, due)
+    order = list(progress.steps)
+    later = [step for step in others if order.index(step.id) > order.index(focus.id)]
+    return next(iter(later + others), due if due is not focus else None)
