@@ -55,7 +55,7 @@ class Cable:
 
     def to_data(self) -> dict[str, Any]:
         """Defaults are written out, so that a later release's defaults change no stored plan."""
-        data = asdict(self)
+        data = dict(vars(self))
         del data["id"]
         if self.kind is not CableKind.FIBRE:
             for name in _OPTICAL:
@@ -71,8 +71,8 @@ class Cable:
 def _stored(value: object) -> object:
     if isinstance(value, Decimal):
         return plain(value)
-    if isinstance(value, dict):
-        return {name: part for name, part in value.items() if part}
+    if isinstance(value, End):
+        return {name: part for name, part in vars(value).items() if part}
     return list(value) if isinstance(value, tuple) else str(value) if isinstance(value, str) else value
 
 

@@ -13,7 +13,7 @@ from fieldkit.rules.plan import GUARDED_CABLE_FIELDS, Cable, CableKind, End, Rac
 from fieldkit.rules.planning.cabling import NUMBERS
 from fieldkit.rules.planning.columns import CABLE_COLUMNS, cells_of, value_of
 from fieldkit.rules.planning.differences import text_of
-from fieldkit.tui.kit import Ask, Column, Key, Rows, Text, joined, toned
+from fieldkit.tui.kit import Ask, Column, Key, Rows, Text, Tone, joined, toned
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
@@ -60,7 +60,7 @@ def show_cables(rows: Rows, plan: RackPlan, cables: Iterable[Cable]) -> None:
         )
         lengths = ["?" if key in keys else text_of(getattr(cable, name)) for name, keys in lacking.items()]
         length = "→".join(dict.fromkeys(filter(None, lengths)))
-        tone = "warn" if "?" in length else "plain"
+        tone: Tone = "warn" if "?" in length else "plain"
         return [
             cable.label,
             toned(cable.kind, "muted"),

@@ -104,7 +104,7 @@ async def test_cables_and_devices_are_added_changed_and_removed(project):
 
 
 async def test_missing_figures_are_typed_at_their_steps(project, tmp_path):
-    paths = write(tmp_path, racks="rack,type,cdu,weight_kg\nA01,hgx-liquid,C1,900\nA02,nvl72,C1,")
+    paths = write(tmp_path, racks="rack,type,cdu,weight_kg\nA01,hgx-liquid,,900\nA02,nvl72,C1,")
     importing.apply(project, importing.preview(project, project.folder, importing.Request(tuple(paths))))
     rack = project.rack("A01")
     async with drive(project) as ui:
@@ -137,6 +137,10 @@ async def test_missing_figures_are_typed_at_their_steps(project, tmp_path):
         assert state(project, rack, "check-destination") == "passed"
 
         await reach("cdu-off")
+        await ui.see("may be the one that cools A02")
+        await ui.press("e")
+        await ui.fill("C1")
+        await ui.press("y")
         await ui.see("C1 also cools A02, still live")
         await ui.press("y")
         assert project.progress(rack)["cdu-off"].attempts[0].facts["stopped"] == "branch"

@@ -57,6 +57,7 @@ class Layout:
         return None if "length_unit" in columns else next((c.at for c in lengths if not c.unit), None)
 
 
+_TELLING = MEASURES | {"unit", "port", "device", "kind"}
 _PREFIX = {"a": "from", "b": "to"}
 _OF_AN_END = {
     **{name: name for name in ("rack", "unit", "device", "port", "slot", "hall", "aisle", "site", "room")},
@@ -132,7 +133,7 @@ def layout_of(row: Row, maps: Sequence[ColumnMap], above: Row | None = None, she
     layout = replace(layout, table=table, columns=columns)
     if table is not Table.MIXED:  # a heading that this kind of list has no use for must not pass unnoticed
         stray = (
-            at for at, w in words.items() if at not in layout.targets and (w.meaning in MEASURES or w.new)
+            at for at, w in words.items() if at not in layout.targets and (w.meaning in _TELLING or w.new)
         )
         layout = replace(layout, unknown=tuple(sorted((*unknown, *stray))))
     return replace(layout, fault=_fault(layout, words, clashes))
@@ -149,7 +150,8 @@ def is_group_row(row: Row) -> bool:
 
 
 def _grouped(words: Words, groups: Sequence[str], chosen: Mapping[int, str]) -> Words:
-    result, group = {}, None
+    result: Words = {}
+    group = None
     for at in range(max(words, default=0) + 1):
         if at < len(groups) and groups[at]:
             group = word(groups[at])
@@ -192,9 +194,12 @@ def _table(words: Words, sheet: str) -> Table:
     if "device" in plain:
         return Table.DEVICES
     if "name" in plain:
-        of_devices = {"unit", "position", "model", "role", "serial"} if "rack" in plain else set()
-        if "device_sign" in plain or ("model" in plain and "rack_sign" not in plain) or plain & of_devices:
+        if "device_sign" in plain or ("model" in plain and "rack_sign" not in plain):
             return Table.DEVICES
+        if "rack" in plain and not _moves_racks(every):
+            order = list(every)  # what a list is about comes first
+            if plain & {"unit", "position", "role", "serial"} or order.index("name") < order.index("rack"):
+                return Table.DEVICES
         if plain & {"rack_sign", "u_height", "rack_type", "type", "width"} or "rack" in key(sheet):
             return Table.RACKS
     if of_cables - {"label"}:
@@ -203,7 +208,7 @@ def _table(words: Words, sheet: str) -> Table:
 
 
 def _moves_racks(every: Counter[str]) -> bool:
-    return any(every[meaning] for meaning in ("rack_type", "weight", "wave", "cdu"))
+    return any(every[meaning] for meaning in ("rack_type", "weight_kg", "wave", "cdu", "cooling"))
 
 
 def _parts(table: Table) -> tuple[Table, ...]:

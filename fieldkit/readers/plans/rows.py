@@ -35,13 +35,16 @@ _DATE = re.compile(
     rf"(?i)\d\d?[-. ]+({_MONTH})|({_MONTH})-\d\d|(19|20)\d\d-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.](19|20)\d\d"
 )
 _UNIT = re.compile(r"(?i)r?u ?\d{1,2}(\.5)?[lr]?")
-_NODE = re.compile(r"^node$|gpu|compute|[hd]gx")
+_NODE = re.compile(r"^node\W*$|gpu|compute|[hd]gx")
 _NO_NODE = re.compile(r"switch|leaf|spine|pdu|cdu|manage|power|panel")
 _YES_NO = {"y": "yes", "true": "yes", "1": "yes", "n": "no", "false": "no", "0": "no"}
 _RECORDS = {
     **dict.fromkeys(("rack", "racks"), Table.RACKS),
     **dict.fromkeys(("device", "devices"), Table.DEVICES),
     **dict.fromkeys(("cable", "cables", "connection", "link"), Table.CABLES),
+}
+_MOVES = {
+    new: {new + part for part in ("rack", "unit", "device", "port")} for new in ("new_from_", "new_to_")
 }
 _CABLE_VALUES = ("label", "kind", "medium", "unused", "wavelengths_nm", *cabling.NUMBERS)
 
@@ -56,7 +59,7 @@ class Cells:
     def __init__(self, sheet: Sheet, layout: Layout, table: Table, row: Row) -> None:
         self._sheet, self._titles = sheet, layout.titles
         self.columns: Columns = layout.columns[table]
-        self._texts = {}
+        self._texts: dict[str, str] = {}
         for name, column in self.columns.items():
             text = row.cell(column.at)
             if text.startswith('="') and text.endswith('"'):  # how a spreadsheet is told to keep a leading 0
@@ -105,6 +108,8 @@ def take_row(sheet: Sheet, layout: Layout, row: Row, origin: Origin, drafts: Dra
     first = next(filter(None, row.cells))
     if _COMMENT.match(first) and not _BROKEN.match(first) and not _is_colour(first, row):
         raise Skip("A comment.")
+    if not any(map(str.isalnum, "".join(row.cells))):
+        raise Skip("A ruled line.")
     if _TOTAL.fullmatch(first):
         raise Skip("A row of totals.")
     table = layout.table
@@ -210,7 +215,7 @@ def _cable(cells: Cells, origin: Origin) -> CableDraft:
         values.setdefault("kind", CableKind.POWER)
     moves: dict[str, EndDraft | None] = {}
     for field, prefix in (("new_a", "new_from_"), ("new_b", "new_to_")):
-        if any(name.startswith(prefix) for name in cells.columns):
+        if not _MOVES[prefix].isdisjoint(cells.columns):
             end = _end(cells, prefix)
             moves[field] = end if _named(end) or end.port or end.unit else None
     permanent = id_in(cells["code"]) or ""

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.quantities import BAR_PER_UNIT, number, rounded
@@ -46,6 +47,7 @@ _FINEST = Decimal("0.000001")
 UNITS = sorted({name for accepted in _ACCEPTS.values() for name in accepted}, key=lambda u: (-len(u), u))
 
 
+@lru_cache(maxsize=4096)
 def quantity(text: str, wanted: str, given: str = "", decimal_comma: bool | None = None) -> Decimal:
     """The value in the unit `wanted`. `given` is the unit that the column names, if it does."""
     parts = _SPLIT.fullmatch(unicodedata.normalize("NFKC", text))

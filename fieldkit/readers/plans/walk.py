@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from fieldkit.readers.plans.layout import Layout, Table, is_group_row, layout_of
 from fieldkit.readers.plans.mapping import ColumnMap
-from fieldkit.readers.plans.words import word
+from fieldkit.readers.plans.units import UNITS
+from fieldkit.readers.plans.words import MEASURES, key, word
 from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet
 
 _TITLE = "A title above the header."
@@ -61,7 +62,23 @@ def _block_at(sheet: Sheet, at: int, maps: Sequence[ColumnMap]) -> Block:
         below = sheet.rows[at + 1]
         if layout_of(below, maps).certain:
             return Block(layout_of(below, maps, row, sheet.name), (row, below))
-    return Block(layout_of(row, maps, sheet=sheet.name or sheet.file), (row,))
+    header = [row]
+    if at + 1 < len(sheet.rows) and (titles := _with_units(row, sheet.rows[at + 1])):
+        header.append(sheet.rows[at + 1])
+        row = Row(row.number, titles)
+    return Block(layout_of(row, maps, sheet=sheet.name or sheet.file), header)
+
+
+def _with_units(row: Row, below: Row) -> tuple[str, ...]:
+    """The headings, where the row below them holds nothing but their units."""
+    titles, units = list(row.cells), {at: key(cell) for at, cell in enumerate(below.cells) if key(cell)}
+    for at, unit in units.items():
+        found = word(row.cell(at))
+        if unit not in UNITS or not found or found.meaning not in MEASURES:
+            return ()
+        if not key(titles[at]).endswith(unit):
+            titles[at] += f" ({unit})"
+    return tuple(titles) if units else ()
 
 
 def _begins_anew(block: Block, last: Block, above: Row) -> bool:

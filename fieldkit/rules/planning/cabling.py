@@ -120,6 +120,7 @@ def _part(text: str) -> str:
     return ",".join(sorted(part.strip() for part in fold(text).split(",")))
 
 
+@lru_cache(maxsize=1024)
 def end_key(end: End, *, unit: bool = True) -> str:
     """Equal for two spellings of one end."""
     height = re.sub(r"^r?u? ?0*(?=\d)", "", _part(end.unit)) if end.unit and (unit or not end.device) else ""

@@ -40,10 +40,14 @@ def verdict(findings: Iterable[Finding]) -> Verdict:
 
 
 def preflight(plans: Iterable[RackPlan]) -> list[Finding]:
-    """The worst first."""
+    """The worst first. Racks with the very same fault share one finding."""
     every = list(plans)
     racks = [plan for plan in every if plan.id != UNPLACED]
-    found = [finding for plan in racks for finding in _of_rack(plan)]
+    alike: dict[tuple[Level, str, str], list[str]] = {}
+    for plan in racks:
+        for one in (*_basics(plan), *_capacity(plan), *_pressure(plan), *_cables(plan)):
+            alike.setdefault(one, []).append(plan.name)
+    found = [Finding(level, check, tuple(names), text) for (level, check, text), names in alike.items()]
     found += [*_positions(racks), *_cdus(racks), *_ports(racks), *_shared_cables(racks)]
     for plan in every:
         for what, items in (
@@ -55,11 +59,6 @@ def preflight(plans: Iterable[RackPlan]) -> list[Finding]:
     if not racks:
         found.append(Finding(Level.MISSING, "racks", (), "The plan has no racks. Import a rack list."))
     return sorted(found, key=lambda finding: list(Level).index(finding.level))
-
-
-def _of_rack(plan: RackPlan) -> Iterator[Finding]:
-    for level, check, message in (*_basics(plan), *_capacity(plan), *_pressure(plan), *_cables(plan)):
-        yield Finding(level, check, (plan.name,), message)
 
 
 Found = Iterator[tuple[Level, str, str]]

@@ -196,9 +196,9 @@ class _Reviser:
         for rack, drafts in seen.items():
             old = planner.devices(rack)
             for key, draft in drafts.items():
-                values = {name: value or "" for name, value in self._given(draft.values).items()}
+                given = {name: value or "" for name, value in self._given(draft.values).items()}
                 base = old.get(key) or unplaced.get(key) or Device(draft.name)
-                planner.put_device(rack, key, replace(base, **values))
+                planner.put_device(rack, key, replace(base, **given))
                 if rack == UNPLACED:
                     self._warn(draft.origin, f"Device {draft.name} has no rack. It is kept as unplaced.")
                 elif key in unplaced and key not in seen.get(UNPLACED, ()):
@@ -264,7 +264,7 @@ class _Reviser:
         a, b = (_placed(end, listed) for end in written)
         if not (a.rack or b.rack):
             a, b = _placed(a, cabled), _placed(b, cabled)
-        moves = {side: end and end.at(named(end.address)) for side, end in draft.moves.items()}
+        moves = {side: end.at(named(end.address)) if end else None for side, end in draft.moves.items()}
         link = Link(draft.origin, a, b, dict(draft.values), moves, id=draft.id)
         link.source = identity(*written, link.label, link.kind)
         return link

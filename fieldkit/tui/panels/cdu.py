@@ -8,21 +8,26 @@ from textual.app import ComposeResult
 from fieldkit.actions import plan_steps, planning
 from fieldkit.rules.checks.topology import some
 from fieldkit.rules.kinds.cdu import BRANCH, WHOLE, why_branch
-from fieldkit.tui.kit import Key, Label, Panel, badge, joined, toned
+from fieldkit.tui.kit import Key, Label, Panel, Text, badge, joined, toned
 from fieldkit.tui.planning import ask_figure
 
 
 class CduPanel(Panel):
     _why = ""
+    _version = -1  # of the project, when every rack was last looked at
 
     def compose(self) -> ComposeResult:
         self._text = Label()
         yield self._text
 
     def update(self) -> None:
+        if self._version == self.project.version:
+            return
+        self._version = self.project.version
         plan, near = self.plan, plan_steps.cdu_neighbours(self.project, self.rack)
         cdu = plan.text("cdu") or "the CDU"
         self._why = why_branch(plan.text("cdu"), near.sharing, near.unknown)
+        lines: list[Text]
         if self._why:
             head = joined(badge("BRANCH ONLY", "warn"), toned(f"Keep {cdu} running.", "strong"))
             lines = [self._why, toned(f"Close only {plan.name}'s supply and return valves.", "strong")]
@@ -40,12 +45,12 @@ class CduPanel(Panel):
             yield Key("y", "CDU stopped", partial(self._record, WHOLE), confirms=True)
         yield Key("y" if self._why else "b", "Branch closed", partial(self._record, BRANCH), confirms=True)
         if not self.plan.text("cdu"):
-            yield Key("e", "Name the CDU", self._name)
+            yield Key("e", "Name the CDU", self._name_cdu)
 
     def _record(self, stopped: str) -> None:
         plan_steps.stop_coolant(self.project, self.rack, self.step, {"stopped": stopped})
 
-    async def _name(self) -> None:
+    async def _name_cdu(self) -> None:
         save = partial(planning.set_figures, self.project, self.rack)
         await self.app.form(f"The CDU of {self.plan.name}", [ask_figure("cdu")], submit=save)
 

@@ -54,7 +54,7 @@ class ImportPage(Page):
 
     def _turn(self, tab: str) -> None:
         self._tab, lines = tab, self._lists[tab]
-        self._rows.empty = "The plan already holds all of this." if tab == "Changes" else "None."
+        self._rows.empty = "Nothing would change." if tab == "Changes" else "None."
         self._rows.show_lazily(range(len(lines)), lambda at: lines[at][:2])
         self._rows.select(0)
 

@@ -110,7 +110,7 @@ class PreflightPage(Page):
 def _cells(finding: Finding) -> list[Text]:
     return [
         toned(finding.level.upper(), _TONES[finding.level], bold=True),
-        ", ".join(finding.racks),
+        "".join(finding.racks) if len(finding.racks) < 2 else f"{len(finding.racks)} racks",
         finding.message,
     ]
 

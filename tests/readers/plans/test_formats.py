@@ -1,6 +1,5 @@
 import csv
 import io
-import itertools
 import json
 from decimal import Decimal
 
@@ -13,6 +12,7 @@ from fieldkit.readers.plans import PlanFiles, read_file
 from fieldkit.readers.plans.layout import layout_of
 from fieldkit.readers.plans.mapping import ColumnMap
 from fieldkit.readers.plans.template import DEVICE_COLUMNS, RACK_COLUMNS
+from fieldkit.readers.plans.walk import blocks
 from fieldkit.readers.tables import Row, sheets
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.plan import End
@@ -54,6 +54,7 @@ SAVED = {
         "Rack move\nSite,Hall 1,Rack,A01\n\n" + t.replace("\n", "\n,,\n") + "Total,2\n"
     ),
     "a note below": lambda t: t + "\nExported on 3 May\n",
+    "fenced": lambda t: f"```\n{t}```\n",
     "header repeated": lambda t: "".join(t.splitlines(True)[0] + line for line in t.splitlines(True)[1:]),
     "workbook": lambda t: as_workbook(Sheet1=t),
 }
@@ -159,6 +160,27 @@ def test_netbox_import_files():
 )
 def test_other_rack_lists(text, name):
     assert figures_of(revised(text)) == {name: {"name": name}}
+
+
+@pytest.mark.parametrize(
+    ("header", "table"),
+    [
+        ("Name,Rack,Type", "devices"),
+        ("Rack,Position,Name", "devices"),
+        ("Rack,Name,Type", "racks"),
+        ("Rack,Name,Position,Wave", "racks"),
+        ("Rack,Type,Source,Destination", "racks"),
+        ("Rack,Kind,Source,Destination", "cables"),
+    ],
+)
+def test_the_header_tells_what_a_table_lists(header, table):
+    assert layout_of(Row(1, tuple(header.split(","))), ()).table == table
+
+
+def test_units_in_a_row_under_the_header():
+    found = revised("rack,weight,operating pressure,power_kw\n-,(lb),psi,kW\nA01,1000,50,120")
+    figures = {"name": "A01", "weight_kg": "453.59237", "operating_bar": "3.447379", "power_kw": "120"}
+    assert figures_of(found) == {"A01": figures}
 
 
 def test_old_and_new_places_under_group_headings():
@@ -334,7 +356,13 @@ VALUES = [
 @settings(max_examples=250)
 @given(
     st.lists(st.sampled_from(HEADINGS), min_size=1, max_size=7),
-    st.lists(st.lists(st.sampled_from(VALUES + HEADINGS[:9]) | st.text(max_size=3), max_size=7), max_size=5),
+    st.lists(
+        st.lists(
+            st.sampled_from(VALUES + HEADINGS[:9]) | st.text(st.characters(categories="LNPSZ"), max_size=3),
+            max_size=7,
+        ),
+        max_size=5,
+    ),
 )
 def test_every_row_of_any_table_is_accounted_for(header, rows):
     out = io.StringIO()
@@ -346,13 +374,8 @@ def test_every_row_of_any_table_is_accounted_for(header, rows):
         parts = (*files.racks, *files.devices, *files.cables, *files.skipped, *files.errors, *files.headers)
         numbers = [part.origin.row for part in parts]
         assert len(numbers) == len(set(numbers))
-        groups = {
-            above.number
-            for above, row in itertools.pairwise(sheet.rows)
-            for h in files.headers
-            if h.origin.row == row.number
-        }
-        assert {row.number for row in sheet.rows} - groups <= set(numbers)
+        headers = {row.number for block in blocks(sheet, ()) for row in block.header}
+        assert {row.number for row in sheet.rows} - headers <= set(numbers)
 
 
 def test_the_samples_give_the_counts_in_their_manifest(samples):

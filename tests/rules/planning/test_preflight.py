@@ -48,7 +48,7 @@ def test_a_sound_plan_has_no_findings():
         ([rack("A", lifter_kg="1000")], "fail", "rated for 1000 kg"),
         ([rack("A", lifter_kg="")], "missing", "lifter_kg"),
         ([rack("A", operating_bar="4.01")], "fail", "6.015 bar is above the never-exceed pressure of 6 bar"),
-        ([rack("A", ceiling_bar="")], "missing", "ceiling_bar"),
+        ([rack("A", ceiling_bar=""), rack("B", ceiling_bar="")], "missing", "ceiling_bar"),
         ([rack("A"), rack("B", new_position="NEW a")], "fail", "A, B are both planned for new A"),
         ([rack("A"), rack("B", new_position="new A", new_site="")], "fail", "both planned"),
         ([rack("A"), rack("B", new_site="Hall 1", new_position="old A")], "note", "A must leave first"),
