@@ -46,7 +46,7 @@ def own_wheel(work: Path) -> Path:
 
 
 def requirements(wheel: Path, extra: str, system: str, python: str) -> Iterator[tuple[str, str]]:
-    """What a wheel needs on the laptop: names, each with an extra or none. pip would ask this machine instead."""
+    """The names and extras that a wheel needs on the laptop. pip would go by this machine instead."""
     from packaging.requirements import Requirement
     from packaging.utils import canonicalize_name
 

@@ -122,6 +122,8 @@ def fail(
         step = progress.procedure.step(step_id)
         if not progress.steps[step.id].cells or not progress.applies(step.id):
             refuse(progress, step, progress.obstacles(step.id))
+        if item is None and None not in progress.steps[step.id].cells:
+            raise BadInput(f"{step.id} is done for each {step.each}. Name the one that failed with item=.")
         check_item(progress, step, item)
         entry = Entry(source=Source.REPORT, item=item, files=files, note=reason)
         return _append(project, rack, step, entry, Judgement.of(fails=[reason]))

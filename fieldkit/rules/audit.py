@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import FieldkitError
+from fieldkit.rules.figures import FIGURES, Guard
 from fieldkit.rules.history import History
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record
@@ -14,7 +16,8 @@ from fieldkit.rules.shapes import understood
 
 @dataclass(frozen=True)
 class Exceptional:
-    # failed, inconclusive, voided, waiver, typed, marginal, calibration, deviation, no-items, source, ignored
+    # One of: failed, inconclusive, voided, waiver, typed, marginal, calibration, deviation, no-items,
+    # override, source, ignored.
     sort: str
     step: str
     item: str  # its name
@@ -25,7 +28,7 @@ class Exceptional:
 def exceptions(progress: Progress) -> list[Exceptional]:
     """Everything in this run that is not a plain pass."""
     history, plan = progress.history, progress.plan
-    found = list(_at_the_source(progress))
+    found = [*_overrides(progress), *_at_the_source(progress)]
     for record in history.ledger.ordered(history.records):
         data = record.data
         if attempt := history.attempts.get(record.id):
@@ -60,6 +63,17 @@ def _in(attempt: Attempt) -> Iterator[tuple[str, str]]:
                     "calibration",
                     f"The {called(used['sort'])} {used['serial']} was due on {used['due']}: waived.",
                 )
+
+
+def _overrides(progress: Progress) -> Iterator[Exceptional]:
+    """A liquid-cooled rack that is planned as air-cooled skips its pressure test, so the signer must know."""
+    plan = progress.plan
+    usual = progress.history.charter.rack_types.get(fold(plan.text("type")), {})
+    for name, value in plan.own.items():
+        weighty = name in ("cooling", "spine") or FIGURES[name].guard is Guard.ALWAYS
+        if weighty and usual.get(name, value) != value:
+            text = f"{FIGURES[name].title} is {value} for this rack, and {usual[name]} for its type."
+            yield Exceptional("override", "", "", text, None)
 
 
 def _at_the_source(progress: Progress) -> Iterator[Exceptional]:

@@ -11,6 +11,7 @@ from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.kinds import StepKind, step_kind
 
 ENERGISED, PRESSURISED = "energised", "pressurised"
+NO_PROCEDURE = "The project lacks the procedure that this rack names. Load it, or correct the rack's plan."
 CABLES = "cables"  # in a step's `uses`: the whole cable list
 
 
@@ -144,6 +145,8 @@ class Procedure:
 
     def step(self, step_id: str) -> Step:
         wanted = step_id.strip().lower()
+        if not self.steps:
+            raise BadInput(NO_PROCEDURE)
         if wanted not in self.steps:
             raise BadInput(f"{self.name} has no step {step_id!r}. Its steps: {', '.join(self.steps)}.")
         return self.steps[wanted]

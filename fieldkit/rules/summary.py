@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from fieldkit.rules.checks.cooling import cooled_by
+from fieldkit.rules.procedure import NO_PROCEDURE
 from fieldkit.rules.progress import MAKE_SAFE, Progress
 from fieldkit.rules.states import State
 
@@ -47,7 +48,7 @@ class RackSummary:
         running = [s.id for s in steps if s.state is State.RUNNING]
         found = {*troubles.values(), *([State.RUNNING] if running else ())}
         calm = signed[-1] if signed else following.state if following else DONE if steps else State.BLOCKED
-        blocker = ""
+        blocker = "" if steps else NO_PROCEDURE
         if following:
             causes = (why for cell in following.cells.values() for why in cell.why)
             blocker = next(iter(progress.obstacles(following.id)), "") or next(causes, "")

@@ -476,3 +476,21 @@ def test_install_shares_the_steps_of_move(project):
         "identify", "catalogue", "map-topology", "check-destination", "label-cables", "receive",
     ]  # fmt: skip
     assert progress.signature("accepted") and "drain" not in progress.steps
+
+
+def test_a_liquid_rack_planned_as_air_cooled_goes_before_the_supervisor(project):
+    found = exceptions(project.progress(add_rack(project, cooling="air")))
+    assert [one.text for one in found] == ["Cooling is air for this rack, and liquid for its type."]
+
+
+def test_a_signature_does_not_follow_a_rack_to_another_name(project, rack):
+    advance(project, rack, "quarantine")
+    edits.edit(project, [Edit(rack, {"name": "A02"})])
+    assert stale(project, rack) == {"sign-moved"}
+
+
+def test_a_rack_that_names_an_unknown_procedure_says_so(project):
+    rack = add_rack(project, procedure="mvoe")
+    assert "lacks the procedure" in project.summary(rack).blocker
+    with pytest.raises(BadInput, match="lacks the procedure"):
+        do(project, rack, "identify")

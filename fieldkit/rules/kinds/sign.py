@@ -11,4 +11,5 @@ def _judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> 
     return Judgement.of(fails=[] if stage == step.role else [f"It signs for {stage}, not for {step.role}."])
 
 
-KIND = StepKind(judge=_judge)
+# The signed PDF names the rack, so a new name needs a new signature.
+KIND = StepKind(judge=_judge, uses=("name",))

@@ -1,0 +1,42 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from fieldkit.actions import procedures
+from fieldkit.cli.parser import command_names
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_commands_exist(page):
+    for path, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^):]+)\)", text_of(page))):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", text_of(target))
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+            ]
+    code = "\n".join(
+        re.findall(r"(?s)```sh\n(.*?)```", text_of(page)) + re.findall(r"`([^`\n]+)`", text_of(page))
+    )
+    assert set(re.findall(r"(?m)^fieldkit ([a-z]+)", code)) <= set(command_names())
+
+
+def test_every_command_is_in_the_reference():
+    reference = text_of(ROOT / "docs" / "commands.md")
+    assert [name for name in command_names() if f"`{name}" not in reference] == []
+
+
+def test_the_example_procedure_is_sound(tmp_path):
+    example = re.search(r"(?s)```toml\n(.*?)```", text_of(ROOT / "docs" / "procedures.md"))[1]
+    (tmp_path / "site.toml").write_text(example, encoding="utf-8")
+    checked = procedures.check(tmp_path / "site.toml")
+    assert "grease" in checked.procedure.before["pdu-on"] and not checked.warnings
