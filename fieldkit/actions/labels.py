@@ -155,7 +155,9 @@ def unfinished(project: Project) -> tuple[Job, str] | None:
     saved: dict[str, Any] | None = project.preferences.get(_UNFINISHED)
     if not saved:
         return None
-    job = {name: tuple(value) if isinstance(value, list) else value for name, value in saved["job"].items()}
+    job: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in saved["job"].items()
+    }
     return Job(**job), saved["printer"]
 
 

@@ -60,4 +60,4 @@ def letterhead(project: Project) -> tuple["Letterhead", list[str]]:
             logo = reduced(content or b"", _LOGO_PIXELS, lossless=True)
         except BadInput:
             warnings.append("The logo is not on this laptop, so it was left off. Sync, or set it again.")
-    return Letterhead(now["company"], logo, now["paper"]), warnings
+    return Letterhead(now["company"] or project.name, logo, now["paper"]), warnings

@@ -92,7 +92,17 @@ def review(project: Project, rack: str, stage: str) -> Review:
 
 def waiting(project: Project, stage: str | None = None, tell: Tell = quiet) -> list[Review]:
     """The racks that wait for a signature."""
-    racks = [rack for rack in project.racks() if rack.run and rack.next]
+    # A rack whose next step comes before every signature that it lacks need not be opened.
+    beside = {
+        (other, step.role)
+        for procedure in project.charter.procedures.values()
+        for step in procedure.steps.values()
+        if step.is_signature
+        for other in procedure.steps.keys() - set(procedure.before[step.id])
+    }
+    racks = [
+        r for r in project.racks() if any(r.next == other and r.signed != role for other, role in beside)
+    ]
     found = []
     for done, rack in enumerate(racks):
         tell(done, len(racks))
@@ -113,7 +123,9 @@ def check(project: Project, reviews: Sequence[Review], tell: Tell = quiet) -> No
     """Refuses if any of them cannot be signed, so that no passphrase is asked for in vain."""
     for done, one in enumerate(reviews):
         tell(done, len(reviews))
-        blocks, progress = thorough(project, one).blocks, project.progress(one.rack)
+        # Judging the readings again takes long, and signing does it anyway.
+        blocks = (thorough(project, one) if _lacks_files(project, one.rack) else one).blocks
+        progress = project.progress(one.rack)
         refuse(progress, signatures.signature_step(progress, one.stage), blocks)
 
 
@@ -178,9 +190,14 @@ def _drawn(
     return pdf, warnings + undrawn
 
 
+def _lacks_files(project: Project, rack: str) -> bool:
+    records = list(project.history(rack).records)
+    return bool(project.attachments.lacking(file["sha256"] for record in records for file in record.files))
+
+
 def fetch(project: Project, rack: str) -> None:
     """Any of the rack's attachments that this laptop lacks, from the sync places in reach."""
-    if project.attachments.lacking(file["sha256"] for r in project.history(rack).records for file in r.files):
+    if _lacks_files(project, rack):
         from fieldkit.actions.syncing import fetch_files
 
         fetch_files(project, rack)

@@ -6,14 +6,18 @@ import unicodedata
 from collections.abc import Iterable
 from enum import StrEnum
 from functools import cache, lru_cache
+from io import BytesIO
 from itertools import groupby
 from pathlib import Path
 
+from reportlab import rl_config
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFError, TTFont, TTFontFile
 from reportlab.pdfgen.canvas import Canvas
 
 from fieldkit.files import asset
+
+rl_config.useA85 = 0  # streams stay binary: encoding them as text is slow, and a quarter larger
 
 STAND_IN = "\N{REPLACEMENT CHARACTER}"
 
@@ -135,6 +139,18 @@ def wrapped(line: str, face: Face, room: float, most: int) -> list[str]:
         tail = shortened(line[::-1], face, room / 2)[::-1].removeprefix("…")
         line = shortened(line, face, room - ems(tail, face)) + tail
     return [*rows, line]
+
+
+def new_canvas(width: float, height: float) -> Canvas:
+    """It starts in a bundled font, so that the PDF names none that it does not embed."""
+    font = bundled(Face.REGULAR).fontName
+    canvas = Canvas(BytesIO(), (width, height), initialFontName=font)  # type: ignore[arg-type]
+    canvas.setCreator("fieldkit")
+    return canvas
+
+
+def pdf_of(canvas: Canvas) -> bytes:
+    return bytes(canvas.getpdfdata())  # type: ignore[no-untyped-call]
 
 
 def draw(canvas: Canvas, x: float, y: float, text: str, face: Face, size: float) -> None:

@@ -77,7 +77,7 @@ def sign(pdf: bytes, key: Key, person: str, reason: str, files: Mapping[str, byt
     signer = signers.SimpleSigner(
         asn1_x509.Certificate.load(certificate(key, person).public_bytes(der)),
         asn1_keys.PrivateKeyInfo.load(secret),
-        SimpleCertificateStore(),
+        SimpleCertificateStore(),  # type: ignore[no-untyped-call]
     )
     about = signers.PdfSignatureMetadata(
         field_name="Supervisor",

@@ -1,7 +1,7 @@
 """QR codes as rows of modules, and as one filled path on a PDF page."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import qrcode
 from reportlab.pdfgen.canvas import Canvas
@@ -17,6 +17,12 @@ def modules(payload: str) -> tuple[str, ...]:
     code = qrcode.QRCode(error_correction=qrcode.ERROR_CORRECT_Q, border=0, mask_pattern=2)
     code.add_data(payload, optimize=0)
     return tuple("".join("1" if dark else "0" for dark in row) for row in code.get_matrix())
+
+
+@cache
+def size(length: int) -> int:
+    """Modules along the side of one of our codes with this many characters."""
+    return len(modules("$" * length))
 
 
 def draw(canvas: Canvas, x: float, top: float, payload: str, module: float) -> None:

@@ -5,7 +5,7 @@ import pypdfium2
 import pytest
 import zxingcpp
 
-from fieldkit.actions import attempts, corrections, proof, signatures, signoff
+from fieldkit.actions import attempts, corrections, proof, runs, signatures, signoff
 from fieldkit.actions.project import Evidence
 from fieldkit.paper import pades
 from fieldkit.rules import codes
@@ -145,6 +145,17 @@ def test_one_waiver_for_many_nodes_is_one_exception(project):
     advance(project, rack, "check-destination")
     review = signoff.review(project, rack, "moved")
     assert [(one.sort, one.item) for one in review.exceptions] == [("waiver", "18 nodes")]
+
+
+def test_a_run_that_began_at_the_dock_says_so(project, tmp_path):
+    rack = add_rack(project, trunks=1, nodes="1")
+    runs.begin_run(project, rack, at_receive=True, reason="No records came", supervisor=supervisor(project))
+    advance(project, rack, "sign-moved")
+    signoff.sign(project, [rack], supervisor(project))
+    first = pages(signoff.report(project, rack, tmp_path / "a.pdf").content)[0]
+    assert "19 at the source not shown to hold" in first
+    assert "The run began at receive: 19 source steps have no record." in first
+    assert proof.verify_pdf(tmp_path / "a.pdf").ok
 
 
 def test_no_signature_is_kept_without_its_pdf(ready, monkeypatch):

@@ -80,7 +80,7 @@ def _panel(label: Label, stock: Stock, width: float, height: float, dots_per_mm:
     marks: list[Mark] = []
     blocks = list(label.blocks)
     if stock.qr:
-        count = len(qr.modules(label.code))
+        count = qr.size(len(label.code))
         module = _module(count, width, height, dots_per_mm)
         side, quiet = count * module, qr.QUIET * module
         x = max(margin, quiet)

@@ -1,10 +1,8 @@
 """Labels as a PDF: sheets, or one page for each label of a roll."""
 
 from collections.abc import Iterable
-from io import BytesIO
 
 from reportlab.lib.units import mm
-from reportlab.pdfgen.canvas import Canvas
 
 from fieldkit.paper import fonts, qr
 from fieldkit.paper.labels.layout import ASCENT, Bar, Code, Drawing, Text
@@ -19,12 +17,8 @@ def to_pdf(
     if not 1 <= start <= stock.per_page:
         raise BadInput(f"The start position is {start}. This stock has positions 1 to {stock.per_page}.")
     page_width, page_height = stock.page_size
-    file = BytesIO()
-    canvas = Canvas(
-        file, (page_width * mm, page_height * mm), initialFontName=fonts.bundled(fonts.Face.REGULAR).fontName
-    )
+    canvas = fonts.new_canvas(page_width * mm, page_height * mm)
     canvas.setTitle("Labels")
-    canvas.setCreator("fieldkit")
     canvas.setViewerPreference("PrintScaling", "None")
     for count, drawing in enumerate(drawings, start - 1):
         place = count % stock.per_page
@@ -40,5 +34,4 @@ def to_pdf(
                     canvas.rect(x, y, mark.width * mm, -mark.height * mm, stroke=0, fill=1)
         if place == stock.per_page - 1:
             canvas.showPage()
-    canvas.save()
-    return file.getvalue()
+    return fonts.pdf_of(canvas)

@@ -13,6 +13,7 @@ from fieldkit.paper.reports.sheet import BAD, INK, MARGIN, MUTED, TINT, WARN, Ce
 from fieldkit.paper.reports.words import answers, count, detail, flag, listed, moment, outcome, who_and_when
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record
 
 MOST_PHOTOS = 48
@@ -70,10 +71,7 @@ def custody(sheet: Sheet, dossier: Dossier) -> None:
         some = attempts[at : at + 3]
         given = [answers(progress, attempt) for attempt in some]
         rows: list[Sequence[Cell]] = [
-            (
-                "Result",
-                *([*map(flag, outcome(progress, a)), *dict.fromkeys((*a.reasons, a.note))] for a in some),
-            ),
+            ("Result", *(_result(progress, attempt) for attempt in some)),
             ("Who and when (UTC)", *(who_and_when([attempt]) for attempt in some)),
         ]
         for title in dict.fromkeys(title for one in given for title in one):
@@ -81,6 +79,10 @@ def custody(sheet: Sheet, dossier: Dossier) -> None:
         titles = (progress.procedure.steps[attempt.step].role for attempt in some)
         columns = (Column("At dispatch" if role == "dispatch" else "On arrival", 1) for role in titles)
         sheet.table((Column("", 1), *columns), rows)
+
+
+def _result(progress: Progress, attempt: Attempt) -> Cell:
+    return [*map(flag, outcome(progress, attempt)), *dict.fromkeys((*attempt.reasons, attempt.note))]
 
 
 def instruments(sheet: Sheet, dossier: Dossier) -> None:
@@ -93,7 +95,7 @@ def instruments(sheet: Sheet, dossier: Dossier) -> None:
         return
     sheet.heading("Instruments", "As the project's register had them when each reading was taken.")
     register = dossier.progress.history.charter.register
-    rows = []
+    rows: list[Sequence[Cell]] = []
     for one, steps in used.values():
         sort, model, serial, calibrated, due = (
             str(one.get(name) or "") for name in ("sort", "model", "serial", "calibrated", "due")
@@ -117,7 +119,7 @@ def _of_this_run(dossier: Dossier) -> list[Record]:
 
 
 def notes(sheet: Sheet, dossier: Dossier) -> None:
-    rows = [
+    rows: list[Sequence[Cell]] = [
         (
             str(record.data.get("step") or ""),
             record.data["text"],

@@ -9,9 +9,8 @@ from fieldkit.paper.reports.plot import Plot
 from fieldkit.paper.reports.sheet import ACCENT, BAD, GOOD, INK, MARGIN, MUTED, TINT, WARN, Sheet, Span, pale
 from fieldkit.paper.reports.words import count, listed, moment, outcome
 from fieldkit.rules.attempt import Attempt
-from fieldkit.rules.checks.fibre import FAILED, PASSED, UNUSED, Change, Fibre, changes, is_marginal
-from fieldkit.rules.errors import FieldkitError
-from fieldkit.rules.kinds.fibre import fibres_of, is_baseline
+from fieldkit.rules.checks.fibre import FAILED, PASSED, UNUSED, Change, Fibre, is_marginal
+from fieldkit.rules.kinds.fibre import fibres_in, is_baseline, since_baseline
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.states import StepProgress
@@ -22,28 +21,16 @@ _MOST_FAILED = 6
 _RISE = 100  # in 0.001 dB: a rise this large is set in bold
 
 
-def fibres_in(progress: Progress, attempt: Attempt | None) -> list[Fibre]:
-    """Under the plan that it was judged by. None for a waiver or a fail in words."""
-    step = progress.history.step_of(attempt.record) if attempt else None
-    if not (attempt and step and "map" in attempt.facts):
-        return []
-    try:
-        return fibres_of(step, progress.history.edits.at(attempt.seen), attempt.item, attempt.readings)
-    except FieldkitError:
-        return []
-
-
 def loss_map(sheet: Sheet, dossier: Dossier) -> None:
     progress, steps = dossier.progress, [step for step in dossier.of_kind("fibre") if step.attempts]
     baseline = next((step for step in steps if is_baseline(step.step)), None)
     for step in [step for step in steps if step is not baseline] or steps:
-        earlier = baseline.cells if baseline and step is not baseline else {}
         rows = []
         for item, cell in step.cells.items():
             fibres = fibres_in(progress, cell.latest)
-            before = fibres_in(progress, earlier[item].latest) if item in earlier else []
             words = outcome(progress, cell.latest) if cell.latest else ["not tested"]
-            rows.append((progress.plan.item_name(item or ""), words, fibres, changes(before, fibres)))
+            risen = since_baseline(progress, step.step, item or "", fibres)
+            rows.append((progress.plan.item_name(item or ""), words, fibres, risen))
         _map(sheet, progress, step, rows)
 
 
@@ -61,7 +48,8 @@ def _map(sheet: Sheet, progress: Progress, step: StepProgress, rows: list[_Row])
     )
     if compared:
         about += (
-            "Under it is the change from the baseline taken before the move, for the pair that rose most. "
+            "Under it is the change from the baseline taken before the move, for the pair that rose most"
+            f" (in bold from {_RISE / 1000} dB). "
         )
         if cautions := listed(caution for change in compared for caution in change.cautions):
             about += f"* marks a weaker comparison: the {cautions} differed. "
@@ -146,7 +134,7 @@ def worst_traces(sheet: Sheet, dossier: Dossier) -> None:
 
     found = worst_of(failed, _MOST_FAILED)
     about = "The worst fibre of trunks that did not pass, then the" if found else "The"
-    about += " worst of those that stand. Dotted lines mark events, with their loss. Reflections are cut off."
+    about += " worst of those that stand. Dotted lines mark events, with their loss. Peaks are cut off."
     found += worst_of(standing, 2 - len(found) % 2)  # to fill the row
     figures(sheet, "Worst traces", about, found)
 

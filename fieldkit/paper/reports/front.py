@@ -34,7 +34,7 @@ from fieldkit.rules.revisions import latest, revisions
 from fieldkit.rules.states import State, StepProgress
 
 _GAP = 10
-_SIGNERS = 150  # the height kept for them at the foot of the page
+_SIGNERS = 134  # the height kept for them at the foot of the page
 
 
 def front_page(sheet: Sheet, dossier: Dossier, exceptions: Sequence[Exceptional]) -> int:
@@ -96,7 +96,8 @@ def _verdict(sheet: Sheet, dossier: Dossier, exceptions: int) -> None:
         lines.append(f"In trouble: {listed(f'{step.id} ({step.state})' for step in progress.troubled)}.")
     colour: Color
     if revision:
-        colour, headline = GOOD, f"{revision.stage.capitalize()} and signed"
+        new = revision.stage == "moved" and not progress.procedure.with_role("dispatch")
+        colour, headline = GOOD, f"{'Installed' if new else revision.stage.capitalize()} and signed"
         headline += ", with exceptions" * bool(exceptions)
         earlier = revision.supersedes
     else:
@@ -210,7 +211,7 @@ def _phases(sheet: Sheet, dossier: Dossier, bottom: float) -> None:
     phases: dict[str, list[StepProgress]] = {}
     for step in _applying(dossier):
         phases.setdefault(step.step.phase, []).append(step)
-    if sheet.y + 13 + len(phases) * 14 > bottom:
+    if sheet.y + 13 + len(phases) * 13 > bottom:
         return
     _caption(sheet, sheet.y, "The work")
     top = sheet.y + 13
@@ -227,7 +228,7 @@ def _phases(sheet: Sheet, dossier: Dossier, bottom: float) -> None:
             who, when = who_and_when(attempts)
             taken = sheet.text(MARGIN + sheet.width, top + 2, when, 7.5, align=1)
             sheet.text(MARGIN + 270, top + 2, who, 7.5, room=sheet.width - 278 - taken)
-        top += 14
+        top += 13
         sheet.rule(top)
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from fieldkit.paper.reports.fibres import fibres_in
 from fieldkit.paper.reports.tables import Value
 from fieldkit.paper.reports.words import holds
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.series import samples_of
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.kinds.fibre import fibres_in
 from fieldkit.rules.plan import Cable, CableKind, RackPlan
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.trace import thousandths

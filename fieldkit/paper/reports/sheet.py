@@ -7,7 +7,6 @@ from io import BytesIO
 from reportlab.lib.colors import Color, HexColor, white
 from reportlab.lib.units import mm
 from reportlab.lib.utils import ImageReader
-from reportlab.pdfgen.canvas import Canvas
 
 from fieldkit.paper import fonts
 from fieldkit.paper.fonts import Face
@@ -59,15 +58,10 @@ class Sheet:
         self._logo = ImageReader(BytesIO(letterhead.logo)) if letterhead.logo else None
         self._written: set[str] = set()
         self._headings = 0
-        self.canvas = canvas = Canvas(
-            BytesIO(),
-            (self.page_width, self.page_height),
-            initialFontName=fonts.bundled(Face.REGULAR).fontName,
-        )
+        self.canvas = canvas = fonts.new_canvas(self.page_width, self.page_height)
         canvas.setTitle(fonts.printable(" ".join((*stamps, title))))
         canvas.setAuthor(fonts.printable(letterhead.company))
         canvas.setSubject(fonts.printable(footer))
-        canvas.setCreator("fieldkit")
         self.y = self._frame()
 
     def text(
@@ -235,7 +229,7 @@ class Sheet:
         self.canvas.beginForm("pages")
         self.text(MARGIN + self.width - 9, self.page_height - 38, Span(str(pages), MUTED), 7)
         self.canvas.endForm()
-        return self.canvas.getpdfdata(), fonts.warnings_for(self._written)
+        return fonts.pdf_of(self.canvas), fonts.warnings_for(self._written)
 
     def badge(
         self, x: float, top: float, word: str, colour: Color, size: float = 7, align: float = 0

@@ -61,7 +61,7 @@ class Line:
                 Span(f"revision {revision.number}, {codes.code(revision.id)}", MUTED),
             ]
             signoff.append(Span(f"{record.person}, {moment(record.when)}", MUTED))
-        cells = (
+        cells: Sequence[Cell] = (
             [
                 Span(rack.name, INK, Face.BOLD),
                 Span(rack.type, MUTED),

@@ -9,9 +9,8 @@ from fieldkit.paper.fonts import Face
 from fieldkit.paper.reports.sheet import BAD, GOOD, MUTED, WARN, Span
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import FieldkitError
-from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.kinds.form import limit_text
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import MAKE_SAFE, Progress
 
 _COLOURS = {
     **dict.fromkeys(("pass", "passed", "moved", "accepted", "signed", "done"), GOOD),
@@ -59,7 +58,8 @@ def outcome(progress: Progress, attempt: Attempt) -> list[str]:
         "synthetic": attempt.facts.get("synthetic"),
     }
     verdict = "waived" if attempt.source == Source.WAIVER else str(attempt.verdict)
-    if attempt.passed and not holds(progress, attempt):
+    # Making safe is meant to be undone, by the next power-up.
+    if attempt.passed and attempt.step != MAKE_SAFE and not holds(progress, attempt):
         verdict = (
             "redone" if attempt not in progress.history.tally(attempt.step, attempt.item).current else "stale"
         )
@@ -91,8 +91,8 @@ def detail(progress: Progress, attempt: Attempt) -> tuple[str, ...]:
     given = " · ".join(f"{title}: {answer}" for title, answer in answers(progress, attempt).items())
     summary, reasons = str(attempt.facts.get("summary", "")), " ".join(attempt.reasons)
     if not summary and attempt.source == Source.PLAN:
-        figures = ((FIGURES[name], value) for name, value in attempt.limits.items() if name in FIGURES)
-        summary = " · ".join(f"{one.title}: {value} {one.unit or ''}".strip() for one, value in figures)
+        facts = attempt.facts.items()
+        summary = " · ".join(f"{name.replace('_', ' ').capitalize()}: {fact}" for name, fact in facts)
     note = "" if attempt.note in reasons else f"Reason: {attempt.note}"
     void = f"Voided by {attempt.void.person}: {attempt.void.data['reason']}" if attempt.void else ""
     return tuple(filter(None, (summary, given, "" if reasons in summary else reasons, note, void)))
