@@ -74,7 +74,7 @@ def host_of(node: Node) -> str:
     return node.host.partition(".")[0] if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", node.host) else ""
 
 
-def natural(name: str) -> list[tuple[int, str]]:
+def _in_order(name: str) -> list[tuple[int, str]]:
     """node2 before node10, and "before" before "after"."""
     name = re.sub(r"(?<![a-z])(before|pre|start)(?![a-z])", "\0", name.lower())
     return [(int(digits or 0), rest) for digits, rest in re.findall(r"(\d{0,18})(\D*)", name)]
@@ -85,7 +85,7 @@ def match(
 ) -> Matched:
     """What a log says of itself outranks its file's name. `item` takes the logs that nothing else places."""
     ordered = sorted(
-        captures, key=lambda one: (not one.host, not one.uuids, natural(one.host), natural(one.file))
+        captures, key=lambda one: (not one.host, not one.uuids, _in_order(one.host), _in_order(one.file))
     )
     matcher = _Matcher(nodes, known, item, folders=len({one.file.rpartition("/")[0] for one in ordered}) > 1)
     # A copy under another name must not get ahead of the log that it was copied from.
@@ -233,7 +233,7 @@ def current(captures: Sequence[Capture], formats: Sequence[str], seconds: int = 
         if outputs:
             kept.append(Capture(capture.file, capture.digest, capture.host, outputs, capture.synthetic))
             held += outputs
-    return sorted(kept, key=lambda one: (one.time or 0, natural(one.file)))
+    return sorted(kept, key=lambda one: (one.time or 0, _in_order(one.file)))
 
 
 def carried(earlier: Sequence[Output], outputs: Sequence[Output], seconds: int = 0) -> list[Output]:
@@ -248,9 +248,11 @@ def carried(earlier: Sequence[Output], outputs: Sequence[Output], seconds: int =
 
 
 def subject(output: Output) -> tuple[str, ...]:
-    """The tool, and for those that are run for each port, the port."""
+    """The tool, then the ports or parts that it showed, for tools that show only some at a time."""
     if output["format"] in ("ethtool", "mlxlink"):
         return output["format"], output["ports"][0]["name"]
+    if output["format"] == "lspci":
+        return output["format"], *(name for name in ("gpus", "adapters") if output[name])
     if output["format"] == "system":
         return output["format"], *(name for name in ("bios", "bmc", "serial", "macs") if output.get(name))
     if output["format"] == "ethtool-module":
@@ -261,7 +263,9 @@ def subject(output: Output) -> tuple[str, ...]:
 def _superseded(output: Output, newer: Sequence[Output]) -> bool:
     if output["format"] == "smi-error":
         return any(other["format"] in (*SNAPSHOTS, "nvlink-status", "smi-telemetry") for other in newer)
-    return subject(output) in map(subject, newer)
+    tool, *parts = subject(output)
+    same = [other for other in map(subject, newer) if other[0] == tool]
+    return bool(same) and {part for other in same for part in other[1:]}.issuperset(parts)
 
 
 def _still_wanted(output: Output, held: Sequence[Output], seconds: int) -> bool:

@@ -197,7 +197,8 @@ def test_plain_outputs_are_gathered_by_their_folder_or_name(project, layout):
     }
     first = rack.give("baseline-inventory", files)
     assert {said(attempt) for attempt in first.attempts} == {
-        "inconclusive: The baseline lacks the rack's all-reduce benchmark. Add that before the rack is powered down."
+        "inconclusive: The baseline lacks the rack's all-reduce benchmark. "
+        "Add that before the rack is powered down."
     }
     second = rack.give("baseline-inventory", {"all-reduce.txt": all_reduce(rack.nodes)})
     assert [(attempt.passed, len(attempt.record.files)) for attempt in second.attempts] == [(True, 5)] * 3

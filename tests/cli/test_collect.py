@@ -28,7 +28,7 @@ TOOLS = {
         *tlimit* | *event_reasons*) echo "Field is not a valid field to query."; exit 2;;
         --query-gpu=timestamp*)
             case $2 in *noheader) ;; *) echo "${{1#*=}}";; esac
-            for gpu in 0 1; do echo "2026/03/02 $at.000, $gpu, [N/A], 100, 60, 650.1, 0, 0x0000000000000004"; done;;
+            printf "2026/03/02 $at.000, %s, [N/A], 100, 60, 650.1, 0, 0x0000000000000004\\n" 0 1;;
         esac""",
     "ibstat": 'cat "$NODE/ibstat"',
     "lspci": '[ "$3" = 15b3: ] || cat "$NODE/lspci"',

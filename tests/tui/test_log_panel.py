@@ -33,7 +33,7 @@ async def test_logs_come_from_a_folder_or_a_paste(project, tmp_path):
         (tmp_path / "logs" / name).write_text(unmarked(first.ibstat()), encoding="utf-8")
     async with drive(project) as ui:
         await ui.open(rack, "fabric")
-        assert not ui.shows("Practice logs")
+        assert not ui.shows("Practice")
         await ui.press("i")
         await ui.fill(str(tmp_path / "logs"))
         await ui.see("node-02.txt is no log of node-02: it is from node-01")

@@ -94,6 +94,9 @@ def read_members(members: Sequence[Member], what: str, report: Report | None = N
 
 def _add(logs: Logs, log: Member, kept: Member) -> None:
     name = log.name
+    if not log.content.strip():
+        logs.damaged.append(f"{name} is empty. Capture it again, with 2>&1 to keep any error.")
+        return
     while name in logs.files:  # an archive can hold one name twice
         name += "+"
     try:

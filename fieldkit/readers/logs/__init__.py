@@ -27,14 +27,13 @@ from fieldkit.readers.logs import (
     system,
     topo,
 )
-from fieldkit.readers.logs.sections import clean, sections, short_host
+from fieldkit.readers.logs.sections import clean, sections, short_host, within_limit
 from fieldkit.readers.text import decode
 from fieldkit.rules.checks.logs.terms import Output
-from fieldkit.rules.errors import BadInput
+from fieldkit.rules.errors import BadInput as BadInput
 from fieldkit.rules.nodes import Capture
 
 MAX_BYTES = 64 * MB
-MAX_OUTPUTS = 5_000
 SYNTHETIC_MARK = "SYNTHETIC fieldkit practice log"
 SYNTHETIC_UUID = "GPU-5f17e71c-"  # so that deleting the mark does not make a practice log real
 
@@ -54,6 +53,7 @@ def read_log(content: bytes, name: str) -> list[Capture]:
         outputs = list(_outputs(text, name))
     by_host: dict[str, list[Output]] = {}
     for output in outputs or packing_list.read(content, name):
+        within_limit(name, len(by_host))
         by_host.setdefault(short_host(output.pop("host")), []).append(output)
     digest = hashlib.sha256(re.sub(r"[ \t]+", " ", text).encode(errors="replace") or content).hexdigest()[:32]
     synthetic = SYNTHETIC_MARK in text or SYNTHETIC_UUID in text
@@ -63,15 +63,9 @@ def read_log(content: bytes, name: str) -> list[Capture]:
 def _outputs(text: str, name: str) -> Iterator[Output]:
     count = 0
     for section in sections(text, name):
-        for reader in _READERS:
-            for output in reader.read(section):
-                if (count := count + 1) > MAX_OUTPUTS:
-                    raise BadInput(
-                        f"{name} holds more than {MAX_OUTPUTS:,} outputs. Give a smaller part of it."
-                    )
-                yield {
-                    "host": section.host,
-                    "time": section.time,
-                    **output,
-                    "complete": bool(output["complete"] and section.whole),
-                }
+        for output in (output for reader in _READERS for output in reader.read(section)):
+            count += 1
+            entries = (len(value) for value in output.values() if isinstance(value, list | dict))
+            within_limit(name, max(count, *entries, 0))
+            complete = bool(output["complete"] and section.whole)
+            yield {"host": section.host, "time": section.time, **output, "complete": complete}

@@ -43,7 +43,9 @@ def _table(text: str, *, headed: bool) -> Output:
         label = left.strip() or label
         if label.startswith(("Warning", "Error")):
             # A message wraps in mid-word, and follows all the result rows of its test.
-            worst = [test for test in tests[start:][:64] if test["result"] in ("Fail", "Warn")] or tests[-1:]
+            worst = [
+                test for test in tests[start : start + 64] if test["result"] in ("Fail", "Warn")
+            ] or tests[-1:]
             for test in worst:
                 piece = right[1:46] if len(right) > 46 else right.strip()
                 test["message"] = (test["message"] + (" " if left.strip() else "") + piece)[:300]
@@ -75,7 +77,7 @@ def _json(text: str) -> Output:
                 tests.append(
                     {
                         "name": str(test["name"])[:60],
-                        "result": str(result["status"]).title()[:20],
+                        "result": str(result["status"]).strip().title()[:20],
                         "gpus": [int(gpu) for gpu in re.findall(r"\d{1,3}", str(gpus))],
                         "message": " ".join(str(n["warning"] if isinstance(n, dict) else n) for n in notes)[
                             :300

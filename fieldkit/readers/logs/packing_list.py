@@ -30,6 +30,8 @@ def read(content: bytes, name: str) -> Iterator[Output]:
             found = [_column(cell) for cell in row.cells]
             if "serial" in found and {"macs", "guids"}.intersection(found):
                 columns, titles = found, row.cells
+            elif not columns and len(found) > 1 and "host" in found and {"macs", "guids"}.intersection(found):
+                raise BadInput(f"{name}, row {row.number}: the list has no column called serial. Add one.")
             elif columns:
                 yield from _node(
                     f"{name}, row {row.number}", list(zip(columns, titles, row.cells, strict=False))
@@ -56,7 +58,10 @@ def _node(place: str, cells: list[tuple[str | None, str, str]]) -> Iterator[Outp
                 )
             spelled = ":".join(re.findall("..", digits)) if column == "macs" else f"0x{digits}"
             addresses[column][f"{title.strip()[:40]} {at + 1}" if at else title.strip()[:40]] = spelled
-    if serial := values.get("serial"):
+    serial = values.get("serial")
+    if not serial and any(addresses.values()):
+        raise BadInput(f"{place} has an address but no serial. Give each node one row, with its serial.")
+    if serial:
         yield {
             "format": "packing-list",
             "complete": True,

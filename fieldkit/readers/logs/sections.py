@@ -7,6 +7,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice
+
+from fieldkit.rules.errors import BadInput
+
+MAX_ENTRIES = 5_000
 
 _ESCAPE = re.compile(
     r"\x1b\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|\x1b[()][A-Z0-9]|[\x00\x1a]"
@@ -43,9 +48,14 @@ _LEADING = re.compile(rf"x?({NUMBER})")
 
 
 def clean(text: str) -> str:
-    """Without colours, indentation, padding or empty lines, since pasting keeps none of them reliably."""
+    """Without colours, indentation, empty lines or a chat's code fences, which all vary with the paste."""
     lines = _ESCAPE.sub("", text).replace("\xa0", " ").splitlines()
-    return "\n".join(filter(None, map(str.strip, lines)))
+    return "\n".join(line for line in map(str.strip, lines) if line and not line.startswith("```"))
+
+
+def within_limit(file: str, count: int) -> None:
+    if count > MAX_ENTRIES:
+        raise BadInput(f"{file} holds more than {MAX_ENTRIES:,} commands or devices. Give a smaller part.")
 
 
 def moment(text: str) -> int | None:
@@ -147,7 +157,8 @@ class Section:
 
 
 def sections(text: str, file: str) -> Iterator[Section]:
-    breaks = list(_BREAK.finditer(text))
+    breaks = list(islice(_BREAK.finditer(text), 3 * MAX_ENTRIES))
+    within_limit(file, len(breaks) // 2)
     last_run = max((found.start() for found in breaks if found["run"]), default=-1)
     finished = last_run < 0 or any(found["mark"] == "done" and found.start() > last_run for found in breaks)
     time: int | None = None
@@ -181,5 +192,6 @@ def _by_host(section: Section) -> Iterator[Section]:
     if any(re.match(r"nvidia|nvml|error|warning", host, re.IGNORECASE) for host in hosts):
         yield section
         return
+    within_limit(section.file, len(hosts))
     for host, lines in hosts.items():
         yield replace(section, text="\n".join(filter(None, lines)), host=host)

@@ -114,6 +114,7 @@ def _uncut(row: dict[str, str]) -> bool:
         and (
             not fact.endswith("slowdown") or value.lower() in ("active", "not active") or known(value) is None
         )
+        and (fact != "index" or (value.isdecimal() and len(value) < 4))
         and (fact != "uuid" or len(value) >= 40 or value.endswith("]"))
         for fact, value in row.items()
     )

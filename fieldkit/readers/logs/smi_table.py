@@ -19,7 +19,7 @@ def read(section: Section) -> Iterator[Output]:
         gpus = [
             _gpu(row, below)
             for row, below in zip(rows, [*rows[1:], []], strict=True)
-            if len(row) > 2 and _BUS.match(row[1])
+            if len(row) > 2 and _BUS.match(row[1]) and whole(row[0]) is not None
         ]
         yield {
             "format": "smi-table",

@@ -12,11 +12,12 @@ from fieldkit.actions.logs.reading import Logs, Report, read_paste, read_paths
 from fieldkit.rules import states
 from fieldkit.rules.checks.logs.commands import COLLECTOR, limit_text
 from fieldkit.rules.kinds.log import check_name
-from fieldkit.rules.states import State
+from fieldkit.rules.states import TROUBLE, State
 from fieldkit.tui.kit import Cell, Grid, Key, Label, Panel, Text, badge, counted, joined, tone_of, toned
 from fieldkit.tui.words import mark, state_words, verdict_of
 
 _WIDEST_NAME = 15
+_SAID_ABOVE = 135  # characters of trouble that the head of the screen shows whole
 
 
 class LogPanel(Panel):
@@ -66,7 +67,7 @@ class LogPanel(Panel):
         self._grid.show(
             Cell(
                 slot,
-                joined(" " + mark(cell.state), short[slot], by=" "),
+                joined(" " + mark(cell.state), short[slot].ljust(self._grid.cell_width - 3), by=" "),
                 tone_of(cell.state) if cell.current else "plain",
             )
             for slot, cell in self._cells.items()
@@ -79,7 +80,9 @@ class LogPanel(Panel):
 
     def _show_node(self) -> None:
         cell = self._cells.get(self.item())
-        self._found.show(Content("\n").join(self._findings(cell)) if cell else "")
+        troubled = [other for other in self._cells.values() if other.state in TROUBLE]
+        said_above = cell is not None and troubled == [cell] and len(" ".join(cell.why)) < _SAID_ABOVE
+        self._found.show(Content("\n").join(self._findings(cell, reasons=not said_above)) if cell else "")
         waiting = cell is not None and not cell.current
         commands = self._commands[: 1 + (waiting and check_name(self.step) == "baseline-inventory")]
         lines = [
@@ -88,7 +91,7 @@ class LogPanel(Panel):
         # The all-reduce line is long, and a fault needs the room.
         self._run.show(Content("\n").join(lines) if waiting or len(commands[0].line) < 70 else "")
 
-    def _findings(self, cell: states.Cell) -> Iterator[Content]:
+    def _findings(self, cell: states.Cell, *, reasons: bool = True) -> Iterator[Content]:
         name, attempt = toned(self._names.get(cell.item or "", ""), "strong"), cell.latest
         if attempt is None or attempt.void:
             yield joined(
@@ -101,7 +104,8 @@ class LogPanel(Panel):
         )
         synthetic = badge("SYNTHETIC", "warn") if attempt.facts.get("synthetic") else ""
         yield joined(name, verdict, synthetic, toned(str(attempt.facts.get("summary", "")), "muted"), by=" ")
-        yield from map(toned, cell.why if stale else attempt.reasons)
+        if reasons:
+            yield from map(toned, cell.why if stale else attempt.reasons)
         for change in attempt.facts.get("changes", ()):
             yield joined(
                 toned("Changed", "warn"), f"{change['what']}: {change['before']} → {change['after']}", by=" "
@@ -109,12 +113,12 @@ class LogPanel(Panel):
 
     def keys(self) -> Iterable[Key]:
         if self.project.practice:
-            yield Key("y", "Practice logs", self._practice, confirms=True)
+            yield Key("y", "Practice", self._practice, confirms=True)
         yield Key("i", "Logs", self._from_file)
         yield Key("c", "Command", self._show_commands)
         if (cell := self._cells.get(self.item())) and cell.latest:
             yield Key("d", "Details", self._details)
-        yield Key("k", "Collector", self._save_collector)
+        yield Key("k", "" if cell and cell.latest else "Collector", self._save_collector)
         yield from self._grid.keys()
 
     def takes_paste(self) -> Callable[[str], object]:
@@ -154,14 +158,14 @@ class LogPanel(Panel):
 
     async def _report(self, given: Given) -> None:
         app, done = self.app, self.progress[self.step.id].done
+        self._to_worst()
+        if given.skipped:
+            await app.tell("Left out", "\n".join(given.skipped), "warn")
         if not done:
-            self._to_worst()
             verdicts = [attempt.verdict for attempt in given.attempts]
             counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in sorted(set(verdicts))]
             counts += [f"{counted(len(given.waiting), 'node')} to go"] if given.waiting else []
             app.say(", ".join(counts), tone_of(given.verdict))
-        if given.skipped:
-            await app.tell("Left out", "\n".join(given.skipped), "warn")
 
     async def _show_commands(self) -> None:
         self.app.copy_to_clipboard(self._commands[0].line)

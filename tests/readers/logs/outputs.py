@@ -78,7 +78,7 @@ CSV = (
     "index, uuid, power.draw [W], pcie.link.width.current, pcie.link.width.max, pcie.link.gen.current, "
     "pcie.link.gen.max, ecc.errors.uncorrected.volatile.total, clocks_event_reasons.active\n"
 ) + each("@, UUID?, 70.25 W, 16, 16, 5, 5, 0, 0x0000000000000001\n")
-TOPO = "\tGPU0\tGPU1\tNIC0\tCPU Affinity\nGPU0\t X \tNV18\tSYS\t0-31\nGPU1\tNV18\t X \tSYS\t0-31\n\n  NV#  = bonded\n"
+TOPO = "\tGPU0\tGPU1\tNIC0\tCPU Affinity\nGPU0\t X \tNV18\tSYS\t0-31\nGPU1\tNV18\t X \tSYS\t0-31\n"
 ETHTOOL = "Settings for eth0:\n\tSpeed: 400000Mb/s\n\tDuplex: Full\n\tLink detected: yes\n"
 MODULE = (
     "\tIdentifier : 0x11 (QSFP28)\n\tConnector : 0x0c (MPO Parallel Optic)\n\tVendor SN : X1\n"
@@ -130,7 +130,7 @@ def twice(block, after=None):
     return f"Mon Mar  2 08:00:00 UTC 2026\n{block}Tue Mar  3 08:00:00 UTC 2026\n{after or block}"
 
 
-STATS = "NIC statistics:\n  rx_packets: 10\n  rx_corrected_bits_phy: 5\n  rx_crc_errors_phy: 3\n  link_down_events_phy: 1\n"
+STATS = "NIC statistics:\n rx_corrected_bits_phy: 5\n rx_crc_errors_phy: 3\n link_down_events_phy: 1\n"
 NVLINK_ERRORS = "".join(
     f"{NODE.gpu_line(gpu)}\n" + each("\t Link @: Replay Errors: 0\n\t Link @: CRC Errors: 2\n\n")
     for gpu in GPUS
@@ -215,6 +215,7 @@ SAVED = {
         "\n", "\r\n"
     ).encode("utf-16"),
     "utf-16 with no mark": lambda text: text.encode("utf-16-le"),
+    "chat": lambda text: f"```text\n{text}\n```\n".encode(),
     "utf-8 mark": lambda text: text.encode("utf-8-sig"),
     "pasted": lambda text: "\n".join(line.strip().expandtabs() + "  " for line in text.split("\n")).encode(),
 }

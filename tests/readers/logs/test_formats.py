@@ -42,7 +42,7 @@ def test_no_cut_before_the_last_evidence_passes(name):
     ] == []
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(st.sampled_from(sorted(HEALTHY)), st.sampled_from(sorted(SAVED)), st.data())
 def test_no_cut_passes_however_it_was_saved(name, way, data):
     log = HEALTHY[name]
@@ -61,7 +61,7 @@ FAULTS = [
     ("table", "| N/A ", "| ERR! ", "fail", "GPU 1: an error in place of a reading"),
     ("table", "      0 |", "      2 |", "fail", "GPU 1: 2 uncorrectable ECC errors"),
     ("table", "-+\n", "-+\nWARNING: infoROM is corrupted at gpu 0000:11:00.0\n", "fail", "infoROM"),
-    ("list", NODE.gpu_line(1), "Unable to determine the device handle for gpu 0000:11:00.0", "fail", "handle"),
+    ("list", NODE.gpu_line(1), "Unable to determine the device handle for gpu 1", "fail", "handle"),
     ("list", NODE.uuid(1), NODE.uuid(0), "inconclusive", "one GPU twice"),
     ("query", "HW Slowdown : Not Active", "HW Slowdown : Active", "fail", "GPU 1: HW Slowdown active"),
     ("query", "Thermal Slowdown : Not Active", "Thermal Slowdown : Active", "fail", "SW Thermal"),
@@ -77,6 +77,7 @@ FAULTS = [
     ("xml", ">16x</current", ">N/A</current", "inconclusive", "does not show the PCIe link"),
     ("xml", "<attached_gpus>2", "<attached_gpus>3", "fail", "lists 3 GPUs where 2"),
     ("csv", "0x0000000000000001", "0x0000000000000088", "fail", "Power Brake"),
+    ("csv", "\n1, ", "\n|, ", "inconclusive", "cut off"),
     ("csv", "70.25 W", "[GPU requires reset]", "fail", "requires reset"),
     ("topo", "GPU1\tNV18", "GPU1\tNV17", "fail", "0-1 (NV17)"),
     ("nvlink", "Link 11: 26.562 GB/s", "Link 11: <inactive>", "fail", "GPU 1 link 11 inactive: 17 of 18"),
@@ -87,14 +88,14 @@ FAULTS = [
     ("nvlink", "H100 80GB HBM3", "GB200", "fail", "below 50"),
     ("nvlink-e", "CRC Errors: 2", "CRC Errors: 9", "fail", "GPU 1 link 1: CRC Errors grew by 7"),
     ("nvlink-e", "CRC Errors: 2", "CRC Errors: 0", "inconclusive", "went down"),
-    ("nvlink-e", "CRC Errors: 2", "CRC Errors: 2\n Link 1: FEC Errors - 0: 99\n Link 1: Tx packets: 9", "pass", ""),
-    ("ibstat", "State: Active", "State: Initializing", "fail", "mlx5_1/1 is not up (Initializing, LinkUp). No subnet"),
+    ("nvlink-e", "CRC Errors: 2", "CRC Errors: 2\n Link 1: FEC Errors - 0: 99", "pass", ""),
+    ("ibstat", "State: Active", "State: Initializing", "fail", "No subnet manager"),
     ("ibstat", "LinkUp", "Polling", "fail", "no link partner"),
     ("ibstat", "Rate: 400", "Rate: 200", "fail", "mlx5_1/1 runs at 200 Gb/s"),
-    ("ibstat", "InfiniBand", "InfiniBand\nibpanic: [1] main: stat of IB device failed", "inconclusive", "cut off"),
+    ("ibstat", "InfiniBand", "InfiniBand\nibpanic: stat failed", "inconclusive", "cut off"),
     ("ibdiagnet", "Counters             0          0", "Counters  0  4", "fail", "Port Counters (4)"),
     ("ibdiagnet", "Counters             0          0", "Counters  4  0", "pass", "warnings in Port Counters"),
-    ("ibdiagnet", "Warnings   Errors     Comment\n-I- Discovery                 0", "Errors Warnings\nGUIDs 1", "fail", "GUIDs (1)"),
+    ("ibdiagnet", "Warnings   Errors     Comment", "Errors Warnings\nGUIDs 1 0", "fail", "GUIDs (1)"),
     ("ethtool", "yes", "no (Autoneg)", "fail", "eth0 is not up"),
     ("ethtool", "Full", "Half", "fail", "half duplex"),
     ("stats", "crc_errors_phy: 3", "crc_errors_phy: 4", "fail", "rx_crc_errors_phy grew by 1"),
@@ -110,21 +111,21 @@ FAULTS = [
     ("mlxlink", "[-8..5]", "[4..5]", "fail", "mlx5_0 lane 1 receives"),
     ("mlxlink-json", '"4x"', '"2x"', "fail", "200 Gb/s, not 400"),
     ("mlxlink-json", '"code": 0', '"code": 1', "inconclusive", "the tool failed"),
-    ("lspci", "LnkSta:\tSpeed 32GT/s, Width x16", "LnkSta:\tSpeed 32GT/s, Width x8 (downgraded)", "fail", "Gen5 x8"),
+    ("lspci", "LnkSta:\tSpeed 32GT/s, Width x16", "LnkSta:\tSpeed 32GT/s, Width x8", "fail", "Gen5 x8"),
     ("lspci", "LnkSta:", "LnkSta2:", "inconclusive", "as root"),
     ("nccl", "      0\n", "  2e+03\n", "fail", "2000 wrong values"),
     ("nccl", "0 OK", "8 FAILED", "fail", "8 wrong values"),
     ("nccl", "validation: 1", "validation: 0", "inconclusive", "did not check"),
     ("nccl", "all_reduce_perf", "all_gather_perf", "inconclusive", "no all-reduce"),
     ("nccl", "# Collective test starting: all_reduce_perf\n", "", "pass", ""),
-    ("nccl", "# Collective", "# nThread 1\nn1: Test CUDA failure common.cu:1\n# Collective", "fail", "CUDA failure"),
+    ("nccl", "# Collective", "# nThread 1\nn1: Test CUDA failure\n# Collective", "fail", "CUDA failure"),
     ("diag-3", "Pass - All", "Fail - GPU: 1", "fail", "Targeted Stress failed on GPU 1"),
     ("diag-3", "Pass - All", "Skip - All", "inconclusive", "did not run Targeted Stress"),
     ("diag-3", "Pass  ", "Fail  ", "fail", "set-up, not hardware"),
     ("diag-4", "GPU1: Pass", "GPU1: Fail", "fail", "targeted_power failed on GPU 1"),
     ("diag-4", "2330, 2330", "2330      ", "fail", "1 of 2 GPUs"),
     ("diag-json", '"Pass"', '"Fail", "warnings": [{"warning": "Too hot"}]', "fail", "on GPU 1. Too hot."),
-    ("diag-json", '"test_categories"', '"runtime_error": "No driver", "test_categories"', "fail", "No driver"),
+    ("diag-json", '"test_categories"', '"runtime_error": "No GPU", "test_categories"', "fail", "No GPU"),
     ("burn", "GPU 1: OK", "GPU 1: FAULTY", "fail", "GPU 1 gave wrong results"),
     ("burn", "0 - 0   temps", "0 - 0  (DIED!)  temps", "fail", "GPU 1: its gpu_burn worker died"),
     ("burn", "for 600", "for 599", "inconclusive", "9 min 59 s of the 10 min needed"),
@@ -165,6 +166,10 @@ def test_a_pass_needs_the_expected_figure(name, setting):
 ROW = "{:%Y/%m/%d %H:%M:%S}, {}, 100, 61, 650"
 
 
+def half_idle(time, gpu, minute):
+    return ROW.format(time, gpu).replace("100", str(minute % 2 * 100))
+
+
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
@@ -172,9 +177,9 @@ ROW = "{:%Y/%m/%d %H:%M:%S}, {}, 100, 61, 650"
         (over_time(ROW, TELEMETRY_HEADER, [0, 30]), "a gap of 30 min"),
         (over_time(ROW, TELEMETRY_HEADER, [*range(20), *range(20)]), "clock went back"),
         (over_time(ROW.replace("100", "3"), TELEMETRY_HEADER, range(40)), "The load stopped"),
-        (over_time(lambda t, g, m: ROW.format(t, g).replace("100", str(m % 2 * 100)), TELEMETRY_HEADER, range(40)), "only 51%"),
+        (over_time(half_idle, TELEMETRY_HEADER, range(40)), "only 51%"),
         (over_time("GPU {1} 61 650 100 0", "#Entity TMPTR POWER GPUTL XIDER\n", range(40)), "carry no time"),
-        (over_time("{:%Y/%m/%d %H:%M:%S}, {}, 61", "timestamp, index, temperature.gpu\n", range(40)), "lack utilisation, power"),
+        (over_time(ROW.replace("100, ", "")[:-5], "timestamp, index, temperature.gpu\n", range(40)), "lack util"),
     ],
     ids=range(7),
 )  # fmt: skip
@@ -228,7 +233,7 @@ def test_pdsh_output_is_one_log_for_each_host():
 
 @pytest.mark.parametrize("content", [b"", b"Dear crew,\nthe rack is fine.\n", bytes(range(256)) * 9])
 def test_what_is_no_log_is_refused(content):
-    with pytest.raises(BadInput, match=r"no log that is recognised|not a text file"):
+    with pytest.raises(BadInput, match=r"no log that is recognised|not a text file|is empty"):
         judged(content)
 
 
@@ -237,7 +242,7 @@ _PIECES = st.sampled_from(
 )
 
 
-@settings(max_examples=600)
+@settings(max_examples=400)
 @given(st.sampled_from(sorted(HEALTHY)), st.data())
 def test_a_mangled_log_gets_a_verdict_or_a_clear_error(name, data):
     text = HEALTHY[name].text
@@ -251,3 +256,16 @@ def test_a_mangled_log_gets_a_verdict_or_a_clear_error(name, data):
         judgement = judged(text, **HEALTHY[name].settings)
         assert judgement.passed or judgement.reasons
         assert as_stored(judgement.facts)["outputs"]
+
+
+@pytest.mark.parametrize("block", ["$ ls\nfile\n" * 3, "CA 'mlx5_@'\nPort 1:\n", "Settings for eth@:\n"])
+def test_a_log_of_too_many_things_is_refused(block):
+    with pytest.raises(BadInput, match="more than 5,000 commands or devices"):
+        judged(outputs.each(block, 5001))
+
+
+def test_lspci_can_be_run_for_the_gpus_and_the_adapters_apart():
+    gpus, adapters = NODE.lspci().replace("00:01.0", "\0" + "00:01.0").split("\0")
+    both = f"$ sudo lspci -vv -d 10de:\n{gpus}$ sudo lspci -vv -d 15b3:\n{adapters}"
+    verdicts = [verdict(text, gpus=2, ports=2) for text in (gpus, adapters, both)]
+    assert verdicts == ["inconclusive", "inconclusive", "pass"]

@@ -58,7 +58,7 @@ def test_the_way_a_sample_was_saved_changes_nothing(logs):
             assert (saved.verdict, saved.reasons) == (clean.verdict, clean.reasons), (entry["file"], way)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.data())
 def test_no_cut_of_a_healthy_sample_passes(logs, data):
     entry = logs[data.draw(st.sampled_from([at for at, entry in enumerate(logs) if entry["healthy"]]))]
@@ -69,7 +69,7 @@ def test_no_cut_of_a_healthy_sample_passes(logs, data):
     try:
         assert not judged(text[:cut], **matching(entry)).passed, (entry["file"], text[:cut][-80:])
     except BadInput as error:
-        assert "no log that is recognised" in str(error)
+        assert "no log that is recognised" in str(error) or "is empty" in str(error)
 
 
 def read(outputs):

@@ -32,8 +32,10 @@ def commands(check: str, plan: RackPlan, hosts: Sequence[str]) -> list[Command]:
     """The usual way first. `hosts` has one name for each node."""
     gpus = plan.count("gpus") or 1
     slots = shlex.quote(",".join(f"{host}:{gpus}" for host in hosts))
+    unnamed = any(host in plan.nodes and not plan.nodes[host].host for host in hosts)
     all_reduce = Command(
-        "On one node", f"mpirun -np {gpus * len(hosts)} -H {slots} {_ALL_REDUCE} 2>&1 | tee nccl.log"
+        "On one node, with host names for node-01 and the rest" if unnamed else "On one node",
+        f"mpirun -np {gpus * len(hosts)} -H {slots} {_ALL_REDUCE} 2>&1 | tee nccl.log",
     )
     limit = CHECKS[check].seconds
     seconds = (math.ceil(getattr(plan.limits, limit)) if limit else 0) + _SPARE_SECONDS

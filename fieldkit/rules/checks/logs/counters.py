@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from fieldkit.rules.checks.logs.terms import Output, Outputs, Report, Terms, counted, duration, listed, tool
+from fieldkit.rules.checks.logs.terms import Output, Outputs, Report, Terms, duration, listed, tool
+from fieldkit.rules.words import counted
 
 CLEAN = "Clean both ends of its trunk and reseat the module."
 _RESEAT = "This is copper, not fibre: inspect and reseat."

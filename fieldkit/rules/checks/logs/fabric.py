@@ -12,11 +12,11 @@ from fieldkit.rules.checks.logs.terms import (
     Outputs,
     Report,
     Terms,
-    counted,
     listed,
     of,
 )
 from fieldkit.rules.quantities import plain
+from fieldkit.rules.words import counted
 
 Port = Mapping[str, Any]
 

@@ -10,12 +10,12 @@ from fieldkit.rules.checks.logs.terms import (
     Outputs,
     Report,
     Terms,
-    counted,
     grouped,
     listed,
     of,
     tool,
 )
+from fieldkit.rules.words import counted
 
 Gpu = Mapping[str, Any]
 
@@ -150,11 +150,18 @@ def check_width(report: Report, outputs: Outputs, terms: Terms) -> None:
 def check_pcie(report: Report, outputs: Outputs, terms: Terms) -> None:
     check_width(report, outputs, terms)
     doubts: list[list[str]] = []
-    for output in of(outputs, *DETAILED, "lspci"):
+    listings = of(outputs, "lspci")
+    # lspci is often run once for the GPUs and once for the adapters.
+    showing = [
+        output for output in of(outputs, *DETAILED, "lspci") if output["gpus"] or not output.get("adapters")
+    ]
+    if listings:
+        _check_adapters(report, [adapter for output in listings for adapter in output["adapters"]], terms)
+    if listings and not showing:
+        report.doubts.append("lspci shows only adapters. Run it with -d 10de: as well, for the GPUs.")
+    for output in showing:
         check_count(report, output, terms)
         doubts.append([f"{who}: {text}" for who, text in grouped(_speeds(report, output, terms))])
-        if output["format"] == "lspci":
-            _check_adapters(report, output, terms)
         if output["gpus"] and not doubts[-1]:
             gen, width = (min(gpu.get(name, 0) for gpu in output["gpus"]) for name in ("gen", "width"))
             report.summary.append(f"{counted(len(output['gpus']), 'GPU')} at Gen{gen} x{width}")
@@ -187,15 +194,15 @@ def _speeds(report: Report, output: Output, terms: Terms) -> Iterator[tuple[int,
             )
 
 
-def _check_adapters(report: Report, output: Output, terms: Terms) -> None:
-    adapters = output["adapters"]
-    if terms.ports and len(adapters) < terms.ports:
+def _check_adapters(report: Report, adapters: list[Mapping[str, Any]], terms: Terms) -> None:
+    count = len({adapter["bus"] for adapter in adapters})
+    if count < (terms.ports or 0):
         report.doubts.append(
-            f"lspci shows {len(adapters)} of {terms.ports} fabric adapters. Run it with -d 15b3: as well."
+            f"lspci shows {count} of {terms.ports} fabric adapters. Run it with -d 15b3: as well."
         )
     for adapter in adapters:
-        link = [adapter.get(name) for name in ("gen", "width", "max_gen", "max_width")]
-        if None in link:
+        link = [adapter.get(name, 0) for name in ("gen", "width", "max_gen", "max_width")]
+        if not (link[0] and link[2]):
             report.doubts.append(f"lspci does not show the link of adapter {adapter['bus']}. Run it as root.")
         elif link[0] < link[2] or link[1] < link[3]:
             report.fails.append(

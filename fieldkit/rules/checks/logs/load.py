@@ -12,13 +12,13 @@ from fieldkit.rules.checks.logs.terms import (
     Outputs,
     Report,
     Terms,
-    counted,
     duration,
     grouped,
     listed,
     named,
     of,
 )
+from fieldkit.rules.words import counted
 
 WARM_C, HOT_C = 85, 90
 MARGIN_K = 5

@@ -4,8 +4,9 @@ import re
 from decimal import Decimal
 
 from fieldkit.rules.checks.logs.gpus import Gpu, check_count
-from fieldkit.rules.checks.logs.terms import Output, Outputs, Report, Terms, counted, listed, named, of
+from fieldkit.rules.checks.logs.terms import Output, Outputs, Report, Terms, listed, named, of
 from fieldkit.rules.quantities import plain
+from fieldkit.rules.words import counted
 
 _BLACKWELL = re.compile(r"\bG?B[123]00\b")
 

@@ -15,13 +15,13 @@ from fieldkit.rules.checks.logs.terms import (
     Outputs,
     Report,
     Terms,
-    counted,
     gpu_uuids,
     listed,
     of,
     tool,
 )
 from fieldkit.rules.verdict import Judgement
+from fieldkit.rules.words import counted
 
 _NVLINK = ("nvlink-status", "topo", "nvlink-errors")
 _IDENTITY = ("system", "packing-list", "ibstat")

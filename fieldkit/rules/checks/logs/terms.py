@@ -118,10 +118,6 @@ def listed(things: Iterable[object]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
 def named(noun: str, things: Iterable[object]) -> str:
     """Such as "GPU 3" or "links 4, 5"."""
     names = list(things)
