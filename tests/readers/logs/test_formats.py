@@ -179,7 +179,7 @@ def half_idle(time, gpu, minute):
         (over_time(ROW.replace("100", "3"), TELEMETRY_HEADER, range(40)), "The load stopped"),
         (over_time(half_idle, TELEMETRY_HEADER, range(40)), "only 51%"),
         (over_time("GPU {1} 61 650 100 0", "#Entity TMPTR POWER GPUTL XIDER\n", range(40)), "carry no time"),
-        (over_time(ROW.replace("100, ", "")[:-5], "timestamp, index, temperature.gpu\n", range(40)), "lack util"),
+        (over_time(ROW, TELEMETRY_HEADER.replace("utilization", "fan"), range(40)), "lack utilisation"),
     ],
     ids=range(7),
 )  # fmt: skip
