@@ -8,6 +8,7 @@ from time import sleep
 
 from fieldkit.actions.merge import merge
 from fieldkit.actions.project import Project, natural
+from fieldkit.actions.twins import shared_measurements
 from fieldkit.rules.alarms import Alarm, alarm_of
 from fieldkit.rules.arrivals import URGENCY, Clocks, Trouble, notices, troubles
 from fieldkit.rules.charter import Charter
@@ -38,6 +39,7 @@ class Arrivals:
     people: dict[str, int] = field(default_factory=dict)
     alarms: list[Alarm] = field(default_factory=list)
     troubles: list[Trouble] = field(default_factory=list)  # the most urgent first
+    warnings: list[str] = field(default_factory=list)
     clocks: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     racks: list[RackNews] = field(default_factory=list)
@@ -92,7 +94,7 @@ def owed(project: Project) -> Arrivals:
     old, new = split(list(charter.ledger.records.values()), charter.ledger.records)
     earlier = Charter(old) if new else charter
     if earlier.crew.active(project.key.public) and not charter.crew.active(project.key.public):
-        report.notices.append("THIS LAPTOP IS REVOKED, so only its fails count. Ask for a new invitation.")
+        report.warnings.append("THIS LAPTOP IS REVOKED, so only its fails count. Ask for a new invitation.")
     report.notices += dict.fromkeys(notices(charter, new))
     for rack in racks:
         with project.database.lock:
@@ -115,6 +117,8 @@ def _compare(project: Project, report: Arrivals, before: Progress, now: Progress
     if (alarm := alarm_of(now.history)) and alarm != alarm_of(before.history):
         report.alarms.append(alarm)
     report.troubles += troubles(before, now)
+    if any(record.files for record in new):
+        report.warnings += shared_measurements(project, now)
     if new and (summary := project.summary(now.rack)):
         had = {step.id for step in before.steps.values() if step.done and before.run.number == now.run.number}
         passed = [step.id for step in now.steps.values() if step.done and step.cells and step.attempts]

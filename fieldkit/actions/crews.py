@@ -28,9 +28,9 @@ from fieldkit.sync import invitation, pack
 from fieldkit.sync.invitation import Invitation
 
 LAPTOP, SUPERVISOR, INVITATION = "laptop", "supervisor", "invitation"
-NO_DEPUTY = "One forgotten passphrase would end all signing. Add a deputy or a recovery key."
+NO_DEPUTY = "A forgotten passphrase ends all signing. Add a deputy or a recovery key."
 EFFECT = {
-    LAPTOP: "Passes of its that have not arrived here will not count. Its fails still block.",
+    LAPTOP: "Its passes that have not arrived here will not count. Its fails still block.",
     SUPERVISOR: "Nothing more that it signs will count.",
     INVITATION: "Laptops whose joining has arrived here stay. No other can join with it.",
 }
@@ -55,7 +55,7 @@ class CrewMember:
 
 
 def members(project: Project) -> list[CrewMember]:
-    crew, tallies = project.charter.crew, signers.tallies(project.database)
+    crew, tallies = project.charter.crew, signers.tallies(project.database, project.clock.now())
     found = []
     for role, group in (
         (LAPTOP, crew.laptops),
@@ -63,8 +63,7 @@ def members(project: Project) -> list[CrewMember]:
         (INVITATION, crew.invitations),
     ):
         for key, member in group.items():
-            count, seq = tallies.get(key, (0, 0))
-            latest = project.records.after(seq - 1, 1)[0][1].when if seq else None
+            count, latest = tallies.get(key, (0, None))
             here = key == project.key.public or keys.supervisor_key_path(project.folder, key).exists()
             since, active = member.record.when, crew.active(key)
             found.append(

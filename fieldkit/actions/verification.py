@@ -8,6 +8,7 @@ from fieldkit.actions.findings import Findings, same_fingerprint
 from fieldkit.actions.merge import sort_out
 from fieldkit.actions.project import MAX_FILE_BYTES, Project
 from fieldkit.actions.transfer.visit import Report, silent
+from fieldkit.actions.twins import shared_measurements
 from fieldkit.files import read_limited
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.crew import Crew, founds
@@ -69,6 +70,7 @@ def verify_project(
         report(done, len(racks), "Checking derived tables")
         if derived.differs(project, rack):
             wrong.append(project.plan(rack).name)
+        findings.problems += shared_measurements(project, project.progress(rack))
     findings.facts["derived"] = not wrong
     if wrong:
         findings.problems.append(

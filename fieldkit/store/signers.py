@@ -1,7 +1,9 @@
 """Records by the key that signed them."""
 
 from contextlib import suppress
+from datetime import datetime
 
+from fieldkit.rules.arrivals import CLOCK_TOLERANCE
 from fieldkit.rules.errors import NotSaved
 from fieldkit.store.database import Database
 from fieldkit.store.local import Preferences
@@ -11,22 +13,27 @@ _TALLIES = "sync.signers"
 _PAGE = 5_000  # so that the lock is never held for long
 
 
-def tallies(database: Database) -> dict[str, tuple[int, int]]:
-    """Each laptop's count of records, and the seq of its latest. Only new records are read."""
-    preferences = Preferences(database)
-    found = {key: (count, seq) for key, (count, seq) in preferences.get(_TALLIES, {}).items()}
-    pages = range(max((seq for _, seq in found.values()), default=0), Records(database).last_seq(), _PAGE)
+def tallies(database: Database, now: datetime) -> dict[str, tuple[int, datetime]]:
+    """Each laptop's count of records, and the time of its latest. Only new records are read."""
+    preferences, last = Preferences(database), Records(database).last_seq()
+    found: dict[str, tuple[int, str]]
+    done, found = preferences.get(_TALLIES, (0, {}))
+    # A time in the future counts only for want of another, or one wrong clock would stick for ever.
+    horizon = f"{now + CLOCK_TOLERANCE:%Y-%m-%dT%H:%M:%S}"
     query = (
-        "SELECT json_extract(CAST(body AS TEXT), '$.key') AS signer, count(*), max(seq) FROM record "
-        "WHERE seq > ? AND seq <= ? AND json_valid(CAST(body AS TEXT)) GROUP BY signer"
+        "SELECT json_extract(fields, '$.key') AS signer, json_extract(fields, '$.time') <= ? AS past, "
+        "count(*), max(json_extract(fields, '$.time')) "
+        "FROM (SELECT CAST(body AS TEXT) AS fields FROM record WHERE seq > ? AND seq <= ?) "
+        "WHERE json_valid(fields) GROUP BY signer, past"
     )
-    for after in pages:
-        for key, count, seq in database.sql(query, (after, after + _PAGE)):
-            found[key] = found.get(key, (0, 0))[0] + count, seq
-    if pages:
+    for after in range(done, last, _PAGE):
+        for key, _, count, time in database.sql(query, (horizon, after, min(after + _PAGE, last))):
+            earlier, latest = found.get(key, (0, time))
+            found[key] = earlier + count, max(latest, time, key=lambda one: (one <= horizon, one))
+    if done < last:
         with suppress(NotSaved):  # it only saves work
-            preferences.set(_TALLIES, found)
-    return found
+            preferences.set(_TALLIES, (last, found))
+    return {key: (count, datetime.fromisoformat(time)) for key, (count, time) in found.items()}
 
 
 def racks_naming(database: Database, key: str) -> set[str]:

@@ -1,6 +1,13 @@
 """The report after a merge, and the board."""
 
+import pytest
+
 from fieldkit.actions import arrivals, attempts, board, edits, syncing
+from fieldkit.actions.fibre.importing import import_results
+from fieldkit.actions.verification import verify_project
+from fieldkit.instruments.simulators.sor_writer import write_sor
+from fieldkit.readers.bundles import Member
+from fieldkit.rules.errors import Refused
 from tests.support import add_rack, advance, do, hold_entry
 from tests.sync.laptops import WrongClock, meet, told
 
@@ -109,3 +116,27 @@ def test_the_board_orders_racks_and_lists_what_needs_someone(project, other, rac
     assert [laptop.latest for laptop in seen.laptops] == [
         laptop.history(leaking).records[-1].when for laptop in (project, other)
     ]
+
+
+def test_one_trace_passing_two_trunks_is_reported_and_cannot_be_signed(project, other, stick):
+    racks = [add_rack(project, name, trunks=1, fibres=2) for name in ("B1", "B2")]
+    for one in racks:
+        advance(project, one, until="otdr")
+    meet(stick, project, other)
+    now = int(project.clock.now().timestamp()) + 1
+    for laptop, one in zip((project, other), racks, strict=True):
+        traces = [
+            Member(
+                f"{laptop.plan(one).name}-T01_F{n:02}.sor",
+                write_sor(cable_id="", fibre_id="", seed=n, serial="T1", acquired_unix=now),
+            )
+            for n in (1, 2)
+        ]
+        import_results(laptop, one, "otdr", traces)
+        advance(laptop, one, until="sign-moved")
+    meet(stick, project, other)
+    words = "otdr of B2-T01 on B2 passed with a trace that also passed B1-T01 on B1"
+    assert words in told(project)
+    assert words in " ".join(verify_project(project).problems)
+    with pytest.raises(Refused, match=words):
+        do(project, racks[1], "sign-moved")

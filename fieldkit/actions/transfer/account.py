@@ -19,6 +19,7 @@ _MOST = 20  # of each list: the board has the rest
 def account(outcomes: Sequence[Outcome], arrived: Arrivals) -> list[Line]:
     parts: list[Iterable[Line]] = [[("fail", f"ALARM  {alarm.text}")] for alarm in arrived.alarms]
     parts += _troubles(arrived.troubles)
+    parts.append([("fail", text) for text in arrived.warnings[:_MOST]])
     parts.append(
         [
             ("warn", f"WRONG CLOCK  {text} Times decide nothing, but reports show them.")
@@ -37,6 +38,7 @@ def needs_reading(outcomes: Sequence[Outcome], arrived: Arrivals) -> bool:
     return bool(
         arrived.alarms
         or arrived.troubles
+        or arrived.warnings
         or arrived.clocks
         or arrived.notices
         or any(o.error or o.refused or o.notes or o.waiting or o.files_missing for o in outcomes)
@@ -74,10 +76,11 @@ def _troubles(troubles: Sequence[Trouble]) -> Iterator[list[Line]]:
 
 
 def _place(outcome: Outcome) -> Iterator[Line]:
+    came, went = _load(outcome.received, outcome.files_received), _load(outcome.sent, outcome.files_sent)
     yield "strong", outcome.place
     yield (
         "plain",
-        f"  In: {_load(outcome.received, outcome.files_received)}. Out: {_load(outcome.sent, outcome.files_sent)}.",
+        f"  In: {came}. Out: {went}.",
     )
     for refusal in outcome.refused[:_MOST]:
         yield "muted" if refusal.mended else "warn", f"  {refusal.name} {refusal.message}{_way_out(refusal)}"
@@ -120,7 +123,7 @@ def _arrived(arrived: Arrivals) -> Iterator[Line]:
         people = _some([f"{person} ({count:,})" for person, count in arrived.people.items()], 4)
         yield "strong", f"Arrived: {counted(arrived.records, 'record')}, by {people}"
     for notice in arrived.notices[:_MOST]:
-        yield "warn" if "REVOKED" in notice else "plain", f"  {notice}"
+        yield "plain", f"  {notice}"
     for news in arrived.racks[:_MOST]:
         yield "plain", f"  {_rack(news)}"
     if arrived.racks[_MOST:]:

@@ -47,12 +47,10 @@ def command(
         if forget or list_:
             return _list(project)
         racks = [project.rack(typed) for typed in rack]
+        absent: list[str] = []
         with console.counting("Syncing") as report:
             if place is not None:
-                outcomes, absent = (
-                    [syncing.sync(project, place, racks=racks, thorough=thorough, report=report)],
-                    [],
-                )
+                outcomes = [syncing.sync(project, place, racks=racks, thorough=thorough, report=report)]
             else:
                 outcomes, absent = syncing.sync_remembered(
                     project, racks=racks, thorough=thorough, report=report

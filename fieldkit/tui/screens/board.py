@@ -18,7 +18,7 @@ _TONES: dict[str, Tone] = {"Open fails": "fail", "Running": "live"}
 
 
 class BoardPage(Page):
-    heading = "Board"
+    heading: Text = "Board"
     help = (
         "Every rack by wave and phase, as far as this laptop has synced. Left pressurised means not "
         "powered on, with no test running. A laptop's age is that of its last record here."
@@ -35,9 +35,9 @@ class BoardPage(Page):
         columns = [
             Column("Wave", 4),
             Column("Phase", 10),
-            Column("Rack", 9),
+            Column("Rack", 8),
             Column("Held by, or next"),
-            Column("Last work", 19),
+            Column("Last work", 17),
         ]
         self._notes, self._detail = Label(id="notes"), Label(id="detail")
         self._rows = Rows(columns, empty="No racks to show.")
@@ -90,7 +90,7 @@ class BoardPage(Page):
             phase_of(rack),
             toned(rack.name, "strong"),
             toned(board.standing(rack) or rack.state, tone),
-            joined(toned(rack.person).truncate(18 - len(when), ellipsis=True), toned(when, "muted"), by=" "),
+            joined(toned(rack.person).truncate(16 - len(when), ellipsis=True), toned(when, "muted"), by=" "),
         ]
 
     def _about(self, rack: RackSummary) -> Content:

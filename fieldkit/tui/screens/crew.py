@@ -32,7 +32,7 @@ async def invite(app: "FieldkitApp") -> None:
 async def add_deputy(app: "FieldkitApp") -> None:
     project, key = app.project, await app.supervisor("Only a supervisor can add another.")
     choices = [
-        ("here", "A deputy who signs on this laptop"),
+        ("here", "A deputy who signs on this laptop", ""),
         ("away", "A deputy with another laptop", "The key goes into a file"),
         ("spare", "A recovery key", "A file for the safe"),
     ]

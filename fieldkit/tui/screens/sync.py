@@ -55,7 +55,7 @@ async def sync_now(app: "FieldkitApp", address: str | None = None, *, thorough: 
     background.paused = True
     try:
         outcomes, absent, arrived = await app.work("Syncing: leave the stick in", work)
-        if outcomes or arrived.records:
+        if arrived.records or needs_reading(outcomes, arrived):
             background.keep(outcomes, arrived)
         await background.sound(arrived)
     finally:

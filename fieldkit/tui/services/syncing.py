@@ -91,12 +91,11 @@ class Syncer:
         fresh, self._said = problems - self._said, problems | self._said
         if arrived.records or fresh:
             self.keep(outcomes, arrived)
-        revoked = any("REVOKED" in notice for notice in arrived.notices)
-        if arrived.troubles or arrived.clocks or revoked or fresh:
+        if arrived.troubles or arrived.clocks or arrived.warnings or fresh:
             self.unread = True
             first = next(iter(arrived.troubles), None)
             what = (
-                f"{first.name} {first.step or 'plan'} is now {first.state}"
+                f"{first.state} at {first.step or 'the plan'} on {first.name}"
                 if first
                 else "something needs a look"
             )
@@ -105,7 +104,9 @@ class Syncer:
 
     def keep(self, outcomes: list[Outcome], arrived: Arrivals) -> None:
         heading: Line = ("muted", f"{self.project.clock.now():%H:%M} UTC")
-        self.lines = [heading, *account(outcomes, arrived), ("plain", ""), *self.lines[:_LINES_KEPT]]
+        # Whether the stick can be pulled is true only for the moment, so it is not kept.
+        lines = (line for line in account(outcomes, arrived) if line[0] != "pass")
+        self.lines = [heading, *lines, ("plain", ""), *self.lines[:_LINES_KEPT]]
 
     async def sound(self, arrived: Arrivals) -> None:
         """Until each alarm has been answered it stays owed, and sounds again after a crash."""
