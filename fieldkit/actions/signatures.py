@@ -2,6 +2,7 @@
 
 from fieldkit.actions.attempts import refuse
 from fieldkit.actions.project import Project
+from fieldkit.actions.twins import shared_measurements
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.audit import misjudged
 from fieldkit.rules.errors import BadInput, Refused
@@ -41,7 +42,7 @@ def unsignable(project: Project, rack: str, stage: str) -> list[str]:
         standing = set(covered(progress, step))
         for attempt, why in misjudged(history, standing):
             reasons.append(f"A pass of {attempt.step} does not follow from its readings: {why} Retest it.")
-        return reasons
+        return reasons + shared_measurements(project, progress)
 
 
 def sign(project: Project, rack: str, stage: str, *, supervisor: Key | None = None) -> Attempt:
