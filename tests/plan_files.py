@@ -29,12 +29,14 @@ def write(folder, **texts):
     return paths
 
 
-def revised(*contents, maps=()):
+def revised(*contents, maps=(), plans=(), replace=False):
     files = PlanFiles()
     for content in contents:
         read_file(sheets(content.encode() if isinstance(content, str) else content, "f.csv"), maps, files)
     files.errors += files.unreadable
-    return revise(Planner("project", ()), files, Terms(["nvl72", "hgx-air"], ["move", "install"]))
+    return revise(
+        Planner("project", plans), files, Terms(["nvl72", "hgx-air"], ["move", "install"], replace=replace)
+    )
 
 
 def cables_of(revision):

@@ -7,7 +7,6 @@ from itertools import islice
 
 from fieldkit.actions import edits
 from fieldkit.actions.project import Project, line
-from fieldkit.rules.checks.topology import some
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import figure
@@ -18,6 +17,7 @@ from fieldkit.rules.planning.cabling import kind_in
 from fieldkit.rules.planning.columns import with_cells
 from fieldkit.rules.planning.planner import Change, Planner, identity
 from fieldkit.rules.planning.revision import known_name
+from fieldkit.rules.words import some
 
 Report = Callable[[int, int], None]
 

@@ -53,6 +53,8 @@ def ask_figure(name: str, value: str = "", *, optional: bool = False, choices: S
 def show_cables(rows: Rows, plan: RackPlan, cables: Iterable[Cable]) -> None:
     lacking = {name: {c.id for c in without_length(plan, name)} for name in ("length_m", "new_length_m")}
 
+    labelled = any(cable.label for cable in plan.cables.values())
+
     def cells(key: str) -> list[Text]:
         cable, here = plan.cables[key], fold(plan.name)
         near, far = (
@@ -61,14 +63,15 @@ def show_cables(rows: Rows, plan: RackPlan, cables: Iterable[Cable]) -> None:
         lengths = ["?" if key in keys else text_of(getattr(cable, name)) for name, keys in lacking.items()]
         length = "→".join(dict.fromkeys(filter(None, lengths)))
         tone: Tone = "warn" if "?" in length else "plain"
-        return [
-            cable.label,
+        rest: list[Text] = [
             toned(cable.kind, "muted"),
             _end(near, here),
             _end(far, here),
             toned(length, tone),
         ]
+        return [cable.label, *rest] if labelled else rest
 
+    rows.columns = CABLE_TABLE if labelled else CABLE_TABLE[1:]
     rows.show_lazily([cable.id for cable in sorted(cables, key=lambda one: _ORDER.index(one.kind))], cells)
 
 

@@ -71,6 +71,15 @@ def test_two_laptops_that_import_apart_agree(project, load, tmp_path):
     assert [(len(plan.cables), plan.conflicts) for plan in project.plans()] == [(1, {}), (1, {})]
 
 
+def test_a_rack_list_claims_the_rack_that_a_netbox_cable_list_brought_in(project, load):
+    cables = "Label,Rack A,Termination A,Device B,Termination B\nT1,A01 (F-7),1,spine,1"
+    load(cables=cables)
+    before = ids(project, "A01 (F-7)")
+    load(racks=RACKS)
+    assert (ids(project), len(project.racks())) == (before, 2)
+    assert load(racks=RACKS, cables=cables).effects == []
+
+
 def test_errors_change_nothing_unless_the_good_rows_are_accepted(project, look):
     preview, version = look(racks=RACKS + "A03,nvl72,,,,,,heavy\n"), project.version
     with pytest.raises(BadInput, match="nothing was imported"):

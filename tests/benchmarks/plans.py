@@ -50,9 +50,8 @@ def main():
             found.append(dict(measure(Path(folder), count)))
     usual, tenfold = found
     for name in usual:
-        print(
-            f"{name}: {usual[name]:.1f} s, and {tenfold[name]:.1f} s at ten times ({tenfold[name] / usual[name]:.1f}x)"
-        )
+        small, large = usual[name], tenfold[name]
+        print(f"{name}: {small:.1f} s, and {large:.1f} s at ten times ({large / small:.1f}x)")
 
 
 if __name__ == "__main__":

@@ -54,6 +54,17 @@ def test_the_empty_template_imports_and_is_never_overwritten(cli, tmp_path, name
     assert "already exists" in cli("import", "--template", tmp_path / name).err
 
 
+def test_a_guessed_kind_is_put_right_by_importing_again(run, tmp_path):
+    (path,) = write(tmp_path, cables="from_rack,from_port,to_device,to_port\nA01,1,s,1\nA01,PSU1,pdu,1")
+
+    def kinds(options):
+        run(f"import {options}", path)
+        return [cable["kind"] for cable in run("rack show A01 --json").json["cables"]]
+
+    assert kinds("") == ["fibre", "power"]
+    assert kinds("--kind copper") == kinds("") == ["copper", "power"]
+
+
 def test_racks_and_cables_by_hand(run):
     assert "no type called 'nvl99'" in run("rack add A01 type=nvl99").err
     assert run("rack add A01 type=nvl72 weight_kg=1360").status == 0

@@ -47,7 +47,7 @@ def command(
     rack_type
         The type of each rack that has none.
     kind
-        The kind of each new cable whose row does not tell: fibre, copper, power or coolant.
+        The kind of each cable whose row does not tell: fibre, copper, power or coolant.
     mapping
         HEADING=COLUMN, such as "Cab=rack". The second column headed Port is "Port#2". Can be repeated.
     save_map

@@ -3,8 +3,8 @@ from dataclasses import asdict
 
 from fieldkit.actions import planning
 from fieldkit.cli import access, console
-from fieldkit.rules.checks.topology import some
 from fieldkit.rules.planning.preflight import Level, preflight, verdict
+from fieldkit.rules.words import some
 
 
 def command(*racks: str) -> int:

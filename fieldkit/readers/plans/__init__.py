@@ -9,9 +9,9 @@ from fieldkit.readers.plans.mapping import ColumnMap
 from fieldkit.readers.plans.rows import Skip, take_row
 from fieldkit.readers.plans.walk import blocks
 from fieldkit.readers.tables import Row, Sheet, read_sheets
-from fieldkit.rules.checks.topology import some
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.planning.drafts import Drafts, Notice, Origin
+from fieldkit.rules.words import some
 
 _NO_HEADER = (
     "No header of a rack, device or cable list is in the first 30 rows. A rack list needs the column rack; "

@@ -1,12 +1,12 @@
 """Whether a rack's plan lists its power feeds, coolant lines and trunks, with lengths at both sites."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fieldkit.rules.codes import fold
 from fieldkit.rules.plan import Cable, CableKind, RackPlan
 from fieldkit.rules.verdict import Judgement
+from fieldkit.rules.words import some
 
 LINES = 2  # supply and return
 
@@ -16,11 +16,6 @@ class Gap:
     answer: str  # what supplies it at the step
     title: str
     text: str
-
-
-def some(names: Iterable[str], most: int = 4) -> str:
-    listed = list(names)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
 
 
 def counts(plan: RackPlan) -> dict[str, int]:

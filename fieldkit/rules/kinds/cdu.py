@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from fieldkit.rules.checks.topology import some
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds import Readings, StepKind
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.verdict import Judgement
+from fieldkit.rules.words import some
 
 BRANCH, WHOLE = "branch", "cdu"
 

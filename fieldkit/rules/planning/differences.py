@@ -8,6 +8,7 @@ from fieldkit.rules.codes import fold
 from fieldkit.rules.plan import Cable, Device, End
 from fieldkit.rules.planning.planner import Change
 from fieldkit.rules.quantities import plain
+from fieldkit.rules.words import counted
 
 _COLUMNS = {"a": "from", "b": "to", "new_a": "new_from", "new_b": "new_to"}
 
@@ -40,7 +41,7 @@ def differences(change: Change) -> Iterator[Difference]:
     before = change.before
     if change.is_new:
         counts = {"device": len(change.devices), "cable": len(change.cables)}
-        holds = (f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
+        holds = (counted(count, noun) for noun, count in counts.items() if count)
         yield Difference(
             "added", "rack", change.name, ", ".join((change.figures.get("type") or "no type", *holds))
         )

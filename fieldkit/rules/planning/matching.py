@@ -59,10 +59,10 @@ class Link:
         self.values |= {name: value for name, value in repeat.values.items() if value is not None}
         self.moves |= {name: end for name, end in repeat.moves.items() if end}
 
-    def cable(self, key: str, old: Cable | None, kind: CableKind, *, clear: bool) -> Cable:
-        """`old` with this row's values. An empty cell clears one only if `clear`. `kind` is the fallback."""
+    def cable(self, key: str, old: Cable | None, *, clear: bool) -> Cable:
+        """`old` with this row's values. An empty cell clears one only if `clear`."""
         values = {name: value for name, value in self.values.items() if value is not None}
-        base = old or replace(_BLANK, id=key, kind=kind)
+        base = old or replace(_BLANK, id=key)
         if old and (self.a, self.b) != (old.a, old.b):
             self.face(old)
         if values.get("medium", base.medium) != base.medium or values.get("kind", base.kind) != base.kind:

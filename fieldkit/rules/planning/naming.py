@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from fieldkit.rules.checks.topology import some
 from fieldkit.rules.codes import fold, rack_id
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import MAX_TEXT
 from fieldkit.rules.planning.drafts import Address
 from fieldkit.rules.planning.planner import Planner
+from fieldkit.rules.words import some
 
 # Where NetBox refers to a rack or a device, it adds the facility ID or the asset tag.
 _SUFFIX = re.compile(r" \([^()]*\)$")
@@ -51,9 +51,10 @@ class Directory:
 
     def listed(self, name: str, address: Address) -> str | None:
         """The rack that a row of a rack list stands for."""
-        if found := self._exactly(address if name == address.rack else Address(name)):
-            return found
-        # A cable list may have brought it in first, under the name by which NetBox refers to it.
+        return self._exactly(address if name == address.rack else Address(name))
+
+    def suffixed(self, name: str) -> str | None:
+        """The rack that a cable list brought in first, under the name by which NetBox refers to it."""
         suffixed = self._suffixed.get(fold(name), ())
         return suffixed[0] if len(suffixed) == 1 else None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count
 
 from fieldkit.rules.codes import cable_id, fold, rack_id
@@ -71,6 +72,9 @@ class Planner:
         every = {**self.plans[rack].devices, **self._devices.get(rack, {})}
         return {key: device for key, device in every.items() if device}
 
+    def device(self, rack: str, key: str) -> Device | None:
+        return self._devices.get(rack, {}).get(key, self.plans[rack].devices.get(key))
+
     def add_rack(self, name: str) -> str:
         # A renamed rack keeps the ID that its first name gave it.
         keys = (rack_id(self.project, f"{name}\0{tries}" if tries else name) for tries in count())
@@ -92,17 +96,20 @@ class Planner:
             self._claim(rack, name)
             if fold(old) != fold(name):
                 self._ids.pop(fold(old), None)
-            for cable in list(self.cables.values()):
-                ends = {
-                    side: end
-                    for side in ENDS
-                    if (end := getattr(cable, side)) and fold(end.rack) == fold(old)
-                }
-                if ends:
-                    self.put_cable(
-                        replace(cable, **{side: replace(end, rack=name) for side, end in ends.items()})
-                    )
+            for key, side in self._ends_in.get(fold(old), ()):
+                cable = self.cables[key]
+                self.put_cable(replace(cable, **{side: replace(getattr(cable, side), rack=name)}))
         self._figures.setdefault(rack, {}).update(figures)
+
+    @cached_property
+    def _ends_in(self) -> dict[str, list[tuple[str, str]]]:
+        """By rack name. Racks are renamed before any cable is changed, so this is worked out once."""
+        found: dict[str, list[tuple[str, str]]] = {}
+        for key, cable in self.cables.items():
+            for side in ENDS:
+                if end := getattr(cable, side):
+                    found.setdefault(fold(end.rack), []).append((key, side))
+        return found
 
     def put_device(self, rack: str, name: str, device: Device | None) -> None:
         self._devices.setdefault(rack, {})[fold(name)] = device

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from fieldkit.rules.checks import capacity
-from fieldkit.rules.checks.topology import gaps, some
+from fieldkit.rules.checks.topology import gaps
 from fieldkit.rules.codes import fold
 from fieldkit.rules.history import UNPLACED
 from fieldkit.rules.plan import Cable, RackPlan
 from fieldkit.rules.planning.cabling import reused_ports
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.verdict import Judgement, Verdict
+from fieldkit.rules.words import some
 
 
 class Level(StrEnum):

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from fieldkit.rules.checks.topology import some
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import MAX_TEXT
@@ -24,6 +23,7 @@ from fieldkit.rules.planning.drafts import (
 from fieldkit.rules.planning.matching import Link, match
 from fieldkit.rules.planning.naming import Directory, Whereabouts, distinct_names
 from fieldkit.rules.planning.planner import Change, Planner, identity
+from fieldkit.rules.words import some
 
 _NOWHERE = Origin("")
 
@@ -96,12 +96,15 @@ class _Reviser:
 
     def _list_racks(self) -> None:
         names = distinct_names(draft.address for draft in self.drafts.racks)
+        taken = {self.directory.listed(name, address) for address, name in names.items()}
         for draft in self.drafts.racks:
             with self._row(draft.origin):
                 name, figures = names[draft.address], self._checked(draft)
-                key = self.directory.listed(name, draft.address) or self._add_rack(
-                    name, draft.address, draft.origin
-                )
+                key = self.directory.listed(name, draft.address)
+                if not key and (suffixed := self.directory.suffixed(name)) and suffixed not in taken:
+                    key = suffixed
+                    self.planner.set_figures(key, {"name": name})
+                key = key or self._add_rack(name, draft.address, draft.origin)
                 if first := self.listed.get(key):
                     figures = _merged(first.figures, figures, f"Rack {name}", first.origin)
                     self._skip(draft.origin, first.origin)
@@ -181,37 +184,42 @@ class _Reviser:
         return Whereabouts((d.name, name) for key, name in racks for d in self.planner.devices(key).values())
 
     def _devices(self) -> None:
-        planner, known = self.planner, self._whereabouts()
+        planner = self.planner
         seen: dict[str, dict[str, DeviceDraft]] = {}
         for draft in self.drafts.devices:
             with self._row(draft.origin):
-                address = draft.address if draft.address.rack else Address(known.rack_of(draft.name))
-                here = seen.setdefault(self._rack(address, draft.origin) or UNPLACED, {})
-                if first := here.get(fold(draft.name)):
-                    values = _merged(first.values, draft.values, f"Device {draft.name}", first.origin)
-                    self._skip(draft.origin, first.origin)
-                    draft = replace(first, values=values)
-                here[fold(draft.name)] = draft
-        unplaced, absent = planner.devices(UNPLACED), []
-        for rack, drafts in seen.items():
-            old = planner.devices(rack)
-            for key, draft in drafts.items():
-                given = {name: value or "" for name, value in self._given(draft.values).items()}
-                base = old.get(key) or unplaced.get(key) or Device(draft.name)
-                planner.put_device(rack, key, replace(base, **given))
-                if rack == UNPLACED:
-                    self._warn(draft.origin, f"Device {draft.name} has no rack. It is kept as unplaced.")
-                elif key in unplaced and key not in seen.get(UNPLACED, ()):
-                    planner.put_device(UNPLACED, key, None)
-            absent += [
-                (rack, device.name) for key, device in old.items() if key not in drafts and rack != UNPLACED
-            ]
-            self.out.devices += len(drafts)
+                if rack := self._rack(draft.address, draft.origin):
+                    self._put_device(rack, draft, seen.setdefault(rack, {}))
+        absent = [
+            (r, one.name) for r in seen for key, one in planner.devices(r).items() if key not in seen[r]
+        ]
         if self.terms.replace:
             for rack, name in absent:
                 planner.put_device(rack, name, None)
         else:
             self._kept("devices", [name for _, name in absent])
+        known = self._whereabouts()
+        for draft in self.drafts.devices:
+            if not draft.address.rack:
+                with self._row(draft.origin):
+                    rack = planner.find(known.rack_of(draft.name)) or UNPLACED
+                    self._put_device(rack, draft, seen.setdefault(rack, {}))
+        self.out.devices = sum(map(len, seen.values()))
+
+    def _put_device(self, rack: str, draft: DeviceDraft, seen: dict[str, DeviceDraft]) -> None:
+        planner, key = self.planner, fold(draft.name)
+        if first := seen.get(key):
+            values = _merged(first.values, draft.values, f"Device {draft.name}", first.origin)
+            self._skip(draft.origin, first.origin)
+            draft = replace(first, values=values)
+        elif rack == UNPLACED:
+            self._warn(draft.origin, f"Device {draft.name} has no rack. It is kept as unplaced.")
+        seen[key] = draft
+        base = planner.device(rack, key)
+        if base is None and (base := planner.device(UNPLACED, key)):
+            planner.put_device(UNPLACED, key, None)
+        given = {name: value or "" for name, value in self._given(draft.values).items()}
+        planner.put_device(rack, key, replace(base or Device(draft.name), **given))
 
     def _kept(self, what: str, names: list[str]) -> None:
         if names:
@@ -220,14 +228,20 @@ class _Reviser:
     def _cables(self) -> None:
         planner = self.planner
         listed = self._whereabouts()
-        cabled = Whereabouts(
-            (end.device, end.rack) for cable in planner.cables.values() for end in (cable.a, cable.b)
-        )
         self._place_planned(listed)
-        links: dict[tuple[str, ...], Link] = {}
+        rows = []
         for draft in self.drafts.cables:
             with self._row(draft.origin):
-                link = self._link(draft, listed, cabled)
+                rows.append(self._link(draft, listed))
+        # A row with no rack at all may name devices that other cables have placed.
+        if lost := [link for link in rows if not (link.a.rack or link.b.rack)]:
+            others: list[Link | Cable] = [*rows, *planner.cables.values()]
+            cabled = Whereabouts((end.device, end.rack) for one in others for end in (one.a, one.b))
+            for link in lost:
+                link.a, link.b = _placed(link.a, cabled), _placed(link.b, cabled)
+        links: dict[tuple[str, ...], Link] = {}
+        for link in rows:
+            with self._row(link.origin):
                 first = links.setdefault(identity(link.a, link.b, link.label, link.kind), link)
                 if first is not link:
                     first.absorb(link)
@@ -239,10 +253,11 @@ class _Reviser:
             with self._row(link.origin):
                 old = planner.cables.get(link.id)
                 key = link.id or planner.new_cable_id(link.source)
-                kind = self.terms.kind or CableKind.FIBRE
-                planner.put_cable(link.cable(key, old, kind, clear=self.terms.replace))
+                if self.terms.kind:
+                    link.values.setdefault("kind", self.terms.kind)
+                planner.put_cable(link.cable(key, old, clear=self.terms.replace))
                 origins[key] = link.origin
-                if not (old or link.kind or self.terms.kind):
+                if not (old or link.kind):
                     guessed.append(link.origin)
         self.out.cables = len(origins)
         self._remove_absent(origins, {link.id for link in links.values()})
@@ -255,15 +270,13 @@ class _Reviser:
             if (a, b) != (cable.a, cable.b):
                 self.planner.put_cable(replace(cable, a=a, b=b))
 
-    def _link(self, draft: CableDraft, listed: Whereabouts, cabled: Whereabouts) -> Link:
+    def _link(self, draft: CableDraft, listed: Whereabouts) -> Link:
         def named(address: Address) -> str:
             key = self._rack(address, draft.origin)
             return self.planner.names[key] if key else address.rack
 
         written = draft.a.at(named(draft.a.address)), draft.b.at(named(draft.b.address))
         a, b = (_placed(end, listed) for end in written)
-        if not (a.rack or b.rack):
-            a, b = _placed(a, cabled), _placed(b, cabled)
         moves = {side: end.at(named(end.address)) if end else None for side, end in draft.moves.items()}
         link = Link(draft.origin, a, b, dict(draft.values), moves, id=draft.id)
         link.source = identity(*written, link.label, link.kind)

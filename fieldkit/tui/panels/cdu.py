@@ -6,8 +6,8 @@ from functools import partial
 from textual.app import ComposeResult
 
 from fieldkit.actions import plan_steps, planning
-from fieldkit.rules.checks.topology import some
 from fieldkit.rules.kinds.cdu import BRANCH, WHOLE, why_branch
+from fieldkit.rules.words import some
 from fieldkit.tui.kit import Key, Label, Panel, Text, badge, joined, toned
 from fieldkit.tui.planning import ask_figure
 

@@ -10,9 +10,9 @@ from fieldkit.actions import edits, planning
 from fieldkit.rules.codes import id_in
 from fieldkit.rules.figures import FIGURES, Guard
 from fieldkit.rules.history import UNPLACED
-from fieldkit.rules.plan import RackPlan
+from fieldkit.rules.plan import Cable, RackPlan
 from fieldkit.rules.planning.differences import text_of
-from fieldkit.tui.kit import Ask, Column, Entry, Key, Page, Rows, Text, joined, toned
+from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, Text, joined, toned
 from fieldkit.tui.planning import CABLE_TABLE, ask_figure, cable_keys, show_cables, tab_keys, tab_strip
 from fieldkit.tui.widgets.search import Search
 
@@ -29,11 +29,15 @@ class PlanPage(Page):
         "A change reopens the steps that used the old value. "
         "Once work has begun, some changes need a supervisor."
     )
-    DEFAULT_CSS = "PlanPage Rows { margin-top: 1; }"
+    DEFAULT_CSS = """PlanPage {
+        Rows { margin-top: 1; }
+        #detail { height: 3; border-top: solid $line; }
+    }"""
 
     def __init__(self, rack: str, tab: str = FIGURES_TAB) -> None:
         super().__init__()
         self.rack, self._search = rack, Search()
+        self._detail = Label(id="detail")
         self._tabs = {
             FIGURES_TAB: Rows([Column("Figure", 32), Column("Value"), Column("", 14)], "No figure matches."),
             CABLES_TAB: Rows(CABLE_TABLE, "No cables. Add one, or import a cable list from the menu."),
@@ -54,7 +58,7 @@ class PlanPage(Page):
         return None if self.rack == UNPLACED else self.rack
 
     def body(self) -> ComposeResult:
-        yield from self._tabs.values()
+        yield from (*self._tabs.values(), self._detail)
 
     def editor(self) -> Search:
         return self._search
@@ -77,6 +81,11 @@ class PlanPage(Page):
             rows.show(pair for pair in cells if finds(*pair[1]))
         else:
             rows.show((name, _figure(plan, name)) for name, one in FIGURES.items() if finds(name, one.title))
+
+        cable = plan.cables.get(rows.current) if self._tab == CABLES_TAB else None
+        self._detail.display = cable is not None
+        if cable:
+            self._detail.show(_route(cable))
 
     def scanned(self, code: str) -> bool:
         if id_in(code) not in self.plan.cables:
@@ -148,6 +157,12 @@ class PlanPage(Page):
         for page in [page for page in self.app.pages[1:] if page is self or page.rack_in_view() == self.rack]:
             page.close()
         self.app.say(f"Removed rack {name}.")
+
+
+def _route(cable: Cable) -> Text:
+    now = joined(f"{cable.a} ↔ {cable.b}", toned(cable.medium, "muted"))
+    after = f"{cable.new_a or cable.a} ↔ {cable.new_b or cable.b}" if cable.new_a or cable.new_b else ""
+    return joined(now, after and toned(f"After the move: {after}", "accent"), by="\n")
 
 
 def _figure(plan: RackPlan, name: str) -> list[Text]:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 
 from fieldkit.actions import planning
-from fieldkit.rules.checks.topology import some
 from fieldkit.rules.history import UNPLACED
 from fieldkit.rules.planning.preflight import Finding, Level, preflight, verdict
+from fieldkit.rules.words import some
 from fieldkit.tui.kit import (
     Cancelled,
     Column,
