@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import starmap
 from typing import Any
 
 from fieldkit.rules.errors import BadInput
@@ -119,10 +120,10 @@ def _shot(row: dict[str, Any]) -> Shot:
     events, losses = row.pop("events", None), row.pop("losses", None)
     sound = all(type(value) is (str if name in _TEXTS else int) for name, value in row.items())
     if events is not None:
-        events = tuple(Event(*event) for event in events)
-        sound &= all(
-            [*map(type, event)] == [int, int, int, str, int] and len(event.code) > 1 for event in events
-        )
+        events = tuple(starmap(Event, events))
+        for at_mm, loss, reflectance, code, slope in events:
+            sound &= type(at_mm) is type(loss) is type(reflectance) is type(slope) is int
+            sound &= type(code) is str and len(code) > 1
     if losses is not None:
         losses = tuple(losses)
         sound &= all(loss is None or type(loss) is int for loss in losses)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from filelock import FileLock, Timeout
 from sqlalchemy import Executable, StaticPool
@@ -55,6 +55,7 @@ class Database:
             try:
                 with self._explained():
                     self._connection = self._engine.connect()
+                self._driver = cast(sqlite3.Connection, self._connection.connection.driver_connection)
                 self._prepare(create)
             except BaseException:
                 self._engine.dispose()
@@ -81,11 +82,15 @@ class Database:
             result = self._connection.execute(statement, parameters)
             return result.all() if result.returns_rows else ()
 
-    def sql(self, text: str, parameters: Any = None) -> Sequence[Any]:
-        """Plain SQL, with a tuple of parameters or a list of such tuples."""
+    def sql(self, text: str, parameters: tuple[Any, ...] | list[tuple[Any, ...]] = ()) -> Sequence[Any]:
+        """Plain SQL, once or for each tuple of a list.
+
+        For what runs once a record or an attachment, where `run` would cost more than SQLite does.
+        """
         with self.lock, self._explained():
-            result = self._connection.exec_driver_sql(text, parameters)
-            return result.all() if result.returns_rows else ()
+            if isinstance(parameters, list):
+                return self._driver.executemany(text, parameters).fetchall()
+            return self._driver.execute(text, parameters).fetchall()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -101,8 +106,7 @@ class Database:
                     yield
                     self.sql("COMMIT")
                 except BaseException:
-                    driver = self._connection.connection.driver_connection
-                    if driver and driver.in_transaction:
+                    if self._driver.in_transaction:
                         self.sql("ROLLBACK")
                     raise
                 finally:
@@ -136,12 +140,13 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except DBAPIError as error:
-            name = getattr(error.orig, "sqlite_errorname", "")
-            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such" in str(error.orig):
-                raise self._damaged(str(error.orig)) from error
-            if isinstance(error.orig, sqlite3.OperationalError):
-                raise self._unwritable(str(error.orig)) from error
+        except (DBAPIError, sqlite3.Error) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            name = getattr(cause, "sqlite_errorname", "")
+            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such" in str(cause):
+                raise self._damaged(str(cause)) from error
+            if isinstance(cause, sqlite3.OperationalError):
+                raise self._unwritable(str(cause)) from error
             raise
 
     def _damaged(self, cause: str) -> FieldkitError:

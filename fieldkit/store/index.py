@@ -12,11 +12,10 @@ from fieldkit.rules.register import lot_id
 from fieldkit.rules.shapes import understood
 from fieldkit.rules.summary import RackSummary
 from fieldkit.store.database import Database
-from fieldkit.store.records import batches
+from fieldkit.store.records import among
 from fieldkit.store.tables import MentionRow, SummaryRow
 
 _SET_SUMMARY = insert(SummaryRow).prefix_with("OR REPLACE")
-_MENTION = insert(MentionRow).prefix_with("OR IGNORE")
 
 
 def tags(record: Record) -> Iterator[str]:
@@ -38,16 +37,14 @@ class Index:
         self._db = database
 
     def mention(self, records: Iterable[Record]) -> None:
-        if rows := [{"tag": tag, "rack": record.rack} for record in records for tag in tags(record)]:
-            self._db.run(_MENTION, rows)
+        if rows := [(tag, record.rack) for record in records for tag in tags(record)]:
+            self._db.sql("INSERT OR IGNORE INTO mention (tag, rack) VALUES (?, ?)", rows)
 
     def mentions(self, wanted: Iterable[str]) -> dict[str, list[str]]:
         """The racks that mention each tag."""
         found: dict[str, list[str]] = {}
-        query = select(MentionRow.tag, MentionRow.rack)
-        for some in batches(wanted):
-            for tag, rack in self._db.run(query.where(col(MentionRow.tag).in_(some))):
-                found.setdefault(tag, []).append(rack)
+        for tag, rack in among(self._db, "SELECT tag, rack FROM mention WHERE tag", wanted):
+            found.setdefault(tag, []).append(rack)
         return found
 
     def summarise(self, summary: RackSummary) -> None:

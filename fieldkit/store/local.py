@@ -19,7 +19,7 @@ class Preferences:
         self._db = database
 
     def get(self, name: str, default: Any = None) -> Any:
-        rows = self._db.run(select(PreferenceRow.value).where(PreferenceRow.name == name))
+        rows = self._db.sql("SELECT value FROM preference WHERE name = ?", (name,))
         return json.loads(rows[0][0]) if rows else default
 
     def set(self, name: str, value: Any) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
+from typing import Any
 
 from sqlalchemy import bindparam, delete, func, insert
 from sqlmodel import col, select
@@ -13,9 +14,6 @@ from fieldkit.store.tables import AttachmentRow, RecordRow, WaitingRow
 
 _BATCH = 500  # well inside SQLite's limit on parameters
 
-_ADD = insert(RecordRow)
-_ADD_FILE = insert(AttachmentRow).prefix_with("OR IGNORE")
-_LAST = select(func.coalesce(func.max(RecordRow.seq), 0))
 _ROWS = select(RecordRow.seq, RecordRow.id, RecordRow.body, RecordRow.signature).order_by(col(RecordRow.seq))
 _OF_RACK = _ROWS.where(col(RecordRow.rack).is_not_distinct_from(bindparam("rack")))
 
@@ -25,20 +23,23 @@ def batches(keys: Iterable[str]) -> Iterator[list[str]]:
     return (listed[at : at + _BATCH] for at in range(0, len(listed), _BATCH))
 
 
+def among(database: Database, query: str, keys: Iterable[str]) -> Iterator[Any]:
+    """The rows of a query that ends in a column, where that holds one of the keys."""
+    for some in batches(keys):
+        yield from database.sql(f"{query} IN ({','.join('?' * len(some))})", tuple(some))
+
+
 class Records:
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def add(self, records: Sequence[Record]) -> None:
         """Parents first."""
-        rows = [
-            {"id": r.id, "rack": r.rack, "kind": r.kind, "body": r.body, "signature": r.signature}
-            for r in records
-        ]
-        self._db.run(_ADD, rows if len(rows) > 1 else rows[0])
+        rows = [(r.id, r.rack, r.kind, r.body, r.signature) for r in records]
+        self._db.sql("INSERT INTO record (id, rack, kind, body, signature) VALUES (?, ?, ?, ?, ?)", rows)
 
     def last_seq(self) -> int:
-        return int(self._db.run(_LAST)[0][0])
+        return int(self._db.sql("SELECT max(seq) FROM record")[0][0] or 0)
 
     def of(self, rack: str | None) -> list[Record]:
         """One rack's, or the project-wide ones. Parents first."""
@@ -63,10 +64,7 @@ class Records:
 
     def locate(self, ids: Iterable[str]) -> dict[str, tuple[int, str | None]]:
         """The seq and the rack of those that are here."""
-        query = select(RecordRow.id, RecordRow.seq, RecordRow.rack)
-        rows = (
-            row for some in batches(ids) for row in self._db.run(query.where(col(RecordRow.id).in_(some)))
-        )
+        rows = among(self._db, "SELECT id, seq, rack FROM record WHERE id", ids)
         return {record_id: (seq, rack) for record_id, seq, rack in rows}
 
     def racks(self, after: int = 0) -> set[str | None]:
@@ -106,26 +104,23 @@ class Attachments:
 
     def add(self, contents: Mapping[str, bytes]) -> None:
         """By SHA-256."""
-        if rows := [{"sha256": key, "size": len(data), "content": data} for key, data in contents.items()]:
-            self._db.run(_ADD_FILE, rows)
+        if rows := [(key, len(content), content) for key, content in contents.items()]:
+            self._db.sql("INSERT OR IGNORE INTO attachment (sha256, size, content) VALUES (?, ?, ?)", rows)
 
     def read(self, key: str) -> bytes | None:
         """None for one that is not here, or that no longer has its hash."""
-        rows = self._db.run(select(AttachmentRow.content).where(AttachmentRow.sha256 == key))
+        rows = self._db.sql("SELECT content FROM attachment WHERE sha256 = ?", (key,))
         content = rows[0][0] if rows else None
         return content if isinstance(content, bytes) and sha256(content).hexdigest() == key else None
 
     def lacking(self, keys: Iterable[str]) -> set[str]:
         wanted = set(keys)
-        query = select(AttachmentRow.sha256)
-        for some in batches(wanted):
-            wanted.difference_update(
-                r[0] for r in self._db.run(query.where(col(AttachmentRow.sha256).in_(some)))
-            )
-        return wanted
+        return wanted - {
+            row[0] for row in among(self._db, "SELECT sha256 FROM attachment WHERE sha256", wanted)
+        }
 
     def last_seq(self) -> int:
-        return int(self._db.run(select(func.coalesce(func.max(AttachmentRow.seq), 0)))[0][0])
+        return int(self._db.sql("SELECT max(seq) FROM attachment")[0][0] or 0)
 
     def after(self, seq: int, limit: int) -> list[tuple[int, str, int]]:
         """Each one's seq, SHA-256 and size."""

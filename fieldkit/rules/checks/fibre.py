@@ -232,7 +232,7 @@ def _named(joints: Iterable[Joint]) -> list[Joint]:
         else:
             name = f"pair {count + 1}" if joint.pairs else f"the event at {metres(joint.at_mm or 0)} m"
         count += joint.pairs
-        named.append(replace(joint, name=name))
+        named.append(Joint(joint.at_mm, joint.loss, joint.pairs, joint.why, name))
     return named
 
 
