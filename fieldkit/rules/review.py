@@ -12,7 +12,7 @@ from fieldkit.rules.progress import Progress
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.states import State
 
-_GRAVEST_FIRST = ("waiver", "source", "deviation", "failed", "voided", "typed", "calibration")
+_GRAVEST_FIRST = ("waiver", "override", "source", "deviation", "failed", "voided", "typed", "calibration")
 
 
 def _in_full(progress: Progress, one: Exceptional) -> str:
