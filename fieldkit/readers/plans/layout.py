@@ -202,8 +202,8 @@ def _table(words: Words, sheet: str) -> Table:
                 return Table.DEVICES
         if plain & {"rack_sign", "u_height", "rack_type", "type", "width"} or "rack" in key(sheet):
             return Table.RACKS
-    if of_cables - {"label"}:
-        return Table.CABLES if ends or sides or every["port"] else Table.UNKNOWN
+    if of_cables - {"label", "length"} and (ends or sides or every["port"] or every["rack"]):
+        return Table.CABLES  # one that lacks an end, as its fault will say
     return Table.RACKS if "rack" in plain or (every["rack"] and _moves_racks(every)) else Table.UNKNOWN
 
 

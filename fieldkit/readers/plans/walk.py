@@ -31,7 +31,7 @@ def blocks(sheet: Sheet, maps: Sequence[ColumnMap]) -> list[Block]:
     at = start + len(found[0].header)
     while at < len(rows):
         row, last = rows[at], found[-1]
-        repeats = row.cells == last.header[0].cells
+        repeats = _same_words(row, last.header[0])
         if repeats or _may_be_header(row):
             block = _block_at(sheet, at, maps)
             if repeats or _begins_anew(block, last, rows[at - 1]):
@@ -79,6 +79,12 @@ def _with_units(row: Row, below: Row) -> tuple[str, ...]:
         if not key(titles[at]).endswith(unit):
             titles[at] += f" ({unit})"
     return tuple(titles) if units else ()
+
+
+def _same_words(row: Row, other: Row) -> bool:
+    return len(row.cells) == len(other.cells) and all(
+        one.casefold() == two.casefold() for one, two in zip(row.cells, other.cells, strict=True)
+    )
 
 
 def _begins_anew(block: Block, last: Block, above: Row) -> bool:

@@ -124,6 +124,9 @@ class _Reviser:
         if typed := figures.pop("type", None):
             if known := known_name(typed, terms.types):
                 figures["type"] = known
+            elif len(within := [name for name in terms.types if name in fold(typed).split()]) == 1:
+                figures["type"] = within[0]
+                self._warn(draft.origin, f"{typed!r} is taken as the rack type {within[0]}.")
             elif not terms.rack_type:
                 self._warn(draft.origin, f"{typed!r} is no rack type here. Known: {', '.join(terms.types)}.")
         return figures

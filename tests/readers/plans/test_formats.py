@@ -103,7 +103,7 @@ def test_every_column_of_the_template_is_read_as_itself(columns):
 
 
 NETBOX_RACKS = """Name,Site,Location,Status,Facility ID,Type,Height,Width,Weight,Power,Outer Width
-R1,DC1,Hall 1,Active,F-1,NVL72,42U,19 inches,150 kg,16.6%,750 mm
+R1,DC1,Hall 1,Active,F-1,GB200 NVL72,42U,19 inches,150 kg,16.6%,750 mm
 R1,DC1,Hall 2,Active,,4-post cabinet,42U,19 inches,150 kg,0%,
 R2,DC1,Hall 2,Active,F-9,,42U,19 inches,,0%,
 """
@@ -156,6 +156,7 @@ def test_netbox_import_files():
             "R1",
         ),
         ("Rack\nA01", "A01"),
+        ("rack,length\nRACK,Length\nA01,1200", "A01"),
     ],
 )
 def test_other_rack_lists(text, name):
@@ -252,6 +253,7 @@ LINK = "from_device,from_port,to_device,to_port"
             "interface export",
         ),
         ("from_device,from_port,length_m\na,1,2", "lacks the column to_device or to_rack"),
+        ("rack,cable,kind\nA01,T1,fibre", "lacks the column to_device or to_rack"),
         ("foo,bar\n1,2", "No header of a rack, device or cable list"),
         ("rack,type,type\nA,nvl72,hgx-air", "both give type"),
         ("rack,type\n,nvl72", "row 2: The rack has no name"),
