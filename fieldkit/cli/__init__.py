@@ -3,14 +3,28 @@
 import sys
 from collections.abc import Sequence
 
+from fieldkit.actions.mishaps import explain, overheard
 from fieldkit.cli import console
 from fieldkit.rules.errors import FieldkitError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """The exit status: 0 done or pass, 1 fail or refused, 2 bad usage or input, 3 inconclusive."""
+    unseen: list[BaseException] = []
     try:
-        rest = console.begin(sys.argv[1:] if arguments is None else arguments)
+        with overheard(unseen.append):
+            status = _run(sys.argv[1:] if arguments is None else arguments)
+    except Exception as error:
+        unseen.append(error)
+        status = 2
+    for mishap in unseen:
+        console.complain(explain(console.options.folder, mishap))
+    return status or (2 if unseen else 0)
+
+
+def _run(arguments: Sequence[str]) -> int:
+    try:
+        rest = console.begin(arguments)
         if not rest:
             # The app opens without the parser, which would double the wait for its first frame.
             return console.run_app(console.options.folder)
@@ -20,14 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except FieldkitError as error:
         console.complain(str(error))
         return error.exit_status
-    except BrokenPipeError:
-        console.drop_output()
+    except BrokenPipeError:  # in the parser's own printing, such as --help
+        console.drop(sys.stdout)
         return 0
     except KeyboardInterrupt:
         console.complain("Stopped. What was already recorded is kept.")
         return 130
-    except Exception as error:
-        from fieldkit.actions.mishaps import explain
-
-        console.complain(explain(console.options.folder, error))
-        return 2

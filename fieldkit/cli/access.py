@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from fieldkit.actions.project import PRACTICE_PASSPHRASE, Project
 from fieldkit.cli import console
-from fieldkit.rules.errors import BadInput, NeedsSupervisor
+from fieldkit.rules.errors import BadInput, NeedsSupervisor, NotSaved
 from fieldkit.rules.keys import Key
 
 T = TypeVar("T")
@@ -22,9 +22,15 @@ def opened(by: str | None = None) -> Iterator[Project]:
         if by is not None:
             project.switch_person(by, remember=False)
         if project.journal.open_starts():
-            from fieldkit.actions.watches import recover
+            from fieldkit.actions.watches import STILL_PRESSURISED, recover
 
-            for warning in recover(project):
+            try:
+                warnings = recover(project)
+            except NotSaved:  # the project can still be read
+                warnings = [
+                    f"A hold or a coolant watch has not ended, and counts for nothing. {STILL_PRESSURISED}"
+                ]
+            for warning in warnings:
                 console.tell(warning)
         yield project
 

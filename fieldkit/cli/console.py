@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from fieldkit.actions.folders import data_folder
-from fieldkit.rules.errors import BadInput
+from fieldkit.rules.errors import BadInput, FieldkitError
 from fieldkit.rules.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -71,16 +71,31 @@ def run_app(folder: Path, *, demo: bool = False) -> int:
 def emit(value: object, *lines: str) -> None:
     """Print `value` under --json, and else the lines."""
     options.printed = True
-    if options.json:
-        print(json.dumps(value, default=_jsonable, indent=1))
-    elif lines:
-        print(_harmless("\n".join(lines)))
-    sys.stdout.flush()
+    try:
+        if options.json:
+            print(json.dumps(value, default=_jsonable, indent=1))
+        elif lines:
+            print(_harmless("\n".join(lines)))
+        sys.stdout.flush()
+    except OSError as error:
+        drop(sys.stdout)
+        # A reader that has had enough, such as `head`, must not turn a fail into an exit status of 0.
+        if not isinstance(error, BrokenPipeError):
+            raise FieldkitError(
+                f"The command ran, but its output cannot be written: {error.strerror}. Send it elsewhere."
+            ) from error
 
 
 def tell(text: str) -> None:
     """A warning or a word on progress. It goes to standard error."""
-    print(_harmless(text), file=sys.stderr)
+    _aside(f"{_harmless(text)}\n")
+
+
+def _aside(text: str) -> None:
+    try:
+        print(text, end="", file=sys.stderr, flush=True)
+    except OSError:  # the work matters more than the word on it
+        drop(sys.stderr)
 
 
 def complain(text: str) -> None:
@@ -89,8 +104,8 @@ def complain(text: str) -> None:
         emit({"error": text})
 
 
-def drop_output() -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def drop(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager
@@ -105,13 +120,13 @@ def counting(title: str) -> Iterator["Callable[..., None]"]:
         if monotonic() >= due:
             shown, due = True, monotonic() + (0.1 if live else 2)
             count = f"{done} of {total}" if total else done
-            print(f"{text or title}: {count}", end="\x1b[K\r" if live else "\n", file=sys.stderr, flush=True)
+            _aside(f"{text or title}: {count}" + ("\x1b[K\r" if live else "\n"))
 
     try:
         yield report
     finally:
         if shown and live:
-            print("\x1b[K", end="", file=sys.stderr)
+            _aside("\x1b[K")
 
 
 def table(rows: Iterable[Sequence[object]]) -> list[str]:
