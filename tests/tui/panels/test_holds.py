@@ -127,7 +127,7 @@ async def test_a_typed_hold_calls_for_each_reading(tmp_path):
             await ui.press("escape")
             for seconds in (300, 600, 900):
                 project.clock.seconds = seconds
-                await ui.see("Type the reading within")
+                await ui.until(lambda: project.watches.running[0].view.due)
                 await ui.press("y")
                 await ui.fill("4.55", "")
                 await ui.press("y")
