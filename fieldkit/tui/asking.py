@@ -102,7 +102,10 @@ class Asking:
     ) -> Path:
         from fieldkit.tui.dialogs.pick import PathPick
 
-        start = self._browsed if self._browsed and self._browsed.is_dir() else Path.cwd()
+        # The stick may have been pulled since the last time.
+        start = next(
+            path for path in (self._browsed, Path(), Path.home()) if path and path.is_dir()
+        ).absolute()
         files, folders = either or not folder, either or folder
         path = await self.ask(PathPick(title, start, suffixes, files=files, folders=folders, save_as=save_as))
         self._browsed = path.parent

@@ -12,7 +12,7 @@ from typing import Protocol
 
 from textual.message import Message
 
-from fieldkit.rules.codes import PREFIX, id_in
+from fieldkit.rules.codes import PREFIX, code, id_in, rack_id
 from fieldkit.tui.keys import Editor, Stroke
 
 # Seconds. A shortcut waits this long to be sure that it does not begin a burst.
@@ -24,6 +24,7 @@ REPEAT_DELAY, SLOWEST_DELAY, REPEAT_GAP = 0.7, 1.1, 0.12
 LONGEST_SCAN = 500
 
 _ENDS = ("enter", "tab")  # what a scanner can be set to send after a code
+_CODE_LENGTH = len(code(rack_id("", "")))
 _HELD = "A held or doubled key confirms nothing. Let go, then press it once."
 _NOTHING = Stroke("", "", float("-inf"))
 
@@ -33,6 +34,10 @@ def now() -> float:
     return Message().time
 
 
+def _scannable(stroke: Stroke) -> bool:
+    return stroke.key != "paste" and bool(stroke.character or stroke.key in _ENDS)
+
+
 class Receiver(Protocol):
     shown_at: float  # when the page or step on show arrived
 
@@ -40,7 +45,7 @@ class Receiver(Protocol):
     def editor(self) -> Editor | None: ...
     def confirms(self, stroke: Stroke) -> bool: ...
     def pressed(self, stroke: Stroke) -> None: ...
-    def scanned(self, code: str) -> None: ...
+    def scanned(self, text: str, /) -> None: ...
     def pasted(self, text: str) -> bool: ...
     def ignored(self, why: str) -> None: ...
     def capturing(self, text: str) -> None: ...
@@ -101,7 +106,7 @@ class Gate:
             self._to.ignored(_HELD)
         elif editor or not stroke.character:
             self._to.pressed(stroke)
-        elif (self._before.character and self._gap < BURST_GAP) or await self._in_burst():
+        elif await self._in_burst():
             await self._burst(stroke)
         elif self._to.confirms(stroke):
             await self._confirm(stroke)
@@ -128,8 +133,10 @@ class Gate:
         return self._before is self._confirmed and stroke.key == self._before.key and self._gap < REPEAT_DELAY
 
     async def _in_burst(self) -> bool:
+        if self._gap < BURST_GAP and _scannable(self._before):
+            return True
         follower = await self._follower(LOOK_AHEAD)
-        return follower is not None and bool(follower.character or follower.key in _ENDS)
+        return follower is not None and _scannable(follower)
 
     async def _confirm(self, stroke: Stroke) -> None:
         again = stroke.key == self._before.key
@@ -149,7 +156,7 @@ class Gate:
         """Somebody else's barcode, a paste, or a held key."""
         text = first.character
         while follower := await self._follower(BURST_GAP):
-            if not follower.character and follower.key not in _ENDS:
+            if not _scannable(follower):
                 break
             stroke = await self._next()
             if stroke.character == PREFIX:  # some scanners send a prefix of their own first
@@ -171,13 +178,16 @@ class Gate:
                 return self._to.scanned(text)
             if stroke.key == "backspace":
                 strokes.pop()
-            elif typing and not (stroke.character.isalnum() and len(text) < len(PREFIX) + 13):
+            elif typing and not (stroke.character.isalnum() and len(text) < _CODE_LENGTH):
                 self._to.capturing("")
                 for typed in (*strokes, stroke):
                     self._to.pressed(typed)
                 return None
             elif stroke.key == "escape":
                 break
+            elif stroke.key.startswith("f") and stroke.key[1:].isdigit():  # a stray $ must not hold up a leak
+                self._to.capturing("")
+                return self._to.pressed(stroke)
             elif stroke.character == PREFIX:  # the code before was cut off
                 strokes = [stroke]
             elif stroke.character and len(text) < LONGEST_SCAN:

@@ -65,11 +65,12 @@ async def open_demo(app: "FieldkitApp") -> None:
     def work(report: Report) -> "Project":
         from fieldkit.actions import demo
 
-        return demo.open_demo(practice_folder(app.folder), report)
+        return demo.open_demo(folder, report)
 
-    project = await app.work("Setting up the practice racks", work)
-    app.open(project)
-    if len(app.pages) == 1:
+    folder = practice_folder(app.folder)
+    new = not holds_project(folder)
+    app.open(await app.work("Setting up the practice racks" if new else "Opening the demo", work))
+    if new:
         app.say(
             "Start with the first rack: press Enter. It has a tilt, a leak and a dirty connector to find.",
             "accent",

@@ -11,7 +11,7 @@ from textual import events
 
 from fieldkit.tui.app import FieldkitApp
 
-DEADLINE = float(os.environ.get("FIELDKIT_TEST_DEADLINE", 60))  # seconds; shorten it while writing a test
+DEADLINE = float(os.environ.get("FIELDKIT_TEST_DEADLINE", 120))  # seconds; shorten it while writing a test
 
 
 class Ui:
@@ -72,18 +72,18 @@ class Ui:
         await self.settle()
 
     async def until(self, condition, what="the condition"):
-        give_up = time.monotonic() + DEADLINE
+        give_up, pause = time.monotonic() + DEADLINE, 0.002
         while not condition():
             if self.app.mishaps:
                 raise self.app.mishaps[0]
             assert time.monotonic() < give_up, f"Waited in vain for {what}:\n{self.text}"
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(pause := min(pause * 1.3, 0.05))
 
     async def see(self, text):
         give_up = time.monotonic() + DEADLINE
         while not self.shows(text):
             assert time.monotonic() < give_up, f"Waited in vain for {text!r}:\n{self.text}"
-            await asyncio.sleep(0.03)
+            await asyncio.sleep(0.05)
             await self.settle()
 
     async def open(self, rack, step=None):

@@ -141,8 +141,20 @@ def test_a_passphrase_may_look_like_a_code():
 @given(st.lists(st.sampled_from([*"y$nq1 C", "\r"]), min_size=2, max_size=40), st.floats(0, 0.029))
 def test_no_burst_fires_a_shortcut(keys, gap):
     # An Enter by itself only moves about, so a burst may begin with one.
-    if len([key for key in keys if key != "\r"]) > 1 and keys[-2] != "\r":
-        assert set(through(spaced(keys, gap)).keys) <= {"enter"}
+    assert set(through(spaced(keys, gap)).keys) <= {"enter"}
+
+
+def test_a_barcode_with_a_line_break_cannot_fill_a_field_and_confirm_it():
+    class OneField(Desk):
+        def pressed(self, stroke):
+            super().pressed(stroke)
+            self.field = None if stroke.key == "enter" else self.field
+
+    assert through(spaced("SN1\ry", 0.002), OneField(Line())).keys == ["enter"]
+
+
+def test_a_stray_dollar_does_not_hold_up_the_leak_key():
+    assert through(spaced(["$", "f9"], 1)).keys == ["f9"]
 
 
 def test_enter_cannot_be_made_to_confirm():

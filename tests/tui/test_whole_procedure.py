@@ -10,7 +10,7 @@ from fieldkit.actions.bench import PRACTICE_INSTRUMENTS
 from fieldkit.actions.fibre.practice import synthetic_traces
 from fieldkit.readers.logs.synthetic import synthetic_logs
 from fieldkit.rules.clock import Clock
-from fieldkit.rules.codes import code
+from fieldkit.rules.codes import code, signoff_id
 from fieldkit.rules.states import State
 from fieldkit.tui.dialogs.base import Dialog
 from tests.support import ANSWERS, PASSPHRASE, add_rack, new_project, state
@@ -191,3 +191,6 @@ async def test_a_tilt_a_leak_and_a_dirty_connector_each_block_until_their_retest
             made = progress[step].cells[item].attempts
             assert [(a.verdict, a.source) for a in made] == [("fail", "instrument"), ("pass", "instrument")]
         assert len(progress["new-seals"].attempts) == 2
+
+        await ui.scan(code(signoff_id(progress.signature("moved").id)))
+        await ui.see("CURRENT sign-off")

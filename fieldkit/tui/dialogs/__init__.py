@@ -1,1 +1,1 @@
-"""Questions and messages over the page on show. Enter never confirms one that records something."""
+"""Questions and messages in a box. Enter never confirms one that records something."""

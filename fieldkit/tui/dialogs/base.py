@@ -1,4 +1,4 @@
-"""A box over the page, and the dialogs that only show text."""
+"""A box in place of the page, and the dialogs that only show text."""
 
 import asyncio
 from collections.abc import Iterable

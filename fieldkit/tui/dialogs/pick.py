@@ -166,7 +166,9 @@ class PathPick(Dialog[Path]):
         where = str(self._folder)
         self._where.show(
             joined(
-                toned(where if len(where) < 60 else f"…{where[-58:]}", "muted"), self._line.box(60), by="\n"
+                toned(where if len(where) < 60 else f"…{where[-58:]}", "muted"),
+                self._line.box(66, "" if self._line.text else " Type part of a name, or a whole path"),
+                by="\n",
             )
         )
 

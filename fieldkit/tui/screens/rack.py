@@ -185,7 +185,8 @@ class RackPage(Page):
         elif focus.state is State.PASSED:
             whole = f"all {counted(len(focus.cells), focus.step.each)}" if focus.step.each else ""
             words = badge("PASS") if whole else verdict_of(last)
-            self.app.say(joined(words, focus.step.title, toned(whole or gist(last), "muted"), by=" "))
+            said = joined(focus.step.title, toned(whole or gist(last), "muted"), by=": ")
+            self.app.say(joined(words, said, by=" "))
             if not (self.panel and self.panel.stays):
                 self._next()
 

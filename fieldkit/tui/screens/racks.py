@@ -140,11 +140,9 @@ class RackListPage(Page):
         hazards = (badge(hazard.upper(), "warn") for hazard in rack.hazards)
         facts = joined(rack.type, f"wave {rack.wave}" if rack.wave else "", _route(rack), by="   ")
         last = f"Last record: {rack.person}, {rack.time[:10]} {rack.time[11:16]} UTC"
-        second = (
-            toned(rack.blocker, "fail" if rack.state == "failed" else "warn")
-            if rack.blocker
-            else toned(last, "muted")
-        )
+        troubles = sorted(rack.troubles.items(), key=lambda trouble: trouble[1] == "stale")
+        blocker = rack.blocker or ", ".join(f"{step} {state}" for step, state in troubles)
+        second = toned(blocker, "fail" if rack.state == "failed" else "warn") or toned(last, "muted")
         return joined(joined(toned(rack.name, "strong"), *hazards, toned(facts, "muted")), second, by="\n")
 
     def keys(self) -> Iterable[Key]:

@@ -94,15 +94,16 @@ class Outcome(Widget):
 
 class Bar(Widget):
     DEFAULT_CSS = "Bar { height: 1; }"
-    _shown: tuple[float, Text, Tone] = (0, "", "live")
+    _shown: tuple[float, Content, Tone] = (0, Content(), "live")
 
     def show(self, fraction: float, text: Text = "", tone: Tone = "live") -> None:
-        self._shown = (min(max(fraction, 0), 1), text, tone)
-        self.refresh()
+        shown = (min(max(fraction, 0), 1), toned(text), tone)
+        if shown != self._shown or not shown[1].is_same(self._shown[1]):
+            self._shown = shown
+            self.refresh()
 
     def render(self) -> Content:
-        fraction, text, tone = self._shown
-        words = toned(text)
+        fraction, words, tone = self._shown
         width = max(self.size.width - (words.cell_length + 2 if words else 0), 0)
         full = int(width * fraction)
         return joined(toned("━" * full, tone) + Content.styled("━" * (width - full), "$line"), words)

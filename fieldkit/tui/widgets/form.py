@@ -105,6 +105,8 @@ class Form(Widget):
 
     def _fault(self, ask: Ask) -> str:
         text = self.answers()[ask.name]
+        if not text and not ask.optional and (ghost := self._ghost(ask)):
+            return f"Type it, or press Tab for {ghost}."
         if not text:
             return "" if ask.optional else "Choose one." if ask.choices else "This is needed."
         try:
