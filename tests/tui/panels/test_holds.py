@@ -61,9 +61,8 @@ async def test_a_leak_is_found_mended_and_retested(lab):
         await ui.press("y")
         await ui.see("4.5 bar of nitrogen for 15:00")
         await ui.press("y")
-        await ui.see("Mend the leak")
-        assert ui.shows("FAILED")
-        assert ui.shows("limit 4.4")
+        for text in ("FAILED", "limit 4.4", "Retest", "Mend the leak"):
+            await ui.see(text)
         await ui.press("p", "y")
         await passed(ui, rack, HOLD)
 
