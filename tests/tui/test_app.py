@@ -30,11 +30,11 @@ async def test_the_first_run_creates_a_project_and_adds_a_rack(tmp_path):
         await ui.fill("$ecret", "$ecret")
         await ui.press("y")
         await ui.see("No racks yet")
-        for _ in range(2):
+        for outcome in ("A01 is added", "There is already a rack called A01"):
             await ui.press("a")
             await ui.fill("A01")
             await ui.press("3", "1", "pagedown", "y")
-        assert ui.shows("There is already a rack called A01")
+            await ui.see(outcome)
         await ui.press("escape")
         assert ui.shows("Hall [2]") and ui.shows("A01 not begun")
         assert [(rack.name, rack.type) for rack in ui.app.project.racks()] == [("A01", "nvl72")]

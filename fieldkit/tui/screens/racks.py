@@ -171,7 +171,7 @@ class RackListPage(Page):
 
 
 async def add_rack(app: "FieldkitApp") -> None:
-    from fieldkit.actions import edits
+    from fieldkit.actions import planning
     from fieldkit.tui.errands import figure_ask
 
     charter = app.project.charter
@@ -189,10 +189,11 @@ async def add_rack(app: "FieldkitApp") -> None:
     ]
 
     async def record(answers: dict[str, str]) -> None:
-        rack = await app.act(edits.add_rack, app.project, answers["name"], answers)
-        home = app.pages[0]
-        assert isinstance(home, RackListPage)
-        home.point_at(rack)
+        # It reads every plan, for cables that already name the new rack.
+        rack = await app.work(
+            "Adding the rack", lambda _: planning.add_rack(app.project, answers["name"], answers)
+        )
+        app.pages[0].point_at(rack)
 
     text = "A liquid-cooled rack needs its maker's pressures. Once work begins, they take a supervisor."
     answers = await app.form("Add a rack", asks, text, "Add rack", submit=record)

@@ -104,7 +104,9 @@ def _trouble(progress: Progress, focus: StepProgress, width: int, most: int) -> 
     if len(lines) > most:
         lines[most - 1 :] = [spread(lines[most - 1], toned("… h for all", "muted"), width)]
     yield from lines
-    if focus.state is not State.STALE and focus.step.on_fail:
+    if focus.state is State.INCONCLUSIVE:  # nothing was found wrong with the rack, so no repair is advised
+        yield from _hanging("Now", toned("Put the cause right, and test again in full."), width)
+    elif focus.state is not State.STALE and focus.step.on_fail:
         yield from _hanging("Now", toned(focus.step.on_fail), width)
 
 
