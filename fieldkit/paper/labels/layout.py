@@ -145,7 +145,7 @@ def _stack(blocks: Sequence[Block], base: float, width: float, most_rows: int = 
         room = width - indent
         wanted = base * block.weight
         widest = max(ems(line, block.face) for line in block.lines) or 1
-        size = max(SMALLEST, 0.7 * wanted, min(wanted, room / widest))
+        size = max(SMALLEST, 0.55 * wanted, min(wanted, room / widest))
         if block.tag:
             texts.append(Text(0, top + ASCENT * max(0, size - tag_size), block.tag, Face.REGULAR, tag_size))
         for line in block.lines:

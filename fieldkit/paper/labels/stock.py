@@ -81,7 +81,9 @@ def _from_file(path: Path) -> Stock:
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         table = tomllib.loads(
-            "\n".join(content.decode("utf-16" if wide else "utf-8-sig", "replace").splitlines())
+            "\n".join(
+                content.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\xa0", " ").splitlines()
+            )
         )
         if len(table) == 1 and isinstance(inner := next(iter(table.values())), dict):
             table = inner  # copied from the built-in file with its heading

@@ -80,7 +80,7 @@ def _map(sheet: Sheet, progress: Progress, step: StepProgress, rows: list[_Row])
             line, column = divmod(fibre.number - 1, across)
             box = MARGIN + _NAMES + column * width, sheet.y + line * height, width - 1, height - 1
             _cell(sheet, fibre, risen.get(fibre.number), in_thousandths(limit), box)
-        sheet.y += tall
+        sheet.y += tall + 3 * (most > across)
     sheet.y += 4
 
 

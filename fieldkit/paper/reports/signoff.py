@@ -95,7 +95,7 @@ def _rows(dossier: Dossier) -> Iterator[Sequence[Cell] | str]:
         name: Cell = [Span(step.step.title + " †" * step.step.safety, INK, Face.BOLD), Span(step.id, MUTED)]
         for row in _results(progress, step):
             yield (name, *row)
-            name = ""
+            name = Span(step.id, MUTED)
 
 
 def _results(progress: Progress, step: StepProgress) -> Iterator[tuple[Cell, Cell, Cell]]:

@@ -59,7 +59,7 @@ def test_a_bad_pattern_lists_the_fields(text):
         Pattern(text)
 
 
-OWN = 'page = "A4"\r\nWidth = "70,0"\r\nheight = 37\r\ncolumns = 3\r\nrows = 8\r\n'
+OWN = 'page = "A4"\r\nWidth =\xa0"70,0"\r\nheight = 37\r\ncolumns = 3\r\nrows = 8\r\n'
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
