@@ -1,11 +1,15 @@
 """One SQLite file: durable commits, one writer at a time, and errors that a person can act on."""
 
+import json
+import os
+import re
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 from sqlalchemy import Executable, StaticPool
@@ -18,6 +22,20 @@ from fieldkit.store.tables import APPEND_ONLY, VERSION
 LOCK_SECONDS = 60
 
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+
+_GARBLED = re.compile("no such|no column named|Could not decode|unsupported file format")
+_JSON = (("preference", "value"), ("journal", "entry"), ("place", "data"), ("pack", "records"))
+
+
+class _Unwritable(NotSaved):
+    pass
+
+
+def _is_json(text: Any) -> bool:
+    with suppress(ValueError, TypeError):
+        json.loads(text)
+        return True
+    return False
 
 
 @contextmanager
@@ -40,34 +58,104 @@ def _log_spared(path: Path) -> Iterator[None]:
 
 class Database:
     def __init__(self, path: Path, *, create: bool = False) -> None:
-        self.path = path
+        self.path, self._log = path, Path(f"{path}-wal")
         self.lock = threading.RLock()  # one connection serves every thread
         # SQLite up to 3.51.2 can corrupt a WAL file when two connections write and checkpoint at once.
         self._file_lock = FileLock(path.with_suffix(".lock"), timeout=LOCK_SECONDS, thread_local=False)
         self._depth = 0
-        self._engine = create_engine(
-            "sqlite://",
-            creator=lambda: sqlite3.connect(path, timeout=LOCK_SECONDS, check_same_thread=False),
-            poolclass=StaticPool,
-            isolation_level="AUTOCOMMIT",
-        )
-        with self._exclusive(), _log_spared(path):
-            try:
-                with self._explained():
-                    self._connection = self._engine.connect()
-                self._driver = cast(sqlite3.Connection, self._connection.connection.driver_connection)
-                self._prepare(create)
-            except BaseException:
-                self._engine.dispose()
-                raise
+        self._seen: tuple[int, ...] | None = None  # while it is open only for reading: the files as they were
+        self._closed = False
+        if create:
+            self._open(create)
+        else:
+            self._open_somehow()
 
-    def _prepare(self, create: bool) -> None:
+    def _open_somehow(self) -> None:
+        try:
+            self._open()
+        except _Unwritable as error:
+            self._open_to_read(error)
+
+    def _open(self, create: bool = False) -> None:
+        with self._exclusive(), _log_spared(self.path), self._connecting("mode=rwc" if create else "mode=rw"):
+            self._check_version(create)
+            self._prepare(create)
+
+    def _open_to_read(self, cause: FieldkitError) -> None:
+        """On a full or read-only disk, where SQLite cannot make the index of its log."""
+        seen = self._stamp()
+        # `immutable` ignores the log and takes no lock, so `_asked` looks out for another writer.
+        try:
+            with self._connecting("mode=ro&readonly_shm=1" if seen and seen[0] else "mode=ro&immutable=1"):
+                self._check_version(create=False)
+        except _Unwritable:
+            raise NotSaved(
+                f"Cannot open {self.path} where it is. Free some space, make the folder writable, "
+                "or copy the whole folder to a disk that is."
+            ) from cause
+        self._seen = seen
+
+    @contextmanager
+    def _connecting(self, mode: str) -> Iterator[None]:
+        # Not as_uri(), whose form of a Windows share's name SQLite refuses.
+        uri = f"file:{quote(os.fsencode(self.path), safe='')}?{mode}"
+        self._seen, self._engine = (
+            None,
+            create_engine(
+                "sqlite://",
+                creator=lambda: sqlite3.connect(uri, timeout=LOCK_SECONDS, check_same_thread=False, uri=True),
+                poolclass=StaticPool,
+                isolation_level="AUTOCOMMIT",
+            ),
+        )
+        try:
+            with self._explained():
+                self._connection = self._engine.connect()
+            self._driver = cast(sqlite3.Connection, self._connection.connection.driver_connection)
+            yield
+        except BaseException:
+            self._engine.dispose()
+            raise
+
+    def _reopen(self) -> None:
+        self._disconnect()
+        try:
+            self._open_somehow()
+        except BaseException:
+            self._seen = (-1,)  # the next use tries again
+            raise
+
+    def _disconnect(self) -> None:
+        with suppress(DBAPIError, sqlite3.Error):  # one that failed to open is closed already
+            self._connection.close()
+        self._engine.dispose()
+
+    def _stamp(self) -> tuple[int, ...]:
+        """The log's size, then what else any write changes."""
+        logged = 0
+        with suppress(OSError):
+            logged = self._log.stat().st_size
+        with suppress(OSError):
+            stat = self.path.stat()
+            return logged, stat.st_ino, stat.st_size, stat.st_mtime_ns
+        return ()
+
+    def _identity(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            return self.path.stat().st_ino, self._log.stat().st_ino
+        return None
+
+    def _check_version(self, create: bool) -> None:
         version = self.sql("PRAGMA user_version")[0][0]
         if version > VERSION:
             raise BadInput(f"{self.path} was written by a newer release of fieldkit. Upgrade this laptop.")
         if version < VERSION and not create:
             raise self._damaged("it holds no project")
+
+    def _prepare(self, create: bool) -> None:
         self.sql("PRAGMA journal_mode = WAL")
+        self.sql("PRAGMA schema_version")  # a read, which makes the log
+        self._files = self._identity()
         self.sql("PRAGMA synchronous = FULL")
         self.sql("PRAGMA fullfsync = ON")  # macOS otherwise leaves commits in the drive's cache
         if create:
@@ -78,19 +166,38 @@ class Database:
                 self.sql(f"PRAGMA user_version = {VERSION}")
 
     def run(self, statement: Executable, parameters: Parameters = None) -> Sequence[Any]:
-        with self.lock, self._explained():
+        def ask() -> Sequence[Any]:
             result = self._connection.execute(statement, parameters)
             return result.all() if result.returns_rows else ()
+
+        return self._asked(ask)
 
     def sql(self, text: str, parameters: tuple[Any, ...] | list[tuple[Any, ...]] = ()) -> Sequence[Any]:
         """Plain SQL, once or for each tuple of a list.
 
         For what runs once a record or an attachment, where `run` would cost more than SQLite does.
         """
-        with self.lock, self._explained():
-            if isinstance(parameters, list):
-                return self._driver.executemany(text, parameters).fetchall()
-            return self._driver.execute(text, parameters).fetchall()
+        if isinstance(parameters, list):
+            return self._asked(lambda: self._driver.executemany(text, parameters).fetchall())
+        return self._asked(lambda: self._driver.execute(text, parameters).fetchall())
+
+    def _asked(self, ask: Callable[[], Sequence[Any]]) -> Sequence[Any]:
+        with self.lock:
+            while (seen := self._seen) is not None:
+                if seen != self._stamp():
+                    self._reopen()
+                    continue
+                try:
+                    with self._explained():
+                        rows = ask()
+                except Damaged:
+                    if seen == self._stamp():
+                        raise
+                    continue
+                if seen == self._stamp():
+                    return rows
+            with self._explained():
+                return ask()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -100,6 +207,11 @@ class Database:
                 yield
                 return
             with self._exclusive():
+                if self._seen is not None:
+                    self._reopen()  # there may be room by now
+                if self._seen is not None:
+                    raise self._unwritable("its disk is full or read-only")
+                self._must_be_in_place()
                 self.sql("BEGIN IMMEDIATE")
                 self._depth = 1
                 try:
@@ -112,16 +224,33 @@ class Database:
                 finally:
                     self._depth = 0
 
+    def _must_be_in_place(self) -> None:
+        """SQLite would go on writing to a file that the next start no longer finds."""
+        if self._identity() != self._files:
+            raise Damaged(
+                f"Nothing was saved: {self.path} or its log was moved, replaced or deleted while open. "
+                "Quit, and start fieldkit again."
+            )
+
     def damage(self) -> list[str]:
-        """What SQLite's own check of the file finds."""
-        return [row[0] for row in self.sql("PRAGMA integrity_check(5)") if row[0] != "ok"]
+        """What SQLite's own check of the file finds, and what it overlooks in this laptop's own tables."""
+        found = [row[0] for row in self.sql("PRAGMA integrity_check(5)") if row[0] != "ok"]
+        for table, column in _JSON:
+            if not found and self.sql("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)):
+                query = f"SELECT {column} FROM {table} WHERE {column} NOT NULL"
+                if not all(_is_json(row[0]) for row in self.sql(query)):
+                    found.append(f"a row of {table} is garbled")
+        return found
 
     def close(self) -> None:
-        with self.lock:
-            if not self._connection.closed:
-                with self._exclusive():  # closing checkpoints
-                    self._connection.close()
-                    self._engine.dispose()
+        with self.lock, ExitStack() as stack:
+            if self._closed:
+                return
+            if self._seen is None:
+                with suppress(_Unwritable):  # then there is no checkpoint to guard either
+                    stack.enter_context(self._exclusive())  # closing checkpoints
+            self._closed, self._seen = True, None
+            self._disconnect()
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
@@ -143,11 +272,13 @@ class Database:
         except (DBAPIError, sqlite3.Error) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
             name = getattr(cause, "sqlite_errorname", "")
-            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such" in str(cause):
-                raise self._damaged(str(cause)) from error
+            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or _GARBLED.search(str(cause)):
+                raise self._damaged(str(cause)[:100]) from error
             if isinstance(cause, sqlite3.OperationalError):
                 raise self._unwritable(str(cause)) from error
             raise
+        except UnicodeDecodeError as error:  # SQLite's own message quotes a garbled name
+            raise self._damaged("its schema is garbled") from error
 
     def _damaged(self, cause: str) -> FieldkitError:
         return Damaged(
@@ -156,7 +287,7 @@ class Database:
         )
 
     def _unwritable(self, cause: str) -> FieldkitError:
-        return NotSaved(
+        return _Unwritable(
             f"Nothing was saved: cannot write to {self.path.parent} ({cause}). "
             "Free some space, or make the folder writable, and try again."
         )

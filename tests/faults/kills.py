@@ -11,7 +11,7 @@ import sys
 import tempfile
 from collections import Counter
 from functools import partial
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from random import Random
 
@@ -27,9 +27,7 @@ def trials(name, kills, seed, scratch):
     workload, home = WORKLOADS[name](template), scratch / "trial"
     tally, failures, unbroken = Counter(), [], None
     gc.freeze()  # or each victim would copy the parent's memory while collecting it
-    for number in count():
-        if tally["kills"] >= kills:
-            return tally, failures
+    for number in takewhile(lambda _: tally["kills"] < kills, count()):
         shutil.rmtree(home, ignore_errors=True)
         shutil.copytree(template, home)
         chance = Random(f"{seed} {name} {number}")
@@ -50,6 +48,7 @@ def trials(name, kills, seed, scratch):
             prove_sound(home)
         except (AssertionError, FieldkitError) as error:
             failures.append(f"{name} {number}, killed {run.killed_in or 'never'}: {str(error)[:300]}")
+    return tally, failures
 
 
 def main():

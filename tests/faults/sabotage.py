@@ -41,9 +41,7 @@ SABOTAGES = (
         "A sample is shown before it is stored",
         "holds",
         "actions/watch.py",
-        {
-            "                self._notice_trouble()\n": "                self._show(), self._notice_trouble()\n"
-        },
+        {" self._notice_trouble()\n": " self._show(), self._notice_trouble()\n"},
     ),
     Sabotage(
         "A hold that was cut short counts as passed",
@@ -64,17 +62,15 @@ SABOTAGES = (
         {
             'path.parent / f".{secrets.token_hex(6)}.partial"': "path",
             "partial.unlink(missing_ok=True)": "pass",
-        }
-        | {
             "os.O_EXCL": "os.O_TRUNC",
-            "            yield file\n": "            os.fsync(file)\n            yield file\n",
+            " yield file\n": " os.fsync(file); yield file\n",
         },
     ),
 )
 
 
-def broken(sabotage, root=ROOT):
-    text = (root / "fieldkit" / sabotage.file).read_text(encoding="utf-8")
+def broken(sabotage):
+    text = (ROOT / "fieldkit" / sabotage.file).read_text(encoding="utf-8")
     for old, new in sabotage.edits.items():
         assert old in text, f"{sabotage.file} has changed, so this needs another edit: {sabotage.what}"
         text = text.replace(old, new)
@@ -92,9 +88,7 @@ def main():
             done = subprocess.run([sys.executable, *command], cwd=scratch, capture_output=True, text=True)
         failures = [line.strip() for line in done.stdout.splitlines() if "FAILED" in line]
         missed += not failures
-        print(
-            f"{'CAUGHT' if failures else 'MISSED'} {sabotage.what}: {len(failures)} failures in {KILLS} kills"
-        )
+        print(f"{'CAUGHT' if failures else 'MISSED'} {sabotage.what}: {len(failures)} of {KILLS}")
         print(f"  {failures[-1] if failures else done.stderr[-500:]}", flush=True)
     return int(bool(missed))
 

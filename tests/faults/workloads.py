@@ -156,6 +156,8 @@ class Holds:
     def prove(self, home, said):
         told = {name: value for one in said for name, value in one.items()}
         shown = [sample for one in said for sample in one.get("samples", ())]
+        with Project(home / "data") as project:
+            cut_short = project.progress(self.rack)[HOLD].state == "running"
         warning = must(home / "data", "status").err
         with Project(home / "data") as project:
             here, step = ids(project), project.progress(self.rack)[HOLD]
@@ -168,12 +170,10 @@ class Holds:
         samples = attempt.readings["samples"]
         assert samples[: len(shown)] == shown, "A sample that was shown is lost."
         whole = bool(samples) and Decimal(samples[-1][0]) >= 900
-        assert not attempt.passed or (whole and not told["leaks"] and not warning), "A pass was invented."
-        if warning or (not attempt.readings["events"] and not whole and attempt.verdict != "fail"):
-            assert "Interrupted" in warning and "pressurised" in warning, (
-                "The hold is not called interrupted."
-            )
-        return {"samples shown": len(shown), "interrupted holds": bool(warning)}
+        assert not attempt.passed or (whole and not told["leaks"] and not cut_short), "A pass was invented."
+        if cut_short:
+            assert "Interrupted" in warning and "pressurised" in warning, "Nobody is told of the dead hold."
+        return {"samples shown": len(shown), "interrupted holds": cut_short}
 
 
 class Syncs:

@@ -1,0 +1,426 @@
+"""Every parser that fieldkit has. Each function gives a reader of bytes, then valid inputs for it."""
+
+import gzip
+import io
+import json
+import os
+import re
+import shutil
+import tarfile
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+
+from fieldkit.actions import calibration, crews, importing, instruments, keys, labels, procedures, signoff
+from fieldkit.actions.export import export
+from fieldkit.actions.fibre import typed
+from fieldkit.actions.folders import DATABASE
+from fieldkit.actions.kinds import fibre, hold
+from fieldkit.actions.merge import merge
+from fieldkit.actions.project import Project, line, natural
+from fieldkit.actions.verification import verify_path
+from fieldkit.cli.views import attempt_line
+from fieldkit.files import asset
+from fieldkit.instruments import drivers, setups, transport
+from fieldkit.instruments.drivers import topaz_7000
+from fieldkit.instruments.errors import NoReading
+from fieldkit.instruments.simulators.sor_writer import write_sor
+from fieldkit.paper.labels import zebra
+from fieldkit.paper.labels.pattern import Pattern
+from fieldkit.paper.labels.stock import find_stock
+from fieldkit.readers.bundles import read_bundle
+from fieldkit.readers.fibre_results import read_results
+from fieldkit.readers.gauge_log import read_temperatures
+from fieldkit.readers.plans.mapping import ColumnMap, load_maps
+from fieldkit.readers.plans.units import quantity
+from fieldkit.rules import codes, units
+from fieldkit.rules.audit import exceptions, misjudged
+from fieldkit.rules.errors import BadInput, FieldkitError
+from fieldkit.rules.fibre_names import Names, fibre_in
+from fieldkit.rules.figures import FIGURES
+from fieldkit.rules.keys import Key
+from fieldkit.rules.planning.cabling import from_text
+from fieldkit.rules.quantities import number
+from fieldkit.rules.record import Record, as_stored
+from fieldkit.rules.shots import loss_in
+from fieldkit.sync import pack
+from fieldkit.sync.place import open_place
+from fieldkit.sync.shelf import Shelf
+from fieldkit.tui.place import Place
+from tests import plan_files
+from tests.faults.mutations import reshaped
+from tests.faults.workloads import fieldkit
+from tests.instruments.support import PRO_3600
+from tests.instruments.test_fuzz import FRAMES, Parrot
+from tests.paper.racks import trouble
+from tests.readers.logs.outputs import HEALTHY, judged
+from tests.support import PASSPHRASE, add_rack, advance, all_records, new_project, supervisor
+
+PARSERS = {}
+
+
+def parser(function):
+    PARSERS[function.__name__.replace("_", "-")] = function
+    return function
+
+
+def from_file(path, read):
+    def write_and_read(content):
+        path.write_bytes(content)
+        return read(path)
+
+    return write_and_read
+
+
+def from_keyboard(*readers):
+    """Each reader gets each text, as a command line would hand it over."""
+
+    def read(content):
+        for reader in readers:
+            with suppress(FieldkitError):
+                reader(content.decode(errors="surrogateescape"))
+
+    return read
+
+
+def samples(pattern, read):
+    """Real instruments' and tools' files, where there are any."""
+    folder = os.environ.get("FIELDKIT_SAMPLES")
+    for path in sorted(Path(folder).glob(pattern)) if folder else ():
+        if len(content := path.read_bytes()) < 120_000:
+            with suppress(BadInput):
+                read(content)
+                yield content
+
+
+def storable(judgement):
+    as_stored({"facts": judgement.facts, "reasons": judgement.reasons})
+    return judgement
+
+
+@parser
+def plan(home):
+    request = importing.Request((home / "plan.csv",))
+    read = from_file(home / "plan.csv", lambda _: importing.preview(None, home, request))
+    texts = (plan_files.RACKS, plan_files.DEVICES, plan_files.CABLES)
+    return (
+        read,
+        *map(str.encode, texts),
+        asset("demo", "racks.csv").read_bytes(),
+        *samples("plans/*.csv", read),
+    )
+
+
+@parser
+def workbook(home):
+    with new_project(home / "data") as project:
+        add_rack(project)
+        importing.write_plan(project, path := home / "plan.xlsx")
+    read = from_file(path, lambda _: importing.preview(None, home, importing.Request((path,))))
+    return read, path.read_bytes()
+
+
+@parser
+def gauge_log(home):
+    def read(content):
+        with suppress(BadInput):
+            read_temperatures(content, "log.csv")
+        (path := home / "log.csv").write_bytes(content)
+        if storable(hold.check_file(path, {"operating_bar": "3"})).passed:
+            assert not re.search(rb"\n[1-8]\d0,4\.3\d,20\r?\n", content), "A leaking loop passed."
+
+    times = {seconds: f"10:{seconds // 60:02}:{seconds % 60:02}" for seconds in range(0, 901, 10)}
+    logs = (
+        ("seconds,bar,degC", *(f"{seconds},{'4.60' if seconds < 450 else '4.30'},20" for seconds in times)),
+        ("Gauge 7", "Time;Pressure (psi)", *(f"{time};66,7" for time in times.values())),
+        ("time,kPa", *(f"2026-03-02T{time}Z,460" for time in times.values())),
+    )
+    return read, *("".join(f"{row}\n" for row in rows).encode() for rows in logs)
+
+
+@parser
+def trace(home):
+    settings = {"pairs": "2", "launch_m": "100", "receive_m": "100"}
+    link = {"cable_id": "T1", "fibre_id": 1, "pairs": 2, "length_m": 30, "tiny": True}
+    good, dirty = write_sor(**link), write_sor(**link, losses_db=["0.92", "0.27"])
+    check = from_file(home / "trace.sor", lambda path: storable(fibre.check_file(path, settings)))
+
+    def read(content):
+        if check(content).passed:
+            assert content[-2:] != dirty[-2:], "A dirty connector passed."
+
+    return read, *[good, dirty] * 10, *samples("sor/*.sor", read)
+
+
+@parser
+def fibre_table(home):
+    return (
+        lambda content: read_results(content, "results.csv"),
+        b"trunk,fibre,wavelength,pair,loss\nT1,1,850,1,0.31\nT1,1,850,2,0.751\nT1,2,850,2,1.250\n",
+        b"Rack A01\n\nCable ID;Fiber #;nm;Pair 1 (dB);Pair 2 (dB)\r\nT1;F01;850 nm;0,31;0,751 dB\r\n",
+    )
+
+
+@parser
+def log(home):
+    def read(content):
+        return storable(judged(content, gpus=2, ports=2, nvlinks=18, min_busbw=1, min_seconds=60))
+
+    return read, *(log.text.encode() for log in HEALTHY.values()), *samples("commissioning/*/*", read)
+
+
+@parser
+def archive(home):
+    zipped, tarred = io.BytesIO(), io.BytesIO()
+    with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as out:
+        out.writestr("node/gpus.log", "GPU 0\n" * 20)
+    with tarfile.open(fileobj=tarred, mode="w", format=tarfile.PAX_FORMAT) as out:
+        (member := tarfile.TarInfo("nöde/gpus.log")).size = 6
+        out.addfile(member, io.BytesIO(b"GPU 0\n"))
+    tar = tarred.getvalue()[:3072]
+    return from_file(home / "logs", read_bundle), zipped.getvalue(), tar, gzip.compress(tar)
+
+
+@parser
+def procedure(home):
+    paths = sorted(asset("procedures").glob("*.toml"))
+    return from_file(home / "site.toml", procedures.check), *(path.read_bytes() for path in paths)
+
+
+@parser
+def stock(home):
+    tables = asset("stock.toml").read_bytes().split(b"\n[")[1:]
+    return from_file(home / "stock.toml", lambda path: find_stock(str(path))), *(b"[" + one for one in tables)
+
+
+@parser
+def replies(home):
+    transport.REPLY_SECONDS, topaz_7000._GRACE_SECONDS = -1, -1000
+
+    def read(content):
+        for name in FRAMES:
+            driver = drivers.driver(name, PRO_3600 if name == "text" else {})
+            transport._open = lambda *_, driver=driver: Parrot(content, not driver.interval)
+            driver.line = transport.Line("parrot", driver.framing, speed=1e9)
+            with suppress(NoReading):
+                driver.identify()
+            with suppress(NoReading):
+                driver.capture(Event()) if name == "topaz-7000" else driver.read()
+
+    return read, *FRAMES.values()
+
+
+@parser
+def driver_settings(home):
+    text = "".join(f"{name} = '{value}'\n" for name, value in PRO_3600.items())
+    read = from_file(home / "text.toml", lambda path: drivers.driver("text", instruments.read_settings(path)))
+    return read, text.encode()
+
+
+@parser
+def laptop_files(home):
+    """The small JSON files in a data folder and a place."""
+    with new_project(home / "data", practice=True) as project:
+        setups.save(home / "setups", project.bench.setups()[:1])
+    (shelf := Shelf(open_place(str(home / "stick")))).start()
+    (marker,) = (home / "stick").rglob("*.json")
+
+    def read(content):
+        for path in (home / "place.json", marker):
+            path.write_bytes(content)
+        Place.kept(home)
+        with suppress(BadInput):
+            shelf.identity()
+        with suppress(BadInput):
+            load_maps(marker)
+        with suppress(BadInput):
+            for setup in setups.load(marker):
+                codes.fold(setup.name + setup.serial + setup.model + setup.driver + setup.adapter.device)
+
+    maps = b'[{"header": ["Cab"], "columns": {"Cab": "rack"}}]'
+    place = b'{"rack": "R1", "step": "drain", "draft": {"seal": "1"}}'
+    return read, (home / "setups").read_bytes(), marker.read_bytes(), maps, place
+
+
+@parser
+def key_file(home):
+    key = Key()
+    keys.save_laptop_key(home, key)
+    keys.save_supervisor_key(path := home / "supervisor.key", key, PASSPHRASE)
+
+    def read(content):
+        (home / keys.LAPTOP_KEY).write_bytes(content)
+        path.write_bytes(content)
+        with suppress(BadInput):
+            return keys.laptop_key(home).sign(b"")
+        opened = keys.open_supervisor_key(path, PASSPHRASE)
+        assert opened is None or opened.public == key.public, "Another key came out."
+        return None
+
+    return read, path.read_bytes(), *[(home / keys.LAPTOP_KEY).read_bytes()] * 3
+
+
+@parser
+def numbers_and_units(home):
+    read = from_keyboard(
+        *(number, units.size, units.rate, units.duration, units.days, units.money, loss_in, labels.offset_in),
+        *(figure.clean for figure in {(f.unit, f.whole, f.choices): f for f in FIGURES.values()}.values()),
+        *(lambda text, unit=unit: quantity(text, unit) for unit in ("m", "kg", "bar")),
+        *(lambda text, unit=unit: calibration.accuracy_of(text, unit) for unit in ("bar", "deg")),
+        lambda text: typed.losses_in(text, 2),
+        typed.dark_in,
+    )
+    texts = (
+        "4.5|1 250,5|1.5 TiB|100 Gbps|12 GB/s|1h30m|4-16 weeks|$1.2M|0.31 dB|1,-0.5|30 ft|65 psi|±0.5%|1-4, 9"
+    )
+    return read, *texts.encode().split(b"|")
+
+
+@parser
+def dates_and_names(home):
+    with new_project(home / "data") as project:
+        names = Names(project.plan(add_rack(project)), ["A01", "A02"])
+    read = from_keyboard(
+        *(calibration.day, crews.time_in, codes.id_in, natural, zebra.address, names.trunk_in, fibre_in),
+        *(lambda text, name=name: from_text(name, text) for name in ("kind", "unused", "wavelengths_nm")),
+        lambda text: line(text, "The name"),
+        lambda text: ColumnMap.typed([text]),
+        lambda text: Pattern(text).fill({"position": "A01", "unit": text}),
+    )
+    texts = (
+        "2026-03-02|2 Mar 2026|13/03/26|2026-03-02 14:05+01:00|$R0123456789AB|A01-T01_F03_850.sor|Cab=rack"
+    )
+    return read, *f"{texts}|{{position}}-{{unit}}:{{port}}|127.0.0.1:9100|1-4,9-12".encode().split(b"|")
+
+
+def _signed(home):
+    with new_project(home / "data", practice=True) as project:
+        trouble(project, rack := add_rack(project, trunks=1, nodes="1"))
+        signoff.sign(project, [rack], supervisor(project))
+    return Project(home / "data"), rack
+
+
+def _only_whole(path, whole, verified=None):
+    """Whatever is signed verifies only as it was written."""
+
+    def read(content):
+        path.write_bytes(content)
+        assert verify_path(verified or path).ok == (content == whole), "A changed file verified."
+
+    return read, whole
+
+
+@parser
+def sign_off(home):
+    project, rack = _signed(home)
+    with project:
+        return _only_whole(home / "signoff.pdf", signoff.make_report(project, rack).content)
+
+
+@parser
+def manifest(home):
+    with _signed(home)[0] as project:
+        export(project, [], home / "pack")
+    return _only_whole(path := home / "pack" / "manifest.json", path.read_bytes(), home / "pack")
+
+
+@parser
+def sync_pack(home):
+    with new_project(home / "data") as project:
+        advance(project, rack := add_rack(project, trunks=1), "isolate")
+        records, header = project.history(rack).records, pack.Header(project.id, project.name, False)
+
+    def read(content):
+        assert {r.id for r in pack.decode(content).records} <= {r.id for r in records}, (
+            "A record was made up."
+        )
+
+    return read, pack.encode(header, records)
+
+
+@parser
+def invitation(home):
+    with new_project(home / "data") as project:
+        crews.invite(project, path := home / "crew.invite", supervisor=supervisor(project))
+
+    def join(path):
+        shutil.rmtree(home / "new", ignore_errors=True)
+        try:
+            crews.join(home / "new", path, "Technician").close()
+        except FieldkitError:
+            assert not (home / "new" / DATABASE).exists(), "A refused invitation left a project."
+            verify_path(path)
+
+    return from_file(path, join), path.read_bytes()
+
+
+@parser
+def record(home):
+    """Properly signed but of any shape, as a faulty or later release might write one."""
+    project, rack = _signed(home)
+    signer, by_shape = supervisor(project), {}
+    for one in all_records(project)[1:]:
+        shape = one.kind, *one.data, *one.data.get("readings", ())
+        by_shape[shape] = json.dumps([one.rack, one.kind, one.data]).encode()
+
+    def read(content):
+        of, kind, data = json.loads(content)
+        parents = (project.history(of) if of else project.charter).ledger.heads
+        made = Record.make(
+            project.key, project=project.id, rack=of, kind=kind, data=data, person="Technician",
+            time=project.clock.now(), parents=parents, endorser=signer,
+        )  # fmt: skip
+        with suppress(InterruptedError), project.writing():
+            merge(project, [Record.checked(made.body, made.signature)])
+            progress = project.progress(rack)
+            exceptions(progress)
+            if attempt := progress.history.attempts.get(made.id):
+                attempt_line(progress.plan, attempt)
+                misjudged(progress.history, [attempt])
+            raise InterruptedError  # takes it out again
+
+    def in_its_data(content, chance):
+        *head, data = json.loads(content)
+        return json.dumps([*head, reshaped(data, chance)]).encode()
+
+    read.mutated = in_its_data
+    return read, *by_shape.values()
+
+
+@parser
+def database(home):
+    """A few bytes spoilt anywhere. Commands say so, or give the true answer."""
+    data, path = home / "data", home / "data" / DATABASE
+    with new_project(data) as project:
+        advance(project, add_rack(project, trunks=1), "refill")
+    for command in (("sync", home / "stick"), ("leak", "A01", "--by", "Technician")):
+        fieldkit(data, *command)
+    truth, whole = fieldkit(data, "status", "A01").json["steps"], path.read_bytes()
+
+    def read(content):
+        for leftover in data.glob(f"{DATABASE}*"):
+            leftover.unlink()
+        path.write_bytes(content)
+        answers = [fieldkit(data, *words) for words in (["status"], ["status", "A01"], ["sync", "--list"])]
+        sound = fieldkit(data, "verify").status == 0
+        if (log := data / "errors.log").exists():
+            logged = log.read_text(encoding="utf-8")
+            log.unlink()
+            raise AssertionError(" ".join(logged.split())[-200:])
+        assert not sound or not any(answer.status for answer in answers), "verify missed it."
+        assert answers[1].status or answers[1].json["steps"] == truth, "Damage changed a step's state."
+
+    def in_place(content, chance):
+        content = bytearray(content)
+        for _ in range(chance.choice((1, 2, 4))):
+            page = chance.choice(pages) * 4096
+            at = chance.choice([at for at in range(page, page + 4096) if content[at]])
+            content[at] ^= 1 << chance.randrange(8)
+        return bytes(content)
+
+    # Most pages hold records, so those of the indexes and the small tables are chosen more often.
+    kinds = [whole[at : at + 4096] for at in range(0, len(whole), 4096)]
+    pages = [n for n, page in enumerate(kinds) for _ in range(1 if b'"parents"' in page else 5) if any(page)]
+    read.mutated = in_place
+    return read, whole
