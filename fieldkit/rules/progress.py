@@ -57,7 +57,13 @@ class Progress:
         ):
             touched.add(old.id)
             return True
-        return not old.done and not regated.isdisjoint(procedure.before[old.id])
+        if old.done or regated.isdisjoint(procedure.before[old.id]):
+            return False
+        return not (old.state is State.BLOCKED and self._shut(old.step))
+
+    def _shut(self, step: Step) -> bool:
+        """Whether an earlier step holds up every item of this one."""
+        return any(not step.shares_items_with(other.step) for other in self._in_the_way(step, None))
 
     @property
     def name(self) -> str:
@@ -201,10 +207,8 @@ class Progress:
             return StepProgress(step, State.NOT_APPLICABLE if absent else idle, {}, frozen, upsets)
 
         footing = Footing(history, self.steps, step) if tallies else None
-        ahead = list(self._in_the_way(step, None))
-        closed = (
-            frozen or any(not step.shares_items_with(o.step) for o in ahead) or bool(self._hindrances(step))
-        )
+        closed = frozen or self._shut(step) or bool(self._hindrances(step))
+        ahead = [] if closed else list(self._in_the_way(step, None))
         cells = {}
         for item in items:
             tally = history.tally(step.id, item)
