@@ -24,7 +24,7 @@ from fieldkit.tui.services.watches import overpressure
 class HoldPanel(WatchPanel):
     sort, caption, unit, resolution = Sort.GAUGE, "Pressure", "bar", MBAR
     thermometer: str | None = None
-    _over = False
+    _over = True  # only going over sounds the alarm: whoever follows one here is not stopped by another
 
     @property
     def terms(self) -> HoldTerms | None:
@@ -87,6 +87,8 @@ class HoldPanel(WatchPanel):
         if alarm and not self._over:
             self.app.launch(partial(overpressure, self.app, self.rack, self.plan.name, self.step.id, alarm))
         self._over = bool(alarm)
+        if alarm:
+            self.show_alarm(value, alarm)
 
     def draw(self) -> None:
         super().draw()

@@ -169,8 +169,7 @@ class WatchPanel(MeasuringPanel):
     def _draw_watch(self, watch: Watch) -> None:
         view, check, claim = watch.view, watch.check, watch.claim
         value = view.latest.value if view.latest and (claim is None or claim.reading) else None
-        alarm = check.alarm(value) if value is not None else None
-        self._show_value(value, "fail" if alarm else "live", "OVER" if alarm else "" if claim else "TYPED")
+        self._show_value(value, note="" if claim else "TYPED")
         running = view.stage is Stage.RUNNING
         self._left.show(minutes(check.needed_seconds - view.seconds), "strong" if running else "muted")
         self._draw_plot(view.samples, view.facts if running else {})
@@ -182,6 +181,12 @@ class WatchPanel(MeasuringPanel):
         else:
             self._bar.show(0, toned("Not started", "muted"))
         self._advice.show(_advice(watch, value, self.unit))
+        if value is not None and (alarm := check.alarm(value)):
+            self.show_alarm(value, alarm)
+
+    def show_alarm(self, value: Decimal, alarm: str) -> None:
+        self._show_value(value, "fail", "OVER")
+        self._advice.show(joined(badge("OVERPRESSURE", "fail"), toned(alarm, "fail", bold=True), by=" "))
 
     def _draw_plot(self, source: Sequence[Sample] | Attempt, facts: Mapping[str, Any]) -> None:
         if self._plotted == (shown := (source, self.plan)):
@@ -240,8 +245,6 @@ def typed_reading(answers: Mapping[str, str]) -> tuple[Decimal, Decimal | None]:
 
 def _advice(watch: Watch, value: Decimal | None, unit: str) -> Text:
     view, check, claim = watch.view, watch.check, watch.claim
-    if value is not None and (alarm := check.alarm(value)):
-        return joined(badge("OVERPRESSURE", "fail"), toned(alarm, "fail", bold=True), by=" ")
     if claim is None:
         if view.due:
             return joined(badge("READ NOW", "warn"), "Type the reading within a minute.", by=" ")

@@ -85,7 +85,12 @@ async def test_an_alarm_and_an_end_reach_another_screen(tmp_path):
             await ui.press("space")
             await ui.see("A01: 6.400 bar is above the never-exceed pressure")
             await ui.press("w")
-            await ui.see("FAILED")
+            await ui.see("OVERPRESSURE 6.400 bar")
+            assert ui.shows("FAILED")
+            lab.bench.simulator("gauge-1").vent()
+            await ui.see("Open the gauge")
+            lab.bench.simulator("gauge-1").pump(7)
+            await ui.see("A01: 7.000 bar")
 
 
 async def test_a_hold_whose_result_cannot_be_written_never_shows_a_pass(lab):
