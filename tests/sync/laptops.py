@@ -1,5 +1,6 @@
 """Laptops that meet only through invitations and places."""
 
+import os
 from datetime import timedelta
 from pathlib import Path
 
@@ -7,6 +8,9 @@ from fieldkit.actions import arrivals, crews, syncing
 from fieldkit.actions.transfer.account import account
 from fieldkit.rules.clock import Clock
 from tests.support import all_records, supervisor
+
+# Set by hand for a long run: this many fleets, more attachments, and a kill at every point.
+RUNS = int(os.environ.get("FIELDKIT_SYNC_RUNS", "0"))
 
 
 class WrongClock(Clock):

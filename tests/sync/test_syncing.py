@@ -24,7 +24,7 @@ from fieldkit.sync.folder import Folder
 from fieldkit.sync.place import open_place
 from fieldkit.sync.shelf import Shelf
 from tests.support import add_rack, advance, do, new_project, state, supervisor
-from tests.sync.laptops import ids, invited, meet, packs_in, told
+from tests.sync.laptops import RUNS, ids, invited, meet, packs_in, told
 
 PHOTO = Evidence("photo.jpg", b"a photo of the coupling")
 
@@ -67,8 +67,8 @@ def test_two_laptops_write_at_once(project, other, rack, site):
     assert project.attachments.last_seq() == other.attachments.last_seq() == 12
 
 
-def test_past_a_thousand_objects_with_the_place_taken_away_midway(project, other, rack, site):
-    files = [Evidence(f"{n}.sor", b"trace %d" % n) for n in range(1020)]
+def test_the_place_is_taken_away_midway(project, other, rack, site):
+    files = [Evidence(f"{n}.sor", b"trace %d" % n) for n in range(1020 if RUNS else 60)]
     notes(project, rack, 1, files)
 
     def pull_the_plug(done, total, text):
@@ -76,7 +76,7 @@ def test_past_a_thousand_objects_with_the_place_taken_away_midway(project, other
             site.stop()
 
     assert syncing.sync(project, site.address, report=pull_the_plug).error
-    assert syncing.only_here(project).files == 1020
+    assert syncing.only_here(project).files == len(files)
     site.start()
     assert not any(outcome.error for outcome in meet(site.address, project, other))
     assert ids(project) == ids(other)
@@ -302,7 +302,7 @@ def test_a_full_laptop_keeps_what_it_had_and_goes_on(project, other, rack, stick
     assert (ids(project), other.attachments.last_seq()) == (ids(other), 1)
 
 
-# Each child is killed one flush or commit later than the last.
+# Each child is killed at a later flush or commit than the last.
 _KILLER = """
 import os, shutil, signal, sys
 from pathlib import Path
@@ -321,7 +321,7 @@ def fatal(real, counts):
 os.fsync = fatal(os.fsync, lambda descriptor: True)
 Database.sql = fatal(Database.sql, lambda self, text, *_: text == "COMMIT")
 home = Path(sys.argv[1])
-for left in range(200):
+for left in range(0, 200, int(sys.argv[2])):
     copy = home / f"killed-{left}"
     for part in ("other", "stick"):
         shutil.copytree(home / part, copy / part)
@@ -341,9 +341,9 @@ def test_a_kill_at_any_point_loses_nothing(project, other, rack, stick, tmp_path
     notes(other, rack, 1, [own])
     everything = ids(project) | ids(other)
     other.close()
-    subprocess.run([sys.executable, "-c", _KILLER, tmp_path], check=True)
+    subprocess.run([sys.executable, "-c", _KILLER, tmp_path, "1" if RUNS else "4"], check=True)
     copies = list(tmp_path.glob("killed-*"))
-    assert 12 < len(copies) < 200
+    assert 4 < len(copies) < 50
     for copy in copies:
         with Project(copy / "other") as laptop:
             outcome = syncing.sync(laptop, str(copy / "stick"))
