@@ -1,6 +1,6 @@
 """A sign-off with 864 fibres, 5,760 labels, and the pack: python -m tests.benchmarks.paper
 
-All but the first are whole commands in a new process, so imports are counted. Practice projects supply the evidence.
+All but the first are whole commands in a new process, so imports are counted.
 """
 
 import os
