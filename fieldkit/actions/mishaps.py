@@ -88,11 +88,11 @@ def overheard(tell: Callable[[BaseException], object]) -> Iterator[None]:
             elif logging.lastResort:
                 logging.lastResort.handle(record)
 
-    logger, handler, usual = logging.getLogger("fieldkit"), Handler(logging.WARNING), threading.excepthook
-    logger.addHandler(handler)
+    logger = logging.getLogger("fieldkit")
+    usual = logger.handlers, threading.excepthook
+    logger.handlers = [Handler(logging.WARNING)]
     threading.excepthook = lambda died: hear(died.exc_value)
     try:
         yield
     finally:
-        threading.excepthook = usual
-        logger.removeHandler(handler)
+        logger.handlers, threading.excepthook = usual

@@ -28,7 +28,7 @@ class Exceptional:
 def exceptions(progress: Progress) -> list[Exceptional]:
     """Everything in this run that is not a plain pass."""
     history, plan = progress.history, progress.plan
-    found = [*_overrides(progress), *_at_the_source(progress)]
+    found = [*_overrides(progress), *_at_the_source(progress), *_backdated(progress)]
     for record in history.ledger.ordered(history.records):
         data = record.data
         if attempt := history.attempts.get(record.id):
@@ -63,6 +63,23 @@ def _in(attempt: Attempt) -> Iterator[tuple[str, str]]:
                     "calibration",
                     f"The {called(used['sort'])} {used['serial']} was due on {used['due']}: waived.",
                 )
+
+
+def _backdated(progress: Progress) -> Iterator[Exceptional]:
+    """A due date is the one thing that a clock decides, so setting it back must not go unseen."""
+    history, latest = progress.history, dict[str, str]()
+    for record in history.ledger.records.values():  # parents first
+        latest[record.id] = day = max([record.time[:10], *(latest[parent] for parent in record.parents)])
+        attempt = history.attempts.get(record.id)
+        if attempt and attempt.passed and attempt.run == progress.run.number:
+            for used in attempt.instruments:
+                if record.time[:10] <= str(used.get("due", "")) < day:
+                    text = (
+                        f"The {called(used['sort'])} {used['serial']} was due on {used['due']}. This pass is "
+                        f"dated {record.time[:10]}, but came after a record of {day}: a clock was wrong."
+                    )
+                    item = progress.plan.item_name(attempt.item) if attempt.item else ""
+                    yield Exceptional("calibration", attempt.step, item, text, record)
 
 
 def _overrides(progress: Progress) -> Iterator[Exceptional]:

@@ -1,6 +1,7 @@
 """The app: a stack of pages behind one key gate. It paints before it loads anything heavy."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,6 +12,8 @@ from textual.content import Content
 from textual.message import Message
 from textual.screen import Screen
 
+from fieldkit.actions.mishaps import explain, overheard
+from fieldkit.tui import terminal
 from fieldkit.tui.asking import Asking
 from fieldkit.tui.keys import Handler, Stroke
 from fieldkit.tui.text import Text, Tone, toned
@@ -19,6 +22,8 @@ from fieldkit.tui.theme import DARK, GLARE
 if TYPE_CHECKING:
     from types import ModuleType
 
+    from rich.console import RenderableType
+
     from fieldkit.actions.project import Project
     from fieldkit.rules.keys import Key as SigningKey
     from fieldkit.tui.dispatch import Dispatch
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _MOST_MISHAPS = 20
+_COLUMNS, _ROWS = 80, 24
 
 
 class Splash(Screen[None], inherit_bindings=False):
@@ -36,6 +42,12 @@ class Splash(Screen[None], inherit_bindings=False):
 class Changed(Message):
     def can_replace(self, message: Message) -> bool:
         return isinstance(message, Changed)
+
+
+class Overheard(Message):
+    def __init__(self, error: BaseException) -> None:
+        super().__init__()
+        self.error = error
 
 
 class BarsChanged(Message):
@@ -59,10 +71,12 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
         self.owns_project = project is None  # one that was handed in is not closed here
         self._project = project
         self._chips: dict[str, Content] = {}
+        self._while_running = ExitStack()
         self.animation_level = "none"
         self.register_theme(DARK)
         self.register_theme(GLARE)
         self.theme = DARK.name
+        terminal.forgive_stray_bytes()
 
     def get_default_screen(self) -> Splash:
         return Splash()
@@ -76,12 +90,16 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
     def on_ready(self) -> None:
         from fieldkit.tui.opening import begin
 
+        if not self.is_headless:
+            terminal.end_with_terminal()
+        self._while_running.enter_context(overheard(lambda error: self.post_message(Overheard(error))))
         self.dispatch.start()
         self.launch(partial(begin, self, self._project))
 
     def on_unmount(self) -> None:
         from fieldkit.tui.opening import end
 
+        self._while_running.close()
         self.dispatch.stop()
         end(self)
 
@@ -180,6 +198,9 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
     def on_changed(self) -> None:
         self.redraw()
 
+    def on_overheard(self, message: Overheard) -> None:
+        self.mishap(message.error)
+
     def on_bars_changed(self) -> None:
         self.redraw_bars()
 
@@ -201,11 +222,14 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
             if self.is_open:
                 chips = [chip for chip in self._chips.values() if chip]
                 page.status.show(self.project.name, self.project.practice, chips, self.person)
-            page.footer.show(self.notice, *self.dispatch.keys())
+            page.footer.show(self.notice or self._too_small(), *self.dispatch.keys())
 
-    def mishap(self, error: Exception) -> None:
-        """The app carries on after a handler's error, since a hold may be running."""
-        from fieldkit.actions.mishaps import explain
+    def _too_small(self) -> Content:
+        small = self.size.width < _COLUMNS or self.size.height < _ROWS
+        return toned(f"Enlarge to {_COLUMNS}x{_ROWS}: text is hidden.", "warn") if small else Content()
+
+    def mishap(self, error: BaseException) -> None:
+        """The app carries on after an error in a handler or a thread, since a hold may be running."""
 
         async def report() -> None:
             account = await self.work("Checking the records", lambda _: explain(self.folder, error))
@@ -217,19 +241,24 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
             return self._handle_exception(error)
         return self.launch(report)
 
-    def _handle_exception(self, error: Exception) -> None:
+    def _handle_exception(self, error: BaseException) -> None:
         self.mishaps.append(error)
-        self._exception = self._exception or error  # Textual's test runner raises it again
+        if self._exception is None and isinstance(error, Exception):
+            self._exception = error  # Textual's test runner raises it again
         self._exception_event.set()
         if not self._exit_renderables:
             from rich.text import Text as RichText
 
-            from fieldkit.actions.mishaps import explain
             from fieldkit.tui.place import Place
 
             self._return_code = 2
             Place(Place.kept(self.folder).rack).keep(self.folder)  # not back into the screen that broke
-            self.panic(RichText(explain(self.folder, error)))
+            super().panic(RichText(explain(self.folder, error)))
+
+    def panic(self, *renderables: "RenderableType") -> None:
+        """Textual's input thread ends here, with its traceback already laid out."""
+        lines = (segment.text for renderable in renderables for segment in self.console.render(renderable))
+        self._handle_exception(RuntimeError(f"The terminal could not be read.\n{''.join(lines)}"))
 
 
 def make_app(folder: Path, demo: bool = False) -> FieldkitApp:

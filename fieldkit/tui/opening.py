@@ -86,8 +86,6 @@ def enter(app: "FieldkitApp") -> None:
     for page in app.pages:
         page.close()
     app.show(RackListPage(place.rack))
-    if place.step and project.summary(place.rack) and place.step in project.progress(place.rack).steps:
-        app.open_rack(place.rack, place.step)
     app.launch(partial(_start_services, app))
 
     version = project.version
@@ -104,6 +102,9 @@ def enter(app: "FieldkitApp") -> None:
                 app.changed()
 
     app.set_interval(_WATCH_SECONDS, watch)
+    # Last, so that a damaged rack does not keep the services, and their alarms, from starting.
+    if place.step and project.summary(place.rack) and place.step in project.progress(place.rack).steps:
+        app.open_rack(place.rack, place.step)
 
 
 async def _start_services(app: "FieldkitApp") -> None:

@@ -10,6 +10,8 @@ import time
 from tests.tui.driver import DEADLINE
 
 FIELDKIT = "import sys; from fieldkit.cli import main; sys.exit(main([]))"
+# As from a shell: it is sent SIGWINCH and SIGHUP.
+CONTROLLED = f"import fcntl, os, termios; os.setsid(); fcntl.ioctl(0, termios.TIOCSCTTY, 0); {FIELDKIT}"
 _ESCAPES = re.compile(rb"\x1b\[[0-9;?<>$]*[A-Za-z]")
 
 
@@ -33,11 +35,21 @@ class Terminal:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
-        os.close(self._ours)
+        self.hang_up()
+
+    def hang_up(self):
+        if self._ours is not None:
+            self._ours = os.close(self._ours)
+
+    def resize(self, columns, rows):
+        import termios
+
+        self._unread = b""
+        termios.tcsetwinsize(self._ours, (rows, columns))
 
     def send(self, text):
         self._unread = b""
-        os.write(self._ours, text.encode())
+        os.write(self._ours, text.encode(errors="surrogateescape"))
 
     def read(self, seconds):
         if select.select([self._ours], [], [], seconds)[0]:
