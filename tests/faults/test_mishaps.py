@@ -109,11 +109,11 @@ async def test_an_error_in_a_hold_s_thread_is_logged_and_shown_and_is_no_pass(pr
         hold.begin_typed(project, rack, HOLD, SERIAL, "No cable", Decimal("4.6"))
         await ui.until(lambda: ui.app.mishaps)
         ui.app.mishaps.clear()
-        unread = {"is safe", "has no result"}
-        while unread:  # in whichever order they come
-            await ui.until(lambda: any(map(ui.shows, unread)))
-            unread.remove(next(filter(ui.shows, unread)))
-            await ui.press("space")
+        texts, read = {"is safe", "has no result"}, set()
+        while read != texts:  # in whichever order they come
+            await ui.until(lambda: any(map(ui.shows, texts)))
+            read.update(filter(ui.shows, texts))
+            ui.page.close()
     assert "ZeroDivisionError" in (project.folder / "errors.log").read_text("utf-8")
     assert state(project, rack, HOLD) != "passed"
 
