@@ -95,9 +95,12 @@ async def test_an_alarm_and_an_end_reach_another_screen(tmp_path):
 
 async def test_a_hold_whose_result_cannot_be_written_never_shows_a_pass(lab):
     rack = rack_at(lab, HOLD)
+    # There is room for every sample, and none for the result.
+    lab.database.sql("PRAGMA max_page_count = 1000")
+    lab.database.sql("CREATE TABLE ballast (bytes)")
     lab.database.sql(
         "CREATE TRIGGER full BEFORE INSERT ON record WHEN NEW.kind = 'attempt' "
-        "BEGIN SELECT RAISE(ABORT, 'The disk is full'); END"
+        "BEGIN INSERT INTO ballast VALUES (zeroblob(70000000)); END"
     )
     async with drive(lab) as ui:
         await ui.open(rack, HOLD)
