@@ -3,6 +3,8 @@
 import time
 from datetime import UTC, datetime, timedelta
 
+CLOCK_TOLERANCE = timedelta(minutes=5)  # laptops whose clocks differ by less are taken to agree
+
 
 class Clock:
     """Real time at speed 1. At speed 60 a minute of hold passes in a second."""
