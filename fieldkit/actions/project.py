@@ -239,11 +239,14 @@ class Project:
             charter, history = self._own_charter(), self._histories.get(rack)
             if history is None or history.charter is not charter:
                 history = History(rack, charter, history.records if history else self.records.of(rack))
-            self._histories[rack] = history
-            self._histories.move_to_end(rack)
-            if len(self._histories) > _RACKS_IN_MEMORY:
-                self._progress.pop(self._histories.popitem(last=False)[0], None)
+            self._keep(history)
             return history
+
+    def _keep(self, history: History) -> None:
+        self._histories[history.rack] = history
+        self._histories.move_to_end(history.rack)
+        if len(self._histories) > _RACKS_IN_MEMORY:
+            self._progress.pop(self._histories.popitem(last=False)[0], None)
 
     def progress(self, rack: str) -> Progress:
         """A snapshot. It is the same object for as long as the rack has not changed."""
@@ -350,8 +353,18 @@ class Project:
     def take_in(self, records: Sequence[Record]) -> set[str]:
         """Store other laptops' records, which `actions.merge` has checked. Gives the racks they touch."""
         with self.writing():
+            racks = {record.rack for record in records}
+            # Reading records is the dearest part of a sync, so those at hand are not read again.
+            kept = {
+                rack: self._histories[rack].records if rack in self._histories else self.records.of(rack)
+                for rack in racks
+                if rack and len(racks) <= _RACKS_IN_MEMORY
+            }
             touched = self._store(records)
-            self._forget({record.rack for record in records})
+            self._forget(racks)
+            for rack, earlier in kept.items():
+                later = (record for record in records if record.rack == rack)
+                self._keep(History(rack, self._own_charter(), (*earlier, *later)))
             return touched
 
     def summarise(self, rack: str) -> None:

@@ -1,5 +1,6 @@
 """Commands: parse, call an action, print."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -28,6 +29,8 @@ def _run(arguments: Sequence[str]) -> int:
         if not rest:
             # The app opens without the parser, which would double the wait for its first frame.
             return console.run_app(console.options.folder)
+        # Commands read records by the thousand, and sweeping those for garbage took a quarter of their time.
+        gc.set_threshold(50_000)
         from fieldkit.cli.parser import dispatch
 
         return dispatch(rest)

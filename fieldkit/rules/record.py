@@ -109,11 +109,15 @@ class Record:
     @classmethod
     def load(cls, body: bytes, signature: bytes) -> "Record":
         """Read a record without checking its signatures. Use `checked` for one from outside."""
+        return cls._read(body, signature)[0]
+
+    @classmethod
+    def _read(cls, body: bytes, signature: bytes) -> tuple["Record", dict[str, Any]]:
         if len(body) > MAX_RECORD_BYTES:
             raise BadInput(f"A record is larger than {MAX_RECORD_BYTES // 1_000_000} MB.")
         try:
             fields = _decode(body.decode())
-            return cls(
+            record = cls(
                 hashlib.sha256(body).hexdigest(),
                 body,
                 signature,
@@ -130,12 +134,12 @@ class Record:
             )
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise BadInput(f"A record is damaged ({type(error).__name__}: {error}).") from error
+        return record, fields
 
     @classmethod
     def checked(cls, body: bytes, signature: bytes) -> "Record":
         """Read a record and prove that its keys signed it. Whether they may is for `Crew` to say."""
-        record = cls.load(body, signature)
-        fields = json.loads(body)
+        record, fields = cls._read(body, signature)
         try:
             sound = record._well_formed() and canonical(fields) == body
             signed = sound and signed_by(record.key, signature, _SIGNED + body)
