@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from fieldkit.actions.project import Project
+from fieldkit.rules.errors import Damaged
 from fieldkit.store.index import tags
 
 
@@ -12,7 +13,7 @@ def differs(project: Project, rack: str) -> bool:
         found = project.index.mentions(wanted)
         try:
             stored = project.summary(rack)
-        except (ValueError, TypeError):
+        except Damaged:
             return True
         return stored != project.derive(rack) or any(rack not in found.get(tag, ()) for tag in wanted)
 

@@ -3,8 +3,9 @@
 import json
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from fieldkit.files import MB, read_limited, write_atomic
 from fieldkit.instruments.ports import Port
@@ -41,12 +42,17 @@ def load(path: Path) -> list[Setup]:
     if not path.exists():
         return []
     try:
-        return [
-            Setup(**entry | {"sort": Sort(entry["sort"]), "adapter": Port(**entry["adapter"])})
-            for entry in json.loads(read_limited(path, MB))
-        ]
-    except (ValueError, TypeError, KeyError, RecursionError):
+        return [_setup(entry) for entry in json.loads(read_limited(path, MB))]
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise BadInput(f"{path} is damaged. Delete it and set the instruments up again.") from None
+
+
+def _setup(entry: dict[str, Any]) -> Setup:
+    setup = Setup(**entry | {"sort": Sort(entry["sort"]), "adapter": Port(**entry["adapter"])})
+    names = setup.name, setup.driver, setup.model, setup.serial, setup.tells_serial
+    if not all(isinstance(text, str) for text in (*names, *astuple(setup.adapter), *setup.options.values())):
+        raise TypeError(entry)
+    return setup
 
 
 def save(path: Path, setups: Iterable[Setup]) -> None:

@@ -28,6 +28,7 @@ _DAMAGE = (
     OSError,
     ValueError,
     RecursionError,
+    NotImplementedError,  # zipfile's word for a garbled version or flag
 )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from functools import lru_cache
 
-from cryptography.exceptions import InvalidSignature
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
@@ -33,7 +33,7 @@ class Key:
         """Raises ValueError for a wrong passphrase or anything but a P-256 key."""
         try:
             private = serialization.load_pem_private_key(pem, passphrase.encode() if passphrase else None)
-        except TypeError as error:
+        except (TypeError, UnsupportedAlgorithm) as error:
             raise ValueError(str(error)) from error
         if not isinstance(private, ec.EllipticCurvePrivateKey) or private.curve.name != "secp256r1":
             raise ValueError("not a P-256 key")

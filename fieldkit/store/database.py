@@ -20,6 +20,7 @@ from fieldkit.rules.errors import BadInput, Damaged, FieldkitError, NotSaved
 from fieldkit.store.tables import APPEND_ONLY, VERSION
 
 LOCK_SECONDS = 60
+RECOVER = "Run `fieldkit recover PLACE` to rebuild the project from a place that it was synced to."
 
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
@@ -281,10 +282,7 @@ class Database:
             raise self._damaged("its schema is garbled") from error
 
     def _damaged(self, cause: str) -> FieldkitError:
-        return Damaged(
-            f"The database {self.path} is damaged ({cause}). It is left as it is. "
-            "Run `fieldkit recover PLACE` to rebuild the project from a place that it was synced to."
-        )
+        return Damaged(f"The database {self.path} is damaged ({cause}). It is left as it is. {RECOVER}")
 
     def _unwritable(self, cause: str) -> FieldkitError:
         return _Unwritable(

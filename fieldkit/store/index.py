@@ -7,6 +7,7 @@ from sqlalchemy import delete, insert
 from sqlmodel import col, select
 
 from fieldkit.rules.codes import fold, signoff_id
+from fieldkit.rules.errors import Damaged
 from fieldkit.rules.record import Kind, Record, mark_of
 from fieldkit.rules.register import lot_id
 from fieldkit.rules.shapes import understood
@@ -57,7 +58,12 @@ class Index:
             query = query.where(SummaryRow.rack == rack)
         if name is not None:
             query = query.where(SummaryRow.name == fold(name).encode(errors="replace").decode())
-        return [RackSummary(**json.loads(row[0])) for row in self._db.run(query)]
+        try:
+            return [RackSummary(**json.loads(row[0])) for row in self._db.run(query)]
+        except (ValueError, TypeError) as error:
+            raise Damaged(
+                f"The list of racks in {self._db.path} is damaged. Run `fieldkit verify --rebuild`."
+            ) from error
 
     def forget(self, rack: str) -> None:
         self._db.run(delete(SummaryRow).where(col(SummaryRow.rack) == rack))

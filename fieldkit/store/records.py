@@ -9,11 +9,12 @@ from sqlmodel import col, select
 
 from fieldkit.rules.errors import BadInput, Damaged
 from fieldkit.rules.record import Kind, Record
-from fieldkit.store.database import Database
+from fieldkit.store.database import RECOVER, Database
 from fieldkit.store.tables import AttachmentRow, RecordRow, WaitingRow
 
 _BATCH = 500  # well inside SQLite's limit on parameters
 
+_LATEST = "SELECT json_extract(data, '$.time') FROM summary WHERE rack = ? AND json_valid(data)"
 _ROWS = select(RecordRow.seq, RecordRow.id, RecordRow.body, RecordRow.signature).order_by(col(RecordRow.seq))
 _OF_RACK = _ROWS.where(col(RecordRow.rack).is_not_distinct_from(bindparam("rack")))
 
@@ -43,7 +44,15 @@ class Records:
 
     def of(self, rack: str | None) -> list[Record]:
         """One rack's, or the project-wide ones. Parents first."""
-        return [self._load(*row[1:]) for row in self._db.run(_OF_RACK, {"rack": rack})]
+        latest = self._db.sql(_LATEST, (rack,))  # first, since another process may add to both
+        rows = self._db.run(_OF_RACK, {"rack": rack})
+        records = [self._load(*row[1:]) for row in rows]
+        # One wrong bit in the index can hide a rack's last record, which may be a fail.
+        if latest and latest[0][0] and all(record.time != latest[0][0] for record in reversed(records)):
+            scanned = self._db.sql("SELECT seq FROM record NOT INDEXED WHERE rack = ?", (rack,))
+            if {row[0] for row in scanned} - {row[0] for row in rows}:
+                raise Damaged(f"The index of records in {self._db.path} is damaged. {RECOVER}")
+        return records
 
     def outline(self, rack: str) -> list[Record]:
         """A rack's records up to the last that shapes its plan, which is usually one of its first."""
@@ -92,8 +101,7 @@ class Records:
             record = None
         if record is None or record.id != record_id:
             raise Damaged(
-                f"Record {str(record_id)[:12]} in {self._db.path} has been damaged or altered. "
-                "Run `fieldkit recover PLACE` to rebuild the project from a place that it was synced to."
+                f"Record {str(record_id)[:12]} in {self._db.path} has been damaged or altered. {RECOVER}"
             )
         return record
 

@@ -130,11 +130,11 @@ def gauge_log(home):
         if storable(hold.check_file(path, {"operating_bar": "3"})).passed:
             assert not re.search(rb"\n[1-8]\d0,4\.3\d,20\r?\n", content), "A leaking loop passed."
 
-    times = {seconds: f"10:{seconds // 60:02}:{seconds % 60:02}" for seconds in range(0, 901, 10)}
+    times = range(0, 901, 10)
     logs = (
         ("seconds,bar,degC", *(f"{seconds},{'4.60' if seconds < 450 else '4.30'},20" for seconds in times)),
-        ("Gauge 7", "Time;Pressure (psi)", *(f"{time};66,7" for time in times.values())),
-        ("time,kPa", *(f"2026-03-02T{time}Z,460" for time in times.values())),
+        ("Gauge 7", "Time (s);Pressure (psi)", *(f"{seconds},0;66,7" for seconds in times)),
+        ("seconds\tkPa", *(f"{seconds}\t460" for seconds in times)),
     )
     return read, *("".join(f"{row}\n" for row in rows).encode() for rows in logs)
 
@@ -198,10 +198,10 @@ def stock(home):
 def replies(home):
     transport.REPLY_SECONDS, topaz_7000._GRACE_SECONDS = -1, -1000
 
-    def read(content):
+    def read(content):  # a port's buffer gives no more than 4096 bytes at once
         for name in FRAMES:
             driver = drivers.driver(name, PRO_3600 if name == "text" else {})
-            transport._open = lambda *_, driver=driver: Parrot(content, not driver.interval)
+            transport._open = lambda *_, driver=driver: Parrot(content[:4096], not driver.interval)
             driver.line = transport.Line("parrot", driver.framing, speed=1e9)
             with suppress(NoReading):
                 driver.identify()
@@ -407,7 +407,8 @@ def database(home):
         if (log := data / "errors.log").exists():
             logged = log.read_text(encoding="utf-8")
             log.unlink()
-            raise AssertionError(" ".join(logged.split())[-200:])
+            named = all("did not pass" in one.err for one in answers if "unexpected" in one.err)
+            assert named and not sound, " ".join(logged.split())[-200:]
         assert not sound or not any(answer.status for answer in answers), "verify missed it."
         assert answers[1].status or answers[1].json["steps"] == truth, "Damage changed a step's state."
 

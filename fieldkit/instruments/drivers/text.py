@@ -1,6 +1,7 @@
 """Any instrument that sends lines of text, described by a settings file."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from decimal import Decimal
 
@@ -106,7 +107,8 @@ def _bytes(name: str, text: str) -> bytes:
 
 def _pattern(text: str, sort: Sort) -> re.Pattern[str]:
     try:
-        pattern = re.compile(text)
+        with warnings.catch_warnings(action="ignore"):  # Python's notes on a future syntax help nobody here
+            pattern = re.compile(text)
     except (re.error, OverflowError, RecursionError) as error:
         raise BadInput(f"pattern is not a regular expression: {error}. Correct it.") from None
     groups = pattern.groupindex.keys()

@@ -88,7 +88,7 @@ def _from_file(path: Path) -> Stock:
         if len(table) == 1 and isinstance(inner := next(iter(table.values())), dict):
             table = inner  # copied from the built-in file with its heading
         return _stock(str(path.resolve()), table)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not valid TOML: {error}. Write each line like width = 63.5.") from None
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None

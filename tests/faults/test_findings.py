@@ -1,0 +1,98 @@
+"""What the fuzzer found, and the other inputs of each kind."""
+
+import base64
+import io
+import json
+import warnings
+import zipfile
+from dataclasses import asdict
+
+import pytest
+
+from fieldkit.actions import attempts, keys, procedures
+from fieldkit.actions.bench import PRACTICE_INSTRUMENTS
+from fieldkit.actions.project import Project
+from fieldkit.actions.recovery import recover
+from fieldkit.instruments import drivers, setups
+from fieldkit.paper.labels.stock import find_stock
+from fieldkit.readers.bundles import read_bundle
+from fieldkit.readers.tables import read_sheets
+from fieldkit.rules.errors import BadInput, Damaged
+from fieldkit.rules.keys import Key
+from fieldkit.sync.invitation import Invitation
+from tests.instruments.support import PRO_3600
+from tests.support import add_rack, do, state
+
+
+@pytest.mark.parametrize("read", [read_bundle, read_sheets, Invitation])
+def test_a_zip_of_an_unknown_version(tmp_path, read):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("a.log", "text")
+    content = bytearray(packed.getvalue())
+    content[content.index(b"PK\1\2") + 6] = 255
+    (path := tmp_path / "a.zip").write_bytes(content)
+    with pytest.raises(BadInput):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda path: find_stock(str(path)),
+        lambda path: setups.parse_settings(path.read_text(encoding="utf-8"), path.name),
+        procedures.check,
+    ],
+)
+def test_toml_with_a_number_of_thousands_of_digits(tmp_path, read):
+    (path := tmp_path / "a.toml").write_text(f"width = {'9' * 5000}", encoding="utf-8")
+    with pytest.raises(BadInput, match="TOML"):
+        read(path)
+
+
+def test_a_key_of_an_unknown_algorithm(tmp_path):
+    first, *body, last = Key().to_pem().splitlines()
+    der = base64.b64decode(b"".join(body)).replace(bytes.fromhex("ce3d0201"), bytes.fromhex("ce3d0209"))
+    (tmp_path / keys.LAPTOP_KEY).write_bytes(b"\n".join((first, base64.b64encode(der), last)))
+    with pytest.raises(BadInput, match="damaged"):
+        keys.laptop_key(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "spoilt", [{"serial": []}, {"name": 1}, {"options": 0}, {"adapter": {"device": None}}]
+)
+def test_an_instrument_s_set_up_with_a_value_of_the_wrong_type(tmp_path, spoilt):
+    entry = asdict(PRACTICE_INSTRUMENTS[0].setup) | spoilt
+    (path := tmp_path / "instruments.json").write_text(json.dumps([entry]), encoding="utf-8")
+    with pytest.raises(BadInput, match="damaged"):
+        setups.load(path)
+
+
+def test_an_odd_pattern_prints_no_warning_of_python_s():
+    with warnings.catch_warnings(action="error"):
+        assert drivers.driver("text", PRO_3600 | {"pattern": "(?P<value>[+--0-9. ]+)"})
+
+
+def test_a_garbled_list_of_racks_names_its_cure(cli, project):
+    add_rack(project)
+    project.database.sql("UPDATE summary SET data = replace(data, ':', ';')")
+    data = ("--data", project.folder)
+    assert "verify --rebuild" in cli("status", *data).err
+    assert [cli(*words, *data).status for words in (["verify"], ["verify", "--rebuild"], ["status"])] == [
+        1,
+        0,
+        0,
+    ]
+
+
+def test_a_wrong_bit_in_the_index_cannot_hide_a_fail(project):
+    do(project, rack := add_rack(project), "identify")
+    attempts.fail(project, rack, "identify", "Wrong rack")
+    entry = f"{rack}attempt".encode() + bytes([project.records.last_seq()])
+    project.close()
+    content = project.database.path.read_bytes()
+    assert content.count(entry) == 1
+    project.database.path.write_bytes(content.replace(entry, b"Z" + entry[1:]))
+    with Project(project.folder) as damaged, pytest.raises(Damaged, match="index"):
+        damaged.progress(rack)
+    with recover(project.folder, None).project as mended:
+        assert state(mended, rack, "identify") == "failed"
