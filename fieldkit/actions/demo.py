@@ -17,6 +17,7 @@ from fieldkit.files import asset
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.errors import NotSaved, Refused
 from fieldkit.rules.progress import Progress
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.states import StepProgress
 
 FIRST_RACK = "A01"
@@ -25,7 +26,7 @@ _STAGES = {"A03": "quarantine", "A02": "nvlink", "A04": "label-cables", FIRST_RA
 _UNATTENDED_SPEED = 1500
 
 
-def open_demo(folder: Path, report: Callable[[int, int], None] = lambda done, total: None) -> Project:
+def open_demo(folder: Path, report: Reporter = silent) -> Project:
     """Made on first use, and kept, so that a learner can come back to it."""
     if not holds_project(folder):
         _build(folder, report)
@@ -70,11 +71,11 @@ def run_unattended(out: Path, tell: Callable[[StepProgress], None]) -> Progress:
         tilt(project)
         leak(project)
         Autopilot(project, rack, live_fibre=True).work(tell=tell)
-        signoff.report(project, rack, out / "signoff.pdf")
+        signoff.save_report(project, rack, out / "signoff.pdf")
         return project.progress(rack)
 
 
-def _build(folder: Path, report: Callable[[int, int], None]) -> None:
+def _build(folder: Path, report: Reporter) -> None:
     partial = folder.with_name(f"{folder.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     with _founded(partial) as project:

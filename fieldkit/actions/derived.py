@@ -1,9 +1,8 @@
 """Checking the derived tables against the records, and rebuilding them."""
 
-from collections.abc import Callable
-
 from fieldkit.actions.project import Project
 from fieldkit.rules.errors import Damaged
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.store.index import tags
 
 
@@ -18,12 +17,11 @@ def differs(project: Project, rack: str) -> bool:
         return stored != project.derive(rack) or any(rack not in found.get(tag, ()) for tag in wanted)
 
 
-def rebuild(project: Project, report: Callable[[int, int], None] | None = None) -> None:
+def rebuild(project: Project, report: Reporter = silent) -> None:
     with project.writing():
         project.index.clear()
         racks = sorted(rack for rack in project.records.racks() if rack)
         for done, rack in enumerate(racks, 1):
             project.index.mention(project.history(rack).records)
             project.summarise(rack)
-            if report:
-                report(done, len(racks))
+            report(done, len(racks))

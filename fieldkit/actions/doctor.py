@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -22,11 +22,11 @@ from fieldkit.instruments.system import port_thieves
 from fieldkit.instruments.transport import why_not_open
 from fieldkit.paper.labels.queues import queue_names
 from fieldkit.paper.labels.zebra import Zebra, address
+from fieldkit.rules.clock import CLOCK_TOLERANCE
 from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.readings import Sort
 
 _EARLIEST = datetime(2025, 1, 1, tzinfo=UTC)  # a clock that has lost its battery reads long before this
-_CLOCK_SLACK = timedelta(minutes=5)
 _FULL, _NEARLY_FULL = 100 * MB, 2000 * MB
 _ANSWER_SECONDS = 8
 
@@ -135,7 +135,7 @@ def _clock(project: Project | None) -> Check:
     if project and not project.practice:  # practice records run ahead on purpose
         times = [record.time for record in project.records.of(None)] + [rack.time for rack in project.racks()]
         newest = max(map(datetime.fromisoformat, times))
-        if newest - now > _CLOCK_SLACK:
+        if newest - now > CLOCK_TOLERANCE:
             return Check(
                 "clock",
                 "warn",

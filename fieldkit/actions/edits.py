@@ -14,6 +14,7 @@ from fieldkit.rules.keys import Key
 from fieldkit.rules.plan import Cable, Device
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record, as_stored
+from fieldkit.rules.words import some
 
 
 @dataclass(frozen=True)
@@ -131,9 +132,8 @@ def _apply(project: Project, change: Edit, supervisor: Key | None) -> Record | N
     project.require_standing()
     endorser = None
     if needs:
-        more = f" and {len(needs) - 3} more" if needs[3:] else ""
         name = data["figures"].get("name") or history.plan.name
-        endorser = project.require(supervisor, f"change {', '.join(needs[:3])}{more} of {name}")
+        endorser = project.require(supervisor, f"change {some(needs, 3)} of {name}")
     record = project.append(change.rack, Kind.PLAN, data, endorser=endorser)
     if history.runs and "type" in data["figures"] and endorser:
         # The run may be older than the type.

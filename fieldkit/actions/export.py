@@ -14,13 +14,13 @@ from pathlib import Path, PurePosixPath
 from fieldkit.actions import signoff
 from fieldkit.actions.letterhead import letterhead
 from fieldkit.actions.project import Project
-from fieldkit.actions.signoff import Tell, quiet
 from fieldkit.files import flush_folder, safe_name
 from fieldkit.paper.reports import ancestry, manifest, readings, summary
 from fieldkit.paper.reports.tables import Workbook, csv_lines, like_a_formula
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput, NotSaved, Refused
 from fieldkit.rules.progress import Progress
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.revisions import latest, revisions
 from fieldkit.rules.summary import RackSummary
 
@@ -44,7 +44,7 @@ def racks_of_wave(project: Project, wave: str) -> list[str]:
     return found
 
 
-def export(project: Project, racks: Sequence[str], out: Path, tell: Tell = quiet) -> Exported:
+def export(project: Project, racks: Sequence[str], out: Path, report: Reporter = silent) -> Exported:
     """No `racks` means all of them."""
     project.require_standing()
     every = [rack.id for rack in project.racks()]
@@ -55,7 +55,7 @@ def export(project: Project, racks: Sequence[str], out: Path, tell: Tell = quiet
         with _staged(out) as folder, ExitStack() as stack:
             pack = _Pack(project, folder, stack)
             for done, rack in enumerate(racks):
-                tell(done, len(racks))
+                report(done, len(racks))
                 pack.add(rack)
             return pack.finish(
                 "The whole project" if len(racks) == len(every) else f"{len(racks)} of {len(every)} racks"

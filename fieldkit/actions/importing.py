@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fieldkit.actions import edits, planning
-from fieldkit.actions.planning import Report
 from fieldkit.actions.project import Project
 from fieldkit.readers.plans import PlanFiles, read_plans, template
 from fieldkit.readers.plans.mapping import ColumnMap, labels, load_maps, mapped, save_maps
@@ -17,6 +16,7 @@ from fieldkit.rules.plan import CableKind
 from fieldkit.rules.planning.differences import Difference, differences
 from fieldkit.rules.planning.planner import Change, Planner
 from fieldkit.rules.planning.revision import Revision, Terms, known_name, revise
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.states import State
 
 MAPPINGS = "mappings.json"
@@ -52,7 +52,7 @@ class Preview:
         return any(effect.guarded for effect in self.effects)
 
 
-def preview(project: Project | None, folder: Path, request: Request, report: Report | None = None) -> Preview:
+def preview(project: Project | None, folder: Path, request: Request, report: Reporter = silent) -> Preview:
     """With no project, the files are set against an empty one. `folder` holds the saved mappings."""
     files = read_plans(request.paths, (*load_maps(folder / MAPPINGS), *request.maps))
     _check_maps(request, files)
@@ -68,7 +68,7 @@ def _check_maps(request: Request, files: PlanFiles) -> None:
                 raise BadInput(f"No column is headed {heading!r}, so it cannot be mapped. Found: {found}.")
 
 
-def _against(project: Project | None, request: Request, files: PlanFiles, report: Report | None) -> Preview:
+def _against(project: Project | None, request: Request, files: PlanFiles, report: Reporter) -> Preview:
     if project:
         version, types = project.version, list(project.charter.rack_types)
         planner = Planner(project.id, planning.whole_plan(project, report))
@@ -83,8 +83,7 @@ def _against(project: Project | None, request: Request, files: PlanFiles, report
     effects = []
     for change in revision.changes:
         effects.append(_effect(project, change))
-        if report:
-            report(len(effects), len(revision.changes))
+        report(len(effects), len(revision.changes))
     return Preview(request, files, revision, effects, version)
 
 
@@ -119,7 +118,7 @@ def apply(
     *,
     accept: bool = False,
     supervisor: Key | None = None,
-    report: Report | None = None,
+    report: Reporter = silent,
 ) -> None:
     """Import what the preview showed. With errors, only if the person `accept`s the good rows."""
     revision = seen.revision
@@ -169,7 +168,7 @@ def write_template(path: Path) -> list[Path]:
     return [path]
 
 
-def write_plan(project: Project, path: Path, report: Report | None = None) -> None:
+def write_plan(project: Project, path: Path, report: Reporter = silent) -> None:
     """The whole plan in the template's form, with each cable's code."""
     if path.suffix.lower() != ".xlsx":
         raise BadInput(f"{path.name} is no workbook. Name a file ending in .xlsx.")

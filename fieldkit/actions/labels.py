@@ -8,7 +8,6 @@ from typing import Any
 from fieldkit.actions.edits import set_setting
 from fieldkit.actions.letterhead import settings
 from fieldkit.actions.project import Project, line
-from fieldkit.actions.signoff import Tell, quiet
 from fieldkit.files import write_atomic
 from fieldkit.paper import fonts
 from fieldkit.paper.labels import queues, zebra
@@ -22,6 +21,8 @@ from fieldkit.rules.codes import fold, id_in
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.history import UNPLACED
 from fieldkit.rules.quantities import number
+from fieldkit.rules.reporting import Reporter, silent
+from fieldkit.rules.words import some
 
 MAX_OFFSET_MM = 20
 
@@ -164,7 +165,7 @@ def unfinished(project: Project) -> tuple[Job, str] | None:
 class _Batch:
     """A job's labels, laid out for one printer."""
 
-    def __init__(self, project: Project, job: Job, printer: str, dpi: int | None, tell: Tell) -> None:
+    def __init__(self, project: Project, job: Job, printer: str, dpi: int | None, report: Reporter) -> None:
         """With no `dpi` it is a PDF."""
         self._project, self._job, self._dpi = project, job, dpi
         self.stock = stock = stock_for(project, job, zpl=dpi is not None)
@@ -177,7 +178,7 @@ class _Batch:
         ]
         for done, label in enumerate(self.labels):
             if done % 100 == 0:
-                tell(done, len(self.labels))
+                report(done, len(self.labels))
             self.drawings.append(lay_out(label, stock, scale))
 
     def parts(self) -> list[bytes]:
@@ -201,22 +202,19 @@ class _Batch:
             {label.name: None for label, drawn in zip(self.labels, self.drawings, strict=False) if drawn.cut}
         )
         if cut:
-            others = f" and {len(cut) - 1} more" * (len(cut) > 1)
-            warnings.append(
-                f"Text was cut short on {cut[0]}{others}. Use a larger stock or a shorter pattern."
-            )
+            warnings.append(f"Text was cut short on {some(cut, 1)}. Use a larger stock or a shorter pattern.")
         count, skipped = len(self.drawings), 0 if self._job.calibrate or self._dpi else self._job.start - 1
         pages = count and -(-(count + skipped) // self.stock.per_page)
         return Printed(count, pages, self.stock.name, "pdf" if self._dpi is None else "zpl", warnings)
 
 
-def save(project: Project, job: Job, out: Path, tell: Tell = quiet) -> Printed:
+def save(project: Project, job: Job, out: Path, report: Reporter = silent) -> Printed:
     """Writes nothing where no label has changed."""
     ending = out.suffix.lower()
     if ending not in (".pdf", ".zpl"):
         raise BadInput(f"Labels are saved as PDF or ZPL. Give {out} the ending .pdf or .zpl.")
     batch = _Batch(
-        project, job, "", (203 if job.dpi is None else job.dpi) if ending == ".zpl" else None, tell
+        project, job, "", (203 if job.dpi is None else job.dpi) if ending == ".zpl" else None, report
     )
     if batch.drawings:
         write_atomic(out, b"".join(batch.parts()))
@@ -224,12 +222,12 @@ def save(project: Project, job: Job, out: Path, tell: Tell = quiet) -> Printed:
     return batch.result()
 
 
-def send(project: Project, job: Job, printer: str, tell: Tell = quiet) -> Printed:
+def send(project: Project, job: Job, printer: str, report: Reporter = silent) -> Printed:
     """To a Zebra's address or to a queue. A queue gets ZPL if the job gives a resolution, and else a PDF."""
     printer = line(printer, "The printer's name")
     address = zebra.address(printer)
     if address is None:
-        batch = _Batch(project, job, printer, job.dpi, tell)
+        batch = _Batch(project, job, printer, job.dpi, report)
         if batch.drawings:
             queues.send(printer, b"".join(batch.parts()), batch.stock, raw=job.dpi is not None)
             batch.remember(len(batch.labels))
@@ -240,12 +238,12 @@ def send(project: Project, job: Job, printer: str, tell: Tell = quiet) -> Printe
     if job.dpi not in (None, dpi):
         raise BadInput(f"The printer at {printer} is {dpi} dpi, not {job.dpi}. Leave the resolution out.")
     # Laid out between two connections, since a printer hangs up on one that stays idle.
-    batch = _Batch(project, job, printer, dpi, tell)
+    batch = _Batch(project, job, printer, dpi, report)
     parts, done = batch.parts(), 0
     try:
         with zebra.Zebra(*address) as device:
             for done in device.print(parts):
-                tell(done, len(parts))
+                report(done, len(parts))
     except zebra.PrinterFault as fault:
         raise zebra.PrinterFault(
             f"{fault} {done} of {len(parts)} labels are printed. Resume for the rest."

@@ -51,7 +51,7 @@ def _state_of_records(folder: Path) -> str:
         return ""
     give_up = monotonic() + _CHECK_SECONDS
 
-    def hurry(done: int, total: int, text: str) -> None:
+    def hurry(done: int, total: int, text: str = "") -> None:
         if monotonic() > give_up:
             raise TimeoutError
 

@@ -17,20 +17,18 @@ from fieldkit.rules.planning.cabling import kind_in
 from fieldkit.rules.planning.columns import with_cells
 from fieldkit.rules.planning.planner import Change, Planner, identity
 from fieldkit.rules.planning.revision import known_name
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.words import some
-
-Report = Callable[[int, int], None]
 
 _CABLES_A_RECORD = 2_000  # well within a record's size limit, however long their names
 
 
-def whole_plan(project: Project, report: Report | None = None) -> list[RackPlan]:
+def whole_plan(project: Project, report: Reporter = silent) -> list[RackPlan]:
     """Every rack's plan, then that of the cables and devices which have no rack."""
     plans, total = [], len(project.racks())
     for plan in project.plans():
         plans.append(plan)
-        if report:
-            report(len(plans), total)
+        report(len(plans), total)
     return [*plans, project.plan(UNPLACED)]
 
 
@@ -43,12 +41,11 @@ def as_edit(change: Change) -> edits.Edit:
 
 
 def save(
-    project: Project, changes: Iterable[Change], supervisor: Key | None, report: Report | None = None
+    project: Project, changes: Iterable[Change], supervisor: Key | None, report: Reporter = silent
 ) -> None:
     def pieces(every: list[Change]) -> Iterator[edits.Edit]:
         for done, change in enumerate(every):
-            if report:
-                report(done, len(every))
+            report(done, len(every))
             cables = iter(change.cables.items())
             yield replace(as_edit(change), cables=dict(islice(cables, _CABLES_A_RECORD)))
             while more := dict(islice(cables, _CABLES_A_RECORD)):

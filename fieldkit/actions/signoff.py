@@ -1,6 +1,6 @@
 """Reviewing a rack, signing it off with its PDF, and handing that PDF out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,14 +16,9 @@ from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.keys import Key
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.review import Worst, for_review, worst_readings
 from fieldkit.rules.revisions import Revision, latest, revisions
-
-Tell = Callable[[int, int], object]  # how many are done, of how many
-
-
-def quiet(done: int, total: int) -> None:
-    """Progress that nobody watches."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +45,7 @@ class Signed:
 
 
 @dataclass(frozen=True)
-class Report:
+class Pdf:
     content: bytes
     revision: Revision | None  # None for a draft
     warnings: list[str]
@@ -90,7 +85,7 @@ def review(project: Project, rack: str, stage: str) -> Review:
         return Review(rack, progress.name, step.role, blocks, found, worst_readings(progress), earlier)
 
 
-def waiting(project: Project, stage: str | None = None, tell: Tell = quiet) -> list[Review]:
+def waiting(project: Project, stage: str | None = None, report: Reporter = silent) -> list[Review]:
     """The racks that wait for a signature."""
     # A rack whose next step comes before every signature that it lacks need not be opened.
     beside = {
@@ -105,7 +100,7 @@ def waiting(project: Project, stage: str | None = None, tell: Tell = quiet) -> l
     ]
     found = []
     for done, rack in enumerate(racks):
-        tell(done, len(racks))
+        report(done, len(racks))
         due = next_stage(project.progress(rack.id))
         if due and stage in (None, due) and not (one := review(project, rack.id, due)).blocks:
             found.append(one)
@@ -119,10 +114,10 @@ def thorough(project: Project, quick: Review) -> Review:
     return replace(quick, blocks=signatures.unsignable(project, quick.rack, quick.stage))
 
 
-def check(project: Project, reviews: Sequence[Review], tell: Tell = quiet) -> None:
+def check(project: Project, reviews: Sequence[Review], report: Reporter = silent) -> None:
     """Refuses if any of them cannot be signed, so that no passphrase is asked for in vain."""
     for done, one in enumerate(reviews):
-        tell(done, len(reviews))
+        report(done, len(reviews))
         # Judging the readings again takes long, and signing does it anyway.
         blocks = (thorough(project, one) if _lacks_files(project, one.rack) else one).blocks
         progress = project.progress(one.rack)
@@ -216,7 +211,7 @@ def stored_pdf(project: Project, revision: Revision) -> bytes:
     return content
 
 
-def make_report(project: Project, rack: str, *, stage: str | None = None, draft: bool = False) -> Report:
+def make_report(project: Project, rack: str, *, stage: str | None = None, draft: bool = False) -> Pdf:
     """The latest signed PDF that holds, or else a draft of the rack as it stands."""
     with project.database.lock:
         progress = project.progress(rack)
@@ -225,13 +220,13 @@ def make_report(project: Project, rack: str, *, stage: str | None = None, draft:
         if revision is None:
             content, warnings = _drawn(project, progress, stage or next_stage(progress), None)
             lapsed = [one for one in revisions(progress) if not one.current and stage in (None, one.stage)]
-            return Report(content, None, [*(verdict(one) for one in lapsed[-1:] if not draft), *warnings])
+            return Pdf(content, None, [*(verdict(one) for one in lapsed[-1:] if not draft), *warnings])
     later = [step.id for step in progress.troubled]
     warnings = [f"Steps that this signature does not cover are in trouble: {', '.join(later)}."] * bool(later)
-    return Report(stored_pdf(project, revision), revision, warnings)
+    return Pdf(stored_pdf(project, revision), revision, warnings)
 
 
-def report(
+def save_report(
     project: Project,
     rack: str,
     out: Path,
@@ -239,7 +234,7 @@ def report(
     stage: str | None = None,
     draft: bool = False,
     code: str | None = None,
-) -> Report:
+) -> Pdf:
     """`code` names one revision, which may be superseded."""
     if out.suffix.lower() != ".pdf":
         raise BadInput(f"A report is a PDF. Give {out} the ending .pdf.")
@@ -249,7 +244,7 @@ def report(
         known = {one.id: one for one in revisions(project.progress(rack))}
         if (revision := known.get(codes.id_in(code) or "")) is None:
             raise BadInput(f"That rack has no sign-off {code!r}. Its codes: {', '.join(known) or 'none'}.")
-        made = Report(stored_pdf(project, revision), revision, [verdict(revision)] * (not revision.current))
+        made = Pdf(stored_pdf(project, revision), revision, [verdict(revision)] * (not revision.current))
     write_atomic(out, made.content)
     return made
 

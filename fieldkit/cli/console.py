@@ -10,14 +10,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 from fieldkit.actions.folders import data_folder
 from fieldkit.rules.errors import BadInput, FieldkitError
+from fieldkit.rules.reporting import Reporter
 from fieldkit.rules.verdict import Verdict
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 EXIT = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}
 
@@ -109,8 +107,8 @@ def drop(stream: TextIO) -> None:
 
 
 @contextmanager
-def counting(title: str) -> Iterator["Callable[..., None]"]:
-    """Gives `report(done, total, text="")`, which shows long work on standard error."""
+def counting(title: str) -> Iterator[Reporter]:
+    """Shows long work on standard error."""
     from time import monotonic
 
     live, shown, due = sys.stderr.isatty(), False, monotonic() + 0.5

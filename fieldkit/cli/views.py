@@ -4,6 +4,7 @@ from typing import Any
 
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.plan import RackPlan
+from fieldkit.rules.words import utc
 
 
 def attempt_json(plan: RackPlan, attempt: Attempt) -> dict[str, Any]:
@@ -32,5 +33,5 @@ def attempt_line(plan: RackPlan, attempt: Attempt) -> str:
     verdict = " ".join((attempt.verdict.upper(), *(mark for mark, holds in marks.items() if holds)))
     item = plan.item_name(attempt.item) if attempt.item else ""
     said = " ".join(attempt.reasons) or attempt.facts.get("summary") or attempt.note
-    stamp = f"{attempt.id[:8]}  {attempt.record.when:%Y-%m-%d %H:%M} UTC  {attempt.record.person}"
+    stamp = f"{attempt.id[:8]}  {utc(attempt.record.when)}  {attempt.record.person}"
     return "  ".join(filter(None, (stamp, verdict, item, said)))

@@ -193,7 +193,8 @@ def waves(racks: Sequence[tuple[str, int]], minimum: int, per_wave: int | None =
     while left:
         carried_by_source = source - left[0][1] >= minimum
         room = (source if carried_by_source else source + moved) - minimum
-        names, gpus = [], 0
+        names: list[str] = []
+        gpus = 0
         while left and gpus + left[0][1] <= room and len(names) != per_wave:
             name, count = left.pop(0)
             names.append(name)

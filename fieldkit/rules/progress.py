@@ -11,6 +11,7 @@ from fieldkit.rules.procedure import Step
 from fieldkit.rules.staleness import Footing, conflicts_in
 from fieldkit.rules.states import TROUBLE, Cell, State, StepProgress
 from fieldkit.rules.verdict import Verdict
+from fieldkit.rules.words import some
 
 MAKE_SAFE = "make-safe"
 _FROM_A_TYPE = ("cooling", *(limit.name for limit in fields(Limits)))
@@ -28,8 +29,13 @@ class Progress:
         self._unreadable = len(history.unreadable)
         self._troubles = self._rack_troubles()
         self._unmet: list[StepProgress] = []
+        make_safe = self.procedure.with_role(MAKE_SAFE)
+        self._unsafe = any(
+            not a.passed for a in history.tally(make_safe.id if make_safe else "", None).current
+        )
 
-        basis = (history.edits, self.hazards, self.dispatched, self._unreadable, len(history.no_items))
+        dangers = self.hazards, self._unsafe
+        basis = (history.edits, dangers, self.dispatched, self._unreadable, len(history.no_items))
         self._basis: tuple[object, ...] = basis
         previous = previous if previous and previous._basis == basis else None
         touched = {s for s, n in self._changes.items() if previous and n != previous._changes.get(s)}
@@ -47,7 +53,7 @@ class Progress:
             self.steps[step.id] = progress
             if not progress.done and not progress.frozen:
                 self._unmet.append(progress)
-        if make_safe := self.procedure.with_role(MAKE_SAFE):
+        if make_safe:
             self.steps[make_safe.id] = self._make_safe(make_safe)
 
     def _affected(self, old: StepProgress, touched: set[str], regated: set[str]) -> bool:
@@ -115,9 +121,8 @@ class Progress:
             return [f"It does not apply to {self.name}."]
         reasons = []
         if waits := self.waits_for(step.id, item):
-            more = f", and {len(waits) - 3} more" if len(waits) > 3 else ""
-            names = (f"{other} ({self.steps[other].state})" for other in waits[:3])
-            reasons.append(f"It waits for {', '.join(names)}{more}.")
+            names = (f"{other} ({self.steps[other].state})" for other in waits)
+            reasons.append(f"It waits for {some(names, 3)}.")
         if step.each and not progress.cells:
             reasons.append(f"The plan has no {step.each}s. Add them, or have a supervisor declare none.")
         return [*reasons, *self._hindrances(step, waiving), *conflicts_in(self.history, step, item)]
@@ -136,6 +141,8 @@ class Progress:
         reasons = list(self._troubles)
         if unsafe := sorted(self.hazards.intersection(step.unsafe_while)):
             reasons.append(f"The rack is {' and '.join(unsafe)}. Do {MAKE_SAFE} first.")
+        elif self._unsafe and (step.unsafe_while or step.is_signature):
+            reasons.append(f"The rack was found not to be safe. Do {MAKE_SAFE} again.")
         if not self._troubles and not waiving and (lacking := self.lacks(step.id)):
             names = ", ".join(f"{FIGURES[name].title.lower()} ({name})" for name in lacking)
             reasons.append(f"The plan does not give the {names}. Add that to the rack's plan.")

@@ -8,7 +8,6 @@ from fieldkit.rules.errors import BadInput
 
 MBAR = Decimal("0.001")
 HUNDREDTH_MM = Decimal("0.01")
-MILLI_DB = Decimal("0.001")
 ATMOSPHERE_BAR = Decimal("1.01325")
 
 BAR_PER_UNIT = {

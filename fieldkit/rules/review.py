@@ -11,6 +11,7 @@ from fieldkit.rules.checks.series import minutes
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.states import State
+from fieldkit.rules.words import counted
 
 _GRAVEST_FIRST = ("waiver", "override", "source", "deviation", "failed", "voided", "typed", "calibration")
 
@@ -54,7 +55,7 @@ def tally(found: Iterable[Exceptional]) -> str:
     """Such as "1 waiver, 2 failed"."""
     counts = Counter(one.sort for one in found)
     return ", ".join(
-        f"{n} {sort}{'s' * (n > 1 and sort in ('waiver', 'deviation'))}" for sort, n in counts.items()
+        counted(n, sort) if sort in ("waiver", "deviation") else f"{n} {sort}" for sort, n in counts.items()
     )
 
 

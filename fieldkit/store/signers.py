@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import datetime
 
-from fieldkit.rules.arrivals import CLOCK_TOLERANCE
+from fieldkit.rules.clock import CLOCK_TOLERANCE
 from fieldkit.rules.errors import NotSaved
 from fieldkit.store.database import Database
 from fieldkit.store.local import Preferences

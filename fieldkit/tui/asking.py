@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from contextvars import copy_context
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from fieldkit.rules.reporting import Reporter
 from fieldkit.tui.keys import Key
 from fieldkit.tui.text import Text, Tone
 
@@ -18,10 +19,6 @@ if TYPE_CHECKING:
     from fieldkit.tui.widgets.form import Ask
 
 T = TypeVar("T")
-
-
-class Report(Protocol):
-    def __call__(self, done: float, total: float, text: str = "") -> None: ...
 
 
 async def in_thread(work: Callable[[], T]) -> T:
@@ -111,7 +108,7 @@ class Asking:
         self._browsed = path.parent
         return path
 
-    async def work(self, title: Text, work: Callable[[Report], T]) -> T:
+    async def work(self, title: Text, work: Callable[[Reporter], T]) -> T:
         """Run `work(report)` in a thread. After Esc, `report` raises `Cancelled`."""
         from fieldkit.tui.dialogs.base import Working
 

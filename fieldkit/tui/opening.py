@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 
 from fieldkit.actions.folders import holds_project, practice_folder
 from fieldkit.rules.errors import FieldkitError
+from fieldkit.rules.reporting import Reporter
 from fieldkit.tui import panels, screens, services
-from fieldkit.tui.asking import Report, in_thread
+from fieldkit.tui.asking import in_thread
 from fieldkit.tui.place import Place
 from fieldkit.tui.theme import GLARE
 
@@ -62,7 +63,7 @@ def begin(app: "FieldkitApp", project: "Project | None") -> None:
 
 
 async def open_demo(app: "FieldkitApp") -> None:
-    def work(report: Report) -> "Project":
+    def work(report: Reporter) -> "Project":
         from fieldkit.actions import demo
 
         return demo.open_demo(folder, report)

@@ -139,7 +139,7 @@ class LabelsPage(Page):
         await (await self.app.pick("Label set-up", parts))()
 
     async def _choose_printer(self) -> None:
-        known = await self.app.work("Looking for printers", lambda tell: queues.queue_names())
+        known = await self.app.work("Looking for printers", lambda _: queues.queue_names())
         hint = "A queue's name, or a Zebra's HOST:9100. Empty saves a file."
         asks = [
             Ask(
@@ -190,5 +190,5 @@ class LabelsPage(Page):
             submit=lambda answers: labels.set_pattern(project, answers["pattern"]),
         )
         self._labels = await self.app.work(
-            "Wording the labels", lambda tell: labels.every_label(project, self._scope)
+            "Wording the labels", lambda _: labels.every_label(project, self._scope)
         )

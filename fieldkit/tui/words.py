@@ -8,6 +8,7 @@ from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.record import Record
 from fieldkit.rules.states import State, StepProgress
+from fieldkit.rules.words import plural, some
 from fieldkit.tui.text import badge, fitted, joined, tone_of, toned
 from fieldkit.tui.widgets.display import verdict_words
 
@@ -36,10 +37,6 @@ def state_of(step: StepProgress) -> Content:
     if step.step.each and step.state is State.READY and step.passed_items:
         return toned(f"{step.passed_items} of {len(step.cells)}", "accent")
     return toned(state_words(step.state), tone_of(step.state))
-
-
-def when(record: Record) -> str:
-    return f"{record.when:%Y-%m-%d %H:%M} UTC"
 
 
 def verdict_of(attempt: Attempt) -> Content:
@@ -85,5 +82,4 @@ def particulars(attempt: Attempt, step: Step | None) -> Iterator[Content]:
 
 def files_of(record: Record) -> Iterator[Content]:
     if names := [str(file["name"]) for file in record.files]:
-        more = f", and {len(names) - 3} more" if len(names) > 3 else ""
-        yield joined(toned("Files" if len(names) > 1 else "File", "muted"), ", ".join(names[:3]) + more)
+        yield joined(toned(plural("File", len(names)), "muted"), some(names, 3))

@@ -152,7 +152,7 @@ def test_a_run_that_began_at_the_dock_says_so(project, tmp_path):
     runs.begin_run(project, rack, at_receive=True, reason="No records came", supervisor=supervisor(project))
     advance(project, rack, "sign-moved")
     signoff.sign(project, [rack], supervisor(project))
-    first = pages(signoff.report(project, rack, tmp_path / "a.pdf").content)[0]
+    first = pages(signoff.save_report(project, rack, tmp_path / "a.pdf").content)[0]
     assert "19 at the source not shown to hold" in first
     assert "The run began at receive: 19 source steps have no record." in first
     assert proof.verify_pdf(tmp_path / "a.pdf").ok

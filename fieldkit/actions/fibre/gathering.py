@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,12 +13,11 @@ from fieldkit.readers.sor import is_sor, read_sor
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.fibre_names import Names
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.shots import Shot, Slot
 
 BOUNDS = Bounds(file_bytes=MAX_RESULTS_BYTES)
 SUFFIXES = (".sor", ".csv", ".tsv", ".xlsx")
-
-Report = Callable[[int, int], object]
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,7 @@ def files_at(path: Path) -> list[Member]:
     return [Member(f"{top}/{member.name}", member.content) for member in members]
 
 
-def gather(
-    members: Sequence[Member], names: Names, item: str | None, report: Report | None = None
-) -> Gathered:
+def gather(members: Sequence[Member], names: Names, item: str | None, report: Reporter = silent) -> Gathered:
     """With `item`, only that trunk's results are kept, and those that name no trunk are taken for it."""
     traces = [m for m in members if m.name.lower().endswith(".sor") or is_sor(m.content)]
     found = Gathered()
@@ -62,8 +59,7 @@ def gather(
     slots: Counter[tuple[str, Slot]] = Counter()
     # Beside traces, a table is only their summary.
     for done, member in enumerate(traces or members):
-        if report:
-            report(done, len(traces or members))
+        report(done, len(traces or members))
         try:
             placed = list((_trace if traces else _table)(member, names, item, found.strays))
         except BadInput as error:

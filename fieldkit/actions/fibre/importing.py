@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fieldkit.actions import attempts
-from fieldkit.actions.fibre.gathering import Found, Report, Stray, files_at, gather
+from fieldkit.actions.fibre.gathering import Found, Stray, files_at, gather
 from fieldkit.actions.fibre.trunks import entry_for, flag_reuse, repeats, standing
 from fieldkit.actions.project import Project
 from fieldkit.readers.bundles import Member
@@ -16,6 +16,7 @@ from fieldkit.rules.fibre_names import Names
 from fieldkit.rules.kinds.fibre import terms_of
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.progress import Progress
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.shots import Cords
 from fieldkit.rules.states import Cell, State
 
@@ -47,7 +48,7 @@ def import_results(
     item: str | None = None,
     cords: Cords | None = None,
     serial: str = "",
-    report: Report | None = None,
+    report: Reporter = silent,
 ) -> Imported:
     """One attempt for each trunk with new results, all or none. `serial` is for files that name no OTDR."""
     progress = project.progress(rack)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from fieldkit.actions.bench import PRACTICE_INSTRUMENTS, OtdrSimulator
-from fieldkit.actions.fibre.gathering import Report
 from fieldkit.actions.fibre.importing import Imported, import_results
 from fieldkit.actions.project import Project
 from fieldkit.instruments.simulators.sor_writer import write_sor
@@ -15,6 +14,7 @@ from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.readings import Sort
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.shots import Cords
 from fieldkit.rules.states import State
 from fieldkit.rules.trace import thousandths
@@ -93,7 +93,7 @@ def record_synthetic(
     *,
     dirt: bool = False,
     tiny: bool = False,
-    report: Report | None = None,
+    report: Reporter = silent,
 ) -> Imported:
     """Test these trunks at once, or all that are not passed. With `dirt` the dirty connector shows."""
     if not project.practice:

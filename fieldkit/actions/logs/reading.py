@@ -1,7 +1,7 @@
 """Logs from a file, a folder, an archive, a folder of archives or a paste."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -12,8 +12,7 @@ from fieldkit.readers.logs import MAX_BYTES, read_log
 from fieldkit.rules.checks.logs.terms import listed, tool
 from fieldkit.rules.errors import BadInput, NotSaved
 from fieldkit.rules.nodes import Capture
-
-Report = Callable[[int, int, str], object]
+from fieldkit.rules.reporting import Reporter, silent
 
 MAX_FILES = 5_000
 MAX_TOTAL_BYTES = 512 * MB
@@ -44,7 +43,7 @@ class Logs:
         return listed(dict.fromkeys(tool(output) for capture in self.captures for output in capture.outputs))
 
 
-def read_paths(paths: Sequence[Path], report: Report | None = None) -> Logs:
+def read_paths(paths: Sequence[Path], report: Reporter = silent) -> Logs:
     members: list[Member] = []
     for path in paths:
         room = MAX_TOTAL_BYTES - sum(len(member.content) for member in members)
@@ -66,11 +65,10 @@ def read_paste(text: str) -> Logs:
     return read_members([Member("pasted.log", content)], "The paste")
 
 
-def read_members(members: Sequence[Member], what: str, report: Report | None = None) -> Logs:
+def read_members(members: Sequence[Member], what: str, report: Reporter = silent) -> Logs:
     logs, room, count = Logs(), MAX_TOTAL_BYTES, MAX_FILES
     for done, member in enumerate(members):
-        if report:
-            report(done, len(members), member.name)
+        report(done, len(members), member.name)
         try:
             inner = _unpacked(member, Bounds(count, MAX_BYTES, room))
             for part in inner:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 from fieldkit.actions import export
 from fieldkit.cli import access, console
+from fieldkit.rules.words import counted
 
 
 def command(*racks: str, out: Path, wave: str | None = None) -> None:
@@ -19,11 +20,11 @@ def command(*racks: str, out: Path, wave: str | None = None) -> None:
     """
     with access.opened() as project:
         chosen = [*map(project.rack, racks), *(() if wave is None else export.racks_of_wave(project, wave))]
-        with console.counting("Exporting racks") as tell:
-            done = export.export(project, chosen, out, tell)
+        with console.counting("Exporting racks") as report:
+            done = export.export(project, chosen, out, report)
     for warning in done.warnings:
         console.tell(warning)
     console.emit(
         asdict(done) | {"folder": out},
-        f"Exported {done.racks} rack{'s' * (done.racks != 1)} ({done.signed} signed) to {out}.",
+        f"Exported {counted(done.racks, 'rack')} ({done.signed} signed) to {out}.",
     )

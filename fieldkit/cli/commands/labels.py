@@ -9,6 +9,7 @@ from fieldkit.actions.project import Project
 from fieldkit.cli import access, console
 from fieldkit.paper.labels.stock import built_in
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.words import counted
 
 
 def command(
@@ -97,13 +98,13 @@ def command(
 
 
 def _make(project: Project, job: labels.Job, out: Path | None, printer: str) -> None:
-    with console.counting("Labels") as tell:
-        done = labels.save(project, job, out, tell) if out else labels.send(project, job, printer, tell)
+    with console.counting("Labels") as report:
+        done = labels.save(project, job, out, report) if out else labels.send(project, job, printer, report)
     for warning in done.warnings:
         console.tell(warning)
-    said = f"{done.labels:,} label{'s' * (done.labels != 1)} on {done.stock}"
+    said = f"{counted(done.labels, 'label')} on {done.stock}"
     said += f", saved to {out}." if out else f", sent to {printer}."
     if out and done.format == "pdf":
-        said += f" Print its {done.pages} page{'s' * (done.pages != 1)} at actual size."
+        said += f" Print its {counted(done.pages, 'page')} at actual size."
     value = asdict(done) | {"file": out if done.labels else None, "printer": printer or None}
     console.emit(value, said if done.labels else "No label has changed, so none was made.")

@@ -17,9 +17,9 @@ def command(*racks: str) -> int:
     racks
         Show only what concerns these racks.
     """
-    with access.opened() as project, console.counting("Reading racks") as count:
+    with access.opened() as project, console.counting("Reading racks") as report:
         names = {project.plan(project.rack(rack)).name for rack in racks}
-        plans = planning.whole_plan(project, count)
+        plans = planning.whole_plan(project, report)
     findings = [one for one in preflight(plans) if not names or names.intersection(one.racks)]
     outcome, counts = verdict(findings), Counter(one.level for one in findings)
     checked = len(names) or len(plans) - 1

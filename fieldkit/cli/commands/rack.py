@@ -145,6 +145,6 @@ def remove_cable(rack: str, cable: str, /, *, by: str | None = None) -> None:
 @command.command
 def export(*, out: Path) -> None:
     """Write the whole plan as an xlsx workbook, to revise and import again."""
-    with access.opened() as project, console.counting("Reading racks") as count:
-        importing.write_plan(project, out, count)
+    with access.opened() as project, console.counting("Reading racks") as report:
+        importing.write_plan(project, out, report)
     console.emit({"file": out}, f"Wrote {out}.")

@@ -28,7 +28,7 @@ def command(
         raise BadInput("--code names one signed revision. Leave out --draft and --stage.")
     with access.opened() as project:
         rack_id = project.rack(rack)
-        made = signoff.report(project, rack_id, out, stage=stage, draft=draft, code=code)
+        made = signoff.save_report(project, rack_id, out, stage=stage, draft=draft, code=code)
         for warning in made.warnings:
             console.tell(warning)
         revision, name = made.revision, project.plan(rack_id).name

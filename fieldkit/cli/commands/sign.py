@@ -29,11 +29,11 @@ def command(*racks: str, stage: str = "moved", review: bool = False, clean: bool
     if not (racks or clean or review):
         raise BadInput("Name the racks to sign, or use --clean. --review lists those that wait.")
     with access.opened() as project:
-        with console.counting("Reviewing") as tell:
+        with console.counting("Reviewing") as report:
             reviews = [
                 signoff.review(project, rack, stage) for rack in dict.fromkeys(map(project.rack, racks))
             ]
-            reviews = reviews or signoff.waiting(project, stage.strip().lower(), tell)
+            reviews = reviews or signoff.waiting(project, stage.strip().lower(), report)
             left = [one.name for one in reviews if clean and not one.clean]
             reviews = [one for one in reviews if one.clean or not clean]
             if review:
@@ -43,7 +43,7 @@ def command(*racks: str, stage: str = "moved", review: bool = False, clean: bool
                 ]
                 console.emit({"racks": list(map(_json, reviews))}, *lines)
                 return Refused.exit_status if any(one.blocks for one in reviews) else 0
-            signoff.check(project, reviews, tell)
+            signoff.check(project, reviews, report)
         if left:
             console.tell(f"These have exceptions, so sign each by name: {', '.join(left)}.")
         if not reviews:

@@ -4,6 +4,9 @@ from fieldkit.actions.scripted import record_step
 from fieldkit.cli import access, console
 from fieldkit.cli.views import attempt_json, attempt_line
 from fieldkit.rules.verdict import Verdict
+from fieldkit.rules.words import some
+
+_MOST_SKIPPED = 20
 
 
 def command(
@@ -32,7 +35,11 @@ def command(
     fields = console.pairs(f"{name}={value}" for name, value in given if name not in ("item", "file"))
     with access.opened(by) as project:
         rack_id = project.rack(rack)
-        made = record_step(project, rack_id, step, fields, items, files, fail=fail, again=again)
+        made, skipped = record_step(project, rack_id, step, fields, items, files, fail=fail, again=again)
+        for why in skipped[:_MOST_SKIPPED]:
+            console.tell(f"Left out: {why}")
+        if more := len(skipped[_MOST_SKIPPED:]):
+            console.tell(f"Left out {more} more. --json lists them all.")
         progress = project.progress(rack_id)
         now, following = progress[step], progress.next
         verdicts = [attempt.verdict for attempt in made] or [Verdict.PASS]
@@ -52,11 +59,12 @@ def command(
                 "reasons": [reason for attempt in made for reason in attempt.reasons],
                 "attempts": [attempt_json(progress.plan, attempt) for attempt in made],
                 "left": left,
+                "skipped": skipped,
                 "next": following and following.id,
             },
             *(attempt_line(progress.plan, attempt) for attempt in shown),
             *([] if made else ["Already recorded."]),
-            *([f"{len(left)} left: {', '.join(left[:6])}{', ...' if left[6:] else ''}"] if left else ()),
+            *([f"{len(left)} left: {some(left, 6)}"] if left else ()),
             *([now.step.on_fail] if verdict is Verdict.FAIL else ()),
             f"{now.id} on {progress.name} is {now.state}."
             + (f" Next: {following.id}." if following and following is not now else ""),

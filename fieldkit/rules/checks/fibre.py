@@ -10,6 +10,7 @@ from fieldkit.rules.checks.link import Joint, Layout, Link, link_of
 from fieldkit.rules.shots import Shot
 from fieldkit.rules.trace import decibels, metres, thousandths
 from fieldkit.rules.verdict import Judgement, Verdict
+from fieldkit.rules.words import plural
 
 PASSED, FAILED, DOUBTED, MISSING, UNUSED = "PF?M-"
 
@@ -129,7 +130,7 @@ def _sentences(remarks: Iterable[tuple[int, list[str]]]) -> list[str]:
     for number, texts in remarks:
         for text in texts:
             holders.setdefault(text, set()).add(number)
-    return [f"Fibre{'s' * (len(all_) > 1)} {spans(all_)}: {text}." for text, all_ in holders.items()]
+    return [f"{plural('Fibre', len(all_))} {spans(all_)}: {text}." for text, all_ in holders.items()]
 
 
 def _judge_fibre(fibre: Fibre, terms: Terms) -> None:

@@ -16,7 +16,6 @@ MAX_GAP_SECONDS = Decimal(10)
 SETTLE_SECONDS = Decimal(60)
 TYPED_EVERY_SECONDS = Decimal(300)
 TYPED_GRACE_SECONDS = Decimal(60)  # to read the instrument and type
-MILLISECOND = Decimal("0.001")
 CENTIKELVIN = Decimal("0.01")
 
 _LARGEST = Decimal(10) ** 15

@@ -4,6 +4,7 @@ from fieldkit.rules.kinds import Readings, StepKind
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.verdict import Judgement
+from fieldkit.rules.words import some
 
 
 def _judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> Judgement:
@@ -11,7 +12,7 @@ def _judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> 
     summary = f"{len(signed)} of {len(signed) + len(unsigned)} racks signed"
     doubts = [] if signed else ["No rack is signed yet."]
     if signed and unsigned:
-        doubts = [f"Not signed yet: {', '.join(unsigned[:8])}{', ...' if unsigned[8:] else '.'}"]
+        doubts = [f"Not signed yet: {some(unsigned, 8)}."]
     return Judgement.of(doubts=doubts, facts={"summary": summary})
 
 

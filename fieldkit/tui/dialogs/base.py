@@ -127,7 +127,7 @@ class Working(Dialog[None]):
     """Long work in a thread. It stays until the thread ends, which nothing outside can force."""
 
     stopping = False
-    _progress: tuple[float, float, str] = (0, 0, "")
+    _progress: tuple[int, int, str] = (0, 0, "")
     _ticks = 0
 
     def body(self) -> ComposeResult:
@@ -137,7 +137,7 @@ class Working(Dialog[None]):
     def on_mount(self) -> None:
         self.set_interval(0.15, self._tick)
 
-    def report(self, done: float, total: float, text: str = "") -> None:
+    def report(self, done: int, total: int, text: str = "") -> None:
         if self.stopping:
             raise Cancelled
         self._progress = (done, total, text)

@@ -19,10 +19,11 @@ from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.kinds.fibre import fibres_in, is_baseline, since_baseline
 from fieldkit.rules.readings import Sort
+from fieldkit.rules.reporting import Reporter
 from fieldkit.rules.shots import Cords
 from fieldkit.rules.states import TROUBLE, State
 from fieldkit.rules.trace import thousandths
-from fieldkit.tui.asking import Report, in_thread
+from fieldkit.tui.asking import in_thread
 from fieldkit.tui.fibre import asking
 from fieldkit.tui.fibre.exceptions import ExceptionsPage
 from fieldkit.tui.fibre.grid import TrunkGrid
@@ -215,7 +216,7 @@ class FibrePanel(Panel):
         )
         options: dict[str, Any] = {"cords": self._cords}
 
-        def work(report: Report) -> Imported:
+        def work(report: Reporter) -> Imported:
             return import_results(self.project, self.rack, self.step.id, path, report=report, **options)
 
         while True:

@@ -8,10 +8,11 @@ from textual.content import Content
 from fieldkit.actions.kinds.log import give_practice_logs, step_commands, write_collector
 from fieldkit.actions.logs.giving import Given, Unplaced, give
 from fieldkit.actions.logs.past import Past
-from fieldkit.actions.logs.reading import Logs, Report, read_paste, read_paths
+from fieldkit.actions.logs.reading import Logs, read_paste, read_paths
 from fieldkit.rules import states
 from fieldkit.rules.checks.logs.commands import COLLECTOR, limit_text
 from fieldkit.rules.kinds.log import check_name
+from fieldkit.rules.reporting import Reporter
 from fieldkit.rules.states import TROUBLE, State
 from fieldkit.tui.kit import Cell, Grid, Key, Label, Panel, Text, badge, counted, joined, tone_of, toned
 from fieldkit.tui.words import mark, state_words, verdict_of
@@ -133,7 +134,7 @@ class LogPanel(Panel):
     async def _from_file(self) -> None:
         path = await self.app.pick_path("Logs: a file, folder or archive", either=True)
 
-        def read(report: Report) -> Logs:
+        def read(report: Reporter) -> Logs:
             return read_paths([path], report)
 
         await self._give(await self.app.work("Reading the logs", read))

@@ -4,10 +4,11 @@ from textual.app import ComposeResult
 
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.states import State, StepProgress
+from fieldkit.rules.words import utc
 from fieldkit.tui.page import Panel
 from fieldkit.tui.text import Text, counted, fitted, joined, toned
 from fieldkit.tui.widgets.display import Label
-from fieldkit.tui.words import mark, particulars, state_of, verdict_of, when
+from fieldkit.tui.words import mark, particulars, state_of, verdict_of
 
 
 def in_the_way(progress: Progress, step_id: str) -> list[StepProgress]:
@@ -31,7 +32,7 @@ class RestingPanel(Panel):
         last = max(
             (cell.latest for cell in step.cells.values() if cell.latest), key=lambda attempt: attempt.bit
         )
-        who = toned(f"{last.record.person}, {when(last.record)}", "muted")
+        who = toned(f"{last.record.person}, {utc(last.record.when)}", "muted")
         if self.step.each:
             return [
                 joined(

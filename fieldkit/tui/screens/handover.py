@@ -1,10 +1,12 @@
 """What goes to the customer: a rack's PDF, the as-built pack, and the letterhead on both."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from fieldkit.actions import letterhead, signoff
 from fieldkit.files import safe_name
 from fieldkit.rules.revisions import latest
+from fieldkit.rules.words import counted
 from fieldkit.tui.kit import Ask, Entry
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ async def save_report(app: "FieldkitApp", rack: str, stage: str | None = None) -
     name = signoff.file_name(revision) if revision else f"{safe_name(project.plan(rack).name)}-DRAFT.pdf"
     title = "Save the sign-off" if revision else "Save a draft"
     out = await app.pick_path(title, suffixes=(".pdf",), save_as=name)
-    made = await app.work("Writing the PDF", lambda tell: signoff.report(project, rack, out, stage=stage))
+    made = await app.work("Writing the PDF", lambda _: signoff.save_report(project, rack, out, stage=stage))
     await announce(app, f"Saved {made.standing}: {out}", made.warnings)
 
 
@@ -36,11 +38,11 @@ async def export_pack(app: "FieldkitApp") -> None:
     scopes.append(("The whole project", project.name, [rack.id for rack in racks]))
     for wave in dict.fromkeys(rack.wave for rack in racks if rack.wave):
         scopes.append((f"Wave {wave}", f"wave-{wave}", export.racks_of_wave(project, wave)))
-    choices = [((name, ids), title, f"{len(ids)} rack{'s' * (len(ids) != 1)}") for title, name, ids in scopes]
+    choices = [((name, ids), title, counted(len(ids), "rack")) for title, name, ids in scopes]
     name, chosen = await app.pick("Export an as-built pack", choices)
     parent = await app.pick_path("Put the pack in", folder=True)
     out = parent / f"{safe_name(name)}-as-built-{project.clock.now():%Y%m%d-%H%M%S}"
-    done = await app.work("Exporting", lambda tell: export.export(project, chosen, out, tell))
+    done = await app.work("Exporting", partial(export.export, project, chosen, out))
     await announce(app, f"Exported {done.racks} ({done.signed} signed) to {out}", done.warnings)
 
 

@@ -7,13 +7,14 @@ from textual.app import ComposeResult
 from fieldkit.actions import corrections
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.words import utc
 from fieldkit.tui.keys import Key
 from fieldkit.tui.page import Page
 from fieldkit.tui.text import Text, joined, tone_of, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
 from fieldkit.tui.widgets.rows import Column, Rows
-from fieldkit.tui.words import files_of, gist, particulars, verdict_of, when
+from fieldkit.tui.words import files_of, gist, particulars, verdict_of
 
 
 class HistoryPage(Page):
@@ -54,7 +55,9 @@ class HistoryPage(Page):
         self._detail.display = record is not None
         if attempt:
             item = progress.plan.item_name(attempt.item) if attempt.item else ""
-            about = toned(f"{record.person}, {when(record)}, run {attempt.run}, {attempt.source}", "muted")
+            about = toned(
+                f"{record.person}, {utc(record.when)}, run {attempt.run}, {attempt.source}", "muted"
+            )
             lines = [joined(verdict_of(attempt), item, about), *particulars(attempt, history.step_of(record))]
             cell = progress[self._step].cells.get(attempt.item)
             if cell and attempt.passed and attempt in cell.current and attempt not in cell.sound:
@@ -102,6 +105,6 @@ class HistoryPage(Page):
             if attempt.passed
             else "This takes a supervisor."
         )
-        title = f"Void the {attempt.verdict} of {when(attempt.record)}"
+        title = f"Void the {attempt.verdict} of {utc(attempt.record.when)}"
         await self.app.form(title, [Ask("reason", "Reason")], text, "Void", submit=record)
         self.app.say("Voided. It stays in the history.", "warn")

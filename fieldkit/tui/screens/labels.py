@@ -14,9 +14,7 @@ async def open_labels(app: "FieldkitApp", racks: tuple[str, ...] = ()) -> None:
 
     job = labels.Job(racks=racks)
     app.show(
-        LabelsPage(
-            job, await app.work("Wording the labels", lambda tell: labels.every_label(app.project, job))
-        )
+        LabelsPage(job, await app.work("Wording the labels", lambda _: labels.every_label(app.project, job)))
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from textual.content import Content
 from fieldkit.rules.codes import fold
 from fieldkit.rules.history import PROGRAMME
 from fieldkit.rules.summary import RackSummary
+from fieldkit.rules.words import utc
 from fieldkit.tui.keys import Key
 from fieldkit.tui.page import Entry, Page
 from fieldkit.tui.text import Text, badge, counted, joined, tone_of, toned
@@ -139,7 +141,7 @@ class RackListPage(Page):
     def _about(self, rack: RackSummary) -> Content:
         hazards = (badge(hazard.upper(), "warn") for hazard in rack.hazards)
         facts = joined(rack.type, f"wave {rack.wave}" if rack.wave else "", _route(rack), by="   ")
-        last = f"Last record: {rack.person}, {rack.time[:10]} {rack.time[11:16]} UTC"
+        last = f"Last record: {rack.person}, {utc(datetime.fromisoformat(rack.time))}"
         troubles = sorted(rack.troubles.items(), key=lambda trouble: trouble[1] == "stale")
         blocker = rack.blocker or ", ".join(f"{step} {state}" for step, state in troubles)
         second = toned(blocker, "fail" if rack.state == "failed" else "warn") or toned(last, "muted")

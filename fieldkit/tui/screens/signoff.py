@@ -12,6 +12,7 @@ from fieldkit.rules import codes
 from fieldkit.rules.keys import fingerprint
 from fieldkit.rules.review import tally
 from fieldkit.rules.revisions import latest
+from fieldkit.rules.words import utc
 from fieldkit.tui.kit import Column, Entry, Key, Label, Page, Rows, toned
 from fieldkit.tui.widgets.review import ReviewView, sign
 
@@ -96,7 +97,7 @@ class ReviewPage(Page):
 async def open_waiting(app: "FieldkitApp") -> None:
     app.show(
         WaitingPage(
-            await app.work("Reviewing the racks", lambda tell: signoff.waiting(app.project, tell=tell))
+            await app.work("Reviewing the racks", lambda report: signoff.waiting(app.project, report=report))
         )
     )
 
@@ -110,7 +111,7 @@ async def look_up(app: "FieldkitApp", signoff_id: str) -> None:
     record = revision.signature.record
     lines = [
         signoff.verdict(revision),
-        f"Signed by {record.person} on {record.when:%Y-%m-%d %H:%M} UTC.",
+        f"Signed by {record.person} on {utc(record.when)}.",
         f"Key fingerprint: {fingerprint(revision.signer)}",
     ]
     newest = latest(app.project.progress(record.rack or ""))

@@ -10,6 +10,7 @@ from textual.widget import Widget
 
 from fieldkit.rules.progress import MAKE_SAFE, Progress
 from fieldkit.rules.states import TROUBLE, State, StepProgress
+from fieldkit.rules.words import some
 from fieldkit.tui.text import Text, badge, fitted, joined, spread, tone_of, toned
 from fieldkit.tui.words import mark, state_words
 
@@ -94,12 +95,7 @@ def _trouble(progress: Progress, focus: StepProgress, width: int, most: int) -> 
     for cell in sorted(cells, key=lambda cell: cell.state is not focus.state):
         for why in cell.why:
             causes.setdefault(why, []).extend([progress.plan.item_name(cell.item)] if cell.item else [])
-    named = (
-        joined(
-            f"{items[0]}{f' and {len(items) - 1} more' if items[1:] else ''}:" if items else "", why, by=" "
-        )
-        for why, items in causes.items()
-    )
+    named = (joined(f"{some(items, 1)}:" if items else "", why, by=" ") for why, items in causes.items())
     lines = toned(joined(*named, by=" ")[: most * width * 2], tone_of(focus.state), bold=True).wrap(width)
     if len(lines) > most:
         lines[most - 1 :] = [spread(lines[most - 1], toned("… h for all", "muted"), width)]

@@ -8,10 +8,12 @@ from textual.content import Content
 from textual.widget import Widget
 
 from fieldkit.actions import signoff
-from fieldkit.actions.signoff import Review, Signed, Tell
+from fieldkit.actions.signoff import Review, Signed
 from fieldkit.rules.quantities import plain
+from fieldkit.rules.reporting import Reporter
 from fieldkit.rules.review import tally
 from fieldkit.rules.states import State
+from fieldkit.rules.words import utc
 from fieldkit.tui.kit import Column, Key, Label, Rows, toned
 
 if TYPE_CHECKING:
@@ -83,21 +85,21 @@ class ReviewView(Widget):
 
     async def _details(self) -> None:
         one = self._rows.current
-        who = f"\n\n{one.record.person}, {one.record.when:%Y-%m-%d %H:%M} UTC" if one.record else ""
+        who = f"\n\n{one.record.person}, {utc(one.record.when)}" if one.record else ""
         await self.app.tell(f"{one.sort.upper()}  {one.step} {one.item}", one.text + who)
 
 
 async def sign(app: "FieldkitApp", reviews: Sequence[Review]) -> None:
     """One passphrase for them all."""
     project = app.project
-    await app.work("Checking the evidence", lambda tell: signoff.check(project, reviews, tell))
+    await app.work("Checking the evidence", lambda report: signoff.check(project, reviews, report))
     what = f"{reviews[0].name} as {reviews[0].stage}" if len(reviews) == 1 else f"{len(reviews)} clean racks"
     key = await app.supervisor(f"Sign {what}")
 
-    def each(tell: Tell) -> list[Signed]:
+    def each(report: Reporter) -> list[Signed]:
         signed = []
         for done, review in enumerate(reviews):
-            tell(done, len(reviews))
+            report(done, len(reviews))
             signed.append(signoff.sign_reviewed(project, review, key))
         return signed
 

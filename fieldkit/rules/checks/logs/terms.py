@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from fieldkit.rules.verdict import Judgement
+from fieldkit.rules.words import plural, some
 
 # One run of one tool: `format`, `complete`, `time` and the tool's own facts. Decimals may be text.
 Output = dict[str, Any]
@@ -113,15 +114,13 @@ def tool(output: Output) -> str:
 
 
 def listed(things: Iterable[object]) -> str:
-    names = [str(thing) for thing in things]
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return some(things, _MOST_NAMED)
 
 
 def named(noun: str, things: Iterable[object]) -> str:
     """Such as "GPU 3" or "links 4, 5"."""
     names = list(things)
-    return f"{noun}{'' if len(names) == 1 else 's'} {listed(names)}"
+    return f"{plural(noun, len(names))} {listed(names)}"
 
 
 def grouped(findings: Iterable[tuple[Any, str]]) -> Iterable[tuple[str, str]]:
