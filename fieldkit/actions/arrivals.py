@@ -7,11 +7,12 @@ from itertools import chain, groupby
 from time import sleep
 
 from fieldkit.actions.merge import merge
-from fieldkit.actions.project import Project, natural
+from fieldkit.actions.project import Project
 from fieldkit.actions.twins import shared_measurements
 from fieldkit.rules.alarms import Alarm, alarm_of
 from fieldkit.rules.arrivals import URGENCY, Clocks, Trouble, notices, troubles
 from fieldkit.rules.charter import Charter
+from fieldkit.rules.codes import natural
 from fieldkit.rules.history import UNPLACED, History
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Record

@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from fieldkit.actions import crews
-from fieldkit.actions.project import Project, natural
+from fieldkit.actions.project import Project
 from fieldkit.rules.alarms import Alarm, alarm_of
+from fieldkit.rules.codes import natural
 from fieldkit.rules.procedure import ENERGISED, PRESSURISED
 from fieldkit.rules.states import State
 from fieldkit.rules.summary import RackSummary

@@ -10,10 +10,11 @@ from pathlib import Path
 from fieldkit.actions import arrivals, keys
 from fieldkit.actions.folders import holds_project
 from fieldkit.actions.founding import assemble
-from fieldkit.actions.project import Project, line
+from fieldkit.actions.project import Project
 from fieldkit.actions.transfer.packs import numbered
-from fieldkit.actions.transfer.visit import Report, header_of, silent
+from fieldkit.actions.transfer.visit import header_of
 from fieldkit.files import read_limited, write_atomic
+from fieldkit.rules.answers import line
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.codes import fold
@@ -21,6 +22,7 @@ from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.keys import Key, fingerprint
 from fieldkit.rules.ledger import Ledger, parents_first
 from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.store import signers
 from fieldkit.store.places import Places
 from fieldkit.store.spans import Spans
@@ -98,7 +100,7 @@ def has_joined(project: Project) -> bool:
 
 
 def invite(
-    project: Project, path: Path, name: str = "", *, supervisor: Key | None = None, report: Report = silent
+    project: Project, path: Path, name: str = "", *, supervisor: Key | None = None, report: Reporter = silent
 ) -> str:
     """Any number of laptops can join with the file, until it is revoked. Gives its fingerprint."""
     endorser, key, header = project.require(supervisor, "invite a laptop"), Key(), header_of(project)
@@ -120,7 +122,7 @@ def invite(
 
 
 def join(
-    folder: Path, path: Path, person: str, *, clock: Clock | None = None, report: Report = silent
+    folder: Path, path: Path, person: str, *, clock: Clock | None = None, report: Reporter = silent
 ) -> Project:
     person, fresh = line(person, "Your name"), not holds_project(folder)
     if fresh:
@@ -139,7 +141,7 @@ def join(
     return project
 
 
-def rejoin(project: Project, path: Path, person: str, report: Report = silent) -> None:
+def rejoin(project: Project, path: Path, person: str, report: Reporter = silent) -> None:
     """Finishes a join that was cut short. A laptop that is revoked, or only reads, gets a new key."""
     card, places = Invitation(path), Places(project.database)
     if project.id != card.header.project:

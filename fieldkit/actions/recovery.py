@@ -15,7 +15,7 @@ from fieldkit.actions import arrivals, crews, keys, syncing
 from fieldkit.actions.folders import DATABASE, holds_project
 from fieldkit.actions.founding import assemble
 from fieldkit.actions.project import Evidence, Project
-from fieldkit.actions.transfer.visit import Outcome, Report, silent
+from fieldkit.actions.transfer.visit import Outcome
 from fieldkit.actions.verification import store_problems
 from fieldkit.files import flush_folder
 from fieldkit.rules.clock import Clock
@@ -23,6 +23,7 @@ from fieldkit.rules.crew import founds
 from fieldkit.rules.errors import BadInput, Damaged, NotSaved
 from fieldkit.rules.keys import Key
 from fieldkit.rules.record import Record
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.store import salvage
 from fieldkit.sync.pack import BATCH_RECORDS, BadPack
 from fieldkit.sync.place import open_place
@@ -49,7 +50,7 @@ class Recovered:
 
 
 def recover(
-    folder: Path, address: str | None, *, clock: Clock | None = None, report: Report = silent
+    folder: Path, address: str | None, *, clock: Clock | None = None, report: Reporter = silent
 ) -> Recovered:
     """Nothing is deleted, and running it again finishes a recovery that was cut short."""
     shelf = Shelf(open_place(address)) if address else None
@@ -156,7 +157,7 @@ def _set_aside(folder: Path) -> Path:
     return kept
 
 
-def _salvage(project: Project, wreck: Path, report: Report) -> None:
+def _salvage(project: Project, wreck: Path, report: Reporter) -> None:
     records, done = _records_in(wreck), 0
     while some := list(islice(records, BATCH_RECORDS)):
         report(done := done + len(some), 0, "Reading the damaged database")

@@ -9,8 +9,9 @@ from filelock import FileLock, Timeout
 
 from fieldkit.actions.project import Project
 from fieldkit.actions.transfer import attachments, packs
-from fieldkit.actions.transfer.visit import Outcome, Report, Visit, silent
+from fieldkit.actions.transfer.visit import Outcome, Visit
 from fieldkit.rules.errors import BadInput, Damaged, FieldkitError, NotSaved
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.store.places import Places
 from fieldkit.store.spans import Spans
 from fieldkit.sync.place import open_place
@@ -41,7 +42,7 @@ def sync(
     racks: Sequence[str] = (),
     thorough: bool = False,
     gentle: bool = False,
-    report: Report = silent,
+    report: Reporter = silent,
 ) -> Outcome:
     """Starts the place if need be, and remembers it. `actions.arrivals` tells what the sync changed.
 
@@ -49,7 +50,10 @@ def sync(
     A `gentle` one puts off any merge that could keep a running measurement waiting.
     """
     shelf = Shelf(open_place(address))
-    return _visit(project, shelf, shelf.identity() or shelf.start(), racks, thorough, gentle, report)
+    identity = shelf.identity()
+    outcome = _visit(project, shelf, identity or shelf.start(), racks, thorough, gentle, report)
+    outcome.started = identity is None
+    return outcome
 
 
 def sync_remembered(
@@ -58,7 +62,7 @@ def sync_remembered(
     racks: Sequence[str] = (),
     thorough: bool = False,
     gentle: bool = False,
-    report: Report = silent,
+    report: Reporter = silent,
 ) -> tuple[list[Outcome], list[str]]:
     """Gives the outcome for each place in reach, and why each of the others is not."""
     known: dict[str, set[str]] = {}
@@ -90,7 +94,7 @@ def _visit(
     racks: Sequence[str],
     thorough: bool,
     gentle: bool,
-    report: Report,
+    report: Reporter,
 ) -> Outcome:
     address, lock = shelf.place.address, FileLock(project.folder / f"sync-{identity[:8]}.lock")
     try:

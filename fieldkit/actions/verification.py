@@ -7,7 +7,6 @@ from fieldkit.actions import derived
 from fieldkit.actions.findings import Findings, same_fingerprint
 from fieldkit.actions.merge import sort_out
 from fieldkit.actions.project import MAX_FILE_BYTES, Project
-from fieldkit.actions.transfer.visit import Report, silent
 from fieldkit.actions.twins import shared_measurements
 from fieldkit.files import read_limited
 from fieldkit.rules.charter import Charter
@@ -15,6 +14,7 @@ from fieldkit.rules.crew import Crew, founds
 from fieldkit.rules.errors import BadInput, Damaged
 from fieldkit.rules.keys import fingerprint
 from fieldkit.rules.record import Record
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.sync import invitation, pack
 from fieldkit.sync.pack import BadPack
 from fieldkit.sync.place import Unreadable, open_place
@@ -24,7 +24,7 @@ _PAGE = 500
 _RECOVER = "Run `fieldkit recover PLACE`."
 
 
-def verify_path(path: Path, trust: Sequence[str] = (), report: Report = silent) -> Findings:
+def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent) -> Findings:
     """Needs no project."""
     from fieldkit.actions import proof
 
@@ -54,7 +54,7 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Report = silent) 
 
 
 def verify_project(
-    project: Project, trust: Sequence[str] = (), *, rebuild: bool = False, report: Report = silent
+    project: Project, trust: Sequence[str] = (), *, rebuild: bool = False, report: Reporter = silent
 ) -> Findings:
     findings = Findings(f"{project.name} in {project.folder}")
     findings.problems = store_problems(project, findings, report)
@@ -62,7 +62,7 @@ def verify_project(
         findings.problems.append(f"The database is left as it is. {_RECOVER}")
         return findings
     if rebuild:
-        derived.rebuild(project, lambda done, total: report(done, total, "Rebuilding"))
+        derived.rebuild(project, report)
         findings.notes.append("The derived tables were rebuilt from the records.")
     listed = {row[0] for row in project.database.sql("SELECT rack FROM summary")}
     racks, wrong = sorted(listed | {rack for rack in project.records.racks() if rack}), []
@@ -86,7 +86,9 @@ def verify_project(
     return findings
 
 
-def store_problems(project: Project, findings: Findings | None = None, report: Report = silent) -> list[str]:
+def store_problems(
+    project: Project, findings: Findings | None = None, report: Reporter = silent
+) -> list[str]:
     """What no rebuilding of tables can mend."""
     findings = findings or Findings("")
     problems: list[str] = []
@@ -106,7 +108,7 @@ def store_problems(project: Project, findings: Findings | None = None, report: R
     return problems
 
 
-def _record_problems(project: Project, findings: Findings, report: Report) -> Iterator[str]:
+def _record_problems(project: Project, findings: Findings, report: Reporter) -> Iterator[str]:
     crew, last, after = project.charter.crew, project.records.last_seq(), 0
     lacking: set[str] = set()
     while page := project.records.after(after, _PAGE):
@@ -137,7 +139,7 @@ def _record_problems(project: Project, findings: Findings, report: Report) -> It
         )
 
 
-def _attachment_problems(project: Project, report: Report) -> Iterator[str]:
+def _attachment_problems(project: Project, report: Reporter) -> Iterator[str]:
     last, after = project.attachments.last_seq(), 0
     while page := project.attachments.after(after, _PAGE):
         report(after, last, "Checking attachments")
@@ -163,7 +165,7 @@ def _verify_pack(path: Path, trust: Sequence[str]) -> Findings:
     return findings
 
 
-def _verify_place(shelf: Shelf, trust: Sequence[str], report: Report) -> Findings:
+def _verify_place(shelf: Shelf, trust: Sequence[str], report: Reporter) -> Findings:
     entries, address = shelf.packs(), shelf.place.address
     if not entries:
         raise BadInput(

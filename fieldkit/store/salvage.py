@@ -13,6 +13,7 @@ from struct import unpack_from
 from typing import Any, BinaryIO
 
 from fieldkit.files import MB
+from fieldkit.store.database import uri_of
 
 _PAGE = 4096  # SQLite's default, which fieldkit never changes
 _TABLE_LEAF = b"\x0d"
@@ -25,7 +26,7 @@ def ask(path: Path, query: str) -> list[Any]:
     """For what is only a convenience: no rows, if SQLite cannot answer."""
     with (
         suppress(sqlite3.Error),
-        closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db,
+        closing(sqlite3.connect(uri_of(path, "mode=ro"), uri=True)) as db,
     ):
         return db.execute(query).fetchall()
     return []

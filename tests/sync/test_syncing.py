@@ -45,6 +45,7 @@ def test_work_and_its_attachments_reach_the_other_laptop(project, other, rack, s
     first, second, third = meet(site.address, project, other)
     assert (first.sent, first.files_sent) == (before.records, 1)
     assert (second.received, second.sent, second.files_received, second.files_sent) == (3, 1, 1, 0)
+    assert (first.started, second.started) == (True, False)
     assert (third.received, third.sent) == (1, 0)
     assert state(other, rack, "identify") == "passed"
     assert other.attachments.read(PHOTO.sha256) == PHOTO.content
@@ -209,6 +210,20 @@ def test_a_damaged_attachment_is_never_taken_and_is_written_again(project, other
     assert syncing.sync(project, stick).files_sent == 1
     outcome = syncing.sync(other, stick)
     assert (outcome.files_received, outcome.files_missing) == (1, 0)
+
+
+def test_a_thorough_sync_finds_what_changed_without_a_trace(project, rack, stick):
+    notes(project, rack, 1, [PHOTO])
+    syncing.sync(project, stick)
+    for path in (packs_in(stick)[0], next(Path(stick).rglob(PHOTO.sha256))):
+        times = path.stat()
+        path.write_bytes(path.read_bytes()[::-1])
+        os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert len(verify_path(Path(stick)).problems) > 1
+    assert syncing.sync(project, stick).sent == 0
+    outcome = syncing.sync(project, stick, thorough=True)
+    assert (outcome.sent, outcome.files_sent) == (len(ids(project)), 1)
+    assert verify_path(Path(stick)).ok
 
 
 def test_a_technician_can_skip_other_racks_files_and_a_signer_fetches_them(project, other, rack, stick):

@@ -77,7 +77,7 @@ def _troubles(troubles: Sequence[Trouble]) -> Iterator[list[Line]]:
 
 def _place(outcome: Outcome) -> Iterator[Line]:
     came, went = _load(outcome.received, outcome.files_received), _load(outcome.sent, outcome.files_sent)
-    yield "strong", outcome.place
+    yield "strong", outcome.place + " (a new place)" * outcome.started
     yield (
         "plain",
         f"  In: {came}. Out: {went}.",

@@ -1,24 +1,19 @@
 """What the parts of one sync share."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from fieldkit.actions.project import Project
 from fieldkit.rules.record import Record
+from fieldkit.rules.reporting import Reporter
 from fieldkit.store.places import KnownPack, Places
 from fieldkit.store.spans import Spans
 from fieldkit.sync import pack
 from fieldkit.sync.shelf import Shelf
 
-Report = Callable[[int, int, str], None]
-
 # A pack's state is one of these, or a `Fault`.
 WHOLE, WAITING, SUSPECT, REPLACED = "whole", "waiting", "suspect", "replaced"
-
-
-def silent(done: int, total: int, text: str) -> None:
-    """The report of work that nobody watches."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +27,7 @@ class Refusal:
 @dataclass
 class Outcome:
     place: str
+    started: bool = False  # nothing had been synced here: news to someone who mistyped a path
     received: int = 0
     sent: int = 0
     files_received: int = 0
@@ -48,7 +44,7 @@ def header_of(project: Project) -> pack.Header:
 
 
 class Visit:
-    def __init__(self, project: Project, shelf: Shelf, identity: str, report: Report) -> None:
+    def __init__(self, project: Project, shelf: Shelf, identity: str, report: Reporter) -> None:
         self.project, self.shelf, self.id, self.report = project, shelf, identity, report
         self.places = Places(project.database)
         self.held = self.places.holdings(identity)

@@ -104,7 +104,7 @@ class BoardPage(Page):
     def keys(self) -> Iterable[Key]:
         if rack := self._rows.current:
             yield Key("enter", "Open", partial(self.app.open_rack, rack))
-        yield Key("f", "All racks" if self._urgent else "Trouble only", self._filter)
+        yield Key("f", "All" if self._urgent else "Trouble", self._filter)
         yield Key("w", "Waves", self._waves)
         yield Key("c", "Laptops", self._laptops)
         if self._board.alarms:

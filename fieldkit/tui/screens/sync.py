@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -10,8 +11,9 @@ from textual.content import Content
 from fieldkit.actions import arrivals, syncing
 from fieldkit.actions.arrivals import Arrivals
 from fieldkit.actions.transfer.account import Line, needs_reading
-from fieldkit.actions.transfer.visit import Outcome, Report
+from fieldkit.actions.transfer.visit import Outcome
 from fieldkit.rules.arrivals import age
+from fieldkit.rules.reporting import Reporter
 from fieldkit.sync.place import is_bucket, open_place
 from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, toned
 from fieldkit.tui.services.syncing import syncer
@@ -19,6 +21,8 @@ from fieldkit.tui.text import counted, joined
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
+
+_WIDTH = 68  # inside a dialog that scrolls
 
 
 async def ask_place(app: "FieldkitApp", title: str, others: Iterable[tuple[str, str]] = ()) -> str:
@@ -42,7 +46,7 @@ async def sync_now(app: "FieldkitApp", address: str | None = None, *, thorough: 
     if address is None and not syncing.remembered(project):
         address = await ask_place(app, "Where do you sync?")
 
-    def work(report: Report) -> tuple[list[Outcome], list[str], Arrivals]:
+    def work(report: Reporter) -> tuple[list[Outcome], list[str], Arrivals]:
         if address is None:
             outcomes, absent = syncing.sync_remembered(project, gentle=True, report=report)
         else:
@@ -74,7 +78,11 @@ async def sync_now(app: "FieldkitApp", address: str | None = None, *, thorough: 
 
 
 def styled(lines: Iterable[Line]) -> Content:
-    return Content("\n").join(toned(text, tone, bold=tone == "fail") for tone, text in lines)
+    def hanging(text: str) -> str:
+        indent = text[: len(text) - len(text.lstrip(" "))]
+        return fill(text, _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+
+    return Content("\n").join(toned(hanging(text), tone, bold=tone == "fail") for tone, text in lines)
 
 
 async def show_reports(app: "FieldkitApp") -> None:

@@ -65,7 +65,7 @@ class Syncer:
             text = f"{counted(alone.files, 'file')} only here" if alone.files else "synced"
         self.app.set_status("sync", "" if idle else text, tone)
 
-    def _report(self, done: int, total: int, text: str) -> None:
+    def _report(self, done: int, total: int, text: str = "") -> None:
         if self.stopped or self.paused:  # a sync by hand takes over
             raise Cancelled
         self._writing = True
