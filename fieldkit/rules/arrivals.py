@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.charter import Charter
+from fieldkit.rules.clock import CLOCK_TOLERANCE
 from fieldkit.rules.crew import Crew
 from fieldkit.rules.edits import CABLE, DEVICE
 from fieldkit.rules.figures import FIGURES
@@ -17,7 +18,6 @@ from fieldkit.rules.states import TROUBLE, Cell, State, StepProgress
 
 REOPENED = "reopened"
 URGENCY = (State.CONFLICT, State.STALE, State.FAILED, State.INCONCLUSIVE, REOPENED)
-CLOCK_TOLERANCE = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
