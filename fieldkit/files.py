@@ -1,18 +1,21 @@
-"""Bundled assets, atomic writes and size limits."""
+"""Bundled assets, atomic writes, size limits and TOML."""
 
 import os
 import re
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 from importlib import resources
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from fieldkit.rules.errors import BadInput, NotSaved
 
 MB = 1_000_000
 
+_RETRY_SECONDS = (0.05, 0.2, 0.5)
 _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
@@ -37,6 +40,18 @@ def read_limited(path: Path, limit: int) -> bytes:
     return content
 
 
+def parse_toml(text: str, name: object, cure: str) -> dict[str, Any]:
+    """With any line ends, and the no-break spaces of text copied from a web page. Floats are Decimals."""
+    import tomllib
+
+    try:
+        return tomllib.loads(re.sub(r"\r\n?", "\n", text).replace("\xa0", " "), parse_float=Decimal)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{name} is not valid TOML: {error}. {cure}") from None
+    except ArithmeticError:
+        raise BadInput(f"{name} is not valid TOML: a number is out of range. {cure}") from None
+
+
 @contextmanager
 def atomic(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """Write a file that appears whole and flushed to its disk, or not at all."""
@@ -48,15 +63,27 @@ def atomic(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
         flush_folder(path.parent)
     except OSError as error:
+        cure = "Close it in any other program" if isinstance(error, PermissionError) else "Free some space"
         raise NotSaved(
-            f"Cannot write {path}: {error.strerror or error}. Free some space or choose another folder."
+            f"Cannot write {path}: {error.strerror or error}. {cure}, or choose another folder."
         ) from error
     finally:
         with suppress(OSError):
             partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows renames no file that is open, and a virus scanner opens each new one for a moment."""
+    for seconds in _RETRY_SECONDS:
+        try:
+            partial.replace(path)
+            return
+        except PermissionError:
+            time.sleep(seconds)
+    partial.replace(path)
 
 
 def write_atomic(path: Path, content: bytes, *, private: bool = False) -> None:

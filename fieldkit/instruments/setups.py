@@ -1,13 +1,12 @@
 """Instruments as this laptop knows them, and the files that say so."""
 
 import json
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fieldkit.files import MB, read_limited, write_atomic
+from fieldkit.files import MB, parse_toml, read_limited, write_atomic
 from fieldkit.instruments.ports import Port
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.readings import Identity, Sort
@@ -61,10 +60,7 @@ def save(path: Path, setups: Iterable[Setup]) -> None:
 
 def parse_settings(text: str, name: str) -> dict[str, str]:
     """A driver's options from TOML. `name` is for messages."""
-    try:
-        table = tomllib.loads("\n".join(text.replace("\N{NO-BREAK SPACE}", " ").splitlines()))
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{name} is not TOML: {error}. Put a pattern in 'straight single quotes'.") from None
+    table = parse_toml(text, name, "Put a pattern in 'straight single quotes'.")
     for key, value in table.items():
         if isinstance(value, dict | list):
             raise BadInput(f"{name}: {key} must be one value. Write each setting as name = value.")

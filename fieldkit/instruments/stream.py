@@ -44,7 +44,7 @@ class Stream:
         latest = self._latest
         if latest and isinstance(fault := latest[1], Fault):
             return fault.message
-        return "" if self.reading else "No reading for 3 s." if latest else "Connecting…"
+        return "" if self.reading else f"No reading for {BLANK_SECONDS} s." if latest else "Connecting…"
 
     def listen(self, key: object, listener: Listener | None) -> None:
         with self._lock:

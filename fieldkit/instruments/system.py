@@ -17,7 +17,7 @@ def port_thieves(root: Path = Path("/")) -> Iterator[str]:
     if b"ModemManager" in running and _RULE not in rules:
         yield (
             "ModemManager may hold a new port and write AT commands to the instrument. "
-            f"Copy packaging/{_RULE} to /etc/udev/rules.d, then plug the instrument in again."
+            f"Copy {_RULE} from packaging/ or the kit to /etc/udev/rules.d, and plug the instrument in again."
         )
     if b"brltty" in running or any("brltty" in rule for rule in rules):
         yield (

@@ -4,6 +4,7 @@ import random
 from typing import Any
 
 from fieldkit.instruments.simulators.base import Number, Simulator
+from fieldkit.instruments.simulators.sor_writer import write_sor
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.readings import Sort
 
@@ -36,8 +37,6 @@ class OtdrSimulator(Simulator):
             }
 
     def trace(self) -> bytes:
-        from fieldkit.instruments.simulators.sor_writer import write_sor
-
         link = {"serial": self.serial, "acquired_unix": int(self.clock.now().timestamp()), **self._link}
         for (cable, fibre), loss in self._dirt.items():
             if cable in (link["cable_id"], None) and fibre in (link["fibre_id"], None):

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from fieldkit.instruments.simulators.base import Number
 from fieldkit.rules.trace import Event, in_thousandths
-
-Number = Decimal | float | str
 
 SUPPLIER = "fieldkit"
 _INDEX = 148_200  # of 50/125 µm fibre, in hundred-thousandths

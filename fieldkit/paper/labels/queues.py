@@ -24,7 +24,7 @@ _FAULTS = (
 
 
 def queue_names() -> list[str]:
-    """None on Windows, where the name is typed."""
+    """Empty on Windows, where the name is typed."""
     if not shutil.which("lpstat"):
         return []
     try:

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fieldkit.files import MB, asset, read_limited
+from fieldkit.files import MB, asset, parse_toml, read_limited
 from fieldkit.paper.pages import page_mm
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.quantities import number
@@ -79,17 +79,12 @@ def _bare(name: str) -> str:
 def _from_file(path: Path) -> Stock:
     content = read_limited(path, MB)
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if wide else "utf-8-sig", "replace")
+    table = parse_toml(text, path, "Write each line like width = 63.5.")
+    if len(table) == 1 and isinstance(inner := next(iter(table.values())), dict):
+        table = inner  # copied from the built-in file with its heading
     try:
-        table = tomllib.loads(
-            "\n".join(
-                content.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\xa0", " ").splitlines()
-            )
-        )
-        if len(table) == 1 and isinstance(inner := next(iter(table.values())), dict):
-            table = inner  # copied from the built-in file with its heading
         return _stock(str(path.resolve()), table)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid TOML: {error}. Write each line like width = 63.5.") from None
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
 
