@@ -32,6 +32,11 @@ class _Unwritable(NotSaved):
     pass
 
 
+def uri_of(path: Path, mode: str) -> str:
+    """Not Path.as_uri, whose form of a Windows share's name SQLite refuses."""
+    return f"file:{quote(os.fsencode(path), safe='')}?{mode}"
+
+
 def _is_json(text: Any) -> bool:
     with suppress(ValueError, TypeError):
         json.loads(text)
@@ -98,16 +103,13 @@ class Database:
 
     @contextmanager
     def _connecting(self, mode: str) -> Iterator[None]:
-        # Not as_uri(), whose form of a Windows share's name SQLite refuses.
-        uri = f"file:{quote(os.fsencode(self.path), safe='')}?{mode}"
-        self._seen, self._engine = (
-            None,
-            create_engine(
-                "sqlite://",
-                creator=lambda: sqlite3.connect(uri, timeout=LOCK_SECONDS, check_same_thread=False, uri=True),
-                poolclass=StaticPool,
-                isolation_level="AUTOCOMMIT",
-            ),
+        uri = uri_of(self.path, mode)
+        self._seen = None
+        self._engine = create_engine(
+            "sqlite://",
+            creator=lambda: sqlite3.connect(uri, timeout=LOCK_SECONDS, check_same_thread=False, uri=True),
+            poolclass=StaticPool,
+            isolation_level="AUTOCOMMIT",
         )
         try:
             with self._explained():
