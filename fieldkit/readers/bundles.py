@@ -14,10 +14,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from fieldkit.files import MB, read_limited
+from fieldkit.readers.tables import is_workbook
 from fieldkit.rules.errors import BadInput
 
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "system volume information", "$recycle.bin"}
-_SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".ods"}  # zips inside, but one file to their reader
 _TAR_OVERHEAD = 2048  # for each file: its header, a long name and padding
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -84,7 +84,8 @@ class _Reader:
         if self.path.is_file():
             with self.path.open("rb") as file:
                 head = file.read(512)
-        if head[:4] in (b"PK\3\4", b"PK\5\6") and self.path.suffix.lower() not in _SPREADSHEETS:
+        # A workbook is a zip inside, but one file to its reader.
+        if head[:4] in (b"PK\3\4", b"PK\5\6") and not is_workbook(self.path.name):
             yield from self._zip()
         elif head.startswith(b"\x1f\x8b"):
             yield from self._stream(gzip.open)
@@ -153,11 +154,8 @@ class _Reader:
                     raise BadInput(
                         f"{self.path} is encrypted or unusually compressed. Unpack it, and give the folder."
                     )
-                try:
-                    with archive.open(entry) as file:
-                        yield Member(name, file.read(entry.file_size + 1))
-                except NotImplementedError as error:
-                    raise zipfile.BadZipFile(error) from error
+                with archive.open(entry) as file:
+                    yield Member(name, file.read(entry.file_size + 1))
 
     def _stream(self, opener: Callable[..., Any]) -> Iterator[Member]:
         with opener(self.path, "rb") as stream:

@@ -64,6 +64,11 @@ class Sheet:
             raise BadInput(f"{self.where(row)}: {error}") from None
 
 
+def is_workbook(name: str) -> bool:
+    """By its name. Only xlsx is read, and `sheets` says so of the others."""
+    return name.lower().endswith((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"))
+
+
 def read_sheets(path: Path, limit: int = MAX_BYTES) -> list[Sheet]:
     return sheets(read_limited(path, limit), path.name)
 

@@ -27,10 +27,11 @@ from fieldkit.readers.logs import (
     system,
     topo,
 )
-from fieldkit.readers.logs.sections import clean, sections, short_host, within_limit
+from fieldkit.readers.logs.sections import clean, sections, within_limit
+from fieldkit.readers.logs.values import short_host
+from fieldkit.readers.tables import is_workbook
 from fieldkit.readers.text import decode
 from fieldkit.rules.checks.logs.terms import Output
-from fieldkit.rules.errors import BadInput as BadInput
 from fieldkit.rules.nodes import Capture
 
 MAX_BYTES = 64 * MB
@@ -46,7 +47,7 @@ _READERS = (
 
 def read_log(content: bytes, name: str) -> list[Capture]:
     """One capture for each host in the file. Empty where no tool is recognised."""
-    if packing_list.is_workbook(name):
+    if is_workbook(name):
         text, outputs = "", []
     else:
         text = clean(decode(content, name).text)

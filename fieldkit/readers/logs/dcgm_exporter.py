@@ -49,13 +49,13 @@ def read(section: Section) -> Iterator[Output]:
             {
                 "index": index,
                 "uuid": uuid or None,
-                **summarise([_sample(*scrape) for scrape in scrapes.items()]),
+                **summarise([sample(*scrape) for scrape in scrapes.items()]),
             }
             for (index, uuid), scrapes in gpus.items()
         ]
         yield {"format": "dcgm-exporter", "host": host, "complete": True, "gpus": series}
 
 
-def _sample(time: int | None, values: dict[str, int | None]) -> Sample:
+def sample(time: int | None, values: dict[str, int | None]) -> Sample:
     active = tuple(slowdowns(mask=values.pop("mask", 0) or 0))
     return Sample(time, slowdowns=active, **values)

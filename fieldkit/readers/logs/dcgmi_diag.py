@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.logs.sections import Section, first
+from fieldkit.readers.logs.sections import Section
+from fieldkit.readers.logs.values import first
 from fieldkit.rules.checks.logs.terms import Output
 
 _RESULT = re.compile(

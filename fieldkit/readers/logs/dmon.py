@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from fieldkit.readers.logs.dcgm_exporter import reading
-from fieldkit.readers.logs.sections import ISO_TIME, Section, moment
-from fieldkit.readers.logs.smi import slowdowns
+from fieldkit.readers.logs.dcgm_exporter import reading, sample
+from fieldkit.readers.logs.sections import Section
+from fieldkit.readers.logs.values import ISO_TIME, moment
 from fieldkit.rules.checks.logs.series import Sample, summarise
 from fieldkit.rules.checks.logs.terms import Output
 
@@ -41,9 +41,8 @@ def read(section: Section) -> Iterator[Output]:
             cells = row[3].split()
             if len(cells) == len(facts):
                 values = {fact: reading(cell) for fact, cell in zip(facts, cells, strict=True) if fact}
-                active = tuple(slowdowns(mask=values.pop("mask", 0) or 0))
                 time = _time(row[1]) if row[1] else section.time_at(row.start()) if section.dates else None
-                gpus.setdefault(int(row[2]), []).append(Sample(time, slowdowns=active, **values))
+                gpus.setdefault(int(row[2]), []).append(sample(time, values))
         series = [{"index": index, **summarise(samples)} for index, samples in gpus.items()]
         yield {"format": name, "complete": bool(series), "gpus": series}
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from fieldkit.readers.logs.counters import counter_facts
-from fieldkit.readers.logs.sections import NUMBER, Section, amount, first, known, pairs
+from fieldkit.readers.logs.sections import Section
+from fieldkit.readers.logs.values import NUMBER, amount, first, known, pairs
 from fieldkit.rules.checks.logs.terms import Output
 
 # Corrected FEC counts rise on good links, and pause and discard counts mean congestion.

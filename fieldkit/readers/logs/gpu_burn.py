@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.logs.sections import Section, amount, first, moment, whole
+from fieldkit.readers.logs.sections import Section
 from fieldkit.readers.logs.smi import GPU_LINE
+from fieldkit.readers.logs.values import amount, first, moment, whole
 from fieldkit.rules.checks.logs.terms import Output
 
 _PROGRESS = re.compile(r"(\d{1,3}(?:\.\d)?)% +proc'd: ([^:]*) errors: ([^:]*) temps: (.*)")

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from fieldkit.readers.logs.sections import Section, first, whole
+from fieldkit.readers.logs.sections import Section
+from fieldkit.readers.logs.values import first, whole
 from fieldkit.rules.checks.logs.terms import Output
 
 _HEADER = re.compile(

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.logs.sections import Section, amount, known, pairs, whole
+from fieldkit.readers.logs.sections import Section
+from fieldkit.readers.logs.values import amount, known, pairs, whole
 from fieldkit.rules.checks.logs.terms import Output
 
 

@@ -6,7 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 from fieldkit.readers.logs.counters import counter_facts
-from fieldkit.readers.logs.sections import NUMBER, Section, amount, first, known, pairs, whole
+from fieldkit.readers.logs.sections import Section
+from fieldkit.readers.logs.values import NUMBER, amount, first, known, pairs, whole
 from fieldkit.rules.checks.logs.terms import Output
 
 _LANE_GBPS = {"QDR": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
-from fieldkit.readers.logs.sections import Section, amount, first, short_host, whole
+from fieldkit.readers.logs.sections import Section
+from fieldkit.readers.logs.values import amount, first, short_host, whole
 from fieldkit.rules.checks.logs.terms import Output
 
 _RANK = re.compile(r"^# +Rank +(\d{1,6}) .{0,60}?on +(\S{1,255}) +device", re.MULTILINE)

@@ -6,8 +6,9 @@ from decimal import Decimal
 from typing import Any
 
 from fieldkit.readers.logs.counters import counter_facts
-from fieldkit.readers.logs.sections import NUMBER, Section
+from fieldkit.readers.logs.sections import Section
 from fieldkit.readers.logs.smi import GPU_LINE
+from fieldkit.readers.logs.values import NUMBER
 from fieldkit.rules.checks.logs.terms import Output
 
 _RATE = re.compile(rf"^Link (\d{{1,3}}): +(?:({NUMBER}) ?GB/s|<?(?i:inactive)>?)$", re.MULTILINE)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from fieldkit.readers.tables import sheets
+from fieldkit.readers.tables import is_workbook, sheets
 from fieldkit.rules.checks.logs.terms import Output
 from fieldkit.rules.errors import BadInput
 
@@ -14,10 +14,6 @@ _COLUMNS = {
     "host": re.compile(r"(host ?name|host|node|node name|name|device|slot)$"),
 }
 _DIGITS = {"macs": 12, "guids": 16}
-
-
-def is_workbook(name: str) -> bool:
-    return name.lower().endswith((".xlsx", ".xlsm", ".xls", ".ods"))
 
 
 def read(content: bytes, name: str) -> Iterator[Output]:

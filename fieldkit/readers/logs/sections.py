@@ -4,11 +4,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 
+from fieldkit.readers.logs.values import ISO_TIME, first, moment
 from fieldkit.rules.errors import BadInput
 
 MAX_ENTRIES = 5_000
@@ -33,18 +32,7 @@ _PREFIXED = re.compile(r"([A-Za-z0-9][\w.-]{0,254}):(?:\s+|$)")
 _PORT = re.compile(
     r"(?<![a-z0-9])(mlx\d_(?:bond_)?\d+|eth\d+|en[ops]\d[a-z0-9]*|ib(?:[ps][a-z0-9]*)?\d+)(?![a-z0-9])"
 )
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-ISO_TIME = r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?"
-_CLOCK = (
-    r"(?P<hour>\d\d?):(?P<minute>\d\d):(?P<second>\d\d)(?: (?P<half>[AP]M))?(?: (?:[A-Z]{1,5}|[+-]\d{2,4}))?"
-)
-_DATES = (
-    re.compile(rf"\w{{3}} (?P<month>\w{{3}}) +(?P<day>\d\d?) {_CLOCK} (?P<year>\d{{4}})"),
-    re.compile(rf"\w{{3}},? +(?P<day>\d\d?) (?P<month>\w{{3}}) (?P<year>\d{{4}}) {_CLOCK}"),
-)
 _DATE_LINE = re.compile(rf"^(?:{ISO_TIME}|[A-Z][a-z]{{2}},? .{{5,20}}\d:\d\d:\d\d.{{0,16}})$", re.MULTILINE)
-NUMBER = r"-?\d{1,20}(?:\.\d{1,12})?"
-_LEADING = re.compile(rf"x?({NUMBER})")
 
 
 def clean(text: str) -> str:
@@ -56,63 +44,6 @@ def clean(text: str) -> str:
 def within_limit(file: str, count: int) -> None:
     if count > MAX_ENTRIES:
         raise BadInput(f"{file} holds more than {MAX_ENTRIES:,} commands or devices. Give a smaller part.")
-
-
-def moment(text: str) -> int | None:
-    """Seconds since 1970. A zone given by name is ignored, since only differences on one node matter."""
-    try:
-        if re.fullmatch(ISO_TIME, text):
-            when = datetime.fromisoformat(re.sub(r" (?=[Z+-])", "", text.replace("/", "-")))
-            return int(when.replace(tzinfo=when.tzinfo or UTC).timestamp())
-        for pattern in _DATES:
-            if found := pattern.fullmatch(text):
-                year, day, hour, minute, second = map(
-                    int, found.group("year", "day", "hour", "minute", "second")
-                )
-                if found["half"]:
-                    hour = hour % 12 + 12 * (found["half"] == "PM")
-                month = _MONTHS.index(found["month"].lower()) + 1
-                return int(datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp())
-    except (ValueError, OverflowError):
-        pass
-    return None
-
-
-def amount(text: str | None) -> Decimal | None:
-    """The number that a value such as "27 C" or "16x" begins with. N/A is unknown, never zero."""
-    found = _LEADING.match(text or "")
-    return Decimal(found[1]) if found else None
-
-
-def whole(text: str | None) -> int | None:
-    value = amount(text)
-    return None if value is None else int(value)
-
-
-def known(text: str | None) -> str | None:
-    value = (text or "").strip()
-    unknown = ("", "n/a", "unknown", "unknown!", "unknown error", "not supported", "insufficient permissions")
-    return None if value.strip("[]").lower() in unknown else value[:200]
-
-
-def first(pattern: str, text: str) -> str | None:
-    found = re.search(pattern, text, re.MULTILINE)
-    return found[1] if found else None
-
-
-def pairs(text: str) -> dict[str, str]:
-    """The `name : value` lines. Of two with one name the first counts."""
-    found: dict[str, str] = {}
-    for line in text.split("\n"):
-        name, colon, value = line.partition(":")
-        if colon:
-            found.setdefault(" ".join(name.split()), value.strip())
-    return found
-
-
-def short_host(host: str) -> str:
-    name = host if re.fullmatch(r"[\d.]+", host) else host.partition(".")[0]
-    return "" if name.lower() == "localhost" else name[:200]
 
 
 @dataclass(frozen=True)

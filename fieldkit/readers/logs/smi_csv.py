@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.logs.sections import Section, known, moment, whole
+from fieldkit.readers.logs.sections import Section
 from fieldkit.readers.logs.smi import gpu_facts, slowdowns
+from fieldkit.readers.logs.values import known, moment, whole
 from fieldkit.rules.checks.logs.series import Sample, summarise
 from fieldkit.rules.checks.logs.terms import Output
 from fieldkit.rules.errors import BadInput
@@ -138,8 +139,7 @@ def _series(section: Section, index: int, rows: list[dict[str, str]]) -> dict[st
         if time is None and "timestamp" in row:
             raise BadInput(
                 f"{section.file} has the time {row['timestamp'][:40]!r}, which is not as nvidia-smi writes "
-                "it "
-                "(2026/12/25 08:00:00). Give the file as it was before a spreadsheet saved it."
+                "it (2026/12/25 08:00:00). Give the file as it was before a spreadsheet saved it."
             )
         numbers = {name: whole(row.get(name)) for name in ("load", "temp", "margin", "watts", "ecc")}
         samples.append(Sample(time, **numbers, slowdowns=tuple(_slowdowns(row)), xid=None))

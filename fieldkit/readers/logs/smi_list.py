@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.logs.sections import Section, moment
+from fieldkit.readers.logs.sections import Section
 from fieldkit.readers.logs.smi import GPU_LINE
+from fieldkit.readers.logs.values import moment
 from fieldkit.rules.checks.logs.terms import Output
 
 _OTHER_TOOL = re.compile(r"Link \d|NVML|Burning for|Using compare|Run length|Initialized device|[\d.]{1,6}% ")

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.logs.sections import Section, known, pairs, whole
+from fieldkit.readers.logs.sections import Section
 from fieldkit.readers.logs.smi import gpu_facts, slowdowns, total
+from fieldkit.readers.logs.values import known, pairs, whole
 from fieldkit.rules.checks.logs.terms import Output
 
 _GPU = re.compile(r"^GPU ([0-9A-Fa-f]{4,8}:[0-9A-Fa-f:.]{7})$", re.MULTILINE)

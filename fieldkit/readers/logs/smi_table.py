@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.logs.sections import Section, first, whole
+from fieldkit.readers.logs.sections import Section
 from fieldkit.readers.logs.smi import gpu_facts
+from fieldkit.readers.logs.values import first, whole
 from fieldkit.rules.checks.logs.terms import Output
 
 # Process rows begin with a GPU's index too, so a GPU is known by its bus ID.

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.logs.sections import Section, first, known, whole
+from fieldkit.readers.logs.sections import Section
 from fieldkit.readers.logs.smi import gpu_facts, slowdowns, total
+from fieldkit.readers.logs.values import first, known, whole
 from fieldkit.rules.checks.logs.terms import Output
 
 _TAG = re.compile(r"<(\w{1,80})>([^<]{0,200})</\1>|<(/?)(\w{1,80})>")

@@ -159,8 +159,8 @@ class SyntheticNode:
     def ibstat(self) -> str:
         layer, rate = self._link
         return "\n".join(
-            f"CA 'mlx5_{port}'\n\tCA type: MT4129\n\tNumber of ports: 1\n\tFirmware version: "
-            "28.43.1014\n\tPort 1:\n"
+            f"CA 'mlx5_{port}'\n\tCA type: MT4129\n\tNumber of ports: 1\n"
+            "\tFirmware version: 28.43.1014\n\tPort 1:\n"
             f"\t\tState: Active\n\t\tPhysical state: LinkUp\n\t\tRate: {rate}\n"
             f"\t\tPort GUID: 0x02{self._hex('guid', port)[:14]}\n\t\tLink layer: {layer}"
             for port in range(self.ports)
@@ -183,8 +183,8 @@ class SyntheticNode:
             f"Operational Info\nState : Active\nSpeed : {self._link[1]}G\nWidth : 4x\n"
             "Troubleshooting Info\nStatus Opcode : 0\nRecommendation : No issue was observed\n"
             "Physical Counters and BER Info\nEffective Physical Errors : 0\nLink Down Counter : 1\n"
-            "Module Info\nIdentifier : OSFP\nVendor Serial Number : "
-            f"SYN{self._hex('module', port)[:8].upper()}\n"
+            "Module Info\nIdentifier : OSFP\n"
+            f"Vendor Serial Number : SYN{self._hex('module', port)[:8].upper()}\n"
             f"Rx Power Current [dBm] : {rx} [-8..5]\nTx Power Current [dBm] : {tx} [-5..5]"
         )
 
@@ -212,8 +212,8 @@ class SyntheticNode:
             temps = (f"{self._between(52, 58, 'hot', gpu) + min(tenth, 4)} C" for gpu in self.gpus)
             errors = " - ".join("0" for _ in self.gpus)
             lines.append(
-                f"\r{tenth * 10}.0%  proc'd: {' - '.join(work)}   errors: {errors}   temps: "
-                f"{' - '.join(temps)} "
+                f"\r{tenth * 10}.0%  proc'd: {' - '.join(work)}   errors: {errors}"
+                f"   temps: {' - '.join(temps)} "
             )
         return "\n".join(
             [*lines, f"Tested {len(self.gpus)} GPUs:", *(f"\tGPU {gpu}: OK" for gpu in self.gpus)]
@@ -244,8 +244,8 @@ def all_reduce(nodes: list[SyntheticNode], share: float = 1) -> str:
             f"#  Rank {rank:2} Group  0 Pid 4242 on {host} device {gpu:2}"
             for rank, (host, gpu) in enumerate(ranks)
         ),
-        "#       size       count   type  redop  root     time   algbw   busbw #wrong     time   algbw   "
-        "busbw #wrong",
+        "#       size       count   type  redop  root     time   algbw   busbw #wrong"
+        "     time   algbw   busbw #wrong",
     ]
     for size in (2**power for power in range(23, 31)):
         busbw = peak * size / (size + 2**25)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from fieldkit.readers.logs.counters import counter_facts
-from fieldkit.readers.logs.sections import Section, first, known
+from fieldkit.readers.logs.sections import Section
+from fieldkit.readers.logs.values import first, known
 from fieldkit.rules.checks.logs.terms import Output
 
 _MAC = r"((?:[0-9a-f]{2}:){5}[0-9a-f]{2})"

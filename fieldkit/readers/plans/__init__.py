@@ -11,7 +11,7 @@ from fieldkit.readers.plans.walk import blocks
 from fieldkit.readers.tables import Row, Sheet, read_sheets
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.planning.drafts import Drafts, Notice, Origin
-from fieldkit.rules.words import some
+from fieldkit.rules.words import counted, some
 
 _NO_HEADER = (
     "No header of a rack, device or cable list is in the first 30 rows. A rack list needs the column rack; "
@@ -65,7 +65,9 @@ def read_file(sheets: Sequence[Sheet], maps: Sequence[ColumnMap], found: PlanFil
         unknown = []
     left_out = [(sheet, "has no header that is known") for sheet in unknown]
     for sheet, why in left_out + [(sheet, "is hidden") for sheet in filled if sheet not in shown]:
-        notice = Notice(Origin(sheet.file, sheet.name), f"The sheet {why}: {len(sheet.rows)} rows left out.")
+        notice = Notice(
+            Origin(sheet.file, sheet.name), f"The sheet {why}: {counted(len(sheet.rows), 'row')} left out."
+        )
         found.skipped.append(notice)
         found.warnings.append(notice)
 

@@ -12,18 +12,8 @@ from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.planning.columns import CABLE_COLUMNS, cells_of
 
 _USUAL = (
-    *(
-        "type",
-        "wave",
-        "site",
-        "position",
-        "cdu",
-        "new_site",
-        "new_position",
-        "new_cdu",
-        "weight_kg",
-        "lifter_kg",
-    ),
+    *("type", "wave", "site", "position", "cdu", "new_site", "new_position", "new_cdu"),
+    *("weight_kg", "lifter_kg"),
     *("operating_bar", "ceiling_bar", "flow_min_lpm", "flow_max_lpm", "power_kw", "volts", "phases", "amps"),
     *("cords", "new_volts", "new_phases", "new_amps", "new_feeds", "new_circuits", "new_cooling_kw"),
 )
@@ -72,7 +62,10 @@ def write_workbook(path: Path, plans: Iterable[RackPlan] = ()) -> None:
                 sheet.write_string(0, at, column, heading)
                 sheet.write_comment(0, at, _ALL[name][column])
                 for place, cell in enumerate(cells, 1):
-                    if cell:
+                    if cell.startswith("<r>") and cell.endswith("</r>"):
+                        # XlsxWriter takes such a string for its own markup, and writes it unescaped.
+                        sheet.write_rich_string(place, at, cell[0], cell[1], cell[2:], text)
+                    elif cell:
                         sheet.write_string(place, at, cell, text)
 
 

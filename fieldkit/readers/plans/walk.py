@@ -21,7 +21,7 @@ class Block:
 
 
 def blocks(sheet: Sheet, maps: Sequence[ColumnMap]) -> list[Block]:
-    """None where the sheet has no header that is known."""
+    """Empty where the sheet has no header that is known."""
     rows = sheet.rows
     start = _first_header(sheet, maps)
     if start is None:
