@@ -16,6 +16,7 @@ from reportlab.pdfbase.ttfonts import TTFError, TTFont, TTFontFile
 from reportlab.pdfgen.canvas import Canvas
 
 from fieldkit.files import asset
+from fieldkit.rules.words import some
 
 rl_config.useA85 = 0  # streams stay binary: encoding them as text is slow, and a quarter larger
 
@@ -166,10 +167,9 @@ def warnings_for(texts: Iterable[str]) -> list[str]:
     missing = [char for char in chars if not _font_for(char, Face.REGULAR)]
     warnings = []
     if missing:
-        named = ", ".join(f"{char} (U+{ord(char):04X})" for char in missing[:8])
-        more = f" and {len(missing) - 8} more" if len(missing) > 8 else ""
+        named = some((f"{char} (U+{ord(char):04X})" for char in missing), 8)
         warnings.append(
-            f"No font on this computer has {named}{more}, so {STAND_IN} is printed instead. "
+            f"No font on this computer has {named}, so {STAND_IN} is printed instead. "
             "Install a TrueType font for that script and print again."
         )
     if any(ord(char) in _SHAPED for char in chars):

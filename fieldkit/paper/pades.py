@@ -71,7 +71,7 @@ def sign(pdf: bytes, key: Key, person: str, reason: str, files: Mapping[str, byt
         data = embed.EmbeddedFileObject.from_file_data(
             writer, content, compress=False, mime_type="application/gzip"
         )
-        embed.embed_file(writer, embed.FileSpec(file_spec_string=name, file_name=name, embedded_data=data))
+        embed.embed_file(writer, embed.FileSpec(name, file_name=name, embedded_data=data))
     der = serialization.Encoding.DER
     secret = key.private.private_bytes(der, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     signer = signers.SimpleSigner(

@@ -10,11 +10,12 @@ from fieldkit.paper.fonts import Face
 from fieldkit.paper.reports.dossier import Dossier
 from fieldkit.paper.reports.pictures import PHOTO_ENDINGS, reduced
 from fieldkit.paper.reports.sheet import BAD, INK, MARGIN, MUTED, TINT, WARN, Cell, Column, Sheet, Span
-from fieldkit.paper.reports.words import answers, count, detail, flag, listed, moment, outcome, who_and_when
+from fieldkit.paper.reports.words import answers, detail, flag, listed, outcome, who_and_when
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.words import counted, moment
 
 MOST_PHOTOS = 48
 
@@ -143,7 +144,7 @@ def photos(sheet: Sheet, dossier: Dossier) -> None:
     if not found:
         return
     width, height = (sheet.width - 16) / 2, 170
-    more = f" Only the first {MOST_PHOTOS} of {count(len(found), 'photo')} are shown." * (
+    more = f" Only the first {MOST_PHOTOS} of {counted(len(found), 'photo')} are shown." * (
         len(found) > MOST_PHOTOS
     )
     sheet.heading("Photos", f"Reduced for print. The as-built pack holds the originals.{more}", height + 30)

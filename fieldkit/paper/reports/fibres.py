@@ -7,7 +7,7 @@ from fieldkit.paper.reports.dossier import Dossier
 from fieldkit.paper.reports.measurements import Figure, figures
 from fieldkit.paper.reports.plot import Plot
 from fieldkit.paper.reports.sheet import ACCENT, BAD, GOOD, INK, MARGIN, MUTED, TINT, WARN, Sheet, Span, pale
-from fieldkit.paper.reports.words import count, listed, moment, outcome
+from fieldkit.paper.reports.words import listed, outcome
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.fibre import FAILED, PASSED, UNUSED, Change, Fibre, is_marginal
 from fieldkit.rules.kinds.fibre import fibres_in, is_baseline, since_baseline
@@ -15,6 +15,7 @@ from fieldkit.rules.progress import Progress
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.states import StepProgress
 from fieldkit.rules.trace import decibels, in_thousandths
+from fieldkit.rules.words import counted, moment
 
 _NAMES = 104  # the width of the trunks' names
 _MOST_FAILED = 6
@@ -44,7 +45,8 @@ def _map(sheet: Sheet, progress: Progress, step: StepProgress, rows: list[_Row])
     methods = listed(str(a.facts.get("method", "")) for cell in step.cells.values() for a in cell.current)
     about = (
         f"Each cell is one fibre's worst connector pair, in dB, against a limit of {plain(limit)} dB. "
-        f"{count(measured, 'fibre')} measured in {count(len(rows), 'trunk')}{methods and f' ({methods})'}. "
+        f"{counted(measured, 'fibre')} measured in {counted(len(rows), 'trunk')}"
+        f"{methods and f' ({methods})'}. "
     )
     if compared:
         about += (

@@ -22,7 +22,7 @@ from fieldkit.paper.reports.sheet import (
     Span,
     pale,
 )
-from fieldkit.paper.reports.words import colour_of, count, flag, listed, moment, who_and_when
+from fieldkit.paper.reports.words import colour_of, flag, listed, who_and_when
 from fieldkit.rules import codes
 from fieldkit.rules.attempt import Source
 from fieldkit.rules.audit import Exceptional
@@ -32,6 +32,7 @@ from fieldkit.rules.quantities import plain
 from fieldkit.rules.review import Worst, tally, worst_readings
 from fieldkit.rules.revisions import latest, revisions
 from fieldkit.rules.states import State, StepProgress
+from fieldkit.rules.words import counted, moment, utc
 
 _GAP = 10
 _SIGNERS = 134  # the height kept for them at the foot of the page
@@ -89,9 +90,9 @@ def _verdict(sheet: Sheet, dossier: Dossier, exceptions: int) -> None:
     passed = [step for step in steps if step.done]
     waived = sum(map(_waived, steps))
     lapsed = sum(step.frozen and not step.done for step in steps)
-    said = f"{len(passed) - waived} of {count(len(steps), 'step')} passed"
+    said = f"{len(passed) - waived} of {counted(len(steps), 'step')} passed"
     said += f", {waived} waived" * bool(waived) + f", {lapsed} at the source not shown to hold" * bool(lapsed)
-    lines = [f"{said}. {count(exceptions, 'exception') if exceptions else 'No exceptions'}."]
+    lines = [f"{said}. {counted(exceptions, 'exception') if exceptions else 'No exceptions'}."]
     if progress.troubled:
         lines.append(f"In trouble: {listed(f'{step.id} ({step.state})' for step in progress.troubled)}.")
     colour: Color
@@ -168,7 +169,7 @@ def _card(sheet: Sheet, worst: Worst, x: float, top: float, width: float) -> Non
     limit = f"limit {'±' * (worst.name == 'level')}{plain(worst.limit)} {worst.unit}"
     sheet.text(left + reach, top + 70, limit, 7, align=0.5)
     if worst.setbacks:
-        sheet.text(left, top + 70, Span(f"{count(worst.setbacks, 'attempt')} not passed", MUTED), 7)
+        sheet.text(left, top + 70, Span(f"{counted(worst.setbacks, 'attempt')} not passed", MUTED), 7)
     words = [word if colour is not MUTED else "not done", *(one for one in worst.flags if one != word)]
     for at, one in enumerate(words):
         left += sheet.badge(left, top + 86, one.upper(), WARN if at else colour, 6.5) + 3
@@ -256,7 +257,7 @@ def _signers(sheet: Sheet, dossier: Dossier, top: float) -> None:
             continue
         record = revision.signature.record
         name = progress.history.charter.crew.supervisors[revision.signer].name
-        sheet.text(x + room, top + 21, Span(f"{moment(record.when)} UTC", MUTED), 7.5, align=1)
+        sheet.text(x + room, top + 21, Span(utc(record.when), MUTED), 7.5, align=1)
         sheet.text(x, top + 33, Span(name, INK, Face.BOLD), 12, room=room)
         sheet.text(x, top + 53, Span("Key fingerprint", MUTED), 6.5)
         sheet.text(x, top + 62, Span(fingerprint(revision.signer), INK, Face.MONO), 8.5)

@@ -9,10 +9,11 @@ from fieldkit.paper.reports import plot
 from fieldkit.paper.reports.dossier import Dossier
 from fieldkit.paper.reports.plot import Plot, Point
 from fieldkit.paper.reports.sheet import ACCENT, INK, LEADING, MARGIN, MUTED, Column, Sheet, Span
-from fieldkit.paper.reports.words import colour_of, detail, flag, moment, outcome, who_and_when
+from fieldkit.paper.reports.words import colour_of, detail, flag, outcome, who_and_when
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.series import MAX_GAP_SECONDS, events_of, samples_of
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.words import moment
 
 _PLOT_HEIGHT, _GAP = 135, 18
 

@@ -6,7 +6,6 @@ from itertools import groupby
 
 from fieldkit.paper.fonts import Face
 from fieldkit.paper.reports.sheet import (
-    ACCENT,
     GOOD,
     INK,
     MARGIN,
@@ -19,12 +18,13 @@ from fieldkit.paper.reports.sheet import (
     Sheet,
     Span,
 )
-from fieldkit.paper.reports.words import colour_of, count, detail, flag, listed, moment, who_and_when
+from fieldkit.paper.reports.words import colour_of, detail, flag, listed, who_and_when
 from fieldkit.rules.attempt import Source
 from fieldkit.rules.kinds.form import limit_text
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.states import TROUBLE, State, StepProgress
 from fieldkit.rules.summary import RackSummary
+from fieldkit.rules.words import counted, utc
 
 _GATES = (Column("Gate", 24), Column("State", 12), Column("Result and limit", 46), Column("By, UTC", 18))
 _WAVES = (
@@ -41,9 +41,7 @@ def to_pdf(
     sheet = Sheet(letterhead, "Programme", charter.name, ("PRACTICE",) * charter.practice)
     phases = [(name, list(gates)) for name, gates in groupby(progress.steps.values(), lambda s: s.step.phase)]
     following = f"Next: {progress.next.step.title}" if progress.next else "Every gate is passed"
-    sheet.text(MARGIN, sheet.y, Span("PROGRAMME", ACCENT, Face.BOLD), 8.5)
-    sheet.text(MARGIN, sheet.y + 14, Span(charter.name, INK, Face.BOLD), 22, room=sheet.width)
-    sheet.text(MARGIN, sheet.y + 45, Span(f"{following} · {moment(made)} UTC", MUTED), 9, room=sheet.width)
+    sheet.title("Programme", charter.name, f"{following} · {utc(made)}")
     _phases(sheet, phases)
     if racks:
         sheet.heading("Waves", "As the racks stand on this laptop now.")
@@ -56,7 +54,7 @@ def to_pdf(
 
 
 def _phases(sheet: Sheet, phases: Sequence[tuple[str, list[StepProgress]]]) -> None:
-    width, top = (sheet.width + 6) / len(phases), sheet.y + 68
+    width, top = (sheet.width + 6) / len(phases), sheet.y
     for at, (name, gates) in enumerate(phases):
         left, done = MARGIN + at * width, sum(gate.done for gate in gates)
         trouble = next((gate.state for gate in gates if gate.state in TROUBLE), None)
@@ -103,6 +101,6 @@ def _gate(progress: Progress, gate: StepProgress) -> Sequence[Cell]:
         )
     lines: list[str | Span] = [*detail(progress, attempt)]
     if earlier := sum(not other.passed and other is not attempt for other in gate.attempts):
-        lines.append(Span(f"{count(earlier, 'earlier attempt')} did not pass.", MUTED))
+        lines.append(Span(f"{counted(earlier, 'earlier attempt')} did not pass.", MUTED))
     waived = [flag(Source.WAIVER)] if attempt.source == Source.WAIVER else []
     return gate.step.title, [flag(gate.state), *waived], lines, who_and_when([attempt])

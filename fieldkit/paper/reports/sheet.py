@@ -135,6 +135,12 @@ class Sheet:
         self.canvas.showPage()
         self.y = self._frame()
 
+    def title(self, kind: str, name: str, about: str) -> None:
+        self.text(MARGIN, self.y, Span(kind.upper(), ACCENT, Face.BOLD), 8.5)
+        self.text(MARGIN, self.y + 14, Span(name, INK, Face.BOLD), 22, room=self.width)
+        self.text(MARGIN, self.y + 45, Span(about, MUTED), 9, room=self.width)
+        self.y += 68
+
     def heading(self, text: str, about: str = "", keep: float = 60) -> None:
         """`keep` is the height that must fit under it."""
         self.y += 16 * (self.y > _HEADER)

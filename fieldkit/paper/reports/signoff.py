@@ -7,13 +7,14 @@ from fieldkit.paper.reports import evidence, fibres, measurements
 from fieldkit.paper.reports.dossier import Dossier
 from fieldkit.paper.reports.front import front_page
 from fieldkit.paper.reports.sheet import INK, MUTED, Cell, Column, Sheet, Span
-from fieldkit.paper.reports.words import count, detail, flag, holds, listed, moment, outcome, who_and_when
+from fieldkit.paper.reports.words import detail, flag, holds, listed, outcome, who_and_when
 from fieldkit.rules import codes
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.audit import Exceptional
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.review import for_review
 from fieldkit.rules.states import State, StepProgress
+from fieldkit.rules.words import counted, moment
 
 # Kinds whose passes are set out item by item in a section of their own.
 _SET_OUT_IN = {"fibre": "Fibre loss", "log": "Commissioning"}
@@ -109,12 +110,12 @@ def _results(progress: Progress, step: StepProgress) -> Iterator[tuple[Cell, Cel
         items = {attempt.item: progress.plan.item_name(attempt.item) for attempt in attempts if attempt.item}
         which = listed(items.values(), 4)
         if len(items) > 4 or len(items) == len(step.cells) > 1:
-            which = f"{len(items)} of {count(len(step.cells), step.step.each)}"
+            which = f"{len(items)} of {counted(len(step.cells), step.step.each)}"
         said: Sequence[str | Span] = _detail(progress, step, attempts[0]) or [
             Span(step.step.instruction, MUTED)
         ]
         files = {file["sha256"]: file["name"] for attempt in attempts for file in attempt.record.files}
-        attached = listed(files.values()) if len(files) < 3 else count(len(files), "file")
+        attached = listed(files.values()) if len(files) < 3 else counted(len(files), "file")
         yield (
             [flag(word) for word in outcome(progress, attempts[0])],
             [which, *said, Span(attached and f"Attached: {attached}", MUTED)],
@@ -123,7 +124,9 @@ def _results(progress: Progress, step: StepProgress) -> Iterator[tuple[Cell, Cel
     if step.state is State.NOT_APPLICABLE and not alike:
         yield Span("Does not apply", MUTED), "", ""
     elif not step.done and (not alike or step.step.each or step.state is not State.FAILED):
-        left = f"{len(step.cells) - step.passed_items} of {count(len(step.cells), step.step.each)} not passed"
+        left = (
+            f"{len(step.cells) - step.passed_items} of {counted(len(step.cells), step.step.each)} not passed"
+        )
         why = next((why for cell in step.cells.values() if cell.state is State.STALE for why in cell.why), "")
         yield flag(step.state), [left if step.step.each and alike else "", why], ""
 
@@ -134,6 +137,6 @@ def _detail(progress: Progress, step: StepProgress, attempt: Attempt) -> tuple[s
         return (f"See {section}.",)
     if step.step.is_signature and attempt.passed and not attempt.void:
         return (
-            f"Covers {count(len(attempt.covers), 'result')}. Its code is ${codes.signoff_id(attempt.id)}.",
+            f"Covers {counted(len(attempt.covers), 'result')}. Its code is ${codes.signoff_id(attempt.id)}.",
         )
     return detail(progress, attempt)

@@ -7,7 +7,6 @@ from datetime import datetime
 
 from fieldkit.paper.fonts import Face
 from fieldkit.paper.reports.sheet import (
-    ACCENT,
     INK,
     MARGIN,
     MUTED,
@@ -18,7 +17,7 @@ from fieldkit.paper.reports.sheet import (
     Sheet,
     Span,
 )
-from fieldkit.paper.reports.words import colour_of, flag, moment
+from fieldkit.paper.reports.words import colour_of, flag
 from fieldkit.rules import codes
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.keys import fingerprint
@@ -28,6 +27,7 @@ from fieldkit.rules.review import Worst, for_review, tally, worst_readings
 from fieldkit.rules.revisions import latest
 from fieldkit.rules.states import State
 from fieldkit.rules.summary import RackSummary
+from fieldkit.rules.words import moment, utc
 
 _COLUMNS = (
     Column("Rack", 12),
@@ -94,9 +94,7 @@ def to_pdf(
     charter: Charter, scope: str, lines: Sequence[Line], letterhead: Letterhead, made: datetime
 ) -> tuple[bytes, list[str]]:
     sheet = Sheet(letterhead, "As-built summary", charter.name, ("PRACTICE",) * charter.practice)
-    sheet.text(MARGIN, sheet.y, Span("AS-BUILT SUMMARY", ACCENT, Face.BOLD), 8.5)
-    sheet.text(MARGIN, sheet.y + 14, Span(charter.name, INK, Face.BOLD), 22, room=sheet.width)
-    sheet.text(MARGIN, sheet.y + 45, Span(f"{scope} · {moment(made)} UTC", MUTED), 9, room=sheet.width)
+    sheet.title("As-built summary", charter.name, f"{scope} · {utc(made)}")
     stages = Counter(line.stage for line in lines)
     figures = {
         "Racks": len(lines),
@@ -104,7 +102,7 @@ def to_pdf(
         "Not signed": stages[""],
         "In trouble": sum(line.troubled for line in lines),
     }
-    width, top = (sheet.width + 10) / len(figures), sheet.y + 68
+    width, top = (sheet.width + 10) / len(figures), sheet.y
     for at, (title, count) in enumerate(figures.items()):
         sheet.box(MARGIN + at * width, top, width - 10, 50, TINT, 4)
         sheet.text(MARGIN + at * width + 10, top + 6, Span(f"{count:,}", INK, Face.BOLD), 20)

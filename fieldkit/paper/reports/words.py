@@ -1,7 +1,6 @@
 """Attempts and states in the words that a report uses."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 
 from reportlab.lib.colors import Color
 
@@ -11,6 +10,7 @@ from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.kinds.form import limit_text
 from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.words import moment, some
 
 _COLOURS = {
     **dict.fromkeys(("pass", "passed", "moved", "accepted", "signed", "done"), GOOD),
@@ -28,17 +28,9 @@ def flag(word: str) -> Span:
     return Span(word.replace("-", " ").upper(), colour_of(word), Face.BOLD)
 
 
-def moment(time: datetime) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def listed(names: Iterable[str], most: int = 6) -> str:
-    once = list(dict.fromkeys(name for name in names if name))
-    return ", ".join(once[:most]) + (f" and {len(once) - most} more" if len(once) > most else "")
+    """Each one once, and no blanks."""
+    return some(dict.fromkeys(filter(None, names)), most)
 
 
 def who_and_when(attempts: Sequence[Attempt]) -> list[str | Span]:
