@@ -14,7 +14,7 @@ from fieldkit.actions.merge import merge
 from fieldkit.actions.project import PRACTICE_PASSPHRASE, Project
 from fieldkit.actions.scripted import record_step
 from fieldkit.rules.attempt import Source
-from fieldkit.rules.codes import cable_id
+from fieldkit.rules.codes import cable_id, rack_id
 from fieldkit.rules.keys import Key
 from fieldkit.rules.kinds import form
 from fieldkit.rules.plan import Cable, CableKind, End
@@ -71,7 +71,8 @@ def add_rack(project, name="A01", *, trunks=2, fibres=12, **figures):
                 key, kind, a, b, f"{name}-{letter}{n:02}", length_m=length, new_length_m=length, fibres=fibres
             )
     with project.writing():
-        rack = edits.add_rack(project, name, figures)
+        rack = rack_id(project.id, name)
+        edits.edit(project, [edits.Edit(rack, {**figures, "name": name})])
         edits.edit(project, [edits.Edit(rack, cables=cables)])
     return rack
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fieldkit.actions.project import Evidence, Project, line
+from fieldkit.actions.project import REVOKED, Evidence, Project
 from fieldkit.actions.runs import ensure_run
+from fieldkit.rules.answers import line
 from fieldkit.rules.attempt import Attempt, Source, is_measured
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.kinds import form
@@ -49,7 +50,11 @@ def record_many(
             for entry in entries
             if again or _news(progress, step, entry)
         ]
-        return [_append(project, rack, step, entry, judgement) for entry, judgement in judged]
+        made = [_append(project, rack, step, entry, judgement) for entry, judgement in judged]
+        for attempt in made if _holds(progress) else ():
+            if any(answer.leak and attempt.readings.get(answer.name) == "no" for answer in step.fields):
+                report_leak(project, rack, f"found at {step.id}.")
+        return made
 
 
 def start(
@@ -131,12 +136,7 @@ def fail(
 
 def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence[Evidence] = ()) -> Attempt:
     progress = project.progress(rack)
-    holds = [
-        step
-        for step in progress.procedure.steps.values()
-        if step.kind == "hold" and progress.applies(step.id)
-    ]
-    if not holds:
+    if not (holds := _holds(progress)):
         raise Refused(
             f"{progress.name} has no coolant loop to leak. Report the rack that the coolant comes from."
         )
@@ -147,6 +147,11 @@ def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence
         f"Leak reported: {where}" if where.strip() else "Leak reported.",
         files=files,
     )
+
+
+def _holds(progress: Progress) -> list[Step]:
+    steps = progress.procedure.steps.values()
+    return [step for step in steps if step.kind == "hold" and progress.applies(step.id)]
 
 
 def hindrances(
@@ -160,7 +165,7 @@ def hindrances(
     reasons = project.progress(rack).obstacles(step_id, item)
     charter, today = project.charter, project.clock.now().date()
     if not charter.crew.active(project.key.public):
-        reasons.append("This laptop is revoked, so only its fails count. Ask for a new invitation.")
+        reasons.append(REVOKED)
     for sort, serial in instruments:
         instrument = charter.register.find(sort, serial)
         if instrument is None:

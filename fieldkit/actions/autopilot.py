@@ -55,8 +55,7 @@ class Autopilot:
         """Up to the step `until`, or to the end. It repairs and retests what fails."""
         while (step := self._progress.next) and step.id != until:
             if any(len(cell.attempts) >= _MOST_TRIES for cell in step.cells.values()):
-                why = next((why for cell in step.cells.values() for why in cell.why), "")
-                raise Refused(f"The practice crew is stuck at {step.id}. {why}")
+                raise Refused(f"The practice crew is stuck at {step.id}. {step.why}")
             self._do(step)
             tell(done := self._progress[step.id])
             if done.state is State.FAILED:

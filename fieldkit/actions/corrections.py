@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from fieldkit.actions.attempts import MAX_REASON, check_item, refuse
-from fieldkit.actions.project import Evidence, Project, line
+from fieldkit.actions.project import Evidence, Project
 from fieldkit.actions.runs import ensure_run
+from fieldkit.rules.answers import line
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.keys import Key

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fieldkit.actions.project import Evidence, Project, line
-from fieldkit.rules.codes import fold, rack_id
+from fieldkit.actions.project import Evidence, Project
+from fieldkit.rules.answers import line
+from fieldkit.rules.codes import fold
 from fieldkit.rules.edits import CABLE, DEVICE, guard
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.figures import FIGURES, Guard, figure, type_figures
@@ -25,24 +26,6 @@ class Edit:
     figures: Mapping[str, str | None] = field(default_factory=dict)
     cables: Mapping[str, Cable | None] = field(default_factory=dict)  # by ID
     devices: Mapping[str, Device | None] = field(default_factory=dict)  # by name
-
-
-def new_rack_id(project: Project, name: str) -> str:
-    """The same on every laptop, unless a renamed rack still holds the ID of this name."""
-    taken = 0
-    while project.summary(permanent := rack_id(project.id, f"{name}\0{taken}" if taken else name)):
-        taken += 1
-    return permanent
-
-
-def add_rack(
-    project: Project, name: str, figures: Mapping[str, str], *, supervisor: Key | None = None
-) -> str:
-    with project.writing():
-        name = line(name, "The rack's name")
-        rack = new_rack_id(project, name)
-        edit(project, [Edit(rack, {**figures, "name": name})], supervisor=supervisor)
-        return rack
 
 
 def remove_rack(project: Project, rack: str, *, supervisor: Key | None = None) -> None:

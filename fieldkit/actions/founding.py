@@ -9,9 +9,10 @@ from typing import Any
 from fieldkit.actions import keys
 from fieldkit.actions.folders import DATABASE, holds_project
 from fieldkit.actions.merge import merge
-from fieldkit.actions.project import Project, line
+from fieldkit.actions.project import Project
 from fieldkit.files import flush_folder
 from fieldkit.readers.procedures import built_in_procedures, built_in_rack_types
+from fieldkit.rules.answers import line
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.crew import founds, project_id
 from fieldkit.rules.errors import BadInput, NotSaved, Refused

@@ -7,7 +7,7 @@ from typing import Any
 
 from fieldkit.actions.edits import set_setting
 from fieldkit.actions.letterhead import settings
-from fieldkit.actions.project import Project, line
+from fieldkit.actions.project import Project
 from fieldkit.files import write_atomic
 from fieldkit.paper import fonts
 from fieldkit.paper.labels import queues, zebra
@@ -17,6 +17,7 @@ from fieldkit.paper.labels.pattern import DEFAULT_PATTERN, Pattern
 from fieldkit.paper.labels.pdf import to_pdf
 from fieldkit.paper.labels.stock import Stock, find_stock
 from fieldkit.paper.labels.zpl import dots_per_mm, to_zpl
+from fieldkit.rules.answers import line
 from fieldkit.rules.codes import fold, id_in
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.history import UNPLACED

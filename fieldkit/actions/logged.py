@@ -1,7 +1,6 @@
 """A timed test from the log that an instrument kept by itself."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,28 +9,11 @@ from fieldkit.files import read_limited
 from fieldkit.readers.gauge_log import MAX_BYTES, GaugeLog
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import BadInput, Refused
-from fieldkit.rules.quantities import number, plain
+from fieldkit.rules.quantities import plain
 from fieldkit.rules.readings import Sort
 
 if TYPE_CHECKING:
     from fieldkit.actions.project import Project
-
-
-def known(answers: Mapping[str, str], names: Collection[str], what: str) -> None:
-    if unknown := [name for name in answers if name not in names]:
-        raise BadInput(f"{what} does not take {unknown[0]!r}. It takes: {', '.join(names)}.")
-
-
-def numbers(answers: Mapping[str, str], names: Collection[str]) -> dict[str, Decimal]:
-    """Those of these answers that were given."""
-    found = {}
-    for name in names:
-        try:
-            if answers.get(name, "").strip():
-                found[name] = number(answers[name])
-        except BadInput as error:
-            raise BadInput(f"{name}: {error}") from None
-    return found
 
 
 def one_log(step: str, files: Sequence[Path]) -> Path:

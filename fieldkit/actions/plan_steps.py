@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from fieldkit.actions import attempts, planning
+from fieldkit.actions.kinds import Recorded
 from fieldkit.actions.project import Evidence, Project
+from fieldkit.rules.answers import only
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks import capacity, cooling, topology
 from fieldkit.rules.codes import fold
@@ -19,7 +21,7 @@ from fieldkit.rules.planning.planner import Planner
 from fieldkit.rules.procedure import Step
 
 Answers = Mapping[str, str]
-Script = Callable[[Project, str, Step, Answers, str | None, Sequence[Path]], list[Attempt]]
+Script = Callable[[Project, str, Step, Answers, str | None, Sequence[Path]], Recorded]
 
 SAME = "same"
 COUNTS = {
@@ -39,8 +41,8 @@ _HOW = {
 def scripted(action: Callable[[Project, str, Step, Answers, Iterable[Evidence]], Attempt]) -> Script:
     def from_script(
         project: Project, rack: str, step: Step, answers: Answers, item: str | None, files: Sequence[Path]
-    ) -> list[Attempt]:
-        return [action(project, rack, step, answers, [Evidence.read(path) for path in files])]
+    ) -> Recorded:
+        return Recorded([action(project, rack, step, answers, [Evidence.read(path) for path in files])])
 
     return from_script
 
@@ -141,7 +143,7 @@ def _add_lengths(planner: Planner, rack: str, answers: Answers) -> None:
 
 def cdu_neighbours(project: Project, rack: str) -> cooling.Neighbours:
     others = ((other.name, other.cooled_by) for other in project.racks() if other.id != rack)
-    return cooling.neighbours(project.plan(rack), others)
+    return cooling.neighbours(cooling.supply(project.history(rack)), others)
 
 
 def stop_coolant(
@@ -156,7 +158,7 @@ def stop_coolant(
             cdu_neighbours(project, rack),
             fold(answers.get("stopped", "")),
         )
-        why = why_branch(plan.text("cdu"), near.sharing, near.unknown)
+        why = why_branch(near.cdu, near.sharing, near.unknown)
         if why and stopped != BRANCH:
             other = "" if near.sharing else " Or name its CDU with cdu=NAME."
             raise Refused(
@@ -166,8 +168,8 @@ def stop_coolant(
             raise BadInput(
                 f"Say what was stopped: stopped={WHOLE}, or stopped={BRANCH} for this rack's branch alone."
             )
-        readings = {"stopped": stopped, "sharing": near.sharing, "unknown": near.unknown[:_MOST_NAMES]}
-        return _record(project, rack, step, readings, files)
+        others = {"sharing": near.sharing, "unknown": near.unknown[:_MOST_NAMES]}
+        return _record(project, rack, step, {"stopped": stopped, "cdu": near.cdu, **others}, files)
 
 
 def _admit(project: Project, rack: str, step: Step, answers: Answers, known: list[str]) -> None:
@@ -175,8 +177,7 @@ def _admit(project: Project, rack: str, step: Step, answers: Answers, known: lis
     progress = project.progress(rack)
     if progress.plan.conflicts.keys().isdisjoint(answers):
         attempts.refuse(progress, step, attempts.hindrances(project, rack, step.id))
-    if strangers := [name for name in answers if name not in known]:
-        raise BadInput(f"{step.id} takes no {strangers[0]}=. It takes: {', '.join(known)}.")
+    only(answers, known, step.id)
 
 
 def _record(

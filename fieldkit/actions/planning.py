@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import islice
 
 from fieldkit.actions import edits
-from fieldkit.actions.project import Project, line
+from fieldkit.actions.project import Project
+from fieldkit.rules.answers import line
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import figure

@@ -1,6 +1,5 @@
 """A project on this laptop: the one door to its records. Any thread may use it."""
 
-import re
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Self
 from fieldkit.actions import keys
 from fieldkit.actions.folders import DATABASE, holds_project
 from fieldkit.files import MB, read_limited
+from fieldkit.rules.answers import line
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.clock import Clock
-from fieldkit.rules.codes import CABLE, RACK, fold, id_in
+from fieldkit.rules.codes import CABLE, RACK, fold, id_in, natural
 from fieldkit.rules.errors import BadInput, NeedsSupervisor, Refused
-from fieldkit.rules.figures import MAX_TEXT
 from fieldkit.rules.history import PROGRAMME, UNPLACED, History
 from fieldkit.rules.keys import Key
 from fieldkit.rules.plan import RackPlan
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
 MAX_FILE_BYTES = 100 * MB
 PRACTICE_SPEED = 60
 PRACTICE_PASSPHRASE = "practice"
+REVOKED = "This laptop is revoked, so only its fails count. Ask for a new invitation."
 _RACKS_IN_MEMORY = 8
 
 
@@ -62,23 +62,6 @@ class Evidence:
     def to_data(self) -> dict[str, Any]:
         data = {"sha256": self.sha256, "name": self.name, "size": len(self.content)}
         return data | ({"mark": self.mark} if self.mark else {})
-
-
-def line(text: str, what: str, most: int = MAX_TEXT) -> str:
-    """A name or a reason: one line, neither empty nor endless."""
-    text = " ".join("".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in text).split())
-    if not text:
-        raise BadInput(f"{what} is empty. Give one.")
-    if len(text) > most:
-        raise BadInput(f"{what} is longer than {most} characters. Shorten it.")
-    return text
-
-
-def natural(name: str) -> list[tuple[int, str]]:
-    """Sorts A2 before A10."""
-    return [
-        (len(p.lstrip("0")), p.lstrip("0")) if p.isdigit() else (0, p) for p in re.split(r"(\d+)", fold(name))
-    ]
 
 
 class Project:
@@ -142,6 +125,20 @@ class Project:
             return self._watches
 
     @property
+    def title(self) -> str:
+        return f"{self.name} (PRACTICE)" if self.practice else self.name
+
+    @contextmanager
+    def if_free(self) -> Iterator[bool]:
+        """The database's lock, or False at once: a screen must not freeze behind an import or a sync."""
+        free = self.database.lock.acquire(blocking=False)
+        try:
+            yield free
+        finally:
+            if free:
+                self.database.lock.release()
+
+    @property
     def person(self) -> str:
         """Who is at the keyboard: declared, not proved."""
         laptop = self.charter.crew.laptops.get(self.key.public)
@@ -175,7 +172,7 @@ class Project:
 
     def require_standing(self) -> None:
         if not self.charter.crew.active(self.key.public):
-            raise Refused("This laptop is revoked, so only its fails count. Ask for a new invitation.")
+            raise Refused(REVOKED)
 
     # Reading
 

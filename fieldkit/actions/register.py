@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from fieldkit.actions.project import Project, line
+from fieldkit.actions.project import Project
+from fieldkit.rules.answers import line
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.keys import Key
 from fieldkit.rules.record import Kind, Record

@@ -1,6 +1,7 @@
 """Runs: one pass of a rack through a procedure."""
 
-from fieldkit.actions.project import Project, line
+from fieldkit.actions.project import Project
+from fieldkit.rules.answers import line
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.history import PROGRAMME
 from fieldkit.rules.keys import Key

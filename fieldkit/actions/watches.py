@@ -10,9 +10,9 @@ from filelock import FileLock, Timeout
 
 from fieldkit.actions import attempts
 from fieldkit.actions.bench import Claim
-from fieldkit.actions.project import line
 from fieldkit.actions.watch import Notice, Watch, conclude
 from fieldkit.files import safe_name
+from fieldkit.rules.answers import line
 from fieldkit.rules.checks.series import Event, Sample, TimedCheck, Trouble
 from fieldkit.rules.errors import NotSaved, Refused
 from fieldkit.rules.readings import Sort

@@ -1,13 +1,11 @@
 """Finds a command's module by its name, and parses its arguments."""
 
-import pkgutil
-from importlib import import_module
-
 from cyclopts import App, CycloptsError, Parameter
 
 from fieldkit import __version__
 from fieldkit.cli import commands
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.modules import module_in, names_in
 
 _HELP = """Procedures, measurements, labels and sign-offs for moving liquid-cooled GPU racks.
 
@@ -19,7 +17,7 @@ Exit status: 0 done or pass, 1 fail or refused, 2 bad usage or input, 3 inconclu
 
 
 def command_names() -> list[str]:
-    return [module.name.rstrip("_").replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+    return names_in(commands.__name__)
 
 
 def parser(only: str | None = None) -> App:
@@ -31,9 +29,9 @@ def parser(only: str | None = None) -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    for module, name in zip(pkgutil.iter_modules(commands.__path__), command_names(), strict=True):
+    for name in command_names():
         if only in (None, name):
-            app.command(import_module(f"{commands.__name__}.{module.name}").command, name=name)
+            app.command(module_in(commands.__name__, name).command, name=name)
     return app
 
 

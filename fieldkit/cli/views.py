@@ -1,8 +1,11 @@
-"""How attempts read on the command line."""
+"""How attempts and figures read on the command line."""
 
+from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.words import utc
 
@@ -31,7 +34,11 @@ def attempt_line(plan: RackPlan, attempt: Attempt) -> str:
         "VOID": attempt.void,
     }
     verdict = " ".join((attempt.verdict.upper(), *(mark for mark, holds in marks.items() if holds)))
-    item = plan.item_name(attempt.item) if attempt.item else ""
+    item = plan.item_name(attempt.item)
     said = " ".join(attempt.reasons) or attempt.facts.get("summary") or attempt.note
     stamp = f"{attempt.id[:8]}  {utc(attempt.record.when)}  {attempt.record.person}"
     return "  ".join(filter(None, (stamp, verdict, item, said)))
+
+
+def figures_json(figures: Mapping[str, str]) -> dict[str, object]:
+    return {name: text if FIGURES[name].unit is None else Decimal(text) for name, text in figures.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.codes import fold
@@ -12,6 +13,12 @@ from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record
 from fieldkit.rules.register import called
 from fieldkit.rules.shapes import understood
+
+# The lower one of these is, the less a rack must show.
+_DEMANDS = (
+    "nodes", "gpus", "nvlinks", "nvlink_gbs", "pcie_gen", "pcie_width", "ports", "port_gbps", "min_busbw",
+    "operating_bar", "flow_min_lpm", "width_mm", "depth_mm",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -28,12 +35,13 @@ class Exceptional:
 def exceptions(progress: Progress) -> list[Exceptional]:
     """Everything in this run that is not a plain pass."""
     history, plan = progress.history, progress.plan
-    found = [*_overrides(progress), *_at_the_source(progress), *_backdated(progress)]
+    found = [*_overrides(progress), *_at_the_source(progress), *_mismatches(progress), *_backdated(progress)]
     for record in history.ledger.ordered(history.records):
         data = record.data
         if attempt := history.attempts.get(record.id):
-            if attempt.run == progress.run.number:
-                item = plan.item_name(attempt.item) if attempt.item else ""
+            followed = attempt in history.tally(attempt.step, attempt.item).attempts  # from an earlier run
+            if attempt.run == progress.run.number or followed:
+                item = plan.item_name(attempt.item)
                 found += (Exceptional(sort, attempt.step, item, text, record) for sort, text in _in(attempt))
         elif record in history.no_items.values():
             found.append(Exceptional("no-items", "", "", f"The rack has no {data['each']}s.", record))
@@ -78,7 +86,7 @@ def _backdated(progress: Progress) -> Iterator[Exceptional]:
                         f"The {called(used['sort'])} {used['serial']} was due on {used['due']}. This pass is "
                         f"dated {record.time[:10]}, but came after a record of {day}: a clock was wrong."
                     )
-                    item = progress.plan.item_name(attempt.item) if attempt.item else ""
+                    item = progress.plan.item_name(attempt.item)
                     yield Exceptional("calibration", attempt.step, item, text, record)
 
 
@@ -88,7 +96,8 @@ def _overrides(progress: Progress) -> Iterator[Exceptional]:
     usual = progress.history.charter.rack_types.get(fold(plan.text("type")), {})
     for name, value in plan.own.items():
         weighty = name in ("cooling", "spine") or FIGURES[name].guard is Guard.ALWAYS
-        if weighty and usual.get(name, value) != value:
+        eased = name in _DEMANDS and name in usual and Decimal(value) < Decimal(usual[name])
+        if eased or (weighty and usual.get(name, value) != value):
             text = f"{FIGURES[name].title} is {value} for this rack, and {usual[name]} for its type."
             yield Exceptional("override", "", "", text, None)
 
@@ -100,8 +109,22 @@ def _at_the_source(progress: Progress) -> Iterator[Exceptional]:
         yield Exceptional("source", "", "", text, progress.run.records[0])
         lapsed = [step for step in lapsed if step.attempts]
     for step in lapsed:
-        why = next((why for cell in step.cells.values() for why in cell.why), "")
-        yield Exceptional("source", step.id, "", f"Now {step.state}, after dispatch. {why}".strip(), None)
+        yield Exceptional(
+            "source", step.id, "", f"Now {step.state}, after dispatch. {step.why}".strip(), None
+        )
+
+
+def _mismatches(progress: Progress) -> Iterator[Exceptional]:
+    """A seal read at the dock, against a dispatch record that arrived only afterwards."""
+    for step in progress.steps.values():
+        for answer in (answer for answer in step.step.fields if answer.same_as):
+            others = progress.history.tally(answer.same_as, None).current
+            earlier = dict.fromkeys(str(other.readings.get(answer.name, "")) for other in others)
+            for attempt in (attempt for cell in step.cells.values() for attempt in cell.sound):
+                now = str(attempt.readings.get(answer.name, ""))
+                for was in (was for was in earlier if was and now and fold(was) != fold(now)):
+                    text = f"{answer.title} is {now}, but was {was} at {answer.same_as}."
+                    yield Exceptional("source", step.id, "", text, attempt.record)
 
 
 def misjudged(history: History, attempts: Iterable[Attempt]) -> list[tuple[Attempt, str]]:

@@ -46,3 +46,10 @@ def id_in(scanned: str) -> str | None:
     """The permanent ID in a scanned or typed code. Caps Lock on a scanner's host flips its case."""
     found = _CODE.fullmatch(scanned.strip().upper())
     return found[1] if found else None
+
+
+def natural(name: str) -> list[tuple[int, str]]:
+    """Sorts A2 before A10."""
+    return [
+        (len(p.lstrip("0")), p.lstrip("0")) if p.isdigit() else (0, p) for p in re.split(r"(\d+)", fold(name))
+    ]

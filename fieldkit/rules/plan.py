@@ -53,6 +53,11 @@ class Cable:
     def name(self) -> str:
         return self.label or f"{self.a} / {self.b}"
 
+    @property
+    def new_ends(self) -> tuple[End, End]:
+        """Where it is plugged in after the move."""
+        return self.new_a or self.a, self.new_b or self.b
+
     def to_data(self) -> dict[str, Any]:
         """Defaults are written out, so that a later release's defaults change no stored plan."""
         data = dict(vars(self))
@@ -151,7 +156,15 @@ class RackPlan:
         slots = (f"node-{place:02}" for place in range(1, (self.count("nodes") or 0) + 1))
         return {slot: Node(slot, hosts[at] if at < len(hosts) else "") for at, slot in enumerate(slots)}
 
-    def item_name(self, item: str) -> str:
+    def place(self, *, new: bool = False) -> str:
+        """The site and the position, as far as they are given."""
+        names = ("new_site", "new_position") if new else ("site", "position")
+        return " ".join(filter(None, map(self.text, names)))
+
+    def item_name(self, item: str | None) -> str:
+        """Empty for no item."""
+        if not item:
+            return ""
         found = self.cables.get(item) or self.nodes.get(item)
         return found.name if found else item
 

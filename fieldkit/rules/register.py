@@ -103,6 +103,9 @@ class Register:
     def find(self, sort: str, serial: str) -> Instrument | None:
         return self.instruments.get(instrument_id(sort, serial))
 
+    def of_sort(self, sort: str) -> list[Instrument]:
+        return [one for one in self.instruments.values() if one.sort == sort]
+
     def recall_of(self, what: str, ledger: Ledger, seen: int = -1) -> Record | None:
         """The recall that taints a result, unless it had seen a supervisor put the instrument back."""
         for recall in self.recalls.get(what, ()):

@@ -94,7 +94,7 @@ def _hold(progress: Progress, attempt: Attempt) -> tuple[Decimal, str]:
 
 
 def _fibre(progress: Progress, attempt: Attempt) -> tuple[Decimal, str]:
-    trunk = progress.plan.item_name(attempt.item or "")
+    trunk = progress.plan.item_name(attempt.item)
     return Decimal(attempt.facts["worst_db"]), f"fibre {attempt.facts['worst_fibre']} of {trunk}"
 
 

@@ -70,6 +70,11 @@ class StepProgress:
         return self.state in DONE
 
     @property
+    def why(self) -> str:
+        """The first cause of its trouble, if it is in any."""
+        return next((why for cell in self.cells.values() for why in cell.why), "")
+
+    @property
     def passed_items(self) -> int:
         return sum(cell.state is State.PASSED for cell in self.cells.values())
 

@@ -50,8 +50,7 @@ class RackSummary:
         calm = signed[-1] if signed else following.state if following else DONE if steps else State.BLOCKED
         blocker = "" if steps else NO_PROCEDURE
         if following:
-            causes = (why for cell in following.cells.values() for why in cell.why)
-            blocker = next(iter(progress.obstacles(following.id)), "") or next(causes, "")
+            blocker = next(iter(progress.obstacles(following.id)), "") or following.why
         ledger = history.ledger
         last = max(map(ledger.records.__getitem__, ledger.rack_heads), key=ledger.rank, default=None)
         return cls(
@@ -59,8 +58,8 @@ class RackSummary:
             name=progress.name,
             type=plan.text("type"),
             wave=plan.text("wave"),
-            position=" ".join(filter(None, (plan.text("site"), plan.text("position")))),
-            new_position=" ".join(filter(None, (plan.text("new_site"), plan.text("new_position")))),
+            position=plan.place(),
+            new_position=plan.place(new=True),
             run=progress.run.number,
             state=str(next((state for state in State if state in found), calm)),
             signed=signed[-1] if signed else "",
@@ -73,7 +72,7 @@ class RackSummary:
             troubles=troubles,
             running=running,
             hazards=sorted(progress.hazards),
-            cooled_by=cooled_by(plan, progress.steps),
+            cooled_by=cooled_by(progress),
             person=last.person if last else "",
             time=last.time if last else "",
         )

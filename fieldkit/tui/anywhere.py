@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.history import PROGRAMME
+from fieldkit.rules.modules import modules_in
 from fieldkit.tui.page import GROUPS, Entry
 from fieldkit.tui.text import badge, joined, toned
 from fieldkit.tui.theme import DARK, GLARE
@@ -45,10 +46,8 @@ async def report_leak(app: "FieldkitApp") -> None:
 
 
 def entries(app: "FieldkitApp") -> list[Entry]:
-    from fieldkit.tui import screens
-    from fieldkit.tui.opening import modules_of
-
-    found: list[Entry] = [entry for module in modules_of(screens) for entry in getattr(module, "MENU", ())]
+    screens = modules_in("fieldkit.tui.screens")
+    found: list[Entry] = [entry for module in screens for entry in getattr(module, "MENU", ())]
     with_rack = app.rack not in (None, PROGRAMME)
     return sorted(
         (e for e in found if with_rack or not e.rack),

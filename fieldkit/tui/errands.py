@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from fieldkit.actions import attempts, corrections, edits, runs
+from fieldkit.actions import attempts, corrections, planning, runs
 from fieldkit.actions.project import Evidence
 from fieldkit.rules.errors import Refused
-from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.history import PROGRAMME
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.states import State
+from fieldkit.tui.planning import ask_figure
 from fieldkit.tui.text import badge, counted, joined
 from fieldkit.tui.widgets.form import Ask
 from fieldkit.tui.words import state_words
@@ -61,15 +61,13 @@ async def report_fail(app: "FieldkitApp", rack: str, step_id: str, item: str | N
     if not step.cells:
         raise Refused(" ".join(progress.obstacles(step_id)))
     if step.step.each:
-        choices = (
-            (key, progress.plan.item_name(key or ""), state_words(c.state)) for key, c in step.cells.items()
-        )
+        choices = ((key, progress.plan.item_name(key), state_words(c.state)) for key, c in step.cells.items())
         item = await app.pick(f"Which {step.step.each} fails?", choices, current=item)
 
     def record(answers: dict[str, str]) -> None:
         attempts.fail(app.project, rack, step_id, answers["reason"], item=item)
 
-    what = joined(step.step.title, progress.plan.item_name(item) if item else "", by=": ")
+    what = joined(step.step.title, progress.plan.item_name(item), by=": ")
     warning = "This step is safety-critical: only a retest can clear a fail." if step.step.safety else ""
     await app.form(
         joined("Report a fail.", what, by=" "),
@@ -145,7 +143,7 @@ async def begin_at_receive(app: "FieldkitApp", rack: str, step_id: str) -> None:
 
 
 async def new_run(app: "FieldkitApp", rack: str, step_id: str) -> None:
-    names = [name for name in app.project.charter.procedure_ids if name != PROGRAMME]
+    names = planning.procedure_names(app.project)
     procedure = Ask("procedure", "Procedure", app.project.progress(rack).procedure.name, choices=names)
     text = "Every step starts afresh. The earlier run stays on record."
     await _begin(app, rack, "Begin a new run", text, [procedure], at_receive=False)
@@ -173,19 +171,12 @@ def lacking(progress: Progress, step_id: str) -> list[str]:
     return progress.lacks(step_id) if "cooling" in progress.plan.figures else ["type"]
 
 
-def figure_ask(name: str, value: str = "", *, optional: bool = False) -> Ask:
-    figure = FIGURES[name]
-    return Ask(name, figure.title, value, figure.unit or "", figure.choices, optional, check=figure.clean)
-
-
 async def fill_plan(app: "FieldkitApp", rack: str, step_id: str) -> None:
     progress = app.project.progress(rack)
     type_ask = partial(Ask, "type", "Rack type", choices=list(app.project.charter.rack_types))
-    asks = [type_ask() if name == "type" else figure_ask(name) for name in lacking(progress, step_id)]
+    asks = [type_ask() if name == "type" else ask_figure(name) for name in lacking(progress, step_id)]
 
-    async def record(answers: dict[str, str]) -> None:
-        await app.act(edits.edit, app.project, [edits.Edit(rack, answers)])
-
+    record = partial(app.act, planning.set_figures, app.project, rack)
     await app.form(
         f"Add to the plan of {progress.name}", asks, "Take the figures from the rack's maker.", submit=record
     )

@@ -2,18 +2,15 @@
 
 import asyncio
 import gc
-import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from fieldkit.actions.folders import holds_project, practice_folder
 from fieldkit.rules.errors import FieldkitError
+from fieldkit.rules.modules import modules_in
 from fieldkit.rules.reporting import Reporter
-from fieldkit.tui import panels, screens, services
 from fieldkit.tui.asking import in_thread
 from fieldkit.tui.place import Place
 from fieldkit.tui.theme import GLARE
@@ -23,12 +20,6 @@ if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
 
 _WATCH_SECONDS = 2
-
-
-def modules_of(package: ModuleType) -> list[ModuleType]:
-    return [
-        import_module(f"{package.__name__}.{found.name}") for found in pkgutil.iter_modules(package.__path__)
-    ]
 
 
 @contextmanager
@@ -94,12 +85,9 @@ def enter(app: "FieldkitApp") -> None:
     def watch() -> None:
         """A command, or a second copy of the app, may write to the same folder."""
         nonlocal version
-        if project.database.lock.acquire(blocking=False):  # a long import must not freeze the screen
-            try:
-                was, version = version, project.version
-            finally:
-                project.database.lock.release()
-            if was != version:
+        with project.if_free() as free:
+            if free and version != project.version:
+                version = project.version
                 app.changed()
 
     app.set_interval(_WATCH_SECONDS, watch)
@@ -113,7 +101,7 @@ async def _start_services(app: "FieldkitApp") -> None:
     painted = asyncio.Event()
     app.call_after_refresh(painted.set)
     await painted.wait()  # the racks come first
-    for service in await in_thread(partial(modules_of, services)):
+    for service in await in_thread(partial(modules_in, "fieldkit.tui.services")):
         app.services.append(service)
         app.launch(partial(service.start, app))
     if not app.is_headless:
@@ -123,8 +111,8 @@ async def _start_services(app: "FieldkitApp") -> None:
 def _load_ahead() -> None:
     """So that no step keeps the technician waiting the first time its kind comes up."""
     with _uncollected():
-        modules_of(screens)
-        modules_of(panels)
+        modules_in("fieldkit.tui.screens")
+        modules_in("fieldkit.tui.panels")
 
 
 def end(app: "FieldkitApp") -> None:

@@ -65,6 +65,11 @@ def fitted(text: Text, width: int, *, right: bool = False) -> Content:
     return line.pad_left(spare) if right else line.pad_right(spare)
 
 
+def tail(name: str, width: int) -> str:
+    """Cut at the start, since the names of trunks and hosts differ at their ends."""
+    return name if len(name) <= width else f"…{name[1 - width :]}"
+
+
 def spread(left: Text, right: Text, width: int) -> Content:
     """One line with a part at each end. The left one gives way."""
     end = toned(right)

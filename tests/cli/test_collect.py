@@ -176,7 +176,7 @@ def test_each_step_has_its_command_for_the_rack(project, cli):
     assert cli("--data", project.folder, "collect", "A01", "level").status == 2
 
 
-@pytest.mark.parametrize(("setting", "cause"), [("gpus=many", "not a number"), ("gpu=8", "no setting 'gpu'")])
+@pytest.mark.parametrize(("setting", "cause"), [("gpus=many", "not a number"), ("gpu=8", "takes no gpu=")])
 def test_a_wrong_setting_is_named(cli, tmp_path, setting, cause):
     (tmp_path / "log").write_text(NODE.xml(), encoding="utf-8")
     result = cli("check", "log", tmp_path / "log", setting)

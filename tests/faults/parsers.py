@@ -18,7 +18,7 @@ from fieldkit.actions.fibre import typed
 from fieldkit.actions.folders import DATABASE
 from fieldkit.actions.kinds import fibre, hold
 from fieldkit.actions.merge import merge
-from fieldkit.actions.project import Project, line, natural
+from fieldkit.actions.project import Project
 from fieldkit.actions.verification import verify_path
 from fieldkit.cli.views import attempt_line
 from fieldkit.files import asset
@@ -35,7 +35,9 @@ from fieldkit.readers.gauge_log import read_temperatures
 from fieldkit.readers.plans.mapping import ColumnMap, load_maps
 from fieldkit.readers.plans.units import quantity
 from fieldkit.rules import codes, units
+from fieldkit.rules.answers import line
 from fieldkit.rules.audit import exceptions, misjudged
+from fieldkit.rules.codes import natural
 from fieldkit.rules.errors import BadInput, FieldkitError
 from fieldkit.rules.fibre_names import Names, fibre_in
 from fieldkit.rules.figures import FIGURES

@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 from textual import events
 
-from fieldkit.actions import edits
+from fieldkit.actions import planning
 from fieldkit.actions.folders import DATABASE
 from fieldkit.rules.codes import code
 from fieldkit.tui.anywhere import entries
@@ -51,7 +51,7 @@ async def test_a_damaged_database_is_kept_and_recovery_is_offered(project):
 
 async def test_search_narrows_the_list_and_names_stay_text(project):
     names = ["A10", "A2", "[/", "[b]x[/b]", "Стойка 1"]
-    racks = [edits.add_rack(project, name, {"type": "nvl72", "position": "row\x1b[31m"}) for name in names]
+    racks = [planning.add_rack(project, name, {"type": "nvl72", "position": "row\x1b[31m"}) for name in names]
     async with drive(project) as ui:
         assert all(ui.shows(name) for name in names) and "\x1b" not in ui.text
         assert ui.text.index("A2 ") < ui.text.index("A10")

@@ -1,6 +1,6 @@
 """A technician at one rack."""
 
-from fieldkit.actions import attempts, edits
+from fieldkit.actions import attempts, planning
 from fieldkit.rules.codes import code
 from fieldkit.rules.errors import NotSaved
 from fieldkit.rules.history import PROGRAMME
@@ -185,7 +185,7 @@ async def test_a_photo_and_a_deviation_pass_nothing(project, tmp_path, monkeypat
 
 
 async def test_the_ways_past_a_bare_plan(project):
-    rack = edits.add_rack(project, "A01", {})
+    rack = planning.add_rack(project, "A01", {})
     async with drive(project) as ui:
         await ui.open(rack)
         assert ui.shows("The rack has no type")

@@ -7,13 +7,13 @@ from fieldkit.actions import attempts
 from fieldkit.actions.bench import Claim, OtdrSimulator
 from fieldkit.actions.fibre import practice
 from fieldkit.actions.fibre.gathering import Found
-from fieldkit.actions.fibre.trunks import entry_for, flag_reuse, standing
+from fieldkit.actions.fibre.trunks import entry_for, fibres_due, flag_reuse, standing
 from fieldkit.actions.project import Evidence, Project
 from fieldkit.readers.sor import read_sor
 from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.checks.fibre import PASSED, Fibre, judge_fibres
+from fieldkit.rules.checks.fibre import Fibre, judge_fibres
 from fieldkit.rules.errors import InstrumentFault, Refused
-from fieldkit.rules.kinds.fibre import fibres_in, terms_of
+from fieldkit.rules.kinds.fibre import terms_of
 from fieldkit.rules.readings import Sort
 from fieldkit.rules.record import Record
 from fieldkit.rules.shots import Cords, Shot, shots_in, to_readings
@@ -38,16 +38,11 @@ class Capture:
 
     @classmethod
     def begin(cls, project: Project, rack: str, step_id: str, item: str, serial: str) -> "Capture":
-        """Of the fibres that have not passed, or of all where the last results no longer stand."""
         with project.writing():
             progress = project.progress(rack)
             step = progress.procedure.step(step_id)
             attempts.check_item(progress, step, item)
-            good = {
-                f.number for f in fibres_in(progress, standing(progress, step, item)) if f.letter == PASSED
-            }
-            used = terms_of(step, progress.plan, item).used
-            wanted = [number for number in used if number not in good] or used
+            wanted = fibres_due(progress, step, item)
             otdr = [("otdr", serial)]
             return cls(
                 project,

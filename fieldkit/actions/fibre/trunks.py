@@ -10,7 +10,9 @@ from fieldkit.actions.fibre.gathering import Found
 from fieldkit.actions.project import Evidence, Project
 from fieldkit.readers.sor import read_sor
 from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.checks.fibre import PASSED
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.kinds.fibre import fibres_in, terms_of
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import mark_of
@@ -39,6 +41,14 @@ def standing(progress: Progress, step: Step, item: str) -> Attempt | None:
     attempt, footing = current[0], progress.footing(step.id)
     recalled = footing.recalled([used["id"] for used in attempt.instruments], (), attempt.seen)
     return None if footing.against_view(item, attempt.seen) or any(recalled) else attempt
+
+
+def fibres_due(progress: Progress, step: Step, item: str) -> list[int]:
+    """The fibres that have not passed, or all where the last results no longer stand."""
+    last = fibres_in(progress, standing(progress, step, item))
+    good = {fibre.number for fibre in last if fibre.letter == PASSED}
+    used = terms_of(step, progress.plan, item).used
+    return [number for number in used if number not in good] or used
 
 
 def repeats(attempt: Attempt | None, found: Sequence[Found]) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from fieldkit.actions import attempts
 from fieldkit.actions.fibre.gathering import Found
 from fieldkit.actions.fibre.trunks import entry_for, standing
-from fieldkit.actions.project import Project, line
+from fieldkit.actions.project import Project
+from fieldkit.rules.answers import line
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.shots import Shot, loss_in, mostly_negative

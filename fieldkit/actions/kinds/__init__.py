@@ -1,15 +1,22 @@
 """How each kind of step turns answers, files or instruments into attempts.
 
 A module here may hold:
-    from_script(project, rack, step, answers, item, files) -> list[Attempt]    behind `fieldkit step`
-    check_file(path, settings) -> Judgement                                    behind `fieldkit check`
+    from_script(project, rack, step, answers, item, files) -> Recorded    behind `fieldkit step`
+    check_file(path, settings) -> Judgement                               behind `fieldkit check`
 """
 
-from importlib import import_module
-from importlib.util import find_spec
+from collections.abc import Sequence
 from types import ModuleType
+from typing import NamedTuple
+
+from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.modules import module_in, names_in
+
+
+class Recorded(NamedTuple):
+    attempts: Sequence[Attempt]
+    skipped: Sequence[str] = ()  # a sentence for each file or result that was left out
 
 
 def actions_of(kind: str) -> ModuleType | None:
-    name = f"{__name__}.{kind.replace('-', '_')}"
-    return import_module(name) if kind.replace("-", "").isalpha() and find_spec(name) else None
+    return module_in(__name__, kind) if kind in names_in(__name__) else None

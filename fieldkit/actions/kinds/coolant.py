@@ -5,10 +5,12 @@ from dataclasses import fields
 from decimal import Decimal
 from pathlib import Path
 
-from fieldkit.actions.logged import known, numbers, one_log, record_log
+from fieldkit.actions.kinds import Recorded
+from fieldkit.actions.logged import one_log, record_log
 from fieldkit.actions.project import Project
 from fieldkit.actions.watch import Watch
 from fieldkit.readers.gauge_log import read_temperatures
+from fieldkit.rules.answers import numbers, only
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.coolant import Conditions, CoolantCheck
 from fieldkit.rules.checks.series import Sample
@@ -54,8 +56,8 @@ def from_script(
     answers: Mapping[str, str],
     item: str | None,
     files: Sequence[Path],
-) -> list[Attempt]:
+) -> Recorded:
     path = one_log(step.id, files)
-    known(answers, ("serial", *_CONDITIONS), step.id)
+    only(answers, ("serial", *_CONDITIONS), step.id)
     conditions = Conditions.from_data(numbers(answers, _CONDITIONS))
-    return [from_log(project, rack, step.id, conditions, path, answers.get("serial", ""))]
+    return Recorded([from_log(project, rack, step.id, conditions, path, answers.get("serial", ""))])

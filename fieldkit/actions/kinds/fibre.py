@@ -1,15 +1,15 @@
 """Fibre results from a script. `check sor` opens no project, so the store loads late."""
 
-import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fieldkit.actions.kinds import Recorded
 from fieldkit.files import read_limited
 from fieldkit.readers.sor import MAX_SOR_BYTES, read_sor
-from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.answers import only
 from fieldkit.rules.checks.fibre import Terms, judge_fibres, verdict_on
 from fieldkit.rules.checks.link import Layout
 from fieldkit.rules.errors import BadInput
@@ -25,11 +25,10 @@ if TYPE_CHECKING:
 
 _CORDS = ("launch_m", "receive_m")
 _TYPED_FIBRE = re.compile(r"f([0-9]{1,3})")
-_MOST_WARNINGS = 20
 
 
 def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
-    _only(settings, ("pairs", *_CORDS, "wavelength_nm", "length_m"), "A trace")
+    only(settings, ("pairs", *_CORDS, "wavelength_nm", "length_m"), "A trace")
     layout = Layout(_whole(settings, "pairs", 1, MAX_PAIRS), length_in(settings, "length_m") or None)
     nm, cords = _whole(settings, "wavelength_nm", 600, 1700), Cords.typed(settings)
     terms = Terms(in_thousandths(Limits().connector_db), layout, (nm,) if nm else ())
@@ -92,40 +91,36 @@ def from_script(
     answers: Mapping[str, str],
     item: str | None,
     files: Sequence[Path],
-) -> list[Attempt]:
+) -> Recorded:
     from fieldkit.actions.fibre import typed
     from fieldkit.actions.fibre.gathering import files_at
     from fieldkit.actions.fibre.importing import import_results
 
     serial = answers.get("serial", "")
     if files:
-        _only(answers, (*_CORDS, "serial"), "An import")
+        only(answers, (*_CORDS, "serial"), "An import")
         members = [member for path in files for member in files_at(path)]
         done = import_results(
             project, rack, step.id, members, item=item, cords=Cords.typed(answers), serial=serial
         )
-        lines = [f"{stray.kind.capitalize()}: {stray.cause}" for stray in done.strays]
-        more = [f"And {len(lines) - _MOST_WARNINGS} more."] if len(lines) > _MOST_WARNINGS else []
-        for line in (*lines[:_MOST_WARNINGS], *more):
-            logging.getLogger(__name__).warning("%s", "".join(filter(str.isprintable, line)))
-        return [*done.recorded, *done.unchanged]
+        strays = [f"{stray.kind.capitalize()}: {stray.cause}" for stray in done.strays]
+        return Recorded([*done.recorded, *done.unchanged], strays)
     if item is None:
         raise BadInput(f"{step.id} needs traces with file=, or one trunk's results with item=.")
     if "dark" in answers:
-        _only(answers, ("dark", "serial"), "A continuity test")
-        return [typed.record_continuity(project, rack, step.id, item, typed.dark_in(answers["dark"]), serial)]
+        only(answers, ("dark", "serial"), "A continuity test")
+        return Recorded(
+            [typed.record_continuity(project, rack, step.id, item, typed.dark_in(answers["dark"]), serial)]
+        )
     named = {name: found for name in answers if (found := _TYPED_FIBRE.fullmatch(name))}
-    _only(answers.keys() - named, ("f1", "f2...", "serial", "reason", "wavelength_nm"), "A typed result")
+    only(answers.keys() - named, ("f1", "f2...", "serial", "reason", "wavelength_nm"), "A typed result")
     losses = {int(found[1]): answers[name] for name, found in named.items()}
     if len(losses) < len(named):
         raise BadInput("A fibre is given twice. Give each one once.")
     nm, reason = _whole(answers, "wavelength_nm", 600, 1700), answers.get("reason", "")
-    return [typed.record_losses(project, rack, step.id, item, losses, serial=serial, reason=reason, nm=nm)]
-
-
-def _only(given: Iterable[str], known: Sequence[str], what: str) -> None:
-    if unknown := sorted(set(given) - set(known)):
-        raise BadInput(f"{what} takes no {', '.join(unknown)}. It takes: {', '.join(known)}.")
+    return Recorded(
+        [typed.record_losses(project, rack, step.id, item, losses, serial=serial, reason=reason, nm=nm)]
+    )
 
 
 def _whole(settings: Mapping[str, str], name: str, least: int, most: int) -> int | None:

@@ -6,9 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fieldkit.actions.logged import known, numbers, one_log, record_log
+from fieldkit.actions.kinds import Recorded
+from fieldkit.actions.logged import one_log, record_log
 from fieldkit.files import read_limited
 from fieldkit.readers.gauge_log import MAX_BYTES, read_pressures
+from fieldkit.rules.answers import numbers, only
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.hold import PRESSURES, HoldCheck, HoldTerms, Medium, judge_hold
 from fieldkit.rules.checks.series import Sample
@@ -100,14 +102,14 @@ def from_script(
     answers: Mapping[str, str],
     item: str | None,
     files: Sequence[Path],
-) -> list[Attempt]:
+) -> Recorded:
     path = one_log(step.id, files)
-    known(answers, ("serial",), step.id)
-    return [from_log(project, rack, step.id, path, answers.get("serial", ""))]
+    only(answers, ("serial",), step.id)
+    return Recorded([from_log(project, rack, step.id, path, answers.get("serial", ""))])
 
 
 def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
-    known(settings, (*PRESSURES, "medium"), "A hold")
+    only(settings, (*PRESSURES, "medium"), "A hold")
     pressures = numbers(settings, PRESSURES)
     if "operating_bar" not in pressures:
         raise BadInput("A hold needs the rack maker's operating pressure. Add it, such as operating_bar=3.")

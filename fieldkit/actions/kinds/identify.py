@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fieldkit.actions import attempts
+from fieldkit.actions.kinds import Recorded
 from fieldkit.actions.project import Evidence, Project
+from fieldkit.rules.answers import only
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.codes import id_in
 from fieldkit.rules.errors import BadInput, Refused
@@ -34,10 +36,9 @@ def from_script(
     answers: Mapping[str, str],
     item: str | None,
     files: Sequence[Path],
-) -> list[Attempt]:
-    if unknown := sorted(answers.keys() - {"code"}):
-        raise BadInput(f"{step.id} does not ask for {unknown[0]!r}. It takes: code.")
+) -> Recorded:
+    only(answers, ("code",), step.id)
     attempt = identify(
         project, rack, step.id, answers.get("code", ""), [Evidence.read(path) for path in files]
     )
-    return [attempt] if attempt else []
+    return Recorded([attempt] if attempt else [])

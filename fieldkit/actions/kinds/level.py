@@ -9,8 +9,9 @@ from typing import Any
 
 from fieldkit.actions import attempts
 from fieldkit.actions.bench import LevelSimulator
-from fieldkit.actions.logged import known, numbers
+from fieldkit.actions.kinds import Recorded
 from fieldkit.actions.project import Evidence, Project
+from fieldkit.rules.answers import numbers, only
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.level import Axis, axes_of, too_coarse
 from fieldkit.rules.checks.series import Sample
@@ -197,10 +198,12 @@ def from_script(
     answers: Mapping[str, str],
     item: str | None,
     files: Sequence[Path],
-) -> list[Attempt]:
-    known(answers, (*_TYPED, "serial", "reason"), step.id)
+) -> Recorded:
+    only(answers, (*_TYPED, "serial", "reason"), step.id)
     values, serial, reason = numbers(answers, _TYPED), answers.get("serial", ""), answers.get("reason", "")
-    return [record_typed(project, rack, step.id, values, serial, reason, [*map(Evidence.read, files)])]
+    return Recorded(
+        [record_typed(project, rack, step.id, values, serial, reason, [*map(Evidence.read, files)])]
+    )
 
 
 def _accuracy(project: Project, serial: str) -> Decimal | None:

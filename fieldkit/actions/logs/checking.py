@@ -8,9 +8,9 @@ from typing import Any
 
 from fieldkit.actions.logs.reading import Logs, read_paths
 from fieldkit.rules import nodes
+from fieldkit.rules.answers import only
 from fieldkit.rules.checks.logs.steps import judge_alone
 from fieldkit.rules.checks.logs.terms import TOOLS, Output, Terms, listed, tool
-from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.verdict import Judgement, Verdict
 
@@ -76,10 +76,9 @@ def _judged(captures: list[nodes.Capture], terms: Terms) -> Judgement:
 
 
 def _terms(settings: Mapping[str, str]) -> Terms:
+    only(settings, SETTINGS, "A log")
     values: dict[str, Any] = {}
     for name, typed in settings.items():
-        if name not in SETTINGS:
-            raise BadInput(f"`check log` has no setting {name!r}. Its settings: {', '.join(SETTINGS)}.")
         if name.startswith("min_") and typed.strip() in ("0", "0.0"):
             value = Decimal(0)
         else:

@@ -33,8 +33,7 @@ def _unattended(out: Path) -> int:
     from fieldkit.rules.states import StepProgress
 
     def tell(step: StepProgress) -> None:
-        why = next((why for cell in step.cells.values() for why in cell.why), "")
-        console.tell(f"{step.id:<20}{step.state}  {why}".rstrip())
+        console.tell(f"{step.id:<20}{step.state}  {step.why}".rstrip())
 
     progress = run_unattended(out, tell)
     files = {"labels": out / "labels.pdf", "signoff": out / "signoff.pdf", "data": out / "data"}

@@ -7,6 +7,7 @@ from cyclopts import App, Parameter, validators
 
 from fieldkit.cli import console
 from fieldkit.rules import arithmetic, units
+from fieldkit.rules.answers import only
 from fieldkit.rules.errors import BadInput
 
 command = App(help="The programme's arithmetic, with its working, and a PDF of its state.")
@@ -87,8 +88,7 @@ def schedule(
     """
     typed = {name.replace("_", "-"): value for name, value in console.pairs(stages).items()}
     known = (*arithmetic.MIGRATION, "hands-on") if kind == "migration" else ("hardware", "facility")
-    if unknown := sorted(typed.keys() - set(known)):
-        raise BadInput(f"{unknown[0]} is not a stage of the {kind}. Use: {', '.join(known)}.")
+    only(typed, known, f"The {kind}")
     if typed.get("facility", "").lower() in ("yes", "no"):
         usual = "{}-{} days".format(*arithmetic.FACILITY_DAYS)
         typed["facility"] = usual if typed["facility"].lower() == "yes" else ""

@@ -7,6 +7,7 @@ from cyclopts import App
 from fieldkit.actions import edits, importing, planning
 from fieldkit.actions.project import Project
 from fieldkit.cli import access, console
+from fieldkit.cli.views import figures_json
 from fieldkit.rules.codes import code, fold
 from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.history import UNPLACED
@@ -34,9 +35,7 @@ def _json(plan: RackPlan) -> dict[str, object]:
     return {
         "id": plan.id,
         "name": plan.name,
-        "figures": {
-            name: text if FIGURES[name].unit is None else Decimal(text) for name, text in plan.figures.items()
-        },
+        "figures": figures_json(plan.figures),
         "own": list(plan.own),
         "conflicts": list(plan.conflicts),
         "devices": [asdict(device) for device in plan.devices.values()],

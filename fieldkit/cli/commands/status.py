@@ -28,10 +28,6 @@ def command(rack: str | None = None, step: str | None = None, /) -> None:
             _step(progress, progress[step])
 
 
-def _title(project: Project) -> str:
-    return f"{project.name} (PRACTICE)" if project.practice else project.name
-
-
 def _racks(project: Project) -> None:
     racks = project.racks()
     rows = [
@@ -41,7 +37,7 @@ def _racks(project: Project) -> None:
     lines = console.table([("RACK", "TYPE", "STATE", "STEPS", "NEXT", ""), *rows])
     console.emit(
         {"project": project.name, "practice": project.practice, "racks": [rack.to_data() for rack in racks]},
-        _title(project),
+        project.title,
         *(lines if racks else ["No racks yet. Add some with `fieldkit import FILE`."]),
     )
 
@@ -73,7 +69,7 @@ def _rack(project: Project, progress: Progress) -> None:
     console.emit(
         summary.to_data()
         | {"practice": project.practice, "steps": [_step_json(progress, step) for step in steps]},
-        f"{summary.name} in {_title(project)}: {', '.join((summary.state, *summary.hazards))}",
+        f"{summary.name} in {project.title}: {', '.join((summary.state, *summary.hazards))}",
         *console.table(rows),
         *notes,
     )

@@ -1,7 +1,6 @@
-from decimal import Decimal
-
 from fieldkit.actions.edits import set_rack_type
 from fieldkit.cli import access, console
+from fieldkit.cli.views import figures_json
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import FIGURES
@@ -36,10 +35,7 @@ def command(
         if name and fold(name) not in types:
             raise BadInput(f"There is no rack type called {name!r}. Known: {', '.join(types)}.")
         shown = {fold(name): types[fold(name)]} if name else types
-        values = {
-            key: {f: v if FIGURES[f].unit is None else Decimal(v) for f, v in given.items()}
-            for key, given in shown.items()
-        }
+        values = {key: figures_json(given) for key, given in shown.items()}
         if name:
             given = types[fold(name)]
             rows = [

@@ -25,7 +25,7 @@ def counts(plan: RackPlan) -> dict[str, int]:
 
 def leaves_rack(cable: Cable) -> bool:
     """A cable with both ends in one rack travels with it, and keeps its length."""
-    ends = (cable.a, cable.b, cable.new_a or cable.a, cable.new_b or cable.b)
+    ends = (cable.a, cable.b, *cable.new_ends)
     return not cable.a.rack or len({fold(end.rack) for end in ends}) > 1
 
 

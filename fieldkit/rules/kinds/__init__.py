@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.modules import module_in, names_in
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.verdict import Judgement
 
@@ -31,12 +31,7 @@ class StepKind:
 
 @cache
 def step_kind(name: str) -> StepKind:
-    module = f"{__name__}.{name.replace('-', '_')}"
-    try:
-        if name.replace("-", "").isalpha():
-            kind: StepKind = import_module(module).KIND
-            return kind
-    except ModuleNotFoundError as error:
-        if error.name != module:
-            raise
-    raise BadInput(f"{name!r} is not a kind of step that this release knows.")
+    if name not in names_in(__name__):
+        raise BadInput(f"{name!r} is not a kind of step that this release knows.")
+    kind: StepKind = module_in(__name__, name).KIND
+    return kind

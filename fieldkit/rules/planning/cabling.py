@@ -131,7 +131,7 @@ def reused_ports(cables: Iterable[Cable], *, new: bool = False) -> Iterator[tupl
     """Each port that several cables are plugged into, now or after the move."""
     users: dict[str, tuple[End, list[Cable]]] = {}
     for cable in cables:
-        for end in (cable.new_a or cable.a, cable.new_b or cable.b) if new else (cable.a, cable.b):
+        for end in cable.new_ends if new else (cable.a, cable.b):
             if end.port:
                 users.setdefault(end_key(end, unit=False), (end, []))[1].append(cable)
     return (found for found in users.values() if len(found[1]) > 1)

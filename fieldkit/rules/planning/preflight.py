@@ -7,6 +7,7 @@ from enum import StrEnum
 from fieldkit.rules.checks import capacity
 from fieldkit.rules.checks.topology import gaps
 from fieldkit.rules.codes import fold
+from fieldkit.rules.edits import CABLE, DEVICE
 from fieldkit.rules.history import UNPLACED
 from fieldkit.rules.plan import Cable, RackPlan
 from fieldkit.rules.planning.cabling import reused_ports
@@ -31,13 +32,9 @@ class Finding:
 
 def verdict(findings: Iterable[Finding]) -> Verdict:
     levels = {finding.level for finding in findings}
-    return (
-        Verdict.FAIL
-        if Level.FAIL in levels
-        else Verdict.INCONCLUSIVE
-        if Level.MISSING in levels
-        else Verdict.PASS
-    )
+    if Level.FAIL in levels:
+        return Verdict.FAIL
+    return Verdict.INCONCLUSIVE if Level.MISSING in levels else Verdict.PASS
 
 
 def preflight(plans: Iterable[RackPlan]) -> list[Finding]:
@@ -71,7 +68,7 @@ def _basics(plan: RackPlan) -> Found:
     if not plan.text("new_position"):
         yield Level.MISSING, "position", f"The plan lacks {capacity.described(['new_position'])}."
     if plan.conflicts:
-        names = (plan.item_name(key.removeprefix("cable:")) for key in plan.conflicts)
+        names = (plan.item_name(key.removeprefix(CABLE).removeprefix(DEVICE)) for key in plan.conflicts)
         yield Level.FAIL, "conflict", f"Two laptops changed {some(names)} differently. Set each again."
     hosts, slots = sum(device.role == "node" for device in plan.devices.values()), plan.count("nodes")
     if hosts and slots and hosts != slots:

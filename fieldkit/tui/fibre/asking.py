@@ -3,11 +3,9 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from fieldkit.actions.fibre.trunks import standing
+from fieldkit.actions.fibre.trunks import fibres_due
 from fieldkit.actions.fibre.typed import losses_in, record_losses
-from fieldkit.rules.checks.fibre import PASSED
 from fieldkit.rules.errors import Refused
-from fieldkit.rules.kinds.fibre import fibres_in, terms_of
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.shots import Cords, length_in
@@ -20,9 +18,7 @@ if TYPE_CHECKING:
 
 def registered(app: "FieldkitApp", sort: str) -> dict[str, str]:
     """Each one's model, by serial number."""
-    return {
-        one.serial: one.model for one in app.project.charter.register.instruments.values() if one.sort == sort
-    }
+    return {one.serial: one.model for one in app.project.charter.register.of_sort(sort)}
 
 
 async def pick_instrument(app: "FieldkitApp", sort: str, noun: str) -> str:
@@ -45,13 +41,7 @@ async def ask_cords(app: "FieldkitApp", cords: Cords) -> Cords:
 
 async def type_losses(app: "FieldkitApp", rack: str, step: Step, item: str) -> None:
     progress = app.project.progress(rack)
-    trunk, used = progress.plan.trunks[item], terms_of(step, progress.plan, item).used
-    good = {
-        fibre.number
-        for fibre in fibres_in(progress, standing(progress, step, item))
-        if fibre.letter == PASSED
-    }
-    wanted = [number for number in used if number not in good] or used
+    trunk, wanted = progress.plan.trunks[item], fibres_due(progress, step, item)
     serials, wavelengths = tuple(registered(app, "otdr")), tuple(map(str, trunk.wavelengths_nm))
     check = partial(losses_in, pairs=trunk.pairs)
     asks = [

@@ -23,7 +23,7 @@ class ExceptionsPage(Page):
         tally = ", ".join(f"{count} {kind}" for kind, count in counts.items())
         self.heading = joined("Exceptions", toned(tally, "muted"))
         self._go_to, self._cause = go_to, Label(id="cause")
-        names = {one.item: plan.item_name(one.item) if one.item else "" for one in found}
+        names = {one.item: plan.item_name(one.item) for one in found}
         width = min(max((5, *map(len, names.values()))), 24)
         self._rows = Rows([Column("", 10), Column("Trunk", width), Column("Cause")], "There are none.")
         self._rows.show_lazily(

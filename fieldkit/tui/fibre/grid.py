@@ -15,6 +15,7 @@ from fieldkit.rules.states import TROUBLE, State, StepProgress
 from fieldkit.rules.trace import in_thousandths
 from fieldkit.tui.fibre.cells import UNTESTED, WIDTH, cell, without_prefix
 from fieldkit.tui.kit import Column, Label, Rows, Text, counted, fitted, joined, spread, tone_of, toned
+from fieldkit.tui.text import tail
 from fieldkit.tui.words import mark
 
 _WORDS = {**dict.fromkeys(TROUBLE, "REDO"), State.PASSED: "PASS", State.FAILED: "FAIL", State.RUNNING: "LIVE"}
@@ -79,9 +80,7 @@ class TrunkGrid(Widget):
         if here.state is State.PASSED and here.latest and here.latest.source == Source.WAIVER:
             parts, word = [], toned("")
         fibres = Content().join(fitted(part, self._pitch) for part in parts)[: self._across]
-        name = self._names[item]
-        if len(name) > self._name_width:  # trunks' names differ at their ends
-            name = f"…{name[1 - self._name_width :]}"
+        name = tail(self._names[item], self._name_width)
         return [name, fibres or toned("WAIVED", "warn"), word]
 
     def point_at_worst(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from fieldkit.actions.bench import Claim, ThermometerSimulator
 from fieldkit.actions.kinds import coolant
-from fieldkit.actions.logged import numbers
+from fieldkit.rules.answers import numbers
 from fieldkit.rules.checks.coolant import MARGINAL_SHARE, Conditions, CoolantCheck, flow_fault, flow_range
 from fieldkit.rules.checks.series import CENTIKELVIN, minutes
 from fieldkit.rules.quantities import number, plain

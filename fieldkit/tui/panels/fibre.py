@@ -30,7 +30,6 @@ from fieldkit.tui.fibre.grid import TrunkGrid
 from fieldkit.tui.fibre.trace import TracePage
 from fieldkit.tui.kit import (
     Ask,
-    Column,
     Key,
     Label,
     Panel,
@@ -205,9 +204,7 @@ class FibrePanel(Panel):
 
     def _end_capture(self) -> None:
         attempt = self._close_capture()
-        self.app.say(
-            joined(verdict_of(attempt), self.plan.item_name(attempt.item or ""), gist(attempt), by=" ")
-        )
+        self.app.say(joined(verdict_of(attempt), self.plan.item_name(attempt.item), gist(attempt), by=" "))
         self._move_on()
 
     async def _import(self) -> None:
@@ -227,7 +224,7 @@ class FibrePanel(Panel):
             except NoneMatched as error:
                 if "item" in options:
                     raise
-                name = self.plan.item_name(self.item() or "")
+                name = self.plan.item_name(self.item())
                 await self.app.confirm(f"Take them all for {name}?", str(error), "Take them")
                 options["item"] = self.item()
 
@@ -279,12 +276,6 @@ class FibrePanel(Panel):
         await self.app.form(
             title, [ask], verb="Record", submit=lambda got: self._continuity(dark_in(got["dark"]))
         )
-
-
-def _tail(name: str, column: Column) -> str:
-    """Trunks' names differ at their ends."""
-    width = column.width or len(name)
-    return name if len(name) <= width else f"…{name[1 - width :]}"
 
 
 PANEL = FibrePanel

@@ -81,10 +81,10 @@ class FormPanel(Panel):
         yield self._below
 
     def _asks(self, answers: Mapping[str, str]) -> list[Ask]:
-        register = self.project.charter.register.instruments.values()
+        register = self.project.charter.register
         sorts = {field.name: field.instrument for field in self.step.fields}
         return [
-            replace(ask, suggestions=[one.serial for one in register if one.sort == sorts[ask.name]])
+            replace(ask, suggestions=[one.serial for one in register.of_sort(sorts[ask.name])])
             for ask in asks_for(self.step, self.plan, answers)
         ]
 

@@ -24,8 +24,8 @@ class IdentifyPanel(Panel):
         facts: dict[str, Text] = {
             "Rack": toned(plan.name, "strong"),
             "Type": plan.text("type"),
-            "Now at": joined(plan.text("site"), plan.text("position"), by=" "),
-            "Going to": joined(plan.text("new_site"), plan.text("new_position"), by=" "),
+            "Now at": plan.place(),
+            "Going to": plan.place(new=True),
             "Cables": f"{len(plan.cables)}, with {counted(len(plan.trunks), 'trunk')}" if plan.cables else "",
         }
         lines = [joined(fitted(toned(title, "muted"), 8), value) for title, value in facts.items() if value]

@@ -87,7 +87,7 @@ class ItemsPanel(Panel):
         """Where they are plugged in at this step's site."""
         if self.step.id in self.progress.procedure.source:
             return cable.a, cable.b
-        return cable.new_a or cable.a, cable.new_b or cable.b
+        return cable.new_ends
 
     def _cells(self, item: str) -> list[Text]:
         state = self.progress[self.step.id].cells[item].state

@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from fieldkit.actions.bench import LevelSimulator, Setup
 from fieldkit.actions.kinds import level
-from fieldkit.actions.logged import numbers
+from fieldkit.rules.answers import numbers
 from fieldkit.rules.checks.level import MARGINAL_SHARE, STEADY_MM, Axis, axes_of, judge_level
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.quantities import plain

@@ -15,6 +15,7 @@ from fieldkit.rules.kinds.log import check_name
 from fieldkit.rules.reporting import Reporter
 from fieldkit.rules.states import TROUBLE, State
 from fieldkit.tui.kit import Cell, Grid, Key, Label, Panel, Text, badge, counted, joined, tone_of, toned
+from fieldkit.tui.text import tail
 from fieldkit.tui.words import mark, state_words, verdict_of
 
 _WIDEST_NAME = 15
@@ -60,11 +61,7 @@ class LogPanel(Panel):
     def _show_grid(self) -> None:
         width = min(max(map(len, self._names.values()), default=0), _WIDEST_NAME)
         self._grid.cell_width = max(width + 4, 12)
-        # Host names differ at their ends.
-        short = {
-            slot: name if len(name) <= width else f"…{name[1 - width :]}"
-            for slot, name in self._names.items()
-        }
+        short = {slot: tail(name, width) for slot, name in self._names.items()}
         self._grid.show(
             Cell(
                 slot,

@@ -35,15 +35,13 @@ class MeasuringPanel(Panel):
         """Redraw the live values."""
 
     def _tick(self) -> None:
-        lock = self.project.database.lock
-        # A sync or an import may have the database for a while, and the screen must not freeze on it.
-        if self._stopped or not self.screen.is_current or not lock.acquire(blocking=False):
+        if self._stopped or not self.screen.is_current:
             return
-        try:
+        with self.project.if_free() as free:
+            if not free:
+                return
             self.draw()
             keys = tuple((key.key, key.label) for key in self.keys())
-        finally:
-            lock.release()
         if keys != self._keys:
             self._keys = keys
             self.app.changed()
@@ -96,9 +94,7 @@ class MeasuringPanel(Panel):
         self.app.show(InstrumentsScreen())
 
     def serial_ask(self) -> Ask:
-        serials = [
-            one.serial for one in self.project.charter.register.instruments.values() if one.sort == self.sort
-        ]
+        serials = [one.serial for one in self.project.charter.register.of_sort(self.sort)]
         only = serials[0] if len(serials) == 1 else ""
         return Ask("serial", f"Serial of the {self.sort}", only, suggestions=serials)
 

@@ -1,18 +1,19 @@
 """The test medium, under the target and the ceiling in large digits."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from fieldkit.actions import edits
+from fieldkit.actions import planning
 from fieldkit.rules.checks.hold import PRESSURES, HoldTerms
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.quantities import MBAR, plain, rounded
-from fieldkit.tui.errands import figure_ask
 from fieldkit.tui.kit import Key, Label, Reading
 from fieldkit.tui.panels.form import FormPanel
+from fieldkit.tui.planning import ask_figure
 
 
 class PressureSetupPanel(FormPanel):
@@ -58,10 +59,8 @@ class PressureSetupPanel(FormPanel):
             yield from super().keys()
 
     async def _correct(self) -> None:
-        async def save(answers: dict[str, str]) -> None:
-            await self.app.act(edits.edit, self.project, [edits.Edit(self.rack, answers)])
-
-        asks = [figure_ask(name, self.plan.text(name)) for name in PRESSURES]
+        save = partial(self.app.act, planning.set_figures, self.project, self.rack)
+        asks = [ask_figure(name, self.plan.text(name)) for name in PRESSURES]
         await self.app.form(
             f"Pressures of {self.plan.name}", asks, "Take them from the rack's maker.", submit=save
         )

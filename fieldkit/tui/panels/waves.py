@@ -7,7 +7,7 @@ from itertools import groupby
 from textual.app import ComposeResult
 
 from fieldkit.actions.kinds.waves import check_waves
-from fieldkit.actions.project import natural
+from fieldkit.rules.codes import natural
 from fieldkit.tui.kit import Bar, Column, Key, Panel, Rows, toned
 
 

@@ -54,7 +54,7 @@ class HistoryPage(Page):
         record, attempt = self._rows.current, self._attempt
         self._detail.display = record is not None
         if attempt:
-            item = progress.plan.item_name(attempt.item) if attempt.item else ""
+            item = progress.plan.item_name(attempt.item)
             about = toned(
                 f"{record.person}, {utc(record.when)}, run {attempt.run}, {attempt.source}", "muted"
             )
@@ -83,7 +83,7 @@ class HistoryPage(Page):
             )
             earlier = f"run {attempt.run}" if attempt.run != progress.run.number else ""
             typed = toned("TYPED", "warn") if attempt.source == "typed" else ""
-            what = joined(earlier, typed, progress.plan.item_name(attempt.item or ""), gist(attempt))
+            what = joined(earlier, typed, progress.plan.item_name(attempt.item), gist(attempt))
         return [toned(f"{record.when:%d %b %H:%M}", "muted"), word, record.person, what]
 
     def keys(self) -> Iterable[Key]:

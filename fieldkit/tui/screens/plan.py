@@ -99,7 +99,7 @@ class PlanPage(Page):
     def keys(self) -> Iterable[Key]:
         rows = self._tabs[self._tab]
         if self._search.typing:
-            yield Key("enter", "Done", partial(setattr, self._search, "typing", False))
+            yield Key("enter", "Done", self._search.finish)
         elif self._tab == CABLES_TAB:
             yield from cable_keys(self.app, self.rack, rows)
         elif self._tab == DEVICES_TAB:

@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import cache, partial
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
+from fieldkit.rules.modules import module_in
 from fieldkit.rules.progress import MAKE_SAFE, Progress
 from fieldkit.rules.states import TROUBLE, State, StepProgress
 from fieldkit.tui import errands, route
@@ -34,7 +34,7 @@ def panel_for(kind: str, each: str) -> type[Panel]:
         from fieldkit.tui.panels.items import ItemsPanel
 
         return ItemsPanel
-    panel: type[Panel] = import_module(f"fieldkit.tui.panels.{kind.replace('-', '_')}").PANEL
+    panel: type[Panel] = module_in("fieldkit.tui.panels", kind).PANEL
     return panel
 
 

@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from fieldkit.rules.codes import fold
-from fieldkit.rules.history import PROGRAMME
+from fieldkit.rules.history import DEFAULT_PROCEDURE, PROGRAMME
 from fieldkit.rules.summary import RackSummary
 from fieldkit.rules.words import utc
 from fieldkit.tui.keys import Key
@@ -174,18 +174,16 @@ class RackListPage(Page):
 
 async def add_rack(app: "FieldkitApp") -> None:
     from fieldkit.actions import planning
-    from fieldkit.tui.errands import figure_ask
+    from fieldkit.tui.planning import ask_figure
 
     charter = app.project.charter
-    procedures = sorted(
-        (name for name in charter.procedure_ids if name != PROGRAMME), key=lambda name: name != "move"
-    )
+    procedures = sorted(planning.procedure_names(app.project), key=lambda name: name != DEFAULT_PROCEDURE)
     asks = [
-        figure_ask("name"),
+        ask_figure("name"),
         Ask("type", "Rack type", choices=list(charter.rack_types)),
         Ask("procedure", "Procedure", procedures[0], choices=procedures),
         *(
-            figure_ask(name, optional=True)
+            ask_figure(name, optional=True)
             for name in ("position", "new_position", "operating_bar", "ceiling_bar")
         ),
     ]

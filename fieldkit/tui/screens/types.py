@@ -11,9 +11,9 @@ from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import FIGURES, Guard
 from fieldkit.rules.limits import Limits
 from fieldkit.rules.quantities import plain
-from fieldkit.tui.errands import figure_ask
 from fieldkit.tui.keys import Key
 from fieldkit.tui.page import Entry, Page
+from fieldkit.tui.planning import ask_figure
 from fieldkit.tui.text import Text, badge, counted, joined, toned
 from fieldkit.tui.widgets.form import Ask
 from fieldkit.tui.widgets.rows import Column, Rows
@@ -90,7 +90,7 @@ class TypesPage(Page):
     async def _change(self) -> None:
         name, figures = self._rows.current, self._figures
         needed = FIGURES[name].guard is Guard.ALWAYS or name == "cooling"
-        ask = figure_ask(name, self._changes.get(name, figures.get(name, "")), optional=not needed)
+        ask = ask_figure(name, self._changes.get(name, figures.get(name, "")), optional=not needed)
         typed = (await self.app.form(self._type, [ask], verb="Change", confirms=False))[name]
         self._changes[name] = FIGURES[name].clean(typed) if typed else ""
         if self._changes[name] == figures.get(name, ""):

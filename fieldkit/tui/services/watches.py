@@ -1,5 +1,6 @@
 """Brings every running hold's countdown, alarm and end to whatever screen is on show."""
 
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ from fieldkit.actions.watch import Alarm, Due, Ended, Watch
 from fieldkit.actions.watches import STILL_PRESSURISED, recover
 from fieldkit.rules.checks.course import Stage
 from fieldkit.rules.checks.series import minutes
+from fieldkit.rules.errors import FieldkitError, NotSaved
 from fieldkit.tui.dialogs.base import Dialog
 from fieldkit.tui.kit import Key, Text, badge, fitted, joined, toned
 from fieldkit.tui.screens.rack import rack_page
@@ -16,13 +18,28 @@ if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
 
 _TICK_SECONDS = 0.25
+_ORPHAN_SECONDS = 2
 _MOST_CHIPS = 3
 
 
 async def start(app: "FieldkitApp") -> None:
     app.set_interval(_TICK_SECONDS, _Herald(app).tick)
-    if warnings := recover(app.project):
+    app.set_interval(_ORPHAN_SECONDS, partial(_look_for_orphans, app))
+    try:
+        warnings = recover(app.project)
+    except NotSaved as error:
+        warnings = [f"A hold or a coolant watch has not ended. {STILL_PRESSURISED} {error}"]
+    if warnings:
         await app.alarm("Interrupted", "\n\n".join(warnings))
+
+
+def _look_for_orphans(app: "FieldkitApp") -> None:
+    """A second copy of the app can die, and a full disk can keep a watch's end from being stored."""
+    project = app.project
+    with project.if_free() as free, suppress(FieldkitError):  # the work in hand reports a bad disk
+        if free and len(project.journal.open_starts()) > len(project.watches.running):
+            for warning in recover(project):
+                app.launch(partial(app.alarm, "Interrupted", warning))
 
 
 def at_risk(app: "FieldkitApp") -> str:
@@ -99,13 +116,10 @@ class _Herald:
 
     def _unseen(self, watch: Watch) -> bool:
         """Until its step is opened, the work goes on past it, or it stops holding."""
-        lock = self._app.project.database.lock
-        if not lock.acquire(blocking=False):  # a long import must not hold up an alarm
-            return True
-        try:
+        with self._app.project.if_free() as free:
+            if not free:
+                return True
             progress = self._app.project.progress(watch.rack)
-        finally:
-            lock.release()
         later = (one for one in progress.steps.values() if watch.step in one.step.after)
         holds = watch.step in progress.steps and progress[watch.step].done
         return (

@@ -47,12 +47,8 @@ def _draw(
 ) -> Iterator[Content]:
     step, plan, compact = focus.step, progress.plan, room == "compact"
     if roomy:
-        places = (
-            " ".join(filter(None, (plan.text(f"{new}site"), plan.text(f"{new}position"))))
-            for new in ("", "new_")
-        )
         run = f"run {progress.run.number}" if progress.run.number > 1 else ""
-        about = joined(plan.text("type"), joined(*places, by=" → "), run, by="   ")
+        about = joined(plan.text("type"), joined(plan.place(), plan.place(new=True), by=" → "), run, by="   ")
         yield from (Content(), spread(toned(about, "muted"), toned(progress.procedure.title, "muted"), width))
     yield _strip(progress, focus, width)
     yield Content()
