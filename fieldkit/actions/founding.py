@@ -19,7 +19,6 @@ from fieldkit.rules.errors import BadInput, NotSaved, Refused
 from fieldkit.rules.keys import Key
 from fieldkit.rules.record import Kind, Record
 from fieldkit.store.database import Database
-from fieldkit.store.places import Places
 from fieldkit.store.records import Records
 
 
@@ -84,7 +83,6 @@ def assemble(folder: Path, laptop: Key, records: Sequence[Record], *, clock: Clo
         try:
             with database.writing():
                 Records(database).add([founding])
-                Places(database)  # its tables, while the folder is known to be writable
             merge(Project(folder, database=database), records)
         finally:
             database.close()

@@ -239,10 +239,9 @@ class Database:
         """What SQLite's own check of the file finds, and what it overlooks in this laptop's own tables."""
         found = [row[0] for row in self.sql("PRAGMA integrity_check(5)") if row[0] != "ok"]
         for table, column in _JSON:
-            if not found and self.sql("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)):
-                query = f"SELECT {column} FROM {table} WHERE {column} NOT NULL"
-                if not all(_is_json(row[0]) for row in self.sql(query)):
-                    found.append(f"a row of {table} is garbled")
+            query = f"SELECT {column} FROM {table} WHERE {column} NOT NULL"
+            if not found and not all(_is_json(row[0]) for row in self.sql(query)):
+                found.append(f"a row of {table} is garbled")
         return found
 
     def close(self) -> None:

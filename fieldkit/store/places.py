@@ -6,50 +6,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sqlalchemy import delete, func, insert, update
-from sqlalchemy.schema import CreateIndex, CreateTable
-from sqlmodel import Field, Index, SQLModel, col, select
+from sqlmodel import SQLModel, col, select
 
 from fieldkit.store.database import Database
 from fieldkit.store.records import batches
 from fieldkit.store.spans import Spans
-
-
-class PlaceRow(SQLModel, table=True):
-    __tablename__ = "place"
-
-    id: str = Field(primary_key=True)
-    data: str
-
-
-class RouteRow(SQLModel, table=True):
-    """A stick can turn up at several addresses, and several sticks at one."""
-
-    __tablename__ = "route"
-
-    address: str = Field(primary_key=True)
-    place: str = Field(primary_key=True)
-    synced: str
-
-
-class PackRow(SQLModel, table=True):
-    __tablename__ = "pack"
-    __table_args__ = (Index("pack_state", "place", "state"),)
-
-    place: str = Field(primary_key=True)
-    name: str = Field(primary_key=True)
-    stamp: str
-    state: str
-    message: str
-    records: str | None
-
-
-class ChoreRow(SQLModel, table=True):
-    __tablename__ = "chore"
-    __table_args__ = ({"sqlite_with_rowid": False},)
-
-    place: str = Field(primary_key=True)
-    kind: str = Field(primary_key=True)
-    digest: str = Field(primary_key=True)
+from fieldkit.store.tables import ChoreRow, PackRow, PlaceRow, RouteRow
 
 
 class Chore(StrEnum):
@@ -85,13 +47,6 @@ class KnownPack:
 class Places:
     def __init__(self, database: Database) -> None:
         self._db = database
-        if not database.sql("SELECT 1 FROM sqlite_master WHERE name = 'chore'"):
-            with database.writing():
-                for name in ("place", "route", "pack", "chore"):
-                    table = SQLModel.metadata.tables[name]
-                    database.run(CreateTable(table, if_not_exists=True))
-                    for index in table.indexes:
-                        database.run(CreateIndex(index, if_not_exists=True))
 
     def holdings(self, place: str) -> Holdings:
         rows = self._db.run(select(PlaceRow.data).where(PlaceRow.id == place))

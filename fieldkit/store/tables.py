@@ -77,6 +77,44 @@ class PreferenceRow(SQLModel, table=True):
     value: str
 
 
+class PlaceRow(SQLModel, table=True):
+    __tablename__ = "place"
+
+    id: str = Field(primary_key=True)
+    data: str
+
+
+class RouteRow(SQLModel, table=True):
+    """A stick can turn up at several addresses, and several sticks at one."""
+
+    __tablename__ = "route"
+
+    address: str = Field(primary_key=True)
+    place: str = Field(primary_key=True)
+    synced: str
+
+
+class PackRow(SQLModel, table=True):
+    __tablename__ = "pack"
+    __table_args__ = (Index("pack_state", "place", "state"),)
+
+    place: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    stamp: str
+    state: str
+    message: str
+    records: str | None
+
+
+class ChoreRow(SQLModel, table=True):
+    __tablename__ = "chore"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    place: str = Field(primary_key=True)
+    kind: str = Field(primary_key=True)
+    digest: str = Field(primary_key=True)
+
+
 APPEND_ONLY = [
     f"CREATE TRIGGER {table}_no_{change.lower()} BEFORE {change} ON {table} "
     f"BEGIN SELECT RAISE(ABORT, 'a stored {table} never changes'); END"
