@@ -1,22 +1,21 @@
 """One module for each driver, named after it, with the class as `DRIVER`."""
 
-import pkgutil
 from collections.abc import Mapping
-from importlib import import_module
 
 from fieldkit.instruments.driver import Driver
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.modules import module_in, names_in
 
 
 def names() -> list[str]:
-    return sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__))
+    return sorted(names_in(__name__))
 
 
 def driver_class(name: str) -> type[Driver]:
     wanted = name.strip().lower().replace("_", "-")
     if wanted not in names():
         raise BadInput(f"There is no driver {name!r}. Use one of {', '.join(names())}.")
-    found: type[Driver] = import_module(f"{__name__}.{wanted.replace('-', '_')}").DRIVER
+    found: type[Driver] = module_in(__name__, wanted).DRIVER
     return found
 
 
