@@ -286,7 +286,7 @@ def _against_a_pass(project: Project, progress: Progress, step: Step, entry: Ent
     if sort := step.rules.instrument:
         sorts = {sort, *step.options.get("instruments", ())}
         if sorts.isdisjoint(used for used, _ in entry.instruments):
-            reasons.append(f"Give the serial number of the {sort} that measured it.")
+            reasons.append(f"Give the serial number of the {called(sort)} that measured it.")
     lots = _lots(step, entry)
     if lots or entry.files:
         footing = progress.footing(step.id)

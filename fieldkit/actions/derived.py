@@ -24,4 +24,4 @@ def rebuild(project: Project, report: Reporter = silent) -> None:
         for done, rack in enumerate(racks, 1):
             project.index.mention(project.history(rack).records)
             project.summarise(rack)
-            report(done, len(racks))
+            report(done, len(racks), "Rebuilding")

@@ -140,9 +140,10 @@ def set_rack_type(
     name = fold(line(name, "The type's name"))
     with project.writing():
         types = project.charter.rack_types
-        if like is not None and fold(like) not in types:
-            raise BadInput(f"There is no rack type called {like!r}. Known: {', '.join(types)}.")
-        merged = {**types.get(fold(like or name), {}), **figures}
+        if like is not None and name in types:
+            raise BadInput(f"There is already a type called {name}. Choose another name.")
+        base = types.get(name, {}) if like is None else project.charter.rack_type(like)
+        merged = base | {figure(key).name: value for key, value in figures.items()}
         data = {"name": name, "figures": type_figures({key: value for key, value in merged.items() if value})}
         endorser = project.require(supervisor, "change a rack type or its limits")
         record = project.append(None, Kind.RACK_TYPE, data, endorser=endorser)

@@ -1,5 +1,6 @@
 """What `fieldkit verify` found, whatever it was given."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fieldkit.rules.keys import fingerprint
@@ -18,6 +19,11 @@ class Findings:
         return not self.problems
 
 
-def same_fingerprint(typed: str, public: str) -> bool:
-    """Whatever its letter case and separators. A part of a fingerprint proves nothing."""
-    return "".join(filter(str.isalnum, typed)).upper() == fingerprint(public).replace("-", "")
+def trusted(public: str, trust: Iterable[str]) -> bool:
+    """A part of a fingerprint proves nothing."""
+    return digits_of(fingerprint(public)) in map(digits_of, trust)
+
+
+def digits_of(typed: str) -> str:
+    """A fingerprint, whatever its letter case and separators."""
+    return "".join(filter(str.isalnum, typed)).upper()

@@ -213,6 +213,13 @@ class Project:
         racks = self.index.mentions([permanent_id]).get(permanent_id, [])
         return [r for r in racks if not permanent_id.startswith(CABLE) or permanent_id in self.plan(r).cables]
 
+    def missing_files(self, rack: str) -> list[str]:
+        """The names of the rack's attachments that have not reached this laptop."""
+        with self.database.lock:
+            records = self.history(rack).records
+            names = {file["sha256"]: file["name"] for record in records for file in record.files}
+            return sorted(names[key] for key in self.attachments.lacking(names))
+
     def plan(self, rack: str) -> RackPlan:
         return self.history(rack).plan
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fieldkit.actions.findings import Findings, same_fingerprint
+from fieldkit.actions.findings import Findings, digits_of, trusted
 from fieldkit.files import MB, read_limited
 from fieldkit.paper.reports import ancestry, manifest
 from fieldkit.rules import codes
@@ -35,17 +35,13 @@ def verify_pdf(path: Path, trust: Sequence[str] = ()) -> Findings:
 
 def _check_fingerprints(trust: Sequence[str]) -> None:
     for typed in trust:
-        digits = "".join(filter(str.isalnum, typed)).upper()
+        digits = digits_of(typed)
         if len(digits) != 32 or digits.strip("0123456789ABCDEF"):
             raise BadInput(f"{typed!r} is not a whole fingerprint. Give all eight groups of four characters.")
 
 
-def _trusted(key: str, trust: Sequence[str]) -> bool:
-    return any(same_fingerprint(typed, key) for typed in trust)
-
-
 def _check_trust(findings: Findings, who: str, keys: set[str], trust: Sequence[str]) -> None:
-    strangers = sorted(fingerprint(key) for key in keys if not _trusted(key, trust))
+    strangers = sorted(fingerprint(key) for key in keys if not trusted(key, trust))
     findings.facts["trusted"] = bool(trust) and not strangers
     if not trust:
         findings.notes.append(
@@ -184,7 +180,7 @@ def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
         f"{signed} of {len(listed.racks)} racks have a current sign-off, and each PDF is sound.",
     ]
     # With no sign-off to vouch for it, one trusted supervisor's signature anywhere in the project does.
-    keys = signers or {key for key in vouchers if _trusted(key, trust)} or vouchers
+    keys = signers or {key for key in vouchers if trusted(key, trust)} or vouchers
     _check_trust(findings, "The supervisor", keys, trust)
     findings.notes += [
         _CLOCKS,

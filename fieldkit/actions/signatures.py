@@ -35,10 +35,9 @@ def unsignable(project: Project, rack: str, stage: str) -> list[str]:
         if reasons := progress.obstacles(step.id):
             return reasons
         history = progress.history
-        names = {file["sha256"]: file["name"] for record in history.records for file in record.files}
-        if lacking := sorted(names[key] for key in project.attachments.lacking(names)):
-            some = f"{len(lacking)} attachments, such as {lacking[0]}" if lacking[1:] else lacking[0]
-            reasons.append(f"This laptop lacks {some}. Sync with attachments, then sign.")
+        if lacking := project.missing_files(rack):
+            which = f"{len(lacking)} attachments, such as {lacking[0]}" if lacking[1:] else lacking[0]
+            reasons.append(f"This laptop lacks {which}. Sync with attachments, then sign.")
         standing = set(covered(progress, step))
         for attempt, why in misjudged(history, standing):
             reasons.append(f"A pass of {attempt.step} does not follow from its readings: {why} Retest it.")

@@ -119,7 +119,7 @@ def check(project: Project, reviews: Sequence[Review], report: Reporter = silent
     for done, one in enumerate(reviews):
         report(done, len(reviews))
         # Judging the readings again takes long, and signing does it anyway.
-        blocks = (thorough(project, one) if _lacks_files(project, one.rack) else one).blocks
+        blocks = (thorough(project, one) if project.missing_files(one.rack) else one).blocks
         progress = project.progress(one.rack)
         refuse(progress, signatures.signature_step(progress, one.stage), blocks)
 
@@ -185,14 +185,9 @@ def _drawn(
     return pdf, warnings + undrawn
 
 
-def _lacks_files(project: Project, rack: str) -> bool:
-    records = list(project.history(rack).records)
-    return bool(project.attachments.lacking(file["sha256"] for record in records for file in record.files))
-
-
 def fetch(project: Project, rack: str) -> None:
     """Any of the rack's attachments that this laptop lacks, from the sync places in reach."""
-    if _lacks_files(project, rack):
+    if project.missing_files(rack):
         from fieldkit.actions.syncing import fetch_files
 
         fetch_files(project, rack)

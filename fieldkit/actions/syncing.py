@@ -138,14 +138,9 @@ def _exchange(visit: Visit, racks: Sequence[str], thorough: bool) -> None:
 
 def fetch_files(project: Project, rack: str) -> int:
     """Fetch a rack's attachments from the remembered places. Gives how many are still missing."""
-
-    def missing() -> int:
-        named = (file["sha256"] for record in project.records.of(rack) for file in record.files)
-        return len(project.attachments.lacking(named))
-
-    if missing():
+    if project.missing_files(rack):
         sync_remembered(project, racks=[rack], gentle=True)
-    return missing()
+    return len(project.missing_files(rack))
 
 
 def takes_everything(project: Project) -> bool:

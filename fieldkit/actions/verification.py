@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fieldkit.actions import derived
-from fieldkit.actions.findings import Findings, same_fingerprint
+from fieldkit.actions.findings import Findings, trusted
 from fieldkit.actions.merge import sort_out
 from fieldkit.actions.project import MAX_FILE_BYTES, Project
 from fieldkit.actions.twins import shared_measurements
@@ -15,6 +15,7 @@ from fieldkit.rules.errors import BadInput, Damaged
 from fieldkit.rules.keys import fingerprint
 from fieldkit.rules.record import Record
 from fieldkit.rules.reporting import Reporter, silent
+from fieldkit.rules.words import some
 from fieldkit.sync import invitation, pack
 from fieldkit.sync.pack import BadPack
 from fieldkit.sync.place import Unreadable, open_place
@@ -74,7 +75,8 @@ def verify_project(
     findings.facts["derived"] = not wrong
     if wrong:
         findings.problems.append(
-            f"The derived tables differ from the records for {_some(wrong)}. Run `fieldkit verify --rebuild`."
+            f"The derived tables differ from the records for {some(wrong, 5)}. "
+            "Run `fieldkit verify --rebuild`."
         )
     else:
         findings.checked.append("The derived tables follow from the records.")
@@ -237,11 +239,7 @@ def _check_founder(findings: Findings, crew: Crew, trust: Sequence[str]) -> None
         findings.notes.append(
             f"Founded by {founder}. Give --trust with a fingerprint that you know to prove it."
         )
-    elif any(same_fingerprint(typed, key) for typed in trust):
+    elif trusted(key, trust):
         findings.checked.append(f"Founded by {founder}, which you trust.")
     else:
         findings.problems.append(f"Founded by {founder}, which is not a key that you trust.")
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")

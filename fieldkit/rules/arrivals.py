@@ -15,6 +15,7 @@ from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record
 from fieldkit.rules.shapes import understood
 from fieldkit.rules.states import TROUBLE, Cell, State, StepProgress
+from fieldkit.rules.words import roughly
 
 REOPENED = "reopened"
 URGENCY = (State.CONFLICT, State.STALE, State.FAILED, State.INCONCLUSIVE, REOPENED)
@@ -46,21 +47,6 @@ def laptop_name(crew: Crew, key: str) -> str:
     """One person may have used several."""
     member = crew.laptops.get(key)
     return f"{member.name if member else 'unknown'} ({fingerprint(key)[:4]})"
-
-
-def duration(span: timedelta) -> str:
-    minutes = max(int(span.total_seconds()), 0) // 60
-    if minutes < 120:
-        return f"{minutes} min"
-    return f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // (24 * 60):,} days"
-
-
-def age(time: datetime | None, now: datetime) -> str:
-    if time is None:
-        return "never"
-    if time - now > CLOCK_TOLERANCE:
-        return f"{duration(time - now)} ahead"
-    return "just now" if now - time < timedelta(minutes=1) else f"{duration(now - time)} ago"
 
 
 def troubles(before: Progress, now: Progress) -> Iterator[Trouble]:
@@ -209,8 +195,8 @@ class Clocks:
             return "this laptop" if key == self._own else laptop_name(self._crew, key)
 
         return [
-            f"The clock of {named(ahead)} went back by {duration(gap)} or more."
+            f"The clock of {named(ahead)} went back by {roughly(gap)} or more."
             if ahead == behind
-            else f"The clock of {named(ahead)} is {duration(gap)} or more ahead of that of {named(behind)}."
+            else f"The clock of {named(ahead)} is {roughly(gap)} or more ahead of that of {named(behind)}."
             for (ahead, behind), gap in sorted(self._gaps.items())
         ]

@@ -61,5 +61,11 @@ class Charter:
             name: dict(records[-1].data["figures"]) for name, records in sorted(self.type_records.items())
         }
 
+    def rack_type(self, name: str) -> dict[str, str]:
+        types = self.rack_types
+        if fold(name) not in types:
+            raise BadInput(f"There is no rack type called {name!r}. Known: {', '.join(types)}.")
+        return types[fold(name)]
+
     def setting(self, name: str, default: str = "") -> str:
         return (self.settings[name].data["value"] if name in self.settings else "") or default

@@ -13,10 +13,11 @@ from fieldkit.rules.record import Kind, Record
 
 # Each sort, with the unit of its accuracy.
 SORTS = {"gauge": "bar", "level": "°", "thermometer": "K", "otdr": "dB", "wrench": "%", "continuity": "dB"}
+_NOUNS = {"otdr": "OTDR", "wrench": "torque wrench", "continuity": "continuity tester"}
 
 
 def called(sort: str) -> str:
-    return "continuity tester" if sort == "continuity" else sort
+    return _NOUNS.get(sort, sort)
 
 
 def instrument_id(sort: str, serial: str) -> str:

@@ -1,6 +1,7 @@
 """The app's dialogs, as calls to await. They load on first use, to keep the first frame early."""
 
 import asyncio
+import os
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import copy_context
 from pathlib import Path
@@ -100,9 +101,8 @@ class Asking:
         from fieldkit.tui.dialogs.pick import PathPick
 
         # The stick may have been pulled since the last time.
-        start = next(
-            path for path in (self._browsed, Path(), Path.home()) if path and path.is_dir()
-        ).absolute()
+        folders_to_try = (path for path in (self._browsed, Path(), Path.home()) if path)
+        start = next(filter(os.path.isdir, folders_to_try)).absolute()
         files, folders = either or not folder, either or folder
         path = await self.ask(PathPick(title, start, suffixes, files=files, folders=folders, save_as=save_as))
         self._browsed = path.parent

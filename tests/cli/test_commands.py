@@ -3,7 +3,7 @@ import pytest
 from fieldkit import __version__
 from fieldkit.actions import scripted
 from fieldkit.cli.parser import command_names
-from tests.support import add_rack, advance, state
+from tests.support import add_rack, advance, do, state
 
 
 @pytest.fixture
@@ -77,6 +77,23 @@ def test_a_supervisor_changes_a_type_s_limits(cli, rack):
     changed = cli("type", "tall", "--like", "nvl72", "hold_drop_bar=0,05", "--json").json["types"]["tall"]
     assert (changed["hold_drop_bar"], changed["nodes"]) == (0.05, 18)
     assert cli("type", "nvl72", "level=3").status == 2
+
+
+def test_a_slip_changes_no_type(cli, project, rack):
+    before = project.version
+    other = next(name for name in project.charter.rack_types if name != "nvl72")
+    assert "already a type" in cli("type", "NVL72", "--like", other).err
+    assert "no value called 'hold_drop'" in cli("type", "nvl72", "hold_drop=").err
+    assert cli("type", "--like", "nvl72").status == 2
+    assert project.version == before
+
+
+def test_racks_under_way_can_be_taken_along_afterwards(cli, project, rack):
+    do(project, rack, project.progress(rack).next.id)
+    assert cli("type", "nvl72", "level_mm=1").status == 0
+    assert project.plan(rack).limits.level_mm == 2
+    assert cli("type", "nvl72", "--under-way").status == 0
+    assert project.plan(rack).limits.level_mm == 1
 
 
 def test_a_procedure_is_exported_checked_and_loaded(cli, rack, tmp_path):

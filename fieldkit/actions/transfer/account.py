@@ -1,13 +1,14 @@
 """A sync in words, the same for the app and the command line. What is urgent comes first."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Literal
 
 from fieldkit.actions.arrivals import Arrivals, RackNews
 from fieldkit.actions.transfer.visit import Outcome, Refusal
 from fieldkit.rules.arrivals import Trouble
 from fieldkit.rules.states import State
-from fieldkit.rules.words import counted
+from fieldkit.rules.words import counted, some, utc
 from fieldkit.sync.pack import DAMAGE
 from fieldkit.sync.place import is_bucket
 
@@ -58,18 +59,20 @@ def _troubles(troubles: Sequence[Trouble]) -> Iterator[list[Line]]:
             followers[trouble.rack] = []
     for trouble in told[:_MOST]:
         title = "  ".join(
-            filter(None, (trouble.state.upper(), trouble.name, trouble.step or "plan", _some(trouble.items)))
+            filter(
+                None, (trouble.state.upper(), trouble.name, trouble.step or "plan", some(trouble.items, 3))
+            )
         )
         lines: list[Line] = [("fail" if trouble.state in (State.CONFLICT, State.FAILED) else "warn", title)]
         if trouble.why and all(trouble.why != side.gist for side in trouble.sides):
             lines.append(("plain", f"  {trouble.why}"))
         for side in trouble.sides:
             step = "" if side.step == trouble.step else f" at {side.step}"
-            who = f"{side.person}, {side.time[:16].replace('T', ' ')} UTC, laptop {side.laptop}"
+            who = f"{side.person}, {utc(datetime.fromisoformat(side.time))}, laptop {side.laptop}"
             lines.append(("plain", f"  {side.verdict.upper()}{step} by {who}"))
             lines += [("muted", f"    {side.gist}")] if side.gist else []
         if trouble.state == State.STALE and followers[trouble.rack]:
-            lines.append(("plain", f"  Stale too: {_some(followers[trouble.rack], 6)}."))
+            lines.append(("plain", f"  Stale too: {some(followers[trouble.rack], 6)}."))
         yield [*lines, ("strong", f"  {trouble.settle}")]
     if told[_MOST:]:
         yield [("warn", f"And {len(told) - _MOST:,} more. The board lists every rack in trouble.")]
@@ -120,7 +123,7 @@ def _load(records: int, files: int) -> str:
 
 def _arrived(arrived: Arrivals) -> Iterator[Line]:
     if arrived.records:
-        people = _some([f"{person} ({count:,})" for person, count in arrived.people.items()], 4)
+        people = some([f"{person} ({count:,})" for person, count in arrived.people.items()], 4)
         yield "strong", f"Arrived: {counted(arrived.records, 'record')}, by {people}"
     for notice in arrived.notices[:_MOST]:
         yield "plain", f"  {notice}"
@@ -131,9 +134,5 @@ def _arrived(arrived: Arrivals) -> Iterator[Line]:
 
 
 def _rack(news: RackNews) -> str:
-    what = f"passed {_some(news.passed)}" if news.passed else counted(news.records, "record")
+    what = f"passed {some(news.passed, 3)}" if news.passed else counted(news.records, "record")
     return f"{news.name}: {what}. Now {news.state}" + (f", next {news.next}." if news.next else ".")
-
-
-def _some(names: Sequence[str], most: int = 3) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -5,14 +5,14 @@ from datetime import datetime
 from fieldkit.actions import board
 from fieldkit.actions.board import Board, phase_of
 from fieldkit.cli import access, console
-from fieldkit.rules.arrivals import age
+from fieldkit.rules.words import age
 
 
 def command() -> int:
     """Show every rack by wave and phase, what holds it back, and what needs someone now."""
     with access.opened() as project:
         seen, now = board.board(project), project.clock.now()
-        title = f"{project.name}{' (PRACTICE)' * project.practice}"
+        title = project.title
     console.emit(
         {
             "racks": [rack.to_data() | {"phase": phase_of(rack)} for rack in seen.racks],

@@ -6,6 +6,7 @@ from cyclopts import App
 from fieldkit.actions import crews
 from fieldkit.cli import access, console
 from fieldkit.rules.arrivals import described
+from fieldkit.rules.words import moment
 
 command = App(help="List laptops, supervisors and invitations. Add a deputy, or revoke what is lost.")
 
@@ -14,10 +15,7 @@ command = App(help="List laptops, supervisors and invitations. Add a deputy, or 
 def _list() -> None:
     with access.opened() as project:
         members, alone = crews.members(project), crews.needs_deputy(project)
-    rows = [
-        (m.role, m.name, m.fingerprint, f"{m.latest:%Y-%m-%d %H:%M}" if m.latest else "", m.remark)
-        for m in members
-    ]
+    rows = [(m.role, m.name, m.fingerprint, moment(m.latest) if m.latest else "", m.remark) for m in members]
     console.emit(
         {"members": [asdict(member) for member in members], "needs_deputy": alone},
         *console.table([("", "NAME", "FINGERPRINT", "LAST RECORD, UTC", ""), *rows]),

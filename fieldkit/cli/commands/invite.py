@@ -20,7 +20,7 @@ def command(*, out: Path, name: str = "") -> None:
         )
         console.emit(
             {"file": out, "fingerprint": mark, "practice": project.practice},
-            f"Wrote {out}, an invitation to {project.name}{' (PRACTICE)' * project.practice}.",
+            f"Wrote {out}, an invitation to {project.title}.",
             f"On the new laptop: fieldkit join {out.name} --name PERSON",
             f"Anyone with the file can join. When all have synced: fieldkit crew revoke {mark[:9]}",
             *([crews.NO_DEPUTY] if crews.needs_deputy(project) else ()),

@@ -31,7 +31,7 @@ def command(file: Path, /, *, name: str) -> int:
                 "founder": founder,
                 "laptop": laptop,
             },
-            f"Joined {project.name}{' (PRACTICE)' * project.practice} as {project.person}. Racks: {racks:,}.",
+            f"Joined {project.title} as {project.person}. Racks: {racks:,}.",
             f"It was founded by {founding.person}, whose fingerprint is {founder}.",
             "Next: fieldkit sync PLACE, for later records and for attachments.",
         )

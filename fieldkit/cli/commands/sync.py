@@ -8,6 +8,7 @@ from fieldkit.actions.project import Project
 from fieldkit.cli import access, console
 from fieldkit.cli.merges import print_merge
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.words import counted, utc
 
 
 def command(
@@ -63,8 +64,9 @@ def command(
 def _list(project: Project) -> int:
     places, alone = syncing.remembered(project), syncing.only_here(project)
     taken = "all" if syncing.takes_everything(project) else "mine"
-    rows = [(p.address, f"{p.synced:%Y-%m-%d %H:%M} UTC" if p.synced else "never", p.lacks) for p in places]
-    since = f", since {alone.since:%Y-%m-%d %H:%M} UTC" if alone.since else ""
+    rows = [(p.address, utc(p.synced) if p.synced else "never", p.lacks) for p in places]
+    here = f"{counted(alone.records, 'record')} and {counted(alone.files, 'attachment')}"
+    since = f", since {utc(alone.since)}" if alone.since else ""
     console.emit(
         {"places": [asdict(place) for place in places], "only_here": alone.records, "attachments": taken},
         *(
@@ -72,6 +74,6 @@ def _list(project: Project) -> int:
             if rows
             else ["No place is remembered."]
         ),
-        f"Only on this laptop: {alone.records:,} records and {alone.files:,} attachments{since}.",
+        f"Only on this laptop: {here}{since}.",
     )
     return 0

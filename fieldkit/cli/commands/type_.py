@@ -22,8 +22,10 @@ def command(
     under_way
         Apply the change to racks that have begun and are not signed. Their results may go stale.
     """
+    if not name and (like or under_way):
+        raise BadInput("Name the type first, such as `fieldkit type nvl36 --like nvl72`.")
     with access.opened() as project:
-        if name and (figures or like):
+        if name and (figures or like or under_way):
             changes = console.pairs(figures)
             access.supervised(
                 project,
@@ -32,9 +34,7 @@ def command(
                 ),
             )
         types = project.charter.rack_types
-        if name and fold(name) not in types:
-            raise BadInput(f"There is no rack type called {name!r}. Known: {', '.join(types)}.")
-        shown = {fold(name): types[fold(name)]} if name else types
+        shown = {fold(name): project.charter.rack_type(name)} if name else types
         values = {key: figures_json(given) for key, given in shown.items()}
         if name:
             given = types[fold(name)]

@@ -75,7 +75,8 @@ class Pick(Dialog[Any]):
 def _drives() -> list[Path]:
     """Where a USB stick turns up."""
     if sys.platform == "win32":
-        return [drive for letter in string.ascii_uppercase if (drive := Path(f"{letter}:\\")).exists()]
+        drives = (f"{letter}:\\" for letter in string.ascii_uppercase)
+        return [Path(drive) for drive in drives if os.path.isdir(drive)]  # noqa: PTH112 - a locked drive raises
     found: list[Path] = []
     for base, pattern in (
         ("/media", "*"),

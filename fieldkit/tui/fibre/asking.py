@@ -8,6 +8,7 @@ from fieldkit.actions.fibre.typed import losses_in, record_losses
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.quantities import plain
+from fieldkit.rules.register import called
 from fieldkit.rules.shots import Cords, length_in
 from fieldkit.rules.trace import thousandths
 from fieldkit.tui.kit import Ask
@@ -21,8 +22,8 @@ def registered(app: "FieldkitApp", sort: str) -> dict[str, str]:
     return {one.serial: one.model for one in app.project.charter.register.of_sort(sort)}
 
 
-async def pick_instrument(app: "FieldkitApp", sort: str, noun: str) -> str:
-    known = registered(app, sort)
+async def pick_instrument(app: "FieldkitApp", sort: str) -> str:
+    known, noun = registered(app, sort), called(sort)
     if not known:
         raise Refused(f"The register has no {noun}. Add it under Instruments, with its calibration dates.")
     choices = [(serial, serial, model) for serial, model in known.items()]

@@ -220,7 +220,7 @@ class FibrePanel(Panel):
             try:
                 return self._show(await self.app.work("Reading the results", work))
             except NeedsSerial:
-                options["serial"] = await asking.pick_instrument(self.app, "otdr", "OTDR")
+                options["serial"] = await asking.pick_instrument(self.app, "otdr")
             except NoneMatched as error:
                 if "item" in options:
                     raise
@@ -260,9 +260,7 @@ class FibrePanel(Panel):
         self.project.preferences.set(_CORDS, [self._cords.launch, self._cords.receive])
 
     async def _switch_tester(self) -> None:
-        self._tester = (
-            "" if self._tester else await asking.pick_instrument(self.app, "continuity", "continuity tester")
-        )
+        self._tester = "" if self._tester else await asking.pick_instrument(self.app, "continuity")
         if self._tester:
             self.app.say("Test a trunk. If light passes every fibre, scan its label or press y.")
 

@@ -9,8 +9,8 @@ from textual.content import Content
 
 from fieldkit.actions import board
 from fieldkit.actions.board import phase_of
-from fieldkit.rules.arrivals import age
 from fieldkit.rules.summary import RackSummary
+from fieldkit.rules.words import age
 from fieldkit.tui.kit import Column, Entry, Key, Label, Page, Rows, Tone, badge, toned
 from fieldkit.tui.text import Text, counted, joined, tone_of
 

@@ -9,8 +9,9 @@ from textual.app import ComposeResult
 from fieldkit.actions import crews
 from fieldkit.actions.crews import CrewMember
 from fieldkit.files import safe_name
-from fieldkit.rules.arrivals import age, described
+from fieldkit.rules.arrivals import described
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.words import age, utc
 from fieldkit.tui.asking import in_thread
 from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, toned
 from fieldkit.tui.text import joined
@@ -117,7 +118,7 @@ class CrewPage(Page):
         urge = crews.NO_DEPUTY if crews.needs_deputy(project) else ""
         if not crews.has_joined(project):
             urge = "This laptop has not joined, or is revoked. Join with an invitation, or install a key."
-        about = f"{member.fingerprint}, since {member.since:%Y-%m-%d %H:%M} UTC"
+        about = f"{member.fingerprint}, since {utc(member.since)}"
         self._detail.show(joined(toned(about, "muted"), toned(urge, "warn"), by="\n"))
 
     def keys(self) -> Iterable[Key]:

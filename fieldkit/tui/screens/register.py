@@ -8,15 +8,18 @@ from textual.app import ComposeResult
 from fieldkit.actions import calibration, register
 from fieldkit.actions.calibration import Standing, day, standing
 from fieldkit.actions.register import LOT
-from fieldkit.rules.register import SORTS, Instrument
+from fieldkit.rules.register import SORTS, Instrument, called
 from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, Tone, toned
 from fieldkit.tui.text import Text, counted, joined
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
 
-_NAMES = {"otdr": "OTDR", "wrench": "torque wrench", "continuity": "continuity tester", LOT: "lot of seals"}
 _DATE = "Year-month-day"
+
+
+def _noun(sort: str) -> str:
+    return "lot of seals" if sort == LOT else called(sort)
 
 
 def tone_for(found: Standing) -> Tone:
@@ -44,7 +47,7 @@ async def enter_calibration(app: "FieldkitApp", sort: str, serial: str = "", mod
             await app.act(calibration.enter_typed, app.project, sort, **{"serial": serial} | answers)
         )
 
-    title = f"Calibration of the {_NAMES.get(sort, sort)} {serial}"
+    title = f"Calibration of the {_noun(sort)} {serial}"
     await app.form(title, asks, text="Copy it from the certificate.", submit=save)
     found = standing(app.project, sort, entered[0].serial)
     app.say(f"{entered[0].serial} is in the register, {found.state}.", tone_for(found))
@@ -59,9 +62,7 @@ async def recall(app: "FieldkitApp", sort: str, serial: str = "") -> None:
         await app.act(register.recall, app.project, sort, answers.get("serial", serial), answers["reason"])
 
     text = "Every result that rests on it goes stale, in every rack. That cannot be undone."
-    answers = await app.form(
-        f"Recall the {_NAMES.get(sort, sort)} {serial}", asks, text, "Recall", submit=save
-    )
+    answers = await app.form(f"Recall the {_noun(sort)} {serial}", asks, text, "Recall", submit=save)
     app.show(RetestsPage(sort, answers.get("serial", serial)))
 
 
@@ -129,7 +130,7 @@ class RegisterPage(Page):
             self._about.show(f"Recalled: {lots[self._rows.current[1]]}.", "fail")
 
     async def _add(self) -> None:
-        sort = await self.app.pick("What is it?", [(sort, _NAMES.get(sort, sort)) for sort in SORTS])
+        sort = await self.app.pick("What is it?", [(sort, _noun(sort)) for sort in SORTS])
         await enter_calibration(self.app, sort)
 
     async def _waive(self, sort: str, serial: str) -> None:
@@ -184,9 +185,7 @@ class RetestsPage(Page):
             for each in retests
         )
         racks = counted(len({each.rack for each in retests}), "rack")
-        self.heading = (
-            f"Recall of {_NAMES.get(sort, sort)} {serial}: {counted(len(retests), 'retest')} in {racks}"
-        )
+        self.heading = f"Recall of {_noun(sort)} {serial}: {counted(len(retests), 'retest')} in {racks}"
 
 
 MENU = [

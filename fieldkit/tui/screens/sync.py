@@ -12,8 +12,8 @@ from fieldkit.actions import arrivals, syncing
 from fieldkit.actions.arrivals import Arrivals
 from fieldkit.actions.transfer.account import Line, needs_reading
 from fieldkit.actions.transfer.visit import Outcome
-from fieldkit.rules.arrivals import age
 from fieldkit.rules.reporting import Reporter
+from fieldkit.rules.words import age
 from fieldkit.sync.place import is_bucket, open_place
 from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, toned
 from fieldkit.tui.services.syncing import syncer

@@ -7,7 +7,6 @@ from textual.app import ComposeResult
 
 from fieldkit.actions import edits
 from fieldkit.rules.codes import fold
-from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import FIGURES, Guard
 from fieldkit.rules.limits import Limits
 from fieldkit.rules.quantities import plain
@@ -111,10 +110,9 @@ class TypesPage(Page):
 
     async def _add(self) -> None:
         async def record(answers: dict[str, str]) -> None:
-            name = fold(answers["name"])
-            if name in self.project.charter.rack_types:
-                raise BadInput(f"There is already a type called {name}. Choose another name.")
-            added = await self.app.act(edits.set_rack_type, self.project, name, {}, like=self._type)
+            added = await self.app.act(
+                edits.set_rack_type, self.project, answers["name"], {}, like=self._type
+            )
             self._type = added.data["name"]
 
         await self.app.form(

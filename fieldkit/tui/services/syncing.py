@@ -8,8 +8,8 @@ from fieldkit.actions import arrivals, syncing
 from fieldkit.actions.arrivals import Arrivals
 from fieldkit.actions.transfer.account import Line, account
 from fieldkit.actions.transfer.visit import Outcome
-from fieldkit.rules.arrivals import duration
 from fieldkit.rules.errors import Damaged, FieldkitError
+from fieldkit.rules.words import roughly
 from fieldkit.tui.asking import in_thread
 from fieldkit.tui.keys import Cancelled, Key
 from fieldkit.tui.text import Tone, counted
@@ -40,16 +40,15 @@ class Syncer:
 
     def show_status(self) -> None:
         project = self.project
-        if self.stopped or not project.database.lock.acquire(blocking=False):
-            return
-        try:
-            alone = syncing.only_here(project)
-            # Practice work has nowhere to go unless someone wants to practise syncing.
-            idle = project.practice and not syncing.remembered(project)
-        except FieldkitError:
-            return  # whatever is wrong with the database, the work in hand reports it
-        finally:
-            project.database.lock.release()
+        with project.if_free() as free:
+            if self.stopped or not free:
+                return
+            try:
+                alone = syncing.only_here(project)
+                # Practice work has nowhere to go unless someone wants to practise syncing.
+                idle = project.practice and not syncing.remembered(project)
+            except FieldkitError:
+                return  # whatever is wrong with the database, the work in hand reports it
         tone: Tone = "muted"
         if self._writing:
             text, tone = "syncing", "live"
@@ -58,7 +57,7 @@ class Syncer:
         elif alone.since:
             span = project.clock.now() - alone.since
             text = f"{alone.records:,} only here" + (
-                f", {duration(span)}" if span.total_seconds() >= 60 else ""
+                f", {roughly(span)}" if span.total_seconds() >= 60 else ""
             )
             tone = "warn" if span.total_seconds() > _OLD_SECONDS else "muted"
         else:

@@ -161,7 +161,7 @@ def test_the_same_traces_serve_once_a_wrong_length_is_corrected(project, rack):
 
 
 def test_a_pass_needs_a_registered_otdr_and_a_recall_keeps_nothing(project, rack):
-    with pytest.raises(Refused, match="otdr X9 is not in the register"):
+    with pytest.raises(Refused, match="OTDR X9 is not in the register"):
         import_results(project, rack, "otdr", whole(serial="X9"), serial=SERIAL)
     nameless = whole(serial="")
     with pytest.raises(NeedsSerial):
