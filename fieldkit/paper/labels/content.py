@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fieldkit.paper.fonts import Face
 from fieldkit.paper.labels.pattern import Pattern
 from fieldkit.rules import codes
-from fieldkit.rules.codes import fold
+from fieldkit.rules.codes import fold, natural
 from fieldkit.rules.plan import Cable, CableKind, End, RackPlan
 from fieldkit.rules.quantities import plain
 
@@ -97,7 +97,7 @@ class Wording:
 
     def _cable(self, rack: RackPlan, cable: Cable) -> Iterator[Label]:
         old = {"a": cable.a, "b": cable.b}
-        new = {"a": cable.new_a or cable.a, "b": cable.new_b or cable.b}
+        new = dict(zip("ab", cable.new_ends, strict=True))
         length = cable.new_length_m or cable.length_m
         for near, far in (_sides(rack, cable), _sides(rack, cable)[::-1]):
             was = self._link(old[near], old[far], moved=False)
@@ -142,18 +142,14 @@ class Wording:
         return (
             _KINDS.index(cable.kind),
             -int(unit[0]) if unit else 0,
-            _natural(end.device),
-            _natural(end.port),
+            natural(end.device),
+            natural(end.port),
         )
 
 
 def _sides(rack: RackPlan, cable: Cable) -> tuple[str, str]:
     here = fold(rack.name)
     return ("b", "a") if fold(cable.b.rack) == here != fold(cable.a.rack) else ("a", "b")
-
-
-def _natural(text: str) -> str:
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(9), fold(text))
 
 
 def _joined(*parts: str) -> str:

@@ -45,7 +45,7 @@ def _log_rows(dossier: Dossier) -> Iterator[Sequence[Cell] | str]:
         if alike:
             yield step.step.title
         for (words, found, changed), attempts in alike.items():
-            hosts = [str(a.facts.get("host") or progress.plan.item_name(a.item or "")) for a in attempts]
+            hosts = [str(a.facts.get("host") or progress.plan.item_name(a.item)) for a in attempts]
             same = not changed and all("changes" in attempt.facts for attempt in attempts)
             yield (
                 f"All {len(hosts)}" if len(hosts) == len(step.cells) > 1 else listed(hosts, 36) or "The rack",

@@ -31,7 +31,7 @@ def loss_map(sheet: Sheet, dossier: Dossier) -> None:
             fibres = fibres_in(progress, cell.latest)
             words = outcome(progress, cell.latest) if cell.latest else ["not tested"]
             risen = since_baseline(progress, step.step, item or "", fibres)
-            rows.append((progress.plan.item_name(item or ""), words, fibres, risen))
+            rows.append((progress.plan.item_name(item), words, fibres, risen))
         _map(sheet, progress, step, rows)
 
 
@@ -169,7 +169,7 @@ def _trace(dossier: Dossier, attempt: Attempt) -> Figure | None:
     )
     record = attempt.record
     return Figure(
-        f"{progress.plan.item_name(attempt.item or '')}, fibre {fibre.number}",
+        f"{progress.plan.item_name(attempt.item)}, fibre {fibre.number}",
         outcome(progress, attempt),
         Plot([curve], "metres", "dB", ACCENT if attempt.passed else BAD, marks=marks),
         [

@@ -19,19 +19,9 @@ from fieldkit.rules.trace import thousandths
 Row = Sequence[Value]
 
 _KEY = ("rack", "step", "item", "attempt", "verdict", "stands")
+_MARKS = ("run", "source", "marginal", "void")
 COLUMNS = {
-    "attempts": (
-        *_KEY,
-        "run",
-        "source",
-        "marginal",
-        "void",
-        "person",
-        "time",
-        "reasons",
-        "note",
-        "instruments",
-    ),
+    "attempts": (*_KEY, *_MARKS, "person", "time", "reasons", "note", "instruments"),
     "readings": (*_KEY, "quantity", "value"),
     "samples": (*_KEY, "seconds", "value", "unit", "celsius"),
     "fibres": (*_KEY, "fibre", "fibre_verdict", "wavelength_nm", "joint", "distance_m", "loss_db"),
@@ -58,33 +48,12 @@ def tables(progress: Progress) -> dict[str, list[Row]]:
     found: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     for attempt in _attempts(progress):
         record, step = attempt.record, progress.history.step_of(attempt.record)
-        item = progress.plan.item_name(attempt.item or "")
-        key = (
-            progress.name,
-            attempt.step,
-            item,
-            attempt.id[:12],
-            str(attempt.verdict),
-            holds(progress, attempt),
-        )
-        found["attempts"].append(
-            (
-                *key,
-                *(
-                    attempt.run,
-                    attempt.source,
-                    attempt.marginal,
-                    bool(attempt.void),
-                    record.person,
-                    record.time,
-                ),
-                *(
-                    " ".join(attempt.reasons),
-                    attempt.note,
-                    " ".join(used["id"] for used in attempt.instruments),
-                ),
-            )
-        )
+        item = progress.plan.item_name(attempt.item)
+        verdict, stands = str(attempt.verdict), holds(progress, attempt)
+        key = progress.name, attempt.step, item, attempt.id[:12], verdict, stands
+        marks = attempt.run, attempt.source, attempt.marginal, bool(attempt.void)
+        reasons, used = " ".join(attempt.reasons), " ".join(one["id"] for one in attempt.instruments)
+        found["attempts"].append((*key, *marks, record.person, record.time, reasons, attempt.note, used))
         if step is None:
             continue
         for field in step.fields:
@@ -172,7 +141,7 @@ def netbox_rack(plan: RackPlan, *, in_place: bool) -> Row:
 
 def netbox_cable(cable: Cable, *, in_place: bool) -> Row | None:
     """None for a coolant line, or an end with no device or port: NetBox has no place for those."""
-    ends = cable.new_a or cable.a, cable.new_b or cable.b
+    ends = cable.new_ends
     if cable.kind is CableKind.COOLANT or not all(end.device and end.port for end in ends):
         return None
     types = ["dcim.interface"] * 2
