@@ -257,7 +257,7 @@ def _prepared(progress: Progress, step: Step, entry: Entry) -> Entry:
     readings: dict[str, Any] = as_stored(entry.readings)
     instruments = list(entry.instruments)
     if step.kind == "form" or (step.fields and entry.source is Source.TICK):
-        readings = form.cleaned(step, progress.plan, readings)
+        readings = {**form.cleaned(step, progress.plan, readings)}
         earlier = {}
         for answer in step.fields:
             if answer.instrument and answer.name in readings:

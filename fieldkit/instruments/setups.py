@@ -47,7 +47,8 @@ def load(path: Path) -> list[Setup]:
 
 
 def _setup(entry: dict[str, Any]) -> Setup:
-    setup = Setup(**entry | {"sort": Sort(entry["sort"]), "adapter": Port(**entry["adapter"])})
+    parsed: dict[str, Any] = {"sort": Sort(entry["sort"]), "adapter": Port(**entry["adapter"])}
+    setup = Setup(**entry | parsed)
     names = setup.name, setup.driver, setup.model, setup.serial, setup.tells_serial
     if not all(isinstance(text, str) for text in (*names, *astuple(setup.adapter), *setup.options.values())):
         raise TypeError(entry)

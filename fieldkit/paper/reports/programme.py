@@ -89,7 +89,7 @@ def _waves(racks: Sequence[RackSummary]) -> Iterator[Sequence[Cell]]:
 
 def _gate(progress: Progress, gate: StepProgress) -> Sequence[Cell]:
     cell = gate.cells.get(None)
-    attempt = cell and cell.latest
+    attempt = cell.latest if cell else None
     if attempt is None:
         limits = ((field, limit_text(field, gate.step, progress.plan, {})) for field in gate.step.fields)
         state = Span(gate.state, MUTED) if gate.state is State.BLOCKED else flag(gate.state)
