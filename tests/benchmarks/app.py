@@ -1,21 +1,14 @@
-"""The app's budgets, timed on a pseudo-terminal: python -m tests.benchmarks.app [LARGE_DATA_FOLDER]
+"""The real app on a pseudo-terminal, timed from outside until its text is drawn."""
 
-The large project gains a rack to work on. Without one, 1,400 racks of 72 trunks are planned first.
-"""
-
-import secrets
-import sys
-import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
-from statistics import median, quantiles
-from unittest.mock import patch
+from statistics import median
 
-from fieldkit.actions.project import Project
 from fieldkit.rules.codes import code
 from fieldkit.tui.gate import REPEAT_DELAY, SLOWEST_DELAY
-from fieldkit.tui.place import Place
-from tests.support import PASSPHRASE, add_rack, advance, new_project
+from tests.benchmarks.projects import Crew, opened
+from tests.benchmarks.timing import Line, p99, ratio, span
 from tests.tui.terminal import Terminal
 
 BARE = """
@@ -26,100 +19,87 @@ class Bare(App):
         yield Static("fieldkit")
 Bare().run()
 """
-STARTS, PRESSES = 9, 100
+STARTS, RACKS = 11, 25
+# What each `y` brings on show, from the step leave-nvlink on.
+FOLLOWING = ("Drain the manifold as", "Fit a clean plug", "Fit foam", "Read the lifter")
 
 
-def until_drawn(terminal, text, began):
+def _until(terminal, text, began):
     terminal.see(text)
     return time.perf_counter() - began
 
 
-def start_up(folder):
-    """Median seconds to a bare app's frame, to our first frame, and to the rack list."""
-    bare, first, listed = [], [], []
+def start_up(projects):
+    folder, bare, first, listed = projects.finished(projects.large), [], [], []
     for _ in range(STARTS):
-        Place().keep(folder)
         began = time.perf_counter()
         with Terminal(folder, BARE) as terminal:
-            bare.append(until_drawn(terminal, "fieldkit", began))
+            bare.append(_until(terminal, "fieldkit", began))
         began = time.perf_counter()
         with Terminal(folder) as terminal:
-            first.append(until_drawn(terminal, "fieldkit", began))
-            listed.append(until_drawn(terminal, "Next step", began))
-    return median(bare), median(first), median(listed)
+            first.append(_until(terminal, "fieldkit", began))
+            listed.append(_until(terminal, "Next step", began))
+    yield ratio("First frame", first, bare, "one Static", 1.3)
+    yield ratio("Rack list usable, ten times", listed, bare, "one Static", 3.5)
 
 
-def rest(terminal, seconds):
-    until = time.perf_counter() + seconds
-    while (left := until - time.perf_counter()) > 0:
-        terminal.read(left)
+class _Laptop:
+    """The app, on a project with racks that wait for keys and one that waits for scans."""
+
+    def __init__(self, folder, stack):
+        with opened(folder) as project:
+            crew, self.finished = Crew(project), [rack.id for rack in project.racks()[-RACKS:]]
+            self.racks = [crew.work(f"Z{n}", until="leave-nvlink") for n in range(RACKS)]
+            self.scanned = project.plan(crew.work("Y", until="trace-links"))
+        self.terminal = stack.enter_context(Terminal(folder))
+        self.terminal.see("Next step")
+        self.presses, self.scans = [], []
+
+    def rest(self, seconds):
+        until = time.perf_counter() + seconds
+        while (left := until - time.perf_counter()) > 0:
+            self.terminal.read(left)
+
+    def send(self, keys, text):
+        began = time.perf_counter()
+        self.terminal.send(keys)
+        return _until(self.terminal, text, began)
+
+    def megabytes(self):
+        status = Path(f"/proc/{self.terminal.process.pid}/status").read_text(encoding="utf-8")
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
-def key_presses(folder):
-    """Seconds from `y` to the next step drawn, and from a scan to its tick drawn; then peak memory in MB."""
-    with (
-        Project(folder) as project,
-        patch("tests.support.supervisor", return_value=project.unlock(PASSPHRASE)),
-    ):
-        racks = [add_rack(project, f"Z{secrets.token_hex(3)}", trunks=72) for _ in range(PRESSES // 4)]
-        for rack in racks:
-            advance(project, rack, "leave-nvlink")
-        scanned = add_rack(project, f"Z{secrets.token_hex(3)}", trunks=72)
-        trunks = advance(project, scanned, "disconnect-mpo").plan.trunks
-    Place().keep(folder)
-    presses, scans = [], []
-    with Terminal(folder) as terminal:
-        terminal.see("Next step")
-        rest(terminal, 2)
-        for rack in racks:
-            terminal.send(f"{code(rack)}\r")
-            terminal.see("When it is done")
-            for following in ("Drain the manifold as", "Fit a clean plug", "Fit foam", "Read the lifter"):
-                rest(terminal, SLOWEST_DELAY + 0.05)
-                began = time.perf_counter()
-                terminal.send("y")
-                presses.append(until_drawn(terminal, following, began))
-            terminal.send("\x1b")
-            terminal.see("Next step")
-        terminal.send(f"{code(scanned)}\r")
-        terminal.see("72 left")
-        for trunk in list(trunks.values())[:-1]:
-            rest(terminal, REPEAT_DELAY / 4)
-            began = time.perf_counter()
-            terminal.send(f"{code(trunk.id)}\r")
-            scans.append(until_drawn(terminal, f"✓ {trunk.name}", began))
-        status = Path(f"/proc/{terminal.process.pid}/status").read_text(encoding="utf-8")
-    return presses, scans, int(status.split("VmHWM:")[1].split()[0]) / 1000
-
-
-def spread_of(seconds):
-    p99 = quantiles(seconds, n=100, method="inclusive")[98]
-    return f"median {median(seconds) * 1000:.0f} ms, p99 {p99 * 1000:.0f} ms"
-
-
-def report(large, small):
-    bare, first, listed = start_up(large)
-    print(f"First frame       {first:.2f} s = {first / bare:.2f}x a bare app's {bare:.2f} s (budget 1.3x)")
-    print(f"Rack list usable  {listed:.2f} s = {listed / bare:.2f}x (budget 3.5x)", flush=True)
-    presses, scans, memory = key_presses(large)
-    few, _, _ = key_presses(small)
-    ratio = median(presses) / median(few)
-    print(f"Key to redrawn    {spread_of(presses)} = {ratio:.2f}x a small project (budget 1.5x, p99 100 ms)")
-    print(f"Scan to redrawn   {spread_of(scans)}")
-    print(f"Memory            {memory:.0f} MB (budget 200 MB)")
-
-
-def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        small = Path(scratch, "small")
-        large = Path(sys.argv[1]) if sys.argv[1:] else Path(scratch, "large")
-        new_project(small).close()
-        if not sys.argv[1:]:
-            with new_project(large) as project:
-                for number in range(1400):
-                    add_rack(project, f"R{number:04}", trunks=72)
-        report(large, small)
-
-
-if __name__ == "__main__":
-    main()
+def key_presses(projects):
+    with ExitStack() as stack:
+        large, small = both = [_Laptop(projects.copy(n), stack) for n in (projects.large, 1)]
+        small.rest(3)  # the app loads its other screens once the list is up
+        openings = []
+        for rack in large.finished:  # these are the racks that take most memory
+            openings.append(large.send(f"{code(rack)}\r", "Exceptions:"))
+            large.send("\x1b", "Next step")
+            large.rest(0.2)
+        for at in range(RACKS):
+            for one in both:
+                one.send(f"{code(one.racks[at])}\r", "When it is done")
+            for text in FOLLOWING:
+                for one in both:
+                    one.rest(SLOWEST_DELAY / 2 + 0.03)  # a quicker `y` is taken for a held key
+                    one.presses.append(one.send("y", text))
+            for one in both:
+                one.send("\x1b", "Next step")
+        for one in both:
+            one.send(f"{code(one.scanned.id)}\r", "72 left")
+        for at in range(len(large.scanned.trunks) - 1):
+            for one in both:
+                trunk = list(one.scanned.trunks.values())[at]
+                one.rest(REPEAT_DELAY / 8)
+                one.scans.append(one.send(f"{code(trunk.id)}\r", f"✓ {trunk.name}"))
+        memory = large.megabytes()
+        reference = f"small project: {small.megabytes():.0f} MB"
+    for title, ours, theirs in (("Key", large.presses, small.presses), ("Scan", large.scans, small.scans)):
+        yield ratio(f"{title} to saved and redrawn, ten times", ours, theirs, "small project", 1.5)
+        beside = f"small project: {span(p99(theirs))}"
+        yield Line(f"  p99 of {len(ours)}", span(p99(ours)), beside, "100 ms", p99(ours) < 0.1)
+    yield Line("Scan to a finished rack, ten times", span(median(openings)))
+    yield Line("Memory of the app, ten times", f"{memory:.0f} MB", reference, "200 MB", memory <= 200)

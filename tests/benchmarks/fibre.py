@@ -1,4 +1,4 @@
-"""The fibre budgets: python -m tests.benchmarks.fibre
+"""Reading a trace, and importing a rack's.
 
 For the comparison, put pyotdr on PYTHONPATH (it is GPL, so it is no dependency). With FIELDKIT_SAMPLES
 set, real traces are read; otherwise synthetic ones.
@@ -6,8 +6,6 @@ set, real traces are read; otherwise synthetic ones.
 
 import logging
 import os
-import tempfile
-import time
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
@@ -16,35 +14,29 @@ from fieldkit.actions.fibre.importing import import_results
 from fieldkit.actions.fibre.practice import synthetic_traces
 from fieldkit.instruments.simulators.sor_writer import write_sor
 from fieldkit.readers.sor import read_sor
-from tests.support import SERIAL, add_rack, advance, new_project, state
+from tests.benchmarks.projects import Crew, opened
+from tests.benchmarks.timing import Line, seconds, span, within
+from tests.support import SERIAL, state
 
 RUNS = 3
 TRACE_BYTES = 60_000  # about the mean of real ones; synthetic traces are padded to it
 
 
-def seconds(work, *arguments):
-    began = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - began
-
-
-def import_a_rack(folder):
-    """Each run's seconds, and the bytes of one trunk's record."""
-    times = []
-    with new_project(folder / "data") as project:
+def _imports(projects):
+    with opened(projects.copy(projects.usual)) as project:
+        crew = Crew(project)
         for run in range(RUNS):
-            rack, traces = add_rack(project, f"A{run + 1:02}", trunks=72), folder / f"traces-{run}"
-            step = advance(project, rack, until="otdr")["otdr"].step
-            traces.mkdir()
+            rack, folder = crew.work(f"A{run}", until="otdr"), projects.scratch / f"traces-{run}"
+            step = project.progress(rack)["otdr"].step
+            folder.mkdir()
             for trace in synthetic_traces(project.plan(rack), step, serial=SERIAL, tiny=False):
                 padding = os.urandom(TRACE_BYTES - len(trace.content))
-                (traces / trace.name).write_bytes(trace.content + padding)
-            times.append(seconds(import_results, project, rack, "otdr", traces))
+                (folder / trace.name).write_bytes(trace.content + padding)
+            yield seconds(import_results, project, rack, "otdr", folder)
             assert state(project, rack, "otdr") == "passed"
-        return times, len(project.progress(rack)["otdr"].attempts[0].record.body)
 
 
-def beside_pyotdr(folder):
+def _beside_pyotdr(folder):
     """For each file that both read: pyotdr's seconds, ours, and ours with every point decoded too."""
     from pyotdr.read import sorparse
 
@@ -66,26 +58,18 @@ def beside_pyotdr(folder):
                 continue
         except (Exception, SystemExit):
             continue
-        yield [min(seconds(reader, path) for _ in range(RUNS)) for reader in readers]
+        rounds = [[seconds(reader, path) for reader in readers] for _ in range(RUNS)]
+        yield [min(times) for times in zip(*rounds, strict=True)]
 
 
-def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        times, size = import_a_rack(Path(scratch))
-        print(f"864 traces imported: {median(times):.2f} s, worst {max(times):.2f} s (budget 5 s)")
-        print(f"One trunk's record: {size:,} bytes")
-        if not find_spec("pyotdr"):
-            print("Reading a SOR file: not compared, since pyotdr is not on PYTHONPATH")
-            return
-        rows = list(beside_pyotdr(Path(scratch)))
-        theirs, ours, plotted = (median(column) * 1000 for column in zip(*rows, strict=True))
-        least = min(row[0] / row[1] for row in rows)
-        print(
-            f"Reading a SOR file, median of {len(rows)}: {ours:.2f} ms, pyotdr {theirs:.1f} ms: "
-            f"{theirs / ours:.0f} times faster, and at least {least:.0f} on each file (budget 15)"
-        )
-        print(f"The same with every point decoded: {plotted:.2f} ms, {theirs / plotted:.0f} times faster")
-
-
-if __name__ == "__main__":
-    main()
+def traces(projects):
+    if find_spec("pyotdr"):
+        rows = list(_beside_pyotdr(projects.scratch))
+        theirs, ours, plotted = map(median, zip(*rows, strict=True))
+        beside, least = f"pyotdr, {len(rows)} files: {span(theirs)}", min(row[0] / row[1] for row in rows)
+        result = f"{span(ours)}, {theirs / ours:.0f}x faster; least {least:.0f}x"
+        yield Line("Reading a SOR file", result, beside, "15x", theirs >= 15 * ours)
+        yield Line("  with every point decoded", f"{span(plotted)}, {theirs / plotted:.0f}x faster", beside)
+    else:
+        yield Line("Reading a SOR file", "NOT MEASURED", "pyotdr is not on PYTHONPATH", "15x")
+    yield within("864 traces read, judged and stored", list(_imports(projects)), 5)

@@ -1,0 +1,68 @@
+"""Every budget of docs/benchmarks.md: python -m tests.benchmarks [PART...]"""
+
+import argparse
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from tests.benchmarks import app, fibre, growth, paper, step, sync
+from tests.benchmarks.projects import USUAL, Projects
+
+PARTS = {
+    "start": app.start_up,
+    "step": step.recording,
+    "keys": app.key_presses,
+    "fibre": fibre.traces,
+    "sync": sync.hundred_records,
+    "paper": paper.documents,
+    "import": growth.importing,
+    "verify": growth.verifying,
+    "first-sync": growth.first_sync,
+    "attachments": growth.attachments,
+    "export": growth.exporting,
+}
+_VERDICTS = {True: "holds", False: "OVER", None: ""}
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m tests.benchmarks", description="Measure the budgets.")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all")
+    parser.add_argument("--racks", type=int, default=USUAL, help="the usual size; the other is ten times it")
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=user_cache_path("fieldkit-benchmarks"),
+        help="where projects are kept and measured (default: %(default)s)",
+    )
+    asked = parser.parse_args()
+    if unknown := [part for part in asked.parts if part not in PARTS]:
+        parser.error(f"{unknown[0]} is no part. Choose from {', '.join(PARTS)}.")
+    if asked.racks < 1:
+        parser.error("--racks must be at least 1.")
+    asked.cache.mkdir(parents=True, exist_ok=True)
+    print(
+        f"{asked.racks} and {asked.racks * 10} racks. Python {platform.python_version()}, "
+        f"{platform.system()}, {os.cpu_count()} cores."
+    )
+    _row("MEASURE", "RESULT", "BESIDE", "BUDGET", "", "LOAD")
+    over = False
+    for part in asked.parts or PARTS:
+        # Beside the cache, since the system's temporary folder may be in memory, where a flush is free.
+        with tempfile.TemporaryDirectory(dir=asked.cache, prefix="scratch-") as scratch:
+            for line in PARTS[part](Projects(asked.cache, Path(scratch), asked.racks)):
+                load = f"{os.getloadavg()[0]:.1f}"
+                _row(line.measure, line.result, line.beside, line.budget, _VERDICTS[line.holds], load)
+                over |= line.holds is False
+    return int(over)
+
+
+def _row(*cells):
+    print("{:<40} {:<36} {:<38} {:<9} {:<6} {}".format(*cells), flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

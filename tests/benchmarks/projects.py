@@ -1,0 +1,157 @@
+"""Finished projects of any size, built once and kept.
+
+The first rack is worked from files, and signed with its PDFs. Each later rack hands the same fibre and log
+readings to `actions.attempts`, which judges them and holds every block, so only parsing and drawing are saved.
+"""
+
+import os
+import secrets
+import shutil
+import sys
+import time
+from collections import defaultdict
+from datetime import timedelta
+from unittest.mock import patch
+
+from fieldkit.actions import attempts, register, signatures, signoff
+from fieldkit.actions.attempts import Entry
+from fieldkit.actions.fibre import practice
+from fieldkit.actions.folders import DATABASE
+from fieldkit.actions.kinds.log import give_practice_logs
+from fieldkit.actions.project import Evidence, Project
+from fieldkit.rules.attempt import Source
+from fieldkit.rules.clock import Clock
+from fieldkit.rules.record import Kind, mark_of
+from fieldkit.rules.revisions import revisions
+from tests.support import PASSPHRASE, add_rack, do, new_project
+
+TRUNKS = 72
+USUAL = 140
+_RACKS_A_COMMIT = 7
+_BUILDING_CACHE_KB = 1_000_000
+
+
+def rack_name(number):
+    return f"R{number:04}"
+
+
+class Crew:
+    """Works new racks as the project's first one was worked."""
+
+    def __init__(self, project):
+        self._project, self._supervisor = project, project.unlock(PASSPHRASE)
+        if not project.index.summaries(name=rack_name(1)):
+            self._work_from_files(add_rack(project, rack_name(1), trunks=TRUNKS))
+        first = project.progress(project.rack(rack_name(1)))
+        self._trunks = list(first.plan.trunks)
+        self._documents = {one.stage: self._evidence(one.document) for one in revisions(first)}
+        self._results = defaultdict(list)
+        for step in first.steps.values():
+            for attempt in step.attempts if step.step.kind in ("fibre", "log") else ():
+                self._results[step.id].append((attempt, [*map(self._evidence, attempt.record.files)]))
+
+    def _evidence(self, file):
+        return Evidence(file["name"], self._project.attachments.read(file["sha256"]), mark_of(file))
+
+    def _work_from_files(self, rack):
+        project = self._project
+        today = project.clock.now().date()
+        register.enter(
+            project, "otdr", practice.SERIAL, "Model", today - timedelta(30), today + timedelta(335)
+        )
+        while following := project.progress(rack).next:
+            match following.step.kind:
+                case "fibre":
+                    practice.record_synthetic(project, rack, following.id, tiny=True)
+                case "log":
+                    give_practice_logs(project, rack, following.id)
+                case "sign":
+                    signoff.sign(project, [rack], self._supervisor, following.step.role)
+                case _:
+                    do(project, rack, following.id)
+
+    def work(self, name, until=None):
+        """Plan a rack, and pass every step before `until`, or all of them."""
+        project = self._project
+        # Signing would judge every pass again, twice, moments after it was judged here.
+        with project.writing(), patch.object(signatures, "misjudged", lambda *_: []):
+            rack = add_rack(project, name, trunks=TRUNKS)
+            trunks = dict(zip(self._trunks, project.plan(rack).trunks, strict=True))
+            while (following := project.progress(rack).next) and following.id != until:
+                if following.id in self._results:
+                    entries = [_entry(*result, trunks) for result in self._results[following.id]]
+                    attempts.record_many(project, rack, following.id, entries)
+                elif following.step.is_signature:
+                    signed = signatures.sign(project, rack, following.step.role, supervisor=self._supervisor)
+                    pdf = self._documents[following.step.role]
+                    project.append(rack, Kind.DOCUMENT, {"signature": signed.id}, files=[pdf])
+                else:
+                    do(project, rack, following.id)
+                assert project.progress(rack)[following.id].done, following.id
+        return rack
+
+
+def _entry(attempt, files, trunks):
+    """With marks of its own, since one measurement cannot serve two racks."""
+    readings, item, marks = attempt.readings, attempt.item, [secrets.token_hex(8) for _ in files]
+    files = [
+        Evidence(file.name, file.content + mark.encode() * (item in trunks), mark)
+        for file, mark in zip(files, marks, strict=True)
+    ]
+    if item in trunks:
+        readings = {**readings, "shots": [shot | {"mark": marks[shot["file"]]} for shot in readings["shots"]]}
+    used = [(one["sort"], one["serial"]) for one in attempt.instruments]
+    return Entry(readings, Source.FILE, trunks.get(item, item), files, used)
+
+
+def opened(folder):
+    """With a clock that runs at its true speed, which a practice project's does not."""
+    return Project(folder, clock=Clock())
+
+
+def _build(folder, racks):
+    with opened(folder) as project:
+        project.database.sql(f"PRAGMA cache_size = -{_BUILDING_CACHE_KB}")
+        crew = Crew(project)
+        for start in range(len(project.racks()) + 1, racks + 1, _RACKS_A_COMMIT):
+            numbers, began = range(start, min(start + _RACKS_A_COMMIT, racks + 1)), time.process_time()
+            with project.writing():
+                for number in numbers:
+                    crew.work(rack_name(number))
+            each = (time.process_time() - began) / len(numbers)
+            print(f"Building: {numbers[-1]} of {racks} racks, {each:.2f} s of CPU each", file=sys.stderr)
+
+
+class Projects:
+    """What a benchmark works with: finished projects, and a scratch folder for copies of them."""
+
+    def __init__(self, cache, scratch, usual):
+        self._cache, self.scratch = cache, scratch
+        self.usual, self.large = usual, 10 * usual
+
+    def finished(self, racks):
+        """The folder of a project with this many racks, all signed. A build that was stopped goes on."""
+        folder, partial = self._cache / f"{racks}-racks", self._cache / f"{racks}-racks.partial"
+        if folder.exists():
+            return folder
+        if not partial.exists():
+            if racks == 1:
+                new_project(start := self.scratch / "first", practice=True).close()
+            else:
+                start = self.copy(max(racks // 10, 1))
+            start.rename(partial)
+        _build(partial, racks)
+        return partial.rename(folder)
+
+    def copy(self, racks):
+        return self.copy_of(self.finished(racks))
+
+    def copy_of(self, folder):
+        copy = shutil.copytree(folder, self.scratch / secrets.token_hex(4))
+        with (copy / DATABASE).open("rb+") as file:
+            os.fsync(file.fileno())  # or the first commit that is timed would wait for all of it
+        return copy
+
+    def clear(self):
+        shutil.rmtree(self.scratch)
+        self.scratch.mkdir()
