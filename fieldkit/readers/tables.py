@@ -14,7 +14,7 @@ from pathlib import Path
 from fieldkit.files import MB, read_limited
 from fieldkit.readers.text import decode
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.quantities import number, plain
+from fieldkit.rules.quantities import plain
 
 MAX_BYTES = 100 * MB
 MAX_ROWS = 1_000_000
@@ -56,12 +56,6 @@ class Sheet:
     def header(self, fits: Callable[[Row], object]) -> int | None:
         """The place in `rows` of the first row that fits, below any titles."""
         return next((at for at, row in enumerate(self.rows[:HEADER_WITHIN]) if fits(row)), None)
-
-    def number(self, row: Row, column: int) -> Decimal:
-        try:
-            return number(row.cell(column), decimal_comma=self.decimal_comma)
-        except BadInput as error:
-            raise BadInput(f"{self.where(row)}: {error}") from None
 
 
 def is_workbook(name: str) -> bool:

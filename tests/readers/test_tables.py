@@ -1,7 +1,6 @@
 import datetime
 import io
 import zipfile
-from decimal import Decimal
 
 import pytest
 import xlsxwriter
@@ -58,11 +57,8 @@ def test_a_declared_separator_and_unseen_characters():
 
 
 def test_the_file_settles_what_a_comma_in_a_number_means():
-    european = sheets(b"a;b\n2,5;1,250\n", "f.csv")[0]
-    assert european.number(european.rows[1], 1) == Decimal("1.25")
-    unsure = sheets(b"a\tb\n2\t1,250\n", "f.csv")[0]
-    with pytest.raises(BadInput, match=r"f\.csv, row 2: '1,250' could be 1250 or 1\.250"):
-        unsure.number(unsure.rows[1], 1)
+    assert sheets(b"a;b\n2,5;1,250\n", "f.csv")[0].decimal_comma is True
+    assert sheets(b"a\tb\n2\t1,250\n", "f.csv")[0].decimal_comma is None
 
 
 @pytest.mark.parametrize(
