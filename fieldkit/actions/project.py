@@ -38,6 +38,7 @@ PRACTICE_SPEED = 60
 PRACTICE_PASSPHRASE = "practice"
 REVOKED = "This laptop is revoked, so only its fails count. Ask for a new invitation."
 _RACKS_IN_MEMORY = 8
+_BYTES_IN_MEMORY = 6_500_000  # of their records: four finished racks. Once read, they take seven times that
 
 
 @dataclass(frozen=True)
@@ -243,14 +244,19 @@ class Project:
             charter, history = self._own_charter(), self._histories.get(rack)
             if history is None or history.charter is not charter:
                 history = History(rack, charter, history.records if history else self.records.of(rack))
-            self._keep(history)
+                self._keep(history)
+            self._histories.move_to_end(rack)
             return history
 
     def _keep(self, history: History) -> None:
+        """In place of those that have gone longest unused."""
+        self._histories.pop(history.rack, None)
         self._histories[history.rack] = history
-        self._histories.move_to_end(history.rack)
-        if len(self._histories) > _RACKS_IN_MEMORY:
-            self._progress.pop(self._histories.popitem(last=False)[0], None)
+        size = 0
+        for place, kept in enumerate(reversed(list(self._histories.values()))):
+            size += sum(len(record.body) for record in kept.records)
+            if place >= _RACKS_IN_MEMORY or (place and size > _BYTES_IN_MEMORY):
+                self._forget([kept.rack])
 
     def progress(self, rack: str) -> Progress:
         """A snapshot. It is the same object for as long as the rack has not changed."""
