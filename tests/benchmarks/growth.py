@@ -73,8 +73,8 @@ def _newcomer(project, folder):
     """A laptop that was admitted, and holds no rack yet."""
     key = Key()
     joining = Record.make(
-        key, project=project.id, rack=None, kind=Kind.JOIN, data={}, person="Deputy", time=project.clock.now(),
-        parents=project.charter.ledger.heads, endorser=project.unlock(PASSPHRASE),
+        key, project=project.id, rack=None, kind=Kind.JOIN, data={}, person="Deputy",
+        time=project.clock.now(), parents=project.charter.ledger.heads, endorser=project.unlock(PASSPHRASE),
     )  # fmt: skip
     assemble(folder, key, [*project.records.of(None), joining]).close()
     return folder

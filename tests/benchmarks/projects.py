@@ -1,16 +1,17 @@
 """Finished projects of any size, built once and kept.
 
 The first rack is worked from files, and signed with its PDFs. Each later rack hands the same fibre and log
-readings to `actions.attempts`, which judges them and holds every block, so only parsing and drawing are saved.
+readings to `actions.attempts`, which judges them and holds every block, and shares those PDFs.
 """
 
 import os
 import secrets
 import shutil
 import sys
-import time
 from collections import defaultdict
 from datetime import timedelta
+from itertools import islice
+from multiprocessing import get_context
 from unittest.mock import patch
 
 from fieldkit.actions import attempts, register, signatures, signoff
@@ -18,6 +19,7 @@ from fieldkit.actions.attempts import Entry
 from fieldkit.actions.fibre import practice
 from fieldkit.actions.folders import DATABASE
 from fieldkit.actions.kinds.log import give_practice_logs
+from fieldkit.actions.merge import merge
 from fieldkit.actions.project import Evidence, Project
 from fieldkit.rules.attempt import Source
 from fieldkit.rules.clock import Clock
@@ -27,7 +29,7 @@ from tests.support import PASSPHRASE, add_rack, do, new_project
 
 TRUNKS = 72
 USUAL = 140
-_RACKS_A_COMMIT = 7
+_RACKS_A_COMMIT = 4  # as many as a project keeps in memory
 _BUILDING_CACHE_KB = 1_000_000
 
 
@@ -109,17 +111,45 @@ def opened(folder):
     return Project(folder, clock=Clock())
 
 
-def _build(folder, racks):
+def _work(project, numbers):
+    """Those of these racks that the project lacks, a few to a commit. Yields after each commit."""
+    project.database.sql(f"PRAGMA cache_size = -{_BUILDING_CACHE_KB}")
+    crew, names = Crew(project), map(rack_name, numbers)
+    lacking = (name for name in names if not project.index.summaries(name=name))
+    while some := list(islice(lacking, _RACKS_A_COMMIT)):
+        with project.writing():
+            for name in some:
+                crew.work(name)
+        yield
+
+
+def _help(folder, racks):
+    """A second laptop on a second core, which works from the last rack back."""
     with opened(folder) as project:
-        project.database.sql(f"PRAGMA cache_size = -{_BUILDING_CACHE_KB}")
-        crew = Crew(project)
-        for start in range(len(project.racks()) + 1, racks + 1, _RACKS_A_COMMIT):
-            numbers, began = range(start, min(start + _RACKS_A_COMMIT, racks + 1)), time.process_time()
-            with project.writing():
-                for number in numbers:
-                    crew.work(rack_name(number))
-            each = (time.process_time() - began) / len(numbers)
-            print(f"Building: {numbers[-1]} of {racks} racks, {each:.2f} s of CPU each", file=sys.stderr)
+        list(_work(project, range(racks, 1, -1)))
+
+
+def _take_in(project, other):
+    lacking = [rack.id for rack in other.racks() if not project.summary(rack.id)]
+    for at in range(0, len(lacking), _RACKS_A_COMMIT):
+        with project.writing():
+            for records in map(other.records.of, lacking[at : at + _RACKS_A_COMMIT]):
+                keys = project.attachments.lacking(file["sha256"] for one in records for file in one.files)
+                project.attachments.add({key: other.attachments.read(key) for key in keys})
+                assert len(merge(project, records).accepted) == len(records)
+
+
+def _build(folder, helping, racks):
+    helper = get_context("spawn").Process(target=_help, args=(helping, racks), daemon=True)
+    helper.start()
+    try:
+        with opened(folder) as project, opened(helping) as other:
+            for _ in _work(project, range(2, racks + 1)):
+                _take_in(project, other)
+                print(f"Building: {len(project.racks())} of {racks} racks", file=sys.stderr)
+    finally:
+        helper.kill()
+        helper.join()
 
 
 class Projects:
@@ -134,13 +164,13 @@ class Projects:
         folder, partial = self._cache / f"{racks}-racks", self._cache / f"{racks}-racks.partial"
         if folder.exists():
             return folder
+        if racks == 1:
+            with new_project(first := self.scratch / "first", practice=True) as project:
+                Crew(project)
+            return first.rename(folder)
         if not partial.exists():
-            if racks == 1:
-                new_project(start := self.scratch / "first", practice=True).close()
-            else:
-                start = self.copy(max(racks // 10, 1))
-            start.rename(partial)
-        _build(partial, racks)
+            self.copy(max(racks // 10, 1)).rename(partial)
+        _build(partial, self.copy(1), racks)
         return partial.rename(folder)
 
     def copy(self, racks):
