@@ -48,6 +48,8 @@ def trials(name, kills, seed, scratch):
             prove_sound(home)
         except (AssertionError, FieldkitError) as error:
             failures.append(f"{name} {number}, killed {run.killed_in or 'never'}: {str(error)[:300]}")
+            if not number:
+                break  # it fails with no kill at all
     return tally, failures
 
 

@@ -75,6 +75,8 @@ def _be_the_victim(work, output, phase):
     try:
         os.dup2(output, 1)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        # The parent's streams may remember that they could seek.
+        sys.stdout, sys.stderr = (os.fdopen(number, "w", encoding="utf-8") for number in (1, 2))
         _watch_writes(phase)
         os.write(1, b" ")
         work()
