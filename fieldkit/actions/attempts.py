@@ -170,7 +170,8 @@ def hindrances(
         instrument = charter.register.find(sort, serial)
         if instrument is None:
             reasons.append(
-                f"The {called(sort)} {serial} is not in the register. Add it, with its calibration dates."
+                f"The {called(sort)} {serial} is not in the register. Add it, with its calibration dates: "
+                "Register in the menu, or `fieldkit instrument register`."
             )
         elif problem := instrument.problem(today):
             reasons.append(problem)

@@ -1,10 +1,10 @@
 """Recording a step from a script, under the same rules as the app."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fieldkit.actions import attempts
-from fieldkit.actions.kinds import actions_of, form
+from fieldkit.actions.kinds import Recorded, actions_of, form
 from fieldkit.actions.project import Evidence, Project
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.errors import BadInput, Refused
@@ -20,7 +20,7 @@ def record_step(
     *,
     fail: str | None = None,
     again: bool = False,
-) -> list[Attempt]:
+) -> Recorded:
     """One transaction, for however many items."""
     with project.writing():
         progress = project.progress(rack)
@@ -29,10 +29,13 @@ def record_step(
         try:
             named = [attempts.item_called(progress, step.id, typed) for typed in items]
             found: list[Attempt] = []
+            skipped: list[str] = []
             for item in dict.fromkeys(named) or (None,):
                 blocks = progress.obstacles(step.id, item)
-                found += _one(project, rack, step.id, answers, item, files, fail, again)
-            return found
+                one = _one(project, rack, step.id, answers, item, files, fail, again)
+                found += one.attempts
+                skipped += one.skipped
+            return Recorded(found, list(dict.fromkeys(skipped)))
         except BadInput:
             # That the step is not open matters more than what was wrong with the answers.
             attempts.refuse(progress, step, blocks if fail is None else ())
@@ -48,7 +51,7 @@ def _one(
     files: Sequence[Path],
     fail: str | None,
     again: bool,
-) -> Iterable[Attempt]:
+) -> Recorded:
     step = project.progress(rack)[step_id].step
     if fail is not None:
         reason = (
@@ -56,15 +59,15 @@ def _one(
             if fail.strip()
             else ""
         )
-        return [attempts.fail(project, rack, step.id, reason, item=item, files=[*map(Evidence.read, files)])]
+        evidence = [*map(Evidence.read, files)]
+        return Recorded([attempts.fail(project, rack, step.id, reason, item=item, files=evidence)])
     if again and step.kind == "form":
         evidence = [*map(Evidence.read, files)]
-        return filter(
-            None, [form.confirm(project, rack, step.id, answers, item=item, files=evidence, again=True)]
-        )
+        attempt = form.confirm(project, rack, step.id, answers, item=item, files=evidence, again=True)
+        return Recorded([attempt] if attempt else [])
     if step.rules and step.rules.measured and not (answers or files) and step.rules.instrument:
         attempts.refuse(project.progress(rack), step, project.progress(rack).obstacles(step.id, item))
         raise Refused(f"{step.id} is measured, so a tick cannot pass it. Use the app, or give its readings.")
     from_script = getattr(actions_of(step.kind), "from_script", form.from_script)
-    found: list[Attempt] = from_script(project, rack, step, answers, item, files)
+    found: Recorded = from_script(project, rack, step, answers, item, files)
     return found

@@ -22,6 +22,7 @@ _PRESSURE = re.compile(f"({'|'.join(unit for unit in BAR_PER_UNIT if unit != 'at
 _ABSOLUTE = {"a", "abs", "absolute"}
 # What loggers and spreadsheets write where the instrument gave no value.
 _FAULT = re.compile(r"|-+|[+-]?inf(inity)?|nan|n/?a|null|none|#.*|(err|batt|fault|over|under|ol\b).*", re.I)
+_NO_PROBE = re.compile(r"|-+|n/?a|null|none", re.I)
 _PLAUSIBLE_C = range(-100, 301)
 
 
@@ -175,7 +176,7 @@ class _Table:
             yield seconds - first, row
 
     def read(self, column: _Column, beside: _Column | None) -> GaugeLog:
-        log = GaugeLog([], [])
+        log, probe = GaugeLog([], []), None
         for seconds, row in self._timed_rows():
             if _FAULT.fullmatch(text := row.cell(column.place)):
                 if not log.events:
@@ -190,5 +191,10 @@ class _Table:
                         f"{self.sheet.where(row)}: {celsius} °C is not a loop's temperature. "
                         "Check the column and the probe."
                     )
+            elif beside and not probe and not _NO_PROBE.fullmatch(text := row.cell(beside.place)):
+                probe = Event(seconds, Trouble.FAULT, f"Row {row.number} reads {text[:40]!r} as temperature.")
             log.samples.append(Sample(seconds, self._value(row, column), celsius))
+        # The check finds gaps between temperatures, but would take a probe that never worked for none at all.
+        if probe and all(sample.temperature is None for sample in log.samples):
+            log.events.append(probe)
         return log

@@ -1,7 +1,6 @@
 """Procedure and rack type files, in TOML."""
 
 import re
-import tomllib
 from dataclasses import fields
 from decimal import Decimal
 from functools import cache
@@ -11,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 from pydantic import Field as Key
 
-from fieldkit.files import MB, asset
+from fieldkit.files import MB, asset, parse_toml
 from fieldkit.readers.text import read_text
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import FIGURES, type_figures
@@ -55,6 +54,7 @@ class _Field(_Strict):
     same_as: str = ""
     instrument: str = ""
     lot: bool = False
+    leak: bool = False
 
 
 class _Later(_Strict):
@@ -144,11 +144,8 @@ def read_procedure(path: Path) -> dict[str, Any]:
 
 
 def _toml(path: Path) -> tuple[dict[str, Any], str]:
-    text = re.sub(r"\r\n?", "\n", read_text(path, MAX_BYTES))
-    try:
-        return tomllib.loads(text, parse_float=Decimal), text
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid TOML: {error}. Correct it there.") from None
+    text = re.sub(r"\r\n?", "\n", read_text(path, MAX_BYTES))  # so that its lines can be counted
+    return parse_toml(text, path, "Correct it there."), text
 
 
 def _valid(model: type[Any], table: dict[str, Any], place: str) -> Any:

@@ -30,6 +30,7 @@ class Exceptional:
     item: str  # its name
     text: str
     record: Record | None
+    title: str = ""  # the step's, in a review
 
 
 def exceptions(progress: Progress) -> list[Exceptional]:

@@ -40,6 +40,7 @@ class Field:
     same_as: str = ""  # an earlier step, whose answer of the same name this one must match
     instrument: str = ""  # the answer is the serial number of a registered instrument of this sort
     lot: bool = False  # the answer is a lot that can be recalled
+    leak: bool = False  # a "no" is a leak, so it fails the pressure hold too
 
     @property
     def terms(self) -> list[str]:

@@ -57,12 +57,15 @@ class Footing:
                 upset.append(other.id)
         reasons = []
         if unmet:
-            reasons.append(f"It rests on {unmet[0]}, which is no longer passed.")
+            reasons.append(f'It rests on "{self._title(unmet[0])}", which is no longer passed.')
         elif upset:
-            reasons.append(f"It was done before the latest work or trouble at {upset[-1]}.")
+            reasons.append(f'It was done before the latest work or trouble at "{self._title(upset[-1])}".')
         if self._history.edits.mask & ~seen or self._history.plan.conflicts:
             reasons += self._replanned(item, seen)
         return reasons
+
+    def _title(self, step: str) -> str:
+        return self._history.procedure.steps[step].title
 
     def _replanned(self, item: str | None, seen: int) -> Iterator[str]:
         step, now, then = self._step, self._history.plan, self._history.edits.at(seen)
@@ -100,9 +103,11 @@ class Footing:
         rework = self._all_upsets
         for other in self._by_item:
             rework |= history.tally(other.id, item).upsets
+        doubts = 0
         for own in history.tally(self._step.id, item).attempts:
-            if own.verdict is Verdict.FAIL and not own.void and own not in users:
-                rework |= own.bit
+            if not (own.passed or own.void or own in users):
+                rework |= own.bit if own.verdict is Verdict.FAIL else 0
+                doubts |= own.bit
         for user in users:
             if attempt and (user is attempt or history.ledger.saw(user.record, attempt.record)):
                 continue
@@ -112,6 +117,8 @@ class Footing:
                 when = "before the move"
             elif rework & ~(user.seen | user.bit) and not self._step.is_signature:
                 when = "before the latest rework"
+            elif user.passed and (user.step, user.item) == (self._step.id, item) and doubts & ~user.seen:
+                when = "before a test that was inconclusive"
             else:
                 continue
             return [f"{name} already served as evidence {when}. Measure again."]

@@ -27,9 +27,9 @@ SMALL = {"nodes": "3", "gpus": "2", "ports": "2"}
 class Rack:
     """A rack of a real project, and logs as its nodes would write them."""
 
-    def __init__(self, project, hosts=(), **figures):
+    def __init__(self, project, hosts=(), name="A01", **figures):
         self.project, self.days = project, 0
-        self.id = add_rack(project, trunks=1, **SMALL | figures)
+        self.id = add_rack(project, name, trunks=1, **SMALL | figures)
         edits.edit(project, [edits.Edit(self.id, devices={host: Device(host, "node") for host in hosts})])
 
     @property
@@ -347,7 +347,7 @@ def tarred(name, text):
     return packed.getvalue()
 
 
-def test_the_command_takes_a_zip_of_archives_and_names_what_it_left_out(project, cli, tmp_path, caplog):
+def test_the_command_takes_a_zip_of_archives_and_names_what_it_left_out(project, cli, tmp_path):
     rack = Rack(project).to("gpus")
     packed = {f"{name[:-4]}.tar.gz": tarred(name, unmarked(text)) for name, text in rack.logs("gpus").items()}
     with zipfile.ZipFile(tmp_path / "rack.zip", "w") as archive:
@@ -358,7 +358,9 @@ def test_the_command_takes_a_zip_of_archives_and_names_what_it_left_out(project,
     assert cli(*step).status == 1
     result = cli(*step, f"file={tmp_path / 'rack.zip'}")
     assert (result.status, result.json["left"]) == (3, ["node-02"])
-    assert "Left out: Cannot read all of rack.zip/a01-n02.tar.gz" in caplog.text
+    assert "Left out: Cannot read all of rack.zip/a01-n02.tar.gz" in result.err
+    damaged, unknown = result.json["skipped"]
+    assert "a01-n02.tar.gz" in damaged and unknown == "rack.zip/notes.txt is no log that is recognised."
     (tmp_path / "a01-n02.tar.gz").write_bytes(packed["a01-n02.tar.gz"])
     result = cli(*step, f"file={tmp_path / 'a01-n02.tar.gz'}")
     assert (result.status, result.json["state"]) == (0, "passed")

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from fieldkit.actions import signoff
+from fieldkit.actions import edits, signoff
 from fieldkit.actions.project import Project
 from tests.paper.racks import ODD, trouble, work
 from tests.support import add_rack, new_project, supervisor
@@ -13,8 +13,9 @@ def _worked(tmp_path_factory):
     """A clean rack and a troubled one, before and after they are signed."""
     home = tmp_path_factory.mktemp("worked")
     with new_project(home / "ready", practice=True) as project:
-        work(project, add_rack(project, "A01", trunks=1, nodes="2", wave="1"))
-        trouble(project, add_rack(project, ODD, trunks=1, nodes="2", wave="2"))
+        edits.set_rack_type(project, "nvl72", {"nodes": "2"}, supervisor=supervisor(project))
+        work(project, add_rack(project, "A01", trunks=1, wave="1"))
+        trouble(project, add_rack(project, ODD, trunks=1, wave="2"))
     shutil.copytree(home / "ready", home / "signed")
     with Project(home / "signed") as project:
         signoff.sign(project, [rack.id for rack in project.racks()], supervisor(project))

@@ -108,3 +108,9 @@ def test_a_scrambled_log_is_an_error_or_no_pass(header, pieces):
     with suppress(BadInput):
         log = read(header + "".join(pieces))
         assert not judge_hold(HoldTerms(D(3), None, Medium.NITROGEN), log.to_data()).passed
+
+
+@pytest.mark.parametrize(("cell", "faults"), [("ERR", 1), ("nan", 1), ("", 0), ("N/A", 0)])
+def test_a_probe_that_never_worked_is_a_fault_and_a_missing_one_is_not(cell, faults):
+    log = read_pressures(f"seconds,bar,degC\n0,4.5,{cell}\n5,4.5,{cell}\n".encode(), "hold.csv")
+    assert (len(log.samples), len(log.events)) == (2, faults)

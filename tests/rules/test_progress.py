@@ -325,7 +325,7 @@ def test_a_run_begun_at_receive_says_so_until_the_source_records_arrive(project,
     runs.begin_run(other, rack, at_receive=True)
     assert (state(other, rack, "drain"), state(other, rack, "receive")) == ("not-recorded", "ready")
     advance(other, rack, "level")
-    assert "began at receive" in exceptions(other.progress(rack))[0].text
+    assert "began at receive" in exceptions(other.progress(rack))[-1].text
     advance(project, rack, "receive")
     carry(project, other)
     assert state(other, rack, "drain") == "passed"

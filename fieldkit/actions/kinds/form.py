@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fieldkit.actions import attempts
+from fieldkit.actions.kinds import Recorded
 from fieldkit.actions.project import Evidence, Project
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.procedure import Step
@@ -32,8 +33,8 @@ def from_script(
     answers: Mapping[str, str],
     item: str | None,
     files: Sequence[Path],
-) -> list[Attempt]:
+) -> Recorded:
     attempt = confirm(
         project, rack, step.id, answers, item=item, files=[Evidence.read(path) for path in files]
     )
-    return [attempt] if attempt else []
+    return Recorded([attempt] if attempt else [])

@@ -1,17 +1,16 @@
 """Commissioning steps, judged from the nodes' logs. `check log` opens no project, so the store loads late."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fieldkit.actions.kinds import Recorded
 from fieldkit.actions.logs.checking import check_file
 from fieldkit.actions.logs.past import Past
 from fieldkit.actions.logs.reading import read_members, read_paths
 from fieldkit.files import asset, write_atomic
 from fieldkit.readers.logs.synthetic import synthetic_logs
-from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.logs.commands import COLLECTOR, Command, commands
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.kinds.log import check_name
@@ -42,17 +41,17 @@ def from_script(
     answers: Mapping[str, str],
     item: str | None,
     files: Sequence[Path],
-) -> list[Attempt]:
+) -> Recorded:
     from fieldkit.actions.logs.giving import give
 
     if not files:
         raise Refused(f"{step.id} is judged from logs, so a tick cannot pass it. Give them with file=.")
     if answers:
         raise BadInput(f"{step.id} takes only file= and item=. Leave out {', '.join(answers)}.")
-    given = give(project, rack, step.id, read_paths(files), item)
-    for message in given.skipped:
-        logging.getLogger(__name__).warning("Left out: %s", "".join(filter(str.isprintable, message)))
-    return given.attempts
+    logs = read_paths(files)
+    given = give(project, rack, step.id, logs, item)
+    unknown = (f"{name} is no log that is recognised." for name in logs.unknown)
+    return Recorded(given.attempts, [*given.skipped, *unknown])
 
 
 def give_practice_logs(

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fieldkit.actions import attempts
+from fieldkit.actions.kinds import Recorded
 from fieldkit.actions.project import Project
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import BadInput
@@ -27,7 +28,7 @@ def from_script(
     answers: Mapping[str, str],
     item: str | None,
     files: Sequence[Path],
-) -> list[Attempt]:
+) -> Recorded:
     if answers or files:
         raise BadInput(f"{step.id} is judged from the racks' signatures. It takes no answers.")
-    return check_waves(project, rack, step.id)
+    return Recorded(check_waves(project, rack, step.id))

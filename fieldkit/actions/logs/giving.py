@@ -9,6 +9,7 @@ from fieldkit.actions.attempts import Entry
 from fieldkit.actions.logs.past import BASELINES, Past
 from fieldkit.actions.logs.reading import Logs
 from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.twins import counted_elsewhere
 from fieldkit.rules import nodes
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.logs.gpus import domains
@@ -80,7 +81,7 @@ class _Batch:
         own, shared = self._sorted()
         slots = list(own) or ([] if not shared else [self.item] if self.item else list(cells))
         made = {slot: self._entry(slot, own.get(slot, []), shared) for slot in slots}
-        entries = self._with_domain([entry for entry in made.values() if entry])
+        entries = self._with_domain(self._of_this_rack([entry for entry in made.values() if entry]))
         if not entries:
             self._explain()
         fresh = []
@@ -116,11 +117,15 @@ class _Batch:
         return [one for one in captures if any(output["format"] in takes for output in one.outputs)]
 
     def _entry(self, slot: str | None, own: list[Capture], shared: list[Capture]) -> Entry | None:
-        stale = {one.file: self._spent(slot, [self.files[one.file]]) for one in (*own, *shared)}
+        given = {one.file: self.files[one.file] for one in (*own, *shared)}
+        marks = {file.mark for file in given.values()}
+        stale = {
+            name: self._spent(slot, [file]) or self._split(slot, file, marks) for name, file in given.items()
+        }
         fresh_own, fresh_shared = ([one for one in some if not stale[one.file]] for some in (own, shared))
-        for given, fresh in ((own, fresh_own), (shared, fresh_shared)):
+        for offered, fresh in ((own, fresh_own), (shared, fresh_shared)):
             # Old logs beside new ones are passed over without a word.
-            self.spent += [] if fresh else [why for one in given for why in stale[one.file]]
+            self.spent += [] if fresh else [why for one in offered for why in stale[one.file]]
         if not (fresh_own if own else fresh_shared):
             return None
         takes = CHECKS[self.check].takes
@@ -147,6 +152,26 @@ class _Batch:
 
     def _spent(self, slot: str | None, files: Sequence[Evidence]) -> list[str]:
         return [why for file in files for why in self.footing.spent(slot, file.mark, file.name)]
+
+    def _split(self, slot: str | None, file: Evidence, given: set[str]) -> list[str]:
+        """Leaving out the log that showed a fault must not turn the others into a pass."""
+        for failed in self.progress.history.tally(self.step.id, slot).unanswered:
+            marks = set(map(mark_of, failed.record.files))
+            if file.mark in marks and not marks <= given:
+                return [f"{file.name} is only a part of the logs that failed. Collect all of them again."]
+        return []
+
+    def _of_this_rack(self, entries: list[Entry]) -> list[Entry]:
+        """Where a plan gives no host names, another rack's logs would fit its places too."""
+        given = (([file.mark for file in entry.files], entry.readings) for entry in entries)
+        found = list(zip(entries, counted_elsewhere(self.project, self.progress.rack, given), strict=True))
+        self.spent += [
+            f"{entry.files[0].name} is already the evidence for {other}. "
+            "Give this rack's own logs, or void that pass if it was the mistake."
+            for entry, other in found
+            if other
+        ]
+        return [entry for entry, other in found if not other]
 
     def _earlier(
         self, slot: str | None, outputs: list[Output]

@@ -75,7 +75,7 @@ class HoldTerms:
 
     @property
     def target_bar(self) -> Decimal:
-        return rounded(self.operating_bar * self.limits.hold_factor, MBAR)
+        return max(rounded(self.operating_bar * self.limits.hold_factor, MBAR), MBAR)
 
     @property
     def pressures(self) -> str:

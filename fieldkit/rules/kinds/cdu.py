@@ -27,7 +27,7 @@ def _judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> 
         raise BadInput(f"Say what was stopped: stopped={BRANCH} for this rack's branch, or stopped={WHOLE}.")
     if not isinstance(sharing, list) or not isinstance(unknown, list):
         raise BadInput("The readings do not say which racks share the CDU.")
-    why = why_branch(plan.text("cdu"), sharing, unknown)
+    why = why_branch(str(readings.get("cdu", plan.text("cdu"))), sharing, unknown)
     facts = {"stopped": stopped, "live_racks": ", ".join(sharing) or "none"}
     if stopped == BRANCH:
         return Judgement.of(notes=[why] if why else [], facts=facts)

@@ -13,7 +13,7 @@ from fieldkit.tui.planning import ask_figure
 
 
 class CduPanel(Panel):
-    _why = ""
+    _why = _cdu = ""
     _version = -1  # of the project, when every rack was last looked at
 
     def compose(self) -> ComposeResult:
@@ -25,8 +25,8 @@ class CduPanel(Panel):
             return
         self._version = self.project.version
         plan, near = self.plan, plan_steps.cdu_neighbours(self.project, self.rack)
-        cdu = plan.text("cdu") or "the CDU"
-        self._why = why_branch(plan.text("cdu"), near.sharing, near.unknown)
+        cdu = near.cdu or "the CDU"
+        self._cdu, self._why = near.cdu, why_branch(near.cdu, near.sharing, near.unknown)
         lines: list[Text]
         if self._why:
             head = joined(badge("BRANCH ONLY", "warn"), toned(f"Keep {cdu} running.", "strong"))
@@ -44,7 +44,7 @@ class CduPanel(Panel):
         if not self._why:
             yield Key("y", "CDU stopped", partial(self._record, WHOLE), confirms=True)
         yield Key("y" if self._why else "b", "Branch closed", partial(self._record, BRANCH), confirms=True)
-        if not self.plan.text("cdu"):
+        if not self._cdu:
             yield Key("e", "Name the CDU", self._name_cdu)
 
     def _record(self, stopped: str) -> None:
