@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -113,14 +114,19 @@ def check(project, rack):
     progress = project.progress(rack)
     afresh = Progress(History(rack, project.charter, parents_first(reversed(progress.history.records))))
     assert states(progress) == states(afresh)
-    if progress["pdu-on"].state != "passed" or progress.plan.text("cooling") != "liquid":
+    if progress["pdu-on"].state != "passed":
         return
-    assert progress["pressure-hold"].state == "passed"
 
-    # The same from the bare records, without the rules: some real hold saw all trouble and work before it.
-    records = progress.history.ledger.records
+    # From the bare records, without the rules: some real hold saw all trouble and work before it.
+    records, plan = progress.history.ledger.records, progress.plan
     tries = [r for r in records.values() if r.kind == "attempt" and r.data["run"] == progress.run.number]
     holds = [r for r in tries if r.data["step"] == "pressure-hold"]
+    if plan.text("cooling") == "air" and any(r.kind == "plan" and r.endorser for r in records.values()):
+        verdicts = {r.data["verdict"] for r in holds}
+        assert "fail" not in verdicts or "pass" in verdicts
+        return
+    assert progress["pressure-hold"].state == "passed"
+    assert not any(r.kind == "recall" for r in records.values())
     voided = {r.data["attempt"] for r in records.values() if r.kind == "void"}
     must_see = {r.id for r in holds if r.data["verdict"] != "pass"}
     must_see |= {r.id for r in tries if r.data["step"] in ("position", "new-seals", "torque")}
@@ -128,10 +134,17 @@ def check(project, rack):
     assert any(
         (hold.data["verdict"], hold.data["source"]) == ("pass", "instrument")
         and hold.id not in voided
+        and drop_in(hold) <= plan.number("hold_drop_bar")
+        and hold.data["limits"]["operating_bar"] == plan.text("operating_bar")
         and must_see <= ancestors(records, hold.data.get("start", hold.id))
         and all(hold.id in seen for seen in powered)
         for hold in holds
     )
+
+
+def drop_in(hold):
+    bars = [Decimal(bar) for _, bar in hold.data["readings"]["samples"]]
+    return bars[0] - min(bars)
 
 
 def states(progress):
@@ -140,9 +153,8 @@ def states(progress):
     }
 
 
-@settings(max_examples=60)
-@given(st.lists(st.tuples(st.integers(0, 1), moves, st.booleans()), min_size=6, max_size=22))
-def test_pdu_on_never_stands_without_a_hold(at_the_hold, script):
+def run(at_the_hold, script):
+    """Gives the state of `pdu-on` once the laptops have merged."""
     home, rack = at_the_hold
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(home, folder, dirs_exist_ok=True)
@@ -157,3 +169,49 @@ def test_pdu_on_never_stands_without_a_hold(at_the_hold, script):
             check(one, rack)
             assert states(one.progress(rack)) == states(two.progress(rack))
             assert one.summary(rack) == two.summary(rack)
+            return one.progress(rack)["pdu-on"].state
+
+
+def by(who, move, what=None, *, supervised=False):
+    return who, (move, what), supervised
+
+
+POWER = by(1, "power")
+HOLD = by(1, "hold", "0")
+# One for each rule that stands in the way, since chance alone seldom finds them.
+WAYS_ROUND = {
+    "a leak elsewhere": [POWER, by(0, "leak")],
+    "a leak that is retested, under a live rack": [POWER, by(0, "leak"), by(0, "hold", "0")],
+    "new seals elsewhere": [POWER, by(0, "do", "new-seals"), by(0, "do", "torque")],
+    "a hold begun before the leak": [by(1, "start"), by(0, "leak"), by(1, "sync"), by(1, "finish", "0")],
+    "a voided hold": [POWER, by(1, "void", "pressure-hold")],
+    "a voided leak": [HOLD, by(0, "leak"), by(0, "void", "pressure-hold", supervised=True), POWER],
+    "a drop over the limit": [by(1, "hold", "0.101")],
+    "a waiver": [by(1, "waive", "pressure-hold", supervised=True)],
+    "a forged waiver": [by(1, "forge", "pressure-hold", supervised=True)],
+    "a forged tick": [by(1, "forge", "pressure-hold")],
+    "a technician's air cooling": [by(1, "edit", {"cooling": "air"})],
+    "air cooling after a leak": [by(1, "leak"), by(1, "edit", {"cooling": "air"}, supervised=True)],
+    "another pressure": [POWER, by(1, "edit", {"operating_bar": "2"}, supervised=True)],
+    "a recalled gauge": [POWER, by(1, "rare", "recall", supervised=True)],
+}
+ONWARDS = [by(1, "do", step) for step in ("refill", "cdu-on", "coolant-stable", "pdu-on")]
+
+
+def test_the_honest_way_powers_the_rack(at_the_hold):
+    assert run(at_the_hold, [by(1, "hold", "0.100"), *ONWARDS]) == "passed"
+
+
+@pytest.mark.parametrize("way", WAYS_ROUND)
+def test_no_known_way_round_powers_it(at_the_hold, way):
+    script = WAYS_ROUND[way]
+    assert run(at_the_hold, script if POWER in script else [*script, *ONWARDS]) != "passed"
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.tuples(st.integers(0, 1), moves, st.booleans()), min_size=3, max_size=12), st.integers(0, 12)
+)
+def test_pdu_on_never_stands_without_a_hold(at_the_hold, script, at):
+    # Some laptop always tries to power up, or most scripts would prove nothing.
+    run(at_the_hold, [*script[:at], POWER, *script[at:]])
