@@ -10,6 +10,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import count, takewhile
 from pathlib import Path
@@ -24,7 +25,7 @@ from tests.support import PASSPHRASE
 def trials(name, kills, seed, scratch):
     """Gives a tally and the failures. A run that ends before its kill is proved too, but is no kill."""
     (template := scratch / name).mkdir()
-    workload, home = WORKLOADS[name](template), scratch / "trial"
+    workload, home = WORKLOADS[name](template), scratch / f"{name}-trial"
     tally, failures, unbroken = Counter(), [], None
     gc.freeze()  # or each victim would copy the parent's memory while collecting it
     for number in takewhile(lambda _: tally["kills"] < kills, count()):
@@ -58,13 +59,14 @@ def main():
     parser.add_argument("--kills", type=int, default=500, help="shared out among the workloads")
     parser.add_argument("--seed", default="1")
     parser.add_argument("--only", choices=WORKLOADS, action="append")
+    parser.add_argument("--jobs", type=int, default=1, help="workloads at once")
     options = parser.parse_args()
     os.environ["FIELDKIT_PASSPHRASE"] = PASSPHRASE
     names, kills, failed = options.only or list(WORKLOADS), 0, 0
-    with tempfile.TemporaryDirectory() as scratch:
-        for place, name in enumerate(names):
-            share = len(range(place, options.kills, len(names)))
-            tally, failures = trials(name, share, options.seed, Path(scratch))
+    shares = [len(range(place, options.kills, len(names))) for place in range(len(names))]
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(options.jobs) as pool:
+        results = pool.map(partial(trials, seed=options.seed, scratch=Path(scratch)), names, shares)
+        for name, (tally, failures) in zip(names, results, strict=True):
             print(f"{name}: {', '.join(f'{n} {what}' for what, n in tally.most_common())}")
             print(*(f"  FAILED {failure}\n" for failure in failures), sep="", end="", flush=True)
             kills, failed = kills + tally["kills"], failed + len(failures)
