@@ -182,6 +182,7 @@ HOLD = by(1, "hold", "0")
 WAYS_ROUND = {
     "a leak elsewhere": [POWER, by(0, "leak")],
     "a leak that is retested, under a live rack": [POWER, by(0, "leak"), by(0, "hold", "0")],
+    "a hold in conflict": [HOLD, by(0, "leak"), by(1, "sync")],
     "new seals elsewhere": [POWER, by(0, "do", "new-seals"), by(0, "do", "torque")],
     "a hold begun before the leak": [by(1, "start"), by(0, "leak"), by(1, "sync"), by(1, "finish", "0")],
     "a voided hold": [POWER, by(1, "void", "pressure-hold")],
