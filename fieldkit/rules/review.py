@@ -14,6 +14,7 @@ from fieldkit.rules.states import State
 from fieldkit.rules.words import counted
 
 _GRAVEST_FIRST = ("waiver", "override", "source", "deviation", "failed", "voided", "typed", "calibration")
+_NOUNS = {"waiver": "waiver", "deviation": "deviation", "failed": "failed attempt"}
 
 
 def _in_full(progress: Progress, one: Exceptional) -> str:
@@ -38,7 +39,8 @@ def for_review(progress: Progress) -> list[Exceptional]:
     places = {sort: at for at, sort in enumerate(_GRAVEST_FIRST)}
     alike: dict[object, list[Exceptional]] = {}
     for at, one in enumerate(sorted(exceptions(progress), key=lambda one: places.get(one.sort, len(places)))):
-        one = replace(one, text=_in_full(progress, one))
+        step = progress.procedure.steps.get(one.step)
+        one = replace(one, text=_in_full(progress, one), title=step.title if step else one.step)
         shared = one.item and one.record and (one.sort, one.step, one.text, one.record.person)
         alike.setdefault(shared or at, []).append(one)
     found = []
@@ -52,10 +54,10 @@ def for_review(progress: Progress) -> list[Exceptional]:
 
 
 def tally(found: Iterable[Exceptional]) -> str:
-    """Such as "1 waiver, 2 failed"."""
+    """Such as "1 waiver, 2 failed attempts"."""
     counts = Counter(one.sort for one in found)
     return ", ".join(
-        counted(n, sort) if sort in ("waiver", "deviation") else f"{n} {sort}" for sort, n in counts.items()
+        counted(n, _NOUNS[sort]) if sort in _NOUNS else f"{n} {sort}" for sort, n in counts.items()
     )
 
 

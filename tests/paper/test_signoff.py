@@ -28,7 +28,7 @@ def test_page_one_of_a_clean_rack_stands_alone(pdfs, signed):
 
 def test_a_troubled_rack_hides_nothing(pdfs, signed):
     first, *rest = pages(pdfs[ODD])
-    for text in (ODD, "with exceptions", "1 waiver, 1 deviation, 4 failed, 1 typed, 1 marginal"):
+    for text in (ODD, "with exceptions", "1 waiver, 1 deviation, 4 failed attempts, 1 typed, 1 marginal"):
         assert text in first
     assert "0.820 dB, over the limit of 0.750. Passed on a retest." in first
     assert "The shock sensor had tripped. Waived later." in first

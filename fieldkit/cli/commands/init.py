@@ -23,6 +23,6 @@ def command(name: str, /, *, supervisor: str) -> None:
             f"Started {project.name} in {folder}",
             f"The supervisor's fingerprint is {fingerprint(key)}. Give it to the customer.",
             f"Keep a copy of {supervisor_key_path(folder, key)}",
-            "A lost passphrase ends all signing. Add a deputy or a recovery key with `fieldkit crew`.",
+            "A lost passphrase ends all signing. Add a second key: fieldkit crew deputy NAME",
             "Next: fieldkit import FILE",
         )

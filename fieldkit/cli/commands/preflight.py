@@ -6,6 +6,11 @@ from fieldkit.cli import access, console
 from fieldkit.rules.planning.preflight import Level, preflight, verdict
 from fieldkit.rules.words import some
 
+_CABLES = (
+    "Feeds and coolant lines are cables of kind power and coolant. Import them with their lengths, "
+    "or fill the gaps at the rack's map-topology step."
+)
+
 
 def command(*racks: str) -> int:
     """Check the whole plan before the truck leaves. It records nothing.
@@ -26,6 +31,7 @@ def command(*racks: str) -> int:
     console.emit(
         {"verdict": outcome, "racks": checked, "findings": [asdict(one) for one in findings]},
         *console.table((one.level.upper(), some(one.racks, 2), one.message) for one in findings),
+        *[_CABLES] * any(one.check == "cables" and one.level is Level.MISSING for one in findings),
         f"{outcome.upper()}. Racks: {checked:,}. "
         + " ".join(f"{level.title()}: {counts[level]:,}." for level in Level),
     )

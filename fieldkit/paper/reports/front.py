@@ -190,7 +190,7 @@ def _exceptions(sheet: Sheet, exceptions: Sequence[Exceptional], bottom: float) 
     for shown, one in enumerate(exceptions):
         room = sheet.width - 170
         rows = sheet.lines(one.text, room, 7.5, 3)
-        place = sheet.lines([one.step, Span(one.item, MUTED)], 92, 7.5, 2)
+        place = sheet.lines([one.title, Span(one.item, MUTED)], 92, 7.5, 2)
         height = max(1, len(rows), len(place)) * 7.5 * LEADING + 6
         if top + height > bottom - 12 * (shown < len(exceptions) - 1):
             rest = f"and {len(exceptions) - shown} more. All are listed on the next page."

@@ -64,7 +64,7 @@ def _exceptions(sheet: Sheet, found: Sequence[Exceptional]) -> None:
         (
             (
                 flag(one.sort),
-                [one.step, Span(one.item, MUTED)],
+                [one.title, Span(one.item, MUTED)],
                 one.text,
                 [one.record.person, Span(moment(one.record.when), MUTED)] if one.record else "",
             )

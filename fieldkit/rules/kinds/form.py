@@ -69,7 +69,7 @@ def limit_text(field: Field, step: Step, plan: RackPlan, answers: Readings) -> s
 def judge_form(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> Judgement:
     answers = cleaned(step, plan, readings)
     earlier: Mapping[str, str] = readings.get(EARLIER, {})
-    fails, notes = [], []
+    fails, unbounded = [], dict[str, list[str]]()
     for field in step.fields:
         if (answer := answers.get(field.name)) is None:
             continue
@@ -87,9 +87,10 @@ def judge_form(step: Step, plan: RackPlan, item: str | None, readings: Readings)
                 continue
             unit = f" {field.unit}".rstrip()
             if (bound := _bound(product, step, plan, answers)) is None:
-                notes.append(f"{field.title} was not judged against {product}, which the plan does not give.")
+                unbounded.setdefault(field.title, []).append(product)
             elif not within(Decimal(answer), bound):
                 fails.append(f"{field.title} is {answer}{unit}, and must be {words} {plain(bound)}{unit}.")
+    notes = [f"{title}: the plan sets no limit ({', '.join(names)})." for title, names in unbounded.items()]
     return Judgement.of(fails=fails, notes=notes)
 
 

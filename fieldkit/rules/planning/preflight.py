@@ -113,6 +113,16 @@ def _pressure(plan: RackPlan) -> Found:
 
 def _cables(plan: RackPlan) -> Found:
     yield from ((Level.MISSING, "cables", gap.text) for gap in gaps(plan))
+    old_cdu, new_cdu = plan.text("cdu"), plan.text("new_cdu")
+    if old_cdu and new_cdu and fold(old_cdu) != fold(new_cdu):
+        left = [
+            cable.name
+            for cable in plan.cables.values()
+            if any(fold(old_cdu) in (fold(end.device), fold(end.rack)) for end in cable.new_ends)
+        ]
+        if left:
+            text = f"Labels would send {some(left)} to {old_cdu}, but the new CDU is {new_cdu}."
+            yield Level.NOTE, "cdu", f"{text} Give each its new end."
     changed = [(c, c.length_m, c.new_length_m) for c in plan.cables.values() if c.length_m and c.new_length_m]
     for longer, advice in ((True, "Order longer cables"), (False, "Plan where the slack goes")):
         names = [

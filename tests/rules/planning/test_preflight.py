@@ -54,6 +54,7 @@ def test_a_sound_plan_has_no_findings():
         ([rack("A"), rack("B", new_site="Hall 1", new_position="old A")], "note", "A must leave first"),
         ([rack("A", wave="1"), rack("B", wave="2")], "note", "C1 cools racks of different waves"),
         ([rack("A", replace(TRUNK, new_length_m=Decimal(9)))], "note", "Order longer cables: T (5 → 9 m)"),
+        ([rack("A", cdu="FAR", new_cdu="C7")], "note", "send A0, A1, A2 to FAR, but the new CDU is C7"),
         ([rack("A", replace(TRUNK, new_length_m=None))], "missing", "No length at the new site for T"),
         ([rack("A", replace(TRUNK, new_a=End("A", port="0")))], "note", "port A 0 takes 2 cables"),
         ([rack("A", TRUNK), rack("B")], "fail", "disagree on T"),
