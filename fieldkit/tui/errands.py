@@ -41,7 +41,7 @@ async def others(app: "FieldkitApp", rack: str, step_id: str) -> None:
         (
             new_run,
             "Begin a new run",
-            "A rollback, or a second move. Supervisor",
+            "Supervisor: roll back, or move again",
             moves and progress.run.number,
         ),
     ]
@@ -147,6 +147,9 @@ async def new_run(app: "FieldkitApp", rack: str, step_id: str) -> None:
     procedure = Ask("procedure", "Procedure", app.project.progress(rack).procedure.name, choices=names)
     text = "Every step starts afresh. The earlier run stays on record."
     await _begin(app, rack, "Begin a new run", text, [procedure], at_receive=False)
+    plan = app.project.plan(rack)
+    if way := joined(plan.place(), plan.place(new=True), by=" → ").plain:
+        app.say(f"The plan still says {way}. To change that: m, Edit this rack's plan.", "warn")
 
 
 async def _begin(

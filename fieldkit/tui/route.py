@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from fieldkit.rules.procedure import PRESSURISED
 from fieldkit.rules.progress import MAKE_SAFE, Progress
 from fieldkit.rules.states import State, StepProgress
 
@@ -15,6 +16,31 @@ def first(progress: Progress) -> str:
 def can_work(progress: Progress, step: StepProgress) -> bool:
     items = [item for item, cell in step.cells.items() if step.done or cell.state is not State.PASSED]
     return any(not progress.obstacles(step.id, item) for item in items)
+
+
+def repaired(progress: Progress, step: StepProgress) -> bool:
+    """Whether a failed step's rework has been done since, for all that failed."""
+    if step.state is not State.FAILED or not step.step.rework:
+        return False
+    repairs = progress[step.step.rework].cells
+    for item, cell in step.cells.items():
+        fails = sum(attempt.bit for attempt in cell.tally.unanswered)
+        repair = repairs.get(item) or repairs.get(None)
+        if fails and not (repair and any(not fails & ~done.seen for done in repair.sound)):
+            return False
+    return True
+
+
+def before_pressure(progress: Progress, hold: str) -> list[StepProgress]:
+    """The work that is still open, and that this hold would put behind a make-safe."""
+    if PRESSURISED in progress.hazards:
+        return []
+    return [
+        step
+        for step in progress.steps.values()
+        if PRESSURISED in step.step.unsafe_while
+        and not (step.done or step.frozen or hold in progress.procedure.before[step.id])
+    ]
 
 
 @lru_cache(maxsize=2)  # the footer asks on every redraw

@@ -41,7 +41,7 @@ class FormDialog(Dialog[dict[str, str]]):
         if form.complete and not self._saving:
             yield Key("y", self._verb, self._save, confirms=True)
             if form.typing and len(form.asks) > 2:
-                yield Key("pagedown", "Finish", form.leave)
+                yield Key("pagedown", "Finish", form.leave if self._confirms else self._save)
         for key in form.keys():
             last = key.key == "enter" and not self._confirms and len(form.asks) == 1
             yield Key("enter", self._verb, key.handler) if last else key

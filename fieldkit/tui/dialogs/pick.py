@@ -35,7 +35,8 @@ class Pick(Dialog[Any]):
         self._rows, self._search = Rows(columns, "Nothing to choose from."), Search()
         self._searching = Label(id="search")
         self._list()
-        self._rows.select(next((at for at, choice in enumerate(self._choices) if choice[0] == current), 0))
+        if current is not None:  # None can be a choice too, such as "all of them", and is no default
+            self._rows.select(next((at for at, one in enumerate(self._choices) if one[0] == current), 0))
 
     def body(self) -> ComposeResult:
         yield from super().body()
@@ -150,7 +151,7 @@ class PathPick(Dialog[Path]):
             if wanted and text.casefold() in name.casefold() and name != text:
                 cells: list[Text] = [name, ""] if file else [name + os.sep, toned("folder", "muted")]
                 rows.append((("use" if file else "open", self._folder / name), cells))
-        if text and self._folders and not is_folder and not is_file:
+        if text and self._folders and not (self._files or is_folder or is_file):
             rows.append((("use", typed), [toned(f"Use {typed}", "accent"), toned("new folder", "muted")]))
         if not text:
             places = [

@@ -13,12 +13,17 @@ if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
 
 
+def need_a_key(app: "FieldkitApp") -> None:
+    if not any((app.project.folder / SUPERVISOR_KEYS).glob("*.key")):
+        raise Refused(
+            "That takes a supervisor, and this laptop holds no supervisor's key. "
+            "Sync (F5), and do it on the supervisor's laptop."
+        )
+
+
 async def ask_supervisor(app: "FieldkitApp", why: str) -> Key:
     project, unlocked = app.project, []
-    if not any((project.folder / SUPERVISOR_KEYS).glob("*.key")):
-        raise Refused(
-            f"{why.rstrip('.')}. This laptop holds no supervisor's key: sync, and use the supervisor's."
-        )
+    need_a_key(app)
 
     async def unlock(answers: dict[str, str]) -> None:
         unlocked.append(await in_thread(lambda: project.unlock(answers["passphrase"])))

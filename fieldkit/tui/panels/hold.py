@@ -15,9 +15,11 @@ from fieldkit.rules.quantities import MBAR, plain
 from fieldkit.rules.readings import Sort
 from fieldkit.rules.states import State
 from fieldkit.rules.verdict import Verdict
+from fieldkit.rules.words import some
 from fieldkit.tui.kit import Ask, Key, Text, joined, toned
 from fieldkit.tui.panels.measuring import Offer, number_ask
 from fieldkit.tui.panels.watching import Lines, WatchPanel, live_value, typed_reading
+from fieldkit.tui.route import before_pressure
 from fieldkit.tui.services.watches import overpressure
 
 
@@ -72,6 +74,8 @@ class HoldPanel(WatchPanel):
     def invitation(self, claim: Claim) -> Text:
         if self._leak_found():
             return toned("Practice: this loop still leaks. Press p to mend it, then y to retest.", "warn")
+        if first := self._first():
+            return toned(f"Do this before the loop is pressurised: {first}.", "warn")
         beside = f", with {self.thermometer}" if self.thermometer else ""
         then = "In practice the app pumps." if claim.simulator else "Then pump up."
         return joined(
@@ -114,7 +118,7 @@ class HoldPanel(WatchPanel):
         yield from super().offers()
         if self.thermometer:
             yield partial(setattr, self, "thermometer", None), "Use no thermometer", ""
-        for setup in self.project.bench.free(Sort.THERMOMETER):
+        for setup in self.project.bench.free(Sort.THERMOMETER) if self.candidates() else ():
             if setup.name != self.thermometer:
                 yield (
                     partial(setattr, self, "thermometer", setup.name),
@@ -122,7 +126,19 @@ class HoldPanel(WatchPanel):
                     "A probe on the loop",
                 )
 
-    def _start(self, gauge: Claim) -> None:
+    def _first(self) -> str:
+        return some([step.step.title for step in before_pressure(self.progress, self.step.id)], 2)
+
+    async def _warn(self) -> None:
+        if first := self._first():
+            text = (
+                f"Not done yet: {first}.\n\n"
+                "Once the loop is pressurised, the rack must be vented and made safe before that."
+            )
+            await self.app.confirm("Pressurise now?", text, "Go on anyway")
+
+    async def _start(self, gauge: Claim) -> None:
+        await self._warn()
         hold.begin(self.project, self.rack, self.step.id, gauge.setup.name, self.thermometer)
 
     async def _start_typed(self) -> None:
@@ -130,6 +146,7 @@ class HoldPanel(WatchPanel):
             serial, reason = answers["serial"], answers["reason"]
             hold.begin_typed(self.project, self.rack, self.step.id, serial, reason, *typed_reading(answers))
 
+        await self._warn()
         text = (
             "Pump up, close the valve and let it settle. The app keeps the time, and calls for a reading "
             "every 5 minutes. The result is marked TYPED."
@@ -139,6 +156,7 @@ class HoldPanel(WatchPanel):
         )
 
     async def _from_log(self) -> None:
+        await self._warn()
         path = await self.pick_log()
         await self.app.form(
             f"Judge {path.name}",

@@ -82,12 +82,14 @@ class LogPanel(Panel):
         said_above = cell is not None and troubled == [cell] and len(" ".join(cell.why)) < _SAID_ABOVE
         self._found.show(Content("\n").join(self._findings(cell, reasons=not said_above)) if cell else "")
         waiting = cell is not None and not cell.current
-        commands = self._commands[: 1 + (waiting and check_name(self.step) == "baseline-inventory")]
-        lines = [
-            joined(toned(f"{where}:", "muted"), toned(line, "accent"), by=" ") for where, line in commands
-        ]
+        where, line = self._commands[0]
+        run = joined(toned(f"{where}:", "muted"), toned(line, "accent"), by=" ")
+        if waiting and check_name(self.step) == "baseline-inventory":
+            run = joined(
+                run, toned("And the rack's all-reduce, once. Press c for its command.", "muted"), by="\n"
+            )
         # The all-reduce line is long, and a fault needs the room.
-        self._run.show(Content("\n").join(lines) if waiting or len(commands[0].line) < 70 else "")
+        self._run.show(run if waiting or len(line) < 70 else "")
 
     def _findings(self, cell: states.Cell, *, reasons: bool = True) -> Iterator[Content]:
         name, attempt = toned(self._names.get(cell.item or "", ""), "strong"), cell.latest

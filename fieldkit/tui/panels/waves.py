@@ -17,6 +17,7 @@ class WavesPanel(Panel):
 
     def compose(self) -> ComposeResult:
         self._bar = Bar()
+        self._first: dict[str, str] = {}  # each wave's first rack that is not signed
         self._rows = Rows(
             [Column("Wave", 12), Column("Signed", 12), Column("Not signed yet")], "No racks yet."
         )
@@ -33,6 +34,7 @@ class WavesPanel(Panel):
         for wave, group in groupby(racks, lambda rack: rack.wave):
             members = list(group)
             left = [rack.name for rack in members if not rack.signed]
+            self._first[wave] = next((rack.id for rack in members if not rack.signed), "")
             count = toned(f"{len(members) - len(left)} of {len(members)}", "plain" if left else "pass")
             rows.append((wave, [toned(wave or "none"), count, toned(", ".join(left[:30]), "muted")]))
         self._rows.show(rows)
@@ -42,6 +44,8 @@ class WavesPanel(Panel):
             yield Key(
                 "y", "All moved", partial(check_waves, self.project, self.rack, self.step.id), confirms=True
             )
+        if rack := self._first.get(self._rows.current):
+            yield Key("enter", "Open its next rack", partial(self.app.open_rack, rack))
         yield from self._rows.keys()
 
 

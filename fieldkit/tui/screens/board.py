@@ -85,11 +85,12 @@ class BoardPage(Page):
         rack = self._racks[rack_id]
         tone = tone_of(rack.state) if rack.troubles or rack.running or not rack.next else "plain"
         when = age(datetime.fromisoformat(rack.time), self._now).removesuffix(" ago").removeprefix("just ")
+        standing = board.standing(rack)
         return [
             toned(rack.wave or "-", "muted"),
             phase_of(rack),
             toned(rack.name, "strong"),
-            toned(board.standing(rack) or rack.state, tone),
+            toned(rack.next_title if standing and standing == rack.next else standing or rack.state, tone),
             joined(toned(rack.person).truncate(16 - len(when), ellipsis=True), toned(when, "muted"), by=" "),
         ]
 

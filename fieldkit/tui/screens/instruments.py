@@ -169,8 +169,12 @@ async def check_laptop(app: "FieldkitApp") -> None:
 
     checks = await app.work("Checking this laptop", lambda _: examine_open(app.project))
     lines = (
-        joined(toned(f"{check.state.upper():4}", "pass" if check.state == "ok" else check.state), check.text)
+        joined(
+            toned(f"{'' if at else check.state.upper():4}", "pass" if check.state == "ok" else check.state),
+            line,
+        )
         for check in checks
+        for at, line in enumerate(toned(check.text).wrap(62))
     )
     await app.tell("This laptop", joined(*lines, by="\n"))
 

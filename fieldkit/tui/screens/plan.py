@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from fieldkit.actions import edits, planning
 from fieldkit.rules.codes import id_in
 from fieldkit.rules.figures import FIGURES, Guard
-from fieldkit.rules.history import UNPLACED
+from fieldkit.rules.history import DEFAULT_PROCEDURE, UNPLACED
 from fieldkit.rules.plan import Cable, RackPlan
 from fieldkit.rules.planning.differences import text_of
 from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, Text, joined, toned
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 FIGURES_TAB, CABLES_TAB, DEVICES_TAB = "Figures", "Cables", "Devices"
 _DEVICE_FIELDS = {"name": "Device", "unit": "Unit", "role": "Role", "model": "Model", "serial": "Serial"}
+_UNSET = {"procedure": DEFAULT_PROCEDURE}
 
 
 class PlanPage(Page):
@@ -48,6 +49,8 @@ class PlanPage(Page):
         }
         if rack == UNPLACED:
             del self._tabs[FIGURES_TAB]
+            self._tabs[CABLES_TAB].empty = "Every cable has a rack."
+            self._tabs[DEVICES_TAB].empty = "Every device has a rack."
         self._tab = tab if tab in self._tabs else CABLES_TAB
 
     @property
@@ -173,7 +176,7 @@ def _figure(plan: RackPlan, name: str) -> list[Text]:
             toned(" or ".join(text_of(v) or "none" for v in rivals), "fail"),
             toned("CONFLICT", "fail"),
         ]
-    value = f"{plan.text(name)} {figure.unit or ''}" if name in plan.figures else "–"
+    value = f"{plan.text(name)} {figure.unit or ''}" if name in plan.figures else _UNSET.get(name, "–")
     lock = "supervisor" if figure.guard is Guard.ALWAYS else ""
     return [figure.title, toned(value, "accent" if name in plan.own else "muted"), toned(lock, "muted")]
 

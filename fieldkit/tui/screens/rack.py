@@ -129,7 +129,7 @@ class RackPage(Page):
         self.panel.redo = self.redo
         self.panel.update()
         room: Room = "compact" if self.panel.compact else "airy" if self.panel.airy else "usual"
-        self._brief.show(progress, focus, self.panel.limit(), room)
+        self._brief.show(progress, focus, self.panel.limit(), room, focus.done and self.redo is not None)
         if self.has_class("wide"):
             self._list.show_lazily(
                 (step.id for step in listed(progress)), lambda step: [titled(progress[step])]
@@ -186,6 +186,8 @@ class RackPage(Page):
             whole = f"all {counted(len(focus.cells), focus.step.each)}" if focus.step.each else ""
             words = badge("PASS") if whole else verdict_of(last)
             said = joined(focus.step.title, toned(whole or gist(last), "muted"), by=": ")
+            if focus.step.role == "dispatch":
+                said += toned(". Now sync (F5): the dock needs these records.", "warn")
             self.app.say(joined(words, said, by=" "))
             if not (self.panel and self.panel.stays):
                 self._next()
@@ -241,9 +243,12 @@ class RackPage(Page):
             return
         progress = self.progress
         focus, resting = progress[self.step], isinstance(self.panel, RestingPanel)
-        if focus.state in (State.FAILED, State.CONFLICT) and focus.step.rework and not focus.frozen:
-            yield Key("w", "Rework", self._go_to_rework)
-        yield from self.panel.keys()
+        reworks = focus.state in (State.FAILED, State.CONFLICT) and focus.step.rework and not focus.frozen
+        rework = [Key("w", "Rework", self._go_to_rework)] if reworks else []
+        if not route.repaired(progress, focus):
+            yield from (*rework, *self.panel.keys())
+        else:  # the retest leads. While that is blocked, `w` goes to what it waits for
+            yield from (*self.panel.keys(), *(() if resting else rework))
         if resting:
             yield from self._resting_keys(progress, focus)
         if route.following(progress, self.step):

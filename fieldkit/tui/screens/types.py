@@ -26,12 +26,12 @@ class TypesPage(Page):
         "all with one passphrase. A rack under way keeps the limits it began with, unless you take it along."
     )
 
-    def __init__(self) -> None:
+    def __init__(self, start: str = "") -> None:
         super().__init__()
         self._rows = Rows(
             [Column("Limit or figure"), Column("Value", 12, right=True), Column("", 6), Column("", 16)]
         )
-        self._type = ""
+        self._type = fold(start)
         self._changes: dict[str, str] = {}
 
     def body(self) -> ComposeResult:
@@ -43,7 +43,7 @@ class TypesPage(Page):
 
     def update(self) -> None:
         types = self.project.charter.rack_types
-        self._type = self._type or next(iter(types))
+        self._type = self._type if self._type in types else next(iter(types))
         tabs = [
             badge(name, "accent") if name == self._type else toned(f" {name} ", "muted") for name in types
         ]
@@ -127,7 +127,7 @@ class TypesPage(Page):
 MENU = [
     Entry(
         "Rack types and limits",
-        lambda app: app.show(TypesPage()),
+        lambda app: app.show(TypesPage(app.project.plan(app.rack).text("type") if app.rack else "")),
         "Supervisor",
         "What each rack is judged by.",
     )

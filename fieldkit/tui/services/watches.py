@@ -42,11 +42,16 @@ def _look_for_orphans(app: "FieldkitApp") -> None:
                 app.launch(partial(app.alarm, "Interrupted", warning))
 
 
+def _called(app: "FieldkitApp", watch: Watch) -> str:
+    step = app.project.progress(watch.rack).procedure.steps.get(watch.step)
+    return f"{watch.rack_name}: {step.title if step else watch.step}"
+
+
 def at_risk(app: "FieldkitApp") -> str:
     running = app.project.watches.running
     if not running:
         return ""
-    names = ", ".join(f"{watch.step} on {watch.rack_name}" for watch in running)
+    names = ", ".join(_called(app, watch) for watch in running)
     loop = f" {STILL_PRESSURISED}" if any(watch.check.pressurised for watch in running) else ""
     return f"Still running: {names}. Quitting interrupts that, and it must be repeated in full.{loop}"
 
@@ -130,18 +135,18 @@ class _Herald:
         app, where = self._app, (watch.rack, watch.step)
         app.bell()
         if watch.view.due and not _in_view(app, *where) and app.shared.get("typing") is not watch:
-            text = f"{watch.step} on {watch.rack_name} needs its next reading within a minute."
+            text = f"{_called(app, watch)}. Type the next reading within a minute."
             await app.alarm("Reading due", text, _go_to(app, *where))
 
     async def _ended(self, watch: Watch) -> None:
         app, attempt, where = self._app, watch.attempt, (watch.rack, watch.step)
-        what = f"{watch.step} on {watch.rack_name}"
+        what = _called(app, watch)
         watch.ended.wait()  # a moment away at most, and the redraw must find it over
         app.bell()
         if attempt is None:
             loop = STILL_PRESSURISED if watch.check.pressurised else ""
             app.say(joined(badge("NOT SAVED", "fail"), what, by=" "))
-            await app.alarm("Not saved", f"{what} has no result. {watch.error} {loop}".strip())
+            await app.alarm("Not saved", f"{what}. It has no result. {watch.error} {loop}".strip())
             return
         app.say(joined(verdict_of(attempt), what, by=" "))
         if _in_view(app, *where):

@@ -11,6 +11,7 @@ from textual.widget import Widget
 from fieldkit.rules.progress import MAKE_SAFE, Progress
 from fieldkit.rules.states import TROUBLE, State, StepProgress
 from fieldkit.rules.words import some
+from fieldkit.tui.route import repaired
 from fieldkit.tui.text import Text, badge, fitted, joined, spread, tone_of, toned
 from fieldkit.tui.words import mark, state_words
 
@@ -21,12 +22,13 @@ _ROOMY = 30  # rows of terminal
 
 class Brief(Widget):
     DEFAULT_CSS = "Brief { height: auto; padding: 0 2 1 2; text-wrap: nowrap; }"
-    _shown: tuple[Progress, StepProgress, Text, Room] | None = None
+    _shown: tuple[Progress, StepProgress, Text, Room, bool] | None = None
     _drawn: tuple[tuple[int, bool], list[Content]] | None = None
 
-    def show(self, progress: Progress, focus: StepProgress, limit: Text, room: Room) -> None:
-        if self._shown != (progress, focus, limit, room):
-            self._shown, self._drawn = (progress, focus, limit, room), None
+    def show(self, progress: Progress, focus: StepProgress, limit: Text, room: Room, again: bool) -> None:
+        """`again`: the step is not due, and is being done all the same."""
+        if self._shown != (shown := (progress, focus, limit, room, again)):
+            self._shown, self._drawn = shown, None
             self.refresh(layout=not self.size.width or len(self._lines(self.size.width)) != self.size.height)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
@@ -43,7 +45,7 @@ class Brief(Widget):
 
 
 def _draw(
-    progress: Progress, focus: StepProgress, limit: Text, room: Room, width: int, roomy: bool
+    progress: Progress, focus: StepProgress, limit: Text, room: Room, again: bool, width: int, roomy: bool
 ) -> Iterator[Content]:
     step, plan, compact = focus.step, progress.plan, room == "compact"
     if roomy:
@@ -55,6 +57,8 @@ def _draw(
     flags = [badge(hazard.upper(), "warn") for hazard in sorted(progress.hazards)]
     safety = toned("SAFETY", "warn", bold=True) if step.safety else ""
     state = badge(state_words(focus.state).upper(), tone_of(focus.state))
+    if again:  # make-safe is not called for until someone asks for it
+        state = badge("AGAIN" if focus.state is State.PASSED else "READY", "accent")
     name = badge(toned(progress.name).truncate(24, ellipsis=True).plain, "strong")
     title = joined(name, toned(step.title, "strong"), by=" ")
     right = joined(safety, *flags, state, by=" ")
@@ -98,6 +102,8 @@ def _trouble(progress: Progress, focus: StepProgress, width: int, most: int) -> 
     yield from lines
     if focus.state is State.INCONCLUSIVE:  # nothing was found wrong with the rack, so no repair is advised
         yield from _hanging("Now", toned("Put the cause right, and test again in full."), width)
+    elif repaired(progress, focus):
+        yield from _hanging("Now", toned("The repair is recorded. Test again in full."), width)
     elif focus.state is not State.STALE and focus.step.on_fail:
         yield from _hanging("Now", toned(focus.step.on_fail), width)
 

@@ -14,6 +14,7 @@ from fieldkit.rules.reporting import Reporter
 from fieldkit.rules.review import tally
 from fieldkit.rules.states import State
 from fieldkit.rules.words import utc
+from fieldkit.tui.dialogs.supervisor import need_a_key
 from fieldkit.tui.kit import Column, Key, Label, Rows, toned
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class ReviewView(Widget):
     def __init__(self) -> None:
         super().__init__()
         self._limits, self._found = Label(), Label(id="found")
-        self._rows = Rows([Column("", 12), Column("", 21), Column("")], on_move=self._moved)
+        self._rows = Rows([Column("", 12), Column("", 27), Column("")], on_move=self._moved)
         self._chosen = Label(id="chosen", tone="muted")
 
     def compose(self) -> ComposeResult:
@@ -45,9 +46,11 @@ class ReviewView(Widget):
             Content("   ").join(
                 Content.assemble(
                     toned(f"{_SHORT[one.name]} ", "muted"),
-                    toned("none" if one.value is None else str(one.value), "warn" if one.flags else "strong"),
+                    toned(str(one.value), "warn" if one.flags else "strong"),
                     toned(f" of {plain(one.limit)} {one.unit}", "muted"),
                 )
+                if one.value is not None
+                else toned(f"{_SHORT[one.name]} not measured", "warn")
                 for one in review.worst
                 if one.state is not State.NOT_APPLICABLE
             )
@@ -66,7 +69,7 @@ class ReviewView(Widget):
                 one,
                 [
                     toned(one.sort.upper(), "fail" if one.sort == "failed" else "warn"),
-                    f"{one.step} {one.item}",
+                    f"{one.title} {one.item}",
                     one.text,
                 ],
             )
@@ -86,12 +89,13 @@ class ReviewView(Widget):
     async def _details(self) -> None:
         one = self._rows.current
         who = f"\n\n{one.record.person}, {utc(one.record.when)}" if one.record else ""
-        await self.app.tell(f"{one.sort.upper()}  {one.step} {one.item}", one.text + who)
+        await self.app.tell(f"{one.sort.upper()}  {one.title} {one.item}", one.text + who)
 
 
 async def sign(app: "FieldkitApp", reviews: Sequence[Review]) -> None:
     """One passphrase for them all."""
     project = app.project
+    need_a_key(app)
     await app.work("Checking the evidence", lambda report: signoff.check(project, reviews, report))
     what = f"{reviews[0].name} as {reviews[0].stage}" if len(reviews) == 1 else f"{len(reviews)} clean racks"
     key = await app.supervisor(f"Sign {what}")
@@ -104,6 +108,6 @@ async def sign(app: "FieldkitApp", reviews: Sequence[Review]) -> None:
         return signed
 
     signed = await app.work("Signing", each)
-    app.say(f"Signed {what}. Save the PDF from the menu (m).", "pass")
+    app.say(f"Signed {what}. Sync (F5) to tell the other laptops.", "pass")
     if warnings := dict.fromkeys(warning for one in signed for warning in one.warnings):
         await app.tell("Signed, with warnings", "\n\n".join(warnings), "warn")

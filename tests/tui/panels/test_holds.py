@@ -81,7 +81,7 @@ async def test_an_alarm_and_an_end_reach_another_screen(tmp_path):
             await ui.press("escape")
             lab.bench.simulator("gauge-1").pump("6.4")
             await ui.until(lambda: len(ui.app.pages) == 3)
-            await ui.see("pressure-hold on A01. Overpressure")
+            await ui.see("A01: Hold the pressure. Overpressure")
             await ui.press("space")
             await ui.see("A01: 6.400 bar is above the never-exceed pressure")
             await ui.press("w")
@@ -126,7 +126,7 @@ async def test_a_typed_hold_calls_for_each_reading(tmp_path):
             await ui.see("due in 5:00")
             await ui.press("escape")
             project.clock.seconds = 300
-            await ui.see("needs its next reading")
+            await ui.see("Type the next reading")
             await ui.press("w", "y")
             await ui.fill("4.06", "")
             await ui.press("y")
