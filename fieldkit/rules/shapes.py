@@ -73,6 +73,7 @@ def _sound(kind: str, data: Mapping[str, Any]) -> bool:
                 and all(isinstance(value, _ATTEMPT_MAY_HOLD.get(key, object)) for key, value in data.items())
                 and _texts(*data.get("covers", ()), *data.get("lots", ()), *data.get("reasons", ()))
                 and _texts(*(used["id"] for used in data.get("instruments", ())))
+                and _texts(data.get("facts", {}).get("summary") or "")
             )
         case Kind.PLAN:
             for key, cable in data["cables"]:

@@ -5,7 +5,7 @@ import io
 import json
 import warnings
 import zipfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -19,6 +19,7 @@ from fieldkit.readers.bundles import read_bundle
 from fieldkit.readers.tables import read_sheets
 from fieldkit.rules.errors import BadInput, Damaged
 from fieldkit.rules.keys import Key
+from fieldkit.rules.shapes import understood
 from fieldkit.sync.invitation import Invitation
 from tests.instruments.support import PRO_3600
 from tests.support import add_rack, do, state
@@ -70,6 +71,14 @@ def test_an_instrument_s_set_up_with_a_value_of_the_wrong_type(tmp_path, spoilt)
 def test_an_odd_pattern_prints_no_warning_of_python_s():
     with warnings.catch_warnings(action="error"):
         assert drivers.driver("text", PRO_3600 | {"pattern": "(?P<value>[+--0-9. ]+)"})
+
+
+@pytest.mark.parametrize("summary", [7, ["a"], {"a": 1}])
+def test_a_signed_attempt_whose_summary_is_no_text_is_not_understood(project, summary):
+    do(project, rack := add_rack(project), "identify")
+    sound = project.history(rack).records[-1]
+    assert understood(sound)
+    assert not understood(replace(sound, data={**sound.data, "facts": {"summary": summary}}))
 
 
 def test_a_garbled_list_of_racks_names_its_cure(cli, project):
