@@ -162,7 +162,7 @@ async def test_a_tilt_a_leak_and_a_dirty_connector_each_block_until_their_retest
         await me.work(until="pressure-hold")
         await me.hold(None)
         await me.reaches("pressure-hold", "failed")
-        await ui.see("Find the leak")
+        await ui.see("ultrasonic detector")
         assert (me.state("refill"), me.state("pdu-on")) == ("blocked", "blocked")
         await me.finds_blocked("refill")
         await ui.see("Mend the leak")
