@@ -22,7 +22,6 @@ PARTS = {
     "import": growth.importing,
     "verify": growth.verifying,
     "first-sync": growth.first_sync,
-    "attachments": growth.attachments,
     "export": growth.exporting,
 }
 _VERDICTS = {True: "holds", False: "OVER", None: ""}

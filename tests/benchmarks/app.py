@@ -8,7 +8,7 @@ from statistics import median
 from fieldkit.rules.codes import code
 from fieldkit.tui.gate import REPEAT_DELAY, SLOWEST_DELAY
 from tests.benchmarks.projects import Crew, opened
-from tests.benchmarks.timing import Line, p99, ratio, span
+from tests.benchmarks.timing import Line, p99, peak_megabytes, ratio, span
 from tests.tui.terminal import Terminal
 
 BARE = """
@@ -66,8 +66,7 @@ class _Laptop:
         return _until(self.terminal, text, began)
 
     def megabytes(self):
-        status = Path(f"/proc/{self.terminal.process.pid}/status").read_text(encoding="utf-8")
-        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+        return peak_megabytes(Path(f"/proc/{self.terminal.process.pid}/status").read_text(encoding="utf-8"))
 
 
 def key_presses(projects):

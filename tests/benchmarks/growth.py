@@ -24,9 +24,9 @@ def _growth(projects, stages):
     for title, cost in large.items():
         cpu, wall = ((getattr(before[title], n) + getattr(after[title], n)) / 2 for n in ("cpu", "wall"))
         yield Line(
-            f"{title}, ten times",
+            f"{title}, {projects.large} racks",
             f"{_cost(cost.cpu, cost.wall, cost.megabytes)} = {cost.cpu / cpu:.1f}x",
-            f"usual: {_cost(cpu, wall, after[title].megabytes)}",
+            f"{projects.usual} racks: {_cost(cpu, wall, after[title].megabytes)}",
             f"{LINEAR}x",
             cost.cpu <= LINEAR * cpu,
         )
@@ -80,36 +80,21 @@ def _newcomer(project, folder):
     return folder
 
 
-def _carry_records(projects, racks):
-    """Gives the two laptops, the stick, and the cost at each laptop."""
-    first, stick = projects.copy(racks), projects.scratch / "stick"
-    with opened(first) as project:
-        withhold_attachments(project, stick)
-        second, listed = _newcomer(project, projects.scratch / "second"), project.racks()
-    costs = command(first, "sync", stick), command(second, "sync", stick, "--attachments", "mine")
-    with opened(second) as project:
-        assert project.racks() == listed
-    return first, second, stick, costs
-
-
 def first_sync(projects):
     def stages(racks):
-        *_, costs = _carry_records(projects, racks)
-        return zip(("First sync, records out", "First sync, records in"), costs, strict=True)
-
-    return _growth(projects, stages)
-
-
-def attachments(projects):
-    def stages(racks):
-        first, second, stick, _ = _carry_records(projects, racks)
+        first, stick = projects.copy(racks), projects.scratch / "stick"
+        with opened(first) as project:
+            withhold_attachments(project, stick)
+            second = _newcomer(project, projects.scratch / "second")
+            listed, files = project.racks(), project.attachments.last_seq()
+        yield "First sync, records out", command(first, "sync", stick)
+        yield "First sync, records in", command(second, "sync", stick, "--attachments", "mine")
         with opened(first) as project:
             withhold_attachments(project, stick, withheld=False)
-            count = project.attachments.last_seq()
         yield "First sync, attachments out", command(first, "sync", stick)
         shutil.rmtree(first)
         yield "First sync, attachments in", command(second, "sync", stick, "--attachments", "all")
         with opened(second) as project:
-            assert project.attachments.last_seq() == count
+            assert (project.racks(), project.attachments.last_seq()) == (listed, files)
 
     return _growth(projects, stages)

@@ -8,7 +8,14 @@ import time
 from dataclasses import dataclass
 from statistics import median, quantiles
 
-FIELDKIT = "import sys; from fieldkit.cli import main; sys.exit(main())"
+# It reports its own peak memory: the figure that `wait4` gives starts from this process's.
+FIELDKIT = """
+import sys
+from fieldkit.cli import main
+status = main()
+print(open("/proc/self/status").read())
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -62,5 +69,11 @@ def command(folder, *words):
         _, status, used = os.wait4(process.pid, 0)
         wall, process.returncode = time.perf_counter() - began, status
         output.seek(0)
-        assert not status, output.read()[-3000:].decode(errors="replace")
-    return Cost(wall, used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)
+        printed = output.read().decode(errors="replace")
+    assert not status, printed[-4000:]
+    return Cost(wall, used.ru_utime + used.ru_stime, peak_megabytes(printed))
+
+
+def peak_megabytes(status):
+    """From the text of a process's /proc status."""
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
