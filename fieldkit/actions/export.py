@@ -7,8 +7,10 @@ import os
 import shutil
 import unicodedata
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from fieldkit.actions import signoff
@@ -25,6 +27,7 @@ from fieldkit.rules.revisions import latest, revisions
 from fieldkit.rules.summary import RackSummary
 
 _PARTIAL = ".fieldkit-partial"
+_FLUSHES_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -93,12 +96,19 @@ def _staged(out: Path) -> Iterator[Path]:
 
 
 def _flush(folder: Path) -> None:
-    """After all is written, when the disk has taken most of it already."""
-    for root, _, names in os.walk(folder):
+    """After all is written, and many files at once, so that they share each wait for the disk."""
+
+    def flush(root: str, names: list[str]) -> None:
         for name in names:
             with Path(root, name).open("rb+") as file:
                 os.fsync(file.fileno())
         flush_folder(Path(root))
+
+    found = os.walk(folder)
+    with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
+        while some := [pool.submit(flush, root, names) for root, _, names in islice(found, 1000)]:
+            for flushed in some:
+                flushed.result()
 
 
 class _Pack:

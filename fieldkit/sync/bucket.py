@@ -21,8 +21,6 @@ _ADDRESS = re.compile(r"s3://([a-z0-9][a-z0-9._-]*)((?:/[^/]+)*)/?", re.IGNORECA
 
 
 class Bucket:
-    lanes = 8
-
     def __init__(self, address: str) -> None:
         found = _ADDRESS.fullmatch(address)
         if not found:

@@ -10,8 +10,6 @@ from fieldkit.sync.place import MARKER, ROOT, Entry, Unreachable, Unreadable
 
 
 class Folder:
-    lanes = 1
-
     def __init__(self, path: Path) -> None:
         path = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111 - these never raise
         # Someone who browses to the stick may well pick our own folder on it.

@@ -29,7 +29,6 @@ class Place(Protocol):
     """Names use `/`. Every call may raise Unreachable."""
 
     address: str
-    lanes: int  # how many calls it pays to make at once
 
     def create(self) -> None:
         """Make the place ready for its first write."""

@@ -274,6 +274,12 @@ def test_a_sweeping_merge_waits_for_a_running_hold(project, other, rack, stick, 
     assert syncing.sync(other, stick, gentle=True).received == 1
 
 
+def test_attachments_are_sent_by_a_caller_that_holds_the_database(project, rack, stick):
+    notes(project, rack, 1, [PHOTO])
+    with project.database.lock:  # as an export does, when it fetches a PDF
+        assert syncing.sync(project, stick).files_sent == 1
+
+
 def test_a_full_stick_at_any_write_loses_nothing(project, other, rack, tmp_path, monkeypatch):
     notes(project, rack, 1, [PHOTO])
     real, left = os.fsync, 0

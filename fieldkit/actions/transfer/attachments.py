@@ -1,6 +1,6 @@
 """Attachments travel after the records, so that a full stick or a slow link never holds back a fail."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -20,6 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _PAGE = 500
+_LANES = 8
 _COMMIT_BYTES = 8 * MB
 
 
@@ -30,8 +31,7 @@ def send(visit: Visit, *, thorough: bool) -> None:
     for first, last in lacking.parts:
         for after in range(first - 1, last, MAX_HINTS):
             page = project.attachments.after(after, min(last - after, MAX_HINTS))
-            put = partial(_put, visit, compare=thorough)
-            for written in _each(visit, put, [(sha256, size) for _, sha256, size in page]):
+            for written in _put(visit, [(sha256, size) for _, sha256, size in page], compare=thorough):
                 visit.outcome.files_sent += written
                 visit.report(done := done + 1, len(lacking), "Writing attachments")
             # Laptops that found one absent ask again only when it is announced.
@@ -39,25 +39,28 @@ def send(visit: Visit, *, thorough: bool) -> None:
             with visit.noting():
                 visit.held.files |= Spans.of(seq for seq, _, _ in page)
     while doubted := places.chores(visit.id, Chore.CHECK, MAX_HINTS):
-        visit.outcome.files_sent += sum(
-            _each(visit, partial(_put, visit, compare=True), [(d, 0) for d in doubted])
-        )
+        visit.outcome.files_sent += sum(_put(visit, [(sha256, 0) for sha256 in doubted], compare=True))
         visit.write(files=doubted)
         places.end_chores(visit.id, Chore.CHECK, doubted)
 
 
-def _put(visit: Visit, file: tuple[str, int], *, compare: bool) -> bool:
-    sha256, size = file
-    if _get(visit, sha256) is not None if compare else visit.shelf.has_file(sha256, size):
-        return False
-    content = visit.project.attachments.read(sha256)
-    if content is None:
-        visit.outcome.notes.append(
-            f"Attachment {sha256[:12]} is damaged on this laptop. Run `fieldkit verify`."
-        )
-        return False
-    visit.shelf.add_file(sha256, content)
-    return True
+def _put(visit: Visit, files: Iterable[tuple[str, int]], *, compare: bool) -> Iterator[bool]:
+    """Whether each had to be written."""
+
+    def put(file: tuple[str, int, bytes | None]) -> bool:
+        sha256, size, content = file
+        if _get(visit, sha256) is not None if compare else visit.shelf.has_file(sha256, size):
+            return False
+        if content is None:
+            visit.outcome.notes.append(
+                f"Attachment {sha256[:12]} is damaged on this laptop. Run `fieldkit verify`."
+            )
+            return False
+        visit.shelf.add_file(sha256, content)
+        return True
+
+    # Read in this thread, which may hold the database's lock.
+    return _each(put, ((sha256, size, visit.project.attachments.read(sha256)) for sha256, size in files))
 
 
 def _get(visit: Visit, sha256: str) -> bytes | None:
@@ -93,7 +96,7 @@ def fetch(visit: Visit, *, everything: bool, racks: Iterable[str], thorough: boo
         lacking = sorted(project.attachments.lacking(wanted))
         found: dict[str, bytes | None] = {}
         size = 0
-        for sha256, content in zip(lacking, _each(visit, partial(_get, visit), lacking), strict=True):
+        for sha256, content in zip(lacking, _each(partial(_get, visit), lacking), strict=True):
             visit.report(done := done + 1, total, "Reading attachments")
             found[sha256] = content
             if (size := size + len(content or b"")) >= _COMMIT_BYTES:
@@ -123,12 +126,9 @@ def _keep(visit: Visit, found: dict[str, bytes | None]) -> None:
     visit.outcome.files_received += len(contents)
 
 
-def _each(visit: Visit, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    """A bucket is slow to answer but takes many requests at once. No more than that are held in memory."""
-    lanes = visit.shelf.place.lanes
-    if lanes == 1:
-        yield from map(work, items)
-        return
-    with ThreadPoolExecutor(lanes) as pool:
-        for at in range(0, len(items), lanes):
-            yield from pool.map(work, items[at : at + lanes])
+def _each(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """A bucket is slow to answer and a disk to flush, so several wait together. Only those are in memory."""
+    left = iter(items)
+    with ThreadPoolExecutor(_LANES) as pool:
+        while some := list(islice(left, _LANES)):
+            yield from pool.map(work, some)
