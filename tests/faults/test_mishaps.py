@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from fieldkit.actions import attempts, corrections, scripted, syncing
+from fieldkit.actions import attempts, corrections, syncing
 from fieldkit.actions.kinds import hold
 from fieldkit.actions.mishaps import explain
 from fieldkit.actions.project import Evidence, Project
@@ -94,9 +94,8 @@ def in_a_thread(work):
 
 @pytest.mark.parametrize("work", [_die, _log_twice])
 def test_an_error_in_a_command_s_thread_is_logged_and_told_once(cli, project, monkeypatch, work):
-    add_rack(project)
-    monkeypatch.setattr(scripted, "_one", lambda *_: in_a_thread(work))
-    done = cli("step", "A01", "identify", "--by", "Technician", "--data", project.folder)
+    monkeypatch.setattr(Project, "racks", lambda self: in_a_thread(work))
+    done = cli("status", "--data", project.folder)
     assert (done.status, done.err.count("is safe"), "Traceback" in done.err) == (2, 1, False)
     assert "ZeroDivisionError" in (project.folder / "errors.log").read_text("utf-8")
 
@@ -110,8 +109,8 @@ async def test_an_error_in_a_hold_s_thread_is_logged_and_shown_and_is_no_pass(pr
         await ui.until(lambda: ui.app.mishaps)
         ui.app.mishaps.clear()
         texts, read = {"is safe", "has no result"}, set()
-        while read != texts:  # in whichever order they come
-            await ui.until(lambda: any(map(ui.shows, texts)))
+        while read != texts:  # in whichever order they come, and with "Interrupted" anywhere among them
+            await ui.until(lambda: any(map(ui.shows, (*texts, "Repeat it in full"))))
             read.update(filter(ui.shows, texts))
             ui.page.close()
     assert "ZeroDivisionError" in (project.folder / "errors.log").read_text("utf-8")
