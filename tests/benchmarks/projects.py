@@ -141,15 +141,16 @@ def _take_in(project, other):
 
 def _build(folder, helping, racks):
     helper = get_context("spawn").Process(target=_help, args=(helping, racks), daemon=True)
-    helper.start()
-    try:
-        with opened(folder) as project, opened(helping) as other:
+    # Opening and closing wait for the helper's lock, which it hardly ever lets go.
+    with opened(folder) as project, opened(helping) as other:
+        helper.start()
+        try:
             for _ in _work(project, range(2, racks + 1)):
                 _take_in(project, other)
                 print(f"Building: {len(project.racks())} of {racks} racks", file=sys.stderr)
-    finally:
-        helper.kill()
-        helper.join()
+        finally:
+            helper.kill()
+            helper.join()
 
 
 class Projects:
