@@ -52,7 +52,9 @@ def main(arguments: "list[str]") -> int:
     testing = arguments[:1] == ["test"]
     install("s3,test" if testing else "s3")
     if testing:
-        child = subprocess.Popen([PYTHON, "-m", "pytest", "-q", "-n", "auto", *arguments[1:]], cwd=ROOT)
+        # More workers than cores, since many tests wait on a port or a disk.
+        workers = ("-n", str(min((os.cpu_count() or 1) + 2, 8)), "--dist", "worksteal")
+        child = subprocess.Popen([PYTHON, "-m", "pytest", "-q", *workers, *arguments[1:]], cwd=ROOT)
     else:
         child = subprocess.Popen([PYTHON, "-P", "-m", "fieldkit", *arguments])
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the child too, which ends in good order
