@@ -78,8 +78,11 @@ class Names:
                     continue
                 if len(found) > 1:
                     raise BadInput(f"{text!r} fits {len(found)} trunks. Give each trunk a label of its own")
-                self._refuse_other_rack(text.removesuffix(after))
-                return next(iter(found)), after
+                (trunk,) = found
+                # A permanent ID can spell another rack's name by chance.
+                by_id = tuple(keys[at : at + size]) == _key(trunk)
+                self._refuse_other_rack(before if by_id else text.removesuffix(after))
+                return trunk, after
         self._refuse_other_rack(text)
         return None, text
 

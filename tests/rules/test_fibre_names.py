@@ -80,3 +80,11 @@ def test_labels_that_are_bare_numbers():
     assert numbered.place("12/F05.sor", BLANK) == ("id2", 5, "A")
     with pytest.raises(BadInput, match="fits 2 trunks"):
         names("T1", "T01").place("T1_F1.sor", BLANK)
+
+
+def test_a_permanent_id_that_spells_another_rack_is_still_its_own_trunk():
+    cable = Cable("C9B7X2", CableKind.FIBRE, End("A01"), End("S1"), "A01-T01")
+    known = Names(RackPlan("rack", {"name": "A01"}, {cable.id: cable}), ["A01", "B07"])
+    assert known.trunk_in("C9B7X2") == (cable.id, "")
+    with pytest.raises(BadInput, match="named for rack B07"):
+        known.trunk_in("B07 C9B7X2")
