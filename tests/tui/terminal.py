@@ -23,6 +23,8 @@ class Terminal:
         self._ours, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (24, 80))
         environment = {**os.environ, "FIELDKIT_DATA": str(folder), "TERM": "xterm-256color"}
+        for name in ("COLUMNS", "LINES"):  # pytest's workers set them, and they override the real size
+            environment.pop(name, None)
         self.process = subprocess.Popen(
             [sys.executable, "-c", script], stdin=theirs, stdout=theirs, stderr=theirs, env=environment
         )

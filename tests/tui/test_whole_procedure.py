@@ -163,6 +163,9 @@ async def test_a_tilt_a_leak_and_a_dirty_connector_each_block_until_their_retest
         await me.hold(None)
         await me.reaches("pressure-hold", "failed")
         await ui.see("ultrasonic detector")
+        await ui.see(
+            ": Hold the pressure"
+        )  # its end is told here, or it would be an alarm on the next screen
         assert (me.state("refill"), me.state("pdu-on")) == ("blocked", "blocked")
         await me.finds_blocked("refill")
         await ui.see("Mend the leak")
