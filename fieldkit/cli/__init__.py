@@ -1,5 +1,6 @@
 """Commands: parse, call an action, print."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -31,6 +32,7 @@ def _run(arguments: Sequence[str]) -> int:
             return console.run_app(console.options.folder)
         # Commands read records by the thousand, and sweeping those for garbage took a quarter of their time.
         gc.set_threshold(50_000)
+        atexit.register(gc.freeze)  # nor is anything gained by a last sweep
         from fieldkit.cli.parser import dispatch
 
         return dispatch(rest)
