@@ -1,19 +1,33 @@
-"""A sign-off with 864 fibres, and 5,760 labels. Each is a whole command."""
+"""A sign-off with 864 fibres, and 5,760 labels."""
 
+import time
+
+from fieldkit.actions import signoff
+from fieldkit.actions.project import Project
 from tests.benchmarks.projects import TRUNKS
 from tests.benchmarks.timing import command, within
 from tests.paper.racks import work
-from tests.support import add_rack, new_project
+from tests.support import add_rack, new_project, supervisor
 
 RUNS = 3
+
+
+def _signed(folder):
+    """As in the app: read the rack, judge it again, draw, sign and store."""
+    with Project(folder) as project:
+        began = time.perf_counter()
+        signoff.sign(project, [project.rack("A01")], supervisor(project))
+        return time.perf_counter() - began
 
 
 def documents(projects):
     home = projects.scratch
     with new_project(home / "rack", practice=True) as project:
         work(project, add_rack(project, trunks=TRUNKS))
-    signing = [command(projects.copy_of(home / "rack"), "sign", "A01").wall for _ in range(RUNS)]
+    signing = [_signed(projects.copy_of(home / "rack")) for _ in range(RUNS)]
     yield within("Sign-off PDF with 864 fibres", signing, 3)
+    signing = [command(projects.copy_of(home / "rack"), "sign", "A01").wall for _ in range(RUNS)]
+    yield within("  as a command, with its start", signing, 3)
 
     with new_project(home / "labels") as project:
         for n in range(40):  # 71 cables and the rack itself, twice each
