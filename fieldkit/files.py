@@ -28,7 +28,9 @@ def read_limited(path: Path, limit: int) -> bytes:
         if path.exists() and not path.is_file():
             raise BadInput(f"{path} is not a file. Name one file.")
         with path.open("rb") as file:
-            content = b"" if (size := os.fstat(file.fileno()).st_size) > limit else file.read(limit + 1)
+            content = b"" if (size := os.fstat(file.fileno()).st_size) > limit else file.read(size + 1)
+            if len(content) > size:  # it is still growing, or its file system gives no sizes
+                content += file.read(limit - size)
     except FileNotFoundError:
         raise BadInput(f"{path} does not exist. Check the name.") from None
     except (OSError, ValueError) as error:

@@ -111,11 +111,29 @@ def _flush(folder: Path) -> None:
                 flushed.result()
 
 
+class _Paths:
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def free(self, place: str, name: str) -> str:
+        """A path that no other file has, even on a disk that ignores letter case."""
+        whole = PurePosixPath(unicodedata.normalize("NFC", name).replace("/", "_") or "_")
+        ending = whole.suffix if whole.suffix[1:].isalnum() and len(whole.suffix) < 9 else ""
+        stem = safe_name(str(whole).removesuffix(ending))
+        stem = "_" * manifest.is_litter(stem + ending) + stem
+        path, copy = unicodedata.normalize("NFC", f"{place}/{stem}{ending}"), 1
+        while path.casefold() in self._taken:
+            copy += 1
+            path = unicodedata.normalize("NFC", f"{place}/{stem}-{copy}{ending}")
+        self._taken.add(path.casefold())
+        return path
+
+
 class _Pack:
     def __init__(self, project: Project, folder: Path, stack: ExitStack) -> None:
-        self._project, self._folder = project, folder
-        self._taken: set[str] = set()
-        self._racks: list[manifest.Rack] = []
+        self._project, self._folder, self._now = project, folder, project.clock.now()
+        self._folders = _Paths()
+        self._files = 0
         self._lines: list[summary.Line] = []
         self._warnings: dict[str, None] = {}
         self._cables: set[str] = set()
@@ -134,6 +152,15 @@ class _Pack:
         about = json.dumps({"project": project.name, "practice": project.practice}, ensure_ascii=False)
         self._open["json"].write(f'{about[:-1]}, "racks": [\n'.encode())
         self._book = Workbook(folder / self._names[-1], readings.COLUMNS, f"{mark}{project.name}")
+        head = manifest.Head(
+            project=project.id,
+            name=project.name,
+            practice=project.practice,
+            made=self._now.isoformat(timespec="seconds"),
+            person=project.person,
+            key=project.key.public,
+        )
+        self._manifest = manifest.Writer(stack.enter_context((folder / manifest.NAME).open("wb")), head)
 
     def add(self, rack: str) -> None:
         project = self._project
@@ -142,40 +169,39 @@ class _Pack:
         with project.database.lock:
             progress = project.progress(rack)
             ledger = progress.history.ledger
-            folder = self._free("racks", progress.name)
-            files = dict(self._documents(progress, folder))
+            folder, paths = self._folders.free("racks", progress.name), _Paths()
+            files = dict(self._documents(progress, folder, paths))
             records = ancestry.encode(ledger.ordered(ledger.records.values()))
             files |= [self._write(f"{folder}/{ancestry.NAME}", records)]
             state = RackSummary.of(progress).state
-            self._racks.append(
-                manifest.Rack(id=rack, name=progress.name, state=state, folder=folder, files=files)
-            )
             self._lines.append(summary.Line.of(progress))
             tables, stored = readings.tables(progress), readings.as_json(progress)
             self._netbox(progress)
-            named = self._evidence(progress, folder, set(files.values()))
-        self._racks[-1].files.update(
-            self._write(name, self._read(progress, key, name)) for key, name in named.items()
+            named = self._evidence(progress, folder, paths, set(files.values()))
+        files.update(self._write(name, self._read(progress, key, name)) for key, name in named.items())
+        self._manifest.add(
+            manifest.Rack(id=rack, name=progress.name, state=state, folder=folder, files=files)
         )
+        self._files += len(files)
         for name, rows in tables.items():
             self._open[name].write(csv_lines(rows))
             self._book.add(name, rows)
         self._open["json"].write(
-            b",\n" * (len(self._racks) > 1) + json.dumps(stored, ensure_ascii=False).encode()
+            b",\n" * (len(self._lines) > 1) + json.dumps(stored, ensure_ascii=False).encode()
         )
 
-    def _documents(self, progress: Progress, folder: str) -> Iterator[tuple[str, str]]:
+    def _documents(self, progress: Progress, folder: str, paths: _Paths) -> Iterator[tuple[str, str]]:
         for revision in revisions(progress):
             if revision.document or revision.current:
                 place = folder if revision.current else f"{folder}/{manifest.SUPERSEDED}"
-                name = self._free(place, signoff.file_name(revision))
+                name = paths.free(place, signoff.file_name(revision))
                 yield self._write(name, signoff.stored_pdf(self._project, revision))
         if not latest(progress) and progress.run.number:
             draft = signoff.make_report(self._project, progress.rack, draft=True)
             self._warnings |= dict.fromkeys(draft.warnings)
-            yield self._write(self._free(folder, "DRAFT.pdf"), draft.content)
+            yield self._write(paths.free(folder, "DRAFT.pdf"), draft.content)
 
-    def _evidence(self, progress: Progress, folder: str, written: set[str]) -> dict[str, str]:
+    def _evidence(self, progress: Progress, folder: str, paths: _Paths, written: set[str]) -> dict[str, str]:
         """A path for each attachment, by its SHA-256."""
         named: dict[str, str] = {}
         for record in progress.history.ledger.ordered(progress.history.records):
@@ -186,7 +212,7 @@ class _Pack:
             place = "/".join((folder, "evidence", *parts))
             for file in record.files:
                 if file["sha256"] not in named and file["sha256"] not in written:
-                    named[file["sha256"]] = self._free(place, file["name"])
+                    named[file["sha256"]] = paths.free(place, file["name"])
         return named
 
     def _read(self, progress: Progress, sha256: str, name: str) -> bytes:
@@ -213,55 +239,34 @@ class _Pack:
             text = "In CSV, a name that begins with = + - or @ has an apostrophe. Remove it for NetBox."
             self._warnings[text] = None
 
-    def _free(self, place: str, name: str) -> str:
-        """A path that no other file has, even on a disk that ignores letter case."""
-        whole = PurePosixPath(unicodedata.normalize("NFC", name).replace("/", "_") or "_")
-        ending = whole.suffix if whole.suffix[1:].isalnum() and len(whole.suffix) < 9 else ""
-        stem = safe_name(str(whole).removesuffix(ending))
-        stem = "_" * manifest.is_litter(stem + ending) + stem
-        path, copy = unicodedata.normalize("NFC", f"{place}/{stem}{ending}"), 1
-        while path.casefold() in self._taken:
-            copy += 1
-            path = unicodedata.normalize("NFC", f"{place}/{stem}-{copy}{ending}")
-        self._taken.add(path.casefold())
-        return path
-
     def _write(self, name: str, content: bytes) -> tuple[str, str]:
         path = self._folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        try:
+            path.write_bytes(content)
+        except FileNotFoundError:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
         return name, hashlib.sha256(content).hexdigest()
 
     def finish(self, scope: str) -> Exported:
-        project, now = self._project, self._project.clock.now()
+        project = self._project
         self._open["json"].write(b"\n]}\n")
         for file in self._open.values():
             file.close()
         self._book.close()
         head, warnings = letterhead(project)
-        pdf, undrawn = summary.to_pdf(project.charter, scope, self._lines, head, now)
+        pdf, undrawn = summary.to_pdf(project.charter, scope, self._lines, head, self._now)
         summaries = dict([self._write("summary.pdf", pdf)])
         summaries |= {name: manifest.sha256_of(self._folder / name) for name in self._names}
-        listed = manifest.Manifest(
-            project=project.id,
-            name=project.name,
-            practice=project.practice,
-            made=now.isoformat(timespec="seconds"),
-            person=project.person,
-            key=project.key.public,
-            summaries=summaries,
-            racks=self._racks,
-        )
-        for name, content in manifest.signed(listed, project.key).items():
-            self._write(name, content)
+        self._write(manifest.SIGNATURE, self._manifest.sign(summaries, project.key))
         if self._left_out:
             warnings.append(
                 f"NetBox's file leaves out {self._left_out} coolant lines, or cables with no device or port."
             )
         signed = sum(bool(line.stage) for line in self._lines)
         return Exported(
-            len(self._racks),
+            len(self._lines),
             signed,
-            len(listed.files),
+            self._files + len(summaries),
             list(dict.fromkeys((*self._warnings, *warnings, *undrawn))),
         )

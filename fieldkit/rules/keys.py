@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 _ALGORITHM = ec.ECDSA(hashes.SHA256())
 
@@ -17,6 +17,10 @@ class Key:
 
     def sign(self, message: bytes) -> bytes:
         return self.private.sign(message, _ALGORITHM)
+
+    def sign_digest(self, sha256: bytes) -> bytes:
+        """As `sign`, for a message too long to hold."""
+        return self.private.sign(sha256, ec.ECDSA(utils.Prehashed(hashes.SHA256())))
 
     def to_pem(self, passphrase: str | None = None) -> bytes:
         encryption = (

@@ -163,9 +163,11 @@ def test_a_manifest_made_to_fit_is_rejected(pack, signed):
         (Key(), "not signed by a laptop of its project"),
         (signed.key, "not the one that its record"),
     ):
-        listed.key = key.public
-        for file, content in manifest.signed(listed, key).items():
-            (pack / file).write_bytes(content)
+        with (pack / "manifest.json").open("wb") as file:
+            writer = manifest.Writer(file, manifest.Head(**{**dict(listed), "key": key.public}))
+            for rack in listed.racks:
+                writer.add(rack)
+            (pack / "manifest.sig").write_bytes(writer.sign(listed.summaries, key))
         assert problem in proof.verify_export(pack).problems[0]
 
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -31,7 +31,7 @@ class Rack(BaseModel):
     files: dict[str, str]  # each one's SHA-256, by its path in the pack
 
 
-class Manifest(BaseModel):
+class Head(BaseModel):
     format: Literal[1] = 1
     project: str
     name: str
@@ -39,17 +39,37 @@ class Manifest(BaseModel):
     made: str
     person: str
     key: str  # the exporting laptop's
-    summaries: dict[str, str]  # the files that belong to no one rack
+
+
+class Manifest(Head):
     racks: list[Rack] = Field(min_length=1)
+    summaries: dict[str, str]  # the files that belong to no one rack
 
     @cached_property
     def files(self) -> dict[str, str]:
         return self.summaries | {name: sha256 for rack in self.racks for name, sha256 in rack.files.items()}
 
 
-def signed(manifest: Manifest, key: Key) -> Mapping[str, bytes]:
-    content = json.dumps(manifest.model_dump(), indent=1, ensure_ascii=False).encode() + b"\n"
-    return {SIGNATURE: key.sign(_SIGNED + content).hex().encode() + b"\n", NAME: content}
+class Writer:
+    """A rack at a time, since a large project has millions of files."""
+
+    def __init__(self, file: BinaryIO, head: Head) -> None:
+        self._file, self._hash, self._comma = file, hashlib.sha256(_SIGNED), ""
+        self._write(head.model_dump_json(indent=1).removesuffix("\n}") + ',\n "racks": [\n')
+
+    def add(self, rack: Rack) -> None:
+        self._write(self._comma + rack.model_dump_json(indent=1))
+        self._comma = ",\n"
+
+    def sign(self, summaries: Mapping[str, str], key: Key) -> bytes:
+        """Ends the manifest, and gives the content of its signature's file."""
+        self._write(f'\n ],\n "summaries": {json.dumps(summaries, indent=1, ensure_ascii=False)}\n}}\n')
+        return key.sign_digest(self._hash.digest()).hex().encode() + b"\n"
+
+    def _write(self, text: str) -> None:
+        content = text.encode()
+        self._hash.update(content)
+        self._file.write(content)
 
 
 def read(folder: Path) -> Manifest:
