@@ -107,9 +107,9 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
         """Keys skip Textual's focus and bindings, whose queues can reorder them."""
         if isinstance(message, events.Key):
             character = (message.character or "") if message.is_printable else ""
-            self.dispatch.gate.feed(Stroke(message.key, character, message.time))
+            self.dispatch.feed(Stroke(message.key, character, message.time))
         elif isinstance(message, events.Paste):
-            self.dispatch.gate.feed(Stroke("paste", message.text, message.time))
+            self.dispatch.feed(Stroke("paste", message.text, message.time))
         else:
             return super().post_message(message)
         return True

@@ -11,6 +11,7 @@ from textual.content import Content
 
 from fieldkit.rules.errors import FieldkitError, InstrumentFault, NotSaved, Refused
 from fieldkit.tui.dialogs.base import Alarm, Dialog
+from fieldkit.tui.garbage import Sweeper
 from fieldkit.tui.gate import Gate, now
 from fieldkit.tui.keys import Cancelled, Editor, Handler, Key, Stroke
 from fieldkit.tui.text import joined, toned
@@ -26,6 +27,7 @@ class Dispatch:
         self._app = app
         self.gate = Gate(self)
         self.shown_at = 0.0
+        self._sweeper = Sweeper()
         self._context = copy_context()
         self.tasks: set[asyncio.Task[None]] = set()
 
@@ -38,7 +40,12 @@ class Dispatch:
         while True:
             await self._run(self.gate.run)  # it ends only on an error, and keys must outlive that
 
+    def feed(self, stroke: Stroke) -> None:
+        self._sweeper.put_off()
+        self.gate.feed(stroke)
+
     def stop(self) -> None:
+        self._sweeper.stop()
         for task in self.tasks:
             task.cancel()
 

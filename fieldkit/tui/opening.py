@@ -1,9 +1,6 @@
 """From the first frame to a project on show, and back out."""
 
 import asyncio
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,6 +9,7 @@ from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.modules import modules_in
 from fieldkit.rules.reporting import Reporter
 from fieldkit.tui.asking import in_thread
+from fieldkit.tui.garbage import uncollected
 from fieldkit.tui.place import Place
 from fieldkit.tui.theme import GLARE
 
@@ -22,22 +20,11 @@ if TYPE_CHECKING:
 _WATCH_SECONDS = 2
 
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Modules live for good. Sweeping them for garbage slows their loading, and stalls a key press later."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def begin(app: "FieldkitApp", project: "Project | None") -> None:
     trouble = None
     if project is None and not app.demo and holds_project(app.folder):
         try:
-            with _uncollected():
+            with uncollected():
                 from fieldkit.actions.project import Project
 
                 project = Project(app.folder)
@@ -110,7 +97,7 @@ async def _start_services(app: "FieldkitApp") -> None:
 
 def _load_ahead() -> None:
     """So that no step keeps the technician waiting the first time its kind comes up."""
-    with _uncollected():
+    with uncollected():
         modules_in("fieldkit.tui.screens")
         modules_in("fieldkit.tui.panels")
 

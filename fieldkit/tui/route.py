@@ -43,7 +43,7 @@ def before_pressure(progress: Progress, hold: str) -> list[StepProgress]:
     ]
 
 
-@lru_cache(maxsize=2)  # the footer asks on every redraw
+@lru_cache(maxsize=1)  # the footer asks on every redraw
 def following(progress: Progress, step_id: str) -> StepProgress | None:
     """Where to go from this step."""
     focus, due = progress[step_id], progress.next

@@ -1,5 +1,8 @@
 """A technician at one rack."""
 
+import gc
+import weakref
+
 from fieldkit.actions import attempts, planning
 from fieldkit.rules.codes import code
 from fieldkit.rules.errors import NotSaved
@@ -238,3 +241,18 @@ async def test_the_programme_runs_on_the_same_screen(project):
             await ui.fill("20")
         await ui.press("y")
         assert state(project, PROGRAMME, first) == "passed"
+
+
+async def test_a_closed_racks_records_are_let_go_without_a_garbage_collection(project):
+    rack = at(project, "leave-nvlink")
+    async with drive(project, size=(140, 40)) as ui:
+        gc.disable()
+        try:
+            await ui.open(rack)
+            shown = weakref.ref(project.progress(rack))
+            await ui.press("escape")
+            do(project, rack, "leave-nvlink")
+            await ui.open(rack)
+            assert shown() is None
+        finally:
+            gc.enable()

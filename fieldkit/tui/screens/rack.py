@@ -132,7 +132,7 @@ class RackPage(Page):
         self._brief.show(progress, focus, self.panel.limit(), room, focus.done and self.redo is not None)
         if self.has_class("wide"):
             self._list.show_lazily(
-                (step.id for step in listed(progress)), lambda step: [titled(progress[step])]
+                (step.id for step in listed(progress)), lambda step: [titled(self.progress[step])]
             )
             self._list.select(self.step)
 

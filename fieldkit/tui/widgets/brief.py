@@ -31,6 +31,9 @@ class Brief(Widget):
             self._shown, self._drawn = shown, None
             self.refresh(layout=not self.size.width or len(self._lines(self.size.width)) != self.size.height)
 
+    def on_unmount(self) -> None:
+        self._shown = None  # a widget lingers until a full garbage collection, and a rack is megabytes
+
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._lines(width))
 

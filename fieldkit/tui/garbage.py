@@ -1,0 +1,43 @@
+"""Keeps Python's full garbage collection, which stops the app for up to 0.1 s, away from key presses."""
+
+import asyncio
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# Seconds after a key. What it did is drawn by then, and nobody has finished reading it.
+LULL = 0.4
+_PATIENCE = 5  # with no lull, Python collects by itself after this many times its usual wait
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Modules live for good. Sweeping them for garbage slows their loading, and every later sweep."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+class Sweeper:
+    def __init__(self) -> None:
+        self._usual = gc.get_threshold()
+        self._timer: asyncio.TimerHandle | None = None
+
+    def put_off(self) -> None:
+        """For each key: any full collection that is due waits for the next lull."""
+        self.stop()
+        young, middle, full = self._usual
+        gc.set_threshold(young, middle, full * _PATIENCE)
+        self._timer = asyncio.get_running_loop().call_later(LULL, self._sweep)
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        gc.set_threshold(*self._usual)
+
+    def _sweep(self) -> None:
+        if gc.isenabled() and gc.get_count()[2] > self._usual[2]:
+            gc.collect()
