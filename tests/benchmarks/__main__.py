@@ -1,6 +1,7 @@
 """Every budget of docs/benchmarks.md: python -m tests.benchmarks [PART...]"""
 
 import argparse
+import compileall
 import os
 import platform
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+import fieldkit
 from tests.benchmarks import app, fibre, growth, paper, step, sync
 from tests.benchmarks.projects import USUAL, Projects
 
@@ -43,6 +45,8 @@ def main():
     if asked.racks < 1:
         parser.error("--racks must be at least 1.")
     asked.cache.mkdir(parents=True, exist_ok=True)
+    # As installing does. Under PYTHONDONTWRITEBYTECODE, every start would otherwise compile the checkout.
+    compileall.compile_dir(Path(fieldkit.__file__).parent, quiet=1)
     print(
         f"{asked.racks} and {asked.racks * 10} racks. Python {platform.python_version()}, "
         f"{platform.system()}, {os.cpu_count()} cores."
