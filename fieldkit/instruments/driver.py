@@ -2,6 +2,7 @@
 
 import math
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from decimal import Decimal
@@ -121,12 +122,12 @@ class Driver:
         raise NoReading(Cause.NOISE, f"The replies on {self.line.port} are garbled. Check the cable.")
 
 
-class Otdr(Driver):
+class Otdr(Driver, ABC):
     sort = Sort.OTDR
 
+    @abstractmethod
     def capture(self, cancel: Event) -> bytes:
         """Measure, and return the trace as a SOR file."""
-        raise NotImplementedError
 
 
 def decimal(digits: bytes) -> Decimal:

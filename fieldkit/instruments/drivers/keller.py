@@ -2,6 +2,7 @@
 
 import re
 import struct
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
@@ -20,7 +21,7 @@ NOT_INITIALISED = 32
 _POWERING_UP, _CHANNEL_FAULTS = 0x80, 0x12
 
 
-class KellerGauge(Driver):
+class KellerGauge(Driver, ABC):
     """What the two protocols of a Series 30 share: address, function, data, CRC."""
 
     model = "Keller Series 30"
@@ -49,8 +50,8 @@ class KellerGauge(Driver):
             raise Faulty(f"The gauge refused the request with code {reply[2]}. Check that it is a Series 30.")
         return reply
 
-    def channel(self, number: int) -> tuple[Decimal, bytes]:
-        raise NotImplementedError
+    @abstractmethod
+    def channel(self, number: int) -> tuple[Decimal, bytes]: ...
 
     def read(self) -> Pressure:
         value, reply = self.channel(PRESSURE)

@@ -1,5 +1,7 @@
 """The loop, the rack and the coolant behind the simulated instruments."""
 
+from abc import ABC, abstractmethod
+
 from fieldkit.instruments.simulators.base import Number, Simulator
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.quantities import ATMOSPHERE_BAR
@@ -112,7 +114,7 @@ class LevelSimulator(Simulator):
         return sign * self.x_deg + self._error[0], sign * self.y_deg + self._error[1]
 
 
-class StreamingLevel(LevelSimulator):
+class StreamingLevel(LevelSimulator, ABC):
     """Sends ten frames a second unasked, and none while it has a fault."""
 
     def __init__(self, clock: Clock, serial: str, *, tcp: bool = False) -> None:
@@ -123,5 +125,5 @@ class StreamingLevel(LevelSimulator):
         self.after(max(0.1 / self.clock.speed, 0.04))
         return b"" if self.failing else self.frame(*self.shown)
 
-    def frame(self, x_deg: float, y_deg: float) -> bytes:
-        raise NotImplementedError
+    @abstractmethod
+    def frame(self, x_deg: float, y_deg: float) -> bytes: ...
