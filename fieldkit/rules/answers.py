@@ -7,6 +7,8 @@ from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import MAX_TEXT
 from fieldkit.rules.quantities import number
 
+_YES_NO = dict.fromkeys(("yes", "y", "true", "1"), "yes") | dict.fromkeys(("no", "n", "false", "0"), "no")
+
 
 def line(text: str, what: str, most: int = MAX_TEXT) -> str:
     """A name or a reason: one line, neither empty nor endless."""
@@ -16,6 +18,11 @@ def line(text: str, what: str, most: int = MAX_TEXT) -> str:
     if len(text) > most:
         raise BadInput(f"{what} is longer than {most} characters. Shorten it.")
     return text
+
+
+def yes_or_no(typed: str) -> str | None:
+    """However a person or a spreadsheet spells them."""
+    return _YES_NO.get(typed.strip().lower())
 
 
 def only(given: Iterable[str], known: Collection[str], what: str) -> None:

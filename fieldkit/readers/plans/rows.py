@@ -8,6 +8,7 @@ from typing import Any
 from fieldkit.readers.plans.layout import Columns, Layout, Table
 from fieldkit.readers.plans.units import quantity
 from fieldkit.readers.tables import Row, Sheet
+from fieldkit.rules.answers import yes_or_no
 from fieldkit.rules.codes import CABLE, fold, id_in
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import FIGURES, MAX_TEXT
@@ -37,7 +38,6 @@ _DATE = re.compile(
 _UNIT = re.compile(r"(?i)r?u ?\d{1,2}(\.5)?[lr]?")
 _NODE = re.compile(r"^node\W*$|gpu|compute|[hd]gx")
 _NO_NODE = re.compile(r"switch|leaf|spine|pdu|cdu|manage|power|panel")
-_YES_NO = {"y": "yes", "true": "yes", "1": "yes", "n": "no", "false": "no", "0": "no"}
 _RECORDS = {
     **dict.fromkeys(("rack", "racks"), Table.RACKS),
     **dict.fromkeys(("device", "devices"), Table.DEVICES),
@@ -161,7 +161,7 @@ def _rack(cells: Cells, origin: Origin) -> RackDraft:
 def _figure(cells: Cells, name: str, text: str) -> str:
     figure = FIGURES[name]
     if "yes" in figure.choices:
-        text = _YES_NO.get(text.lower(), text)
+        text = yes_or_no(text) or text
     elif figure.unit is not None:
         unit_column = "outer_unit" if figure.name in ("width_mm", "depth_mm") else ""
         text = plain(cells.quantity(figure.name, figure.unit, unit_column))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
+from fieldkit.rules.answers import yes_or_no
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import FIGURES
@@ -17,7 +18,6 @@ from fieldkit.rules.verdict import Judgement
 MAX_ANSWER = 2000
 EARLIER = "@earlier"  # in readings: the answers that `same_as` fields must match
 
-_YES = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
 _BOUNDS = {
     "min": (operator.ge, "at least"),
     "max": (operator.le, "at most"),
@@ -105,12 +105,12 @@ def _clean(field: Field, typed: str) -> str:
             raise BadInput(f"{field.title}: {error}") from None
     if field.type == "text":
         return typed
-    choices = _YES if field.type == "yes" else {fold(choice): choice for choice in field.choices}
-    if fold(typed) not in choices:
-        raise BadInput(
-            f"{field.title} is {typed!r}. Use one of: {', '.join(dict.fromkeys(choices.values()))}."
-        )
-    return choices[fold(typed)]
+    choices = ("yes", "no") if field.type == "yes" else field.choices
+    meant = yes_or_no(fold(typed)) if field.type == "yes" else fold(typed)
+    chosen = next((choice for choice in choices if fold(choice) == meant), None)
+    if chosen is None:
+        raise BadInput(f"{field.title} is {typed!r}. Use one of: {', '.join(choices)}.")
+    return chosen
 
 
 def _value(name: str, step: Step, plan: RackPlan, answers: Readings) -> Any:
