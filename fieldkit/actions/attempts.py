@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fieldkit.actions.project import REVOKED, Evidence, Project
+from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.project import REVOKED, Project
 from fieldkit.actions.runs import ensure_run
 from fieldkit.rules.answers import line
 from fieldkit.rules.attempt import Attempt, Source, is_measured

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from fieldkit.actions.attempts import MAX_REASON, check_item, refuse
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.project import Project
 from fieldkit.actions.runs import ensure_run
 from fieldkit.rules.answers import line
 from fieldkit.rules.attempt import Attempt, Source

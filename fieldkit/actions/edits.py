@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.project import Project
 from fieldkit.rules.answers import line
 from fieldkit.rules.codes import fold
 from fieldkit.rules.edits import CABLE, DEVICE, guard

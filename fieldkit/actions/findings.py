@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from fieldkit.rules.errors import BadInput
 from fieldkit.rules.keys import fingerprint
 
 
@@ -19,11 +20,18 @@ class Findings:
         return not self.problems
 
 
+def check_fingerprints(trust: Iterable[str]) -> None:
+    """A part of one proves nothing."""
+    for typed in trust:
+        digits = _digits_of(typed)
+        if len(digits) != 32 or digits.strip("0123456789ABCDEF"):
+            raise BadInput(f"{typed!r} is not a whole fingerprint. Give all eight groups of four characters.")
+
+
 def trusted(public: str, trust: Iterable[str]) -> bool:
-    """A part of a fingerprint proves nothing."""
-    return digits_of(fingerprint(public)) in map(digits_of, trust)
+    return _digits_of(fingerprint(public)) in map(_digits_of, trust)
 
 
-def digits_of(typed: str) -> str:
+def _digits_of(typed: str) -> str:
     """A fingerprint, whatever its letter case and separators."""
     return "".join(filter(str.isalnum, typed)).upper()

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fieldkit.actions.edits import set_setting
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.project import Project
 from fieldkit.files import MB, read_limited
 from fieldkit.paper.pages import page_mm
 from fieldkit.rules.answers import line

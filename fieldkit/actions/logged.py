@@ -37,7 +37,7 @@ def record_log(
 ) -> Attempt:
     # Here, so that `fieldkit check` loads no database.
     from fieldkit.actions import attempts
-    from fieldkit.actions.project import Evidence
+    from fieldkit.actions.evidence import Evidence
 
     content = read_limited(path, MAX_BYTES)
     log, (sort, serial) = read(content, path.name), instrument

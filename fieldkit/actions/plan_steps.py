@@ -1,12 +1,12 @@
 """Steps judged from the plan. What is typed at one goes into the plan with its attempt, or not at all."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from fieldkit.actions import attempts, planning
-from fieldkit.actions.kinds import Recorded
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.kinds import Recorded, Supplied
+from fieldkit.actions.project import Project
 from fieldkit.rules.answers import only
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks import capacity, cooling, topology
@@ -21,7 +21,7 @@ from fieldkit.rules.planning.planner import Planner
 from fieldkit.rules.procedure import Step
 
 Answers = Mapping[str, str]
-Script = Callable[[Project, str, Step, Answers, str | None, Sequence[Path]], Recorded]
+Script = Callable[[Project, str, Step, Supplied], Recorded]
 
 SAME = "same"
 COUNTS = {
@@ -39,10 +39,8 @@ _HOW = {
 
 
 def scripted(action: Callable[[Project, str, Step, Answers, Iterable[Evidence]], Attempt]) -> Script:
-    def from_script(
-        project: Project, rack: str, step: Step, answers: Answers, item: str | None, files: Sequence[Path]
-    ) -> Recorded:
-        return Recorded([action(project, rack, step, answers, [Evidence.read(path) for path in files])])
+    def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+        return Recorded([action(project, rack, step, supplied.answers, supplied.evidence())])
 
     return from_script
 

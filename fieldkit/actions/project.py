@@ -1,17 +1,15 @@
 """A project on this laptop: the one door to its records. Any thread may use it."""
 
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from fieldkit.actions import keys
+from fieldkit.actions.evidence import MAX_FILE_BYTES, Evidence
 from fieldkit.actions.folders import DATABASE, holds_project
-from fieldkit.files import MB, read_limited
+from fieldkit.actions.recent import MOST_RACKS, Recent
+from fieldkit.files import MB
 from fieldkit.rules.answers import line
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.clock import Clock
@@ -33,36 +31,9 @@ if TYPE_CHECKING:
     from fieldkit.actions.bench import Bench
     from fieldkit.actions.watches import Watches
 
-MAX_FILE_BYTES = 100 * MB
 PRACTICE_SPEED = 60
 PRACTICE_PASSPHRASE = "practice"
 REVOKED = "This laptop is revoked, so only its fails count. Ask for a new invitation."
-_RACKS_IN_MEMORY = 8
-_BYTES_IN_MEMORY = 6_500_000  # of their records: four finished racks. Once read, they take seven times that
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """A file to attach to a record."""
-
-    name: str
-    content: bytes
-    mark: str = ""  # names the measurement, where one can be saved again with other bytes
-
-    @classmethod
-    def read(cls, path: Path) -> "Evidence":
-        content = read_limited(path, MAX_FILE_BYTES)
-        if not content:
-            raise BadInput(f"{path} is empty. Check that it was copied whole.")
-        return cls(path.name, content)
-
-    @cached_property
-    def sha256(self) -> str:
-        return sha256(self.content).hexdigest()
-
-    def to_data(self) -> dict[str, Any]:
-        data = {"sha256": self.sha256, "name": self.name, "size": len(self.content)}
-        return data | ({"mark": self.mark} if self.mark else {})
 
 
 class Project:
@@ -80,8 +51,7 @@ class Project:
         self.preferences, self.journal = Preferences(self.database), Journal(self.database)
         self.index = Index(self.database)
         self._charter: Charter | None = None
-        self._histories: OrderedDict[str, History] = OrderedDict()
-        self._progress: dict[str, tuple[int, Progress]] = {}
+        self._recent = Recent()
         self._changed: set[str] | None = None  # the racks to summarise, while a transaction is open
         self._person = ""
         self._bench: Bench | None = None
@@ -230,7 +200,7 @@ class Project:
             with self.database.lock:
                 charter = self.charter
                 # A revocation can name any record, so only the whole history tells what it keeps.
-                whole = rack.id in self._histories or charter.crew.revocations
+                whole = rack.id in self._recent or charter.crew.revocations
                 history = (
                     self.history(rack.id)
                     if whole
@@ -241,32 +211,16 @@ class Project:
     def history(self, rack: str) -> History:
         with self.database.lock:
             self._catch_up()
-            charter, history = self._own_charter(), self._histories.get(rack)
+            charter, history = self._own_charter(), self._recent.history(rack)
             if history is None or history.charter is not charter:
                 history = History(rack, charter, history.records if history else self.records.of(rack))
-                self._keep(history)
-            self._histories.move_to_end(rack)
+                self._recent.keep(history)
             return history
-
-    def _keep(self, history: History) -> None:
-        """In place of those that have gone longest unused."""
-        self._histories.pop(history.rack, None)
-        self._histories[history.rack] = history
-        size = 0
-        for place, kept in enumerate(reversed(list(self._histories.values()))):
-            size += sum(len(record.body) for record in kept.records)
-            if place >= _RACKS_IN_MEMORY or (place and size > _BYTES_IN_MEMORY):
-                self._forget([kept.rack])
 
     def progress(self, rack: str) -> Progress:
         """A snapshot. It is the same object for as long as the rack has not changed."""
         with self.database.lock:
-            history = self.history(rack)
-            count, progress = self._progress.get(rack, (0, None))
-            if progress is None or progress.history is not history or count != len(history.records):
-                progress = Progress(history, progress)
-                self._progress[rack] = len(history.records), progress
-            return progress
+            return self._recent.progress(self.history(rack))
 
     def _own_charter(self) -> Charter:
         if self._charter is None:
@@ -284,8 +238,7 @@ class Project:
             if rack is None:
                 self._charter = None
             else:
-                self._histories.pop(rack, None)
-                self._progress.pop(rack, None)
+                self._recent.forget(rack)
 
     # Writing
 
@@ -366,15 +319,15 @@ class Project:
             racks = {record.rack for record in records}
             # Reading records is the dearest part of a sync, so those at hand are not read again.
             kept = {
-                rack: self._histories[rack].records if rack in self._histories else self.records.of(rack)
+                rack: known.records if (known := self._recent.history(rack)) else self.records.of(rack)
                 for rack in racks
-                if rack and len(racks) <= _RACKS_IN_MEMORY
+                if rack and len(racks) <= MOST_RACKS
             }
             touched = self._store(records)
             self._forget(racks)
             for rack, earlier in kept.items():
                 later = (record for record in records if record.rack == rack)
-                self._keep(History(rack, self._own_charter(), (*earlier, *later)))
+                self._recent.keep(History(rack, self._own_charter(), (*earlier, *later)))
             return touched
 
     def summarise(self, rack: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fieldkit.actions.findings import Findings, digits_of, trusted
+from fieldkit.actions.findings import Findings, check_fingerprints, trusted
 from fieldkit.files import MB, read_limited
 from fieldkit.paper.reports import ancestry, manifest
 from fieldkit.rules import codes
@@ -21,7 +21,7 @@ _PRACTICE = "This is a PRACTICE project. Its readings may come from simulators."
 
 
 def verify_pdf(path: Path, trust: Sequence[str] = ()) -> Findings:
-    _check_fingerprints(trust)
+    check_fingerprints(trust)
     findings = Findings(path.name)
     revision = _check_pdf(read_limited(path, MAX_PDF_BYTES), findings)
     if revision:
@@ -31,13 +31,6 @@ def verify_pdf(path: Path, trust: Sequence[str] = ()) -> Findings:
             "Later records can supersede it. The crew's app says so when its QR is scanned.",
         ]
     return findings
-
-
-def _check_fingerprints(trust: Sequence[str]) -> None:
-    for typed in trust:
-        digits = digits_of(typed)
-        if len(digits) != 32 or digits.strip("0123456789ABCDEF"):
-            raise BadInput(f"{typed!r} is not a whole fingerprint. Give all eight groups of four characters.")
 
 
 def _check_trust(findings: Findings, who: str, keys: set[str], trust: Sequence[str]) -> None:
@@ -145,7 +138,7 @@ def is_export(path: Path) -> bool:
 
 
 def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
-    _check_fingerprints(trust)
+    check_fingerprints(trust)
     folder = path.parent if path.name == manifest.NAME else path
     findings = Findings(f"As-built pack {folder}")
     try:

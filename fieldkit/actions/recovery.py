@@ -12,9 +12,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from fieldkit.actions import arrivals, crews, keys, syncing
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.folders import DATABASE, holds_project
 from fieldkit.actions.founding import assemble
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.project import Project
 from fieldkit.actions.transfer.visit import Outcome
 from fieldkit.actions.verification import store_problems
 from fieldkit.files import flush_folder

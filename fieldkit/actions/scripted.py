@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fieldkit.actions import attempts
-from fieldkit.actions.kinds import Recorded, actions_of, form
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.kinds import Recorded, Supplied, actions_of, form
+from fieldkit.actions.project import Project
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.errors import BadInput, Refused
 
@@ -32,7 +32,7 @@ def record_step(
             skipped: list[str] = []
             for item in dict.fromkeys(named) or (None,):
                 blocks = progress.obstacles(step.id, item)
-                one = _one(project, rack, step.id, answers, item, files, fail, again)
+                one = _one(project, rack, step.id, Supplied(answers, item, files), fail, again)
                 found += one.attempts
                 skipped += one.skipped
             return Recorded(found, list(dict.fromkeys(skipped)))
@@ -43,15 +43,9 @@ def record_step(
 
 
 def _one(
-    project: Project,
-    rack: str,
-    step_id: str,
-    answers: Mapping[str, str],
-    item: str | None,
-    files: Sequence[Path],
-    fail: str | None,
-    again: bool,
+    project: Project, rack: str, step_id: str, supplied: Supplied, fail: str | None, again: bool
 ) -> Recorded:
+    answers, item, files = supplied
     step = project.progress(rack)[step_id].step
     if fail is not None:
         reason = (
@@ -59,15 +53,15 @@ def _one(
             if fail.strip()
             else ""
         )
-        evidence = [*map(Evidence.read, files)]
-        return Recorded([attempts.fail(project, rack, step.id, reason, item=item, files=evidence)])
+        return Recorded([attempts.fail(project, rack, step.id, reason, item=item, files=supplied.evidence())])
     if again and step.kind == "form":
-        evidence = [*map(Evidence.read, files)]
-        attempt = form.confirm(project, rack, step.id, answers, item=item, files=evidence, again=True)
+        attempt = form.confirm(
+            project, rack, step.id, answers, item=item, files=supplied.evidence(), again=True
+        )
         return Recorded([attempt] if attempt else [])
     if step.rules and step.rules.measured and not (answers or files) and step.rules.instrument:
         attempts.refuse(project.progress(rack), step, project.progress(rack).obstacles(step.id, item))
         raise Refused(f"{step.id} is measured, so a tick cannot pass it. Use the app, or give its readings.")
     from_script = getattr(actions_of(step.kind), "from_script", form.from_script)
-    found: Recorded = from_script(project, rack, step, answers, item, files)
+    found: Recorded = from_script(project, rack, step, supplied)
     return found

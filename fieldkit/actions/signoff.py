@@ -7,8 +7,9 @@ from pathlib import Path
 
 from fieldkit.actions import signatures
 from fieldkit.actions.attempts import refuse
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.letterhead import letterhead
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.project import Project
 from fieldkit.files import safe_name, write_atomic
 from fieldkit.rules import codes
 from fieldkit.rules.audit import Exceptional

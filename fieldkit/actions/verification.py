@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fieldkit.actions import derived
-from fieldkit.actions.findings import Findings, trusted
+from fieldkit.actions.evidence import MAX_FILE_BYTES
+from fieldkit.actions.findings import Findings, check_fingerprints, trusted
 from fieldkit.actions.merge import sort_out
-from fieldkit.actions.project import MAX_FILE_BYTES, Project
+from fieldkit.actions.project import Project
 from fieldkit.actions.twins import shared_measurements
 from fieldkit.files import read_limited
 from fieldkit.rules.charter import Charter
@@ -29,6 +30,7 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
     """Needs no project."""
     from fieldkit.actions import proof
 
+    check_fingerprints(trust)
     if not path.exists():
         raise BadInput(f"{path} does not exist. Check the name.")
     if proof.is_export(path):
@@ -57,6 +59,7 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
 def verify_project(
     project: Project, trust: Sequence[str] = (), *, rebuild: bool = False, report: Reporter = silent
 ) -> Findings:
+    check_fingerprints(trust)
     findings = Findings(f"{project.name} in {project.folder}")
     findings.problems = store_problems(project, findings, report)
     if findings.problems:

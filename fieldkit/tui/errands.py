@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from fieldkit.actions import attempts, corrections, planning, runs
-from fieldkit.actions.project import Evidence
+from fieldkit.actions.evidence import Evidence
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.history import PROGRAMME
 from fieldkit.rules.progress import Progress

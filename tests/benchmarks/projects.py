@@ -16,11 +16,12 @@ from unittest.mock import patch
 
 from fieldkit.actions import attempts, register, signatures, signoff
 from fieldkit.actions.attempts import Entry
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.fibre import practice
 from fieldkit.actions.folders import DATABASE
 from fieldkit.actions.kinds.log import give_practice_logs
 from fieldkit.actions.merge import merge
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.project import Project
 from fieldkit.rules.attempt import Source
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.record import Kind, mark_of

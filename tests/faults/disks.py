@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from fieldkit.actions import attempts, corrections
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.folders import DATABASE
 from fieldkit.actions.kinds import hold
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.project import Project
 from fieldkit.rules.errors import NotSaved
 from tests.faults.workloads import fieldkit, must
 from tests.loops import HOLD, endless, practice, rack_at, until

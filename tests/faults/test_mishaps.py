@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from fieldkit.actions import attempts, corrections, syncing
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.kinds import hold
 from fieldkit.actions.mishaps import explain
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.project import Project
 from fieldkit.actions.recovery import recover
 from fieldkit.cli import main
 from fieldkit.rules.audit import exceptions

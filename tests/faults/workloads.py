@@ -12,9 +12,10 @@ from decimal import Decimal
 from types import SimpleNamespace
 
 from fieldkit.actions import corrections
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.fibre.practice import synthetic_traces
 from fieldkit.actions.kinds import hold
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.project import Project
 from fieldkit.cli import main
 from fieldkit.files import asset
 from fieldkit.rules.audit import misjudged

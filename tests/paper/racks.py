@@ -10,9 +10,9 @@ from PIL import Image, ImageDraw
 
 from fieldkit.actions import attempts, corrections, register
 from fieldkit.actions.attempts import Entry
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.fibre import practice
 from fieldkit.actions.kinds.log import give_practice_logs
-from fieldkit.actions.project import Evidence
 from fieldkit.rules.attempt import Source
 from tests import support
 from tests.support import SERIAL, do

@@ -9,7 +9,7 @@ from decimal import Decimal
 from python_calamine import CalamineWorkbook
 
 from fieldkit.actions import corrections, export, proof
-from fieldkit.actions.project import Evidence
+from fieldkit.actions.evidence import Evidence
 from fieldkit.paper.reports import readings, summary, tables
 from fieldkit.rules.plan import Cable, CableKind, End
 from tests.paper.racks import ODD, pages, picture

@@ -6,7 +6,7 @@ import pytest
 import zxingcpp
 
 from fieldkit.actions import attempts, corrections, proof, runs, signatures, signoff
-from fieldkit.actions.project import Evidence
+from fieldkit.actions.evidence import Evidence
 from fieldkit.paper import pades
 from fieldkit.rules import codes
 from fieldkit.rules.errors import NeedsSupervisor, Refused

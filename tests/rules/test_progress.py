@@ -8,8 +8,8 @@ import pytest
 from fieldkit.actions import attempts, corrections, edits, register, runs, signatures
 from fieldkit.actions.attempts import Entry
 from fieldkit.actions.edits import Edit
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.kinds.form import confirm
-from fieldkit.actions.project import Evidence
 from fieldkit.rules.attempt import Source
 from fieldkit.rules.audit import exceptions
 from fieldkit.rules.errors import BadInput, NeedsSupervisor, Refused

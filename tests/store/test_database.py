@@ -4,9 +4,10 @@ from contextlib import closing
 import pytest
 
 from fieldkit.actions import attempts, derived
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.founding import found
 from fieldkit.actions.merge import merge
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.project import Project
 from fieldkit.rules.errors import BadInput, Damaged, NotSaved, Refused
 from fieldkit.rules.keys import Key
 from fieldkit.rules.record import Kind, Record

@@ -7,7 +7,8 @@ from random import Random
 import pytest
 
 from fieldkit.actions import attempts, corrections, edits, syncing
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.project import Project
 from fieldkit.actions.verification import verify_project
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.states import State

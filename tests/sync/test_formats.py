@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from fieldkit.actions import corrections, crews, syncing
-from fieldkit.actions.project import Evidence
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.transfer.visit import header_of
 from fieldkit.rules.keys import Key, fingerprint
 from fieldkit.rules.record import Kind, Record

@@ -10,12 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldkit.actions import attempts, corrections, crews, syncing
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.folders import DATABASE
 from fieldkit.actions.keys import LAPTOP_KEY
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.project import Project
 from fieldkit.actions.recovery import last_places, recover
 from fieldkit.actions.verification import verify_path, verify_project
-from fieldkit.rules.errors import Damaged, FieldkitError, Refused
+from fieldkit.rules.errors import BadInput, Damaged, FieldkitError, Refused
 from fieldkit.rules.keys import Key, fingerprint
 from fieldkit.store import salvage
 from tests.support import PASSPHRASE, do, state, supervisor
@@ -84,6 +85,13 @@ def test_a_pack_is_verified_with_no_project(worked, stick):
     assert "founding record" in verify_path(packs_in(stick)[1], [ours]).problems[0]
     path.write_bytes(path.read_bytes()[:-9])
     assert "cut off" in verify_path(path).problems[0]
+
+
+def test_a_part_of_a_fingerprint_is_bad_input_whatever_is_verified(worked, stick):
+    part = [fingerprint(supervisor(worked).public)[:9]]
+    for verify, subject in ((verify_path, packs_in(stick)[0]), (verify_project, worked)):
+        with pytest.raises(BadInput, match="whole fingerprint"):
+            verify(subject, part)
 
 
 def test_a_replacement_laptop_rebuilds_from_a_place_and_a_key_admits_it(worked, rack, site, tmp_path):

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from fieldkit.actions import arrivals, attempts, corrections, edits, syncing
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.project import Project
 from fieldkit.actions.transfer import packs
 from fieldkit.actions.transfer.visit import header_of
 from fieldkit.actions.verification import verify_path, verify_project

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from fieldkit.actions import attempts
 from fieldkit.actions.bench import Claim, OtdrSimulator
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.fibre import practice
 from fieldkit.actions.fibre.gathering import Found
 from fieldkit.actions.fibre.trunks import entry_for, fibres_due, flag_reuse, standing
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.project import Project
 from fieldkit.readers.sor import read_sor
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.fibre import Fibre, judge_fibres

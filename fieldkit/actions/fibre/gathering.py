@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fieldkit.actions.project import Evidence
+from fieldkit.actions.evidence import Evidence
 from fieldkit.readers.bundles import Bounds, Member, read_bundle
 from fieldkit.readers.fibre_results import MAX_RESULTS_BYTES, Result, read_results
 from fieldkit.readers.sor import is_sor, read_sor

@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import cache
 
 from fieldkit.actions.attempts import Entry
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.fibre.gathering import Found
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.project import Project
 from fieldkit.readers.sor import read_sor
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.fibre import PASSED

@@ -1,16 +1,29 @@
 """How each kind of step turns answers, files or instruments into attempts.
 
 A module here may hold:
-    from_script(project, rack, step, answers, item, files) -> Recorded    behind `fieldkit step`
-    check_file(path, settings) -> Judgement                               behind `fieldkit check`
+    from_script(project, rack, step, supplied) -> Recorded    behind `fieldkit step`
+    check_file(path, settings) -> Judgement                   behind `fieldkit check`
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
+from fieldkit.actions.evidence import Evidence
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.modules import module_in, names_in
+
+
+class Supplied(NamedTuple):
+    """What a script hands to a step."""
+
+    answers: Mapping[str, str]
+    item: str | None
+    files: Sequence[Path]
+
+    def evidence(self) -> list[Evidence]:
+        return [Evidence.read(path) for path in self.files]
 
 
 class Recorded(NamedTuple):

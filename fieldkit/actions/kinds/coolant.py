@@ -1,11 +1,10 @@
 """The coolant watch: live from a thermometer, typed, or from a thermometer's own log."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from decimal import Decimal
 from pathlib import Path
 
-from fieldkit.actions.kinds import Recorded
+from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.logged import one_log, record_log
 from fieldkit.actions.project import Project
 from fieldkit.actions.watch import Watch
@@ -49,15 +48,8 @@ def from_log(
     return record_log(project, rack, step, path, read_temperatures, conditions.to_data(), instrument)
 
 
-def from_script(
-    project: Project,
-    rack: str,
-    step: Step,
-    answers: Mapping[str, str],
-    item: str | None,
-    files: Sequence[Path],
-) -> Recorded:
-    path = one_log(step.id, files)
-    only(answers, ("serial", *_CONDITIONS), step.id)
-    conditions = Conditions.from_data(numbers(answers, _CONDITIONS))
-    return Recorded([from_log(project, rack, step.id, conditions, path, answers.get("serial", ""))])
+def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+    path = one_log(step.id, supplied.files)
+    only(supplied.answers, ("serial", *_CONDITIONS), step.id)
+    conditions = Conditions.from_data(numbers(supplied.answers, _CONDITIONS))
+    return Recorded([from_log(project, rack, step.id, conditions, path, supplied.answers.get("serial", ""))])

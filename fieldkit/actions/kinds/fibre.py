@@ -1,12 +1,12 @@
 """Fibre results from a script. `check sor` opens no project, so the store loads late."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fieldkit.actions.kinds import Recorded
+from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.files import read_limited
 from fieldkit.readers.sor import MAX_SOR_BYTES, read_sor
 from fieldkit.rules.answers import only
@@ -84,18 +84,12 @@ def _facts(trace: Trace) -> dict[str, Any]:
     }
 
 
-def from_script(
-    project: "Project",
-    rack: str,
-    step: Step,
-    answers: Mapping[str, str],
-    item: str | None,
-    files: Sequence[Path],
-) -> Recorded:
+def from_script(project: "Project", rack: str, step: Step, supplied: Supplied) -> Recorded:
     from fieldkit.actions.fibre import typed
     from fieldkit.actions.fibre.gathering import files_at
     from fieldkit.actions.fibre.importing import import_results
 
+    answers, item, files = supplied
     serial = answers.get("serial", "")
     if files:
         only(answers, (*_CORDS, "serial"), "An import")

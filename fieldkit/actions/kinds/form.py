@@ -1,11 +1,11 @@
 """Steps that a person confirms."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from fieldkit.actions import attempts
-from fieldkit.actions.kinds import Recorded
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.kinds import Recorded, Supplied
+from fieldkit.actions.project import Project
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.procedure import Step
 
@@ -26,15 +26,6 @@ def confirm(
     return attempts.record(project, rack, step_id, entry, again=again)
 
 
-def from_script(
-    project: Project,
-    rack: str,
-    step: Step,
-    answers: Mapping[str, str],
-    item: str | None,
-    files: Sequence[Path],
-) -> Recorded:
-    attempt = confirm(
-        project, rack, step.id, answers, item=item, files=[Evidence.read(path) for path in files]
-    )
+def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+    attempt = confirm(project, rack, step.id, supplied.answers, item=supplied.item, files=supplied.evidence())
     return Recorded([attempt] if attempt else [])

@@ -1,12 +1,12 @@
 """Pressure holds: live from a gauge, typed, or from a gauge's own log."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fieldkit.actions.kinds import Recorded
+from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.logged import one_log, record_log
 from fieldkit.files import read_limited
 from fieldkit.readers.gauge_log import MAX_BYTES, read_pressures
@@ -95,17 +95,10 @@ def from_log(project: "Project", rack: str, step: str, path: Path, serial: str) 
     return record_log(project, rack, step, path, read_pressures, readings, (Sort.GAUGE, serial))
 
 
-def from_script(
-    project: "Project",
-    rack: str,
-    step: "Step",
-    answers: Mapping[str, str],
-    item: str | None,
-    files: Sequence[Path],
-) -> Recorded:
-    path = one_log(step.id, files)
-    only(answers, ("serial",), step.id)
-    return Recorded([from_log(project, rack, step.id, path, answers.get("serial", ""))])
+def from_script(project: "Project", rack: str, step: "Step", supplied: Supplied) -> Recorded:
+    path = one_log(step.id, supplied.files)
+    only(supplied.answers, ("serial",), step.id)
+    return Recorded([from_log(project, rack, step.id, path, supplied.answers.get("serial", ""))])
 
 
 def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:

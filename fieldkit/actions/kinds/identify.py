@@ -1,11 +1,11 @@
 """Identifying a rack by its label or its name."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 from fieldkit.actions import attempts
-from fieldkit.actions.kinds import Recorded
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.kinds import Recorded, Supplied
+from fieldkit.actions.project import Project
 from fieldkit.rules.answers import only
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.codes import id_in
@@ -29,16 +29,7 @@ def identify(
     )
 
 
-def from_script(
-    project: Project,
-    rack: str,
-    step: Step,
-    answers: Mapping[str, str],
-    item: str | None,
-    files: Sequence[Path],
-) -> Recorded:
-    only(answers, ("code",), step.id)
-    attempt = identify(
-        project, rack, step.id, answers.get("code", ""), [Evidence.read(path) for path in files]
-    )
+def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+    only(supplied.answers, ("code",), step.id)
+    attempt = identify(project, rack, step.id, supplied.answers.get("code", ""), supplied.evidence())
     return Recorded([attempt] if attempt else [])

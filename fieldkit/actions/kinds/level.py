@@ -4,13 +4,13 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 from fieldkit.actions import attempts
 from fieldkit.actions.bench import LevelSimulator
-from fieldkit.actions.kinds import Recorded
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.kinds import Recorded, Supplied
+from fieldkit.actions.project import Project
 from fieldkit.rules.answers import numbers, only
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.level import Axis, axes_of, too_coarse
@@ -191,19 +191,11 @@ def record_typed(
     return _record(project, rack, step, typed_readings(values), serial.strip(), Source.TYPED, reason, files)
 
 
-def from_script(
-    project: Project,
-    rack: str,
-    step: Step,
-    answers: Mapping[str, str],
-    item: str | None,
-    files: Sequence[Path],
-) -> Recorded:
+def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+    answers = supplied.answers
     only(answers, (*_TYPED, "serial", "reason"), step.id)
     values, serial, reason = numbers(answers, _TYPED), answers.get("serial", ""), answers.get("reason", "")
-    return Recorded(
-        [record_typed(project, rack, step.id, values, serial, reason, [*map(Evidence.read, files)])]
-    )
+    return Recorded([record_typed(project, rack, step.id, values, serial, reason, supplied.evidence())])
 
 
 def _accuracy(project: Project, serial: str) -> Decimal | None:

@@ -1,11 +1,10 @@
 """Commissioning steps, judged from the nodes' logs. `check log` opens no project, so the store loads late."""
 
-from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fieldkit.actions.kinds import Recorded
+from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.logs.checking import check_file
 from fieldkit.actions.logs.past import Past
 from fieldkit.actions.logs.reading import read_members, read_paths
@@ -34,24 +33,17 @@ __all__ = [
 _DEAD_NVLINK = "practice.dead-nvlink"
 
 
-def from_script(
-    project: "Project",
-    rack: str,
-    step: Step,
-    answers: Mapping[str, str],
-    item: str | None,
-    files: Sequence[Path],
-) -> Recorded:
+def from_script(project: "Project", rack: str, step: Step, supplied: Supplied) -> Recorded:
     from fieldkit.actions.logs.giving import give
 
-    if not files:
+    if not supplied.files:
         raise Refused(f"{step.id} is judged from logs, so a tick cannot pass it. Give them with file=.")
-    if answers:
-        raise BadInput(f"{step.id} takes only file= and item=. Leave out {', '.join(answers)}.")
-    logs = read_paths(files)
-    given = give(project, rack, step.id, logs, item)
+    if supplied.answers:
+        raise BadInput(f"{step.id} takes only file= and item=. Leave out {', '.join(supplied.answers)}.")
+    logs = read_paths(supplied.files)
+    taken = give(project, rack, step.id, logs, supplied.item)
     unknown = (f"{name} is no log that is recognised." for name in logs.unknown)
-    return Recorded(given.attempts, [*given.skipped, *unknown])
+    return Recorded(taken.attempts, [*taken.skipped, *unknown])
 
 
 def give_practice_logs(

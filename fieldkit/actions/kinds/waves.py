@@ -1,10 +1,7 @@
 """The programme's gate for the move itself, judged from the racks' signatures."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-
 from fieldkit.actions import attempts
-from fieldkit.actions.kinds import Recorded
+from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.project import Project
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import BadInput
@@ -21,14 +18,7 @@ def check_waves(project: Project, rack: str, step_id: str) -> list[Attempt]:
         return attempts.record_many(project, rack, step_id, [attempts.Entry(readings, Source.PLAN)])
 
 
-def from_script(
-    project: Project,
-    rack: str,
-    step: Step,
-    answers: Mapping[str, str],
-    item: str | None,
-    files: Sequence[Path],
-) -> Recorded:
-    if answers or files:
+def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+    if supplied.answers or supplied.files:
         raise BadInput(f"{step.id} is judged from the racks' signatures. It takes no answers.")
     return Recorded(check_waves(project, rack, step.id))

@@ -6,9 +6,10 @@ from typing import Any
 
 from fieldkit.actions import attempts
 from fieldkit.actions.attempts import Entry
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.logs.past import BASELINES, Past
 from fieldkit.actions.logs.reading import Logs
-from fieldkit.actions.project import Evidence, Project
+from fieldkit.actions.project import Project
 from fieldkit.actions.twins import counted_elsewhere
 from fieldkit.rules import nodes
 from fieldkit.rules.attempt import Attempt, Source

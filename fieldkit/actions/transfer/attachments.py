@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from fieldkit.actions.project import MAX_FILE_BYTES
+from fieldkit.actions.evidence import MAX_FILE_BYTES
 from fieldkit.actions.transfer.packs import MAX_HINTS, numbered
 from fieldkit.actions.transfer.visit import Visit
 from fieldkit.files import MB

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from fieldkit.actions.corrections import note
-from fieldkit.actions.project import Evidence
+from fieldkit.actions.evidence import Evidence
 from fieldkit.cli import access, console
 
 

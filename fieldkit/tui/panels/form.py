@@ -6,8 +6,8 @@ from functools import partial
 
 from textual.app import ComposeResult
 
+from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.kinds.form import confirm
-from fieldkit.actions.project import Evidence
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds import form
 from fieldkit.rules.plan import RackPlan
