@@ -54,6 +54,7 @@ def main():
     _row("MEASURE", "RESULT", "BESIDE", "BUDGET", "", "LOAD")
     over = False
     for part in asked.parts or PARTS:
+        os.sync()  # or what the last part left unwritten would hold up this one's commits
         # Beside the cache, since the system's temporary folder may be in memory, where a flush is free.
         with tempfile.TemporaryDirectory(dir=asked.cache, prefix="scratch-") as scratch:
             for line in PARTS[part](Projects(asked.cache, Path(scratch), asked.racks)):
