@@ -7,7 +7,7 @@ from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import MAX_TEXT
 from fieldkit.rules.quantities import number
 
-_YES_NO = dict.fromkeys(("yes", "y", "true", "1"), "yes") | dict.fromkeys(("no", "n", "false", "0"), "no")
+_YES_NO = dict.fromkeys(("yes", "y", "true"), "yes") | dict.fromkeys(("no", "n", "false"), "no")
 
 
 def line(text: str, what: str, most: int = MAX_TEXT) -> str:
@@ -21,7 +21,7 @@ def line(text: str, what: str, most: int = MAX_TEXT) -> str:
 
 
 def yes_or_no(typed: str) -> str | None:
-    """However a person or a spreadsheet spells them."""
+    """Not 1 or 0: at a step, those may be a count."""
     return _YES_NO.get(typed.strip().lower())
 
 

@@ -161,7 +161,7 @@ def _rack(cells: Cells, origin: Origin) -> RackDraft:
 def _figure(cells: Cells, name: str, text: str) -> str:
     figure = FIGURES[name]
     if "yes" in figure.choices:
-        text = yes_or_no(text) or text
+        text = yes_or_no(text) or {"1": "yes", "0": "no"}.get(text, text)
     elif figure.unit is not None:
         unit_column = "outer_unit" if figure.name in ("width_mm", "depth_mm") else ""
         text = plain(cells.quantity(figure.name, figure.unit, unit_column))
