@@ -1,3 +1,5 @@
+import re
+
 import pypdfium2
 import pytest
 import zxingcpp
@@ -32,7 +34,8 @@ def test_only_the_changed_are_made_again(project, run, tmp_path):
     assert not (tmp_path / "none.pdf").exists()
     edits.edit(project, [edits.Edit(project.rack("A02"), {"new_position": "Z99"})])
     assert run("--changed", "--out", tmp_path / "new.pdf", "--json").json["labels"] == 14
-    assert "A01" not in pages((tmp_path / "new.pdf").read_bytes())[0]
+    # As a word, since a random code can hold those characters.
+    assert not re.search(r"\bA01\b", pages((tmp_path / "new.pdf").read_bytes())[0])
 
 
 @pytest.mark.parametrize(
