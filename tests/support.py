@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
-from fieldkit.actions import attempts, corrections, edits, register, signatures
+from fieldkit.actions import attempts, corrections, derived, edits, register, signatures
 from fieldkit.actions.attempts import Entry
 from fieldkit.actions.founding import assemble, found
 from fieldkit.actions.merge import merge
@@ -59,7 +59,8 @@ def supervisor(project):
 
 def add_rack(project, name="A01", *, trunks=2, fibres=12, **figures):
     """A rack whose plan passes every check. A figure of None is left out."""
-    figures = {key: value for key, value in (FIGURES | figures).items() if value is not None}
+    slot = {"new_position": "B07" if name == "A01" else f"B-{name[:20]}"}
+    figures = {key: value for key, value in (FIGURES | slot | figures).items() if value is not None}
     kinds = {"T": (CableKind.FIBRE, trunks), "P": (CableKind.POWER, 2), "W": (CableKind.COOLANT, 2)}
     cables = {}
     for letter, (kind, count) in kinds.items():
@@ -121,6 +122,8 @@ def answers_for(progress, step):
     for field in form.asked(step, progress.plan, {}):
         usual = "yes" if field.type == "yes" else field.choices[0] if field.choices else "X1"
         given[field.name] = usual if field.choices else ANSWERS.get(field.name, usual)
+    if step.places_rack:
+        given["position"] = progress.plan.text("new_position")
     return given
 
 
@@ -133,6 +136,11 @@ def advance(project, rack, until=None):
                 return project.progress(rack)
             do(project, rack, following.id)
     raise AssertionError(f"stuck at {following.id}")
+
+
+def misjudged(project, rack):
+    """The passes that do not follow from their readings, when all are judged again."""
+    return derived.afresh(project, rack).history.unproved
 
 
 def state(project, rack, step_id):

@@ -8,7 +8,6 @@ from time import sleep
 
 from fieldkit.actions.merge import merge
 from fieldkit.actions.project import Project
-from fieldkit.actions.twins import shared_measurements
 from fieldkit.rules.alarms import Alarm, alarm_of
 from fieldkit.rules.arrivals import URGENCY, Clocks, Trouble, notices, troubles
 from fieldkit.rules.charter import Charter
@@ -16,6 +15,7 @@ from fieldkit.rules.codes import natural
 from fieldkit.rules.history import UNPLACED, History
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Record
+from fieldkit.rules.surroundings import Surroundings
 from fieldkit.store.spans import Spans
 
 _OWED = "sync.owed"
@@ -100,10 +100,14 @@ def owed(project: Project) -> Arrivals:
     for rack in racks:
         with project.database.lock:
             charter, records = project.charter, project.records.of(rack)
-        now = Progress(History(rack, charter, records))
+            unproved, around = project.entries.unproved(rack), project.surroundings(rack)
+        now = Progress(History(rack, charter, records, unproved=unproved), None, around)
         old, new = split(records, now.history.ledger.records)
         if rack != UNPLACED:
-            _compare(project, report, Progress(History(rack, earlier, old)), now, new)
+            seqs = project.records.locate(other.id for other in around.attempts)
+            known = tuple(other for other in around.attempts if seqs[other.id][0] < due.parts[0][0])
+            before = Progress(History(rack, earlier, old, unproved=unproved), None, Surroundings(known))
+            _compare(project, report, before, now, new)
     report.records, report.people, report.clocks = (
         people.total(),
         dict(people.most_common()),
@@ -118,8 +122,6 @@ def _compare(project: Project, report: Arrivals, before: Progress, now: Progress
     if (alarm := alarm_of(now.history)) and alarm != alarm_of(before.history):
         report.alarms.append(alarm)
     report.troubles += troubles(before, now)
-    if any(record.files for record in new):
-        report.warnings += shared_measurements(project, now)
     if new and (summary := project.summary(now.rack)):
         had = {step.id for step in before.steps.values() if step.done and before.run.number == now.run.number}
         passed = [step.id for step in now.steps.values() if step.done and step.cells and step.attempts]

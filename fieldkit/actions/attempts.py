@@ -1,15 +1,20 @@
 """Recording attempts. Every screen and command comes through here, so this is where blocks hold."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from fieldkit.actions.entry import Entry as Entry
+from fieldkit.actions.entry import Offer
 from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.project import REVOKED, Project
+from fieldkit.actions.register import unusable
 from fieldkit.actions.runs import ensure_run
 from fieldkit.rules.answers import line
 from fieldkit.rules.attempt import Attempt, Source, is_measured
 from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.judging import RULES, too_coarse
 from fieldkit.rules.kinds import form
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.progress import Progress
@@ -19,19 +24,6 @@ from fieldkit.rules.states import State
 from fieldkit.rules.verdict import Judgement, Verdict
 
 MAX_REASON = 2000
-
-
-@dataclass(frozen=True)
-class Entry:
-    """What a person or an instrument hands in. The step's kind judges it."""
-
-    readings: Mapping[str, Any] = field(default_factory=dict)
-    source: Source = Source.TICK
-    item: str | None = None
-    files: Sequence[Evidence] = ()
-    instruments: Sequence[tuple[str, str]] = ()  # each one's sort and serial number
-    note: str = ""  # why a reading was typed
-    doubts: Sequence[str] = ()  # each one turns a pass into inconclusive
 
 
 def record(project: Project, rack: str, step_id: str, entry: Entry, *, again: bool = False) -> Attempt | None:
@@ -46,16 +38,36 @@ def record_many(
     with project.writing():
         progress = project.progress(rack)
         step = progress.procedure.step(step_id)
-        judged = [
-            _judged(project, progress, step, entry)
-            for entry in entries
-            if again or _news(progress, step, entry)
-        ]
-        made = [_append(project, rack, step, entry, judgement) for entry, judgement in judged]
+        made = []
+        for entry in [entry for entry in entries if again or _news(progress, step, entry)]:
+            made.append(_append(project, rack, step, *_judged(project, progress, step, entry)))
+            _share(project, step, entry, made[-1])
         for attempt in made if _holds(progress) else ():
             if any(answer.leak and attempt.readings.get(answer.name) == "no" for answer in step.fields):
                 report_leak(project, rack, f"found at {step.id}.")
         return made
+
+
+def _share(project: Project, step: Step, entry: Entry, made: Attempt) -> None:
+    """One cable has one truth, so a retest that answers a fail here answers it at the other end too."""
+    rack, item = made.record.rack, made.item
+    if not (
+        rack
+        and item
+        and made.passed
+        and made.measurement
+        and project.history(rack).tally(step.id, item).fails
+    ):
+        return
+    for other in set(project.racks_with(item)) - {rack}:
+        progress = project.progress(other)
+        cell = progress.steps[step.id].cells.get(item) if step.id in progress.steps else None
+        if cell and cell.state is State.STALE and progress.surroundings.fails(step.id, item):
+            with suppress(Refused, BadInput):  # then it is retested there
+                there = progress.procedure.steps[step.id]
+                judged = _judged(project, progress, there, entry)
+                if judged[1].passed:
+                    _append(project, other, there, *judged)
 
 
 def start(
@@ -74,9 +86,22 @@ def start(
         check_item(progress, step, item)
         refuse(progress, step, hindrances(project, rack, step.id, item, instruments))
         run = ensure_run(project, rack)
-        began = project.append(rack, Kind.START, {**(data or {}), "run": run, "step": step.id, "item": item})
+        data = {
+            **(data or {}),
+            **known_fails(progress, step, item),
+            "run": run,
+            "step": step.id,
+            "item": item,
+        }
+        began = project.append(rack, Kind.START, data)
         project.journal.open(began.id)
         return began
+
+
+def known_fails(progress: Progress, step: Step, item: str | None) -> dict[str, list[str]]:
+    """For a record's data: the fails at a cable's other end that its writer knew of."""
+    fails = sorted(fail.id for fail in progress.surroundings.fails(step.id, item))
+    return {"elsewhere": fails} if fails else {}
 
 
 def open_starts(project: Project) -> list[Record]:
@@ -99,17 +124,23 @@ def finish(project: Project, began: Record, entry: Entry) -> Attempt:
             judgement = step.rules.judge(step, history.edits.at(seen), item, entry.readings)
         except (BadInput, Refused) as error:
             judgement = Judgement.of(doubts=[str(error)])
+        offer = Offer(project, progress, step, entry)
+        judgement, outside = offer.weighed(judgement)
         doubts = list(entry.doubts)
         if began.data["run"] != progress.run.number:
             doubts.append("A new run began while it was under way.")
         elif judgement.passed:
-            doubts += _against_a_pass(project, progress, step, entry) or progress.footing(
-                step.id
-            ).against_view(item, seen)
+            footing = progress.footing(step.id)
+            doubts += _against_a_pass(project, progress, step, offer, under_way=True) or [
+                *footing.against_view(item, seen),
+                *footing.failed_elsewhere(item, began.data.get("elsewhere", ())),
+            ]
             if any(not own.passed and not own.bit & seen for own in history.tally(step.id, item).attempts):
                 doubts.append("Trouble was recorded while it was under way.")
         project.journal.close(began.id)
-        return _append(project, began.rack, step, entry, _doubted(judgement, doubts), began)
+        attempt = _append(project, began.rack, step, entry, judgement.doubted(doubts), outside, began)
+        _share(project, step, entry, attempt)
+        return attempt
 
 
 def fail(
@@ -132,7 +163,7 @@ def fail(
             raise BadInput(f"{step.id} is done for each {step.each}. Name the one that failed with item=.")
         check_item(progress, step, item)
         entry = Entry(source=Source.REPORT, item=item, files=files, note=reason)
-        return _append(project, rack, step, entry, Judgement.of(fails=[reason]))
+        return _append(project, rack, step, entry, Judgement.of(fails=[reason]), {})
 
 
 def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence[Evidence] = ()) -> Attempt:
@@ -163,18 +194,34 @@ def hindrances(
     instruments: Sequence[tuple[str, str]] = (),
 ) -> list[str]:
     """Why this laptop could not record a pass now, with these instruments. Empty when it could."""
-    reasons = project.progress(rack).obstacles(step_id, item)
-    charter, today = project.charter, project.clock.now().date()
-    if not charter.crew.active(project.key.public):
+    progress = project.progress(rack)
+    reasons = _hindrances(project, progress, step_id, item, instruments)
+    for sort, serial in instruments:
+        if found := project.charter.register.find(sort, serial):
+            coarse = too_coarse(progress[step_id].step, progress.plan, sort, found.serial, found.accuracy)
+            reasons += [coarse] if coarse else []
+    return reasons
+
+
+def _hindrances(
+    project: Project,
+    progress: Progress,
+    step_id: str,
+    item: str | None,
+    instruments: Sequence[tuple[str, str]] = (),
+    under_way: bool = False,
+) -> list[str]:
+    reasons = progress.obstacles(step_id, item, under_way=under_way)
+    if not project.charter.crew.active(project.key.public):
         reasons.append(REVOKED)
     for sort, serial in instruments:
-        instrument = charter.register.find(sort, serial)
+        instrument = project.charter.register.find(sort, serial)
         if instrument is None:
             reasons.append(
                 f"The {called(sort)} {serial} is not in the register. Add it, with its calibration dates: "
                 "Register in the menu, or `fieldkit instrument register`."
             )
-        elif problem := instrument.problem(today):
+        elif problem := unusable(project, instrument):
             reasons.append(problem)
     return reasons
 
@@ -228,9 +275,11 @@ def _news(progress: Progress, step: Step, entry: Entry) -> bool:
     return False
 
 
-def _judged(project: Project, progress: Progress, step: Step, entry: Entry) -> tuple[Entry, Judgement]:
+def _judged(
+    project: Project, progress: Progress, step: Step, entry: Entry
+) -> tuple[Entry, Judgement, dict[str, Any]]:
     check_item(progress, step, entry.item)
-    blocks = hindrances(project, progress.rack, step.id, entry.item)
+    blocks = _hindrances(project, progress, step.id, entry.item)
     try:
         entry = _prepared(progress, step, entry)
         assert step.rules
@@ -239,12 +288,16 @@ def _judged(project: Project, progress: Progress, step: Step, entry: Entry) -> t
         refuse(progress, step, blocks)
         raise
     # Measured trouble counts whenever it is found. Answers to a step that is not open mean nothing yet.
-    if judgement.verdict is not Verdict.FAIL or entry.source in (Source.TICK, Source.PLAN):
+    answers = entry.source in (Source.TICK, Source.PLAN)
+    if judgement.verdict is not Verdict.FAIL or (
+        answers and not progress.history.tally(step.id, entry.item).undecided
+    ):
         refuse(progress, step, blocks)
-    judgement = _doubted(judgement, entry.doubts)
-    if judgement.passed and (reasons := _against_a_pass(project, progress, step, entry)):
+    offer = Offer(project, progress, step, entry)
+    judgement, outside = offer.weighed(judgement.doubted(entry.doubts))
+    if judgement.passed and (reasons := _against_a_pass(project, progress, step, offer)):
         raise Refused(f"{step.id} on {progress.name} cannot pass. {' '.join(reasons)}")
-    return entry, judgement
+    return entry, judgement, outside
 
 
 def _prepared(progress: Progress, step: Step, entry: Entry) -> Entry:
@@ -278,9 +331,12 @@ def _lots(step: Step, entry: Entry) -> list[str]:
     ]
 
 
-def _against_a_pass(project: Project, progress: Progress, step: Step, entry: Entry) -> list[str]:
+def _against_a_pass(
+    project: Project, progress: Progress, step: Step, offer: Offer, under_way: bool = False
+) -> list[str]:
     assert step.rules
-    reasons = hindrances(project, progress.rack, step.id, entry.item, entry.instruments)
+    entry = offer.entry
+    reasons = _hindrances(project, progress, step.id, entry.item, entry.instruments, under_way)
     if step.rules.measured and not is_measured(entry.source, entry.readings):
         reasons.append("It has no reading.")
     if entry.source is Source.TYPED and not entry.note.strip():
@@ -289,29 +345,19 @@ def _against_a_pass(project: Project, progress: Progress, step: Step, entry: Ent
         sorts = {sort, *step.options.get("instruments", ())}
         if sorts.isdisjoint(used for used, _ in entry.instruments):
             reasons.append(f"Give the serial number of the {called(sort)} that measured it.")
-    lots = _lots(step, entry)
-    if lots or entry.files:
-        footing = progress.footing(step.id)
-        reasons += footing.recalled((), lots, -1)
-        spent = (
-            why
-            for file in entry.files
-            for why in footing.spent(entry.item, file.mark or file.sha256, file.name)
-        )
-        reasons += [why for why in (next(spent, ""),) if why]
-    return reasons
-
-
-def _doubted(judgement: Judgement, doubts: Sequence[str]) -> Judgement:
-    if not doubts:
-        return judgement
-    verdict = Verdict.worst((judgement.verdict, Verdict.INCONCLUSIVE))
-    reasons = (*judgement.reasons, *doubts) if verdict is Verdict.FAIL else (*doubts, *judgement.reasons)
-    return Judgement(verdict, reasons, judgement.facts)
+    footing = progress.footing(step.id)
+    reasons += (*footing.recalled((), _lots(step, entry), -1), *footing.answered_since(entry.readings))
+    return reasons + offer.spent()
 
 
 def _append(
-    project: Project, rack: str, step: Step, entry: Entry, judgement: Judgement, began: Record | None = None
+    project: Project,
+    rack: str,
+    step: Step,
+    entry: Entry,
+    judgement: Judgement,
+    outside: Mapping[str, Any],
+    began: Record | None = None,
 ) -> Attempt:
     run = began.data["run"] if began else ensure_run(project, rack)
     history, today = project.history(rack), project.clock.now().date()
@@ -327,6 +373,7 @@ def _append(
         "limits": {name: plan.figures[name] for name in step.figures_used if name in plan.figures},
         "instruments": list({i.id: i.to_data(today) for i in used if i}.values()),
         "lots": _lots(step, entry),
+        **outside,
     }
     data = {
         "run": run,
@@ -334,6 +381,7 @@ def _append(
         "item": entry.item,
         "verdict": judgement.verdict,
         "source": entry.source,
+        "rules": RULES,
     }
     data |= {name: value for name, value in details.items() if value}
-    return history.attempts[project.append(rack, Kind.ATTEMPT, data, files=entry.files).id]
+    return history.attempts[project.append(rack, Kind.ATTEMPT, data, files=entry.files, judged=True).id]

@@ -35,10 +35,9 @@ def standing(project: "Project", sort: str, serial: str) -> Standing:
     instrument, today = project.charter.register.find(sort, serial), project.clock.now().date()
     if instrument is None:
         return Standing("unregistered", "It is not in the register. Enter its calibration.", blocks=True)
-    if problem := instrument.problem(today):
-        state: State = (
-            "recalled" if instrument.recall else "overdue" if today > instrument.due else "not yet valid"
-        )
+    if problem := register.unusable(project, instrument):
+        early = today < instrument.calibrated
+        state: State = "recalled" if instrument.recall else "not yet valid" if early else "overdue"
         return Standing(state, problem, blocks=True)
     if instrument.waiver and instrument.waived(today):
         waiver = instrument.waiver

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from fieldkit.actions.attempts import MAX_REASON, check_item, refuse
+from fieldkit.actions.attempts import MAX_REASON, check_item, known_fails, refuse
 from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.project import Project
 from fieldkit.actions.runs import ensure_run
 from fieldkit.rules.answers import line
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.judging import RULES
 from fieldkit.rules.keys import Key
 from fieldkit.rules.record import Kind, Record
 from fieldkit.rules.states import State
@@ -34,7 +35,7 @@ def void(
         if attempt.void:
             raise Refused("That attempt is void already.")
         if not attempt.passed:
-            if step is None or step.safety:
+            if step is None or (step.safety and not attempt.final):
                 raise Refused(f"{attempt.step} is safety-critical, so this cannot be voided. Retest it.")
             endorser = project.require(supervisor, "void an attempt that did not pass")
         project.require_standing()
@@ -70,9 +71,16 @@ def waive(
             "step": step.id,
             "verdict": Verdict.PASS,
             "source": Source.WAIVER,
+            "rules": RULES,
+            "note": reason,
         }
         records = [
-            project.append(rack, Kind.ATTEMPT, data | {"item": key, "note": reason}, endorser=endorser)
+            project.append(
+                rack,
+                Kind.ATTEMPT,
+                {**data, "item": key, **known_fails(progress, step, key)},
+                endorser=endorser,
+            )
             for key in items
         ]
         return [project.history(rack).attempts[record.id] for record in records]

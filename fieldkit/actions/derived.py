@@ -1,27 +1,35 @@
-"""Checking the derived tables against the records, and rebuilding them."""
+"""Checking the derived tables against the records."""
 
+from fieldkit.actions.neighbours import entries_of
 from fieldkit.actions.project import Project
 from fieldkit.rules.errors import Damaged
-from fieldkit.rules.reporting import Reporter, silent
+from fieldkit.rules.history import History
+from fieldkit.rules.progress import Progress
+from fieldkit.rules.record import canonical
+from fieldkit.rules.summary import summary_of
 from fieldkit.store.index import tags
 
 
-def differs(project: Project, rack: str) -> bool:
+def afresh(project: Project, rack: str) -> Progress:
+    """With every pass judged again from its readings, whatever this laptop has noted of them."""
     with project.database.lock:
-        wanted = {tag for record in project.history(rack).records for tag in tags(record)}
-        found = project.index.mentions(wanted)
-        try:
-            stored = project.summary(rack)
-        except Damaged:
-            return True
-        return stored != project.derive(rack) or any(rack not in found.get(tag, ()) for tag in wanted)
+        history = History(rack, project.charter, project.records.of(rack))
+        return Progress(history, None, project.surroundings(rack))
 
 
-def rebuild(project: Project, report: Reporter = silent) -> None:
-    with project.writing():
-        project.index.clear()
-        racks = sorted(rack for rack in project.records.racks() if rack)
-        for done, rack in enumerate(racks, 1):
-            project.index.mention(project.history(rack).records)
-            project.summarise(rack)
-            report(done, len(racks), "Rebuilding")
+def differs(project: Project, progress: Progress) -> bool:
+    """`progress` is from `afresh`."""
+    rack, history = progress.rack, progress.history
+    wanted = {tag for record in history.records for tag in tags(record)}
+    entries = {entry.key: canonical(entry.data).decode() for entry in entries_of(history)}
+    found, unproved = project.index.mentions(wanted), project.entries.unproved(rack)
+    try:
+        stored = project.summary(rack)
+    except Damaged:
+        return True
+    return (
+        stored != summary_of(progress)
+        or any(rack not in found.get(tag, ()) for tag in wanted)
+        or project.entries.of(rack) != entries
+        or (unproved is not None and not unproved >= history.unproved)
+    )

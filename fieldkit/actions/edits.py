@@ -71,7 +71,9 @@ def preview(project: Project, change: Edit) -> Progress:
             time=project.clock.now(),
             parents=history.ledger.heads,
         )
-        return Progress(History(change.rack, history.charter, [*history.records, record], proposed=record))
+        records = [*history.records, record]
+        changed = History(change.rack, history.charter, records, record, unproved=history.unproved)
+        return Progress(changed, None, project.surroundings(change.rack))
 
 
 def guarded(project: Project, change: Edit) -> list[str]:

@@ -12,6 +12,7 @@ class Findings:
     subject: str  # what was checked, such as "Sign-off of rack A01, revision 2"
     checked: list[str] = field(default_factory=list)  # each thing that was proved
     problems: list[str] = field(default_factory=list)  # any of these fails the check
+    warnings: list[str] = field(default_factory=list)  # passes that hold no longer, or only by older rules
     notes: list[str] = field(default_factory=list)  # what the check does not prove
     facts: dict[str, object] = field(default_factory=dict)  # for scripts
 

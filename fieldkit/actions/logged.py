@@ -44,12 +44,10 @@ def record_log(
     # By its readings, so that saving the log again does not make it a new test.
     mark = sha256(str([[*map(plain, sample[:2])] for sample in log.samples]).encode()).hexdigest()[:16]
     with project.writing():
-        others = [other for other in project.index.mentions([mark]).get(mark, []) if other != rack]
         entry = attempts.Entry(
             {**readings, **log.to_data()},
             Source.FILE,
             files=[Evidence(path.name, content, mark)],
             instruments=[(str(sort), serial.strip())] if serial.strip() else [],
-            doubts=[f"This log is already the evidence for {project.plan(one).name}." for one in others[:1]],
         )
         return attempts.record_many(project, rack, step, [entry])[0]

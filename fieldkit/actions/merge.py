@@ -26,10 +26,14 @@ def merge(project: Project, records: Iterable[Record]) -> Merged:
         named = {key for record in offered.values() for key in (record.id, *record.parents)}
         here = {key: rack for key, (_, rack) in project.records.locate(named).items()}
         merged = sort_out(project.charter, (r for r in offered.values() if r.id not in here), here)
-        project.records.stop_waiting(waited.keys() - {record.id for record in merged.waiting})
-        project.records.keep_waiting(record for record in merged.waiting if record.id not in waited)
+        ceased = waited.keys() - {record.id for record in merged.waiting}
+        begun = [record for record in merged.waiting if record.id not in waited]
+        project.records.stop_waiting(ceased)
+        project.records.keep_waiting(begun)
+        if begun or ceased:
+            merged.racks = project.note_waiting([*begun, *map(waited.__getitem__, ceased)])
         if merged.accepted:
-            merged.racks = project.take_in(merged.accepted)
+            merged.racks |= project.take_in(merged.accepted)
     return merged
 
 

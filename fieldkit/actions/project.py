@@ -1,28 +1,33 @@
 """A project on this laptop: the one door to its records. Any thread may use it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from fieldkit.actions import keys
 from fieldkit.actions.evidence import MAX_FILE_BYTES, Evidence
 from fieldkit.actions.folders import DATABASE, holds_project
+from fieldkit.actions.neighbours import Neighbours
 from fieldkit.actions.recent import MOST_RACKS, Recent
 from fieldkit.files import MB
 from fieldkit.rules.answers import line
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.codes import CABLE, RACK, fold, id_in, natural
-from fieldkit.rules.errors import BadInput, NeedsSupervisor, Refused
+from fieldkit.rules.errors import BadInput, NeedsSupervisor, NotSaved, Refused
 from fieldkit.rules.history import PROGRAMME, UNPLACED, History
 from fieldkit.rules.keys import Key
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.register import instrument_id, likeness
+from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.shapes import understood
-from fieldkit.rules.summary import RackSummary
+from fieldkit.rules.summary import RackSummary, summary_of
+from fieldkit.rules.surroundings import OtherAttempt, Surroundings, concerns_every_rack
 from fieldkit.store.database import Database
+from fieldkit.store.entries import Entries
 from fieldkit.store.index import Index
 from fieldkit.store.local import Journal, Preferences
 from fieldkit.store.records import Attachments, Records
@@ -37,8 +42,15 @@ REVOKED = "This laptop is revoked, so only its fails count. Ask for a new invita
 
 
 class Project:
-    def __init__(self, folder: Path, *, clock: Clock | None = None, database: Database | None = None) -> None:
-        """Open the project in this folder. `actions.founding` makes one."""
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        clock: Clock | None = None,
+        database: Database | None = None,
+        report: Reporter = silent,
+    ) -> None:
+        """Open the project in this folder. `actions.founding` makes one. `report` hears of a migration."""
         if database is None and not holds_project(folder):
             raise BadInput(
                 f"There is no project in {folder}. Make one with `fieldkit init`, "
@@ -49,17 +61,23 @@ class Project:
         self.database = database or Database(folder / DATABASE)
         self.records, self.attachments = Records(self.database), Attachments(self.database)
         self.preferences, self.journal = Preferences(self.database), Journal(self.database)
-        self.index = Index(self.database)
+        self.index, self.entries = Index(self.database), Entries(self.database)
+        self._neighbours = Neighbours(self.entries, self.records, self.history)
+        self._report = report
         self._charter: Charter | None = None
         self._recent = Recent()
         self._changed: set[str] | None = None  # the racks to summarise, while a transaction is open
+        self._written: set[str] = set()  # the racks to forget, should it fail
         self._person = ""
         self._bench: Bench | None = None
         self._watches: Watches | None = None
         try:
-            self._seq = self.records.last_seq()
+            self._seq, self._last_waiting = self.records.last_seq(), self.records.last_waiting()
             self.id, self.name, self.practice = self.charter.id, self.charter.name, self.charter.practice
             self.clock = clock or Clock(PRACTICE_SPEED if self.practice else 1)
+            if self.database.outdated:
+                with suppress(NotSaved), self.writing():  # else it is read as it is
+                    pass
         except BaseException:
             self.database.close()
             raise
@@ -204,7 +222,7 @@ class Project:
                 history = (
                     self.history(rack.id)
                     if whole
-                    else History(rack.id, charter, self.records.outline(rack.id))
+                    else History(rack.id, charter, self.records.outline(rack.id), unproved=())
                 )
             yield history.plan
 
@@ -213,14 +231,35 @@ class Project:
             self._catch_up()
             charter, history = self._own_charter(), self._recent.history(rack)
             if history is None or history.charter is not charter:
-                history = History(rack, charter, history.records if history else self.records.of(rack))
+                records = history.records if history else self.records.of(rack)
+                history = History(rack, charter, records, unproved=self.entries.unproved(rack))
                 self._recent.keep(history)
             return history
 
     def progress(self, rack: str) -> Progress:
         """A snapshot. It is the same object for as long as the rack has not changed."""
         with self.database.lock:
-            return self._recent.progress(self.history(rack))
+            around = self.surroundings(rack)
+            return self._recent.progress(self.history(rack), around)
+
+    def surroundings(self, rack: str) -> Surroundings:
+        with self.database.lock:
+            self._catch_up()
+            self._post()
+            return self._neighbours.of(rack)
+
+    def elsewhere(self, rack: str, tags: Collection[str]) -> tuple[OtherAttempt, ...]:
+        """Other racks' attempts that may hold the same evidence as one with these tags."""
+        with self.database.lock:
+            self._post()
+            return self._neighbours.offering(rack, tags)
+
+    def _post(self) -> set[str]:
+        if self._changed is None:
+            return set()
+        reached = self._neighbours.post()
+        self._changed |= reached
+        return reached
 
     def _own_charter(self) -> Charter:
         if self._charter is None:
@@ -229,9 +268,13 @@ class Project:
 
     def _catch_up(self) -> None:
         with self.database.lock:
-            if self._changed is None and (last := self.records.last_seq()) != self._seq:
+            if self._changed is not None:
+                return
+            last, waiting = self.records.last_seq(), self.records.last_waiting()
+            if (last, waiting) != (self._seq, self._last_waiting):
                 self._forget(self.records.racks(after=self._seq))
-                self._seq = last
+                self._neighbours.forget()
+                self._seq, self._last_waiting = last, waiting
 
     def _forget(self, racks: Iterable[str | None]) -> None:
         for rack in racks:
@@ -250,18 +293,20 @@ class Project:
                 yield
                 return
             changed: set[str] = set()
-            charter = None
+            charter, self._written = None, set()
             try:
                 with self.database.writing():
                     self._catch_up()
                     self._changed, charter = changed, self._own_charter()
+                    if self.database.outdated and self.database.migrate():
+                        self.rebuild(self._report)
                     yield
-                    for rack in changed:
-                        self.summarise(rack)
-                    last = self.records.last_seq()
-                self._seq = last
+                    self._summarise(changed)
+                    last = self.records.last_seq(), self.records.last_waiting()
+                self._seq, self._last_waiting = last
             except BaseException:
-                self._forget(changed if self._charter is charter else (None, *changed))
+                self._neighbours.forget()
+                self._forget(self._written if self._charter is charter else (None, *self._written))
                 raise
             finally:
                 self._changed = None
@@ -274,8 +319,12 @@ class Project:
         *,
         files: Sequence[Evidence] = (),
         endorser: Key | None = None,
+        judged: bool = False,
     ) -> Record:
-        """Sign and store a record. It checks no rule: that is the calling action's job."""
+        """Sign and store a record. It checks no rule: that is the calling action's job.
+
+        `judged` says that its verdict has just been worked out from its readings.
+        """
         with self.writing():
             charter = self.charter
             if self.key.public not in charter.crew.laptops and kind is not Kind.JOIN:
@@ -300,7 +349,8 @@ class Project:
             self.attach(files)
             self._store([record])
             if history:
-                history.add(record)
+                history.add(record, judged=judged)
+                self._neighbours.note(record)
             return record
 
     def attach(self, files: Iterable[Evidence]) -> None:
@@ -323,24 +373,66 @@ class Project:
                 for rack in racks
                 if rack and len(racks) <= MOST_RACKS
             }
+            for rack in filter(None, racks):
+                self._doubt(rack, [record for record in records if record.rack == rack])
             touched = self._store(records)
             self._forget(racks)
             for rack, earlier in kept.items():
                 later = (record for record in records if record.rack == rack)
-                self._recent.keep(History(rack, self._own_charter(), (*earlier, *later)))
-            return touched
+                unproved = self.entries.unproved(rack)
+                self._recent.keep(History(rack, self._own_charter(), (*earlier, *later), unproved=unproved))
+            self._neighbours.note_all(touched)
+            return touched | self._summarise(touched)
 
-    def summarise(self, rack: str) -> None:
-        if summary := self.derive(rack):
-            self.index.summarise(summary)
+    def _doubt(self, rack: str, arrived: Sequence[Record]) -> None:
+        """Another laptop's verdicts are worked out here. A new run may bring other steps for the old ones."""
+        unproved = self.entries.unproved(rack)
+        if unproved is not None and all(record.kind != Kind.RUN for record in arrived):
+            self.entries.set_unproved(rack, unproved.union(record.id for record in arrived))
         else:
-            self.index.forget(rack)
+            self.entries.set_unproved(rack, None)
 
-    def derive(self, rack: str) -> RackSummary | None:
-        """None for a rack that was removed before any work on it."""
-        progress = self.progress(rack)
-        listed = progress.plan.own or progress.plan.cables or progress.run.number
-        return RackSummary.of(progress) if listed else None
+    def note_waiting(self, records: Collection[Record]) -> set[str]:
+        """These have begun or ceased to wait. Gives the racks that they hold up, or did."""
+        assert self._changed is not None
+        self._neighbours.waiting_changed()
+        racks = self.records.racks() if any(map(concerns_every_rack, records)) else {r.rack for r in records}
+        held = {rack for rack in racks if rack and self.summary(rack)}
+        self._changed |= held
+        return held
+
+    def rebuild(self, report: Reporter = silent) -> None:
+        """Work out every derived table from the records."""
+        with self.writing():
+            self.index.clear()
+            self.entries.clear()
+            self._recent.clear()
+            self._neighbours.forget()
+            racks = sorted(rack for rack in self.records.racks() if rack)
+            for done, rack in enumerate(racks, 1):
+                self.index.mention(self.history(rack).records)
+                self._neighbours.note_all([rack])
+                self._summarise([rack])
+                report(done, len(racks), "Rebuilding")
+
+    def _summarise(self, racks: Collection[str]) -> set[str]:
+        """Each while it is in memory, then any that this changes the surroundings of. Gives those."""
+        assert self._changed is not None
+        due, reached = dict.fromkeys(sorted(racks)), set()
+        while due:
+            rack = next(iter(due))
+            others = self._neighbours.post(rack)
+            due |= dict.fromkeys(sorted(others))
+            del due[rack]
+            reached |= others
+            history = self.history(rack)
+            self.entries.set_unproved(rack, history.unproved)
+            if summary := summary_of(self._recent.progress(history, self._neighbours.of(rack))):
+                self.index.summarise(summary)
+            else:
+                self.index.forget(rack)
+            self._changed.discard(rack)
+        return reached
 
     def _store(self, records: Sequence[Record]) -> set[str]:
         assert self._changed is not None
@@ -350,8 +442,14 @@ class Project:
         self.index.mention(records)
         if wide := [record for record in records if record.rack is None]:
             self._charter = None
-            touched |= self._reached_by(wide)
+            reached = self._reached_by(wide)
+            if any(record.kind == Kind.REVOKE for record in wide):  # it can change the plan that a pass saw
+                for rack in reached:
+                    self.entries.set_unproved(rack, None)
+            self._neighbours.note_all(reached)
+            touched |= reached
             self._changed |= touched
+        self._written |= touched
         return touched
 
     def _reached_by(self, wide: list[Record]) -> set[str]:
@@ -359,8 +457,10 @@ class Project:
         kinds = {record.kind if understood(record) else None for record in wide}
         if not kinds.isdisjoint((None, Kind.REVOKE)):
             return {rack for rack in self.records.racks() if rack}
-        recalled = (r.data["what"] for r in wide if r.kind == Kind.RECALL)
-        racks = {rack for found in self.index.mentions(recalled).values() for rack in found}
+        named = [record.data["what"] for record in wide if record.kind == Kind.RECALL]
+        named += (r.data["instrument"] for r in wide if r.kind == Kind.CALIBRATION_WAIVER)
+        named += (instrument_id(r.data["sort"], r.data["serial"]) for r in wide if r.kind == Kind.INSTRUMENT)
+        racks = {rack for found in self.index.mentions(map(likeness, named)).values() for rack in found}
         if not kinds.isdisjoint((Kind.RACK_TYPE, Kind.PROCEDURE)):
             racks.update(rack.id for rack in self.index.summaries() if not rack.run)
         return racks

@@ -7,12 +7,12 @@ from fieldkit.actions.findings import Findings, check_fingerprints, trusted
 from fieldkit.files import MB, read_limited
 from fieldkit.paper.reports import ancestry, manifest
 from fieldkit.rules import codes
-from fieldkit.rules.audit import misjudged
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.keys import fingerprint
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.review import for_review, tally, worst_readings
 from fieldkit.rules.revisions import Revision, revisions
+from fieldkit.rules.unearned import unearned
 
 MAX_PDF_BYTES = 100 * MB
 
@@ -119,13 +119,9 @@ def _check_records(content: bytes, findings: Findings) -> Progress | None:
         )
         return None
     findings.checked.append(f"All {len(history.ledger.records):,} records are signed, and none is missing.")
-    standing = {a for step in progress.steps.values() for cell in step.cells.values() for a in cell.sound}
-    wrong = misjudged(history, standing)
-    if not history.charter.practice:
-        wrong += [
-            (attempt, "Its logs are synthetic.") for attempt in standing if attempt.readings.get("synthetic")
-        ]
-    findings.problems += (f"A pass of {a.step} does not follow from its readings. {why}" for a, why in wrong)
+    wrong, warnings = unearned(progress)
+    findings.problems += wrong
+    findings.warnings += warnings
     if not wrong:
         findings.checked.append("The readings were judged again, and every pass follows from them.")
     return None if wrong else progress
@@ -159,6 +155,7 @@ def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
         own = Findings("")
         progress = _check_rack(present, listed, rack, own)
         findings.problems += (f"{rack.name}: {problem}" for problem in own.problems)
+        findings.warnings += (f"{rack.name}: {warning}" for warning in dict.fromkeys(own.warnings))
         if progress:
             current = [one for one in revisions(progress) if one.current]
             signed += bool(current)

@@ -4,6 +4,7 @@ from collections import OrderedDict
 
 from fieldkit.rules.history import History
 from fieldkit.rules.progress import Progress
+from fieldkit.rules.surroundings import Surroundings
 
 MOST_RACKS = 8
 _MOST_BYTES = 6_500_000  # of their records: four finished racks. Once read, they take seven times that
@@ -22,10 +23,11 @@ class Recent:
             self._histories.move_to_end(rack)
         return self._histories.get(rack)
 
-    def progress(self, history: History) -> Progress:
+    def progress(self, history: History, surroundings: Surroundings) -> Progress:
         count, progress = self._progress.get(history.rack, (0, None))
-        if progress is None or progress.history is not history or count != len(history.records):
-            progress = Progress(history, progress)
+        same = progress and progress.history is history and progress.surroundings is surroundings
+        if progress is None or not same or count != len(history.records):
+            progress = Progress(history, progress, surroundings)
             self._progress[history.rack] = len(history.records), progress
         return progress
 
@@ -38,6 +40,10 @@ class Recent:
             size += sum(len(record.body) for record in kept.records)
             if place >= MOST_RACKS or (place and size > _MOST_BYTES):
                 self.forget(kept.rack)
+
+    def clear(self) -> None:
+        self._histories.clear()
+        self._progress.clear()
 
     def forget(self, rack: str) -> None:
         self._histories.pop(rack, None)

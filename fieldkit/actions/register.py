@@ -1,5 +1,6 @@
 """The register of instruments: calibration, waivers, recalls, and the retests that a recall calls for."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -9,7 +10,7 @@ from fieldkit.rules.answers import line
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.keys import Key
 from fieldkit.rules.record import Kind, Record
-from fieldkit.rules.register import SORTS, Instrument, instrument_id, lot_id
+from fieldkit.rules.register import SORTS, WRONG_DATES, Instrument, instrument_id, likeness, lot_id
 from fieldkit.rules.states import State
 
 LOT = "lot"
@@ -46,18 +47,58 @@ def enter(
         raise BadInput(f"The due date {due} is before the calibration date {calibrated}. Check both.")
     if accuracy is not None and accuracy <= 0:
         raise BadInput(f"The accuracy must be above 0 {SORTS[sort]}.")
-    data = {"sort": sort, "serial": serial, "model": line(model, "The model"), "accuracy": accuracy}
-    data |= {"calibrated": str(calibrated), "due": str(due)}
+    data: dict[str, object] = {"sort": sort, "serial": serial, "model": line(model, "The model")}
     with project.writing():
         project.require_standing()
-        old, endorser = project.charter.register.find(sort, serial), None
-        if old and old.recall:
-            endorser = project.require(supervisor, "put a recalled instrument back into use")
-        elif old and due > old.due and calibrated <= old.calibrated:
-            # Else anyone could type away an overdue calibration.
-            endorser = project.require(supervisor, "extend a due date without a new calibration")
+        alike, endorser = project.charter.register.alike(sort, serial), None
+        # Leaving it out must not turn a coarse instrument into one of unknown accuracy.
+        accuracy = accuracy or max((old.accuracy for old in alike if old.accuracy), default=None)
+        data |= {"accuracy": accuracy, "calibrated": str(calibrated), "due": str(due)}
+        for old in alike:
+            if deed := _eases(old, calibrated, due, accuracy):
+                if old.id != instrument_id(sort, serial):
+                    deed += f": {serial} looks like {old.serial}, which is in the register"
+                endorser = project.require(supervisor, deed)
         project.append(None, Kind.INSTRUMENT, data, endorser=endorser)
         return registered(project, sort, serial)
+
+
+def _eases(old: Instrument, calibrated: date, due: date, accuracy: Decimal | None) -> str:
+    """Else anyone could type away a recall, an overdue calibration or a coarse instrument."""
+    if old.recall:
+        return "put a recalled instrument back into use"
+    if calibrated <= old.calibrated and due > old.due:
+        return "extend a due date without a new calibration"
+    if calibrated <= old.calibrated and old.accuracy and accuracy and accuracy < old.accuracy:
+        return "improve an accuracy without a new calibration"
+    return ""
+
+
+def later_days(project: Project) -> list[date]:
+    """The days after today on which the project has records. A practice clock runs ahead on purpose."""
+    today, charter = str(project.clock.now().date()), project.charter
+    days = project.index.days_after(today) | {record.time[:10] for record in charter.ledger.records.values()}
+    later = set() if project.practice else {day for day in days if day > today} - charter.register.wrong_dates
+    found = []
+    for day in sorted(later):
+        with suppress(ValueError):  # another program may write its dates in another ISO form
+            found.append(date.fromisoformat(day))
+    return found
+
+
+def unusable(project: Project, instrument: Instrument) -> str | None:
+    """Why it can give no pass. Setting the clock back does not bring it into date."""
+    return instrument.problem(project.clock.now().date(), max(later_days(project), default=None))
+
+
+def confirm_date(project: Project, *, supervisor: Key | None = None) -> list[date]:
+    """This laptop's date is right. Gives the later days, which came from a wrong clock."""
+    with project.writing():
+        if days := later_days(project):
+            endorser = project.require(supervisor, "confirm today's date")
+            data = {"name": WRONG_DATES, "value": " ".join(map(str, days))}
+            project.append(None, Kind.SETTING, data, endorser=endorser)
+        return days
 
 
 def registered(project: Project, sort: str, serial: str) -> Instrument:
@@ -92,7 +133,7 @@ def recall(
 
 def retests(project: Project, sort: str, serial: str) -> list[Retest]:
     """The least work that settles a recall. Steps that pass again by themselves are left out."""
-    what = lot_id(serial) if sort == LOT else instrument_id(_sort(sort), serial)
+    what = likeness(lot_id(serial) if sort == LOT else instrument_id(_sort(sort), serial))
     found = []
     for rack in project.index.mentions([what]).get(what, []):
         progress = project.progress(rack)
@@ -107,7 +148,8 @@ def retests(project: Project, sort: str, serial: str) -> list[Retest]:
                 item
                 for item, cell in stale.items()
                 for attempt in cell.current
-                if what in (*(used["id"] for used in attempt.instruments), *map(lot_id, attempt.lots))
+                if what
+                in map(likeness, (*(one["id"] for one in attempt.instruments), *map(lot_id, attempt.lots)))
             }
             items = set(direct)
             for other in progress.procedure.rests[step.id]:

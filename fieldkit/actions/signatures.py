@@ -2,10 +2,9 @@
 
 from fieldkit.actions.attempts import refuse
 from fieldkit.actions.project import Project
-from fieldkit.actions.twins import shared_measurements
 from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.audit import misjudged
 from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.judging import RULES
 from fieldkit.rules.keys import Key
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.progress import Progress
@@ -33,15 +32,12 @@ def unsignable(project: Project, rack: str, stage: str) -> list[str]:
         progress = project.progress(rack)
         step = signature_step(progress, stage)
         if reasons := progress.obstacles(step.id):
-            return reasons
-        history = progress.history
+            waits = (progress.steps[other] for other in progress.waits_for(step.id))
+            return reasons + [f"{other.id}: {other.why}" for other in waits if other.why][:1]
         if lacking := project.missing_files(rack):
             which = f"{len(lacking)} attachments, such as {lacking[0]}" if lacking[1:] else lacking[0]
             reasons.append(f"This laptop lacks {which}. Sync with attachments, then sign.")
-        standing = set(covered(progress, step))
-        for attempt, why in misjudged(history, standing):
-            reasons.append(f"A pass of {attempt.step} does not follow from its readings: {why} Retest it.")
-        return reasons + shared_measurements(project, progress)
+        return reasons
 
 
 def sign(project: Project, rack: str, stage: str, *, supervisor: Key | None = None) -> Attempt:
@@ -65,6 +61,7 @@ def sign(project: Project, rack: str, stage: str, *, supervisor: Key | None = No
             "item": None,
             "verdict": Verdict.PASS,
             "source": Source.SIGNATURE,
+            "rules": RULES,
             "readings": readings,
             "covers": sorted(attempt.id for attempt in covered(progress, step)),
         }

@@ -8,14 +8,16 @@ from fieldkit.actions.evidence import MAX_FILE_BYTES
 from fieldkit.actions.findings import Findings, check_fingerprints, trusted
 from fieldkit.actions.merge import sort_out
 from fieldkit.actions.project import Project
-from fieldkit.actions.twins import shared_measurements
 from fieldkit.files import read_limited
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.crew import Crew, founds
 from fieldkit.rules.errors import BadInput, Damaged
+from fieldkit.rules.history import History
 from fieldkit.rules.keys import fingerprint
+from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Record
 from fieldkit.rules.reporting import Reporter, silent
+from fieldkit.rules.unearned import unearned
 from fieldkit.rules.words import some
 from fieldkit.sync import invitation, pack
 from fieldkit.sync.pack import BadPack
@@ -66,21 +68,29 @@ def verify_project(
         findings.problems.append(f"The database is left as it is. {_RECOVER}")
         return findings
     if rebuild:
-        derived.rebuild(project, report)
+        project.rebuild(report)
         findings.notes.append("The derived tables were rebuilt from the records.")
     listed = {row[0] for row in project.database.sql("SELECT rack FROM summary")}
     racks, wrong = sorted(listed | {rack for rack in project.records.racks() if rack}), []
     for done, rack in enumerate(racks):
-        report(done, len(racks), "Checking derived tables")
-        if derived.differs(project, rack):
-            wrong.append(project.plan(rack).name)
-        findings.problems += shared_measurements(project, project.progress(rack))
+        report(done, len(racks), "Judging the readings again")
+        with project.database.lock:
+            progress = derived.afresh(project, rack)
+            if not project.database.outdated and derived.differs(project, progress):
+                wrong.append(progress.name)
+        _check_passes(findings, progress)
+    if not findings.problems:
+        findings.checked.append(
+            "The readings were judged again, and every pass that stands follows from them."
+        )
     findings.facts["derived"] = not wrong
     if wrong:
         findings.problems.append(
             f"The derived tables differ from the records for {some(wrong, 5)}. "
             "Run `fieldkit verify --rebuild`."
         )
+    elif project.database.outdated:
+        findings.notes.append("The folder cannot be written to, so its derived tables were not checked.")
     else:
         findings.checked.append("The derived tables follow from the records.")
     if waiting := len(project.records.waiting()):
@@ -89,6 +99,12 @@ def verify_project(
         )
     _check_founder(findings, project.charter.crew, trust)
     return findings
+
+
+def _check_passes(findings: Findings, progress: Progress) -> None:
+    problems, warnings = unearned(progress)
+    findings.problems += (f"{progress.name}: {problem}" for problem in problems)
+    findings.warnings += (f"{progress.name}: {warning}" for warning in warnings)
 
 
 def store_problems(
@@ -230,7 +246,14 @@ def _check_together(
         (findings.problems if whole else findings.notes).append(text)
     elif not merged.refused:
         findings.checked.append("Each has its parents, and comes from an invited laptop.")
-    _check_founder(findings, Charter([founding, *(r for r in merged.accepted if r.rack is None)]).crew, trust)
+    charter = Charter([founding, *(record for record in merged.accepted if record.rack is None)])
+    by_rack: dict[str, list[Record]] = {}
+    for record in merged.accepted:
+        if record.rack:
+            by_rack.setdefault(record.rack, []).append(record)
+    for rack, own in by_rack.items():
+        _check_passes(findings, Progress(History(rack, charter, own)))
+    _check_founder(findings, charter.crew, trust)
 
 
 def _check_founder(findings: Findings, crew: Crew, trust: Sequence[str]) -> None:

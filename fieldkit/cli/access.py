@@ -18,7 +18,9 @@ T = TypeVar("T")
 @contextmanager
 def opened(by: str | None = None) -> Iterator[Project]:
     """`by` names the person for this command alone."""
-    with Project(console.options.folder) as project:
+    with console.counting("Upgrading") as report:
+        project = Project(console.options.folder, report=report)
+    with project:
         if by is not None:
             project.switch_person(by, remember=False)
         if project.journal.open_starts():

@@ -16,7 +16,7 @@ from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import FIGURES, type_figures
 from fieldkit.rules.kinds import step_kind
 from fieldkit.rules.plan import Cable
-from fieldkit.rules.procedure import CABLES, Procedure, Step
+from fieldkit.rules.procedure import CABLES, FINAL, Procedure, Step
 from fieldkit.rules.quantities import number
 from fieldkit.rules.register import SORTS
 
@@ -55,6 +55,7 @@ class _Field(_Strict):
     instrument: str = ""
     lot: bool = False
     leak: bool = False
+    final: bool = False
 
 
 class _Later(_Strict):
@@ -197,6 +198,8 @@ def _step(entry: dict[str, Any], above: dict[str, Any] | None) -> dict[str, Any]
     model = _valid(_Step, defaults | entry, f"step {entry.get('id', 'without an ID')}, ")
     step: dict[str, Any] = model.model_dump(exclude_defaults=True, by_alias=True)
     for answer in step.get("fields", ()):
+        if answer.pop(FINAL, False):
+            step.setdefault("options", {}).setdefault(FINAL, []).append(answer["name"])
         answer |= {
             key: str(answer[key]) for key in ("min", "max", "above", "below", "equals") if key in answer
         }

@@ -1,12 +1,14 @@
 """An attempt at a step, as its record tells it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from fieldkit.rules.measurements import WHOLE, Measurement
+from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.record import Record
-from fieldkit.rules.verdict import Verdict
+from fieldkit.rules.verdict import Judgement, Verdict
 
 
 class Source(StrEnum):
@@ -41,6 +43,10 @@ class Attempt:
     seen: int  # for an attempt that takes time, only what its start had
     counts: bool  # False for a pass from a revoked key, or one that its signer had no right to give
     void: Record | None = None
+    measurement: Measurement | None = None
+    overruled: Judgement | None = None  # what its readings give, where it was recorded as a pass in error
+    judged_under: tuple[RackPlan, Judgement] | None = None  # a later plan, kept to judge it only once
+    final: bool = False  # a fail that no retest can answer
 
     @property
     def id(self) -> str:
@@ -56,7 +62,7 @@ class Attempt:
 
     @property
     def marginal(self) -> bool:
-        return bool(self.record.data.get("marginal"))
+        return self.passed and bool(self.record.data.get("marginal"))
 
     @property
     def note(self) -> str:
@@ -65,7 +71,26 @@ class Attempt:
 
     @property
     def reasons(self) -> Sequence[str]:
+        if self.overruled:
+            return [
+                "It was recorded as a pass, but its readings do not bear that out.",
+                *self.overruled.reasons,
+            ]
         return self._list("reasons")
+
+    @property
+    def elsewhere(self) -> Sequence[str]:
+        """The other racks' attempts that it knew of: fails of its cable, and uses of its evidence."""
+        return self._list("elsewhere")
+
+    @property
+    def reused(self) -> bool:
+        """Its evidence was another cable's, loop's or node's."""
+        return bool(self.record.data.get("reused"))
+
+    @property
+    def failed_parts(self) -> Collection[str]:
+        return self.measurement.failed_parts(self.facts) if self.measurement else (WHOLE,)
 
     @property
     def instruments(self) -> Sequence[Mapping[str, Any]]:
@@ -85,7 +110,7 @@ class Attempt:
 
     @property
     def facts(self) -> Mapping[str, Any]:
-        return self._table("facts")
+        return self.overruled.facts if self.overruled else self._table("facts")
 
     @property
     def limits(self) -> Mapping[str, str]:

@@ -1,14 +1,12 @@
-"""What a supervisor must look at before signing, and whether stored passes follow from their readings."""
+"""What a supervisor must look at before signing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.codes import fold
-from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.figures import FIGURES, Guard
-from fieldkit.rules.history import History
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record
 from fieldkit.rules.register import called
@@ -126,19 +124,3 @@ def _mismatches(progress: Progress) -> Iterator[Exceptional]:
                 for was in (was for was in earlier if was and now and fold(was) != fold(now)):
                     text = f"{answer.title} is {now}, but was {was} at {answer.same_as}."
                     yield Exceptional("source", step.id, "", text, attempt.record)
-
-
-def misjudged(history: History, attempts: Iterable[Attempt]) -> list[tuple[Attempt, str]]:
-    """The passes that their own readings do not bear out, under the plan that they had seen."""
-    found = []
-    for attempt in attempts:
-        step = history.step_of(attempt.record)
-        if not attempt.passed or attempt.source == Source.WAIVER or step is None or step.rules is None:
-            continue
-        try:
-            judgement = step.rules.judge(step, history.edits.at(attempt.seen), attempt.item, attempt.readings)
-            if not judgement.passed:
-                found.append((attempt, " ".join(judgement.reasons)))
-        except (FieldkitError, ArithmeticError, LookupError, TypeError, ValueError, AttributeError) as error:
-            found.append((attempt, f"Its readings cannot be judged: {error}"))
-    return found

@@ -1,12 +1,16 @@
 """One rack's records, sorted into runs, attempts and edits, with those that do not count set aside."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from fieldkit.rules.attempt import Attempt, Source, is_measured
 from fieldkit.rules.charter import Charter
+from fieldkit.rules.codes import fold
 from fieldkit.rules.edits import Edits
+from fieldkit.rules.judging import FIRST_RULES, RULES, UNUSABLE, is_final, judge_stored, rules_of
 from fieldkit.rules.ledger import Ledger
+from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.procedure import Procedure, Step
 from fieldkit.rules.record import Kind, Record, mark_of
 from fieldkit.rules.shapes import understood
@@ -17,6 +21,7 @@ PROGRAMME, UNPLACED = "programme", "unplaced"
 DEFAULT_PROCEDURE = "move"
 
 _SHAPE_THE_RUN = frozenset((Kind.PLAN, Kind.RUN, Kind.ADOPT))
+_REMARKS = frozenset((Kind.NOTE, Kind.DEVIATION, Kind.DOCUMENT))
 _NO_PROCEDURE = Procedure("", "", ())
 
 
@@ -39,22 +44,37 @@ class Tally:
     unanswered: tuple[Attempt, ...] = ()  # fails that no pass has seen
     upsets: int = 0  # the records that a result resting on this one must have seen
     running_seen: int = 0
+    fails: tuple[Attempt, ...] = ()  # all that are not void
+    undecided: tuple[Attempt, ...] = ()  # final fails that no supervisor has waived or voided
 
 
 class History:
     def __init__(
-        self, rack: str, charter: Charter, records: Iterable[Record], proposed: Record | None = None
+        self,
+        rack: str,
+        charter: Charter,
+        records: Iterable[Record],
+        proposed: Record | None = None,
+        *,
+        unproved: Collection[str] | None = None,
+        rules: int | None = None,
     ) -> None:
-        """`records` are the rack's own, parents first. A `proposed` edit among them counts as endorsed."""
+        """`records` are the rack's own, parents first. A `proposed` edit among them counts as endorsed.
+
+        Every pass is judged again from its readings, or only the `unproved` ones where the rest have been.
+        `rules` fixes the rules that apply, which otherwise follow from the records.
+        """
         self.rack, self.charter, self._proposed = rack, charter, proposed
         self.records = list(records)
         self.ledger = Ledger((*charter.ledger.records.values(), *self.records))
+        self._fixed_rules, self._unproved = rules, unproved
         self._sort()
 
-    def add(self, record: Record) -> None:
+    def add(self, record: Record, *, judged: bool = False) -> None:
+        self._unproved = self.unproved if judged else self.unproved | {record.id}
         self.records.append(record)
         self.ledger.add(record)
-        if record.kind in _SHAPE_THE_RUN or record.id in self.charter.crew.kept:
+        if record.kind in _SHAPE_THE_RUN or record.id in self.charter.crew.kept or self.rules < RULES:
             self._sort()
         elif self._readable(record):
             self._take(record)
@@ -64,24 +84,49 @@ class History:
         self.unreadable = list(self.charter.unreadable)
         self.strangers: list[Record] = []
         records = [record for record in self.records if self._readable(record)]
+        self.rules = self._fixed_rules or self._rules(records)
         self.runs = self._runs(records)
         self.run = self._current_run()
         edits = [r for r in records if r.kind == Kind.PLAN and crew.trusts(r, ledger)]
+        edits = [edit for edit in edits if not self._removes_too_late(edit, records)]
         adoptions = [r for r in records if r.kind == Kind.ADOPT and crew.endorsed(r, ledger)]
         self.edits = Edits(self.rack, ledger, self.charter, edits, self.runs, adoptions, self._proposed)
         self.plan = self.edits.at()
         self.procedure = self._procedure().arranged(self.plan.figures)
-
         self.attempts: dict[str, Attempt] = {}  # of every run
         self.tallies: dict[str, dict[str | None, Tally]] = {}
         self.changes: dict[str, int] = {}  # by step: grows whenever its tallies do
         self.users: dict[str, list[Attempt]] = {}  # by the mark of their evidence
+        self.by_item: dict[str | None, list[Attempt]] = {}  # those with a measurement
+        self.by_tag: dict[str, list[Attempt]] = {}  # the same, by their measurements' tags
+        self.unproved: set[str] = set()  # the passes that today's rules do not give
         self.no_items: dict[str, Record] = {}
+        self.set_aside: set[str] = set()  # waiting records that a supervisor has gone on without
         self.makers: dict[str, int] = {}  # by hazard
         self.enders: dict[str, list[Attempt]] = {}
         self._voids: dict[str, list[Record]] = {}
         for record in records:
             self._take(record)
+
+    def _rules(self, records: list[Record]) -> int:
+        """A sign-off holds by the rules of its day, for as long as nothing has happened to the rack since."""
+        results = [record for record in records if record.kind not in _REMARKS]
+        # Parents come first, so a record that has seen all the others is the last.
+        for last in results[-1:]:
+            signed = last.data.get("source") == Source.SIGNATURE and self.charter.crew.endorsed(
+                last, self.ledger
+            )
+            if signed and not self.ledger.mask(results[:-1]) & ~self.ledger.seen[last.id]:
+                return min(rules_of(last.data), RULES)
+        return RULES
+
+    def _removes_too_late(self, edit: Record, records: list[Record]) -> bool:
+        """A rack stays, with its whole plan, if another laptop had recorded work on it meanwhile."""
+        ledger = self.ledger
+        return edit.data["figures"].get("name", "") is None and any(
+            other.kind != Kind.PLAN and not ledger.saw(edit, other) and not ledger.saw(other, edit)
+            for other in records
+        )
 
     def _readable(self, record: Record) -> bool:
         if not self.charter.crew.knows(record):
@@ -119,6 +164,15 @@ class History:
             wanted = self.charter.procedure_ids.get(name, "")
         return self.charter.procedures.get(wanted, _NO_PROCEDURE)
 
+    @property
+    def first_plan(self) -> RackPlan:
+        """As this run began with it."""
+        return (
+            self.edits.at(self.ledger.reach(run.id for run in self.run.records))
+            if self.run.records
+            else self.plan
+        )
+
     def step_of(self, record: Record) -> Step | None:
         """The step of an attempt or a start, as the procedure of its own run has it."""
         procedure = self.procedure
@@ -136,6 +190,8 @@ class History:
                 self._retally(record, starts=(record,))
         elif record.kind == Kind.VOID:
             self._take_void(record)
+        elif record.kind == Kind.DEVIATION and self.charter.crew.endorsed(record, self.ledger):
+            self.set_aside.update(map(str, record.data.get("sets_aside") or ()))
         elif (
             record.kind == Kind.NO_ITEMS
             and record.data["run"] == self.run.number
@@ -155,7 +211,7 @@ class History:
             record, data["run"], data["step"], data["item"], verdict, ledger.bit[record.id], seen, counts
         )
         self.attempts[record.id] = attempt
-        for file in record.files:
+        for file in record.files if not attempt.reused else ():
             users = self.users.setdefault(mark_of(file), [])
             for user in users:
                 self.changes[user.step] = self.changes.get(user.step, 0) + 1
@@ -164,11 +220,54 @@ class History:
             return
         if attempt.passed or data["source"] == Source.FILE:
             self._note_hazards(step, record)
+        if step.rules:
+            self._weigh(step, attempt)
         if attempt.passed and counts:
             for hazard in step.ends:
                 self.enders.setdefault(hazard, []).append(attempt)
         if self._in_this_run(record, passed=attempt.passed):
             self._retally(record, attempts=(attempt,))
+
+    def _weigh(self, step: Step, attempt: Attempt) -> None:
+        """Work out from its readings what the attempt shows, whatever its record says."""
+        assert step.rules
+        data, unproved = attempt.record.data, self._unproved
+        judged = attempt.passed and attempt.counts and attempt.source != Source.WAIVER
+        if judged and (unproved is None or attempt.id in unproved):
+            plan = self.edits.at(attempt.seen)
+            judgement = judge_stored(step, plan, data)
+            if attempt.readings.get("synthetic") and not self.charter.practice:
+                judgement = judgement.doubted(["Its logs are synthetic."])
+            elif not judgement.passed and self.rules < RULES:
+                self.unproved.add(attempt.id)
+                judgement = judge_stored(step, plan, data, self.rules)
+            if not judgement.passed:
+                self.unproved.add(attempt.id)
+                attempt.verdict, attempt.overruled = judgement.verdict, judgement
+        if attempt.verdict is Verdict.FAIL and step.final_answers and self.rules > FIRST_RULES:
+            attempt.final = is_final(step, self.edits.at(attempt.seen), attempt)
+        if step.rules.measured and attempt.readings and not attempt.reused:
+            # Readings of the wrong shape pass nothing, and so need not be compared.
+            with suppress(*UNUSABLE):
+                measurement = step.rules.measurement(attempt.readings, attempt.record.files, attempt.item)
+                measurement.check()
+                for tag in measurement.tags:
+                    self.by_tag.setdefault(tag, []).append(attempt)
+                self.by_item.setdefault(attempt.item, []).append(attempt)
+                attempt.measurement = measurement
+
+    def replaced_since(self, item: str | None, seen: int) -> str:
+        """How the plan has put other hardware in this node's place, or with no item in any node's."""
+        if not self.edits.mask & ~seen:
+            return ""
+        now, then = self.plan.nodes, self.edits.at(seen).nodes
+        for slot in now.keys() & then.keys() & ({item} if item else now.keys()):
+            if then[slot].host not in ("", now[slot].host):
+                return f"The plan had {then[slot].host} in this place."
+            if self.rules > FIRST_RULES and fold(then[slot].serial) not in ("", fold(now[slot].serial)):
+                old, new = then[slot].serial, now[slot].serial or "nothing"
+                return f"The serial of {now[slot].name} has changed from {old} to {new}."
+        return ""
 
     def _may_pass(self, step: Step, record: Record) -> bool:
         crew, source = self.charter.crew, record.data["source"]
@@ -201,7 +300,9 @@ class History:
         if target.passed:
             allowed = crew.trusts(void, self.ledger)
         else:
-            allowed = step is not None and not step.safety and crew.endorsed(void, self.ledger)
+            allowed = (
+                step is not None and (target.final or not step.safety) and crew.endorsed(void, self.ledger)
+            )
         if allowed:
             self._voids.setdefault(target.id, []).append(void)
             target.void = self.ledger.ordered(self._voids[target.id])[0]
@@ -221,13 +322,15 @@ class History:
         attempts, starts = old.attempts + attempts, old.starts + starts
         if len(attempts) > 1:
             attempts = tuple(sorted(attempts, key=lambda attempt: ledger.rank(attempt.record)))
-        replaced = answered = upsets = 0
+        replaced = answered = waived = upsets = 0
         for attempt in attempts:
-            if step.work or not attempt.passed:
+            # A retest after a fail at the cable's other end stands for that fail.
+            if step.work or not attempt.passed or attempt.elsewhere:
                 upsets |= attempt.bit
             if attempt.counts:
                 replaced |= attempt.seen
                 answered |= attempt.seen if attempt.passed and not attempt.void else 0
+                waived |= attempt.seen if attempt.source == Source.WAIVER and not attempt.void else 0
             for void in self._voids.get(attempt.id, ()):
                 upsets |= ledger.bit[void.id]
                 replaced |= attempt.bit
@@ -239,14 +342,18 @@ class History:
             for start in ledger.latest(starts)
             if start.id not in closed and not replaced & ledger.bit[start.id]
         )
+        fails = tuple(a for a in attempts if a.verdict is Verdict.FAIL and not a.void)
+        undecided = tuple(fail for fail in fails if fail.final and not waived & fail.bit)
         self.tallies.setdefault(step.id, {})[item] = Tally(
             attempts,
             starts,
             tuple(a for a in attempts if a.counts and not replaced & a.bit),
             running,
-            tuple(a for a in attempts if a.verdict is Verdict.FAIL and not a.void and not answered & a.bit),
+            tuple(fail for fail in fails if fail in undecided or not answered & fail.bit),
             upsets | ledger.mask(starts if step.work else running),
             ledger.reach(start.id for start in running),
+            fails,
+            undecided,
         )
         self.changes[step.id] = self.changes.get(step.id, 0) + 1
 

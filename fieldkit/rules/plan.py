@@ -112,6 +112,7 @@ class Node:
 
     id: str
     host: str = ""
+    serial: str = ""
 
     @property
     def name(self) -> str:
@@ -152,9 +153,9 @@ class RackPlan:
 
     @cached_property
     def nodes(self) -> dict[str, Node]:
-        hosts = [device.name for device in self.devices.values() if device.role == "node"]
+        known = [(device.name, device.serial) for device in self.devices.values() if device.role == "node"]
         slots = (f"node-{place:02}" for place in range(1, (self.count("nodes") or 0) + 1))
-        return {slot: Node(slot, hosts[at] if at < len(hosts) else "") for at, slot in enumerate(slots)}
+        return {slot: Node(slot, *(known[at] if at < len(known) else ())) for at, slot in enumerate(slots)}
 
     def place(self, *, new: bool = False) -> str:
         """The site and the position, as far as they are given."""

@@ -12,6 +12,7 @@ from fieldkit.rules.kinds import StepKind, step_kind
 
 ENERGISED, PRESSURISED = "energised", "pressurised"
 NO_PROCEDURE = "The project lacks the procedure that this rack names. Load it, or correct the rack's plan."
+FINAL = "final"  # in a step's options, and not on its fields, where release 0.1 would refuse the procedure
 CABLES = "cables"  # in a step's `uses`: the whole cable list
 
 
@@ -103,6 +104,17 @@ class Step:
     def is_signature(self) -> bool:
         return self.kind == "sign"
 
+    @cached_property
+    def final_answers(self) -> tuple[str, ...]:
+        """The answers whose fail is a fact, which only a supervisor's decision moves on from."""
+        if self.role == "receive":  # what happened on the road cannot be tested again
+            return tuple(answer.name for answer in self.fields)
+        return tuple(self.options.get(FINAL, ()))
+
+    @cached_property
+    def places_rack(self) -> bool:
+        return any(answer.equals == "new_position" for answer in self.fields)
+
     def shares_items_with(self, other: "Step") -> bool:
         return bool(self.each and other.each) and (self.each == "node") == (other.each == "node")
 
@@ -131,6 +143,15 @@ class Procedure:
         self.reopeners = {
             step_id: tuple(step.id for step in self.steps.values() if step_id in step.reopens)
             for step_id in self.steps
+        }
+        # The checks of the new position that each step which switches power on needs.
+        self.gates = {
+            step.id: tuple(
+                other
+                for other in self.before[step.id]
+                if ENERGISED in step.makes and (kind := self.steps[other].rules) and kind.of_destination
+            )
+            for step in self.steps.values()
         }
         dispatch = self.with_role("dispatch")
         self.source = frozenset((*self.before[dispatch.id], dispatch.id) if dispatch else ())

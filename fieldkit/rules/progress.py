@@ -1,25 +1,32 @@
-"""A rack's progress: a pure function of its records and the project-wide ones."""
+"""A rack's progress: a pure function of its records, the project-wide ones and its surroundings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.history import PROGRAMME, History, Tally
+from fieldkit.rules.judging import FIRST_RULES, judge_stored
 from fieldkit.rules.limits import Limits
 from fieldkit.rules.procedure import Step
+from fieldkit.rules.record import Record
 from fieldkit.rules.staleness import Footing, conflicts_in
 from fieldkit.rules.states import TROUBLE, Cell, State, StepProgress
+from fieldkit.rules.surroundings import Surroundings, is_fail
 from fieldkit.rules.verdict import Verdict
-from fieldkit.rules.words import some
+from fieldkit.rules.words import counted, some
 
 MAKE_SAFE = "make-safe"
 _FROM_A_TYPE = ("cooling", *(limit.name for limit in fields(Limits)))
 
 
 class Progress:
-    def __init__(self, history: History, previous: "Progress | None" = None) -> None:
+    def __init__(
+        self, history: History, previous: "Progress | None" = None, surroundings: Surroundings | None = None
+    ) -> None:
         """`previous` only saves work: steps that nothing has touched since are taken from it."""
+        self.surroundings = surroundings or Surroundings()
+        self.awaited = self.surroundings.awaited(history)
         self.history, self.rack = history, history.rack
         self.plan, self.procedure, self.run = history.plan, history.procedure, history.run
         self.hazards = history.hazards
@@ -35,7 +42,8 @@ class Progress:
         )
 
         dangers = self.hazards, self._unsafe
-        basis = (history.edits, dangers, self.dispatched, self._unreadable, len(history.no_items))
+        outside = self.surroundings, len(self.awaited)
+        basis = (history.edits, dangers, self.dispatched, self._unreadable, len(history.no_items), outside)
         self._basis: tuple[object, ...] = basis
         previous = previous if previous and previous._basis == basis else None
         touched = {s for s, n in self._changes.items() if previous and n != previous._changes.get(s)}
@@ -48,7 +56,7 @@ class Progress:
                 progress = old
             else:
                 progress = self._step(step)
-                if old is None or step.each or old.done != progress.done:
+                if old is None or step.each or (old.done, old.frozen) != (progress.done, progress.frozen):
                     regated.add(step.id)
             self.steps[step.id] = progress
             if not progress.done and not progress.frozen:
@@ -59,7 +67,7 @@ class Progress:
     def _affected(self, old: StepProgress, touched: set[str], regated: set[str]) -> bool:
         procedure = self.procedure
         if old.id in touched or not touched.isdisjoint(
-            (*procedure.rests[old.id], *procedure.reopeners[old.id])
+            (*procedure.rests[old.id], *procedure.reopeners[old.id], *procedure.gates[old.id])
         ):
             touched.add(old.id)
             return True
@@ -99,16 +107,19 @@ class Progress:
         return cell.sound[-1] if cell and cell.state is State.PASSED else None
 
     def footing(self, step_id: str) -> Footing:
-        return Footing(self.history, self.steps, self.procedure.steps[step_id])
+        return Footing(self.history, self.steps, self.procedure.steps[step_id], self.surroundings)
 
     def waits_for(self, step_id: str, item: str | None = None) -> list[str]:
         """The steps before this one, or before this item of it, that are not passed."""
         return [other.id for other in self._in_the_way(self.procedure.steps[step_id], item)]
 
-    def obstacles(self, step_id: str, item: str | None = None, *, waiving: bool = False) -> list[str]:
+    def obstacles(
+        self, step_id: str, item: str | None = None, *, waiving: bool = False, under_way: bool = False
+    ) -> list[str]:
         """Why a pass cannot be recorded now. Empty when it can.
 
-        For a step done for each item, no `item` asks whether every item is open.
+        For a step done for each item, no `item` asks whether every item is open. A test that is `under_way`
+        is not spoilt by records that wait, since what they bring can still reopen it.
         """
         progress = self[step_id]
         step = progress.step
@@ -125,7 +136,18 @@ class Progress:
             reasons.append(f"It waits for {some(names, 3)}.")
         if step.each and not progress.cells:
             reasons.append(f"The plan has no {step.each}s. Add them, or have a supervisor declare none.")
-        return [*reasons, *self._hindrances(step, waiving), *conflicts_in(self.history, step, item)]
+        reasons += (*self._hindrances(step, waiving, under_way), *conflicts_in(self.history, step, item))
+        if not waiving:
+            reasons += self._undecided(step, item)
+            if item and not (step.rules and step.rules.measured):
+                reasons += self.footing(step.id).failed_elsewhere(item, ())
+        return reasons
+
+    def _undecided(self, step: Step, item: str | None) -> list[str]:
+        if not self.history.tally(step.id, item).undecided:
+            return []
+        choice = "void the fail" if step.safety else "waive the step, or void the fail if it was a slip"
+        return [f"This fail is a fact that no retest can change. A supervisor decides: {choice}."]
 
     def applies(self, step_id: str) -> bool:
         progress = self[step_id]
@@ -137,8 +159,12 @@ class Progress:
             name for name in self.procedure.steps[step_id].figures_needed if name not in self.plan.figures
         ]
 
-    def _hindrances(self, step: Step, waiving: bool = False) -> list[str]:
+    def _hindrances(self, step: Step, waiving: bool = False, under_way: bool = False) -> list[str]:
         reasons = list(self._troubles)
+        if self.awaited and (step.safety or step.is_signature) and not under_way:
+            reasons.append(awaiting(self.awaited))
+        if step.places_rack:
+            reasons += self._slot_taken()
         if unsafe := sorted(self.hazards.intersection(step.unsafe_while)):
             reasons.append(f"The rack is {' and '.join(unsafe)}. Do {MAKE_SAFE} first.")
         elif self._unsafe and (step.unsafe_while or step.is_signature):
@@ -149,6 +175,16 @@ class Progress:
         if step.rules is None or (self._unreadable and (step.safety or step.is_signature)):
             reasons.append("This rack has records from a newer release of fieldkit. Upgrade this laptop.")
         return reasons
+
+    def _slot_taken(self) -> list[str]:
+        """A rack keeps the position that its run began with, unless another is there first."""
+        place = self.plan.text("new_position")
+        return [
+            f"{place} is {'taken by' if other['placed'] else 'planned for'} {other['rack']}. "
+            "Put this rack elsewhere, or correct the plan of one of them."
+            for other in self.surroundings.in_the_slot(self.history)
+            if other["placed"] or place != self.history.first_plan.text("new_position")
+        ][:1]
 
     def _rack_troubles(self) -> list[str]:
         if self.run.disputed:
@@ -164,8 +200,19 @@ class Progress:
     def _in_the_way(self, step: Step, item: str | None) -> Iterable[StepProgress]:
         before = self.procedure.before[step.id]
         for other in self._unmet:
-            if other.id in before and not _clear_for(other, step, item):
+            if other.id not in before or _clear_for(other, step, item):
+                continue
+            # A check of the new position that reopens after dispatch holds up power, and no work before it.
+            if not (self.dispatched and other.id in self.procedure.source) or self._after_power(
+                step, other.id
+            ):
                 yield other
+
+    def _after_power(self, step: Step, gate: str) -> bool:
+        gates = self.procedure.gates
+        return step.is_signature or any(
+            gate in gates[one] for one in (step.id, *self.procedure.before[step.id])
+        )
 
     def _dispatched(self) -> bool:
         dispatch, receive = self.procedure.with_role("dispatch"), self.procedure.with_role("receive")
@@ -199,6 +246,23 @@ class Progress:
         )
 
     def _step(self, step: Step) -> StepProgress:
+        frozen = self.dispatched and step.id in self.procedure.source
+        progress = self._step_as(step, frozen)
+        return self._step_as(step, False) if frozen and self._reopens(progress) else progress
+
+    def _reopens(self, frozen: StepProgress) -> bool:
+        """Whether the new position must be checked again, now that the rack has left."""
+        step, history = frozen.step, self.history
+        if frozen.done or not (step.rules and step.rules.of_destination) or history.rules == FIRST_RULES:
+            return False
+        if frozen.attempts:
+            return True
+        # The run began at the dock, and the check was never made.
+        begun = history.first_plan
+        changed = any(begun.text(name) not in ("", self.plan.text(name)) for name in step.figures_used)
+        return changed or judge_stored(step, self.plan, {"item": None}).verdict is Verdict.FAIL
+
+    def _step_as(self, step: Step, frozen: bool) -> StepProgress:
         history = self.history
         tallies = history.tallies.get(step.id, {})
         items = dict.fromkeys(self._items(step))
@@ -207,13 +271,12 @@ class Progress:
             upsets |= tally.upsets
             if tally.unanswered:  # no edit of the plan makes a fail go away
                 items[item] = None
-        frozen = self.dispatched and step.id in self.procedure.source
         idle = State.NOT_RECORDED if frozen else State.BLOCKED
         if not items:
             absent = not self._fits(step) or step.each in history.no_items
             return StepProgress(step, State.NOT_APPLICABLE if absent else idle, {}, frozen, upsets)
 
-        footing = Footing(history, self.steps, step) if tallies else None
+        footing = self.footing(step.id) if tallies else None
         closed = frozen or self._shut(step) or bool(self._hindrances(step))
         ahead = [] if closed else list(self._in_the_way(step, None))
         cells = {}
@@ -233,7 +296,7 @@ class Progress:
 
     def _make_safe(self, step: Step) -> StepProgress:
         tally = self.history.tally(step.id, None)
-        cell = _judged(None, tally, Footing(self.history, self.steps, step))
+        cell = _judged(None, tally, self.footing(step.id))
         if cell is None or (cell.state is State.PASSED and self.hazards):
             cell = Cell(None, State.READY if self._rework_waits() else State.NOT_APPLICABLE, tally)
         return StepProgress(step, cell.state, {None: cell}, False, tally.upsets)
@@ -255,6 +318,18 @@ class Progress:
         return False
 
 
+def awaiting(records: Sequence[Record]) -> str:
+    """What waits for a rack, and the way on."""
+    fails = [f"a fail at {one.data['step']}" for one in records if is_fail(one)]
+    among = f", among them {some(dict.fromkeys(fails), 2)}," if fails else ""
+    people = some(dict.fromkeys(one.person[:40] for one in records), 2)
+    return (
+        f"{counted(len(records), 'record')} by {people}{among} cannot count until earlier ones arrive. "
+        "Sync with that laptop. If they never come, a supervisor can go on without them: "
+        "Waiting records in the menu, or `fieldkit waiting`."
+    )
+
+
 def _clear_for(earlier: StepProgress, step: Step, item: str | None) -> bool:
     """Ties between two steps done for each cable hold cable by cable."""
     if item is None or not earlier.cells or not step.shares_items_with(earlier.step):
@@ -265,6 +340,9 @@ def _clear_for(earlier: StepProgress, step: Step, item: str | None) -> bool:
 
 def _judged(item: str | None, tally: Tally, footing: Footing) -> Cell | None:
     """None where there is no current attempt."""
+    if tally.undecided:
+        why = tuple(reason for attempt in tally.undecided for reason in attempt.reasons)
+        return Cell(item, State.FAILED, tally, why)
     against = [attempt for attempt in tally.current if not attempt.passed]
     if tally.running and all(attempt.bit & tally.running_seen for attempt in against):
         return Cell(item, State.RUNNING, tally)

@@ -1,5 +1,6 @@
 """The register of instruments, their calibration, and recalls."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -14,6 +15,9 @@ from fieldkit.rules.record import Kind, Record
 # Each sort, with the unit of its accuracy.
 SORTS = {"gauge": "bar", "level": "°", "thermometer": "K", "otdr": "dB", "wrench": "%", "continuity": "dB"}
 _NOUNS = {"otdr": "OTDR", "wrench": "torque wrench", "continuity": "continuity tester"}
+WRONG_DATES = "wrong-dates"  # a setting: the days that only a wrong clock gave to records
+_LOOK_ALIKE = str.maketrans("o", "0")
+_PUNCTUATION = r"[\W_]"
 
 
 def called(sort: str) -> str:
@@ -26,6 +30,13 @@ def instrument_id(sort: str, serial: str) -> str:
 
 def lot_id(lot: str) -> str:
     return f"lot:{fold(lot)}"
+
+
+def likeness(what: str) -> str:
+    """The same for an instrument's or a lot's ID however its serial is spelt: G1, g-1, S/N G 01."""
+    sort, _, serial = what.partition(":")
+    serial = re.sub(r"^(?:s/?n|serial|lot|no)\b[\W_]*(?=\w)", "", serial).translate(_LOOK_ALIKE)
+    return f"{sort}:{re.sub(r'(?<![0-9])0+(?=[0-9])', '', re.sub(_PUNCTUATION, '', serial))}"
 
 
 @dataclass(frozen=True)
@@ -47,15 +58,23 @@ class Instrument:
     def waived(self, today: date) -> bool:
         return self.waiver is not None and self.due < today <= date.fromisoformat(self.waiver.data["until"])
 
-    def problem(self, today: date) -> str | None:
-        """Why it cannot give a pass today."""
+    def problem(self, today: date, latest: date | None = None) -> str | None:
+        """Why it cannot give a pass today. `latest` is the date of the project's latest record."""
         name = f"The {called(self.sort)} {self.serial}"
         if self.recall:
-            return f"{name} is recalled: {self.recall.data['reason']}. Use another one."
+            _, _, recalled = self.recall.data["what"].partition(":")
+            alias = "" if recalled == fold(self.serial) else f", as {recalled.upper()}"
+            return f"{name} is recalled{alias}: {self.recall.data['reason']}. Use another one."
         if today < self.calibrated:
             return f"{name} was calibrated on {self.calibrated}, after today's date. Set this laptop's clock."
         if today > self.due and not self.waived(today):
             return f"{name} was due for calibration on {self.due}. Use another, or get a supervisor's waiver."
+        if latest and latest > max(today, self.due) and not self.waived(latest):
+            return (
+                f"{name} was due for calibration on {self.due}, and the project has a record of {latest}. "
+                f"This laptop says {today}. Set its clock or, if it is right, have a supervisor confirm "
+                "the date: Register in the menu, or `fieldkit instrument confirm-date`."
+            )
         return None
 
     def to_data(self, today: date) -> dict[str, Any]:
@@ -67,25 +86,30 @@ class Instrument:
 
 class Register:
     def __init__(self, ledger: Ledger, crew: Crew, records: Iterable[Record]) -> None:
-        entries: dict[str, list[Record]] = {}
-        waivers: dict[str, Record] = {}
+        self._entries: dict[str, list[Record]] = {}
+        self._waivers: dict[str, list[Record]] = {}
         self.recalls: dict[str, list[Record]] = {}
-        self._reinstated: dict[str, list[Record]] = {}
+        self._alike: dict[str, list[Record]] = {}  # the recalls again, by likeness
+        self._reinstated: dict[tuple[str, str], list[Record]] = {}  # by recall and instrument
+        self.wrong_dates: set[str] = set()
         for record in ledger.ordered(records):
-            endorsed = crew.endorsed(record, ledger)
+            endorsed, data = crew.endorsed(record, ledger), record.data
             if record.kind == Kind.INSTRUMENT and crew.trusts(record, ledger):
-                key = instrument_id(record.data["sort"], record.data["serial"])
-                entries.setdefault(key, []).append(record)
-                for recall in self.recalls.get(key, ()):
+                key = instrument_id(data["sort"], data["serial"])
+                self._entries.setdefault(key, []).append(record)
+                for recall in self._alike.get(likeness(key), ()):
                     if endorsed and ledger.saw(record, recall):
-                        self._reinstated[recall.id].append(record)
+                        self._reinstated.setdefault((recall.id, key), []).append(record)
             elif record.kind == Kind.CALIBRATION_WAIVER and endorsed:
-                waivers[record.data["instrument"]] = record
+                self._waivers.setdefault(data["instrument"], []).append(record)
             elif record.kind == Kind.RECALL and endorsed:
-                self.recalls.setdefault(record.data["what"], []).append(record)
-                self._reinstated[record.id] = []
+                self.recalls.setdefault(data["what"], []).append(record)
+                self._alike.setdefault(likeness(data["what"]), []).append(record)
+            elif record.kind == Kind.SETTING and data["name"] == WRONG_DATES and endorsed:
+                self.wrong_dates.update(data["value"].split())
+
         self.instruments: dict[str, Instrument] = {}
-        for key, found in sorted(entries.items()):
+        for key, found in sorted(self._entries.items()):
             # Of two entries made apart, the one that runs out first is the safe one.
             entry = min(ledger.latest(found), key=lambda record: record.data["due"])
             data = entry.data
@@ -97,7 +121,7 @@ class Register:
                 date.fromisoformat(data["calibrated"]),
                 date.fromisoformat(data["due"]),
                 entry,
-                waivers.get(key),
+                self._waivers[key][-1] if key in self._waivers else None,
                 self.recall_of(key, ledger),
             )
 
@@ -107,9 +131,20 @@ class Register:
     def of_sort(self, sort: str) -> list[Instrument]:
         return [one for one in self.instruments.values() if one.sort == sort]
 
-    def recall_of(self, what: str, ledger: Ledger, seen: int = -1) -> Record | None:
+    def alike(self, sort: str, serial: str) -> list[Instrument]:
+        """Those whose serial may be another spelling of this one, or this one itself."""
+        wanted = likeness(instrument_id(sort, serial))
+        return [one for one in self.instruments.values() if likeness(one.id) == wanted]
+
+    def in_date(self, key: str, day: date) -> bool:
+        """Whether any calibration or waiver of this instrument reached to that day."""
+        entries = (record.data["due"] for record in self._entries.get(key, ()))
+        waivers = (record.data["until"] for record in self._waivers.get(key, ()))
+        return any(day <= date.fromisoformat(last) for last in (*entries, *waivers))
+
+    def recall_of(self, what: str, ledger: Ledger, seen: int = -1, *, exact: bool = False) -> Record | None:
         """The recall that taints a result, unless it had seen a supervisor put the instrument back."""
-        for recall in self.recalls.get(what, ()):
-            if not seen & ledger.mask(self._reinstated[recall.id]):
+        for recall in self.recalls.get(what, ()) if exact else self._alike.get(likeness(what), ()):
+            if not seen & ledger.mask(self._reinstated.get((recall.id, what), ())):
                 return recall
         return None

@@ -47,6 +47,7 @@ _ATTEMPT_MAY_HOLD = {
     "instruments": list,
     "lots": list,
     "covers": list,
+    "elsewhere": list,
 }
 _VERDICTS = frozenset(Verdict)
 

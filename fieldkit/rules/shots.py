@@ -1,8 +1,8 @@
 """A trunk's readings: one shot for each fibre, wavelength and end. Lengths are in mm, losses in 0.001 dB."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from itertools import starmap
+from dataclasses import dataclass, field, fields, replace
+from itertools import chain, repeat, starmap
 from typing import Any
 
 from fieldkit.rules.errors import BadInput
@@ -34,6 +34,7 @@ class Shot:
     file: int | None = None  # its place among the attempt's files
     mark: str = ""  # the measurement's fingerprint
     flaw: str = ""  # why it cannot count, whatever it shows
+    taken: int = field(default=0, compare=False)  # in Unix seconds by the OTDR's clock, if it gave them
 
     @property
     def slot(self) -> Slot:
@@ -57,6 +58,7 @@ class Shot:
             serial=trace.serial,
             mark=trace.fingerprint,
             flaw=flaw,
+            taken=trace.acquired_unix,
         )
 
 
@@ -104,14 +106,18 @@ _TEXTS = ("end", "serial", "mark", "flaw")
 def to_readings(shots: Sequence[Shot]) -> dict[str, Any]:
     """What every shot has in common is written once, since a project holds a million of them."""
     rows = [{name: value for name, value in vars(shot).items() if value != _DEFAULTS[name]} for shot in shots]
+    # Beside the shots, since release 0.1 refuses a shot with a value that it does not know.
+    taken = [row.pop("taken", 0) for row in rows]
     first = rows[0] if rows else {}
     setup = {n: first[n] for n in _SHARED if n in first and all(row.get(n) == first[n] for row in rows)}
-    return {"setup": setup, "shots": [{n: v for n, v in row.items() if n not in setup} for row in rows]}
+    own = [{name: value for name, value in row.items() if name not in setup} for row in rows]
+    return {"setup": setup, "shots": own} | ({"taken": taken} if any(taken) else {})
 
 
 def shots_in(readings: Mapping[str, Any]) -> list[Shot]:
     try:
-        return [_shot({**readings.get("setup", {}), **row}) for row in readings.get("shots", ())]
+        rows = zip(readings.get("shots", ()), chain(readings.get("taken", ()), repeat(0)), strict=False)
+        return [_shot({**readings.get("setup", {}), **row, "taken": taken}) for row, taken in rows]
     except (TypeError, ValueError, AttributeError) as error:
         raise BadInput(f"These fibre readings are not usable ({error}). Test the trunk again.") from error
 

@@ -1,30 +1,43 @@
 """Why a pass no longer holds. Each function gives its reasons, and none when the pass is sound."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import timedelta
+from decimal import Decimal
+from itertools import islice
 
-from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.attempt import Attempt, Source
+from fieldkit.rules.codes import fold
 from fieldkit.rules.edits import CABLE
-from fieldkit.rules.figures import FIGURES
+from fieldkit.rules.figures import FIGURES, Guard
 from fieldkit.rules.history import History
+from fieldkit.rules.judging import FIRST_RULES, UNUSABLE, judge_stored, too_coarse
+from fieldkit.rules.measurements import Measurement
 from fieldkit.rules.procedure import CABLES, Step
 from fieldkit.rules.record import mark_of
 from fieldkit.rules.register import called, lot_id
+from fieldkit.rules.reuse import Use, used_elsewhere, used_here
 from fieldkit.rules.states import State, StepProgress
+from fieldkit.rules.surroundings import Surroundings, is_fail
 from fieldkit.rules.verdict import Verdict
 
 Steps = Mapping[str, StepProgress]
+
+_PAST_MIDNIGHT = timedelta(minutes=1)  # between the check of a due date and the record's own time
 
 
 class Footing:
     """What one step's results rest on, as the rack stands now."""
 
-    def __init__(self, history: History, steps: Steps, step: Step) -> None:
-        self._history, self._steps, self._step = history, steps, step
+    def __init__(self, history: History, steps: Steps, step: Step, surroundings: Surroundings) -> None:
+        self._history, self._steps, self._step, self._surroundings = history, steps, step, surroundings
+        self._today = history.rules > FIRST_RULES
         procedure = history.procedure
         itemwise = procedure.itemwise[step.id]
         self._by_item = [steps[other] for other in procedure.rests[step.id] if other in itemwise]
         whole = [steps[other] for other in procedure.rests[step.id] if other not in itemwise]
-        self._unmet = [other.id for other in whole if not other.done and not other.frozen]
+        gates = [steps[other] for other in procedure.gates[step.id] if self._today]
+        self._unmet = [other.id for other in (*whole, *gates) if not other.done and not other.frozen]
         self._upsets = {other.id: other.upsets for other in whole if other.upsets}
         for other in procedure.reopeners[step.id]:
             self._upsets[other] = history.tally(other, None).upsets
@@ -38,11 +51,91 @@ class Footing:
         if self._history.charter.register.recalls:
             reasons += self.recalled([used["id"] for used in attempt.instruments], attempt.lots, attempt.seen)
         for file in data.get("files", ()):
-            if len(self._history.users[mark_of(file)]) > 1:
+            if len(self._history.users.get(mark_of(file), ())) > 1:
                 reasons += self.spent(attempt.item, mark_of(file), file["name"], attempt)
+        if self._today and not reasons and attempt.source != Source.WAIVER:
+            reasons += (*self._instruments(attempt), *self.answered_since(attempt.readings))
+            reasons = reasons or list(self._judged_anew(attempt))
+            if attempt.measurement and not reasons:
+                reasons += self.reused(attempt.item, attempt.measurement, attempt)
+        if not reasons:
+            reasons += self._from_outside(attempt)
         if self._step.is_signature and not reasons:
             reasons += self._uncovered(attempt)
         return reasons
+
+    def reused(self, item: str | None, measurement: Measurement, attempt: Attempt | None = None) -> list[str]:
+        """Why these samples, which this rack has had before, cannot serve here."""
+        use = Use(self._history, self._step, item, measurement, attempt)
+        return list(islice(used_here(use, self._rework(item), self._surroundings), 1))
+
+    def failed_elsewhere(
+        self, item: str | None, knew: Collection[str], *, waived: bool = False
+    ) -> Iterator[str]:
+        """One cable has one truth. A measurement made here answers a fail there, and a scan does not."""
+        measured = waived or (self._step.rules and self._step.rules.measured)
+        for fail in self._surroundings.fails(self._step.id, item):
+            if fail.id not in knew if measured else fail.data["unanswered"]:
+                advice = "Retest it." if measured else "Settle it there."
+                yield f"It failed at {fail.rack}, its other end. {fail.data['fail'].rstrip('.')}. {advice}"
+
+    def _from_outside(self, attempt: Attempt) -> Iterator[str]:
+        history, around = self._history, self._surroundings
+        if around.attempts:
+            waived = attempt.source == Source.WAIVER
+            yield from self.failed_elsewhere(attempt.item, attempt.elsewhere, waived=waived)
+            if own := attempt.measurement:
+                use = Use(history, self._step, attempt.item, own, attempt)
+                yield from (why for _, why in islice(used_elsewhere(use, around.sharing(own)), 1))
+        for other in around.in_the_slot(history) if self._step.places_rack else ():
+            if other["placed"]:
+                place = history.plan.text("new_position")
+                yield f"{other['rack']} is recorded at {place} too. See which is, and correct the plan."
+        if self._step.is_signature and any(map(is_fail, around.awaited(history))):
+            yield "A fail has arrived, and waits for earlier records. Sync with the laptop that recorded it."
+
+    def _instruments(self, attempt: Attempt) -> Iterator[str]:
+        """By the register, and not by what the attempt says of them."""
+        step, register = self._step, self._history.charter.register
+        if sort := step.rules and step.rules.instrument:
+            sorts = {sort, *step.options.get("instruments", ())}
+            if sorts.isdisjoint(used["id"].partition(":")[0] for used in attempt.instruments):
+                yield f"It does not name the {called(sort)} that measured it."
+        for used in attempt.instruments:
+            if (one := register.instruments.get(used["id"])) is None:
+                yield f"The instrument {used['id']} is not in the register. Add it."
+                continue
+            if not register.in_date(one.id, (attempt.record.when - _PAST_MIDNIGHT).date()):
+                yield f"The {called(one.sort)} {one.serial} was overdue for calibration."
+            accuracy = one.accuracy
+            if one.calibrated > attempt.record.when.date():  # that is of a later calibration
+                with suppress(*UNUSABLE):
+                    accuracy = Decimal(used["accuracy"])
+            if why := too_coarse(step, self._history.plan, one.sort, one.serial, accuracy):
+                yield why
+
+    def answered_since(self, readings: Mapping[str, object]) -> Iterator[str]:
+        """An answer that the result was judged by, such as the test's medium, now reads otherwise."""
+        for name in self._step.rules.answers_used if self._step.rules else ():
+            for other in self._history.procedure.rests[self._step.id]:
+                current = self._history.tally(other, None).current
+                given = {one.readings[name] for one in current if isinstance(one.readings.get(name), str)}
+                if given and str(readings.get(name)) not in given:
+                    was, title = readings.get(name), self._title(other)
+                    yield f'It was judged for {was}, and "{title}" says {min(given)}.'
+
+    def _judged_anew(self, attempt: Attempt) -> Iterator[str]:
+        """A step may be judged by figures that it does not list. Only a supervisor changes those."""
+        history = self._history
+        if not (history.edits.mask & ~attempt.seen and self._step.rules and self._step.rules.measured):
+            return
+        now, then = history.plan, history.edits.at(attempt.seen)
+        changed = (name for name in FIGURES if now.text(name) != then.text(name))
+        if any(FIGURES[name].guard is not Guard.OPEN for name in changed):
+            if attempt.judged_under is None or attempt.judged_under[0] is not now:
+                attempt.judged_under = now, judge_stored(self._step, now, attempt.record.data)
+            if not (judgement := attempt.judged_under[1]).passed:
+                yield f"It does not pass under the plan as it is now. {judgement.reasons[0]}"
 
     def against_view(self, item: str | None, seen: int) -> list[str]:
         """What has changed that someone who had seen this much did not know."""
@@ -77,35 +170,39 @@ class Footing:
             elif then.text(name) != now.text(name):
                 old, new = then.text(name) or "nothing", now.text(name) or "nothing"
                 yield f"{FIGURES[name].title} has changed from {old} to {new}."
-        if item is None:
-            return
-        if item in now.cables and item in then.cables:
+        if step.is_signature and self._today:
+            for key, device in then.devices.items():
+                serial = now.devices[key].serial if key in now.devices else ""
+                if fold(device.serial) not in ("", fold(serial)):
+                    new = serial or "nothing"
+                    yield f"The serial of {device.name} has changed from {device.serial} to {new}."
+        elif item and item in now.cables and item in then.cables:
             cable, before = now.cables[item], then.cables[item]
             if any(getattr(cable, name) != getattr(before, name) for name in step.cable_fields_used):
                 yield "This cable's plan has changed since."
-        elif (
-            item in now.nodes
-            and item in then.nodes
-            and then.nodes[item].host not in ("", now.nodes[item].host)
-        ):
-            yield f"The plan had {then.nodes[item].host} in this place."
+        elif item or (self._today and step.rules and step.rules.measurement.names_hardware):
+            yield from filter(None, [self._history.replaced_since(item, seen)])
 
     def recalled(self, instruments: Iterable[str], lots: Iterable[str], seen: int) -> Iterator[str]:
+        register, ledger = self._history.charter.register, self._history.ledger
         for what in (*instruments, *map(lot_id, lots)):
-            if recall := self._history.charter.register.recall_of(what, self._history.ledger, seen):
-                sort, _, name = what.partition(":")
+            if recall := register.recall_of(what, ledger, seen, exact=not self._today):
+                sort, _, name = recall.data["what"].partition(":")
                 yield f"The {called(sort)} {name.upper()} is recalled: {recall.data['reason']}."
+
+    def _rework(self, item: str | None) -> int:
+        rework = self._all_upsets
+        for other in self._by_item:
+            rework |= self._history.tally(other.id, item).upsets
+        return rework
 
     def spent(self, item: str | None, mark: str, name: str, attempt: Attempt | None = None) -> list[str]:
         """A file that served before rework cannot serve after it."""
         history, source = self._history, self._history.procedure.source
         users = history.users.get(mark, ())
-        rework = self._all_upsets
-        for other in self._by_item:
-            rework |= history.tally(other.id, item).upsets
-        doubts = 0
+        rework, doubts = self._rework(item), 0
         for own in history.tally(self._step.id, item).attempts:
-            if not (own.passed or own.void or own in users):
+            if not (own.passed or own.void or own.reused or own in users):
                 rework |= own.bit if own.verdict is Verdict.FAIL else 0
                 doubts |= own.bit
         for user in users:

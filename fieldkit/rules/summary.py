@@ -76,3 +76,9 @@ class RackSummary:
             person=last.person if last else "",
             time=last.time if last else "",
         )
+
+
+def summary_of(progress: Progress) -> RackSummary | None:
+    """None for a rack that was removed before any work on it."""
+    listed = progress.plan.own or progress.plan.cables or progress.run.number
+    return RackSummary.of(progress) if listed else None

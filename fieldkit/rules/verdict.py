@@ -1,6 +1,6 @@
 """What a check concludes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -45,3 +45,11 @@ class Judgement:
     @property
     def passed(self) -> bool:
         return self.verdict is Verdict.PASS
+
+    def doubted(self, doubts: Sequence[str]) -> "Judgement":
+        """Any doubt turns a pass into inconclusive."""
+        if not doubts:
+            return self
+        verdict = Verdict.worst((self.verdict, Verdict.INCONCLUSIVE))
+        reasons = (*self.reasons, *doubts) if verdict is Verdict.FAIL else (*doubts, *self.reasons)
+        return Judgement(verdict, reasons, self.facts)

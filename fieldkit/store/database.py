@@ -6,7 +6,7 @@ import re
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import quote
@@ -17,7 +17,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlmodel import SQLModel, create_engine
 
 from fieldkit.rules.errors import BadInput, Damaged, FieldkitError, NotSaved
-from fieldkit.store.tables import APPEND_ONLY, VERSION
+from fieldkit.store.tables import ADDED_SINCE_FIRST, APPEND_ONLY, FIRST_VERSION, VERSION
 
 LOCK_SECONDS = 60
 RECOVER = "Run `fieldkit recover PLACE` to rebuild the project from a place that it was synced to."
@@ -71,6 +71,7 @@ class Database:
         self._depth = 0
         self._seen: tuple[int, ...] | None = None  # while it is open only for reading: the files as they were
         self._closed = False
+        self.outdated = False  # an earlier release wrote it, and it has not been migrated yet
         if create:
             self._open(create)
         else:
@@ -152,8 +153,41 @@ class Database:
         version = self.sql("PRAGMA user_version")[0][0]
         if version > VERSION:
             raise BadInput(f"{self.path} was written by a newer release of fieldkit. Upgrade this laptop.")
-        if version < VERSION and not create:
+        if version < FIRST_VERSION and not create:
             raise self._damaged("it holds no project")
+        self.outdated = version < VERSION and not create
+        if self.outdated:
+            # Empty stand-ins, so that one on a full or read-only disk can still be read.
+            self.sql("PRAGMA temp_store = MEMORY")
+            for name in ADDED_SINCE_FIRST:
+                columns = ", ".join(SQLModel.metadata.tables[name].columns.keys())
+                self.sql(f"CREATE TEMP TABLE {name} ({columns})")
+
+    def migrate(self) -> bool:
+        """Inside a transaction, which must then fill the new tables. False if another process has done it."""
+        due = bool(self.sql("PRAGMA user_version")[0][0] < VERSION)
+        if due:
+            self._back_up(self.path.with_stem(f"{self.path.stem}-schema-{FIRST_VERSION}"))
+        for name in ADDED_SINCE_FIRST:
+            self.sql(f"DROP TABLE IF EXISTS temp.{name}")
+        with self._explained():
+            SQLModel.metadata.create_all(self._connection)
+        self.sql(f"PRAGMA user_version = {VERSION}")
+        self.outdated = False
+        return due
+
+    def _back_up(self, target: Path) -> None:
+        try:
+            with (
+                self._explained(),
+                closing(sqlite3.connect(uri_of(self.path, "mode=ro"), uri=True)) as source,
+                closing(sqlite3.connect(target)) as copy,
+            ):
+                source.backup(copy)
+        except BaseException:
+            with suppress(OSError):
+                target.unlink()
+            raise
 
     def _prepare(self, create: bool) -> None:
         self.sql("PRAGMA journal_mode = WAL")
@@ -216,13 +250,14 @@ class Database:
                     raise self._unwritable("its disk is full or read-only")
                 self._must_be_in_place()
                 self.sql("BEGIN IMMEDIATE")
-                self._depth = 1
+                self._depth, outdated = 1, self.outdated
                 try:
                     yield
                     self.sql("COMMIT")
                 except BaseException:
                     if self._driver.in_transaction:
                         self.sql("ROLLBACK")
+                    self.outdated = outdated
                     raise
                 finally:
                     self._depth = 0

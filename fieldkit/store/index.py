@@ -8,14 +8,15 @@ from sqlmodel import col, select
 
 from fieldkit.rules.codes import fold, signoff_id
 from fieldkit.rules.errors import Damaged
-from fieldkit.rules.record import Kind, Record, mark_of
-from fieldkit.rules.register import lot_id
+from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.register import likeness, lot_id
 from fieldkit.rules.shapes import understood
 from fieldkit.rules.summary import RackSummary
 from fieldkit.store.database import Database
 from fieldkit.store.records import among
 from fieldkit.store.tables import MentionRow, SummaryRow
 
+_DAY = "day:"
 _SET_SUMMARY = insert(SummaryRow).prefix_with("OR REPLACE")
 
 
@@ -23,12 +24,12 @@ def tags(record: Record) -> Iterator[str]:
     if record.rack is None or not understood(record):
         return
     data = record.data
+    yield f"{_DAY}{record.time[:10]}"
     if record.kind == Kind.PLAN:
         yield from (key for key, cable in data["cables"] if cable)
     elif record.kind == Kind.ATTEMPT:
-        yield from map(mark_of, record.files)
-        yield from (used["id"] for used in data.get("instruments", ()))
-        yield from map(lot_id, data.get("lots", ()))
+        yield from (likeness(used["id"]) for used in data.get("instruments", ()))
+        yield from (likeness(lot_id(lot)) for lot in data.get("lots", ()))
         if "covers" in data:
             yield signoff_id(record.id)
 
@@ -38,7 +39,7 @@ class Index:
         self._db = database
 
     def mention(self, records: Iterable[Record]) -> None:
-        if rows := [(tag, record.rack) for record in records for tag in tags(record)]:
+        if rows := list({(tag, record.rack) for record in records for tag in tags(record)}):
             self._db.sql("INSERT OR IGNORE INTO mention (tag, rack) VALUES (?, ?)", rows)
 
     def mentions(self, wanted: Iterable[str]) -> dict[str, list[str]]:
@@ -47,6 +48,11 @@ class Index:
         for tag, rack in among(self._db, "SELECT tag, rack FROM mention WHERE tag", wanted):
             found.setdefault(tag, []).append(rack)
         return found
+
+    def days_after(self, day: str) -> set[str]:
+        """The later days, as ISO dates, on which some rack has a record."""
+        query = "SELECT DISTINCT tag FROM mention WHERE tag > ? AND tag < ?"
+        return {row[0].removeprefix(_DAY) for row in self._db.sql(query, (_DAY + day, f"{_DAY}~"))}
 
     def summarise(self, summary: RackSummary) -> None:
         row = {"rack": summary.id, "name": fold(summary.name), "data": json.dumps(summary.to_data())}

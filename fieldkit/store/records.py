@@ -42,6 +42,10 @@ class Records:
     def last_seq(self) -> int:
         return int(self._db.sql("SELECT max(seq) FROM record")[0][0] or 0)
 
+    def last_waiting(self) -> int:
+        """Changes when a record begins to wait."""
+        return int(self._db.sql("SELECT max(rowid) FROM waiting")[0][0] or 0)
+
     def of(self, rack: str | None) -> list[Record]:
         """One rack's, or the project-wide ones. Parents first."""
         latest = self._db.sql(_LATEST, (rack,))  # first, since another process may add to both

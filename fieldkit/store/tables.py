@@ -2,7 +2,8 @@
 
 from sqlmodel import Field, Index, SQLModel
 
-VERSION = 1
+FIRST_VERSION, VERSION = 1, 2
+ADDED_SINCE_FIRST = ("entry", "entry_tag", "link", "unproved")
 
 
 class RecordRow(SQLModel, table=True):
@@ -45,13 +46,53 @@ class SummaryRow(SQLModel, table=True):
 
 
 class MentionRow(SQLModel, table=True):
-    """Finds the racks whose records name a cable, a file, an instrument, a lot or a sign-off."""
+    """Finds the racks whose records name a cable, an instrument, a lot, a sign-off or a day."""
 
     __tablename__ = "mention"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     tag: str = Field(primary_key=True)
     rack: str = Field(primary_key=True)
+
+
+class EntryRow(SQLModel, table=True):
+    """What other racks may need to know of one attempt, or of a rack's plan."""
+
+    __tablename__ = "entry"
+    __table_args__ = (Index("entry_of_rack", "rack", "key", unique=True),)
+
+    id: int | None = Field(default=None, primary_key=True)
+    rack: str
+    key: str
+    data: str | None  # None once it is withdrawn
+
+
+class EntryTagRow(SQLModel, table=True):
+    __tablename__ = "entry_tag"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    tag: str = Field(primary_key=True)
+    entry: int = Field(primary_key=True)
+    role: int
+
+
+class LinkRow(SQLModel, table=True):
+    """Another rack's entry that offers a tag which this rack wants."""
+
+    __tablename__ = "link"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    rack: str = Field(primary_key=True)
+    entry: int = Field(primary_key=True, index=True)
+
+
+class UnprovedRow(SQLModel, table=True):
+    """This laptop has judged a rack's passes from their readings, and all but these follow from them."""
+
+    __tablename__ = "unproved"
+
+    rack: str = Field(primary_key=True)
+    attempts: str
 
 
 class JournalRow(SQLModel, table=True):

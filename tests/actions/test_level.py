@@ -7,12 +7,11 @@ from fieldkit.actions.bench import Setup
 from fieldkit.actions.kinds import level
 from fieldkit.instruments.ports import Port
 from fieldkit.instruments.simulators import simulator
-from fieldkit.rules.audit import misjudged
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.readings import Sort
 from tests.instruments.support import PRO_3600
 from tests.loops import practice, rack_at, until
-from tests.support import SERIAL, state
+from tests.support import SERIAL, misjudged, state
 
 
 @pytest.fixture
@@ -29,7 +28,7 @@ def test_a_tilt_fails_and_blocks_and_a_retest_on_the_limit_unblocks(lab):
     instrument.tilt("0.191", 0)
     passed = level.run(lab, rack)
     assert (passed.facts["x_mm"], passed.marginal, state(lab, rack, "anchor")) == ("2.00", True, "ready")
-    assert not list(misjudged(lab.history(rack), [failed, passed]))
+    assert not misjudged(lab, rack)
 
 
 def test_reversal_finds_the_tilt_that_a_wrong_zero_hides(lab):
@@ -56,12 +55,19 @@ def test_a_silent_level_captures_nothing_from_its_last_readings(lab):
     assert live.record().verdict == "fail"
 
 
-def test_a_coarse_level_is_warned_of_on_screen_and_on_record(lab):
+@pytest.mark.parametrize(
+    ("accuracy", "verdict", "marginal"), [("0.05", "pass", True), ("0.1", "inconclusive", False)]
+)
+def test_a_coarse_level_is_warned_of_on_screen_and_on_record(lab, accuracy, verdict, marginal):
     rack, old = rack_at(lab, "level"), lab.charter.register.find("level", "900003")
-    register.enter(lab, "level", old.serial, old.model, old.calibrated, old.due, D("0.1"))
+    register.enter(lab, "level", old.serial, old.model, old.calibrated, old.due, D(accuracy))
     attempt = level.run(lab, rack)
-    assert (attempt.marginal, "too coarse" in attempt.reasons[0]) == (True, True)
-    assert level.Levelling(lab, rack).warning == attempt.reasons[0]
+    assert (attempt.verdict, attempt.marginal, "too coarse" in attempt.reasons[0]) == (
+        verdict,
+        marginal,
+        True,
+    )
+    assert "too coarse" in level.Levelling(lab, rack).warning
 
 
 def test_a_level_with_one_axis_is_laid_each_way_in_turn(project):

@@ -15,11 +15,10 @@ from fieldkit.actions.logs.reading import read_members, read_paste, read_paths
 from fieldkit.readers.bundles import Member
 from fieldkit.readers.logs import SYNTHETIC_MARK
 from fieldkit.readers.logs.synthetic import SyntheticNode, all_reduce, synthetic_logs
-from fieldkit.rules.audit import misjudged
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.plan import Device
 from tests.readers.logs.outputs import IBDIAGNET, STATS, WHEN, unmarked
-from tests.support import add_rack, advance, do, new_project, state, supervisor
+from tests.support import add_rack, advance, do, misjudged, new_project, state, supervisor
 
 SMALL = {"nodes": "3", "gpus": "2", "ports": "2"}
 
@@ -101,7 +100,7 @@ def test_a_practice_rack_reaches_both_signatures_on_synthetic_logs(tmp_path, fig
                 do(project, rack, following.id)
         progress = project.progress(rack)
         assert progress.signature("moved") and progress.signature("accepted")
-        assert misjudged(progress.history, progress.history.attempts.values()) == []
+        assert not misjudged(project, rack)
 
 
 def test_a_planted_dead_nvlink_stays_until_the_spine_is_inspected_again(tmp_path):
@@ -300,7 +299,7 @@ def test_counters_can_be_given_before_the_soak_ends_and_after(project):
 
     assert capture("01T08:00:00").startswith("inconclusive: One capture of eth0, eth1")
     assert capture("01T20:00:00").startswith("inconclusive: The captures are 12 h apart, not 24 h")
-    assert capture("02T08:00:00") == "pass: "
+    assert capture("02T08:00:00").startswith("pass: The node log is dated 2026-04-01, before the rack left")
     assert capture("02T09:00:00", STATS.replace(": 3", ": 4")).startswith(
         "fail: eth0: rx_crc_errors_phy grew by 1"
     )

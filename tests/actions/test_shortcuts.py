@@ -7,7 +7,6 @@ from fieldkit.actions.edits import Edit
 from fieldkit.actions.kinds.hold import from_log
 from fieldkit.actions.plan_steps import cdu_neighbours
 from fieldkit.actions.scripted import record_step
-from fieldkit.actions.twins import shared_measurements
 from fieldkit.rules.audit import exceptions
 from fieldkit.rules.errors import Refused
 from tests.actions.test_logs import Rack
@@ -86,7 +85,7 @@ def test_one_gauge_log_for_two_racks_blocks_both_signatures_after_a_merge(projec
         advance(laptop, one, "sign-moved")
     carry(other, project)
     for one, named in ((rack, "A02"), (twin, "A01")):
-        with pytest.raises(Refused, match=f"with a log that also passed {named}"):
+        with pytest.raises(Refused, match=f"is already the evidence for {named}"):
             do(project, one, "sign-moved")
 
 
@@ -146,9 +145,10 @@ def test_a_rack_planned_with_less_to_show_goes_before_the_supervisor(project):
 
 def test_a_node_s_log_passes_one_rack(project, other):
     first, second = Rack(project, name="B01"), Rack(project, name="B02")
-    logs = first.to("gpus").logs("gpus")
-    runs.begin_run(project, second.id, at_receive=True)
-    second.to("gpus")
+    for one in (first, second):
+        runs.begin_run(project, one.id, at_receive=True)
+        one.to("gpus")
+    logs = first.logs("gpus")
     carry(project, other)
     mistakes = second.give("gpus", logs).attempts
     with pytest.raises(Refused, match="already the evidence for node-01 on B02"):
@@ -157,10 +157,10 @@ def test_a_node_s_log_passes_one_rack(project, other):
     first.project = other
     assert first.give("gpus", logs).verdict == "pass"
     carry(other, project)
-    assert "also passed node-01 on B02" in shared_measurements(project, project.progress(first.id))[0]
+    assert "node-01 on B02" in project.progress(first.id)["gpus"].why
     for mistake in mistakes:
         corrections.void(project, second.id, mistake.id, "Another rack's logs")
-    assert shared_measurements(project, project.progress(first.id)) == []
+    assert state(project, first.id, "gpus") == "passed"
 
 
 def test_one_file_of_every_node_s_logs_can_be_signed_for(project):

@@ -11,12 +11,11 @@ from fieldkit.actions.project import Project
 from fieldkit.actions.scripted import record_step
 from fieldkit.actions.watch import Alarm, Due, Ended
 from fieldkit.actions.watches import recover
-from fieldkit.rules.audit import misjudged
 from fieldkit.rules.checks.coolant import Conditions
 from fieldkit.rules.checks.course import Stage
 from fieldkit.rules.errors import BadInput, NotSaved, Refused
 from tests.loops import COOLANT, HOLD, HandClock, at_reading, endless, practice, rack_at, until
-from tests.support import SERIAL, new_project, state
+from tests.support import SERIAL, misjudged, new_project, state
 
 NITROGEN = dict.fromkeys(("regulator", "relief_device", "exclusion_zone", "ventilation"), "yes") | {
     "medium": "nitrogen"
@@ -53,7 +52,7 @@ def test_a_leak_fails_and_blocks_and_a_retest_unblocks(lab):
     assert (passed.verdict, passed.source, state(lab, rack, "refill")) == ("pass", "instrument", "ready")
     assert (D(passed.facts["seconds"]), passed.instruments[0]["serial"]) == (900, "900001")
     assert len(passed.readings["raw"]) == len(passed.readings["samples"])
-    assert not list(misjudged(lab.history(rack), [failed, passed]))
+    assert not misjudged(lab, rack)
     assert (attempts.open_starts(lab), lab.bench.holder("gauge-1")) == ([], None)
 
 

@@ -4,7 +4,9 @@ The first rack is worked from files, and signed with its PDFs. Each later rack h
 readings to `actions.attempts`, which judges them and holds every block, and shares those PDFs.
 """
 
+import json
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -12,7 +14,6 @@ from collections import defaultdict
 from datetime import timedelta
 from itertools import islice
 from multiprocessing import get_context
-from unittest.mock import patch
 
 from fieldkit.actions import attempts, register, signatures, signoff
 from fieldkit.actions.attempts import Entry
@@ -76,13 +77,12 @@ class Crew:
     def work(self, name, until=None):
         """Plan a rack, and pass every step before `until`, or all of them."""
         project = self._project
-        # Signing would judge every pass again, twice, moments after it was judged here.
-        with project.writing(), patch.object(signatures, "misjudged", lambda *_: []):
+        with project.writing():
             rack = add_rack(project, name, trunks=TRUNKS)
             trunks = dict(zip(self._trunks, project.plan(rack).trunks, strict=True))
             while (following := project.progress(rack).next) and following.id != until:
                 if following.id in self._results:
-                    entries = [_entry(*result, trunks) for result in self._results[following.id]]
+                    entries = [_entry(*result, trunks, name) for result in self._results[following.id]]
                     attempts.record_many(project, rack, following.id, entries)
                 elif following.step.is_signature:
                     signed = signatures.sign(project, rack, following.step.role, supervisor=self._supervisor)
@@ -94,7 +94,7 @@ class Crew:
         return rack
 
 
-def _entry(attempt, files, trunks):
+def _entry(attempt, files, trunks, rack):
     """With marks of its own, since one measurement cannot serve two racks."""
     readings, item, marks = attempt.readings, attempt.item, [secrets.token_hex(8) for _ in files]
     files = [
@@ -103,8 +103,15 @@ def _entry(attempt, files, trunks):
     ]
     if item in trunks:
         readings = {**readings, "shots": [shot | {"mark": marks[shot["file"]]} for shot in readings["shots"]]}
+    else:
+        readings = _of_other_hardware(readings, rack)
     used = [(one["sort"], one["serial"]) for one in attempt.instruments]
     return Entry(readings, Source.FILE, trunks.get(item, item), files, used)
+
+
+def _of_other_hardware(readings, rack):
+    text = re.sub(re.escape(rack_name(1)), rack.lower(), json.dumps(readings), flags=re.IGNORECASE)
+    return json.loads(text) | {"ids": [f"{one}-{rack}" for one in readings.get("ids", ())]}
 
 
 def opened(folder):

@@ -1,10 +1,9 @@
 import pytest
 
 from fieldkit.actions import attempts
-from fieldkit.rules.audit import misjudged
 from fieldkit.rules.errors import Refused
 from tests.plan_files import CABLES, DEVICES, RACKS, write
-from tests.support import add_rack, advance, state
+from tests.support import add_rack, advance, misjudged, state
 
 POWER = "power_kw=120 volts=415 phases=3 amps=250 new_volts=415 new_phases=3 new_amps=250 new_feeds=2"
 
@@ -132,8 +131,7 @@ def test_the_smallest_rack_list_gets_through_by_supplying_what_is_missing(run, p
     step("check-lifter weight_kg=1360", 2, "lifter_kg= (lifter rating, kg)")
     step("check-lifter weight_kg=1360 lifter_kg=1000", 1, "stronger lifter")
     step("check-lifter lifter_kg=2000", 0)
-    history = project.history(rack)
-    assert not list(misjudged(history, history.attempts.values()))
+    assert not misjudged(project, rack)
 
 
 def test_a_shared_cdu_keeps_running_until_its_last_rack_stops(run, project):

@@ -36,7 +36,7 @@ from fieldkit.readers.plans.mapping import ColumnMap, load_maps
 from fieldkit.readers.plans.units import quantity
 from fieldkit.rules import codes, units
 from fieldkit.rules.answers import line
-from fieldkit.rules.audit import exceptions, misjudged
+from fieldkit.rules.audit import exceptions
 from fieldkit.rules.codes import natural
 from fieldkit.rules.errors import BadInput, FieldkitError
 from fieldkit.rules.fibre_names import Names, fibre_in
@@ -379,7 +379,6 @@ def record(home):
             exceptions(progress)
             if attempt := progress.history.attempts.get(made.id):
                 attempt_line(progress.plan, attempt)
-                misjudged(progress.history, [attempt])
             raise InterruptedError  # takes it out again
 
     def in_its_data(content, chance):

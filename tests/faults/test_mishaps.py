@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from fieldkit.actions import attempts, corrections, syncing
+from fieldkit.actions import attempts, corrections, register, syncing
 from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.kinds import hold
 from fieldkit.actions.mishaps import explain
@@ -21,7 +21,7 @@ from fieldkit.rules.audit import exceptions
 from fieldkit.rules.errors import Damaged, Refused
 from fieldkit.tui.place import Place
 from tests.loops import HOLD, HandClock, rack_at, until
-from tests.support import SERIAL, add_rack, do, state
+from tests.support import SERIAL, add_rack, do, state, supervisor
 from tests.sync.laptops import WrongClock, ids
 from tests.tui.driver import drive
 
@@ -160,6 +160,9 @@ def test_a_clock_set_back_to_before_a_gauge_fell_due_goes_before_the_supervisor(
         corrections.note(later, rack, "Work goes on")
         with pytest.raises(Refused, match="due"):
             do(later, rack, HOLD)
+    with pytest.raises(Refused, match="the project has a record of"):
+        do(project, rack, HOLD)
+    register.confirm_date(project, supervisor=supervisor(project))
     do(project, rack, HOLD)
     (found,) = (one for one in exceptions(project.progress(rack)) if one.sort == "calibration")
     assert found.step == HOLD and "a clock was wrong" in found.text

@@ -18,12 +18,11 @@ from fieldkit.actions.kinds import hold
 from fieldkit.actions.project import Project
 from fieldkit.cli import main
 from fieldkit.files import asset
-from fieldkit.rules.audit import misjudged
 from fieldkit.rules.checks.course import Stage
 from fieldkit.rules.clock import Clock
 from tests.faults.victim import say
 from tests.loops import HOLD, practice, rack_at
-from tests.support import SERIAL, add_rack, advance, all_records, answers_for, new_project
+from tests.support import SERIAL, add_rack, advance, all_records, answers_for, misjudged, new_project
 from tests.sync.laptops import ids, invited
 
 
@@ -51,8 +50,7 @@ def prove_sound(home):
         named = [file["sha256"] for record in all_records(project) for file in record.files]
         assert not project.attachments.lacking(named), "A record is here without its evidence."
         for rack in project.racks():
-            history = project.history(rack.id)
-            assert not misjudged(history, history.attempts.values()), "A pass lacks the readings for it."
+            assert not misjudged(project, rack.id), "A pass lacks the readings for it."
 
 
 class Script:

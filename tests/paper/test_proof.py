@@ -10,12 +10,14 @@ from hypothesis import strategies as st
 from pyhanko.pdf_utils import generic
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 
-from fieldkit.actions import proof, signatures, signoff
+from fieldkit.actions import proof, signoff
 from fieldkit.paper import pades
 from fieldkit.paper.reports import ancestry, manifest
-from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules import history
+from fieldkit.rules.errors import BadInput
 from fieldkit.rules.keys import Key, fingerprint
 from fieldkit.rules.record import Kind
+from fieldkit.rules.verdict import Judgement
 from tests.paper.racks import ODD
 from tests.support import _template, supervisor
 
@@ -98,12 +100,12 @@ def test_another_racks_records_are_rejected_even_from_the_same_signer(pdfs, veri
 def test_a_pass_that_its_readings_do_not_bear_out_is_found(ready, verify, monkeypatch):
     rack = ready.rack(ODD)
     failed = ready.progress(rack)["level"].attempts[0]
-    ready.append(rack, Kind.ATTEMPT, {**failed.record.data, "verdict": "pass"})
-    with pytest.raises(Refused, match="does not follow"):
+    with monkeypatch.context() as doctored:  # a copy of fieldkit that takes its own word
+        doctored.setattr(history, "judge_stored", lambda *_: Judgement.of())
+        ready.append(rack, Kind.ATTEMPT, {**failed.record.data, "verdict": "pass"})
         signoff.sign(ready, [rack], supervisor(ready))
-    monkeypatch.setattr(signatures, "misjudged", lambda *_: [])  # as a doctored copy of fieldkit would
-    signoff.sign(ready, [rack], supervisor(ready))
-    (problem,) = verify(signoff.make_report(ready, rack).content, TRUSTED).problems
+        pdf = signoff.make_report(ready, rack).content
+    (problem,) = verify(pdf, TRUSTED).problems
     assert "A pass of level does not follow from its readings. 3.10 mm" in problem
 
 

@@ -179,8 +179,9 @@ def test_a_pass_that_its_readings_do_not_bear_out_cannot_be_signed(project, rack
         "readings": readings,
     }
     project.append(rack, Kind.ATTEMPT, data)
-    with pytest.raises(Refused, match="does not follow from its readings"):
-        advance(project, rack)
+    assert "its readings do not bear that out" in project.progress(rack)["level"].why
+    with pytest.raises(Refused, match=r"waits for level \(failed"):
+        do(project, rack, "sign-moved")
 
 
 def test_ties_hold_trunk_by_trunk(project, rack):
@@ -306,9 +307,8 @@ def test_a_file_that_served_before_rework_cannot_serve_after_it(project, rack):
         do(project, rack, step)
     with pytest.raises(Refused, match="already served as evidence"):
         attempts.record(project, rack, "pressure-hold", logged)
-    assert attempts.record(
-        project, rack, "pressure-hold", replace(logged, files=[Evidence("h.csv", b"new")])
-    ).passed
+    fresh = replace(hold_entry(start="4.58"), source=Source.FILE, files=[Evidence("h.csv", b"new")])
+    assert attempts.record(project, rack, "pressure-hold", fresh).passed
 
 
 def test_after_dispatch_source_steps_block_nothing_and_go_before_the_supervisor(project, rack):
@@ -347,6 +347,8 @@ def test_a_seal_that_is_not_the_dispatched_one_fails(project, rack):
     answers = {"shock": "clear", "temperature": "clear", "seal_state": "intact", "condition": "sound"}
     assert confirm(project, rack, "receive", answers | {"seal": "Y2"}).verdict == "fail"
     assert confirm(project, rack, "receive", answers | {"seal": "x1", "shock": "Tripped"}).verdict == "fail"
+    for slip in project.progress(rack)["receive"].attempts:
+        corrections.void(project, rack, slip.id, "Another crate's", supervisor=supervisor(project))
     assert confirm(project, rack, "receive", answers | {"seal": "x1"}).verdict == "pass"
 
 

@@ -135,7 +135,7 @@ def test_one_trace_passing_two_trunks_is_reported_and_cannot_be_signed(project, 
         import_results(laptop, one, "otdr", traces)
         advance(laptop, one, until="sign-moved")
     meet(stick, project, other)
-    words = "otdr of B2-T01 on B2 passed with a trace that also passed B1-T01 on B1"
+    words = "is already the evidence for B1-T01 on B1"
     assert words in told(project)
     assert words in " ".join(verify_project(project).problems)
     with pytest.raises(Refused, match=words):

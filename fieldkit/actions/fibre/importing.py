@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fieldkit.actions import attempts
+from fieldkit.actions.entry import Offer
 from fieldkit.actions.fibre.gathering import Found, Stray, files_at, gather
 from fieldkit.actions.fibre.trunks import entry_for, flag_reuse, repeats, standing
 from fieldkit.actions.project import Project
@@ -81,7 +82,10 @@ def import_results(
                     Stray("blocked", f"{progress.plan.item_name(trunk)}: {' '.join(blocks)}")
                 )
             else:
-                entries.append(entry_for(project, last, trunk, found, Source.FILE))
+                entry = entry_for(project, last, trunk, found, Source.FILE)
+                spent = Offer(project, progress, step, entry).spent_on_a_pass()
+                result.strays += [Stray("spent", f"{progress.plan.item_name(trunk)}: {why}") for why in spent]
+                entries += [] if spent else [entry]
         if not entries and not result.unchanged:
             raise Refused(f"Nothing was recorded at {step.id} on {progress.name}. {result.strays[-1].cause}")
         result.recorded = attempts.record_many(project, rack, step.id, entries)

@@ -18,6 +18,7 @@ from fieldkit.rules.procedure import Step
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import mark_of
 from fieldkit.rules.shots import Shot, Slot, shots_in, to_readings
+from fieldkit.rules.surroundings import OtherAttempt
 from fieldkit.rules.trace import Trace
 
 
@@ -41,7 +42,8 @@ def standing(progress: Progress, step: Step, item: str) -> Attempt | None:
         return None
     attempt, footing = current[0], progress.footing(step.id)
     recalled = footing.recalled([used["id"] for used in attempt.instruments], (), attempt.seen)
-    return None if footing.against_view(item, attempt.seen) or any(recalled) else attempt
+    failed = footing.failed_elsewhere(item, attempt.elsewhere)
+    return None if footing.against_view(item, attempt.seen) or any(recalled) or any(failed) else attempt
 
 
 def fibres_due(progress: Progress, step: Step, item: str) -> list[int]:
@@ -68,7 +70,11 @@ def flag_reuse(
         for one in found:
             if one.shot.mark:
                 holders.setdefault(one.shot.mark, set()).add((item, one.shot.slot))
-    racks = project.index.mentions({one.file.mark for found in trunks.values() for one in found if one.file})
+    abroad: dict[str, list[OtherAttempt]] = {}
+    marks = {one.file.mark for found in trunks.values() for one in found if one.file}
+    for other in project.elsewhere(progress.rack, marks):
+        for file in other.record.files:
+            abroad.setdefault(mark_of(file), []).append(other)
 
     @cache
     def shots_by_mark(attempt: Attempt) -> dict[str, list[Shot]]:
@@ -88,8 +94,8 @@ def flag_reuse(
         if others:
             trunk, (fibre, _, _) = min(others)
             return f"{progress.plan.item_name(trunk)} fibre {fibre}"
-        summaries = (project.summary(rack) for rack in racks.get(mark, ()) if rack != progress.rack)
-        return next((f"rack {summary.name}" for summary in summaries if summary), "")
+        # The rack at a trunk's other end shares its results.
+        return next((f"rack {other.rack}" for other in abroad.get(mark, ()) if other.item != item), "")
 
     def flagged(item: str, one: Found) -> Found:
         where = elsewhere(item, one.shot.slot, one.file.mark) if one.file and not one.shot.flaw else ""

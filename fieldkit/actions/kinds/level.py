@@ -213,7 +213,5 @@ def _record(
     note: str = "",
     files: Sequence[Evidence] = (),
 ) -> Attempt:
-    if accuracy := _accuracy(project, serial):
-        readings["accuracy_deg"] = accuracy
     entry = attempts.Entry(readings, source, files=files, instruments=[(str(Sort.LEVEL), serial)], note=note)
     return attempts.record_many(project, rack, step, [entry])[0]

@@ -59,7 +59,7 @@ def give_practice_logs(
     if dead_nvlink is None:
         planted = check == "nvlink" and project.preferences.get(_DEAD_NVLINK) == rack
         dead_nvlink = planted and not _reseated(progress, step_id)
-    when = project.clock.now() + timedelta(microseconds=project.version)
+    when = project.clock.now() + timedelta(seconds=project.version % 3600, microseconds=project.version)
     members = synthetic_logs(progress.plan, check, when, dead_nvlink)
     return give(project, rack, step_id, read_members(members, f"The plan of {progress.name}"))
 

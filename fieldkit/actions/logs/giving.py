@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fieldkit.actions import attempts
-from fieldkit.actions.attempts import Entry
+from fieldkit.actions.entry import Entry, Offer
 from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.logs.past import BASELINES, Past
 from fieldkit.actions.logs.reading import Logs
 from fieldkit.actions.project import Project
-from fieldkit.actions.twins import counted_elsewhere
 from fieldkit.rules import nodes
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.logs.gpus import domains
@@ -18,6 +17,7 @@ from fieldkit.rules.checks.logs.steps import CHECKS, wanted_tools
 from fieldkit.rules.checks.logs.terms import Output, gpu_uuids, listed
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.kinds.log import check_name, terms_of
+from fieldkit.rules.measurements.logs import NodeLogs
 from fieldkit.rules.nodes import RACK_WIDE, Capture
 from fieldkit.rules.record import as_stored, mark_of
 from fieldkit.rules.verdict import Verdict
@@ -83,15 +83,17 @@ class _Batch:
         slots = list(own) or ([] if not shared else [self.item] if self.item else list(cells))
         made = {slot: self._entry(slot, own.get(slot, []), shared) for slot in slots}
         entries = self._with_domain(self._of_this_rack([entry for entry in made.values() if entry]))
-        if not entries:
-            self._explain()
         fresh = []
         for entry in entries:
             standing = self.past.standing(self.step, entry.item)
             if standing and standing.passed and standing.readings == as_stored(entry.readings):
                 self.unchanged.append(standing)
+            elif spent := Offer(self.project, self.progress, self.step, entry).spent_on_a_pass():
+                self.spent += spent
             else:
                 fresh.append(entry)
+        if not fresh and not self.unchanged:
+            self._explain()
         self.skipped += dict.fromkeys(self.spent)
         return fresh
 
@@ -130,6 +132,8 @@ class _Batch:
         if not (fresh_own if own else fresh_shared):
             return None
         takes = CHECKS[self.check].takes
+        if self.progress.history.tally(self.step.id, slot).fails:
+            fresh_own = [one for one in fresh_own if not self._reused(slot, one)] or fresh_own
         used = [*nodes.current(fresh_own, takes, self.seconds), *nodes.current(fresh_shared, takes)]
         outputs = as_stored({"outputs": [output for one in used for output in one.outputs]})["outputs"]
         files = [self.files[one.file] for one in used]
@@ -154,6 +158,10 @@ class _Batch:
     def _spent(self, slot: str | None, files: Sequence[Evidence]) -> list[str]:
         return [why for file in files for why in self.footing.spent(slot, file.mark, file.name)]
 
+    def _reused(self, slot: str | None, capture: Capture) -> list[str]:
+        readings = as_stored({"outputs": capture.outputs, "ids": sorted(capture.ids)})
+        return self.footing.reused(slot, NodeLogs(readings, (), slot))
+
     def _split(self, slot: str | None, file: Evidence, given: set[str]) -> list[str]:
         """Leaving out the log that showed a fault must not turn the others into a pass."""
         for failed in self.progress.history.tally(self.step.id, slot).unanswered:
@@ -164,15 +172,12 @@ class _Batch:
 
     def _of_this_rack(self, entries: list[Entry]) -> list[Entry]:
         """Where a plan gives no host names, another rack's logs would fit its places too."""
-        given = (([file.mark for file in entry.files], entry.readings) for entry in entries)
-        found = list(zip(entries, counted_elsewhere(self.project, self.progress.rack, given), strict=True))
-        self.spent += [
-            f"{entry.files[0].name} is already the evidence for {other}. "
-            "Give this rack's own logs, or void that pass if it was the mistake."
-            for entry, other in found
-            if other
-        ]
-        return [entry for entry, other in found if not other]
+        own = []
+        for entry in entries:
+            owners = Offer(self.project, self.progress, self.step, entry).of_other_racks()
+            self.spent += [why for _, why in owners[:1]]
+            own += [] if owners else [entry]
+        return own
 
     def _earlier(
         self, slot: str | None, outputs: list[Output]

@@ -34,6 +34,7 @@ def command(path: Path | None = None, /, *, trust: tuple[str, ...] = (), rebuild
         {"ok": findings.ok, **asdict(findings)},
         f"{'VERIFIED' if findings.ok else 'NOT VERIFIED'}  {findings.subject}",
         *(f"  PROBLEM  {text}" for text in findings.problems),
+        *(f"  WARNING  {text}" for text in findings.warnings),
         *(f"  ok       {text}" for text in findings.checked),
         *(f"  note     {text}" for text in findings.notes),
     )

@@ -37,7 +37,7 @@ class OtdrSimulator(Simulator):
             }
 
     def trace(self) -> bytes:
-        link = {"serial": self.serial, "acquired_unix": int(self.clock.now().timestamp()), **self._link}
+        link = {"serial": self.serial, **self._link}
         for (cable, fibre), loss in self._dirt.items():
             if cable in (link["cable_id"], None) and fibre in (link["fibre_id"], None):
                 clean = [random.randint(120, 420) / 1000 for _ in range(link.get("pairs", 2))]

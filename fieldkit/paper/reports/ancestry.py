@@ -9,6 +9,7 @@ from fieldkit.files import MB
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.history import History
+from fieldkit.rules.judging import RULES, rules_of
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Record
 
@@ -53,4 +54,7 @@ def progress_of(records: list[Record]) -> Progress:
     if len(racks) != 1 or len({record.project for record in records}) != 1 or len(here) != len(records):
         raise BadInput("The records are not those of one rack of one project.")
     charter = Charter(record for record in records if record.rack is None)
-    return Progress(History(racks.pop(), charter, (record for record in records if record.rack)))
+    own = [record for record in records if record.rack]
+    # Whoever wrote these down knew no later rules than the newest that they name.
+    rules = min(max(rules_of(record.data) for record in own), RULES)
+    return Progress(History(racks.pop(), charter, own, rules=rules))

@@ -31,7 +31,7 @@ from fieldkit.readers.logs.sections import clean, sections, within_limit
 from fieldkit.readers.logs.values import short_host
 from fieldkit.readers.tables import is_workbook
 from fieldkit.readers.text import decode
-from fieldkit.rules.checks.logs.terms import Output
+from fieldkit.rules.checks.logs.terms import DETAILED, TELEMETRY, Output
 from fieldkit.rules.nodes import Capture
 
 MAX_BYTES = 64 * MB
@@ -43,6 +43,7 @@ _READERS = (
     *(ibstat, ibdiagnet, ethtool, mlxlink, lspci, system),
     *(nccl, dcgmi_diag, dmon, dcgm_exporter, gpu_burn),
 )
+_STAMPED = (*DETAILED, "smi-table", *TELEMETRY, "gpu-burn")  # these print the time themselves
 
 
 def read_log(content: bytes, name: str) -> list[Capture]:
@@ -69,4 +70,5 @@ def _outputs(text: str, name: str) -> Iterator[Output]:
             entries = (len(value) for value in output.values() if isinstance(value, list | dict))
             within_limit(name, max(count, *entries, 0))
             complete = bool(output["complete"] and section.whole)
-            yield {"host": section.host, "time": section.time, **output, "complete": complete}
+            dated = {"stamp": section.stamp} if output["format"] in _STAMPED and section.stamp else {}
+            yield {"host": section.host, "time": section.time, **dated, **output, "complete": complete}

@@ -33,6 +33,10 @@ _PORT = re.compile(
     r"(?<![a-z0-9])(mlx\d_(?:bond_)?\d+|eth\d+|en[ops]\d[a-z0-9]*|ib(?:[ps][a-z0-9]*)?\d+)(?![a-z0-9])"
 )
 _DATE_LINE = re.compile(rf"^(?:{ISO_TIME}|[A-Z][a-z]{{2}},? .{{5,20}}\d:\d\d:\d\d.{{0,16}})$", re.MULTILINE)
+_STAMP = re.compile(
+    rf"{ISO_TIME}|[A-Z][a-z]{{2}} [A-Z][a-z]{{2}} +\d\d? \d\d:\d\d:\d\d(?: [A-Z]{{1,5}})? \d{{4}}"
+)
+_STAMP_WITHIN = 100_000  # characters
 
 
 def clean(text: str) -> str:
@@ -72,6 +76,11 @@ class Section:
         """The place and time of each line that `date` printed."""
         found = ((line.start(), moment(line[0])) for line in _DATE_LINE.finditer(self.text))
         return [(place, time) for place, time in found if time is not None]
+
+    @cached_property
+    def stamp(self) -> int | None:
+        """The first time that the tool itself printed."""
+        return moment(found[0]) if (found := _STAMP.search(self.text, 0, _STAMP_WITHIN)) else None
 
     def time_at(self, place: int) -> int | None:
         before = bisect_right(self.dates, place, key=lambda date: date[0])

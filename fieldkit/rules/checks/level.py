@@ -137,12 +137,10 @@ def judge_level(plan: RackPlan, readings: Mapping[str, Any]) -> Judgement:
                 f"{abs(mm)} mm out over the {plain(axis.span_mm)} mm {axis.name} "
                 f"(limit {plain(limit)} mm). {axis.advice(mm)}"
             )
-    coarse = too_coarse(plan, stored_number(readings["accuracy_deg"])) if "accuracy_deg" in readings else None
     facts["summary"] = f"{', '.join(found)}{', by reversal' if reversal else ''} (limit ±{plain(limit)} mm)"
     return Judgement.of(
         fails=fails,
         doubts=dict.fromkeys(doubts),
-        notes=[coarse] if coarse else [],
         facts=facts,
-        marginal=bool(coarse) or max(abs(facts["x_mm"]), abs(facts["y_mm"])) > limit * MARGINAL_SHARE,
+        marginal=max(abs(facts["x_mm"]), abs(facts["y_mm"])) > limit * MARGINAL_SHARE,
     )

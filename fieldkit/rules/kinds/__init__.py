@@ -1,11 +1,13 @@
 """Step kinds. Each is one module here, with a `KIND` that judges an attempt's stored readings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.measurements import Measurement
 from fieldkit.rules.modules import module_in, names_in
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.verdict import Judgement
@@ -27,6 +29,13 @@ class StepKind:
     cable_uses: tuple[str, ...] = ()  # fields of the item's cable, likewise
     measured: bool = False  # a tick cannot pass it
     instrument: str | None = None  # the sort of registered instrument that a pass must name
+    limit: Callable[[RackPlan], Decimal] | None = None  # what that instrument must resolve, in its own unit
+    measurement: type[Measurement] = Measurement  # tells its evidence from any other
+    answers_used: tuple[str, ...] = ()  # readings that come from the answers of a step that it rests on
+    of_destination: bool = False  # it judges the new position: it stays open after dispatch, and gates power
+    upgrade: Callable[[Readings], Readings] | None = None  # adds what release 0.1 did not store of a file
+    # The checks that a pass with these readings could not include, each in a few words.
+    unchecked: Callable[[Readings], Iterable[str]] = lambda readings: ()
 
 
 @cache

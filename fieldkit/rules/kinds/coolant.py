@@ -2,6 +2,7 @@
 
 from fieldkit.rules.checks.coolant import judge_coolant
 from fieldkit.rules.kinds import StepKind
+from fieldkit.rules.measurements.series import Series
 
 KIND = StepKind(
     judge=lambda step, plan, item, readings: judge_coolant(plan, readings),
@@ -16,4 +17,6 @@ KIND = StepKind(
     ),
     measured=True,
     instrument="thermometer",
+    limit=lambda plan: plan.limits.coolant_drift_k,
+    measurement=Series,
 )

@@ -18,4 +18,5 @@ KIND = StepKind(
         "breaker_share",
     ),
     measured=True,
+    of_destination=True,
 )

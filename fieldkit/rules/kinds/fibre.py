@@ -16,6 +16,7 @@ from fieldkit.rules.checks.fibre import (
 from fieldkit.rules.checks.link import Layout
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds import Readings, StepKind
+from fieldkit.rules.measurements.fibre import TrunkResults
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.shots import shots_in
 from fieldkit.rules.trace import in_thousandths
@@ -91,4 +92,6 @@ KIND = StepKind(
     cable_uses=("fibres", "unused", "pairs", "wavelengths_nm", "budget_db"),
     measured=True,
     instrument="otdr",
+    limit=lambda plan: plan.limits.connector_db,
+    measurement=TrunkResults,
 )

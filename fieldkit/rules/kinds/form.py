@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Mapping
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -92,6 +93,14 @@ def judge_form(step: Step, plan: RackPlan, item: str | None, readings: Readings)
                 fails.append(f"{field.title} is {answer}{unit}, and must be {words} {plain(bound)}{unit}.")
     notes = [f"{title}: the plan sets no limit ({', '.join(names)})." for title, names in unbounded.items()]
     return Judgement.of(fails=fails, notes=notes)
+
+
+def fails_for_good(step: Step, plan: RackPlan, readings: Readings) -> bool:
+    """Whether these answers fail on one that cannot be retested."""
+    others = {"fails_on": (), "type": "text", "min": "", "max": "", "above": "", "below": "", "equals": ""}
+    fields = tuple(f if f.name in step.final_answers else replace(f, **others) for f in step.fields)  # type: ignore[arg-type]
+    earlier = {name: was for name, was in readings.get(EARLIER, {}).items() if name in step.final_answers}
+    return not judge_form(replace(step, fields=fields), plan, None, {**readings, EARLIER: earlier}).passed
 
 
 def _clean(field: Field, typed: str) -> str:

@@ -2,6 +2,7 @@
 
 from fieldkit.rules.checks.hold import PRESSURES, HoldTerms, judge_hold
 from fieldkit.rules.kinds import StepKind
+from fieldkit.rules.measurements.series import PressureSeries
 
 KIND = StepKind(
     judge=lambda step, plan, item, readings: judge_hold(HoldTerms.of(plan, readings.get("medium")), readings),
@@ -9,4 +10,7 @@ KIND = StepKind(
     needs=PRESSURES,
     measured=True,
     instrument="gauge",
+    limit=lambda plan: plan.limits.hold_drop_bar,
+    measurement=PressureSeries,
+    answers_used=("medium",),
 )

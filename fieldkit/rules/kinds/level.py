@@ -1,6 +1,6 @@
 """A rack's tilt, from a level."""
 
-from fieldkit.rules.checks.level import judge_level
+from fieldkit.rules.checks.level import axes_of, judge_level
 from fieldkit.rules.kinds import StepKind
 
 KIND = StepKind(
@@ -9,4 +9,5 @@ KIND = StepKind(
     needs=("width_mm", "depth_mm"),
     measured=True,
     instrument="level",
+    limit=lambda plan: min(axis.degrees(plan.limits.level_mm) for axis in axes_of(plan)),
 )

@@ -8,6 +8,7 @@ from fieldkit.rules.checks.logs.steps import CHECKS, judge_step
 from fieldkit.rules.checks.logs.terms import Terms
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds import Readings, StepKind
+from fieldkit.rules.measurements.logs import NodeLogs
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.verdict import Judgement
 
@@ -57,4 +58,4 @@ def _judge(step: "Step", plan: RackPlan, item: str | None, readings: Readings) -
     return report.judgement()
 
 
-KIND = StepKind(judge=_judge, uses=("gpus",), measured=True)
+KIND = StepKind(judge=_judge, uses=("gpus",), measured=True, measurement=NodeLogs)

@@ -176,6 +176,7 @@ async def verify(app: "FieldkitApp") -> None:
             "Rebuilding", lambda report: verify_project(project, rebuild=True, report=report)
         )
     lines: list[Line] = [("fail", text) for text in findings.problems]
+    lines += [("warn", text) for text in findings.warnings]
     lines += [("plain", text) for text in findings.checked]
     lines += [("muted", text) for text in findings.notes]
     await app.tell(

@@ -11,10 +11,9 @@ from fieldkit.actions.fibre.trunks import NeedsSerial, trace_of
 from fieldkit.actions.fibre.typed import record_continuity, record_losses
 from fieldkit.instruments.simulators.sor_writer import write_sor
 from fieldkit.readers.bundles import Member
-from fieldkit.rules.audit import misjudged
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.kinds.fibre import fibres_in, since_baseline
-from tests.support import SERIAL, add_rack, advance, do, state, supervisor
+from tests.support import SERIAL, add_rack, advance, do, misjudged, state, supervisor
 
 
 def sor(trunk, fibre, rack="A01", **options):
@@ -55,7 +54,7 @@ def test_863_of_864_do_not_pass_and_the_missing_one_is_named(project):
 
     again = import_results(project, rack, "otdr", [*traces, lost])
     assert (len(again.recorded), len(again.unchanged), state(project, rack, "otdr")) == (1, 71, "passed")
-    assert not list(misjudged(project.history(rack), imported.recorded + again.recorded))
+    assert not misjudged(project, rack)
 
 
 def test_only_the_exceptions_are_listed(project, rack):

@@ -77,8 +77,6 @@ def test_a_level_that_was_not_turned_never_passes_a_tilted_rack():
 def test_a_coarse_level_is_warned_of():
     assert too_coarse(PLAN, D("0.02")) is None
     assert "±2.09 mm over 1200 mm. Use one good to 0.023°" in too_coarse(PLAN, D("0.1"))
-    judgement = judge_level(PLAN, {"x": steady("0"), "y": steady("0"), "accuracy_deg": "0.1"})
-    assert (judgement.verdict, judgement.marginal, len(judgement.reasons)) == ("pass", True, 1)
 
 
 @pytest.mark.parametrize(
