@@ -1,8 +1,10 @@
 """Bundled assets, atomic writes, size limits and TOML."""
 
+import errno
 import os
 import re
 import secrets
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +18,7 @@ from fieldkit.rules.errors import BadInput, NotSaved
 MB = 1_000_000
 
 _RETRY_SECONDS = (0.05, 0.2, 0.5)
+_NO_FULL_FLUSH = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY)  # as some shares answer
 _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
@@ -64,7 +67,7 @@ def atomic(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
         with os.fdopen(os.open(partial, flags, 0o600 if private else 0o666), "wb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            flush(file.fileno())
         _replace(partial, path)
         flush_folder(path.parent)
     except OSError as error:
@@ -93,12 +96,26 @@ def write_atomic(path: Path, content: bytes, *, private: bool = False) -> None:
         file.write(content)
 
 
+def flush(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's own cache, which a pulled stick loses."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            if error.errno not in _NO_FULL_FLUSH:
+                raise
+    os.fsync(descriptor)
+
+
 def flush_folder(folder: Path) -> None:
     # Windows cannot open a folder, and some network shares cannot flush one.
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush(descriptor)
         finally:
             os.close(descriptor)
 

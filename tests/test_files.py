@@ -1,5 +1,10 @@
+import errno
+import os
+import sys
+from contextlib import nullcontext
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -47,3 +52,26 @@ def test_toml_copied_from_a_web_page():
 def test_toml_with_an_exponent_that_no_decimal_holds():
     with pytest.raises(BadInput, match=r"site\.toml is not valid TOML: a number is out of range"):
         files.parse_toml("max = 1e99999999999999999999", "site.toml", "Correct it.")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot open a folder to flush it")
+@pytest.mark.parametrize(
+    ("answer", "calls"),
+    [(0, ["full", "full"]), (errno.ENOTSUP, ["full", "fsync"] * 2), (errno.EIO, ["full"])],
+)
+def test_macos_empties_the_drives_cache_and_hides_no_failure(tmp_path, monkeypatch, answer, calls):
+    made = []
+
+    def fcntl(descriptor, command):
+        made.append("full" if command == 51 else command)
+        if answer:
+            raise OSError(answer, os.strerror(answer))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "darwin")
+        patch.setitem(sys.modules, "fcntl", SimpleNamespace(fcntl=fcntl, F_FULLFSYNC=51))
+        patch.setattr(os, "fsync", lambda descriptor: made.append("fsync"))
+        with pytest.raises(NotSaved) if answer == errno.EIO else nullcontext():
+            files.write_atomic(tmp_path / "pack", b"records")
+    assert made == calls
+    assert (tmp_path / "pack").exists() == (answer != errno.EIO)

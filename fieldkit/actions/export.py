@@ -102,7 +102,7 @@ def _flush(folder: Path) -> None:
         for name in names:
             with Path(root, name).open("rb+") as file:
                 os.fsync(file.fileno())
-        flush_folder(Path(root))
+        flush_folder(Path(root))  # on macOS this empties the drive's cache, once for all these files
 
     found = os.walk(folder)
     with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
