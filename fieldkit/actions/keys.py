@@ -12,7 +12,9 @@ from fieldkit.rules.keys import Key, fingerprint
 
 LAPTOP_KEY = "laptop.key"
 SUPERVISOR_KEYS = "supervisors"
+SHORTEST = 8  # characters of a new passphrase
 
+_FEWEST_DIFFERENT = 4
 _MAX_KEY_BYTES = 100_000
 _SCRYPT = {"n": 2**15, "r": 8, "p": 1}
 
@@ -34,6 +36,15 @@ def laptop_key(folder: Path) -> Key:
 
 def supervisor_key_path(folder: Path, public: str) -> Path:
     return folder / SUPERVISOR_KEYS / f"{fingerprint(public)}.key"
+
+
+def check_new_passphrase(passphrase: str) -> None:
+    """For one that a person is choosing. A script's, and that of an existing key, may be anything."""
+    typed = unicodedata.normalize("NFKC", passphrase).strip()
+    if len(typed) < SHORTEST:
+        raise BadInput(f"The passphrase is too short. Use {SHORTEST} characters or more.")
+    if len(set(typed)) < _FEWEST_DIFFERENT:
+        raise BadInput("The passphrase is too easy to guess. Use a few words.")
 
 
 def save_supervisor_key(path: Path, key: Key, passphrase: str) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from fieldkit.actions.keys import check_new_passphrase
 from fieldkit.actions.project import PRACTICE_PASSPHRASE, Project
 from fieldkit.cli import console
 from fieldkit.rules.errors import BadInput, NeedsSupervisor, NotSaved
@@ -37,18 +38,30 @@ def opened(by: str | None = None) -> Iterator[Project]:
 
 def passphrase(*, new: bool = False, variable: str = "FIELDKIT_PASSPHRASE") -> str:
     if given := os.environ.get(variable):
+        if new and (weak := _weakness(given)):
+            console.tell(f"Warning about {variable}: {weak} It is used all the same.")
         return given
     if not sys.stdin.isatty():
         raise BadInput(f"A supervisor's passphrase is needed. Run this in a terminal, or set {variable}.")
     try:
-        typed = getpass.getpass(
-            "Choose the new supervisor's passphrase: " if new else "Supervisor's passphrase: "
-        )
+        prompt = "Choose the new supervisor's passphrase: " if new else "Supervisor's passphrase: "
+        typed = getpass.getpass(prompt)
+        while new and (weak := _weakness(typed)):
+            console.tell(weak)
+            typed = getpass.getpass(prompt)
         if new and getpass.getpass("The same again: ") != typed:
             raise BadInput("The two passphrases differ. Try again.")
     except EOFError:
         raise BadInput("No passphrase was given. Try again.") from None
     return typed
+
+
+def _weakness(new: str) -> str:
+    try:
+        check_new_passphrase(new)
+    except BadInput as error:
+        return str(error)
+    return ""
 
 
 def supervised(project: Project, action: Callable[[Key | None], T]) -> T:

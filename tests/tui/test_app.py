@@ -24,10 +24,13 @@ from tests.tui.driver import drive
 async def test_the_first_run_creates_a_project_and_adds_a_rack(tmp_path):
     async with drive(tmp_path / "new") as ui:
         await ui.press("c")
-        await ui.fill("Hall [2]", "Supervisor", "$ecret", "other")
+        await ui.fill("Hall [2]", "Supervisor", "x")
+        assert ui.shows("Use 8 characters or more")
+        await ui.press("backspace")
+        await ui.fill("$ecret word", "other")
         await ui.press("y")
         assert ui.shows("The two passphrases differ") and not ui.shows("ecret")
-        await ui.fill("$ecret", "$ecret")
+        await ui.fill("$ecret word", "$ecret word")
         await ui.press("y")
         await ui.see("No racks yet")
         for outcome in ("A01 is added", "There is already a rack called A01"):

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 
 from fieldkit.actions import crews
 from fieldkit.actions.crews import CrewMember
+from fieldkit.actions.keys import SHORTEST, check_new_passphrase
 from fieldkit.files import safe_name
 from fieldkit.rules.arrivals import described
 from fieldkit.rules.errors import BadInput
@@ -49,7 +50,13 @@ async def add_deputy(app: "FieldkitApp") -> None:
 
     asks = [
         Ask("name", "Name", value="Recovery key" if use == "spare" else ""),
-        Ask("passphrase", "New passphrase", secret=True),
+        Ask(
+            "passphrase",
+            "New passphrase",
+            secret=True,
+            hint=f"{SHORTEST} characters or more.",
+            check=check_new_passphrase,
+        ),
         Ask("again", "The same again", secret=True),
     ]
     name = (await app.form("The new key", asks, "Its passphrase cannot be reset.", verb="Add", submit=save))[

@@ -26,6 +26,8 @@ _NAME = """\
 
 
 async def _create(app: "FieldkitApp") -> None:
+    from fieldkit.actions.keys import SHORTEST, check_new_passphrase
+
     asks = [
         Ask("name", "Project name"),
         Ask("supervisor", "Supervisor's name"),
@@ -33,7 +35,8 @@ async def _create(app: "FieldkitApp") -> None:
             "passphrase",
             "Passphrase",
             secret=True,
-            hint="It unlocks the supervisor's signature, and cannot be reset.",
+            hint=f"{SHORTEST} characters or more. It signs for you, and cannot be reset.",
+            check=check_new_passphrase,
         ),
         Ask("again", "Passphrase again", secret=True),
     ]
