@@ -125,6 +125,9 @@ class Dispatch:
     def _key(self, name: str) -> Key | None:
         return next((key for row in self.keys() for key in row if key.key == name), None)
 
+    def offers(self, stroke: Stroke) -> bool:
+        return self._key(stroke.name) is not None
+
     def confirms(self, stroke: Stroke) -> bool:
         key = self._key(stroke.name)
         return key is not None and key.confirms

@@ -8,6 +8,8 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
+from statistics import median
 from typing import Protocol
 
 from textual.message import Message
@@ -15,15 +17,20 @@ from textual.message import Message
 from fieldkit.rules.codes import PREFIX, code, id_in, rack_id
 from fieldkit.tui.keys import Editor, Stroke
 
-# Seconds. A shortcut waits this long to be sure that it does not begin a burst.
-LOOK_AHEAD = 0.03
-# Nobody in gloves presses two keys closer together than this; scanners and key repeat do.
-BURST_GAP = 0.08
-# A held key first repeats after 0.66 s at most by default, and after 1 s on the slowest setting.
-REPEAT_DELAY, SLOWEST_DELAY, REPEAT_GAP = 0.7, 1.1, 0.12
+# Seconds. Nobody in gloves presses two keys closer together than this; scanners and key repeat do.
+# A shortcut waits this long to be sure that it does not begin a barcode, or longer beside a slower scanner.
+BURST_GAP = 0.15
+# Between the characters of the slowest scanner that can be told from a person.
+SLOWEST_SCANNER = 0.35
+# A search is typed at once, and records nothing.
+_SEARCH, _SEARCH_WAIT = "/", 0.03
+# A held key first repeats after 0.66 s at most by default. Later repeats are a burst.
+REPEAT_DELAY = 0.7
 LONGEST_SCAN = 500
 
 _ENDS = ("enter", "tab")  # what a scanner can be set to send after a code
+_MARGIN = 1.5  # on a scanner's pace
+_FEWEST_GAPS = 4  # to know a pace by
 _CODE_LENGTH = len(code(rack_id("", "")))
 _HELD = "A held or doubled key confirms nothing. Let go, then press it once."
 _NOTHING = Stroke("", "", float("-inf"))
@@ -43,6 +50,7 @@ class Receiver(Protocol):
 
     async def settled(self) -> None: ...
     def editor(self) -> Editor | None: ...
+    def offers(self, stroke: Stroke) -> bool: ...
     def confirms(self, stroke: Stroke) -> bool: ...
     def pressed(self, stroke: Stroke) -> None: ...
     def scanned(self, text: str, /) -> None: ...
@@ -60,6 +68,7 @@ class Gate:
         self._arrived = asyncio.Event()
         self._last = self._before = _NOTHING
         self._confirmed = _NOTHING
+        self._wait = BURST_GAP
 
     def feed(self, stroke: Stroke) -> None:
         self._strokes.append(replace(stroke, key="enter") if stroke.key == "ctrl+j" else stroke)
@@ -99,17 +108,17 @@ class Gate:
             await self._capture([stroke], typing=editor is not None)
         elif not self.timed:
             self._to.pressed(stroke)
-        elif stroke.key == self._before.key == "enter" and self._gap < BURST_GAP:
+        elif stroke.key == self._before.key == "enter" and self._gap < self._wait:
             pass  # the line feed after a carriage return, or a held Enter
         elif self._repeats(stroke):
             self._confirmed = stroke
             self._to.ignored(_HELD)
         elif editor or not stroke.character:
             self._to.pressed(stroke)
-        elif await self._in_burst():
+        elif await self._in_burst(stroke):
             await self._burst(stroke)
         elif self._to.confirms(stroke):
-            await self._confirm(stroke)
+            self._confirm(stroke)
         else:
             self._to.pressed(stroke)
 
@@ -132,39 +141,52 @@ class Gate:
     def _repeats(self, stroke: Stroke) -> bool:
         return self._before is self._confirmed and stroke.key == self._before.key and self._gap < REPEAT_DELAY
 
-    async def _in_burst(self) -> bool:
-        if self._gap < BURST_GAP and _scannable(self._before):
+    def _wait_for(self, stroke: Stroke) -> float:
+        if not self._to.offers(stroke):  # most barcodes begin so, and nobody is waiting for it to act
+            return max(self._wait, SLOWEST_SCANNER)
+        if stroke.character == _SEARCH:
+            return _SEARCH_WAIT
+        if self._to.confirms(stroke) and self._before.character and self._gap < SLOWEST_SCANNER:
+            return max(self._wait, self._gap * _MARGIN)  # the character before may have begun a barcode
+        return self._wait
+
+    async def _in_burst(self, stroke: Stroke) -> bool:
+        if self._gap < self._wait and _scannable(self._before):
             return True
-        follower = await self._follower(LOOK_AHEAD)
+        follower = await self._follower(self._wait_for(stroke))
         return follower is not None and _scannable(follower)
 
-    async def _confirm(self, stroke: Stroke) -> None:
-        again = stroke.key == self._before.key
+    def _confirm(self, stroke: Stroke) -> None:
         self._confirmed = stroke
-        if again and (self._gap < REPEAT_DELAY or (self._gap < SLOWEST_DELAY and await self._held(stroke))):
+        if stroke.key == self._before.key and self._gap < REPEAT_DELAY:
             self._to.ignored(_HELD)
         elif stroke.time < self._to.shown_at:
             self._to.ignored("That key came before this was on the screen. Read it, then press again.")
         else:
             self._to.pressed(stroke)
 
-    async def _held(self, stroke: Stroke) -> bool:
-        follower = await self._follower(REPEAT_GAP)
-        return follower is not None and follower.key == stroke.key
-
     async def _burst(self, first: Stroke) -> None:
         """Somebody else's barcode, a paste, or a held key."""
-        text = first.character
-        while follower := await self._follower(BURST_GAP):
+        strokes = [first]
+        while follower := await self._follower(max(self._wait, SLOWEST_SCANNER)):
             if not _scannable(follower):
                 break
             stroke = await self._next()
             if stroke.character == PREFIX:  # some scanners send a prefix of their own first
                 return await self._capture([stroke], typing=False)
             if stroke.key in _ENDS:
-                return self._to.scanned(text)
-            text = (text + stroke.character)[:LONGEST_SCAN]
+                return self._scanned(strokes)
+            if len(strokes) < LONGEST_SCAN:
+                strokes.append(stroke)
         return self._to.ignored("Keys that fast are taken for a scanner or a held key, and do nothing.")
+
+    def _scanned(self, strokes: list[Stroke]) -> None:
+        """Each scan sets the wait. A code typed by hand does not: it is too uneven, or too slow."""
+        gaps = [later.time - earlier.time for earlier, later in pairwise(strokes)]
+        if len(gaps) >= _FEWEST_GAPS and (pace := median(gaps)) < SLOWEST_SCANNER:
+            wait = max(BURST_GAP, pace * _MARGIN)
+            self._wait = wait if max(gaps) < wait else self._wait
+        self._to.scanned("".join(stroke.character for stroke in strokes))
 
     async def _capture(self, strokes: list[Stroke], *, typing: bool) -> None:
         """From `$` to Enter. In a text field, what proves to be none of our codes is text after all."""
@@ -175,7 +197,7 @@ class Gate:
             stroke = await self._next()
             if stroke.key in _ENDS and (id_in(text) or not typing):
                 self._to.capturing("")
-                return self._to.scanned(text)
+                return self._scanned(strokes)
             if stroke.key == "backspace":
                 strokes.pop()
             elif typing and not (stroke.character.isalnum() and len(text) < _CODE_LENGTH):

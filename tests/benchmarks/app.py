@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from fieldkit.rules.codes import code
-from fieldkit.tui.gate import REPEAT_DELAY, SLOWEST_DELAY
+from fieldkit.tui.gate import BURST_GAP, REPEAT_DELAY
 from tests.benchmarks.projects import Crew, opened
 from tests.benchmarks.timing import Line, p99, peak_megabytes, ratio, span
 from tests.tui.terminal import Terminal
@@ -83,7 +83,7 @@ def key_presses(projects):
                 one.send(f"{code(one.racks[at])}\r", "When it is done")
             for text in FOLLOWING:
                 for one in both:
-                    one.rest(SLOWEST_DELAY / 2 + 0.03)  # a quicker `y` is taken for a held key
+                    one.rest(REPEAT_DELAY / 2 + 0.03)  # a quicker `y` is taken for a held key
                     one.presses.append(one.send("y", text))
             for one in both:
                 one.send("\x1b", "Next step")
@@ -96,7 +96,9 @@ def key_presses(projects):
                 one.scans.append(one.send(f"{code(trunk.id)}\r", f"✓ {trunk.name}"))
         memory = large.megabytes()
         reference = f"small project: {small.megabytes():.0f} MB"
-    for title, ours, theirs in (("Key", large.presses, small.presses), ("Scan", large.scans, small.scans)):
+    # A key's wait for a scanner is fixed, and would hide a slower redraw.
+    presses = ([seconds - BURST_GAP for seconds in one.presses] for one in both)
+    for title, ours, theirs in (("Key", *presses), ("Scan", large.scans, small.scans)):
         yield ratio(f"{title} to saved and redrawn, ten times", ours, theirs, "small project", 1.5)
         beside = f"small project: {span(p99(theirs))}"
         yield Line(f"  p99 of {len(ours)}", span(p99(ours)), beside, "100 ms", p99(ours) < 0.1)

@@ -1,6 +1,7 @@
 """The gate by itself, on strokes stamped with the times that real keyboards and scanners give."""
 
 import asyncio
+from itertools import accumulate
 
 import pytest
 from hypothesis import given, settings
@@ -14,7 +15,7 @@ CODE = "$C0123456789AB"
 
 
 class Desk:
-    """`y` confirms, and every other key is a plain shortcut."""
+    """`y` confirms, capitals do nothing, and every other key is a plain shortcut."""
 
     shown_at = float("-inf")
 
@@ -26,6 +27,9 @@ class Desk:
 
     def editor(self):
         return self.field
+
+    def offers(self, stroke):
+        return not stroke.character.isupper()
 
     def confirms(self, stroke):
         return stroke.key == "y"
@@ -70,7 +74,7 @@ def through(timed, desk=None):
 
 def test_deliberate_presses_all_count():
     assert through(spaced("yyny", 0.8)).keys == list("yyny")
-    assert through(spaced("1y", 0.15)).keys == list("1y")
+    assert through(spaced("1y", 0.2)).keys == list("1y")
 
 
 @pytest.mark.parametrize("gap", [0, 0.005, 0.06, 0.5])
@@ -79,10 +83,40 @@ def test_our_code_is_captured_at_any_speed(gap):
     assert (desk.scans, desk.keys) == ([CODE, "$cyyyyyyyyyyyy"], [])
 
 
-@pytest.mark.parametrize("gap", [0, 0.002, 0.025])
-def test_another_barcode_is_a_scan_and_never_a_shortcut(gap):
-    desk = through(spaced("yq-serial-y\r", gap))
-    assert (desk.scans, desk.keys) == (["yq-serial-y"], [])
+@pytest.mark.parametrize("gap", [0, 0.002, 0.025, 0.05, 0.1, 0.14])
+@pytest.mark.parametrize("barcode", ["yq-serial-y", "y", "q1", "1y", "XA01-T1", "lot7", " y"])
+def test_another_barcode_is_a_scan_and_never_a_shortcut(barcode, gap):
+    desk = through(spaced([*barcode, "\r", "ctrl+j"], gap))
+    assert (desk.scans, desk.keys) == ([barcode], [])
+
+
+@pytest.mark.parametrize("gap", [0.15, 0.2, 0.33])
+@pytest.mark.parametrize("earlier", [CODE, "SN447y"])
+def test_a_slower_scanner_is_known_from_one_scan_and_then_no_barcode_is_a_key(earlier, gap):
+    desk = through(spaced(f"{earlier}\r", gap) + spaced("yl\r\r", gap, 10) + [("y", 20)])
+    assert (desk.scans, desk.keys) == ([earlier, "yl"], ["y"])
+
+
+@pytest.mark.parametrize("gap", [0.2, 0.33])
+def test_a_slower_scanner_that_is_not_known_confirms_nothing_after_its_first_character(gap):
+    assert through(spaced("1y2y\r", gap)).keys == ["1"]
+
+
+def test_keys_stay_quick_after_a_code_typed_by_hand_or_a_faster_scanner():
+    quick = spaced("ns", 0.2, 30)
+    by_hand = spaced(CODE[:7], 0.25) + spaced(f"{CODE[7:]}\r", 0.25, 2.5)
+    assert through(by_hand + quick).keys == list("ns")
+    assert through(spaced(f"{CODE}\r", 0.3) + spaced(f"{CODE}\r", 0.005, 10) + quick).keys == list("ns")
+
+
+@settings(max_examples=100)
+@given(
+    st.lists(st.sampled_from([*"y$nq1 C/", "\r"]), min_size=2, max_size=20),
+    st.lists(st.floats(0, 0.14), min_size=20, max_size=20),
+)
+def test_no_uneven_barcode_fires_a_shortcut_but_a_search(keys, gaps):
+    timed = [(key, at) for (key, _), at in zip(spaced(keys, 0), accumulate(gaps), strict=False)]
+    assert set(through(timed).keys) <= {"enter", "/"}
 
 
 def test_a_burst_with_no_enter_does_nothing():
@@ -144,13 +178,14 @@ def test_no_burst_fires_a_shortcut(keys, gap):
     assert set(through(spaced(keys, gap)).keys) <= {"enter"}
 
 
-def test_a_barcode_with_a_line_break_cannot_fill_a_field_and_confirm_it():
+@pytest.mark.parametrize("gap", [0.002, 0.1])
+def test_a_barcode_with_a_line_break_cannot_fill_a_field_and_confirm_it(gap):
     class OneField(Desk):
         def pressed(self, stroke):
             super().pressed(stroke)
             self.field = None if stroke.key == "enter" else self.field
 
-    assert through(spaced("SN1\ry", 0.002), OneField(Line())).keys == ["enter"]
+    assert through(spaced("SN1\ry", gap), OneField(Line())).keys == ["enter"]
 
 
 def test_a_stray_dollar_does_not_hold_up_the_leak_key():
