@@ -8,13 +8,13 @@ from datetime import datetime
 from filelock import FileLock, Timeout
 
 from fieldkit.actions.project import Project
-from fieldkit.actions.transfer import attachments, packs
+from fieldkit.actions.transfer import attachments, own_disk, packs
 from fieldkit.actions.transfer.visit import Outcome, Visit
 from fieldkit.rules.errors import BadInput, Damaged, FieldkitError, NotSaved
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.store.places import Places
 from fieldkit.store.spans import Spans
-from fieldkit.sync.place import open_place
+from fieldkit.sync.place import StickOut, open_place
 from fieldkit.sync.shelf import Shelf
 
 _OWN_RACKS = "sync.own-racks"
@@ -26,6 +26,7 @@ class Remembered:
     address: str
     synced: datetime | None  # None until a sync with it has run to its end
     lacks: int  # of this laptop's records
+    own_disk: bool
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ def sync(
     project: Project,
     address: str,
     *,
+    anyway: bool = False,
     racks: Sequence[str] = (),
     thorough: bool = False,
     gentle: bool = False,
@@ -46,11 +48,14 @@ def sync(
 ) -> Outcome:
     """Starts the place if need be, and remembers it. `actions.arrivals` tells what the sync changed.
 
+    Where a stick has left only its mount point it raises StickOut, unless told to sync `anyway`.
     `racks` have their attachments fetched in any case. A `thorough` sync reads the whole place again.
     A `gentle` one puts off any merge that could keep a running measurement waiting.
     """
     shelf = Shelf(open_place(address))
     identity = shelf.identity()
+    if not anyway:
+        own_disk.refuse_if_stick_is_out(project, shelf.place.address, empty=identity is None)
     outcome = _visit(project, shelf, identity or shelf.start(), racks, thorough, gentle, report)
     outcome.started = identity is None
     return outcome
@@ -75,11 +80,14 @@ def sync_remembered(
             shelf = Shelf(open_place(address))
             identity = shelf.identity()
             if identity in known[address]:
+                own_disk.refuse_if_stick_is_out(project, address, empty=False)
                 outcomes.append(_visit(project, shelf, identity, racks, thorough, gentle, report))
             elif identity:  # nobody has said that this one may have the project's records
                 absent.append(f"{address} is another stick than before. Name it as a place to sync with it.")
             else:
                 absent.append(f"{address} is not there. Plug in the stick, or name a place.")
+        except StickOut as out:
+            absent.append(f"{out.why} Plug in the stick, or name a place.")
         except Damaged:
             raise
         except FieldkitError as error:
@@ -107,6 +115,7 @@ def _visit(
         visit = Visit(project, shelf, identity, report)
         pull, outcome = packs.Pull(visit, thorough=thorough, gentle=gentle), visit.outcome
         try:
+            outcome.own_disk = own_disk.note(project, address, identity)
             if not any(route[:2] == (address, identity) for route in visit.places.routes()):
                 visit.places.remember(address, identity, "")
             pull.run()
@@ -163,9 +172,8 @@ def remembered(project: Project) -> list[Remembered]:
     places, last, found = Places(project.database), project.records.last_seq(), dict[str, Remembered]()
     for address, place, synced in places.routes():
         lacks = len(places.holdings(place).records.gaps(last))
-        found.setdefault(
-            address, Remembered(address, datetime.fromisoformat(synced) if synced else None, lacks)
-        )
+        when = datetime.fromisoformat(synced) if synced else None
+        found.setdefault(address, Remembered(address, when, lacks, place in own_disk.places(project)))
     return list(found.values())
 
 
@@ -180,10 +188,21 @@ def forget(project: Project, address: str) -> None:
 
 
 def only_here(project: Project) -> OnlyHere:
+    """What has reached no place at all."""
+    return _held_by_none(project, set())
+
+
+def only_on_laptop(project: Project) -> OnlyHere:
+    """What would be lost with this laptop, since a place on its own disk would go too."""
+    return _held_by_none(project, own_disk.places(project))
+
+
+def _held_by_none(project: Project, ignored: set[str]) -> OnlyHere:
     """Costs the same however large the project is."""
     records = files = Spans()
     for held in Places(project.database).all():
-        records, files = records | held.records, files | held.files
+        if held.id not in ignored:
+            records, files = records | held.records, files | held.files
     alone = records.gaps(project.records.last_seq())
     since = project.records.after(alone.parts[0][0] - 1, 1)[0][1].when if alone else None
     return OnlyHere(len(alone), len(files.gaps(project.attachments.last_seq())), since)

@@ -25,6 +25,7 @@ def print_merge(
             "places": [asdict(outcome) for outcome in outcomes],
             "arrived": told,
             "only_here": syncing.only_here(project).records,
+            "only_on_laptop": syncing.only_on_laptop(project).records,
         },
         *(text for _, text in account(outcomes, arrived)),
         *after,

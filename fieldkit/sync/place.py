@@ -15,6 +15,14 @@ class Unreachable(FieldkitError):
     """The stick is out, the share is down or the server does not answer."""
 
 
+class StickOut(Unreachable):
+    """A place's path leads to the laptop's own disk now. Only a person can say that this is meant."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"{why} Plug in the stick. To sync there all the same, name it with --own-disk.")
+        self.why = why
+
+
 class Unreadable(FieldkitError):
     """One blob cannot be read, though the place is there."""
 

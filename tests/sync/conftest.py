@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from fieldkit import disks
 from fieldkit.actions.project import Project
 from tests.support import add_rack, new_project
 from tests.sync.laptops import invited
@@ -26,6 +27,18 @@ def _no_ambient_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith("AWS_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _sticks(monkeypatch):
+    """Folders called stick... stand for another disk, which a test cannot plug in."""
+    is_own, mount_point = disks.is_own, disks.mount_point
+
+    def stick(path):
+        return path.resolve().name.startswith("stick")
+
+    monkeypatch.setattr(disks, "is_own", lambda path, *beside: not stick(path) and is_own(path, *beside))
+    monkeypatch.setattr(disks, "mount_point", lambda path: str(path) if stick(path) else mount_point(path))
 
 
 @pytest.fixture(scope="session")

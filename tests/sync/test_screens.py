@@ -72,11 +72,11 @@ async def test_a_supervisor_adds_a_deputy_and_revokes_a_laptop(project, other, s
         await ui.press("d")
         await ui.fill(PASSPHRASE)
         await ui.choose("A deputy who signs on this laptop")
-        await ui.fill("Second", "another", "another")
+        await ui.fill("Second", "another phrase", "another phrase")
         await ui.press("y")
         await ui.see("Second is now a supervisor")
     assert not project.charter.crew.active(other.key.public)
-    assert project.unlock("another").public != supervisor(project).public
+    assert project.unlock("another phrase").public != supervisor(project).public
 
 
 async def test_a_damaged_database_is_named_and_recovered(project, stick):

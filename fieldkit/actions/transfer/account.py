@@ -101,11 +101,15 @@ def _place(outcome: Outcome) -> Iterator[Line]:
         )
     if outcome.error:
         yield "fail", f"  STOPPED  {outcome.error} Nothing is lost, and the next sync goes on from here."
+    elif outcome.own_disk:
+        yield "warn", "  Synced, but to this laptop's own disk. If the laptop is lost, so is this copy."
     else:
-        yield (
-            "pass",
-            "  Synced." if is_bucket(outcome.place) else "  Synced and flushed. The stick can be pulled.",
-        )
+        yield "pass", "  Synced and flushed. The stick can be pulled." if on_a_stick(outcome) else "  Synced."
+
+
+def on_a_stick(outcome: Outcome) -> bool:
+    """Or on a share, which cannot be told from one."""
+    return not (outcome.own_disk or is_bucket(outcome.place))
 
 
 def _way_out(refusal: Refusal) -> str:

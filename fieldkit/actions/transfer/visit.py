@@ -28,6 +28,7 @@ class Refusal:
 class Outcome:
     place: str
     started: bool = False  # nothing had been synced here: news to someone who mistyped a path
+    own_disk: bool = False  # a folder that would be lost with this laptop
     received: int = 0
     sent: int = 0
     files_received: int = 0

@@ -20,6 +20,7 @@ def command(
     thorough: bool = False,
     list_: Annotated[bool, Parameter(name="--list")] = False,
     forget: bool = False,
+    own_disk: bool = False,
 ) -> int:
     """Exchange records with a USB stick, a network share or an S3 bucket.
 
@@ -37,7 +38,11 @@ def command(
         List the remembered places, and sync with none.
     forget
         Stop syncing with PLACE. Nothing in it is removed.
+    own_disk
+        Sync with PLACE although it was on another disk, and is on this laptop's own now.
     """
+    if own_disk and place is None:
+        raise BadInput("Name the place: fieldkit sync PLACE --own-disk.")
     with access.opened() as project:
         if forget:
             if place is None:
@@ -51,7 +56,11 @@ def command(
         absent: list[str] = []
         with console.counting("Syncing") as report:
             if place is not None:
-                outcomes = [syncing.sync(project, place, racks=racks, thorough=thorough, report=report)]
+                outcomes = [
+                    syncing.sync(
+                        project, place, anyway=own_disk, racks=racks, thorough=thorough, report=report
+                    )
+                ]
             else:
                 outcomes, absent = syncing.sync_remembered(
                     project, racks=racks, thorough=thorough, report=report
@@ -62,15 +71,23 @@ def command(
 
 
 def _list(project: Project) -> int:
-    places, alone = syncing.remembered(project), syncing.only_here(project)
+    places, alone = syncing.remembered(project), syncing.only_on_laptop(project)
     taken = "all" if syncing.takes_everything(project) else "mine"
-    rows = [(p.address, utc(p.synced) if p.synced else "never", p.lacks) for p in places]
+    rows = [
+        (p.address, utc(p.synced) if p.synced else "never", p.lacks, "this laptop's own disk" * p.own_disk)
+        for p in places
+    ]
     here = f"{counted(alone.records, 'record')} and {counted(alone.files, 'attachment')}"
     since = f", since {utc(alone.since)}" if alone.since else ""
     console.emit(
-        {"places": [asdict(place) for place in places], "only_here": alone.records, "attachments": taken},
+        {
+            "places": [asdict(place) for place in places],
+            "only_here": syncing.only_here(project).records,
+            "only_on_laptop": alone.records,
+            "attachments": taken,
+        },
         *(
-            console.table([("PLACE", "LAST SYNC", "RECORDS TO SEND"), *rows])
+            console.table([("PLACE", "LAST SYNC", "RECORDS TO SEND", ""), *rows])
             if rows
             else ["No place is remembered."]
         ),

@@ -10,11 +10,11 @@ from textual.content import Content
 
 from fieldkit.actions import arrivals, syncing
 from fieldkit.actions.arrivals import Arrivals
-from fieldkit.actions.transfer.account import Line, needs_reading
+from fieldkit.actions.transfer.account import Line, needs_reading, on_a_stick
 from fieldkit.actions.transfer.visit import Outcome
 from fieldkit.rules.reporting import Reporter
 from fieldkit.rules.words import age
-from fieldkit.sync.place import is_bucket, open_place
+from fieldkit.sync.place import StickOut, open_place
 from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, toned
 from fieldkit.tui.services.syncing import syncer
 from fieldkit.tui.text import counted, joined
@@ -22,6 +22,7 @@ from fieldkit.tui.text import counted, joined
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
 
+_SYNCING = "Syncing: leave the stick in"
 _WIDTH = 68  # inside a dialog that scrolls
 
 
@@ -46,19 +47,22 @@ async def sync_now(app: "FieldkitApp", address: str | None = None, *, thorough: 
     if address is None and not syncing.remembered(project):
         address = await ask_place(app, "Where do you sync?")
 
-    def work(report: Reporter) -> tuple[list[Outcome], list[str], Arrivals]:
+    def work(report: Reporter, anyway: bool = False) -> tuple[list[Outcome], list[str], Arrivals]:
         if address is None:
             outcomes, absent = syncing.sync_remembered(project, gentle=True, report=report)
         else:
-            outcomes, absent = (
-                [syncing.sync(project, address, thorough=thorough, gentle=True, report=report)],
-                [],
-            )
+            one = syncing.sync(project, address, anyway=anyway, thorough=thorough, gentle=True, report=report)
+            outcomes, absent = [one], []
         return outcomes, absent, arrivals.owed(project)
 
     background.paused = True
     try:
-        outcomes, absent, arrived = await app.work("Syncing: leave the stick in", work)
+        try:
+            outcomes, absent, arrived = await app.work(_SYNCING, work)
+        except StickOut as out:
+            advice = "Press n and plug in the stick. A copy on this disk would be lost with the laptop."
+            await app.confirm("Sync to this laptop's own disk?", f"{out.why}\n\n{advice}", "Sync here")
+            outcomes, absent, arrived = await app.work(_SYNCING, partial(work, anyway=True))
         if arrived.records or needs_reading(outcomes, arrived):
             background.keep(outcomes, arrived)
         await background.sound(arrived)
@@ -72,9 +76,12 @@ async def sync_now(app: "FieldkitApp", address: str | None = None, *, thorough: 
         app.say(" ".join(absent), "warn")
     elif not any(outcome.error for outcome in outcomes):
         moved = f"{sum(o.received for o in outcomes):,} in, {sum(o.sent for o in outcomes):,} out"
-        sticks = "" if all(is_bucket(outcome.place) for outcome in outcomes) else " The stick can be pulled."
         missed = f" Out of reach: {counted(len(absent), 'place')}." if absent else ""
-        app.say(f"Synced: {moved}.{sticks}{missed}", "pass")
+        if all(outcome.own_disk for outcome in outcomes):
+            app.say(f"Synced only to this laptop's own disk: {moved}.{missed}", "warn")
+        else:
+            sticks = " The stick can be pulled." * any(map(on_a_stick, outcomes))
+            app.say(f"Synced: {moved}.{sticks}{missed}", "pass")
 
 
 def styled(lines: Iterable[Line]) -> Content:
@@ -90,6 +97,10 @@ async def show_reports(app: "FieldkitApp") -> None:
     background.unread = False
     background.show_status()
     await app.tell("What the sync brought", styled(background.lines))
+
+
+def _address(place: syncing.Remembered) -> Content:
+    return joined(toned("own disk" * place.own_disk, "warn"), place.address)
 
 
 class SyncPage(Page):
@@ -109,7 +120,7 @@ class SyncPage(Page):
 
     def update(self) -> None:
         project = self.project
-        alone, now = syncing.only_here(project), project.clock.now()
+        alone, now = syncing.only_on_laptop(project), project.clock.now()
         if alone.since:
             here = toned(
                 f"{counted(alone.records, 'record')}, the oldest from {age(alone.since, now)}", "warn"
@@ -127,7 +138,7 @@ class SyncPage(Page):
             )
         )
         self._places.show(
-            (place.address, [place.address, age(place.synced, now), f"{place.lacks:,}"])
+            (place.address, [_address(place), age(place.synced, now), f"{place.lacks:,}"])
             for place in syncing.remembered(project)
         )
 

@@ -44,7 +44,7 @@ class Syncer:
             if self.stopped or not free:
                 return
             try:
-                alone = syncing.only_here(project)
+                alone = syncing.only_on_laptop(project)
                 # Practice work has nowhere to go unless someone wants to practise syncing.
                 idle = project.practice and not syncing.remembered(project)
             except FieldkitError:

@@ -1,0 +1,56 @@
+"""Whether a folder is on this laptop's own disk, where a stick that is out leaves its mount point."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+_MOUNTS, _BLOCKS = Path("/proc/self/mounts"), Path("/sys/class/block")
+_MEMORY = ("tmpfs", "ramfs")
+
+
+def is_own(path: Path, *beside: Path) -> bool:
+    """On the disk of the system, of the home folder or of any path `beside`, or else in memory."""
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111 - Path.home raises for a user who has none
+    try:
+        ours = (_disks(known) for known in (Path(os.sep), home, *beside))
+        return not _disks(path).isdisjoint({*_MEMORY}.union(*ours))
+    except OSError:  # whatever is wrong with it, the write reports
+        return False
+
+
+def mount_point(path: Path) -> str:
+    path = _real(path)
+    return str(next((one for one in (path, *path.parents) if os.path.ismount(one)), path.anchor))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _nearest(path: Path) -> Path:
+    return next((one for one in (path, *path.parents) if os.path.exists(one)), path)  # noqa: PTH110
+
+
+def _disks(path: Path) -> set[object]:
+    """Its volume. Linux also tells the drives beneath, which partitions and subvolumes share."""
+    path = _nearest(_real(path))
+    found: set[object] = {path.stat().st_dev}
+    with suppress(OSError, ValueError):
+        mounts = {}
+        for line in _MOUNTS.read_text(encoding="utf-8", errors="surrogateescape").splitlines():
+            source, point, kind = line.split()[:3]
+            mounts[Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), point))] = source, kind
+        source, kind = next((mounts[one] for one in (path, *path.parents) if one in mounts), ("", ""))
+        if kind in _MEMORY:
+            found.add(kind)
+        elif source.startswith("/dev/"):
+            found |= _drives(_real(Path(source)).name)
+    return found
+
+
+def _drives(device: str) -> set[str]:
+    block = _real(_BLOCKS / device)
+    if (block / "partition").exists():
+        return _drives(block.parent.name)
+    return {drive for below in block.glob("slaves/*") for drive in _drives(below.name)} or {device}
