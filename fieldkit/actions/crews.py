@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from itertools import chain, takewhile
 from pathlib import Path
 
-from fieldkit.actions import arrivals, keys
+from fieldkit.actions import arrivals, keys, saving
 from fieldkit.actions.folders import holds_project
 from fieldkit.actions.founding import assemble
 from fieldkit.actions.project import Project
@@ -100,11 +100,17 @@ def has_joined(project: Project) -> bool:
 
 
 def invite(
-    project: Project, path: Path, name: str = "", *, supervisor: Key | None = None, report: Reporter = silent
+    project: Project,
+    path: Path,
+    name: str = "",
+    *,
+    supervisor: Key | None = None,
+    report: Reporter = silent,
+    force: bool = False,
 ) -> str:
     """Any number of laptops can join with the file, until it is revoked. Gives its fingerprint."""
     endorser, key, header = project.require(supervisor, "invite a laptop"), Key(), header_of(project)
-    _refuse_to_overwrite(path, unless_invitation=True)
+    saving.check(path, force=force)
     data = {"key": key.public, "name": line(name or path.stem, "The invitation's name")}
 
     def packs() -> Iterator[bytes]:
@@ -199,13 +205,19 @@ def admit(project: Project, sponsor: Key, person: str) -> None:
 
 
 def add_deputy(
-    project: Project, name: str, passphrase: str, out: Path | None = None, *, supervisor: Key | None = None
+    project: Project,
+    name: str,
+    passphrase: str,
+    out: Path | None = None,
+    *,
+    supervisor: Key | None = None,
+    force: bool = False,
 ) -> Path:
     """A new supervisor's key, kept on this laptop or else in `out` alone. Gives its file."""
     name, key = line(name, "The deputy's name"), Key()
     endorser = project.require(supervisor, "add a supervisor")
     if out:
-        _refuse_to_overwrite(out)
+        saving.check(out, force=force)
     elif _opens_a_key(project, passphrase):
         raise Refused(
             "A key on this laptop has that passphrase, which is what tells them apart. Choose another."
@@ -244,18 +256,11 @@ def install_key(project: Project, path: Path, passphrase: str) -> str:
     return name
 
 
-def copy_key(project: Project, out: Path, *, supervisor: Key | None = None) -> None:
+def copy_key(project: Project, out: Path, *, supervisor: Key | None = None, force: bool = False) -> None:
     """A copy of the key's file, still under its passphrase, to keep safe or carry to another laptop."""
     key = project.require(supervisor, "copy a supervisor's key")
-    _refuse_to_overwrite(out)
-    write_atomic(
-        out, read_limited(keys.supervisor_key_path(project.folder, key.public), pack.MAX_BYTES), private=True
-    )
-
-
-def _refuse_to_overwrite(path: Path, *, unless_invitation: bool = False) -> None:
-    if path.exists() and not (unless_invitation and invitation.is_one(path)):
-        raise BadInput(f"{path} exists already. Name a new file.")
+    content = read_limited(keys.supervisor_key_path(project.folder, key.public), pack.MAX_BYTES)
+    saving.save(out, content, force=force, private=True)
 
 
 def time_in(typed: str) -> datetime | None:

@@ -2,15 +2,17 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 
-from fieldkit.actions import edits, importing, labels, register, signoff
+from fieldkit.actions import edits, importing, labels, register, saving, signoff
 from fieldkit.actions.autopilot import WRENCH, Autopilot, leak, tilt
 from fieldkit.actions.bench import PRACTICE_INSTRUMENTS
-from fieldkit.actions.folders import holds_project
+from fieldkit.actions.folders import DATABASE, holds_project
 from fieldkit.actions.founding import found
+from fieldkit.actions.keys import LAPTOP_KEY, SUPERVISOR_KEYS
 from fieldkit.actions.kinds.log import plant_dead_nvlink
 from fieldkit.actions.project import PRACTICE_PASSPHRASE, Project
 from fieldkit.files import asset
@@ -45,33 +47,38 @@ def open_demo(folder: Path, report: Reporter = silent) -> Project:
     return project
 
 
-def discard(folder: Path) -> None:
-    """Delete a practice project, and never a real one."""
+def discard(folder: Path, *, whole: bool = True) -> None:
+    """Delete a practice project, and never a real one. A folder that a person named may hold more."""
     if holds_project(folder):
         with Project(folder) as project:
             if not project.practice:
                 raise Refused(f"{folder} holds a real project. Name another folder.")
         try:
-            shutil.rmtree(folder)
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder if whole else folder / SUPERVISOR_KEYS)
+            for name in (LAPTOP_KEY, f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE):
+                (folder / name).unlink(missing_ok=True)
         except OSError as error:
             raise NotSaved(
                 f"Cannot clear {folder}: {error.strerror}. Close the demo, and try again."
             ) from error
 
 
-def run_unattended(out: Path, tell: Callable[[StepProgress], None]) -> Progress:
+def run_unattended(out: Path, tell: Callable[[StepProgress], None], *, force: bool = False) -> Progress:
     """One rack from its first step to both signatures, past a tilt, a leak and a dirty connector."""
-    discard(out / "data")
+    for name in ("labels.pdf", "signoff.pdf"):
+        saving.check(out / name, force=force)
+    discard(out / "data", whole=False)
     with _founded(out / "data") as project:
         rack = project.rack(FIRST_RACK)
         for other in project.racks():
             if other.id != rack:
                 edits.remove_rack(project, other.id)
-        labels.save(project, labels.Job(racks=(rack,)), out / "labels.pdf")
+        labels.save(project, labels.Job(racks=(rack,)), out / "labels.pdf", force=force)
         tilt(project)
         leak(project)
         Autopilot(project, rack, live_fibre=True).work(tell=tell)
-        signoff.save_report(project, rack, out / "signoff.pdf")
+        signoff.save_report(project, rack, out / "signoff.pdf", force=force)
         return project.progress(rack)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fieldkit.actions import edits, planning
+from fieldkit.actions import edits, planning, saving
 from fieldkit.actions.project import Project
 from fieldkit.readers.plans import PlanFiles, read_plans, template
 from fieldkit.readers.plans.mapping import ColumnMap, labels, load_maps, mapped, save_maps
@@ -154,22 +154,22 @@ def save_mapping(folder: Path, seen: Preview) -> int:
     return len(found)
 
 
-def write_template(path: Path) -> list[Path]:
-    """A workbook, or three CSV files in a folder. It never overwrites a plan that someone has filled in."""
+def write_template(path: Path, *, force: bool = False) -> list[Path]:
+    """A workbook, or three CSV files in a folder."""
     workbook = path.suffix.lower() == ".xlsx"
     if path.suffix and not workbook and not path.is_dir():
         raise BadInput(f"{path.name} is no workbook and no folder. Name a file ending in .xlsx, or a folder.")
-    for taken in [path] if workbook else [path / f"{name}.csv" for name in template.SHEETS]:
-        if taken.exists():
-            raise BadInput(f"{taken} already exists. Choose another name.")
-    if not workbook:
-        return template.write_empty_csv(path)
-    template.write_workbook(path)
-    return [path]
+    sheets = {path / f"{name}.csv": template.empty_csv(name) for name in template.SHEETS}
+    files = {path: template.workbook()} if workbook else sheets
+    for file, content in files.items():  # all of them, before any is written
+        saving.check(file, force=force or saving.holds(file, content))
+    for file, content in files.items():
+        saving.save(file, content, force=force)
+    return list(files)
 
 
-def write_plan(project: Project, path: Path, report: Reporter = silent) -> None:
+def write_plan(project: Project, path: Path, report: Reporter = silent, *, force: bool = False) -> None:
     """The whole plan in the template's form, with each cable's code."""
     if path.suffix.lower() != ".xlsx":
         raise BadInput(f"{path.name} is no workbook. Name a file ending in .xlsx.")
-    template.write_workbook(path, planning.whole_plan(project, report))
+    saving.save(path, template.workbook(planning.whole_plan(project, report)), force=force)

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from fieldkit import seals
+from fieldkit.actions import saving
 from fieldkit.actions.edits import set_setting
 from fieldkit.actions.letterhead import settings
 from fieldkit.actions.project import Project
@@ -209,7 +211,7 @@ class _Batch:
         return Printed(count, pages, self.stock.name, "pdf" if self._dpi is None else "zpl", warnings)
 
 
-def save(project: Project, job: Job, out: Path, report: Reporter = silent) -> Printed:
+def save(project: Project, job: Job, out: Path, report: Reporter = silent, *, force: bool = False) -> Printed:
     """Writes nothing where no label has changed."""
     ending = out.suffix.lower()
     if ending not in (".pdf", ".zpl"):
@@ -218,7 +220,10 @@ def save(project: Project, job: Job, out: Path, report: Reporter = silent) -> Pr
         project, job, "", (203 if job.dpi is None else job.dpi) if ending == ".zpl" else None, report
     )
     if batch.drawings:
-        write_atomic(out, b"".join(batch.parts()))
+        content = b"".join(batch.parts())
+        # Not `saving.save`: an older release wrote the same ZPL with no seal.
+        saving.check(out, force=force or saving.holds(out, content))
+        write_atomic(out, seals.seal_zpl(content) if ending == ".zpl" else content)
         batch.remember(len(batch.labels))
     return batch.result()
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fieldkit.actions import saving
 from fieldkit.actions.project import Project
-from fieldkit.files import write_atomic
 from fieldkit.readers.procedures import built_in_path, built_in_procedures, read_procedure
-from fieldkit.rules.errors import BadInput
 from fieldkit.rules.keys import Key
 from fieldkit.rules.procedure import Procedure
 from fieldkit.rules.record import Kind
@@ -21,11 +20,8 @@ class Checked:
     warnings: list[str]  # where it guards less than the built-in procedure that it is closest to
 
 
-def export(name: str, out: Path) -> None:
-    content = built_in_path(name.strip().lower()).read_bytes()
-    if out.exists():
-        raise BadInput(f"{out} exists, and may hold your edits. Name a new file.")
-    write_atomic(out, content)
+def export(name: str, out: Path, *, force: bool = False) -> None:
+    saving.save(out, built_in_path(name.strip().lower()).read_bytes(), force=force)
 
 
 def check(path: Path) -> Checked:

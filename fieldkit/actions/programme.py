@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from fieldkit.actions import saving
 from fieldkit.actions.edits import Edit, edit
 from fieldkit.actions.letterhead import letterhead
 from fieldkit.actions.project import Project
-from fieldkit.files import write_atomic
 from fieldkit.rules import arithmetic
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.history import DEFAULT_PROCEDURE, PROGRAMME
@@ -31,11 +31,11 @@ def plan_waves(
     return worked
 
 
-def write_report(project: Project, out: Path) -> list[str]:
+def write_report(project: Project, out: Path, *, force: bool = False) -> list[str]:
     """Gives any warnings."""
     from fieldkit.paper.reports.programme import to_pdf
 
     head, warnings = letterhead(project)
     pdf, undrawn = to_pdf(project.progress(PROGRAMME), project.racks(), head, project.clock.now())
-    write_atomic(out, pdf)
+    saving.save(out, pdf, force=force)
     return warnings + undrawn

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from fieldkit.actions import signatures
+from fieldkit.actions import saving, signatures
 from fieldkit.actions.attempts import refuse
 from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.letterhead import letterhead
 from fieldkit.actions.project import Project
-from fieldkit.files import safe_name, write_atomic
+from fieldkit.files import safe_name
 from fieldkit.rules import codes
 from fieldkit.rules.audit import Exceptional
 from fieldkit.rules.errors import BadInput, Refused
@@ -230,6 +230,7 @@ def save_report(
     stage: str | None = None,
     draft: bool = False,
     code: str | None = None,
+    force: bool = False,
 ) -> Pdf:
     """`code` names one revision, which may be superseded."""
     if out.suffix.lower() != ".pdf":
@@ -241,7 +242,7 @@ def save_report(
         if (revision := known.get(codes.id_in(code) or "")) is None:
             raise BadInput(f"That rack has no sign-off {code!r}. Its codes: {', '.join(known) or 'none'}.")
         made = Pdf(stored_pdf(project, revision), revision, [verdict(revision)] * (not revision.current))
-    write_atomic(out, made.content)
+    saving.save(out, made.content, force=force)
     return made
 
 

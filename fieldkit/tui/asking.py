@@ -98,6 +98,7 @@ class Asking:
         either: bool = False,
         save_as: str = "",
     ) -> Path:
+        """With `save_as` it asks before it gives a file that holds someone's work, so save with `force`."""
         from fieldkit.tui.dialogs.pick import PathPick
 
         # The stick may have been pulled since the last time.

@@ -115,7 +115,7 @@ class LabelsPage(Page):
         ending = ".zpl" if job.dpi else ".pdf"
         name = ("calibration" if job.calibrate else "labels") + ending
         out = await self.app.pick_path("Save the labels", suffixes=(".pdf", ".zpl"), save_as=name)
-        done = await self.app.work("Saving labels", partial(labels.save, self.project, job, out))
+        done = await self.app.work("Saving labels", partial(labels.save, self.project, job, out, force=True))
         await self._done(f"Saved {done.labels:,} to {out}. Print it at actual size.", done)
 
     async def _send(self, job: Job, printer: str) -> None:

@@ -98,7 +98,7 @@ def test_racks_under_way_can_be_taken_along_afterwards(cli, project, rack):
 
 def test_a_procedure_is_exported_checked_and_loaded(cli, rack, tmp_path):
     path = tmp_path / "site.toml"
-    assert [cli("procedure", "export", "install", "--out", path).status for _ in "12"] == [0, 2]
+    assert [cli("procedure", "export", "install", "--out", path).status for _ in "12"] == [0, 0]
     path.write_text(path.read_text("utf-8").replace('name = "install"', 'name = "site"'), "utf-8")
     assert cli("procedure", "check", path).status == cli("procedure", "load", path).status == 0
     assert "site" in [one["name"] for one in cli("procedure", "--json").json["procedures"]]

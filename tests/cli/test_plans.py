@@ -47,11 +47,10 @@ def test_a_saved_mapping_serves_the_next_file_with_that_header_only(run, project
 
 
 @pytest.mark.parametrize("name", ["plan.xlsx", "plan"])
-def test_the_empty_template_imports_and_is_never_overwritten(cli, tmp_path, name):
+def test_the_empty_template_imports(cli, tmp_path, name):
     files = cli("import", "--template", tmp_path / name, "--json").json["files"]
     result = cli("import", *files, "--dry-run", "--json").json
     assert (result["errors"], len(result["warnings"])) == ([], 3)
-    assert "already exists" in cli("import", "--template", tmp_path / name).err
 
 
 def test_a_guessed_kind_is_put_right_by_importing_again(run, tmp_path):

@@ -4,11 +4,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fieldkit.actions import saving
 from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.logs.checking import check_file
 from fieldkit.actions.logs.past import Past
 from fieldkit.actions.logs.reading import read_members, read_paths
-from fieldkit.files import asset, write_atomic
 from fieldkit.readers.logs.synthetic import synthetic_logs
 from fieldkit.rules.checks.logs.commands import COLLECTOR, Command, commands
 from fieldkit.rules.errors import BadInput, Refused
@@ -83,8 +83,7 @@ def step_commands(progress: Progress, step_id: str) -> list[Command]:
     return commands(check_name(progress[step_id].step), progress.plan, hosts)
 
 
-def write_collector(path: Path) -> Path:
+def write_collector(path: Path, *, force: bool = False) -> Path:
     path = path / COLLECTOR if path.is_dir() else path
-    # A checkout on Windows may have given it line ends that sh cannot read.
-    write_atomic(path, asset(COLLECTOR).read_bytes().replace(b"\r\n", b"\n"))
+    saving.save(path, saving.collector(), force=force)
     return path

@@ -2,10 +2,13 @@ from pathlib import Path
 
 from fieldkit.actions.kinds.log import step_commands, write_collector
 from fieldkit.cli import access, console
+from fieldkit.cli.flags import Force
 from fieldkit.rules.errors import BadInput
 
 
-def command(rack: str | None = None, step: str | None = None, /, *, out: Path | None = None) -> None:
+def command(
+    rack: str | None = None, step: str | None = None, /, *, out: Path | None = None, force: Force = False
+) -> None:
     """Write the script that gathers a node's logs, or show what to run for a rack.
 
     Parameters
@@ -27,7 +30,7 @@ def command(rack: str | None = None, step: str | None = None, /, *, out: Path | 
         ]
         if not shown:
             raise BadInput(f"{step or progress.name} takes no logs. Name a commissioning step.")
-    script = write_collector(out or Path()) if out or rack is None else None
+    script = write_collector(out or Path(), force=force) if out or rack is None else None
     console.emit(
         {
             "script": script,

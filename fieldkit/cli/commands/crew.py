@@ -5,6 +5,7 @@ from cyclopts import App
 
 from fieldkit.actions import crews
 from fieldkit.cli import access, console
+from fieldkit.cli.flags import Force
 from fieldkit.rules.arrivals import described
 from fieldkit.rules.words import moment
 
@@ -24,7 +25,7 @@ def _list() -> None:
 
 
 @command.command
-def deputy(name: str, /, *, out: Path | None = None) -> None:
+def deputy(name: str, /, *, out: Path | None = None, force: Force = False) -> None:
     """Add a supervisor. The new key's passphrase is asked for, or read from FIELDKIT_NEW_PASSPHRASE.
 
     Parameters
@@ -37,16 +38,16 @@ def deputy(name: str, /, *, out: Path | None = None) -> None:
     with access.opened() as project:
         key = access.supervised(project, lambda key: project.require(key, "add a supervisor"))
         phrase = access.passphrase(new=True, variable="FIELDKIT_NEW_PASSPHRASE")
-        path = crews.add_deputy(project, name, phrase, out, supervisor=key)
+        path = crews.add_deputy(project, name, phrase, out, supervisor=key, force=force)
     hint = ["To use it, sync a laptop and run there: fieldkit crew install-key FILE"] if out else []
     console.emit({"name": name, "file": path}, f"{name} is now a supervisor, with the key {path}", *hint)
 
 
 @command.command
-def copy_key(*, out: Path) -> None:
+def copy_key(*, out: Path, force: Force = False) -> None:
     """Write a copy of your supervisor's key, still under its passphrase."""
     with access.opened() as project:
-        access.supervised(project, lambda key: crews.copy_key(project, out, supervisor=key))
+        access.supervised(project, lambda key: crews.copy_key(project, out, supervisor=key, force=force))
     console.emit({"file": out}, f"Wrote {out}. Keep it apart from its passphrase.")
 
 

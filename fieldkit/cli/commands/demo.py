@@ -2,10 +2,11 @@ from pathlib import Path
 
 from fieldkit.actions.folders import practice_folder
 from fieldkit.cli import console
+from fieldkit.cli.flags import Force
 from fieldkit.rules.errors import BadInput
 
 
-def command(*, auto: bool = False, out: Path | None = None, fresh: bool = False) -> int:
+def command(*, auto: bool = False, out: Path | None = None, fresh: bool = False, force: Force = False) -> int:
     """Practise on simulated instruments with a fast clock. It never touches a real project.
 
     Parameters
@@ -20,7 +21,7 @@ def command(*, auto: bool = False, out: Path | None = None, fresh: bool = False)
     if auto != (out is not None):
         raise BadInput("--auto and --out go together. Write `fieldkit demo --auto --out DIR`.")
     if out:
-        return _unattended(out)
+        return _unattended(out, force)
     if fresh:
         from fieldkit.actions.demo import discard
 
@@ -28,14 +29,14 @@ def command(*, auto: bool = False, out: Path | None = None, fresh: bool = False)
     return console.run_app(console.options.folder, demo=True)
 
 
-def _unattended(out: Path) -> int:
+def _unattended(out: Path, force: bool) -> int:
     from fieldkit.actions.demo import run_unattended
     from fieldkit.rules.states import StepProgress
 
     def tell(step: StepProgress) -> None:
         console.tell(f"{step.id:<20}{step.state}  {step.why}".rstrip())
 
-    progress = run_unattended(out, tell)
+    progress = run_unattended(out, tell, force=force)
     files = {"labels": out / "labels.pdf", "signoff": out / "signoff.pdf", "data": out / "data"}
     console.emit(
         {"rack": progress.name, "practice": True, **files},

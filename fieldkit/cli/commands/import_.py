@@ -31,6 +31,7 @@ def command(
     template: Path | None = None,
     everything: Annotated[bool, Parameter(name="--all")] = False,
     by: str | None = None,
+    force: bool = False,
 ) -> int:
     """Import racks, devices and cables from CSV, TSV or xlsx files.
 
@@ -58,11 +59,13 @@ def command(
         List every change, warning and skipped row.
     by
         The person who imports.
+    force
+        With --template: replace a file that is not as fieldkit wrote it.
     """
     if bool(files) == bool(template):
         raise BadInput("Name the files to import, or write an empty plan with --template plan.xlsx.")
     if template:
-        written = importing.write_template(template)
+        written = importing.write_template(template, force=force)
         console.emit({"files": written}, *(f"Wrote {path}." for path in written))
         return 0
     maps = (ColumnMap.typed(mapping),)

@@ -2,9 +2,10 @@ from pathlib import Path
 
 from fieldkit.actions import crews
 from fieldkit.cli import access, console
+from fieldkit.cli.flags import Force
 
 
-def command(*, out: Path, name: str = "") -> None:
+def command(*, out: Path, name: str = "", force: Force = False) -> None:
     """Write an invitation: all that a new laptop needs to start work with no network. Needs a supervisor.
 
     Parameters
@@ -16,7 +17,7 @@ def command(*, out: Path, name: str = "") -> None:
     """
     with access.opened() as project, console.counting("Writing records") as report:
         mark = access.supervised(
-            project, lambda key: crews.invite(project, out, name, supervisor=key, report=report)
+            project, lambda key: crews.invite(project, out, name, supervisor=key, report=report, force=force)
         )
         console.emit(
             {"file": out, "fingerprint": mark, "practice": project.practice},

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 from fieldkit.actions import labels
 from fieldkit.actions.project import Project
 from fieldkit.cli import access, console
+from fieldkit.cli.flags import Force
 from fieldkit.paper.labels.stock import built_in
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.words import counted
@@ -28,6 +29,7 @@ def command(
     calibrate: bool = False,
     pattern: str | None = None,
     stocks: bool = False,
+    force: Force = False,
 ) -> None:
     """Save or print QR labels for racks, and for both ends of their cables.
 
@@ -92,14 +94,18 @@ def command(
                 raise BadInput("No job was left unfinished. After a jam on a queue, use --from.")
             job, printer = stopped[0], printer or stopped[1]
         if out or printer:
-            _make(project, job, out, printer or "")
+            _make(project, job, out, printer or "", force)
         else:
             console.emit({"pattern": labels.pattern(project)}, f"The pattern is {labels.pattern(project)}")
 
 
-def _make(project: Project, job: labels.Job, out: Path | None, printer: str) -> None:
+def _make(project: Project, job: labels.Job, out: Path | None, printer: str, force: bool) -> None:
     with console.counting("Labels") as report:
-        done = labels.save(project, job, out, report) if out else labels.send(project, job, printer, report)
+        done = (
+            labels.save(project, job, out, report, force=force)
+            if out
+            else labels.send(project, job, printer, report)
+        )
     for warning in done.warnings:
         console.tell(warning)
     said = f"{counted(done.labels, 'label')} on {done.stock}"

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter, validators
 
 from fieldkit.cli import console
+from fieldkit.cli.flags import Force
 from fieldkit.rules import arithmetic, units
 from fieldkit.rules.answers import only
 from fieldkit.rules.errors import BadInput
@@ -157,13 +158,13 @@ def waves(
 
 
 @command.command
-def report(*, out: Path) -> None:
+def report(*, out: Path, force: Force = False) -> None:
     """Write a PDF of the programme's gates and waves."""
     from fieldkit.actions.programme import write_report
     from fieldkit.cli import access
 
     with access.opened() as project:
-        for warning in write_report(project, out):
+        for warning in write_report(project, out, force=force):
             console.tell(warning)
     console.emit({"file": out}, f"Wrote {out}")
 

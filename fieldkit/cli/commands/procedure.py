@@ -4,6 +4,7 @@ from cyclopts import App
 
 from fieldkit.actions import procedures
 from fieldkit.cli import access, console
+from fieldkit.cli.flags import Force
 
 command = App(help="List, export, check and load procedures.")
 
@@ -21,9 +22,9 @@ def list_() -> None:
 
 
 @command.command
-def export(name: str, /, *, out: Path) -> None:
+def export(name: str, /, *, out: Path, force: Force = False) -> None:
     """Write a built-in procedure (move, install or programme) to a file, to edit."""
-    procedures.export(name, out)
+    procedures.export(name, out, force=force)
     console.emit({"file": out}, f"Wrote {out}. Edit it, then run `fieldkit procedure check {out}`.")
 
 

@@ -7,6 +7,7 @@ from cyclopts import App
 from fieldkit.actions import edits, importing, planning
 from fieldkit.actions.project import Project
 from fieldkit.cli import access, console
+from fieldkit.cli.flags import Force
 from fieldkit.cli.views import figures_json
 from fieldkit.rules.codes import code, fold
 from fieldkit.rules.figures import FIGURES
@@ -142,8 +143,8 @@ def remove_cable(rack: str, cable: str, /, *, by: str | None = None) -> None:
 
 
 @command.command
-def export(*, out: Path) -> None:
+def export(*, out: Path, force: Force = False) -> None:
     """Write the whole plan as an xlsx workbook, to revise and import again."""
     with access.opened() as project, console.counting("Reading racks") as report:
-        importing.write_plan(project, out, report)
+        importing.write_plan(project, out, report, force=force)
     console.emit({"file": out}, f"Wrote {out}.")

@@ -2,12 +2,20 @@ from pathlib import Path
 
 from fieldkit.actions import signoff
 from fieldkit.cli import access, console
+from fieldkit.cli.flags import Force
 from fieldkit.rules import codes
 from fieldkit.rules.errors import BadInput
 
 
 def command(
-    rack: str, /, *, out: Path, stage: str | None = None, draft: bool = False, code: str | None = None
+    rack: str,
+    /,
+    *,
+    out: Path,
+    stage: str | None = None,
+    draft: bool = False,
+    code: str | None = None,
+    force: Force = False,
 ) -> None:
     """Save a rack's signed PDF, or a draft where no signature holds.
 
@@ -28,7 +36,7 @@ def command(
         raise BadInput("--code names one signed revision. Leave out --draft and --stage.")
     with access.opened() as project:
         rack_id = project.rack(rack)
-        made = signoff.save_report(project, rack_id, out, stage=stage, draft=draft, code=code)
+        made = signoff.save_report(project, rack_id, out, stage=stage, draft=draft, code=code, force=force)
         for warning in made.warnings:
             console.tell(warning)
         revision, name = made.revision, project.plan(rack_id).name

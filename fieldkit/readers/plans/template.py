@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
+from io import BytesIO
 
-from fieldkit.files import atomic, write_atomic
 from fieldkit.rules.codes import code
 from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.history import UNPLACED
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.planning.columns import CABLE_COLUMNS, cells_of
+from fieldkit.seals import seal_zip
 
 _USUAL = (
     *("type", "wave", "site", "position", "cdu", "new_site", "new_position", "new_cdu"),
@@ -38,17 +38,14 @@ SHEETS = {"racks": ("rack", *_USUAL), "devices": tuple(DEVICE_COLUMNS), "cables"
 Rows = Sequence[Mapping[str, str]]
 
 
-def write_empty_csv(folder: Path) -> list[Path]:
-    paths = [folder / f"{name}.csv" for name in SHEETS]
-    for path in paths:
-        write_atomic(path, f"{','.join(SHEETS[path.stem])}\r\n".encode("utf-8-sig"))
-    return paths
+def empty_csv(sheet: str) -> bytes:
+    return f"{','.join(SHEETS[sheet])}\r\n".encode("utf-8-sig")
 
 
-def write_workbook(path: Path, plans: Iterable[RackPlan] = ()) -> None:
+def workbook(plans: Iterable[RackPlan] = ()) -> bytes:
     from xlsxwriter import Workbook
 
-    with atomic(path) as file, Workbook(file, {"in_memory": True}) as book:
+    with Workbook(file := BytesIO(), {"in_memory": True}) as book:
         heading = book.add_format({"bold": True, "bg_color": "#1F2A37", "font_color": "#FFFFFF"})
         text = book.add_format({"num_format": "@"})  # so that a port typed as 1/3 does not become a date
         for name, rows in _rows(list(plans)).items():
@@ -67,6 +64,7 @@ def write_workbook(path: Path, plans: Iterable[RackPlan] = ()) -> None:
                         sheet.write_rich_string(place, at, cell[0], cell[1], cell[2:], text)
                     elif cell:
                         sheet.write_string(place, at, cell, text)
+    return seal_zip(file.getvalue())
 
 
 def _rows(plans: Sequence[RackPlan]) -> dict[str, Rows]:

@@ -186,6 +186,9 @@ class PathPick(Dialog[Path]):
         path = Path(os.path.normpath(path))
         if action == "open":
             return self._go(path)
-        if self._save_as and os.path.isfile(path):  # noqa: PTH113
-            await self.app.confirm("Replace the file?", f"{path} exists.", verb="Replace")
+        if self._save_as:
+            from fieldkit.actions.saving import at_stake
+
+            if why := at_stake(path):
+                await self.app.confirm("Replace the file?", why, verb="Replace")
         return self.give(path)

@@ -185,7 +185,7 @@ class LogPanel(Panel):
 
     async def _save_collector(self) -> None:
         path = await self.app.pick_path("Save the collector", save_as=COLLECTOR)
-        self.app.say(f"Wrote {write_collector(path)}. Copy it to each node.", "pass")
+        self.app.say(f"Wrote {write_collector(path, force=True)}. Copy it to each node.", "pass")
 
 
 PANEL = LogPanel

@@ -25,7 +25,8 @@ async def invite(app: "FieldkitApp") -> None:
     project, key = app.project, await app.supervisor("Only a supervisor can invite a laptop.")
     path = await app.pick_path("Save the invitation", save_as=f"{safe_name(project.name)}.invite")
     await app.work(
-        "Writing the invitation", lambda report: crews.invite(project, path, supervisor=key, report=report)
+        "Writing the invitation",
+        lambda report: crews.invite(project, path, supervisor=key, report=report, force=True),
     )
     text = "On the new laptop, choose Join. Anyone with the file can join, until you revoke it."
     await app.tell("Invitation written", f"{path}\n\n{text}", "pass")
@@ -45,7 +46,9 @@ async def add_deputy(app: "FieldkitApp") -> None:
         if answers["passphrase"] != answers["again"]:
             raise BadInput("The two passphrases differ. Type them again.")
         await in_thread(
-            lambda: crews.add_deputy(project, answers["name"], answers["passphrase"], out, supervisor=key)
+            lambda: crews.add_deputy(
+                project, answers["name"], answers["passphrase"], out, supervisor=key, force=True
+            )
         )
 
     asks = [
@@ -79,7 +82,7 @@ async def install_key(app: "FieldkitApp") -> None:
 async def copy_key(app: "FieldkitApp") -> None:
     key = await app.supervisor("The passphrase says whose key to copy.")
     out = await app.pick_path("Save the copy", save_as="supervisor.key")
-    crews.copy_key(app.project, out, supervisor=key)
+    crews.copy_key(app.project, out, supervisor=key, force=True)
     app.say(f"Wrote {out}. Keep it apart from its passphrase.", "pass")
 
 

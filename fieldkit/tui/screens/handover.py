@@ -25,7 +25,9 @@ async def save_report(app: "FieldkitApp", rack: str, stage: str | None = None) -
     name = signoff.file_name(revision) if revision else f"{safe_name(project.plan(rack).name)}-DRAFT.pdf"
     title = "Save the sign-off" if revision else "Save a draft"
     out = await app.pick_path(title, suffixes=(".pdf",), save_as=name)
-    made = await app.work("Writing the PDF", lambda _: signoff.save_report(project, rack, out, stage=stage))
+    made = await app.work(
+        "Writing the PDF", lambda _: signoff.save_report(project, rack, out, stage=stage, force=True)
+    )
     await announce(app, f"Saved {made.standing}: {out}", made.warnings)
 
 

@@ -191,7 +191,7 @@ async def import_plan(app: "FieldkitApp") -> None:
 
 async def _write_plan(app: "FieldkitApp") -> None:
     path = await app.pick_path("Save the plan as a workbook", (".xlsx",), save_as="plan.xlsx")
-    await app.work("Writing the plan", partial(importing.write_plan, app.project, path))
+    await app.work("Writing the plan", partial(importing.write_plan, app.project, path, force=True))
     app.say(f"Wrote {path}. Fill it in and import it.", "pass")
 
 

@@ -12,7 +12,9 @@ async def save_programme(app: "FieldkitApp") -> None:
     from fieldkit.actions.programme import write_report
 
     out = await app.pick_path("Save the programme's state", suffixes=(".pdf",), save_as="programme.pdf")
-    warnings = await app.work("Drawing the programme", lambda report: write_report(app.project, out))
+    warnings = await app.work(
+        "Drawing the programme", lambda report: write_report(app.project, out, force=True)
+    )
     app.say(" ".join((f"Saved {out}.", *warnings)), "warn" if warnings else "pass")
 
 

@@ -7,6 +7,7 @@ import zxingcpp
 from fieldkit.actions import edits, labels
 from fieldkit.rules.codes import code
 from fieldkit.rules.errors import BadInput
+from fieldkit.seals import seal_zpl
 from tests.paper.racks import pages
 from tests.paper.zebra_mock import mock_zebra
 from tests.support import add_rack, new_project
@@ -83,7 +84,7 @@ def test_a_job_resumes_where_the_roll_ran_out(run, tmp_path):
         assert run("--resume", "--json").json["labels"] == 18
         assert "No job was left" in run("--resume").err
     run("--out", tmp_path / "all.zpl")
-    assert b"\n".join([*before, *printer.printed, b""]) == (tmp_path / "all.zpl").read_bytes()
+    assert seal_zpl(b"\n".join([*before, *printer.printed, b""])) == (tmp_path / "all.zpl").read_bytes()
 
 
 def test_every_practice_label_says_so(tmp_path):

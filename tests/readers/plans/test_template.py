@@ -1,11 +1,11 @@
 import pytest
 
-from fieldkit.readers.plans.template import write_workbook
+from fieldkit.readers.plans.template import workbook
 from fieldkit.readers.tables import read_sheets
 from fieldkit.rules.plan import RackPlan
 
 
 @pytest.mark.parametrize("name", ["=1+1", "<r>A & B</r>", "1/3"])
 def test_a_name_comes_back_from_a_workbook_as_it_was(tmp_path, name):
-    write_workbook(tmp_path / "plan.xlsx", [RackPlan("R1", {"name": name})])
+    (tmp_path / "plan.xlsx").write_bytes(workbook([RackPlan("R1", {"name": name})]))
     assert read_sheets(tmp_path / "plan.xlsx")[0].rows[1].cell(0) == name
