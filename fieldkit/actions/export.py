@@ -176,6 +176,7 @@ class _Pack:
             state = RackSummary.of(progress).state
             self._lines.append(summary.Line.of(progress))
             tables, stored = readings.tables(progress), readings.as_json(progress)
+            sheets = {name: readings.for_people(progress, rows) for name, rows in tables.items()}
             self._netbox(progress)
             named = self._evidence(progress, folder, paths, set(files.values()))
         files.update(self._write(name, self._read(progress, key, name)) for key, name in named.items())
@@ -185,7 +186,7 @@ class _Pack:
         self._files += len(files)
         for name, rows in tables.items():
             self._open[name].write(csv_lines(rows))
-            self._book.add(name, rows)
+            self._book.add(name, sheets[name])
         self._open["json"].write(
             b",\n" * (len(self._lines) > 1) + json.dumps(stored, ensure_ascii=False).encode()
         )

@@ -16,6 +16,7 @@ def attempt_json(plan: RackPlan, attempt: Attempt) -> dict[str, Any]:
         "step": attempt.step,
         "item": attempt.item and plan.item_name(attempt.item),
         "verdict": attempt.verdict,
+        "waived": attempt.source == Source.WAIVER,
         "marginal": attempt.marginal,
         "source": attempt.source,
         "reasons": attempt.reasons,
@@ -30,10 +31,10 @@ def attempt_line(plan: RackPlan, attempt: Attempt) -> str:
     marks = {
         "marginal": attempt.marginal,
         "TYPED": attempt.source == Source.TYPED,
-        "WAIVED": attempt.source == Source.WAIVER,
         "VOID": attempt.void,
     }
-    verdict = " ".join((attempt.verdict.upper(), *(mark for mark, holds in marks.items() if holds)))
+    word = "WAIVED" if attempt.source == Source.WAIVER else attempt.verdict.upper()
+    verdict = " ".join((word, *(mark for mark, holds in marks.items() if holds)))
     item = plan.item_name(attempt.item)
     said = " ".join(attempt.reasons) or attempt.facts.get("summary") or attempt.note
     stamp = f"{attempt.id[:8]}  {utc(attempt.record.when)}  {attempt.record.person}"

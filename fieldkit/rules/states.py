@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.history import Tally
 from fieldkit.rules.procedure import Step
 
@@ -26,6 +26,7 @@ class State(StrEnum):
 
 DONE = frozenset((State.PASSED, State.NOT_APPLICABLE))
 TROUBLE = frozenset((State.CONFLICT, State.FAILED, State.INCONCLUSIVE, State.STALE))
+WAIVED = "waived"  # no state of its own: how a pass by waiver reads
 
 
 @dataclass(slots=True, eq=False)
@@ -52,6 +53,15 @@ class Cell:
         current = self.tally.current
         return next((a for a in reversed(current) if not a.passed), (self.sound or current or (None,))[-1])
 
+    @property
+    def waived(self) -> bool:
+        return self.state is State.PASSED and any(a.source == Source.WAIVER for a in self.sound)
+
+    @property
+    def word(self) -> str:
+        """Its state, for a person to read."""
+        return WAIVED if self.waived else self.state
+
 
 @dataclass(slots=True, eq=False)
 class StepProgress:
@@ -77,6 +87,20 @@ class StepProgress:
     @property
     def passed_items(self) -> int:
         return sum(cell.state is State.PASSED for cell in self.cells.values())
+
+    @property
+    def waived_items(self) -> int:
+        return sum(cell.waived for cell in self.cells.values())
+
+    @property
+    def waived(self) -> bool:
+        """It is done, but only by a waiver of it or of one of its items."""
+        return self.state is State.PASSED and self.waived_items > 0
+
+    @property
+    def word(self) -> str:
+        """Its state, for a person to read."""
+        return WAIVED if self.waived else self.state
 
     @property
     def attempts(self) -> list[Attempt]:

@@ -61,7 +61,7 @@ async def report_fail(app: "FieldkitApp", rack: str, step_id: str, item: str | N
     if not step.cells:
         raise Refused(" ".join(progress.obstacles(step_id)))
     if step.step.each:
-        choices = ((key, progress.plan.item_name(key), state_words(c.state)) for key, c in step.cells.items())
+        choices = ((key, progress.plan.item_name(key), state_words(c.word)) for key, c in step.cells.items())
         item = await app.pick(f"Which {step.step.each} fails?", choices, current=item)
 
     def record(answers: dict[str, str]) -> None:
@@ -121,7 +121,7 @@ async def waive(app: "FieldkitApp", rack: str, step_id: str) -> None:
     async def record(answers: dict[str, str]) -> None:
         await app.act(corrections.waive, app.project, rack, step_id, answers["reason"], item=item)
 
-    text = "The step then counts as passed. The sign-off shows the waiver, its reason and who gave it."
+    text = "The work can then go on. The sign-off shows the waiver, its reason and who gave it."
     await app.form(f"Waive: {step.step.title}", [_REASON], text, "Waive", submit=record)
 
 

@@ -152,7 +152,7 @@ async def _show_cable(app: "FieldkitApp", item: str) -> None:
         "To": joined(str(cable.b), str(cable.new_b or ""), by="  →  "),
     }
     lines = [joined(fitted(toned(title, "muted"), 5), value) for title, value in facts.items()]
-    cells = [(step.step, step.cells[item].state) for step in progress.steps.values() if item in step.cells]
+    cells = [(step.step, step.cells[item].word) for step in progress.steps.values() if item in step.cells]
     lines += [toned(" ")] * bool(cells)
     lines += [
         joined(mark(state), fitted(step.title, 44), toned(state_words(state), tone_of(state)), by=" ")

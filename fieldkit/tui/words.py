@@ -7,14 +7,15 @@ from textual.content import Content
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.record import Record
-from fieldkit.rules.states import State, StepProgress
+from fieldkit.rules.states import WAIVED, State, StepProgress
 from fieldkit.rules.words import plural, some
-from fieldkit.tui.text import badge, fitted, joined, tone_of, toned
+from fieldkit.tui.text import badge, counted, fitted, joined, tone_of, toned
 from fieldkit.tui.widgets.display import verdict_words
 
 # Each state has a shape of its own, for those who cannot tell the colours apart.
-_MARKS = {
+_MARKS: dict[str, str] = {
     State.PASSED: "✓",
+    WAIVED: "w",
     State.FAILED: "×",
     State.CONFLICT: "×",
     State.INCONCLUSIVE: "?",
@@ -24,7 +25,7 @@ _MARKS = {
 }
 
 
-def mark(state: State) -> Content:
+def mark(state: str) -> Content:
     return toned(_MARKS.get(state, "·"), tone_of(state), bold=True)
 
 
@@ -36,7 +37,11 @@ def state_of(step: StepProgress) -> Content:
     """With a count, for a step that is part done."""
     if step.step.each and step.state is State.READY and step.passed_items:
         return toned(f"{step.passed_items} of {len(step.cells)}", "accent")
-    return toned(state_words(step.state), tone_of(step.state))
+    return toned(state_words(step.word), tone_of(step.word))
+
+
+def waived_of(step: StepProgress) -> str:
+    return f"{step.waived_items} of {counted(len(step.cells), step.step.each)} waived"
 
 
 def verdict_of(attempt: Attempt) -> Content:

@@ -49,9 +49,14 @@ def _rack(project: Project, progress: Progress) -> None:
     ]
     rows, phase = [], ""
     for step in steps:
-        count = f"{step.passed_items}/{len(step.cells)}" if step.step.each and step.cells else ""
         rows.append(
-            (step.step.phase if step.step.phase != phase else "", step.id, step.state, count, step.step.title)
+            (
+                step.step.phase if step.step.phase != phase else "",
+                step.id,
+                step.word,
+                _count(step),
+                step.step.title,
+            )
         )
         phase = step.step.phase
     # A step that is stale because of one above it would only repeat the news.
@@ -75,11 +80,18 @@ def _rack(project: Project, progress: Progress) -> None:
     )
 
 
+def _count(step: StepProgress) -> str:
+    if not (step.step.each and step.cells):
+        return ""
+    waived = step.waived_items
+    return f"{step.passed_items - waived}/{len(step.cells)}" + f", {waived} waived" * bool(waived)
+
+
 def _step(progress: Progress, step: StepProgress) -> None:
     plan, about = progress.plan, step.step
     attempts = sorted(step.attempts, key=lambda attempt: progress.history.ledger.rank(attempt.record))
     items = [
-        {"id": item, "name": plan.item_name(item), "state": cell.state}
+        {"id": item, "name": plan.item_name(item), "state": cell.state, "waived": cell.waived}
         for item, cell in step.cells.items()
         if item
     ]
@@ -92,7 +104,7 @@ def _step(progress: Progress, step: StepProgress) -> None:
             "items": items,
             "attempts": [attempt_json(plan, attempt) for attempt in attempts],
         },
-        f"{about.title} ({step.id}) on {progress.name}: {step.state}",
+        f"{about.title} ({step.id}) on {progress.name}: {step.word}",
         about.instruction,
         *_why(progress, step),
         *([f"Answers: {', '.join(field.name for field in about.fields)}"] if about.fields else ()),
@@ -114,6 +126,7 @@ def _step_json(progress: Progress, step: StepProgress) -> dict[str, Any]:
         "title": step.step.title,
         "phase": step.step.phase,
         "state": step.state,
+        "waived": step.waived,
         "safety": step.step.safety,
         "passed": step.passed_items,
         "total": len(step.cells),

@@ -56,6 +56,7 @@ def command(
                 "step": now.id,
                 "verdict": verdict,
                 "state": now.state,
+                "waived": now.waived,
                 "reasons": [reason for attempt in made for reason in attempt.reasons],
                 "attempts": [attempt_json(progress.plan, attempt) for attempt in made],
                 "left": left,
@@ -66,7 +67,7 @@ def command(
             *([] if made else ["Already recorded."]),
             *([f"{len(left)} left: {some(left, 6)}"] if left else ()),
             *([now.step.on_fail] if verdict is Verdict.FAIL else ()),
-            f"{now.id} on {progress.name} is {now.state}."
+            f"{now.id} on {progress.name} is {now.word}."
             + (f" Next: {following.id}." if following and following is not now else ""),
         )
         return console.EXIT[verdict]

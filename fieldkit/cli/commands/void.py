@@ -23,8 +23,14 @@ def command(rack: str, attempt: str, /, *, reason: str, by: str) -> None:
         )
         progress = project.progress(rack_id)
         voided = progress.history.attempts[record.data["attempt"]]
-        state = progress.steps[voided.step].state if voided.step in progress.steps else None
+        now = progress.steps.get(voided.step)
         console.emit(
-            {"rack": progress.name, "attempt": voided.id, "step": voided.step, "state": state},
-            f"Voided. {voided.step} on {progress.name} is {state or 'not in this run'}.",
+            {
+                "rack": progress.name,
+                "attempt": voided.id,
+                "step": voided.step,
+                "state": now and now.state,
+                "waived": bool(now and now.waived),
+            },
+            f"Voided. {voided.step} on {progress.name} is {now.word if now else 'not in this run'}.",
         )

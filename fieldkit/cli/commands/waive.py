@@ -39,6 +39,6 @@ def command(
         progress = project.progress(rack_id)
         now = progress[step]
         console.emit(
-            {"rack": progress.name, "step": now.id, "state": now.state},
-            f"{now.id} on {progress.name} is {now.state}.",
+            {"rack": progress.name, "step": now.id, "state": now.state, "waived": now.waived},
+            f"{now.id} on {progress.name} is {now.word}.",
         )

@@ -88,7 +88,7 @@ def _verdict(sheet: Sheet, dossier: Dossier, exceptions: int) -> None:
     progress, revision = dossier.progress, dossier.revision
     steps = _applying(dossier)
     passed = [step for step in steps if step.done]
-    waived = sum(map(_waived, steps))
+    waived = sum(step.waived for step in steps)
     lapsed = sum(step.frozen and not step.done for step in steps)
     said = f"{len(passed) - waived} of {counted(len(steps), 'step')} passed"
     said += f", {waived} waived" * bool(waived) + f", {lapsed} at the source not shown to hold" * bool(lapsed)
@@ -220,9 +220,9 @@ def _phases(sheet: Sheet, dossier: Dossier, bottom: float) -> None:
     for phase, steps in phases.items():
         sheet.text(MARGIN, top + 2, Span(phase, INK, Face.BOLD), 7.5, room=66)
         for at, step in enumerate(steps[:11]):
-            fill = colour_of("waived" if _waived(step) else step.state)
+            fill = colour_of(step.word)
             sheet.box(MARGIN + 70 + at * 8, top + 4, 6, 6, RULE if fill is MUTED else fill, 1.5)
-        waived = sum(map(_waived, steps))
+        waived = sum(step.waived for step in steps)
         said = f"{sum(step.done for step in steps) - waived} of {len(steps)} passed"
         sheet.text(MARGIN + 170, top + 2, said + f", {waived} waived" * bool(waived), 7.5)
         if attempts := [attempt for step in steps for attempt in step.attempts]:
@@ -235,10 +235,6 @@ def _phases(sheet: Sheet, dossier: Dossier, bottom: float) -> None:
 
 def _applying(dossier: Dossier) -> list[StepProgress]:
     return [s for s in dossier.covered if s.state is not State.NOT_APPLICABLE and s.step.role != MAKE_SAFE]
-
-
-def _waived(step: StepProgress) -> bool:
-    return step.done and any(a.source == Source.WAIVER for cell in step.cells.values() for a in cell.sound)
 
 
 def _signers(sheet: Sheet, dossier: Dossier, top: float) -> None:

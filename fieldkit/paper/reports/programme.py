@@ -19,10 +19,9 @@ from fieldkit.paper.reports.sheet import (
     Span,
 )
 from fieldkit.paper.reports.words import colour_of, detail, flag, listed, who_and_when
-from fieldkit.rules.attempt import Source
 from fieldkit.rules.kinds.form import limit_text
 from fieldkit.rules.progress import Progress
-from fieldkit.rules.states import TROUBLE, State, StepProgress
+from fieldkit.rules.states import TROUBLE, WAIVED, State, StepProgress
 from fieldkit.rules.summary import RackSummary
 from fieldkit.rules.words import counted, utc
 
@@ -40,7 +39,8 @@ def to_pdf(
     charter = progress.history.charter
     sheet = Sheet(letterhead, "Programme", charter.name, ("PRACTICE",) * charter.practice)
     phases = [(name, list(gates)) for name, gates in groupby(progress.steps.values(), lambda s: s.step.phase)]
-    following = f"Next: {progress.next.step.title}" if progress.next else "Every gate is passed"
+    done = "Every gate is passed" + " or waived" * any(gate.waived for gate in progress.steps.values())
+    following = f"Next: {progress.next.step.title}" if progress.next else done
     sheet.title("Programme", charter.name, f"{following} · {utc(made)}")
     _phases(sheet, phases)
     if racks:
@@ -65,7 +65,9 @@ def _phases(sheet: Sheet, phases: Sequence[tuple[str, list[StepProgress]]]) -> N
             left + 8, top + 19, Span(f"{done} of {len(gates)}", colour, Face.BOLD), 15, room=width - 20
         )
         sheet.box(left + 8, top + 44, width - 22, 4, RULE)
-        sheet.box(left + 8, top + 44, (width - 22) * done / len(gates), 4, GOOD)
+        passed = done - sum(gate.waived for gate in gates)
+        for count, fill in ((done, colour_of(WAIVED)), (passed, GOOD)):
+            sheet.box(left + 8, top + 44, (width - 22) * count / len(gates), 4, fill)
     sheet.y = top + 60
 
 
@@ -102,5 +104,4 @@ def _gate(progress: Progress, gate: StepProgress) -> Sequence[Cell]:
     lines: list[str | Span] = [*detail(progress, attempt)]
     if earlier := sum(not other.passed and other is not attempt for other in gate.attempts):
         lines.append(Span(f"{counted(earlier, 'earlier attempt')} did not pass.", MUTED))
-    waived = [flag(Source.WAIVER)] if attempt.source == Source.WAIVER else []
-    return gate.step.title, [flag(gate.state), *waived], lines, who_and_when([attempt])
+    return gate.step.title, flag(gate.word), lines, who_and_when([attempt])

@@ -1,19 +1,20 @@
 """A rack's readings as rows and as JSON, and its new position as NetBox imports it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 from fieldkit.paper.reports.tables import Value
 from fieldkit.paper.reports.words import holds
-from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.series import samples_of
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds.fibre import fibres_in
 from fieldkit.rules.plan import Cable, CableKind, RackPlan
 from fieldkit.rules.progress import Progress
+from fieldkit.rules.states import WAIVED
 from fieldkit.rules.trace import thousandths
 
 Row = Sequence[Value]
@@ -79,6 +80,13 @@ def tables(progress: Progress) -> dict[str, list[Row]]:
         if step.kind == "fibre":
             found["fibres"] += ((*key, *row) for row in _fibre_rows(progress, attempt))
     return found
+
+
+def for_people(progress: Progress, rows: Iterable[Row]) -> Iterator[Row]:
+    """A workbook is read, not parsed, so there a waiver's verdict is "waived"."""
+    waivers = {a.id[:12] for a in progress.history.attempts.values() if a.source == Source.WAIVER}
+    attempt, verdict = _KEY.index("attempt"), _KEY.index("verdict")
+    return ((*row[:verdict], WAIVED, *row[verdict + 1 :]) if row[attempt] in waivers else row for row in rows)
 
 
 def _value(stored: object) -> Value:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fieldkit.rules.states import State
+from fieldkit.rules.states import WAIVED, State
 from fieldkit.tui.dialogs.base import Message
 from fieldkit.tui.keys import Key
 from fieldkit.tui.page import Page
@@ -10,11 +10,12 @@ from fieldkit.tui.text import Text, fitted, joined, toned
 from fieldkit.tui.widgets.bars import key_name
 from fieldkit.tui.words import mark
 
-_STATES = {
+_STATES: dict[str, str] = {
     State.READY: "Its turn has come.",
     State.BLOCKED: "It waits for an earlier step, and says which.",
     State.RUNNING: "A timed test. It goes on while you work elsewhere.",
     State.PASSED: "Recorded, and it still holds.",
+    WAIVED: "A supervisor let the work go on without a pass.",
     State.FAILED: "Put it right, then test again. The fail stays on record.",
     State.INCONCLUSIVE: "The evidence was not good enough. Test again.",
     State.STALE: "It passed, but work since then undid that.",

@@ -8,16 +8,16 @@ from textual.content import Content
 from textual.widget import Widget
 
 from fieldkit.actions.fibre.capture import Capture
-from fieldkit.rules.attempt import Source
 from fieldkit.rules.checks.fibre import MISSING, UNUSED
 from fieldkit.rules.plan import RackPlan
-from fieldkit.rules.states import TROUBLE, State, StepProgress
+from fieldkit.rules.states import TROUBLE, WAIVED, State, StepProgress
 from fieldkit.rules.trace import in_thousandths
 from fieldkit.tui.fibre.cells import UNTESTED, WIDTH, cell, without_prefix
 from fieldkit.tui.kit import Column, Label, Rows, Text, counted, fitted, joined, spread, tone_of, toned
 from fieldkit.tui.text import tail
 from fieldkit.tui.words import mark
 
+_TALLIED = (*(state for state in State if state in TROUBLE), WAIVED)
 _WORDS = {**dict.fromkeys(TROUBLE, "REDO"), State.PASSED: "PASS", State.FAILED: "FAIL", State.RUNNING: "LIVE"}
 _AROUND = 12  # cells beside the name and the fibres: cursor, gaps, verdict, scroll bar
 
@@ -53,10 +53,10 @@ class TrunkGrid(Widget):
         if capture:
             self.rows.select(capture.item)
 
-        states = {item: step.cells[item].state for item in trunks}
+        states = {item: step.cells[item].word for item in trunks}
         counts = Counter(states.values())
         passed = toned(f"{counts[State.PASSED]} of {counted(len(trunks), 'trunk')} passed", bold=True)
-        troubles = (toned(f"{counts[s]} {s}", tone_of(s)) for s in State if s in TROUBLE and counts[s])
+        troubles = (toned(f"{counts[s]} {s}", tone_of(s)) for s in _TALLIED if counts[s])
         self._tally.show(spread(joined(passed, *troubles, by=" · "), toned(aside, "muted"), width))
         # Where the rows do not all fit, one mark for each trunk shows the whole rack.
         marks = (_mark(state, here=item == self.rows.current) for item, state in states.items())
@@ -77,7 +77,7 @@ class TrunkGrid(Widget):
         if self._capture and self._capture.item == item and self._capture.waiting:
             parts[self._capture.waiting[0][0] - 1] = toned("▼".center(self._each), "live", bold=True)
         word = toned(_WORDS.get(here.state, ""), tone_of(here.state), bold=True)
-        if here.state is State.PASSED and here.latest and here.latest.source == Source.WAIVER:
+        if here.waived:
             parts, word = [], toned("")
         fibres = Content().join(fitted(part, self._pitch) for part in parts)[: self._across]
         name = tail(self._names[item], self._name_width)
@@ -105,6 +105,6 @@ class TrunkGrid(Widget):
         return ""
 
 
-def _mark(state: State, *, here: bool) -> Content:
+def _mark(state: str, *, here: bool) -> Content:
     sign = toned("·", "muted") if state is State.READY else mark(state)
     return sign.stylize("reverse") if here else sign

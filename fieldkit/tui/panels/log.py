@@ -65,8 +65,8 @@ class LogPanel(Panel):
         self._grid.show(
             Cell(
                 slot,
-                joined(" " + mark(cell.state), short[slot].ljust(self._grid.cell_width - 3), by=" "),
-                tone_of(cell.state) if cell.current else "plain",
+                joined(" " + mark(cell.word), short[slot].ljust(self._grid.cell_width - 3), by=" "),
+                tone_of(cell.word) if cell.current else "plain",
             )
             for slot, cell in self._cells.items()
             if slot in short

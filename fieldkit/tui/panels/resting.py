@@ -8,7 +8,7 @@ from fieldkit.rules.words import utc
 from fieldkit.tui.page import Panel
 from fieldkit.tui.text import Text, counted, fitted, joined, toned
 from fieldkit.tui.widgets.display import Label
-from fieldkit.tui.words import mark, particulars, state_of, verdict_of
+from fieldkit.tui.words import mark, particulars, state_of, verdict_of, waived_of
 
 
 def in_the_way(progress: Progress, step_id: str) -> list[StepProgress]:
@@ -33,6 +33,8 @@ class RestingPanel(Panel):
             (cell.latest for cell in step.cells.values() if cell.latest), key=lambda attempt: attempt.bit
         )
         who = toned(f"{last.record.person}, {utc(last.record.when)}", "muted")
+        if self.step.each and step.waived:
+            return [joined(toned(waived_of(step), "warn", bold=True), who)]
         if self.step.each:
             return [
                 joined(

@@ -105,6 +105,7 @@ class HistoryPage(Page):
             if attempt.passed
             else "This takes a supervisor."
         )
-        title = f"Void the {attempt.verdict} of {utc(attempt.record.when)}"
+        what = "waiver" if attempt.source == "waiver" else attempt.verdict
+        title = f"Void the {what} of {utc(attempt.record.when)}"
         await self.app.form(title, [Ask("reason", "Reason")], text, "Void", submit=record)
         self.app.say("Voided. It stays in the history.", "warn")

@@ -20,7 +20,7 @@ from fieldkit.tui.screens.steps import StepsPage, listed, titled
 from fieldkit.tui.text import badge, counted, joined, toned
 from fieldkit.tui.widgets.brief import Brief, Room
 from fieldkit.tui.widgets.rows import Column, Rows
-from fieldkit.tui.words import gist, verdict_of
+from fieldkit.tui.words import gist, verdict_of, waived_of
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
@@ -184,7 +184,8 @@ class RackPage(Page):
             self.app.bell()
         elif focus.state is State.PASSED:
             whole = f"all {counted(len(focus.cells), focus.step.each)}" if focus.step.each else ""
-            words = badge("PASS") if whole else verdict_of(last)
+            whole = waived_of(focus) if whole and focus.waived else whole
+            words = badge("WAIVED" if focus.waived else "PASS") if whole else verdict_of(last)
             said = joined(focus.step.title, toned(whole or gist(last), "muted"), by=": ")
             if focus.step.role == "dispatch":
                 said += toned(". Now sync (F5): the dock needs these records.", "warn")

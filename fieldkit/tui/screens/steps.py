@@ -23,7 +23,7 @@ def listed(progress: Progress) -> Iterator[StepProgress]:
 
 def titled(step: StepProgress) -> Text:
     faint = step.state in (State.BLOCKED, State.NOT_APPLICABLE, State.NOT_RECORDED)
-    return joined(mark(step.state), toned(step.step.title, "muted" if faint else "plain"), by=" ")
+    return joined(mark(step.word), toned(step.step.title, "muted" if faint else "plain"), by=" ")
 
 
 class StepsPage(Page):
@@ -48,7 +48,7 @@ class StepsPage(Page):
         self.heading = joined(f"Steps of {progress.name}", self._search.shown(), by="    ")
         rows, phase = [], ""
         for step in listed(progress):
-            if self._search.finds(step.id, step.step.title, step.step.phase, step.state):
+            if self._search.finds(step.id, step.step.title, step.step.phase, step.word):
                 first, phase = step.step.phase != phase, step.step.phase
                 safety = toned("safety" if step.step.safety else "", "muted")
                 rows.append(

@@ -9,14 +9,14 @@ from textual.geometry import Size
 from textual.widget import Widget
 
 from fieldkit.rules.progress import MAKE_SAFE, Progress
-from fieldkit.rules.states import TROUBLE, State, StepProgress
+from fieldkit.rules.states import TROUBLE, WAIVED, State, StepProgress
 from fieldkit.rules.words import some
 from fieldkit.tui.route import repaired
 from fieldkit.tui.text import Text, badge, fitted, joined, spread, tone_of, toned
 from fieldkit.tui.words import mark, state_words
 
 Room = Literal["compact", "usual", "airy"]  # how much of a small terminal the panel can spare
-_LINES = {State.PASSED: "$pass", State.READY: "$accent"}
+_LINES: dict[str, str] = {WAIVED: "$warn", State.PASSED: "$pass", State.READY: "$accent"}
 _ROOMY = 30  # rows of terminal
 
 
@@ -59,7 +59,7 @@ def _draw(
     yield Content()
     flags = [badge(hazard.upper(), "warn") for hazard in sorted(progress.hazards)]
     safety = toned("SAFETY", "warn", bold=True) if step.safety else ""
-    state = badge(state_words(focus.state).upper(), tone_of(focus.state))
+    state = badge(state_words(focus.word).upper(), tone_of(focus.word))
     if again:  # make-safe is not called for until someone asks for it
         state = badge("AGAIN" if focus.state is State.PASSED else "READY", "accent")
     name = badge(toned(progress.name).truncate(24, ellipsis=True).plain, "strong")
@@ -124,10 +124,10 @@ def _strip(progress: Progress, focus: StepProgress, width: int) -> Content:
         cells = (at + 1) * room // len(steps) - at * room // len(steps)
         sign = Content()
         if step is focus:
-            sign = toned("●", tone_of(step.state), bold=True)
+            sign = toned("●", tone_of(step.word), bold=True)
         elif step.state in TROUBLE or step.state is State.RUNNING:
             sign = mark(step.state)
-        line = Content.styled("━" * (cells - len(sign)), _LINES.get(step.state, "$line"))
+        line = Content.styled("━" * (cells - len(sign)), _LINES.get(step.word, "$line"))
         parts += [Content(" " * (step.id in breaks)), sign, line]
     count = toned(f"{sum(step.done for step in steps)}/{len(steps)}", "strong")
     return spread(Content().join(parts).simplify(), count, width)
