@@ -42,9 +42,9 @@ def check_new_passphrase(passphrase: str) -> None:
     """For one that a person is choosing. A script's, and that of an existing key, may be anything."""
     typed = unicodedata.normalize("NFKC", passphrase).strip()
     if len(typed) < SHORTEST:
-        raise BadInput(f"The passphrase is too short. Use {SHORTEST} characters or more.")
+        raise BadInput(f"That is too short. Use {SHORTEST} characters or more.")
     if len(set(typed)) < _FEWEST_DIFFERENT:
-        raise BadInput("The passphrase is too easy to guess. Use a few words.")
+        raise BadInput("That is too easy to guess. Use a few words.")
 
 
 def save_supervisor_key(path: Path, key: Key, passphrase: str) -> None:

@@ -39,7 +39,7 @@ def opened(by: str | None = None) -> Iterator[Project]:
 def passphrase(*, new: bool = False, variable: str = "FIELDKIT_PASSPHRASE") -> str:
     if given := os.environ.get(variable):
         if new and (weak := _weakness(given)):
-            console.tell(f"Warning about {variable}: {weak} It is used all the same.")
+            console.tell(f"Warning: {variable} is weak, and is used all the same. {weak}")
         return given
     if not sys.stdin.isatty():
         raise BadInput(f"A supervisor's passphrase is needed. Run this in a terminal, or set {variable}.")

@@ -35,7 +35,7 @@ async def _create(app: "FieldkitApp") -> None:
             "passphrase",
             "Passphrase",
             secret=True,
-            hint=f"{SHORTEST} characters or more. It signs for you, and cannot be reset.",
+            hint=f"{SHORTEST} characters or more. It cannot be reset.",
             check=check_new_passphrase,
         ),
         Ask("again", "Passphrase again", secret=True),
