@@ -41,7 +41,7 @@ async def test_the_first_run_creates_a_project_and_adds_a_rack(tmp_path):
         await ui.press("escape")
         assert ui.shows("Hall [2]") and ui.shows("A01 not begun")
         assert [(rack.name, rack.type) for rack in ui.app.project.racks()] == [("A01", "nvl72")]
-        assert ui.app.project.unlock("$ecret")
+        assert ui.app.project.unlock("$ecret word")
 
 
 async def test_a_damaged_database_is_kept_and_recovery_is_offered(project):
