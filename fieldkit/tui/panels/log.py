@@ -65,8 +65,8 @@ class LogPanel(Panel):
         self._grid.show(
             Cell(
                 slot,
-                joined(" " + mark(cell.state), short[slot].ljust(self._grid.cell_width - 3), by=" "),
-                tone_of(cell.state) if cell.current else "plain",
+                joined(" " + mark(cell.word), short[slot].ljust(self._grid.cell_width - 3), by=" "),
+                tone_of(cell.word) if cell.current else "plain",
             )
             for slot, cell in self._cells.items()
             if slot in short
@@ -185,7 +185,7 @@ class LogPanel(Panel):
 
     async def _save_collector(self) -> None:
         path = await self.app.pick_path("Save the collector", save_as=COLLECTOR)
-        self.app.say(f"Wrote {write_collector(path)}. Copy it to each node.", "pass")
+        self.app.say(f"Wrote {write_collector(path, force=True)}. Copy it to each node.", "pass")
 
 
 PANEL = LogPanel
