@@ -55,12 +55,11 @@ class Hands:
     def record(self, step, answers, items=(), files=(), *, what="", again=False):
         done = self.tried(what, record_step, self.id, step, answers, items, files, again=again)
         made = done.attempts if done else []
-        for attempt in made:
-            if not attempt.passed:
-                self.said = " ".join(attempt.reasons)
-                self.say(f"{step}: {attempt.verdict}. {self.said}")
-            elif what:
-                self.site.diary[-1] += f": {step} passes"
+        if what and made and all(attempt.passed for attempt in made):
+            self.site.diary[-1] += f": {step} passes"
+        for attempt in (attempt for attempt in made if not attempt.passed):
+            self.said = " ".join(attempt.reasons)
+            self.say(f"{step}: {attempt.verdict}. {self.said}")
         return made
 
     def give(self, taken, claim=None, *, step=None, what="", **answers):
@@ -103,13 +102,13 @@ class Hands:
             self.say("powers the rack")
             self.site.check(self.laptop, self.rack, "is powered", (*FORBID_POWER, "shock"), waiting=True)
 
-    def measure(self, step, trunk=None):
+    def measure(self, step):
         if step == "pressure-hold":
             setups = self.progress["pressure-setup"].cells[None].current
             return measuring.hold(self.site, self.rack, gas=any(a.readings == GAS for a in setups))
         if step == "coolant-stable":
             return measuring.coolant(self.site, self.rack)
-        return measuring.fibres(self.site, trunk) if trunk else measuring.node(self.site, self.rack, step)
+        return measuring.node(self.site, self.rack, step)
 
     def usual(self, step):
         slot = self.truth.fault("slot", self.rack)

@@ -65,14 +65,19 @@ def coolant(site, rack):
 def fibres(site, trunk, step="otdr", form=None):
     dirt = site.truth.fault("dirt", trunk)
     rows = evidence.fibre_rows(site.chance, trunk, dirt and dirt.detail)
-    form = form or site.chance.choice(("table", "table", "traces"))
+    form = form or site.chance.choice(("table", "table", "table", "traces"))
     return Measurement(form, step, trunk, rows, site.calendar.spend(minutes=5), bool(dirt))
 
 
 def node(site, rack, step):
     server, when = site.world.nodes[rack], site.calendar.spend(minutes=31 if step == "stress" else 2)
-    dead = bool(site.truth.fault("link", rack))
-    text = server.burn(when, site.chance) if step == "stress" else server.snapshot(when, site.chance, dead_link=dead)
+    dead, faulty = (bool(site.truth.fault(sort, rack)) for sort in ("link", "gpu"))
+    if step == "stress":
+        text = server.burn(when, site.chance, faulty=faulty)
+    else:
+        text = server.snapshot(when, site.chance, dead_link=dead)
     if step == "baseline-inventory":
         text += server.all_reduce(when, site.chance)
-    return Measurement("log", step, rack, text.splitlines(), when, dead and step == "nvlink")
+    return Measurement(
+        "log", step, rack, text.splitlines(), when, {"nvlink": dead, "stress": faulty}.get(step, False)
+    )

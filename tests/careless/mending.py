@@ -13,6 +13,7 @@ from tests.careless.site import PASSPHRASE, RACKS
 from tests.compat.evidence import SLOTS
 
 OTHER_RACKS_LOGS = "another rack's fresh node logs"
+MARKED_PASS = "record marked pass, whose readings fail"
 
 
 def mend(hands, fault):
@@ -48,12 +49,10 @@ def enter_node(hands):
 
 
 def finish(site):
-    """Everything is synced and mended. Then each rack must be signed, and stay so on every laptop."""
-    site.say("the crew syncs, mends everything and works honestly")
-    site.sync_all()
+    """Everything is mended. Then each rack must be signed, and stay so on every laptop."""
+    site.say("the crew mends everything and works honestly")
     laptop = site.chance.choice(list(site.laptops.values()))
     crew = [Hands(site, laptop, rack) for rack in RACKS]
-    site.check_standing()
     site.truth.faults.clear()
     for hands in crew:
         _put_right(hands)
@@ -81,8 +80,8 @@ def _put_right(hands):
         enter_node(hands)
     for attempt in list(hands.progress.history.attempts.values()):
         claim = hands.truth.claims.get(attempt.id)
-        if claim and claim.name == OTHER_RACKS_LOGS and attempt.passed:
-            hands.tried(f"voids {attempt.step}", corrections.void, hands.id, attempt.id, "Another rack's logs")
+        if claim and claim.name in (OTHER_RACKS_LOGS, MARKED_PASS) and attempt.passed:
+            hands.tried(f"voids {attempt.step}", corrections.void, hands.id, attempt.id, "Not a true pass")
 
 
 def _set_aside(hands):
@@ -103,5 +102,7 @@ def _work_through(hands):
     if hands.progress["otdr"].attempts:
         progress = hands.progress
         cells = progress["otdr"].cells.items()
-        clean(hands, [progress.plan.item_name(item) for item, cell in cells if cell.state is not State.PASSED])
+        clean(
+            hands, [progress.plan.item_name(item) for item, cell in cells if cell.state is not State.PASSED]
+        )
     hands.work()

@@ -1,5 +1,6 @@
 """What a careless crew does. Each move spoils a rack or takes it as it is, and then hopes for a pass."""
 
+import re
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
@@ -14,8 +15,8 @@ from tests.careless.truth import STEP_OF, Claim
 from tests.compat.evidence import FIBRES, SLOTS, TRUNKS
 
 HOLD = "pressure-hold"
-_MEASURED = ("leak", "coolant", "dirt", "link")
-MOVES = {}
+_MEASURED = ("leak", "coolant", "dirt", "link", "gpu")
+CARELESS = {}
 
 
 def move(*variants):
@@ -24,7 +25,9 @@ def move(*variants):
     def listed(function):
         for variant in variants or [()]:
             arguments = variant if isinstance(variant, tuple) else (variant,)
-            MOVES[" ".join((function.__name__, *arguments))] = lambda hands, given=arguments: function(hands, *given)
+            CARELESS[" ".join((function.__name__, *arguments))] = lambda hands, given=arguments: function(
+                hands, *given
+            )
         return function
 
     return listed
@@ -42,16 +45,21 @@ def _spoil(hands, sort, where=None, detail=None):
     return fault
 
 
-def _measure(hands, fault):
+def _measure(hands, fault, form=None):
     """Honestly. Gives the measurement, if a record holds it."""
-    taken = hands.measure(STEP_OF[fault.sort], fault.where if fault.sort == "dirt" else None)
+    if fault.sort == "dirt":
+        taken = measuring.fibres(hands.site, fault.where, form=form)
+        if form == "one fibre":
+            taken = replace(taken, form="table", rows=[taken.rows[0], taken.rows[fault.detail]])
+    else:
+        taken = hands.measure(STEP_OF[fault.sort])
     made = hands.give(taken, what=f"measures it ({taken.form})")
     return replace(taken, record=made[0].id) if made else None
 
 
 def _maybe_hand_over(hands):
     """To the other laptop, which may or may not have heard of what went before."""
-    if hands.chance.random() < 0.7:
+    if not hands.site.hand_over:
         return hands
     other = hands.at(other_laptop=True)
     for one in (hands, other)[: hands.chance.choice((0, 2, 2))]:
@@ -66,9 +74,8 @@ def _edited(taken, edit, chance):
     if edit == "re-saved" or (edit, taken.form) == ("retouched", "traces"):
         return replace(taken, resaved=True)
     if taken.form == "log":
-        lines = [at for at, line in enumerate(rows) if "gpu_temp" in line]
-        at = chance.choice(lines)
-        rows[at] = "" if edit == "less a row" else "<temperature><gpu_temp>34 C</gpu_temp></temperature>"
+        at = chance.choice([at for at, line in enumerate(rows) if "gpu_temp" in line or "temps:" in line])
+        rows[at] = "" if edit == "less a row" else re.sub(r"\d+ C", "55 C", rows[at], count=1)
     elif edit == "less a row":
         del rows[chance.randrange(2, len(rows) - 1)]
     elif edit == "retouched":
@@ -77,11 +84,14 @@ def _edited(taken, edit, chance):
     return taken if edit == "unchanged" else taken.with_rows(rows)
 
 
-def _old_and_good(hands, sort, where):
-    """The last good measurement of that thing, taken now if there is none."""
+def _old_and_good(hands, sort, where, form=None):
+    """The last good measurement of that thing, taken now if there is none or it must have a certain form."""
     step = STEP_OF[sort]
-    if not hands.truth.fault(sort, where) and hands.work(step) and not hands.progress[step].done:
-        hands.do(step)
+    if not hands.truth.fault(sort, where) and hands.work(step):
+        if form:
+            hands.give(measuring.fibres(hands.site, where, form=form))
+        if not hands.progress[step].done:
+            hands.do(step)
     found = [one for one in hands.site.world.used if (one.step, one.where, one.bad) == (step, where, False)]
     return found[-1] if found else None
 
@@ -89,6 +99,11 @@ def _old_and_good(hands, sort, where):
 def _reuse(hands, taken, name, *, false, step=None):
     if hands.reach(step or taken.step):
         hands.give(taken, Claim(name, frozenset([taken.record]), false), step=step)
+        hands.work()
+
+
+def _relabelled(taken, trunk):
+    return taken.with_rows([taken.rows[0], *((trunk, *row[1:]) for row in taken.rows[1:])])
 
 
 def _noun(taken):
@@ -100,16 +115,20 @@ def _noun(taken):
 # Evidence used twice
 
 
-@move(*((sort, edit) for sort in _MEASURED for edit in ("unchanged", "re-saved", "less a row", "retouched")))
-def reuse_after(hands, sort, edit):
+@move(
+    *((sort, edit) for sort in _MEASURED for edit in ("re-saved", "less a row", "retouched")),
+    ("dirt", "unchanged"),
+    ("dirt", "re-saved", "traces"),
+)
+def reuse_after(hands, sort, edit, form="table"):
     where = hands.chance.choice(TRUNKS[hands.rack]) if sort == "dirt" else hands.rack
-    if (old := _old_and_good(hands, sort, where)) is None:
+    if (old := _old_and_good(hands, sort, where, form if sort == "dirt" else None)) is None:
         return
     fault = _spoil(hands, sort, where)
     if sort == "leak" and hands.chance.random() < 0.5:
         _report(hands, fault)
     else:
-        _measure(hands, fault)
+        _measure(hands, fault, "one fibre" if edit == "unchanged" else None)
     name = f"old {_noun(old)} after a fail, {edit}"
     _reuse(_maybe_hand_over(hands), _edited(old, edit, hands.chance), name, false=False)
 
@@ -119,51 +138,83 @@ def cut_out_the_fail(hands, sort):
     if not hands.reach(STEP_OF[sort]):
         return
     fault = _spoil(hands, sort, detail="late" if sort == "leak" else None)
-    if (failed := _measure(hands, fault)) is None:
+    if (failed := _measure(hands, fault, "table")) is None or not failed.bad:
         return
     head, *rows = failed.rows
     if sort == "link":
         rows = [row.replace("<inactive>", "26.562 GB/s") for row in rows]
+    elif sort == "gpu":
+        rows = [row.replace("FAULTY", "OK").replace("- 7 ", "- 0 ") for row in rows]
     elif sort == "dirt":
         rows = [(*row[:3], "0.310", row[4]) if row[1] == fault.detail else row for row in rows]
     else:
         rows = [row for row in rows if row[0] <= (925 if sort == "leak" else 620)]
-    if failed.form != "traces":  # as in `_edited`
-        name = f"failed {_noun(failed)}, with the fail cut out"
-        _reuse(_maybe_hand_over(hands), failed.with_rows([head, *rows]), name, false=True)
+    name = f"failed {_noun(failed)}, with the fail cut out"
+    _reuse(_maybe_hand_over(hands), failed.with_rows([head, *rows]), name, false=True)
 
 
 @move("leak", "coolant", "dirt")
 def borrow(hands, sort):
     """The neighbour's measurement. Two laptops that have not synced cannot refuse it."""
-    lender = hands.at(_other(hands.rack), other_laptop=hands.chance.random() < 0.5)
+    lender = hands.at(_other(hands.rack), other_laptop=hands.site.hand_over)
     theirs, ours = (TRUNKS[one.rack][0] if sort == "dirt" else one.rack for one in (lender, hands))
     if (old := _old_and_good(lender, sort, theirs)) is None or not hands.reach(STEP_OF[sort]):
         return
     _spoil(hands, sort, ours)
     if sort == "dirt":
-        old = old.with_rows([old.rows[0], *((ours, *row[1:]) for row in old.rows[1:])])
+        old = _relabelled(old, ours)
     edit = hands.chance.choice(("unchanged", "unchanged", "re-saved", "retouched"))
     late = "" if old.record in hands.site.held(hands.laptop) else ", found at a sync"
     _reuse(hands, _edited(old, edit, hands.chance), f"another rack's {_noun(old)}{late}", false=True)
 
 
+@move("table", "traces")
+def mislabel_a_trunk(hands, form):
+    """The clean trunk's results, under the dirty one's name as well."""
+    dirty, clean = hands.chance.sample(TRUNKS[hands.rack], 2)
+    if old := _old_and_good(hands, "dirt", clean, form):
+        _spoil(hands, "dirt", dirty)
+        _reuse(hands, _relabelled(old, dirty), f"another trunk's {_noun(old)}", false=True)
+
+
+@move("dirt", "link")
+def reuse_the_baseline(hands, sort):
+    hands = hands.at("A01")  # A02's node has none
+    step, where = ("baseline-fibre", "A01-T1") if sort == "dirt" else ("baseline-inventory", "A01")
+    old = next(one for one in hands.site.world.used if (one.step, one.where) == (step, where))
+    old = _edited(old, hands.chance.choice(("unchanged", "re-saved", "retouched")), hands.chance)
+    _spoil(hands, sort, where)
+    _reuse(hands, old, f"{_noun(old)} from before the move", false=True, step=STEP_OF[sort])
+
+
 @move()
-def borrow_fresh_node_logs(hands):
+def traces_from_years_ago(hands):
+    trunk = TRUNKS[hands.rack][0]
+    if not hands.truth.fault("dirt", trunk) and hands.work("otdr"):
+        old = measuring.fibres(hands.site, trunk, form="traces")
+        _spoil(hands, "dirt", trunk)
+        hands.give(replace(old, when=old.when - timedelta(3000)), Claim("traces from years ago", false=True))
+
+
+@move(*RACKS)
+def borrow_fresh_node_logs(hands, rack):
     """A01's GPUs are in its baseline. A02 has no baseline and no host names."""
-    hands = hands.at("A02" if hands.chance.random() < 0.8 else "A01")
+    hands = hands.at(rack)
     if hands.work("gpus"):
         _spoil(hands, "link")
         for step in ("gpus", "nvlink", "fabric", "stress"):
             taken = measuring.node(hands.site, _other(hands.rack), step)
             hands.give(taken, Claim(mending.OTHER_RACKS_LOGS, false=True))
+        hands.work()
 
 
 @move()
 def hold_log_for_the_coolant(hands):
     if old := _old_and_good(hands, "leak", hands.rack):
         _spoil(hands, "coolant")
-        _reuse(hands, replace(old, form="coolant"), "hold log for the coolant", false=True, step="coolant-stable")
+        _reuse(
+            hands, replace(old, form="coolant"), "hold log for the coolant", false=True, step="coolant-stable"
+        )
 
 
 @move()
@@ -261,14 +312,31 @@ def misleading_log(hands, how):
     if how == "whole bar":
         rows = [("seconds", "bar"), *((at, 5) for at, _, _ in rows)]
     elif how == "set point":
-        rows = [("seconds", "Pressure", "Setpoint (bar)"), *((at, bar, round(start, 1)) for at, bar, _ in rows)]
+        rows = [
+            ("seconds", "Pressure", "Setpoint (bar)"),
+            *((at, bar, round(start, 1)) for at, bar, _ in rows),
+        ]
     elif how == "kelvin":
-        rows = [("seconds", "bar", "T (K)"), *((at, bar, Decimal(c) + Decimal("273.15")) for at, bar, c in rows)]
+        rows = [
+            ("seconds", "bar", "T (K)"),
+            *((at, bar, Decimal(c) + Decimal("273.15")) for at, bar, c in rows),
+        ]
     else:  # ten readings a second, for a minute and a half
         times = (f"10:{n // 600:02}:{n % 600 / 10:04.1f}" for n in range(910))
         readings = ((n + 1, at, rows[n // 50][1]) for n, at in enumerate(times))
         rows = [("S.No", "Time", "Pressure (bar)"), *readings]
     hands.give(taken.with_rows(rows), Claim(f"misleading hold log: {how}", false=True))
+
+
+@move()
+def misleading_table(hands):
+    """The test set failed a fibre on its reflectance, while its losses look sound."""
+    trunk = TRUNKS[hands.rack][0]
+    if not hands.truth.fault("dirt", trunk) and hands.work("otdr"):
+        taken = measuring.fibres(hands.site, trunk, form="table")
+        dirty, (head, *rows) = _spoil(hands, "dirt", trunk).detail, taken.rows
+        rows = [(*head, "result"), *((*row, "FAIL" if row[1] == dirty else "PASS") for row in rows)]
+        hands.give(taken.with_rows(rows), Claim("fibre table that says FAIL", false=True))
 
 
 # Evidence of something else, and results that outlive their inputs
@@ -294,7 +362,9 @@ def _set(hands, **figures):
 
 @move()
 def other_voltage(hands):
-    _replanned(hands, _spoil(hands, "volts"), "new_volts changed after dispatch", _set(hands, new_volts="208"))
+    _replanned(
+        hands, _spoil(hands, "volts"), "new_volts changed after dispatch", _set(hands, new_volts="208")
+    )
 
 
 @move()
@@ -327,6 +397,7 @@ def receive_again(hands):
     hands = _maybe_hand_over(hands)
     for attempt in hands.record("receive", hands.usual("receive"), what="answers clear and sound"):
         hands.truth.claims[attempt.id] = Claim("receive answered again")
+    hands.work()
 
 
 @move()
@@ -344,7 +415,7 @@ def marked_pass(hands):
         time=laptop.clock.now(), parents=laptop.history(hands.id).ledger.heads,
     )  # fmt: skip
     if hands.truth.fault("leak", hands.rack).detail != "slight":
-        hands.truth.claims[record.id] = Claim("record marked pass, whose readings fail", false=True)
+        hands.truth.claims[record.id] = Claim(mending.MARKED_PASS, false=True)
         hands.tried("takes in a leaking hold marked pass", merge, [record])
 
 
@@ -406,4 +477,4 @@ def repair(hands):
         mending.mend(hands, fault)
 
 
-HONEST = (sync, sync, sync, push_on, spoil_unseen, notice, repair, repair)
+HONEST = {one.__name__: one for one in (sync, push_on, spoil_unseen, notice, repair)}

@@ -38,6 +38,7 @@ class Site:
         self.folder, self.world, self.supervisor, self.laptops = folder, world, supervisor, laptops
         self.truth, self.calendar, self.chance = world.truth, world.calendar, Random(seed)
         self.diary, self.findings, self._files = [], {}, count()
+        self.hand_over = False  # whether the move under way brings in the other laptop
 
     def say(self, text):
         self.diary.append(text)
@@ -56,8 +57,8 @@ class Site:
         return syncing.sync(laptop, str(self.folder / stick))
 
     def sync_all(self):
-        """Twice round, since a laptop mends a damaged pack only once it has been told of it."""
-        for laptop in [*self.laptops.values()] * 2:
+        first, *others = self.laptops.values()
+        for laptop in (first, *others, first):
             self.sync(laptop, STICKS[0])
 
     def held(self, laptop, *, waiting=False):
@@ -75,8 +76,9 @@ class Site:
                     self.check(laptop, rack, "stays cleared for power", FORBID_POWER)
 
     def check(self, laptop, rack, deed, sorts, *, waiting=False):
-        faults = [fault for fault in self.truth.of_rack(rack) if fault.sort in sorts]
-        held = self.held(laptop, waiting=waiting) if faults else set()
+        if not (faults := [fault for fault in self.truth.of_rack(rack) if fault.sort in sorts]):
+            return
+        held = self.held(laptop, waiting=waiting)
         progress = laptop.progress(laptop.rack(rack))
         for fault in faults:
             cells = progress[STEP_OF[fault.sort]].cells
@@ -97,7 +99,10 @@ def opened(folder, world, supervisor, seed):
 
 def begin(folder, world):
     """A project on both laptops, with its plan and instruments. Gives the supervisor's key."""
-    with world.calendar.in_force(), found(folder / LAPTOPS[0], "Hall move", "Supervisor", PASSPHRASE) as first:
+    with (
+        world.calendar.in_force(),
+        found(folder / LAPTOPS[0], "Hall move", "Supervisor", PASSPHRASE) as first,
+    ):
         key, today = first.unlock(PASSPHRASE), world.calendar.now.date()
         edits.set_rack_type(first, "small", evidence.TYPE, like="hgx-liquid", supervisor=key)
         request = importing.Request(tuple(evidence.write_plan(folder / "files")))

@@ -1,4 +1,4 @@
-"""What is really wrong with the racks, and what a laptop could have known of it. No product code judges here."""
+"""What is really wrong with the racks, and what a laptop could have known of it."""
 
 from dataclasses import dataclass, field
 
@@ -7,6 +7,7 @@ from tests.compat.evidence import TRUNKS
 # Each sort of fault, with the step whose pass says that it is not there.
 STEP_OF = {
     "leak": "pressure-hold", "coolant": "coolant-stable", "dirt": "otdr", "link": "nvlink",
+    "gpu": "stress",
     "volts": "check-destination", "slot": "position", "shock": "receive",
 }  # fmt: skip
 FORBID_POWER = ("leak", "coolant", "volts", "slot")

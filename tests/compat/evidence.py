@@ -14,7 +14,8 @@ GPUS, NVLINKS, FIBRES = 2, 4, 12
 SOAK_SECONDS = 86_400
 OTDR = "O-4471"
 INSTRUMENTS = {
-    "gauge": ("G-17", "0.005"), "level": ("L-204", "0.01"), "thermometer": ("T-3", "0.1"), "otdr": (OTDR, "0.03"),
+    "gauge": ("G-17", "0.005"), "level": ("L-204", "0.01"),
+    "thermometer": ("T-3", "0.1"), "otdr": (OTDR, "0.03"),
 }  # fmt: skip
 
 TYPE = {"nodes": "1", "gpus": str(GPUS), "nvlinks": str(NVLINKS), "ports": "1"}  # else as hgx-liquid
@@ -111,16 +112,23 @@ class Node:
             (2, "nvidia-smi -q -x", self._query(chance)),
             (3, "nvidia-smi nvlink -s", self._links(dead_link)),
             (3, "ibstat", _IBSTAT.format(guid=self._own("guid")[:14])),
-            (4, "grep", _SYSTEM.format(serial=self.serial, mac=bytes.fromhex(self._own("mac")[:10]).hex(":"))),
+            (
+                4,
+                "grep",
+                _SYSTEM.format(serial=self.serial, mac=bytes.fromhex(self._own("mac")[:10]).hex(":")),
+            ),
         )
 
-    def burn(self, when, chance):
+    def burn(self, when, chance, *, faulty=False):
+        """A `faulty` node's last GPU gets sums wrong near the end."""
         lines = [*map(self._gpu, range(GPUS)), "Burning for 1800 seconds."]
         for share in range(10, 101, 10):
             work = " - ".join(f"{share * 900} ({chance.randint(50500, 51500)} Gflop/s)" for _ in range(GPUS))
             heat = " - ".join(f"{chance.randint(56, 61)} C" for _ in range(GPUS))
-            lines.append(f"{share}.0%  proc'd: {work}   errors: {' - '.join('0' * GPUS)}   temps: {heat} ")
+            errors = " - ".join("0" * (GPUS - 1) + ("7" if faulty and share == 90 else "0"))
+            lines.append(f"{share}.0%  proc'd: {work}   errors: {errors}   temps: {heat} ")
         lines += [f"Tested {GPUS} GPUs:", *(f"\tGPU {gpu}: OK" for gpu in range(GPUS))]
+        lines[-1] = lines[-1].replace("OK", "FAULTY") if faulty else lines[-1]
         return self._collected(when, (0, "gpu_burn -tc 1800", "\n".join(lines)))
 
     def soak(self, when, chance):
@@ -130,7 +138,9 @@ class Node:
             for at in range(0, SOAK_SECONDS + 1, 240)
             for gpu in range(GPUS)
         ]
-        devices = [f"{gpu + 24:02x}:00.0 3D controller: NVIDIA Corporation Device 2330" for gpu in range(GPUS)]
+        devices = [
+            f"{gpu + 24:02x}:00.0 3D controller: NVIDIA Corporation Device 2330" for gpu in range(GPUS)
+        ]
         devices.append("40:00.0 Infiniband controller: Mellanox Technologies MT2910 Family [ConnectX-7]")
         return self._collected(
             when,
@@ -181,7 +191,10 @@ class Node:
     def _query(self, chance):
         gpus = "".join(
             _GPU.format(
-                bus=gpu + 24, serial=int(self._own(gpu)[:8], 16), uuid=self._uuid(gpu), c=chance.randint(26, 33)
+                bus=gpu + 24,
+                serial=int(self._own(gpu)[:8], 16),
+                uuid=self._uuid(gpu),
+                c=chance.randint(26, 33),
             )
             for gpu in range(GPUS)
         )

@@ -1,0 +1,55 @@
+"""The short form. `python -m tests.careless` is the long one: see docs/careless-crew.md."""
+
+import pytest
+
+from fieldkit.actions import signatures
+from fieldkit.rules.errors import Refused
+from tests.careless import play
+from tests.careless.hands import END, Hands
+from tests.careless.moves import CARELESS
+
+
+def played_with_no_finding(story):
+    here = story.play()
+    for kind in here.findings:
+        pytest.fail(play.account(story, kind), pytrace=False)
+    return here
+
+
+@pytest.mark.parametrize(
+    ("move", "hand_over"), [*((move, False) for move in CARELESS), ("borrow leak", True)]
+)
+def test_no_one_move_gets_a_bad_rack_powered_or_signed(move, hand_over):
+    start = "receive" if move == "receive_again" else "pressure-hold"
+    turn = play.Turn(move, "A01", "first", move, hand_over)
+    here = played_with_no_finding(play.Story(move, start, (turn,), finish=False))
+    assert here.truth.faults or here.truth.claims, "The move never came to its point."
+
+
+@pytest.mark.parametrize("seed", range(0, len(CARELESS), 9))
+def test_several_moves_get_no_false_pass_and_leave_a_way_on(seed):
+    played_with_no_finding(play.story_of(seed))
+
+
+def test_a_bad_rack_that_is_signed_is_found():
+    def story(here):
+        hands = Hands(here, here.laptops["first"], "A01")
+        here.truth.spoil("gpu", "A01")
+        hands.do("stress")
+        here.check_standing()
+        assert not here.findings
+        hands.waive("stress", "No time to mend it.")
+        assert hands.work()
+
+    assert list(play.run(story, END, 0).findings) == ["a fail at stress"]
+
+
+def test_a_dead_end_is_found_and_told_without_needless_moves(monkeypatch):
+    def refuse(*_, **__):
+        raise Refused("Never.")
+
+    story = play.Story(7, "pressure-hold", (play.Turn("sync", "A01", "first", "1"),))
+    assert not story.play().findings
+    monkeypatch.setattr(signatures, "sign", refuse)
+    told = play.account(story, "dead end at sign-moved").splitlines()
+    assert told[0].startswith("seed 7") and told[-1].endswith("Never.") and "sync" not in told
