@@ -44,9 +44,10 @@ class Story:
                 hands.work()
             here.check_standing()
         here.chance.seed(f"{self.seed} end")
-        here.say("the laptops sync")
-        here.sync_all()
-        here.check_standing()
+        if self.finish or any(turn.hand_over for turn in self.turns):
+            here.say("the laptops sync")
+            here.sync_all()
+            here.check_standing()
         if self.finish:
             mending.finish(here)
 
