@@ -19,13 +19,16 @@ from fieldkit.rules.quantities import plain
 MAX_BYTES = 100 * MB
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000
+MAX_CELLS = 5_000_000  # each takes about 100 bytes once read
 HEADER_WITHIN = 30  # rows that hold something
 
+_HEAD = 100_000  # characters, which show the separator
 _SEPARATORS = "\t;|,"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _NUMERIC = re.compile(r"[-+\u2212]?(\d[\d ']*[.,][\d.,]*\d)(?: ?[^\d.,]{1,6})?")
 _THREE_DIGITS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_FIGURE = re.compile(r"[-+\u2212]?[.,]?\d")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
@@ -37,6 +40,10 @@ class Row:
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, self.cells))
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,16 @@ def sheets(content: bytes, name: str) -> list[Sheet]:
     if not any(sheet.rows for sheet in found):
         raise BadInput(f"{name} is empty. Export it again.")
     return found
+
+
+def is_figure(cell: str) -> bool:
+    """It begins like a number, a date or a time."""
+    return bool(_FIGURE.match(cell))
+
+
+def holds_figures(sheet: Sheet) -> bool:
+    """A table of readings, and not a cover sheet's captions with one value each."""
+    return sum(sum(map(is_figure, row.cells)) > 1 for row in sheet.rows) > 1
 
 
 def decimal_mark(cells: Iterable[str], separator: str = "") -> bool | None:
@@ -118,13 +135,19 @@ def _within_limits(rows: Iterable[Row], name: str) -> list[Row]:
 
 def _delimited(content: bytes, name: str) -> Sheet:
     decoded = decode(content, name)
-    text = _visible(decoded.text)
-    if declared := _DECLARED.match(text):
-        separator, text = declared[1], text[declared.end() :]
+    head = _visible(decoded.text[:_HEAD])
+    if declared := _DECLARED.match(head):
+        separator = declared[1]
     else:
-        separator = max(_SEPARATORS, key=lambda candidate: (_fit(text, candidate), candidate == ","))
+        separator = max(_SEPARATORS, key=lambda candidate: (_fit(head, candidate), candidate == ","))
     if separator in '"\r\n':
         raise BadInput(f"{name} declares {separator!r} as its separator. Save it as CSV again.")
+    # Counted before any cell is made, so that the refusal is quick and takes no memory.
+    if decoded.text.count(separator) + max(map(decoded.text.count, "\r\n")) > MAX_CELLS:
+        raise BadInput(
+            f"{name} has more than the limit of {MAX_CELLS:,} cells. Export fewer columns, or split it."
+        )
+    text = _visible(decoded.text)[declared.end() if declared else 0 :]
     rows = _within_limits(_records(text, separator, name), name)
     mark = decimal_mark((cell for row in rows for cell in row.cells), separator)
     return Sheet(name, "", rows, separator, mark, decoded.guessed)
@@ -132,7 +155,7 @@ def _delimited(content: bytes, name: str) -> Sheet:
 
 def _fit(text: str, separator: str) -> int:
     """How many clean cells a separator yields. A comma spoils none: numbers and lists hold them."""
-    reader = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = [row for row in islice(reader, 200) if len(row) > 1]
     return sum(not re.search(r'[\t;|]|",|,"', cell.strip()) for row in rows for cell in row)
 
@@ -160,7 +183,7 @@ def _workbook(content: bytes, name: str) -> list[Sheet]:
     from fieldkit.readers.workbook import grids
 
     found = []
-    for grid in grids(content, name):
+    for grid in grids(content, name, MAX_CELLS):
         rows = (_row(place, map(_text, cells), _dates(cells)) for place, cells in enumerate(grid.cells, 1))
         found.append(Sheet(name, grid.name, _within_limits(rows, name), hidden=grid.hidden))
     return found

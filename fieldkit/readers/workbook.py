@@ -16,7 +16,6 @@ from fieldkit.files import MB
 from fieldkit.rules.errors import BadInput
 
 MAX_UNPACKED = 300 * MB
-MAX_CELLS = 20_000_000  # calamine allots the whole rectangle from A1 to the farthest cell
 
 _FILLED = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)(\d{1,12})["'][^>]*(?<!/)>""")
 _ERROR = re.compile(rb"""<(?:\w+:)?c\s(?=[^>]*\bt=["']e["'])[^>]*?\br=["']([A-Za-z]+)(\d{1,12})["']""")
@@ -40,23 +39,23 @@ class Grid:
     cells: list[list[Any]]  # from A1
 
 
-def grids(content: bytes, name: str) -> list[Grid]:
+def grids(content: bytes, name: str, most_cells: int) -> list[Grid]:
     try:
-        return list(_grids(content, name))
+        return list(_grids(content, name, most_cells))
     except _DAMAGE as error:
         raise BadInput(
             f"{name} is not a readable xlsx workbook. Open it in a spreadsheet and save it as xlsx or CSV."
         ) from error
 
 
-def _grids(content: bytes, name: str) -> Iterator[Grid]:
+def _grids(content: bytes, name: str, most_cells: int) -> Iterator[Grid]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
             raise BadInput(f"{name} unpacks to more than the limit of {MAX_UNPACKED // MB} MB. Split it.")
         # zipfile stops at a member's declared size, so this also catches one that understates it.
         if archive.testzip():
             raise zipfile.BadZipFile
-        errors = _survey(archive, name)
+        errors = _survey(archive, name, most_cells)
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
     for about in workbook.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet:
@@ -75,7 +74,7 @@ def _grids(content: bytes, name: str) -> Iterator[Grid]:
         yield Grid(about.name, about.visible != SheetVisibleEnum.Visible, cells)
 
 
-def _survey(archive: zipfile.ZipFile, name: str) -> dict[str, list[tuple[int, int]]]:
+def _survey(archive: zipfile.ZipFile, name: str, most_cells: int) -> dict[str, list[tuple[int, int]]]:
     """Refuse a workbook that spans too many cells, and find each sheet's error cells."""
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     parts = {
@@ -86,13 +85,15 @@ def _survey(archive: zipfile.ZipFile, name: str) -> dict[str, list[tuple[int, in
         link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
         xml = archive.read(parts[link].lstrip("/"))
         letters, rows = set(), set()
-        for cell in _FILLED.finditer(xml):
+        filled = xml.count(b"</c>") + xml.count(b":c>")  # quick, and counts cells that give no address
+        for cell in _FILLED.finditer(xml) if spanned + filled <= most_cells else ():
             letters.add(cell[1])
             rows.add(cell[2])
-        spanned += max(map(_column, letters), default=0) * max(map(int, rows), default=0)
-        if spanned > MAX_CELLS:
+        # calamine allots the whole rectangle from A1 to the farthest cell.
+        spanned += max(filled, max(map(_column, letters), default=0) * max(map(int, rows), default=0))
+        if spanned > most_cells:
             raise BadInput(
-                f"{name} spans more than the limit of {MAX_CELLS:,} cells. "
+                f"{name} spans more than the limit of {most_cells:,} cells. "
                 f"Delete stray cells far from the table in sheet {sheet.get('name')}, or split the workbook."
             )
         found = _ERROR.findall(xml) if b'"e"' in xml or b"'e'" in xml else []

@@ -116,6 +116,22 @@ def test_each_size_limit_refuses(tmp_path, monkeypatch):
         sheets(bomb.getvalue(), "f.xlsx")
 
 
+def test_too_many_cells_are_refused_before_any_is_read():
+    unreadable = b'"a"b\n'
+    with pytest.raises(BadInput, match="limit of 5,000,000 cells"):
+        sheets((b"1," * 989 + b"1\n") * 5100 + unreadable, "f.csv")
+
+
+def test_a_workbooks_sheets_share_the_limit_on_cells(monkeypatch):
+    def fill(made, sheet):
+        for one in (sheet, made.add_worksheet()):
+            one.write_row(0, 0, range(6))
+
+    monkeypatch.setattr(tables, "MAX_CELLS", 10)
+    with pytest.raises(BadInput, match="limit of 10 cells"):
+        sheets(book(fill), "f.xlsx")
+
+
 def rows_or_error(content):
     try:
         assert any(sheet.rows for sheet in sheets(content, "f"))
