@@ -1,200 +1,194 @@
-"""Logs that a gauge or a thermometer kept by itself: seconds, then columns named for their units."""
+"""Logs that a gauge or a thermometer kept by itself. All of one is read, or it leaves a doubt."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import groupby
 from typing import Any
 
 from fieldkit.files import MB
-from fieldkit.readers.tables import Row, Sheet, decimal_mark, sheets
+from fieldkit.readers.choices import Choice, Question
+from fieldkit.readers.log_columns import Columns
+from fieldkit.readers.log_table import MAX_SAMPLES, find_table, is_summary, names_a_log
+from fieldkit.readers.log_times import Axis, axis_of
+from fieldkit.readers.log_titles import Holds
+from fieldkit.readers.remarks import Says, other_sheets_say, says
+from fieldkit.readers.tables import Row, is_figure
 from fieldkit.rules.checks.series import Event, Sample, Trouble
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.quantities import ATMOSPHERE_BAR, BAR_PER_UNIT, number
+from fieldkit.rules.quantities import number, plain
+
+__all__ = [
+    "HOLD_CHOICES",
+    "MAX_BYTES",
+    "MAX_SAMPLES",
+    "WATCH_CHOICES",
+    "GaugeLog",
+    "read_pressures",
+    "read_temperatures",
+]
 
 MAX_BYTES = 10 * MB
-MAX_SAMPLES = 100_000
+WATCH_CHOICES = ("time", "temperature", "ignore", "time_unit", "temperature_unit")
+HOLD_CHOICES = ("pressure", *WATCH_CHOICES, "pressure_unit")
 
-_SECONDS = {"seconds", "second", "secs", "sec", "s"}
-_CELSIUS, _FAHRENHEIT = {"degc", "c", "celsius"}, {"degf", "f", "fahrenheit"}
-_PRESSURE = re.compile(f"({'|'.join(unit for unit in BAR_PER_UNIT if unit != 'atm')})(g|a)?")
-_ABSOLUTE = {"a", "abs", "absolute"}
-# What loggers and spreadsheets write where the instrument gave no value.
-_FAULT = re.compile(r"|-+|[+-]?inf(inity)?|nan|n/?a|null|none|#.*|(err|batt|fault|over|under|ol\b).*", re.I)
 _NO_PROBE = re.compile(r"|-+|n/?a|null|none", re.I)
 _PLAUSIBLE_C = range(-100, 301)
+_CAPTION = re.compile(
+    r"(?i)(total|sum|count|samples|readings|records|points|duration|interval|rate|start|end|stop|date|time"
+    r"|serial|firmware|batt|errors?|alarms?|fail)"
+)
+_KINDS = {Says.FAIL: Trouble.FAILED, Says.ERROR: Trouble.FAULT}
 
 
 @dataclass(frozen=True)
 class GaugeLog:
     samples: list[Sample]
-    events: list[Event]
+    events: list[Event]  # doubts about some rows
+    resolution: Decimal | None = None
+    taken: int | None = None  # the first sample's Unix time
+    table: Mapping[str, Any] = field(default_factory=dict)  # the columns, and doubts about all of the file
+    question: Question | None = None  # for a doubt that a person can settle
 
     def to_data(self) -> dict[str, Any]:
+        more = {
+            "resolution": self.resolution and plain(self.resolution),
+            "taken": self.taken,
+            "table": self.table,
+        }
         return {
             "samples": [sample.to_data() for sample in self.samples],
             "events": [event.to_data() for event in self.events],
+            **{name: value for name, value in more.items() if value},
         }
 
 
-def read_pressures(content: bytes, name: str) -> GaugeLog:
+def read_pressures(content: bytes, name: str, choice: Choice | None = None) -> GaugeLog:
     """Samples in bar gauge, with temperatures where the log has them."""
-    table = _Table.find(content, name, _pressure_unit, "a pressure unit (bar, psi, kPa or mbar)")
-    return table.read(table.pressure(), table.temperature())
+    return _read(content, name, Holds.PRESSURE, choice or {})
 
 
-def read_temperatures(content: bytes, name: str) -> GaugeLog:
-    table = _Table.find(content, name, _is_temperature, "degC")
-    column = table.temperature()
-    assert column  # the header was found by it
-    return table.read(column, None)
+def read_temperatures(content: bytes, name: str, choice: Choice | None = None) -> GaugeLog:
+    return _read(content, name, Holds.TEMPERATURE, choice or {})
 
 
-def _words(title: str) -> list[str]:
-    return re.findall(r"kg/cm2|[^\W_]+", unicodedata.normalize("NFKC", title).casefold())
+def _read(content: bytes, name: str, measure: Holds, choice: Choice) -> GaugeLog:
+    table, other_sheets = find_table(content, name, measure)
+    columns = Columns(table, measure, choice)
+    axis = axis_of(columns)
+    samples, faults = _samples(columns, axis)
+    events = [*axis.events, *faults, *_flags(columns, axis), *_remarks(columns, axis)]
+    fails, doubts = other_sheets_say(other_sheets)
+    doubts = [*columns.doubts, *doubts]
+    obvious = not (choice or columns.doubts or columns.notes) and all(
+        one.holds is not Holds.AMBIENT for one in columns.taken.values()
+    )
+    about = {
+        "columns": {str(holds): column.name for holds, column in columns.taken.items()},
+        "chosen": dict(choice),
+        "swings": {name: plain(round(by, 3)) for name, by in columns.swings(axis.last_stretch).items()},
+        "fails": fails,
+        "doubts": doubts,
+        "notes": [] if obvious else [columns.stated, *columns.notes],
+    }
+    first = next(iter(samples), None)
+    return GaugeLog(
+        list(samples.values()),
+        sorted(events, key=lambda event: event.seconds),
+        round(columns.resolution(columns.value), 9) if samples else None,
+        int(axis.unix[first]) if axis.unix and first is not None else None,
+        {key: value for key, value in about.items() if value},
+        next(iter(columns.questions), None),
+    )
 
 
-def _is_seconds(title: str) -> bool:
-    return bool(_SECONDS.intersection(_words(title)))
-
-
-def _pressure_unit(title: str) -> re.Match[str] | None:
-    return next(filter(None, map(_PRESSURE.fullmatch, _words(title))), None)
-
-
-def _is_temperature(title: str) -> bool:
-    words = _words(title)
-    named = any(word in ("degc", "degf", "degk", "kelvin") or word.startswith("temp") for word in words)
-    return named or (bool(words) and words[-1] in _CELSIUS | _FAHRENHEIT and not _pressure_unit(title))
-
-
-@dataclass(frozen=True)
-class _Column:
-    place: int
-    unit: str
-    convert: Callable[[Decimal], Decimal]
-    decimal_comma: bool | None
-    small: bool  # never in the thousands, so a lone comma or point is the decimal mark
-
-
-@dataclass(frozen=True)
-class _Table:
-    sheet: Sheet
-    header: Row
-    rows: list[Row]
-
-    @classmethod
-    def find(cls, content: bytes, name: str, wanted: Callable[[str], object], called: str) -> "_Table":
-        def fits(row: Row) -> bool:
-            others = [cell for cell in row.cells if not _is_seconds(cell)]
-            return len(others) < len(row.cells) and any(map(wanted, others))
-
-        tables = [
-            cls(sheet, sheet.rows[at], list(sheet.rows[at + 1 :]))
-            for sheet in sheets(content, name)
-            if not sheet.hidden and (at := sheet.header(fits)) is not None
-        ]
-        if not tables:
+def _samples(columns: Columns, axis: Axis) -> tuple[dict[int, Sample], list[Event]]:
+    """By row, and the rows that gave none."""
+    table, beside = columns.table, columns.beside
+    values = table.values(columns.value)
+    celsius = table.values(beside) if beside else [None] * len(values)
+    samples, faults, probe = {}, {}, {}
+    for at in axis.order:
+        row, value, temperature = table.rows[at], values[at], celsius[at]
+        if temperature is not None and int(temperature) not in _PLAUSIBLE_C:
             raise BadInput(
-                f"{name} has no header that names seconds and {called}. Add one above the readings."
+                f"{table.sheet.where(row)}: {temperature} °C is not a loop's temperature. "
+                "Check the column and the probe."
             )
-        if len(tables) > 1:
-            raise BadInput(f"{name} has a log on {len(tables)} sheets. Save the one to be judged by itself.")
-        if len(tables[0].rows) > MAX_SAMPLES:
-            raise BadInput(f"{name} has more than {MAX_SAMPLES:,} readings. Keep only those of the test.")
-        return tables[0]
+        if value is None:
+            text = row.cell(columns.value.place)
+            faults[at] = _kind(text), f"reads {text[:40]!r}" if text else "has no value"
+            continue
+        if beside and temperature is None and not _NO_PROBE.fullmatch(text := row.cell(beside.place)):
+            probe[at] = _kind(text), f"reads {text[:40]!r} as temperature"
+        samples[at] = Sample(axis.seconds[at], value, temperature)
+    # The check finds gaps between temperatures, but would take a probe that never worked for none at all.
+    if any(sample.temperature is not None for sample in samples.values()):
+        probe = {
+            at: one for at, one in probe.items() if says(table.rows[at].cell(beside.place if beside else 0))
+        }
+    return samples, list(_runs(columns, axis, probe | faults))
 
-    def _place(self, fits: Callable[[str], object], what: str) -> int | None:
-        places = [place for place, title in enumerate(self.header.cells) if fits(title)]
-        if len(places) > 1:
-            titles = ", ".join(repr(self.header.cell(place)) for place in places)
-            raise BadInput(f"{self.sheet.where(self.header)}: {titles} all give {what}. Keep one of them.")
-        return places[0] if places else None
 
-    def _column(self, place: int, unit: str, convert: Callable[[Decimal], Decimal], small: bool) -> _Column:
-        mark = decimal_mark((row.cell(place) for row in self.rows), self.sheet.separator)
-        return _Column(place, unit, convert, self.sheet.decimal_comma if mark is None else mark, small)
+def _kind(text: str) -> Trouble:
+    return _KINDS.get(says(text), Trouble.FAULT)
 
-    def seconds(self) -> _Column:
-        return self._column(self._place(_is_seconds, "the time") or 0, "s", Decimal, small=False)
 
-    def pressure(self) -> _Column:
-        place = self._place(_pressure_unit, "a pressure") or 0
-        title = self.header.cell(place)
-        unit = _pressure_unit(title)
-        assert unit  # the header was found by it
-        factor = BAR_PER_UNIT[unit[1]]
-        zero = ATMOSPHERE_BAR if unit[2] == "a" or _ABSOLUTE.intersection(_words(title)) else 0
-        return self._column(
-            place, unit[0], lambda value: value * factor - zero, small=factor > Decimal("0.01")
-        )
+def _runs(columns: Columns, axis: Axis, troubles: Mapping[int, tuple[Trouble, str]]) -> Iterator[Event]:
+    """Both ends of each run of bad rows, so that no part cut from the log loses its trouble."""
+    for kind, run in groupby(axis.order, lambda at: troubles[at][0] if at in troubles else None):
+        rows = list(run)
+        for at in dict.fromkeys((rows[0], rows[-1])) if kind else ():
+            yield Event(
+                axis.seconds[at], troubles[at][0], f"Row {columns.table.rows[at].number} {troubles[at][1]}."
+            )
 
-    def temperature(self) -> _Column | None:
-        place = self._place(_is_temperature, "a temperature")
-        if place is None:
-            return None
-        title = self.header.cell(place)
-        if _FAHRENHEIT.intersection(_words(title)):
-            return self._column(place, "F", lambda value: round((value - 32) * 5 / 9, 4), small=True)
-        if _CELSIUS.intersection(_words(title)):
-            return self._column(place, "C", Decimal, small=True)
-        # To skip it would pass a hold that its temperatures put in doubt.
-        raise BadInput(
-            f"{self.sheet.where(self.header)}: {title!r} is not in a known unit. Use degC or degF."
-        )
 
-    def _value(self, row: Row, column: _Column) -> Decimal:
-        text = re.sub(rf"(?i)\s*(°|deg)?\s*{re.escape(column.unit)}$", "", row.cell(column.place))
-        try:
-            if column.small:
-                return column.convert(number(text.replace(",", ".")))
-            return column.convert(number(text, decimal_comma=column.decimal_comma))
-        except BadInput as error:
-            title = self.header.cell(column.place)
-            raise BadInput(f"{self.sheet.where(row)}, column {title!r}: {error}") from None
+def _flags(columns: Columns, axis: Axis) -> Iterator[Event]:
+    troubles: dict[int, tuple[Trouble, str]] = {}
+    for column in columns.others:
+        for at, said in enumerate(columns.said(column)):
+            if said in _KINDS and (at not in troubles or said is Says.FAIL):
+                cell = columns.table.rows[at].cell(column.place)
+                troubles[at] = _KINDS[said], f"reads {cell[:40]!r} under {column.name!r}"
+    return _runs(columns, axis, troubles)
 
-    def _timed_rows(self) -> Iterator[tuple[Decimal, Row]]:
-        column = self.seconds()
-        first = last = None
-        for row in self.rows:
-            if row.cells == self.header.cells or row.cells[0].startswith("#"):
-                continue
-            # Unquoted decimal commas split 4,52 into a steady 4 and a spare 52.
-            if len(row.cells) > len(self.header.cells):
+
+def _remarks(columns: Columns, axis: Axis) -> Iterator[Event]:
+    """Titles, comments and footers. Each goes with the readings that it is about."""
+    table = columns.table
+    rows, header = table.sheet.rows, {row.cells for row in table.sheet.rows[table.top : table.below]}
+    places = {row.number: at for at, row in enumerate(table.rows)}
+    again = [at for at, row in enumerate(rows) if row.cells == rows[table.top].cells]
+    titles = {at - up for at in again for up in range(1, table.top + 1)}
+    last = -1
+    for at, row in enumerate(rows):
+        if row.number in places:
+            last = places[row.number]
+        elif row.cells not in header:
+            seconds = axis.seconds.get(min(max(last + (at in titles), 0), len(places) - 1), Decimal(0))
+            text = row.text
+            if said := says(text):
+                yield Event(seconds, _KINDS[said], f"Row {row.number} reads {text[:80]!r}.")
+            elif (
+                at >= table.top
+                and names_a_log(row.cells, columns.measure)
+                and not any(map(is_figure, row.cells))
+            ):
                 raise BadInput(
-                    f"{self.sheet.where(row)} has more cells than the header. Name every column; "
-                    "with decimal commas, separate the columns with semicolons."
+                    f"{table.sheet.where(row)}: the columns change. Give each test in a file of its own."
                 )
-            seconds = self._value(row, column)
-            if last is not None and seconds < last:
-                raise BadInput(
-                    f"{self.sheet.where(row)}: time runs back from {last} s to {seconds} s. "
-                    "Keep one test in a file, in the order it was logged."
-                )
-            first, last = seconds if first is None else first, seconds
-            yield seconds - first, row
+            elif at not in titles and _holds_a_reading(columns, row):
+                yield Event(seconds, Trouble.UNREAD, f"Row {row.number} reads {text[:80]!r}.")
 
-    def read(self, column: _Column, beside: _Column | None) -> GaugeLog:
-        log, probe = GaugeLog([], []), None
-        for seconds, row in self._timed_rows():
-            if _FAULT.fullmatch(text := row.cell(column.place)):
-                if not log.events:
-                    said = f"reads {text[:40]!r}" if text else "has no value"
-                    log.events.append(Event(seconds, Trouble.FAULT, f"Row {row.number} {said}."))
-                continue
-            celsius = None
-            if beside and not _FAULT.fullmatch(row.cell(beside.place)):
-                celsius = self._value(row, beside)
-                if int(celsius) not in _PLAUSIBLE_C:
-                    raise BadInput(
-                        f"{self.sheet.where(row)}: {celsius} °C is not a loop's temperature. "
-                        "Check the column and the probe."
-                    )
-            elif beside and not probe and not _NO_PROBE.fullmatch(text := row.cell(beside.place)):
-                probe = Event(seconds, Trouble.FAULT, f"Row {row.number} reads {text[:40]!r} as temperature.")
-            log.samples.append(Sample(seconds, self._value(row, column), celsius))
-        # The check finds gaps between temperatures, but would take a probe that never worked for none at all.
-        if probe and all(sample.temperature is None for sample in log.samples):
-            log.events.append(probe)
-        return log
+
+def _holds_a_reading(columns: Columns, row: Row) -> bool:
+    cell = row.cell(columns.value.place)
+    if not is_figure(cell) or _CAPTION.match(row.cells[0].lstrip("# ")):
+        return False
+    try:
+        value = columns.value.converted(number(cell, decimal_comma=columns.table.sheet.decimal_comma))
+    except BadInput:
+        return False
+    return not (is_summary(row) and columns.within(columns.value, [value]))

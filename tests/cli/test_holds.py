@@ -7,7 +7,8 @@ from tests.support import SERIAL, state
 
 
 def log(folder, first="4.5", last="4.5", unit="bar", seconds=900, name="log.csv"):
-    rows = [f"{at},{first if at < seconds else last}" for at in range(0, seconds + 1, 10)]
+    step = (D(last) - D(first)) / seconds
+    rows = [f"{at},{D(first) + step * at:.4f}" for at in range(0, seconds + 1, 10)]
     path = folder / name
     path.write_text("\n".join([f"seconds,{unit}", *rows]), encoding="utf-8")
     return path
@@ -62,6 +63,20 @@ def test_a_hold_from_a_script_needs_a_log_of_its_own_and_a_gauge(cli, project, t
     saved_again = log(tmp_path, "4.500", "4.500", name="other.csv")
     assert "evidence for A01" in step(cli, project, "A02", HOLD, f"file={saved_again}", serial).out
     assert [state(project, rack, HOLD) for rack in (first, second)] == ["passed", "inconclusive"]
+
+
+def test_a_script_says_which_column_is_which(cli, project, tmp_path):
+    rack, path = rack_at(project, HOLD), tmp_path / "log.csv"
+    path.write_text("t,Ch1,Valve\n" + "".join(f"{at},4.612,shut\n" for at in range(0, 901, 10)), "utf-8")
+    answers = ["time=t", "time_unit=s", "pressure=Ch1", "pressure_unit=bar", "ignore=Valve"]
+    for given, missing in enumerate(answers):
+        result = cli("check", "hold", path, "operating_bar=3", *answers[:given])
+        assert result.status != 0 and missing.partition("=")[0] + "=" in result.err + result.out
+    words = "A01", HOLD, f"file={path}", f"serial={SERIAL}"
+    assert step(cli, project, *words, *answers[:-1]).status == 3
+    result = step(cli, project, *words, *answers)
+    assert (result.status, "'Ch1' as the pressure in bar (chosen)" in result.out) == (0, True)
+    assert project.progress(rack)[HOLD].attempts[-1].readings["table"]["chosen"]["ignore"] == "Valve"
 
 
 def test_a_coolant_log_from_a_script(cli, project, tmp_path):

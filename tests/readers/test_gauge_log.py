@@ -52,15 +52,14 @@ def test_a_fault_code_is_never_a_reading(cell):
     ("text", "cause"),
     [
         ("0,4.5\n10,4.5\n", "no header"),
-        ("seconds,pressure\n0,4.5\n", "no header"),
-        ("minutes,bar\n0,4.5\n", "no header"),
-        ("seconds,bar,psi\n0,4.5,65\n", "Keep one"),
-        ("seconds,bar,temperature\n0,4.5,20\n", "degC or degF"),
+        ("seconds,pressure\n0,4.5\n", "'pressure' names no known unit. Give it with pressure_unit="),
+        ("row,bar\n0,4.5\n", "no header names the time"),
+        ("seconds,bar,psi\n0,4.5,55\n", "Choose it with pressure="),
+        ("seconds,bar,temperature\n0,4.5,20\n", "temperature_unit=, as one of degC, degF, K"),
         ("seconds,bar\n0,4,52\n10,4,31\n", "row 2 has more cells"),
         ("seconds,bar,degC\n0,4,520\n", "row 2: 520 °C"),
         ("seconds,bar\n0,4.5\n10,4.5x\n", "row 3, column 'bar'"),
         ("seconds,bar\n0,4.5\n10,65 psi\n", "row 3, column 'bar'"),
-        ("seconds,bar\n10,4.5\n0,4.5\n", "row 3: time runs back"),
         ("seconds\tmbar\n0\t4,512\n", "could be 4512 or 4.512"),
     ],
 )
@@ -76,7 +75,12 @@ def test_too_many_readings_are_refused():
 
 def test_a_thermometers_log():
     log = read_temperatures(b"seconds,degC\n5,24.1\n6,24.2\n", "log.csv")
-    assert log.to_data() == {"samples": [["0", "24.1"], ["1", "24.2"]], "events": []}
+    assert log.to_data() == {
+        "samples": [["0", "24.1"], ["1", "24.2"]],
+        "events": [],
+        "resolution": "0.1",
+        "table": {"columns": {"time": "seconds", "temperature": "degC"}},
+    }
 
 
 _PIECES = [
@@ -110,7 +114,7 @@ def test_a_scrambled_log_is_an_error_or_no_pass(header, pieces):
         assert not judge_hold(HoldTerms(D(3), None, Medium.NITROGEN), log.to_data()).passed
 
 
-@pytest.mark.parametrize(("cell", "faults"), [("ERR", 1), ("nan", 1), ("", 0), ("N/A", 0)])
+@pytest.mark.parametrize(("cell", "faults"), [("ERR", 2), ("nan", 2), ("", 0), ("N/A", 0)])
 def test_a_probe_that_never_worked_is_a_fault_and_a_missing_one_is_not(cell, faults):
     log = read_pressures(f"seconds,bar,degC\n0,4.5,{cell}\n5,4.5,{cell}\n".encode(), "hold.csv")
     assert (len(log.samples), len(log.events)) == (2, faults)

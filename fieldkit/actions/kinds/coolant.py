@@ -2,13 +2,15 @@
 
 from dataclasses import fields
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.logged import one_log, record_log
 from fieldkit.actions.project import Project
 from fieldkit.actions.watch import Watch
-from fieldkit.readers.gauge_log import read_temperatures
+from fieldkit.readers.choices import Choice, among
+from fieldkit.readers.gauge_log import WATCH_CHOICES, read_temperatures
 from fieldkit.rules.answers import numbers, only
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.coolant import Conditions, CoolantCheck
@@ -42,14 +44,21 @@ def run(project: Project, rack: str, conditions: Conditions, step: str = STEP) -
 
 
 def from_log(
-    project: Project, rack: str, step: str, conditions: Conditions, path: Path, serial: str
+    project: Project,
+    rack: str,
+    step: str,
+    conditions: Conditions,
+    path: Path,
+    serial: str,
+    choice: Choice | None = None,
 ) -> Attempt:
-    instrument = (Sort.THERMOMETER, serial)
-    return record_log(project, rack, step, path, read_temperatures, conditions.to_data(), instrument)
+    instrument, read = (Sort.THERMOMETER, serial), partial(read_temperatures, choice=choice)
+    return record_log(project, rack, step, path, read, conditions.to_data(), instrument)
 
 
 def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
     path = one_log(step.id, supplied.files)
-    only(supplied.answers, ("serial", *_CONDITIONS), step.id)
+    only(supplied.answers, ("serial", *_CONDITIONS, *WATCH_CHOICES), step.id)
+    serial, choice = supplied.answers.get("serial", ""), among(supplied.answers, WATCH_CHOICES)
     conditions = Conditions.from_data(numbers(supplied.answers, _CONDITIONS))
-    return Recorded([from_log(project, rack, step.id, conditions, path, supplied.answers.get("serial", ""))])
+    return Recorded([from_log(project, rack, step.id, conditions, path, serial, choice)])

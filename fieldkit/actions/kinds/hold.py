@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.logged import one_log, record_log
 from fieldkit.files import read_limited
-from fieldkit.readers.gauge_log import MAX_BYTES, read_pressures
+from fieldkit.readers.choices import Choice, among
+from fieldkit.readers.gauge_log import HOLD_CHOICES, MAX_BYTES, read_pressures
 from fieldkit.rules.answers import numbers, only
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.hold import PRESSURES, HoldCheck, HoldTerms, Medium, judge_hold
@@ -90,19 +91,23 @@ def run(project: "Project", rack: str, step: str = STEP, gauge: str | None = Non
     return begin(project, rack, step, gauge).unattended()
 
 
-def from_log(project: "Project", rack: str, step: str, path: Path, serial: str) -> Attempt:
+def from_log(
+    project: "Project", rack: str, step: str, path: Path, serial: str, choice: Choice | None = None
+) -> Attempt:
     readings = {"medium": str(terms_of(project.progress(rack), step).medium)}
-    return record_log(project, rack, step, path, read_pressures, readings, (Sort.GAUGE, serial))
+    read = partial(read_pressures, choice=choice)
+    return record_log(project, rack, step, path, read, readings, (Sort.GAUGE, serial))
 
 
 def from_script(project: "Project", rack: str, step: "Step", supplied: Supplied) -> Recorded:
     path = one_log(step.id, supplied.files)
-    only(supplied.answers, ("serial",), step.id)
-    return Recorded([from_log(project, rack, step.id, path, supplied.answers.get("serial", ""))])
+    only(supplied.answers, ("serial", *HOLD_CHOICES), step.id)
+    serial, choice = supplied.answers.get("serial", ""), among(supplied.answers, HOLD_CHOICES)
+    return Recorded([from_log(project, rack, step.id, path, serial, choice)])
 
 
 def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
-    only(settings, (*PRESSURES, "medium"), "A hold")
+    only(settings, (*PRESSURES, "medium", *HOLD_CHOICES), "A hold")
     pressures = numbers(settings, PRESSURES)
     if "operating_bar" not in pressures:
         raise BadInput("A hold needs the rack maker's operating pressure. Add it, such as operating_bar=3.")
@@ -111,4 +116,5 @@ def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
             raise BadInput(f"{name} is {bar}. It must be above 0.")
     medium = Medium.called(settings.get("medium", Medium.WATER))
     terms = HoldTerms(pressures["operating_bar"], pressures.get("ceiling_bar"), medium)
-    return judge_hold(terms, read_pressures(read_limited(path, MAX_BYTES), path.name).to_data())
+    log = read_pressures(read_limited(path, MAX_BYTES), path.name, among(settings, HOLD_CHOICES))
+    return judge_hold(terms, log.to_data())

@@ -18,7 +18,8 @@ def command(kind: Literal["hold", "sor", "log"], file: Path, /, *settings: str) 
     file
         The file to judge.
     settings
-        NAME=VALUE. hold: operating_bar, and optionally ceiling_bar and medium. sor: pairs, launch_m,
+        NAME=VALUE. hold: operating_bar, and optionally ceiling_bar and medium; for columns in doubt,
+        time, pressure, temperature, ignore, and units such as pressure_unit. sor: pairs, launch_m,
         receive_m, wavelength_nm. log: gpus, nvlinks, ports, min_busbw, min_seconds.
     """
     module = actions_of(_STEP_KINDS[kind])

@@ -118,7 +118,7 @@ class CoolantCheck(TimedCheck):
 
     def _check(self, sample: Sample) -> None:
         celsius = rounded(sample.value, CENTIKELVIN)
-        if len(self.samples) == 1:
+        if self._first:
             self.min_c = self.max_c = celsius
         self.min_c, self.max_c = min(self.min_c, celsius), max(self.max_c, celsius)
         if fault := range_fault(celsius, self.limits):
@@ -149,12 +149,13 @@ class CoolantCheck(TimedCheck):
             f"{plain(limits.coolant_max_c)} °C, within {plain(limits.coolant_drift_k)} K for "
             f"{minutes(limits.coolant_seconds)}; flow {flow_range(self.plan) or 'above zero'})"
         )
+        too_coarse, coarse = self._coarseness(self.drift_k, limits.coolant_drift_k, "drift", "K")
         return Judgement.of(
             fails=self._fails.values(),
-            doubts=self._all_doubts(),
-            notes=notes,
+            doubts=self._all_doubts() + too_coarse + self._ignored_doubts(limits.coolant_drift_k, "K"),
+            notes=notes + coarse,
             facts=facts,
-            marginal=self.drift_k > limits.coolant_drift_k * MARGINAL_SHARE,
+            marginal=self.drift_k > limits.coolant_drift_k * MARGINAL_SHARE or bool(coarse),
         )
 
 

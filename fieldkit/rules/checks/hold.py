@@ -128,8 +128,11 @@ class HoldCheck(TimedCheck):
 
     def _check(self, sample: Sample) -> None:
         terms, bar = self.terms, rounded(sample.value, MBAR)
-        if len(self.samples) == 1:
-            self.start_bar = self.peak_bar = self._lowest_median = bar
+        if self._first:
+            self.peak_bar = bar if len(self.samples) == 1 else self.peak_bar
+            self.start_bar = self._lowest_median = bar
+            self._first_celsius = None
+            self._recent.clear()
             if bar < terms.target_bar:
                 self._doubts["target"] = (
                     f"It starts at {bar} bar, below the target of {plain(terms.target_bar)} bar."
@@ -205,9 +208,10 @@ class HoldCheck(TimedCheck):
             peak = rounded(self.peak_before_bar, MBAR)
             notes.append(f"Pumping up reached {peak} bar, above the never-exceed pressure.")
         worst = max(self.drop_bar, self.corrected_drop_bar)
-        marginal = (
-            worst > self.terms.limits.hold_drop_bar * MARGINAL_SHARE or self.peak_before_bar is not None
-        )
+        limit = self.terms.limits.hold_drop_bar
+        too_coarse, coarse = self._coarseness(worst, limit, "drop", "bar")
+        doubts, notes = doubts + too_coarse + self._ignored_doubts(limit, "bar"), notes + coarse
+        marginal = worst > limit * MARGINAL_SHARE or self.peak_before_bar is not None or bool(coarse)
         return Judgement.of(
             fails=self._fails.values(), doubts=doubts, notes=notes, facts=self._facts(), marginal=marginal
         )

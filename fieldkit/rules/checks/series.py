@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
@@ -10,6 +10,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.quantities import ATMOSPHERE_BAR, BAR_PER_UNIT, plain
 from fieldkit.rules.verdict import Judgement
 
 MAX_GAP_SECONDS = Decimal(10)
@@ -18,6 +19,7 @@ TYPED_EVERY_SECONDS = Decimal(300)
 TYPED_GRACE_SECONDS = Decimal(60)  # to read the instrument and type
 CENTIKELVIN = Decimal("0.01")
 
+_FINE_SHARE = Decimal("0.25")  # of a limit: a step this small needs no allowance
 _LARGEST = Decimal(10) ** 15
 
 
@@ -42,6 +44,10 @@ class Trouble(StrEnum):
     INTERRUPTED = "interrupted"
     STOPPED = "stopped"
     UNSAVED = "unsaved"
+    FAILED = "failed"
+    SESSION = "session"
+    CLOCKS = "clocks"
+    UNREAD = "unread"
 
 
 _TROUBLES: Mapping[str, str] = {
@@ -52,12 +58,16 @@ _TROUBLES: Mapping[str, str] = {
     Trouble.INTERRUPTED: "Interrupted",
     Trouble.STOPPED: "Stopped",
     Trouble.UNSAVED: "A reading could not be saved",
+    Trouble.FAILED: "The log itself reports a fail",
+    Trouble.SESSION: "The log's time runs back",
+    Trouble.CLOCKS: "The log's times disagree",
+    Trouble.UNREAD: "A row was not understood",
 }
 
 
 @dataclass(frozen=True)
 class Event:
-    """Something that the samples alone do not show. Each leaves doubt."""
+    """Something that the samples alone do not show. Each leaves doubt, or is a log's own fail."""
 
     seconds: Decimal
     kind: str
@@ -107,6 +117,35 @@ def events_of(readings: Mapping[str, Any]) -> list[Event]:
         return [Event.from_data(data) for data in readings.get("events", ())]
 
 
+def step_of(values: Sequence[Decimal]) -> Decimal:
+    """The step that numbers move in. Trailing zeros may be padding: 5.000 throughout is whole units."""
+    distinct = set(values)
+    step = Decimal(1).scaleb(min((int(value.as_tuple().exponent) for value in values), default=0))
+    if len(distinct) < 2:
+        return max(step, Decimal(1)) if all(value == int(value) for value in distinct) else step
+    digits = min(int(value.normalize().as_tuple().exponent) for value in distinct if value)
+    wholes = [int(value.scaleb(-digits)) for value in distinct]
+    return Decimal(next(by for by in (5, 2, 1) if not any(whole % by for whole in wholes))).scaleb(digits)
+
+
+def resolution_of(samples: Iterable[Sample]) -> Decimal:
+    """Of a log whose record does not give it, in bar or K. Its samples may be converted from another unit."""
+    values = [sample.value for sample in samples]
+    steps = [step_of(values)]
+    places = -min((int(value.as_tuple().exponent) for value in values), default=0)
+    # A conversion leaves many places, which undoing it takes away.
+    for factor in (BAR_PER_UNIT[unit] for unit in ("bar", "psi", "kg/cm2")) if places > 4 else ():
+        for zero in (0, ATMOSPHERE_BAR):
+            written = [(value + zero) / factor for value in values]
+            if all(one.scaleb(4) == int(one.scaleb(4)) for one in written):
+                steps.append(step_of([one.normalize() if zero else one for one in written]) * factor)
+    if places == 4:
+        fahrenheit = [value * 9 / 5 + 32 for value in values]
+        if all(abs(one - round(one)) < Decimal("0.0002") for one in fahrenheit):
+            steps.append(round(Decimal(5) / 9, 9))
+    return max(steps)
+
+
 class Steadiness:
     """Tells when the latest readings have stayed within a band for long enough."""
 
@@ -151,6 +190,10 @@ class TimedCheck(ABC):
         self.samples: list[Sample] = []
         self.events: list[Event] = []
         self.longest_gap = Decimal(0)
+        self.resolution: Decimal | None = None  # a log's
+        self._first = True  # the next sample begins a session
+        self._table_notes: list[str] = []
+        self._swings: dict[str, Decimal] = {}  # of the columns that were ignored by choice
         # By rule, so that each is reported once, where it was first broken.
         self._fails: dict[str, str] = {}
         self._doubts: dict[str, str] = {}
@@ -177,16 +220,31 @@ class TimedCheck(ABC):
         self.longest_gap = max(self.longest_gap, gap)
         self.samples.append(sample)
         self._check(sample)
+        self._first = False
 
     def note(self, event: Event) -> None:
         self.events.append(event)
-        self._doubts.setdefault(event.kind, str(event))
+        (self._fails if event.kind == Trouble.FAILED else self._doubts).setdefault(event.kind, str(event))
 
     def replay(self, readings: Mapping[str, Any]) -> Judgement:
         self.settled = readings.get("settled") is not False
+        if "resolution" in readings:
+            self.resolution = abs(stored_number(readings["resolution"]))
+        with usable("stored"):
+            table = readings.get("table", {})
+            self._fails |= {str(text): str(text) for text in table.get("fails", ())}
+            self._doubts |= {str(text): str(text) for text in table.get("doubts", ())}
+            self._table_notes = [str(text) for text in table.get("notes", ())]
+            self._swings = {str(name): stored_number(by) for name, by in table.get("swings", {}).items()}
+        events = events_of(readings)
+        ends = sorted((event.seconds for event in events if event.kind == Trouble.SESSION), reverse=True)
         for sample in samples_of(readings):
+            # The change from one session to the next is no drop or drift.
+            while ends and ends[-1] < sample.seconds:
+                ends.pop()
+                self._first = True
             self.add(sample)
-        for event in events_of(readings):
+        for event in events:
             self.note(event)
         return self.judgement()
 
@@ -206,7 +264,29 @@ class TimedCheck(ABC):
     def _check(self, sample: Sample) -> None: ...
 
     def _notes(self) -> list[str]:
-        return [] if self.settled else ["It was started before the reading had settled."]
+        early = [] if self.settled else ["It was started before the reading had settled."]
+        return [*early, *self._table_notes]
+
+    def _coarseness(self, seen: Decimal, limit: Decimal, what: str, unit: str) -> tuple[list[str], list[str]]:
+        """The doubt, or else the note that makes a pass marginal, where the log's step could hide much."""
+        step = self.resolution
+        if step is None or step <= limit * _FINE_SHARE or self._fails:
+            return [], []
+        cause = (
+            f"The log moves in steps of {plain(round(step, 3))} {unit}, so the {what} could be up to "
+            f"{plain(round(seen + step, 3))} {unit}; the limit is {plain(limit)} {unit}."
+        )
+        if seen + step > limit:
+            return [f"{cause} Log it again in steps of {plain(limit * _FINE_SHARE)} {unit} or finer."], []
+        return [], [cause]
+
+    def _ignored_doubts(self, limit: Decimal, unit: str) -> list[str]:
+        return [
+            f"Column {name!r} moves by {plain(swing)} {unit}, more than the limit of {plain(limit)} {unit}, "
+            "so it cannot be ignored. Find out why, and test again."
+            for name, swing in self._swings.items()
+            if swing > limit
+        ]
 
     def _all_doubts(self) -> list[str]:
         doubts = list(self._doubts.values())

@@ -7,6 +7,7 @@ from typing import Any
 
 from fieldkit.actions.bench import Claim, ThermometerSimulator
 from fieldkit.actions.kinds import coolant
+from fieldkit.readers.gauge_log import read_temperatures
 from fieldkit.rules.answers import numbers
 from fieldkit.rules.checks.coolant import MARGINAL_SHARE, Conditions, CoolantCheck, flow_fault, flow_range
 from fieldkit.rules.checks.series import CENTIKELVIN, minutes
@@ -110,10 +111,12 @@ class CoolantPanel(WatchPanel):
         return self._ask("A typed coolant watch", [*self.typed_asks(), *self.reading_asks()], "Start", start)
 
     async def _from_log(self) -> None:
-        path = await self.pick_log()
+        path, choice = await self.pick_log(read_temperatures)
 
         def judge(conditions: Conditions, answers: Mapping[str, str]) -> None:
-            coolant.from_log(self.project, self.rack, self.step.id, conditions, path, answers["serial"])
+            coolant.from_log(
+                self.project, self.rack, self.step.id, conditions, path, answers["serial"], choice
+            )
 
         await self._ask(f"Judge {path.name}", [self.serial_ask()], "Record", judge)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from fieldkit.actions.bench import Claim, GaugeSimulator
 from fieldkit.actions.kinds import hold
+from fieldkit.readers.gauge_log import read_pressures
 from fieldkit.rules.checks.course import Stage
 from fieldkit.rules.checks.hold import MARGINAL_SHARE, HoldCheck, HoldTerms
 from fieldkit.rules.checks.series import minutes
@@ -157,14 +158,14 @@ class HoldPanel(WatchPanel):
 
     async def _from_log(self) -> None:
         await self._warn()
-        path = await self.pick_log()
+        path, choice = await self.pick_log(read_pressures)
         await self.app.form(
             f"Judge {path.name}",
             [self.serial_ask()],
             "The whole log is judged, so it must begin at the target and end before venting.",
             "Record",
             submit=lambda answers: hold.from_log(
-                self.project, self.rack, self.step.id, path, answers["serial"]
+                self.project, self.rack, self.step.id, path, answers["serial"], choice
             ),
         )
 

@@ -1,7 +1,8 @@
 """A timed test on show: large digits, a countdown and a plot. The test runs on when the panel leaves."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,6 +11,9 @@ from textual.containers import Horizontal, Vertical
 
 from fieldkit.actions.bench import Claim
 from fieldkit.actions.watch import Watch
+from fieldkit.files import read_limited
+from fieldkit.readers.choices import Choice, ColumnsInDoubt, answered
+from fieldkit.readers.gauge_log import MAX_BYTES, GaugeLog
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.course import Stage
 from fieldkit.rules.checks.series import SETTLE_SECONDS, Sample, minutes, samples_of
@@ -18,6 +22,8 @@ from fieldkit.rules.procedure import Step
 from fieldkit.rules.quantities import number, rounded
 from fieldkit.rules.readings import Pressure, Temperature
 from fieldkit.rules.states import State
+from fieldkit.tui.asking import in_thread
+from fieldkit.tui.dialogs.columns import ask_about
 from fieldkit.tui.kit import Ask, Bar, Key, Label, Plot, Reading, Text, Tone, badge, joined, toned
 from fieldkit.tui.panels.measuring import MeasuringPanel
 from fieldkit.tui.words import gist, verdict_of
@@ -235,8 +241,18 @@ class WatchPanel(MeasuringPanel):
         finally:
             self.app.shared.pop("typing", None)
 
-    async def pick_log(self) -> Path:
-        return await self.app.pick_path(f"The {self.sort}'s log", LOGS)
+    async def pick_log(self, read: Callable[[bytes, str, Choice], GaugeLog]) -> tuple[Path, Choice]:
+        """With the person's answers about its columns, if any are in doubt."""
+        path = await self.app.pick_path(f"The {self.sort}'s log", LOGS)
+        content, choice = await in_thread(partial(read_limited, path, MAX_BYTES)), dict[str, str]()
+        while True:
+            try:
+                question = (await in_thread(partial(read, content, path.name, choice))).question
+            except ColumnsInDoubt as error:
+                question = error.question
+            if not question or not (more := await ask_about(self.app, question)):
+                return path, choice
+            choice = answered(choice, more)
 
 
 def typed_reading(answers: Mapping[str, str]) -> tuple[Decimal, Decimal | None]:

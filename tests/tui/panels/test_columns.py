@@ -1,0 +1,37 @@
+from tests.loops import HOLD, rack_at
+from tests.support import state
+from tests.tui.driver import drive
+
+
+def log(folder, header, cells):
+    path = folder / "log.csv"
+    path.write_text(header + "".join(f"\n{at},{cells}" for at in range(0, 901, 10)), "utf-8")
+    return str(path)
+
+
+async def test_a_clean_log_raises_no_question(project, tmp_path):
+    rack = rack_at(project, HOLD)
+    async with drive(project) as ui:
+        await ui.open(rack, HOLD)
+        await ui.press("i")
+        await ui.fill(log(tmp_path, "seconds,bar,Status", "4.612,OK"))
+        await ui.see("Judge log.csv")
+
+
+async def test_the_app_asks_about_each_column_in_doubt(project, tmp_path):
+    rack = rack_at(project, HOLD)
+    async with drive(project) as ui:
+        await ui.open(rack, HOLD)
+        await ui.press("i")
+        await ui.fill(log(tmp_path, "seconds,Ch1,[b]Valve", "4.612,shut"))
+        await ui.see("Which column is the pressure?")
+        await ui.choose("Ch1")
+        await ui.see("What is it in?")
+        await ui.choose("bar")
+        await ui.see("Column '[b]Valve' (shut) is not understood")
+        await ui.choose("Ignore it")
+        await ui.see("Judge log.csv")
+        await ui.press("enter", "y")
+        await ui.until(lambda: state(project, rack, HOLD) == "passed")
+    chosen = project.progress(rack)[HOLD].attempts[-1].readings["table"]["chosen"]
+    assert chosen == {"pressure": "Ch1", "pressure_unit": "bar", "ignore": "[b]Valve"}
