@@ -17,6 +17,25 @@ _DERIVED = {"DT": "a difference between two traces", "RF": "a reference trace"}
 
 
 @dataclass(frozen=True)
+class Stated:
+    """What a table gives besides the pairs' losses. Each is empty or 0 where it gives none."""
+
+    fail: str = ""  # the cell with its own FAIL
+    step: int = 0  # that its losses move in
+    total: int = 0  # end to end
+    length: int = 0
+    ignored: int = 0  # the most in a column that was ignored by choice, and could be a loss
+    note: str = ""  # which columns a person chose
+
+    def joined(self, other: "Stated") -> "Stated":
+        """For two rows of one fibre."""
+        return Stated(*map(max, vars(self).values(), vars(other).values()))
+
+
+NOTHING_STATED = Stated()
+
+
+@dataclass(frozen=True)
 class Shot:
     """All that a verdict needs of one trace, or of one row of results."""
 
@@ -34,6 +53,7 @@ class Shot:
     file: int | None = None  # its place among the attempt's files
     mark: str = ""  # the measurement's fingerprint
     flaw: str = ""  # why it cannot count, whatever it shows
+    stated: Stated = NOTHING_STATED
 
     @property
     def slot(self) -> Slot:
@@ -104,16 +124,29 @@ _TEXTS = ("end", "serial", "mark", "flaw")
 def to_readings(shots: Sequence[Shot]) -> dict[str, Any]:
     """What every shot has in common is written once, since a project holds a million of them."""
     rows = [{name: value for name, value in vars(shot).items() if value != _DEFAULTS[name]} for shot in shots]
+    # Beside the shots, since release 0.1 refuses a key that it does not know within one.
+    stated = [{n: v for n, v in vars(row.pop("stated", NOTHING_STATED)).items() if v} for row in rows]
     first = rows[0] if rows else {}
     setup = {n: first[n] for n in _SHARED if n in first and all(row.get(n) == first[n] for row in rows)}
-    return {"setup": setup, "shots": [{n: v for n, v in row.items() if n not in setup} for row in rows]}
+    readings = {"setup": setup, "shots": [{n: v for n, v in row.items() if n not in setup} for row in rows]}
+    return readings | {"stated": stated} if any(stated) else readings
 
 
 def shots_in(readings: Mapping[str, Any]) -> list[Shot]:
     try:
-        return [_shot({**readings.get("setup", {}), **row}) for row in readings.get("shots", ())]
+        shots = [_shot({**readings.get("setup", {}), **row}) for row in readings.get("shots", ())]
+        if "stated" in readings:
+            shots = list(starmap(_with_stated, zip(shots, readings["stated"], strict=True)))
+        return shots
     except (TypeError, ValueError, AttributeError) as error:
         raise BadInput(f"These fibre readings are not usable ({error}). Test the trunk again.") from error
+
+
+def _with_stated(shot: Shot, data: Mapping[str, Any]) -> Shot:
+    stated = Stated(**data)
+    if any(type(value) is not type(getattr(NOTHING_STATED, name)) for name, value in data.items()):
+        raise ValueError("a value has the wrong form")
+    return replace(shot, stated=stated)
 
 
 def _shot(row: dict[str, Any]) -> Shot:

@@ -3,11 +3,13 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fieldkit.actions.evidence import Evidence
 from fieldkit.readers.bundles import Bounds, Member, read_bundle
+from fieldkit.readers.choices import Choice, ColumnsInDoubt, Question
 from fieldkit.readers.fibre_results import MAX_RESULTS_BYTES, Result, read_results
 from fieldkit.readers.sor import is_sor, read_sor
 from fieldkit.rules.codes import fold
@@ -38,6 +40,7 @@ class Stray:
 class Gathered:
     trunks: dict[str, list[Found]] = field(default_factory=dict)
     strays: list[Stray] = field(default_factory=list)
+    question: Question | None = None  # the first about a table's columns
 
 
 def files_at(path: Path) -> list[Member]:
@@ -51,23 +54,38 @@ def files_at(path: Path) -> list[Member]:
     return [Member(f"{top}/{member.name}", member.content) for member in members]
 
 
-def gather(members: Sequence[Member], names: Names, item: str | None, report: Reporter = silent) -> Gathered:
+def gather(
+    members: Sequence[Member],
+    names: Names,
+    item: str | None,
+    report: Reporter = silent,
+    choice: Choice | None = None,
+) -> Gathered:
     """With `item`, only that trunk's results are kept, and those that name no trunk are taken for it."""
-    traces = [m for m in members if m.name.lower().endswith(".sor") or is_sor(m.content)]
+    traces = [m for m in members if _is_trace(m)]
     found = Gathered()
     first: dict[tuple[str, Shot], str] = {}
     slots: Counter[tuple[str, Slot]] = Counter()
-    # Beside traces, a table is only their summary.
+    # Beside traces, a table is only their summary, but its own FAIL is not overruled.
+    flaws = dict(_summarised([m for m in members if not _is_trace(m)], names, item, choice)) if traces else {}
     for done, member in enumerate(traces or members):
         report(done, len(traces or members))
         try:
-            placed = list((_trace if traces else _table)(member, names, item, found.strays))
+            placed = list(
+                _trace(member, names, item, found.strays)
+                if traces
+                else _table(member, names, item, found, choice)
+            )
         except BadInput as error:
             if len(members) == 1:
                 raise
             found.strays.append(Stray("unreadable", str(error)))
+            if isinstance(error, ColumnsInDoubt):
+                found.question = found.question or error.question
             continue
         for trunk, one in placed:
+            if flaw := flaws.get((trunk, one.shot.fibre)):
+                one = replace(one, shot=replace(one.shot, flaw=flaw))
             shot = one.shot
             if shot.mark and (trunk, shot) in first:
                 found.strays.append(Stray("duplicate", f"{member.name} is a copy of {first[trunk, shot]}."))
@@ -80,6 +98,29 @@ def gather(members: Sequence[Member], names: Names, item: str | None, report: Re
                 slots[trunk, shot.slot] += 1
                 found.trunks.setdefault(trunk, []).append(one)
     return found
+
+
+def _is_trace(member: Member) -> bool:
+    return member.name.lower().endswith(".sor") or is_sor(member.content)
+
+
+def _summarised(
+    tables: Sequence[Member], names: Names, item: str | None, choice: Choice | None
+) -> Iterator[tuple[tuple[str, int], str]]:
+    """The trunks and fibres for which these tables report a fail or an error, each with its flaw."""
+    for table in tables:
+        results = []
+        with suppress(BadInput):
+            results = read_results(table.content, table.name, choice)
+        for result in results:
+            if (result.stated.fail or result.error) and _is_of(result, names):
+                flaw = f"{result.where} reports a fail or an error. Retest it, and export that table again"
+                with suppress(BadInput):
+                    yield (_trunk(result, names, item), result.fibre), flaw
+
+
+def _is_of(result: Result, names: Names) -> bool:
+    return not result.rack or fold(result.rack) == fold(names.plan.name)
 
 
 def _trace(
@@ -95,17 +136,18 @@ def _trace(
 
 
 def _table(
-    member: Member, names: Names, item: str | None, strays: list[Stray]
+    member: Member, names: Names, item: str | None, found: Gathered, choice: Choice | None
 ) -> Iterator[tuple[str, Found]]:
     digest = hashlib.sha256(member.content).hexdigest()
     files: dict[str, Evidence] = {}
-    for result in read_results(member.content, member.name):
-        if result.rack and fold(result.rack) != fold(names.plan.name):
+    for result in read_results(member.content, member.name, choice):
+        if not _is_of(result, names):
             continue
+        found.question = found.question or result.question
         try:
             trunk, shot = _row(result, names, item)
         except BadInput as error:
-            strays.append(Stray("unmatched", f"{result.where}: {error}."))
+            found.strays.append(Stray("unmatched", f"{result.where}: {error}."))
         else:
             if trunk not in files:  # one table serves many trunks, so each one's rows have their own mark
                 rows = digest + result.where.removeprefix(member.name)
@@ -117,14 +159,20 @@ def _evidence(member: Member, mark: str) -> Evidence:
     return Evidence(member.name.rpartition("/")[2], member.content, mark)
 
 
-def _row(result: Result, names: Names, item: str | None) -> tuple[str, Shot]:
+def _trunk(result: Result, names: Names, item: str | None) -> str:
     trunk, rest = names.trunk_in(result.trunk) if result.trunk else (item, "")
     if trunk is None or any(map(str.isalnum, rest)):
         raise BadInput(
             f"{result.trunk!r} is no trunk of {names.plan.name}" if result.trunk else "it names no trunk"
         )
+    return trunk
+
+
+def _row(result: Result, names: Names, item: str | None) -> tuple[str, Shot]:
+    trunk = _trunk(result, names, item)
     planned = names.plan.trunks[trunk].wavelengths_nm
     if result.nm is None and len(planned) != 1:
         raise BadInput("it gives no wavelength, and the plan has several")
     fibre = names.checked(trunk, result.fibre)
-    return trunk, Shot(fibre, result.nm or planned[0], result.end, losses=result.losses, serial=result.serial)
+    shot = Shot(fibre, result.nm or planned[0], result.end, losses=result.losses, serial=result.serial)
+    return trunk, replace(shot, flaw=result.error or result.doubt, stated=result.stated)

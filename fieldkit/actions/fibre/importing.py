@@ -9,6 +9,7 @@ from fieldkit.actions.fibre.gathering import Found, Stray, files_at, gather
 from fieldkit.actions.fibre.trunks import entry_for, flag_reuse, repeats, standing
 from fieldkit.actions.project import Project
 from fieldkit.readers.bundles import Member
+from fieldkit.readers.choices import Choice, ColumnsInDoubt
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.fibre import FAILED, MISSING, judge_fibres
 from fieldkit.rules.errors import BadInput, Refused
@@ -48,15 +49,23 @@ def import_results(
     item: str | None = None,
     cords: Cords | None = None,
     serial: str = "",
+    choice: Choice | None = None,
+    ask: bool = False,
     report: Reporter = silent,
 ) -> Imported:
-    """One attempt for each trunk with new results, all or none. `serial` is for files that name no OTDR."""
+    """One attempt for each trunk with new results, all or none. `serial` is for files that name no OTDR.
+
+    With `ask`, a column in doubt raises its question, where it would be recorded as a doubt.
+    """
     progress = project.progress(rack)
     step = progress.procedure.step(step_id)
     if item or not progress.plan.trunks:
         attempts.check_item(progress, step, item)
     members = files_at(files) if isinstance(files, Path) else files
-    gathered = gather(members, Names(progress.plan, (other.name for other in project.racks())), item, report)
+    names = Names(progress.plan, (other.name for other in project.racks()))
+    gathered = gather(members, names, item, report, choice)
+    if ask and gathered.question:
+        raise ColumnsInDoubt(gathered.question.text, gathered.question)
     result = Imported(strays=gathered.strays)
     if not gathered.trunks:
         cause = gathered.strays[0].cause if gathered.strays else "They are for other trunks."

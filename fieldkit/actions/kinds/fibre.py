@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.files import read_limited
+from fieldkit.readers.choices import among
 from fieldkit.readers.sor import MAX_SOR_BYTES, read_sor
 from fieldkit.rules.answers import only
 from fieldkit.rules.checks.fibre import Terms, judge_fibres, verdict_on
@@ -88,14 +89,16 @@ def from_script(project: "Project", rack: str, step: Step, supplied: Supplied) -
     from fieldkit.actions.fibre import typed
     from fieldkit.actions.fibre.gathering import files_at
     from fieldkit.actions.fibre.importing import import_results
+    from fieldkit.readers.fibre_columns import CHOICES
 
     answers, item, files = supplied
     serial = answers.get("serial", "")
     if files:
-        only(answers, (*_CORDS, "serial"), "An import")
+        only(answers, (*_CORDS, "serial", *CHOICES), "An import")
         members = [member for path in files for member in files_at(path)]
+        cords, choice = Cords.typed(answers), among(answers, CHOICES)
         done = import_results(
-            project, rack, step.id, members, item=item, cords=Cords.typed(answers), serial=serial
+            project, rack, step.id, members, item=item, cords=cords, serial=serial, choice=choice
         )
         strays = [f"{stray.kind.capitalize()}: {stray.cause}" for stray in done.strays]
         return Recorded([*done.recorded, *done.unchanged], strays)

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from fieldkit.rules.checks.link import Joint, Layout, Link, link_of
-from fieldkit.rules.shots import Shot
+from fieldkit.rules.shots import NOTHING_STATED, Shot
 from fieldkit.rules.trace import decibels, metres, thousandths
 from fieldkit.rules.verdict import Judgement, Verdict
 from fieldkit.rules.words import plural
@@ -16,6 +16,7 @@ PASSED, FAILED, DOUBTED, MISSING, UNUSED = "PF?M-"
 
 _MULTIMODE = (850, 1300)
 _MARGINAL_TENTHS = 9  # of the limit
+_SHORT_MM = 3000  # or a tenth of the planned length, if that is more
 _BEND = 200  # this much more at the longer wavelength
 _SAME_PLACE_MM = 3000
 
@@ -44,6 +45,7 @@ class Fibre:
     notes: list[str] = field(default_factory=list)
     unused: bool = False
     missing: bool = False
+    coarse: bool = False  # its losses move in steps of over a quarter of the limit
 
     @property
     def verdict(self) -> Verdict:
@@ -120,7 +122,8 @@ def verdict_on(terms: Terms, fibres: Sequence[Fibre], *, continuity: bool = Fals
         doubts=[*_sentences((fibre.number, fibre.doubts) for fibre in fibres), *idle],
         notes=_sentences((fibre.number, fibre.notes) for fibre in fibres),
         facts=facts,
-        marginal=any(is_marginal(loss, terms.limit) for loss in losses.values()),
+        marginal=any(is_marginal(loss, terms.limit) for loss in losses.values())
+        or any(fibre.coarse for fibre in fibres),
     )
 
 
@@ -150,6 +153,9 @@ def _judge_fibre(fibre: Fibre, terms: Terms) -> None:
     for nm in shot_at:
         shots = [shot for shot in fibre.shots if shot.nm == nm]
         fibre.doubts += [shot.flaw for shot in shots if shot.flaw]
+        for shot in shots:
+            if shot.stated != NOTHING_STATED:
+                _judge_stated(fibre, shot, terms, judged=nm not in wrong)
         if any(event.edited for shot in shots for event in shot.events or ()):
             fibre.notes.append("events were added or moved by hand")
         if nm in wrong and lacking != list(terms.wavelengths):
@@ -174,6 +180,44 @@ def _judge_fibre(fibre: Fibre, terms: Terms) -> None:
             for later, rise in _rises(short, long)
             if rise >= _BEND
         ]
+
+
+def _judge_stated(fibre: Fibre, shot: Shot, terms: Terms, *, judged: bool) -> None:
+    stated, limit, link = shot.stated, terms.limit, link_of(shot, terms.layout)
+    fibre.notes += [stated.note] if stated.note else []
+    if stated.fail:
+        fibre.fails.append(f"the table itself reports a fail, with {stated.fail}")
+    if not judged:
+        return
+    if stated.ignored > limit:
+        fibre.doubts.append(
+            f"a column that was ignored could be a loss of {decibels(stated.ignored)} dB, over the limit of "
+            f"{decibels(limit)}. Clean it and retest, or export the pairs' losses alone"
+        )
+    if terms.budget is not None and stated.total > terms.budget:
+        fibre.fails.append(
+            f"the table's total loss is {decibels(stated.total)} dB, over the budget of "
+            f"{decibels(terms.budget)}"
+        )
+    elif stated.total - link.total > limit:
+        fibre.doubts.append(
+            f"the table's total loss is {decibels(stated.total)} dB, but its pairs and the fibre explain "
+            f"only {decibels(link.total)}. Look for the rest in a trace"
+        )
+    planned = terms.layout.length or 0
+    if 0 < stated.length < planned - max(planned // 10, _SHORT_MM):
+        fibre.doubts.append(
+            f"the table gives its length as {metres(stated.length)} m, and the plan as {metres(planned)} m. "
+            "Look for a break, or correct the plan"
+        )
+    worst = max((loss for loss in shot.losses or () if loss is not None), default=0)
+    if 4 * stated.step > limit >= worst:
+        fibre.coarse = True
+        cause = f"the table's losses move in steps of {decibels(stated.step)} dB"
+        if worst + stated.step > limit:
+            fibre.doubts.append(f"{cause}, which could hide one over the limit. Export them to 0.01 dB")
+        else:
+            fibre.notes.append(cause)
 
 
 def _same_fibre_type(nm: int, planned: Iterable[int]) -> bool:

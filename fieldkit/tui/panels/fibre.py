@@ -15,6 +15,7 @@ from fieldkit.actions.fibre.gathering import SUFFIXES, Stray
 from fieldkit.actions.fibre.importing import Imported, NoneMatched, import_results, outstanding
 from fieldkit.actions.fibre.trunks import NeedsSerial
 from fieldkit.actions.fibre.typed import dark_in, record_continuity
+from fieldkit.readers.choices import ColumnsInDoubt, answered
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.kinds.fibre import fibres_in, is_baseline, since_baseline
@@ -24,6 +25,7 @@ from fieldkit.rules.shots import Cords
 from fieldkit.rules.states import TROUBLE, State
 from fieldkit.rules.trace import thousandths
 from fieldkit.tui.asking import in_thread
+from fieldkit.tui.dialogs.columns import ask_about
 from fieldkit.tui.fibre import asking
 from fieldkit.tui.fibre.exceptions import ExceptionsPage
 from fieldkit.tui.fibre.grid import TrunkGrid
@@ -211,7 +213,7 @@ class FibrePanel(Panel):
         path = await self.app.pick_path(
             "A folder or zip of traces, or a table", (*SUFFIXES, ".zip"), either=True
         )
-        options: dict[str, Any] = {"cords": self._cords}
+        options: dict[str, Any] = {"cords": self._cords, "choice": {}, "ask": True}
 
         def work(report: Reporter) -> Imported:
             return import_results(self.project, self.rack, self.step.id, path, report=report, **options)
@@ -219,6 +221,9 @@ class FibrePanel(Panel):
         while True:
             try:
                 return self._show(await self.app.work("Reading the results", work))
+            except ColumnsInDoubt as error:
+                more = await ask_about(self.app, error.question)
+                options |= {"choice": answered(options["choice"], more), "ask": bool(more)}
             except NeedsSerial:
                 options["serial"] = await asking.pick_instrument(self.app, "otdr")
             except NoneMatched as error:

@@ -1,5 +1,5 @@
 from tests.loops import HOLD, rack_at
-from tests.support import state
+from tests.support import SERIAL, add_rack, advance, state
 from tests.tui.driver import drive
 
 
@@ -35,3 +35,23 @@ async def test_the_app_asks_about_each_column_in_doubt(project, tmp_path):
         await ui.until(lambda: state(project, rack, HOLD) == "passed")
     chosen = project.progress(rack)[HOLD].attempts[-1].readings["table"]["chosen"]
     assert chosen == {"pressure": "Ch1", "pressure_unit": "bar", "ignore": "[b]Valve"}
+
+
+async def test_a_fibre_column_is_left_in_doubt_and_then_ignored(project, tmp_path):
+    rack = add_rack(project, trunks=1, fibres=1)
+    advance(project, rack, until="otdr")
+    path = tmp_path / "r.csv"
+    path.write_text(f"trunk,fibre,Near,Far,Tray,otdr\nT01,1,0.31,0.22,top,{SERIAL}\n", "utf-8")
+    async with drive(project) as ui:
+        await ui.open(rack, "otdr")
+        for answer, outcome in (("Leave it", "inconclusive"), ("Ignore it", "passed")):
+            await ui.press("i")
+            await ui.fill(str(path))
+            await ui.see("Which column is the loss?")
+            await ui.choose("Each is one pair's loss")
+            await ui.see("column 'Tray' (top) is not understood")
+            await ui.choose(answer)
+            await ui.until(lambda wanted=outcome: state(project, rack, "otdr") == wanted)
+            if outcome != "passed":
+                await ui.see("DOUBTFUL")
+                await ui.press("escape")
