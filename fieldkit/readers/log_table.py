@@ -22,6 +22,7 @@ NO_VALUE = re.compile(
     r"|-+|[+-]?inf(inity)?|nan|n/?a|null|none|#.*|(err|batt|fa[iu]l|over|under|ol\b).*", re.I
 )
 _SUFFIX = re.compile(r"(?<=[\d.,])\s*((?:[°º℃℉]|[^\W\d])[^\d]*|kgf?/cm[2²])$")
+_CAPTION = re.compile(r":$|^(?:totals?|sum)$", re.I)
 _ZERO_CELSIUS = Decimal("273.15")
 
 
@@ -92,6 +93,8 @@ class Table:
             timed = has_time(first) or any(has_time(row.cell(place)) for row in self.rows[:2])
             if holds is not Holds.HARMLESS:
                 holds, measure = Holds.CLOCK if timed else Holds.DATE, Holds.TIME
+        elif words_of(title) == ["date"] and re.fullmatch(r"[3-6]\d{4}", first):
+            holds = Holds.HARMLESS  # a spreadsheet's day number
         elif not unit and is_figure(first) and (suffix := _SUFFIX.search(first)):
             for one in (measure,) if measure else MEASURES:
                 if unit := unit_in(suffix[1], one):
@@ -160,7 +163,7 @@ def _is_reading(row: Row, titles: Sequence[str]) -> bool:
         return False
     captioned = holds_of(titles[0]) not in (Holds.HARMLESS, Holds.STATUS, Holds.UNKNOWN, Holds.UNIT)
     worded = first[:1].isalpha() and not has_date(first) and not NO_VALUE.fullmatch(first)
-    return not (worded and (captioned or len(row.cells) < 2 or is_summary(row) or first.endswith(":")))
+    return not (worded and (captioned or len(row.cells) < 2 or is_summary(row) or _CAPTION.search(first)))
 
 
 def is_summary(row: Row) -> bool:
@@ -179,19 +182,24 @@ def _only_units(row: Row) -> bool:
     return any(units) and not named and sum(map(bool, words)) <= 2 * sum(units)
 
 
+def _has_columns(row: Row) -> bool:
+    return len(row.cells) > 1 and any(map(str.isalnum, row.text))
+
+
 def _headers(sheet: Sheet) -> Iterator[Table]:
     rows = sheet.rows
     for at, row in enumerate(rows[:HEADER_WITHIN]):
-        if len(row.cells) < 2 or any(map(is_figure, row.cells)):
+        if not _has_columns(row) or any(map(is_figure, row.cells)):
             continue
         following = next(
-            (one for one in rows[at + 1 : at + 9] if len(one.cells) > 1 and one.cells[0][:1] != "#"), None
+            (one for one in rows[at + 1 : at + 9] if _has_columns(one) and one.cells[0][:1] != "#"), None
         )
         if following and not any(map(is_figure, following.cells)):
             continue
         above = rows[at - 1].cells if at else ()
         if _only_units(row) and len(above) >= len(row.cells) and not any(map(is_figure, above)):
-            merged = (f"{one} ({unit})" if unit else one for one, unit in zip_longest(above, row.cells))
+            units = [cell.strip("-") for cell in row.cells]
+            merged = (f"{one} ({unit})" if unit else one for one, unit in zip_longest(above, units))
             yield Table(sheet, at - 1, at + 1, tuple(merged))
         else:
             yield Table(sheet, at, at + 1, row.cells)
@@ -212,6 +220,8 @@ def find_table(content: bytes, name: str, measure: Holds) -> tuple[Table, list[S
     [table] = tables
     if len(table.sheet.rows) - table.below > MAX_SAMPLES:
         raise BadInput(f"{name} has more than {MAX_SAMPLES:,} readings. Keep only those of the test.")
+    if not table.rows:
+        raise BadInput(f"{name} has no readings under its header. Export it again.")
     for row in table.rows:
         # Unquoted decimal commas split 4,52 into a steady 4 and a spare 52.
         if len(row.cells) > len(table.titles):

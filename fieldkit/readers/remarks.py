@@ -63,7 +63,7 @@ def is_status(title: str) -> bool:
 @lru_cache(maxsize=1024)
 def status(title: str, cell: str) -> Says:
     """Of a cell in a status column. A 1 is bad under "Alarm", and good under "Valid"."""
-    title, text = _spaced(title), re.sub(r"^(?:0x)?0*([01])(?:[.,]0+)?$", r"\1", fold(cell))
+    title, text = _spaced(title), re.sub(r"^(?:0x)?0*([01])(?:[.,]0+)?$", r"\1", fold(cell).rstrip("."))
     if said := says(cell):
         return said
     if text in ("f", "ng", "bad", "✗", "✘"):

@@ -25,6 +25,9 @@ def read(text, encoding="utf-8"):
         "Hold on rack 7\n\nTime (s)\tPressure (barg)\tTemp °C\n100\t4,512\t20,5\n110\t4,499\t21",
         "degC,note,mbar,seconds\n20.5,,4512,0\n# checked\n21,fine,4499,10\n",
         'seconds,mbar,degC\n0,"4,512",20.5\n10,"4,499",21\n',
+        "seconds,bar,degC\n-,-,-\n0,4.512,20.5\n10,4.499,21\n",
+        "Time,Pressure,Temp\ns,bar,°C\n0,4.512,20.5\n10,4.499,21\n",
+        "Date,Time,bar,degC,Status\n46349,10:00:00,4.512,20.5,OK.\n46349,10:00:10,4.499,21,OK\nTotal,,9.011\n",
         "elapsed_s,pressure_kPa,temperature_F\n0,451.2,68.9\n10,449.9,69.8\n",
         "seconds,bar (abs),degC\n0,5.52525,20.5\n10,5.51225,21\n",
         "seconds,bar,degC\n0 s,4.512 bar,20.5 °C\nseconds,bar,degC\n10 s,4.499 bar,21 °C\n",
@@ -33,7 +36,7 @@ def read(text, encoding="utf-8"):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_logs_as_people_save_them(text, encoding):
     log = read(text, encoding)
-    assert (log.samples, log.events) == (CLEAN, [])
+    assert (log.samples, log.events, log.table.get("doubts")) == (CLEAN, [], None)
 
 
 def test_psi_gauge_and_absolute():
@@ -51,6 +54,7 @@ def test_a_fault_code_is_never_a_reading(cell):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("Date,Time,bar\n", "no readings"),
         ("0,4.5\n10,4.5\n", "no header"),
         ("seconds,pressure\n0,4.5\n", "'pressure' names no known unit. Give it with pressure_unit="),
         ("row,bar\n0,4.5\n", "no header names the time"),

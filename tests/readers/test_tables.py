@@ -7,7 +7,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fieldkit.readers import tables, workbook
+from fieldkit.readers import plans, tables, workbook
 from fieldkit.readers.tables import read_sheets, sheets
 from fieldkit.readers.text import decode
 from fieldkit.rules.errors import BadInput
@@ -130,6 +130,14 @@ def test_a_workbooks_sheets_share_the_limit_on_cells(monkeypatch):
     monkeypatch.setattr(tables, "MAX_CELLS", 10)
     with pytest.raises(BadInput, match="limit of 10 cells"):
         sheets(book(fill), "f.xlsx")
+
+
+def test_the_files_of_one_plan_share_a_limit_on_rows(tmp_path, monkeypatch):
+    path = tmp_path / "racks.csv"
+    path.write_text("rack\nA01\nA02\n", "utf-8")
+    monkeypatch.setattr(plans, "MAX_ROWS", 5)
+    assert not plans.read_plans([path]).errors
+    assert "limit of 5 rows" in str(plans.read_plans([path, path]).errors[0])
 
 
 def rows_or_error(content):

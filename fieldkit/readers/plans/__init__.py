@@ -13,6 +13,8 @@ from fieldkit.rules.errors import BadInput
 from fieldkit.rules.planning.drafts import Drafts, Notice, Origin
 from fieldkit.rules.words import counted, some
 
+MAX_ROWS = 400_000  # in all of an import's files: each takes a few kB once it is planned
+
 _NO_HEADER = (
     "No header of a rack, device or cable list is in the first 30 rows. A rack list needs the column rack; "
     "a device list, device; a cable list, from_device and to_device. Rename the columns, or map them."
@@ -36,10 +38,13 @@ class PlanFiles(Drafts):
 
 def read_plans(paths: Iterable[Path], maps: Sequence[ColumnMap] = ()) -> PlanFiles:
     """Every row that holds something becomes a header, a draft, a skipped row or an error."""
-    found = PlanFiles()
+    found, rows = PlanFiles(), 0
     for path in paths:
         try:
             sheets = read_sheets(path)
+            rows += sum(len(sheet.rows) for sheet in sheets)
+            if rows > MAX_ROWS:
+                raise BadInput(f"{path.name} takes the import past the limit of {MAX_ROWS:,} rows. Split it.")
         except BadInput as error:
             found.unreadable.append(Notice(Origin(path.name), _without(path.name, str(error))))
         else:
