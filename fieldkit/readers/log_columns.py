@@ -9,11 +9,13 @@ from fieldkit.readers.log_clock import in_two_parts
 from fieldkit.readers.log_table import NO_VALUE, Column, Table
 from fieldkit.readers.log_titles import USUAL_UNITS, Holds, unit_in
 from fieldkit.readers.remarks import Says, says, status
-from fieldkit.rules.checks.series import step_of
+from fieldkit.rules.checks.series import psi_step, step_of
 from fieldkit.rules.errors import BadInput
+from fieldkit.rules.quantities import BAR_PER_UNIT
 from fieldkit.rules.words import some
 
 _NEAR = {Holds.PRESSURE: Decimal("0.02"), Holds.TEMPERATURE: Decimal("0.2")}
+_MOST_AIR_BAR = Decimal("1.2")
 _PROBES_APART_K = 1
 _UNIX_SECONDS = (10**9, 4 * 10**9)
 
@@ -41,6 +43,7 @@ class Columns:
         self.others = [column for column in self.all if column.place not in places]
         for column in self.others:
             self._account_for(column)
+        self._gauge_or_absolute()
 
     @property
     def stated(self) -> str:
@@ -58,7 +61,8 @@ class Columns:
         cells = self.table.cells(column)
         if column.holds is Holds.STATUS:
             return [status(column.title, cell) for cell in cells]
-        return [says(cell) if any(map(str.isalpha, cell)) else Says.NOTHING for cell in cells]
+        about = "battery " * ("batt" in column.title.lower())
+        return [says(about + cell) if any(map(str.isalpha, cell)) else Says.NOTHING for cell in cells]
 
     def swings(self, rows: Sequence[int]) -> dict[str, Decimal]:
         """How far each ignored column moves in these rows, if it could be what the test measures."""
@@ -144,8 +148,8 @@ class Columns:
         return ColumnsInDoubt(f"{self.table.where}: {cause}. Choose it with {holds}=COLUMN.", question)
 
     def _glimpse(self, column: Column) -> str:
-        cells = [cell[:20] for cell in self.table.cells(column) if cell]
-        return f"({some(dict.fromkeys(cells), 1) if len(set(cells)) < 2 else f'{cells[0]} … {cells[-1]}'})"
+        cells = list(dict.fromkeys(cell[:20] for cell in self.table.cells(column) if cell))
+        return f"({' … '.join(cells[:1] + cells[1:][-1:])})"
 
     def _take(self, holds: Holds) -> Column | None:
         if holds in self._chosen:
@@ -175,7 +179,7 @@ class Columns:
         answer, usual = f"{holds}_unit", USUAL_UNITS[holds]
         if answer in self.choice:
             unit = unit_in(self.choice[answer], holds)
-            if not unit or column.unit not in ("", unit):
+            if not unit or column.unit not in ("", unit, unit[:-1] if holds is Holds.PRESSURE else ""):
                 way = f"is in {column.unit}" if column.unit else f"takes one of {', '.join(usual)}"
                 raise BadInput(f"{self.table.where}: {column.name!r} {way}. Correct {answer}=.")
             if holds is not Holds.TIME or (unit == "mm:ss") == (column.holds is Holds.CLOCK):
@@ -203,6 +207,15 @@ class Columns:
             return guess
         raise ColumnsInDoubt(f"{self.table.where}: {cause}. {way}", question)
 
+    def _gauge_or_absolute(self) -> None:
+        unit, titles = self.value.unit, self.table.sheet.rows[: self.table.top]
+        row = next((row for row in titles if "absolute" in row.text.lower()), None)
+        if row and unit in BAR_PER_UNIT and self.measure is Holds.PRESSURE:
+            cause = f"Row {row.number} speaks of absolute pressure, but {self.value.name!r} does not."
+            self.doubts.append(f"{cause} Say which it is, with pressure_unit={unit}a or {unit}g.")
+            options = [("Absolute", {"pressure_unit": f"{unit}a"}), ("Gauge", {"pressure_unit": f"{unit}g"})]
+            self.questions.append(Question(f"{cause} Which is it?", options))
+
     def _like_its_set_point(self, column: Column) -> Column | None:
         for other in self.all:
             if other.holds is Holds.SETTING and other.measure is column.measure and other.unit:
@@ -218,7 +231,10 @@ class Columns:
             return []
 
     def resolution(self, column: Column) -> Decimal:
-        return step_of([one for one in self.table.numbers(column) if one is not None]) * column.scale
+        numbers = [one for one in self.table.numbers(column) if one is not None]
+        step = step_of(numbers) * column.scale
+        bars = {one * column.scale for one in set(numbers)}
+        return max(step, psi_step(bars, step)) if column.measure is Holds.PRESSURE else step
 
     def _same(self, one: Column, other: Column) -> bool:
         """One reading in two units."""
@@ -260,6 +276,9 @@ class Columns:
                 self._doubt(column, "is a second pressure")
         elif column.holds is Holds.TEMPERATURE and judged:
             self._second_probe(judged, replace(column, unit=column.unit or judged.unit))
+        elif column.holds is Holds.AMBIENT and column.measure is self.measure is Holds.PRESSURE:
+            if column.unit and max(self._read(column), default=0) > _MOST_AIR_BAR:
+                self._doubt(column, "is too high for the air's pressure")
         elif column.holds in (Holds.UNKNOWN, Holds.EXTREME):
             self._doubt(column, "is not understood")
 

@@ -10,6 +10,7 @@ from itertools import zip_longest
 from fieldkit.readers.choices import column_names
 from fieldkit.readers.log_clock import has_date, has_time
 from fieldkit.readers.log_titles import Holds, holds_of, may_be_a_reading, quantity, unit_in, words_of
+from fieldkit.readers.remarks import Says, says
 from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet, decimal_mark, is_figure, sheets
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.quantities import ATMOSPHERE_BAR, BAR_PER_UNIT, number
@@ -87,7 +88,7 @@ class Table:
         holds, measure = holds_of(title), quantity(title)
         first = next((row.cell(place) for row in self.rows if not NO_VALUE.fullmatch(row.cell(place))), "")
         unit = unit_in(title, measure) if measure else ""
-        if may_be_a_reading(title) and is_figure(first) and len({row.cell(place) for row in self.rows}) > 1:
+        if may_be_a_reading(title, first) and len({row.cell(place) for row in self.rows}) > 1:
             holds = Holds.UNKNOWN
         if has_time(first) or has_date(first):
             timed = has_time(first) or any(has_time(row.cell(place)) for row in self.rows[:2])
@@ -182,6 +183,21 @@ def _only_units(row: Row) -> bool:
     return any(units) and not named and sum(map(bool, words)) <= 2 * sum(units)
 
 
+def _are_titles(above: Sequence[str], units: Sequence[str]) -> bool:
+    """And not a caption such as "Operator, Technician" over a header such as "seconds, bar"."""
+    if len(above) < len(units) or any(map(is_figure, above)):
+        return False
+    named = [
+        (quantity(one), quantity(unit)) for one, unit in zip(above, units, strict=False) if quantity(unit)
+    ]
+    sure = any(its is unit for its, unit in named) or Holds.SETTING in map(holds_of, above)
+    return sure and all(its in (None, unit) for its, unit in named) and not any(map(_is_verdict, above))
+
+
+def _is_verdict(cell: str) -> bool:
+    return says(cell) is Says.FAIL
+
+
 def _has_columns(row: Row) -> bool:
     return len(row.cells) > 1 and any(map(str.isalnum, row.text))
 
@@ -197,7 +213,7 @@ def _headers(sheet: Sheet) -> Iterator[Table]:
         if following and not any(map(is_figure, following.cells)):
             continue
         above = rows[at - 1].cells if at else ()
-        if _only_units(row) and len(above) >= len(row.cells) and not any(map(is_figure, above)):
+        if _only_units(row) and _are_titles(above, row.cells):
             units = [cell.strip("-") for cell in row.cells]
             merged = (f"{one} ({unit})" if unit else one for one, unit in zip_longest(above, units))
             yield Table(sheet, at - 1, at + 1, tuple(merged))

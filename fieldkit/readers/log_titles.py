@@ -94,11 +94,13 @@ def words_of(title: str) -> list[str]:
     return re.findall(r"kg/cm2|mm:ss|[^\W_]+", text)
 
 
-def may_be_a_reading(title: str) -> bool:
+def may_be_a_reading(title: str, cell: str) -> bool:
     """A column called "Probe" names the probe in one log, and holds its readings in another."""
-    return bool(
-        re.fullmatch("device|logger|instrument|gauge|sensor|probe|channel|ch|test|loop", title.lower())
-    )
+    text = " ".join(words_of(title))
+    if re.fullmatch("device|logger|instrument|gauge|sensor|probe|channel|ch|test|loop", text):
+        return bool(re.fullmatch(r"-?[\d.,]+", cell))
+    label = _COUNTER.fullmatch(text) or _HARMLESS.fullmatch(text)
+    return bool(label and re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", cell))
 
 
 def unit_in(text: str, holds: Holds) -> str:

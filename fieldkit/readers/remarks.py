@@ -16,11 +16,14 @@ class Says(IntEnum):
     FAIL = 3
 
 
-_FAIL = r"fail(?:s|ed|ing|ures?)?|nok|not ok|not pass(?:ed)?|no go|reject(?:ed)?|out of (?:spec|tolerance)"
+_FAIL = (
+    r"fail(?:s|ed|ing|ures?)?|nok|not ok|not pass(?:ed)?|no go|reject(?:ed)?|out of (?:spec|tolerance)"
+    r"|unsuccessful|pass(?:ed)? ?[:=?]? (?:no|false)$|(?:result|status|verdict) ?[:=]? (?:ng|bad)"
+)
 _ERROR = (
     r"err(?:ors?)?\d*|fault[sy]?|alarms?|warn(?:ings?)?|abort(?:ed)?|cancell?ed|invalid|incomplete|time ?out"
     r"|(?:over|under) ?(?:range|load|flow)|overpressure|out of range|low batt(?:ery)?|batt(?:ery)? low"
-    r"|disconnected|leak(?:s|ed|ing|age)?|drip(?:s|ping)?|broken"
+    r"|disconnected|leak(?:s|ed|ing|age)?|drip(?:s|ping)?|broken|topped up"
 )
 _TROUBLE = f"(?:{_FAIL}|{_ERROR})"
 # Such words that report nothing: a caption, a setting or a count of none.
@@ -32,7 +35,7 @@ _IDLE = re.compile(
     r"(?:0+(?![.,]?\w)|(?:none|no|off|false|ok|disabled)(?=$|[,;.]| \w+ ?[:=]))"
     rf"|\b{_TROUBLE} (?:limits?|thresholds?|levels?|set ?points?|criteri\w+|if|above|below|high|low)\b"
     r"(?= ?[:=(]| [<>\d]| drop| loss)"
-    r"|\bleak(?:age)?[ -](?:test\w*|check|rate|free|tight)\b|\b(?:max\w*|permissible) error\b"
+    r"|\bleak(?:age)?[ -](?:test\w*|check|rate|free|tight)\b|\b(?:max\w*\.?|permissible) error\b"
 )
 _SAYS_FAIL, _SAYS_ERROR = (re.compile(rf"\b(?:{words})\b") for words in (_FAIL, _ERROR))
 

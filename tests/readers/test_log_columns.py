@@ -137,6 +137,7 @@ def test_a_growing_file_runs_on_after_a_gap_and_its_new_rows_can_pass_alone():
         ({"Comment": once("test failed")}, "fail"),
         ({"Status": once("OVERRANGE", "OK")}, "inconclusive"),
         ({"Status": once("E04", "OK")}, "inconclusive"),
+        ({"Battery": once("LOW", "OK")}, "inconclusive"),
         ({"Alarm": once("1", "0")}, "inconclusive"),
         ({"Error code": once("17", "0")}, "inconclusive"),
         ({"Note": once("drip at the manifold")}, "inconclusive"),
@@ -152,7 +153,15 @@ def test_a_logs_own_fail_or_error_is_never_overruled(more, verdict):
         outcome(hold(more), temperature=title, temperature_unit="degC")
 
 
-@pytest.mark.parametrize("around", [{"above": "Result: FAIL\n"}, {"below": "# Test failed"}])
+@pytest.mark.parametrize(
+    "around",
+    [
+        {"above": "Result: FAIL\n"},
+        {"above": "Passed,No\n"},
+        {"above": "Time,Failed\n"},
+        {"below": "# Test failed"},
+    ],
+)
 def test_a_fail_above_or_below_the_table_counts(around):
     assert outcome(hold({}, **around))[0] == "fail"
 
@@ -195,11 +204,14 @@ def test_an_unknown_column_is_named_until_a_person_sets_it_aside(more):
         ("Pressure 2", leaking),
         ("Ch2", leaking),
         ("Ch2", lambda at: f"{float(leaking(at)) * 14.5:.1f}"),
+        ("Sample", leaking),
+        ("Room (bar)", leaking),
         ("Reference (bar)", leaking),
         ("Drop (mbar)", seconds),
     ],
 )
 def test_a_leaking_column_cannot_be_ignored_into_a_pass(title, other):
+    assert outcome(hold({title: other}), pressure="bar")[0] == "inconclusive"
     verdict, reasons = outcome(hold({title: other}), pressure="bar", ignore=title)
     assert (verdict, f"{title!r} moves by 0.9" in reasons) == ("inconclusive", True)
 
@@ -211,6 +223,18 @@ def test_of_two_pressures_the_person_chooses_and_an_idle_one_can_be_ignored():
     assert [one for _, one in asked.value.question.options] == [{"pressure": "bar"}, {"pressure": "P2 (bar)"}]
     assert outcome(content, pressure="bar")[0] == "inconclusive"
     assert outcome(content, pressure="bar", ignore="p2(bar)")[0] == "pass"
+
+
+@pytest.mark.parametrize("caption", ["Operator,Technician\n", "Pressure test,Hall B\n"])
+def test_a_caption_is_not_part_of_the_header(caption):
+    assert outcome(hold({}, above=caption)) == ("pass", "")
+
+
+def test_a_title_that_says_absolute_leaves_doubt_until_it_is_settled():
+    content = hold({}, above="Mode: absolute\n")
+    assert "pressure_unit=bara or barg" in outcome(content)[1]
+    assert "It starts at 3.607 bar" in outcome(content, pressure_unit="bara")[1]
+    assert outcome(content, pressure_unit="barg")[0] == "pass"
 
 
 def test_a_temperature_cannot_be_ignored():
@@ -250,6 +274,7 @@ def test_a_fail_on_another_sheet_counts():
         ("bar", "5", "4", "1", "fail"),
         ("psi", "67", "67", "0.069", "marginal"),
         ("psi", "67", "66", "0.069", "inconclusive"),
+        ("bar", "4.826", "4.757", "0.069", "inconclusive"),
         ("kPa", "462", "461", "0.01", "pass"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
@@ -128,10 +128,17 @@ def step_of(values: Sequence[Decimal]) -> Decimal:
     return Decimal(next(by for by in (5, 2, 1) if not any(whole % by for whole in wholes))).scaleb(digits)
 
 
+def psi_step(bars: Collection[Decimal], written_to: Decimal) -> Decimal:
+    """One psi if these different readings are whole psi, converted and rounded. Otherwise 0."""
+    psi = BAR_PER_UNIT["psi"]
+    whole = all(abs(bar - round(bar / psi) * psi) <= written_to / 2 for bar in bars)
+    return psi if whole and len(bars) > 1 and written_to < psi / 20 else Decimal(0)
+
+
 def resolution_of(samples: Iterable[Sample]) -> Decimal:
     """Of a log whose record does not give it, in bar or K. Its samples may be converted from another unit."""
     values = [sample.value for sample in samples]
-    steps = [step_of(values)]
+    steps = [step := step_of(values), psi_step(set(values), step)]
     places = -min((int(value.as_tuple().exponent) for value in values), default=0)
     # A conversion leaves many places, which undoing it takes away.
     for factor in (BAR_PER_UNIT[unit] for unit in ("bar", "psi", "kg/cm2")) if places > 4 else ():
