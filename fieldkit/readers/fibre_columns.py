@@ -173,9 +173,9 @@ class Columns:
         if holds not in _CHOSEN or not places:
             raise BadInput(f"{self.where}: {cause}. Correct the header.")
         options = [(f"{self.names[at]}  {self._glimpse(at)}", {str(holds): self.names[at]}) for at in places]
-        if holds is Holds.LOSS and len(places) > 1 and not self.of(Holds.PAIR):
-            each = ",".join(self.names[at].replace(",", " ") for at in places)
-            options.append(("Each is one pair's loss, in this order", {"loss": each}))
+        each = [self.names[at].replace(",", " ") for at in places if at in found or self.may_be_a_loss(at)]
+        if holds is Holds.LOSS and len(each) > 1 and not self.of(Holds.PAIR):
+            options.append((f"One for each pair: {', '.join(each)}", {"loss": ",".join(each)}))
         question = Question(f"{self.where}: {cause}. Which column is the {holds}?", options)
         raise ColumnsInDoubt(f"{self.where}: {cause}. Choose one with {holds}=COLUMN.", question)
 

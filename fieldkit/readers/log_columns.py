@@ -9,6 +9,7 @@ from fieldkit.readers.log_clock import in_two_parts
 from fieldkit.readers.log_table import NO_VALUE, Column, Table
 from fieldkit.readers.log_titles import USUAL_UNITS, Holds, unit_in
 from fieldkit.readers.remarks import Says, says, status
+from fieldkit.readers.tables import is_figure
 from fieldkit.rules.checks.series import psi_step, step_of
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.quantities import BAR_PER_UNIT
@@ -99,7 +100,7 @@ class Columns:
 
     def _could_be(self, column: Column, holds: Holds) -> bool:
         vague = column.holds in (Holds.UNKNOWN, Holds.HARMLESS) and column.measure is None
-        return self._fits(column, holds) or vague
+        return self._fits(column, holds) or (vague and any(map(is_figure, self.table.cells(column))))
 
     def _choose(self, holds: Holds) -> Column:
         column = self._called(self.choice[holds])

@@ -41,15 +41,15 @@ async def test_a_fibre_column_is_left_in_doubt_and_then_ignored(project, tmp_pat
     rack = add_rack(project, trunks=1, fibres=1)
     advance(project, rack, until="otdr")
     path = tmp_path / "r.csv"
-    path.write_text(f"trunk,fibre,Near,Far,Tray,otdr\nT01,1,0.31,0.22,top,{SERIAL}\n", "utf-8")
+    path.write_text(f"trunk,fibre,Near,Far,Tray,otdr\nT01,1,0.31,0.22,7,{SERIAL}\n", "utf-8")
     async with drive(project) as ui:
         await ui.open(rack, "otdr")
         for answer, outcome in (("Leave it", "inconclusive"), ("Ignore it", "passed")):
             await ui.press("i")
             await ui.fill(str(path))
             await ui.see("Which column is the loss?")
-            await ui.choose("Each is one pair's loss")
-            await ui.see("column 'Tray' (top) is not understood")
+            await ui.choose("One for each pair: Near, Far")
+            await ui.see("column 'Tray' (7) is not understood")
             await ui.choose(answer)
             await ui.until(lambda wanted=outcome: state(project, rack, "otdr") == wanted)
             if outcome != "passed":
