@@ -17,6 +17,25 @@ _DERIVED = {"DT": "a difference between two traces", "RF": "a reference trace"}
 
 
 @dataclass(frozen=True)
+class Stated:
+    """What a table gives besides the pairs' losses. Each is empty or 0 where it gives none."""
+
+    fail: str = ""  # the cell with its own FAIL
+    step: int = 0  # that its losses move in
+    total: int = 0  # end to end
+    length: int = 0
+    ignored: int = 0  # the most in a column that was ignored by choice, and could be a loss
+    note: str = ""  # which columns a person chose
+
+    def joined(self, other: "Stated") -> "Stated":
+        """For two rows of one fibre."""
+        return Stated(*map(max, vars(self).values(), vars(other).values()))
+
+
+NOTHING_STATED = Stated()
+
+
+@dataclass(frozen=True)
 class Shot:
     """All that a verdict needs of one trace, or of one row of results."""
 
@@ -35,6 +54,7 @@ class Shot:
     mark: str = ""  # the measurement's fingerprint
     flaw: str = ""  # why it cannot count, whatever it shows
     taken: int = field(default=0, compare=False)  # in Unix seconds by the OTDR's clock, if it gave them
+    stated: Stated = NOTHING_STATED
 
     @property
     def slot(self) -> Slot:
@@ -106,20 +126,33 @@ _TEXTS = ("end", "serial", "mark", "flaw")
 def to_readings(shots: Sequence[Shot]) -> dict[str, Any]:
     """What every shot has in common is written once, since a project holds a million of them."""
     rows = [{name: value for name, value in vars(shot).items() if value != _DEFAULTS[name]} for shot in shots]
-    # Beside the shots, since release 0.1 refuses a shot with a value that it does not know.
-    taken = [row.pop("taken", 0) for row in rows]
+    # These two go beside the shots, since release 0.1 refuses a key that it does not know within one.
+    beside = {
+        "taken": [row.pop("taken", 0) for row in rows],
+        "stated": [{n: v for n, v in vars(row.pop("stated", NOTHING_STATED)).items() if v} for row in rows],
+    }
     first = rows[0] if rows else {}
     setup = {n: first[n] for n in _SHARED if n in first and all(row.get(n) == first[n] for row in rows)}
-    own = [{name: value for name, value in row.items() if name not in setup} for row in rows]
-    return {"setup": setup, "shots": own} | ({"taken": taken} if any(taken) else {})
+    readings = {"setup": setup, "shots": [{n: v for n, v in row.items() if n not in setup} for row in rows]}
+    return readings | {name: values for name, values in beside.items() if any(values)}
 
 
 def shots_in(readings: Mapping[str, Any]) -> list[Shot]:
     try:
         rows = zip(readings.get("shots", ()), chain(readings.get("taken", ()), repeat(0)), strict=False)
-        return [_shot({**readings.get("setup", {}), **row, "taken": taken}) for row, taken in rows]
+        shots = [_shot({**readings.get("setup", {}), **row, "taken": taken}) for row, taken in rows]
+        if "stated" in readings:
+            shots = list(starmap(_with_stated, zip(shots, readings["stated"], strict=True)))
+        return shots
     except (TypeError, ValueError, AttributeError) as error:
         raise BadInput(f"These fibre readings are not usable ({error}). Test the trunk again.") from error
+
+
+def _with_stated(shot: Shot, data: Mapping[str, Any]) -> Shot:
+    stated = Stated(**data)
+    if any(type(value) is not type(getattr(NOTHING_STATED, name)) for name, value in data.items()):
+        raise ValueError("a value has the wrong form")
+    return replace(shot, stated=stated)
 
 
 def _shot(row: dict[str, Any]) -> Shot:

@@ -7,7 +7,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fieldkit.readers import tables, workbook
+from fieldkit.readers import plans, tables, workbook
 from fieldkit.readers.tables import read_sheets, sheets
 from fieldkit.readers.text import decode
 from fieldkit.rules.errors import BadInput
@@ -114,6 +114,30 @@ def test_each_size_limit_refuses(tmp_path, monkeypatch):
         archive.writestr("xl/workbook.xml", bytes(2_000_000))
     with pytest.raises(BadInput, match="unpacks to more"):
         sheets(bomb.getvalue(), "f.xlsx")
+
+
+def test_too_many_cells_are_refused_before_any_is_read():
+    unreadable = b'"a"b\n'
+    with pytest.raises(BadInput, match="limit of 5,000,000 cells"):
+        sheets((b"1," * 989 + b"1\n") * 5100 + unreadable, "f.csv")
+
+
+def test_a_workbooks_sheets_share_the_limit_on_cells(monkeypatch):
+    def fill(made, sheet):
+        for one in (sheet, made.add_worksheet()):
+            one.write_row(0, 0, range(6))
+
+    monkeypatch.setattr(tables, "MAX_CELLS", 10)
+    with pytest.raises(BadInput, match="limit of 10 cells"):
+        sheets(book(fill), "f.xlsx")
+
+
+def test_the_files_of_one_plan_share_a_limit_on_rows(tmp_path, monkeypatch):
+    path = tmp_path / "racks.csv"
+    path.write_text("rack\nA01\nA02\n", "utf-8")
+    monkeypatch.setattr(plans, "MAX_ROWS", 5)
+    assert not plans.read_plans([path]).errors
+    assert "limit of 5 rows" in str(plans.read_plans([path, path]).errors[0])
 
 
 def rows_or_error(content):
