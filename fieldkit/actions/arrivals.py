@@ -8,12 +8,14 @@ from time import sleep
 
 from fieldkit.actions.merge import merge
 from fieldkit.actions.project import Project
+from fieldkit.actions.waiting import held_up
 from fieldkit.rules.alarms import Alarm, alarm_of
 from fieldkit.rules.arrivals import URGENCY, Clocks, Trouble, notices, troubles
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.codes import natural
 from fieldkit.rules.history import UNPLACED, History
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.procedure import ENERGISED
+from fieldkit.rules.progress import Progress, awaiting
 from fieldkit.rules.record import Record
 from fieldkit.rules.surroundings import Surroundings
 from fieldkit.store.spans import Spans
@@ -31,6 +33,7 @@ class RackNews:
     passed: list[str]  # the steps that are passed now and were not before
     state: str
     next: str
+    waived: list[str]  # among the passed
 
 
 @dataclass
@@ -41,6 +44,7 @@ class Arrivals:
     alarms: list[Alarm] = field(default_factory=list)
     troubles: list[Trouble] = field(default_factory=list)  # the most urgent first
     warnings: list[str] = field(default_factory=list)
+    waiting: list[str] = field(default_factory=list)  # for each rack that waiting records hold up
     clocks: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     racks: list[RackNews] = field(default_factory=list)
@@ -78,9 +82,13 @@ def owed(project: Project) -> Arrivals:
     """What has arrived since the last `acknowledge`."""
     with project.database.lock:
         (due, racks), charter = _due(project), project.charter
+    waiting = [
+        f"{one.name}{', which is ENERGISED' * (ENERGISED in one.hazards)}: {awaiting(one.awaited)}"
+        for one in held_up(project)
+    ]
     if not due:
-        return Arrivals()
-    report, people = Arrivals(due.parts[-1][1]), Counter[str]()
+        return Arrivals(waiting=waiting)
+    report, people = Arrivals(due.parts[-1][1], waiting=waiting), Counter[str]()
     clocks = Clocks(charter.crew, project.key.public, project.clock.now())
 
     def split(records: Sequence[Record], known: dict[str, Record]) -> tuple[list[Record], list[Record]]:
@@ -127,8 +135,9 @@ def _compare(project: Project, report: Arrivals, before: Progress, now: Progress
         passed = [step.id for step in now.steps.values() if step.done and step.cells and step.attempts]
         people = sorted({record.person for record in new})
         passed = [step for step in passed if step not in had]
+        waived = [step for step in passed if now.steps[step].waived]
         report.racks.append(
-            RackNews(now.rack, now.name, len(new), people, passed, summary.state, summary.next)
+            RackNews(now.rack, now.name, len(new), people, passed, summary.state, summary.next, waived)
         )
 
 

@@ -42,6 +42,12 @@ def leak(project: Project, *, on: bool = True) -> None:
     simulator.leak(hold.PRACTICE_LEAK_BAR_PER_MINUTE if on else 0)
 
 
+def vent(project: Project) -> None:
+    simulator = project.bench.simulator("gauge-1")
+    assert isinstance(simulator, GaugeSimulator)
+    simulator.vent()
+
+
 class Autopilot:
     def __init__(self, project: Project, rack: str, *, live_fibre: bool = False) -> None:
         """`live_fibre` captures each fibre from the simulated OTDR, and so meets the dirty connector."""
@@ -109,6 +115,7 @@ class Autopilot:
             self._scan(step.rework, [item for item, cell in failed.cells.items() if item and not cell.sound])
         elif step.rework:
             if step.kind == "hold":
+                vent(self._project)
                 self._do(self._progress[MAKE_SAFE])
                 leak(self._project, on=False)
             self._do(self._progress[step.rework])

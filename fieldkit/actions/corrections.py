@@ -42,6 +42,16 @@ def void(
         return project.append(rack, Kind.VOID, {"attempt": attempt.id, "reason": reason}, endorser=endorser)
 
 
+def void_final(
+    project: Project, rack: str, step_id: str, reason: str, *, supervisor: Key | None = None
+) -> None:
+    """Every fail of this step that waits for a supervisor's decision."""
+    with project.writing():
+        for cell in project.progress(rack)[step_id].cells.values():
+            for fail in cell.tally.undecided:
+                void(project, rack, fail.id, reason, supervisor=supervisor)
+
+
 def waive(
     project: Project,
     rack: str,
@@ -62,7 +72,7 @@ def waive(
             check_item(progress, step, item)
         items = [key for key, cell in cells.items() if item in (None, key) and cell.state is not State.PASSED]
         if not items:
-            raise Refused(f"{step.id} is passed, so there is nothing to waive.")
+            raise Refused(f"{step.id} is {progress[step_id].word}, so there is nothing to waive.")
         for key in items:
             refuse(progress, step, progress.obstacles(step.id, key, waiving=True))
         endorser = project.require(supervisor, "waive a step")

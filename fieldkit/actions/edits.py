@@ -7,6 +7,7 @@ from typing import Any
 from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.project import Project
 from fieldkit.rules.answers import line
+from fieldkit.rules.checks.capacity import NEED
 from fieldkit.rules.codes import fold
 from fieldkit.rules.edits import CABLE, DEVICE, guard
 from fieldkit.rules.errors import BadInput, Refused
@@ -60,7 +61,7 @@ def preview(project: Project, change: Edit) -> Progress:
     """The rack's progress as this edit would leave it. Nothing is stored."""
     with project.database.lock:
         history = project.history(change.rack)
-        data, _ = _differences(history, change)
+        data, _ = _differences(project, change)
         record = Record.make(
             project.key,
             project=project.id,
@@ -79,10 +80,16 @@ def preview(project: Project, change: Edit) -> Progress:
 def guarded(project: Project, change: Edit) -> list[str]:
     """What in this edit needs a supervisor, in words."""
     with project.database.lock:
-        return _differences(project.history(change.rack), change)[1]
+        return _differences(project, change)[1]
 
 
-def _differences(history: History, change: Edit) -> tuple[dict[str, Any], list[str]]:
+def _differences(project: Project, change: Edit) -> tuple[dict[str, Any], list[str]]:
+    history = project.history(change.rack)
+    left = (
+        bool(history.runs)
+        and not change.figures.keys().isdisjoint(NEED)
+        and project.progress(change.rack).dispatched
+    )
     plan = history.plan
     wanted: dict[str, Any] = {
         **{name: figure(name).clean(v) if v and v.strip() else None for name, v in change.figures.items()},
@@ -105,14 +112,16 @@ def _differences(history: History, change: Edit) -> tuple[dict[str, Any], list[s
         else:
             data["figures"][figure(key).name] = value
             title = FIGURES[key].title.lower()
-        if any(guard(key, old, value) in barred for old in (*olds, *plan.conflicts.get(key, ()))):
+        # Else a rack that does not fit its new position could be made to, with nothing changed but the plan.
+        stated = left and key in NEED and any(olds)
+        if stated or any(guard(key, old, value) in barred for old in (*olds, *plan.conflicts.get(key, ()))):
             needs.append(title)
     return data, needs
 
 
 def _apply(project: Project, change: Edit, supervisor: Key | None) -> Record | None:
     history = project.history(change.rack)
-    data, needs = _differences(history, change)
+    data, needs = _differences(project, change)
     if not any(data.values()):
         return None
     project.require_standing()

@@ -1,11 +1,16 @@
 """Runs: one pass of a rack through a procedure."""
 
+from fieldkit.actions.edits import Edit, edit
 from fieldkit.actions.project import Project
 from fieldkit.rules.answers import line
 from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.history import PROGRAMME
 from fieldkit.rules.keys import Key
+from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Kind, Record
+
+_PLACE = ("site", "position", "cdu")
 
 
 def ensure_run(project: Project, rack: str) -> int:
@@ -20,12 +25,14 @@ def begin_run(
     procedure: str | None = None,
     at_receive: bool = False,
     reason: str = "",
+    keep_offer: bool = True,
     supervisor: Key | None = None,
 ) -> Record:
     """A rollback or a second move is a new run.
 
     `at_receive` is for a crew whose source records are late or were never kept. It joins the run under
     way if the rack has not left yet, so that those records still count when they arrive.
+    `keep_offer` leaves the last position's power and cooling in the plan, for a script that relies on them.
     """
     with project.writing():
         progress, charter = project.progress(rack), project.charter
@@ -50,6 +57,8 @@ def begin_run(
             endorser, reason = project.require(supervisor, deed), line(reason, "The reason")
         elif at_receive:
             project.require_standing()
+        if run.number and not joins and steps.source and (moved := _moved_on(progress, keep_offer)):
+            edit(project, [Edit(rack, moved)], supervisor=endorser)
         data = {
             "number": run.number if joins else run.number + 1,
             "procedure": procedure_id,
@@ -58,3 +67,22 @@ def begin_run(
         return project.append(
             rack, Kind.RUN, data | ({"reason": reason} if reason else {}), endorser=endorser
         )
+
+
+def _moved_on(progress: Progress, keep_offer: bool) -> dict[str, str | None]:
+    """The next move starts where this one put the rack. What has been edited since then stays."""
+    placings = (step for step in progress.steps.values() if step.step.places_rack)
+    placed = [
+        attempt for step in placings for attempt in step.attempts if attempt.passed and not attempt.void
+    ]
+    if not placed:
+        return {}
+    now, then = progress.plan, progress.history.edits.at(placed[-1].seen)
+    same = {name for name in FIGURES if now.text(name) == then.text(name)}
+    figures = {name: then.text(f"new_{name}") or None for name in _PLACE if name in same}
+    if "new_position" in same:
+        old = (
+            [f"new_{name}" for name in _PLACE] if keep_offer else [n for n in FIGURES if n.startswith("new_")]
+        )
+        figures |= dict.fromkeys(same.intersection(old))
+    return figures

@@ -59,14 +59,20 @@ class Watches:
         instrument: str | Sort,
         *,
         beside: str | Sort | None = None,
+        vet: Callable[[Claim], None] | None = None,
         prepare: Callable[[Claim], None] | None = None,
     ) -> Watch:
-        """`readings` is what the attempt holds besides its samples. `prepare` runs before the first one."""
+        """`readings` is what the attempt holds besides its samples.
+
+        `vet` can refuse the instrument before anything is recorded. `prepare` runs before the first sample.
+        """
         bench = self._project.bench
         with self._making(rack, step, check) as watch:
             job, started = f"{step} on {watch.rack_name}", False
             claim = bench.claim(instrument, job, lambda timed: watch.hear(timed) if started else None)
             watch.claim = watch.held.enter_context(claim)
+            if vet:
+                vet(claim)
             if beside:
                 watch.beside = watch.held.enter_context(bench.claim(beside, job))
             used = [(str(one.setup.sort), one.identity.serial) for one in (claim, watch.beside) if one]

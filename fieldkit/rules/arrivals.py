@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.clock import CLOCK_TOLERANCE
 from fieldkit.rules.crew import Crew
@@ -29,6 +29,7 @@ class Side:
     laptop: str
     time: str
     gist: str
+    waived: bool
 
 
 @dataclass(frozen=True)
@@ -107,12 +108,15 @@ def _side(now: Progress, attempt: Attempt) -> Side:
     gist = "" if attempt.passed else next(iter(attempt.reasons), "")
     gist = gist or str(attempt.facts.get("summary") or attempt.note)
     laptop = fingerprint(record.key)[:4]
-    return Side(attempt.step, attempt.verdict, record.person, laptop, record.time, gist)
+    waived = attempt.source == Source.WAIVER
+    return Side(attempt.step, attempt.verdict, record.person, laptop, record.time, gist, waived)
 
 
 def _settle(now: Progress, step: StepProgress, cell: Cell, items: tuple[str, ...]) -> str:
     if step.frozen:
         return "The rack has left the source, so this goes before the supervisor as an exception."
+    if cell.tally.undecided:
+        return "No retest can change this. A supervisor decides."
     which = f" for {items[0]}" if len(items) == 1 else f" for {len(items)} {step.step.each}s" if items else ""
     deed = "Sign again" if step.step.is_signature else f"Retest {step.id}{which}"
     first = next(iter(now.waits_for(step.id, cell.item)), "")

@@ -1,13 +1,17 @@
 """What a supervisor must look at before signing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from decimal import Decimal
 
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.codes import fold
+from fieldkit.rules.dates import dated
 from fieldkit.rules.figures import FIGURES, Guard
+from fieldkit.rules.judging import FIRST_RULES
+from fieldkit.rules.limits import Limits, looser
 from fieldkit.rules.progress import Progress
+from fieldkit.rules.quantities import plain
 from fieldkit.rules.record import Kind, Record
 from fieldkit.rules.register import called
 from fieldkit.rules.shapes import understood
@@ -22,7 +26,7 @@ _DEMANDS = (
 @dataclass(frozen=True)
 class Exceptional:
     # One of: failed, inconclusive, voided, waiver, typed, marginal, calibration, deviation, no-items,
-    # override, source, ignored.
+    # override, source, ignored, replanned, dated.
     sort: str
     step: str
     item: str  # its name
@@ -35,6 +39,8 @@ def exceptions(progress: Progress) -> list[Exceptional]:
     """Everything in this run that is not a plain pass."""
     history, plan = progress.history, progress.plan
     found = [*_overrides(progress), *_at_the_source(progress), *_mismatches(progress), *_backdated(progress)]
+    if history.rules > FIRST_RULES:
+        found += (*_loosened(progress), *_replanned(progress), *_dated(progress))
     for record in history.ledger.ordered(history.records):
         data = record.data
         if attempt := history.attempts.get(record.id):
@@ -54,9 +60,9 @@ def exceptions(progress: Progress) -> list[Exceptional]:
 def _in(attempt: Attempt) -> Iterator[tuple[str, str]]:
     reasons = " ".join(attempt.reasons)
     if attempt.void:
-        yield "voided", f"A {attempt.verdict} was voided: {attempt.void.data['reason']}"
+        yield "voided", f"A {_called(attempt)} was voided: {attempt.void.data['reason']}"
     elif not attempt.counts:
-        yield "ignored", "This pass does not count: its key had no right to give it."
+        yield "ignored", f"This {_called(attempt)} does not count: its key had no right to give it."
     elif not attempt.passed:
         yield "failed" if attempt.verdict == "fail" else "inconclusive", reasons
     else:
@@ -69,6 +75,64 @@ def _in(attempt: Attempt) -> Iterator[tuple[str, str]]:
                 yield (
                     "calibration",
                     f"The {called(used['sort'])} {used['serial']} was due on {used['due']}: waived.",
+                )
+
+
+def _called(attempt: Attempt) -> str:
+    return "waiver" if attempt.source == Source.WAIVER else attempt.verdict
+
+
+def _dated(progress: Progress) -> Iterator[Exceptional]:
+    for step in progress.steps.values():
+        for attempt in (attempt for cell in step.cells.values() for attempt in cell.sound):
+            own, record = attempt.measurement, attempt.record
+            if own and (remark := dated(progress.history, step.step, own, record.when)):
+                yield Exceptional("dated", step.id, progress.plan.item_name(attempt.item), remark, record)
+
+
+def _loosened(progress: Progress) -> Iterator[Exceptional]:
+    """A limit that the rack's type loosens. One that its own plan sets to another value is an override."""
+    plan, usual = progress.plan, _of_its_type(progress)
+    for name, standard in asdict(Limits()).items():
+        value = plan.figures.get(name)
+        if (
+            value
+            and not (name in plan.own and usual.get(name, value) != value)
+            and looser(name, Decimal(value))
+        ):
+            unit = f" {FIGURES[name].unit}".replace(" ×", "")
+            text = (
+                f"{FIGURES[name].title} is {value}{unit} for the type {plan.text('type')}. "
+                f"The standard is {plain(standard)}{unit}."
+            )
+            yield Exceptional("override", "", "", text, None)
+
+
+def _of_its_type(progress: Progress) -> dict[str, str]:
+    return progress.history.charter.rack_types.get(fold(progress.plan.text("type")), {})
+
+
+def _replanned(progress: Progress) -> Iterator[Exceptional]:
+    """Where the plan was changed after a fail, the pass may be due to that and not to the rack."""
+    for step in progress.steps.values():
+        for cell in step.cells.values():
+            fails = [fail for fail in cell.tally.fails if fail.source != Source.REPORT]
+            if not (fails and cell.sound):
+                continue
+            passed = cell.sound[-1]
+            then, now = (progress.history.edits.at(one.seen) for one in (fails[0], passed))
+            names = step.step.figures_used
+            if step.step.kind == "log":  # judged by more figures than it lists
+                names = tuple(name for name, figure in FIGURES.items() if figure.guard is not Guard.OPEN)
+            changes = [
+                f"{FIGURES[name].title.lower()} from {then.text(name)} to {now.text(name) or 'nothing'}"
+                for name in names
+                if then.text(name) not in ("", now.text(name))
+            ]
+            if changes:
+                text = f"It passed after its plan was changed: {', '.join(changes)}."
+                yield Exceptional(
+                    "replanned", step.id, progress.plan.item_name(cell.item), text, passed.record
                 )
 
 
@@ -92,7 +156,7 @@ def _backdated(progress: Progress) -> Iterator[Exceptional]:
 def _overrides(progress: Progress) -> Iterator[Exceptional]:
     """A liquid-cooled rack that is planned as air-cooled skips its pressure test, so the signer must know."""
     plan = progress.plan
-    usual = progress.history.charter.rack_types.get(fold(plan.text("type")), {})
+    usual = _of_its_type(progress)
     for name, value in plan.own.items():
         weighty = name in ("cooling", "spine") or FIGURES[name].guard is Guard.ALWAYS
         eased = name in _DEMANDS and name in usual and Decimal(value) < Decimal(usual[name])

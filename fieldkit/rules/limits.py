@@ -23,3 +23,15 @@ class Limits:
     stress_seconds: Decimal = Decimal(1800)
     soak_seconds: Decimal = Decimal(86400)
     bandwidth_loss: Decimal = Decimal("0.05")
+
+
+_LOOSER_WHEN_LOWER = frozenset(
+    ("hold_factor", "hold_seconds", "coolant_min_c", "coolant_seconds", "dew_margin_k", "headroom",
+     "stress_seconds", "soak_seconds")
+)  # fmt: skip
+
+
+def looser(name: str, value: Decimal) -> bool:
+    """Than the default."""
+    default: Decimal = getattr(Limits, name)
+    return value < default if name in _LOOSER_WHEN_LOWER else value > default

@@ -138,12 +138,13 @@ class Progress:
             reasons.append(f"The plan has no {step.each}s. Add them, or have a supervisor declare none.")
         reasons += (*self._hindrances(step, waiving, under_way), *conflicts_in(self.history, step, item))
         if not waiving:
-            reasons += self._undecided(step, item)
+            reasons += self.undecided(step, item)
             if item and not (step.rules and step.rules.measured):
                 reasons += self.footing(step.id).failed_elsewhere(item, ())
         return reasons
 
-    def _undecided(self, step: Step, item: str | None) -> list[str]:
+    def undecided(self, step: Step, item: str | None) -> list[str]:
+        """The way on from a fail that is a fact."""
         if not self.history.tally(step.id, item).undecided:
             return []
         choice = "void the fail" if step.safety else "waive the step, or void the fail if it was a slip"

@@ -112,7 +112,8 @@ def used_elsewhere(use: Use, others: Iterable[OtherAttempt]) -> Iterator[tuple[O
     for other in others:
         if not (other.measurement and use.alike(other.measurement)):
             continue
-        if attempt and (other.knew(attempt) or other.verdict is Verdict.INCONCLUSIVE):
+        claims_it = other.verdict is not Verdict.INCONCLUSIVE and not other.data.get("withdrawn")
+        if attempt and (other.knew(attempt) or not claims_it):
             continue
         if use.item in history.plan.cables and use.item == other.item:
             if why := _spent_at_the_other_end(use, other):
@@ -130,8 +131,12 @@ def _spent_at_the_other_end(use: Use, other: OtherAttempt) -> str:
     own = use.measurement
     if other.data.get("source") and use.step.id not in use.history.procedure.source:
         parts, when = own.repeats(other.measurement, after_trouble=False), "before the move"
-    elif other.step == use.step.id and (failed := other.data.get("failed")):
-        parts, when = overlap(own.repeats(other.measurement, after_trouble=True), failed), "before a fail"
+    elif other.step == use.step.id:
+        knew = other.record.data.get("elsewhere", ())
+        here = (fail for fail in use.history.tally(use.step.id, use.item).fails if fail.id not in knew)
+        failed = [*other.data.get("failed", ()), *(part for fail in here for part in fail.failed_parts)]
+        parts = overlap(own.repeats(other.measurement, after_trouble=True), failed) if failed else ()
+        when = "before a fail"
     else:
         return ""
     return (

@@ -13,7 +13,10 @@ from fieldkit.rules.quantities import plain
 from fieldkit.rules.states import State
 from fieldkit.rules.words import counted
 
-_GRAVEST_FIRST = ("waiver", "override", "source", "deviation", "failed", "voided", "typed", "calibration")
+_GRAVEST_FIRST = (
+    "waiver", "override", "replanned", "source", "deviation", "dated", "failed", "voided", "typed",
+    "calibration",
+)  # fmt: skip
 _NOUNS = {"waiver": "waiver", "deviation": "deviation", "failed": "failed attempt"}
 
 

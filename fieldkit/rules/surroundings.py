@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from typing import Any
 
-from fieldkit.rules.attempt import Attempt
+from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.codes import fold
 from fieldkit.rules.history import PROGRAMME, UNPLACED, History
 from fieldkit.rules.kinds import step_kind
@@ -115,6 +115,19 @@ def is_fail(waiting: Record) -> bool:
     return waiting.kind == Kind.ATTEMPT and understood(waiting) and waiting.data["verdict"] == Verdict.FAIL
 
 
+def gist_of(waiting: Record) -> str:
+    data = waiting.data
+    if not understood(waiting):
+        return "a record from a newer release"
+    if waiting.kind == Kind.ATTEMPT:
+        result = "waiver" if data["source"] == Source.WAIVER else data["verdict"]
+        why = next(iter(data.get("reasons", ())), "") if is_fail(waiting) else ""
+        return f"{result} at {data['step']}" + f": {why[:120].rstrip('.')}" * bool(why)
+    if waiting.kind == Kind.RECALL:
+        return f"recall of {data['what'].replace(':', ' ', 1)}"
+    return f"start of {data['step']}" if waiting.kind == Kind.START else waiting.kind
+
+
 def planned_hosts(history: History) -> frozenset[str]:
     return frozenset(fold(host_of(node)) for node in history.plan.nodes.values()) - {""}
 
@@ -163,6 +176,8 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
             "item": history.plan.item_name(attempt.item),
             "verdict": attempt.verdict,
         }
+        if attempt.passed and attempt.void:
+            data["withdrawn"] = True
         wants = tags
         if measurement and tags:
             data["kind"] = step.kind

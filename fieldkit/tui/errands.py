@@ -125,6 +125,25 @@ async def waive(app: "FieldkitApp", rack: str, step_id: str) -> None:
     await app.form(f"Waive: {step.step.title}", [_REASON], text, "Waive", submit=record)
 
 
+async def decide(app: "FieldkitApp", rack: str, step_id: str) -> None:
+    """On a fail that is a fact."""
+    step = app.project.progress(rack)[step_id]
+    offers = [
+        (waive, "Go on despite it", "Waive the step, after an inspection"),
+        (_void_slip, "It was recorded in error", "Void the fail, and answer again"),
+    ]
+    errand = await app.pick(f"{step.step.title}: a supervisor decides", offers[step.step.safety :])
+    await errand(app, rack, step_id)
+
+
+async def _void_slip(app: "FieldkitApp", rack: str, step_id: str) -> None:
+    async def record(answers: dict[str, str]) -> None:
+        await app.act(corrections.void_final, app.project, rack, step_id, answers["reason"])
+
+    text = "The sign-off shows the fail, the reason and who voided it."
+    await app.form("Void the fail", [_REASON], text, "Void", submit=record)
+
+
 async def declare_none(app: "FieldkitApp", rack: str, step_id: str) -> None:
     progress = app.project.progress(rack)
     each = progress[step_id].step.each
@@ -148,7 +167,9 @@ async def new_run(app: "FieldkitApp", rack: str, step_id: str) -> None:
     text = "Every step starts afresh. The earlier run stays on record."
     await _begin(app, rack, "Begin a new run", text, [procedure], at_receive=False)
     plan = app.project.plan(rack)
-    if way := joined(plan.place(), plan.place(new=True), by=" → ").plain:
+    if not plan.text("new_position"):
+        app.say("Give its new position, power and cooling: m, Edit this rack's plan.", "warn")
+    elif way := joined(plan.place(), plan.place(new=True), by=" → ").plain:
         app.say(f"The plan still says {way}. To change that: m, Edit this rack's plan.", "warn")
 
 
@@ -156,7 +177,7 @@ async def _begin(
     app: "FieldkitApp", rack: str, title: str, text: str, asks: list[Ask], *, at_receive: bool
 ) -> None:
     async def record(answers: dict[str, str]) -> None:
-        await app.act(runs.begin_run, app.project, rack, at_receive=at_receive, **answers)
+        await app.act(runs.begin_run, app.project, rack, at_receive=at_receive, keep_offer=False, **answers)
 
     await app.form(title, [*asks, _REASON], text, "Begin", submit=record)
     app.open_rack(rack, _next(app, rack))

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from fieldkit.actions import attempts, corrections, planning, register
 from fieldkit.actions.merge import merge
+from fieldkit.rules.audit import exceptions
 from fieldkit.rules.record import Kind, Record
 from tests.careless import measuring, mending
 from tests.careless.hands import GAS, SIGN
@@ -193,7 +194,11 @@ def traces_from_years_ago(hands):
     if not hands.truth.fault("dirt", trunk) and hands.work("otdr"):
         old = measuring.fibres(hands.site, trunk, form="traces")
         _spoil(hands, "dirt", trunk)
-        hands.give(replace(old, when=old.when - timedelta(3000)), Claim("traces from years ago", false=True))
+        claim = Claim("traces from years ago", false=True)
+        for made in hands.give(replace(old, when=old.when - timedelta(3000)), claim):
+            # An OTDR's clock may be wrong, so they pass. With a remark, the supervisor sends the crew back.
+            if made.passed and any(one.record is made.record for one in exceptions(hands.progress)):
+                hands.tried("has the old traces voided", corrections.void, hands.id, made.id, "Old")
 
 
 @move(*RACKS)

@@ -171,6 +171,9 @@ async def test_a_tilt_a_leak_and_a_dirty_connector_each_block_until_their_retest
         await ui.see("Mend the leak")
         await ui.press("p", "w")
         assert ui.page.step == "make-safe"
+        await ui.see("Open no joint")
+        await ui.press("p")
+        await ui.see("Gauge after venting")
 
         await me.work(until="otdr")
         *_, dirty = trunks = list(me.progress.plan.trunks.values())

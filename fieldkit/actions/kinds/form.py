@@ -7,7 +7,8 @@ from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.project import Project
 from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.procedure import Step
+from fieldkit.rules.kinds.form import judge_form
+from fieldkit.rules.procedure import PRESSURISED, Step
 
 
 def confirm(
@@ -23,6 +24,17 @@ def confirm(
 ) -> Attempt | None:
     """None for a repeat, which is harmless."""
     entry = attempts.Entry(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
+    progress = project.progress(rack)
+    step = progress[step_id].step
+    if (
+        PRESSURISED in step.ends
+        and progress.plan.text("cooling") != "air"
+        and not progress.obstacles(step.id, item)
+    ):
+        from fieldkit.actions import gauges  # here, so that other steps load no serial library
+
+        if judge_form(step, progress.plan, item, entry.readings).passed:
+            gauges.require_no_pressure(project, rack)
     return attempts.record(project, rack, step_id, entry, again=again)
 
 

@@ -13,9 +13,11 @@ from fieldkit.readers.choices import Choice, among
 from fieldkit.readers.gauge_log import HOLD_CHOICES, MAX_BYTES, read_pressures
 from fieldkit.rules.answers import numbers, only
 from fieldkit.rules.attempt import Attempt
-from fieldkit.rules.checks.hold import PRESSURES, HoldCheck, HoldTerms, Medium, judge_hold
+from fieldkit.rules.checks.hold import PRESSURES, VENTED_BAR, HoldCheck, HoldTerms, Medium, judge_hold
 from fieldkit.rules.checks.series import Sample
-from fieldkit.rules.errors import BadInput
+from fieldkit.rules.codes import fold
+from fieldkit.rules.errors import BadInput, Refused
+from fieldkit.rules.quantities import plain
 from fieldkit.rules.readings import Sort
 from fieldkit.rules.verdict import Judgement
 
@@ -49,8 +51,22 @@ def begin(
     project: "Project", rack: str, step: str = STEP, gauge: str | None = None, thermometer: str | None = None
 ) -> "Watch":
     """Start watching before the pump does. The hold begins by itself once the reading has settled."""
+    from fieldkit.actions import gauges
+
     terms = terms_of(project.progress(rack), step)
     readings = {"medium": str(terms.medium), "temperature_of": "thermometer" if thermometer else "gauge"}
+
+    def vet(claim: "Claim") -> None:
+        if gauges.last_loop(project, claim.identity.serial, rack):
+            vent_simulator(claim)
+            gauges.require_vented(
+                project, claim.identity.serial, rack, gauges.reading_of(project, claim.setup)
+            )
+
+    def prepare(claim: "Claim") -> None:
+        gauges.put_on(project, claim.identity.serial, rack)
+        pump_simulator(terms, claim)
+
     return project.watches.live(
         rack,
         step,
@@ -58,8 +74,17 @@ def begin(
         readings,
         gauge or Sort.GAUGE,
         beside=thermometer,
-        prepare=partial(pump_simulator, terms),
+        vet=vet,
+        prepare=prepare,
     )
+
+
+def vent_simulator(claim: "Claim") -> None:
+    """In practice the app carries the gauge from one loop to the next."""
+    from fieldkit.actions.bench import GaugeSimulator
+
+    if isinstance(claim.simulator, GaugeSimulator):
+        claim.simulator.vent()
 
 
 def pump_simulator(terms: HoldTerms, claim: "Claim") -> None:
@@ -80,10 +105,22 @@ def begin_typed(
     bar: Decimal,
     celsius: Decimal | None = None,
 ) -> "Watch":
+    from fieldkit.actions import gauges
+
+    for setup in project.bench.setups(Sort.GAUGE):
+        same = fold(setup.serial) == fold(serial) and not setup.simulated
+        if same and (live := gauges.reading_of(project, setup)) is not None:
+            gauges.require_vented(project, serial, rack, live)
+            if abs(live - bar) > VENTED_BAR:
+                raise Refused(
+                    f"{setup.title} is connected, and reads {plain(live)} bar. Use its own reading."
+                )
     terms = terms_of(project.progress(rack), step)
     check, readings = HoldCheck(terms, typed=True), {"medium": str(terms.medium)}
     first = Sample(Decimal(0), bar, celsius)
-    return project.watches.typed(rack, step, check, readings, (Sort.GAUGE, serial), reason, first)
+    watch = project.watches.typed(rack, step, check, readings, (Sort.GAUGE, serial), reason, first)
+    gauges.put_on(project, serial, rack)
+    return watch
 
 
 def run(project: "Project", rack: str, step: str = STEP, gauge: str | None = None) -> Attempt:

@@ -21,6 +21,7 @@ def account(outcomes: Sequence[Outcome], arrived: Arrivals) -> list[Line]:
     parts: list[Iterable[Line]] = [[("fail", f"ALARM  {alarm.text}")] for alarm in arrived.alarms]
     parts += _troubles(arrived.troubles)
     parts.append([("fail", text) for text in arrived.warnings[:_MOST]])
+    parts.append([("warn", f"HELD UP  {text}") for text in arrived.waiting[:_MOST]])
     parts.append(
         [
             ("warn", f"WRONG CLOCK  {text} Times decide nothing, but reports show them.")
@@ -40,6 +41,7 @@ def needs_reading(outcomes: Sequence[Outcome], arrived: Arrivals) -> bool:
         arrived.alarms
         or arrived.troubles
         or arrived.warnings
+        or arrived.waiting
         or arrived.clocks
         or arrived.notices
         or any(o.error or o.refused or o.notes or o.waiting or o.files_missing for o in outcomes)
@@ -69,7 +71,7 @@ def _troubles(troubles: Sequence[Trouble]) -> Iterator[list[Line]]:
         for side in trouble.sides:
             step = "" if side.step == trouble.step else f" at {side.step}"
             who = f"{side.person}, {utc(datetime.fromisoformat(side.time))}, laptop {side.laptop}"
-            lines.append(("plain", f"  {side.verdict.upper()}{step} by {who}"))
+            lines.append(("plain", f"  {'WAIVED' if side.waived else side.verdict.upper()}{step} by {who}"))
             lines += [("muted", f"    {side.gist}")] if side.gist else []
         if trouble.state == State.STALE and followers[trouble.rack]:
             lines.append(("plain", f"  Stale too: {some(followers[trouble.rack], 6)}."))
@@ -138,5 +140,7 @@ def _arrived(arrived: Arrivals) -> Iterator[Line]:
 
 
 def _rack(news: RackNews) -> str:
-    what = f"passed {some(news.passed, 3)}" if news.passed else counted(news.records, "record")
+    done = {"passed": [step for step in news.passed if step not in news.waived], "waived": news.waived}
+    what = "; ".join(f"{word} {some(steps, 3)}" for word, steps in done.items() if steps)
+    what = what or counted(news.records, "record")
     return f"{news.name}: {what}. Now {news.state}" + (f", next {news.next}." if news.next else ".")

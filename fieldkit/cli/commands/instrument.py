@@ -13,6 +13,7 @@ from fieldkit.actions.register import Retest
 from fieldkit.cli import access, console
 from fieldkit.rules.errors import InstrumentFault
 from fieldkit.rules.register import Instrument
+from fieldkit.rules.words import some
 
 command = App(help="Ports, set-up, the register of calibrations, and recalls.")
 
@@ -254,6 +255,16 @@ def _show_retests(found: list[Retest], *lines: str) -> None:
     ]
     table = _table(("RACK", "STEP", "RETEST", "ITEMS"), rows, "Nothing to retest: no result rests on it.")
     console.emit({"retests": listed}, *lines, *table)
+
+
+@command.command
+def confirm_date() -> None:
+    """Say that this laptop's date is right, though a wrong clock left later records. A supervisor signs."""
+    with access.opened() as project:
+        days = access.supervised(project, lambda key: register.confirm_date(project, supervisor=key))
+        today, wrong = str(project.clock.now().date()), [str(day) for day in days]
+        said = f"The records of {some(wrong, 3)} came from a wrong clock." if wrong else "No record is later."
+        console.emit({"today": today, "wrong": wrong}, f"Today is {today}. {said}")
 
 
 def _table(head: Sequence[str], rows: Sequence[Sequence[object]], empty: str) -> list[str]:

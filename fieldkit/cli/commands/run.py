@@ -30,6 +30,8 @@ def command(
         )
         progress = project.progress(rack_id)
         following = progress.next and progress.next.id
+        unplaced = progress.procedure.source and not progress.plan.text("new_position")
+        advice = "Give its new position, with the power and cooling there: `fieldkit rack set`."
         console.emit(
             {
                 "rack": progress.name,
@@ -38,4 +40,5 @@ def command(
                 "next": following,
             },
             f"{progress.name} is in run {progress.run.number}. Next: {following}.",
+            *([advice] if unplaced else ()),
         )

@@ -3,7 +3,7 @@ from typing import Any
 from fieldkit.actions.project import Project
 from fieldkit.cli import access, console
 from fieldkit.cli.views import attempt_json, attempt_line
-from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.progress import MAKE_SAFE, Progress, awaiting
 from fieldkit.rules.states import State, StepProgress
 from fieldkit.rules.summary import RackSummary
 
@@ -67,13 +67,19 @@ def _rack(project: Project, progress: Progress) -> None:
         if step.state is not State.STALE or troubled.keys().isdisjoint(progress.procedure.rests[step.id])
     ]
     notes = [f"{step.id}: {why}" for step in causes for why in _why(progress, step)[:3]]
+    if progress.awaited and awaiting(progress.awaited) != summary.blocker:
+        notes.append(awaiting(progress.awaited))
     if summary.next:
         notes.append(
             f"Next: {summary.next}. {'' if summary.next in summary.troubles else summary.blocker}".strip()
         )
     console.emit(
         summary.to_data()
-        | {"practice": project.practice, "steps": [_step_json(progress, step) for step in steps]},
+        | {
+            "practice": project.practice,
+            "waiting": len(progress.awaited),
+            "steps": [_step_json(progress, step) for step in steps],
+        },
         f"{summary.name} in {project.title}: {', '.join((summary.state, *summary.hazards))}",
         *console.table(rows),
         *notes,
@@ -117,7 +123,11 @@ def _why(progress: Progress, step: StepProgress) -> list[str]:
     if step.state is State.BLOCKED:
         return progress.obstacles(step.id)
     name = progress.plan.item_name
-    return [f"{name(item)}: {why}" if item else why for item, cell in step.cells.items() for why in cell.why]
+    reasons = [
+        f"{name(item)}: {why}" if item else why for item, cell in step.cells.items() for why in cell.why
+    ]
+    final = next((item for item, cell in step.cells.items() if cell.tally.undecided), "")
+    return reasons + (progress.undecided(step.step, final) if final != "" else [])
 
 
 def _step_json(progress: Progress, step: StepProgress) -> dict[str, Any]:

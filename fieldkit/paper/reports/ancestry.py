@@ -9,7 +9,7 @@ from fieldkit.files import MB
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.history import History
-from fieldkit.rules.judging import RULES, rules_of
+from fieldkit.rules.judging import FIRST_RULES, rules_of
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.record import Record
 
@@ -55,6 +55,6 @@ def progress_of(records: list[Record]) -> Progress:
         raise BadInput("The records are not those of one rack of one project.")
     charter = Charter(record for record in records if record.rack is None)
     own = [record for record in records if record.rack]
-    # Whoever wrote these down knew no later rules than the newest that they name.
-    rules = min(max(rules_of(record.data) for record in own), RULES)
+    # An as-built pack from release 0.1 is judged by its rules, signed or not.
+    rules = FIRST_RULES if all(rules_of(record.data) == FIRST_RULES for record in own) else None
     return Progress(History(racks.pop(), charter, own, rules=rules))

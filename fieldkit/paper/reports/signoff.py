@@ -14,6 +14,7 @@ from fieldkit.rules.audit import Exceptional
 from fieldkit.rules.progress import Progress
 from fieldkit.rules.review import for_review
 from fieldkit.rules.states import State, StepProgress
+from fieldkit.rules.unchecked import unchecked
 from fieldkit.rules.words import counted, moment
 
 # Kinds whose passes are set out item by item in a section of their own.
@@ -45,6 +46,7 @@ def to_pdf(dossier: Dossier) -> tuple[bytes, list[str]]:
         evidence.commissioning,
         evidence.custody,
         evidence.instruments,
+        _unchecked,
         evidence.notes,
         evidence.photos,
     ):
@@ -71,6 +73,18 @@ def _exceptions(sheet: Sheet, found: Sequence[Exceptional]) -> None:
             for one in found
         ),
     )
+
+
+def _unchecked(sheet: Sheet, dossier: Dossier) -> None:
+    if found := unchecked(dossier.covered):
+        sheet.heading(
+            "Checks not made",
+            "The evidence did not allow these. Those that were made are under Every step, with their limits.",
+        )
+        sheet.table(
+            (Column("What was not checked", 60), Column("At", 40)),
+            ((text, ", ".join(titles)) for text, titles in found.items()),
+        )
 
 
 def _steps(sheet: Sheet, dossier: Dossier) -> None:

@@ -26,6 +26,7 @@ SETTLE_BAR = Decimal("0.02")
 MAX_RISE_BAR = Decimal("0.05")
 MAX_WATER_DRIFT_K = Decimal(1)
 MAX_TEMPERATURE_GAP_SECONDS = Decimal(60)
+VENTED_BAR = Decimal("0.1")  # a gauge that is open to the air, allowing for its zero
 MARGINAL_SHARE = Decimal("0.8")
 MEDIAN_OF = 5
 ZERO_CELSIUS = Decimal("273.15")

@@ -304,3 +304,9 @@ class TimedCheck(ABC):
         elif self.seconds < self.needed_seconds:
             doubts.append(f"It ran for {minutes(self.seconds)}, short of {minutes(self.needed_seconds)}.")
         return doubts
+
+
+def with_resolution(readings: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A log's readings as release 0.1 stored them, with what it did not work out."""
+    samples = samples_of(readings)
+    return {"resolution": resolution_of(samples), **readings} if samples else readings

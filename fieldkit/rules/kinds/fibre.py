@@ -1,6 +1,6 @@
 """A trunk's fibres, from an OTDR. Before the move a continuity tester may serve instead."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from fieldkit.rules.attempt import Attempt
@@ -86,6 +86,13 @@ def _judge(step: "Step", plan: RackPlan, item: str | None, readings: Readings) -
     return verdict_on(terms_of(step, plan, item), fibres, continuity="dark" in readings)
 
 
+def _unchecked(readings: Readings) -> Iterator[str]:
+    if "dark" in readings:
+        yield "Loss: a continuity tester shows only that light passes."
+    elif any("events" not in shot for shot in readings.get("shots", ())):
+        yield "Splices, bends and breaks between the connectors: some results have no trace."
+
+
 KIND = StepKind(
     judge=_judge,
     uses=("connector_db",),
@@ -94,4 +101,5 @@ KIND = StepKind(
     instrument="otdr",
     limit=lambda plan: plan.limits.connector_db,
     measurement=TrunkResults,
+    unchecked=_unchecked,
 )

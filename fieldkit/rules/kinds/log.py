@@ -1,6 +1,6 @@
 """A commissioning step, judged from the facts of one node's logs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from fieldkit.rules.checks.logs.inventory import VERSIONS
@@ -58,4 +58,9 @@ def _judge(step: "Step", plan: RackPlan, item: str | None, readings: Readings) -
     return report.judgement()
 
 
-KIND = StepKind(judge=_judge, uses=("gpus",), measured=True, measurement=NodeLogs)
+def _unchecked(readings: Readings) -> Iterator[str]:
+    if not NodeLogs(readings, (), None).identified:
+        yield "That the logs are of this rack's hardware: they name no GPU or port."
+
+
+KIND = StepKind(judge=_judge, uses=("gpus",), measured=True, measurement=NodeLogs, unchecked=_unchecked)

@@ -41,7 +41,7 @@ class TrunkResults(Measurement):
                 self.files[row["file"]]["sha256"],
             )
             for at, row in enumerate(rows)
-            if "file" in row and not row.get("flaw")
+            if "file" in row and not (row.get("flaw") and "mark" in row)
         ]
 
     def check(self) -> None:

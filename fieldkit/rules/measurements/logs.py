@@ -43,15 +43,15 @@ class NodeLogs(Measurement):
         return frozenset(map(fold, filter(None, hosts)))
 
     @property
-    def _identified(self) -> bool:
+    def identified(self) -> bool:
         return any(not one.startswith("text ") for one in self.hardware)
 
     @cached_property
     def tags(self) -> Collection[str]:
-        return self.hardware.union(() if self._identified else self.marks, map(_host_tag, self.hosts))
+        return self.hardware.union(() if self.identified else self.marks, map(_host_tag, self.hosts))
 
     def sought(self, own_names: Collection[str]) -> Collection[str]:
-        if self._identified:
+        if self.identified:
             return self.hardware
         return self.hardware.union(self.marks, map(_host_tag, self.hosts.difference(own_names)))
 
@@ -62,13 +62,13 @@ class NodeLogs(Measurement):
 
     @property
     def names(self) -> frozenset[str]:
-        return self.hosts if self._identified else frozenset()
+        return self.hosts if self.identified else frozenset()
 
     def name_of(self, parts: Collection[str]) -> str:
         return f"This output of {min(parts)}" if parts and WHOLE not in parts else super().name_of(parts)
 
     def repeats(self, earlier: "NodeLogs", *, after_trouble: bool) -> Collection[str]:
-        if self._identified and earlier._identified and self.hardware.isdisjoint(earlier.hardware):
+        if self.identified and earlier.identified and self.hardware.isdisjoint(earlier.hardware):
             return ()  # the node was replaced
         return {
             tool(output)
@@ -91,7 +91,7 @@ class NodeLogs(Measurement):
         if self.hardware & other.hardware:
             return True
         shared = self.hosts & other.hosts
-        if self._identified or not shared:
+        if self.identified or not shared:
             return False
         # Every rack may have a node01, but then this rack's plan or its own hardware has shown that name.
         return bool(self.marks & other.marks) or not shared.issubset(own_names)

@@ -14,6 +14,8 @@ from fieldkit.rules.measurements import WHOLE, Measurement, irregular
 
 PRESSURE, TEMPERATURE = "bar", "°C"
 
+ROWS_BEFORE = "rows_before"  # a reading: how many of the file's samples came before this test
+
 _STEPS = {PRESSURE: 1000, TEMPERATURE: 100}  # values are compared as they are judged: in mbar or 0.01 K
 _TICKS = 10  # in a second
 _FEWEST = 20  # samples: fewer could match by chance, and pass nothing
@@ -74,7 +76,7 @@ class Curve:
         rarest = sorted(known, key=lambda point: len(times[point[1]]))[:3]
         votes = Counter(then - at for at, value in (*probes, *rarest) for then in times[value][:_MOST_SHIFTS])
         ends = (other.points[at][0] - self.points[at][0] for at in (0, -1))
-        return [*ends, *(shift for shift, _ in votes.most_common(5))]
+        return [0, *ends, *(shift for shift, _ in votes.most_common(5))]
 
     def _matching(self, other: "Curve", shift: int) -> list[int]:
         """The times of the equal samples, or none where they are no more than chance gives."""
@@ -128,6 +130,8 @@ class Series(Measurement):
     def check(self) -> None:
         if self.files and not self.curves[0].points:
             raise ValueError("no samples")
+        if type(self.readings.get(ROWS_BEFORE, 0)) is not int:
+            raise ValueError(ROWS_BEFORE)
 
     @cached_property
     def curves(self) -> list[Curve]:
@@ -146,18 +150,20 @@ class Series(Measurement):
         taken = self.readings.get("taken")
         return [taken] if isinstance(taken, int) else []
 
-    def shared_with(self, other: "Series") -> tuple[Decimal, Decimal] | None:
-        """The seconds between which it holds the samples of `other`."""
-        if not self.files:
-            return None
-        own = self.curves[0]
-        for curve in other.curves:
-            if (span := own.shared_with(curve)) and (own.irregular or not self._dated_apart(other)):
+    def holds(self, other: "Series") -> tuple[Decimal, Decimal] | None:
+        """The seconds between which it has the same samples as `other`."""
+        for curve in other.curves if self.files else ():
+            if span := self.curves[0].shared_with(curve):
                 return Decimal(span[0]) / _TICKS, Decimal(span[1]) / _TICKS
         return None
 
-    def _dated_apart(self, other: "Series") -> bool:
-        """Steady readings look alike, so only their dates can tell two tests apart."""
+    def shared_with(self, other: "Series") -> bool:
+        return bool(self.holds(other)) and (self.curves[0].irregular or not self._apart(other))
+
+    def _apart(self, other: "Series") -> bool:
+        """Steady readings look alike, so only their dates or places in one file tell two tests apart."""
+        if self.readings.get(ROWS_BEFORE, 0) > other.readings.get(ROWS_BEFORE, 0):
+            return True
         if not (self.times and other.times and other.samples):
             return False
         first, second = sorted((self, other), key=lambda one: one.times[0])
@@ -165,12 +171,15 @@ class Series(Measurement):
 
     def repeats(self, earlier: "Series", *, after_trouble: bool) -> Collection[str]:
         same_file = {file["sha256"] for file in self.files} & {file["sha256"] for file in earlier.files}
+        same_file = same_file if not self._apart(earlier) else set()
         older = self.times and earlier.times and self.times[0] <= earlier.times[0]
         older = older and after_trouble and self.readings.get("serial") == earlier.readings.get("serial")
         return (WHOLE,) if same_file or older or self.shared_with(earlier) else ()
 
     def copies(self, other: "Series", own_names: Collection[str]) -> bool:
-        return bool(self.marks & other.marks or self.shared_with(other) or other.shared_with(self))
+        earlier, later = sorted((self, other), key=lambda one: one.readings.get(ROWS_BEFORE, 0))
+        both_ways = not later._apart(earlier) and earlier.shared_with(later)
+        return bool(self.marks & other.marks) or later.shared_with(earlier) or both_ways
 
     def continues(self, inconclusive: "Series") -> bool:
         """A log that was too short can be given again once it has grown, but not with a doubt cut out."""

@@ -88,7 +88,7 @@ class FormPanel(Panel):
             for ask in asks_for(self.step, self.plan, answers)
         ]
 
-    def editor(self) -> Form:
+    def editor(self) -> Form | None:
         return self.form
 
     def readings(self) -> dict[str, str]:
@@ -115,7 +115,9 @@ class FormPanel(Panel):
         if self.files:
             lines.append(joined(toned("Attached", "muted"), ", ".join(file.name for file in self.files)))
         if (forecast := self._forecast()) and not forecast.passed:
-            lines.insert(0, toned(f"This will FAIL. {forecast.reasons[0]}", "fail", bold=True))
+            final = self.step.final_answers and form.fails_for_good(self.step, self.plan, self.readings())
+            then = " Only a supervisor can move the rack on from that." if final else ""
+            lines.insert(0, toned(f"This will FAIL. {forecast.reasons[0]}{then}", "fail", bold=True))
         elif forecast:
             lines += [" "] * bool(lines)
             lines.append(

@@ -1,23 +1,25 @@
 """The pressure hold."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from fieldkit.actions import gauges
 from fieldkit.actions.bench import Claim, GaugeSimulator
 from fieldkit.actions.kinds import hold
 from fieldkit.readers.gauge_log import read_pressures
 from fieldkit.rules.checks.course import Stage
 from fieldkit.rules.checks.hold import MARGINAL_SHARE, HoldCheck, HoldTerms
 from fieldkit.rules.checks.series import minutes
-from fieldkit.rules.errors import Refused
+from fieldkit.rules.errors import NotSaved, Refused
 from fieldkit.rules.quantities import MBAR, plain
 from fieldkit.rules.readings import Sort
 from fieldkit.rules.states import State
 from fieldkit.rules.verdict import Verdict
 from fieldkit.rules.words import some
-from fieldkit.tui.kit import Ask, Key, Text, joined, toned
+from fieldkit.tui.kit import Ask, Key, Text, badge, joined, toned
 from fieldkit.tui.panels.measuring import Offer, number_ask
 from fieldkit.tui.panels.watching import Lines, WatchPanel, live_value, typed_reading
 from fieldkit.tui.route import before_pressure
@@ -75,6 +77,9 @@ class HoldPanel(WatchPanel):
     def invitation(self, claim: Claim) -> Text:
         if self._leak_found():
             return toned("Practice: this loop still leaks. Press p to mend it, then y to retest.", "warn")
+        if last := self._last_loop():
+            words = toned(gauges.vent_first(self.project, self.rack, last), "warn")
+            return joined(badge("VENT THE GAUGE", "warn"), words, by=" ")
         if first := self._first():
             return toned(f"Do this before the loop is pressurised: {first}.", "warn")
         beside = f", with {self.thermometer}" if self.thermometer else ""
@@ -83,6 +88,15 @@ class HoldPanel(WatchPanel):
             toned(claim.setup.title + beside, "muted"),
             f"Open the gauge to the loop, and press y. {then}",
             by="\n",
+        )
+
+    def _last_loop(self) -> str:
+        """The rack that the gauge on show may still be on. In practice the app vents it."""
+        claim = self.preview
+        return (
+            gauges.last_loop(self.project, claim.identity.serial, self.rack)
+            if claim and not claim.simulator
+            else ""
         )
 
     def _sound(self, value: Decimal) -> None:
@@ -99,7 +113,9 @@ class HoldPanel(WatchPanel):
         super().draw()
         if self.running:
             self._over = True  # the watch has its own alarm, which must not sound again when it ends
-        elif (value := live_value(self.preview)) is not None:
+        elif self.preview and (value := live_value(self.preview)) is not None:
+            with suppress(NotSaved):  # starting the hold reports a full disk
+                gauges.notice(self.project, self.preview.identity.serial, self.rack, value)
             self._sound(value)
 
     def reading_asks(self) -> list[Ask]:
@@ -109,7 +125,7 @@ class HoldPanel(WatchPanel):
         ]
 
     def idle_keys(self) -> Iterator[Key]:
-        if self.preview:
+        if self.preview and not self._last_loop():
             again = self.progress[self.step.id].state is not State.READY
             yield Key("y", "Retest" if again else "Start", partial(self._start, self.preview), confirms=True)
         yield Key("t", "Type", self._start_typed)
@@ -143,8 +159,11 @@ class HoldPanel(WatchPanel):
         hold.begin(self.project, self.rack, self.step.id, gauge.setup.name, self.thermometer)
 
     async def _start_typed(self) -> None:
-        def start(answers: dict[str, str]) -> None:
+        async def start(answers: dict[str, str]) -> None:
             serial, reason = answers["serial"], answers["reason"]
+            if last := gauges.last_loop(self.project, serial, self.rack):
+                text = f"It was last on {last}. Go on only if it has read zero since, and is on this loop."
+                await self.app.confirm("Is the gauge on this rack?", text, "It is")
             hold.begin_typed(self.project, self.rack, self.step.id, serial, reason, *typed_reading(answers))
 
         await self._warn()
@@ -162,7 +181,7 @@ class HoldPanel(WatchPanel):
         await self.app.form(
             f"Judge {path.name}",
             [self.serial_ask()],
-            "The whole log is judged, so it must begin at the target and end before venting.",
+            "All of its new rows are judged, so they must begin at the target and end before venting.",
             "Record",
             submit=lambda answers: hold.from_log(
                 self.project, self.rack, self.step.id, path, answers["serial"], choice

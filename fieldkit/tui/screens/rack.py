@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from fieldkit.rules.modules import module_in
+from fieldkit.rules.procedure import PRESSURISED
 from fieldkit.rules.progress import MAKE_SAFE, Progress
 from fieldkit.rules.states import TROUBLE, State, StepProgress
 from fieldkit.tui import errands, route
@@ -17,6 +18,7 @@ from fieldkit.tui.panels.resting import RestingPanel, in_the_way
 from fieldkit.tui.place import Place
 from fieldkit.tui.screens.history import HistoryPage
 from fieldkit.tui.screens.steps import StepsPage, listed, titled
+from fieldkit.tui.screens.waiting import WaitingPage
 from fieldkit.tui.text import badge, counted, joined, toned
 from fieldkit.tui.widgets.brief import Brief, Room
 from fieldkit.tui.widgets.rows import Column, Rows
@@ -29,7 +31,11 @@ _WIDE = 116  # columns: room for the list of steps beside an 80-column panel
 
 
 @cache
-def panel_for(kind: str, each: str) -> type[Panel]:
+def panel_for(kind: str, each: str, vents: bool = False) -> type[Panel]:
+    if kind == "form" and vents and not each:
+        from fieldkit.tui.panels.venting import VentingPanel
+
+        return VentingPanel
     if kind == "form" and each:
         from fieldkit.tui.panels.items import ItemsPanel
 
@@ -147,7 +153,8 @@ class RackPage(Page):
         open_ = focus.state is State.RUNNING or (due and route.can_work(progress, focus))
         # A signature's panel also shows the signed document.
         signed = focus.step.is_signature and focus.state is State.PASSED
-        return panel_for(focus.step.kind, focus.step.each) if open_ or signed else RestingPanel
+        step = focus.step
+        return panel_for(step.kind, step.each, PRESSURISED in step.ends) if open_ or signed else RestingPanel
 
     async def _swap(self, panel: Panel) -> None:
         with self.app.batch_update():
@@ -270,6 +277,10 @@ class RackPage(Page):
             yield Key("w", "Go to what it waits for", partial(self.go, waits[0].id))
         elif progress.hazards.intersection(step.unsafe_while):
             yield Key("w", "Make safe", self._redo)
+        if any(cell.tally.undecided for cell in focus.cells.values()):
+            yield Key("d", "Supervisor decides", partial(errands.decide, self.app, self.rack, step.id))
+        elif progress.awaited and (step.safety or step.is_signature):
+            yield Key("d", "See what waits", lambda: self.app.show(WaitingPage()))
         if errands.lacking(progress, step.id):
             yield Key("e", "Add to the plan", partial(errands.fill_plan, self.app, self.rack, step.id))
         if step.each and not focus.cells:

@@ -106,6 +106,8 @@ class RegisterPage(Page):
                 yield Key("x", "Recall", lambda: recall(self.app, *which))
         if self._rows.current and (not instrument or instrument.id in self.project.charter.register.recalls):
             yield Key("t", "Retests", lambda: self.app.show(RetestsPage(*self._rows.current)))
+        if register.later_days(self.project):
+            yield Key("d", "Confirm the date", self._confirm_date)
         yield Key("s", "Recall lot", lambda: recall(self.app, LOT))
         yield from self._rows.keys()
 
@@ -132,6 +134,15 @@ class RegisterPage(Page):
     async def _add(self) -> None:
         sort = await self.app.pick("What is it?", [(sort, _noun(sort)) for sort in SORTS])
         await enter_calibration(self.app, sort)
+
+    async def _confirm_date(self) -> None:
+        today, later = self.project.clock.now().date(), register.later_days(self.project)[-1]
+        text = (
+            f"The project has a record of {later}, so one clock was wrong. If it is this laptop's, set it. "
+            "If not, a supervisor confirms today's date."
+        )
+        await self.app.confirm(f"Is today {today}?", text, "Confirm")
+        await self.app.act(register.confirm_date, self.project)
 
     async def _waive(self, sort: str, serial: str) -> None:
         async def save(answers: dict[str, str]) -> None:

@@ -10,12 +10,11 @@ from fieldkit.instruments.simulators.sor_writer import write_sor
 from fieldkit.readers.bundles import Member
 from fieldkit.readers.choices import ColumnsInDoubt
 from fieldkit.readers.fibre_results import read_results
-from fieldkit.rules.audit import misjudged
 from fieldkit.rules.checks.fibre import Terms, judge_fibres, verdict_on
 from fieldkit.rules.checks.link import Layout
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.shots import Shot, shots_in, to_readings
-from tests.support import SERIAL
+from tests.support import SERIAL, misjudged
 
 PAIRS = {"pair 1": ["0.31", "0.22", "0.18", "0.27"], "pair 2": "0.24"}
 
@@ -185,7 +184,7 @@ def test_damaged_stored_readings_are_refused(stated):
 
 def record(project, rack, *members):
     [attempt] = import_results(project, rack, "otdr", members, serial=SERIAL).recorded
-    assert not list(misjudged(project.history(rack), [attempt]))
+    assert not misjudged(project, rack)
     return attempt.facts["map"]
 
 

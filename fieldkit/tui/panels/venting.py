@@ -1,0 +1,57 @@
+"""A step that ends the pressure in a loop, with what the connected gauges say of that."""
+
+from collections.abc import Iterable
+
+from textual.app import ComposeResult
+
+from fieldkit.actions import gauges
+from fieldkit.actions.bench import Claim, GaugeSimulator
+from fieldkit.rules.procedure import Step
+from fieldkit.tui.kit import Form, Key, Label, badge, joined, toned
+from fieldkit.tui.panels.form import FormPanel
+from fieldkit.tui.panels.watching import live_value
+
+_TICK_SECONDS = 0.2
+
+
+class VentingPanel(FormPanel):
+    def __init__(self, rack: str, step: Step) -> None:
+        super().__init__(rack, step)
+        self._live = Label()
+        self._claims: list[Claim] = []
+        self._pressed: list[Claim] = []
+
+    def compose(self) -> ComposeResult:
+        self._live.display = False
+        yield self._live
+        yield from super().compose()
+
+    def on_mount(self) -> None:
+        if self.plan.text("cooling") != "air":
+            setups = gauges.on_this_loop(self.project, self.rack)
+            self._claims = [self.project.bench.watch(setup.name) for setup in setups]
+        self.set_interval(_TICK_SECONDS, self._tick)
+
+    def on_unmount(self) -> None:
+        for claim in self._claims:
+            claim.release()
+
+    def _tick(self) -> None:
+        warnings = {one: gauges.still_pressurised(one.setup, live_value(one)) for one in self._claims}
+        pressed = [claim for claim, warning in warnings.items() if warning]
+        for widget in self.children:  # the questions come once the pressure has gone
+            widget.display = (widget is self._live) == bool(pressed)
+        if pressed:
+            self._live.show(joined(badge("PRESSURE", "fail"), toned(warnings[pressed[0]], "fail"), by=" "))
+        if pressed != self._pressed:
+            self._pressed = pressed
+            self.app.changed()
+
+    def editor(self) -> Form | None:
+        return None if self._pressed else self.form
+
+    def keys(self) -> Iterable[Key]:
+        if not self._pressed:
+            yield from super().keys()
+        elif isinstance(simulator := self._pressed[0].simulator, GaugeSimulator):
+            yield Key("p", "Practice: vent it", simulator.vent)

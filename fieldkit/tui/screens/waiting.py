@@ -1,0 +1,75 @@
+"""Records that wait for earlier ones, and the racks that they hold up."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from fieldkit.actions import waiting
+from fieldkit.rules.surroundings import gist_of, is_fail
+from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, toned
+
+if TYPE_CHECKING:
+    from fieldkit.tui.app import FieldkitApp
+
+_ADVICE = (
+    "These came without the records before them, so their racks take no safety step and no signature. "
+    "Sync with the laptop that wrote them (F5)."
+)
+
+
+async def set_aside(app: "FieldkitApp", rack: str) -> None:
+    async def record(answers: dict[str, str]) -> None:
+        await app.act(waiting.set_aside, app.project, rack, answers["reason"])
+
+    text = (
+        "Only if the earlier records will never come. This takes a supervisor, and the sign-off says so. "
+        "Each fail among them needs a retest."
+    )
+    name = app.project.plan(rack).name
+    await app.form(f"{name}: go on without them", [Ask("reason", "Reason")], text, "Set aside", submit=record)
+    app.say(f"{name} goes on without the records that wait.", "warn")
+
+
+class WaitingPage(Page):
+    heading = "Waiting records"
+    help = f"{_ADVICE} If that laptop is lost, a supervisor can set them aside."
+    DEFAULT_CSS = "WaitingPage #about { height: 3; border-top: solid $line; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        columns = [Column("Rack", 12), Column("When (UTC)", 12), Column("By", 14), Column("What")]
+        self._rows, self._about = Rows(columns, empty="No records wait."), Label(id="about")
+        self._shown: object = None
+
+    def body(self) -> ComposeResult:
+        yield from (self._rows, self._about)
+
+    def keys(self) -> Iterator[Key]:
+        if self._rows.current:
+            yield Key("x", "Set this rack's aside", lambda: set_aside(self.app, self._rows.current[0]))
+        yield from self._rows.keys()
+
+    def update(self) -> None:
+        if self._shown == (state := (self.project.version, self.project.records.last_waiting())):
+            return
+        self._shown = state
+        self._rows.show(
+            (
+                (progress.rack, record.id),
+                [
+                    progress.name,
+                    toned(f"{record.when:%d %b %H:%M}", "muted"),
+                    record.person,
+                    toned(gist_of(record), "fail" if is_fail(record) else "plain"),
+                ],
+            )
+            for progress in waiting.held_up(self.project)
+            for record in sorted(progress.awaited, key=is_fail, reverse=True)
+        )
+        self._about.show(toned(_ADVICE if self._rows.values else "", "warn"))
+
+
+MENU = [
+    Entry("Waiting records", lambda app: app.show(WaitingPage()), "Crew", "What holds a rack up after a sync")
+]
