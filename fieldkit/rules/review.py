@@ -17,7 +17,7 @@ _GRAVEST_FIRST = (
     "waiver", "override", "replanned", "source", "deviation", "dated", "failed", "voided", "typed",
     "calibration",
 )  # fmt: skip
-_NOUNS = {"waiver": "waiver", "deviation": "deviation", "failed": "failed attempt"}
+_NOUNS = {"waiver": "waiver", "override": "override", "deviation": "deviation", "failed": "failed attempt"}
 
 
 def _in_full(progress: Progress, one: Exceptional) -> str:
