@@ -10,6 +10,7 @@ from fieldkit.actions.entry import Offer
 from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.project import REVOKED, Project
 from fieldkit.actions.register import unusable
+from fieldkit.actions.rereading import misread
 from fieldkit.actions.runs import ensure_run
 from fieldkit.rules.answers import line
 from fieldkit.rules.attempt import Attempt, Source, is_measured
@@ -212,6 +213,10 @@ def _hindrances(
     under_way: bool = False,
 ) -> list[str]:
     reasons = progress.obstacles(step_id, item, under_way=under_way)
+    step = progress[step_id].step
+    if step.safety:
+        old = misread(project, progress)
+        reasons += (f"{old[one]} Do it again." for one in progress.procedure.before[step.id] if one in old)
     if not project.charter.crew.active(project.key.public):
         reasons.append(REVOKED)
     for sort, serial in instruments:

@@ -95,8 +95,8 @@ def still_pressurised(setup: Setup, bar: Decimal | None) -> str:
     if bar is None or bar <= VENTED_BAR:
         return ""
     return (
-        f"{setup.title} reads {rounded(bar, MBAR)} bar. Open no joint. Vent until it reads zero; "
-        "if it is on another loop, unplug it."
+        f"{setup.title} reads {rounded(bar, MBAR)} bar. Open no joint. Vent until it reads zero. "
+        "If it is on another loop, unplug it."
     )
 
 

@@ -1,6 +1,7 @@
 """A timed test from the log that an instrument kept by itself."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -8,19 +9,27 @@ from typing import TYPE_CHECKING, Any
 
 from fieldkit.files import read_limited
 from fieldkit.readers.gauge_log import MAX_BYTES, GaugeLog
+from fieldkit.readers.tables import is_workbook
+from fieldkit.readers.text import decode
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.series import samples_of
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.growing import new_test
-from fieldkit.rules.measurements.series import Series
+from fieldkit.rules.measurements.series import ROWS_BEFORE, Series
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.readings import Sort
 from fieldkit.rules.record import as_stored
+from fieldkit.rules.verdict import Verdict
 
 if TYPE_CHECKING:
     from fieldkit.actions.evidence import Evidence
     from fieldkit.actions.project import Project
+
+_TITLE_CHARACTERS = 2000
+_RACK_TITLE = re.compile(r"(?im)^\W*rack(?: name| id)?\s*[:=,;\t][\s\"]*([\w.-]+)")
+_SERIAL_TITLE = re.compile(r"(?im)^[^\n\d,;\t]*(?:serial|s/n)[^\n\d:=,;\t]*[:=,;\t][\s\"]*([\w./-]+)")
+_NAME_IN_A_FILE = re.compile(r"(?<![^\W_])[^\W\d_]+\d{2,}(?![^\W_])")  # such as A01
 
 
 def one_log(step: str, files: Sequence[Path]) -> Path:
@@ -51,9 +60,11 @@ def record_log(
     file = Evidence(path.name, content)
     readings = as_stored({**readings, **log.to_data(), "serial": fold(serial)})
     with project.writing():
+        _refuse_if_labelled_otherwise(project, rack, file, instrument)
         readings = _new_rows(project, rack, step, readings, file)
         # By its readings, so that saving the log again does not make it a new test.
-        rows = [[*map(plain, sample[:2])] for sample in samples_of(readings)]
+        rows: list[object] = [[*map(plain, sample[:2])] for sample in samples_of(readings)]
+        rows += [readings[name] for name in ("taken", ROWS_BEFORE) if name in readings]
         file = Evidence(path.name, content, sha256(str(rows).encode()).hexdigest()[:16])
         used = [(str(sort), serial.strip())] if serial.strip() else []
         entry = attempts.Entry(readings, Source.FILE, files=[file], instruments=used)
@@ -69,15 +80,33 @@ def _new_rows(
     log = step.rules.measurement(readings, [file.to_data()], None)
     assert isinstance(log, Series)
     here = progress.history.by_item.get(None, ())
-    own = [one.measurement for one in here if one.step == step.id]
+    own = [
+        (one.measurement, one.verdict is Verdict.FAIL)
+        for one in here
+        if one.step == step.id and isinstance(one.measurement, Series)
+    ]
     others = [one.measurement for one in here if one.step != step.id]
     others += (one.measurement for one in project.elsewhere(rack, log.tags))
     judge = partial(step.rules.judge, step, progress.plan, None)
     try:
-        return new_test(log, _series(own), _series(others), judge)
+        return new_test(log, own, (one for one in others if isinstance(one, Series)), judge)
     except (BadInput, Refused):  # recording it says why
         return readings
 
 
-def _series(measurements: Iterable[object]) -> list[Series]:
-    return [one for one in measurements if isinstance(one, Series)]
+def _refuse_if_labelled_otherwise(
+    project: "Project", rack: str, file: "Evidence", instrument: tuple[Sort, str]
+) -> None:
+    """By its name, or by a title that names a rack or a registered instrument."""
+    sort, serial = instrument
+    top = "" if is_workbook(file.name) else decode(file.content, file.name).text[:_TITLE_CHARACTERS]
+    words = {*_RACK_TITLE.findall(top), *_NAME_IN_A_FILE.findall(file.name)}
+    named = {one.id: one.name for word in words for one in project.index.summaries(name=word)}
+    if named and rack not in named:
+        raise Refused(
+            f"{file.name} is labelled as {min(named.values())}'s. Give the log of {project.plan(rack).name}."
+        )
+    register = project.charter.register
+    for word in _SERIAL_TITLE.findall(top) if serial.strip() else ():
+        if (alike := register.alike(sort, word)) and register.find(sort, serial) not in alike:
+            raise Refused(f"{file.name} was written by the {sort} {word}. Give that serial number.")

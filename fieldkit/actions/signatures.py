@@ -2,6 +2,7 @@
 
 from fieldkit.actions.attempts import refuse
 from fieldkit.actions.project import Project
+from fieldkit.actions.rereading import misread
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.judging import RULES
@@ -34,6 +35,7 @@ def unsignable(project: Project, rack: str, stage: str) -> list[str]:
         if reasons := progress.obstacles(step.id):
             waits = (progress.steps[other] for other in progress.waits_for(step.id))
             return reasons + [f"{other.id}: {other.why}" for other in waits if other.why][:1]
+        reasons += (f"{why} Do it again." for why in misread(project, progress).values())
         if lacking := project.missing_files(rack):
             which = f"{len(lacking)} attachments, such as {lacking[0]}" if lacking[1:] else lacking[0]
             reasons.append(f"This laptop lacks {which}. Sync with attachments, then sign.")

@@ -8,6 +8,7 @@ from fieldkit.actions.evidence import MAX_FILE_BYTES
 from fieldkit.actions.findings import Findings, check_fingerprints, trusted
 from fieldkit.actions.merge import sort_out
 from fieldkit.actions.project import Project
+from fieldkit.actions.rereading import misread
 from fieldkit.files import read_limited
 from fieldkit.rules.charter import Charter
 from fieldkit.rules.crew import Crew, founds
@@ -79,6 +80,7 @@ def verify_project(
             if not project.database.outdated and derived.differs(project, progress):
                 wrong.append(progress.name)
         _check_passes(findings, progress)
+        findings.warnings += (f"{progress.name}: {why}" for why in misread(project, progress).values())
     if not findings.problems:
         findings.checked.append(
             "The readings were judged again, and every pass that stands follows from them."

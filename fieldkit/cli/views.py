@@ -36,7 +36,12 @@ def attempt_line(plan: RackPlan, attempt: Attempt) -> str:
     word = "WAIVED" if attempt.source == Source.WAIVER else attempt.verdict.upper()
     verdict = " ".join((word, *(mark for mark, holds in marks.items() if holds)))
     item = plan.item_name(attempt.item)
-    said = " ".join(attempt.reasons) or attempt.facts.get("summary") or attempt.note
+    summary, reasons = attempt.facts.get("summary"), " ".join(attempt.reasons)
+    said = (
+        f"{summary}. {reasons}"
+        if attempt.passed and summary and reasons
+        else reasons or summary or attempt.note
+    )
     stamp = f"{attempt.id[:8]}  {utc(attempt.record.when)}  {attempt.record.person}"
     return "  ".join(filter(None, (stamp, verdict, item, said)))
 

@@ -40,7 +40,12 @@ def exceptions(progress: Progress) -> list[Exceptional]:
     history, plan = progress.history, progress.plan
     found = [*_overrides(progress), *_at_the_source(progress), *_mismatches(progress), *_backdated(progress)]
     if history.rules > FIRST_RULES:
-        found += (*_loosened(progress), *_replanned(progress), *_dated(progress))
+        found += (
+            *_loosened(progress),
+            *_replanned(progress),
+            *_dated(progress),
+            *_from_earlier_runs(progress),
+        )
     for record in history.ledger.ordered(history.records):
         data = record.data
         if attempt := history.attempts.get(record.id):
@@ -88,6 +93,24 @@ def _dated(progress: Progress) -> Iterator[Exceptional]:
             own, record = attempt.measurement, attempt.record
             if own and (remark := dated(progress.history, step.step, own, record.when)):
                 yield Exceptional("dated", step.id, progress.plan.item_name(attempt.item), remark, record)
+
+
+def _from_earlier_runs(progress: Progress) -> Iterator[Exceptional]:
+    """A new run does not undo damage on the road, nor show that the last position's figures fit the next."""
+    earlier = [
+        one for one in progress.history.attempts.values() if one.run < progress.run.number and not one.void
+    ]
+    for attempt in earlier:
+        if attempt.final:
+            text = f"In run {attempt.run}: {' '.join(attempt.reasons)}"
+            yield Exceptional("failed", attempt.step, "", text, attempt.record)
+    for step in (one for one in progress.steps.values() if one.step.rules and one.step.rules.of_destination):
+        for then in [one.limits for one in earlier if one.step == step.id and one.passed][-1:]:
+            offer = then.keys() - {"new_site", "new_position"}
+            kept = all(then[name] == progress.plan.text(name) for name in offer if name.startswith("new_"))
+            if step.done and kept and (old := then.get("new_position")) != progress.plan.text("new_position"):
+                text = f"Its power and cooling figures are still those of its last position, {old}."
+                yield Exceptional("replanned", step.id, "", text, None)
 
 
 def _loosened(progress: Progress) -> Iterator[Exceptional]:

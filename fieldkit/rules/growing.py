@@ -7,65 +7,87 @@ from typing import Any
 
 from fieldkit.rules.checks.hold import VENTED_BAR
 from fieldkit.rules.checks.series import MAX_GAP_SECONDS, Sample, events_of
-from fieldkit.rules.measurements.series import PRESSURE, ROWS_BEFORE, Series
+from fieldkit.rules.measurements.series import PRESSURE, PUMPED_BAR, ROWS_BEFORE, Series
 from fieldkit.rules.verdict import Judgement, Verdict
 
 Readings = Mapping[str, Any]
 
-_PUMPED_BAR = Decimal("0.03")  # from one reading to the next
+_VENTING_BAR_PER_SECOND = Decimal("0.005")
+_LEAKED_BAR = Decimal("0.1")
+_PAUSE_BAR, _PAUSE_SECONDS = Decimal("0.005"), 600  # within these, a logger has only paused on one loop
 
 
 def new_test(
-    log: Series, own: Iterable[Series], others: Iterable[Series], judge: Callable[[Readings], Judgement]
+    log: Series,
+    own: Iterable[tuple[Series, bool]],
+    others: Iterable[Series],
+    judge: Callable[[Readings], Judgement],
 ) -> Readings:
     """The readings of the rows that follow those which have served, or all if there is no such test.
 
-    `own` served this step of this rack. Rows that run on from `others` with no break are of that test.
+    `own` served this step of this rack, each with whether it failed. `others` served elsewhere.
     """
-    ends = [(span[1], mine) for mine, some in ((True, own), (False, others)) for span in _spans(log, some)]
-    if not ends:
+    earlier = [*((one, True, failed) for one, failed in own), *((one, False, True) for one in others)]
+    found = [(span, one, mine, known) for one, mine, known in earlier if (span := log.holds(one))]
+    if not found:
         return log.readings
-    end, mine = max(ends)
-    samples = log.samples
-    first = next((at for at, sample in enumerate(samples) if sample.seconds > end), len(samples))
-    gaps = [at for at in range(max(first, 1), len(samples)) if _gap(samples[at - 1], samples[at])]
-    tests = []
-    for start, stop in pairwise([*dict.fromkeys((first, *gaps)), len(samples)]):
-        begins = _after_pumping(samples, start, stop, start in gaps) if log.quantity == PRESSURE else start
-        if begins < stop:
-            tests.append((_rows(log, begins, stop), begins > start or start in gaps or _pumped(log, start)))
-    if not tests:
-        return log.readings
+    samples, pressure = log.samples, log.quantity == PRESSURE
+    (start_at, end), latest, mine, known = max(found, key=lambda one: one[0][1])
+    if samples[-1].seconds <= end:  # nothing is new, so its last test is offered again
+        again = next(at for at, sample in enumerate(samples) if sample.seconds >= start_at)
+        return _rows(log, again, len(samples)) if again and ROWS_BEFORE in latest.readings else log.readings
+    first = next(at for at, sample in enumerate(samples) if sample.seconds > end)
+    breaks = [
+        at for at in range(first, len(samples)) if _breaks(samples[at - 1], samples[at], pressure, mine)
+    ]
+    if pressure and samples[first].value - samples[first - 1].value > PUMPED_BAR:
+        breaks.append(first)
+    *between, last = pairwise([*sorted({first, *breaks}), len(samples)])
     # A test that failed and was never handed in is recorded first.
-    for readings, apart in tests[:-1]:
-        if apart and judge(readings).verdict is Verdict.FAIL:
-            return readings
-    readings, apart = tests[-1]
-    whole_test = mine and judge(readings).verdict is not Verdict.INCONCLUSIVE
-    return readings if apart or whole_test else log.readings
+    for start, stop in between:
+        if start in breaks or not known:
+            readings = _test(log, start, _before_venting(samples, start, stop) if pressure else stop)
+            if judge(readings).verdict is Verdict.FAIL:
+                return readings
+    readings = _test(log, *last)
+    # Coolant can settle with nothing done to it. A loop that was not pumped up again is in its old test.
+    settled = mine and not pressure and judge(readings).verdict is not Verdict.INCONCLUSIVE
+    return readings if breaks or settled else log.readings
 
 
-def _spans(log: Series, earlier: Iterable[Series]) -> list[tuple[Decimal, Decimal]]:
-    return [span for one in earlier if (span := log.holds(one))]
+def _breaks(before: Sample, after: Sample, pressure: bool, mine: bool) -> bool:
+    pause = after.seconds - before.seconds
+    if not pressure:
+        return pause > MAX_GAP_SECONDS
+    same_loop = not mine and pause < _PAUSE_SECONDS and abs(after.value - before.value) <= _PAUSE_BAR
+    return before.value <= VENTED_BAR < after.value or (pause > MAX_GAP_SECONDS and not same_loop)
 
 
-def _gap(before: Sample, after: Sample) -> bool:
-    return after.seconds - before.seconds > MAX_GAP_SECONDS
+def _before_venting(samples: Sequence[Sample], start: int, stop: int) -> int:
+    if samples[stop - 1].value > VENTED_BAR:
+        return stop
+    while stop - 1 > start:
+        before, last = samples[stop - 2 : stop]
+        falling = before.value - last.value > _VENTING_BAR_PER_SECOND * (last.seconds - before.seconds)
+        if not (falling or last.value <= VENTED_BAR):
+            break
+        stop -= 1
+    return stop
 
 
-def _pumped(log: Series, at: int) -> bool:
-    return log.quantity == PRESSURE and log.samples[at].value - log.samples[at - 1].value > _PUMPED_BAR
-
-
-def _after_pumping(samples: Sequence[Sample], start: int, stop: int, afresh: bool) -> int:
-    """Past the last venting that the loop was pumped up from, and past that pumping."""
-    vented = [at for at in range(start, stop - 1) if samples[at].value <= VENTED_BAR < samples[at + 1].value]
-    if not (vented or afresh):
-        return start
-    at = max(vented, default=start)
-    while at < stop - 1 and samples[at + 1].value - samples[at].value > _PUMPED_BAR:
-        at += 1
-    return at
+def _test(log: Series, start: int, stop: int) -> Readings:
+    """A hold begins where the pumping reached its top, or where the pressure first fell away before that."""
+    if log.quantity == PRESSURE:
+        values = [sample.value for sample in log.samples[start:stop]]
+        top, best = max(values), 0
+        for at, value in enumerate(values):
+            if values[best] >= top - PUMPED_BAR or (
+                values[best] > top / 2 and values[best] - value > _LEAKED_BAR
+            ):
+                break
+            best = at if value > values[best] else best
+        start += best
+    return _rows(log, start, stop)
 
 
 def _rows(log: Series, start: int, stop: int) -> Readings:

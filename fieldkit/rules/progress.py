@@ -12,7 +12,7 @@ from fieldkit.rules.procedure import Step
 from fieldkit.rules.record import Record
 from fieldkit.rules.staleness import Footing, conflicts_in
 from fieldkit.rules.states import TROUBLE, Cell, State, StepProgress
-from fieldkit.rules.surroundings import Surroundings, is_fail
+from fieldkit.rules.surroundings import Surroundings, gist_of, is_fail
 from fieldkit.rules.verdict import Verdict
 from fieldkit.rules.words import counted, some
 
@@ -137,6 +137,15 @@ class Progress:
         if step.each and not progress.cells:
             reasons.append(f"The plan has no {step.each}s. Add them, or have a supervisor declare none.")
         reasons += (*self._hindrances(step, waiving, under_way), *conflicts_in(self.history, step, item))
+        reopened = self.dispatched and step.rules and step.rules.of_destination
+        if (
+            waiving
+            and reopened
+            and (misfit := judge_stored(step, self.plan, {"item": None})).verdict is Verdict.FAIL
+        ):
+            reasons.append(
+                f"{misfit.reasons[0]} No waiver puts power on that. Correct the position or its figures."
+            )
         if not waiving:
             reasons += self.undecided(step, item)
             if item and not (step.rules and step.rules.measured):
@@ -321,13 +330,12 @@ class Progress:
 
 def awaiting(records: Sequence[Record]) -> str:
     """What waits for a rack, and the way on."""
-    fails = [f"a fail at {one.data['step']}" for one in records if is_fail(one)]
-    among = f", among them {some(dict.fromkeys(fails), 2)}," if fails else ""
     people = some(dict.fromkeys(one.person[:40] for one in records), 2)
+    fails = [f"Treat the rack as failed: there is a {gist_of(one)}. " for one in records if is_fail(one)]
     return (
-        f"{counted(len(records), 'record')} by {people}{among} cannot count until earlier ones arrive. "
-        "Sync with that laptop. If they never come, a supervisor can go on without them: "
-        "Waiting records in the menu, or `fieldkit waiting`."
+        f"{counted(len(records), 'record')} by {people} cannot count until earlier ones arrive. "
+        f"{''.join(fails[:1])}Sync with that laptop. If they never come, a supervisor can go on "
+        "without them: Waiting records in the menu, or `fieldkit waiting`."
     )
 
 

@@ -35,7 +35,7 @@ def lot_id(lot: str) -> str:
 def likeness(what: str) -> str:
     """The same for an instrument's or a lot's ID however its serial is spelt: G1, g-1, S/N G 01."""
     sort, _, serial = what.partition(":")
-    serial = re.sub(r"^(?:s/?n|serial|lot|no)\b[\W_]*(?=\w)", "", serial).translate(_LOOK_ALIKE)
+    serial = re.sub(r"^(?:s/?n|serial|lot|no\b)[\W_]*(?=\w)", "", serial).translate(_LOOK_ALIKE)
     return f"{sort}:{re.sub(r'(?<![0-9])0+(?=[0-9])', '', re.sub(_PUNCTUATION, '', serial))}"
 
 

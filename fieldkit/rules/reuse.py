@@ -112,8 +112,9 @@ def used_elsewhere(use: Use, others: Iterable[OtherAttempt]) -> Iterator[tuple[O
     for other in others:
         if not (other.measurement and use.alike(other.measurement)):
             continue
-        claims_it = other.verdict is not Verdict.INCONCLUSIVE and not other.data.get("withdrawn")
-        if attempt and (other.knew(attempt) or not claims_it):
+        if other.data.get("withdrawn"):
+            continue
+        if attempt and (other.knew(attempt) or other.verdict is Verdict.INCONCLUSIVE):
             continue
         if use.item in history.plan.cables and use.item == other.item:
             if why := _spent_at_the_other_end(use, other):

@@ -218,7 +218,8 @@ class Footing:
                 when = "before a test that was inconclusive"
             else:
                 continue
-            return [f"{name} already served as evidence {when}. Measure again."]
+            kind = self._step.rules.measurement if self._step.rules else Measurement
+            return [f"{name} already served as evidence {when}. {kind.advice}"]
         return []
 
     def _uncovered(self, signature: Attempt) -> Iterator[str]:

@@ -4,6 +4,7 @@ Each rack posts entries to an index. An entry offers some tags and wants others,
 other racks' entries that offer what its own want.
 """
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
@@ -99,12 +100,17 @@ class Surroundings:
 
     def in_the_slot(self, history: History) -> list[Mapping[str, Any]]:
         """A rack with no new site could be going to any."""
-        site, slot = (fold(history.plan.text(name)) for name in ("new_site", "new_position"))
+        site, slot = (_spelling(history.plan.text(name)) for name in ("new_site", "new_position"))
         return [one for one in self.plans if one["slot"] == slot and (not site or one["site"] in ("", site))]
 
     def awaited(self, history: History) -> list[Record]:
         """The waiting records that no supervisor has set aside."""
         return [record for record in self.waiting if record.id not in history.set_aside]
+
+
+def _spelling(place: str) -> str:
+    """The same for K03, k3 and K-03."""
+    return "-".join(part.lstrip("0") or "0" for part in re.findall(r"[^\W\d_]+|\d+", fold(place)))
 
 
 def concerns_every_rack(waiting: Record) -> bool:
@@ -142,7 +148,7 @@ def plan_entry(history: History) -> Iterator[IndexEntry]:
     plan = history.plan
     if history.rack in (PROGRAMME, UNPLACED) or not plan.own:
         return
-    site, position = (fold(plan.text(name)) for name in ("new_site", "new_position"))
+    site, position = (_spelling(plan.text(name)) for name in ("new_site", "new_position"))
     slot = [f"slot:{position}"] if position else []
     placings = (history.tally(step.id, None) for step in history.procedure.steps.values() if step.places_rack)
     placed = any(
@@ -176,7 +182,7 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
             "item": history.plan.item_name(attempt.item),
             "verdict": attempt.verdict,
         }
-        if attempt.passed and attempt.void:
+        if attempt.passed and attempt.void and not tally.fails:
             data["withdrawn"] = True
         wants = tags
         if measurement and tags:

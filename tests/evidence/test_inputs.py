@@ -40,6 +40,7 @@ def test_a_changed_destination_blocks_power_until_it_is_checked_again(crew):
     rack = crew.rack(until="pdu-on")
     crew("rack", "set", "A01", "new_volts=208")
     assert (crew.state("A01", "check-destination"), crew.state("A01", "pdu-on")) == ("stale", "blocked")
+    assert crew("waive", "A01", "check-destination", "--reason", "No time").status == 1
     assert crew.step("A01", "check-destination").status == 1
     with pytest.raises(NeedsSupervisor, match="voltage needed"):
         planning.set_figures(crew.project, rack, {"volts": "208"})
@@ -64,14 +65,14 @@ def test_a_rack_cannot_be_planned_into_another_racks_slot(crew):
     crew.rack(until="position")
     crew.rack("A02", "position", new_position="K03")
     assert crew.step("A01", "position", "position=K03").status == 1
-    crew("rack", "set", "A01", "new_position=k03")
-    result = crew.step("A01", "position", "position=K03")
+    crew("rack", "set", "A01", "new_position=K-3", "new_site=Hall2")
+    result = crew.step("A01", "position", "position=K-3")
     assert (result.status, "planned for A02" in said(result)) == (1, True)
     assert crew.state("A02", "position") == "ready"
     crew("rack", "set", "A02", "new_position=K04")
-    assert crew.step("A01", "position", "position=K03").status == 0
+    assert crew.step("A01", "position", "position=K-3").status == 0
     assert crew.exceptions("A01", "replanned") == [
-        "It passed after its plan was changed: new position from B07 to k03."
+        "It passed after its plan was changed: new site from Hall 2 to Hall2, new position from B07 to K-3."
     ]
 
 
@@ -115,6 +116,16 @@ def test_a_second_move_starts_where_the_first_ended(crew):
     assert crew("run", "A01", "--reason", "Moves again", "--by", "Supervisor").status == 0
     plan = crew.progress("A01").plan
     assert (plan.place(), plan.place(new=True)) == ("Hall 2 B07", "")
+
+
+def test_a_second_moves_sign_off_names_what_the_first_left_behind(crew):
+    crew.rack(until="receive")
+    crew.step("A01", "receive", *DAMAGED)
+    crew("run", "A01", "--reason", "Again", "--by", "Supervisor")
+    crew("rack", "set", "A01", "new_position=C01")
+    crew.advance("A01", "receive")
+    assert "In run 1: Shock sensor: tripped" in crew.exceptions("A01", "failed")[0]
+    assert "still those of its last position, B07" in crew.exceptions("A01", "replanned")[0]
 
 
 def test_a_second_move_keeps_what_was_planned_for_it_and_a_rollback_keeps_all(crew):

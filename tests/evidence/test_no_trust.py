@@ -10,6 +10,7 @@ from fieldkit.actions import attempts, corrections, edits
 from fieldkit.actions.evidence import Evidence
 from fieldkit.actions.merge import merge
 from fieldkit.actions.project import Project
+from fieldkit.rules.errors import Refused
 from fieldkit.rules.record import Kind
 from tests.evidence.crew import HOLD, hold_log, said
 from tests.frozen.test_frozen import FROZEN
@@ -17,11 +18,15 @@ from tests.support import PASSPHRASE, all_records, carry, hold_entry
 from tests.tui.driver import drive
 
 
-def claims_a_pass(laptop, rack, readings, **more):
+def claims_a_pass(laptop, rack, readings, files=(), **more):
     data = {"run": 1, "step": HOLD, "item": None, "verdict": "pass", "source": "instrument"}
     used = laptop.charter.register.find("gauge", "T1").to_data(laptop.clock.now().date())
     laptop.append(
-        rack, Kind.ATTEMPT, data | {"readings": readings, "instruments": [used]} | more, judged=True
+        rack,
+        Kind.ATTEMPT,
+        data | {"readings": readings, "instruments": [used]} | more,
+        files=files,
+        judged=True,
     )
 
 
@@ -56,6 +61,7 @@ def test_an_old_sign_off_holds_by_the_rules_of_its_day_with_a_warning(crew, monk
         for module in ("attempts", "corrections", "signatures"):
             earlier.setattr(f"fieldkit.actions.{module}.RULES", 1)
         earlier.setattr("fieldkit.rules.history.RULES", 1)
+        earlier.setattr("fieldkit.actions.rereading._READERS", {})
         earlier.setattr("fieldkit.rules.judging.judge_stored.__defaults__", (1,))
         entry = attempts.Entry(
             whole_bar, "file", files=[Evidence("log.csv", b"5")], instruments=[("gauge", "T1")]
@@ -66,6 +72,21 @@ def test_an_old_sign_off_holds_by_the_rules_of_its_day_with_a_warning(crew, monk
     crew("verify", "--rebuild")
     for result in (crew("verify", pdf), crew("verify")):
         assert result.status == 0 and "pressure-hold passed by older rules" in result.out, result.out
+
+
+def test_a_log_that_the_first_release_misread_is_read_again_before_power(crew, second):
+    rack = crew.rack(until=HOLD)
+    other = second()
+    rows = ["seconds,setpoint_bar,bar", *(f"{at},4.612,{4.612 - at / 500:.3f}" for at in range(0, 901, 5))]
+    taken = {"medium": "water", "samples": [[at, "4.612"] for at in range(0, 901, 5)]}
+    claims_a_pass(other.project, rack, taken, [Evidence("log.csv", "\n".join(rows).encode())], source="file")
+    other.sync()
+    crew.sync()
+    assert "log.csv would not today" in crew("verify", "--json").json["warnings"][0]
+    with pytest.raises(Refused, match="would not today"):
+        crew.advance("A01", "pdu-on")
+    assert crew.give("A01", HOLD, hold_log(1)).status == 0
+    crew.advance("A01", "quarantine")
 
 
 @pytest.fixture
@@ -82,7 +103,7 @@ def held(crew, second):
 
 def test_a_waiting_record_blocks_safety_steps_until_its_parents_arrive(crew, held):
     for result in (crew.step("A01", "pdu-on"), crew("status", "A01"), crew.sync()):
-        assert "among them a fail at pressure-hold" in said(result)
+        assert "a fail at pressure-hold: Leak reported" in said(result)
     assert "cannot count until" in crew.project.racks()[0].blocker
     assert crew("waiting", "--json").json["records"][0]["fail"]
     carry(held.project, crew.project)

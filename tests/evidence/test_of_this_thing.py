@@ -165,7 +165,7 @@ def test_a_pass_is_stale_once_its_gauge_turns_out_to_be_coarse(crew):
     assert (crew.state("A01", HOLD), crew.project.racks()[0].state) == ("stale", "stale")
 
 
-@pytest.mark.parametrize("alias", ["G-1", "g 1", "G01", "S/N G1", "G_1."])
+@pytest.mark.parametrize("alias", ["G-1", "g 1", "G01", "S/N G1", "SNG1", "G_1."])
 def test_a_recall_covers_every_spelling_of_a_serial(crew, alias):
     project = crew.project
     crew.rack(until=HOLD)

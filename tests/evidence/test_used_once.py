@@ -1,5 +1,6 @@
 """A measurement is known by its samples, and serves one step of one rack."""
 
+import re
 import time
 
 import pytest
@@ -13,11 +14,16 @@ from tests.actions.test_logs import Rack
 from tests.evidence.crew import HOLD, hold_log, loss_table, said
 from tests.support import SERIAL, do, supervisor
 
+STROKES = [f"{905 + 5 * n},{max(n - 2, 0) // 2 * 0.16:.3f}" for n in range(59)]
 GAS = ["medium=nitrogen", "regulator=yes", "relief_device=yes", "exclusion_zone=yes", "ventilation=yes"]
 
 
 def renumbered(rows):
     return [rows[0], *(f"{at * 5},{row.partition(',')[2]}" for at, row in enumerate(rows[1:]))]
+
+
+def rounded(rows):
+    return [re.sub(r"\d+\.\d{3}", lambda found: f"{float(found[0]):.2f}", row) for row in rows]
 
 
 EDITS = {
@@ -26,6 +32,7 @@ EDITS = {
     "without a row in the middle": lambda rows: rows[:90] + rows[91:],
     "begun later, from zero": lambda rows: renumbered([rows[0], *rows[9:]]),
     "with every other row": lambda rows: [rows[0], *rows[1::2]],
+    "saved with two decimals": lambda rows: rounded(rows),
     "with one value changed": lambda rows: [*rows[:50], f"{rows[50].split(',')[0]},4.611", *rows[51:]],
 }
 
@@ -57,8 +64,14 @@ def test_one_racks_log_passes_no_other_however_it_is_edited(crew):
 @pytest.mark.parametrize("noise", [0.002, 0])
 @pytest.mark.parametrize(
     ("begins", "between"),
-    [(0, []), (4000, []), (905, []), (930, ["905,0.001", "910,0.000", "915,1.5", "920,3.0", "925,4.2"])],
-    ids=["from zero again", "after a pause", "straight on", "through venting and pumping"],
+    [
+        (0, []),
+        (4000, []),
+        (905, []),
+        (930, ["905,0.001", "910,0.000", "915,1.5", "920,3.0", "925,4.2"]),
+        (1200, STROKES),
+    ],
+    ids=["from zero again", "after a pause", "straight on", "through venting and pumping", "by hand"],
 )
 def test_a_loggers_growing_file_passes_on_its_new_rows(crew, begins, between, noise):
     crew.rack(until=HOLD)
@@ -85,7 +98,7 @@ def test_a_logger_that_stays_on_one_loop_does_not_pass_the_next_rack(crew):
     rows = hold_log(1, seconds=1900)
     assert crew.give("A01", HOLD, rows[:183]).status == 0
     assert crew.give("A02", HOLD, rows).status == 3
-    assert crew.give("A02", HOLD, [*rows[:183], *hold_log(2, begins=3000)[1:]]).status == 0
+    assert crew.give("A02", HOLD, [*rows[:183], *hold_log(2, start=4.7, begins=3000)[1:]]).status == 0
 
 
 def test_a_log_that_was_too_short_passes_once_it_has_grown(crew):
@@ -127,7 +140,13 @@ def test_the_first_table_does_not_answer_a_fibre_that_failed_its_retest(crew):
     first = loss_table(1)
     assert crew.give("A01", "otdr", first).status == 0
     assert crew.give("A01", "otdr", loss_table(2, fibres=[7], dirty=7)).status == 1
-    for again in (first, first[:-1], [first[0], first[7]], [*first[:7], "A01-T01,7,0.211,0.212", *first[8:]]):
+    for again in (
+        first,
+        rounded(first),
+        first[:-1],
+        [first[0], first[7]],
+        [*first[:7], "A01-T01,7,0.211,0.212", *first[8:]],
+    ):
         assert (crew.give("A01", "otdr", again).status, crew.state("A01", "otdr")) == (1, "failed")
     assert crew.give("A01", "otdr", loss_table(3, fibres=[7])).status == 0
 
@@ -200,3 +219,58 @@ def test_reuse_that_a_sync_reveals_supersedes_the_signature_until_one_is_withdra
     )
     assert crew.progress("A01").signature("moved")
     assert crew.give("A02", HOLD, hold_log(1)).status != 0
+
+
+def test_a_leak_that_slows_down_is_no_new_test(crew):
+    crew.rack(until=HOLD)
+    first = hold_log(1, drop=0.3, start=4.9)
+    crew.give("A01", HOLD, first)
+    assert crew.give("A01", HOLD, [*first, *hold_log(2, start=4.6, begins=905)[1:]]).status == 1
+
+
+@pytest.mark.parametrize(("drop", "statuses"), [(0.9, [1, 0]), (0.01, [0, 0])])
+def test_a_leak_that_the_logger_saw_after_a_pass_is_recorded(crew, drop, statuses):
+    crew.rack(until=HOLD)
+    rows = hold_log(1)
+    crew.give("A01", HOLD, rows)
+    rows += [
+        *hold_log(2, drop, start=4.61, begins=905)[1:],
+        "1810,2.0",
+        "1815,0.0",
+        *hold_log(3, begins=1820)[1:],
+    ]
+    assert [crew.give("A01", HOLD, rows).status for _ in statuses] == statuses
+
+
+def test_a_log_that_holds_its_pumping_up_passes_once_that_is_cut_off(crew):
+    crew.rack(until=HOLD)
+    held = hold_log(1, begins=1200)
+    assert crew.give("A01", HOLD, [held[0], *STROKES, *held[1:]]).status == 3
+    assert crew.give("A01", HOLD, renumbered(held)).status == 0
+
+
+def test_flat_logs_of_different_racks_are_not_taken_for_one(crew):
+    given = [("A01", {"seconds": 910}), ("A02", {"seconds": 930})]
+    given += [(f"B{hour}", {"dated": f"2031-05-04 {hour}:00:00"}) for hour in (10, 11)]
+    for name, how in given:
+        crew.rack(name, HOLD)
+        assert crew.give(name, HOLD, hold_log(1, drop=0, noise=0, **how)).status == 0
+    assert crew("verify").status == 0
+
+
+def test_a_log_that_was_given_to_the_wrong_rack_serves_its_own_once_that_pass_is_void(crew):
+    for name in ("A01", "A02"):
+        crew.rack(name, HOLD)
+    crew.give("A01", HOLD, hold_log(1))
+    crew("void", "A01", crew.progress("A01")[HOLD].attempts[0].id, "--reason", "A02's", "--by", "Technician")
+    assert [crew.give(name, HOLD, hold_log(1)).status for name in ("A02", "A01")] == [0, 3]
+
+
+@pytest.mark.parametrize(
+    ("title", "status"), [("Rack: A02", 1), ("# Serial number: G-1", 1), ("Rack: A01", 0)]
+)
+def test_a_log_whose_title_names_another_rack_or_gauge_is_refused(crew, title, status):
+    crew.rack(until=HOLD)
+    crew.rack("A02")
+    crew("instrument", "register", "gauge", "G1", "--model", "Model", "--calibrated", "2020-01-01")
+    assert crew.give("A01", HOLD, [title, *hold_log(1)]).status == status

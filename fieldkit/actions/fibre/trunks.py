@@ -73,7 +73,7 @@ def flag_reuse(
     abroad: dict[str, list[OtherAttempt]] = {}
     marks = {one.file.mark for found in trunks.values() for one in found if one.file}
     for other in project.elsewhere(progress.rack, marks):
-        for file in other.record.files:
+        for file in () if other.data.get("withdrawn") else other.record.files:
             abroad.setdefault(mark_of(file), []).append(other)
 
     @cache

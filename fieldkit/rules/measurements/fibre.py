@@ -8,6 +8,7 @@ from fieldkit.rules.checks.fibre import FAILED, spans
 from fieldkit.rules.measurements import WHOLE, Measurement, digest, irregular
 from fieldkit.rules.words import plural
 
+_PLACE = 10
 _VARIED = 3  # different losses: fewer may be typed alike for every test
 
 
@@ -18,6 +19,11 @@ class _Result(NamedTuple):
     serial: str
     taken: int
     file: str
+
+
+def _near(some: Sequence[int | None], others: Sequence[int | None], slack: int) -> bool:
+    pairs = zip(some, others, strict=False)
+    return len(some) == len(others) and all(abs((one or 0) - (other or 0)) <= slack for one, other in pairs)
 
 
 class TrunkResults(Measurement):
@@ -47,6 +53,8 @@ class TrunkResults(Measurement):
     def check(self) -> None:
         if not all(type(one.slot[0]) is type(one.taken) is int for one in set(self.results)):
             raise ValueError("a value has the wrong form")
+        if not all(type(loss or 0) is int for one in self._rows.values() for loss in one.losses):
+            raise ValueError("a loss has the wrong form")
 
     @cached_property
     def _traces(self) -> frozenset[str]:
@@ -57,10 +65,15 @@ class TrunkResults(Measurement):
         return {one.slot: one for one in self.results if not one.mark}
 
     @cached_property
+    def _rounded(self) -> bool:
+        return not any(loss % _PLACE for one in self._rows.values() for loss in one.losses if loss)
+
+    @cached_property
     def tags(self) -> Collection[str]:
         rows = [one.losses for one in self._rows.values()]
         if not irregular([loss or 0 for row in rows for loss in row]):
             return self.marks
+        rows = [tuple(round(loss or 0, -1) for loss in row) for row in rows]
         return self.marks.union(f"losses:{digest(rows[at : at + 3])}" for at in range(len(rows) - 2))
 
     @property
@@ -74,7 +87,9 @@ class TrunkResults(Measurement):
     def _same_rows(self, other: "TrunkResults") -> list[_Result]:
         """None where only a few are equal, as two honest tests' can be."""
         common = [one for slot, one in self._rows.items() if slot in other._rows]
-        same = [one for one in common if one.losses == other._rows[one.slot].losses]
+        # A spreadsheet may have saved one of them with two decimal places in place of three.
+        slack = _PLACE // 2 if self._rounded != other._rounded else 0
+        same = [one for one in common if _near(one.losses, other._rows[one.slot].losses, slack)]
         varied = len({loss for one in same for loss in one.losses}) >= _VARIED
         return same if len(same) == len(common) or (varied and 2 * len(same) >= len(common)) else []
 

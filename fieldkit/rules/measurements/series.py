@@ -15,8 +15,11 @@ from fieldkit.rules.measurements import WHOLE, Measurement, irregular
 PRESSURE, TEMPERATURE = "bar", "°C"
 
 ROWS_BEFORE = "rows_before"  # a reading: how many of the file's samples came before this test
+PUMPED_BAR = Decimal("0.03")  # a rise that is no noise
 
 _STEPS = {PRESSURE: 1000, TEMPERATURE: 100}  # values are compared as they are judged: in mbar or 0.01 K
+_PLACE = 10  # a spreadsheet may save a log with one decimal place fewer
+_FEWEST_CHANGES = 3
 _TICKS = 10  # in a second
 _FEWEST = 20  # samples: fewer could match by chance, and pass nothing
 _EDITED_ROWS, _EDITED_SHARE = 3, 0.3
@@ -24,12 +27,20 @@ _MOST_SHIFTS, _PROBES = 2000, 24
 _ONE_TAG_IN, _LEAST_TAGS, _MOST_TAGS = 16, 8, 32
 _SHORT_RUN, _LONG_RUN = 6, 16  # samples: long enough that two racks' logs seldom share one by chance
 _DENSE, _MINUTE = 8 * _TICKS, 60 * _TICKS
+_OLDER = "older"  # as a part
 _SAME_ANSWERS = ("serial", "medium", "flow_lpm", "room_c", "humidity_pct")
 
 
 def _runs(values: Sequence[int], length: int) -> list[int]:
     starts = range(len(values) - length + 1)
     return sorted({crc32(repr(values[at : at + length]).encode()) for at in starts})
+
+
+def _at_one_place(one: int, other: int) -> tuple[int, int]:
+    """One of them is rounded already. A half may have gone either way."""
+    if abs(one - other) <= _PLACE // 2:
+        one = other = other if one % _PLACE else one
+    return round(one, -1), round(other, -1)
 
 
 class Curve:
@@ -40,6 +51,12 @@ class Curve:
         self.points = [(round(at * _TICKS), round(value * _STEPS[quantity])) for at, value in samples]
         self.values = [value for _, value in self.points]
         self._at = dict(self.points)
+        self._rounded = not any(value % _PLACE for value in self.values)
+
+    @cached_property
+    def flat(self) -> bool:
+        """Two honest tests can both read like this."""
+        return sum(value != before for before, value in pairwise(self.values)) < _FEWEST_CHANGES
 
     @cached_property
     def irregular(self) -> bool:
@@ -52,13 +69,15 @@ class Curve:
         hashes = _runs(self.values, _LONG_RUN if dense else _SHORT_RUN)
         kept = {*hashes[:_LEAST_TAGS], *(one for one in hashes if not one % _ONE_TAG_IN)}
         kept.update(_runs([value for at, value in self.points if not at % _MINUTE], _SHORT_RUN)[:_MOST_TAGS])
+        for half in (_PLACE // 2 - 1, _PLACE // 2) if self.points else ():  # and these outlast rounding
+            kept.add(crc32(repr((len(self.points), (self.values[0] + half) // _PLACE)).encode()))
         return {f"{self.quantity}:{one:x}" for one in kept}
 
     def shared_with(self, other: "Curve") -> tuple[int, int] | None:
         """The first and last time of the stretch that is also in `other`, give or take some edited rows."""
         if min(len(self.points), len(other.points)) < _FEWEST or self.quantity != other.quantity:
             return None
-        if max(self.values) < min(other.values) or max(other.values) < min(self.values):
+        if max(self.values) < min(other.values) - _PLACE or max(other.values) < min(self.values) - _PLACE:
             return None
         best: list[int] = []
         for shift in self._shifts(other):
@@ -81,6 +100,8 @@ class Curve:
     def _matching(self, other: "Curve", shift: int) -> list[int]:
         """The times of the equal samples, or none where they are no more than chance gives."""
         pairs = [(at, value, other._at[at + shift]) for at, value in self.points if at + shift in other._at]
+        if self._rounded != other._rounded:
+            pairs = [(at, *_at_one_place(value, theirs)) for at, value, theirs in pairs]
         same = [(at, value) for at, value, theirs in pairs if value == theirs]
         if len(same) < _FEWEST:
             return []
@@ -117,6 +138,7 @@ class Series(Measurement):
     """A thermometer's readings. A pressure hold's are a `PressureSeries`."""
 
     noun = "log"
+    advice = "Measure again: in the app, or with a logger that writes the right date."
     one_step = True
     quantity = TEMPERATURE
 
@@ -157,8 +179,12 @@ class Series(Measurement):
                 return Decimal(span[0]) / _TICKS, Decimal(span[1]) / _TICKS
         return None
 
-    def shared_with(self, other: "Series") -> bool:
-        return bool(self.holds(other)) and (self.curves[0].irregular or not self._apart(other))
+    def shared_with(self, other: "Series", *, in_doubt: bool = False) -> bool:
+        """A flat log is like any other at its level, so it counts as the same only `in_doubt`."""
+        own = self.curves[0]
+        if not own.irregular and (self._apart(other) or (own.flat and not in_doubt)):
+            return False
+        return bool(self.holds(other))
 
     def _apart(self, other: "Series") -> bool:
         """Steady readings look alike, so only their dates or places in one file tell two tests apart."""
@@ -174,7 +200,15 @@ class Series(Measurement):
         same_file = same_file if not self._apart(earlier) else set()
         older = self.times and earlier.times and self.times[0] <= earlier.times[0]
         older = older and after_trouble and self.readings.get("serial") == earlier.readings.get("serial")
-        return (WHOLE,) if same_file or older or self.shared_with(earlier) else ()
+        if same_file or self.shared_with(earlier, in_doubt=after_trouble):
+            return (WHOLE,)
+        return (_OLDER,) if older else ()
+
+    def name_of(self, parts: Collection[str]) -> str:
+        name = super().name_of(parts)
+        if _OLDER in parts:
+            return f"By its logger's clock, {name} is no newer than a log that"
+        return f"A log that reads like {name} throughout" if parts and self.curves[0].flat else name
 
     def copies(self, other: "Series", own_names: Collection[str]) -> bool:
         earlier, later = sorted((self, other), key=lambda one: one.readings.get(ROWS_BEFORE, 0))
@@ -182,18 +216,24 @@ class Series(Measurement):
         return bool(self.marks & other.marks) or later.shared_with(earlier) or both_ways
 
     def continues(self, inconclusive: "Series") -> bool:
-        """A log that was too short can be given again once it has grown, but not with a doubt cut out."""
+        """It can be given again once grown, or without its pumping up, but not with a doubt cut out."""
 
         def told(one: Series) -> tuple[Any, ...]:
             return type(one), *map(one.readings.get, _SAME_ANSWERS)
 
         old, events = inconclusive.samples, inconclusive.readings.get("events", ())
+        if self.quantity == PRESSURE and self.samples and (span := inconclusive.holds(self)):
+            before = [one.value for one in old if one.seconds < span[0]]
+            if before and max(before) <= self.samples[0].value + PUMPED_BAR:
+                old = old[len(before) :]
+        shift = self.samples[0].seconds - old[0].seconds if old and self.samples else 0
         return (
             told(self) == told(inconclusive)
             and len(self.readings.get("events", ())) >= len(events)
             and len(self.samples) >= len(old)
             and all(
-                new[:2] == was[:2] and was.temperature in (None, new.temperature)
+                (new.seconds, new.value) == (was.seconds + shift, was.value)
+                and was.temperature in (None, new.temperature)
                 for new, was in zip(self.samples, old, strict=False)
             )
         )

@@ -80,6 +80,11 @@ class HoldPanel(WatchPanel):
         if last := self._last_loop():
             words = toned(gauges.vent_first(self.project, self.rack, last), "warn")
             return joined(badge("VENT THE GAUGE", "warn"), words, by=" ")
+        if claim.simulator and (last := gauges.last_loop(self.project, claim.identity.serial, self.rack)):
+            words = toned(
+                f"It was last on {last}, and must read zero first. In practice, y vents it and pumps.", "warn"
+            )
+            return joined(badge("VENT THE GAUGE", "warn"), words, by=" ")
         if first := self._first():
             return toned(f"Do this before the loop is pressurised: {first}.", "warn")
         beside = f", with {self.thermometer}" if self.thermometer else ""

@@ -8,7 +8,7 @@ from fieldkit.rules.words import utc
 from fieldkit.tui.page import Panel
 from fieldkit.tui.text import Text, counted, fitted, joined, toned
 from fieldkit.tui.widgets.display import Label
-from fieldkit.tui.words import mark, particulars, state_of, verdict_of, waived_of
+from fieldkit.tui.words import mark, particulars, remark_on, state_of, verdict_of, waived_of
 
 
 def in_the_way(progress: Progress, step_id: str) -> list[StepProgress]:
@@ -26,6 +26,8 @@ class RestingPanel(Panel):
     def update(self) -> None:
         step = self.progress[self.step.id]
         lines = self._done(step) if step.state is State.PASSED else self._waiting()
+        if self.step.each and (remark := remark_on(self.progress, step)):
+            lines += [" ", toned(remark, "warn")]
         self.query_one(Label).show(joined(*lines, by="\n"))
 
     def _done(self, step: StepProgress) -> list[Text]:

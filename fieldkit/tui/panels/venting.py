@@ -1,12 +1,14 @@
 """A step that ends the pressure in a loop, with what the connected gauges say of that."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from textual.app import ComposeResult
 
 from fieldkit.actions import gauges
 from fieldkit.actions.bench import Claim, GaugeSimulator
 from fieldkit.rules.procedure import Step
+from fieldkit.rules.readings import Sort
 from fieldkit.tui.kit import Form, Key, Label, badge, joined, toned
 from fieldkit.tui.panels.form import FormPanel
 from fieldkit.tui.panels.watching import live_value
@@ -28,7 +30,10 @@ class VentingPanel(FormPanel):
 
     def on_mount(self) -> None:
         if self.plan.text("cooling") != "air":
-            setups = gauges.on_this_loop(self.project, self.rack)
+            busy = [
+                one.claim.setup for one in self.project.watches.running if one.claim and one.rack != self.rack
+            ]
+            setups = [one for one in self.project.bench.setups(Sort.GAUGE) if one not in busy]
             self._claims = [self.project.bench.watch(setup.name) for setup in setups]
         self.set_interval(_TICK_SECONDS, self._tick)
 
@@ -53,5 +58,13 @@ class VentingPanel(FormPanel):
     def keys(self) -> Iterable[Key]:
         if not self._pressed:
             yield from super().keys()
-        elif isinstance(simulator := self._pressed[0].simulator, GaugeSimulator):
-            yield Key("p", "Practice: vent it", simulator.vent)
+            return
+        claim = self._pressed[0]
+        if last := gauges.last_loop(self.project, claim.setup.serial, self.rack):
+            yield Key("u", f"It is still on {last}", partial(self._pass_over, claim))
+        if isinstance(claim.simulator, GaugeSimulator):
+            yield Key("p", "Practice: vent it", claim.simulator.vent)
+
+    def _pass_over(self, claim: Claim) -> None:
+        self._claims = [one for one in self._claims if one is not claim]
+        claim.release()

@@ -22,7 +22,7 @@ from fieldkit.tui.screens.waiting import WaitingPage
 from fieldkit.tui.text import badge, counted, joined, toned
 from fieldkit.tui.widgets.brief import Brief, Room
 from fieldkit.tui.widgets.rows import Column, Rows
-from fieldkit.tui.words import gist, verdict_of, waived_of
+from fieldkit.tui.words import gist, remark_on, verdict_of, waived_of
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
@@ -197,6 +197,9 @@ class RackPage(Page):
             if focus.step.role == "dispatch":
                 said += toned(". Now sync (F5): the dock needs these records.", "warn")
             self.app.say(joined(words, said, by=" "))
+            if remark := remark_on(progress, focus):
+                text = f"{remark} The supervisor will see this. If it is old, void it and test again."
+                self.app.launch(partial(self.app.tell, "Check the date", text, "warn"))
             if not (self.panel and self.panel.stays):
                 self._next()
 

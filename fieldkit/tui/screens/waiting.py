@@ -47,6 +47,7 @@ class WaitingPage(Page):
 
     def keys(self) -> Iterator[Key]:
         if self._rows.current:
+            yield Key("enter", "Read all", lambda: self.app.tell(self.heading, self._rows.current[2]))
             yield Key("x", "Set this rack's aside", lambda: set_aside(self.app, self._rows.current[0]))
         yield from self._rows.keys()
 
@@ -56,7 +57,7 @@ class WaitingPage(Page):
         self._shown = state
         self._rows.show(
             (
-                (progress.rack, record.id),
+                (progress.rack, record.id, gist_of(record)),
                 [
                     progress.name,
                     toned(f"{record.when:%d %b %H:%M}", "muted"),
