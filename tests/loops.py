@@ -50,13 +50,13 @@ def endless(project, rack):
 
 def at_reading(project, gauge, wanted, deed):
     """Do this to a gauge's simulator between two readings, counted from when the loop is pumped up."""
-    simulator, numbers = project.bench.simulator(gauge), count(1)
+    simulator, numbers = project.instruments.simulator(gauge), count(1)
 
     def hear(timed):
         if getattr(timed.what, "bar", 0) > 0 and next(numbers) == wanted:
             deed(simulator)
 
-    project.bench.watch(gauge, hear)
+    project.instruments.watch(gauge, hear)
 
 
 def until(condition):

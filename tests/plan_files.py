@@ -3,7 +3,7 @@
 from fieldkit.readers.plans import PlanFiles, read_file
 from fieldkit.readers.tables import sheets
 from fieldkit.rules.planning.planner import Planner
-from fieldkit.rules.planning.revision import Terms, revise
+from fieldkit.rules.planning.revision import ImportOptions, revise
 
 RACKS = """rack,type,site,position,cdu,new_site,new_position,weight_kg,operating_bar,ceiling_bar
 A01,nvl72,Hall 1,A01,CDU-1,Zürich,B07,1360,2.5,6
@@ -35,7 +35,9 @@ def revised(*contents, maps=(), plans=(), replace=False):
         read_file(sheets(content.encode() if isinstance(content, str) else content, "f.csv"), maps, files)
     files.errors += files.unreadable
     return revise(
-        Planner("project", plans), files, Terms(["nvl72", "hgx-air"], ["move", "install"], replace=replace)
+        Planner("project", plans),
+        files,
+        ImportOptions(["nvl72", "hgx-air"], ["move", "install"], replace=replace),
     )
 
 

@@ -8,17 +8,17 @@ from functools import cache
 from pathlib import Path
 
 from fieldkit.actions import attempts, corrections, derived, edits, register, signatures
-from fieldkit.actions.attempts import Entry
+from fieldkit.actions.attempts import Submission
 from fieldkit.actions.founding import assemble, found
 from fieldkit.actions.merge import merge
 from fieldkit.actions.project import PRACTICE_PASSPHRASE, Project
 from fieldkit.actions.scripted import record_step
 from fieldkit.rules.attempt import Source
 from fieldkit.rules.codes import cable_id, rack_id
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.kinds import form
 from fieldkit.rules.plan import Cable, CableKind, End
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.register import SORTS
 from fieldkit.rules.states import State
 
@@ -80,17 +80,19 @@ def add_rack(project, name="A01", *, trunks=2, fibres=12, **figures):
 
 def hold_entry(drop="0", start="4.6"):
     samples = [[s, start] for s in range(0, 900, 10)] + [[900, Decimal(start) - Decimal(drop)]]
-    return Entry({"medium": "water", "samples": samples}, Source.INSTRUMENT, instruments=[("gauge", SERIAL)])
+    return Submission(
+        {"medium": "water", "samples": samples}, Source.INSTRUMENT, instruments=[("gauge", SERIAL)]
+    )
 
 
 def level_entry(mm="0.4"):
     readings = {"typed": True, "x": {"mm": mm}, "y": {"mm": "0.2"}}
-    return Entry(readings, Source.TYPED, instruments=[("level", SERIAL)], note="No cable")
+    return Submission(readings, Source.TYPED, instruments=[("level", SERIAL)], note="No cable")
 
 
 def coolant_entry():
     readings = {"flow_lpm": "100", "samples": [[s, "24"] for s in range(0, 601, 10)]}
-    return Entry(readings, Source.INSTRUMENT, instruments=[("thermometer", SERIAL)])
+    return Submission(readings, Source.INSTRUMENT, instruments=[("thermometer", SERIAL)])
 
 
 def do(project, rack, step_id, item=None):
@@ -105,13 +107,13 @@ def do(project, rack, step_id, item=None):
             corrections.waive(project, rack, step.id, "For a test", item=item, supervisor=supervisor(project))
         elif step.rules.measured:
             readings = {"stopped": "branch", "sharing": [], "unknown": []} if step.kind == "cdu" else {}
-            attempts.record(project, rack, step.id, Entry(readings, Source.PLAN))
+            attempts.record(project, rack, step.id, Submission(readings, Source.PLAN))
         elif step.kind == "sign":
             signatures.sign(project, rack, step.role, supervisor=supervisor(project))
         elif step.each:
             cells = progress[step_id].cells
             items = [item] if item else [key for key, cell in cells.items() if cell.state is not State.PASSED]
-            entries = [Entry(item=key) for key in items or cells]
+            entries = [Submission(item=key) for key in items or cells]
             attempts.record_many(project, rack, step.id, entries, again=True)
         else:
             record_step(project, rack, step.id, answers_for(progress, step))
@@ -153,10 +155,10 @@ def all_records(project):
 
 def second_laptop(project, folder, person="Deputy"):
     """A laptop that the supervisor admitted, with everything that `project` holds."""
-    key = Key()
+    key = SigningKey()
     joining = Record.make(
-        key, project=project.id, rack=None, kind=Kind.JOIN, data={}, person=person, time=project.clock.now(),
-        parents=project.charter.ledger.heads, endorser=supervisor(project),
+        key, project=project.id, rack=None, kind=RecordKind.JOIN, data={}, person=person, time=project.clock.now(),
+        parents=project.project_state.dag.heads, endorser=supervisor(project),
     )  # fmt: skip
     return assemble(Path(folder), key, [*all_records(project), joining])
 

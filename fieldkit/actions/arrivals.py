@@ -10,15 +10,15 @@ from fieldkit.actions.merge import merge
 from fieldkit.actions.project import Project
 from fieldkit.actions.waiting import held_up
 from fieldkit.rules.alarms import Alarm, alarm_of
-from fieldkit.rules.arrivals import URGENCY, Clocks, Trouble, notices, troubles
-from fieldkit.rules.charter import Charter
+from fieldkit.rules.arrivals import URGENCY, Clocks, MergeProblem, notices, troubles
+from fieldkit.rules.charter import ProjectState
 from fieldkit.rules.codes import natural
 from fieldkit.rules.history import UNPLACED, History
 from fieldkit.rules.procedure import ENERGISED
-from fieldkit.rules.progress import Progress, awaiting
+from fieldkit.rules.progress import RackProgress, awaiting
 from fieldkit.rules.record import Record
-from fieldkit.rules.surroundings import Surroundings
-from fieldkit.store.spans import Spans
+from fieldkit.rules.surroundings import OtherRacks
+from fieldkit.store.spans import IntervalSet
 
 _OWED = "sync.owed"
 _RACKS_AT_ONCE = 4
@@ -37,12 +37,12 @@ class RackNews:
 
 
 @dataclass
-class Arrivals:
+class MergeReport:
     upto: int = 0
     records: int = 0
     people: dict[str, int] = field(default_factory=dict)
     alarms: list[Alarm] = field(default_factory=list)
-    troubles: list[Trouble] = field(default_factory=list)  # the most urgent first
+    troubles: list[MergeProblem] = field(default_factory=list)  # the most urgent first
     warnings: list[str] = field(default_factory=list)
     waiting: list[str] = field(default_factory=list)  # for each rack that waiting records hold up
     clocks: list[str] = field(default_factory=list)
@@ -62,34 +62,34 @@ def take_in(project: Project, records: Iterable[Record]) -> int:
             merged = merge(project, chain.from_iterable(by_rack[at : at + _RACKS_AT_ONCE]))
             if merged.accepted:
                 new, racks = _due(project)
-                new |= Spans.joined([(before + 1, before + len(merged.accepted))])
+                new |= IntervalSet.joined([(before + 1, before + len(merged.accepted))])
                 project.preferences.set(_OWED, [str(new), sorted({*racks, *merged.racks})])
         taken += len(merged.accepted)
     return taken
 
 
-def _due(project: Project) -> tuple[Spans, list[str]]:
+def _due(project: Project) -> tuple[IntervalSet, list[str]]:
     """The records that nobody has been told of, and the racks that they may have changed."""
     new, racks = project.preferences.get(_OWED) or ("", [])
-    return Spans.parse(new), racks
+    return IntervalSet.parse(new), racks
 
 
 def _rack(record: Record) -> str:
     return record.rack or ""
 
 
-def owed(project: Project) -> Arrivals:
+def owed(project: Project) -> MergeReport:
     """What has arrived since the last `acknowledge`."""
     with project.database.lock:
-        (due, racks), charter = _due(project), project.charter
+        (due, racks), project_state = _due(project), project.project_state
     waiting = [
         f"{one.name}{', which is ENERGISED' * (ENERGISED in one.hazards)}: {awaiting(one.awaited)}"
         for one in held_up(project)
     ]
     if not due:
-        return Arrivals(waiting=waiting)
-    report, people = Arrivals(due.parts[-1][1], waiting=waiting), Counter[str]()
-    clocks = Clocks(charter.crew, project.key.public, project.clock.now())
+        return MergeReport(waiting=waiting)
+    report, people = MergeReport(due.parts[-1][1], waiting=waiting), Counter[str]()
+    clocks = Clocks(project_state.trust_store, project.key.public, project.clock.now())
 
     def split(records: Sequence[Record], known: dict[str, Record]) -> tuple[list[Record], list[Record]]:
         seqs = project.records.locate(record.id for record in records)
@@ -100,21 +100,23 @@ def owed(project: Project) -> Arrivals:
             clocks.look_at(record, known)
         return old, new
 
-    old, new = split(list(charter.ledger.records.values()), charter.ledger.records)
-    earlier = Charter(old) if new else charter
-    if earlier.crew.active(project.key.public) and not charter.crew.active(project.key.public):
+    old, new = split(list(project_state.dag.records.values()), project_state.dag.records)
+    earlier = ProjectState(old) if new else project_state
+    if earlier.trust_store.active(project.key.public) and not project_state.trust_store.active(
+        project.key.public
+    ):
         report.warnings.append("THIS LAPTOP IS REVOKED, so only its fails count. Ask for a new invitation.")
-    report.notices += dict.fromkeys(notices(charter, new))
+    report.notices += dict.fromkeys(notices(project_state, new))
     for rack in racks:
         with project.database.lock:
-            charter, records = project.charter, project.records.of(rack)
-            unproved, around = project.entries.unproved(rack), project.surroundings(rack)
-        now = Progress(History(rack, charter, records, unproved=unproved), None, around)
-        old, new = split(records, now.history.ledger.records)
+            project_state, records = project.project_state, project.records.of(rack)
+            unproved, around = project.entries.unproved(rack), project.other_racks(rack)
+        now = RackProgress(History(rack, project_state, records, unproved=unproved), None, around)
+        old, new = split(records, now.history.dag.records)
         if rack != UNPLACED:
             seqs = project.records.locate(other.id for other in around.attempts)
             known = tuple(other for other in around.attempts if seqs[other.id][0] < due.parts[0][0])
-            before = Progress(History(rack, earlier, old, unproved=unproved), None, Surroundings(known))
+            before = RackProgress(History(rack, earlier, old, unproved=unproved), None, OtherRacks(known))
             _compare(project, report, before, now, new)
     report.records, report.people, report.clocks = (
         people.total(),
@@ -126,7 +128,9 @@ def owed(project: Project) -> Arrivals:
     return report
 
 
-def _compare(project: Project, report: Arrivals, before: Progress, now: Progress, new: list[Record]) -> None:
+def _compare(
+    project: Project, report: MergeReport, before: RackProgress, now: RackProgress, new: list[Record]
+) -> None:
     if (alarm := alarm_of(now.history)) and alarm != alarm_of(before.history):
         report.alarms.append(alarm)
     report.troubles += troubles(before, now)
@@ -141,7 +145,7 @@ def _compare(project: Project, report: Arrivals, before: Progress, now: Progress
         )
 
 
-def acknowledge(project: Project, report: Arrivals | None = None) -> None:
+def acknowledge(project: Project, report: MergeReport | None = None) -> None:
     """With no report, all that is owed is let go: a laptop that has just joined had no earlier view."""
     with project.database.lock:
         due, _ = _due(project)

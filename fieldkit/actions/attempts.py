@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from fieldkit.actions.entry import Entry as Entry
-from fieldkit.actions.entry import Offer
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.entry import EvidenceCheck
+from fieldkit.actions.entry import Submission as Submission
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.project import REVOKED, Project
 from fieldkit.actions.register import unusable
 from fieldkit.actions.rereading import misread
@@ -18,8 +18,8 @@ from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.judging import RULES, too_coarse
 from fieldkit.rules.kinds import form
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.record import Kind, Record, as_stored
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.record import Record, RecordKind, as_stored
 from fieldkit.rules.register import Instrument, called
 from fieldkit.rules.states import State
 from fieldkit.rules.verdict import Judgement, Verdict
@@ -27,13 +27,15 @@ from fieldkit.rules.verdict import Judgement, Verdict
 MAX_REASON = 2000
 
 
-def record(project: Project, rack: str, step_id: str, entry: Entry, *, again: bool = False) -> Attempt | None:
+def record(
+    project: Project, rack: str, step_id: str, entry: Submission, *, again: bool = False
+) -> Attempt | None:
     """None for a repeated scan, which is no attempt unless the work was done `again`."""
     return next(iter(record_many(project, rack, step_id, [entry], again=again)), None)
 
 
 def record_many(
-    project: Project, rack: str, step_id: str, entries: Iterable[Entry], *, again: bool = False
+    project: Project, rack: str, step_id: str, entries: Iterable[Submission], *, again: bool = False
 ) -> list[Attempt]:
     """One attempt for each item, in one transaction. If any is refused, none is recorded."""
     with project.writing():
@@ -49,7 +51,7 @@ def record_many(
         return made
 
 
-def _share(project: Project, step: Step, entry: Entry, made: Attempt) -> None:
+def _share(project: Project, step: Step, entry: Submission, made: Attempt) -> None:
     """One cable has one truth, so a retest that answers a fail here answers it at the other end too."""
     rack, item = made.record.rack, made.item
     if not (
@@ -57,13 +59,13 @@ def _share(project: Project, step: Step, entry: Entry, made: Attempt) -> None:
         and item
         and made.passed
         and made.measurement
-        and project.history(rack).tally(step.id, item).fails
+        and project.history(rack).attempts_at(step.id, item).fails
     ):
         return
     for other in set(project.racks_with(item)) - {rack}:
         progress = project.progress(other)
         cell = progress.steps[step.id].cells.get(item) if step.id in progress.steps else None
-        if cell and cell.state is State.STALE and progress.surroundings.fails(step.id, item):
+        if cell and cell.state is State.STALE and progress.other_racks.fails(step.id, item):
             with suppress(Refused, BadInput):  # then it is retested there
                 there = progress.procedure.steps[step.id]
                 judged = _judged(project, progress, there, entry)
@@ -94,14 +96,14 @@ def start(
             "step": step.id,
             "item": item,
         }
-        began = project.append(rack, Kind.START, data)
+        began = project.append(rack, RecordKind.START, data)
         project.journal.open(began.id)
         return began
 
 
-def known_fails(progress: Progress, step: Step, item: str | None) -> dict[str, list[str]]:
+def known_fails(progress: RackProgress, step: Step, item: str | None) -> dict[str, list[str]]:
     """For a record's data: the fails at a cable's other end that its writer knew of."""
-    fails = sorted(fail.id for fail in progress.surroundings.fails(step.id, item))
+    fails = sorted(fail.id for fail in progress.other_racks.fails(step.id, item))
     return {"elsewhere": fails} if fails else {}
 
 
@@ -110,7 +112,7 @@ def open_starts(project: Project) -> list[Record]:
     return project.records.get(project.journal.open_starts())
 
 
-def finish(project: Project, began: Record, entry: Entry) -> Attempt:
+def finish(project: Project, began: Record, entry: Submission) -> Attempt:
     """Close a started attempt. No rule refuses this: what would have blocked it makes it inconclusive."""
     assert began.rack
     with project.writing():
@@ -118,25 +120,27 @@ def finish(project: Project, began: Record, entry: Entry) -> Attempt:
             raise Refused("This attempt has already ended. Start a new one.")
         progress = project.progress(began.rack)
         history, item = progress.history, began.data["item"]
-        step, seen = history.step_of(began), history.ledger.reach((began.id,))
+        step, seen = history.step_of(began), history.dag.reach((began.id,))
         assert step and step.rules
         entry = replace(entry, item=item, readings=as_stored(entry.readings))
         try:
             judgement = step.rules.judge(step, history.edits.at(seen), item, entry.readings)
         except (BadInput, Refused) as error:
             judgement = Judgement.of(doubts=[str(error)])
-        offer = Offer(project, progress, step, entry)
+        offer = EvidenceCheck(project, progress, step, entry)
         judgement, outside = offer.weighed(judgement)
         doubts = list(entry.doubts)
         if began.data["run"] != progress.run.number:
             doubts.append("A new run began while it was under way.")
         elif judgement.passed:
-            footing = progress.footing(step.id)
+            staleness = progress.staleness(step.id)
             doubts += _against_a_pass(project, progress, step, offer, under_way=True) or [
-                *footing.against_view(item, seen),
-                *footing.failed_elsewhere(item, began.data.get("elsewhere", ())),
+                *staleness.against_view(item, seen),
+                *staleness.failed_elsewhere(item, began.data.get("elsewhere", ())),
             ]
-            if any(not own.passed and not own.bit & seen for own in history.tally(step.id, item).attempts):
+            if any(
+                not own.passed and not own.bit & seen for own in history.attempts_at(step.id, item).attempts
+            ):
                 doubts.append("Trouble was recorded while it was under way.")
         project.journal.close(began.id)
         attempt = _append(project, began.rack, step, entry, judgement.doubted(doubts), outside, began)
@@ -151,7 +155,7 @@ def fail(
     reason: str,
     *,
     item: str | None = None,
-    files: Sequence[Evidence] = (),
+    files: Sequence[Attachment] = (),
 ) -> Attempt:
     """A fail in words. It can be recorded at any time."""
     reason = line(reason, "The reason", MAX_REASON)
@@ -163,11 +167,11 @@ def fail(
         if item is None and None not in progress.steps[step.id].cells:
             raise BadInput(f"{step.id} is done for each {step.each}. Name the one that failed with item=.")
         check_item(progress, step, item)
-        entry = Entry(source=Source.REPORT, item=item, files=files, note=reason)
+        entry = Submission(source=Source.REPORT, item=item, files=files, note=reason)
         return _append(project, rack, step, entry, Judgement.of(fails=[reason]), {})
 
 
-def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence[Evidence] = ()) -> Attempt:
+def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence[Attachment] = ()) -> Attempt:
     progress = project.progress(rack)
     if not (holds := _holds(progress)):
         raise Refused(
@@ -182,7 +186,7 @@ def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence
     )
 
 
-def _holds(progress: Progress) -> list[Step]:
+def _holds(progress: RackProgress) -> list[Step]:
     steps = progress.procedure.steps.values()
     return [step for step in steps if step.kind == "hold" and progress.applies(step.id)]
 
@@ -198,7 +202,7 @@ def hindrances(
     progress = project.progress(rack)
     reasons = _hindrances(project, progress, step_id, item, instruments)
     for sort, serial in instruments:
-        if found := project.charter.register.find(sort, serial):
+        if found := project.project_state.register.find(sort, serial):
             coarse = too_coarse(progress[step_id].step, progress.plan, sort, found.serial, found.accuracy)
             reasons += [coarse] if coarse else []
     return reasons
@@ -206,7 +210,7 @@ def hindrances(
 
 def _hindrances(
     project: Project,
-    progress: Progress,
+    progress: RackProgress,
     step_id: str,
     item: str | None,
     instruments: Sequence[tuple[str, str]] = (),
@@ -217,10 +221,10 @@ def _hindrances(
     if step.safety:
         old = misread(project, progress)
         reasons += (f"{old[one]} Do it again." for one in progress.procedure.before[step.id] if one in old)
-    if not project.charter.crew.active(project.key.public):
+    if not project.project_state.trust_store.active(project.key.public):
         reasons.append(REVOKED)
     for sort, serial in instruments:
-        instrument = project.charter.register.find(sort, serial)
+        instrument = project.project_state.register.find(sort, serial)
         if instrument is None:
             reasons.append(
                 f"The {called(sort)} {serial} is not in the register. Add it, with its calibration dates: "
@@ -231,7 +235,7 @@ def _hindrances(
     return reasons
 
 
-def item_called(progress: Progress, step_id: str, typed: str) -> str:
+def item_called(progress: RackProgress, step_id: str, typed: str) -> str:
     """The cable or node of this step with this label, name or ID."""
     step = progress[step_id]
     if not step.step.each:
@@ -245,7 +249,7 @@ def item_called(progress: Progress, step_id: str, typed: str) -> str:
     return found[0]
 
 
-def check_item(progress: Progress, step: Step, item: str | None) -> None:
+def check_item(progress: RackProgress, step: Step, item: str | None) -> None:
     cells = progress.steps[step.id].cells
     if item in cells:
         return
@@ -258,12 +262,12 @@ def check_item(progress: Progress, step: Step, item: str | None) -> None:
     raise BadInput(f"Name {item} by its ID.")
 
 
-def refuse(progress: Progress, step: Step, reasons: Sequence[str]) -> None:
+def refuse(progress: RackProgress, step: Step, reasons: Sequence[str]) -> None:
     if reasons:
         raise Refused(f"{step.id} on {progress.name} is blocked. {' '.join(reasons)}")
 
 
-def _news(progress: Progress, step: Step, entry: Entry) -> bool:
+def _news(progress: RackProgress, step: Step, entry: Submission) -> bool:
     cell = progress.steps[step.id].cells.get(entry.item)
     bare = entry.source is Source.SCAN or (entry.item and entry.source is Source.TICK)
     if not bare or cell is None or cell.state is not State.PASSED or entry.files:
@@ -274,15 +278,15 @@ def _news(progress: Progress, step: Step, entry: Entry) -> bool:
     # Cleaning a trunk that has failed since is rework, not a repeat.
     for other, rests in progress.procedure.itemwise.items():
         if step.work and step.id in rests:
-            trouble = (a for a in progress.history.tally(other, entry.item).current if not a.passed)
+            trouble = (a for a in progress.history.attempts_at(other, entry.item).current if not a.passed)
             if any(not attempt.bit & done.seen for attempt in trouble for done in cell.sound):
                 return True
     return False
 
 
 def _judged(
-    project: Project, progress: Progress, step: Step, entry: Entry
-) -> tuple[Entry, Judgement, dict[str, Any]]:
+    project: Project, progress: RackProgress, step: Step, entry: Submission
+) -> tuple[Submission, Judgement, dict[str, Any]]:
     check_item(progress, step, entry.item)
     blocks = _hindrances(project, progress, step.id, entry.item)
     try:
@@ -295,17 +299,17 @@ def _judged(
     # Measured trouble counts whenever it is found. Answers to a step that is not open mean nothing yet.
     answers = entry.source in (Source.TICK, Source.PLAN)
     if judgement.verdict is not Verdict.FAIL or (
-        answers and not progress.history.tally(step.id, entry.item).undecided
+        answers and not progress.history.attempts_at(step.id, entry.item).undecided
     ):
         refuse(progress, step, blocks)
-    offer = Offer(project, progress, step, entry)
+    offer = EvidenceCheck(project, progress, step, entry)
     judgement, outside = offer.weighed(judgement.doubted(entry.doubts))
     if judgement.passed and (reasons := _against_a_pass(project, progress, step, offer)):
         raise Refused(f"{step.id} on {progress.name} cannot pass. {' '.join(reasons)}")
     return entry, judgement, outside
 
 
-def _prepared(progress: Progress, step: Step, entry: Entry) -> Entry:
+def _prepared(progress: RackProgress, step: Step, entry: Submission) -> Submission:
     if step.is_signature:
         raise Refused(f"{step.id} is a supervisor's signature. Use `fieldkit sign`.")
     if step.rules is None or entry.source in (Source.WAIVER, Source.SIGNATURE, Source.REPORT):
@@ -322,7 +326,7 @@ def _prepared(progress: Progress, step: Step, entry: Entry) -> Entry:
         for answer in step.fields:
             if answer.instrument and answer.name in readings:
                 instruments.append((answer.instrument, readings[answer.name]))
-            for attempt in progress.history.tally(answer.same_as, None).current:
+            for attempt in progress.history.attempts_at(answer.same_as, None).current:
                 if answer.name in attempt.readings:
                     earlier[answer.name] = attempt.readings[answer.name]
         if earlier:
@@ -330,14 +334,14 @@ def _prepared(progress: Progress, step: Step, entry: Entry) -> Entry:
     return replace(entry, readings=readings, instruments=instruments)
 
 
-def _lots(step: Step, entry: Entry) -> list[str]:
+def _lots(step: Step, entry: Submission) -> list[str]:
     return [
         entry.readings[answer.name] for answer in step.fields if answer.lot and answer.name in entry.readings
     ]
 
 
 def _against_a_pass(
-    project: Project, progress: Progress, step: Step, offer: Offer, under_way: bool = False
+    project: Project, progress: RackProgress, step: Step, offer: EvidenceCheck, under_way: bool = False
 ) -> list[str]:
     assert step.rules
     entry = offer.entry
@@ -350,8 +354,8 @@ def _against_a_pass(
         sorts = {sort, *step.options.get("instruments", ())}
         if sorts.isdisjoint(used for used, _ in entry.instruments):
             reasons.append(f"Give the serial number of the {called(sort)} that measured it.")
-    footing = progress.footing(step.id)
-    reasons += (*footing.recalled((), _lots(step, entry), -1), *footing.answered_since(entry.readings))
+    staleness = progress.staleness(step.id)
+    reasons += (*staleness.recalled((), _lots(step, entry), -1), *staleness.answered_since(entry.readings))
     return reasons + offer.spent()
 
 
@@ -359,15 +363,15 @@ def _append(
     project: Project,
     rack: str,
     step: Step,
-    entry: Entry,
+    entry: Submission,
     judgement: Judgement,
     outside: Mapping[str, Any],
     began: Record | None = None,
 ) -> Attempt:
     run = began.data["run"] if began else ensure_run(project, rack)
     history, today = project.history(rack), project.clock.now().date()
-    plan = history.edits.at(history.ledger.reach((began.id,))) if began else history.plan
-    used: list[Instrument | None] = [history.charter.register.find(*pair) for pair in entry.instruments]
+    plan = history.edits.at(history.dag.reach((began.id,))) if began else history.plan
+    used: list[Instrument | None] = [history.project_state.register.find(*pair) for pair in entry.instruments]
     details = {
         "start": began and began.id,
         "readings": entry.readings,
@@ -389,4 +393,4 @@ def _append(
         "rules": RULES,
     }
     data |= {name: value for name, value in details.items() if value}
-    return history.attempts[project.append(rack, Kind.ATTEMPT, data, files=entry.files, judged=True).id]
+    return history.attempts[project.append(rack, RecordKind.ATTEMPT, data, files=entry.files, judged=True).id]

@@ -17,7 +17,7 @@ from fieldkit.rules.codes import code
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.kinds import form
 from fieldkit.rules.kinds.fibre import is_baseline
-from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.states import State, StepProgress
 
 WRENCH = "900006"
@@ -31,19 +31,19 @@ _MOST_TRIES = 3
 
 
 def tilt(project: Project, *, on: bool = True) -> None:
-    simulator = project.bench.simulator("level-1")
+    simulator = project.instruments.simulator("level-1")
     assert isinstance(simulator, LevelSimulator)
     simulator.tilt(*(level.PRACTICE_TILT_DEG if on else level.PRACTICE_LEVEL_DEG))
 
 
 def leak(project: Project, *, on: bool = True) -> None:
-    simulator = project.bench.simulator("gauge-1")
+    simulator = project.instruments.simulator("gauge-1")
     assert isinstance(simulator, GaugeSimulator)
     simulator.leak(hold.PRACTICE_LEAK_BAR_PER_MINUTE if on else 0)
 
 
 def vent(project: Project) -> None:
-    simulator = project.bench.simulator("gauge-1")
+    simulator = project.instruments.simulator("gauge-1")
     assert isinstance(simulator, GaugeSimulator)
     simulator.vent()
 
@@ -68,7 +68,7 @@ class Autopilot:
                 self._repair(done)
 
     @property
-    def _progress(self) -> Progress:
+    def _progress(self) -> RackProgress:
         return self._project.progress(self._rack)
 
     def _do(self, progress: StepProgress) -> None:
@@ -96,7 +96,7 @@ class Autopilot:
                 record_step(project, rack, step.id, self._answers(progress))
 
     def _scan(self, step: str, items: list[str]) -> None:
-        entries = [attempts.Entry(source=Source.SCAN, item=item) for item in items]
+        entries = [attempts.Submission(source=Source.SCAN, item=item) for item in items]
         attempts.record_many(self._project, self._rack, step, entries)
 
     def _answers(self, progress: StepProgress) -> dict[str, str]:

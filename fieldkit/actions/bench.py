@@ -21,13 +21,13 @@ from fieldkit.instruments.transport import Chunk
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput, Refused
-from fieldkit.rules.readings import Reading, Sort
+from fieldkit.rules.readings import InstrumentType, Reading
 
 __all__ = [
     "PRACTICE_INSTRUMENTS",
-    "Bench",
     "Claim",
     "GaugeSimulator",
+    "InstrumentManager",
     "LevelSimulator",
     "OtdrSimulator",
     "Setup",
@@ -41,7 +41,7 @@ _FILE = "instruments.json"
 @dataclass(frozen=True)
 class PracticeInstrument:
     name: str
-    sort: Sort
+    sort: InstrumentType
     driver: str
     model: str
     serial: str
@@ -54,13 +54,26 @@ class PracticeInstrument:
 
 
 PRACTICE_INSTRUMENTS = (
-    PracticeInstrument("gauge-1", Sort.GAUGE, "keller", "Simulated Keller 30", "900001", Decimal("0.005")),
-    PracticeInstrument("gauge-2", Sort.GAUGE, "keller", "Simulated Keller 30", "900002", Decimal("0.005")),
-    PracticeInstrument("level-1", Sort.LEVEL, "bei-inc", "Simulated BEI INC", "900003", Decimal("0.01")),
     PracticeInstrument(
-        "thermometer-1", Sort.THERMOMETER, "atlas-ezo-rtd", "Simulated EZO-RTD", "900004", Decimal("0.15")
+        "gauge-1", InstrumentType.GAUGE, "keller", "Simulated Keller 30", "900001", Decimal("0.005")
     ),
-    PracticeInstrument("otdr-1", Sort.OTDR, "topaz-7000", "Simulated TOPAZ", "900005", Decimal("0.05")),
+    PracticeInstrument(
+        "gauge-2", InstrumentType.GAUGE, "keller", "Simulated Keller 30", "900002", Decimal("0.005")
+    ),
+    PracticeInstrument(
+        "level-1", InstrumentType.LEVEL, "bei-inc", "Simulated BEI INC", "900003", Decimal("0.01")
+    ),
+    PracticeInstrument(
+        "thermometer-1",
+        InstrumentType.THERMOMETER,
+        "atlas-ezo-rtd",
+        "Simulated EZO-RTD",
+        "900004",
+        Decimal("0.15"),
+    ),
+    PracticeInstrument(
+        "otdr-1", InstrumentType.OTDR, "topaz-7000", "Simulated TOPAZ", "900005", Decimal("0.05")
+    ),
 )
 
 
@@ -107,7 +120,7 @@ class Claim:
     @property
     def status(self) -> str:
         """Why there is no reading, and what to do."""
-        return "" if self.setup.sort is Sort.OTDR else self._station.stream.status
+        return "" if self.setup.sort is InstrumentType.OTDR else self._station.stream.status
 
     @property
     def port(self) -> str | None:
@@ -123,7 +136,7 @@ class Claim:
         self._stop = cancel or threading.Event()
         try:
             with station.capturing:
-                if station.holder is not self or self.setup.sort is not Sort.OTDR:
+                if station.holder is not self or self.setup.sort is not InstrumentType.OTDR:
                     raise Refused(f"{self.setup.title} is not claimed as an OTDR. Open the step again.")
                 with station.connection.ready() as driver:
                     assert isinstance(driver, Otdr)
@@ -142,12 +155,16 @@ class Claim:
     def _close_otdr(self) -> None:
         # A port must not be closed under a read, so a capture under way closes it as it ends.
         station = self._station
-        if self.setup.sort is Sort.OTDR and not station.holder and station.capturing.acquire(blocking=False):
+        if (
+            self.setup.sort is InstrumentType.OTDR
+            and not station.holder
+            and station.capturing.acquire(blocking=False)
+        ):
             station.connection.close()
             station.capturing.release()
 
 
-class Bench:
+class InstrumentManager:
     """It opens no port and starts no thread until an instrument is used."""
 
     def __init__(self, folder: Path, clock: Clock, *, practice: bool) -> None:
@@ -156,7 +173,7 @@ class Bench:
         self._stations: dict[str, _Station] = {}
         self._lock = threading.RLock()
 
-    def setups(self, sort: Sort | None = None) -> list[Setup]:
+    def setups(self, sort: InstrumentType | None = None) -> list[Setup]:
         known = [*self._practice, *setups.load(self._path)]
         return [setup for setup in known if sort in (None, setup.sort)]
 
@@ -173,16 +190,16 @@ class Bench:
         claim = station.holder if (station := self._stations.get(name)) else None
         return claim.job if claim else None
 
-    def free(self, sort: Sort) -> list[Setup]:
+    def free(self, sort: InstrumentType) -> list[Setup]:
         return [setup for setup in self.setups(sort) if self.holder(setup.name) is None]
 
-    def claim(self, which: str | Sort, job: str, listener: Listener | None = None) -> Claim:
+    def claim(self, which: str | InstrumentType, job: str, listener: Listener | None = None) -> Claim:
         """Take one instrument, or the first free one of a sort, for one job alone."""
         with self._lock:
-            wanted = self.setups(which) if isinstance(which, Sort) else [self.setup(which)]
+            wanted = self.setups(which) if isinstance(which, InstrumentType) else [self.setup(which)]
             if not wanted:
                 raise Refused(
-                    f"No {Sort(which).noun} is set up on this laptop. Set one up under Instruments."
+                    f"No {InstrumentType(which).noun} is set up on this laptop. Set one up under Instruments."
                 )
             free = [setup for setup in wanted if self.holder(setup.name) is None]
             if not free:
@@ -261,6 +278,6 @@ class Bench:
         return self._stations[setup.name]
 
     def _listening(self, claim: Claim, station: _Station, listener: Listener | None) -> Claim:
-        if claim.setup.sort is not Sort.OTDR:
+        if claim.setup.sort is not InstrumentType.OTDR:
             station.stream.listen(claim, listener)
         return claim

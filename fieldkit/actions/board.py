@@ -78,8 +78,8 @@ def alarms(project: Project, racks: list[RackSummary] | None = None) -> list[Ala
 
 
 def board(project: Project) -> Board:
-    charter = project.charter
-    longest_first = sorted(charter.procedures.values(), key=lambda procedure: -len(procedure.steps))
+    project_state = project.project_state
+    longest_first = sorted(project_state.procedures.values(), key=lambda procedure: -len(procedure.steps))
     phases = dict.fromkeys((NOT_BEGUN, *(step.phase for one in longest_first for step in one.steps.values())))
     order = {phase: place for place, phase in enumerate(phases)}
     racks = project.racks()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from fieldkit.actions import register
 from fieldkit.rules.checks.level import too_coarse
 from fieldkit.rules.errors import BadInput, FieldkitError
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.quantities import number, plain
 from fieldkit.rules.register import SORTS, Instrument, lot_id
 
@@ -32,7 +32,7 @@ class Standing:
 
 
 def standing(project: "Project", sort: str, serial: str) -> Standing:
-    instrument, today = project.charter.register.find(sort, serial), project.clock.now().date()
+    instrument, today = project.project_state.register.find(sort, serial), project.clock.now().date()
     if instrument is None:
         return Standing("unregistered", "It is not in the register. Enter its calibration.", blocks=True)
     if problem := register.unusable(project, instrument):
@@ -69,7 +69,7 @@ def enter_typed(
     calibrated: str,
     due: str = "",
     *,
-    supervisor: Key | None = None,
+    supervisor: SigningKey | None = None,
 ) -> Instrument:
     """With no due date, the calibration lasts a year."""
     sort, done = sort.strip().lower(), day(calibrated)
@@ -126,7 +126,7 @@ def _year_after(start: date) -> date:
 def recalled_lots(project: "Project") -> dict[str, str]:
     """Each lot of seals that is recalled, with the reason."""
     prefix = lot_id("")
-    recalls = project.charter.register.recalls
+    recalls = project.project_state.register.recalls
     return {
         what.removeprefix(prefix).upper(): str(records[-1].data["reason"])
         for what, records in sorted(recalls.items())
@@ -137,6 +137,6 @@ def recalled_lots(project: "Project") -> dict[str, str]:
 def retests_after(project: "Project", sort: str, serial: str) -> list[register.Retest]:
     """A mistyped serial number must not read as "nothing to retest"."""
     what = lot_id(serial) if sort == register.LOT else register.registered(project, sort, serial).id
-    if what not in project.charter.register.recalls:
+    if what not in project.project_state.register.recalls:
         raise BadInput(f"The {sort} {serial} was never recalled. fieldkit instrument list shows what was.")
     return register.retests(project, sort, serial)

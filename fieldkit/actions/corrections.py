@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 
 from fieldkit.actions.attempts import MAX_REASON, check_item, known_fails, refuse
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.project import Project
 from fieldkit.actions.runs import ensure_run
 from fieldkit.rules.answers import line
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.judging import RULES
-from fieldkit.rules.keys import Key
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.keys import SigningKey
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.states import State
 from fieldkit.rules.verdict import Verdict
 
 
 def void(
-    project: Project, rack: str, attempt_id: str, reason: str, *, supervisor: Key | None = None
+    project: Project, rack: str, attempt_id: str, reason: str, *, supervisor: SigningKey | None = None
 ) -> Record:
     """`attempt_id` may be the first characters of one."""
     reason = line(reason, "The reason", MAX_REASON)
@@ -39,16 +39,18 @@ def void(
                 raise Refused(f"{attempt.step} is safety-critical, so this cannot be voided. Retest it.")
             endorser = project.require(supervisor, "void an attempt that did not pass")
         project.require_standing()
-        return project.append(rack, Kind.VOID, {"attempt": attempt.id, "reason": reason}, endorser=endorser)
+        return project.append(
+            rack, RecordKind.VOID, {"attempt": attempt.id, "reason": reason}, endorser=endorser
+        )
 
 
 def void_final(
-    project: Project, rack: str, step_id: str, reason: str, *, supervisor: Key | None = None
+    project: Project, rack: str, step_id: str, reason: str, *, supervisor: SigningKey | None = None
 ) -> None:
     """Every fail of this step that waits for a supervisor's decision."""
     with project.writing():
         for cell in project.progress(rack)[step_id].cells.values():
-            for fail in cell.tally.undecided:
+            for fail in cell.attempt_set.undecided:
                 void(project, rack, fail.id, reason, supervisor=supervisor)
 
 
@@ -59,7 +61,7 @@ def waive(
     reason: str,
     *,
     item: str | None = None,
-    supervisor: Key | None = None,
+    supervisor: SigningKey | None = None,
 ) -> list[Attempt]:
     """With no `item`, a step done for each is waived for every item that is not passed."""
     reason = line(reason, "The reason", MAX_REASON)
@@ -87,7 +89,7 @@ def waive(
         records = [
             project.append(
                 rack,
-                Kind.ATTEMPT,
+                RecordKind.ATTEMPT,
                 {**data, "item": key, **known_fails(progress, step, key)},
                 endorser=endorser,
             )
@@ -96,7 +98,7 @@ def waive(
         return [project.history(rack).attempts[record.id] for record in records]
 
 
-def declare_none(project: Project, rack: str, step_id: str, *, supervisor: Key | None = None) -> None:
+def declare_none(project: Project, rack: str, step_id: str, *, supervisor: SigningKey | None = None) -> None:
     """The rack has none of the cables, trunks or nodes that this step is done for."""
     with project.writing():
         step = project.progress(rack)[step_id]
@@ -106,7 +108,7 @@ def declare_none(project: Project, rack: str, step_id: str, *, supervisor: Key |
         endorser = project.require(supervisor, f"declare that a rack has no {each}s")
         run = ensure_run(project, rack)
         for lacking in (each, "trunk") if each == "cable" else (each,):
-            project.append(rack, Kind.NO_ITEMS, {"run": run, "each": lacking}, endorser=endorser)
+            project.append(rack, RecordKind.NO_ITEMS, {"run": run, "each": lacking}, endorser=endorser)
 
 
 def note(
@@ -115,7 +117,7 @@ def note(
     text: str,
     *,
     step_id: str | None = None,
-    files: Sequence[Evidence] = (),
+    files: Sequence[Attachment] = (),
     deviation: bool = False,
 ) -> Record:
     """A remark or a photo. A `deviation` says what happened out of order, and turns nothing green."""
@@ -127,4 +129,4 @@ def note(
             "step": progress[step_id].id if step_id else None,
             "run": progress.run.number or 1,
         }
-        return project.append(rack, Kind.DEVIATION if deviation else Kind.NOTE, data, files=files)
+        return project.append(rack, RecordKind.DEVIATION if deviation else RecordKind.NOTE, data, files=files)

@@ -15,17 +15,17 @@ from fieldkit.actions.transfer.packs import numbered
 from fieldkit.actions.transfer.visit import header_of
 from fieldkit.files import read_limited, write_atomic
 from fieldkit.rules.answers import line
-from fieldkit.rules.charter import Charter
+from fieldkit.rules.charter import ProjectState
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput, Refused
-from fieldkit.rules.keys import Key, fingerprint
-from fieldkit.rules.ledger import Ledger, parents_first
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.keys import SigningKey, fingerprint
+from fieldkit.rules.ledger import RecordDag, parents_first
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.store import signers
 from fieldkit.store.places import Places
-from fieldkit.store.spans import Spans
+from fieldkit.store.spans import IntervalSet
 from fieldkit.sync import invitation, pack
 from fieldkit.sync.invitation import Invitation
 
@@ -57,17 +57,20 @@ class CrewMember:
 
 
 def members(project: Project) -> list[CrewMember]:
-    crew, tallies = project.charter.crew, signers.tallies(project.database, project.clock.now())
+    trust_store, attempt_sets = (
+        project.project_state.trust_store,
+        signers.tallies(project.database, project.clock.now()),
+    )
     found = []
     for role, group in (
-        (LAPTOP, crew.laptops),
-        (SUPERVISOR, crew.supervisors),
-        (INVITATION, crew.invitations),
+        (LAPTOP, trust_store.laptops),
+        (SUPERVISOR, trust_store.supervisors),
+        (INVITATION, trust_store.invitations),
     ):
         for key, member in group.items():
-            count, latest = tallies.get(key, (0, None))
+            count, latest = attempt_sets.get(key, (0, None))
             here = key == project.key.public or keys.supervisor_key_path(project.folder, key).exists()
-            since, active = member.record.when, crew.active(key)
+            since, active = member.record.when, trust_store.active(key)
             found.append(
                 CrewMember(role, member.name, key, fingerprint(key), since, active, here, count, latest)
             )
@@ -91,12 +94,12 @@ def member_called(project: Project, typed: str) -> CrewMember:
 
 
 def needs_deputy(project: Project) -> bool:
-    crew = project.charter.crew
-    return sum(map(crew.active, crew.supervisors)) < 2
+    trust_store = project.project_state.trust_store
+    return sum(map(trust_store.active, trust_store.supervisors)) < 2
 
 
 def has_joined(project: Project) -> bool:
-    return project.charter.crew.active(project.key.public)
+    return project.project_state.trust_store.active(project.key.public)
 
 
 def invite(
@@ -104,21 +107,21 @@ def invite(
     path: Path,
     name: str = "",
     *,
-    supervisor: Key | None = None,
+    supervisor: SigningKey | None = None,
     report: Reporter = silent,
     force: bool = False,
 ) -> str:
     """Any number of laptops can join with the file, until it is revoked. Gives its fingerprint."""
-    endorser, key, header = project.require(supervisor, "invite a laptop"), Key(), header_of(project)
+    endorser, key, header = project.require(supervisor, "invite a laptop"), SigningKey(), header_of(project)
     saving.check(path, force=force)
     data = {"key": key.public, "name": line(name or path.stem, "The invitation's name")}
 
     def packs() -> Iterator[bytes]:
         # Recorded only once the file has been opened, so that a wrong path leaves no invitation behind.
         with project.writing():
-            project.append(None, Kind.INVITE, data, endorser=endorser)
+            project.append(None, RecordKind.INVITE, data, endorser=endorser)
             wide, last = project.records.of(None), project.records.last_seq()
-        others = (pair for pair in numbered(project, Spans().gaps(last)) if pair[1].rack)
+        others = (pair for pair in numbered(project, IntervalSet().gaps(last)) if pair[1].rack)
         for batch in chain(pack.batches((0, record) for record in wide), pack.batches(others)):
             report(batch[-1][0], last, "Writing records")
             yield pack.encode(header, [record for _, record in batch])
@@ -132,11 +135,11 @@ def join(
 ) -> Project:
     person, fresh = line(person, "Your name"), not holds_project(folder)
     if fresh:
-        card, laptop = Invitation(path), Key()
+        card, laptop = Invitation(path), SigningKey()
         card.check()
         packs = takewhile(lambda read: not any(record.rack for record in read.records), card.packs())
         wide = [record for read in packs for record in read.records]
-        joining = _joining(_charter(wide, path), laptop, card.key, person, clock or Clock())
+        joining = _joining(_project_state(wide, path), laptop, card.key, person, clock or Clock())
         assemble(folder, laptop, [*wide, joining], clock=clock).close()
     with ExitStack() as stack:
         project = stack.enter_context(Project(folder, clock=clock))
@@ -160,43 +163,49 @@ def rejoin(project: Project, path: Path, person: str, report: Reporter = silent)
         arrivals.take_in(project, read.records)
         with project.database.writing():  # so that these are not counted as only on this laptop
             held = places.holdings(INVITATION)
-            held.records |= Spans.of(
+            held.records |= IntervalSet.of(
                 seq for seq, _ in project.records.locate(r.id for r in read.records).values()
             )
             places.save(held)
     admit(project, card.key, person)
 
 
-def _charter(wide: list[Record], path: Path) -> Charter:
+def _project_state(wide: list[Record], path: Path) -> ProjectState:
     try:
-        return Charter(parents_first(wide))
+        return ProjectState(parents_first(wide))
     except (KeyError, BadInput) as error:
         raise BadInput(f"{path} lacks some of the project's records. Ask for a new invitation.") from error
 
 
-def _joining(charter: Charter, laptop: Key, sponsor: Key, person: str, clock: Clock) -> Record:
-    crew = charter.crew
-    if sponsor.public not in (*crew.invitations, *crew.supervisors) or not crew.active(sponsor.public):
-        raise Refused(f"That key is revoked, or has no standing in {charter.name}. Ask for a new invitation.")
+def _joining(
+    project_state: ProjectState, laptop: SigningKey, sponsor: SigningKey, person: str, clock: Clock
+) -> Record:
+    trust_store = project_state.trust_store
+    if sponsor.public not in (*trust_store.invitations, *trust_store.supervisors) or not trust_store.active(
+        sponsor.public
+    ):
+        raise Refused(
+            f"That key is revoked, or has no standing in {project_state.name}. Ask for a new invitation."
+        )
     return Record.make(
         laptop,
-        project=charter.id,
+        project=project_state.id,
         rack=None,
-        kind=Kind.JOIN,
+        kind=RecordKind.JOIN,
         data={},
         person=person,
         time=clock.now(),
-        parents=charter.ledger.heads,
+        parents=project_state.dag.heads,
         endorser=sponsor,
     )
 
 
-def admit(project: Project, sponsor: Key, person: str) -> None:
+def admit(project: Project, sponsor: SigningKey, person: str) -> None:
     """Let a laptop that holds the project record in it, on an invitation's key or a supervisor's."""
     person = line(person, "Your name")
     if not has_joined(project):
-        laptop = Key()
-        joining = _joining(project.charter, laptop, sponsor, person, project.clock)
+        laptop = SigningKey()
+        joining = _joining(project.project_state, laptop, sponsor, person, project.clock)
         # The record first: a key that nobody has admitted could do nothing.
         project.take_in([joining])
         keys.save_laptop_key(project.folder, laptop)
@@ -210,11 +219,11 @@ def add_deputy(
     passphrase: str,
     out: Path | None = None,
     *,
-    supervisor: Key | None = None,
+    supervisor: SigningKey | None = None,
     force: bool = False,
 ) -> Path:
     """A new supervisor's key, kept on this laptop or else in `out` alone. Gives its file."""
-    name, key = line(name, "The deputy's name"), Key()
+    name, key = line(name, "The deputy's name"), SigningKey()
     endorser = project.require(supervisor, "add a supervisor")
     if out:
         saving.check(out, force=force)
@@ -225,7 +234,7 @@ def add_deputy(
     path = out or keys.supervisor_key_path(project.folder, key.public)
     keys.save_supervisor_key(path, key, passphrase)
     try:
-        project.append(None, Kind.SUPERVISOR, {"name": name, "key": key.public}, endorser=endorser)
+        project.append(None, RecordKind.SUPERVISOR, {"name": name, "key": key.public}, endorser=endorser)
     except BaseException:
         path.unlink(missing_ok=True)
         raise
@@ -248,7 +257,7 @@ def install_key(project: Project, path: Path, passphrase: str) -> str:
         raise Refused(
             f"{path} is revoked, or is no supervisor's key in {project.name}. Sync, then try again."
         )
-    name = project.charter.crew.supervisors[key.public].name
+    name = project.project_state.trust_store.supervisors[key.public].name
     content = read_limited(path, pack.MAX_BYTES)
     write_atomic(keys.supervisor_key_path(project.folder, key.public), content, private=True)
     if not has_joined(project):
@@ -256,7 +265,9 @@ def install_key(project: Project, path: Path, passphrase: str) -> str:
     return name
 
 
-def copy_key(project: Project, out: Path, *, supervisor: Key | None = None, force: bool = False) -> None:
+def copy_key(
+    project: Project, out: Path, *, supervisor: SigningKey | None = None, force: bool = False
+) -> None:
     """A copy of the key's file, still under its passphrase, to keep safe or carry to another laptop."""
     key = project.require(supervisor, "copy a supervisor's key")
     content = read_limited(keys.supervisor_key_path(project.folder, key.public), pack.MAX_BYTES)
@@ -273,14 +284,19 @@ def time_in(typed: str) -> datetime | None:
 
 
 def check_revocable(project: Project, key: str) -> None:
-    if not project.charter.crew.active(key):
+    if not project.project_state.trust_store.active(key):
         raise Refused("That key is revoked already.")
     if key == project.key.public:
         raise Refused("A laptop cannot revoke itself. Do it from another.")
 
 
 def revoke(
-    project: Project, key: str, reason: str, *, since: datetime | None = None, supervisor: Key | None = None
+    project: Project,
+    key: str,
+    reason: str,
+    *,
+    since: datetime | None = None,
+    supervisor: SigningKey | None = None,
 ) -> Record:
     """What this laptop has of the key's records still counts, but for those dated `since` or later."""
     reason = line(reason, "The reason")
@@ -288,27 +304,27 @@ def revoke(
     endorser = project.require(supervisor, "revoke a laptop, an invitation or a key")
     if key == endorser.public:
         raise Refused("A key cannot revoke itself. Another supervisor, or the recovery key, must do it.")
-    wide = list(project.charter.ledger.records.values())
+    wide = list(project.project_state.dag.records.values())
     # Whatever its date, what another supervisor signed for the whole project stands.
-    keep = _kept(Ledger(wide), wide, key, since) | {r.id for r in wide if r.key == key and r.endorser}
+    keep = _kept(RecordDag(wide), wide, key, since) | {r.id for r in wide if r.key == key and r.endorser}
     for rack in signers.racks_naming(project.database, key):
         with project.database.lock:
             history = project.history(rack)
-            keep |= _kept(history.ledger, history.records, key, since)
+            keep |= _kept(history.dag, history.records, key, since)
     data = {"key": key, "keep": sorted(keep), "reason": reason}
     with project.writing():
-        record = project.append(None, Kind.REVOKE, data, endorser=endorser)
-        crew = project.charter.crew
-        if not crew.active(project.key.public) or not crew.active(endorser.public):
+        record = project.append(None, RecordKind.REVOKE, data, endorser=endorser)
+        trust_store = project.project_state.trust_store
+        if not trust_store.active(project.key.public) or not trust_store.active(endorser.public):
             raise Refused(
                 "That would also revoke this laptop, or the key that signs for it. Give a later time."
             )
     return record
 
 
-def _kept(ledger: Ledger, records: list[Record], key: str, since: datetime | None) -> set[str]:
+def _kept(dag: RecordDag, records: list[Record], key: str, since: datetime | None) -> set[str]:
     own = [record for record in records if key in (record.key, record.endorser)]
     # A date can be set back, so whatever has seen a late record is late too.
-    late = ledger.mask(record for record in own if since and record.when >= since)
-    early = (record for record in own if not (ledger.seen[record.id] | ledger.bit[record.id]) & late)
-    return {record.id for record in ledger.latest(early)}
+    late = dag.mask(record for record in own if since and record.when >= since)
+    early = (record for record in own if not (dag.seen[record.id] | dag.bit[record.id]) & late)
+    return {record.id for record in dag.latest(early)}

@@ -18,7 +18,7 @@ from fieldkit.actions.project import PRACTICE_PASSPHRASE, Project
 from fieldkit.files import asset
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.errors import NotSaved, Refused
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.states import StepProgress
 
@@ -64,7 +64,7 @@ def discard(folder: Path, *, whole: bool = True) -> None:
             ) from error
 
 
-def run_unattended(out: Path, tell: Callable[[StepProgress], None], *, force: bool = False) -> Progress:
+def run_unattended(out: Path, tell: Callable[[StepProgress], None], *, force: bool = False) -> RackProgress:
     """One rack from its first step to both signatures, past a tilt, a leak and a dirty connector."""
     for name in ("labels.pdf", "signoff.pdf"):
         saving.check(out / name, force=force)

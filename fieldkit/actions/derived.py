@@ -4,20 +4,20 @@ from fieldkit.actions.neighbours import entries_of
 from fieldkit.actions.project import Project
 from fieldkit.rules.errors import Damaged
 from fieldkit.rules.history import History
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.record import canonical
 from fieldkit.rules.summary import summary_of
 from fieldkit.store.index import tags
 
 
-def afresh(project: Project, rack: str) -> Progress:
+def afresh(project: Project, rack: str) -> RackProgress:
     """With every pass judged again from its readings, whatever this laptop has noted of them."""
     with project.database.lock:
-        history = History(rack, project.charter, project.records.of(rack))
-        return Progress(history, None, project.surroundings(rack))
+        history = History(rack, project.project_state, project.records.of(rack))
+        return RackProgress(history, None, project.other_racks(rack))
 
 
-def differs(project: Project, progress: Progress) -> bool:
+def differs(project: Project, progress: RackProgress) -> bool:
     """`progress` is from `afresh`."""
     rack, history = progress.rack, progress.history
     wanted = {tag for record in history.records for tag in tags(record)}

@@ -24,7 +24,7 @@ from fieldkit.paper.labels.queues import queue_names
 from fieldkit.paper.labels.zebra import Zebra, address
 from fieldkit.rules.clock import CLOCK_TOLERANCE
 from fieldkit.rules.errors import FieldkitError
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 
 _EARLIEST = datetime(2025, 1, 1, tzinfo=UTC)  # a clock that has lost its battery reads long before this
 _FULL, _NEARLY_FULL = 100 * MB, 2000 * MB
@@ -32,13 +32,13 @@ _ANSWER_SECONDS = 8
 
 
 @dataclass(frozen=True)
-class Check:
+class DoctorCheck:
     name: str
     state: Literal["ok", "warn", "fail"]
     text: str
 
 
-def examine(folder: Path, printer: str = "") -> list[Check]:
+def examine(folder: Path, printer: str = "") -> list[DoctorCheck]:
     """`printer` is asked for its status. Without it no connection is opened."""
     with ExitStack() as stack:
         project = None
@@ -47,17 +47,19 @@ def examine(folder: Path, printer: str = "") -> list[Check]:
                 project = stack.enter_context(Project(folder))
                 database = _database(project)
             else:
-                database = Check("database", "warn", f"No project in {folder} yet. Run fieldkit to make one.")
+                database = DoctorCheck(
+                    "database", "warn", f"No project in {folder} yet. Run fieldkit to make one."
+                )
         except FieldkitError as error:
-            database = Check("database", "fail", str(error))
+            database = DoctorCheck("database", "fail", str(error))
         return _checks(folder, project, database, printer)
 
 
-def examine_open(project: Project) -> list[Check]:
+def examine_open(project: Project) -> list[DoctorCheck]:
     return _checks(project.folder, project, _database(project), "")
 
 
-def _checks(folder: Path, project: Project | None, database: Check, printer: str) -> list[Check]:
+def _checks(folder: Path, project: Project | None, database: DoctorCheck, printer: str) -> list[DoctorCheck]:
     sound = project if database.state == "ok" else None
     return [
         *_ports(),
@@ -69,39 +71,41 @@ def _checks(folder: Path, project: Project | None, database: Check, printer: str
     ]
 
 
-def _ports() -> Iterator[Check]:
+def _ports() -> Iterator[DoctorCheck]:
     usb = [port.device for port in list_ports() if port.usb_id]
     if usb:
-        yield Check("ports", "ok", f"USB serial ports: {', '.join(usb)}.")
+        yield DoctorCheck("ports", "ok", f"USB serial ports: {', '.join(usb)}.")
     else:
-        yield Check("ports", "warn", "No USB serial port. Plug an instrument in, or try another cable.")
+        yield DoctorCheck("ports", "warn", "No USB serial port. Plug an instrument in, or try another cable.")
     for thief in port_thieves():
-        yield Check("ports", "warn", thief)
+        yield DoctorCheck("ports", "warn", thief)
     denied = [port for port in usb if sys.platform != "win32" and not os.access(port, os.R_OK | os.W_OK)]
     for port in denied:
-        yield Check("permissions", "fail", why_not_open(port, PermissionError(13, "")))
+        yield DoctorCheck("permissions", "fail", why_not_open(port, PermissionError(13, "")))
     if not denied:
-        yield Check("permissions", "ok", "No port is closed to you." if usb else "No port to check.")
+        yield DoctorCheck("permissions", "ok", "No port is closed to you." if usb else "No port to check.")
 
 
-def _instruments(project: Project) -> Iterator[Check]:
+def _instruments(project: Project) -> Iterator[DoctorCheck]:
     try:
-        setups = project.bench.setups()
+        setups = project.instruments.setups()
     except FieldkitError as error:
-        yield Check("instruments", "fail", str(error))
+        yield DoctorCheck("instruments", "fail", str(error))
         return
     for setup in setups:
         calibration = standing(project, setup.sort, setup.serial)
         # An OTDR is not made to fire its laser for a check.
-        answers, said = (True, "is set up.") if setup.sort is Sort.OTDR else _answer(project, setup.name)
+        answers, said = (
+            (True, "is set up.") if setup.sort is InstrumentType.OTDR else _answer(project, setup.name)
+        )
         fine = answers and calibration.state == "in date"
         text = f"{setup.title} {said} {calibration.text}"
-        yield Check("instruments", "fail" if calibration.blocks else "ok" if fine else "warn", text)
+        yield DoctorCheck("instruments", "fail" if calibration.blocks else "ok" if fine else "warn", text)
 
 
 def _answer(project: Project, name: str) -> tuple[bool, str]:
     told = threading.Event()
-    with project.bench.watch(name, lambda _: told.set()) as watch:
+    with project.instruments.watch(name, lambda _: told.set()) as watch:
         told.wait(_ANSWER_SECONDS)
         reading = watch.reading
         return bool(
@@ -109,43 +113,49 @@ def _answer(project: Project, name: str) -> tuple[bool, str]:
         ), f"reads {in_words(reading)}." if reading else f"gives no reading. {watch.status}"
 
 
-def _printer(printer: str) -> Check:
+def _printer(printer: str) -> DoctorCheck:
     try:
         if printer and (where := address(printer)):
             with Zebra(*where) as zebra:
                 zebra.ready()
-            return Check("printer", "ok", f"{printer} is ready.")
+            return DoctorCheck("printer", "ok", f"{printer} is ready.")
     except FieldkitError as error:
-        return Check("printer", "fail", str(error))
+        return DoctorCheck("printer", "fail", str(error))
     if sys.platform == "win32":
-        return Check("printer", "warn", "Windows queues are not checked. Print the test pattern.")
+        return DoctorCheck("printer", "warn", "Windows queues are not checked. Print the test pattern.")
     queues = queue_names()
     if printer and printer not in queues:
-        return Check("printer", "fail", f"No print queue is called {printer}. lpstat -e lists the queues.")
+        return DoctorCheck(
+            "printer", "fail", f"No print queue is called {printer}. lpstat -e lists the queues."
+        )
     if queues:
-        return Check("printer", "ok", f"Print queues: {', '.join(queues)}.")
-    return Check("printer", "warn", "No print queue. Labels can still go to a file or a network printer.")
+        return DoctorCheck("printer", "ok", f"Print queues: {', '.join(queues)}.")
+    return DoctorCheck(
+        "printer", "warn", "No print queue. Labels can still go to a file or a network printer."
+    )
 
 
-def _clock(project: Project | None) -> Check:
+def _clock(project: Project | None) -> DoctorCheck:
     now = datetime.now(UTC)
     shown = f"It is {now.astimezone():%Y-%m-%d %H:%M %Z}"
     if now < _EARLIEST:
-        return Check("clock", "fail", f"{shown} by this laptop. Set its clock: calibration dates rest on it.")
+        return DoctorCheck(
+            "clock", "fail", f"{shown} by this laptop. Set its clock: calibration dates rest on it."
+        )
     if project and not project.practice:  # practice records run ahead on purpose
         times = [record.time for record in project.records.of(None)] + [rack.time for rack in project.racks()]
         newest = max(map(datetime.fromisoformat, times))
         if newest - now > CLOCK_TOLERANCE:
-            return Check(
+            return DoctorCheck(
                 "clock",
                 "warn",
                 f"{shown}, but a record is dated {newest.astimezone():%Y-%m-%d %H:%M}. "
                 "Set this clock, or that of the laptop which wrote it.",
             )
-    return Check("clock", "ok", f"{shown}.")
+    return DoctorCheck("clock", "ok", f"{shown}.")
 
 
-def _disk(folder: Path) -> Check:
+def _disk(folder: Path) -> DoctorCheck:
     folder = folder.absolute()
     try:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
@@ -155,21 +165,23 @@ def _disk(folder: Path) -> Check:
             os.fsync(file.fileno())
         free = shutil.disk_usage(nearest).free
     except OSError as error:
-        return Check("disk", "fail", f"Cannot write to {folder}: {error.strerror}. Free space or use --data.")
+        return DoctorCheck(
+            "disk", "fail", f"Cannot write to {folder}: {error.strerror}. Free space or use --data."
+        )
     text = f"{free / MB / 1000:,.1f} GB free for {folder}."
     if free < _NEARLY_FULL:
-        return Check("disk", "fail" if free < _FULL else "warn", f"Only {text} Free some space.")
-    return Check("disk", "ok", text)
+        return DoctorCheck("disk", "fail" if free < _FULL else "warn", f"Only {text} Free some space.")
+    return DoctorCheck("disk", "ok", text)
 
 
-def _database(project: Project) -> Check:
+def _database(project: Project) -> DoctorCheck:
     if damage := project.database.damage():
-        return Check(
+        return DoctorCheck(
             "database",
             "fail",
             f"{project.database.path} is damaged ({damage[0]}). "
             "Run fieldkit recover PLACE to rebuild it from a place that it was synced to.",
         )
-    return Check(
+    return DoctorCheck(
         "database", "ok", f"{project.name} passes SQLite's check. fieldkit verify checks its records."
     )

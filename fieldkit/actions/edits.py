@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.project import Project
 from fieldkit.rules.answers import line
 from fieldkit.rules.checks.capacity import NEED
@@ -13,10 +13,10 @@ from fieldkit.rules.edits import CABLE, DEVICE, guard
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.figures import FIGURES, Guard, figure, type_figures
 from fieldkit.rules.history import PROGRAMME, UNPLACED, History
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.plan import Cable, Device
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.record import Kind, Record, as_stored
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.record import Record, RecordKind, as_stored
 from fieldkit.rules.words import some
 
 
@@ -30,7 +30,7 @@ class Edit:
     devices: Mapping[str, Device | None] = field(default_factory=dict)  # by name
 
 
-def remove_rack(project: Project, rack: str, *, supervisor: Key | None = None) -> None:
+def remove_rack(project: Project, rack: str, *, supervisor: SigningKey | None = None) -> None:
     with project.writing():
         history = project.history(rack)
         plan = history.plan
@@ -40,7 +40,7 @@ def remove_rack(project: Project, rack: str, *, supervisor: Key | None = None) -
         _apply(project, gone, supervisor)
 
 
-def edit(project: Project, edits: Iterable[Edit], *, supervisor: Key | None = None) -> list[Record]:
+def edit(project: Project, edits: Iterable[Edit], *, supervisor: SigningKey | None = None) -> list[Record]:
     """All in one transaction. An edit that changes nothing writes nothing."""
     with project.writing():
         records = [record for one in edits if (record := _apply(project, one, supervisor))]
@@ -57,7 +57,7 @@ def edit(project: Project, edits: Iterable[Edit], *, supervisor: Key | None = No
         return records
 
 
-def preview(project: Project, change: Edit) -> Progress:
+def preview(project: Project, change: Edit) -> RackProgress:
     """The rack's progress as this edit would leave it. Nothing is stored."""
     with project.database.lock:
         history = project.history(change.rack)
@@ -66,15 +66,15 @@ def preview(project: Project, change: Edit) -> Progress:
             project.key,
             project=project.id,
             rack=change.rack,
-            kind=Kind.PLAN,
+            kind=RecordKind.PLAN,
             data=data,
             person="",
             time=project.clock.now(),
-            parents=history.ledger.heads,
+            parents=history.dag.heads,
         )
         records = [*history.records, record]
-        changed = History(change.rack, history.charter, records, record, unproved=history.unproved)
-        return Progress(changed, None, project.surroundings(change.rack))
+        changed = History(change.rack, history.project_state, records, record, unproved=history.unproved)
+        return RackProgress(changed, None, project.other_racks(change.rack))
 
 
 def guarded(project: Project, change: Edit) -> list[str]:
@@ -119,7 +119,7 @@ def _differences(project: Project, change: Edit) -> tuple[dict[str, Any], list[s
     return data, needs
 
 
-def _apply(project: Project, change: Edit, supervisor: Key | None) -> Record | None:
+def _apply(project: Project, change: Edit, supervisor: SigningKey | None) -> Record | None:
     history = project.history(change.rack)
     data, needs = _differences(project, change)
     if not any(data.values()):
@@ -129,10 +129,10 @@ def _apply(project: Project, change: Edit, supervisor: Key | None) -> Record | N
     if needs:
         name = data["figures"].get("name") or history.plan.name
         endorser = project.require(supervisor, f"change {some(needs, 3)} of {name}")
-    record = project.append(change.rack, Kind.PLAN, data, endorser=endorser)
+    record = project.append(change.rack, RecordKind.PLAN, data, endorser=endorser)
     if history.runs and "type" in data["figures"] and endorser:
         # The run may be older than the type.
-        project.append(change.rack, Kind.ADOPT, {}, endorser=endorser)
+        project.append(change.rack, RecordKind.ADOPT, {}, endorser=endorser)
     return record
 
 
@@ -143,7 +143,7 @@ def set_rack_type(
     *,
     like: str | None = None,
     under_way: bool = False,
-    supervisor: Key | None = None,
+    supervisor: SigningKey | None = None,
 ) -> Record:
     """Change a type's figures and limits, or make a type `like` another.
 
@@ -151,23 +151,23 @@ def set_rack_type(
     """
     name = fold(line(name, "The type's name"))
     with project.writing():
-        types = project.charter.rack_types
+        types = project.project_state.rack_types
         if like is not None and name in types:
             raise BadInput(f"There is already a type called {name}. Choose another name.")
-        base = types.get(name, {}) if like is None else project.charter.rack_type(like)
+        base = types.get(name, {}) if like is None else project.project_state.rack_type(like)
         merged = base | {figure(key).name: value for key, value in figures.items()}
         data = {"name": name, "figures": type_figures({key: value for key, value in merged.items() if value})}
         endorser = project.require(supervisor, "change a rack type or its limits")
-        record = project.append(None, Kind.RACK_TYPE, data, endorser=endorser)
+        record = project.append(None, RecordKind.RACK_TYPE, data, endorser=endorser)
         for rack in project.racks() if under_way else ():
             if rack.run and not rack.signed and fold(rack.type) == name:
-                project.append(rack.id, Kind.ADOPT, {}, endorser=endorser)
+                project.append(rack.id, RecordKind.ADOPT, {}, endorser=endorser)
         return record
 
 
-def set_setting(project: Project, name: str, value: str, *, files: Sequence[Evidence] = ()) -> None:
+def set_setting(project: Project, name: str, value: str, *, files: Sequence[Attachment] = ()) -> None:
     """A project-wide setting, such as the label pattern. Read it with `project.charter.setting`."""
     with project.writing():
-        if files or project.charter.setting(name) != value:
+        if files or project.project_state.setting(name) != value:
             project.require_standing()
-            project.append(None, Kind.SETTING, {"name": name, "value": value}, files=files)
+            project.append(None, RecordKind.SETTING, {"name": name, "value": value}, files=files)

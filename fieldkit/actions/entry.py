@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.project import Project
 from fieldkit.rules.attempt import Source
 from fieldkit.rules.dates import dated
 from fieldkit.rules.judging import UNUSABLE, allowing_for
 from fieldkit.rules.measurements import Measurement
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.record import as_stored
 from fieldkit.rules.reuse import Use, used_elsewhere
 from fieldkit.rules.surroundings import OtherAttempt, own_names
@@ -20,22 +20,22 @@ from fieldkit.rules.verdict import Judgement
 
 
 @dataclass(frozen=True)
-class Entry:
+class Submission:
     """What a person or an instrument hands in. The step's kind judges it."""
 
     readings: Mapping[str, Any] = field(default_factory=dict)
     source: Source = Source.TICK
     item: str | None = None
-    files: Sequence[Evidence] = ()
+    files: Sequence[Attachment] = ()
     instruments: Sequence[tuple[str, str]] = ()  # each one's sort and serial number
     note: str = ""  # why a reading was typed
     doubts: Sequence[str] = ()  # each one turns a pass into inconclusive
 
 
-class Offer:
+class EvidenceCheck:
     """An entry at one step of one rack, before it is recorded."""
 
-    def __init__(self, project: Project, progress: Progress, step: Step, entry: Entry) -> None:
+    def __init__(self, project: Project, progress: RackProgress, step: Step, entry: Submission) -> None:
         self._project, self._progress, self._step, self.entry = project, progress, step, entry
         self.measurement: Measurement | None = None
         if step.rules and step.rules.measured and entry.readings:
@@ -47,11 +47,11 @@ class Offer:
 
     def spent(self) -> list[str]:
         """Why this rack, which has had it before, cannot pass with it."""
-        footing, entry = self._progress.footing(self._step.id), self.entry
+        staleness, entry = self._progress.staleness(self._step.id), self.entry
         for file in entry.files:
-            if reasons := footing.spent(entry.item, file.mark or file.sha256, file.name):
+            if reasons := staleness.spent(entry.item, file.mark or file.sha256, file.name):
                 return reasons
-        return footing.reused(entry.item, self.measurement) if self.measurement else []
+        return staleness.reused(entry.item, self.measurement) if self.measurement else []
 
     def spent_on_a_pass(self) -> list[str]:
         """The same, but none for a fail, which is recorded whenever it is found."""
@@ -73,11 +73,11 @@ class Offer:
         """The verdict, allowing for its instruments and its past, and what to record of other racks."""
         progress, step, entry = self._progress, self._step, self.entry
         history = progress.history
-        registered = (history.charter.register.find(*pair) for pair in dict.fromkeys(entry.instruments))
+        registered = (history.project_state.register.find(*pair) for pair in dict.fromkeys(entry.instruments))
         judgement = allowing_for(step, progress.plan, filter(None, registered), judgement)
         owners = self.of_other_racks()
         judgement = judgement.doubted([why for _, why in owners[:1]])
         if self.measurement and (remark := dated(history, step, self.measurement, self._project.clock.now())):
             judgement = replace(judgement, reasons=(*judgement.reasons, remark))
-        known = [*(other for other, _ in owners), *progress.surroundings.fails(step.id, entry.item)]
+        known = [*(other for other, _ in owners), *progress.other_racks.fails(step.id, entry.item)]
         return judgement, {"elsewhere": sorted({other.id for other in known}), "reused": bool(owners)}

@@ -13,13 +13,13 @@ MAX_FILE_BYTES = 100 * MB
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Attachment:
     name: str
     content: bytes
     mark: str = ""  # names the measurement, where one can be saved again with other bytes
 
     @classmethod
-    def read(cls, path: Path) -> "Evidence":
+    def read(cls, path: Path) -> "Attachment":
         content = read_limited(path, MAX_FILE_BYTES)
         if not content:
             raise BadInput(f"{path} is empty. Check that it was copied whole.")

@@ -21,7 +21,7 @@ from fieldkit.paper.reports import ancestry, manifest, readings, summary
 from fieldkit.paper.reports.tables import Workbook, csv_lines, like_a_formula
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput, NotSaved, Refused
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.revisions import latest, revisions
 from fieldkit.rules.summary import RackSummary
@@ -134,7 +134,7 @@ class _Pack:
         self._project, self._folder, self._now = project, folder, project.clock.now()
         self._folders = _Paths()
         self._files = 0
-        self._lines: list[summary.Line] = []
+        self._lines: list[summary.SummaryLine] = []
         self._warnings: dict[str, None] = {}
         self._cables: set[str] = set()
         self._left_out = 0
@@ -168,13 +168,13 @@ class _Pack:
         # One state of the rack, although a hold or a sync may add records meanwhile.
         with project.database.lock:
             progress = project.progress(rack)
-            ledger = progress.history.ledger
+            dag = progress.history.dag
             folder, paths = self._folders.free("racks", progress.name), _Paths()
             files = dict(self._documents(progress, folder, paths))
-            records = ancestry.encode(ledger.ordered(ledger.records.values()))
+            records = ancestry.encode(dag.ordered(dag.records.values()))
             files |= [self._write(f"{folder}/{ancestry.NAME}", records)]
             state = RackSummary.of(progress).state
-            self._lines.append(summary.Line.of(progress))
+            self._lines.append(summary.SummaryLine.of(progress))
             tables, stored = readings.tables(progress), readings.as_json(progress)
             sheets = {name: readings.for_people(progress, rows) for name, rows in tables.items()}
             self._netbox(progress)
@@ -191,7 +191,7 @@ class _Pack:
             b",\n" * (len(self._lines) > 1) + json.dumps(stored, ensure_ascii=False).encode()
         )
 
-    def _documents(self, progress: Progress, folder: str, paths: _Paths) -> Iterator[tuple[str, str]]:
+    def _documents(self, progress: RackProgress, folder: str, paths: _Paths) -> Iterator[tuple[str, str]]:
         for revision in revisions(progress):
             if revision.document or revision.current:
                 place = folder if revision.current else f"{folder}/{manifest.SUPERSEDED}"
@@ -202,10 +202,12 @@ class _Pack:
             self._warnings |= dict.fromkeys(draft.warnings)
             yield self._write(paths.free(folder, "DRAFT.pdf"), draft.content)
 
-    def _evidence(self, progress: Progress, folder: str, paths: _Paths, written: set[str]) -> dict[str, str]:
+    def _evidence(
+        self, progress: RackProgress, folder: str, paths: _Paths, written: set[str]
+    ) -> dict[str, str]:
         """A path for each attachment, by its SHA-256."""
         named: dict[str, str] = {}
-        for record in progress.history.ledger.ordered(progress.history.records):
+        for record in progress.history.dag.ordered(progress.history.records):
             step, item = (str(record.data.get(key) or "") for key in ("step", "item"))
             parts = (
                 safe_name(part) for part in (step or "notes", item and progress.plan.item_name(item)) if part
@@ -216,7 +218,7 @@ class _Pack:
                     named[file["sha256"]] = paths.free(place, file["name"])
         return named
 
-    def _read(self, progress: Progress, sha256: str, name: str) -> bytes:
+    def _read(self, progress: RackProgress, sha256: str, name: str) -> bytes:
         content = self._project.attachments.read(sha256)
         if content is None:
             raise Refused(
@@ -225,7 +227,7 @@ class _Pack:
             )
         return content
 
-    def _netbox(self, progress: Progress) -> None:
+    def _netbox(self, progress: RackProgress) -> None:
         plan, in_place = progress.plan, latest(progress) is not None
         fresh = [cable for key, cable in plan.cables.items() if key not in self._cables]
         self._cables.update(plan.cables)
@@ -256,7 +258,7 @@ class _Pack:
             file.close()
         self._book.close()
         head, warnings = letterhead(project)
-        pdf, undrawn = summary.to_pdf(project.charter, scope, self._lines, head, self._now)
+        pdf, undrawn = summary.to_pdf(project.project_state, scope, self._lines, head, self._now)
         summaries = dict([self._write("summary.pdf", pdf)])
         summaries |= {name: manifest.sha256_of(self._folder / name) for name in self._names}
         self._write(manifest.SIGNATURE, self._manifest.sign(summaries, project.key))

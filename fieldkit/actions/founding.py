@@ -16,8 +16,8 @@ from fieldkit.rules.answers import line
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.crew import founds, project_id
 from fieldkit.rules.errors import BadInput, NotSaved, Refused
-from fieldkit.rules.keys import Key
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.keys import SigningKey
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.store.database import Database
 from fieldkit.store.records import Records
 
@@ -33,7 +33,7 @@ def found(
 ) -> Project:
     """A new project, with the built-in procedures and rack types as its own records."""
     refuse_if_taken(folder)
-    laptop, signer = Key(), Key()
+    laptop, signer = SigningKey(), SigningKey()
     person = line(supervisor, "The supervisor's name")
     founding = {
         "name": line(name, "The project's name"),
@@ -41,11 +41,11 @@ def found(
         "nonce": secrets.token_hex(16),
         "practice": practice,
     }
-    contents: list[tuple[Kind, dict[str, Any]]] = [
-        (Kind.FOUND, founding),
-        *((Kind.PROCEDURE, procedure) for procedure in built_in_procedures()),
+    contents: list[tuple[RecordKind, dict[str, Any]]] = [
+        (RecordKind.FOUND, founding),
+        *((RecordKind.PROCEDURE, procedure) for procedure in built_in_procedures()),
         *(
-            (Kind.RACK_TYPE, {"name": key, "figures": figures})
+            (RecordKind.RACK_TYPE, {"name": key, "figures": figures})
             for key, figures in built_in_rack_types().items()
         ),
     ]
@@ -68,7 +68,9 @@ def found(
     return assemble(folder, laptop, records, clock=clock)
 
 
-def assemble(folder: Path, laptop: Key, records: Sequence[Record], *, clock: Clock | None = None) -> Project:
+def assemble(
+    folder: Path, laptop: SigningKey, records: Sequence[Record], *, clock: Clock | None = None
+) -> Project:
     """A project from checked records, the founding one among them. It appears whole or not at all."""
     refuse_if_taken(folder)
     founding = next(filter(founds, records), None)

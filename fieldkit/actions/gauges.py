@@ -10,14 +10,14 @@ from fieldkit.actions.project import Project
 from fieldkit.rules.checks.hold import VENTED_BAR
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.quantities import MBAR, rounded
-from fieldkit.rules.readings import Fault, Pressure, Report, Sort, Timed
+from fieldkit.rules.readings import Fault, InstrumentType, Pressure, Report, Timed
 from fieldkit.rules.register import instrument_id, likeness
 
 _ANSWER_SECONDS = 3
 
 
 def _known_as(serial: str) -> str:
-    return likeness(instrument_id(Sort.GAUGE, serial))
+    return likeness(instrument_id(InstrumentType.GAUGE, serial))
 
 
 def _users(project: Project, serial: str) -> list[str]:
@@ -73,7 +73,7 @@ def reading_of(project: Project, setup: Setup) -> Decimal | None:
             if len(heard) > setup.simulated:
                 answered.set()
 
-    with project.bench.watch(setup.name, hear) as claim:
+    with project.instruments.watch(setup.name, hear) as claim:
         if claim.simulator or claim.reading is None:
             answered.wait(_ANSWER_SECONDS)
         reading = heard[-1] if heard else claim.reading
@@ -88,7 +88,11 @@ def require_vented(project: Project, serial: str, rack: str, bar: Decimal | None
 
 def on_this_loop(project: Project, rack: str) -> list[Setup]:
     """This laptop's gauges, but for those that are on another rack."""
-    return [one for one in project.bench.setups(Sort.GAUGE) if not last_loop(project, one.serial, rack)]
+    return [
+        one
+        for one in project.instruments.setups(InstrumentType.GAUGE)
+        if not last_loop(project, one.serial, rack)
+    ]
 
 
 def still_pressurised(setup: Setup, bar: Decimal | None) -> str:

@@ -11,11 +11,11 @@ from fieldkit.readers.procedures import built_in_procedures, built_in_rack_types
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.history import PROGRAMME
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.plan import CableKind
 from fieldkit.rules.planning.differences import Difference, differences
-from fieldkit.rules.planning.planner import Change, Planner
-from fieldkit.rules.planning.revision import Revision, Terms, known_name, revise
+from fieldkit.rules.planning.planner import PlanChange, Planner
+from fieldkit.rules.planning.revision import ImportOptions, PlanDiff, known_name, revise
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.states import State
 
@@ -43,7 +43,7 @@ class RackEffect:
 class Preview:
     request: Request
     files: PlanFiles
-    revision: Revision
+    revision: PlanDiff
     effects: list[RackEffect]
     version: int  # of the project that it was made against
 
@@ -70,7 +70,7 @@ def _check_maps(request: Request, files: PlanFiles) -> None:
 
 def _against(project: Project | None, request: Request, files: PlanFiles, report: Reporter) -> Preview:
     if project:
-        version, types = project.version, list(project.charter.rack_types)
+        version, types = project.version, list(project.project_state.rack_types)
         planner = Planner(project.id, planning.whole_plan(project, report))
         procedures = planning.procedure_names(project)
     else:
@@ -79,7 +79,9 @@ def _against(project: Project | None, request: Request, files: PlanFiles, report
     rack_type = known_name(request.rack_type, types) or ""
     if request.rack_type and not rack_type:
         raise BadInput(f"There is no rack type called {request.rack_type!r}. Use one of: {', '.join(types)}.")
-    revision = revise(planner, files, Terms(types, procedures, request.kind, rack_type, request.replace))
+    revision = revise(
+        planner, files, ImportOptions(types, procedures, request.kind, rack_type, request.replace)
+    )
     effects = []
     for change in revision.changes:
         effects.append(_effect(project, change))
@@ -87,7 +89,7 @@ def _against(project: Project | None, request: Request, files: PlanFiles, report
     return Preview(request, files, revision, effects, version)
 
 
-def _effect(project: Project | None, change: Change) -> RackEffect:
+def _effect(project: Project | None, change: PlanChange) -> RackEffect:
     found = list(differences(change))
     if project is None:
         return RackEffect(change.name, found)
@@ -117,7 +119,7 @@ def apply(
     seen: Preview,
     *,
     accept: bool = False,
-    supervisor: Key | None = None,
+    supervisor: SigningKey | None = None,
     report: Reporter = silent,
 ) -> None:
     """Import what the preview showed. With errors, only if the person `accept`s the good rows."""

@@ -11,18 +11,18 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from fieldkit.actions.bench import Bench
+from fieldkit.actions.bench import InstrumentManager
 from fieldkit.instruments import drivers
 from fieldkit.instruments.driver import Driver
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.options import Options
 from fieldkit.instruments.ports import Port, list_ports
 from fieldkit.instruments.setups import Setup, parse_settings
-from fieldkit.instruments.transport import Chunk, Framing, Line
+from fieldkit.instruments.transport import Chunk, Framing, LineSettings
 from fieldkit.readers.text import read_text
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.quantities import MBAR, rounded
-from fieldkit.rules.readings import Cause, Pressure, Reading, Sort, Temperature
+from fieldkit.rules.readings import Cause, InstrumentType, Pressure, Reading, Temperature
 
 _SETTINGS_LIMIT = 100_000
 _TRIES = 2
@@ -34,7 +34,7 @@ _ROW = re.compile(rb".{0,%d}?\r\n|.{1,%d}" % (_BYTES_IN_A_ROW - 2, _BYTES_IN_A_R
 class DriverInfo:
     name: str
     model: str
-    sort: Sort | None  # None where its settings file says
+    sort: InstrumentType | None  # None where its settings file says
     framing: str
     options: tuple[str, ...]
     tried_on_hardware: bool
@@ -52,7 +52,7 @@ def known_drivers() -> list[DriverInfo]:
         )
         for kind in map(drivers.driver_class, drivers.names())
     ]
-    return sorted(found, key=lambda info: [*Sort, None].index(info.sort))
+    return sorted(found, key=lambda info: [*InstrumentType, None].index(info.sort))
 
 
 def ports() -> list[Port]:
@@ -84,7 +84,7 @@ class Probe:
 
     def run(self, *, must_identify: bool = True) -> "Probe":
         """Without `must_identify`, an instrument that will not say who it is may still give a reading."""
-        with Line(self.port, self.driver.framing, traffic=self.traffic) as self.driver.line:
+        with LineSettings(self.port, self.driver.framing, traffic=self.traffic) as self.driver.line:
             self.driver.line.settle()
             for tries_left in reversed(range(_TRIES)):
                 try:
@@ -102,13 +102,13 @@ class Probe:
         except NoReading as error:
             if must_identify or error.cause not in (Cause.SILENT, Cause.NOISE):
                 raise
-        if self.driver.sort is not Sort.OTDR:
+        if self.driver.sort is not InstrumentType.OTDR:
             self.reading = self.driver.read()
 
 
 def read_once(driver: str, port: str, options: Mapping[str, str]) -> tuple[Reading, Probe]:
     probe = Probe(driver, port, options)
-    if probe.driver.sort is Sort.OTDR:
+    if probe.driver.sort is InstrumentType.OTDR:
         raise BadInput(
             f"{probe.driver.name} gives traces, not readings. Capture them in the app's fibre step."
         )
@@ -117,7 +117,7 @@ def read_once(driver: str, port: str, options: Mapping[str, str]) -> tuple[Readi
     return reading, probe
 
 
-def set_up(bench: Bench, probe: Probe, serial: str = "", model: str = "") -> Setup:
+def set_up(bench: InstrumentManager, probe: Probe, serial: str = "", model: str = "") -> Setup:
     """Remember the instrument that answered a probe. `serial` is the one on its plate and its certificate."""
     driver, serial = probe.driver, " ".join(serial.split()) or probe.serial or ""
     if not serial:
@@ -155,7 +155,7 @@ def listen(port: str, options: Mapping[str, str], seconds: float) -> list[Chunk]
     """What a port sends unasked. Nothing is sent to it."""
     traffic: deque[Chunk] = deque(maxlen=20_000)
     baud = Options("Listening", options, ["baud"]).baud(Framing.baud)
-    with Line(port, Framing(baud), traffic=traffic) as line:
+    with LineSettings(port, Framing(baud), traffic=traffic) as line:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             line.until_quiet()

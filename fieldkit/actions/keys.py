@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fieldkit.files import read_limited, write_atomic
 from fieldkit.rules.errors import BadInput, Refused
-from fieldkit.rules.keys import Key, fingerprint
+from fieldkit.rules.keys import SigningKey, fingerprint
 
 LAPTOP_KEY = "laptop.key"
 SUPERVISOR_KEYS = "supervisors"
@@ -19,14 +19,14 @@ _MAX_KEY_BYTES = 100_000
 _SCRYPT = {"n": 2**15, "r": 8, "p": 1}
 
 
-def save_laptop_key(folder: Path, key: Key) -> None:
+def save_laptop_key(folder: Path, key: SigningKey) -> None:
     write_atomic(folder / LAPTOP_KEY, key.to_pem(), private=True)
 
 
-def laptop_key(folder: Path) -> Key:
+def laptop_key(folder: Path) -> SigningKey:
     path = folder / LAPTOP_KEY
     try:
-        return Key.from_pem(read_limited(path, _MAX_KEY_BYTES))
+        return SigningKey.from_pem(read_limited(path, _MAX_KEY_BYTES))
     except (ValueError, BadInput) as error:
         raise BadInput(
             f"This laptop's key {path} is missing or damaged. Restore it from a backup, "
@@ -47,7 +47,7 @@ def check_new_passphrase(passphrase: str) -> None:
         raise BadInput("That is too easy to guess. Use a few words.")
 
 
-def save_supervisor_key(path: Path, key: Key, passphrase: str) -> None:
+def save_supervisor_key(path: Path, key: SigningKey, passphrase: str) -> None:
     if not passphrase.strip():
         raise BadInput("The passphrase is empty. Choose one that you will remember: it cannot be reset.")
     salt = secrets.token_bytes(16)
@@ -56,7 +56,7 @@ def save_supervisor_key(path: Path, key: Key, passphrase: str) -> None:
     write_atomic(path, json.dumps(content, indent=1).encode(), private=True)
 
 
-def open_supervisor_key(path: Path, passphrase: str) -> Key | None:
+def open_supervisor_key(path: Path, passphrase: str) -> SigningKey | None:
     """None for a wrong passphrase."""
     try:
         content = json.loads(read_limited(path, _MAX_KEY_BYTES))
@@ -67,12 +67,12 @@ def open_supervisor_key(path: Path, passphrase: str) -> Key | None:
             f"{path} is not a supervisor's key, or is damaged. Restore it from a backup."
         ) from error
     try:
-        return Key.from_pem(pem, secret)
+        return SigningKey.from_pem(pem, secret)
     except ValueError:
         return None
 
 
-def supervisor_keys(folder: Path, passphrase: str) -> list[Key]:
+def supervisor_keys(folder: Path, passphrase: str) -> list[SigningKey]:
     """Those on this laptop that the passphrase opens."""
     paths = sorted((folder / SUPERVISOR_KEYS).glob("*.key"))
     if not paths:

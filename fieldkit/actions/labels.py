@@ -13,7 +13,7 @@ from fieldkit.actions.project import Project
 from fieldkit.files import write_atomic
 from fieldkit.paper import fonts
 from fieldkit.paper.labels import queues, zebra
-from fieldkit.paper.labels.content import Label, Wording
+from fieldkit.paper.labels.content import LabelContent, Wording
 from fieldkit.paper.labels.layout import Drawing, calibration, lay_out
 from fieldkit.paper.labels.pattern import DEFAULT_PATTERN, Pattern
 from fieldkit.paper.labels.pdf import to_pdf
@@ -63,7 +63,7 @@ class Printed:
 
 
 def pattern(project: Project) -> str:
-    return project.charter.setting(_PATTERN, DEFAULT_PATTERN)
+    return project.project_state.setting(_PATTERN, DEFAULT_PATTERN)
 
 
 def set_pattern(project: Project, text: str) -> None:
@@ -84,7 +84,7 @@ def offset_in(text: str) -> Offset:
     return right, down
 
 
-def every_label(project: Project, job: Job) -> list[Label]:
+def every_label(project: Project, job: Job) -> list[LabelContent]:
     """Those of the job's racks, in the order of printing."""
     plans = {plan.id: plan for plan in project.plans()}
     wording = Wording(plans.values(), Pattern(pattern(project)), practice=project.practice)
@@ -97,7 +97,7 @@ def every_label(project: Project, job: Job) -> list[Label]:
     return labels
 
 
-def chosen(project: Project, job: Job, labels: Sequence[Label]) -> list[Label]:
+def chosen(project: Project, job: Job, labels: Sequence[LabelContent]) -> list[LabelContent]:
     """Those of `every_label` that the job prints."""
     found = list(labels)
     if job.keys:
@@ -118,7 +118,7 @@ def chosen(project: Project, job: Job, labels: Sequence[Label]) -> list[Label]:
     return found
 
 
-def _called(labels: Sequence[Label], typed: str) -> list[Label]:
+def _called(labels: Sequence[LabelContent], typed: str) -> list[LabelContent]:
     permanent, name = id_in(typed), fold(typed)
     found = [label for label in labels if label.item == permanent or fold(label.name) == name]
     if not found:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fieldkit.actions.edits import set_setting
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.project import Project
 from fieldkit.files import MB, read_limited
 from fieldkit.paper.pages import page_mm
@@ -19,9 +19,13 @@ _LOGO_PIXELS = 600
 
 
 def settings(project: Project) -> dict[str, str]:
-    charter = project.charter
-    paper = "letter" if charter.setting("paper") == "letter" else "a4"
-    return {"company": charter.setting("company"), "logo": charter.setting("logo"), "paper": paper}
+    project_state = project.project_state
+    paper = "letter" if project_state.setting("paper") == "letter" else "a4"
+    return {
+        "company": project_state.setting("company"),
+        "logo": project_state.setting("logo"),
+        "paper": paper,
+    }
 
 
 def change(
@@ -35,7 +39,7 @@ def change(
         path = Path(logo).expanduser()
         content = read_limited(path, MAX_LOGO_BYTES)
         try:
-            files.append(Evidence("logo.png", reduced(content, _LOGO_PIXELS, lossless=True)))
+            files.append(Attachment("logo.png", reduced(content, _LOGO_PIXELS, lossless=True)))
         except BadInput as error:
             raise BadInput(f"{path} cannot be the logo. {error}") from None
     if paper:
@@ -56,7 +60,7 @@ def letterhead(project: Project) -> tuple["Letterhead", list[str]]:
 
     now, logo, warnings = settings(project), b"", []
     if now["logo"]:
-        files = project.charter.settings["logo"].files
+        files = project.project_state.settings["logo"].files
         try:
             content = project.attachments.read(files[0]["sha256"]) if files else None
             logo = reduced(content or b"", _LOGO_PIXELS, lossless=True)

@@ -18,12 +18,12 @@ from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.growing import new_test
 from fieldkit.rules.measurements.series import ROWS_BEFORE, Series
 from fieldkit.rules.quantities import plain
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 from fieldkit.rules.record import as_stored
 from fieldkit.rules.verdict import Verdict
 
 if TYPE_CHECKING:
-    from fieldkit.actions.evidence import Evidence
+    from fieldkit.actions.evidence import Attachment
     from fieldkit.actions.project import Project
 
 _TITLE_CHARACTERS = 2000
@@ -49,15 +49,15 @@ def record_log(
     path: Path,
     read: Callable[[bytes, str], GaugeLog],
     readings: Mapping[str, Any],
-    instrument: tuple[Sort, str],
+    instrument: tuple[InstrumentType, str],
 ) -> Attempt:
     # Here, so that `fieldkit check` loads no database.
     from fieldkit.actions import attempts
-    from fieldkit.actions.evidence import Evidence
+    from fieldkit.actions.evidence import Attachment
 
     content = read_limited(path, MAX_BYTES)
     log, (sort, serial) = read(content, path.name), instrument
-    file = Evidence(path.name, content)
+    file = Attachment(path.name, content)
     readings = as_stored({**readings, **log.to_data(), "serial": fold(serial)})
     with project.writing():
         _refuse_if_labelled_otherwise(project, rack, file, instrument)
@@ -65,14 +65,14 @@ def record_log(
         # By its readings, so that saving the log again does not make it a new test.
         rows: list[object] = [[*map(plain, sample[:2])] for sample in samples_of(readings)]
         rows += [readings[name] for name in ("taken", ROWS_BEFORE) if name in readings]
-        file = Evidence(path.name, content, sha256(str(rows).encode()).hexdigest()[:16])
+        file = Attachment(path.name, content, sha256(str(rows).encode()).hexdigest()[:16])
         used = [(str(sort), serial.strip())] if serial.strip() else []
-        entry = attempts.Entry(readings, Source.FILE, files=[file], instruments=used)
+        entry = attempts.Submission(readings, Source.FILE, files=[file], instruments=used)
         return attempts.record_many(project, rack, step, [entry])[0]
 
 
 def _new_rows(
-    project: "Project", rack: str, step_id: str, readings: Mapping[str, Any], file: "Evidence"
+    project: "Project", rack: str, step_id: str, readings: Mapping[str, Any], file: "Attachment"
 ) -> Mapping[str, Any]:
     progress = project.progress(rack)
     step = progress[step_id].step
@@ -95,7 +95,7 @@ def _new_rows(
 
 
 def _refuse_if_labelled_otherwise(
-    project: "Project", rack: str, file: "Evidence", instrument: tuple[Sort, str]
+    project: "Project", rack: str, file: "Attachment", instrument: tuple[InstrumentType, str]
 ) -> None:
     """By its name, or by a title that names a rack or a registered instrument."""
     sort, serial = instrument
@@ -106,7 +106,7 @@ def _refuse_if_labelled_otherwise(
         raise Refused(
             f"{file.name} is labelled as {min(named.values())}'s. Give the log of {project.plan(rack).name}."
         )
-    register = project.charter.register
+    register = project.project_state.register
     for word in _SERIAL_TITLE.findall(top) if serial.strip() else ():
         if (alike := register.alike(sort, word)) and register.find(sort, serial) not in alike:
             raise Refused(f"{file.name} was written by the {sort} {word}. Give that serial number.")

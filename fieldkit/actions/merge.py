@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fieldkit.actions.project import Project
-from fieldkit.rules.charter import Charter
+from fieldkit.rules.charter import ProjectState
 from fieldkit.rules.ledger import parents_first
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.record import Record, RecordKind
 
 
 @dataclass
@@ -25,7 +25,7 @@ def merge(project: Project, records: Iterable[Record]) -> Merged:
         offered |= waited
         named = {key for record in offered.values() for key in (record.id, *record.parents)}
         here = {key: rack for key, (_, rack) in project.records.locate(named).items()}
-        merged = sort_out(project.charter, (r for r in offered.values() if r.id not in here), here)
+        merged = sort_out(project.project_state, (r for r in offered.values() if r.id not in here), here)
         ceased = waited.keys() - {record.id for record in merged.waiting}
         begun = [record for record in merged.waiting if record.id not in waited]
         project.records.stop_waiting(ceased)
@@ -37,25 +37,25 @@ def merge(project: Project, records: Iterable[Record]) -> Merged:
     return merged
 
 
-def sort_out(charter: Charter, records: Iterable[Record], here: dict[str, str | None]) -> Merged:
+def sort_out(project_state: ProjectState, records: Iterable[Record], here: dict[str, str | None]) -> Merged:
     """`here` gives the rack of each stored record that these name as a parent."""
     merged = Merged()
-    wide = list(charter.ledger.records.values())
+    wide = list(project_state.dag.records.values())
     ordered = parents_first(records)
     # Project-wide records come first, since they say whose records count.
     for record in sorted(ordered, key=lambda record: record.rack is not None):
-        if record.project != charter.id:
+        if record.project != project_state.id:
             merged.refused.append((record, "it belongs to another project"))
         elif any(parent not in here for parent in record.parents):
             merged.waiting.append(record)
         elif any(here[parent] not in (None, record.rack) for parent in record.parents):
             merged.refused.append((record, "it names another rack's record as a parent"))
         else:
-            joins = record.rack is None and record.kind == Kind.JOIN
-            behind = len(wide) > len(charter.ledger.records)
-            if behind and (joins or not _admitted(charter, record)):
-                charter = Charter(wide)
-            if not (_may_join(charter, record) if joins else _admitted(charter, record)):
+            joins = record.rack is None and record.kind == RecordKind.JOIN
+            behind = len(wide) > len(project_state.dag.records)
+            if behind and (joins or not _admitted(project_state, record)):
+                project_state = ProjectState(wide)
+            if not (_may_join(project_state, record) if joins else _admitted(project_state, record)):
                 merged.refused.append((record, "its laptop was never invited"))
                 continue
             merged.accepted.append(record)
@@ -65,13 +65,19 @@ def sort_out(charter: Charter, records: Iterable[Record], here: dict[str, str | 
     return merged
 
 
-def _admitted(charter: Charter, record: Record) -> bool:
+def _admitted(project_state: ProjectState, record: Record) -> bool:
     """By its own ancestors, so that the answer does not depend on what else has arrived."""
-    ledger = charter.ledger
-    return bool(ledger.reach(record.parents) & ledger.mask(charter.crew.admissions.get(record.key, ())))
+    dag = project_state.dag
+    return bool(
+        dag.reach(record.parents) & dag.mask(project_state.trust_store.admissions.get(record.key, ()))
+    )
 
 
-def _may_join(charter: Charter, record: Record) -> bool:
-    crew = charter.crew
-    sponsor = crew.invitations.get(record.endorser or "") or crew.supervisors.get(record.endorser or "")
-    return bool(sponsor and charter.ledger.reach(record.parents) & charter.ledger.bit[sponsor.record.id])
+def _may_join(project_state: ProjectState, record: Record) -> bool:
+    trust_store = project_state.trust_store
+    sponsor = trust_store.invitations.get(record.endorser or "") or trust_store.supervisors.get(
+        record.endorser or ""
+    )
+    return bool(
+        sponsor and project_state.dag.reach(record.parents) & project_state.dag.bit[sponsor.record.id]
+    )

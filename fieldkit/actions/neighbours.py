@@ -5,21 +5,21 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from fieldkit.rules.errors import Damaged
 from fieldkit.rules.history import History
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.surroundings import (
     PLAN,
     IndexEntry,
     OtherAttempt,
-    Surroundings,
+    OtherRacks,
     attempt_entries,
     concerns_every_rack,
     plan_entry,
 )
-from fieldkit.store.entries import Entries, Posted
+from fieldkit.store.entries import LinkTables, Posted
 from fieldkit.store.records import Records
 
 _MOST_KEPT = 32
-_NO_BEARING = frozenset((Kind.START, Kind.NOTE, Kind.DEVIATION, Kind.DOCUMENT))
+_NO_BEARING = frozenset((RecordKind.START, RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT))
 
 
 def entries_of(history: History) -> Iterator[IndexEntry]:
@@ -27,11 +27,11 @@ def entries_of(history: History) -> Iterator[IndexEntry]:
     yield from attempt_entries(history, history.attempts.values())
 
 
-class Neighbours:
-    def __init__(self, entries: Entries, records: Records, history: Callable[[str], History]) -> None:
+class RackLinks:
+    def __init__(self, entries: LinkTables, records: Records, history: Callable[[str], History]) -> None:
         self._entries, self._records, self._history = entries, records, history
         self._due: dict[str, list[str] | None] = {}  # by rack: its new attempts, or None to post everything
-        self._kept: dict[str, tuple[list[Posted], Surroundings]] = {}
+        self._kept: dict[str, tuple[list[Posted], OtherRacks]] = {}
         self._fresh: set[str] = set()
         self._waiting: dict[str | None, list[Record]] | None = None
 
@@ -39,7 +39,7 @@ class Neighbours:
         """One that this laptop has just made."""
         if record.rack is None or record.kind in _NO_BEARING:
             return
-        if record.kind != Kind.ATTEMPT:
+        if record.kind != RecordKind.ATTEMPT:
             self.note_all([record.rack])
         elif (attempts := self._due.setdefault(record.rack, [])) is not None:
             attempts.append(record.id)
@@ -59,7 +59,7 @@ class Neighbours:
         if new is None:
             return self._entries.post(history.rack, entries_of(history))
         attempts = [history.attempts[key] for key in new]
-        beside = (other for one in attempts for other in history.tally(one.step, one.item).attempts)
+        beside = (other for one in attempts for other in history.attempts_at(one.step, one.item).attempts)
         attempts = list(dict.fromkeys((*attempts, *beside)))
         entries, keys = list(attempt_entries(history, attempts)), [one.id for one in attempts]
         if any((step := history.step_of(one.record)) and step.places_rack for one in attempts):
@@ -76,17 +76,17 @@ class Neighbours:
         self._fresh.clear()
         self._waiting = None
 
-    def of(self, rack: str) -> Surroundings:
+    def of(self, rack: str) -> OtherRacks:
         """The same object for as long as nothing in it has changed."""
         if rack not in self._fresh:
             shown, waiting = self._entries.shown_to(rack), self._waiting_for(rack)
-            was, old = self._kept.get(rack, (None, Surroundings()))
+            was, old = self._kept.get(rack, (None, OtherRacks()))
             if was != shown or [one.id for one in old.waiting] != [one.id for one in waiting]:
                 if len(self._kept) >= _MOST_KEPT:
                     self._kept.clear()
                     self._fresh.clear()
                 plans = tuple(_data(one) for one in shown if one.key == PLAN)
-                self._kept[rack] = shown, Surroundings(self._attempts(shown), plans, waiting)
+                self._kept[rack] = shown, OtherRacks(self._attempts(shown), plans, waiting)
             self._fresh.add(rack)
         return self._kept[rack][1]
 

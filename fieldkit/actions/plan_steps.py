@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from fieldkit.actions import attempts, planning
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.project import Project
 from fieldkit.rules.answers import only
@@ -12,8 +12,8 @@ from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks import capacity, cooling, topology
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput, Refused
-from fieldkit.rules.figures import FIGURES, Figure, Guard
-from fieldkit.rules.keys import Key
+from fieldkit.rules.figures import FIGURES, Guard, PlanField
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.kinds.cdu import BRANCH, WHOLE, why_branch
 from fieldkit.rules.plan import CableKind, RackPlan
 from fieldkit.rules.planning.columns import value_of
@@ -25,8 +25,8 @@ Script = Callable[[Project, str, Step, Supplied], Recorded]
 
 SAME = "same"
 COUNTS = {
-    "feeds": Figure("feeds", "Power feeds", "", whole=True, most=26),
-    "lines": Figure("lines", "Coolant lines", "", whole=True, most=26),
+    "feeds": PlanField("feeds", "Power feeds", "", whole=True, most=26),
+    "lines": PlanField("lines", "Coolant lines", "", whole=True, most=26),
 }
 _MOST_NAMES = 50
 _LENGTHS = ("length_m", "new_length_m")
@@ -38,7 +38,7 @@ _HOW = {
 }
 
 
-def scripted(action: Callable[[Project, str, Step, Answers, Iterable[Evidence]], Attempt]) -> Script:
+def scripted(action: Callable[[Project, str, Step, Answers, Iterable[Attachment]], Attempt]) -> Script:
     def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
         return Recorded([action(project, rack, step, supplied.answers, supplied.evidence())])
 
@@ -55,9 +55,9 @@ def check_figures(
     rack: str,
     step: Step,
     answers: Answers,
-    files: Iterable[Evidence] = (),
+    files: Iterable[Attachment] = (),
     *,
-    supervisor: Key | None = None,
+    supervisor: SigningKey | None = None,
 ) -> Attempt:
     with project.writing():
         _admit(
@@ -75,12 +75,12 @@ def check_figures(
         return _record(project, rack, step, {name: plan.text(name) for name in figures_of(step, plan)}, files)
 
 
-def _asked(figure: Figure) -> str:
+def _asked(figure: PlanField) -> str:
     return ", ".join(filter(None, (figure.title.lower(), figure.unit)))
 
 
 def map_topology(
-    project: Project, rack: str, step: Step, answers: Answers, files: Iterable[Evidence] = ()
+    project: Project, rack: str, step: Step, answers: Answers, files: Iterable[Attachment] = ()
 ) -> Attempt:
     with project.writing():
         _admit(project, rack, step, answers, list(_HOW))
@@ -145,7 +145,7 @@ def cdu_neighbours(project: Project, rack: str) -> cooling.Neighbours:
 
 
 def stop_coolant(
-    project: Project, rack: str, step: Step, answers: Answers, files: Iterable[Evidence] = ()
+    project: Project, rack: str, step: Step, answers: Answers, files: Iterable[Attachment] = ()
 ) -> Attempt:
     with project.writing():
         _admit(project, rack, step, answers, ["stopped", "cdu"])
@@ -179,7 +179,7 @@ def _admit(project: Project, rack: str, step: Step, answers: Answers, known: lis
 
 
 def _record(
-    project: Project, rack: str, step: Step, readings: Mapping[str, object], files: Iterable[Evidence]
+    project: Project, rack: str, step: Step, readings: Mapping[str, object], files: Iterable[Attachment]
 ) -> Attempt:
-    entry = attempts.Entry(readings, Source.PLAN, files=list(files))
+    entry = attempts.Submission(readings, Source.PLAN, files=list(files))
     return attempts.record_many(project, rack, step.id, [entry])[0]

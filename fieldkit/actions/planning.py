@@ -12,11 +12,11 @@ from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import figure
 from fieldkit.rules.history import PROGRAMME, UNPLACED
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.plan import Cable, CableKind, Device, End, RackPlan
 from fieldkit.rules.planning.cabling import kind_in
 from fieldkit.rules.planning.columns import with_cells
-from fieldkit.rules.planning.planner import Change, Planner, identity
+from fieldkit.rules.planning.planner import PlanChange, Planner, identity
 from fieldkit.rules.planning.revision import known_name
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.words import some
@@ -34,17 +34,17 @@ def whole_plan(project: Project, report: Reporter = silent) -> list[RackPlan]:
 
 
 def procedure_names(project: Project) -> list[str]:
-    return [name for name in project.charter.procedure_ids if name != PROGRAMME]
+    return [name for name in project.project_state.procedure_ids if name != PROGRAMME]
 
 
-def as_edit(change: Change) -> edits.Edit:
+def as_edit(change: PlanChange) -> edits.Edit:
     return edits.Edit(change.rack, change.figures, change.cables, change.devices)
 
 
 def save(
-    project: Project, changes: Iterable[Change], supervisor: Key | None, report: Reporter = silent
+    project: Project, changes: Iterable[PlanChange], supervisor: SigningKey | None, report: Reporter = silent
 ) -> None:
-    def pieces(every: list[Change]) -> Iterator[edits.Edit]:
+    def pieces(every: list[PlanChange]) -> Iterator[edits.Edit]:
         for done, change in enumerate(every):
             report(done, len(every))
             cables = iter(change.cables.items())
@@ -57,7 +57,7 @@ def save(
 
 @contextmanager
 def replanning(
-    project: Project, plans: Callable[[], list[RackPlan]], supervisor: Key | None
+    project: Project, plans: Callable[[], list[RackPlan]], supervisor: SigningKey | None
 ) -> Iterator[Planner]:
     """Read, change and save in one transaction."""
     with project.writing():
@@ -78,7 +78,10 @@ def neighbourhood(project: Project, rack: str, names: Iterable[str] = ()) -> lis
 def cleaned(project: Project, typed: Mapping[str, str]) -> dict[str, str | None]:
     """Figures as they are stored. Empty text removes one."""
     figures = {name: figure(name).clean(text) if text.strip() else None for name, text in typed.items()}
-    for name, known in (("type", list(project.charter.rack_types)), ("procedure", procedure_names(project))):
+    for name, known in (
+        ("type", list(project.project_state.rack_types)),
+        ("procedure", procedure_names(project)),
+    ):
         if given := figures.get(name):
             figures[name] = known_name(given, known)
             if not figures[name]:
@@ -86,7 +89,9 @@ def cleaned(project: Project, typed: Mapping[str, str]) -> dict[str, str | None]
     return figures
 
 
-def add_rack(project: Project, name: str, typed: Mapping[str, str], *, supervisor: Key | None = None) -> str:
+def add_rack(
+    project: Project, name: str, typed: Mapping[str, str], *, supervisor: SigningKey | None = None
+) -> str:
     """It takes in the planned cables that already name it."""
     with replanning(project, lambda: whole_plan(project), supervisor) as planner:
         rack = planner.add_rack(line(name, "The rack's name"))
@@ -95,7 +100,7 @@ def add_rack(project: Project, name: str, typed: Mapping[str, str], *, superviso
 
 
 def set_figures(
-    project: Project, rack: str, typed: Mapping[str, str], *, supervisor: Key | None = None
+    project: Project, rack: str, typed: Mapping[str, str], *, supervisor: SigningKey | None = None
 ) -> None:
     """A new name reaches the ends of its cables too."""
     figures = cleaned(project, typed)
@@ -128,7 +133,9 @@ def cable_called(plan: RackPlan, typed: str) -> str:
     return found[0]
 
 
-def add_cable(project: Project, rack: str, cells: Mapping[str, str], *, supervisor: Key | None = None) -> str:
+def add_cable(
+    project: Project, rack: str, cells: Mapping[str, str], *, supervisor: SigningKey | None = None
+) -> str:
     """`cells` are columns of the template. The cable starts in this rack unless they say otherwise."""
     with replanning(project, lambda: neighbourhood(project, rack, _racks_in(cells)), supervisor) as planner:
         return plan_cable(planner, rack, cells)
@@ -149,7 +156,7 @@ def plan_cable(planner: Planner, rack: str, cells: Mapping[str, str]) -> str:
 
 
 def change_cable(
-    project: Project, rack: str, key: str, cells: Mapping[str, str], *, supervisor: Key | None = None
+    project: Project, rack: str, key: str, cells: Mapping[str, str], *, supervisor: SigningKey | None = None
 ) -> None:
     with replanning(project, lambda: neighbourhood(project, rack, _racks_in(cells)), supervisor) as planner:
         cable = with_cells(_planned(planner, key), cells)
@@ -157,7 +164,7 @@ def change_cable(
         planner.put_cable(cable)
 
 
-def remove_cable(project: Project, rack: str, key: str, *, supervisor: Key | None = None) -> None:
+def remove_cable(project: Project, rack: str, key: str, *, supervisor: SigningKey | None = None) -> None:
     with replanning(project, lambda: neighbourhood(project, rack), supervisor) as planner:
         planner.remove_cable(_planned(planner, key).id)
 

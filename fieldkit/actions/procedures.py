@@ -8,9 +8,9 @@ from typing import Any
 from fieldkit.actions import saving
 from fieldkit.actions.project import Project
 from fieldkit.readers.procedures import built_in_path, built_in_procedures, read_procedure
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.procedure import Procedure
-from fieldkit.rules.record import Kind
+from fieldkit.rules.record import RecordKind
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ def check(path: Path) -> Checked:
     return Checked(data, procedure, list(_weaker(procedure, closest)) if related else [])
 
 
-def load(project: Project, checked: Checked, *, supervisor: Key | None = None) -> None:
+def load(project: Project, checked: Checked, *, supervisor: SigningKey | None = None) -> None:
     project.append(
-        None, Kind.PROCEDURE, checked.data, endorser=project.require(supervisor, "load a procedure")
+        None, RecordKind.PROCEDURE, checked.data, endorser=project.require(supervisor, "load a procedure")
     )
 
 

@@ -17,8 +17,8 @@ def plan_waves(
     """New racks are left out, since they take nothing from the source."""
     racks = {}
     for plan in project.plans():
-        procedure = project.charter.procedure_ids.get(plan.text("procedure") or DEFAULT_PROCEDURE, "")
-        if procedure and not project.charter.procedures[procedure].source:
+        procedure = project.project_state.procedure_ids.get(plan.text("procedure") or DEFAULT_PROCEDURE, "")
+        if procedure and not project.project_state.procedures[procedure].source:
             continue
         if plan.count("nodes") is None or plan.count("gpus") is None:
             raise BadInput(f"The plan does not say how many GPUs {plan.name} holds. Give it a type.")

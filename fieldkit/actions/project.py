@@ -6,35 +6,35 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from fieldkit.actions import keys
-from fieldkit.actions.evidence import MAX_FILE_BYTES, Evidence
+from fieldkit.actions.evidence import MAX_FILE_BYTES, Attachment
 from fieldkit.actions.folders import DATABASE, holds_project
-from fieldkit.actions.neighbours import Neighbours
-from fieldkit.actions.recent import MOST_RACKS, Recent
+from fieldkit.actions.neighbours import RackLinks
+from fieldkit.actions.recent import MOST_RACKS, RackCache
 from fieldkit.files import MB
 from fieldkit.rules.answers import line
-from fieldkit.rules.charter import Charter
+from fieldkit.rules.charter import ProjectState
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.codes import CABLE, RACK, fold, id_in, natural
 from fieldkit.rules.errors import BadInput, NeedsSupervisor, NotSaved, Refused
 from fieldkit.rules.history import PROGRAMME, UNPLACED, History
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.plan import RackPlan
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.register import instrument_id, likeness
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.shapes import understood
 from fieldkit.rules.summary import RackSummary, summary_of
-from fieldkit.rules.surroundings import OtherAttempt, Surroundings, concerns_every_rack
+from fieldkit.rules.surroundings import OtherAttempt, OtherRacks, concerns_every_rack
 from fieldkit.store.database import Database
-from fieldkit.store.entries import Entries
+from fieldkit.store.entries import LinkTables
 from fieldkit.store.index import Index
 from fieldkit.store.local import Journal, Preferences
 from fieldkit.store.records import Attachments, Records
 
 if TYPE_CHECKING:
-    from fieldkit.actions.bench import Bench
-    from fieldkit.actions.watches import Watches
+    from fieldkit.actions.bench import InstrumentManager
+    from fieldkit.actions.watches import TimedTests
 
 PRACTICE_SPEED = 60
 PRACTICE_PASSPHRASE = "practice"
@@ -61,19 +61,23 @@ class Project:
         self.database = database or Database(folder / DATABASE)
         self.records, self.attachments = Records(self.database), Attachments(self.database)
         self.preferences, self.journal = Preferences(self.database), Journal(self.database)
-        self.index, self.entries = Index(self.database), Entries(self.database)
-        self._neighbours = Neighbours(self.entries, self.records, self.history)
+        self.index, self.entries = Index(self.database), LinkTables(self.database)
+        self._links = RackLinks(self.entries, self.records, self.history)
         self._report = report
-        self._charter: Charter | None = None
-        self._recent = Recent()
+        self._project_state: ProjectState | None = None
+        self._cache = RackCache()
         self._changed: set[str] | None = None  # the racks to summarise, while a transaction is open
         self._written: set[str] = set()  # the racks to forget, should it fail
         self._person = ""
-        self._bench: Bench | None = None
-        self._watches: Watches | None = None
+        self._bench: InstrumentManager | None = None
+        self._watches: TimedTests | None = None
         try:
             self._seq, self._last_waiting = self.records.last_seq(), self.records.last_waiting()
-            self.id, self.name, self.practice = self.charter.id, self.charter.name, self.charter.practice
+            self.id, self.name, self.practice = (
+                self.project_state.id,
+                self.project_state.name,
+                self.project_state.practice,
+            )
             self.clock = clock or Clock(PRACTICE_SPEED if self.practice else 1)
             if self.database.outdated:
                 with suppress(NotSaved), self.writing():  # else it is read as it is
@@ -96,21 +100,21 @@ class Project:
         self.database.close()
 
     @property
-    def bench(self) -> "Bench":
+    def instruments(self) -> "InstrumentManager":
         """This laptop's instruments. Loaded on first use, to keep start-up short."""
-        from fieldkit.actions.bench import Bench
+        from fieldkit.actions.bench import InstrumentManager
 
         with self.database.lock:
-            self._bench = self._bench or Bench(self.folder, self.clock, practice=self.practice)
+            self._bench = self._bench or InstrumentManager(self.folder, self.clock, practice=self.practice)
             return self._bench
 
     @property
-    def watches(self) -> "Watches":
+    def timed_tests(self) -> "TimedTests":
         """The holds and coolant watches that this process runs."""
-        from fieldkit.actions.watches import Watches
+        from fieldkit.actions.watches import TimedTests
 
         with self.database.lock:
-            self._watches = self._watches or Watches(self)
+            self._watches = self._watches or TimedTests(self)
             return self._watches
 
     @property
@@ -130,7 +134,7 @@ class Project:
     @property
     def person(self) -> str:
         """Who is at the keyboard: declared, not proved."""
-        laptop = self.charter.crew.laptops.get(self.key.public)
+        laptop = self.project_state.trust_store.laptops.get(self.key.public)
         return self._person or str(self.preferences.get("person") or (laptop.name if laptop else ""))
 
     def switch_person(self, name: str, *, remember: bool = True) -> None:
@@ -139,18 +143,18 @@ class Project:
             self.preferences.set("person", name)
         self._person = name
 
-    def unlock(self, passphrase: str) -> Key:
+    def unlock(self, passphrase: str) -> SigningKey:
         """A supervisor's key, for the actions that take `supervisor=`."""
         for key in keys.supervisor_keys(self.folder, passphrase):
             if self.is_supervisor(key):
                 return key
         raise Refused("That key is revoked, or is no supervisor's in this project. Sync, or use another key.")
 
-    def is_supervisor(self, key: Key) -> bool:
-        crew = self.charter.crew
-        return key.public in crew.supervisors and crew.active(key.public)
+    def is_supervisor(self, key: SigningKey) -> bool:
+        trust_store = self.project_state.trust_store
+        return key.public in trust_store.supervisors and trust_store.active(key.public)
 
-    def require(self, supervisor: Key | None, deed: str) -> Key:
+    def require(self, supervisor: SigningKey | None, deed: str) -> SigningKey:
         """`deed` completes "Only a supervisor can ..."."""
         if supervisor is None:
             raise NeedsSupervisor(f"Only a supervisor can {deed}.")
@@ -160,7 +164,7 @@ class Project:
         return supervisor
 
     def require_standing(self) -> None:
-        if not self.charter.crew.active(self.key.public):
+        if not self.project_state.trust_store.active(self.key.public):
             raise Refused(REVOKED)
 
     # Reading
@@ -172,10 +176,10 @@ class Project:
         return self._seq
 
     @property
-    def charter(self) -> Charter:
+    def project_state(self) -> ProjectState:
         with self.database.lock:
             self._catch_up()
-            return self._own_charter()
+            return self._own_project_state()
 
     def racks(self) -> list[RackSummary]:
         found = (rack for rack in self.index.summaries() if rack.id not in (PROGRAMME, UNPLACED))
@@ -216,55 +220,55 @@ class Project:
         """Every rack's, in the order of `racks`, without reading their attempts."""
         for rack in self.racks():
             with self.database.lock:
-                charter = self.charter
+                project_state = self.project_state
                 # A revocation can name any record, so only the whole history tells what it keeps.
-                whole = rack.id in self._recent or charter.crew.revocations
+                whole = rack.id in self._cache or project_state.trust_store.revocations
                 history = (
                     self.history(rack.id)
                     if whole
-                    else History(rack.id, charter, self.records.outline(rack.id), unproved=())
+                    else History(rack.id, project_state, self.records.outline(rack.id), unproved=())
                 )
             yield history.plan
 
     def history(self, rack: str) -> History:
         with self.database.lock:
             self._catch_up()
-            charter, history = self._own_charter(), self._recent.history(rack)
-            if history is None or history.charter is not charter:
+            project_state, history = self._own_project_state(), self._cache.history(rack)
+            if history is None or history.project_state is not project_state:
                 records = history.records if history else self.records.of(rack)
-                history = History(rack, charter, records, unproved=self.entries.unproved(rack))
-                self._recent.keep(history)
+                history = History(rack, project_state, records, unproved=self.entries.unproved(rack))
+                self._cache.keep(history)
             return history
 
-    def progress(self, rack: str) -> Progress:
+    def progress(self, rack: str) -> RackProgress:
         """A snapshot. It is the same object for as long as the rack has not changed."""
         with self.database.lock:
-            around = self.surroundings(rack)
-            return self._recent.progress(self.history(rack), around)
+            around = self.other_racks(rack)
+            return self._cache.progress(self.history(rack), around)
 
-    def surroundings(self, rack: str) -> Surroundings:
+    def other_racks(self, rack: str) -> OtherRacks:
         with self.database.lock:
             self._catch_up()
             self._post()
-            return self._neighbours.of(rack)
+            return self._links.of(rack)
 
     def elsewhere(self, rack: str, tags: Collection[str]) -> tuple[OtherAttempt, ...]:
         """Other racks' attempts that may hold the same evidence as one with these tags."""
         with self.database.lock:
             self._post()
-            return self._neighbours.offering(rack, tags)
+            return self._links.offering(rack, tags)
 
     def _post(self) -> set[str]:
         if self._changed is None:
             return set()
-        reached = self._neighbours.post()
+        reached = self._links.post()
         self._changed |= reached
         return reached
 
-    def _own_charter(self) -> Charter:
-        if self._charter is None:
-            self._charter = Charter(self.records.of(None))
-        return self._charter
+    def _own_project_state(self) -> ProjectState:
+        if self._project_state is None:
+            self._project_state = ProjectState(self.records.of(None))
+        return self._project_state
 
     def _catch_up(self) -> None:
         with self.database.lock:
@@ -273,15 +277,15 @@ class Project:
             last, waiting = self.records.last_seq(), self.records.last_waiting()
             if (last, waiting) != (self._seq, self._last_waiting):
                 self._forget(self.records.racks(after=self._seq))
-                self._neighbours.forget()
+                self._links.forget()
                 self._seq, self._last_waiting = last, waiting
 
     def _forget(self, racks: Iterable[str | None]) -> None:
         for rack in racks:
             if rack is None:
-                self._charter = None
+                self._project_state = None
             else:
-                self._recent.forget(rack)
+                self._cache.forget(rack)
 
     # Writing
 
@@ -293,11 +297,11 @@ class Project:
                 yield
                 return
             changed: set[str] = set()
-            charter, self._written = None, set()
+            project_state, self._written = None, set()
             try:
                 with self.database.writing():
                     self._catch_up()
-                    self._changed, charter = changed, self._own_charter()
+                    self._changed, project_state = changed, self._own_project_state()
                     if self.database.outdated and self.database.migrate():
                         self.rebuild(self._report)
                     yield
@@ -305,8 +309,10 @@ class Project:
                     last = self.records.last_seq(), self.records.last_waiting()
                 self._seq, self._last_waiting = last
             except BaseException:
-                self._neighbours.forget()
-                self._forget(self._written if self._charter is charter else (None, *self._written))
+                self._links.forget()
+                self._forget(
+                    self._written if self._project_state is project_state else (None, *self._written)
+                )
                 raise
             finally:
                 self._changed = None
@@ -314,11 +320,11 @@ class Project:
     def append(
         self,
         rack: str | None,
-        kind: Kind,
+        kind: RecordKind,
         data: Mapping[str, Any],
         *,
-        files: Sequence[Evidence] = (),
-        endorser: Key | None = None,
+        files: Sequence[Attachment] = (),
+        endorser: SigningKey | None = None,
         judged: bool = False,
     ) -> Record:
         """Sign and store a record. It checks no rule: that is the calling action's job.
@@ -326,13 +332,13 @@ class Project:
         `judged` says that its verdict has just been worked out from its readings.
         """
         with self.writing():
-            charter = self.charter
-            if self.key.public not in charter.crew.laptops and kind is not Kind.JOIN:
+            project_state = self.project_state
+            if self.key.public not in project_state.trust_store.laptops and kind is not RecordKind.JOIN:
                 raise Refused(
                     "This laptop has not joined the project, so it can only read. Run `fieldkit join`."
                 )
             history = self.history(rack) if rack else None
-            signer = charter.crew.supervisors.get(endorser.public) if endorser else None
+            signer = project_state.trust_store.supervisors.get(endorser.public) if endorser else None
             record = Record.make(
                 self.key,
                 project=self.id,
@@ -341,7 +347,7 @@ class Project:
                 data={**data, "files": [file.to_data() for file in files]} if files else data,
                 person=signer.name if signer else self.person,
                 time=self.clock.now(),
-                parents=(history or charter).ledger.heads,
+                parents=(history or project_state).dag.heads,
                 endorser=endorser,
             )
             if not understood(record):
@@ -350,10 +356,10 @@ class Project:
             self._store([record])
             if history:
                 history.add(record, judged=judged)
-                self._neighbours.note(record)
+                self._links.note(record)
             return record
 
-    def attach(self, files: Iterable[Evidence]) -> None:
+    def attach(self, files: Iterable[Attachment]) -> None:
         contents = {}
         for file in files:
             if len(file.content) > MAX_FILE_BYTES:
@@ -369,7 +375,7 @@ class Project:
             racks = {record.rack for record in records}
             # Reading records is the dearest part of a sync, so those at hand are not read again.
             kept = {
-                rack: known.records if (known := self._recent.history(rack)) else self.records.of(rack)
+                rack: known.records if (known := self._cache.history(rack)) else self.records.of(rack)
                 for rack in racks
                 if rack and len(racks) <= MOST_RACKS
             }
@@ -380,14 +386,16 @@ class Project:
             for rack, earlier in kept.items():
                 later = (record for record in records if record.rack == rack)
                 unproved = self.entries.unproved(rack)
-                self._recent.keep(History(rack, self._own_charter(), (*earlier, *later), unproved=unproved))
-            self._neighbours.note_all(touched)
+                self._cache.keep(
+                    History(rack, self._own_project_state(), (*earlier, *later), unproved=unproved)
+                )
+            self._links.note_all(touched)
             return touched | self._summarise(touched)
 
     def _doubt(self, rack: str, arrived: Sequence[Record]) -> None:
         """Another laptop's verdicts are worked out here. A new run may bring other steps for the old ones."""
         unproved = self.entries.unproved(rack)
-        if unproved is not None and all(record.kind != Kind.RUN for record in arrived):
+        if unproved is not None and all(record.kind != RecordKind.RUN for record in arrived):
             self.entries.set_unproved(rack, unproved.union(record.id for record in arrived))
         else:
             self.entries.set_unproved(rack, None)
@@ -395,7 +403,7 @@ class Project:
     def note_waiting(self, records: Collection[Record]) -> set[str]:
         """These have begun or ceased to wait. Gives the racks that they hold up, or did."""
         assert self._changed is not None
-        self._neighbours.waiting_changed()
+        self._links.waiting_changed()
         racks = self.records.racks() if any(map(concerns_every_rack, records)) else {r.rack for r in records}
         held = {rack for rack in racks if rack and self.summary(rack)}
         self._changed |= held
@@ -406,12 +414,12 @@ class Project:
         with self.writing():
             self.index.clear()
             self.entries.clear()
-            self._recent.clear()
-            self._neighbours.forget()
+            self._cache.clear()
+            self._links.forget()
             racks = sorted(rack for rack in self.records.racks() if rack)
             for done, rack in enumerate(racks, 1):
                 self.index.mention(self.history(rack).records)
-                self._neighbours.note_all([rack])
+                self._links.note_all([rack])
                 self._summarise([rack])
                 report(done, len(racks), "Rebuilding")
 
@@ -421,13 +429,13 @@ class Project:
         due, reached = dict.fromkeys(sorted(racks)), set()
         while due:
             rack = next(iter(due))
-            others = self._neighbours.post(rack)
+            others = self._links.post(rack)
             due |= dict.fromkeys(sorted(others))
             del due[rack]
             reached |= others
             history = self.history(rack)
             self.entries.set_unproved(rack, history.unproved)
-            if summary := summary_of(self._recent.progress(history, self._neighbours.of(rack))):
+            if summary := summary_of(self._cache.progress(history, self._links.of(rack))):
                 self.index.summarise(summary)
             else:
                 self.index.forget(rack)
@@ -441,12 +449,14 @@ class Project:
         self.records.add(records)
         self.index.mention(records)
         if wide := [record for record in records if record.rack is None]:
-            self._charter = None
+            self._project_state = None
             reached = self._reached_by(wide)
-            if any(record.kind == Kind.REVOKE for record in wide):  # it can change the plan that a pass saw
+            if any(
+                record.kind == RecordKind.REVOKE for record in wide
+            ):  # it can change the plan that a pass saw
                 for rack in reached:
                     self.entries.set_unproved(rack, None)
-            self._neighbours.note_all(reached)
+            self._links.note_all(reached)
             touched |= reached
             self._changed |= touched
         self._written |= touched
@@ -455,12 +465,14 @@ class Project:
     def _reached_by(self, wide: list[Record]) -> set[str]:
         """The racks whose progress these project-wide records can change."""
         kinds = {record.kind if understood(record) else None for record in wide}
-        if not kinds.isdisjoint((None, Kind.REVOKE)):
+        if not kinds.isdisjoint((None, RecordKind.REVOKE)):
             return {rack for rack in self.records.racks() if rack}
-        named = [record.data["what"] for record in wide if record.kind == Kind.RECALL]
-        named += (r.data["instrument"] for r in wide if r.kind == Kind.CALIBRATION_WAIVER)
-        named += (instrument_id(r.data["sort"], r.data["serial"]) for r in wide if r.kind == Kind.INSTRUMENT)
+        named = [record.data["what"] for record in wide if record.kind == RecordKind.RECALL]
+        named += (r.data["instrument"] for r in wide if r.kind == RecordKind.CALIBRATION_WAIVER)
+        named += (
+            instrument_id(r.data["sort"], r.data["serial"]) for r in wide if r.kind == RecordKind.INSTRUMENT
+        )
         racks = {rack for found in self.index.mentions(map(likeness, named)).values() for rack in found}
-        if not kinds.isdisjoint((Kind.RACK_TYPE, Kind.PROCEDURE)):
+        if not kinds.isdisjoint((RecordKind.RACK_TYPE, RecordKind.PROCEDURE)):
             racks.update(rack.id for rack in self.index.summaries() if not rack.run)
         return racks

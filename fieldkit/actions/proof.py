@@ -9,7 +9,7 @@ from fieldkit.paper.reports import ancestry, manifest
 from fieldkit.rules import codes
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.keys import fingerprint
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.review import for_review, tally, worst_readings
 from fieldkit.rules.revisions import Revision, revisions
 from fieldkit.rules.unearned import unearned
@@ -65,9 +65,9 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
     progress = _check_records(opened.files[ancestry.NAME], findings)
     if progress is None:
         return None
-    ledger, charter = progress.history.ledger, progress.history.charter
+    dag, project_state = progress.history.dag, progress.history.project_state
     # The signature that this PDF is for has seen every other record in it.
-    last = (r for r in revisions(progress) if ledger.rank(r.signature.record)[0] == len(ledger.records) - 1)
+    last = (r for r in revisions(progress) if dag.rank(r.signature.record)[0] == len(dag.records) - 1)
     revision = next(last, None)
     if revision is None or revision.signer != opened.key:
         findings.problems.append("The records do not end in a signature by the key that signed the PDF.")
@@ -77,21 +77,21 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
             "The records are those of another sign-off than the one that the PDF was signed as."
         )
         return None
-    findings.subject = f"{revision.title} ({codes.code(revision.id)}){', PRACTICE' * charter.practice}"
+    findings.subject = f"{revision.title} ({codes.code(revision.id)}){', PRACTICE' * project_state.practice}"
     if revision.lapsed:
         findings.problems.append(f"Its own records do not bear the signature out. {revision.lapsed}")
         return None
     found, worst = for_review(progress), worst_readings(progress)
-    signer = charter.crew.supervisors[revision.signer].name
+    signer = project_state.trust_store.supervisors[revision.signer].name
     findings.checked += [
-        f"{signer}, a supervisor of {charter.name}, signed for {len(revision.signature.covers):,} results.",
+        f"{signer}, a supervisor of {project_state.name}, signed for {len(revision.signature.covers):,} results.",
         *map(str, worst),
         f"Exceptions: {tally(found) or 'none'}.",
     ]
-    findings.notes += [_PRACTICE] * charter.practice
+    findings.notes += [_PRACTICE] * project_state.practice
     findings.facts |= {
-        "project": charter.name,
-        "practice": charter.practice,
+        "project": project_state.name,
+        "practice": project_state.practice,
         "rack": revision.rack,
         "stage": revision.stage,
         "revision": revision.number,
@@ -99,14 +99,14 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
         "supersedes": revision.supersedes and codes.code(revision.supersedes.id),
         "signer": signer,
         "signed": revision.signature.record.time,
-        "records": len(ledger.records),
+        "records": len(dag.records),
         "exceptions": len(found),
         "worst": {one.name: one.value for one in worst},
     }
     return revision
 
 
-def _check_records(content: bytes, findings: Findings) -> Progress | None:
+def _check_records(content: bytes, findings: Findings) -> RackProgress | None:
     try:
         progress = ancestry.progress_of(ancestry.decode(content))
     except BadInput as error:
@@ -118,7 +118,7 @@ def _check_records(content: bytes, findings: Findings) -> Progress | None:
             "Some records are from a newer release of fieldkit. Upgrade, and check again."
         )
         return None
-    findings.checked.append(f"All {len(history.ledger.records):,} records are signed, and none is missing.")
+    findings.checked.append(f"All {len(history.dag.records):,} records are signed, and none is missing.")
     wrong, warnings = unearned(progress)
     findings.problems += wrong
     findings.warnings += warnings
@@ -180,11 +180,11 @@ def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
     return findings
 
 
-def _supervisors_who_signed(progress: Progress) -> set[str]:
+def _supervisors_who_signed(progress: RackProgress) -> set[str]:
     """Anyone can list a key as a deputy's, so only a signature by it ties it to the project."""
     history = progress.history
-    crew, ledger = history.charter.crew, history.ledger
-    return {r.endorser for r in ledger.records.values() if r.endorser and crew.endorsed(r, ledger)}
+    trust_store, dag = history.project_state.trust_store, history.dag
+    return {r.endorser for r in dag.records.values() if r.endorser and trust_store.endorsed(r, dag)}
 
 
 def _check_files(present: Mapping[str, Path], listed: manifest.Manifest, findings: Findings) -> None:
@@ -203,7 +203,7 @@ def _check_files(present: Mapping[str, Path], listed: manifest.Manifest, finding
 
 def _check_rack(
     present: Mapping[str, Path], listed: manifest.Manifest, rack: manifest.Rack, findings: Findings
-) -> Progress | None:
+) -> RackProgress | None:
     inside = {sha256: name for name, sha256 in rack.files.items()}
     records = f"{rack.folder}/{ancestry.NAME}"
     if records not in rack.files:
@@ -212,11 +212,19 @@ def _check_rack(
     progress = _check_records(read_limited(present[records], ancestry.MAX_BYTES), findings)
     if progress is None:
         return None
-    history, charter = progress.history, progress.history.charter
+    history, project_state = progress.history, progress.history.project_state
     claimed = rack.id, rack.name, listed.project, listed.name, listed.practice
-    if (progress.rack, progress.name, charter.id, charter.name, charter.practice) != claimed:
+    if (
+        progress.rack,
+        progress.name,
+        project_state.id,
+        project_state.name,
+        project_state.practice,
+    ) != claimed:
         findings.problems.append("Its records are those of another rack or project.")
-    if listed.key not in charter.crew.laptops or not charter.crew.active(listed.key):
+    if listed.key not in project_state.trust_store.laptops or not project_state.trust_store.active(
+        listed.key
+    ):
         findings.problems.append("The manifest is not signed by a laptop of its project.")
     for record in history.records:
         findings.problems += (

@@ -3,17 +3,17 @@
 from collections import OrderedDict
 
 from fieldkit.rules.history import History
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.surroundings import Surroundings
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.surroundings import OtherRacks
 
 MOST_RACKS = 8
 _MOST_BYTES = 6_500_000  # of their records: four finished racks. Once read, they take seven times that
 
 
-class Recent:
+class RackCache:
     def __init__(self) -> None:
         self._histories: OrderedDict[str, History] = OrderedDict()
-        self._progress: dict[str, tuple[int, Progress]] = {}
+        self._progress: dict[str, tuple[int, RackProgress]] = {}
 
     def __contains__(self, rack: str) -> bool:
         return rack in self._histories
@@ -23,11 +23,11 @@ class Recent:
             self._histories.move_to_end(rack)
         return self._histories.get(rack)
 
-    def progress(self, history: History, surroundings: Surroundings) -> Progress:
+    def progress(self, history: History, other_racks: OtherRacks) -> RackProgress:
         count, progress = self._progress.get(history.rack, (0, None))
-        same = progress and progress.history is history and progress.surroundings is surroundings
+        same = progress and progress.history is history and progress.other_racks is other_racks
         if progress is None or not same or count != len(history.records):
-            progress = Progress(history, progress, surroundings)
+            progress = RackProgress(history, progress, other_racks)
             self._progress[history.rack] = len(history.records), progress
         return progress
 

@@ -12,23 +12,23 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from fieldkit.actions import arrivals, crews, keys, syncing
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.folders import DATABASE, holds_project
 from fieldkit.actions.founding import assemble
 from fieldkit.actions.project import Project
-from fieldkit.actions.transfer.visit import Outcome
+from fieldkit.actions.transfer.visit import SyncOutcome
 from fieldkit.actions.verification import store_problems
 from fieldkit.files import flush_folder
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.crew import founds
 from fieldkit.rules.errors import BadInput, Damaged, NotSaved
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.record import Record
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.store import salvage
 from fieldkit.sync.pack import BATCH_RECORDS, BadPack
 from fieldkit.sync.place import open_place
-from fieldkit.sync.shelf import Shelf
+from fieldkit.sync.shelf import RemoteLayout
 
 _KEPT = "damaged-"
 
@@ -38,7 +38,7 @@ class Recovered:
     project: Project
     kept: Path | None  # where the damaged database now lies
     salvaged: int  # records that only the damaged database had
-    outcome: Outcome | None
+    outcome: SyncOutcome | None
 
     def words(self) -> Iterator[str]:
         project = self.project
@@ -54,7 +54,7 @@ def recover(
     folder: Path, address: str | None, *, clock: Clock | None = None, report: Reporter = silent
 ) -> Recovered:
     """Nothing is deleted, and running it again finishes a recovery that was cut short."""
-    shelf = Shelf(open_place(address)) if address else None
+    shelf = RemoteLayout(open_place(address)) if address else None
     if shelf and not shelf.identity() and not shelf.packs():
         raise BadInput(f"Nothing was ever synced to {shelf.place.address}. Check its name.")
     laptop, kept = _laptop_key(folder), None
@@ -63,7 +63,7 @@ def recover(
         wrecks = [path for path in (folder / DATABASE, *_wrecks(folder)) if path.exists()]
         founding = _founding(wrecks, shelf)
         kept = _set_aside(folder) if holds_project(folder) else None
-        assemble(folder, laptop or Key(), [founding], clock=clock).close()
+        assemble(folder, laptop or SigningKey(), [founding], clock=clock).close()
     with ExitStack() as stack:
         project = stack.enter_context(Project(folder, clock=clock))
         outcome = syncing.sync(project, address, report=report) if address else None
@@ -86,7 +86,7 @@ def last_places(folder: Path) -> list[str]:
     return sorted({str(row[0]) for row in salvage.ask(folder / DATABASE, "SELECT address FROM route")})
 
 
-def _laptop_key(folder: Path) -> Key | None:
+def _laptop_key(folder: Path) -> SigningKey | None:
     with suppress(BadInput):
         return keys.laptop_key(folder)
     return None
@@ -114,7 +114,7 @@ def _records_in(wreck: Path) -> Iterator[Record]:
                 yield Record.checked(*columns[-2:])
 
 
-def _founding(wrecks: list[Path], shelf: Shelf | None) -> Record:
+def _founding(wrecks: list[Path], shelf: RemoteLayout | None) -> Record:
     """That of the project which was here, or else of the first in the place."""
     own = None
     for own in (record for wreck in wrecks for record in _records_in(wreck)):
@@ -167,7 +167,7 @@ def _salvage(project: Project, wreck: Path, report: Reporter) -> None:
         if len(columns) == 2 and len(columns[0]) == 64:
             digest = sha256(columns[1]).hexdigest()
             if digest.encode() == columns[0] and project.attachments.lacking([digest]):
-                project.attach([Evidence("", columns[1])])
+                project.attach([Attachment("", columns[1])])
     # Sync's own notes count in the old database's numbering.
     for name, value in salvage.ask(wreck, "SELECT name, value FROM preference WHERE name NOT LIKE 'sync.%'"):
         with suppress(ValueError, TypeError):

@@ -8,8 +8,8 @@ from decimal import Decimal
 from fieldkit.actions.project import Project
 from fieldkit.rules.answers import line
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.keys import Key
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.keys import SigningKey
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.register import SORTS, WRONG_DATES, Instrument, instrument_id, likeness, lot_id
 from fieldkit.rules.states import State
 
@@ -35,7 +35,7 @@ def enter(
     due: date,
     accuracy: Decimal | None = None,
     *,
-    supervisor: Key | None = None,
+    supervisor: SigningKey | None = None,
 ) -> Instrument:
     """Add an instrument, or its new calibration. Putting a recalled one back takes a supervisor."""
     sort, serial = _sort(sort), line(serial, "The serial number")
@@ -50,7 +50,7 @@ def enter(
     data: dict[str, object] = {"sort": sort, "serial": serial, "model": line(model, "The model")}
     with project.writing():
         project.require_standing()
-        alike, endorser = project.charter.register.alike(sort, serial), None
+        alike, endorser = project.project_state.register.alike(sort, serial), None
         # Leaving it out must not turn a coarse instrument into one of unknown accuracy.
         accuracy = accuracy or max((old.accuracy for old in alike if old.accuracy), default=None)
         data |= {"accuracy": accuracy, "calibrated": str(calibrated), "due": str(due)}
@@ -59,7 +59,7 @@ def enter(
                 if old.id != instrument_id(sort, serial):
                     deed += f": {serial} looks like {old.serial}, which is in the register"
                 endorser = project.require(supervisor, deed)
-        project.append(None, Kind.INSTRUMENT, data, endorser=endorser)
+        project.append(None, RecordKind.INSTRUMENT, data, endorser=endorser)
         return registered(project, sort, serial)
 
 
@@ -76,9 +76,15 @@ def _eases(old: Instrument, calibrated: date, due: date, accuracy: Decimal | Non
 
 def later_days(project: Project) -> list[date]:
     """The days after today on which the project has records. A practice clock runs ahead on purpose."""
-    today, charter = str(project.clock.now().date()), project.charter
-    days = project.index.days_after(today) | {record.time[:10] for record in charter.ledger.records.values()}
-    later = set() if project.practice else {day for day in days if day > today} - charter.register.wrong_dates
+    today, project_state = str(project.clock.now().date()), project.project_state
+    days = project.index.days_after(today) | {
+        record.time[:10] for record in project_state.dag.records.values()
+    }
+    later = (
+        set()
+        if project.practice
+        else {day for day in days if day > today} - project_state.register.wrong_dates
+    )
     found = []
     for day in sorted(later):
         with suppress(ValueError):  # another program may write its dates in another ISO form
@@ -91,42 +97,48 @@ def unusable(project: Project, instrument: Instrument) -> str | None:
     return instrument.problem(project.clock.now().date(), max(later_days(project), default=None))
 
 
-def confirm_date(project: Project, *, supervisor: Key | None = None) -> list[date]:
+def confirm_date(project: Project, *, supervisor: SigningKey | None = None) -> list[date]:
     """This laptop's date is right. Gives the later days, which came from a wrong clock."""
     with project.writing():
         if days := later_days(project):
             endorser = project.require(supervisor, "confirm today's date")
             data = {"name": WRONG_DATES, "value": " ".join(map(str, days))}
-            project.append(None, Kind.SETTING, data, endorser=endorser)
+            project.append(None, RecordKind.SETTING, data, endorser=endorser)
         return days
 
 
 def registered(project: Project, sort: str, serial: str) -> Instrument:
-    instrument = project.charter.register.find(_sort(sort), serial)
+    instrument = project.project_state.register.find(_sort(sort), serial)
     if instrument is None:
         raise BadInput(f"The register has no {sort} {serial}. Check the serial number, or add it.")
     return instrument
 
 
 def waive_calibration(
-    project: Project, sort: str, serial: str, until: date, reason: str, *, supervisor: Key | None = None
+    project: Project,
+    sort: str,
+    serial: str,
+    until: date,
+    reason: str,
+    *,
+    supervisor: SigningKey | None = None,
 ) -> Record:
     instrument = registered(project, sort, serial)
     if until < project.clock.now().date() or until <= instrument.due:
         raise BadInput(f"A waiver until {until} would change nothing. Give a later date.")
     data = {"instrument": instrument.id, "until": str(until), "reason": line(reason, "The reason")}
     endorser = project.require(supervisor, "waive a calibration")
-    return project.append(None, Kind.CALIBRATION_WAIVER, data, endorser=endorser)
+    return project.append(None, RecordKind.CALIBRATION_WAIVER, data, endorser=endorser)
 
 
 def recall(
-    project: Project, sort: str, serial: str, reason: str, *, supervisor: Key | None = None
+    project: Project, sort: str, serial: str, reason: str, *, supervisor: SigningKey | None = None
 ) -> list[Retest]:
     """`sort` is an instrument's, or "lot" for a lot of seals. Every result that rests on it goes stale."""
     what = _recallable(project, sort, serial)
     data = {"what": what, "reason": line(reason, "The reason").rstrip(".")}
     project.append(
-        None, Kind.RECALL, data, endorser=project.require(supervisor, "recall an instrument or a lot")
+        None, RecordKind.RECALL, data, endorser=project.require(supervisor, "recall an instrument or a lot")
     )
     return retests(project, sort, serial)
 

@@ -8,24 +8,24 @@ from fieldkit.readers.gauge_log import read_pressures, read_temperatures
 from fieldkit.rules.attempt import Source
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.judging import FIRST_RULES, judge_stored, rules_of
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.readings import InstrumentType
 from fieldkit.rules.record import as_stored
 
-_READERS = {str(Sort.GAUGE): read_pressures, str(Sort.THERMOMETER): read_temperatures}
+_READERS = {str(InstrumentType.GAUGE): read_pressures, str(InstrumentType.THERMOMETER): read_temperatures}
 
 
-def misread(project: Project, progress: Progress) -> dict[str, str]:
+def misread(project: Project, progress: RackProgress) -> dict[str, str]:
     """By step: why a pass that stands would not be given to its file today."""
     return dict(_misread(project, progress))
 
 
 @lru_cache(maxsize=1)  # a screen asks on every redraw
-def _misread(project: Project, progress: Progress) -> list[tuple[str, str]]:
+def _misread(project: Project, progress: RackProgress) -> list[tuple[str, str]]:
     return list(_search(project, progress))
 
 
-def _search(project: Project, progress: Progress) -> Iterator[tuple[str, str]]:
+def _search(project: Project, progress: RackProgress) -> Iterator[tuple[str, str]]:
     for step in progress.steps.values():
         read = _READERS.get(step.step.rules.instrument or "") if step.step.rules else None
         for attempt in (one for cell in step.cells.values() for one in cell.sound) if read else ():

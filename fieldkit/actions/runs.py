@@ -6,9 +6,9 @@ from fieldkit.rules.answers import line
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.history import PROGRAMME
-from fieldkit.rules.keys import Key
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.keys import SigningKey
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.record import Record, RecordKind
 
 _PLACE = ("site", "position", "cdu")
 
@@ -26,7 +26,7 @@ def begin_run(
     at_receive: bool = False,
     reason: str = "",
     keep_offer: bool = True,
-    supervisor: Key | None = None,
+    supervisor: SigningKey | None = None,
 ) -> Record:
     """A rollback or a second move is a new run.
 
@@ -35,19 +35,19 @@ def begin_run(
     `keep_offer` leaves the last position's power and cooling in the plan, for a script that relies on them.
     """
     with project.writing():
-        progress, charter = project.progress(rack), project.charter
+        progress, project_state = project.progress(rack), project.project_state
         history, run = progress.history, progress.run
         if rack != PROGRAMME and not progress.plan.own:
             raise BadInput("There is no such rack. Add it to the plan first.")
         name = (procedure or progress.procedure.name or progress.plan.text("procedure")).strip().lower()
-        if name not in charter.procedure_ids or (name == PROGRAMME) != (rack == PROGRAMME):
-            known = ", ".join(other for other in charter.procedure_ids if other != PROGRAMME)
+        if name not in project_state.procedure_ids or (name == PROGRAMME) != (rack == PROGRAMME):
+            known = ", ".join(other for other in project_state.procedure_ids if other != PROGRAMME)
             raise BadInput(f"{progress.name} cannot follow a procedure called {name!r}. Known: {known}.")
         joins = (
             at_receive and bool(run.records) and not progress.dispatched and name == progress.procedure.name
         )
-        procedure_id = run.records[0].data["procedure"] if joins else charter.procedure_ids[name]
-        steps = charter.procedures[procedure_id]
+        procedure_id = run.records[0].data["procedure"] if joins else project_state.procedure_ids[name]
+        steps = project_state.procedures[procedure_id]
         receive = steps.with_role("receive")
         if at_receive and not (receive and steps.source):
             raise Refused(f"{name} has no source site, so it begins at its first step.")
@@ -65,11 +65,11 @@ def begin_run(
             "begins_at": receive.id if at_receive and receive else None,
         }
         return project.append(
-            rack, Kind.RUN, data | ({"reason": reason} if reason else {}), endorser=endorser
+            rack, RecordKind.RUN, data | ({"reason": reason} if reason else {}), endorser=endorser
         )
 
 
-def _moved_on(progress: Progress, keep_offer: bool) -> dict[str, str | None]:
+def _moved_on(progress: RackProgress, keep_offer: bool) -> dict[str, str | None]:
     """The next move starts where this one put the rack. What has been edited since then stays."""
     placings = (step for step in progress.steps.values() if step.step.places_rack)
     placed = [

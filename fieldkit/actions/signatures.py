@@ -6,14 +6,14 @@ from fieldkit.actions.rereading import misread
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.judging import RULES
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.record import Kind
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.record import RecordKind
 from fieldkit.rules.verdict import Verdict
 
 
-def signature_step(progress: Progress, stage: str) -> Step:
+def signature_step(progress: RackProgress, stage: str) -> Step:
     step = progress.procedure.with_role(stage.strip().lower())
     if step is None or not step.is_signature:
         stages = ", ".join(step.role for step in progress.procedure.steps.values() if step.is_signature)
@@ -21,7 +21,7 @@ def signature_step(progress: Progress, stage: str) -> Step:
     return step
 
 
-def covered(progress: Progress, step: Step) -> list[Attempt]:
+def covered(progress: RackProgress, step: Step) -> list[Attempt]:
     """The passes that a signature would stand on."""
     steps = (progress.steps[other] for other in progress.procedure.before[step.id])
     return [attempt for other in steps for cell in other.cells.values() for attempt in cell.sound]
@@ -42,7 +42,7 @@ def unsignable(project: Project, rack: str, stage: str) -> list[str]:
         return reasons
 
 
-def sign(project: Project, rack: str, stage: str, *, supervisor: Key | None = None) -> Attempt:
+def sign(project: Project, rack: str, stage: str, *, supervisor: SigningKey | None = None) -> Attempt:
     """Record the signature alone. Store its PDF inside the same `project.writing()`."""
     with project.writing():
         progress = project.progress(rack)
@@ -67,4 +67,6 @@ def sign(project: Project, rack: str, stage: str, *, supervisor: Key | None = No
             "readings": readings,
             "covers": sorted(attempt.id for attempt in covered(progress, step)),
         }
-        return project.history(rack).attempts[project.append(rack, Kind.ATTEMPT, data, endorser=endorser).id]
+        return project.history(rack).attempts[
+            project.append(rack, RecordKind.ATTEMPT, data, endorser=endorser).id
+        ]

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from fieldkit.actions import saving, signatures
 from fieldkit.actions.attempts import refuse
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.letterhead import letterhead
 from fieldkit.actions.project import Project
 from fieldkit.files import safe_name
 from fieldkit.rules import codes
-from fieldkit.rules.audit import Exceptional
+from fieldkit.rules.audit import SignoffException
 from fieldkit.rules.errors import BadInput, Refused
-from fieldkit.rules.keys import Key
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.record import Kind
+from fieldkit.rules.keys import SigningKey
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.record import RecordKind
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.review import Worst, for_review, worst_readings
 from fieldkit.rules.revisions import Revision, latest, revisions
@@ -30,7 +30,7 @@ class Review:
     name: str
     stage: str
     blocks: list[str]  # why it cannot be signed now
-    exceptions: list[Exceptional]
+    exceptions: list[SignoffException]
     worst: list[Worst]
     earlier: Revision | None  # this stage's last, which a new one would supersede
 
@@ -60,11 +60,11 @@ class Pdf:
         )
 
 
-def stages(progress: Progress) -> list[str]:
+def stages(progress: RackProgress) -> list[str]:
     return [step.role for step in progress.procedure.steps.values() if step.is_signature]
 
 
-def next_stage(progress: Progress) -> str:
+def next_stage(progress: RackProgress) -> str:
     """The first that is not signed, or else the last."""
     found = stages(progress)
     return next((stage for stage in found if not progress.signature(stage)), found[-1] if found else "")
@@ -91,7 +91,7 @@ def waiting(project: Project, stage: str | None = None, report: Reporter = silen
     # A rack whose next step comes before every signature that it lacks need not be opened.
     beside = {
         (other, step.role)
-        for procedure in project.charter.procedures.values()
+        for procedure in project.project_state.procedures.values()
         for step in procedure.steps.values()
         if step.is_signature
         for other in procedure.steps.keys() - set(procedure.before[step.id])
@@ -126,13 +126,13 @@ def check(project: Project, reviews: Sequence[Review], report: Reporter = silent
 
 
 def sign(
-    project: Project, racks: Sequence[str], supervisor: Key | None, stage: str = "moved"
+    project: Project, racks: Sequence[str], supervisor: SigningKey | None, stage: str = "moved"
 ) -> list[Revision]:
     """With whatever exceptions they have."""
     return [sign_reviewed(project, review(project, rack, stage), supervisor).revision for rack in racks]
 
 
-def sign_reviewed(project: Project, reviewed: Review, supervisor: Key | None) -> Signed:
+def sign_reviewed(project: Project, reviewed: Review, supervisor: SigningKey | None) -> Signed:
     """The signature and its PDF are stored together, or neither is."""
     from fieldkit.paper import pades
     from fieldkit.paper.reports import ancestry
@@ -148,21 +148,24 @@ def sign_reviewed(project: Project, reviewed: Review, supervisor: Key | None) ->
         progress = project.progress(rack)
         revision = next(one for one in revisions(progress) if one.signature.id == signature.id)
         pdf, warnings = _drawn(project, progress, reviewed.stage, revision)
-        ledger = progress.history.ledger
-        records = ledger.ordered(ledger.within(ledger.reach((signature.id,)), ledger.records.values()))
+        dag = progress.history.dag
+        records = dag.ordered(dag.within(dag.reach((signature.id,)), dag.records.values()))
         files = {ancestry.NAME: ancestry.encode(records)}
         signed = pades.sign(
             pdf, supervisor, signature.record.person, f"{revision.title}, {codes.code(revision.id)}", files
         )
         project.append(
-            rack, Kind.DOCUMENT, {"signature": signature.id}, files=[Evidence(file_name(revision), signed)]
+            rack,
+            RecordKind.DOCUMENT,
+            {"signature": signature.id},
+            files=[Attachment(file_name(revision), signed)],
         )
         return Signed(
             next(one for one in revisions(project.progress(rack)) if one.id == revision.id), warnings
         )
 
 
-def _identity(one: Exceptional) -> tuple[str, ...]:
+def _identity(one: SignoffException) -> tuple[str, ...]:
     return one.sort, one.step, one.item, one.record.id if one.record else one.text
 
 
@@ -172,16 +175,16 @@ def file_name(revision: Revision) -> str:
 
 
 def _drawn(
-    project: Project, progress: Progress, stage: str, revision: Revision | None
+    project: Project, progress: RackProgress, stage: str, revision: Revision | None
 ) -> tuple[bytes, list[str]]:
     from fieldkit.actions.fibre.trunks import trace_of
-    from fieldkit.paper.reports.dossier import Dossier
+    from fieldkit.paper.reports.dossier import SignoffData
     from fieldkit.paper.reports.signoff import to_pdf
 
     head, warnings = letterhead(project)
     trace = partial(trace_of, project)
     pdf, undrawn = to_pdf(
-        Dossier(progress, stage, revision, head, project.clock.now(), project.attachments.read, trace)
+        SignoffData(progress, stage, revision, head, project.clock.now(), project.attachments.read, trace)
     )
     return pdf, warnings + undrawn
 

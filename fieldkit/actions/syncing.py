@@ -9,13 +9,13 @@ from filelock import FileLock, Timeout
 
 from fieldkit.actions.project import Project
 from fieldkit.actions.transfer import attachments, own_disk, packs
-from fieldkit.actions.transfer.visit import Outcome, Visit
+from fieldkit.actions.transfer.visit import SyncOutcome, SyncRun
 from fieldkit.rules.errors import BadInput, Damaged, FieldkitError, NotSaved
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.store.places import Places
-from fieldkit.store.spans import Spans
+from fieldkit.store.spans import IntervalSet
 from fieldkit.sync.place import StickOut, open_place
-from fieldkit.sync.shelf import Shelf
+from fieldkit.sync.shelf import RemoteLayout
 
 _OWN_RACKS = "sync.own-racks"
 _TURN_SECONDS = 30
@@ -45,14 +45,14 @@ def sync(
     thorough: bool = False,
     gentle: bool = False,
     report: Reporter = silent,
-) -> Outcome:
+) -> SyncOutcome:
     """Starts the place if need be, and remembers it. `actions.arrivals` tells what the sync changed.
 
     Where a stick has left only its mount point it raises StickOut, unless told to sync `anyway`.
     `racks` have their attachments fetched in any case. A `thorough` sync reads the whole place again.
     A `gentle` one puts off any merge that could keep a running measurement waiting.
     """
-    shelf = Shelf(open_place(address))
+    shelf = RemoteLayout(open_place(address))
     identity = shelf.identity()
     if not anyway:
         own_disk.refuse_if_stick_is_out(project, shelf.place.address, empty=identity is None)
@@ -68,7 +68,7 @@ def sync_remembered(
     thorough: bool = False,
     gentle: bool = False,
     report: Reporter = silent,
-) -> tuple[list[Outcome], list[str]]:
+) -> tuple[list[SyncOutcome], list[str]]:
     """Gives the outcome for each place in reach, and why each of the others is not."""
     known: dict[str, set[str]] = {}
     for address, place, _ in Places(project.database).routes():
@@ -77,7 +77,7 @@ def sync_remembered(
     # Folders first: a stick should not wait for a server that does not answer.
     for address in sorted(known, key=lambda address: "://" in address):
         try:
-            shelf = Shelf(open_place(address))
+            shelf = RemoteLayout(open_place(address))
             identity = shelf.identity()
             if identity in known[address]:
                 own_disk.refuse_if_stick_is_out(project, address, empty=False)
@@ -97,13 +97,13 @@ def sync_remembered(
 
 def _visit(
     project: Project,
-    shelf: Shelf,
+    shelf: RemoteLayout,
     identity: str,
     racks: Sequence[str],
     thorough: bool,
     gentle: bool,
     report: Reporter,
-) -> Outcome:
+) -> SyncOutcome:
     address, lock = shelf.place.address, FileLock(project.folder / f"sync-{identity[:8]}.lock")
     try:
         lock.acquire(_TURN_SECONDS)
@@ -112,7 +112,7 @@ def _visit(
     except OSError as error:
         raise NotSaved(f"Cannot write to {project.folder}: {error.strerror}. Make it writable.") from error
     try:
-        visit = Visit(project, shelf, identity, report)
+        visit = SyncRun(project, shelf, identity, report)
         pull, outcome = packs.Pull(visit, thorough=thorough, gentle=gentle), visit.outcome
         try:
             outcome.own_disk = own_disk.note(project, address, identity)
@@ -132,7 +132,7 @@ def _visit(
         lock.release()
 
 
-def _exchange(visit: Visit, racks: Sequence[str], thorough: bool) -> None:
+def _exchange(visit: SyncRun, racks: Sequence[str], thorough: bool) -> None:
     unwritten = None
     try:
         packs.push(visit)
@@ -199,7 +199,7 @@ def only_on_laptop(project: Project) -> OnlyHere:
 
 def _held_by_none(project: Project, ignored: set[str]) -> OnlyHere:
     """Costs the same however large the project is."""
-    records = files = Spans()
+    records = files = IntervalSet()
     for held in Places(project.database).all():
         if held.id not in ignored:
             records, files = records | held.records, files | held.files

@@ -10,12 +10,12 @@ from fieldkit.actions.merge import sort_out
 from fieldkit.actions.project import Project
 from fieldkit.actions.rereading import misread
 from fieldkit.files import read_limited
-from fieldkit.rules.charter import Charter
-from fieldkit.rules.crew import Crew, founds
+from fieldkit.rules.charter import ProjectState
+from fieldkit.rules.crew import TrustStore, founds
 from fieldkit.rules.errors import BadInput, Damaged
 from fieldkit.rules.history import History
 from fieldkit.rules.keys import fingerprint
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.record import Record
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.unearned import unearned
@@ -23,7 +23,7 @@ from fieldkit.rules.words import some
 from fieldkit.sync import invitation, pack
 from fieldkit.sync.pack import BadPack
 from fieldkit.sync.place import Unreadable, open_place
-from fieldkit.sync.shelf import Shelf
+from fieldkit.sync.shelf import RemoteLayout
 
 _PAGE = 500
 _RECOVER = "Run `fieldkit recover PLACE`."
@@ -39,7 +39,7 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
     if proof.is_export(path):
         return proof.verify_export(path, trust)
     if path.is_dir():
-        return _verify_place(Shelf(open_place(str(path))), trust, report)
+        return _verify_place(RemoteLayout(open_place(str(path))), trust, report)
     try:
         with path.open("rb") as file:
             start = file.read(1024)
@@ -99,11 +99,11 @@ def verify_project(
         findings.notes.append(
             f"Records that wait for a parent, and count for nothing yet: {waiting:,}. Sync."
         )
-    _check_founder(findings, project.charter.crew, trust)
+    _check_founder(findings, project.project_state.trust_store, trust)
     return findings
 
 
-def _check_passes(findings: Findings, progress: Progress) -> None:
+def _check_passes(findings: Findings, progress: RackProgress) -> None:
     problems, warnings = unearned(progress)
     findings.problems += (f"{progress.name}: {problem}" for problem in problems)
     findings.warnings += (f"{progress.name}: {warning}" for warning in warnings)
@@ -132,7 +132,7 @@ def store_problems(
 
 
 def _record_problems(project: Project, findings: Findings, report: Reporter) -> Iterator[str]:
-    crew, last, after = project.charter.crew, project.records.last_seq(), 0
+    trust_store, last, after = project.project_state.trust_store, project.records.last_seq(), 0
     lacking: set[str] = set()
     while page := project.records.after(after, _PAGE):
         report(after, last, "Checking records")
@@ -147,7 +147,7 @@ def _record_problems(project: Project, findings: Findings, report: Reporter) -> 
             except BadInput as error:
                 yield str(error)
                 continue
-            if record.project != project.id or not crew.knows(record):
+            if record.project != project.id or not trust_store.knows(record):
                 yield f"{name} is from another project, or from a laptop that was never invited."
             if filed.get(record.id) != (seq, record.rack):
                 yield f"{name} is filed under the wrong rack."
@@ -188,7 +188,7 @@ def _verify_pack(path: Path, trust: Sequence[str]) -> Findings:
     return findings
 
 
-def _verify_place(shelf: Shelf, trust: Sequence[str], report: Reporter) -> Findings:
+def _verify_place(shelf: RemoteLayout, trust: Sequence[str], report: Reporter) -> Findings:
     entries, address = shelf.packs(), shelf.place.address
     if not entries:
         raise BadInput(
@@ -239,7 +239,9 @@ def _check_together(
         text = "It lacks the founding record, so it cannot show whose project this is or who was invited."
         (findings.problems if whole or trust else findings.notes).append(text)
         return
-    merged = sort_out(Charter([founding]), (r for r in records if r.id != founding.id), {founding.id: None})
+    merged = sort_out(
+        ProjectState([founding]), (r for r in records if r.id != founding.id), {founding.id: None}
+    )
     findings.problems += (
         f"Record {record.id[:12]} is refused: {reason}." for record, reason in merged.refused
     )
@@ -248,18 +250,18 @@ def _check_together(
         (findings.problems if whole else findings.notes).append(text)
     elif not merged.refused:
         findings.checked.append("Each has its parents, and comes from an invited laptop.")
-    charter = Charter([founding, *(record for record in merged.accepted if record.rack is None)])
+    project_state = ProjectState([founding, *(record for record in merged.accepted if record.rack is None)])
     by_rack: dict[str, list[Record]] = {}
     for record in merged.accepted:
         if record.rack:
             by_rack.setdefault(record.rack, []).append(record)
     for rack, own in by_rack.items():
-        _check_passes(findings, Progress(History(rack, charter, own)))
-    _check_founder(findings, charter.crew, trust)
+        _check_passes(findings, RackProgress(History(rack, project_state, own)))
+    _check_founder(findings, project_state.trust_store, trust)
 
 
-def _check_founder(findings: Findings, crew: Crew, trust: Sequence[str]) -> None:
-    founding = crew.founding
+def _check_founder(findings: Findings, trust_store: TrustStore, trust: Sequence[str]) -> None:
+    founding = trust_store.founding
     key = founding.data["supervisor"]
     findings.facts |= {"project": founding.project, "founder": fingerprint(key)}
     founder = f"{founding.person}, key {fingerprint(key)}"

@@ -6,14 +6,14 @@ from fieldkit.actions import attempts
 from fieldkit.actions.project import Project
 from fieldkit.rules.answers import line
 from fieldkit.rules.errors import BadInput, Refused
-from fieldkit.rules.keys import Key
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.keys import SigningKey
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.surroundings import concerns_every_rack, gist_of, is_fail
 from fieldkit.rules.words import counted, some
 
 
-def held_up(project: Project) -> list[Progress]:
+def held_up(project: Project) -> list[RackProgress]:
     """The racks that take no safety step and no signature while records wait."""
     waiting = project.records.waiting()
     named, every = {record.rack for record in waiting}, any(map(concerns_every_rack, waiting))
@@ -21,7 +21,9 @@ def held_up(project: Project) -> list[Progress]:
     return [progress for progress in map(project.progress, racks) if progress.awaited]
 
 
-def set_aside(project: Project, rack: str, reason: str, *, supervisor: Key | None = None) -> list[Record]:
+def set_aside(
+    project: Project, rack: str, reason: str, *, supervisor: SigningKey | None = None
+) -> list[Record]:
     """Go on without the records that wait. A fail among them is recorded again, so it needs its retest."""
     reason = line(reason, "The reason", attempts.MAX_REASON)
     with project.writing():
@@ -37,7 +39,7 @@ def set_aside(project: Project, rack: str, reason: str, *, supervisor: Key | Non
             "run": progress.run.number or 1,
             "sets_aside": sorted(record.id for record in records),
         }
-        project.append(rack, Kind.DEVIATION, data, endorser=endorser)
+        project.append(rack, RecordKind.DEVIATION, data, endorser=endorser)
         for fail in filter(is_fail, records):
             why = f"As {fail.person} found: {' '.join(fail.data.get('reasons', ()))}"[: attempts.MAX_REASON]
             with suppress(BadInput, Refused):  # its step or item is in a plan that never came

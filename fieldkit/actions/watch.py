@@ -19,8 +19,15 @@ from typing import TYPE_CHECKING, Any
 from fieldkit.actions import attempts
 from fieldkit.actions.bench import Claim
 from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.checks.course import KEPT_BEFORE, Course, Entry, Moment, Stage, readings_of
-from fieldkit.rules.checks.series import CENTIKELVIN, SETTLE_SECONDS, Sample, TimedCheck, Trouble, minutes
+from fieldkit.rules.checks.course import KEPT_BEFORE, Entry, Moment, Stage, TimedPhases, readings_of
+from fieldkit.rules.checks.series import (
+    CENTIKELVIN,
+    SETTLE_SECONDS,
+    InterruptionKind,
+    Sample,
+    TimedCheck,
+    minutes,
+)
 from fieldkit.rules.errors import FieldkitError, NotSaved, Refused
 from fieldkit.rules.quantities import rounded
 from fieldkit.rules.readings import Fault, Pressure, Report, Restart, Temperature, Timed
@@ -48,27 +55,27 @@ class View:
 
 
 @dataclass(frozen=True)
-class Alarm:
-    watch: "Watch"
+class Overpressure:
+    watch: "TimedTest"
     text: str
 
 
 @dataclass(frozen=True)
 class Due:
-    watch: "Watch"
+    watch: "TimedTest"
 
 
 @dataclass(frozen=True)
 class Ended:
-    watch: "Watch"
+    watch: "TimedTest"
 
 
-Notice = Alarm | Due | Ended
+Notice = Overpressure | Due | Ended
 
 
 def conclude(project: "Project", began: Record, entries: Sequence[Entry]) -> Attempt:
     head = began.data["watch"]
-    entry = attempts.Entry(
+    entry = attempts.Submission(
         {**head["readings"], **readings_of(entries)},
         Source.TYPED if head["readings"].get("typed") else Source.INSTRUMENT,
         instruments=[(sort, serial) for sort, serial in head["instruments"]],
@@ -77,7 +84,7 @@ def conclude(project: "Project", began: Record, entries: Sequence[Entry]) -> Att
     return attempts.finish(project, began, entry)
 
 
-class Watch:
+class TimedTest:
     """`Watches` makes these. Any thread may call them."""
 
     began: Record
@@ -94,7 +101,7 @@ class Watch:
         self.attempt: Attempt | None = None
         self.error: FieldkitError | None = None
         self.ended = threading.Event()
-        self._course, self._tell = Course(check), tell
+        self._course, self._tell = TimedPhases(check), tell
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._stored = 0
         self._alarmed = False
@@ -113,9 +120,9 @@ class Watch:
         elif isinstance(what, Temperature):
             self._inbox.put(partial(self._course.read, now, what.celsius, None, what.raw))
         elif isinstance(what, Restart):
-            self._inbox.put(partial(self._course.upset, Trouble.RESTART, what.message))
+            self._inbox.put(partial(self._course.upset, InterruptionKind.RESTART, what.message))
         elif isinstance(what, Fault) and what.doubts_readings:
-            self._inbox.put(partial(self._course.upset, Trouble.FAULT, what.message))
+            self._inbox.put(partial(self._course.upset, InterruptionKind.FAULT, what.message))
         elif isinstance(what, Fault):
             self._inbox.put(partial(self._course.wait, now, what.message))
 
@@ -137,7 +144,7 @@ class Watch:
         """Stop waiting for the reading to settle."""
         self._inbox.put(partial(setattr, self._course, "hurried", True))
 
-    def stop(self, why: str, trouble: Trouble = Trouble.STOPPED) -> None:
+    def stop(self, why: str, trouble: InterruptionKind = InterruptionKind.STOPPED) -> None:
         self._inbox.put(partial(self._course.end, trouble, why))
 
     def result(self) -> Attempt:
@@ -172,7 +179,7 @@ class Watch:
         """Once for each time over the limit, however the reading flickers around it."""
         if (text := self.check.alarm(value)) and not self._alarmed:
             self._alarmed = True
-            self._tell(Alarm(self, text))
+            self._tell(Overpressure(self, text))
         elif not self.check.alarm(value + self.check.settle_band):
             self._alarmed = False
 
@@ -216,7 +223,7 @@ class Watch:
                 self._stored = len(course.entries)
                 self._show()
         except NotSaved as error:
-            course.end(Trouble.UNSAVED, str(error))
+            course.end(InterruptionKind.UNSAVED, str(error))
 
     def _arrivals(self) -> Iterator[Callable[[], None]]:
         now = self._now()  # read first: whatever was heard before it is then in the queue
@@ -236,10 +243,10 @@ class Watch:
         """A leak that is reported meanwhile, here or through a sync, makes the rest a waste of time."""
         with self.project.database.lock:
             history = self.project.history(self.rack)
-            seen = history.ledger.reach((self.began.id,))
-            since = [one for one in history.tally(self.step, None).attempts if not one.bit & seen]
+            seen = history.dag.reach((self.began.id,))
+            since = [one for one in history.attempts_at(self.step, None).attempts if not one.bit & seen]
         if not self._course.over and not all(attempt.passed for attempt in since):
-            self._course.end(Trouble.STOPPED, "Trouble was recorded while it was under way.")
+            self._course.end(InterruptionKind.STOPPED, "Trouble was recorded while it was under way.")
 
     def _show(self) -> None:
         course, check, was = self._course, self.check, self.view

@@ -10,12 +10,12 @@ from filelock import FileLock, Timeout
 
 from fieldkit.actions import attempts
 from fieldkit.actions.bench import Claim
-from fieldkit.actions.watch import Notice, Watch, conclude
+from fieldkit.actions.watch import Notice, TimedTest, conclude
 from fieldkit.files import safe_name
 from fieldkit.rules.answers import line
-from fieldkit.rules.checks.series import Event, Sample, TimedCheck, Trouble
+from fieldkit.rules.checks.series import Interruption, InterruptionKind, Sample, TimedCheck
 from fieldkit.rules.errors import NotSaved, Refused
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 from fieldkit.rules.record import Record
 from fieldkit.rules.register import instrument_id
 
@@ -30,19 +30,19 @@ class _Taken(Refused):
     pass
 
 
-class Watches:
+class TimedTests:
     """`project.watches`. They run on whatever is on show, and each has its instrument to itself."""
 
     def __init__(self, project: "Project") -> None:
         self._project = project
-        self._watches: dict[tuple[str, str], Watch] = {}
+        self._watches: dict[tuple[str, str], TimedTest] = {}
         self._notices: deque[Notice] = deque()
 
     @property
-    def running(self) -> list[Watch]:
+    def running(self) -> list[TimedTest]:
         return [watch for watch in list(self._watches.values()) if not watch.ended.is_set()]
 
-    def latest(self, rack: str, step: str) -> Watch | None:
+    def latest(self, rack: str, step: str) -> TimedTest | None:
         return self._watches.get((rack, step))
 
     def notices(self) -> Iterator[Notice]:
@@ -56,17 +56,17 @@ class Watches:
         step: str,
         check: TimedCheck,
         readings: Mapping[str, Any],
-        instrument: str | Sort,
+        instrument: str | InstrumentType,
         *,
-        beside: str | Sort | None = None,
+        beside: str | InstrumentType | None = None,
         vet: Callable[[Claim], None] | None = None,
         prepare: Callable[[Claim], None] | None = None,
-    ) -> Watch:
+    ) -> TimedTest:
         """`readings` is what the attempt holds besides its samples.
 
         `vet` can refuse the instrument before anything is recorded. `prepare` runs before the first sample.
         """
-        bench = self._project.bench
+        bench = self._project.instruments
         with self._making(rack, step, check) as watch:
             job, started = f"{step} on {watch.rack_name}", False
             claim = bench.claim(instrument, job, lambda timed: watch.hear(timed) if started else None)
@@ -89,10 +89,10 @@ class Watches:
         step: str,
         check: TimedCheck,
         readings: Mapping[str, Any],
-        instrument: tuple[Sort, str],
+        instrument: tuple[InstrumentType, str],
         reason: str,
         first: Sample,
-    ) -> Watch:
+    ) -> TimedTest:
         """The clock starts with the first reading."""
         reason = line(reason, "The reason for typing the readings", attempts.MAX_REASON)
         used = [(str(instrument[0]), line(instrument[1], "The serial number"))]
@@ -107,14 +107,14 @@ class Watches:
     def close(self) -> None:
         running = self.running
         for watch in running:
-            watch.stop(_left(watch.began, "The app was closed."), Trouble.INTERRUPTED)
+            watch.stop(_left(watch.began, "The app was closed."), InterruptionKind.INTERRUPTED)
         for watch in running:
             watch.ended.wait(_CLOSING_SECONDS)
 
     @contextmanager
-    def _making(self, rack: str, step: str, check: TimedCheck) -> Iterator[Watch]:
+    def _making(self, rack: str, step: str, check: TimedCheck) -> Iterator[TimedTest]:
         recover(self._project)
-        watch = Watch(self._project, rack, step, check, self._notices.append)
+        watch = TimedTest(self._project, rack, step, check, self._notices.append)
         try:
             watch.held.enter_context(_alive(self._project, rack, step))
             yield watch
@@ -124,7 +124,7 @@ class Watches:
         self._watches[rack, step] = watch
 
     def _start(
-        self, watch: Watch, readings: Mapping[str, Any], used: Sequence[tuple[str, str]], note: str = ""
+        self, watch: TimedTest, readings: Mapping[str, Any], used: Sequence[tuple[str, str]], note: str = ""
     ) -> Record:
         project = self._project
         with project.writing():
@@ -157,7 +157,7 @@ def recover(project: "Project") -> list[str]:
             entries = project.journal.read(began.id)
             times = [Decimal(entry["sample"][0]) for entry in entries if "sample" in entry]
             why = _left(began, "The app stopped before the end.")
-            event = Event(max(times, default=Decimal(0)), Trouble.INTERRUPTED, why)
+            event = Interruption(max(times, default=Decimal(0)), InterruptionKind.INTERRUPTED, why)
             attempt = conclude(project, began, [*entries, {"event": event.to_data()}])
             warnings.append(
                 f"{attempt.step} on {project.plan(began.rack).name} is {attempt.verdict}. {event} "

@@ -11,7 +11,7 @@ from fieldkit.actions.keys import check_new_passphrase
 from fieldkit.actions.project import PRACTICE_PASSPHRASE, Project
 from fieldkit.cli import console
 from fieldkit.rules.errors import BadInput, NeedsSupervisor, NotSaved
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 
 T = TypeVar("T")
 
@@ -66,7 +66,7 @@ def _weakness(new: str) -> str:
     return ""
 
 
-def supervised(project: Project, action: Callable[[Key | None], T]) -> T:
+def supervised(project: Project, action: Callable[[SigningKey | None], T]) -> T:
     """Run `action(None)` and, only if a rule asks for a supervisor, again with the key."""
     try:
         return action(None)

@@ -23,7 +23,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @dataclass
-class Options:
+class GlobalOptions:
     data: Path | None = None
     json: bool = False
     printed: bool = False
@@ -33,7 +33,7 @@ class Options:
         return data_folder(self.data)
 
 
-options = Options()
+options = GlobalOptions()
 
 
 def begin(arguments: Sequence[str]) -> list[str]:

@@ -6,12 +6,12 @@ from dataclasses import asdict
 from fieldkit.actions import arrivals, syncing
 from fieldkit.actions.project import Project
 from fieldkit.actions.transfer.account import account
-from fieldkit.actions.transfer.visit import Outcome
+from fieldkit.actions.transfer.visit import SyncOutcome
 from fieldkit.cli import console
 
 
 def print_merge(
-    project: Project, outcomes: Sequence[Outcome], facts: Mapping[str, object], *after: str
+    project: Project, outcomes: Sequence[SyncOutcome], facts: Mapping[str, object], *after: str
 ) -> int:
     """Gives the exit status."""
     arrived = arrivals.owed(project)

@@ -11,10 +11,10 @@ from typing import ClassVar
 
 from fieldkit.instruments.errors import Faulty, NoReading
 from fieldkit.instruments.options import Options
-from fieldkit.instruments.transport import Framing, Line
+from fieldkit.instruments.transport import Framing, LineSettings
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.quantities import ATMOSPHERE_BAR, plain, rounded, to_bar
-from fieldkit.rules.readings import Cause, Pressure, Reading, Sort, Tilt
+from fieldkit.rules.readings import Cause, InstrumentType, Pressure, Reading, Tilt
 
 _MICROBAR = Decimal("0.000001")
 _HIGHEST_BAR = 10_000
@@ -26,14 +26,14 @@ class Driver:
 
     name: ClassVar[str]
     model: str
-    sort: Sort
+    sort: InstrumentType
     framing = Framing()
     takes: ClassVar[tuple[str, ...]] = ("baud",)
     interval = 1.0  # seconds between polls; 0 for an instrument that sends unasked
     usb_powered: ClassVar[bool] = False  # so that an unplug is a restart too
     tried_on_hardware: ClassVar[bool] = False
 
-    line: Line
+    line: LineSettings
 
     def __init__(self, options: Mapping[str, str]) -> None:
         self.options = Options(self.name, options, self.takes)
@@ -123,7 +123,7 @@ class Driver:
 
 
 class Otdr(Driver, ABC):
-    sort = Sort.OTDR
+    sort = InstrumentType.OTDR
 
     @abstractmethod
     def capture(self, cancel: Event) -> bytes:

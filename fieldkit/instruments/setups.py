@@ -9,13 +9,13 @@ from typing import Any
 from fieldkit.files import MB, parse_toml, read_limited, write_atomic
 from fieldkit.instruments.ports import Port
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.readings import Identity, Sort
+from fieldkit.rules.readings import Identity, InstrumentType
 
 
 @dataclass(frozen=True)
 class Setup:
     name: str
-    sort: Sort
+    sort: InstrumentType
     driver: str
     model: str
     serial: str
@@ -47,7 +47,7 @@ def load(path: Path) -> list[Setup]:
 
 
 def _setup(entry: dict[str, Any]) -> Setup:
-    parsed: dict[str, Any] = {"sort": Sort(entry["sort"]), "adapter": Port(**entry["adapter"])}
+    parsed: dict[str, Any] = {"sort": InstrumentType(entry["sort"]), "adapter": Port(**entry["adapter"])}
     setup = Setup(**entry | parsed)
     names = setup.name, setup.driver, setup.model, setup.serial, setup.tells_serial
     if not all(isinstance(text, str) for text in (*names, *astuple(setup.adapter), *setup.options.values())):

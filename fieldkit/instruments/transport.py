@@ -48,7 +48,7 @@ class Chunk(NamedTuple):
     content: bytes
 
 
-class Line:
+class LineSettings:
     """`speed` shortens the waits that only hardware needs. `traffic` collects the raw bytes."""
 
     def __init__(
@@ -62,7 +62,7 @@ class Line:
         self._skipped = bytearray()
         self._serial = _open(port, framing)
 
-    def __enter__(self) -> "Line":
+    def __enter__(self) -> "LineSettings":
         return self
 
     def __exit__(self, *_: object) -> None:

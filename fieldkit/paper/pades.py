@@ -25,7 +25,7 @@ from pyhanko_certvalidator import ValidationContext
 from pyhanko_certvalidator.registry import SimpleCertificateStore
 
 from fieldkit.paper.fonts import printable
-from fieldkit.rules.keys import Key, fingerprint, public_hex
+from fieldkit.rules.keys import SigningKey, fingerprint, public_hex
 
 # pyHanko logs a traceback for every fault that it finds. They are reported in words instead.
 for _name in ("pyhanko", "pyhanko_certvalidator"):
@@ -35,7 +35,7 @@ _USAGE = ("digital_signature", "content_commitment")
 _OTHER_USAGE = ("key_encipherment", "data_encipherment", "key_agreement", "key_cert_sign", "crl_sign")
 
 
-def certificate(key: Key, person: str) -> x509.Certificate:
+def certificate(key: SigningKey, person: str) -> x509.Certificate:
     """The same bytes every time, so that a customer's PDF viewer need trust it only once."""
     name = x509.Name(
         [
@@ -64,7 +64,7 @@ def certificate(key: Key, person: str) -> x509.Certificate:
     )
 
 
-def sign(pdf: bytes, key: Key, person: str, reason: str, files: Mapping[str, bytes]) -> bytes:
+def sign(pdf: bytes, key: SigningKey, person: str, reason: str, files: Mapping[str, bytes]) -> bytes:
     writer = IncrementalPdfFileWriter(BytesIO(pdf))
     for name, content in files.items():
         # Stored as they are: a reader then never inflates anything whose size it cannot bound.

@@ -33,7 +33,7 @@ _DAMAGE = (
 
 
 @dataclass(frozen=True)
-class Member:
+class ArchiveFile:
     name: str  # its path inside the bundle, with forward slashes; never use it as a path on disk
     content: bytes
 
@@ -47,7 +47,7 @@ class Bounds:
 
 def read_bundle(
     path: Path, bounds: Bounds | None = None, wanted: Callable[[str], bool] = lambda name: True
-) -> list[Member]:
+) -> list[ArchiveFile]:
     """The files at a path, by name.
 
     Inside a folder or archive only `wanted` names are read, and hidden files and links are passed over.
@@ -76,7 +76,7 @@ class _Reader:
         self.path, self.bounds, self.wanted = path, bounds, wanted
         self.files = self.bytes = 0
 
-    def members(self) -> Iterator[Member]:
+    def members(self) -> Iterator[ArchiveFile]:
         if self.path.is_dir():
             yield from self._folder()
             return
@@ -96,7 +96,7 @@ class _Reader:
         elif _is_tar(head):
             yield from self._stream(open)
         else:
-            yield Member(self.path.name, read_limited(self.path, self.bounds.file_bytes))
+            yield ArchiveFile(self.path.name, read_limited(self.path, self.bounds.file_bytes))
 
     def _count(self) -> None:
         self.files += 1
@@ -123,7 +123,7 @@ class _Reader:
             f"{what} holds more than the limit of {limit / MB:g} MB. Check that it is the right one."
         )
 
-    def _folder(self) -> Iterator[Member]:
+    def _folder(self) -> Iterator[ArchiveFile]:
         found = []
         for folder, inner, names in os.walk(self.path, onerror=_raise):
             self._count()
@@ -133,9 +133,9 @@ class _Reader:
                 if not file.is_symlink() and file.is_file() and self._admit(name, file.stat().st_size):
                     found.append((name, file))
         for name, file in found:
-            yield Member(name, read_limited(file, self.bounds.file_bytes))
+            yield ArchiveFile(name, read_limited(file, self.bounds.file_bytes))
 
-    def _zip(self) -> Iterator[Member]:
+    def _zip(self) -> Iterator[ArchiveFile]:
         if self.path.stat().st_size > self.bounds.total_bytes:
             raise self._too_large(str(self.path), self.bounds.total_bytes)
         with zipfile.ZipFile(self.path) as archive:
@@ -155,9 +155,9 @@ class _Reader:
                         f"{self.path} is encrypted or unusually compressed. Unpack it, and give the folder."
                     )
                 with archive.open(entry) as file:
-                    yield Member(name, file.read(entry.file_size + 1))
+                    yield ArchiveFile(name, file.read(entry.file_size + 1))
 
-    def _stream(self, opener: Callable[..., Any]) -> Iterator[Member]:
+    def _stream(self, opener: Callable[..., Any]) -> Iterator[ArchiveFile]:
         with opener(self.path, "rb") as stream:
             is_tar = _is_tar(stream.read(512))
             stream.seek(0)
@@ -167,9 +167,9 @@ class _Reader:
             content = stream.read(self.bounds.file_bytes + 1)
         if len(content) > self.bounds.file_bytes:
             raise self._too_large(str(self.path), self.bounds.file_bytes)
-        yield Member(self.path.stem, content)
+        yield ArchiveFile(self.path.stem, content)
 
-    def _tar(self, stream: IO[bytes]) -> Iterator[Member]:
+    def _tar(self, stream: IO[bytes]) -> Iterator[ArchiveFile]:
         limit = self.bounds.total_bytes
         metered = _Metered(
             stream, limit + self.bounds.files * _TAR_OVERHEAD, self._too_large(str(self.path), limit)
@@ -182,7 +182,7 @@ class _Reader:
                 if not entry.isreg():
                     self._count()
                 elif self._admit(name, entry.size) and (file := archive.extractfile(entry)):
-                    yield Member(name, file.read())
+                    yield ArchiveFile(name, file.read())
             # tarfile takes a cut or a damaged header for the archive's end, which is two empty blocks.
             end = archive.offset
         while metered.read(MB):

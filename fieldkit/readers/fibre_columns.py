@@ -20,7 +20,7 @@ from fieldkit.rules.errors import BadInput
 from fieldkit.rules.words import some
 
 
-class Holds(StrEnum):
+class FibreRole(StrEnum):
     RACK = "rack"
     TRUNK = "trunk"
     FIBRE = "fibre"
@@ -38,27 +38,27 @@ class Holds(StrEnum):
     UNKNOWN = "column that is not understood"
 
 
-_CHOSEN = (Holds.TRUNK, Holds.FIBRE, Holds.WAVELENGTH, Holds.PAIR, Holds.LOSS)
-_SINGLE = (*_CHOSEN, Holds.RACK, Holds.END, Holds.SERIAL)
+_CHOSEN = (FibreRole.TRUNK, FibreRole.FIBRE, FibreRole.WAVELENGTH, FibreRole.PAIR, FibreRole.LOSS)
+_SINGLE = (*_CHOSEN, FibreRole.RACK, FibreRole.END, FibreRole.SERIAL)
 CHOICES = (*map(str, _CHOSEN), "ignore")
 
 _PAIR = r"(?:connectorpair|connector|conn|pair)"
 _LOSS = r"(?:insertionloss|loss|il|attenuation)"
 _ID = r"(?:id|no|nr|number|name|label)?"
 _TITLES = {
-    Holds.RACK: rf"rack{_ID}",
-    Holds.TRUNK: rf"(?:trunk|cable|link){_ID}|label",
-    Holds.FIBRE: rf"(?:fibre|fiber|core|lane|strand){_ID}",
-    Holds.WAVELENGTH: r"(?:wavelength|lambda|λ)(?:nm)?|nm",
-    Holds.END: r"end|direction|dir|from",
-    Holds.PAIR: rf"{_PAIR}{_ID}",
-    Holds.LOSS: rf"{_PAIR}?{_LOSS}(?:db)?|db",
-    Holds.SERIAL: rf"(?:otdr|instrument|tester)(?:serial{_ID})?",
-    Holds.TOTAL: rf"(?:total|overall|link|span|endtoend|cumulative){_LOSS}(?:db)?|total(?:db)?",
-    Holds.LENGTH: r"(?:fibre|fiber|link|cable|trunk|span|total)?length(?:m|km|ft)?",
-    Holds.MARGIN: rf"{_LOSS}?(?:margin|headroom)(?:db)?",
-    Holds.SETTING: r"\w*(?:limit|threshold|budget|allowed|allowable)\w*|(?:spec|ref|reference)(?:dbm?)?",
-    Holds.HARMLESS: (
+    FibreRole.RACK: rf"rack{_ID}",
+    FibreRole.TRUNK: rf"(?:trunk|cable|link){_ID}|label",
+    FibreRole.FIBRE: rf"(?:fibre|fiber|core|lane|strand){_ID}",
+    FibreRole.WAVELENGTH: r"(?:wavelength|lambda|λ)(?:nm)?|nm",
+    FibreRole.END: r"end|direction|dir|from",
+    FibreRole.PAIR: rf"{_PAIR}{_ID}",
+    FibreRole.LOSS: rf"{_PAIR}?{_LOSS}(?:db)?|db",
+    FibreRole.SERIAL: rf"(?:otdr|instrument|tester)(?:serial{_ID})?",
+    FibreRole.TOTAL: rf"(?:total|overall|link|span|endtoend|cumulative){_LOSS}(?:db)?|total(?:db)?",
+    FibreRole.LENGTH: r"(?:fibre|fiber|link|cable|trunk|span|total)?length(?:m|km|ft)?",
+    FibreRole.MARGIN: rf"{_LOSS}?(?:margin|headroom)(?:db)?",
+    FibreRole.SETTING: r"\w*(?:limit|threshold|budget|allowed|allowable)\w*|(?:spec|ref|reference)(?:dbm?)?",
+    FibreRole.HARMLESS: (
         r"(?:test(?:ed)?)?(?:date|time|datetime|timestamp|by)|(?:s|row|test|record)?(?:no|nr|id|number)|row|to"
         r"|notes?|comments?|remarks?|units?|(?:fibre|fiber|cable|connector|event)?type|colou?r|(?:file)?name"
         r"|(?:operator|technician|user|customer|company|project|job|site|room|location|panel|port|file|model"
@@ -81,28 +81,28 @@ def _pair_in(title: str) -> int | None:
     return int(found[1]) if (found := _ONE_PAIR.fullmatch(_heading(title))) else None
 
 
-def holds_of(title: str) -> Holds:
+def holds_of(title: str) -> FibreRole:
     heading = _heading(title)
     found = next((holds for holds, pattern in _TITLES.items() if re.fullmatch(pattern, heading)), None)
-    found = Holds.LOSS if _pair_in(title) is not None else found
-    if found in (Holds.LOSS, Holds.TOTAL) and _NOT_DB.search(fold(title)):
-        return Holds.UNKNOWN
-    if found in (None, Holds.SETTING) and (is_status(title) or re.search("over|exceed|within", heading)):
-        return Holds.STATUS if found is None or not re.search("db$", heading) else found
-    return found or (Holds.HARMLESS if title in ("#", "№") else Holds.UNKNOWN)
+    found = FibreRole.LOSS if _pair_in(title) is not None else found
+    if found in (FibreRole.LOSS, FibreRole.TOTAL) and _NOT_DB.search(fold(title)):
+        return FibreRole.UNKNOWN
+    if found in (None, FibreRole.SETTING) and (is_status(title) or re.search("over|exceed|within", heading)):
+        return FibreRole.STATUS if found is None or not re.search("db$", heading) else found
+    return found or (FibreRole.HARMLESS if title in ("#", "№") else FibreRole.UNKNOWN)
 
 
 def is_header(row: Row) -> bool:
-    return {Holds.FIBRE, Holds.LOSS} <= set(map(holds_of, row.cells))
+    return {FibreRole.FIBRE, FibreRole.LOSS} <= set(map(holds_of, row.cells))
 
 
 def may_be_header(row: Row) -> bool:
     """It names the fibre or the loss, and a person can say which column is the other."""
     named = len(row.cells) > 1 and not any(map(is_figure, row.cells))
-    return named and bool({Holds.FIBRE, Holds.LOSS} & set(map(holds_of, row.cells)))
+    return named and bool({FibreRole.FIBRE, FibreRole.LOSS} & set(map(holds_of, row.cells)))
 
 
-class Columns:
+class FibreColumns:
     def __init__(
         self, sheet: Sheet, titles: Sequence[str], where: str, rows: Sequence[Row], choice: Choice
     ) -> None:
@@ -118,7 +118,7 @@ class Columns:
         for at in self.ignored:
             self._may_ignore(at)
 
-    def of(self, holds: Holds) -> list[int]:
+    def of(self, holds: FibreRole) -> list[int]:
         return [at for at, one in enumerate(self.holds) if one is holds]
 
     def _places(self, text: str) -> list[int]:
@@ -131,41 +131,41 @@ class Columns:
     def _glimpse(self, at: int) -> str:
         return f"({some(dict.fromkeys(cell[:20] for cell in self._cells(at)), 2)})"
 
-    def _could_be(self, at: int, holds: Holds) -> bool:
+    def _could_be(self, at: int, holds: FibreRole) -> bool:
         if self.holds[at] is holds:
             return True
-        if holds is not Holds.LOSS:
-            return not self.of(holds) and self.holds[at] in (Holds.UNKNOWN, Holds.HARMLESS)
+        if holds is not FibreRole.LOSS:
+            return not self.of(holds) and self.holds[at] in (FibreRole.UNKNOWN, FibreRole.HARMLESS)
         figures = any(map(is_figure, self._cells(at))) and not _NOT_DB.search(fold(self.titles[at]))
-        return figures and self.holds[at] in (Holds.UNKNOWN, Holds.TOTAL, Holds.STATUS)
+        return figures and self.holds[at] in (FibreRole.UNKNOWN, FibreRole.TOTAL, FibreRole.STATUS)
 
     def _choose(self) -> None:
         for holds, places in self.chosen.items():
             for at in places:
-                if not self._could_be(at, holds) or (len(places) > 1 and holds is not Holds.LOSS):
+                if not self._could_be(at, holds) or (len(places) > 1 and holds is not FibreRole.LOSS):
                     raise BadInput(
                         f"{self.where}: {self.names[at]!r} cannot be read as the {holds}. Correct {holds}=."
                     )
             for at in {*self.of(holds), *places}:
-                self.holds[at] = holds if at in places else Holds.UNKNOWN
+                self.holds[at] = holds if at in places else FibreRole.UNKNOWN
 
     def _pairs(self) -> dict[int, int]:
         """Where each pair has a column of its own, that column by the pair's number."""
-        losses = self.chosen.get(Holds.LOSS) or self.of(Holds.LOSS)
+        losses = self.chosen.get(FibreRole.LOSS) or self.of(FibreRole.LOSS)
         numbered = [(pair, at) for at in losses if (pair := _pair_in(self.titles[at])) is not None]
         if len(dict(numbered)) < len(numbered):
             return {}
-        if Holds.LOSS in self.chosen and len(numbered) < len(losses):
+        if FibreRole.LOSS in self.chosen and len(numbered) < len(losses):
             return dict(enumerate(losses, 1)) if len(losses) > 1 else {}
         for at in losses if numbered else ():
-            self.holds[at] = Holds.LOSS if at in dict(numbered).values() else Holds.TOTAL
+            self.holds[at] = FibreRole.LOSS if at in dict(numbered).values() else FibreRole.TOTAL
         return dict(numbered)
 
-    def _only(self, holds: Holds) -> int | None:
+    def _only(self, holds: FibreRole) -> int | None:
         found = self.of(holds)
-        if self.pairs and holds in (Holds.LOSS, Holds.PAIR):
+        if self.pairs and holds in (FibreRole.LOSS, FibreRole.PAIR):
             return None
-        if len(found) == 1 or not (found or holds in (Holds.FIBRE, Holds.LOSS)):
+        if len(found) == 1 or not (found or holds in (FibreRole.FIBRE, FibreRole.LOSS)):
             return next(iter(found), None)
         twins = " and ".join(repr(self.titles[at]) for at in found)
         cause = f"{twins} mean the same" if found else f"no column is named for the {holds}"
@@ -174,18 +174,18 @@ class Columns:
             raise BadInput(f"{self.where}: {cause}. Correct the header.")
         options = [(f"{self.names[at]}  {self._glimpse(at)}", {str(holds): self.names[at]}) for at in places]
         each = [self.names[at].replace(",", " ") for at in places if at in found or self.may_be_a_loss(at)]
-        if holds is Holds.LOSS and len(each) > 1 and not self.of(Holds.PAIR):
+        if holds is FibreRole.LOSS and len(each) > 1 and not self.of(FibreRole.PAIR):
             options.append((f"One for each pair: {', '.join(each)}", {"loss": ",".join(each)}))
         question = Question(f"{self.where}: {cause}. Which column is the {holds}?", options)
         raise ColumnsInDoubt(f"{self.where}: {cause}. Choose one with {holds}=COLUMN.", question)
 
     def said(self, at: int, cell: str) -> Says:
         title, holds = self.titles[at], self.holds[at]
-        if holds is Holds.MARGIN and re.match(r"[-\u2212][0.,]*[1-9]", cell):
+        if holds is FibreRole.MARGIN and re.match(r"[-\u2212][0.,]*[1-9]", cell):
             return Says.FAIL
-        if holds is Holds.STATUS and not ("polarity" in fold(title) and _POLARITY.fullmatch(fold(cell))):
+        if holds is FibreRole.STATUS and not ("polarity" in fold(title) and _POLARITY.fullmatch(fold(cell))):
             return status(title, cell)
-        named = holds in _SINGLE and holds is not Holds.LOSS  # a trunk or a rack may be called anything
+        named = holds in _SINGLE and holds is not FibreRole.LOSS  # a trunk or a rack may be called anything
         return Says.NOTHING if named or not any(map(str.isalpha, cell)) else says(cell)
 
     def _worst(self, at: int) -> Says:
@@ -194,7 +194,7 @@ class Columns:
     def _may_ignore(self, at: int) -> None:
         if self._worst(at) >= Says.ERROR:
             why = "reports a fail or an error"
-        elif self.holds[at] in (*_SINGLE, Holds.TOTAL):
+        elif self.holds[at] in (*_SINGLE, FibreRole.TOTAL):
             why = f"gives the {self.holds[at]}"
         else:
             return
@@ -205,7 +205,7 @@ class Columns:
     def may_be_a_loss(self, at: int) -> bool:
         """By its title, or by decimals as small as a connector's."""
         title = fold(self.titles[at])
-        if self.holds[at] not in (Holds.UNKNOWN, Holds.STATUS) or _NOT_DB.search(title):
+        if self.holds[at] not in (FibreRole.UNKNOWN, FibreRole.STATUS) or _NOT_DB.search(title):
             return False
         decimals = (re.match(r"[-\u2212]?(\d+)[.,]\d", cell) for cell in self._cells(at))
         named = bool(re.search(r"loss|attenuation|\bil\b", title))
@@ -214,7 +214,7 @@ class Columns:
     @property
     def stated(self) -> str:
         """Which was taken for what."""
-        places = {Holds.LOSS: self.of(Holds.LOSS)} | self.chosen
+        places = {FibreRole.LOSS: self.of(FibreRole.LOSS)} | self.chosen
         parts = [
             f"read {some(repr(self.names[at]) for at in found)} as the {holds}"
             + " (chosen)" * (holds in self.chosen)
@@ -224,10 +224,12 @@ class Columns:
 
     def doubts(self) -> Iterator[tuple[str, Question | None]]:
         for at, holds in enumerate(self.holds):
-            worst = self._worst(at) if holds in (Holds.UNKNOWN, Holds.STATUS) else Says.NOTHING
+            worst = self._worst(at) if holds in (FibreRole.UNKNOWN, FibreRole.STATUS) else Says.NOTHING
             cells = self._cells(at)
-            unclear = holds is Holds.STATUS and Says.UNCLEAR in (self.said(at, cell) for cell in set(cells))
-            if at in self.ignored or not (unclear or (holds is Holds.UNKNOWN and cells)):
+            unclear = holds is FibreRole.STATUS and Says.UNCLEAR in (
+                self.said(at, cell) for cell in set(cells)
+            )
+            if at in self.ignored or not (unclear or (holds is FibreRole.UNKNOWN and cells)):
                 continue
             name = self.names[at]
             cause = f"column {name!r} {self._glimpse(at)} is not understood"
@@ -243,7 +245,7 @@ class Columns:
                 for one in _CHOSEN
                 if one not in self.chosen
                 and self._could_be(at, one)
-                and not (self.pairs and one is Holds.PAIR)
+                and not (self.pairs and one is FibreRole.PAIR)
             ]
             question = Question(f"{self.where}: {self.stated}.\n\nThe {cause}.", options)
             yield f'{cause}. If it has no bearing on the test, add "ignore={name}"', question

@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 from fieldkit.files import MB
 from fieldkit.readers.choices import Choice, Question
-from fieldkit.readers.fibre_columns import Columns, Holds, holds_of, is_header, may_be_header
+from fieldkit.readers.fibre_columns import FibreColumns, FibreRole, holds_of, is_header, may_be_header
 from fieldkit.readers.remarks import Says, other_sheets_say, says
 from fieldkit.readers.tables import Row, Sheet, is_figure, sheets
 from fieldkit.rules.checks.series import step_of
@@ -98,7 +98,7 @@ def _doubt_all(results: Sequence[Result], doubt: str, question: Question | None 
 
 
 def _is_result(row: Row, titles: Sequence[str]) -> bool:
-    lone = len(row.cells) == 1 and holds_of(titles[0]) is not Holds.FIBRE
+    lone = len(row.cells) == 1 and holds_of(titles[0]) is not FibreRole.FIBRE
     caption = fold(row.cells[0]) in _SUMS or row.cells[0].endswith(":")
     return any(map(str.isdigit, row.text)) and not lone and not caption
 
@@ -120,7 +120,7 @@ def _results(sheet: Sheet, top: int, choice: Choice) -> list[Result]:
         (rows if _is_result(row, titles) else remarks).append(row)
     if not rows:
         return []
-    columns = Columns(sheet, titles, sheet.where(header), rows, choice)
+    columns = FibreColumns(sheet, titles, sheet.where(header), rows, choice)
     found = list(_joined(_rows(columns)))
     for doubt, question in columns.doubts():
         _doubt_all(found, doubt, question)
@@ -142,7 +142,7 @@ def _step(results: Sequence[Result]) -> int:
     return step if step > _FINE else 0
 
 
-def _rows(columns: Columns) -> Iterator[Result]:
+def _rows(columns: FibreColumns) -> Iterator[Result]:
     aside = [at for at in columns.ignored if columns.may_be_a_loss(at)]
     for row in columns.rows:
         try:
@@ -170,33 +170,33 @@ def _loss(text: str, sheet: Sheet) -> int | None:
     return None if fold(text) in _NO_VALUE or says(text) else loss_in(text, sheet.decimal_comma)
 
 
-def _result(columns: Columns, row: Row) -> Result:
+def _result(columns: FibreColumns, row: Row) -> Result:
     sheet = columns.sheet
 
-    def cell(holds: Holds) -> str:
+    def cell(holds: FibreRole) -> str:
         return row.cell(columns.place[holds]) if holds in columns.place else ""
 
     if len(row.cells) > len(columns.titles):
         raise BadInput("it has more cells than the header. Put quotes round numbers with a decimal comma.")
-    fibre = fibre_in(re.sub(r"[.,]0+$", "", cell(Holds.FIBRE)))
+    fibre = fibre_in(re.sub(r"[.,]0+$", "", cell(FibreRole.FIBRE)))
     if fibre is None:
-        raise BadInput(f"{cell(Holds.FIBRE)!r} is not a fibre's number. Fibres count from 1.")
-    places = columns.pairs or {_whole(cell(Holds.PAIR) or "1", sheet): columns.place[Holds.LOSS]}
+        raise BadInput(f"{cell(FibreRole.FIBRE)!r} is not a fibre's number. Fibres count from 1.")
+    places = columns.pairs or {_whole(cell(FibreRole.PAIR) or "1", sheet): columns.place[FibreRole.LOSS]}
     by_pair = {pair: _loss(row.cell(at), sheet) for pair, at in places.items()}
     if not all(1 <= pair <= MAX_PAIRS for pair in by_pair):
         raise BadInput(f"Pairs count from 1 to at most {MAX_PAIRS}. Correct the pair's number.")
     # A column that was chosen as the loss may be called "Loss 1300".
     titled = {nm for at in places.values() for nm in re.findall(r"\d{3,4}", columns.titles[at])}
-    given = titled | {fold(cell(Holds.WAVELENGTH)).removesuffix("nm")} - {""}
+    given = titled | {fold(cell(FibreRole.WAVELENGTH)).removesuffix("nm")} - {""}
     nm, *others = sorted({_whole(text, sheet) for text in given}) or [0]
     if others or (given and not 600 <= nm <= 1700):
         raise BadInput(f"{' and '.join(sorted(given))!r} is not a wavelength in nm. Write it like 850.")
-    end = "B" if fold(cell(Holds.END)) in ("b", "end b") else end_in(cell(Holds.END))
-    rack, trunk, serial = map(cell, (Holds.RACK, Holds.TRUNK, Holds.SERIAL))
+    end = "B" if fold(cell(FibreRole.END)) in ("b", "end b") else end_in(cell(FibreRole.END))
+    rack, trunk, serial = map(cell, (FibreRole.RACK, FibreRole.TRUNK, FibreRole.SERIAL))
     return Result(sheet.where(row), rack, trunk, fibre, nm or None, end, serial, by_pair)
 
 
-def _read_the_rest(columns: Columns, row: Row, aside: Sequence[int], result: Result) -> None:
+def _read_the_rest(columns: FibreColumns, row: Row, aside: Sequence[int], result: Result) -> None:
     sheet = columns.sheet
     for at, cell in enumerate(row.cells):
         holds, name, said = columns.holds[at], columns.names[at], columns.said(at, cell)
@@ -206,9 +206,9 @@ def _read_the_rest(columns: Columns, row: Row, aside: Sequence[int], result: Res
             result.error = f"the table reads {cell[:40]!r} under {name!r}. Retest it"
         elif fold(cell) in _NO_VALUE:
             continue
-        elif holds is Holds.TOTAL:
+        elif holds is FibreRole.TOTAL:
             result.stated = result.stated.joined(Stated(total=abs(loss_in(cell, sheet.decimal_comma))))
-        elif holds is Holds.LENGTH and at not in columns.ignored:
+        elif holds is FibreRole.LENGTH and at not in columns.ignored:
             result.stated = result.stated.joined(Stated(length=_length(cell, name, sheet)))
         elif at in aside:
             with suppress(BadInput):

@@ -9,13 +9,13 @@ from typing import Any
 
 from fieldkit.files import MB
 from fieldkit.readers.choices import Choice, Question
-from fieldkit.readers.log_columns import Columns
+from fieldkit.readers.log_columns import LogColumns
 from fieldkit.readers.log_table import MAX_SAMPLES, find_table, is_summary, names_a_log
-from fieldkit.readers.log_times import Axis, axis_of
-from fieldkit.readers.log_titles import Holds
+from fieldkit.readers.log_times import TimeAxis, axis_of
+from fieldkit.readers.log_titles import LogRole
 from fieldkit.readers.remarks import Says, other_sheets_say, says
 from fieldkit.readers.tables import Row, is_figure
-from fieldkit.rules.checks.series import Event, Sample, Trouble
+from fieldkit.rules.checks.series import Interruption, InterruptionKind, Sample
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.quantities import number, plain
 
@@ -39,13 +39,13 @@ _CAPTION = re.compile(
     r"(?i)(total|sum|count|samples|readings|records|points|duration|interval|rate|start|end|stop|date|time"
     r"|serial|firmware|batt|errors?|alarms?|fail)"
 )
-_KINDS = {Says.FAIL: Trouble.FAILED, Says.ERROR: Trouble.FAULT}
+_KINDS = {Says.FAIL: InterruptionKind.FAILED, Says.ERROR: InterruptionKind.FAULT}
 
 
 @dataclass(frozen=True)
 class GaugeLog:
     samples: list[Sample]
-    events: list[Event]  # doubts about some rows
+    events: list[Interruption]  # doubts about some rows
     resolution: Decimal | None = None
     taken: int | None = None  # the first sample's Unix time
     table: Mapping[str, Any] = field(default_factory=dict)  # the columns, and doubts about all of the file
@@ -66,23 +66,23 @@ class GaugeLog:
 
 def read_pressures(content: bytes, name: str, choice: Choice | None = None) -> GaugeLog:
     """Samples in bar gauge, with temperatures where the log has them."""
-    return _read(content, name, Holds.PRESSURE, choice or {})
+    return _read(content, name, LogRole.PRESSURE, choice or {})
 
 
 def read_temperatures(content: bytes, name: str, choice: Choice | None = None) -> GaugeLog:
-    return _read(content, name, Holds.TEMPERATURE, choice or {})
+    return _read(content, name, LogRole.TEMPERATURE, choice or {})
 
 
-def _read(content: bytes, name: str, measure: Holds, choice: Choice) -> GaugeLog:
+def _read(content: bytes, name: str, measure: LogRole, choice: Choice) -> GaugeLog:
     table, other_sheets = find_table(content, name, measure)
-    columns = Columns(table, measure, choice)
+    columns = LogColumns(table, measure, choice)
     axis = axis_of(columns)
     samples, faults = _samples(columns, axis)
     events = [*axis.events, *faults, *_flags(columns, axis), *_remarks(columns, axis)]
     fails, doubts = other_sheets_say(other_sheets)
     doubts = [*columns.doubts, *doubts]
     obvious = not (choice or columns.doubts or columns.notes) and all(
-        one.holds is not Holds.AMBIENT for one in columns.taken.values()
+        one.holds is not LogRole.AMBIENT for one in columns.taken.values()
     )
     about = {
         "columns": {str(holds): column.name for holds, column in columns.taken.items()},
@@ -103,7 +103,7 @@ def _read(content: bytes, name: str, measure: Holds, choice: Choice) -> GaugeLog
     )
 
 
-def _samples(columns: Columns, axis: Axis) -> tuple[dict[int, Sample], list[Event]]:
+def _samples(columns: LogColumns, axis: TimeAxis) -> tuple[dict[int, Sample], list[Interruption]]:
     """By row, and the rows that gave none."""
     table, beside = columns.table, columns.beside
     values = table.values(columns.value)
@@ -131,22 +131,24 @@ def _samples(columns: Columns, axis: Axis) -> tuple[dict[int, Sample], list[Even
     return samples, list(_runs(columns, axis, probe | faults))
 
 
-def _kind(text: str) -> Trouble:
-    return _KINDS.get(says(text), Trouble.FAULT)
+def _kind(text: str) -> InterruptionKind:
+    return _KINDS.get(says(text), InterruptionKind.FAULT)
 
 
-def _runs(columns: Columns, axis: Axis, troubles: Mapping[int, tuple[Trouble, str]]) -> Iterator[Event]:
+def _runs(
+    columns: LogColumns, axis: TimeAxis, troubles: Mapping[int, tuple[InterruptionKind, str]]
+) -> Iterator[Interruption]:
     """Both ends of each run of bad rows, so that no part cut from the log loses its trouble."""
     for kind, run in groupby(axis.order, lambda at: troubles[at][0] if at in troubles else None):
         rows = list(run)
         for at in dict.fromkeys((rows[0], rows[-1])) if kind else ():
-            yield Event(
+            yield Interruption(
                 axis.seconds[at], troubles[at][0], f"Row {columns.table.rows[at].number} {troubles[at][1]}."
             )
 
 
-def _flags(columns: Columns, axis: Axis) -> Iterator[Event]:
-    troubles: dict[int, tuple[Trouble, str]] = {}
+def _flags(columns: LogColumns, axis: TimeAxis) -> Iterator[Interruption]:
+    troubles: dict[int, tuple[InterruptionKind, str]] = {}
     for column in columns.others:
         for at, said in enumerate(columns.said(column)):
             if said in _KINDS and (at not in troubles or said is Says.FAIL):
@@ -155,7 +157,7 @@ def _flags(columns: Columns, axis: Axis) -> Iterator[Event]:
     return _runs(columns, axis, troubles)
 
 
-def _remarks(columns: Columns, axis: Axis) -> Iterator[Event]:
+def _remarks(columns: LogColumns, axis: TimeAxis) -> Iterator[Interruption]:
     """Titles, comments and footers. Each goes with the readings that it is about."""
     table = columns.table
     rows, header = table.sheet.rows, {row.cells for row in table.sheet.rows[table.top : table.below]}
@@ -170,7 +172,7 @@ def _remarks(columns: Columns, axis: Axis) -> Iterator[Event]:
             seconds = axis.seconds.get(min(max(last + (at in titles), 0), len(places) - 1), Decimal(0))
             text = row.text
             if said := says(text):
-                yield Event(seconds, _KINDS[said], f"Row {row.number} reads {text[:80]!r}.")
+                yield Interruption(seconds, _KINDS[said], f"Row {row.number} reads {text[:80]!r}.")
             elif (
                 at >= table.top
                 and names_a_log(row.cells, columns.measure)
@@ -180,10 +182,10 @@ def _remarks(columns: Columns, axis: Axis) -> Iterator[Event]:
                     f"{table.sheet.where(row)}: the columns change. Give each test in a file of its own."
                 )
             elif at not in titles and _holds_a_reading(columns, row):
-                yield Event(seconds, Trouble.UNREAD, f"Row {row.number} reads {text[:80]!r}.")
+                yield Interruption(seconds, InterruptionKind.UNREAD, f"Row {row.number} reads {text[:80]!r}.")
 
 
-def _holds_a_reading(columns: Columns, row: Row) -> bool:
+def _holds_a_reading(columns: LogColumns, row: Row) -> bool:
     cell = row.cell(columns.value.place)
     if not is_figure(cell) or _CAPTION.match(row.cells[0].lstrip("# ")):
         return False

@@ -9,14 +9,14 @@ from itertools import zip_longest
 
 from fieldkit.readers.choices import column_names
 from fieldkit.readers.log_clock import has_date, has_time
-from fieldkit.readers.log_titles import Holds, holds_of, may_be_a_reading, quantity, unit_in, words_of
+from fieldkit.readers.log_titles import LogRole, holds_of, may_be_a_reading, quantity, unit_in, words_of
 from fieldkit.readers.remarks import Says, says
 from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet, decimal_mark, is_figure, sheets
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.quantities import ATMOSPHERE_BAR, BAR_PER_UNIT, number
 
 MAX_SAMPLES = 100_000
-MEASURES = (Holds.TIME, Holds.PRESSURE, Holds.TEMPERATURE)
+MEASURES = (LogRole.TIME, LogRole.PRESSURE, LogRole.TEMPERATURE)
 
 # What loggers and spreadsheets write where the instrument gave no value.
 NO_VALUE = re.compile(
@@ -28,23 +28,23 @@ _ZERO_CELSIUS = Decimal("273.15")
 
 
 @dataclass(frozen=True)
-class Column:
+class LogColumn:
     place: int
     title: str
     name: str
-    holds: Holds
-    measure: Holds | None
+    holds: LogRole
+    measure: LogRole | None
     unit: str
 
     @property
     def scale(self) -> Decimal:
         """One of its units in bar or K."""
-        if self.measure is Holds.PRESSURE:
+        if self.measure is LogRole.PRESSURE:
             return BAR_PER_UNIT.get(self.unit) or BAR_PER_UNIT[self.unit[:-1]]
         return Decimal(5) / 9 if self.unit == "degF" else Decimal(1)
 
     def converted(self, value: Decimal) -> Decimal:
-        if self.measure is Holds.PRESSURE:
+        if self.measure is LogRole.PRESSURE:
             absolute = self.unit not in BAR_PER_UNIT and self.unit.endswith("a")
             return value * self.scale - (ATMOSPHERE_BAR if absolute else 0)
         if self.unit == "degF":
@@ -53,7 +53,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class LogTable:
     sheet: Sheet
     top: int  # the header's first row, in the sheet's
     below: int  # the first row after it
@@ -68,49 +68,51 @@ class Table:
         """Those with readings."""
         return [row for row in self.sheet.rows[self.below :] if _is_reading(row, self.titles)]
 
-    def cells(self, column: Column) -> list[str]:
+    def cells(self, column: LogColumn) -> list[str]:
         return [row.cell(column.place) for row in self.rows]
 
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[LogColumn]:
         found = [
             self._column(*one) for one in enumerate(zip(self.titles, column_names(self.titles), strict=True))
         ]
-        if not any(one.holds in (Holds.TIME, Holds.CLOCK) or "max" in words_of(one.title) for one in found):
+        if not any(
+            one.holds in (LogRole.TIME, LogRole.CLOCK) or "max" in words_of(one.title) for one in found
+        ):
             found = [
-                replace(one, holds=Holds.TIME) if words_of(one.title) == ["min"] else one for one in found
+                replace(one, holds=LogRole.TIME) if words_of(one.title) == ["min"] else one for one in found
             ]
-        for column in [one for one in found if one.holds is Holds.UNIT]:
+        for column in [one for one in found if one.holds is LogRole.UNIT]:
             self._lend_unit(column, found)
         return found
 
-    def _column(self, place: int, called: tuple[str, str]) -> Column:
+    def _column(self, place: int, called: tuple[str, str]) -> LogColumn:
         title, name = called
         holds, measure = holds_of(title), quantity(title)
         first = next((row.cell(place) for row in self.rows if not NO_VALUE.fullmatch(row.cell(place))), "")
         unit = unit_in(title, measure) if measure else ""
         if may_be_a_reading(title, first) and len({row.cell(place) for row in self.rows}) > 1:
-            holds = Holds.UNKNOWN
+            holds = LogRole.UNKNOWN
         if has_time(first) or has_date(first):
             timed = has_time(first) or any(has_time(row.cell(place)) for row in self.rows[:2])
-            if holds is not Holds.HARMLESS:
-                holds, measure = Holds.CLOCK if timed else Holds.DATE, Holds.TIME
+            if holds is not LogRole.HARMLESS:
+                holds, measure = LogRole.CLOCK if timed else LogRole.DATE, LogRole.TIME
         elif words_of(title) == ["date"] and re.fullmatch(r"[3-6]\d{4}", first):
-            holds = Holds.HARMLESS  # a spreadsheet's day number
+            holds = LogRole.HARMLESS  # a spreadsheet's day number
         elif not unit and is_figure(first) and (suffix := _SUFFIX.search(first)):
             for one in (measure,) if measure else MEASURES:
                 if unit := unit_in(suffix[1], one):
-                    holds, measure = one if holds is Holds.UNKNOWN and not measure else holds, one
+                    holds, measure = one if holds is LogRole.UNKNOWN and not measure else holds, one
                     break
-        return Column(place, title, name, holds, measure, unit)
+        return LogColumn(place, title, name, holds, measure, unit)
 
-    def _lend_unit(self, column: Column, found: list[Column]) -> None:
+    def _lend_unit(self, column: LogColumn, found: list[LogColumn]) -> None:
         """A column of units speaks for the readings before it."""
         texts = set(self.cells(column)) - {""}
         for measure in MEASURES[1:]:
             units = {unit_in(text, measure) for text in texts}
             owners = [one for one in found[: column.place] if one.measure is measure and one.holds is measure]
             owners = owners or [one for one in found if one.holds is measure]
-            if column.place and (before := found[column.place - 1]).holds is Holds.UNKNOWN:
+            if column.place and (before := found[column.place - 1]).holds is LogRole.UNKNOWN:
                 owners = owners or [before]
             if owners and any(units):
                 owner = owners[-1]
@@ -122,16 +124,16 @@ class Table:
                 found[owner.place] = replace(owner, holds=measure, measure=measure, unit=units.pop())
                 return
         if texts - {"%", "%RH", "V"}:
-            found[column.place] = replace(column, holds=Holds.UNKNOWN)
+            found[column.place] = replace(column, holds=LogRole.UNKNOWN)
 
-    def numbers(self, column: Column) -> list[Decimal | None]:
+    def numbers(self, column: LogColumn) -> list[Decimal | None]:
         """As they are written. None where the instrument gave no value."""
         cells, measure = self.cells(column), column.measure
         assert measure
         mark = decimal_mark(cells, self.sheet.separator)
         mark = self.sheet.decimal_comma if mark is None else mark
         # Never in the thousands, so a lone comma or point is the decimal mark.
-        small = measure is not Holds.TIME and column.scale > Decimal("0.01")
+        small = measure is not LogRole.TIME and column.scale > Decimal("0.01")
         found: dict[str, Decimal | None] = {}
         for row, cell in zip(self.rows, cells, strict=True):
             if cell in found:
@@ -142,7 +144,7 @@ class Table:
             ):
                 text = cell[: suffix.start()]
             try:
-                if measure is not Holds.TIME and NO_VALUE.fullmatch(cell):
+                if measure is not LogRole.TIME and NO_VALUE.fullmatch(cell):
                     found[cell] = None
                 else:
                     found[cell] = (
@@ -152,7 +154,7 @@ class Table:
                 raise BadInput(f"{self.sheet.where(row)}, column {column.name!r}: {error}") from None
         return [found[cell] for cell in cells]
 
-    def values(self, column: Column) -> list[Decimal | None]:
+    def values(self, column: LogColumn) -> list[Decimal | None]:
         """In bar gauge or °C."""
         return [None if one is None else column.converted(one) for one in self.numbers(column)]
 
@@ -162,18 +164,18 @@ def _is_reading(row: Row, titles: Sequence[str]) -> bool:
     first = row.cells[0]
     if first.startswith("#") or not any(map(is_figure, row.cells)):
         return False
-    captioned = holds_of(titles[0]) not in (Holds.HARMLESS, Holds.STATUS, Holds.UNKNOWN, Holds.UNIT)
+    captioned = holds_of(titles[0]) not in (LogRole.HARMLESS, LogRole.STATUS, LogRole.UNKNOWN, LogRole.UNIT)
     worded = first[:1].isalpha() and not has_date(first) and not NO_VALUE.fullmatch(first)
     return not (worded and (captioned or len(row.cells) < 2 or is_summary(row) or _CAPTION.search(first)))
 
 
 def is_summary(row: Row) -> bool:
-    return holds_of(row.cells[0]) is Holds.EXTREME
+    return holds_of(row.cells[0]) is LogRole.EXTREME
 
 
-def names_a_log(titles: Sequence[str], measure: Holds) -> bool:
+def names_a_log(titles: Sequence[str], measure: LogRole) -> bool:
     found = {quantity(title) for title in titles}
-    return measure in found and (Holds.TIME in found or any("date" in words_of(title) for title in titles))
+    return measure in found and (LogRole.TIME in found or any("date" in words_of(title) for title in titles))
 
 
 def _only_units(row: Row) -> bool:
@@ -190,7 +192,7 @@ def _are_titles(above: Sequence[str], units: Sequence[str]) -> bool:
     named = [
         (quantity(one), quantity(unit)) for one, unit in zip(above, units, strict=False) if quantity(unit)
     ]
-    sure = any(its is unit for its, unit in named) or Holds.SETTING in map(holds_of, above)
+    sure = any(its is unit for its, unit in named) or LogRole.SETTING in map(holds_of, above)
     return sure and all(its in (None, unit) for its, unit in named) and not any(map(_is_verdict, above))
 
 
@@ -202,7 +204,7 @@ def _has_columns(row: Row) -> bool:
     return len(row.cells) > 1 and any(map(str.isalnum, row.text))
 
 
-def _headers(sheet: Sheet) -> Iterator[Table]:
+def _headers(sheet: Sheet) -> Iterator[LogTable]:
     rows = sheet.rows
     for at, row in enumerate(rows[:HEADER_WITHIN]):
         if not _has_columns(row) or any(map(is_figure, row.cells)):
@@ -216,12 +218,12 @@ def _headers(sheet: Sheet) -> Iterator[Table]:
         if _only_units(row) and _are_titles(above, row.cells):
             units = [cell.strip("-") for cell in row.cells]
             merged = (f"{one} ({unit})" if unit else one for one, unit in zip_longest(above, units))
-            yield Table(sheet, at - 1, at + 1, tuple(merged))
+            yield LogTable(sheet, at - 1, at + 1, tuple(merged))
         else:
-            yield Table(sheet, at, at + 1, row.cells)
+            yield LogTable(sheet, at, at + 1, row.cells)
 
 
-def find_table(content: bytes, name: str, measure: Holds) -> tuple[Table, list[Sheet]]:
+def find_table(content: bytes, name: str, measure: LogRole) -> tuple[LogTable, list[Sheet]]:
     """With the other sheets."""
     every = sheets(content, name)
     headers = [list(_headers(sheet)) for sheet in every if not sheet.hidden]

@@ -5,10 +5,10 @@ from decimal import Decimal
 from itertools import pairwise
 
 from fieldkit.readers.log_clock import NoClock, has_date, seconds_of
-from fieldkit.readers.log_columns import Columns, is_unix
-from fieldkit.readers.log_table import Column, Table
-from fieldkit.readers.log_titles import SECONDS_PER_UNIT, Holds
-from fieldkit.rules.checks.series import MAX_GAP_SECONDS, Event, Trouble, minutes
+from fieldkit.readers.log_columns import LogColumns, is_unix
+from fieldkit.readers.log_table import LogColumn, LogTable
+from fieldkit.readers.log_titles import SECONDS_PER_UNIT, LogRole
+from fieldkit.rules.checks.series import MAX_GAP_SECONDS, Interruption, InterruptionKind, minutes
 from fieldkit.rules.errors import BadInput
 
 _BETWEEN_SESSIONS = 6 * MAX_GAP_SECONDS
@@ -16,11 +16,11 @@ _CLOCKS_APART = Decimal("0.01")  # of the time so far
 
 
 @dataclass
-class Axis:
+class TimeAxis:
     order: list[int]  # the table's rows, oldest first
     seconds: dict[int, Decimal] = field(default_factory=dict)  # by row, from the first
     unix: dict[int, Decimal] = field(default_factory=dict)  # by row, where the log has full dates
-    events: list[Event] = field(default_factory=list)
+    events: list[Interruption] = field(default_factory=list)
 
     @property
     def last_stretch(self) -> list[int]:
@@ -30,9 +30,9 @@ class Axis:
         return self.order[max(gaps, default=0) :]
 
 
-def _read(table: Table, column: Column, date: Column | None) -> tuple[list[Decimal], bool]:
+def _read(table: LogTable, column: LogColumn, date: LogColumn | None) -> tuple[list[Decimal], bool]:
     """Seconds, and whether they are Unix times."""
-    if column.holds is not Holds.CLOCK:
+    if column.holds is not LogRole.CLOCK:
         factor = SECONDS_PER_UNIT.get(column.unit, Decimal(1))
         times = [(one or Decimal(0)) * factor for one in table.numbers(column)]
         # 0.1667 min is 10 s, and no gap.
@@ -49,23 +49,24 @@ def _read(table: Table, column: Column, date: Column | None) -> tuple[list[Decim
         ) from None
 
 
-def axis_of(columns: Columns) -> Axis:
+def axis_of(columns: LogColumns) -> TimeAxis:
     table, every = columns.table, [columns.time, *columns.others]
-    dates = [one for one in every if one.holds is Holds.DATE]
+    dates = [one for one in every if one.holds is LogRole.DATE]
     dates = [one for one in dates if "date" in one.title.lower() and "cal" not in one.title.lower()] or [
         one for one in dates if "cal" not in one.title.lower()
     ]
-    clocks = [one for one in every if one.holds is Holds.CLOCK]
+    clocks = [one for one in every if one.holds is LogRole.CLOCK]
     # A date belongs to the time of day, not to an elapsed 00:00:05 beside it.
     of_day = [one for one in clocks if "".join(table.cells(one)[:1]).strip("0:.,")] or clocks
     read = {
         one: _read(table, one, dates[0] if dates and one in of_day[:1] else None)
         for one in every
-        if one is columns.time or (one.holds in (Holds.TIME, Holds.CLOCK) and len(set(table.cells(one))) > 1)
+        if one is columns.time
+        or (one.holds in (LogRole.TIME, LogRole.CLOCK) and len(set(table.cells(one))) > 1)
     }
     times = read[columns.time][0]
     newest_first = len(times) > 2 and times[0] > times[-1] and all(a >= b for a, b in pairwise(times))
-    axis = Axis(list(range(len(times)))[:: -1 if newest_first else 1])
+    axis = TimeAxis(list(range(len(times)))[:: -1 if newest_first else 1])
     axis.unix = next((dict(enumerate(stamps)) for stamps, dated in read.values() if dated), {})
     sessions: list[list[int]] = []
     shift = Decimal(0)
@@ -74,7 +75,7 @@ def axis_of(columns: Columns) -> Axis:
             sessions, shift = [[]], -times[at]
         elif times[at] < times[last := sessions[-1][-1]]:
             text = f"Row {table.rows[at].number} starts again. Give each test in a file of its own."
-            axis.events.append(Event(axis.seconds[last], Trouble.SESSION, text))
+            axis.events.append(Interruption(axis.seconds[last], InterruptionKind.SESSION, text))
             pause = max(_BETWEEN_SESSIONS, axis.unix[at] - axis.unix[last] if axis.unix else 0)
             shift = axis.seconds[last] + pause - times[at]
             sessions.append([])
@@ -92,6 +93,8 @@ def axis_of(columns: Columns) -> Axis:
                     f"{columns.time.name!r} has run {minutes(off[1])}, but {other.name!r} {minutes(off[2])}."
                 )
                 axis.events.append(
-                    Event(axis.seconds[off[0]], Trouble.CLOCKS, f"{text} Check the logger's clock.")
+                    Interruption(
+                        axis.seconds[off[0]], InterruptionKind.CLOCKS, f"{text} Check the logger's clock."
+                    )
                 )
     return axis

@@ -10,7 +10,7 @@ from fieldkit.readers.remarks import is_status
 from fieldkit.rules.quantities import BAR_PER_UNIT
 
 
-class Holds(StrEnum):
+class LogRole(StrEnum):
     TIME = "time"
     PRESSURE = "pressure"
     TEMPERATURE = "temperature"
@@ -28,18 +28,18 @@ class Holds(StrEnum):
 
 SECONDS_PER_UNIT = {"s": Decimal(1), "ms": Decimal("0.001"), "min": Decimal(60), "h": Decimal(3600)}
 _SPELLINGS = {
-    Holds.TIME: {
+    LogRole.TIME: {
         "s": "s sec secs second seconds",
         "ms": "ms msec millis millisecond milliseconds",
         "min": "min mins minute minutes",
         "h": "h hr hrs hour hours",
     },
-    Holds.TEMPERATURE: {
+    LogRole.TEMPERATURE: {
         "degC": "c degc oc celsius centigrade tempc",
         "degF": "f degf fahrenheit tempf",
         "K": "k degk kelvin tempk",
     },
-    Holds.PRESSURE: {
+    LogRole.PRESSURE: {
         unit + end: unit + end for unit in BAR_PER_UNIT if unit != "atm" for end in ("", "g", "a")
     },
 }
@@ -48,9 +48,9 @@ _UNITS = {
     for holds, units in _SPELLINGS.items()
 }
 USUAL_UNITS = {
-    Holds.TIME: ("s", "ms", "min", "h", "mm:ss"),
-    Holds.PRESSURE: ("bar", "psi", "kPa", "mbar", "MPa"),
-    Holds.TEMPERATURE: ("degC", "degF", "K"),
+    LogRole.TIME: ("s", "ms", "min", "h", "mm:ss"),
+    LogRole.PRESSURE: ("bar", "psi", "kPa", "mbar", "MPa"),
+    LogRole.TEMPERATURE: ("degC", "degF", "K"),
 }
 
 
@@ -76,9 +76,9 @@ _DERIVED = _any(
 )
 _RATE = re.compile(r"/ ?(s|min|h)\b")
 _NAMED = {
-    Holds.TEMPERATURE: _any(r"temp(?!s\b|o\b)\w*|tmp|température"),
-    Holds.PRESSURE: _any(r"press\w*|pres|presi[oó]n|druck|p"),
-    Holds.TIME: _any("time|timestamp|datetime|elapsed|duration|runtime|uptime|epoch|unix|zeit|temps"),
+    LogRole.TEMPERATURE: _any(r"temp(?!s\b|o\b)\w*|tmp|température"),
+    LogRole.PRESSURE: _any(r"press\w*|pres|presi[oó]n|druck|p"),
+    LogRole.TIME: _any("time|timestamp|datetime|elapsed|duration|runtime|uptime|epoch|unix|zeit|temps"),
 }
 _HARMLESS = re.compile(
     r"(?:notes?|comments?|remarks?|operator|technician|user|site|location|rack|loop|tag|name|model|firmware"
@@ -103,16 +103,18 @@ def may_be_a_reading(title: str, cell: str) -> bool:
     return bool(label and re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", cell))
 
 
-def unit_in(text: str, holds: Holds) -> str:
+def unit_in(text: str, holds: LogRole) -> str:
     """As it is spelt here, or empty. A lone letter is a unit only at the end: "S.No" is no time."""
     words, known = words_of(text), _UNITS[holds]
-    if holds is Holds.TIME and "mm:ss" in words:
+    if holds is LogRole.TIME and "mm:ss" in words:
         return "" if {"h", "hh"} & set(words) else "mm:ss"
     named = bool(_NAMED[holds].search(" ".join(words)))
     found = [known[word] for word in words if word in known and (len(word) > 1 or named or word == words[-1])]
     if not found:
         return ""
-    absolute = holds is Holds.PRESSURE and {"a", "abs", "absolute"} & set(words) and found[-1] in BAR_PER_UNIT
+    absolute = (
+        holds is LogRole.PRESSURE and {"a", "abs", "absolute"} & set(words) and found[-1] in BAR_PER_UNIT
+    )
     # "Line A (bar)" names a line.
     if absolute and ({"abs", "absolute"} & set(words) or words[-1] == "a"):
         return found[-1] + "a"
@@ -120,50 +122,50 @@ def unit_in(text: str, holds: Holds) -> str:
 
 
 @lru_cache(maxsize=1024)
-def quantity(title: str) -> Holds | None:
+def quantity(title: str) -> LogRole | None:
     """What it is measured in, whether it is a reading or a setting."""
     text = " ".join(words_of(title))
-    if unit_in(title, Holds.PRESSURE):
-        return Holds.PRESSURE
-    if _NAMED[Holds.TEMPERATURE].search(text) or unit_in(title, Holds.TEMPERATURE):
-        return Holds.TEMPERATURE
-    if _NAMED[Holds.PRESSURE].search(text) and not _NAMED[Holds.TIME].search(text):
-        return Holds.PRESSURE
-    return Holds.TIME if _NAMED[Holds.TIME].search(text) or unit_in(title, Holds.TIME) else None
+    if unit_in(title, LogRole.PRESSURE):
+        return LogRole.PRESSURE
+    if _NAMED[LogRole.TEMPERATURE].search(text) or unit_in(title, LogRole.TEMPERATURE):
+        return LogRole.TEMPERATURE
+    if _NAMED[LogRole.PRESSURE].search(text) and not _NAMED[LogRole.TIME].search(text):
+        return LogRole.PRESSURE
+    return LogRole.TIME if _NAMED[LogRole.TIME].search(text) or unit_in(title, LogRole.TIME) else None
 
 
 @lru_cache(maxsize=1024)
-def holds_of(title: str) -> Holds:
+def holds_of(title: str) -> LogRole:
     words, measure = words_of(title), quantity(title)
     text = " ".join(words)
     if title in ("#", "№") or _COUNTER.fullmatch(text):
-        return Holds.COUNTER
+        return LogRole.COUNTER
     if {"unit", "units", "uom"} & set(words) and not any(unit_in(title, holds) for holds in _UNITS):
-        return Holds.UNIT
+        return LogRole.UNIT
     if _HARMLESS.fullmatch(text):
-        return Holds.HARMLESS
-    if measure is Holds.TIME and not is_status(title):
+        return LogRole.HARMLESS
+    if measure is LogRole.TIME and not is_status(title):
         if _DERIVED.search(text) or (_RATE.search(title) and not _NAMED[measure].search(text)):
-            return Holds.UNKNOWN
+            return LogRole.UNKNOWN
         if re.search(r"\b(?:set|target|limit|required)\b", text):
-            return Holds.SETTING
-        return Holds.EXTREME if "min" in words and not _NAMED[measure].search(text) else measure
-    measured = measure is not None and measure is not Holds.TIME and bool(unit_in(title, measure))
+            return LogRole.SETTING
+        return LogRole.EXTREME if "min" in words and not _NAMED[measure].search(text) else measure
+    measured = measure is not None and measure is not LogRole.TIME and bool(unit_in(title, measure))
     if is_status(title) and not re.search(r"\b(?:limits?|threshold|set ?point)\b", text):
         if not measured:
-            return Holds.STATUS
+            return LogRole.STATUS
         if "alarm" in words:
-            return Holds.SETTING
+            return LogRole.SETTING
         if not re.search(r"\bleak (?:test|check)", text):
-            return Holds.UNKNOWN
+            return LogRole.UNKNOWN
     if _SETTING.search(text) or (measure and re.search(r"\b(?:high|low|hi|lo|upper|lower)\b(?! side)", text)):
-        return Holds.SETTING
+        return LogRole.SETTING
     if _DERIVED.search(text) or _RATE.search(title):
-        return Holds.UNKNOWN
+        return LogRole.UNKNOWN
     if _EXTREME.search(text):
-        return Holds.EXTREME
-    if _AMBIENT.search(text) and (measure is Holds.TEMPERATURE or not {"return", "internal"} & set(words)):
-        return Holds.AMBIENT
+        return LogRole.EXTREME
+    if _AMBIENT.search(text) and (measure is LogRole.TEMPERATURE or not {"return", "internal"} & set(words)):
+        return LogRole.AMBIENT
     if _HOUSEKEEPING.search(text):
-        return Holds.HARMLESS
-    return measure or Holds.UNKNOWN
+        return LogRole.HARMLESS
+    return measure or LogRole.UNKNOWN

@@ -8,7 +8,7 @@ from typing import Any
 
 from fieldkit.files import MB
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.trace import Checksum, Event, Trace
+from fieldkit.rules.trace import Checksum, Trace, TraceEvent
 
 MAX_SOR_BYTES = 8 * MB
 MAX_EVENTS = 1000
@@ -157,7 +157,7 @@ def _millimetres(time: int, index: int) -> int:
     return (time * _LIGHT + index * 50) // (index * 100)
 
 
-def _events(table: _Block, index: int, v2: bool) -> tuple[tuple[Event, ...], int]:
+def _events(table: _Block, index: int, v2: bool) -> tuple[tuple[TraceEvent, ...], int]:
     (count,) = table.take("<H")
     if count > MAX_EVENTS:
         raise _Unreadable(f"lists {count:,} events, and the limit is {MAX_EVENTS:,}")
@@ -167,7 +167,7 @@ def _events(table: _Block, index: int, v2: bool) -> tuple[tuple[Event, ...], int
         table.text()
         if not _CODE.fullmatch(code):
             raise _Unreadable(f"is damaged: event {number} has no valid code")
-        events.append(Event(_millimetres(at, index), loss, reflectance, code.decode(), slope))
+        events.append(TraceEvent(_millimetres(at, index), loss, reflectance, code.decode(), slope))
     (total,) = table.take("<i18x")
     return tuple(events), total
 

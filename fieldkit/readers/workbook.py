@@ -33,13 +33,13 @@ _DAMAGE = (
 
 
 @dataclass(frozen=True)
-class Grid:
+class SheetCells:
     name: str
     hidden: bool
     cells: list[list[Any]]  # from A1
 
 
-def grids(content: bytes, name: str, most_cells: int) -> list[Grid]:
+def grids(content: bytes, name: str, most_cells: int) -> list[SheetCells]:
     try:
         return list(_grids(content, name, most_cells))
     except _DAMAGE as error:
@@ -48,7 +48,7 @@ def grids(content: bytes, name: str, most_cells: int) -> list[Grid]:
         ) from error
 
 
-def _grids(content: bytes, name: str, most_cells: int) -> Iterator[Grid]:
+def _grids(content: bytes, name: str, most_cells: int) -> Iterator[SheetCells]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
             raise BadInput(f"{name} unpacks to more than the limit of {MAX_UNPACKED // MB} MB. Split it.")
@@ -71,7 +71,7 @@ def _grids(content: bytes, name: str, most_cells: int) -> Iterator[Grid]:
             if top < len(cells) and left < len(cells[top]):
                 for below in cells[top + 1 : bottom + 1]:
                     below[left] = cells[top][left]
-        yield Grid(about.name, about.visible != SheetVisibleEnum.Visible, cells)
+        yield SheetCells(about.name, about.visible != SheetVisibleEnum.Visible, cells)
 
 
 def _survey(archive: zipfile.ZipFile, name: str, most_cells: int) -> dict[str, list[tuple[int, int]]]:

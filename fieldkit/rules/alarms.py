@@ -20,8 +20,8 @@ def alarm_of(history: History) -> Alarm | None:
     """It stands for as long as the rack is energised on the word of someone who had not seen the fail."""
     if ENERGISED not in history.hazards:
         return None
-    ledger = history.ledger
-    powers = ledger.latest(ledger.within(history.makers[ENERGISED], history.records))
+    dag = history.dag
+    powers = dag.latest(dag.within(history.makers[ENERGISED], history.records))
     fails = [
         attempt.record
         for attempt in history.attempts.values()
@@ -29,14 +29,12 @@ def alarm_of(history: History) -> Alarm | None:
         and (step := history.step_of(attempt.record))
         and step.kind == "hold"
     ]
-    unseen = [
-        (power, fail) for fail in ledger.ordered(fails) for power in powers if not ledger.saw(power, fail)
-    ]
+    unseen = [(power, fail) for fail in dag.ordered(fails) for power in powers if not dag.saw(power, fail)]
     if not unseen:
         return None
     power, fail = unseen[-1]
     name, step = history.plan.name, fail.data["step"]
-    if ledger.saw(fail, power):
+    if dag.saw(fail, power):
         what = f"{name} is powered on, and {fail.person} has since failed its {step}."
     else:
         what = (

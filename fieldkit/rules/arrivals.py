@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.charter import Charter
+from fieldkit.rules.charter import ProjectState
 from fieldkit.rules.clock import CLOCK_TOLERANCE
-from fieldkit.rules.crew import Crew
+from fieldkit.rules.crew import TrustStore
 from fieldkit.rules.edits import CABLE, DEVICE
 from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.keys import fingerprint
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.shapes import understood
-from fieldkit.rules.states import TROUBLE, Cell, State, StepProgress
+from fieldkit.rules.states import TROUBLE, ItemState, State, StepProgress
 from fieldkit.rules.words import roughly
 
 REOPENED = "reopened"
@@ -22,7 +22,7 @@ URGENCY = (State.CONFLICT, State.STALE, State.FAILED, State.INCONCLUSIVE, REOPEN
 
 
 @dataclass(frozen=True)
-class Side:
+class ConflictSide:
     step: str
     verdict: str
     person: str
@@ -33,29 +33,29 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Trouble:
+class MergeProblem:
     rack: str
     name: str
     step: str  # empty for a conflict in the plan
     items: tuple[str, ...]
     state: str  # one of URGENCY
     why: str
-    sides: tuple[Side, ...]  # of its first item
+    sides: tuple[ConflictSide, ...]  # of its first item
     settle: str
 
 
-def laptop_name(crew: Crew, key: str) -> str:
+def laptop_name(trust_store: TrustStore, key: str) -> str:
     """One person may have used several."""
-    member = crew.laptops.get(key)
+    member = trust_store.laptops.get(key)
     return f"{member.name if member else 'unknown'} ({fingerprint(key)[:4]})"
 
 
-def troubles(before: Progress, now: Progress) -> Iterator[Trouble]:
+def troubles(before: RackProgress, now: RackProgress) -> Iterator[MergeProblem]:
     """Only what is new: trouble that this laptop already showed is not said again."""
     same_run = before.run.number == now.run.number
     for step in now.steps.values():
         old = before.steps[step.id].cells if same_run and step.id in before.steps else {}
-        found: dict[str, list[Cell]] = {}
+        found: dict[str, list[ItemState]] = {}
         for item, cell in step.cells.items():
             if state := _news(old.get(item), cell):
                 found.setdefault(state, []).append(cell)
@@ -65,7 +65,7 @@ def troubles(before: Progress, now: Progress) -> Iterator[Trouble]:
                 iter(cells[0].why), "Its pass was voided, or no longer counts." if state == REOPENED else ""
             )
             sides = tuple(_side(now, attempt) for attempt in _sides(now, step, cells[0]))
-            yield Trouble(
+            yield MergeProblem(
                 now.rack, now.name, step.id, items, state, why, sides, _settle(now, step, cells[0], items)
             )
     for key, rivals in now.plan.conflicts.items():
@@ -76,10 +76,10 @@ def troubles(before: Progress, now: Progress) -> Iterator[Trouble]:
             "Two laptops began this run under different procedures.",
             "A supervisor begins a new run.",
         )
-        yield Trouble(now.rack, now.name, "", (), State.CONFLICT, why, (), settle)
+        yield MergeProblem(now.rack, now.name, "", (), State.CONFLICT, why, (), settle)
 
 
-def _news(old: Cell | None, cell: Cell) -> str:
+def _news(old: ItemState | None, cell: ItemState) -> str:
     if cell.state in TROUBLE:
         known = (
             old and old.state is cell.state and {a.id for a in old.current} >= {a.id for a in cell.current}
@@ -89,33 +89,33 @@ def _news(old: Cell | None, cell: Cell) -> str:
     return REOPENED if old and old.state is State.PASSED and undone else ""
 
 
-def _sides(now: Progress, step: StepProgress, cell: Cell) -> list[Attempt]:
+def _sides(now: RackProgress, step: StepProgress, cell: ItemState) -> list[Attempt]:
     if cell.state is not State.STALE:
         return list(cell.current)
     # The other side of a stale pass is the work or the trouble beneath it that it had not seen.
     passed, procedure = cell.current[-1], now.procedure
     for other in reversed((*procedure.rests[step.id], *procedure.reopeners[step.id])):
         item = cell.item if other in procedure.itemwise[step.id] else None
-        for key, tally in now.history.tallies.get(other, {}).items():
+        for key, tally in now.history.attempt_sets.get(other, {}).items():
             unseen = [a for a in tally.attempts if a.bit & tally.upsets & ~passed.seen]
             if unseen and item in (None, key):
                 return [passed, unseen[-1]]
     return [passed]
 
 
-def _side(now: Progress, attempt: Attempt) -> Side:
+def _side(now: RackProgress, attempt: Attempt) -> ConflictSide:
     record = attempt.record
     gist = "" if attempt.passed else next(iter(attempt.reasons), "")
     gist = gist or str(attempt.facts.get("summary") or attempt.note)
     laptop = fingerprint(record.key)[:4]
     waived = attempt.source == Source.WAIVER
-    return Side(attempt.step, attempt.verdict, record.person, laptop, record.time, gist, waived)
+    return ConflictSide(attempt.step, attempt.verdict, record.person, laptop, record.time, gist, waived)
 
 
-def _settle(now: Progress, step: StepProgress, cell: Cell, items: tuple[str, ...]) -> str:
+def _settle(now: RackProgress, step: StepProgress, cell: ItemState, items: tuple[str, ...]) -> str:
     if step.frozen:
         return "The rack has left the source, so this goes before the supervisor as an exception."
-    if cell.tally.undecided:
+    if cell.attempt_set.undecided:
         return "No retest can change this. A supervisor decides."
     which = f" for {items[0]}" if len(items) == 1 else f" for {len(items)} {step.step.each}s" if items else ""
     deed = "Sign again" if step.step.is_signature else f"Retest {step.id}{which}"
@@ -123,7 +123,7 @@ def _settle(now: Progress, step: StepProgress, cell: Cell, items: tuple[str, ...
     return f"{deed}, once {first} is passed." if first else f"{deed} on a laptop that has synced."
 
 
-def _in_the_plan(now: Progress, key: str, rivals: tuple[object, ...]) -> Trouble:
+def _in_the_plan(now: RackProgress, key: str, rivals: tuple[object, ...]) -> MergeProblem:
     if key in FIGURES:
         what, values = FIGURES[key].title, [str(rival or "nothing") for rival in rivals]
     else:
@@ -139,7 +139,7 @@ def _in_the_plan(now: Progress, key: str, rivals: tuple[object, ...]) -> Trouble
             for rival in rivals
         ]
     why = f"{what} was planned two ways: {' and '.join(values)}."
-    return Trouble(
+    return MergeProblem(
         now.rack, now.name, "", (what,), State.CONFLICT, why, (), "Set it again in the rack's plan."
     )
 
@@ -148,39 +148,39 @@ def _plainly(value: object) -> str:
     return " ".join(map(str, value.values())) if isinstance(value, Mapping) else str(value or "nothing")
 
 
-def notices(charter: Charter, records: Iterable[Record]) -> Iterator[str]:
+def notices(project_state: ProjectState, records: Iterable[Record]) -> Iterator[str]:
     """What arrived for the project as a whole."""
-    crew = charter.crew
+    trust_store = project_state.trust_store
     for record in records:
         data = record.data
         if not understood(record):
             yield "A newer release of fieldkit wrote records. Update this laptop."
-        elif record.kind == Kind.JOIN:
-            late = "" if crew.active(record.key) else ", but is revoked: its passes do not count"
-            yield f"The laptop of {laptop_name(crew, record.key)} joined{late}."
-        elif record.kind == Kind.SUPERVISOR and data["key"] in crew.supervisors:
+        elif record.kind == RecordKind.JOIN:
+            late = "" if trust_store.active(record.key) else ", but is revoked: its passes do not count"
+            yield f"The laptop of {laptop_name(trust_store, record.key)} joined{late}."
+        elif record.kind == RecordKind.SUPERVISOR and data["key"] in trust_store.supervisors:
             yield f"{record.person} made {data['name']} a supervisor."
-        elif record in crew.revocations:
-            yield f"{record.person} revoked {described(crew, data['key'])}."
-        elif record.kind == Kind.RECALL:
+        elif record in trust_store.revocations:
+            yield f"{record.person} revoked {described(trust_store, data['key'])}."
+        elif record.kind == RecordKind.RECALL:
             yield f"{record.person} recalled {data['what'].replace(':', ' ', 1)}: {data['reason']}"
-        elif record.kind in (Kind.RACK_TYPE, Kind.PROCEDURE):
+        elif record.kind in (RecordKind.RACK_TYPE, RecordKind.PROCEDURE):
             yield f"{record.person} set the {record.kind.replace('-', ' ')} {data['name']}."
 
 
-def described(crew: Crew, key: str) -> str:
-    if key in crew.supervisors:
-        return f"the supervisor's key of {crew.supervisors[key].name}"
-    if key in crew.invitations:
-        return f"the invitation {crew.invitations[key].name or fingerprint(key)[:4]}"
-    return f"the laptop of {laptop_name(crew, key)}"
+def described(trust_store: TrustStore, key: str) -> str:
+    if key in trust_store.supervisors:
+        return f"the supervisor's key of {trust_store.supervisors[key].name}"
+    if key in trust_store.invitations:
+        return f"the invitation {trust_store.invitations[key].name or fingerprint(key)[:4]}"
+    return f"the laptop of {laptop_name(trust_store, key)}"
 
 
 class Clocks:
     """Finds wrong clocks. A record cannot be older than one that it has seen, or newer than now."""
 
-    def __init__(self, crew: Crew, own: str, now: datetime) -> None:
-        self._crew, self._own, self._now = crew, own, now
+    def __init__(self, trust_store: TrustStore, own: str, now: datetime) -> None:
+        self._crew, self._own, self._now = trust_store, own, now
         self._gaps: dict[tuple[str, str], timedelta] = {}  # by the laptop ahead and the one behind
 
     def look_at(self, record: Record, known: Mapping[str, Record]) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from fieldkit.rules.codes import fold
-from fieldkit.rules.crew import Crew
+from fieldkit.rules.crew import TrustStore
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.ledger import Ledger
+from fieldkit.rules.ledger import RecordDag
 from fieldkit.rules.procedure import Procedure
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.register import Register
 from fieldkit.rules.shapes import understood
 
@@ -23,32 +23,32 @@ def _procedure(record: Record) -> Procedure | None:
     return _parsed[record.id]
 
 
-class Charter:
+class ProjectState:
     def __init__(self, records: Iterable[Record]) -> None:
         """`records` come parents first."""
-        self.ledger = ledger = Ledger(records)
+        self.dag = dag = RecordDag(records)
         readable = [
             record
-            for record in ledger.ordered(ledger.records.values())
-            if understood(record) and (record.kind != Kind.PROCEDURE or _procedure(record))
+            for record in dag.ordered(dag.records.values())
+            if understood(record) and (record.kind != RecordKind.PROCEDURE or _procedure(record))
         ]
-        self.crew = crew = Crew(ledger, readable)
-        self.id = crew.founding.project
-        self.name: str = crew.founding.data["name"]
-        self.practice: bool = crew.founding.data["practice"]
-        self.register = Register(ledger, crew, readable)
-        self.unreadable = [r for r in ledger.records.values() if crew.knows(r) and r not in readable]
+        self.trust_store = trust_store = TrustStore(dag, readable)
+        self.id = trust_store.founding.project
+        self.name: str = trust_store.founding.data["name"]
+        self.practice: bool = trust_store.founding.data["practice"]
+        self.register = Register(dag, trust_store, readable)
+        self.unreadable = [r for r in dag.records.values() if trust_store.knows(r) and r not in readable]
 
         self.procedures: dict[str, Procedure] = {}  # by record ID
         self.procedure_ids: dict[str, str] = {}  # the newest under each name
         self.type_records: dict[str, list[Record]] = {}
         self.settings: dict[str, Record] = {}
         for record in readable:
-            if record.kind == Kind.SETTING and crew.trusts(record, ledger):
+            if record.kind == RecordKind.SETTING and trust_store.trusts(record, dag):
                 self.settings[record.data["name"]] = record
-            elif record.kind == Kind.RACK_TYPE and crew.endorsed(record, ledger):
+            elif record.kind == RecordKind.RACK_TYPE and trust_store.endorsed(record, dag):
                 self.type_records.setdefault(fold(record.data["name"]), []).append(record)
-            elif record.kind == Kind.PROCEDURE and crew.endorsed(record, ledger):
+            elif record.kind == RecordKind.PROCEDURE and trust_store.endorsed(record, dag):
                 procedure = _procedure(record)
                 assert procedure
                 self.procedures[record.id] = procedure

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.ledger import Ledger
-from fieldkit.rules.record import Kind, Record, canonical
+from fieldkit.rules.ledger import RecordDag
+from fieldkit.rules.record import Record, RecordKind, canonical
 
 
 def project_id(founding_data: Mapping[str, Any]) -> str:
@@ -17,7 +17,7 @@ def project_id(founding_data: Mapping[str, Any]) -> str:
 
 def founds(record: Record) -> bool:
     return (
-        record.kind == Kind.FOUND
+        record.kind == RecordKind.FOUND
         and record.rack is None
         and not record.parents
         and record.project == project_id(record.data)
@@ -36,15 +36,15 @@ class Member:
     sponsor: str | None  # the key that signed for it; None for the founders
 
 
-class Crew:
-    def __init__(self, ledger: Ledger, records: Iterable[Record]) -> None:
+class TrustStore:
+    def __init__(self, dag: RecordDag, records: Iterable[Record]) -> None:
         """`records` are the understood project-wide ones."""
-        ordered = ledger.ordered(records)
+        ordered = dag.ordered(records)
         founding = next(filter(founds, ordered), None)
         if founding is None:
             raise BadInput("The project's founding record is missing. Rebuild it from a sync place.")
         self.founding = founding
-        self._ledger = ledger
+        self._dag = dag
         first = founding.data["supervisor"]
         self.supervisors = {first: Member(first, founding.person, founding, None)}
         self.laptops = {founding.key: Member(founding.key, founding.person, founding, None)}
@@ -58,14 +58,14 @@ class Crew:
 
     def _admit(self, record: Record) -> None:
         sponsors = (*self.invitations, *self.supervisors)
-        if record.kind == Kind.JOIN and record.endorser in sponsors:
+        if record.kind == RecordKind.JOIN and record.endorser in sponsors:
             group, key, name = self.laptops, record.key, record.person
             self.admissions.setdefault(key, []).append(record)
         elif record.key not in self.laptops or record.endorser not in self.supervisors:
             return
-        elif record.kind == Kind.SUPERVISOR:
+        elif record.kind == RecordKind.SUPERVISOR:
             group, key, name = self.supervisors, record.data["key"], record.data["name"]
-        elif record.kind == Kind.INVITE:
+        elif record.kind == RecordKind.INVITE:
             group, key, name = self.invitations, record.data["key"], str(record.data.get("name", ""))
         else:
             return
@@ -76,7 +76,7 @@ class Crew:
         claimed = [
             record
             for record in ordered
-            if record.kind == Kind.REVOKE
+            if record.kind == RecordKind.REVOKE
             and record.key in self.laptops
             and record.endorser in self.supervisors
         ]
@@ -89,48 +89,46 @@ class Crew:
                 other
                 for other in duels
                 if other is not record
-                and (self._ledger.saw(record, other) or target not in self._line(other.endorser))
+                and (self._dag.saw(record, other) or target not in self._line(other.endorser))
             ]
-            return self._stands(record.endorser, record, self._ledger, others)
+            return self._stands(record.endorser, record, self._dag, others)
 
         first = [record for record in duels if stands(record)]
         rest = (record for record in claimed if record not in duels)
-        return first + [
-            record for record in rest if self._stands(record.endorser, record, self._ledger, first)
-        ]
+        return first + [record for record in rest if self._stands(record.endorser, record, self._dag, first)]
 
     def _line(self, key: str | None) -> list[str]:
         return [key, *self._line(self._members[key].sponsor)] if key else []
 
-    def _stands(self, key: str | None, record: Record | None, ledger: Ledger, against: list[Record]) -> bool:
+    def _stands(self, key: str | None, record: Record | None, dag: RecordDag, against: list[Record]) -> bool:
         if key is None:
             return True
         for revocation in against:
             if revocation.data["key"] == key and not (
-                record and ledger.reach(revocation.data["keep"]) & ledger.bit[record.id]
+                record and dag.reach(revocation.data["keep"]) & dag.bit[record.id]
             ):
                 return False
         member = self._members[key]
-        return self._stands(member.sponsor, member.record, self._ledger, against)
+        return self._stands(member.sponsor, member.record, self._dag, against)
 
     def knows(self, record: Record) -> bool:
         """Records from an unknown key count for nothing."""
         return record.key in self.laptops
 
-    def trusts(self, record: Record, ledger: Ledger) -> bool:
+    def trusts(self, record: Record, dag: RecordDag) -> bool:
         """Known, and not cut off by a revocation. `ledger` holds the record."""
         if record.key not in self.laptops:
             return False
-        return not self.revocations or self._stands(record.key, record, ledger, self.revocations)
+        return not self.revocations or self._stands(record.key, record, dag, self.revocations)
 
-    def endorsed(self, record: Record, ledger: Ledger) -> bool:
+    def endorsed(self, record: Record, dag: RecordDag) -> bool:
         """Trusted, and signed by a supervisor too."""
         return (
             record.endorser in self.supervisors
-            and self.trusts(record, ledger)
-            and self._stands(record.endorser, record, ledger, self.revocations)
+            and self.trusts(record, dag)
+            and self._stands(record.endorser, record, dag, self.revocations)
         )
 
     def active(self, key: str) -> bool:
         """Whether what this key signs from now on counts."""
-        return key in self._members and self._stands(key, None, self._ledger, self.revocations)
+        return key in self._members and self._stands(key, None, self._dag, self.revocations)

@@ -19,10 +19,12 @@ def dated(history: History, step: Step, measurement: Measurement, recorded: date
     procedure = history.procedure
     dispatch = procedure.with_role("dispatch")
     left = [
-        one.record.when for one in history.tally(dispatch.id if dispatch else "", None).attempts if one.passed
+        one.record.when
+        for one in history.attempts_at(dispatch.id if dispatch else "", None).attempts
+        if one.passed
     ]
     moved = bool(left) and step.id not in procedure.source
-    if moved and taken < min(*left, recorded) - (_OLD if history.charter.practice else _TIME_ZONES):
+    if moved and taken < min(*left, recorded) - (_OLD if history.project_state.practice else _TIME_ZONES):
         when = f"before the rack left on {min(left):%Y-%m-%d}"
     elif taken < recorded - _OLD:
         when = f"long before it was recorded on {recorded:%Y-%m-%d}"

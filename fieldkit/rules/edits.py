@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from fieldkit.rules.charter import Charter
+from fieldkit.rules.charter import ProjectState
 from fieldkit.rules.codes import fold
 from fieldkit.rules.figures import FIGURES, Guard
-from fieldkit.rules.ledger import Ledger
+from fieldkit.rules.ledger import RecordDag
 from fieldkit.rules.plan import GUARDED_CABLE_FIELDS, Cable, Device, RackPlan
 from fieldkit.rules.record import Record
 
@@ -42,31 +42,31 @@ class Edits:
     def __init__(
         self,
         rack: str,
-        ledger: Ledger,
-        charter: Charter,
+        dag: RecordDag,
+        project_state: ProjectState,
         edits: list[Record],
         runs: list[Record],
         adoptions: list[Record],
         proposed: Record | None = None,
     ) -> None:
-        self._rack, self._ledger, self._charter = rack, ledger, charter
+        self._rack, self._dag, self._project_state = rack, dag, project_state
         self._runs, self._adoptions = runs, adoptions
-        self._endorsed = ledger.mask(
-            edit for edit in edits if edit is proposed or charter.crew.endorsed(edit, ledger)
+        self._endorsed = dag.mask(
+            edit for edit in edits if edit is proposed or project_state.trust_store.endorsed(edit, dag)
         )
         self._writes: dict[str, dict[Record, Any]] = {}
         self.ignored: list[Record] = []
-        for edit in ledger.ordered(edits):
+        for edit in dag.ordered(edits):
             self._take(edit)
-        types = (record for records in charter.type_records.values() for record in records)
-        self.mask = ledger.mask((*edits, *runs, *adoptions, *types))
+        types = (record for records in project_state.type_records.values() for record in records)
+        self.mask = dag.mask((*edits, *runs, *adoptions, *types))
         self._plans: dict[int, RackPlan] = {}
 
     def _take(self, edit: Record) -> None:
-        seen = self._ledger.seen[edit.id]
+        seen = self._dag.seen[edit.id]
         barred: set[Guard] = set()
-        if not self._endorsed & self._ledger.bit[edit.id]:
-            barred = {Guard.ALWAYS, Guard.IN_RUN} if seen & self._ledger.mask(self._runs) else {Guard.ALWAYS}
+        if not self._endorsed & self._dag.bit[edit.id]:
+            barred = {Guard.ALWAYS, Guard.IN_RUN} if seen & self._dag.mask(self._runs) else {Guard.ALWAYS}
         for key, value in changes_in(edit):
             if any(guard(key, old, value) in barred for old in self.values(key, seen)):
                 if edit not in self.ignored:
@@ -77,7 +77,7 @@ class Edits:
     def values(self, key: str, mask: int = -1) -> list[Any]:
         """More than one where edits that had not seen each other disagree."""
         writes = self._writes.get(key, {})
-        latest = self._ledger.latest(self._ledger.within(mask, writes))
+        latest = self._dag.latest(self._dag.within(mask, writes))
         return _distinct(writes[record] for record in latest) or [None]
 
     def at(self, seen: int = -1) -> RackPlan:
@@ -88,14 +88,14 @@ class Edits:
         return self._plans[mask]
 
     def _resolve(self, mask: int) -> RackPlan:
-        ledger = self._ledger
-        runs = ledger.within(mask, self._runs)
+        dag = self._dag
+        runs = dag.within(mask, self._runs)
         newest = max((run.data["number"] for run in runs), default=0)
-        runs = [run for run in ledger.ordered(runs) if run.data["number"] == newest]
+        runs = [run for run in dag.ordered(runs) if run.data["number"] == newest]
         values = {key: self.values(key, mask) for key in self._writes}
         for run in runs:
             # An edit made apart from the run's start must not slip past the supervisor by being merged.
-            allowed = mask & (ledger.seen[run.id] | self._endorsed)
+            allowed = mask & (dag.seen[run.id] | self._endorsed)
             if allowed != mask:
                 for key, rivals in values.items():
                     for old in self.values(key, allowed):
@@ -112,7 +112,7 @@ class Edits:
         own = {key: value for key, value in chosen.items() if key in FIGURES}
 
         # A rack under way keeps the limits that its run began with, until a supervisor adopts newer ones.
-        terms = ledger.reach(r.id for r in (*runs, *ledger.within(mask, self._adoptions))) if runs else mask
+        terms = dag.reach(r.id for r in (*runs, *dag.within(mask, self._adoptions))) if runs else mask
         inherited = self._type_figures(values.get("type", []), terms)
         conflicts |= {key: tuple(v) for key, v in inherited.items() if len(v) > 1 and key not in own}
         figures = {key: next(v for v in rivals if v is not None) for key, rivals in inherited.items()} | own
@@ -126,11 +126,11 @@ class Edits:
         )
 
     def _type_figures(self, names: list[str | None], terms: int) -> dict[str, list[Any]]:
-        records = (self._charter.type_records.get(fold(name or ""), []) for name in names)
+        records = (self._project_state.type_records.get(fold(name or ""), []) for name in names)
         rivals = [
             record.data["figures"]
             for found in records
-            for record in self._ledger.latest(self._ledger.within(terms, found))
+            for record in self._dag.latest(self._dag.within(terms, found))
         ]
         keys = dict.fromkeys(key for figures in rivals for key in figures)
         return {key: _distinct(figures.get(key) for figures in rivals) for key in keys}

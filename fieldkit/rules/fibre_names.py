@@ -23,7 +23,7 @@ _MOST_WORDS = 40
 _Key = tuple[str, ...]
 
 
-class Place(NamedTuple):
+class FibreAddress(NamedTuple):
     trunk: str
     fibre: int
     end: str
@@ -94,7 +94,7 @@ class Names:
         if named and self._own not in parts:
             raise BadInput(f"it is named for rack {self._others[min(named)]}, not {self.plan.name}")
 
-    def place(self, path: str, trace: Trace, item: str | None = None) -> Place:
+    def place(self, path: str, trace: Trace, item: str | None = None) -> FibreAddress:
         """`item` is the trunk for a trace that names none. Raises BadInput with what is unclear."""
         *folders, stem = re.sub(r"\.sor$", "", path, flags=re.IGNORECASE).split("/")
         named, rest = self.trunk_in(stem)
@@ -117,7 +117,7 @@ class Names:
             raise BadInput(f"it is named for fibre {by_name} but says fibre {by_id} inside")
         fibre = self.checked(trunk, by_id or by_name)
         from_b = trace.trace_type == "RT" or _from_b(self.plan.trunks[trunk], trace.locations)
-        return Place(trunk, fibre, "B" if from_b else end_in(" / ".join((*folders[-2:], rest))))
+        return FibreAddress(trunk, fibre, "B" if from_b else end_in(" / ".join((*folders[-2:], rest))))
 
     def checked(self, trunk: str, fibre: int | None) -> int:
         count = self.plan.trunks[trunk].fibres

@@ -18,7 +18,7 @@ class Guard(Enum):
 
 
 @dataclass(frozen=True)
-class Figure:
+class PlanField:
     name: str
     title: str
     unit: str | None = None  # None for text, "" for a bare number
@@ -67,63 +67,63 @@ _LIMITS = {
 FIGURES = {
     figure.name: figure
     for figure in (
-        Figure("name", "Name"),
-        Figure("type", "Rack type", guard=_RUN),
-        Figure("procedure", "Procedure", guard=_RUN),
-        Figure("wave", "Wave"),
-        Figure("site", "Site now"),
-        Figure("position", "Position now"),
-        Figure("new_site", "New site"),
-        Figure("new_position", "New position"),
-        Figure("cdu", "CDU now"),
-        Figure("new_cdu", "New CDU"),
-        Figure("weight_kg", "Total weight", "kg"),
-        Figure("lifter_kg", "Lifter rating", "kg"),
+        PlanField("name", "Name"),
+        PlanField("type", "Rack type", guard=_RUN),
+        PlanField("procedure", "Procedure", guard=_RUN),
+        PlanField("wave", "Wave"),
+        PlanField("site", "Site now"),
+        PlanField("position", "Position now"),
+        PlanField("new_site", "New site"),
+        PlanField("new_position", "New position"),
+        PlanField("cdu", "CDU now"),
+        PlanField("new_cdu", "New CDU"),
+        PlanField("weight_kg", "Total weight", "kg"),
+        PlanField("lifter_kg", "Lifter rating", "kg"),
         # What the rack needs.
-        Figure("power_kw", "Power needed", "kW"),
-        Figure("volts", "Voltage needed", "V"),
-        Figure("phases", "Phases needed", "", whole=True, most=3),
-        Figure("amps", "Plug rating", "A"),
+        PlanField("power_kw", "Power needed", "kW"),
+        PlanField("volts", "Voltage needed", "V"),
+        PlanField("phases", "Phases needed", "", whole=True, most=3),
+        PlanField("amps", "Plug rating", "A"),
         # What the new position offers.
-        Figure("new_volts", "Voltage offered", "V"),
-        Figure("new_phases", "Phases offered", "", whole=True, most=3),
-        Figure("new_amps", "Breaker of each circuit", "A"),
-        Figure("new_feeds", "Feeds offered", "", whole=True, most=64),
-        Figure("new_circuits", "Circuits on each feed", "", whole=True, most=64),
-        Figure("new_circuit_kw", "Power of each circuit", "kW"),
-        Figure("new_cooling_kw", "Cooling offered", "kW"),
+        PlanField("new_volts", "Voltage offered", "V"),
+        PlanField("new_phases", "Phases offered", "", whole=True, most=3),
+        PlanField("new_amps", "Breaker of each circuit", "A"),
+        PlanField("new_feeds", "Feeds offered", "", whole=True, most=64),
+        PlanField("new_circuits", "Circuits on each feed", "", whole=True, most=64),
+        PlanField("new_circuit_kw", "Power of each circuit", "kW"),
+        PlanField("new_cooling_kw", "Cooling offered", "kW"),
         # From the rack maker. A rack type gives these, and the plan can override them.
-        Figure("cooling", "Cooling", guard=_RUN, choices=("liquid", "air")),
-        Figure("cords", "Power cords on each feed", "", _RUN, whole=True, most=64),
-        Figure("operating_bar", "Operating pressure", "bar", _RUN),
-        Figure("ceiling_bar", "Never-exceed pressure", "bar", _RUN),
-        Figure("flow_min_lpm", "Lowest coolant flow", "L/min", _RUN),
-        Figure("flow_max_lpm", "Highest coolant flow", "L/min", _RUN),
-        Figure("torque_nm", "Fitting torque", "N·m", _RUN),
-        Figure("width_mm", "Width", "mm", _RUN),
-        Figure("depth_mm", "Depth", "mm", _RUN),
-        Figure("spine", "Copper NVLink spine", guard=_RUN, choices=("yes", "no")),
-        Figure("cooling_last", "Stop cooling last", guard=_RUN, choices=("yes", "no")),
-        Figure("nodes", "Nodes", "", _RUN, whole=True, most=256),
-        Figure("gpus", "GPUs per node", "", _RUN, whole=True, most=256),
-        Figure("nvlinks", "NVLinks per GPU", "", _RUN, whole=True),
-        Figure("nvlink_gbs", "Lowest NVLink rate", "GB/s", _RUN),
-        Figure("pcie_gen", "PCIe generation", "", _RUN, whole=True),
-        Figure("pcie_width", "PCIe width", "lanes", _RUN, whole=True),
-        Figure("ports", "Fabric ports per node", "", _RUN, whole=True),
-        Figure("port_gbps", "Fabric port rate", "Gb/s", _RUN),
-        Figure("fabric", "Fabric", guard=_RUN, choices=("infiniband", "roce")),
-        Figure("bios", "The cluster's BIOS version", guard=_RUN),
-        Figure("bmc", "The cluster's BMC version", guard=_RUN),
-        Figure("vbios", "The cluster's VBIOS version", guard=_RUN),
-        Figure("driver", "The cluster's driver version", guard=_RUN),
-        Figure("min_busbw", "All-reduce floor", "GB/s", _RUN),
-        *(Figure(limit.name, *_LIMITS[limit.name], Guard.ALWAYS) for limit in fields(Limits)),
+        PlanField("cooling", "Cooling", guard=_RUN, choices=("liquid", "air")),
+        PlanField("cords", "Power cords on each feed", "", _RUN, whole=True, most=64),
+        PlanField("operating_bar", "Operating pressure", "bar", _RUN),
+        PlanField("ceiling_bar", "Never-exceed pressure", "bar", _RUN),
+        PlanField("flow_min_lpm", "Lowest coolant flow", "L/min", _RUN),
+        PlanField("flow_max_lpm", "Highest coolant flow", "L/min", _RUN),
+        PlanField("torque_nm", "Fitting torque", "N·m", _RUN),
+        PlanField("width_mm", "Width", "mm", _RUN),
+        PlanField("depth_mm", "Depth", "mm", _RUN),
+        PlanField("spine", "Copper NVLink spine", guard=_RUN, choices=("yes", "no")),
+        PlanField("cooling_last", "Stop cooling last", guard=_RUN, choices=("yes", "no")),
+        PlanField("nodes", "Nodes", "", _RUN, whole=True, most=256),
+        PlanField("gpus", "GPUs per node", "", _RUN, whole=True, most=256),
+        PlanField("nvlinks", "NVLinks per GPU", "", _RUN, whole=True),
+        PlanField("nvlink_gbs", "Lowest NVLink rate", "GB/s", _RUN),
+        PlanField("pcie_gen", "PCIe generation", "", _RUN, whole=True),
+        PlanField("pcie_width", "PCIe width", "lanes", _RUN, whole=True),
+        PlanField("ports", "Fabric ports per node", "", _RUN, whole=True),
+        PlanField("port_gbps", "Fabric port rate", "Gb/s", _RUN),
+        PlanField("fabric", "Fabric", guard=_RUN, choices=("infiniband", "roce")),
+        PlanField("bios", "The cluster's BIOS version", guard=_RUN),
+        PlanField("bmc", "The cluster's BMC version", guard=_RUN),
+        PlanField("vbios", "The cluster's VBIOS version", guard=_RUN),
+        PlanField("driver", "The cluster's driver version", guard=_RUN),
+        PlanField("min_busbw", "All-reduce floor", "GB/s", _RUN),
+        *(PlanField(limit.name, *_LIMITS[limit.name], Guard.ALWAYS) for limit in fields(Limits)),
     )
 }
 
 
-def figure(name: str) -> Figure:
+def figure(name: str) -> PlanField:
     if name not in FIGURES:
         raise BadInput(f"A rack has no value called {name!r}. Known: {', '.join(FIGURES)}.")
     return FIGURES[name]

@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from fieldkit.rules.attempt import Attempt, Source, is_measured
-from fieldkit.rules.charter import Charter
+from fieldkit.rules.charter import ProjectState
 from fieldkit.rules.codes import fold
 from fieldkit.rules.edits import Edits
 from fieldkit.rules.judging import FIRST_RULES, RULES, UNUSABLE, is_final, judge_stored, rules_of
-from fieldkit.rules.ledger import Ledger
+from fieldkit.rules.ledger import RecordDag
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.procedure import Procedure, Step
-from fieldkit.rules.record import Kind, Record, mark_of
+from fieldkit.rules.record import Record, RecordKind, mark_of
 from fieldkit.rules.shapes import understood
 from fieldkit.rules.verdict import Verdict
 
@@ -20,8 +20,8 @@ from fieldkit.rules.verdict import Verdict
 PROGRAMME, UNPLACED = "programme", "unplaced"
 DEFAULT_PROCEDURE = "move"
 
-_SHAPE_THE_RUN = frozenset((Kind.PLAN, Kind.RUN, Kind.ADOPT))
-_REMARKS = frozenset((Kind.NOTE, Kind.DEVIATION, Kind.DOCUMENT))
+_SHAPE_THE_RUN = frozenset((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT))
+_REMARKS = frozenset((RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT))
 _NO_PROCEDURE = Procedure("", "", ())
 
 
@@ -34,7 +34,7 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class AttemptSet:
     """The attempts at one step, or at one item of it, in this run."""
 
     attempts: tuple[Attempt, ...] = ()
@@ -52,7 +52,7 @@ class History:
     def __init__(
         self,
         rack: str,
-        charter: Charter,
+        project_state: ProjectState,
         records: Iterable[Record],
         proposed: Record | None = None,
         *,
@@ -64,37 +64,41 @@ class History:
         Every pass is judged again from its readings, or only the `unproved` ones where the rest have been.
         `rules` fixes the rules that apply, which otherwise follow from the records.
         """
-        self.rack, self.charter, self._proposed = rack, charter, proposed
+        self.rack, self.project_state, self._proposed = rack, project_state, proposed
         self.records = list(records)
-        self.ledger = Ledger((*charter.ledger.records.values(), *self.records))
+        self.dag = RecordDag((*project_state.dag.records.values(), *self.records))
         self._fixed_rules, self._unproved = rules, unproved
         self._sort()
 
     def add(self, record: Record, *, judged: bool = False) -> None:
         self._unproved = self.unproved if judged else self.unproved | {record.id}
         self.records.append(record)
-        self.ledger.add(record)
-        if record.kind in _SHAPE_THE_RUN or record.id in self.charter.crew.kept or self.rules < RULES:
+        self.dag.add(record)
+        if (
+            record.kind in _SHAPE_THE_RUN
+            or record.id in self.project_state.trust_store.kept
+            or self.rules < RULES
+        ):
             self._sort()
         elif self._readable(record):
             self._take(record)
 
     def _sort(self) -> None:
-        ledger, crew = self.ledger, self.charter.crew
-        self.unreadable = list(self.charter.unreadable)
+        dag, trust_store = self.dag, self.project_state.trust_store
+        self.unreadable = list(self.project_state.unreadable)
         self.strangers: list[Record] = []
         records = [record for record in self.records if self._readable(record)]
         self.rules = self._fixed_rules or self._rules(records)
         self.runs = self._runs(records)
         self.run = self._current_run()
-        edits = [r for r in records if r.kind == Kind.PLAN and crew.trusts(r, ledger)]
+        edits = [r for r in records if r.kind == RecordKind.PLAN and trust_store.trusts(r, dag)]
         edits = [edit for edit in edits if not self._removes_too_late(edit, records)]
-        adoptions = [r for r in records if r.kind == Kind.ADOPT and crew.endorsed(r, ledger)]
-        self.edits = Edits(self.rack, ledger, self.charter, edits, self.runs, adoptions, self._proposed)
+        adoptions = [r for r in records if r.kind == RecordKind.ADOPT and trust_store.endorsed(r, dag)]
+        self.edits = Edits(self.rack, dag, self.project_state, edits, self.runs, adoptions, self._proposed)
         self.plan = self.edits.at()
         self.procedure = self._procedure().arranged(self.plan.figures)
         self.attempts: dict[str, Attempt] = {}  # of every run
-        self.tallies: dict[str, dict[str | None, Tally]] = {}
+        self.attempt_sets: dict[str, dict[str | None, AttemptSet]] = {}
         self.changes: dict[str, int] = {}  # by step: grows whenever its tallies do
         self.users: dict[str, list[Attempt]] = {}  # by the mark of their evidence
         self.by_item: dict[str | None, list[Attempt]] = {}  # those with a measurement
@@ -113,23 +117,23 @@ class History:
         results = [record for record in records if record.kind not in _REMARKS]
         # Parents come first, so a record that has seen all the others is the last.
         for last in results[-1:]:
-            signed = last.data.get("source") == Source.SIGNATURE and self.charter.crew.endorsed(
-                last, self.ledger
+            signed = last.data.get("source") == Source.SIGNATURE and self.project_state.trust_store.endorsed(
+                last, self.dag
             )
-            if signed and not self.ledger.mask(results[:-1]) & ~self.ledger.seen[last.id]:
+            if signed and not self.dag.mask(results[:-1]) & ~self.dag.seen[last.id]:
                 return min(rules_of(last.data), RULES)
         return RULES
 
     def _removes_too_late(self, edit: Record, records: list[Record]) -> bool:
         """A rack stays, with its whole plan, if another laptop had recorded work on it meanwhile."""
-        ledger = self.ledger
+        dag = self.dag
         return edit.data["figures"].get("name", "") is None and any(
-            other.kind != Kind.PLAN and not ledger.saw(edit, other) and not ledger.saw(other, edit)
+            other.kind != RecordKind.PLAN and not dag.saw(edit, other) and not dag.saw(other, edit)
             for other in records
         )
 
     def _readable(self, record: Record) -> bool:
-        if not self.charter.crew.knows(record):
+        if not self.project_state.trust_store.knows(record):
             self.strangers.append(record)
         elif not understood(record):
             self.unreadable.append(record)
@@ -138,17 +142,17 @@ class History:
         return False
 
     def _runs(self, records: list[Record]) -> list[Record]:
-        ledger, crew = self.ledger, self.charter.crew
-        work = ledger.mask(r for r in records if r.kind in (Kind.ATTEMPT, Kind.START))
+        dag, trust_store = self.dag, self.project_state.trust_store
+        work = dag.mask(r for r in records if r.kind in (RecordKind.ATTEMPT, RecordKind.START))
 
         def counts(run: Record) -> bool:
             # A first run from the top grants nothing, and must outlive a revocation to keep its fails.
             if run.data["number"] == 1 and run.data["begins_at"] is None:
                 return True
-            fresh = run.data["number"] == 1 and not ledger.seen[run.id] & work
-            return crew.trusts(run, ledger) if fresh else crew.endorsed(run, ledger)
+            fresh = run.data["number"] == 1 and not dag.seen[run.id] & work
+            return trust_store.trusts(run, dag) if fresh else trust_store.endorsed(run, dag)
 
-        return ledger.ordered(r for r in records if r.kind == Kind.RUN and counts(r))
+        return dag.ordered(r for r in records if r.kind == RecordKind.RUN and counts(r))
 
     def _current_run(self) -> Run:
         number = max((run.data["number"] for run in self.runs), default=0)
@@ -161,14 +165,14 @@ class History:
             wanted = self.run.records[0].data["procedure"]
         else:
             name = PROGRAMME if self.rack == PROGRAMME else self.plan.text("procedure") or DEFAULT_PROCEDURE
-            wanted = self.charter.procedure_ids.get(name, "")
-        return self.charter.procedures.get(wanted, _NO_PROCEDURE)
+            wanted = self.project_state.procedure_ids.get(name, "")
+        return self.project_state.procedures.get(wanted, _NO_PROCEDURE)
 
     @property
     def first_plan(self) -> RackPlan:
         """As this run began with it."""
         return (
-            self.edits.at(self.ledger.reach(run.id for run in self.run.records))
+            self.edits.at(self.dag.reach(run.id for run in self.run.records))
             if self.run.records
             else self.plan
         )
@@ -178,37 +182,41 @@ class History:
         procedure = self.procedure
         if record.data["run"] != self.run.number:
             run = next((run for run in self.runs if run.data["number"] == record.data["run"]), None)
-            procedure = self.charter.procedures.get(run.data["procedure"], procedure) if run else procedure
+            procedure = (
+                self.project_state.procedures.get(run.data["procedure"], procedure) if run else procedure
+            )
         return procedure.steps.get(record.data["step"])
 
     def _take(self, record: Record) -> None:
-        if record.kind == Kind.ATTEMPT:
+        if record.kind == RecordKind.ATTEMPT:
             self._take_attempt(record)
-        elif record.kind == Kind.START and (step := self.step_of(record)):
+        elif record.kind == RecordKind.START and (step := self.step_of(record)):
             self._note_hazards(step, record)
             if self._in_this_run(record, passed=False):
-                self._retally(record, starts=(record,))
-        elif record.kind == Kind.VOID:
+                self._regroup(record, starts=(record,))
+        elif record.kind == RecordKind.VOID:
             self._take_void(record)
-        elif record.kind == Kind.DEVIATION and self.charter.crew.endorsed(record, self.ledger):
+        elif record.kind == RecordKind.DEVIATION and self.project_state.trust_store.endorsed(
+            record, self.dag
+        ):
             self.set_aside.update(map(str, record.data.get("sets_aside") or ()))
         elif (
-            record.kind == Kind.NO_ITEMS
+            record.kind == RecordKind.NO_ITEMS
             and record.data["run"] == self.run.number
-            and self.charter.crew.endorsed(record, self.ledger)
+            and self.project_state.trust_store.endorsed(record, self.dag)
         ):
             self.no_items[record.data["each"]] = record
 
     def _take_attempt(self, record: Record) -> None:
-        data, ledger = record.data, self.ledger
+        data, dag = record.data, self.dag
         step, verdict = self.step_of(record), Verdict(data["verdict"])
         start = data.get("start")
-        seen = ledger.seen[record.id]
+        seen = dag.seen[record.id]
         if start:
-            seen &= ledger.reach((start,))
+            seen &= dag.reach((start,))
         counts = verdict is not Verdict.PASS or (step is not None and self._may_pass(step, record))
         attempt = Attempt(
-            record, data["run"], data["step"], data["item"], verdict, ledger.bit[record.id], seen, counts
+            record, data["run"], data["step"], data["item"], verdict, dag.bit[record.id], seen, counts
         )
         self.attempts[record.id] = attempt
         for file in record.files if not attempt.reused else ():
@@ -226,7 +234,7 @@ class History:
             for hazard in step.ends:
                 self.enders.setdefault(hazard, []).append(attempt)
         if self._in_this_run(record, passed=attempt.passed):
-            self._retally(record, attempts=(attempt,))
+            self._regroup(record, attempts=(attempt,))
 
     def _weigh(self, step: Step, attempt: Attempt) -> None:
         """Work out from its readings what the attempt shows, whatever its record says."""
@@ -236,7 +244,7 @@ class History:
         if judged and (unproved is None or attempt.id in unproved):
             plan = self.edits.at(attempt.seen)
             judgement = judge_stored(step, plan, data)
-            if attempt.readings.get("synthetic") and not self.charter.practice:
+            if attempt.readings.get("synthetic") and not self.project_state.practice:
                 judgement = judgement.doubted(["Its logs are synthetic."])
             elif not judgement.passed and self.rules < RULES:
                 self.unproved.add(attempt.id)
@@ -270,58 +278,60 @@ class History:
         return ""
 
     def _may_pass(self, step: Step, record: Record) -> bool:
-        crew, source = self.charter.crew, record.data["source"]
+        trust_store, source = self.project_state.trust_store, record.data["source"]
         if source == Source.WAIVER:
-            return not step.safety and not step.is_signature and crew.endorsed(record, self.ledger)
+            return not step.safety and not step.is_signature and trust_store.endorsed(record, self.dag)
         if step.is_signature:
-            return crew.endorsed(record, self.ledger)
+            return trust_store.endorsed(record, self.dag)
         if step.rules is None or source == Source.REPORT:
             return False
         if step.rules.measured and not is_measured(source, record.data.get("readings")):
             return False
-        return crew.trusts(record, self.ledger)
+        return trust_store.trusts(record, self.dag)
 
     def _in_this_run(self, record: Record, *, passed: bool) -> bool:
         if record.data["run"] == self.run.number:
             return bool(self.run.records)
         # Trouble that a new run had not seen follows the rack into it.
-        return not passed and not any(self.ledger.saw(run, record) for run in self.run.records)
+        return not passed and not any(self.dag.saw(run, record) for run in self.run.records)
 
     def _note_hazards(self, step: Step, record: Record) -> None:
         # Whatever becomes of the record, the rack was switched on or pumped up.
         for hazard in step.makes:
-            self.makers[hazard] = self.makers.get(hazard, 0) | self.ledger.bit[record.id]
+            self.makers[hazard] = self.makers.get(hazard, 0) | self.dag.bit[record.id]
 
     def _take_void(self, void: Record) -> None:
-        crew, target = self.charter.crew, self.attempts.get(void.data["attempt"])
-        if target is None or not self.ledger.saw(void, target.record):
+        trust_store, target = self.project_state.trust_store, self.attempts.get(void.data["attempt"])
+        if target is None or not self.dag.saw(void, target.record):
             return
         step = self.step_of(target.record)
         if target.passed:
-            allowed = crew.trusts(void, self.ledger)
+            allowed = trust_store.trusts(void, self.dag)
         else:
             allowed = (
-                step is not None and (target.final or not step.safety) and crew.endorsed(void, self.ledger)
+                step is not None
+                and (target.final or not step.safety)
+                and trust_store.endorsed(void, self.dag)
             )
         if allowed:
             self._voids.setdefault(target.id, []).append(void)
-            target.void = self.ledger.ordered(self._voids[target.id])[0]
-            if target in self.tally(target.step, target.item).attempts:
-                self._retally(target.record)
+            target.void = self.dag.ordered(self._voids[target.id])[0]
+            if target in self.attempts_at(target.step, target.item).attempts:
+                self._regroup(target.record)
 
-    def tally(self, step: str, item: str | None) -> Tally:
-        return self.tallies.get(step, {}).get(item, EMPTY)
+    def attempts_at(self, step: str, item: str | None) -> AttemptSet:
+        return self.attempt_sets.get(step, {}).get(item, EMPTY)
 
-    def _retally(
+    def _regroup(
         self, of: Record, attempts: tuple[Attempt, ...] = (), starts: tuple[Record, ...] = ()
     ) -> None:
-        step, item, ledger = self.procedure.steps.get(of.data["step"]), of.data["item"], self.ledger
+        step, item, dag = self.procedure.steps.get(of.data["step"]), of.data["item"], self.dag
         if step is None:
             return
-        old = self.tally(step.id, item)
+        old = self.attempts_at(step.id, item)
         attempts, starts = old.attempts + attempts, old.starts + starts
         if len(attempts) > 1:
-            attempts = tuple(sorted(attempts, key=lambda attempt: ledger.rank(attempt.record)))
+            attempts = tuple(sorted(attempts, key=lambda attempt: dag.rank(attempt.record)))
         replaced = answered = waived = upsets = 0
         for attempt in attempts:
             # A retest after a fail at the cable's other end stands for that fail.
@@ -332,26 +342,26 @@ class History:
                 answered |= attempt.seen if attempt.passed and not attempt.void else 0
                 waived |= attempt.seen if attempt.source == Source.WAIVER and not attempt.void else 0
             for void in self._voids.get(attempt.id, ()):
-                upsets |= ledger.bit[void.id]
+                upsets |= dag.bit[void.id]
                 replaced |= attempt.bit
                 if attempt.passed:  # the step reopens even where two crews had passed it
-                    replaced |= ledger.seen[void.id] & ledger.mask(a.record for a in attempts if a.passed)
+                    replaced |= dag.seen[void.id] & dag.mask(a.record for a in attempts if a.passed)
         closed = {attempt.record.data.get("start") for attempt in attempts if attempt.counts}
         running = tuple(
             start
-            for start in ledger.latest(starts)
-            if start.id not in closed and not replaced & ledger.bit[start.id]
+            for start in dag.latest(starts)
+            if start.id not in closed and not replaced & dag.bit[start.id]
         )
         fails = tuple(a for a in attempts if a.verdict is Verdict.FAIL and not a.void)
         undecided = tuple(fail for fail in fails if fail.final and not waived & fail.bit)
-        self.tallies.setdefault(step.id, {})[item] = Tally(
+        self.attempt_sets.setdefault(step.id, {})[item] = AttemptSet(
             attempts,
             starts,
             tuple(a for a in attempts if a.counts and not replaced & a.bit),
             running,
             tuple(fail for fail in fails if fail in undecided or not answered & fail.bit),
-            upsets | ledger.mask(starts if step.work else running),
-            ledger.reach(start.id for start in running),
+            upsets | dag.mask(starts if step.work else running),
+            dag.reach(start.id for start in running),
             fails,
             undecided,
         )
@@ -369,4 +379,4 @@ class History:
         return frozenset(holding)
 
 
-EMPTY = Tally()
+EMPTY = AttemptSet()

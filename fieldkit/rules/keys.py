@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, utils
 _ALGORITHM = ec.ECDSA(hashes.SHA256())
 
 
-class Key:
+class SigningKey:
     def __init__(self, private: ec.EllipticCurvePrivateKey | None = None) -> None:
         self.private = private or ec.generate_private_key(ec.SECP256R1())
         self.public = public_hex(self.private.public_key())
@@ -33,7 +33,7 @@ class Key:
         )
 
     @classmethod
-    def from_pem(cls, pem: bytes, passphrase: str | None = None) -> "Key":
+    def from_pem(cls, pem: bytes, passphrase: str | None = None) -> "SigningKey":
         """Raises ValueError for a wrong passphrase or anything but a P-256 key."""
         try:
             private = serialization.load_pem_private_key(pem, passphrase.encode() if passphrase else None)

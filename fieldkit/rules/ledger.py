@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from fieldkit.rules.record import Record
 
 
-class Ledger:
+class RecordDag:
     """Records with their ancestry. A set of records is an integer with one bit for each."""
 
     def __init__(self, records: Iterable[Record] = ()) -> None:

@@ -20,7 +20,7 @@ _TOOL_WORDS = re.compile(
 
 
 @dataclass(frozen=True)
-class Capture:
+class NodeCapture:
     """What one file says of one host."""
 
     file: str
@@ -65,8 +65,8 @@ class Known:
 
 @dataclass
 class Matched:
-    nodes: dict[str, list[Capture]] = field(default_factory=dict)
-    skipped: list[tuple[Capture, str]] = field(default_factory=list)  # with a sentence that says why
+    nodes: dict[str, list[NodeCapture]] = field(default_factory=dict)
+    skipped: list[tuple[NodeCapture, str]] = field(default_factory=list)  # with a sentence that says why
 
 
 def host_of(node: Node) -> str:
@@ -81,7 +81,7 @@ def _in_order(name: str) -> list[tuple[int, str]]:
 
 
 def match(
-    nodes: Mapping[str, Node], captures: Iterable[Capture], known: Known, item: str | None = None
+    nodes: Mapping[str, Node], captures: Iterable[NodeCapture], known: Known, item: str | None = None
 ) -> Matched:
     """What a log says of itself outranks its file's name. `item` takes the logs that nothing else places."""
     ordered = sorted(
@@ -103,11 +103,11 @@ class _Matcher:
         self.labels: dict[str, str] = {}
         self.matched = Matched()
 
-    def disputed(self, capture: Capture) -> bool:
+    def disputed(self, capture: NodeCapture) -> bool:
         owner = self._owner(capture)
         return owner is not None and self.hosts.get(fold(capture.host), owner) != owner
 
-    def place(self, capture: Capture) -> None:
+    def place(self, capture: NodeCapture) -> None:
         slot, cause = self._slot(capture), ""
         counted = [other for one in sorted(capture.ids) if (other := self._counted(one)) not in (None, slot)]
         if slot is None:
@@ -143,7 +143,7 @@ class _Matcher:
         slot = self.claimed.get(one) or self.known.counted.get(one)
         return slot if slot in self.nodes else None
 
-    def _owner(self, capture: Capture) -> str | None:
+    def _owner(self, capture: NodeCapture) -> str | None:
         for ids in (capture.ids, () if self.known.owners.keys() & capture.uuids else capture.serials):
             found = [
                 self.claimed.get(one) or self.known.owners.get(one)
@@ -156,7 +156,7 @@ class _Matcher:
                     return slot
         return None
 
-    def _slot(self, capture: Capture) -> str | None:
+    def _slot(self, capture: NodeCapture) -> str | None:
         if slot := self.hosts.get(fold(capture.host)) or self._owner(capture):
             return slot
         if slot := self._named(capture.file, numbers=False):
@@ -174,7 +174,7 @@ class _Matcher:
         only = len(self.nodes) == 1 and not capture.host
         return next((slot for slot in self.nodes if only or slot not in used), None)
 
-    def _clashes(self, capture: Capture, slot: str) -> bool:
+    def _clashes(self, capture: NodeCapture, slot: str) -> bool:
         return any(
             (
                 capture.uuids
@@ -202,7 +202,7 @@ class _Matcher:
         words = re.findall(r"[a-z0-9]+", re.sub(r"mlx\d_\d+", "", name))
         return folder if self.folders else " ".join(word for word in words if not _TOOL_WORDS.fullmatch(word))
 
-    def _unplaced(self, capture: Capture) -> str:
+    def _unplaced(self, capture: NodeCapture) -> str:
         if capture.host or capture.uuids:
             who = capture.host or "a node with other GPUs"
             return (
@@ -213,12 +213,12 @@ class _Matcher:
         )
 
 
-def current(captures: Sequence[Capture], formats: Sequence[str], seconds: int = 0) -> list[Capture]:
+def current(captures: Sequence[NodeCapture], formats: Sequence[str], seconds: int = 0) -> list[NodeCapture]:
     """The outputs that count, oldest first: a dated one gives way to a newer one of the same thing.
 
     Older counters stay until the captures are `seconds` apart.
     """
-    kept: list[Capture] = []
+    kept: list[NodeCapture] = []
     held: list[Output] = []
     for capture in sorted(captures, key=lambda one: (one.time is not None, -(one.time or 0))):
         newer = [output for other in kept if other.time != capture.time for output in other.outputs]
@@ -231,7 +231,7 @@ def current(captures: Sequence[Capture], formats: Sequence[str], seconds: int = 
             )
         )
         if outputs:
-            kept.append(Capture(capture.file, capture.digest, capture.host, outputs, capture.synthetic))
+            kept.append(NodeCapture(capture.file, capture.digest, capture.host, outputs, capture.synthetic))
             held += outputs
     return sorted(kept, key=lambda one: (one.time or 0, _in_order(one.file)))
 

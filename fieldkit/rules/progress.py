@@ -5,14 +5,14 @@ from dataclasses import fields
 
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.figures import FIGURES
-from fieldkit.rules.history import PROGRAMME, History, Tally
+from fieldkit.rules.history import PROGRAMME, AttemptSet, History
 from fieldkit.rules.judging import FIRST_RULES, judge_stored
 from fieldkit.rules.limits import Limits
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.record import Record
-from fieldkit.rules.staleness import Footing, conflicts_in
-from fieldkit.rules.states import TROUBLE, Cell, State, StepProgress
-from fieldkit.rules.surroundings import Surroundings, gist_of, is_fail
+from fieldkit.rules.staleness import StalenessCheck, conflicts_in
+from fieldkit.rules.states import TROUBLE, ItemState, State, StepProgress
+from fieldkit.rules.surroundings import OtherRacks, gist_of, is_fail
 from fieldkit.rules.verdict import Verdict
 from fieldkit.rules.words import counted, some
 
@@ -20,13 +20,13 @@ MAKE_SAFE = "make-safe"
 _FROM_A_TYPE = ("cooling", *(limit.name for limit in fields(Limits)))
 
 
-class Progress:
+class RackProgress:
     def __init__(
-        self, history: History, previous: "Progress | None" = None, surroundings: Surroundings | None = None
+        self, history: History, previous: "RackProgress | None" = None, other_racks: OtherRacks | None = None
     ) -> None:
         """`previous` only saves work: steps that nothing has touched since are taken from it."""
-        self.surroundings = surroundings or Surroundings()
-        self.awaited = self.surroundings.awaited(history)
+        self.other_racks = other_racks or OtherRacks()
+        self.awaited = self.other_racks.awaited(history)
         self.history, self.rack = history, history.rack
         self.plan, self.procedure, self.run = history.plan, history.procedure, history.run
         self.hazards = history.hazards
@@ -38,11 +38,11 @@ class Progress:
         self._unmet: list[StepProgress] = []
         make_safe = self.procedure.with_role(MAKE_SAFE)
         self._unsafe = any(
-            not a.passed for a in history.tally(make_safe.id if make_safe else "", None).current
+            not a.passed for a in history.attempts_at(make_safe.id if make_safe else "", None).current
         )
 
         dangers = self.hazards, self._unsafe
-        outside = self.surroundings, len(self.awaited)
+        outside = self.other_racks, len(self.awaited)
         basis = (history.edits, dangers, self.dispatched, self._unreadable, len(history.no_items), outside)
         self._basis: tuple[object, ...] = basis
         previous = previous if previous and previous._basis == basis else None
@@ -106,8 +106,8 @@ class Progress:
         cell = self.steps[step.id].cells.get(None) if step else None
         return cell.sound[-1] if cell and cell.state is State.PASSED else None
 
-    def footing(self, step_id: str) -> Footing:
-        return Footing(self.history, self.steps, self.procedure.steps[step_id], self.surroundings)
+    def staleness(self, step_id: str) -> StalenessCheck:
+        return StalenessCheck(self.history, self.steps, self.procedure.steps[step_id], self.other_racks)
 
     def waits_for(self, step_id: str, item: str | None = None) -> list[str]:
         """The steps before this one, or before this item of it, that are not passed."""
@@ -149,12 +149,12 @@ class Progress:
         if not waiving:
             reasons += self.undecided(step, item)
             if item and not (step.rules and step.rules.measured):
-                reasons += self.footing(step.id).failed_elsewhere(item, ())
+                reasons += self.staleness(step.id).failed_elsewhere(item, ())
         return reasons
 
     def undecided(self, step: Step, item: str | None) -> list[str]:
         """The way on from a fail that is a fact."""
-        if not self.history.tally(step.id, item).undecided:
+        if not self.history.attempts_at(step.id, item).undecided:
             return []
         choice = "void the fail" if step.safety else "waive the step, or void the fail if it was a slip"
         return [f"This fail is a fact that no retest can change. A supervisor decides: {choice}."]
@@ -192,7 +192,7 @@ class Progress:
         return [
             f"{place} is {'taken by' if other['placed'] else 'planned for'} {other['rack']}. "
             "Put this rack elsewhere, or correct the plan of one of them."
-            for other in self.surroundings.in_the_slot(self.history)
+            for other in self.other_racks.in_the_slot(self.history)
             if other["placed"] or place != self.history.first_plan.text("new_position")
         ][:1]
 
@@ -228,8 +228,8 @@ class Progress:
         dispatch, receive = self.procedure.with_role("dispatch"), self.procedure.with_role("receive")
         if dispatch is None:
             return False
-        left = self.history.tally(dispatch.id, None).current
-        arrived = self.history.tally(receive.id, None).attempts if receive else ()
+        left = self.history.attempts_at(dispatch.id, None).current
+        arrived = self.history.attempts_at(receive.id, None).attempts if receive else ()
         return bool(
             self.run.begins_at
             or (left and all(attempt.passed for attempt in left))
@@ -274,10 +274,10 @@ class Progress:
 
     def _step_as(self, step: Step, frozen: bool) -> StepProgress:
         history = self.history
-        tallies = history.tallies.get(step.id, {})
+        attempt_sets = history.attempt_sets.get(step.id, {})
         items = dict.fromkeys(self._items(step))
         upsets = 0
-        for item, tally in tallies.items():
+        for item, tally in attempt_sets.items():
             upsets |= tally.upsets
             if tally.unanswered:  # no edit of the plan makes a fail go away
                 items[item] = None
@@ -286,29 +286,29 @@ class Progress:
             absent = not self._fits(step) or step.each in history.no_items
             return StepProgress(step, State.NOT_APPLICABLE if absent else idle, {}, frozen, upsets)
 
-        footing = self.footing(step.id) if tallies else None
+        staleness = self.staleness(step.id) if attempt_sets else None
         closed = frozen or self._shut(step) or bool(self._hindrances(step))
         ahead = [] if closed else list(self._in_the_way(step, None))
         cells = {}
         for item in items:
-            tally = history.tally(step.id, item)
-            cell = _judged(item, tally, footing) if footing else None
+            tally = history.attempts_at(step.id, item)
+            cell = _judged(item, tally, staleness) if staleness else None
             if cell is None:
                 ready = (
                     not closed
                     and all(_clear_for(other, step, item) for other in ahead)
                     and not conflicts_in(history, step, item)
                 )
-                cell = Cell(item, State.READY if ready else idle, tally)
+                cell = ItemState(item, State.READY if ready else idle, tally)
             cells[item] = cell
         found = {cell.state for cell in cells.values()}
         return StepProgress(step, next(state for state in State if state in found), cells, frozen, upsets)
 
     def _make_safe(self, step: Step) -> StepProgress:
-        tally = self.history.tally(step.id, None)
-        cell = _judged(None, tally, self.footing(step.id))
+        tally = self.history.attempts_at(step.id, None)
+        cell = _judged(None, tally, self.staleness(step.id))
         if cell is None or (cell.state is State.PASSED and self.hazards):
-            cell = Cell(None, State.READY if self._rework_waits() else State.NOT_APPLICABLE, tally)
+            cell = ItemState(None, State.READY if self._rework_waits() else State.NOT_APPLICABLE, tally)
         return StepProgress(step, cell.state, {None: cell}, False, tally.upsets)
 
     def _rework_waits(self) -> bool:
@@ -319,7 +319,7 @@ class Progress:
                 # Not once the repair is done: the retest comes next.
                 repair = self.steps[step.rework]
                 fails = sum(
-                    attempt.bit for cell in progress.cells.values() for attempt in cell.tally.unanswered
+                    attempt.bit for cell in progress.cells.values() for attempt in cell.attempt_set.unanswered
                 )
                 if any(fails & ~done.seen for cell in repair.cells.values() for done in cell.sound):
                     unsafe.update(repair.step.unsafe_while)
@@ -347,31 +347,31 @@ def _clear_for(earlier: StepProgress, step: Step, item: str | None) -> bool:
     return cell is None or cell.state is State.PASSED
 
 
-def _judged(item: str | None, tally: Tally, footing: Footing) -> Cell | None:
+def _judged(item: str | None, tally: AttemptSet, staleness: StalenessCheck) -> ItemState | None:
     """None where there is no current attempt."""
     if tally.undecided:
         why = tuple(reason for attempt in tally.undecided for reason in attempt.reasons)
-        return Cell(item, State.FAILED, tally, why)
+        return ItemState(item, State.FAILED, tally, why)
     against = [attempt for attempt in tally.current if not attempt.passed]
     if tally.running and all(attempt.bit & tally.running_seen for attempt in against):
-        return Cell(item, State.RUNNING, tally)
+        return ItemState(item, State.RUNNING, tally)
     if against:
         why = tuple(reason for attempt in against for reason in attempt.reasons)
         if len(against) < len(tally.current):
-            return Cell(
+            return ItemState(
                 item, State.CONFLICT, tally, ("A pass and a fail had not seen each other. Retest.", *why)
             )
         failed = any(attempt.verdict is Verdict.FAIL for attempt in against)
-        return Cell(item, State.FAILED if failed else State.INCONCLUSIVE, tally, why)
+        return ItemState(item, State.FAILED if failed else State.INCONCLUSIVE, tally, why)
     if not tally.current:
         return None
     sound, reasons = [], []
     for attempt in tally.current:
-        if reasons := footing.against(attempt):
+        if reasons := staleness.against(attempt):
             continue
         sound.append(attempt)
     return (
-        Cell(item, State.PASSED, tally, (), tuple(sound))
+        ItemState(item, State.PASSED, tally, (), tuple(sound))
         if sound
-        else Cell(item, State.STALE, tally, tuple(reasons))
+        else ItemState(item, State.STALE, tally, tuple(reasons))
     )

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Generic, TypeVar
 
 
-class Sort(StrEnum):
+class InstrumentType(StrEnum):
     GAUGE = "gauge"
     LEVEL = "level"
     THERMOMETER = "thermometer"
@@ -15,7 +15,7 @@ class Sort(StrEnum):
 
     @property
     def noun(self) -> str:
-        return "OTDR" if self is Sort.OTDR else self.value
+        return "OTDR" if self is InstrumentType.OTDR else self.value
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from enum import StrEnum
 from typing import Any, NoReturn
 
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.keys import Key, signed_by
+from fieldkit.rules.keys import SigningKey, signed_by
 
 FORMAT = 1
 MAX_RECORD_BYTES = 8_000_000
@@ -23,7 +23,7 @@ _HASH = re.compile(r"[0-9a-f]{64}")
 _KEY = re.compile(r"0[23][0-9a-f]{64}")
 
 
-class Kind(StrEnum):
+class RecordKind(StrEnum):
     # Project-wide.
     FOUND = "found"
     SUPERVISOR = "supervisor"
@@ -78,7 +78,7 @@ class Record:
     @classmethod
     def make(
         cls,
-        key: Key,
+        key: SigningKey,
         *,
         project: str,
         rack: str | None,
@@ -87,7 +87,7 @@ class Record:
         person: str,
         time: datetime,
         parents: Iterable[str],
-        endorser: Key | None = None,
+        endorser: SigningKey | None = None,
     ) -> "Record":
         fields: dict[str, Any] = {
             "format": FORMAT,

@@ -8,9 +8,9 @@ from decimal import Decimal
 from typing import Any
 
 from fieldkit.rules.codes import fold
-from fieldkit.rules.crew import Crew
-from fieldkit.rules.ledger import Ledger
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.crew import TrustStore
+from fieldkit.rules.ledger import RecordDag
+from fieldkit.rules.record import Record, RecordKind
 
 # Each sort, with the unit of its accuracy.
 SORTS = {"gauge": "bar", "level": "°", "thermometer": "K", "otdr": "dB", "wrench": "%", "continuity": "dB"}
@@ -85,33 +85,33 @@ class Instrument:
 
 
 class Register:
-    def __init__(self, ledger: Ledger, crew: Crew, records: Iterable[Record]) -> None:
+    def __init__(self, dag: RecordDag, trust_store: TrustStore, records: Iterable[Record]) -> None:
         self._entries: dict[str, list[Record]] = {}
         self._waivers: dict[str, list[Record]] = {}
         self.recalls: dict[str, list[Record]] = {}
         self._alike: dict[str, list[Record]] = {}  # the recalls again, by likeness
         self._reinstated: dict[tuple[str, str], list[Record]] = {}  # by recall and instrument
         self.wrong_dates: set[str] = set()
-        for record in ledger.ordered(records):
-            endorsed, data = crew.endorsed(record, ledger), record.data
-            if record.kind == Kind.INSTRUMENT and crew.trusts(record, ledger):
+        for record in dag.ordered(records):
+            endorsed, data = trust_store.endorsed(record, dag), record.data
+            if record.kind == RecordKind.INSTRUMENT and trust_store.trusts(record, dag):
                 key = instrument_id(data["sort"], data["serial"])
                 self._entries.setdefault(key, []).append(record)
                 for recall in self._alike.get(likeness(key), ()):
-                    if endorsed and ledger.saw(record, recall):
+                    if endorsed and dag.saw(record, recall):
                         self._reinstated.setdefault((recall.id, key), []).append(record)
-            elif record.kind == Kind.CALIBRATION_WAIVER and endorsed:
+            elif record.kind == RecordKind.CALIBRATION_WAIVER and endorsed:
                 self._waivers.setdefault(data["instrument"], []).append(record)
-            elif record.kind == Kind.RECALL and endorsed:
+            elif record.kind == RecordKind.RECALL and endorsed:
                 self.recalls.setdefault(data["what"], []).append(record)
                 self._alike.setdefault(likeness(data["what"]), []).append(record)
-            elif record.kind == Kind.SETTING and data["name"] == WRONG_DATES and endorsed:
+            elif record.kind == RecordKind.SETTING and data["name"] == WRONG_DATES and endorsed:
                 self.wrong_dates.update(data["value"].split())
 
         self.instruments: dict[str, Instrument] = {}
         for key, found in sorted(self._entries.items()):
             # Of two entries made apart, the one that runs out first is the safe one.
-            entry = min(ledger.latest(found), key=lambda record: record.data["due"])
+            entry = min(dag.latest(found), key=lambda record: record.data["due"])
             data = entry.data
             self.instruments[key] = Instrument(
                 data["sort"],
@@ -122,7 +122,7 @@ class Register:
                 date.fromisoformat(data["due"]),
                 entry,
                 self._waivers[key][-1] if key in self._waivers else None,
-                self.recall_of(key, ledger),
+                self.recall_of(key, dag),
             )
 
     def find(self, sort: str, serial: str) -> Instrument | None:
@@ -142,9 +142,9 @@ class Register:
         waivers = (record.data["until"] for record in self._waivers.get(key, ()))
         return any(day <= date.fromisoformat(last) for last in (*entries, *waivers))
 
-    def recall_of(self, what: str, ledger: Ledger, seen: int = -1, *, exact: bool = False) -> Record | None:
+    def recall_of(self, what: str, dag: RecordDag, seen: int = -1, *, exact: bool = False) -> Record | None:
         """The recall that taints a result, unless it had seen a supervisor put the instrument back."""
         for recall in self.recalls.get(what, ()) if exact else self._alike.get(likeness(what), ()):
-            if not seen & ledger.mask(self._reinstated.get((recall.id, what), ())):
+            if not seen & dag.mask(self._reinstated.get((recall.id, what), ())):
                 return recall
         return None

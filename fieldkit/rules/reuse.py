@@ -7,7 +7,7 @@ from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.history import History
 from fieldkit.rules.measurements import Measurement, overlap
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.surroundings import OtherAttempt, Surroundings, own_names, planned_hosts
+from fieldkit.rules.surroundings import OtherAttempt, OtherRacks, own_names, planned_hosts
 from fieldkit.rules.verdict import Verdict
 
 
@@ -30,14 +30,14 @@ class Use:
             for other in dict.fromkeys((*history.by_item.get(self.item, ()), *tagged))
             if other.measurement
             and self.alike(other.measurement)
-            and not (own and (other is own or history.ledger.saw(other.record, own.record)))
+            and not (own and (other is own or history.dag.saw(other.record, own.record)))
         ]
 
     def alike(self, other: Measurement) -> bool:
         return other.noun == self.measurement.noun
 
 
-def used_here(use: Use, rework: int, surroundings: Surroundings) -> Iterator[str]:
+def used_here(use: Use, rework: int, other_racks: OtherRacks) -> Iterator[str]:
     """`rework` has the work and trouble that this step's results must have seen."""
     history, own = use.history, use.measurement
     for other in use.others():
@@ -45,7 +45,7 @@ def used_here(use: Use, rework: int, surroundings: Surroundings) -> Iterator[str
         if use.item and other.item and use.item != other.item:
             if use.item in history.plan.cables and own.copies(other.measurement, ()):
                 yield own.why_not_own(other.measurement, history.plan.item_name(other.item))
-        elif why := _spent_whole(use, other, rework) or _spent_by_a_fail(use, other, surroundings):
+        elif why := _spent_whole(use, other, rework) or _spent_by_a_fail(use, other, other_racks):
             yield f"{why} {own.advice}"
 
 
@@ -82,20 +82,20 @@ def _put_in_doubt(use: Use, passed: Attempt) -> bool:
         later.verdict is Verdict.INCONCLUSIVE
         and not (later.void or later.bit & passed.seen or later.reused)
         and not (later.measurement and use.measurement.repeats(later.measurement, after_trouble=False))
-        for later in use.history.tally(use.step.id, use.item).attempts
+        for later in use.history.attempts_at(use.step.id, use.item).attempts
     )
 
 
-def _spent_by_a_fail(use: Use, other: Attempt, surroundings: Surroundings) -> str:
+def _spent_by_a_fail(use: Use, other: Attempt, other_racks: OtherRacks) -> str:
     """The parts that passed beside a failed one can stand: one bad fibre does not void the other eleven."""
     fails = [
         (fail.failed_parts, "It failed" if fail is other else "It was taken before a fail")
-        for fail in use.history.tally(use.step.id, use.item).fails
+        for fail in use.history.attempts_at(use.step.id, use.item).fails
         if not fail.bit & other.seen
     ]
     fails += (
         (fail.data["failed"], f"It was taken before the fail at {fail.rack}")
-        for fail in surroundings.fails(use.step.id, use.item)
+        for fail in other_racks.fails(use.step.id, use.item)
         if fail.id not in other.elsewhere
     )
     repeated = use.measurement.repeats(other.measurement, after_trouble=True) if fails else ()
@@ -134,7 +134,7 @@ def _spent_at_the_other_end(use: Use, other: OtherAttempt) -> str:
         parts, when = own.repeats(other.measurement, after_trouble=False), "before the move"
     elif other.step == use.step.id:
         knew = other.record.data.get("elsewhere", ())
-        here = (fail for fail in use.history.tally(use.step.id, use.item).fails if fail.id not in knew)
+        here = (fail for fail in use.history.attempts_at(use.step.id, use.item).fails if fail.id not in knew)
         failed = [*other.data.get("failed", ()), *(part for fail in here for part in fail.failed_parts)]
         parts = overlap(own.repeats(other.measurement, after_trouble=True), failed) if failed else ()
         when = "before a fail"

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.audit import Exceptional, exceptions
+from fieldkit.rules.audit import SignoffException, exceptions
 from fieldkit.rules.checks.series import minutes
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.states import State
 from fieldkit.rules.words import counted
@@ -20,7 +20,7 @@ _GRAVEST_FIRST = (
 _NOUNS = {"waiver": "waiver", "override": "override", "deviation": "deviation", "failed": "failed attempt"}
 
 
-def _in_full(progress: Progress, one: Exceptional) -> str:
+def _in_full(progress: RackProgress, one: SignoffException) -> str:
     """With the reading of a doubtful pass, or what became of an attempt that did not pass."""
     attempt = progress.history.attempts.get(one.record.id) if one.record else None
     if attempt is None or attempt.void:
@@ -37,10 +37,10 @@ def _in_full(progress: Progress, one: Exceptional) -> str:
     return f"{one.text}{stop} {more[0].upper()}{more[1:].rstrip('.')}." if more else one.text
 
 
-def for_review(progress: Progress) -> list[Exceptional]:
+def for_review(progress: RackProgress) -> list[SignoffException]:
     """The exceptions, gravest first. One that several cables or nodes share is given once."""
     places = {sort: at for at, sort in enumerate(_GRAVEST_FIRST)}
-    alike: dict[object, list[Exceptional]] = {}
+    alike: dict[object, list[SignoffException]] = {}
     for at, one in enumerate(sorted(exceptions(progress), key=lambda one: places.get(one.sort, len(places)))):
         step = progress.procedure.steps.get(one.step)
         one = replace(one, text=_in_full(progress, one), title=step.title if step else one.step)
@@ -56,7 +56,7 @@ def for_review(progress: Progress) -> list[Exceptional]:
     return found
 
 
-def tally(found: Iterable[Exceptional]) -> str:
+def tally(found: Iterable[SignoffException]) -> str:
     """Such as "1 waiver, 2 failed attempts"."""
     counts = Counter(one.sort for one in found)
     return ", ".join(
@@ -84,7 +84,7 @@ class Worst:
         return f"{self.title}: {found} (limit {plain(self.limit)}){flags}"
 
 
-def _level(progress: Progress, attempt: Attempt) -> tuple[Decimal, str]:
+def _level(progress: RackProgress, attempt: Attempt) -> tuple[Decimal, str]:
     facts = attempt.facts
     value, side = max(
         (abs(Decimal(facts[f"{key}_mm"])), side) for key, side in (("x", "width"), ("y", "depth"))
@@ -92,26 +92,26 @@ def _level(progress: Progress, attempt: Attempt) -> tuple[Decimal, str]:
     return value, f"over the {facts[f'{side}_mm']} mm {side}"
 
 
-def _hold(progress: Progress, attempt: Attempt) -> tuple[Decimal, str]:
+def _hold(progress: RackProgress, attempt: Attempt) -> tuple[Decimal, str]:
     facts = attempt.facts
     drop = max(Decimal(facts["drop_bar"]), Decimal(facts.get("corrected_drop_bar", 0)))
     return drop, f"in {minutes(Decimal(facts['seconds']))} from {facts['start_bar']} bar, {facts['medium']}"
 
 
-def _fibre(progress: Progress, attempt: Attempt) -> tuple[Decimal, str]:
+def _fibre(progress: RackProgress, attempt: Attempt) -> tuple[Decimal, str]:
     trunk = progress.plan.item_name(attempt.item)
     return Decimal(attempt.facts["worst_db"]), f"fibre {attempt.facts['worst_fibre']} of {trunk}"
 
 
 # Kind of step: title, limit, unit, reading.
-_LIMITS: dict[str, tuple[str, str, str, Callable[[Progress, Attempt], tuple[Decimal, str]]]] = {
+_LIMITS: dict[str, tuple[str, str, str, Callable[[RackProgress, Attempt], tuple[Decimal, str]]]] = {
     "level": ("Level", "level_mm", "mm", _level),
     "hold": ("Pressure drop", "hold_drop_bar", "bar", _hold),
     "fibre": ("Loss per connector pair", "connector_db", "dB", _fibre),
 }
 
 
-def worst_readings(progress: Progress) -> list[Worst]:
+def worst_readings(progress: RackProgress) -> list[Worst]:
     """From the current attempts. Those that a retest replaced are only counted."""
     found = []
     for kind, (title, figure, unit, read) in _LIMITS.items():

@@ -6,8 +6,8 @@ from typing import Any
 
 from fieldkit.rules import codes
 from fieldkit.rules.attempt import Attempt
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.record import Kind
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.record import RecordKind
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,13 @@ class Revision:
         return f"Sign-off of {self.rack}{run}: {self.stage}, revision {self.number}"
 
 
-def revisions(progress: Progress) -> list[Revision]:
+def revisions(progress: RackProgress) -> list[Revision]:
     """Of every run, oldest first."""
-    history, ledger = progress.history, progress.history.ledger
+    history, dag = progress.history, progress.history.dag
     documents = {
         (record.data["signature"], record.key): record.files[0]
         for record in history.records
-        if record.kind == Kind.DOCUMENT and record not in history.unreadable and record.files
+        if record.kind == RecordKind.DOCUMENT and record not in history.unreadable and record.files
     }
     signatures = [
         (attempt, step)
@@ -55,7 +55,7 @@ def revisions(progress: Progress) -> list[Revision]:
         and step.is_signature
     ]
     found: list[Revision] = []
-    for attempt, step in sorted(signatures, key=lambda pair: ledger.rank(pair[0].record)):
+    for attempt, step in sorted(signatures, key=lambda pair: dag.rank(pair[0].record)):
         earlier = [
             other
             for other in found
@@ -77,13 +77,13 @@ def revisions(progress: Progress) -> list[Revision]:
     return found
 
 
-def latest(progress: Progress, stage: str | None = None) -> Revision | None:
+def latest(progress: RackProgress, stage: str | None = None) -> Revision | None:
     """The last that holds, of this stage or of any."""
     held = [one for one in revisions(progress) if one.current and stage in (None, one.stage)]
     return held[-1] if held else None
 
 
-def _lapsed(progress: Progress, signature: Attempt) -> str:
+def _lapsed(progress: RackProgress, signature: Attempt) -> str:
     if signature.run != progress.run.number:
         return "The rack has begun a new run since."
     if signature.void:
@@ -96,8 +96,8 @@ def _lapsed(progress: Progress, signature: Attempt) -> str:
     history = progress.history
     covered = {signature.step, *progress.procedure.before[signature.step]}
     since = [a for a in history.attempts.values() if a.step in covered and not signature.seen & a.bit]
-    for attempt in sorted(since, key=lambda attempt: history.ledger.rank(attempt.record)):
+    for attempt in sorted(since, key=lambda attempt: history.dag.rank(attempt.record)):
         if not attempt.passed and not attempt.void:
             what = "failed" if attempt.verdict == "fail" else "was inconclusive"
             return f"{attempt.step} {what} after it was signed: {' '.join(attempt.reasons) or attempt.note}"
-    return next(iter(progress.footing(signature.step).against(signature)), "A later revision replaces it.")
+    return next(iter(progress.staleness(signature.step).against(signature)), "A later revision replaces it.")

@@ -8,34 +8,34 @@ from typing import Any
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.plan import Cable, Device
-from fieldkit.rules.record import FORMAT, Kind, Record
+from fieldkit.rules.record import FORMAT, Record, RecordKind
 from fieldkit.rules.verdict import Verdict
 
 _ITEM = (str, type(None))
 _PROJECT_WIDE: dict[str, dict[str, Any]] = {
-    Kind.FOUND: {"name": str, "supervisor": str, "nonce": str, "practice": bool},
-    Kind.SUPERVISOR: {"name": str, "key": str},
-    Kind.INVITE: {"key": str},
-    Kind.JOIN: {},
-    Kind.REVOKE: {"key": str, "keep": list},
-    Kind.PROCEDURE: {"name": str, "title": str, "steps": list},
-    Kind.RACK_TYPE: {"name": str, "figures": dict},
-    Kind.SETTING: {"name": str, "value": str},
-    Kind.INSTRUMENT: {"sort": str, "serial": str, "model": str, "calibrated": str, "due": str},
-    Kind.CALIBRATION_WAIVER: {"instrument": str, "until": str, "reason": str},
-    Kind.RECALL: {"what": str, "reason": str},
+    RecordKind.FOUND: {"name": str, "supervisor": str, "nonce": str, "practice": bool},
+    RecordKind.SUPERVISOR: {"name": str, "key": str},
+    RecordKind.INVITE: {"key": str},
+    RecordKind.JOIN: {},
+    RecordKind.REVOKE: {"key": str, "keep": list},
+    RecordKind.PROCEDURE: {"name": str, "title": str, "steps": list},
+    RecordKind.RACK_TYPE: {"name": str, "figures": dict},
+    RecordKind.SETTING: {"name": str, "value": str},
+    RecordKind.INSTRUMENT: {"sort": str, "serial": str, "model": str, "calibrated": str, "due": str},
+    RecordKind.CALIBRATION_WAIVER: {"instrument": str, "until": str, "reason": str},
+    RecordKind.RECALL: {"what": str, "reason": str},
 }
 _OF_A_RACK: dict[str, dict[str, Any]] = {
-    Kind.PLAN: {"figures": dict, "cables": list, "devices": list},
-    Kind.ADOPT: {},
-    Kind.RUN: {"number": int, "procedure": str, "begins_at": _ITEM},
-    Kind.START: {"run": int, "step": str, "item": _ITEM},
-    Kind.ATTEMPT: {"run": int, "step": str, "item": _ITEM, "verdict": str, "source": str},
-    Kind.VOID: {"attempt": str, "reason": str},
-    Kind.NO_ITEMS: {"run": int, "each": str},
-    Kind.DEVIATION: {"text": str},
-    Kind.NOTE: {"text": str},
-    Kind.DOCUMENT: {"signature": str, "files": list},
+    RecordKind.PLAN: {"figures": dict, "cables": list, "devices": list},
+    RecordKind.ADOPT: {},
+    RecordKind.RUN: {"number": int, "procedure": str, "begins_at": _ITEM},
+    RecordKind.START: {"run": int, "step": str, "item": _ITEM},
+    RecordKind.ATTEMPT: {"run": int, "step": str, "item": _ITEM, "verdict": str, "source": str},
+    RecordKind.VOID: {"attempt": str, "reason": str},
+    RecordKind.NO_ITEMS: {"run": int, "each": str},
+    RecordKind.DEVIATION: {"text": str},
+    RecordKind.NOTE: {"text": str},
+    RecordKind.DOCUMENT: {"signature": str, "files": list},
 }
 _ATTEMPT_MAY_HOLD = {
     "start": str,
@@ -68,7 +68,7 @@ def understood(record: Record) -> bool:
 
 def _sound(kind: str, data: Mapping[str, Any]) -> bool:
     match kind:
-        case Kind.ATTEMPT:
+        case RecordKind.ATTEMPT:
             return (
                 data["verdict"] in _VERDICTS
                 and all(isinstance(value, _ATTEMPT_MAY_HOLD.get(key, object)) for key, value in data.items())
@@ -76,7 +76,7 @@ def _sound(kind: str, data: Mapping[str, Any]) -> bool:
                 and _texts(*(used["id"] for used in data.get("instruments", ())))
                 and _texts(data.get("facts", {}).get("summary") or "")
             )
-        case Kind.PLAN:
+        case RecordKind.PLAN:
             for key, cable in data["cables"]:
                 if not _texts(key) or not (cable is None or Cable.from_data(key, cable)):
                     return False
@@ -84,14 +84,14 @@ def _sound(kind: str, data: Mapping[str, Any]) -> bool:
                 if not _texts(key) or not (device is None or _texts(Device(**device).name, *device.values())):
                     return False
             return _figures_sound(data["figures"])
-        case Kind.RACK_TYPE:
+        case RecordKind.RACK_TYPE:
             return None not in data["figures"].values() and _figures_sound(data["figures"])
-        case Kind.REVOKE:
+        case RecordKind.REVOKE:
             return _texts(*data["keep"])
-        case Kind.INSTRUMENT:
+        case RecordKind.INSTRUMENT:
             in_order = date.fromisoformat(data["calibrated"]) <= date.fromisoformat(data["due"])
             return in_order and Decimal(data.get("accuracy") or 0).is_finite()
-        case Kind.CALIBRATION_WAIVER:
+        case RecordKind.CALIBRATION_WAIVER:
             return bool(date.fromisoformat(data["until"]))
     return True
 

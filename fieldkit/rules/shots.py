@@ -7,7 +7,7 @@ from typing import Any
 
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.quantities import number
-from fieldkit.rules.trace import Checksum, Event, Trace, in_thousandths
+from fieldkit.rules.trace import Checksum, Trace, TraceEvent, in_thousandths
 
 MAX_PAIRS = 32
 
@@ -42,7 +42,7 @@ class Shot:
     fibre: int
     nm: int
     end: str = "A"  # the trunk's end that the OTDR stood at
-    events: tuple[Event, ...] | None = None
+    events: tuple[TraceEvent, ...] | None = None
     losses: tuple[int | None, ...] | None = None  # for each pair, where there is no trace
     launch: int | None = None  # the cords as declared
     receive: int | None = None
@@ -159,7 +159,7 @@ def _shot(row: dict[str, Any]) -> Shot:
     events, losses = row.pop("events", None), row.pop("losses", None)
     sound = all(type(value) is (str if name in _TEXTS else int) for name, value in row.items())
     if events is not None:
-        events = tuple(starmap(Event, events))
+        events = tuple(starmap(TraceEvent, events))
         for at_mm, loss, reflectance, code, slope in events:
             sound &= type(at_mm) is type(loss) is type(reflectance) is type(slope) is int
             sound &= type(code) is str and len(code) > 1

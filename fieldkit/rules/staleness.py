@@ -18,7 +18,7 @@ from fieldkit.rules.record import mark_of
 from fieldkit.rules.register import called, lot_id
 from fieldkit.rules.reuse import Use, used_elsewhere, used_here
 from fieldkit.rules.states import State, StepProgress
-from fieldkit.rules.surroundings import Surroundings, is_fail
+from fieldkit.rules.surroundings import OtherRacks, is_fail
 from fieldkit.rules.verdict import Verdict
 
 Steps = Mapping[str, StepProgress]
@@ -26,11 +26,11 @@ Steps = Mapping[str, StepProgress]
 _PAST_MIDNIGHT = timedelta(minutes=1)  # between the check of a due date and the record's own time
 
 
-class Footing:
+class StalenessCheck:
     """What one step's results rest on, as the rack stands now."""
 
-    def __init__(self, history: History, steps: Steps, step: Step, surroundings: Surroundings) -> None:
-        self._history, self._steps, self._step, self._surroundings = history, steps, step, surroundings
+    def __init__(self, history: History, steps: Steps, step: Step, other_racks: OtherRacks) -> None:
+        self._history, self._steps, self._step, self._other_racks = history, steps, step, other_racks
         self._today = history.rules > FIRST_RULES
         procedure = history.procedure
         itemwise = procedure.itemwise[step.id]
@@ -40,7 +40,7 @@ class Footing:
         self._unmet = [other.id for other in (*whole, *gates) if not other.done and not other.frozen]
         self._upsets = {other.id: other.upsets for other in whole if other.upsets}
         for other in procedure.reopeners[step.id]:
-            self._upsets[other] = history.tally(other, None).upsets
+            self._upsets[other] = history.attempts_at(other, None).upsets
         self._all_upsets = 0
         for upsets in self._upsets.values():
             self._all_upsets |= upsets
@@ -48,7 +48,7 @@ class Footing:
     def against(self, attempt: Attempt) -> list[str]:
         reasons = self.against_view(attempt.item, attempt.seen)
         data = attempt.record.data
-        if self._history.charter.register.recalls:
+        if self._history.project_state.register.recalls:
             reasons += self.recalled([used["id"] for used in attempt.instruments], attempt.lots, attempt.seen)
         for file in data.get("files", ()):
             if len(self._history.users.get(mark_of(file), ())) > 1:
@@ -67,20 +67,20 @@ class Footing:
     def reused(self, item: str | None, measurement: Measurement, attempt: Attempt | None = None) -> list[str]:
         """Why these samples, which this rack has had before, cannot serve here."""
         use = Use(self._history, self._step, item, measurement, attempt)
-        return list(islice(used_here(use, self._rework(item), self._surroundings), 1))
+        return list(islice(used_here(use, self._rework(item), self._other_racks), 1))
 
     def failed_elsewhere(
         self, item: str | None, knew: Collection[str], *, waived: bool = False
     ) -> Iterator[str]:
         """One cable has one truth. A measurement made here answers a fail there, and a scan does not."""
         measured = waived or (self._step.rules and self._step.rules.measured)
-        for fail in self._surroundings.fails(self._step.id, item):
+        for fail in self._other_racks.fails(self._step.id, item):
             if fail.id not in knew if measured else fail.data["unanswered"]:
                 advice = "Retest it." if measured else "Settle it there."
                 yield f"It failed at {fail.rack}, its other end. {fail.data['fail'].rstrip('.')}. {advice}"
 
     def _from_outside(self, attempt: Attempt) -> Iterator[str]:
-        history, around = self._history, self._surroundings
+        history, around = self._history, self._other_racks
         if around.attempts:
             waived = attempt.source == Source.WAIVER
             yield from self.failed_elsewhere(attempt.item, attempt.elsewhere, waived=waived)
@@ -96,7 +96,7 @@ class Footing:
 
     def _instruments(self, attempt: Attempt) -> Iterator[str]:
         """By the register, and not by what the attempt says of them."""
-        step, register = self._step, self._history.charter.register
+        step, register = self._step, self._history.project_state.register
         if sort := step.rules and step.rules.instrument:
             sorts = {sort, *step.options.get("instruments", ())}
             if sorts.isdisjoint(used["id"].partition(":")[0] for used in attempt.instruments):
@@ -118,7 +118,7 @@ class Footing:
         """An answer that the result was judged by, such as the test's medium, now reads otherwise."""
         for name in self._step.rules.answers_used if self._step.rules else ():
             for other in self._history.procedure.rests[self._step.id]:
-                current = self._history.tally(other, None).current
+                current = self._history.attempts_at(other, None).current
                 given = {one.readings[name] for one in current if isinstance(one.readings.get(name), str)}
                 if given and str(readings.get(name)) not in given:
                     was, title = readings.get(name), self._title(other)
@@ -146,7 +146,7 @@ class Footing:
             cell = other.cells.get(item)
             if cell and cell.state is not State.PASSED and not other.frozen:
                 unmet = [*unmet, other.id]
-            elif self._history.tally(other.id, item).upsets & ~seen:
+            elif self._history.attempts_at(other.id, item).upsets & ~seen:
                 upset.append(other.id)
         reasons = []
         if unmet:
@@ -184,16 +184,16 @@ class Footing:
             yield from filter(None, [self._history.replaced_since(item, seen)])
 
     def recalled(self, instruments: Iterable[str], lots: Iterable[str], seen: int) -> Iterator[str]:
-        register, ledger = self._history.charter.register, self._history.ledger
+        register, dag = self._history.project_state.register, self._history.dag
         for what in (*instruments, *map(lot_id, lots)):
-            if recall := register.recall_of(what, ledger, seen, exact=not self._today):
+            if recall := register.recall_of(what, dag, seen, exact=not self._today):
                 sort, _, name = recall.data["what"].partition(":")
                 yield f"The {called(sort)} {name.upper()} is recalled: {recall.data['reason']}."
 
     def _rework(self, item: str | None) -> int:
         rework = self._all_upsets
         for other in self._by_item:
-            rework |= self._history.tally(other.id, item).upsets
+            rework |= self._history.attempts_at(other.id, item).upsets
         return rework
 
     def spent(self, item: str | None, mark: str, name: str, attempt: Attempt | None = None) -> list[str]:
@@ -201,12 +201,12 @@ class Footing:
         history, source = self._history, self._history.procedure.source
         users = history.users.get(mark, ())
         rework, doubts = self._rework(item), 0
-        for own in history.tally(self._step.id, item).attempts:
+        for own in history.attempts_at(self._step.id, item).attempts:
             if not (own.passed or own.void or own.reused or own in users):
                 rework |= own.bit if own.verdict is Verdict.FAIL else 0
                 doubts |= own.bit
         for user in users:
-            if attempt and (user is attempt or history.ledger.saw(user.record, attempt.record)):
+            if attempt and (user is attempt or history.dag.saw(user.record, attempt.record)):
                 continue
             if user.run != history.run.number:
                 when = "in an earlier run"
@@ -236,7 +236,7 @@ class Footing:
         if lapsed := sorted(covers - holding):
             step = history.attempts[lapsed[0]].step if lapsed[0] in history.attempts else "a step"
             yield f"The result of {step} that it covers no longer holds."
-        elif history.ledger.mask(history.unreadable) & ~signature.seen:
+        elif history.dag.mask(history.unreadable) & ~signature.seen:
             yield "A newer release of fieldkit has written records since. Upgrade this laptop."
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.history import Tally
+from fieldkit.rules.history import AttemptSet
 from fieldkit.rules.procedure import Step
 
 
@@ -30,27 +30,27 @@ WAIVED = "waived"  # no state of its own: how a pass by waiver reads
 
 
 @dataclass(slots=True, eq=False)
-class Cell:
+class ItemState:
     """A step, or one item of it."""
 
     item: str | None
     state: State
-    tally: Tally
+    attempt_set: AttemptSet
     why: tuple[str, ...] = ()  # the cause of a state in TROUBLE
     sound: tuple[Attempt, ...] = ()  # the current passes that still hold
 
     @property
     def attempts(self) -> tuple[Attempt, ...]:
-        return self.tally.attempts
+        return self.attempt_set.attempts
 
     @property
     def current(self) -> tuple[Attempt, ...]:
-        return self.tally.current
+        return self.attempt_set.current
 
     @property
     def latest(self) -> Attempt | None:
         """The attempt to show: one that stands in the way, before one that passed."""
-        current = self.tally.current
+        current = self.attempt_set.current
         return next((a for a in reversed(current) if not a.passed), (self.sound or current or (None,))[-1])
 
     @property
@@ -67,7 +67,7 @@ class Cell:
 class StepProgress:
     step: Step
     state: State
-    cells: Mapping[str | None, Cell]  # by item; one under None for a step done once
+    cells: Mapping[str | None, ItemState]  # by item; one under None for a step done once
     frozen: bool  # a source step of a rack that has left: it blocks nothing, and takes no new pass
     upsets: int
 

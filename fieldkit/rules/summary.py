@@ -5,7 +5,7 @@ from typing import Any
 
 from fieldkit.rules.checks.cooling import cooled_by
 from fieldkit.rules.procedure import NO_PROCEDURE
-from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.states import State
 
 DONE = "done"  # a procedure with no signature, once every step is passed
@@ -39,7 +39,7 @@ class RackSummary:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
-    def of(cls, progress: Progress) -> "RackSummary":
+    def of(cls, progress: RackProgress) -> "RackSummary":
         plan, history, following = progress.plan, progress.history, progress.next
         steps = [s for s in progress.steps.values() if s.state is not State.NOT_APPLICABLE]
         counted = [s for s in steps if s.step.role != MAKE_SAFE]
@@ -51,8 +51,8 @@ class RackSummary:
         blocker = "" if steps else NO_PROCEDURE
         if following:
             blocker = next(iter(progress.obstacles(following.id)), "") or following.why
-        ledger = history.ledger
-        last = max(map(ledger.records.__getitem__, ledger.rack_heads), key=ledger.rank, default=None)
+        dag = history.dag
+        last = max(map(dag.records.__getitem__, dag.rack_heads), key=dag.rank, default=None)
         return cls(
             id=plan.id,
             name=progress.name,
@@ -78,7 +78,7 @@ class RackSummary:
         )
 
 
-def summary_of(progress: Progress) -> RackSummary | None:
+def summary_of(progress: RackProgress) -> RackSummary | None:
     """None for a rack that was removed before any work on it."""
     listed = progress.plan.own or progress.plan.cables or progress.run.number
     return RackSummary.of(progress) if listed else None

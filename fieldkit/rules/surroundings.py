@@ -16,7 +16,7 @@ from fieldkit.rules.history import PROGRAMME, UNPLACED, History
 from fieldkit.rules.kinds import step_kind
 from fieldkit.rules.measurements import Measurement, digest
 from fieldkit.rules.nodes import host_of
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.shapes import understood
 from fieldkit.rules.verdict import Verdict
 
@@ -79,7 +79,7 @@ class OtherAttempt:
 
 
 @dataclass(frozen=True, eq=False)
-class Surroundings:
+class OtherRacks:
     attempts: tuple[OtherAttempt, ...] = ()
     plans: tuple[Mapping[str, Any], ...] = ()  # of the racks that are planned for the same position
     waiting: tuple[Record, ...] = ()  # this rack's, and project-wide ones that could take a pass away
@@ -114,24 +114,28 @@ def _spelling(place: str) -> str:
 
 
 def concerns_every_rack(waiting: Record) -> bool:
-    return waiting.rack is None and (waiting.kind in (Kind.RECALL, Kind.REVOKE) or not understood(waiting))
+    return waiting.rack is None and (
+        waiting.kind in (RecordKind.RECALL, RecordKind.REVOKE) or not understood(waiting)
+    )
 
 
 def is_fail(waiting: Record) -> bool:
-    return waiting.kind == Kind.ATTEMPT and understood(waiting) and waiting.data["verdict"] == Verdict.FAIL
+    return (
+        waiting.kind == RecordKind.ATTEMPT and understood(waiting) and waiting.data["verdict"] == Verdict.FAIL
+    )
 
 
 def gist_of(waiting: Record) -> str:
     data = waiting.data
     if not understood(waiting):
         return "a record from a newer release"
-    if waiting.kind == Kind.ATTEMPT:
+    if waiting.kind == RecordKind.ATTEMPT:
         result = "waiver" if data["source"] == Source.WAIVER else data["verdict"]
         why = next(iter(data.get("reasons", ())), "") if is_fail(waiting) else ""
         return f"{result} at {data['step']}" + f": {why[:120].rstrip('.')}" * bool(why)
-    if waiting.kind == Kind.RECALL:
+    if waiting.kind == RecordKind.RECALL:
         return f"recall of {data['what'].replace(':', ' ', 1)}"
-    return f"start of {data['step']}" if waiting.kind == Kind.START else waiting.kind
+    return f"start of {data['step']}" if waiting.kind == RecordKind.START else waiting.kind
 
 
 def planned_hosts(history: History) -> frozenset[str]:
@@ -150,7 +154,9 @@ def plan_entry(history: History) -> Iterator[IndexEntry]:
         return
     site, position = (_spelling(plan.text(name)) for name in ("new_site", "new_position"))
     slot = [f"slot:{position}"] if position else []
-    placings = (history.tally(step.id, None) for step in history.procedure.steps.values() if step.places_rack)
+    placings = (
+        history.attempts_at(step.id, None) for step in history.procedure.steps.values() if step.places_rack
+    )
     placed = any(
         attempt.passed and attempt.limits.get("new_position") == plan.text("new_position")
         for tally in placings
@@ -167,7 +173,7 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
     planned, names = cache(partial(planned_hosts, history)), cache(partial(own_names, history))
     for attempt in attempts if history.rack != PROGRAMME else ():
         measurement, step = attempt.measurement, history.step_of(attempt.record)
-        tally = history.tally(attempt.step, attempt.item)
+        tally = history.attempts_at(attempt.step, attempt.item)
         on_cable = attempt.item in history.plan.cables
         failed = (
             on_cable and attempt.verdict is Verdict.FAIL and not attempt.void and attempt in tally.attempts

@@ -36,7 +36,7 @@ class Checksum(StrEnum):
     BROKEN = "broken"  # this maker's checksums do verify, and this one does not
 
 
-class Event(NamedTuple):
+class TraceEvent(NamedTuple):
     """A row of the event table, as stored."""
 
     at_mm: int  # from the user offset
@@ -86,7 +86,7 @@ class Trace:
     trace_type: str  # ST standard, RT reversed, DT difference, RF reference
     offset_100ps: int  # the launch cord, where the instrument was told of it
     offset_mm: int
-    events: tuple[Event, ...] | None  # None where the file has no event table
+    events: tuple[TraceEvent, ...] | None  # None where the file has no event table
     total: int | None  # end-to-end loss in 0.001 dB; often 0 for "not computed"
     checksum: Checksum
     first_point_mm: int  # on the events' scale

@@ -3,12 +3,12 @@
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.history import History
 from fieldkit.rules.judging import RULES, judge_stored, rules_of
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.reuse import Use, used_elsewhere
 from fieldkit.rules.states import State
 
 
-def unearned(progress: Progress) -> tuple[list[str], list[str]]:
+def unearned(progress: RackProgress) -> tuple[list[str], list[str]]:
     """Problems, then warnings. A wrong pass that a retest or a void has replaced is only a warning."""
     history, problems, warnings = progress.history, list[str](), list[str]()
     for attempt in history.attempts.values():
@@ -17,7 +17,7 @@ def unearned(progress: Progress) -> tuple[list[str], list[str]]:
             why = " ".join(attempt.overruled.reasons)
             if _passed_in_its_day(history, attempt):
                 warnings.append(f"{_name(history, attempt)} passed by older rules, and does not today. {why}")
-            elif attempt in history.tally(attempt.step, attempt.item).current:
+            elif attempt in history.attempts_at(attempt.step, attempt.item).current:
                 problems.append(f"{text} {why}")
             else:
                 warnings.append(f"{text} {why} It counts for nothing, and a later attempt replaces it.")
@@ -35,9 +35,9 @@ def _passed_in_its_day(history: History, attempt: Attempt) -> bool:
     return judge_stored(step, history.edits.at(attempt.seen), data, rules_of(data)).passed
 
 
-def _shared(progress: Progress) -> list[str]:
+def _shared(progress: RackProgress) -> list[str]:
     """Laptops that had not synced cannot refuse one measurement for two racks."""
-    history, around, found = progress.history, progress.surroundings, []
+    history, around, found = progress.history, progress.other_racks, []
     for step in progress.steps.values() if around.attempts else ():
         for cell in step.cells.values() if not step.frozen else ():
             for attempt in cell.current if cell.state is State.STALE else ():
@@ -49,13 +49,15 @@ def _shared(progress: Progress) -> list[str]:
     return found
 
 
-def _by_todays_rules(progress: Progress) -> list[str]:
+def _by_todays_rules(progress: RackProgress) -> list[str]:
     """For a sign-off that holds by the rules of its day."""
     history = progress.history
     if history.rules >= RULES:
         return []
-    again = History(history.rack, history.charter, history.records, unproved=history.unproved, rules=RULES)
-    today = Progress(again, None, progress.surroundings)
+    again = History(
+        history.rack, history.project_state, history.records, unproved=history.unproved, rules=RULES
+    )
+    today = RackProgress(again, None, progress.other_racks)
     lapsed = {step.id for step in today.steps.values() if not step.done and progress.steps[step.id].done}
     return [
         f"{step.id} passed by older rules, and would not today. {step.why}".strip()

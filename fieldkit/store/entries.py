@@ -24,7 +24,7 @@ class Posted(NamedTuple):
     data: str  # JSON
 
 
-class Entries:
+class LinkTables:
     def __init__(self, database: Database) -> None:
         self._db = database
 

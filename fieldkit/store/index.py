@@ -8,7 +8,7 @@ from sqlmodel import col, select
 
 from fieldkit.rules.codes import fold, signoff_id
 from fieldkit.rules.errors import Damaged
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.register import likeness, lot_id
 from fieldkit.rules.shapes import understood
 from fieldkit.rules.summary import RackSummary
@@ -25,9 +25,9 @@ def tags(record: Record) -> Iterator[str]:
         return
     data = record.data
     yield f"{_DAY}{record.time[:10]}"
-    if record.kind == Kind.PLAN:
+    if record.kind == RecordKind.PLAN:
         yield from (key for key, cable in data["cables"] if cable)
-    elif record.kind == Kind.ATTEMPT:
+    elif record.kind == RecordKind.ATTEMPT:
         yield from (likeness(used["id"]) for used in data.get("instruments", ()))
         yield from (likeness(lot_id(lot)) for lot in data.get("lots", ()))
         if "covers" in data:

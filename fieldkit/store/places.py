@@ -10,11 +10,11 @@ from sqlmodel import SQLModel, col, select
 
 from fieldkit.store.database import Database
 from fieldkit.store.records import batches
-from fieldkit.store.spans import Spans
+from fieldkit.store.spans import IntervalSet
 from fieldkit.store.tables import ChoreRow, PackRow, PlaceRow, RouteRow
 
 
-class Chore(StrEnum):
+class PendingTask(StrEnum):
     """What a later sync must remember about a pack, an attachment or a key."""
 
     FETCH = "fetch"
@@ -27,8 +27,8 @@ class Chore(StrEnum):
 @dataclass
 class Holdings:
     id: str
-    records: Spans = field(default_factory=Spans)  # by this laptop's numbering
-    files: Spans = field(default_factory=Spans)
+    records: IntervalSet = field(default_factory=IntervalSet)  # by this laptop's numbering
+    files: IntervalSet = field(default_factory=IntervalSet)
     top: int = 0  # the highest pack number met
     audit: int = 0  # the older folder to look over next
     asked: int = 0  # attachments have been sought for the records up to this one
@@ -41,7 +41,7 @@ class KnownPack:
     stamp: str
     state: str
     message: str = ""
-    records: Spans | None = None  # None unless it was once read whole
+    records: IntervalSet | None = None  # None unless it was once read whole
 
 
 class Places:
@@ -99,18 +99,18 @@ class Places:
             for some in batches(names):
                 self._db.run(delete(PackRow).where(col(PackRow.place) == place, col(PackRow.name).in_(some)))
 
-    def chores(self, place: str, kind: Chore, limit: int | None = None) -> list[str]:
+    def chores(self, place: str, kind: PendingTask, limit: int | None = None) -> list[str]:
         query = select(ChoreRow.digest).where(ChoreRow.place == place, ChoreRow.kind == kind)
         return [row[0] for row in self._db.run(query.limit(limit))]
 
-    def count(self, place: str, kind: Chore) -> int:
+    def count(self, place: str, kind: PendingTask) -> int:
         query = select(func.count()).where(ChoreRow.place == place, ChoreRow.kind == kind)
         return int(self._db.run(query)[0][0])
 
-    def add_chores(self, place: str, kind: Chore, digests: Iterable[str]) -> None:
+    def add_chores(self, place: str, kind: PendingTask, digests: Iterable[str]) -> None:
         self._put(ChoreRow, [{"place": place, "kind": kind, "digest": digest} for digest in digests])
 
-    def end_chores(self, place: str, kind: Chore, digests: Iterable[str]) -> list[str]:
+    def end_chores(self, place: str, kind: PendingTask, digests: Iterable[str]) -> list[str]:
         """Gives those that there were."""
         ours = (col(ChoreRow.place) == place, col(ChoreRow.kind) == kind)
         ended: list[str] = []
@@ -126,7 +126,11 @@ class Places:
         query = select(PackRow).where(*which).order_by(PackRow.name)  # type: ignore[arg-type]
         return [
             KnownPack(
-                r.name, r.stamp, r.state, r.message, None if r.records is None else Spans.parse(r.records)
+                r.name,
+                r.stamp,
+                r.state,
+                r.message,
+                None if r.records is None else IntervalSet.parse(r.records),
             )
             for r in self._db.run(query)
         ]
@@ -139,4 +143,6 @@ class Places:
 
 def _holdings(place: str, data: str) -> Holdings:
     records, files, top, audit, asked, racks = json.loads(data)
-    return Holdings(place, Spans.parse(records), Spans.parse(files), top, audit, asked, set(racks))
+    return Holdings(
+        place, IntervalSet.parse(records), IntervalSet.parse(files), top, audit, asked, set(racks)
+    )

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, delete, func, insert
 from sqlmodel import col, select
 
 from fieldkit.rules.errors import BadInput, Damaged
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.store.database import RECOVER, Database
 from fieldkit.store.tables import AttachmentRow, RecordRow, WaitingRow
 
@@ -60,7 +60,7 @@ class Records:
 
     def outline(self, rack: str) -> list[Record]:
         """A rack's records up to the last that shapes its plan, which is usually one of its first."""
-        shaping = col(RecordRow.kind).in_((Kind.PLAN, Kind.RUN, Kind.ADOPT))
+        shaping = col(RecordRow.kind).in_((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT))
         last = select(func.max(RecordRow.seq)).where(RecordRow.rack == rack, shaping)
         query = _OF_RACK.where(col(RecordRow.seq) <= (self._db.run(last)[0][0] or 0))
         return [self._load(*row[1:]) for row in self._db.run(query, {"rack": rack})]

@@ -13,7 +13,7 @@ _TALLIES = "sync.signers"
 _PAGE = 5_000  # so that the lock is never held for long
 
 
-def tallies(database: Database, now: datetime) -> dict[str, tuple[int, datetime]]:
+def attempt_sets(database: Database, now: datetime) -> dict[str, tuple[int, datetime]]:
     """Each laptop's count of records, and the time of its latest. Only new records are read."""
     preferences, last = Preferences(database), Records(database).last_seq()
     found: dict[str, tuple[int, str]]

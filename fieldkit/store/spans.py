@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Spans:
+class IntervalSet:
     parts: tuple[tuple[int, int], ...] = ()  # first and last, in order, none touching
 
     @classmethod
-    def joined(cls, parts: Iterable[tuple[int, int]]) -> "Spans":
+    def joined(cls, parts: Iterable[tuple[int, int]]) -> "IntervalSet":
         merged: list[tuple[int, int]] = []
         for first, last in sorted(parts):
             if merged and first <= merged[-1][1] + 1:
@@ -20,20 +20,20 @@ class Spans:
         return cls(tuple(merged))
 
     @classmethod
-    def of(cls, numbers: Iterable[int]) -> "Spans":
+    def of(cls, numbers: Iterable[int]) -> "IntervalSet":
         return cls.joined((number, number) for number in numbers)
 
     @classmethod
-    def parse(cls, text: str) -> "Spans":
+    def parse(cls, text: str) -> "IntervalSet":
         return cls(tuple((first, last) for first, last in json.loads(text or "[]")))
 
     def __str__(self) -> str:
         return json.dumps(self.parts, separators=(",", ":"))
 
-    def __or__(self, other: "Spans") -> "Spans":
-        return Spans.joined(self.parts + other.parts)
+    def __or__(self, other: "IntervalSet") -> "IntervalSet":
+        return IntervalSet.joined(self.parts + other.parts)
 
-    def __sub__(self, other: "Spans") -> "Spans":
+    def __sub__(self, other: "IntervalSet") -> "IntervalSet":
         top = self.parts[-1][1] if self.parts else 0
         return (self.gaps(top) | other).gaps(top)
 
@@ -46,8 +46,8 @@ class Spans:
     def __iter__(self) -> Iterator[int]:
         return (number for first, last in self.parts for number in range(first, last + 1))
 
-    def gaps(self, top: int) -> "Spans":
+    def gaps(self, top: int) -> "IntervalSet":
         """The numbers from 1 to `top` that are not here."""
         firsts = [1, *(last + 1 for _, last in self.parts)]
         lasts = [*(min(first - 1, top) for first, _ in self.parts), top]
-        return Spans.joined(zip(firsts, lasts, strict=True))
+        return IntervalSet.joined(zip(firsts, lasts, strict=True))

@@ -12,7 +12,7 @@ from obstore.exceptions import BaseError, PermissionDeniedError, Unauthenticated
 from obstore.store import S3Store
 
 from fieldkit.rules.errors import BadInput
-from fieldkit.sync.place import ROOT, Entry, Unreachable, Unreadable
+from fieldkit.sync.place import ROOT, BlobInfo, Unreachable, Unreadable
 
 if TYPE_CHECKING:
     from obstore.store import S3Config
@@ -47,13 +47,13 @@ class Bucket:
     def create(self) -> None:
         """A prefix needs no making, and making the bucket is its owner's job."""
 
-    def entries(self, folder: str, start: str = "") -> Iterator[Entry]:
+    def entries(self, folder: str, start: str = "") -> Iterator[BlobInfo]:
         with self._asking():
             # Given a bare folder as the offset, SeaweedFS skips all that is in it.
             for page in self._store.list(folder, offset=f"{folder}/{start}/-" if start else None):
                 for blob in page:
                     stamp = f"{blob['size']}:{blob['e_tag'] or blob['last_modified']}"
-                    yield Entry(blob["path"], blob["size"], stamp)
+                    yield BlobInfo(blob["path"], blob["size"], stamp)
 
     def size(self, name: str) -> int | None:
         with self._asking():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fieldkit.files import flush_folder, read_limited, write_atomic
 from fieldkit.rules.errors import BadInput, NotSaved
-from fieldkit.sync.place import MARKER, ROOT, Entry, Unreachable, Unreadable
+from fieldkit.sync.place import MARKER, ROOT, BlobInfo, Unreachable, Unreadable
 
 
 class Folder:
@@ -31,7 +31,7 @@ class Folder:
         except OSError as error:
             raise NotSaved(f"Cannot write to {self.address}: {error.strerror}. Choose another.") from error
 
-    def entries(self, folder: str, start: str = "") -> Iterator[Entry]:
+    def entries(self, folder: str, start: str = "") -> Iterator[BlobInfo]:
         try:
             with os.scandir(self._root / folder) as found:
                 # Dot files are writes in progress, or an operating system's own.
@@ -41,7 +41,9 @@ class Folder:
                     yield from self.entries(f"{folder}/{child.name}")
                 elif child.is_file() and child.name.isprintable():
                     stat = child.stat()
-                    yield Entry(f"{folder}/{child.name}", stat.st_size, f"{stat.st_size}:{stat.st_mtime_ns}")
+                    yield BlobInfo(
+                        f"{folder}/{child.name}", stat.st_size, f"{stat.st_size}:{stat.st_mtime_ns}"
+                    )
         except FileNotFoundError:
             self._must_be_there()
         except OSError as error:

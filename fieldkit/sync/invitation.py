@@ -9,17 +9,17 @@ from pathlib import Path
 
 from fieldkit.files import MB, atomic
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.record import canonical
 from fieldkit.sync import pack
-from fieldkit.sync.pack import BadPack, Header, Pack
+from fieldkit.sync.pack import BadPack, Pack, PackHeader
 
 FORMAT = 1
 MAX_BYTES = 4_000 * MB
 _COVER = "invitation.json"
 
 
-def write(path: Path, header: Header, key: Key, packs: Iterable[bytes]) -> None:
+def write(path: Path, header: PackHeader, key: SigningKey, packs: Iterable[bytes]) -> None:
     with atomic(path, private=True) as file, zipfile.ZipFile(file, "w") as archive:
         names = []
         for number, content in enumerate(packs, 1):
@@ -44,8 +44,8 @@ class Invitation:
             cover = json.loads(_member(archive, _COVER))
             if cover["format"] > FORMAT:
                 raise BadInput(f"A newer fieldkit wrote {path}. Update this laptop.")
-            self.header = Header(str(cover["project"]), str(cover["name"]), bool(cover["practice"]))
-            self.key = Key.from_pem(cover["key"].encode())
+            self.header = PackHeader(str(cover["project"]), str(cover["name"]), bool(cover["practice"]))
+            self.key = SigningKey.from_pem(cover["key"].encode())
             self.names = list(dict.fromkeys(map(str, cover["packs"])))
 
     def check(self) -> None:

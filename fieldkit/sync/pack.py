@@ -26,7 +26,7 @@ _NAME = re.compile(r"(?:\d+-)?([0-9a-f]{64})\.pack")
 _GZIP = b"\x1f\x8b"
 
 
-class Fault(StrEnum):
+class PackFault(StrEnum):
     CUT_OFF = "cut-off"
     ALTERED = "altered"
     OVERSIZED = "oversized"
@@ -38,19 +38,19 @@ class Fault(StrEnum):
 
 
 # A laptop that once read such a pack whole can write its records again.
-DAMAGE = (Fault.CUT_OFF, Fault.ALTERED, Fault.OVERSIZED, Fault.UNREADABLE)
+DAMAGE = (PackFault.CUT_OFF, PackFault.ALTERED, PackFault.OVERSIZED, PackFault.UNREADABLE)
 
 
 class BadPack(BadInput):
     """The message reads on from the pack's name."""
 
-    def __init__(self, fault: Fault, message: str) -> None:
+    def __init__(self, fault: PackFault, message: str) -> None:
         super().__init__(message)
         self.fault = fault
 
 
 @dataclass(frozen=True)
-class Header:
+class PackHeader:
     """Not signed, so it only ever prompts a check: each record names its own project."""
 
     project: str
@@ -60,25 +60,26 @@ class Header:
     damaged: Sequence[str] = ()  # packs and attachments that the writer could not read
     replaces: Sequence[str] = ()  # lost packs, all of whose records are in the place again
 
-    def must_match(self, ours: "Header") -> None:
+    def must_match(self, ours: "PackHeader") -> None:
         if self.practice != ours.practice:
             theirs = "a practice" if self.practice else "a real"
             raise BadPack(
-                Fault.PRACTICE, f"is from {theirs} project, {self.name}. Practice and real work never merge."
+                PackFault.PRACTICE,
+                f"is from {theirs} project, {self.name}. Practice and real work never merge.",
             )
         if self.project != ours.project:
-            raise BadPack(Fault.FOREIGN, f"is from another project, {self.name}. It was left alone.")
+            raise BadPack(PackFault.FOREIGN, f"is from another project, {self.name}. It was left alone.")
 
 
 @dataclass(frozen=True)
 class Pack:
-    header: Header
+    header: PackHeader
     records: list[Record]
 
 
 def oversized() -> BadPack:
     limits = f"{MAX_BYTES // MB} MB or {MAX_RECORDS:,} records"
-    return BadPack(Fault.OVERSIZED, f"is oversized: over {limits}. fieldkit never writes such a pack.")
+    return BadPack(PackFault.OVERSIZED, f"is oversized: over {limits}. fieldkit never writes such a pack.")
 
 
 def digest(content: bytes) -> str:
@@ -105,17 +106,17 @@ def batches(records: Iterable[tuple[int, Record]]) -> Iterator[list[tuple[int, R
         yield batch
 
 
-def encode(header: Header, records: Sequence[Record] = ()) -> bytes:
+def encode(header: PackHeader, records: Sequence[Record] = ()) -> bytes:
     first = canonical({"fieldkit": "pack", "format": FORMAT, "records": len(records), **asdict(header)})
     lines = [first, *(record.signature.hex().encode() + b" " + record.body for record in records), b""]
     return gzip.compress(b"\n".join(lines), compresslevel=6, mtime=0)
 
 
-def decode(content: bytes, name: str | None = None, ours: Header | None = None) -> Pack:
+def decode(content: bytes, name: str | None = None, ours: PackHeader | None = None) -> Pack:
     """Check everything that needs no other record: the name, the project and each signature."""
     text = _unpack(content)
     if name is not None and digest_in(name) != digest(content):
-        raise BadPack(Fault.ALTERED, "was altered or renamed: its contents do not match its name.")
+        raise BadPack(PackFault.ALTERED, "was altered or renamed: its contents do not match its name.")
     if text.count(b"\n") > MAX_RECORDS + 1:
         raise oversized()
     first, *lines = text.split(b"\n")
@@ -123,7 +124,7 @@ def decode(content: bytes, name: str | None = None, ours: Header | None = None) 
     if ours:
         header.must_match(ours)
     if not lines or lines.pop() or len(lines) != count:
-        raise BadPack(Fault.ALTERED, f"was altered: it does not hold the {count} records that it lists.")
+        raise BadPack(PackFault.ALTERED, f"was altered: it does not hold the {count} records that it lists.")
     return Pack(header, [_record(line, header) for line in lines])
 
 
@@ -131,29 +132,29 @@ def _unpack(content: bytes) -> bytes:
     if len(content) > MAX_BYTES:
         raise oversized()
     if not _GZIP.startswith(content[:2]):
-        raise BadPack(Fault.ALTERED, "was altered, or is not a pack.")
+        raise BadPack(PackFault.ALTERED, "was altered, or is not a pack.")
     stream = zlib.decompressobj(wbits=31)
     try:
         text = stream.decompress(content, MAX_BYTES + 1)
     except zlib.error as error:
-        raise BadPack(Fault.ALTERED, "was altered or damaged: it does not unpack.") from error
+        raise BadPack(PackFault.ALTERED, "was altered or damaged: it does not unpack.") from error
     if len(text) > MAX_BYTES:
         raise oversized()
     if not stream.eof:
-        raise BadPack(Fault.CUT_OFF, "is cut off, as when a stick is pulled during a copy.")
+        raise BadPack(PackFault.CUT_OFF, "is cut off, as when a stick is pulled during a copy.")
     if stream.unused_data:
-        raise BadPack(Fault.ALTERED, "was altered: something follows its end.")
+        raise BadPack(PackFault.ALTERED, "was altered: something follows its end.")
     return text
 
 
-def _header(line: bytes) -> tuple[Header, int]:
+def _header(line: bytes) -> tuple[PackHeader, int]:
     try:
         fields = json.loads(line)
         if fields["fieldkit"] != "pack":
             raise ValueError(fields["fieldkit"])
         if _typed(fields["format"], int) > FORMAT:
-            raise BadPack(Fault.NEWER, "was written by a newer fieldkit. Update this laptop to read it.")
-        header = Header(
+            raise BadPack(PackFault.NEWER, "was written by a newer fieldkit. Update this laptop to read it.")
+        header = PackHeader(
             _typed(fields["project"], str),
             "".join(filter(str.isprintable, _typed(fields["name"], str)[:200])),
             _typed(fields["practice"], bool),
@@ -161,7 +162,7 @@ def _header(line: bytes) -> tuple[Header, int]:
         )
         return header, _typed(fields["records"], int)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise BadPack(Fault.ALTERED, "was altered, or is not a pack: its first line is wrong.") from error
+        raise BadPack(PackFault.ALTERED, "was altered, or is not a pack: its first line is wrong.") from error
 
 
 def _typed(value: Any, kind: type) -> Any:
@@ -176,14 +177,14 @@ def _digests(values: Any) -> tuple[str, ...]:
     return tuple(values)
 
 
-def _record(line: bytes, header: Header) -> Record:
+def _record(line: bytes, header: PackHeader) -> Record:
     signature, _, body = line.partition(b" ")
     try:
         record = Record.checked(body, bytes.fromhex(signature.decode()))
     except BadInput as error:
-        raise BadPack(Fault.ALTERED, f"was altered. {error}") from error
+        raise BadPack(PackFault.ALTERED, f"was altered. {error}") from error
     except (ValueError, RecursionError) as error:
-        raise BadPack(Fault.ALTERED, "was altered: a line is not a signed record.") from error
+        raise BadPack(PackFault.ALTERED, "was altered: a line is not a signed record.") from error
     if record.project != header.project:
-        raise BadPack(Fault.FOREIGN, "holds a record of another project. It was left alone.")
+        raise BadPack(PackFault.FOREIGN, "holds a record of another project. It was left alone.")
     return record

@@ -27,13 +27,13 @@ class Unreadable(FieldkitError):
     """One blob cannot be read, though the place is there."""
 
 
-class Entry(NamedTuple):
+class BlobInfo(NamedTuple):
     name: str
     size: int
     stamp: str  # changes when the blob is written again
 
 
-class Place(Protocol):
+class Remote(Protocol):
     """Names use `/`. Every call may raise Unreachable."""
 
     address: str
@@ -41,7 +41,7 @@ class Place(Protocol):
     def create(self) -> None:
         """Make the place ready for its first write."""
 
-    def entries(self, folder: str, start: str = "") -> Iterator[Entry]:
+    def entries(self, folder: str, start: str = "") -> Iterator[BlobInfo]:
         """All below `folder`, in any order, leaving out its subfolders that sort before `start`."""
 
     def size(self, name: str) -> int | None:
@@ -58,7 +58,7 @@ def is_bucket(address: str) -> bool:
     return address.lower().startswith("s3://")
 
 
-def open_place(address: str) -> Place:
+def open_place(address: str) -> Remote:
     """Touches nothing yet."""
     if is_bucket(address):
         try:

@@ -14,8 +14,8 @@ from contextlib import suppress
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.record import canonical
 from fieldkit.sync import pack
-from fieldkit.sync.pack import BadPack, Fault, Header, Pack
-from fieldkit.sync.place import MARKER, Entry, Place, Unreadable
+from fieldkit.sync.pack import BadPack, Pack, PackFault, PackHeader
+from fieldkit.sync.place import MARKER, BlobInfo, Remote, Unreadable
 
 FORMAT = 1
 PER_FOLDER = 100
@@ -41,8 +41,8 @@ def file_name(sha256: str) -> str:
     return f"files/{sha256[:2]}/{sha256}"
 
 
-class Shelf:
-    def __init__(self, place: Place) -> None:
+class RemoteLayout:
+    def __init__(self, place: Remote) -> None:
         self.place = place
         self._top = 0
 
@@ -62,25 +62,25 @@ class Shelf:
         self.place.write(MARKER, canonical({"fieldkit": "place", "format": FORMAT, "id": identity}) + b"\n")
         return identity
 
-    def packs(self, first_folder: int = 0) -> list[Entry]:
+    def packs(self, first_folder: int = 0) -> list[BlobInfo]:
         """Those in that folder and all later ones, in the order to read them."""
         return self._noted(self.place.entries("packs", f"{first_folder:06}" if first_folder else ""))
 
-    def packs_in(self, folder: int) -> list[Entry]:
+    def packs_in(self, folder: int) -> list[BlobInfo]:
         return self._noted(self.place.entries(folder_name(folder)))
 
-    def read(self, entry: Entry, ours: Header | None = None) -> Pack:
+    def read(self, entry: BlobInfo, ours: PackHeader | None = None) -> Pack:
         if entry.size > pack.MAX_BYTES:
             raise pack.oversized()
         try:
             content = self.place.read(entry.name, pack.MAX_BYTES)
         except Unreadable as error:
-            raise BadPack(Fault.UNREADABLE, f"is unreadable. {error}") from error
+            raise BadPack(PackFault.UNREADABLE, f"is unreadable. {error}") from error
         if content is None:
-            raise BadPack(Fault.UNREADABLE, "is unreadable: it vanished during the sync.")
+            raise BadPack(PackFault.UNREADABLE, "is unreadable: it vanished during the sync.")
         return pack.decode(content, entry.name, ours)
 
-    def add(self, content: bytes) -> Entry:
+    def add(self, content: bytes) -> BlobInfo:
         """Write a pack after all those listed so far."""
         while True:
             number = self._top + 1
@@ -91,7 +91,7 @@ class Shelf:
             listed = {entry.name: entry for entry in self.packs(folder)}
             # A laptop that slept during the write may have landed behind where others now look.
             if self._top // PER_FOLDER <= folder + 1:
-                return listed.get(name) or Entry(name, len(content), "")
+                return listed.get(name) or BlobInfo(name, len(content), "")
 
     def has_file(self, sha256: str, size: int) -> bool:
         return self.place.size(file_name(sha256)) == size
@@ -106,7 +106,7 @@ class Shelf:
             raise Unreadable(f"{file_name(sha256)} does not match its name.")
         return content
 
-    def _noted(self, entries: Iterable[Entry]) -> list[Entry]:
+    def _noted(self, entries: Iterable[BlobInfo]) -> list[BlobInfo]:
         packs = sorted(entry for entry in entries if entry.name.endswith(".pack") and "/." not in entry.name)
         self._top = max(self._top, top_number(entry.name for entry in packs))
         return packs

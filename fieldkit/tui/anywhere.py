@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.history import PROGRAMME
 from fieldkit.rules.modules import modules_in
-from fieldkit.tui.page import GROUPS, Entry
+from fieldkit.tui.page import GROUPS, MenuItem
 from fieldkit.tui.text import badge, joined, toned
 from fieldkit.tui.theme import DARK, GLARE
 from fieldkit.tui.widgets.form import Ask
@@ -45,9 +45,9 @@ async def report_leak(app: "FieldkitApp") -> None:
     app.say(joined(badge("FAIL"), f"Leak recorded on {name}.", toned(live, "fail", bold=True), by=" "))
 
 
-def entries(app: "FieldkitApp") -> list[Entry]:
+def entries(app: "FieldkitApp") -> list[MenuItem]:
     screens = modules_in("fieldkit.tui.screens")
-    found: list[Entry] = [entry for module in screens for entry in getattr(module, "MENU", ())]
+    found: list[MenuItem] = [entry for module in screens for entry in getattr(module, "MENU", ())]
     with_rack = app.rack not in (None, PROGRAMME)
     return sorted(
         (e for e in found if with_rack or not e.rack),

@@ -15,7 +15,7 @@ from textual.screen import Screen
 from fieldkit.actions.mishaps import explain, overheard
 from fieldkit.tui import terminal
 from fieldkit.tui.asking import Asking
-from fieldkit.tui.keys import Handler, Stroke
+from fieldkit.tui.keys import Handler, KeyPress
 from fieldkit.tui.text import Text, Tone, toned
 from fieldkit.tui.theme import DARK, GLARE
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from fieldkit.actions.project import Project
-    from fieldkit.rules.keys import Key as SigningKey
+    from fieldkit.rules.keys import SigningKey as SigningKey
     from fieldkit.tui.dispatch import Dispatch
     from fieldkit.tui.page import Page
 
@@ -66,7 +66,7 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
         self.shared: dict[str, Any] = {}  # for services
         self.services: list[ModuleType] = []
         self.notice = Content()
-        self.mishaps: list[BaseException] = []
+        self.crashes: list[BaseException] = []
         self.is_open = False
         self.owns_project = project is None  # one that was handed in is not closed here
         self._project = project
@@ -107,9 +107,9 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
         """Keys skip Textual's focus and bindings, whose queues can reorder them."""
         if isinstance(message, events.Key):
             character = (message.character or "") if message.is_printable else ""
-            self.dispatch.feed(Stroke(message.key, character, message.time))
+            self.dispatch.feed(KeyPress(message.key, character, message.time))
         elif isinstance(message, events.Paste):
-            self.dispatch.feed(Stroke("paste", message.text, message.time))
+            self.dispatch.feed(KeyPress("paste", message.text, message.time))
         else:
             return super().post_message(message)
         return True
@@ -236,23 +236,25 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
             advice = "What you were doing may not have been recorded, so look at it before you go on."
             await self.tell("Something went wrong", f"{account}\n\n{advice}", "fail")
 
-        self.mishaps.append(error)
-        if len(self.mishaps) > _MOST_MISHAPS:  # the message itself may be what fails
+        self.crashes.append(error)
+        if len(self.crashes) > _MOST_MISHAPS:  # the message itself may be what fails
             return self._handle_exception(error)
         return self.launch(report)
 
     def _handle_exception(self, error: BaseException) -> None:
-        self.mishaps.append(error)
+        self.crashes.append(error)
         if self._exception is None and isinstance(error, Exception):
             self._exception = error  # Textual's test runner raises it again
         self._exception_event.set()
         if not self._exit_renderables:
             from rich.text import Text as RichText
 
-            from fieldkit.tui.place import Place
+            from fieldkit.tui.place import ResumePoint
 
             self._return_code = 2
-            Place(Place.kept(self.folder).rack).keep(self.folder)  # not back into the screen that broke
+            ResumePoint(ResumePoint.kept(self.folder).rack).keep(
+                self.folder
+            )  # not back into the screen that broke
             super().panic(RichText(explain(self.folder, error)))
 
     def panic(self, *renderables: "RenderableType") -> None:

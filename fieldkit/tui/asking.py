@@ -9,7 +9,7 @@ from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fieldkit.rules.reporting import Reporter
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.text import Text, Tone
 
 if TYPE_CHECKING:
@@ -63,11 +63,11 @@ class Asking:
 
         await self.ask(Confirm(title, text, verb))
 
-    async def alarm(self, title: str, text: Text, keys: Iterable[Key] = ()) -> None:
-        from fieldkit.tui.dialogs.base import Alarm
+    async def alarm(self, title: str, text: Text, keys: Iterable[KeyBinding] = ()) -> None:
+        from fieldkit.tui.dialogs.base import AlarmDialog
 
         self.bell()
-        await self.ask(Alarm(title, text, keys))
+        await self.ask(AlarmDialog(title, text, keys))
 
     async def form(
         self,

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from fieldkit.rules.errors import FieldkitError, InstrumentFault, NotSaved, Refused
-from fieldkit.tui.dialogs.base import Alarm, Dialog
+from fieldkit.tui.dialogs.base import AlarmDialog, Dialog
 from fieldkit.tui.garbage import Sweeper
 from fieldkit.tui.gate import Gate, now
-from fieldkit.tui.keys import Cancelled, Editor, Handler, Key, Stroke
+from fieldkit.tui.keys import Cancelled, Editor, Handler, KeyBinding, KeyPress
 from fieldkit.tui.text import joined, toned
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Dispatch:
         while True:
             await self._run(self.gate.run)  # it ends only on an error, and keys must outlive that
 
-    def feed(self, stroke: Stroke) -> None:
+    def feed(self, stroke: KeyPress) -> None:
         self._sweeper.put_off()
         self.gate.feed(stroke)
 
@@ -86,10 +86,10 @@ class Dispatch:
         editor = self._app.page.editor() if self._app.page else None
         return editor if editor and editor.typing else None
 
-    def keys(self) -> tuple[list[Key], list[Key]]:
+    def keys(self) -> tuple[list[KeyBinding], list[KeyBinding]]:
         """The footer's two rows."""
         page, typing = self._app.page, self.editor() is not None
-        rows: tuple[list[Key], list[Key]] = ([], [])
+        rows: tuple[list[KeyBinding], list[KeyBinding]] = ([], [])
         taken: set[str] = set()
         if page:
             for row, keys in zip(
@@ -101,7 +101,7 @@ class Dispatch:
                         row.append(key)
         return rows
 
-    def _anywhere(self, typing: bool) -> Iterator[Key]:
+    def _anywhere(self, typing: bool) -> Iterator[KeyBinding]:
         """Each has a function key too, which works while a text field has the letters."""
         from fieldkit.tui import anywhere
 
@@ -110,29 +110,29 @@ class Dispatch:
         for letter, function, label, handler, offered in (
             ("l", "f9", "Leak", anywhere.report_leak, app.is_open),
             ("m", "f10", "Menu", anywhere.menu, free),
-            ("?", "f1", "Help", anywhere.show_help, not isinstance(app.page, Alarm)),
+            ("?", "f1", "Help", anywhere.show_help, not isinstance(app.page, AlarmDialog)),
             ("g", "f2", "Glare", anywhere.switch_glare, True),
             ("q", "ctrl+c", "Quit", anywhere.leave, not isinstance(app.page, Dialog)),
             ("", "f5", "Sync", anywhere.sync, free),
         ):
             if offered:
-                yield from [Key(letter, label, partial(handler, app))] if letter else []
+                yield from [KeyBinding(letter, label, partial(handler, app))] if letter else []
                 shown = (typing or not letter) and function.startswith("f")
-                yield Key(function, label if shown else "", partial(handler, app))
-        yield Key("ctrl+q", "", partial(anywhere.leave, app))
-        yield Key("ctrl+c", "", partial(anywhere.leave, app))
+                yield KeyBinding(function, label if shown else "", partial(handler, app))
+        yield KeyBinding("ctrl+q", "", partial(anywhere.leave, app))
+        yield KeyBinding("ctrl+c", "", partial(anywhere.leave, app))
 
-    def _key(self, name: str) -> Key | None:
+    def _key(self, name: str) -> KeyBinding | None:
         return next((key for row in self.keys() for key in row if key.key == name), None)
 
-    def offers(self, stroke: Stroke) -> bool:
+    def offers(self, stroke: KeyPress) -> bool:
         return self._key(stroke.name) is not None
 
-    def confirms(self, stroke: Stroke) -> bool:
+    def confirms(self, stroke: KeyPress) -> bool:
         key = self._key(stroke.name)
         return key is not None and key.confirms
 
-    def pressed(self, stroke: Stroke) -> None:
+    def pressed(self, stroke: KeyPress) -> None:
         app, editor = self._app, self.editor()
         if editor and editor.take(stroke):
             app.redraw()

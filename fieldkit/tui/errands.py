@@ -5,10 +5,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from fieldkit.actions import attempts, corrections, planning, runs
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.history import PROGRAMME
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.states import State
 from fieldkit.tui.planning import ask_figure
 from fieldkit.tui.text import badge, counted, joined
@@ -51,7 +51,7 @@ async def others(app: "FieldkitApp", rack: str, step_id: str) -> None:
     await errand(app, rack, step_id)
 
 
-def _can_skip(progress: Progress) -> bool:
+def _can_skip(progress: RackProgress) -> bool:
     return bool(progress.procedure.source) and not progress.dispatched
 
 
@@ -88,7 +88,7 @@ async def add_note(app: "FieldkitApp", rack: str, step_id: str) -> None:
 
 
 async def add_photo(app: "FieldkitApp", rack: str, step_id: str) -> None:
-    file = Evidence.read(await app.pick_path("Attach a photo or file", PHOTOS))
+    file = Attachment.read(await app.pick_path("Attach a photo or file", PHOTOS))
 
     def record(answers: dict[str, str]) -> None:
         corrections.note(app.project, rack, answers["text"], step_id=step_id, files=[file])
@@ -188,7 +188,7 @@ def _next(app: "FieldkitApp", rack: str) -> str | None:
     return following.id if following else None
 
 
-def lacking(progress: Progress, step_id: str) -> list[str]:
+def lacking(progress: RackProgress, step_id: str) -> list[str]:
     """The figures whose absence blocks this step."""
     if progress.rack == PROGRAMME:
         return []
@@ -197,7 +197,7 @@ def lacking(progress: Progress, step_id: str) -> list[str]:
 
 async def fill_plan(app: "FieldkitApp", rack: str, step_id: str) -> None:
     progress = app.project.progress(rack)
-    type_ask = partial(Ask, "type", "Rack type", choices=list(app.project.charter.rack_types))
+    type_ask = partial(Ask, "type", "Rack type", choices=list(app.project.project_state.rack_types))
     asks = [type_ask() if name == "type" else ask_figure(name) for name in lacking(progress, step_id)]
 
     record = partial(app.act, planning.set_figures, app.project, rack)

@@ -15,7 +15,7 @@ from typing import Protocol
 from textual.message import Message
 
 from fieldkit.rules.codes import PREFIX, code, id_in, rack_id
-from fieldkit.tui.keys import Editor, Stroke
+from fieldkit.tui.keys import Editor, KeyPress
 
 # Seconds. Nobody in gloves presses two keys closer together than this; scanners and key repeat do.
 # A shortcut waits this long to be sure that it does not begin a barcode, or longer beside a slower scanner.
@@ -33,7 +33,7 @@ _MARGIN = 1.5  # on a scanner's pace
 _FEWEST_GAPS = 4  # to know a pace by
 _CODE_LENGTH = len(code(rack_id("", "")))
 _HELD = "A held or doubled key confirms nothing. Let go, then press it once."
-_NOTHING = Stroke("", "", float("-inf"))
+_NOTHING = KeyPress("", "", float("-inf"))
 
 
 def now() -> float:
@@ -41,7 +41,7 @@ def now() -> float:
     return Message().time
 
 
-def _scannable(stroke: Stroke) -> bool:
+def _scannable(stroke: KeyPress) -> bool:
     return stroke.key != "paste" and bool(stroke.character or stroke.key in _ENDS)
 
 
@@ -50,9 +50,9 @@ class Receiver(Protocol):
 
     async def settled(self) -> None: ...
     def editor(self) -> Editor | None: ...
-    def offers(self, stroke: Stroke) -> bool: ...
-    def confirms(self, stroke: Stroke) -> bool: ...
-    def pressed(self, stroke: Stroke) -> None: ...
+    def offers(self, stroke: KeyPress) -> bool: ...
+    def confirms(self, stroke: KeyPress) -> bool: ...
+    def pressed(self, stroke: KeyPress) -> None: ...
     def scanned(self, text: str, /) -> None: ...
     def pasted(self, text: str) -> bool: ...
     def ignored(self, why: str) -> None: ...
@@ -64,13 +64,13 @@ class Gate:
         self.timed = True  # False without a keyboard: each key is then taken as deliberate
         self.idle = True
         self._to = receiver
-        self._strokes: deque[Stroke] = deque()
+        self._strokes: deque[KeyPress] = deque()
         self._arrived = asyncio.Event()
         self._last = self._before = _NOTHING
         self._confirmed = _NOTHING
         self._wait = BURST_GAP
 
-    def feed(self, stroke: Stroke) -> None:
+    def feed(self, stroke: KeyPress) -> None:
         self._strokes.append(replace(stroke, key="enter") if stroke.key == "ctrl+j" else stroke)
         self.idle = False
         self._arrived.set()
@@ -82,7 +82,7 @@ class Gate:
             await self._to.settled()
             await self._take(stroke)
 
-    async def _next(self) -> Stroke:
+    async def _next(self) -> KeyPress:
         while not self._strokes:
             self.idle = True
             self._arrived.clear()
@@ -90,7 +90,7 @@ class Gate:
         self._before, self._last = self._last, self._strokes.popleft()
         return self._last
 
-    async def _follower(self, within: float) -> Stroke | None:
+    async def _follower(self, within: float) -> KeyPress | None:
         """The next stroke, left in the queue, if it comes this soon after the last."""
         until = self._last.time + within
         if not self._strokes:
@@ -100,7 +100,7 @@ class Gate:
             await self._to.settled()  # a key that was read during a slow redraw is still on its way
         return self._strokes[0] if self._strokes and self._strokes[0].time <= until else None
 
-    async def _take(self, stroke: Stroke) -> None:
+    async def _take(self, stroke: KeyPress) -> None:
         editor = self._to.editor()
         if stroke.key == "paste":
             await self._paste(stroke, typing=editor is not None)
@@ -122,11 +122,11 @@ class Gate:
         else:
             self._to.pressed(stroke)
 
-    async def _paste(self, paste: Stroke, *, typing: bool) -> None:
+    async def _paste(self, paste: KeyPress, *, typing: bool) -> None:
         lines = [line[:LONGEST_SCAN] for line in paste.character.splitlines() if line.strip()]
         if typing and lines and not id_in(lines[0]):
             for character in filter(str.isprintable, " ".join(lines)[:LONGEST_SCAN]):
-                self._to.pressed(Stroke(character, character, paste.time))
+                self._to.pressed(KeyPress(character, character, paste.time))
             return
         if lines and not id_in(lines[0]) and self._to.pasted(paste.character):
             return
@@ -138,10 +138,10 @@ class Gate:
     def _gap(self) -> float:
         return self._last.time - self._before.time
 
-    def _repeats(self, stroke: Stroke) -> bool:
+    def _repeats(self, stroke: KeyPress) -> bool:
         return self._before is self._confirmed and stroke.key == self._before.key and self._gap < REPEAT_DELAY
 
-    def _wait_for(self, stroke: Stroke) -> float:
+    def _wait_for(self, stroke: KeyPress) -> float:
         if not self._to.offers(stroke):  # most barcodes begin so, and nobody is waiting for it to act
             return max(self._wait, SLOWEST_SCANNER)
         if stroke.character == _SEARCH:
@@ -150,13 +150,13 @@ class Gate:
             return max(self._wait, self._gap * _MARGIN)  # the character before may have begun a barcode
         return self._wait
 
-    async def _in_burst(self, stroke: Stroke) -> bool:
+    async def _in_burst(self, stroke: KeyPress) -> bool:
         if self._gap < self._wait and _scannable(self._before):
             return True
         follower = await self._follower(self._wait_for(stroke))
         return follower is not None and _scannable(follower)
 
-    def _confirm(self, stroke: Stroke) -> None:
+    def _confirm(self, stroke: KeyPress) -> None:
         self._confirmed = stroke
         if stroke.key == self._before.key and self._gap < REPEAT_DELAY:
             self._to.ignored(_HELD)
@@ -165,7 +165,7 @@ class Gate:
         else:
             self._to.pressed(stroke)
 
-    async def _burst(self, first: Stroke) -> None:
+    async def _burst(self, first: KeyPress) -> None:
         """Somebody else's barcode, a paste, or a held key."""
         strokes = [first]
         while follower := await self._follower(max(self._wait, SLOWEST_SCANNER)):
@@ -180,7 +180,7 @@ class Gate:
                 strokes.append(stroke)
         return self._to.ignored("Keys that fast are taken for a scanner or a held key, and do nothing.")
 
-    def _scanned(self, strokes: list[Stroke]) -> None:
+    def _scanned(self, strokes: list[KeyPress]) -> None:
         """Each scan sets the wait. A code typed by hand does not: it is too uneven, or too slow."""
         gaps = [later.time - earlier.time for earlier, later in pairwise(strokes)]
         if len(gaps) >= _FEWEST_GAPS and (pace := median(gaps)) < SLOWEST_SCANNER:
@@ -188,7 +188,7 @@ class Gate:
             self._wait = wait if max(gaps) < wait else self._wait
         self._to.scanned("".join(stroke.character for stroke in strokes))
 
-    async def _capture(self, strokes: list[Stroke], *, typing: bool) -> None:
+    async def _capture(self, strokes: list[KeyPress], *, typing: bool) -> None:
         """From `$` to Enter. In a text field, what proves to be none of our codes is text after all."""
         while strokes:
             text = "".join(stroke.character for stroke in strokes)

@@ -12,7 +12,7 @@ class Cancelled(Exception):
 
 
 @dataclass(frozen=True)
-class Key:
+class KeyBinding:
     key: str  # a character, or Textual's name for the key
     label: str  # for the footer; "" hides it
     handler: Handler
@@ -29,14 +29,14 @@ class Key:
 
 
 @dataclass(frozen=True)
-class Stroke:
+class KeyPress:
     key: str
     character: str  # "" for a key that types nothing
     time: float  # when the terminal sent it
 
     @property
     def name(self) -> str:
-        """As a `Key` spells it."""
+        """As a `KeyBinding` spells it."""
         return self.character.strip() or self.key
 
 
@@ -47,5 +47,5 @@ class Editor(Protocol):
     @property
     def secret(self) -> bool: ...
 
-    def take(self, stroke: Stroke) -> bool:
+    def take(self, stroke: KeyPress) -> bool:
         """False for a key that is not for editing."""

@@ -10,7 +10,7 @@ from fieldkit.rules.modules import modules_in
 from fieldkit.rules.reporting import Reporter
 from fieldkit.tui.asking import in_thread
 from fieldkit.tui.garbage import uncollected
-from fieldkit.tui.place import Place
+from fieldkit.tui.place import ResumePoint
 from fieldkit.tui.theme import GLARE
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ async def open_demo(app: "FieldkitApp") -> None:
 def enter(app: "FieldkitApp") -> None:
     from fieldkit.tui.screens.racks import RackListPage
 
-    project, place = app.project, Place.kept(app.folder)
+    project, place = app.project, ResumePoint.kept(app.folder)
     if project.preferences.get("glare"):
         app.theme = GLARE.name
     for page in app.pages:

@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from textual.screen import Screen
 from textual.widget import Widget
 
-from fieldkit.tui.keys import Editor, Key
+from fieldkit.tui.keys import Editor, KeyBinding
 from fieldkit.tui.text import Text
 from fieldkit.tui.widgets.bars import Footer, StatusBar
 from fieldkit.tui.widgets.display import Label
@@ -19,14 +19,14 @@ if TYPE_CHECKING:
     from fieldkit.actions.project import Project
     from fieldkit.rules.plan import RackPlan
     from fieldkit.rules.procedure import Step
-    from fieldkit.rules.progress import Progress
+    from fieldkit.rules.progress import RackProgress
     from fieldkit.tui.app import FieldkitApp
 
 GROUPS = ("Rack", "Plan", "Paper", "Instruments", "Crew", "Supervisor", "This laptop")
 
 
 @dataclass(frozen=True)
-class Entry:
+class MenuItem:
     """A line of the menu. A module in `screens` lists its own in `MENU`."""
 
     title: str
@@ -48,7 +48,7 @@ class Part:
     def project(self) -> "Project":
         return self.app.project
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         """What can be done now. Of two with the same key, the first counts."""
         return ()
 
@@ -112,9 +112,9 @@ class Page(Part, Screen[None], inherit_bindings=False):  # type: ignore[misc]  #
     def point_at(self, rack: str) -> None:
         """For a page that lists racks: put the cursor on this one."""
 
-    def more_keys(self) -> Iterable[Key]:
+    def more_keys(self) -> Iterable[KeyBinding]:
         """For the footer's second row."""
-        yield Key("escape", "Back", self.close)
+        yield KeyBinding("escape", "Back", self.close)
 
     def redraw(self) -> None:
         self.update()
@@ -142,7 +142,7 @@ class Panel(Part, Widget):  # type: ignore[misc]  # `app` is narrowed
         self.rack, self.step = rack, step
 
     @property
-    def progress(self) -> "Progress":
+    def progress(self) -> "RackProgress":
         return self.project.progress(self.rack)
 
     @property

@@ -9,7 +9,7 @@ _FILE = "place.json"
 
 
 @dataclass(frozen=True)
-class Place:
+class ResumePoint:
     rack: str = ""
     step: str = ""  # "" on the rack list
     draft: dict[str, str] = field(default_factory=dict)  # answers typed but not yet recorded
@@ -22,7 +22,7 @@ class Place:
             partial.replace(folder / _FILE)
 
     @classmethod
-    def kept(cls, folder: Path) -> "Place":
+    def kept(cls, folder: Path) -> "ResumePoint":
         try:
             data = json.loads((folder / _FILE).read_bytes())
             return cls(str(data["rack"]), str(data["step"]), {k: str(v) for k, v in data["draft"].items()})

@@ -13,7 +13,7 @@ from fieldkit.rules.plan import GUARDED_CABLE_FIELDS, Cable, CableKind, End, Rac
 from fieldkit.rules.planning.cabling import NUMBERS
 from fieldkit.rules.planning.columns import CABLE_COLUMNS, cells_of, value_of
 from fieldkit.rules.planning.differences import text_of
-from fieldkit.tui.kit import Ask, Column, Key, Rows, Text, Tone, joined, toned
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Rows, Text, Tone, joined, toned
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
@@ -79,12 +79,12 @@ def _end(end: End, here: str) -> str:
     return str(End("", end.unit, end.device, end.port) if fold(end.rack) == here else end) or end.rack
 
 
-def cable_keys(app: "FieldkitApp", rack: str, rows: Rows) -> Iterator[Key]:
+def cable_keys(app: "FieldkitApp", rack: str, rows: Rows) -> Iterator[KeyBinding]:
     if rack != UNPLACED:
-        yield Key("a", "Add", partial(_add, app, rack, rows))
+        yield KeyBinding("a", "Add", partial(_add, app, rack, rows))
     if rows.current:
-        yield Key("e", "Edit", partial(_edit, app, rack, rows.current))
-        yield Key("x", "Remove", partial(_remove, app, rack, rows.current))
+        yield KeyBinding("e", "Edit", partial(_edit, app, rack, rows.current))
+        yield KeyBinding("x", "Remove", partial(_remove, app, rack, rows.current))
 
 
 def _ask_cell(name: str, value: str = "") -> Ask:
@@ -143,9 +143,9 @@ def tab_strip(counts: Mapping[str, int | None], current: str) -> Text:
     return joined(*(tab(name, count) for name, count in counts.items()), by=" ")
 
 
-def tab_keys(tabs: Sequence[str], current: str, choose: Callable[[str], object]) -> Iterator[Key]:
+def tab_keys(tabs: Sequence[str], current: str, choose: Callable[[str], object]) -> Iterator[KeyBinding]:
     at = tabs.index(current)
     following = tabs[(at + 1) % len(tabs)]
-    yield Key("right", following, partial(choose, following))
-    yield Key("tab", "", partial(choose, following))
-    yield Key("left", "", partial(choose, tabs[at - 1]))
+    yield KeyBinding("right", following, partial(choose, following))
+    yield KeyBinding("tab", "", partial(choose, following))
+    yield KeyBinding("left", "", partial(choose, tabs[at - 1]))

@@ -12,7 +12,7 @@ from fieldkit.paper.labels import content, queues, zebra
 from fieldkit.paper.labels.stock import built_in, find_stock
 from fieldkit.rules.codes import id_in
 from fieldkit.rules.errors import BadInput
-from fieldkit.tui.kit import Ask, Column, Key, Label, Page, Rows, toned
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, Page, Rows, toned
 from fieldkit.tui.screens.handover import announce
 from fieldkit.tui.text import Text
 
@@ -27,7 +27,7 @@ class LabelsPage(Page):
         "stock, the offset, the calibration page and the project's pattern."
     )
 
-    def __init__(self, job: Job, every: Sequence[content.Label]) -> None:
+    def __init__(self, job: Job, every: Sequence[content.LabelContent]) -> None:
         super().__init__()
         self._scope, self._labels = job, every
         self._printed: dict[str, str] = {}
@@ -81,24 +81,28 @@ class LabelsPage(Page):
         )
         return [str(at + 1), label.name, label.gist, state]
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         job, at = self._job, self._rows.current or 0
         if self._stopped:
-            yield Key(
+            yield KeyBinding(
                 "r",
                 f"Resume {len(self._stopped[0].keys)}",
                 partial(self._send, *self._stopped),
                 confirms=True,
             )
-        yield Key("y", "Print all" if self._printer else "Save all", partial(self._print, job), confirms=True)
+        yield KeyBinding(
+            "y", "Print all" if self._printer else "Save all", partial(self._print, job), confirms=True
+        )
         if 0 < self._changed < len(self._labels):
-            yield Key("c", "Changed", partial(self._print, replace(job, changed=True)), confirms=True)
-        yield Key(
+            yield KeyBinding("c", "Changed", partial(self._print, replace(job, changed=True)), confirms=True)
+        yield KeyBinding(
             "1", "This one", partial(self._print, replace(job, keys=(self._labels[at].key,))), confirms=True
         )
         if at:
-            yield Key("b", "From here", partial(self._print, replace(job, first=str(at + 1))), confirms=True)
-        yield Key("u", "Set-up", self._set_up)
+            yield KeyBinding(
+                "b", "From here", partial(self._print, replace(job, first=str(at + 1))), confirms=True
+            )
+        yield KeyBinding("u", "Set-up", self._set_up)
         yield from (replace(key, label="") for key in self._rows.keys())
 
     def scanned(self, code: str) -> bool:

@@ -3,35 +3,35 @@
 from functools import lru_cache
 
 from fieldkit.rules.procedure import PRESSURISED
-from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.states import State, StepProgress
 
 
-def first(progress: Progress) -> str:
+def first(progress: RackProgress) -> str:
     """The step to open a rack at."""
     done = [step.id for step in progress.steps.values() if step.done and step.step.role != MAKE_SAFE]
     return progress.next.id if progress.next else done[-1] if done else next(iter(progress.steps))
 
 
-def can_work(progress: Progress, step: StepProgress) -> bool:
+def can_work(progress: RackProgress, step: StepProgress) -> bool:
     items = [item for item, cell in step.cells.items() if step.done or cell.state is not State.PASSED]
     return any(not progress.obstacles(step.id, item) for item in items)
 
 
-def repaired(progress: Progress, step: StepProgress) -> bool:
+def repaired(progress: RackProgress, step: StepProgress) -> bool:
     """Whether a failed step's rework has been done since, for all that failed."""
     if step.state is not State.FAILED or not step.step.rework:
         return False
     repairs = progress[step.step.rework].cells
     for item, cell in step.cells.items():
-        fails = sum(attempt.bit for attempt in cell.tally.unanswered)
+        fails = sum(attempt.bit for attempt in cell.attempt_set.unanswered)
         repair = repairs.get(item) or repairs.get(None)
         if fails and not (repair and any(not fails & ~done.seen for done in repair.sound)):
             return False
     return True
 
 
-def before_pressure(progress: Progress, hold: str) -> list[StepProgress]:
+def before_pressure(progress: RackProgress, hold: str) -> list[StepProgress]:
     """The work that is still open, and that this hold would put behind a make-safe."""
     if PRESSURISED in progress.hazards:
         return []
@@ -44,7 +44,7 @@ def before_pressure(progress: Progress, hold: str) -> list[StepProgress]:
 
 
 @lru_cache(maxsize=1)  # the footer asks on every redraw
-def following(progress: Progress, step_id: str) -> StepProgress | None:
+def following(progress: RackProgress, step_id: str) -> StepProgress | None:
     """Where to go from this step."""
     focus, due = progress[step_id], progress.next
     if due and due is not focus and due.step.role == MAKE_SAFE:

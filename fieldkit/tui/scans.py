@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from fieldkit.rules.codes import CABLE, PREFIX, RACK, SIGNOFF, id_in
 from fieldkit.rules.errors import BadInput, FieldkitError, NotSaved
 from fieldkit.rules.history import PROGRAMME, UNPLACED
-from fieldkit.tui.dialogs.base import Alarm, Dialog, Message
-from fieldkit.tui.keys import Key
+from fieldkit.tui.dialogs.base import AlarmDialog, Dialog, Message
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.text import Text, fitted, joined, tone_of, toned
 from fieldkit.tui.words import mark, state_words
 
@@ -34,7 +34,7 @@ async def take_scan(app: "FieldkitApp", code: str) -> None:
 async def _route(app: "FieldkitApp", code: str) -> None:
     if not app.is_open:
         raise BadInput("Open a project before you scan.")
-    if isinstance(app.page, Alarm):
+    if isinstance(app.page, AlarmDialog):
         raise BadInput("That scan did not count. Read this, then press Space.")
     if isinstance(app.page, CableCard):
         app.page.give(None)
@@ -88,7 +88,7 @@ async def _at_rack(app: "FieldkitApp", rack: str, code: str) -> None:
 
     page, name = rack_page(app), app.project.progress(rack).name
     if page and page.rack not in (rack, PROGRAMME):
-        switch = Key("o", f"Open {name[:30]}", lambda: app.open_rack(rack))
+        switch = KeyBinding("o", f"Open {name[:30]}", lambda: app.open_rack(rack))
         return await _wrong_rack(app, name, [switch])
     if isinstance(app.page, Dialog):
         if await _offer(app, code):
@@ -116,7 +116,7 @@ async def _unknown_rack(app: "FieldkitApp", code: str) -> None:
     await _wrong_rack(app, f"an unknown rack ({code})", [])
 
 
-async def _wrong_rack(app: "FieldkitApp", scanned: str, keys: list[Key]) -> None:
+async def _wrong_rack(app: "FieldkitApp", scanned: str, keys: list[KeyBinding]) -> None:
     from fieldkit.tui.screens.rack import rack_page
 
     page = rack_page(app)

@@ -7,7 +7,7 @@ from textual.content import Content
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.dates import dated
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.record import Record
 from fieldkit.rules.states import WAIVED, State, StepProgress
 from fieldkit.rules.words import plural, some
@@ -52,7 +52,7 @@ def verdict_of(attempt: Attempt) -> Content:
     return verdict_words(attempt.verdict, marginal=attempt.marginal, typed=attempt.source == Source.TYPED)
 
 
-def remark_on(progress: Progress, step: StepProgress) -> str:
+def remark_on(progress: RackProgress, step: StepProgress) -> str:
     """That a step which is done for each cable or node passed on evidence with an old date."""
     passes = (one for cell in step.cells.values() for one in cell.sound)
     remarks = (

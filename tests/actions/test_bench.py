@@ -7,7 +7,7 @@ import pytest
 
 from fieldkit.actions import bench as bench_module
 from fieldkit.actions import instruments
-from fieldkit.actions.bench import Bench
+from fieldkit.actions.bench import InstrumentManager
 from fieldkit.actions.instruments import Probe, set_up
 from fieldkit.instruments import stream, transport
 from fieldkit.instruments.ports import Port
@@ -15,19 +15,19 @@ from fieldkit.instruments.simulators import simulator
 from fieldkit.readers.sor import read_sor
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.errors import BadInput, Refused
-from fieldkit.rules.readings import Cause, Fault, Pressure, Restart, Sort
+from fieldkit.rules.readings import Cause, Fault, InstrumentType, Pressure, Restart
 from tests.instruments.support import until
 
 
 @pytest.fixture
 def bench(tmp_path):
-    with closing(Bench(tmp_path, Clock(600), practice=True)) as made:
+    with closing(InstrumentManager(tmp_path, Clock(600), practice=True)) as made:
         yield made
 
 
 @pytest.fixture
 def real(tmp_path):
-    with closing(Bench(tmp_path, Clock(), practice=False)) as made:
+    with closing(InstrumentManager(tmp_path, Clock(), practice=False)) as made:
         yield made
 
 
@@ -43,16 +43,19 @@ def test_only_a_practice_project_has_simulators(bench, real):
     assert [setup.sort for setup in bench.setups()] == ["gauge", "gauge", "level", "thermometer", "otdr"]
     assert real.setups() == []
     with pytest.raises(Refused, match="No gauge is set up"):
-        real.claim(Sort.GAUGE, "a hold")
+        real.claim(InstrumentType.GAUGE, "a hold")
 
 
 def test_two_gauges_at_once_and_each_for_one_job(bench):
-    first, second = bench.claim(Sort.GAUGE, "the hold on A01"), bench.claim(Sort.GAUGE, "the hold on A02")
+    first, second = (
+        bench.claim(InstrumentType.GAUGE, "the hold on A01"),
+        bench.claim(InstrumentType.GAUGE, "the hold on A02"),
+    )
     first.simulator.pump(4.5)
     second.simulator.pump(6)
     until(lambda: [claim.reading and claim.reading.bar for claim in (first, second)] == [Decimal("4.5"), 6])
     with pytest.raises(Refused, match=r"in use for the hold on A01.*in use for the hold on A02"):
-        bench.claim(Sort.GAUGE, "the hold on A03")
+        bench.claim(InstrumentType.GAUGE, "the hold on A03")
     with bench.watch("gauge-1") as watch:
         assert until(lambda: watch.reading).bar == Decimal("4.5")
     assert bench.holder("gauge-1") == "the hold on A01"
@@ -126,7 +129,7 @@ def test_a_loss_of_power_is_told_once(bench, name, mishap):
 def test_a_reading_blanks_with_age_even_before_any_fault_is_told(bench, monkeypatch):
     monkeypatch.setattr(stream, "BLANK_SECONDS", 0.3)
     told = []
-    with bench.claim(Sort.LEVEL, "levelling", told.append) as claim:
+    with bench.claim(InstrumentType.LEVEL, "levelling", told.append) as claim:
         until(lambda: claim.reading)
         monkeypatch.setattr(transport, "REPLY_SECONDS", 60)
         count = len(told)
@@ -146,7 +149,7 @@ def test_a_listener_that_fails_costs_the_others_nothing(bench, caplog):
 
 
 def test_each_capture_is_a_new_trace_and_dirt_stays_until_cleaned(bench):
-    with bench.claim(Sort.OTDR, "A01's fibres") as claim:
+    with bench.claim(InstrumentType.OTDR, "A01's fibres") as claim:
         otdr = claim.simulator
         otdr.dirty("T1", 2)
 
@@ -179,8 +182,8 @@ def test_an_instrument_is_remembered_by_who_it_is_and_not_by_its_port(real, tmp_
         assert (setup.name, setup.serial, setup.identity.simulated) == ("gauge-1", "111", False)
         ours.unplug()
         told = []
-        with closing(Bench(tmp_path, Clock(), practice=False)) as later:
-            later.claim(Sort.GAUGE, "a hold", told.append)
+        with closing(InstrumentManager(tmp_path, Clock(), practice=False)) as later:
+            later.claim(InstrumentType.GAUGE, "a hold", told.append)
             fault = until(lambda: told)[0].what
             assert fault.cause is Cause.PORT and "is 222, not 111" in fault.message
             ours.replug()
@@ -211,7 +214,7 @@ def test_a_damaged_list_of_set_ups_says_how_to_go_on(real, tmp_path, content):
 
 
 def test_turning_the_level_reverses_the_tilt_but_not_its_zero_error(bench):
-    with bench.claim(Sort.LEVEL, "levelling") as claim:
+    with bench.claim(InstrumentType.LEVEL, "levelling") as claim:
         level = claim.simulator
         level.tilt("0.10", 0)
         level.zero_error("0.03", 0)

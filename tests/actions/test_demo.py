@@ -30,7 +30,7 @@ def test_the_demo_s_racks_wait_at_their_stages_and_reach_both_signatures(tmp_pat
             "A01": "level", "A02": "nvlink", "A03": "quarantine", "A04": "label-cables", "A05": "identify",
             "N01": "identify",
         }  # fmt: skip
-        assert project.bench.simulator("gauge-1").leaking
+        assert project.instruments.simulator("gauge-1").leaking
     with Project(tmp_path / "practice", clock=Clock(1500)) as project:
         for name in ("A02", "A05", "N01"):
             Autopilot(project, project.rack(name)).work()

@@ -72,7 +72,7 @@ def test_a_named_printer_is_checked(tmp_path):
 
 def test_each_set_up_instrument_is_read_and_its_calibration_checked(project):
     with simulator("keller", Clock()) as gauge:
-        set_up(project.bench, Probe("keller", gauge.port).run())
+        set_up(project.instruments, Probe("keller", gauge.port).run())
         found = check("instruments", project.folder)
         assert found.state == "fail" and "reads 0.000 bar. It is not in the register" in found.text
         today = project.clock.now().date()

@@ -8,7 +8,7 @@ from fieldkit.actions.kinds import level
 from fieldkit.instruments.ports import Port
 from fieldkit.instruments.simulators import simulator
 from fieldkit.rules.clock import Clock
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 from tests.instruments.support import PRO_3600
 from tests.loops import practice, rack_at, until
 from tests.support import SERIAL, misjudged, state
@@ -21,7 +21,7 @@ def lab(tmp_path):
 
 
 def test_a_tilt_fails_and_blocks_and_a_retest_on_the_limit_unblocks(lab):
-    rack, instrument = rack_at(lab, "level"), lab.bench.simulator("level-1")
+    rack, instrument = rack_at(lab, "level"), lab.instruments.simulator("level-1")
     instrument.tilt("0.192", 0)
     failed = level.run(lab, rack)
     assert (failed.verdict, failed.facts["x_mm"], state(lab, rack, "anchor")) == ("fail", "2.01", "blocked")
@@ -32,7 +32,7 @@ def test_a_tilt_fails_and_blocks_and_a_retest_on_the_limit_unblocks(lab):
 
 
 def test_reversal_finds_the_tilt_that_a_wrong_zero_hides(lab):
-    rack, instrument = rack_at(lab, "level"), lab.bench.simulator("level-1")
+    rack, instrument = rack_at(lab, "level"), lab.instruments.simulator("level-1")
     instrument.tilt(0, "0.11")
     instrument.zero_error(0, "-0.03")
     assert level.run(lab, rack).passed
@@ -42,7 +42,7 @@ def test_reversal_finds_the_tilt_that_a_wrong_zero_hides(lab):
 
 
 def test_a_silent_level_captures_nothing_from_its_last_readings(lab):
-    rack, instrument = rack_at(lab, "level"), lab.bench.simulator("level-1")
+    rack, instrument = rack_at(lab, "level"), lab.instruments.simulator("level-1")
     live = level.Levelling(lab, rack)
     until(lambda: live.steady)
     instrument.unplug()
@@ -59,7 +59,7 @@ def test_a_silent_level_captures_nothing_from_its_last_readings(lab):
     ("accuracy", "verdict", "marginal"), [("0.05", "pass", True), ("0.1", "inconclusive", False)]
 )
 def test_a_coarse_level_is_warned_of_on_screen_and_on_record(lab, accuracy, verdict, marginal):
-    rack, old = rack_at(lab, "level"), lab.charter.register.find("level", "900003")
+    rack, old = rack_at(lab, "level"), lab.project_state.register.find("level", "900003")
     register.enter(lab, "level", old.serial, old.model, old.calibrated, old.due, D(accuracy))
     attempt = level.run(lab, rack)
     assert (attempt.verdict, attempt.marginal, "too coarse" in attempt.reasons[0]) == (
@@ -75,6 +75,8 @@ def test_a_level_with_one_axis_is_laid_each_way_in_turn(project):
     with simulator("text", Clock()) as instrument:
         instrument.tilt("0.1", 0)
         port = Port(instrument.port)
-        project.bench.remember(Setup("", Sort.LEVEL, "text", "Pro 3600", SERIAL, port, options=PRO_3600))
+        project.instruments.remember(
+            Setup("", InstrumentType.LEVEL, "text", "Pro 3600", SERIAL, port, options=PRO_3600)
+        )
         attempt = level.run(project, rack)
     assert (attempt.verdict, attempt.facts["x_mm"], attempt.facts["y_mm"]) == ("fail", "1.05", "2.09")

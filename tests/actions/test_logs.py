@@ -12,7 +12,7 @@ from fieldkit.actions import corrections, edits
 from fieldkit.actions.kinds.log import give_practice_logs, plant_dead_nvlink, step_commands
 from fieldkit.actions.logs.giving import Unplaced, give
 from fieldkit.actions.logs.reading import read_members, read_paste, read_paths
-from fieldkit.readers.bundles import Member
+from fieldkit.readers.bundles import ArchiveFile
 from fieldkit.readers.logs import SYNTHETIC_MARK
 from fieldkit.readers.logs.synthetic import SyntheticNode, all_reduce, synthetic_logs
 from fieldkit.rules.errors import BadInput, Refused
@@ -43,7 +43,7 @@ class Rack:
 
     def give(self, step, files=None, item=None):
         files = self.logs(step) if files is None else files
-        members = [Member(name, unmarked(text).encode()) for name, text in files.items()]
+        members = [ArchiveFile(name, unmarked(text).encode()) for name, text in files.items()]
         return give(self.project, self.id, step, read_members(members, "The folder"), item)
 
     def spoilt(self, step, old, new, node="a01-n02.log"):

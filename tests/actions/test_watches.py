@@ -9,7 +9,7 @@ from fieldkit.actions import attempts
 from fieldkit.actions.kinds import coolant, hold
 from fieldkit.actions.project import Project
 from fieldkit.actions.scripted import record_step
-from fieldkit.actions.watch import Alarm, Due, Ended
+from fieldkit.actions.watch import Due, Ended, Overpressure
 from fieldkit.actions.watches import recover
 from fieldkit.rules.checks.coolant import Conditions
 from fieldkit.rules.checks.course import Stage
@@ -42,7 +42,7 @@ def running(project, rack):
 
 
 def test_a_leak_fails_and_blocks_and_a_retest_unblocks(lab):
-    rack, gauge = rack_at(lab, HOLD), lab.bench.simulator("gauge-1")
+    rack, gauge = rack_at(lab, HOLD), lab.instruments.simulator("gauge-1")
     gauge.leak(hold.PRACTICE_LEAK_BAR_PER_MINUTE)
     failed = hold.run(lab, rack)
     assert (failed.verdict, state(lab, rack, "refill")) == ("fail", "blocked")
@@ -53,7 +53,7 @@ def test_a_leak_fails_and_blocks_and_a_retest_unblocks(lab):
     assert (D(passed.facts["seconds"]), passed.instruments[0]["serial"]) == (900, "900001")
     assert len(passed.readings["raw"]) == len(passed.readings["samples"])
     assert not misjudged(lab, rack)
-    assert (attempts.open_starts(lab), lab.bench.holder("gauge-1")) == ([], None)
+    assert (attempts.open_starts(lab), lab.instruments.holder("gauge-1")) == ([], None)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_trouble_in_the_middle_of_a_hold(lab, deed, verdict, reason):
     at_reading(lab, "gauge-1", 40, deed)
     attempt = hold.run(lab, rack)
     assert (attempt.verdict, reason in attempt.reasons[0]) == (verdict, True), attempt.reasons
-    alarms = [notice for notice in lab.watches.notices() if isinstance(notice, Alarm)]
+    alarms = [notice for notice in lab.timed_tests.notices() if isinstance(notice, Overpressure)]
     assert len(alarms) == (reason == "Overpressure")
 
 
@@ -88,8 +88,8 @@ def test_warming_cannot_hide_a_nitrogen_leak(lab):
 
 def test_a_probe_on_the_loop_gives_the_temperatures(lab):
     rack = rack_at(lab, HOLD)
-    lab.bench.simulator("thermometer-1").set(17)
-    probe = lab.bench.watch("thermometer-1")
+    lab.instruments.simulator("thermometer-1").set(17)
+    probe = lab.instruments.watch("thermometer-1")
     until(lambda: probe.reading)
     at_reading(lab, "gauge-1", 30, lambda gauge: gauge.vent())
     attempt = hold.begin(lab, rack, thermometer="thermometer-1").result()
@@ -106,8 +106,8 @@ def test_two_gauges_serve_two_loops_and_no_more(slow):
         hold.begin_typed(slow, third, HOLD, "900002", "No cable", D("4.6"))
     with pytest.raises(Refused, match="already under way on A01"):
         hold.begin_typed(slow, first, HOLD, SERIAL, "No cable", D("4.6"))
-    slow.bench.simulator("gauge-2").vent()
-    assert (two.result().verdict, slow.watches.running) == ("fail", [one])
+    slow.instruments.simulator("gauge-2").vent()
+    assert (two.result().verdict, slow.timed_tests.running) == ("fail", [one])
     assert state(slow, third, HOLD) == "ready"
     attempts.report_leak(slow, first, "Under the manifold")
     assert (one.result().verdict, state(slow, first, HOLD)) == ("inconclusive", "failed")
@@ -117,7 +117,7 @@ def test_a_hold_that_may_not_start_leaves_its_gauge_free_and_its_loop_empty(lab)
     rack = rack_at(lab, "torque")
     with pytest.raises(Refused, match="waits for torque"):
         hold.begin(lab, rack)
-    assert (lab.bench.holder("gauge-1"), lab.bench.simulator("gauge-1").bar) == (None, 0)
+    assert (lab.instruments.holder("gauge-1"), lab.instruments.simulator("gauge-1").bar) == (None, 0)
     assert not lab.progress(rack).hazards
 
 
@@ -231,7 +231,7 @@ def test_typing_fast_does_not_shorten_a_hold_and_a_missed_reading_ends_it(timed)
     assert "dropped 0.101" in watch.forecast(D("4.499"))
     timed.clock.seconds = 364
     assert "due at 5:00 was not typed" in watch.result().reasons[0]
-    assert [type(notice) for notice in timed.watches.notices()] == [Due, Ended]
+    assert [type(notice) for notice in timed.timed_tests.notices()] == [Due, Ended]
 
 
 def test_a_laptop_that_slept_through_a_typed_reading(timed):
@@ -266,7 +266,7 @@ def test_practice_time_waits_for_a_typed_reading(lab):
 
 
 def test_the_coolant_watch(lab):
-    rack, probe = rack_at(lab, COOLANT), lab.bench.simulator("thermometer-1")
+    rack, probe = rack_at(lab, COOLANT), lab.instruments.simulator("thermometer-1")
     assert "flow is 60" in coolant.run(lab, rack, Conditions(D(60))).reasons[0]
     probe.warm("0.15")
     assert "had drifted" in coolant.run(lab, rack, Conditions(D(100))).reasons[0]

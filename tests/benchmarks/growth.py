@@ -3,8 +3,8 @@
 import shutil
 
 from fieldkit.actions.founding import assemble
-from fieldkit.rules.keys import Key
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.keys import SigningKey
+from fieldkit.rules.record import Record, RecordKind
 from tests.benchmarks.projects import TRUNKS, opened
 from tests.benchmarks.sync import withhold_attachments
 from tests.benchmarks.timing import Line, command
@@ -71,10 +71,10 @@ def exporting(projects):
 
 def _newcomer(project, folder):
     """A laptop that was admitted, and holds no rack yet."""
-    key = Key()
+    key = SigningKey()
     joining = Record.make(
-        key, project=project.id, rack=None, kind=Kind.JOIN, data={}, person="Deputy",
-        time=project.clock.now(), parents=project.charter.ledger.heads, endorser=project.unlock(PASSPHRASE),
+        key, project=project.id, rack=None, kind=RecordKind.JOIN, data={}, person="Deputy",
+        time=project.clock.now(), parents=project.project_state.dag.heads, endorser=project.unlock(PASSPHRASE),
     )  # fmt: skip
     assemble(folder, key, [*project.records.of(None), joining]).close()
     return folder

@@ -16,8 +16,8 @@ from itertools import islice
 from multiprocessing import get_context
 
 from fieldkit.actions import attempts, register, signatures, signoff
-from fieldkit.actions.attempts import Entry
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.attempts import Submission
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.fibre import practice
 from fieldkit.actions.folders import DATABASE
 from fieldkit.actions.kinds.log import give_practice_logs
@@ -25,7 +25,7 @@ from fieldkit.actions.merge import merge
 from fieldkit.actions.project import Project
 from fieldkit.rules.attempt import Source
 from fieldkit.rules.clock import Clock
-from fieldkit.rules.record import Kind, mark_of
+from fieldkit.rules.record import RecordKind, mark_of
 from fieldkit.rules.revisions import revisions
 from tests.support import PASSPHRASE, add_rack, do, new_project
 
@@ -55,7 +55,7 @@ class Crew:
                 self._results[step.id].append((attempt, [*map(self._evidence, attempt.record.files)]))
 
     def _evidence(self, file):
-        return Evidence(file["name"], self._project.attachments.read(file["sha256"]), mark_of(file))
+        return Attachment(file["name"], self._project.attachments.read(file["sha256"]), mark_of(file))
 
     def _work_from_files(self, rack):
         project = self._project
@@ -87,7 +87,7 @@ class Crew:
                 elif following.step.is_signature:
                     signed = signatures.sign(project, rack, following.step.role, supervisor=self._supervisor)
                     pdf = self._documents[following.step.role]
-                    project.append(rack, Kind.DOCUMENT, {"signature": signed.id}, files=[pdf])
+                    project.append(rack, RecordKind.DOCUMENT, {"signature": signed.id}, files=[pdf])
                 else:
                     do(project, rack, following.id)
                 assert project.progress(rack)[following.id].done, following.id
@@ -98,7 +98,7 @@ def _entry(attempt, files, trunks, rack):
     """With marks of its own, since one measurement cannot serve two racks."""
     readings, item, marks = attempt.readings, attempt.item, [secrets.token_hex(8) for _ in files]
     files = [
-        Evidence(file.name, file.content + mark.encode() * (item in trunks), mark)
+        Attachment(file.name, file.content + mark.encode() * (item in trunks), mark)
         for file, mark in zip(files, marks, strict=True)
     ]
     if item in trunks:
@@ -106,7 +106,7 @@ def _entry(attempt, files, trunks, rack):
     else:
         readings = _of_other_hardware(readings, rack)
     used = [(one["sort"], one["serial"]) for one in attempt.instruments]
-    return Entry(readings, Source.FILE, trunks.get(item, item), files, used)
+    return Submission(readings, Source.FILE, trunks.get(item, item), files, used)
 
 
 def _of_other_hardware(readings, rack):

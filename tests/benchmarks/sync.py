@@ -4,9 +4,9 @@ from contextlib import ExitStack
 
 from fieldkit.actions import arrivals, corrections, syncing
 from fieldkit.store.places import Places
-from fieldkit.store.spans import Spans
+from fieldkit.store.spans import IntervalSet
 from fieldkit.sync.place import open_place
-from fieldkit.sync.shelf import Shelf
+from fieldkit.sync.shelf import RemoteLayout
 from tests.benchmarks.projects import opened
 from tests.benchmarks.timing import ratio, seconds
 
@@ -15,9 +15,9 @@ ROUNDS = 15
 
 def withhold_attachments(project, stick, *, withheld=True):
     """Note the stick as holding them all, so that a sync carries records alone."""
-    shelf, places = Shelf(open_place(str(stick))), Places(project.database)
+    shelf, places = RemoteLayout(open_place(str(stick))), Places(project.database)
     held = places.holdings(shelf.identity() or shelf.start())
-    held.files = Spans().gaps(project.attachments.last_seq() * withheld)
+    held.files = IntervalSet().gaps(project.attachments.last_seq() * withheld)
     places.save(held)
 
 

@@ -126,7 +126,7 @@ def test_the_smallest_rack_list_gets_through_by_supplying_what_is_missing(run, p
     step("cdu-off stopped=cdu", 0)
     advance(project, rack, until="check-lifter")
     with pytest.raises(Refused, match="a tick cannot pass it"):
-        attempts.record(project, rack, "check-lifter", attempts.Entry())
+        attempts.record(project, rack, "check-lifter", attempts.Submission())
     step("check-lifter weight_kg=1360", 2, "lifter_kg= (lifter rating, kg)")
     step("check-lifter weight_kg=1360 lifter_kg=1000", 1, "stronger lifter")
     step("check-lifter lifter_kg=2000", 0)

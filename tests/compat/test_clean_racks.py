@@ -61,7 +61,7 @@ class Script:
 def level_in_the_app(folder, rack):
     """A script can only type a level, which is an exception on the sign-off. This is what the app records."""
     readings = {axis: {"samples": [[at, "0.02"] for at in range(4)]} for axis in "xy"}
-    entry = attempts.Entry(readings, Source.INSTRUMENT, instruments=[("level", "L-204")])
+    entry = attempts.Submission(readings, Source.INSTRUMENT, instruments=[("level", "L-204")])
     with Project(folder) as project:
         assert attempts.record(project, project.rack(rack), "level", entry).passed
 

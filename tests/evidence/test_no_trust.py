@@ -7,11 +7,11 @@ from contextlib import closing
 import pytest
 
 from fieldkit.actions import attempts, corrections, edits
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.merge import merge
 from fieldkit.actions.project import Project
 from fieldkit.rules.errors import Refused
-from fieldkit.rules.record import Kind
+from fieldkit.rules.record import RecordKind
 from tests.evidence.crew import HOLD, hold_log, said
 from tests.frozen.test_frozen import FROZEN
 from tests.support import PASSPHRASE, all_records, carry, hold_entry
@@ -20,10 +20,10 @@ from tests.tui.driver import drive
 
 def claims_a_pass(laptop, rack, readings, files=(), **more):
     data = {"run": 1, "step": HOLD, "item": None, "verdict": "pass", "source": "instrument"}
-    used = laptop.charter.register.find("gauge", "T1").to_data(laptop.clock.now().date())
+    used = laptop.project_state.register.find("gauge", "T1").to_data(laptop.clock.now().date())
     laptop.append(
         rack,
-        Kind.ATTEMPT,
+        RecordKind.ATTEMPT,
         data | {"readings": readings, "instruments": [used]} | more,
         files=files,
         judged=True,
@@ -63,8 +63,8 @@ def test_an_old_sign_off_holds_by_the_rules_of_its_day_with_a_warning(crew, monk
         earlier.setattr("fieldkit.rules.history.RULES", 1)
         earlier.setattr("fieldkit.actions.rereading._READERS", {})
         earlier.setattr("fieldkit.rules.judging.judge_stored.__defaults__", (1,))
-        entry = attempts.Entry(
-            whole_bar, "file", files=[Evidence("log.csv", b"5")], instruments=[("gauge", "T1")]
+        entry = attempts.Submission(
+            whole_bar, "file", files=[Attachment("log.csv", b"5")], instruments=[("gauge", "T1")]
         )
         assert attempts.record(crew.project, rack, HOLD, entry).passed
         crew.advance("A01", "sign-moved")
@@ -79,7 +79,9 @@ def test_a_log_that_the_first_release_misread_is_read_again_before_power(crew, s
     other = second()
     rows = ["seconds,setpoint_bar,bar", *(f"{at},4.612,{4.612 - at / 500:.3f}" for at in range(0, 901, 5))]
     taken = {"medium": "water", "samples": [[at, "4.612"] for at in range(0, 901, 5)]}
-    claims_a_pass(other.project, rack, taken, [Evidence("log.csv", "\n".join(rows).encode())], source="file")
+    claims_a_pass(
+        other.project, rack, taken, [Attachment("log.csv", "\n".join(rows).encode())], source="file"
+    )
     other.sync()
     crew.sync()
     assert "log.csv would not today" in crew("verify", "--json").json["warnings"][0]

@@ -13,7 +13,7 @@ from fieldkit.instruments.setups import Setup
 from fieldkit.instruments.simulators import simulator
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.errors import NeedsSupervisor, Refused
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 from tests.evidence.crew import HOLD, hold_log, loss_table, said
 from tests.faults.test_mishaps import WrongClock
 from tests.support import SERIAL, do, supervisor
@@ -25,7 +25,9 @@ def gauge(project):
     """On a serial port, as a real one is."""
     with simulator("keller", Clock(), serial="4711") as instrument:
         enter(project, "4711")
-        project.bench.remember(Setup("", Sort.GAUGE, "keller", "Keller", "4711", Port(instrument.port)))
+        project.instruments.remember(
+            Setup("", InstrumentType.GAUGE, "keller", "Keller", "4711", Port(instrument.port))
+        )
         yield instrument
 
 
@@ -43,7 +45,7 @@ def left_on_a01(crew, gauge):
     watch = hold.begin(crew.project, crew.project.rack("A01"))
     watch.stop("Done")
     watch.result()
-    list(crew.project.watches.notices())
+    list(crew.project.timed_tests.notices())
 
 
 async def test_a_gauge_is_seen_vented_before_it_serves_the_next_rack(crew, gauge, left_on_a01):
@@ -56,12 +58,12 @@ async def test_a_gauge_is_seen_vented_before_it_serves_the_next_rack(crew, gauge
         await ui.open(rack, HOLD)
         await ui.see("VENT THE GAUGE")
         await ui.press("y", "y")
-        assert not project.watches.running
+        assert not project.timed_tests.running
         gauge.vent()
         await ui.see("Open the gauge to the loop")
         gauge.pump("4.6")
         await ui.press("y")
-        await ui.until(lambda: project.watches.running or ui.shows("Pressurise now?"))
+        await ui.until(lambda: project.timed_tests.running or ui.shows("Pressurise now?"))
 
 
 def test_a_retest_of_the_same_loop_needs_no_venting(crew, gauge, left_on_a01):
@@ -80,7 +82,7 @@ def test_a_gauge_that_another_laptop_used_last_is_vented_too(crew, second):
 
 
 def test_make_safe_takes_no_typed_zero_while_the_gauge_shows_pressure(crew, gauge, left_on_a01):
-    crew.project.bench.close()
+    crew.project.instruments.close()
     result = crew.step("A01", "make-safe", "locked_out=yes", "vented=0")
     assert (result.status, "reads 4.600 bar" in said(result)) == (1, True)
     assert "pressurised" in crew.progress("A01").hazards

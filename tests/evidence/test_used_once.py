@@ -8,7 +8,7 @@ import pytest
 from fieldkit.actions import corrections, runs
 from fieldkit.actions.fibre.importing import import_results
 from fieldkit.instruments.simulators.sor_writer import write_sor
-from fieldkit.readers.bundles import Member
+from fieldkit.readers.bundles import ArchiveFile
 from fieldkit.rules.errors import Refused
 from tests.actions.test_logs import Rack
 from tests.evidence.crew import HOLD, hold_log, loss_table, said
@@ -160,7 +160,7 @@ def test_one_trunks_rows_do_not_pass_another(crew):
 
 def traces(stamp):
     made = (write_sor(cable_id="", fibre_id="", serial=SERIAL, acquired_unix=stamp) for _ in range(2))
-    return [Member(f"A01-T01_F{n:02}.sor", trace) for n, trace in enumerate(made, 1)]
+    return [ArchiveFile(f"A01-T01_F{n:02}.sor", trace) for n, trace in enumerate(made, 1)]
 
 
 @pytest.mark.parametrize(("age_days", "remarked"), [(3400, True), (3, True), (0.5, False)])
@@ -174,7 +174,7 @@ def test_traces_from_before_the_move_pass_only_with_a_remark(crew, age_days, rem
 def test_a_trace_that_is_older_than_a_fail_does_not_answer_it(crew):
     rack, now = crew.rack(until="otdr", fibres=2), int(time.time())
     dirty = write_sor(cable_id="", fibre_id="", serial=SERIAL, acquired_unix=now, losses_db=["0.9", "0.2"])
-    import_results(crew.project, rack, "otdr", [Member("A01-T01_F01.sor", dirty), traces(now)[1]])
+    import_results(crew.project, rack, "otdr", [ArchiveFile("A01-T01_F01.sor", dirty), traces(now)[1]])
     with pytest.raises(Refused, match="It failed"):
         import_results(crew.project, rack, "otdr", traces(now - 600)[:1])
     assert import_results(crew.project, rack, "otdr", traces(now + 60)[:1]).recorded[0].passed

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fieldkit.actions import attempts, corrections
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.folders import DATABASE
 from fieldkit.actions.kinds import hold
 from fieldkit.actions.project import Project
@@ -110,7 +110,7 @@ def test_a_disk_that_fills_during_a_hold_ends_it_with_every_sample_that_was_show
 
 
 def test_a_full_stick_keeps_nothing_half_written_and_the_next_sync_completes(disk, project):
-    corrections.note(project, add_rack(project), "As found", files=[Evidence("a.jpg", bytes(300_000))])
+    corrections.note(project, add_rack(project), "As found", files=[Attachment("a.jpg", bytes(300_000))])
     for room in (0, 8192, 100_000):
         filler = fill(disk, room)
         done = fieldkit(project.folder, "sync", disk)

@@ -41,15 +41,15 @@ from fieldkit.rules.codes import natural
 from fieldkit.rules.errors import BadInput, FieldkitError
 from fieldkit.rules.fibre_names import Names, fibre_in
 from fieldkit.rules.figures import FIGURES
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.planning.cabling import from_text
 from fieldkit.rules.quantities import number
 from fieldkit.rules.record import Record, as_stored
 from fieldkit.rules.shots import loss_in
 from fieldkit.sync import pack
 from fieldkit.sync.place import open_place
-from fieldkit.sync.shelf import Shelf
-from fieldkit.tui.place import Place
+from fieldkit.sync.shelf import RemoteLayout
+from fieldkit.tui.place import ResumePoint
 from tests import plan_files
 from tests.faults.mutations import reshaped
 from tests.faults.workloads import fieldkit
@@ -204,7 +204,7 @@ def replies(home):
         for name in FRAMES:
             driver = drivers.driver(name, PRO_3600 if name == "text" else {})
             transport._open = lambda *_, driver=driver: Parrot(content[:4096], not driver.interval)
-            driver.line = transport.Line("parrot", driver.framing, speed=1e9)
+            driver.line = transport.LineSettings("parrot", driver.framing, speed=1e9)
             with suppress(NoReading):
                 driver.identify()
             with suppress(NoReading):
@@ -224,14 +224,14 @@ def driver_settings(home):
 def laptop_files(home):
     """The small JSON files in a data folder and a place."""
     with new_project(home / "data", practice=True) as project:
-        setups.save(home / "setups", project.bench.setups()[:1])
-    (shelf := Shelf(open_place(str(home / "stick")))).start()
+        setups.save(home / "setups", project.instruments.setups()[:1])
+    (shelf := RemoteLayout(open_place(str(home / "stick")))).start()
     (marker,) = (home / "stick").rglob("*.json")
 
     def read(content):
         for path in (home / "place.json", marker):
             path.write_bytes(content)
-        Place.kept(home)
+        ResumePoint.kept(home)
         with suppress(BadInput):
             shelf.identity()
         with suppress(BadInput):
@@ -247,7 +247,7 @@ def laptop_files(home):
 
 @parser
 def key_file(home):
-    key = Key()
+    key = SigningKey()
     keys.save_laptop_key(home, key)
     keys.save_supervisor_key(path := home / "supervisor.key", key, PASSPHRASE)
 
@@ -331,7 +331,7 @@ def manifest(home):
 def sync_pack(home):
     with new_project(home / "data") as project:
         advance(project, rack := add_rack(project, trunks=1), "isolate")
-        records, header = project.history(rack).records, pack.Header(project.id, project.name, False)
+        records, header = project.history(rack).records, pack.PackHeader(project.id, project.name, False)
 
     def read(content):
         assert {r.id for r in pack.decode(content).records} <= {r.id for r in records}, (
@@ -368,7 +368,7 @@ def record(home):
 
     def read(content):
         of, kind, data = json.loads(content)
-        parents = (project.history(of) if of else project.charter).ledger.heads
+        parents = (project.history(of) if of else project.project_state).dag.heads
         made = Record.make(
             project.key, project=project.id, rack=of, kind=kind, data=data, person="Technician",
             time=project.clock.now(), parents=parents, endorser=signer,

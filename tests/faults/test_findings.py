@@ -18,7 +18,7 @@ from fieldkit.paper.labels.stock import find_stock
 from fieldkit.readers.bundles import read_bundle
 from fieldkit.readers.tables import read_sheets
 from fieldkit.rules.errors import BadInput, Damaged
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.shapes import understood
 from fieldkit.sync.invitation import Invitation
 from tests.instruments.support import PRO_3600
@@ -51,7 +51,7 @@ def test_toml_with_a_number_of_thousands_of_digits(tmp_path, read):
 
 
 def test_a_key_of_an_unknown_algorithm(tmp_path):
-    first, *body, last = Key().to_pem().splitlines()
+    first, *body, last = SigningKey().to_pem().splitlines()
     der = base64.b64decode(b"".join(body)).replace(bytes.fromhex("ce3d0201"), bytes.fromhex("ce3d0209"))
     (tmp_path / keys.LAPTOP_KEY).write_bytes(b"\n".join((first, base64.b64encode(der), last)))
     with pytest.raises(BadInput, match="damaged"):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from fieldkit.actions import attempts, corrections, register, syncing
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.kinds import hold
 from fieldkit.actions.mishaps import explain
 from fieldkit.actions.project import Project
@@ -19,7 +19,7 @@ from fieldkit.actions.recovery import recover
 from fieldkit.cli import main
 from fieldkit.rules.audit import exceptions
 from fieldkit.rules.errors import Damaged, Refused
-from fieldkit.tui.place import Place
+from fieldkit.tui.place import ResumePoint
 from tests.loops import HOLD, HandClock, rack_at, until
 from tests.support import SERIAL, add_rack, do, state, supervisor
 from tests.sync.laptops import WrongClock, ids
@@ -48,7 +48,7 @@ async def test_damage_while_the_app_is_open_is_named_and_other_racks_go_on(proje
         await ui.open(sound)
         await ui.press("y")
         await ui.see("Drain the manifold")
-    Place(broken, HOLD).keep(project.folder)
+    ResumePoint(broken, HOLD).keep(project.folder)
     async with drive(project.folder) as ui:
         await ui.see("has been damaged")
         await ui.until(lambda: ui.app.services)
@@ -69,7 +69,7 @@ def test_nothing_is_acknowledged_once_the_database_is_moved_from_under_it(projec
 
 @pytest.mark.parametrize("spoilt", [b"As found", b"A photograph", b'"Technician"'])
 def test_records_are_not_called_safe_for_damage_that_sqlite_overlooks(project, spoilt):
-    corrections.note(project, add_rack(project), "As found", files=[Evidence("a.jpg", b"A photograph")])
+    corrections.note(project, add_rack(project), "As found", files=[Attachment("a.jpg", b"A photograph")])
     assert "is safe" in explain(project.folder, ValueError())
     spoil(project, spoilt, b"?" + spoilt[1:])
     assert "did not pass its check" in explain(project.folder, ValueError())
@@ -107,8 +107,8 @@ async def test_an_error_in_a_hold_s_thread_is_logged_and_shown_and_is_no_pass(pr
     async with drive(project) as ui:
         await ui.until(lambda: ui.app.services)
         hold.begin_typed(project, rack, HOLD, SERIAL, "No cable", Decimal("4.6"))
-        await ui.until(lambda: ui.app.mishaps)
-        ui.app.mishaps.clear()
+        await ui.until(lambda: ui.app.crashes)
+        ui.app.crashes.clear()
         texts, read = {"is safe", "has no result"}, set()
         while read != texts:  # in whichever order they come, and with "Interrupted" anywhere among them
             await ui.until(lambda: any(map(ui.shows, (*texts, "Repeat it in full"))))

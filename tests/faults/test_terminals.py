@@ -7,7 +7,7 @@ import pytest
 
 from fieldkit.actions.kinds import hold
 from fieldkit.rules.errors import Refused
-from fieldkit.tui.place import Place
+from fieldkit.tui.place import ResumePoint
 from tests.loops import HOLD, endless, practice, rack_at
 from tests.support import state
 from tests.tui.driver import DEADLINE, drive
@@ -25,7 +25,7 @@ def lab(tmp_path):
 async def test_a_hold_outlasts_any_size_and_stray_bytes_and_a_second_app_sees_it_die_with_its_terminal(lab):
     rack, other = rack_at(lab, HOLD), rack_at(lab, "leave-nvlink", "A02")
     endless(lab, rack)
-    Place(rack, HOLD).keep(lab.folder)
+    ResumePoint(rack, HOLD).keep(lab.folder)
     with Terminal(lab.folder, CONTROLLED) as first:
         first.see("Start")
         first.send("y")

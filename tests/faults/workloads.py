@@ -12,7 +12,7 @@ from decimal import Decimal
 from types import SimpleNamespace
 
 from fieldkit.actions import corrections
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.fibre.practice import synthetic_traces
 from fieldkit.actions.kinds import hold
 from fieldkit.actions.project import Project
@@ -141,7 +141,9 @@ class Holds:
         leaks = chance.random() < 0.5
         say({"leaks": leaks})
         with Project(home / "data", clock=Clock(3000)) as project:
-            project.bench.simulator("gauge-1").leak(hold.PRACTICE_LEAK_BAR_PER_MINUTE / 2 if leaks else 0)
+            project.instruments.simulator("gauge-1").leak(
+                hold.PRACTICE_LEAK_BAR_PER_MINUTE / 2 if leaks else 0
+            )
             watch, shown = hold.begin(project, self.rack), 0
             say({"began": watch.began.id})
             while not watch.ended.is_set():
@@ -184,7 +186,7 @@ class Syncs:
                 rack = add_rack(laptop, f"A0{number}")
                 for photo, step in enumerate(("isolate", "drain", "dispatch")):
                     advance(laptop, rack, step)
-                    evidence = Evidence("photo.jpg", bytes([number, photo]) * 100_000)
+                    evidence = Attachment("photo.jpg", bytes([number, photo]) * 100_000)
                     corrections.note(laptop, rack, "As found", files=[evidence])
                     if laptop is theirs:
                         must(home / "other", "sync", home / "stick")

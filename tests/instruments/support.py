@@ -2,9 +2,9 @@ import time
 
 from fieldkit.instruments import drivers
 from fieldkit.instruments.simulators.base import Simulator
-from fieldkit.instruments.transport import Line
+from fieldkit.instruments.transport import LineSettings
 from fieldkit.rules.clock import Clock
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 
 SPEED = 100
 PRO_3600 = {"model": "Pro 3600", "sort": "level", "pattern": r"(?P<value>[+-] *\d+\.\d\d)", "unit": "deg"}
@@ -21,7 +21,7 @@ def until(condition, seconds=30):
 class Scripted(Simulator):
     """Answers from a table. A list of replies is used up in order, and its last one repeats."""
 
-    sort = Sort.GAUGE
+    sort = InstrumentType.GAUGE
 
     def __init__(self, replies, request=rb"[^\r]*\r"):
         super().__init__(Clock(), "")
@@ -39,5 +39,5 @@ class Scripted(Simulator):
 def attached(name, port, options=None):
     """A driver with its line open. Close `driver.line`."""
     driver = drivers.driver(name, options)
-    driver.line = Line(port, driver.framing, speed=SPEED)
+    driver.line = LineSettings(port, driver.framing, speed=SPEED)
     return driver

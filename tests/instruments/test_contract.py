@@ -15,10 +15,15 @@ from fieldkit.instruments.simulators import simulator
 from fieldkit.instruments.stream import BLANK_SECONDS
 from fieldkit.readers.sor import read_sor
 from fieldkit.rules.clock import Clock
-from fieldkit.rules.readings import Cause, Sort
+from fieldkit.rules.readings import Cause, InstrumentType
 from tests.instruments.support import PRO_3600, SPEED, until
 
-TRUTH = {Sort.GAUGE: 4.512, Sort.LEVEL: -1.25, Sort.THERMOMETER: 24.125, Sort.OTDR: 0.82}
+TRUTH = {
+    InstrumentType.GAUGE: 4.512,
+    InstrumentType.LEVEL: -1.25,
+    InstrumentType.THERMOMETER: 24.125,
+    InstrumentType.OTDR: 0.82,
+}
 
 # Everything that a driver may send. A command that zeroes, calibrates or stores an address is on no list.
 ALLOWED = {
@@ -44,10 +49,13 @@ class Rig:
         self.sort = self.sim.sort
         truth = TRUTH[self.sort]
         {
-            Sort.GAUGE: lambda: self.sim.pump(truth),
-            Sort.LEVEL: lambda: self.sim.tilt(truth, 0.5),
-            Sort.THERMOMETER: lambda: self.sim.set(truth),
-            Sort.OTDR: lambda: (self.sim.connect("T1", 1, tiny=True), self.sim.dirty(loss_db=truth)),
+            InstrumentType.GAUGE: lambda: self.sim.pump(truth),
+            InstrumentType.LEVEL: lambda: self.sim.tilt(truth, 0.5),
+            InstrumentType.THERMOMETER: lambda: self.sim.set(truth),
+            InstrumentType.OTDR: lambda: (
+                self.sim.connect("T1", 1, tiny=True),
+                self.sim.dirty(loss_db=truth),
+            ),
         }[self.sort]()
         options = PRO_3600 if name == "text" else {}
         setup = Setup(name, self.sort, name, name, "1", Port("old", "", "1:1", "A"), options=options)
@@ -60,10 +68,14 @@ class Rig:
     def measure(self):
         """Whatever else happens, a value that comes back is the true one."""
         with self.connection.ready() as driver:
-            if self.sort is Sort.OTDR:
+            if self.sort is InstrumentType.OTDR:
                 value = read_sor(driver.capture(Event())).events[0].loss / 1000
             else:
-                field = {Sort.GAUGE: "bar", Sort.LEVEL: "x_deg", Sort.THERMOMETER: "celsius"}[self.sort]
+                field = {
+                    InstrumentType.GAUGE: "bar",
+                    InstrumentType.LEVEL: "x_deg",
+                    InstrumentType.THERMOMETER: "celsius",
+                }[self.sort]
                 value = getattr(driver.read(), field)
         assert float(value) == pytest.approx(
             TRUTH[self.sort], abs=0.003 if self.name == "witmotion" else 1e-4

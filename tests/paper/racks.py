@@ -9,8 +9,8 @@ import pypdfium2
 from PIL import Image, ImageDraw
 
 from fieldkit.actions import attempts, corrections, register
-from fieldkit.actions.attempts import Entry
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.attempts import Submission
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.fibre import practice
 from fieldkit.actions.kinds.log import give_practice_logs
 from fieldkit.rules.attempt import Source
@@ -18,7 +18,7 @@ from tests import support
 from tests.support import SERIAL, do
 
 ODD = "=SUM(A1) ../Стойка <b>é & [/]"
-LEVEL = Entry(
+LEVEL = Submission(
     {
         axis: {"samples": [[Decimal(at) / 2, deg] for at in range(6)]}
         for axis, deg in (("x", "0.03"), ("y", "-0.02"))
@@ -46,7 +46,7 @@ def picture(kind="JPEG", size=(640, 480)):
 def work(project, rack, until="sign-moved", *, logs=True, tiny=True):
     """Clean passes in a practice project. Without `logs`, those steps are waived."""
     today = project.clock.now().date()
-    if not project.charter.register.find("otdr", practice.SERIAL):
+    if not project.project_state.register.find("otdr", practice.SERIAL):
         register.enter(
             project,
             "otdr",
@@ -71,7 +71,7 @@ def work(project, rack, until="sign-moved", *, logs=True, tiny=True):
 def trouble(project, rack, *, tiny=True):
     """A waiver, a photo, a typed and marginal level, a leak, a dirty connector and a deviation."""
     work(project, rack, "receive", tiny=tiny)
-    photo = Evidence("../crate.jpg", picture())
+    photo = Attachment("../crate.jpg", picture())
     attempts.fail(project, rack, "receive", "The shock sensor had tripped.", files=[photo])
     corrections.waive(
         project, rack, "receive", "Inspected in full: no damage.", supervisor=support.supervisor(project)

@@ -9,7 +9,7 @@ from decimal import Decimal
 from python_calamine import CalamineWorkbook
 
 from fieldkit.actions import corrections, export, proof
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.paper.reports import readings, summary, tables
 from fieldkit.rules.plan import Cable, CableKind, End
 from tests.paper.racks import ODD, pages, picture
@@ -88,7 +88,9 @@ def test_new_positions_are_in_netboxs_columns(exported):
 
 def test_a_wave_with_names_that_would_collide_on_disk(project, cli, tmp_path):
     for name, wave in (("a/b", "1"), ("a:b", "1"), ("..", "1"), ("other", "2")):
-        files = [Evidence(name, name.encode()) for name in ("CON.txt", "x.txt", "X.TXT", "._x", "Thumbs.db")]
+        files = [
+            Attachment(name, name.encode()) for name in ("CON.txt", "x.txt", "X.TXT", "._x", "Thumbs.db")
+        ]
         corrections.note(project, add_rack(project, name, trunks=0, wave=wave), "", files=files)
     (out := tmp_path / "empty").mkdir()
     assert cli("export", "--wave", "1", "--out", out, "--data", project.folder, "--json").json["racks"] == 3

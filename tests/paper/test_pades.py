@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from reportlab.pdfgen.canvas import Canvas
 
 from fieldkit.paper import pades
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 
-KEY = Key()
+KEY = SigningKey()
 
 
 def plain_pdf():

@@ -15,8 +15,8 @@ from fieldkit.paper import pades
 from fieldkit.paper.reports import ancestry, manifest
 from fieldkit.rules import history
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.keys import Key, fingerprint
-from fieldkit.rules.record import Kind
+from fieldkit.rules.keys import SigningKey, fingerprint
+from fieldkit.rules.record import RecordKind
 from fieldkit.rules.verdict import Judgement
 from tests.paper.racks import ODD
 from tests.support import _template, supervisor
@@ -53,7 +53,7 @@ def test_identity_is_proved_only_with_trust(pdfs, verify):
     assert "proved only with --trust" in " ".join(alone.notes)
     assert "clocks" in " ".join(alone.notes)
     assert verify(pdfs[ODD], [TRUSTED[0].lower().replace("-", " ")]).facts["trusted"]
-    assert "not the trusted one" in verify(pdfs[ODD], [fingerprint(Key().public)]).problems[0]
+    assert "not the trusted one" in verify(pdfs[ODD], [fingerprint(SigningKey().public)]).problems[0]
     with pytest.raises(BadInput, match="whole fingerprint"):
         verify(pdfs[ODD], [TRUSTED[0][:9]])
 
@@ -82,7 +82,7 @@ def without_the_leak(text):
         (lambda pdf: pdf[: len(pdf) // 2], "damaged"),
         (lambda pdf: resigned(pdf, lambda records: None), "one attachment"),
         (lambda pdf: resigned(pdf, lambda records: records[:-9]), "cut off"),
-        (lambda pdf: resigned(pdf, key=Key()), "by the key that signed the PDF"),
+        (lambda pdf: resigned(pdf, key=SigningKey()), "by the key that signed the PDF"),
         (in_records(lambda text: text.replace(b'"0.820"', b'"0.720"')), "bad signature"),
         (in_records(without_the_leak), "is missing"),
     ],
@@ -102,7 +102,7 @@ def test_a_pass_that_its_readings_do_not_bear_out_is_found(ready, verify, monkey
     failed = ready.progress(rack)["level"].attempts[0]
     with monkeypatch.context() as doctored:  # a copy of fieldkit that takes its own word
         doctored.setattr(history, "judge_stored", lambda *_: Judgement.of())
-        ready.append(rack, Kind.ATTEMPT, {**failed.record.data, "verdict": "pass"})
+        ready.append(rack, RecordKind.ATTEMPT, {**failed.record.data, "verdict": "pass"})
         signoff.sign(ready, [rack], supervisor(ready))
         pdf = signoff.make_report(ready, rack).content
     (problem,) = verify(pdf, TRUSTED).problems
@@ -135,7 +135,7 @@ def test_a_pack_verifies_with_no_project(pack):
     assert proof.is_export(pack)
     findings = proof.verify_export(pack / "manifest.json", TRUSTED)
     assert (findings.problems, findings.facts["signed"], findings.facts["trusted"]) == ([], 2, True)
-    assert "not the trusted one" in proof.verify_export(pack, [fingerprint(Key().public)]).problems[0]
+    assert "not the trusted one" in proof.verify_export(pack, [fingerprint(SigningKey().public)]).problems[0]
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_a_manifest_made_to_fit_is_rejected(pack, signed):
     (pack / "manifest.json").write_text(json.dumps(listed.model_dump()), encoding="utf-8")
     assert "changed after it was signed" in proof.verify_export(pack).problems[0]
     for key, problem in (
-        (Key(), "not signed by a laptop of its project"),
+        (SigningKey(), "not signed by a laptop of its project"),
         (signed.key, "not the one that its record"),
     ):
         with (pack / "manifest.json").open("wb") as file:

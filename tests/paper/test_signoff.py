@@ -6,7 +6,7 @@ import pytest
 import zxingcpp
 
 from fieldkit.actions import attempts, corrections, proof, runs, signatures, signoff
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.paper import pades
 from fieldkit.rules import codes
 from fieldkit.rules.errors import NeedsSupervisor, Refused
@@ -182,7 +182,7 @@ def test_the_letterhead_and_a_crowded_page_one(project, cli, tmp_path):
         do(project, rack, "identify")
         for count in range(25):
             corrections.note(project, rack, f"Deviation {count}: " + "long " * 390, deviation=True)
-        corrections.note(project, rack, "", files=[Evidence("broken.jpg", b"no picture")])
+        corrections.note(project, rack, "", files=[Attachment("broken.jpg", b"no picture")])
     pdf = signoff.make_report(project, rack).content
     page = pypdfium2.PdfDocument(pdf)[0]
     assert page.get_size() == pytest.approx((612, 792))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldkit.readers.bundles import Bounds, Member, read_bundle
+from fieldkit.readers.bundles import ArchiveFile, Bounds, read_bundle
 from fieldkit.rules.errors import BadInput
 
 FILES = {"a.sor": b"one" * 300, "deep/b.sor": b"two" * 300}
@@ -38,13 +38,17 @@ def bundle(folder, form, files):
 def test_every_form_gives_the_same_files_without_the_litter(tmp_path, form):
     path = bundle(tmp_path, form, FILES | LITTER | {"notes.txt": b"x"})
     found = read_bundle(path, wanted=lambda name: not name.endswith(".txt"))
-    assert found == [Member(*file) for file in FILES.items()]
+    assert found == [ArchiveFile(*file) for file in FILES.items()]
 
 
 def test_a_single_file_is_read_and_decompressed(tmp_path):
     (tmp_path / "a.log").write_bytes(b"text")
     (tmp_path / "a.log.gz").write_bytes(gzip.compress(b"text"))
-    assert read_bundle(tmp_path / "a.log") == read_bundle(tmp_path / "a.log.gz") == [Member("a.log", b"text")]
+    assert (
+        read_bundle(tmp_path / "a.log")
+        == read_bundle(tmp_path / "a.log.gz")
+        == [ArchiveFile("a.log", b"text")]
+    )
     with pytest.raises(BadInput, match="limit"):
         read_bundle(tmp_path / "a.log.gz", Bounds(file_bytes=3))
     with pytest.raises(BadInput, match="does not exist"):

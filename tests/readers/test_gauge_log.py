@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldkit.readers.gauge_log import MAX_SAMPLES, read_pressures, read_temperatures
-from fieldkit.rules.checks.hold import HoldTerms, Medium, judge_hold
+from fieldkit.rules.checks.hold import HoldLimits, Medium, judge_hold
 from fieldkit.rules.checks.series import Sample
 from fieldkit.rules.errors import BadInput
 
@@ -115,7 +115,7 @@ _PIECES = [
 def test_a_scrambled_log_is_an_error_or_no_pass(header, pieces):
     with suppress(BadInput):
         log = read(header + "".join(pieces))
-        assert not judge_hold(HoldTerms(D(3), None, Medium.NITROGEN), log.to_data()).passed
+        assert not judge_hold(HoldLimits(D(3), None, Medium.NITROGEN), log.to_data()).passed
 
 
 @pytest.mark.parametrize(("cell", "faults"), [("ERR", 2), ("nan", 2), ("", 0), ("N/A", 0)])

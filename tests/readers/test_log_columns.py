@@ -10,7 +10,7 @@ import xlsxwriter
 
 from fieldkit.readers.choices import ColumnsInDoubt, answered
 from fieldkit.readers.gauge_log import read_pressures, read_temperatures
-from fieldkit.rules.checks.hold import HoldTerms, Medium, judge_hold
+from fieldkit.rules.checks.hold import HoldLimits, Medium, judge_hold
 from fieldkit.rules.checks.series import resolution_of
 from fieldkit.rules.errors import BadInput
 
@@ -55,7 +55,7 @@ def stored(content, **choice):
 
 
 def judge(readings, medium=Medium.WATER):
-    return judge_hold(HoldTerms(D(3), D(6), medium), readings)
+    return judge_hold(HoldLimits(D(3), D(6), medium), readings)
 
 
 def outcome(content, **choice):

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldkit.instruments.simulators.sor_writer import Header, encode, write_sor
+from fieldkit.instruments.simulators.sor_writer import SorHeader, encode, write_sor
 from fieldkit.readers.sor import MAX_SOR_BYTES, read_sor
-from fieldkit.rules.checks.fibre import Terms, judge_fibres
-from fieldkit.rules.checks.link import Layout
+from fieldkit.rules.checks.fibre import FibreLimits, judge_fibres
+from fieldkit.rules.checks.link import LinkLayout
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.shots import Shot
-from fieldkit.rules.trace import Checksum, Event
+from fieldkit.rules.trace import Checksum, TraceEvent
 
-EVENTS = (Event(-15_300, -215, -46_671, "1F9999LS", 0), Event(91_400, 791, 0, "0A9999OT", 330))
+EVENTS = (TraceEvent(-15_300, -215, -46_671, "1F9999LS", 0), TraceEvent(91_400, 791, 0, "0A9999OT", 330))
 GOOD = write_sor(losses_db=["0.3", "0.3"], tiny=True, seed=1, acquired_unix=0)
 DIRTY = write_sor(losses_db=["0.3", "0.82"], tiny=True, seed=1, acquired_unix=0)
 
@@ -26,7 +26,7 @@ def passes(content):
         assert str(error).startswith("x.sor ")
         return False
     trace.curve(50, until_m=200)
-    return judge_fibres(Terms(750, Layout(2, 30_000)), [Shot.of(trace)])[0].letter == "P"
+    return judge_fibres(FibreLimits(750, LinkLayout(2, 30_000)), [Shot.of(trace)])[0].letter == "P"
 
 
 def test_every_sample_reads_with_its_expected_values(samples):
@@ -56,7 +56,7 @@ def test_every_sample_reads_with_its_expected_values(samples):
 
 @pytest.mark.parametrize("version", [100, 200])
 def test_both_versions_read_back(version):
-    header = Header("Trunk é", "7", 1300, ("A01", "Spine"), 1_700_000_000, 10, 100_000)
+    header = SorHeader("Trunk é", "7", 1300, ("A01", "Spine"), 1_700_000_000, 10, 100_000)
     trace = read_sor(encode(header, EVENTS, version=version, tiny=True))
     assert (trace.version, trace.cable_id, trace.fibre_id, trace.wavelength_nm) == (
         version,
@@ -72,7 +72,7 @@ def test_both_versions_read_back(version):
 
 
 def test_text_that_is_not_utf8_and_spare_bytes_are_put_up_with():
-    content = encode(Header("caf?", supplier="Other", model=""), EVENTS, tiny=True)
+    content = encode(SorHeader("caf?", supplier="Other", model=""), EVENTS, tiny=True)
     trace = read_sor(content.replace(b"caf?", b"caf\xe9") + bytes(40))
     assert (trace.cable_id, trace.checksum) == ("café", Checksum.UNVERIFIED)
 

@@ -15,8 +15,8 @@ from fieldkit.actions.project import Project
 from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.history import History
 from fieldkit.rules.ledger import parents_first
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.record import Kind
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.record import RecordKind
 from tests.support import (
     SERIAL,
     add_rack,
@@ -73,7 +73,7 @@ def play(me, peer, rack, move, what, key):
             corrections.waive(me, rack, what, "Late", supervisor=key)
         case "forge":  # a laptop that skips the actions' checks
             data = {"run": me.history(rack).run.number, "step": what, "item": None, "verdict": "pass"}
-            me.append(rack, Kind.ATTEMPT, data | {"source": "waiver" if key else "tick"}, endorser=key)
+            me.append(rack, RecordKind.ATTEMPT, data | {"source": "waiver" if key else "tick"}, endorser=key)
         case "power":
             for _ in STEPS:
                 following = me.progress(rack).next
@@ -112,13 +112,15 @@ def ancestors(records, record_id):
 
 def check(project, rack):
     progress = project.progress(rack)
-    afresh = Progress(History(rack, project.charter, parents_first(reversed(progress.history.records))))
+    afresh = RackProgress(
+        History(rack, project.project_state, parents_first(reversed(progress.history.records)))
+    )
     assert states(progress) == states(afresh)
     if progress["pdu-on"].state != "passed":
         return
 
     # From the bare records, without the rules: some real hold saw all trouble and work before it.
-    records, plan = progress.history.ledger.records, progress.plan
+    records, plan = progress.history.dag.records, progress.plan
     tries = [r for r in records.values() if r.kind == "attempt" and r.data["run"] == progress.run.number]
     holds = [r for r in tries if r.data["step"] == "pressure-hold"]
     if plan.text("cooling") == "air" and any(r.kind == "plan" and r.endorser for r in records.values()):

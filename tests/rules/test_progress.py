@@ -6,14 +6,14 @@ from datetime import timedelta
 import pytest
 
 from fieldkit.actions import attempts, corrections, edits, register, runs, signatures
-from fieldkit.actions.attempts import Entry
+from fieldkit.actions.attempts import Submission
 from fieldkit.actions.edits import Edit
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.kinds.form import confirm
 from fieldkit.rules.attempt import Source
 from fieldkit.rules.audit import exceptions
 from fieldkit.rules.errors import BadInput, NeedsSupervisor, Refused
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.record import Record, RecordKind
 from tests.support import (
     SERIAL,
     add_rack,
@@ -102,7 +102,7 @@ def test_a_tick_cannot_pass_a_measured_step_or_a_signature(project, rack, step):
         confirm(project, rack, step)
     # Nor does one count that was written without the action.
     data = {"run": 1, "step": step, "item": None, "verdict": "pass", "source": "tick"}
-    project.append(rack, Kind.ATTEMPT, data)
+    project.append(rack, RecordKind.ATTEMPT, data)
     assert state(project, rack, step) == "ready"
 
 
@@ -159,7 +159,7 @@ def test_signing_needs_every_step_a_supervisor_and_every_attachment(project, rac
     with pytest.raises(Refused, match="waits for stress"):
         signatures.sign(project, rack, "moved", supervisor=supervisor(project))
     do(project, rack, "stress")
-    corrections.note(project, rack, "", files=[Evidence("dent.jpg", b"picture")])
+    corrections.note(project, rack, "", files=[Attachment("dent.jpg", b"picture")])
     with pytest.raises(NeedsSupervisor):
         signatures.sign(project, rack, "moved")
     carry(project, other)
@@ -178,7 +178,7 @@ def test_a_pass_that_its_readings_do_not_bear_out_cannot_be_signed(project, rack
         "source": "typed",
         "readings": readings,
     }
-    project.append(rack, Kind.ATTEMPT, data)
+    project.append(rack, RecordKind.ATTEMPT, data)
     assert "its readings do not bear that out" in project.progress(rack)["level"].why
     with pytest.raises(Refused, match=r"waits for level \(failed"):
         do(project, rack, "sign-moved")
@@ -236,7 +236,7 @@ def test_voiding_a_fail_needs_a_supervisor_and_is_impossible_on_a_safety_step(pr
     assert state(project, rack, "level") == "ready"
     with pytest.raises(Refused, match="Retest"):
         corrections.void(project, rack, leak.id, "Mistake", supervisor=supervisor(project))
-    project.append(rack, Kind.VOID, {"attempt": leak.id, "reason": "x"}, endorser=supervisor(project))
+    project.append(rack, RecordKind.VOID, {"attempt": leak.id, "reason": "x"}, endorser=supervisor(project))
     assert state(project, rack, "pressure-hold") == "failed"
 
 
@@ -255,7 +255,7 @@ def test_a_waiver_keeps_the_order_goes_stale_and_is_never_for_a_safety_step(proj
     with pytest.raises(Refused, match="safety-critical"):
         corrections.waive(project, rack, "pressure-hold", "Late", supervisor=key)
     data = {"run": 1, "step": "pressure-hold", "item": None, "verdict": "pass", "source": "waiver"}
-    project.append(rack, Kind.ATTEMPT, data, endorser=key)
+    project.append(rack, RecordKind.ATTEMPT, data, endorser=key)
     corrections.note(project, rack, "Held it yesterday", step_id="pressure-hold", deviation=True)
     assert state(project, rack, "refill") == "blocked"
 
@@ -268,7 +268,7 @@ def test_only_a_supervisor_changes_what_a_run_is_judged_by(project, rack, change
     before = project.plan(rack).figures
     with pytest.raises(NeedsSupervisor):
         edits.edit(project, [Edit(rack, change)])
-    project.append(rack, Kind.PLAN, {"figures": change, "cables": [], "devices": []})
+    project.append(rack, RecordKind.PLAN, {"figures": change, "cables": [], "devices": []})
     assert project.plan(rack).figures == before
 
 
@@ -301,13 +301,13 @@ def test_a_rack_under_way_keeps_its_limits_until_a_supervisor_takes_it_along(pro
 
 def test_a_file_that_served_before_rework_cannot_serve_after_it(project, rack):
     advance(project, rack, "pressure-hold")
-    logged = replace(hold_entry(), source=Source.FILE, files=[Evidence("hold.csv", b"the same log")])
+    logged = replace(hold_entry(), source=Source.FILE, files=[Attachment("hold.csv", b"the same log")])
     attempts.record(project, rack, "pressure-hold", logged)
     for step in ("make-safe", "new-seals", "torque"):
         do(project, rack, step)
     with pytest.raises(Refused, match="already served as evidence"):
         attempts.record(project, rack, "pressure-hold", logged)
-    fresh = replace(hold_entry(start="4.58"), source=Source.FILE, files=[Evidence("h.csv", b"new")])
+    fresh = replace(hold_entry(start="4.58"), source=Source.FILE, files=[Attachment("h.csv", b"new")])
     assert attempts.record(project, rack, "pressure-hold", fresh).passed
 
 
@@ -406,8 +406,8 @@ def test_an_edit_made_apart_from_the_run_does_not_slip_past_the_supervisor(proje
 def test_a_revoked_laptop_s_later_passes_do_not_count_but_its_fails_do(project, rack, other):
     advance(project, rack, "level")
     sync(project, other)
-    data = {"key": other.key.public, "keep": sorted(project.history(rack).ledger.heads)}
-    project.append(None, Kind.REVOKE, data, endorser=supervisor(project))
+    data = {"key": other.key.public, "keep": sorted(project.history(rack).dag.heads)}
+    project.append(None, RecordKind.REVOKE, data, endorser=supervisor(project))
     do(other, rack, "level")
     attempts.fail(other, rack, "anchor", "Cracked floor")
     sync(project, other)
@@ -421,7 +421,7 @@ def test_a_record_from_a_newer_release_is_kept_and_blocks_safety_steps(project, 
     carry(project, other)
     newer = Record.make(
         other.key, project=other.id, rack=rack, kind="thermal-scan", data={}, person="Deputy",
-        time=other.clock.now(), parents=other.history(rack).ledger.heads,
+        time=other.clock.now(), parents=other.history(rack).dag.heads,
     )  # fmt: skip
     other.take_in([newer])
     assert newer.id in {record.id for record in carry(other, project).accepted}
@@ -467,7 +467,7 @@ def test_a_batch_is_recorded_whole_or_not_at_all(project, rack):
     advance(project, rack, "inspect-clean")
     with pytest.raises(BadInput):
         attempts.record_many(
-            project, rack, "inspect-clean", [Entry(item=trunks(project, rack)[0]), Entry(item="C0")]
+            project, rack, "inspect-clean", [Submission(item=trunks(project, rack)[0]), Submission(item="C0")]
         )
     assert not project.progress(rack)["inspect-clean"].attempts
 

@@ -4,13 +4,13 @@ from contextlib import closing
 import pytest
 
 from fieldkit.actions import attempts, derived
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.founding import found
 from fieldkit.actions.merge import merge
 from fieldkit.actions.project import Project
 from fieldkit.rules.errors import BadInput, Damaged, NotSaved, Refused
-from fieldkit.rules.keys import Key
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.keys import SigningKey
+from fieldkit.rules.record import Record, RecordKind
 from tests.support import add_rack, advance, all_records, do, hold_entry, second_laptop, state
 
 
@@ -21,7 +21,7 @@ def raw(project):
 def test_commits_are_durable_and_records_cannot_change(project):
     assert project.database.sql("PRAGMA journal_mode")[0][0] == "wal"
     assert project.database.sql("PRAGMA synchronous")[0][0] == 2
-    project.attach([Evidence("a", b"a")])
+    project.attach([Attachment("a", b"a")])
     with raw(project) as outside:
         for change in ("UPDATE record SET kind = 'x'", "DELETE FROM record", "DELETE FROM attachment"):
             with pytest.raises(sqlite3.IntegrityError, match="never changes"):
@@ -32,8 +32,8 @@ def test_a_write_to_a_full_database_shows_no_pass_and_can_be_repeated(project):
     rack = add_rack(project)
     advance(project, rack, "pressure-hold")
     before, entry = project.summary(rack), hold_entry()
-    entry = attempts.Entry(
-        entry.readings, entry.source, None, [Evidence("log", bytes(500_000))], entry.instruments
+    entry = attempts.Submission(
+        entry.readings, entry.source, None, [Attachment("log", bytes(500_000))], entry.instruments
     )
     project.database.sql("PRAGMA max_page_count = 1")
     with pytest.raises(NotSaved, match="Nothing was saved"):
@@ -58,7 +58,7 @@ def test_two_openings_of_one_folder_see_each_other_s_records(project):
         do(project, rack, "identify")
         do(second, rack, "map-topology")
     assert state(project, rack, "map-topology") == "passed"
-    assert len(project.history(rack).ledger.rack_heads) == 1
+    assert len(project.history(rack).dag.rack_heads) == 1
 
 
 def test_a_newer_schema_is_refused_untouched(project):
@@ -110,8 +110,8 @@ def test_records_wait_for_their_parents_and_strangers_are_refused(project, tmp_p
         first, *rest = project.history(rack).records
         assert len(merge(other, rest).waiting) == len(rest) and not other.racks()
         stranger = Record.make(
-            Key(), project=project.id, rack=rack, kind=Kind.NOTE, data={"text": "x"}, person="X",
-            time=project.clock.now(), parents=[first.id, *project.charter.ledger.heads],
+            SigningKey(), project=project.id, rack=rack, kind=RecordKind.NOTE, data={"text": "x"}, person="X",
+            time=project.clock.now(), parents=[first.id, *project.project_state.dag.heads],
         )  # fmt: skip
         merged = merge(other, [stranger, first])
         assert [record for record, _ in merged.refused] == [stranger] and not merged.waiting

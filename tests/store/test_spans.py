@@ -1,16 +1,16 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldkit.store.spans import Spans
+from fieldkit.store.spans import IntervalSet
 
 numbers = st.sets(st.integers(1, 20))
 
 
 @given(numbers, numbers, st.integers(0, 25))
 def test_spans_behave_as_sets(these, those, top):
-    one, other = Spans.of(these), Spans.of(those)
-    assert (list(one), len(one), Spans.parse(str(one))) == (sorted(these), len(these), one)
+    one, other = IntervalSet.of(these), IntervalSet.of(those)
+    assert (list(one), len(one), IntervalSet.parse(str(one))) == (sorted(these), len(these), one)
     assert (top in one) == (top in these)
-    assert one | other == Spans.of(these | those)
-    assert one - other == Spans.of(these - those)
-    assert one.gaps(top) == Spans.of(set(range(1, top + 1)) - these)
+    assert one | other == IntervalSet.of(these | those)
+    assert one - other == IntervalSet.of(these - those)
+    assert one.gaps(top) == IntervalSet.of(set(range(1, top + 1)) - these)

@@ -6,7 +6,7 @@ from fieldkit.actions import arrivals, attempts, board, edits, syncing
 from fieldkit.actions.fibre.importing import import_results
 from fieldkit.actions.verification import verify_project
 from fieldkit.instruments.simulators.sor_writer import write_sor
-from fieldkit.readers.bundles import Member
+from fieldkit.readers.bundles import ArchiveFile
 from fieldkit.rules.errors import Refused
 from tests.support import add_rack, advance, do, hold_entry
 from tests.sync.laptops import WrongClock, meet, told
@@ -126,7 +126,7 @@ def test_one_trace_passing_two_trunks_is_reported_and_cannot_be_signed(project, 
     now = int(project.clock.now().timestamp()) + 1
     for laptop, one in zip((project, other), racks, strict=True):
         traces = [
-            Member(
+            ArchiveFile(
                 f"{laptop.plan(one).name}-T01_F{n:02}.sor",
                 write_sor(cable_id="", fibre_id="", seed=n, serial="T1", acquired_unix=now),
             )

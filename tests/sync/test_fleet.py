@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from fieldkit.actions import attempts, corrections, edits, syncing
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.project import Project
 from fieldkit.actions.verification import verify_project
 from fieldkit.rules.errors import Refused
@@ -45,7 +45,7 @@ class Fleet:
 
     def fail(self, laptop):
         step = laptop.progress(self.rack)[self.dice.choice(STEPS)]
-        photo = Evidence("photo", self.dice.randbytes(8))
+        photo = Attachment("photo", self.dice.randbytes(8))
         attempts.fail(laptop, self.rack, step.id, "Bad", item=next(iter(step.cells)), files=[photo])
 
     def meddle(self, laptop):

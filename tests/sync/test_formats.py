@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from fieldkit.actions import corrections, crews, syncing
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.transfer.visit import header_of
-from fieldkit.rules.keys import Key, fingerprint
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.keys import SigningKey, fingerprint
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.sync import pack
 from tests.support import supervisor
 from tests.sync import verifier
@@ -23,7 +23,7 @@ SPEC = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="u
 
 
 def test_an_independent_verifier_accepts_a_place_and_an_invitation(project, other, rack, stick, tmp_path):
-    corrections.note(other, rack, 'Стойка "7" \\ 😀', files=[Evidence("photo.jpg", b"a photo")])
+    corrections.note(other, rack, 'Стойка "7" \\ 😀', files=[Attachment("photo.jpg", b"a photo")])
     meet(stick, other, project)
     alone = "import sys; sys.modules['fieldkit'] = None; exec(open(sys.argv.pop(1)).read())"
     done = subprocess.run(
@@ -39,14 +39,14 @@ def test_an_independent_verifier_accepts_a_place_and_an_invitation(project, othe
 def test_it_refuses_what_fieldkit_refuses(project, rack, stick, fault):
     syncing.sync(project, stick)
     record = Record.make(
-        Key() if fault == "uninvited" else project.key,
+        SigningKey() if fault == "uninvited" else project.key,
         project=project.id,
         rack=rack,
         kind="note",
         data={"text": "Fine"},
         person="Technician",
         time=project.clock.now(),
-        parents=["0" * 64] if fault == "parent" else project.history(rack).ledger.heads,
+        parents=["0" * 64] if fault == "parent" else project.history(rack).dag.heads,
     )
     content = pack.encode(header_of(project), [record])
     if fault == "signature":
@@ -61,4 +61,4 @@ def test_it_refuses_what_fieldkit_refuses(project, rack, stick, fault):
 def test_the_worked_example_holds_and_every_kind_is_specified():
     signature, body = re.search(r"^([0-9a-f]{100,}) (\{.*\})$", SPEC, re.MULTILINE).groups()
     assert f"`{Record.checked(body.encode(), bytes.fromhex(signature)).id}`" in SPEC
-    assert [kind for kind in Kind if f"| `{kind}` |" not in SPEC] == []
+    assert [kind for kind in RecordKind if f"| `{kind}` |" not in SPEC] == []

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.record import Record
 from fieldkit.sync import invitation, pack
-from fieldkit.sync.pack import BadPack, Fault, Header
+from fieldkit.sync.pack import BadPack, PackFault, PackHeader
 
-KEY = Key()
-HEADER = Header("p1", "Hall B", False)
+KEY = SigningKey()
+HEADER = PackHeader("p1", "Hall B", False)
 
 
 def note(text, project="p1"):
@@ -43,7 +43,7 @@ def test_a_pack_reads_back():
 
 
 def test_a_pack_cut_at_any_byte_is_cut_off():
-    assert {fault_of(GOOD[:length]) for length in range(len(GOOD))} == {Fault.CUT_OFF}
+    assert {fault_of(GOOD[:length]) for length in range(len(GOOD))} == {PackFault.CUT_OFF}
 
 
 def test_no_changed_byte_gets_through():
@@ -55,19 +55,19 @@ def test_no_changed_byte_gets_through():
 @pytest.mark.parametrize(
     ("content", "fault"),
     [
-        (gzip.compress(TEXT.replace(b"Technician", b"Supervisor")), Fault.ALTERED),
-        (gzip.compress(TEXT.rsplit(b"\n", 2)[0] + b"\n"), Fault.ALTERED),
-        (GOOD + b"more", Fault.ALTERED),
-        (gzip.compress(b"[" * 100_000), Fault.ALTERED),
-        (gzip.compress(TEXT.replace(b'"files":[]', b'"files":["../x"]')), Fault.ALTERED),
-        (gzip.compress(bytes(pack.MAX_BYTES + 1), 1), Fault.OVERSIZED),
-        (gzip.compress(b"\n" * 1_000_000), Fault.OVERSIZED),
-        (gzip.compress(TEXT.replace(b'"format":1', b'"format":2', 1)), Fault.NEWER),
-        (pack.encode(replace(HEADER, project="p2")), Fault.FOREIGN),
-        (pack.encode(HEADER, [note("smuggled", "p2")]), Fault.FOREIGN),
-        (pack.encode(replace(HEADER, project="p2", practice=True)), Fault.PRACTICE),
+        (gzip.compress(TEXT.replace(b"Technician", b"Supervisor")), PackFault.ALTERED),
+        (gzip.compress(TEXT.rsplit(b"\n", 2)[0] + b"\n"), PackFault.ALTERED),
+        (GOOD + b"more", PackFault.ALTERED),
+        (gzip.compress(b"[" * 100_000), PackFault.ALTERED),
+        (gzip.compress(TEXT.replace(b'"files":[]', b'"files":["../x"]')), PackFault.ALTERED),
+        (gzip.compress(bytes(pack.MAX_BYTES + 1), 1), PackFault.OVERSIZED),
+        (gzip.compress(b"\n" * 1_000_000), PackFault.OVERSIZED),
+        (gzip.compress(TEXT.replace(b'"format":1', b'"format":2', 1)), PackFault.NEWER),
+        (pack.encode(replace(HEADER, project="p2")), PackFault.FOREIGN),
+        (pack.encode(HEADER, [note("smuggled", "p2")]), PackFault.FOREIGN),
+        (pack.encode(replace(HEADER, project="p2", practice=True)), PackFault.PRACTICE),
     ],
-    ids=lambda value: value if isinstance(value, Fault) else "",
+    ids=lambda value: value if isinstance(value, PackFault) else "",
 )
 def test_each_fault_is_named(content, fault):
     assert fault_of(content) == fault

@@ -10,12 +10,12 @@ import pytest
 from fieldkit.rules.errors import BadInput
 from fieldkit.sync import pack
 from fieldkit.sync.place import MARKER, Unreachable, Unreadable, open_place
-from fieldkit.sync.shelf import Shelf, file_name, folder_name, number_of
+from fieldkit.sync.shelf import RemoteLayout, file_name, folder_name, number_of
 from tests.sync.seaweed import KEYS
 
 
 def started(site):
-    shelf = Shelf(open_place(site.address))
+    shelf = RemoteLayout(open_place(site.address))
     shelf.start()
     return shelf
 
@@ -42,9 +42,9 @@ def test_the_stamp_changes_with_the_blob(site):
 
 
 def test_a_place_has_an_identity_once_started(site):
-    shelf = Shelf(open_place(site.address))
+    shelf = RemoteLayout(open_place(site.address))
     assert shelf.identity() is None
-    assert shelf.start() == Shelf(open_place(site.address)).identity()
+    assert shelf.start() == RemoteLayout(open_place(site.address)).identity()
     shelf.place.write(MARKER, b'{"format":2}')
     with pytest.raises(BadInput, match="newer fieldkit"):
         shelf.identity()
@@ -144,7 +144,7 @@ def test_s3_signs_with_the_given_keys_and_asks_nobody_for_others(monkeypatch):
 
 def test_wrong_keys_and_a_missing_bucket_are_named(bucket, monkeypatch):
     with pytest.raises(Unreachable, match="no such bucket"):
-        Shelf(open_place("s3://absent")).identity()
+        RemoteLayout(open_place("s3://absent")).identity()
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     with pytest.raises(Unreachable, match="refused the keys"):
-        Shelf(open_place(bucket.address)).identity()
+        RemoteLayout(open_place(bucket.address)).identity()

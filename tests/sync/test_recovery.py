@@ -10,19 +10,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldkit.actions import attempts, corrections, crews, syncing
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.folders import DATABASE
 from fieldkit.actions.keys import LAPTOP_KEY
 from fieldkit.actions.project import Project
 from fieldkit.actions.recovery import last_places, recover
 from fieldkit.actions.verification import verify_path, verify_project
 from fieldkit.rules.errors import BadInput, Damaged, FieldkitError, Refused
-from fieldkit.rules.keys import Key, fingerprint
+from fieldkit.rules.keys import SigningKey, fingerprint
 from fieldkit.store import salvage
 from tests.support import PASSPHRASE, do, state, supervisor
 from tests.sync.laptops import ids, meet, packs_in
 
-PHOTO = Evidence("photo.jpg", b"a photo of the coupling")
+PHOTO = Attachment("photo.jpg", b"a photo of the coupling")
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_verify_finds_and_rebuilds_a_wrong_derived_table(worked, statement):
 def test_a_pack_is_verified_with_no_project(worked, stick):
     path, ours = packs_in(stick)[0], fingerprint(supervisor(worked).public)
     assert verify_path(path, [ours.lower()]).ok
-    assert "not a key that you trust" in verify_path(path, [fingerprint(Key().public)]).problems[0]
+    assert "not a key that you trust" in verify_path(path, [fingerprint(SigningKey().public)]).problems[0]
     assert "founding record" in verify_path(packs_in(stick)[1], [ours]).problems[0]
     path.write_bytes(path.read_bytes()[:-9])
     assert "cut off" in verify_path(path).problems[0]
@@ -134,7 +134,7 @@ def test_unsynced_work_is_saved_from_a_damaged_database(worked, rack, stick, har
     with worked.writing():
         for n in range(10):
             corrections.note(worked, rack, f"Later note {n}.")
-    late = Evidence("late.jpg", b"never synced" * 2000)
+    late = Attachment("late.jpg", b"never synced" * 2000)
     attempts.report_leak(worked, rack, files=[late])
     worked.switch_person("Night shift")
     everything, path = ids(worked), worked.folder / DATABASE

@@ -75,7 +75,7 @@ async def test_a_supervisor_adds_a_deputy_and_revokes_a_laptop(project, other, s
         await ui.fill("Second", "another phrase", "another phrase")
         await ui.press("y")
         await ui.see("Second is now a supervisor")
-    assert not project.charter.crew.active(other.key.public)
+    assert not project.project_state.trust_store.active(other.key.public)
     assert project.unlock("another phrase").public != supervisor(project).public
 
 

@@ -13,21 +13,21 @@ from pathlib import Path
 import pytest
 
 from fieldkit.actions import arrivals, attempts, corrections, edits, syncing
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.project import Project
 from fieldkit.actions.transfer import packs
 from fieldkit.actions.transfer.visit import header_of
 from fieldkit.actions.verification import verify_path, verify_project
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.rules.record import Record
 from fieldkit.sync import pack, shelf
 from fieldkit.sync.folder import Folder
 from fieldkit.sync.place import open_place
-from fieldkit.sync.shelf import Shelf
+from fieldkit.sync.shelf import RemoteLayout
 from tests.support import add_rack, advance, do, new_project, state, supervisor
 from tests.sync.laptops import RUNS, ids, invited, meet, packs_in, told
 
-PHOTO = Evidence("photo.jpg", b"a photo of the coupling")
+PHOTO = Attachment("photo.jpg", b"a photo of the coupling")
 
 
 def notes(project, rack, count, files=()):
@@ -42,7 +42,7 @@ def test_work_and_its_attachments_reach_the_other_laptop(project, other, rack, s
     assert syncing.only_here(other).records == 1  # its own joining
     before = syncing.only_here(project)
     assert (before.records, before.files) == (len(ids(project)), 1)
-    assert before.since == project.charter.crew.founding.when
+    assert before.since == project.project_state.trust_store.founding.when
     first, second, third = meet(site.address, project, other)
     assert (first.sent, first.files_sent) == (before.records, 1)
     assert (second.received, second.sent, second.files_received, second.files_sent) == (3, 1, 1, 0)
@@ -51,15 +51,15 @@ def test_work_and_its_attachments_reach_the_other_laptop(project, other, rack, s
     assert state(other, rack, "identify") == "passed"
     assert other.attachments.read(PHOTO.sha256) == PHOTO.content
     assert syncing.only_here(project) == syncing.only_here(other) == syncing.OnlyHere(0, 0, None)
-    written = Shelf(open_place(site.address)).packs()
+    written = RemoteLayout(open_place(site.address)).packs()
     meet(site.address, project, other)
-    assert Shelf(open_place(site.address)).packs() == written
+    assert RemoteLayout(open_place(site.address)).packs() == written
 
 
 def test_two_laptops_write_at_once(project, other, rack, site):
     def work(laptop):
         for _ in range(6):
-            notes(laptop, rack, 1, [Evidence("trace", os.urandom(20))])
+            notes(laptop, rack, 1, [Attachment("trace", os.urandom(20))])
             assert not syncing.sync(laptop, site.address).error
 
     with ThreadPoolExecutor(2) as pool:
@@ -70,7 +70,7 @@ def test_two_laptops_write_at_once(project, other, rack, site):
 
 
 def test_the_place_is_taken_away_midway(project, other, rack, site):
-    files = [Evidence(f"{n}.sor", b"trace %d" % n) for n in range(1020 if RUNS else 60)]
+    files = [Attachment(f"{n}.sor", b"trace %d" % n) for n in range(1020 if RUNS else 60)]
     notes(project, rack, 1, files)
 
     def pull_the_plug(done, total, text):
@@ -90,7 +90,7 @@ def test_a_cut_off_pack_is_named_and_written_again(project, other, rack, site):
     do(project, rack, "identify")
     syncing.sync(project, site.address)
     place = open_place(site.address)
-    cut = Shelf(place).packs()[-1].name
+    cut = RemoteLayout(place).packs()[-1].name
     notes(project, rack, 1)
     second = add_rack(project, "A02")
     syncing.sync(project, site.address)
@@ -109,9 +109,9 @@ def test_a_cut_off_pack_is_named_and_written_again(project, other, rack, site):
 
 def test_each_bad_pack_is_named_and_changes_nothing(project, other, rack, stick, tmp_path):
     meet(stick, project, other)
-    place, ours = Shelf(open_place(stick)), header_of(project)
+    place, ours = RemoteLayout(open_place(stick)), header_of(project)
     place.packs()
-    stranger, parents, forged = Key(), project.history(rack).ledger.heads, []
+    stranger, parents, forged = SigningKey(), project.history(rack).dag.heads, []
     for _ in range(2):
         data = {"run": 1, "step": "identify", "item": None, "verdict": "fail", "source": "report"}
         fields = {"project": project.id, "rack": rack, "kind": "attempt", "data": data, "person": "Stranger"}
@@ -126,7 +126,7 @@ def test_each_bad_pack_is_named_and_changes_nothing(project, other, rack, stick,
             ("cut-off", honest[:-20]),
             ("altered", gzip.compress(gzip.decompress(honest).replace(b"Note 0", b"Note 1"))),
             ("oversized", gzip.compress(bytes(pack.MAX_BYTES + 1), 1)),
-            ("foreign", pack.encode(pack.Header("0" * 32, "Elsewhere", False))),
+            ("foreign", pack.encode(pack.PackHeader("0" * 32, "Elsewhere", False))),
             ("practice", pack.encode(header_of(practice), practice.records.of(None))),
             ("uninvited", pack.encode(ours, [*unseen, forged[0]])),
             ("uninvited", pack.encode(ours, forged[1:])),
@@ -229,7 +229,7 @@ def test_a_thorough_sync_finds_what_changed_without_a_trace(project, rack, stick
 
 def test_a_technician_can_skip_other_racks_files_and_a_signer_fetches_them(project, other, rack, stick):
     racks = [rack, add_rack(project, "A02"), add_rack(project, "A03")]
-    files = [Evidence("trace", name.encode()) for name in racks]
+    files = [Attachment("trace", name.encode()) for name in racks]
     for one, file in zip(racks, files, strict=True):
         notes(project, one, 1, [file])
     syncing.take_everything(other, False)
@@ -271,7 +271,7 @@ def test_a_sweeping_merge_waits_for_a_running_hold(project, other, rack, stick, 
     syncing.sync(project, stick)
     outcome = syncing.sync(other, stick, gentle=True)
     assert (outcome.received, outcome.sent > 0, "measurement" in outcome.notes[0]) == (0, True, True)
-    attempts.finish(other, began, attempts.Entry())
+    attempts.finish(other, began, attempts.Submission())
     assert syncing.sync(other, stick, gentle=True).received == 1
 
 
@@ -295,7 +295,7 @@ def test_a_full_stick_at_any_write_loses_nothing(project, other, rack, tmp_path,
     stopped = 0
     for room in range(100):
         stick = tmp_path / f"stick-{room}"
-        Shelf(open_place(str(stick))).start()
+        RemoteLayout(open_place(str(stick))).start()
         with monkeypatch.context() as patch:
             left = room
             patch.setattr(os, "fsync", fsync)
@@ -312,7 +312,7 @@ def test_a_full_stick_at_any_write_loses_nothing(project, other, rack, tmp_path,
 
 
 def test_a_full_laptop_keeps_what_it_had_and_goes_on(project, other, rack, stick):
-    notes(project, rack, 60, [Evidence("log", os.urandom(300_000))])
+    notes(project, rack, 60, [Attachment("log", os.urandom(300_000))])
     syncing.sync(project, stick)
     pages = other.database.sql("PRAGMA page_count")[0][0]
     for room in (0, 10, 30, 60):
@@ -359,7 +359,7 @@ for left in range(0, 200, int(sys.argv[2])):
 def test_a_kill_at_any_point_loses_nothing(project, other, rack, stick, tmp_path):
     attempts.fail(project, rack, "identify", "Wrong rack", files=[PHOTO])
     syncing.sync(project, stick)
-    own = Evidence("own.jpg", b"another photo")
+    own = Attachment("own.jpg", b"another photo")
     notes(other, rack, 1, [own])
     everything = ids(project) | ids(other)
     other.close()

@@ -74,8 +74,8 @@ class Ui:
     async def until(self, condition, what="the condition"):
         give_up, pause = time.monotonic() + DEADLINE, 0.002
         while not condition():
-            if self.app.mishaps:
-                raise self.app.mishaps[0]
+            if self.app.crashes:
+                raise self.app.crashes[0]
             assert time.monotonic() < give_up, f"Waited in vain for {what}:\n{self.text}"
             await asyncio.sleep(pause := min(pause * 1.3, 0.05))
 
@@ -127,5 +127,5 @@ async def drive(project, size=(80, 24)):
         ui = Ui(pilot)
         await ui.settle()
         yield ui
-        if app.mishaps:
-            raise app.mishaps[0]
+        if app.crashes:
+            raise app.crashes[0]

@@ -14,7 +14,7 @@ from fieldkit.rules.codes import code
 from fieldkit.tui.anywhere import entries
 from fieldkit.tui.dialogs.base import Working
 from fieldkit.tui.kit import Ask, Cancelled
-from fieldkit.tui.place import Place
+from fieldkit.tui.place import ResumePoint
 from fieldkit.tui.theme import GLARE
 from fieldkit.tui.widgets.plot import thinned
 from tests.support import PASSPHRASE, add_rack, advance
@@ -86,7 +86,7 @@ async def test_it_comes_back_where_it_was(project):
 @pytest.mark.parametrize("content", [b"", b"[1]", b'{"rack": 1}', b"\xff\x00", b"[" * 100_000])
 def test_a_spoilt_place_is_no_place(tmp_path, content):
     (tmp_path / "place.json").write_bytes(content)
-    assert Place.kept(tmp_path) == Place()
+    assert ResumePoint.kept(tmp_path) == ResumePoint()
 
 
 async def test_a_supervisor_changes_a_limit(project):
@@ -95,11 +95,11 @@ async def test_a_supervisor_changes_a_limit(project):
         await ui.press("left", "enter")
         await ui.fill("1,5")
         assert ui.shows("Level limit 1.5 mm was 2")
-        assert project.charter.rack_types["nvl72"]["level_mm"] == "2"
+        assert project.project_state.rack_types["nvl72"]["level_mm"] == "2"
         await ui.press("y")
         await ui.fill(PASSPHRASE)
         await ui.see("nvl72 is saved")
-        assert project.charter.rack_types["nvl72"]["level_mm"] == "1.5"
+        assert project.project_state.rack_types["nvl72"]["level_mm"] == "1.5"
 
 
 @pytest.mark.parametrize("sound", [True, False])
@@ -110,8 +110,8 @@ async def test_an_unexpected_error_is_logged_and_records_are_called_safe_only_wh
         monkeypatch.setattr("fieldkit.store.database.Database.damage", lambda self: ["page 7 is bad"])
     async with drive(project) as ui:
         ui.app.launch(lambda: 1 / 0)
-        await ui.until(lambda: ui.app.mishaps)
-        ui.app.mishaps.clear()
+        await ui.until(lambda: ui.app.crashes)
+        ui.app.crashes.clear()
         await ui.see("Something went wrong")
         assert (ui.shows("is safe"), ui.shows("did not pass its check")) == (sound, not sound)
         assert "ZeroDivisionError" in (project.folder / "errors.log").read_text(encoding="utf-8")
@@ -124,11 +124,11 @@ async def test_a_screen_that_cannot_be_drawn_closes_and_the_app_carries_on(proje
     monkeypatch.setattr("fieldkit.tui.panels.identify.IdentifyPanel.update", lambda self: 1 / 0)
     async with drive(project) as ui:
         ui.send("enter")
-        await ui.until(lambda: ui.app.mishaps)
-        ui.app.mishaps.clear()
+        await ui.until(lambda: ui.app.crashes)
+        ui.app.crashes.clear()
         await ui.see("Something went wrong")
         await ui.press("space")
-        assert ui.shows("A01 not begun") and Place.kept(project.folder) == Place(rack)
+        assert ui.shows("A01 not begun") and ResumePoint.kept(project.folder) == ResumePoint(rack)
 
 
 async def test_long_work_can_be_stopped_and_an_alarm_outlasts_it(project):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldkit.tui.gate import Gate, now
-from fieldkit.tui.keys import Key, Stroke
+from fieldkit.tui.keys import KeyBinding, KeyPress
 from fieldkit.tui.widgets.line import Line
 
 CODE = "$C0123456789AB"
@@ -61,7 +61,7 @@ def through(timed, desk=None):
     async def run():
         gate = Gate(desk)
         for key, at in timed:
-            gate.feed(Stroke(key, key if len(key) == 1 else "", began + at))
+            gate.feed(KeyPress(key, key if len(key) == 1 else "", began + at))
         task = asyncio.create_task(gate.run())
         while not gate.idle:
             assert not task.done(), task.exception()
@@ -194,4 +194,4 @@ def test_a_stray_dollar_does_not_hold_up_the_leak_key():
 
 def test_enter_cannot_be_made_to_confirm():
     with pytest.raises(ValueError, match="scanner"):
-        Key("enter", "Done", print, confirms=True)
+        KeyBinding("enter", "Done", print, confirms=True)

@@ -38,12 +38,12 @@ async def test_a_gauge_is_set_up_registered_watched_and_forgotten(project, monke
             await ui.see("< FA 49 01 A1 A7 FA 49")
             await ui.press("escape", "x", "y")
             await ui.see("No instrument is set up")
-    assert project.charter.register.find("gauge", "123456").model == "Keller Series 30"
+    assert project.project_state.register.find("gauge", "123456").model == "Keller Series 30"
 
 
 async def test_an_unplugged_simulator_blanks_and_comes_back(tmp_path):
     with new_project(tmp_path, practice=True) as project:
-        project.bench.simulator("gauge-1").pump("4.5")
+        project.instruments.simulator("gauge-1").pump("4.5")
         async with drive(project) as ui:
             await ui.menu("Instruments")
             await ui.see("4.500 bar")

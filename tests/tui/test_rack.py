@@ -7,7 +7,7 @@ from fieldkit.actions import attempts, planning
 from fieldkit.rules.codes import code
 from fieldkit.rules.errors import NotSaved
 from fieldkit.rules.history import PROGRAMME
-from fieldkit.rules.record import Kind
+from fieldkit.rules.record import RecordKind
 from tests.support import PASSPHRASE, add_rack, advance, carry, do, second_laptop, state
 from tests.tui.driver import drive
 
@@ -183,7 +183,7 @@ async def test_a_photo_and_a_deviation_pass_nothing(project, tmp_path, monkeypat
         await ui.press("y", "h")
         assert ui.shows("Left door") and ui.shows("PDU tripped early")
     photo, deviation = project.history(rack).records[-2:]
-    assert (photo.files[0]["name"], deviation.kind) == ("dent [1].jpg", Kind.DEVIATION)
+    assert (photo.files[0]["name"], deviation.kind) == ("dent [1].jpg", RecordKind.DEVIATION)
     assert state(project, rack, "halt-hosts") == "ready"
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fieldkit.actions import attempts
 from fieldkit.actions.bench import Claim, OtdrSimulator
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.fibre import practice
 from fieldkit.actions.fibre.gathering import Found
 from fieldkit.actions.fibre.trunks import entry_for, fibres_due, flag_reuse, standing
@@ -15,12 +15,12 @@ from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.fibre import Fibre, judge_fibres
 from fieldkit.rules.errors import InstrumentFault, Refused
 from fieldkit.rules.kinds.fibre import terms_of
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 from fieldkit.rules.record import Record
 from fieldkit.rules.shots import Cords, Shot, shots_in, to_readings
 
 
-class Capture:
+class TrunkCapture:
     def __init__(self, project: Project, began: Record) -> None:
         assert began.rack
         self.project, self.began, self.rack = project, began, began.rack
@@ -29,16 +29,16 @@ class Capture:
         step = history.step_of(began)
         assert step
         self.step = step
-        self.terms = terms_of(step, history.edits.at(history.ledger.reach((began.id,))), self.item)
+        self.terms = terms_of(step, history.edits.at(history.dag.reach((began.id,))), self.item)
         self.found = [
-            Found(shot, Evidence(row["name"], content, shot.mark))
+            Found(shot, Attachment(row["name"], content, shot.mark))
             for row in project.journal.read(began.id)
             if (content := project.attachments.read(row["sha256"]))
             for shot in shots_in(row["readings"])
         ]
 
     @classmethod
-    def begin(cls, project: Project, rack: str, step_id: str, item: str, serial: str) -> "Capture":
+    def begin(cls, project: Project, rack: str, step_id: str, item: str, serial: str) -> "TrunkCapture":
         with project.writing():
             progress = project.progress(rack)
             step = progress.procedure.step(step_id)
@@ -51,7 +51,7 @@ class Capture:
             )
 
     @classmethod
-    def resume(cls, project: Project, rack: str, step_id: str) -> "Capture | None":
+    def resume(cls, project: Project, rack: str, step_id: str) -> "TrunkCapture | None":
         """The capture that this laptop left open, as after a crash."""
         starts = attempts.open_starts(project)
         return next(
@@ -91,7 +91,7 @@ class Capture:
                 "The OTDR handed over an earlier trace again. Capture this fibre once more."
             )
         shot = replace(cords.on(Shot.of(trace, fibre)), serial=serial)
-        file = Evidence(f"{progress.plan.item_name(self.item)}_F{fibre:02}_{nm}.sor", content, shot.mark)
+        file = Attachment(f"{progress.plan.item_name(self.item)}_F{fibre:02}_{nm}.sor", content, shot.mark)
         row = {"name": file.name, "sha256": file.sha256, "readings": to_readings([shot])}
         with project.database.lock:  # so that `finish` sees this trace in both places, or in neither
             with project.writing():
@@ -116,10 +116,10 @@ def capture_trunk(
     project: Project, rack: str, step_id: str, item: str, cords: Cords = practice.CORDS
 ) -> Attempt:
     """A whole trunk with no pause between fibres, which only a simulator can follow."""
-    with project.bench.claim(Sort.OTDR, f"the fibres of {project.plan(rack).name}") as claim:
+    with project.instruments.claim(InstrumentType.OTDR, f"the fibres of {project.plan(rack).name}") as claim:
         if claim.simulator is None:
             raise Refused("A real OTDR must be moved from fibre to fibre. Capture the trunk in the app.")
-        capture = Capture.begin(project, rack, step_id, item, claim.identity.serial)
+        capture = TrunkCapture.begin(project, rack, step_id, item, claim.identity.serial)
         while capture.waiting:
             capture.shoot(claim, cords)
         return capture.finish()

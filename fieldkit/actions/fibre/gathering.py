@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from fieldkit.actions.evidence import Evidence
-from fieldkit.readers.bundles import Bounds, Member, read_bundle
+from fieldkit.actions.evidence import Attachment
+from fieldkit.readers.bundles import ArchiveFile, Bounds, read_bundle
 from fieldkit.readers.choices import Choice, ColumnsInDoubt, Question
 from fieldkit.readers.fibre_results import MAX_RESULTS_BYTES, Result, read_results
 from fieldkit.readers.sor import is_sor, read_sor
@@ -25,7 +25,7 @@ SUFFIXES = (".sor", ".csv", ".tsv", ".xlsx")
 @dataclass(frozen=True)
 class Found:
     shot: Shot
-    file: Evidence | None = None  # None for a typed result
+    file: Attachment | None = None  # None for a typed result
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Gathered:
     question: Question | None = None  # the first about a table's columns
 
 
-def files_at(path: Path) -> list[Member]:
+def files_at(path: Path) -> list[ArchiveFile]:
     """With the folder's or archive's own name first, which may be the trunk's."""
     members = read_bundle(path, BOUNDS, lambda name: name.lower().endswith(SUFFIXES))
     if not members:
@@ -51,11 +51,11 @@ def files_at(path: Path) -> list[Member]:
     if path.is_file() and members[0].name == path.name:
         return members
     top = path.resolve().name if path.is_dir() else path.stem
-    return [Member(f"{top}/{member.name}", member.content) for member in members]
+    return [ArchiveFile(f"{top}/{member.name}", member.content) for member in members]
 
 
 def gather(
-    members: Sequence[Member],
+    members: Sequence[ArchiveFile],
     names: Names,
     item: str | None,
     report: Reporter = silent,
@@ -100,12 +100,12 @@ def gather(
     return found
 
 
-def _is_trace(member: Member) -> bool:
+def _is_trace(member: ArchiveFile) -> bool:
     return member.name.lower().endswith(".sor") or is_sor(member.content)
 
 
 def _summarised(
-    tables: Sequence[Member], names: Names, item: str | None, choice: Choice | None
+    tables: Sequence[ArchiveFile], names: Names, item: str | None, choice: Choice | None
 ) -> Iterator[tuple[tuple[str, int], str]]:
     """The trunks and fibres for which these tables report a fail or an error, each with its flaw."""
     for table in tables:
@@ -124,7 +124,7 @@ def _is_of(result: Result, names: Names) -> bool:
 
 
 def _trace(
-    member: Member, names: Names, item: str | None, strays: list[Stray]
+    member: ArchiveFile, names: Names, item: str | None, strays: list[Stray]
 ) -> Iterator[tuple[str, Found]]:
     trace = read_sor(member.content, member.name)
     try:
@@ -136,10 +136,10 @@ def _trace(
 
 
 def _table(
-    member: Member, names: Names, item: str | None, found: Gathered, choice: Choice | None
+    member: ArchiveFile, names: Names, item: str | None, found: Gathered, choice: Choice | None
 ) -> Iterator[tuple[str, Found]]:
     digest = hashlib.sha256(member.content).hexdigest()
-    files: dict[str, Evidence] = {}
+    files: dict[str, Attachment] = {}
     for result in read_results(member.content, member.name, choice):
         if not _is_of(result, names):
             continue
@@ -155,8 +155,8 @@ def _table(
             yield trunk, Found(shot, files[trunk])
 
 
-def _evidence(member: Member, mark: str) -> Evidence:
-    return Evidence(member.name.rpartition("/")[2], member.content, mark)
+def _evidence(member: ArchiveFile, mark: str) -> Attachment:
+    return Attachment(member.name.rpartition("/")[2], member.content, mark)
 
 
 def _trunk(result: Result, names: Names, item: str | None) -> str:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fieldkit.actions import attempts
-from fieldkit.actions.entry import Offer
+from fieldkit.actions.entry import EvidenceCheck
 from fieldkit.actions.fibre.gathering import Found, Stray, files_at, gather
 from fieldkit.actions.fibre.trunks import entry_for, flag_reuse, repeats, standing
 from fieldkit.actions.project import Project
-from fieldkit.readers.bundles import Member
+from fieldkit.readers.bundles import ArchiveFile
 from fieldkit.readers.choices import Choice, ColumnsInDoubt
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.checks.fibre import FAILED, MISSING, judge_fibres
@@ -17,10 +17,10 @@ from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.fibre_names import Names
 from fieldkit.rules.kinds.fibre import terms_of
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.shots import Cords
-from fieldkit.rules.states import Cell, State
+from fieldkit.rules.states import ItemState, State
 
 
 class NoneMatched(BadInput):
@@ -45,7 +45,7 @@ def import_results(
     project: Project,
     rack: str,
     step_id: str,
-    files: Path | Sequence[Member],
+    files: Path | Sequence[ArchiveFile],
     *,
     item: str | None = None,
     cords: Cords | None = None,
@@ -92,7 +92,7 @@ def import_results(
                 )
             else:
                 entry = entry_for(project, last, trunk, found, Source.FILE)
-                spent = Offer(project, progress, step, entry).spent_on_a_pass()
+                spent = EvidenceCheck(project, progress, step, entry).spent_on_a_pass()
                 result.strays += [Stray("spent", f"{progress.plan.item_name(trunk)}: {why}") for why in spent]
                 entries += [] if spent else [entry]
         if not entries and not result.unchanged:
@@ -107,22 +107,22 @@ def _declared(one: Found, cords: Cords, serial: str) -> Found:
 
 
 def _unspent(
-    progress: Progress, step: Step, item: str, found: Sequence[Found], strays: list[Stray]
+    progress: RackProgress, step: Step, item: str, found: Sequence[Found], strays: list[Stray]
 ) -> list[Found]:
-    footing, users = progress.footing(step.id), progress.history.users
+    staleness, users = progress.staleness(step.id), progress.history.users
     files = {one.file.mark: one.file.name for one in found if one.file and one.file.mark in users}
-    spent = {mark: why[0] for mark, name in files.items() if (why := footing.spent(item, mark, name))}
+    spent = {mark: why[0] for mark, name in files.items() if (why := staleness.spent(item, mark, name))}
     strays += [Stray("spent", why) for why in spent.values()]
     return [one for one in found if not one.file or one.file.mark not in spent]
 
 
-def _fails(progress: Progress, step: Step, item: str, found: Sequence[Found]) -> bool:
+def _fails(progress: RackProgress, step: Step, item: str, found: Sequence[Found]) -> bool:
     """A fail is recorded whenever it is found."""
     fibres = judge_fibres(terms_of(step, progress.plan, item), [one.shot for one in found])
     return any(fibre.fails for fibre in fibres)
 
 
-def outstanding(progress: Progress, step_id: str, strays: Sequence[Stray] = ()) -> list[Outstanding]:
+def outstanding(progress: RackProgress, step_id: str, strays: Sequence[Stray] = ()) -> list[Outstanding]:
     """Only the exceptions, the worst first."""
     cells = progress[step_id].cells.values()
     found = [one for cell in cells if cell.state is not State.PASSED for one in _wrong_with(cell)]
@@ -133,7 +133,7 @@ def outstanding(progress: Progress, step_id: str, strays: Sequence[Stray] = ()) 
 _UNTESTED = "No results yet."
 
 
-def _wrong_with(cell: Cell) -> list[Outstanding]:
+def _wrong_with(cell: ItemState) -> list[Outstanding]:
     if cell.state in (State.STALE, State.CONFLICT):
         return [Outstanding(cell.state.value, cell.item, cell.why[0])]
     if cell.latest is None or cell.state is State.RUNNING:

@@ -7,13 +7,13 @@ from fieldkit.actions.bench import PRACTICE_INSTRUMENTS, OtdrSimulator
 from fieldkit.actions.fibre.importing import Imported, import_results
 from fieldkit.actions.project import Project
 from fieldkit.instruments.simulators.sor_writer import write_sor
-from fieldkit.readers.bundles import Member
+from fieldkit.readers.bundles import ArchiveFile
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.kinds.fibre import is_baseline, terms_of
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.readings import InstrumentType
 from fieldkit.rules.reporting import Reporter, silent
 from fieldkit.rules.shots import Cords
 from fieldkit.rules.states import State
@@ -22,10 +22,10 @@ from fieldkit.rules.verdict import Verdict
 
 CORDS = Cords(100_000, 100_000)  # as the simulator's
 DIRTY_DB = "0.82"
-SERIAL = next(one.serial for one in PRACTICE_INSTRUMENTS if one.sort is Sort.OTDR)
+SERIAL = next(one.serial for one in PRACTICE_INSTRUMENTS if one.sort is InstrumentType.OTDR)
 
 
-def dirty_fibre(progress: Progress, step: Step) -> tuple[str, int] | None:
+def dirty_fibre(progress: RackProgress, step: Step) -> tuple[str, int] | None:
     """Fibre 7 of the third trunk, or the nearest to that, until it has been found and cleaned."""
     trunks = list(progress.plan.trunks)[:3]
     used = terms_of(step, progress.plan, trunks[-1]).used[:7] if trunks else []
@@ -36,9 +36,9 @@ def dirty_fibre(progress: Progress, step: Step) -> tuple[str, int] | None:
     )
 
 
-def _cleaned(progress: Progress, step: Step, item: str) -> bool:
+def _cleaned(progress: RackProgress, step: Step, item: str) -> bool:
     """Whether what the step rests on was done again after the trunk's last fail."""
-    tally = progress.history.tally
+    tally = progress.history.attempts_at
     fails = [attempt for attempt in tally(step.id, item).attempts if attempt.verdict is Verdict.FAIL]
     work = (done for other in step.rests_on for done in tally(other, item).attempts)
     return bool(fails) and any(done.passed and done.seen & fails[-1].bit for done in work)
@@ -50,7 +50,9 @@ def _link(plan: RackPlan, step: Step, item: str, nm: int, *, dirty: bool) -> dic
     return link | ({"losses_db": [DIRTY_DB, *["0.27"] * (pairs - 1)]} if dirty else {})
 
 
-def plug_in(simulator: OtdrSimulator, progress: Progress, step: Step, item: str, fibre: int, nm: int) -> None:
+def plug_in(
+    simulator: OtdrSimulator, progress: RackProgress, step: Step, item: str, fibre: int, nm: int
+) -> None:
     name = progress.plan.item_name(item)
     if _cleaned(progress, step, item):
         simulator.clean(name)
@@ -66,10 +68,10 @@ def synthetic_traces(
     dirty: tuple[str, int] | None = None,
     serial: str = SERIAL,
     tiny: bool = True,
-) -> list[Member]:
+) -> list[ArchiveFile]:
     """A good trace for every fibre of these trunks, but for the `dirty` trunk and fibre. No two are alike."""
     return [
-        Member(
+        ArchiveFile(
             f"{plan.item_name(item)}_F{fibre:02}_{nm}.sor".replace("/", "-"),
             write_sor(
                 cable_id=item,

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from fieldkit.actions.attempts import Entry
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.attempts import Submission
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.fibre.gathering import Found
 from fieldkit.actions.project import Project
 from fieldkit.readers.sor import read_sor
@@ -15,7 +15,7 @@ from fieldkit.rules.checks.fibre import PASSED
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds.fibre import fibres_in, terms_of
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.record import mark_of
 from fieldkit.rules.shots import Shot, Slot, shots_in, to_readings
 from fieldkit.rules.surroundings import OtherAttempt
@@ -35,18 +35,18 @@ def trace_of(project: Project, attempt: Attempt, shot: Shot) -> Trace | None:
     return None if content is None else read_sor(content, file["name"])
 
 
-def standing(progress: Progress, step: Step, item: str) -> Attempt | None:
+def standing(progress: RackProgress, step: Step, item: str) -> Attempt | None:
     """The trunk's last measurement, unless the trunk, its plan or the OTDR's standing has changed since."""
-    current = progress.history.tally(step.id, item).current
+    current = progress.history.attempts_at(step.id, item).current
     if len(current) != 1 or "shots" not in current[0].readings:
         return None
-    attempt, footing = current[0], progress.footing(step.id)
-    recalled = footing.recalled([used["id"] for used in attempt.instruments], (), attempt.seen)
-    failed = footing.failed_elsewhere(item, attempt.elsewhere)
-    return None if footing.against_view(item, attempt.seen) or any(recalled) or any(failed) else attempt
+    attempt, staleness = current[0], progress.staleness(step.id)
+    recalled = staleness.recalled([used["id"] for used in attempt.instruments], (), attempt.seen)
+    failed = staleness.failed_elsewhere(item, attempt.elsewhere)
+    return None if staleness.against_view(item, attempt.seen) or any(recalled) or any(failed) else attempt
 
 
-def fibres_due(progress: Progress, step: Step, item: str) -> list[int]:
+def fibres_due(progress: RackProgress, step: Step, item: str) -> list[int]:
     """The fibres that have not passed, or all where the last results no longer stand."""
     last = fibres_in(progress, standing(progress, step, item))
     good = {fibre.number for fibre in last if fibre.letter == PASSED}
@@ -62,7 +62,7 @@ def repeats(attempt: Attempt | None, found: Sequence[Found]) -> bool:
 
 
 def flag_reuse(
-    project: Project, progress: Progress, step: Step, trunks: Mapping[str, Sequence[Found]]
+    project: Project, progress: RackProgress, step: Step, trunks: Mapping[str, Sequence[Found]]
 ) -> dict[str, list[Found]]:
     """A measurement that serves another fibre too, in this rack or any other, gets a flaw."""
     holders: dict[str, set[tuple[str, Slot]]] = {}
@@ -107,12 +107,12 @@ def flag_reuse(
 
 def entry_for(
     project: Project, last: Attempt | None, item: str, found: Sequence[Found], source: Source, note: str = ""
-) -> Entry:
+) -> Submission:
     """The new results, with those of the `last` attempt that they do not replace."""
     kept = _carried(project, last, found) if last else []
     if last and source is not Source.TYPED and any(one.file is None for one in kept):
         source, note = Source.TYPED, last.note
-    files: dict[tuple[str, str], tuple[int, Evidence]] = {}
+    files: dict[tuple[str, str], tuple[int, Attachment]] = {}
     shots = []
     for one in sorted((*kept, *found), key=lambda one: one.shot.slot):
         place = (
@@ -125,7 +125,7 @@ def entry_for(
     if "" in serials:
         raise NeedsSerial("These results do not name their OTDR. Give its serial number, as serial=NUMBER.")
     used = [("otdr", serial) for serial in serials]
-    return Entry(to_readings(shots), source, item, [file for _, file in files.values()], used, note)
+    return Submission(to_readings(shots), source, item, [file for _, file in files.values()], used, note)
 
 
 def _carried(project: Project, last: Attempt, found: Sequence[Found]) -> list[Found]:
@@ -139,5 +139,5 @@ def _carried(project: Project, last: Attempt, found: Sequence[Found]) -> list[Fo
             continue
         file = last.record.files[shot.file]
         if (content := project.attachments.read(file["sha256"])) is not None:
-            kept.append(Found(shot, Evidence(file["name"], content, mark_of(file))))
+            kept.append(Found(shot, Attachment(file["name"], content, mark_of(file))))
     return kept

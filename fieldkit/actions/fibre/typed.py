@@ -72,5 +72,7 @@ def record_continuity(
 ) -> Attempt:
     """`dark` lists the fibres that pass no light."""
     tester = [("continuity", line(serial, "The tester's serial number"))]
-    entry = attempts.Entry({"dark": dark}, Source.TYPED, item, (), tester, "Read off a continuity tester")
+    entry = attempts.Submission(
+        {"dark": dark}, Source.TYPED, item, (), tester, "Read off a continuity tester"
+    )
     return attempts.record_many(project, rack, step_id, [entry])[0]

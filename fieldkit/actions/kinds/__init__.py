@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.modules import module_in, names_in
 
@@ -22,8 +22,8 @@ class Supplied(NamedTuple):
     item: str | None
     files: Sequence[Path]
 
-    def evidence(self) -> list[Evidence]:
-        return [Evidence.read(path) for path in self.files]
+    def evidence(self) -> list[Attachment]:
+        return [Attachment.read(path) for path in self.files]
 
 
 class Recorded(NamedTuple):

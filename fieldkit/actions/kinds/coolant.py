@@ -8,7 +8,7 @@ from pathlib import Path
 from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.logged import one_log, record_log
 from fieldkit.actions.project import Project
-from fieldkit.actions.watch import Watch
+from fieldkit.actions.watch import TimedTest
 from fieldkit.readers.choices import Choice, among
 from fieldkit.readers.gauge_log import WATCH_CHOICES, read_temperatures
 from fieldkit.rules.answers import numbers, only
@@ -16,7 +16,7 @@ from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.coolant import Conditions, CoolantCheck
 from fieldkit.rules.checks.series import Sample
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 
 STEP = "coolant-stable"
 _CONDITIONS = tuple(field.name for field in fields(Conditions))
@@ -24,18 +24,20 @@ _CONDITIONS = tuple(field.name for field in fields(Conditions))
 
 def begin(
     project: Project, rack: str, step: str, conditions: Conditions, thermometer: str | None = None
-) -> Watch:
+) -> TimedTest:
     """The watch begins by itself once the temperature has settled within its range."""
     check = CoolantCheck(project.plan(rack), conditions)
-    return project.watches.live(rack, step, check, conditions.to_data(), thermometer or Sort.THERMOMETER)
+    return project.timed_tests.live(
+        rack, step, check, conditions.to_data(), thermometer or InstrumentType.THERMOMETER
+    )
 
 
 def begin_typed(
     project: Project, rack: str, step: str, conditions: Conditions, serial: str, reason: str, celsius: Decimal
-) -> Watch:
+) -> TimedTest:
     check, first = CoolantCheck(project.plan(rack), conditions, typed=True), Sample(Decimal(0), celsius)
-    instrument = (Sort.THERMOMETER, serial)
-    return project.watches.typed(rack, step, check, conditions.to_data(), instrument, reason, first)
+    instrument = (InstrumentType.THERMOMETER, serial)
+    return project.timed_tests.typed(rack, step, check, conditions.to_data(), instrument, reason, first)
 
 
 def run(project: Project, rack: str, conditions: Conditions, step: str = STEP) -> Attempt:
@@ -52,7 +54,7 @@ def from_log(
     serial: str,
     choice: Choice | None = None,
 ) -> Attempt:
-    instrument, read = (Sort.THERMOMETER, serial), partial(read_temperatures, choice=choice)
+    instrument, read = (InstrumentType.THERMOMETER, serial), partial(read_temperatures, choice=choice)
     return record_log(project, rack, step, path, read, conditions.to_data(), instrument)
 
 

@@ -11,8 +11,8 @@ from fieldkit.files import read_limited
 from fieldkit.readers.choices import among
 from fieldkit.readers.sor import MAX_SOR_BYTES, read_sor
 from fieldkit.rules.answers import only
-from fieldkit.rules.checks.fibre import Terms, judge_fibres, verdict_on
-from fieldkit.rules.checks.link import Layout
+from fieldkit.rules.checks.fibre import FibreLimits, judge_fibres, verdict_on
+from fieldkit.rules.checks.link import LinkLayout
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.limits import Limits
 from fieldkit.rules.procedure import Step
@@ -30,9 +30,9 @@ _TYPED_FIBRE = re.compile(r"f([0-9]{1,3})")
 
 def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
     only(settings, ("pairs", *_CORDS, "wavelength_nm", "length_m"), "A trace")
-    layout = Layout(_whole(settings, "pairs", 1, MAX_PAIRS), length_in(settings, "length_m") or None)
+    layout = LinkLayout(_whole(settings, "pairs", 1, MAX_PAIRS), length_in(settings, "length_m") or None)
     nm, cords = _whole(settings, "wavelength_nm", 600, 1700), Cords.typed(settings)
-    terms = Terms(in_thousandths(Limits().connector_db), layout, (nm,) if nm else ())
+    terms = FibreLimits(in_thousandths(Limits().connector_db), layout, (nm,) if nm else ())
     trace = read_sor(read_limited(path, MAX_SOR_BYTES), path.name)
     [fibre] = judge_fibres(terms, [cords.on(Shot.of(trace))])
     pairs = [

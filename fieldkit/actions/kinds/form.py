@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from fieldkit.actions import attempts
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.project import Project
 from fieldkit.rules.attempt import Attempt, Source
@@ -18,12 +18,12 @@ def confirm(
     answers: Mapping[str, str] | None = None,
     *,
     item: str | None = None,
-    files: Sequence[Evidence] = (),
+    files: Sequence[Attachment] = (),
     scanned: bool = False,
     again: bool = False,
 ) -> Attempt | None:
     """None for a repeat, which is harmless."""
-    entry = attempts.Entry(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
+    entry = attempts.Submission(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
     progress = project.progress(rack)
     step = progress[step_id].step
     if (

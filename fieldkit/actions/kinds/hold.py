@@ -13,20 +13,20 @@ from fieldkit.readers.choices import Choice, among
 from fieldkit.readers.gauge_log import HOLD_CHOICES, MAX_BYTES, read_pressures
 from fieldkit.rules.answers import numbers, only
 from fieldkit.rules.attempt import Attempt
-from fieldkit.rules.checks.hold import PRESSURES, VENTED_BAR, HoldCheck, HoldTerms, Medium, judge_hold
+from fieldkit.rules.checks.hold import PRESSURES, VENTED_BAR, HoldCheck, HoldLimits, Medium, judge_hold
 from fieldkit.rules.checks.series import Sample
 from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.quantities import plain
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 from fieldkit.rules.verdict import Judgement
 
 if TYPE_CHECKING:
     from fieldkit.actions.bench import Claim
     from fieldkit.actions.project import Project
-    from fieldkit.actions.watch import Watch
+    from fieldkit.actions.watch import TimedTest
     from fieldkit.rules.procedure import Step
-    from fieldkit.rules.progress import Progress
+    from fieldkit.rules.progress import RackProgress
 
 STEP = "pressure-hold"
 # Slow enough to settle, and fast enough to fail half-way through.
@@ -34,7 +34,7 @@ PRACTICE_LEAK_BAR_PER_MINUTE = Decimal("0.014")
 _PRACTICE_SPARE_BAR = Decimal("0.1")
 
 
-def terms_of(progress: "Progress", step: str = STEP) -> HoldTerms:
+def terms_of(progress: "RackProgress", step: str = STEP) -> HoldLimits:
     """With the medium that was set up. If two crews set up differently, the gas decides."""
     setups = (progress[other] for other in progress.procedure.before[progress[step].id])
     media = {
@@ -44,12 +44,12 @@ def terms_of(progress: "Progress", step: str = STEP) -> HoldTerms:
         for cell in setup.cells.values()
         for attempt in cell.current
     }
-    return HoldTerms.of(progress.plan, Medium.NITROGEN if Medium.NITROGEN in media else Medium.WATER)
+    return HoldLimits.of(progress.plan, Medium.NITROGEN if Medium.NITROGEN in media else Medium.WATER)
 
 
 def begin(
     project: "Project", rack: str, step: str = STEP, gauge: str | None = None, thermometer: str | None = None
-) -> "Watch":
+) -> "TimedTest":
     """Start watching before the pump does. The hold begins by itself once the reading has settled."""
     from fieldkit.actions import gauges
 
@@ -67,12 +67,12 @@ def begin(
         gauges.put_on(project, claim.identity.serial, rack)
         pump_simulator(terms, claim)
 
-    return project.watches.live(
+    return project.timed_tests.live(
         rack,
         step,
         HoldCheck(terms),
         readings,
-        gauge or Sort.GAUGE,
+        gauge or InstrumentType.GAUGE,
         beside=thermometer,
         vet=vet,
         prepare=prepare,
@@ -87,7 +87,7 @@ def vent_simulator(claim: "Claim") -> None:
         claim.simulator.vent()
 
 
-def pump_simulator(terms: HoldTerms, claim: "Claim") -> None:
+def pump_simulator(terms: HoldLimits, claim: "Claim") -> None:
     """In practice the app works the pump. A real gauge is left alone."""
     from fieldkit.actions.bench import GaugeSimulator
 
@@ -104,10 +104,10 @@ def begin_typed(
     reason: str,
     bar: Decimal,
     celsius: Decimal | None = None,
-) -> "Watch":
+) -> "TimedTest":
     from fieldkit.actions import gauges
 
-    for setup in project.bench.setups(Sort.GAUGE):
+    for setup in project.instruments.setups(InstrumentType.GAUGE):
         same = fold(setup.serial) == fold(serial) and not setup.simulated
         if same and (live := gauges.reading_of(project, setup)) is not None:
             gauges.require_vented(project, serial, rack, live)
@@ -118,7 +118,9 @@ def begin_typed(
     terms = terms_of(project.progress(rack), step)
     check, readings = HoldCheck(terms, typed=True), {"medium": str(terms.medium)}
     first = Sample(Decimal(0), bar, celsius)
-    watch = project.watches.typed(rack, step, check, readings, (Sort.GAUGE, serial), reason, first)
+    watch = project.timed_tests.typed(
+        rack, step, check, readings, (InstrumentType.GAUGE, serial), reason, first
+    )
     gauges.put_on(project, serial, rack)
     return watch
 
@@ -133,7 +135,7 @@ def from_log(
 ) -> Attempt:
     readings = {"medium": str(terms_of(project.progress(rack), step).medium)}
     read = partial(read_pressures, choice=choice)
-    return record_log(project, rack, step, path, read, readings, (Sort.GAUGE, serial))
+    return record_log(project, rack, step, path, read, readings, (InstrumentType.GAUGE, serial))
 
 
 def from_script(project: "Project", rack: str, step: "Step", supplied: Supplied) -> Recorded:
@@ -152,6 +154,6 @@ def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
         if bar <= 0:
             raise BadInput(f"{name} is {bar}. It must be above 0.")
     medium = Medium.called(settings.get("medium", Medium.WATER))
-    terms = HoldTerms(pressures["operating_bar"], pressures.get("ceiling_bar"), medium)
+    terms = HoldLimits(pressures["operating_bar"], pressures.get("ceiling_bar"), medium)
     log = read_pressures(read_limited(path, MAX_BYTES), path.name, among(settings, HOLD_CHOICES))
     return judge_hold(terms, log.to_data())

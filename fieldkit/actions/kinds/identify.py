@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fieldkit.actions import attempts
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.project import Project
 from fieldkit.rules.answers import only
@@ -14,7 +14,7 @@ from fieldkit.rules.procedure import Step
 
 
 def identify(
-    project: Project, rack: str, step_id: str, code: str, files: Sequence[Evidence] = ()
+    project: Project, rack: str, step_id: str, code: str, files: Sequence[Attachment] = ()
 ) -> Attempt | None:
     try:
         other = project.rack(code)
@@ -25,7 +25,7 @@ def identify(
         raise Refused(f"Stop: that is the label of {there}, and this step is for {here}. Check the rack.")
     source = Source.SCAN if id_in(code) else Source.TICK
     return attempts.record(
-        project, rack, step_id, attempts.Entry({"code": code.strip()}, source, files=files)
+        project, rack, step_id, attempts.Submission({"code": code.strip()}, source, files=files)
     )
 
 

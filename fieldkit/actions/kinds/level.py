@@ -8,7 +8,7 @@ from typing import Any
 
 from fieldkit.actions import attempts
 from fieldkit.actions.bench import LevelSimulator
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.project import Project
 from fieldkit.rules.answers import numbers, only
@@ -17,7 +17,7 @@ from fieldkit.rules.checks.level import Axis, axes_of, too_coarse
 from fieldkit.rules.checks.series import Sample
 from fieldkit.rules.errors import BadInput, InstrumentFault
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.readings import Report, Sort, Tilt, Timed
+from fieldkit.rules.readings import InstrumentType, Report, Tilt, Timed
 
 STEP = "level"
 PRACTICE_TILT_DEG = (Decimal("0.31"), Decimal("-0.03"))
@@ -56,8 +56,10 @@ class Levelling:
         self._one_axis = False
         self._captures: list[dict[str, Any]] = []
         self._steadiness = {axis.key: axis.steadiness() for axis in self.axes}
-        self.claim = project.bench.claim(level or Sort.LEVEL, f"{step} on {plan.name}", self._hear)
-        self.instrument = (str(Sort.LEVEL), self.claim.identity.serial)
+        self.claim = project.instruments.claim(
+            level or InstrumentType.LEVEL, f"{step} on {plan.name}", self._hear
+        )
+        self.instrument = (str(InstrumentType.LEVEL), self.claim.identity.serial)
 
     @property
     def position(self) -> Position | None:
@@ -184,7 +186,7 @@ def record_typed(
     values: Mapping[str, Decimal],
     serial: str,
     reason: str,
-    files: Sequence[Evidence] = (),
+    files: Sequence[Attachment] = (),
 ) -> Attempt:
     if not serial.strip():
         raise BadInput("A typed reading needs the level's serial number. Give serial=.")
@@ -199,7 +201,7 @@ def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> 
 
 
 def _accuracy(project: Project, serial: str) -> Decimal | None:
-    registered = project.charter.register.find(Sort.LEVEL, serial)
+    registered = project.project_state.register.find(InstrumentType.LEVEL, serial)
     return registered.accuracy if registered else None
 
 
@@ -211,7 +213,9 @@ def _record(
     serial: str,
     source: Source,
     note: str = "",
-    files: Sequence[Evidence] = (),
+    files: Sequence[Attachment] = (),
 ) -> Attempt:
-    entry = attempts.Entry(readings, source, files=files, instruments=[(str(Sort.LEVEL), serial)], note=note)
+    entry = attempts.Submission(
+        readings, source, files=files, instruments=[(str(InstrumentType.LEVEL), serial)], note=note
+    )
     return attempts.record_many(project, rack, step, [entry])[0]

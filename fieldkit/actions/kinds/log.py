@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from fieldkit.actions import saving
 from fieldkit.actions.kinds import Recorded, Supplied
 from fieldkit.actions.logs.checking import check_file
-from fieldkit.actions.logs.past import Past
+from fieldkit.actions.logs.past import EarlierAttempts
 from fieldkit.actions.logs.reading import read_members, read_paths
 from fieldkit.readers.logs.synthetic import synthetic_logs
 from fieldkit.rules.checks.logs.commands import COLLECTOR, Command, commands
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.kinds.log import check_name
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def plant_dead_nvlink(project: "Project", rack: str) -> None:
     project.preferences.set(_DEAD_NVLINK, rack)
 
 
-def _reseated(progress: Progress, step_id: str) -> bool:
+def _reseated(progress: RackProgress, step_id: str) -> bool:
     step = progress[step_id]
     fails = [attempt for attempt in step.attempts if attempt.verdict is Verdict.FAIL]
     if not step.step.rework or not progress.applies(step.step.rework):
@@ -77,9 +77,9 @@ def _reseated(progress: Progress, step_id: str) -> bool:
     return any(fail.bit & repair.seen for fail in fails for repair in repairs)
 
 
-def step_commands(progress: Progress, step_id: str) -> list[Command]:
+def step_commands(progress: RackProgress, step_id: str) -> list[Command]:
     """A node whose host name is not known yet stands as its ID."""
-    hosts = [host or slot for slot, host in Past(progress).hosts().items()]
+    hosts = [host or slot for slot, host in EarlierAttempts(progress).hosts().items()]
     return commands(check_name(progress[step_id].step), progress.plan, hosts)
 
 

@@ -15,7 +15,7 @@ def check_waves(project: Project, rack: str, step_id: str) -> list[Attempt]:
             "signed": [rack.name for rack in racks if rack.signed],
             "unsigned": [rack.name for rack in racks if not rack.signed],
         }
-        return attempts.record_many(project, rack, step_id, [attempts.Entry(readings, Source.PLAN)])
+        return attempts.record_many(project, rack, step_id, [attempts.Submission(readings, Source.PLAN)])
 
 
 def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:

@@ -10,7 +10,7 @@ from fieldkit.actions.logs.reading import Logs, read_paths
 from fieldkit.rules import nodes
 from fieldkit.rules.answers import only
 from fieldkit.rules.checks.logs.steps import judge_alone
-from fieldkit.rules.checks.logs.terms import TOOLS, Output, Terms, listed, tool
+from fieldkit.rules.checks.logs.terms import TOOLS, LogRequirements, Output, listed, tool
 from fieldkit.rules.figures import FIGURES
 from fieldkit.rules.verdict import Judgement, Verdict
 
@@ -32,7 +32,7 @@ def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
 def judge_logs(logs: Logs, settings: Mapping[str, str]) -> Judgement:
     """Each node that the logs show is judged by itself."""
     terms = _terms(settings)
-    groups: dict[str, dict[str, nodes.Capture]] = {}
+    groups: dict[str, dict[str, nodes.NodeCapture]] = {}
     owners: dict[str, str] = {}
     for capture in sorted(logs.captures, key=lambda one: not one.host):
         known = next((owners[uuid] for uuid in sorted(capture.uuids) if uuid in owners), None)
@@ -62,7 +62,7 @@ def judge_logs(logs: Logs, settings: Mapping[str, str]) -> Judgement:
     return Judgement(verdict, reasons, judgement.facts, judgement.marginal and verdict is Verdict.PASS)
 
 
-def _judged(captures: list[nodes.Capture], terms: Terms) -> Judgement:
+def _judged(captures: list[nodes.NodeCapture], terms: LogRequirements) -> Judgement:
     used = nodes.current(captures, list(TOOLS), int(terms.seconds or 1))
     outputs: list[Output] = [output for capture in used for output in capture.outputs]
     judgement = judge_alone(outputs, terms)
@@ -75,7 +75,7 @@ def _judged(captures: list[nodes.Capture], terms: Terms) -> Judgement:
     return replace(judgement, facts={**facts, **judgement.facts, "outputs": outputs})
 
 
-def _terms(settings: Mapping[str, str]) -> Terms:
+def _terms(settings: Mapping[str, str]) -> LogRequirements:
     only(settings, SETTINGS, "A log")
     values: dict[str, Any] = {}
     for name, typed in settings.items():
@@ -87,4 +87,4 @@ def _terms(settings: Mapping[str, str]) -> Terms:
         values["seconds" if name == "min_seconds" else name] = (
             int(value) if FIGURES[SETTINGS[name]].whole else value
         )
-    return Terms(**values)
+    return LogRequirements(**values)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fieldkit.actions import attempts
-from fieldkit.actions.entry import Entry, Offer
-from fieldkit.actions.evidence import Evidence
-from fieldkit.actions.logs.past import BASELINES, Past
+from fieldkit.actions.entry import EvidenceCheck, Submission
+from fieldkit.actions.evidence import Attachment
+from fieldkit.actions.logs.past import BASELINES, EarlierAttempts
 from fieldkit.actions.logs.reading import Logs
 from fieldkit.actions.project import Project
 from fieldkit.rules import nodes
@@ -18,7 +18,7 @@ from fieldkit.rules.checks.logs.terms import Output, gpu_uuids, listed
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.kinds.log import check_name, terms_of
 from fieldkit.rules.measurements.logs import NodeLogs
-from fieldkit.rules.nodes import RACK_WIDE, Capture
+from fieldkit.rules.nodes import RACK_WIDE, NodeCapture
 from fieldkit.rules.record import as_stored, mark_of
 from fieldkit.rules.verdict import Verdict
 
@@ -45,7 +45,7 @@ def give(project: Project, rack: str, step_id: str, logs: Logs, item: str | None
             f"{listed(made_up)}: synthetic, and only a practice project takes that. Collect real logs."
         )
     with project.writing():
-        batch = _Batch(project, rack, step_id, logs, item)
+        batch = _LogBatch(project, rack, step_id, logs, item)
         entries = batch.entries()
         given = Given(batch.unchanged + attempts.record_many(project, rack, step_id, entries), batch.skipped)
         progress = project.progress(rack)
@@ -57,7 +57,7 @@ def give(project: Project, rack: str, step_id: str, logs: Logs, item: str | None
     return given
 
 
-class _Batch:
+class _LogBatch:
     def __init__(self, project: Project, rack: str, step_id: str, logs: Logs, item: str | None) -> None:
         self.project, self.logs, self.item = project, logs, item
         self.progress = project.progress(rack)
@@ -65,15 +65,15 @@ class _Batch:
         if self.step.kind != "log":
             raise BadInput(f"{self.step.id} is not judged from logs. Name a commissioning step.")
         self.check = check_name(self.step)
-        self.past, self.footing = Past(self.progress), self.progress.footing(self.step.id)
+        self.past, self.staleness = EarlierAttempts(self.progress), self.progress.staleness(self.step.id)
         needed = terms_of(self.check, self.progress.plan, {}).seconds if self.check == "link-errors" else 0
         self.seconds = int(needed or 0)
-        self.files = {name: Evidence(*kept) for name, kept in logs.files.items()}
+        self.files = {name: Attachment(*kept) for name, kept in logs.files.items()}
         self.skipped = list(logs.damaged)
         self.spent: list[str] = []
         self.unchanged: list[Attempt] = []
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[Submission]:
         cells = self.progress[self.step.id].cells
         if not cells or not self.progress.applies(self.step.id):
             attempts.refuse(self.progress, self.step, self.progress.obstacles(self.step.id))
@@ -88,7 +88,7 @@ class _Batch:
             standing = self.past.standing(self.step, entry.item)
             if standing and standing.passed and standing.readings == as_stored(entry.readings):
                 self.unchanged.append(standing)
-            elif spent := Offer(self.project, self.progress, self.step, entry).spent_on_a_pass():
+            elif spent := EvidenceCheck(self.project, self.progress, self.step, entry).spent_on_a_pass():
                 self.spent += spent
             else:
                 fresh.append(entry)
@@ -97,10 +97,10 @@ class _Batch:
         self.skipped += dict.fromkeys(self.spent)
         return fresh
 
-    def _sorted(self) -> tuple[dict[str | None, list[Capture]], list[Capture]]:
+    def _sorted(self) -> tuple[dict[str | None, list[NodeCapture]], list[NodeCapture]]:
         """Each node's own captures, and those of the whole rack."""
-        own: list[Capture] = []
-        shared: list[Capture] = []
+        own: list[NodeCapture] = []
+        shared: list[NodeCapture] = []
         for capture in self.logs.captures:
             for wide, side in ((False, own), (True, shared)):
                 outputs = tuple(
@@ -115,11 +115,13 @@ class _Batch:
         taken = {slot: self._taken(matched.nodes[slot]) for slot in sorted(matched.nodes)}
         return {slot: found for slot, found in taken.items() if found}, self._taken(shared)
 
-    def _taken(self, captures: Sequence[Capture]) -> list[Capture]:
+    def _taken(self, captures: Sequence[NodeCapture]) -> list[NodeCapture]:
         takes = CHECKS[self.check].takes
         return [one for one in captures if any(output["format"] in takes for output in one.outputs)]
 
-    def _entry(self, slot: str | None, own: list[Capture], shared: list[Capture]) -> Entry | None:
+    def _entry(
+        self, slot: str | None, own: list[NodeCapture], shared: list[NodeCapture]
+    ) -> Submission | None:
         given = {one.file: self.files[one.file] for one in (*own, *shared)}
         marks = {file.mark for file in given.values()}
         stale = {
@@ -132,7 +134,7 @@ class _Batch:
         if not (fresh_own if own else fresh_shared):
             return None
         takes = CHECKS[self.check].takes
-        if self.progress.history.tally(self.step.id, slot).fails:
+        if self.progress.history.attempts_at(self.step.id, slot).fails:
             fresh_own = [one for one in fresh_own if not self._reused(slot, one)] or fresh_own
         used = [*nodes.current(fresh_own, takes, self.seconds), *nodes.current(fresh_shared, takes)]
         outputs = as_stored({"outputs": [output for one in used for output in one.outputs]})["outputs"]
@@ -153,35 +155,35 @@ class _Batch:
             named = [readings["host"] or hosts[slot]] if slot else hosts.values()
             readings["hosts"] = [host for host in named if host]
         readings = {name: value for name, value in readings.items() if value} | {"outputs": outputs}
-        return Entry(readings, Source.FILE, slot, list({file.mark: file for file in files}.values()))
+        return Submission(readings, Source.FILE, slot, list({file.mark: file for file in files}.values()))
 
-    def _spent(self, slot: str | None, files: Sequence[Evidence]) -> list[str]:
-        return [why for file in files for why in self.footing.spent(slot, file.mark, file.name)]
+    def _spent(self, slot: str | None, files: Sequence[Attachment]) -> list[str]:
+        return [why for file in files for why in self.staleness.spent(slot, file.mark, file.name)]
 
-    def _reused(self, slot: str | None, capture: Capture) -> list[str]:
+    def _reused(self, slot: str | None, capture: NodeCapture) -> list[str]:
         readings = as_stored({"outputs": capture.outputs, "ids": sorted(capture.ids)})
-        return self.footing.reused(slot, NodeLogs(readings, (), slot))
+        return self.staleness.reused(slot, NodeLogs(readings, (), slot))
 
-    def _split(self, slot: str | None, file: Evidence, given: set[str]) -> list[str]:
+    def _split(self, slot: str | None, file: Attachment, given: set[str]) -> list[str]:
         """Leaving out the log that showed a fault must not turn the others into a pass."""
-        for failed in self.progress.history.tally(self.step.id, slot).unanswered:
+        for failed in self.progress.history.attempts_at(self.step.id, slot).unanswered:
             marks = set(map(mark_of, failed.record.files))
             if file.mark in marks and not marks <= given:
                 return [f"{file.name} is only a part of the logs that failed. Collect all of them again."]
         return []
 
-    def _of_this_rack(self, entries: list[Entry]) -> list[Entry]:
+    def _of_this_rack(self, entries: list[Submission]) -> list[Submission]:
         """Where a plan gives no host names, another rack's logs would fit its places too."""
         own = []
         for entry in entries:
-            owners = Offer(self.project, self.progress, self.step, entry).of_other_racks()
+            owners = EvidenceCheck(self.project, self.progress, self.step, entry).of_other_racks()
             self.spent += [why for _, why in owners[:1]]
             own += [] if owners else [entry]
         return own
 
     def _earlier(
         self, slot: str | None, outputs: list[Output]
-    ) -> tuple[Attempt, list[Output], list[Evidence]] | None:
+    ) -> tuple[Attempt, list[Output], list[Attachment]] | None:
         """Logs can be given one at a time, so a node keeps what its standing attempt showed."""
         attempt = self.past.standing(self.step, slot)
         if attempt is None:
@@ -192,12 +194,12 @@ class _Batch:
         for file in attempt.record.files:
             if (content := self.project.attachments.read(file["sha256"])) is None:
                 return None
-            files.append(Evidence(file["name"], content, mark_of(file)))
+            files.append(Attachment(file["name"], content, mark_of(file)))
         if not kept or (before and not now <= before) or self._spent(slot, files):
             return None
         return attempt, kept, files
 
-    def _with_domain(self, entries: list[Entry]) -> list[Entry]:
+    def _with_domain(self, entries: list[Submission]) -> list[Submission]:
         """Trays on one spine must share an NVLink domain: that of those which passed, or else of most."""
         if self.progress.plan.text("spine") != "yes" or self.check not in ("gpus", "nvlink"):
             return entries

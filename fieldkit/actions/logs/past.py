@@ -12,14 +12,14 @@ from fieldkit.rules.codes import fold
 from fieldkit.rules.kinds.log import check_name
 from fieldkit.rules.nodes import Known, host_of
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.states import State
 
 BASELINES = ("baseline-inventory", "catalogue")
 
 
-class Past:
-    def __init__(self, progress: Progress) -> None:
+class EarlierAttempts:
+    def __init__(self, progress: RackProgress) -> None:
         self.progress = progress
         steps = [step for step in progress.steps.values() if step.step.kind == "log"]
         found = [(check_name(step.step), attempt) for step in steps for attempt in step.attempts]

@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from fieldkit.files import MB, read_limited
-from fieldkit.readers.bundles import Bounds, Member, read_bundle
+from fieldkit.readers.bundles import ArchiveFile, Bounds, read_bundle
 from fieldkit.readers.logs import MAX_BYTES, read_log
 from fieldkit.rules.checks.logs.terms import listed, tool
 from fieldkit.rules.errors import BadInput, NotSaved
-from fieldkit.rules.nodes import Capture
+from fieldkit.rules.nodes import NodeCapture
 from fieldkit.rules.reporting import Reporter, silent
 
 MAX_FILES = 5_000
@@ -33,7 +33,7 @@ class Kept(NamedTuple):
 
 @dataclass
 class Logs:
-    captures: list[Capture] = field(default_factory=list)
+    captures: list[NodeCapture] = field(default_factory=list)
     files: dict[str, Kept] = field(default_factory=dict)  # by each capture's `file`
     unknown: list[str] = field(default_factory=list)  # files of no tool that is known
     damaged: list[str] = field(default_factory=list)  # messages for those that could not be read
@@ -44,17 +44,19 @@ class Logs:
 
 
 def read_paths(paths: Sequence[Path], report: Reporter = silent) -> Logs:
-    members: list[Member] = []
+    members: list[ArchiveFile] = []
     for path in paths:
         room = MAX_TOTAL_BYTES - sum(len(member.content) for member in members)
         found = read_bundle(path, Bounds(MAX_FILES, MAX_BYTES, room))
         # The folder's or archive's own name may be all that says whose logs these are.
         if path.is_dir() or len(found) != 1:
-            members += [Member(f"{path.resolve().name}/{member.name}", member.content) for member in found]
+            members += [
+                ArchiveFile(f"{path.resolve().name}/{member.name}", member.content) for member in found
+            ]
         else:
             name = f"{path.resolve().parent.name}/{path.name}" if len(paths) > 1 else path.name
             packed = path.name.lower().endswith(_ARCHIVES)
-            members.append(Member(name, read_limited(path, MAX_BYTES) if packed else found[0].content))
+            members.append(ArchiveFile(name, read_limited(path, MAX_BYTES) if packed else found[0].content))
     return read_members(members, ", ".join(map(str, paths)), report)
 
 
@@ -62,10 +64,10 @@ def read_paste(text: str) -> Logs:
     content = text.encode(errors="replace")
     if len(content) > MAX_BYTES:
         raise BadInput(f"The paste is larger than the limit of {MAX_BYTES // MB} MB. Paste less at a time.")
-    return read_members([Member("pasted.log", content)], "The paste")
+    return read_members([ArchiveFile("pasted.log", content)], "The paste")
 
 
-def read_members(members: Sequence[Member], what: str, report: Reporter = silent) -> Logs:
+def read_members(members: Sequence[ArchiveFile], what: str, report: Reporter = silent) -> Logs:
     logs, room, count = Logs(), MAX_TOTAL_BYTES, MAX_FILES
     for done, member in enumerate(members):
         report(done, len(members), member.name)
@@ -90,7 +92,7 @@ def read_members(members: Sequence[Member], what: str, report: Reporter = silent
     return logs
 
 
-def _add(logs: Logs, log: Member, kept: Member) -> None:
+def _add(logs: Logs, log: ArchiveFile, kept: ArchiveFile) -> None:
     name = log.name
     if not log.content.strip():
         logs.damaged.append(f"{name} is empty. Capture it again, with 2>&1 to keep any error.")
@@ -110,7 +112,7 @@ def _add(logs: Logs, log: Member, kept: Member) -> None:
         logs.unknown.append(name)
 
 
-def _unpacked(member: Member, bounds: Bounds) -> list[Member]:
+def _unpacked(member: ArchiveFile, bounds: Bounds) -> list[ArchiveFile]:
     if not member.name.lower().endswith(_ARCHIVES):
         return [member]
     try:
@@ -123,5 +125,5 @@ def _unpacked(member: Member, bounds: Bounds) -> list[Member]:
     except OSError as error:
         raise NotSaved(f"Cannot unpack {member.name}: {error.strerror}. Free some space.") from error
     if len(inner) == 1:
-        return [Member(member.name, inner[0].content)]
-    return [Member(f"{member.name}/{part.name}", part.content) for part in inner]
+        return [ArchiveFile(member.name, inner[0].content)]
+    return [ArchiveFile(f"{member.name}/{part.name}", part.content) for part in inner]

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal
 
-from fieldkit.actions.arrivals import Arrivals, RackNews
-from fieldkit.actions.transfer.visit import Outcome, Refusal
-from fieldkit.rules.arrivals import Trouble
+from fieldkit.actions.arrivals import MergeReport, RackNews
+from fieldkit.actions.transfer.visit import Refusal, SyncOutcome
+from fieldkit.rules.arrivals import MergeProblem
 from fieldkit.rules.states import State
 from fieldkit.rules.words import counted, some, utc
 from fieldkit.sync.pack import DAMAGE
@@ -17,7 +17,7 @@ Line = tuple[Literal["plain", "strong", "muted", "pass", "fail", "warn"], str]
 _MOST = 20  # of each list: the board has the rest
 
 
-def account(outcomes: Sequence[Outcome], arrived: Arrivals) -> list[Line]:
+def account(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> list[Line]:
     parts: list[Iterable[Line]] = [[("fail", f"ALARM  {alarm.text}")] for alarm in arrived.alarms]
     parts += _troubles(arrived.troubles)
     parts.append([("fail", text) for text in arrived.warnings[:_MOST]])
@@ -36,7 +36,7 @@ def account(outcomes: Sequence[Outcome], arrived: Arrivals) -> list[Line]:
     return lines[1:]
 
 
-def needs_reading(outcomes: Sequence[Outcome], arrived: Arrivals) -> bool:
+def needs_reading(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> bool:
     return bool(
         arrived.alarms
         or arrived.troubles
@@ -48,7 +48,7 @@ def needs_reading(outcomes: Sequence[Outcome], arrived: Arrivals) -> bool:
     )
 
 
-def _troubles(troubles: Sequence[Trouble]) -> Iterator[list[Line]]:
+def _troubles(troubles: Sequence[MergeProblem]) -> Iterator[list[Line]]:
     # One leak makes a dozen steps stale. The first of them tells the story for its rack.
     followers: dict[str, list[str]] = {}
     told = []
@@ -80,7 +80,7 @@ def _troubles(troubles: Sequence[Trouble]) -> Iterator[list[Line]]:
         yield [("warn", f"And {len(told) - _MOST:,} more. The board lists every rack in trouble.")]
 
 
-def _place(outcome: Outcome) -> Iterator[Line]:
+def _place(outcome: SyncOutcome) -> Iterator[Line]:
     came, went = _load(outcome.received, outcome.files_received), _load(outcome.sent, outcome.files_sent)
     yield "strong", outcome.place + " (a new place)" * outcome.started
     yield (
@@ -109,7 +109,7 @@ def _place(outcome: Outcome) -> Iterator[Line]:
         yield "pass", "  Synced and flushed. The stick can be pulled." if on_a_stick(outcome) else "  Synced."
 
 
-def on_a_stick(outcome: Outcome) -> bool:
+def on_a_stick(outcome: SyncOutcome) -> bool:
     """Or on a share, which cannot be told from one."""
     return not (outcome.own_disk or is_bucket(outcome.place))
 
@@ -127,7 +127,7 @@ def _load(records: int, files: int) -> str:
     return " and ".join(parts) or "nothing"
 
 
-def _arrived(arrived: Arrivals) -> Iterator[Line]:
+def _arrived(arrived: MergeReport) -> Iterator[Line]:
     if arrived.records:
         people = some([f"{person} ({count:,})" for person, count in arrived.people.items()], 4)
         yield "strong", f"Arrived: {counted(arrived.records, 'record')}, by {people}"

@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from fieldkit.actions.evidence import MAX_FILE_BYTES
 from fieldkit.actions.transfer.packs import MAX_HINTS, numbered
-from fieldkit.actions.transfer.visit import Visit
+from fieldkit.actions.transfer.visit import SyncRun
 from fieldkit.files import MB
-from fieldkit.rules.record import Kind, Record
-from fieldkit.store.places import Chore
-from fieldkit.store.spans import Spans
+from fieldkit.rules.record import Record, RecordKind
+from fieldkit.store.places import PendingTask
+from fieldkit.store.spans import IntervalSet
 from fieldkit.sync.place import Unreadable
 
 T = TypeVar("T")
@@ -24,9 +24,9 @@ _LANES = 8
 _COMMIT_BYTES = 8 * MB
 
 
-def send(visit: Visit, *, thorough: bool) -> None:
+def send(visit: SyncRun, *, thorough: bool) -> None:
     project, places = visit.project, visit.places
-    lacking = (Spans() if thorough else visit.held.files).gaps(project.attachments.last_seq())
+    lacking = (IntervalSet() if thorough else visit.held.files).gaps(project.attachments.last_seq())
     done = 0
     for first, last in lacking.parts:
         for after in range(first - 1, last, MAX_HINTS):
@@ -37,14 +37,14 @@ def send(visit: Visit, *, thorough: bool) -> None:
             # Laptops that found one absent ask again only when it is announced.
             visit.write(files=[sha256 for _, sha256, _ in page])
             with visit.noting():
-                visit.held.files |= Spans.of(seq for seq, _, _ in page)
-    while doubted := places.chores(visit.id, Chore.CHECK, MAX_HINTS):
+                visit.held.files |= IntervalSet.of(seq for seq, _, _ in page)
+    while doubted := places.chores(visit.id, PendingTask.CHECK, MAX_HINTS):
         visit.outcome.files_sent += sum(_put(visit, [(sha256, 0) for sha256 in doubted], compare=True))
         visit.write(files=doubted)
-        places.end_chores(visit.id, Chore.CHECK, doubted)
+        places.end_chores(visit.id, PendingTask.CHECK, doubted)
 
 
-def _put(visit: Visit, files: Iterable[tuple[str, int]], *, compare: bool) -> Iterator[bool]:
+def _put(visit: SyncRun, files: Iterable[tuple[str, int]], *, compare: bool) -> Iterator[bool]:
     """Whether each had to be written."""
 
     def put(file: tuple[str, int, bytes | None]) -> bool:
@@ -63,13 +63,13 @@ def _put(visit: Visit, files: Iterable[tuple[str, int]], *, compare: bool) -> It
     return _each(put, ((sha256, size, visit.project.attachments.read(sha256)) for sha256, size in files))
 
 
-def _get(visit: Visit, sha256: str) -> bytes | None:
+def _get(visit: SyncRun, sha256: str) -> bytes | None:
     with suppress(Unreadable):
         return visit.shelf.read_file(sha256, MAX_FILE_BYTES)
     return None
 
 
-def fetch(visit: Visit, *, everything: bool, racks: Iterable[str], thorough: bool) -> None:
+def fetch(visit: SyncRun, *, everything: bool, racks: Iterable[str], thorough: bool) -> None:
     """Those of `racks`, of racks that this laptop has worked on and of the project, or `everything`."""
     project, places, held = visit.project, visit.places, visit.held
     for rack in racks:
@@ -77,22 +77,24 @@ def fetch(visit: Visit, *, everything: bool, racks: Iterable[str], thorough: boo
             held.racks.add(rack)
             _want(visit, project.records.of(rack))
     unasked = numbered(
-        project, Spans.joined([((0 if thorough else held.asked) + 1, project.records.last_seq())])
+        project, IntervalSet.joined([((0 if thorough else held.asked) + 1, project.records.last_seq())])
     )
     while page := list(islice(unasked, _PAGE)):
         records = [record for _, record in page]
         with visit.noting():
             if not everything:
                 own = (
-                    r for r in records if r.key == project.key.public and r.kind in (Kind.ATTEMPT, Kind.START)
+                    r
+                    for r in records
+                    if r.key == project.key.public and r.kind in (RecordKind.ATTEMPT, RecordKind.START)
                 )
                 for rack in {record.rack for record in own if record.rack} - held.racks:
                     held.racks.add(rack)
                     _want(visit, project.records.of(rack))
             _want(visit, (r for r in records if everything or r.rack is None or r.rack in held.racks))
             held.asked = page[-1][0]
-    done, total = 0, places.count(visit.id, Chore.FETCH)
-    while wanted := places.chores(visit.id, Chore.FETCH, _PAGE):
+    done, total = 0, places.count(visit.id, PendingTask.FETCH)
+    while wanted := places.chores(visit.id, PendingTask.FETCH, _PAGE):
         lacking = sorted(project.attachments.lacking(wanted))
         found: dict[str, bytes | None] = {}
         size = 0
@@ -103,25 +105,25 @@ def fetch(visit: Visit, *, everything: bool, racks: Iterable[str], thorough: boo
                 _keep(visit, found)
                 found, size = {}, 0
         _keep(visit, found)
-        places.end_chores(visit.id, Chore.FETCH, wanted)
-    visit.outcome.files_missing = places.count(visit.id, Chore.ABSENT)
+        places.end_chores(visit.id, PendingTask.FETCH, wanted)
+    visit.outcome.files_missing = places.count(visit.id, PendingTask.ABSENT)
 
 
-def _want(visit: Visit, records: Iterable[Record]) -> None:
+def _want(visit: SyncRun, records: Iterable[Record]) -> None:
     lacking = visit.project.attachments.lacking(file["sha256"] for record in records for file in record.files)
-    visit.places.add_chores(visit.id, Chore.FETCH, lacking)
+    visit.places.add_chores(visit.id, PendingTask.FETCH, lacking)
 
 
-def _keep(visit: Visit, found: dict[str, bytes | None]) -> None:
+def _keep(visit: SyncRun, found: dict[str, bytes | None]) -> None:
     attachments, places = visit.project.attachments, visit.places
     contents = {sha256: content for sha256, content in found.items() if content is not None}
     with visit.noting():
         before = attachments.last_seq()
         attachments.add(contents)
-        visit.held.files |= Spans.joined([(before + 1, attachments.last_seq())])
+        visit.held.files |= IntervalSet.joined([(before + 1, attachments.last_seq())])
         for place in places.all():
-            places.end_chores(place.id, Chore.ABSENT, contents)
-        for chore in (Chore.ABSENT, Chore.TELL):
+            places.end_chores(place.id, PendingTask.ABSENT, contents)
+        for chore in (PendingTask.ABSENT, PendingTask.TELL):
             places.add_chores(visit.id, chore, found.keys() - contents.keys())
     visit.outcome.files_received += len(contents)
 

@@ -5,33 +5,33 @@ from collections.abc import Iterator
 from fieldkit.actions import arrivals
 from fieldkit.actions.merge import sort_out
 from fieldkit.actions.project import Project
-from fieldkit.actions.transfer.visit import REPLACED, SUSPECT, WAITING, WHOLE, Refusal, Visit
+from fieldkit.actions.transfer.visit import REPLACED, SUSPECT, WAITING, WHOLE, Refusal, SyncRun
 from fieldkit.rules.keys import fingerprint
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.shapes import understood
-from fieldkit.store.places import Chore, KnownPack
-from fieldkit.store.spans import Spans
+from fieldkit.store.places import KnownPack, PendingTask
+from fieldkit.store.spans import IntervalSet
 from fieldkit.sync import pack
-from fieldkit.sync.pack import DAMAGE, BadPack, Fault, Pack
-from fieldkit.sync.place import Entry
+from fieldkit.sync.pack import DAMAGE, BadPack, Pack, PackFault
+from fieldkit.sync.place import BlobInfo
 from fieldkit.sync.shelf import PER_FOLDER, folder_name, number_of, top_number
 
 MAX_HINTS = 10_000
 
 # Another try may go better, though the pack has not changed.
-_UNSETTLED = (WAITING, SUSPECT, Fault.UNREADABLE, Fault.NEWER)
-_STANDING = (*DAMAGE, Fault.NEWER, Fault.UNINVITED)
+_UNSETTLED = (WAITING, SUSPECT, PackFault.UNREADABLE, PackFault.NEWER)
+_STANDING = (*DAMAGE, PackFault.NEWER, PackFault.UNINVITED)
 # Taking in one of these works out many racks' progress anew, in one transaction.
-_SWEEPING = (Kind.REVOKE, Kind.RECALL, Kind.RACK_TYPE, Kind.PROCEDURE)
+_SWEEPING = (RecordKind.REVOKE, RecordKind.RECALL, RecordKind.RACK_TYPE, RecordKind.PROCEDURE)
 _FEW_RACKS = 20
 
 
 class Pull:
-    def __init__(self, visit: Visit, *, thorough: bool, gentle: bool) -> None:
+    def __init__(self, visit: SyncRun, *, thorough: bool, gentle: bool) -> None:
         self._visit, self._places, self._id = visit, visit.places, visit.id
         self._thorough, self._gentle = thorough, gentle
         self._tried: dict[str, int] = {}  # by name: the version of the project after the last try
-        self._named: dict[str, Fault] = {}  # packs that this sync refused
+        self._named: dict[str, PackFault] = {}  # packs that this sync refused
 
     def run(self) -> None:
         visit, whole = self._visit, self._thorough
@@ -57,7 +57,7 @@ class Pull:
                 break
         visit.held.audit = (visit.held.audit + 1) % max(visit.held.top // PER_FOLDER - 1, 1)
 
-    def _look(self, whole: bool) -> tuple[dict[str, Entry], dict[str, KnownPack]]:
+    def _look(self, whole: bool) -> tuple[dict[str, BlobInfo], dict[str, KnownPack]]:
         """The last two folders, one older one in turn, and any with a pack in doubt."""
         held, shelf = self._visit.held, self._visit.shelf
         first = 0 if whole else max(held.top // PER_FOLDER - 1, 0)
@@ -72,12 +72,12 @@ class Pull:
                     )
         return {entry.name: entry for entry in entries}, {one.name: one for one in known}
 
-    def _is_due(self, entry: Entry, known: KnownPack | None) -> bool:
+    def _is_due(self, entry: BlobInfo, known: KnownPack | None) -> bool:
         if known is None or entry.name not in self._tried:
             return known is None or self._thorough or known.stamp != entry.stamp or known.state in _UNSETTLED
         return known.state == WAITING and self._tried[entry.name] != self._visit.outcome.received
 
-    def _read(self, entry: Entry, known: KnownPack | None) -> bool:
+    def _read(self, entry: BlobInfo, known: KnownPack | None) -> bool:
         visit, project = self._visit, self._visit.project
         try:
             read = visit.shelf.read(entry, visit.header)
@@ -98,42 +98,47 @@ class Pull:
         with project.database.lock:
             named = {key for record in read.records for key in (record.id, *record.parents)}
             here = {key: rack for key, (_, rack) in project.records.locate(named).items()}
-            charter = project.charter
-        trial = sort_out(charter, (record for record in read.records if record.id not in here), here)
+            project_state = project.project_state
+        trial = sort_out(project_state, (record for record in read.records if record.id not in here), here)
         # A stranger's later records name its refused ones as parents, and would wait for ever.
-        strangers = set(self._places.chores(self._id, Chore.STRANGER)) - charter.crew.laptops.keys()
+        strangers = (
+            set(self._places.chores(self._id, PendingTask.STRANGER))
+            - project_state.trust_store.laptops.keys()
+        )
         later = [
             (record, "its laptop was never invited") for record in trial.waiting if record.key in strangers
         ]
         if refused := trial.refused or later:
-            self._places.add_chores(self._id, Chore.STRANGER, {record.key for record, _ in refused})
+            self._places.add_chores(self._id, PendingTask.STRANGER, {record.key for record, _ in refused})
             record, reason = refused[0]
             who = f"{record.person[:60]!r}, key {fingerprint(record.key)[:9]}"
-            raise BadPack(Fault.UNINVITED, f"is uninvited: it holds a record by {who}, and {reason}.")
+            raise BadPack(PackFault.UNINVITED, f"is uninvited: it holds a record by {who}, and {reason}.")
 
-    def _accept(self, entry: Entry, read: Pack) -> None:
+    def _accept(self, entry: BlobInfo, read: Pack) -> None:
         visit, places, header = self._visit, self._places, read.header
         with visit.noting():
             here = visit.project.records.locate(record.id for record in read.records)
-            records = Spans.of(seq for seq, _ in here.values())
+            records = IntervalSet.of(seq for seq, _ in here.values())
             whole = all(record.id in here for record in read.records)
             visit.held.records |= records
             state = (WHOLE, "", records) if whole else (WAITING,)
             places.note(self._id, KnownPack(entry.name, entry.stamp, *state))
             if entry.name in self._tried:
                 return
-            announced = places.chores(self._id, Chore.ABSENT) if header.replaces else header.files
-            places.add_chores(self._id, Chore.FETCH, places.end_chores(self._id, Chore.ABSENT, announced))
+            announced = places.chores(self._id, PendingTask.ABSENT) if header.replaces else header.files
+            places.add_chores(
+                self._id, PendingTask.FETCH, places.end_chores(self._id, PendingTask.ABSENT, announced)
+            )
             doubted = places.packs_called(header.damaged)
             places.restate(self._id, {one.name for one in doubted} - self._tried.keys(), [WHOLE], SUSPECT)
             lacking = visit.project.attachments.lacking(header.damaged)
-            places.add_chores(self._id, Chore.CHECK, set(header.damaged) - lacking)
+            places.add_chores(self._id, PendingTask.CHECK, set(header.damaged) - lacking)
             places.restate(
                 self._id, (one.name for one in places.packs_called(header.replaces)), DAMAGE, REPLACED
             )
-            places.end_chores(self._id, Chore.TELL, header.replaces)
+            places.end_chores(self._id, PendingTask.TELL, header.replaces)
 
-    def _refuse(self, entry: Entry, known: KnownPack | None, bad: BadPack) -> None:
+    def _refuse(self, entry: BlobInfo, known: KnownPack | None, bad: BadPack) -> None:
         visit, places, digest = self._visit, self._places, pack.digest_in(entry.name)
         if known and known.state == REPLACED and bad.fault in DAMAGE:
             places.note(self._id, KnownPack(entry.name, entry.stamp, REPLACED, str(bad)))
@@ -146,7 +151,7 @@ class Pull:
                     (one.records for one in places.packs_called([digest]) if one.records is not None), None
                 )
                 if records is None and not (known and known.state in DAMAGE):
-                    places.add_chores(self._id, Chore.TELL, [digest])
+                    places.add_chores(self._id, PendingTask.TELL, [digest])
             places.note(self._id, KnownPack(entry.name, entry.stamp, bad.fault, str(bad), records))
             if known and known.state in (WHOLE, WAITING, SUSPECT):
                 self._recount()
@@ -158,20 +163,22 @@ class Pull:
             self._places.drop(self._id, names)
             self._recount()
             if lost := len(names & whole):
-                visit.held.files = Spans()
+                visit.held.files = IntervalSet()
                 visit.outcome.notes.append(
                     f"Packs gone from the place: {lost:,}. What they held is written again."
                 )
 
     def _recount(self) -> None:
         whole = self._places.packs_in_state(self._id, (WHOLE, SUSPECT))
-        self._visit.held.records = Spans.joined(
+        self._visit.held.records = IntervalSet.joined(
             part for one in whole if one.records for part in one.records.parts
         )
 
     def refusals(self) -> Iterator[Refusal]:
         """Those met now, and earlier ones that still keep records of this project from it."""
-        for one in self._places.packs_in_state(self._id, (*Fault, REPLACED) if self._named else _STANDING):
+        for one in self._places.packs_in_state(
+            self._id, (*PackFault, REPLACED) if self._named else _STANDING
+        ):
             if one.state in _STANDING or one.name in self._named:
                 yield Refusal(
                     one.name, self._named.get(one.name, one.state), one.message, one.state == REPLACED
@@ -187,7 +194,7 @@ def _would_disturb(project: Project, read: Pack) -> bool:
     )
 
 
-def numbered(project: Project, spans: Spans) -> Iterator[tuple[int, Record]]:
+def numbered(project: Project, spans: IntervalSet) -> Iterator[tuple[int, Record]]:
     """Parents first, and a page at a time."""
     for first, last in spans.parts:
         after = first - 1
@@ -196,7 +203,7 @@ def numbered(project: Project, spans: Spans) -> Iterator[tuple[int, Record]]:
             after = page[-1][0]
 
 
-def push(visit: Visit) -> None:
+def push(visit: SyncRun) -> None:
     lacking = visit.held.records.gaps(visit.project.records.last_seq())
     for batch in pack.batches(numbered(visit.project, lacking)):
         visit.report(visit.outcome.sent, len(lacking), "Writing records")
@@ -208,8 +215,8 @@ def push(visit: Visit) -> None:
         visit.places.restate(visit.id, mended, DAMAGE, REPLACED)
 
 
-def tell(visit: Visit) -> None:
+def tell(visit: SyncRun) -> None:
     """Ask the laptops that hold what could not be read to write it again."""
-    while damaged := visit.places.chores(visit.id, Chore.TELL, MAX_HINTS):
+    while damaged := visit.places.chores(visit.id, PendingTask.TELL, MAX_HINTS):
         visit.write(damaged=damaged)
-        visit.places.end_chores(visit.id, Chore.TELL, damaged)
+        visit.places.end_chores(visit.id, PendingTask.TELL, damaged)

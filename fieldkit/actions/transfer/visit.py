@@ -8,9 +8,9 @@ from fieldkit.actions.project import Project
 from fieldkit.rules.record import Record
 from fieldkit.rules.reporting import Reporter
 from fieldkit.store.places import KnownPack, Places
-from fieldkit.store.spans import Spans
+from fieldkit.store.spans import IntervalSet
 from fieldkit.sync import pack
-from fieldkit.sync.shelf import Shelf
+from fieldkit.sync.shelf import RemoteLayout
 
 # A pack's state is one of these, or a `Fault`.
 WHOLE, WAITING, SUSPECT, REPLACED = "whole", "waiting", "suspect", "replaced"
@@ -25,7 +25,7 @@ class Refusal:
 
 
 @dataclass
-class Outcome:
+class SyncOutcome:
     place: str
     started: bool = False  # nothing had been synced here: news to someone who mistyped a path
     own_disk: bool = False  # a folder that would be lost with this laptop
@@ -40,17 +40,17 @@ class Outcome:
     error: str = ""  # why it stopped early. All that was done until then is kept
 
 
-def header_of(project: Project) -> pack.Header:
-    return pack.Header(project.id, project.name, project.practice)
+def header_of(project: Project) -> pack.PackHeader:
+    return pack.PackHeader(project.id, project.name, project.practice)
 
 
-class Visit:
-    def __init__(self, project: Project, shelf: Shelf, identity: str, report: Reporter) -> None:
+class SyncRun:
+    def __init__(self, project: Project, shelf: RemoteLayout, identity: str, report: Reporter) -> None:
         self.project, self.shelf, self.id, self.report = project, shelf, identity, report
         self.places = Places(project.database)
         self.held = self.places.holdings(identity)
         self.header = header_of(project)
-        self.outcome = Outcome(shelf.place.address)
+        self.outcome = SyncOutcome(shelf.place.address)
 
     @contextmanager
     def noting(self) -> Iterator[None]:
@@ -64,7 +64,7 @@ class Visit:
         entry = self.shelf.add(pack.encode(header, [record for _, record in numbered]))
         # Packs are noted only once they are flushed. One that was not noted is read back like any other.
         with self.noting():
-            records = Spans.of(seq for seq, _ in numbered)
+            records = IntervalSet.of(seq for seq, _ in numbered)
             self.places.note(self.id, KnownPack(entry.name, entry.stamp, WHOLE, records=records))
             self.held.records |= records
         self.outcome.sent += len(numbered)

@@ -84,6 +84,6 @@ def revoke(who: str, /, *, reason: str = "No longer in use", since: str = "") ->
                 "fingerprint": member.fingerprint,
                 "record": record.id,
             },
-            f"Revoked {described(project.charter.crew, member.key)}. {crews.EFFECT[member.role]}",
+            f"Revoked {described(project.project_state.trust_store, member.key)}. {crews.EFFECT[member.role]}",
             "Sync now, so that the other laptops learn of it.",
         )

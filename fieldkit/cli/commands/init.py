@@ -17,7 +17,7 @@ def command(name: str, /, *, supervisor: str) -> None:
     folder = console.options.folder
     refuse_if_taken(folder)
     with found(folder, name, supervisor, access.passphrase(new=True)) as project:
-        key = project.charter.crew.founding.data["supervisor"]
+        key = project.project_state.trust_store.founding.data["supervisor"]
         console.emit(
             {"project": project.id, "name": project.name, "folder": folder, "fingerprint": fingerprint(key)},
             f"Started {project.name} in {folder}",

@@ -124,7 +124,7 @@ def setup(
     """
     with access.opened() as project:
         probe = Probe(driver, port, instruments.gathered(settings, console.pairs(options))).run()
-        made = instruments.set_up(project.bench, probe, serial, model)
+        made = instruments.set_up(project.instruments, probe, serial, model)
         reads = f" It reads {instruments.in_words(probe.reading)}." if probe.reading else ""
         found = calibration.standing(project, made.sort, made.serial)
         console.emit(_setup(project, made), f"{made.title} is set up as {made.name}.{reads}", found.text)
@@ -134,7 +134,7 @@ def setup(
 def forget(name: str, /) -> None:
     """Drop a set-up, by its name or serial number. The register keeps the instrument."""
     with access.opened() as project:
-        gone = project.bench.forget(name)
+        gone = project.instruments.forget(name)
         console.emit(_setup(project, gone), f"{gone.title} is no longer set up on this laptop.")
 
 
@@ -142,8 +142,8 @@ def forget(name: str, /) -> None:
 def list_() -> None:
     """List this laptop's set-ups and the project's register."""
     with access.opened() as project:
-        setups = [_setup(project, each) for each in project.bench.setups()]
-        entries = [_entry(project, each) for each in project.charter.register.instruments.values()]
+        setups = [_setup(project, each) for each in project.instruments.setups()]
+        entries = [_entry(project, each) for each in project.project_state.register.instruments.values()]
         lots = calibration.recalled_lots(project)
     lines = []
     for rows, keys, empty in (

@@ -19,7 +19,7 @@ def command(file: Path, /, *, name: str) -> int:
     with console.counting("Reading records") as report:
         project = crews.join(console.options.folder, file, name, report=report)
     with project:
-        founding, racks = project.charter.crew.founding, len(project.racks())
+        founding, racks = project.project_state.trust_store.founding, len(project.racks())
         founder, laptop = fingerprint(founding.data["supervisor"]), fingerprint(project.key.public)
         return print_merge(
             project,

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from fieldkit.actions.corrections import note
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.cli import access, console
 
 
@@ -33,6 +33,6 @@ def command(
         It tells what happened out of order. The supervisor sees it, and it turns nothing green.
     """
     with access.opened(by) as project:
-        files = [Evidence.read(path) for path in file]
+        files = [Attachment.read(path) for path in file]
         record = note(project, project.rack(rack), text, step_id=step, files=files, deviation=deviation)
         console.emit({"id": record.id, "kind": record.kind}, f"The {record.kind} is recorded.")

@@ -13,8 +13,8 @@ command = App(help="List, export, check and load procedures.")
 def list_() -> None:
     """List this project's procedures."""
     with access.opened() as project:
-        charter = project.charter
-        found = [charter.procedures[key] for key in charter.procedure_ids.values()]
+        project_state = project.project_state
+        found = [project_state.procedures[key] for key in project_state.procedure_ids.values()]
         console.emit(
             {"procedures": [{"name": p.name, "title": p.title, "steps": len(p.steps)} for p in found]},
             *console.table((p.name, f"{len(p.steps)} steps", p.title) for p in found),

@@ -3,7 +3,7 @@ from typing import Any
 from fieldkit.actions.project import Project
 from fieldkit.cli import access, console
 from fieldkit.cli.views import attempt_json, attempt_line
-from fieldkit.rules.progress import MAKE_SAFE, Progress, awaiting
+from fieldkit.rules.progress import MAKE_SAFE, RackProgress, awaiting
 from fieldkit.rules.states import State, StepProgress
 from fieldkit.rules.summary import RackSummary
 
@@ -42,7 +42,7 @@ def _racks(project: Project) -> None:
     )
 
 
-def _rack(project: Project, progress: Progress) -> None:
+def _rack(project: Project, progress: RackProgress) -> None:
     summary = RackSummary.of(progress)
     steps = [
         s for s in progress.steps.values() if s.step.role != MAKE_SAFE or s.state is not State.NOT_APPLICABLE
@@ -93,9 +93,9 @@ def _count(step: StepProgress) -> str:
     return f"{step.passed_items - waived}/{len(step.cells)}" + f", {waived} waived" * bool(waived)
 
 
-def _step(progress: Progress, step: StepProgress) -> None:
+def _step(progress: RackProgress, step: StepProgress) -> None:
     plan, about = progress.plan, step.step
-    attempts = sorted(step.attempts, key=lambda attempt: progress.history.ledger.rank(attempt.record))
+    attempts = sorted(step.attempts, key=lambda attempt: progress.history.dag.rank(attempt.record))
     items = [
         {"id": item, "name": plan.item_name(item), "state": cell.state, "waived": cell.waived}
         for item, cell in step.cells.items()
@@ -119,18 +119,18 @@ def _step(progress: Progress, step: StepProgress) -> None:
     )
 
 
-def _why(progress: Progress, step: StepProgress) -> list[str]:
+def _why(progress: RackProgress, step: StepProgress) -> list[str]:
     if step.state is State.BLOCKED:
         return progress.obstacles(step.id)
     name = progress.plan.item_name
     reasons = [
         f"{name(item)}: {why}" if item else why for item, cell in step.cells.items() for why in cell.why
     ]
-    final = next((item for item, cell in step.cells.items() if cell.tally.undecided), "")
+    final = next((item for item, cell in step.cells.items() if cell.attempt_set.undecided), "")
     return reasons + (progress.undecided(step.step, final) if final != "" else [])
 
 
-def _step_json(progress: Progress, step: StepProgress) -> dict[str, Any]:
+def _step_json(progress: RackProgress, step: StepProgress) -> dict[str, Any]:
     return {
         "id": step.id,
         "title": step.step.title,

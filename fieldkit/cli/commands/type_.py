@@ -33,8 +33,8 @@ def command(
                     project, name, changes, like=like, under_way=under_way, supervisor=key
                 ),
             )
-        types = project.charter.rack_types
-        shown = {fold(name): project.charter.rack_type(name)} if name else types
+        types = project.project_state.rack_types
+        shown = {fold(name): project.project_state.rack_type(name)} if name else types
         values = {key: figures_json(given) for key, given in shown.items()}
         if name:
             given = types[fold(name)]

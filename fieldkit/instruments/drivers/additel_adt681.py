@@ -5,7 +5,7 @@ import re
 from fieldkit.instruments.driver import Driver, decimal, readable
 from fieldkit.instruments.errors import Faulty, NoReading
 from fieldkit.instruments.transport import Framing
-from fieldkit.rules.readings import Cause, Pressure, Sort
+from fieldkit.rules.readings import Cause, InstrumentType, Pressure
 
 _ANY_ADDRESS = 255
 
@@ -13,7 +13,7 @@ _ANY_ADDRESS = 255
 class AdditelAdt681(Driver):
     name = "additel-adt681"
     model = "Additel ADT681"
-    sort = Sort.GAUGE
+    sort = InstrumentType.GAUGE
     framing = Framing(stop=2)
     takes = ("baud", "reference", "atmosphere_bar")
 

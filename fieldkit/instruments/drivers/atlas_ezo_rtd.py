@@ -4,7 +4,7 @@ import re
 
 from fieldkit.instruments.driver import Driver, decimal, readable
 from fieldkit.instruments.errors import Faulty, NoReading
-from fieldkit.rules.readings import Cause, Sort, Temperature
+from fieldkit.rules.readings import Cause, InstrumentType, Temperature
 
 _COLDEST, _HOTTEST = -126, 1254  # with no probe it reads -1023
 
@@ -12,7 +12,7 @@ _COLDEST, _HOTTEST = -126, 1254  # with no probe it reads -1023
 class AtlasEzoRtd(Driver):
     name = "atlas-ezo-rtd"
     model = "Atlas EZO-RTD"
-    sort = Sort.THERMOMETER
+    sort = InstrumentType.THERMOMETER
     usb_powered = True
 
     def start(self) -> None:

@@ -2,7 +2,7 @@
 
 from fieldkit.instruments.driver import Driver, decimal, readable
 from fieldkit.instruments.transport import Framing
-from fieldkit.rules.readings import Sort, Tilt
+from fieldkit.rules.readings import InstrumentType, Tilt
 
 _ANGLE = rb"([+-]\d\d\.\d{3})\r\n"
 
@@ -10,7 +10,7 @@ _ANGLE = rb"([+-]\d\d\.\d{3})\r\n"
 class BeiInc(Driver):
     name = "bei-inc"
     model = "BEI INC"
-    sort = Sort.LEVEL
+    sort = InstrumentType.LEVEL
     framing = Framing(parity="E")
     takes = ("baud", "axes")
     interval = 0

@@ -5,7 +5,7 @@ from decimal import Decimal
 from fieldkit.instruments.checksums import low_sum
 from fieldkit.instruments.driver import Driver
 from fieldkit.instruments.errors import Faulty
-from fieldkit.rules.readings import Sort, Tilt
+from fieldkit.rules.readings import InstrumentType, Tilt
 
 READ_ANGLES, SELECT_ZERO = b"\x04", b"\x05"
 FACTORY = b"\x00"
@@ -19,7 +19,7 @@ def framed(body: bytes) -> bytes:
 class Bwm826(Driver):
     name = "bwsensing-bwm826"
     model = "BWSensing BWM826"
-    sort = Sort.LEVEL
+    sort = InstrumentType.LEVEL
     takes = ("baud", "axes")
     interval = 0.2
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from fieldkit.instruments.driver import Driver, decimal, readable
 from fieldkit.instruments.errors import Faulty, NoReading
-from fieldkit.rules.readings import Cause, Pressure, Sort
+from fieldkit.rules.readings import Cause, InstrumentType, Pressure
 
 _BETWEEN_COMMANDS = 0.05
 _REFUSAL = rb"(?P<refusal>[NX],\d) *\r\n"
@@ -17,7 +17,7 @@ _BANNER_END = b"=\r"  # its start can be garbled
 class CrystalXp2i(Driver):
     name = "crystal-xp2i"
     model = "Crystal XP2i"
-    sort = Sort.GAUGE
+    sort = InstrumentType.GAUGE
     takes = ("baud", "reference", "atmosphere_bar")
 
     def start(self) -> None:

@@ -11,7 +11,7 @@ from typing import ClassVar
 from fieldkit.instruments.checksums import ByteOrder, with_crc
 from fieldkit.instruments.driver import Driver, single
 from fieldkit.instruments.errors import Faulty
-from fieldkit.rules.readings import Pressure, Sort
+from fieldkit.rules.readings import InstrumentType, Pressure
 
 ANY_ADDRESS = 250
 INITIALISE, CHANNEL, SERIAL, COEFFICIENT = 48, 73, 69, 30
@@ -25,7 +25,7 @@ class KellerGauge(Driver, ABC):
     """What the two protocols of a Series 30 share: address, function, data, CRC."""
 
     model = "Keller Series 30"
-    sort = Sort.GAUGE
+    sort = InstrumentType.GAUGE
     takes = ("baud", "address", "reference", "atmosphere_bar")
     order: ClassVar[ByteOrder]
 

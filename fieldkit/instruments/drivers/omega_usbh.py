@@ -5,7 +5,7 @@ import re
 from fieldkit.instruments.driver import Driver, decimal, readable
 from fieldkit.instruments.errors import Faulty, NoReading
 from fieldkit.instruments.transport import Framing
-from fieldkit.rules.readings import Cause, Pressure, Sort
+from fieldkit.rules.readings import Cause, InstrumentType, Pressure
 
 _NUMBER = rb"[-+]?\d{1,9}(?:\.\d{1,9})?"
 _UNIT = rb"[A-Za-z][!-~]{0,9}"
@@ -14,7 +14,7 @@ _UNIT = rb"[A-Za-z][!-~]{0,9}"
 class OmegaUsbh(Driver):
     name = "omega-usbh"
     model = "Omega PX409-USBH"
-    sort = Sort.GAUGE
+    sort = InstrumentType.GAUGE
     framing = Framing(115200)
     takes = ("baud", "atmosphere_bar")
     usb_powered = True

@@ -10,17 +10,21 @@ from fieldkit.instruments.errors import Faulty, NoReading
 from fieldkit.instruments.transport import Framing
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.quantities import BAR_PER_UNIT, number, rounded
-from fieldkit.rules.readings import Cause, Reading, Sort, Temperature
+from fieldkit.rules.readings import Cause, InstrumentType, Reading, Temperature
 
 # Each scale's reading at 0 °C, and its degrees in one kelvin.
 _SCALES = {"degc": ("0", "1"), "degf": ("32", "1.8"), "k": ("273.15", "1")}
-_UNITS = {Sort.GAUGE: BAR_PER_UNIT.keys(), Sort.LEVEL: ("deg",), Sort.THERMOMETER: _SCALES.keys()}
+_UNITS = {
+    InstrumentType.GAUGE: BAR_PER_UNIT.keys(),
+    InstrumentType.LEVEL: ("deg",),
+    InstrumentType.THERMOMETER: _SCALES.keys(),
+}
 _SPELLINGS = {"°": "deg", "°c": "degc", "c": "degc", "°f": "degf", "f": "degf", "kg/cm²": "kg/cm2"}
 _LONGEST_LINE = 200
 _TRIES = 5
 
 
-class Text(Driver):
+class TextDriver(Driver):
     name = "text"
     model = "Any that sends lines"
     takes = (
@@ -33,7 +37,7 @@ class Text(Driver):
         given = self.options
         if not given.text("pattern"):
             raise BadInput("The text driver needs a settings file with a sort, a pattern and a unit.")
-        self.sort = Sort(given.choice("sort", _UNITS))
+        self.sort = InstrumentType(given.choice("sort", _UNITS))
         self.model = given.text("model").strip() or f"Text {self.sort}"
         parity = given.choice("parity", ("none", "even", "odd", "N", "E", "O"), "none")[0].upper()
         self.framing = Framing(
@@ -46,7 +50,7 @@ class Text(Driver):
         self._unit = _spelt(given.text("unit"))
         if "unit" not in self._pattern.groupindex and self._unit not in _UNITS[self.sort]:
             raise BadInput(f"unit is {given.text('unit')!r}. Use one of {', '.join(_UNITS[self.sort])}.")
-        self.interval = 0 if not self._request else 0.2 if self.sort is Sort.LEVEL else 1
+        self.interval = 0 if not self._request else 0.2 if self.sort is InstrumentType.LEVEL else 1
 
     def start(self) -> None:
         if self._request:
@@ -78,9 +82,9 @@ class Text(Driver):
         if "value" not in found:
             return self.tilt(_number(found["x"]), _number(found["y"]), raw)
         value = _number(found["value"])
-        if self.sort is Sort.GAUGE:
+        if self.sort is InstrumentType.GAUGE:
             return self.pressure(value, unit, raw)
-        if self.sort is Sort.LEVEL:
+        if self.sort is InstrumentType.LEVEL:
             return self.tilt(value, None, raw)
         zero, size = map(Decimal, _SCALES[unit])
         return Temperature(rounded((value - zero) / size, Decimal("0.001")), raw)
@@ -105,16 +109,16 @@ def _bytes(name: str, text: str) -> bytes:
         raise BadInput(f"{name} holds a character that is not one byte. Use plain letters.") from None
 
 
-def _pattern(text: str, sort: Sort) -> re.Pattern[str]:
+def _pattern(text: str, sort: InstrumentType) -> re.Pattern[str]:
     try:
         with warnings.catch_warnings(action="ignore"):  # Python's notes on a future syntax help nobody here
             pattern = re.compile(text)
     except (re.error, OverflowError, RecursionError) as error:
         raise BadInput(f"pattern is not a regular expression: {error}. Correct it.") from None
     groups = pattern.groupindex.keys()
-    if "value" not in groups and not (sort is Sort.LEVEL and groups >= {"x", "y"}):
+    if "value" not in groups and not (sort is InstrumentType.LEVEL and groups >= {"x", "y"}):
         raise BadInput("pattern does not say where the number is. Put (?P<value>...) round it.")
     return pattern
 
 
-DRIVER = Text
+DRIVER = TextDriver

@@ -7,7 +7,7 @@ from fieldkit.instruments.checksums import low_sum
 from fieldkit.instruments.driver import Driver
 from fieldkit.instruments.errors import NoReading
 from fieldkit.rules.quantities import rounded
-from fieldkit.rules.readings import Cause, Sort, Tilt
+from fieldkit.rules.readings import Cause, InstrumentType, Tilt
 
 DEGREES_PER_COUNT = Decimal(180) / 32768
 ANGLES = 0x53
@@ -18,7 +18,7 @@ _PLACES = Decimal("0.0000001")
 class WitMotion(Driver):
     name = "witmotion"
     model = "WitMotion"
-    sort = Sort.LEVEL
+    sort = InstrumentType.LEVEL
     takes = ("baud", "axes")
     interval = 0
 

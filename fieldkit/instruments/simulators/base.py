@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 from fieldkit.instruments.pace import SampleClock
 from fieldkit.instruments.simulators.wires import Loopback, PseudoTerminal, Wire
 from fieldkit.rules.clock import Clock
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 
 Number = Decimal | float | str
 
@@ -22,12 +22,14 @@ _LONGEST_REQUEST = 256
 
 
 class Simulator:
-    sort: ClassVar[Sort]
+    sort: ClassVar[InstrumentType]
     request: ClassVar[bytes] = rb"[^\r]*\r"  # the pattern of one whole request
 
     def __init__(self, clock: Clock, serial: str, *, tcp: bool = False) -> None:
         self.clock = (
-            SampleClock(clock, self.sort) if clock.speed > 1 and self.sort is not Sort.OTDR else clock
+            SampleClock(clock, self.sort)
+            if clock.speed > 1 and self.sort is not InstrumentType.OTDR
+            else clock
         )
         self.serial = serial
         self.heard: deque[bytes] = deque(maxlen=1000)

@@ -6,11 +6,11 @@ from typing import Any
 from fieldkit.instruments.simulators.base import Number, Simulator
 from fieldkit.instruments.simulators.sor_writer import write_sor
 from fieldkit.rules.clock import Clock
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 
 
 class OtdrSimulator(Simulator):
-    sort = Sort.OTDR
+    sort = InstrumentType.OTDR
 
     def __init__(self, clock: Clock, serial: str, *, tcp: bool = False) -> None:
         super().__init__(clock, serial, tcp=tcp)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from fieldkit.instruments.simulators.base import Number, Simulator
 from fieldkit.rules.clock import Clock
 from fieldkit.rules.quantities import ATMOSPHERE_BAR
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 
 ATMOSPHERE = float(ATMOSPHERE_BAR)
 _ZERO_CELSIUS = 273.15
@@ -39,7 +39,7 @@ class Warming(Simulator):
 
 
 class ThermometerSimulator(Warming):
-    sort = Sort.THERMOMETER
+    sort = InstrumentType.THERMOMETER
 
     def set(self, celsius: Number) -> None:
         with self.lock:
@@ -50,7 +50,7 @@ class ThermometerSimulator(Warming):
 class GaugeSimulator(Warming):
     """A gauge on a closed loop of nitrogen."""
 
-    sort = Sort.GAUGE
+    sort = InstrumentType.GAUGE
     range_bar = 30.0
     _bar = _leak = 0.0
     _pumping = False
@@ -92,7 +92,7 @@ class GaugeSimulator(Warming):
 
 
 class LevelSimulator(Simulator):
-    sort = Sort.LEVEL
+    sort = InstrumentType.LEVEL
     x_deg, y_deg = 0.012, -0.008
     turned = False
     _error = (0.0, 0.0)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from fieldkit.instruments.simulators.base import Number
-from fieldkit.rules.trace import Event, in_thousandths
+from fieldkit.rules.trace import TraceEvent, in_thousandths
 
 SUPPLIER = "fieldkit"
 _INDEX = 148_200  # of 50/125 µm fibre, in hundred-thousandths
@@ -21,7 +21,7 @@ _RECOVERY_MM = 700  # how fast the detector comes back from a reflection
 
 
 @dataclass(frozen=True)
-class Header:
+class SorHeader:
     """What a trace says about itself."""
 
     cable_id: str = ""
@@ -51,7 +51,7 @@ def write_sor(
     offset: bool = True,
     locations: tuple[str, str] = ("", ""),
     acquired_unix: int | None = None,
-    serial: str = Header.serial,
+    serial: str = SorHeader.serial,
     tiny: bool = False,
     seed: int | None = None,
 ) -> bytes:
@@ -68,23 +68,25 @@ def write_sor(
     start = launch - origin
     end = start + (length + receive if break_m is None else _scaled(break_m))
 
-    events = [] if origin else [Event(0, 0, -44_000, "1F9999LS", 0)]
+    events = [] if origin else [TraceEvent(0, 0, -44_000, "1F9999LS", 0)]
     for place, loss in enumerate(losses):
         at = start + length * place // max(1, len(losses) - 1)
         if at < end and at + origin:
             # A dirty end face reflects more too.
             reflectance = min(-14_000, -48_000 + 14 * max(0, loss) + chance.randint(-900, 900))
-            events.append(Event(at, loss, reflectance, "1F9999LS", slope))
-    events.append(Event(end, 0, -16_000 if break_m is None else -52_000, "1E9999LS", slope))
+            events.append(TraceEvent(at, loss, reflectance, "1F9999LS", slope))
+    events.append(TraceEvent(end, 0, -16_000 if break_m is None else -52_000, "1E9999LS", slope))
 
     when = int(time.time()) if acquired_unix is None else acquired_unix
-    header = Header(cable_id, str(fibre_id), wavelength_nm, locations, when, offset_mm=origin, serial=serial)
+    header = SorHeader(
+        cable_id, str(fibre_id), wavelength_nm, locations, when, offset_mm=origin, serial=serial
+    )
     return encode(header, events, tiny=tiny, seed=chance.getrandbits(64))
 
 
 def encode(
-    header: Header,
-    events: Sequence[Event] | None,
+    header: SorHeader,
+    events: Sequence[TraceEvent] | None,
     *,
     total: int | None = None,
     version: int = 200,
@@ -125,7 +127,7 @@ def _texts(*texts: str) -> bytes:
     return b"".join(text.replace("\0", "").encode(errors="replace") + b"\0" for text in texts)
 
 
-def _general(header: Header, v2: bool) -> bytes:
+def _general(header: SorHeader, v2: bool) -> bytes:
     return b"".join(
         (
             b"EN" + _texts(header.cable_id, header.fibre_id),
@@ -137,7 +139,7 @@ def _general(header: Header, v2: bool) -> bytes:
     )
 
 
-def _fixed(header: Header, span: int, count: int, v2: bool) -> bytes:
+def _fixed(header: SorHeader, span: int, count: int, v2: bool) -> bytes:
     spacing = min(span * 10_000 // count, 0xFFFF_FFFF)
     return b"".join(
         (
@@ -150,7 +152,7 @@ def _fixed(header: Header, span: int, count: int, v2: bool) -> bytes:
     )
 
 
-def _table(events: Sequence[Event], total: int | None, v2: bool) -> bytes:
+def _table(events: Sequence[TraceEvent], total: int | None, v2: bool) -> bytes:
     rows, lost, reached = [], 0, 0
     for number, event in enumerate(events, 1):
         at = _time(event.at_mm)
@@ -164,7 +166,9 @@ def _table(events: Sequence[Event], total: int | None, v2: bool) -> bytes:
     return struct.pack("<H", len(rows)) + b"".join(rows) + summary
 
 
-def _curve(origin: int, events: Sequence[Event], span: int, count: int, chance: random.Random) -> list[int]:
+def _curve(
+    origin: int, events: Sequence[TraceEvent], span: int, count: int, chance: random.Random
+) -> list[int]:
     """Backscatter that falls along the fibre and steps down at each event, under the reflections."""
     step = span / count
     depths: list[float] = []

@@ -17,7 +17,7 @@ _FACES = ("front", "rear")
 
 
 @dataclass(frozen=True)
-class Block:
+class LabelBlock:
     """Lines that are set at one size."""
 
     lines: tuple[str, ...]
@@ -28,11 +28,11 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Label:
+class LabelContent:
     item: str  # the rack's or cable's permanent ID
     side: str
     name: str
-    blocks: tuple[Block, ...]
+    blocks: tuple[LabelBlock, ...]
     diameter_mm: float = 3
     practice: bool = False
 
@@ -69,9 +69,9 @@ class Wording:
         self._pattern = pattern
         self._practice = practice
 
-    def labels(self, racks: Iterable[RackPlan], *, plan_order: bool = False) -> list[Label]:
+    def labels(self, racks: Iterable[RackPlan], *, plan_order: bool = False) -> list[LabelContent]:
         """Front and rear of each rack, then both ends of each of its cables, this rack's end first."""
-        found: dict[str, Label] = {}
+        found: dict[str, LabelContent] = {}
         for rack in racks:
             cables = list(rack.cables.values())
             if not plan_order:
@@ -81,40 +81,40 @@ class Wording:
                 found.setdefault(label.key, label)
         return list(found.values())
 
-    def _rack(self, rack: RackPlan) -> Iterator[Label]:
+    def _rack(self, rack: RackPlan) -> Iterator[LabelContent]:
         old, new = (_joined(rack.text(f"{when}site"), rack.text(f"{when}position")) for when in ("", "new_"))
         wave = rack.text("wave") and f"wave {rack.text('wave')}"
         for side in _FACES:
-            blocks = [Block((rack.name,), Face.BOLD, 2)]
+            blocks = [LabelBlock((rack.name,), Face.BOLD, 2)]
             if old:
-                blocks.append(Block((old,), weight=0.9, tag="OLD" if new else ""))
+                blocks.append(LabelBlock((old,), weight=0.9, tag="OLD" if new else ""))
             if new:
-                blocks.append(Block((new,), Face.BOLD, tag="NEW"))
+                blocks.append(LabelBlock((new,), Face.BOLD, tag="NEW"))
             blocks.append(
-                Block((_joined(f"Rack, {side}", rack.text("type"), wave),), weight=0.6, optional=True)
+                LabelBlock((_joined(f"Rack, {side}", rack.text("type"), wave),), weight=0.6, optional=True)
             )
-            yield Label(rack.id, side, rack.name, tuple(blocks), practice=self._practice)
+            yield LabelContent(rack.id, side, rack.name, tuple(blocks), practice=self._practice)
 
-    def _cable(self, rack: RackPlan, cable: Cable) -> Iterator[Label]:
+    def _cable(self, rack: RackPlan, cable: Cable) -> Iterator[LabelContent]:
         old = {"a": cable.a, "b": cable.b}
         new = dict(zip("ab", cable.new_ends, strict=True))
         length = cable.new_length_m or cable.length_m
         for near, far in (_sides(rack, cable), _sides(rack, cable)[::-1]):
             was = self._link(old[near], old[far], moved=False)
             will = self._link(new[near], new[far], moved=True)
-            blocks = [Block((cable.label,), Face.BOLD, 1.1)] if cable.label else []
+            blocks = [LabelBlock((cable.label,), Face.BOLD, 1.1)] if cable.label else []
             if was != will:
-                blocks.append(Block(was, weight=0.8, tag="OLD"))
-            blocks.append(Block(will, Face.BOLD, tag="NEW" if was != will else ""))
+                blocks.append(LabelBlock(was, weight=0.8, tag="OLD"))
+            blocks.append(LabelBlock(will, Face.BOLD, tag="NEW" if was != will else ""))
             devices = [new[side].device for side in (near, far)]
             if any(device not in line for device, line in zip(devices, will, strict=True)):
                 blocks.append(
-                    Block((" / ".join(name or "?" for name in devices),), weight=0.65, optional=True)
+                    LabelBlock((" / ".join(name or "?" for name in devices),), weight=0.65, optional=True)
                 )
             about = _joined(old[near].rack, cable.kind, cable.medium, f"{plain(length)} m" if length else "")
-            blocks.append(Block((about,), weight=0.65, optional=True))
-            diameter = float(cable.diameter_mm or Label.diameter_mm)
-            yield Label(cable.id, near, cable.name, tuple(blocks), diameter, self._practice)
+            blocks.append(LabelBlock((about,), weight=0.65, optional=True))
+            diameter = float(cable.diameter_mm or LabelContent.diameter_mm)
+            yield LabelContent(cable.id, near, cable.name, tuple(blocks), diameter, self._practice)
 
     def _link(self, near: End, far: End, *, moved: bool) -> tuple[str, str]:
         return f"{self._identifier(near, moved)} /", self._identifier(far, moved)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from fieldkit.paper import qr
 from fieldkit.paper.fonts import Face, ems, shortened, wrapped
-from fieldkit.paper.labels.content import Block, Label
+from fieldkit.paper.labels.content import LabelBlock, LabelContent
 from fieldkit.paper.labels.stock import Stock
 from fieldkit.rules.errors import BadInput
 
@@ -22,7 +22,7 @@ _NARROWEST_TEXT = 12
 
 
 @dataclass(frozen=True)
-class Text:
+class LabelText:
     x: float
     top: float
     text: str
@@ -47,14 +47,14 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Bar:
+class LabelBar:
     x: float
     top: float
     width: float
     height: float
 
 
-Mark = Text | Code | Bar
+Mark = LabelText | Code | LabelBar
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Drawing:
     cut: bool = False  # some text did not fit at the smallest size
 
 
-def lay_out(label: Label, stock: Stock, dots_per_mm: float | None = None) -> Drawing:
+def lay_out(label: LabelContent, stock: Stock, dots_per_mm: float | None = None) -> Drawing:
     height = stock.printable or stock.height
     if stock.shape != "flag":
         return _panel(label, stock, stock.width, height, dots_per_mm)
@@ -75,7 +75,9 @@ def lay_out(label: Label, stock: Stock, dots_per_mm: float | None = None) -> Dra
     return replace(panel, marks=(*panel.marks, *twins))
 
 
-def _panel(label: Label, stock: Stock, width: float, height: float, dots_per_mm: float | None) -> Drawing:
+def _panel(
+    label: LabelContent, stock: Stock, width: float, height: float, dots_per_mm: float | None
+) -> Drawing:
     margin = left = stock.margin
     marks: list[Mark] = []
     blocks = list(label.blocks)
@@ -91,7 +93,7 @@ def _panel(label: Label, stock: Stock, width: float, height: float, dots_per_mm:
                 "Use a larger stock or a finer printer, or set qr = false in the stock's file."
             )
         size = max(SMALLEST, side / ems(label.code, Face.MONO))
-        caption = Text(0, 0, label.code, Face.MONO, size)
+        caption = LabelText(0, 0, label.code, Face.MONO, size)
         indent = x + (side - caption.width) / 2
         below = quiet + caption.height
         captioned = indent >= margin and max(margin, quiet) + side + below + margin <= height
@@ -100,12 +102,12 @@ def _panel(label: Label, stock: Stock, width: float, height: float, dots_per_mm:
         if captioned:
             marks.append(replace(caption, x=indent, top=top + side + quiet))
     if len(marks) < 2:
-        blocks.append(Block((label.code,), Face.MONO, 0.6))
+        blocks.append(LabelBlock((label.code,), Face.MONO, 0.6))
     if label.practice:
-        blocks.insert(0, Block(("PRACTICE",), Face.BOLD, 0.6))
+        blocks.insert(0, LabelBlock(("PRACTICE",), Face.BOLD, 0.6))
     texts, cut = _fit(blocks, width - margin - left, height - 2 * margin)
     top = (height - texts[-1].top - texts[-1].height) / 2
-    marks += (Text(text.x + left, text.top + top, text.text, text.face, text.size) for text in texts)
+    marks += (LabelText(text.x + left, text.top + top, text.text, text.face, text.size) for text in texts)
     return Drawing(tuple(marks), cut)
 
 
@@ -116,7 +118,7 @@ def _module(count: int, width: float, height: float, dots_per_mm: float | None) 
     return max(_MODULE_DOTS, int(roomy * dots_per_mm)) / dots_per_mm
 
 
-def _fit(blocks: Sequence[Block], width: float, height: float) -> tuple[list[Text], bool]:
+def _fit(blocks: Sequence[LabelBlock], width: float, height: float) -> tuple[list[LabelText], bool]:
     """The largest type that fits. Then without the optional lines, and at last with lines cut short."""
     needed = [block for block in blocks if not block.optional]
     for chosen, floor in ((blocks, _EASY), (needed, SMALLEST)):
@@ -136,7 +138,7 @@ def _fit(blocks: Sequence[Block], width: float, height: float) -> tuple[list[Tex
     return [text for text in texts if text.top + text.height <= height], True
 
 
-def _stack(blocks: Sequence[Block], base: float, width: float, most_rows: int = 99) -> list[Text]:
+def _stack(blocks: Sequence[LabelBlock], base: float, width: float, most_rows: int = 99) -> list[LabelText]:
     texts = []
     top = 0.0
     tag_size = max(SMALLEST, base * 0.55)
@@ -147,10 +149,12 @@ def _stack(blocks: Sequence[Block], base: float, width: float, most_rows: int = 
         widest = max(ems(line, block.face) for line in block.lines) or 1
         size = max(SMALLEST, 0.55 * wanted, min(wanted, room / widest))
         if block.tag:
-            texts.append(Text(0, top + ASCENT * max(0, size - tag_size), block.tag, Face.REGULAR, tag_size))
+            texts.append(
+                LabelText(0, top + ASCENT * max(0, size - tag_size), block.tag, Face.REGULAR, tag_size)
+            )
         for line in block.lines:
             for row in wrapped(line, block.face, room / size + 1e-6, 1 if block.optional else most_rows):
-                texts.append(Text(indent, top, row, block.face, size))
+                texts.append(LabelText(indent, top, row, block.face, size))
                 top += LEADING * size
     return texts
 
@@ -164,13 +168,13 @@ def calibration(stock: Stock, place: int) -> Drawing:
         f"{place}  Frame: {inset} mm in. Bar: {ruler} mm.", Face.REGULAR, (inner_width - 2) / SMALLEST
     )
     marks = (
-        Bar(inset, inset, inner_width, line),
-        Bar(inset, height - inset - line, inner_width, line),
-        Bar(inset, inset, line, inner_height),
-        Bar(width - inset - line, inset, line, inner_height),
-        Bar(width / 2 - 2, (height - line) / 2, 4, line),
-        Bar((width - line) / 2, height / 2 - 2, line, 4),
-        Bar((width - ruler) / 2, height - inset - 2, ruler, 0.75),
-        Text(inset + 1, inset + 0.6, note, Face.REGULAR, SMALLEST),
+        LabelBar(inset, inset, inner_width, line),
+        LabelBar(inset, height - inset - line, inner_width, line),
+        LabelBar(inset, inset, line, inner_height),
+        LabelBar(width - inset - line, inset, line, inner_height),
+        LabelBar(width / 2 - 2, (height - line) / 2, 4, line),
+        LabelBar((width - line) / 2, height / 2 - 2, line, 4),
+        LabelBar((width - ruler) / 2, height - inset - 2, ruler, 0.75),
+        LabelText(inset + 1, inset + 0.6, note, Face.REGULAR, SMALLEST),
     )
     return Drawing(marks)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from reportlab.lib.units import mm
 
 from fieldkit.paper import fonts, qr
-from fieldkit.paper.labels.layout import ASCENT, Bar, Code, Drawing, Text
+from fieldkit.paper.labels.layout import ASCENT, Code, Drawing, LabelBar, LabelText
 from fieldkit.paper.labels.stock import Stock
 from fieldkit.rules.errors import BadInput
 
@@ -26,11 +26,11 @@ def to_pdf(
         for mark in drawing.marks:
             x, y = (left + offset[0] + mark.x) * mm, (page_height - top - offset[1] - mark.top) * mm
             match mark:
-                case Text():
+                case LabelText():
                     fonts.draw(canvas, x, y - ASCENT * mark.size * mm, mark.text, mark.face, mark.size * mm)
                 case Code():
                     qr.draw(canvas, x, y, mark.payload, mark.module * mm)
-                case Bar():
+                case LabelBar():
                     canvas.rect(x, y, mark.width * mm, -mark.height * mm, stroke=0, fill=1)
         if place == stock.per_page - 1:
             canvas.showPage()

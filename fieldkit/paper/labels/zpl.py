@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from reportlab.pdfbase.ttfonts import TTFont
 
 from fieldkit.paper import fonts, qr
-from fieldkit.paper.labels.layout import ASCENT, LEADING, Bar, Code, Drawing, Text
+from fieldkit.paper.labels.layout import ASCENT, LEADING, Code, Drawing, LabelBar, LabelText
 from fieldkit.paper.labels.stock import Stock
 from fieldkit.rules.errors import BadInput
 
@@ -33,11 +33,11 @@ def to_zpl(drawing: Drawing, stock: Stock, dpi: int, offset: tuple[float, float]
     for mark in drawing.marks:
         x, y = round((mark.x + offset[0]) * scale), round((mark.top + offset[1]) * scale)
         match mark:
-            case Text():
+            case LabelText():
                 x, field = x - _BLEED, _text(mark.text, mark.face, math.floor(mark.size * scale * 4) / 4)
             case Code():
                 field = _code(mark.payload, round(mark.module * scale))
-            case Bar():
+            case LabelBar():
                 width, height = round(mark.width * scale), round(mark.height * scale)
                 field = f"^GB{width},{height},{min(width, height)}"
         if min(x, y) < 0:

@@ -6,11 +6,11 @@ import zlib
 from collections.abc import Iterable
 
 from fieldkit.files import MB
-from fieldkit.rules.charter import Charter
+from fieldkit.rules.charter import ProjectState
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.history import History
 from fieldkit.rules.judging import FIRST_RULES, rules_of
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.record import Record
 
 NAME = "records.jsonl.gz"
@@ -42,7 +42,7 @@ def decode(content: bytes) -> list[Record]:
     return [Record.checked(line[2], bytes.fromhex(line[1].decode())) for line in lines if line]
 
 
-def progress_of(records: list[Record]) -> Progress:
+def progress_of(records: list[Record]) -> RackProgress:
     """From one rack's records and the project-wide ones, with nothing left out."""
     here: dict[str, Record] = {}
     for record in records:
@@ -53,8 +53,8 @@ def progress_of(records: list[Record]) -> Progress:
     racks = {record.rack for record in records if record.rack}
     if len(racks) != 1 or len({record.project for record in records}) != 1 or len(here) != len(records):
         raise BadInput("The records are not those of one rack of one project.")
-    charter = Charter(record for record in records if record.rack is None)
+    project_state = ProjectState(record for record in records if record.rack is None)
     own = [record for record in records if record.rack]
     # An as-built pack from release 0.1 is judged by its rules, signed or not.
     rules = FIRST_RULES if all(rules_of(record.data) == FIRST_RULES for record in own) else None
-    return Progress(History(racks.pop(), charter, own, rules=rules))
+    return RackProgress(History(racks.pop(), project_state, own, rules=rules))

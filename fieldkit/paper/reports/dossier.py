@@ -7,7 +7,7 @@ from functools import cached_property
 
 from fieldkit.paper.reports.sheet import Letterhead
 from fieldkit.rules.attempt import Attempt
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.revisions import Revision
 from fieldkit.rules.shots import Shot
 from fieldkit.rules.states import StepProgress
@@ -15,8 +15,8 @@ from fieldkit.rules.trace import Trace
 
 
 @dataclass(frozen=True)
-class Dossier:
-    progress: Progress
+class SignoffData:
+    progress: RackProgress
     stage: str
     revision: Revision | None  # None for a draft
     letterhead: Letterhead

@@ -7,14 +7,25 @@ from typing import Any
 from reportlab.lib.utils import ImageReader
 
 from fieldkit.paper.fonts import Face
-from fieldkit.paper.reports.dossier import Dossier
+from fieldkit.paper.reports.dossier import SignoffData
 from fieldkit.paper.reports.pictures import PHOTO_ENDINGS, reduced
-from fieldkit.paper.reports.sheet import BAD, INK, MARGIN, MUTED, TINT, WARN, Cell, Column, Sheet, Span
+from fieldkit.paper.reports.sheet import (
+    BAD,
+    INK,
+    MARGIN,
+    MUTED,
+    TINT,
+    WARN,
+    Cell,
+    PdfColumn,
+    PdfDocument,
+    Span,
+)
 from fieldkit.paper.reports.words import answers, detail, flag, listed, outcome, who_and_when
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.progress import Progress
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.progress import RackProgress
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.words import counted, moment
 
 MOST_PHOTOS = 48
@@ -22,17 +33,18 @@ MOST_PHOTOS = 48
 _PHOTO_PIXELS = 900
 
 
-def commissioning(sheet: Sheet, dossier: Dossier) -> None:
+def commissioning(sheet: PdfDocument, dossier: SignoffData) -> None:
     if rows := list(_log_rows(dossier)):
         sheet.heading(
             "Commissioning", "Read from the tools' own output. Nodes with the same result share a row."
         )
         sheet.table(
-            (Column("Nodes", 23), Column("Result", 13), Column("Found", 43), Column("Tools", 21)), rows
+            (PdfColumn("Nodes", 23), PdfColumn("Result", 13), PdfColumn("Found", 43), PdfColumn("Tools", 21)),
+            rows,
         )
 
 
-def _log_rows(dossier: Dossier) -> Iterator[Sequence[Cell] | str]:
+def _log_rows(dossier: SignoffData) -> Iterator[Sequence[Cell] | str]:
     progress = dossier.progress
     for step in dossier.of_kind("log"):
         alike: dict[tuple[tuple[str, ...], ...], list[Attempt]] = {}
@@ -59,7 +71,7 @@ def _log_rows(dossier: Dossier) -> Iterator[Sequence[Cell] | str]:
             )
 
 
-def custody(sheet: Sheet, dossier: Dossier) -> None:
+def custody(sheet: PdfDocument, dossier: SignoffData) -> None:
     progress = dossier.progress
     steps = [step for step in progress.steps.values() if step.step.role in ("dispatch", "receive")]
     attempts = [attempt for step in steps for attempt in step.attempts]
@@ -78,15 +90,15 @@ def custody(sheet: Sheet, dossier: Dossier) -> None:
         for title in dict.fromkeys(title for one in given for title in one):
             rows.append((title, *(one.get(title, Span("–", MUTED)) for one in given)))
         titles = (progress.procedure.steps[attempt.step].role for attempt in some)
-        columns = (Column("At dispatch" if role == "dispatch" else "On arrival", 1) for role in titles)
-        sheet.table((Column("", 1), *columns), rows)
+        columns = (PdfColumn("At dispatch" if role == "dispatch" else "On arrival", 1) for role in titles)
+        sheet.table((PdfColumn("", 1), *columns), rows)
 
 
-def _result(progress: Progress, attempt: Attempt) -> Cell:
+def _result(progress: RackProgress, attempt: Attempt) -> Cell:
     return [*map(flag, outcome(progress, attempt)), *dict.fromkeys((*attempt.reasons, attempt.note))]
 
 
-def instruments(sheet: Sheet, dossier: Dossier) -> None:
+def instruments(sheet: PdfDocument, dossier: SignoffData) -> None:
     used: dict[tuple[str, ...], tuple[Mapping[str, Any], list[str]]] = {}
     for attempt in dossier.attempts:
         for one in attempt.instruments:
@@ -95,7 +107,7 @@ def instruments(sheet: Sheet, dossier: Dossier) -> None:
     if not used:
         return
     sheet.heading("Instruments", "As the project's register had them when each reading was taken.")
-    register = dossier.progress.history.charter.register
+    register = dossier.progress.history.project_state.register
     rows: list[Sequence[Cell]] = []
     for one, steps in used.values():
         sort, model, serial, calibrated, due = (
@@ -106,20 +118,18 @@ def instruments(sheet: Sheet, dossier: Dossier) -> None:
         name = sort.upper() if sort == "otdr" else sort.capitalize()
         rows.append((name, model, [serial, recalled], calibrated, [due, waived], listed(steps)))
     shares = {"Instrument": 13, "Model": 20, "Serial number": 18, "Calibrated": 12, "Due": 16, "Used for": 21}
-    sheet.table([Column(*pair) for pair in shares.items()], rows)
+    sheet.table([PdfColumn(*pair) for pair in shares.items()], rows)
 
 
-def _of_this_run(dossier: Dossier) -> list[Record]:
+def _of_this_run(dossier: SignoffData) -> list[Record]:
     history, run = dossier.progress.history, dossier.progress.run.number or 1
     unused = {*history.unreadable, *history.strangers}
     return [
-        r
-        for r in history.ledger.ordered(history.records)
-        if r not in unused and r.data.get("run", run) == run
+        r for r in history.dag.ordered(history.records) if r not in unused and r.data.get("run", run) == run
     ]
 
 
-def notes(sheet: Sheet, dossier: Dossier) -> None:
+def notes(sheet: PdfDocument, dossier: SignoffData) -> None:
     rows: list[Sequence[Cell]] = [
         (
             str(record.data.get("step") or ""),
@@ -127,14 +137,14 @@ def notes(sheet: Sheet, dossier: Dossier) -> None:
             [record.person, Span(moment(record.when), MUTED)],
         )
         for record in _of_this_run(dossier)
-        if record.kind == Kind.NOTE and record.data["text"]
+        if record.kind == RecordKind.NOTE and record.data["text"]
     ]
     if rows:
         sheet.heading("Notes")
-        sheet.table((Column("Step", 23), Column("Note", 58), Column("Who and when (UTC)", 19)), rows)
+        sheet.table((PdfColumn("Step", 23), PdfColumn("Note", 58), PdfColumn("Who and when (UTC)", 19)), rows)
 
 
-def photos(sheet: Sheet, dossier: Dossier) -> None:
+def photos(sheet: PdfDocument, dossier: SignoffData) -> None:
     found = [
         (record, file)
         for record in _of_this_run(dossier)

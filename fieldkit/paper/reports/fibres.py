@@ -3,15 +3,27 @@
 from reportlab.lib.colors import white
 
 from fieldkit.paper.fonts import Face
-from fieldkit.paper.reports.dossier import Dossier
-from fieldkit.paper.reports.measurements import Figure, figures
-from fieldkit.paper.reports.plot import Plot
-from fieldkit.paper.reports.sheet import ACCENT, BAD, GOOD, INK, MARGIN, MUTED, TINT, WARN, Sheet, Span, pale
+from fieldkit.paper.reports.dossier import SignoffData
+from fieldkit.paper.reports.measurements import Chart, figures
+from fieldkit.paper.reports.plot import PdfPlot
+from fieldkit.paper.reports.sheet import (
+    ACCENT,
+    BAD,
+    GOOD,
+    INK,
+    MARGIN,
+    MUTED,
+    TINT,
+    WARN,
+    PdfDocument,
+    Span,
+    pale,
+)
 from fieldkit.paper.reports.words import listed, outcome
 from fieldkit.rules.attempt import Attempt
-from fieldkit.rules.checks.fibre import FAILED, PASSED, UNUSED, Change, Fibre, is_marginal
+from fieldkit.rules.checks.fibre import FAILED, PASSED, UNUSED, Fibre, LossChange, is_marginal
 from fieldkit.rules.kinds.fibre import fibres_in, is_baseline, since_baseline
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.states import StepProgress
 from fieldkit.rules.trace import decibels, in_thousandths
@@ -22,7 +34,7 @@ _MOST_FAILED = 6
 _RISE = 100  # in 0.001 dB: a rise this large is set in bold
 
 
-def loss_map(sheet: Sheet, dossier: Dossier) -> None:
+def loss_map(sheet: PdfDocument, dossier: SignoffData) -> None:
     progress, steps = dossier.progress, [step for step in dossier.of_kind("fibre") if step.attempts]
     baseline = next((step for step in steps if is_baseline(step.step)), None)
     for step in [step for step in steps if step is not baseline] or steps:
@@ -35,10 +47,10 @@ def loss_map(sheet: Sheet, dossier: Dossier) -> None:
         _map(sheet, progress, step, rows)
 
 
-_Row = tuple[str, list[str], list[Fibre], dict[int, Change]]
+_Row = tuple[str, list[str], list[Fibre], dict[int, LossChange]]
 
 
-def _map(sheet: Sheet, progress: Progress, step: StepProgress, rows: list[_Row]) -> None:
+def _map(sheet: PdfDocument, progress: RackProgress, step: StepProgress, rows: list[_Row]) -> None:
     limit = progress.plan.limits.connector_db
     compared = [change for *_, risen in rows for change in risen.values()]
     measured = sum(fibre.worst is not None for _, _, fibres, _ in rows for fibre in fibres)
@@ -95,7 +107,7 @@ _KEY = {
 }
 
 
-def _legend(sheet: Sheet) -> None:
+def _legend(sheet: PdfDocument) -> None:
     x = float(MARGIN)
     for text, fill in _KEY.items():
         sheet.box(x, sheet.y + 1, 10, 7, fill)
@@ -103,7 +115,9 @@ def _legend(sheet: Sheet) -> None:
     sheet.y += 16
 
 
-def _cell(sheet: Sheet, fibre: Fibre, change: Change | None, limit: int, box: tuple[float, ...]) -> None:
+def _cell(
+    sheet: PdfDocument, fibre: Fibre, change: LossChange | None, limit: int, box: tuple[float, ...]
+) -> None:
     x, top, width, height = box
     loss, ink = fibre.worst, INK
     text = "" if loss is None else str(decibels(loss))
@@ -125,12 +139,12 @@ def _cell(sheet: Sheet, fibre: Fibre, change: Change | None, limit: int, box: tu
         sheet.text(x + width / 2, top + 9, span, 5.5, align=0.5)
 
 
-def worst_traces(sheet: Sheet, dossier: Dossier) -> None:
+def worst_traces(sheet: PdfDocument, dossier: SignoffData) -> None:
     steps = [step for step in dossier.of_kind("fibre") if not is_baseline(step.step)]
     standing = [attempt for step in steps for cell in step.cells.values() for attempt in cell.sound]
     failed = [attempt for step in steps for attempt in step.attempts if not attempt.passed]
 
-    def worst_of(attempts: list[Attempt], most: int) -> list[Figure]:
+    def worst_of(attempts: list[Attempt], most: int) -> list[Chart]:
         worst_first = sorted(attempts, key=lambda attempt: -float(attempt.facts.get("worst_db", 0)))
         return [figure for attempt in worst_first[:most] if (figure := _trace(dossier, attempt))]
 
@@ -141,7 +155,7 @@ def worst_traces(sheet: Sheet, dossier: Dossier) -> None:
     figures(sheet, "Worst traces", about, found)
 
 
-def _trace(dossier: Dossier, attempt: Attempt) -> Figure | None:
+def _trace(dossier: SignoffData, attempt: Attempt) -> Chart | None:
     progress = dossier.progress
     fibres = [fibre for fibre in fibres_in(progress, attempt) if fibre.shots and not fibre.unused]
     if not fibres:
@@ -168,10 +182,10 @@ def _trace(dossier: Dossier, attempt: Attempt) -> Figure | None:
         else ""
     )
     record = attempt.record
-    return Figure(
+    return Chart(
         f"{progress.plan.item_name(attempt.item)}, fibre {fibre.number}",
         outcome(progress, attempt),
-        Plot([curve], "metres", "dB", ACCENT if attempt.passed else BAD, marks=marks),
+        PdfPlot([curve], "metres", "dB", ACCENT if attempt.passed else BAD, marks=marks),
         [
             Span(f"{record.person}, {moment(record.when)} · {shot.nm} nm from end {shot.end}", MUTED),
             pairs[:1].upper() + pairs[1:],

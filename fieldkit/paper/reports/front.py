@@ -6,7 +6,7 @@ from reportlab.lib.colors import Color, black
 
 from fieldkit.paper import qr
 from fieldkit.paper.fonts import Face
-from fieldkit.paper.reports.dossier import Dossier
+from fieldkit.paper.reports.dossier import SignoffData
 from fieldkit.paper.reports.sheet import (
     ACCENT,
     BAD,
@@ -18,14 +18,14 @@ from fieldkit.paper.reports.sheet import (
     RULE,
     TINT,
     WARN,
-    Sheet,
+    PdfDocument,
     Span,
     pale,
 )
 from fieldkit.paper.reports.words import colour_of, flag, listed, who_and_when
 from fieldkit.rules import codes
 from fieldkit.rules.attempt import Source
-from fieldkit.rules.audit import Exceptional
+from fieldkit.rules.audit import SignoffException
 from fieldkit.rules.keys import fingerprint
 from fieldkit.rules.progress import MAKE_SAFE
 from fieldkit.rules.quantities import plain
@@ -38,7 +38,7 @@ _GAP = 10
 _SIGNERS = 134  # the height kept for them at the foot of the page
 
 
-def front_page(sheet: Sheet, dossier: Dossier, exceptions: Sequence[Exceptional]) -> int:
+def front_page(sheet: PdfDocument, dossier: SignoffData, exceptions: Sequence[SignoffException]) -> int:
     """Returns how many of the exceptions it shows in full."""
     _title(sheet, dossier)
     _verdict(sheet, dossier, len(exceptions))
@@ -54,21 +54,21 @@ def front_page(sheet: Sheet, dossier: Dossier, exceptions: Sequence[Exceptional]
     return shown
 
 
-def _caption(sheet: Sheet, top: float, text: str, x: float = MARGIN) -> None:
+def _caption(sheet: PdfDocument, top: float, text: str, x: float = MARGIN) -> None:
     sheet.text(x, top, Span(text.upper(), MUTED, Face.BOLD), 7)
 
 
-def _title(sheet: Sheet, dossier: Dossier) -> None:
+def _title(sheet: PdfDocument, dossier: SignoffData) -> None:
     progress, revision, top = dossier.progress, dossier.revision, sheet.y
-    plan, charter, room = progress.plan, progress.history.charter, sheet.width - 170
+    plan, project_state, room = progress.plan, progress.history.project_state, sheet.width - 170
     issue = f"{dossier.stage} · revision {revision.number}" if revision else "draft"
-    kicker = " · ".join(("practice",) * charter.practice + ("rack sign-off", issue))
+    kicker = " · ".join(("practice",) * project_state.practice + ("rack sign-off", issue))
     sheet.text(MARGIN, top, Span(kicker.upper(), ACCENT, Face.BOLD), 8.5)
     name = Span(plan.name, INK, Face.BOLD)
     size = next((size for size in (30, 24, 18) if len(sheet.lines(name, room, size)) == 1), 12)
     sheet.block(MARGIN, top + (43 - size if size > 12 else 15), name, room, size, 2)
     about = (
-        charter.name,
+        project_state.name,
         plan.text("type"),
         plan.text("wave") and f"wave {plan.text('wave')}",
         f"procedure {progress.procedure.name}" + f", run {progress.run.number}" * (progress.run.number > 1),
@@ -84,7 +84,7 @@ def _title(sheet: Sheet, dossier: Dossier) -> None:
     sheet.y += 80
 
 
-def _verdict(sheet: Sheet, dossier: Dossier, exceptions: int) -> None:
+def _verdict(sheet: PdfDocument, dossier: SignoffData, exceptions: int) -> None:
     progress, revision = dossier.progress, dossier.revision
     steps = _applying(dossier)
     passed = [step for step in steps if step.done]
@@ -117,7 +117,7 @@ def _verdict(sheet: Sheet, dossier: Dossier, exceptions: int) -> None:
     sheet.y += height + 14
 
 
-def _journey(sheet: Sheet, dossier: Dossier) -> None:
+def _journey(sheet: PdfDocument, dossier: SignoffData) -> None:
     progress, top, half = dossier.progress, sheet.y, sheet.width / 2
     ends = (("From", "", "dispatch", "Dispatched"), ("To", "new_", "receive", "Received"))
     for x, (caption, prefix, role, verb) in zip((MARGIN, MARGIN + half + 14), ends, strict=True):
@@ -145,7 +145,7 @@ def _journey(sheet: Sheet, dossier: Dossier) -> None:
     sheet.y += 54
 
 
-def _card(sheet: Sheet, worst: Worst, x: float, top: float, width: float) -> None:
+def _card(sheet: PdfDocument, worst: Worst, x: float, top: float, width: float) -> None:
     left, room = x + 10, width - 20
     word = worst.flags[0] if worst.state is State.PASSED and "waived" in worst.flags else str(worst.state)
     colour = colour_of(word)
@@ -175,7 +175,7 @@ def _card(sheet: Sheet, worst: Worst, x: float, top: float, width: float) -> Non
         left += sheet.badge(left, top + 86, one.upper(), WARN if at else colour, 6.5) + 3
 
 
-def _exceptions(sheet: Sheet, exceptions: Sequence[Exceptional], bottom: float) -> int:
+def _exceptions(sheet: PdfDocument, exceptions: Sequence[SignoffException], bottom: float) -> int:
     _caption(sheet, sheet.y, "Exceptions")
     sheet.text(
         MARGIN + sheet.width, sheet.y, Span(tally(exceptions), MUTED), 7, room=sheet.width - 70, align=1
@@ -207,7 +207,7 @@ def _exceptions(sheet: Sheet, exceptions: Sequence[Exceptional], bottom: float) 
     return whole
 
 
-def _phases(sheet: Sheet, dossier: Dossier, bottom: float) -> None:
+def _phases(sheet: PdfDocument, dossier: SignoffData, bottom: float) -> None:
     """Where the exceptions leave room."""
     phases: dict[str, list[StepProgress]] = {}
     for step in _applying(dossier):
@@ -233,11 +233,11 @@ def _phases(sheet: Sheet, dossier: Dossier, bottom: float) -> None:
         sheet.rule(top)
 
 
-def _applying(dossier: Dossier) -> list[StepProgress]:
+def _applying(dossier: SignoffData) -> list[StepProgress]:
     return [s for s in dossier.covered if s.state is not State.NOT_APPLICABLE and s.step.role != MAKE_SAFE]
 
 
-def _signers(sheet: Sheet, dossier: Dossier, top: float) -> None:
+def _signers(sheet: PdfDocument, dossier: SignoffData, top: float) -> None:
     progress = dossier.progress
     stages = [step.step.role for step in dossier.of_kind("sign")][-2:]
     width = (sheet.width - _GAP) / 2
@@ -252,13 +252,15 @@ def _signers(sheet: Sheet, dossier: Dossier, top: float) -> None:
             sheet.text(x, top + 35, Span("Not signed in this document", MUTED), 10)
             continue
         record = revision.signature.record
-        name = progress.history.charter.crew.supervisors[revision.signer].name
+        name = progress.history.project_state.trust_store.supervisors[revision.signer].name
         sheet.text(x + room, top + 21, Span(utc(record.when), MUTED), 7.5, align=1)
         sheet.text(x, top + 33, Span(name, INK, Face.BOLD), 12, room=room)
         sheet.text(x, top + 53, Span("Key fingerprint", MUTED), 6.5)
         sheet.text(x, top + 62, Span(fingerprint(revision.signer), INK, Face.MONO), 8.5)
-    crew = listed(attempt.record.person for attempt in dossier.attempts if attempt.source != Source.SIGNATURE)
-    sheet.text(MARGIN, top + 88, f"Work recorded by: {crew or 'nobody yet'}", 8, room=sheet.width)
+    trust_store = listed(
+        attempt.record.person for attempt in dossier.attempts if attempt.source != Source.SIGNATURE
+    )
+    sheet.text(MARGIN, top + 88, f"Work recorded by: {trust_store or 'nobody yet'}", 8, room=sheet.width)
     proof = (
         "This file is signed, and holds the records that it rests on. To check it, run: fieldkit verify FILE "
         "--trust FINGERPRINT. Get the fingerprint from the signer, not from this page: the certificate is "

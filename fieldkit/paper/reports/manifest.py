@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from fieldkit.files import MB, read_limited
 from fieldkit.rules.errors import BadInput
-from fieldkit.rules.keys import Key, signed_by
+from fieldkit.rules.keys import SigningKey, signed_by
 
 NAME, SIGNATURE, SUPERSEDED = "manifest.json", "manifest.sig", "superseded"
 MAX_BYTES = 1000 * MB
@@ -61,7 +61,7 @@ class Writer:
         self._write(self._comma + rack.model_dump_json(indent=1))
         self._comma = ",\n"
 
-    def sign(self, summaries: Mapping[str, str], key: Key) -> bytes:
+    def sign(self, summaries: Mapping[str, str], key: SigningKey) -> bytes:
         """Ends the manifest, and gives the content of its signature's file."""
         self._write(f'\n ],\n "summaries": {json.dumps(summaries, indent=1, ensure_ascii=False)}\n}}\n')
         return key.sign_digest(self._hash.digest()).hex().encode() + b"\n"

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from fieldkit.paper.fonts import Face
 from fieldkit.paper.reports import plot
-from fieldkit.paper.reports.dossier import Dossier
-from fieldkit.paper.reports.plot import Plot, Point
-from fieldkit.paper.reports.sheet import ACCENT, INK, LEADING, MARGIN, MUTED, Column, Sheet, Span
+from fieldkit.paper.reports.dossier import SignoffData
+from fieldkit.paper.reports.plot import PdfPlot, Point
+from fieldkit.paper.reports.sheet import ACCENT, INK, LEADING, MARGIN, MUTED, PdfColumn, PdfDocument, Span
 from fieldkit.paper.reports.words import colour_of, detail, flag, outcome, who_and_when
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.series import MAX_GAP_SECONDS, events_of, samples_of
@@ -19,14 +19,14 @@ _PLOT_HEIGHT, _GAP = 135, 18
 
 
 @dataclass(frozen=True)
-class Figure:
+class Chart:
     title: str
     words: Sequence[str]  # its verdict first
-    plot: Plot
+    plot: PdfPlot
     caption: Sequence[str | Span]
 
 
-def figures(sheet: Sheet, heading: str, about: str, found: Sequence[Figure]) -> None:
+def figures(sheet: PdfDocument, heading: str, about: str, found: Sequence[Chart]) -> None:
     """Two to a row, or one across the page."""
     if not found:
         return
@@ -47,11 +47,11 @@ def figures(sheet: Sheet, heading: str, about: str, found: Sequence[Figure]) -> 
         sheet.y += height
 
 
-def _attempts(dossier: Dossier, kind: str) -> list[Attempt]:
+def _attempts(dossier: SignoffData, kind: str) -> list[Attempt]:
     return [attempt for step in dossier.of_kind(kind) for attempt in step.attempts]
 
 
-def level(sheet: Sheet, dossier: Dossier) -> None:
+def level(sheet: PdfDocument, dossier: SignoffData) -> None:
     attempts = [attempt for attempt in _attempts(dossier, "level") if "x_mm" in attempt.facts]
     if not attempts:
         return
@@ -69,11 +69,11 @@ def level(sheet: Sheet, dossier: Dossier) -> None:
     titles = ("Across the width", "Along the depth")
     sheet.table(
         (
-            Column("Result", 13),
-            *(Column(title, 22) for title in titles),
-            Column("Limit", 10),
-            Column("Reversal check", 14),
-            Column("Who and when (UTC)", 19),
+            PdfColumn("Result", 13),
+            *(PdfColumn(title, 22) for title in titles),
+            PdfColumn("Limit", 10),
+            PdfColumn("Reversal check", 14),
+            PdfColumn("Who and when (UTC)", 19),
         ),
         (
             (
@@ -89,17 +89,17 @@ def level(sheet: Sheet, dossier: Dossier) -> None:
     )
 
 
-def pressure(sheet: Sheet, dossier: Dossier) -> None:
+def pressure(sheet: PdfDocument, dossier: SignoffData) -> None:
     about = "Every hold, failed ones too. The drop is the worst from the start, not the last."
     figures(sheet, "Pressure", about, _series(dossier, "hold", "Hold", "bar"))
 
 
-def coolant(sheet: Sheet, dossier: Dossier) -> None:
+def coolant(sheet: PdfDocument, dossier: SignoffData) -> None:
     figures(sheet, "Coolant", "", _series(dossier, "coolant", "Watch", "°C"))
 
 
-def _series(dossier: Dossier, kind: str, noun: str, unit: str) -> list[Figure]:
-    found: list[Figure] = []
+def _series(dossier: SignoffData, kind: str, noun: str, unit: str) -> list[Chart]:
+    found: list[Chart] = []
     for attempt in _attempts(dossier, kind):
         facts = attempt.facts
         try:
@@ -122,10 +122,10 @@ def _series(dossier: Dossier, kind: str, noun: str, unit: str) -> list[Figure]:
         colour = ACCENT if attempt.passed else colour_of(attempt.verdict)
         record = attempt.record
         found.append(
-            Figure(
+            Chart(
                 f"{noun} {len(found) + 1}",
                 outcome(dossier.progress, attempt),
-                Plot(runs, "minutes", unit, colour, limits, marks, reach, 0.01 if limits else 0.5),
+                PdfPlot(runs, "minutes", unit, colour, limits, marks, reach, 0.01 if limits else 0.5),
                 [Span(f"{record.person}, {moment(record.when)}", MUTED), *detail(dossier.progress, attempt)],
             )
         )

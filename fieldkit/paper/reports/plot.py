@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reportlab.lib.colors import Color
 
-from fieldkit.paper.reports.sheet import ACCENT, BAD, MUTED, RULE, Sheet, Span, pale
+from fieldkit.paper.reports.sheet import ACCENT, BAD, MUTED, RULE, PdfDocument, Span, pale
 
 Point = tuple[float, float]
 
@@ -14,7 +14,7 @@ _COLUMNS = 300  # finer than a printer resolves at this size
 
 
 @dataclass(frozen=True)
-class Plot:
+class PdfPlot:
     runs: Sequence[Sequence[Point]]  # no line is drawn from one run to the next
     x_unit: str
     y_unit: str
@@ -44,7 +44,7 @@ def _thinned(points: Sequence[Point]) -> Sequence[Point]:
     return sorted(kept)
 
 
-def draw(sheet: Sheet, plot: Plot, x: float, top: float, width: float, height: float) -> None:
+def draw(sheet: PdfDocument, plot: PdfPlot, x: float, top: float, width: float, height: float) -> None:
     runs = [_thinned(run) for run in plot.runs if run]
     xs = [point[0] for run in runs for point in run] or [0]
     ys = [*(point[1] for run in runs for point in run), *(value for value, _ in plot.limits)] or [0]

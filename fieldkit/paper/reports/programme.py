@@ -13,35 +13,40 @@ from fieldkit.paper.reports.sheet import (
     RULE,
     TINT,
     Cell,
-    Column,
     Letterhead,
-    Sheet,
+    PdfColumn,
+    PdfDocument,
     Span,
 )
 from fieldkit.paper.reports.words import colour_of, detail, flag, listed, who_and_when
 from fieldkit.rules.kinds.form import limit_text
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.states import TROUBLE, WAIVED, State, StepProgress
 from fieldkit.rules.summary import RackSummary
 from fieldkit.rules.words import counted, utc
 
-_GATES = (Column("Gate", 24), Column("State", 12), Column("Result and limit", 46), Column("By, UTC", 18))
+_GATES = (
+    PdfColumn("Gate", 24),
+    PdfColumn("State", 12),
+    PdfColumn("Result and limit", 46),
+    PdfColumn("By, UTC", 18),
+)
 _WAVES = (
-    Column("Wave", 12),
-    *(Column(title, 11, right=True) for title in ("Racks", "Begun", "Signed", "In trouble")),
-    Column("Not signed yet", 44),
+    PdfColumn("Wave", 12),
+    *(PdfColumn(title, 11, right=True) for title in ("Racks", "Begun", "Signed", "In trouble")),
+    PdfColumn("Not signed yet", 44),
 )
 
 
 def to_pdf(
-    progress: Progress, racks: Sequence[RackSummary], letterhead: Letterhead, made: datetime
+    progress: RackProgress, racks: Sequence[RackSummary], letterhead: Letterhead, made: datetime
 ) -> tuple[bytes, list[str]]:
-    charter = progress.history.charter
-    sheet = Sheet(letterhead, "Programme", charter.name, ("PRACTICE",) * charter.practice)
+    project_state = progress.history.project_state
+    sheet = PdfDocument(letterhead, "Programme", project_state.name, ("PRACTICE",) * project_state.practice)
     phases = [(name, list(gates)) for name, gates in groupby(progress.steps.values(), lambda s: s.step.phase)]
     done = "Every gate is passed" + " or waived" * any(gate.waived for gate in progress.steps.values())
     following = f"Next: {progress.next.step.title}" if progress.next else done
-    sheet.title("Programme", charter.name, f"{following} · {utc(made)}")
+    sheet.title("Programme", project_state.name, f"{following} · {utc(made)}")
     _phases(sheet, phases)
     if racks:
         sheet.heading("Waves", "As the racks stand on this laptop now.")
@@ -53,7 +58,7 @@ def to_pdf(
     return sheet.finish()
 
 
-def _phases(sheet: Sheet, phases: Sequence[tuple[str, list[StepProgress]]]) -> None:
+def _phases(sheet: PdfDocument, phases: Sequence[tuple[str, list[StepProgress]]]) -> None:
     width, top = (sheet.width + 6) / len(phases), sheet.y
     for at, (name, gates) in enumerate(phases):
         left, done = MARGIN + at * width, sum(gate.done for gate in gates)
@@ -89,7 +94,7 @@ def _waves(racks: Sequence[RackSummary]) -> Iterator[Sequence[Cell]]:
         )
 
 
-def _gate(progress: Progress, gate: StepProgress) -> Sequence[Cell]:
+def _gate(progress: RackProgress, gate: StepProgress) -> Sequence[Cell]:
     cell = gate.cells.get(None)
     attempt = cell.latest if cell else None
     if attempt is None:

@@ -13,7 +13,7 @@ from fieldkit.rules.codes import fold
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds.fibre import fibres_in
 from fieldkit.rules.plan import Cable, CableKind, RackPlan
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.states import WAIVED
 from fieldkit.rules.trace import thousandths
 
@@ -40,12 +40,12 @@ _DECIMAL = re.compile(r"[+-]?(0|[1-9][0-9]{0,11})(\.[0-9]+)?")
 _ALREADY_A_TABLE = ("map", "loss", "summary")
 
 
-def _attempts(progress: Progress) -> list[Attempt]:
+def _attempts(progress: RackProgress) -> list[Attempt]:
     history = progress.history
-    return sorted(history.attempts.values(), key=lambda attempt: history.ledger.rank(attempt.record))
+    return sorted(history.attempts.values(), key=lambda attempt: history.dag.rank(attempt.record))
 
 
-def tables(progress: Progress) -> dict[str, list[Row]]:
+def tables(progress: RackProgress) -> dict[str, list[Row]]:
     found: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     for attempt in _attempts(progress):
         record, step = attempt.record, progress.history.step_of(attempt.record)
@@ -82,7 +82,7 @@ def tables(progress: Progress) -> dict[str, list[Row]]:
     return found
 
 
-def for_people(progress: Progress, rows: Iterable[Row]) -> Iterator[Row]:
+def for_people(progress: RackProgress, rows: Iterable[Row]) -> Iterator[Row]:
     """A workbook is read, not parsed, so there a waiver's verdict is "waived"."""
     waivers = {a.id[:12] for a in progress.history.attempts.values() if a.source == Source.WAIVER}
     attempt, verdict = _KEY.index("attempt"), _KEY.index("verdict")
@@ -106,7 +106,7 @@ def _flat(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Val
             yield prefix + name, str(fact) if prefix.startswith(("inventory", "changes")) else _value(fact)
 
 
-def _fibre_rows(progress: Progress, attempt: Attempt) -> Iterator[Row]:
+def _fibre_rows(progress: RackProgress, attempt: Attempt) -> Iterator[Row]:
     for fibre in fibres_in(progress, attempt):
         verdict = "unused" if fibre.unused else str(fibre.verdict)
         joints = [(link.nm, joint) for link in fibre.links for joint in link.joints]
@@ -117,7 +117,7 @@ def _fibre_rows(progress: Progress, attempt: Attempt) -> Iterator[Row]:
             yield fibre.number, verdict, nm, joint.name, at, loss
 
 
-def as_json(progress: Progress) -> dict[str, Any]:
+def as_json(progress: RackProgress) -> dict[str, Any]:
     return {
         "id": progress.rack,
         "name": progress.name,

@@ -43,13 +43,13 @@ Cell = str | Span | Sequence[str | Span]
 
 
 @dataclass(frozen=True)
-class Column:
+class PdfColumn:
     title: str
     share: float
     right: bool = False
 
 
-class Sheet:
+class PdfDocument:
     def __init__(self, letterhead: Letterhead, title: str, footer: str, stamps: Sequence[str]) -> None:
         self.page_width, self.page_height = (side * mm for side in page_mm(letterhead.paper))
         self.width = self.page_width - 2 * MARGIN
@@ -161,7 +161,7 @@ class Sheet:
         self.y += 5
 
     def table(
-        self, columns: Sequence[Column], rows: Iterable[Sequence[Cell] | str], size: float = 7.5
+        self, columns: Sequence[PdfColumn], rows: Iterable[Sequence[Cell] | str], size: float = 7.5
     ) -> None:
         """A row that is only text is a band across the table."""
         scale = self.width / sum(column.share for column in columns)
@@ -188,7 +188,7 @@ class Sheet:
         self.y += 6
 
     def _row(
-        self, columns: Sequence[Column], widths: list[float], cells: list[list[Span]], size: float
+        self, columns: Sequence[PdfColumn], widths: list[float], cells: list[list[Span]], size: float
     ) -> None:
         x = float(MARGIN)
         for column, width, lines in zip(columns, widths, cells, strict=True):

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from fieldkit.paper.fonts import Face
 from fieldkit.paper.reports import evidence, fibres, measurements
-from fieldkit.paper.reports.dossier import Dossier
+from fieldkit.paper.reports.dossier import SignoffData
 from fieldkit.paper.reports.front import front_page
-from fieldkit.paper.reports.sheet import INK, MUTED, Cell, Column, Sheet, Span
+from fieldkit.paper.reports.sheet import INK, MUTED, Cell, PdfColumn, PdfDocument, Span
 from fieldkit.paper.reports.words import detail, flag, holds, listed, outcome, who_and_when
 from fieldkit.rules import codes
 from fieldkit.rules.attempt import Attempt, Source
-from fieldkit.rules.audit import Exceptional
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.audit import SignoffException
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.review import for_review
 from fieldkit.rules.states import State, StepProgress
 from fieldkit.rules.unchecked import unchecked
@@ -21,15 +21,15 @@ from fieldkit.rules.words import counted, moment
 _SET_OUT_IN = {"fibre": "Fibre loss", "log": "Commissioning"}
 
 
-def to_pdf(dossier: Dossier) -> tuple[bytes, list[str]]:
+def to_pdf(dossier: SignoffData) -> tuple[bytes, list[str]]:
     """Not yet signed. With it come warnings of any text that could not be drawn."""
     progress, revision = dossier.progress, dossier.revision
-    charter = progress.history.charter
-    sheet = Sheet(
+    project_state = progress.history.project_state
+    sheet = PdfDocument(
         dossier.letterhead,
         revision.title if revision else f"Report on {progress.name}",
-        f"{codes.code(revision.id)} · {charter.name}" if revision else charter.name,
-        ("PRACTICE",) * charter.practice + ("DRAFT",) * (revision is None),
+        f"{codes.code(revision.id)} · {project_state.name}" if revision else project_state.name,
+        ("PRACTICE",) * project_state.practice + ("DRAFT",) * (revision is None),
     )
     found = for_review(progress)
     shown = front_page(sheet, dossier, found)
@@ -54,14 +54,14 @@ def to_pdf(dossier: Dossier) -> tuple[bytes, list[str]]:
     return sheet.finish()
 
 
-def _exceptions(sheet: Sheet, found: Sequence[Exceptional]) -> None:
+def _exceptions(sheet: PdfDocument, found: Sequence[SignoffException]) -> None:
     sheet.heading("Exceptions", "Everything in this run that was not a plain pass, gravest first.")
     sheet.table(
         (
-            Column("Exception", 14),
-            Column("Step", 19),
-            Column("What happened", 48),
-            Column("Who and when", 19),
+            PdfColumn("Exception", 14),
+            PdfColumn("Step", 19),
+            PdfColumn("What happened", 48),
+            PdfColumn("Who and when", 19),
         ),
         (
             (
@@ -75,29 +75,29 @@ def _exceptions(sheet: Sheet, found: Sequence[Exceptional]) -> None:
     )
 
 
-def _unchecked(sheet: Sheet, dossier: Dossier) -> None:
+def _unchecked(sheet: PdfDocument, dossier: SignoffData) -> None:
     if found := unchecked(dossier.covered):
         sheet.heading(
             "Checks not made",
             "The evidence did not allow these. Those that were made are under Every step, with their limits.",
         )
         sheet.table(
-            (Column("What was not checked", 60), Column("At", 40)),
+            (PdfColumn("What was not checked", 60), PdfColumn("At", 40)),
             ((text, ", ".join(titles)) for text, titles in found.items()),
         )
 
 
-def _steps(sheet: Sheet, dossier: Dossier) -> None:
+def _steps(sheet: PdfDocument, dossier: SignoffData) -> None:
     sheet.heading(
         "Every step",
         "With each attempt, its readings and the limits that were applied. † marks a safety-critical step, "
         "which cannot be waived. Where a step has no reading, the instruction that was confirmed is in grey.",
     )
-    columns = (Column("Step", 23), Column("Result", 13), Column("Readings and limits", 45))
-    sheet.table((*columns, Column("Who and when (UTC)", 19)), _rows(dossier))
+    columns = (PdfColumn("Step", 23), PdfColumn("Result", 13), PdfColumn("Readings and limits", 45))
+    sheet.table((*columns, PdfColumn("Who and when (UTC)", 19)), _rows(dossier))
 
 
-def _rows(dossier: Dossier) -> Iterator[Sequence[Cell] | str]:
+def _rows(dossier: SignoffData) -> Iterator[Sequence[Cell] | str]:
     progress, phase = dossier.progress, ""
     for step in progress.steps.values():
         beyond = step not in dossier.covered
@@ -113,11 +113,11 @@ def _rows(dossier: Dossier) -> Iterator[Sequence[Cell] | str]:
             name = Span(step.id, MUTED)
 
 
-def _results(progress: Progress, step: StepProgress) -> Iterator[tuple[Cell, Cell, Cell]]:
+def _results(progress: RackProgress, step: StepProgress) -> Iterator[tuple[Cell, Cell, Cell]]:
     """Items that came out alike share a row."""
     alike: dict[object, list[Attempt]] = {}
-    ledger = progress.history.ledger
-    for attempt in sorted(step.attempts, key=lambda a: (holds(progress, a), ledger.rank(a.record))):
+    dag = progress.history.dag
+    for attempt in sorted(step.attempts, key=lambda a: (holds(progress, a), dag.rank(a.record))):
         key = tuple(outcome(progress, attempt)), _detail(progress, step, attempt)
         alike.setdefault(key if step.step.each else attempt, []).append(attempt)
     for attempts in alike.values():
@@ -145,7 +145,7 @@ def _results(progress: Progress, step: StepProgress) -> Iterator[tuple[Cell, Cel
         yield flag(step.state), [left if step.step.each and alike else "", why], ""
 
 
-def _detail(progress: Progress, step: StepProgress, attempt: Attempt) -> tuple[str, ...]:
+def _detail(progress: RackProgress, step: StepProgress, attempt: Attempt) -> tuple[str, ...]:
     section = _SET_OUT_IN.get(step.step.kind)
     if section and holds(progress, attempt) and attempt.source not in (Source.WAIVER, Source.TYPED):
         return (f"See {section}.",)

@@ -12,16 +12,16 @@ from fieldkit.paper.reports.sheet import (
     MUTED,
     TINT,
     Cell,
-    Column,
     Letterhead,
-    Sheet,
+    PdfColumn,
+    PdfDocument,
     Span,
 )
 from fieldkit.paper.reports.words import colour_of, flag
 from fieldkit.rules import codes
-from fieldkit.rules.charter import Charter
+from fieldkit.rules.charter import ProjectState
 from fieldkit.rules.keys import fingerprint
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.review import Worst, for_review, tally, worst_readings
 from fieldkit.rules.revisions import latest
@@ -30,18 +30,18 @@ from fieldkit.rules.summary import RackSummary
 from fieldkit.rules.words import moment, utc
 
 _COLUMNS = (
-    Column("Rack", 12),
-    Column("From, to", 17),
-    Column("Sign-off", 21),
-    Column("Level, mm", 10, right=True),
-    Column("Drop, bar", 10, right=True),
-    Column("Pair, dB", 10, right=True),
-    Column("Exceptions", 18),
+    PdfColumn("Rack", 12),
+    PdfColumn("From, to", 17),
+    PdfColumn("Sign-off", 21),
+    PdfColumn("Level, mm", 10, right=True),
+    PdfColumn("Drop, bar", 10, right=True),
+    PdfColumn("Pair, dB", 10, right=True),
+    PdfColumn("Exceptions", 18),
 )
 
 
 @dataclass(frozen=True)
-class Line:
+class SummaryLine:
     """All that is kept of a rack while the others are exported."""
 
     cells: Sequence[Cell]
@@ -50,7 +50,7 @@ class Line:
     troubled: bool
 
     @classmethod
-    def of(cls, progress: Progress) -> "Line":
+    def of(cls, progress: RackProgress) -> "SummaryLine":
         rack, revision = RackSummary.of(progress), latest(progress)
         signoff = [Span("NOT SIGNED", colour_of("unsigned"), Face.BOLD)]
         signoff.append(Span(f"{rack.passed} of {rack.total} steps", MUTED))
@@ -91,10 +91,16 @@ def _reading(worst: Worst) -> Cell:
 
 
 def to_pdf(
-    charter: Charter, scope: str, lines: Sequence[Line], letterhead: Letterhead, made: datetime
+    project_state: ProjectState,
+    scope: str,
+    lines: Sequence[SummaryLine],
+    letterhead: Letterhead,
+    made: datetime,
 ) -> tuple[bytes, list[str]]:
-    sheet = Sheet(letterhead, "As-built summary", charter.name, ("PRACTICE",) * charter.practice)
-    sheet.title("As-built summary", charter.name, f"{scope} · {utc(made)}")
+    sheet = PdfDocument(
+        letterhead, "As-built summary", project_state.name, ("PRACTICE",) * project_state.practice
+    )
+    sheet.title("As-built summary", project_state.name, f"{scope} · {utc(made)}")
     stages = Counter(line.stage for line in lines)
     figures = {
         "Racks": len(lines),
@@ -113,9 +119,10 @@ def to_pdf(
     if signers := sorted({line.signer for line in lines if line.signer}):
         sheet.heading("Signers")
         rows = (
-            (charter.crew.supervisors[key].name, Span(fingerprint(key), INK, Face.MONO)) for key in signers
+            (project_state.trust_store.supervisors[key].name, Span(fingerprint(key), INK, Face.MONO))
+            for key in signers
         )
-        sheet.table((Column("Supervisor", 1), Column("Key fingerprint", 1)), rows)
+        sheet.table((PdfColumn("Supervisor", 1), PdfColumn("Key fingerprint", 1)), rows)
     sheet.heading("Checking this pack", keep=30)
     sheet.paragraph(
         "Run: fieldkit verify FOLDER --trust FINGERPRINT. Get the fingerprint from the supervisor, not from "

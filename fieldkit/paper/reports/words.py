@@ -9,7 +9,7 @@ from fieldkit.paper.reports.sheet import BAD, GOOD, MUTED, WARN, Span
 from fieldkit.rules.attempt import Attempt, Source
 from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.kinds.form import limit_text
-from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.words import moment, some
 
 _COLOURS = {
@@ -40,7 +40,7 @@ def who_and_when(attempts: Sequence[Attempt]) -> list[str | Span]:
     return [listed((attempt.record.person for attempt in attempts), 12), Span(first + until, MUTED)]
 
 
-def outcome(progress: Progress, attempt: Attempt) -> list[str]:
+def outcome(progress: RackProgress, attempt: Attempt) -> list[str]:
     """Its verdict, then whatever qualifies it."""
     if attempt.void or not attempt.counts:
         return ["voided" if attempt.void else "ignored"]
@@ -53,18 +53,20 @@ def outcome(progress: Progress, attempt: Attempt) -> list[str]:
     # Making safe is meant to be undone, by the next power-up.
     if attempt.passed and attempt.step != MAKE_SAFE and not holds(progress, attempt):
         verdict = (
-            "redone" if attempt not in progress.history.tally(attempt.step, attempt.item).current else "stale"
+            "redone"
+            if attempt not in progress.history.attempts_at(attempt.step, attempt.item).current
+            else "stale"
         )
     return [verdict, *(word for word, marked in marks.items() if marked)]
 
 
-def holds(progress: Progress, attempt: Attempt) -> bool:
+def holds(progress: RackProgress, attempt: Attempt) -> bool:
     step = progress.steps.get(attempt.step)
     cell = step.cells.get(attempt.item) if step else None
     return cell is not None and attempt in cell.sound
 
 
-def answers(progress: Progress, attempt: Attempt) -> dict[str, str]:
+def answers(progress: RackProgress, attempt: Attempt) -> dict[str, str]:
     """What was answered, under the question's title, with the limit that it was held to."""
     step, plan = progress.procedure.steps[attempt.step], progress.history.edits.at(attempt.seen)
     found = {}
@@ -78,7 +80,7 @@ def answers(progress: Progress, attempt: Attempt) -> dict[str, str]:
     return found
 
 
-def detail(progress: Progress, attempt: Attempt) -> tuple[str, ...]:
+def detail(progress: RackProgress, attempt: Attempt) -> tuple[str, ...]:
     """Its readings and limits, why it ended as it did, and any reason that was given."""
     given = " · ".join(f"{title}: {answer}" for title, answer in answers(progress, attempt).items())
     summary, reasons = str(attempt.facts.get("summary", "")), " ".join(attempt.reasons)

@@ -32,7 +32,7 @@ from fieldkit.readers.logs.values import short_host
 from fieldkit.readers.tables import is_workbook
 from fieldkit.readers.text import decode
 from fieldkit.rules.checks.logs.terms import DETAILED, TELEMETRY, Output
-from fieldkit.rules.nodes import Capture
+from fieldkit.rules.nodes import NodeCapture
 
 MAX_BYTES = 64 * MB
 SYNTHETIC_MARK = "SYNTHETIC fieldkit practice log"
@@ -46,7 +46,7 @@ _READERS = (
 _STAMPED = (*DETAILED, "smi-table", *TELEMETRY, "gpu-burn")  # these print the time themselves
 
 
-def read_log(content: bytes, name: str) -> list[Capture]:
+def read_log(content: bytes, name: str) -> list[NodeCapture]:
     """One capture for each host in the file. Empty where no tool is recognised."""
     if is_workbook(name):
         text, outputs = "", []
@@ -59,7 +59,7 @@ def read_log(content: bytes, name: str) -> list[Capture]:
         by_host.setdefault(short_host(output.pop("host")), []).append(output)
     digest = hashlib.sha256(re.sub(r"[ \t]+", " ", text).encode(errors="replace") or content).hexdigest()[:32]
     synthetic = SYNTHETIC_MARK in text or SYNTHETIC_UUID in text
-    return [Capture(name, digest, host, tuple(found), synthetic) for host, found in by_host.items()]
+    return [NodeCapture(name, digest, host, tuple(found), synthetic) for host, found in by_host.items()]
 
 
 def _outputs(text: str, name: str) -> Iterator[Output]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fieldkit.readers.logs.sections import Section
 from fieldkit.readers.logs.smi import slowdowns
-from fieldkit.rules.checks.logs.series import Sample, summarise
+from fieldkit.rules.checks.logs.series import GpuSample, summarise
 from fieldkit.rules.checks.logs.terms import Output
 
 _SAMPLE = re.compile(r"^DCGM_FI_(\w{1,80})\{(.{0,2000})\} (\S{1,40})(?: (\d{10})(?:\d{3})?)?$", re.MULTILINE)
@@ -56,6 +56,6 @@ def read(section: Section) -> Iterator[Output]:
         yield {"format": "dcgm-exporter", "host": host, "complete": True, "gpus": series}
 
 
-def sample(time: int | None, values: dict[str, int | None]) -> Sample:
+def sample(time: int | None, values: dict[str, int | None]) -> GpuSample:
     active = tuple(slowdowns(mask=values.pop("mask", 0) or 0))
-    return Sample(time, slowdowns=active, **values)
+    return GpuSample(time, slowdowns=active, **values)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fieldkit.readers.logs.dcgm_exporter import reading, sample
 from fieldkit.readers.logs.sections import Section
 from fieldkit.readers.logs.values import ISO_TIME, moment
-from fieldkit.rules.checks.logs.series import Sample, summarise
+from fieldkit.rules.checks.logs.series import GpuSample, summarise
 from fieldkit.rules.checks.logs.terms import Output
 
 _STAMP = rf"(?:\[?({ISO_TIME}|\d{{10}}(?:\.\d{{1,9}})?)\]?[ \t]+)?"
@@ -36,7 +36,7 @@ def read(section: Section) -> Iterator[Output]:
         if not (found := header.search(section.text)):
             continue
         facts = [_FACTS.get(column) for column in found.groups()[-1].split()]
-        gpus: dict[int, list[Sample]] = {}
+        gpus: dict[int, list[GpuSample]] = {}
         for row in rows.finditer(section.text):
             cells = row[3].split()
             if len(cells) == len(facts):

@@ -8,7 +8,7 @@ from typing import Any
 from fieldkit.readers.logs.sections import Section
 from fieldkit.readers.logs.smi import gpu_facts, slowdowns
 from fieldkit.readers.logs.values import known, moment, whole
-from fieldkit.rules.checks.logs.series import Sample, summarise
+from fieldkit.rules.checks.logs.series import GpuSample, summarise
 from fieldkit.rules.checks.logs.terms import Output
 from fieldkit.rules.errors import BadInput
 
@@ -142,6 +142,6 @@ def _series(section: Section, index: int, rows: list[dict[str, str]]) -> dict[st
                 "it (2026/12/25 08:00:00). Give the file as it was before a spreadsheet saved it."
             )
         numbers = {name: whole(row.get(name)) for name in ("load", "temp", "margin", "watts", "ecc")}
-        samples.append(Sample(time, **numbers, slowdowns=tuple(_slowdowns(row)), xid=None))
+        samples.append(GpuSample(time, **numbers, slowdowns=tuple(_slowdowns(row)), xid=None))
     who = {name: value for name, value in _gpu(index, rows[0]).items() if name in ("index", "uuid")}
     return who | summarise(samples)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from fieldkit.readers.bundles import Member
+from fieldkit.readers.bundles import ArchiveFile
 from fieldkit.readers.logs import SYNTHETIC_MARK, SYNTHETIC_UUID
 from fieldkit.rules.checks.logs.series import LONGEST_GAP
 from fieldkit.rules.nodes import host_of
@@ -17,20 +17,24 @@ _SPEEDS = {1: "2.5", 2: "5", 3: "8", 4: "16", 5: "32", 6: "64"}
 _Run = tuple[int, str, str]  # seconds from the start, the command, its output
 
 
-def synthetic_logs(plan: RackPlan, check: str, when: datetime, dead_nvlink: bool = False) -> list[Member]:
+def synthetic_logs(
+    plan: RackPlan, check: str, when: datetime, dead_nvlink: bool = False
+) -> list[ArchiveFile]:
     """One file for each node, and nccl.log where the step takes one."""
     nodes = [SyntheticNode(plan, place) for place in range(len(plan.nodes))]
     members = []
     for node in nodes if check != "nccl" else ():
         dead = dead_nvlink and node.place == min(6, len(nodes) - 1)
         members.append(
-            Member(f"{node.host}.log", _file(node.host, when, list(_runs(node, check, when, dead))))
+            ArchiveFile(f"{node.host}.log", _file(node.host, when, list(_runs(node, check, when, dead))))
         )
     if nodes and check in ("nccl", "baseline-inventory"):
         log = all_reduce(
             nodes, 1.0 if check != "nccl" else max(0.992, 1 - float(plan.limits.bandwidth_loss) / 2)
         )
-        members.append(Member("nccl.log", _file(nodes[0].host, when, [(0, "mpirun all_reduce_perf", log)])))
+        members.append(
+            ArchiveFile("nccl.log", _file(nodes[0].host, when, [(0, "mpirun all_reduce_perf", log)]))
+        )
     return members
 
 

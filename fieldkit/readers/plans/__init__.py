@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fieldkit.readers.plans.layout import Layout, Table, likely_header
+from fieldkit.readers.plans.layout import PlanColumns, PlanTable, likely_header
 from fieldkit.readers.plans.mapping import ColumnMap
 from fieldkit.readers.plans.rows import Skip, take_row
 from fieldkit.readers.plans.walk import blocks
@@ -22,17 +22,17 @@ _NO_HEADER = (
 
 
 @dataclass(frozen=True)
-class Header:
+class PlanHeader:
     """A header and how it was understood, for whoever wants to map its columns."""
 
     origin: Origin
-    layout: Layout
+    layout: PlanColumns
     example: tuple[str, ...]  # the first row under it
 
 
 @dataclass
 class PlanFiles(Drafts):
-    headers: list[Header] = field(default_factory=list)
+    headers: list[PlanHeader] = field(default_factory=list)
     unreadable: list[Notice] = field(default_factory=list)  # the errors that concern a whole file or table
 
 
@@ -81,8 +81,8 @@ def _origin(sheet: Sheet, row: Row) -> Origin:
     return Origin(sheet.file, sheet.name, row.number)
 
 
-def _header(sheet: Sheet, layout: Layout, rows: Sequence[Row]) -> Header:
-    return Header(Origin(sheet.file, sheet.name, layout.row), layout, rows[0].cells if rows else ())
+def _header(sheet: Sheet, layout: PlanColumns, rows: Sequence[Row]) -> PlanHeader:
+    return PlanHeader(Origin(sheet.file, sheet.name, layout.row), layout, rows[0].cells if rows else ())
 
 
 def _read_sheet(sheet: Sheet, maps: Sequence[ColumnMap], found: PlanFiles) -> bool:
@@ -101,7 +101,7 @@ def _read_sheet(sheet: Sheet, maps: Sequence[ColumnMap], found: PlanFiles) -> bo
                 found.unreadable.append(Notice(header.origin, layout.fault))
             else:
                 found.warnings += [Notice(header.origin, text) for text in _remarks(layout, block.rows)]
-        if layout.table is Table.UNKNOWN or layout.fault:
+        if layout.table is PlanTable.UNKNOWN or layout.fault:
             continue
         width = max(width, len(layout.titles))
         for row in block.rows:
@@ -123,7 +123,7 @@ def _read_sheet(sheet: Sheet, maps: Sequence[ColumnMap], found: PlanFiles) -> bo
     return bool(parts)
 
 
-def _remarks(layout: Layout, rows: Sequence[Row]) -> Iterable[str]:
+def _remarks(layout: PlanColumns, rows: Sequence[Row]) -> Iterable[str]:
     if not rows:
         yield "The header has no rows under it."
     unread = [

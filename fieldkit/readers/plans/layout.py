@@ -13,7 +13,7 @@ from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet
 from fieldkit.rules.figures import FIGURES
 
 
-class Table(StrEnum):
+class PlanTable(StrEnum):
     RACKS = "racks"
     DEVICES = "devices"
     CABLES = "cables"
@@ -22,21 +22,21 @@ class Table(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class PlanColumn:
     at: int
     unit: str = ""
 
 
-Columns = dict[str, Column]  # by the template's name for each
+Columns = dict[str, PlanColumn]  # by the template's name for each
 Words = dict[int, Word]
 
 
 @dataclass(frozen=True)
-class Layout:
+class PlanColumns:
     row: int
     titles: tuple[str, ...]
-    table: Table
-    columns: Mapping[Table, Columns] = field(default_factory=dict)
+    table: PlanTable
+    columns: Mapping[PlanTable, Columns] = field(default_factory=dict)
     known: int = 0  # how many headings were recognised
     unknown: tuple[int, ...] = ()
     fault: str = ""  # why its rows cannot be read
@@ -52,7 +52,7 @@ class Layout:
 
     @property
     def bare_length(self) -> int | None:
-        columns = self.columns.get(Table.CABLES, {})
+        columns = self.columns.get(PlanTable.CABLES, {})
         lengths = (columns[name] for name in ("length_m", "new_length_m") if name in columns)
         return None if "length_unit" in columns else next((c.at for c in lengths if not c.unit), None)
 
@@ -114,14 +114,14 @@ _BY_UUID = (
 )
 
 
-def layout_of(row: Row, maps: Sequence[ColumnMap], above: Row | None = None, sheet: str = "") -> Layout:
+def layout_of(row: Row, maps: Sequence[ColumnMap], above: Row | None = None, sheet: str = "") -> PlanColumns:
     """`above` is a row of group headings, such as Source and Destination."""
     groups = above.cells if above else ()
     titles = tuple(title or group for title, group in zip_longest(row.cells, groups, fillvalue=""))
     chosen = mapped(titles, maps)
     words = {at: found for at, title in enumerate(titles) if (found := word(chosen.get(at, title)))}
     unknown = tuple(at for at, title in enumerate(titles) if title and at not in words)
-    layout = Layout(row.number, titles, Table.UNKNOWN, known=len(words), unknown=unknown)
+    layout = PlanColumns(row.number, titles, PlanTable.UNKNOWN, known=len(words), unknown=unknown)
     if groups:
         words = _grouped(words, groups, chosen)
     # An inventory's Weight is the empty cabinet's, its Power a share in use, and its Width the rails'.
@@ -131,7 +131,9 @@ def layout_of(row: Row, maps: Sequence[ColumnMap], above: Row | None = None, she
     table, clashes = _table(words, sheet), list[tuple[int, int]]()
     columns = {part: _columns(part, table, words, clashes) for part in _parts(table)}
     layout = replace(layout, table=table, columns=columns)
-    if table is not Table.MIXED:  # a heading that this kind of list has no use for must not pass unnoticed
+    if (
+        table is not PlanTable.MIXED
+    ):  # a heading that this kind of list has no use for must not pass unnoticed
         stray = (
             at for at, w in words.items() if at not in layout.targets and (w.meaning in _TELLING or w.new)
         )
@@ -139,7 +141,7 @@ def layout_of(row: Row, maps: Sequence[ColumnMap], above: Row | None = None, she
     return replace(layout, fault=_fault(layout, words, clashes))
 
 
-def likely_header(sheet: Sheet, maps: Sequence[ColumnMap]) -> tuple[Layout, Sequence[Row]]:
+def likely_header(sheet: Sheet, maps: Sequence[ColumnMap]) -> tuple[PlanColumns, Sequence[Row]]:
     """Where no heading is known: the first of the fullest rows, and the rows below it."""
     at, row = max(enumerate(sheet.rows[:HEADER_WITHIN]), key=lambda pair: sum(map(bool, pair[1].cells)))
     return layout_of(row, maps), sheet.rows[at + 1 :]
@@ -176,13 +178,13 @@ def _is_inventory(words: Words, titles: Sequence[str]) -> bool:
     return "rack" not in meanings and (bool(meanings & signs) or "status" in map(key, titles))
 
 
-def _table(words: Words, sheet: str) -> Table:
+def _table(words: Words, sheet: str) -> PlanTable:
     every = Counter(found.meaning for found in words.values())
     plain = {found.meaning for found in words.values() if not found.side}
     ends = {w.side for w in words.values() if w.meaning in ("device", "port", "name") and w.side}
     sides = {w.side for w in words.values() if w.meaning in ("", "rack") and w.side}
     if "record" in plain and "name" in plain:
-        return Table.MIXED
+        return PlanTable.MIXED
     of_cables = {"cable", "kind", "medium", "length", "label", "port", "fibres"} & set(every)
     if (
         every["termination_id"]
@@ -190,47 +192,53 @@ def _table(words: Words, sheet: str) -> Table:
         or every["port"] >= 2
         or (len(sides) == 2 and (of_cables or not plain & {"rack", "name"}) and not _moves_racks(every))
     ):
-        return Table.CABLES
+        return PlanTable.CABLES
     if "device" in plain:
-        return Table.DEVICES
+        return PlanTable.DEVICES
     if "name" in plain:
         if "device_sign" in plain or ("model" in plain and "rack_sign" not in plain):
-            return Table.DEVICES
+            return PlanTable.DEVICES
         if "rack" in plain and not _moves_racks(every):
             order = list(every)  # what a list is about comes first
             if plain & {"unit", "position", "role", "serial"} or order.index("name") < order.index("rack"):
-                return Table.DEVICES
+                return PlanTable.DEVICES
         if plain & {"rack_sign", "u_height", "rack_type", "type", "width"} or "rack" in key(sheet):
-            return Table.RACKS
+            return PlanTable.RACKS
     if of_cables - {"label", "length"} and (ends or sides or every["port"] or every["rack"]):
-        return Table.CABLES  # one that lacks an end, as its fault will say
-    return Table.RACKS if "rack" in plain or (every["rack"] and _moves_racks(every)) else Table.UNKNOWN
+        return PlanTable.CABLES  # one that lacks an end, as its fault will say
+    return (
+        PlanTable.RACKS if "rack" in plain or (every["rack"] and _moves_racks(every)) else PlanTable.UNKNOWN
+    )
 
 
 def _moves_racks(every: Counter[str]) -> bool:
     return any(every[meaning] for meaning in ("rack_type", "weight_kg", "wave", "cdu", "cooling"))
 
 
-def _parts(table: Table) -> tuple[Table, ...]:
-    if table is Table.MIXED:
-        return table, Table.RACKS, Table.DEVICES, Table.CABLES
-    return () if table is Table.UNKNOWN else (table,)
+def _parts(table: PlanTable) -> tuple[PlanTable, ...]:
+    if table is PlanTable.MIXED:
+        return table, PlanTable.RACKS, PlanTable.DEVICES, PlanTable.CABLES
+    return () if table is PlanTable.UNKNOWN else (table,)
 
 
-def _columns(part: Table, table: Table, words: Words, clashes: list[tuple[int, int]]) -> Columns:
-    if part is Table.MIXED:
-        return {found.meaning: Column(at) for at, found in words.items() if found.meaning == "record"}
-    if table is Table.MIXED:
+def _columns(part: PlanTable, table: PlanTable, words: Words, clashes: list[tuple[int, int]]) -> Columns:
+    if part is PlanTable.MIXED:
+        return {found.meaning: PlanColumn(at) for at, found in words.items() if found.meaning == "record"}
+    if table is PlanTable.MIXED:
         words = _share_of(part, words)
-    if part is Table.CABLES:
+    if part is PlanTable.CABLES:
         words = _sided(words)
-    name_of = {Table.RACKS: _rack_column, Table.DEVICES: _device_column, Table.CABLES: _cable_column}[part]
+    name_of = {
+        PlanTable.RACKS: _rack_column,
+        PlanTable.DEVICES: _device_column,
+        PlanTable.CABLES: _cable_column,
+    }[part]
     columns: Columns = {}
     for at, found in sorted(words.items(), key=lambda pair: pair[1].meaning in _SECOND_CHOICE):
         if not (name := name_of(found)):
             continue
         if name not in columns:
-            columns[name] = Column(at, found.unit or _own_unit(found))
+            columns[name] = PlanColumn(at, found.unit or _own_unit(found))
         elif words[columns[name].at].meaning == found.meaning:
             clashes.append((columns[name].at, at))
     return columns
@@ -241,16 +249,16 @@ def _own_unit(found: Word) -> str:
     return (FIGURES[found.meaning].unit or "") if found.meaning in FIGURES else ""
 
 
-def _share_of(part: Table, words: Words) -> Words:
+def _share_of(part: PlanTable, words: Words) -> Words:
     """In a mixed file, Name names the row's own object and the other columns may point at others."""
-    if part is Table.CABLES:
+    if part is PlanTable.CABLES:
         renamed = {"name": "cable", "model": "medium"}
         words = {
             at: w if w.side else replace(w, meaning=renamed.get(w.meaning, w.meaning))
             for at, w in words.items()
         }
         return {at: w for at, w in words.items() if w.side or w.meaning not in _OF_AN_END}
-    others = ("rack", "position") if part is Table.RACKS else ("device",)
+    others = ("rack", "position") if part is PlanTable.RACKS else ("device",)
     return {at: w for at, w in words.items() if not w.side and w.meaning not in others}
 
 
@@ -311,9 +319,9 @@ def _rack_column(found: Word) -> str:
     return f"new_{name}" if f"new_{name}" in FIGURES or name in ("room", "hall", "aisle") else ""
 
 
-def _fault(layout: Layout, words: Words, clashes: Sequence[tuple[int, int]]) -> str:
-    if layout.table is Table.CABLES:
-        columns = layout.columns[Table.CABLES]
+def _fault(layout: PlanColumns, words: Words, clashes: Sequence[tuple[int, int]]) -> str:
+    if layout.table is PlanTable.CABLES:
+        columns = layout.columns[PlanTable.CABLES]
         nameless = [
             p for p in _PREFIX.values() if not {f"{p}_device", f"{p}_rack", f"{p}_panel"} & set(columns)
         ]

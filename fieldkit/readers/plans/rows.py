@@ -5,7 +5,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from fieldkit.readers.plans.layout import Columns, Layout, Table
+from fieldkit.readers.plans.layout import Columns, PlanColumns, PlanTable
 from fieldkit.readers.plans.units import quantity
 from fieldkit.readers.tables import Row, Sheet
 from fieldkit.rules.answers import yes_or_no
@@ -39,9 +39,9 @@ _UNIT = re.compile(r"(?i)r?u ?\d{1,2}(\.5)?[lr]?")
 _NODE = re.compile(r"^node\W*$|gpu|compute|[hd]gx")
 _NO_NODE = re.compile(r"switch|leaf|spine|pdu|cdu|manage|power|panel")
 _RECORDS = {
-    **dict.fromkeys(("rack", "racks"), Table.RACKS),
-    **dict.fromkeys(("device", "devices"), Table.DEVICES),
-    **dict.fromkeys(("cable", "cables", "connection", "link"), Table.CABLES),
+    **dict.fromkeys(("rack", "racks"), PlanTable.RACKS),
+    **dict.fromkeys(("device", "devices"), PlanTable.DEVICES),
+    **dict.fromkeys(("cable", "cables", "connection", "link"), PlanTable.CABLES),
 }
 _MOVES = {
     new: {new + part for part in ("rack", "unit", "device", "port")} for new in ("new_from_", "new_to_")
@@ -56,7 +56,7 @@ class Skip(Exception):
 class Cells:
     """A row's cells, by the template's names."""
 
-    def __init__(self, sheet: Sheet, layout: Layout, table: Table, row: Row) -> None:
+    def __init__(self, sheet: Sheet, layout: PlanColumns, table: PlanTable, row: Row) -> None:
         self._sheet, self._titles = sheet, layout.titles
         self.columns: Columns = layout.columns[table]
         self._texts: dict[str, str] = {}
@@ -104,7 +104,7 @@ def _fault(name: str, text: str, *, is_date: bool) -> str:
     return ""
 
 
-def take_row(sheet: Sheet, layout: Layout, row: Row, origin: Origin, drafts: Drafts) -> None:
+def take_row(sheet: Sheet, layout: PlanColumns, row: Row, origin: Origin, drafts: Drafts) -> None:
     first = next(filter(None, row.cells))
     if _COMMENT.match(first) and not _BROKEN.match(first) and not _is_colour(first, row):
         raise Skip("A comment.")
@@ -113,7 +113,7 @@ def take_row(sheet: Sheet, layout: Layout, row: Row, origin: Origin, drafts: Dra
     if _TOTAL.fullmatch(first):
         raise Skip("A row of totals.")
     table = layout.table
-    if table is Table.MIXED:
+    if table is PlanTable.MIXED:
         record = Cells(sheet, layout, table, row)["record"]
         if fold(record) not in _RECORDS:
             raise Skip(f"A {record or 'blank'} record is no rack, device or cable.")
@@ -121,9 +121,9 @@ def take_row(sheet: Sheet, layout: Layout, row: Row, origin: Origin, drafts: Dra
     cells = Cells(sheet, layout, table, row)
     if not cells:
         raise Skip("Nothing in the columns that are read.")
-    if table is Table.RACKS:
+    if table is PlanTable.RACKS:
         drafts.racks.append(_rack(cells, origin))
-    elif table is Table.DEVICES:
+    elif table is PlanTable.DEVICES:
         drafts.devices.append(_device(cells, origin))
     else:
         drafts.cables.append(_cable(cells, origin))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from fieldkit.readers.plans.layout import Layout, Table, is_group_row, layout_of
+from fieldkit.readers.plans.layout import PlanColumns, PlanTable, is_group_row, layout_of
 from fieldkit.readers.plans.mapping import ColumnMap
 from fieldkit.readers.plans.units import UNITS
 from fieldkit.readers.plans.words import MEASURES, key, word
@@ -14,7 +14,7 @@ _TITLE = "A title above the header."
 
 @dataclass
 class Block:
-    layout: Layout
+    layout: PlanColumns
     header: Sequence[Row]  # one row, or two
     rows: list[Row] = field(default_factory=list)
     asides: list[tuple[Row, str]] = field(default_factory=list)
@@ -49,7 +49,7 @@ def _first_header(sheet: Sheet, maps: Sequence[ColumnMap]) -> int | None:
     best, most = None, 0
     for at in range(min(HEADER_WITHIN, len(sheet.rows))):
         layout = _block_at(sheet, at, maps).layout
-        if layout.table is not Table.UNKNOWN and layout.known > most:
+        if layout.table is not PlanTable.UNKNOWN and layout.known > most:
             best, most = at, layout.known
             if layout.certain:
                 break
@@ -93,7 +93,7 @@ def _begins_anew(block: Block, last: Block, above: Row) -> bool:
     alike = 2 * len(set(layout.titles) & set(last.layout.titles) - {""}) > layout.known
     apart = row.number > above.number + 1 or sum(map(bool, above.cells)) == 1
     plain = layout.known == sum(map(bool, layout.titles)) and layout.table is not last.layout.table
-    return layout.certain and layout.table is not Table.UNKNOWN and (alike or apart or plain)
+    return layout.certain and layout.table is not PlanTable.UNKNOWN and (alike or apart or plain)
 
 
 def _may_be_header(row: Row) -> bool:

@@ -7,7 +7,7 @@ from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.codes import fold
 from fieldkit.rules.history import History
 from fieldkit.rules.procedure import PRESSURISED
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.states import State
 
 CDU_ON = "cdu-on"
@@ -16,7 +16,7 @@ CDU_ON = "cdu-on"
 def _started(history: History) -> Attempt | None:
     """Once started, coolant flows whatever later became of that record."""
     passes = (attempt for attempt in history.attempts.values() if attempt.step == CDU_ON and attempt.passed)
-    return max(passes, key=lambda attempt: (attempt.run, history.ledger.rank(attempt.record)), default=None)
+    return max(passes, key=lambda attempt: (attempt.run, history.dag.rank(attempt.record)), default=None)
 
 
 def supply(history: History) -> list[str]:
@@ -34,7 +34,7 @@ def supply(history: History) -> list[str]:
     return [told if told != old else new for told, old, new in zip(here, left, reached, strict=True)]
 
 
-def cooled_by(progress: Progress) -> list[str]:
+def cooled_by(progress: RackProgress) -> list[str]:
     """Its `supply`, or nothing while no coolant flows through it."""
     plan, started = progress.plan, _started(progress.history)
     if plan.text("cooling") == "air" and not plan.text("cdu"):

@@ -15,11 +15,11 @@ from fieldkit.rules.checks.series import (
     MAX_GAP_SECONDS,
     SETTLE_SECONDS,
     TYPED_EVERY_SECONDS,
-    Event,
+    Interruption,
+    InterruptionKind,
     Sample,
     Steadiness,
     TimedCheck,
-    Trouble,
 )
 
 # Pumping up can take hours, and only its last minutes and its peak tell anything.
@@ -40,7 +40,7 @@ class Moment:
     wall: datetime  # runs on through sleep
 
 
-class Course:
+class TimedPhases:
     def __init__(self, check: TimedCheck) -> None:
         self.check = check
         self.entries: list[Entry] = []
@@ -90,9 +90,9 @@ class Course:
         """Time has passed with no reading."""
         self._notice_sleep(now)
         if self._heard and now.seconds - self._heard.seconds > self.check.max_gap and not self.over:
-            self.upset(Trouble.SILENT, cause)
+            self.upset(InterruptionKind.SILENT, cause)
 
-    def upset(self, trouble: Trouble, text: str) -> None:
+    def upset(self, trouble: InterruptionKind, text: str) -> None:
         """Spoils a test under way. Before its start, the reading only has to settle again."""
         if self.check.samples:
             self.end(trouble, text)
@@ -100,8 +100,8 @@ class Course:
             self.steadiness.reset()
             self.hurried = False
 
-    def end(self, trouble: Trouble, text: str) -> None:
-        event = Event(self.check.seconds, trouble, text)
+    def end(self, trouble: InterruptionKind, text: str) -> None:
+        event = Interruption(self.check.seconds, trouble, text)
         self.check.note(event)
         self.entries.append({"event": event.to_data()})
 
@@ -122,7 +122,9 @@ class Course:
         unseen = by_wall - (now.seconds - self._heard.seconds)
         # The two clocks are not read at one instant, so they always differ by a little.
         if by_wall > self.check.max_gap and unseen > 1:
-            self.upset(Trouble.SLEEP, f"Nothing was read for {by_wall:.0f} s. Keep the laptop awake.")
+            self.upset(
+                InterruptionKind.SLEEP, f"Nothing was read for {by_wall:.0f} s. Keep the laptop awake."
+            )
 
 
 def readings_of(entries: Sequence[Entry]) -> dict[str, Any]:

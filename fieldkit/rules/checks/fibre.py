@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
-from fieldkit.rules.checks.link import Joint, Layout, Link, link_of
+from fieldkit.rules.checks.link import Joint, Link, LinkLayout, link_of
 from fieldkit.rules.shots import NOTHING_STATED, Shot
 from fieldkit.rules.trace import decibels, metres, thousandths
 from fieldkit.rules.verdict import Judgement, Verdict
@@ -22,9 +22,9 @@ _SAME_PLACE_MM = 3000
 
 
 @dataclass(frozen=True)
-class Terms:
+class FibreLimits:
     limit: int
-    layout: Layout = field(default_factory=Layout)
+    layout: LinkLayout = field(default_factory=LinkLayout)
     wavelengths: tuple[int, ...] = ()  # with none, any will do
     budget: int | None = None
     fibres: int = 1
@@ -64,7 +64,7 @@ class Fibre:
 
 
 @dataclass(frozen=True)
-class Change:
+class LossChange:
     rise: int  # of the pair that rose most
     cautions: tuple[str, ...]  # what was set differently, and so weakens the comparison
 
@@ -79,7 +79,7 @@ def spans(numbers: Iterable[int]) -> str:
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
-def judge_fibres(terms: Terms, shots: Sequence[Shot]) -> list[Fibre]:
+def judge_fibres(terms: FibreLimits, shots: Sequence[Shot]) -> list[Fibre]:
     marks = Counter(shot.mark for shot in shots if shot.mark)
     fibres = [Fibre(number, unused=number in terms.unused) for number in range(1, terms.fibres + 1)]
     for shot in shots:
@@ -93,14 +93,14 @@ def judge_fibres(terms: Terms, shots: Sequence[Shot]) -> list[Fibre]:
     return fibres
 
 
-def judge_continuity(terms: Terms, dark: Collection[int]) -> list[Fibre]:
+def judge_continuity(terms: FibreLimits, dark: Collection[int]) -> list[Fibre]:
     return [
         Fibre(n, unused=n in terms.unused, fails=["no light passes"] if n in dark and n in terms.used else [])
         for n in range(1, terms.fibres + 1)
     ]
 
 
-def verdict_on(terms: Terms, fibres: Sequence[Fibre], *, continuity: bool = False) -> Judgement:
+def verdict_on(terms: FibreLimits, fibres: Sequence[Fibre], *, continuity: bool = False) -> Judgement:
     """The trunk's."""
     links = [link for fibre in fibres for link in fibre.links]
     two_way = bool(links) and all(link.two_way for link in links)
@@ -136,7 +136,7 @@ def _sentences(remarks: Iterable[tuple[int, list[str]]]) -> list[str]:
     return [f"{plural('Fibre', len(all_))} {spans(all_)}: {text}." for text, all_ in holders.items()]
 
 
-def _judge_fibre(fibre: Fibre, terms: Terms) -> None:
+def _judge_fibre(fibre: Fibre, terms: FibreLimits) -> None:
     shot_at = sorted({shot.nm for shot in fibre.shots})
     lacking = [nm for nm in terms.wavelengths if nm not in shot_at]
     wrong = [nm for nm in shot_at if terms.wavelengths and not _same_fibre_type(nm, terms.wavelengths)]
@@ -182,7 +182,7 @@ def _judge_fibre(fibre: Fibre, terms: Terms) -> None:
         ]
 
 
-def _judge_stated(fibre: Fibre, shot: Shot, terms: Terms, *, judged: bool) -> None:
+def _judge_stated(fibre: Fibre, shot: Shot, terms: FibreLimits, *, judged: bool) -> None:
     stated, limit, link = shot.stated, terms.limit, link_of(shot, terms.layout)
     fibre.notes += [stated.note] if stated.note else []
     if stated.fail:
@@ -281,7 +281,7 @@ def _named(joints: Iterable[Joint]) -> list[Joint]:
     return named
 
 
-def _judge_link(link: Link, terms: Terms) -> None:
+def _judge_link(link: Link, terms: FibreLimits) -> None:
     limit = terms.limit
     link.joints = _named(link.joints)
     for joint in link.joints:
@@ -325,14 +325,14 @@ def _rises(before: Link, after: Link) -> list[tuple[Joint, int]]:
     ]
 
 
-def changes(before: Sequence[Fibre], after: Sequence[Fibre]) -> dict[int, Change]:
+def changes(before: Sequence[Fibre], after: Sequence[Fibre]) -> dict[int, LossChange]:
     """From the baseline, by fibre number. Only the same wavelength is compared."""
     found = {}
     for old, new in zip(before, after, strict=False):
         rises = [rise for a in old.links for b in new.links if a.nm == b.nm for _, rise in _rises(a, b)]
         if rises:
             then, now = _settings(old), _settings(new)
-            found[new.number] = Change(max(rises), tuple(name for name in now if now[name] != then[name]))
+            found[new.number] = LossChange(max(rises), tuple(name for name in now if now[name] != then[name]))
     return found
 
 

@@ -46,7 +46,7 @@ class Medium(StrEnum):
 
 
 @dataclass(frozen=True)
-class HoldTerms:
+class HoldLimits:
     """What a hold is judged against. Terms that would exceed the ceiling cannot be made."""
 
     operating_bar: Decimal
@@ -64,7 +64,7 @@ class HoldTerms:
             )
 
     @classmethod
-    def of(cls, plan: RackPlan, medium: object = Medium.WATER) -> "HoldTerms":
+    def of(cls, plan: RackPlan, medium: object = Medium.WATER) -> "HoldLimits":
         operating, ceiling = map(plan.number, PRESSURES)
         if operating is None or ceiling is None:
             missing = [f"{figure(name).title.lower()} ({name})" for name in PRESSURES if not plan.text(name)]
@@ -99,7 +99,7 @@ class HoldCheck(TimedCheck):
     settle_band = SETTLE_BAR
     pressurised = True
 
-    def __init__(self, terms: HoldTerms, *, typed: bool = False) -> None:
+    def __init__(self, terms: HoldLimits, *, typed: bool = False) -> None:
         super().__init__(terms.limits.hold_seconds, typed=typed)
         self.terms = terms
         self.peak_before_bar: Decimal | None = None
@@ -107,7 +107,7 @@ class HoldCheck(TimedCheck):
         self.start_bar = self.peak_bar = self._lowest_median = Decimal(0)
         self.drop_bar = self.corrected_drop_bar = self.rise_bar = rounded(Decimal(0), MBAR)
         # Typed readings are minutes apart, so each counts by itself.
-        self._recent: deque[Decimal] = deque(maxlen=1 if typed else MEDIAN_OF)
+        self._cache: deque[Decimal] = deque(maxlen=1 if typed else MEDIAN_OF)
         self._first_celsius: Decimal | None = None
         self._coldest = self._warmest = self._temperature_at = Decimal(0)
         self._temperature_gap = Decimal(0)
@@ -133,7 +133,7 @@ class HoldCheck(TimedCheck):
             self.peak_bar = bar if len(self.samples) == 1 else self.peak_bar
             self.start_bar = self._lowest_median = bar
             self._first_celsius = None
-            self._recent.clear()
+            self._cache.clear()
             if bar < terms.target_bar:
                 self._doubts["target"] = (
                     f"It starts at {bar} bar, below the target of {plain(terms.target_bar)} bar."
@@ -156,11 +156,11 @@ class HoldCheck(TimedCheck):
             )
 
     def _check_rise(self, bar: Decimal) -> None:
-        self._recent.append(bar)
-        if len(self._recent) != self._recent.maxlen:
+        self._cache.append(bar)
+        if len(self._cache) != self._cache.maxlen:
             return
         # The lowest begins as the first reading, or a top-up in the first seconds would go unseen.
-        middle = median(self._recent)
+        middle = median(self._cache)
         self._lowest_median = min(self._lowest_median, middle)
         self.rise_bar = max(self.rise_bar, middle - self._lowest_median)
         if self.rise_bar > MAX_RISE_BAR:
@@ -251,7 +251,7 @@ class HoldCheck(TimedCheck):
         return facts
 
 
-def judge_hold(terms: HoldTerms, readings: Mapping[str, Any]) -> Judgement:
+def judge_hold(terms: HoldLimits, readings: Mapping[str, Any]) -> Judgement:
     check = HoldCheck(terms, typed=readings.get("typed") is True)
     check.temperature_of = readings.get("temperature_of")
     if "peak_before" in readings and terms.over(peak := stored_number(readings["peak_before"])):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 from fieldkit.rules.shots import Shot
-from fieldkit.rules.trace import Event, metres
+from fieldkit.rules.trace import TraceEvent, metres
 
 _PULSE_MM_PER_NS = 100
 _RECOVERY_MM = 5000  # after a reflection, before a second loss can be measured apart from the first
@@ -17,7 +17,7 @@ _UNLISTED = "is not detected. Check the cords' lengths, or lower the OTDR's loss
 
 
 @dataclass(frozen=True)
-class Layout:
+class LinkLayout:
     """What is known of the trunk. A trace judged with no plan may know none of it."""
 
     pairs: int | None = None
@@ -42,7 +42,7 @@ class Link:
     nm: int
     joints: list[Joint] = field(default_factory=list)
     hidden: int = 0  # planned pairs with no event of their own
-    in_cords: list[Event] = field(default_factory=list)
+    in_cords: list[TraceEvent] = field(default_factory=list)
     fibre_loss: int = 0
     two_way: bool = False
     fails: list[str] = field(default_factory=list)
@@ -59,7 +59,7 @@ class Link:
         return self.fibre_loss + sum(joint.loss or 0 for joint in self.joints)
 
 
-def link_of(shot: Shot, layout: Layout) -> Link:
+def link_of(shot: Shot, layout: LinkLayout) -> Link:
     """With its joints in order from the trunk's end A, whichever end it was shot from."""
     link = _as_shot(shot, layout)
     if shot.end == "B":
@@ -75,7 +75,7 @@ def link_of(shot: Shot, layout: Layout) -> Link:
     return link
 
 
-def _as_shot(shot: Shot, layout: Layout) -> Link:
+def _as_shot(shot: Shot, layout: LinkLayout) -> Link:
     if shot.losses is not None:
         return _from_losses(shot, shot.losses, layout)
     if not shot.events:
@@ -83,7 +83,7 @@ def _as_shot(shot: Shot, layout: Layout) -> Link:
     return _Search(shot, shot.events, layout).link
 
 
-def _from_losses(shot: Shot, losses: Sequence[int | None], layout: Layout) -> Link:
+def _from_losses(shot: Shot, losses: Sequence[int | None], layout: LinkLayout) -> Link:
     given = [*losses, *[None] * ((layout.pairs or 0) - len(losses))]
     joints = [Joint(None, loss, why="has no result" if loss is None else "") for loss in given]
     return Link(shot.nm, joints, fibre_loss=_typical_slope(shot.nm) * (layout.length or 0) // 1_000_000)
@@ -94,7 +94,7 @@ def _typical_slope(nm: int) -> int:
 
 
 class _Search:
-    def __init__(self, shot: Shot, events: Sequence[Event], layout: Layout) -> None:
+    def __init__(self, shot: Shot, events: Sequence[TraceEvent], layout: LinkLayout) -> None:
         self.shot, self.layout, self.link = shot, layout, Link(shot.nm)
         self.pulse = shot.pulse * _PULSE_MM_PER_NS
         self.dead_zone = _RECOVERY_MM + self.pulse
@@ -120,10 +120,10 @@ class _Search:
         length = self.layout.length
         return length is not None and abs(span - length) <= max(3000, length // 10) + self.pulse
 
-    def _around(self, place: int, slack: int) -> list[Event]:
+    def _around(self, place: int, slack: int) -> list[TraceEvent]:
         return [event for event in self.events if abs(event.at_mm - place) <= slack]
 
-    def _near(self) -> tuple[int, Event | str]:
+    def _near(self) -> tuple[int, TraceEvent | str]:
         """Where the trunk starts, and the event there or the reason for having none."""
         shot = self.shot
         cord = shot.offset if shot.offset > 0 else shot.launch
@@ -138,7 +138,7 @@ class _Search:
             return place, f"is not detected at the launch cord's end, {metres(cord)} m. Check that length"
         return found[0].at_mm, found[0]
 
-    def _far(self, near: Event | str) -> tuple[int, Event | str]:
+    def _far(self, near: TraceEvent | str) -> tuple[int, TraceEvent | str]:
         receive, length, end = self.shot.receive, self.layout.length, self.end
         if receive and receive >= self.dead_zone and self.ended:
             slack = self._slack(receive)
@@ -152,7 +152,9 @@ class _Search:
             if found:
                 return found[-1].at_mm, found[-1]
             if place >= self.start - slack and (length is None or self._as_planned(place - self.start)):
-                merged = place - self.start <= self.dead_zone and isinstance(near, Event) and not self.guessed
+                merged = (
+                    place - self.start <= self.dead_zone and isinstance(near, TraceEvent) and not self.guessed
+                )
                 return max(place, self.start), near if merged else _UNLISTED
         reach = end.at_mm - self.start
         if length is not None and reach > length and not self._as_planned(reach):
@@ -170,7 +172,7 @@ class _Search:
             return end.at_mm, "has no receive cord after it. Connect the cord, check its length, and retest"
         return end.at_mm, "cannot be measured with no receive cord. Use one, and give its length"
 
-    def _is_ghost(self, event: Event) -> bool:
+    def _is_ghost(self, event: TraceEvent) -> bool:
         """An echo between two earlier reflections, with almost no loss."""
         if not event.reflects or abs(event.loss) > _GHOST_LOSS:
             return False
@@ -178,10 +180,10 @@ class _Search:
         mirrors = [-self.shot.offset, *before[:20]]
         return any(abs(2 * b - a - event.at_mm) <= self._slack(0) for a, b in combinations(mirrors, 2))
 
-    def _is_connector(self, event: Event) -> bool:
+    def _is_connector(self, event: TraceEvent) -> bool:
         return event.reflects and not self._is_ghost(event)
 
-    def _joint(self, place: int, found: Event | str, pairs: int = 1) -> Joint:
+    def _joint(self, place: int, found: TraceEvent | str, pairs: int = 1) -> Joint:
         if isinstance(found, str):
             return Joint(place - self.start, None, pairs, found)
         if not found.loss and pairs:  # instruments store 0 for "not computed"
@@ -190,13 +192,13 @@ class _Search:
             )
         return Joint(place - self.start, found.loss, pairs)
 
-    def _lay_out(self, near: Event | str, stop: int, far: Event | str) -> None:
+    def _lay_out(self, near: TraceEvent | str, stop: int, far: TraceEvent | str) -> None:
         link, pairs = self.link, self.layout.pairs
         if pairs == 1:  # a tail: its one pair is at the launch cord
-            stop = stop if self.shot.receive and isinstance(far, Event) else self.end.at_mm
+            stop = stop if self.shot.receive and isinstance(far, TraceEvent) else self.end.at_mm
         within = (e for e in self.events if self.start <= e.at_mm <= stop and e is not near)
         inner = [e for e in within if e is not far or pairs == 1]
-        if far is near and isinstance(near, Event):
+        if far is near and isinstance(near, TraceEvent):
             link.joints.append(self._joint(self.start, near, pairs or 2))
         else:
             link.joints.append(self._joint(self.start, near))
@@ -215,12 +217,16 @@ class _Search:
         link.hidden = max(0, (pairs or 0) - sum(joint.pairs for joint in link.joints))
 
         self._check_length(stop, far)
-        if self.guessed and isinstance(near, Event) and (link.doubts or isinstance(far, str) or link.hidden):
+        if (
+            self.guessed
+            and isinstance(near, TraceEvent)
+            and (link.doubts or isinstance(far, str) or link.hidden)
+        ):
             link.notes.append("no launch cord's length was given, so the first event was taken for its end")
         link.in_cords = [event for event in self.events if not self.start <= event.at_mm <= stop]
         link.fibre_loss = self._fibre_loss(stop)
 
-    def _check_length(self, stop: int, far: Event | str) -> None:
+    def _check_length(self, stop: int, far: TraceEvent | str) -> None:
         length, span = self.layout.length, stop - self.start
         if length is None or not self.ended or self._as_planned(span):
             return

@@ -36,7 +36,7 @@ class Sample(NamedTuple):
         return cls(*map(stored_number, row))
 
 
-class Trouble(StrEnum):
+class InterruptionKind(StrEnum):
     FAULT = "fault"
     RESTART = "restart"
     SLEEP = "sleep"
@@ -51,22 +51,22 @@ class Trouble(StrEnum):
 
 
 _TROUBLES: Mapping[str, str] = {
-    Trouble.FAULT: "The instrument reported a fault",
-    Trouble.RESTART: "The instrument restarted",
-    Trouble.SLEEP: "The laptop slept, or its clock was set,",
-    Trouble.SILENT: "The readings stopped",
-    Trouble.INTERRUPTED: "Interrupted",
-    Trouble.STOPPED: "Stopped",
-    Trouble.UNSAVED: "A reading could not be saved",
-    Trouble.FAILED: "The log itself reports a fail",
-    Trouble.SESSION: "The log's time runs back",
-    Trouble.CLOCKS: "The log's times disagree",
-    Trouble.UNREAD: "A row was not understood",
+    InterruptionKind.FAULT: "The instrument reported a fault",
+    InterruptionKind.RESTART: "The instrument restarted",
+    InterruptionKind.SLEEP: "The laptop slept, or its clock was set,",
+    InterruptionKind.SILENT: "The readings stopped",
+    InterruptionKind.INTERRUPTED: "Interrupted",
+    InterruptionKind.STOPPED: "Stopped",
+    InterruptionKind.UNSAVED: "A reading could not be saved",
+    InterruptionKind.FAILED: "The log itself reports a fail",
+    InterruptionKind.SESSION: "The log's time runs back",
+    InterruptionKind.CLOCKS: "The log's times disagree",
+    InterruptionKind.UNREAD: "A row was not understood",
 }
 
 
 @dataclass(frozen=True)
-class Event:
+class Interruption:
     """Something that the samples alone do not show. Each leaves doubt, or is a log's own fail."""
 
     seconds: Decimal
@@ -80,7 +80,7 @@ class Event:
         return {"seconds": format(self.seconds, "f"), "kind": str(self.kind), "text": self.text}
 
     @classmethod
-    def from_data(cls, data: Mapping[str, Any]) -> "Event":
+    def from_data(cls, data: Mapping[str, Any]) -> "Interruption":
         return cls(stored_number(data["seconds"]), str(data["kind"]), str(data.get("text", "")))
 
 
@@ -112,9 +112,9 @@ def samples_of(readings: Mapping[str, Any]) -> list[Sample]:
         return [Sample.from_data(row) for row in readings.get("samples", ())]
 
 
-def events_of(readings: Mapping[str, Any]) -> list[Event]:
+def events_of(readings: Mapping[str, Any]) -> list[Interruption]:
     with usable("stored"):
-        return [Event.from_data(data) for data in readings.get("events", ())]
+        return [Interruption.from_data(data) for data in readings.get("events", ())]
 
 
 def step_of(values: Sequence[Decimal]) -> Decimal:
@@ -195,7 +195,7 @@ class TimedCheck(ABC):
         self.settled = True
         self.max_gap = TYPED_EVERY_SECONDS + TYPED_GRACE_SECONDS if typed else MAX_GAP_SECONDS
         self.samples: list[Sample] = []
-        self.events: list[Event] = []
+        self.events: list[Interruption] = []
         self.longest_gap = Decimal(0)
         self.resolution: Decimal | None = None  # a log's
         self._first = True  # the next sample begins a session
@@ -229,9 +229,11 @@ class TimedCheck(ABC):
         self._check(sample)
         self._first = False
 
-    def note(self, event: Event) -> None:
+    def note(self, event: Interruption) -> None:
         self.events.append(event)
-        (self._fails if event.kind == Trouble.FAILED else self._doubts).setdefault(event.kind, str(event))
+        (self._fails if event.kind == InterruptionKind.FAILED else self._doubts).setdefault(
+            event.kind, str(event)
+        )
 
     def replay(self, readings: Mapping[str, Any]) -> Judgement:
         self.settled = readings.get("settled") is not False
@@ -244,7 +246,9 @@ class TimedCheck(ABC):
             self._table_notes = [str(text) for text in table.get("notes", ())]
             self._swings = {str(name): stored_number(by) for name, by in table.get("swings", {}).items()}
         events = events_of(readings)
-        ends = sorted((event.seconds for event in events if event.kind == Trouble.SESSION), reverse=True)
+        ends = sorted(
+            (event.seconds for event in events if event.kind == InterruptionKind.SESSION), reverse=True
+        )
         for sample in samples_of(readings):
             # The change from one session to the next is no drop or drift.
             while ends and ends[-1] < sample.seconds:

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.checks.fibre import (
-    Change,
     Fibre,
-    Terms,
+    FibreLimits,
+    LossChange,
     changes,
     judge_continuity,
     judge_fibres,
     verdict_on,
 )
-from fieldkit.rules.checks.link import Layout
+from fieldkit.rules.checks.link import LinkLayout
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds import Readings, StepKind
 from fieldkit.rules.measurements.fibre import TrunkResults
@@ -24,21 +24,21 @@ from fieldkit.rules.verdict import Judgement
 
 if TYPE_CHECKING:
     from fieldkit.rules.procedure import Step
-    from fieldkit.rules.progress import Progress
+    from fieldkit.rules.progress import RackProgress
 
 
 def is_baseline(step: "Step") -> bool:
     return bool(step.options.get("baseline"))
 
 
-def terms_of(step: "Step", plan: RackPlan, item: str | None) -> Terms:
+def terms_of(step: "Step", plan: RackPlan, item: str | None) -> FibreLimits:
     if item not in plan.trunks:
         raise BadInput(f"{step.id} is done for each trunk. Name one of {plan.name}'s.")
     trunk = plan.trunks[item]
     length = trunk.length_m if is_baseline(step) else trunk.new_length_m or trunk.length_m
-    return Terms(
+    return FibreLimits(
         in_thousandths(plan.limits.connector_db),
-        Layout(trunk.pairs, in_thousandths(length) if length else None),
+        LinkLayout(trunk.pairs, in_thousandths(length) if length else None),
         trunk.wavelengths_nm,
         None if trunk.budget_db is None else in_thousandths(trunk.budget_db),
         trunk.fibres,
@@ -60,7 +60,7 @@ def fibres_of(step: "Step", plan: RackPlan, item: str | None, readings: Readings
     return judge_continuity(terms, dark)
 
 
-def fibres_in(progress: "Progress", attempt: Attempt | None) -> list[Fibre]:
+def fibres_in(progress: "RackProgress", attempt: Attempt | None) -> list[Fibre]:
     """An attempt in full, under the plan that it had seen. A waiver or a fail in words has no fibres."""
     step = progress.history.step_of(attempt.record) if attempt else None
     if not attempt or not step or not attempt.facts.get("map"):
@@ -68,7 +68,7 @@ def fibres_in(progress: "Progress", attempt: Attempt | None) -> list[Fibre]:
     return fibres_of(step, progress.history.edits.at(attempt.seen), attempt.item, attempt.readings)
 
 
-def baseline_of(progress: "Progress", step: "Step", item: str) -> Attempt | None:
+def baseline_of(progress: "RackProgress", step: "Step", item: str) -> Attempt | None:
     for other in () if is_baseline(step) else progress.steps.values():
         if other.step.kind == step.kind and is_baseline(other.step) and item in other.cells:
             return other.cells[item].latest
@@ -76,8 +76,8 @@ def baseline_of(progress: "Progress", step: "Step", item: str) -> Attempt | None
 
 
 def since_baseline(
-    progress: "Progress", step: "Step", item: str, fibres: Sequence[Fibre]
-) -> dict[int, Change]:
+    progress: "RackProgress", step: "Step", item: str, fibres: Sequence[Fibre]
+) -> dict[int, LossChange]:
     return changes(fibres_in(progress, baseline_of(progress, step, item)), fibres)
 
 

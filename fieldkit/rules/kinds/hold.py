@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fieldkit.rules.checks.hold import PRESSURES, HoldTerms, judge_hold
+from fieldkit.rules.checks.hold import PRESSURES, HoldLimits, judge_hold
 from fieldkit.rules.checks.series import samples_of, with_resolution
 from fieldkit.rules.kinds import Readings, StepKind
 from fieldkit.rules.measurements.series import PressureSeries
@@ -16,7 +16,9 @@ def _unchecked(readings: Readings) -> Iterator[str]:
 
 
 KIND = StepKind(
-    judge=lambda step, plan, item, readings: judge_hold(HoldTerms.of(plan, readings.get("medium")), readings),
+    judge=lambda step, plan, item, readings: judge_hold(
+        HoldLimits.of(plan, readings.get("medium")), readings
+    ),
     uses=(*PRESSURES, "hold_factor", "hold_seconds", "hold_drop_bar"),
     needs=PRESSURES,
     measured=True,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from fieldkit.rules.checks.logs.inventory import VERSIONS
 from fieldkit.rules.checks.logs.steps import CHECKS, judge_step
-from fieldkit.rules.checks.logs.terms import Terms
+from fieldkit.rules.checks.logs.terms import LogRequirements
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds import Readings, StepKind
 from fieldkit.rules.measurements.logs import NodeLogs
@@ -23,9 +23,9 @@ def check_name(step: "Step") -> str:
     return name
 
 
-def terms_of(check: str, plan: RackPlan, baseline: Mapping[str, Any], domain: str = "") -> Terms:
+def terms_of(check: str, plan: RackPlan, baseline: Mapping[str, Any], domain: str = "") -> LogRequirements:
     limit = CHECKS[check].seconds
-    return Terms(
+    return LogRequirements(
         gpus=plan.count("gpus"),
         nvlinks=plan.count("nvlinks"),
         nvlink_gbs=plan.number("nvlink_gbs"),

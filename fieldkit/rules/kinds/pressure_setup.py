@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fieldkit.rules.checks.hold import PRESSURES, HoldTerms
+from fieldkit.rules.checks.hold import PRESSURES, HoldLimits
 from fieldkit.rules.kinds import Readings, StepKind
 from fieldkit.rules.kinds.form import cleaned, judge_form
 from fieldkit.rules.plan import RackPlan
@@ -11,7 +11,7 @@ from fieldkit.rules.verdict import Judgement
 
 
 def judge_setup(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> Judgement:
-    terms = HoldTerms.of(plan, cleaned(step, plan, readings).get("medium"))
+    terms = HoldLimits.of(plan, cleaned(step, plan, readings).get("medium"))
     judgement = judge_form(step, plan, item, readings)
     facts = {
         "medium": str(terms.medium),

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from fieldkit.rules.codes import fold
 from fieldkit.rules.plan import Cable, Device, End
-from fieldkit.rules.planning.planner import Change
+from fieldkit.rules.planning.planner import PlanChange
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.words import counted
 
@@ -37,7 +37,7 @@ def _from_to(name: str, old: object, new: object) -> str:
     return f"{_COLUMNS.get(name, name)} {text_of(old) or 'none'} → {text_of(new) or 'none'}"
 
 
-def differences(change: Change) -> Iterator[Difference]:
+def differences(change: PlanChange) -> Iterator[Difference]:
     before = change.before
     if change.is_new:
         counts = {"device": len(change.devices), "cable": len(change.cables)}

@@ -16,7 +16,7 @@ _OTHER = {"new_a": "new_b", "new_b": "new_a"}
 
 
 @dataclass(slots=True)
-class Link:
+class CableMatch:
     """A row of a cable list, with its racks worked out."""
 
     origin: Origin
@@ -35,7 +35,7 @@ class Link:
     def kind(self) -> str:
         return self.values.get("kind") or ""
 
-    def face(self, other: "Link | Cable") -> None:
+    def face(self, other: "CableMatch | Cable") -> None:
         """Turn it round if the other has its ends the other way."""
         if _likeness(self.a, other.b) + _likeness(self.b, other.a) > (
             _likeness(self.a, other.a) + _likeness(self.b, other.b)
@@ -43,7 +43,7 @@ class Link:
             self.a, self.b = self.b, self.a
             self.moves = {_OTHER[name]: end for name, end in self.moves.items()}
 
-    def absorb(self, repeat: "Link") -> None:
+    def absorb(self, repeat: "CableMatch") -> None:
         """Take what a second row for the same ends adds."""
         if not (self.a.port or self.b.port):
             raise BadInput(
@@ -102,7 +102,7 @@ def moved(end: End, parts: End) -> End | None:
     return None if end_key(new) == end_key(end) else new
 
 
-Either = Link | Cable
+Either = CableMatch | Cable
 
 
 def _same_ends(one: Either) -> Iterable[Hashable]:
@@ -133,7 +133,7 @@ def _an_end_and_racks(one: Either) -> Iterable[Hashable]:
         yield from ((_racks(one), end_key(end, unit=False)) for end in (one.a, one.b) if end.port)
 
 
-def match(project: str, links: Sequence[Link], planned: Mapping[str, Cable]) -> None:
+def match(project: str, links: Sequence[CableMatch], planned: Mapping[str, Cable]) -> None:
     """Set each link's `id`, from the surest sign to the weakest. A new cable gets none."""
     free = dict(planned)
     for link in links:
@@ -150,13 +150,13 @@ def match(project: str, links: Sequence[Link], planned: Mapping[str, Cable]) -> 
 
 
 def _pair(
-    links: Sequence[Link], free: dict[str, Cable], signs: Callable[[Either], Iterable[Hashable]]
+    links: Sequence[CableMatch], free: dict[str, Cable], signs: Callable[[Either], Iterable[Hashable]]
 ) -> None:
     """A sign counts only where exactly one row and one cable show it."""
     open_links = [link for link in links if not link.id]
     if not open_links or not free:
         return
-    rows: dict[Hashable, list[Link]] = {}
+    rows: dict[Hashable, list[CableMatch]] = {}
     for link in open_links:
         for sign in signs(link):
             rows.setdefault(sign, []).append(link)

@@ -17,7 +17,7 @@ _NOT_OPTICAL = {name: getattr(Cable, name) for name in GUARDED_CABLE_FIELDS if n
 
 
 @dataclass
-class Change:
+class PlanChange:
     """What differs in one rack's plan. None removes a value."""
 
     before: RackPlan
@@ -131,9 +131,9 @@ class Planner:
         named = dict.fromkeys(filter(None, (self.find(cable.a.rack), self.find(cable.b.rack))))
         return list(named) or self.held_by.get(cable.id) or [UNPLACED]
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[PlanChange]:
         """A value that is given again is no change, unless it settles a conflict."""
-        found = {key: Change(plan) for key, plan in self.plans.items()}
+        found = {key: PlanChange(plan) for key, plan in self.plans.items()}
         for rack, figures in self._figures.items():
             plan = self.plans[rack]
             found[rack].figures = {

@@ -20,16 +20,16 @@ from fieldkit.rules.planning.drafts import (
     Origin,
     RackDraft,
 )
-from fieldkit.rules.planning.matching import Link, match
+from fieldkit.rules.planning.matching import CableMatch, match
 from fieldkit.rules.planning.naming import Directory, Whereabouts, distinct_names
-from fieldkit.rules.planning.planner import Change, Planner, identity
+from fieldkit.rules.planning.planner import PlanChange, Planner, identity
 from fieldkit.rules.words import some
 
 _NOWHERE = Origin("")
 
 
 @dataclass(frozen=True)
-class Terms:
+class ImportOptions:
     types: Sequence[str]
     procedures: Sequence[str]
     kind: CableKind | None = None  # of cables whose rows do not tell
@@ -38,11 +38,11 @@ class Terms:
 
 
 @dataclass
-class Revision(Notices):
+class PlanDiff(Notices):
     racks: int = 0
     devices: int = 0
     cables: int = 0
-    changes: list[Change] = field(default_factory=list)
+    changes: list[PlanChange] = field(default_factory=list)
 
 
 def known_name(typed: str, names: Iterable[str]) -> str | None:
@@ -51,19 +51,19 @@ def known_name(typed: str, names: Iterable[str]) -> str | None:
     return next((name for name in names if "".join(filter(str.isalnum, fold(name))) == wanted), None)
 
 
-def revise(planner: Planner, drafts: Drafts, terms: Terms) -> Revision:
+def revise(planner: Planner, drafts: Drafts, terms: ImportOptions) -> PlanDiff:
     return _Reviser(planner, drafts, terms).result()
 
 
 class _Reviser:
-    def __init__(self, planner: Planner, drafts: Drafts, terms: Terms) -> None:
+    def __init__(self, planner: Planner, drafts: Drafts, terms: ImportOptions) -> None:
         self.planner, self.drafts, self.terms = planner, drafts, terms
-        self.out = Revision(list(drafts.skipped), list(drafts.warnings), list(drafts.errors))
+        self.out = PlanDiff(list(drafts.skipped), list(drafts.warnings), list(drafts.errors))
         self.named: dict[str, Origin] = {}  # the racks that the files speak of, and where they first do
         self.listed: dict[str, RackDraft] = {}
         self.directory = Directory(planner)
 
-    def result(self) -> Revision:
+    def result(self) -> PlanDiff:
         self._list_racks()
         self._imply_racks()
         self._devices()
@@ -238,11 +238,11 @@ class _Reviser:
                 rows.append(self._link(draft, listed))
         # A row with no rack at all may name devices that other cables have placed.
         if lost := [link for link in rows if not (link.a.rack or link.b.rack)]:
-            others: list[Link | Cable] = [*rows, *planner.cables.values()]
+            others: list[CableMatch | Cable] = [*rows, *planner.cables.values()]
             cabled = Whereabouts((end.device, end.rack) for one in others for end in (one.a, one.b))
             for link in lost:
                 link.a, link.b = _placed(link.a, cabled), _placed(link.b, cabled)
-        links: dict[tuple[str, ...], Link] = {}
+        links: dict[tuple[str, ...], CableMatch] = {}
         for link in rows:
             with self._row(link.origin):
                 first = links.setdefault(identity(link.a, link.b, link.label, link.kind), link)
@@ -273,7 +273,7 @@ class _Reviser:
             if (a, b) != (cable.a, cable.b):
                 self.planner.put_cable(replace(cable, a=a, b=b))
 
-    def _link(self, draft: CableDraft, listed: Whereabouts) -> Link:
+    def _link(self, draft: CableDraft, listed: Whereabouts) -> CableMatch:
         def named(address: Address) -> str:
             key = self._rack(address, draft.origin)
             return self.planner.names[key] if key else address.rack
@@ -281,7 +281,7 @@ class _Reviser:
         written = draft.a.at(named(draft.a.address)), draft.b.at(named(draft.b.address))
         a, b = (_placed(end, listed) for end in written)
         moves = {side: end.at(named(end.address)) if end else None for side, end in draft.moves.items()}
-        link = Link(draft.origin, a, b, dict(draft.values), moves, id=draft.id)
+        link = CableMatch(draft.origin, a, b, dict(draft.values), moves, id=draft.id)
         link.source = identity(*written, link.label, link.kind)
         return link
 

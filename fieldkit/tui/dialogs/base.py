@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.geometry import Size
 
-from fieldkit.tui.keys import Cancelled, Key
+from fieldkit.tui.keys import Cancelled, KeyBinding
 from fieldkit.tui.page import Page
 from fieldkit.tui.text import Text, Tone, toned
 from fieldkit.tui.widgets.display import Bar, Label
@@ -52,8 +52,8 @@ class Dialog(Page, Generic[T]):
         width = max(min(self.app.size.width, _WIDTH) - 4, 1)
         return label.get_content_height(Size(), Size(), width) + label.styles.margin.height
 
-    def more_keys(self) -> Iterable[Key]:
-        yield Key("escape", "Cancel", self.close)
+    def more_keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("escape", "Cancel", self.close)
 
     def give(self, answer: T) -> None:
         if not self.answer.done():
@@ -72,19 +72,19 @@ class Message(Dialog[None]):
         self._scroller = VerticalScroll(self._text, id="long", can_focus=False)
         yield self._scroller
 
-    def scroll_keys(self) -> Iterable[Key]:
+    def scroll_keys(self) -> Iterable[KeyBinding]:
         page, long = self.room - 1, self.rows_of(self._text) > self.room
         for key, lines in {"down": 1, "up": -1, "pagedown": page, "pageup": -page}.items():
             scroll = partial(self._scroller.scroll_relative, y=lines, animate=False, immediate=True)
-            yield Key(key, "Scroll" if key == "down" and long else "", scroll)
+            yield KeyBinding(key, "Scroll" if key == "down" and long else "", scroll)
 
-    def keys(self) -> Iterable[Key]:
-        yield Key("space", "Close", partial(self.give, None))
-        yield Key("enter", "", partial(self.give, None))
+    def keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("space", "Close", partial(self.give, None))
+        yield KeyBinding("enter", "", partial(self.give, None))
         yield from self.scroll_keys()
 
-    def more_keys(self) -> Iterable[Key]:
-        yield Key("escape", "Close", partial(self.give, None))
+    def more_keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("escape", "Close", partial(self.give, None))
 
 
 class Confirm(Message):
@@ -92,34 +92,34 @@ class Confirm(Message):
         super().__init__(title, text)
         self._verb = verb
 
-    def keys(self) -> Iterable[Key]:
-        yield Key("y", self._verb, partial(self.give, None), confirms=True)
-        yield Key("n", "No", self.close)
+    def keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("y", self._verb, partial(self.give, None), confirms=True)
+        yield KeyBinding("n", "No", self.close)
         yield from self.scroll_keys()
 
-    def more_keys(self) -> Iterable[Key]:
-        yield Key("escape", "Cancel", self.close)
+    def more_keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("escape", "Cancel", self.close)
 
 
-class Alarm(Dialog[None]):
+class AlarmDialog(Dialog[None]):
     """Only a deliberate key clears it: not Esc, and not a scanner."""
 
-    def __init__(self, title: str, text: Text, keys: Iterable[Key] = ()) -> None:
+    def __init__(self, title: str, text: Text, keys: Iterable[KeyBinding] = ()) -> None:
         super().__init__(title, text)
         spaced = "   ".join(" ".join(word) for word in title.upper().split())
         self.heading = toned(spaced if len(title) < 16 else title)
         self._keys = keys
 
-    def keys(self) -> Iterable[Key]:
-        yield Key("space", "Understood", partial(self.give, None), confirms=True)
+    def keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("space", "Understood", partial(self.give, None), confirms=True)
         for key in self._keys:
-            yield Key(key.key, key.label, partial(self._then, key), confirms=True)
+            yield KeyBinding(key.key, key.label, partial(self._then, key), confirms=True)
 
-    def _then(self, key: Key) -> object:
+    def _then(self, key: KeyBinding) -> object:
         self.give(None)
         return key.handler()
 
-    def more_keys(self) -> Iterable[Key]:
+    def more_keys(self) -> Iterable[KeyBinding]:
         return ()
 
 
@@ -155,8 +155,8 @@ class Working(Dialog[None]):
             self.query_one(Bar).show(self._ticks % 20 / 19, tone="muted")
         self.query_one("#doing", Label).show("Stopping…" if self.stopping else text or "Working…")
 
-    def more_keys(self) -> Iterable[Key]:
-        yield Key("escape", "Stop", self._stop)
+    def more_keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("escape", "Stop", self._stop)
 
     def _stop(self) -> None:
         self.stopping = True

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from fieldkit.rules.errors import FieldkitError
 from fieldkit.tui.dialogs.base import Dialog
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.text import Text
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask, Form
@@ -36,15 +36,15 @@ class FormDialog(Dialog[dict[str, str]]):
     def update(self) -> None:
         self._error.display = bool(self._error.text)
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         form = self._form
         if form.complete and not self._saving:
-            yield Key("y", self._verb, self._save, confirms=True)
+            yield KeyBinding("y", self._verb, self._save, confirms=True)
             if form.typing and len(form.asks) > 2:
-                yield Key("pagedown", "Finish", form.leave if self._confirms else self._save)
+                yield KeyBinding("pagedown", "Finish", form.leave if self._confirms else self._save)
         for key in form.keys():
             last = key.key == "enter" and not self._confirms and len(form.asks) == 1
-            yield Key("enter", self._verb, key.handler) if last else key
+            yield KeyBinding("enter", self._verb, key.handler) if last else key
 
     async def _save(self) -> None:
         answers = self._form.answers()

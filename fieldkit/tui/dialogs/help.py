@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fieldkit.rules.states import WAIVED, State
 from fieldkit.tui.dialogs.base import Message
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.page import Page
 from fieldkit.tui.text import Text, fitted, joined, toned
 from fieldkit.tui.widgets.bars import key_name
@@ -29,7 +29,7 @@ _SCANNING = (
 
 
 class Help(Message):
-    def __init__(self, page: Page, keys: Sequence[Key]) -> None:
+    def __init__(self, page: Page, keys: Sequence[KeyBinding]) -> None:
         hints = [
             fitted(joined(fitted(toned(key_name(key.key), "accent", bold=True), 5), key.label, by=" "), 22)
             for key in keys

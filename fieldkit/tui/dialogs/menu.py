@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 
 from fieldkit.tui.dialogs.pick import Pick
-from fieldkit.tui.page import Entry
+from fieldkit.tui.page import MenuItem
 from fieldkit.tui.text import Text, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.rows import Column
 
 
 class Menu(Pick):
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[MenuItem]) -> None:
         super().__init__("Menu", [(entry, entry.title, f"{entry.group} {entry.about}") for entry in entries])
         self._rows.columns = [Column("", 12), Column("", 1), Column()]
         self._about = Label("", "muted", id="about")

@@ -14,7 +14,7 @@ from textual.app import ComposeResult
 
 from fieldkit.rules.errors import BadInput
 from fieldkit.tui.dialogs.base import Dialog
-from fieldkit.tui.keys import Key, Stroke
+from fieldkit.tui.keys import KeyBinding, KeyPress
 from fieldkit.tui.text import Text, joined, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.line import Line
@@ -60,12 +60,12 @@ class Pick(Dialog[Any]):
         self._searching.show(self._search.shown())
         self._list()
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if self._rows.values:
-            yield Key("enter", "Select", partial(self._choose, self._rows.current))
+            yield KeyBinding("enter", "Select", partial(self._choose, self._rows.current))
         yield from self._rows.keys()
         for digit, at in zip("123456789", self._rows.values, strict=False):
-            yield Key(digit, "", partial(self._choose, at))
+            yield KeyBinding(digit, "", partial(self._choose, at))
         if len(self._choices) > 5:
             yield from self._search.keys()
 
@@ -113,7 +113,7 @@ class PathPick(Dialog[Path]):
     def editor(self) -> "PathPick":
         return self
 
-    def take(self, stroke: Stroke) -> bool:
+    def take(self, stroke: KeyPress) -> bool:
         self._rows.move(-len(self._rows.values) if stroke.character else 0)
         return bool(self._line.text or stroke.character) and self._line.take(stroke)
 
@@ -174,12 +174,12 @@ class PathPick(Dialog[Path]):
             )
         )
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if self._rows.values:
-            yield Key("enter", "Open" if self._rows.current[0] == "open" else "Select", self._choose)
+            yield KeyBinding("enter", "Open" if self._rows.current[0] == "open" else "Select", self._choose)
         yield from self._rows.keys()
         if not self._line.text:
-            yield Key("backspace", "Up a folder", partial(self._go, self._folder.parent))
+            yield KeyBinding("backspace", "Up a folder", partial(self._go, self._folder.parent))
 
     async def _choose(self) -> None:
         action, path = self._rows.current

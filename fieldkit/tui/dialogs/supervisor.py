@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from fieldkit.actions.keys import SUPERVISOR_KEYS
 from fieldkit.actions.project import PRACTICE_PASSPHRASE
 from fieldkit.rules.errors import Refused
-from fieldkit.rules.keys import Key
+from fieldkit.rules.keys import SigningKey
 from fieldkit.tui.asking import in_thread
 from fieldkit.tui.widgets.form import Ask
 
@@ -21,7 +21,7 @@ def need_a_key(app: "FieldkitApp") -> None:
         )
 
 
-async def ask_supervisor(app: "FieldkitApp", why: str) -> Key:
+async def ask_supervisor(app: "FieldkitApp", why: str) -> SigningKey:
     project, unlocked = app.project, []
     need_a_key(app)
 

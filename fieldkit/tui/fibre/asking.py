@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def registered(app: "FieldkitApp", sort: str) -> dict[str, str]:
     """Each one's model, by serial number."""
-    return {one.serial: one.model for one in app.project.charter.register.of_sort(sort)}
+    return {one.serial: one.model for one in app.project.project_state.register.of_sort(sort)}
 
 
 async def pick_instrument(app: "FieldkitApp", sort: str) -> str:

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from fieldkit.actions.fibre.importing import Outstanding
 from fieldkit.rules.plan import RackPlan
-from fieldkit.tui.kit import Column, Key, Label, Page, Rows, joined, toned
+from fieldkit.tui.kit import Column, KeyBinding, Label, Page, Rows, joined, toned
 
 
 class ExceptionsPage(Page):
@@ -41,10 +41,10 @@ class ExceptionsPage(Page):
     def update(self) -> None:
         self._cause.show(self._rows.current.cause if self._rows.current else "")
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         yield from self._rows.keys()
         if self._rows.current and self._rows.current.item:
-            yield Key("enter", "Go to the trunk", self._leave)
+            yield KeyBinding("enter", "Go to the trunk", self._leave)
 
     def _leave(self) -> None:
         self._go_to(self._rows.current.item)

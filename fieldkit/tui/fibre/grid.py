@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widget import Widget
 
-from fieldkit.actions.fibre.capture import Capture
+from fieldkit.actions.fibre.capture import TrunkCapture
 from fieldkit.rules.checks.fibre import MISSING, UNUSED
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.states import TROUBLE, WAIVED, State, StepProgress
@@ -36,7 +36,7 @@ class TrunkGrid(Widget):
     def compose(self) -> ComposeResult:
         yield from (self._tally, self._strip, self.rows)
 
-    def show(self, plan: RackPlan, step: StepProgress, capture: Capture | None, aside: str) -> None:
+    def show(self, plan: RackPlan, step: StepProgress, capture: TrunkCapture | None, aside: str) -> None:
         self._plan, self._step, self._capture = plan, step, capture
         trunks, width = plan.trunks, self.size.width or 76
         self._names = dict(zip(trunks, without_prefix([one.name for one in trunks.values()]), strict=True))

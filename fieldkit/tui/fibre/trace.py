@@ -6,19 +6,19 @@ from textual.app import ComposeResult
 
 from fieldkit.actions.fibre.trunks import trace_of
 from fieldkit.rules.attempt import Attempt
-from fieldkit.rules.checks.fibre import PASSED, Change, Fibre
+from fieldkit.rules.checks.fibre import PASSED, Fibre, LossChange
 from fieldkit.rules.checks.link import Joint, Link
 from fieldkit.rules.kinds.fibre import fibres_in, since_baseline
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.shots import Shot
 from fieldkit.rules.trace import Trace, decibels, in_thousandths, metres, thousandths
 from fieldkit.tui.fibre.cells import SIGNS, TONES, WORDS
 from fieldkit.tui.kit import (
-    Cell,
     Column,
     Grid,
-    Key,
+    GridCell,
+    KeyBinding,
     Label,
     Page,
     Plot,
@@ -49,7 +49,7 @@ class TracePage(Page):
         "That step is the pair's loss. The verdict comes from the OTDR's table of events, not the picture."
     )
 
-    def __init__(self, progress: Progress, step: Step, attempt: Attempt) -> None:
+    def __init__(self, progress: RackProgress, step: Step, attempt: Attempt) -> None:
         super().__init__()
         assert attempt.item
         self._attempt, self._trunk = attempt, progress.plan.item_name(attempt.item)
@@ -61,7 +61,7 @@ class TracePage(Page):
         self._caption, self._remarks = Label(tone="muted"), Label(id="remarks")
         self._events.cursor = False
         self._grid.show(
-            Cell(fibre, f" {fibre.number:>2} {SIGNS[fibre.letter]} ", TONES[fibre.letter])
+            GridCell(fibre, f" {fibre.number:>2} {SIGNS[fibre.letter]} ", TONES[fibre.letter])
             for fibre in self._fibres
         )
         used = (fibre for fibre in self._fibres if not fibre.unused)
@@ -77,13 +77,13 @@ class TracePage(Page):
         fibre: Fibre = self._grid.current
         return fibre
 
-    def keys(self) -> Iterable[Key]:
-        yield Key("right", "Fibre", lambda: self._grid.move(1))
-        yield Key("left", "", lambda: self._grid.move(-1))
+    def keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("right", "Fibre", lambda: self._grid.move(1))
+        yield KeyBinding("left", "", lambda: self._grid.move(-1))
         if len(self._fibre.shots) > 1:
-            yield Key("t", "Next trace", self._turn)
+            yield KeyBinding("t", "Next trace", self._turn)
         if self._plot.display:
-            yield Key("z", "Trunk only" if self._whole else "With cords", self._zoom)
+            yield KeyBinding("z", "Trunk only" if self._whole else "With cords", self._zoom)
 
     def _turn(self) -> None:
         self._turns += 1
@@ -168,7 +168,7 @@ class TracePage(Page):
         return [name, place, toned(decibels(joint.loss), tone, bold=True), toned(result, tone)]
 
 
-def _remarks(fibre: Fibre, change: Change | None) -> Iterator[Text]:
+def _remarks(fibre: Fibre, change: LossChange | None) -> Iterator[Text]:
     if change:
         differs = f" Set differently: {', '.join(change.cautions)}." if change.cautions else ""
         yield f"Change from the baseline: {thousandths(change.rise):+} dB at the worst pair.{differs}"

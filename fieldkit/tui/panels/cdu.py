@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from fieldkit.actions import plan_steps, planning
 from fieldkit.rules.kinds.cdu import BRANCH, WHOLE, why_branch
 from fieldkit.rules.words import some
-from fieldkit.tui.kit import Key, Label, Panel, Text, badge, joined, toned
+from fieldkit.tui.kit import KeyBinding, Label, Panel, Text, badge, joined, toned
 from fieldkit.tui.planning import ask_figure
 
 
@@ -40,12 +40,14 @@ class CduPanel(Panel):
             ]
         self._text.show(joined(head, joined(*lines, by="\n"), by="\n\n"))
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if not self._why:
-            yield Key("y", "CDU stopped", partial(self._record, WHOLE), confirms=True)
-        yield Key("y" if self._why else "b", "Branch closed", partial(self._record, BRANCH), confirms=True)
+            yield KeyBinding("y", "CDU stopped", partial(self._record, WHOLE), confirms=True)
+        yield KeyBinding(
+            "y" if self._why else "b", "Branch closed", partial(self._record, BRANCH), confirms=True
+        )
         if not self._cdu:
-            yield Key("e", "Name the CDU", self._name_cdu)
+            yield KeyBinding("e", "Name the CDU", self._name_cdu)
 
     def _record(self, stopped: str) -> None:
         plan_steps.stop_coolant(self.project, self.rack, self.step, {"stopped": stopped})

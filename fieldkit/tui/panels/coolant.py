@@ -12,8 +12,8 @@ from fieldkit.rules.answers import numbers
 from fieldkit.rules.checks.coolant import MARGINAL_SHARE, Conditions, CoolantCheck, flow_fault, flow_range
 from fieldkit.rules.checks.series import CENTIKELVIN, minutes
 from fieldkit.rules.quantities import number, plain
-from fieldkit.rules.readings import Sort
-from fieldkit.tui.kit import Ask, Key, Text, joined, toned
+from fieldkit.rules.readings import InstrumentType
+from fieldkit.tui.kit import Ask, KeyBinding, Text, joined, toned
 from fieldkit.tui.panels.measuring import number_ask
 from fieldkit.tui.panels.watching import Lines, WatchPanel
 
@@ -22,7 +22,7 @@ _PRACTICE_WARMING = Decimal("0.25")  # K per minute
 
 
 class CoolantPanel(WatchPanel):
-    sort, caption, unit, resolution = Sort.THERMOMETER, "Coolant", "°C", CENTIKELVIN
+    sort, caption, unit, resolution = InstrumentType.THERMOMETER, "Coolant", "°C", CENTIKELVIN
 
     def limit(self) -> str:
         limits = self.plan.limits
@@ -65,11 +65,11 @@ class CoolantPanel(WatchPanel):
     def reading_asks(self) -> list[Ask]:
         return [number_ask("value", "Coolant now", "°C")]
 
-    def idle_keys(self) -> Iterator[Key]:
+    def idle_keys(self) -> Iterator[KeyBinding]:
         if self.preview:
-            yield Key("y", "Start", partial(self._start, self.preview))
-        yield Key("t", "Type", self._start_typed)
-        yield Key("i", "Log", self._from_log)
+            yield KeyBinding("y", "Start", partial(self._start, self.preview))
+        yield KeyBinding("t", "Type", self._start_typed)
+        yield KeyBinding("i", "Log", self._from_log)
 
     async def _ask(
         self,
@@ -120,11 +120,11 @@ class CoolantPanel(WatchPanel):
 
         await self._ask(f"Judge {path.name}", [self.serial_ask()], "Record", judge)
 
-    def practice_keys(self) -> Iterator[Key]:
+    def practice_keys(self) -> Iterator[KeyBinding]:
         claim = self.claim
         if claim and isinstance(simulator := claim.simulator, ThermometerSimulator):
             drifting = simulator.celsius != _PRACTICE_CELSIUS
-            yield Key(
+            yield KeyBinding(
                 "p",
                 "Steady it" if drifting else "Make it drift",
                 partial(self._drift, simulator, not drifting),

@@ -9,7 +9,7 @@ from fieldkit.actions import plan_steps
 from fieldkit.rules.checks import capacity
 from fieldkit.rules.figures import FIGURES, Guard
 from fieldkit.rules.plan import RackPlan
-from fieldkit.tui.kit import Ask, Column, Form, Key, Panel, Rows, Text, toned
+from fieldkit.tui.kit import Ask, Column, Form, KeyBinding, Panel, Rows, Text, toned
 from fieldkit.tui.planning import ask_figure
 
 
@@ -61,14 +61,14 @@ class DestinationPanel(Panel):
             figures = {name: text for name, text in {**plan.figures, **typed}.items() if text}
             self._table.show((one.title, _cells(one)) for one in self.compare(replace(plan, figures=figures)))
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         form = self._form
         if form.complete and not form.editing:
-            yield Key("y", "Record", self._record, confirms=True)
-            yield Key("e", "Change figures", self._change)
+            yield KeyBinding("y", "Record", self._record, confirms=True)
+            yield KeyBinding("e", "Change figures", self._change)
             return
         if form.complete:
-            yield Key("pagedown", "Finish", form.leave)
+            yield KeyBinding("pagedown", "Finish", form.leave)
         yield from form.keys()
 
     def _change(self) -> None:

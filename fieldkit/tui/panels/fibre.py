@@ -10,7 +10,7 @@ from textual.content import Content
 
 from fieldkit.actions.bench import Claim
 from fieldkit.actions.fibre import practice
-from fieldkit.actions.fibre.capture import Capture
+from fieldkit.actions.fibre.capture import TrunkCapture
 from fieldkit.actions.fibre.gathering import SUFFIXES, Stray
 from fieldkit.actions.fibre.importing import Imported, NoneMatched, import_results, outstanding
 from fieldkit.actions.fibre.trunks import NeedsSerial
@@ -19,7 +19,7 @@ from fieldkit.readers.choices import ColumnsInDoubt, answered
 from fieldkit.rules.attempt import Attempt
 from fieldkit.rules.errors import FieldkitError
 from fieldkit.rules.kinds.fibre import fibres_in, is_baseline, since_baseline
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 from fieldkit.rules.reporting import Reporter
 from fieldkit.rules.shots import Cords
 from fieldkit.rules.states import TROUBLE, State
@@ -32,7 +32,7 @@ from fieldkit.tui.fibre.grid import TrunkGrid
 from fieldkit.tui.fibre.trace import TracePage
 from fieldkit.tui.kit import (
     Ask,
-    Key,
+    KeyBinding,
     Label,
     Panel,
     Text,
@@ -50,7 +50,7 @@ class FibrePanel(Panel):
     DEFAULT_CSS = "FibrePanel #detail { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }"
     compact = True
 
-    _capture: Capture | None = None
+    _capture: TrunkCapture | None = None
     _claim: Claim | None = None
     measuring: Event | None = None  # set it to stop the OTDR
     _tester = ""  # the continuity tester in use
@@ -64,8 +64,8 @@ class FibrePanel(Panel):
     def on_mount(self) -> None:
         kept = self.project.preferences.get(_CORDS)
         self._cords = Cords(*kept) if kept else practice.CORDS if self.project.practice else Cords()
-        self._has_otdr = bool(self.project.bench.setups(Sort.OTDR))
-        self._capture = Capture.resume(self.project, self.rack, self.step.id)
+        self._has_otdr = bool(self.project.instruments.setups(InstrumentType.OTDR))
+        self._capture = TrunkCapture.resume(self.project, self.rack, self.step.id)
         self.update()
         self._grid.point_at_worst()
 
@@ -126,35 +126,39 @@ class FibrePanel(Panel):
         since = "" if rise is None else f"{thousandths(rise):+} on baseline"
         return joined(name, verdict_of(latest), gist(latest), toned(since, "muted"), by=" ")
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if self._capture:
             if not self.measuring:
-                yield Key("y", "Capture" if self._capture.waiting else "Record", self._shoot, confirms=True)
-            yield Key("x", "Stop", self._end_capture, confirms=True)
+                yield KeyBinding(
+                    "y", "Capture" if self._capture.waiting else "Record", self._shoot, confirms=True
+                )
+            yield KeyBinding("x", "Stop", self._end_capture, confirms=True)
             return
         if item := self.item():
             yield from self._continuity_keys() if self._tester else self._otdr_keys(item)
         if self._strays or any(cell.state in TROUBLE for cell in self.progress[self.step.id].cells.values()):
-            yield Key("e", "Exceptions", self._show_exceptions)
+            yield KeyBinding("e", "Exceptions", self._show_exceptions)
         if item and (latest := self._latest(item)) and "shots" in latest.readings:
-            yield Key("enter", "Trace", lambda: self.app.show(TracePage(self.progress, self.step, latest)))
+            yield KeyBinding(
+                "enter", "Trace", lambda: self.app.show(TracePage(self.progress, self.step, latest))
+            )
         if is_baseline(self.step):
-            yield Key("c", "OTDR" if self._tester else "Continuity", self._switch_tester)
+            yield KeyBinding("c", "OTDR" if self._tester else "Continuity", self._switch_tester)
         if not self._tester:
-            yield Key("k", "Cords", self._set_cords)
-        yield from (Key(key.key, "", key.handler) for key in self._rows.keys())
+            yield KeyBinding("k", "Cords", self._set_cords)
+        yield from (KeyBinding(key.key, "", key.handler) for key in self._rows.keys())
 
-    def _otdr_keys(self, item: str) -> Iterator[Key]:
+    def _otdr_keys(self, item: str) -> Iterator[KeyBinding]:
         if self._has_otdr:
-            yield Key("y", "Capture", self._shoot, confirms=True)
-        yield Key("i", "Import", self._import)
+            yield KeyBinding("y", "Capture", self._shoot, confirms=True)
+        yield KeyBinding("i", "Import", self._import)
         if self.project.practice:
-            yield Key("p", "Test all", self._test_all, confirms=True)
-        yield Key("t", "Type", partial(self._type, item))
+            yield KeyBinding("p", "Test all", self._test_all, confirms=True)
+        yield KeyBinding("t", "Type", partial(self._type, item))
 
-    def _continuity_keys(self) -> Iterator[Key]:
-        yield Key("y", "Light on every fibre", partial(self._continuity, []), confirms=True)
-        yield Key("d", "Dark fibres", self._dark)
+    def _continuity_keys(self) -> Iterator[KeyBinding]:
+        yield KeyBinding("y", "Light on every fibre", partial(self._continuity, []), confirms=True)
+        yield KeyBinding("d", "Dark fibres", self._dark)
 
     def scanned(self, code: str) -> bool:
         found = [item for item in self.plan.items_called(code) if item in self.plan.trunks]
@@ -179,9 +183,11 @@ class FibrePanel(Panel):
         item = self.item()
         assert item
         if self._claim is None:
-            self._claim = self.project.bench.claim(Sort.OTDR, f"the fibres of {self.plan.name}")
+            self._claim = self.project.instruments.claim(
+                InstrumentType.OTDR, f"the fibres of {self.plan.name}"
+            )
         if self._capture is None:
-            self._capture = Capture.begin(
+            self._capture = TrunkCapture.begin(
                 self.project, self.rack, self.step.id, item, self._claim.identity.serial
             )
         capture, stopped = self._capture, Event()

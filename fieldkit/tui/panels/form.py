@@ -6,16 +6,16 @@ from functools import partial
 
 from textual.app import ComposeResult
 
-from fieldkit.actions.evidence import Evidence
+from fieldkit.actions.evidence import Attachment
 from fieldkit.actions.kinds.form import confirm
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.kinds import form
 from fieldkit.rules.plan import RackPlan
 from fieldkit.rules.procedure import Field, Step
 from fieldkit.rules.verdict import Judgement
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.page import Panel
-from fieldkit.tui.place import Place
+from fieldkit.tui.place import ResumePoint
 from fieldkit.tui.text import Text, badge, joined, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask, Form
@@ -68,12 +68,12 @@ class FormPanel(Panel):
 
     def __init__(self, rack: str, step: Step) -> None:
         super().__init__(rack, step)
-        self.files: list[Evidence] = []
+        self.files: list[Attachment] = []
         self._below = Label()
         self._draft: dict[str, str] = {}
 
     def compose(self) -> ComposeResult:
-        place = Place.kept(self.app.folder)
+        place = ResumePoint.kept(self.app.folder)
         self._draft = place.draft if (place.rack, place.step) == (self.rack, self.step.id) else {}
         self.form = Form(self._asks(self._draft))
         if self.form.asks:
@@ -81,7 +81,7 @@ class FormPanel(Panel):
         yield self._below
 
     def _asks(self, answers: Mapping[str, str]) -> list[Ask]:
-        register = self.project.charter.register
+        register = self.project.project_state.register
         sorts = {field.name: field.instrument for field in self.step.fields}
         return [
             replace(ask, suggestions=[one.serial for one in register.of_sort(sorts[ask.name])])
@@ -107,7 +107,7 @@ class FormPanel(Panel):
         self.form.show(self._asks(answers))
         if (draft := {name: value for name, value in answers.items() if value}) != self._draft:
             self._draft = draft
-            Place(self.rack, self.step.id, draft).keep(self.app.folder)
+            ResumePoint(self.rack, self.step.id, draft).keep(self.app.folder)
         lines: list[Text] = [
             joined(toned("□", "accent"), field.title, by=" ")
             for field in statements_for(self.step, self.plan, answers)
@@ -129,18 +129,18 @@ class FormPanel(Panel):
             )
         self._below.show(joined(*lines, by="\n"))
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if forecast := self._forecast():
             vouched = statements_for(self.step, self.plan, self.form.answers())
             label = "Record the fail" if not forecast.passed else "All true" if len(vouched) > 1 else "Done"
-            yield Key("y", label, self.record, confirms=True)
+            yield KeyBinding("y", label, self.record, confirms=True)
         yield from self.form.keys()
         if self.form.typing:
-            yield Key("escape", "Other keys", self.form.leave)
-        yield Key("i", "Attach a file", self._add_file)
+            yield KeyBinding("escape", "Other keys", self.form.leave)
+        yield KeyBinding("i", "Attach a file", self._add_file)
 
     async def _add_file(self) -> None:
-        self.files.append(Evidence.read(await self.app.pick_path("Attach a file to this step")))
+        self.files.append(Attachment.read(await self.app.pick_path("Attach a file to this step")))
 
     async def record(self) -> None:
         await self.app.act(confirm, self.project, self.rack, self.step.id, self.readings(), files=self.files)

@@ -11,15 +11,15 @@ from fieldkit.actions.bench import Claim, GaugeSimulator
 from fieldkit.actions.kinds import hold
 from fieldkit.readers.gauge_log import read_pressures
 from fieldkit.rules.checks.course import Stage
-from fieldkit.rules.checks.hold import MARGINAL_SHARE, HoldCheck, HoldTerms
+from fieldkit.rules.checks.hold import MARGINAL_SHARE, HoldCheck, HoldLimits
 from fieldkit.rules.checks.series import minutes
 from fieldkit.rules.errors import NotSaved, Refused
 from fieldkit.rules.quantities import MBAR, plain
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 from fieldkit.rules.states import State
 from fieldkit.rules.verdict import Verdict
 from fieldkit.rules.words import some
-from fieldkit.tui.kit import Ask, Key, Text, badge, joined, toned
+from fieldkit.tui.kit import Ask, KeyBinding, Text, badge, joined, toned
 from fieldkit.tui.panels.measuring import Offer, number_ask
 from fieldkit.tui.panels.watching import Lines, WatchPanel, live_value, typed_reading
 from fieldkit.tui.route import before_pressure
@@ -27,12 +27,12 @@ from fieldkit.tui.services.watches import overpressure
 
 
 class HoldPanel(WatchPanel):
-    sort, caption, unit, resolution = Sort.GAUGE, "Pressure", "bar", MBAR
+    sort, caption, unit, resolution = InstrumentType.GAUGE, "Pressure", "bar", MBAR
     thermometer: str | None = None
     _over = True  # only going over sounds the alarm: whoever follows one here is not stopped by another
 
     @property
-    def terms(self) -> HoldTerms | None:
+    def terms(self) -> HoldLimits | None:
         """None where the plan's pressures allow no test. Starting one then says why."""
         if (watch := self.running) and isinstance(watch.check, HoldCheck):
             return watch.check.terms
@@ -129,18 +129,20 @@ class HoldPanel(WatchPanel):
             number_ask("celsius", "Temperature", "°C", "Give it every time, or never", optional=True),
         ]
 
-    def idle_keys(self) -> Iterator[Key]:
+    def idle_keys(self) -> Iterator[KeyBinding]:
         if self.preview and not self._last_loop():
             again = self.progress[self.step.id].state is not State.READY
-            yield Key("y", "Retest" if again else "Start", partial(self._start, self.preview), confirms=True)
-        yield Key("t", "Type", self._start_typed)
-        yield Key("i", "Log", self._from_log)
+            yield KeyBinding(
+                "y", "Retest" if again else "Start", partial(self._start, self.preview), confirms=True
+            )
+        yield KeyBinding("t", "Type", self._start_typed)
+        yield KeyBinding("i", "Log", self._from_log)
 
     def offers(self) -> Iterator[Offer]:
         yield from super().offers()
         if self.thermometer:
             yield partial(setattr, self, "thermometer", None), "Use no thermometer", ""
-        for setup in self.project.bench.free(Sort.THERMOMETER) if self.candidates() else ():
+        for setup in self.project.instruments.free(InstrumentType.THERMOMETER) if self.candidates() else ():
             if setup.name != self.thermometer:
                 yield (
                     partial(setattr, self, "thermometer", setup.name),
@@ -201,20 +203,20 @@ class HoldPanel(WatchPanel):
         simulator, made = self._simulator(), self.progress[self.step.id].attempts
         return bool(simulator and simulator.leaking and any(one.verdict is Verdict.FAIL for one in made))
 
-    def practice_keys(self) -> Iterator[Key]:
+    def practice_keys(self) -> Iterator[KeyBinding]:
         simulator, watch, terms = self._simulator(), self.running, self.terms
         if simulator is None or terms is None:
             return
         if watch and watch.claim and watch.view.latest and watch.view.stage is Stage.WAITING:
-            yield Key("p", "Pump", partial(hold.pump_simulator, terms, watch.claim))
+            yield KeyBinding("p", "Pump", partial(hold.pump_simulator, terms, watch.claim))
         elif simulator.leaking:
             # Unlisted until the learner has found the leak.
-            yield Key(
+            yield KeyBinding(
                 "p", "Mend the leak" if self._leak_found() else "", partial(self._leak, simulator, Decimal(0))
             )
         else:
             label = "Make it leak" if watch else ""
-            yield Key("p", label, partial(self._leak, simulator, hold.PRACTICE_LEAK_BAR_PER_MINUTE))
+            yield KeyBinding("p", label, partial(self._leak, simulator, hold.PRACTICE_LEAK_BAR_PER_MINUTE))
 
     def _leak(self, simulator: GaugeSimulator, rate: Decimal) -> None:
         simulator.leak(rate)

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 
 from fieldkit.actions.kinds.identify import identify
 from fieldkit.rules.codes import RACK, fold, id_in
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.page import Panel
 from fieldkit.tui.text import Text, counted, fitted, joined, toned
 from fieldkit.tui.widgets.display import Label
@@ -33,8 +33,8 @@ class IdentifyPanel(Panel):
             joined(*lines, " ", toned("Waiting for a scan…", "live", bold=True), by="\n")
         )
 
-    def keys(self) -> Iterable[Key]:
-        yield Key("t", "Type the name", self._type)
+    def keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("t", "Type the name", self._type)
 
     def scanned(self, code: str) -> bool:
         ours = (id_in(code) or "").startswith(RACK) or fold(code) == fold(self.plan.name)

@@ -11,7 +11,7 @@ from fieldkit.rules.errors import Refused
 from fieldkit.rules.plan import Cable, End
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.states import State
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.page import Panel
 from fieldkit.tui.panels.form import asks_for, readings_of, statements_for
 from fieldkit.tui.scans import whose
@@ -100,13 +100,13 @@ class ItemsPanel(Panel):
             toned(word, tone_of(word)),
         ]
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if item := self._rows.current:
-            yield Key(
+            yield KeyBinding(
                 "y", f"Tick this {self.step.each}", partial(self._tick, item, scanned=False), confirms=True
             )
         if self._search.typing:
-            yield Key("enter", "Keep these", self._search.finish)
+            yield KeyBinding("enter", "Keep these", self._search.finish)
         yield from self._rows.keys()
         yield from self._search.keys()
 

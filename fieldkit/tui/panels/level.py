@@ -15,8 +15,8 @@ from fieldkit.rules.answers import numbers
 from fieldkit.rules.checks.level import MARGINAL_SHARE, STEADY_MM, Axis, axes_of, judge_level
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.quantities import plain
-from fieldkit.rules.readings import Sort
-from fieldkit.tui.kit import Ask, Key, Label, Reading, Text, Tone, badge, joined, spread, toned
+from fieldkit.rules.readings import InstrumentType
+from fieldkit.tui.kit import Ask, KeyBinding, Label, Reading, Text, Tone, badge, joined, spread, toned
 from fieldkit.tui.panels.measuring import MeasuringPanel, number_ask
 
 _VIAL_SPAN = Decimal("2.5")  # each end of the vial, in limits
@@ -79,7 +79,7 @@ class AxisView(Vertical):
 
 class LevelPanel(MeasuringPanel):
     DEFAULT_CSS = "LevelPanel > Horizontal { height: 7; margin-bottom: 1; }"
-    sort = Sort.LEVEL
+    sort = InstrumentType.LEVEL
 
     def __init__(self, rack: str, step: Step) -> None:
         super().__init__(rack, step)
@@ -97,7 +97,7 @@ class LevelPanel(MeasuringPanel):
         )
 
     def candidates(self) -> list[Setup]:
-        bench, own = self.project.bench, self.live.claim.setup if self.live else None
+        bench, own = self.project.instruments, self.live.claim.setup if self.live else None
         return [setup for setup in bench.setups(self.sort) if setup == own or not bench.holder(setup.name)]
 
     def update(self) -> None:
@@ -152,21 +152,23 @@ class LevelPanel(MeasuringPanel):
             words = toned(live.claim.setup.title, "muted")
         return joined(joined(state, words, by=" "), toned(live.warning or "", "warn"), by="\n")
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         live = self.live
         if live and live.begun:
             if live.position and not live.armed:
-                yield Key("y", "Capture", live.capture, confirms=True)
-            yield Key("x", "Start over", live.start_over)
+                yield KeyBinding("y", "Capture", live.capture, confirms=True)
+            yield KeyBinding("x", "Start over", live.start_over)
             return
         if live:
-            yield Key("y", "Record the fail" if self._out(live) else "Capture", live.capture, confirms=True)
-            yield Key("v", "Reversal", partial(live.capture, reversal=True), confirms=True)
+            yield KeyBinding(
+                "y", "Record the fail" if self._out(live) else "Capture", live.capture, confirms=True
+            )
+            yield KeyBinding("v", "Reversal", partial(live.capture, reversal=True), confirms=True)
             if isinstance(simulator := live.claim.simulator, LevelSimulator):
                 out = self._out(live)
                 tilt = level.PRACTICE_LEVEL_DEG if out else level.PRACTICE_TILT_DEG
-                yield Key("p", "Turn the feet" if out else "Tilt it", partial(simulator.tilt, *tilt))
-        yield Key("t", "Type", self._type)
+                yield KeyBinding("p", "Turn the feet" if out else "Tilt it", partial(simulator.tilt, *tilt))
+        yield KeyBinding("t", "Type", self._type)
         yield self.instrument_key()
 
     async def _type(self) -> None:

@@ -7,14 +7,26 @@ from textual.content import Content
 
 from fieldkit.actions.kinds.log import give_practice_logs, step_commands, write_collector
 from fieldkit.actions.logs.giving import Given, Unplaced, give
-from fieldkit.actions.logs.past import Past
+from fieldkit.actions.logs.past import EarlierAttempts
 from fieldkit.actions.logs.reading import Logs, read_paste, read_paths
 from fieldkit.rules import states
 from fieldkit.rules.checks.logs.commands import COLLECTOR, limit_text
 from fieldkit.rules.kinds.log import check_name
 from fieldkit.rules.reporting import Reporter
 from fieldkit.rules.states import TROUBLE, State
-from fieldkit.tui.kit import Cell, Grid, Key, Label, Panel, Text, badge, counted, joined, tone_of, toned
+from fieldkit.tui.kit import (
+    Grid,
+    GridCell,
+    KeyBinding,
+    Label,
+    Panel,
+    Text,
+    badge,
+    counted,
+    joined,
+    tone_of,
+    toned,
+)
 from fieldkit.tui.text import tail
 from fieldkit.tui.words import mark, state_words, verdict_of
 
@@ -43,14 +55,15 @@ class LogPanel(Panel):
         return slot
 
     @property
-    def _cells(self) -> dict[str | None, states.Cell]:
+    def _cells(self) -> dict[str | None, states.ItemState]:
         return dict(self.progress[self.step.id].cells)
 
     def update(self) -> None:
         if self._seen is not self.progress:
             first, self._seen = self._seen is None, self.progress
             self._names = {
-                slot: host or self.plan.item_name(slot) for slot, host in Past(self.progress).hosts().items()
+                slot: host or self.plan.item_name(slot)
+                for slot, host in EarlierAttempts(self.progress).hosts().items()
             }
             self._commands = step_commands(self.progress, self.step.id)
             self._show_grid()
@@ -63,7 +76,7 @@ class LogPanel(Panel):
         self._grid.cell_width = max(width + 4, 12)
         short = {slot: tail(name, width) for slot, name in self._names.items()}
         self._grid.show(
-            Cell(
+            GridCell(
                 slot,
                 joined(" " + mark(cell.word), short[slot].ljust(self._grid.cell_width - 3), by=" "),
                 tone_of(cell.word) if cell.current else "plain",
@@ -91,7 +104,7 @@ class LogPanel(Panel):
         # The all-reduce line is long, and a fault needs the room.
         self._run.show(run if waiting or len(line) < 70 else "")
 
-    def _findings(self, cell: states.Cell, *, reasons: bool = True) -> Iterator[Content]:
+    def _findings(self, cell: states.ItemState, *, reasons: bool = True) -> Iterator[Content]:
         name, attempt = toned(self._names.get(cell.item or "", ""), "strong"), cell.latest
         if attempt is None or attempt.void:
             yield joined(
@@ -111,14 +124,14 @@ class LogPanel(Panel):
                 toned("Changed", "warn"), f"{change['what']}: {change['before']} → {change['after']}", by=" "
             )
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if self.project.practice:
-            yield Key("y", "Practice", self._practice, confirms=True)
-        yield Key("i", "Logs", self._from_file)
-        yield Key("c", "Command", self._show_commands)
+            yield KeyBinding("y", "Practice", self._practice, confirms=True)
+        yield KeyBinding("i", "Logs", self._from_file)
+        yield KeyBinding("c", "Command", self._show_commands)
         if (cell := self._cells.get(self.item())) and cell.latest:
-            yield Key("d", "Details", self._details)
-        yield Key("k", "" if cell and cell.latest else "Collector", self._save_collector)
+            yield KeyBinding("d", "Details", self._details)
+        yield KeyBinding("k", "" if cell and cell.latest else "Collector", self._save_collector)
         yield from self._grid.keys()
 
     def takes_paste(self) -> Callable[[str], object]:

@@ -7,8 +7,8 @@ from typing import ClassVar
 from fieldkit.actions import attempts
 from fieldkit.actions.bench import Claim, Setup
 from fieldkit.rules.quantities import number
-from fieldkit.rules.readings import Sort
-from fieldkit.tui.kit import Ask, Key, Panel, Text, toned
+from fieldkit.rules.readings import InstrumentType
+from fieldkit.tui.kit import Ask, KeyBinding, Panel, Text, toned
 
 Offer = tuple[Callable[[], None], str, str]
 _TICK_SECONDS = 0.2
@@ -21,7 +21,7 @@ def number_ask(
 
 
 class MeasuringPanel(Panel):
-    sort: ClassVar[Sort]
+    sort: ClassVar[InstrumentType]
     compact = True
 
     chosen = ""  # the set-up's name, where the technician picked one
@@ -50,7 +50,7 @@ class MeasuringPanel(Panel):
         self._stopped = True
 
     def candidates(self) -> list[Setup]:
-        return self.project.bench.free(self.sort)
+        return self.project.instruments.free(self.sort)
 
     def choice(self) -> Setup | None:
         """The one picked, else the one last used on this step of this rack, else the first that is free."""
@@ -66,7 +66,7 @@ class MeasuringPanel(Panel):
     def hindrance(self, claim: Claim | None) -> Text:
         """Why this instrument cannot give a pass now."""
         if claim is None:
-            bench = self.project.bench
+            bench = self.project.instruments
             jobs = [job for setup in bench.setups(self.sort) if (job := bench.holder(setup.name))]
             lack = (
                 f"Every {self.sort} is in use: {', '.join(jobs)}." if jobs else f"No {self.sort} is set up."
@@ -76,8 +76,8 @@ class MeasuringPanel(Panel):
         reasons = attempts.hindrances(self.project, self.rack, self.step.id, None, used)
         return toned(next(iter(reasons), claim.status), "warn")
 
-    def instrument_key(self) -> Key:
-        return Key("u", self.sort.capitalize(), self._choose)
+    def instrument_key(self) -> KeyBinding:
+        return KeyBinding("u", self.sort.capitalize(), self._choose)
 
     def offers(self) -> Iterator[Offer]:
         now = self.choice()
@@ -94,7 +94,7 @@ class MeasuringPanel(Panel):
         self.app.show(InstrumentsScreen())
 
     def serial_ask(self) -> Ask:
-        serials = [one.serial for one in self.project.charter.register.of_sort(self.sort)]
+        serials = [one.serial for one in self.project.project_state.register.of_sort(self.sort)]
         only = serials[0] if len(serials) == 1 else ""
         return Ask("serial", f"Serial of the {self.sort}", only, suggestions=serials)
 

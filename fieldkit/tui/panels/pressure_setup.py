@@ -7,11 +7,11 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from fieldkit.actions import planning
-from fieldkit.rules.checks.hold import PRESSURES, HoldTerms
+from fieldkit.rules.checks.hold import PRESSURES, HoldLimits
 from fieldkit.rules.errors import Refused
 from fieldkit.rules.procedure import Step
 from fieldkit.rules.quantities import MBAR, plain, rounded
-from fieldkit.tui.kit import Key, Label, Reading
+from fieldkit.tui.kit import KeyBinding, Label, Reading
 from fieldkit.tui.panels.form import FormPanel
 from fieldkit.tui.planning import ask_figure
 
@@ -35,7 +35,7 @@ class PressureSetupPanel(FormPanel):
 
     def _refused(self) -> str:
         try:
-            HoldTerms.of(self.plan)
+            HoldLimits.of(self.plan)
         except Refused as error:
             return str(error)
         return ""
@@ -52,9 +52,9 @@ class PressureSetupPanel(FormPanel):
             self._digits[1].show(target, "fail" if refusal else "accent", f"{plain(factor)} ×")
             self._digits[2].show(plain(ceiling), "warn")
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if self._refused():
-            yield Key("e", "Correct the pressures", self._correct)
+            yield KeyBinding("e", "Correct the pressures", self._correct)
         else:
             yield from super().keys()
 

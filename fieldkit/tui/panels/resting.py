@@ -2,7 +2,7 @@
 
 from textual.app import ComposeResult
 
-from fieldkit.rules.progress import Progress
+from fieldkit.rules.progress import RackProgress
 from fieldkit.rules.states import State, StepProgress
 from fieldkit.rules.words import utc
 from fieldkit.tui.page import Panel
@@ -11,7 +11,7 @@ from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.words import mark, particulars, remark_on, state_of, verdict_of, waived_of
 
 
-def in_the_way(progress: Progress, step_id: str) -> list[StepProgress]:
+def in_the_way(progress: RackProgress, step_id: str) -> list[StepProgress]:
     """The steps that this one waits for, those that can be worked first."""
     waits = [progress[other] for other in progress.waits_for(step_id)]
     return sorted(waits, key=lambda other: other.state is State.BLOCKED)

@@ -6,7 +6,7 @@ from functools import cached_property
 from textual.app import ComposeResult
 
 from fieldkit.actions import signoff
-from fieldkit.tui.kit import Key, Panel
+from fieldkit.tui.kit import KeyBinding, Panel
 from fieldkit.tui.screens.handover import save_report
 from fieldkit.tui.widgets.review import ReviewView, sign
 
@@ -27,11 +27,11 @@ class SignPanel(Panel):
         self._review = signoff.review(self.project, self.rack, self.step.role)
         self.view.show(self._review)
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         review = self._review
         if review and not review.blocks:
-            yield Key("y", "Sign", lambda: sign(self.app, [review]), confirms=True)
-        yield Key("d", "Save PDF", lambda: save_report(self.app, self.rack, self.step.role))
+            yield KeyBinding("y", "Sign", lambda: sign(self.app, [review]), confirms=True)
+        yield KeyBinding("d", "Save PDF", lambda: save_report(self.app, self.rack, self.step.role))
         yield from self.view.keys()
 
 

@@ -10,7 +10,7 @@ from fieldkit.rules.checks import topology
 from fieldkit.rules.codes import fold, id_in
 from fieldkit.rules.planning.columns import value_of
 from fieldkit.tui import planning
-from fieldkit.tui.kit import Ask, Key, Label, Panel, Rows, counted, joined, toned
+from fieldkit.tui.kit import Ask, KeyBinding, Label, Panel, Rows, counted, joined, toned
 
 _NOUNS = {"power": "power feed", "coolant": "coolant line", "fibre": "trunk", "copper": "copper cable"}
 _FOR_ALL = "For each feed, line and trunk that has none."
@@ -38,11 +38,11 @@ class TopologyPanel(Panel):
         self._rows.select(id_in(code))
         return id_in(code) in self.plan.cables
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if topology.gaps(self.plan):
-            yield Key("y", "Fill the gaps", self._fill)
+            yield KeyBinding("y", "Fill the gaps", self._fill)
         else:
-            yield Key("y", "It matches the rack", partial(self._record, {}), confirms=True)
+            yield KeyBinding("y", "It matches the rack", partial(self._record, {}), confirms=True)
         yield from planning.cable_keys(self.app, self.rack, self._rows)
         yield from self._rows.keys()
 

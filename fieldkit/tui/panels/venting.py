@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from fieldkit.actions import gauges
 from fieldkit.actions.bench import Claim, GaugeSimulator
 from fieldkit.rules.procedure import Step
-from fieldkit.rules.readings import Sort
-from fieldkit.tui.kit import Form, Key, Label, badge, joined, toned
+from fieldkit.rules.readings import InstrumentType
+from fieldkit.tui.kit import Form, KeyBinding, Label, badge, joined, toned
 from fieldkit.tui.panels.form import FormPanel
 from fieldkit.tui.panels.watching import live_value
 
@@ -31,10 +31,12 @@ class VentingPanel(FormPanel):
     def on_mount(self) -> None:
         if self.plan.text("cooling") != "air":
             busy = [
-                one.claim.setup for one in self.project.watches.running if one.claim and one.rack != self.rack
+                one.claim.setup
+                for one in self.project.timed_tests.running
+                if one.claim and one.rack != self.rack
             ]
-            setups = [one for one in self.project.bench.setups(Sort.GAUGE) if one not in busy]
-            self._claims = [self.project.bench.watch(setup.name) for setup in setups]
+            setups = [one for one in self.project.instruments.setups(InstrumentType.GAUGE) if one not in busy]
+            self._claims = [self.project.instruments.watch(setup.name) for setup in setups]
         self.set_interval(_TICK_SECONDS, self._tick)
 
     def on_unmount(self) -> None:
@@ -55,15 +57,15 @@ class VentingPanel(FormPanel):
     def editor(self) -> Form | None:
         return None if self._pressed else self.form
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if not self._pressed:
             yield from super().keys()
             return
         claim = self._pressed[0]
         if last := gauges.last_loop(self.project, claim.setup.serial, self.rack):
-            yield Key("u", f"It is still on {last}", partial(self._pass_over, claim))
+            yield KeyBinding("u", f"It is still on {last}", partial(self._pass_over, claim))
         if isinstance(claim.simulator, GaugeSimulator):
-            yield Key("p", "Practice: vent it", claim.simulator.vent)
+            yield KeyBinding("p", "Practice: vent it", claim.simulator.vent)
 
     def _pass_over(self, claim: Claim) -> None:
         self._claims = [one for one in self._claims if one is not claim]

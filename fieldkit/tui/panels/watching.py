@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from fieldkit.actions.bench import Claim
-from fieldkit.actions.watch import Watch
+from fieldkit.actions.watch import TimedTest
 from fieldkit.files import read_limited
 from fieldkit.readers.choices import Choice, ColumnsInDoubt, answered
 from fieldkit.readers.gauge_log import MAX_BYTES, GaugeLog
@@ -24,7 +24,7 @@ from fieldkit.rules.readings import Pressure, Temperature
 from fieldkit.rules.states import State
 from fieldkit.tui.asking import in_thread
 from fieldkit.tui.dialogs.columns import ask_about
-from fieldkit.tui.kit import Ask, Bar, Key, Label, Plot, Reading, Text, Tone, badge, joined, toned
+from fieldkit.tui.kit import Ask, Bar, KeyBinding, Label, Plot, Reading, Text, Tone, badge, joined, toned
 from fieldkit.tui.panels.measuring import MeasuringPanel
 from fieldkit.tui.words import gist, verdict_of
 
@@ -83,17 +83,17 @@ class WatchPanel(MeasuringPanel):
         """A typed reading: `value`, and perhaps `celsius`."""
         raise NotImplementedError
 
-    def idle_keys(self) -> Iterator[Key]:
+    def idle_keys(self) -> Iterator[KeyBinding]:
         raise NotImplementedError
 
-    def practice_keys(self) -> Iterator[Key]:
+    def practice_keys(self) -> Iterator[KeyBinding]:
         yield from ()
 
     # The frame's calls
 
     @property
-    def running(self) -> Watch | None:
-        watch = self.project.watches.latest(self.rack, self.step.id)
+    def running(self) -> TimedTest | None:
+        watch = self.project.timed_tests.latest(self.rack, self.step.id)
         return watch if watch and not watch.ended.is_set() else None
 
     @property
@@ -108,7 +108,7 @@ class WatchPanel(MeasuringPanel):
         setup = None if self.running or self._stopped else self.choice()
         if setup != (self.preview.setup if self.preview else None):
             self.drop_preview()
-            self.preview = self.project.bench.watch(setup.name) if setup else None
+            self.preview = self.project.instruments.watch(setup.name) if setup else None
         self.draw()
 
     def drop_preview(self) -> None:
@@ -123,7 +123,7 @@ class WatchPanel(MeasuringPanel):
     def on_unmount(self) -> None:
         self.drop_preview()
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         if (watch := self.running) is None:
             yield from self.idle_keys()
             yield from self.practice_keys()
@@ -131,14 +131,14 @@ class WatchPanel(MeasuringPanel):
             return
         view = watch.view
         if watch.check.typed:
-            yield Key(
+            yield KeyBinding(
                 *(("y", "Type the reading") if view.due else ("t", "Extra reading")), self._type_reading
             )
         elif view.stage is Stage.SETTLING:
-            yield Key("y", "Start without waiting", watch.hurry, confirms=True)
+            yield KeyBinding("y", "Start without waiting", watch.hurry, confirms=True)
         elif view.stage is Stage.WAITING and view.latest and watch.check.unready_fails:
-            yield Key("y", "Record the fail", watch.hurry, confirms=True)
-        yield Key("x", "Stop", self._give_up)
+            yield KeyBinding("y", "Record the fail", watch.hurry, confirms=True)
+        yield KeyBinding("x", "Stop", self._give_up)
         yield from self.practice_keys()
 
     # Drawing
@@ -172,7 +172,7 @@ class WatchPanel(MeasuringPanel):
             advice = self.hindrance(self.preview) or (self.invitation(self.preview) if self.preview else "")
         self._advice.show(advice)
 
-    def _draw_watch(self, watch: Watch) -> None:
+    def _draw_watch(self, watch: TimedTest) -> None:
         view, check, claim = watch.view, watch.check, watch.claim
         value = view.latest.value if view.latest and (claim is None or claim.reading) else None
         self._show_value(value, note="" if claim else "TYPED")
@@ -259,7 +259,7 @@ def typed_reading(answers: Mapping[str, str]) -> tuple[Decimal, Decimal | None]:
     return number(answers["value"]), number(answers["celsius"]) if answers.get("celsius") else None
 
 
-def _advice(watch: Watch, value: Decimal | None, unit: str) -> Text:
+def _advice(watch: TimedTest, value: Decimal | None, unit: str) -> Text:
     view, check, claim = watch.view, watch.check, watch.claim
     if claim is None:
         if view.due:

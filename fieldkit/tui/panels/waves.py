@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 
 from fieldkit.actions.kinds.waves import check_waves
 from fieldkit.rules.codes import natural
-from fieldkit.tui.kit import Bar, Column, Key, Panel, Rows, toned
+from fieldkit.tui.kit import Bar, Column, KeyBinding, Panel, Rows, toned
 
 
 class WavesPanel(Panel):
@@ -39,13 +39,13 @@ class WavesPanel(Panel):
             rows.append((wave, [toned(wave or "none"), count, toned(", ".join(left[:30]), "muted")]))
         self._rows.show(rows)
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if self._all_signed:
-            yield Key(
+            yield KeyBinding(
                 "y", "All moved", partial(check_waves, self.project, self.rack, self.step.id), confirms=True
             )
         if rack := self._first.get(self._rows.current):
-            yield Key("enter", "Open its next rack", partial(self.app.open_rack, rack))
+            yield KeyBinding("enter", "Open its next rack", partial(self.app.open_rack, rack))
         yield from self._rows.keys()
 
 

@@ -11,7 +11,7 @@ from fieldkit.actions import board
 from fieldkit.actions.board import phase_of
 from fieldkit.rules.summary import RackSummary
 from fieldkit.rules.words import age
-from fieldkit.tui.kit import Column, Entry, Key, Label, Page, Rows, Tone, badge, toned
+from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, Tone, badge, toned
 from fieldkit.tui.text import Text, counted, joined, tone_of
 
 _TONES: dict[str, Tone] = {"Open fails": "fail", "Running": "live"}
@@ -102,15 +102,17 @@ class BoardPage(Page):
         rack: str | None = self._rows.current
         return rack
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if rack := self._rows.current:
-            yield Key("enter", "Open", partial(self.app.open_rack, rack))
-        yield Key("f", "All" if self._urgent else "Trouble", self._filter)
-        yield Key("w", "Waves", self._waves)
-        yield Key("c", "Laptops", self._laptops)
+            yield KeyBinding("enter", "Open", partial(self.app.open_rack, rack))
+        yield KeyBinding("f", "All" if self._urgent else "Trouble", self._filter)
+        yield KeyBinding("w", "Waves", self._waves)
+        yield KeyBinding("c", "Laptops", self._laptops)
         if self._board.alarms:
             text = "\n\n".join(alarm.text for alarm in self._board.alarms)
-            yield Key("a", "Alarm", partial(self.app.tell, "Powered on over a failed hold", text, "fail"))
+            yield KeyBinding(
+                "a", "Alarm", partial(self.app.tell, "Powered on over a failed hold", text, "fail")
+            )
         yield from self._rows.keys()
 
     def _filter(self) -> None:
@@ -132,4 +134,4 @@ class BoardPage(Page):
         self.app.show(CrewPage())
 
 
-MENU = [Entry("Board", lambda app: app.show(BoardPage()), "Crew", "Every rack, and what holds it back")]
+MENU = [MenuItem("Board", lambda app: app.show(BoardPage()), "Crew", "Every rack, and what holds it back")]

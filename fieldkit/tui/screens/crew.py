@@ -14,7 +14,7 @@ from fieldkit.rules.arrivals import described
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.words import age, utc
 from fieldkit.tui.asking import in_thread
-from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, toned
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, toned
 from fieldkit.tui.text import joined
 
 if TYPE_CHECKING:
@@ -131,16 +131,16 @@ class CrewPage(Page):
         about = f"{member.fingerprint}, since {utc(member.since)}"
         self._detail.show(joined(toned(about, "muted"), toned(urge, "warn"), by="\n"))
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         from fieldkit.tui.screens.join import join
 
         if crews.has_joined(self.project):
-            yield Key("i", "Invite", partial(invite, self.app))
-            yield Key("d", "Add deputy", partial(add_deputy, self.app))
-            yield Key("x", "Revoke", self._revoke)
+            yield KeyBinding("i", "Invite", partial(invite, self.app))
+            yield KeyBinding("d", "Add deputy", partial(add_deputy, self.app))
+            yield KeyBinding("x", "Revoke", self._revoke)
         else:
-            yield Key("j", "Join", partial(join, self.app))
-        yield Key("k", "Key files", self._key_files)
+            yield KeyBinding("j", "Join", partial(join, self.app))
+        yield KeyBinding("k", "Key files", self._key_files)
         yield from self._rows.keys()
 
     async def _key_files(self) -> None:
@@ -152,7 +152,7 @@ class CrewPage(Page):
         app, project = self.app, self.project
         member: CrewMember = self._members[self._rows.current]
         crews.check_revocable(project, member.key)
-        what = described(project.charter.crew, member.key)
+        what = described(project.project_state.trust_store, member.key)
         hint = "UTC, such as 2031-05-04 13:00. Disowns what it signed from then on."
         asks = [
             Ask("reason", "Reason"),
@@ -169,8 +169,8 @@ class CrewPage(Page):
 
 
 MENU = [
-    Entry("Invite a laptop", invite, "Crew", "A file to start work from, with no network"),
-    Entry(
+    MenuItem("Invite a laptop", invite, "Crew", "A file to start work from, with no network"),
+    MenuItem(
         "Laptops and supervisors",
         lambda app: app.show(CrewPage()),
         "Crew",

@@ -7,7 +7,7 @@ from fieldkit.actions import letterhead, signoff
 from fieldkit.files import safe_name
 from fieldkit.rules.revisions import latest
 from fieldkit.rules.words import counted
-from fieldkit.tui.kit import Ask, Entry
+from fieldkit.tui.kit import Ask, MenuItem
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
@@ -68,15 +68,15 @@ async def edit_letterhead(app: "FieldkitApp") -> None:
 
 
 MENU = [
-    Entry(
+    MenuItem(
         "Save the rack's PDF",
         lambda app: save_report(app, app.rack or ""),
         "Paper",
         "Its sign-off, or a draft",
         True,
     ),
-    Entry(
+    MenuItem(
         "Export an as-built pack", export_pack, "Paper", "Sign-offs, readings and evidence for the customer"
     ),
-    Entry("Letterhead", edit_letterhead, "Paper", "Company name, logo, and A4 or Letter"),
+    MenuItem("Letterhead", edit_letterhead, "Paper", "Company name, logo, and A4 or Letter"),
 ]

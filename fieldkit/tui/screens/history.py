@@ -6,9 +6,9 @@ from textual.app import ComposeResult
 
 from fieldkit.actions import corrections
 from fieldkit.rules.attempt import Attempt
-from fieldkit.rules.record import Kind, Record
+from fieldkit.rules.record import Record, RecordKind
 from fieldkit.rules.words import utc
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.page import Page
 from fieldkit.tui.text import Text, joined, tone_of, toned
 from fieldkit.tui.widgets.display import Label
@@ -43,14 +43,14 @@ class HistoryPage(Page):
         progress = self.project.progress(self._rack)
         history, step = progress.history, progress[self._step].step
         self.heading = f"History of {progress.name}: {step.title}"
-        kinds = (Kind.ATTEMPT, Kind.NOTE, Kind.DEVIATION)
+        kinds = (RecordKind.ATTEMPT, RecordKind.NOTE, RecordKind.DEVIATION)
         unread = {*history.unreadable, *history.strangers}
         records = [
             r
             for r in history.records
             if r.kind in kinds and r not in unread and r.data.get("step") == step.id
         ]
-        self._rows.show_lazily(reversed(history.ledger.ordered(records)), self._cells)
+        self._rows.show_lazily(reversed(history.dag.ordered(records)), self._cells)
         record, attempt = self._rows.current, self._attempt
         self._detail.display = record is not None
         if attempt:
@@ -71,7 +71,7 @@ class HistoryPage(Page):
         attempt = progress.history.attempts.get(record.id)
         if attempt is None:
             word, what = (
-                toned(record.kind, "warn" if record.kind == Kind.DEVIATION else "muted"),
+                toned(record.kind, "warn" if record.kind == RecordKind.DEVIATION else "muted"),
                 record.data["text"],
             )
         else:
@@ -86,12 +86,12 @@ class HistoryPage(Page):
             what = joined(earlier, typed, progress.plan.item_name(attempt.item), gist(attempt))
         return [toned(f"{record.when:%d %b %H:%M}", "muted"), word, record.person, what]
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         yield from self._rows.keys()
         if self._rows.values:
-            yield Key("enter", "Read all", lambda: self.app.tell(self.heading, self._detail.text))
+            yield KeyBinding("enter", "Read all", lambda: self.app.tell(self.heading, self._detail.text))
         if (attempt := self._attempt) and not attempt.void:
-            yield Key("v", "Void", self._void)
+            yield KeyBinding("v", "Void", self._void)
 
     async def _void(self) -> None:
         attempt = self._attempt

@@ -11,7 +11,20 @@ from fieldkit.actions import importing
 from fieldkit.actions.importing import Preview, Request
 from fieldkit.rules.plan import CableKind
 from fieldkit.rules.planning.drafts import Notice
-from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, Text, Tone, counted, joined, toned
+from fieldkit.tui.kit import (
+    Ask,
+    Column,
+    KeyBinding,
+    Label,
+    MenuItem,
+    Page,
+    Rows,
+    Text,
+    Tone,
+    counted,
+    joined,
+    toned,
+)
 from fieldkit.tui.planning import tab_keys, tab_strip
 from fieldkit.tui.screens.mapping import map_columns
 
@@ -80,21 +93,21 @@ class ImportPage(Page):
         at = self._rows.current
         self._detail.show("" if at is None else self._lists[self._tab][at][2])
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         preview = self.preview
         if preview.effects:
-            yield Key(
+            yield KeyBinding(
                 "y", "Import good rows" if preview.revision.errors else "Import", self._import, confirms=True
             )
-        yield Key("a", "Add file", self._add)
+        yield KeyBinding("a", "Add file", self._add)
         if preview.files.headers:
-            yield Key("c", "Columns", self._map)
-        yield Key("o", "Options", self._options)
+            yield KeyBinding("c", "Columns", self._map)
+        yield KeyBinding("o", "Options", self._options)
         yield from tab_keys(list(self._lists), self._tab, self._turn)
         yield from (replace(key, label="") for key in self._rows.keys())
 
-    def more_keys(self) -> Iterable[Key]:
-        yield Key("r", "Read again", partial(self._read, self.preview.request))
+    def more_keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("r", "Read again", partial(self._read, self.preview.request))
         yield from super().more_keys()
 
     async def _read(self, request: Request) -> None:
@@ -119,7 +132,7 @@ class ImportPage(Page):
                 "type",
                 "Racks with no type",
                 request.rack_type,
-                choices=list(self.project.charter.rack_types),
+                choices=list(self.project.project_state.rack_types),
                 optional=True,
             ),
             Ask("kind", "Cables with no kind", request.kind or "", choices=kinds, optional=True),
@@ -196,6 +209,6 @@ async def _write_plan(app: "FieldkitApp") -> None:
 
 
 MENU = [
-    Entry("Import a plan", import_plan, "Plan", "CSV or xlsx, with a preview"),
-    Entry("Save the plan as a workbook", _write_plan, "Plan", "Our template, to fill in or revise"),
+    MenuItem("Import a plan", import_plan, "Plan", "CSV or xlsx, with a preview"),
+    MenuItem("Save the plan as a workbook", _write_plan, "Plan", "Our template, to fill in or revise"),
 ]

@@ -6,7 +6,7 @@ from fieldkit.actions import instruments
 from fieldkit.actions.bench import Setup
 from fieldkit.actions.instruments import DriverInfo, Probe
 from fieldkit.rules.errors import InstrumentFault
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 from fieldkit.tui.kit import Ask, toned
 from fieldkit.tui.text import joined
 
@@ -21,8 +21,8 @@ _ASKS = (
     Ask("baud", "Baud rate", optional=True, hint="Only if it was changed from the factory's"),
 )
 _CHECKS = {
-    Sort.GAUGE: "Open to the air, it must read 0.",
-    Sort.LEVEL: "Lifting its right edge must raise the first angle, and its rear edge any second one.",
+    InstrumentType.GAUGE: "Open to the air, it must read 0.",
+    InstrumentType.LEVEL: "Lifting its right edge must raise the first angle, and its rear edge any second one.",
 }
 _ROWS_OF_BYTES = 6
 
@@ -52,7 +52,7 @@ async def set_up_instrument(app: "FieldkitApp") -> Setup:
             Ask("model", "Model", driver.model),
         ],
         text=f"{said} {_CHECKS.get(driver.sort, '')}",
-        submit=lambda answers: made.append(instruments.set_up(app.project.bench, probe, **answers)),
+        submit=lambda answers: made.append(instruments.set_up(app.project.instruments, probe, **answers)),
     )
     return made[0]
 
@@ -90,7 +90,7 @@ async def _port(app: "FieldkitApp") -> str:
 
 async def _try(app: "FieldkitApp", probe: Probe) -> None:
     def work(_report: object) -> None:
-        app.project.bench.wait_for_ports()
+        app.project.instruments.wait_for_ports()
         probe.run()
 
     await app.work(f"Asking {probe.port}", work)

@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from fieldkit.actions.bench import Claim
 from fieldkit.actions.calibration import standing
 from fieldkit.actions.instruments import dump, in_words, known_drivers
-from fieldkit.rules.readings import Sort
-from fieldkit.tui.kit import Column, Entry, Key, Label, Page, Rows, toned
+from fieldkit.rules.readings import InstrumentType
+from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, toned
 from fieldkit.tui.screens.instrument_setup import set_up_instrument
 from fieldkit.tui.screens.register import RegisterPage, enter_calibration, standing_word, tone_for
 from fieldkit.tui.text import Text, joined
@@ -53,22 +53,22 @@ class InstrumentsScreen(Page):
     def on_unmount(self) -> None:
         self._release()
 
-    def keys(self) -> Iterator[Key]:
-        yield Key("a", "Add", self._add)
+    def keys(self) -> Iterator[KeyBinding]:
+        yield KeyBinding("a", "Add", self._add)
         if watch := self._watches.get(self._rows.current):
             setup = watch.setup
-            yield Key(
+            yield KeyBinding(
                 "c", "Calibration", lambda: enter_calibration(self.app, setup.sort, setup.serial, setup.model)
             )
-            yield Key("b", "Bytes", lambda: self.app.show(BytesPage(watch)))
+            yield KeyBinding("b", "Bytes", lambda: self.app.show(BytesPage(watch)))
             if simulator := watch.simulator:
                 plugged = bool(simulator.port)
-                yield Key(
+                yield KeyBinding(
                     "p", "Unplug" if plugged else "Plug in", simulator.unplug if plugged else simulator.replug
                 )
             else:
-                yield Key("x", "Forget", self._forget)
-        yield Key("r", "Register", lambda: self.app.show(RegisterPage()))
+                yield KeyBinding("x", "Forget", self._forget)
+        yield KeyBinding("r", "Register", lambda: self.app.show(RegisterPage()))
         yield from self._rows.keys()
 
     def update(self) -> None:
@@ -84,13 +84,13 @@ class InstrumentsScreen(Page):
         setup, reading = watch.setup, watch.reading
         value = toned(in_words(reading), "live") if reading else toned("NO READING", "warn")
         calibration = standing_word(standing(self.project, setup.sort, setup.serial))
-        return [setup.name, setup.title, "" if setup.sort is Sort.OTDR else value, calibration]
+        return [setup.name, setup.title, "" if setup.sort is InstrumentType.OTDR else value, calibration]
 
     def _describe(self, watch: Claim) -> Text:
         setup = watch.setup
         calibration, job = (
             standing(self.project, setup.sort, setup.serial),
-            self.project.bench.holder(setup.name),
+            self.project.instruments.holder(setup.name),
         )
         port = watch.port or (watch.simulator.port if watch.simulator else setup.port)
         facts = [f"{setup.driver} on {port}" if port else setup.driver, f"in use for {job}" if job else ""]
@@ -104,7 +104,7 @@ class InstrumentsScreen(Page):
 
     def _watch(self) -> None:
         if not self.closed:
-            bench = self.project.bench
+            bench = self.project.instruments
             self._watches = {setup.name: bench.watch(setup.name) for setup in bench.setups()}
 
     def _release(self) -> None:
@@ -127,7 +127,7 @@ class InstrumentsScreen(Page):
         setup = self._watches[self._rows.current].setup
         text = "It stays in the register, and its results stand. It can be set up again."
         await self.app.confirm(f"Forget {setup.title}?", text, verb="Forget")
-        self.project.bench.forget(setup.name)
+        self.project.instruments.forget(setup.name)
         del self._watches[setup.name]
 
 
@@ -150,8 +150,8 @@ class BytesPage(Page):
     def on_mount(self) -> None:
         self.set_interval(_REFRESH_SECONDS, self.update)
 
-    def keys(self) -> Iterator[Key]:
-        yield Key("space", "Go on" if self._frozen else "Freeze", self._freeze)
+    def keys(self) -> Iterator[KeyBinding]:
+        yield KeyBinding("space", "Go on" if self._frozen else "Freeze", self._freeze)
 
     def _freeze(self) -> None:
         self._frozen = not self._frozen
@@ -180,8 +180,8 @@ async def check_laptop(app: "FieldkitApp") -> None:
 
 
 MENU = [
-    Entry(
+    MenuItem(
         "Instruments", lambda app: app.show(InstrumentsScreen()), "Instruments", "Set up, and see them live"
     ),
-    Entry("Check this laptop", check_laptop, about="Ports, printer, clock, disk and database"),
+    MenuItem("Check this laptop", check_laptop, about="Ports, printer, clock, disk and database"),
 ]

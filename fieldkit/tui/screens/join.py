@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fieldkit.actions import crews, recovery
-from fieldkit.actions.arrivals import Arrivals
+from fieldkit.actions.arrivals import MergeReport
 from fieldkit.actions.folders import holds_project
 from fieldkit.actions.transfer.account import account
 from fieldkit.rules.keys import fingerprint
@@ -29,7 +29,7 @@ async def join(app: "FieldkitApp") -> None:
             "Joining", lambda report: crews.join(app.folder, path, person, report=report)
         )
         app.open(project)
-    founding = project.charter.crew.founding
+    founding = project.project_state.trust_store.founding
     app.say(
         f"Joined. {founding.person} founded it, with the key {fingerprint(founding.data['supervisor'])}.",
         "pass",
@@ -44,5 +44,5 @@ async def recover(app: "FieldkitApp") -> None:
     address = await ask_place(app, "Where was the project synced to?", others)
     done = await app.work("Recovering", lambda report: recovery.recover(app.folder, address, report=report))
     app.open(done.project)
-    lines = account([done.outcome], Arrivals()) if done.outcome else []
+    lines = account([done.outcome], MergeReport()) if done.outcome else []
     await app.tell("Recovered", styled([*(("plain", text) for text in done.words()), ("plain", ""), *lines]))

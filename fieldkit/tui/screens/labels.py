@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fieldkit.tui.kit import Entry
+from fieldkit.tui.kit import MenuItem
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
@@ -19,12 +19,12 @@ async def open_labels(app: "FieldkitApp", racks: tuple[str, ...] = ()) -> None:
 
 
 MENU = [
-    Entry(
+    MenuItem(
         "Print the rack's labels",
         lambda app: open_labels(app, (app.rack or "",)),
         "Paper",
         "The rack and its cables",
         True,
     ),
-    Entry("Print all labels", open_labels, "Paper", "Every rack and cable, or only those that changed"),
+    MenuItem("Print all labels", open_labels, "Paper", "Every rack and cable, or only those that changed"),
 ]

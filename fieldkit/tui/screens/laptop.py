@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fieldkit.tui.anywhere import leave, switch_glare
-from fieldkit.tui.page import Entry
+from fieldkit.tui.page import MenuItem
 from fieldkit.tui.widgets.form import Ask
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ async def switch_person(app: "FieldkitApp") -> None:
 
 
 MENU = [
-    Entry("Switch person", switch_person, "This laptop", "The name that goes on each record."),
-    Entry("Glare", switch_glare, "This laptop", "Black on white for bright light, and back. Key: g."),
-    Entry("Quit", leave, "This laptop", "Everything shown as recorded is already on disk. Key: q."),
+    MenuItem("Switch person", switch_person, "This laptop", "The name that goes on each record."),
+    MenuItem("Glare", switch_glare, "This laptop", "Black on white for bright light, and back. Key: g."),
+    MenuItem("Quit", leave, "This laptop", "Everything shown as recorded is already on disk. Key: q."),
 ]

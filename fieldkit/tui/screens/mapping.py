@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from fieldkit.readers.plans import Header
-from fieldkit.readers.plans.layout import Table
+from fieldkit.readers.plans import PlanHeader
+from fieldkit.readers.plans.layout import PlanTable
 from fieldkit.readers.plans.mapping import ColumnMap, labels
 from fieldkit.readers.plans.template import DEVICE_COLUMNS, RACK_COLUMNS
 from fieldkit.readers.plans.words import IGNORE
 from fieldkit.rules.planning.columns import CABLE_COLUMNS
 from fieldkit.tui.dialogs.base import Dialog
-from fieldkit.tui.kit import Column, Key, Rows, Text, toned
+from fieldkit.tui.kit import Column, KeyBinding, Rows, Text, toned
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
 
 _TARGETS = {
-    Table.RACKS: RACK_COLUMNS
+    PlanTable.RACKS: RACK_COLUMNS
     | {"weight_lb": "Total weight, in pounds", "lifter_lb": "Lifter rating, in pounds"},
-    Table.DEVICES: DEVICE_COLUMNS,
-    Table.CABLES: CABLE_COLUMNS
+    PlanTable.DEVICES: DEVICE_COLUMNS,
+    PlanTable.CABLES: CABLE_COLUMNS
     | {"length_ft": "Length now, in feet", "new_length_ft": "New length, in feet"},
 }
 
@@ -30,7 +30,7 @@ _TARGETS = {
 class MappingDialog(Dialog[tuple[ColumnMap, bool]]):
     """Gives the mapping, and whether to save it."""
 
-    def __init__(self, header: Header, table: Table) -> None:
+    def __init__(self, header: PlanHeader, table: PlanTable) -> None:
         super().__init__(f"Columns of {header.origin}", "Enter says what a column holds.")
         self._header, self._table = header, table
         self._chosen: dict[int, str] = {}
@@ -55,16 +55,16 @@ class MappingDialog(Dialog[tuple[ColumnMap, bool]]):
             toned("not known", "warn") if at in layout.unknown else toned("not read", "muted")
         )
 
-    def keys(self) -> Iterable[Key]:
-        yield Key("enter", "Change", self._change)
+    def keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("enter", "Change", self._change)
         if self._chosen:
-            yield Key("y", "Apply and save", partial(self._finish, keep=True), confirms=True)
-            yield Key("t", "This time only", partial(self._finish, keep=False))
+            yield KeyBinding("y", "Apply and save", partial(self._finish, keep=True), confirms=True)
+            yield KeyBinding("t", "This time only", partial(self._finish, keep=False))
         yield from self._rows.keys()
 
     async def _change(self) -> None:
         at, layout = self._rows.current, self._header.layout
-        tables = _TARGETS.values() if self._table is Table.MIXED else [_TARGETS[self._table]]
+        tables = _TARGETS.values() if self._table is PlanTable.MIXED else [_TARGETS[self._table]]
         targets = {name: about for table in tables for name, about in table.items()} | {
             IGNORE: "Leave it out"
         }
@@ -80,7 +80,7 @@ class MappingDialog(Dialog[tuple[ColumnMap, bool]]):
         )
 
 
-async def map_columns(app: "FieldkitApp", headers: Sequence[Header]) -> tuple[ColumnMap, bool]:
+async def map_columns(app: "FieldkitApp", headers: Sequence[PlanHeader]) -> tuple[ColumnMap, bool]:
     header = headers[0]
     if len(headers) > 1:
         header = await app.pick(
@@ -88,6 +88,6 @@ async def map_columns(app: "FieldkitApp", headers: Sequence[Header]) -> tuple[Co
         )
     table = header.layout.table
     # One known heading among strangers proves little: a cable list has a column called Rack too.
-    if table is Table.UNKNOWN or not header.layout.certain:
+    if table is PlanTable.UNKNOWN or not header.layout.certain:
         table = await app.pick("What does it list?", [(one, one.value.capitalize()) for one in _TARGETS])
     return await app.ask(MappingDialog(header, table))

@@ -12,7 +12,7 @@ from fieldkit.rules.figures import FIGURES, Guard
 from fieldkit.rules.history import DEFAULT_PROCEDURE, UNPLACED
 from fieldkit.rules.plan import Cable, RackPlan
 from fieldkit.rules.planning.differences import text_of
-from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, Text, joined, toned
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Text, joined, toned
 from fieldkit.tui.planning import CABLE_TABLE, ask_figure, cable_keys, show_cables, tab_keys, tab_strip
 from fieldkit.tui.widgets.search import Search
 
@@ -99,29 +99,32 @@ class PlanPage(Page):
         self._tabs[CABLES_TAB].select(id_in(code))
         return True
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         rows = self._tabs[self._tab]
         if self._search.typing:
-            yield Key("enter", "Done", self._search.finish)
+            yield KeyBinding("enter", "Done", self._search.finish)
         elif self._tab == CABLES_TAB:
             yield from cable_keys(self.app, self.rack, rows)
         elif self._tab == DEVICES_TAB:
-            yield Key("a", "Add", partial(self._edit_device, None))
+            yield KeyBinding("a", "Add", partial(self._edit_device, None))
             if rows.current:
-                yield Key("e", "Edit", partial(self._edit_device, rows.current))
-                yield Key("x", "Remove", partial(self._remove_device, rows.current))
+                yield KeyBinding("e", "Edit", partial(self._edit_device, rows.current))
+                yield KeyBinding("x", "Remove", partial(self._remove_device, rows.current))
         elif rows.current:
-            yield Key("e", "Edit", partial(self._edit_figure, rows.current))
-            yield Key("enter", "", partial(self._edit_figure, rows.current))
+            yield KeyBinding("e", "Edit", partial(self._edit_figure, rows.current))
+            yield KeyBinding("enter", "", partial(self._edit_figure, rows.current))
             if self.rack != UNPLACED and not self.project.history(self.rack).run.number:
-                yield Key("x", "Remove rack", self._remove_rack)
+                yield KeyBinding("x", "Remove rack", self._remove_rack)
         yield from tab_keys(list(self._tabs), self._tab, partial(setattr, self, "_tab"))
         yield from self._search.keys()
         yield from rows.keys()
 
     async def _edit_figure(self, name: str) -> None:
         project, plan = self.project, self.plan
-        known = {"type": list(project.charter.rack_types), "procedure": planning.procedure_names(project)}
+        known = {
+            "type": list(project.project_state.rack_types),
+            "procedure": planning.procedure_names(project),
+        }
         ask = ask_figure(name, plan.own.get(name, ""), optional=name != "name", choices=known.get(name, ()))
         inherited = plan.text(name) if name not in plan.own else ""
         text = f"Its type gives {inherited}. Leave this empty to keep that." if inherited else ""
@@ -187,6 +190,6 @@ def _of_this_rack(app: "FieldkitApp") -> None:
 
 
 MENU = [
-    Entry("Edit this rack's plan", _of_this_rack, "Rack", "Figures, cables and devices", rack=True),
-    Entry("Cables without a rack", lambda app: app.show(PlanPage(UNPLACED)), "Plan", "Give each its rack"),
+    MenuItem("Edit this rack's plan", _of_this_rack, "Rack", "Figures, cables and devices", rack=True),
+    MenuItem("Cables without a rack", lambda app: app.show(PlanPage(UNPLACED)), "Plan", "Give each its rack"),
 ]

@@ -14,9 +14,9 @@ from fieldkit.rules.words import some
 from fieldkit.tui.kit import (
     Cancelled,
     Column,
-    Entry,
-    Key,
+    KeyBinding,
     Label,
+    MenuItem,
     Page,
     Rows,
     Text,
@@ -91,10 +91,10 @@ class PreflightPage(Page):
         if current:
             self._detail.show(joined(toned(some(current.racks, 8), "strong"), current.message))
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         current: Finding | None = self._rows.current
         if current and (current.racks or current.check == "unplaced"):
-            yield Key("enter", "Open its plan", partial(self._open, current))
+            yield KeyBinding("enter", "Open its plan", partial(self._open, current))
         yield from self._search.keys()
         yield from self._rows.keys()
 
@@ -121,4 +121,4 @@ async def check_plan(app: "FieldkitApp") -> None:
     app.show(page)
 
 
-MENU = [Entry("Pre-flight check", check_plan, "Plan", "Catch it before the truck leaves")]
+MENU = [MenuItem("Pre-flight check", check_plan, "Plan", "Catch it before the truck leaves")]

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fieldkit.tui.kit import Entry
+from fieldkit.tui.kit import MenuItem
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
@@ -18,4 +18,4 @@ async def save_programme(app: "FieldkitApp") -> None:
     app.say(" ".join((f"Saved {out}.", *warnings)), "warn" if warnings else "pass")
 
 
-MENU = [Entry("Programme report", save_programme, group="Paper", about="A PDF of the gates and the waves")]
+MENU = [MenuItem("Programme report", save_programme, group="Paper", about="A PDF of the gates and the waves")]

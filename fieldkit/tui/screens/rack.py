@@ -9,16 +9,16 @@ from textual.containers import Vertical
 
 from fieldkit.rules.modules import module_in
 from fieldkit.rules.procedure import PRESSURISED
-from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.states import TROUBLE, State, StepProgress
 from fieldkit.tui import errands, route
-from fieldkit.tui.keys import Editor, Key
+from fieldkit.tui.keys import Editor, KeyBinding
 from fieldkit.tui.page import Page, Panel
 from fieldkit.tui.panels.resting import RestingPanel, in_the_way
-from fieldkit.tui.place import Place
+from fieldkit.tui.place import ResumePoint
 from fieldkit.tui.screens.history import HistoryPage
 from fieldkit.tui.screens.steps import StepsPage, listed, titled
-from fieldkit.tui.screens.waiting import WaitingPage
+from fieldkit.tui.screens.waiting import WaitingRecordsPage
 from fieldkit.tui.text import badge, counted, joined, toned
 from fieldkit.tui.widgets.brief import Brief, Room
 from fieldkit.tui.widgets.rows import Column, Rows
@@ -84,7 +84,7 @@ class RackPage(Page):
         yield from (self.status, self._list, self._brief, self._area, self.footer)
 
     @property
-    def progress(self) -> Progress:
+    def progress(self) -> RackProgress:
         return self.project.progress(self.rack)
 
     @property
@@ -106,7 +106,7 @@ class RackPage(Page):
     def close(self) -> None:
         if self.panel:
             self.panel.stop()
-        Place(self.rack).keep(self.app.folder)
+        ResumePoint(self.rack).keep(self.app.folder)
         super().close()
 
     def update(self) -> None:
@@ -120,8 +120,8 @@ class RackPage(Page):
         focus = progress[self.step]
         if self._attempts is None:
             self._attempts = len(focus.attempts)
-            if (place := Place.kept(self.app.folder)).rack != self.rack or place.step != self.step:
-                Place(self.rack, self.step).keep(self.app.folder)
+            if (place := ResumePoint.kept(self.app.folder)).rack != self.rack or place.step != self.step:
+                ResumePoint(self.rack, self.step).keep(self.app.folder)
         wanted = self._panel_wanted(progress, focus)
         if (
             self._halted
@@ -142,7 +142,7 @@ class RackPage(Page):
             )
             self._list.select(self.step)
 
-    def _panel_wanted(self, progress: Progress, focus: StepProgress) -> type[Panel]:
+    def _panel_wanted(self, progress: RackProgress, focus: StepProgress) -> type[Panel]:
         panel = self.panel
         here = panel and panel.step is focus.step
         if panel and here and (panel.busy or (panel.stays and focus.state is State.PASSED)):
@@ -168,7 +168,7 @@ class RackPage(Page):
                 self._swapping = False
                 self.app.arrive()
 
-    def _move_on(self, progress: Progress) -> None:
+    def _move_on(self, progress: RackProgress) -> None:
         """After a pass recorded here. One that a sync brings must not change the step under a finger."""
         focus = progress[self.step]
         attempts = focus.attempts
@@ -249,13 +249,13 @@ class RackPage(Page):
     def scanned(self, code: str) -> bool | Awaitable[bool]:
         return self.panel.scanned(code) if self.panel else False
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if self.panel is None:
             return
         progress = self.progress
         focus, resting = progress[self.step], isinstance(self.panel, RestingPanel)
         reworks = focus.state in (State.FAILED, State.CONFLICT) and focus.step.rework and not focus.frozen
-        rework = [Key("w", "Rework", self._go_to_rework)] if reworks else []
+        rework = [KeyBinding("w", "Rework", self._go_to_rework)] if reworks else []
         if not route.repaired(progress, focus):
             yield from (*rework, *self.panel.keys())
         else:  # the retest leads. While that is blocked, `w` goes to what it waits for
@@ -264,39 +264,39 @@ class RackPage(Page):
             yield from self._resting_keys(progress, focus)
         if route.following(progress, self.step):
             idle = resting or focus.done or focus.state is State.RUNNING
-            yield Key("n", "Next step" if idle else "", self._next)
-        yield Key("right", "Browse" if resting else "", partial(self._turn, 1))
-        yield Key("left", "", partial(self._turn, -1))
+            yield KeyBinding("n", "Next step" if idle else "", self._next)
+        yield KeyBinding("right", "Browse" if resting else "", partial(self._turn, 1))
+        yield KeyBinding("left", "", partial(self._turn, -1))
 
-    def _resting_keys(self, progress: Progress, focus: StepProgress) -> Iterator[Key]:
+    def _resting_keys(self, progress: RackProgress, focus: StepProgress) -> Iterator[KeyBinding]:
         step = focus.step
         if focus.frozen:
             return
         if focus.state is State.PASSED or (step.role == MAKE_SAFE and progress.hazards):
-            yield Key("r", "Redo" if focus.state is State.PASSED else "Make safe", self._redo)
+            yield KeyBinding("r", "Redo" if focus.state is State.PASSED else "Make safe", self._redo)
         if focus.done:
             return
         if waits := in_the_way(progress, step.id):
-            yield Key("w", "Go to what it waits for", partial(self.go, waits[0].id))
+            yield KeyBinding("w", "Go to what it waits for", partial(self.go, waits[0].id))
         elif progress.hazards.intersection(step.unsafe_while):
-            yield Key("w", "Make safe", self._redo)
-        if any(cell.tally.undecided for cell in focus.cells.values()):
-            yield Key("d", "Supervisor decides", partial(errands.decide, self.app, self.rack, step.id))
+            yield KeyBinding("w", "Make safe", self._redo)
+        if any(cell.attempt_set.undecided for cell in focus.cells.values()):
+            yield KeyBinding("d", "Supervisor decides", partial(errands.decide, self.app, self.rack, step.id))
         elif progress.awaited and (step.safety or step.is_signature):
-            yield Key("d", "See what waits", lambda: self.app.show(WaitingPage()))
+            yield KeyBinding("d", "See what waits", lambda: self.app.show(WaitingRecordsPage()))
         if errands.lacking(progress, step.id):
-            yield Key("e", "Add to the plan", partial(errands.fill_plan, self.app, self.rack, step.id))
+            yield KeyBinding("e", "Add to the plan", partial(errands.fill_plan, self.app, self.rack, step.id))
         if step.each and not focus.cells:
-            yield Key(
+            yield KeyBinding(
                 "d", f"Declare no {step.each}s", partial(errands.declare_none, self.app, self.rack, step.id)
             )
 
-    def more_keys(self) -> Iterable[Key]:
+    def more_keys(self) -> Iterable[KeyBinding]:
         app, where = self.app, (self.rack, self.step)
-        yield Key(
+        yield KeyBinding(
             "f", "Fail", partial(errands.report_fail, app, *where, self.panel.item() if self.panel else None)
         )
-        yield Key("s", "Steps", lambda: app.show(StepsPage(*where)))
-        yield Key("h", "History", lambda: app.show(HistoryPage(*where)))
-        yield Key("o", "Other", partial(errands.others, app, *where))
-        yield Key("escape", "Racks", self.close)
+        yield KeyBinding("s", "Steps", lambda: app.show(StepsPage(*where)))
+        yield KeyBinding("h", "History", lambda: app.show(HistoryPage(*where)))
+        yield KeyBinding("o", "Other", partial(errands.others, app, *where))
+        yield KeyBinding("escape", "Racks", self.close)

@@ -13,8 +13,8 @@ from fieldkit.rules.codes import fold
 from fieldkit.rules.history import DEFAULT_PROCEDURE, PROGRAMME
 from fieldkit.rules.summary import RackSummary
 from fieldkit.rules.words import utc
-from fieldkit.tui.keys import Key
-from fieldkit.tui.page import Entry, Page
+from fieldkit.tui.keys import KeyBinding
+from fieldkit.tui.page import MenuItem, Page
 from fieldkit.tui.text import Text, badge, counted, joined, tone_of, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
@@ -147,19 +147,19 @@ class RackListPage(Page):
         second = toned(blocker, "fail" if rack.state == "failed" else "warn") or toned(last, "muted")
         return joined(joined(toned(rack.name, "strong"), *hazards, toned(facts, "muted")), second, by="\n")
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if self._rows.values:
-            yield Key("enter", "Open", partial(self.app.open_rack, self._rows.current))
+            yield KeyBinding("enter", "Open", partial(self.app.open_rack, self._rows.current))
         yield from self._rows.keys()
         if self._racks:
             yield from self._search.keys()
-        yield Key("i", "Import", self._import)
-        yield Key("a", "Add rack", partial(add_rack, self.app))
+        yield KeyBinding("i", "Import", self._import)
+        yield KeyBinding("a", "Add rack", partial(add_rack, self.app))
         if self._racks:
-            yield Key("b", "Board", self._board)
+            yield KeyBinding("b", "Board", self._board)
 
-    def more_keys(self) -> Iterable[Key]:
-        yield Key("p", "Programme", partial(self.app.open_rack, PROGRAMME))
+    def more_keys(self) -> Iterable[KeyBinding]:
+        yield KeyBinding("p", "Programme", partial(self.app.open_rack, PROGRAMME))
 
     async def _import(self) -> None:
         from fieldkit.tui.screens.importing import import_plan
@@ -176,11 +176,11 @@ async def add_rack(app: "FieldkitApp") -> None:
     from fieldkit.actions import planning
     from fieldkit.tui.planning import ask_figure
 
-    charter = app.project.charter
+    project_state = app.project.project_state
     procedures = sorted(planning.procedure_names(app.project), key=lambda name: name != DEFAULT_PROCEDURE)
     asks = [
         ask_figure("name"),
-        Ask("type", "Rack type", choices=list(charter.rack_types)),
+        Ask("type", "Rack type", choices=list(project_state.rack_types)),
         Ask("procedure", "Procedure", procedures[0], choices=procedures),
         *(
             ask_figure(name, optional=True)
@@ -201,8 +201,8 @@ async def add_rack(app: "FieldkitApp") -> None:
 
 
 MENU = [
-    Entry("Add a rack", add_rack, "Plan", "One rack, by hand."),
-    Entry(
+    MenuItem("Add a rack", add_rack, "Plan", "One rack, by hand."),
+    MenuItem(
         "Programme",
         lambda app: app.open_rack(PROGRAMME),
         "Plan",

@@ -9,7 +9,7 @@ from fieldkit.actions import calibration, register
 from fieldkit.actions.calibration import Standing, day, standing
 from fieldkit.actions.register import LOT
 from fieldkit.rules.register import SORTS, Instrument, called
-from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, Tone, toned
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Tone, toned
 from fieldkit.tui.text import Text, counted, joined
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def standing_word(found: Standing) -> Text:
 
 
 async def enter_calibration(app: "FieldkitApp", sort: str, serial: str = "", model: str = "") -> None:
-    old = app.project.charter.register.find(sort, serial) if serial else None
+    old = app.project.project_state.register.find(sort, serial) if serial else None
     accuracy = str(old.accuracy or "") if old else ""
     asks = [
         *([] if serial else [Ask("serial", "Serial number")]),
@@ -93,28 +93,30 @@ class RegisterPage(Page):
 
     @property
     def _instrument(self) -> Instrument | None:
-        return self.project.charter.register.find(*self._rows.current) if self._rows.current else None
+        return self.project.project_state.register.find(*self._rows.current) if self._rows.current else None
 
-    def keys(self) -> Iterator[Key]:
-        yield Key("a", "Add", self._add)
+    def keys(self) -> Iterator[KeyBinding]:
+        yield KeyBinding("a", "Add", self._add)
         if instrument := self._instrument:
             which = instrument.sort, instrument.serial
-            yield Key("c", "Renew", lambda: enter_calibration(self.app, *which))
+            yield KeyBinding("c", "Renew", lambda: enter_calibration(self.app, *which))
             if standing(self.project, *which).state in ("overdue", "waived", "due soon"):
-                yield Key("w", "Waive", lambda: self._waive(*which))
+                yield KeyBinding("w", "Waive", lambda: self._waive(*which))
             if not instrument.recall:
-                yield Key("x", "Recall", lambda: recall(self.app, *which))
-        if self._rows.current and (not instrument or instrument.id in self.project.charter.register.recalls):
-            yield Key("t", "Retests", lambda: self.app.show(RetestsPage(*self._rows.current)))
+                yield KeyBinding("x", "Recall", lambda: recall(self.app, *which))
+        if self._rows.current and (
+            not instrument or instrument.id in self.project.project_state.register.recalls
+        ):
+            yield KeyBinding("t", "Retests", lambda: self.app.show(RetestsPage(*self._rows.current)))
         if register.later_days(self.project):
-            yield Key("d", "Confirm the date", self._confirm_date)
-        yield Key("s", "Recall lot", lambda: recall(self.app, LOT))
+            yield KeyBinding("d", "Confirm the date", self._confirm_date)
+        yield KeyBinding("s", "Recall lot", lambda: recall(self.app, LOT))
         yield from self._rows.keys()
 
     def update(self) -> None:
         project = self.project
         rows: list[tuple[tuple[str, str], list[Text]]] = []
-        for each in project.charter.register.instruments.values():
+        for each in project.project_state.register.instruments.values():
             state = standing_word(standing(project, each.sort, each.serial))
             rows.append(
                 ((each.sort, each.serial), [each.sort, each.serial, each.model, str(each.due), state])
@@ -173,9 +175,9 @@ class RetestsPage(Page):
     def body(self) -> ComposeResult:
         yield self._rows
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         if self._rows.current:
-            yield Key("enter", "Open the step", lambda: self.app.open_rack(*self._rows.current))
+            yield KeyBinding("enter", "Open the step", lambda: self.app.open_rack(*self._rows.current))
         yield from self._rows.keys()
 
     def update(self) -> None:
@@ -200,5 +202,7 @@ class RetestsPage(Page):
 
 
 MENU = [
-    Entry("Register", lambda app: app.show(RegisterPage()), "Instruments", "Calibration, waivers and recalls")
+    MenuItem(
+        "Register", lambda app: app.show(RegisterPage()), "Instruments", "Calibration, waivers and recalls"
+    )
 ]

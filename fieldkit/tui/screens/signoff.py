@@ -13,14 +13,14 @@ from fieldkit.rules.keys import fingerprint
 from fieldkit.rules.review import tally
 from fieldkit.rules.revisions import latest
 from fieldkit.rules.words import utc
-from fieldkit.tui.kit import Column, Entry, Key, Label, Page, Rows, toned
+from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, toned
 from fieldkit.tui.widgets.review import ReviewView, sign
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
 
 
-class WaitingPage(Page):
+class ReadyToSignPage(Page):
     heading = "Review and sign"
     help = (
         "These racks have passed every step before a signature. Clean ones can be signed together, with one "
@@ -53,12 +53,12 @@ class WaitingPage(Page):
             for one in self._reviews
         )
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         if clean := [one for one in self._reviews if one.clean]:
-            yield Key("y", f"Sign {len(clean)} clean", lambda: sign(self.app, clean), confirms=True)
+            yield KeyBinding("y", f"Sign {len(clean)} clean", lambda: sign(self.app, clean), confirms=True)
         for one in self._reviews:
             if one.rack == self._rows.current:
-                yield Key("enter", "Review", partial(self._open, one))
+                yield KeyBinding("enter", "Review", partial(self._open, one))
         yield from self._rows.keys()
 
     def _open(self, review: Review) -> None:
@@ -84,9 +84,9 @@ class ReviewPage(Page):
         self._view.show(self._review)
         self._blocks.show(" ".join(self._review.blocks))
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         if not self._review.blocks:
-            yield Key("y", "Sign", self._sign, confirms=True)
+            yield KeyBinding("y", "Sign", self._sign, confirms=True)
         yield from self._view.keys()
 
     async def _sign(self) -> None:
@@ -96,7 +96,7 @@ class ReviewPage(Page):
 
 async def open_waiting(app: "FieldkitApp") -> None:
     app.show(
-        WaitingPage(
+        ReadyToSignPage(
             await app.work("Reviewing the racks", lambda report: signoff.waiting(app.project, report=report))
         )
     )
@@ -121,4 +121,4 @@ async def look_up(app: "FieldkitApp", signoff_id: str) -> None:
     await app.tell(f"{word} sign-off", "\n\n".join(lines), "pass" if revision.current else "fail")
 
 
-MENU = [Entry("Review and sign", open_waiting, "Supervisor", "The racks that wait for a signature")]
+MENU = [MenuItem("Review and sign", open_waiting, "Supervisor", "The racks that wait for a signature")]

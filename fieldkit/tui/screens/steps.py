@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from textual.app import ComposeResult
 
-from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.states import State, StepProgress
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.page import Page
 from fieldkit.tui.text import Text, joined, toned
 from fieldkit.tui.widgets.rows import Column, Rows
@@ -14,7 +14,7 @@ from fieldkit.tui.widgets.search import Search
 from fieldkit.tui.words import mark, state_of
 
 
-def listed(progress: Progress) -> Iterator[StepProgress]:
+def listed(progress: RackProgress) -> Iterator[StepProgress]:
     """`make-safe` is listed only while there is something to make safe, or it has been done."""
     for step in progress.steps.values():
         if step.step.role != MAKE_SAFE or progress.hazards or step.state is not State.NOT_APPLICABLE:
@@ -58,9 +58,9 @@ class StepsPage(Page):
         self._rows.select(self._start)
         self._start = ""
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if self._rows.values:
-            yield Key("enter", "Open", self._open)
+            yield KeyBinding("enter", "Open", self._open)
         yield from self._rows.keys()
         yield from self._search.keys()
 

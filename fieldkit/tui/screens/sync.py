@@ -9,13 +9,13 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from fieldkit.actions import arrivals, syncing
-from fieldkit.actions.arrivals import Arrivals
+from fieldkit.actions.arrivals import MergeReport
 from fieldkit.actions.transfer.account import Line, needs_reading, on_a_stick
-from fieldkit.actions.transfer.visit import Outcome
+from fieldkit.actions.transfer.visit import SyncOutcome
 from fieldkit.rules.reporting import Reporter
 from fieldkit.rules.words import age
 from fieldkit.sync.place import StickOut, open_place
-from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, toned
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, toned
 from fieldkit.tui.services.syncing import syncer
 from fieldkit.tui.text import counted, joined
 
@@ -47,7 +47,7 @@ async def sync_now(app: "FieldkitApp", address: str | None = None, *, thorough: 
     if address is None and not syncing.remembered(project):
         address = await ask_place(app, "Where do you sync?")
 
-    def work(report: Reporter, anyway: bool = False) -> tuple[list[Outcome], list[str], Arrivals]:
+    def work(report: Reporter, anyway: bool = False) -> tuple[list[SyncOutcome], list[str], MergeReport]:
         if address is None:
             outcomes, absent = syncing.sync_remembered(project, gentle=True, report=report)
         else:
@@ -142,17 +142,17 @@ class SyncPage(Page):
             for place in syncing.remembered(project)
         )
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         address = self._places.current
         if address:
-            yield Key("y", "Sync", partial(sync_now, self.app, address), confirms=True)
-        yield Key("a", "Add", self._add)
+            yield KeyBinding("y", "Sync", partial(sync_now, self.app, address), confirms=True)
+        yield KeyBinding("a", "Add", self._add)
         if syncer(self.app).lines:
-            yield Key("r", "Report", partial(show_reports, self.app))
-        yield Key("t", "Attachments", self._attachments)
+            yield KeyBinding("r", "Report", partial(show_reports, self.app))
+        yield KeyBinding("t", "Attachments", self._attachments)
         if address:
-            yield Key("c", "Check", partial(sync_now, self.app, address, thorough=True), confirms=True)
-            yield Key("x", "Forget", partial(self._forget, address))
+            yield KeyBinding("c", "Check", partial(sync_now, self.app, address, thorough=True), confirms=True)
+            yield KeyBinding("x", "Forget", partial(self._forget, address))
         yield from self._places.keys()
 
     async def _add(self) -> None:
@@ -196,6 +196,6 @@ async def verify(app: "FieldkitApp") -> None:
 
 
 MENU = [
-    Entry("Sync places", lambda app: app.show(SyncPage()), "Crew", "Sticks, shares and buckets"),
-    Entry("Verify the records", verify, "This laptop", "Every hash, signature and attachment"),
+    MenuItem("Sync places", lambda app: app.show(SyncPage()), "Crew", "Sticks, shares and buckets"),
+    MenuItem("Verify the records", verify, "This laptop", "Every hash, signature and attachment"),
 ]

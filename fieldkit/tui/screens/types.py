@@ -10,8 +10,8 @@ from fieldkit.rules.codes import fold
 from fieldkit.rules.figures import FIGURES, Guard
 from fieldkit.rules.limits import Limits
 from fieldkit.rules.quantities import plain
-from fieldkit.tui.keys import Key
-from fieldkit.tui.page import Entry, Page
+from fieldkit.tui.keys import KeyBinding
+from fieldkit.tui.page import MenuItem, Page
 from fieldkit.tui.planning import ask_figure
 from fieldkit.tui.text import Text, badge, counted, joined, toned
 from fieldkit.tui.widgets.form import Ask
@@ -39,10 +39,10 @@ class TypesPage(Page):
 
     @property
     def _figures(self) -> dict[str, str]:
-        return self.project.charter.rack_types[self._type]
+        return self.project.project_state.rack_types[self._type]
 
     def update(self) -> None:
-        types = self.project.charter.rack_types
+        types = self.project.project_state.rack_types
         self._type = self._type if self._type in types else next(iter(types))
         tabs = [
             badge(name, "accent") if name == self._type else toned(f" {name} ", "muted") for name in types
@@ -65,25 +65,25 @@ class TypesPage(Page):
         shown = toned(value, "warn" if value != saved else "strong") if value else toned("not set", "muted")
         return [FIGURES[name].title, shown, toned(FIGURES[name].unit or "", "muted"), toned(note, "muted")]
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if self._changes:
-            yield Key("y", f"Save {counted(len(self._changes), 'change')}", self._save, confirms=True)
-        yield Key("enter", "Change", self._change)
+            yield KeyBinding("y", f"Save {counted(len(self._changes), 'change')}", self._save, confirms=True)
+        yield KeyBinding("enter", "Change", self._change)
         yield from self._rows.keys()
         if not self._changes:
-            yield Key("right", "Type", partial(self._turn, 1))
-            yield Key("left", "", partial(self._turn, -1))
-            yield Key("a", "Add a type", self._add)
+            yield KeyBinding("right", "Type", partial(self._turn, 1))
+            yield KeyBinding("left", "", partial(self._turn, -1))
+            yield KeyBinding("a", "Add a type", self._add)
 
-    def more_keys(self) -> Iterable[Key]:
+    def more_keys(self) -> Iterable[KeyBinding]:
         yield (
-            Key("escape", "Drop changes", self._changes.clear)
+            KeyBinding("escape", "Drop changes", self._changes.clear)
             if self._changes
-            else Key("escape", "Back", self.close)
+            else KeyBinding("escape", "Back", self.close)
         )
 
     def _turn(self, by: int) -> None:
-        names = list(self.project.charter.rack_types)
+        names = list(self.project.project_state.rack_types)
         self._type = names[(names.index(self._type) + by) % len(names)]
 
     async def _change(self) -> None:
@@ -125,7 +125,7 @@ class TypesPage(Page):
 
 
 MENU = [
-    Entry(
+    MenuItem(
         "Rack types and limits",
         lambda app: app.show(TypesPage(app.project.plan(app.rack).text("type") if app.rack else "")),
         "Supervisor",

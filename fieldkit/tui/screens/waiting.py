@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from fieldkit.actions import waiting
 from fieldkit.rules.surroundings import gist_of, is_fail
-from fieldkit.tui.kit import Ask, Column, Entry, Key, Label, Page, Rows, toned
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, toned
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
@@ -31,7 +31,7 @@ async def set_aside(app: "FieldkitApp", rack: str) -> None:
     app.say(f"{name} goes on without the records that wait.", "warn")
 
 
-class WaitingPage(Page):
+class WaitingRecordsPage(Page):
     heading = "Waiting records"
     help = f"{_ADVICE} If that laptop is lost, a supervisor can set them aside."
     DEFAULT_CSS = "WaitingPage #about { height: 3; border-top: solid $line; }"
@@ -45,10 +45,10 @@ class WaitingPage(Page):
     def body(self) -> ComposeResult:
         yield from (self._rows, self._about)
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         if self._rows.current:
-            yield Key("enter", "Read all", lambda: self.app.tell(self.heading, self._rows.current[2]))
-            yield Key("x", "Set this rack's aside", lambda: set_aside(self.app, self._rows.current[0]))
+            yield KeyBinding("enter", "Read all", lambda: self.app.tell(self.heading, self._rows.current[2]))
+            yield KeyBinding("x", "Set this rack's aside", lambda: set_aside(self.app, self._rows.current[0]))
         yield from self._rows.keys()
 
     def update(self) -> None:
@@ -72,5 +72,10 @@ class WaitingPage(Page):
 
 
 MENU = [
-    Entry("Waiting records", lambda app: app.show(WaitingPage()), "Crew", "What holds a rack up after a sync")
+    MenuItem(
+        "Waiting records",
+        lambda app: app.show(WaitingRecordsPage()),
+        "Crew",
+        "What holds a rack up after a sync",
+    )
 ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 
 from fieldkit.rules.errors import BadInput, Damaged, FieldkitError
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.opening import open_demo
 from fieldkit.tui.page import Page
 from fieldkit.tui.text import toned
@@ -97,12 +97,12 @@ class WelcomePage(Page):
         yield self._rows
         yield Label(f"\nData folder: {self.app.folder}", "muted")
 
-    def keys(self) -> Iterable[Key]:
+    def keys(self) -> Iterable[KeyBinding]:
         if self._ways:
-            yield Key("enter", "Select", partial(self._rows.current[3], self.app))
+            yield KeyBinding("enter", "Select", partial(self._rows.current[3], self.app))
         yield from self._rows.keys()
         for letter, title, _, way in self._ways:
-            yield Key(letter, "Demo" if way is open_demo else title.split()[0], partial(way, self.app))
+            yield KeyBinding(letter, "Demo" if way is open_demo else title.split()[0], partial(way, self.app))
 
-    def more_keys(self) -> Iterable[Key]:
+    def more_keys(self) -> Iterable[KeyBinding]:
         return ()

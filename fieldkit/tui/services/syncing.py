@@ -5,13 +5,13 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from fieldkit.actions import arrivals, syncing
-from fieldkit.actions.arrivals import Arrivals
+from fieldkit.actions.arrivals import MergeReport
 from fieldkit.actions.transfer.account import Line, account
-from fieldkit.actions.transfer.visit import Outcome
+from fieldkit.actions.transfer.visit import SyncOutcome
 from fieldkit.rules.errors import Damaged, FieldkitError
 from fieldkit.rules.words import roughly
 from fieldkit.tui.asking import in_thread
-from fieldkit.tui.keys import Cancelled, Key
+from fieldkit.tui.keys import Cancelled, KeyBinding
 from fieldkit.tui.text import Tone, counted
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Syncer:
         self._writing = True
 
     async def _background(self) -> None:
-        def work() -> tuple[list[Outcome], Arrivals]:
+        def work() -> tuple[list[SyncOutcome], MergeReport]:
             outcomes, _ = syncing.sync_remembered(self.project, gentle=True, report=self._report)
             return outcomes, arrivals.owed(self.project)
 
@@ -101,19 +101,19 @@ class Syncer:
             self.app.say(f"Sync: {what}. Press F5 to read it.", "warn")
         await self.sound(arrived)
 
-    def keep(self, outcomes: list[Outcome], arrived: Arrivals) -> None:
+    def keep(self, outcomes: list[SyncOutcome], arrived: MergeReport) -> None:
         heading: Line = ("muted", f"{self.project.clock.now():%H:%M} UTC")
         # Whether the stick can be pulled is true only for the moment, so it is not kept.
         lines = (line for line in account(outcomes, arrived) if line[0] != "pass")
         self.lines = [heading, *lines, ("plain", ""), *self.lines[:_LINES_KEPT]]
 
-    async def sound(self, arrived: Arrivals) -> None:
+    async def sound(self, arrived: MergeReport) -> None:
         """Until each alarm has been answered it stays owed, and sounds again after a crash."""
         self.show_status()
         paused, self.paused = self.paused, True
         try:
             for alarm in arrived.alarms:
-                go = Key("r", f"Open {alarm.name}", partial(self.app.open_rack, alarm.rack))
+                go = KeyBinding("r", f"Open {alarm.name}", partial(self.app.open_rack, alarm.rack))
                 await self.app.alarm("POWERED ON", alarm.text, [go])
         finally:
             self.paused = paused

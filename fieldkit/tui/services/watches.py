@@ -4,13 +4,13 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from fieldkit.actions.watch import Alarm, Due, Ended, Watch
+from fieldkit.actions.watch import Due, Ended, Overpressure, TimedTest
 from fieldkit.actions.watches import STILL_PRESSURISED, recover
 from fieldkit.rules.checks.course import Stage
 from fieldkit.rules.checks.series import minutes
 from fieldkit.rules.errors import FieldkitError, NotSaved
 from fieldkit.tui.dialogs.base import Dialog
-from fieldkit.tui.kit import Key, Text, badge, fitted, joined, toned
+from fieldkit.tui.kit import KeyBinding, Text, badge, fitted, joined, toned
 from fieldkit.tui.screens.rack import rack_page
 from fieldkit.tui.words import verdict_of
 
@@ -37,18 +37,18 @@ def _look_for_orphans(app: "FieldkitApp") -> None:
     """A second copy of the app can die, and a full disk can keep a watch's end from being stored."""
     project = app.project
     with project.if_free() as free, suppress(FieldkitError):  # the work in hand reports a bad disk
-        if free and len(project.journal.open_starts()) > len(project.watches.running):
+        if free and len(project.journal.open_starts()) > len(project.timed_tests.running):
             for warning in recover(project):
                 app.launch(partial(app.alarm, "Interrupted", warning))
 
 
-def _called(app: "FieldkitApp", watch: Watch) -> str:
+def _called(app: "FieldkitApp", watch: TimedTest) -> str:
     step = app.project.progress(watch.rack).procedure.steps.get(watch.step)
     return f"{watch.rack_name}: {step.title if step else watch.step}"
 
 
 def at_risk(app: "FieldkitApp") -> str:
-    running = app.project.watches.running
+    running = app.project.timed_tests.running
     if not running:
         return ""
     names = ", ".join(_called(app, watch) for watch in running)
@@ -72,14 +72,14 @@ def _in_view(app: "FieldkitApp", rack: str, step: str) -> bool:
     return page is not None and page is app.page and (page.rack, page.step) == (rack, step)
 
 
-def _go_to(app: "FieldkitApp", rack: str, step: str) -> list[Key]:
+def _go_to(app: "FieldkitApp", rack: str, step: str) -> list[KeyBinding]:
     """Not over a dialog, whose answer would be lost."""
     if _in_view(app, rack, step) or isinstance(app.page, Dialog):
         return []
-    return [Key("w", "Go there", partial(app.open_rack, rack, step))]
+    return [KeyBinding("w", "Go there", partial(app.open_rack, rack, step))]
 
 
-def _chip(watch: Watch) -> Text:
+def _chip(watch: TimedTest) -> Text:
     view, name = watch.view, fitted(watch.rack_name, 10).plain.rstrip()
     if watch.attempt and watch.attempt.passed:
         return toned(f"{name} PASS", "pass")
@@ -95,10 +95,10 @@ def _chip(watch: Watch) -> Text:
 class _Herald:
     def __init__(self, app: "FieldkitApp") -> None:
         self._app = app
-        self._watches = app.project.watches
+        self._watches = app.project.timed_tests
         self._chips = joined()
         # The notice line goes with the next key, so a pass stays in the status bar until it is seen.
-        self._passed: list[Watch] = []
+        self._passed: list[TimedTest] = []
 
     def tick(self) -> None:
         app = self._app
@@ -112,14 +112,14 @@ class _Herald:
             app.set_status("watches", chips)
         for notice in self._watches.notices():
             watch = notice.watch
-            if isinstance(notice, Alarm):
+            if isinstance(notice, Overpressure):
                 app.launch(partial(overpressure, app, watch.rack, watch.rack_name, watch.step, notice.text))
             elif isinstance(notice, Due):
                 app.launch(partial(self._due, watch))
             elif isinstance(notice, Ended):
                 app.launch(partial(self._ended, watch))
 
-    def _unseen(self, watch: Watch) -> bool:
+    def _unseen(self, watch: TimedTest) -> bool:
         """Until its step is opened, the work goes on past it, or it stops holding."""
         with self._app.project.if_free() as free:
             if not free:
@@ -131,14 +131,14 @@ class _Herald:
             holds and not any(one.done for one in later) and not _in_view(self._app, watch.rack, watch.step)
         )
 
-    async def _due(self, watch: Watch) -> None:
+    async def _due(self, watch: TimedTest) -> None:
         app, where = self._app, (watch.rack, watch.step)
         app.bell()
         if watch.view.due and not _in_view(app, *where) and app.shared.get("typing") is not watch:
             text = f"{_called(app, watch)}. Type the next reading within a minute."
             await app.alarm("Reading due", text, _go_to(app, *where))
 
-    async def _ended(self, watch: Watch) -> None:
+    async def _ended(self, watch: TimedTest) -> None:
         app, attempt, where = self._app, watch.attempt, (watch.rack, watch.step)
         what = _called(app, watch)
         watch.ended.wait()  # a moment away at most, and the redraw must find it over

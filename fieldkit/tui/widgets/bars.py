@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.text import badge, fitted, joined, spread, toned
 
 _NAMES = {
@@ -50,7 +50,7 @@ def key_name(key: str) -> str:
 Hints = tuple[tuple[str, str, bool], ...]  # each key's name and label, and whether it confirms
 
 
-def _hints(keys: Sequence[Key]) -> Hints:
+def _hints(keys: Sequence[KeyBinding]) -> Hints:
     return tuple((key_name(key.key), key.label, key.confirms) for key in keys if key.label)
 
 
@@ -79,7 +79,7 @@ class Footer(Widget):
     _notice = Content()
     _keys: tuple[Hints, Hints] = ((), ())
 
-    def show(self, notice: Content, main: Sequence[Key], more: Sequence[Key]) -> None:
+    def show(self, notice: Content, main: Sequence[KeyBinding], more: Sequence[KeyBinding]) -> None:
         keys = (_hints(main), _hints(more))
         if keys != self._keys or not notice.is_same(self._notice):
             self._notice, self._keys = notice, keys

@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from fieldkit.rules.progress import MAKE_SAFE, Progress
+from fieldkit.rules.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.states import TROUBLE, WAIVED, State, StepProgress
 from fieldkit.rules.words import some
 from fieldkit.tui.route import repaired
@@ -22,10 +22,10 @@ _ROOMY = 30  # rows of terminal
 
 class Brief(Widget):
     DEFAULT_CSS = "Brief { height: auto; padding: 0 2 1 2; text-wrap: nowrap; }"
-    _shown: tuple[Progress, StepProgress, Text, Room, bool] | None = None
+    _shown: tuple[RackProgress, StepProgress, Text, Room, bool] | None = None
     _drawn: tuple[tuple[int, bool], list[Content]] | None = None
 
-    def show(self, progress: Progress, focus: StepProgress, limit: Text, room: Room, again: bool) -> None:
+    def show(self, progress: RackProgress, focus: StepProgress, limit: Text, room: Room, again: bool) -> None:
         """`again`: the step is not due, and is being done all the same."""
         if self._shown != (shown := (progress, focus, limit, room, again)):
             self._shown, self._drawn = shown, None
@@ -48,7 +48,7 @@ class Brief(Widget):
 
 
 def _draw(
-    progress: Progress, focus: StepProgress, limit: Text, room: Room, again: bool, width: int, roomy: bool
+    progress: RackProgress, focus: StepProgress, limit: Text, room: Room, again: bool, width: int, roomy: bool
 ) -> Iterator[Content]:
     step, plan, compact = focus.step, progress.plan, room == "compact"
     if roomy:
@@ -92,7 +92,7 @@ def _hanging(word: str, text: Content, width: int) -> Iterator[Content]:
         yield toned(f"{'' if at else word:7}", "muted", bold=True) + line
 
 
-def _trouble(progress: Progress, focus: StepProgress, width: int, most: int) -> Iterator[Content]:
+def _trouble(progress: RackProgress, focus: StepProgress, width: int, most: int) -> Iterator[Content]:
     cells = [cell for cell in focus.cells.values() if cell.state in TROUBLE]
     causes: dict[str, list[str]] = {}
     for cell in sorted(cells, key=lambda cell: cell.state is not focus.state):
@@ -111,7 +111,7 @@ def _trouble(progress: Progress, focus: StepProgress, width: int, most: int) -> 
         yield from _hanging("Now", toned(focus.step.on_fail), width)
 
 
-def _strip(progress: Progress, focus: StepProgress, width: int) -> Content:
+def _strip(progress: RackProgress, focus: StepProgress, width: int) -> Content:
     steps = [
         s for s in progress.steps.values() if s.state is not State.NOT_APPLICABLE and s.step.role != MAKE_SAFE
     ]

@@ -9,7 +9,7 @@ from textual.geometry import Size
 from textual.widget import Widget
 
 from fieldkit.rules.errors import BadInput
-from fieldkit.tui.keys import Key, Stroke
+from fieldkit.tui.keys import KeyBinding, KeyPress
 from fieldkit.tui.text import fitted, joined, toned
 from fieldkit.tui.widgets.line import Line
 
@@ -123,7 +123,7 @@ class Form(Widget):
         text = self._lines[ask.name].text
         return next((one[len(text) :] for one in ask.suggestions if one.lower().startswith(text.lower())), "")
 
-    def take(self, stroke: Stroke) -> bool:
+    def take(self, stroke: KeyPress) -> bool:
         ask = self._active
         if ask is None or ask.choices:
             return False
@@ -136,27 +136,31 @@ class Form(Widget):
         self._complaint = ""
         return True
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         ask, at = self._active, self._at
         if ask is None or at is None:
             if self.asks:
                 label = "Change" if self.complete else ""
-                yield Key("up", label, partial(self._go, len(self.asks) - 1))
+                yield KeyBinding("up", label, partial(self._go, len(self.asks) - 1))
             if not self.complete:
-                yield Key("enter", "Fill in", self.edit)
+                yield KeyBinding("enter", "Fill in", self.edit)
             return
         for place, choice in enumerate(ask.choices[:9], 1):
-            yield Key(str(place), choice if len(ask.choices) < 4 else "", partial(self._choose, ask, choice))
+            yield KeyBinding(
+                str(place), choice if len(ask.choices) < 4 else "", partial(self._choose, ask, choice)
+            )
         if ask.choices:
-            yield Key("right", "Choose" if len(ask.choices) > 3 else "", partial(self._turn, ask, 1))
-            yield Key("left", "", partial(self._turn, ask, -1))
+            yield KeyBinding("right", "Choose" if len(ask.choices) > 3 else "", partial(self._turn, ask, 1))
+            yield KeyBinding("left", "", partial(self._turn, ask, -1))
         elif self._ghost(ask):
-            yield Key("tab", "Complete", self._next)
-        yield Key("enter", "Next" if self._lines[ask.name].text or not ask.optional else "Skip", self._next)
-        yield Key("tab", "", self._next)
-        yield Key("down", "", partial(self._go, at + 1 if at + 1 < len(self.asks) else None))
+            yield KeyBinding("tab", "Complete", self._next)
+        yield KeyBinding(
+            "enter", "Next" if self._lines[ask.name].text or not ask.optional else "Skip", self._next
+        )
+        yield KeyBinding("tab", "", self._next)
+        yield KeyBinding("down", "", partial(self._go, at + 1 if at + 1 < len(self.asks) else None))
         if at:
-            yield Key("up", "Back", partial(self._go, at - 1))
+            yield KeyBinding("up", "Back", partial(self._go, at - 1))
 
     def _choose(self, ask: Ask, choice: str) -> object:
         self._lines[ask.name].set(choice)

@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from fieldkit.tui.keys import Stroke
+from fieldkit.tui.keys import KeyPress
 from fieldkit.tui.text import fitted, toned
 
 LONGEST = 2000
@@ -17,7 +17,7 @@ class Line:
     def set(self, text: str) -> None:
         self.text, self._at, self.offered = text, len(text), False
 
-    def take(self, stroke: Stroke) -> bool:
+    def take(self, stroke: KeyPress) -> bool:
         text, at = self.text, self._at
         if stroke.character:
             text, at = ("", 0) if self.offered else (text, at)

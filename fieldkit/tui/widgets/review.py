@@ -15,7 +15,7 @@ from fieldkit.rules.review import tally
 from fieldkit.rules.states import State
 from fieldkit.rules.words import utc
 from fieldkit.tui.dialogs.supervisor import need_a_key
-from fieldkit.tui.kit import Column, Key, Label, Rows, toned
+from fieldkit.tui.kit import Column, KeyBinding, Label, Rows, toned
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
@@ -81,9 +81,9 @@ class ReviewView(Widget):
         one = self._rows.current
         self._chosen.show(one.text if one else "")
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         if self._rows.current:
-            yield Key("enter", "Details", self._details)
+            yield KeyBinding("enter", "Details", self._details)
         yield from self._rows.keys()
 
     async def _details(self) -> None:

@@ -10,7 +10,7 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.text import Text, Tone, fitted, toned
 
 _GAP = 2
@@ -24,7 +24,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Cell:
+class GridCell:
     value: Any
     text: Text
     tone: Tone = "plain"
@@ -62,10 +62,10 @@ class _Chooser(Widget):
         self.select(was)
         self.refresh(layout=resized and self.styles.is_auto_height)
 
-    def _moves(self, label: str, **steps: int) -> Iterator[Key]:
+    def _moves(self, label: str, **steps: int) -> Iterator[KeyBinding]:
         whole = len(self.values)
         for key, by in {**steps, "home": -whole, "end": whole}.items() if whole > 1 else ():
-            yield Key(key, label if key == "down" else "", partial(self.move, by))
+            yield KeyBinding(key, label if key == "down" else "", partial(self.move, by))
 
     def _window(self, line: int, lines: int, height: int) -> range:
         margin = 1 if height > 4 else 0
@@ -108,7 +108,7 @@ class Rows(_Chooser):
         self._cells = lambda at: cells(self.values[at])
         self._set(list(values))
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         page = max(self.size.height - 2, 1)
         return self._moves("Choose", down=1, up=-1, pagedown=page, pageup=-page)
 
@@ -163,16 +163,16 @@ class Grid(_Chooser):
     ) -> None:
         super().__init__(on_move, id, classes)
         self.cell_width, self._columns = cell_width, columns
-        self._cells: list[Cell] = []
+        self._cells: list[GridCell] = []
 
-    def show(self, cells: Iterable[Cell]) -> None:
+    def show(self, cells: Iterable[GridCell]) -> None:
         self._cells = list(cells)
         self._set([cell.value for cell in self._cells])
 
     def _across(self, width: int) -> int:
         return self._columns or max((width - 1) // self.cell_width, 1)
 
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         across = self._across(self.size.width)
         return self._moves("Choose", down=across, up=-across, right=1, left=-1)
 

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from textual.content import Content
 
 from fieldkit.rules.codes import fold
-from fieldkit.tui.keys import Key
+from fieldkit.tui.keys import KeyBinding
 from fieldkit.tui.text import toned
 from fieldkit.tui.widgets.line import Line
 
 
 class Search(Line):
-    def keys(self) -> Iterator[Key]:
+    def keys(self) -> Iterator[KeyBinding]:
         if self.typing or self.text:
-            yield Key("escape", "Show all", self.clear)
-        yield Key("/", "Search", self._begin)
+            yield KeyBinding("escape", "Show all", self.clear)
+        yield KeyBinding("/", "Search", self._begin)
 
     def _begin(self) -> None:
         self.typing = True

@@ -1,10 +1,10 @@
 import pytest
 
 from fieldkit.actions.fibre import practice
-from fieldkit.actions.fibre.capture import Capture, capture_trunk
+from fieldkit.actions.fibre.capture import TrunkCapture, capture_trunk
 from fieldkit.actions.project import Project
 from fieldkit.rules.errors import InstrumentFault
-from fieldkit.rules.readings import Sort
+from fieldkit.rules.readings import InstrumentType
 from tests.actions.fibre.practising import practice_rack
 from tests.support import do, state
 
@@ -33,34 +33,34 @@ def test_a_dirty_connector_fails_until_its_trunk_is_cleaned(bay):
 
 
 def shoot(project, capture):
-    with project.bench.claim(Sort.OTDR, "a test") as claim:
+    with project.instruments.claim(InstrumentType.OTDR, "a test") as claim:
         capture.shoot(claim, practice.CORDS)
 
 
 def test_a_capture_goes_on_from_the_same_fibre_after_a_crash(bay):
     project, rack, item = bay
-    capture = Capture.begin(project, rack, "otdr", item, practice.SERIAL)
+    capture = TrunkCapture.begin(project, rack, "otdr", item, practice.SERIAL)
     shoot(project, capture)
     with Project(project.folder, clock=project.clock) as restarted:  # nothing was closed or finished
-        resumed = Capture.resume(restarted, rack, "otdr")
+        resumed = TrunkCapture.resume(restarted, rack, "otdr")
         assert (state(restarted, rack, "otdr"), resumed.waiting) == ("running", [(2, 850), (3, 850)])
         shoot(restarted, resumed)
         stopped = resumed.finish()
         assert (stopped.verdict, stopped.reasons) == ("inconclusive", ["Fibre 3: missing."])
         assert stopped.record.files[0]["sha256"] == capture.found[0].file.sha256
-        assert Capture.resume(restarted, rack, "otdr") is None
+        assert TrunkCapture.resume(restarted, rack, "otdr") is None
 
 
 def test_cleaning_during_a_capture_spoils_it(bay, monkeypatch):
     project, rack, item = bay
     monkeypatch.setattr(practice, "DIRTY_DB", "0.3")
-    capture = Capture.begin(project, rack, "otdr", item, practice.SERIAL)
+    capture = TrunkCapture.begin(project, rack, "otdr", item, practice.SERIAL)
     shoot(project, capture)
     do(project, rack, "inspect-clean", item)
     while capture.waiting:
         shoot(project, capture)
     assert capture.finish().verdict == "inconclusive"
-    assert Capture.begin(project, rack, "otdr", item, practice.SERIAL).waiting == [
+    assert TrunkCapture.begin(project, rack, "otdr", item, practice.SERIAL).waiting == [
         (1, 850),
         (2, 850),
         (3, 850),
@@ -69,7 +69,7 @@ def test_cleaning_during_a_capture_spoils_it(bay, monkeypatch):
 
 def test_a_wrong_wavelength_or_a_repeated_trace_is_asked_for_again(bay, monkeypatch):
     project, rack, item = bay
-    capture = Capture.begin(project, rack, "otdr", item, practice.SERIAL)
+    capture = TrunkCapture.begin(project, rack, "otdr", item, practice.SERIAL)
     link = {"wavelength_nm": 1310}
     monkeypatch.setattr(practice, "plug_in", lambda simulator, *_: simulator.connect("", "", **link))
     with pytest.raises(InstrumentFault, match="Set it to 850 nm"):

@@ -10,7 +10,7 @@ from fieldkit.actions.fibre.practice import record_synthetic, synthetic_traces
 from fieldkit.actions.fibre.trunks import NeedsSerial, trace_of
 from fieldkit.actions.fibre.typed import record_continuity, record_losses
 from fieldkit.instruments.simulators.sor_writer import write_sor
-from fieldkit.readers.bundles import Member
+from fieldkit.readers.bundles import ArchiveFile
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.kinds.fibre import fibres_in, since_baseline
 from tests.support import SERIAL, add_rack, advance, do, misjudged, state, supervisor
@@ -18,7 +18,7 @@ from tests.support import SERIAL, add_rack, advance, do, misjudged, state, super
 
 def sor(trunk, fibre, rack="A01", **options):
     """Known by its name alone."""
-    return Member(
+    return ArchiveFile(
         f"{rack}-T{trunk:02}_F{fibre:02}.sor", write_sor(**{"serial": SERIAL, "tiny": True} | options)
     )
 
@@ -61,8 +61,12 @@ def test_only_the_exceptions_are_listed(project, rack):
     traces = whole((1, 2))
     traces[5] = sor(2, 2, losses_db=["0.751", "0.2"])
     traces[0] = sor(1, 1, losses_db=["0.750", "0.2"])
-    traces[7] = Member(traces[7].name, traces[7].content[:-9])
-    strangers = [Member(f"copy/{traces[1].name}", traces[1].content), sor(9, 1), Member("summary.csv", b"x")]
+    traces[7] = ArchiveFile(traces[7].name, traces[7].content[:-9])
+    strangers = [
+        ArchiveFile(f"copy/{traces[1].name}", traces[1].content),
+        sor(9, 1),
+        ArchiveFile("summary.csv", b"x"),
+    ]
     found = listed(project, rack, import_results(project, rack, "otdr", traces + strangers))
     assert maps(project, rack) == ["PPPP", "PFPM", None]
     assert [one[:2] for one in found] == [
@@ -77,7 +81,7 @@ def test_only_the_exceptions_are_listed(project, rack):
 
 
 def test_a_second_trace_of_a_fibre_is_listed_and_hides_no_fail(project, rack):
-    again = Member("A01-T01_F01 (2).sor", sor(1, 1).content)
+    again = ArchiveFile("A01-T01_F01 (2).sor", sor(1, 1).content)
     imported = import_results(project, rack, "otdr", [sor(1, 1, losses_db=["0.9", "0.2"]), again])
     assert maps(project, rack)[0] == "FMMM"
     assert "second result for A01-T01 fibre 1" in imported.strays[0].cause
@@ -119,14 +123,16 @@ def test_a_trace_used_twice_is_no_pass_even_when_saved_again(project, rack):
     assert maps(project, rack)[:2] == ["?PPP", "P?PP"]
     assert "used twice, here and for A01-T02 fibre 2" in imported.recorded[0].reasons[0]
     import_results(project, rack, "otdr", [traces[0]])
-    import_results(project, rack, "otdr", [Member("A01-T03_F01.sor", traces[1].content), *whole((3,))[1:]])
+    import_results(
+        project, rack, "otdr", [ArchiveFile("A01-T03_F01.sor", traces[1].content), *whole((3,))[1:]]
+    )
     import_results(project, rack, "otdr", traces[1:4])
     assert maps(project, rack) == ["?PPP", "P?PP", "?PPP"]
 
     other = add_rack(project, "A02", trunks=1, fibres=1)
     advance(project, other, until="otdr")
     [attempt] = import_results(
-        project, other, "otdr", [Member("A02-T01_F01.sor", traces[2].content)]
+        project, other, "otdr", [ArchiveFile("A02-T01_F01.sor", traces[2].content)]
     ).recorded
     assert attempt.verdict == "inconclusive" and "rack A01" in attempt.reasons[0]
     with pytest.raises(NoneMatched, match="named for rack A01"):
@@ -194,7 +200,9 @@ def table(loss="0.3"):
         f"T{n:02},{fibre},0.2{fibre},{loss if n == 2 else '0.3'}" for n in (1, 2, 3) for fibre in (1, 2, 3, 4)
     )
     return [
-        Member("results.csv", "\n".join(("trunk,fibre,pair 1,pair 2", *rows, "T09,1,0.1,0.1\n")).encode())
+        ArchiveFile(
+            "results.csv", "\n".join(("trunk,fibre,pair 1,pair 2", *rows, "T09,1,0.1,0.1\n")).encode()
+        )
     ]
 
 
@@ -244,7 +252,7 @@ def test_a_continuity_tester_serves_only_the_baseline(project):
 
 def test_a_real_project_takes_no_tick_and_no_practice_traces(project, rack):
     with pytest.raises(Refused, match="a tick cannot pass"):
-        attempts.record(project, rack, "otdr", attempts.Entry(item=trunk(project, rack, 1)))
+        attempts.record(project, rack, "otdr", attempts.Submission(item=trunk(project, rack, 1)))
     with pytest.raises(Refused, match="practice"):
         record_synthetic(project, rack, "otdr")
 

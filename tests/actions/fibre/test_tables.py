@@ -7,11 +7,11 @@ import xlsxwriter
 
 from fieldkit.actions.fibre.importing import import_results
 from fieldkit.instruments.simulators.sor_writer import write_sor
-from fieldkit.readers.bundles import Member
+from fieldkit.readers.bundles import ArchiveFile
 from fieldkit.readers.choices import ColumnsInDoubt
 from fieldkit.readers.fibre_results import read_results
-from fieldkit.rules.checks.fibre import Terms, judge_fibres, verdict_on
-from fieldkit.rules.checks.link import Layout
+from fieldkit.rules.checks.fibre import FibreLimits, judge_fibres, verdict_on
+from fieldkit.rules.checks.link import LinkLayout
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.shots import Shot, shots_in, to_readings
 from tests.support import SERIAL, misjudged
@@ -36,7 +36,7 @@ def judged(content, budget=None, **choice):
         Shot(one.fibre, one.nm or 850, losses=one.losses, flaw=one.error or one.doubt, stated=one.stated)
         for one in read_results(content, "r.csv", choice)
     ]
-    terms = Terms(750, Layout(2, 30_000), (850,), budget, 4)
+    terms = FibreLimits(750, LinkLayout(2, 30_000), (850,), budget, 4)
     judgement = verdict_on(terms, judge_fibres(terms, shots_in(to_readings(shots))))
     return judgement.facts["map"] + " marginal" * judgement.marginal, " ".join(judgement.reasons)
 
@@ -171,7 +171,7 @@ def test_losses_must_be_fine_enough_to_show_the_limit(losses, letters):
 
 def test_a_step_of_over_a_quarter_of_the_limit_is_marginal():
     [result] = read_results(b"fibre,loss\n1,0.1\n", "r.csv")
-    terms = Terms(300)
+    terms = FibreLimits(300)
     judgement = verdict_on(terms, judge_fibres(terms, [Shot(1, 850, losses=(100,), stated=result.stated)]))
     assert (judgement.passed, judgement.marginal) == (True, True)
 
@@ -190,14 +190,17 @@ def record(project, rack, *members):
 
 def test_a_tables_fail_outlasts_a_retest_of_other_fibres(project, rack):
     header = b"trunk,fibre,pair 1,pair 2\n"
-    assert record(project, rack, Member("a.csv", table(PAIRS | {"Result": third("FAIL", "PASS")}))) == "PPFP"
-    assert record(project, rack, Member("b.csv", header + b"T01,1,0.12,0.13\n")) == "PPFP"
-    assert record(project, rack, Member("c.csv", header + b"T01,3,0.14,0.15\n")) == "PPPP"
+    assert (
+        record(project, rack, ArchiveFile("a.csv", table(PAIRS | {"Result": third("FAIL", "PASS")})))
+        == "PPFP"
+    )
+    assert record(project, rack, ArchiveFile("b.csv", header + b"T01,1,0.12,0.13\n")) == "PPFP"
+    assert record(project, rack, ArchiveFile("c.csv", header + b"T01,3,0.14,0.15\n")) == "PPPP"
 
 
 def test_a_summary_beside_traces_is_not_overruled(project, rack):
-    traces = [Member(f"T01_F{n}.sor", write_sor(serial=SERIAL, tiny=True)) for n in range(1, 5)]
-    summary = Member("summary.csv", table(PAIRS | {"Result": third("FAIL", "PASS")}))
+    traces = [ArchiveFile(f"T01_F{n}.sor", write_sor(serial=SERIAL, tiny=True)) for n in range(1, 5)]
+    summary = ArchiveFile("summary.csv", table(PAIRS | {"Result": third("FAIL", "PASS")}))
     assert record(project, rack, *traces, summary) == "PP?P"
 
 

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from fieldkit.paper import fonts, qr
 from fieldkit.paper.labels.content import Wording
-from fieldkit.paper.labels.layout import SMALLEST, Code, Text, calibration, lay_out
+from fieldkit.paper.labels.layout import SMALLEST, Code, LabelText, calibration, lay_out
 from fieldkit.paper.labels.pattern import Pattern
 from fieldkit.paper.labels.pdf import to_pdf
 from fieldkit.paper.labels.stock import Stock, built_in, find_stock
@@ -57,7 +57,7 @@ def zpl_picture(zpl, stock, dpi):
 
 
 def box(mark, quiet=0):
-    if isinstance(mark, Text):
+    if isinstance(mark, LabelText):
         return mark.x, mark.top, mark.x + mark.width, mark.top + mark.height
     side, edge = len(qr.modules(mark.payload)) * mark.module, quiet * mark.module
     return mark.x - edge, mark.top - edge, mark.x + side + edge, mark.top + side + edge
@@ -120,7 +120,7 @@ def test_names_come_out_as_the_same_text():
 def test_a_name_that_cannot_fit_keeps_its_port_and_is_reported():
     drawing = lay_out(LABELS[-1], find_stock("roll-2x1"))
     assert drawing.cut
-    assert any(mark.text.endswith("1/1/31 /") for mark in drawing.marks if isinstance(mark, Text))
+    assert any(mark.text.endswith("1/1/31 /") for mark in drawing.marks if isinstance(mark, LabelText))
     assert not lay_out(LABELS[1], find_stock("roll-2x1")).cut
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fieldkit.actions.logs.checking import judge_logs
 from fieldkit.actions.logs.reading import read_members
-from fieldkit.readers.bundles import Member
+from fieldkit.readers.bundles import ArchiveFile
 from fieldkit.readers.logs import SYNTHETIC_MARK, SYNTHETIC_UUID
 from fieldkit.readers.logs.synthetic import SyntheticNode, all_reduce
 from fieldkit.rules.plan import RackPlan
@@ -24,7 +24,7 @@ def unmarked(text):
 
 def judged(content, name="node.log", **settings):
     content = content.encode() if isinstance(content, str) else content
-    logs = read_members([Member(name, content)], name)
+    logs = read_members([ArchiveFile(name, content)], name)
     return judge_logs(logs, {key: str(value) for key, value in settings.items()})
 
 

@@ -3,11 +3,11 @@ from decimal import Decimal as D
 
 import pytest
 
-from fieldkit.rules.checks.course import KEPT_BEFORE, Course, Moment, Stage, readings_of
-from fieldkit.rules.checks.hold import HoldCheck, HoldTerms, judge_hold
-from fieldkit.rules.checks.series import Trouble
+from fieldkit.rules.checks.course import KEPT_BEFORE, Moment, Stage, TimedPhases, readings_of
+from fieldkit.rules.checks.hold import HoldCheck, HoldLimits, judge_hold
+from fieldkit.rules.checks.series import InterruptionKind
 
-TERMS = HoldTerms(D(3), D(6))
+TERMS = HoldLimits(D(3), D(6))
 
 
 def at(seconds, slept=0):
@@ -15,7 +15,7 @@ def at(seconds, slept=0):
 
 
 def fed(bar, times, course=None, slept=0):
-    course = course or Course(HoldCheck(TERMS))
+    course = course or TimedPhases(HoldCheck(TERMS))
     for seconds in times:
         if not course.over:
             course.read(at(seconds, slept), D(bar), raw=bar)
@@ -79,13 +79,13 @@ def test_silence_ends_a_hold_after_ten_seconds():
 
 def test_trouble_before_the_start_only_restarts_the_settling():
     course = fed("4.6", range(50))
-    course.upset(Trouble.RESTART, "")
+    course.upset(InterruptionKind.RESTART, "")
     assert fed("4.6", range(50, 110), course).stage is Stage.SETTLING
     assert judged(fed("4.6", range(110, 1100), course)).passed
 
 
 def test_typed_readings_fall_due_every_five_minutes_and_at_the_end():
-    course = fed("4.6", [7], Course(HoldCheck(TERMS, typed=True)))
+    course = fed("4.6", [7], TimedPhases(HoldCheck(TERMS, typed=True)))
     assert [course.due, fed("4.6", [340], course).due, fed("4.6", [610], course).due] == [300, 600, 900]
     course.wait(at(970), "")
     assert not course.over

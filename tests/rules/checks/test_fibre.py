@@ -5,18 +5,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldkit.rules.checks.fibre import Terms, changes, judge_fibres, verdict_on
-from fieldkit.rules.checks.link import Layout
+from fieldkit.rules.checks.fibre import FibreLimits, changes, judge_fibres, verdict_on
+from fieldkit.rules.checks.link import LinkLayout
 from fieldkit.rules.errors import BadInput
 from fieldkit.rules.record import as_stored
 from fieldkit.rules.shots import Shot, shots_in, to_readings
-from fieldkit.rules.trace import Event
+from fieldkit.rules.trace import TraceEvent
 
-TERMS = Terms(750, Layout(2, 30_000), (850,))
+TERMS = FibreLimits(750, LinkLayout(2, 30_000), (850,))
 
 
 def event(metres, loss=0, code="1F"):
-    return Event(int(metres * 1000), loss, -45_000 if code[0] != "0" else 0, code, 2300)
+    return TraceEvent(int(metres * 1000), loss, -45_000 if code[0] != "0" else 0, code, 2300)
 
 
 def shot(*events, **changed):
@@ -110,8 +110,8 @@ def test_an_end_mark_on_the_far_connector_is_judged_when_the_cord_follows(loss, 
 def test_events_past_the_end_are_ignored_and_a_ghost_is_no_pair():
     says(judged(shot((0, 300), (30, 300), (130, 0, "1E"), (360, 9000))), "pass")
     ghostly = shot((0, 300), (100, 4), (150, 300), (250, 0, "1E"))
-    says(judged(ghostly, layout=Layout(2, 150_000)), "pass", "looks like a ghost")
-    says(judged(ghostly, layout=Layout(3, 150_000)), "inconclusive", "1 of the 3 pairs cannot be found")
+    says(judged(ghostly, layout=LinkLayout(2, 150_000)), "pass", "looks like a ghost")
+    says(judged(ghostly, layout=LinkLayout(3, 150_000)), "inconclusive", "1 of the 3 pairs cannot be found")
 
 
 def test_an_extra_event_is_flagged_and_held_to_the_limit():
@@ -126,11 +126,11 @@ def test_an_extra_event_is_flagged_and_held_to_the_limit():
     ("loss", "verdict"), [(750, "pass"), (751, "inconclusive"), (1500, "inconclusive"), (1501, "fail")]
 )
 def test_two_merged_pairs(loss, verdict):
-    says(judged(shot((0, loss), (101.5, 0, "1E")), layout=Layout(2, 1500)), verdict)
+    says(judged(shot((0, loss), (101.5, 0, "1E")), layout=LinkLayout(2, 1500)), verdict)
 
 
 def test_a_hidden_pair_never_passes():
-    layout = Layout(3, 30_000)
+    layout = LinkLayout(3, 30_000)
     says(judged(shot((0, 300), (15, 300), (30, 300), (130, 0, "1E")), layout=layout), "pass")
     for near, verdict in ((300, "inconclusive"), (900, "inconclusive"), (1501, "fail")):
         says(judged(trunk(near), layout=layout), verdict)
@@ -192,7 +192,7 @@ def test_typed_results_need_every_pair():
 
 def test_the_change_from_the_baseline_matches_pairs_though_the_length_changed():
     before = judge_fibres(TERMS, [trunk(300, 200)])
-    longer = replace(TERMS, layout=Layout(2, 50_000))
+    longer = replace(TERMS, layout=LinkLayout(2, 50_000))
     after = judge_fibres(longer, [shot((0, 320), (20, 90, "0F"), (50, 610), (150, 0, "1E"), pulse=10)])
     assert vars(changes(before, after)[1]) == {"rise": 410, "cautions": ("pulse width",)}
     assert not changes(before, judge_fibres(TERMS, [trunk(nm=1300)]))

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fieldkit.rules.checks.hold import HoldCheck, HoldTerms, Medium, judge_hold
+from fieldkit.rules.checks.hold import HoldCheck, HoldLimits, Medium, judge_hold
 from fieldkit.rules.checks.series import Sample, Steadiness
 from fieldkit.rules.errors import BadInput, Refused
 from fieldkit.rules.kinds import step_kind
 from fieldkit.rules.plan import RackPlan
 
-WATER = HoldTerms(D(3), D(6))
-NITROGEN = HoldTerms(D(3), D(6), Medium.NITROGEN)
+WATER = HoldLimits(D(3), D(6))
+NITROGEN = HoldLimits(D(3), D(6), Medium.NITROGEN)
 
 
 def line(start, end=None, seconds=900, every=5, celsius=None):
@@ -148,9 +148,9 @@ def test_what_happened_before_the_start_is_noted():
 
 def test_the_plan_gives_the_pressures_and_they_are_never_capped():
     with pytest.raises(Refused, match="no never-exceed pressure"):
-        HoldTerms.of(RackPlan("r", {"operating_bar": "3"}))
+        HoldLimits.of(RackPlan("r", {"operating_bar": "3"}))
     with pytest.raises(Refused, match=r"4\.5 bar .* above the never-exceed pressure of 4\.4"):
-        HoldTerms.of(RackPlan("r", {"operating_bar": "3", "ceiling_bar": "4.4"}))
+        HoldLimits.of(RackPlan("r", {"operating_bar": "3", "ceiling_bar": "4.4"}))
     plan = RackPlan("r", {"operating_bar": "3", "ceiling_bar": "4.5", "hold_drop_bar": "0.05"})
     readings = {"medium": "water", "samples": line("4.5", "4.44")}
     assert step_kind("hold").judge(None, plan, None, readings).verdict == "fail"

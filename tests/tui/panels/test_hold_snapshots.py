@@ -38,13 +38,13 @@ def showing(snap_compare, project, rack, step, *texts):
 
 
 def test_a_tilted_rack(snap_compare, lab):
-    lab.bench.simulator("level-1").tilt(*level.PRACTICE_TILT_DEG)
+    lab.instruments.simulator("level-1").tilt(*level.PRACTICE_TILT_DEG)
     assert showing(snap_compare, lab, rack_at(lab, "level"), "level", "STEADY", "Record the fail")
 
 
 def test_a_failed_hold(snap_compare, lab):
     rack = rack_at(lab, HOLD)
     samples = [[at, D("4.6") - D(at) / 5000] for at in range(0, 506, 5)]
-    entry = attempts.Entry({"medium": "water", "samples": samples}, Source.INSTRUMENT)
+    entry = attempts.Submission({"medium": "water", "samples": samples}, Source.INSTRUMENT)
     attempts.record(lab, rack, HOLD, entry)
     assert showing(snap_compare, lab, rack, HOLD, "Open the gauge", "limit 4.500")

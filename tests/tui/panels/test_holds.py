@@ -23,7 +23,7 @@ async def passed(ui, rack, step):
 
 async def test_the_level_says_which_side_to_raise(lab):
     rack = rack_at(lab, "level")
-    lab.bench.simulator("level-1").tilt(*level.PRACTICE_TILT_DEG)
+    lab.instruments.simulator("level-1").tilt(*level.PRACTICE_TILT_DEG)
     async with drive(lab) as ui:
         await ui.open(rack, "level")
         await ui.see("Raise the LEFT by 3.25 mm")
@@ -36,7 +36,7 @@ async def test_the_level_says_which_side_to_raise(lab):
         await ui.press("y")
         await passed(ui, rack, "level")
         assert lab.progress(rack)["level"].attempts[-1].facts["reversal"]
-        await ui.until(lambda: not lab.bench.holder("level-1"))
+        await ui.until(lambda: not lab.instruments.holder("level-1"))
 
 
 async def test_with_no_level_a_reading_is_typed_and_marked(project):
@@ -53,7 +53,7 @@ async def test_with_no_level_a_reading_is_typed_and_marked(project):
 
 async def test_a_leak_is_found_mended_and_retested(lab):
     rack = rack_at(lab, "pressure-setup")
-    lab.bench.simulator("gauge-1").leak(hold.PRACTICE_LEAK_BAR_PER_MINUTE)
+    lab.instruments.simulator("gauge-1").leak(hold.PRACTICE_LEAK_BAR_PER_MINUTE)
     async with drive(lab) as ui:
         await ui.open(rack, "pressure-setup")
         await ui.press("2")
@@ -74,12 +74,12 @@ async def test_an_alarm_and_an_end_reach_another_screen(tmp_path):
         async with drive(lab) as ui:
             await ui.open(rack, HOLD)
             await ui.press("y", "escape")
-            await ui.until(lambda: lab.watches.running[0].view.stage is Stage.RUNNING)
+            await ui.until(lambda: lab.timed_tests.running[0].view.stage is Stage.RUNNING)
             await ui.see("A01 166")
             await ui.press("q")
             await ui.see("may still be pressurised")
             await ui.press("escape")
-            lab.bench.simulator("gauge-1").pump("6.4")
+            lab.instruments.simulator("gauge-1").pump("6.4")
             await ui.until(lambda: len(ui.app.pages) == 3)
             await ui.see("A01: Hold the pressure. Overpressure")
             await ui.press("space")
@@ -87,9 +87,9 @@ async def test_an_alarm_and_an_end_reach_another_screen(tmp_path):
             await ui.press("w")
             await ui.see("OVERPRESSURE 6.400 bar")
             assert ui.shows("FAILED")
-            lab.bench.simulator("gauge-1").vent()
+            lab.instruments.simulator("gauge-1").vent()
             await ui.see("Open the gauge")
-            lab.bench.simulator("gauge-1").pump(7)
+            lab.instruments.simulator("gauge-1").pump(7)
             await ui.see("A01: 7.000 bar")
 
 
@@ -134,11 +134,11 @@ async def test_a_typed_hold_calls_for_each_reading(tmp_path):
             await ui.press("escape")
             for seconds in (300, 600, 900):
                 project.clock.seconds = seconds
-                await ui.until(lambda: project.watches.running[0].view.due)
+                await ui.until(lambda: project.timed_tests.running[0].view.due)
                 await ui.press("y")
                 await ui.fill("4.55", "")
                 await ui.press("y")
-                await ui.until(lambda: not any(watch.view.due for watch in project.watches.running))
+                await ui.until(lambda: not any(watch.view.due for watch in project.timed_tests.running))
             await passed(ui, rack, HOLD)
         attempt = project.progress(rack)[HOLD].attempts[-1]
     assert (attempt.source, attempt.instruments[0]["serial"], D(attempt.facts["drop_bar"])) == (

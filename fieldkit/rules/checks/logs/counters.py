@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from fieldkit.rules.checks.logs.terms import Output, Outputs, Report, Terms, duration, listed, tool
+from fieldkit.rules.checks.logs.terms import LogRequirements, Output, Outputs, Report, duration, listed, tool
 from fieldkit.rules.words import counted
 
 CLEAN = "Clean both ends of its trunk and reseat the module."
@@ -51,7 +51,7 @@ def check_growth(report: Report, outputs: Outputs) -> None:
             report.fails.append(f"{place}: {growth}. {_RESEAT if source == 'nvlink-errors' else CLEAN}")
 
 
-def check_watched(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_watched(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     """Every port and link was captured twice, and far enough apart."""
     found = captures(outputs)
     for output in outputs:

@@ -8,10 +8,10 @@ from fieldkit.rules.checks.logs.counters import CLEAN
 from fieldkit.rules.checks.logs.terms import (
     MODULES,
     PORTS,
+    LogRequirements,
     Output,
     Outputs,
     Report,
-    Terms,
     listed,
     of,
 )
@@ -50,7 +50,7 @@ def fastest(ports: list[Port]) -> list[Port]:
     return [port for port in ports if port["up"] and _rate(port) == top]
 
 
-def check_ports(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_ports(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     if not (found := of(outputs, *PORTS)):
         return
     ports, whole_node = ports_of(outputs), found[0]["format"] == "ibstat"
@@ -99,7 +99,7 @@ def _one_rate_a_layer(ports: list[Port]) -> bool:
     return len({(port["layer"], _rate(port)) for port in ports}) == len({port["layer"] for port in ports})
 
 
-def _fault(port: Port, terms: Terms) -> str:
+def _fault(port: Port, terms: LogRequirements) -> str:
     name, layer = f"Port {port['name']}".strip(), _LAYERS.get(terms.fabric)
     if not port["up"]:
         advice = next((text for sign, text in _ADVICE.items() if sign in port["state"]), CLEAN)
@@ -140,7 +140,7 @@ def fabric_totals(output: Output) -> list[int | None]:
     return [output["adapters"], output["links"]]
 
 
-def check_fabric_alone(report: Report, output: Output, terms: Terms) -> None:
+def check_fabric_alone(report: Report, output: Output, terms: LogRequirements) -> None:
     """ibdiagnet lists no link that is down, so by itself it needs totals that leave no room for one."""
     planned = (terms.nodes or 0) * (terms.ports or 0)
     same = output["links"] and fabric_totals(output) == terms.baseline.get("fabric")
@@ -152,7 +152,7 @@ def check_fabric_alone(report: Report, output: Output, terms: Terms) -> None:
         )
 
 
-def check_optics(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_optics(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     found = [output for output in of(outputs, *MODULES) if "module" in output]
     names: dict[str, set[object]] = {}
     for at, output in enumerate(found):

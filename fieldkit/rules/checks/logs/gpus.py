@@ -6,10 +6,10 @@ from typing import Any
 from fieldkit.rules.checks.logs.terms import (
     DETAILED,
     SNAPSHOTS,
+    LogRequirements,
     Output,
     Outputs,
     Report,
-    Terms,
     grouped,
     listed,
     of,
@@ -28,7 +28,7 @@ _FABRIC = {
 _RESEAT = "Power the node down and reseat it."
 
 
-def check_count(report: Report, output: Output, terms: Terms) -> None:
+def check_count(report: Report, output: Output, terms: LogRequirements) -> None:
     gpus = output["gpus"]
     found = output.get("attached") or len(gpus)
     uuids = [gpu["uuid"] for gpu in gpus if gpu.get("uuid")]
@@ -62,7 +62,7 @@ def check_errors(report: Report, outputs: Outputs) -> None:
             )
 
 
-def check_gpus(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_gpus(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     snapshots = of(outputs, *SNAPSHOTS)
     for output in snapshots:
         check_count(report, output, terms)
@@ -113,7 +113,7 @@ def domains(outputs: Outputs) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def check_domain(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_domain(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     """Each GPU's registration with the NVLink switches, and one domain for a rack with a spine."""
 
     def unregistered(gpu: Gpu) -> Iterator[str]:
@@ -138,7 +138,7 @@ def check_domain(report: Report, outputs: Outputs, terms: Terms) -> None:
         )
 
 
-def check_width(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_width(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     """An idle GPU drops its speed and never its width."""
     for output in of(outputs, *DETAILED, "lspci"):
         for gpu in output["gpus"]:
@@ -147,7 +147,7 @@ def check_width(report: Report, outputs: Outputs, terms: Terms) -> None:
                 report.fails.append(f"{_place(gpu)} runs at x{gpu['width']}, not x{wanted}. {_RESEAT}")
 
 
-def check_pcie(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_pcie(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     check_width(report, outputs, terms)
     doubts: list[list[str]] = []
     listings = of(outputs, "lspci")
@@ -174,7 +174,7 @@ def _place(gpu: Gpu) -> str:
     return f"GPU {gpu['index']}" + (f" ({gpu['bus']})" if gpu.get("bus") else "")
 
 
-def _speeds(report: Report, output: Output, terms: Terms) -> Iterator[tuple[int, str]]:
+def _speeds(report: Report, output: Output, terms: LogRequirements) -> Iterator[tuple[int, str]]:
     for gpu in output["gpus"]:
         gen, wanted = gpu.get("gen"), terms.pcie_gen or gpu.get("max_gen")
         if gen is None or not wanted or "width" not in gpu or not (terms.pcie_width or gpu.get("max_width")):
@@ -194,7 +194,7 @@ def _speeds(report: Report, output: Output, terms: Terms) -> Iterator[tuple[int,
             )
 
 
-def _check_adapters(report: Report, adapters: list[Mapping[str, Any]], terms: Terms) -> None:
+def _check_adapters(report: Report, adapters: list[Mapping[str, Any]], terms: LogRequirements) -> None:
     count = len({adapter["bus"] for adapter in adapters})
     if count < (terms.ports or 0):
         report.doubts.append(

@@ -6,7 +6,7 @@ from typing import Any
 
 from fieldkit.rules.checks.logs.fabric import fabric_totals, fastest, ports_of
 from fieldkit.rules.checks.logs.nccl import all_reduces
-from fieldkit.rules.checks.logs.terms import SNAPSHOTS, Outputs, Report, Terms, listed, named, of
+from fieldkit.rules.checks.logs.terms import SNAPSHOTS, LogRequirements, Outputs, Report, listed, named, of
 
 Inventory = Mapping[str, Any]
 
@@ -89,13 +89,13 @@ def _swaps(title: str, before: Mapping[Any, str], now: Mapping[Any, str]) -> Ite
         yield title.format(place), gone.get(place, _NONE), come.get(place, _NONE)
 
 
-def show_changes(report: Report, outputs: Outputs, terms: Terms) -> None:
+def show_changes(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     if terms.baseline:
         found = changes(terms.baseline, inventory(outputs))
         report.facts["changes"] = [{"what": what, "before": old, "after": new} for what, old, new in found]
 
 
-def check_same_gpus(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_same_gpus(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     node = inventory(outputs)
     old, new = uuids(terms.baseline), uuids(node)
     if len(new) < len(node.get("gpus", ())):
@@ -120,7 +120,7 @@ def check_same_gpus(report: Report, outputs: Outputs, terms: Terms) -> None:
         report.warnings.append(f"The node's serial is {node['serial']}, and was recorded as {was}.")
 
 
-def check_same_adapters(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_same_adapters(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     before, now = (set(node.get("guids", {}).values()) for node in (terms.baseline, inventory(outputs)))
     if now and (gone := sorted(before - now)):
         report.warnings.append(
@@ -143,7 +143,7 @@ def _versions(node: Inventory, name: str) -> dict[str, list[int]]:
     return {} if "" in found else found
 
 
-def check_firmware(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_firmware(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     node = inventory(outputs)
     for name, title in VERSIONS.items():
         now = _versions(node, name)

@@ -8,10 +8,10 @@ from statistics import median
 from fieldkit.rules.checks.logs.gpus import Gpu, check_count, faults
 from fieldkit.rules.checks.logs.terms import (
     TELEMETRY,
+    LogRequirements,
     Output,
     Outputs,
     Report,
-    Terms,
     duration,
     grouped,
     listed,
@@ -30,7 +30,7 @@ _STRESSES = re.compile(r"targeted.(stress|power|perf)|sm.(stress|perf)|^diagnost
 _REQUIRED = re.compile(rf"{_STRESSES.pattern}|^(gpu )?memory$|^pcie", re.IGNORECASE)
 
 
-def check_load(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_load(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     """A fault in any log fails. One log that shows the whole time is enough."""
     lacks = [_check_burn(report, output, terms) for output in of(outputs, "gpu-burn")]
     lacks += [_check_telemetry(report, output, terms) for output in of(outputs, *TELEMETRY)]
@@ -44,7 +44,7 @@ def check_load(report: Report, outputs: Outputs, terms: Terms) -> None:
         report.doubts += [doubt for doubts in lacks for doubt in doubts]
 
 
-def _check_burn(report: Report, output: Output, terms: Terms) -> list[str]:
+def _check_burn(report: Report, output: Output, terms: LogRequirements) -> list[str]:
     check_count(report, output, terms)
     gpus, asked, between = output["gpus"], output["asked_seconds"], output["summary_seconds"]
     # Summaries come at each tenth, so they span most of a run that lasted as long as was asked.
@@ -122,7 +122,7 @@ def _lack(gpu: Gpu, needed: Decimal | None) -> str:
 _COLUMNS = {"load": "utilisation", "temp": "temperature", "watts": "power"}
 
 
-def _check_telemetry(report: Report, output: Output, terms: Terms) -> list[str]:
+def _check_telemetry(report: Report, output: Output, terms: LogRequirements) -> list[str]:
     gpus = output["gpus"]
     # Telemetry has no closing line, so a GPU that it lacks may only have been left out.
     check_count(report, output | {"complete": False}, terms)
@@ -144,7 +144,7 @@ def _check_telemetry(report: Report, output: Output, terms: Terms) -> list[str]:
     return [f"{who}: {text}" for who, text in grouped(lack for lack in lacks if lack[1])]
 
 
-def _check_diagnostic(report: Report, output: Output, terms: Terms) -> None:
+def _check_diagnostic(report: Report, output: Output, terms: LogRequirements) -> None:
     tests = output["tests"]
     if output["error"]:
         report.fails.append(

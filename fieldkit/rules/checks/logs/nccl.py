@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from decimal import Decimal
 
-from fieldkit.rules.checks.logs.terms import Output, Outputs, Report, Terms, listed, of
+from fieldkit.rules.checks.logs.terms import LogRequirements, Output, Outputs, Report, listed, of
 from fieldkit.rules.codes import fold
 from fieldkit.rules.quantities import plain, rounded
 
@@ -28,7 +28,7 @@ def check_values(report: Report, outputs: Outputs) -> None:
         report.doubts.append("The log holds no all-reduce results. Run all_reduce_perf.")
 
 
-def check_ranks(report: Report, run: Output, terms: Terms, hosts: Iterable[str]) -> None:
+def check_ranks(report: Report, run: Output, terms: LogRequirements, hosts: Iterable[str]) -> None:
     """The run covered this rack: each of its nodes, with every GPU."""
     wanted = (terms.nodes or 0) * (terms.gpus or 0)
     ran = {fold(host) for host in run["hosts"]}
@@ -45,7 +45,7 @@ def check_ranks(report: Report, run: Output, terms: Terms, hosts: Iterable[str])
         report.doubts.append(f"{listed(uneven)} did not run {terms.gpus} ranks each. Run one for each GPU.")
 
 
-def check_bandwidth(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_bandwidth(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     before = dict(terms.baseline.get("busbw", ()))
     runs = sorted(all_reduces(outputs), key=lambda run: Decimal(run["busbw"][-1][1]), reverse=True)
     if runs and not before and terms.min_busbw is None:
@@ -66,7 +66,7 @@ def check_bandwidth(report: Report, outputs: Outputs, terms: Terms) -> None:
             _compare(report, dict(run["busbw"]), before, terms)
 
 
-def _compare(report: Report, now: dict[int, str], before: dict[int, str], terms: Terms) -> None:
+def _compare(report: Report, now: dict[int, str], before: dict[int, str], terms: LogRequirements) -> None:
     # Small messages measure latency, so compare at the baseline's largest size, or at 1 GiB and over.
     size = max(now.keys() & before.keys(), default=0)
     if size < min(max(before), 2**30) or not Decimal(before[size]):

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 
 from fieldkit.rules.checks.logs.gpus import Gpu, check_count
-from fieldkit.rules.checks.logs.terms import Output, Outputs, Report, Terms, listed, named, of
+from fieldkit.rules.checks.logs.terms import LogRequirements, Output, Outputs, Report, listed, named, of
 from fieldkit.rules.quantities import plain
 from fieldkit.rules.words import counted
 
@@ -15,7 +15,7 @@ def links_up(gpu: Gpu) -> int:
     return sum(map(len, gpu["up"].values()))
 
 
-def check_nvlink(report: Report, outputs: Outputs, terms: Terms) -> None:
+def check_nvlink(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     for output in of(outputs, "nvlink-status", "topo", "nvlink-errors"):
         check_count(report, output, terms)
         if terms.nvlinks is None:
@@ -30,12 +30,12 @@ def check_nvlink(report: Report, outputs: Outputs, terms: Terms) -> None:
             )
 
 
-def _advice(terms: Terms) -> str:
+def _advice(terms: LogRequirements) -> str:
     part = "the tray and its spine connector" if terms.spine else "the GPU board"
     return f"This is copper, not fibre: inspect and reseat {part}."
 
 
-def _check_status(report: Report, output: Output, terms: Terms) -> None:
+def _check_status(report: Report, output: Output, terms: LogRequirements) -> None:
     for gpu in output["gpus"]:
         who, up = f"GPU {gpu['index']}", links_up(gpu)
         expected = terms.nvlinks or up + len(gpu["down"])
@@ -66,7 +66,7 @@ def _check_status(report: Report, output: Output, terms: Terms) -> None:
     )
 
 
-def _check_topology(report: Report, output: Output, terms: Terms) -> None:
+def _check_topology(report: Report, output: Output, terms: LogRequirements) -> None:
     best, wanted = output["best"], f"NV{terms.nvlinks}"
     if terms.nvlinks is None:
         return

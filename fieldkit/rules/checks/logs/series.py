@@ -10,7 +10,7 @@ LOADED_PERCENT = 50
 GAP_SAMPLES, SHORTEST_GAP, LONGEST_GAP = 5, 60, 300
 
 
-class Sample(NamedTuple):
+class GpuSample(NamedTuple):
     time: int | None
     load: int | None = None
     temp: int | None = None
@@ -21,7 +21,7 @@ class Sample(NamedTuple):
     slowdowns: tuple[str, ...] = ()
 
 
-def summarise(samples: Sequence[Sample]) -> dict[str, Any]:
+def summarise(samples: Sequence[GpuSample]) -> dict[str, Any]:
     """`seconds` is the longest unbroken stretch under load, and `loaded_percent` how much of it was so."""
     columns = {name: [v for v in values if v is not None] for name, values in _columns(samples)}
     times = columns["time"]
@@ -49,11 +49,11 @@ def summarise(samples: Sequence[Sample]) -> dict[str, Any]:
     return {name: value for name, value in facts.items() if value not in (None, [])}
 
 
-def _columns(samples: Sequence[Sample]) -> list[tuple[str, Sequence[Any]]]:
-    return list(zip(Sample._fields, zip(*samples, strict=True), strict=True))
+def _columns(samples: Sequence[GpuSample]) -> list[tuple[str, Sequence[Any]]]:
+    return list(zip(GpuSample._fields, zip(*samples, strict=True), strict=True))
 
 
-def _longest_stretch(samples: Sequence[Sample], allowed: int) -> tuple[int, int]:
+def _longest_stretch(samples: Sequence[GpuSample], allowed: int) -> tuple[int, int]:
     best = (0, 0)
     began = last = 0
     first_place, loaded = 0, 0

@@ -12,9 +12,9 @@ from fieldkit.rules.checks.logs.terms import (
     SNAPSHOTS,
     TELEMETRY,
     TOOLS,
+    LogRequirements,
     Outputs,
     Report,
-    Terms,
     gpu_uuids,
     listed,
     of,
@@ -28,8 +28,8 @@ _IDENTITY = ("system", "packing-list", "ibstat")
 
 
 @dataclass(frozen=True)
-class Check:
-    run: Callable[[Report, Outputs, Terms], None]
+class LogCheck:
+    run: Callable[[Report, Outputs, LogRequirements], None]
     needs: tuple[str, ...]  # any one of these formats
     also: tuple[str, ...] = ()
     compares: tuple[str, ...] = ()  # the parts of the baseline that it is held against
@@ -40,7 +40,7 @@ class Check:
         return (*self.needs, *self.also)
 
 
-def _baseline(report: Report, outputs: Outputs, terms: Terms) -> None:
+def _baseline(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     """It cannot be taken again after the move, so it must be whole. Faults are old damage, and only warn."""
     node = inventory.inventory(outputs)
     for output in of(outputs, *SNAPSHOTS):
@@ -81,7 +81,7 @@ def _baseline(report: Report, outputs: Outputs, terms: Terms) -> None:
     report.facts["inventory"] = inventory.table(node)
 
 
-def _catalogue(report: Report, outputs: Outputs, terms: Terms) -> None:
+def _catalogue(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     node = inventory.inventory(outputs)
     wanted = {"serial": "serial", "macs": "MAC addresses"} | (
         {} if terms.fabric == "roce" else {"guids": "GUIDs"}
@@ -97,7 +97,7 @@ def _catalogue(report: Report, outputs: Outputs, terms: Terms) -> None:
     report.facts["inventory"] = inventory.table(node)
 
 
-def _gpus(report: Report, outputs: Outputs, terms: Terms) -> None:
+def _gpus(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     gpus.check_gpus(report, outputs, terms)
     gpus.check_domain(report, outputs, terms)
     if terms.pcie_width:
@@ -106,13 +106,13 @@ def _gpus(report: Report, outputs: Outputs, terms: Terms) -> None:
     inventory.show_changes(report, outputs, terms)
 
 
-def _nvlink(report: Report, outputs: Outputs, terms: Terms) -> None:
+def _nvlink(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     nvlink.check_nvlink(report, outputs, terms)
     gpus.check_domain(report, outputs, terms)
     counters.check_growth(report, outputs)
 
 
-def _fabric(report: Report, outputs: Outputs, terms: Terms) -> None:
+def _fabric(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     terms = _with_ports(report, terms)
     fabric.check_ports(report, outputs, terms)
     fabric.check_ibdiagnet(report, outputs)
@@ -123,37 +123,37 @@ def _fabric(report: Report, outputs: Outputs, terms: Terms) -> None:
     inventory.show_changes(report, outputs, terms)
 
 
-def _with_ports(report: Report, terms: Terms) -> Terms:
+def _with_ports(report: Report, terms: LogRequirements) -> LogRequirements:
     ports, rate = inventory.baseline_ports(terms.baseline)
     if not (terms.ports or ports):
         report.unset("ports", "how many fabric ports each node has")
     return replace(terms, ports=terms.ports or ports, port_gbps=terms.port_gbps or rate)
 
 
-def _stress(report: Report, outputs: Outputs, terms: Terms) -> None:
+def _stress(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     load.check_load(report, outputs, terms)
     if not of(outputs, "gpu-burn", "dcgmi-diag"):
         report.doubts.append("Telemetry does not show that the results were right. Add the log of gpu_burn.")
 
 
-def _soak(report: Report, outputs: Outputs, terms: Terms) -> None:
+def _soak(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     load.check_load(report, of(outputs, *TELEMETRY), terms)
     if others := of(outputs, "gpu-burn"):
         load.check_load(report, others, replace(terms, seconds=None))
 
 
-def _firmware(report: Report, outputs: Outputs, terms: Terms) -> None:
+def _firmware(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     for output in of(outputs, *DETAILED):
         gpus.check_count(report, output, terms)
     inventory.check_firmware(report, outputs, terms)
     inventory.show_changes(report, outputs, terms)
 
 
-def _optics(report: Report, outputs: Outputs, terms: Terms) -> None:
+def _optics(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     fabric.check_optics(report, outputs, _with_ports(report, terms))
 
 
-def _link_errors(report: Report, outputs: Outputs, terms: Terms) -> None:
+def _link_errors(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     counters.check_growth(report, outputs)
     counters.check_watched(report, outputs, _with_ports(report, terms))
     if not any(output.get("counters") for output in of(outputs, *FABRIC_COUNTERS)):
@@ -162,31 +162,31 @@ def _link_errors(report: Report, outputs: Outputs, terms: Terms) -> None:
         )
 
 
-def _nccl(report: Report, outputs: Outputs, terms: Terms) -> None:
+def _nccl(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     nccl.check_values(report, outputs)
     nccl.check_bandwidth(report, outputs, terms)
 
 
 _PARTS = ("serial", "bios", "bmc", "driver", "gpus", "macs", "guids", "ports")
 CHECKS = {
-    "baseline-inventory": Check(
+    "baseline-inventory": LogCheck(
         _baseline, SNAPSHOTS, ("smi-error", "nvlink-status", *PORTS, "ibdiagnet", "system", "nccl")
     ),
-    "catalogue": Check(_catalogue, _IDENTITY, SNAPSHOTS),
-    "gpus": Check(_gpus, SNAPSHOTS, ("smi-error", "system", "ibstat"), _PARTS),
-    "nvlink": Check(_nvlink, _NVLINK[:1], ("smi-error", *_NVLINK[1:], *DETAILED)),
-    "fabric": Check(
+    "catalogue": LogCheck(_catalogue, _IDENTITY, SNAPSHOTS),
+    "gpus": LogCheck(_gpus, SNAPSHOTS, ("smi-error", "system", "ibstat"), _PARTS),
+    "nvlink": LogCheck(_nvlink, _NVLINK[:1], ("smi-error", *_NVLINK[1:], *DETAILED)),
+    "fabric": LogCheck(
         _fabric, (*PORTS, "ibdiagnet"), ("ib-counters", "ethtool-stats"), ("guids", "ports", "fabric", "gpus")
     ),
-    "stress": Check(
+    "stress": LogCheck(
         _stress, ("gpu-burn", "dcgmi-diag", *TELEMETRY), ("smi-error",), seconds="stress_seconds"
     ),
-    "firmware": Check(_firmware, ("system", *DETAILED), ("ibstat",), _PARTS),
-    "optics": Check(_optics, MODULES, compares=("ports",)),
-    "pcie": Check(gpus.check_pcie, ("lspci", *DETAILED), ("smi-error",)),
-    "nccl": Check(_nccl, ("nccl",), compares=("busbw",)),
-    "soak": Check(_soak, TELEMETRY, ("smi-error", "gpu-burn"), seconds="soak_seconds"),
-    "link-errors": Check(_link_errors, FABRIC_COUNTERS, ("nvlink-errors",), ("ports",), "soak_seconds"),
+    "firmware": LogCheck(_firmware, ("system", *DETAILED), ("ibstat",), _PARTS),
+    "optics": LogCheck(_optics, MODULES, compares=("ports",)),
+    "pcie": LogCheck(gpus.check_pcie, ("lspci", *DETAILED), ("smi-error",)),
+    "nccl": LogCheck(_nccl, ("nccl",), compares=("busbw",)),
+    "soak": LogCheck(_soak, TELEMETRY, ("smi-error", "gpu-burn"), seconds="soak_seconds"),
+    "link-errors": LogCheck(_link_errors, FABRIC_COUNTERS, ("nvlink-errors",), ("ports",), "soak_seconds"),
 }
 
 
@@ -200,7 +200,7 @@ def _begin(outputs: Outputs) -> Report:
     return report
 
 
-def judge_step(name: str, outputs: Outputs, terms: Terms, hosts: Sequence[str] = ()) -> Report:
+def judge_step(name: str, outputs: Outputs, terms: LogRequirements, hosts: Sequence[str] = ()) -> Report:
     """`hosts` are those that an all-reduce must list."""
     check = CHECKS[name]
     outputs = [output for output in outputs if output["format"] in check.takes]
@@ -222,7 +222,7 @@ def wanted_tools(name: str) -> str:
     return f"{', '.join(most)} or {last}" if most else last
 
 
-def judge_alone(outputs: Outputs, terms: Terms) -> Judgement:
+def judge_alone(outputs: Outputs, terms: LogRequirements) -> Judgement:
     """Every check that the outputs allow, with no step or baseline."""
     report = _begin(outputs)
     formats = {output["format"] for output in outputs}

@@ -50,7 +50,7 @@ _MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
-class Terms:
+class LogRequirements:
     """None where nothing was set. A check that needs the value then says so, and does not pass."""
 
     gpus: int | None = None
