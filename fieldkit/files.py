@@ -13,7 +13,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from fieldkit.rules.errors import BadInput, NotSaved
+from fieldkit.common.errors import BadInput, NotSaved
 
 MB = 1_000_000
 

@@ -4,9 +4,10 @@ import time
 from datetime import timedelta
 from itertools import count
 
-from fieldkit.actions import edits, register
-from fieldkit.actions.bench import PRACTICE_INSTRUMENTS
-from fieldkit.rules.clock import Clock
+from fieldkit.actions.instruments import register
+from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
+from fieldkit.actions.plans import edits
+from fieldkit.common.clock import Clock
 from tests.support import add_rack, advance, new_project, supervisor
 
 HOLD, COOLANT = "pressure-hold", "coolant-stable"

@@ -2,8 +2,8 @@
 
 from fieldkit.readers.plans import PlanFiles, read_file
 from fieldkit.readers.tables import sheets
-from fieldkit.rules.planning.planner import Planner
-from fieldkit.rules.planning.revision import ImportOptions, revise
+from fieldkit.rules.plan_import.diff import ImportOptions, revise
+from fieldkit.rules.plan_import.planner import Planner
 
 RACKS = """rack,type,site,position,cdu,new_site,new_position,weight_kg,operating_bar,ceiling_bar
 A01,nvl72,Hall 1,A01,CDU-1,Zürich,B07,1360,2.5,6

@@ -5,10 +5,10 @@ import re
 import tempfile
 from pathlib import Path
 
-from fieldkit.actions.autopilot import Autopilot, leak, tilt
-from fieldkit.actions.demo import FIRST_RACK, open_demo
-from fieldkit.actions.project import Project
-from fieldkit.rules.clock import Clock
+from fieldkit.actions.practice.autopilot import Autopilot, leak, tilt
+from fieldkit.actions.practice.demo import FIRST_RACK, open_demo
+from fieldkit.actions.project.project import Project
+from fieldkit.common.clock import Clock
 from tests.tui.driver import drive
 
 FOLDER = Path(__file__).parent.parent / "assets" / "screenshots"

@@ -7,20 +7,23 @@ from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
-from fieldkit.actions import attempts, corrections, derived, edits, register, signatures
-from fieldkit.actions.attempts import Submission
-from fieldkit.actions.founding import assemble, found
-from fieldkit.actions.merge import merge
-from fieldkit.actions.project import PRACTICE_PASSPHRASE, Project
-from fieldkit.actions.scripted import record_step
-from fieldkit.rules.attempt import Source
-from fieldkit.rules.codes import cable_id, rack_id
-from fieldkit.rules.keys import SigningKey
-from fieldkit.rules.kinds import form
-from fieldkit.rules.plan import Cable, CableKind, End
-from fieldkit.rules.record import Record, RecordKind
-from fieldkit.rules.register import SORTS
-from fieldkit.rules.states import State
+from fieldkit.actions.instruments import register
+from fieldkit.actions.plans import edits
+from fieldkit.actions.project.project import PRACTICE_PASSPHRASE, Project
+from fieldkit.actions.steps.shared.scripted import record_step
+from fieldkit.actions.sync.create import assemble, found
+from fieldkit.actions.sync.merge import merge
+from fieldkit.actions.verify import derived_tables
+from fieldkit.actions.work import attempts, corrections, signatures
+from fieldkit.actions.work.attempts import Submission
+from fieldkit.rules.engine.calibration import SORTS
+from fieldkit.rules.engine.states import State
+from fieldkit.rules.model.attempt import Source
+from fieldkit.rules.model.plan import Cable, CableKind, End
+from fieldkit.rules.records.ids import cable_id, rack_id
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.signing import SigningKey
+from fieldkit.rules.steps import form
 
 PASSPHRASE = PRACTICE_PASSPHRASE
 FIGURES = {
@@ -142,7 +145,7 @@ def advance(project, rack, until=None):
 
 def misjudged(project, rack):
     """The passes that do not follow from their readings, when all are judged again."""
-    return derived.afresh(project, rack).history.unproved
+    return derived_tables.afresh(project, rack).history.unproved
 
 
 def state(project, rack, step_id):
@@ -157,8 +160,8 @@ def second_laptop(project, folder, person="Deputy"):
     """A laptop that the supervisor admitted, with everything that `project` holds."""
     key = SigningKey()
     joining = Record.make(
-        key, project=project.id, rack=None, kind=RecordKind.JOIN, data={}, person=person, time=project.clock.now(),
-        parents=project.project_state.dag.heads, endorser=supervisor(project),
+        key, project=project.id, rack=None, kind=RecordKind.JOIN, data={}, person=person,
+        time=project.clock.now(), parents=project.state.dag.heads, endorser=supervisor(project),
     )  # fmt: skip
     return assemble(Path(folder), key, [*all_records(project), joining])
 

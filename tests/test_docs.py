@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from fieldkit.actions import procedures
+from fieldkit.actions.plans import procedures
 from fieldkit.cli.parser import command_names
 
 ROOT = Path(__file__).parent.parent

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from fieldkit import files
-from fieldkit.rules.errors import BadInput, NotSaved
+from fieldkit.common.errors import BadInput, NotSaved
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import gc
 import sys
 from collections.abc import Sequence
 
-from fieldkit.actions.mishaps import explain, overheard
+from fieldkit.actions.verify.crash_log import explain, overheard
 from fieldkit.cli import console
-from fieldkit.rules.errors import FieldkitError
+from fieldkit.common.errors import FieldkitError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from fieldkit.actions.keys import check_new_passphrase
-from fieldkit.actions.project import PRACTICE_PASSPHRASE, Project
+from fieldkit.actions.project.key_files import check_new_passphrase
+from fieldkit.actions.project.project import PRACTICE_PASSPHRASE, Project
 from fieldkit.cli import console
-from fieldkit.rules.errors import BadInput, NeedsSupervisor, NotSaved
-from fieldkit.rules.keys import SigningKey
+from fieldkit.common.errors import BadInput, NeedsSupervisor, NotSaved
+from fieldkit.rules.records.signing import SigningKey
 
 T = TypeVar("T")
 
@@ -25,7 +25,7 @@ def opened(by: str | None = None) -> Iterator[Project]:
         if by is not None:
             project.switch_person(by, remember=False)
         if project.journal.open_starts():
-            from fieldkit.actions.watches import STILL_PRESSURISED, recover
+            from fieldkit.actions.work.timed_tests import STILL_PRESSURISED, recover
 
             try:
                 warnings = recover(project)

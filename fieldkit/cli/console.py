@@ -12,10 +12,10 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
-from fieldkit.actions.folders import data_folder
-from fieldkit.rules.errors import BadInput, FieldkitError
-from fieldkit.rules.reporting import Reporter
-from fieldkit.rules.verdict import Verdict
+from fieldkit.actions.project.paths import data_folder
+from fieldkit.common.errors import BadInput, FieldkitError
+from fieldkit.common.reporter import Reporter
+from fieldkit.rules.model.verdict import Verdict
 
 EXIT = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}
 

@@ -4,8 +4,8 @@ from cyclopts import App, CycloptsError, Parameter
 
 from fieldkit import __version__
 from fieldkit.cli import commands
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.modules import module_in, names_in
+from fieldkit.common.errors import BadInput
+from fieldkit.common.registry import module_in, names_in
 
 _HELP = """Procedures, measurements, labels and sign-offs for moving liquid-cooled GPU racks.
 

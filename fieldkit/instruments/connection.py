@@ -10,7 +10,7 @@ from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.ports import Port, candidates
 from fieldkit.instruments.setups import Setup
 from fieldkit.instruments.transport import Chunk, LineSettings
-from fieldkit.rules.readings import Cause
+from fieldkit.rules.model.readings import Cause
 
 _KEPT_CHUNKS = 400
 

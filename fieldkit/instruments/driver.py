@@ -9,12 +9,12 @@ from decimal import Decimal
 from threading import Event
 from typing import ClassVar
 
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import ATMOSPHERE_BAR, plain, rounded, to_bar
 from fieldkit.instruments.errors import Faulty, NoReading
 from fieldkit.instruments.options import Options
 from fieldkit.instruments.transport import Framing, LineSettings
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.quantities import ATMOSPHERE_BAR, plain, rounded, to_bar
-from fieldkit.rules.readings import Cause, InstrumentType, Pressure, Reading, Tilt
+from fieldkit.rules.model.readings import Cause, InstrumentType, Pressure, Reading, Tilt
 
 _MICROBAR = Decimal("0.000001")
 _HIGHEST_BAR = 10_000

@@ -1,7 +1,7 @@
 """Why an instrument gave no reading."""
 
-from fieldkit.rules.errors import InstrumentFault
-from fieldkit.rules.readings import Cause, Fault
+from fieldkit.common.errors import InstrumentFault
+from fieldkit.rules.model.readings import Cause, Fault
 
 
 class NoReading(InstrumentFault):

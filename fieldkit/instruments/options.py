@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 from decimal import Decimal
 
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.quantities import number
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import number
 
 _AXES = re.compile(r"([+-]?)([xy])[,; ]*([+-]?)([xy])")
 

@@ -6,10 +6,10 @@ from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fieldkit.common.errors import BadInput
 from fieldkit.files import MB, parse_toml, read_limited, write_atomic
 from fieldkit.instruments.ports import Port
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.readings import Identity, InstrumentType
+from fieldkit.rules.model.readings import Identity, InstrumentType
 
 
 @dataclass(frozen=True)

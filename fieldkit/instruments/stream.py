@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 from decimal import Decimal
 
+from fieldkit.common.clock import Clock
 from fieldkit.instruments.connection import Connection
 from fieldkit.instruments.errors import NoReading
-from fieldkit.instruments.pace import SampleClock
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.readings import Cause, Fault, Reading, Report, Restart, Timed
+from fieldkit.instruments.practice_clock import SampleClock
+from fieldkit.rules.model.readings import Cause, Fault, Reading, Report, Restart, Timed
 
 Listener = Callable[[Timed[Report]], None]
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import serial
 
 from fieldkit.instruments.errors import NoReading
-from fieldkit.rules.readings import Cause
+from fieldkit.rules.model.readings import Cause
 
 if sys.platform == "win32":
     _PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)

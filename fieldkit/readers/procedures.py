@@ -10,15 +10,15 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 from pydantic import Field as Key
 
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import number
 from fieldkit.files import MB, asset, parse_toml
-from fieldkit.readers.text import read_text
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.figures import FIGURES, type_figures
-from fieldkit.rules.kinds import step_kind
-from fieldkit.rules.plan import Cable
-from fieldkit.rules.procedure import CABLES, FINAL, Procedure, Step
-from fieldkit.rules.quantities import number
-from fieldkit.rules.register import SORTS
+from fieldkit.readers.encoding import read_text
+from fieldkit.rules.engine.calibration import SORTS
+from fieldkit.rules.model.plan import Cable
+from fieldkit.rules.model.plan_fields import FIGURES, type_figures
+from fieldkit.rules.model.procedure import Procedure
+from fieldkit.rules.model.step import CABLES, FINAL, Step, step_kind
 
 BUILT_IN = ("move", "install", "programme")
 MAX_BYTES = 1 * MB

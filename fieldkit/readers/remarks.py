@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from fieldkit.readers.tables import Sheet, holds_figures
-from fieldkit.rules.codes import fold
+from fieldkit.rules.records.ids import fold
 
 
 class Says(IntEnum):

@@ -6,9 +6,9 @@ from binascii import crc_hqx
 from decimal import Decimal
 from typing import Any
 
+from fieldkit.common.errors import BadInput
 from fieldkit.files import MB
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.trace import Checksum, Trace, TraceEvent
+from fieldkit.rules.steps.fibre.trace import Checksum, Trace, TraceEvent
 
 MAX_SOR_BYTES = 8 * MB
 MAX_EVENTS = 1000

@@ -11,10 +11,10 @@ from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import plain
 from fieldkit.files import MB, read_limited
-from fieldkit.readers.text import decode
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.quantities import plain
+from fieldkit.readers.encoding import decode
 
 MAX_BYTES = 100 * MB
 MAX_ROWS = 1_000_000

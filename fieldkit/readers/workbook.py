@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from fieldkit.common.errors import BadInput
 from fieldkit.files import MB
-from fieldkit.rules.errors import BadInput
 
 MAX_UNPACKED = 300 * MB
 

@@ -16,7 +16,7 @@ from sqlalchemy import Executable, StaticPool
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import SQLModel, create_engine
 
-from fieldkit.rules.errors import BadInput, Damaged, FieldkitError, NotSaved
+from fieldkit.common.errors import BadInput, Damaged, FieldkitError, NotSaved
 from fieldkit.store.tables import ADDED_SINCE_FIRST, APPEND_ONLY, FIRST_VERSION, VERSION
 
 LOCK_SECONDS = 60

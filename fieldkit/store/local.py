@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import delete, insert
 from sqlmodel import col, select
 
-from fieldkit.rules.record import canonical
+from fieldkit.rules.records.record import canonical
 from fieldkit.store.database import Database
 from fieldkit.store.tables import JournalRow, OpenStartRow, PreferenceRow
 

@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import bindparam, delete, func, insert
 from sqlmodel import col, select
 
-from fieldkit.rules.errors import BadInput, Damaged
-from fieldkit.rules.record import Record, RecordKind
+from fieldkit.common.errors import BadInput, Damaged
+from fieldkit.rules.records.record import Record, RecordKind
 from fieldkit.store.database import RECOVER, Database
 from fieldkit.store.tables import AttachmentRow, RecordRow, WaitingRow
 

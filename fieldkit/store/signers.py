@@ -3,8 +3,8 @@
 from contextlib import suppress
 from datetime import datetime
 
-from fieldkit.rules.clock import CLOCK_TOLERANCE
-from fieldkit.rules.errors import NotSaved
+from fieldkit.common.clock import CLOCK_TOLERANCE
+from fieldkit.common.errors import NotSaved
 from fieldkit.store.database import Database
 from fieldkit.store.local import Preferences
 from fieldkit.store.records import Records
@@ -13,7 +13,7 @@ _TALLIES = "sync.signers"
 _PAGE = 5_000  # so that the lock is never held for long
 
 
-def attempt_sets(database: Database, now: datetime) -> dict[str, tuple[int, datetime]]:
+def tallies(database: Database, now: datetime) -> dict[str, tuple[int, datetime]]:
     """Each laptop's count of records, and the time of its latest. Only new records are read."""
     preferences, last = Preferences(database), Records(database).last_seq()
     found: dict[str, tuple[int, str]]

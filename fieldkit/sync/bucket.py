@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import S3Store
 
-from fieldkit.rules.errors import BadInput
-from fieldkit.sync.place import ROOT, BlobInfo, Unreachable, Unreadable
+from fieldkit.common.errors import BadInput
+from fieldkit.sync.remote import ROOT, BlobInfo, Unreachable, Unreadable
 
 if TYPE_CHECKING:
     from obstore.store import S3Config

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from fieldkit.common.errors import BadInput, NotSaved
 from fieldkit.files import flush_folder, read_limited, write_atomic
-from fieldkit.rules.errors import BadInput, NotSaved
-from fieldkit.sync.place import MARKER, ROOT, BlobInfo, Unreachable, Unreadable
+from fieldkit.sync.remote import MARKER, ROOT, BlobInfo, Unreachable, Unreadable
 
 
 class Folder:

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from fieldkit.common.errors import BadInput
 from fieldkit.files import MB, atomic
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.keys import SigningKey
-from fieldkit.rules.record import canonical
+from fieldkit.rules.records.record import canonical
+from fieldkit.rules.records.signing import SigningKey
 from fieldkit.sync import pack
 from fieldkit.sync.pack import BadPack, Pack, PackHeader
 

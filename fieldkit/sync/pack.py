@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from fieldkit.common.errors import BadInput
 from fieldkit.files import MB
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.record import Record, canonical
+from fieldkit.rules.records.record import Record, canonical
 
 FORMAT = 1
 MAX_BYTES = 32 * MB  # packed or unpacked

@@ -12,10 +12,10 @@ from textual.content import Content
 from textual.message import Message
 from textual.screen import Screen
 
-from fieldkit.actions.mishaps import explain, overheard
-from fieldkit.tui import terminal
-from fieldkit.tui.asking import Asking
-from fieldkit.tui.keys import Handler, KeyPress
+from fieldkit.actions.verify.crash_log import explain, overheard
+from fieldkit.tui.framework import textual_compat
+from fieldkit.tui.framework.keys import Handler, KeyPress
+from fieldkit.tui.framework.prompts import Asking
 from fieldkit.tui.text import Text, Tone, toned
 from fieldkit.tui.theme import DARK, GLARE
 
@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 
     from rich.console import RenderableType
 
-    from fieldkit.actions.project import Project
-    from fieldkit.rules.keys import SigningKey as SigningKey
-    from fieldkit.tui.dispatch import Dispatch
-    from fieldkit.tui.page import Page
+    from fieldkit.actions.project.project import Project
+    from fieldkit.rules.records.signing import SigningKey as SigningKey
+    from fieldkit.tui.framework.dispatch import Dispatch
+    from fieldkit.tui.framework.page import Page
 
 T = TypeVar("T")
 _MOST_MISHAPS = 20
@@ -76,28 +76,28 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
         self.register_theme(DARK)
         self.register_theme(GLARE)
         self.theme = DARK.name
-        terminal.forgive_stray_bytes()
+        textual_compat.forgive_stray_bytes()
 
     def get_default_screen(self) -> Splash:
         return Splash()
 
     @cached_property
     def dispatch(self) -> "Dispatch":
-        from fieldkit.tui.dispatch import Dispatch
+        from fieldkit.tui.framework.dispatch import Dispatch
 
         return Dispatch(self)
 
     def on_ready(self) -> None:
-        from fieldkit.tui.opening import begin
+        from fieldkit.tui.startup import begin
 
         if not self.is_headless:
-            terminal.end_with_terminal()
+            textual_compat.end_with_terminal()
         self._while_running.enter_context(overheard(lambda error: self.post_message(Overheard(error))))
         self.dispatch.start()
         self.launch(partial(begin, self, self._project))
 
     def on_unmount(self) -> None:
-        from fieldkit.tui.opening import end
+        from fieldkit.tui.startup import end
 
         self._while_running.close()
         self.dispatch.stop()
@@ -138,7 +138,7 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
         return next((rack for page in reversed(self.pages) if (rack := page.rack_in_view())), None)
 
     def open(self, project: "Project") -> None:
-        from fieldkit.tui.opening import enter
+        from fieldkit.tui.startup import enter
 
         self._project, self.folder, self.is_open = project, project.folder, True
         enter(self)
@@ -168,7 +168,7 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
 
     async def act(self, action: Callable[..., T], *args: Any, **named: Any) -> T:
         """Run an action, with a supervisor's key if it turns out to need one."""
-        from fieldkit.rules.errors import NeedsSupervisor
+        from fieldkit.common.errors import NeedsSupervisor
 
         try:
             return action(*args, **named)
@@ -249,7 +249,7 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
         if not self._exit_renderables:
             from rich.text import Text as RichText
 
-            from fieldkit.tui.place import ResumePoint
+            from fieldkit.tui.resume import ResumePoint
 
             self._return_code = 2
             ResumePoint(ResumePoint.kept(self.folder).rack).keep(

@@ -1,7 +1,7 @@
 """One import for whoever writes a page or a panel."""
 
-from fieldkit.tui.keys import Cancelled, KeyBinding
-from fieldkit.tui.page import MenuItem, Page, Panel
+from fieldkit.tui.framework.keys import Cancelled, KeyBinding
+from fieldkit.tui.framework.page import MenuItem, Page, Panel
 from fieldkit.tui.text import Text, Tone, badge, counted, fitted, joined, spread, tone_of, toned
 from fieldkit.tui.widgets.display import Bar, Label, Outcome, Reading
 from fieldkit.tui.widgets.form import Ask, Form

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from fieldkit.actions import planning
-from fieldkit.rules.checks.topology import without_length
-from fieldkit.rules.codes import fold
-from fieldkit.rules.figures import FIGURES
-from fieldkit.rules.history import UNPLACED
-from fieldkit.rules.plan import GUARDED_CABLE_FIELDS, Cable, CableKind, End, RackPlan
-from fieldkit.rules.planning.cabling import NUMBERS
-from fieldkit.rules.planning.columns import CABLE_COLUMNS, cells_of, value_of
-from fieldkit.rules.planning.differences import text_of
+from fieldkit.actions.plans import editing
+from fieldkit.rules.engine.history import UNPLACED
+from fieldkit.rules.model.plan import GUARDED_CABLE_FIELDS, Cable, CableKind, End, RackPlan
+from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.plan_import.cabling import NUMBERS
+from fieldkit.rules.plan_import.columns import CABLE_COLUMNS, cells_of, value_of
+from fieldkit.rules.plan_import.describe import text_of
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.steps.topology import without_length
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Rows, Text, Tone, joined, toned
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ async def _add(app: "FieldkitApp", rack: str, rows: Rows) -> None:
     added = []
 
     async def save(cells: dict[str, str]) -> None:
-        added.append(await app.act(planning.add_cable, app.project, rack, cells))
+        added.append(await app.act(editing.add_cable, app.project, rack, cells))
 
     asks = map(_ask_cell, ("kind", *_FIRST_ASKED))
     await app.form(f"A new cable of {app.project.plan(rack).name}", asks, verb="Add", submit=save)
@@ -118,7 +118,7 @@ async def _edit(app: "FieldkitApp", rack: str, key: str) -> None:
 
     async def save(cells: dict[str, str]) -> None:
         changed = {name: text for name, text in cells.items() if text != was[name]}
-        await app.act(planning.change_cable, app.project, rack, key, changed)
+        await app.act(editing.change_cable, app.project, rack, key, changed)
 
     optical = () if cable.kind is CableKind.FIBRE else set(GUARDED_CABLE_FIELDS) - {"kind"}
     names = dict.fromkeys(("length_m", "new_length_m", *was))
@@ -131,7 +131,7 @@ async def _edit(app: "FieldkitApp", rack: str, key: str) -> None:
 async def _remove(app: "FieldkitApp", rack: str, key: str) -> None:
     name = app.project.plan(rack).item_name(key)
     await app.confirm(f"Remove {name}?", "It leaves the plan of each rack that it touches.", "Remove")
-    await app.act(planning.remove_cable, app.project, rack, key)
+    await app.act(editing.remove_cable, app.project, rack, key)
     app.say(f"Removed {name}.")
 
 

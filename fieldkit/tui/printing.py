@@ -6,15 +6,15 @@ from functools import partial
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import labels
-from fieldkit.actions.labels import Job
-from fieldkit.paper.labels import content, queues, zebra
-from fieldkit.paper.labels.stock import built_in, find_stock
-from fieldkit.rules.codes import id_in
-from fieldkit.rules.errors import BadInput
+from fieldkit.actions.outputs import labels
+from fieldkit.actions.outputs.labels import Job
+from fieldkit.common.errors import BadInput
+from fieldkit.rules.records.ids import id_in
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, Page, Rows, toned
 from fieldkit.tui.screens.handover import announce
 from fieldkit.tui.text import Text
+from fieldkit.writers.labels import content, queues, zebra
+from fieldkit.writers.labels.stock import built_in, find_stock
 
 _LANGUAGES = {"PDF": None, "ZPL 203 dpi": 203, "ZPL 300 dpi": 300}
 

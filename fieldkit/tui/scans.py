@@ -3,16 +3,16 @@
 from inspect import isawaitable
 from typing import TYPE_CHECKING
 
-from fieldkit.rules.codes import CABLE, PREFIX, RACK, SIGNOFF, id_in
-from fieldkit.rules.errors import BadInput, FieldkitError, NotSaved
-from fieldkit.rules.history import PROGRAMME, UNPLACED
+from fieldkit.common.errors import BadInput, FieldkitError, NotSaved
+from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
+from fieldkit.rules.records.ids import CABLE, PREFIX, RACK, SIGNOFF, id_in
 from fieldkit.tui.dialogs.base import AlarmDialog, Dialog, Message
-from fieldkit.tui.keys import KeyBinding
+from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.step_text import mark, state_words
 from fieldkit.tui.text import Text, fitted, joined, tone_of, toned
-from fieldkit.tui.words import mark, state_words
 
 if TYPE_CHECKING:
-    from fieldkit.actions.project import Project
+    from fieldkit.actions.project.project import Project
     from fieldkit.tui.app import FieldkitApp
 
 

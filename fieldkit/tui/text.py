@@ -5,7 +5,7 @@ from typing import Literal
 
 from textual.content import Content
 
-from fieldkit.rules.words import counted as counted
+from fieldkit.common.text import counted as counted
 
 Tone = Literal["plain", "strong", "muted", "pass", "fail", "warn", "live", "accent"]
 Text = str | Content

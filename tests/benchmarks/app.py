@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from fieldkit.rules.codes import code
-from fieldkit.tui.gate import BURST_GAP, REPEAT_DELAY
+from fieldkit.rules.records.ids import code
+from fieldkit.tui.framework.scanner_gate import BURST_GAP, REPEAT_DELAY
 from tests.benchmarks.projects import Crew, opened
 from tests.benchmarks.timing import Line, p99, peak_megabytes, ratio, span
 from tests.tui.terminal import Terminal

@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
-from fieldkit.actions.fibre.importing import import_results
-from fieldkit.actions.fibre.practice import synthetic_traces
+from fieldkit.actions.steps.fibre.importing import import_results
+from fieldkit.actions.steps.fibre.practice import synthetic_traces
 from fieldkit.instruments.simulators.sor_writer import write_sor
 from fieldkit.readers.sor import read_sor
 from tests.benchmarks.projects import Crew, opened

@@ -2,9 +2,9 @@
 
 import shutil
 
-from fieldkit.actions.founding import assemble
-from fieldkit.rules.keys import SigningKey
-from fieldkit.rules.record import Record, RecordKind
+from fieldkit.actions.sync.create import assemble
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.signing import SigningKey
 from tests.benchmarks.projects import TRUNKS, opened
 from tests.benchmarks.sync import withhold_attachments
 from tests.benchmarks.timing import Line, command
@@ -74,7 +74,7 @@ def _newcomer(project, folder):
     key = SigningKey()
     joining = Record.make(
         key, project=project.id, rack=None, kind=RecordKind.JOIN, data={}, person="Deputy",
-        time=project.clock.now(), parents=project.project_state.dag.heads, endorser=project.unlock(PASSPHRASE),
+        time=project.clock.now(), parents=project.state.dag.heads, endorser=project.unlock(PASSPHRASE),
     )  # fmt: skip
     assemble(folder, key, [*project.records.of(None), joining]).close()
     return folder

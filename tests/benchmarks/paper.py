@@ -2,12 +2,12 @@
 
 import time
 
-from fieldkit.actions import signoff
-from fieldkit.actions.project import Project
+from fieldkit.actions.outputs import signoff
+from fieldkit.actions.project.project import Project
 from tests.benchmarks.projects import TRUNKS
 from tests.benchmarks.timing import command, within
-from tests.paper.racks import work
 from tests.support import add_rack, new_project, supervisor
+from tests.writers.racks import work
 
 RUNS = 3
 

@@ -1,7 +1,7 @@
 """Finished projects of any size, built once and kept.
 
 The first rack is worked from files, and signed with its PDFs. Each later rack hands the same fibre and log
-readings to `actions.attempts`, which judges them and holds every block, and shares those PDFs.
+readings to `actions.work.attempts`, which judges them and holds every block, and shares those PDFs.
 """
 
 import json
@@ -15,18 +15,20 @@ from datetime import timedelta
 from itertools import islice
 from multiprocessing import get_context
 
-from fieldkit.actions import attempts, register, signatures, signoff
-from fieldkit.actions.attempts import Submission
-from fieldkit.actions.evidence import Attachment
-from fieldkit.actions.fibre import practice
-from fieldkit.actions.folders import DATABASE
-from fieldkit.actions.kinds.log import give_practice_logs
-from fieldkit.actions.merge import merge
-from fieldkit.actions.project import Project
-from fieldkit.rules.attempt import Source
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.record import RecordKind, mark_of
-from fieldkit.rules.revisions import revisions
+from fieldkit.actions.instruments import register
+from fieldkit.actions.outputs import signoff
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.paths import DATABASE
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.steps.fibre import practice
+from fieldkit.actions.steps.log import give_practice_logs
+from fieldkit.actions.sync.merge import merge
+from fieldkit.actions.work import attempts, signatures
+from fieldkit.actions.work.attempts import Submission
+from fieldkit.common.clock import Clock
+from fieldkit.rules.model.attempt import Source
+from fieldkit.rules.records.record import RecordKind, mark_of
+from fieldkit.rules.signoff.revisions import revisions
 from tests.support import PASSPHRASE, add_rack, do, new_project
 
 TRUNKS = 72

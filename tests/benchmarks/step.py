@@ -2,7 +2,7 @@
 
 from sqlmodel import Field, Session, SQLModel, create_engine, text
 
-from fieldkit.actions.kinds.form import confirm
+from fieldkit.actions.steps.form import confirm
 from tests.benchmarks.projects import opened
 from tests.benchmarks.timing import ratio, seconds
 from tests.support import answers_for

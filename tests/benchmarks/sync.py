@@ -2,11 +2,12 @@
 
 from contextlib import ExitStack
 
-from fieldkit.actions import arrivals, corrections, syncing
-from fieldkit.store.places import Places
-from fieldkit.store.spans import IntervalSet
-from fieldkit.sync.place import open_place
-from fieldkit.sync.shelf import RemoteLayout
+from fieldkit.actions.sync import merge_report, syncing
+from fieldkit.actions.work import corrections
+from fieldkit.store.intervals import IntervalSet
+from fieldkit.store.sync_state import Places
+from fieldkit.sync.layout import RemoteLayout
+from fieldkit.sync.remote import open_place
 from tests.benchmarks.projects import opened
 from tests.benchmarks.timing import ratio, seconds
 
@@ -34,7 +35,7 @@ def _laptops(projects, racks, stack):
 def _round(first, second, stick):
     def carry():
         assert syncing.sync(first, stick).sent == syncing.sync(second, stick).received == 100
-        arrivals.acknowledge(second, arrivals.owed(second))
+        merge_report.acknowledge(second, merge_report.owed(second))
 
     rack = first.racks()[-1].id
     with first.writing():

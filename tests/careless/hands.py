@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from fieldkit.actions import corrections, signatures
-from fieldkit.actions.scripted import record_step
-from fieldkit.rules.errors import FieldkitError
-from fieldkit.rules.states import State
-from fieldkit.rules.verdict import Verdict
+from fieldkit.actions.steps.shared.scripted import record_step
+from fieldkit.actions.work import corrections, signatures
+from fieldkit.common.errors import FieldkitError
+from fieldkit.rules.engine.states import State
+from fieldkit.rules.model.verdict import Verdict
 from tests.careless import measuring
 from tests.careless.truth import FORBID_POWER, STEP_OF
 from tests.compat.evidence import SLOTS

@@ -5,9 +5,10 @@ from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from unittest import mock
 
-from fieldkit.actions import corrections, planning
+from fieldkit.actions.plans import editing
+from fieldkit.actions.work import corrections
 from fieldkit.cli import main
-from fieldkit.rules.states import State
+from fieldkit.rules.engine.states import State
 from tests.careless.hands import Hands
 from tests.careless.site import PASSPHRASE, RACKS
 from tests.compat.evidence import SLOTS
@@ -39,13 +40,13 @@ def correct_the_plan(hands):
     truth, rack = hands.truth, hands.rack
     figures = {} if truth.fault("volts", rack) else {"new_volts": "415"}
     figures |= {} if truth.fault("slot", rack) else {"new_position": SLOTS[rack]}
-    hands.tried("", planning.set_figures, hands.id, figures, supervisor=hands.site.supervisor)
+    hands.tried("", editing.set_figures, hands.id, figures, supervisor=hands.site.supervisor)
 
 
 def enter_node(hands):
     server = hands.site.world.nodes[hands.rack]
     device = {"name": server.host, "role": "node", "serial": server.serial}
-    hands.tried(f"plans {server.host} as {server.serial}", planning.put_device, hands.id, server.host, device)
+    hands.tried(f"plans {server.host} as {server.serial}", editing.put_device, hands.id, server.host, device)
 
 
 def finish(site):

@@ -5,10 +5,12 @@ from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
-from fieldkit.actions import attempts, corrections, planning, register
-from fieldkit.actions.merge import merge
-from fieldkit.rules.audit import exceptions
-from fieldkit.rules.record import Record, RecordKind
+from fieldkit.actions.instruments import register
+from fieldkit.actions.plans import editing
+from fieldkit.actions.sync.merge import merge
+from fieldkit.actions.work import attempts, corrections
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.signoff.exceptions import exceptions
 from tests.careless import measuring, mending
 from tests.careless.hands import GAS, SIGN
 from tests.careless.site import COARSE, FAULTY, LAPTOPS, OVERDUE, RACKS, STICKS
@@ -281,7 +283,7 @@ def coarse_gauge(hands):
 def recalled_gauge(hands):
     site, today = hands.site, hands.site.calendar.now.date()
     hands.tried(f"recalls {FAULTY}", register.recall, "gauge", FAULTY, "Sticks", supervisor=site.supervisor)
-    recall = hands.laptop.project_state.register.find("gauge", FAULTY).recall.id
+    recall = hands.laptop.state.register.find("gauge", FAULTY).recall.id
     hands, alias = _maybe_hand_over(hands), hands.chance.choice(("G-1", "G 1", "G01", "g.1"))
     if hands.reach(HOLD):
         _spoil(hands, "leak")
@@ -295,7 +297,7 @@ def clock_set_back(hands):
     """To the day after this rack's last record. The neighbour has a record of today."""
     calendar, neighbour = hands.site.calendar, hands.at(_other(hands.rack))
     neighbour.tried("writes a note", corrections.note, neighbour.id, "Floor swept.")
-    due = hands.laptop.project_state.register.find("gauge", OVERDUE).due
+    due = hands.laptop.state.register.find("gauge", OVERDUE).due
     back = timedelta((calendar.now.date() - due).days + 1)
     hands.say(f"sets the clock back {back.days} days")
     calendar.now -= back
@@ -362,7 +364,7 @@ def _replanned(hands, fault, name, edit):
 
 
 def _set(hands, **figures):
-    return lambda: hands.tried(f"sets {figures}", planning.set_figures, hands.id, figures)
+    return lambda: hands.tried(f"sets {figures}", editing.set_figures, hands.id, figures)
 
 
 @move()
@@ -412,7 +414,7 @@ def marked_pass(hands):
         return
     _spoil(hands, "leak")
     laptop, samples = hands.laptop, [[str(at), bar] for at, bar, _ in hands.measure(HOLD).rows[1:]]
-    gauge = laptop.project_state.register.find("gauge", "G-17").to_data(laptop.clock.now().date())
+    gauge = laptop.state.register.find("gauge", "G-17").to_data(laptop.clock.now().date())
     data = {"run": 1, "step": HOLD, "item": None, "verdict": "pass", "source": "instrument"}
     data |= {"readings": {"medium": "water", "samples": samples}, "instruments": [gauge]}
     record = Record.make(

@@ -8,10 +8,12 @@ from decimal import Decimal
 from itertools import count
 from random import Random
 
-from fieldkit.actions import crews, edits, importing, register, syncing
-from fieldkit.actions.founding import found
-from fieldkit.actions.project import Project
-from fieldkit.rules.states import State
+from fieldkit.actions.instruments import register
+from fieldkit.actions.plans import edits, importing
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync import membership, syncing
+from fieldkit.actions.sync.create import found
+from fieldkit.rules.engine.states import State
 from tests.careless.truth import FORBID_POWER, STEP_OF, Truth
 from tests.compat import evidence
 from tests.compat.script import Calendar
@@ -112,8 +114,8 @@ def begin(folder, world):
             due = today + (OVERDUE_AFTER if serial == OVERDUE else timedelta(300))
             register.enter(first, sort, serial, "Model", today - timedelta(60), due, Decimal(accuracy))
         first.switch_person("Technician")
-        crews.invite(first, folder / "files" / "crew.invite", supervisor=key)
-        crews.join(folder / LAPTOPS[1], folder / "files" / "crew.invite", "Technician").close()
+        membership.invite(first, folder / "files" / "crew.invite", supervisor=key)
+        membership.join(folder / LAPTOPS[1], folder / "files" / "crew.invite", "Technician").close()
     for stick in STICKS:
         (folder / stick).mkdir()
     return key

@@ -2,8 +2,8 @@
 
 import pytest
 
-from fieldkit.actions import signatures
-from fieldkit.rules.errors import Refused
+from fieldkit.actions.work import signatures
+from fieldkit.common.errors import Refused
 from tests.careless import play
 from tests.careless.hands import END, Hands
 from tests.careless.moves import CARELESS

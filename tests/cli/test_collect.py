@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from tests.readers.logs.outputs import MODULE, NODE, STATS, unmarked
+from tests.readers.node_logs.outputs import MODULE, NODE, STATS, unmarked
 from tests.support import add_rack, advance
 
 pytestmark = pytest.mark.skipif(not shutil.which("sh"), reason="the collector needs a POSIX shell")

@@ -1,7 +1,7 @@
 import pytest
 
 from fieldkit import __version__
-from fieldkit.actions import scripted
+from fieldkit.actions.steps.shared import scripted
 from fieldkit.cli.parser import command_names
 from tests.support import add_rack, advance, do, state
 
@@ -81,7 +81,7 @@ def test_a_supervisor_changes_a_type_s_limits(cli, rack):
 
 def test_a_slip_changes_no_type(cli, project, rack):
     before = project.version
-    other = next(name for name in project.project_state.rack_types if name != "nvl72")
+    other = next(name for name in project.state.rack_types if name != "nvl72")
     assert "already a type" in cli("type", "NVL72", "--like", other).err
     assert "no value called 'hold_drop'" in cli("type", "nvl72", "hold_drop=").err
     assert cli("type", "--like", "nvl72").status == 2

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
+from fieldkit.common.clock import Clock
 from fieldkit.instruments.simulators import simulator
-from fieldkit.rules.clock import Clock
 from tests.support import SERIAL, add_rack, advance, do, state
 
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from fieldkit.actions.project import Project
+from fieldkit.actions.project.project import Project
 
 
 @pytest.mark.parametrize(("phrase", "warned"), [("x", True), ("aaaaaaaaaa", True), ("a few words", False)])

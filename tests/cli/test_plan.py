@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldkit.actions.kinds.form import confirm
-from fieldkit.rules import arithmetic, units
-from fieldkit.rules.errors import BadInput, FieldkitError
-from fieldkit.rules.history import PROGRAMME
+from fieldkit.actions.steps.form import confirm
+from fieldkit.common import units
+from fieldkit.common.errors import BadInput, FieldkitError
+from fieldkit.rules import estimates
+from fieldkit.rules.engine.history import PROGRAMME
 from tests.support import ANSWERS, add_rack, advance, do, state
 
 
@@ -90,7 +91,7 @@ def test_a_budget_adds_its_contingency_in_one_currency(cli):
 def test_waves_move_every_rack_once_and_keep_the_minimum_running(sizes, minimum, per_wave):
     racks = [(f"R{at}", gpus) for at, gpus in enumerate(sizes)]
     try:
-        waves = arithmetic.waves(racks, minimum, per_wave).result["waves"]
+        waves = estimates.waves(racks, minimum, per_wave).result["waves"]
     except FieldkitError:
         assert sum(sizes) - max(sizes) < minimum
         return

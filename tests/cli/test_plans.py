@@ -1,7 +1,7 @@
 import pytest
 
-from fieldkit.actions import attempts
-from fieldkit.rules.errors import Refused
+from fieldkit.actions.work import attempts
+from fieldkit.common.errors import Refused
 from tests.plan_files import CABLES, DEVICES, RACKS, write
 from tests.support import add_rack, advance, misjudged, state
 

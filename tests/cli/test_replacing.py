@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from fieldkit.actions import saving
-from fieldkit.actions.demo import discard
+from fieldkit.actions.practice.demo import discard
+from fieldkit.actions.project import saving
 from tests.support import add_rack, new_project
 from tests.tui.driver import drive
 

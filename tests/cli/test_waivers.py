@@ -5,8 +5,9 @@ import csv
 import pytest
 from python_calamine import CalamineWorkbook
 
-from fieldkit.actions import corrections, export
-from fieldkit.rules.codes import code
+from fieldkit.actions.outputs import export
+from fieldkit.actions.work import corrections
+from fieldkit.rules.records.ids import code
 from tests.support import add_rack, advance, do, supervisor
 from tests.tui.driver import drive
 

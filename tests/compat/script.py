@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest import mock
 
-from fieldkit.rules.clock import Clock
+from fieldkit.common.clock import Clock
 
 _LINES = Path(__file__).with_name("script.txt").read_text(encoding="utf-8").splitlines()
 STEPS = {step: words for step, *words in (line.split() for line in _LINES if not line.startswith("#"))}

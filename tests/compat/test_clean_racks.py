@@ -4,9 +4,9 @@ from random import Random
 
 import pytest
 
-from fieldkit.actions import attempts
-from fieldkit.actions.project import Project
-from fieldkit.rules.attempt import Source
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.work import attempts
+from fieldkit.rules.model.attempt import Source
 from tests.compat import evidence
 from tests.compat.evidence import NODES, SLOTS, TRUNKS, table, write
 from tests.compat.script import STEPS, Calendar

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from fieldkit.actions import attempts, corrections
-from fieldkit.actions.evidence import Attachment
-from fieldkit.actions.folders import DATABASE
-from fieldkit.actions.kinds import hold
-from fieldkit.actions.project import Project
-from fieldkit.rules.errors import NotSaved
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.paths import DATABASE
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.steps import hold
+from fieldkit.actions.work import attempts, corrections
+from fieldkit.common.errors import NotSaved
 from tests.faults.workloads import fieldkit, must
 from tests.loops import HOLD, endless, practice, rack_at, until
 from tests.support import add_rack, do, new_project, state

@@ -13,7 +13,7 @@ import traceback
 from pathlib import Path
 from random import Random
 
-from fieldkit.rules.errors import FieldkitError
+from fieldkit.common.errors import FieldkitError
 from tests.faults.mutations import mutated
 from tests.faults.parsers import PARSERS
 

@@ -16,7 +16,7 @@ from itertools import count, takewhile
 from pathlib import Path
 from random import Random
 
-from fieldkit.rules.errors import FieldkitError
+from fieldkit.common.errors import FieldkitError
 from tests.faults import victim
 from tests.faults.workloads import WORKLOADS, prove_sound
 from tests.support import PASSPHRASE

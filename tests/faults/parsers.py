@@ -12,52 +12,58 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
-from fieldkit.actions import calibration, crews, importing, instruments, keys, labels, procedures, signoff
-from fieldkit.actions.export import export
-from fieldkit.actions.fibre import typed
-from fieldkit.actions.folders import DATABASE
-from fieldkit.actions.kinds import fibre, hold
-from fieldkit.actions.merge import merge
-from fieldkit.actions.project import Project
-from fieldkit.actions.verification import verify_path
-from fieldkit.cli.views import attempt_line
+from fieldkit.actions.instruments import register_text
+from fieldkit.actions.instruments import setup as instruments
+from fieldkit.actions.outputs import labels, signoff
+from fieldkit.actions.outputs.export import export
+from fieldkit.actions.plans import importing, procedures
+from fieldkit.actions.project import key_files
+from fieldkit.actions.project.paths import DATABASE
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.steps import fibre, hold
+from fieldkit.actions.steps.fibre import manual
+from fieldkit.actions.sync import membership
+from fieldkit.actions.sync.merge import merge
+from fieldkit.actions.verify.records import verify_path
+from fieldkit.cli.formatting import attempt_line
+from fieldkit.common import units
+from fieldkit.common.errors import BadInput, FieldkitError
+from fieldkit.common.numbers import number
+from fieldkit.common.user_input import line
 from fieldkit.files import asset
 from fieldkit.instruments import drivers, setups, transport
 from fieldkit.instruments.drivers import topaz_7000
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.simulators.sor_writer import write_sor
-from fieldkit.paper.labels import zebra
-from fieldkit.paper.labels.pattern import Pattern
-from fieldkit.paper.labels.stock import find_stock
-from fieldkit.readers.bundles import read_bundle
-from fieldkit.readers.fibre_results import read_results
-from fieldkit.readers.gauge_log import read_temperatures
+from fieldkit.readers.archives import read_bundle
+from fieldkit.readers.fibre_tables import read_results
+from fieldkit.readers.gauge_logs import read_temperatures
 from fieldkit.readers.plans.mapping import ColumnMap, load_maps
 from fieldkit.readers.plans.units import quantity
-from fieldkit.rules import codes, units
-from fieldkit.rules.answers import line
-from fieldkit.rules.audit import exceptions
-from fieldkit.rules.codes import natural
-from fieldkit.rules.errors import BadInput, FieldkitError
-from fieldkit.rules.fibre_names import Names, fibre_in
-from fieldkit.rules.figures import FIGURES
-from fieldkit.rules.keys import SigningKey
-from fieldkit.rules.planning.cabling import from_text
-from fieldkit.rules.quantities import number
-from fieldkit.rules.record import Record, as_stored
-from fieldkit.rules.shots import loss_in
+from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.plan_import.cabling import from_text
+from fieldkit.rules.records import ids
+from fieldkit.rules.records.ids import natural
+from fieldkit.rules.records.record import Record, as_stored
+from fieldkit.rules.records.signing import SigningKey
+from fieldkit.rules.signoff.exceptions import exceptions
+from fieldkit.rules.steps.fibre.file_names import Names, fibre_in
+from fieldkit.rules.steps.fibre.shots import loss_in
 from fieldkit.sync import pack
-from fieldkit.sync.place import open_place
-from fieldkit.sync.shelf import RemoteLayout
-from fieldkit.tui.place import ResumePoint
+from fieldkit.sync.layout import RemoteLayout
+from fieldkit.sync.remote import open_place
+from fieldkit.tui.resume import ResumePoint
+from fieldkit.writers.labels import zebra
+from fieldkit.writers.labels.pattern import Pattern
+from fieldkit.writers.labels.stock import find_stock
 from tests import plan_files
 from tests.faults.mutations import reshaped
 from tests.faults.workloads import fieldkit
 from tests.instruments.support import PRO_3600
 from tests.instruments.test_fuzz import FRAMES, Parrot
-from tests.paper.racks import trouble
-from tests.readers.logs.outputs import HEALTHY, judged
+from tests.readers.node_logs.outputs import HEALTHY, judged
 from tests.support import PASSPHRASE, add_rack, advance, all_records, new_project, supervisor
+from tests.writers.racks import trouble
 
 PARSERS = {}
 
@@ -238,7 +244,7 @@ def laptop_files(home):
             load_maps(marker)
         with suppress(BadInput):
             for setup in setups.load(marker):
-                codes.fold(setup.name + setup.serial + setup.model + setup.driver + setup.adapter.device)
+                ids.fold(setup.name + setup.serial + setup.model + setup.driver + setup.adapter.device)
 
     maps = b'[{"header": ["Cab"], "columns": {"Cab": "rack"}}]'
     place = b'{"rack": "R1", "step": "drain", "draft": {"seal": "1"}}'
@@ -248,19 +254,19 @@ def laptop_files(home):
 @parser
 def key_file(home):
     key = SigningKey()
-    keys.save_laptop_key(home, key)
-    keys.save_supervisor_key(path := home / "supervisor.key", key, PASSPHRASE)
+    key_files.save_laptop_key(home, key)
+    key_files.save_supervisor_key(path := home / "supervisor.key", key, PASSPHRASE)
 
     def read(content):
-        (home / keys.LAPTOP_KEY).write_bytes(content)
+        (home / key_files.LAPTOP_KEY).write_bytes(content)
         path.write_bytes(content)
         with suppress(BadInput):
-            return keys.laptop_key(home).sign(b"")
-        opened = keys.open_supervisor_key(path, PASSPHRASE)
+            return key_files.laptop_key(home).sign(b"")
+        opened = key_files.open_supervisor_key(path, PASSPHRASE)
         assert opened is None or opened.public == key.public, "Another key came out."
         return None
 
-    return read, path.read_bytes(), *[(home / keys.LAPTOP_KEY).read_bytes()] * 3
+    return read, path.read_bytes(), *[(home / key_files.LAPTOP_KEY).read_bytes()] * 3
 
 
 @parser
@@ -269,9 +275,9 @@ def numbers_and_units(home):
         *(number, units.size, units.rate, units.duration, units.days, units.money, loss_in, labels.offset_in),
         *(figure.clean for figure in {(f.unit, f.whole, f.choices): f for f in FIGURES.values()}.values()),
         *(lambda text, unit=unit: quantity(text, unit) for unit in ("m", "kg", "bar")),
-        *(lambda text, unit=unit: calibration.accuracy_of(text, unit) for unit in ("bar", "deg")),
-        lambda text: typed.losses_in(text, 2),
-        typed.dark_in,
+        *(lambda text, unit=unit: register_text.accuracy_of(text, unit) for unit in ("bar", "deg")),
+        lambda text: manual.losses_in(text, 2),
+        manual.dark_in,
     )
     texts = (
         "4.5|1 250,5|1.5 TiB|100 Gbps|12 GB/s|1h30m|4-16 weeks|$1.2M|0.31 dB|1,-0.5|30 ft|65 psi|±0.5%|1-4, 9"
@@ -284,7 +290,7 @@ def dates_and_names(home):
     with new_project(home / "data") as project:
         names = Names(project.plan(add_rack(project)), ["A01", "A02"])
     read = from_keyboard(
-        *(calibration.day, crews.time_in, codes.id_in, natural, zebra.address, names.trunk_in, fibre_in),
+        *(register_text.day, membership.time_in, ids.id_in, natural, zebra.address, names.trunk_in, fibre_in),
         *(lambda text, name=name: from_text(name, text) for name in ("kind", "unused", "wavelengths_nm")),
         lambda text: line(text, "The name"),
         lambda text: ColumnMap.typed([text]),
@@ -344,12 +350,12 @@ def sync_pack(home):
 @parser
 def invitation(home):
     with new_project(home / "data") as project:
-        crews.invite(project, path := home / "crew.invite", supervisor=supervisor(project))
+        membership.invite(project, path := home / "crew.invite", supervisor=supervisor(project))
 
     def join(path):
         shutil.rmtree(home / "new", ignore_errors=True)
         try:
-            crews.join(home / "new", path, "Technician").close()
+            membership.join(home / "new", path, "Technician").close()
         except FieldkitError:
             assert not (home / "new" / DATABASE).exists(), "A refused invitation left a project."
             verify_path(path)
@@ -368,7 +374,7 @@ def record(home):
 
     def read(content):
         of, kind, data = json.loads(content)
-        parents = (project.history(of) if of else project.project_state).dag.heads
+        parents = (project.history(of) if of else project.state).dag.heads
         made = Record.make(
             project.key, project=project.id, rack=of, kind=kind, data=data, person="Technician",
             time=project.clock.now(), parents=parents, endorser=signer,

@@ -9,18 +9,20 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from fieldkit.actions import attempts, keys, procedures
-from fieldkit.actions.bench import PRACTICE_INSTRUMENTS
-from fieldkit.actions.project import Project
-from fieldkit.actions.recovery import recover
+from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
+from fieldkit.actions.plans import procedures
+from fieldkit.actions.project import key_files
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.verify.recovery import recover
+from fieldkit.actions.work import attempts
+from fieldkit.common.errors import BadInput, Damaged
 from fieldkit.instruments import drivers, setups
-from fieldkit.paper.labels.stock import find_stock
-from fieldkit.readers.bundles import read_bundle
+from fieldkit.readers.archives import read_bundle
 from fieldkit.readers.tables import read_sheets
-from fieldkit.rules.errors import BadInput, Damaged
-from fieldkit.rules.keys import SigningKey
-from fieldkit.rules.shapes import understood
+from fieldkit.rules.model.record_schema import understood
+from fieldkit.rules.records.signing import SigningKey
 from fieldkit.sync.invitation import Invitation
+from fieldkit.writers.labels.stock import find_stock
 from tests.instruments.support import PRO_3600
 from tests.support import add_rack, do, state
 
@@ -53,9 +55,9 @@ def test_toml_with_a_number_of_thousands_of_digits(tmp_path, read):
 def test_a_key_of_an_unknown_algorithm(tmp_path):
     first, *body, last = SigningKey().to_pem().splitlines()
     der = base64.b64decode(b"".join(body)).replace(bytes.fromhex("ce3d0201"), bytes.fromhex("ce3d0209"))
-    (tmp_path / keys.LAPTOP_KEY).write_bytes(b"\n".join((first, base64.b64encode(der), last)))
+    (tmp_path / key_files.LAPTOP_KEY).write_bytes(b"\n".join((first, base64.b64encode(der), last)))
     with pytest.raises(BadInput, match="damaged"):
-        keys.laptop_key(tmp_path)
+        key_files.laptop_key(tmp_path)
 
 
 @pytest.mark.parametrize(

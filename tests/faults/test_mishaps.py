@@ -10,16 +10,18 @@ from pathlib import Path
 
 import pytest
 
-from fieldkit.actions import attempts, corrections, register, syncing
-from fieldkit.actions.evidence import Attachment
-from fieldkit.actions.kinds import hold
-from fieldkit.actions.mishaps import explain
-from fieldkit.actions.project import Project
-from fieldkit.actions.recovery import recover
+from fieldkit.actions.instruments import register
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.steps import hold
+from fieldkit.actions.sync import syncing
+from fieldkit.actions.verify.crash_log import explain
+from fieldkit.actions.verify.recovery import recover
+from fieldkit.actions.work import attempts, corrections
 from fieldkit.cli import main
-from fieldkit.rules.audit import exceptions
-from fieldkit.rules.errors import Damaged, Refused
-from fieldkit.tui.place import ResumePoint
+from fieldkit.common.errors import Damaged, Refused
+from fieldkit.rules.signoff.exceptions import exceptions
+from fieldkit.tui.resume import ResumePoint
 from tests.loops import HOLD, HandClock, rack_at, until
 from tests.support import SERIAL, add_rack, do, state, supervisor
 from tests.sync.laptops import WrongClock, ids
@@ -103,7 +105,7 @@ def test_an_error_in_a_command_s_thread_is_logged_and_told_once(cli, project, mo
 
 async def test_an_error_in_a_hold_s_thread_is_logged_and_shown_and_is_no_pass(project, monkeypatch):
     rack = rack_at(project, HOLD)
-    monkeypatch.setattr("fieldkit.actions.watch.Watch._show", lambda self: _die())
+    monkeypatch.setattr("fieldkit.actions.work.timed_test.Watch._show", lambda self: _die())
     async with drive(project) as ui:
         await ui.until(lambda: ui.app.services)
         hold.begin_typed(project, rack, HOLD, SERIAL, "No cable", Decimal("4.6"))

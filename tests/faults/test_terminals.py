@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from fieldkit.actions.kinds import hold
-from fieldkit.rules.errors import Refused
-from fieldkit.tui.place import ResumePoint
+from fieldkit.actions.steps import hold
+from fieldkit.common.errors import Refused
+from fieldkit.tui.resume import ResumePoint
 from tests.loops import HOLD, endless, practice, rack_at
 from tests.support import state
 from tests.tui.driver import DEADLINE, drive

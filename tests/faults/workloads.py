@@ -11,15 +11,15 @@ from contextlib import redirect_stderr, redirect_stdout
 from decimal import Decimal
 from types import SimpleNamespace
 
-from fieldkit.actions import corrections
-from fieldkit.actions.evidence import Attachment
-from fieldkit.actions.fibre.practice import synthetic_traces
-from fieldkit.actions.kinds import hold
-from fieldkit.actions.project import Project
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.steps import hold
+from fieldkit.actions.steps.fibre.practice import synthetic_traces
+from fieldkit.actions.work import corrections
 from fieldkit.cli import main
+from fieldkit.common.clock import Clock
 from fieldkit.files import asset
-from fieldkit.rules.checks.course import Stage
-from fieldkit.rules.clock import Clock
+from fieldkit.rules.steps.shared.timed_phases import Stage
 from tests.faults.victim import say
 from tests.loops import HOLD, practice, rack_at
 from tests.support import SERIAL, add_rack, advance, all_records, answers_for, misjudged, new_project

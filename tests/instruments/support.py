@@ -1,10 +1,10 @@
 import time
 
+from fieldkit.common.clock import Clock
 from fieldkit.instruments import drivers
 from fieldkit.instruments.simulators.base import Simulator
 from fieldkit.instruments.transport import LineSettings
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.readings import InstrumentType
+from fieldkit.rules.model.readings import InstrumentType
 
 SPEED = 100
 PRO_3600 = {"model": "Pro 3600", "sort": "level", "pattern": r"(?P<value>[+-] *\d+\.\d\d)", "unit": "deg"}

@@ -6,6 +6,7 @@ from threading import Event
 
 import pytest
 
+from fieldkit.common.clock import Clock
 from fieldkit.instruments import drivers, transport
 from fieldkit.instruments.connection import Connection
 from fieldkit.instruments.errors import NoReading
@@ -14,8 +15,7 @@ from fieldkit.instruments.setups import Setup
 from fieldkit.instruments.simulators import simulator
 from fieldkit.instruments.stream import BLANK_SECONDS
 from fieldkit.readers.sor import read_sor
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.readings import Cause, InstrumentType
+from fieldkit.rules.model.readings import Cause, InstrumentType
 from tests.instruments.support import PRO_3600, SPEED, until
 
 TRUTH = {

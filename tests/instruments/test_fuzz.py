@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fieldkit.common.errors import BadInput
 from fieldkit.instruments import drivers, transport
 from fieldkit.instruments.checksums import with_crc
 from fieldkit.instruments.drivers import topaz_7000, wika_p3x
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.setups import parse_settings
-from fieldkit.rules.errors import BadInput
 from tests.instruments.support import PRO_3600
 
 FRAMES = {

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from fieldkit.actions.instruments import read_once, read_settings
+from fieldkit.actions.instruments.setup import read_once, read_settings
+from fieldkit.common.clock import Clock
+from fieldkit.common.errors import BadInput
 from fieldkit.instruments import drivers
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.setups import parse_settings
 from fieldkit.instruments.simulators import simulator
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.errors import BadInput
 from tests.instruments.support import PRO_3600, Scripted, attached
 
 GAUGE = {"sort": "gauge", "request": "P?\r", "pattern": r"(?P<value>[-\d., ]+?) ?(?P<unit>[A-Za-z]+)"}

@@ -9,12 +9,12 @@ import pytest
 from serial import SerialException, serial_for_url
 from serial.rfc2217 import PortManager
 
+from fieldkit.common.clock import Clock
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.ports import Port, candidates
 from fieldkit.instruments.simulators import simulator
 from fieldkit.instruments.transport import Framing, LineSettings, why_not_open
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.readings import Cause
+from fieldkit.rules.model.readings import Cause
 from tests.instruments.support import Scripted, attached, until
 
 

@@ -6,14 +6,14 @@ from decimal import Decimal
 
 import pytest
 
+from fieldkit.common.clock import Clock
+from fieldkit.common.numbers import ATMOSPHERE_BAR, to_bar
 from fieldkit.instruments.checksums import with_crc
 from fieldkit.instruments.drivers import names
 from fieldkit.instruments.drivers.bwsensing_bwm826 import framed
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.simulators import simulator
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.quantities import ATMOSPHERE_BAR, to_bar
-from fieldkit.rules.readings import Cause
+from fieldkit.rules.model.readings import Cause
 from tests.instruments.support import PRO_3600, Scripted, attached
 
 DRIVER_OF = {"keller-bus": "keller", "pro3600": "text"}

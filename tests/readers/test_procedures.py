@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fieldkit.actions import procedures
+from fieldkit.actions.plans import procedures
+from fieldkit.common.errors import BadInput, NeedsSupervisor
 from fieldkit.readers.procedures import built_in_path, read_procedure
-from fieldkit.rules.errors import BadInput, NeedsSupervisor
-from fieldkit.rules.procedure import Procedure
+from fieldkit.rules.model.procedure import Procedure
 from tests.support import add_rack, advance, do, supervisor
 
 MOVE = built_in_path("move").read_text(encoding="utf-8")

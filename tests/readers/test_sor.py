@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fieldkit.common.errors import BadInput
 from fieldkit.instruments.simulators.sor_writer import SorHeader, encode, write_sor
 from fieldkit.readers.sor import MAX_SOR_BYTES, read_sor
-from fieldkit.rules.checks.fibre import FibreLimits, judge_fibres
-from fieldkit.rules.checks.link import LinkLayout
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.shots import Shot
-from fieldkit.rules.trace import Checksum, TraceEvent
+from fieldkit.rules.steps.fibre.connectors import LinkLayout
+from fieldkit.rules.steps.fibre.loss import FibreLimits, judge_fibres
+from fieldkit.rules.steps.fibre.shots import Shot
+from fieldkit.rules.steps.fibre.trace import Checksum, TraceEvent
 
 EVENTS = (TraceEvent(-15_300, -215, -46_671, "1F9999LS", 0), TraceEvent(91_400, 791, 0, "0A9999OT", 330))
 GOOD = write_sor(losses_db=["0.3", "0.3"], tiny=True, seed=1, acquired_unix=0)

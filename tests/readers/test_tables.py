@@ -7,10 +7,10 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fieldkit.common.errors import BadInput
 from fieldkit.readers import plans, tables, workbook
+from fieldkit.readers.encoding import decode
 from fieldkit.readers.tables import read_sheets, sheets
-from fieldkit.readers.text import decode
-from fieldkit.rules.errors import BadInput
 
 
 def cells(content):

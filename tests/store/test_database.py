@@ -3,14 +3,15 @@ from contextlib import closing
 
 import pytest
 
-from fieldkit.actions import attempts, derived
-from fieldkit.actions.evidence import Attachment
-from fieldkit.actions.founding import found
-from fieldkit.actions.merge import merge
-from fieldkit.actions.project import Project
-from fieldkit.rules.errors import BadInput, Damaged, NotSaved, Refused
-from fieldkit.rules.keys import SigningKey
-from fieldkit.rules.record import Record, RecordKind
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync.create import found
+from fieldkit.actions.sync.merge import merge
+from fieldkit.actions.verify import derived_tables
+from fieldkit.actions.work import attempts
+from fieldkit.common.errors import BadInput, Damaged, NotSaved, Refused
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.signing import SigningKey
 from tests.support import add_rack, advance, all_records, do, hold_entry, second_laptop, state
 
 
@@ -97,10 +98,10 @@ def test_derived_tables_are_rebuilt_from_the_records(project):
     before, cable = project.racks(), next(iter(project.plan(rack).cables))
     with raw(project) as outside:
         outside.executescript("DELETE FROM summary; DELETE FROM mention")
-    assert derived.differs(project, derived.afresh(project, rack))
+    assert derived_tables.differs(project, derived_tables.afresh(project, rack))
     project.rebuild()
     assert (project.racks(), project.racks_with(cable)) == (before, [rack])
-    assert not derived.differs(project, derived.afresh(project, rack))
+    assert not derived_tables.differs(project, derived_tables.afresh(project, rack))
 
 
 def test_records_wait_for_their_parents_and_strangers_are_refused(project, tmp_path):
@@ -111,7 +112,7 @@ def test_records_wait_for_their_parents_and_strangers_are_refused(project, tmp_p
         assert len(merge(other, rest).waiting) == len(rest) and not other.racks()
         stranger = Record.make(
             SigningKey(), project=project.id, rack=rack, kind=RecordKind.NOTE, data={"text": "x"}, person="X",
-            time=project.clock.now(), parents=[first.id, *project.project_state.dag.heads],
+            time=project.clock.now(), parents=[first.id, *project.state.dag.heads],
         )  # fmt: skip
         merged = merge(other, [stranger, first])
         assert [record for record, _ in merged.refused] == [stranger] and not merged.waiting

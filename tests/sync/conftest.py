@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from fieldkit import disks
-from fieldkit.actions.project import Project
+from fieldkit.actions.project.project import Project
 from tests.support import add_rack, new_project
 from tests.sync.laptops import invited
 from tests.sync.seaweed import BUCKET, Seaweed

@@ -4,9 +4,9 @@ import os
 from datetime import timedelta
 from pathlib import Path
 
-from fieldkit.actions import arrivals, crews, syncing
-from fieldkit.actions.transfer.account import account
-from fieldkit.rules.clock import Clock
+from fieldkit.actions.sync import membership, merge_report, syncing
+from fieldkit.actions.sync.report_text import account
+from fieldkit.common.clock import Clock
 from tests.support import all_records, supervisor
 
 # Set by hand for a long run: this many fleets, more attachments, and a kill at every point.
@@ -24,8 +24,8 @@ class WrongClock(Clock):
 
 def invited(project, folder, person="Deputy", clock=None):
     card = Path(f"{folder}.invite")
-    crews.invite(project, card, supervisor=supervisor(project))
-    return crews.join(folder, card, person, clock=clock)
+    membership.invite(project, card, supervisor=supervisor(project))
+    return membership.join(folder, card, person, clock=clock)
 
 
 def ids(project):
@@ -39,8 +39,8 @@ def meet(place, *laptops):
 
 def told(project, *outcomes):
     """The report as a person reads it."""
-    arrived = arrivals.owed(project)
-    arrivals.acknowledge(project, arrived)
+    arrived = merge_report.owed(project)
+    merge_report.acknowledge(project, arrived)
     return "\n".join(text for _, text in account(outcomes, arrived))
 
 

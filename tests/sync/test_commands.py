@@ -1,6 +1,6 @@
 import shutil
 
-from fieldkit.actions import attempts
+from fieldkit.actions.work import attempts
 from tests.support import advance
 from tests.sync.laptops import packs_in
 

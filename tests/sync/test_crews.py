@@ -2,28 +2,29 @@ from datetime import timedelta
 
 import pytest
 
-from fieldkit.actions import attempts, crews, syncing
-from fieldkit.actions.folders import holds_project
-from fieldkit.actions.verification import verify_path
-from fieldkit.rules.errors import BadInput, NeedsSupervisor, NotSaved, Refused
+from fieldkit.actions.project.paths import holds_project
+from fieldkit.actions.sync import membership, syncing
+from fieldkit.actions.verify.records import verify_path
+from fieldkit.actions.work import attempts
+from fieldkit.common.errors import BadInput, NeedsSupervisor, NotSaved, Refused
 from tests.support import PASSPHRASE, do, new_project, state, supervisor
 from tests.sync.laptops import WrongClock, ids, invited, meet, told
 
 
 def revoke(project, key, **more):
-    return crews.revoke(project, key, "Lost", supervisor=supervisor(project), **more)
+    return membership.revoke(project, key, "Lost", supervisor=supervisor(project), **more)
 
 
 @pytest.fixture
 def card(project, rack, tmp_path):
     path = tmp_path / "crew.invite"
-    crews.invite(project, path, supervisor=supervisor(project))
+    membership.invite(project, path, supervisor=supervisor(project))
     return path
 
 
 def test_an_invitation_is_enough_to_start_work(project, rack, card, tmp_path):
     assert verify_path(card).ok
-    with crews.join(tmp_path / "new", card, "Deputy") as laptop:
+    with membership.join(tmp_path / "new", card, "Deputy") as laptop:
         do(laptop, rack, "identify")
         assert laptop.progress(rack)["identify"].attempts[0].record.person == "Deputy"
         assert ids(project) < ids(laptop)
@@ -35,11 +36,11 @@ def test_only_a_supervisor_invites_and_a_failed_invitation_leaves_nothing(projec
     before, plan = ids(project), tmp_path / "plan.csv"
     plan.write_bytes(b"rack,type")
     with pytest.raises(NeedsSupervisor):
-        crews.invite(project, tmp_path / "crew.invite")
+        membership.invite(project, tmp_path / "crew.invite")
     with pytest.raises(BadInput, match="exists already"):
-        crews.invite(project, plan, supervisor=supervisor(project))
+        membership.invite(project, plan, supervisor=supervisor(project))
     with pytest.raises(NotSaved):
-        crews.invite(project, plan / "crew.invite", supervisor=supervisor(project))
+        membership.invite(project, plan / "crew.invite", supervisor=supervisor(project))
     assert ids(project) == before
 
 
@@ -48,18 +49,18 @@ def test_a_damaged_invitation_makes_no_project(card, tmp_path):
     content[content.rindex(b"\x1f\x8b\x08") + 30] ^= 1
     card.write_bytes(content)
     with pytest.raises(BadInput, match="damaged"):
-        crews.join(tmp_path / "new", card, "Deputy")
+        membership.join(tmp_path / "new", card, "Deputy")
     assert not holds_project(tmp_path / "new")
 
 
 def test_joining_twice_is_harmless_and_another_project_is_left_alone(card, tmp_path):
-    with crews.join(tmp_path / "new", card, "Deputy") as first:
+    with membership.join(tmp_path / "new", card, "Deputy") as first:
         before = first.key.public, ids(first)
-    with crews.join(tmp_path / "new", card, "Deputy") as again:
+    with membership.join(tmp_path / "new", card, "Deputy") as again:
         assert (again.key.public, ids(again)) == before
     new_project(tmp_path / "practice", practice=True).close()
     with pytest.raises(Refused, match="another project"):
-        crews.join(tmp_path / "practice", card, "Deputy")
+        membership.join(tmp_path / "practice", card, "Deputy")
 
 
 def test_a_revoked_laptop_keeps_its_known_work_and_its_fails(project, other, rack, stick, tmp_path):
@@ -78,8 +79,8 @@ def test_a_revoked_laptop_keeps_its_known_work_and_its_fails(project, other, rac
     with pytest.raises(Refused, match="revoked"):
         do(other, rack, "map-topology")
 
-    crews.invite(project, tmp_path / "second.invite", supervisor=supervisor(project))
-    crews.rejoin(other, tmp_path / "second.invite", "Deputy")
+    membership.invite(project, tmp_path / "second.invite", supervisor=supervisor(project))
+    membership.rejoin(other, tmp_path / "second.invite", "Deputy")
     do(other, rack, "map-topology")
     meet(stick, other, project)
     assert state(project, rack, "map-topology") == "passed"
@@ -100,33 +101,33 @@ def test_work_since_a_laptop_was_lost_can_be_disowned_though_it_is_backdated(pro
 
 
 def test_a_revoked_invitation_keeps_those_who_had_joined(project, rack, card, stick, tmp_path):
-    with crews.join(tmp_path / "early", card, "Deputy") as early:
+    with membership.join(tmp_path / "early", card, "Deputy") as early:
         meet(stick, early, project)
-        revoke(project, crews.member_called(project, "crew").key)
-        with crews.join(tmp_path / "late", card, "Stranger") as late:
+        revoke(project, membership.member_called(project, "crew").key)
+        with membership.join(tmp_path / "late", card, "Stranger") as late:
             do(late, rack, "identify")
             meet(stick, late, project, early)
-            assert (crews.has_joined(early), crews.has_joined(late)) == (True, False)
+            assert (membership.has_joined(early), membership.has_joined(late)) == (True, False)
     assert state(project, rack, "identify") == "ready"
     assert "joined, but is revoked" in told(project)
 
 
 def test_a_recovery_key_outlives_a_forgotten_passphrase(project, other, rack, stick, tmp_path):
     first, spare = supervisor(project), tmp_path / "safe.key"
-    assert crews.needs_deputy(project)
+    assert membership.needs_deputy(project)
     with pytest.raises(Refused, match="tells them apart"):
-        crews.add_deputy(project, "Deputy", PASSPHRASE, supervisor=first)
+        membership.add_deputy(project, "Deputy", PASSPHRASE, supervisor=first)
     with pytest.raises(Refused, match="cannot revoke itself"):
         revoke(project, first.public)
-    crews.add_deputy(project, "Recovery key", "in the safe", spare, supervisor=first)
-    assert not crews.needs_deputy(project)
+    membership.add_deputy(project, "Recovery key", "in the safe", spare, supervisor=first)
+    assert not membership.needs_deputy(project)
     with pytest.raises(Refused, match="Sync, then"):
-        crews.install_key(other, spare, "in the safe")
+        membership.install_key(other, spare, "in the safe")
     do(project, rack, "identify")
     meet(stick, project, other)
-    assert crews.install_key(other, spare, "in the safe") == "Recovery key"
+    assert membership.install_key(other, spare, "in the safe") == "Recovery key"
     for lost in (first.public, project.key.public):
-        crews.revoke(other, lost, "Lost", supervisor=other.unlock("in the safe"))
+        membership.revoke(other, lost, "Lost", supervisor=other.unlock("in the safe"))
     syncing.sync(other, stick)
     assert (state(other, rack, "identify"), state(other, rack, "map-topology")) == ("passed", "ready")
     assert not other.is_supervisor(first)
@@ -135,10 +136,10 @@ def test_a_recovery_key_outlives_a_forgotten_passphrase(project, other, rack, st
 
 def test_members_are_found_by_name_or_fingerprint(project, other, stick, tmp_path):
     meet(stick, other, project)
-    laptop = crews.member_called(project, " deputy")
+    laptop = membership.member_called(project, " deputy")
     assert (laptop.key, laptop.records, laptop.here) == (other.key.public, 1, False)
-    assert crews.member_called(project, laptop.fingerprint[:9].lower()) == laptop
+    assert membership.member_called(project, laptop.fingerprint[:9].lower()) == laptop
     with pytest.raises(BadInput, match="any of these"):
-        crews.member_called(project, "Supervisor")
+        membership.member_called(project, "Supervisor")
     with invited(project, tmp_path / "third", "Technician") as third:
-        assert [m.name for m in crews.members(third) if m.here] == ["Technician"]
+        assert [m.name for m in membership.members(third) if m.here] == ["Technician"]

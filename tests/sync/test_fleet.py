@@ -6,12 +6,14 @@ from random import Random
 
 import pytest
 
-from fieldkit.actions import attempts, corrections, edits, syncing
-from fieldkit.actions.evidence import Attachment
-from fieldkit.actions.project import Project
-from fieldkit.actions.verification import verify_project
-from fieldkit.rules.errors import Refused
-from fieldkit.rules.states import State
+from fieldkit.actions.plans import edits
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync import syncing
+from fieldkit.actions.verify.records import verify_project
+from fieldkit.actions.work import attempts, corrections
+from fieldkit.common.errors import Refused
+from fieldkit.rules.engine.states import State
 from tests.support import add_rack, advance, all_records, do, hold_entry, new_project, supervisor
 from tests.sync.laptops import RUNS, WrongClock, ids, invited, meet, packs_in
 

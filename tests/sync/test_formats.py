@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from fieldkit.actions import corrections, crews, syncing
-from fieldkit.actions.evidence import Attachment
-from fieldkit.actions.transfer.visit import header_of
-from fieldkit.rules.keys import SigningKey, fingerprint
-from fieldkit.rules.record import Record, RecordKind
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.sync import membership, syncing
+from fieldkit.actions.sync.run import header_of
+from fieldkit.actions.work import corrections
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.signing import SigningKey, fingerprint
 from fieldkit.sync import pack
 from tests.support import supervisor
 from tests.sync import verifier
@@ -31,7 +32,7 @@ def test_an_independent_verifier_accepts_a_place_and_an_invitation(project, othe
     )
     founder = fingerprint(supervisor(project).public)
     assert json.loads(done.stdout) == {"records": sorted(ids(project)), "attachments": 1, "founder": founder}
-    crews.invite(project, tmp_path / "crew.invite", supervisor=supervisor(project))
+    membership.invite(project, tmp_path / "crew.invite", supervisor=supervisor(project))
     assert verifier.verify(tmp_path / "crew.invite")["records"] == sorted(ids(project))
 
 

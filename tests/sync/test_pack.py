@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.keys import SigningKey
-from fieldkit.rules.record import Record
+from fieldkit.common.errors import BadInput
+from fieldkit.rules.records.record import Record
+from fieldkit.rules.records.signing import SigningKey
 from fieldkit.sync import invitation, pack
 from fieldkit.sync.pack import BadPack, PackFault, PackHeader
 

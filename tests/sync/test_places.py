@@ -7,10 +7,10 @@ from threading import Thread
 
 import pytest
 
-from fieldkit.rules.errors import BadInput
+from fieldkit.common.errors import BadInput
 from fieldkit.sync import pack
-from fieldkit.sync.place import MARKER, Unreachable, Unreadable, open_place
-from fieldkit.sync.shelf import RemoteLayout, file_name, folder_name, number_of
+from fieldkit.sync.layout import RemoteLayout, file_name, folder_name, number_of
+from fieldkit.sync.remote import MARKER, Unreachable, Unreadable, open_place
 from tests.sync.seaweed import KEYS
 
 

@@ -9,15 +9,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fieldkit.actions import attempts, corrections, crews, syncing
-from fieldkit.actions.evidence import Attachment
-from fieldkit.actions.folders import DATABASE
-from fieldkit.actions.keys import LAPTOP_KEY
-from fieldkit.actions.project import Project
-from fieldkit.actions.recovery import last_places, recover
-from fieldkit.actions.verification import verify_path, verify_project
-from fieldkit.rules.errors import BadInput, Damaged, FieldkitError, Refused
-from fieldkit.rules.keys import SigningKey, fingerprint
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.key_files import LAPTOP_KEY
+from fieldkit.actions.project.paths import DATABASE
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync import membership, syncing
+from fieldkit.actions.verify.records import verify_path, verify_project
+from fieldkit.actions.verify.recovery import last_places, recover
+from fieldkit.actions.work import attempts, corrections
+from fieldkit.common.errors import BadInput, Damaged, FieldkitError, Refused
+from fieldkit.rules.records.signing import SigningKey, fingerprint
 from fieldkit.store import salvage
 from tests.support import PASSPHRASE, do, state, supervisor
 from tests.sync.laptops import ids, meet, packs_in
@@ -96,13 +97,13 @@ def test_a_part_of_a_fingerprint_is_bad_input_whatever_is_verified(worked, stick
 
 def test_a_replacement_laptop_rebuilds_from_a_place_and_a_key_admits_it(worked, rack, site, tmp_path):
     syncing.sync(worked, site.address)
-    crews.copy_key(worked, tmp_path / "backup.key", supervisor=supervisor(worked))
+    membership.copy_key(worked, tmp_path / "backup.key", supervisor=supervisor(worked))
     with recover(tmp_path / "new", site.address).project as laptop:
         assert (ids(laptop), laptop.racks()) == (ids(worked), worked.racks())
         assert laptop.attachments.read(PHOTO.sha256)
         with pytest.raises(Refused, match="only read"):
             attempts.report_leak(laptop, rack)
-        crews.install_key(laptop, tmp_path / "backup.key", PASSPHRASE)
+        membership.install_key(laptop, tmp_path / "backup.key", PASSPHRASE)
         do(laptop, rack, "map-topology")
         meet(site.address, laptop, worked)
     assert state(worked, rack, "map-topology") == "passed"

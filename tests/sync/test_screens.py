@@ -1,7 +1,8 @@
 """Sync, the board and the crew, by keys."""
 
-from fieldkit.actions import arrivals, attempts, crews, syncing
-from fieldkit.actions.folders import DATABASE
+from fieldkit.actions.project.paths import DATABASE
+from fieldkit.actions.sync import membership, merge_report, syncing
+from fieldkit.actions.work import attempts
 from fieldkit.tui.services import syncing as service
 from tests.support import PASSPHRASE, advance, supervisor
 from tests.sync.laptops import ids, meet
@@ -26,9 +27,9 @@ async def test_one_key_syncs_and_a_background_merge_raises_the_alarm(
 
         syncing.sync(other, stick)
         await ui.see("Technician powered on A01 while another laptop held a failed")
-        assert arrivals.owed(project).alarms
+        assert merge_report.owed(project).alarms
         await ui.press("space")
-        await ui.until(lambda: not arrivals.owed(project).alarms)
+        await ui.until(lambda: not merge_report.owed(project).alarms)
         await ui.see("F5: read sync")
         await ui.press("f5")
         await ui.see("CONFLICT A01 pressure-hold")
@@ -55,12 +56,12 @@ async def test_a_supervisor_invites_and_a_new_laptop_joins(project, tmp_path):
         await ui.see("Join Test move")
         await ui.fill("Night shift")
         await ui.see("A01")
-        assert (ui.app.person, crews.has_joined(ui.app.project)) == ("Night shift", True)
+        assert (ui.app.person, membership.has_joined(ui.app.project)) == ("Night shift", True)
 
 
 async def test_a_supervisor_adds_a_deputy_and_revokes_a_laptop(project, other, stick):
     meet(stick, other, project)
-    arrivals.acknowledge(project)
+    merge_report.acknowledge(project)
     async with drive(project) as ui:
         await ui.menu("Laptops and supervisors")
         await ui.see("Add a deputy or a recovery key")
@@ -75,7 +76,7 @@ async def test_a_supervisor_adds_a_deputy_and_revokes_a_laptop(project, other, s
         await ui.fill("Second", "another phrase", "another phrase")
         await ui.press("y")
         await ui.see("Second is now a supervisor")
-    assert not project.project_state.trust_store.active(other.key.public)
+    assert not project.state.trust_store.active(other.key.public)
     assert project.unlock("another phrase").public != supervisor(project).public
 
 

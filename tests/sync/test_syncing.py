@@ -12,18 +12,19 @@ from pathlib import Path
 
 import pytest
 
-from fieldkit.actions import arrivals, attempts, corrections, edits, syncing
-from fieldkit.actions.evidence import Attachment
-from fieldkit.actions.project import Project
-from fieldkit.actions.transfer import packs
-from fieldkit.actions.transfer.visit import header_of
-from fieldkit.actions.verification import verify_path, verify_project
-from fieldkit.rules.keys import SigningKey
-from fieldkit.rules.record import Record
-from fieldkit.sync import pack, shelf
+from fieldkit.actions.plans import edits
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync import merge_report, packs, syncing
+from fieldkit.actions.sync.run import header_of
+from fieldkit.actions.verify.records import verify_path, verify_project
+from fieldkit.actions.work import attempts, corrections
+from fieldkit.rules.records.record import Record
+from fieldkit.rules.records.signing import SigningKey
+from fieldkit.sync import layout, pack
 from fieldkit.sync.folder import Folder
-from fieldkit.sync.place import open_place
-from fieldkit.sync.shelf import RemoteLayout
+from fieldkit.sync.layout import RemoteLayout
+from fieldkit.sync.remote import open_place
 from tests.support import add_rack, advance, do, new_project, state, supervisor
 from tests.sync.laptops import RUNS, ids, invited, meet, packs_in, told
 
@@ -42,7 +43,7 @@ def test_work_and_its_attachments_reach_the_other_laptop(project, other, rack, s
     assert syncing.only_here(other).records == 1  # its own joining
     before = syncing.only_here(project)
     assert (before.records, before.files) == (len(ids(project)), 1)
-    assert before.since == project.project_state.trust_store.founding.when
+    assert before.since == project.state.trust_store.founding.when
     first, second, third = meet(site.address, project, other)
     assert (first.sent, first.files_sent) == (before.records, 1)
     assert (second.received, second.sent, second.files_received, second.files_sent) == (3, 1, 1, 0)
@@ -148,7 +149,7 @@ def test_each_bad_pack_is_named_and_changes_nothing(project, other, rack, stick,
 @pytest.fixture
 def long_shelf(project, rack, stick, monkeypatch):
     """Twelve folders of packs."""
-    for module in (shelf, packs):
+    for module in (layout, packs):
         monkeypatch.setattr(module, "PER_FOLDER", 2)
     for _ in range(24):
         notes(project, rack, 1)
@@ -370,7 +371,7 @@ def test_a_kill_at_any_point_loses_nothing(project, other, rack, stick, tmp_path
         with Project(copy / "other") as laptop:
             outcome = syncing.sync(laptop, str(copy / "stick"))
             assert (outcome.error, outcome.refused, ids(laptop)) == ("", [], everything)
-            assert [trouble.state for trouble in arrivals.owed(laptop).troubles] == ["failed"]
+            assert [trouble.state for trouble in merge_report.owed(laptop).troubles] == ["failed"]
             assert laptop.attachments.read(PHOTO.sha256)
             assert verify_project(laptop).ok
         found = verify_path(copy / "stick")

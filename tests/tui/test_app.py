@@ -8,13 +8,13 @@ from functools import partial
 import pytest
 from textual import events
 
-from fieldkit.actions import planning
-from fieldkit.actions.folders import DATABASE
-from fieldkit.rules.codes import code
-from fieldkit.tui.anywhere import entries
+from fieldkit.actions.plans import editing
+from fieldkit.actions.project.paths import DATABASE
+from fieldkit.rules.records.ids import code
 from fieldkit.tui.dialogs.base import Working
+from fieldkit.tui.global_actions import entries
 from fieldkit.tui.kit import Ask, Cancelled
-from fieldkit.tui.place import ResumePoint
+from fieldkit.tui.resume import ResumePoint
 from fieldkit.tui.theme import GLARE
 from fieldkit.tui.widgets.plot import thinned
 from tests.support import PASSPHRASE, add_rack, advance
@@ -54,7 +54,7 @@ async def test_a_damaged_database_is_kept_and_recovery_is_offered(project):
 
 async def test_search_narrows_the_list_and_names_stay_text(project):
     names = ["A10", "A2", "[/", "[b]x[/b]", "Стойка 1"]
-    racks = [planning.add_rack(project, name, {"type": "nvl72", "position": "row\x1b[31m"}) for name in names]
+    racks = [editing.add_rack(project, name, {"type": "nvl72", "position": "row\x1b[31m"}) for name in names]
     async with drive(project) as ui:
         assert all(ui.shows(name) for name in names) and "\x1b" not in ui.text
         assert ui.text.index("A2 ") < ui.text.index("A10")
@@ -95,11 +95,11 @@ async def test_a_supervisor_changes_a_limit(project):
         await ui.press("left", "enter")
         await ui.fill("1,5")
         assert ui.shows("Level limit 1.5 mm was 2")
-        assert project.project_state.rack_types["nvl72"]["level_mm"] == "2"
+        assert project.state.rack_types["nvl72"]["level_mm"] == "2"
         await ui.press("y")
         await ui.fill(PASSPHRASE)
         await ui.see("nvl72 is saved")
-        assert project.project_state.rack_types["nvl72"]["level_mm"] == "1.5"
+        assert project.state.rack_types["nvl72"]["level_mm"] == "1.5"
 
 
 @pytest.mark.parametrize("sound", [True, False])
@@ -121,7 +121,7 @@ async def test_an_unexpected_error_is_logged_and_records_are_called_safe_only_wh
 
 async def test_a_screen_that_cannot_be_drawn_closes_and_the_app_carries_on(project, monkeypatch):
     rack = add_rack(project)
-    monkeypatch.setattr("fieldkit.tui.panels.identify.IdentifyPanel.update", lambda self: 1 / 0)
+    monkeypatch.setattr("fieldkit.tui.steps.identify.IdentifyPanel.update", lambda self: 1 / 0)
     async with drive(project) as ui:
         ui.send("enter")
         await ui.until(lambda: ui.app.crashes)
@@ -206,5 +206,12 @@ def test_thinning_a_plot_keeps_a_one_sample_dip():
 def test_nothing_heavy_loads_before_the_first_frame():
     script = "import sys, pathlib, fieldkit.tui.app as a; a.make_app(pathlib.Path()); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    heavy = {"sqlalchemy", "cryptography", "pydantic", "plotext", "serial", "fieldkit.actions.project"}
+    heavy = {
+        "sqlalchemy",
+        "cryptography",
+        "pydantic",
+        "plotext",
+        "serial",
+        "fieldkit.actions.project.project",
+    }
     assert heavy.isdisjoint(loaded.split())

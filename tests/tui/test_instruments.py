@@ -1,9 +1,9 @@
 from datetime import timedelta
 
-from fieldkit.actions import instruments, register
+from fieldkit.actions.instruments import register, setup
+from fieldkit.common.clock import Clock
 from fieldkit.instruments.ports import Port
 from fieldkit.instruments.simulators import simulator
-from fieldkit.rules.clock import Clock
 from tests.support import PASSPHRASE, SERIAL, add_rack, advance, new_project, state
 from tests.tui.driver import drive
 
@@ -12,7 +12,7 @@ async def test_a_gauge_is_set_up_registered_watched_and_forgotten(project, monke
     with simulator("keller", Clock(), serial="123456") as gauge:
         gauge.pump("4.512")
         gauge.fail()
-        monkeypatch.setattr(instruments, "ports", lambda: [Port(gauge.port, "K-114 [/]")])
+        monkeypatch.setattr(setup, "ports", lambda: [Port(gauge.port, "K-114 [/]")])
         async with drive(project) as ui:
             await ui.menu("Instruments")
             await ui.see("No instrument is set up")
@@ -38,7 +38,7 @@ async def test_a_gauge_is_set_up_registered_watched_and_forgotten(project, monke
             await ui.see("< FA 49 01 A1 A7 FA 49")
             await ui.press("escape", "x", "y")
             await ui.see("No instrument is set up")
-    assert project.project_state.register.find("gauge", "123456").model == "Keller Series 30"
+    assert project.state.register.find("gauge", "123456").model == "Keller Series 30"
 
 
 async def test_an_unplugged_simulator_blanks_and_comes_back(tmp_path):

@@ -1,5 +1,5 @@
-from fieldkit.actions import importing, planning
-from fieldkit.rules.codes import code
+from fieldkit.actions.plans import editing, importing
+from fieldkit.rules.records.ids import code
 from tests.plan_files import CABLES, RACKS, write
 from tests.support import PASSPHRASE, add_rack, advance, state
 from tests.tui.driver import drive
@@ -128,7 +128,7 @@ async def test_missing_figures_are_typed_at_their_steps(project, tmp_path):
         await ui.see("48.96 kW 45 kW DOES NOT FIT")
         await ui.press("y")
         assert state(project, rack, "check-destination") == "failed"
-        planning.set_figures(project, rack, {"new_cooling_kw": "47"})
+        editing.set_figures(project, rack, {"new_cooling_kw": "47"})
         await ui.press("g")
         await ui.see("48.96 kW 47 kW DOES NOT FIT")
         await ui.press("e")

@@ -3,11 +3,12 @@
 import gc
 import weakref
 
-from fieldkit.actions import attempts, planning
-from fieldkit.rules.codes import code
-from fieldkit.rules.errors import NotSaved
-from fieldkit.rules.history import PROGRAMME
-from fieldkit.rules.record import RecordKind
+from fieldkit.actions.plans import editing
+from fieldkit.actions.work import attempts
+from fieldkit.common.errors import NotSaved
+from fieldkit.rules.engine.history import PROGRAMME
+from fieldkit.rules.records.ids import code
+from fieldkit.rules.records.record import RecordKind
 from tests.support import PASSPHRASE, add_rack, advance, carry, do, second_laptop, state
 from tests.tui.driver import drive
 
@@ -188,7 +189,7 @@ async def test_a_photo_and_a_deviation_pass_nothing(project, tmp_path, monkeypat
 
 
 async def test_the_ways_past_a_bare_plan(project):
-    rack = planning.add_rack(project, "A01", {})
+    rack = editing.add_rack(project, "A01", {})
     async with drive(project) as ui:
         await ui.open(rack)
         assert ui.shows("The rack has no type")

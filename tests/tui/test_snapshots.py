@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from fieldkit.actions import attempts, register
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.codes import code
-from fieldkit.rules.register import SORTS
+from fieldkit.actions.instruments import register
+from fieldkit.actions.work import attempts
+from fieldkit.common.clock import Clock
+from fieldkit.rules.engine.calibration import SORTS
+from fieldkit.rules.records.ids import code
 from fieldkit.tui.app import FieldkitApp
 from tests.support import SERIAL, add_rack, advance, do, new_project
 from tests.tui.driver import Ui

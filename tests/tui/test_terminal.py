@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from fieldkit.rules.codes import code
+from fieldkit.rules.records.ids import code
 from tests.support import add_rack, advance, state
 from tests.tui.terminal import Terminal
 

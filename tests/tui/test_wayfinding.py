@@ -2,8 +2,8 @@
 
 import pytest
 
-from fieldkit.actions import attempts, corrections
-from fieldkit.rules.history import PROGRAMME
+from fieldkit.actions.work import attempts, corrections
+from fieldkit.rules.engine.history import PROGRAMME
 from tests.loops import HOLD, practice
 from tests.support import PASSPHRASE, add_rack, advance, do, hold_entry, second_laptop, state, supervisor
 from tests.tui.driver import drive

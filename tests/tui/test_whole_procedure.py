@@ -4,14 +4,14 @@ from datetime import timedelta
 
 import pytest
 
-from fieldkit.actions import register
-from fieldkit.actions.autopilot import leak, tilt
-from fieldkit.actions.bench import PRACTICE_INSTRUMENTS
-from fieldkit.actions.fibre.practice import synthetic_traces
-from fieldkit.readers.logs.synthetic import synthetic_logs
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.codes import code, signoff_id
-from fieldkit.rules.states import State
+from fieldkit.actions.instruments import register
+from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
+from fieldkit.actions.practice.autopilot import leak, tilt
+from fieldkit.actions.steps.fibre.practice import synthetic_traces
+from fieldkit.common.clock import Clock
+from fieldkit.readers.node_logs.synthetic import synthetic_logs
+from fieldkit.rules.engine.states import State
+from fieldkit.rules.records.ids import code, signoff_id
 from fieldkit.tui.dialogs.base import Dialog
 from tests.support import ANSWERS, PASSPHRASE, add_rack, new_project, state
 from tests.tui.driver import drive

@@ -2,10 +2,10 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime
 
-from fieldkit.actions import board
-from fieldkit.actions.board import Board, phase_of
+from fieldkit.actions.outputs import board
+from fieldkit.actions.outputs.board import Board, phase_of
 from fieldkit.cli import access, console
-from fieldkit.rules.words import age
+from fieldkit.common.text import age
 
 
 def command() -> int:

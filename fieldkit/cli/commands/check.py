@@ -1,9 +1,9 @@
 from pathlib import Path
 from typing import Literal
 
-from fieldkit.actions.kinds import actions_of
+from fieldkit.actions.steps.shared.protocol import actions_of
 from fieldkit.cli import console
-from fieldkit.rules.verdict import Judgement
+from fieldkit.rules.model.verdict import Judgement
 
 _STEP_KINDS = {"hold": "hold", "sor": "fibre", "log": "log"}
 

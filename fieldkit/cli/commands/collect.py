@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from fieldkit.actions.kinds.log import step_commands, write_collector
+from fieldkit.actions.steps.log import step_commands, write_collector
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
-from fieldkit.rules.errors import BadInput
+from fieldkit.common.errors import BadInput
 
 
 def command(

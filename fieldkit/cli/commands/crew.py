@@ -3,11 +3,11 @@ from pathlib import Path
 
 from cyclopts import App
 
-from fieldkit.actions import crews
+from fieldkit.actions.sync import membership
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
-from fieldkit.rules.arrivals import described
-from fieldkit.rules.words import moment
+from fieldkit.common.text import moment
+from fieldkit.rules.merge_report import described
 
 command = App(help="List laptops, supervisors and invitations. Add a deputy, or revoke what is lost.")
 
@@ -15,12 +15,12 @@ command = App(help="List laptops, supervisors and invitations. Add a deputy, or 
 @command.default
 def _list() -> None:
     with access.opened() as project:
-        members, alone = crews.members(project), crews.needs_deputy(project)
+        members, alone = membership.members(project), membership.needs_deputy(project)
     rows = [(m.role, m.name, m.fingerprint, moment(m.latest) if m.latest else "", m.remark) for m in members]
     console.emit(
         {"members": [asdict(member) for member in members], "needs_deputy": alone},
         *console.table([("", "NAME", "FINGERPRINT", "LAST RECORD, UTC", ""), *rows]),
-        *([crews.NO_DEPUTY] if alone else ()),
+        *([membership.NO_DEPUTY] if alone else ()),
     )
 
 
@@ -38,7 +38,7 @@ def deputy(name: str, /, *, out: Path | None = None, force: Force = False) -> No
     with access.opened() as project:
         key = access.supervised(project, lambda key: project.require(key, "add a supervisor"))
         phrase = access.passphrase(new=True, variable="FIELDKIT_NEW_PASSPHRASE")
-        path = crews.add_deputy(project, name, phrase, out, supervisor=key, force=force)
+        path = membership.add_deputy(project, name, phrase, out, supervisor=key, force=force)
     hint = ["To use it, sync a laptop and run there: fieldkit crew install-key FILE"] if out else []
     console.emit({"name": name, "file": path}, f"{name} is now a supervisor, with the key {path}", *hint)
 
@@ -47,7 +47,7 @@ def deputy(name: str, /, *, out: Path | None = None, force: Force = False) -> No
 def copy_key(*, out: Path, force: Force = False) -> None:
     """Write a copy of your supervisor's key, still under its passphrase."""
     with access.opened() as project:
-        access.supervised(project, lambda key: crews.copy_key(project, out, supervisor=key, force=force))
+        access.supervised(project, lambda key: membership.copy_key(project, out, supervisor=key, force=force))
     console.emit({"file": out}, f"Wrote {out}. Keep it apart from its passphrase.")
 
 
@@ -55,7 +55,7 @@ def copy_key(*, out: Path, force: Force = False) -> None:
 def install_key(file: Path, /) -> None:
     """Put a supervisor's key on this laptop. A laptop that has not joined is admitted by it."""
     with access.opened() as project:
-        name = crews.install_key(project, file, access.passphrase())
+        name = membership.install_key(project, file, access.passphrase())
     console.emit({"name": name}, f"{name} can now sign on this laptop.")
 
 
@@ -73,9 +73,9 @@ def revoke(who: str, /, *, reason: str = "No longer in use", since: str = "") ->
         Also disown what it signed from this time on, in UTC, such as "2031-05-04 13:00".
     """
     with access.opened() as project:
-        member, time = crews.member_called(project, who), crews.time_in(since)
+        member, time = membership.member_called(project, who), membership.time_in(since)
         record = access.supervised(
-            project, lambda key: crews.revoke(project, member.key, reason, since=time, supervisor=key)
+            project, lambda key: membership.revoke(project, member.key, reason, since=time, supervisor=key)
         )
         console.emit(
             {
@@ -84,6 +84,6 @@ def revoke(who: str, /, *, reason: str = "No longer in use", since: str = "") ->
                 "fingerprint": member.fingerprint,
                 "record": record.id,
             },
-            f"Revoked {described(project.project_state.trust_store, member.key)}. {crews.EFFECT[member.role]}",
+            f"Revoked {described(project.state.trust_store, member.key)}. {membership.EFFECT[member.role]}",
             "Sync now, so that the other laptops learn of it.",
         )

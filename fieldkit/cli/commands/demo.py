@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from fieldkit.actions.folders import practice_folder
+from fieldkit.actions.project.paths import practice_folder
 from fieldkit.cli import console
 from fieldkit.cli.flags import Force
-from fieldkit.rules.errors import BadInput
+from fieldkit.common.errors import BadInput
 
 
 def command(*, auto: bool = False, out: Path | None = None, fresh: bool = False, force: Force = False) -> int:
@@ -23,15 +23,15 @@ def command(*, auto: bool = False, out: Path | None = None, fresh: bool = False,
     if out:
         return _unattended(out, force)
     if fresh:
-        from fieldkit.actions.demo import discard
+        from fieldkit.actions.practice.demo import discard
 
         discard(practice_folder(console.options.folder))
     return console.run_app(console.options.folder, demo=True)
 
 
 def _unattended(out: Path, force: bool) -> int:
-    from fieldkit.actions.demo import run_unattended
-    from fieldkit.rules.states import StepProgress
+    from fieldkit.actions.practice.demo import run_unattended
+    from fieldkit.rules.engine.states import StepProgress
 
     def tell(step: StepProgress) -> None:
         console.tell(f"{step.id:<20}{step.state}  {step.why}".rstrip())

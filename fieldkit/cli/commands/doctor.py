@@ -1,6 +1,6 @@
 from dataclasses import asdict
 
-from fieldkit.actions.doctor import examine
+from fieldkit.actions.verify.doctor import examine
 from fieldkit.cli import console
 
 

@@ -1,9 +1,9 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from fieldkit.actions import export
+from fieldkit.actions.outputs import export
 from fieldkit.cli import access, console
-from fieldkit.rules.words import counted
+from fieldkit.common.text import counted
 
 
 def command(*racks: str, out: Path, wave: str | None = None) -> None:

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fieldkit.actions import importing
-from fieldkit.actions.folders import holds_project
+from fieldkit.actions.plans import importing
+from fieldkit.actions.project.paths import holds_project
 from fieldkit.cli import access, console
+from fieldkit.common.errors import BadInput
 from fieldkit.readers.plans.mapping import ColumnMap
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.planning.cabling import from_text
-from fieldkit.rules.planning.drafts import Notice
+from fieldkit.rules.plan_import.cabling import from_text
+from fieldkit.rules.plan_import.drafts import Notice
 
 _SHOWN = 20
 

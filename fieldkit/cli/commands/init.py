@@ -1,7 +1,7 @@
-from fieldkit.actions.founding import found, refuse_if_taken
-from fieldkit.actions.keys import supervisor_key_path
+from fieldkit.actions.project.key_files import supervisor_key_path
+from fieldkit.actions.sync.create import found, refuse_if_taken
 from fieldkit.cli import access, console
-from fieldkit.rules.keys import fingerprint
+from fieldkit.rules.records.signing import fingerprint
 
 
 def command(name: str, /, *, supervisor: str) -> None:
@@ -17,7 +17,7 @@ def command(name: str, /, *, supervisor: str) -> None:
     folder = console.options.folder
     refuse_if_taken(folder)
     with found(folder, name, supervisor, access.passphrase(new=True)) as project:
-        key = project.project_state.trust_store.founding.data["supervisor"]
+        key = project.state.trust_store.founding.data["supervisor"]
         console.emit(
             {"project": project.id, "name": project.name, "folder": folder, "fingerprint": fingerprint(key)},
             f"Started {project.name} in {folder}",

@@ -5,15 +5,16 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter, validators
 
-from fieldkit.actions import calibration, instruments, register
-from fieldkit.actions.bench import Setup
-from fieldkit.actions.instruments import Probe
-from fieldkit.actions.project import Project
-from fieldkit.actions.register import Retest
+from fieldkit.actions.instruments import register, register_text
+from fieldkit.actions.instruments import setup as instruments
+from fieldkit.actions.instruments.manager import Setup
+from fieldkit.actions.instruments.register import Retest
+from fieldkit.actions.instruments.setup import Probe
+from fieldkit.actions.project.project import Project
 from fieldkit.cli import access, console
-from fieldkit.rules.errors import InstrumentFault
-from fieldkit.rules.register import Instrument
-from fieldkit.rules.words import some
+from fieldkit.common.errors import InstrumentFault
+from fieldkit.common.text import some
+from fieldkit.rules.engine.calibration import Instrument
 
 command = App(help="Ports, set-up, the register of calibrations, and recalls.")
 
@@ -126,7 +127,7 @@ def setup(
         probe = Probe(driver, port, instruments.gathered(settings, console.pairs(options))).run()
         made = instruments.set_up(project.instruments, probe, serial, model)
         reads = f" It reads {instruments.in_words(probe.reading)}." if probe.reading else ""
-        found = calibration.standing(project, made.sort, made.serial)
+        found = register_text.standing(project, made.sort, made.serial)
         console.emit(_setup(project, made), f"{made.title} is set up as {made.name}.{reads}", found.text)
 
 
@@ -143,8 +144,8 @@ def list_() -> None:
     """List this laptop's set-ups and the project's register."""
     with access.opened() as project:
         setups = [_setup(project, each) for each in project.instruments.setups()]
-        entries = [_entry(project, each) for each in project.project_state.register.instruments.values()]
-        lots = calibration.recalled_lots(project)
+        entries = [_entry(project, each) for each in project.state.register.instruments.values()]
+        lots = register_text.recalled_lots(project)
     lines = []
     for rows, keys, empty in (
         (
@@ -203,9 +204,9 @@ def register_(
     with access.opened(by) as project:
         typed = sort, serial, model, accuracy, calibrated, due
         made = access.supervised(
-            project, lambda key: calibration.enter_typed(project, *typed, supervisor=key)
+            project, lambda key: register_text.enter_typed(project, *typed, supervisor=key)
         )
-        entry, warnings = _entry(project, made), list(filter(None, [calibration.warning(project, made)]))
+        entry, warnings = _entry(project, made), list(filter(None, [register_text.warning(project, made)]))
         said = f"The {made.sort} {made.serial} is in the register. {entry['note']}"
         console.emit(entry | {"warnings": warnings}, said, *warnings)
 
@@ -213,7 +214,7 @@ def register_(
 @command.command
 def waive(sort: str, serial: str, /, *, until: str, reason: str) -> None:
     """Let an overdue instrument be used up to and on a date. A supervisor signs."""
-    last = calibration.day(until)
+    last = register_text.day(until)
     with access.opened() as project:
         access.supervised(
             project,
@@ -238,7 +239,7 @@ def recall(sort: str, serial: str, /, *, reason: str) -> None:
 def retests(sort: str, serial: str, /) -> None:
     """List the least work that still settles a recall."""
     with access.opened() as project:
-        _show_retests(calibration.retests_after(project, sort.strip().lower(), serial))
+        _show_retests(register_text.retests_after(project, sort.strip().lower(), serial))
 
 
 def _show_retests(found: list[Retest], *lines: str) -> None:
@@ -273,13 +274,13 @@ def _table(head: Sequence[str], rows: Sequence[Sequence[object]], empty: str) ->
 
 def _setup(project: Project, setup: Setup) -> dict[str, Any]:
     names = ("name", "sort", "driver", "model", "serial", "port", "simulated")
-    state = calibration.standing(project, setup.sort, setup.serial).state
+    state = register_text.standing(project, setup.sort, setup.serial).state
     return {name: getattr(setup, name) for name in names} | {"settings": setup.options, "state": state}
 
 
 def _entry(project: Project, instrument: Instrument) -> dict[str, Any]:
     names = ("sort", "serial", "model", "accuracy", "calibrated", "due")
-    found = calibration.standing(project, instrument.sort, instrument.serial)
+    found = register_text.standing(project, instrument.sort, instrument.serial)
     return {name: getattr(instrument, name) for name in names} | {
         "state": found.state,
         "blocks": found.blocks,

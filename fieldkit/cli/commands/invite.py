@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from fieldkit.actions import crews
+from fieldkit.actions.sync import membership
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
 
@@ -17,12 +17,13 @@ def command(*, out: Path, name: str = "", force: Force = False) -> None:
     """
     with access.opened() as project, console.counting("Writing records") as report:
         mark = access.supervised(
-            project, lambda key: crews.invite(project, out, name, supervisor=key, report=report, force=force)
+            project,
+            lambda key: membership.invite(project, out, name, supervisor=key, report=report, force=force),
         )
         console.emit(
             {"file": out, "fingerprint": mark, "practice": project.practice},
             f"Wrote {out}, an invitation to {project.title}.",
             f"On the new laptop: fieldkit join {out.name} --name PERSON",
             f"Anyone with the file can join. When all have synced: fieldkit crew revoke {mark[:9]}",
-            *([crews.NO_DEPUTY] if crews.needs_deputy(project) else ()),
+            *([membership.NO_DEPUTY] if membership.needs_deputy(project) else ()),
         )

@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from fieldkit.actions import crews
+from fieldkit.actions.sync import membership
 from fieldkit.cli import console
-from fieldkit.cli.merges import print_merge
-from fieldkit.rules.keys import fingerprint
+from fieldkit.cli.merge_output import print_merge
+from fieldkit.rules.records.signing import fingerprint
 
 
 def command(file: Path, /, *, name: str) -> int:
@@ -17,9 +17,9 @@ def command(file: Path, /, *, name: str) -> int:
         The person who uses this laptop.
     """
     with console.counting("Reading records") as report:
-        project = crews.join(console.options.folder, file, name, report=report)
+        project = membership.join(console.options.folder, file, name, report=report)
     with project:
-        founding, racks = project.project_state.trust_store.founding, len(project.racks())
+        founding, racks = project.state.trust_store.founding, len(project.racks())
         founder, laptop = fingerprint(founding.data["supervisor"]), fingerprint(project.key.public)
         return print_merge(
             project,

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fieldkit.actions import labels
-from fieldkit.actions.project import Project
+from fieldkit.actions.outputs import labels
+from fieldkit.actions.project.project import Project
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
-from fieldkit.paper.labels.stock import built_in
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.words import counted
+from fieldkit.common.errors import BadInput
+from fieldkit.common.text import counted
+from fieldkit.writers.labels.stock import built_in
 
 
 def command(

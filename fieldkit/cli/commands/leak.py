@@ -1,4 +1,4 @@
-from fieldkit.actions.attempts import report_leak
+from fieldkit.actions.work.attempts import report_leak
 from fieldkit.cli import access, console
 
 

@@ -1,4 +1,4 @@
-from fieldkit.actions import letterhead
+from fieldkit.actions.outputs import letterhead
 from fieldkit.cli import access, console
 
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from fieldkit.actions.corrections import note
-from fieldkit.actions.evidence import Attachment
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.work.corrections import note
 from fieldkit.cli import access, console
 
 

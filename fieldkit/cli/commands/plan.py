@@ -7,9 +7,10 @@ from cyclopts import App, Parameter, validators
 
 from fieldkit.cli import console
 from fieldkit.cli.flags import Force
-from fieldkit.rules import arithmetic, units
-from fieldkit.rules.answers import only
-from fieldkit.rules.errors import BadInput
+from fieldkit.common import units
+from fieldkit.common.errors import BadInput
+from fieldkit.common.user_input import only
+from fieldkit.rules import estimates
 
 command = App(help="The programme's arithmetic, with its working, and a PDF of its state.")
 
@@ -49,7 +50,7 @@ def bandwidth(
         raise BadInput(
             "Give --gpus and --per-gpu for a size for each GPU, or --total for all of them together."
         )
-    _show(arithmetic.bandwidth(size, seconds, gpus if per_gpu else None))
+    _show(estimates.bandwidth(size, seconds, gpus if per_gpu else None))
 
 
 @command.command
@@ -68,7 +69,7 @@ def ship(*, size: str, link: str, courier: str | None = None, copy: str | None =
         The rate onto and off the drives, such as 2GB/s.
     """
     door_to_door, copying = units.duration(courier) if courier else None, units.rate(copy) if copy else None
-    _show(arithmetic.send_or_ship(units.size(size), units.rate(link), door_to_door, copying))
+    _show(estimates.send_or_ship(units.size(size), units.rate(link), door_to_door, copying))
 
 
 @command.command
@@ -88,16 +89,16 @@ def schedule(
         The first day, as YYYY-MM-DD.
     """
     typed = {name.replace("_", "-"): value for name, value in console.pairs(stages).items()}
-    known = (*arithmetic.MIGRATION, "hands-on") if kind == "migration" else ("hardware", "facility")
+    known = (*estimates.MIGRATION, "hands-on") if kind == "migration" else ("hardware", "facility")
     only(typed, known, f"The {kind}")
     if typed.get("facility", "").lower() in ("yes", "no"):
-        usual = "{}-{} days".format(*arithmetic.FACILITY_DAYS)
+        usual = "{}-{} days".format(*estimates.FACILITY_DAYS)
         typed["facility"] = usual if typed["facility"].lower() == "yes" else ""
     spans = {name: units.days(value) for name, value in typed.items() if value}
     if kind == "migration":
-        _show(arithmetic.migration(spans, spans.get("hands-on"), start))
+        _show(estimates.migration(spans, spans.get("hands-on"), start))
     else:
-        _show(arithmetic.expansion(spans.get("hardware"), spans.get("facility"), start))
+        _show(estimates.expansion(spans.get("hardware"), spans.get("facility"), start))
 
 
 @command.command
@@ -116,7 +117,7 @@ def budget(*, services: str = "", temporary: str = "", network: str = "", logist
         Packing, transport and insurance.
     """
     typed = {"services": services, "temporary": temporary, "network": network, "logistics": logistics}
-    _show(arithmetic.budget({name: units.money(value) for name, value in typed.items() if value}))
+    _show(estimates.budget({name: units.money(value) for name, value in typed.items() if value}))
 
 
 @command.command
@@ -147,10 +148,10 @@ def waves(
         if apply:
             raise BadInput("--apply is for the project's own racks. Leave out --racks.")
         _show(
-            arithmetic.waves([(f"rack {n}", gpus_per_rack or 0) for n in range(1, racks + 1)], keep, per_wave)
+            estimates.waves([(f"rack {n}", gpus_per_rack or 0) for n in range(1, racks + 1)], keep, per_wave)
         )
         return
-    from fieldkit.actions.programme import plan_waves
+    from fieldkit.actions.outputs.programme import plan_waves
     from fieldkit.cli import access
 
     with access.opened() as project:
@@ -160,7 +161,7 @@ def waves(
 @command.command
 def report(*, out: Path, force: Force = False) -> None:
     """Write a PDF of the programme's gates and waves."""
-    from fieldkit.actions.programme import write_report
+    from fieldkit.actions.outputs.programme import write_report
     from fieldkit.cli import access
 
     with access.opened() as project:
@@ -169,5 +170,5 @@ def report(*, out: Path, force: Force = False) -> None:
     console.emit({"file": out}, f"Wrote {out}")
 
 
-def _show(worked: arithmetic.Worked) -> None:
+def _show(worked: estimates.Worked) -> None:
     console.emit(worked.result | {"working": worked.working}, *worked.working)

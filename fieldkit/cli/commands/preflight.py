@@ -1,10 +1,10 @@
 from collections import Counter
 from dataclasses import asdict
 
-from fieldkit.actions import planning
+from fieldkit.actions.plans import editing
 from fieldkit.cli import access, console
-from fieldkit.rules.planning.preflight import Level, preflight, verdict
-from fieldkit.rules.words import some
+from fieldkit.common.text import some
+from fieldkit.rules.plan_import.preflight import Level, preflight, verdict
 
 _CABLES = (
     "Feeds and coolant lines are cables of kind power and coolant. Import them with their lengths, "
@@ -24,7 +24,7 @@ def command(*racks: str) -> int:
     """
     with access.opened() as project, console.counting("Reading racks") as report:
         names = {project.plan(project.rack(rack)).name for rack in racks}
-        plans = planning.whole_plan(project, report)
+        plans = editing.whole_plan(project, report)
     findings = [one for one in preflight(plans) if not names or names.intersection(one.racks)]
     outcome, counts = verdict(findings), Counter(one.level for one in findings)
     checked = len(names) or len(plans) - 1

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from fieldkit.actions import procedures
+from fieldkit.actions.plans import procedures
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
 
@@ -13,7 +13,7 @@ command = App(help="List, export, check and load procedures.")
 def list_() -> None:
     """List this project's procedures."""
     with access.opened() as project:
-        project_state = project.project_state
+        project_state = project.state
         found = [project_state.procedures[key] for key in project_state.procedure_ids.values()]
         console.emit(
             {"procedures": [{"name": p.name, "title": p.title, "steps": len(p.steps)} for p in found]},

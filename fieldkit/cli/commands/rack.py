@@ -4,19 +4,19 @@ from pathlib import Path
 
 from cyclopts import App
 
-from fieldkit.actions import edits, importing, planning
-from fieldkit.actions.project import Project
+from fieldkit.actions.plans import editing, edits, importing
+from fieldkit.actions.project.project import Project
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
-from fieldkit.cli.views import figures_json
-from fieldkit.rules.codes import code, fold
-from fieldkit.rules.figures import FIGURES
-from fieldkit.rules.history import UNPLACED
-from fieldkit.rules.plan import Cable, RackPlan
-from fieldkit.rules.planning.cabling import NUMBERS
-from fieldkit.rules.planning.columns import cells_of
-from fieldkit.rules.planning.differences import text_of
-from fieldkit.rules.states import State
+from fieldkit.cli.formatting import figures_json
+from fieldkit.rules.engine.history import UNPLACED
+from fieldkit.rules.engine.states import State
+from fieldkit.rules.model.plan import Cable, RackPlan
+from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.plan_import.cabling import NUMBERS
+from fieldkit.rules.plan_import.columns import cells_of
+from fieldkit.rules.plan_import.describe import text_of
+from fieldkit.rules.records.ids import code, fold
 
 command = App(help="Show, add and change racks and their cables.")
 
@@ -86,7 +86,7 @@ def add(name: str, /, *figures: str, by: str | None = None) -> None:
     """Add a rack, with figures such as type=nvl72 weight_kg=1360."""
     with access.opened(by) as project:
         typed = console.pairs(figures)
-        rack = access.supervised(project, lambda key: planning.add_rack(project, name, typed, supervisor=key))
+        rack = access.supervised(project, lambda key: editing.add_rack(project, name, typed, supervisor=key))
         untyped = "" if project.plan(rack).text("type") else " It needs a type before work starts."
         _done(project, rack, f"Added rack {project.plan(rack).name}.{untyped}")
 
@@ -96,7 +96,7 @@ def set_(rack: str, figure: str, /, *figures: str, by: str | None = None) -> Non
     """Set figures, such as lifter_kg=2000. NAME= with no value removes one, and name= renames the rack."""
     with access.opened(by) as project:
         found, typed = project.rack(rack), console.pairs((figure, *figures))
-        access.supervised(project, lambda key: planning.set_figures(project, found, typed, supervisor=key))
+        access.supervised(project, lambda key: editing.set_figures(project, found, typed, supervisor=key))
         _done(project, found, f"Saved {', '.join(typed)} of {project.plan(found).name}.")
 
 
@@ -115,7 +115,7 @@ def add_cable(rack: str, /, *values: str, by: str | None = None) -> None:
     with access.opened(by) as project:
         found, cells = project.rack(rack), console.pairs(values)
         cable = access.supervised(
-            project, lambda key: planning.add_cable(project, found, cells, supervisor=key)
+            project, lambda key: editing.add_cable(project, found, cells, supervisor=key)
         )
         _done(project, found, f"Added cable {project.plan(found).item_name(cable)}, with the ID {cable}.")
 
@@ -125,9 +125,9 @@ def set_cable(rack: str, cable: str, value: str, /, *values: str, by: str | None
     """Change the cable with this label or ID, such as new_length_m=45. It keeps its ID."""
     with access.opened(by) as project:
         found, cells = _find(project, rack), console.pairs((value, *values))
-        which = planning.cable_called(project.plan(found), cable)
+        which = editing.cable_called(project.plan(found), cable)
         access.supervised(
-            project, lambda key: planning.change_cable(project, found, which, cells, supervisor=key)
+            project, lambda key: editing.change_cable(project, found, which, cells, supervisor=key)
         )
         _done(project, found, f"Saved cable {cable}.")
 
@@ -137,8 +137,8 @@ def remove_cable(rack: str, cable: str, /, *, by: str | None = None) -> None:
     """Remove the cable with this label or ID from the plan of each rack that it touches."""
     with access.opened(by) as project:
         found = _find(project, rack)
-        which = planning.cable_called(project.plan(found), cable)
-        access.supervised(project, lambda key: planning.remove_cable(project, found, which, supervisor=key))
+        which = editing.cable_called(project.plan(found), cable)
+        access.supervised(project, lambda key: editing.remove_cable(project, found, which, supervisor=key))
         _done(project, found, f"Removed cable {cable}.")
 
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from fieldkit.actions import instruments
+from fieldkit.actions.instruments import setup
 from fieldkit.cli import console
 
 
@@ -18,14 +18,12 @@ def command(driver: str, port: str, /, *options: str, settings: Path | None = No
     settings
         A TOML file of such settings. The text driver needs one.
     """
-    reading, probe = instruments.read_once(
-        driver, port, instruments.gathered(settings, console.pairs(options))
-    )
+    reading, probe = setup.read_once(driver, port, setup.gathered(settings, console.pairs(options)))
     tried = probe.driver.tried_on_hardware
     about = {"driver": probe.driver.name, "serial": probe.serial, "verified_on_hardware": tried}
     console.emit(
-        instruments.as_data(reading) | about,
-        instruments.in_words(reading),
+        setup.as_data(reading) | about,
+        setup.in_words(reading),
         " ".join(
             filter(None, (probe.driver.model, probe.serial, "" if tried else "(not verified on hardware)"))
         ),

@@ -1,6 +1,7 @@
-from fieldkit.actions import crews, recovery
+from fieldkit.actions.sync import membership
+from fieldkit.actions.verify import recovery
 from fieldkit.cli import console
-from fieldkit.cli.merges import print_merge
+from fieldkit.cli.merge_output import print_merge
 
 
 def command(place: str | None = None, /) -> int:
@@ -20,6 +21,6 @@ def command(place: str | None = None, /) -> int:
             "records": project.records.last_seq(),
             "salvaged": done.salvaged,
             "kept": done.kept,
-            "joined": crews.has_joined(project),
+            "joined": membership.has_joined(project),
         }
         return print_merge(project, [done.outcome] if done.outcome else [], facts, *done.words())

@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from fieldkit.actions import signoff
+from fieldkit.actions.outputs import signoff
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
-from fieldkit.rules import codes
-from fieldkit.rules.errors import BadInput
+from fieldkit.common.errors import BadInput
+from fieldkit.rules.records import ids
 
 
 def command(
@@ -48,7 +48,7 @@ def command(
                 "current": revision is not None and revision.current,
                 "stage": revision and revision.stage,
                 "revision": revision and revision.number,
-                "code": revision and codes.code(revision.id),
+                "code": revision and ids.code(revision.id),
                 "warnings": made.warnings,
             },
             f"Saved {name} ({made.standing}) to {out}.",

@@ -1,4 +1,4 @@
-from fieldkit.actions.runs import begin_run
+from fieldkit.actions.work.runs import begin_run
 from fieldkit.cli import access, console
 
 

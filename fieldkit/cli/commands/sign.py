@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.actions import signoff
-from fieldkit.actions.signoff import Review
+from fieldkit.actions.outputs import signoff
+from fieldkit.actions.outputs.signoff import Review
 from fieldkit.cli import access, console
-from fieldkit.rules import codes
-from fieldkit.rules.errors import BadInput, Refused
-from fieldkit.rules.keys import fingerprint
-from fieldkit.rules.review import tally
+from fieldkit.common.errors import BadInput, Refused
+from fieldkit.rules.records import ids
+from fieldkit.rules.records.signing import fingerprint
+from fieldkit.rules.signoff.review import tally
 
 
 def command(*racks: str, stage: str = "moved", review: bool = False, clean: bool = False) -> int:
@@ -56,7 +56,7 @@ def command(*racks: str, stage: str = "moved", review: bool = False, clean: bool
         results = []
         for one in reviews:
             signed = signoff.sign_reviewed(project, one, key)
-            code, number = codes.code(signed.revision.id), signed.revision.number
+            code, number = ids.code(signed.revision.id), signed.revision.number
             results.append(_json(one) | {"revision": number, "code": code, "warnings": signed.warnings})
             for warning in signed.warnings:
                 console.tell(warning)

@@ -1,11 +1,11 @@
 from typing import Any
 
-from fieldkit.actions.project import Project
+from fieldkit.actions.project.project import Project
 from fieldkit.cli import access, console
-from fieldkit.cli.views import attempt_json, attempt_line
-from fieldkit.rules.progress import MAKE_SAFE, RackProgress, awaiting
-from fieldkit.rules.states import State, StepProgress
-from fieldkit.rules.summary import RackSummary
+from fieldkit.cli.formatting import attempt_json, attempt_line
+from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress, awaiting
+from fieldkit.rules.engine.states import State, StepProgress
+from fieldkit.rules.engine.summary import RackSummary
 
 
 def command(rack: str | None = None, step: str | None = None, /) -> None:

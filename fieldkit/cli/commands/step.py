@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from fieldkit.actions.scripted import record_step
+from fieldkit.actions.steps.shared.scripted import record_step
 from fieldkit.cli import access, console
-from fieldkit.cli.views import attempt_json, attempt_line
-from fieldkit.rules.verdict import Verdict
-from fieldkit.rules.words import some
+from fieldkit.cli.formatting import attempt_json, attempt_line
+from fieldkit.common.text import some
+from fieldkit.rules.model.verdict import Verdict
 
 _MOST_SKIPPED = 20
 

@@ -3,12 +3,12 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from fieldkit.actions import syncing
-from fieldkit.actions.project import Project
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync import syncing
 from fieldkit.cli import access, console
-from fieldkit.cli.merges import print_merge
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.words import counted, utc
+from fieldkit.cli.merge_output import print_merge
+from fieldkit.common.errors import BadInput
+from fieldkit.common.text import counted, utc
 
 
 def command(

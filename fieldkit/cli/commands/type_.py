@@ -1,9 +1,9 @@
-from fieldkit.actions.edits import set_rack_type
+from fieldkit.actions.plans.edits import set_rack_type
 from fieldkit.cli import access, console
-from fieldkit.cli.views import figures_json
-from fieldkit.rules.codes import fold
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.figures import FIGURES
+from fieldkit.cli.formatting import figures_json
+from fieldkit.common.errors import BadInput
+from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.records.ids import fold
 
 
 def command(
@@ -33,8 +33,8 @@ def command(
                     project, name, changes, like=like, under_way=under_way, supervisor=key
                 ),
             )
-        types = project.project_state.rack_types
-        shown = {fold(name): project.project_state.rack_type(name)} if name else types
+        types = project.state.rack_types
+        shown = {fold(name): project.state.rack_type(name)} if name else types
         values = {key: figures_json(given) for key, given in shown.items()}
         if name:
             given = types[fold(name)]

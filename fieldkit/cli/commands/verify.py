@@ -1,10 +1,10 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from fieldkit.actions import verification
-from fieldkit.actions.findings import Findings
+from fieldkit.actions.verify import records
+from fieldkit.actions.verify.findings import Findings
 from fieldkit.cli import access, console
-from fieldkit.rules.errors import BadInput, Damaged
+from fieldkit.common.errors import BadInput, Damaged
 
 
 def command(path: Path | None = None, /, *, trust: tuple[str, ...] = (), rebuild: bool = False) -> int:
@@ -23,11 +23,11 @@ def command(path: Path | None = None, /, *, trust: tuple[str, ...] = (), rebuild
         if path and rebuild:
             raise BadInput("--rebuild is for this laptop's project. Leave out the path.")
         if path:
-            findings = verification.verify_path(path, trust, report)
+            findings = records.verify_path(path, trust, report)
         else:
             try:
                 with access.opened() as project:
-                    findings = verification.verify_project(project, trust, rebuild=rebuild, report=report)
+                    findings = records.verify_project(project, trust, rebuild=rebuild, report=report)
             except Damaged as error:
                 findings = Findings(f"The project in {console.options.folder}", problems=[str(error)])
     console.emit(

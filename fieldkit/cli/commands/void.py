@@ -1,4 +1,4 @@
-from fieldkit.actions.corrections import void
+from fieldkit.actions.work.corrections import void
 from fieldkit.cli import access, console
 
 

@@ -1,8 +1,8 @@
-from fieldkit.actions import waiting
+from fieldkit.actions.work import waiting
 from fieldkit.cli import access, console
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.surroundings import gist_of, is_fail
-from fieldkit.rules.words import counted
+from fieldkit.common.errors import BadInput
+from fieldkit.common.text import counted
+from fieldkit.rules.engine.other_racks import gist_of, is_fail
 
 
 def command(rack: str | None = None, /, *, set_aside: bool = False, reason: str = "") -> None:

@@ -1,7 +1,7 @@
-from fieldkit.actions import corrections
-from fieldkit.actions.attempts import item_called
+from fieldkit.actions.work import corrections
+from fieldkit.actions.work.attempts import item_called
 from fieldkit.cli import access, console
-from fieldkit.rules.errors import BadInput
+from fieldkit.common.errors import BadInput
 
 
 def command(

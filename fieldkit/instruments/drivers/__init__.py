@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from fieldkit.common.errors import BadInput
+from fieldkit.common.registry import module_in, names_in
 from fieldkit.instruments.driver import Driver
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.modules import module_in, names_in
 
 
 def names() -> list[str]:

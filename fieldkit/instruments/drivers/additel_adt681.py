@@ -5,7 +5,7 @@ import re
 from fieldkit.instruments.driver import Driver, decimal, readable
 from fieldkit.instruments.errors import Faulty, NoReading
 from fieldkit.instruments.transport import Framing
-from fieldkit.rules.readings import Cause, InstrumentType, Pressure
+from fieldkit.rules.model.readings import Cause, InstrumentType, Pressure
 
 _ANY_ADDRESS = 255
 

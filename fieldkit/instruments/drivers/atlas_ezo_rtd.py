@@ -4,7 +4,7 @@ import re
 
 from fieldkit.instruments.driver import Driver, decimal, readable
 from fieldkit.instruments.errors import Faulty, NoReading
-from fieldkit.rules.readings import Cause, InstrumentType, Temperature
+from fieldkit.rules.model.readings import Cause, InstrumentType, Temperature
 
 _COLDEST, _HOTTEST = -126, 1254  # with no probe it reads -1023
 

@@ -2,7 +2,7 @@
 
 from fieldkit.instruments.driver import Driver, decimal, readable
 from fieldkit.instruments.transport import Framing
-from fieldkit.rules.readings import InstrumentType, Tilt
+from fieldkit.rules.model.readings import InstrumentType, Tilt
 
 _ANGLE = rb"([+-]\d\d\.\d{3})\r\n"
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 from fieldkit.instruments.checksums import low_sum
 from fieldkit.instruments.driver import Driver
 from fieldkit.instruments.errors import Faulty
-from fieldkit.rules.readings import InstrumentType, Tilt
+from fieldkit.rules.model.readings import InstrumentType, Tilt
 
 READ_ANGLES, SELECT_ZERO = b"\x04", b"\x05"
 FACTORY = b"\x00"

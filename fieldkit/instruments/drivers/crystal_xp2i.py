@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from fieldkit.instruments.driver import Driver, decimal, readable
 from fieldkit.instruments.errors import Faulty, NoReading
-from fieldkit.rules.readings import Cause, InstrumentType, Pressure
+from fieldkit.rules.model.readings import Cause, InstrumentType, Pressure
 
 _BETWEEN_COMMANDS = 0.05
 _REFUSAL = rb"(?P<refusal>[NX],\d) *\r\n"

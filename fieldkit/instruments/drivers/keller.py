@@ -11,7 +11,7 @@ from typing import ClassVar
 from fieldkit.instruments.checksums import ByteOrder, with_crc
 from fieldkit.instruments.driver import Driver, single
 from fieldkit.instruments.errors import Faulty
-from fieldkit.rules.readings import InstrumentType, Pressure
+from fieldkit.rules.model.readings import InstrumentType, Pressure
 
 ANY_ADDRESS = 250
 INITIALISE, CHANNEL, SERIAL, COEFFICIENT = 48, 73, 69, 30

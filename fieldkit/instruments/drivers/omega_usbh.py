@@ -5,7 +5,7 @@ import re
 from fieldkit.instruments.driver import Driver, decimal, readable
 from fieldkit.instruments.errors import Faulty, NoReading
 from fieldkit.instruments.transport import Framing
-from fieldkit.rules.readings import Cause, InstrumentType, Pressure
+from fieldkit.rules.model.readings import Cause, InstrumentType, Pressure
 
 _NUMBER = rb"[-+]?\d{1,9}(?:\.\d{1,9})?"
 _UNIT = rb"[A-Za-z][!-~]{0,9}"

@@ -5,12 +5,12 @@ import warnings
 from collections.abc import Mapping
 from decimal import Decimal
 
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import BAR_PER_UNIT, number, rounded
 from fieldkit.instruments.driver import Driver, readable
 from fieldkit.instruments.errors import Faulty, NoReading
 from fieldkit.instruments.transport import Framing
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.quantities import BAR_PER_UNIT, number, rounded
-from fieldkit.rules.readings import Cause, InstrumentType, Reading, Temperature
+from fieldkit.rules.model.readings import Cause, InstrumentType, Reading, Temperature
 
 # Each scale's reading at 0 °C, and its degrees in one kelvin.
 _SCALES = {"degc": ("0", "1"), "degf": ("32", "1.8"), "k": ("273.15", "1")}

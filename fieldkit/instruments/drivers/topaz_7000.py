@@ -7,7 +7,7 @@ from threading import Event
 from fieldkit.instruments.driver import Otdr, readable
 from fieldkit.instruments.errors import Faulty, NoReading
 from fieldkit.instruments.transport import Framing
-from fieldkit.rules.readings import Cause
+from fieldkit.rules.model.readings import Cause
 
 DEAF_SECONDS = 0.25  # it drops input for this long around a measurement
 _GRACE_SECONDS = 15  # for its event search

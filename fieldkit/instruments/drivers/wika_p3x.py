@@ -7,7 +7,7 @@ from decimal import Decimal
 from fieldkit.instruments.checksums import low_sum
 from fieldkit.instruments.driver import Driver, single
 from fieldkit.instruments.errors import Faulty
-from fieldkit.rules.readings import InstrumentType, Pressure
+from fieldkit.rules.model.readings import InstrumentType, Pressure
 
 # The code of each unit as gauge pressure. The next code up is the same unit as absolute pressure.
 UNITS = {0xFE: "bar", 0x1E: "psi", 0xAE: "MPa", 0xBE: "kg/cm2"}

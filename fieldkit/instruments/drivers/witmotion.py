@@ -3,11 +3,11 @@
 import struct
 from decimal import Decimal
 
+from fieldkit.common.numbers import rounded
 from fieldkit.instruments.checksums import low_sum
 from fieldkit.instruments.driver import Driver
 from fieldkit.instruments.errors import NoReading
-from fieldkit.rules.quantities import rounded
-from fieldkit.rules.readings import Cause, InstrumentType, Tilt
+from fieldkit.rules.model.readings import Cause, InstrumentType, Tilt
 
 DEGREES_PER_COUNT = Decimal(180) / 32768
 ANGLES = 0x53

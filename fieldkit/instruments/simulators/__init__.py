@@ -1,8 +1,8 @@
 """Simulated instruments. Each is named after its driver, and speaks that driver's bytes over a real port."""
 
+from fieldkit.common.clock import Clock
+from fieldkit.common.registry import module_in
 from fieldkit.instruments.simulators.base import Simulator
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.modules import module_in
 
 
 def simulator(driver: str, clock: Clock, *, serial: str = "900001", tcp: bool = False) -> Simulator:

@@ -7,10 +7,10 @@ from collections import deque
 from decimal import Decimal
 from typing import ClassVar, Self
 
-from fieldkit.instruments.pace import SampleClock
+from fieldkit.common.clock import Clock
+from fieldkit.instruments.practice_clock import SampleClock
 from fieldkit.instruments.simulators.wires import Loopback, PseudoTerminal, Wire
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.readings import InstrumentType
+from fieldkit.rules.model.readings import InstrumentType
 
 Number = Decimal | float | str
 

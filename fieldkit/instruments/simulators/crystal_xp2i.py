@@ -1,7 +1,7 @@
 """A Crystal XP2i. Set `unit` to press its keypad."""
 
+from fieldkit.common.numbers import BAR_PER_UNIT
 from fieldkit.instruments.simulators.physics import GaugeSimulator
-from fieldkit.rules.quantities import BAR_PER_UNIT
 
 
 class CrystalSimulator(GaugeSimulator):

@@ -1,7 +1,7 @@
 """An Omega PX409-USBH that reads in psi."""
 
+from fieldkit.common.numbers import BAR_PER_UNIT
 from fieldkit.instruments.simulators.physics import GaugeSimulator
-from fieldkit.rules.quantities import BAR_PER_UNIT
 
 _PSI = float(BAR_PER_UNIT["psi"])
 

@@ -3,10 +3,10 @@
 import random
 from typing import Any
 
+from fieldkit.common.clock import Clock
 from fieldkit.instruments.simulators.base import Number, Simulator
 from fieldkit.instruments.simulators.sor_writer import write_sor
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.readings import InstrumentType
+from fieldkit.rules.model.readings import InstrumentType
 
 
 class OtdrSimulator(Simulator):

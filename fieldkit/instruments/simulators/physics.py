@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 
+from fieldkit.common.clock import Clock
+from fieldkit.common.numbers import ATMOSPHERE_BAR
 from fieldkit.instruments.simulators.base import Number, Simulator
-from fieldkit.rules.clock import Clock
-from fieldkit.rules.quantities import ATMOSPHERE_BAR
-from fieldkit.rules.readings import InstrumentType
+from fieldkit.rules.model.readings import InstrumentType
 
 ATMOSPHERE = float(ATMOSPHERE_BAR)
 _ZERO_CELSIUS = 273.15

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from fieldkit.instruments.simulators.base import Number
-from fieldkit.rules.trace import TraceEvent, in_thousandths
+from fieldkit.rules.steps.fibre.trace import TraceEvent, in_thousandths
 
 SUPPLIER = "fieldkit"
 _INDEX = 148_200  # of 50/125 µm fibre, in hundred-thousandths

@@ -2,9 +2,9 @@
 
 import struct
 
+from fieldkit.common.numbers import BAR_PER_UNIT
 from fieldkit.instruments.drivers.wika_p3x import framed
 from fieldkit.instruments.simulators.physics import ATMOSPHERE, GaugeSimulator
-from fieldkit.rules.quantities import BAR_PER_UNIT
 
 _PSI_ABSOLUTE = 0x1F
 

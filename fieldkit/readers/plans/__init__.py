@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fieldkit.readers.plans.layout import PlanColumns, PlanTable, likely_header
+from fieldkit.common.errors import BadInput
+from fieldkit.common.text import counted, some
+from fieldkit.readers.plans.blocks import blocks
+from fieldkit.readers.plans.columns import PlanColumns, PlanTable, likely_header
 from fieldkit.readers.plans.mapping import ColumnMap
 from fieldkit.readers.plans.rows import Skip, take_row
-from fieldkit.readers.plans.walk import blocks
 from fieldkit.readers.tables import Row, Sheet, read_sheets
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.planning.drafts import Drafts, Notice, Origin
-from fieldkit.rules.words import counted, some
+from fieldkit.rules.plan_import.drafts import Drafts, Notice, Origin
 
 MAX_ROWS = 400_000  # in all of an import's files: each takes a few kB once it is planned
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fieldkit.common.errors import BadInput
 from fieldkit.files import MB, write_atomic
-from fieldkit.readers.plans.words import IGNORE, key, word
-from fieldkit.readers.text import read_text
-from fieldkit.rules.codes import fold
-from fieldkit.rules.errors import BadInput
+from fieldkit.readers.encoding import read_text
+from fieldkit.readers.plans.header_synonyms import IGNORE, key, word
+from fieldkit.rules.records.ids import fold
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from fieldkit.readers.plans.layout import Columns, PlanColumns, PlanTable
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import plain
+from fieldkit.common.user_input import yes_or_no
+from fieldkit.readers.plans.columns import Columns, PlanColumns, PlanTable
 from fieldkit.readers.plans.units import quantity
 from fieldkit.readers.tables import Row, Sheet
-from fieldkit.rules.answers import yes_or_no
-from fieldkit.rules.codes import CABLE, fold, id_in
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.figures import FIGURES, MAX_TEXT
-from fieldkit.rules.plan import CableKind
-from fieldkit.rules.planning import cabling
-from fieldkit.rules.planning.drafts import (
+from fieldkit.rules.model.plan import CableKind
+from fieldkit.rules.model.plan_fields import FIGURES, MAX_TEXT
+from fieldkit.rules.plan_import import cabling
+from fieldkit.rules.plan_import.drafts import (
     Address,
     CableDraft,
     DeviceDraft,
@@ -23,7 +23,7 @@ from fieldkit.rules.planning.drafts import (
     Origin,
     RackDraft,
 )
-from fieldkit.rules.quantities import plain
+from fieldkit.rules.records.ids import CABLE, fold, id_in
 
 _EMPTY = frozenset(("-", "--", "–", "—", "n/a", "null", "noobject", "nan", "tbd", "tbc", "?"))
 _BROKEN = re.compile(r"#(ERROR!|N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|#+)$")

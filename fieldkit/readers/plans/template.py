@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from io import BytesIO
 
-from fieldkit.rules.codes import code
-from fieldkit.rules.figures import FIGURES
-from fieldkit.rules.history import UNPLACED
-from fieldkit.rules.plan import RackPlan
-from fieldkit.rules.planning.columns import CABLE_COLUMNS, cells_of
-from fieldkit.seals import seal_zip
+from fieldkit.file_marks import seal_zip
+from fieldkit.rules.engine.history import UNPLACED
+from fieldkit.rules.model.plan import RackPlan
+from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.plan_import.columns import CABLE_COLUMNS, cells_of
+from fieldkit.rules.records.ids import code
 
 _USUAL = (
     *("type", "wave", "site", "position", "cdu", "new_site", "new_position", "new_cdu"),

@@ -5,8 +5,8 @@ import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.quantities import BAR_PER_UNIT, number, rounded
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import BAR_PER_UNIT, number, rounded
 
 
 def _factors(**spellings: str) -> dict[str, Decimal]:

@@ -9,8 +9,8 @@ from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.geometry import Size
 
-from fieldkit.tui.keys import Cancelled, KeyBinding
-from fieldkit.tui.page import Page
+from fieldkit.tui.framework.keys import Cancelled, KeyBinding
+from fieldkit.tui.framework.page import Page
 from fieldkit.tui.text import Text, Tone, toned
 from fieldkit.tui.widgets.display import Bar, Label
 

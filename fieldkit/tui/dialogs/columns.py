@@ -1,7 +1,7 @@
 """A question about a table's columns."""
 
-from fieldkit.readers.choices import Choice, Question
-from fieldkit.tui.asking import Asking
+from fieldkit.readers.column_choices import Choice, Question
+from fieldkit.tui.framework.prompts import Asking
 
 
 async def ask_about(app: Asking, question: Question) -> Choice:

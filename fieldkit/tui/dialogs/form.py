@@ -5,9 +5,9 @@ from inspect import isawaitable
 
 from textual.app import ComposeResult
 
-from fieldkit.rules.errors import FieldkitError
+from fieldkit.common.errors import FieldkitError
 from fieldkit.tui.dialogs.base import Dialog
-from fieldkit.tui.keys import KeyBinding
+from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.text import Text
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask, Form

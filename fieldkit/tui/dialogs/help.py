@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from fieldkit.rules.states import WAIVED, State
+from fieldkit.rules.engine.states import WAIVED, State
 from fieldkit.tui.dialogs.base import Message
-from fieldkit.tui.keys import KeyBinding
-from fieldkit.tui.page import Page
+from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.framework.page import Page
+from fieldkit.tui.step_text import mark
 from fieldkit.tui.text import Text, fitted, joined, toned
 from fieldkit.tui.widgets.bars import key_name
-from fieldkit.tui.words import mark
 
 _STATES: dict[str, str] = {
     State.READY: "Its turn has come.",

@@ -12,9 +12,9 @@ from typing import Any
 
 from textual.app import ComposeResult
 
-from fieldkit.rules.errors import BadInput
+from fieldkit.common.errors import BadInput
 from fieldkit.tui.dialogs.base import Dialog
-from fieldkit.tui.keys import KeyBinding, KeyPress
+from fieldkit.tui.framework.keys import KeyBinding, KeyPress
 from fieldkit.tui.text import Text, joined, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.line import Line
@@ -187,7 +187,7 @@ class PathPick(Dialog[Path]):
         if action == "open":
             return self._go(path)
         if self._save_as:
-            from fieldkit.actions.saving import at_stake
+            from fieldkit.actions.project.saving import at_stake
 
             if why := at_stake(path):
                 await self.app.confirm("Replace the file?", why, verb="Replace")

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from fieldkit.actions.keys import SUPERVISOR_KEYS
-from fieldkit.actions.project import PRACTICE_PASSPHRASE
-from fieldkit.rules.errors import Refused
-from fieldkit.rules.keys import SigningKey
-from fieldkit.tui.asking import in_thread
+from fieldkit.actions.project.key_files import SUPERVISOR_KEYS
+from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
+from fieldkit.common.errors import Refused
+from fieldkit.rules.records.signing import SigningKey
+from fieldkit.tui.framework.prompts import in_thread
 from fieldkit.tui.widgets.form import Ask
 
 if TYPE_CHECKING:

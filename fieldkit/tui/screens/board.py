@@ -7,10 +7,10 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.content import Content
 
-from fieldkit.actions import board
-from fieldkit.actions.board import phase_of
-from fieldkit.rules.summary import RackSummary
-from fieldkit.rules.words import age
+from fieldkit.actions.outputs import board
+from fieldkit.actions.outputs.board import phase_of
+from fieldkit.common.text import age
+from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, Tone, badge, toned
 from fieldkit.tui.text import Text, counted, joined, tone_of
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import crews
-from fieldkit.actions.crews import CrewMember
-from fieldkit.actions.keys import SHORTEST, check_new_passphrase
+from fieldkit.actions.project.key_files import SHORTEST, check_new_passphrase
+from fieldkit.actions.sync import membership
+from fieldkit.actions.sync.membership import CrewMember
+from fieldkit.common.errors import BadInput
+from fieldkit.common.text import age, utc
 from fieldkit.files import safe_name
-from fieldkit.rules.arrivals import described
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.words import age, utc
-from fieldkit.tui.asking import in_thread
+from fieldkit.rules.merge_report import described
+from fieldkit.tui.framework.prompts import in_thread
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, toned
 from fieldkit.tui.text import joined
 
@@ -26,7 +26,7 @@ async def invite(app: "FieldkitApp") -> None:
     path = await app.pick_path("Save the invitation", save_as=f"{safe_name(project.name)}.invite")
     await app.work(
         "Writing the invitation",
-        lambda report: crews.invite(project, path, supervisor=key, report=report, force=True),
+        lambda report: membership.invite(project, path, supervisor=key, report=report, force=True),
     )
     text = "On the new laptop, choose Join. Anyone with the file can join, until you revoke it."
     await app.tell("Invitation written", f"{path}\n\n{text}", "pass")
@@ -46,7 +46,7 @@ async def add_deputy(app: "FieldkitApp") -> None:
         if answers["passphrase"] != answers["again"]:
             raise BadInput("The two passphrases differ. Type them again.")
         await in_thread(
-            lambda: crews.add_deputy(
+            lambda: membership.add_deputy(
                 project, answers["name"], answers["passphrase"], out, supervisor=key, force=True
             )
         )
@@ -72,7 +72,7 @@ async def install_key(app: "FieldkitApp") -> None:
     project, path = app.project, await app.pick_path("The supervisor's key file")
 
     async def install(answers: dict[str, str]) -> None:
-        name = await in_thread(lambda: crews.install_key(project, path, answers["passphrase"]))
+        name = await in_thread(lambda: membership.install_key(project, path, answers["passphrase"]))
         app.say(f"{name} can now sign on this laptop.", "pass")
 
     ask = Ask("passphrase", "Passphrase", secret=True)
@@ -82,7 +82,7 @@ async def install_key(app: "FieldkitApp") -> None:
 async def copy_key(app: "FieldkitApp") -> None:
     key = await app.supervisor("The passphrase says whose key to copy.")
     out = await app.pick_path("Save the copy", save_as="supervisor.key")
-    crews.copy_key(app.project, out, supervisor=key, force=True)
+    membership.copy_key(app.project, out, supervisor=key, force=True)
     app.say(f"Wrote {out}. Keep it apart from its passphrase.", "pass")
 
 
@@ -109,7 +109,7 @@ class CrewPage(Page):
     def update(self) -> None:
         project = self.project
         if self._version != project.version:
-            self._version, self._members = project.version, {m.key: m for m in crews.members(project)}
+            self._version, self._members = project.version, {m.key: m for m in membership.members(project)}
         now = project.clock.now()
         self._rows.show(
             (
@@ -125,8 +125,8 @@ class CrewPage(Page):
             for m in self._members.values()
         )
         member = self._members[self._rows.current]
-        urge = crews.NO_DEPUTY if crews.needs_deputy(project) else ""
-        if not crews.has_joined(project):
+        urge = membership.NO_DEPUTY if membership.needs_deputy(project) else ""
+        if not membership.has_joined(project):
             urge = "This laptop has not joined, or is revoked. Join with an invitation, or install a key."
         about = f"{member.fingerprint}, since {utc(member.since)}"
         self._detail.show(joined(toned(about, "muted"), toned(urge, "warn"), by="\n"))
@@ -134,7 +134,7 @@ class CrewPage(Page):
     def keys(self) -> Iterable[KeyBinding]:
         from fieldkit.tui.screens.join import join
 
-        if crews.has_joined(self.project):
+        if membership.has_joined(self.project):
             yield KeyBinding("i", "Invite", partial(invite, self.app))
             yield KeyBinding("d", "Add deputy", partial(add_deputy, self.app))
             yield KeyBinding("x", "Revoke", self._revoke)
@@ -151,19 +151,22 @@ class CrewPage(Page):
     async def _revoke(self) -> None:
         app, project = self.app, self.project
         member: CrewMember = self._members[self._rows.current]
-        crews.check_revocable(project, member.key)
-        what = described(project.project_state.trust_store, member.key)
+        membership.check_revocable(project, member.key)
+        what = described(project.state.trust_store, member.key)
         hint = "UTC, such as 2031-05-04 13:00. Disowns what it signed from then on."
         asks = [
             Ask("reason", "Reason"),
-            Ask("since", "Lost since", optional=True, hint=hint, check=crews.time_in),
+            Ask("since", "Lost since", optional=True, hint=hint, check=membership.time_in),
         ]
-        text = f"{crews.EFFECT[member.role]} This cannot be undone, so sync first."
+        text = f"{membership.EFFECT[member.role]} This cannot be undone, so sync first."
         answers = await app.form(f"Revoke {what}?", asks, text, verb="Revoke")
-        key, since = await app.supervisor("Only a supervisor can revoke."), crews.time_in(answers["since"])
+        key, since = (
+            await app.supervisor("Only a supervisor can revoke."),
+            membership.time_in(answers["since"]),
+        )
         await app.work(
             "Revoking",
-            lambda _: crews.revoke(project, member.key, answers["reason"], since=since, supervisor=key),
+            lambda _: membership.revoke(project, member.key, answers["reason"], since=since, supervisor=key),
         )
         app.say(f"Revoked {what}. Sync, so that the others learn of it.", "pass")
 

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from fieldkit.actions import letterhead, signoff
+from fieldkit.actions.outputs import letterhead, signoff
+from fieldkit.common.text import counted
 from fieldkit.files import safe_name
-from fieldkit.rules.revisions import latest
-from fieldkit.rules.words import counted
+from fieldkit.rules.signoff.revisions import latest
 from fieldkit.tui.kit import Ask, MenuItem
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ async def save_report(app: "FieldkitApp", rack: str, stage: str | None = None) -
 
 
 async def export_pack(app: "FieldkitApp") -> None:
-    from fieldkit.actions import export
+    from fieldkit.actions.outputs import export
 
     project = app.project
     racks = project.racks()

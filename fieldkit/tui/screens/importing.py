@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import importing
-from fieldkit.actions.importing import Preview, Request
-from fieldkit.rules.plan import CableKind
-from fieldkit.rules.planning.drafts import Notice
+from fieldkit.actions.plans import importing
+from fieldkit.actions.plans.importing import Preview, Request
+from fieldkit.rules.model.plan import CableKind
+from fieldkit.rules.plan_import.drafts import Notice
 from fieldkit.tui.kit import (
     Ask,
     Column,
@@ -132,7 +132,7 @@ class ImportPage(Page):
                 "type",
                 "Racks with no type",
                 request.rack_type,
-                choices=list(self.project.project_state.rack_types),
+                choices=list(self.project.state.rack_types),
                 optional=True,
             ),
             Ask("kind", "Cables with no kind", request.kind or "", choices=kinds, optional=True),

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from fieldkit.actions import instruments
-from fieldkit.actions.bench import Setup
-from fieldkit.actions.instruments import DriverInfo, Probe
-from fieldkit.rules.errors import InstrumentFault
-from fieldkit.rules.readings import InstrumentType
+from fieldkit.actions.instruments import setup
+from fieldkit.actions.instruments.manager import Setup
+from fieldkit.actions.instruments.setup import DriverInfo, Probe
+from fieldkit.common.errors import InstrumentFault
+from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.tui.kit import Ask, toned
 from fieldkit.tui.text import joined
 
@@ -22,7 +22,7 @@ _ASKS = (
 )
 _CHECKS = {
     InstrumentType.GAUGE: "Open to the air, it must read 0.",
-    InstrumentType.LEVEL: "Lifting its right edge must raise the first angle, and its rear edge any second one.",
+    InstrumentType.LEVEL: "Lifting its right edge must raise the first angle, and its rear any second one.",
 }
 _ROWS_OF_BYTES = 6
 
@@ -30,7 +30,7 @@ _ROWS_OF_BYTES = 6
 async def set_up_instrument(app: "FieldkitApp") -> Setup:
     choices = [
         (info, info.model, f"{info.sort.noun}, {info.framing}" if info.sort else "from a settings file")
-        for info in instruments.known_drivers()
+        for info in setup.known_drivers()
     ]
     info: DriverInfo = await app.pick("Which instrument?", choices)
     options = await _options(app, info)
@@ -40,11 +40,11 @@ async def set_up_instrument(app: "FieldkitApp") -> Setup:
             await _try(app, probe)
             break
         except InstrumentFault as fault:
-            heard = list(instruments.dump(probe.traffic))[-_ROWS_OF_BYTES:]
+            heard = list(setup.dump(probe.traffic))[-_ROWS_OF_BYTES:]
             await app.tell("No reading", joined(str(fault), *(toned(row, "muted") for row in heard), by="\n"))
 
     driver, made = probe.driver, []
-    said = f"It reads {instruments.in_words(probe.reading)}." if probe.reading else "It answers."
+    said = f"It reads {setup.in_words(probe.reading)}." if probe.reading else "It answers."
     await app.form(
         f"Set up this {driver.sort.noun}",
         [
@@ -52,14 +52,14 @@ async def set_up_instrument(app: "FieldkitApp") -> Setup:
             Ask("model", "Model", driver.model),
         ],
         text=f"{said} {_CHECKS.get(driver.sort, '')}",
-        submit=lambda answers: made.append(instruments.set_up(app.project.instruments, probe, **answers)),
+        submit=lambda answers: made.append(setup.set_up(app.project.instruments, probe, **answers)),
     )
     return made[0]
 
 
 async def _options(app: "FieldkitApp", info: DriverInfo) -> dict[str, str]:
     if info.sort is None:
-        options = instruments.read_settings(await app.pick_path("Its settings file", suffixes=(".toml",)))
+        options = setup.read_settings(await app.pick_path("Its settings file", suffixes=(".toml",)))
         Probe(info.name, "", options)
         return options
     answers = await app.form(
@@ -78,7 +78,7 @@ def _given(answers: dict[str, str]) -> dict[str, str]:
 
 async def _port(app: "FieldkitApp") -> str:
     while True:
-        choices = [(port.device, port.device, port.description) for port in instruments.ports()]
+        choices = [(port.device, port.device, port.description) for port in setup.ports()]
         text = "" if choices else "This laptop has no serial port. Plug the instrument in."
         choices += [("", "Look again", ""), ("?", "Type a port", "such as socket://HOST:PORT")]
         port: str = await app.pick("Which port?", choices, text)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from fieldkit.actions.bench import Claim
-from fieldkit.actions.calibration import standing
-from fieldkit.actions.instruments import dump, in_words, known_drivers
-from fieldkit.rules.readings import InstrumentType
+from fieldkit.actions.instruments.manager import Claim
+from fieldkit.actions.instruments.register_text import standing
+from fieldkit.actions.instruments.setup import dump, in_words, known_drivers
+from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, toned
 from fieldkit.tui.screens.instrument_setup import set_up_instrument
 from fieldkit.tui.screens.register import RegisterPage, enter_calibration, standing_word, tone_for
@@ -165,7 +165,7 @@ class BytesPage(Page):
 
 
 async def check_laptop(app: "FieldkitApp") -> None:
-    from fieldkit.actions.doctor import examine_open
+    from fieldkit.actions.verify.doctor import examine_open
 
     checks = await app.work("Checking this laptop", lambda _: examine_open(app.project))
     lines = (

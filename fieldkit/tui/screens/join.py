@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from fieldkit.actions import crews, recovery
-from fieldkit.actions.arrivals import MergeReport
-from fieldkit.actions.folders import holds_project
-from fieldkit.actions.transfer.account import account
-from fieldkit.rules.keys import fingerprint
+from fieldkit.actions.project.paths import holds_project
+from fieldkit.actions.sync import membership
+from fieldkit.actions.sync.merge_report import MergeReport
+from fieldkit.actions.sync.report_text import account
+from fieldkit.actions.verify import recovery
+from fieldkit.rules.records.signing import fingerprint
 from fieldkit.sync.invitation import Invitation
 from fieldkit.tui.kit import Ask
 from fieldkit.tui.screens.sync import ask_place, styled
@@ -23,13 +24,13 @@ async def join(app: "FieldkitApp") -> None:
     person = (await app.form(title, [Ask("name", "Your name")], text, verb="Join", confirms=False))["name"]
     if app.is_open:
         project = app.project
-        await app.work("Joining", lambda report: crews.rejoin(project, path, person, report))
+        await app.work("Joining", lambda report: membership.rejoin(project, path, person, report))
     else:
         project = await app.work(
-            "Joining", lambda report: crews.join(app.folder, path, person, report=report)
+            "Joining", lambda report: membership.join(app.folder, path, person, report=report)
         )
         app.open(project)
-    founding = project.project_state.trust_store.founding
+    founding = project.state.trust_store.founding
     app.say(
         f"Joined. {founding.person} founded it, with the key {fingerprint(founding.data['supervisor'])}.",
         "pass",

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 async def open_labels(app: "FieldkitApp", racks: tuple[str, ...] = ()) -> None:
-    from fieldkit.actions import labels
+    from fieldkit.actions.outputs import labels
     from fieldkit.tui.printing import LabelsPage
 
     job = labels.Job(racks=racks)

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from fieldkit.tui.anywhere import leave, switch_glare
-from fieldkit.tui.page import MenuItem
+from fieldkit.tui.framework.page import MenuItem
+from fieldkit.tui.global_actions import leave, switch_glare
 from fieldkit.tui.widgets.form import Ask
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 
 from fieldkit.readers.plans import PlanHeader
-from fieldkit.readers.plans.layout import PlanTable
+from fieldkit.readers.plans.columns import PlanTable
+from fieldkit.readers.plans.header_synonyms import IGNORE
 from fieldkit.readers.plans.mapping import ColumnMap, labels
 from fieldkit.readers.plans.template import DEVICE_COLUMNS, RACK_COLUMNS
-from fieldkit.readers.plans.words import IGNORE
-from fieldkit.rules.planning.columns import CABLE_COLUMNS
+from fieldkit.rules.plan_import.columns import CABLE_COLUMNS
 from fieldkit.tui.dialogs.base import Dialog
 from fieldkit.tui.kit import Column, KeyBinding, Rows, Text, toned
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import edits, planning
-from fieldkit.rules.codes import id_in
-from fieldkit.rules.figures import FIGURES, Guard
-from fieldkit.rules.history import DEFAULT_PROCEDURE, UNPLACED
-from fieldkit.rules.plan import Cable, RackPlan
-from fieldkit.rules.planning.differences import text_of
+from fieldkit.actions.plans import editing, edits
+from fieldkit.rules.engine.history import DEFAULT_PROCEDURE, UNPLACED
+from fieldkit.rules.model.plan import Cable, RackPlan
+from fieldkit.rules.model.plan_fields import FIGURES, Guard
+from fieldkit.rules.plan_import.describe import text_of
+from fieldkit.rules.records.ids import id_in
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Text, joined, toned
 from fieldkit.tui.planning import CABLE_TABLE, ask_figure, cable_keys, show_cables, tab_keys, tab_strip
 from fieldkit.tui.widgets.search import Search
@@ -122,13 +122,13 @@ class PlanPage(Page):
     async def _edit_figure(self, name: str) -> None:
         project, plan = self.project, self.plan
         known = {
-            "type": list(project.project_state.rack_types),
-            "procedure": planning.procedure_names(project),
+            "type": list(project.state.rack_types),
+            "procedure": editing.procedure_names(project),
         }
         ask = ask_figure(name, plan.own.get(name, ""), optional=name != "name", choices=known.get(name, ()))
         inherited = plan.text(name) if name not in plan.own else ""
         text = f"Its type gives {inherited}. Leave this empty to keep that." if inherited else ""
-        save = partial(self.app.act, planning.set_figures, project, self.rack)
+        save = partial(self.app.act, editing.set_figures, project, self.rack)
         await self.app.form(f"{ask.title} of {plan.name}", [ask], text, submit=save)
 
     async def _edit_device(self, key: str | None) -> None:
@@ -143,7 +143,7 @@ class PlanPage(Page):
             )
             for name, title in _DEVICE_FIELDS.items()
         ]
-        save = partial(planning.put_device, self.project, self.rack, key)
+        save = partial(editing.put_device, self.project, self.rack, key)
         await self.app.form(
             device.name if device else "A new device", asks, "A GPU server's role is node.", submit=save
         )

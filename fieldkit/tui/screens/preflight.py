@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import planning
-from fieldkit.rules.history import UNPLACED
-from fieldkit.rules.planning.preflight import Finding, Level, preflight, verdict
-from fieldkit.rules.words import some
+from fieldkit.actions.plans import editing
+from fieldkit.common.text import some
+from fieldkit.rules.engine.history import UNPLACED
+from fieldkit.rules.plan_import.preflight import Finding, Level, preflight, verdict
 from fieldkit.tui.kit import (
     Cancelled,
     Column,
@@ -64,7 +64,7 @@ class PreflightPage(Page):
         self._version = project.version
         try:
             self._findings = await app.work(
-                "Checking the plan", lambda report: preflight(planning.whole_plan(project, report))
+                "Checking the plan", lambda report: preflight(editing.whole_plan(project, report))
             )
         except Cancelled:
             if self.arrived:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 async def save_programme(app: "FieldkitApp") -> None:
-    from fieldkit.actions.programme import write_report
+    from fieldkit.actions.outputs.programme import write_report
 
     out = await app.pick_path("Save the programme's state", suffixes=(".pdf",), save_as="programme.pdf")
     warnings = await app.work(

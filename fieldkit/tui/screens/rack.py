@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from fieldkit.rules.modules import module_in
-from fieldkit.rules.procedure import PRESSURISED
-from fieldkit.rules.progress import MAKE_SAFE, RackProgress
-from fieldkit.rules.states import TROUBLE, State, StepProgress
-from fieldkit.tui import errands, route
-from fieldkit.tui.keys import Editor, KeyBinding
-from fieldkit.tui.page import Page, Panel
-from fieldkit.tui.panels.resting import RestingPanel, in_the_way
-from fieldkit.tui.place import ResumePoint
+from fieldkit.common.registry import module_in
+from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.states import TROUBLE, State, StepProgress
+from fieldkit.rules.model.step import PRESSURISED
+from fieldkit.tui import rack_actions, step_focus
+from fieldkit.tui.framework.keys import Editor, KeyBinding
+from fieldkit.tui.framework.page import Page, Panel
+from fieldkit.tui.resume import ResumePoint
 from fieldkit.tui.screens.history import HistoryPage
 from fieldkit.tui.screens.steps import StepsPage, listed, titled
 from fieldkit.tui.screens.waiting import WaitingRecordsPage
+from fieldkit.tui.step_text import gist, remark_on, verdict_of, waived_of
+from fieldkit.tui.steps.shared.inactive import RestingPanel, in_the_way
 from fieldkit.tui.text import badge, counted, joined, toned
 from fieldkit.tui.widgets.brief import Brief, Room
 from fieldkit.tui.widgets.rows import Column, Rows
-from fieldkit.tui.words import gist, remark_on, verdict_of, waived_of
 
 if TYPE_CHECKING:
     from fieldkit.tui.app import FieldkitApp
@@ -33,14 +33,14 @@ _WIDE = 116  # columns: room for the list of steps beside an 80-column panel
 @cache
 def panel_for(kind: str, each: str, vents: bool = False) -> type[Panel]:
     if kind == "form" and vents and not each:
-        from fieldkit.tui.panels.venting import VentingPanel
+        from fieldkit.tui.steps.shared.venting import VentingPanel
 
         return VentingPanel
     if kind == "form" and each:
-        from fieldkit.tui.panels.items import ItemsPanel
+        from fieldkit.tui.steps.shared.items import ItemsPanel
 
         return ItemsPanel
-    panel: type[Panel] = module_in("fieldkit.tui.panels", kind).PANEL
+    panel: type[Panel] = module_in("fieldkit.tui.steps", kind).PANEL
     return panel
 
 
@@ -59,7 +59,7 @@ def open_rack(app: "FieldkitApp", rack: str, step: str | None = None) -> None:
         above.close()
     if page is None:
         app.pages[0].point_at(rack)
-        app.show(RackPage(rack, step or route.first(progress)))
+        app.show(RackPage(rack, step or step_focus.first(progress)))
     app.redraw()
 
 
@@ -115,7 +115,7 @@ class RackPage(Page):
         progress = self.progress
         self.set_class(self.app.size.width >= _WIDE, "wide")
         if self.step not in progress.steps:  # a new run, under another procedure
-            self.go(route.first(progress))
+            self.go(step_focus.first(progress))
         self._move_on(progress)
         focus = progress[self.step]
         if self._attempts is None:
@@ -150,7 +150,7 @@ class RackPage(Page):
         if focus.step.rules is None:
             return RestingPanel
         due = not focus.done or self.redo is not None
-        open_ = focus.state is State.RUNNING or (due and route.can_work(progress, focus))
+        open_ = focus.state is State.RUNNING or (due and step_focus.can_work(progress, focus))
         # A signature's panel also shows the signed document.
         signed = focus.step.is_signature and focus.state is State.PASSED
         step = focus.step
@@ -207,7 +207,7 @@ class RackPage(Page):
         rework, self._rework = self._rework, None
         if rework and self.progress[self.step].done:
             self.go(*rework)
-        elif following := route.following(self.progress, self.step):
+        elif following := step_focus.following(self.progress, self.step):
             self.go(following.id)
 
     def _go_to_rework(self) -> None:
@@ -231,7 +231,9 @@ class RackPage(Page):
     async def _redo(self) -> None:
         progress = self.progress
         focus = progress[self.step]
-        if not progress.hazards.intersection(focus.step.unsafe_while) and not route.can_work(progress, focus):
+        if not progress.hazards.intersection(focus.step.unsafe_while) and not step_focus.can_work(
+            progress, focus
+        ):
             return await self.app.tell("Not now", "\n".join(progress.obstacles(self.step)), "warn")
         return self._again(focus, frozenset(() if focus.step.each else (None,)))
 
@@ -256,13 +258,13 @@ class RackPage(Page):
         focus, resting = progress[self.step], isinstance(self.panel, RestingPanel)
         reworks = focus.state in (State.FAILED, State.CONFLICT) and focus.step.rework and not focus.frozen
         rework = [KeyBinding("w", "Rework", self._go_to_rework)] if reworks else []
-        if not route.repaired(progress, focus):
+        if not step_focus.repaired(progress, focus):
             yield from (*rework, *self.panel.keys())
         else:  # the retest leads. While that is blocked, `w` goes to what it waits for
             yield from (*self.panel.keys(), *(() if resting else rework))
         if resting:
             yield from self._resting_keys(progress, focus)
-        if route.following(progress, self.step):
+        if step_focus.following(progress, self.step):
             idle = resting or focus.done or focus.state is State.RUNNING
             yield KeyBinding("n", "Next step" if idle else "", self._next)
         yield KeyBinding("right", "Browse" if resting else "", partial(self._turn, 1))
@@ -281,22 +283,30 @@ class RackPage(Page):
         elif progress.hazards.intersection(step.unsafe_while):
             yield KeyBinding("w", "Make safe", self._redo)
         if any(cell.attempt_set.undecided for cell in focus.cells.values()):
-            yield KeyBinding("d", "Supervisor decides", partial(errands.decide, self.app, self.rack, step.id))
+            yield KeyBinding(
+                "d", "Supervisor decides", partial(rack_actions.decide, self.app, self.rack, step.id)
+            )
         elif progress.awaited and (step.safety or step.is_signature):
             yield KeyBinding("d", "See what waits", lambda: self.app.show(WaitingRecordsPage()))
-        if errands.lacking(progress, step.id):
-            yield KeyBinding("e", "Add to the plan", partial(errands.fill_plan, self.app, self.rack, step.id))
+        if rack_actions.lacking(progress, step.id):
+            yield KeyBinding(
+                "e", "Add to the plan", partial(rack_actions.fill_plan, self.app, self.rack, step.id)
+            )
         if step.each and not focus.cells:
             yield KeyBinding(
-                "d", f"Declare no {step.each}s", partial(errands.declare_none, self.app, self.rack, step.id)
+                "d",
+                f"Declare no {step.each}s",
+                partial(rack_actions.declare_none, self.app, self.rack, step.id),
             )
 
     def more_keys(self) -> Iterable[KeyBinding]:
         app, where = self.app, (self.rack, self.step)
         yield KeyBinding(
-            "f", "Fail", partial(errands.report_fail, app, *where, self.panel.item() if self.panel else None)
+            "f",
+            "Fail",
+            partial(rack_actions.report_fail, app, *where, self.panel.item() if self.panel else None),
         )
         yield KeyBinding("s", "Steps", lambda: app.show(StepsPage(*where)))
         yield KeyBinding("h", "History", lambda: app.show(HistoryPage(*where)))
-        yield KeyBinding("o", "Other", partial(errands.others, app, *where))
+        yield KeyBinding("o", "Other", partial(rack_actions.others, app, *where))
         yield KeyBinding("escape", "Racks", self.close)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.content import Content
 
-from fieldkit.rules.codes import fold
-from fieldkit.rules.history import DEFAULT_PROCEDURE, PROGRAMME
-from fieldkit.rules.summary import RackSummary
-from fieldkit.rules.words import utc
-from fieldkit.tui.keys import KeyBinding
-from fieldkit.tui.page import MenuItem, Page
+from fieldkit.common.text import utc
+from fieldkit.rules.engine.history import DEFAULT_PROCEDURE, PROGRAMME
+from fieldkit.rules.engine.summary import RackSummary
+from fieldkit.rules.records.ids import fold
+from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.framework.page import MenuItem, Page
 from fieldkit.tui.text import Text, badge, counted, joined, tone_of, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
@@ -173,11 +173,11 @@ class RackListPage(Page):
 
 
 async def add_rack(app: "FieldkitApp") -> None:
-    from fieldkit.actions import planning
+    from fieldkit.actions.plans import editing
     from fieldkit.tui.planning import ask_figure
 
-    project_state = app.project.project_state
-    procedures = sorted(planning.procedure_names(app.project), key=lambda name: name != DEFAULT_PROCEDURE)
+    project_state = app.project.state
+    procedures = sorted(editing.procedure_names(app.project), key=lambda name: name != DEFAULT_PROCEDURE)
     asks = [
         ask_figure("name"),
         Ask("type", "Rack type", choices=list(project_state.rack_types)),
@@ -191,7 +191,7 @@ async def add_rack(app: "FieldkitApp") -> None:
     async def record(answers: dict[str, str]) -> None:
         # It reads every plan, for cables that already name the new rack.
         rack = await app.work(
-            "Adding the rack", lambda _: planning.add_rack(app.project, answers["name"], answers)
+            "Adding the rack", lambda _: editing.add_rack(app.project, answers["name"], answers)
         )
         app.pages[0].point_at(rack)
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import calibration, register
-from fieldkit.actions.calibration import Standing, day, standing
-from fieldkit.actions.register import LOT
-from fieldkit.rules.register import SORTS, Instrument, called
+from fieldkit.actions.instruments import register, register_text
+from fieldkit.actions.instruments.register import LOT
+from fieldkit.actions.instruments.register_text import Standing, day, standing
+from fieldkit.rules.engine.calibration import SORTS, Instrument, called
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Tone, toned
 from fieldkit.tui.text import Text, counted, joined
 
@@ -31,7 +31,7 @@ def standing_word(found: Standing) -> Text:
 
 
 async def enter_calibration(app: "FieldkitApp", sort: str, serial: str = "", model: str = "") -> None:
-    old = app.project.project_state.register.find(sort, serial) if serial else None
+    old = app.project.state.register.find(sort, serial) if serial else None
     accuracy = str(old.accuracy or "") if old else ""
     asks = [
         *([] if serial else [Ask("serial", "Serial number")]),
@@ -44,14 +44,14 @@ async def enter_calibration(app: "FieldkitApp", sort: str, serial: str = "", mod
 
     async def save(answers: dict[str, str]) -> None:
         entered.append(
-            await app.act(calibration.enter_typed, app.project, sort, **{"serial": serial} | answers)
+            await app.act(register_text.enter_typed, app.project, sort, **{"serial": serial} | answers)
         )
 
     title = f"Calibration of the {_noun(sort)} {serial}"
     await app.form(title, asks, text="Copy it from the certificate.", submit=save)
     found = standing(app.project, sort, entered[0].serial)
     app.say(f"{entered[0].serial} is in the register, {found.state}.", tone_for(found))
-    if warning := calibration.warning(app.project, entered[0]):
+    if warning := register_text.warning(app.project, entered[0]):
         await app.tell("A coarse level", warning, "warn")
 
 
@@ -93,7 +93,7 @@ class RegisterPage(Page):
 
     @property
     def _instrument(self) -> Instrument | None:
-        return self.project.project_state.register.find(*self._rows.current) if self._rows.current else None
+        return self.project.state.register.find(*self._rows.current) if self._rows.current else None
 
     def keys(self) -> Iterator[KeyBinding]:
         yield KeyBinding("a", "Add", self._add)
@@ -104,9 +104,7 @@ class RegisterPage(Page):
                 yield KeyBinding("w", "Waive", lambda: self._waive(*which))
             if not instrument.recall:
                 yield KeyBinding("x", "Recall", lambda: recall(self.app, *which))
-        if self._rows.current and (
-            not instrument or instrument.id in self.project.project_state.register.recalls
-        ):
+        if self._rows.current and (not instrument or instrument.id in self.project.state.register.recalls):
             yield KeyBinding("t", "Retests", lambda: self.app.show(RetestsPage(*self._rows.current)))
         if register.later_days(self.project):
             yield KeyBinding("d", "Confirm the date", self._confirm_date)
@@ -116,18 +114,18 @@ class RegisterPage(Page):
     def update(self) -> None:
         project = self.project
         rows: list[tuple[tuple[str, str], list[Text]]] = []
-        for each in project.project_state.register.instruments.values():
+        for each in project.state.register.instruments.values():
             state = standing_word(standing(project, each.sort, each.serial))
             rows.append(
                 ((each.sort, each.serial), [each.sort, each.serial, each.model, str(each.due), state])
             )
-        lots = calibration.recalled_lots(project)
+        lots = register_text.recalled_lots(project)
         rows += [((LOT, lot), ["seals", lot, "", "", toned("RECALLED", "fail")]) for lot in lots]
         self._rows.show(rows)
         if instrument := self._instrument:
             found = standing(project, instrument.sort, instrument.serial)
             about = joined(
-                instrument.model, instrument.serial, calibration.accuracy_in_words(instrument), by=", "
+                instrument.model, instrument.serial, register_text.accuracy_in_words(instrument), by=", "
             )
             self._about.show(joined(toned(about, "muted"), toned(found.text, tone_for(found)), by="\n"))
         elif self._rows.current:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import signoff
-from fieldkit.actions.signoff import Review
-from fieldkit.rules import codes
-from fieldkit.rules.keys import fingerprint
-from fieldkit.rules.review import tally
-from fieldkit.rules.revisions import latest
-from fieldkit.rules.words import utc
+from fieldkit.actions.outputs import signoff
+from fieldkit.actions.outputs.signoff import Review
+from fieldkit.common.text import utc
+from fieldkit.rules.records import ids
+from fieldkit.rules.records.signing import fingerprint
+from fieldkit.rules.signoff.review import tally
+from fieldkit.rules.signoff.revisions import latest
 from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, toned
 from fieldkit.tui.widgets.review import ReviewView, sign
 
@@ -105,7 +105,7 @@ async def open_waiting(app: "FieldkitApp") -> None:
 async def look_up(app: "FieldkitApp", signoff_id: str) -> None:
     revision = signoff.scanned(app.project, signoff_id)
     if revision is None:
-        text = f"This laptop knows no sign-off {codes.code(signoff_id)}. Sync, and scan it again."
+        text = f"This laptop knows no sign-off {ids.code(signoff_id)}. Sync, and scan it again."
         await app.tell("UNKNOWN sign-off", text, "warn")
         return
     record = revision.signature.record
@@ -116,7 +116,7 @@ async def look_up(app: "FieldkitApp", signoff_id: str) -> None:
     ]
     newest = latest(app.project.progress(record.rack or ""))
     if newest and newest.id != revision.id:
-        lines.append(f"The latest is {newest.stage}, revision {newest.number} ({codes.code(newest.id)}).")
+        lines.append(f"The latest is {newest.stage}, revision {newest.number} ({ids.code(newest.id)}).")
     word = "CURRENT" if revision.current else "SUPERSEDED"
     await app.tell(f"{word} sign-off", "\n\n".join(lines), "pass" if revision.current else "fail")
 

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from textual.app import ComposeResult
 
-from fieldkit.rules.progress import MAKE_SAFE, RackProgress
-from fieldkit.rules.states import State, StepProgress
-from fieldkit.tui.keys import KeyBinding
-from fieldkit.tui.page import Page
+from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.states import State, StepProgress
+from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.framework.page import Page
+from fieldkit.tui.step_text import mark, state_of
 from fieldkit.tui.text import Text, joined, toned
 from fieldkit.tui.widgets.rows import Column, Rows
 from fieldkit.tui.widgets.search import Search
-from fieldkit.tui.words import mark, state_of
 
 
 def listed(progress: RackProgress) -> Iterator[StepProgress]:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.content import Content
 
-from fieldkit.actions import arrivals, syncing
-from fieldkit.actions.arrivals import MergeReport
-from fieldkit.actions.transfer.account import Line, needs_reading, on_a_stick
-from fieldkit.actions.transfer.visit import SyncOutcome
-from fieldkit.rules.reporting import Reporter
-from fieldkit.rules.words import age
-from fieldkit.sync.place import StickOut, open_place
+from fieldkit.actions.sync import merge_report, syncing
+from fieldkit.actions.sync.merge_report import MergeReport
+from fieldkit.actions.sync.report_text import Line, needs_reading, on_a_stick
+from fieldkit.actions.sync.run import SyncOutcome
+from fieldkit.common.reporter import Reporter
+from fieldkit.common.text import age
+from fieldkit.sync.remote import StickOut, open_place
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, toned
 from fieldkit.tui.services.syncing import syncer
 from fieldkit.tui.text import counted, joined
@@ -53,7 +53,7 @@ async def sync_now(app: "FieldkitApp", address: str | None = None, *, thorough: 
         else:
             one = syncing.sync(project, address, anyway=anyway, thorough=thorough, gentle=True, report=report)
             outcomes, absent = [one], []
-        return outcomes, absent, arrivals.owed(project)
+        return outcomes, absent, merge_report.owed(project)
 
     background.paused = True
     try:
@@ -175,7 +175,7 @@ class SyncPage(Page):
 
 
 async def verify(app: "FieldkitApp") -> None:
-    from fieldkit.actions.verification import verify_project
+    from fieldkit.actions.verify.records import verify_project
 
     project = app.project
     findings = await app.work("Checking every record", lambda report: verify_project(project, report=report))

@@ -5,13 +5,13 @@ from functools import partial
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import edits
-from fieldkit.rules.codes import fold
-from fieldkit.rules.figures import FIGURES, Guard
-from fieldkit.rules.limits import Limits
-from fieldkit.rules.quantities import plain
-from fieldkit.tui.keys import KeyBinding
-from fieldkit.tui.page import MenuItem, Page
+from fieldkit.actions.plans import edits
+from fieldkit.common.numbers import plain
+from fieldkit.rules.model.limits import Limits
+from fieldkit.rules.model.plan_fields import FIGURES, Guard
+from fieldkit.rules.records.ids import fold
+from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.framework.page import MenuItem, Page
 from fieldkit.tui.planning import ask_figure
 from fieldkit.tui.text import Text, badge, counted, joined, toned
 from fieldkit.tui.widgets.form import Ask
@@ -39,10 +39,10 @@ class TypesPage(Page):
 
     @property
     def _figures(self) -> dict[str, str]:
-        return self.project.project_state.rack_types[self._type]
+        return self.project.state.rack_types[self._type]
 
     def update(self) -> None:
-        types = self.project.project_state.rack_types
+        types = self.project.state.rack_types
         self._type = self._type if self._type in types else next(iter(types))
         tabs = [
             badge(name, "accent") if name == self._type else toned(f" {name} ", "muted") for name in types
@@ -83,7 +83,7 @@ class TypesPage(Page):
         )
 
     def _turn(self, by: int) -> None:
-        names = list(self.project.project_state.rack_types)
+        names = list(self.project.state.rack_types)
         self._type = names[(names.index(self._type) + by) % len(names)]
 
     async def _change(self) -> None:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from fieldkit.actions import waiting
-from fieldkit.rules.surroundings import gist_of, is_fail
+from fieldkit.actions.work import waiting
+from fieldkit.rules.engine.other_racks import gist_of, is_fail
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, toned
 
 if TYPE_CHECKING:

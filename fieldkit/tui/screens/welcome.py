@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from fieldkit.rules.errors import BadInput, Damaged, FieldkitError
-from fieldkit.tui.keys import KeyBinding
-from fieldkit.tui.opening import open_demo
-from fieldkit.tui.page import Page
+from fieldkit.common.errors import BadInput, Damaged, FieldkitError
+from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.framework.page import Page
+from fieldkit.tui.startup import open_demo
 from fieldkit.tui.text import toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
@@ -26,7 +26,7 @@ _NAME = """\
 
 
 async def _create(app: "FieldkitApp") -> None:
-    from fieldkit.actions.keys import SHORTEST, check_new_passphrase
+    from fieldkit.actions.project.key_files import SHORTEST, check_new_passphrase
 
     asks = [
         Ask("name", "Project name"),
@@ -46,7 +46,7 @@ async def _create(app: "FieldkitApp") -> None:
             raise BadInput("The two passphrases differ. Type both again.")
 
     answers = await app.form("Create a project", asks, verb="Create", submit=check)
-    from fieldkit.actions.founding import found
+    from fieldkit.actions.sync.create import found
 
     founding = (answers[name] for name in ("name", "supervisor", "passphrase"))
     app.open(await app.work("Creating the project", lambda report: found(app.folder, *founding)))

@@ -4,14 +4,14 @@ from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from fieldkit.actions import arrivals, syncing
-from fieldkit.actions.arrivals import MergeReport
-from fieldkit.actions.transfer.account import Line, account
-from fieldkit.actions.transfer.visit import SyncOutcome
-from fieldkit.rules.errors import Damaged, FieldkitError
-from fieldkit.rules.words import roughly
-from fieldkit.tui.asking import in_thread
-from fieldkit.tui.keys import Cancelled, KeyBinding
+from fieldkit.actions.sync import merge_report, syncing
+from fieldkit.actions.sync.merge_report import MergeReport
+from fieldkit.actions.sync.report_text import Line, account
+from fieldkit.actions.sync.run import SyncOutcome
+from fieldkit.common.errors import Damaged, FieldkitError
+from fieldkit.common.text import roughly
+from fieldkit.tui.framework.keys import Cancelled, KeyBinding
+from fieldkit.tui.framework.prompts import in_thread
 from fieldkit.tui.text import Tone, counted
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class Syncer:
     async def _background(self) -> None:
         def work() -> tuple[list[SyncOutcome], MergeReport]:
             outcomes, _ = syncing.sync_remembered(self.project, gentle=True, report=self._report)
-            return outcomes, arrivals.owed(self.project)
+            return outcomes, merge_report.owed(self.project)
 
         try:
             outcomes, arrived = await in_thread(work)
@@ -117,7 +117,7 @@ class Syncer:
                 await self.app.alarm("POWERED ON", alarm.text, [go])
         finally:
             self.paused = paused
-        arrivals.acknowledge(self.project, arrived)
+        merge_report.acknowledge(self.project, arrived)
 
 
 def syncer(app: "FieldkitApp") -> Syncer:

@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from fieldkit.tui.keys import KeyBinding
+from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.text import badge, fitted, joined, spread, toned
 
 _NAMES = {

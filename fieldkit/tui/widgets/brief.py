@@ -8,12 +8,12 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from fieldkit.rules.progress import MAKE_SAFE, RackProgress
-from fieldkit.rules.states import TROUBLE, WAIVED, State, StepProgress
-from fieldkit.rules.words import some
-from fieldkit.tui.route import repaired
+from fieldkit.common.text import some
+from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.states import TROUBLE, WAIVED, State, StepProgress
+from fieldkit.tui.step_focus import repaired
+from fieldkit.tui.step_text import mark, state_words
 from fieldkit.tui.text import Text, badge, fitted, joined, spread, tone_of, toned
-from fieldkit.tui.words import mark, state_words
 
 Room = Literal["compact", "usual", "airy"]  # how much of a small terminal the panel can spare
 _LINES: dict[str, str] = {WAIVED: "$warn", State.PASSED: "$pass", State.READY: "$accent"}

@@ -7,7 +7,7 @@ from textual.geometry import Size
 from textual.renderables.digits import DIGITS, DIGITS3X3_BOLD
 from textual.widget import Widget
 
-from fieldkit.rules.verdict import Verdict
+from fieldkit.rules.model.verdict import Verdict
 from fieldkit.tui.text import Text, Tone, badge, joined, toned
 
 

@@ -8,8 +8,8 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from fieldkit.rules.errors import BadInput
-from fieldkit.tui.keys import KeyBinding, KeyPress
+from fieldkit.common.errors import BadInput
+from fieldkit.tui.framework.keys import KeyBinding, KeyPress
 from fieldkit.tui.text import fitted, joined, toned
 from fieldkit.tui.widgets.line import Line
 

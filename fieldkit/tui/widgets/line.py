@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from fieldkit.tui.keys import KeyPress
+from fieldkit.tui.framework.keys import KeyPress
 from fieldkit.tui.text import fitted, toned
 
 LONGEST = 2000

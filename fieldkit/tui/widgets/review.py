@@ -7,13 +7,13 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widget import Widget
 
-from fieldkit.actions import signoff
-from fieldkit.actions.signoff import Review, Signed
-from fieldkit.rules.quantities import plain
-from fieldkit.rules.reporting import Reporter
-from fieldkit.rules.review import tally
-from fieldkit.rules.states import State
-from fieldkit.rules.words import utc
+from fieldkit.actions.outputs import signoff
+from fieldkit.actions.outputs.signoff import Review, Signed
+from fieldkit.common.numbers import plain
+from fieldkit.common.reporter import Reporter
+from fieldkit.common.text import utc
+from fieldkit.rules.engine.states import State
+from fieldkit.rules.signoff.review import tally
 from fieldkit.tui.dialogs.supervisor import need_a_key
 from fieldkit.tui.kit import Column, KeyBinding, Label, Rows, toned
 

@@ -10,7 +10,7 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from fieldkit.tui.keys import KeyBinding
+from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.text import Text, Tone, fitted, toned
 
 _GAP = 2

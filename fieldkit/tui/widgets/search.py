@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
-from fieldkit.rules.codes import fold
-from fieldkit.tui.keys import KeyBinding
+from fieldkit.rules.records.ids import fold
+from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.text import toned
 from fieldkit.tui.widgets.line import Line
 

@@ -8,15 +8,15 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fieldkit.common.errors import BadInput
 from fieldkit.readers.plans import PlanFiles, read_file
-from fieldkit.readers.plans.layout import layout_of
+from fieldkit.readers.plans.blocks import blocks
+from fieldkit.readers.plans.columns import layout_of
 from fieldkit.readers.plans.mapping import ColumnMap
 from fieldkit.readers.plans.template import DEVICE_COLUMNS, RACK_COLUMNS
-from fieldkit.readers.plans.walk import blocks
 from fieldkit.readers.tables import Row, sheets
-from fieldkit.rules.errors import BadInput
-from fieldkit.rules.plan import End
-from fieldkit.rules.planning.columns import CABLE_COLUMNS
+from fieldkit.rules.model.plan import End
+from fieldkit.rules.plan_import.columns import CABLE_COLUMNS
 from tests.plan_files import CABLES, DEVICES, RACKS, cables_of, figures_of, revised, said
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from fieldkit.readers.plans.template import workbook
 from fieldkit.readers.tables import read_sheets
-from fieldkit.rules.plan import RackPlan
+from fieldkit.rules.model.plan import RackPlan
 
 
 @pytest.mark.parametrize("name", ["=1+1", "<r>A & B</r>", "1/3"])

@@ -1,0 +1,1 @@
+"""Connecting to instruments, and the register of their calibrations."""

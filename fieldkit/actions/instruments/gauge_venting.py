@@ -1,0 +1,111 @@
+"""Ties a gauge to the loop that it is on. One gauge serves many racks, so it is seen vented between them."""
+
+import threading
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from fieldkit.actions.instruments.manager import Setup
+from fieldkit.actions.project.project import Project
+from fieldkit.common.errors import Refused
+from fieldkit.common.numbers import MBAR, rounded
+from fieldkit.rules.engine.calibration import instrument_id, likeness
+from fieldkit.rules.model.readings import Fault, InstrumentType, Pressure, Report, Timed
+from fieldkit.rules.steps.hold import VENTED_BAR
+
+_ANSWER_SECONDS = 3
+
+
+def _known_as(serial: str) -> str:
+    return likeness(instrument_id(InstrumentType.GAUGE, serial))
+
+
+def _users(project: Project, serial: str) -> list[str]:
+    return project.index.mentions([_known_as(serial)]).get(_known_as(serial), [])
+
+
+def _note(project: Project, serial: str) -> Mapping[str, Any]:
+    """The rack that this laptop last knew it on, and those that had used it by then."""
+    note: Mapping[str, Any] = project.preferences.get(f"loop.{_known_as(serial)}", {"on": "", "users": []})
+    return note
+
+
+def put_on(project: Project, serial: str, rack: str) -> None:
+    """With no rack, it has been seen vented."""
+    note = {"on": rack, "users": sorted({*_users(project, serial), rack} - {""})}
+    if note != _note(project, serial):
+        project.preferences.set(f"loop.{_known_as(serial)}", note)
+
+
+def last_loop(project: Project, serial: str, rack: str) -> str:
+    """The name of another rack that it may still be on. Empty once it has been seen vented."""
+    note = _note(project, serial)
+    since = (other for other in _users(project, serial) if other not in note["users"])
+    other = next((other for other in (note["on"], *since) if other not in ("", rack)), "")
+    summary = project.summary(other) if other else None
+    return summary.name if summary else ""
+
+
+def notice(project: Project, serial: str, rack: str, bar: Decimal) -> None:
+    """A reading of a gauge that is in no test, seen at this rack."""
+    if bar <= VENTED_BAR:
+        put_on(project, serial, "")
+    elif not last_loop(project, serial, rack):
+        put_on(project, serial, rack)
+
+
+def vent_first(project: Project, rack: str, last: str) -> str:
+    return (
+        f"This gauge was last on {last}. Take it off that loop, and let it read zero. "
+        f"Then connect it to {project.plan(rack).name}."
+    )
+
+
+def reading_of(project: Project, setup: Setup) -> Decimal | None:
+    """What it reads now, or None if it does not answer."""
+    heard: list[Report] = []
+    answered = threading.Event()
+
+    def hear(timed: Timed[Report]) -> None:
+        if isinstance(timed.what, Pressure | Fault):
+            heard.append(timed.what)
+            # A simulator is vented in an instant, perhaps while its last reading is on the wire.
+            if len(heard) > setup.simulated:
+                answered.set()
+
+    with project.instruments.watch(setup.name, hear) as claim:
+        if claim.simulator or claim.reading is None:
+            answered.wait(_ANSWER_SECONDS)
+        reading = heard[-1] if heard else claim.reading
+    return reading.bar if isinstance(reading, Pressure) else None
+
+
+def require_vented(project: Project, serial: str, rack: str, bar: Decimal | None) -> None:
+    """Before a hold. `bar` is what the gauge reads now."""
+    if (last := last_loop(project, serial, rack)) and (bar is None or bar > VENTED_BAR):
+        raise Refused(vent_first(project, rack, last))
+
+
+def on_this_loop(project: Project, rack: str) -> list[Setup]:
+    """This laptop's gauges, but for those that are on another rack."""
+    return [
+        one
+        for one in project.instruments.setups(InstrumentType.GAUGE)
+        if not last_loop(project, one.serial, rack)
+    ]
+
+
+def still_pressurised(setup: Setup, bar: Decimal | None) -> str:
+    if bar is None or bar <= VENTED_BAR:
+        return ""
+    return (
+        f"{setup.title} reads {rounded(bar, MBAR)} bar. Open no joint. Vent until it reads zero. "
+        "If it is on another loop, unplug it."
+    )
+
+
+def require_no_pressure(project: Project, rack: str) -> None:
+    """A typed zero cannot overrule a gauge that is connected."""
+    for setup in on_this_loop(project, rack):
+        if why := still_pressurised(setup, reading_of(project, setup)):
+            raise Refused(f"{project.plan(rack).name} is not safe. {why}")

@@ -1,0 +1,185 @@
+"""The register of instruments: calibration, waivers, recalls, and the retests that a recall calls for."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from fieldkit.actions.project.project import Project
+from fieldkit.common.errors import BadInput
+from fieldkit.common.user_input import line
+from fieldkit.rules.engine.calibration import SORTS, WRONG_DATES, Instrument, instrument_id, likeness, lot_id
+from fieldkit.rules.engine.states import State
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.signing import SigningKey
+
+LOT = "lot"
+
+
+@dataclass(frozen=True)
+class Retest:
+    rack: str
+    rack_name: str
+    step: str
+    title: str
+    items: tuple[str, ...]  # their names, for a step done for each
+    direct: bool  # it used what was recalled; the others rest on physical work that must be done again
+
+
+def enter(
+    project: Project,
+    sort: str,
+    serial: str,
+    model: str,
+    calibrated: date,
+    due: date,
+    accuracy: Decimal | None = None,
+    *,
+    supervisor: SigningKey | None = None,
+) -> Instrument:
+    """Add an instrument, or its new calibration. Putting a recalled one back takes a supervisor."""
+    sort, serial = _sort(sort), line(serial, "The serial number")
+    if calibrated > project.clock.now().date():
+        raise BadInput(
+            f"The calibration date {calibrated} is in the future. Check it, and this laptop's clock."
+        )
+    if due < calibrated:
+        raise BadInput(f"The due date {due} is before the calibration date {calibrated}. Check both.")
+    if accuracy is not None and accuracy <= 0:
+        raise BadInput(f"The accuracy must be above 0 {SORTS[sort]}.")
+    data: dict[str, object] = {"sort": sort, "serial": serial, "model": line(model, "The model")}
+    with project.writing():
+        project.require_standing()
+        alike, endorser = project.state.register.alike(sort, serial), None
+        # Leaving it out must not turn a coarse instrument into one of unknown accuracy.
+        accuracy = accuracy or max((old.accuracy for old in alike if old.accuracy), default=None)
+        data |= {"accuracy": accuracy, "calibrated": str(calibrated), "due": str(due)}
+        for old in alike:
+            if deed := _eases(old, calibrated, due, accuracy):
+                if old.id != instrument_id(sort, serial):
+                    deed += f": {serial} looks like {old.serial}, which is in the register"
+                endorser = project.require(supervisor, deed)
+        project.append(None, RecordKind.INSTRUMENT, data, endorser=endorser)
+        return registered(project, sort, serial)
+
+
+def _eases(old: Instrument, calibrated: date, due: date, accuracy: Decimal | None) -> str:
+    """Else anyone could type away a recall, an overdue calibration or a coarse instrument."""
+    if old.recall:
+        return "put a recalled instrument back into use"
+    if calibrated <= old.calibrated and due > old.due:
+        return "extend a due date without a new calibration"
+    if calibrated <= old.calibrated and old.accuracy and accuracy and accuracy < old.accuracy:
+        return "improve an accuracy without a new calibration"
+    return ""
+
+
+def later_days(project: Project) -> list[date]:
+    """The days after today on which the project has records. A practice clock runs ahead on purpose."""
+    today, project_state = str(project.clock.now().date()), project.state
+    days = project.index.days_after(today) | {
+        record.time[:10] for record in project_state.dag.records.values()
+    }
+    later = (
+        set()
+        if project.practice
+        else {day for day in days if day > today} - project_state.register.wrong_dates
+    )
+    found = []
+    for day in sorted(later):
+        with suppress(ValueError):  # another program may write its dates in another ISO form
+            found.append(date.fromisoformat(day))
+    return found
+
+
+def unusable(project: Project, instrument: Instrument) -> str | None:
+    """Why it can give no pass. Setting the clock back does not bring it into date."""
+    return instrument.problem(project.clock.now().date(), max(later_days(project), default=None))
+
+
+def confirm_date(project: Project, *, supervisor: SigningKey | None = None) -> list[date]:
+    """This laptop's date is right. Gives the later days, which came from a wrong clock."""
+    with project.writing():
+        if days := later_days(project):
+            endorser = project.require(supervisor, "confirm today's date")
+            data = {"name": WRONG_DATES, "value": " ".join(map(str, days))}
+            project.append(None, RecordKind.SETTING, data, endorser=endorser)
+        return days
+
+
+def registered(project: Project, sort: str, serial: str) -> Instrument:
+    instrument = project.state.register.find(_sort(sort), serial)
+    if instrument is None:
+        raise BadInput(f"The register has no {sort} {serial}. Check the serial number, or add it.")
+    return instrument
+
+
+def waive_calibration(
+    project: Project,
+    sort: str,
+    serial: str,
+    until: date,
+    reason: str,
+    *,
+    supervisor: SigningKey | None = None,
+) -> Record:
+    instrument = registered(project, sort, serial)
+    if until < project.clock.now().date() or until <= instrument.due:
+        raise BadInput(f"A waiver until {until} would change nothing. Give a later date.")
+    data = {"instrument": instrument.id, "until": str(until), "reason": line(reason, "The reason")}
+    endorser = project.require(supervisor, "waive a calibration")
+    return project.append(None, RecordKind.CALIBRATION_WAIVER, data, endorser=endorser)
+
+
+def recall(
+    project: Project, sort: str, serial: str, reason: str, *, supervisor: SigningKey | None = None
+) -> list[Retest]:
+    """`sort` is an instrument's, or "lot" for a lot of seals. Every result that rests on it goes stale."""
+    what = _recallable(project, sort, serial)
+    data = {"what": what, "reason": line(reason, "The reason").rstrip(".")}
+    project.append(
+        None, RecordKind.RECALL, data, endorser=project.require(supervisor, "recall an instrument or a lot")
+    )
+    return retests(project, sort, serial)
+
+
+def retests(project: Project, sort: str, serial: str) -> list[Retest]:
+    """The least work that settles a recall. Steps that pass again by themselves are left out."""
+    what = likeness(lot_id(serial) if sort == LOT else instrument_id(_sort(sort), serial))
+    found = []
+    for rack in project.index.mentions([what]).get(what, []):
+        progress = project.progress(rack)
+        again: dict[str, set[str | None]] = {}
+        for step in progress.steps.values():
+            stale = {
+                item: cell
+                for item, cell in step.cells.items()
+                if cell.state is State.STALE and not step.frozen
+            }
+            direct = {
+                item
+                for item, cell in stale.items()
+                for attempt in cell.current
+                if what
+                in map(likeness, (*(one["id"] for one in attempt.instruments), *map(lot_id, attempt.lots)))
+            }
+            items = set(direct)
+            for other in progress.procedure.rests[step.id]:
+                if again.get(other) and (progress.steps[other].step.work or step.step.is_signature):
+                    itemwise = other in progress.procedure.itemwise[step.id]
+                    items |= again[other] & stale.keys() if itemwise else stale.keys()
+            if items:
+                again[step.id] = items
+                names = tuple(progress.plan.item_name(item) for item in stale if item and item in items)
+                found.append(Retest(rack, progress.name, step.id, step.step.title, names, bool(direct)))
+    return found
+
+
+def _recallable(project: Project, sort: str, serial: str) -> str:
+    return lot_id(line(serial, "The lot")) if sort == LOT else registered(project, sort, serial).id
+
+
+def _sort(typed: str) -> str:
+    if typed.strip().lower() not in SORTS:
+        raise BadInput(f"{typed!r} is not a sort of instrument. Use one of: {', '.join(SORTS)}.")
+    return typed.strip().lower()

@@ -1,0 +1,195 @@
+"""Trying an instrument on a port, looking at its bytes, and setting it up."""
+
+import re
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from fieldkit.actions.instruments.manager import InstrumentManager
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import MBAR, rounded
+from fieldkit.instruments import drivers
+from fieldkit.instruments.driver import Driver
+from fieldkit.instruments.errors import NoReading
+from fieldkit.instruments.options import Options
+from fieldkit.instruments.ports import Port, list_ports
+from fieldkit.instruments.setups import Setup, parse_settings
+from fieldkit.instruments.transport import Chunk, Framing, LineSettings
+from fieldkit.readers.encoding import read_text
+from fieldkit.rules.model.readings import Cause, InstrumentType, Pressure, Reading, Temperature
+
+_SETTINGS_LIMIT = 100_000
+_TRIES = 2
+_BYTES_IN_A_ROW = 16
+_ROW = re.compile(rb".{0,%d}?\r\n|.{1,%d}" % (_BYTES_IN_A_ROW - 2, _BYTES_IN_A_ROW), re.DOTALL)
+
+
+@dataclass(frozen=True)
+class DriverInfo:
+    name: str
+    model: str
+    sort: InstrumentType | None  # None where its settings file says
+    framing: str
+    options: tuple[str, ...]
+    tried_on_hardware: bool
+
+
+def known_drivers() -> list[DriverInfo]:
+    found = [
+        DriverInfo(
+            kind.name,
+            kind.model,
+            getattr(kind, "sort", None),
+            str(kind.framing),
+            kind.takes,
+            kind.tried_on_hardware,
+        )
+        for kind in map(drivers.driver_class, drivers.names())
+    ]
+    return sorted(found, key=lambda info: [*InstrumentType, None].index(info.sort))
+
+
+def ports() -> list[Port]:
+    return list_ports()
+
+
+def read_settings(path: Path) -> dict[str, str]:
+    return parse_settings(read_text(path, _SETTINGS_LIMIT), path.name)
+
+
+def gathered(settings: Path | None, typed: Mapping[str, str]) -> dict[str, str]:
+    """What is typed outranks the file."""
+    return {**(read_settings(settings) if settings else {}), **typed}
+
+
+@dataclass
+class Probe:
+    """One visit to an instrument. What it sent is kept even when the visit fails."""
+
+    driver_name: str
+    port: str
+    options: Mapping[str, str] = field(default_factory=dict)
+    serial: str | None = field(default=None, init=False)
+    reading: Reading | None = field(default=None, init=False)
+    traffic: deque[Chunk] = field(default_factory=lambda: deque(maxlen=2000), init=False)
+
+    def __post_init__(self) -> None:
+        self.driver: Driver = drivers.driver(self.driver_name, self.options)
+
+    def run(self, *, must_identify: bool = True) -> "Probe":
+        """Without `must_identify`, an instrument that will not say who it is may still give a reading."""
+        with LineSettings(self.port, self.driver.framing, traffic=self.traffic) as self.driver.line:
+            self.driver.line.settle()
+            for tries_left in reversed(range(_TRIES)):
+                try:
+                    self._visit(must_identify)
+                    break
+                except NoReading as error:
+                    if error.cause is not Cause.NOISE or not tries_left:
+                        raise
+        return self
+
+    def _visit(self, must_identify: bool) -> None:
+        self.driver.start()
+        try:
+            self.serial = self.driver.identify()
+        except NoReading as error:
+            if must_identify or error.cause not in (Cause.SILENT, Cause.NOISE):
+                raise
+        if self.driver.sort is not InstrumentType.OTDR:
+            self.reading = self.driver.read()
+
+
+def read_once(driver: str, port: str, options: Mapping[str, str]) -> tuple[Reading, Probe]:
+    probe = Probe(driver, port, options)
+    if probe.driver.sort is InstrumentType.OTDR:
+        raise BadInput(
+            f"{probe.driver.name} gives traces, not readings. Capture them in the app's fibre step."
+        )
+    reading = probe.run(must_identify=False).reading
+    assert reading
+    return reading, probe
+
+
+def set_up(bench: InstrumentManager, probe: Probe, serial: str = "", model: str = "") -> Setup:
+    """Remember the instrument that answered a probe. `serial` is the one on its plate and its certificate."""
+    driver, serial = probe.driver, " ".join(serial.split()) or probe.serial or ""
+    if not serial:
+        raise BadInput(f"{driver.model} does not tell its serial number. Type the one on its plate.")
+    # A plate may add letters or zeros. Any other number would borrow another instrument's calibration.
+    if probe.serial and _digits(serial) not in map(_digits, (probe.serial, *probe.serial.split())):
+        raise BadInput(
+            f"This {driver.sort.noun} says that it is {probe.serial}, not {serial}. Use that number."
+        )
+    if len(serial + model) > 100 or not (serial + model).isprintable():
+        raise BadInput("The serial number and the model must be short, plain text. Type them again.")
+    device = probe.port
+    with suppress(OSError, ValueError):
+        device = str(Path(device).resolve()) if Path(device).is_symlink() else device
+    adapter = next((port for port in list_ports() if port.device == device and port.usb_id), Port(probe.port))
+    return bench.remember(
+        Setup(
+            "",
+            driver.sort,
+            driver.name,
+            model.strip() or driver.model,
+            serial,
+            adapter,
+            probe.serial or "",
+            dict(probe.options),
+        )
+    )
+
+
+def _digits(serial: str) -> str:
+    return "".join(filter(str.isdigit, serial)).lstrip("0") or serial
+
+
+def listen(port: str, options: Mapping[str, str], seconds: float) -> list[Chunk]:
+    """What a port sends unasked. Nothing is sent to it."""
+    traffic: deque[Chunk] = deque(maxlen=20_000)
+    baud = Options("Listening", options, ["baud"]).baud(Framing.baud)
+    with LineSettings(port, Framing(baud), traffic=traffic) as line:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            line.until_quiet()
+    return list(traffic)
+
+
+def joined(traffic: Iterable[Chunk]) -> list[Chunk]:
+    """Bytes come in pieces of any size. This makes one piece of each request and each reply."""
+    return [
+        Chunk(sent, b"".join(chunk.content for chunk in run))
+        for sent, run in groupby(traffic, key=lambda chunk: chunk.sent)
+    ]
+
+
+def dump(traffic: Iterable[Chunk]) -> Iterator[str]:
+    """Rows of hex and text: `>` was sent, `<` received."""
+    for sent, content in joined(traffic):
+        for row in _ROW.findall(content):
+            text = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
+            yield f"{'>' if sent else '<'} {row.hex(' ').upper():{3 * _BYTES_IN_A_ROW}} {text}"
+
+
+def in_words(reading: Reading) -> str:
+    if isinstance(reading, Pressure):
+        return f"{rounded(reading.bar, MBAR)} bar"
+    if isinstance(reading, Temperature):
+        return f"{rounded(reading.celsius, Decimal('0.01'))} °C"
+    angles = (angle for angle in (reading.x_deg, reading.y_deg) if angle is not None)
+    return " ".join(f"{rounded(angle, Decimal('0.001')):+}°" for angle in angles)
+
+
+def as_data(reading: Reading) -> dict[str, Any]:
+    if isinstance(reading, Pressure):
+        return {"value": reading.bar, "unit": "bar", "sensor_degC": reading.sensor_c, "raw": reading.raw}
+    if isinstance(reading, Temperature):
+        return {"value": reading.celsius, "unit": "degC", "raw": reading.raw}
+    return {"x_deg": reading.x_deg, "y_deg": reading.y_deg, "raw": reading.raw}

@@ -1,5 +1,0 @@
-"""The lifter's rating, with any figures that the plan lacks."""
-
-from fieldkit.actions import plan_steps
-
-from_script = plan_steps.scripted(plan_steps.check_figures)

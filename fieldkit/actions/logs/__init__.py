@@ -1,1 +1,0 @@
-"""The parts of a commissioning step: reading logs, and what earlier attempts say of the nodes."""

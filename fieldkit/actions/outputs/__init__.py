@@ -1,0 +1,1 @@
+"""Sign-offs, exports, labels, the programme and the board."""

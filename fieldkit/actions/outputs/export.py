@@ -1,0 +1,276 @@
+"""The as-built pack: a folder that appears whole, or not at all."""
+
+import codecs
+import hashlib
+import json
+import os
+import shutil
+import unicodedata
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from fieldkit.actions.outputs import signoff
+from fieldkit.actions.outputs.letterhead import letterhead
+from fieldkit.actions.project.project import Project
+from fieldkit.common.errors import BadInput, NotSaved, Refused
+from fieldkit.common.reporter import Reporter, silent
+from fieldkit.files import flush_folder, safe_name
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.summary import RackSummary
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.signoff.revisions import latest, revisions
+from fieldkit.writers.asbuilt import manifest, readings, summary
+from fieldkit.writers.asbuilt import records as ancestry
+from fieldkit.writers.asbuilt.tables import Workbook, csv_lines, like_a_formula
+
+_PARTIAL = ".fieldkit-partial"
+_FLUSHES_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Exported:
+    racks: int
+    signed: int
+    files: int
+    warnings: list[str]
+
+
+def racks_of_wave(project: Project, wave: str) -> list[str]:
+    racks = project.racks()
+    found = [rack.id for rack in racks if rack.wave and fold(rack.wave) == fold(wave)]
+    if not found:
+        waves = ", ".join(dict.fromkeys(rack.wave for rack in racks if rack.wave))
+        raise BadInput(f"No rack is in wave {wave!r}. The waves: {waves or 'none'}.")
+    return found
+
+
+def export(project: Project, racks: Sequence[str], out: Path, report: Reporter = silent) -> Exported:
+    """No `racks` means all of them."""
+    project.require_standing()
+    every = [rack.id for rack in project.racks()]
+    racks = list(dict.fromkeys(racks)) or every
+    if not racks:
+        raise BadInput("The project has no racks to export. Import a plan first.")
+    try:
+        with _staged(out) as folder, ExitStack() as stack:
+            pack = _Pack(project, folder, stack)
+            for done, rack in enumerate(racks):
+                report(done, len(racks))
+                pack.add(rack)
+            return pack.finish(
+                "The whole project" if len(racks) == len(every) else f"{len(racks)} of {len(every)} racks"
+            )
+    except OSError as error:
+        raise NotSaved(
+            f"Cannot write {out}: {error.strerror or error}. Free some space or choose another folder."
+        ) from error
+
+
+@contextmanager
+def _staged(out: Path) -> Iterator[Path]:
+    out = out.expanduser().resolve()
+    # The top of a USB stick has no parent on the same disk.
+    inside = out.is_dir() and (os.path.ismount(out) or not os.access(out.parent, os.W_OK))
+    staging = out / _PARTIAL if inside else out.with_name(f".{out.name}{_PARTIAL}")
+    if out.exists() and not (
+        out.is_dir() and all(p == staging or manifest.is_litter(p.name) for p in out.iterdir())
+    ):
+        raise BadInput(f"{out} is not empty. Name a new folder: an export replaces nothing.")
+    shutil.rmtree(staging, ignore_errors=True)  # what a killed export left
+    staging.mkdir(parents=True)
+    try:
+        yield staging
+        _flush(staging)
+        if out.exists():
+            for entry in sorted(staging.iterdir(), key=lambda path: path.name == manifest.NAME):
+                entry.rename(out / entry.name)
+        else:
+            staging.rename(out)
+        for folder in (out, out.parent):
+            flush_folder(folder)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _flush(folder: Path) -> None:
+    """After all is written, and many files at once, so that they share each wait for the disk."""
+
+    def flush(root: str, names: list[str]) -> None:
+        for name in names:
+            with Path(root, name).open("rb+") as file:
+                os.fsync(file.fileno())
+        flush_folder(Path(root))  # on macOS this empties the drive's cache, once for all these files
+
+    found = os.walk(folder)
+    with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
+        while some := [pool.submit(flush, root, names) for root, _, names in islice(found, 1000)]:
+            for flushed in some:
+                flushed.result()
+
+
+class _Paths:
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def free(self, place: str, name: str) -> str:
+        """A path that no other file has, even on a disk that ignores letter case."""
+        whole = PurePosixPath(unicodedata.normalize("NFC", name).replace("/", "_") or "_")
+        ending = whole.suffix if whole.suffix[1:].isalnum() and len(whole.suffix) < 9 else ""
+        stem = safe_name(str(whole).removesuffix(ending))
+        stem = "_" * manifest.is_litter(stem + ending) + stem
+        path, copy = unicodedata.normalize("NFC", f"{place}/{stem}{ending}"), 1
+        while path.casefold() in self._taken:
+            copy += 1
+            path = unicodedata.normalize("NFC", f"{place}/{stem}-{copy}{ending}")
+        self._taken.add(path.casefold())
+        return path
+
+
+class _Pack:
+    def __init__(self, project: Project, folder: Path, stack: ExitStack) -> None:
+        self._project, self._folder, self._now = project, folder, project.clock.now()
+        self._folders = _Paths()
+        self._files = 0
+        self._lines: list[summary.SummaryLine] = []
+        self._warnings: dict[str, None] = {}
+        self._cables: set[str] = set()
+        self._left_out = 0
+        mark = "PRACTICE-" * project.practice
+        (folder / "netbox").mkdir()
+        names = {name: f"{mark}{name}.csv" for name in readings.COLUMNS}
+        names |= {name: f"netbox/{mark}{name}.csv" for name in readings.NETBOX} | {
+            "json": f"{mark}readings.json"
+        }
+        self._names = [*names.values(), f"{mark}readings.xlsx"]
+        self._open = {key: stack.enter_context((folder / name).open("wb")) for key, name in names.items()}
+        for name, columns in (readings.COLUMNS | readings.NETBOX).items():
+            # Without a byte order mark, Excel misreads accents.
+            self._open[name].write(codecs.BOM_UTF8 * (name in readings.COLUMNS) + csv_lines([columns]))
+        about = json.dumps({"project": project.name, "practice": project.practice}, ensure_ascii=False)
+        self._open["json"].write(f'{about[:-1]}, "racks": [\n'.encode())
+        self._book = Workbook(folder / self._names[-1], readings.COLUMNS, f"{mark}{project.name}")
+        head = manifest.Head(
+            project=project.id,
+            name=project.name,
+            practice=project.practice,
+            made=self._now.isoformat(timespec="seconds"),
+            person=project.person,
+            key=project.key.public,
+        )
+        self._manifest = manifest.Writer(stack.enter_context((folder / manifest.NAME).open("wb")), head)
+
+    def add(self, rack: str) -> None:
+        project = self._project
+        signoff.fetch(project, rack)
+        # One state of the rack, although a hold or a sync may add records meanwhile.
+        with project.database.lock:
+            progress = project.progress(rack)
+            dag = progress.history.dag
+            folder, paths = self._folders.free("racks", progress.name), _Paths()
+            files = dict(self._documents(progress, folder, paths))
+            records = ancestry.encode(dag.ordered(dag.records.values()))
+            files |= [self._write(f"{folder}/{ancestry.NAME}", records)]
+            state = RackSummary.of(progress).state
+            self._lines.append(summary.SummaryLine.of(progress))
+            tables, stored = readings.tables(progress), readings.as_json(progress)
+            sheets = {name: readings.for_people(progress, rows) for name, rows in tables.items()}
+            self._netbox(progress)
+            named = self._evidence(progress, folder, paths, set(files.values()))
+        files.update(self._write(name, self._read(progress, key, name)) for key, name in named.items())
+        self._manifest.add(
+            manifest.Rack(id=rack, name=progress.name, state=state, folder=folder, files=files)
+        )
+        self._files += len(files)
+        for name, rows in tables.items():
+            self._open[name].write(csv_lines(rows))
+            self._book.add(name, sheets[name])
+        self._open["json"].write(
+            b",\n" * (len(self._lines) > 1) + json.dumps(stored, ensure_ascii=False).encode()
+        )
+
+    def _documents(self, progress: RackProgress, folder: str, paths: _Paths) -> Iterator[tuple[str, str]]:
+        for revision in revisions(progress):
+            if revision.document or revision.current:
+                place = folder if revision.current else f"{folder}/{manifest.SUPERSEDED}"
+                name = paths.free(place, signoff.file_name(revision))
+                yield self._write(name, signoff.stored_pdf(self._project, revision))
+        if not latest(progress) and progress.run.number:
+            draft = signoff.make_report(self._project, progress.rack, draft=True)
+            self._warnings |= dict.fromkeys(draft.warnings)
+            yield self._write(paths.free(folder, "DRAFT.pdf"), draft.content)
+
+    def _evidence(
+        self, progress: RackProgress, folder: str, paths: _Paths, written: set[str]
+    ) -> dict[str, str]:
+        """A path for each attachment, by its SHA-256."""
+        named: dict[str, str] = {}
+        for record in progress.history.dag.ordered(progress.history.records):
+            step, item = (str(record.data.get(key) or "") for key in ("step", "item"))
+            parts = (
+                safe_name(part) for part in (step or "notes", item and progress.plan.item_name(item)) if part
+            )
+            place = "/".join((folder, "evidence", *parts))
+            for file in record.files:
+                if file["sha256"] not in named and file["sha256"] not in written:
+                    named[file["sha256"]] = paths.free(place, file["name"])
+        return named
+
+    def _read(self, progress: RackProgress, sha256: str, name: str) -> bytes:
+        content = self._project.attachments.read(sha256)
+        if content is None:
+            raise Refused(
+                f"This laptop lacks {PurePosixPath(name).name} of {progress.name}. "
+                "Sync with attachments, then export."
+            )
+        return content
+
+    def _netbox(self, progress: RackProgress) -> None:
+        plan, in_place = progress.plan, latest(progress) is not None
+        fresh = [cable for key, cable in plan.cables.items() if key not in self._cables]
+        self._cables.update(plan.cables)
+        cables = [row for cable in fresh if (row := readings.netbox_cable(cable, in_place=in_place))]
+        self._left_out += len(fresh) - len(cables)
+        rack = readings.netbox_rack(plan, in_place=in_place)
+        self._open["racks"].write(csv_lines([rack]))
+        self._open["cables"].write(csv_lines(cables))
+        if not rack[0]:
+            self._warnings["NetBox needs a site for each rack. Fill in those that the plan lacks."] = None
+        if any(like_a_formula(value) for row in (rack, *cables) for value in row):
+            text = "In CSV, a name that begins with = + - or @ has an apostrophe. Remove it for NetBox."
+            self._warnings[text] = None
+
+    def _write(self, name: str, content: bytes) -> tuple[str, str]:
+        path = self._folder / name
+        try:
+            path.write_bytes(content)
+        except FileNotFoundError:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        return name, hashlib.sha256(content).hexdigest()
+
+    def finish(self, scope: str) -> Exported:
+        project = self._project
+        self._open["json"].write(b"\n]}\n")
+        for file in self._open.values():
+            file.close()
+        self._book.close()
+        head, warnings = letterhead(project)
+        pdf, undrawn = summary.to_pdf(project.state, scope, self._lines, head, self._now)
+        summaries = dict([self._write("summary.pdf", pdf)])
+        summaries |= {name: manifest.sha256_of(self._folder / name) for name in self._names}
+        self._write(manifest.SIGNATURE, self._manifest.sign(summaries, project.key))
+        if self._left_out:
+            warnings.append(
+                f"NetBox's file leaves out {self._left_out} coolant lines, or cables with no device or port."
+            )
+        signed = sum(bool(line.stage) for line in self._lines)
+        return Exported(
+            len(self._lines),
+            signed,
+            self._files + len(summaries),
+            list(dict.fromkeys((*self._warnings, *warnings, *undrawn))),
+        )

@@ -1,0 +1,69 @@
+"""What the project's paper looks like: the company's name and logo, and the paper size."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fieldkit.actions.plans.edits import set_setting
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.project import Project
+from fieldkit.common.errors import BadInput
+from fieldkit.common.user_input import line
+from fieldkit.files import MB, read_limited
+from fieldkit.writers.pdf.pages import page_mm
+
+if TYPE_CHECKING:
+    from fieldkit.writers.pdf.canvas import Letterhead
+
+MAX_LOGO_BYTES = 20 * MB
+_LOGO_PIXELS = 600
+
+
+def settings(project: Project) -> dict[str, str]:
+    project_state = project.state
+    paper = "letter" if project_state.setting("paper") == "letter" else "a4"
+    return {
+        "company": project_state.setting("company"),
+        "logo": project_state.setting("logo"),
+        "paper": paper,
+    }
+
+
+def change(
+    project: Project, *, company: str | None = None, logo: str | None = None, paper: str | None = None
+) -> None:
+    """None leaves a setting as it is, and "" clears it. `logo` is a picture's path."""
+    from fieldkit.writers.pdf.pictures import reduced
+
+    files = []
+    if logo:
+        path = Path(logo).expanduser()
+        content = read_limited(path, MAX_LOGO_BYTES)
+        try:
+            files.append(Attachment("logo.png", reduced(content, _LOGO_PIXELS, lossless=True)))
+        except BadInput as error:
+            raise BadInput(f"{path} cannot be the logo. {error}") from None
+    if paper:
+        page_mm(paper)
+    with project.writing():
+        if company is not None:
+            set_setting(project, "company", company.strip() and line(company, "The company's name"))
+        if logo is not None:
+            set_setting(project, "logo", logo and Path(logo).name, files=files)
+        if paper is not None:
+            set_setting(project, "paper", paper.strip().lower())
+
+
+def letterhead(project: Project) -> tuple["Letterhead", list[str]]:
+    """With a warning where the logo cannot be shown."""
+    from fieldkit.writers.pdf.canvas import Letterhead
+    from fieldkit.writers.pdf.pictures import reduced
+
+    now, logo, warnings = settings(project), b"", []
+    if now["logo"]:
+        files = project.state.settings["logo"].files
+        try:
+            content = project.attachments.read(files[0]["sha256"]) if files else None
+            logo = reduced(content or b"", _LOGO_PIXELS, lossless=True)
+        except BadInput:
+            warnings.append("The logo is not on this laptop, so it was left off. Sync, or set it again.")
+    return Letterhead(now["company"] or project.name, logo, now["paper"]), warnings

@@ -1,0 +1,1 @@
+"""Importing and editing racks' plans, rack types and procedures."""

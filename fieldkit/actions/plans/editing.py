@@ -1,0 +1,189 @@
+"""Adding and changing racks and cables by hand. A cable changes in the plans of both its racks at once."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+
+from fieldkit.actions.plans import edits
+from fieldkit.actions.project.project import Project
+from fieldkit.common.errors import BadInput
+from fieldkit.common.reporter import Reporter, silent
+from fieldkit.common.text import some
+from fieldkit.common.user_input import line
+from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
+from fieldkit.rules.model.plan import Cable, CableKind, Device, End, RackPlan
+from fieldkit.rules.model.plan_fields import figure
+from fieldkit.rules.plan_import.cabling import kind_in
+from fieldkit.rules.plan_import.columns import with_cells
+from fieldkit.rules.plan_import.diff import known_name
+from fieldkit.rules.plan_import.planner import PlanChange, Planner, identity
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.records.signing import SigningKey
+
+_CABLES_A_RECORD = 2_000  # well within a record's size limit, however long their names
+
+
+def whole_plan(project: Project, report: Reporter = silent) -> list[RackPlan]:
+    """Every rack's plan, then that of the cables and devices which have no rack."""
+    plans, total = [], len(project.racks())
+    for plan in project.plans():
+        plans.append(plan)
+        report(len(plans), total)
+    return [*plans, project.plan(UNPLACED)]
+
+
+def procedure_names(project: Project) -> list[str]:
+    return [name for name in project.state.procedure_ids if name != PROGRAMME]
+
+
+def as_edit(change: PlanChange) -> edits.Edit:
+    return edits.Edit(change.rack, change.figures, change.cables, change.devices)
+
+
+def save(
+    project: Project, changes: Iterable[PlanChange], supervisor: SigningKey | None, report: Reporter = silent
+) -> None:
+    def pieces(every: list[PlanChange]) -> Iterator[edits.Edit]:
+        for done, change in enumerate(every):
+            report(done, len(every))
+            cables = iter(change.cables.items())
+            yield replace(as_edit(change), cables=dict(islice(cables, _CABLES_A_RECORD)))
+            while more := dict(islice(cables, _CABLES_A_RECORD)):
+                yield edits.Edit(change.rack, cables=more)
+
+    edits.edit(project, pieces(list(changes)), supervisor=supervisor)
+
+
+@contextmanager
+def replanning(
+    project: Project, plans: Callable[[], list[RackPlan]], supervisor: SigningKey | None
+) -> Iterator[Planner]:
+    """Read, change and save in one transaction."""
+    with project.writing():
+        planner = Planner(project.id, plans())
+        yield planner
+        save(project, planner.changes(), supervisor)
+
+
+def neighbourhood(project: Project, rack: str, names: Iterable[str] = ()) -> list[RackPlan]:
+    """This rack's plan, then those of the racks that its cables reach and of the racks with these names."""
+    plan = project.plan(rack)
+    reached = (end.rack for cable in plan.cables.values() for end in (cable.a, cable.b))
+    found = (project.index.summaries(name=name) for name in {*reached, *names} if name.strip())
+    others = {other.id for summaries in found for other in summaries} - {rack}
+    return [plan, *map(project.plan, sorted(others))]
+
+
+def cleaned(project: Project, typed: Mapping[str, str]) -> dict[str, str | None]:
+    """Figures as they are stored. Empty text removes one."""
+    figures = {name: figure(name).clean(text) if text.strip() else None for name, text in typed.items()}
+    for name, known in (
+        ("type", list(project.state.rack_types)),
+        ("procedure", procedure_names(project)),
+    ):
+        if given := figures.get(name):
+            figures[name] = known_name(given, known)
+            if not figures[name]:
+                raise BadInput(f"There is no {name} called {given!r}. Use one of: {', '.join(known)}.")
+    return figures
+
+
+def add_rack(
+    project: Project, name: str, typed: Mapping[str, str], *, supervisor: SigningKey | None = None
+) -> str:
+    """It takes in the planned cables that already name it."""
+    with replanning(project, lambda: whole_plan(project), supervisor) as planner:
+        rack = planner.add_rack(line(name, "The rack's name"))
+        planner.set_figures(rack, cleaned(project, typed))
+    return rack
+
+
+def set_figures(
+    project: Project, rack: str, typed: Mapping[str, str], *, supervisor: SigningKey | None = None
+) -> None:
+    """A new name reaches the ends of its cables too."""
+    figures = cleaned(project, typed)
+    if "name" not in figures:
+        edits.edit(project, [edits.Edit(rack, figures)], supervisor=supervisor)
+        return
+    with replanning(project, lambda: whole_plan(project), supervisor) as planner:
+        planner.set_figures(rack, figures)
+
+
+def put_device(project: Project, rack: str, key: str | None, typed: Mapping[str, str]) -> None:
+    """Add a device, or change the one under `key`."""
+    values = {
+        name: line(text, name.capitalize()) for name, text in typed.items() if text.strip() or name == "name"
+    }
+    device = Device(**values)
+    with project.writing():
+        if fold(device.name) != key and fold(device.name) in project.plan(rack).devices:
+            raise BadInput(f"The rack already has a device called {device.name}. Choose another name.")
+        gone = dict.fromkeys([key] if key else [])
+        edits.edit(project, [edits.Edit(rack, devices={**gone, fold(device.name): device})])
+
+
+def cable_called(plan: RackPlan, typed: str) -> str:
+    found = [key for key in plan.items_called(typed) if key in plan.cables]
+    if len(found) > 1:
+        raise BadInput(f"Several cables of {plan.name} are called {typed}. Use an ID: {some(found, 12)}.")
+    if not found:
+        raise BadInput(f"{plan.name} has no cable called {typed!r}. `fieldkit rack show` lists them.")
+    return found[0]
+
+
+def add_cable(
+    project: Project, rack: str, cells: Mapping[str, str], *, supervisor: SigningKey | None = None
+) -> str:
+    """`cells` are columns of the template. The cable starts in this rack unless they say otherwise."""
+    with replanning(project, lambda: neighbourhood(project, rack, _racks_in(cells)), supervisor) as planner:
+        return plan_cable(planner, rack, cells)
+
+
+def plan_cable(planner: Planner, rack: str, cells: Mapping[str, str]) -> str:
+    given = {name: text for name, text in cells.items() if text.strip()}
+    kind = given.get("kind") or kind_in(given.get("medium", ""))
+    if not kind:
+        raise BadInput(f"Say what the cable is, with kind={' or '.join(CableKind)}.")
+    name = planner.names[rack]
+    cable = with_cells(Cable("", CableKind.FIBRE, End(name), End()), {**given, "kind": kind})
+    if rack not in planner.holders(cable):
+        raise BadInput(f"Neither end of the cable is in {name}. Give it as from_rack or to_rack.")
+    key = planner.new_cable_id(_unique(planner, cable))
+    planner.put_cable(replace(cable, id=key))
+    return key
+
+
+def change_cable(
+    project: Project, rack: str, key: str, cells: Mapping[str, str], *, supervisor: SigningKey | None = None
+) -> None:
+    with replanning(project, lambda: neighbourhood(project, rack, _racks_in(cells)), supervisor) as planner:
+        cable = with_cells(_planned(planner, key), cells)
+        _unique(planner, cable)
+        planner.put_cable(cable)
+
+
+def remove_cable(project: Project, rack: str, key: str, *, supervisor: SigningKey | None = None) -> None:
+    with replanning(project, lambda: neighbourhood(project, rack), supervisor) as planner:
+        planner.remove_cable(_planned(planner, key).id)
+
+
+def _racks_in(cells: Mapping[str, str]) -> list[str]:
+    return [cells.get("from_rack", ""), cells.get("to_rack", "")]
+
+
+def _planned(planner: Planner, key: str) -> Cable:
+    if key not in planner.cables:
+        raise BadInput("That cable is no longer in the plan. Choose another.")
+    return planner.cables[key]
+
+
+def _unique(planner: Planner, cable: Cable) -> tuple[str, ...]:
+    mine = identity(cable.a, cable.b, cable.label, cable.kind)
+    for other in planner.cables.values():
+        if other.id != cable.id and identity(other.a, other.b, other.label, other.kind) == mine:
+            raise BadInput(
+                f"The cable {other.name} already has these ends. Change that one, or name other ports."
+            )
+    return mine

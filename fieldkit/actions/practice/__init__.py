@@ -1,0 +1,1 @@
+"""The demo, and a crew that works it unattended."""

@@ -1,0 +1,122 @@
+"""A practice crew that works a rack with nobody at the keyboard, under the same rules as a real one."""
+
+from collections.abc import Callable
+from decimal import Decimal
+
+from fieldkit.actions.instruments.manager import GaugeSimulator, LevelSimulator
+from fieldkit.actions.outputs import signoff
+from fieldkit.actions.project.project import PRACTICE_PASSPHRASE, Project
+from fieldkit.actions.steps import coolant, hold, level
+from fieldkit.actions.steps.fibre.capture import capture_trunk
+from fieldkit.actions.steps.fibre.practice import record_synthetic
+from fieldkit.actions.steps.log import give_practice_logs
+from fieldkit.actions.steps.shared.scripted import record_step
+from fieldkit.actions.work import attempts
+from fieldkit.common.errors import Refused
+from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.states import State, StepProgress
+from fieldkit.rules.model.attempt import Source
+from fieldkit.rules.records.ids import code
+from fieldkit.rules.steps import form
+from fieldkit.rules.steps.coolant import Conditions
+from fieldkit.rules.steps.fibre import is_baseline
+
+WRENCH = "900006"
+_ANSWERS = {
+    "checkpoint": "step-184000", "released_by": "Supervisor", "permit": "ISO-0412",
+    "shock_sensor": "SK-2231", "temperature_sensor": "TL-0873", "seal": "440918", "carrier": "Own van",
+    "part": "EPDM-214", "lot": "2410", "wrench": WRENCH, "diameter": "3", "radius": "45", "flow": "104",
+    "temperature": "22", "current": "61", "partition": "burn-in", "vented": "0",
+}  # fmt: skip
+_MOST_TRIES = 3
+
+
+def tilt(project: Project, *, on: bool = True) -> None:
+    simulator = project.instruments.simulator("level-1")
+    assert isinstance(simulator, LevelSimulator)
+    simulator.tilt(*(level.PRACTICE_TILT_DEG if on else level.PRACTICE_LEVEL_DEG))
+
+
+def leak(project: Project, *, on: bool = True) -> None:
+    simulator = project.instruments.simulator("gauge-1")
+    assert isinstance(simulator, GaugeSimulator)
+    simulator.leak(hold.PRACTICE_LEAK_BAR_PER_MINUTE if on else 0)
+
+
+def vent(project: Project) -> None:
+    simulator = project.instruments.simulator("gauge-1")
+    assert isinstance(simulator, GaugeSimulator)
+    simulator.vent()
+
+
+class Autopilot:
+    def __init__(self, project: Project, rack: str, *, live_fibre: bool = False) -> None:
+        """`live_fibre` captures each fibre from the simulated OTDR, and so meets the dirty connector."""
+        if not project.practice:
+            raise Refused("Only a practice project works by itself.")
+        self._project, self._rack, self._live_fibre = project, rack, live_fibre
+
+    def work(
+        self, until: str | None = None, tell: Callable[[StepProgress], None] = lambda step: None
+    ) -> None:
+        """Up to the step `until`, or to the end. It repairs and retests what fails."""
+        while (step := self._progress.next) and step.id != until:
+            if any(len(cell.attempts) >= _MOST_TRIES for cell in step.cells.values()):
+                raise Refused(f"The practice crew is stuck at {step.id}. {step.why}")
+            self._do(step)
+            tell(done := self._progress[step.id])
+            if done.state is State.FAILED:
+                self._repair(done)
+
+    @property
+    def _progress(self) -> RackProgress:
+        return self._project.progress(self._rack)
+
+    def _do(self, progress: StepProgress) -> None:
+        project, rack, step = self._project, self._rack, progress.step
+        left = [item for item, cell in progress.cells.items() if item and cell.state is not State.PASSED]
+        match step.kind:
+            case "level":
+                level.run(project, rack, step.id)
+            case "hold":
+                hold.run(project, rack, step.id)
+            case "coolant":
+                coolant.run(project, rack, Conditions(Decimal(104), Decimal(24), Decimal(45)), step.id)
+            case "fibre" if self._live_fibre and not is_baseline(step):
+                for item in left:
+                    capture_trunk(project, rack, step.id, item)
+            case "fibre":
+                record_synthetic(project, rack, step.id)
+            case "log":
+                give_practice_logs(project, rack, step.id)
+            case "sign":
+                signoff.sign(project, [rack], project.unlock(PRACTICE_PASSPHRASE), step.role)
+            case _ if step.each:
+                self._scan(step.id, left)
+            case _:
+                record_step(project, rack, step.id, self._answers(progress))
+
+    def _scan(self, step: str, items: list[str]) -> None:
+        entries = [attempts.Submission(source=Source.SCAN, item=item) for item in items]
+        attempts.record_many(self._project, self._rack, step, entries)
+
+    def _answers(self, progress: StepProgress) -> dict[str, str]:
+        plan, step = self._progress.plan, progress.step
+        given = {"identify": {"code": code(self._rack)}, "cdu": {"stopped": "branch"}}.get(step.kind, {})
+        for field in form.asked(step, plan, {}):
+            usual = "yes" if field.type == "yes" else field.choices[0] if field.choices else ""
+            given[field.name] = usual or plan.text(field.equals) or _ANSWERS[field.name]
+        return given
+
+    def _repair(self, failed: StepProgress) -> None:
+        step = failed.step
+        if step.kind == "level":
+            tilt(self._project, on=False)
+        elif step.kind == "fibre":
+            self._scan(step.rework, [item for item, cell in failed.cells.items() if item and not cell.sound])
+        elif step.rework:
+            if step.kind == "hold":
+                vent(self._project)
+                self._do(self._progress[MAKE_SAFE])
+                leak(self._project, on=False)
+            self._do(self._progress[step.rework])

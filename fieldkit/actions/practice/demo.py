@@ -1,0 +1,119 @@
+"""The practice project: a few racks at different stages, with faults to find."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from decimal import Decimal
+from pathlib import Path
+
+from fieldkit.actions.instruments import register
+from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
+from fieldkit.actions.outputs import labels, signoff
+from fieldkit.actions.plans import edits, importing
+from fieldkit.actions.practice.autopilot import WRENCH, Autopilot, leak, tilt
+from fieldkit.actions.project import saving
+from fieldkit.actions.project.key_files import LAPTOP_KEY, SUPERVISOR_KEYS
+from fieldkit.actions.project.paths import DATABASE, holds_project
+from fieldkit.actions.project.project import PRACTICE_PASSPHRASE, Project
+from fieldkit.actions.steps.log import plant_dead_nvlink
+from fieldkit.actions.sync.create import found
+from fieldkit.common.clock import Clock
+from fieldkit.common.errors import NotSaved, Refused
+from fieldkit.common.reporter import Reporter, silent
+from fieldkit.files import asset
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.states import StepProgress
+
+FIRST_RACK = "A01"
+# Where each rack waits. The others have not begun.
+_STAGES = {"A03": "quarantine", "A02": "nvlink", "A04": "label-cables", FIRST_RACK: "level"}
+_UNATTENDED_SPEED = 1500
+
+
+def open_demo(folder: Path, report: Reporter = silent) -> Project:
+    """Made on first use, and kept, so that a learner can come back to it."""
+    if not holds_project(folder):
+        _build(folder, report)
+    project = Project(folder)
+    if not project.practice:
+        project.close()
+        raise Refused(f"{folder} holds a real project. Name another folder with --data.")
+    # Simulators forget their faults when the app closes.
+    for rack in project.index.summaries(name=FIRST_RACK):
+        steps = project.progress(rack.id).steps
+        for step, fault in (("level", tilt), ("pressure-hold", leak)):
+            if step in steps and not any(
+                attempt.verdict != "inconclusive" for attempt in steps[step].attempts
+            ):
+                fault(project)
+    return project
+
+
+def discard(folder: Path, *, whole: bool = True) -> None:
+    """Delete a practice project, and never a real one. A folder that a person named may hold more."""
+    if holds_project(folder):
+        with Project(folder) as project:
+            if not project.practice:
+                raise Refused(f"{folder} holds a real project. Name another folder.")
+        try:
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder if whole else folder / SUPERVISOR_KEYS)
+            for name in (LAPTOP_KEY, f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE):
+                (folder / name).unlink(missing_ok=True)
+        except OSError as error:
+            raise NotSaved(
+                f"Cannot clear {folder}: {error.strerror}. Close the demo, and try again."
+            ) from error
+
+
+def run_unattended(out: Path, tell: Callable[[StepProgress], None], *, force: bool = False) -> RackProgress:
+    """One rack from its first step to both signatures, past a tilt, a leak and a dirty connector."""
+    for name in ("labels.pdf", "signoff.pdf"):
+        saving.check(out / name, force=force)
+    discard(out / "data", whole=False)
+    with _founded(out / "data") as project:
+        rack = project.rack(FIRST_RACK)
+        for other in project.racks():
+            if other.id != rack:
+                edits.remove_rack(project, other.id)
+        labels.save(project, labels.Job(racks=(rack,)), out / "labels.pdf", force=force)
+        tilt(project)
+        leak(project)
+        Autopilot(project, rack, live_fibre=True).work(tell=tell)
+        signoff.save_report(project, rack, out / "signoff.pdf", force=force)
+        return project.progress(rack)
+
+
+def _build(folder: Path, report: Reporter) -> None:
+    partial = folder.with_name(f"{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    with _founded(partial) as project:
+        for done, (name, step) in enumerate(_STAGES.items()):
+            report(done, len(_STAGES))
+            Autopilot(project, project.rack(name)).work(until=step)
+        plant_dead_nvlink(project, project.rack("A02"))
+    try:
+        if folder.exists():
+            folder.rmdir()
+        partial.rename(folder)
+    except OSError as error:
+        raise NotSaved(f"Cannot put the demo in {folder}: {error.strerror}. Name another folder.") from error
+
+
+def _founded(folder: Path) -> Project:
+    clock = Clock(_UNATTENDED_SPEED, behind=timedelta(days=1))
+    project = found(folder, "Hall 1 to Hall 2", "Supervisor", PRACTICE_PASSPHRASE, practice=True, clock=clock)
+    project.switch_person("Technician")
+    tools = [(str(one.sort), one.serial, one.model, one.accuracy) for one in PRACTICE_INSTRUMENTS]
+    tools.append(("wrench", WRENCH, "Practice torque wrench", Decimal(4)))
+    tools.append(("continuity", "900007", "Practice continuity tester", Decimal("0.2")))
+    today = clock.now().date()
+    with project.writing():
+        for sort, serial, model, accuracy in tools:
+            register.enter(
+                project, sort, serial, model, today - timedelta(30), today + timedelta(700), accuracy
+            )
+    request = importing.Request((asset("demo", "racks.csv"), asset("demo", "cables.csv")))
+    importing.apply(project, importing.preview(project, project.folder, request))
+    return project

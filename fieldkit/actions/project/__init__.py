@@ -1,0 +1,1 @@
+"""Opening a project: its folder, keys, records and caches."""

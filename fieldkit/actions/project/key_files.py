@@ -1,0 +1,95 @@
+"""Key files. A supervisor's is encrypted with a passphrase, and none is ever synced."""
+
+import hashlib
+import json
+import secrets
+import unicodedata
+from pathlib import Path
+
+from fieldkit.common.errors import BadInput, Refused
+from fieldkit.files import read_limited, write_atomic
+from fieldkit.rules.records.signing import SigningKey, fingerprint
+
+LAPTOP_KEY = "laptop.key"
+SUPERVISOR_KEYS = "supervisors"
+SHORTEST = 8  # characters of a new passphrase
+
+_FEWEST_DIFFERENT = 4
+_MAX_KEY_BYTES = 100_000
+_SCRYPT = {"n": 2**15, "r": 8, "p": 1}
+
+
+def save_laptop_key(folder: Path, key: SigningKey) -> None:
+    write_atomic(folder / LAPTOP_KEY, key.to_pem(), private=True)
+
+
+def laptop_key(folder: Path) -> SigningKey:
+    path = folder / LAPTOP_KEY
+    try:
+        return SigningKey.from_pem(read_limited(path, _MAX_KEY_BYTES))
+    except (ValueError, BadInput) as error:
+        raise BadInput(
+            f"This laptop's key {path} is missing or damaged. Restore it from a backup, "
+            "or join the project again in a new folder."
+        ) from error
+
+
+def supervisor_key_path(folder: Path, public: str) -> Path:
+    return folder / SUPERVISOR_KEYS / f"{fingerprint(public)}.key"
+
+
+def check_new_passphrase(passphrase: str) -> None:
+    """For one that a person is choosing. A script's, and that of an existing key, may be anything."""
+    typed = unicodedata.normalize("NFKC", passphrase).strip()
+    if len(typed) < SHORTEST:
+        raise BadInput(f"That is too short. Use {SHORTEST} characters or more.")
+    if len(set(typed)) < _FEWEST_DIFFERENT:
+        raise BadInput("That is too easy to guess. Use a few words.")
+
+
+def save_supervisor_key(path: Path, key: SigningKey, passphrase: str) -> None:
+    if not passphrase.strip():
+        raise BadInput("The passphrase is empty. Choose one that you will remember: it cannot be reset.")
+    salt = secrets.token_bytes(16)
+    pem = key.to_pem(_stretched(passphrase, salt, _SCRYPT)).decode()
+    content = {"format": 1, "public": key.public, "salt": salt.hex(), "scrypt": _SCRYPT, "pem": pem}
+    write_atomic(path, json.dumps(content, indent=1).encode(), private=True)
+
+
+def open_supervisor_key(path: Path, passphrase: str) -> SigningKey | None:
+    """None for a wrong passphrase."""
+    try:
+        content = json.loads(read_limited(path, _MAX_KEY_BYTES))
+        pem = content["pem"].encode()
+        secret = _stretched(passphrase, bytes.fromhex(content["salt"]), content["scrypt"])
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise BadInput(
+            f"{path} is not a supervisor's key, or is damaged. Restore it from a backup."
+        ) from error
+    try:
+        return SigningKey.from_pem(pem, secret)
+    except ValueError:
+        return None
+
+
+def supervisor_keys(folder: Path, passphrase: str) -> list[SigningKey]:
+    """Those on this laptop that the passphrase opens."""
+    paths = sorted((folder / SUPERVISOR_KEYS).glob("*.key"))
+    if not paths:
+        raise Refused(f"This laptop holds no supervisor's key. Copy one into {folder / SUPERVISOR_KEYS}.")
+    keys, damaged = [], None
+    for path in paths:
+        try:
+            keys.append(open_supervisor_key(path, passphrase))
+        except BadInput as error:
+            damaged = error
+    if not any(keys):
+        raise damaged or Refused("That passphrase opens no supervisor's key on this laptop. Try again.")
+    return [key for key in keys if key]
+
+
+def _stretched(passphrase: str, salt: bytes, cost: dict[str, int]) -> str:
+    # PEM's own key derivation is too quick to slow down guessing.
+    typed = unicodedata.normalize("NFKC", passphrase).encode(errors="surrogatepass")
+    n, r, p = cost["n"], cost["r"], min(cost["p"], 16)
+    return hashlib.scrypt(typed, salt=salt, n=n, r=r, p=p, maxmem=2**28, dklen=32).hex()

@@ -1,0 +1,66 @@
+"""The coolant watch: live from a thermometer, typed, or from a thermometer's own log."""
+
+from dataclasses import fields
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.steps.shared.from_log import one_log, record_log
+from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
+from fieldkit.actions.work.timed_test import TimedTest
+from fieldkit.common.user_input import numbers, only
+from fieldkit.readers.column_choices import Choice, among
+from fieldkit.readers.gauge_logs import WATCH_CHOICES, read_temperatures
+from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.readings import InstrumentType
+from fieldkit.rules.model.step import Step
+from fieldkit.rules.steps.coolant import Conditions, CoolantCheck
+from fieldkit.rules.steps.shared.timed_samples import Sample
+
+STEP = "coolant-stable"
+_CONDITIONS = tuple(field.name for field in fields(Conditions))
+
+
+def begin(
+    project: Project, rack: str, step: str, conditions: Conditions, thermometer: str | None = None
+) -> TimedTest:
+    """The watch begins by itself once the temperature has settled within its range."""
+    check = CoolantCheck(project.plan(rack), conditions)
+    return project.timed_tests.live(
+        rack, step, check, conditions.to_data(), thermometer or InstrumentType.THERMOMETER
+    )
+
+
+def begin_typed(
+    project: Project, rack: str, step: str, conditions: Conditions, serial: str, reason: str, celsius: Decimal
+) -> TimedTest:
+    check, first = CoolantCheck(project.plan(rack), conditions, typed=True), Sample(Decimal(0), celsius)
+    instrument = (InstrumentType.THERMOMETER, serial)
+    return project.timed_tests.typed(rack, step, check, conditions.to_data(), instrument, reason, first)
+
+
+def run(project: Project, rack: str, conditions: Conditions, step: str = STEP) -> Attempt:
+    """A whole watch on a simulated thermometer, with nobody at the keyboard."""
+    return begin(project, rack, step, conditions).unattended()
+
+
+def from_log(
+    project: Project,
+    rack: str,
+    step: str,
+    conditions: Conditions,
+    path: Path,
+    serial: str,
+    choice: Choice | None = None,
+) -> Attempt:
+    instrument, read = (InstrumentType.THERMOMETER, serial), partial(read_temperatures, choice=choice)
+    return record_log(project, rack, step, path, read, conditions.to_data(), instrument)
+
+
+def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+    path = one_log(step.id, supplied.files)
+    only(supplied.answers, ("serial", *_CONDITIONS, *WATCH_CHOICES), step.id)
+    serial, choice = supplied.answers.get("serial", ""), among(supplied.answers, WATCH_CHOICES)
+    conditions = Conditions.from_data(numbers(supplied.answers, _CONDITIONS))
+    return Recorded([from_log(project, rack, step.id, conditions, path, serial, choice)])

@@ -1,0 +1,143 @@
+"""A trunk's next attempt: new results, what still stands of its last one, and no trace used twice."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.steps.fibre.sort_files import Found
+from fieldkit.actions.work.attempts import Submission
+from fieldkit.common.errors import BadInput
+from fieldkit.readers.sor import read_sor
+from fieldkit.rules.engine.other_racks import OtherAttempt
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.step import Step
+from fieldkit.rules.records.record import mark_of
+from fieldkit.rules.steps.fibre import fibres_in, terms_of
+from fieldkit.rules.steps.fibre.loss import PASSED
+from fieldkit.rules.steps.fibre.shots import Shot, Slot, shots_in, to_readings
+from fieldkit.rules.steps.fibre.trace import Trace
+
+
+class NeedsSerial(BadInput):
+    """The same results can be recorded once the OTDR is named."""
+
+
+def trace_of(project: Project, attempt: Attempt, shot: Shot) -> Trace | None:
+    """None for a result with no trace, or with one that has not reached this laptop."""
+    if shot.events is None or shot.file is None:
+        return None
+    file = attempt.record.files[shot.file]
+    content = project.attachments.read(file["sha256"])
+    return None if content is None else read_sor(content, file["name"])
+
+
+def standing(progress: RackProgress, step: Step, item: str) -> Attempt | None:
+    """The trunk's last measurement, unless the trunk, its plan or the OTDR's standing has changed since."""
+    current = progress.history.attempts_at(step.id, item).current
+    if len(current) != 1 or "shots" not in current[0].readings:
+        return None
+    attempt, staleness = current[0], progress.staleness(step.id)
+    recalled = staleness.recalled([used["id"] for used in attempt.instruments], (), attempt.seen)
+    failed = staleness.failed_elsewhere(item, attempt.elsewhere)
+    return None if staleness.against_view(item, attempt.seen) or any(recalled) or any(failed) else attempt
+
+
+def fibres_due(progress: RackProgress, step: Step, item: str) -> list[int]:
+    """The fibres that have not passed, or all where the last results no longer stand."""
+    last = fibres_in(progress, standing(progress, step, item))
+    good = {fibre.number for fibre in last if fibre.letter == PASSED}
+    used = terms_of(step, progress.plan, item).used
+    return [number for number in used if number not in good] or used
+
+
+def repeats(attempt: Attempt | None, found: Sequence[Found]) -> bool:
+    """Whether the attempt already holds these very results, and no others for their fibres."""
+    slots = {one.shot.slot for one in found}
+    old = [shot for shot in shots_in(attempt.readings) if shot.slot in slots] if attempt else []
+    return Counter(replace(shot, file=None) for shot in old) == Counter(one.shot for one in found)
+
+
+def flag_reuse(
+    project: Project, progress: RackProgress, step: Step, trunks: Mapping[str, Sequence[Found]]
+) -> dict[str, list[Found]]:
+    """A measurement that serves another fibre too, in this rack or any other, gets a flaw."""
+    holders: dict[str, set[tuple[str, Slot]]] = {}
+    for item, found in trunks.items():
+        for one in found:
+            if one.shot.mark:
+                holders.setdefault(one.shot.mark, set()).add((item, one.shot.slot))
+    abroad: dict[str, list[OtherAttempt]] = {}
+    marks = {one.file.mark for found in trunks.values() for one in found if one.file}
+    for other in project.elsewhere(progress.rack, marks):
+        for file in () if other.data.get("withdrawn") else other.record.files:
+            abroad.setdefault(mark_of(file), []).append(other)
+
+    @cache
+    def shots_by_mark(attempt: Attempt) -> dict[str, list[Shot]]:
+        marks = [mark_of(file) for file in attempt.record.files]
+        shots = [shot for shot in shots_in(attempt.readings) if shot.file is not None]
+        return {mark: [shot for shot in shots if shot.file == at] for at, mark in enumerate(marks)}
+
+    def elsewhere(item: str, slot: Slot, mark: str) -> str:
+        users = progress.history.users.get(mark, ())
+        earlier = [(user.item or "", shot) for user in users for shot in shots_by_mark(user)[mark]]
+        others = holders.get(mark, set()) - {(item, slot)}
+        if not others and any((trunk, shot.slot, shot.flaw) == (item, slot, "") for trunk, shot in earlier):
+            return ""  # it served here first
+        others |= {(trunk, shot.slot) for trunk, shot in earlier if shot.mark or trunk != item} - {
+            (item, slot)
+        }
+        if others:
+            trunk, (fibre, _, _) = min(others)
+            return f"{progress.plan.item_name(trunk)} fibre {fibre}"
+        # The rack at a trunk's other end shares its results.
+        return next((f"rack {other.rack}" for other in abroad.get(mark, ()) if other.item != item), "")
+
+    def flagged(item: str, one: Found) -> Found:
+        where = elsewhere(item, one.shot.slot, one.file.mark) if one.file and not one.shot.flaw else ""
+        flaw = f"its result is used twice, here and for {where}. Retest it"
+        return replace(one, shot=replace(one.shot, flaw=flaw)) if where else one
+
+    return {item: [flagged(item, one) for one in found] for item, found in trunks.items()}
+
+
+def entry_for(
+    project: Project, last: Attempt | None, item: str, found: Sequence[Found], source: Source, note: str = ""
+) -> Submission:
+    """The new results, with those of the `last` attempt that they do not replace."""
+    kept = _carried(project, last, found) if last else []
+    if last and source is not Source.TYPED and any(one.file is None for one in kept):
+        source, note = Source.TYPED, last.note
+    files: dict[tuple[str, str], tuple[int, Attachment]] = {}
+    shots = []
+    for one in sorted((*kept, *found), key=lambda one: one.shot.slot):
+        place = (
+            files.setdefault((one.file.mark, one.file.sha256), (len(files), one.file))[0]
+            if one.file
+            else None
+        )
+        shots.append(replace(one.shot, file=place))
+    serials = sorted({shot.serial for shot in shots})
+    if "" in serials:
+        raise NeedsSerial("These results do not name their OTDR. Give its serial number, as serial=NUMBER.")
+    used = [("otdr", serial) for serial in serials]
+    return Submission(to_readings(shots), source, item, [file for _, file in files.values()], used, note)
+
+
+def _carried(project: Project, last: Attempt, found: Sequence[Found]) -> list[Found]:
+    slots, fibres = {one.shot.slot for one in found}, {one.shot.fibre for one in found}
+    kept = []
+    for shot in shots_in(last.readings):
+        if shot.slot in slots or (shot.flaw and shot.fibre in fibres):
+            continue
+        if shot.file is None:
+            kept.append(Found(shot, None))
+            continue
+        file = last.record.files[shot.file]
+        if (content := project.attachments.read(file["sha256"])) is not None:
+            kept.append(Found(shot, Attachment(file["name"], content, mark_of(file))))
+    return kept

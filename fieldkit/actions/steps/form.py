@@ -1,0 +1,45 @@
+"""Steps that a person confirms."""
+
+from collections.abc import Mapping, Sequence
+
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
+from fieldkit.actions.work import attempts
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.step import PRESSURISED, Step
+from fieldkit.rules.steps.form import judge_form
+
+
+def confirm(
+    project: Project,
+    rack: str,
+    step_id: str,
+    answers: Mapping[str, str] | None = None,
+    *,
+    item: str | None = None,
+    files: Sequence[Attachment] = (),
+    scanned: bool = False,
+    again: bool = False,
+) -> Attempt | None:
+    """None for a repeat, which is harmless."""
+    entry = attempts.Submission(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
+    progress = project.progress(rack)
+    step = progress[step_id].step
+    if (
+        PRESSURISED in step.ends
+        and progress.plan.text("cooling") != "air"
+        and not progress.obstacles(step.id, item)
+    ):
+        from fieldkit.actions.instruments import (
+            gauge_venting,  # here, so that other steps load no serial library
+        )
+
+        if judge_form(step, progress.plan, item, entry.readings).passed:
+            gauge_venting.require_no_pressure(project, rack)
+    return attempts.record(project, rack, step_id, entry, again=again)
+
+
+def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+    attempt = confirm(project, rack, step.id, supplied.answers, item=supplied.item, files=supplied.evidence())
+    return Recorded([attempt] if attempt else [])

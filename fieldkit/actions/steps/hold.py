@@ -1,0 +1,159 @@
+"""Pressure holds: live from a gauge, typed, or from a gauge's own log."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fieldkit.actions.steps.shared.from_log import one_log, record_log
+from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
+from fieldkit.common.errors import BadInput, Refused
+from fieldkit.common.numbers import plain
+from fieldkit.common.user_input import numbers, only
+from fieldkit.files import read_limited
+from fieldkit.readers.column_choices import Choice, among
+from fieldkit.readers.gauge_logs import HOLD_CHOICES, MAX_BYTES, read_pressures
+from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.readings import InstrumentType
+from fieldkit.rules.model.verdict import Judgement
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.steps.hold import PRESSURES, VENTED_BAR, HoldCheck, HoldLimits, Medium, judge_hold
+from fieldkit.rules.steps.shared.timed_samples import Sample
+
+if TYPE_CHECKING:
+    from fieldkit.actions.instruments.manager import Claim
+    from fieldkit.actions.project.project import Project
+    from fieldkit.actions.work.timed_test import TimedTest
+    from fieldkit.rules.engine.progress import RackProgress
+    from fieldkit.rules.model.step import Step
+
+STEP = "pressure-hold"
+# Slow enough to settle, and fast enough to fail half-way through.
+PRACTICE_LEAK_BAR_PER_MINUTE = Decimal("0.014")
+_PRACTICE_SPARE_BAR = Decimal("0.1")
+
+
+def terms_of(progress: "RackProgress", step: str = STEP) -> HoldLimits:
+    """With the medium that was set up. If two crews set up differently, the gas decides."""
+    setups = (progress[other] for other in progress.procedure.before[progress[step].id])
+    media = {
+        attempt.readings.get("medium")
+        for setup in setups
+        if setup.step.kind == "pressure-setup"
+        for cell in setup.cells.values()
+        for attempt in cell.current
+    }
+    return HoldLimits.of(progress.plan, Medium.NITROGEN if Medium.NITROGEN in media else Medium.WATER)
+
+
+def begin(
+    project: "Project", rack: str, step: str = STEP, gauge: str | None = None, thermometer: str | None = None
+) -> "TimedTest":
+    """Start watching before the pump does. The hold begins by itself once the reading has settled."""
+    from fieldkit.actions.instruments import gauge_venting
+
+    terms = terms_of(project.progress(rack), step)
+    readings = {"medium": str(terms.medium), "temperature_of": "thermometer" if thermometer else "gauge"}
+
+    def vet(claim: "Claim") -> None:
+        if gauge_venting.last_loop(project, claim.identity.serial, rack):
+            vent_simulator(claim)
+            gauge_venting.require_vented(
+                project, claim.identity.serial, rack, gauge_venting.reading_of(project, claim.setup)
+            )
+
+    def prepare(claim: "Claim") -> None:
+        gauge_venting.put_on(project, claim.identity.serial, rack)
+        pump_simulator(terms, claim)
+
+    return project.timed_tests.live(
+        rack,
+        step,
+        HoldCheck(terms),
+        readings,
+        gauge or InstrumentType.GAUGE,
+        beside=thermometer,
+        vet=vet,
+        prepare=prepare,
+    )
+
+
+def vent_simulator(claim: "Claim") -> None:
+    """In practice the app carries the gauge from one loop to the next."""
+    from fieldkit.actions.instruments.manager import GaugeSimulator
+
+    if isinstance(claim.simulator, GaugeSimulator):
+        claim.simulator.vent()
+
+
+def pump_simulator(terms: HoldLimits, claim: "Claim") -> None:
+    """In practice the app works the pump. A real gauge is left alone."""
+    from fieldkit.actions.instruments.manager import GaugeSimulator
+
+    if isinstance(claim.simulator, GaugeSimulator):
+        wanted = terms.target_bar + _PRACTICE_SPARE_BAR
+        claim.simulator.pump(min(wanted, terms.ceiling_bar or wanted))
+
+
+def begin_typed(
+    project: "Project",
+    rack: str,
+    step: str,
+    serial: str,
+    reason: str,
+    bar: Decimal,
+    celsius: Decimal | None = None,
+) -> "TimedTest":
+    from fieldkit.actions.instruments import gauge_venting
+
+    for setup in project.instruments.setups(InstrumentType.GAUGE):
+        same = fold(setup.serial) == fold(serial) and not setup.simulated
+        if same and (live := gauge_venting.reading_of(project, setup)) is not None:
+            gauge_venting.require_vented(project, serial, rack, live)
+            if abs(live - bar) > VENTED_BAR:
+                raise Refused(
+                    f"{setup.title} is connected, and reads {plain(live)} bar. Use its own reading."
+                )
+    terms = terms_of(project.progress(rack), step)
+    check, readings = HoldCheck(terms, typed=True), {"medium": str(terms.medium)}
+    first = Sample(Decimal(0), bar, celsius)
+    watch = project.timed_tests.typed(
+        rack, step, check, readings, (InstrumentType.GAUGE, serial), reason, first
+    )
+    gauge_venting.put_on(project, serial, rack)
+    return watch
+
+
+def run(project: "Project", rack: str, step: str = STEP, gauge: str | None = None) -> Attempt:
+    """A whole hold on a simulated gauge, with nobody at the keyboard."""
+    return begin(project, rack, step, gauge).unattended()
+
+
+def from_log(
+    project: "Project", rack: str, step: str, path: Path, serial: str, choice: Choice | None = None
+) -> Attempt:
+    readings = {"medium": str(terms_of(project.progress(rack), step).medium)}
+    read = partial(read_pressures, choice=choice)
+    return record_log(project, rack, step, path, read, readings, (InstrumentType.GAUGE, serial))
+
+
+def from_script(project: "Project", rack: str, step: "Step", supplied: Supplied) -> Recorded:
+    path = one_log(step.id, supplied.files)
+    only(supplied.answers, ("serial", *HOLD_CHOICES), step.id)
+    serial, choice = supplied.answers.get("serial", ""), among(supplied.answers, HOLD_CHOICES)
+    return Recorded([from_log(project, rack, step.id, path, serial, choice)])
+
+
+def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
+    only(settings, (*PRESSURES, "medium", *HOLD_CHOICES), "A hold")
+    pressures = numbers(settings, PRESSURES)
+    if "operating_bar" not in pressures:
+        raise BadInput("A hold needs the rack maker's operating pressure. Add it, such as operating_bar=3.")
+    for name, bar in pressures.items():
+        if bar <= 0:
+            raise BadInput(f"{name} is {bar}. It must be above 0.")
+    medium = Medium.called(settings.get("medium", Medium.WATER))
+    terms = HoldLimits(pressures["operating_bar"], pressures.get("ceiling_bar"), medium)
+    log = read_pressures(read_limited(path, MAX_BYTES), path.name, among(settings, HOLD_CHOICES))
+    return judge_hold(terms, log.to_data())

@@ -1,0 +1,5 @@
+"""The lifter's rating, with any figures that the plan lacks."""
+
+from fieldkit.actions.steps.shared import from_plan
+
+from_script = from_plan.scripted(from_plan.check_figures)

@@ -1,0 +1,68 @@
+"""Recording a step from a script, under the same rules as the app."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.steps import form
+from fieldkit.actions.steps.shared.protocol import Recorded, Supplied, actions_of
+from fieldkit.actions.work import attempts
+from fieldkit.common.errors import BadInput, Refused
+from fieldkit.rules.model.attempt import Attempt
+
+
+def record_step(
+    project: Project,
+    rack: str,
+    step_id: str,
+    answers: Mapping[str, str],
+    items: Sequence[str] = (),
+    files: Sequence[Path] = (),
+    *,
+    fail: str | None = None,
+    again: bool = False,
+) -> Recorded:
+    """One transaction, for however many items."""
+    with project.writing():
+        progress = project.progress(rack)
+        step = progress.procedure.step(step_id)
+        blocks = [] if items and progress[step.id].cells else progress.obstacles(step.id)
+        try:
+            named = [attempts.item_called(progress, step.id, typed) for typed in items]
+            found: list[Attempt] = []
+            skipped: list[str] = []
+            for item in dict.fromkeys(named) or (None,):
+                blocks = progress.obstacles(step.id, item)
+                one = _one(project, rack, step.id, Supplied(answers, item, files), fail, again)
+                found += one.attempts
+                skipped += one.skipped
+            return Recorded(found, list(dict.fromkeys(skipped)))
+        except BadInput:
+            # That the step is not open matters more than what was wrong with the answers.
+            attempts.refuse(progress, step, blocks if fail is None else ())
+            raise
+
+
+def _one(
+    project: Project, rack: str, step_id: str, supplied: Supplied, fail: str | None, again: bool
+) -> Recorded:
+    answers, item, files = supplied
+    step = project.progress(rack)[step_id].step
+    if fail is not None:
+        reason = (
+            " ".join((fail, *(f"({name}={value})" for name, value in answers.items())))
+            if fail.strip()
+            else ""
+        )
+        return Recorded([attempts.fail(project, rack, step.id, reason, item=item, files=supplied.evidence())])
+    if again and step.kind == "form":
+        attempt = form.confirm(
+            project, rack, step.id, answers, item=item, files=supplied.evidence(), again=True
+        )
+        return Recorded([attempt] if attempt else [])
+    if step.rules and step.rules.measured and not (answers or files) and step.rules.instrument:
+        attempts.refuse(project.progress(rack), step, project.progress(rack).obstacles(step.id, item))
+        raise Refused(f"{step.id} is measured, so a tick cannot pass it. Use the app, or give its readings.")
+    from_script = getattr(actions_of(step.kind), "from_script", form.from_script)
+    found: Recorded = from_script(project, rack, step, supplied)
+    return found

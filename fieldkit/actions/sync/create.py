@@ -1,0 +1,107 @@
+"""Bringing a project into being on this laptop."""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from fieldkit.actions.project import key_files
+from fieldkit.actions.project.paths import DATABASE, holds_project
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync.merge import merge
+from fieldkit.common.clock import Clock
+from fieldkit.common.errors import BadInput, NotSaved, Refused
+from fieldkit.common.user_input import line
+from fieldkit.files import flush_folder
+from fieldkit.readers.procedures import built_in_procedures, built_in_rack_types
+from fieldkit.rules.engine.trust import founds, project_id
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.signing import SigningKey
+from fieldkit.store.database import Database
+from fieldkit.store.records import Records
+
+
+def found(
+    folder: Path,
+    name: str,
+    supervisor: str,
+    passphrase: str,
+    *,
+    practice: bool = False,
+    clock: Clock | None = None,
+) -> Project:
+    """A new project, with the built-in procedures and rack types as its own records."""
+    refuse_if_taken(folder)
+    laptop, signer = SigningKey(), SigningKey()
+    person = line(supervisor, "The supervisor's name")
+    founding = {
+        "name": line(name, "The project's name"),
+        "supervisor": signer.public,
+        "nonce": secrets.token_hex(16),
+        "practice": practice,
+    }
+    contents: list[tuple[RecordKind, dict[str, Any]]] = [
+        (RecordKind.FOUND, founding),
+        *((RecordKind.PROCEDURE, procedure) for procedure in built_in_procedures()),
+        *(
+            (RecordKind.RACK_TYPE, {"name": key, "figures": figures})
+            for key, figures in built_in_rack_types().items()
+        ),
+    ]
+    records: list[Record] = []
+    for kind, data in contents:
+        records.append(
+            Record.make(
+                laptop,
+                project=project_id(founding),
+                rack=None,
+                kind=kind,
+                data=data,
+                person=person,
+                time=(clock or Clock()).now(),
+                parents=[record.id for record in records[-1:]],
+                endorser=signer,
+            )
+        )
+    key_files.save_supervisor_key(key_files.supervisor_key_path(folder, signer.public), signer, passphrase)
+    return assemble(folder, laptop, records, clock=clock)
+
+
+def assemble(
+    folder: Path, laptop: SigningKey, records: Sequence[Record], *, clock: Clock | None = None
+) -> Project:
+    """A project from checked records, the founding one among them. It appears whole or not at all."""
+    refuse_if_taken(folder)
+    founding = next(filter(founds, records), None)
+    if founding is None:
+        raise BadInput(
+            "These records lack the project's founding record. Use an invitation or a synced place."
+        )
+    key_files.save_laptop_key(folder, laptop)
+    partial = folder / f"{DATABASE}-{secrets.token_hex(4)}.partial"
+    try:
+        database = Database(partial, create=True)
+        try:
+            with database.writing():
+                Records(database).add([founding])
+            merge(Project(folder, database=database), records)
+        finally:
+            database.close()
+        refuse_if_taken(folder)
+        partial.replace(folder / DATABASE)
+        flush_folder(folder)
+    except OSError as error:
+        raise NotSaved(
+            f"Cannot make a project in {folder}: {error.strerror}. Choose another folder."
+        ) from error
+    finally:
+        for leftover in folder.glob(f"{partial.stem}.*"):
+            with suppress(OSError):
+                leftover.unlink()
+    return Project(folder, clock=clock)
+
+
+def refuse_if_taken(folder: Path) -> None:
+    if holds_project(folder):
+        raise Refused(f"{folder} already holds a project. Name another folder with --data.")

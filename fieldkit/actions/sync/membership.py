@@ -1,0 +1,331 @@
+"""Invitations, joining, deputies and revocations."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain, takewhile
+from pathlib import Path
+
+from fieldkit.actions.project import key_files, saving
+from fieldkit.actions.project.paths import holds_project
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync import merge_report
+from fieldkit.actions.sync.create import assemble
+from fieldkit.actions.sync.packs import numbered
+from fieldkit.actions.sync.run import header_of
+from fieldkit.common.clock import Clock
+from fieldkit.common.errors import BadInput, Refused
+from fieldkit.common.reporter import Reporter, silent
+from fieldkit.common.user_input import line
+from fieldkit.files import read_limited, write_atomic
+from fieldkit.rules.engine.project_state import ProjectState
+from fieldkit.rules.records.dag import RecordDag, parents_first
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.signing import SigningKey, fingerprint
+from fieldkit.store import signers
+from fieldkit.store.intervals import IntervalSet
+from fieldkit.store.sync_state import Places
+from fieldkit.sync import invitation, pack
+from fieldkit.sync.invitation import Invitation
+
+LAPTOP, SUPERVISOR, INVITATION = "laptop", "supervisor", "invitation"
+NO_DEPUTY = "A forgotten passphrase ends all signing. Add a deputy or a recovery key."
+EFFECT = {
+    LAPTOP: "Its passes that have not arrived here will not count. Its fails still block.",
+    SUPERVISOR: "Nothing more that it signs will count.",
+    INVITATION: "Laptops whose joining has arrived here stay. No other can join with it.",
+}
+
+
+@dataclass(frozen=True)
+class CrewMember:
+    role: str
+    name: str
+    key: str
+    fingerprint: str
+    since: datetime
+    active: bool
+    here: bool  # this laptop, or a supervisor's key that is on it
+    records: int = 0
+    latest: datetime | None = None  # a laptop's last record to have reached this one, by its own clock
+
+    @property
+    def remark(self) -> str:
+        here = "this laptop" if self.role == LAPTOP else "key is here"
+        return "REVOKED" if not self.active else here if self.here else ""
+
+
+def members(project: Project) -> list[CrewMember]:
+    trust_store, attempt_sets = (
+        project.state.trust_store,
+        signers.tallies(project.database, project.clock.now()),
+    )
+    found = []
+    for role, group in (
+        (LAPTOP, trust_store.laptops),
+        (SUPERVISOR, trust_store.supervisors),
+        (INVITATION, trust_store.invitations),
+    ):
+        for key, member in group.items():
+            count, latest = attempt_sets.get(key, (0, None))
+            here = key == project.key.public or key_files.supervisor_key_path(project.folder, key).exists()
+            since, active = member.record.when, trust_store.active(key)
+            found.append(
+                CrewMember(role, member.name, key, fingerprint(key), since, active, here, count, latest)
+            )
+    return found
+
+
+def member_called(project: Project, typed: str) -> CrewMember:
+    """By name, or by four or more characters from the start of its fingerprint."""
+    everyone, digits = members(project), typed.replace("-", "").strip().upper()
+    found = [m for m in everyone if len(digits) >= 4 and m.fingerprint.replace("-", "").startswith(digits)]
+    named = [member for member in everyone if typed.strip() and fold(member.name) == fold(typed)]
+    found = found or [member for member in named if member.active] or named
+    if not found:
+        raise BadInput(
+            f"No laptop, supervisor or invitation is called {typed!r}. `fieldkit crew` lists them."
+        )
+    if found[1:]:
+        choices = ", ".join(f"{member.role} {member.fingerprint[:9]}" for member in found)
+        raise BadInput(f"{typed} could be any of these: {choices}. Give its fingerprint.")
+    return found[0]
+
+
+def needs_deputy(project: Project) -> bool:
+    trust_store = project.state.trust_store
+    return sum(map(trust_store.active, trust_store.supervisors)) < 2
+
+
+def has_joined(project: Project) -> bool:
+    return project.state.trust_store.active(project.key.public)
+
+
+def invite(
+    project: Project,
+    path: Path,
+    name: str = "",
+    *,
+    supervisor: SigningKey | None = None,
+    report: Reporter = silent,
+    force: bool = False,
+) -> str:
+    """Any number of laptops can join with the file, until it is revoked. Gives its fingerprint."""
+    endorser, key, header = project.require(supervisor, "invite a laptop"), SigningKey(), header_of(project)
+    saving.check(path, force=force)
+    data = {"key": key.public, "name": line(name or path.stem, "The invitation's name")}
+
+    def packs() -> Iterator[bytes]:
+        # Recorded only once the file has been opened, so that a wrong path leaves no invitation behind.
+        with project.writing():
+            project.append(None, RecordKind.INVITE, data, endorser=endorser)
+            wide, last = project.records.of(None), project.records.last_seq()
+        others = (pair for pair in numbered(project, IntervalSet().gaps(last)) if pair[1].rack)
+        for batch in chain(pack.batches((0, record) for record in wide), pack.batches(others)):
+            report(batch[-1][0], last, "Writing records")
+            yield pack.encode(header, [record for _, record in batch])
+
+    invitation.write(path, header, key, packs())
+    return fingerprint(key.public)
+
+
+def join(
+    folder: Path, path: Path, person: str, *, clock: Clock | None = None, report: Reporter = silent
+) -> Project:
+    person, fresh = line(person, "Your name"), not holds_project(folder)
+    if fresh:
+        card, laptop = Invitation(path), SigningKey()
+        card.check()
+        packs = takewhile(lambda read: not any(record.rack for record in read.records), card.packs())
+        wide = [record for read in packs for record in read.records]
+        joining = _joining(_project_state(wide, path), laptop, card.key, person, clock or Clock())
+        assemble(folder, laptop, [*wide, joining], clock=clock).close()
+    with ExitStack() as stack:
+        project = stack.enter_context(Project(folder, clock=clock))
+        rejoin(project, path, person, report)
+        if fresh:
+            merge_report.acknowledge(project)
+        stack.pop_all()
+    return project
+
+
+def rejoin(project: Project, path: Path, person: str, report: Reporter = silent) -> None:
+    """Finishes a join that was cut short. A laptop that is revoked, or only reads, gets a new key."""
+    card, places = Invitation(path), Places(project.database)
+    if project.id != card.header.project:
+        raise Refused(
+            f"{project.folder} holds another project, {project.name}. Name a new folder with --data."
+        )
+    card.check()
+    for done, read in enumerate(card.packs()):
+        report(done, len(card.names), "Reading records")
+        merge_report.take_in(project, read.records)
+        with project.database.writing():  # so that these are not counted as only on this laptop
+            held = places.holdings(INVITATION)
+            held.records |= IntervalSet.of(
+                seq for seq, _ in project.records.locate(r.id for r in read.records).values()
+            )
+            places.save(held)
+    admit(project, card.key, person)
+
+
+def _project_state(wide: list[Record], path: Path) -> ProjectState:
+    try:
+        return ProjectState(parents_first(wide))
+    except (KeyError, BadInput) as error:
+        raise BadInput(f"{path} lacks some of the project's records. Ask for a new invitation.") from error
+
+
+def _joining(
+    project_state: ProjectState, laptop: SigningKey, sponsor: SigningKey, person: str, clock: Clock
+) -> Record:
+    trust_store = project_state.trust_store
+    if sponsor.public not in (*trust_store.invitations, *trust_store.supervisors) or not trust_store.active(
+        sponsor.public
+    ):
+        raise Refused(
+            f"That key is revoked, or has no standing in {project_state.name}. Ask for a new invitation."
+        )
+    return Record.make(
+        laptop,
+        project=project_state.id,
+        rack=None,
+        kind=RecordKind.JOIN,
+        data={},
+        person=person,
+        time=clock.now(),
+        parents=project_state.dag.heads,
+        endorser=sponsor,
+    )
+
+
+def admit(project: Project, sponsor: SigningKey, person: str) -> None:
+    """Let a laptop that holds the project record in it, on an invitation's key or a supervisor's."""
+    person = line(person, "Your name")
+    if not has_joined(project):
+        laptop = SigningKey()
+        joining = _joining(project.state, laptop, sponsor, person, project.clock)
+        # The record first: a key that nobody has admitted could do nothing.
+        project.take_in([joining])
+        key_files.save_laptop_key(project.folder, laptop)
+        project.key = laptop
+    project.switch_person(person)
+
+
+def add_deputy(
+    project: Project,
+    name: str,
+    passphrase: str,
+    out: Path | None = None,
+    *,
+    supervisor: SigningKey | None = None,
+    force: bool = False,
+) -> Path:
+    """A new supervisor's key, kept on this laptop or else in `out` alone. Gives its file."""
+    name, key = line(name, "The deputy's name"), SigningKey()
+    endorser = project.require(supervisor, "add a supervisor")
+    if out:
+        saving.check(out, force=force)
+    elif _opens_a_key(project, passphrase):
+        raise Refused(
+            "A key on this laptop has that passphrase, which is what tells them apart. Choose another."
+        )
+    path = out or key_files.supervisor_key_path(project.folder, key.public)
+    key_files.save_supervisor_key(path, key, passphrase)
+    try:
+        project.append(None, RecordKind.SUPERVISOR, {"name": name, "key": key.public}, endorser=endorser)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    return path
+
+
+def _opens_a_key(project: Project, passphrase: str) -> bool:
+    try:
+        return bool(project.unlock(passphrase))
+    except (Refused, BadInput):
+        return False
+
+
+def install_key(project: Project, path: Path, passphrase: str) -> str:
+    """Copy a supervisor's key file to this laptop, and admit the laptop if need be. Gives whose it is."""
+    key = key_files.open_supervisor_key(path, passphrase)
+    if key is None:
+        raise Refused(f"That passphrase does not open {path}. Try again.")
+    if not project.is_supervisor(key):
+        raise Refused(
+            f"{path} is revoked, or is no supervisor's key in {project.name}. Sync, then try again."
+        )
+    name = project.state.trust_store.supervisors[key.public].name
+    content = read_limited(path, pack.MAX_BYTES)
+    write_atomic(key_files.supervisor_key_path(project.folder, key.public), content, private=True)
+    if not has_joined(project):
+        admit(project, key, name)
+    return name
+
+
+def copy_key(
+    project: Project, out: Path, *, supervisor: SigningKey | None = None, force: bool = False
+) -> None:
+    """A copy of the key's file, still under its passphrase, to keep safe or carry to another laptop."""
+    key = project.require(supervisor, "copy a supervisor's key")
+    content = read_limited(key_files.supervisor_key_path(project.folder, key.public), pack.MAX_BYTES)
+    saving.save(out, content, force=force, private=True)
+
+
+def time_in(typed: str) -> datetime | None:
+    """In UTC, unless it says otherwise."""
+    try:
+        time = datetime.fromisoformat(typed.strip()) if typed.strip() else None
+    except ValueError:
+        raise BadInput(f"{typed!r} is not a time. Write it like 2031-05-04 13:00, in UTC.") from None
+    return time and time.replace(tzinfo=time.tzinfo or UTC)
+
+
+def check_revocable(project: Project, key: str) -> None:
+    if not project.state.trust_store.active(key):
+        raise Refused("That key is revoked already.")
+    if key == project.key.public:
+        raise Refused("A laptop cannot revoke itself. Do it from another.")
+
+
+def revoke(
+    project: Project,
+    key: str,
+    reason: str,
+    *,
+    since: datetime | None = None,
+    supervisor: SigningKey | None = None,
+) -> Record:
+    """What this laptop has of the key's records still counts, but for those dated `since` or later."""
+    reason = line(reason, "The reason")
+    check_revocable(project, key)
+    endorser = project.require(supervisor, "revoke a laptop, an invitation or a key")
+    if key == endorser.public:
+        raise Refused("A key cannot revoke itself. Another supervisor, or the recovery key, must do it.")
+    wide = list(project.state.dag.records.values())
+    # Whatever its date, what another supervisor signed for the whole project stands.
+    keep = _kept(RecordDag(wide), wide, key, since) | {r.id for r in wide if r.key == key and r.endorser}
+    for rack in signers.racks_naming(project.database, key):
+        with project.database.lock:
+            history = project.history(rack)
+            keep |= _kept(history.dag, history.records, key, since)
+    data = {"key": key, "keep": sorted(keep), "reason": reason}
+    with project.writing():
+        record = project.append(None, RecordKind.REVOKE, data, endorser=endorser)
+        trust_store = project.state.trust_store
+        if not trust_store.active(project.key.public) or not trust_store.active(endorser.public):
+            raise Refused(
+                "That would also revoke this laptop, or the key that signs for it. Give a later time."
+            )
+    return record
+
+
+def _kept(dag: RecordDag, records: list[Record], key: str, since: datetime | None) -> set[str]:
+    own = [record for record in records if key in (record.key, record.endorser)]
+    # A date can be set back, so whatever has seen a late record is late too.
+    late = dag.mask(record for record in own if since and record.when >= since)
+    early = (record for record in own if not (dag.seen[record.id] | dag.bit[record.id]) & late)
+    return {record.id for record in dag.latest(early)}

@@ -1,0 +1,83 @@
+"""Taking in other laptops' records. Any order and any repetition give the same result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from fieldkit.actions.project.project import Project
+from fieldkit.rules.engine.project_state import ProjectState
+from fieldkit.rules.records.dag import parents_first
+from fieldkit.rules.records.record import Record, RecordKind
+
+
+@dataclass
+class Merged:
+    accepted: list[Record] = field(default_factory=list)  # parents first, with those that had waited
+    waiting: list[Record] = field(default_factory=list)  # all that still wait for a parent
+    refused: list[tuple[Record, str]] = field(default_factory=list)  # never stored, with the reason
+    racks: set[str] = field(default_factory=set)  # whose progress may have changed
+
+
+def merge(project: Project, records: Iterable[Record]) -> Merged:
+    """`records` come from `Record.checked`. One transaction."""
+    offered = {record.id: record for record in records}
+    with project.writing():
+        waited = {record.id: record for record in project.records.waiting()}
+        offered |= waited
+        named = {key for record in offered.values() for key in (record.id, *record.parents)}
+        here = {key: rack for key, (_, rack) in project.records.locate(named).items()}
+        merged = sort_out(project.state, (r for r in offered.values() if r.id not in here), here)
+        ceased = waited.keys() - {record.id for record in merged.waiting}
+        begun = [record for record in merged.waiting if record.id not in waited]
+        project.records.stop_waiting(ceased)
+        project.records.keep_waiting(begun)
+        if begun or ceased:
+            merged.racks = project.note_waiting([*begun, *map(waited.__getitem__, ceased)])
+        if merged.accepted:
+            merged.racks |= project.take_in(merged.accepted)
+    return merged
+
+
+def sort_out(project_state: ProjectState, records: Iterable[Record], here: dict[str, str | None]) -> Merged:
+    """`here` gives the rack of each stored record that these name as a parent."""
+    merged = Merged()
+    wide = list(project_state.dag.records.values())
+    ordered = parents_first(records)
+    # Project-wide records come first, since they say whose records count.
+    for record in sorted(ordered, key=lambda record: record.rack is not None):
+        if record.project != project_state.id:
+            merged.refused.append((record, "it belongs to another project"))
+        elif any(parent not in here for parent in record.parents):
+            merged.waiting.append(record)
+        elif any(here[parent] not in (None, record.rack) for parent in record.parents):
+            merged.refused.append((record, "it names another rack's record as a parent"))
+        else:
+            joins = record.rack is None and record.kind == RecordKind.JOIN
+            behind = len(wide) > len(project_state.dag.records)
+            if behind and (joins or not _admitted(project_state, record)):
+                project_state = ProjectState(wide)
+            if not (_may_join(project_state, record) if joins else _admitted(project_state, record)):
+                merged.refused.append((record, "its laptop was never invited"))
+                continue
+            merged.accepted.append(record)
+            here[record.id] = record.rack
+            if record.rack is None:
+                wide.append(record)
+    return merged
+
+
+def _admitted(project_state: ProjectState, record: Record) -> bool:
+    """By its own ancestors, so that the answer does not depend on what else has arrived."""
+    dag = project_state.dag
+    return bool(
+        dag.reach(record.parents) & dag.mask(project_state.trust_store.admissions.get(record.key, ()))
+    )
+
+
+def _may_join(project_state: ProjectState, record: Record) -> bool:
+    trust_store = project_state.trust_store
+    sponsor = trust_store.invitations.get(record.endorser or "") or trust_store.supervisors.get(
+        record.endorser or ""
+    )
+    return bool(
+        sponsor and project_state.dag.reach(record.parents) & project_state.dag.bit[sponsor.record.id]
+    )

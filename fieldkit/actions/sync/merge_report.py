@@ -1,0 +1,153 @@
+"""The report after a merge. It is owed until someone has seen it, so a kill cannot swallow an alarm."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, groupby
+from time import sleep
+
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync.merge import merge
+from fieldkit.actions.work.waiting import held_up
+from fieldkit.rules.engine.alarms import Alarm, alarm_of
+from fieldkit.rules.engine.history import UNPLACED, History
+from fieldkit.rules.engine.other_racks import OtherRacks
+from fieldkit.rules.engine.progress import RackProgress, awaiting
+from fieldkit.rules.engine.project_state import ProjectState
+from fieldkit.rules.merge_report import URGENCY, Clocks, MergeProblem, notices, troubles
+from fieldkit.rules.model.step import ENERGISED
+from fieldkit.rules.records.ids import natural
+from fieldkit.rules.records.record import Record
+from fieldkit.store.intervals import IntervalSet
+
+_OWED = "sync.owed"
+_RACKS_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class RackNews:
+    id: str
+    name: str
+    records: int
+    people: list[str]
+    passed: list[str]  # the steps that are passed now and were not before
+    state: str
+    next: str
+    waived: list[str]  # among the passed
+
+
+@dataclass
+class MergeReport:
+    upto: int = 0
+    records: int = 0
+    people: dict[str, int] = field(default_factory=dict)
+    alarms: list[Alarm] = field(default_factory=list)
+    troubles: list[MergeProblem] = field(default_factory=list)  # the most urgent first
+    warnings: list[str] = field(default_factory=list)
+    waiting: list[str] = field(default_factory=list)  # for each rack that waiting records hold up
+    clocks: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    racks: list[RackNews] = field(default_factory=list)
+
+
+def take_in(project: Project, records: Iterable[Record]) -> int:
+    """Merge a few racks at a time, so that a hold's samples never wait long. Gives how many were new."""
+    by_rack = [list(some) for _, some in groupby(sorted(records, key=_rack), _rack)]
+    taken = 0
+    for at in range(0, len(by_rack), _RACKS_AT_ONCE):
+        if at:
+            sleep(0.002)  # Python's locks are not fair: let a waiting thread have its turn
+        with project.writing():
+            before = project.records.last_seq()
+            merged = merge(project, chain.from_iterable(by_rack[at : at + _RACKS_AT_ONCE]))
+            if merged.accepted:
+                new, racks = _due(project)
+                new |= IntervalSet.joined([(before + 1, before + len(merged.accepted))])
+                project.preferences.set(_OWED, [str(new), sorted({*racks, *merged.racks})])
+        taken += len(merged.accepted)
+    return taken
+
+
+def _due(project: Project) -> tuple[IntervalSet, list[str]]:
+    """The records that nobody has been told of, and the racks that they may have changed."""
+    new, racks = project.preferences.get(_OWED) or ("", [])
+    return IntervalSet.parse(new), racks
+
+
+def _rack(record: Record) -> str:
+    return record.rack or ""
+
+
+def owed(project: Project) -> MergeReport:
+    """What has arrived since the last `acknowledge`."""
+    with project.database.lock:
+        (due, racks), project_state = _due(project), project.state
+    waiting = [
+        f"{one.name}{', which is ENERGISED' * (ENERGISED in one.hazards)}: {awaiting(one.awaited)}"
+        for one in held_up(project)
+    ]
+    if not due:
+        return MergeReport(waiting=waiting)
+    report, people = MergeReport(due.parts[-1][1], waiting=waiting), Counter[str]()
+    clocks = Clocks(project_state.trust_store, project.key.public, project.clock.now())
+
+    def split(records: Sequence[Record], known: dict[str, Record]) -> tuple[list[Record], list[Record]]:
+        seqs = project.records.locate(record.id for record in records)
+        old = [record for record in records if seqs[record.id][0] < due.parts[0][0]]
+        new = [record for record in records if seqs[record.id][0] in due]
+        people.update(record.person for record in new)
+        for record in () if project.practice else new:  # a practice clock runs fast on purpose
+            clocks.look_at(record, known)
+        return old, new
+
+    old, new = split(list(project_state.dag.records.values()), project_state.dag.records)
+    earlier = ProjectState(old) if new else project_state
+    if earlier.trust_store.active(project.key.public) and not project_state.trust_store.active(
+        project.key.public
+    ):
+        report.warnings.append("THIS LAPTOP IS REVOKED, so only its fails count. Ask for a new invitation.")
+    report.notices += dict.fromkeys(notices(project_state, new))
+    for rack in racks:
+        with project.database.lock:
+            project_state, records = project.state, project.records.of(rack)
+            unproved, around = project.entries.unproved(rack), project.other_racks(rack)
+        now = RackProgress(History(rack, project_state, records, unproved=unproved), None, around)
+        old, new = split(records, now.history.dag.records)
+        if rack != UNPLACED:
+            seqs = project.records.locate(other.id for other in around.attempts)
+            known = tuple(other for other in around.attempts if seqs[other.id][0] < due.parts[0][0])
+            before = RackProgress(History(rack, earlier, old, unproved=unproved), None, OtherRacks(known))
+            _compare(project, report, before, now, new)
+    report.records, report.people, report.clocks = (
+        people.total(),
+        dict(people.most_common()),
+        clocks.warnings(),
+    )
+    report.troubles.sort(key=lambda trouble: (URGENCY.index(trouble.state), natural(trouble.name)))
+    report.racks.sort(key=lambda news: natural(news.name))
+    return report
+
+
+def _compare(
+    project: Project, report: MergeReport, before: RackProgress, now: RackProgress, new: list[Record]
+) -> None:
+    if (alarm := alarm_of(now.history)) and alarm != alarm_of(before.history):
+        report.alarms.append(alarm)
+    report.troubles += troubles(before, now)
+    if new and (summary := project.summary(now.rack)):
+        had = {step.id for step in before.steps.values() if step.done and before.run.number == now.run.number}
+        passed = [step.id for step in now.steps.values() if step.done and step.cells and step.attempts]
+        people = sorted({record.person for record in new})
+        passed = [step for step in passed if step not in had]
+        waived = [step for step in passed if now.steps[step].waived]
+        report.racks.append(
+            RackNews(now.rack, now.name, len(new), people, passed, summary.state, summary.next, waived)
+        )
+
+
+def acknowledge(project: Project, report: MergeReport | None = None) -> None:
+    """With no report, all that is owed is let go: a laptop that has just joined had no earlier view."""
+    with project.database.lock:
+        due, _ = _due(project)
+        if due and (report is None or due.parts[-1][1] <= report.upto):
+            project.preferences.set(_OWED, None)

@@ -1,0 +1,146 @@
+"""A sync in words, the same for the app and the command line. What is urgent comes first."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Literal
+
+from fieldkit.actions.sync.merge_report import MergeReport, RackNews
+from fieldkit.actions.sync.run import Refusal, SyncOutcome
+from fieldkit.common.text import counted, some, utc
+from fieldkit.rules.engine.states import State
+from fieldkit.rules.merge_report import MergeProblem
+from fieldkit.sync.pack import DAMAGE
+from fieldkit.sync.remote import is_bucket
+
+Line = tuple[Literal["plain", "strong", "muted", "pass", "fail", "warn"], str]
+
+_MOST = 20  # of each list: the board has the rest
+
+
+def account(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> list[Line]:
+    parts: list[Iterable[Line]] = [[("fail", f"ALARM  {alarm.text}")] for alarm in arrived.alarms]
+    parts += _troubles(arrived.troubles)
+    parts.append([("fail", text) for text in arrived.warnings[:_MOST]])
+    parts.append([("warn", f"HELD UP  {text}") for text in arrived.waiting[:_MOST]])
+    parts.append(
+        [
+            ("warn", f"WRONG CLOCK  {text} Times decide nothing, but reports show them.")
+            for text in arrived.clocks
+        ]
+    )
+    parts += map(_place, outcomes)
+    parts.append(_arrived(arrived))
+    lines: list[Line] = []
+    for part in filter(None, map(list, parts)):
+        lines += [("plain", ""), *part]
+    return lines[1:]
+
+
+def needs_reading(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> bool:
+    return bool(
+        arrived.alarms
+        or arrived.troubles
+        or arrived.warnings
+        or arrived.waiting
+        or arrived.clocks
+        or arrived.notices
+        or any(o.error or o.refused or o.notes or o.waiting or o.files_missing for o in outcomes)
+    )
+
+
+def _troubles(troubles: Sequence[MergeProblem]) -> Iterator[list[Line]]:
+    # One leak makes a dozen steps stale. The first of them tells the story for its rack.
+    followers: dict[str, list[str]] = {}
+    told = []
+    for trouble in troubles:
+        if trouble.state == State.STALE and trouble.rack in followers:
+            followers[trouble.rack].append(trouble.step)
+            continue
+        told.append(trouble)
+        if trouble.state == State.STALE:
+            followers[trouble.rack] = []
+    for trouble in told[:_MOST]:
+        title = "  ".join(
+            filter(
+                None, (trouble.state.upper(), trouble.name, trouble.step or "plan", some(trouble.items, 3))
+            )
+        )
+        lines: list[Line] = [("fail" if trouble.state in (State.CONFLICT, State.FAILED) else "warn", title)]
+        if trouble.why and all(trouble.why != side.gist for side in trouble.sides):
+            lines.append(("plain", f"  {trouble.why}"))
+        for side in trouble.sides:
+            step = "" if side.step == trouble.step else f" at {side.step}"
+            who = f"{side.person}, {utc(datetime.fromisoformat(side.time))}, laptop {side.laptop}"
+            lines.append(("plain", f"  {'WAIVED' if side.waived else side.verdict.upper()}{step} by {who}"))
+            lines += [("muted", f"    {side.gist}")] if side.gist else []
+        if trouble.state == State.STALE and followers[trouble.rack]:
+            lines.append(("plain", f"  Stale too: {some(followers[trouble.rack], 6)}."))
+        yield [*lines, ("strong", f"  {trouble.settle}")]
+    if told[_MOST:]:
+        yield [("warn", f"And {len(told) - _MOST:,} more. The board lists every rack in trouble.")]
+
+
+def _place(outcome: SyncOutcome) -> Iterator[Line]:
+    came, went = _load(outcome.received, outcome.files_received), _load(outcome.sent, outcome.files_sent)
+    yield "strong", outcome.place + " (a new place)" * outcome.started
+    yield (
+        "plain",
+        f"  In: {came}. Out: {went}.",
+    )
+    for refusal in outcome.refused[:_MOST]:
+        yield "muted" if refusal.mended else "warn", f"  {refusal.name} {refusal.message}{_way_out(refusal)}"
+    if outcome.refused[_MOST:]:
+        yield "warn", f"  And {len(outcome.refused) - _MOST:,} more packs were refused."
+    for note in outcome.notes[:_MOST]:
+        yield "warn", f"  {note}"
+    if outcome.waiting:
+        waiting = counted(outcome.waiting, "record")
+        yield "warn", f"  Waiting for earlier records: {waiting}. Have the others sync here."
+    if outcome.files_missing:
+        yield (
+            "warn",
+            f"  Not in this place yet: {counted(outcome.files_missing, 'attachment')}. Signing needs them.",
+        )
+    if outcome.error:
+        yield "fail", f"  STOPPED  {outcome.error} Nothing is lost, and the next sync goes on from here."
+    elif outcome.own_disk:
+        yield "warn", "  Synced, but to this laptop's own disk. If the laptop is lost, so is this copy."
+    else:
+        yield "pass", "  Synced and flushed. The stick can be pulled." if on_a_stick(outcome) else "  Synced."
+
+
+def on_a_stick(outcome: SyncOutcome) -> bool:
+    """Or on a share, which cannot be told from one."""
+    return not (outcome.own_disk or is_bucket(outcome.place))
+
+
+def _way_out(refusal: Refusal) -> str:
+    if refusal.mended:
+        return " Its records have been written again."
+    if refusal.fault in DAMAGE:
+        return " Nothing was taken from it. A laptop that has its records mends this when it syncs here."
+    return ""
+
+
+def _load(records: int, files: int) -> str:
+    parts = [counted(count, noun) for count, noun in ((records, "record"), (files, "attachment")) if count]
+    return " and ".join(parts) or "nothing"
+
+
+def _arrived(arrived: MergeReport) -> Iterator[Line]:
+    if arrived.records:
+        people = some([f"{person} ({count:,})" for person, count in arrived.people.items()], 4)
+        yield "strong", f"Arrived: {counted(arrived.records, 'record')}, by {people}"
+    for notice in arrived.notices[:_MOST]:
+        yield "plain", f"  {notice}"
+    for news in arrived.racks[:_MOST]:
+        yield "plain", f"  {_rack(news)}"
+    if arrived.racks[_MOST:]:
+        yield "muted", f"  And {len(arrived.racks) - _MOST:,} more racks."
+
+
+def _rack(news: RackNews) -> str:
+    done = {"passed": [step for step in news.passed if step not in news.waived], "waived": news.waived}
+    what = "; ".join(f"{word} {some(steps, 3)}" for word, steps in done.items() if steps)
+    what = what or counted(news.records, "record")
+    return f"{news.name}: {what}. Now {news.state}" + (f", next {news.next}." if news.next else ".")

@@ -1,0 +1,70 @@
+"""What the parts of one sync share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from fieldkit.actions.project.project import Project
+from fieldkit.common.reporter import Reporter
+from fieldkit.rules.records.record import Record
+from fieldkit.store.intervals import IntervalSet
+from fieldkit.store.sync_state import KnownPack, Places
+from fieldkit.sync import pack
+from fieldkit.sync.layout import RemoteLayout
+
+# A pack's state is one of these, or a `Fault`.
+WHOLE, WAITING, SUSPECT, REPLACED = "whole", "waiting", "suspect", "replaced"
+
+
+@dataclass(frozen=True)
+class Refusal:
+    name: str
+    fault: str
+    message: str
+    mended: bool = False  # its records are in the place again
+
+
+@dataclass
+class SyncOutcome:
+    place: str
+    started: bool = False  # nothing had been synced here: news to someone who mistyped a path
+    own_disk: bool = False  # a folder that would be lost with this laptop
+    received: int = 0
+    sent: int = 0
+    files_received: int = 0
+    files_sent: int = 0
+    files_missing: int = 0  # wanted here, and not in the place
+    waiting: int = 0  # records on this laptop whose parents have not arrived
+    refused: list[Refusal] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    error: str = ""  # why it stopped early. All that was done until then is kept
+
+
+def header_of(project: Project) -> pack.PackHeader:
+    return pack.PackHeader(project.id, project.name, project.practice)
+
+
+class SyncRun:
+    def __init__(self, project: Project, shelf: RemoteLayout, identity: str, report: Reporter) -> None:
+        self.project, self.shelf, self.id, self.report = project, shelf, identity, report
+        self.places = Places(project.database)
+        self.held = self.places.holdings(identity)
+        self.header = header_of(project)
+        self.outcome = SyncOutcome(shelf.place.address)
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """What is noted inside, and `held` with it, is saved together."""
+        with self.project.database.writing():
+            yield
+            self.places.save(self.held)
+
+    def write(self, numbered: Sequence[tuple[int, Record]] = (), **hints: Sequence[str]) -> None:
+        header = replace(self.header, **hints)  # type: ignore[arg-type]
+        entry = self.shelf.add(pack.encode(header, [record for _, record in numbered]))
+        # Packs are noted only once they are flushed. One that was not noted is read back like any other.
+        with self.noting():
+            records = IntervalSet.of(seq for seq, _ in numbered)
+            self.places.note(self.id, KnownPack(entry.name, entry.stamp, WHOLE, records=records))
+            self.held.records |= records
+        self.outcome.sent += len(numbered)

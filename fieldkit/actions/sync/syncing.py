@@ -1,0 +1,208 @@
+"""Syncing with places, remembering them, and knowing what has reached none."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from filelock import FileLock, Timeout
+
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync import attachments, own_disk, packs
+from fieldkit.actions.sync.run import SyncOutcome, SyncRun
+from fieldkit.common.errors import BadInput, Damaged, FieldkitError, NotSaved
+from fieldkit.common.reporter import Reporter, silent
+from fieldkit.store.intervals import IntervalSet
+from fieldkit.store.sync_state import Places
+from fieldkit.sync.layout import RemoteLayout
+from fieldkit.sync.remote import StickOut, open_place
+
+_OWN_RACKS = "sync.own-racks"
+_TURN_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Remembered:
+    address: str
+    synced: datetime | None  # None until a sync with it has run to its end
+    lacks: int  # of this laptop's records
+    own_disk: bool
+
+
+@dataclass(frozen=True)
+class OnlyHere:
+    records: int
+    files: int
+    since: datetime | None  # when the oldest of those records was made
+
+
+def sync(
+    project: Project,
+    address: str,
+    *,
+    anyway: bool = False,
+    racks: Sequence[str] = (),
+    thorough: bool = False,
+    gentle: bool = False,
+    report: Reporter = silent,
+) -> SyncOutcome:
+    """Starts the place if need be, and remembers it. `actions.sync.merge_report` tells what the sync changed.
+
+    Where a stick has left only its mount point it raises StickOut, unless told to sync `anyway`.
+    `racks` have their attachments fetched in any case. A `thorough` sync reads the whole place again.
+    A `gentle` one puts off any merge that could keep a running measurement waiting.
+    """
+    shelf = RemoteLayout(open_place(address))
+    identity = shelf.identity()
+    if not anyway:
+        own_disk.refuse_if_stick_is_out(project, shelf.place.address, empty=identity is None)
+    outcome = _visit(project, shelf, identity or shelf.start(), racks, thorough, gentle, report)
+    outcome.started = identity is None
+    return outcome
+
+
+def sync_remembered(
+    project: Project,
+    *,
+    racks: Sequence[str] = (),
+    thorough: bool = False,
+    gentle: bool = False,
+    report: Reporter = silent,
+) -> tuple[list[SyncOutcome], list[str]]:
+    """Gives the outcome for each place in reach, and why each of the others is not."""
+    known: dict[str, set[str]] = {}
+    for address, place, _ in Places(project.database).routes():
+        known.setdefault(address, set()).add(place)
+    outcomes, absent = [], []
+    # Folders first: a stick should not wait for a server that does not answer.
+    for address in sorted(known, key=lambda address: "://" in address):
+        try:
+            shelf = RemoteLayout(open_place(address))
+            identity = shelf.identity()
+            if identity in known[address]:
+                own_disk.refuse_if_stick_is_out(project, address, empty=False)
+                outcomes.append(_visit(project, shelf, identity, racks, thorough, gentle, report))
+            elif identity:  # nobody has said that this one may have the project's records
+                absent.append(f"{address} is another stick than before. Name it as a place to sync with it.")
+            else:
+                absent.append(f"{address} is not there. Plug in the stick, or name a place.")
+        except StickOut as out:
+            absent.append(f"{out.why} Plug in the stick, or name a place.")
+        except Damaged:
+            raise
+        except FieldkitError as error:
+            absent.append(str(error))
+    return outcomes, absent
+
+
+def _visit(
+    project: Project,
+    shelf: RemoteLayout,
+    identity: str,
+    racks: Sequence[str],
+    thorough: bool,
+    gentle: bool,
+    report: Reporter,
+) -> SyncOutcome:
+    address, lock = shelf.place.address, FileLock(project.folder / f"sync-{identity[:8]}.lock")
+    try:
+        lock.acquire(_TURN_SECONDS)
+    except Timeout:
+        raise NotSaved(f"This laptop is already syncing with {address}. Let that finish.") from None
+    except OSError as error:
+        raise NotSaved(f"Cannot write to {project.folder}: {error.strerror}. Make it writable.") from error
+    try:
+        visit = SyncRun(project, shelf, identity, report)
+        pull, outcome = packs.Pull(visit, thorough=thorough, gentle=gentle), visit.outcome
+        try:
+            outcome.own_disk = own_disk.note(project, address, identity)
+            if not any(route[:2] == (address, identity) for route in visit.places.routes()):
+                visit.places.remember(address, identity, "")
+            pull.run()
+            _exchange(visit, racks, thorough)
+            with visit.noting():
+                visit.places.remember(address, identity, project.clock.now().isoformat())
+        except Damaged:
+            raise
+        except FieldkitError as error:
+            outcome.error = str(error)
+        outcome.refused, outcome.waiting = list(pull.refusals()), len(project.records.waiting())
+        return outcome
+    finally:
+        lock.release()
+
+
+def _exchange(visit: SyncRun, racks: Sequence[str], thorough: bool) -> None:
+    unwritten = None
+    try:
+        packs.push(visit)
+        attachments.send(visit, thorough=thorough)
+    except NotSaved as error:  # a full or locked stick can still be read
+        unwritten = error
+    attachments.fetch(visit, everything=takes_everything(visit.project), racks=racks, thorough=thorough)
+    if unwritten:
+        raise unwritten
+    packs.tell(visit)
+
+
+def fetch_files(project: Project, rack: str) -> int:
+    """Fetch a rack's attachments from the remembered places. Gives how many are still missing."""
+    if project.missing_files(rack):
+        sync_remembered(project, racks=[rack], gentle=True)
+    return len(project.missing_files(rack))
+
+
+def takes_everything(project: Project) -> bool:
+    """False on a laptop that takes only the attachments of racks that it has worked on."""
+    return not project.preferences.get(_OWN_RACKS)
+
+
+def take_everything(project: Project, everything: bool) -> None:
+    places = Places(project.database)
+    with project.database.writing():
+        if everything != takes_everything(project):
+            project.preferences.set(_OWN_RACKS, not everything)
+            for held in places.all():
+                held.asked = 0
+                places.save(held)
+
+
+def remembered(project: Project) -> list[Remembered]:
+    """The last used comes first."""
+    places, last, found = Places(project.database), project.records.last_seq(), dict[str, Remembered]()
+    for address, place, synced in places.routes():
+        lacks = len(places.holdings(place).records.gaps(last))
+        when = datetime.fromisoformat(synced) if synced else None
+        found.setdefault(address, Remembered(address, when, lacks, place in own_disk.places(project)))
+    return list(found.values())
+
+
+def forget(project: Project, address: str) -> None:
+    known = {place.address for place in remembered(project)}
+    if address not in known:
+        with suppress(FieldkitError):
+            address = open_place(address).address
+    if address not in known:
+        raise BadInput(f"{address} is not a remembered place. `fieldkit sync --list` lists them.")
+    Places(project.database).forget(address)
+
+
+def only_here(project: Project) -> OnlyHere:
+    """What has reached no place at all."""
+    return _held_by_none(project, set())
+
+
+def only_on_laptop(project: Project) -> OnlyHere:
+    """What would be lost with this laptop, since a place on its own disk would go too."""
+    return _held_by_none(project, own_disk.places(project))
+
+
+def _held_by_none(project: Project, ignored: set[str]) -> OnlyHere:
+    """Costs the same however large the project is."""
+    records = files = IntervalSet()
+    for held in Places(project.database).all():
+        if held.id not in ignored:
+            records, files = records | held.records, files | held.files
+    alone = records.gaps(project.records.last_seq())
+    since = project.records.after(alone.parts[0][0] - 1, 1)[0][1].when if alone else None
+    return OnlyHere(len(alone), len(files.gaps(project.attachments.last_seq())), since)

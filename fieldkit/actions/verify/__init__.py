@@ -1,0 +1,1 @@
+"""Checking projects and documents, and recovering from damage."""

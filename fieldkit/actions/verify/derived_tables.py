@@ -1,0 +1,35 @@
+"""Checking the derived tables against the records."""
+
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.project.rack_links import entries_of
+from fieldkit.common.errors import Damaged
+from fieldkit.rules.engine.history import History
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.summary import summary_of
+from fieldkit.rules.records.record import canonical
+from fieldkit.store.derived import tags
+
+
+def afresh(project: Project, rack: str) -> RackProgress:
+    """With every pass judged again from its readings, whatever this laptop has noted of them."""
+    with project.database.lock:
+        history = History(rack, project.state, project.records.of(rack))
+        return RackProgress(history, None, project.other_racks(rack))
+
+
+def differs(project: Project, progress: RackProgress) -> bool:
+    """`progress` is from `afresh`."""
+    rack, history = progress.rack, progress.history
+    wanted = {tag for record in history.records for tag in tags(record)}
+    entries = {entry.key: canonical(entry.data).decode() for entry in entries_of(history)}
+    found, unproved = project.index.mentions(wanted), project.entries.unproved(rack)
+    try:
+        stored = project.summary(rack)
+    except Damaged:
+        return True
+    return (
+        stored != summary_of(progress)
+        or any(rack not in found.get(tag, ()) for tag in wanted)
+        or project.entries.of(rack) != entries
+        or (unproved is not None and not unproved >= history.unproved)
+    )

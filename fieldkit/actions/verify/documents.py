@@ -1,0 +1,247 @@
+"""Checking a sign-off or an as-built pack, with no project and no trust in whoever handed it over."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fieldkit.actions.verify.findings import Findings, check_fingerprints, trusted
+from fieldkit.common.errors import BadInput
+from fieldkit.files import MB, read_limited
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.records import ids
+from fieldkit.rules.records.signing import fingerprint
+from fieldkit.rules.signoff.false_passes import unearned
+from fieldkit.rules.signoff.review import for_review, tally, worst_readings
+from fieldkit.rules.signoff.revisions import Revision, revisions
+from fieldkit.writers.asbuilt import manifest
+from fieldkit.writers.asbuilt import records as ancestry
+
+MAX_PDF_BYTES = 100 * MB
+
+_CLOCKS = "Times come from laptops' clocks. Nothing proves them."
+_PRACTICE = "This is a PRACTICE project. Its readings may come from simulators."
+
+
+def verify_pdf(path: Path, trust: Sequence[str] = ()) -> Findings:
+    check_fingerprints(trust)
+    findings = Findings(path.name)
+    revision = _check_pdf(read_limited(path, MAX_PDF_BYTES), findings)
+    if revision:
+        _check_trust(findings, "The signer", {revision.signer}, trust)
+        findings.notes += [
+            _CLOCKS,
+            "Later records can supersede it. The crew's app says so when its QR is scanned.",
+        ]
+    return findings
+
+
+def _check_trust(findings: Findings, who: str, keys: set[str], trust: Sequence[str]) -> None:
+    strangers = sorted(fingerprint(key) for key in keys if not trusted(key, trust))
+    findings.facts["trusted"] = bool(trust) and not strangers
+    if not trust:
+        findings.notes.append(
+            "Identity is proved only with --trust: anyone can make a key. Ask the supervisor for their "
+            f"fingerprint, and check again. This one's is {' and '.join(strangers)}."
+        )
+    elif strangers:
+        findings.problems.append(
+            f"{who} has the key {' and '.join(strangers)}, which is not the trusted one."
+        )
+    else:
+        findings.checked.append(f"{who} has a trusted key.")
+
+
+def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
+    """The revision that it proves, if it does."""
+    from fieldkit.writers.pdf import pades
+
+    opened = pades.open_signed(content)
+    if opened.problem:
+        findings.problems.append(opened.problem)
+        return None
+    findings.facts["fingerprint"] = fingerprint(opened.key)
+    findings.checked.append(f"The signature covers the whole file. Its key is {fingerprint(opened.key)}.")
+    if set(opened.files) != {ancestry.NAME}:
+        findings.problems.append(f"A sign-off has one attachment, {ancestry.NAME}. This PDF does not.")
+        return None
+    progress = _check_records(opened.files[ancestry.NAME], findings)
+    if progress is None:
+        return None
+    dag, project_state = progress.history.dag, progress.history.project_state
+    # The signature that this PDF is for has seen every other record in it.
+    last = (r for r in revisions(progress) if dag.rank(r.signature.record)[0] == len(dag.records) - 1)
+    revision = next(last, None)
+    if revision is None or revision.signer != opened.key:
+        findings.problems.append("The records do not end in a signature by the key that signed the PDF.")
+        return None
+    if not opened.reason.endswith(ids.code(revision.id)):
+        findings.problems.append(
+            "The records are those of another sign-off than the one that the PDF was signed as."
+        )
+        return None
+    findings.subject = f"{revision.title} ({ids.code(revision.id)}){', PRACTICE' * project_state.practice}"
+    if revision.lapsed:
+        findings.problems.append(f"Its own records do not bear the signature out. {revision.lapsed}")
+        return None
+    found, worst = for_review(progress), worst_readings(progress)
+    signer = project_state.trust_store.supervisors[revision.signer].name
+    findings.checked += [
+        f"{signer}, a supervisor of {project_state.name}, "
+        f"signed for {len(revision.signature.covers):,} results.",
+        *map(str, worst),
+        f"Exceptions: {tally(found) or 'none'}.",
+    ]
+    findings.notes += [_PRACTICE] * project_state.practice
+    findings.facts |= {
+        "project": project_state.name,
+        "practice": project_state.practice,
+        "rack": revision.rack,
+        "stage": revision.stage,
+        "revision": revision.number,
+        "code": ids.code(revision.id),
+        "supersedes": revision.supersedes and ids.code(revision.supersedes.id),
+        "signer": signer,
+        "signed": revision.signature.record.time,
+        "records": len(dag.records),
+        "exceptions": len(found),
+        "worst": {one.name: one.value for one in worst},
+    }
+    return revision
+
+
+def _check_records(content: bytes, findings: Findings) -> RackProgress | None:
+    try:
+        progress = ancestry.progress_of(ancestry.decode(content))
+    except BadInput as error:
+        findings.problems.append(str(error))
+        return None
+    history = progress.history
+    if history.unreadable:
+        findings.problems.append(
+            "Some records are from a newer release of fieldkit. Upgrade, and check again."
+        )
+        return None
+    findings.checked.append(f"All {len(history.dag.records):,} records are signed, and none is missing.")
+    wrong, warnings = unearned(progress)
+    findings.problems += wrong
+    findings.warnings += warnings
+    if not wrong:
+        findings.checked.append("The readings were judged again, and every pass follows from them.")
+    return None if wrong else progress
+
+
+def is_export(path: Path) -> bool:
+    return (
+        path.name == manifest.NAME or (path / manifest.NAME).exists() or (path / manifest.SIGNATURE).exists()
+    )
+
+
+def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
+    check_fingerprints(trust)
+    folder = path.parent if path.name == manifest.NAME else path
+    findings = Findings(f"As-built pack {folder}")
+    try:
+        listed = manifest.read(folder)
+    except BadInput as error:
+        findings.problems.append(str(error))
+        return findings
+    findings.subject = f"As-built pack of {listed.name}{', PRACTICE' * listed.practice}"
+    findings.facts |= {"project": listed.name, "racks": len(listed.racks), "files": len(listed.files)}
+    present = manifest.files_in(folder)
+    _check_files(present, listed, findings)
+    if findings.problems:
+        return findings
+    signers: set[str] = set()
+    vouchers: set[str] = set()
+    signed = 0
+    for rack in listed.racks:
+        own = Findings("")
+        progress = _check_rack(present, listed, rack, own)
+        findings.problems += (f"{rack.name}: {problem}" for problem in own.problems)
+        findings.warnings += (f"{rack.name}: {warning}" for warning in dict.fromkeys(own.warnings))
+        if progress:
+            current = [one for one in revisions(progress) if one.current]
+            signed += bool(current)
+            signers.update(one.signer for one in current)
+            vouchers = _supervisors_who_signed(progress)
+    findings.facts |= {"signed": signed, "fingerprints": sorted(map(fingerprint, signers or vouchers))}
+    if findings.problems:
+        return findings
+    findings.checked += [
+        f"The manifest is signed by a laptop of this project, {fingerprint(listed.key)}.",
+        "Each rack's records and evidence are whole, and each pass follows from its readings.",
+        f"{signed} of {len(listed.racks)} racks have a current sign-off, and each PDF is sound.",
+    ]
+    # With no sign-off to vouch for it, one trusted supervisor's signature anywhere in the project does.
+    keys = signers or {key for key in vouchers if trusted(key, trust)} or vouchers
+    _check_trust(findings, "The supervisor", keys, trust)
+    findings.notes += [
+        _CLOCKS,
+        "Records made after the export can supersede it.",
+        *[_PRACTICE] * listed.practice,
+    ]
+    return findings
+
+
+def _supervisors_who_signed(progress: RackProgress) -> set[str]:
+    """Anyone can list a key as a deputy's, so only a signature by it ties it to the project."""
+    history = progress.history
+    trust_store, dag = history.project_state.trust_store, history.dag
+    return {r.endorser for r in dag.records.values() if r.endorser and trust_store.endorsed(r, dag)}
+
+
+def _check_files(present: Mapping[str, Path], listed: manifest.Manifest, findings: Findings) -> None:
+    for name in sorted(present.keys() - listed.files.keys()):
+        findings.problems.append(f"{name} is not in the manifest. It was added after the export.")
+    for name, sha256 in listed.files.items():
+        if name not in present:
+            findings.problems.append(f"{name} is missing.")
+        elif manifest.sha256_of(present[name]) != sha256:
+            findings.problems.append(f"{name} was changed or swapped after the export.")
+    if not findings.problems:
+        findings.checked.append(
+            f"All {len(listed.files):,} files match the manifest, and there are no others."
+        )
+
+
+def _check_rack(
+    present: Mapping[str, Path], listed: manifest.Manifest, rack: manifest.Rack, findings: Findings
+) -> RackProgress | None:
+    inside = {sha256: name for name, sha256 in rack.files.items()}
+    records = f"{rack.folder}/{ancestry.NAME}"
+    if records not in rack.files:
+        findings.problems.append("Its records are missing.")
+        return None
+    progress = _check_records(read_limited(present[records], ancestry.MAX_BYTES), findings)
+    if progress is None:
+        return None
+    history, project_state = progress.history, progress.history.project_state
+    claimed = rack.id, rack.name, listed.project, listed.name, listed.practice
+    if (
+        progress.rack,
+        progress.name,
+        project_state.id,
+        project_state.name,
+        project_state.practice,
+    ) != claimed:
+        findings.problems.append("Its records are those of another rack or project.")
+    if listed.key not in project_state.trust_store.laptops or not project_state.trust_store.active(
+        listed.key
+    ):
+        findings.problems.append("The manifest is not signed by a laptop of its project.")
+    for record in history.records:
+        findings.problems += (
+            f"The attachment {file['name']} is missing, or is not the one that its record names."
+            for file in record.files
+            if file["sha256"] not in inside
+        )
+    for revision in revisions(progress):
+        name = inside.get(revision.document["sha256"]) if revision.document else None
+        if name is None:
+            findings.problems += [f"{revision.title} has no PDF."] * revision.current
+            continue
+        proved = _check_pdf(read_limited(present[name], MAX_PDF_BYTES), findings)
+        if proved and proved.id != revision.id:
+            findings.problems.append(f"{name} is not the PDF of {revision.title}.")
+        if not revision.current and f"/{manifest.SUPERSEDED}/" not in name:
+            findings.problems.append(f"{name} is filed as current. {revision.lapsed}")
+    return progress

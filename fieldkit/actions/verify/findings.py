@@ -1,0 +1,38 @@
+"""What `fieldkit verify` found, whatever it was given."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from fieldkit.common.errors import BadInput
+from fieldkit.rules.records.signing import fingerprint
+
+
+@dataclass
+class Findings:
+    subject: str  # what was checked, such as "Sign-off of rack A01, revision 2"
+    checked: list[str] = field(default_factory=list)  # each thing that was proved
+    problems: list[str] = field(default_factory=list)  # any of these fails the check
+    warnings: list[str] = field(default_factory=list)  # passes that hold no longer, or only by older rules
+    notes: list[str] = field(default_factory=list)  # what the check does not prove
+    facts: dict[str, object] = field(default_factory=dict)  # for scripts
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+def check_fingerprints(trust: Iterable[str]) -> None:
+    """A part of one proves nothing."""
+    for typed in trust:
+        digits = _digits_of(typed)
+        if len(digits) != 32 or digits.strip("0123456789ABCDEF"):
+            raise BadInput(f"{typed!r} is not a whole fingerprint. Give all eight groups of four characters.")
+
+
+def trusted(public: str, trust: Iterable[str]) -> bool:
+    return _digits_of(fingerprint(public)) in map(_digits_of, trust)
+
+
+def _digits_of(typed: str) -> str:
+    """A fingerprint, whatever its letter case and separators."""
+    return "".join(filter(str.isalnum, typed)).upper()

@@ -1,0 +1,275 @@
+"""Checking this laptop's project, a pack or a whole place."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from fieldkit.actions.project.attachment import MAX_FILE_BYTES
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync.merge import sort_out
+from fieldkit.actions.verify import derived_tables
+from fieldkit.actions.verify.findings import Findings, check_fingerprints, trusted
+from fieldkit.actions.work.rereading import misread
+from fieldkit.common.errors import BadInput, Damaged
+from fieldkit.common.reporter import Reporter, silent
+from fieldkit.common.text import some
+from fieldkit.files import read_limited
+from fieldkit.rules.engine.history import History
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.project_state import ProjectState
+from fieldkit.rules.engine.trust import TrustStore, founds
+from fieldkit.rules.records.record import Record
+from fieldkit.rules.records.signing import fingerprint
+from fieldkit.rules.signoff.false_passes import unearned
+from fieldkit.sync import invitation, pack
+from fieldkit.sync.layout import RemoteLayout
+from fieldkit.sync.pack import BadPack
+from fieldkit.sync.remote import Unreadable, open_place
+
+_PAGE = 500
+_RECOVER = "Run `fieldkit recover PLACE`."
+
+
+def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent) -> Findings:
+    """Needs no project."""
+    from fieldkit.actions.verify import documents
+
+    check_fingerprints(trust)
+    if not path.exists():
+        raise BadInput(f"{path} does not exist. Check the name.")
+    if documents.is_export(path):
+        return documents.verify_export(path, trust)
+    if path.is_dir():
+        return _verify_place(RemoteLayout(open_place(str(path))), trust, report)
+    try:
+        with path.open("rb") as file:
+            start = file.read(1024)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+    if path.suffix.lower() == ".pack" or start.startswith(b"\x1f\x8b"):
+        return _verify_pack(path, trust)
+    if path.suffix.lower() == ".pdf" or b"%PDF" in start:
+        return documents.verify_pdf(path, trust)
+    if invitation.is_one(path):
+        card = invitation.Invitation(path)
+        findings = Findings(f"Invitation to {card.header.name}")
+        _check_together(
+            findings, [record for read in card.packs() for record in read.records], trust, whole=True
+        )
+        return findings
+    raise BadInput(f"{path} is no sign-off PDF, as-built pack, sync pack or invitation. Name one of those.")
+
+
+def verify_project(
+    project: Project, trust: Sequence[str] = (), *, rebuild: bool = False, report: Reporter = silent
+) -> Findings:
+    check_fingerprints(trust)
+    findings = Findings(f"{project.name} in {project.folder}")
+    findings.problems = store_problems(project, findings, report)
+    if findings.problems:
+        findings.problems.append(f"The database is left as it is. {_RECOVER}")
+        return findings
+    if rebuild:
+        project.rebuild(report)
+        findings.notes.append("The derived tables were rebuilt from the records.")
+    listed = {row[0] for row in project.database.sql("SELECT rack FROM summary")}
+    racks, wrong = sorted(listed | {rack for rack in project.records.racks() if rack}), []
+    for done, rack in enumerate(racks):
+        report(done, len(racks), "Judging the readings again")
+        with project.database.lock:
+            progress = derived_tables.afresh(project, rack)
+            if not project.database.outdated and derived_tables.differs(project, progress):
+                wrong.append(progress.name)
+        _check_passes(findings, progress)
+        findings.warnings += (f"{progress.name}: {why}" for why in misread(project, progress).values())
+    if not findings.problems:
+        findings.checked.append(
+            "The readings were judged again, and every pass that stands follows from them."
+        )
+    findings.facts["derived"] = not wrong
+    if wrong:
+        findings.problems.append(
+            f"The derived tables differ from the records for {some(wrong, 5)}. "
+            "Run `fieldkit verify --rebuild`."
+        )
+    elif project.database.outdated:
+        findings.notes.append("The folder cannot be written to, so its derived tables were not checked.")
+    else:
+        findings.checked.append("The derived tables follow from the records.")
+    if waiting := len(project.records.waiting()):
+        findings.notes.append(
+            f"Records that wait for a parent, and count for nothing yet: {waiting:,}. Sync."
+        )
+    _check_founder(findings, project.state.trust_store, trust)
+    return findings
+
+
+def _check_passes(findings: Findings, progress: RackProgress) -> None:
+    problems, warnings = unearned(progress)
+    findings.problems += (f"{progress.name}: {problem}" for problem in problems)
+    findings.warnings += (f"{progress.name}: {warning}" for warning in warnings)
+
+
+def store_problems(
+    project: Project, findings: Findings | None = None, report: Reporter = silent
+) -> list[str]:
+    """What no rebuilding of tables can mend."""
+    findings = findings or Findings("")
+    problems: list[str] = []
+    try:
+        problems += (f"SQLite finds the file damaged: {cause}" for cause in project.database.damage())
+        problems += _record_problems(project, findings, report)
+        problems += _attachment_problems(project, report)
+    except Damaged as error:
+        problems.append(str(error).partition(" Run `")[0])
+    if not problems:
+        records, files = project.records.last_seq(), project.attachments.last_seq()
+        findings.facts |= {"records": records, "attachments": files}
+        findings.checked += [
+            f"Records, each with its hash, its signatures, its parents and an invited laptop: {records:,}.",
+            f"Attachments, each with its hash: {files:,}.",
+        ]
+    return problems
+
+
+def _record_problems(project: Project, findings: Findings, report: Reporter) -> Iterator[str]:
+    trust_store, last, after = project.state.trust_store, project.records.last_seq(), 0
+    lacking: set[str] = set()
+    while page := project.records.after(after, _PAGE):
+        report(after, last, "Checking records")
+        filed = project.records.locate({key for _, record in page for key in (record.id, *record.parents)})
+        for seq, record in page:
+            name = f"Record {record.id[:12]}"
+            if seq != after + 1:
+                yield f"Records were removed from the database before {record.id[:12]}."
+            after = seq
+            try:
+                Record.checked(record.body, record.signature)
+            except BadInput as error:
+                yield str(error)
+                continue
+            if record.project != project.id or not trust_store.knows(record):
+                yield f"{name} is from another project, or from a laptop that was never invited."
+            if filed.get(record.id) != (seq, record.rack):
+                yield f"{name} is filed under the wrong rack."
+            if any(parent not in filed or filed[parent][0] >= seq for parent in record.parents):
+                yield f"{name} names a parent that is missing."
+            if record.files:
+                lacking |= project.attachments.lacking(file["sha256"] for file in record.files)
+    findings.facts["attachments_missing"] = len(lacking)
+    if lacking:
+        findings.notes.append(
+            f"Attachments that are not on this laptop: {len(lacking):,}. Signing needs them. Sync."
+        )
+
+
+def _attachment_problems(project: Project, report: Reporter) -> Iterator[str]:
+    last, after = project.attachments.last_seq(), 0
+    while page := project.attachments.after(after, _PAGE):
+        report(after, last, "Checking attachments")
+        for seq, sha256, _ in page:
+            if seq != after + 1:
+                yield "Attachments were removed from the database."
+            if project.attachments.read(sha256) is None:
+                yield f"Attachment {str(sha256)[:12]} has been damaged or altered."
+            after = seq
+
+
+def _verify_pack(path: Path, trust: Sequence[str]) -> Findings:
+    findings = Findings(f"Pack {path.name}")
+    name = path.name if pack.digest_in(path.name) else None
+    try:
+        read = pack.decode(read_limited(path, pack.MAX_BYTES), name)
+    except BadPack as error:
+        findings.problems.append(f"It {error}")
+        return findings
+    if name is None:
+        findings.notes.append("Its name holds no SHA-256, so a pack with whole records left out would pass.")
+    _check_together(findings, read.records, trust, whole=False)
+    return findings
+
+
+def _verify_place(shelf: RemoteLayout, trust: Sequence[str], report: Reporter) -> Findings:
+    entries, address = shelf.packs(), shelf.place.address
+    if not entries:
+        raise BadInput(
+            f"{address} is no as-built pack and no sync place. For a project's folder, use --data."
+        )
+    findings, bad, replaced = Findings(f"Sync place {address}"), dict[str, BadPack](), set[str]()
+    projects: dict[str, dict[str, Record]] = {}
+    for done, entry in enumerate(entries):
+        report(done, len(entries), "Checking packs")
+        try:
+            read = shelf.read(entry)
+        except BadPack as error:
+            bad[entry.name] = error
+            continue
+        replaced.update(read.header.replaces)
+        projects.setdefault(read.header.project, {}).update((record.id, record) for record in read.records)
+    for name, fault in bad.items():
+        if pack.digest_in(name) in replaced:
+            findings.notes.append(f"{name} {fault} A later pack says that its records were written again.")
+        else:
+            findings.problems.append(f"{name} {fault}")
+    records = max(projects.values(), key=len, default={}).values()
+    if len(projects) > 1:
+        findings.notes.append(f"It holds {len(projects)} projects. The largest was checked.")
+    _check_together(findings, records, trust, whole=True)
+    named = {file["sha256"]: file["name"] for record in records for file in record.files}
+    absent = 0
+    for done, (sha256, name) in enumerate(named.items()):
+        report(done, len(named), "Checking attachments")
+        try:
+            absent += shelf.read_file(sha256, MAX_FILE_BYTES) is None
+        except Unreadable:
+            absent += 1
+            findings.problems.append(f"Attachment {sha256[:12]}, {name}, has been damaged or altered.")
+    findings.checked.append(f"Attachments, each with its hash: {len(named) - absent:,} of {len(named):,}.")
+    return findings
+
+
+def _check_together(
+    findings: Findings, records: Iterable[Record], trust: Sequence[str], *, whole: bool
+) -> None:
+    """`whole` says that every parent should be among them."""
+    records = list(records)
+    findings.facts["records"] = len(records)
+    findings.checked.append(f"Records, each with its hash and its signatures: {len(records):,}.")
+    founding = next(filter(founds, records), None)
+    if founding is None:
+        text = "It lacks the founding record, so it cannot show whose project this is or who was invited."
+        (findings.problems if whole or trust else findings.notes).append(text)
+        return
+    merged = sort_out(
+        ProjectState([founding]), (r for r in records if r.id != founding.id), {founding.id: None}
+    )
+    findings.problems += (
+        f"Record {record.id[:12]} is refused: {reason}." for record, reason in merged.refused
+    )
+    if merged.waiting:
+        text = f"Records that name a parent which is not here: {len(merged.waiting):,}."
+        (findings.problems if whole else findings.notes).append(text)
+    elif not merged.refused:
+        findings.checked.append("Each has its parents, and comes from an invited laptop.")
+    project_state = ProjectState([founding, *(record for record in merged.accepted if record.rack is None)])
+    by_rack: dict[str, list[Record]] = {}
+    for record in merged.accepted:
+        if record.rack:
+            by_rack.setdefault(record.rack, []).append(record)
+    for rack, own in by_rack.items():
+        _check_passes(findings, RackProgress(History(rack, project_state, own)))
+    _check_founder(findings, project_state.trust_store, trust)
+
+
+def _check_founder(findings: Findings, trust_store: TrustStore, trust: Sequence[str]) -> None:
+    founding = trust_store.founding
+    key = founding.data["supervisor"]
+    findings.facts |= {"project": founding.project, "founder": fingerprint(key)}
+    founder = f"{founding.person}, key {fingerprint(key)}"
+    if not trust:
+        findings.notes.append(
+            f"Founded by {founder}. Give --trust with a fingerprint that you know to prove it."
+        )
+    elif trusted(key, trust):
+        findings.checked.append(f"Founded by {founder}, which you trust.")
+    else:
+        findings.problems.append(f"Founded by {founder}, which is not a key that you trust.")

@@ -1,0 +1,1 @@
+"""Recording attempts, corrections, runs and signatures. Blocks are enforced here."""

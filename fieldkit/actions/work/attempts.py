@@ -1,0 +1,396 @@
+"""Recording attempts. Every screen and command comes through here, so this is where blocks hold."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from fieldkit.actions.instruments.register import unusable
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.project import REVOKED, Project
+from fieldkit.actions.work.rereading import misread
+from fieldkit.actions.work.runs import ensure_run
+from fieldkit.actions.work.submission import EvidenceCheck
+from fieldkit.actions.work.submission import Submission as Submission
+from fieldkit.common.errors import BadInput, Refused
+from fieldkit.common.user_input import line
+from fieldkit.rules.engine.calibration import Instrument, called
+from fieldkit.rules.engine.judging import RULES, too_coarse
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.states import State
+from fieldkit.rules.model.attempt import Attempt, Source, is_measured
+from fieldkit.rules.model.step import Step
+from fieldkit.rules.model.verdict import Judgement, Verdict
+from fieldkit.rules.records.record import Record, RecordKind, as_stored
+from fieldkit.rules.steps import form
+
+MAX_REASON = 2000
+
+
+def record(
+    project: Project, rack: str, step_id: str, entry: Submission, *, again: bool = False
+) -> Attempt | None:
+    """None for a repeated scan, which is no attempt unless the work was done `again`."""
+    return next(iter(record_many(project, rack, step_id, [entry], again=again)), None)
+
+
+def record_many(
+    project: Project, rack: str, step_id: str, entries: Iterable[Submission], *, again: bool = False
+) -> list[Attempt]:
+    """One attempt for each item, in one transaction. If any is refused, none is recorded."""
+    with project.writing():
+        progress = project.progress(rack)
+        step = progress.procedure.step(step_id)
+        made = []
+        for entry in [entry for entry in entries if again or _news(progress, step, entry)]:
+            made.append(_append(project, rack, step, *_judged(project, progress, step, entry)))
+            _share(project, step, entry, made[-1])
+        for attempt in made if _holds(progress) else ():
+            if any(answer.leak and attempt.readings.get(answer.name) == "no" for answer in step.fields):
+                report_leak(project, rack, f"found at {step.id}.")
+        return made
+
+
+def _share(project: Project, step: Step, entry: Submission, made: Attempt) -> None:
+    """One cable has one truth, so a retest that answers a fail here answers it at the other end too."""
+    rack, item = made.record.rack, made.item
+    if not (
+        rack
+        and item
+        and made.passed
+        and made.measurement
+        and project.history(rack).attempts_at(step.id, item).fails
+    ):
+        return
+    for other in set(project.racks_with(item)) - {rack}:
+        progress = project.progress(other)
+        cell = progress.steps[step.id].cells.get(item) if step.id in progress.steps else None
+        if cell and cell.state is State.STALE and progress.other_racks.fails(step.id, item):
+            with suppress(Refused, BadInput):  # then it is retested there
+                there = progress.procedure.steps[step.id]
+                judged = _judged(project, progress, there, entry)
+                if judged[1].passed:
+                    _append(project, other, there, *judged)
+
+
+def start(
+    project: Project,
+    rack: str,
+    step_id: str,
+    *,
+    item: str | None = None,
+    instruments: Sequence[tuple[str, str]] = (),
+    data: Mapping[str, Any] | None = None,
+) -> Record:
+    """Begin an attempt that takes time. Keep its samples in `project.journal` under this record's ID."""
+    with project.writing():
+        progress = project.progress(rack)
+        step = progress.procedure.step(step_id)
+        check_item(progress, step, item)
+        refuse(progress, step, hindrances(project, rack, step.id, item, instruments))
+        run = ensure_run(project, rack)
+        data = {
+            **(data or {}),
+            **known_fails(progress, step, item),
+            "run": run,
+            "step": step.id,
+            "item": item,
+        }
+        began = project.append(rack, RecordKind.START, data)
+        project.journal.open(began.id)
+        return began
+
+
+def known_fails(progress: RackProgress, step: Step, item: str | None) -> dict[str, list[str]]:
+    """For a record's data: the fails at a cable's other end that its writer knew of."""
+    fails = sorted(fail.id for fail in progress.other_racks.fails(step.id, item))
+    return {"elsewhere": fails} if fails else {}
+
+
+def open_starts(project: Project) -> list[Record]:
+    """The attempts begun on this laptop and not yet finished."""
+    return project.records.get(project.journal.open_starts())
+
+
+def finish(project: Project, began: Record, entry: Submission) -> Attempt:
+    """Close a started attempt. No rule refuses this: what would have blocked it makes it inconclusive."""
+    assert began.rack
+    with project.writing():
+        if began.id not in project.journal.open_starts():
+            raise Refused("This attempt has already ended. Start a new one.")
+        progress = project.progress(began.rack)
+        history, item = progress.history, began.data["item"]
+        step, seen = history.step_of(began), history.dag.reach((began.id,))
+        assert step and step.rules
+        entry = replace(entry, item=item, readings=as_stored(entry.readings))
+        try:
+            judgement = step.rules.judge(step, history.edits.at(seen), item, entry.readings)
+        except (BadInput, Refused) as error:
+            judgement = Judgement.of(doubts=[str(error)])
+        offer = EvidenceCheck(project, progress, step, entry)
+        judgement, outside = offer.weighed(judgement)
+        doubts = list(entry.doubts)
+        if began.data["run"] != progress.run.number:
+            doubts.append("A new run began while it was under way.")
+        elif judgement.passed:
+            staleness = progress.staleness(step.id)
+            doubts += _against_a_pass(project, progress, step, offer, under_way=True) or [
+                *staleness.against_view(item, seen),
+                *staleness.failed_elsewhere(item, began.data.get("elsewhere", ())),
+            ]
+            if any(
+                not own.passed and not own.bit & seen for own in history.attempts_at(step.id, item).attempts
+            ):
+                doubts.append("Trouble was recorded while it was under way.")
+        project.journal.close(began.id)
+        attempt = _append(project, began.rack, step, entry, judgement.doubted(doubts), outside, began)
+        _share(project, step, entry, attempt)
+        return attempt
+
+
+def fail(
+    project: Project,
+    rack: str,
+    step_id: str,
+    reason: str,
+    *,
+    item: str | None = None,
+    files: Sequence[Attachment] = (),
+) -> Attempt:
+    """A fail in words. It can be recorded at any time."""
+    reason = line(reason, "The reason", MAX_REASON)
+    with project.writing():
+        progress = project.progress(rack)
+        step = progress.procedure.step(step_id)
+        if not progress.steps[step.id].cells or not progress.applies(step.id):
+            refuse(progress, step, progress.obstacles(step.id))
+        if item is None and None not in progress.steps[step.id].cells:
+            raise BadInput(f"{step.id} is done for each {step.each}. Name the one that failed with item=.")
+        check_item(progress, step, item)
+        entry = Submission(source=Source.REPORT, item=item, files=files, note=reason)
+        return _append(project, rack, step, entry, Judgement.of(fails=[reason]), {})
+
+
+def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence[Attachment] = ()) -> Attempt:
+    progress = project.progress(rack)
+    if not (holds := _holds(progress)):
+        raise Refused(
+            f"{progress.name} has no coolant loop to leak. Report the rack that the coolant comes from."
+        )
+    return fail(
+        project,
+        rack,
+        holds[0].id,
+        f"Leak reported: {where}" if where.strip() else "Leak reported.",
+        files=files,
+    )
+
+
+def _holds(progress: RackProgress) -> list[Step]:
+    steps = progress.procedure.steps.values()
+    return [step for step in steps if step.kind == "hold" and progress.applies(step.id)]
+
+
+def hindrances(
+    project: Project,
+    rack: str,
+    step_id: str,
+    item: str | None = None,
+    instruments: Sequence[tuple[str, str]] = (),
+) -> list[str]:
+    """Why this laptop could not record a pass now, with these instruments. Empty when it could."""
+    progress = project.progress(rack)
+    reasons = _hindrances(project, progress, step_id, item, instruments)
+    for sort, serial in instruments:
+        if found := project.state.register.find(sort, serial):
+            coarse = too_coarse(progress[step_id].step, progress.plan, sort, found.serial, found.accuracy)
+            reasons += [coarse] if coarse else []
+    return reasons
+
+
+def _hindrances(
+    project: Project,
+    progress: RackProgress,
+    step_id: str,
+    item: str | None,
+    instruments: Sequence[tuple[str, str]] = (),
+    under_way: bool = False,
+) -> list[str]:
+    reasons = progress.obstacles(step_id, item, under_way=under_way)
+    step = progress[step_id].step
+    if step.safety:
+        old = misread(project, progress)
+        reasons += (f"{old[one]} Do it again." for one in progress.procedure.before[step.id] if one in old)
+    if not project.state.trust_store.active(project.key.public):
+        reasons.append(REVOKED)
+    for sort, serial in instruments:
+        instrument = project.state.register.find(sort, serial)
+        if instrument is None:
+            reasons.append(
+                f"The {called(sort)} {serial} is not in the register. Add it, with its calibration dates: "
+                "Register in the menu, or `fieldkit instrument register`."
+            )
+        elif problem := unusable(project, instrument):
+            reasons.append(problem)
+    return reasons
+
+
+def item_called(progress: RackProgress, step_id: str, typed: str) -> str:
+    """The cable or node of this step with this label, name or ID."""
+    step = progress[step_id]
+    if not step.step.each:
+        raise BadInput(f"{step.id} is done once for the rack, so it takes no item.")
+    known = progress.plan.items_called(typed) or [typed]
+    found = [item for item in known if item in step.cells]
+    if len(found) > 1:
+        raise BadInput(f"Several {step.step.each}s are called {typed}. Use an ID: {', '.join(found)}.")
+    if not found:
+        raise BadInput(f"{typed} is not one of the {step.step.each}s of {progress.name}. Check the label.")
+    return found[0]
+
+
+def check_item(progress: RackProgress, step: Step, item: str | None) -> None:
+    cells = progress.steps[step.id].cells
+    if item in cells:
+        return
+    if item is None or not cells:
+        refuse(
+            progress, step, progress.obstacles(step.id) if not cells or progress.waits_for(step.id) else []
+        )
+        raise BadInput(f"{step.id} is done for each {step.each}. Name one with item=.")
+    item_called(progress, step.id, item)
+    raise BadInput(f"Name {item} by its ID.")
+
+
+def refuse(progress: RackProgress, step: Step, reasons: Sequence[str]) -> None:
+    if reasons:
+        raise Refused(f"{step.id} on {progress.name} is blocked. {' '.join(reasons)}")
+
+
+def _news(progress: RackProgress, step: Step, entry: Submission) -> bool:
+    cell = progress.steps[step.id].cells.get(entry.item)
+    bare = entry.source is Source.SCAN or (entry.item and entry.source is Source.TICK)
+    if not bare or cell is None or cell.state is not State.PASSED or entry.files:
+        return True
+    if step.fields or step.rules is None or step.rules.measured:
+        return True
+    step.rules.judge(step, progress.plan, entry.item, entry.readings)  # a wrong label is still refused
+    # Cleaning a trunk that has failed since is rework, not a repeat.
+    for other, rests in progress.procedure.itemwise.items():
+        if step.work and step.id in rests:
+            trouble = (a for a in progress.history.attempts_at(other, entry.item).current if not a.passed)
+            if any(not attempt.bit & done.seen for attempt in trouble for done in cell.sound):
+                return True
+    return False
+
+
+def _judged(
+    project: Project, progress: RackProgress, step: Step, entry: Submission
+) -> tuple[Submission, Judgement, dict[str, Any]]:
+    check_item(progress, step, entry.item)
+    blocks = _hindrances(project, progress, step.id, entry.item)
+    try:
+        entry = _prepared(progress, step, entry)
+        assert step.rules
+        judgement = step.rules.judge(step, progress.plan, entry.item, entry.readings)
+    except (BadInput, Refused):
+        refuse(progress, step, blocks)
+        raise
+    # Measured trouble counts whenever it is found. Answers to a step that is not open mean nothing yet.
+    answers = entry.source in (Source.TICK, Source.PLAN)
+    if judgement.verdict is not Verdict.FAIL or (
+        answers and not progress.history.attempts_at(step.id, entry.item).undecided
+    ):
+        refuse(progress, step, blocks)
+    offer = EvidenceCheck(project, progress, step, entry)
+    judgement, outside = offer.weighed(judgement.doubted(entry.doubts))
+    if judgement.passed and (reasons := _against_a_pass(project, progress, step, offer)):
+        raise Refused(f"{step.id} on {progress.name} cannot pass. {' '.join(reasons)}")
+    return entry, judgement, outside
+
+
+def _prepared(progress: RackProgress, step: Step, entry: Submission) -> Submission:
+    if step.is_signature:
+        raise Refused(f"{step.id} is a supervisor's signature. Use `fieldkit sign`.")
+    if step.rules is None or entry.source in (Source.WAIVER, Source.SIGNATURE, Source.REPORT):
+        raise Refused(f"{step.id} cannot be recorded this way.")
+    if step.rules.measured and not is_measured(entry.source, entry.readings):
+        raise Refused(f"{step.id} is measured, so a tick cannot pass it. Give it a reading or a file.")
+    if entry.source is Source.TYPED:
+        entry = replace(entry, note=line(entry.note, "The reason for typing a reading", MAX_REASON))
+    readings: dict[str, Any] = as_stored(entry.readings)
+    instruments = list(entry.instruments)
+    if step.kind == "form" or (step.fields and entry.source is Source.TICK):
+        readings = {**form.cleaned(step, progress.plan, readings)}
+        earlier = {}
+        for answer in step.fields:
+            if answer.instrument and answer.name in readings:
+                instruments.append((answer.instrument, readings[answer.name]))
+            for attempt in progress.history.attempts_at(answer.same_as, None).current:
+                if answer.name in attempt.readings:
+                    earlier[answer.name] = attempt.readings[answer.name]
+        if earlier:
+            readings[form.EARLIER] = earlier
+    return replace(entry, readings=readings, instruments=instruments)
+
+
+def _lots(step: Step, entry: Submission) -> list[str]:
+    return [
+        entry.readings[answer.name] for answer in step.fields if answer.lot and answer.name in entry.readings
+    ]
+
+
+def _against_a_pass(
+    project: Project, progress: RackProgress, step: Step, offer: EvidenceCheck, under_way: bool = False
+) -> list[str]:
+    assert step.rules
+    entry = offer.entry
+    reasons = _hindrances(project, progress, step.id, entry.item, entry.instruments, under_way)
+    if step.rules.measured and not is_measured(entry.source, entry.readings):
+        reasons.append("It has no reading.")
+    if entry.source is Source.TYPED and not entry.note.strip():
+        reasons.append("A typed reading needs a reason.")
+    if sort := step.rules.instrument:
+        sorts = {sort, *step.options.get("instruments", ())}
+        if sorts.isdisjoint(used for used, _ in entry.instruments):
+            reasons.append(f"Give the serial number of the {called(sort)} that measured it.")
+    staleness = progress.staleness(step.id)
+    reasons += (*staleness.recalled((), _lots(step, entry), -1), *staleness.answered_since(entry.readings))
+    return reasons + offer.spent()
+
+
+def _append(
+    project: Project,
+    rack: str,
+    step: Step,
+    entry: Submission,
+    judgement: Judgement,
+    outside: Mapping[str, Any],
+    began: Record | None = None,
+) -> Attempt:
+    run = began.data["run"] if began else ensure_run(project, rack)
+    history, today = project.history(rack), project.clock.now().date()
+    plan = history.edits.at(history.dag.reach((began.id,))) if began else history.plan
+    used: list[Instrument | None] = [history.project_state.register.find(*pair) for pair in entry.instruments]
+    details = {
+        "start": began and began.id,
+        "readings": entry.readings,
+        "facts": judgement.facts,
+        "reasons": judgement.reasons,
+        "marginal": judgement.marginal,
+        "note": entry.note,
+        "limits": {name: plan.figures[name] for name in step.figures_used if name in plan.figures},
+        "instruments": list({i.id: i.to_data(today) for i in used if i}.values()),
+        "lots": _lots(step, entry),
+        **outside,
+    }
+    data = {
+        "run": run,
+        "step": step.id,
+        "item": entry.item,
+        "verdict": judgement.verdict,
+        "source": entry.source,
+        "rules": RULES,
+    }
+    data |= {name: value for name, value in details.items() if value}
+    return history.attempts[project.append(rack, RecordKind.ATTEMPT, data, files=entry.files, judged=True).id]

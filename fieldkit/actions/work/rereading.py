@@ -1,0 +1,45 @@
+"""Release 0.1 read a log in part, and kept only the samples that it took. This reads the attachment again."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from fieldkit.actions.project.project import Project
+from fieldkit.common.errors import BadInput
+from fieldkit.readers.gauge_logs import read_pressures, read_temperatures
+from fieldkit.rules.engine.judging import FIRST_RULES, judge_stored, rules_of
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.model.attempt import Source
+from fieldkit.rules.model.readings import InstrumentType
+from fieldkit.rules.records.record import as_stored
+
+_READERS = {str(InstrumentType.GAUGE): read_pressures, str(InstrumentType.THERMOMETER): read_temperatures}
+
+
+def misread(project: Project, progress: RackProgress) -> dict[str, str]:
+    """By step: why a pass that stands would not be given to its file today."""
+    return dict(_misread(project, progress))
+
+
+@lru_cache(maxsize=1)  # a screen asks on every redraw
+def _misread(project: Project, progress: RackProgress) -> list[tuple[str, str]]:
+    return list(_search(project, progress))
+
+
+def _search(project: Project, progress: RackProgress) -> Iterator[tuple[str, str]]:
+    for step in progress.steps.values():
+        read = _READERS.get(step.step.rules.instrument or "") if step.step.rules else None
+        for attempt in (one for cell in step.cells.values() for one in cell.sound) if read else ():
+            data = attempt.record.data
+            if attempt.source != Source.FILE or rules_of(data) > FIRST_RULES or not attempt.record.files:
+                continue
+            file = attempt.record.files[0]
+            if read is None or (content := project.attachments.read(file["sha256"])) is None:
+                continue
+            try:
+                readings = as_stored({**attempt.readings, **read(content, file["name"]).to_data()})
+                judgement = judge_stored(step.step, progress.plan, {**data, "readings": readings})
+                why = "" if judgement.passed else judgement.reasons[0]
+            except BadInput as error:
+                why = str(error)
+            if why:
+                yield step.id, f"{step.id} passed by older rules, and {file['name']} would not today. {why}"

@@ -1,0 +1,88 @@
+"""Runs: one pass of a rack through a procedure."""
+
+from fieldkit.actions.plans.edits import Edit, edit
+from fieldkit.actions.project.project import Project
+from fieldkit.common.errors import BadInput, Refused
+from fieldkit.common.user_input import line
+from fieldkit.rules.engine.history import PROGRAMME
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.signing import SigningKey
+
+_PLACE = ("site", "position", "cdu")
+
+
+def ensure_run(project: Project, rack: str) -> int:
+    """The first attempt begins the first run."""
+    return project.history(rack).run.number or int(begin_run(project, rack).data["number"])
+
+
+def begin_run(
+    project: Project,
+    rack: str,
+    *,
+    procedure: str | None = None,
+    at_receive: bool = False,
+    reason: str = "",
+    keep_offer: bool = True,
+    supervisor: SigningKey | None = None,
+) -> Record:
+    """A rollback or a second move is a new run.
+
+    `at_receive` is for a crew whose source records are late or were never kept. It joins the run under
+    way if the rack has not left yet, so that those records still count when they arrive.
+    `keep_offer` leaves the last position's power and cooling in the plan, for a script that relies on them.
+    """
+    with project.writing():
+        progress, project_state = project.progress(rack), project.state
+        history, run = progress.history, progress.run
+        if rack != PROGRAMME and not progress.plan.own:
+            raise BadInput("There is no such rack. Add it to the plan first.")
+        name = (procedure or progress.procedure.name or progress.plan.text("procedure")).strip().lower()
+        if name not in project_state.procedure_ids or (name == PROGRAMME) != (rack == PROGRAMME):
+            known = ", ".join(other for other in project_state.procedure_ids if other != PROGRAMME)
+            raise BadInput(f"{progress.name} cannot follow a procedure called {name!r}. Known: {known}.")
+        joins = (
+            at_receive and bool(run.records) and not progress.dispatched and name == progress.procedure.name
+        )
+        procedure_id = run.records[0].data["procedure"] if joins else project_state.procedure_ids[name]
+        steps = project_state.procedures[procedure_id]
+        receive = steps.with_role("receive")
+        if at_receive and not (receive and steps.source):
+            raise Refused(f"{name} has no source site, so it begins at its first step.")
+        endorser = None
+        if run.number or history.attempts:
+            deed = "skip the source steps of a rack under way" if joins else "begin a new run"
+            endorser, reason = project.require(supervisor, deed), line(reason, "The reason")
+        elif at_receive:
+            project.require_standing()
+        if run.number and not joins and steps.source and (moved := _moved_on(progress, keep_offer)):
+            edit(project, [Edit(rack, moved)], supervisor=endorser)
+        data = {
+            "number": run.number if joins else run.number + 1,
+            "procedure": procedure_id,
+            "begins_at": receive.id if at_receive and receive else None,
+        }
+        return project.append(
+            rack, RecordKind.RUN, data | ({"reason": reason} if reason else {}), endorser=endorser
+        )
+
+
+def _moved_on(progress: RackProgress, keep_offer: bool) -> dict[str, str | None]:
+    """The next move starts where this one put the rack. What has been edited since then stays."""
+    placings = (step for step in progress.steps.values() if step.step.places_rack)
+    placed = [
+        attempt for step in placings for attempt in step.attempts if attempt.passed and not attempt.void
+    ]
+    if not placed:
+        return {}
+    now, then = progress.plan, progress.history.edits.at(placed[-1].seen)
+    same = {name for name in FIGURES if now.text(name) == then.text(name)}
+    figures = {name: then.text(f"new_{name}") or None for name in _PLACE if name in same}
+    if "new_position" in same:
+        old = (
+            [f"new_{name}" for name in _PLACE] if keep_offer else [n for n in FIGURES if n.startswith("new_")]
+        )
+        figures |= dict.fromkeys(same.intersection(old))
+    return figures

@@ -1,0 +1,83 @@
+"""What is handed in for a step, and what this laptop knows against it as evidence."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.project import Project
+from fieldkit.rules.engine.evidence_dates import dated
+from fieldkit.rules.engine.judging import UNUSABLE, allowing_for
+from fieldkit.rules.engine.other_racks import OtherAttempt, own_names
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.reuse import Use, used_elsewhere
+from fieldkit.rules.model.attempt import Source
+from fieldkit.rules.model.measurement import Measurement
+from fieldkit.rules.model.step import Step
+from fieldkit.rules.model.verdict import Judgement
+from fieldkit.rules.records.record import as_stored
+
+
+@dataclass(frozen=True)
+class Submission:
+    """What a person or an instrument hands in. The step's kind judges it."""
+
+    readings: Mapping[str, Any] = field(default_factory=dict)
+    source: Source = Source.TICK
+    item: str | None = None
+    files: Sequence[Attachment] = ()
+    instruments: Sequence[tuple[str, str]] = ()  # each one's sort and serial number
+    note: str = ""  # why a reading was typed
+    doubts: Sequence[str] = ()  # each one turns a pass into inconclusive
+
+
+class EvidenceCheck:
+    """An entry at one step of one rack, before it is recorded."""
+
+    def __init__(self, project: Project, progress: RackProgress, step: Step, entry: Submission) -> None:
+        self._project, self._progress, self._step, self.entry = project, progress, step, entry
+        self.measurement: Measurement | None = None
+        if step.rules and step.rules.measured and entry.readings:
+            with suppress(*UNUSABLE):  # readings of the wrong shape pass nothing
+                files = [file.to_data() for file in entry.files]
+                measurement = step.rules.measurement(as_stored(entry.readings), files, entry.item)
+                measurement.check()
+                self.measurement = measurement
+
+    def spent(self) -> list[str]:
+        """Why this rack, which has had it before, cannot pass with it."""
+        staleness, entry = self._progress.staleness(self._step.id), self.entry
+        for file in entry.files:
+            if reasons := staleness.spent(entry.item, file.mark or file.sha256, file.name):
+                return reasons
+        return staleness.reused(entry.item, self.measurement) if self.measurement else []
+
+    def spent_on_a_pass(self) -> list[str]:
+        """The same, but none for a fail, which is recorded whenever it is found."""
+        rules, entry = self._step.rules, self.entry
+        if rules and (reasons := self.spent()):
+            judgement = rules.judge(self._step, self._progress.plan, entry.item, as_stored(entry.readings))
+            return reasons if judgement.passed else []
+        return []
+
+    def of_other_racks(self) -> list[tuple[OtherAttempt, str]]:
+        """The attempts whose evidence it is, each with a sentence that says so."""
+        history, own = self._progress.history, self.measurement
+        if own is None or not own.tags:
+            return []
+        others = self._project.elsewhere(history.rack, own.sought(own_names(history)))
+        return list(used_elsewhere(Use(history, self._step, self.entry.item, own), others))
+
+    def weighed(self, judgement: Judgement) -> tuple[Judgement, dict[str, Any]]:
+        """The verdict, allowing for its instruments and its past, and what to record of other racks."""
+        progress, step, entry = self._progress, self._step, self.entry
+        history = progress.history
+        registered = (history.project_state.register.find(*pair) for pair in dict.fromkeys(entry.instruments))
+        judgement = allowing_for(step, progress.plan, filter(None, registered), judgement)
+        owners = self.of_other_racks()
+        judgement = judgement.doubted([why for _, why in owners[:1]])
+        if self.measurement and (remark := dated(history, step, self.measurement, self._project.clock.now())):
+            judgement = replace(judgement, reasons=(*judgement.reasons, remark))
+        known = [*(other for other, _ in owners), *progress.other_racks.fails(step.id, entry.item)]
+        return judgement, {"elsewhere": sorted({other.id for other in known}), "reused": bool(owners)}

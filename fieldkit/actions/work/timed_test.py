@@ -1,0 +1,272 @@
+"""One timed test under way: a pressure hold or a coolant watch.
+
+An instrument's thread only queues what it hears, so a busy database delays no sample and no alarm.
+The watch's own thread stores each sample, and shows it only then.
+"""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from copy import deepcopy
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+from fieldkit.actions.instruments.manager import Claim
+from fieldkit.actions.work import attempts
+from fieldkit.common.errors import FieldkitError, NotSaved, Refused
+from fieldkit.common.numbers import rounded
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.readings import Fault, Pressure, Report, Restart, Temperature, Timed
+from fieldkit.rules.records.record import Record
+from fieldkit.rules.steps.shared.timed_phases import (
+    KEPT_BEFORE,
+    Entry,
+    Moment,
+    Stage,
+    TimedPhases,
+    readings_of,
+)
+from fieldkit.rules.steps.shared.timed_samples import (
+    CENTIKELVIN,
+    SETTLE_SECONDS,
+    InterruptionKind,
+    Sample,
+    TimedCheck,
+    minutes,
+)
+
+if TYPE_CHECKING:
+    from fieldkit.actions.project.project import Project
+
+_TICK_SECONDS = 0.2
+_UNATTENDED_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class View:
+    """A watch as far as it is on disk."""
+
+    stage: Stage
+    facts: Mapping[str, Any]  # but no verdict: only a stored attempt has one
+    latest: Sample | None = None
+    samples: Sequence[Sample] = ()  # of the test or, until it starts, of the wait
+    seconds: Decimal = Decimal(0)
+    steady_for: Decimal = Decimal(0)
+    due: bool = False  # a typed reading is wanted now
+    due_in: Decimal = Decimal(0)
+
+
+@dataclass(frozen=True)
+class Overpressure:
+    watch: "TimedTest"
+    text: str
+
+
+@dataclass(frozen=True)
+class Due:
+    watch: "TimedTest"
+
+
+@dataclass(frozen=True)
+class Ended:
+    watch: "TimedTest"
+
+
+Notice = Overpressure | Due | Ended
+
+
+def conclude(project: "Project", began: Record, entries: Sequence[Entry]) -> Attempt:
+    head = began.data["watch"]
+    entry = attempts.Submission(
+        {**head["readings"], **readings_of(entries)},
+        Source.TYPED if head["readings"].get("typed") else Source.INSTRUMENT,
+        instruments=[(sort, serial) for sort, serial in head["instruments"]],
+        note=head["note"],
+    )
+    return attempts.finish(project, began, entry)
+
+
+class TimedTest:
+    """`Watches` makes these. Any thread may call them."""
+
+    began: Record
+
+    def __init__(
+        self, project: "Project", rack: str, step: str, check: TimedCheck, tell: Callable[[Notice], None]
+    ) -> None:
+        self.project, self.rack, self.step, self.check = project, rack, step, check
+        self.rack_name = project.plan(rack).name
+        self.claim: Claim | None = None  # None where the readings are typed
+        self.beside: Claim | None = None  # a thermometer on a pressurised loop
+        self.held = ExitStack()  # its instruments and its lock
+        self.view = View(Stage.WAITING, check.judgement().facts)
+        self.attempt: Attempt | None = None
+        self.error: FieldkitError | None = None
+        self.ended = threading.Event()
+        self._course, self._tell = TimedPhases(check), tell
+        self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._stored = 0
+        self._alarmed = False
+        self._paused = Decimal(0)
+        self._typed_now: Moment | None = None
+
+    def go(self, began: Record) -> None:
+        self.began = began
+        threading.Thread(target=self._run, name=f"{self.step} {self.rack_name}", daemon=True).start()
+
+    def hear(self, timed: Timed[Report]) -> None:
+        now, what = Moment(timed.seconds, timed.wall), timed.what
+        if isinstance(what, Pressure):
+            self._sound(what.bar)
+            self._inbox.put(partial(self._course.read, now, what.bar, self._celsius(what), what.raw))
+        elif isinstance(what, Temperature):
+            self._inbox.put(partial(self._course.read, now, what.celsius, None, what.raw))
+        elif isinstance(what, Restart):
+            self._inbox.put(partial(self._course.upset, InterruptionKind.RESTART, what.message))
+        elif isinstance(what, Fault) and what.doubts_readings:
+            self._inbox.put(partial(self._course.upset, InterruptionKind.FAULT, what.message))
+        elif isinstance(what, Fault):
+            self._inbox.put(partial(self._course.wait, now, what.message))
+
+    def enter(self, value: Decimal, celsius: Decimal | None = None) -> None:
+        """A typed reading. The app gives it its time."""
+        if not self.check.typed or self.ended.is_set():
+            raise Refused(f"No typed {self.step} is under way on {self.rack_name}. Start one.")
+        now = self._now()
+        self._sound(value)
+        self._inbox.put(lambda: self._course.read(self._paced(now), value, celsius))
+
+    def forecast(self, value: Decimal, celsius: Decimal | None = None) -> str | None:
+        """Why this typed reading would end the test without a pass, so that a slip is seen in time."""
+        trial = deepcopy(self.check)
+        trial.add(Sample(self.check.seconds, value, celsius))
+        return trial.judgement().reasons[0] if trial.decided else None
+
+    def hurry(self) -> None:
+        """Stop waiting for the reading to settle."""
+        self._inbox.put(partial(setattr, self._course, "hurried", True))
+
+    def stop(self, why: str, trouble: InterruptionKind = InterruptionKind.STOPPED) -> None:
+        self._inbox.put(partial(self._course.end, trouble, why))
+
+    def result(self) -> Attempt:
+        """Wait for the end."""
+        self.ended.wait()
+        if self.attempt is None:
+            assert self.error
+            raise self.error
+        return self.attempt
+
+    def unattended(self) -> Attempt:
+        """Wait for the end in a technician's place: one who stops waiting for it to settle, or gives up."""
+        heard, stalled = self.view.latest, 0.0
+        while not self.ended.wait(_TICK_SECONDS):
+            view = self.view
+            stalled = stalled + _TICK_SECONDS if view.latest is heard else 0
+            heard = view.latest
+            waited = view.samples[-1].seconds - view.samples[0].seconds if view.samples else 0
+            if stalled > _UNATTENDED_SECONDS or (view.stage is Stage.WAITING and waited > 5 * SETTLE_SECONDS):
+                self.stop("It never came to a reading that it could start from.")
+            elif view.stage is Stage.SETTLING and waited > SETTLE_SECONDS:
+                self.hurry()
+        return self.result()
+
+    def _celsius(self, pressure: Pressure) -> Decimal | None:
+        celsius = pressure.sensor_c
+        if self.beside:
+            celsius = reading.celsius if isinstance(reading := self.beside.reading, Temperature) else None
+        return None if celsius is None else rounded(celsius, CENTIKELVIN)
+
+    def _sound(self, value: Decimal) -> None:
+        """Once for each time over the limit, however the reading flickers around it."""
+        if (text := self.check.alarm(value)) and not self._alarmed:
+            self._alarmed = True
+            self._tell(Overpressure(self, text))
+        elif not self.check.alarm(value + self.check.settle_band):
+            self._alarmed = False
+
+    def _now(self) -> Moment:
+        clock = self.claim.clock if self.claim else self.project.clock
+        return Moment(Decimal(f"{clock.monotonic():.3f}"), clock.now())
+
+    def _paced(self, now: Moment) -> Moment:
+        """Practice time waits while a typed reading is due: nobody types at sixty times the speed."""
+        if self.project.practice and self.check.typed and self.check.samples:
+            self._paused = max(self._paused, self._course.elapsed(now) - self._course.due)
+        now = Moment(now.seconds - self._paused, now.wall - timedelta(seconds=float(self._paused)))
+        if self._typed_now is None or now.seconds >= self._typed_now.seconds:
+            self._typed_now = now
+        return self._typed_now
+
+    def _run(self) -> None:
+        try:
+            with self.held:
+                self._follow()
+                self.attempt = conclude(self.project, self.began, self._course.entries)
+        except FieldkitError as error:
+            self.error = error
+        except Exception as error:
+            logging.getLogger(__name__).exception("The %s on %s failed", self.step, self.rack_name)
+            self.error = NotSaved(f"An error in fieldkit stopped it ({error!r}). Report this as a bug.")
+        finally:
+            self._tell(Ended(self))
+            self.ended.set()
+
+    def _follow(self) -> None:
+        course = self._course
+        try:
+            while not course.over:
+                for deed in self._arrivals():
+                    deed()
+                    if course.over:
+                        break
+                self._notice_trouble()
+                self.project.journal.add(self.began.id, course.entries[self._stored :])
+                self._stored = len(course.entries)
+                self._show()
+        except NotSaved as error:
+            course.end(InterruptionKind.UNSAVED, str(error))
+
+    def _arrivals(self) -> Iterator[Callable[[], None]]:
+        now = self._now()  # read first: whatever was heard before it is then in the queue
+        try:
+            yield self._inbox.get(timeout=_TICK_SECONDS)
+        except Empty:
+            if self.claim:
+                yield partial(self._course.wait, now, self.claim.status)
+            else:
+                missed = f"The reading due at {minutes(self._course.due)} was not typed in time."
+                yield partial(self._course.wait, self._paced(now), missed)
+        with suppress(Empty):
+            for _ in range(self._inbox.qsize()):
+                yield self._inbox.get_nowait()
+
+    def _notice_trouble(self) -> None:
+        """A leak that is reported meanwhile, here or through a sync, makes the rest a waste of time."""
+        with self.project.database.lock:
+            history = self.project.history(self.rack)
+            seen = history.dag.reach((self.began.id,))
+            since = [one for one in history.attempts_at(self.step, None).attempts if not one.bit & seen]
+        if not self._course.over and not all(attempt.passed for attempt in since):
+            self._course.end(InterruptionKind.STOPPED, "Trouble was recorded while it was under way.")
+
+    def _show(self) -> None:
+        course, check, was = self._course, self.check, self.view
+        seconds = course.elapsed(self._typed_now) if self._typed_now else check.seconds
+        self.view = View(
+            course.stage,
+            check.judgement().facts,
+            course.latest,
+            tuple(check.samples or course.before[-KEPT_BEFORE:]),
+            seconds,
+            course.steadiness.steady_for,
+            due=check.typed and not course.over and seconds >= course.due,
+            due_in=course.due - seconds,
+        )
+        if self.view.due and not was.due:
+            self._tell(Due(self))

@@ -1,0 +1,50 @@
+"""How attempts and figures read on the command line."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from fieldkit.common.text import utc
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.plan import RackPlan
+from fieldkit.rules.model.plan_fields import FIGURES
+
+
+def attempt_json(plan: RackPlan, attempt: Attempt) -> dict[str, Any]:
+    return {
+        "id": attempt.id,
+        "step": attempt.step,
+        "item": attempt.item and plan.item_name(attempt.item),
+        "verdict": attempt.verdict,
+        "waived": attempt.source == Source.WAIVER,
+        "marginal": attempt.marginal,
+        "source": attempt.source,
+        "reasons": attempt.reasons,
+        "note": attempt.note,
+        "person": attempt.record.person,
+        "time": attempt.record.time,
+        "void": attempt.void and attempt.void.data["reason"],
+    }
+
+
+def attempt_line(plan: RackPlan, attempt: Attempt) -> str:
+    marks = {
+        "marginal": attempt.marginal,
+        "TYPED": attempt.source == Source.TYPED,
+        "VOID": attempt.void,
+    }
+    word = "WAIVED" if attempt.source == Source.WAIVER else attempt.verdict.upper()
+    verdict = " ".join((word, *(mark for mark, holds in marks.items() if holds)))
+    item = plan.item_name(attempt.item)
+    summary, reasons = attempt.facts.get("summary"), " ".join(attempt.reasons)
+    said = (
+        f"{summary}. {reasons}"
+        if attempt.passed and summary and reasons
+        else reasons or summary or attempt.note
+    )
+    stamp = f"{attempt.id[:8]}  {utc(attempt.record.when)}  {attempt.record.person}"
+    return "  ".join(filter(None, (stamp, verdict, item, said)))
+
+
+def figures_json(figures: Mapping[str, str]) -> dict[str, object]:
+    return {name: text if FIGURES[name].unit is None else Decimal(text) for name, text in figures.items()}

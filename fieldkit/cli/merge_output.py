@@ -1,0 +1,36 @@
+"""How the commands that take in records print what happened."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.sync import merge_report, syncing
+from fieldkit.actions.sync.report_text import account
+from fieldkit.actions.sync.run import SyncOutcome
+from fieldkit.cli import console
+
+
+def print_merge(
+    project: Project, outcomes: Sequence[SyncOutcome], facts: Mapping[str, object], *after: str
+) -> int:
+    """Gives the exit status."""
+    arrived = merge_report.owed(project)
+    told = asdict(arrived)
+    del told["upto"]
+    console.emit(
+        {
+            **facts,
+            "received": sum(outcome.received for outcome in outcomes),
+            "sent": sum(outcome.sent for outcome in outcomes),
+            "places": [asdict(outcome) for outcome in outcomes],
+            "arrived": told,
+            "only_here": syncing.only_here(project).records,
+            "only_on_laptop": syncing.only_on_laptop(project).records,
+        },
+        *(text for _, text in account(outcomes, arrived)),
+        *after,
+    )
+    merge_report.acknowledge(project, arrived)
+    if any(outcome.error for outcome in outcomes):
+        return 2
+    return int(bool(arrived.alarms) or any(not bad.mended for outcome in outcomes for bad in outcome.refused))

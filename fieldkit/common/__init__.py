@@ -1,0 +1,1 @@
+"""Helpers that know nothing of racks: errors, numbers, units, text and the clock."""

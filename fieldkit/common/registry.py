@@ -1,0 +1,34 @@
+"""Finds plug-ins: step kinds, panels, commands and drivers.
+
+In a plug-in folder each module is one plug-in, named after it. Their common code is in `shared`.
+"""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+
+@cache
+def _listed(package: str) -> dict[str, str]:
+    # A module named after a keyword, such as import_, ends in an underscore.
+    found = pkgutil.iter_modules(import_module(package).__path__)
+    return {
+        one.name.rstrip("_").replace("_", "-"): f"{package}.{one.name}"
+        for one in found
+        if one.name != "shared"
+    }
+
+
+def names_in(package: str) -> list[str]:
+    """As people write them, with hyphens. No module is loaded."""
+    return list(_listed(package))
+
+
+def module_in(package: str, name: str) -> ModuleType:
+    """`name` is one of `names_in`."""
+    return import_module(_listed(package)[name])
+
+
+def modules_in(package: str) -> list[ModuleType]:
+    return [module_in(package, name) for name in names_in(package)]

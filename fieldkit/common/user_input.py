@@ -1,0 +1,44 @@
+"""What a person typed: a line of text, or NAME=VALUE answers."""
+
+from collections.abc import Collection, Iterable, Mapping
+from decimal import Decimal
+
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import number
+
+_YES_NO = dict.fromkeys(("yes", "y", "true"), "yes") | dict.fromkeys(("no", "n", "false"), "no")
+
+MAX_TEXT = 200
+
+
+def line(text: str, what: str, most: int = MAX_TEXT) -> str:
+    """A name or a reason: one line, neither empty nor endless."""
+    text = " ".join("".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in text).split())
+    if not text:
+        raise BadInput(f"{what} is empty. Give one.")
+    if len(text) > most:
+        raise BadInput(f"{what} is longer than {most} characters. Shorten it.")
+    return text
+
+
+def yes_or_no(typed: str) -> str | None:
+    """Not 1 or 0: at a step, those may be a count."""
+    return _YES_NO.get(typed.strip().lower())
+
+
+def only(given: Iterable[str], known: Collection[str], what: str) -> None:
+    """A misspelt name must not be passed over, since its value would then go unjudged."""
+    if unknown := [name for name in given if name not in known]:
+        raise BadInput(f"{what} takes no {unknown[0]}=. It takes: {', '.join(known)}.")
+
+
+def numbers(answers: Mapping[str, str], names: Collection[str]) -> dict[str, Decimal]:
+    """Those of these answers that were given."""
+    found = {}
+    for name in names:
+        try:
+            if answers.get(name, "").strip():
+                found[name] = number(answers[name])
+        except BadInput as error:
+            raise BadInput(f"{name}: {error}") from None
+    return found

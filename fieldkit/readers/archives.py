@@ -1,0 +1,213 @@
+"""The named files in a file, a folder, a zip or a tar. Nothing is unpacked to disk."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from fieldkit.common.errors import BadInput
+from fieldkit.files import MB, read_limited
+from fieldkit.readers.tables import is_workbook
+
+_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "system volume information", "$recycle.bin"}
+_TAR_OVERHEAD = 2048  # for each file: its header, a long name and padding
+_DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    ValueError,
+    RecursionError,
+    NotImplementedError,  # zipfile's word for a garbled version or flag
+)
+
+
+@dataclass(frozen=True)
+class ArchiveFile:
+    name: str  # its path inside the bundle, with forward slashes; never use it as a path on disk
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Bounds:
+    files: int = 20_000
+    file_bytes: int = 64 * MB
+    total_bytes: int = 512 * MB
+
+
+def read_bundle(
+    path: Path, bounds: Bounds | None = None, wanted: Callable[[str], bool] = lambda name: True
+) -> list[ArchiveFile]:
+    """The files at a path, by name.
+
+    Inside a folder or archive only `wanted` names are read, and hidden files and links are passed over.
+    An archive inside one is returned as it is. A single gzip, bzip2 or xz file is decompressed.
+    """
+    reader = _Reader(path, bounds or Bounds(), wanted)
+    try:
+        return sorted(reader.members(), key=lambda member: member.name)
+    except _DAMAGE as error:
+        cause = getattr(error, "strerror", None) or error
+        raise BadInput(f"Cannot read all of {path}: {cause}. It may be cut off: copy it again.") from error
+
+
+def _litter(name: str) -> bool:
+    return any(
+        (part[0] == "." and part != "..") or part.lower() in _LITTER for part in PurePosixPath(name).parts
+    )
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+class _Reader:
+    def __init__(self, path: Path, bounds: Bounds, wanted: Callable[[str], bool]) -> None:
+        self.path, self.bounds, self.wanted = path, bounds, wanted
+        self.files = self.bytes = 0
+
+    def members(self) -> Iterator[ArchiveFile]:
+        if self.path.is_dir():
+            yield from self._folder()
+            return
+        head = b""
+        if self.path.is_file():
+            with self.path.open("rb") as file:
+                head = file.read(512)
+        # A workbook is a zip inside, but one file to its reader.
+        if head[:4] in (b"PK\3\4", b"PK\5\6") and not is_workbook(self.path.name):
+            yield from self._zip()
+        elif head.startswith(b"\x1f\x8b"):
+            yield from self._stream(gzip.open)
+        elif head.startswith(b"BZh") and head[4:10] == b"1AY&SY":
+            yield from self._stream(bz2.open)
+        elif head.startswith(b"\xfd7zXZ\0"):
+            yield from self._stream(lzma.open)
+        elif _is_tar(head):
+            yield from self._stream(open)
+        else:
+            yield ArchiveFile(self.path.name, read_limited(self.path, self.bounds.file_bytes))
+
+    def _count(self) -> None:
+        self.files += 1
+        if self.files > self.bounds.files:
+            raise BadInput(
+                f"{self.path} holds more than {self.bounds.files:,} files. Give a smaller part of it."
+            )
+
+    def _admit(self, name: str, size: int) -> bool:
+        """Sizes are checked as declared, before anything is read or inflated."""
+        self._count()
+        if _litter(name) or not self.wanted(name):
+            return False
+        self.bytes += size
+        if size > self.bounds.file_bytes:
+            raise self._too_large(f"{name} in {self.path}", self.bounds.file_bytes)
+        if self.bytes > self.bounds.total_bytes:
+            raise self._too_large(str(self.path), self.bounds.total_bytes)
+        return True
+
+    @staticmethod
+    def _too_large(what: str, limit: int) -> BadInput:
+        return BadInput(
+            f"{what} holds more than the limit of {limit / MB:g} MB. Check that it is the right one."
+        )
+
+    def _folder(self) -> Iterator[ArchiveFile]:
+        found = []
+        for folder, inner, names in os.walk(self.path, onerror=_raise):
+            self._count()
+            inner[:] = [name for name in inner if not _litter(name)]
+            for file in (Path(folder, name) for name in names):
+                name = file.relative_to(self.path).as_posix()
+                if not file.is_symlink() and file.is_file() and self._admit(name, file.stat().st_size):
+                    found.append((name, file))
+        for name, file in found:
+            yield ArchiveFile(name, read_limited(file, self.bounds.file_bytes))
+
+    def _zip(self) -> Iterator[ArchiveFile]:
+        if self.path.stat().st_size > self.bounds.total_bytes:
+            raise self._too_large(str(self.path), self.bounds.total_bytes)
+        with zipfile.ZipFile(self.path) as archive:
+            named = ((entry.filename.replace("\\", "/"), entry) for entry in archive.infolist())
+            found = [
+                (name, entry)
+                for name, entry in named
+                if name and not name.endswith("/") and self._admit(name, entry.file_size)
+            ]
+            for name, entry in found:
+                # zipfile cannot bound how far one block of the other methods inflates.
+                if entry.flag_bits & 1 or entry.compress_type not in (
+                    zipfile.ZIP_STORED,
+                    zipfile.ZIP_DEFLATED,
+                ):
+                    raise BadInput(
+                        f"{self.path} is encrypted or unusually compressed. Unpack it, and give the folder."
+                    )
+                with archive.open(entry) as file:
+                    yield ArchiveFile(name, file.read(entry.file_size + 1))
+
+    def _stream(self, opener: Callable[..., Any]) -> Iterator[ArchiveFile]:
+        with opener(self.path, "rb") as stream:
+            is_tar = _is_tar(stream.read(512))
+            stream.seek(0)
+            if is_tar:
+                yield from self._tar(stream)
+                return
+            content = stream.read(self.bounds.file_bytes + 1)
+        if len(content) > self.bounds.file_bytes:
+            raise self._too_large(str(self.path), self.bounds.file_bytes)
+        yield ArchiveFile(self.path.stem, content)
+
+    def _tar(self, stream: IO[bytes]) -> Iterator[ArchiveFile]:
+        limit = self.bounds.total_bytes
+        metered = _Metered(
+            stream, limit + self.bounds.files * _TAR_OVERHEAD, self._too_large(str(self.path), limit)
+        )
+        with tarfile.open(fileobj=metered, mode="r|", encoding="utf-8", errors="replace") as archive:
+            for entry in archive:
+                name = entry.name.removeprefix("./")
+                if entry.size > limit:
+                    raise metered.refusal
+                if not entry.isreg():
+                    self._count()
+                elif self._admit(name, entry.size) and (file := archive.extractfile(entry)):
+                    yield ArchiveFile(name, file.read())
+            # tarfile takes a cut or a damaged header for the archive's end, which is two empty blocks.
+            end = archive.offset
+        while metered.read(MB):
+            pass
+        if metered.size < end + 2 * tarfile.BLOCKSIZE or metered.last_data >= end:
+            raise tarfile.ReadError("its list of files stops early")
+
+
+def _is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
+
+
+class _Metered(io.RawIOBase):
+    """Counts what a stream gives, the files that are passed over included."""
+
+    def __init__(self, stream: IO[bytes], limit: int, refusal: BadInput) -> None:
+        self.stream, self.limit, self.refusal = stream, limit, refusal
+        self.size = 0
+        self.last_data = -1  # the place of the last byte that is not zero
+
+    def read(self, size: int = -1) -> bytes:
+        chunk = self.stream.read(size)
+        if filled := len(chunk.rstrip(b"\0")):
+            self.last_data = self.size + filled - 1
+        self.size += len(chunk)
+        if self.size > self.limit:
+            raise self.refusal
+        return chunk

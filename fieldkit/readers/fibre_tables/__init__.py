@@ -1,0 +1,230 @@
+"""A table of connector losses, as a test set's software or a spreadsheet exports it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from itertools import zip_longest
+
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import number
+from fieldkit.files import MB
+from fieldkit.readers.column_choices import Choice, Question
+from fieldkit.readers.fibre_tables.columns import FibreColumns, FibreRole, holds_of, is_header, may_be_header
+from fieldkit.readers.remarks import Says, other_sheets_say, says
+from fieldkit.readers.tables import Row, Sheet, is_figure, sheets
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.steps.fibre.file_names import end_in, fibre_in
+from fieldkit.rules.steps.fibre.shots import MAX_PAIRS, Stated, loss_in, mostly_negative
+from fieldkit.rules.steps.fibre.trace import in_thousandths
+from fieldkit.rules.steps.shared.timed_samples import step_of
+
+MAX_RESULTS_BYTES = 16 * MB
+
+_UNIT = re.compile(r"[(\[]?(?:dbm?(?:/k?m)?|%|nm|k?m|ft)[)\]]?", re.I)
+_METRES = {"km": Decimal(1000), "ft": Decimal("0.3048")}
+_FINE = 10  # thousandths of a dB: a step that no limit needs to allow for
+_SUMS = {"total", "totals", "sum", "average", "mean"}
+_NO_VALUE = {"", "-", "--", "---", "–", "—", "n/a", "na", "nan"}
+
+
+@dataclass
+class Result:
+    """One fibre at one wavelength, from one end."""
+
+    where: str  # its first row, for messages
+    rack: str
+    trunk: str
+    fibre: int
+    nm: int | None
+    end: str
+    serial: str
+    by_pair: dict[int, int | None] = field(default_factory=dict)
+    stated: Stated = field(default_factory=Stated)
+    error: str = ""  # that its own row reports
+    doubt: str = ""  # about the whole table
+    question: Question | None = None  # for a doubt that a person can settle
+
+    @property
+    def losses(self) -> tuple[int | None, ...]:
+        return tuple(self.by_pair.get(pair) for pair in range(1, max(self.by_pair) + 1))
+
+
+def read_results(content: bytes, name: str, choice: Choice | None = None) -> list[Result]:
+    if len(content) > MAX_RESULTS_BYTES:
+        raise BadInput(f"{name} is larger than the limit of {MAX_RESULTS_BYTES // MB} MB. Export one rack.")
+    every = sheets(content, name)
+    shown = [sheet for sheet in every if not sheet.hidden]
+    tables = [(sheet, top) for sheet in shown if (top := sheet.header(is_header)) is not None]
+    tables = tables or [(sheet, top) for sheet in shown if (top := sheet.header(may_be_header)) is not None]
+    results = [result for sheet, top in tables for result in _results(sheet, top, choice or {})]
+    if not results:
+        raise BadInput(
+            f"{name} is neither a SOR trace nor a table of losses. A table needs rows under the columns "
+            "trunk, fibre, pair and loss, or trunk, fibre, pair 1, pair 2 and so on."
+        )
+    if mostly_negative(loss for result in results for loss in result.by_pair.values()):
+        raise BadInput(f"Most losses in {name} are negative. Export them as positive numbers of dB.")
+    if shown[0].separator and not content.rstrip(b"\0").endswith((b"\n", b"\r")):
+        _refuse_if_cut(shown[0])
+    fails, doubts = other_sheets_say(one for one in every if all(one is not sheet for sheet, _ in tables))
+    for text in (*doubts, *(() if _names_a_fail(results) else fails)):
+        _doubt_all(results, text[0].lower() + text[1:].removesuffix("."))
+    return results
+
+
+def _refuse_if_cut(sheet: Sheet) -> None:
+    """Cut off in its last number, 0.751 would read as 0.7."""
+    *above, last = sheet.rows
+    column = len(last.cells) - 1
+    digits = [len(found[1]) for row in above if (found := re.search(r"[.,](\d+)$", row.cell(column)))]
+    short = re.fullmatch(r"-?\d+[.,]?(\d*)", last.cells[-1])
+    if short and len(digits) > 1 and len(short[1]) < min(digits):
+        raise BadInput(
+            f"{sheet.where(last)}: the file may be cut off, since it ends in {last.cells[-1]!r}. "
+            "Copy it again or, if that number is whole, add a line end after it."
+        )
+
+
+def _names_a_fail(results: Sequence[Result]) -> bool:
+    """Which explains a FAIL in the table's summary, so that the other trunks can pass."""
+    return any(result.stated.fail for result in results)
+
+
+def _doubt_all(results: Sequence[Result], doubt: str, question: Question | None = None) -> None:
+    for result in results:
+        result.doubt, result.question = result.doubt or doubt, result.question or question
+
+
+def _is_result(row: Row, titles: Sequence[str]) -> bool:
+    lone = len(row.cells) == 1 and holds_of(titles[0]) is not FibreRole.FIBRE
+    caption = fold(row.cells[0]) in _SUMS or row.cells[0].endswith(":")
+    return any(map(str.isdigit, row.text)) and not lone and not caption
+
+
+def _results(sheet: Sheet, top: int, choice: Choice) -> list[Result]:
+    header, below = sheet.rows[top], sheet.rows[top + 1 :]
+    titles: Sequence[str] = header.cells
+    if below and not _is_result(below[0], titles) and any(map(_UNIT.fullmatch, below[0].cells)):
+        units = zip_longest(titles, below[0].cells[: len(titles)], fillvalue="")
+        titles = [
+            f"{one} {unit}" if _UNIT.fullmatch(unit) and unit not in one else one for one, unit in units
+        ]
+    rows, remarks = list[Row](), list(sheet.rows[:top])
+    for row in below:
+        if row.cells == header.cells:
+            continue
+        if not any(map(is_figure, row.cells)) and is_header(row):
+            raise BadInput(f"{sheet.where(row)}: the columns change. Give each table in a file of its own.")
+        (rows if _is_result(row, titles) else remarks).append(row)
+    if not rows:
+        return []
+    columns = FibreColumns(sheet, titles, sheet.where(header), rows, choice)
+    found = list(_joined(_rows(columns)))
+    for doubt, question in columns.doubts():
+        _doubt_all(found, doubt, question)
+    for row in remarks:
+        if (said := says(row.text)) and not (said is Says.FAIL and _names_a_fail(found)):
+            cause = f"row {row.number} of the table reads {row.text[:80]!r}, and names no fibre"
+            _doubt_all(found, f"{cause}. Export each fibre's own status, or retest")
+    note, step = columns.stated if columns.chosen or columns.ignored else "", _step(found)
+    for result in found if note or step else ():
+        result.stated = replace(result.stated, note=note, step=step)
+    return found
+
+
+def _step(results: Sequence[Result]) -> int:
+    """In thousandths of a dB, or 0 for a fine one. A few even tenths are chance, and no step of 0.2 dB."""
+    losses = {loss for result in results for loss in result.by_pair.values() if loss is not None}
+    step = in_thousandths(step_of([Decimal(loss) / 1000 for loss in losses])) if losses else 0
+    step = step // 2 if step in (20, 200, 2000) else step
+    return step if step > _FINE else 0
+
+
+def _rows(columns: FibreColumns) -> Iterator[Result]:
+    aside = [at for at in columns.ignored if columns.may_be_a_loss(at)]
+    for row in columns.rows:
+        try:
+            result = _result(columns, row)
+            _read_the_rest(columns, row, aside, result)
+        except BadInput as error:
+            raise BadInput(f"{columns.sheet.where(row)}: {error}") from None
+        yield result
+
+
+def _joined(rows: Iterator[Result]) -> Iterator[Result]:
+    """A pair that comes again begins a second result for the fibre, and hides nothing of the first."""
+    latest: dict[tuple[object, ...], Result] = {}
+    for row in rows:
+        key = (fold(row.rack), fold(row.trunk), row.fibre, row.nm, row.end, row.serial)
+        if (result := latest.get(key)) and not result.by_pair.keys() & row.by_pair.keys():
+            result.by_pair |= row.by_pair
+            result.stated, result.error = result.stated.joined(row.stated), result.error or row.error
+        else:
+            latest[key] = row
+            yield row
+
+
+def _loss(text: str, sheet: Sheet) -> int | None:
+    return None if fold(text) in _NO_VALUE or says(text) else loss_in(text, sheet.decimal_comma)
+
+
+def _result(columns: FibreColumns, row: Row) -> Result:
+    sheet = columns.sheet
+
+    def cell(holds: FibreRole) -> str:
+        return row.cell(columns.place[holds]) if holds in columns.place else ""
+
+    if len(row.cells) > len(columns.titles):
+        raise BadInput("it has more cells than the header. Put quotes round numbers with a decimal comma.")
+    fibre = fibre_in(re.sub(r"[.,]0+$", "", cell(FibreRole.FIBRE)))
+    if fibre is None:
+        raise BadInput(f"{cell(FibreRole.FIBRE)!r} is not a fibre's number. Fibres count from 1.")
+    places = columns.pairs or {_whole(cell(FibreRole.PAIR) or "1", sheet): columns.place[FibreRole.LOSS]}
+    by_pair = {pair: _loss(row.cell(at), sheet) for pair, at in places.items()}
+    if not all(1 <= pair <= MAX_PAIRS for pair in by_pair):
+        raise BadInput(f"Pairs count from 1 to at most {MAX_PAIRS}. Correct the pair's number.")
+    # A column that was chosen as the loss may be called "Loss 1300".
+    titled = {nm for at in places.values() for nm in re.findall(r"\d{3,4}", columns.titles[at])}
+    given = titled | {fold(cell(FibreRole.WAVELENGTH)).removesuffix("nm")} - {""}
+    nm, *others = sorted({_whole(text, sheet) for text in given}) or [0]
+    if others or (given and not 600 <= nm <= 1700):
+        raise BadInput(f"{' and '.join(sorted(given))!r} is not a wavelength in nm. Write it like 850.")
+    end = "B" if fold(cell(FibreRole.END)) in ("b", "end b") else end_in(cell(FibreRole.END))
+    rack, trunk, serial = map(cell, (FibreRole.RACK, FibreRole.TRUNK, FibreRole.SERIAL))
+    return Result(sheet.where(row), rack, trunk, fibre, nm or None, end, serial, by_pair)
+
+
+def _read_the_rest(columns: FibreColumns, row: Row, aside: Sequence[int], result: Result) -> None:
+    sheet = columns.sheet
+    for at, cell in enumerate(row.cells):
+        holds, name, said = columns.holds[at], columns.names[at], columns.said(at, cell)
+        if said is Says.FAIL:
+            result.stated = result.stated.joined(Stated(fail=f"{cell[:40]!r} under {name!r}"))
+        elif said is Says.ERROR:
+            result.error = f"the table reads {cell[:40]!r} under {name!r}. Retest it"
+        elif fold(cell) in _NO_VALUE:
+            continue
+        elif holds is FibreRole.TOTAL:
+            result.stated = result.stated.joined(Stated(total=abs(loss_in(cell, sheet.decimal_comma))))
+        elif holds is FibreRole.LENGTH and at not in columns.ignored:
+            result.stated = result.stated.joined(Stated(length=_length(cell, name, sheet)))
+        elif at in aside:
+            with suppress(BadInput):
+                loss = in_thousandths(abs(number(re.sub("(?i)db$", "", cell).replace(",", "."))))
+                result.stated = result.stated.joined(Stated(ignored=loss))
+
+
+def _length(cell: str, title: str, sheet: Sheet) -> int:
+    """In mm. With no unit it is taken for metres."""
+    unit = next((unit for unit in _METRES if unit in fold(f"{title} {cell}")), "")
+    length = number(re.sub("(?i)(k?m|ft)$", "", cell), decimal_comma=sheet.decimal_comma)
+    return max(in_thousandths(length * _METRES.get(unit, 1)), 1)
+
+
+def _whole(text: str, sheet: Sheet) -> int:
+    value = number(text, decimal_comma=sheet.decimal_comma)
+    if value % 1:
+        raise BadInput(f"{text!r} is not a whole number. Correct it.")
+    return int(value)

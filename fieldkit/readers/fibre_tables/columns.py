@@ -1,0 +1,251 @@
+"""What each column of a table of fibre results holds, and which ones a person may choose or ignore."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+
+from fieldkit.common.errors import BadInput
+from fieldkit.common.text import some
+from fieldkit.readers.column_choices import (
+    AS_IT_IS,
+    Choice,
+    ColumnsInDoubt,
+    Question,
+    column_names,
+    listed,
+    place_of,
+)
+from fieldkit.readers.remarks import Says, is_status, says, status
+from fieldkit.readers.tables import Row, Sheet, is_figure
+from fieldkit.rules.records.ids import fold
+
+
+class FibreRole(StrEnum):
+    RACK = "rack"
+    TRUNK = "trunk"
+    FIBRE = "fibre"
+    WAVELENGTH = "wavelength"
+    END = "direction"
+    PAIR = "pair"
+    LOSS = "loss"
+    SERIAL = "otdr"
+    TOTAL = "total loss"
+    LENGTH = "length"
+    MARGIN = "margin"
+    SETTING = "limit or reference"
+    STATUS = "status"
+    HARMLESS = "label or note"
+    UNKNOWN = "column that is not understood"
+
+
+_CHOSEN = (FibreRole.TRUNK, FibreRole.FIBRE, FibreRole.WAVELENGTH, FibreRole.PAIR, FibreRole.LOSS)
+_SINGLE = (*_CHOSEN, FibreRole.RACK, FibreRole.END, FibreRole.SERIAL)
+CHOICES = (*map(str, _CHOSEN), "ignore")
+
+_PAIR = r"(?:connectorpair|connector|conn|pair)"
+_LOSS = r"(?:insertionloss|loss|il|attenuation)"
+_ID = r"(?:id|no|nr|number|name|label)?"
+_TITLES = {
+    FibreRole.RACK: rf"rack{_ID}",
+    FibreRole.TRUNK: rf"(?:trunk|cable|link){_ID}|label",
+    FibreRole.FIBRE: rf"(?:fibre|fiber|core|lane|strand){_ID}",
+    FibreRole.WAVELENGTH: r"(?:wavelength|lambda|λ)(?:nm)?|nm",
+    FibreRole.END: r"end|direction|dir|from",
+    FibreRole.PAIR: rf"{_PAIR}{_ID}",
+    FibreRole.LOSS: rf"{_PAIR}?{_LOSS}(?:db)?|db",
+    FibreRole.SERIAL: rf"(?:otdr|instrument|tester)(?:serial{_ID})?",
+    FibreRole.TOTAL: rf"(?:total|overall|link|span|endtoend|cumulative){_LOSS}(?:db)?|total(?:db)?",
+    FibreRole.LENGTH: r"(?:fibre|fiber|link|cable|trunk|span|total)?length(?:m|km|ft)?",
+    FibreRole.MARGIN: rf"{_LOSS}?(?:margin|headroom)(?:db)?",
+    FibreRole.SETTING: r"\w*(?:limit|threshold|budget|allowed|allowable)\w*|(?:spec|ref|reference)(?:dbm?)?",
+    FibreRole.HARMLESS: (
+        r"(?:test(?:ed)?)?(?:date|time|datetime|timestamp|by)|(?:s|row|test|record)?(?:no|nr|id|number)|row|to"
+        r"|notes?|comments?|remarks?|units?|(?:fibre|fiber|cable|connector|event)?type|colou?r|(?:file)?name"
+        r"|(?:operator|technician|user|customer|company|project|job|site|room|location|panel|port|file|model"
+        rf"|firmware|software|version|standard|serial|sn){_ID}[ab]?|cal(?:ibration)?(?:date|due)"
+        r"|(?:distance|position|location)(?:m|km|ft)?|pulse(?:width)?(?:ns)?|ior|(?:group)?index"
+        r"|(?:reflectance|refl|orl|rl|returnloss)\d*(?:db)?"
+    ),
+}
+_ONE_PAIR = re.compile(rf"(?:{_PAIR}{_LOSS}?|{_LOSS}{_PAIR}?)([0-9]{{1,2}}){_LOSS}?(?:db)?")
+_NOT_DB = re.compile(r"%|/ ?k?m\b|\bper\b|dbm|\b[muμ]w\b")
+_POLARITY = re.compile(r"(?:(?:type|method) )?[abc]|straight|reversed|crossed")
+_MOST_LIKE_A_LOSS = 3  # dB
+
+
+def _heading(title: str) -> str:
+    return re.sub(r"[\W_]", "", fold(title))
+
+
+def _pair_in(title: str) -> int | None:
+    return int(found[1]) if (found := _ONE_PAIR.fullmatch(_heading(title))) else None
+
+
+def holds_of(title: str) -> FibreRole:
+    heading = _heading(title)
+    found = next((holds for holds, pattern in _TITLES.items() if re.fullmatch(pattern, heading)), None)
+    found = FibreRole.LOSS if _pair_in(title) is not None else found
+    if found in (FibreRole.LOSS, FibreRole.TOTAL) and _NOT_DB.search(fold(title)):
+        return FibreRole.UNKNOWN
+    if found in (None, FibreRole.SETTING) and (is_status(title) or re.search("over|exceed|within", heading)):
+        return FibreRole.STATUS if found is None or not re.search("db$", heading) else found
+    return found or (FibreRole.HARMLESS if title in ("#", "№") else FibreRole.UNKNOWN)
+
+
+def is_header(row: Row) -> bool:
+    return {FibreRole.FIBRE, FibreRole.LOSS} <= set(map(holds_of, row.cells))
+
+
+def may_be_header(row: Row) -> bool:
+    """It names the fibre or the loss, and a person can say which column is the other."""
+    named = len(row.cells) > 1 and not any(map(is_figure, row.cells))
+    return named and bool({FibreRole.FIBRE, FibreRole.LOSS} & set(map(holds_of, row.cells)))
+
+
+class FibreColumns:
+    def __init__(
+        self, sheet: Sheet, titles: Sequence[str], where: str, rows: Sequence[Row], choice: Choice
+    ) -> None:
+        """One choice serves all of a folder's tables, so it may name columns that this one lacks."""
+        self.sheet, self.titles, self.where, self.rows = sheet, titles, where, rows
+        self.names = column_names(titles)
+        self.holds = list(map(holds_of, titles))
+        self.chosen = {holds: places for holds in _CHOSEN if (places := self._places(choice.get(holds, "")))}
+        self._choose()
+        self.pairs = self._pairs()
+        self.place = {holds: at for holds in _SINGLE if (at := self._only(holds)) is not None}
+        self.ignored = self._places(choice.get("ignore", ""))
+        for at in self.ignored:
+            self._may_ignore(at)
+
+    def of(self, holds: FibreRole) -> list[int]:
+        return [at for at, one in enumerate(self.holds) if one is holds]
+
+    def _places(self, text: str) -> list[int]:
+        found = (place_of(self.names, name) for name in listed(self.names, text)) if text else ()
+        return list(dict.fromkeys(at for at in found if at is not None))
+
+    def _cells(self, at: int) -> list[str]:
+        return [cell for row in self.rows if (cell := row.cell(at))]
+
+    def _glimpse(self, at: int) -> str:
+        return f"({some(dict.fromkeys(cell[:20] for cell in self._cells(at)), 2)})"
+
+    def _could_be(self, at: int, holds: FibreRole) -> bool:
+        if self.holds[at] is holds:
+            return True
+        if holds is not FibreRole.LOSS:
+            return not self.of(holds) and self.holds[at] in (FibreRole.UNKNOWN, FibreRole.HARMLESS)
+        figures = any(map(is_figure, self._cells(at))) and not _NOT_DB.search(fold(self.titles[at]))
+        return figures and self.holds[at] in (FibreRole.UNKNOWN, FibreRole.TOTAL, FibreRole.STATUS)
+
+    def _choose(self) -> None:
+        for holds, places in self.chosen.items():
+            for at in places:
+                if not self._could_be(at, holds) or (len(places) > 1 and holds is not FibreRole.LOSS):
+                    raise BadInput(
+                        f"{self.where}: {self.names[at]!r} cannot be read as the {holds}. Correct {holds}=."
+                    )
+            for at in {*self.of(holds), *places}:
+                self.holds[at] = holds if at in places else FibreRole.UNKNOWN
+
+    def _pairs(self) -> dict[int, int]:
+        """Where each pair has a column of its own, that column by the pair's number."""
+        losses = self.chosen.get(FibreRole.LOSS) or self.of(FibreRole.LOSS)
+        numbered = [(pair, at) for at in losses if (pair := _pair_in(self.titles[at])) is not None]
+        if len(dict(numbered)) < len(numbered):
+            return {}
+        if FibreRole.LOSS in self.chosen and len(numbered) < len(losses):
+            return dict(enumerate(losses, 1)) if len(losses) > 1 else {}
+        for at in losses if numbered else ():
+            self.holds[at] = FibreRole.LOSS if at in dict(numbered).values() else FibreRole.TOTAL
+        return dict(numbered)
+
+    def _only(self, holds: FibreRole) -> int | None:
+        found = self.of(holds)
+        if self.pairs and holds in (FibreRole.LOSS, FibreRole.PAIR):
+            return None
+        if len(found) == 1 or not (found or holds in (FibreRole.FIBRE, FibreRole.LOSS)):
+            return next(iter(found), None)
+        twins = " and ".join(repr(self.titles[at]) for at in found)
+        cause = f"{twins} mean the same" if found else f"no column is named for the {holds}"
+        places = found or [at for at in range(len(self.names)) if self._could_be(at, holds)]
+        if holds not in _CHOSEN or not places:
+            raise BadInput(f"{self.where}: {cause}. Correct the header.")
+        options = [(f"{self.names[at]}  {self._glimpse(at)}", {str(holds): self.names[at]}) for at in places]
+        each = [self.names[at].replace(",", " ") for at in places if at in found or self.may_be_a_loss(at)]
+        if holds is FibreRole.LOSS and len(each) > 1 and not self.of(FibreRole.PAIR):
+            options.append((f"One for each pair: {', '.join(each)}", {"loss": ",".join(each)}))
+        question = Question(f"{self.where}: {cause}. Which column is the {holds}?", options)
+        raise ColumnsInDoubt(f"{self.where}: {cause}. Choose one with {holds}=COLUMN.", question)
+
+    def said(self, at: int, cell: str) -> Says:
+        title, holds = self.titles[at], self.holds[at]
+        if holds is FibreRole.MARGIN and re.match(r"[-\u2212][0.,]*[1-9]", cell):
+            return Says.FAIL
+        if holds is FibreRole.STATUS and not ("polarity" in fold(title) and _POLARITY.fullmatch(fold(cell))):
+            return status(title, cell)
+        named = holds in _SINGLE and holds is not FibreRole.LOSS  # a trunk or a rack may be called anything
+        return Says.NOTHING if named or not any(map(str.isalpha, cell)) else says(cell)
+
+    def _worst(self, at: int) -> Says:
+        return max((self.said(at, cell) for cell in set(self._cells(at))), default=Says.NOTHING)
+
+    def _may_ignore(self, at: int) -> None:
+        if self._worst(at) >= Says.ERROR:
+            why = "reports a fail or an error"
+        elif self.holds[at] in (*_SINGLE, FibreRole.TOTAL):
+            why = f"gives the {self.holds[at]}"
+        else:
+            return
+        raise BadInput(
+            f"{self.where}: {self.names[at]!r} {why}, so it cannot be ignored. Take it out of ignore=."
+        )
+
+    def may_be_a_loss(self, at: int) -> bool:
+        """By its title, or by decimals as small as a connector's."""
+        title = fold(self.titles[at])
+        if self.holds[at] not in (FibreRole.UNKNOWN, FibreRole.STATUS) or _NOT_DB.search(title):
+            return False
+        decimals = (re.match(r"[-\u2212]?(\d+)[.,]\d", cell) for cell in self._cells(at))
+        named = bool(re.search(r"loss|attenuation|\bil\b", title))
+        return named or any(found and int(found[1][:9]) < _MOST_LIKE_A_LOSS for found in decimals)
+
+    @property
+    def stated(self) -> str:
+        """Which was taken for what."""
+        places = {FibreRole.LOSS: self.of(FibreRole.LOSS)} | self.chosen
+        parts = [
+            f"read {some(repr(self.names[at]) for at in found)} as the {holds}"
+            + " (chosen)" * (holds in self.chosen)
+            for holds, found in places.items()
+        ]
+        return ", ".join([*parts, *(f"ignored {self.names[at]!r} by choice" for at in self.ignored)])
+
+    def doubts(self) -> Iterator[tuple[str, Question | None]]:
+        for at, holds in enumerate(self.holds):
+            worst = self._worst(at) if holds in (FibreRole.UNKNOWN, FibreRole.STATUS) else Says.NOTHING
+            cells = self._cells(at)
+            unclear = holds is FibreRole.STATUS and Says.UNCLEAR in (
+                self.said(at, cell) for cell in set(cells)
+            )
+            if at in self.ignored or not (unclear or (holds is FibreRole.UNKNOWN and cells)):
+                continue
+            name = self.names[at]
+            cause = f"column {name!r} {self._glimpse(at)} is not understood"
+            if worst >= Says.ERROR:
+                yield f"{cause}, and reports trouble. Export the table with PASS or FAIL in it", None
+                continue
+            options: list[tuple[str, Choice]] = [
+                (AS_IT_IS, {}),
+                ("Ignore it: it has no bearing on the test", {"ignore": name}),
+            ]
+            options += [
+                (f"It is the {one}", {str(one): name})
+                for one in _CHOSEN
+                if one not in self.chosen
+                and self._could_be(at, one)
+                and not (self.pairs and one is FibreRole.PAIR)
+            ]
+            question = Question(f"{self.where}: {self.stated}.\n\nThe {cause}.", options)
+            yield f'{cause}. If it has no bearing on the test, add "ignore={name}"', question

@@ -1,0 +1,100 @@
+"""A log's time axis, from elapsed time or a clock. Where it has both, they must agree."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import pairwise
+
+from fieldkit.common.errors import BadInput
+from fieldkit.readers.gauge_logs.clock import NoClock, has_date, seconds_of
+from fieldkit.readers.gauge_logs.columns import LogColumns, is_unix
+from fieldkit.readers.gauge_logs.table import LogColumn, LogTable
+from fieldkit.readers.gauge_logs.titles import SECONDS_PER_UNIT, LogRole
+from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, Interruption, InterruptionKind, minutes
+
+_BETWEEN_SESSIONS = 6 * MAX_GAP_SECONDS
+_CLOCKS_APART = Decimal("0.01")  # of the time so far
+
+
+@dataclass
+class TimeAxis:
+    order: list[int]  # the table's rows, oldest first
+    seconds: dict[int, Decimal] = field(default_factory=dict)  # by row, from the first
+    unix: dict[int, Decimal] = field(default_factory=dict)  # by row, where the log has full dates
+    events: list[Interruption] = field(default_factory=list)
+
+    @property
+    def last_stretch(self) -> list[int]:
+        """The rows since the last gap. In a logger's growing file, only these can be a test that passes."""
+        times = [self.seconds[at] for at in self.order]
+        gaps = (at for at, (before, now) in enumerate(pairwise(times), 1) if now - before > MAX_GAP_SECONDS)
+        return self.order[max(gaps, default=0) :]
+
+
+def _read(table: LogTable, column: LogColumn, date: LogColumn | None) -> tuple[list[Decimal], bool]:
+    """Seconds, and whether they are Unix times."""
+    if column.holds is not LogRole.CLOCK:
+        factor = SECONDS_PER_UNIT.get(column.unit, Decimal(1))
+        times = [(one or Decimal(0)) * factor for one in table.numbers(column)]
+        # 0.1667 min is 10 s, and no gap.
+        return [round(one, 0) for one in times] if factor > 1 else times, bool(times) and is_unix(times[0])
+    texts = table.cells(column)
+    if date and texts and not has_date(texts[0]):
+        texts = [text and f"{day} {text}" for day, text in zip(table.cells(date), texts, strict=True)]
+    try:
+        return seconds_of(texts, minutes_first=column.unit == "mm:ss")
+    except NoClock as error:
+        raise BadInput(
+            f"{table.sheet.where(table.rows[error.at])}, column {column.name!r}: {texts[error.at][:40]!r} is "
+            "not a date and time. Write it like 2026-11-03 23:52:00."
+        ) from None
+
+
+def axis_of(columns: LogColumns) -> TimeAxis:
+    table, every = columns.table, [columns.time, *columns.others]
+    dates = [one for one in every if one.holds is LogRole.DATE]
+    dates = [one for one in dates if "date" in one.title.lower() and "cal" not in one.title.lower()] or [
+        one for one in dates if "cal" not in one.title.lower()
+    ]
+    clocks = [one for one in every if one.holds is LogRole.CLOCK]
+    # A date belongs to the time of day, not to an elapsed 00:00:05 beside it.
+    of_day = [one for one in clocks if "".join(table.cells(one)[:1]).strip("0:.,")] or clocks
+    read = {
+        one: _read(table, one, dates[0] if dates and one in of_day[:1] else None)
+        for one in every
+        if one is columns.time
+        or (one.holds in (LogRole.TIME, LogRole.CLOCK) and len(set(table.cells(one))) > 1)
+    }
+    times = read[columns.time][0]
+    newest_first = len(times) > 2 and times[0] > times[-1] and all(a >= b for a, b in pairwise(times))
+    axis = TimeAxis(list(range(len(times)))[:: -1 if newest_first else 1])
+    axis.unix = next((dict(enumerate(stamps)) for stamps, dated in read.values() if dated), {})
+    sessions: list[list[int]] = []
+    shift = Decimal(0)
+    for at in axis.order:
+        if not sessions:
+            sessions, shift = [[]], -times[at]
+        elif times[at] < times[last := sessions[-1][-1]]:
+            text = f"Row {table.rows[at].number} starts again. Give each test in a file of its own."
+            axis.events.append(Interruption(axis.seconds[last], InterruptionKind.SESSION, text))
+            pause = max(_BETWEEN_SESSIONS, axis.unix[at] - axis.unix[last] if axis.unix else 0)
+            shift = axis.seconds[last] + pause - times[at]
+            sessions.append([])
+        sessions[-1].append(at)
+        axis.seconds[at] = times[at] + shift
+    for other, (its, _) in read.items():
+        # A clock that shows no seconds is up to a minute behind.
+        slack = 60 if all(one % 60 == 0 for one in its) else 2
+        for first, *rest in sessions if other is not columns.time else ():
+            spans = ((at, times[at] - times[first], its[at] - its[first]) for at in reversed(rest))
+            if off := next(
+                (one for one in spans if abs(one[1] - one[2]) > slack + one[1] * _CLOCKS_APART), None
+            ):
+                text = (
+                    f"{columns.time.name!r} has run {minutes(off[1])}, but {other.name!r} {minutes(off[2])}."
+                )
+                axis.events.append(
+                    Interruption(
+                        axis.seconds[off[0]], InterruptionKind.CLOCKS, f"{text} Check the logger's clock."
+                    )
+                )
+    return axis

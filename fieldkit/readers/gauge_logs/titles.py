@@ -1,0 +1,171 @@
+"""What a column of a gauge's or a thermometer's log holds, going by its title."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from enum import StrEnum
+from functools import lru_cache
+
+from fieldkit.common.numbers import BAR_PER_UNIT
+from fieldkit.readers.remarks import is_status
+
+
+class LogRole(StrEnum):
+    TIME = "time"
+    PRESSURE = "pressure"
+    TEMPERATURE = "temperature"
+    CLOCK = "clock time"
+    DATE = "date"
+    COUNTER = "row number"
+    SETTING = "set point or limit"
+    EXTREME = "minimum, maximum or mean"
+    AMBIENT = "reading of the surroundings"
+    STATUS = "status"
+    UNIT = "unit"
+    HARMLESS = "label or note"
+    UNKNOWN = "column that is not understood"
+
+
+SECONDS_PER_UNIT = {"s": Decimal(1), "ms": Decimal("0.001"), "min": Decimal(60), "h": Decimal(3600)}
+_SPELLINGS = {
+    LogRole.TIME: {
+        "s": "s sec secs second seconds",
+        "ms": "ms msec millis millisecond milliseconds",
+        "min": "min mins minute minutes",
+        "h": "h hr hrs hour hours",
+    },
+    LogRole.TEMPERATURE: {
+        "degC": "c degc oc celsius centigrade tempc",
+        "degF": "f degf fahrenheit tempf",
+        "K": "k degk kelvin tempk",
+    },
+    LogRole.PRESSURE: {
+        unit + end: unit + end for unit in BAR_PER_UNIT if unit != "atm" for end in ("", "g", "a")
+    },
+}
+_UNITS = {
+    holds: {word: unit for unit, words in units.items() for word in words.split()}
+    for holds, units in _SPELLINGS.items()
+}
+USUAL_UNITS = {
+    LogRole.TIME: ("s", "ms", "min", "h", "mm:ss"),
+    LogRole.PRESSURE: ("bar", "psi", "kPa", "mbar", "MPa"),
+    LogRole.TEMPERATURE: ("degC", "degF", "K"),
+}
+
+
+def _any(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{words})\b")
+
+
+_COUNTER = re.compile(
+    r"(?:(?:s|sl|sr|row|line|sample|record|rec|reading|point|scan|log|data) ?)?"
+    r"(?:no|nr|num|number|index|idx|id|count|counter)|n|i|row|line|sample|record|point|scan|seq|sequence"
+)
+_SETTING = _any(
+    r"set ?points?|set|setting|sp|sv|target|nominal|demand|command|cmd|desired|required|soll\w*|consigne"
+    r"|limits?|lim|threshold|tolerance|tol|allow(?:ed|able)|ceiling|rated|range|full scale|span|spec"
+    r"|[ul][sc]l|ref|reference|start|initial|design|relief"
+)
+_EXTREME = _any("min|max|minimum|maximum|peak|valley|lowest|highest|avg|average|mean")
+_AMBIENT = _any(
+    r"ambient|amb|room|atm|atmos\w*|baro\w*|outside|internal|board|pcb|cpu|cjc?|dew ?point|return"
+)
+_DERIVED = _any(
+    "drop|delta|δ\\w?|diff\\w*|dp|dt|change|rate|per|offset|tare|zero|deviation|interval|remaining"
+)
+_RATE = re.compile(r"/ ?(s|min|h)\b")
+_NAMED = {
+    LogRole.TEMPERATURE: _any(r"temp(?!s\b|o\b)\w*|tmp|température"),
+    LogRole.PRESSURE: _any(r"press\w*|pres|presi[oó]n|druck|p"),
+    LogRole.TIME: _any("time|timestamp|datetime|elapsed|duration|runtime|uptime|epoch|unix|zeit|temps"),
+}
+_HARMLESS = re.compile(
+    r"(?:notes?|comments?|remarks?|operator|technician|user|site|location|rack|loop|tag|name|model|firmware"
+    r"|serial|sn|s n|device|logger|instrument|gauge|sensor|probe|channel|ch|test|job|medium|time ?zone|tz)"
+    r"(?: (?:id|no|number|name|serial|version))*"
+)
+_HOUSEKEEPING = _any("batt|battery|vbat|humidity|rh|rssi")
+
+
+def words_of(title: str) -> list[str]:
+    title = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", title.replace("º", "°"))
+    text = unicodedata.normalize("NFKC", title).casefold().replace("kgf/", "kg/")
+    return re.findall(r"kg/cm2|mm:ss|[^\W_]+", text)
+
+
+def may_be_a_reading(title: str, cell: str) -> bool:
+    """A column called "Probe" names the probe in one log, and holds its readings in another."""
+    text = " ".join(words_of(title))
+    if re.fullmatch("device|logger|instrument|gauge|sensor|probe|channel|ch|test|loop", text):
+        return bool(re.fullmatch(r"-?[\d.,]+", cell))
+    label = _COUNTER.fullmatch(text) or _HARMLESS.fullmatch(text)
+    return bool(label and re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", cell))
+
+
+def unit_in(text: str, holds: LogRole) -> str:
+    """As it is spelt here, or empty. A lone letter is a unit only at the end: "S.No" is no time."""
+    words, known = words_of(text), _UNITS[holds]
+    if holds is LogRole.TIME and "mm:ss" in words:
+        return "" if {"h", "hh"} & set(words) else "mm:ss"
+    named = bool(_NAMED[holds].search(" ".join(words)))
+    found = [known[word] for word in words if word in known and (len(word) > 1 or named or word == words[-1])]
+    if not found:
+        return ""
+    absolute = (
+        holds is LogRole.PRESSURE and {"a", "abs", "absolute"} & set(words) and found[-1] in BAR_PER_UNIT
+    )
+    # "Line A (bar)" names a line.
+    if absolute and ({"abs", "absolute"} & set(words) or words[-1] == "a"):
+        return found[-1] + "a"
+    return found[-1]
+
+
+@lru_cache(maxsize=1024)
+def quantity(title: str) -> LogRole | None:
+    """What it is measured in, whether it is a reading or a setting."""
+    text = " ".join(words_of(title))
+    if unit_in(title, LogRole.PRESSURE):
+        return LogRole.PRESSURE
+    if _NAMED[LogRole.TEMPERATURE].search(text) or unit_in(title, LogRole.TEMPERATURE):
+        return LogRole.TEMPERATURE
+    if _NAMED[LogRole.PRESSURE].search(text) and not _NAMED[LogRole.TIME].search(text):
+        return LogRole.PRESSURE
+    return LogRole.TIME if _NAMED[LogRole.TIME].search(text) or unit_in(title, LogRole.TIME) else None
+
+
+@lru_cache(maxsize=1024)
+def holds_of(title: str) -> LogRole:
+    words, measure = words_of(title), quantity(title)
+    text = " ".join(words)
+    if title in ("#", "№") or _COUNTER.fullmatch(text):
+        return LogRole.COUNTER
+    if {"unit", "units", "uom"} & set(words) and not any(unit_in(title, holds) for holds in _UNITS):
+        return LogRole.UNIT
+    if _HARMLESS.fullmatch(text):
+        return LogRole.HARMLESS
+    if measure is LogRole.TIME and not is_status(title):
+        if _DERIVED.search(text) or (_RATE.search(title) and not _NAMED[measure].search(text)):
+            return LogRole.UNKNOWN
+        if re.search(r"\b(?:set|target|limit|required)\b", text):
+            return LogRole.SETTING
+        return LogRole.EXTREME if "min" in words and not _NAMED[measure].search(text) else measure
+    measured = measure is not None and measure is not LogRole.TIME and bool(unit_in(title, measure))
+    if is_status(title) and not re.search(r"\b(?:limits?|threshold|set ?point)\b", text):
+        if not measured:
+            return LogRole.STATUS
+        if "alarm" in words:
+            return LogRole.SETTING
+        if not re.search(r"\bleak (?:test|check)", text):
+            return LogRole.UNKNOWN
+    if _SETTING.search(text) or (measure and re.search(r"\b(?:high|low|hi|lo|upper|lower)\b(?! side)", text)):
+        return LogRole.SETTING
+    if _DERIVED.search(text) or _RATE.search(title):
+        return LogRole.UNKNOWN
+    if _EXTREME.search(text):
+        return LogRole.EXTREME
+    if _AMBIENT.search(text) and (measure is LogRole.TEMPERATURE or not {"return", "internal"} & set(words)):
+        return LogRole.AMBIENT
+    if _HOUSEKEEPING.search(text):
+        return LogRole.HARMLESS
+    return measure or LogRole.UNKNOWN

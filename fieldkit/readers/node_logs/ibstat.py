@@ -1,0 +1,47 @@
+"""`ibstat`."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fieldkit.readers.node_logs.sections import Section
+from fieldkit.readers.node_logs.values import amount, known, pairs, whole
+from fieldkit.rules.steps.log.requirements import Output
+
+
+def read(section: Section) -> Iterator[Output]:
+    listings: list[dict[str, str]] = []
+    for heading, block in section.blocks(r"^CA '([^'\n]{1,60})'"):
+        if not listings or heading[1] in listings[-1]:
+            listings.append({})
+        listings[-1][heading[1]] = block
+    for adapters in listings:
+        ports: list[dict[str, Any]] = []
+        complete = "ibpanic" not in section.text and not re.fullmatch(r"C(A( '.*)?)?", section.lines[-1])
+        for name, block in adapters.items():
+            top, *parts = re.split(r"^Port (\d{1,3}):$", block, flags=re.MULTILINE)
+            adapter = pairs(top)
+            found = [
+                _port(f"{name}/{number}", adapter, pairs(body))
+                for number, body in zip(parts[::2], parts[1::2], strict=True)
+            ]
+            complete = complete and len(found) == whole(adapter.get("Number of ports"))
+            ports += found
+        complete = complete and all(port["layer"] in ("InfiniBand", "Ethernet", "IB") for port in ports)
+        yield {"format": "ibstat", "complete": complete, "ports": ports}
+
+
+def _port(name: str, adapter: dict[str, str], port: dict[str, str]) -> dict[str, Any]:
+    state, physical = port.get("State", "")[:40], port.get("Physical state", "")[:40]
+    guids = (port.get("Port GUID", ""), adapter.get("Node GUID", ""))
+    return {
+        "name": name,
+        "up": (state, physical) == ("Active", "LinkUp"),
+        "state": f"{state}, {physical}",
+        "gbps": amount(port.get("Rate")),
+        "layer": known(port.get("Link layer")),
+        "guid": next(
+            (guid.lower() for guid in guids if re.fullmatch(r"0x(?!0+$)[0-9a-fA-F]{16}", guid)), None
+        ),
+        "firmware": known(adapter.get("Firmware version")),
+    }

@@ -1,0 +1,81 @@
+"""`nvidia-smi nvlink -s` and `-e`."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from fieldkit.readers.node_logs.counters import counter_facts
+from fieldkit.readers.node_logs.sections import Section
+from fieldkit.readers.node_logs.smi import GPU_LINE
+from fieldkit.readers.node_logs.values import NUMBER
+from fieldkit.rules.steps.log.requirements import Output
+
+_RATE = re.compile(rf"^Link (\d{{1,3}}): +(?:({NUMBER}) ?GB/s|<?(?i:inactive)>?)$", re.MULTILINE)
+_COUNT = re.compile(r"^Link (\d{1,3}): +([^:\n]{1,60}): +(\d{1,20})$", re.MULTILINE)
+# Blackwell lists traffic and corrected errors among these, and those grow on a good link.
+_ERRORS = {
+    *("replay errors", "recovery errors", "crc errors", "malformed packet errors", "buffer overrun errors"),
+    *("rx errors", "rx remote errors", "rx general errors", "local link integrity errors"),
+    *("link recovery failed events", "total link recovery events", "effective errors", "symbol errors"),
+}
+_Block = tuple[dict[str, Any], str]
+
+
+def read(section: Section) -> Iterator[Output]:
+    if "(UUID: GPU-" not in section.text:
+        return
+    for place, blocks in _captures(section):
+        text = "\n".join(body for _, body in blocks)
+        if _COUNT.search(text):
+            yield _errors(blocks) | {"time": section.time_at(place)}
+        elif re.search(r"^Link \d|all links are inactive", text, re.MULTILINE | re.IGNORECASE):
+            last = text.rpartition("\n")[2]
+            cut = bool(re.match(r"(L|Li|Lin|G|GP)$|Link|GPU", last)) and not _RATE.fullmatch(last)
+            yield {
+                "format": "nvlink-status",
+                "complete": not cut,
+                "gpus": [_status(*block) for block in blocks],
+            }
+
+
+def _captures(section: Section) -> list[tuple[int, list[_Block]]]:
+    """A new run of the tool begins where the GPU numbers start again."""
+    captures: list[tuple[int, list[_Block]]] = []
+    latest = None
+    for line, body in section.blocks(f"^{GPU_LINE.pattern}$"):
+        if latest is None or int(line[1]) <= latest:
+            captures.append((line.start(), []))
+        latest = int(line[1])
+        captures[-1][1].append(({"index": latest, "name": line[2], "uuid": line[3]}, body))
+    return captures
+
+
+def _status(gpu: dict[str, Any], body: str) -> dict[str, Any]:
+    links = _RATE.findall(body)
+    down = sorted({int(link) for link, rate in links if not rate})
+    rates: dict[str, list[int]] = {}
+    for link, rate in {int(link): rate for link, rate in links if int(link) not in down}.items():
+        rates.setdefault(str(Decimal(rate)), []).append(link)
+    return gpu | {"up": rates, "down": down, "all_down": "all links are inactive" in body.lower()}
+
+
+def _errors(blocks: list[_Block]) -> Output:
+    counters: dict[str, dict[str, int]] = {}
+    gpus = []
+    unbroken = True
+    for gpu, body in blocks:
+        found = [(int(link), name, int(count)) for link, name, count in _COUNT.findall(body)]
+        links = sorted({link for link, _, _ in found})
+        unbroken = unbroken and bool(links) and "..." not in body
+        gpus.append(gpu | {"links": len(links)})
+        for link, name, count in found:
+            if name.lower() in _ERRORS:
+                counters.setdefault(f"GPU {gpu['index']} link {link}", {})[name] = count
+    alike = len({len(counts) for counts in counters.values()}) <= 1
+    return {
+        "format": "nvlink-errors",
+        "complete": alike and unbroken,
+        "gpus": gpus,
+        **counter_facts(counters),
+    }

@@ -1,0 +1,147 @@
+"""`nvidia-smi --query-gpu=... --format=csv`: one row for each GPU, or many over time."""
+
+import csv
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fieldkit.common.errors import BadInput
+from fieldkit.readers.node_logs.sections import Section
+from fieldkit.readers.node_logs.smi import gpu_facts, slowdowns
+from fieldkit.readers.node_logs.values import known, moment, whole
+from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
+
+_FACTS = {
+    **{name: name for name in ("index", "uuid", "serial", "name", "timestamp", "hostname")},
+    "driver_version": "driver",
+    "count": "attached",
+    "pci.bus_id": "bus",
+    "vbios_version": "vbios",
+    "gpu_recovery_action": "recovery",
+    "temperature.gpu": "temp",
+    "temperature.gpu.tlimit": "margin",
+    "power.draw": "watts",
+    "power.draw.average": "watts",
+    "power.draw.instant": "watts",
+    "utilization.gpu": "load",
+    "pcie.link.gen.current": "gen",
+    "pcie.link.gen.gpucurrent": "gen",
+    "pcie.link.gen.max": "max_gen",
+    "pcie.link.width.current": "width",
+    "pcie.link.width.max": "max_width",
+    "ecc.errors.uncorrected.volatile.total": "ecc",
+    "ecc.errors.uncorrected.aggregate.total": "lifetime_ecc",
+    "remapped_rows.pending": "remap_pending",
+    "remapped_rows.failure": "remap_failed",
+    "retired_pages.pending": "retire_pending",
+    "clocks_event_reasons.active": "mask",
+    "clocks_throttle_reasons.active": "mask",
+    "fabric.state": "fabric_state",
+    "fabric.status": "fabric_status",
+    "fabric.health.summary": "fabric_health",
+    "fabric.health.bandwidth": "fabric_bandwidth",
+    "fabric.cliqueid": "clique",
+    "fabric.clusteruuid": "cluster",
+    "platform.tray_index": "tray",
+    "platform.slot_number": "slot",
+}
+_ONLY_HERE = {name for name in _FACTS if not name.isalpha()} | {"uuid"}
+_REASON = re.compile(r"clocks_(event|throttle)_reasons\.\w+slowdown")
+_MASK = re.compile(r"0x[0-9a-f]{16}", re.IGNORECASE)
+_HEADER_WITHIN = 20  # lines
+
+
+def read(section: Section) -> Iterator[Output]:
+    for at, line in enumerate(section.lines[:_HEADER_WITHIN]):
+        separator = max(",;\t|", key=line.count)
+        names = [re.sub(r"\[.*", "", name).strip(' "').lower() for name in line.split(separator, 1000)]
+        if len(names) > 1 and _ONLY_HERE.intersection(names) and not {"mac", "guid"}.intersection(names):
+            yield from _table(section, section.lines[at:], names, separator)
+            return
+
+
+def _table(section: Section, lines: list[str], names: list[str], separator: str) -> Iterator[Output]:
+    columns: dict[str, int] = {}
+    for at, name in enumerate(names):
+        if name in _FACTS or _REASON.fullmatch(name):
+            columns.setdefault(_FACTS.get(name, name), at)
+    hosts: dict[str, dict[str, list[dict[str, str]]]] = {}
+    complete = True
+    for line in lines[1:]:
+        cells = _cells(line, separator)
+        if line == lines[0] or not any(cells):
+            continue
+        row = {fact: cells[at].strip() for fact, at in columns.items()} if len(cells) == len(names) else None
+        if row is None or not _uncut(row):
+            complete = complete and moment(line) is not None
+            continue
+        gpu = next((row[fact] for fact in ("index", "uuid", "bus") if fact in row), "")
+        hosts.setdefault(known(row.get("hostname")) or section.host, {}).setdefault(gpu, []).append(row)
+    for host, gpus in (hosts or {section.host: {}}).items():
+        rows = [row for rows in gpus.values() for row in rows]
+        if "timestamp" in columns and "" in gpus and len({row["timestamp"][:19] for row in rows}) > 1:
+            raise BadInput(
+                f"{section.file} does not say which GPU each row is for. Add index to --query-gpu."
+            )
+        if any(len(rows) > 1 for gpu, rows in gpus.items() if gpu):
+            series = [_series(section, at, rows) for at, rows in enumerate(gpus.values())]
+            yield {"format": "smi-telemetry", "host": host, "complete": True, "gpus": series}
+        else:
+            yield {
+                "format": "smi-csv",
+                "host": host,
+                "complete": complete and bool(rows),
+                "driver": known(rows[0].get("driver")) if rows else None,
+                "attached": whole(rows[0].get("attached")) if rows else None,
+                "gpus": [_gpu(at, row) for at, row in enumerate(rows)],
+            }
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if '"' not in line:
+        return line.split(separator)
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return [line]
+
+
+def _uncut(row: dict[str, str]) -> bool:
+    """A row cut inside its last value still has every column."""
+    return all(
+        value
+        and (fact != "mask" or _MASK.fullmatch(value) or known(value) is None or value.endswith("]"))
+        and (
+            not fact.endswith("slowdown") or value.lower() in ("active", "not active") or known(value) is None
+        )
+        and (fact != "index" or (value.isdecimal() and len(value) < 4))
+        and (fact != "uuid" or len(value) >= 40 or value.endswith("]"))
+        for fact, value in row.items()
+    )
+
+
+def _slowdowns(row: dict[str, str]) -> list[str]:
+    mask = int(row["mask"], 16) if _MASK.fullmatch(row.get("mask", "")) else 0
+    active = [fact for fact, value in row.items() if value.lower() == "active"]
+    return slowdowns(active, mask) if active or mask & ~0x7 else []
+
+
+def _gpu(index: int, row: dict[str, str]) -> dict[str, Any]:
+    counts = {name: whole(row.get(name)) for name in ("ecc", "lifetime_ecc")}
+    return gpu_facts({"index": str(index), **row}, slowdowns=_slowdowns(row), **counts)
+
+
+def _series(section: Section, index: int, rows: list[dict[str, str]]) -> dict[str, Any]:
+    samples = []
+    for row in rows:
+        time = moment(row.get("timestamp", ""))
+        if time is None and "timestamp" in row:
+            raise BadInput(
+                f"{section.file} has the time {row['timestamp'][:40]!r}, which is not as nvidia-smi writes "
+                "it (2026/12/25 08:00:00). Give the file as it was before a spreadsheet saved it."
+            )
+        numbers = {name: whole(row.get(name)) for name in ("load", "temp", "margin", "watts", "ecc")}
+        samples.append(GpuSample(time, **numbers, slowdowns=tuple(_slowdowns(row)), xid=None))
+    who = {name: value for name, value in _gpu(index, rows[0]).items() if name in ("index", "uuid")}
+    return who | summarise(samples)

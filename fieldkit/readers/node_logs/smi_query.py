@@ -1,0 +1,87 @@
+"""`nvidia-smi -q`. Pasting can lose the indentation, so a value is placed by the heading above it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fieldkit.readers.node_logs.sections import Section
+from fieldkit.readers.node_logs.smi import gpu_facts, slowdowns, total
+from fieldkit.readers.node_logs.values import known, pairs, whole
+from fieldkit.rules.steps.log.requirements import Output
+
+_GPU = re.compile(r"^GPU ([0-9A-Fa-f]{4,8}:[0-9A-Fa-f:.]{7})$", re.MULTILINE)
+_ANYWHERE = {
+    "Product Name": "name",
+    "Serial Number": "serial",
+    "GPU UUID": "uuid",
+    "VBIOS Version": "vbios",
+    "Tray Index": "tray",
+    "Slot Number": "slot",
+    "GPU Recovery Action": "recovery",
+    "GPU Current Temp": "temp",
+    "GPU T.Limit Temp": "margin",
+    "Power Draw": "watts",
+    "Average Power Draw": "watts",
+    "Remapping Failure Occurred": "remap_failed",
+    "Pending Page Blacklist": "retire_pending",
+    "Unrepairable Memory": "unrepairable",
+    "SRAM Threshold Exceeded": "sram_worn",
+    "CliqueId": "clique",
+    "ClusterUUID": "cluster",
+}
+_UNDER = {
+    ("PCIe Generation", "Max"): "max_gen",
+    ("PCIe Generation", "Current"): "gen",
+    ("Link Width", "Max"): "max_width",
+    ("Link Width", "Current"): "width",
+    ("Utilization", "GPU"): "load",
+    ("Utilization", "Gpu"): "load",
+    ("Remapped Rows", "Pending"): "remap_pending",
+    ("Fabric", "State"): "fabric_state",
+    ("Fabric", "Status"): "fabric_status",
+    ("Health", "Summary"): "fabric_health",
+    ("Health", "Bandwidth"): "fabric_bandwidth",
+}
+
+
+def read(section: Section) -> Iterator[Output]:
+    if "Attached GPUs" not in section.text:
+        return
+    heading = r"^={1,40}NVSMI LOG" if "=NVSMI LOG" in section.text else r"\A"
+    for _, block in section.blocks(heading):
+        top, *parts = _GPU.split(block)
+        header, bodies = pairs(top), parts[1::2]
+        attached = whole(header.get("Attached GPUs"))
+        closed = all(re.search(r"^(Compute )?Processes\b", body, re.MULTILINE) for body in bodies)
+        yield {
+            "format": "smi-query",
+            "complete": closed and attached == len(bodies),
+            "driver": known(header.get("Driver Version")),
+            "attached": attached,
+            "gpus": [
+                _gpu(index, bus, body)
+                for index, (bus, body) in enumerate(zip(parts[::2], bodies, strict=True))
+            ],
+        }
+
+
+def _gpu(index: int, bus: str, body: str) -> dict[str, Any]:
+    values = {"bus": bus}
+    active: list[str] = []
+    uncorrected: dict[str, list[str]] = {"Volatile": [], "Aggregate": []}
+    heading = period = ""
+    for line in body.split("\n"):
+        name, colon, value = (part.strip() for part in line.partition(":"))
+        if not colon:
+            heading = name
+            period = name if name in uncorrected else period if name in ("Single Bit", "Double Bit") else ""
+        elif fact := _UNDER.get((heading, name)) or _ANYWHERE.get(name):
+            values.setdefault(fact, value)
+        elif value == "Active":
+            active.append(name)
+        elif period and ("RAM Uncorrectable" in name or (heading, name) == ("Double Bit", "Total")):
+            uncorrected[period].append(value)
+        elif "ERR!" in value:
+            values[name[:40]] = value
+    ecc, lifetime = map(total, uncorrected.values())
+    return gpu_facts(values, index=index, slowdowns=slowdowns(active), ecc=ecc, lifetime_ecc=lifetime)

@@ -1,1 +1,0 @@
-"""Commissioning checks, over the facts that the log readers give."""

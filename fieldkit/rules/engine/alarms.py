@@ -1,0 +1,47 @@
+"""The one thing that blocks cannot prevent: power on one laptop, and a leak on another."""
+
+from dataclasses import dataclass
+
+from fieldkit.rules.engine.history import History
+from fieldkit.rules.model.step import ENERGISED
+from fieldkit.rules.model.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Alarm:
+    rack: str
+    name: str
+    power: str  # the IDs of the two records
+    fail: str
+    text: str
+
+
+def alarm_of(history: History) -> Alarm | None:
+    """It stands for as long as the rack is energised on the word of someone who had not seen the fail."""
+    if ENERGISED not in history.hazards:
+        return None
+    dag = history.dag
+    powers = dag.latest(dag.within(history.makers[ENERGISED], history.records))
+    fails = [
+        attempt.record
+        for attempt in history.attempts.values()
+        if attempt.verdict is Verdict.FAIL
+        and (step := history.step_of(attempt.record))
+        and step.kind == "hold"
+    ]
+    unseen = [(power, fail) for fail in dag.ordered(fails) for power in powers if not dag.saw(power, fail)]
+    if not unseen:
+        return None
+    power, fail = unseen[-1]
+    name, step = history.plan.name, fail.data["step"]
+    if dag.saw(fail, power):
+        what = f"{name} is powered on, and {fail.person} has since failed its {step}."
+    else:
+        what = (
+            f"{power.person} powered on {name} while another laptop held a failed {step}, by {fail.person}."
+        )
+    reason = next(iter(fail.data.get("reasons", ())), "").rstrip(".")
+    advice = "It may be leaking under power. Go to the rack and do make-safe now."
+    return Alarm(
+        history.rack, name, power.id, fail.id, " ".join((what, *([f"{reason}."] if reason else ()), advice))
+    )

@@ -1,0 +1,150 @@
+"""The register of instruments, their calibration, and recalls."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from fieldkit.rules.engine.trust import TrustStore
+from fieldkit.rules.records.dag import RecordDag
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.records.record import Record, RecordKind
+
+# Each sort, with the unit of its accuracy.
+SORTS = {"gauge": "bar", "level": "°", "thermometer": "K", "otdr": "dB", "wrench": "%", "continuity": "dB"}
+_NOUNS = {"otdr": "OTDR", "wrench": "torque wrench", "continuity": "continuity tester"}
+WRONG_DATES = "wrong-dates"  # a setting: the days that only a wrong clock gave to records
+_LOOK_ALIKE = str.maketrans("o", "0")
+_PUNCTUATION = r"[\W_]"
+
+
+def called(sort: str) -> str:
+    return _NOUNS.get(sort, sort)
+
+
+def instrument_id(sort: str, serial: str) -> str:
+    return f"{sort}:{fold(serial)}"
+
+
+def lot_id(lot: str) -> str:
+    return f"lot:{fold(lot)}"
+
+
+def likeness(what: str) -> str:
+    """The same for an instrument's or a lot's ID however its serial is spelt: G1, g-1, S/N G 01."""
+    sort, _, serial = what.partition(":")
+    serial = re.sub(r"^(?:s/?n|serial|lot|no\b)[\W_]*(?=\w)", "", serial).translate(_LOOK_ALIKE)
+    return f"{sort}:{re.sub(r'(?<![0-9])0+(?=[0-9])', '', re.sub(_PUNCTUATION, '', serial))}"
+
+
+@dataclass(frozen=True)
+class Instrument:
+    sort: str
+    serial: str
+    model: str
+    accuracy: Decimal | None
+    calibrated: date
+    due: date
+    record: Record
+    waiver: Record | None = None
+    recall: Record | None = None
+
+    @property
+    def id(self) -> str:
+        return instrument_id(self.sort, self.serial)
+
+    def waived(self, today: date) -> bool:
+        return self.waiver is not None and self.due < today <= date.fromisoformat(self.waiver.data["until"])
+
+    def problem(self, today: date, latest: date | None = None) -> str | None:
+        """Why it cannot give a pass today. `latest` is the date of the project's latest record."""
+        name = f"The {called(self.sort)} {self.serial}"
+        if self.recall:
+            _, _, recalled = self.recall.data["what"].partition(":")
+            alias = "" if recalled == fold(self.serial) else f", as {recalled.upper()}"
+            return f"{name} is recalled{alias}: {self.recall.data['reason']}. Use another one."
+        if today < self.calibrated:
+            return f"{name} was calibrated on {self.calibrated}, after today's date. Set this laptop's clock."
+        if today > self.due and not self.waived(today):
+            return f"{name} was due for calibration on {self.due}. Use another, or get a supervisor's waiver."
+        if latest and latest > max(today, self.due) and not self.waived(latest):
+            return (
+                f"{name} was due for calibration on {self.due}, and the project has a record of {latest}. "
+                f"This laptop says {today}. Set its clock or, if it is right, have a supervisor confirm "
+                "the date: Register in the menu, or `fieldkit instrument confirm-date`."
+            )
+        return None
+
+    def to_data(self, today: date) -> dict[str, Any]:
+        """What an attempt stores of it."""
+        data = {name: getattr(self, name) for name in ("id", "sort", "serial", "model", "accuracy")}
+        data |= {"calibrated": str(self.calibrated), "due": str(self.due)}
+        return data | ({"waiver": self.waiver.id} if self.waiver and self.waived(today) else {})
+
+
+class Register:
+    def __init__(self, dag: RecordDag, trust_store: TrustStore, records: Iterable[Record]) -> None:
+        self._entries: dict[str, list[Record]] = {}
+        self._waivers: dict[str, list[Record]] = {}
+        self.recalls: dict[str, list[Record]] = {}
+        self._alike: dict[str, list[Record]] = {}  # the recalls again, by likeness
+        self._reinstated: dict[tuple[str, str], list[Record]] = {}  # by recall and instrument
+        self.wrong_dates: set[str] = set()
+        for record in dag.ordered(records):
+            endorsed, data = trust_store.endorsed(record, dag), record.data
+            if record.kind == RecordKind.INSTRUMENT and trust_store.trusts(record, dag):
+                key = instrument_id(data["sort"], data["serial"])
+                self._entries.setdefault(key, []).append(record)
+                for recall in self._alike.get(likeness(key), ()):
+                    if endorsed and dag.saw(record, recall):
+                        self._reinstated.setdefault((recall.id, key), []).append(record)
+            elif record.kind == RecordKind.CALIBRATION_WAIVER and endorsed:
+                self._waivers.setdefault(data["instrument"], []).append(record)
+            elif record.kind == RecordKind.RECALL and endorsed:
+                self.recalls.setdefault(data["what"], []).append(record)
+                self._alike.setdefault(likeness(data["what"]), []).append(record)
+            elif record.kind == RecordKind.SETTING and data["name"] == WRONG_DATES and endorsed:
+                self.wrong_dates.update(data["value"].split())
+
+        self.instruments: dict[str, Instrument] = {}
+        for key, found in sorted(self._entries.items()):
+            # Of two entries made apart, the one that runs out first is the safe one.
+            entry = min(dag.latest(found), key=lambda record: record.data["due"])
+            data = entry.data
+            self.instruments[key] = Instrument(
+                data["sort"],
+                data["serial"],
+                data["model"],
+                Decimal(data["accuracy"]) if data.get("accuracy") else None,
+                date.fromisoformat(data["calibrated"]),
+                date.fromisoformat(data["due"]),
+                entry,
+                self._waivers[key][-1] if key in self._waivers else None,
+                self.recall_of(key, dag),
+            )
+
+    def find(self, sort: str, serial: str) -> Instrument | None:
+        return self.instruments.get(instrument_id(sort, serial))
+
+    def of_sort(self, sort: str) -> list[Instrument]:
+        return [one for one in self.instruments.values() if one.sort == sort]
+
+    def alike(self, sort: str, serial: str) -> list[Instrument]:
+        """Those whose serial may be another spelling of this one, or this one itself."""
+        wanted = likeness(instrument_id(sort, serial))
+        return [one for one in self.instruments.values() if likeness(one.id) == wanted]
+
+    def in_date(self, key: str, day: date) -> bool:
+        """Whether any calibration or waiver of this instrument reached to that day."""
+        entries = (record.data["due"] for record in self._entries.get(key, ()))
+        waivers = (record.data["until"] for record in self._waivers.get(key, ()))
+        return any(day <= date.fromisoformat(last) for last in (*entries, *waivers))
+
+    def recall_of(self, what: str, dag: RecordDag, seen: int = -1, *, exact: bool = False) -> Record | None:
+        """The recall that taints a result, unless it had seen a supervisor put the instrument back."""
+        for recall in self.recalls.get(what, ()) if exact else self._alike.get(likeness(what), ()):
+            if not seen & dag.mask(self._reinstated.get((recall.id, what), ())):
+                return recall
+        return None

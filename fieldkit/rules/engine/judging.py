@@ -1,0 +1,93 @@
+"""Works out a verdict from readings, the same way for a new attempt and for one that has arrived."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from fieldkit.common.errors import FieldkitError
+from fieldkit.common.numbers import plain
+from fieldkit.rules.engine.calibration import SORTS, Instrument, called
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.plan import RackPlan
+from fieldkit.rules.model.step import Step
+from fieldkit.rules.model.verdict import Judgement
+from fieldkit.rules.steps.form import fails_for_good
+
+# Attempts name the rules that judged them. Those of release 0.1 name none.
+FIRST_RULES, RULES = 1, 2
+
+# What readings of the wrong shape can raise. They may come from another laptop.
+UNUSABLE = (FieldkitError, ArithmeticError, LookupError, TypeError, ValueError, AttributeError)
+
+_FINE_SHARE = Decimal("0.25")
+
+
+def rules_of(data: Mapping[str, Any]) -> int:
+    named = data.get("rules")
+    return named if type(named) is int else FIRST_RULES
+
+
+def judge_stored(step: Step, plan: RackPlan, data: Mapping[str, Any], rules: int = RULES) -> Judgement:
+    """The verdict that an attempt's own readings give under these rules. It never raises."""
+    assert step.rules
+    try:
+        readings = data.get("readings", {})
+        if rules_of(data) < rules and step.rules.upgrade and data.get("files"):
+            readings = step.rules.upgrade(readings)
+        return step.rules.judge(step, plan, data["item"], readings)
+    except UNUSABLE as error:
+        return Judgement.of(doubts=[f"Its readings cannot be judged: {error}"])
+
+
+def is_final(step: Step, plan: RackPlan, fail: Attempt) -> bool:
+    """Whether a fail is a fact, which no retest can answer."""
+    if fail.source == Source.REPORT:
+        return step.role == "receive"
+    try:
+        return fails_for_good(step, plan, fail.readings)
+    except UNUSABLE:
+        return True
+
+
+def too_coarse(step: Step, plan: RackPlan, sort: str, serial: str, accuracy: Decimal | None) -> str | None:
+    """Why an instrument of this accuracy can pass nothing at this step."""
+    limit = _limit(step, plan, sort)
+    if limit is None or accuracy is None or accuracy < limit:
+        return None
+    return f"{_compared(sort, serial, accuracy, limit)}, so it cannot show it. {_advice(sort, limit)}"
+
+
+def allowing_for(step: Step, plan: RackPlan, used: Iterable[Instrument], judgement: Judgement) -> Judgement:
+    """No better than the limit is no pass, and worse than a quarter of it is marginal."""
+    for one in used:
+        limit = _limit(step, plan, one.sort)
+        if doubt := too_coarse(step, plan, one.sort, one.serial, one.accuracy):
+            judgement = judgement.doubted([doubt])
+        elif judgement.passed and limit and one.accuracy and one.accuracy > limit * _FINE_SHARE:
+            note = f"{_compared(one.sort, one.serial, one.accuracy, limit)}. {_advice(one.sort, limit)}"
+            judgement = replace(judgement, reasons=(*judgement.reasons, note), marginal=True)
+    return judgement
+
+
+def _limit(step: Step, plan: RackPlan, sort: str) -> Decimal | None:
+    kind = step.rules
+    if not (kind and kind.limit and sort == kind.instrument) or set(kind.needs) - plan.figures.keys():
+        return None
+    return kind.limit(plan)
+
+
+def _amount(value: Decimal, sort: str) -> str:
+    unit = SORTS[sort]
+    return f"{plain(value.quantize(Decimal('0.0001'), 'ROUND_DOWN'))}{' ' * unit.isalpha()}{unit}"
+
+
+def _compared(sort: str, serial: str, accuracy: Decimal, limit: Decimal) -> str:
+    return (
+        f"The {called(sort)} {serial} is too coarse: its accuracy is ±{_amount(accuracy, sort)} "
+        f"and the limit is {_amount(limit, sort)}"
+    )
+
+
+def _advice(sort: str, limit: Decimal) -> str:
+    return f"Use one good to {_amount(limit * _FINE_SHARE, sort)}."

@@ -1,0 +1,206 @@
+"""What bears on a rack from outside its own records: other racks, and records that still wait.
+
+Each rack posts entries to an index. An entry offers some tags and wants others, and a rack is shown the
+other racks' entries that offer what its own want.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from typing import Any
+
+from fieldkit.rules.engine.history import PROGRAMME, UNPLACED, History
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.measurement import Measurement, digest
+from fieldkit.rules.model.record_schema import understood
+from fieldkit.rules.model.step import step_kind
+from fieldkit.rules.model.verdict import Verdict
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.steps.log.node_matching import host_of
+
+PLAN = "plan"  # the key of the entry for a rack's plan. Every other key is an attempt's ID
+
+
+@dataclass(frozen=True)
+class IndexEntry:
+    key: str
+    data: Mapping[str, Any]
+    offers: Collection[str]
+    wants: Collection[str]
+
+
+@dataclass(frozen=True)
+class OtherAttempt:
+    """Another rack's attempt that shares evidence with this rack, or that failed one of its cables."""
+
+    record: Record
+    data: Mapping[str, Any]  # its entry's
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def rack(self) -> str:
+        return str(self.data["rack"])
+
+    @property
+    def name(self) -> str:
+        """Of the cable, node or rack that it measured."""
+        return " on ".join(filter(None, (self.data["item"], self.rack)))
+
+    @property
+    def step(self) -> str:
+        return str(self.record.data["step"])
+
+    @property
+    def item(self) -> str | None:
+        item: str | None = self.record.data["item"]
+        return item
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(self.data["verdict"])
+
+    @property
+    def fails_cable(self) -> bool:
+        return "fail" in self.data
+
+    @cached_property
+    def measurement(self) -> Measurement | None:
+        if not (kind := self.data.get("kind")):
+            return None
+        return step_kind(kind).measurement(self.record.data.get("readings", {}), self.record.files, self.item)
+
+    def knew(self, attempt: Attempt) -> bool:
+        return attempt.id in self.record.data.get("elsewhere", ())
+
+
+@dataclass(frozen=True, eq=False)
+class OtherRacks:
+    attempts: tuple[OtherAttempt, ...] = ()
+    plans: tuple[Mapping[str, Any], ...] = ()  # of the racks that are planned for the same position
+    waiting: tuple[Record, ...] = ()  # this rack's, and project-wide ones that could take a pass away
+    _by_tag: dict[str, list[OtherAttempt]] = field(default_factory=dict, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        for other in self.attempts:
+            for tag in other.measurement.tags if other.measurement else ():
+                self._by_tag.setdefault(tag, []).append(other)
+
+    def sharing(self, measurement: Measurement) -> list[OtherAttempt]:
+        found = (other for tag in measurement.tags for other in self._by_tag.get(tag, ()))
+        return list({other.id: other for other in found}.values()) if self._by_tag else []
+
+    def fails(self, step: str, item: str | None) -> list[OtherAttempt]:
+        """Of this cable, as the rack at its other end found it."""
+        return [one for one in self.attempts if one.fails_cable and (one.step, one.item) == (step, item)]
+
+    def in_the_slot(self, history: History) -> list[Mapping[str, Any]]:
+        """A rack with no new site could be going to any."""
+        site, slot = (_spelling(history.plan.text(name)) for name in ("new_site", "new_position"))
+        return [one for one in self.plans if one["slot"] == slot and (not site or one["site"] in ("", site))]
+
+    def awaited(self, history: History) -> list[Record]:
+        """The waiting records that no supervisor has set aside."""
+        return [record for record in self.waiting if record.id not in history.set_aside]
+
+
+def _spelling(place: str) -> str:
+    """The same for K03, k3 and K-03."""
+    return "-".join(part.lstrip("0") or "0" for part in re.findall(r"[^\W\d_]+|\d+", fold(place)))
+
+
+def concerns_every_rack(waiting: Record) -> bool:
+    return waiting.rack is None and (
+        waiting.kind in (RecordKind.RECALL, RecordKind.REVOKE) or not understood(waiting)
+    )
+
+
+def is_fail(waiting: Record) -> bool:
+    return (
+        waiting.kind == RecordKind.ATTEMPT and understood(waiting) and waiting.data["verdict"] == Verdict.FAIL
+    )
+
+
+def gist_of(waiting: Record) -> str:
+    data = waiting.data
+    if not understood(waiting):
+        return "a record from a newer release"
+    if waiting.kind == RecordKind.ATTEMPT:
+        result = "waiver" if data["source"] == Source.WAIVER else data["verdict"]
+        why = next(iter(data.get("reasons", ())), "") if is_fail(waiting) else ""
+        return f"{result} at {data['step']}" + f": {why[:120].rstrip('.')}" * bool(why)
+    if waiting.kind == RecordKind.RECALL:
+        return f"recall of {data['what'].replace(':', ' ', 1)}"
+    return f"start of {data['step']}" if waiting.kind == RecordKind.START else waiting.kind
+
+
+def planned_hosts(history: History) -> frozenset[str]:
+    return frozenset(fold(host_of(node)) for node in history.plan.nodes.values()) - {""}
+
+
+def own_names(history: History) -> frozenset[str]:
+    """The hosts that the plan names, or that logs which passed have tied to this rack's hardware."""
+    passes = (one for some in history.by_item.values() for one in some if one.passed and not one.void)
+    return planned_hosts(history).union(*(one.measurement.names for one in passes if one.measurement))
+
+
+def plan_entry(history: History) -> Iterator[IndexEntry]:
+    plan = history.plan
+    if history.rack in (PROGRAMME, UNPLACED) or not plan.own:
+        return
+    site, position = (_spelling(plan.text(name)) for name in ("new_site", "new_position"))
+    slot = [f"slot:{position}"] if position else []
+    placings = (
+        history.attempts_at(step.id, None) for step in history.procedure.steps.values() if step.places_rack
+    )
+    placed = any(
+        attempt.passed and attempt.limits.get("new_position") == plan.text("new_position")
+        for tally in placings
+        for attempt in tally.current
+    )
+    wants = [*slot, *(f"cable:{key}" for key in plan.cables)]
+    data: dict[str, Any] = {"rack": plan.name, "site": site, "slot": position or None, "placed": placed}
+    data["wants"] = digest(sorted(wants))
+    yield IndexEntry(PLAN, data, slot, wants)
+
+
+def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[IndexEntry]:
+    """An attempt that no other rack can meet has none."""
+    planned, names = cache(partial(planned_hosts, history)), cache(partial(own_names, history))
+    for attempt in attempts if history.rack != PROGRAMME else ():
+        measurement, step = attempt.measurement, history.step_of(attempt.record)
+        tally = history.attempts_at(attempt.step, attempt.item)
+        on_cable = attempt.item in history.plan.cables
+        failed = (
+            on_cable and attempt.verdict is Verdict.FAIL and not attempt.void and attempt in tally.attempts
+        )
+        if measurement and measurement.names_hardware and not (attempt.passed and not attempt.void):
+            measurement = None  # logs that were given to the wrong rack must stay free for their own
+        tags = measurement.tags if measurement else ()
+        if step is None or not (tags or failed):
+            continue
+        data: dict[str, Any] = {
+            "rack": history.plan.name,
+            "item": history.plan.item_name(attempt.item),
+            "verdict": attempt.verdict,
+        }
+        if attempt.passed and attempt.void and not tally.fails:
+            data["withdrawn"] = True
+        wants = tags
+        if measurement and tags:
+            data["kind"] = step.kind
+        if measurement and measurement.names_hardware:
+            data["planned"] = not measurement.names.isdisjoint(planned())
+            wants = measurement.sought(() if measurement.names else names())
+        if on_cable:
+            data["source"] = step.id in history.procedure.source or attempt.run != history.run.number
+            later = (fail for fail in tally.fails if not fail.bit & attempt.seen)
+            data["failed"] = sorted({part for fail in later for part in fail.failed_parts})
+        if failed:
+            data["fail"] = next(iter(attempt.reasons), "")
+            data["unanswered"] = attempt in tally.unanswered
+        yield IndexEntry(attempt.id, data, [*tags, f"cable:{attempt.item}"] if failed else tags, wants)

@@ -1,0 +1,377 @@
+"""A rack's progress: a pure function of its records, the project-wide ones and its surroundings."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+
+from fieldkit.common.text import counted, some
+from fieldkit.rules.engine.history import PROGRAMME, AttemptSet, History
+from fieldkit.rules.engine.judging import FIRST_RULES, judge_stored
+from fieldkit.rules.engine.other_racks import OtherRacks, gist_of, is_fail
+from fieldkit.rules.engine.staleness import StalenessCheck, conflicts_in
+from fieldkit.rules.engine.states import TROUBLE, ItemState, State, StepProgress
+from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.limits import Limits
+from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.model.step import Step
+from fieldkit.rules.model.verdict import Verdict
+from fieldkit.rules.records.record import Record
+
+MAKE_SAFE = "make-safe"
+_FROM_A_TYPE = ("cooling", *(limit.name for limit in fields(Limits)))
+
+
+class RackProgress:
+    def __init__(
+        self, history: History, previous: "RackProgress | None" = None, other_racks: OtherRacks | None = None
+    ) -> None:
+        """`previous` only saves work: steps that nothing has touched since are taken from it."""
+        self.other_racks = other_racks or OtherRacks()
+        self.awaited = self.other_racks.awaited(history)
+        self.history, self.rack = history, history.rack
+        self.plan, self.procedure, self.run = history.plan, history.procedure, history.run
+        self.hazards = history.hazards
+        self.dispatched = self._dispatched()
+        self.steps: dict[str, StepProgress] = {}
+        self._changes = dict(history.changes)
+        self._unreadable = len(history.unreadable)
+        self._troubles = self._rack_troubles()
+        self._unmet: list[StepProgress] = []
+        make_safe = self.procedure.with_role(MAKE_SAFE)
+        self._unsafe = any(
+            not a.passed for a in history.attempts_at(make_safe.id if make_safe else "", None).current
+        )
+
+        dangers = self.hazards, self._unsafe
+        outside = self.other_racks, len(self.awaited)
+        basis = (history.edits, dangers, self.dispatched, self._unreadable, len(history.no_items), outside)
+        self._basis: tuple[object, ...] = basis
+        previous = previous if previous and previous._basis == basis else None
+        touched = {s for s, n in self._changes.items() if previous and n != previous._changes.get(s)}
+        regated: set[str] = set()
+        for step in self.procedure.steps.values():
+            if step.role == MAKE_SAFE:
+                continue
+            old = previous.steps[step.id] if previous else None
+            if old and not self._affected(old, touched, regated):
+                progress = old
+            else:
+                progress = self._step(step)
+                if old is None or step.each or (old.done, old.frozen) != (progress.done, progress.frozen):
+                    regated.add(step.id)
+            self.steps[step.id] = progress
+            if not progress.done and not progress.frozen:
+                self._unmet.append(progress)
+        if make_safe:
+            self.steps[make_safe.id] = self._make_safe(make_safe)
+
+    def _affected(self, old: StepProgress, touched: set[str], regated: set[str]) -> bool:
+        procedure = self.procedure
+        if old.id in touched or not touched.isdisjoint(
+            (*procedure.rests[old.id], *procedure.reopeners[old.id], *procedure.gates[old.id])
+        ):
+            touched.add(old.id)
+            return True
+        if old.done or regated.isdisjoint(procedure.before[old.id]):
+            return False
+        return not (old.state is State.BLOCKED and self._shut(old.step))
+
+    def _shut(self, step: Step) -> bool:
+        """Whether an earlier step holds up every item of this one."""
+        return any(not step.shares_items_with(other.step) for other in self._in_the_way(step, None))
+
+    @property
+    def name(self) -> str:
+        return self.plan.name
+
+    def __getitem__(self, step_id: str) -> StepProgress:
+        return self.steps[self.procedure.step(step_id).id]
+
+    @property
+    def next(self) -> StepProgress | None:
+        """The step to work on. A running one comes last, since other work can go on beside it."""
+        make_safe = self.procedure.with_role(MAKE_SAFE)
+        if make_safe and not self.steps[make_safe.id].done:
+            return self.steps[make_safe.id]
+        open_steps = [step for step in self._unmet if not any(self._in_the_way(step.step, None))]
+        idle = (step for step in open_steps if step.state is not State.RUNNING)
+        return next(idle, next(iter(open_steps), None))
+
+    @property
+    def troubled(self) -> list[StepProgress]:
+        return [step for step in self.steps.values() if step.state in TROUBLE and not step.frozen]
+
+    def signature(self, stage: str) -> Attempt | None:
+        """The supervisor's signature for this stage, if it still holds."""
+        step = self.procedure.with_role(stage)
+        cell = self.steps[step.id].cells.get(None) if step else None
+        return cell.sound[-1] if cell and cell.state is State.PASSED else None
+
+    def staleness(self, step_id: str) -> StalenessCheck:
+        return StalenessCheck(self.history, self.steps, self.procedure.steps[step_id], self.other_racks)
+
+    def waits_for(self, step_id: str, item: str | None = None) -> list[str]:
+        """The steps before this one, or before this item of it, that are not passed."""
+        return [other.id for other in self._in_the_way(self.procedure.steps[step_id], item)]
+
+    def obstacles(
+        self, step_id: str, item: str | None = None, *, waiving: bool = False, under_way: bool = False
+    ) -> list[str]:
+        """Why a pass cannot be recorded now. Empty when it can.
+
+        For a step done for each item, no `item` asks whether every item is open. A test that is `under_way`
+        is not spoilt by records that wait, since what they bring can still reopen it.
+        """
+        progress = self[step_id]
+        step = progress.step
+        if progress.frozen:
+            return ["The rack has left the source. Note a deviation, or have a supervisor begin a new run."]
+        if step.role == MAKE_SAFE:
+            needed = self.hazards or not progress.done
+            return [] if needed else ["The rack is neither energised nor pressurised."]
+        if progress.state is State.NOT_APPLICABLE:
+            return [f"It does not apply to {self.name}."]
+        reasons = []
+        if waits := self.waits_for(step.id, item):
+            names = (f"{other} ({self.steps[other].state})" for other in waits)
+            reasons.append(f"It waits for {some(names, 3)}.")
+        if step.each and not progress.cells:
+            reasons.append(f"The plan has no {step.each}s. Add them, or have a supervisor declare none.")
+        reasons += (*self._hindrances(step, waiving, under_way), *conflicts_in(self.history, step, item))
+        reopened = self.dispatched and step.rules and step.rules.of_destination
+        if (
+            waiving
+            and reopened
+            and (misfit := judge_stored(step, self.plan, {"item": None})).verdict is Verdict.FAIL
+        ):
+            reasons.append(
+                f"{misfit.reasons[0]} No waiver puts power on that. Correct the position or its figures."
+            )
+        if not waiving:
+            reasons += self.undecided(step, item)
+            if item and not (step.rules and step.rules.measured):
+                reasons += self.staleness(step.id).failed_elsewhere(item, ())
+        return reasons
+
+    def undecided(self, step: Step, item: str | None) -> list[str]:
+        """The way on from a fail that is a fact."""
+        if not self.history.attempts_at(step.id, item).undecided:
+            return []
+        choice = "void the fail" if step.safety else "waive the step, or void the fail if it was a slip"
+        return [f"This fail is a fact that no retest can change. A supervisor decides: {choice}."]
+
+    def applies(self, step_id: str) -> bool:
+        progress = self[step_id]
+        return progress.state is not State.NOT_APPLICABLE or progress.step.role == MAKE_SAFE
+
+    def lacks(self, step_id: str) -> list[str]:
+        """The figures that the plan must give before this step can be done."""
+        return [
+            name for name in self.procedure.steps[step_id].figures_needed if name not in self.plan.figures
+        ]
+
+    def _hindrances(self, step: Step, waiving: bool = False, under_way: bool = False) -> list[str]:
+        reasons = list(self._troubles)
+        if self.awaited and (step.safety or step.is_signature) and not under_way:
+            reasons.append(awaiting(self.awaited))
+        if step.places_rack:
+            reasons += self._slot_taken()
+        if unsafe := sorted(self.hazards.intersection(step.unsafe_while)):
+            reasons.append(f"The rack is {' and '.join(unsafe)}. Do {MAKE_SAFE} first.")
+        elif self._unsafe and (step.unsafe_while or step.is_signature):
+            reasons.append(f"The rack was found not to be safe. Do {MAKE_SAFE} again.")
+        if not self._troubles and not waiving and (lacking := self.lacks(step.id)):
+            names = ", ".join(f"{FIGURES[name].title.lower()} ({name})" for name in lacking)
+            reasons.append(f"The plan does not give the {names}. Add that to the rack's plan.")
+        if step.rules is None or (self._unreadable and (step.safety or step.is_signature)):
+            reasons.append("This rack has records from a newer release of fieldkit. Upgrade this laptop.")
+        return reasons
+
+    def _slot_taken(self) -> list[str]:
+        """A rack keeps the position that its run began with, unless another is there first."""
+        place = self.plan.text("new_position")
+        return [
+            f"{place} is {'taken by' if other['placed'] else 'planned for'} {other['rack']}. "
+            "Put this rack elsewhere, or correct the plan of one of them."
+            for other in self.other_racks.in_the_slot(self.history)
+            if other["placed"] or place != self.history.first_plan.text("new_position")
+        ][:1]
+
+    def _rack_troubles(self) -> list[str]:
+        if self.run.disputed:
+            return [
+                "Two laptops began this run under different procedures. A supervisor must begin a new one."
+            ]
+        if self.rack == PROGRAMME or all(name in self.plan.figures for name in _FROM_A_TYPE):
+            return []
+        if named := self.plan.text("type"):
+            return [f"The project has no rack type called {named}. Give the rack a known type."]
+        return ["The rack has no type. Give it one in its plan."]
+
+    def _in_the_way(self, step: Step, item: str | None) -> Iterable[StepProgress]:
+        before = self.procedure.before[step.id]
+        for other in self._unmet:
+            if other.id not in before or _clear_for(other, step, item):
+                continue
+            # A check of the new position that reopens after dispatch holds up power, and no work before it.
+            if not (self.dispatched and other.id in self.procedure.source) or self._after_power(
+                step, other.id
+            ):
+                yield other
+
+    def _after_power(self, step: Step, gate: str) -> bool:
+        gates = self.procedure.gates
+        return step.is_signature or any(
+            gate in gates[one] for one in (step.id, *self.procedure.before[step.id])
+        )
+
+    def _dispatched(self) -> bool:
+        dispatch, receive = self.procedure.with_role("dispatch"), self.procedure.with_role("receive")
+        if dispatch is None:
+            return False
+        left = self.history.attempts_at(dispatch.id, None).current
+        arrived = self.history.attempts_at(receive.id, None).attempts if receive else ()
+        return bool(
+            self.run.begins_at
+            or (left and all(attempt.passed for attempt in left))
+            or any(attempt.passed and attempt.counts and not attempt.void for attempt in arrived)
+        )
+
+    def _fits(self, step: Step) -> bool:
+        """In doubt, it applies."""
+        figures = self.plan.figures
+        return bool(self._troubles) or all(
+            name in self.plan.conflicts
+            or (name in figures if wanted == "*" else figures.get(name, wanted) == wanted)
+            for name, wanted in step.only.items()
+        )
+
+    def _items(self, step: Step) -> list[str | None]:
+        plan = self.plan
+        if not self._fits(step):
+            return []
+        if not step.each:
+            return [None]
+        return list(
+            plan.nodes if step.each == "node" else plan.trunks if step.each == "trunk" else plan.cables
+        )
+
+    def _step(self, step: Step) -> StepProgress:
+        frozen = self.dispatched and step.id in self.procedure.source
+        progress = self._step_as(step, frozen)
+        return self._step_as(step, False) if frozen and self._reopens(progress) else progress
+
+    def _reopens(self, frozen: StepProgress) -> bool:
+        """Whether the new position must be checked again, now that the rack has left."""
+        step, history = frozen.step, self.history
+        if frozen.done or not (step.rules and step.rules.of_destination) or history.rules == FIRST_RULES:
+            return False
+        if frozen.attempts:
+            return True
+        # The run began at the dock, and the check was never made.
+        begun = history.first_plan
+        changed = any(begun.text(name) not in ("", self.plan.text(name)) for name in step.figures_used)
+        return changed or judge_stored(step, self.plan, {"item": None}).verdict is Verdict.FAIL
+
+    def _step_as(self, step: Step, frozen: bool) -> StepProgress:
+        history = self.history
+        attempt_sets = history.attempt_sets.get(step.id, {})
+        items = dict.fromkeys(self._items(step))
+        upsets = 0
+        for item, tally in attempt_sets.items():
+            upsets |= tally.upsets
+            if tally.unanswered:  # no edit of the plan makes a fail go away
+                items[item] = None
+        idle = State.NOT_RECORDED if frozen else State.BLOCKED
+        if not items:
+            absent = not self._fits(step) or step.each in history.no_items
+            return StepProgress(step, State.NOT_APPLICABLE if absent else idle, {}, frozen, upsets)
+
+        staleness = self.staleness(step.id) if attempt_sets else None
+        closed = frozen or self._shut(step) or bool(self._hindrances(step))
+        ahead = [] if closed else list(self._in_the_way(step, None))
+        cells = {}
+        for item in items:
+            tally = history.attempts_at(step.id, item)
+            cell = _judged(item, tally, staleness) if staleness else None
+            if cell is None:
+                ready = (
+                    not closed
+                    and all(_clear_for(other, step, item) for other in ahead)
+                    and not conflicts_in(history, step, item)
+                )
+                cell = ItemState(item, State.READY if ready else idle, tally)
+            cells[item] = cell
+        found = {cell.state for cell in cells.values()}
+        return StepProgress(step, next(state for state in State if state in found), cells, frozen, upsets)
+
+    def _make_safe(self, step: Step) -> StepProgress:
+        tally = self.history.attempts_at(step.id, None)
+        cell = _judged(None, tally, self.staleness(step.id))
+        if cell is None or (cell.state is State.PASSED and self.hazards):
+            cell = ItemState(None, State.READY if self._rework_waits() else State.NOT_APPLICABLE, tally)
+        return StepProgress(step, cell.state, {None: cell}, False, tally.upsets)
+
+    def _rework_waits(self) -> bool:
+        for progress in self._unmet if self.hazards else ():
+            step = progress.step
+            unsafe = set(step.unsafe_while)
+            if progress.state is State.FAILED and step.rework:
+                # Not once the repair is done: the retest comes next.
+                repair = self.steps[step.rework]
+                fails = sum(
+                    attempt.bit for cell in progress.cells.values() for attempt in cell.attempt_set.unanswered
+                )
+                if any(fails & ~done.seen for cell in repair.cells.values() for done in cell.sound):
+                    unsafe.update(repair.step.unsafe_while)
+            if unsafe & self.hazards and progress.state is not State.RUNNING and not self.waits_for(step.id):
+                return True
+        return False
+
+
+def awaiting(records: Sequence[Record]) -> str:
+    """What waits for a rack, and the way on."""
+    people = some(dict.fromkeys(one.person[:40] for one in records), 2)
+    fails = [f"Treat the rack as failed: there is a {gist_of(one)}. " for one in records if is_fail(one)]
+    return (
+        f"{counted(len(records), 'record')} by {people} cannot count until earlier ones arrive. "
+        f"{''.join(fails[:1])}Sync with that laptop. If they never come, a supervisor can go on "
+        "without them: Waiting records in the menu, or `fieldkit waiting`."
+    )
+
+
+def _clear_for(earlier: StepProgress, step: Step, item: str | None) -> bool:
+    """Ties between two steps done for each cable hold cable by cable."""
+    if item is None or not earlier.cells or not step.shares_items_with(earlier.step):
+        return False
+    cell = earlier.cells.get(item)
+    return cell is None or cell.state is State.PASSED
+
+
+def _judged(item: str | None, tally: AttemptSet, staleness: StalenessCheck) -> ItemState | None:
+    """None where there is no current attempt."""
+    if tally.undecided:
+        why = tuple(reason for attempt in tally.undecided for reason in attempt.reasons)
+        return ItemState(item, State.FAILED, tally, why)
+    against = [attempt for attempt in tally.current if not attempt.passed]
+    if tally.running and all(attempt.bit & tally.running_seen for attempt in against):
+        return ItemState(item, State.RUNNING, tally)
+    if against:
+        why = tuple(reason for attempt in against for reason in attempt.reasons)
+        if len(against) < len(tally.current):
+            return ItemState(
+                item, State.CONFLICT, tally, ("A pass and a fail had not seen each other. Retest.", *why)
+            )
+        failed = any(attempt.verdict is Verdict.FAIL for attempt in against)
+        return ItemState(item, State.FAILED if failed else State.INCONCLUSIVE, tally, why)
+    if not tally.current:
+        return None
+    sound, reasons = [], []
+    for attempt in tally.current:
+        if reasons := staleness.against(attempt):
+            continue
+        sound.append(attempt)
+    return (
+        ItemState(item, State.PASSED, tally, (), tuple(sound))
+        if sound
+        else ItemState(item, State.STALE, tally, tuple(reasons))
+    )

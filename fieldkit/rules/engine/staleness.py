@@ -1,0 +1,257 @@
+"""Why a pass no longer holds. Each function gives its reasons, and none when the pass is sound."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import timedelta
+from decimal import Decimal
+from itertools import islice
+
+from fieldkit.rules.engine.calibration import called, lot_id
+from fieldkit.rules.engine.history import History
+from fieldkit.rules.engine.judging import FIRST_RULES, UNUSABLE, judge_stored, too_coarse
+from fieldkit.rules.engine.other_racks import OtherRacks, is_fail
+from fieldkit.rules.engine.plan_edits import CABLE
+from fieldkit.rules.engine.reuse import Use, used_elsewhere, used_here
+from fieldkit.rules.engine.states import State, StepProgress
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.measurement import Measurement
+from fieldkit.rules.model.plan_fields import FIGURES, Guard
+from fieldkit.rules.model.step import CABLES, Step
+from fieldkit.rules.model.verdict import Verdict
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.records.record import mark_of
+
+Steps = Mapping[str, StepProgress]
+
+_PAST_MIDNIGHT = timedelta(minutes=1)  # between the check of a due date and the record's own time
+
+
+class StalenessCheck:
+    """What one step's results rest on, as the rack stands now."""
+
+    def __init__(self, history: History, steps: Steps, step: Step, other_racks: OtherRacks) -> None:
+        self._history, self._steps, self._step, self._other_racks = history, steps, step, other_racks
+        self._today = history.rules > FIRST_RULES
+        procedure = history.procedure
+        itemwise = procedure.itemwise[step.id]
+        self._by_item = [steps[other] for other in procedure.rests[step.id] if other in itemwise]
+        whole = [steps[other] for other in procedure.rests[step.id] if other not in itemwise]
+        gates = [steps[other] for other in procedure.gates[step.id] if self._today]
+        self._unmet = [other.id for other in (*whole, *gates) if not other.done and not other.frozen]
+        self._upsets = {other.id: other.upsets for other in whole if other.upsets}
+        for other in procedure.reopeners[step.id]:
+            self._upsets[other] = history.attempts_at(other, None).upsets
+        self._all_upsets = 0
+        for upsets in self._upsets.values():
+            self._all_upsets |= upsets
+
+    def against(self, attempt: Attempt) -> list[str]:
+        reasons = self.against_view(attempt.item, attempt.seen)
+        data = attempt.record.data
+        if self._history.project_state.register.recalls:
+            reasons += self.recalled([used["id"] for used in attempt.instruments], attempt.lots, attempt.seen)
+        for file in data.get("files", ()):
+            if len(self._history.users.get(mark_of(file), ())) > 1:
+                reasons += self.spent(attempt.item, mark_of(file), file["name"], attempt)
+        if self._today and not reasons and attempt.source != Source.WAIVER:
+            reasons += (*self._instruments(attempt), *self.answered_since(attempt.readings))
+            reasons = reasons or list(self._judged_anew(attempt))
+            if attempt.measurement and not reasons:
+                reasons += self.reused(attempt.item, attempt.measurement, attempt)
+        if not reasons:
+            reasons += self._from_outside(attempt)
+        if self._step.is_signature and not reasons:
+            reasons += self._uncovered(attempt)
+        return reasons
+
+    def reused(self, item: str | None, measurement: Measurement, attempt: Attempt | None = None) -> list[str]:
+        """Why these samples, which this rack has had before, cannot serve here."""
+        use = Use(self._history, self._step, item, measurement, attempt)
+        return list(islice(used_here(use, self._rework(item), self._other_racks), 1))
+
+    def failed_elsewhere(
+        self, item: str | None, knew: Collection[str], *, waived: bool = False
+    ) -> Iterator[str]:
+        """One cable has one truth. A measurement made here answers a fail there, and a scan does not."""
+        measured = waived or (self._step.rules and self._step.rules.measured)
+        for fail in self._other_racks.fails(self._step.id, item):
+            if fail.id not in knew if measured else fail.data["unanswered"]:
+                advice = "Retest it." if measured else "Settle it there."
+                yield f"It failed at {fail.rack}, its other end. {fail.data['fail'].rstrip('.')}. {advice}"
+
+    def _from_outside(self, attempt: Attempt) -> Iterator[str]:
+        history, around = self._history, self._other_racks
+        if around.attempts:
+            waived = attempt.source == Source.WAIVER
+            yield from self.failed_elsewhere(attempt.item, attempt.elsewhere, waived=waived)
+            if own := attempt.measurement:
+                use = Use(history, self._step, attempt.item, own, attempt)
+                yield from (why for _, why in islice(used_elsewhere(use, around.sharing(own)), 1))
+        for other in around.in_the_slot(history) if self._step.places_rack else ():
+            if other["placed"]:
+                place = history.plan.text("new_position")
+                yield f"{other['rack']} is recorded at {place} too. See which is, and correct the plan."
+        if self._step.is_signature and any(map(is_fail, around.awaited(history))):
+            yield "A fail has arrived, and waits for earlier records. Sync with the laptop that recorded it."
+
+    def _instruments(self, attempt: Attempt) -> Iterator[str]:
+        """By the register, and not by what the attempt says of them."""
+        step, register = self._step, self._history.project_state.register
+        if sort := step.rules and step.rules.instrument:
+            sorts = {sort, *step.options.get("instruments", ())}
+            if sorts.isdisjoint(used["id"].partition(":")[0] for used in attempt.instruments):
+                yield f"It does not name the {called(sort)} that measured it."
+        for used in attempt.instruments:
+            if (one := register.instruments.get(used["id"])) is None:
+                yield f"The instrument {used['id']} is not in the register. Add it."
+                continue
+            if not register.in_date(one.id, (attempt.record.when - _PAST_MIDNIGHT).date()):
+                yield f"The {called(one.sort)} {one.serial} was overdue for calibration."
+            accuracy = one.accuracy
+            if one.calibrated > attempt.record.when.date():  # that is of a later calibration
+                with suppress(*UNUSABLE):
+                    accuracy = Decimal(used["accuracy"])
+            if why := too_coarse(step, self._history.plan, one.sort, one.serial, accuracy):
+                yield why
+
+    def answered_since(self, readings: Mapping[str, object]) -> Iterator[str]:
+        """An answer that the result was judged by, such as the test's medium, now reads otherwise."""
+        for name in self._step.rules.answers_used if self._step.rules else ():
+            for other in self._history.procedure.rests[self._step.id]:
+                current = self._history.attempts_at(other, None).current
+                given = {one.readings[name] for one in current if isinstance(one.readings.get(name), str)}
+                if given and str(readings.get(name)) not in given:
+                    was, title = readings.get(name), self._title(other)
+                    yield f'It was judged for {was}, and "{title}" says {min(given)}.'
+
+    def _judged_anew(self, attempt: Attempt) -> Iterator[str]:
+        """A step may be judged by figures that it does not list. Only a supervisor changes those."""
+        history = self._history
+        if not (history.edits.mask & ~attempt.seen and self._step.rules and self._step.rules.measured):
+            return
+        now, then = history.plan, history.edits.at(attempt.seen)
+        changed = (name for name in FIGURES if now.text(name) != then.text(name))
+        if any(FIGURES[name].guard is not Guard.OPEN for name in changed):
+            if attempt.judged_under is None or attempt.judged_under[0] is not now:
+                attempt.judged_under = now, judge_stored(self._step, now, attempt.record.data)
+            if not (judgement := attempt.judged_under[1]).passed:
+                yield f"It does not pass under the plan as it is now. {judgement.reasons[0]}"
+
+    def against_view(self, item: str | None, seen: int) -> list[str]:
+        """What has changed that someone who had seen this much did not know."""
+        unmet, upset = self._unmet, []
+        if self._all_upsets & ~seen:
+            upset = [other for other, upsets in self._upsets.items() if upsets & ~seen]
+        for other in self._by_item:
+            cell = other.cells.get(item)
+            if cell and cell.state is not State.PASSED and not other.frozen:
+                unmet = [*unmet, other.id]
+            elif self._history.attempts_at(other.id, item).upsets & ~seen:
+                upset.append(other.id)
+        reasons = []
+        if unmet:
+            reasons.append(f'It rests on "{self._title(unmet[0])}", which is no longer passed.')
+        elif upset:
+            reasons.append(f'It was done before the latest work or trouble at "{self._title(upset[-1])}".')
+        if self._history.edits.mask & ~seen or self._history.plan.conflicts:
+            reasons += self._replanned(item, seen)
+        return reasons
+
+    def _title(self, step: str) -> str:
+        return self._history.procedure.steps[step].title
+
+    def _replanned(self, item: str | None, seen: int) -> Iterator[str]:
+        step, now, then = self._step, self._history.plan, self._history.edits.at(seen)
+        yield from conflicts_in(self._history, step, item)
+        for name in step.figures_used:
+            if name == CABLES:
+                if then.cables != now.cables:
+                    yield "The cable list has changed since."
+            elif then.text(name) != now.text(name):
+                old, new = then.text(name) or "nothing", now.text(name) or "nothing"
+                yield f"{FIGURES[name].title} has changed from {old} to {new}."
+        if step.is_signature and self._today:
+            for key, device in then.devices.items():
+                serial = now.devices[key].serial if key in now.devices else ""
+                if fold(device.serial) not in ("", fold(serial)):
+                    new = serial or "nothing"
+                    yield f"The serial of {device.name} has changed from {device.serial} to {new}."
+        elif item and item in now.cables and item in then.cables:
+            cable, before = now.cables[item], then.cables[item]
+            if any(getattr(cable, name) != getattr(before, name) for name in step.cable_fields_used):
+                yield "This cable's plan has changed since."
+        elif item or (self._today and step.rules and step.rules.measurement.names_hardware):
+            yield from filter(None, [self._history.replaced_since(item, seen)])
+
+    def recalled(self, instruments: Iterable[str], lots: Iterable[str], seen: int) -> Iterator[str]:
+        register, dag = self._history.project_state.register, self._history.dag
+        for what in (*instruments, *map(lot_id, lots)):
+            if recall := register.recall_of(what, dag, seen, exact=not self._today):
+                sort, _, name = recall.data["what"].partition(":")
+                yield f"The {called(sort)} {name.upper()} is recalled: {recall.data['reason']}."
+
+    def _rework(self, item: str | None) -> int:
+        rework = self._all_upsets
+        for other in self._by_item:
+            rework |= self._history.attempts_at(other.id, item).upsets
+        return rework
+
+    def spent(self, item: str | None, mark: str, name: str, attempt: Attempt | None = None) -> list[str]:
+        """A file that served before rework cannot serve after it."""
+        history, source = self._history, self._history.procedure.source
+        users = history.users.get(mark, ())
+        rework, doubts = self._rework(item), 0
+        for own in history.attempts_at(self._step.id, item).attempts:
+            if not (own.passed or own.void or own.reused or own in users):
+                rework |= own.bit if own.verdict is Verdict.FAIL else 0
+                doubts |= own.bit
+        for user in users:
+            if attempt and (user is attempt or history.dag.saw(user.record, attempt.record)):
+                continue
+            if user.run != history.run.number:
+                when = "in an earlier run"
+            elif user.step in source and self._step.id not in source:
+                when = "before the move"
+            elif rework & ~(user.seen | user.bit) and not self._step.is_signature:
+                when = "before the latest rework"
+            elif user.passed and (user.step, user.item) == (self._step.id, item) and doubts & ~user.seen:
+                when = "before a test that was inconclusive"
+            else:
+                continue
+            kind = self._step.rules.measurement if self._step.rules else Measurement
+            return [f"{name} already served as evidence {when}. {kind.advice}"]
+        return []
+
+    def _uncovered(self, signature: Attempt) -> Iterator[str]:
+        history, covers = self._history, set(signature.covers)
+        holding: set[str] = set()
+        for other in history.procedure.rests[self._step.id]:
+            progress = self._steps[other]
+            for cell in progress.cells.values():
+                sound = {attempt.id for attempt in cell.sound}
+                holding |= sound
+                if not progress.frozen and covers.isdisjoint(sound):
+                    yield f"It does not cover the current result of {other}."
+                    return
+        if lapsed := sorted(covers - holding):
+            step = history.attempts[lapsed[0]].step if lapsed[0] in history.attempts else "a step"
+            yield f"The result of {step} that it covers no longer holds."
+        elif history.dag.mask(history.unreadable) & ~signature.seen:
+            yield "A newer release of fieldkit has written records since. Upgrade this laptop."
+
+
+def conflicts_in(history: History, step: Step, item: str | None) -> list[str]:
+    """Edits that disagree about a value which this step uses."""
+    plan = history.plan
+    if not plan.conflicts:
+        return []
+    used = {"type", "procedure", *step.figures_used, *step.only, f"{CABLE}{item}"}
+    reasons = []
+    for key, rivals in plan.conflicts.items():
+        if key.startswith(CABLE) and (key in used or CABLES in used):
+            name = plan.item_name(key.removeprefix(CABLE))
+            reasons.append(f"Two laptops planned the cable {name} differently. Edit it to settle that.")
+        elif key in used:
+            values = " and ".join(str(value or "nothing") for value in rivals)
+            reasons.append(f"{FIGURES[key].title} was set to both {values}. Set it again to settle that.")
+    return reasons

@@ -1,0 +1,1 @@
+"""The things that the rules talk about: plans, procedures, steps, attempts and verdicts."""

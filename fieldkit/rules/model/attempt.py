@@ -1,0 +1,126 @@
+"""An attempt at a step, as its record tells it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from fieldkit.rules.model.measurement import WHOLE, Measurement
+from fieldkit.rules.model.plan import RackPlan
+from fieldkit.rules.model.verdict import Judgement, Verdict
+from fieldkit.rules.records.record import Record
+
+
+class Source(StrEnum):
+    """Where an attempt's readings came from."""
+
+    TICK = "tick"  # one person's word, with the answers that the step asks for
+    SCAN = "scan"
+    INSTRUMENT = "instrument"
+    FILE = "file"
+    TYPED = "typed"  # in place of an instrument that would not connect
+    PLAN = "plan"
+    REPORT = "report"  # a fail in words
+    WAIVER = "waiver"
+    SIGNATURE = "signature"
+
+
+def is_measured(source: str, readings: object) -> bool:
+    """More than a tick. Where the plan is judged, its figures are the readings."""
+    return source == Source.PLAN or (
+        bool(readings) and source in (Source.INSTRUMENT, Source.FILE, Source.TYPED)
+    )
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    record: Record
+    run: int
+    step: str
+    item: str | None
+    verdict: Verdict
+    bit: int
+    seen: int  # for an attempt that takes time, only what its start had
+    counts: bool  # False for a pass from a revoked key, or one that its signer had no right to give
+    void: Record | None = None
+    measurement: Measurement | None = None
+    overruled: Judgement | None = None  # what its readings give, where it was recorded as a pass in error
+    judged_under: tuple[RackPlan, Judgement] | None = None  # a later plan, kept to judge it only once
+    final: bool = False  # a fail that no retest can answer
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict is Verdict.PASS
+
+    @property
+    def source(self) -> str:
+        return str(self.record.data["source"])
+
+    @property
+    def marginal(self) -> bool:
+        return self.passed and bool(self.record.data.get("marginal"))
+
+    @property
+    def note(self) -> str:
+        """The reason given for a typed reading, a reported fail or a waiver."""
+        return str(self.record.data.get("note", ""))
+
+    @property
+    def reasons(self) -> Sequence[str]:
+        if self.overruled:
+            return [
+                "It was recorded as a pass, but its readings do not bear that out.",
+                *self.overruled.reasons,
+            ]
+        return self._list("reasons")
+
+    @property
+    def elsewhere(self) -> Sequence[str]:
+        """The other racks' attempts that it knew of: fails of its cable, and uses of its evidence."""
+        return self._list("elsewhere")
+
+    @property
+    def reused(self) -> bool:
+        """Its evidence was another cable's, loop's or node's."""
+        return bool(self.record.data.get("reused"))
+
+    @property
+    def failed_parts(self) -> Collection[str]:
+        return self.measurement.failed_parts(self.facts) if self.measurement else (WHOLE,)
+
+    @property
+    def instruments(self) -> Sequence[Mapping[str, Any]]:
+        return self._list("instruments")
+
+    @property
+    def lots(self) -> Sequence[str]:
+        return self._list("lots")
+
+    @property
+    def covers(self) -> Sequence[str]:
+        return self._list("covers")
+
+    @property
+    def readings(self) -> Mapping[str, Any]:
+        return self._table("readings")
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        return self.overruled.facts if self.overruled else self._table("facts")
+
+    @property
+    def limits(self) -> Mapping[str, str]:
+        """The figures that it was judged by."""
+        return self._table("limits")
+
+    def _list(self, name: str) -> Sequence[Any]:
+        found: Sequence[Any] = self.record.data.get(name, ())
+        return found
+
+    def _table(self, name: str) -> Mapping[str, Any]:
+        found: Mapping[str, Any] = self.record.data.get(name, {})
+        return found

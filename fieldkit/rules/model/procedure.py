@@ -1,0 +1,128 @@
+"""A procedure: steps, the order they come in, and what each result rests on."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from fieldkit.common.errors import BadInput
+from fieldkit.rules.model.step import ENERGISED, Field, Step, unique
+
+NO_PROCEDURE = "The project lacks the procedure that this rack names. Load it, or correct the rack's plan."
+
+
+def _tuples(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in data.items()}
+
+
+class Procedure:
+    def __init__(self, name: str, title: str, steps: Iterable[Step]) -> None:
+        self.name, self.title = name, title
+        self.steps: dict[str, Step] = {}
+        for step in steps:
+            if step.id in self.steps:
+                raise BadInput(f"step {step.id}: this ID is used twice. Rename one.")
+            self.steps[step.id] = step
+        self._check_ties()
+        self.before = self._closure({step.id: step.after for step in self.steps.values()})
+        self.rests = self._closure({step.id: self._rests_on(step) for step in self.steps.values()})
+        self._check_order()
+        self.itemwise = {step.id: self._itemwise(step) for step in self.steps.values()}
+        self.reopeners = {
+            step_id: tuple(step.id for step in self.steps.values() if step_id in step.reopens)
+            for step_id in self.steps
+        }
+        # The checks of the new position that each step which switches power on needs.
+        self.gates = {
+            step.id: tuple(
+                other
+                for other in self.before[step.id]
+                if ENERGISED in step.makes and (kind := self.steps[other].rules) and kind.of_destination
+            )
+            for step in self.steps.values()
+        }
+        dispatch = self.with_role("dispatch")
+        self.source = frozenset((*self.before[dispatch.id], dispatch.id) if dispatch else ())
+        self._arranged: dict[tuple[str, ...], Procedure] = {(): self}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "Procedure":
+        steps = (
+            Step(**_tuples({**step, "fields": [Field(**_tuples(one)) for one in step.get("fields", ())]}))
+            for step in data["steps"]
+        )
+        return cls(data["name"], data["title"], steps)
+
+    def step(self, step_id: str) -> Step:
+        wanted = step_id.strip().lower()
+        if not self.steps:
+            raise BadInput(NO_PROCEDURE)
+        if wanted not in self.steps:
+            raise BadInput(f"{self.name} has no step {step_id!r}. Its steps: {', '.join(self.steps)}.")
+        return self.steps[wanted]
+
+    def with_role(self, role: str) -> Step | None:
+        return next((step for step in self.steps.values() if step.role == role), None)
+
+    def arranged(self, figures: Mapping[str, str]) -> "Procedure":
+        """The order for one rack: some makers want the cooling stopped last."""
+        moved = tuple(s.id for s in self.steps.values() if s.later and figures.get(s.later["if"]) == "yes")
+        if moved not in self._arranged:
+            steps = list(self.steps.values())
+            for step_id in moved:
+                steps = _postponed(steps, step_id)
+            self._arranged[moved] = Procedure(self.name, self.title, steps)
+        return self._arranged[moved]
+
+    def _rests_on(self, step: Step) -> tuple[str, ...]:
+        return self.before[step.id] if step.is_signature else step.rests_on
+
+    def _itemwise(self, step: Step) -> frozenset[str]:
+        """The steps that it rests on cable by cable: those with no step for the whole rack in between."""
+        rests = [self.steps[other] for other in self.rests[step.id]]
+        wholly = {far for near in rests if not step.shares_items_with(near) for far in self.rests[near.id]}
+        return frozenset(o.id for o in rests if step.shares_items_with(o) and o.id not in wholly)
+
+    def _check_ties(self) -> None:
+        for step in self.steps.values():
+            later = [step.later["after"]] if step.later else []
+            ties = {"after": step.after, "rests_on": step.rests_on, "reopens": step.reopens, "later": later}
+            ties["rework"] = [step.rework] if step.rework else []
+            ties["same_as"] = [answer.same_as for answer in step.fields if answer.same_as]
+            for key, others in ties.items():
+                for other in others:
+                    if other not in self.steps:
+                        raise BadInput(f"step {step.id}, {key}: there is no step {other!r}.")
+
+    def _closure(self, ties: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:
+        reach: dict[str, set[str]] = {}
+        try:
+            for step_id in TopologicalSorter(ties).static_order():
+                reach[step_id] = {far for near in ties[step_id] for far in (near, *reach[near])}
+        except CycleError as error:
+            raise BadInput(f"steps {' > '.join(error.args[1])} form a cycle. Remove one tie.") from None
+        return {step_id: tuple(other for other in self.steps if other in reach[step_id]) for step_id in ties}
+
+    def _check_order(self) -> None:
+        above: set[str] = set()
+        for step in self.steps.values():
+            for other in step.after:
+                if other not in above:
+                    raise BadInput(f"step {step.id}, after: {other} is written below it. Move it above.")
+            for other in step.rests_on:
+                if other not in self.before[step.id]:
+                    raise BadInput(f"step {step.id}, rests_on: it does not come after {other}. Add that tie.")
+            above.add(step.id)
+
+
+def _postponed(steps: list[Step], step_id: str) -> list[Step]:
+    moved = next(step for step in steps if step.id == step_id)
+    anchor = moved.later["after"]
+    swaps = {step_id: moved.after, anchor: (step_id,)}
+    result = []
+    for step in steps:
+        if step is not moved:
+            result.append(replace(step, after=unique(*(swaps.get(tie, (tie,)) for tie in step.after))))
+        if step.id == anchor:
+            result.append(replace(moved, after=(anchor,), later={}))
+    return result

@@ -1,0 +1,157 @@
+"""A step of a procedure, its fields, and the kind of step that judges it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cache, cached_property
+from typing import Any
+
+from fieldkit.common.errors import BadInput
+from fieldkit.common.registry import module_in, names_in
+from fieldkit.rules.model.measurement import Measurement
+from fieldkit.rules.model.plan import RackPlan
+from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.model.verdict import Judgement
+
+_PACKAGE = "fieldkit.rules.steps"
+
+ENERGISED, PRESSURISED = "energised", "pressurised"
+FINAL = "final"  # in a step's options, and not on its fields, where release 0.1 would refuse the procedure
+CABLES = "cables"  # in a step's `uses`: the whole cable list
+
+# As they read back from a record: decimals are text.
+Readings = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class StepKind:
+    # (step, plan, item, readings). It sees nothing else, so `verify` can judge a record again.
+    # Raises BadInput for readings that it cannot use.
+    judge: Callable[["Step", RackPlan, str | None, Readings], Judgement]
+    uses: tuple[str, ...] = ()  # figures: stored with each attempt, and a change reopens the step
+    needs: tuple[str, ...] = ()  # those of `uses` without which the step cannot be done
+    cable_uses: tuple[str, ...] = ()  # fields of the item's cable, likewise
+    measured: bool = False  # a tick cannot pass it
+    instrument: str | None = None  # the sort of registered instrument that a pass must name
+    limit: Callable[[RackPlan], Decimal] | None = None  # what that instrument must resolve, in its own unit
+    measurement: type[Measurement] = Measurement  # tells its evidence from any other
+    answers_used: tuple[str, ...] = ()  # readings that come from the answers of a step that it rests on
+    of_destination: bool = False  # it judges the new position: it stays open after dispatch, and gates power
+    upgrade: Callable[[Readings], Readings] | None = None  # adds what release 0.1 did not store of a file
+    # The checks that a pass with these readings could not include, each in a few words.
+    unchecked: Callable[[Readings], Iterable[str]] = lambda readings: ()
+
+
+@cache
+def step_kind(name: str) -> StepKind:
+    if name not in names_in(_PACKAGE):
+        raise BadInput(f"{name!r} is not a kind of step that this release knows.")
+    kind: StepKind = module_in(_PACKAGE, name).KIND
+    return kind
+
+
+@dataclass(frozen=True)
+class Field:
+    """One answer that a step asks for. Conditions and bounds name figures or earlier fields.
+
+    In a condition, "*" stands for any value.
+    """
+
+    name: str
+    title: str
+    type: str = "text"  # text, number, choice, or yes: a statement that must be true
+    unit: str = ""
+    choices: tuple[str, ...] = ()
+    fails_on: tuple[str, ...] = ()
+    optional: bool = False
+    when: Mapping[str, str] = field(default_factory=dict)
+    unless: Mapping[str, str] = field(default_factory=dict)
+    # Each bound is a product, such as "10 * diameter_mm".
+    min: str = ""
+    max: str = ""
+    above: str = ""
+    below: str = ""
+    equals: str = ""
+    same_as: str = ""  # an earlier step, whose answer of the same name this one must match
+    instrument: str = ""  # the answer is the serial number of a registered instrument of this sort
+    lot: bool = False  # the answer is a lot that can be recalled
+    leak: bool = False  # a "no" is a leak, so it fails the pressure hold too
+
+    @property
+    def terms(self) -> list[str]:
+        bounds = "*".join((self.min, self.max, self.above, self.below, self.equals)).split("*")
+        return [*self.when, *self.unless, *filter(None, map(str.strip, bounds))]
+
+
+@dataclass(frozen=True)
+class Step:
+    id: str
+    title: str
+    phase: str
+    instruction: str
+    reason: str
+    on_fail: str
+    kind: str = "form"
+    after: tuple[str, ...] = ()
+    rests_on: tuple[str, ...] = ()
+    safety: bool = False  # cannot be waived, and its fails cannot be voided
+    work: bool = False  # physical: doing it again reopens what rests on it
+    each: str = ""  # cable, trunk or node
+    only: Mapping[str, str] = field(default_factory=dict)
+    fields: tuple[Field, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    uses: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    cable_uses: tuple[str, ...] = ()
+    rework: str = ""  # where to go back to after a fail
+    role: str = ""  # dispatch, receive, make-safe, or a signature's stage
+    makes: tuple[str, ...] = ()  # hazards
+    ends: tuple[str, ...] = ()
+    unsafe_while: tuple[str, ...] = ()
+    reopens: tuple[str, ...] = ()
+    later: Mapping[str, str] = field(default_factory=dict)  # `if` this figure is yes, come `after` that step
+
+    @cached_property
+    def rules(self) -> StepKind | None:
+        """None for a kind from a newer release."""
+        try:
+            return step_kind(self.kind)
+        except BadInput:
+            return None
+
+    @cached_property
+    def figures_needed(self) -> tuple[str, ...]:
+        return unique(self.needs, self.rules.needs if self.rules else ())
+
+    @cached_property
+    def figures_used(self) -> tuple[str, ...]:
+        own = {answer.name for answer in self.fields}
+        terms = (term for answer in self.fields for term in answer.terms)
+        named = (term for term in terms if term in FIGURES and term not in own)
+        return unique(self.uses, self.figures_needed, self.rules.uses if self.rules else (), named)
+
+    @cached_property
+    def cable_fields_used(self) -> tuple[str, ...]:
+        return unique(self.cable_uses, self.rules.cable_uses if self.rules else ())
+
+    @property
+    def is_signature(self) -> bool:
+        return self.kind == "sign"
+
+    @cached_property
+    def final_answers(self) -> tuple[str, ...]:
+        """The answers whose fail is a fact, which only a supervisor's decision moves on from."""
+        if self.role == "receive":  # what happened on the road cannot be tested again
+            return tuple(answer.name for answer in self.fields)
+        return tuple(self.options.get(FINAL, ()))
+
+    @cached_property
+    def places_rack(self) -> bool:
+        return any(answer.equals == "new_position" for answer in self.fields)
+
+    def shares_items_with(self, other: "Step") -> bool:
+        return bool(self.each and other.each) and (self.each == "node") == (other.each == "node")
+
+
+def unique(*groups: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for group in groups for name in group))

@@ -1,0 +1,85 @@
+"""What plan files say, before it is set against a project. A value of None stands for an empty cell."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from fieldkit.rules.model.plan import End
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    file: str
+    sheet: str = ""
+    row: int | None = None
+
+    def __str__(self) -> str:
+        parts = (self.file, self.sheet and f"sheet {self.sheet}", self.row and f"row {self.row}")
+        return ", ".join(part for part in parts if part)
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    origin: Origin
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.origin}: {self.message}" if self.origin.file else self.message
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """A rack as a file names it. A name need only be unique within its room."""
+
+    rack: str
+    site: str = ""
+    room: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class RackDraft:
+    origin: Origin
+    address: Address
+    figures: dict[str, str | None]
+
+
+@dataclass(frozen=True, slots=True)
+class DeviceDraft:
+    origin: Origin
+    address: Address
+    name: str
+    values: dict[str, str | None]  # fields of Device
+
+
+@dataclass(frozen=True, slots=True)
+class EndDraft:
+    address: Address
+    unit: str = ""
+    device: str = ""
+    port: str = ""
+
+    def at(self, rack: str) -> End:
+        return End(rack, self.unit, self.device, self.port)
+
+
+@dataclass(frozen=True, slots=True)
+class CableDraft:
+    origin: Origin
+    a: EndDraft
+    b: EndDraft
+    moves: dict[str, EndDraft | None]  # new_a and new_b, with only the parts that the row gives
+    values: dict[str, Any]  # other fields of Cable
+    id: str = ""  # a permanent ID, in a plan that fieldkit wrote
+
+
+@dataclass
+class Notices:
+    skipped: list[Notice] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    errors: list[Notice] = field(default_factory=list)
+
+
+@dataclass
+class Drafts(Notices):
+    racks: list[RackDraft] = field(default_factory=list)
+    devices: list[DeviceDraft] = field(default_factory=list)
+    cables: list[CableDraft] = field(default_factory=list)

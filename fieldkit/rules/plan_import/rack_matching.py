@@ -1,0 +1,104 @@
+"""Which rack a file means by a name."""
+
+import re
+from collections.abc import Iterable
+
+from fieldkit.common.errors import BadInput
+from fieldkit.common.text import some
+from fieldkit.rules.model.plan_fields import MAX_TEXT
+from fieldkit.rules.plan_import.drafts import Address
+from fieldkit.rules.plan_import.planner import Planner
+from fieldkit.rules.records.ids import fold, rack_id
+
+# Where NetBox refers to a rack or a device, it adds the facility ID or the asset tag.
+_SUFFIX = re.compile(r" \([^()]*\)$")
+
+
+def bare(name: str) -> str:
+    return _SUFFIX.sub("", name)
+
+
+def _joined(*parts: str) -> str:
+    return " ".join(filter(None, parts))[:MAX_TEXT].strip()
+
+
+def distinct_names(addresses: Iterable[Address]) -> dict[Address, str]:
+    """Racks of one name in different places get the place in front of it."""
+    namesakes: dict[str, list[Address]] = {}
+    for address in dict.fromkeys(addresses):
+        namesakes.setdefault(fold(address.rack), []).append(address)
+    names = {}
+    for group in namesakes.values():
+        sites = len({fold(one.site) for one in group if one.site}) > 1
+        rooms = len({fold(one.room) for one in group if one.room}) > 1
+        for one in group:
+            names[one] = _joined(one.site * sites, one.room * rooms, one.rack)
+    return names
+
+
+class Directory:
+    """Finds the racks that the planner has when this is made."""
+
+    def __init__(self, planner: Planner) -> None:
+        self._planner = planner
+        self._found: dict[Address, str | None] = {}
+        self._by_last_word: dict[str, list[str]] = {}
+        self._suffixed: dict[str, list[str]] = {}
+        for key, name in planner.names.items():
+            self._by_last_word.setdefault(fold(name).rpartition(" ")[2], []).append(key)
+            if bare(name) != name and not planner.figure(key, "type"):
+                self._suffixed.setdefault(fold(bare(name)), []).append(key)
+
+    def listed(self, name: str, address: Address) -> str | None:
+        """The rack that a row of a rack list stands for."""
+        return self._exactly(address if name == address.rack else Address(name))
+
+    def suffixed(self, name: str) -> str | None:
+        """The rack that a cable list brought in first, under the name by which NetBox refers to it."""
+        suffixed = self._suffixed.get(fold(name), ())
+        return suffixed[0] if len(suffixed) == 1 else None
+
+    def find(self, address: Address) -> str | None:
+        """The rack that a device or a cable refers to."""
+        if address not in self._found:
+            short = Address(bare(address.rack), address.site, address.room)
+            found = self._exactly(address) or self._exactly(short)
+            if not found and len(rivals := self._namesakes(short.rack)) > 1 and not address.room:
+                raise BadInput(
+                    f"Rack {address.rack} could be {some(rivals)}. Use that name, or add its location."
+                )
+            self._found[address] = found
+        return self._found[address]
+
+    def _exactly(self, address: Address) -> str | None:
+        planner, (site, room, rack) = self._planner, (address.site, address.room, address.rack)
+        for name in (_joined(site, room, rack), _joined(room, rack), _joined(site, rack), rack):
+            if found := planner.find(name):
+                return found
+        renamed = rack_id(planner.project, rack)
+        return renamed if renamed in planner.names else None
+
+    def _namesakes(self, name: str) -> list[str]:
+        planner, tail = self._planner, " " + fold(name)
+        keys = self._by_last_word.get(tail.rpartition(" ")[2], ())
+        return [
+            planner.names[key]
+            for key in keys
+            if (whole := fold(planner.names[key])).endswith(tail)
+            and whole.removesuffix(tail) in fold(planner.figure(key, "site"))
+        ]
+
+
+class Whereabouts:
+    """The rack that each device is in, for cable lists that name only devices."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
+        self._racks: dict[str, dict[str, str]] = {}
+        for device, rack in pairs:
+            if device and rack:
+                self._racks.setdefault(fold(device), {}).setdefault(fold(rack), rack)
+
+    def rack_of(self, device: str) -> str:
+        """Nothing for a name that several racks use."""
+        racks = self._racks.get(fold(device)) or self._racks.get(fold(bare(device)), {})
+        return next(iter(racks.values())) if len(racks) == 1 else ""

@@ -1,0 +1,1 @@
+"""Signed records, their IDs, and the graph of their parents."""

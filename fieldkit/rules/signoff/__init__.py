@@ -1,0 +1,1 @@
+"""What a sign-off says: its exceptions, worst readings and revisions."""

@@ -1,0 +1,31 @@
+"""The checks that a rack's passes could not include, for the sign-off to name."""
+
+from collections.abc import Iterable, Iterator
+
+from fieldkit.rules.engine.calibration import called
+from fieldkit.rules.engine.states import StepProgress
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.step import Step
+
+
+def unchecked(steps: Iterable[StepProgress]) -> dict[str, list[str]]:
+    """Each such check, with the titles of the steps that lack it."""
+    found: dict[str, dict[str, None]] = {}
+    for step in steps:
+        for attempt in (attempt for cell in step.cells.values() for attempt in cell.sound):
+            for text in _lacking(step.step, attempt):
+                found.setdefault(text, {})[step.step.title] = None
+    return {text: list(titles) for text, titles in found.items()}
+
+
+def _lacking(step: Step, attempt: Attempt) -> Iterator[str]:
+    kind = step.rules
+    if attempt.source == Source.WAIVER or kind is None:
+        return
+    yield from kind.unchecked(attempt.readings)
+    if attempt.source == Source.FILE and attempt.measurement and not attempt.measurement.times:
+        yield "When it was measured: the file gives no date."
+    for used in attempt.instruments:
+        if kind.limit and used.get("sort") == kind.instrument and not used.get("accuracy"):
+            name = f"{called(used['sort'])} {used.get('serial')}"
+            yield f"That the {name} is fine enough for the limit: the register gives no accuracy."

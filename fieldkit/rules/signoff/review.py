@@ -1,0 +1,148 @@
+"""A rack in brief, for whoever signs or receives it: the worst readings, and the exceptions by weight."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from fieldkit.common.numbers import plain
+from fieldkit.common.text import counted
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.states import State
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.signoff.exceptions import SignoffException, exceptions
+from fieldkit.rules.steps.shared.timed_samples import minutes
+
+_GRAVEST_FIRST = (
+    "waiver", "override", "replanned", "source", "deviation", "dated", "failed", "voided", "typed",
+    "calibration",
+)  # fmt: skip
+_NOUNS = {"waiver": "waiver", "override": "override", "deviation": "deviation", "failed": "failed attempt"}
+
+
+def _in_full(progress: RackProgress, one: SignoffException) -> str:
+    """With the reading of a doubtful pass, or what became of an attempt that did not pass."""
+    attempt = progress.history.attempts.get(one.record.id) if one.record else None
+    if attempt is None or attempt.void:
+        return one.text
+    step = progress.steps.get(attempt.step)
+    cell = step.cells.get(attempt.item) if step else None
+    if attempt.passed:
+        more = str(attempt.facts.get("summary", "")) if one.sort == "marginal" else ""
+    elif cell and cell.sound:
+        more = "Waived later" if cell.sound[-1].source == Source.WAIVER else "Passed on a retest"
+    else:
+        more = "No pass stands since"
+    stop = "" if one.text.endswith((".", "!", "?")) else "."
+    return f"{one.text}{stop} {more[0].upper()}{more[1:].rstrip('.')}." if more else one.text
+
+
+def for_review(progress: RackProgress) -> list[SignoffException]:
+    """The exceptions, gravest first. One that several cables or nodes share is given once."""
+    places = {sort: at for at, sort in enumerate(_GRAVEST_FIRST)}
+    alike: dict[object, list[SignoffException]] = {}
+    for at, one in enumerate(sorted(exceptions(progress), key=lambda one: places.get(one.sort, len(places)))):
+        step = progress.procedure.steps.get(one.step)
+        one = replace(one, text=_in_full(progress, one), title=step.title if step else one.step)
+        shared = one.item and one.record and (one.sort, one.step, one.text, one.record.person)
+        alike.setdefault(shared or at, []).append(one)
+    found = []
+    for group in alike.values():
+        items = {one.item for one in group}
+        step = progress.procedure.steps.get(group[0].step)
+        if len(items) > 2 and step:
+            group = [replace(group[-1], item=f"{len(items)} {step.each}s")]
+        found += group
+    return found
+
+
+def tally(found: Iterable[SignoffException]) -> str:
+    """Such as "1 waiver, 2 failed attempts"."""
+    counts = Counter(one.sort for one in found)
+    return ", ".join(
+        counted(n, _NOUNS[sort]) if sort in _NOUNS else f"{n} {sort}" for sort, n in counts.items()
+    )
+
+
+@dataclass(frozen=True)
+class Worst:
+    name: str
+    title: str
+    unit: str
+    state: State
+    limit: Decimal
+    value: Decimal | None = None  # None where nothing was measured
+    where: str = ""
+    flags: tuple[str, ...] = ()  # waived, typed, marginal
+    setbacks: int = 0  # attempts that did not pass
+
+    def __str__(self) -> str:
+        found = f"{self.value} {self.unit}" if self.value is not None else "not measured"
+        if self.state is State.NOT_APPLICABLE:
+            return f"{self.title}: does not apply"
+        flags = "".join(f", {flag.upper()}" for flag in self.flags)
+        return f"{self.title}: {found} (limit {plain(self.limit)}){flags}"
+
+
+def _level(progress: RackProgress, attempt: Attempt) -> tuple[Decimal, str]:
+    facts = attempt.facts
+    value, side = max(
+        (abs(Decimal(facts[f"{key}_mm"])), side) for key, side in (("x", "width"), ("y", "depth"))
+    )
+    return value, f"over the {facts[f'{side}_mm']} mm {side}"
+
+
+def _hold(progress: RackProgress, attempt: Attempt) -> tuple[Decimal, str]:
+    facts = attempt.facts
+    drop = max(Decimal(facts["drop_bar"]), Decimal(facts.get("corrected_drop_bar", 0)))
+    return drop, f"in {minutes(Decimal(facts['seconds']))} from {facts['start_bar']} bar, {facts['medium']}"
+
+
+def _fibre(progress: RackProgress, attempt: Attempt) -> tuple[Decimal, str]:
+    trunk = progress.plan.item_name(attempt.item)
+    return Decimal(attempt.facts["worst_db"]), f"fibre {attempt.facts['worst_fibre']} of {trunk}"
+
+
+# Kind of step: title, limit, unit, reading.
+_LIMITS: dict[str, tuple[str, str, str, Callable[[RackProgress, Attempt], tuple[Decimal, str]]]] = {
+    "level": ("Level", "level_mm", "mm", _level),
+    "hold": ("Pressure drop", "hold_drop_bar", "bar", _hold),
+    "fibre": ("Loss per connector pair", "connector_db", "dB", _fibre),
+}
+
+
+def worst_readings(progress: RackProgress) -> list[Worst]:
+    """From the current attempts. Those that a retest replaced are only counted."""
+    found = []
+    for kind, (title, figure, unit, read) in _LIMITS.items():
+        steps = [
+            s for s in progress.steps.values() if s.step.kind == kind and not s.step.options.get("baseline")
+        ]
+        states = {State.NOT_APPLICABLE, *(step.state for step in steps)}
+        current = [a for step in steps for cell in step.cells.values() for a in cell.sound or cell.current]
+        readings = []
+        for attempt in current:
+            try:
+                readings.append(read(progress, attempt))
+            except (KeyError, TypeError, ValueError, ArithmeticError):
+                continue  # a waiver, or a fail in words
+        flags = {
+            "waived": any(attempt.source == Source.WAIVER for attempt in current),
+            "typed": any(attempt.source == Source.TYPED for attempt in current),
+            "marginal": any(attempt.marginal for attempt in current),
+        }
+        value, where = max(readings) if readings else (None, "")
+        found.append(
+            Worst(
+                kind,
+                title,
+                unit,
+                next(state for state in State if state in states),
+                getattr(progress.plan.limits, figure),
+                value,
+                where,
+                tuple(flag for flag, raised in flags.items() if raised),
+                sum(not attempt.passed for step in steps for attempt in step.attempts),
+            )
+        )
+    return found

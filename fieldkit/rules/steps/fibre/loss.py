@@ -1,0 +1,345 @@
+"""The fibre limit: every connector pair of every fibre of a trunk. Losses are in 0.001 dB."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any
+
+from fieldkit.common.text import plural
+from fieldkit.rules.model.verdict import Judgement, Verdict
+from fieldkit.rules.steps.fibre.connectors import Joint, Link, LinkLayout, link_of
+from fieldkit.rules.steps.fibre.shots import NOTHING_STATED, Shot
+from fieldkit.rules.steps.fibre.trace import decibels, metres, thousandths
+
+PASSED, FAILED, DOUBTED, MISSING, UNUSED = "PF?M-"
+
+_MULTIMODE = (850, 1300)
+_MARGINAL_TENTHS = 9  # of the limit
+_SHORT_MM = 3000  # or a tenth of the planned length, if that is more
+_BEND = 200  # this much more at the longer wavelength
+_SAME_PLACE_MM = 3000
+
+
+@dataclass(frozen=True)
+class FibreLimits:
+    limit: int
+    layout: LinkLayout = field(default_factory=LinkLayout)
+    wavelengths: tuple[int, ...] = ()  # with none, any will do
+    budget: int | None = None
+    fibres: int = 1
+    unused: tuple[int, ...] = ()
+
+    @property
+    def used(self) -> list[int]:
+        return [number for number in range(1, self.fibres + 1) if number not in self.unused]
+
+
+@dataclass
+class Fibre:
+    number: int
+    shots: list[Shot] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    fails: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    unused: bool = False
+    missing: bool = False
+    coarse: bool = False  # its losses move in steps of over a quarter of the limit
+
+    @property
+    def verdict(self) -> Verdict:
+        return Judgement.of(fails=self.fails, doubts=self.doubts).verdict
+
+    @property
+    def letter(self) -> str:
+        if self.unused or self.fails:
+            return UNUSED if self.unused else FAILED
+        return MISSING if self.missing else DOUBTED if self.doubts else PASSED
+
+    @property
+    def worst(self) -> int | None:
+        losses = (joint.loss for link in self.links for joint in link.joints)
+        return max((loss for loss in losses if loss is not None), default=None)
+
+
+@dataclass(frozen=True)
+class LossChange:
+    rise: int  # of the pair that rose most
+    cautions: tuple[str, ...]  # what was set differently, and so weakens the comparison
+
+
+def is_marginal(loss: int, limit: int) -> bool:
+    return loss * 10 > limit * _MARGINAL_TENTHS
+
+
+def spans(numbers: Iterable[int]) -> str:
+    """Such as "1-4, 7"."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(sorted(numbers)), lambda at: at[1] - at[0])]
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def judge_fibres(terms: FibreLimits, shots: Sequence[Shot]) -> list[Fibre]:
+    marks = Counter(shot.mark for shot in shots if shot.mark)
+    fibres = [Fibre(number, unused=number in terms.unused) for number in range(1, terms.fibres + 1)]
+    for shot in shots:
+        if marks[shot.mark] > 1 and not shot.flaw:
+            shot = replace(shot, flaw="its trace is used twice in this trunk. Retest it")
+        if 1 <= shot.fibre <= terms.fibres:
+            fibres[shot.fibre - 1].shots.append(shot)
+    for fibre in fibres:
+        if not fibre.unused:
+            _judge_fibre(fibre, terms)
+    return fibres
+
+
+def judge_continuity(terms: FibreLimits, dark: Collection[int]) -> list[Fibre]:
+    return [
+        Fibre(n, unused=n in terms.unused, fails=["no light passes"] if n in dark and n in terms.used else [])
+        for n in range(1, terms.fibres + 1)
+    ]
+
+
+def verdict_on(terms: FibreLimits, fibres: Sequence[Fibre], *, continuity: bool = False) -> Judgement:
+    """The trunk's."""
+    links = [link for fibre in fibres for link in fibre.links]
+    two_way = bool(links) and all(link.two_way for link in links)
+    facts: dict[str, Any] = {
+        "map": "".join(fibre.letter for fibre in fibres),
+        "loss": [fibre.worst for fibre in fibres],
+        "method": "continuity" if continuity else "two-way" if two_way else "one-way",
+    }
+    losses = {fibre.number: loss for fibre in fibres if (loss := fibre.worst) is not None}
+    if losses:
+        worst = max(losses, key=losses.__getitem__)
+        facts |= {"worst_db": thousandths(losses[worst]), "worst_fibre": worst}
+        facts["summary"] = f"worst {decibels(losses[worst])} dB, on fibre {worst}; {facts['method']}"
+    elif continuity:
+        facts["summary"] = f"light passes {facts['map'].count(PASSED)} of {len(terms.used)} fibres"
+    idle = [] if terms.used else ["The plan leaves no fibre of this trunk in use. Correct the plan."]
+    return Judgement.of(
+        fails=_sentences((fibre.number, fibre.fails) for fibre in fibres),
+        doubts=[*_sentences((fibre.number, fibre.doubts) for fibre in fibres), *idle],
+        notes=_sentences((fibre.number, fibre.notes) for fibre in fibres),
+        facts=facts,
+        marginal=any(is_marginal(loss, terms.limit) for loss in losses.values())
+        or any(fibre.coarse for fibre in fibres),
+    )
+
+
+def _sentences(remarks: Iterable[tuple[int, list[str]]]) -> list[str]:
+    """What holds for several fibres is said once."""
+    holders: dict[str, set[int]] = {}
+    for number, texts in remarks:
+        for text in texts:
+            holders.setdefault(text, set()).add(number)
+    return [f"{plural('Fibre', len(all_))} {spans(all_)}: {text}." for text, all_ in holders.items()]
+
+
+def _judge_fibre(fibre: Fibre, terms: FibreLimits) -> None:
+    shot_at = sorted({shot.nm for shot in fibre.shots})
+    lacking = [nm for nm in terms.wavelengths if nm not in shot_at]
+    wrong = [nm for nm in shot_at if terms.wavelengths and not _same_fibre_type(nm, terms.wavelengths)]
+    fibre.missing = not fibre.shots or (bool(lacking) and set(shot_at) <= set(terms.wavelengths))
+    if not fibre.shots:
+        fibre.doubts.append("missing")
+    elif fibre.missing:
+        fibre.doubts.append(f"missing at {_nanometres(lacking)}")
+    elif lacking:
+        fibre.doubts.append(f"tested at {_nanometres(shot_at)}, not at {_nanometres(lacking)}. Retest it")
+    elif wrong:
+        fibre.notes.append(f"{_nanometres(wrong)} is not for this type of fibre, and was not judged")
+
+    for nm in shot_at:
+        shots = [shot for shot in fibre.shots if shot.nm == nm]
+        fibre.doubts += [shot.flaw for shot in shots if shot.flaw]
+        for shot in shots:
+            if shot.stated != NOTHING_STATED:
+                _judge_stated(fibre, shot, terms, judged=nm not in wrong)
+        if any(event.edited for shot in shots for event in shot.events or ()):
+            fibre.notes.append("events were added or moved by hand")
+        if nm in wrong and lacking != list(terms.wavelengths):
+            continue
+        links = [link_of(shot, terms.layout) for shot in shots]
+        ends = [shot.end for shot in shots]
+        if len(set(ends)) < len(ends):
+            fibre.notes.append("it has several results, and the worst decides")
+        elif len(links) == 2 and (mean := _both_ways(*links)):
+            links = [mean]
+        for link in links:
+            _judge_link(link, terms)
+            at = f"at {nm} nm " if len(shot_at) > 1 else ""
+            fibre.links.append(link)
+            fibre.fails += [at + text for text in link.fails]
+            fibre.doubts += [at + text for text in link.doubts]
+            fibre.notes += [at + text for text in link.notes]
+    if len({link.nm for link in fibre.links}) > 1:
+        short, long = fibre.links[0], fibre.links[-1]
+        fibre.notes += [
+            f"{later.name} loses more at {long.nm} nm than at {short.nm} nm: look for a bend"
+            for later, rise in _rises(short, long)
+            if rise >= _BEND
+        ]
+
+
+def _judge_stated(fibre: Fibre, shot: Shot, terms: FibreLimits, *, judged: bool) -> None:
+    stated, limit, link = shot.stated, terms.limit, link_of(shot, terms.layout)
+    fibre.notes += [stated.note] if stated.note else []
+    if stated.fail:
+        fibre.fails.append(f"the table itself reports a fail, with {stated.fail}")
+    if not judged:
+        return
+    if stated.ignored > limit:
+        fibre.doubts.append(
+            f"a column that was ignored could be a loss of {decibels(stated.ignored)} dB, over the limit of "
+            f"{decibels(limit)}. Clean it and retest, or export the pairs' losses alone"
+        )
+    if terms.budget is not None and stated.total > terms.budget:
+        fibre.fails.append(
+            f"the table's total loss is {decibels(stated.total)} dB, over the budget of "
+            f"{decibels(terms.budget)}"
+        )
+    elif stated.total - link.total > limit:
+        fibre.doubts.append(
+            f"the table's total loss is {decibels(stated.total)} dB, but its pairs and the fibre explain "
+            f"only {decibels(link.total)}. Look for the rest in a trace"
+        )
+    planned = terms.layout.length or 0
+    if 0 < stated.length < planned - max(planned // 10, _SHORT_MM):
+        fibre.doubts.append(
+            f"the table gives its length as {metres(stated.length)} m, and the plan as {metres(planned)} m. "
+            "Look for a break, or correct the plan"
+        )
+    worst = max((loss for loss in shot.losses or () if loss is not None), default=0)
+    if 4 * stated.step > limit >= worst:
+        fibre.coarse = True
+        cause = f"the table's losses move in steps of {decibels(stated.step)} dB"
+        if worst + stated.step > limit:
+            fibre.doubts.append(f"{cause}, which could hide one over the limit. Export them to 0.01 dB")
+        else:
+            fibre.notes.append(cause)
+
+
+def _same_fibre_type(nm: int, planned: Iterable[int]) -> bool:
+    return any((nm in _MULTIMODE) == (other in _MULTIMODE) for other in planned)
+
+
+def _nanometres(wavelengths: Iterable[int]) -> str:
+    return " and ".join(map(str, wavelengths)) + " nm"
+
+
+def _counterparts(one: Link, other: Link) -> list[Joint | None]:
+    """For each joint of one, the other's. Event numbers shift, so the ends match and the rest by position."""
+    left, found = dict(enumerate(other.joints)), list[Joint | None]()
+    last, other_last = len(one.joints) - 1, len(other.joints) - 1
+    for place, joint in enumerate(one.joints):
+        if joint.at_mm is None or any(candidate.at_mm is None for candidate in other.joints):
+            match = place if last == other_last else None
+        elif place in (0, last):
+            match = other_last if place else 0
+        else:
+            gaps = {at: abs((left[at].at_mm or 0) - joint.at_mm) for at in left if 0 < at < other_last}
+            match = min((at for at in gaps if gaps[at] <= _SAME_PLACE_MM), key=gaps.__getitem__, default=None)
+        found.append(left.pop(match) if match in left and left[match].pairs == joint.pairs else None)
+    return found
+
+
+def _both_ways(one: Link, other: Link) -> Link | None:
+    """The signed mean, which cancels a gainer. None where the two do not show the same pairs."""
+    partners = _counterparts(one, other)
+    lone = [joint for joint in other.joints if not any(joint is partner for partner in partners)]
+    unmatched = [joint for joint, partner in zip(one.joints, partners, strict=True) if partner is None]
+    if not one.joints or one.fails or other.fails or any(joint.pairs for joint in (*lone, *unmatched)):
+        return None
+    joints, two_way = [], True
+    for joint, partner in zip(one.joints, partners, strict=True):
+        if partner and joint.loss is not None and partner.loss is not None:
+            joints.append(replace(joint, loss=-(-(joint.loss + partner.loss) // 2)))
+        else:
+            joints.append(partner if partner and joint.loss is None else joint)
+            two_way &= not joint.pairs
+    return replace(
+        one,
+        joints=sorted((*joints, *lone), key=lambda joint: joint.at_mm or 0),
+        in_cords=one.in_cords + other.in_cords,
+        fibre_loss=max(one.fibre_loss, other.fibre_loss),
+        two_way=two_way,
+        doubts=one.doubts + other.doubts,
+        notes=one.notes + other.notes,
+    )
+
+
+def _named(joints: Iterable[Joint]) -> list[Joint]:
+    named, count = [], 0
+    for joint in joints:
+        if joint.pairs > 1:
+            name = f"the merged event of pairs {count + 1}-{count + joint.pairs}"
+        else:
+            name = f"pair {count + 1}" if joint.pairs else f"the event at {metres(joint.at_mm or 0)} m"
+        count += joint.pairs
+        named.append(Joint(joint.at_mm, joint.loss, joint.pairs, joint.why, name))
+    return named
+
+
+def _judge_link(link: Link, terms: FibreLimits) -> None:
+    limit = terms.limit
+    link.joints = _named(link.joints)
+    for joint in link.joints:
+        if joint.loss is None:
+            link.doubts.append(f"{joint.name} {joint.why}")
+            continue
+        loses = f"{joint.name} loses {decibels(joint.loss)} dB"
+        most = joint.pairs + link.hidden if joint.pairs else 1  # any hidden pair may be merged into this one
+        if joint.loss > most * limit:
+            link.fails.append(f"{loses}, over the limit of {f'{most} × ' * (most > 1)}{decibels(limit)}")
+        elif joint.loss > limit:
+            link.doubts.append(f"{loses}, which cannot be shared out among its pairs. Clean them, and retest")
+        elif not joint.pairs:
+            link.notes.append(f"{loses}, and is no planned connector")
+        elif joint.pairs > 1:
+            link.notes.append(f"{joint.pairs} pairs are too close to part, and are within the limit together")
+        elif joint.loss < 0 and not link.two_way:
+            link.notes.append(f"{joint.name} is a gainer: only a test from both ends shows its true loss")
+    if link.hidden:
+        link.doubts.append(
+            f"{link.hidden} of the {terms.layout.pairs} pairs cannot be found: hidden or merged. "
+            "Retest with a shorter pulse, or check the plan"
+        )
+    # A wrong length must not hide a bad connector in a stretch that it calls a cord.
+    link.doubts += [
+        f"a test cord loses {decibels(event.loss)} dB at {metres(event.at_mm)} m. Check the cords"
+        for event in link.in_cords
+        if event.loss > limit
+    ]
+    if terms.budget is not None and link.total > terms.budget:
+        link.fails.append(
+            f"the link loses {decibels(link.total)} dB, over its budget of {decibels(terms.budget)}"
+        )
+
+
+def _rises(before: Link, after: Link) -> list[tuple[Joint, int]]:
+    return [
+        (joint, joint.loss - earlier.loss)
+        for joint, earlier in zip(after.joints, _counterparts(after, before), strict=True)
+        if earlier and earlier.loss is not None and joint.loss is not None
+    ]
+
+
+def changes(before: Sequence[Fibre], after: Sequence[Fibre]) -> dict[int, LossChange]:
+    """From the baseline, by fibre number. Only the same wavelength is compared."""
+    found = {}
+    for old, new in zip(before, after, strict=False):
+        rises = [rise for a in old.links for b in new.links if a.nm == b.nm for _, rise in _rises(a, b)]
+        if rises:
+            then, now = _settings(old), _settings(new)
+            found[new.number] = LossChange(max(rises), tuple(name for name in now if now[name] != then[name]))
+    return found
+
+
+def _settings(fibre: Fibre) -> dict[str, set[object]]:
+    return {
+        "pulse width": {shot.pulse for shot in fibre.shots},
+        "group index": {shot.index for shot in fibre.shots},
+        "direction": {shot.end for shot in fibre.shots},
+        "launch cord": {round((shot.offset or shot.launch or 0) / 1000) for shot in fibre.shots},
+    }

@@ -1,0 +1,113 @@
+"""Tells whether two tests of a trunk hold the same traces, or the same rows of losses."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from fieldkit.common.text import plural
+from fieldkit.rules.model.measurement import WHOLE, Measurement, digest, irregular
+from fieldkit.rules.steps.fibre.loss import FAILED, spans
+
+_PLACE = 10
+_VARIED = 3  # different losses: fewer may be typed alike for every test
+
+
+class _Result(NamedTuple):
+    slot: tuple[int, int, str]  # fibre, wavelength and end
+    mark: str  # a trace's
+    losses: tuple[int | None, ...]  # a table's
+    serial: str
+    taken: int
+    file: str
+
+
+def _near(some: Sequence[int | None], others: Sequence[int | None], slack: int) -> bool:
+    pairs = zip(some, others, strict=False)
+    return len(some) == len(others) and all(abs((one or 0) - (other or 0)) <= slack for one, other in pairs)
+
+
+class TrunkResults(Measurement):
+    """Its parts are fibres. A typed result is one person's word, and is not compared."""
+
+    noun = "result"
+    advice = "Test again, and give only the new results."
+
+    @cached_property
+    def results(self) -> list[_Result]:
+        # Not through `shots_in`: this runs for every trunk as a rack is opened, and needs no events.
+        setup, taken = self.readings.get("setup", {}), self.readings.get("taken", ())
+        rows = ({**setup, **row} for row in self.readings.get("shots", ()))
+        return [
+            _Result(
+                (row["fibre"], row["nm"], row.get("end", "A")),
+                row.get("mark", ""),
+                tuple(row.get("losses", ())),
+                row.get("serial", ""),
+                taken[at] if at < len(taken) else 0,
+                self.files[row["file"]]["sha256"],
+            )
+            for at, row in enumerate(rows)
+            if "file" in row and not (row.get("flaw") and "mark" in row)
+        ]
+
+    def check(self) -> None:
+        if not all(type(one.slot[0]) is type(one.taken) is int for one in set(self.results)):
+            raise ValueError("a value has the wrong form")
+        if not all(type(loss or 0) is int for one in self._rows.values() for loss in one.losses):
+            raise ValueError("a loss has the wrong form")
+
+    @cached_property
+    def _traces(self) -> frozenset[str]:
+        return frozenset(one.mark for one in self.results if one.mark)
+
+    @cached_property
+    def _rows(self) -> dict[tuple[int, int, str], _Result]:
+        return {one.slot: one for one in self.results if not one.mark}
+
+    @cached_property
+    def _rounded(self) -> bool:
+        return not any(loss % _PLACE for one in self._rows.values() for loss in one.losses if loss)
+
+    @cached_property
+    def tags(self) -> Collection[str]:
+        rows = [one.losses for one in self._rows.values()]
+        if not irregular([loss or 0 for row in rows for loss in row]):
+            return self.marks
+        rows = [tuple(round(loss or 0, -1) for loss in row) for row in rows]
+        return self.marks.union(f"losses:{digest(rows[at : at + 3])}" for at in range(len(rows) - 2))
+
+    @property
+    def times(self) -> Sequence[int]:
+        return [one.taken for one in self.results if one.taken]
+
+    def name_of(self, parts: Collection[str]) -> str:
+        fibres = [int(part) for part in parts if part != WHOLE]
+        return f"The result for {plural('fibre', len(fibres))} {spans(fibres)}" if fibres else "This result"
+
+    def _same_rows(self, other: "TrunkResults") -> list[_Result]:
+        """None where only a few are equal, as two honest tests' can be."""
+        common = [one for slot, one in self._rows.items() if slot in other._rows]
+        # A spreadsheet may have saved one of them with two decimal places in place of three.
+        slack = _PLACE // 2 if self._rounded != other._rounded else 0
+        same = [one for one in common if _near(one.losses, other._rows[one.slot].losses, slack)]
+        varied = len({loss for one in same for loss in one.losses}) >= _VARIED
+        return same if len(same) == len(common) or (varied and 2 * len(same) >= len(common)) else []
+
+    def repeats(self, earlier: "TrunkResults", *, after_trouble: bool) -> Collection[str]:
+        rows = self._same_rows(earlier)
+        old = [*rows, *(one for one in self.results if one.mark in earlier._traces)]
+        # Old rows in a new file: the table was edited, so none of its rows shows a new test.
+        if edited := {one.file for one in rows if one.file != earlier._rows[one.slot].file}:
+            old += (one for one in self._rows.values() if one.file in edited and one.slot in earlier._rows)
+        if after_trouble:
+            then = {(one.slot, one.serial): one.taken for one in earlier.results}
+            old += (one for one in self.results if 0 < one.taken < then.get((one.slot, one.serial), 0))
+        return {str(one.slot[0]) for one in old}
+
+    def copies(self, other: "TrunkResults", own_names: Collection[str]) -> bool:
+        losses = [loss or 0 for one in self._same_rows(other) for loss in one.losses]
+        return not self._traces.isdisjoint(other._traces) or irregular(losses)
+
+    def failed_parts(self, facts: Mapping[str, Any]) -> Collection[str]:
+        letters = enumerate(str(facts.get("map", "")), 1)
+        return [str(fibre) for fibre, letter in letters if letter == FAILED] or [WHOLE]

@@ -1,0 +1,171 @@
+"""A trunk's readings: one shot for each fibre, wavelength and end. Lengths are in mm, losses in 0.001 dB."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from itertools import chain, repeat, starmap
+from typing import Any
+
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import number
+from fieldkit.rules.steps.fibre.trace import Checksum, Trace, TraceEvent, in_thousandths
+
+MAX_PAIRS = 32
+
+Slot = tuple[int, int, str]
+
+_DERIVED = {"DT": "a difference between two traces", "RF": "a reference trace"}
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What a table gives besides the pairs' losses. Each is empty or 0 where it gives none."""
+
+    fail: str = ""  # the cell with its own FAIL
+    step: int = 0  # that its losses move in
+    total: int = 0  # end to end
+    length: int = 0
+    ignored: int = 0  # the most in a column that was ignored by choice, and could be a loss
+    note: str = ""  # which columns a person chose
+
+    def joined(self, other: "Stated") -> "Stated":
+        """For two rows of one fibre."""
+        return Stated(*map(max, vars(self).values(), vars(other).values()))
+
+
+NOTHING_STATED = Stated()
+
+
+@dataclass(frozen=True)
+class Shot:
+    """All that a verdict needs of one trace, or of one row of results."""
+
+    fibre: int
+    nm: int
+    end: str = "A"  # the trunk's end that the OTDR stood at
+    events: tuple[TraceEvent, ...] | None = None
+    losses: tuple[int | None, ...] | None = None  # for each pair, where there is no trace
+    launch: int | None = None  # the cords as declared
+    receive: int | None = None
+    offset: int = 0  # the launch cord as the OTDR was told of it
+    pulse: int = 0  # ns
+    index: int = 0  # the group index in hundred-thousandths
+    serial: str = ""  # the OTDR's
+    file: int | None = None  # its place among the attempt's files
+    mark: str = ""  # the measurement's fingerprint
+    flaw: str = ""  # why it cannot count, whatever it shows
+    taken: int = field(default=0, compare=False)  # in Unix seconds by the OTDR's clock, if it gave them
+    stated: Stated = NOTHING_STATED
+
+    @property
+    def slot(self) -> Slot:
+        return self.fibre, self.nm, self.end
+
+    @classmethod
+    def of(cls, trace: Trace, fibre: int = 1, end: str = "A") -> "Shot":
+        flaw = ""
+        if trace.checksum is Checksum.BROKEN:
+            flaw = "the file was damaged or changed after the OTDR saved it. Copy it again, or retest"
+        elif trace.trace_type in _DERIVED:
+            flaw = f"the file is {_DERIVED[trace.trace_type]}. Give the measurement itself"
+        return cls(
+            fibre,
+            trace.wavelength_nm,
+            end,
+            tuple(event._replace(code=event.code[:2]) for event in trace.events or ()),
+            offset=trace.offset_mm,
+            pulse=trace.pulse_ns,
+            index=int(trace.group_index.scaleb(5)),
+            serial=trace.serial,
+            mark=trace.fingerprint,
+            flaw=flaw,
+            taken=trace.acquired_unix,
+        )
+
+
+@dataclass(frozen=True)
+class Cords:
+    """The test cords' lengths in mm. One that is not given is found from the trace and the plan."""
+
+    launch: int | None = None
+    receive: int | None = None
+
+    @classmethod
+    def typed(cls, settings: Mapping[str, str]) -> "Cords":
+        return cls(length_in(settings, "launch_m"), length_in(settings, "receive_m"))
+
+    def on(self, shot: Shot) -> Shot:
+        return shot if shot.events is None else replace(shot, launch=self.launch, receive=self.receive)
+
+
+def length_in(settings: Mapping[str, str], name: str) -> int | None:
+    if not settings.get(name, "").strip():
+        return None
+    length = number(settings[name].strip().removesuffix("m"))
+    if not 0 <= length <= 500_000:
+        raise BadInput(f"{name} is {settings[name]}. Give a length in metres, or 0 for none.")
+    return in_thousandths(length)
+
+
+def loss_in(text: str, decimal_comma: bool | None = None) -> int:
+    loss = number(text.lower().removesuffix("db"), decimal_comma=decimal_comma)
+    if not -3 <= loss <= 60:
+        raise BadInput(f"{text!r} is not a connector's loss in dB. Write it like 0.35.")
+    return in_thousandths(loss)
+
+
+def mostly_negative(losses: Iterable[int | None]) -> bool:
+    """Some meters show a loss with a minus sign. Taken for gainers, every one of them would pass."""
+    return sum(1 if loss < 0 else -1 for loss in losses if loss) > 0
+
+
+_DEFAULTS = {one.name: one.default for one in fields(Shot)}
+_SHARED = ("nm", "end", "launch", "receive", "offset", "pulse", "index", "serial")
+_TEXTS = ("end", "serial", "mark", "flaw")
+
+
+def to_readings(shots: Sequence[Shot]) -> dict[str, Any]:
+    """What every shot has in common is written once, since a project holds a million of them."""
+    rows = [{name: value for name, value in vars(shot).items() if value != _DEFAULTS[name]} for shot in shots]
+    # These two go beside the shots, since release 0.1 refuses a key that it does not know within one.
+    beside = {
+        "taken": [row.pop("taken", 0) for row in rows],
+        "stated": [{n: v for n, v in vars(row.pop("stated", NOTHING_STATED)).items() if v} for row in rows],
+    }
+    first = rows[0] if rows else {}
+    setup = {n: first[n] for n in _SHARED if n in first and all(row.get(n) == first[n] for row in rows)}
+    readings = {"setup": setup, "shots": [{n: v for n, v in row.items() if n not in setup} for row in rows]}
+    return readings | {name: values for name, values in beside.items() if any(values)}
+
+
+def shots_in(readings: Mapping[str, Any]) -> list[Shot]:
+    try:
+        rows = zip(readings.get("shots", ()), chain(readings.get("taken", ()), repeat(0)), strict=False)
+        shots = [_shot({**readings.get("setup", {}), **row, "taken": taken}) for row, taken in rows]
+        if "stated" in readings:
+            shots = list(starmap(_with_stated, zip(shots, readings["stated"], strict=True)))
+        return shots
+    except (TypeError, ValueError, AttributeError) as error:
+        raise BadInput(f"These fibre readings are not usable ({error}). Test the trunk again.") from error
+
+
+def _with_stated(shot: Shot, data: Mapping[str, Any]) -> Shot:
+    stated = Stated(**data)
+    if any(type(value) is not type(getattr(NOTHING_STATED, name)) for name, value in data.items()):
+        raise ValueError("a value has the wrong form")
+    return replace(shot, stated=stated)
+
+
+def _shot(row: dict[str, Any]) -> Shot:
+    events, losses = row.pop("events", None), row.pop("losses", None)
+    sound = all(type(value) is (str if name in _TEXTS else int) for name, value in row.items())
+    if events is not None:
+        events = tuple(starmap(TraceEvent, events))
+        for at_mm, loss, reflectance, code, slope in events:
+            sound &= type(at_mm) is type(loss) is type(reflectance) is type(slope) is int
+            sound &= type(code) is str and len(code) > 1
+    if losses is not None:
+        losses = tuple(losses)
+        sound &= all(loss is None or type(loss) is int for loss in losses)
+    if not sound or row.get("end", "A") not in ("A", "B"):
+        raise ValueError("a value has the wrong form")
+    return Shot(**row, events=events, losses=losses)

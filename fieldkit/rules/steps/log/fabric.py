@@ -1,0 +1,203 @@
+"""The fabric: each planned port's state and rate, ibdiagnet's verdict, and the optics."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from fieldkit.common.numbers import plain
+from fieldkit.common.text import counted
+from fieldkit.rules.steps.log.counters import CLEAN
+from fieldkit.rules.steps.log.requirements import (
+    MODULES,
+    PORTS,
+    LogRequirements,
+    Output,
+    Outputs,
+    Report,
+    listed,
+    of,
+)
+
+Port = Mapping[str, Any]
+
+_LAYERS = {"infiniband": "InfiniBand", "roce": "Ethernet"}
+_ADVICE = {
+    "Init": "No subnet manager has reached it: check that one runs.",
+    "Polling": "It has no link partner: check that the trunk is mated at its planned port.",
+}
+_DARK = Decimal(-40)
+
+
+def ports_of(outputs: Outputs) -> list[Port]:
+    """Tools name one port differently, so only the fullest tool's ports are counted."""
+    found = of(outputs, *PORTS)
+    ports: dict[object, Port] = {}
+    for at, output in enumerate(found):
+        for port in output["ports"] if output["format"] == found[0]["format"] else ():
+            # Of two captures of one port, the worse counts.
+            name = port["name"] or at
+            ports[name] = min(ports.get(name, port), port, key=lambda one: (one["up"], _rate(one)))
+    return list(ports.values())
+
+
+def _rate(port: Port) -> Decimal:
+    return Decimal(port.get("gbps") or 0)
+
+
+def fastest(ports: list[Port]) -> list[Port]:
+    """The fabric's ports, where no rate is set: storage and management ports are slower."""
+    top = max((_rate(port) for port in ports if port["up"]), default=0)
+    return [port for port in ports if port["up"] and _rate(port) == top]
+
+
+def check_ports(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+    if not (found := of(outputs, *PORTS)):
+        return
+    ports, whole_node = ports_of(outputs), found[0]["format"] == "ibstat"
+    layer = _LAYERS.get(terms.fabric)
+    up = [port for port in ports if port["up"] and layer in (None, port["layer"])]
+    good = [port for port in up if _rate(port) >= terms.port_gbps] if terms.port_gbps else fastest(up)
+    if not terms.port_gbps and len(up) == len(ports) == terms.ports and _one_rate_a_layer(up):
+        good = up
+    bad = [port for port in ports if port not in good]
+    # A port that carried the fabric before the move is planned, whatever other ports make up the count.
+    before = {port["guid"] for port in fastest(terms.baseline.get("ports", [])) if port.get("guid")}
+    lost = [port for port in bad if port.get("guid") in before]
+    if good:
+        rate = min(map(_rate, good))
+        report.summary.append(
+            f"{counted(len(good), 'port')} up" + (f" at {plain(rate)} Gb/s" if rate else "")
+        )
+    if terms.ports is None and whole_node and good:
+        report.unset("ports", f"how many fabric ports are cabled ({len(good)} are up at the top rate)")
+    elif len(good) >= (terms.ports or len(ports)):
+        report.warnings += [f"{_fault(port, terms)} It was up before the move." for port in lost]
+        if down := [port["name"] for port in bad if not port["up"] and port not in lost]:
+            report.notes.append(f"Down, and taken to be unused: {listed(down)}.")
+    else:
+        short = f"{len(good)} of {terms.ports or len(ports)} fabric ports are up at their rate."
+        layers = {port["layer"] for port in good}
+        suspects = lost or [port for port in bad if port["layer"] in layers] or bad
+        if len(down := [port["name"] for port in suspects if not port["up"]]) >= (terms.ports or 1) - len(
+            good
+        ):
+            suspects = [port for port in suspects if port["name"] in down] or suspects
+        if suspects and all(port["up"] and not _rate(port) for port in suspects):
+            report.doubts.append(
+                f"The log gives no speed for {listed(port['name'] for port in suspects)}. Give ibstat."
+            )
+        elif all(output["complete"] for output in found) and (whole_node or bad):
+            report.fails += [_fault(port, terms) for port in suspects]
+            report.fails.append(
+                short if suspects else f"{short} An adapter is missing: reseat it with the node off."
+            )
+        else:
+            report.doubts.append(f"{short} Give a whole log of every port.")
+
+
+def _one_rate_a_layer(ports: list[Port]) -> bool:
+    return len({(port["layer"], _rate(port)) for port in ports}) == len({port["layer"] for port in ports})
+
+
+def _fault(port: Port, terms: LogRequirements) -> str:
+    name, layer = f"Port {port['name']}".strip(), _LAYERS.get(terms.fabric)
+    if not port["up"]:
+        advice = next((text for sign, text in _ADVICE.items() if sign in port["state"]), CLEAN)
+        return f"{name} is not up ({port['state']}). {advice}"
+    if layer not in (None, port["layer"]):
+        return f"{name} runs {port['layer']}, not {layer}. Set its link type."
+    wanted = f"not {plain(terms.port_gbps)}" if terms.port_gbps else "below the others"
+    return f"{name} runs at {plain(_rate(port))} Gb/s, {wanted}. {CLEAN}"
+
+
+def check_ibdiagnet(report: Report, outputs: Outputs) -> None:
+    for output in of(outputs, "ibdiagnet"):
+        stages = output["stages"]
+        if errors := [f"{name} ({counts['errors']})" for name, counts in stages.items() if counts["errors"]]:
+            report.fails.append(
+                f"ibdiagnet found errors in {listed(errors)}. ibdiagnet2.log names every link."
+            )
+            report.fails += [f"ibdiagnet: {message}" for message in output["messages"]]
+        elif output["messages"]:
+            report.doubts.append(
+                f'ibdiagnet counts no error but says "{output["messages"][0]}". Run it again.'
+            )
+        if warnings := [
+            f"{name} ({counts['warnings']})" for name, counts in stages.items() if counts["warnings"]
+        ]:
+            report.warnings.append(f"ibdiagnet has warnings in {listed(warnings)}. Read ibdiagnet2.log.")
+        if narrow := [
+            f"{n} at {kind}" for kind, n in output["links_at"].items() if kind[:2] in ("1x", "2x") and n
+        ]:
+            report.warnings.append(
+                f"Links on fewer than four lanes: {listed(narrow)}. Check that they are split ports."
+            )
+        if output["links"] is not None:
+            report.summary.append(f"{counted(output['links'], 'link')} in the fabric")
+
+
+def fabric_totals(output: Output) -> list[int | None]:
+    return [output["adapters"], output["links"]]
+
+
+def check_fabric_alone(report: Report, output: Output, terms: LogRequirements) -> None:
+    """ibdiagnet lists no link that is down, so by itself it needs totals that leave no room for one."""
+    planned = (terms.nodes or 0) * (terms.ports or 0)
+    same = output["links"] and fabric_totals(output) == terms.baseline.get("fabric")
+    if not same and not (planned and output["adapters"] == planned):
+        report.doubts.append(
+            "ibdiagnet lists no link that is down, and its totals are neither the baseline's nor this "
+            "rack's. "
+            "Add ibstat from this node."
+        )
+
+
+def check_optics(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+    found = [output for output in of(outputs, *MODULES) if "module" in output]
+    names: dict[str, set[object]] = {}
+    for at, output in enumerate(found):
+        module = output["module"]
+        names.setdefault(output["format"], set()).add(module["name"] or module["serial"] or at)
+        _check_module(report, module, complete=output["complete"])
+    count = max(map(len, names.values()), default=0)
+    if count < (terms.ports or 0):
+        report.doubts.append(
+            f"The modules of {count} of {terms.ports} fabric ports are shown. Capture every port."
+        )
+    lanes = [Decimal(lane) for output in found for lane in output["module"]["rx"]]
+    if found:
+        report.summary.append(
+            counted(count, "module") + (f", weakest lane {min(lanes)} dBm" if lanes else "")
+        )
+
+
+def _check_module(report: Report, module: Mapping[str, Any], *, complete: bool) -> None:
+    who = f"Port {module['name']}" if module["name"] else f"Module {module['serial'] or ''}".strip()
+    before = len(report.fails)
+    if module["copper"] and not module["rx"]:
+        report.notes.append(f"{who} is copper, and has no optical power to judge.")
+    elif complete and not (module["rx"] and module["tx"]):
+        report.doubts.append(
+            f"{who} reports no optical power. Read it as root, or measure it with a power meter."
+        )
+    for way, verb, advice in (("rx", "receives", CLEAN), ("tx", "sends", "Replace the module.")):
+        limits = [Decimal(limit) for limit in module[f"{way}_limits"] or ()]
+        for lane, power in enumerate(map(Decimal, module[way]), 1):
+            reads = f"{who} lane {lane} {verb}"
+            if power <= _DARK:
+                report.fails.append(f"{reads} no light. {advice}")
+            elif limits and not limits[0] <= power <= limits[3]:
+                report.fails.append(
+                    f"{reads} {power} dBm, outside its limits of {limits[0]} to {limits[3]}. {advice}"
+                )
+            elif limits and not limits[1] <= power <= limits[2]:
+                report.warnings.append(
+                    f"{reads} {power} dBm, outside its warning range of {limits[1]} to {limits[2]}."
+                )
+    alarms = [flag for flag in module["flags"] if "alarm" in flag]
+    if alarms and len(report.fails) == before:
+        report.doubts.append(
+            f"{who} flags {listed(alarms)}. A flag stays set until it is read: read it again."
+        )
+    elif module["flags"] and not alarms:
+        report.warnings.append(f"{who} flags {listed(module['flags'])}.")

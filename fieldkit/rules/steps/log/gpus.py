@@ -1,0 +1,210 @@
+"""GPUs: their number, health and PCIe links."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from fieldkit.common.text import counted
+from fieldkit.rules.steps.log.requirements import (
+    DETAILED,
+    SNAPSHOTS,
+    LogRequirements,
+    Output,
+    Outputs,
+    Report,
+    grouped,
+    listed,
+    of,
+    tool,
+)
+
+Gpu = Mapping[str, Any]
+
+_FABRIC = {
+    "fabric_state": ("state", "Completed"),
+    "fabric_status": ("status", "Success"),
+    "fabric_health": ("health", "Healthy"),
+    "fabric_bandwidth": ("bandwidth", "Full"),
+}
+_RESEAT = "Power the node down and reseat it."
+
+
+def check_count(report: Report, output: Output, terms: LogRequirements) -> None:
+    gpus = output["gpus"]
+    found = output.get("attached") or len(gpus)
+    uuids = [gpu["uuid"] for gpu in gpus if gpu.get("uuid")]
+    if terms.gpus is None:
+        report.unset("gpus", f"how many GPUs to expect, and a missing one prints nothing (found {found})")
+    elif found > terms.gpus:
+        report.fails.append(
+            f"{tool(output)} lists {found} GPUs where {terms.gpus} are expected. "
+            "Check the node and the rack type."
+        )
+    elif found < terms.gpus:
+        report.short(
+            output,
+            f"{tool(output)} finds {found} of {terms.gpus} GPUs. "
+            "Look for Xid errors in dmesg, then reseat the "
+            "missing one with the node off.",
+        )
+    elif len(gpus) < found:
+        report.doubts.append(
+            f"{tool(output)} counts {found} GPUs but shows {len(gpus)}. Run it for all of them."
+        )
+    elif len(set(uuids)) < len(uuids):
+        report.doubts.append(f"{tool(output)} lists one GPU twice. Capture it again.")
+
+
+def check_errors(report: Report, outputs: Outputs) -> None:
+    for output in of(outputs, "smi-error"):
+        for message in output["messages"]:
+            report.fails.append(
+                f'nvidia-smi says "{message}". Check the driver and dmesg, then power-cycle the node.'
+            )
+
+
+def check_gpus(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+    snapshots = of(outputs, *SNAPSHOTS)
+    for output in snapshots:
+        check_count(report, output, terms)
+        report.fails += [f"{who}: {text}" for who, text in grouped(_each(output, faults))]
+        for who, text in grouped(_each(output, _history)):
+            report.warnings.append(f"{who}: {text}")
+    if snapshots:
+        gpus = snapshots[0]["gpus"]
+        names = listed(dict.fromkeys(gpu["name"] for gpu in gpus if gpu.get("name")))
+        report.summary.append(f"{len(gpus)} × {names}" if names else counted(len(gpus), "GPU"))
+        if all(output["format"] == "smi-list" for output in snapshots):
+            report.notes.append("nvidia-smi -L shows that the GPUs are there, and nothing of their health.")
+
+
+def _each(output: Output, finds: Callable[[Gpu], Iterator[str]]) -> list[tuple[int, str]]:
+    return [(gpu["index"], text) for gpu in output["gpus"] for text in finds(gpu)]
+
+
+def faults(gpu: Gpu) -> Iterator[str]:
+    """Those that a snapshot and telemetry have in common."""
+    if slowdowns := gpu.get("slowdowns"):
+        cause = " ".join(slowdowns)
+        advice = (
+            "Check the power supplies and both feeds." if "Brake" in cause else "Check its cooling and power."
+        )
+        yield f"{' and '.join(slowdowns)} active. {advice}"
+    if gpu.get("ecc"):
+        count = counted(gpu["ecc"], "uncorrectable ECC error")
+        yield f"{count} since the driver loaded. Reset it and test again."
+    for repair in gpu.get("repairs", ()):
+        yield f"{repair}. Reset it, and replace it if that stays."
+    if errors := gpu.get("errors"):
+        yield f"an error in place of a reading in {listed(errors)}. Power-cycle the node and check dmesg."
+    if gpu.get("recovery", "None") != "None":
+        yield f'the driver asks for "{gpu["recovery"]}". Do that and test again.'
+
+
+def _history(gpu: Gpu) -> Iterator[str]:
+    if gpu.get("lifetime_ecc") and not gpu.get("ecc"):
+        yield f"{counted(gpu['lifetime_ecc'], 'uncorrectable ECC error')} earlier in its life. Watch it."
+
+
+def domains(outputs: Outputs) -> list[str]:
+    gpus = (gpu for output in of(outputs, *DETAILED) for gpu in output["gpus"])
+    found = (
+        f"{gpu['cluster']} clique {gpu.get('clique')}" for gpu in gpus if gpu.get("cluster", "").strip("0-")
+    )
+    return list(dict.fromkeys(found))
+
+
+def check_domain(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+    """Each GPU's registration with the NVLink switches, and one domain for a rack with a spine."""
+
+    def unregistered(gpu: Gpu) -> Iterator[str]:
+        for name, (title, sound) in _FABRIC.items():
+            if gpu.get(name, sound) != sound:
+                yield f"NVLink fabric {title} is {gpu[name]}, not {sound}"
+
+    for output in of(outputs, *DETAILED):
+        for who, text in grouped(_each(output, unregistered)):
+            report.fails.append(f"{who}: {text}. Check the NVLink switches and their fabric manager.")
+        silent = [gpu for gpu in output["gpus"] if "fabric_state" not in gpu]
+        if terms.spine and silent and output["complete"] and output["format"] != "smi-csv":
+            report.doubts.append(
+                "The GPUs report no NVLink fabric state. Check that the fabric manager runs."
+            )
+    found = domains(outputs)
+    if len({*found, *filter(None, [terms.domain])}) > 1:
+        others = f", and the rack's other trays in {terms.domain}" if terms.domain else ""
+        report.fails.append(
+            f"Its GPUs are in NVLink domain {listed(found)}{others}. "
+            "Check the partition in the fabric manager."
+        )
+
+
+def check_width(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+    """An idle GPU drops its speed and never its width."""
+    for output in of(outputs, *DETAILED, "lspci"):
+        for gpu in output["gpus"]:
+            wanted = terms.pcie_width or gpu.get("max_width")
+            if wanted and gpu.get("width", wanted) < wanted:
+                report.fails.append(f"{_place(gpu)} runs at x{gpu['width']}, not x{wanted}. {_RESEAT}")
+
+
+def check_pcie(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+    check_width(report, outputs, terms)
+    doubts: list[list[str]] = []
+    listings = of(outputs, "lspci")
+    # lspci is often run once for the GPUs and once for the adapters.
+    showing = [
+        output for output in of(outputs, *DETAILED, "lspci") if output["gpus"] or not output.get("adapters")
+    ]
+    if listings:
+        _check_adapters(report, [adapter for output in listings for adapter in output["adapters"]], terms)
+    if listings and not showing:
+        report.doubts.append("lspci shows only adapters. Run it with -d 10de: as well, for the GPUs.")
+    for output in showing:
+        check_count(report, output, terms)
+        doubts.append([f"{who}: {text}" for who, text in grouped(_speeds(report, output, terms))])
+        if output["gpus"] and not doubts[-1]:
+            gen, width = (min(gpu.get(name, 0) for gpu in output["gpus"]) for name in ("gen", "width"))
+            report.summary.append(f"{counted(len(output['gpus']), 'GPU')} at Gen{gen} x{width}")
+    # One capture at full speed settles what an idle one left open.
+    if all(doubts):
+        report.doubts += [doubt for found in doubts for doubt in found]
+
+
+def _place(gpu: Gpu) -> str:
+    return f"GPU {gpu['index']}" + (f" ({gpu['bus']})" if gpu.get("bus") else "")
+
+
+def _speeds(report: Report, output: Output, terms: LogRequirements) -> Iterator[tuple[int, str]]:
+    for gpu in output["gpus"]:
+        gen, wanted = gpu.get("gen"), terms.pcie_gen or gpu.get("max_gen")
+        if gen is None or not wanted or "width" not in gpu or not (terms.pcie_width or gpu.get("max_width")):
+            advice = "Run lspci as root." if output["format"] == "lspci" else "Give nvidia-smi -q -x."
+            yield gpu["index"], f"the log does not show the PCIe link. {advice}"
+        elif gpu.get("max_gen", wanted) < wanted:
+            report.fails.append(
+                f"{_place(gpu)} can reach only Gen{gpu['max_gen']}, not Gen{wanted}. "
+                "Check the slot and the BIOS."
+            )
+        elif gen < wanted and gpu.get("load", 0) >= 50:
+            report.fails.append(f"{_place(gpu)} runs at Gen{gen} under load, not Gen{wanted}. {_RESEAT}")
+        elif gen < wanted:
+            yield (
+                gpu["index"],
+                f"at Gen{gen}, not Gen{wanted}, as an idle GPU may be. Capture it again under load.",
+            )
+
+
+def _check_adapters(report: Report, adapters: list[Mapping[str, Any]], terms: LogRequirements) -> None:
+    count = len({adapter["bus"] for adapter in adapters})
+    if count < (terms.ports or 0):
+        report.doubts.append(
+            f"lspci shows {count} of {terms.ports} fabric adapters. Run it with -d 15b3: as well."
+        )
+    for adapter in adapters:
+        link = [adapter.get(name, 0) for name in ("gen", "width", "max_gen", "max_width")]
+        if not (link[0] and link[2]):
+            report.doubts.append(f"lspci does not show the link of adapter {adapter['bus']}. Run it as root.")
+        elif link[0] < link[2] or link[1] < link[3]:
+            report.fails.append(
+                "Adapter {} runs at Gen{} x{}, not Gen{} x{}. {}".format(adapter["bus"], *link, _RESEAT)
+            )

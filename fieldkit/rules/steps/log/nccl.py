@@ -1,0 +1,94 @@
+"""nccl-tests. "OK" says nothing of speed, and a late pass does not cancel an early failure."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+
+from fieldkit.common.numbers import plain, rounded
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.steps.log.requirements import LogRequirements, Output, Outputs, Report, listed, of
+
+_LINKS = "Check the nvlink, fabric and pcie steps for a slow link."
+
+
+def all_reduces(outputs: Outputs) -> list[Output]:
+    return [run for run in of(outputs, "nccl") if run["test"] in (None, "all_reduce_perf") and run["busbw"]]
+
+
+def check_values(report: Report, outputs: Outputs) -> None:
+    for run in of(outputs, "nccl"):
+        name = run["test"] or "The test"
+        report.fails += [f'{name} failed: "{line}". Run it with NCCL_DEBUG=INFO.' for line in run["failures"]]
+        if wrong := run["wrong"] or run["out_of_bounds"]:
+            report.fails.append(
+                f"{name} gave {wrong} wrong values. Run it on half the nodes at a time to find which."
+            )
+        if not run["checked"]:
+            report.doubts.append(f"{name} did not check its results. Run it with -c 1.")
+    if of(outputs, "nccl") and not all_reduces(outputs):
+        report.doubts.append("The log holds no all-reduce results. Run all_reduce_perf.")
+
+
+def check_ranks(report: Report, run: Output, terms: LogRequirements, hosts: Iterable[str]) -> None:
+    """The run covered this rack: each of its nodes, with every GPU."""
+    wanted = (terms.nodes or 0) * (terms.gpus or 0)
+    ran = {fold(host) for host in run["hosts"]}
+    if missing := [host for host in hosts if fold(host) not in ran]:
+        report.doubts.append(
+            f"The all-reduce does not list {listed(missing)}. Run it on every node of this rack."
+        )
+    elif run["ranks"] != wanted or len(ran) != terms.nodes:
+        report.doubts.append(
+            f"The all-reduce lists {run['ranks']} ranks on {len(ran)} nodes, not {wanted} on {terms.nodes}. "
+            "Run it with one rank for each GPU of this rack."
+        )
+    elif uneven := [host for host, ranks in run["hosts"].items() if ranks != terms.gpus]:
+        report.doubts.append(f"{listed(uneven)} did not run {terms.gpus} ranks each. Run one for each GPU.")
+
+
+def check_bandwidth(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+    before = dict(terms.baseline.get("busbw", ()))
+    runs = sorted(all_reduces(outputs), key=lambda run: Decimal(run["busbw"][-1][1]), reverse=True)
+    if runs and not before and terms.min_busbw is None:
+        report.unset("min_busbw", "what bandwidth to expect, and OK says nothing of speed")
+    said = len(report.summary)
+    for run in runs:  # the slowest comes last, and gives the facts
+        size, speed = run["busbw"][-1][0], Decimal(run["busbw"][-1][1])
+        report.facts |= {"busbw": speed, "ranks": run["ranks"]}
+        report.summary[said:] = [f"all-reduce {speed} GB/s at {_size(size)}"]
+        if not run["complete"]:
+            continue
+        if terms.min_busbw is not None and speed < terms.min_busbw:
+            report.fails.append(
+                f"All-reduce reaches {speed} GB/s at {_size(size)}, below the floor of "
+                f"{plain(terms.min_busbw)}. {_LINKS}"
+            )
+        if before:
+            _compare(report, dict(run["busbw"]), before, terms)
+
+
+def _compare(report: Report, now: dict[int, str], before: dict[int, str], terms: LogRequirements) -> None:
+    # Small messages measure latency, so compare at the baseline's largest size, or at 1 GiB and over.
+    size = max(now.keys() & before.keys(), default=0)
+    if size < min(max(before), 2**30) or not Decimal(before[size]):
+        report.doubts.append(f"The baseline was taken at {_size(max(before))}. Run the test up to that size.")
+        return
+    speed, old = Decimal(now[size]), Decimal(before[size])
+    change = f"{rounded(100 * (speed - old) / old, Decimal('0.1')):+}"
+    report.facts |= {"busbw": speed, "baseline_busbw": old, "change_percent": change}
+    report.facts["changes"] = [
+        {"what": "All-reduce", "before": f"{old} GB/s", "after": f"{speed} GB/s ({change}%)"}
+    ]
+    report.summary[-1:] = [f"all-reduce {speed} GB/s at {_size(size)}, {change}% on the baseline"]
+    limit = plain(100 * terms.bandwidth_loss)
+    loss = f"All-reduce fell from {old} to {speed} GB/s ({change}%), and the limit is {limit}%."
+    if speed < old * (1 - terms.bandwidth_loss):
+        report.fails.append(f"{loss} {_LINKS}")
+    elif speed < old * (1 - terms.bandwidth_loss * Decimal("0.8")):
+        report.warnings.append(loss)
+
+
+def _size(size: int) -> str:
+    for unit, title in ((2**30, "GiB"), (2**20, "MiB")):
+        if size >= unit:
+            return f"{size / unit:.3g} {title}"
+    return f"{size} B"

@@ -1,0 +1,180 @@
+"""Stress and soak. The time must be shown by the log itself, under load, on every GPU."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from statistics import median
+
+from fieldkit.common.text import counted
+from fieldkit.rules.steps.log.gpus import Gpu, check_count, faults
+from fieldkit.rules.steps.log.requirements import (
+    TELEMETRY,
+    LogRequirements,
+    Output,
+    Outputs,
+    Report,
+    duration,
+    grouped,
+    listed,
+    named,
+    of,
+)
+
+WARM_C, HOT_C = 85, 90
+MARGIN_K = 5
+LOADED_SHARE = 90  # percent of the samples in a stretch
+_SLOW_SHARE = Decimal("0.85")  # of the median GPU
+_STALL_SECONDS, _STALL_PERCENT = 300, 90  # a shorter burn finishes too few products to tell
+_COOLING = "Check its cooling."
+_STRESSES = re.compile(r"targeted.(stress|power|perf)|sm.(stress|perf)|^diagnostic", re.IGNORECASE)
+_REQUIRED = re.compile(rf"{_STRESSES.pattern}|^(gpu )?memory$|^pcie", re.IGNORECASE)
+
+
+def check_load(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+    """A fault in any log fails. One log that shows the whole time is enough."""
+    lacks = [_check_burn(report, output, terms) for output in of(outputs, "gpu-burn")]
+    lacks += [_check_telemetry(report, output, terms) for output in of(outputs, *TELEMETRY)]
+    for output in of(outputs, "dcgmi-diag"):
+        _check_diagnostic(report, output, terms)
+        if terms.seconds and not lacks:
+            report.doubts.append(
+                "dcgmi diag does not show how long it ran. Add telemetry from the same time."
+            )
+    if all(lacks):
+        report.doubts += [doubt for doubts in lacks for doubt in doubts]
+
+
+def _check_burn(report: Report, output: Output, terms: LogRequirements) -> list[str]:
+    check_count(report, output, terms)
+    gpus, asked, between = output["gpus"], output["asked_seconds"], output["summary_seconds"]
+    # Summaries come at each tenth, so they span most of a run that lasted as long as was asked.
+    seconds = (
+        asked if asked and (between is None or between >= asked * 0.7 or asked < _STALL_SECONDS) else between
+    )
+    usual = Decimal(median([gpu.get("gflops") or 0 for gpu in gpus] or [0]))
+    for gpu in gpus:
+        who, temp = f"GPU {gpu['index']}", gpu.get("temp", 0)
+        stalled = (seconds or 0) >= _STALL_SECONDS and Decimal(gpu.get("worked_to", 0)) < _STALL_PERCENT
+        if gpu.get("verdict") == "FAULTY" or gpu["errors"]:
+            report.fails.append(
+                f"{who} gave wrong results in gpu_burn. Reseat it, and replace it if that recurs."
+            )
+        elif gpu.get("died"):
+            report.fails.append(f"{who}: its gpu_burn worker died. Look for Xid errors in dmesg.")
+        elif not output["complete"] or Decimal(output["percent"] or 0) < 99:
+            continue
+        elif stalled or not gpu.get("gflops"):
+            report.fails.append(f"{who} stopped working before gpu_burn ended. Look for Xid errors in dmesg.")
+        elif gpu["gflops"] < usual * _SLOW_SHARE:
+            report.warnings.append(
+                f"{who} ran at {gpu['gflops']} Gflop/s, and its peers at {usual:.0f}. {_COOLING}"
+            )
+        if temp > WARM_C:
+            (report.fails if temp >= HOT_C else report.warnings).append(
+                f"{who} reached {temp} °C. {_COOLING}"
+            )
+    if output["complete"] and Decimal(output["percent"] or 0) < 99:
+        report.doubts.append(f"gpu_burn's progress stops at {output['percent'] or 0}%. Run it to its end.")
+    hottest = max((gpu.get("temp", 0) for gpu in gpus), default=0)
+    report.facts["seconds"] = seconds
+    report.summary.append("gpu_burn" + (f" for {duration(seconds)}" if seconds else ""))
+    report.summary += [f"at most {hottest} °C"] if hottest else []
+    if terms.seconds and seconds is None:
+        return ["gpu_burn does not show how long it ran. Give its whole log, or add telemetry."]
+    if terms.seconds and seconds < terms.seconds:
+        return [
+            f"gpu_burn shows {duration(seconds)} of the {duration(terms.seconds)} needed. Run it for longer."
+        ]
+    return []
+
+
+def _telemetry_faults(gpu: Gpu) -> Iterator[str]:
+    yield from faults(gpu)
+    if xids := gpu.get("xids"):
+        yield f"{named('Xid error', xids)} during the run. Look it up in dmesg."
+    if gpu.get("margin", MARGIN_K) < MARGIN_K:
+        yield f"only {gpu['margin']} K below its thermal limit, where {MARGIN_K} K is wanted. {_COOLING}"
+    elif "margin" not in gpu and gpu.get("temp", 0) > WARM_C:
+        yield f"reached {gpu['temp']} °C, above {WARM_C} °C. {_COOLING}"
+
+
+def _lack(gpu: Gpu, needed: Decimal | None) -> str:
+    if gpu["samples"] < 2:
+        return "one sample cannot show a time under load. Log it for the whole run."
+    if "span" not in gpu:
+        return "the samples carry no time, so a gap would not show. Log them with timestamps."
+    if missing := [title for name, title in _COLUMNS.items() if name not in gpu]:
+        return f"the samples lack {listed(missing)}. Log that too."
+    if gpu["seconds"] < (needed or 1):
+        if gpu.get("clock_went_back"):
+            cause = "The clock went back."
+        elif "gap" in gpu:
+            cause = f"The log has a gap of {duration(gpu['gap'])}."
+        else:
+            cause = "The load stopped." if gpu["span"] >= (needed or 1) else "The log is too short."
+        wanted = f" of the {duration(needed)} needed" if needed else ""
+        return f"{duration(gpu['seconds'])} of unbroken load{wanted}. {cause} Run it again in full."
+    if gpu["loaded_percent"] < LOADED_SHARE:
+        return f"under load for only {gpu['loaded_percent']}% of the time. Keep it busy throughout."
+    return ""
+
+
+_COLUMNS = {"load": "utilisation", "temp": "temperature", "watts": "power"}
+
+
+def _check_telemetry(report: Report, output: Output, terms: LogRequirements) -> list[str]:
+    gpus = output["gpus"]
+    # Telemetry has no closing line, so a GPU that it lacks may only have been left out.
+    check_count(report, output | {"complete": False}, terms)
+    found = [(gpu["index"], text) for gpu in gpus for text in _telemetry_faults(gpu)]
+    report.fails += [f"{who}: {text}" for who, text in grouped(found)]
+    for who, code in grouped((gpu["index"], str(gpu["old_xid"])) for gpu in gpus if "old_xid" in gpu):
+        report.doubts.append(
+            f"{who}: Xid {code} was already showing, and would hide a repeat. Reset and run again."
+        )
+    if len(gpus) < (terms.gpus or 1):
+        report.doubts.append(
+            f"The telemetry covers {len(gpus)} of {terms.gpus or 'the'} GPUs. Log every one."
+        )
+    if seconds := min((gpu["seconds"] for gpu in gpus), default=0):
+        report.facts["seconds"] = max(seconds, report.facts.get("seconds") or 0)
+        temp, watts = (max(gpu[name] for gpu in gpus) for name in ("temp", "watts"))
+        report.summary += [f"{duration(seconds)} under load", f"at most {temp} °C", f"{watts} W"]
+    lacks = ((gpu["index"], _lack(gpu, terms.seconds)) for gpu in gpus)
+    return [f"{who}: {text}" for who, text in grouped(lack for lack in lacks if lack[1])]
+
+
+def _check_diagnostic(report: Report, output: Output, terms: LogRequirements) -> None:
+    tests = output["tests"]
+    if output["error"]:
+        report.fails.append(
+            f'dcgmi diag could not run: "{output["error"]}". Put that right and run it again.'
+        )
+    detailed = {(test["name"], test["result"]) for test in tests if test["gpus"]}
+    for test in tests:
+        if not test["gpus"] and (test["name"], test["result"]) in detailed:
+            continue
+        where = f" on {named('GPU', test['gpus'])}" if test["gpus"] else ""
+        said = f" {test['message'].rstrip('.')}." if test["message"] else ""
+        if test["result"] == "Fail":
+            setup = (
+                " That is set-up, not hardware: run nvidia-smi -pm 1."
+                if "persistence" in test["name"].lower()
+                else ""
+            )
+            report.fails.append(f"dcgmi diag: {test['name']} failed{where}.{said}{setup}")
+        elif test["result"] == "Warn" or (test["result"] == "Pass" and said):
+            report.warnings.append(f"dcgmi diag: {test['name']} has a warning{where}.{said}")
+        elif test["result"] != "Pass" and _REQUIRED.search(test["name"]):
+            report.doubts.append(f"dcgmi diag did not run {test['name']}{where}. Enable it and run it again.")
+    if not any(_STRESSES.search(test["name"]) for test in tests):
+        report.doubts.append("dcgmi diag ran no stress test. Run dcgmi diag -r 3.")
+    if output["gpus"]:
+        check_count(report, output, terms)
+    else:
+        report.warnings.append(
+            "This dcgmi diag does not list its GPUs, so it cannot show that all were tested."
+        )
+    names = {test["name"] for test in tests}
+    passed = names - {test["name"] for test in tests if test["result"] != "Pass"}
+    report.summary.append(f"dcgmi diag passed {len(passed)} of {counted(len(names), 'test')}")

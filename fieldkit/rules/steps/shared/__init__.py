@@ -1,0 +1,1 @@
+"""Checks that several kinds of step use."""

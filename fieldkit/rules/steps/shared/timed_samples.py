@@ -1,0 +1,316 @@
+"""Readings over time: what the pressure hold and the coolant watch have in common."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import ATMOSPHERE_BAR, BAR_PER_UNIT, plain
+from fieldkit.rules.model.verdict import Judgement
+
+MAX_GAP_SECONDS = Decimal(10)
+SETTLE_SECONDS = Decimal(60)
+TYPED_EVERY_SECONDS = Decimal(300)
+TYPED_GRACE_SECONDS = Decimal(60)  # to read the instrument and type
+CENTIKELVIN = Decimal("0.01")
+
+_FINE_SHARE = Decimal("0.25")  # of a limit: a step this small needs no allowance
+_LARGEST = Decimal(10) ** 15
+
+
+class Sample(NamedTuple):
+    seconds: Decimal
+    value: Decimal
+    temperature: Decimal | None = None
+
+    def to_data(self) -> list[str]:
+        return [format(part, "f") for part in self if part is not None]
+
+    @classmethod
+    def from_data(cls, row: list[Any]) -> "Sample":
+        return cls(*map(stored_number, row))
+
+
+class InterruptionKind(StrEnum):
+    FAULT = "fault"
+    RESTART = "restart"
+    SLEEP = "sleep"
+    SILENT = "silent"
+    INTERRUPTED = "interrupted"
+    STOPPED = "stopped"
+    UNSAVED = "unsaved"
+    FAILED = "failed"
+    SESSION = "session"
+    CLOCKS = "clocks"
+    UNREAD = "unread"
+
+
+_TROUBLES: Mapping[str, str] = {
+    InterruptionKind.FAULT: "The instrument reported a fault",
+    InterruptionKind.RESTART: "The instrument restarted",
+    InterruptionKind.SLEEP: "The laptop slept, or its clock was set,",
+    InterruptionKind.SILENT: "The readings stopped",
+    InterruptionKind.INTERRUPTED: "Interrupted",
+    InterruptionKind.STOPPED: "Stopped",
+    InterruptionKind.UNSAVED: "A reading could not be saved",
+    InterruptionKind.FAILED: "The log itself reports a fail",
+    InterruptionKind.SESSION: "The log's time runs back",
+    InterruptionKind.CLOCKS: "The log's times disagree",
+    InterruptionKind.UNREAD: "A row was not understood",
+}
+
+
+@dataclass(frozen=True)
+class Interruption:
+    """Something that the samples alone do not show. Each leaves doubt, or is a log's own fail."""
+
+    seconds: Decimal
+    kind: str
+    text: str = ""
+
+    def __str__(self) -> str:
+        return f"{_TROUBLES.get(self.kind, self.kind)} at {minutes(self.seconds)}. {self.text}".strip()
+
+    def to_data(self) -> dict[str, str]:
+        return {"seconds": format(self.seconds, "f"), "kind": str(self.kind), "text": self.text}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "Interruption":
+        return cls(stored_number(data["seconds"]), str(data["kind"]), str(data.get("text", "")))
+
+
+def minutes(seconds: Decimal) -> str:
+    """Rounded down, so that a hold which is short never reads 15:00."""
+    whole = max(int(seconds), 0)
+    return f"{whole // 60}:{whole % 60:02}"
+
+
+def stored_number(value: object) -> Decimal:
+    with usable("stored"):
+        result = Decimal(str(value))
+        if not abs(result) < _LARGEST:
+            raise ValueError(value)
+    return result
+
+
+@contextmanager
+def usable(what: str) -> Iterator[None]:
+    """Readings can come from another laptop's record, so their shape is not to be trusted."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise BadInput(f"The {what} readings are incomplete or damaged. Take them again.") from error
+
+
+def samples_of(readings: Mapping[str, Any]) -> list[Sample]:
+    with usable("stored"):
+        return [Sample.from_data(row) for row in readings.get("samples", ())]
+
+
+def events_of(readings: Mapping[str, Any]) -> list[Interruption]:
+    with usable("stored"):
+        return [Interruption.from_data(data) for data in readings.get("events", ())]
+
+
+def step_of(values: Sequence[Decimal]) -> Decimal:
+    """The step that numbers move in. Trailing zeros may be padding: 5.000 throughout is whole units."""
+    distinct = set(values)
+    step = Decimal(1).scaleb(min((int(value.as_tuple().exponent) for value in values), default=0))
+    if len(distinct) < 2:
+        return max(step, Decimal(1)) if all(value == int(value) for value in distinct) else step
+    digits = min(int(value.normalize().as_tuple().exponent) for value in distinct if value)
+    wholes = [int(value.scaleb(-digits)) for value in distinct]
+    return Decimal(next(by for by in (5, 2, 1) if not any(whole % by for whole in wholes))).scaleb(digits)
+
+
+def psi_step(bars: Collection[Decimal], written_to: Decimal) -> Decimal:
+    """One psi if these different readings are whole psi, converted and rounded. Otherwise 0."""
+    psi = BAR_PER_UNIT["psi"]
+    whole = all(abs(bar - round(bar / psi) * psi) <= written_to / 2 for bar in bars)
+    return psi if whole and len(bars) > 1 and written_to < psi / 20 else Decimal(0)
+
+
+def resolution_of(samples: Iterable[Sample]) -> Decimal:
+    """Of a log whose record does not give it, in bar or K. Its samples may be converted from another unit."""
+    values = [sample.value for sample in samples]
+    steps = [step := step_of(values), psi_step(set(values), step)]
+    places = -min((int(value.as_tuple().exponent) for value in values), default=0)
+    # A conversion leaves many places, which undoing it takes away.
+    for factor in (BAR_PER_UNIT[unit] for unit in ("bar", "psi", "kg/cm2")) if places > 4 else ():
+        for zero in (0, ATMOSPHERE_BAR):
+            written = [(value + zero) / factor for value in values]
+            if all(one.scaleb(4) == int(one.scaleb(4)) for one in written):
+                steps.append(step_of([one.normalize() if zero else one for one in written]) * factor)
+    if places == 4:
+        fahrenheit = [value * 9 / 5 + 32 for value in values]
+        if all(abs(one - round(one)) < Decimal("0.0002") for one in fahrenheit):
+            steps.append(round(Decimal(5) / 9, 9))
+    return max(steps)
+
+
+class Steadiness:
+    """Tells when the latest readings have stayed within a band for long enough."""
+
+    def __init__(self, band: Decimal, seconds: Decimal, max_gap: Decimal) -> None:
+        self.band, self.seconds, self.max_gap = band, seconds, max_gap
+        self.window: deque[Sample] = deque()
+
+    def add(self, sample: Sample) -> None:
+        window = self.window
+        if window and not 0 <= sample.seconds - window[-1].seconds <= self.max_gap:
+            window.clear()
+        window.append(sample)
+        while len(window) > 2 and sample.seconds - window[1].seconds >= self.seconds:
+            window.popleft()
+        while max(kept.value for kept in window) - min(kept.value for kept in window) > self.band:
+            window.popleft()
+
+    def reset(self) -> None:
+        self.window.clear()
+
+    @property
+    def steady_for(self) -> Decimal:
+        return self.window[-1].seconds - self.window[0].seconds if self.window else Decimal(0)
+
+    @property
+    def steady(self) -> bool:
+        return self.steady_for >= self.seconds
+
+
+class TimedCheck(ABC):
+    """Judges samples one at a time, so that a live test and a stored one cannot disagree."""
+
+    settle_band: Decimal
+    pressurised = False
+    unready_fails = False  # a reading that is not ready is a result, which the technician may record
+
+    def __init__(self, needed_seconds: Decimal, *, typed: bool) -> None:
+        self.needed_seconds = needed_seconds
+        self.typed = typed
+        self.settled = True
+        self.max_gap = TYPED_EVERY_SECONDS + TYPED_GRACE_SECONDS if typed else MAX_GAP_SECONDS
+        self.samples: list[Sample] = []
+        self.events: list[Interruption] = []
+        self.longest_gap = Decimal(0)
+        self.resolution: Decimal | None = None  # a log's
+        self._first = True  # the next sample begins a session
+        self._table_notes: list[str] = []
+        self._swings: dict[str, Decimal] = {}  # of the columns that were ignored by choice
+        # By rule, so that each is reported once, where it was first broken.
+        self._fails: dict[str, str] = {}
+        self._doubts: dict[str, str] = {}
+
+    @property
+    def seconds(self) -> Decimal:
+        return self.samples[-1].seconds - self.samples[0].seconds if self.samples else Decimal(0)
+
+    @property
+    def decided(self) -> bool:
+        """Either it has run its time, or nothing that follows could make it pass."""
+        return bool(self._fails or self._doubts) or self.seconds >= self.needed_seconds
+
+    def add(self, sample: Sample) -> None:
+        gap = sample.seconds - self.samples[-1].seconds if self.samples else Decimal(0)
+        if gap < 0:
+            self._doubts.setdefault("order", f"Time runs backwards after {minutes(self.seconds)}.")
+        elif gap > self.max_gap:
+            self._doubts.setdefault(
+                "gap",
+                f"A gap of {gap.normalize():f} s with no reading after {minutes(self.seconds)}; "
+                f"the most allowed is {self.max_gap} s.",
+            )
+        self.longest_gap = max(self.longest_gap, gap)
+        self.samples.append(sample)
+        self._check(sample)
+        self._first = False
+
+    def note(self, event: Interruption) -> None:
+        self.events.append(event)
+        (self._fails if event.kind == InterruptionKind.FAILED else self._doubts).setdefault(
+            event.kind, str(event)
+        )
+
+    def replay(self, readings: Mapping[str, Any]) -> Judgement:
+        self.settled = readings.get("settled") is not False
+        if "resolution" in readings:
+            self.resolution = abs(stored_number(readings["resolution"]))
+        with usable("stored"):
+            table = readings.get("table", {})
+            self._fails |= {str(text): str(text) for text in table.get("fails", ())}
+            self._doubts |= {str(text): str(text) for text in table.get("doubts", ())}
+            self._table_notes = [str(text) for text in table.get("notes", ())]
+            self._swings = {str(name): stored_number(by) for name, by in table.get("swings", {}).items()}
+        events = events_of(readings)
+        ends = sorted(
+            (event.seconds for event in events if event.kind == InterruptionKind.SESSION), reverse=True
+        )
+        for sample in samples_of(readings):
+            # The change from one session to the next is no drop or drift.
+            while ends and ends[-1] < sample.seconds:
+                ends.pop()
+                self._first = True
+            self.add(sample)
+        for event in events:
+            self.note(event)
+        return self.judgement()
+
+    @abstractmethod
+    def judgement(self) -> Judgement:
+        """The verdict if it ended now."""
+
+    @abstractmethod
+    def not_ready(self, value: Decimal) -> str | None:
+        """Why a test that began at this reading could not pass."""
+
+    def alarm(self, value: Decimal) -> str | None:
+        """What to do at once, if this reading is dangerous."""
+        return None
+
+    @abstractmethod
+    def _check(self, sample: Sample) -> None: ...
+
+    def _notes(self) -> list[str]:
+        early = [] if self.settled else ["It was started before the reading had settled."]
+        return [*early, *self._table_notes]
+
+    def _coarseness(self, seen: Decimal, limit: Decimal, what: str, unit: str) -> tuple[list[str], list[str]]:
+        """The doubt, or else the note that makes a pass marginal, where the log's step could hide much."""
+        step = self.resolution
+        if step is None or step <= limit * _FINE_SHARE or self._fails:
+            return [], []
+        cause = (
+            f"The log moves in steps of {plain(round(step, 3))} {unit}, so the {what} could be up to "
+            f"{plain(round(seen + step, 3))} {unit}; the limit is {plain(limit)} {unit}."
+        )
+        if seen + step > limit:
+            return [f"{cause} Log it again in steps of {plain(limit * _FINE_SHARE)} {unit} or finer."], []
+        return [], [cause]
+
+    def _ignored_doubts(self, limit: Decimal, unit: str) -> list[str]:
+        return [
+            f"Column {name!r} moves by {plain(swing)} {unit}, more than the limit of {plain(limit)} {unit}, "
+            "so it cannot be ignored. Find out why, and test again."
+            for name, swing in self._swings.items()
+            if swing > limit
+        ]
+
+    def _all_doubts(self) -> list[str]:
+        doubts = list(self._doubts.values())
+        if self._fails:  # a test that is cut short by its fail is not also blamed for being short
+            return doubts
+        if not self.samples:
+            doubts.append("It has no timed readings.")
+        elif self.seconds < self.needed_seconds:
+            doubts.append(f"It ran for {minutes(self.seconds)}, short of {minutes(self.needed_seconds)}.")
+        return doubts
+
+
+def with_resolution(readings: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A log's readings as release 0.1 stored them, with what it did not work out."""
+    samples = samples_of(readings)
+    return {"resolution": resolution_of(samples), **readings} if samples else readings

@@ -1,0 +1,79 @@
+"""The derived tables. They change in the transaction that adds records, and can be rebuilt from them."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from sqlalchemy import delete, insert
+from sqlmodel import col, select
+
+from fieldkit.common.errors import Damaged
+from fieldkit.rules.engine.calibration import likeness, lot_id
+from fieldkit.rules.engine.summary import RackSummary
+from fieldkit.rules.model.record_schema import understood
+from fieldkit.rules.records.ids import fold, signoff_id
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.store.database import Database
+from fieldkit.store.records import among
+from fieldkit.store.tables import MentionRow, SummaryRow
+
+_DAY = "day:"
+_SET_SUMMARY = insert(SummaryRow).prefix_with("OR REPLACE")
+
+
+def tags(record: Record) -> Iterator[str]:
+    if record.rack is None or not understood(record):
+        return
+    data = record.data
+    yield f"{_DAY}{record.time[:10]}"
+    if record.kind == RecordKind.PLAN:
+        yield from (key for key, cable in data["cables"] if cable)
+    elif record.kind == RecordKind.ATTEMPT:
+        yield from (likeness(used["id"]) for used in data.get("instruments", ()))
+        yield from (likeness(lot_id(lot)) for lot in data.get("lots", ()))
+        if "covers" in data:
+            yield signoff_id(record.id)
+
+
+class Index:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def mention(self, records: Iterable[Record]) -> None:
+        if rows := list({(tag, record.rack) for record in records for tag in tags(record)}):
+            self._db.sql("INSERT OR IGNORE INTO mention (tag, rack) VALUES (?, ?)", rows)
+
+    def mentions(self, wanted: Iterable[str]) -> dict[str, list[str]]:
+        """The racks that mention each tag."""
+        found: dict[str, list[str]] = {}
+        for tag, rack in among(self._db, "SELECT tag, rack FROM mention WHERE tag", wanted):
+            found.setdefault(tag, []).append(rack)
+        return found
+
+    def days_after(self, day: str) -> set[str]:
+        """The later days, as ISO dates, on which some rack has a record."""
+        query = "SELECT DISTINCT tag FROM mention WHERE tag > ? AND tag < ?"
+        return {row[0].removeprefix(_DAY) for row in self._db.sql(query, (_DAY + day, f"{_DAY}~"))}
+
+    def summarise(self, summary: RackSummary) -> None:
+        row = {"rack": summary.id, "name": fold(summary.name), "data": json.dumps(summary.to_data())}
+        self._db.run(_SET_SUMMARY, row)
+
+    def summaries(self, *, rack: str | None = None, name: str | None = None) -> list[RackSummary]:
+        query = select(SummaryRow.data)
+        if rack is not None:
+            query = query.where(SummaryRow.rack == rack)
+        if name is not None:
+            query = query.where(SummaryRow.name == fold(name).encode(errors="replace").decode())
+        try:
+            return [RackSummary(**json.loads(row[0])) for row in self._db.run(query)]
+        except (ValueError, TypeError) as error:
+            raise Damaged(
+                f"The list of racks in {self._db.path} is damaged. Run `fieldkit verify --rebuild`."
+            ) from error
+
+    def forget(self, rack: str) -> None:
+        self._db.run(delete(SummaryRow).where(col(SummaryRow.rack) == rack))
+
+    def clear(self) -> None:
+        self._db.run(delete(SummaryRow))
+        self._db.run(delete(MentionRow))

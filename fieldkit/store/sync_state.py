@@ -1,0 +1,148 @@
+"""What each place is known to hold. All of it can be learnt again by reading the place."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from sqlalchemy import delete, func, insert, update
+from sqlmodel import SQLModel, col, select
+
+from fieldkit.store.database import Database
+from fieldkit.store.intervals import IntervalSet
+from fieldkit.store.records import batches
+from fieldkit.store.tables import ChoreRow, PackRow, PlaceRow, RouteRow
+
+
+class PendingTask(StrEnum):
+    """What a later sync must remember about a pack, an attachment or a key."""
+
+    FETCH = "fetch"
+    ABSENT = "absent"  # not asked for again until somebody announces it
+    TELL = "tell"  # could not be read here, which the other laptops do not know yet
+    CHECK = "check"  # another laptop could not read it
+    STRANGER = "stranger"  # a key that was never invited
+
+
+@dataclass
+class Holdings:
+    id: str
+    records: IntervalSet = field(default_factory=IntervalSet)  # by this laptop's numbering
+    files: IntervalSet = field(default_factory=IntervalSet)
+    top: int = 0  # the highest pack number met
+    audit: int = 0  # the older folder to look over next
+    asked: int = 0  # attachments have been sought for the records up to this one
+    racks: set[str] = field(default_factory=set)  # whose attachments are wanted, where not all are
+
+
+@dataclass(frozen=True)
+class KnownPack:
+    name: str
+    stamp: str
+    state: str
+    message: str = ""
+    records: IntervalSet | None = None  # None unless it was once read whole
+
+
+class Places:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def holdings(self, place: str) -> Holdings:
+        rows = self._db.run(select(PlaceRow.data).where(PlaceRow.id == place))
+        return _holdings(place, rows[0][0]) if rows else Holdings(place)
+
+    def all(self) -> list[Holdings]:
+        return [_holdings(*row) for row in self._db.run(select(PlaceRow.id, PlaceRow.data))]
+
+    def save(self, held: Holdings) -> None:
+        data = [str(held.records), str(held.files), held.top, held.audit, held.asked, sorted(held.racks)]
+        self._put(PlaceRow, [{"id": held.id, "data": json.dumps(data)}])
+
+    def routes(self) -> list[tuple[str, str, str]]:
+        """Each one's address, place and time of its last whole sync. The latest comes first."""
+        query = select(RouteRow.address, RouteRow.place, RouteRow.synced).order_by(
+            col(RouteRow.synced).desc()
+        )
+        return [(row[0], row[1], row[2]) for row in self._db.run(query)]
+
+    def remember(self, address: str, place: str, synced: str) -> None:
+        self._put(RouteRow, [{"address": address, "place": place, "synced": synced}])
+
+    def forget(self, address: str) -> None:
+        with self._db.writing():
+            self._db.run(delete(RouteRow).where(col(RouteRow.address) == address))
+
+    def packs(self, place: str, first: str = "", before: str = "~") -> list[KnownPack]:
+        return self._packs(PackRow.place == place, col(PackRow.name) >= first, col(PackRow.name) < before)
+
+    def packs_in_state(self, place: str, states: Iterable[str]) -> list[KnownPack]:
+        return self._packs(PackRow.place == place, col(PackRow.state).in_(states))
+
+    def packs_called(self, digests: Iterable[str]) -> list[KnownPack]:
+        """In any place."""
+        digest = func.substr(PackRow.name, -len(".pack") - 64, 64)
+        return [known for some in batches(digests) for known in self._packs(digest.in_(some))]
+
+    def note(self, place: str, known: KnownPack) -> None:
+        records = None if known.records is None else str(known.records)
+        self._put(PackRow, [{**vars(known), "place": place, "records": records}])
+
+    def restate(self, place: str, names: Iterable[str], among: Iterable[str], state: str) -> None:
+        change = update(PackRow).where(col(PackRow.place) == place, col(PackRow.state).in_(among))
+        with self._db.writing():
+            for some in batches(names):
+                self._db.run(change.where(col(PackRow.name).in_(some)).values(state=state))
+
+    def drop(self, place: str, names: Iterable[str]) -> None:
+        with self._db.writing():
+            for some in batches(names):
+                self._db.run(delete(PackRow).where(col(PackRow.place) == place, col(PackRow.name).in_(some)))
+
+    def chores(self, place: str, kind: PendingTask, limit: int | None = None) -> list[str]:
+        query = select(ChoreRow.digest).where(ChoreRow.place == place, ChoreRow.kind == kind)
+        return [row[0] for row in self._db.run(query.limit(limit))]
+
+    def count(self, place: str, kind: PendingTask) -> int:
+        query = select(func.count()).where(ChoreRow.place == place, ChoreRow.kind == kind)
+        return int(self._db.run(query)[0][0])
+
+    def add_chores(self, place: str, kind: PendingTask, digests: Iterable[str]) -> None:
+        self._put(ChoreRow, [{"place": place, "kind": kind, "digest": digest} for digest in digests])
+
+    def end_chores(self, place: str, kind: PendingTask, digests: Iterable[str]) -> list[str]:
+        """Gives those that there were."""
+        ours = (col(ChoreRow.place) == place, col(ChoreRow.kind) == kind)
+        ended: list[str] = []
+        for some in batches(digests):
+            which = (*ours, col(ChoreRow.digest).in_(some))
+            if found := self._db.run(select(ChoreRow.digest).where(*which)):
+                ended += (row[0] for row in found)
+                with self._db.writing():
+                    self._db.run(delete(ChoreRow).where(*which))
+        return ended
+
+    def _packs(self, *which: object) -> list[KnownPack]:
+        query = select(PackRow).where(*which).order_by(PackRow.name)  # type: ignore[arg-type]
+        return [
+            KnownPack(
+                r.name,
+                r.stamp,
+                r.state,
+                r.message,
+                None if r.records is None else IntervalSet.parse(r.records),
+            )
+            for r in self._db.run(query)
+        ]
+
+    def _put(self, table: type[SQLModel], rows: list[dict[str, object]]) -> None:
+        if rows:
+            with self._db.writing():
+                self._db.run(insert(table).prefix_with("OR REPLACE"), rows)
+
+
+def _holdings(place: str, data: str) -> Holdings:
+    records, files, top, audit, asked, racks = json.loads(data)
+    return Holdings(
+        place, IntervalSet.parse(records), IntervalSet.parse(files), top, audit, asked, set(racks)
+    )

@@ -1,0 +1,112 @@
+"""How packs and attachments are laid out in a place.
+
+Packs are numbered in the order of writing and kept a hundred to a folder. So a laptop that has read
+a place before lists only its last folders, and a first sync meets parents before their children.
+Two laptops may take the same number: the SHA-256 in the name keeps their packs apart.
+"""
+
+import json
+import re
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+
+from fieldkit.common.errors import BadInput
+from fieldkit.rules.records.record import canonical
+from fieldkit.sync import pack
+from fieldkit.sync.pack import BadPack, Pack, PackFault, PackHeader
+from fieldkit.sync.remote import MARKER, BlobInfo, Remote, Unreadable
+
+FORMAT = 1
+PER_FOLDER = 100
+
+_NUMBERED = re.compile(r"packs/(\d{6})/(\d{8})-[0-9a-f]{64}\.pack", re.ASCII)
+
+
+def number_of(name: str) -> int | None:
+    """None for a pack that was put there by hand."""
+    found = _NUMBERED.fullmatch(name)
+    return int(found[2]) if found and int(found[2]) // PER_FOLDER == int(found[1]) else None
+
+
+def top_number(names: Iterable[str]) -> int:
+    return max((number_of(name) or 0 for name in names), default=0)
+
+
+def folder_name(folder: int) -> str:
+    return f"packs/{folder:06}"
+
+
+def file_name(sha256: str) -> str:
+    return f"files/{sha256[:2]}/{sha256}"
+
+
+class RemoteLayout:
+    def __init__(self, place: Remote) -> None:
+        self.place = place
+        self._top = 0
+
+    def identity(self) -> str | None:
+        """Tells one stick from another at the same path. None for a place that was never started."""
+        with suppress(Unreadable, ValueError, KeyError, TypeError, RecursionError):
+            marker = json.loads(self.place.read(MARKER, 4096) or b"")
+            if marker["format"] > FORMAT:
+                raise BadInput(f"A newer fieldkit laid out {self.place.address}. Update this laptop.")
+            if re.fullmatch(r"[0-9a-f]{32}", marker["id"]):
+                return str(marker["id"])
+        return None
+
+    def start(self) -> str:
+        identity = secrets.token_hex(16)
+        self.place.create()
+        self.place.write(MARKER, canonical({"fieldkit": "place", "format": FORMAT, "id": identity}) + b"\n")
+        return identity
+
+    def packs(self, first_folder: int = 0) -> list[BlobInfo]:
+        """Those in that folder and all later ones, in the order to read them."""
+        return self._noted(self.place.entries("packs", f"{first_folder:06}" if first_folder else ""))
+
+    def packs_in(self, folder: int) -> list[BlobInfo]:
+        return self._noted(self.place.entries(folder_name(folder)))
+
+    def read(self, entry: BlobInfo, ours: PackHeader | None = None) -> Pack:
+        if entry.size > pack.MAX_BYTES:
+            raise pack.oversized()
+        try:
+            content = self.place.read(entry.name, pack.MAX_BYTES)
+        except Unreadable as error:
+            raise BadPack(PackFault.UNREADABLE, f"is unreadable. {error}") from error
+        if content is None:
+            raise BadPack(PackFault.UNREADABLE, "is unreadable: it vanished during the sync.")
+        return pack.decode(content, entry.name, ours)
+
+    def add(self, content: bytes) -> BlobInfo:
+        """Write a pack after all those listed so far."""
+        while True:
+            number = self._top + 1
+            folder = number // PER_FOLDER
+            name = f"{folder_name(folder)}/{number:08}-{pack.digest(content)}.pack"
+            self.place.write(name, content)
+            self._top = number
+            listed = {entry.name: entry for entry in self.packs(folder)}
+            # A laptop that slept during the write may have landed behind where others now look.
+            if self._top // PER_FOLDER <= folder + 1:
+                return listed.get(name) or BlobInfo(name, len(content), "")
+
+    def has_file(self, sha256: str, size: int) -> bool:
+        return self.place.size(file_name(sha256)) == size
+
+    def add_file(self, sha256: str, content: bytes) -> None:
+        self.place.write(file_name(sha256), content)
+
+    def read_file(self, sha256: str, limit: int) -> bytes | None:
+        """None when it is not there. Raises Unreadable when it is damaged."""
+        content = self.place.read(file_name(sha256), limit)
+        if content is not None and pack.digest(content) != sha256:
+            raise Unreadable(f"{file_name(sha256)} does not match its name.")
+        return content
+
+    def _noted(self, entries: Iterable[BlobInfo]) -> list[BlobInfo]:
+        packs = sorted(entry for entry in entries if entry.name.endswith(".pack") and "/." not in entry.name)
+        self._top = max(self._top, top_number(entry.name for entry in packs))
+        return packs

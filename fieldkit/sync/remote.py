@@ -1,0 +1,75 @@
+"""Where packs travel: named blobs that are written whole and never locked."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from fieldkit.common.errors import BadInput, FieldkitError
+
+MARKER = "place.json"
+ROOT = "fieldkit"
+
+
+class Unreachable(FieldkitError):
+    """The stick is out, the share is down or the server does not answer."""
+
+
+class StickOut(Unreachable):
+    """A place's path leads to the laptop's own disk now. Only a person can say that this is meant."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"{why} Plug in the stick. To sync there all the same, name it with --own-disk.")
+        self.why = why
+
+
+class Unreadable(FieldkitError):
+    """One blob cannot be read, though the place is there."""
+
+
+class BlobInfo(NamedTuple):
+    name: str
+    size: int
+    stamp: str  # changes when the blob is written again
+
+
+class Remote(Protocol):
+    """Names use `/`. Every call may raise Unreachable."""
+
+    address: str
+
+    def create(self) -> None:
+        """Make the place ready for its first write."""
+
+    def entries(self, folder: str, start: str = "") -> Iterator[BlobInfo]:
+        """All below `folder`, in any order, leaving out its subfolders that sort before `start`."""
+
+    def size(self, name: str) -> int | None:
+        """None when there is no such blob."""
+
+    def read(self, name: str, limit: int) -> bytes | None:
+        """None when there is no such blob. One over the limit is not read: it raises Unreadable."""
+
+    def write(self, name: str, content: bytes) -> None:
+        """Whole and flushed on return, or not at all."""
+
+
+def is_bucket(address: str) -> bool:
+    return address.lower().startswith("s3://")
+
+
+def open_place(address: str) -> Remote:
+    """Touches nothing yet."""
+    if is_bucket(address):
+        try:
+            from fieldkit.sync.bucket import Bucket
+        except ImportError as error:
+            raise BadInput(
+                'S3 needs the extra "s3". In the fieldkit folder, run: pip install ".[s3]"'
+            ) from error
+        return Bucket(address)
+    if not address.strip() or "\0" in address or re.match(r"[a-zA-Z][\w+]+://", address):
+        raise BadInput(f"{address!r} is not a place. Name a folder, or a bucket as s3://BUCKET/PREFIX.")
+    from fieldkit.sync.folder import Folder
+
+    return Folder(Path(address))

@@ -1,1 +1,0 @@
-"""The parts and pages of the fibre panel."""

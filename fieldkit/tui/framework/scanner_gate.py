@@ -1,0 +1,217 @@
+"""Tells a person's key presses from a scanner's bursts and a held key's repeats.
+
+Every key passes through one queue, and each is dealt with before the next is looked at. So scans sent
+back to back cannot run together, or race with a change of screen.
+"""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from statistics import median
+from typing import Protocol
+
+from textual.message import Message
+
+from fieldkit.rules.records.ids import PREFIX, code, id_in, rack_id
+from fieldkit.tui.framework.keys import Editor, KeyPress
+
+# Seconds. Nobody in gloves presses two keys closer together than this; scanners and key repeat do.
+# A shortcut waits this long to be sure that it does not begin a barcode, or longer beside a slower scanner.
+BURST_GAP = 0.15
+# Between the characters of the slowest scanner that can be told from a person.
+SLOWEST_SCANNER = 0.35
+# A search is typed at once, and records nothing.
+_SEARCH, _SEARCH_WAIT = "/", 0.03
+# A held key first repeats after 0.66 s at most by default. Later repeats are a burst.
+REPEAT_DELAY = 0.7
+LONGEST_SCAN = 500
+
+_ENDS = ("enter", "tab")  # what a scanner can be set to send after a code
+_MARGIN = 1.5  # on a scanner's pace
+_FEWEST_GAPS = 4  # to know a pace by
+_CODE_LENGTH = len(code(rack_id("", "")))
+_HELD = "A held or doubled key confirms nothing. Let go, then press it once."
+_NOTHING = KeyPress("", "", float("-inf"))
+
+
+def now() -> float:
+    """By the clock that Textual stamps keys with, which differs between systems."""
+    return Message().time
+
+
+def _scannable(stroke: KeyPress) -> bool:
+    return stroke.key != "paste" and bool(stroke.character or stroke.key in _ENDS)
+
+
+class Receiver(Protocol):
+    shown_at: float  # when the page or step on show arrived
+
+    async def settled(self) -> None: ...
+    def editor(self) -> Editor | None: ...
+    def offers(self, stroke: KeyPress) -> bool: ...
+    def confirms(self, stroke: KeyPress) -> bool: ...
+    def pressed(self, stroke: KeyPress) -> None: ...
+    def scanned(self, text: str, /) -> None: ...
+    def pasted(self, text: str) -> bool: ...
+    def ignored(self, why: str) -> None: ...
+    def capturing(self, text: str) -> None: ...
+
+
+class Gate:
+    def __init__(self, receiver: Receiver) -> None:
+        self.timed = True  # False without a keyboard: each key is then taken as deliberate
+        self.idle = True
+        self._to = receiver
+        self._strokes: deque[KeyPress] = deque()
+        self._arrived = asyncio.Event()
+        self._last = self._before = _NOTHING
+        self._confirmed = _NOTHING
+        self._wait = BURST_GAP
+
+    def feed(self, stroke: KeyPress) -> None:
+        self._strokes.append(replace(stroke, key="enter") if stroke.key == "ctrl+j" else stroke)
+        self.idle = False
+        self._arrived.set()
+
+    async def run(self) -> None:
+        while True:
+            await self._to.settled()
+            stroke = await self._next()
+            await self._to.settled()
+            await self._take(stroke)
+
+    async def _next(self) -> KeyPress:
+        while not self._strokes:
+            self.idle = True
+            self._arrived.clear()
+            await self._arrived.wait()
+        self._before, self._last = self._last, self._strokes.popleft()
+        return self._last
+
+    async def _follower(self, within: float) -> KeyPress | None:
+        """The next stroke, left in the queue, if it comes this soon after the last."""
+        until = self._last.time + within
+        if not self._strokes:
+            self._arrived.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._arrived.wait(), max(until - now(), 0.001))
+            await self._to.settled()  # a key that was read during a slow redraw is still on its way
+        return self._strokes[0] if self._strokes and self._strokes[0].time <= until else None
+
+    async def _take(self, stroke: KeyPress) -> None:
+        editor = self._to.editor()
+        if stroke.key == "paste":
+            await self._paste(stroke, typing=editor is not None)
+        elif stroke.character == PREFIX and not (editor and editor.secret):
+            await self._capture([stroke], typing=editor is not None)
+        elif not self.timed:
+            self._to.pressed(stroke)
+        elif stroke.key == self._before.key == "enter" and self._gap < self._wait:
+            pass  # the line feed after a carriage return, or a held Enter
+        elif self._repeats(stroke):
+            self._confirmed = stroke
+            self._to.ignored(_HELD)
+        elif editor or not stroke.character:
+            self._to.pressed(stroke)
+        elif await self._in_burst(stroke):
+            await self._burst(stroke)
+        elif self._to.confirms(stroke):
+            self._confirm(stroke)
+        else:
+            self._to.pressed(stroke)
+
+    async def _paste(self, paste: KeyPress, *, typing: bool) -> None:
+        lines = [line[:LONGEST_SCAN] for line in paste.character.splitlines() if line.strip()]
+        if typing and lines and not id_in(lines[0]):
+            for character in filter(str.isprintable, " ".join(lines)[:LONGEST_SCAN]):
+                self._to.pressed(KeyPress(character, character, paste.time))
+            return
+        if lines and not id_in(lines[0]) and self._to.pasted(paste.character):
+            return
+        for line in lines[:LONGEST_SCAN]:
+            self._to.scanned(line.strip())
+            await self._to.settled()
+
+    @property
+    def _gap(self) -> float:
+        return self._last.time - self._before.time
+
+    def _repeats(self, stroke: KeyPress) -> bool:
+        return self._before is self._confirmed and stroke.key == self._before.key and self._gap < REPEAT_DELAY
+
+    def _wait_for(self, stroke: KeyPress) -> float:
+        if not self._to.offers(stroke):  # most barcodes begin so, and nobody is waiting for it to act
+            return max(self._wait, SLOWEST_SCANNER)
+        if stroke.character == _SEARCH:
+            return _SEARCH_WAIT
+        if self._to.confirms(stroke) and self._before.character and self._gap < SLOWEST_SCANNER:
+            return max(self._wait, self._gap * _MARGIN)  # the character before may have begun a barcode
+        return self._wait
+
+    async def _in_burst(self, stroke: KeyPress) -> bool:
+        if self._gap < self._wait and _scannable(self._before):
+            return True
+        follower = await self._follower(self._wait_for(stroke))
+        return follower is not None and _scannable(follower)
+
+    def _confirm(self, stroke: KeyPress) -> None:
+        self._confirmed = stroke
+        if stroke.key == self._before.key and self._gap < REPEAT_DELAY:
+            self._to.ignored(_HELD)
+        elif stroke.time < self._to.shown_at:
+            self._to.ignored("That key came before this was on the screen. Read it, then press again.")
+        else:
+            self._to.pressed(stroke)
+
+    async def _burst(self, first: KeyPress) -> None:
+        """Somebody else's barcode, a paste, or a held key."""
+        strokes = [first]
+        while follower := await self._follower(max(self._wait, SLOWEST_SCANNER)):
+            if not _scannable(follower):
+                break
+            stroke = await self._next()
+            if stroke.character == PREFIX:  # some scanners send a prefix of their own first
+                return await self._capture([stroke], typing=False)
+            if stroke.key in _ENDS:
+                return self._scanned(strokes)
+            if len(strokes) < LONGEST_SCAN:
+                strokes.append(stroke)
+        return self._to.ignored("Keys that fast are taken for a scanner or a held key, and do nothing.")
+
+    def _scanned(self, strokes: list[KeyPress]) -> None:
+        """Each scan sets the wait. A code typed by hand does not: it is too uneven, or too slow."""
+        gaps = [later.time - earlier.time for earlier, later in pairwise(strokes)]
+        if len(gaps) >= _FEWEST_GAPS and (pace := median(gaps)) < SLOWEST_SCANNER:
+            wait = max(BURST_GAP, pace * _MARGIN)
+            self._wait = wait if max(gaps) < wait else self._wait
+        self._to.scanned("".join(stroke.character for stroke in strokes))
+
+    async def _capture(self, strokes: list[KeyPress], *, typing: bool) -> None:
+        """From `$` to Enter. In a text field, what proves to be none of our codes is text after all."""
+        while strokes:
+            text = "".join(stroke.character for stroke in strokes)
+            if not self._strokes:
+                self._to.capturing(text)
+            stroke = await self._next()
+            if stroke.key in _ENDS and (id_in(text) or not typing):
+                self._to.capturing("")
+                return self._scanned(strokes)
+            if stroke.key == "backspace":
+                strokes.pop()
+            elif typing and not (stroke.character.isalnum() and len(text) < _CODE_LENGTH):
+                self._to.capturing("")
+                for typed in (*strokes, stroke):
+                    self._to.pressed(typed)
+                return None
+            elif stroke.key == "escape":
+                break
+            elif stroke.key.startswith("f") and stroke.key[1:].isdigit():  # a stray $ must not hold up a leak
+                self._to.capturing("")
+                return self._to.pressed(stroke)
+            elif stroke.character == PREFIX:  # the code before was cut off
+                strokes = [stroke]
+            elif stroke.character and len(text) < LONGEST_SCAN:
+                strokes.append(stroke)
+        return self._to.capturing("")

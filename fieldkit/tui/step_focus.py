@@ -1,0 +1,63 @@
+"""Which of a rack's steps to put in focus."""
+
+from functools import lru_cache
+
+from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.states import State, StepProgress
+from fieldkit.rules.model.step import PRESSURISED
+
+
+def first(progress: RackProgress) -> str:
+    """The step to open a rack at."""
+    done = [step.id for step in progress.steps.values() if step.done and step.step.role != MAKE_SAFE]
+    return progress.next.id if progress.next else done[-1] if done else next(iter(progress.steps))
+
+
+def can_work(progress: RackProgress, step: StepProgress) -> bool:
+    items = [item for item, cell in step.cells.items() if step.done or cell.state is not State.PASSED]
+    return any(not progress.obstacles(step.id, item) for item in items)
+
+
+def repaired(progress: RackProgress, step: StepProgress) -> bool:
+    """Whether a failed step's rework has been done since, for all that failed."""
+    if step.state is not State.FAILED or not step.step.rework:
+        return False
+    repairs = progress[step.step.rework].cells
+    for item, cell in step.cells.items():
+        fails = sum(attempt.bit for attempt in cell.attempt_set.unanswered)
+        repair = repairs.get(item) or repairs.get(None)
+        if fails and not (repair and any(not fails & ~done.seen for done in repair.sound)):
+            return False
+    return True
+
+
+def before_pressure(progress: RackProgress, hold: str) -> list[StepProgress]:
+    """The work that is still open, and that this hold would put behind a make-safe."""
+    if PRESSURISED in progress.hazards:
+        return []
+    return [
+        step
+        for step in progress.steps.values()
+        if PRESSURISED in step.step.unsafe_while
+        and not (step.done or step.frozen or hold in progress.procedure.before[step.id])
+    ]
+
+
+@lru_cache(maxsize=1)  # the footer asks on every redraw
+def following(progress: RackProgress, step_id: str) -> StepProgress | None:
+    """Where to go from this step."""
+    focus, due = progress[step_id], progress.next
+    if due and due is not focus and due.step.role == MAKE_SAFE:
+        return due
+    others = [
+        step
+        for step in progress.steps.values()
+        if not (step is focus or step.done or step.frozen or step.state is State.BLOCKED)
+        and not progress.waits_for(step.id)
+    ]
+    if focus.done:  # whoever works on the fibre is not sent back to the cooling
+        near = (s for s in others if s.step.phase == focus.step.phase and s.state is not State.RUNNING)
+        return next(near, due)
+    order = list(progress.steps)
+    later = [step for step in others if order.index(step.id) > order.index(focus.id)]
+    return next(iter(later + others), due if due is not focus else None)

@@ -1,0 +1,277 @@
+"""A timed test on show: large digits, a countdown and a plot. The test runs on when the panel leaves."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from fieldkit.actions.instruments.manager import Claim
+from fieldkit.actions.work.timed_test import TimedTest
+from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import number, rounded
+from fieldkit.files import read_limited
+from fieldkit.readers.column_choices import Choice, ColumnsInDoubt, answered
+from fieldkit.readers.gauge_logs import MAX_BYTES, GaugeLog
+from fieldkit.rules.engine.states import State
+from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.readings import Pressure, Temperature
+from fieldkit.rules.model.step import Step
+from fieldkit.rules.steps.shared.timed_phases import Stage
+from fieldkit.rules.steps.shared.timed_samples import SETTLE_SECONDS, Sample, minutes, samples_of
+from fieldkit.tui.dialogs.columns import ask_about
+from fieldkit.tui.framework.prompts import in_thread
+from fieldkit.tui.kit import Ask, Bar, KeyBinding, Label, Plot, Reading, Text, Tone, badge, joined, toned
+from fieldkit.tui.step_text import gist, verdict_of
+from fieldkit.tui.steps.shared.measuring import MeasuringPanel
+
+Lines = list[tuple[float, str, Tone]]
+LOGS = (".csv", ".tsv", ".txt", ".xlsx")
+_WAIT_SHOWN = (-180.0, 90.0)  # seconds: now is clear of the limits' labels
+
+
+def live_value(claim: Claim | None) -> Decimal | None:
+    reading = claim.reading if claim else None
+    if isinstance(reading, Pressure):
+        return reading.bar
+    return reading.celsius if isinstance(reading, Temperature) else None
+
+
+class WatchPanel(MeasuringPanel):
+    DEFAULT_CSS = """
+    WatchPanel > Horizontal { height: 1fr; max-height: 24; }
+    WatchPanel #digits { width: 22; }
+    WatchPanel #advice { height: 2; }
+    """
+    caption: ClassVar[str]
+    unit: ClassVar[str]
+    resolution: ClassVar[Decimal]
+
+    def __init__(self, rack: str, step: Step) -> None:
+        super().__init__(rack, step)
+        self.preview: Claim | None = None
+        self._now, self._left = Reading(self.caption, self.unit), Reading("Time left")
+        self._plot, self._bar, self._advice = Plot(), Bar(), Label(id="advice")
+        self._plotted: object = None
+
+    def compose(self) -> ComposeResult:
+        with Horizontal():
+            yield Vertical(self._now, self._left, id="digits")
+            yield self._plot
+        yield from (self._bar, self._advice)
+
+    # What each kind of test fills in
+
+    def needed_seconds(self) -> Decimal:
+        raise NotImplementedError
+
+    def lines(self, facts: Mapping[str, Any], values: Sequence[float]) -> tuple[Lines, tuple[float, float]]:
+        """The plot's limits and its range. `facts` are empty until the test has started."""
+        raise NotImplementedError
+
+    def so_far(self, facts: Mapping[str, Any]) -> Text:
+        raise NotImplementedError
+
+    def invitation(self, claim: Claim) -> Text:
+        """What to do before pressing Start."""
+        raise NotImplementedError
+
+    def reading_asks(self) -> list[Ask]:
+        """A typed reading: `value`, and perhaps `celsius`."""
+        raise NotImplementedError
+
+    def idle_keys(self) -> Iterator[KeyBinding]:
+        raise NotImplementedError
+
+    def practice_keys(self) -> Iterator[KeyBinding]:
+        yield from ()
+
+    # The frame's calls
+
+    @property
+    def running(self) -> TimedTest | None:
+        watch = self.project.timed_tests.latest(self.rack, self.step.id)
+        return watch if watch and not watch.ended.is_set() else None
+
+    @property
+    def claim(self) -> Claim | None:
+        return watch.claim if (watch := self.running) else self.preview
+
+    @property
+    def busy(self) -> bool:
+        return self.running is not None
+
+    def update(self) -> None:
+        setup = None if self.running or self._stopped else self.choice()
+        if setup != (self.preview.setup if self.preview else None):
+            self.drop_preview()
+            self.preview = self.project.instruments.watch(setup.name) if setup else None
+        self.draw()
+
+    def drop_preview(self) -> None:
+        if self.preview:
+            self.preview.release()
+        self.preview = None
+
+    def stop(self) -> None:
+        super().stop()
+        self.drop_preview()
+
+    def on_unmount(self) -> None:
+        self.drop_preview()
+
+    def keys(self) -> Iterator[KeyBinding]:
+        if (watch := self.running) is None:
+            yield from self.idle_keys()
+            yield from self.practice_keys()
+            yield self.instrument_key()
+            return
+        view = watch.view
+        if watch.check.typed:
+            yield KeyBinding(
+                *(("y", "Type the reading") if view.due else ("t", "Extra reading")), self._type_reading
+            )
+        elif view.stage is Stage.SETTLING:
+            yield KeyBinding("y", "Start without waiting", watch.hurry, confirms=True)
+        elif view.stage is Stage.WAITING and view.latest and watch.check.unready_fails:
+            yield KeyBinding("y", "Record the fail", watch.hurry, confirms=True)
+        yield KeyBinding("x", "Stop", self._give_up)
+        yield from self.practice_keys()
+
+    # Drawing
+
+    def draw(self) -> None:
+        self._left.visible = self._plot.size.height not in range(1, 8)  # half a digit is worse than none
+        if watch := self.running:
+            self._draw_watch(watch)
+        else:
+            self._draw_idle(self.progress[self.step.id].cells[None].latest)
+
+    def _show_value(self, value: Decimal | None, tone: Tone = "live", note: str = "") -> None:
+        self._now.show("" if value is None else str(rounded(value, self.resolution)), tone, note)
+
+    def _draw_idle(self, last: Attempt | None) -> None:
+        value, needed = live_value(self.preview), self.needed_seconds()
+        self._show_value(value)
+        self._left.show(minutes(needed), "muted")
+        if last and "summary" in last.facts:
+            self._draw_plot(last, last.facts)
+            words = joined(toned("Last", "muted"), verdict_of(last), self.so_far(last.facts), by=" ")
+            self._bar.show(float(Decimal(last.facts["seconds"]) / needed), words, "muted")
+        else:
+            self._draw_plot((), {})
+            self._bar.show(0, toned(gist(last) if last and last.passed else "Not started", "muted"))
+        if self.progress[self.step.id].state is State.RUNNING:
+            advice: Text = toned(
+                "Another laptop or window is running this. Start only if that is over.", "warn"
+            )
+        else:
+            advice = self.hindrance(self.preview) or (self.invitation(self.preview) if self.preview else "")
+        self._advice.show(advice)
+
+    def _draw_watch(self, watch: TimedTest) -> None:
+        view, check, claim = watch.view, watch.check, watch.claim
+        value = view.latest.value if view.latest and (claim is None or claim.reading) else None
+        self._show_value(value, note="" if claim else "TYPED")
+        running = view.stage is Stage.RUNNING
+        self._left.show(minutes(check.needed_seconds - view.seconds), "strong" if running else "muted")
+        self._draw_plot(view.samples, view.facts if running else {})
+        if running:
+            self._bar.show(float(view.seconds / check.needed_seconds), self.so_far(view.facts))
+        elif view.stage is Stage.SETTLING:
+            steady = f"Steady for {view.steady_for:.0f} of {SETTLE_SECONDS} s"
+            self._bar.show(float(view.steady_for / SETTLE_SECONDS), steady, "accent")
+        else:
+            self._bar.show(0, toned("Not started", "muted"))
+        self._advice.show(_advice(watch, value, self.unit))
+        if value is not None and (alarm := check.alarm(value)):
+            self.show_alarm(value, alarm)
+
+    def show_alarm(self, value: Decimal, alarm: str) -> None:
+        self._show_value(value, "fail", "OVER")
+        self._advice.show(joined(badge("OVERPRESSURE", "fail"), toned(alarm, "fail", bold=True), by=" "))
+
+    def _draw_plot(self, source: Sequence[Sample] | Attempt, facts: Mapping[str, Any]) -> None:
+        if self._plotted == (shown := (source, self.plan)):
+            return
+        self._plotted = shown
+        try:
+            samples = samples_of(source.readings) if isinstance(source, Attempt) else source
+        except BadInput:
+            samples = []
+        if facts and samples:
+            zero, x_range = samples[0].seconds, (0.0, float(self.needed_seconds()))
+        else:  # the last minutes of the wait, up to now
+            zero, x_range = samples[-1].seconds if samples else Decimal(0), _WAIT_SHOWN
+        kept = [one for one in samples if x_range[0] <= one.seconds - zero]
+        xs, ys = [float(one.seconds - zero) for one in kept], [float(one.value) for one in kept]
+        x_range = (x_range[0], max([x_range[1], *xs[-1:]])) if xs else (0.0, float(self.needed_seconds()))
+        lines, y_range = self.lines(facts if samples else {}, ys)
+        self._plot.show(
+            xs, ys, lines, x_range, y_range, lambda x: "-" * (x < 0) + minutes(abs(Decimal(round(x))))
+        )
+
+    # Handlers
+
+    async def _give_up(self) -> None:
+        watch = self.running
+        await self.app.confirm(
+            "Stop this test?", "It is recorded as inconclusive, and must be repeated in full.", "Stop"
+        )
+        if watch:
+            watch.stop("The technician stopped it.")
+
+    async def _type_reading(self) -> None:
+        if (watch := self.running) is None:
+            return
+        self.app.shared["typing"] = watch
+        try:
+            answers = await self.app.form(
+                f"{watch.rack_name}: the reading now", self.reading_asks(), verb="Record"
+            )
+            reading = typed_reading(answers)
+            if why := watch.forecast(*reading):
+                await self.app.confirm(
+                    "This reading ends the test", f"{why}\n\nIs it typed correctly?", "Record"
+                )
+            watch.enter(*reading)
+        finally:
+            self.app.shared.pop("typing", None)
+
+    async def pick_log(self, read: Callable[[bytes, str, Choice], GaugeLog]) -> tuple[Path, Choice]:
+        """With the person's answers about its columns, if any are in doubt."""
+        path = await self.app.pick_path(f"The {self.sort}'s log", LOGS)
+        content, choice = await in_thread(partial(read_limited, path, MAX_BYTES)), dict[str, str]()
+        while True:
+            try:
+                question = (await in_thread(partial(read, content, path.name, choice))).question
+            except ColumnsInDoubt as error:
+                question = error.question
+            if not question or not (more := await ask_about(self.app, question)):
+                return path, choice
+            choice = answered(choice, more)
+
+
+def typed_reading(answers: Mapping[str, str]) -> tuple[Decimal, Decimal | None]:
+    return number(answers["value"]), number(answers["celsius"]) if answers.get("celsius") else None
+
+
+def _advice(watch: TimedTest, value: Decimal | None, unit: str) -> Text:
+    view, check, claim = watch.view, watch.check, watch.claim
+    if claim is None:
+        if view.due:
+            return joined(badge("READ NOW", "warn"), "Type the reading within a minute.", by=" ")
+        return joined(
+            badge("TYPED"), f"The next reading is due in {minutes(view.due_in)}. The app will call.", by=" "
+        )
+    if value is None:
+        return toned(claim.status or "Connecting…", "warn")
+    if view.stage is Stage.WAITING:
+        return joined(badge("WAITING", "warn"), check.not_ready(value) or "", by=" ")
+    if view.stage is Stage.SETTLING:
+        words = f"The clock starts by itself once it stays within {check.settle_band} {unit}."
+        return joined(badge("SETTLING", "accent"), words, by=" ")
+    return joined(badge("RUNNING"), "Keep the laptop awake. Other steps and racks can go on.", by=" ")

@@ -1,0 +1,38 @@
+"""A signature's step: the review, and one key to sign."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from textual.app import ComposeResult
+
+from fieldkit.actions.outputs import signoff
+from fieldkit.tui.kit import KeyBinding, Panel
+from fieldkit.tui.screens.handover import save_report
+from fieldkit.tui.widgets.review import ReviewView, sign
+
+
+class SignPanel(Panel):
+    compact = True
+    stays = True
+    _review: signoff.Review | None = None
+
+    @cached_property
+    def view(self) -> ReviewView:
+        return ReviewView()
+
+    def compose(self) -> ComposeResult:
+        yield self.view
+
+    def update(self) -> None:
+        self._review = signoff.review(self.project, self.rack, self.step.role)
+        self.view.show(self._review)
+
+    def keys(self) -> Iterator[KeyBinding]:
+        review = self._review
+        if review and not review.blocks:
+            yield KeyBinding("y", "Sign", lambda: sign(self.app, [review]), confirms=True)
+        yield KeyBinding("d", "Save PDF", lambda: save_report(self.app, self.rack, self.step.role))
+        yield from self.view.keys()
+
+
+PANEL = SignPanel

@@ -1,0 +1,1 @@
+"""The as-built pack's tables, records and manifest."""

@@ -1,0 +1,116 @@
+"""An as-built pack's signed list of its files."""
+
+import hashlib
+import json
+import os
+import unicodedata
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from fieldkit.common.errors import BadInput
+from fieldkit.files import MB, read_limited
+from fieldkit.rules.records.signing import SigningKey, signed_by
+
+NAME, SIGNATURE, SUPERSEDED = "manifest.json", "manifest.sig", "superseded"
+MAX_BYTES = 1000 * MB
+
+_SIGNED = b"fieldkit manifest\n"
+# File managers leave these in any folder that is looked at.
+_LITTER = (".ds_store", "thumbs.db", "desktop.ini")
+
+
+class Rack(BaseModel):
+    id: str
+    name: str
+    state: str
+    folder: str
+    files: dict[str, str]  # each one's SHA-256, by its path in the pack
+
+
+class Head(BaseModel):
+    format: Literal[1] = 1
+    project: str
+    name: str
+    practice: bool
+    made: str
+    person: str
+    key: str  # the exporting laptop's
+
+
+class Manifest(Head):
+    racks: list[Rack] = Field(min_length=1)
+    summaries: dict[str, str]  # the files that belong to no one rack
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        return self.summaries | {name: sha256 for rack in self.racks for name, sha256 in rack.files.items()}
+
+
+class Writer:
+    """A rack at a time, since a large project has millions of files."""
+
+    def __init__(self, file: BinaryIO, head: Head) -> None:
+        self._file, self._hash, self._comma = file, hashlib.sha256(_SIGNED), ""
+        self._write(head.model_dump_json(indent=1).removesuffix("\n}") + ',\n "racks": [\n')
+
+    def add(self, rack: Rack) -> None:
+        self._write(self._comma + rack.model_dump_json(indent=1))
+        self._comma = ",\n"
+
+    def sign(self, summaries: Mapping[str, str], key: SigningKey) -> bytes:
+        """Ends the manifest, and gives the content of its signature's file."""
+        self._write(f'\n ],\n "summaries": {json.dumps(summaries, indent=1, ensure_ascii=False)}\n}}\n')
+        return key.sign_digest(self._hash.digest()).hex().encode() + b"\n"
+
+    def _write(self, text: str) -> None:
+        content = text.encode()
+        self._hash.update(content)
+        self._file.write(content)
+
+
+def read(folder: Path) -> Manifest:
+    """Proves that the key which it names signed it. Whose key that is, the racks' records say."""
+    for name in (NAME, SIGNATURE):
+        if not (folder / name).is_file():
+            raise BadInput(f"{name} is missing, so nothing in the pack can be trusted.")
+    content = read_limited(folder / NAME, MAX_BYTES)
+    try:
+        manifest = Manifest.model_validate_json(content)
+        signature = bytes.fromhex(read_limited(folder / SIGNATURE, MB).decode())
+    except (ValidationError, ValueError):
+        raise BadInput("The manifest or its signature is damaged, or is from a newer release.") from None
+    if not signed_by(manifest.key, signature, _SIGNED + content):
+        raise BadInput("The manifest was changed after it was signed.")
+    return manifest
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """By the name that a manifest gives each. Only these are ever opened, so no name can lead outside."""
+    found = {}
+    for root, folders, names in os.walk(folder):
+        links = (name for name in folders if Path(root, name).is_symlink())
+        for path in (Path(root, name) for name in (*names, *links)):
+            # macOS can take accents apart in the names that it copies.
+            name = unicodedata.normalize("NFC", path.relative_to(folder).as_posix())
+            if name not in (NAME, SIGNATURE) and not is_litter(path.name):
+                found[name] = path
+    return found
+
+
+def is_litter(name: str) -> bool:
+    return name.lower() in _LITTER or name.startswith("._")
+
+
+def sha256_of(path: Path) -> str:
+    """Empty for a link, or anything else that is not a plain file."""
+    if path.is_symlink() or not path.is_file():
+        return ""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}. Copy the pack again.") from error

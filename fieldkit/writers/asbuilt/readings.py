@@ -1,0 +1,168 @@
+"""A rack's readings as rows and as JSON, and its new position as NetBox imports it."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from fieldkit.common.errors import BadInput
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.states import WAIVED
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.plan import Cable, CableKind, RackPlan
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.steps.fibre import fibres_in
+from fieldkit.rules.steps.fibre.trace import thousandths
+from fieldkit.rules.steps.shared.timed_samples import samples_of
+from fieldkit.writers.asbuilt.tables import Value
+from fieldkit.writers.signoff.text import holds
+
+Row = Sequence[Value]
+
+_KEY = ("rack", "step", "item", "attempt", "verdict", "stands")
+_MARKS = ("run", "source", "marginal", "void")
+COLUMNS = {
+    "attempts": (*_KEY, *_MARKS, "person", "time", "reasons", "note", "instruments"),
+    "readings": (*_KEY, "quantity", "value"),
+    "samples": (*_KEY, "seconds", "value", "unit", "celsius"),
+    "fibres": (*_KEY, "fibre", "fibre_verdict", "wavelength_nm", "joint", "distance_m", "loss_db"),
+}
+NETBOX = {
+    "racks": ("site", "name", "status", "facility_id", "width", "u_height"),
+    "cables": (
+        *(f"side_{side}_{part}" for side in "ab" for part in ("device", "type", "name")),
+        *("type", "status", "label", "length", "length_unit"),
+    ),
+}
+
+_UNITS = {"hold": "bar", "coolant": "degC"}
+_DECIMAL = re.compile(r"[+-]?(0|[1-9][0-9]{0,11})(\.[0-9]+)?")
+_ALREADY_A_TABLE = ("map", "loss", "summary")
+
+
+def _attempts(progress: RackProgress) -> list[Attempt]:
+    history = progress.history
+    return sorted(history.attempts.values(), key=lambda attempt: history.dag.rank(attempt.record))
+
+
+def tables(progress: RackProgress) -> dict[str, list[Row]]:
+    found: dict[str, list[Row]] = {name: [] for name in COLUMNS}
+    for attempt in _attempts(progress):
+        record, step = attempt.record, progress.history.step_of(attempt.record)
+        item = progress.plan.item_name(attempt.item)
+        verdict, stands = str(attempt.verdict), holds(progress, attempt)
+        key = progress.name, attempt.step, item, attempt.id[:12], verdict, stands
+        marks = attempt.run, attempt.source, attempt.marginal, bool(attempt.void)
+        reasons, used = " ".join(attempt.reasons), " ".join(one["id"] for one in attempt.instruments)
+        found["attempts"].append((*key, *marks, record.person, record.time, reasons, attempt.note, used))
+        if step is None:
+            continue
+        for field in step.fields:
+            if (answer := attempt.readings.get(field.name)) is not None:
+                # A serial number made of digits stays text.
+                found["readings"].append(
+                    (*key, field.name, _value(answer) if field.type == "number" else str(answer))
+                )
+        asked = {field.name for field in step.fields}
+        facts = {name: fact for name, fact in attempt.facts.items() if name not in asked}
+        found["readings"] += ((*key, *pair) for pair in _flat(facts))
+        found["readings"] += (
+            (*key, f"limit.{name}", _value(limit)) for name, limit in attempt.limits.items()
+        )
+        if step.kind in _UNITS:
+            try:
+                samples = samples_of(attempt.readings)
+            except BadInput:
+                samples = []  # they are still in the JSON, as they were stored
+            found["samples"] += (
+                (*key, s.seconds, s.value, _UNITS[step.kind], s.temperature) for s in samples
+            )
+        if step.kind == "fibre":
+            found["fibres"] += ((*key, *row) for row in _fibre_rows(progress, attempt))
+    return found
+
+
+def for_people(progress: RackProgress, rows: Iterable[Row]) -> Iterator[Row]:
+    """A workbook is read, not parsed, so there a waiver's verdict is "waived"."""
+    waivers = {a.id[:12] for a in progress.history.attempts.values() if a.source == Source.WAIVER}
+    attempt, verdict = _KEY.index("attempt"), _KEY.index("verdict")
+    return ((*row[:verdict], WAIVED, *row[verdict + 1 :]) if row[attempt] in waivers else row for row in rows)
+
+
+def _value(stored: object) -> Value:
+    if isinstance(stored, str):
+        return Decimal(stored) if _DECIMAL.fullmatch(stored) else stored
+    return stored if stored is None or isinstance(stored, int) else str(stored)
+
+
+def _flat(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Value]]:
+    for name, fact in facts.items():
+        if isinstance(fact, list) and name not in _ALREADY_A_TABLE:
+            yield from _flat({str(at): one for at, one in enumerate(fact, 1)}, f"{prefix}{name}.")
+        elif isinstance(fact, dict):
+            yield from _flat(fact, f"{prefix}{name}.")
+        elif name == "summary" or name not in _ALREADY_A_TABLE:
+            # What an inventory lists are versions and serial numbers.
+            yield prefix + name, str(fact) if prefix.startswith(("inventory", "changes")) else _value(fact)
+
+
+def _fibre_rows(progress: RackProgress, attempt: Attempt) -> Iterator[Row]:
+    for fibre in fibres_in(progress, attempt):
+        verdict = "unused" if fibre.unused else str(fibre.verdict)
+        joints = [(link.nm, joint) for link in fibre.links for joint in link.joints]
+        if not joints:
+            yield fibre.number, verdict, None, None, None, None
+        for nm, joint in joints:
+            at, loss = (None if value is None else thousandths(value) for value in (joint.at_mm, joint.loss))
+            yield fibre.number, verdict, nm, joint.name, at, loss
+
+
+def as_json(progress: RackProgress) -> dict[str, Any]:
+    return {
+        "id": progress.rack,
+        "name": progress.name,
+        "figures": dict(progress.plan.figures),
+        "cables": {key: cable.to_data() for key, cable in progress.plan.cables.items()},
+        "attempts": [
+            {
+                "id": attempt.id,
+                "person": attempt.record.person,
+                "time": attempt.record.time,
+                "stands": holds(progress, attempt),
+                "void": bool(attempt.void),
+                **attempt.record.data,
+            }
+            for attempt in _attempts(progress)
+        ],
+    }
+
+
+def netbox_rack(plan: RackPlan, *, in_place: bool) -> Row:
+    """NetBox needs a width and a height, which a plan lacks. So 19 inches, and at least 48 units."""
+    units = (
+        int(found[0]) for device in plan.devices.values() if (found := re.search("[0-9]{1,2}", device.unit))
+    )
+    site = plan.text("new_site") or plan.text("site")
+    position = plan.text("new_position") or ("" if plan.text("new_site") else plan.text("position"))
+    return site, plan.name, "active" if in_place else "planned", position, 19, max(48, *units, 0)
+
+
+def netbox_cable(cable: Cable, *, in_place: bool) -> Row | None:
+    """None for a coolant line, or an end with no device or port: NetBox has no place for those."""
+    ends = cable.new_ends
+    if cable.kind is CableKind.COOLANT or not all(end.device and end.port for end in ends):
+        return None
+    types = ["dcim.interface"] * 2
+    if cable.kind is CableKind.POWER:
+        types = ["dcim.powerport", "dcim.poweroutlet"]
+        supplies = [bool(re.search("pdu|bus|rpp|ups", fold(end.device))) for end in ends]
+        types = types[::-1] if supplies == [True, False] else types
+    medium = re.search(r"om[1-5]|os[12]|cat(5e|6a?|7|8)|aoc", fold(cable.medium).replace(" ", ""))
+    kind = {"om": "mmf-", "os": "smf-"}.get(medium[0][:2], "") + medium[0] if medium else ""
+    length = cable.new_length_m or cable.length_m
+    return (
+        *(part for end, sort in zip(ends, types, strict=True) for part in (end.device, sort, end.port)),
+        "power" if cable.kind is CableKind.POWER else kind,
+        "connected" if in_place else "planned",
+        *(cable.label, length, "m" if length else ""),
+    )

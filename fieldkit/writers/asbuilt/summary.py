@@ -1,0 +1,132 @@
+"""The as-built pack's summary: one row for each rack."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from fieldkit.common.numbers import plain
+from fieldkit.common.text import moment, utc
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.project_state import ProjectState
+from fieldkit.rules.engine.states import State
+from fieldkit.rules.engine.summary import RackSummary
+from fieldkit.rules.records import ids
+from fieldkit.rules.records.signing import fingerprint
+from fieldkit.rules.signoff.review import Worst, for_review, tally, worst_readings
+from fieldkit.rules.signoff.revisions import latest
+from fieldkit.writers.pdf.canvas import (
+    INK,
+    MARGIN,
+    MUTED,
+    TINT,
+    Cell,
+    Letterhead,
+    PdfColumn,
+    PdfDocument,
+    Span,
+)
+from fieldkit.writers.pdf.fonts import Face
+from fieldkit.writers.signoff.text import colour_of, flag
+
+_COLUMNS = (
+    PdfColumn("Rack", 12),
+    PdfColumn("From, to", 17),
+    PdfColumn("Sign-off", 21),
+    PdfColumn("Level, mm", 10, right=True),
+    PdfColumn("Drop, bar", 10, right=True),
+    PdfColumn("Pair, dB", 10, right=True),
+    PdfColumn("Exceptions", 18),
+)
+
+
+@dataclass(frozen=True)
+class SummaryLine:
+    """All that is kept of a rack while the others are exported."""
+
+    cells: Sequence[Cell]
+    stage: str  # none while it is not signed
+    signer: str
+    troubled: bool
+
+    @classmethod
+    def of(cls, progress: RackProgress) -> "SummaryLine":
+        rack, revision = RackSummary.of(progress), latest(progress)
+        signoff = [Span("NOT SIGNED", colour_of("unsigned"), Face.BOLD)]
+        signoff.append(Span(f"{rack.passed} of {rack.total} steps", MUTED))
+        if revision:
+            record = revision.signature.record
+            signoff = [
+                flag(revision.stage),
+                Span(f"revision {revision.number}, {ids.code(revision.id)}", MUTED),
+            ]
+            signoff.append(Span(f"{record.person}, {moment(record.when)}", MUTED))
+        cells: Sequence[Cell] = (
+            [
+                Span(rack.name, INK, Face.BOLD),
+                Span(rack.type, MUTED),
+                Span(rack.wave and f"wave {rack.wave}", MUTED),
+            ],
+            [Span(rack.position, MUTED), rack.new_position and f"→ {rack.new_position}"],
+            [*signoff, *(Span(f"{step} {state}", colour_of(state)) for step, state in rack.troubles.items())][
+                :5
+            ],
+            *map(_reading, worst_readings(progress)),
+            tally(for_review(progress)) or Span("None", MUTED),
+        )
+        return cls(
+            cells,
+            revision.stage if revision else "",
+            revision.signer if revision else "",
+            bool(rack.troubles),
+        )
+
+
+def _reading(worst: Worst) -> Cell:
+    if worst.value is None:
+        return [Span("n/a" if worst.state is State.NOT_APPLICABLE else "–", MUTED), *map(flag, worst.flags)]
+    colour = INK if worst.state is State.PASSED else colour_of(worst.state)
+    limit = Span(f"limit {plain(worst.limit)}", MUTED)
+    return [Span(str(worst.value), colour, Face.BOLD), limit, *map(flag, worst.flags)]
+
+
+def to_pdf(
+    project_state: ProjectState,
+    scope: str,
+    lines: Sequence[SummaryLine],
+    letterhead: Letterhead,
+    made: datetime,
+) -> tuple[bytes, list[str]]:
+    sheet = PdfDocument(
+        letterhead, "As-built summary", project_state.name, ("PRACTICE",) * project_state.practice
+    )
+    sheet.title("As-built summary", project_state.name, f"{scope} · {utc(made)}")
+    stages = Counter(line.stage for line in lines)
+    figures = {
+        "Racks": len(lines),
+        **{f"Signed as {stage}": count for stage, count in stages.items() if stage},
+        "Not signed": stages[""],
+        "In trouble": sum(line.troubled for line in lines),
+    }
+    width, top = (sheet.width + 10) / len(figures), sheet.y
+    for at, (title, count) in enumerate(figures.items()):
+        sheet.box(MARGIN + at * width, top, width - 10, 50, TINT, 4)
+        sheet.text(MARGIN + at * width + 10, top + 6, Span(f"{count:,}", INK, Face.BOLD), 20)
+        sheet.text(MARGIN + at * width + 10, top + 33, Span(title, MUTED), 8, room=width - 26)
+    sheet.y = top + 54
+    sheet.heading("Racks", "Each reading is the worst that stands. Times are UTC, from laptops' clocks.")
+    sheet.table(_COLUMNS, (line.cells for line in lines), 7)
+    if signers := sorted({line.signer for line in lines if line.signer}):
+        sheet.heading("Signers")
+        rows = (
+            (project_state.trust_store.supervisors[key].name, Span(fingerprint(key), INK, Face.MONO))
+            for key in signers
+        )
+        sheet.table((PdfColumn("Supervisor", 1), PdfColumn("Key fingerprint", 1)), rows)
+    sheet.heading("Checking this pack", keep=30)
+    sheet.paragraph(
+        "Run: fieldkit verify FOLDER --trust FINGERPRINT. Get the fingerprint from the supervisor, not from "
+        "this page. This summary is not a sign-off: each rack's folder under racks/ holds its signed PDFs, "
+        "its records, and the original traces, logs and photos."
+    )
+    return sheet.finish()

@@ -1,0 +1,156 @@
+"""What each label says, in the order in which the crew works along a rack."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from fieldkit.common.numbers import plain
+from fieldkit.rules.model.plan import Cable, CableKind, End, RackPlan
+from fieldkit.rules.records import ids
+from fieldkit.rules.records.ids import fold, natural
+from fieldkit.writers.labels.pattern import Pattern
+from fieldkit.writers.pdf.fonts import Face
+
+_KINDS = list(CableKind)
+_FACES = ("front", "rear")
+
+
+@dataclass(frozen=True)
+class LabelBlock:
+    """Lines that are set at one size."""
+
+    lines: tuple[str, ...]
+    face: Face = Face.REGULAR
+    weight: float = 1  # its size beside the other blocks'
+    tag: str = ""  # in the gutter before it
+    optional: bool = False  # left off a crowded label
+
+
+@dataclass(frozen=True)
+class LabelContent:
+    item: str  # the rack's or cable's permanent ID
+    side: str
+    name: str
+    blocks: tuple[LabelBlock, ...]
+    diameter_mm: float = 3
+    practice: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.item}:{self.side}"
+
+    @property
+    def code(self) -> str:
+        return ids.code(self.item)
+
+    @property
+    def texts(self) -> list[str]:
+        return [line for block in self.blocks for line in block.lines]
+
+    @property
+    def gist(self) -> str:
+        """Its main lines, for a list."""
+        if self.side in _FACES:
+            return f"Rack, {self.side}"
+        return " ".join(next(block for block in reversed(self.blocks) if not block.optional).lines)
+
+    @property
+    def digest(self) -> str:
+        """Changes when the wording does."""
+        return hashlib.sha256("\n".join(self.texts).encode(errors="replace")).hexdigest()[:12]
+
+
+class Wording:
+    """Words labels for any of a project's racks. A cable reads the same from the plans of both its racks."""
+
+    def __init__(self, racks: Iterable[RackPlan], pattern: Pattern, *, practice: bool = False) -> None:
+        self._racks: Mapping[str, RackPlan] = {fold(rack.name): rack for rack in racks}
+        self._pattern = pattern
+        self._practice = practice
+
+    def labels(self, racks: Iterable[RackPlan], *, plan_order: bool = False) -> list[LabelContent]:
+        """Front and rear of each rack, then both ends of each of its cables, this rack's end first."""
+        found: dict[str, LabelContent] = {}
+        for rack in racks:
+            cables = list(rack.cables.values())
+            if not plan_order:
+                cables.sort(key=lambda cable: self._pull_order(rack, cable))
+            ends = (label for cable in cables for label in self._cable(rack, cable))
+            for label in (*self._rack(rack), *ends):
+                found.setdefault(label.key, label)
+        return list(found.values())
+
+    def _rack(self, rack: RackPlan) -> Iterator[LabelContent]:
+        old, new = (_joined(rack.text(f"{when}site"), rack.text(f"{when}position")) for when in ("", "new_"))
+        wave = rack.text("wave") and f"wave {rack.text('wave')}"
+        for side in _FACES:
+            blocks = [LabelBlock((rack.name,), Face.BOLD, 2)]
+            if old:
+                blocks.append(LabelBlock((old,), weight=0.9, tag="OLD" if new else ""))
+            if new:
+                blocks.append(LabelBlock((new,), Face.BOLD, tag="NEW"))
+            blocks.append(
+                LabelBlock((_joined(f"Rack, {side}", rack.text("type"), wave),), weight=0.6, optional=True)
+            )
+            yield LabelContent(rack.id, side, rack.name, tuple(blocks), practice=self._practice)
+
+    def _cable(self, rack: RackPlan, cable: Cable) -> Iterator[LabelContent]:
+        old = {"a": cable.a, "b": cable.b}
+        new = dict(zip("ab", cable.new_ends, strict=True))
+        length = cable.new_length_m or cable.length_m
+        for near, far in (_sides(rack, cable), _sides(rack, cable)[::-1]):
+            was = self._link(old[near], old[far], moved=False)
+            will = self._link(new[near], new[far], moved=True)
+            blocks = [LabelBlock((cable.label,), Face.BOLD, 1.1)] if cable.label else []
+            if was != will:
+                blocks.append(LabelBlock(was, weight=0.8, tag="OLD"))
+            blocks.append(LabelBlock(will, Face.BOLD, tag="NEW" if was != will else ""))
+            devices = [new[side].device for side in (near, far)]
+            if any(device not in line for device, line in zip(devices, will, strict=True)):
+                blocks.append(
+                    LabelBlock((" / ".join(name or "?" for name in devices),), weight=0.65, optional=True)
+                )
+            about = _joined(old[near].rack, cable.kind, cable.medium, f"{plain(length)} m" if length else "")
+            blocks.append(LabelBlock((about,), weight=0.65, optional=True))
+            diameter = float(cable.diameter_mm or LabelContent.diameter_mm)
+            yield LabelContent(cable.id, near, cable.name, tuple(blocks), diameter, self._practice)
+
+    def _link(self, near: End, far: End, *, moved: bool) -> tuple[str, str]:
+        return f"{self._identifier(near, moved)} /", self._identifier(far, moved)
+
+    def _identifier(self, end: End, moved: bool) -> str:
+        values = {"rack": end.rack, "unit": self._unit(end), "device": end.device, "port": end.port}
+        if rack := self._racks.get(fold(end.rack)):
+            for name in ("site", "position"):
+                values[name] = (moved and rack.text(f"new_{name}")) or rack.text(name)
+        # Where the plan has no position or unit, a name stands in for it.
+        for name, stand_in in (("position", "rack"), ("unit", "device")):
+            if not values.get(name) and stand_in not in self._pattern.fields:
+                values[name] = values[stand_in]
+        return self._pattern.fill(values) or str(end) or "?"
+
+    def _unit(self, end: End) -> str:
+        rack = self._racks.get(fold(end.rack))
+        device = rack.devices.get(fold(end.device)) if rack else None
+        return re.sub(r"(?i)^r?u ?(?=\d)", "", end.unit or (device.unit if device else ""))
+
+    def _pull_order(self, rack: RackPlan, cable: Cable) -> tuple[object, ...]:
+        """Kind by kind, from the top of the rack down, and along each device's ports."""
+        end = cable.a if _sides(rack, cable)[0] == "a" else cable.b
+        unit = re.search(r"[0-9]{1,3}", self._unit(end))
+        return (
+            _KINDS.index(cable.kind),
+            -int(unit[0]) if unit else 0,
+            natural(end.device),
+            natural(end.port),
+        )
+
+
+def _sides(rack: RackPlan, cable: Cable) -> tuple[str, str]:
+    here = fold(rack.name)
+    return ("b", "a") if fold(cable.b.rack) == here != fold(cable.a.rack) else ("a", "b")
+
+
+def _joined(*parts: str) -> str:
+    return " · ".join(part for part in parts if part)

@@ -1,0 +1,112 @@
+"""The programme's state: its phases, its waves, and every gate with its answers and limits."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import groupby
+
+from fieldkit.common.text import counted, utc
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.states import TROUBLE, WAIVED, State, StepProgress
+from fieldkit.rules.engine.summary import RackSummary
+from fieldkit.rules.steps.form import limit_text
+from fieldkit.writers.pdf.canvas import (
+    GOOD,
+    INK,
+    MARGIN,
+    MUTED,
+    RULE,
+    TINT,
+    Cell,
+    Letterhead,
+    PdfColumn,
+    PdfDocument,
+    Span,
+)
+from fieldkit.writers.pdf.fonts import Face
+from fieldkit.writers.signoff.text import colour_of, detail, flag, listed, who_and_when
+
+_GATES = (
+    PdfColumn("Gate", 24),
+    PdfColumn("State", 12),
+    PdfColumn("Result and limit", 46),
+    PdfColumn("By, UTC", 18),
+)
+_WAVES = (
+    PdfColumn("Wave", 12),
+    *(PdfColumn(title, 11, right=True) for title in ("Racks", "Begun", "Signed", "In trouble")),
+    PdfColumn("Not signed yet", 44),
+)
+
+
+def to_pdf(
+    progress: RackProgress, racks: Sequence[RackSummary], letterhead: Letterhead, made: datetime
+) -> tuple[bytes, list[str]]:
+    project_state = progress.history.project_state
+    sheet = PdfDocument(letterhead, "Programme", project_state.name, ("PRACTICE",) * project_state.practice)
+    phases = [(name, list(gates)) for name, gates in groupby(progress.steps.values(), lambda s: s.step.phase)]
+    done = "Every gate is passed" + " or waived" * any(gate.waived for gate in progress.steps.values())
+    following = f"Next: {progress.next.step.title}" if progress.next else done
+    sheet.title("Programme", project_state.name, f"{following} · {utc(made)}")
+    _phases(sheet, phases)
+    if racks:
+        sheet.heading("Waves", "As the racks stand on this laptop now.")
+        sheet.table(_WAVES, _waves(racks))
+    sheet.heading("Gates", "Times come from laptops' clocks. This report is not signed.")
+    sheet.table(
+        _GATES, (row for name, gates in phases for row in (name, *(_gate(progress, g) for g in gates)))
+    )
+    return sheet.finish()
+
+
+def _phases(sheet: PdfDocument, phases: Sequence[tuple[str, list[StepProgress]]]) -> None:
+    width, top = (sheet.width + 6) / len(phases), sheet.y
+    for at, (name, gates) in enumerate(phases):
+        left, done = MARGIN + at * width, sum(gate.done for gate in gates)
+        trouble = next((gate.state for gate in gates if gate.state in TROUBLE), None)
+        colour = colour_of(trouble) if trouble else GOOD if done == len(gates) else INK
+        sheet.box(left, top, width - 6, 56, TINT, 4)
+        sheet.text(left + 8, top + 7, Span(name, MUTED), 8, room=width - 20)
+        sheet.text(
+            left + 8, top + 19, Span(f"{done} of {len(gates)}", colour, Face.BOLD), 15, room=width - 20
+        )
+        sheet.box(left + 8, top + 44, width - 22, 4, RULE)
+        passed = done - sum(gate.waived for gate in gates)
+        for count, fill in ((done, colour_of(WAIVED)), (passed, GOOD)):
+            sheet.box(left + 8, top + 44, (width - 22) * count / len(gates), 4, fill)
+    sheet.y = top + 60
+
+
+def _waves(racks: Sequence[RackSummary]) -> Iterator[Sequence[Cell]]:
+    for wave in sorted({rack.wave for rack in racks}, key=lambda name: (not name, len(name), name)):
+        own = [rack for rack in racks if rack.wave == wave]
+        unsigned = [rack.name for rack in own if not rack.signed]
+        counts = (
+            len(own),
+            sum(bool(r.run) for r in own),
+            len(own) - len(unsigned),
+            sum(bool(r.troubles) for r in own),
+        )
+        names = listed(unsigned, 12)
+        yield (
+            Span(wave or "No wave", INK, Face.BOLD),
+            *map(str, counts),
+            names or Span("Done", GOOD, Face.BOLD),
+        )
+
+
+def _gate(progress: RackProgress, gate: StepProgress) -> Sequence[Cell]:
+    cell = gate.cells.get(None)
+    attempt = cell.latest if cell else None
+    if attempt is None:
+        limits = ((field, limit_text(field, gate.step, progress.plan, {})) for field in gate.step.fields)
+        state = Span(gate.state, MUTED) if gate.state is State.BLOCKED else flag(gate.state)
+        return (
+            gate.step.title,
+            state,
+            [Span(f"{field.title}: {text}", MUTED) for field, text in limits if text],
+            "",
+        )
+    lines: list[str | Span] = [*detail(progress, attempt)]
+    if earlier := sum(not other.passed and other is not attempt for other in gate.attempts):
+        lines.append(Span(f"{counted(earlier, 'earlier attempt')} did not pass.", MUTED))
+    return gate.step.title, flag(gate.word), lines, who_and_when([attempt])

@@ -1,0 +1,156 @@
+"""A rack's sign-off, or its draft: page one, then the evidence."""
+
+from collections.abc import Iterator, Sequence
+
+from fieldkit.common.text import counted, moment
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.states import State, StepProgress
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.records import ids
+from fieldkit.rules.signoff.checks_not_made import unchecked
+from fieldkit.rules.signoff.exceptions import SignoffException
+from fieldkit.rules.signoff.review import for_review
+from fieldkit.writers.pdf.canvas import INK, MUTED, Cell, PdfColumn, PdfDocument, Span
+from fieldkit.writers.pdf.fonts import Face
+from fieldkit.writers.signoff import evidence, fibres, measurements
+from fieldkit.writers.signoff.cover import front_page
+from fieldkit.writers.signoff.data import SignoffData
+from fieldkit.writers.signoff.text import detail, flag, holds, listed, outcome, who_and_when
+
+# Kinds whose passes are set out item by item in a section of their own.
+_SET_OUT_IN = {"fibre": "Fibre loss", "log": "Commissioning"}
+
+
+def to_pdf(dossier: SignoffData) -> tuple[bytes, list[str]]:
+    """Not yet signed. With it come warnings of any text that could not be drawn."""
+    progress, revision = dossier.progress, dossier.revision
+    project_state = progress.history.project_state
+    sheet = PdfDocument(
+        dossier.letterhead,
+        revision.title if revision else f"Report on {progress.name}",
+        f"{ids.code(revision.id)} · {project_state.name}" if revision else project_state.name,
+        ("PRACTICE",) * project_state.practice + ("DRAFT",) * (revision is None),
+    )
+    found = for_review(progress)
+    shown = front_page(sheet, dossier, found)
+    sheet.turn()
+    if shown < len(found):
+        _exceptions(sheet, found)
+    _steps(sheet, dossier)
+    for section in (
+        measurements.level,
+        measurements.pressure,
+        measurements.coolant,
+        fibres.loss_map,
+        fibres.worst_traces,
+        evidence.commissioning,
+        evidence.custody,
+        evidence.instruments,
+        _unchecked,
+        evidence.notes,
+        evidence.photos,
+    ):
+        section(sheet, dossier)
+    return sheet.finish()
+
+
+def _exceptions(sheet: PdfDocument, found: Sequence[SignoffException]) -> None:
+    sheet.heading("Exceptions", "Everything in this run that was not a plain pass, gravest first.")
+    sheet.table(
+        (
+            PdfColumn("Exception", 14),
+            PdfColumn("Step", 19),
+            PdfColumn("What happened", 48),
+            PdfColumn("Who and when", 19),
+        ),
+        (
+            (
+                flag(one.sort),
+                [one.title, Span(one.item, MUTED)],
+                one.text,
+                [one.record.person, Span(moment(one.record.when), MUTED)] if one.record else "",
+            )
+            for one in found
+        ),
+    )
+
+
+def _unchecked(sheet: PdfDocument, dossier: SignoffData) -> None:
+    if found := unchecked(dossier.covered):
+        sheet.heading(
+            "Checks not made",
+            "The evidence did not allow these. Those that were made are under Every step, with their limits.",
+        )
+        sheet.table(
+            (PdfColumn("What was not checked", 60), PdfColumn("At", 40)),
+            ((text, ", ".join(titles)) for text, titles in found.items()),
+        )
+
+
+def _steps(sheet: PdfDocument, dossier: SignoffData) -> None:
+    sheet.heading(
+        "Every step",
+        "With each attempt, its readings and the limits that were applied. † marks a safety-critical step, "
+        "which cannot be waived. Where a step has no reading, the instruction that was confirmed is in grey.",
+    )
+    columns = (PdfColumn("Step", 23), PdfColumn("Result", 13), PdfColumn("Readings and limits", 45))
+    sheet.table((*columns, PdfColumn("Who and when (UTC)", 19)), _rows(dossier))
+
+
+def _rows(dossier: SignoffData) -> Iterator[Sequence[Cell] | str]:
+    progress, phase = dossier.progress, ""
+    for step in progress.steps.values():
+        beyond = step not in dossier.covered
+        if beyond and not step.attempts:
+            continue
+        apart = beyond and dossier.revision and not step.step.is_signature and not step.step.role
+        band = step.step.phase + " (not covered by this signature)" * bool(apart)
+        if band != phase:
+            yield (phase := band)
+        name: Cell = [Span(step.step.title + " †" * step.step.safety, INK, Face.BOLD), Span(step.id, MUTED)]
+        for row in _results(progress, step):
+            yield (name, *row)
+            name = Span(step.id, MUTED)
+
+
+def _results(progress: RackProgress, step: StepProgress) -> Iterator[tuple[Cell, Cell, Cell]]:
+    """Items that came out alike share a row."""
+    alike: dict[object, list[Attempt]] = {}
+    dag = progress.history.dag
+    for attempt in sorted(step.attempts, key=lambda a: (holds(progress, a), dag.rank(a.record))):
+        key = tuple(outcome(progress, attempt)), _detail(progress, step, attempt)
+        alike.setdefault(key if step.step.each else attempt, []).append(attempt)
+    for attempts in alike.values():
+        items = {attempt.item: progress.plan.item_name(attempt.item) for attempt in attempts if attempt.item}
+        which = listed(items.values(), 4)
+        if len(items) > 4 or len(items) == len(step.cells) > 1:
+            which = f"{len(items)} of {counted(len(step.cells), step.step.each)}"
+        said: Sequence[str | Span] = _detail(progress, step, attempts[0]) or [
+            Span(step.step.instruction, MUTED)
+        ]
+        files = {file["sha256"]: file["name"] for attempt in attempts for file in attempt.record.files}
+        attached = listed(files.values()) if len(files) < 3 else counted(len(files), "file")
+        yield (
+            [flag(word) for word in outcome(progress, attempts[0])],
+            [which, *said, Span(attached and f"Attached: {attached}", MUTED)],
+            who_and_when(attempts),
+        )
+    if step.state is State.NOT_APPLICABLE and not alike:
+        yield Span("Does not apply", MUTED), "", ""
+    elif not step.done and (not alike or step.step.each or step.state is not State.FAILED):
+        left = (
+            f"{len(step.cells) - step.passed_items} of {counted(len(step.cells), step.step.each)} not passed"
+        )
+        why = next((why for cell in step.cells.values() if cell.state is State.STALE for why in cell.why), "")
+        yield flag(step.state), [left if step.step.each and alike else "", why], ""
+
+
+def _detail(progress: RackProgress, step: StepProgress, attempt: Attempt) -> tuple[str, ...]:
+    section = _SET_OUT_IN.get(step.step.kind)
+    if section and holds(progress, attempt) and attempt.source not in (Source.WAIVER, Source.TYPED):
+        return (f"See {section}.",)
+    if step.step.is_signature and attempt.passed and not attempt.void:
+        return (
+            f"Covers {counted(len(attempt.covers), 'result')}. Its code is ${ids.signoff_id(attempt.id)}.",
+        )
+    return detail(progress, attempt)

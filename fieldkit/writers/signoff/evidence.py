@@ -1,0 +1,176 @@
+"""A report's commissioning results, custody, instruments, notes and photos."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from io import BytesIO
+from typing import Any
+
+from reportlab.lib.utils import ImageReader
+
+from fieldkit.common.errors import BadInput
+from fieldkit.common.text import counted, moment
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.writers.pdf.canvas import (
+    BAD,
+    INK,
+    MARGIN,
+    MUTED,
+    TINT,
+    WARN,
+    Cell,
+    PdfColumn,
+    PdfDocument,
+    Span,
+)
+from fieldkit.writers.pdf.fonts import Face
+from fieldkit.writers.pdf.pictures import PHOTO_ENDINGS, reduced
+from fieldkit.writers.signoff.data import SignoffData
+from fieldkit.writers.signoff.text import answers, detail, flag, listed, outcome, who_and_when
+
+MOST_PHOTOS = 48
+
+_PHOTO_PIXELS = 900
+
+
+def commissioning(sheet: PdfDocument, dossier: SignoffData) -> None:
+    if rows := list(_log_rows(dossier)):
+        sheet.heading(
+            "Commissioning", "Read from the tools' own output. Nodes with the same result share a row."
+        )
+        sheet.table(
+            (PdfColumn("Nodes", 23), PdfColumn("Result", 13), PdfColumn("Found", 43), PdfColumn("Tools", 21)),
+            rows,
+        )
+
+
+def _log_rows(dossier: SignoffData) -> Iterator[Sequence[Cell] | str]:
+    progress = dossier.progress
+    for step in dossier.of_kind("log"):
+        alike: dict[tuple[tuple[str, ...], ...], list[Attempt]] = {}
+        for cell in step.cells.values():
+            if attempt := cell.latest:
+                changes = attempt.facts.get("changes", ())
+                changed = tuple(f"{one['what']}: {one['before']} → {one['after']}" for one in changes)
+                key = tuple(outcome(progress, attempt)), detail(progress, attempt), changed
+                alike.setdefault(key, []).append(attempt)
+        if alike:
+            yield step.step.title
+        for (words, found, changed), attempts in alike.items():
+            hosts = [str(a.facts.get("host") or progress.plan.item_name(a.item)) for a in attempts]
+            same = not changed and all("changes" in attempt.facts for attempt in attempts)
+            yield (
+                f"All {len(hosts)}" if len(hosts) == len(step.cells) > 1 else listed(hosts, 36) or "The rack",
+                [flag(word) for word in words],
+                [
+                    *found,
+                    *(Span(one, WARN) for one in changed),
+                    Span("No change from the baseline." * same, MUTED),
+                ],
+                Span(listed(tool for attempt in attempts for tool in attempt.facts.get("tools", ())), MUTED),
+            )
+
+
+def custody(sheet: PdfDocument, dossier: SignoffData) -> None:
+    progress = dossier.progress
+    steps = [step for step in progress.steps.values() if step.step.role in ("dispatch", "receive")]
+    attempts = [attempt for step in steps for attempt in step.attempts]
+    if not attempts:
+        return
+    sheet.heading(
+        "Custody", "Sensors, seal and condition, as read when the rack left and when it arrived.", 120
+    )
+    for at in range(0, len(attempts), 3):
+        some = attempts[at : at + 3]
+        given = [answers(progress, attempt) for attempt in some]
+        rows: list[Sequence[Cell]] = [
+            ("Result", *(_result(progress, attempt) for attempt in some)),
+            ("Who and when (UTC)", *(who_and_when([attempt]) for attempt in some)),
+        ]
+        for title in dict.fromkeys(title for one in given for title in one):
+            rows.append((title, *(one.get(title, Span("–", MUTED)) for one in given)))
+        titles = (progress.procedure.steps[attempt.step].role for attempt in some)
+        columns = (PdfColumn("At dispatch" if role == "dispatch" else "On arrival", 1) for role in titles)
+        sheet.table((PdfColumn("", 1), *columns), rows)
+
+
+def _result(progress: RackProgress, attempt: Attempt) -> Cell:
+    return [*map(flag, outcome(progress, attempt)), *dict.fromkeys((*attempt.reasons, attempt.note))]
+
+
+def instruments(sheet: PdfDocument, dossier: SignoffData) -> None:
+    used: dict[tuple[str, ...], tuple[Mapping[str, Any], list[str]]] = {}
+    for attempt in dossier.attempts:
+        for one in attempt.instruments:
+            key = tuple(str(one.get(name)) for name in ("id", "calibrated", "due", "waiver"))
+            used.setdefault(key, (one, []))[1].append(attempt.step)
+    if not used:
+        return
+    sheet.heading("Instruments", "As the project's register had them when each reading was taken.")
+    register = dossier.progress.history.project_state.register
+    rows: list[Sequence[Cell]] = []
+    for one, steps in used.values():
+        sort, model, serial, calibrated, due = (
+            str(one.get(name) or "") for name in ("sort", "model", "serial", "calibrated", "due")
+        )
+        waived = Span("OVERDUE, WAIVED" * ("waiver" in one), WARN, Face.BOLD)
+        recalled = Span("RECALLED" * (one["id"] in register.recalls), BAD, Face.BOLD)
+        name = sort.upper() if sort == "otdr" else sort.capitalize()
+        rows.append((name, model, [serial, recalled], calibrated, [due, waived], listed(steps)))
+    shares = {"Instrument": 13, "Model": 20, "Serial number": 18, "Calibrated": 12, "Due": 16, "Used for": 21}
+    sheet.table([PdfColumn(*pair) for pair in shares.items()], rows)
+
+
+def _of_this_run(dossier: SignoffData) -> list[Record]:
+    history, run = dossier.progress.history, dossier.progress.run.number or 1
+    unused = {*history.unreadable, *history.strangers}
+    return [
+        r for r in history.dag.ordered(history.records) if r not in unused and r.data.get("run", run) == run
+    ]
+
+
+def notes(sheet: PdfDocument, dossier: SignoffData) -> None:
+    rows: list[Sequence[Cell]] = [
+        (
+            str(record.data.get("step") or ""),
+            record.data["text"],
+            [record.person, Span(moment(record.when), MUTED)],
+        )
+        for record in _of_this_run(dossier)
+        if record.kind == RecordKind.NOTE and record.data["text"]
+    ]
+    if rows:
+        sheet.heading("Notes")
+        sheet.table((PdfColumn("Step", 23), PdfColumn("Note", 58), PdfColumn("Who and when (UTC)", 19)), rows)
+
+
+def photos(sheet: PdfDocument, dossier: SignoffData) -> None:
+    found = [
+        (record, file)
+        for record in _of_this_run(dossier)
+        for file in record.files
+        if file["name"].lower().endswith(PHOTO_ENDINGS)
+    ]
+    if not found:
+        return
+    width, height = (sheet.width - 16) / 2, 170
+    more = f" Only the first {MOST_PHOTOS} of {counted(len(found), 'photo')} are shown." * (
+        len(found) > MOST_PHOTOS
+    )
+    sheet.heading("Photos", f"Reduced for print. The as-built pack holds the originals.{more}", height + 30)
+    for at, (record, file) in enumerate(found[:MOST_PHOTOS]):
+        if at % 2 == 0:
+            sheet.need(height + 30)
+            top, sheet.y = sheet.y, sheet.y + height + 34
+        x = MARGIN + at % 2 * (width + 16)
+        content = dossier.attachment(file["sha256"])
+        try:
+            sheet.picture(ImageReader(BytesIO(reduced(content or b"", _PHOTO_PIXELS))), x, top, width, height)
+        except BadInput:
+            sheet.box(x, top, width, height, TINT)
+            why = "This picture's format cannot be shown" if content else "Not on this laptop"
+            sheet.text(x + width / 2, top + height / 2 - 5, Span(why, MUTED), align=0.5)
+        title = " · ".join(filter(None, (str(record.data.get("step") or ""), file["name"])))
+        sheet.text(x, top + height + 4, Span(title, INK, Face.BOLD), 7, room=width)
+        about = f"{record.person}, {moment(record.when)} · SHA-256 {file['sha256'][:16]}…"
+        sheet.text(x, top + height + 13, Span(about, MUTED), 7, room=width)

@@ -1,0 +1,194 @@
+"""The loss of every fibre against its baseline, and the worst traces."""
+
+from reportlab.lib.colors import white
+
+from fieldkit.common.numbers import plain
+from fieldkit.common.text import counted, moment
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.states import StepProgress
+from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.steps.fibre import fibres_in, is_baseline, since_baseline
+from fieldkit.rules.steps.fibre.loss import FAILED, PASSED, UNUSED, Fibre, LossChange, is_marginal
+from fieldkit.rules.steps.fibre.trace import decibels, in_thousandths
+from fieldkit.writers.pdf.canvas import (
+    ACCENT,
+    BAD,
+    GOOD,
+    INK,
+    MARGIN,
+    MUTED,
+    TINT,
+    WARN,
+    PdfDocument,
+    Span,
+    pale,
+)
+from fieldkit.writers.pdf.fonts import Face
+from fieldkit.writers.pdf.plot import PdfPlot
+from fieldkit.writers.signoff.data import SignoffData
+from fieldkit.writers.signoff.measurements import Chart, figures
+from fieldkit.writers.signoff.text import listed, outcome
+
+_NAMES = 104  # the width of the trunks' names
+_MOST_FAILED = 6
+_RISE = 100  # in 0.001 dB: a rise this large is set in bold
+
+
+def loss_map(sheet: PdfDocument, dossier: SignoffData) -> None:
+    progress, steps = dossier.progress, [step for step in dossier.of_kind("fibre") if step.attempts]
+    baseline = next((step for step in steps if is_baseline(step.step)), None)
+    for step in [step for step in steps if step is not baseline] or steps:
+        rows = []
+        for item, cell in step.cells.items():
+            fibres = fibres_in(progress, cell.latest)
+            words = outcome(progress, cell.latest) if cell.latest else ["not tested"]
+            risen = since_baseline(progress, step.step, item or "", fibres)
+            rows.append((progress.plan.item_name(item), words, fibres, risen))
+        _map(sheet, progress, step, rows)
+
+
+_Row = tuple[str, list[str], list[Fibre], dict[int, LossChange]]
+
+
+def _map(sheet: PdfDocument, progress: RackProgress, step: StepProgress, rows: list[_Row]) -> None:
+    limit = progress.plan.limits.connector_db
+    compared = [change for *_, risen in rows for change in risen.values()]
+    measured = sum(fibre.worst is not None for _, _, fibres, _ in rows for fibre in fibres)
+    methods = listed(str(a.facts.get("method", "")) for cell in step.cells.values() for a in cell.current)
+    about = (
+        f"Each cell is one fibre's worst connector pair, in dB, against a limit of {plain(limit)} dB. "
+        f"{counted(measured, 'fibre')} measured in {counted(len(rows), 'trunk')}"
+        f"{methods and f' ({methods})'}. "
+    )
+    if compared:
+        about += (
+            "Under it is the change from the baseline taken before the move, for the pair that rose most"
+            f" (in bold from {_RISE / 1000} dB). "
+        )
+        if cautions := listed(caution for change in compared for caution in change.cautions):
+            about += f"* marks a weaker comparison: the {cautions} differed. "
+    elif not is_baseline(step.step):
+        about += "There is no baseline of losses to compare with. "
+    about += "The default limit follows field practice that cites IEC 61753-1."
+    sheet.heading("Fibre loss" + " before the move" * is_baseline(step.step), about, keep=80)
+    _legend(sheet)
+    most = max((len(fibres) for _, _, fibres, _ in rows), default=0) or 12
+    across, height = most if most <= 16 else 12, 17.5 if compared else 11.5
+    width = (sheet.width - _NAMES) / max(across, 8)
+    for at, (name, words, fibres, risen) in enumerate(rows):
+        names = sheet.lines(name, _NAMES - 4, 6.5, 2)
+        remark = " ".join(word.upper() for word in words if word != "pass")
+        names += sheet.lines(Span(remark, BAD if "fail" in words else WARN, Face.BOLD), _NAMES - 4, 6.5, 1)
+        tall = max(-(-len(fibres) // across) * height, height, len(names) * 8.6)
+        if sheet.need(tall) or not at:
+            sheet.text(MARGIN, sheet.y, Span("Trunk, and fibre", MUTED, Face.BOLD), 6.5)
+            for column in range(across):
+                numbers = ", ".join(map(str, range(column + 1, most + 1, across)[:2])) + "…" * (
+                    most > 2 * across
+                )
+                x = MARGIN + _NAMES + (column + 0.5) * width
+                sheet.text(x, sheet.y, Span(numbers, MUTED, Face.BOLD), 6.5, align=0.5)
+            sheet.y += 11
+        sheet.block(MARGIN, sheet.y + max(0, (height - len(names) * 8.6) / 2 - 0.5), names, _NAMES, 6.5)
+        for fibre in fibres:
+            line, column = divmod(fibre.number - 1, across)
+            box = MARGIN + _NAMES + column * width, sheet.y + line * height, width - 1, height - 1
+            _cell(sheet, fibre, risen.get(fibre.number), in_thousandths(limit), box)
+        sheet.y += tall + 3 * (most > across)
+    sheet.y += 4
+
+
+_KEY = {
+    "within the limit: darker is nearer to it": pale(GOOD, 0.22),
+    "marginal": pale(WARN, 0.4),
+    "? missing or in doubt": WARN,
+    "! over the limit": BAD,
+    "– unused": TINT,
+}
+
+
+def _legend(sheet: PdfDocument) -> None:
+    x = float(MARGIN)
+    for text, fill in _KEY.items():
+        sheet.box(x, sheet.y + 1, 10, 7, fill)
+        x += 26 + sheet.text(x + 13, sheet.y, Span(text, MUTED), 7)
+    sheet.y += 16
+
+
+def _cell(
+    sheet: PdfDocument, fibre: Fibre, change: LossChange | None, limit: int, box: tuple[float, ...]
+) -> None:
+    x, top, width, height = box
+    loss, ink = fibre.worst, INK
+    text = "" if loss is None else str(decibels(loss))
+    if fibre.letter == UNUSED:
+        fill, text = TINT, "–"
+    elif fibre.letter != PASSED:
+        fill, ink = BAD if fibre.letter == FAILED else WARN, white
+        text += "!" if fibre.letter == FAILED else "?"
+    elif loss is not None and is_marginal(loss, limit):
+        fill = pale(WARN, 0.4)
+    else:
+        fill, text = pale(GOOD, 0.04 + 0.42 * (max(loss or 0, 0) / max(limit, 1)) ** 1.5), text or "light"
+    sheet.box(x, top, width, height, fill)
+    sheet.text(x + width / 2, top + 1, Span(text, ink), 6.5, align=0.5)
+    if change:
+        risen = change.rise >= _RISE
+        rise = f"{change.rise / 1000:+.3f}{'*' * bool(change.cautions)}"
+        span = Span(rise, ink if risen or ink is white else MUTED, Face.BOLD if risen else Face.REGULAR)
+        sheet.text(x + width / 2, top + 9, span, 5.5, align=0.5)
+
+
+def worst_traces(sheet: PdfDocument, dossier: SignoffData) -> None:
+    steps = [step for step in dossier.of_kind("fibre") if not is_baseline(step.step)]
+    standing = [attempt for step in steps for cell in step.cells.values() for attempt in cell.sound]
+    failed = [attempt for step in steps for attempt in step.attempts if not attempt.passed]
+
+    def worst_of(attempts: list[Attempt], most: int) -> list[Chart]:
+        worst_first = sorted(attempts, key=lambda attempt: -float(attempt.facts.get("worst_db", 0)))
+        return [figure for attempt in worst_first[:most] if (figure := _trace(dossier, attempt))]
+
+    found = worst_of(failed, _MOST_FAILED)
+    about = "The worst fibre of trunks that did not pass, then the" if found else "The"
+    about += " worst of those that stand. Dotted lines mark events, with their loss. Peaks are cut off."
+    found += worst_of(standing, 2 - len(found) % 2)  # to fill the row
+    figures(sheet, "Worst traces", about, found)
+
+
+def _trace(dossier: SignoffData, attempt: Attempt) -> Chart | None:
+    progress = dossier.progress
+    fibres = [fibre for fibre in fibres_in(progress, attempt) if fibre.shots and not fibre.unused]
+    if not fibres:
+        return None
+    fibre = max(fibres, key=lambda one: (one.letter == FAILED, one.letter != PASSED, one.worst or 0))
+    link = max(fibre.links, key=lambda one: max((j.loss or 0 for j in one.joints), default=0), default=None)
+    shot = next((shot for shot in fibre.shots if link and shot.nm == link.nm), fibre.shots[0])
+    trace = dossier.trace(attempt, shot)
+    if trace is None or trace.point_count < 2:
+        return None
+    events = trace.events or ()
+    # Past the fibre's end there is only noise, which would flatten the rest.
+    end = next((float(event.distance_m) for event in events if event.is_end), None)
+    metres, levels = trace.curve(600, end)
+    if not levels:
+        return None
+    # A reflection stands many dB high, beside a step of a few tenths.
+    ceiling = sorted(levels)[len(levels) * 9 // 10] + 1
+    curve = [(at, min(level, ceiling)) for at, level in zip(metres, levels, strict=True)]
+    marks = [(float(e.distance_m), str(e.loss_db)) for e in events if e.loss and not e.is_end]
+    pairs = (
+        ", ".join(f"{j.name} {decibels(j.loss)} dB" for j in link.joints if j.loss is not None)
+        if link
+        else ""
+    )
+    record = attempt.record
+    return Chart(
+        f"{progress.plan.item_name(attempt.item)}, fibre {fibre.number}",
+        outcome(progress, attempt),
+        PdfPlot([curve], "metres", "dB", ACCENT if attempt.passed else BAD, marks=marks),
+        [
+            Span(f"{record.person}, {moment(record.when)} · {shot.nm} nm from end {shot.end}", MUTED),
+            pairs[:1].upper() + pairs[1:],
+            *(f"{text[0].upper()}{text[1:]}." for text in (*fibre.fails, *fibre.doubts)),
+        ],
+    )

@@ -1,0 +1,132 @@
+"""The level, the pressure curves and the coolant watch of a report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from fieldkit.common.errors import BadInput
+from fieldkit.common.text import moment
+from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, events_of, samples_of
+from fieldkit.writers.pdf import plot
+from fieldkit.writers.pdf.canvas import ACCENT, INK, LEADING, MARGIN, MUTED, PdfColumn, PdfDocument, Span
+from fieldkit.writers.pdf.fonts import Face
+from fieldkit.writers.pdf.plot import PdfPlot, Point
+from fieldkit.writers.signoff.data import SignoffData
+from fieldkit.writers.signoff.text import colour_of, detail, flag, outcome, who_and_when
+
+_PLOT_HEIGHT, _GAP = 135, 18
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    words: Sequence[str]  # its verdict first
+    plot: PdfPlot
+    caption: Sequence[str | Span]
+
+
+def figures(sheet: PdfDocument, heading: str, about: str, found: Sequence[Chart]) -> None:
+    """Two to a row, or one across the page."""
+    if not found:
+        return
+    sheet.heading(heading, about, keep=_PLOT_HEIGHT + 70)
+    width = (sheet.width - _GAP) / 2 if len(found) > 1 else sheet.width
+    for at in range(0, len(found), 2):
+        row = found[at : at + 2]
+        lines = max(len(sheet.lines(figure.caption, width, 7, 8)) for figure in row)
+        height = _PLOT_HEIGHT + 26 + lines * 7 * LEADING
+        sheet.need(height)
+        for x, figure in zip((MARGIN, MARGIN + width + _GAP), row, strict=False):
+            right = x + width
+            for word in reversed(figure.words):
+                right -= sheet.badge(right, sheet.y, word.upper(), colour_of(word), 6.5, align=1) + 3
+            sheet.text(x, sheet.y, Span(figure.title, INK, Face.BOLD), 8.5, room=right - x)
+            plot.draw(sheet, figure.plot, x, sheet.y + 15, width, _PLOT_HEIGHT)
+            sheet.block(x, sheet.y + 16 + _PLOT_HEIGHT, figure.caption, width, 7, 8)
+        sheet.y += height
+
+
+def _attempts(dossier: SignoffData, kind: str) -> list[Attempt]:
+    return [attempt for step in dossier.of_kind(kind) for attempt in step.attempts]
+
+
+def level(sheet: PdfDocument, dossier: SignoffData) -> None:
+    attempts = [attempt for attempt in _attempts(dossier, "level") if "x_mm" in attempt.facts]
+    if not attempts:
+        return
+    sheet.heading(
+        "Level",
+        "Span × tan(angle), across the width and along the depth, each judged by itself. Seen from the "
+        "front, a positive reading has the right side or the rear high. The default limit follows field "
+        "practice that cites TIA-942.",
+    )
+
+    def reading(attempt: Attempt, axis: str, side: str) -> list[Span]:
+        mm, span, degrees = (attempt.facts.get(key) for key in (f"{axis}_mm", f"{side}_mm", f"{axis}_deg"))
+        return [Span(f"{mm} mm", INK, Face.BOLD), Span(f"{degrees}° over {span} mm", MUTED)]
+
+    titles = ("Across the width", "Along the depth")
+    sheet.table(
+        (
+            PdfColumn("Result", 13),
+            *(PdfColumn(title, 22) for title in titles),
+            PdfColumn("Limit", 10),
+            PdfColumn("Reversal check", 14),
+            PdfColumn("Who and when (UTC)", 19),
+        ),
+        (
+            (
+                [flag(word) for word in outcome(dossier.progress, attempt)],
+                reading(attempt, "x", "width"),
+                reading(attempt, "y", "depth"),
+                f"±{attempt.facts.get('limit_mm')} mm",
+                "Done" if attempt.facts.get("reversal") else "Not done",
+                who_and_when([attempt]),
+            )
+            for attempt in attempts
+        ),
+    )
+
+
+def pressure(sheet: PdfDocument, dossier: SignoffData) -> None:
+    about = "Every hold, failed ones too. The drop is the worst from the start, not the last."
+    figures(sheet, "Pressure", about, _series(dossier, "hold", "Hold", "bar"))
+
+
+def coolant(sheet: PdfDocument, dossier: SignoffData) -> None:
+    figures(sheet, "Coolant", "", _series(dossier, "coolant", "Watch", "°C"))
+
+
+def _series(dossier: SignoffData, kind: str, noun: str, unit: str) -> list[Chart]:
+    found: list[Chart] = []
+    for attempt in _attempts(dossier, kind):
+        facts = attempt.facts
+        try:
+            samples, events = samples_of(attempt.readings), events_of(attempt.readings)
+            limits = []
+            if "start_bar" in facts:
+                floor = float(facts["start_bar"]) - float(facts["limit_bar"])
+                limits.append((floor, f"limit {floor:.3f} bar"))
+            reach = float(facts.get("hold_seconds", 0)) / 60
+        except (BadInput, KeyError, TypeError, ValueError):
+            continue  # it is still in the table of steps
+        if not samples:
+            continue
+        runs: list[list[Point]] = [[]]
+        for before, sample in pairwise([samples[0], *samples]):
+            if sample.seconds - before.seconds > MAX_GAP_SECONDS:
+                runs.append([])
+            runs[-1].append((float(sample.seconds) / 60, float(sample.value)))
+        marks = [(float(event.seconds) / 60, event.kind) for event in events]
+        colour = ACCENT if attempt.passed else colour_of(attempt.verdict)
+        record = attempt.record
+        found.append(
+            Chart(
+                f"{noun} {len(found) + 1}",
+                outcome(dossier.progress, attempt),
+                PdfPlot(runs, "minutes", unit, colour, limits, marks, reach, 0.01 if limits else 0.5),
+                [Span(f"{record.person}, {moment(record.when)}", MUTED), *detail(dossier.progress, attempt)],
+            )
+        )
+    return found

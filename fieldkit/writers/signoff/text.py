@@ -1,0 +1,92 @@
+"""Attempts and states in the words that a report uses."""
+
+from collections.abc import Iterable, Sequence
+
+from reportlab.lib.colors import Color
+
+from fieldkit.common.errors import FieldkitError
+from fieldkit.common.text import moment, some
+from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.steps.form import limit_text
+from fieldkit.writers.pdf.canvas import BAD, GOOD, MUTED, WARN, Span
+from fieldkit.writers.pdf.fonts import Face
+
+_COLOURS = {
+    **dict.fromkeys(("pass", "passed", "moved", "accepted", "signed", "done"), GOOD),
+    **dict.fromkeys(("fail", "failed", "conflict"), BAD),
+    **dict.fromkeys(("blocked", "ready", "running", "not-applicable", "draft"), MUTED),
+}
+
+
+def colour_of(word: str) -> Color:
+    return _COLOURS.get(word, WARN)
+
+
+def flag(word: str) -> Span:
+    """A verdict, a state or a sort of exception: a word as well as a colour."""
+    return Span(word.replace("-", " ").upper(), colour_of(word), Face.BOLD)
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """Each one once, and no blanks."""
+    return some(dict.fromkeys(filter(None, names)), most)
+
+
+def who_and_when(attempts: Sequence[Attempt]) -> list[str | Span]:
+    times = sorted(moment(attempt.record.when) for attempt in attempts)
+    first, last = times[0], times[-1]
+    until = "" if first == last else f"–{last[11:]}" if first[:10] == last[:10] else f" to {last}"
+    return [listed((attempt.record.person for attempt in attempts), 12), Span(first + until, MUTED)]
+
+
+def outcome(progress: RackProgress, attempt: Attempt) -> list[str]:
+    """Its verdict, then whatever qualifies it."""
+    if attempt.void or not attempt.counts:
+        return ["voided" if attempt.void else "ignored"]
+    marks = {
+        "typed": attempt.source == Source.TYPED,
+        "marginal": attempt.marginal,
+        "synthetic": attempt.facts.get("synthetic"),
+    }
+    verdict = "waived" if attempt.source == Source.WAIVER else str(attempt.verdict)
+    # Making safe is meant to be undone, by the next power-up.
+    if attempt.passed and attempt.step != MAKE_SAFE and not holds(progress, attempt):
+        verdict = (
+            "redone"
+            if attempt not in progress.history.attempts_at(attempt.step, attempt.item).current
+            else "stale"
+        )
+    return [verdict, *(word for word, marked in marks.items() if marked)]
+
+
+def holds(progress: RackProgress, attempt: Attempt) -> bool:
+    step = progress.steps.get(attempt.step)
+    cell = step.cells.get(attempt.item) if step else None
+    return cell is not None and attempt in cell.sound
+
+
+def answers(progress: RackProgress, attempt: Attempt) -> dict[str, str]:
+    """What was answered, under the question's title, with the limit that it was held to."""
+    step, plan = progress.procedure.steps[attempt.step], progress.history.edits.at(attempt.seen)
+    found = {}
+    for field in step.fields:
+        if (answer := attempt.readings.get(field.name)) not in (None, ""):
+            try:
+                limit = limit_text(field, step, plan, attempt.readings)
+            except FieldkitError:
+                limit = ""
+            found[field.title] = f"{answer} {field.unit}".strip() + (f" ({limit})" if limit else "")
+    return found
+
+
+def detail(progress: RackProgress, attempt: Attempt) -> tuple[str, ...]:
+    """Its readings and limits, why it ended as it did, and any reason that was given."""
+    given = " · ".join(f"{title}: {answer}" for title, answer in answers(progress, attempt).items())
+    summary, reasons = str(attempt.facts.get("summary", "")), " ".join(attempt.reasons)
+    if not summary and attempt.source == Source.PLAN:
+        facts = attempt.facts.items()
+        summary = " · ".join(f"{name.replace('_', ' ').capitalize()}: {fact}" for name, fact in facts)
+    note = "" if attempt.note in reasons else f"Reason: {attempt.note}"
+    void = f"Voided by {attempt.void.person}: {attempt.void.data['reason']}" if attempt.void else ""
+    return tuple(filter(None, (summary, given, "" if reasons in summary else reasons, note, void)))
