@@ -329,8 +329,8 @@ def test_a_full_laptop_keeps_what_it_had_and_goes_on(project, other, rack, stick
 _KILLER = """
 import os, shutil, signal, sys
 from pathlib import Path
-from fieldkit.actions import syncing
-from fieldkit.actions.project import Project
+from fieldkit.actions.sync import syncing
+from fieldkit.actions.project.project import Project
 from fieldkit.store.database import Database
 
 def fatal(real, counts):

@@ -118,7 +118,8 @@ def test_a_killed_export_leaves_no_pack_and_the_next_one_clears_up(project, tmp_
     add_rack(project, "A01")
     add_rack(project, "A02")
     script = (
-        "import os, sys, pathlib; from fieldkit.actions import export, project;"
+        "import os, sys, pathlib; from fieldkit.actions.outputs import export;"
+        "from fieldkit.actions.project import project;"
         "folder, out = map(pathlib.Path, sys.argv[1:]);"
         "export.export(project.Project(folder), [], out, lambda done, total: done and os._exit(9))"
     )

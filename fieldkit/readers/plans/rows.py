@@ -7,12 +7,12 @@ from typing import Any
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import plain
-from fieldkit.common.user_input import yes_or_no
+from fieldkit.common.user_input import MAX_TEXT, yes_or_no
 from fieldkit.readers.plans.columns import Columns, PlanColumns, PlanTable
 from fieldkit.readers.plans.units import quantity
 from fieldkit.readers.tables import Row, Sheet
 from fieldkit.rules.model.plan import CableKind
-from fieldkit.rules.model.plan_fields import FIGURES, MAX_TEXT
+from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.plan_import import cabling
 from fieldkit.rules.plan_import.drafts import (
     Address,

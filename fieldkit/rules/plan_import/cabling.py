@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from fieldkit.common.errors import BadInput
+from fieldkit.common.user_input import MAX_TEXT
 from fieldkit.rules.model.plan import Cable, CableKind, End
-from fieldkit.rules.model.plan_fields import MAX_TEXT
 from fieldkit.rules.records.ids import fold
 
 MOST_FIBRES = 288

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import some
+from fieldkit.common.user_input import MAX_TEXT
 from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.model.plan import Cable, CableKind, Device, End
-from fieldkit.rules.model.plan_fields import MAX_TEXT
 from fieldkit.rules.plan_import.cable_matching import CableMatch, match
 from fieldkit.rules.plan_import.cabling import reused_ports
 from fieldkit.rules.plan_import.drafts import (

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import some
-from fieldkit.rules.model.plan_fields import MAX_TEXT
+from fieldkit.common.user_input import MAX_TEXT
 from fieldkit.rules.plan_import.drafts import Address
 from fieldkit.rules.plan_import.planner import Planner
 from fieldkit.rules.records.ids import fold, rack_id

@@ -34,7 +34,7 @@ async def set_aside(app: "FieldkitApp", rack: str) -> None:
 class WaitingRecordsPage(Page):
     heading = "Waiting records"
     help = f"{_ADVICE} If that laptop is lost, a supervisor can set them aside."
-    DEFAULT_CSS = "WaitingPage #about { height: 3; border-top: solid $line; }"
+    DEFAULT_CSS = "WaitingRecordsPage #about { height: 3; border-top: solid $line; }"
 
     def __init__(self) -> None:
         super().__init__()

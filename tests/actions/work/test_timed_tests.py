@@ -138,9 +138,9 @@ def test_nitrogen_needs_its_precautions(project):
 _CHILD = """
 import sys, time
 from pathlib import Path
-from fieldkit.actions.kinds import hold
-from fieldkit.actions.project import Project
-from fieldkit.rules.checks.course import Stage
+from fieldkit.actions.steps import hold
+from fieldkit.actions.project.project import Project
+from fieldkit.rules.steps.shared.timed_phases import Stage
 project = Project(Path(sys.argv[1]))
 watch = hold.begin(project, sys.argv[2])
 while not watch.ended.wait(0.02):
