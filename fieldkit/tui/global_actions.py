@@ -1,25 +1,21 @@
-"""What can be done from any screen."""
+"""Reporting a leak and opening the menu, from any screen."""
 
-from typing import TYPE_CHECKING
-
+from fieldkit.actions.work import attempts
 from fieldkit.common.errors import Refused
 from fieldkit.common.registry import modules_in
 from fieldkit.rules.engine.history import PROGRAMME
-from fieldkit.tui.framework.page import GROUPS, MenuItem
+from fieldkit.tui.page import GROUPS, MenuItem
+from fieldkit.tui.rack.page import rack_page
+from fieldkit.tui.screens.menu import Menu
+from fieldkit.tui.shell import Shell
 from fieldkit.tui.text import badge, joined, toned
-from fieldkit.tui.theme import DARK, GLARE
 from fieldkit.tui.widgets.form import Ask
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 _LEAK = "Report a leak on "
 
 
-async def report_leak(app: "FieldkitApp") -> None:
-    from fieldkit.actions.work import attempts
-    from fieldkit.tui.screens.rack import rack_page
-
+async def report_leak(app: Shell) -> None:
+    """Ask where the leak is, and record it."""
     if app.page and str(app.page.heading).startswith(_LEAK):
         return
     page = rack_page(app)
@@ -45,45 +41,18 @@ async def report_leak(app: "FieldkitApp") -> None:
     app.say(joined(badge("FAIL"), f"Leak recorded on {name}.", toned(live, "fail", bold=True), by=" "))
 
 
-def entries(app: "FieldkitApp") -> list[MenuItem]:
+def entries(app: Shell) -> list[MenuItem]:
+    """The menu's lines, from the `MENU` of each module in `screens`."""
     screens = modules_in("fieldkit.tui.screens")
     found: list[MenuItem] = [entry for module in screens for entry in getattr(module, "MENU", ())]
     with_rack = app.rack not in (None, PROGRAMME)
     return sorted(
         (e for e in found if with_rack or not e.rack),
-        key=lambda entry: (GROUPS.index(entry.group), entry.open is leave),
+        key=lambda entry: (GROUPS.index(entry.group), entry.title == "Quit"),
     )
 
 
-async def menu(app: "FieldkitApp") -> None:
-    from fieldkit.tui.dialogs.menu import Menu
-
+async def menu(app: Shell) -> None:
+    """Show the menu, and open what is chosen."""
     entry = await app.ask(Menu(entries(app)))
     app.launch(lambda: entry.open(app))
-
-
-async def show_help(app: "FieldkitApp") -> None:
-    from fieldkit.tui.dialogs.help import Help
-
-    if app.page and not isinstance(app.page, Help):
-        await app.ask(Help(app.page, [key for row in app.dispatch.keys() for key in row]))
-
-
-def switch_glare(app: "FieldkitApp") -> None:
-    glare = app.theme != GLARE.name
-    app.theme = (GLARE if glare else DARK).name
-    if app.is_open:
-        app.project.preferences.set("glare", glare)
-
-
-async def sync(app: "FieldkitApp") -> None:
-    from fieldkit.tui.screens.sync import sync_now
-
-    await sync_now(app)
-
-
-async def leave(app: "FieldkitApp") -> None:
-    risks = [service.at_risk(app) for service in app.services if hasattr(service, "at_risk")]
-    if any(risks):
-        await app.confirm("Quit now?", "\n\n".join(filter(None, risks)), verb="Quit")
-    app.exit()

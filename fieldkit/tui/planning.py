@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from fieldkit.actions.plans import editing
 from fieldkit.rules.engine.history import UNPLACED
@@ -13,10 +12,7 @@ from fieldkit.rules.plan_import.columns import CABLE_COLUMNS, cells_of, value_of
 from fieldkit.rules.plan_import.describe import text_of
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.topology import without_length
-from fieldkit.tui.kit import Ask, Column, KeyBinding, Rows, Text, Tone, joined, toned
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Rows, Shell, Text, Tone, joined, toned
 
 CABLE_TABLE = (
     Column("Label", 14),
@@ -79,7 +75,7 @@ def _end(end: End, here: str) -> str:
     return str(End("", end.unit, end.device, end.port) if fold(end.rack) == here else end) or end.rack
 
 
-def cable_keys(app: "FieldkitApp", rack: str, rows: Rows) -> Iterator[KeyBinding]:
+def cable_keys(app: Shell, rack: str, rows: Rows) -> Iterator[KeyBinding]:
     if rack != UNPLACED:
         yield KeyBinding("a", "Add", partial(_add, app, rack, rows))
     if rows.current:
@@ -98,7 +94,7 @@ def _ask_cell(name: str, value: str = "") -> Ask:
     )
 
 
-async def _add(app: "FieldkitApp", rack: str, rows: Rows) -> None:
+async def _add(app: Shell, rack: str, rows: Rows) -> None:
     added = []
 
     async def save(cells: dict[str, str]) -> None:
@@ -112,7 +108,7 @@ async def _add(app: "FieldkitApp", rack: str, rows: Rows) -> None:
     app.say(f"Added {plan.item_name(added[0])}. Edit it to give the rest.", "pass")
 
 
-async def _edit(app: "FieldkitApp", rack: str, key: str) -> None:
+async def _edit(app: Shell, rack: str, key: str) -> None:
     cable = app.project.plan(rack).cables[key]
     was = cells_of(cable)
 
@@ -128,7 +124,7 @@ async def _edit(app: "FieldkitApp", rack: str, key: str) -> None:
     app.say(f"Saved {cable.name}.", "pass")
 
 
-async def _remove(app: "FieldkitApp", rack: str, key: str) -> None:
+async def _remove(app: Shell, rack: str, key: str) -> None:
     name = app.project.plan(rack).item_name(key)
     await app.confirm(f"Remove {name}?", "It leaves the plan of each rack that it touches.", "Remove")
     await app.act(editing.remove_cable, app.project, rack, key)

@@ -11,7 +11,6 @@ from fieldkit.actions.outputs.labels import Job
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.records.ids import id_in
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, Page, Rows, toned
-from fieldkit.tui.screens.handover import announce
 from fieldkit.tui.text import Text
 from fieldkit.writers.labels import content, queues, zebra
 from fieldkit.writers.labels.stock import built_in, find_stock
@@ -130,7 +129,7 @@ class LabelsPage(Page):
 
     async def _done(self, text: str, done: labels.Printed) -> None:
         self._scope = replace(self._scope, start=1)  # that sheet is used up
-        await announce(self.app, text, done.warnings)
+        await self.app.announce(text, done.warnings)
 
     async def _set_up(self) -> None:
         parts = (

@@ -1,27 +1,25 @@
 """Where a scan goes. The page on show has the first claim, except on a rack's label."""
 
 from inspect import isawaitable
-from typing import TYPE_CHECKING
 
+from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput, FieldkitError, NotSaved
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
 from fieldkit.rules.records.ids import CABLE, PREFIX, RACK, SIGNOFF, id_in
 from fieldkit.tui.dialogs.base import AlarmDialog, Dialog, Message
 from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.rack.page import rack_page
+from fieldkit.tui.shell import Shell
 from fieldkit.tui.step_text import mark, state_words
 from fieldkit.tui.text import Text, fitted, joined, tone_of, toned
 
-if TYPE_CHECKING:
-    from fieldkit.actions.project.project import Project
-    from fieldkit.tui.app import FieldkitApp
-
 
 class CableCard(Message):
-    """The next scan takes its place."""
+    """A scanned cable's ends and steps. The next scan replaces it."""
 
 
-async def take_scan(app: "FieldkitApp", code: str) -> None:
-    """A refusal goes on the notice line: a dialog would swallow the scans that follow."""
+async def take_scan(app: Shell, code: str) -> None:
+    """Act on a scan. A refusal goes on the notice line, since a dialog would swallow the next scans."""
     try:
         await _route(app, code)
     except NotSaved:
@@ -31,7 +29,7 @@ async def take_scan(app: "FieldkitApp", code: str) -> None:
         app.say(str(error), "fail")
 
 
-async def _route(app: "FieldkitApp", code: str) -> None:
+async def _route(app: Shell, code: str) -> None:
     if not app.is_open:
         raise BadInput("Open a project before you scan.")
     if isinstance(app.page, AlarmDialog):
@@ -62,8 +60,8 @@ async def _route(app: "FieldkitApp", code: str) -> None:
     raise BadInput(f"{code[:40]} is not the label of a rack or a cable here.")
 
 
-def _rack_of(project: "Project", code: str) -> str | None:
-    """By our label, or by a site's own barcode of the rack's name."""
+def _rack_of(project: Project, code: str) -> str | None:
+    """The rack that our label, or a site's own barcode of its name, stands for."""
     if (permanent := id_in(code)) is not None:
         return permanent if permanent.startswith(RACK) and project.summary(permanent) else None
     try:
@@ -72,20 +70,7 @@ def _rack_of(project: "Project", code: str) -> str | None:
         return None
 
 
-def whose(project: "Project", code: str) -> str:
-    """Names a cable that is not this step's."""
-    permanent = id_in(code) or ""
-    racks = project.racks_with(permanent) if permanent.startswith(CABLE) else []
-    if not racks:
-        return f"{code[:40]} is no cable of this project"
-    plans = [project.plan(rack) for rack in racks]
-    cable, owners = plans[0].cables[permanent], [plan.name for plan in plans if plan.id != UNPLACED]
-    return f"{cable.name} is a {cable.kind} cable of {' and '.join(owners) or 'no rack yet'}"
-
-
-async def _at_rack(app: "FieldkitApp", rack: str, code: str) -> None:
-    from fieldkit.tui.screens.rack import rack_page
-
+async def _at_rack(app: Shell, rack: str, code: str) -> None:
     page, name = rack_page(app), app.project.progress(rack).name
     if page and page.rack not in (rack, PROGRAMME):
         switch = KeyBinding("o", f"Open {name[:30]}", lambda: app.open_rack(rack))
@@ -95,30 +80,26 @@ async def _at_rack(app: "FieldkitApp", rack: str, code: str) -> None:
             return None
         raise BadInput(f"That is {name}. Finish or cancel this first.")
     app.open_rack(rack)
-    await app.dispatch.settled()
+    await app.settled()
     page = rack_page(app)
-    if not (page and page.progress[page.step].step.kind == "identify" and await _offer(app, code)):
+    if not (page and page.panel and page.panel.takes_rack_label and await _offer(app, code)):
         app.say(f"This is {name}.", "pass")
     return None
 
 
-async def _offer(app: "FieldkitApp", code: str) -> bool:
+async def _offer(app: Shell, code: str) -> bool:
     taken = app.page.scanned(code) if app.page else False
     return await taken if isawaitable(taken) else taken
 
 
-async def _unknown_rack(app: "FieldkitApp", code: str) -> None:
-    from fieldkit.tui.screens.rack import rack_page
-
+async def _unknown_rack(app: Shell, code: str) -> None:
     page = rack_page(app)
     if page is None or page.rack == PROGRAMME:
         raise BadInput(f"{code} is a rack that this laptop does not know. Sync, or check the project.")
     await _wrong_rack(app, f"an unknown rack ({code})", [])
 
 
-async def _wrong_rack(app: "FieldkitApp", scanned: str, keys: list[KeyBinding]) -> None:
-    from fieldkit.tui.screens.rack import rack_page
-
+async def _wrong_rack(app: Shell, scanned: str, keys: list[KeyBinding]) -> None:
     page = rack_page(app)
     assert page
     page.halt()
@@ -132,9 +113,7 @@ async def _wrong_rack(app: "FieldkitApp", scanned: str, keys: list[KeyBinding]) 
     await app.alarm("Wrong rack", text, keys)
 
 
-async def _show_cable(app: "FieldkitApp", item: str) -> None:
-    from fieldkit.tui.screens.rack import rack_page
-
+async def _show_cable(app: Shell, item: str) -> None:
     project, page = app.project, rack_page(app)
     racks = project.racks_with(item)
     if not racks:

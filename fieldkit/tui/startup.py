@@ -1,28 +1,29 @@
-"""From the first frame to a project on show, and back out."""
+"""Opening the project after the first frame, and starting and stopping the services."""
 
 import asyncio
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fieldkit.actions.project.paths import holds_project, practice_folder
+from fieldkit.actions.project.paths import holds_project
 from fieldkit.common.errors import FieldkitError
 from fieldkit.common.registry import modules_in
-from fieldkit.common.reporter import Reporter
 from fieldkit.tui.framework.gc_tuning import uncollected
-from fieldkit.tui.framework.prompts import in_thread
+from fieldkit.tui.framework.threads import in_thread
 from fieldkit.tui.resume import ResumePoint
+from fieldkit.tui.shell import Shell
 from fieldkit.tui.theme import GLARE
 
 if TYPE_CHECKING:
     from fieldkit.actions.project.project import Project
-    from fieldkit.tui.app import FieldkitApp
 
 _WATCH_SECONDS = 2
 
 
-def begin(app: "FieldkitApp", project: "Project | None") -> None:
+def begin(app: Shell, project: "Project | None", *, demo: bool) -> None:
+    """Open the project, or else show the welcome page."""
     trouble = None
-    if project is None and not app.demo and holds_project(app.folder):
+    if project is None and not demo and holds_project(app.folder):
         try:
             with uncollected():
                 from fieldkit.actions.project.project import Project
@@ -33,30 +34,15 @@ def begin(app: "FieldkitApp", project: "Project | None") -> None:
     if project:
         app.open(project)
         return
-    from fieldkit.tui.screens.welcome import WelcomePage
+    from fieldkit.tui.screens.welcome import WelcomePage, open_demo
 
     app.show(WelcomePage(trouble))
-    if app.demo:
+    if demo:
         app.launch(partial(open_demo, app))
 
 
-async def open_demo(app: "FieldkitApp") -> None:
-    def work(report: Reporter) -> "Project":
-        from fieldkit.actions.practice import demo
-
-        return demo.open_demo(folder, report)
-
-    folder = practice_folder(app.folder)
-    new = not holds_project(folder)
-    app.open(await app.work("Setting up the practice racks" if new else "Opening the demo", work))
-    if new:
-        app.say(
-            "Start with the first rack: press Enter. It has a tilt, a leak and a dirty connector to find.",
-            "accent",
-        )
-
-
-def enter(app: "FieldkitApp") -> None:
+def enter(app: Shell) -> None:
+    """Show the rack list, start the services, and go back to the step that was open."""
     from fieldkit.tui.screens.racks import RackListPage
 
     project, place = app.project, ResumePoint.kept(app.folder)
@@ -83,8 +69,8 @@ def enter(app: "FieldkitApp") -> None:
         app.open_rack(place.rack, place.step)
 
 
-async def _start_services(app: "FieldkitApp") -> None:
-    await app.dispatch.settled()
+async def _start_services(app: Shell) -> None:
+    await app.settled()
     painted = asyncio.Event()
     app.call_after_refresh(painted.set)
     await painted.wait()  # the racks come first
@@ -96,15 +82,15 @@ async def _start_services(app: "FieldkitApp") -> None:
 
 
 def _load_ahead() -> None:
-    """So that no step keeps the technician waiting the first time its kind comes up."""
+    """Import every screen and panel, so that none is slow the first time it comes up."""
     with uncollected():
         modules_in("fieldkit.tui.screens")
         modules_in("fieldkit.tui.steps")
+        import_module("fieldkit.tui.scans")
 
 
-def end(app: "FieldkitApp") -> None:
+def stop_services(app: Shell) -> None:
+    """Tell the background services that the app is closing."""
     for service in app.services:
         if stop := getattr(service, "stop", None):
             stop(app)
-    if app.is_open and app.owns_project:
-        app.project.close()

@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from textual.content import Content
+from textual.style import Style
 
 from fieldkit.common.text import counted as counted
 
@@ -30,8 +31,14 @@ _WORDS: dict[Tone, tuple[str, ...]] = {
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def printable(text: str) -> str:
+    """The text with a space for each control character."""
+    return _CONTROLS.sub(" ", text)
+
+
 def toned(text: Text, tone: Tone = "plain", *, bold: bool = False) -> Content:
-    content = text if isinstance(text, Content) else Content(_CONTROLS.sub(" ", text))
+    """The text in one of the theme's colours."""
+    content = text if isinstance(text, Content) else Content(printable(text))
     style = f"bold {_STYLES[tone]}" if bold else _STYLES[tone]
     return content.stylize_before(style) if style else content
 
@@ -47,8 +54,13 @@ def badge(word: str, tone: Tone | None = None) -> Content:
     return toned(f" {word} ").stylize(f"bold $background on {colour if '$' in colour else '$foreground'}")
 
 
+def tappable(text: Content, target: object) -> Content:
+    """Mark text so that a tap on it finds `target` in `event.style.meta["tap"]`."""
+    return text.stylize(Style.from_meta({"tap": target}))
+
+
 def joined(*parts: Text, by: str = "  ") -> Content:
-    """The parts that are not empty."""
+    """Join the parts that are not empty."""
     return Content(by).join(toned(part) for part in parts if part)
 
 
@@ -66,7 +78,7 @@ def fitted(text: Text, width: int, *, right: bool = False) -> Content:
 
 
 def tail(name: str, width: int) -> str:
-    """Cut at the start, since the names of trunks and hosts differ at their ends."""
+    """Shorten a name from its start, since the names of trunks and hosts differ at their ends."""
     return name if len(name) <= width else f"…{name[1 - width :]}"
 
 

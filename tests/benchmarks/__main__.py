@@ -11,13 +11,14 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 import fieldkit
-from tests.benchmarks import app, fibre, growth, paper, step, sync
+from tests.benchmarks import app, fibre, growth, paper, step, stock_widgets, sync
 from tests.benchmarks.projects import USUAL, Projects
 
 PARTS = {
     "start": app.start_up,
     "step": step.recording,
     "keys": app.key_presses,
+    "widgets": stock_widgets.compare,
     "fibre": fibre.traces,
     "sync": sync.hundred_records,
     "paper": paper.documents,

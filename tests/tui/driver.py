@@ -44,7 +44,7 @@ class Ui:
 
     async def settle(self):
         await self.until(lambda: self.app.page and self.app.page.settled and self.app.dispatch.gate.idle)
-        await self.app.dispatch.settled()
+        await self.app.settled()
         await self.pilot._wait_for_screen()
         self.app.screen._on_timer_update()  # lay out and paint now, not at the next frame
 

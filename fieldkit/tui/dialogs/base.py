@@ -1,16 +1,20 @@
-"""A box in place of the page, and the dialogs that only show text."""
+"""The base of all dialogs, and those that only show text."""
 
 import asyncio
 from collections.abc import Iterable
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from textual.app import ComposeResult
+from textual.binding import BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.geometry import Size
+from textual.screen import ModalScreen
 
+from fieldkit.tui.framework.base_app import BaseApp
 from fieldkit.tui.framework.keys import Cancelled, KeyBinding
-from fieldkit.tui.framework.page import Page
+from fieldkit.tui.framework.screen import BaseScreen
+from fieldkit.tui.global_keys import GLARE, HELP, LEAK, QUIT
 from fieldkit.tui.text import Text, Tone, toned
 from fieldkit.tui.widgets.display import Bar, Label
 
@@ -19,13 +23,24 @@ _WIDTH = 74  # of the box, as in the style sheet
 _AROUND = 6  # rows: the status bar, the footer and the box's edges
 
 
-class Dialog(Page, Generic[T]):
-    room = 0
+class Dialog(BaseScreen, ModalScreen[Any], Generic[T], inherit_bindings=False):
+    """A box in place of the page, which gives an answer of type `T`."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [LEAK, HELP, GLARE, QUIT]
+    app: BaseApp
+    room = 0  # rows left for a list or a long text
 
     def __init__(self, title: Text, text: Text = "", tone: Tone = "plain") -> None:
         super().__init__(classes=tone)
         self.heading, self.text = toned(title, tone), text
-        self.answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._answers: list[T] = []
+
+    async def run(self, app: BaseApp) -> T:
+        """Show it, and return its answer or raise `Cancelled`."""
+        await asyncio.shield(app.push_screen(self, wait_for_dismiss=True))
+        if not self._answers:
+            raise Cancelled
+        return self._answers[0]
 
     def compose(self) -> ComposeResult:
         yield self.status
@@ -56,17 +71,15 @@ class Dialog(Page, Generic[T]):
         yield KeyBinding("escape", "Cancel", self.close)
 
     def give(self, answer: T) -> None:
-        if not self.answer.done():
-            self.answer.set_result(answer)
+        """Close with this answer."""
+        if not self.closed:
+            self._answers.append(answer)
         self.close()
-
-    def close(self) -> None:
-        if not self.answer.done():
-            self.answer.set_exception(Cancelled())
-        super().close()
 
 
 class Message(Dialog[None]):
+    """Text to read, which scrolls if it is long."""
+
     def body(self) -> ComposeResult:
         self._text = Label(self.text)
         self._scroller = VerticalScroll(self._text, id="long", can_focus=False)
@@ -88,6 +101,8 @@ class Message(Dialog[None]):
 
 
 class Confirm(Message):
+    """A question that only a deliberate `y` answers."""
+
     def __init__(self, title: Text, text: Text, verb: str) -> None:
         super().__init__(title, text)
         self._verb = verb
@@ -101,8 +116,10 @@ class Confirm(Message):
         yield KeyBinding("escape", "Cancel", self.close)
 
 
-class AlarmDialog(Dialog[None]):
-    """Only a deliberate key clears it: not Esc, and not a scanner."""
+class AlarmDialog(Dialog[None], inherit_bindings=False):
+    """An alarm. Only a deliberate key clears it: not Esc, and not a scanner."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [LEAK, GLARE, QUIT]
 
     def __init__(self, title: str, text: Text, keys: Iterable[KeyBinding] = ()) -> None:
         super().__init__(title, text)
@@ -124,7 +141,7 @@ class AlarmDialog(Dialog[None]):
 
 
 class Working(Dialog[None]):
-    """Long work in a thread. It stays until the thread ends, which nothing outside can force."""
+    """The progress of work in a thread. It stays until the thread ends."""
 
     stopping = False
     _progress: tuple[int, int, str] = (0, 0, "")
@@ -160,7 +177,3 @@ class Working(Dialog[None]):
 
     def _stop(self) -> None:
         self.stopping = True
-
-    def close(self) -> None:
-        self.closed = True
-        self.app.drop_closed()

@@ -16,6 +16,8 @@ Submit = Callable[[dict[str, str]], object]
 
 
 class FormDialog(Dialog[dict[str, str]]):
+    """Asks questions, and gives the answers by name."""
+
     def __init__(
         self, title: Text, asks: Iterable[Ask], text: Text, verb: str, confirms: bool, submit: Submit | None
     ) -> None:

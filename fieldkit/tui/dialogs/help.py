@@ -1,14 +1,11 @@
 """What this screen is for, its keys, and what the marks mean."""
 
-from collections.abc import Sequence
-
 from fieldkit.rules.engine.states import WAIVED, State
 from fieldkit.tui.dialogs.base import Message
-from fieldkit.tui.framework.keys import KeyBinding
-from fieldkit.tui.framework.page import Page
+from fieldkit.tui.framework.bars import key_name, labelled
+from fieldkit.tui.framework.screen import BaseScreen
 from fieldkit.tui.step_text import mark
 from fieldkit.tui.text import Text, fitted, joined, toned
-from fieldkit.tui.widgets.bars import key_name
 
 _STATES: dict[str, str] = {
     State.READY: "Its turn has come.",
@@ -24,16 +21,19 @@ _STATES: dict[str, str] = {
 _SCANNING = (
     "Scan at any time. A rack's label opens the rack, and a cable's ticks or shows the cable. "
     "Enter and held keys never record anything. While a text field has the letters, use F1 for help, "
-    "F2 for glare, F9 for a leak and F10 for the menu."
+    "F2 for glare, F9 for a leak and F10 for the menu. Tap a key in the footer to press it. "
+    "Tap a row to choose it, and again to open it."
 )
 
 
 class Help(Message):
-    def __init__(self, page: Page, keys: Sequence[KeyBinding]) -> None:
+    """The help of one screen."""
+
+    def __init__(self, page: BaseScreen) -> None:
         hints = [
             fitted(joined(fitted(toned(key_name(key.key), "accent", bold=True), 5), key.label, by=" "), 22)
-            for key in keys
-            if key.label
+            for row in page.all_keys()
+            for key in labelled(row)
         ]
         lines: list[Text] = [*([page.help, " "] if page.help else []), toned("Keys here", "strong")]
         lines += [joined(*hints[at : at + 3], by=" ") for at in range(0, len(hints), 3)]

@@ -13,12 +13,12 @@ from typing import Any
 from textual.app import ComposeResult
 
 from fieldkit.common.errors import BadInput
-from fieldkit.tui.dialogs.base import Dialog
-from fieldkit.tui.framework.keys import KeyBinding, KeyPress
-from fieldkit.tui.text import Text, joined, toned
+from fieldkit.tui.dialogs.base import Confirm, Dialog
+from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.framework.rows import Column, Rows
+from fieldkit.tui.framework.text_field import TextField
+from fieldkit.tui.text import Text, toned
 from fieldkit.tui.widgets.display import Label
-from fieldkit.tui.widgets.line import Line
-from fieldkit.tui.widgets.rows import Column, Rows
 from fieldkit.tui.widgets.search import Search
 
 Choice = tuple[Any, Text] | tuple[Any, Text, Text]
@@ -26,6 +26,8 @@ _MOST_LISTED = 20_000
 
 
 class Pick(Dialog[Any]):
+    """Asks for one of a list of choices, by digit, cursor or search."""
+
     def __init__(self, title: Text, choices: Iterable[Choice], text: Text = "", current: Any = None) -> None:
         super().__init__(title, text)
         self._choices = list(choices)
@@ -33,14 +35,13 @@ class Pick(Dialog[Any]):
         widest = max((toned(choice[1]).cell_length for choice in self._choices), default=0)
         columns = [Column("", 1), *([Column("", min(widest, 36))] if detailed else []), Column()]
         self._rows, self._search = Rows(columns, "Nothing to choose from."), Search()
-        self._searching = Label(id="search")
         self._list()
         if current is not None:  # None can be a choice too, such as "all of them", and is no default
             self._rows.select(next((at for at, one in enumerate(self._choices) if one[0] == current), 0))
 
     def body(self) -> ComposeResult:
         yield from super().body()
-        yield self._searching
+        yield self._search
         yield self._rows
 
     def editor(self) -> Search:
@@ -57,7 +58,6 @@ class Pick(Dialog[Any]):
         return [digit, label, *(toned(one, "muted") for one in detail)]
 
     def update(self) -> None:
-        self._searching.show(self._search.shown())
         self._list()
 
     def keys(self) -> Iterable[KeyBinding]:
@@ -91,10 +91,13 @@ def _drives() -> list[Path]:
     return found
 
 
-class PathPick(Dialog[Path]):
-    """Typing narrows the list, or spells a whole path."""
+class _PathField(TextField):
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self.value)  # while it is empty, Backspace, Home and End are the list's
 
-    typing, secret = True, False
+
+class PathPick(Dialog[Path]):
+    """Asks for a file or a folder. Typing narrows the list, or spells a whole path."""
 
     def __init__(
         self, title: Text, start: Path, suffixes: Sequence[str], *, files: bool, folders: bool, save_as: str
@@ -103,19 +106,15 @@ class PathPick(Dialog[Path]):
         self._suffixes = tuple(suffix.lower() for suffix in suffixes)
         self._files, self._folders, self._save_as = files, folders, save_as
         self._rows = Rows([Column(), Column("", 12, right=True)], "Nothing here matches.")
-        self._where = Label(id="where")
+        self._where = Label(tone="muted")
+        self.field = _PathField("Type part of a name, or a whole path")
         self._go(start)
 
     def body(self) -> ComposeResult:
-        yield self._where
-        yield self._rows
+        yield from (self._where, self.field, self._rows)
 
     def editor(self) -> "PathPick":
         return self
-
-    def take(self, stroke: KeyPress) -> bool:
-        self._rows.move(-len(self._rows.values) if stroke.character else 0)
-        return bool(self._line.text or stroke.character) and self._line.take(stroke)
 
     def _go(self, folder: Path) -> None:
         try:
@@ -123,20 +122,25 @@ class PathPick(Dialog[Path]):
                 entries = [(not e.is_dir(), e.name) for e in islice(found, _MOST_LISTED) if e.name[0] != "."]
         except OSError as error:
             raise BadInput(f"Cannot open {folder}: {error.strerror}. Choose another folder.") from error
-        self._folder, self._line = folder, Line(self._save_as)
+        self._folder, self._listed = folder, self._save_as
+        self.field.load(self._save_as, selected=True)
         self._entries = sorted(entries, key=lambda entry: (entry[0], entry[1].casefold()))
         self._drives = _drives()
         self._rows.show(())
 
     def _typed(self) -> Path:
-        text = self._line.text.strip().strip("\"'")  # a file dragged onto a terminal arrives quoted
+        text = self.field.value.strip().strip("\"'")  # a file dragged onto a terminal arrives quoted
         return self._folder / os.path.expanduser(text)  # noqa: PTH111 - Path.expanduser raises for an unknown user
 
     def update(self) -> None:
-        text, rows = "" if self._line.offered else self._line.text.strip(), list[tuple[Any, list[Text]]]()
+        if self._listed != self.field.value:
+            self._listed = self.field.value
+            self._rows.move(-len(self._rows.values))
+        text = "" if self._listed == self._save_as else self._listed.strip()
+        rows: list[tuple[Any, list[Text]]] = []
         typed = self._typed()
         is_folder, is_file = os.path.isdir(typed), os.path.isfile(typed)  # noqa: PTH112, PTH113 - they never raise
-        if self._save_as and self._line.text and not is_folder:
+        if self._save_as and self.field.value and not is_folder:
             rows.append(
                 (("use", typed), [toned(f"Save as {typed.name}", "accent"), "replace" if is_file else ""])
             )
@@ -166,19 +170,13 @@ class PathPick(Dialog[Path]):
             ]
         self._rows.show(rows)
         where = str(self._folder)
-        self._where.show(
-            joined(
-                toned(where if len(where) < 60 else f"…{where[-58:]}", "muted"),
-                self._line.box(66, "" if self._line.text else " Type part of a name, or a whole path"),
-                by="\n",
-            )
-        )
+        self._where.show(where if len(where) < 60 else f"…{where[-58:]}")
 
     def keys(self) -> Iterable[KeyBinding]:
         if self._rows.values:
             yield KeyBinding("enter", "Open" if self._rows.current[0] == "open" else "Select", self._choose)
         yield from self._rows.keys()
-        if not self._line.text:
+        if not self.field.value:
             yield KeyBinding("backspace", "Up a folder", partial(self._go, self._folder.parent))
 
     async def _choose(self) -> None:
@@ -190,5 +188,5 @@ class PathPick(Dialog[Path]):
             from fieldkit.actions.project.saving import at_stake
 
             if why := at_stake(path):
-                await self.app.confirm("Replace the file?", why, verb="Replace")
+                await Confirm("Replace the file?", why, "Replace").run(self.app)
         return self.give(path)

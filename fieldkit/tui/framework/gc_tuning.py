@@ -12,7 +12,7 @@ _PATIENCE = 5  # with no lull, Python collects by itself after this many times i
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """Modules live for good. Sweeping them for garbage slows their loading, and every later sweep."""
+    """Exempt what is loaded inside from garbage collection. Modules never become garbage."""
     gc.disable()
     try:
         yield
@@ -22,12 +22,14 @@ def uncollected() -> Iterator[None]:
 
 
 class Sweeper:
+    """Defers full garbage collections to the pauses between keys."""
+
     def __init__(self) -> None:
         self._usual = gc.get_threshold()
         self._timer: asyncio.TimerHandle | None = None
 
     def put_off(self) -> None:
-        """For each key: any full collection that is due waits for the next lull."""
+        """Call on each key, to make a full collection wait for the next pause."""
         self.stop()
         young, middle, full = self._usual
         gc.set_threshold(young, middle, full * _PATIENCE)

@@ -1,20 +1,27 @@
-"""What a key does, and who takes typed text."""
+"""Keys that depend on the records, and the input that reaches the scanner gate.
+
+Fixed keys are Textual `BINDINGS`. A Textual binding has one label and one action for its whole class, and
+no mark for a key that records something. On a step, `y` changes all three with the records.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+
+from textual.message import Message
 
 Handler = Callable[[], object]  # plain or async
 
 
 class Cancelled(Exception):
-    """The person backed out of a dialog. It ends the handler that opened it, quietly."""
+    """The person backed out of a dialog. It quietly ends the handler that opened it."""
 
 
 @dataclass(frozen=True)
 class KeyBinding:
+    """A key, its label in the footer, and what it does."""
+
     key: str  # a character, or Textual's name for the key
-    label: str  # for the footer; "" hides it
+    label: str  # "" hides it
     handler: Handler
     confirms: bool = False  # it records something, so only a deliberate press counts
 
@@ -24,28 +31,35 @@ class KeyBinding:
 
     @property
     def types(self) -> bool:
-        """A text field would take it."""
+        """Whether a text field would take this key."""
         return len(self.key) == 1 or self.key == "space"
 
 
 @dataclass(frozen=True)
 class KeyPress:
-    key: str
-    character: str  # "" for a key that types nothing
+    """One key, paste or tap."""
+
+    key: str  # "paste" for a paste, and "" for a tap that has its own `handler`
+    character: str  # "" for a key that types nothing, and the whole text of a paste
     time: float  # when the terminal sent it
+    tap: bool = False
+    handler: Handler | None = None
 
     @property
     def name(self) -> str:
-        """As a `KeyBinding` spells it."""
+        """The key as a `KeyBinding` spells it."""
         return self.character.strip() or self.key
 
 
-class Editor(Protocol):
-    @property
-    def typing(self) -> bool: ...
+class Tapped(Message):
+    """A tap on its way to the gate. It presses a key, or runs a handler that records nothing."""
 
-    @property
-    def secret(self) -> bool: ...
+    def __init__(self, action: str | Handler, time: float | None = None) -> None:
+        super().__init__()
+        key, handler = (action, None) if isinstance(action, str) else ("", action)
+        self.press = KeyPress(key, "", self.time if time is None else time, True, handler)
 
-    def take(self, stroke: KeyPress) -> bool:
-        """False for a key that is not for editing."""
+
+def now() -> float:
+    """The time by the clock that Textual stamps keys with, which differs between systems."""
+    return Message().time

@@ -1,7 +1,8 @@
-"""Tells a person's key presses from a scanner's bursts and a held key's repeats.
+"""Tells a person's key presses and taps from a scanner's bursts, a held key's repeats and a slip of the hand.
 
-Every key passes through one queue, and each is dealt with before the next is looked at. So scans sent
-back to back cannot run together, or race with a change of screen.
+All input passes through one queue, and each item is dealt with before the next is looked at. So scans sent
+back to back cannot run together, or race with a change of screen. Of 20 sent to a plain Textual `Input`,
+none arrived intact.
 """
 
 import asyncio
@@ -12,10 +13,8 @@ from itertools import pairwise
 from statistics import median
 from typing import Protocol
 
-from textual.message import Message
-
 from fieldkit.rules.records.ids import PREFIX, code, id_in, rack_id
-from fieldkit.tui.framework.keys import Editor, KeyPress
+from fieldkit.tui.framework.keys import KeyPress, now
 
 # Seconds. Nobody in gloves presses two keys closer together than this; scanners and key repeat do.
 # A shortcut waits this long to be sure that it does not begin a barcode, or longer beside a slower scanner.
@@ -33,23 +32,28 @@ _MARGIN = 1.5  # on a scanner's pace
 _FEWEST_GAPS = 4  # to know a pace by
 _CODE_LENGTH = len(code(rack_id("", "")))
 _HELD = "A held or doubled key confirms nothing. Let go, then press it once."
+_HASTY = "That tap came too soon. Read the screen, then tap again."
 _NOTHING = KeyPress("", "", float("-inf"))
 
 
-def now() -> float:
-    """By the clock that Textual stamps keys with, which differs between systems."""
-    return Message().time
-
-
 def _scannable(stroke: KeyPress) -> bool:
-    return stroke.key != "paste" and bool(stroke.character or stroke.key in _ENDS)
+    return stroke.key != "paste" and not stroke.tap and bool(stroke.character or stroke.key in _ENDS)
+
+
+class _Field(Protocol):
+    @property
+    def password(self) -> bool: ...
 
 
 class Receiver(Protocol):
-    shown_at: float  # when the page or step on show arrived
+    """What the gate asks about the screen, and hands its input to."""
 
+    @property
+    def shown_at(self) -> float: ...  # when the page or step on show arrived
+    @property
+    def keys_moved_at(self) -> float: ...  # when the footer last changed
     async def settled(self) -> None: ...
-    def editor(self) -> Editor | None: ...
+    def editor(self) -> _Field | None: ...
     def offers(self, stroke: KeyPress) -> bool: ...
     def confirms(self, stroke: KeyPress) -> bool: ...
     def pressed(self, stroke: KeyPress) -> None: ...
@@ -60,6 +64,8 @@ class Receiver(Protocol):
 
 
 class Gate:
+    """The queue of input, and the rules for what counts as a key, a scan or nothing."""
+
     def __init__(self, receiver: Receiver) -> None:
         self.timed = True  # False without a keyboard: each key is then taken as deliberate
         self.idle = True
@@ -102,9 +108,11 @@ class Gate:
 
     async def _take(self, stroke: KeyPress) -> None:
         editor = self._to.editor()
-        if stroke.key == "paste":
-            await self._paste(stroke, typing=editor is not None)
-        elif stroke.character == PREFIX and not (editor and editor.secret):
+        if stroke.tap:
+            self._tap(stroke)
+        elif stroke.key == "paste":
+            await self._paste(stroke, editor)
+        elif stroke.character == PREFIX and not (editor and editor.password):
             await self._capture([stroke], typing=editor is not None)
         elif not self.timed:
             self._to.pressed(stroke)
@@ -122,16 +130,27 @@ class Gate:
         else:
             self._to.pressed(stroke)
 
-    async def _paste(self, paste: KeyPress, *, typing: bool) -> None:
-        lines = [line[:LONGEST_SCAN] for line in paste.character.splitlines() if line.strip()]
-        if typing and lines and not id_in(lines[0]):
-            for character in filter(str.isprintable, " ".join(lines)[:LONGEST_SCAN]):
-                self._to.pressed(KeyPress(character, character, paste.time))
+    def _tap(self, tap: KeyPress) -> None:
+        """A tap lands on whatever is under the finger, so it confirms only once all has been still."""
+        if not self.timed:
+            self._to.pressed(tap)
+        elif not self._to.confirms(tap):
+            if tap.time > self._to.shown_at + BURST_GAP:  # else it was aimed at the screen before
+                self._to.pressed(tap)
+        elif tap.time < max(self._before.time, self._to.shown_at, self._to.keys_moved_at) + REPEAT_DELAY:
+            self._to.ignored(_HASTY)
+        else:
+            self._confirm(tap)
+
+    async def _paste(self, paste: KeyPress, field: _Field | None) -> None:
+        lines = [line for line in paste.character.splitlines() if line.strip()]
+        if field and lines and (field.password or not id_in(lines[0])):
+            self._to.pressed(replace(paste, character="".join(filter(str.isprintable, " ".join(lines)))))
             return
         if lines and not id_in(lines[0]) and self._to.pasted(paste.character):
             return
         for line in lines[:LONGEST_SCAN]:
-            self._to.scanned(line.strip())
+            self._to.scanned(line[:LONGEST_SCAN].strip())
             await self._to.settled()
 
     @property
@@ -160,13 +179,15 @@ class Gate:
         self._confirmed = stroke
         if stroke.key == self._before.key and self._gap < REPEAT_DELAY:
             self._to.ignored(_HELD)
+        elif any(later.handler for later in self._strokes):  # taps reach the queue a little late
+            self._to.ignored("That came together with a tap on a row. Check the row, then press again.")
         elif stroke.time < self._to.shown_at:
             self._to.ignored("That key came before this was on the screen. Read it, then press again.")
         else:
             self._to.pressed(stroke)
 
     async def _burst(self, first: KeyPress) -> None:
-        """Somebody else's barcode, a paste, or a held key."""
+        """Read a burst to its end: a barcode that is not ours, a paste, or a held key."""
         strokes = [first]
         while follower := await self._follower(max(self._wait, SLOWEST_SCANNER)):
             if not _scannable(follower):
@@ -181,7 +202,7 @@ class Gate:
         return self._to.ignored("Keys that fast are taken for a scanner or a held key, and do nothing.")
 
     def _scanned(self, strokes: list[KeyPress]) -> None:
-        """Each scan sets the wait. A code typed by hand does not: it is too uneven, or too slow."""
+        """Pass a scan on, and learn the scanner's pace. A code typed by hand is too uneven or too slow."""
         gaps = [later.time - earlier.time for earlier, later in pairwise(strokes)]
         if len(gaps) >= _FEWEST_GAPS and (pace := median(gaps)) < SLOWEST_SCANNER:
             wait = max(BURST_GAP, pace * _MARGIN)
@@ -189,12 +210,17 @@ class Gate:
         self._to.scanned("".join(stroke.character for stroke in strokes))
 
     async def _capture(self, strokes: list[KeyPress], *, typing: bool) -> None:
-        """From `$` to Enter. In a text field, what proves to be none of our codes is text after all."""
+        """Read from `$` to Enter. In a text field, whatever is not one of our codes is typed as text."""
         while strokes:
             text = "".join(stroke.character for stroke in strokes)
             if not self._strokes:
                 self._to.capturing(text)
             stroke = await self._next()
+            if stroke.tap and (stroke.handler or stroke.key in _ENDS):
+                continue  # a tap on a row must not cut a slow scan in two
+            if stroke.tap:
+                self._to.capturing("")
+                return self._tap(stroke)
             if stroke.key in _ENDS and (id_in(text) or not typing):
                 self._to.capturing("")
                 return self._scanned(strokes)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
@@ -13,15 +12,12 @@ from fieldkit.common.errors import BadInput
 from fieldkit.common.text import age, utc
 from fieldkit.files import safe_name
 from fieldkit.rules.merge_report import described
-from fieldkit.tui.framework.prompts import in_thread
-from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, toned
+from fieldkit.tui.framework.threads import in_thread
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, toned
 from fieldkit.tui.text import joined
 
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
-
-async def invite(app: "FieldkitApp") -> None:
+async def invite(app: Shell) -> None:
     project, key = app.project, await app.supervisor("Only a supervisor can invite a laptop.")
     path = await app.pick_path("Save the invitation", save_as=f"{safe_name(project.name)}.invite")
     await app.work(
@@ -32,7 +28,7 @@ async def invite(app: "FieldkitApp") -> None:
     await app.tell("Invitation written", f"{path}\n\n{text}", "pass")
 
 
-async def add_deputy(app: "FieldkitApp") -> None:
+async def add_deputy(app: Shell) -> None:
     project, key = app.project, await app.supervisor("Only a supervisor can add another.")
     choices = [
         ("here", "A deputy who signs on this laptop", ""),
@@ -68,7 +64,7 @@ async def add_deputy(app: "FieldkitApp") -> None:
     app.say(f"{name} is now a supervisor." + (f" The key is in {out}" if out else ""), "pass")
 
 
-async def install_key(app: "FieldkitApp") -> None:
+async def install_key(app: Shell) -> None:
     project, path = app.project, await app.pick_path("The supervisor's key file")
 
     async def install(answers: dict[str, str]) -> None:
@@ -79,7 +75,7 @@ async def install_key(app: "FieldkitApp") -> None:
     await app.form("Install a key", [ask], path.name, verb="Install", confirms=False, submit=install)
 
 
-async def copy_key(app: "FieldkitApp") -> None:
+async def copy_key(app: Shell) -> None:
     key = await app.supervisor("The passphrase says whose key to copy.")
     out = await app.pick_path("Save the copy", save_as="supervisor.key")
     membership.copy_key(app.project, out, supervisor=key, force=True)

@@ -1,25 +1,15 @@
 """What goes to the customer: a rack's PDF, the as-built pack, and the letterhead on both."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from fieldkit.actions.outputs import letterhead, signoff
 from fieldkit.common.text import counted
 from fieldkit.files import safe_name
 from fieldkit.rules.signoff.revisions import latest
-from fieldkit.tui.kit import Ask, MenuItem
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
+from fieldkit.tui.kit import Ask, MenuItem, Shell
 
 
-async def announce(app: "FieldkitApp", text: str, warnings: list[str]) -> None:
-    app.say(text, "pass")
-    if warnings:
-        await app.tell("Done, with warnings", "\n\n".join((text, *warnings)), "warn")
-
-
-async def save_report(app: "FieldkitApp", rack: str, stage: str | None = None) -> None:
+async def save_report(app: Shell, rack: str, stage: str | None = None) -> None:
     project = app.project
     revision = latest(project.progress(rack), stage)
     name = signoff.file_name(revision) if revision else f"{safe_name(project.plan(rack).name)}-DRAFT.pdf"
@@ -28,10 +18,10 @@ async def save_report(app: "FieldkitApp", rack: str, stage: str | None = None) -
     made = await app.work(
         "Writing the PDF", lambda _: signoff.save_report(project, rack, out, stage=stage, force=True)
     )
-    await announce(app, f"Saved {made.standing}: {out}", made.warnings)
+    await app.announce(f"Saved {made.standing}: {out}", made.warnings)
 
 
-async def export_pack(app: "FieldkitApp") -> None:
+async def export_pack(app: Shell) -> None:
     from fieldkit.actions.outputs import export
 
     project = app.project
@@ -45,10 +35,10 @@ async def export_pack(app: "FieldkitApp") -> None:
     parent = await app.pick_path("Put the pack in", folder=True)
     out = parent / f"{safe_name(name)}-as-built-{project.clock.now():%Y%m%d-%H%M%S}"
     done = await app.work("Exporting", partial(export.export, project, chosen, out))
-    await announce(app, f"Exported {done.racks} ({done.signed} signed) to {out}", done.warnings)
+    await app.announce(f"Exported {done.racks} ({done.signed} signed) to {out}", done.warnings)
 
 
-async def edit_letterhead(app: "FieldkitApp") -> None:
+async def edit_letterhead(app: Shell) -> None:
     project = app.project
     now = letterhead.settings(project)
     logos = ("keep", "choose", "none") if now["logo"] else ("none", "choose")

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
@@ -19,6 +18,7 @@ from fieldkit.tui.kit import (
     MenuItem,
     Page,
     Rows,
+    Shell,
     Text,
     Tone,
     counted,
@@ -27,9 +27,6 @@ from fieldkit.tui.kit import (
 )
 from fieldkit.tui.planning import tab_keys, tab_strip
 from fieldkit.tui.screens.mapping import map_columns
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 _TONES: dict[str, Tone] = {"added": "pass", "changed": "accent", "removed": "fail", "reopens": "warn"}
@@ -193,16 +190,16 @@ def _notices(notices: Iterable[Notice], tone: Tone) -> list[Line]:
     return [(toned(where(notice), tone), notice.message, str(notice)) for notice in notices]
 
 
-async def _preview(app: "FieldkitApp", request: Request) -> Preview:
+async def _preview(app: Shell, request: Request) -> Preview:
     return await app.work("Reading the plan", partial(importing.preview, app.project, app.folder, request))
 
 
-async def import_plan(app: "FieldkitApp") -> None:
+async def import_plan(app: Shell) -> None:
     path = await app.pick_path("A rack list, device list or cable list", _SUFFIXES)
     app.show(ImportPage(await _preview(app, Request((path,)))))
 
 
-async def _write_plan(app: "FieldkitApp") -> None:
+async def _write_plan(app: Shell) -> None:
     path = await app.pick_path("Save the plan as a workbook", (".xlsx",), save_as="plan.xlsx")
     await app.work("Writing the plan", partial(importing.write_plan, app.project, path, force=True))
     app.say(f"Wrote {path}. Fill it in and import it.", "pass")

@@ -1,17 +1,12 @@
 """Setting up an instrument: which it is, where it is, a trial reading, and its serial number."""
 
-from typing import TYPE_CHECKING
-
 from fieldkit.actions.instruments import setup
 from fieldkit.actions.instruments.manager import Setup
 from fieldkit.actions.instruments.setup import DriverInfo, Probe
 from fieldkit.common.errors import InstrumentFault
 from fieldkit.rules.model.readings import InstrumentType
-from fieldkit.tui.kit import Ask, toned
+from fieldkit.tui.kit import Ask, Shell, toned
 from fieldkit.tui.text import joined
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 _ASKS = (
     Ask("reference", "It reads", choices=("gauge", "absolute"), hint="Its plate says which"),
@@ -27,7 +22,7 @@ _CHECKS = {
 _ROWS_OF_BYTES = 6
 
 
-async def set_up_instrument(app: "FieldkitApp") -> Setup:
+async def set_up_instrument(app: Shell) -> Setup:
     choices = [
         (info, info.model, f"{info.sort.noun}, {info.framing}" if info.sort else "from a settings file")
         for info in setup.known_drivers()
@@ -57,7 +52,7 @@ async def set_up_instrument(app: "FieldkitApp") -> Setup:
     return made[0]
 
 
-async def _options(app: "FieldkitApp", info: DriverInfo) -> dict[str, str]:
+async def _options(app: Shell, info: DriverInfo) -> dict[str, str]:
     if info.sort is None:
         options = setup.read_settings(await app.pick_path("Its settings file", suffixes=(".toml",)))
         Probe(info.name, "", options)
@@ -76,7 +71,7 @@ def _given(answers: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in answers.items() if value}
 
 
-async def _port(app: "FieldkitApp") -> str:
+async def _port(app: Shell) -> str:
     while True:
         choices = [(port.device, port.device, port.description) for port in setup.ports()]
         text = "" if choices else "This laptop has no serial port. Plug the instrument in."
@@ -88,7 +83,7 @@ async def _port(app: "FieldkitApp") -> str:
             return port
 
 
-async def _try(app: "FieldkitApp", probe: Probe) -> None:
+async def _try(app: Shell, probe: Probe) -> None:
     def work(_report: object) -> None:
         app.project.instruments.wait_for_ports()
         probe.run()

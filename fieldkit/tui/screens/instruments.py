@@ -1,7 +1,6 @@
 """This laptop's instruments, live, and the bytes behind their readings."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
@@ -9,13 +8,10 @@ from fieldkit.actions.instruments.manager import Claim
 from fieldkit.actions.instruments.register_text import standing
 from fieldkit.actions.instruments.setup import dump, in_words, known_drivers
 from fieldkit.rules.model.readings import InstrumentType
-from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, toned
+from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, toned
 from fieldkit.tui.screens.instrument_setup import set_up_instrument
 from fieldkit.tui.screens.register import RegisterPage, enter_calibration, standing_word, tone_for
 from fieldkit.tui.text import Text, joined
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 _REFRESH_SECONDS = 0.25
 
@@ -164,7 +160,7 @@ class BytesPage(Page):
             self._why.show(self._watch.status, "warn")
 
 
-async def check_laptop(app: "FieldkitApp") -> None:
+async def check_laptop(app: Shell) -> None:
     from fieldkit.actions.verify.doctor import examine_open
 
     checks = await app.work("Checking this laptop", lambda _: examine_open(app.project))

@@ -1,7 +1,5 @@
 """Getting a project on to this laptop: by an invitation, or from a place."""
 
-from typing import TYPE_CHECKING
-
 from fieldkit.actions.project.paths import holds_project
 from fieldkit.actions.sync import membership
 from fieldkit.actions.sync.merge_report import MergeReport
@@ -9,14 +7,11 @@ from fieldkit.actions.sync.report_text import account
 from fieldkit.actions.verify import recovery
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.sync.invitation import Invitation
-from fieldkit.tui.kit import Ask
+from fieldkit.tui.kit import Ask, Shell
 from fieldkit.tui.screens.sync import ask_place, styled
 
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
-
-async def join(app: "FieldkitApp") -> None:
+async def join(app: Shell) -> None:
     path = await app.pick_path("The invitation file")
     header = Invitation(path).header
     title = f"Join {header.name}{' (PRACTICE)' * header.practice}"
@@ -37,7 +32,7 @@ async def join(app: "FieldkitApp") -> None:
     )
 
 
-async def recover(app: "FieldkitApp") -> None:
+async def recover(app: Shell) -> None:
     others = []
     if holds_project(app.folder):
         others = [(address, address) for address in recovery.last_places(app.folder)]

@@ -1,14 +1,9 @@
-"""The menu's way to the label page, which loads the PDF library only when it is opened."""
+"""The menu's entries for labels. The page loads the PDF library, so it is imported only when opened."""
 
-from typing import TYPE_CHECKING
-
-from fieldkit.tui.kit import MenuItem
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
+from fieldkit.tui.kit import MenuItem, Shell
 
 
-async def open_labels(app: "FieldkitApp", racks: tuple[str, ...] = ()) -> None:
+async def open_labels(app: Shell, racks: tuple[str, ...] = ()) -> None:
     from fieldkit.actions.outputs import labels
     from fieldkit.tui.printing import LabelsPage
 

@@ -1,18 +1,13 @@
 """This laptop's own settings."""
 
-from typing import TYPE_CHECKING
-
-from fieldkit.tui.framework.page import MenuItem
-from fieldkit.tui.global_actions import leave, switch_glare
+from fieldkit.tui.page import MenuItem
+from fieldkit.tui.shell import Shell
 from fieldkit.tui.widgets.form import Ask
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 _REMEMBERED = 20
 
 
-async def switch_person(app: "FieldkitApp") -> None:
+async def switch_person(app: Shell) -> None:
     project = app.project
     known = list(dict.fromkeys((project.person, *project.preferences.get("people", ()))))
     ask = Ask("name", "Name", suggestions=known[1:], hint=f"Before: {', '.join(known[:5])}")
@@ -31,6 +26,10 @@ async def switch_person(app: "FieldkitApp") -> None:
 
 MENU = [
     MenuItem("Switch person", switch_person, "This laptop", "The name that goes on each record."),
-    MenuItem("Glare", switch_glare, "This laptop", "Black on white for bright light, and back. Key: g."),
-    MenuItem("Quit", leave, "This laptop", "Everything shown as recorded is already on disk. Key: q."),
+    MenuItem(
+        "Glare", Shell.action_glare, "This laptop", "Black on white for bright light, and back. Key: g."
+    ),
+    MenuItem(
+        "Quit", Shell.action_quit, "This laptop", "Everything shown as recorded is already on disk. Key: q."
+    ),
 ]

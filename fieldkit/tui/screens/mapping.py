@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
@@ -13,10 +12,7 @@ from fieldkit.readers.plans.mapping import ColumnMap, labels
 from fieldkit.readers.plans.template import DEVICE_COLUMNS, RACK_COLUMNS
 from fieldkit.rules.plan_import.columns import CABLE_COLUMNS
 from fieldkit.tui.dialogs.base import Dialog
-from fieldkit.tui.kit import Column, KeyBinding, Rows, Text, toned
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
+from fieldkit.tui.kit import Column, KeyBinding, Rows, Shell, Text, toned
 
 _TARGETS = {
     PlanTable.RACKS: RACK_COLUMNS
@@ -29,6 +25,8 @@ _TARGETS = {
 
 class MappingDialog(Dialog[tuple[ColumnMap, bool]]):
     """Gives the mapping, and whether to save it."""
+
+    app: Shell
 
     def __init__(self, header: PlanHeader, table: PlanTable) -> None:
         super().__init__(f"Columns of {header.origin}", "Enter says what a column holds.")
@@ -80,7 +78,7 @@ class MappingDialog(Dialog[tuple[ColumnMap, bool]]):
         )
 
 
-async def map_columns(app: "FieldkitApp", headers: Sequence[PlanHeader]) -> tuple[ColumnMap, bool]:
+async def map_columns(app: Shell, headers: Sequence[PlanHeader]) -> tuple[ColumnMap, bool]:
     header = headers[0]
     if len(headers) > 1:
         header = await app.pick(

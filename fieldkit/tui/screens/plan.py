@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
@@ -12,12 +11,9 @@ from fieldkit.rules.model.plan import Cable, RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
 from fieldkit.rules.plan_import.describe import text_of
 from fieldkit.rules.records.ids import id_in
-from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Text, joined, toned
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, Text, joined, toned
 from fieldkit.tui.planning import CABLE_TABLE, ask_figure, cable_keys, show_cables, tab_keys, tab_strip
 from fieldkit.tui.widgets.search import Search
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 FIGURES_TAB, CABLES_TAB, DEVICES_TAB = "Figures", "Cables", "Devices"
 _DEVICE_FIELDS = {"name": "Device", "unit": "Unit", "role": "Role", "model": "Model", "serial": "Serial"}
@@ -25,6 +21,7 @@ _UNSET = {"procedure": DEFAULT_PROCEDURE}
 
 
 class PlanPage(Page):
+    search: Search
     help = (
         "What the plan says about this rack. A grey figure comes from its type, and your own replaces it. "
         "A change reopens the steps that used the old value. "
@@ -37,7 +34,7 @@ class PlanPage(Page):
 
     def __init__(self, rack: str, tab: str = FIGURES_TAB) -> None:
         super().__init__()
-        self.rack, self._search = rack, Search()
+        self.rack, self.search = rack, Search()
         self._detail = Label(id="detail")
         self._tabs = {
             FIGURES_TAB: Rows([Column("Figure", 32), Column("Value"), Column("", 14)], "No figure matches."),
@@ -63,16 +60,11 @@ class PlanPage(Page):
     def body(self) -> ComposeResult:
         yield from (*self._tabs.values(), self._detail)
 
-    def editor(self) -> Search:
-        return self._search
-
     def update(self) -> None:
-        plan, finds, rows = self.plan, self._search.finds, self._tabs[self._tab]
+        plan, finds, rows = self.plan, self.search.finds, self._tabs[self._tab]
         counts = {FIGURES_TAB: None, CABLES_TAB: len(plan.cables), DEVICES_TAB: len(plan.devices)}
         strip = tab_strip({tab: counts[tab] for tab in self._tabs}, self._tab)
-        self.heading = joined(
-            "Without a rack" if self.rack == UNPLACED else plan.name, strip, self._search.shown()
-        )
+        self.heading = joined("Without a rack" if self.rack == UNPLACED else plan.name, strip)
         for one in self._tabs.values():
             one.display = one is rows
         if self._tab == CABLES_TAB:
@@ -94,15 +86,15 @@ class PlanPage(Page):
         if id_in(code) not in self.plan.cables:
             return False
         self._tab = CABLES_TAB
-        self._search.clear()
+        self.search.clear()
         self.update()
         self._tabs[CABLES_TAB].select(id_in(code))
         return True
 
     def keys(self) -> Iterable[KeyBinding]:
         rows = self._tabs[self._tab]
-        if self._search.typing:
-            yield KeyBinding("enter", "Done", self._search.finish)
+        if self.search.typing:
+            yield KeyBinding("enter", "Done", self.search.finish)
         elif self._tab == CABLES_TAB:
             yield from cable_keys(self.app, self.rack, rows)
         elif self._tab == DEVICES_TAB:
@@ -116,7 +108,7 @@ class PlanPage(Page):
             if self.rack != UNPLACED and not self.project.history(self.rack).run.number:
                 yield KeyBinding("x", "Remove rack", self._remove_rack)
         yield from tab_keys(list(self._tabs), self._tab, partial(setattr, self, "_tab"))
-        yield from self._search.keys()
+        yield from self.search.keys()
         yield from rows.keys()
 
     async def _edit_figure(self, name: str) -> None:
@@ -184,7 +176,7 @@ def _figure(plan: RackPlan, name: str) -> list[Text]:
     return [figure.title, toned(value, "accent" if name in plan.own else "muted"), toned(lock, "muted")]
 
 
-def _of_this_rack(app: "FieldkitApp") -> None:
+def _of_this_rack(app: Shell) -> None:
     assert app.rack
     app.show(PlanPage(app.rack))
 

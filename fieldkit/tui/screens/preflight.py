@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
@@ -19,6 +18,7 @@ from fieldkit.tui.kit import (
     MenuItem,
     Page,
     Rows,
+    Shell,
     Text,
     Tone,
     badge,
@@ -28,14 +28,12 @@ from fieldkit.tui.kit import (
 from fieldkit.tui.screens.plan import CABLES_TAB, FIGURES_TAB, PlanPage
 from fieldkit.tui.widgets.search import Search
 
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
-
 _TONES: dict[Level, Tone] = {Level.FAIL: "fail", Level.MISSING: "warn", Level.NOTE: "muted"}
 _OF_CABLES = ("cables", "lengths", "ports")
 
 
 class PreflightPage(Page):
+    search: Search
     help = (
         "The whole plan against the limits. FAIL cannot work as planned. MISSING cannot be checked yet. "
         "NOTE can work if someone acts on it. Enter opens the rack's plan. Nothing is recorded here."
@@ -48,7 +46,7 @@ class PreflightPage(Page):
     def __init__(self) -> None:
         super().__init__()
         self._rows = Rows([Column("", 7), Column("Rack", 12), Column("Finding")])
-        self._detail, self._search = Label(id="detail"), Search()
+        self._detail, self.search = Label(id="detail"), Search()
         self._findings: list[Finding] = []
         self._version: int | None = None
         self._checking = False
@@ -56,10 +54,7 @@ class PreflightPage(Page):
     def body(self) -> ComposeResult:
         yield from (self._rows, self._detail)
 
-    def editor(self) -> Search:
-        return self._search
-
-    async def check(self, app: "FieldkitApp") -> None:
+    async def check(self, app: Shell) -> None:
         project, self._checking = app.project, True
         self._version = project.version
         try:
@@ -80,9 +75,9 @@ class PreflightPage(Page):
         counts = Counter(finding.level for finding in self._findings)
         tally = (toned(f"{counts[level]:,} {level}", tone) for level, tone in _TONES.items() if counts[level])
         word = badge(verdict(self._findings).upper())
-        self.heading = joined("Pre-flight", word, *tally, self._search.shown())
+        self.heading = joined("Pre-flight", word, *tally)
         self._rows.empty = "Nothing matches." if self._findings else "Every rack fits where it is going."
-        finds = self._search.finds
+        finds = self.search.finds
         self._rows.show_lazily(
             (f for f in self._findings if finds(f.level, f.check, f.message, *f.racks)), _cells
         )
@@ -95,7 +90,7 @@ class PreflightPage(Page):
         current: Finding | None = self._rows.current
         if current and (current.racks or current.check == "unplaced"):
             yield KeyBinding("enter", "Open its plan", partial(self._open, current))
-        yield from self._search.keys()
+        yield from self.search.keys()
         yield from self._rows.keys()
 
     async def _open(self, finding: Finding) -> None:
@@ -115,7 +110,7 @@ def _cells(finding: Finding) -> list[Text]:
     ]
 
 
-async def check_plan(app: "FieldkitApp") -> None:
+async def check_plan(app: Shell) -> None:
     page = PreflightPage()
     await page.check(app)
     app.show(page)

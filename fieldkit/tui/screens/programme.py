@@ -1,14 +1,9 @@
 """The programme's PDF. Its gates are worked on the rack screen, like any steps."""
 
-from typing import TYPE_CHECKING
-
-from fieldkit.tui.kit import MenuItem
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
+from fieldkit.tui.kit import MenuItem, Shell
 
 
-async def save_programme(app: "FieldkitApp") -> None:
+async def save_programme(app: Shell) -> None:
     from fieldkit.actions.outputs.programme import write_report
 
     out = await app.pick_path("Save the programme's state", suffixes=(".pdf",), save_as="programme.pdf")

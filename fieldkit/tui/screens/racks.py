@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -14,15 +13,13 @@ from fieldkit.rules.engine.history import DEFAULT_PROCEDURE, PROGRAMME
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.records.ids import fold
 from fieldkit.tui.framework.keys import KeyBinding
-from fieldkit.tui.framework.page import MenuItem, Page
+from fieldkit.tui.framework.rows import Column, Rows
+from fieldkit.tui.page import MenuItem, Page
+from fieldkit.tui.shell import Shell
 from fieldkit.tui.text import Text, badge, counted, joined, tone_of, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
-from fieldkit.tui.widgets.rows import Column, Rows
 from fieldkit.tui.widgets.search import Search
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 _BAR, _WIDE = 10, 116
 _EMPTY = "No racks yet. Press i to import a plan from a spreadsheet, or a to add one rack by hand."
@@ -43,6 +40,7 @@ def _route(rack: RackSummary) -> Content:
 
 
 class RackListPage(Page):
+    search: Search
     help = (
         "Every rack of the project, with the step that comes next. Scan a rack's label to open it, or choose "
         "one and press Enter. Search finds names, positions, waves, states and steps."
@@ -51,7 +49,7 @@ class RackListPage(Page):
     def __init__(self, start: str = "") -> None:
         super().__init__()
         self._start = start
-        self._rows, self._detail, self._search = Rows([]), Label(id="detail"), Search()
+        self._rows, self._detail, self.search = Rows([]), Label(id="detail"), Search()
         self._racks: dict[str, RackSummary] = {}
         self._words: dict[str, str] = {}  # what search looks through, made on the first search
         self._version, self._listed = -1, ""
@@ -61,23 +59,20 @@ class RackListPage(Page):
         yield self._rows
         yield self._detail
 
-    def editor(self) -> Search:
-        return self._search
-
     def rack_in_view(self) -> str | None:
         current: str | None = self._rows.current
         return current
 
     def point_at(self, rack: str) -> None:
         self._start = rack
-        self._search.clear()
+        self.search.clear()
 
     def update(self) -> None:
         stale = self._version != (version := self.project.version)
         if stale:
             self._load()
-        if stale or self._listed != self._search.text:
-            self._version, self._listed = version, self._search.text
+        if stale or self._listed != self.search.text:
+            self._version, self._listed = version, self.search.text
             self._rows.empty = "No rack matches." if self._racks else _EMPTY
             self._rows.show_lazily(self._found(), self._cells)
         self._rows.select(self._start)
@@ -93,8 +88,8 @@ class RackListPage(Page):
         if columns != self._rows.columns:
             self._rows.columns = columns
             self._rows.refresh()
-        found = toned(f"{len(self._rows.values):,} found", "muted") if self._search.text else ""
-        summary = joined(self._search.shown(), found) or self._tally
+        found = toned(f"{len(self._rows.values):,} found", "muted") if self.search.text else ""
+        summary = found or self._tally
         self.heading = joined(counted(len(self._racks), "rack"), summary, by="    ")
         self._detail.display = bool(self._racks)
         self._detail.show(self._about(self._racks[self._rows.current]) if self._rows.values else "")
@@ -110,7 +105,7 @@ class RackListPage(Page):
         self._tally = tally.stylize("not bold")
 
     def _found(self) -> Iterable[str]:
-        if not (words := self._search.words):
+        if not (words := self.search.words):
             return self._racks
         self._words = self._words or {
             r.id: fold(
@@ -152,7 +147,7 @@ class RackListPage(Page):
             yield KeyBinding("enter", "Open", partial(self.app.open_rack, self._rows.current))
         yield from self._rows.keys()
         if self._racks:
-            yield from self._search.keys()
+            yield from self.search.keys()
         yield KeyBinding("i", "Import", self._import)
         yield KeyBinding("a", "Add rack", partial(add_rack, self.app))
         if self._racks:
@@ -172,7 +167,7 @@ class RackListPage(Page):
         self.app.show(BoardPage())
 
 
-async def add_rack(app: "FieldkitApp") -> None:
+async def add_rack(app: Shell) -> None:
     from fieldkit.actions.plans import editing
     from fieldkit.tui.planning import ask_figure
 

@@ -1,7 +1,6 @@
 """The project's register of instruments: calibration, waivers, recalls and the retests that they call for."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
@@ -9,11 +8,8 @@ from fieldkit.actions.instruments import register, register_text
 from fieldkit.actions.instruments.register import LOT
 from fieldkit.actions.instruments.register_text import Standing, day, standing
 from fieldkit.rules.engine.calibration import SORTS, Instrument, called
-from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Tone, toned
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, Tone, toned
 from fieldkit.tui.text import Text, counted, joined
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 _DATE = "Year-month-day"
 
@@ -30,7 +26,7 @@ def standing_word(found: Standing) -> Text:
     return toned(found.state.upper() if found.blocks else found.state, tone_for(found))
 
 
-async def enter_calibration(app: "FieldkitApp", sort: str, serial: str = "", model: str = "") -> None:
+async def enter_calibration(app: Shell, sort: str, serial: str = "", model: str = "") -> None:
     old = app.project.state.register.find(sort, serial) if serial else None
     accuracy = str(old.accuracy or "") if old else ""
     asks = [
@@ -55,7 +51,7 @@ async def enter_calibration(app: "FieldkitApp", sort: str, serial: str = "", mod
         await app.tell("A coarse level", warning, "warn")
 
 
-async def recall(app: "FieldkitApp", sort: str, serial: str = "") -> None:
+async def recall(app: Shell, sort: str, serial: str = "") -> None:
     asks = [*([] if serial else [Ask("serial", "Lot")]), Ask("reason", "Reason")]
 
     async def save(answers: dict[str, str]) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
@@ -13,11 +12,8 @@ from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.review import tally
 from fieldkit.rules.signoff.revisions import latest
-from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, toned
-from fieldkit.tui.widgets.review import ReviewView, sign
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
+from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, toned
+from fieldkit.tui.screens.review import ReviewView, sign
 
 
 class ReadyToSignPage(Page):
@@ -94,7 +90,7 @@ class ReviewPage(Page):
         self.close()
 
 
-async def open_waiting(app: "FieldkitApp") -> None:
+async def open_waiting(app: Shell) -> None:
     app.show(
         ReadyToSignPage(
             await app.work("Reviewing the racks", lambda report: signoff.waiting(app.project, report=report))
@@ -102,7 +98,7 @@ async def open_waiting(app: "FieldkitApp") -> None:
     )
 
 
-async def look_up(app: "FieldkitApp", signoff_id: str) -> None:
+async def look_up(app: Shell, signoff_id: str) -> None:
     revision = signoff.scanned(app.project, signoff_id)
     if revision is None:
         text = f"This laptop knows no sign-off {ids.code(signoff_id)}. Sync, and scan it again."

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from functools import partial
 from textwrap import fill
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -15,18 +14,15 @@ from fieldkit.actions.sync.run import SyncOutcome
 from fieldkit.common.reporter import Reporter
 from fieldkit.common.text import age
 from fieldkit.sync.remote import StickOut, open_place
-from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, toned
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, toned
 from fieldkit.tui.services.syncing import syncer
 from fieldkit.tui.text import counted, joined
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 _SYNCING = "Syncing: leave the stick in"
 _WIDTH = 68  # inside a dialog that scrolls
 
 
-async def ask_place(app: "FieldkitApp", title: str, others: Iterable[tuple[str, str]] = ()) -> str:
+async def ask_place(app: Shell, title: str, others: Iterable[tuple[str, str]] = ()) -> str:
     """`others` are further choices, each with the address that it stands for."""
     kinds = [(Ellipsis, "A USB stick or a network share"), (None, "An S3 bucket")]
     chosen = await app.pick(title, [*others, *kinds])
@@ -41,7 +37,7 @@ async def ask_place(app: "FieldkitApp", title: str, others: Iterable[tuple[str, 
     return (await app.form(title, [ask], text, verb="Use it", confirms=False))["address"]
 
 
-async def sync_now(app: "FieldkitApp", address: str | None = None, *, thorough: bool = False) -> None:
+async def sync_now(app: Shell, address: str | None = None, *, thorough: bool = False) -> None:
     """With no address, every remembered place in reach."""
     project, background = app.project, syncer(app)
     if address is None and not syncing.remembered(project):
@@ -92,7 +88,7 @@ def styled(lines: Iterable[Line]) -> Content:
     return Content("\n").join(toned(hanging(text), tone, bold=tone == "fail") for tone, text in lines)
 
 
-async def show_reports(app: "FieldkitApp") -> None:
+async def show_reports(app: Shell) -> None:
     background = syncer(app)
     background.unread = False
     background.show_status()
@@ -174,7 +170,7 @@ class SyncPage(Page):
         syncing.forget(self.project, address)
 
 
-async def verify(app: "FieldkitApp") -> None:
+async def verify(app: Shell) -> None:
     from fieldkit.actions.verify.records import verify_project
 
     project = app.project

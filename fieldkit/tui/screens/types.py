@@ -11,11 +11,11 @@ from fieldkit.rules.model.limits import Limits
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
 from fieldkit.rules.records.ids import fold
 from fieldkit.tui.framework.keys import KeyBinding
-from fieldkit.tui.framework.page import MenuItem, Page
+from fieldkit.tui.framework.rows import Column, Rows
+from fieldkit.tui.page import MenuItem, Page
 from fieldkit.tui.planning import ask_figure
 from fieldkit.tui.text import Text, badge, counted, joined, toned
 from fieldkit.tui.widgets.form import Ask
-from fieldkit.tui.widgets.rows import Column, Rows
 
 _OF_A_RACK = ("type", "procedure")
 

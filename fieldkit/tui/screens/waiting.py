@@ -1,16 +1,12 @@
 """Records that wait for earlier ones, and the racks that they hold up."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
 from fieldkit.actions.work import waiting
 from fieldkit.rules.engine.other_racks import gist_of, is_fail
-from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, toned
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
+from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, toned
 
 _ADVICE = (
     "These came without the records before them, so their racks take no safety step and no signature. "
@@ -18,7 +14,7 @@ _ADVICE = (
 )
 
 
-async def set_aside(app: "FieldkitApp", rack: str) -> None:
+async def set_aside(app: Shell, rack: str) -> None:
     async def record(answers: dict[str, str]) -> None:
         await app.act(waiting.set_aside, app.project, rack, answers["reason"])
 

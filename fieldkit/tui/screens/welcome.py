@@ -6,26 +6,46 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
+from fieldkit.actions.project.paths import holds_project, practice_folder
 from fieldkit.common.errors import BadInput, Damaged, FieldkitError
+from fieldkit.common.reporter import Reporter
 from fieldkit.tui.framework.keys import KeyBinding
-from fieldkit.tui.framework.page import Page
-from fieldkit.tui.startup import open_demo
+from fieldkit.tui.framework.rows import Column, Rows
+from fieldkit.tui.page import Page
+from fieldkit.tui.shell import Shell
 from fieldkit.tui.text import toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
-from fieldkit.tui.widgets.rows import Column, Rows
 
 if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
+    from fieldkit.actions.project.project import Project
 
-Way = tuple[str, str, str, Callable[["FieldkitApp"], Awaitable[None]]]
+Way = tuple[str, str, str, Callable[[Shell], Awaitable[None]]]
 _NAME = """\
 ┏━╸ ╻ ┏━╸ ╻   ╺┳┓ ╻┏  ╻ ╺┳╸
 ┣╸  ┃ ┣╸  ┃    ┃┃ ┣┻┓ ┃  ┃
 ╹   ╹ ┗━╸ ┗━╸ ╺┻┛ ╹ ╹ ╹  ╹"""
 
 
-async def _create(app: "FieldkitApp") -> None:
+async def open_demo(app: Shell) -> None:
+    """Open the practice project, and make it first if need be."""
+
+    def work(report: Reporter) -> "Project":
+        from fieldkit.actions.practice import demo
+
+        return demo.open_demo(folder, report)
+
+    folder = practice_folder(app.folder)
+    new = not holds_project(folder)
+    app.open(await app.work("Setting up the practice racks" if new else "Opening the demo", work))
+    if new:
+        app.say(
+            "Start with the first rack: press Enter. It has a tilt, a leak and a dirty connector to find.",
+            "accent",
+        )
+
+
+async def _create(app: Shell) -> None:
     from fieldkit.actions.project.key_files import SHORTEST, check_new_passphrase
 
     asks = [
@@ -53,13 +73,13 @@ async def _create(app: "FieldkitApp") -> None:
     app.say("Add a deputy or a recovery key soon (m, Crew): a forgotten passphrase ends all signing.", "warn")
 
 
-async def _join(app: "FieldkitApp") -> None:
+async def _join(app: Shell) -> None:
     from fieldkit.tui.screens.join import join
 
     await join(app)
 
 
-async def _recover(app: "FieldkitApp") -> None:
+async def _recover(app: Shell) -> None:
     from fieldkit.tui.screens.join import recover
 
     await recover(app)

@@ -2,7 +2,6 @@
 
 from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from fieldkit.actions.sync import merge_report, syncing
 from fieldkit.actions.sync.merge_report import MergeReport
@@ -11,11 +10,9 @@ from fieldkit.actions.sync.run import SyncOutcome
 from fieldkit.common.errors import Damaged, FieldkitError
 from fieldkit.common.text import roughly
 from fieldkit.tui.framework.keys import Cancelled, KeyBinding
-from fieldkit.tui.framework.prompts import in_thread
+from fieldkit.tui.framework.threads import in_thread
+from fieldkit.tui.shell import Shell
 from fieldkit.tui.text import Tone, counted
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 EVERY_SECONDS = 30
 _OLD_SECONDS = 4 * 3600
@@ -23,7 +20,7 @@ _LINES_KEPT = 400
 
 
 class Syncer:
-    def __init__(self, app: "FieldkitApp") -> None:
+    def __init__(self, app: Shell) -> None:
         self.app, self.project = app, app.project
         self.lines: list[Line] = []  # of the reports so far, the latest first
         self.unread = False  # a background sync brought trouble that nobody has looked at
@@ -120,17 +117,17 @@ class Syncer:
         merge_report.acknowledge(self.project, arrived)
 
 
-def syncer(app: "FieldkitApp") -> Syncer:
+def syncer(app: Shell) -> Syncer:
     if "sync" not in app.shared:
         app.shared["sync"] = Syncer(app)
     found: Syncer = app.shared["sync"]
     return found
 
 
-def start(app: "FieldkitApp") -> None:
+def start(app: Shell) -> None:
     syncer(app).tick()
     app.set_interval(1, syncer(app).tick)
 
 
-def stop(app: "FieldkitApp") -> None:
+def stop(app: Shell) -> None:
     syncer(app).stopped = True

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from fieldkit.actions.work.timed_test import Due, Ended, Overpressure, TimedTest
 from fieldkit.actions.work.timed_tests import STILL_PRESSURISED, recover
@@ -10,19 +9,15 @@ from fieldkit.common.errors import FieldkitError, NotSaved
 from fieldkit.rules.steps.shared.timed_phases import Stage
 from fieldkit.rules.steps.shared.timed_samples import minutes
 from fieldkit.tui.dialogs.base import Dialog
-from fieldkit.tui.kit import KeyBinding, Text, badge, fitted, joined, toned
-from fieldkit.tui.screens.rack import rack_page
+from fieldkit.tui.kit import KeyBinding, Shell, Text, badge, fitted, joined, toned
 from fieldkit.tui.step_text import verdict_of
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 _TICK_SECONDS = 0.25
 _ORPHAN_SECONDS = 2
 _MOST_CHIPS = 3
 
 
-async def start(app: "FieldkitApp") -> None:
+async def start(app: Shell) -> None:
     app.set_interval(_TICK_SECONDS, _Herald(app).tick)
     app.set_interval(_ORPHAN_SECONDS, partial(_look_for_orphans, app))
     try:
@@ -33,7 +28,7 @@ async def start(app: "FieldkitApp") -> None:
         await app.alarm("Interrupted", "\n\n".join(warnings))
 
 
-def _look_for_orphans(app: "FieldkitApp") -> None:
+def _look_for_orphans(app: Shell) -> None:
     """A second copy of the app can die, and a full disk can keep a watch's end from being stored."""
     project = app.project
     with project.if_free() as free, suppress(FieldkitError):  # the work in hand reports a bad disk
@@ -42,12 +37,12 @@ def _look_for_orphans(app: "FieldkitApp") -> None:
                 app.launch(partial(app.alarm, "Interrupted", warning))
 
 
-def _called(app: "FieldkitApp", watch: TimedTest) -> str:
+def _called(app: Shell, watch: TimedTest) -> str:
     step = app.project.progress(watch.rack).procedure.steps.get(watch.step)
     return f"{watch.rack_name}: {step.title if step else watch.step}"
 
 
-def at_risk(app: "FieldkitApp") -> str:
+def at_risk(app: Shell) -> str:
     running = app.project.timed_tests.running
     if not running:
         return ""
@@ -56,7 +51,7 @@ def at_risk(app: "FieldkitApp") -> str:
     return f"Still running: {names}. Quitting interrupts that, and it must be repeated in full.{loop}"
 
 
-async def overpressure(app: "FieldkitApp", rack: str, name: str, step: str, text: str) -> None:
+async def overpressure(app: Shell, rack: str, name: str, step: str, text: str) -> None:
     """One alarm at a time for each rack."""
     sounding: set[str] = app.shared.setdefault("overpressure", set())
     if rack not in sounding:
@@ -67,12 +62,11 @@ async def overpressure(app: "FieldkitApp", rack: str, name: str, step: str, text
             sounding.discard(rack)
 
 
-def _in_view(app: "FieldkitApp", rack: str, step: str) -> bool:
-    page = rack_page(app)
-    return page is not None and page is app.page and (page.rack, page.step) == (rack, step)
+def _in_view(app: Shell, rack: str, step: str) -> bool:
+    return app.page is not None and app.page.step_in_view() == (rack, step)
 
 
-def _go_to(app: "FieldkitApp", rack: str, step: str) -> list[KeyBinding]:
+def _go_to(app: Shell, rack: str, step: str) -> list[KeyBinding]:
     """Not over a dialog, whose answer would be lost."""
     if _in_view(app, rack, step) or isinstance(app.page, Dialog):
         return []
@@ -93,7 +87,7 @@ def _chip(watch: TimedTest) -> Text:
 
 
 class _Herald:
-    def __init__(self, app: "FieldkitApp") -> None:
+    def __init__(self, app: Shell) -> None:
         self._app = app
         self._watches = app.project.timed_tests
         self._chips = joined()

@@ -58,4 +58,4 @@ class CduPanel(Panel):
         await self.app.form(f"The CDU of {self.plan.name}", [ask_figure("cdu")], submit=save)
 
 
-PANEL = CduPanel
+PANEL: type[Panel] = CduPanel

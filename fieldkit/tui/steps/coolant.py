@@ -13,7 +13,7 @@ from fieldkit.readers.gauge_logs import read_temperatures
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.steps.coolant import MARGINAL_SHARE, Conditions, CoolantCheck, flow_fault, flow_range
 from fieldkit.rules.steps.shared.timed_samples import CENTIKELVIN, minutes
-from fieldkit.tui.kit import Ask, KeyBinding, Text, joined, toned
+from fieldkit.tui.kit import Ask, KeyBinding, Panel, Text, joined, toned
 from fieldkit.tui.steps.shared.measuring import number_ask
 from fieldkit.tui.steps.shared.timed import Lines, WatchPanel
 
@@ -137,4 +137,4 @@ class CoolantPanel(WatchPanel):
         self.app.say(f"Practice: the coolant {'is warming' if on else 'is steady'}.", "warn")
 
 
-PANEL = CoolantPanel
+PANEL: type[Panel] = CoolantPanel

@@ -86,4 +86,4 @@ def _cells(one: capacity.Comparison) -> list[Text]:
     return [one.title, one.needed, toned(one.offered, "strong" if one.holds else "fail"), word]
 
 
-PANEL = DestinationPanel
+PANEL: type[Panel] = DestinationPanel

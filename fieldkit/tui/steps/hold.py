@@ -19,7 +19,7 @@ from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.steps.hold import MARGINAL_SHARE, HoldCheck, HoldLimits
 from fieldkit.rules.steps.shared.timed_phases import Stage
 from fieldkit.rules.steps.shared.timed_samples import minutes
-from fieldkit.tui.kit import Ask, KeyBinding, Text, badge, joined, toned
+from fieldkit.tui.kit import Ask, KeyBinding, Panel, Text, badge, joined, toned
 from fieldkit.tui.services.timed_tests import overpressure
 from fieldkit.tui.step_focus import before_pressure
 from fieldkit.tui.steps.shared.measuring import Offer, number_ask
@@ -225,4 +225,4 @@ class HoldPanel(WatchPanel):
         self.app.say(f"Practice: the loop {'now leaks' if rate else 'is tight'}.", "warn")
 
 
-PANEL = HoldPanel
+PANEL: type[Panel] = HoldPanel

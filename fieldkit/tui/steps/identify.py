@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from fieldkit.actions.steps.identify import identify
 from fieldkit.rules.records.ids import RACK, fold, id_in
 from fieldkit.tui.framework.keys import KeyBinding
-from fieldkit.tui.framework.page import Panel
+from fieldkit.tui.page import Panel
 from fieldkit.tui.text import Text, counted, fitted, joined, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
@@ -15,6 +15,7 @@ from fieldkit.tui.widgets.form import Ask
 
 class IdentifyPanel(Panel):
     airy = True
+    takes_rack_label = True
 
     def compose(self) -> ComposeResult:
         yield Label()
@@ -52,4 +53,4 @@ class IdentifyPanel(Panel):
         )
 
 
-PANEL = IdentifyPanel
+PANEL: type[Panel] = IdentifyPanel

@@ -16,7 +16,7 @@ from fieldkit.common.user_input import numbers
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.steps.level import MARGINAL_SHARE, STEADY_MM, Axis, axes_of, judge_level
-from fieldkit.tui.kit import Ask, KeyBinding, Label, Reading, Text, Tone, badge, joined, spread, toned
+from fieldkit.tui.kit import Ask, KeyBinding, Label, Panel, Reading, Text, Tone, badge, joined, spread, toned
 from fieldkit.tui.steps.shared.measuring import MeasuringPanel, number_ask
 
 _VIAL_SPAN = Decimal("2.5")  # each end of the vial, in limits
@@ -195,4 +195,4 @@ class LevelPanel(MeasuringPanel):
         await self.app.form("A typed level reading", asks, text, "Record", submit=record)
 
 
-PANEL = LevelPanel
+PANEL: type[Panel] = LevelPanel

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.steps.shared import capacity
-from fieldkit.tui.kit import Text
+from fieldkit.tui.kit import Panel, Text
 from fieldkit.tui.steps.destination import DestinationPanel
 
 
@@ -19,4 +19,4 @@ class LifterPanel(DestinationPanel):
         return capacity.compare_lifter(plan)
 
 
-PANEL = LifterPanel
+PANEL: type[Panel] = LifterPanel

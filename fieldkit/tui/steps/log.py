@@ -201,4 +201,4 @@ class LogPanel(Panel):
         self.app.say(f"Wrote {write_collector(path, force=True)}. Copy it to each node.", "pass")
 
 
-PANEL = LogPanel
+PANEL: type[Panel] = LogPanel

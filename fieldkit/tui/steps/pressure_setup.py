@@ -11,9 +11,9 @@ from fieldkit.common.errors import Refused
 from fieldkit.common.numbers import MBAR, plain, rounded
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.steps.hold import PRESSURES, HoldLimits
-from fieldkit.tui.kit import KeyBinding, Label, Reading
+from fieldkit.tui.kit import KeyBinding, Label, Panel, Reading
 from fieldkit.tui.planning import ask_figure
-from fieldkit.tui.steps.form import FormPanel
+from fieldkit.tui.steps.shared.form import FormPanel
 
 
 class PressureSetupPanel(FormPanel):
@@ -66,4 +66,4 @@ class PressureSetupPanel(FormPanel):
         )
 
 
-PANEL = PressureSetupPanel
+PANEL: type[Panel] = PressureSetupPanel

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from fieldkit.actions.outputs import signoff
 from fieldkit.tui.kit import KeyBinding, Panel
 from fieldkit.tui.screens.handover import save_report
-from fieldkit.tui.widgets.review import ReviewView, sign
+from fieldkit.tui.screens.review import ReviewView, sign
 
 
 class SignPanel(Panel):
@@ -35,4 +35,4 @@ class SignPanel(Panel):
         yield from self.view.keys()
 
 
-PANEL = SignPanel
+PANEL: type[Panel] = SignPanel

@@ -70,4 +70,4 @@ def _check_new_length(text: str) -> None:
         value_of("new_length_m", text)
 
 
-PANEL = TopologyPanel
+PANEL: type[Panel] = TopologyPanel

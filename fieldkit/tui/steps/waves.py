@@ -49,4 +49,4 @@ class WavesPanel(Panel):
         yield from self._rows.keys()
 
 
-PANEL = WavesPanel
+PANEL: type[Panel] = WavesPanel

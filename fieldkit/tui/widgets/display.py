@@ -1,10 +1,10 @@
 """Text, large digits, verdicts and a bar."""
 
-from collections.abc import Iterable
-
+from rich.segment import Segment
+from rich.style import Style
 from textual.content import Content
 from textual.geometry import Size
-from textual.renderables.digits import DIGITS, DIGITS3X3_BOLD
+from textual.renderables.digits import Digits
 from textual.widget import Widget
 
 from fieldkit.rules.model.verdict import Verdict
@@ -12,6 +12,8 @@ from fieldkit.tui.text import Text, Tone, badge, joined, toned
 
 
 class Label(Widget):
+    """Text that is never read as markup, and that takes no room while it is empty."""
+
     DEFAULT_CSS = "Label { height: auto; }"
 
     def __init__(
@@ -35,15 +37,8 @@ class Label(Widget):
 
 
 def _large(value: str) -> list[str]:
-    rows = ["", "", ""]
-    for character in value:
-        if character in DIGITS:
-            at = DIGITS.index(character) * 3
-            glyph = [row.ljust(3) for row in DIGITS3X3_BOLD[at : at + 3]]
-        else:
-            glyph = [" ", " ", "•" if character == "." else character]
-        rows = [row + part for row, part in zip(rows, glyph, strict=True)]
-    return rows
+    segments = Digits(value).render(Style(bold=True))
+    return "".join(one.text for one in segments if isinstance(one, Segment)).splitlines()
 
 
 class Reading(Label):
@@ -67,32 +62,14 @@ class Reading(Label):
 
 
 def verdict_words(verdict: Verdict, *, marginal: bool = False, typed: bool = False) -> Content:
+    """A verdict and its qualifiers, as badges."""
     words = [verdict.upper(), *(["MARGINAL"] if marginal else []), *(["TYPED"] if typed else [])]
     return joined(*map(badge, words), by=" ")
 
 
-class Outcome(Widget):
-    DEFAULT_CSS = "Outcome { height: auto; }"
-    _text = Content()
-
-    def show(
-        self,
-        verdict: Verdict | None,
-        reasons: Iterable[str] = (),
-        marginal: bool = False,
-        typed: bool = False,
-    ) -> None:
-        words = verdict_words(verdict, marginal=marginal, typed=typed) if verdict else ""
-        text = joined(words, joined(*reasons, by="\n"), by=" ")
-        if not text.is_same(self._text):
-            self._text = text
-            self.refresh(layout=True)
-
-    def render(self) -> Content:
-        return self._text
-
-
 class Bar(Widget):
+    """A progress bar, with words beside it."""
+
     DEFAULT_CSS = "Bar { height: 1; }"
     _shown: tuple[float, Content, Tone] = (0, Content(), "live")
 

@@ -2,22 +2,27 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import zip_longest
 
+from textual import events
+from textual.app import ComposeResult
 from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
 from fieldkit.common.errors import BadInput
-from fieldkit.tui.framework.keys import KeyBinding, KeyPress
-from fieldkit.tui.text import fitted, joined, toned
-from fieldkit.tui.widgets.line import Line
+from fieldkit.tui.framework.keys import KeyBinding, Tapped
+from fieldkit.tui.framework.text_field import TextField
+from fieldkit.tui.text import fitted, joined, tappable, toned
 
 _WIDEST_BOX = 44
 
 
 @dataclass(frozen=True)
 class Ask:
+    """One question of a form."""
+
     name: str
     title: str
     value: str = ""
@@ -31,19 +36,33 @@ class Ask:
 
 
 class Form(Widget):
-    DEFAULT_CSS = "Form { height: auto; max-height: 100%; text-wrap: nowrap; }"
+    """A list of questions. One text field moves to the question under the cursor."""
+
+    DEFAULT_CSS = """
+    Form { height: auto; max-height: 100%; text-wrap: nowrap; }
+    Form > TextField { position: absolute; }
+    """
 
     def __init__(
         self, asks: Iterable[Ask] = (), on_done: Callable[[], object] | None = None, *, id: str | None = None
     ) -> None:
         super().__init__(id=id)
         self.asks: list[Ask] = []
-        self._lines: dict[str, Line] = {}
+        self._values: dict[str, str] = {}  # the answers that were typed, chosen or set
+        self._offered: dict[str, str] = {}  # the values that the questions came with
+        self._in_field: str | None = None  # the question whose answer is in the text field
         self._done = on_done
         self._at: int | None = None  # None once the cursor has left the last question
-        self._complaint = ""
+        self._complaint = ("", "")  # what is wrong, and with which text
         self.show(asks)
         self.edit()
+
+    @cached_property
+    def _field(self) -> TextField:
+        return TextField()
+
+    def compose(self) -> ComposeResult:
+        yield self._field
 
     def show(self, asks: Iterable[Ask]) -> None:
         """Change the questions, keeping what was typed."""
@@ -51,26 +70,28 @@ class Form(Widget):
         self.asks = list(asks)
         names = [ask.name for ask in self.asks]
         for ask in self.asks:
-            self._lines.setdefault(ask.name, Line(ask.value, secret=ask.secret))
+            self._offered.setdefault(ask.name, ask.value)
         if names != [ask.name for ask in was]:
             gap = self._first_gap()
-            self._at = names.index(active.name) if active and active.name in names else None
-            if gap is not None and (self._at is None or gap < self._at):
-                self._at = gap
-            self.refresh(layout=True)
+            at = names.index(active.name) if active and active.name in names else None
+            self._go(gap if gap is not None and (at is None or gap < at) else at)
+
+    def _text(self, name: str) -> str:
+        return self._field.value if name == self._in_field else self._values.get(name, self._offered[name])
 
     def answers(self) -> dict[str, str]:
-        lines = ((ask, self._lines[ask.name].text) for ask in self.asks)
-        return {ask.name: text if ask.secret else text.strip() for ask, text in lines}
+        texts = ((ask, self._text(ask.name)) for ask in self.asks)
+        return {ask.name: text if ask.secret else text.strip() for ask, text in texts}
 
     def set(self, name: str, value: str) -> None:
-        self._lines[name].set(value)
+        self._values[name] = value
+        if name == self._in_field:
+            self._field.load(value)
         self.refresh()
 
     def clear(self) -> None:
-        for line in self._lines.values():
-            line.set("")
         self.leave()
+        self._values = dict.fromkeys(self._offered, "")
 
     @property
     def complete(self) -> bool:
@@ -85,8 +106,8 @@ class Form(Widget):
         return self._active is not None and not self._active.choices
 
     @property
-    def secret(self) -> bool:
-        return self._active is not None and self._active.secret
+    def field(self) -> TextField | None:
+        return self._field if self.typing else None
 
     @property
     def _active(self) -> Ask | None:
@@ -100,13 +121,27 @@ class Form(Widget):
         self._go(None)
 
     def _go(self, at: int | None, complaint: str = "") -> None:
-        self._at, self._complaint = at, complaint
+        self._at = at
+        ask = self._active
+        name = ask.name if ask and not ask.choices else None
+        if name != self._in_field:
+            if (left := self._in_field) and (left in self._values or self._text(left) != self._offered[left]):
+                self._values[left] = self._field.value
+            self._in_field = None
+            if ask and name:
+                self._field.suggest(())
+                self._field.password = ask.secret
+                self._field.load(self._text(name), selected=name not in self._values)
+                self._field.suggest(ask.suggestions)
+            self._in_field = name
+        self._complaint = (complaint, self._text(ask.name) if ask else "")
+        self._place_field()
         self.refresh(layout=True)
 
     def _fault(self, ask: Ask) -> str:
         text = self.answers()[ask.name]
-        if not text and not ask.optional and (ghost := self._ghost(ask)):
-            return f"Type it, or press Tab for {ghost}."
+        if not text and not ask.optional and ask.suggestions:
+            return f"Type it, or press Tab for {ask.suggestions[0]}."
         if not text:
             return "" if ask.optional else "Choose one." if ask.choices else "This is needed."
         try:
@@ -119,22 +154,19 @@ class Form(Widget):
     def _first_gap(self) -> int | None:
         return next((at for at, ask in enumerate(self.asks) if self._fault(ask)), None)
 
-    def _ghost(self, ask: Ask) -> str:
-        text = self._lines[ask.name].text
-        return next((one[len(text) :] for one in ask.suggestions if one.lower().startswith(text.lower())), "")
+    def on_input_changed(self) -> None:
+        complaint, about = self._complaint
+        if complaint and self._in_field and self._field.value != about:
+            self._go(self._at)
 
-    def take(self, stroke: KeyPress) -> bool:
-        ask = self._active
-        if ask is None or ask.choices:
-            return False
-        line = self._lines[ask.name]
-        if stroke.key in ("right", "tab") and self._ghost(ask):
-            line.set(next(one for one in ask.suggestions if one.lower().startswith(line.text.lower())))
-        elif not line.take(stroke):
-            return False
-        self.refresh(layout=bool(self._complaint))
-        self._complaint = ""
-        return True
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self and (target := event.style.meta.get("tap")):
+            self.post_message(Tapped(partial(self._tap, *target)))
+
+    def _tap(self, name: str, choice: str | None = None) -> object:
+        at = next((at for at, ask in enumerate(self.asks) if ask.name == name), None)
+        self._go(at)
+        return None if at is None or choice is None else self._choose(self.asks[at], choice)
 
     def keys(self) -> Iterator[KeyBinding]:
         ask, at = self._active, self._at
@@ -152,23 +184,21 @@ class Form(Widget):
         if ask.choices:
             yield KeyBinding("right", "Choose" if len(ask.choices) > 3 else "", partial(self._turn, ask, 1))
             yield KeyBinding("left", "", partial(self._turn, ask, -1))
-        elif self._ghost(ask):
-            yield KeyBinding("tab", "Complete", self._next)
-        yield KeyBinding(
-            "enter", "Next" if self._lines[ask.name].text or not ask.optional else "Skip", self._next
-        )
+        elif completion := self._field.completion:
+            yield KeyBinding("tab", "Complete", partial(self._field.load, completion))
+        yield KeyBinding("enter", "Next" if self._text(ask.name) or not ask.optional else "Skip", self._next)
         yield KeyBinding("tab", "", self._next)
         yield KeyBinding("down", "", partial(self._go, at + 1 if at + 1 < len(self.asks) else None))
         if at:
             yield KeyBinding("up", "Back", partial(self._go, at - 1))
 
     def _choose(self, ask: Ask, choice: str) -> object:
-        self._lines[ask.name].set(choice)
+        self.set(ask.name, choice)
         return self._next()
 
     def _turn(self, ask: Ask, by: int) -> None:
         choices = [*ask.choices, *([""] if ask.optional else [])]
-        text = self._lines[ask.name].text
+        text = self._text(ask.name)
         self.set(ask.name, choices[(choices.index(text) + by) % len(choices) if text in choices else 0])
 
     def _next(self) -> object:
@@ -187,50 +217,71 @@ class Form(Widget):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return sum(map(len, self._blocks(width)))
 
+    def on_resize(self) -> None:
+        self._place_field()
+
+    def _place_field(self) -> None:
+        if not self.asks:
+            return
+        self._field.display = self.typing
+        if (ask := self._active) and self.typing and self.size.width:
+            blocks, (left, room) = self._blocks(self.size.width), self._columns(self.size.width)
+            row = sum(map(len, blocks[: self._at])) - self._first_row(blocks)
+            self._field.styles.offset = (left + 4, row)
+            self._field.styles.width = _box_width(ask, room)
+
+    def _first_row(self, blocks: list[list[Content]]) -> int:
+        """The first row in view, such that the cursor's question and the next one show."""
+        end = sum(map(len, blocks[: None if self._at is None else self._at + 2]))
+        return max(min(end - self.size.height, sum(map(len, blocks[: self._at]))), 0)
+
     def render(self) -> Content:
         blocks = self._blocks(self.size.width)
-        lines = [line for block in blocks for line in block]
-        end = sum(map(len, blocks[: len(blocks) if self._at is None else self._at + 2]))
-        start = sum(map(len, blocks[: len(blocks) if self._at is None else self._at]))
-        return Content("\n").join(lines[max(min(end - self.size.height, start), 0) :])
+        return Content("\n").join([line for block in blocks for line in block][self._first_row(blocks) :])
 
-    def _blocks(self, width: int) -> list[list[Content]]:
+    def _columns(self, width: int) -> tuple[int, int]:
+        """The widths of the titles and of the answers."""
         longest = max((toned(ask.title).cell_length for ask in self.asks), default=0)
         left = max(min(longest, width - 32), 8)
-        room = max(width - left - 4, 8)
+        return left, max(width - left - 4, 8)
+
+    def _blocks(self, width: int) -> list[list[Content]]:
+        """Each question's rows."""
+        left, room = self._columns(width)
         blocks = []
         for ask in self.asks:
             active = ask is self._active
-            titles = toned(ask.title, "strong" if active else "plain").wrap(left) or [Content()]
-            values = self._value(ask, room, active=active)
-            note = toned(self._complaint, "fail") if self._complaint else toned(ask.hint, "muted")
-            values += [" " + line for line in note.wrap(room - 1)] if active and note else []
+            titles = toned(ask.title, "strong" if active else "plain").wrap(left)
+            values = self._answer_rows(ask, room) if active else [self._answered(ask, room)]
+            if active and (note := toned(self._complaint[0], "fail") or toned(ask.hint, "muted")):
+                values += [" " + line for line in note.wrap(room - 1)]
             mark = toned("▌ " if active else "  ", "accent")
+            rows = zip_longest(titles, values, fillvalue=Content())
             blocks.append(
-                [
-                    mark
-                    + fitted(titles[at] if at < len(titles) else "", left + 2)
-                    + Content().join(values[at : at + 1])
-                    for at in range(max(len(titles), len(values)))
-                ]
+                [tappable(mark + fitted(title, left + 2), (ask.name,)) + rest for title, rest in rows]
             )
         return blocks
 
-    def _value(self, ask: Ask, room: int, *, active: bool) -> list[Content]:
-        line, unit = self._lines[ask.name], toned(ask.unit, "muted")
-        if not active:
-            blank = toned("optional" if ask.optional else "…", "muted")
-            value = joined(toned(line.visible, "accent", bold=True), unit, by=" ") if line.text else blank
-            return [fitted(" " + value, room)]
+    def _answered(self, ask: Ask, room: int) -> Content:
+        text = self._text(ask.name)
+        shown = toned("•" * len(text) if ask.secret else text, "accent", bold=True)
+        blank = toned("optional" if ask.optional else "…", "muted")
+        value = joined(shown, toned(ask.unit, "muted"), by=" ") if text else blank
+        return tappable(fitted(" " + value, room), (ask.name,))
+
+    def _answer_rows(self, ask: Ask, room: int) -> list[Content]:
         if not ask.choices:
-            width = min(room - unit.cell_length - 1, 16 if ask.unit else _WIDEST_BOX)
-            return [joined(line.box(width, self._ghost(ask)), unit, by=" ")]
+            return [" " * (_box_width(ask, room) + 1) + toned(ask.unit, "muted")]
         rows = [Content()]
         for place, choice in enumerate(ask.choices, 1):
             option = toned(f" {place} " if place < 10 else " ", "accent", bold=True) + toned(f"{choice} ")
-            if choice == line.text:
+            if choice == self._text(ask.name):
                 option = option.stylize("bold $background on $accent")
             if rows[-1] and rows[-1].cell_length + option.cell_length > room:
                 rows.append(Content())
-            rows[-1] += option + " "
+            rows[-1] += tappable(option, (ask.name, choice)) + " "
         return rows
+
+
+def _box_width(ask: Ask, room: int) -> int:
+    return max(min(room - toned(ask.unit).cell_length - 1, 16 if ask.unit else _WIDEST_BOX), 3)

@@ -24,8 +24,7 @@ from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.steps.fibre import fibres_in, is_baseline, since_baseline
 from fieldkit.rules.steps.fibre.shots import Cords
 from fieldkit.rules.steps.fibre.trace import thousandths
-from fieldkit.tui.dialogs.columns import ask_about
-from fieldkit.tui.framework.prompts import in_thread
+from fieldkit.tui.framework.threads import in_thread
 from fieldkit.tui.kit import (
     Ask,
     KeyBinding,
@@ -42,6 +41,7 @@ from fieldkit.tui.steps.fibre import asking
 from fieldkit.tui.steps.fibre.exceptions import ExceptionsPage
 from fieldkit.tui.steps.fibre.grid import TrunkGrid
 from fieldkit.tui.steps.fibre.trace import TracePage
+from fieldkit.tui.steps.shared.columns import ask_about
 
 _CORDS = "fibre.cords"
 
@@ -287,4 +287,4 @@ class FibrePanel(Panel):
         )
 
 
-PANEL = FibrePanel
+PANEL: type[Panel] = FibrePanel

@@ -1,7 +1,6 @@
 """The fibre panel's questions."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from fieldkit.actions.steps.fibre.manual import losses_in, record_losses
 from fieldkit.actions.steps.fibre.trunks import fibres_due
@@ -11,18 +10,15 @@ from fieldkit.rules.engine.calibration import called
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.steps.fibre.shots import Cords, length_in
 from fieldkit.rules.steps.fibre.trace import thousandths
-from fieldkit.tui.kit import Ask
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
+from fieldkit.tui.kit import Ask, Shell
 
 
-def registered(app: "FieldkitApp", sort: str) -> dict[str, str]:
+def registered(app: Shell, sort: str) -> dict[str, str]:
     """Each one's model, by serial number."""
     return {one.serial: one.model for one in app.project.state.register.of_sort(sort)}
 
 
-async def pick_instrument(app: "FieldkitApp", sort: str) -> str:
+async def pick_instrument(app: Shell, sort: str) -> str:
     known, noun = registered(app, sort), called(sort)
     if not known:
         raise Refused(f"The register has no {noun}. Add it under Instruments, with its calibration dates.")
@@ -30,7 +26,7 @@ async def pick_instrument(app: "FieldkitApp", sort: str) -> str:
     return str(await app.pick(f"Which {noun} measured this?", choices))
 
 
-async def ask_cords(app: "FieldkitApp", cords: Cords) -> Cords:
+async def ask_cords(app: Shell, cords: Cords) -> Cords:
     def ask(name: str, title: str, length: int | None) -> Ask:
         value = "" if length is None else plain(thousandths(length))
         return Ask(name, title, value, "m", optional=True, check=lambda text: length_in({name: text}, name))
@@ -40,7 +36,7 @@ async def ask_cords(app: "FieldkitApp", cords: Cords) -> Cords:
     return Cords.typed(await app.form("Test cords", asks, text, confirms=False))
 
 
-async def type_losses(app: "FieldkitApp", rack: str, step: Step, item: str) -> None:
+async def type_losses(app: Shell, rack: str, step: Step, item: str) -> None:
     progress = app.project.progress(rack)
     trunk, wanted = progress.plan.trunks[item], fibres_due(progress, step, item)
     serials, wavelengths = tuple(registered(app, "otdr")), tuple(map(str, trunk.wavelengths_nm))

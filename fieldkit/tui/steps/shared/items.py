@@ -5,20 +5,21 @@ from functools import partial
 
 from textual.app import ComposeResult
 
+from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.form import confirm
 from fieldkit.common.errors import Refused
+from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.plan import Cable, End
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.records.ids import CABLE, id_in
 from fieldkit.tui.framework.keys import KeyBinding
-from fieldkit.tui.framework.page import Panel
-from fieldkit.tui.scans import whose
+from fieldkit.tui.framework.rows import Column, Rows
+from fieldkit.tui.page import Panel
 from fieldkit.tui.step_text import mark, state_words
-from fieldkit.tui.steps.form import asks_for, readings_of, statements_for
+from fieldkit.tui.steps.shared.form import asks_for, readings_of, statements_for
 from fieldkit.tui.text import Text, joined, tone_of, toned
 from fieldkit.tui.widgets.display import Bar, Label
-from fieldkit.tui.widgets.rows import Column, Rows
 from fieldkit.tui.widgets.search import Search
 
 
@@ -33,7 +34,7 @@ class ItemsPanel(Panel):
         self._strangers: list[str] = []
 
     def compose(self) -> ComposeResult:
-        yield from (self._bar, self._note, self._rows)
+        yield from (self._bar, self._note, self._search, self._rows)
 
     def editor(self) -> Search:
         return self._search
@@ -59,7 +60,7 @@ class ItemsPanel(Panel):
         strangers = (
             toned(f"Not this step's: {'; '.join(self._strangers[-2:])}.", "fail") if self._strangers else ""
         )
-        self._note.show(joined(toned(vouched, "muted"), strangers, self._search.shown(), by="\n"))
+        self._note.show(joined(toned(vouched, "muted"), strangers, by="\n"))
         if self._search.words:
             left = [item for item in left if self._search.finds(*self._names(item))]
         self._rows.columns = [Column("", 1), Column("", self._name_width(left)), Column(), Column("", 8)]
@@ -119,7 +120,7 @@ class ItemsPanel(Panel):
         if not (id_in(code) or "").startswith(CABLE):
             return False
         # It stays on show, since the next scan wipes the notice.
-        stranger = whose(self.project, code)
+        stranger = _whose(self.project, code)
         self._strangers = [*(other for other in self._strangers if other != stranger), stranger]
         raise Refused(f"Not ticked: {stranger}.")
 
@@ -141,3 +142,14 @@ class ItemsPanel(Panel):
         return self.app.say(
             joined(mark(State.PASSED if attempt.passed else State.FAILED), name, *attempt.reasons, by=" ")
         )
+
+
+def _whose(project: Project, code: str) -> str:
+    """Name a cable that is not this step's."""
+    permanent = id_in(code) or ""
+    racks = project.racks_with(permanent) if permanent.startswith(CABLE) else []
+    if not racks:
+        return f"{code[:40]} is no cable of this project"
+    plans = [project.plan(rack) for rack in racks]
+    cable, owners = plans[0].cables[permanent], [plan.name for plan in plans if plan.id != UNPLACED]
+    return f"{cable.name} is a {cable.kind} cable of {' and '.join(owners) or 'no rack yet'}"

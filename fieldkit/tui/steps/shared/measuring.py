@@ -9,6 +9,7 @@ from fieldkit.actions.work import attempts
 from fieldkit.common.numbers import number
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.tui.kit import Ask, KeyBinding, Panel, Text, toned
+from fieldkit.tui.screens.instruments import InstrumentsScreen
 
 Offer = tuple[Callable[[], None], str, str]
 _TICK_SECONDS = 0.2
@@ -89,8 +90,6 @@ class MeasuringPanel(Panel):
         (await self.app.pick(f"Which {self.sort}?", offers) if offers[1:] else self._set_up)()
 
     def _set_up(self) -> None:
-        from fieldkit.tui.screens.instruments import InstrumentsScreen
-
         self.app.show(InstrumentsScreen())
 
     def serial_ask(self) -> Ask:

@@ -22,10 +22,10 @@ from fieldkit.rules.model.readings import Pressure, Temperature
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.steps.shared.timed_phases import Stage
 from fieldkit.rules.steps.shared.timed_samples import SETTLE_SECONDS, Sample, minutes, samples_of
-from fieldkit.tui.dialogs.columns import ask_about
-from fieldkit.tui.framework.prompts import in_thread
+from fieldkit.tui.framework.threads import in_thread
 from fieldkit.tui.kit import Ask, Bar, KeyBinding, Label, Plot, Reading, Text, Tone, badge, joined, toned
 from fieldkit.tui.step_text import gist, verdict_of
+from fieldkit.tui.steps.shared.columns import ask_about
 from fieldkit.tui.steps.shared.measuring import MeasuringPanel
 
 Lines = list[tuple[float, str, Tone]]

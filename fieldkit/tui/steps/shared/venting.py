@@ -10,7 +10,7 @@ from fieldkit.actions.instruments.manager import Claim, GaugeSimulator
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.model.step import Step
 from fieldkit.tui.kit import Form, KeyBinding, Label, badge, joined, toned
-from fieldkit.tui.steps.form import FormPanel
+from fieldkit.tui.steps.shared.form import FormPanel
 from fieldkit.tui.steps.shared.timed import live_value
 
 _TICK_SECONDS = 0.2

@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.tui.framework.keys import KeyBinding
-from fieldkit.tui.framework.page import Page
+from fieldkit.tui.framework.rows import Column, Rows
+from fieldkit.tui.page import Page
 from fieldkit.tui.step_text import mark, state_of
 from fieldkit.tui.text import Text, joined, toned
-from fieldkit.tui.widgets.rows import Column, Rows
 from fieldkit.tui.widgets.search import Search
 
 
@@ -27,6 +27,7 @@ def titled(step: StepProgress) -> Text:
 
 
 class StepsPage(Page):
+    search: Search
     help = "Every step of this rack, in order. Enter opens one, to work on it or to see what it waits for."
 
     def __init__(self, rack: str, focus: str) -> None:
@@ -35,20 +36,17 @@ class StepsPage(Page):
         self._rows = Rows(
             [Column("Phase", 11), Column("Step"), Column("", 6), Column("State", 14)], "No step matches."
         )
-        self._search = Search()
+        self.search = Search()
 
     def body(self) -> ComposeResult:
         yield self._rows
 
-    def editor(self) -> Search:
-        return self._search
-
     def update(self) -> None:
         progress = self.project.progress(self._rack)
-        self.heading = joined(f"Steps of {progress.name}", self._search.shown(), by="    ")
+        self.heading = f"Steps of {progress.name}"
         rows, phase = [], ""
         for step in listed(progress):
-            if self._search.finds(step.id, step.step.title, step.step.phase, step.word):
+            if self.search.finds(step.id, step.step.title, step.step.phase, step.word):
                 first, phase = step.step.phase != phase, step.step.phase
                 safety = toned("safety" if step.step.safety else "", "muted")
                 rows.append(
@@ -62,7 +60,7 @@ class StepsPage(Page):
         if self._rows.values:
             yield KeyBinding("enter", "Open", self._open)
         yield from self._rows.keys()
-        yield from self._search.keys()
+        yield from self.search.keys()
 
     def _open(self) -> None:
         self.app.open_rack(self._rack, self._rows.current)

@@ -1,4 +1,8 @@
-"""A table and a grid with a cursor. Both draw only what is in view, so their size costs nothing."""
+"""A table and a grid with a cursor. Both draw only what is in view, so their size costs nothing.
+
+Textual's lists measure every row. Showing 1,400 racks takes @D ms in a `DataTable` and @O ms in an
+`OptionList`, against @R ms here. A search does that on each key, whose budget is 100 ms.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,10 +11,10 @@ from typing import Any
 
 from textual import events
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Offset, Size
 from textual.widget import Widget
 
-from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.framework.keys import KeyBinding, Tapped
 from fieldkit.tui.text import Text, Tone, fitted, toned
 
 _GAP = 2
@@ -18,6 +22,8 @@ _GAP = 2
 
 @dataclass(frozen=True)
 class Column:
+    """A column of `Rows`."""
+
     title: str = ""
     width: int | None = None  # None shares what the others leave
     right: bool = False
@@ -25,6 +31,8 @@ class Column:
 
 @dataclass(frozen=True)
 class GridCell:
+    """A cell of a `Grid`."""
+
     value: Any
     text: Text
     tone: Tone = "plain"
@@ -55,6 +63,20 @@ class _Chooser(Widget):
         if self._moved:
             self._moved()
 
+    def _index_at(self, offset: Offset) -> int:
+        raise NotImplementedError
+
+    def on_click(self, event: events.Click) -> None:
+        """A tap moves the cursor. A tap where the cursor is presses Enter, which never confirms."""
+        offset = event.get_content_offset(self)
+        at = -1 if offset is None or event.button > 1 or not self.cursor else self._index_at(offset)
+        if 0 <= at < len(self.values):
+            self.post_message(Tapped("enter" if at == self._at else partial(self._move_to, self.values[at])))
+
+    def _move_to(self, value: Any) -> None:
+        self.select(value)
+        self.move(0)
+
     def _set(self, values: list[Any]) -> None:
         was, resized = self.current, len(values) != len(self.values)
         self.values = values
@@ -83,6 +105,8 @@ class _Chooser(Widget):
 
 
 class Rows(_Chooser):
+    """A table with one value for each row."""
+
     DEFAULT_CSS = "Rows { height: 1fr; text-wrap: nowrap; }"
 
     def __init__(
@@ -104,7 +128,7 @@ class Rows(_Chooser):
         self._set([value for value, _ in listed])
 
     def show_lazily(self, values: Iterable[Any], cells: Callable[[Any], Sequence[Text]]) -> None:
-        """For long lists: `cells` is called only for the rows in view."""
+        """Show a long list: `cells` is called only for the rows in view."""
         self._cells = lambda at: cells(self.values[at])
         self._set(list(values))
 
@@ -119,11 +143,14 @@ class Rows(_Chooser):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return max(len(self.values) + self._headed, 1)
 
+    def _index_at(self, offset: Offset) -> int:
+        return self._top + offset.y - self._headed if offset.y >= self._headed else -1
+
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self.move(1)
+        self.post_message(Tapped(partial(self.move, 1)))
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self.move(-1)
+        self.post_message(Tapped(partial(self.move, -1)))
 
     def render(self) -> Content:
         if not self.values:
@@ -150,6 +177,8 @@ class Rows(_Chooser):
 
 
 class Grid(_Chooser):
+    """Cells of one width, in as many columns as fit."""
+
     DEFAULT_CSS = "Grid { height: 1fr; text-wrap: nowrap; }"
 
     def __init__(
@@ -175,6 +204,10 @@ class Grid(_Chooser):
     def keys(self) -> Iterator[KeyBinding]:
         across = self._across(self.size.width)
         return self._moves("Choose", down=across, up=-across, right=1, left=-1)
+
+    def _index_at(self, offset: Offset) -> int:
+        across, column = self._across(self.size.width), offset.x // self.cell_width
+        return (self._top + offset.y) * across + column if column < across else -1
 
     def get_content_width(self, container: Size, viewport: Size) -> int:
         return self._across(container.width) * self.cell_width + 1

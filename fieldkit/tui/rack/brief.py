@@ -13,20 +13,23 @@ from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import TROUBLE, WAIVED, State, StepProgress
 from fieldkit.tui.step_focus import repaired
 from fieldkit.tui.step_text import mark, state_words
-from fieldkit.tui.text import Text, badge, fitted, joined, spread, tone_of, toned
+from fieldkit.tui.text import Text, Tone, badge, joined, spread, tone_of, toned
 
 Room = Literal["compact", "usual", "airy"]  # how much of a small terminal the panel can spare
 _LINES: dict[str, str] = {WAIVED: "$warn", State.PASSED: "$pass", State.READY: "$accent"}
+_SPARE = 2  # extra lines that a long first reason may take
 _ROOMY = 30  # rows of terminal
 
 
 class Brief(Widget):
+    """The step's title, state, instruction and limit, or why it failed and what to do."""
+
     DEFAULT_CSS = "Brief { height: auto; padding: 0 2 1 2; text-wrap: nowrap; }"
     _shown: tuple[RackProgress, StepProgress, Text, Room, bool] | None = None
     _drawn: tuple[tuple[int, bool], list[Content]] | None = None
 
     def show(self, progress: RackProgress, focus: StepProgress, limit: Text, room: Room, again: bool) -> None:
-        """`again`: the step is not due, and is being done all the same."""
+        """Show a step. `again` means that it is not due, and is being done all the same."""
         if self._shown != (shown := (progress, focus, limit, room, again)):
             self._shown, self._drawn = shown, None
             self.refresh(layout=not self.size.width or len(self._lines(self.size.width)) != self.size.height)
@@ -78,7 +81,7 @@ def _draw(
         failed = (other for other in progress.troubled if other.state is State.FAILED)
         for other in islice(failed, 1):
             why = next((why for cell in other.cells.values() for why in cell.why), "")
-            yield fitted(toned(f"{other.step.title}: {why}", "fail", bold=True), width)
+            yield from _reasons([f"{other.step.title}: {why}"], "fail", width, most=2)
     if focus.state not in TROUBLE or focus.state is State.STALE or roomy:
         yield from toned(step.instruction).wrap(min(width, 100))
         if step.reason and (roomy or not (compact or focus.state is State.STALE)):
@@ -92,17 +95,29 @@ def _hanging(word: str, text: Content, width: int) -> Iterator[Content]:
         yield toned(f"{'' if at else word:7}", "muted", bold=True) + line
 
 
+def _reasons(reasons: list[str], tone: Tone, width: int, most: int) -> list[Content]:
+    """The first reason, and as many more as fit in `most` lines. Each is whole, with its figures."""
+    lines: list[Content] = []
+    for count in range(1, len(reasons) + 1):
+        text = toned(" ".join(reasons[:count])[: (most + _SPARE + 1) * width], tone, bold=True)
+        more = f"+{len(reasons) - count} more: h" if reasons[count:] else ""
+        longer = joined(text, toned(more, "muted")).wrap(width)
+        if lines and len(longer) > most:
+            break
+        lines = longer
+    if len(lines) > most + _SPARE:  # someone typed a page
+        lines[most + _SPARE - 1 :] = [toned("Press h for the rest.", "muted")]
+    return lines
+
+
 def _trouble(progress: RackProgress, focus: StepProgress, width: int, most: int) -> Iterator[Content]:
     cells = [cell for cell in focus.cells.values() if cell.state in TROUBLE]
     causes: dict[str, list[str]] = {}
     for cell in sorted(cells, key=lambda cell: cell.state is not focus.state):
         for why in cell.why:
             causes.setdefault(why, []).extend([progress.plan.item_name(cell.item)] if cell.item else [])
-    named = (joined(f"{some(items, 1)}:" if items else "", why, by=" ") for why, items in causes.items())
-    lines = toned(joined(*named, by=" ")[: most * width * 2], tone_of(focus.state), bold=True).wrap(width)
-    if len(lines) > most:
-        lines[most - 1 :] = [spread(lines[most - 1], toned("… h for all", "muted"), width)]
-    yield from lines
+    named = [f"{some(items, 1)}: {why}" if items else why for why, items in causes.items()]
+    yield from _reasons(named, tone_of(focus.state), width, most)
     if focus.state is State.INCONCLUSIVE:  # nothing was found wrong with the rack, so no repair is advised
         yield from _hanging("Now", toned("Put the cause right, and test again in full."), width)
     elif repaired(progress, focus):

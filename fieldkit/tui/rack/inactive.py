@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from fieldkit.common.text import utc
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
-from fieldkit.tui.framework.page import Panel
+from fieldkit.tui.page import Panel
 from fieldkit.tui.step_text import mark, particulars, remark_on, state_of, verdict_of, waived_of
 from fieldkit.tui.text import Text, counted, fitted, joined, toned
 from fieldkit.tui.widgets.display import Label

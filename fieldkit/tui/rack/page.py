@@ -1,55 +1,50 @@
 """One rack, with one step in focus."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from functools import cache, partial
-from typing import TYPE_CHECKING
+from functools import partial
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from fieldkit.common.registry import module_in
+from fieldkit.common.registry import module_in, names_in
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import TROUBLE, State, StepProgress
-from fieldkit.rules.model.step import PRESSURISED
-from fieldkit.tui import rack_actions, step_focus
-from fieldkit.tui.framework.keys import Editor, KeyBinding
-from fieldkit.tui.framework.page import Page, Panel
+from fieldkit.rules.model.step import Step
+from fieldkit.tui import step_focus
+from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.framework.rows import Column, Rows
+from fieldkit.tui.framework.screen import Editor
+from fieldkit.tui.page import Page, Panel
+from fieldkit.tui.rack import actions
+from fieldkit.tui.rack.brief import Brief, Room
+from fieldkit.tui.rack.history import HistoryPage
+from fieldkit.tui.rack.inactive import RestingPanel, in_the_way
+from fieldkit.tui.rack.step_list import StepsPage, listed, titled
 from fieldkit.tui.resume import ResumePoint
-from fieldkit.tui.screens.history import HistoryPage
-from fieldkit.tui.screens.steps import StepsPage, listed, titled
 from fieldkit.tui.screens.waiting import WaitingRecordsPage
+from fieldkit.tui.shell import Shell
 from fieldkit.tui.step_text import gist, remark_on, verdict_of, waived_of
-from fieldkit.tui.steps.shared.inactive import RestingPanel, in_the_way
+from fieldkit.tui.steps import form
 from fieldkit.tui.text import badge, counted, joined, toned
-from fieldkit.tui.widgets.brief import Brief, Room
-from fieldkit.tui.widgets.rows import Column, Rows
 
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
-
+_PANELS = "fieldkit.tui.steps"
 _WIDE = 116  # columns: room for the list of steps beside an 80-column panel
 
 
-@cache
-def panel_for(kind: str, each: str, vents: bool = False) -> type[Panel]:
-    if kind == "form" and vents and not each:
-        from fieldkit.tui.steps.shared.venting import VentingPanel
-
-        return VentingPanel
-    if kind == "form" and each:
-        from fieldkit.tui.steps.shared.items import ItemsPanel
-
-        return ItemsPanel
-    panel: type[Panel] = module_in("fieldkit.tui.steps", kind).PANEL
-    return panel
+def panel_for(step: Step) -> type[Panel]:
+    """The panel that `steps/<kind>.py` names, or the form's if the kind has no module."""
+    known = step.kind in names_in(_PANELS)
+    panel: type[Panel] = module_in(_PANELS, step.kind).PANEL if known else form.PANEL
+    return panel.for_step(step)
 
 
-def rack_page(app: "FieldkitApp") -> "RackPage | None":
+def rack_page(app: Shell) -> "RackPage | None":
+    """The open rack's page, even if others lie above it."""
     return next((page for page in app.pages if isinstance(page, RackPage) and not page.closed), None)
 
 
-def open_rack(app: "FieldkitApp", rack: str, step: str | None = None) -> None:
-    """Closes whatever lies above the rack list, or above this rack if it is open already."""
+def open_rack(app: Shell, rack: str, step: str | None = None) -> None:
+    """Show a rack. This closes whatever lies above the rack list, or above the rack if it is open."""
     progress = app.project.progress(rack)
     step = progress[step].id if step else None
     page = next((page for page in app.pages if isinstance(page, RackPage) and page.rack == rack), None)
@@ -75,7 +70,7 @@ class RackPage(Page):
         self.panel: Panel | None = None
         self.redo: frozenset[str | None] | None = None  # what is being done again, although it has passed
         self._brief, self._area = Brief(), Vertical(id="body")
-        self._list = Rows([Column()], id="steps")
+        self._list: Rows = Rows([Column()], on_move=lambda: self.go(self._list.current), id="steps")
         self._attempts: int | None = None  # the step's count when it came into focus
         self._rework: tuple[str, frozenset[str | None]] | None = None  # where to go after make-safe
         self._swapping = self._halted = False
@@ -93,6 +88,12 @@ class RackPage(Page):
 
     def rack_in_view(self) -> str:
         return self.rack
+
+    def step_in_view(self) -> tuple[str, str]:
+        return self.rack, self.step
+
+    def redraw(self) -> None:
+        self.update()  # it has no heading
 
     def go(self, step: str, redo: frozenset[str | None] | None = None) -> None:
         self.step, self.redo, self._attempts = step, redo, None
@@ -153,8 +154,7 @@ class RackPage(Page):
         open_ = focus.state is State.RUNNING or (due and step_focus.can_work(progress, focus))
         # A signature's panel also shows the signed document.
         signed = focus.step.is_signature and focus.state is State.PASSED
-        step = focus.step
-        return panel_for(step.kind, step.each, PRESSURISED in step.ends) if open_ or signed else RestingPanel
+        return panel_for(focus.step) if open_ or signed else RestingPanel
 
     async def _swap(self, panel: Panel) -> None:
         with self.app.batch_update():
@@ -169,7 +169,7 @@ class RackPage(Page):
                 self.app.arrive()
 
     def _move_on(self, progress: RackProgress) -> None:
-        """After a pass recorded here. One that a sync brings must not change the step under a finger."""
+        """Go to the next step after a pass recorded here. A pass that a sync brings changes no step."""
         focus = progress[self.step]
         attempts = focus.attempts
         if (before := self._attempts) is None:
@@ -283,20 +283,16 @@ class RackPage(Page):
         elif progress.hazards.intersection(step.unsafe_while):
             yield KeyBinding("w", "Make safe", self._redo)
         if any(cell.attempt_set.undecided for cell in focus.cells.values()):
-            yield KeyBinding(
-                "d", "Supervisor decides", partial(rack_actions.decide, self.app, self.rack, step.id)
-            )
+            yield KeyBinding("d", "Supervisor decides", partial(actions.decide, self.app, self.rack, step.id))
         elif progress.awaited and (step.safety or step.is_signature):
             yield KeyBinding("d", "See what waits", lambda: self.app.show(WaitingRecordsPage()))
-        if rack_actions.lacking(progress, step.id):
-            yield KeyBinding(
-                "e", "Add to the plan", partial(rack_actions.fill_plan, self.app, self.rack, step.id)
-            )
+        if actions.lacking(progress, step.id):
+            yield KeyBinding("e", "Add to the plan", partial(actions.fill_plan, self.app, self.rack, step.id))
         if step.each and not focus.cells:
             yield KeyBinding(
                 "d",
                 f"Declare no {step.each}s",
-                partial(rack_actions.declare_none, self.app, self.rack, step.id),
+                partial(actions.declare_none, self.app, self.rack, step.id),
             )
 
     def more_keys(self) -> Iterable[KeyBinding]:
@@ -304,9 +300,9 @@ class RackPage(Page):
         yield KeyBinding(
             "f",
             "Fail",
-            partial(rack_actions.report_fail, app, *where, self.panel.item() if self.panel else None),
+            partial(actions.report_fail, app, *where, self.panel.item() if self.panel else None),
         )
         yield KeyBinding("s", "Steps", lambda: app.show(StepsPage(*where)))
         yield KeyBinding("h", "History", lambda: app.show(HistoryPage(*where)))
-        yield KeyBinding("o", "Other", partial(rack_actions.others, app, *where))
+        yield KeyBinding("o", "Other", partial(actions.others, app, *where))
         yield KeyBinding("escape", "Racks", self.close)

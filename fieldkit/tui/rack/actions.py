@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from fieldkit.actions.plans import editing
 from fieldkit.actions.project.attachment import Attachment
@@ -12,18 +11,16 @@ from fieldkit.rules.engine.history import PROGRAMME
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.tui.planning import ask_figure
+from fieldkit.tui.shell import Shell
 from fieldkit.tui.step_text import state_words
 from fieldkit.tui.text import badge, counted, joined
 from fieldkit.tui.widgets.form import Ask
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
 
 PHOTOS = (".jpg", ".jpeg", ".png", ".heic", ".webp", ".pdf", ".txt", ".csv", ".log")
 _REASON = Ask("reason", "Reason")
 
 
-async def others(app: "FieldkitApp", rack: str, step_id: str) -> None:
+async def others(app: Shell, rack: str, step_id: str) -> None:
     progress = app.project.progress(rack)
     step, moves = progress[step_id], rack != PROGRAMME
     waivable = not (step.done or step.frozen or step.step.safety or step.step.is_signature)
@@ -56,7 +53,7 @@ def _can_skip(progress: RackProgress) -> bool:
     return bool(progress.procedure.source) and not progress.dispatched
 
 
-async def report_fail(app: "FieldkitApp", rack: str, step_id: str, item: str | None = None) -> None:
+async def report_fail(app: Shell, rack: str, step_id: str, item: str | None = None) -> None:
     progress = app.project.progress(rack)
     step = progress[step_id]
     if not step.cells:
@@ -80,7 +77,7 @@ async def report_fail(app: "FieldkitApp", rack: str, step_id: str, item: str | N
     app.say(joined(badge("FAIL"), what, by=" "))
 
 
-async def add_note(app: "FieldkitApp", rack: str, step_id: str) -> None:
+async def add_note(app: Shell, rack: str, step_id: str) -> None:
     def record(answers: dict[str, str]) -> None:
         corrections.note(app.project, rack, answers["text"], step_id=step_id)
 
@@ -88,7 +85,7 @@ async def add_note(app: "FieldkitApp", rack: str, step_id: str) -> None:
     app.say("The note is saved.", "pass")
 
 
-async def add_photo(app: "FieldkitApp", rack: str, step_id: str) -> None:
+async def add_photo(app: Shell, rack: str, step_id: str) -> None:
     file = Attachment.read(await app.pick_path("Attach a photo or file", PHOTOS))
 
     def record(answers: dict[str, str]) -> None:
@@ -100,7 +97,7 @@ async def add_photo(app: "FieldkitApp", rack: str, step_id: str) -> None:
     app.say(f"{file.name} is attached.", "pass")
 
 
-async def note_deviation(app: "FieldkitApp", rack: str, step_id: str) -> None:
+async def note_deviation(app: Shell, rack: str, step_id: str) -> None:
     def record(answers: dict[str, str]) -> None:
         corrections.note(app.project, rack, answers["text"], step_id=step_id, deviation=True)
 
@@ -109,7 +106,7 @@ async def note_deviation(app: "FieldkitApp", rack: str, step_id: str) -> None:
     app.say("The deviation is noted.", "warn")
 
 
-async def waive(app: "FieldkitApp", rack: str, step_id: str) -> None:
+async def waive(app: Shell, rack: str, step_id: str) -> None:
     progress = app.project.progress(rack)
     step, item = progress[step_id], None
     left = [key for key, cell in step.cells.items() if key and cell.state is not State.PASSED]
@@ -126,7 +123,7 @@ async def waive(app: "FieldkitApp", rack: str, step_id: str) -> None:
     await app.form(f"Waive: {step.step.title}", [_REASON], text, "Waive", submit=record)
 
 
-async def decide(app: "FieldkitApp", rack: str, step_id: str) -> None:
+async def decide(app: Shell, rack: str, step_id: str) -> None:
     """On a fail that is a fact."""
     step = app.project.progress(rack)[step_id]
     offers = [
@@ -137,7 +134,7 @@ async def decide(app: "FieldkitApp", rack: str, step_id: str) -> None:
     await errand(app, rack, step_id)
 
 
-async def _void_slip(app: "FieldkitApp", rack: str, step_id: str) -> None:
+async def _void_slip(app: Shell, rack: str, step_id: str) -> None:
     async def record(answers: dict[str, str]) -> None:
         await app.act(corrections.void_final, app.project, rack, step_id, answers["reason"])
 
@@ -145,7 +142,7 @@ async def _void_slip(app: "FieldkitApp", rack: str, step_id: str) -> None:
     await app.form("Void the fail", [_REASON], text, "Void", submit=record)
 
 
-async def declare_none(app: "FieldkitApp", rack: str, step_id: str) -> None:
+async def declare_none(app: Shell, rack: str, step_id: str) -> None:
     progress = app.project.progress(rack)
     each = progress[step_id].step.each
     await app.confirm(
@@ -155,14 +152,14 @@ async def declare_none(app: "FieldkitApp", rack: str, step_id: str) -> None:
     app.open_rack(rack, _next(app, rack))
 
 
-async def begin_at_receive(app: "FieldkitApp", rack: str, step_id: str) -> None:
+async def begin_at_receive(app: Shell, rack: str, step_id: str) -> None:
     text = (
         "Use this when the rack has arrived and its records have not. The sign-off says so, unless they come."
     )
     await _begin(app, rack, "Begin at receive", text, [], at_receive=True)
 
 
-async def new_run(app: "FieldkitApp", rack: str, step_id: str) -> None:
+async def new_run(app: Shell, rack: str, step_id: str) -> None:
     names = editing.procedure_names(app.project)
     procedure = Ask("procedure", "Procedure", app.project.progress(rack).procedure.name, choices=names)
     text = "Every step starts afresh. The earlier run stays on record."
@@ -174,9 +171,7 @@ async def new_run(app: "FieldkitApp", rack: str, step_id: str) -> None:
         app.say(f"The plan still says {way}. To change that: m, Edit this rack's plan.", "warn")
 
 
-async def _begin(
-    app: "FieldkitApp", rack: str, title: str, text: str, asks: list[Ask], *, at_receive: bool
-) -> None:
+async def _begin(app: Shell, rack: str, title: str, text: str, asks: list[Ask], *, at_receive: bool) -> None:
     async def record(answers: dict[str, str]) -> None:
         await app.act(runs.begin_run, app.project, rack, at_receive=at_receive, keep_offer=False, **answers)
 
@@ -184,7 +179,7 @@ async def _begin(
     app.open_rack(rack, _next(app, rack))
 
 
-def _next(app: "FieldkitApp", rack: str) -> str | None:
+def _next(app: Shell, rack: str) -> str | None:
     following = app.project.progress(rack).next
     return following.id if following else None
 
@@ -196,7 +191,7 @@ def lacking(progress: RackProgress, step_id: str) -> list[str]:
     return progress.lacks(step_id) if "cooling" in progress.plan.figures else ["type"]
 
 
-async def fill_plan(app: "FieldkitApp", rack: str, step_id: str) -> None:
+async def fill_plan(app: Shell, rack: str, step_id: str) -> None:
     progress = app.project.progress(rack)
     type_ask = partial(Ask, "type", "Rack type", choices=list(app.project.state.rack_types))
     asks = [type_ask() if name == "type" else ask_figure(name) for name in lacking(progress, step_id)]

@@ -1,7 +1,6 @@
 """A rack as its supervisor sees it before signing: the three limits, and the exceptions."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -15,10 +14,7 @@ from fieldkit.common.text import utc
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.signoff.review import tally
 from fieldkit.tui.dialogs.supervisor import need_a_key
-from fieldkit.tui.kit import Column, KeyBinding, Label, Rows, toned
-
-if TYPE_CHECKING:
-    from fieldkit.tui.app import FieldkitApp
+from fieldkit.tui.kit import Column, KeyBinding, Label, Rows, Shell, toned
 
 _SHORT = {"level": "Level", "hold": "Drop", "fibre": "Pair"}
 
@@ -30,7 +26,7 @@ class ReviewView(Widget):
     ReviewView #chosen { max-height: 2; }
     """
 
-    app: "FieldkitApp"
+    app: Shell
 
     def __init__(self) -> None:
         super().__init__()
@@ -92,10 +88,10 @@ class ReviewView(Widget):
         await self.app.tell(f"{one.sort.upper()}  {one.title} {one.item}", one.text + who)
 
 
-async def sign(app: "FieldkitApp", reviews: Sequence[Review]) -> None:
+async def sign(app: Shell, reviews: Sequence[Review]) -> None:
     """One passphrase for them all."""
     project = app.project
-    need_a_key(app)
+    need_a_key(project)
     await app.work("Checking the evidence", lambda report: signoff.check(project, reviews, report))
     what = f"{reviews[0].name} as {reviews[0].stage}" if len(reviews) == 1 else f"{len(reviews)} clean racks"
     key = await app.supervisor(f"Sign {what}")

@@ -9,12 +9,12 @@ from fieldkit.common.text import utc
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.records.record import Record, RecordKind
 from fieldkit.tui.framework.keys import KeyBinding
-from fieldkit.tui.framework.page import Page
+from fieldkit.tui.framework.rows import Column, Rows
+from fieldkit.tui.page import Page
 from fieldkit.tui.step_text import files_of, gist, particulars, verdict_of
 from fieldkit.tui.text import Text, joined, tone_of, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
-from fieldkit.tui.widgets.rows import Column, Rows
 
 
 class HistoryPage(Page):

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 
 from fieldkit.tui.dialogs.pick import Pick
-from fieldkit.tui.framework.page import MenuItem
+from fieldkit.tui.framework.rows import Column
+from fieldkit.tui.page import MenuItem
 from fieldkit.tui.text import Text, toned
 from fieldkit.tui.widgets.display import Label
-from fieldkit.tui.widgets.rows import Column
 
 
 class Menu(Pick):

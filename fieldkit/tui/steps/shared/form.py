@@ -1,0 +1,148 @@
+"""A step that a person confirms, with the answers that it asks for."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from textual.app import ComposeResult
+
+from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.steps.form import confirm
+from fieldkit.common.errors import BadInput
+from fieldkit.rules.model.plan import RackPlan
+from fieldkit.rules.model.step import Field, Step
+from fieldkit.rules.model.verdict import Judgement
+from fieldkit.rules.steps import form
+from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.page import Panel
+from fieldkit.tui.resume import ResumePoint
+from fieldkit.tui.text import Text, badge, joined, toned
+from fieldkit.tui.widgets.display import Label
+from fieldkit.tui.widgets.form import Ask, Form
+
+
+def _fields(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> list[Field]:
+    statements = {field.name: "yes" for field in step.fields if field.type == "yes"}
+    return form.asked(step, plan, {**statements, **answers})
+
+
+def statements_for(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> list[Field]:
+    """What the confirming key vouches for."""
+    return [field for field in _fields(step, plan, answers) if field.type == "yes"]
+
+
+def asks_for(step: Step, plan: RackPlan, answers: Mapping[str, str] | None = None) -> list[Ask]:
+    """The questions that apply, given the answers so far. Statements are not among them."""
+    answers = answers or {}
+
+    def check(field: Field, text: str) -> None:
+        alone = replace(step, fields=(replace(field, when={}, unless={}),))
+        form.cleaned(alone, plan, {field.name: text})
+
+    return [
+        Ask(
+            field.name,
+            field.title,
+            answers.get(field.name, ""),
+            field.unit,
+            field.choices,
+            field.optional,
+            hint=form.limit_text(field, step, plan, answers),
+            check=partial(check, field),
+        )
+        for field in _fields(step, plan, answers)
+        if field.type != "yes"
+    ]
+
+
+def readings_of(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> dict[str, str]:
+    vouched = {field.name: "yes" for field in statements_for(step, plan, answers)}
+    return {name: value for name, value in answers.items() if value} | vouched
+
+
+class FormPanel(Panel):
+    DEFAULT_CSS = """
+    FormPanel > Form { max-height: 75%; margin-bottom: 1; }
+    """
+    airy = True
+
+    def __init__(self, rack: str, step: Step) -> None:
+        super().__init__(rack, step)
+        self.files: list[Attachment] = []
+        self._below = Label()
+        self._draft: dict[str, str] = {}
+
+    def compose(self) -> ComposeResult:
+        place = ResumePoint.kept(self.app.folder)
+        self._draft = place.draft if (place.rack, place.step) == (self.rack, self.step.id) else {}
+        self.form = Form(self._asks(self._draft))
+        if self.form.asks:
+            yield self.form
+        yield self._below
+
+    def _asks(self, answers: Mapping[str, str]) -> list[Ask]:
+        register = self.project.state.register
+        sorts = {field.name: field.instrument for field in self.step.fields}
+        return [
+            replace(ask, suggestions=[one.serial for one in register.of_sort(sorts[ask.name])])
+            for ask in asks_for(self.step, self.plan, answers)
+        ]
+
+    def editor(self) -> Form | None:
+        return self.form
+
+    def readings(self) -> dict[str, str]:
+        return readings_of(self.step, self.plan, self.form.answers())
+
+    def _forecast(self) -> Judgement | None:
+        """So that a slip of the finger is seen before it becomes a fail on record."""
+        try:
+            done = self.form.complete and not self.form.typing
+            return form.judge_form(self.step, self.plan, None, self.readings()) if done else None
+        except BadInput:
+            return None
+
+    def update(self) -> None:
+        answers = self.form.answers()
+        self.form.show(self._asks(answers))
+        if (draft := {name: value for name, value in answers.items() if value}) != self._draft:
+            self._draft = draft
+            ResumePoint(self.rack, self.step.id, draft).keep(self.app.folder)
+        lines: list[Text] = [
+            joined(toned("□", "accent"), field.title, by=" ")
+            for field in statements_for(self.step, self.plan, answers)
+        ]
+        if self.files:
+            lines.append(joined(toned("Attached", "muted"), ", ".join(file.name for file in self.files)))
+        if (forecast := self._forecast()) and not forecast.passed:
+            final = self.step.final_answers and form.fails_for_good(self.step, self.plan, self.readings())
+            then = " Only a supervisor can move the rack on from that." if final else ""
+            lines.insert(0, toned(f"This will FAIL. {forecast.reasons[0]}{then}", "fail", bold=True))
+        elif forecast:
+            lines += [" "] * bool(lines)
+            lines.append(
+                joined(
+                    "When that is so, press" if self.step.fields else "When it is done, press",
+                    badge("y", "accent"),
+                    by=" ",
+                )
+            )
+        self._below.show(joined(*lines, by="\n"))
+
+    def keys(self) -> Iterable[KeyBinding]:
+        if forecast := self._forecast():
+            vouched = statements_for(self.step, self.plan, self.form.answers())
+            label = "Record the fail" if not forecast.passed else "All true" if len(vouched) > 1 else "Done"
+            yield KeyBinding("y", label, self.record, confirms=True)
+        yield from self.form.keys()
+        if self.form.typing:
+            yield KeyBinding("escape", "Other keys", self.form.leave)
+        yield KeyBinding("i", "Attach a file", self._add_file)
+
+    async def _add_file(self) -> None:
+        self.files.append(Attachment.read(await self.app.pick_path("Attach a file to this step")))
+
+    async def record(self) -> None:
+        await self.app.act(confirm, self.project, self.rack, self.step.id, self.readings(), files=self.files)
+        self.files = []
+        self.form.clear()  # a retest is read afresh
