@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fieldkit.actions.practice.autopilot import Autopilot, leak, tilt
 from fieldkit.actions.practice.demo import FIRST_RACK, open_demo
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from tests.tui.driver import drive
 
@@ -29,7 +29,7 @@ def save(ui, name):
 
 
 def skip_to(folder, step):
-    with Project(folder, clock=Clock(1500)) as project:
+    with Workstation(folder, clock=Clock(1500)) as project:
         Autopilot(project, project.rack(FIRST_RACK)).work(until=step)
 
 
@@ -43,7 +43,7 @@ async def main(folder):
             await ui.see("STEADY")
             save(ui, "level")
     skip_to(folder, "pressure-hold")
-    with Project(folder) as project:
+    with Workstation(folder) as project:
         leak(project)
         async with drive(project) as ui:
             await ui.open(rack, "pressure-hold")
@@ -52,7 +52,7 @@ async def main(folder):
             await ui.see("Drop 0.08")
             save(ui, "hold")
     skip_to(folder, "otdr")
-    with Project(folder) as project:
+    with Workstation(folder) as project:
         async with drive(project) as ui:
             await ui.open(rack, "otdr")
             await ui.press("p")

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from fieldkit.actions.instruments import register
 from fieldkit.actions.plans import edits
-from fieldkit.actions.project.project import PRACTICE_PASSPHRASE, Project
+from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
 from fieldkit.actions.steps.shared.scripted import record_step
 from fieldkit.actions.sync.create import assemble, found
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.verify import derived_tables
 from fieldkit.actions.work import attempts, corrections, signatures
 from fieldkit.actions.work.attempts import Submission
+from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.engine.calibration import SORTS
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Source
@@ -53,7 +54,7 @@ def _template(practice):
 def new_project(folder, *, practice=False, clock=None):
     """A copy of one project, founded once. `supervisor(project)` is its key."""
     shutil.copytree(_template(practice)[0].name, folder, dirs_exist_ok=True)
-    return Project(Path(folder), clock=clock)
+    return Workstation(Path(folder), clock=clock)
 
 
 def supervisor(project):
@@ -153,7 +154,7 @@ def state(project, rack, step_id):
 
 
 def all_records(project):
-    return [record for _, record in project.records.after(0, 10**9)]
+    return [record for _, record in project.store.records.after(0, 10**9)]
 
 
 def second_laptop(project, folder, person="Deputy"):

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from fieldkit.actions.project.key_files import check_new_passphrase
-from fieldkit.actions.project.project import PRACTICE_PASSPHRASE, Project
+from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
+from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import console
 from fieldkit.common.errors import BadInput, NeedsSupervisor, NotSaved
 from fieldkit.rules.records.signing import SigningKey
@@ -17,14 +18,14 @@ T = TypeVar("T")
 
 
 @contextmanager
-def opened(by: str | None = None) -> Iterator[Project]:
+def opened(by: str | None = None) -> Iterator[Workstation]:
     """`by` names the person for this command alone."""
     with console.counting("Upgrading") as report:
-        project = Project(console.options.folder, report=report)
+        project = Workstation(console.options.folder, report=report)
     with project:
         if by is not None:
             project.switch_person(by, remember=False)
-        if project.journal.open_starts():
+        if project.has_open_attempts:
             from fieldkit.actions.work.timed_tests import STILL_PRESSURISED, recover
 
             try:
@@ -66,7 +67,7 @@ def _weakness(new: str) -> str:
     return ""
 
 
-def supervised(project: Project, action: Callable[[SigningKey | None], T]) -> T:
+def supervised(project: Workstation, action: Callable[[SigningKey | None], T]) -> T:
     """Run `action(None)` and, only if a rule asks for a supervisor, again with the key."""
     try:
         return action(None)

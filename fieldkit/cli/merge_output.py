@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import merge_report, syncing
 from fieldkit.actions.sync.report_text import account
 from fieldkit.actions.sync.run import SyncOutcome
+from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import console
 
 
 def print_merge(
-    project: Project, outcomes: Sequence[SyncOutcome], facts: Mapping[str, object], *after: str
+    project: Workstation, outcomes: Sequence[SyncOutcome], facts: Mapping[str, object], *after: str
 ) -> int:
     """Gives the exit status."""
     arrived = merge_report.owed(project)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
     from rich.console import RenderableType
 
-    from fieldkit.actions.project.project import Project
+    from fieldkit.actions.workstation import Workstation
     from fieldkit.rules.records.signing import SigningKey as SigningKey
     from fieldkit.tui.framework.dispatch import Dispatch
     from fieldkit.tui.framework.page import Page
@@ -60,7 +60,7 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
     CSS_PATH = "fieldkit.tcss"
     ENABLE_COMMAND_PALETTE = False
 
-    def __init__(self, folder: Path, project: "Project | None" = None, *, demo: bool = False) -> None:
+    def __init__(self, folder: Path, project: "Workstation | None" = None, *, demo: bool = False) -> None:
         super().__init__()
         self.folder, self.demo = folder, demo
         self.shared: dict[str, Any] = {}  # for services
@@ -115,7 +115,7 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
         return True
 
     @property
-    def project(self) -> "Project":
+    def project(self) -> "Workstation":
         assert self._project is not None
         return self._project
 
@@ -137,7 +137,7 @@ class FieldkitApp(Asking, App[None], inherit_bindings=False):
         """The rack that is open, or else the one under the list's cursor."""
         return next((rack for page in reversed(self.pages) if (rack := page.rack_in_view())), None)
 
-    def open(self, project: "Project") -> None:
+    def open(self, project: "Workstation") -> None:
         from fieldkit.tui.startup import enter
 
         self._project, self.folder, self.is_open = project, project.folder, True

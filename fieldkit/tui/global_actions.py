@@ -73,7 +73,9 @@ def switch_glare(app: "FieldkitApp") -> None:
     glare = app.theme != GLARE.name
     app.theme = (GLARE if glare else DARK).name
     if app.is_open:
-        app.project.preferences.set("glare", glare)
+        from fieldkit.actions.project.preferences import set_preference
+
+        set_preference(app.project, "glare", glare)
 
 
 async def sync(app: "FieldkitApp") -> None:

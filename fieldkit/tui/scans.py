@@ -12,7 +12,7 @@ from fieldkit.tui.step_text import mark, state_words
 from fieldkit.tui.text import Text, fitted, joined, tone_of, toned
 
 if TYPE_CHECKING:
-    from fieldkit.actions.project.project import Project
+    from fieldkit.actions.workstation import Workstation
     from fieldkit.tui.app import FieldkitApp
 
 
@@ -62,7 +62,7 @@ async def _route(app: "FieldkitApp", code: str) -> None:
     raise BadInput(f"{code[:40]} is not the label of a rack or a cable here.")
 
 
-def _rack_of(project: "Project", code: str) -> str | None:
+def _rack_of(project: "Workstation", code: str) -> str | None:
     """By our label, or by a site's own barcode of the rack's name."""
     if (permanent := id_in(code)) is not None:
         return permanent if permanent.startswith(RACK) and project.summary(permanent) else None
@@ -72,7 +72,7 @@ def _rack_of(project: "Project", code: str) -> str | None:
         return None
 
 
-def whose(project: "Project", code: str) -> str:
+def whose(project: "Workstation", code: str) -> str:
     """Names a cable that is not this step's."""
     permanent = id_in(code) or ""
     racks = project.racks_with(permanent) if permanent.startswith(CABLE) else []

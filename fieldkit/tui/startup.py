@@ -14,20 +14,20 @@ from fieldkit.tui.resume import ResumePoint
 from fieldkit.tui.theme import GLARE
 
 if TYPE_CHECKING:
-    from fieldkit.actions.project.project import Project
+    from fieldkit.actions.workstation import Workstation
     from fieldkit.tui.app import FieldkitApp
 
 _WATCH_SECONDS = 2
 
 
-def begin(app: "FieldkitApp", project: "Project | None") -> None:
+def begin(app: "FieldkitApp", project: "Workstation | None") -> None:
     trouble = None
     if project is None and not app.demo and holds_project(app.folder):
         try:
             with uncollected():
-                from fieldkit.actions.project.project import Project
+                from fieldkit.actions.workstation import Workstation
 
-                project = Project(app.folder)
+                project = Workstation(app.folder)
         except FieldkitError as error:
             trouble = error
     if project:
@@ -41,7 +41,7 @@ def begin(app: "FieldkitApp", project: "Project | None") -> None:
 
 
 async def open_demo(app: "FieldkitApp") -> None:
-    def work(report: Reporter) -> "Project":
+    def work(report: Reporter) -> "Workstation":
         from fieldkit.actions.practice import demo
 
         return demo.open_demo(folder, report)
@@ -60,7 +60,9 @@ def enter(app: "FieldkitApp") -> None:
     from fieldkit.tui.screens.racks import RackListPage
 
     project, place = app.project, ResumePoint.kept(app.folder)
-    if project.preferences.get("glare"):
+    from fieldkit.actions.project.preferences import preference
+
+    if preference(project, "glare"):
         app.theme = GLARE.name
     for page in app.pages:
         page.close()

@@ -76,7 +76,7 @@ def _newcomer(project, folder):
         key, project=project.id, rack=None, kind=RecordKind.JOIN, data={}, person="Deputy",
         time=project.clock.now(), parents=project.state.dag.heads, endorser=project.unlock(PASSPHRASE),
     )  # fmt: skip
-    assemble(folder, key, [*project.records.of(None), joining]).close()
+    assemble(folder, key, [*project.store.records.of(None), joining]).close()
     return folder
 
 
@@ -86,7 +86,7 @@ def first_sync(projects):
         with opened(first) as project:
             withhold_attachments(project, stick)
             second = _newcomer(project, projects.scratch / "second")
-            listed, files = project.racks(), project.attachments.last_seq()
+            listed, files = project.racks(), project.store.attachments.last_seq()
         yield "First sync, records out", command(first, "sync", stick)
         yield "First sync, records in", command(second, "sync", stick, "--attachments", "mine")
         with opened(first) as project:
@@ -95,6 +95,6 @@ def first_sync(projects):
         shutil.rmtree(first)
         yield "First sync, attachments in", command(second, "sync", stick, "--attachments", "all")
         with opened(second) as project:
-            assert (project.racks(), project.attachments.last_seq()) == (listed, files)
+            assert (project.racks(), project.store.attachments.last_seq()) == (listed, files)
 
     return _growth(projects, stages)

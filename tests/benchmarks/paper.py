@@ -3,7 +3,7 @@
 import time
 
 from fieldkit.actions.outputs import signoff
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from tests.benchmarks.projects import TRUNKS
 from tests.benchmarks.timing import command, within
 from tests.support import add_rack, new_project, supervisor
@@ -14,7 +14,7 @@ RUNS = 3
 
 def _signed(folder):
     """As in the app: read the rack, judge it again, draw, sign and store."""
-    with Project(folder) as project:
+    with Workstation(folder) as project:
         began = time.perf_counter()
         signoff.sign(project, [project.rack("A01")], supervisor(project))
         return time.perf_counter() - began

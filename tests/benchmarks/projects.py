@@ -19,12 +19,12 @@ from fieldkit.actions.instruments import register
 from fieldkit.actions.outputs import signoff
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.paths import DATABASE
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.fibre import practice
 from fieldkit.actions.steps.log import give_practice_logs
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.work import attempts, signatures
 from fieldkit.actions.work.attempts import Submission
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.records.record import RecordKind, mark_of
@@ -46,7 +46,7 @@ class Crew:
 
     def __init__(self, project):
         self._project, self._supervisor = project, project.unlock(PASSPHRASE)
-        if not project.index.summaries(name=rack_name(1)):
+        if not project.store.index.summaries(name=rack_name(1)):
             self._work_from_files(add_rack(project, rack_name(1), trunks=TRUNKS))
         first = project.progress(project.rack(rack_name(1)))
         self._trunks = list(first.plan.trunks)
@@ -57,7 +57,7 @@ class Crew:
                 self._results[step.id].append((attempt, [*map(self._evidence, attempt.record.files)]))
 
     def _evidence(self, file):
-        return Attachment(file["name"], self._project.attachments.read(file["sha256"]), mark_of(file))
+        return Attachment(file["name"], self._project.store.attachments.read(file["sha256"]), mark_of(file))
 
     def _work_from_files(self, rack):
         project = self._project
@@ -118,14 +118,14 @@ def _of_other_hardware(readings, rack):
 
 def opened(folder):
     """With a clock that runs at its true speed, which a practice project's does not."""
-    return Project(folder, clock=Clock())
+    return Workstation(folder, clock=Clock())
 
 
 def _work(project, numbers):
     """Those of these racks that the project lacks, a few to a commit. Yields after each commit."""
-    project.database.sql(f"PRAGMA cache_size = -{_BUILDING_CACHE_KB}")
+    project.store.database.sql(f"PRAGMA cache_size = -{_BUILDING_CACHE_KB}")
     crew, names = Crew(project), map(rack_name, numbers)
-    lacking = (name for name in names if not project.index.summaries(name=name))
+    lacking = (name for name in names if not project.store.index.summaries(name=name))
     while some := list(islice(lacking, _RACKS_A_COMMIT)):
         with project.writing():
             for name in some:
@@ -143,9 +143,11 @@ def _take_in(project, other):
     lacking = [rack.id for rack in other.racks() if not project.summary(rack.id)]
     for at in range(0, len(lacking), _RACKS_A_COMMIT):
         with project.writing():
-            for records in map(other.records.of, lacking[at : at + _RACKS_A_COMMIT]):
-                keys = project.attachments.lacking(file["sha256"] for one in records for file in one.files)
-                project.attachments.add({key: other.attachments.read(key) for key in keys})
+            for records in map(other.store.records.of, lacking[at : at + _RACKS_A_COMMIT]):
+                keys = project.store.attachments.lacking(
+                    file["sha256"] for one in records for file in one.files
+                )
+                project.store.attachments.add({key: other.store.attachments.read(key) for key in keys})
                 assert len(merge(project, records).accepted) == len(records)
 
 

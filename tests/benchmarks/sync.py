@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from fieldkit.actions.sync import merge_report, syncing
 from fieldkit.actions.work import corrections
 from fieldkit.store.intervals import IntervalSet
-from fieldkit.store.sync_state import Places
 from fieldkit.sync.layout import RemoteLayout
 from fieldkit.sync.remote import open_place
 from tests.benchmarks.projects import opened
@@ -16,9 +15,9 @@ ROUNDS = 15
 
 def withhold_attachments(project, stick, *, withheld=True):
     """Note the stick as holding them all, so that a sync carries records alone."""
-    shelf, places = RemoteLayout(open_place(str(stick))), Places(project.database)
+    shelf, places = RemoteLayout(open_place(str(stick))), project.store.places
     held = places.holdings(shelf.identity() or shelf.start())
-    held.files = IntervalSet().gaps(project.attachments.last_seq() * withheld)
+    held.files = IntervalSet().gaps(project.store.attachments.last_seq() * withheld)
     places.save(held)
 
 

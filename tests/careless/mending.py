@@ -74,7 +74,7 @@ def finish(site):
 
 
 def _put_right(hands):
-    if any(record.rack == hands.id for record in hands.laptop.records.waiting()):
+    if any(record.rack == hands.id for record in hands.laptop.store.records.waiting()):
         _set_aside(hands)
     correct_the_plan(hands)
     if hands.progress.plan.devices:

@@ -10,9 +10,9 @@ from random import Random
 
 from fieldkit.actions.instruments import register
 from fieldkit.actions.plans import edits, importing
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import membership, syncing
 from fieldkit.actions.sync.create import found
+from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.engine.states import State
 from tests.careless.truth import FORBID_POWER, STEP_OF, Truth
 from tests.compat import evidence
@@ -64,8 +64,8 @@ class Site:
             self.sync(laptop, STICKS[0])
 
     def held(self, laptop, *, waiting=False):
-        stored = [record for _, record in laptop.records.after(0, 10**9)]
-        return {record.id for record in (*stored, *(laptop.records.waiting() if waiting else ()))}
+        stored = [record for _, record in laptop.store.records.after(0, 10**9)]
+        return {record.id for record in (*stored, *(laptop.store.records.waiting() if waiting else ()))}
 
     def check_standing(self):
         """No laptop goes on showing a rack as powered or signed, once it could know better."""
@@ -95,7 +95,7 @@ class Site:
 @contextmanager
 def opened(folder, world, supervisor, seed):
     with world.calendar.in_force(), ExitStack() as stack:
-        laptops = {name: stack.enter_context(Project(folder / name)) for name in LAPTOPS}
+        laptops = {name: stack.enter_context(Workstation(folder / name)) for name in LAPTOPS}
         yield Site(folder, world, supervisor, laptops, seed)
 
 

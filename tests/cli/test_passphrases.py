@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 
 
 @pytest.mark.parametrize(("phrase", "warned"), [("x", True), ("aaaaaaaaaa", True), ("a few words", False)])
@@ -24,5 +24,5 @@ def test_a_prompt_asks_until_the_new_passphrase_will_do(cli, monkeypatch, tmp_pa
     monkeypatch.setattr(getpass, "getpass", lambda prompt: next(typed))
     made = cli("--data", tmp_path / "new", "init", "Move", "--supervisor", "Supervisor")
     assert (made.status, made.err.count("too short")) == (0, 2)
-    with Project(tmp_path / "new") as project:
+    with Workstation(tmp_path / "new") as project:
         assert project.unlock("a few words")

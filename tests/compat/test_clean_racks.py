@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.work import attempts
+from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.model.attempt import Source
 from tests.compat import evidence
 from tests.compat.evidence import NODES, SLOTS, TRUNKS, table, write
@@ -62,7 +62,7 @@ def level_in_the_app(folder, rack):
     """A script can only type a level, which is an exception on the sign-off. This is what the app records."""
     readings = {axis: {"samples": [[at, "0.02"] for at in range(4)]} for axis in "xy"}
     entry = attempts.Submission(readings, Source.INSTRUMENT, instruments=[("level", "L-204")])
-    with Project(folder) as project:
+    with Workstation(folder) as project:
         assert attempts.record(project, project.rack(rack), "level", entry).passed
 
 

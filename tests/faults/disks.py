@@ -9,9 +9,9 @@ import pytest
 
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.paths import DATABASE
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps import hold
 from fieldkit.actions.work import attempts, corrections
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import NotSaved
 from tests.faults.workloads import fieldkit, must
 from tests.loops import HOLD, endless, practice, rack_at, until
@@ -71,7 +71,7 @@ def test_however_little_room_is_left_a_record_is_saved_or_said_not_to_be(disk, t
         assert must(data, "status").json["racks"][0]["name"] == "A01"
     filler.unlink()
     saved = sum(done.status == 1 for done in outcomes)
-    with Project(data) as project:
+    with Workstation(data) as project:
         assert 0 < len(project.progress(rack)[HOLD].attempts) == saved < len(outcomes)
     must(data, "verify")
 
@@ -94,7 +94,7 @@ async def test_the_app_opens_on_a_full_disk_shows_no_pass_and_saves_once_there_i
 def test_a_disk_that_fills_during_a_hold_ends_it_with_every_sample_that_was_shown(disk):
     with practice(disk / "data") as project:
         endless(project, rack := rack_at(project, HOLD))
-        project.database.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        project.store.database.sql("PRAGMA wal_checkpoint(TRUNCATE)")
         watch = hold.begin(project, rack)
         until(lambda: watch.view.seconds > 5)
         filler = fill(disk)
@@ -103,7 +103,7 @@ def test_a_disk_that_fills_during_a_hold_ends_it_with_every_sample_that_was_show
     assert "may still be pressurised" in must(project.folder, "status").err
     filler.unlink()
     assert "Interrupted" in must(project.folder, "status").err
-    with Project(project.folder) as project:
+    with Workstation(project.folder) as project:
         (attempt,) = project.progress(rack)[HOLD].attempts
     assert attempt.verdict == "inconclusive"
     assert attempt.readings["samples"] == [sample.to_data() for sample in watch.view.samples]
@@ -153,8 +153,8 @@ def test_a_log_that_cannot_be_read_there_is_never_ignored(project, tmp_path):
 def test_a_reader_of_a_read_only_folder_follows_a_writer_who_has_it_by_another_name(tmp_path):
     with new_project(tmp_path / "data") as project:
         rack = add_rack(project)
-    with Project(read_only(project.folder)) as reader:
+    with Workstation(read_only(project.folder)) as reader:
         assert state(reader, rack, "identify") == "ready"
-        with Project(project.folder) as writer:
+        with Workstation(project.folder) as writer:
             do(writer, rack, "identify")
         assert state(reader, rack, "identify") == "passed"

@@ -19,12 +19,12 @@ from fieldkit.actions.outputs.export import export
 from fieldkit.actions.plans import importing, procedures
 from fieldkit.actions.project import key_files
 from fieldkit.actions.project.paths import DATABASE
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps import fibre, hold
 from fieldkit.actions.steps.fibre import manual
 from fieldkit.actions.sync import membership
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.verify.records import verify_path
+from fieldkit.actions.workstation import Workstation
 from fieldkit.cli.formatting import attempt_line
 from fieldkit.common import units
 from fieldkit.common.errors import BadInput, FieldkitError
@@ -306,7 +306,7 @@ def _signed(home):
     with new_project(home / "data", practice=True) as project:
         trouble(project, rack := add_rack(project, trunks=1, nodes="1"))
         signoff.sign(project, [rack], supervisor(project))
-    return Project(home / "data"), rack
+    return Workstation(home / "data"), rack
 
 
 def _only_whole(path, whole, verified=None):

@@ -34,7 +34,7 @@ SABOTAGES = (
         "actions/project.py",
         {
             "            self._store([record])\n": "            self._store([record])\n"
-            '            self.database.sql("COMMIT"), self.database.sql("BEGIN")\n'
+            '            self.store.database.sql("COMMIT"), self.store.database.sql("BEGIN")\n'
         },
     ),
     Sabotage(

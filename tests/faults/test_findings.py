@@ -12,9 +12,9 @@ import pytest
 from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
 from fieldkit.actions.plans import procedures
 from fieldkit.actions.project import key_files
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.verify.recovery import recover
 from fieldkit.actions.work import attempts
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, Damaged
 from fieldkit.instruments import drivers, setups
 from fieldkit.readers.archives import read_bundle
@@ -85,7 +85,7 @@ def test_a_signed_attempt_whose_summary_is_no_text_is_not_understood(project, su
 
 def test_a_garbled_list_of_racks_names_its_cure(cli, project):
     add_rack(project)
-    project.database.sql("UPDATE summary SET data = replace(data, ':', ';')")
+    project.store.database.sql("UPDATE summary SET data = replace(data, ':', ';')")
     data = ("--data", project.folder)
     assert "verify --rebuild" in cli("status", *data).err
     assert [cli(*words, *data).status for words in (["verify"], ["verify", "--rebuild"], ["status"])] == [
@@ -98,12 +98,12 @@ def test_a_garbled_list_of_racks_names_its_cure(cli, project):
 def test_a_wrong_bit_in_the_index_cannot_hide_a_fail(project):
     do(project, rack := add_rack(project), "identify")
     attempts.fail(project, rack, "identify", "Wrong rack")
-    entry = f"{rack}attempt".encode() + bytes([project.records.last_seq()])
+    entry = f"{rack}attempt".encode() + bytes([project.store.records.last_seq()])
     project.close()
-    content = project.database.path.read_bytes()
+    content = project.store.database.path.read_bytes()
     assert content.count(entry) == 1
-    project.database.path.write_bytes(content.replace(entry, b"Z" + entry[1:]))
-    with Project(project.folder) as damaged, pytest.raises(Damaged, match="index"):
+    project.store.database.path.write_bytes(content.replace(entry, b"Z" + entry[1:]))
+    with Workstation(project.folder) as damaged, pytest.raises(Damaged, match="index"):
         damaged.progress(rack)
     with recover(project.folder, None).project as mended:
         assert state(mended, rack, "identify") == "failed"

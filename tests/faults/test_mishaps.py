@@ -12,12 +12,12 @@ import pytest
 
 from fieldkit.actions.instruments import register
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps import hold
 from fieldkit.actions.sync import syncing
 from fieldkit.actions.verify.crash_log import explain
 from fieldkit.actions.verify.recovery import recover
 from fieldkit.actions.work import attempts, corrections
+from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import main
 from fieldkit.common.errors import Damaged, Refused
 from fieldkit.rules.signoff.exceptions import exceptions
@@ -30,11 +30,11 @@ from tests.tui.driver import drive
 
 def spoil(project, old, new):
     """As a failing disk would, behind SQLite's back. Its cache is dropped, as it would be in time."""
-    project.database.sql("PRAGMA wal_checkpoint(TRUNCATE)")
-    content = project.database.path.read_bytes()
+    project.store.database.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    content = project.store.database.path.read_bytes()
     assert old in content
-    project.database.path.write_bytes(content.replace(old, new))
-    project.database.sql("PRAGMA shrink_memory")
+    project.store.database.path.write_bytes(content.replace(old, new))
+    project.store.database.sql("PRAGMA shrink_memory")
 
 
 async def test_damage_while_the_app_is_open_is_named_and_other_racks_go_on(project, tmp_path):
@@ -57,14 +57,14 @@ async def test_damage_while_the_app_is_open_is_named_and_other_racks_go_on(proje
     done = recover(project.folder, stick)
     with done.project as mended:
         assert (state(mended, broken, HOLD), state(mended, sound, "leave-nvlink")) == ("failed", "passed")
-    assert b"Leek" in (done.kept / project.database.path.name).read_bytes()
+    assert b"Leek" in (done.kept / project.store.database.path.name).read_bytes()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps an open file in place")
 @pytest.mark.parametrize("ending", ["", "-wal"])
 def test_nothing_is_acknowledged_once_the_database_is_moved_from_under_it(project, tmp_path, ending):
     rack = add_rack(project)
-    Path(f"{project.database.path}{ending}").rename(tmp_path / "moved")
+    Path(f"{project.store.database.path}{ending}").rename(tmp_path / "moved")
     with pytest.raises(Damaged, match="Nothing was saved"):
         attempts.report_leak(project, rack)
 
@@ -97,7 +97,7 @@ def in_a_thread(work):
 
 @pytest.mark.parametrize("work", [_die, _log_twice])
 def test_an_error_in_a_command_s_thread_is_logged_and_told_once(cli, project, monkeypatch, work):
-    monkeypatch.setattr(Project, "racks", lambda self: in_a_thread(work))
+    monkeypatch.setattr(Workstation, "racks", lambda self: in_a_thread(work))
     done = cli("status", "--data", project.folder)
     assert (done.status, done.err.count("is safe"), "Traceback" in done.err) == (2, 1, False)
     assert "ZeroDivisionError" in (project.folder / "errors.log").read_text("utf-8")
@@ -158,7 +158,7 @@ def test_a_clock_set_back_during_a_hold_does_not_shorten_or_lengthen_it(project)
 
 def test_a_clock_set_back_to_before_a_gauge_fell_due_goes_before_the_supervisor(project):
     rack = rack_at(project, HOLD)
-    with Project(project.folder, clock=WrongClock(days=400)) as later:
+    with Workstation(project.folder, clock=WrongClock(days=400)) as later:
         corrections.note(later, rack, "Work goes on")
         with pytest.raises(Refused, match="due"):
             do(later, rack, HOLD)

@@ -12,10 +12,10 @@ from decimal import Decimal
 from types import SimpleNamespace
 
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps import hold
 from fieldkit.actions.steps.fibre.practice import synthetic_traces
 from fieldkit.actions.work import corrections
+from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import main
 from fieldkit.common.clock import Clock
 from fieldkit.files import asset
@@ -46,9 +46,9 @@ def prove_sound(home):
     assert must(data, "sync", stick).json["only_here"] == 0, "The next sync left records behind."
     assert must(data, "verify", stick).json["facts"]["records"] >= facts["records"]
     assert not (data / "errors.log").exists(), "An unexpected error was logged."
-    with Project(data) as project:
+    with Workstation(data) as project:
         named = [file["sha256"] for record in all_records(project) for file in record.files]
-        assert not project.attachments.lacking(named), "A record is here without its evidence."
+        assert not project.store.attachments.lacking(named), "A record is here without its evidence."
         for rack in project.racks():
             assert not misjudged(project, rack.id), "A pass lacks the readings for it."
 
@@ -67,12 +67,12 @@ class Script:
 
     @staticmethod
     def state(folder):
-        with Project(folder) as project:
+        with Workstation(folder) as project:
             records = [
                 (record.rack, record.kind, *map(record.data.get, ("step", "item", "verdict", "cables")))
                 for record in all_records(project)
             ]
-            return records, project.attachments.last_seq(), [rack.state for rack in project.racks()]
+            return records, project.store.attachments.last_seq(), [rack.state for rack in project.racks()]
 
     def work(self, home, chance):
         for command in self.commands:
@@ -81,7 +81,7 @@ class Script:
     def prove(self, home, said):
         data, done = home / "data", len(said)
         state = self.state(data)
-        with Project(data) as project:
+        with Workstation(data) as project:
             shown = {attempt["id"] for answer in said for attempt in answer.get("attempts", ())}
             kept = shown <= ids(project) and len(state[0]) >= len(self.states[done][0])
         assert kept, "An acknowledged record is lost."
@@ -140,7 +140,7 @@ class Holds:
     def work(self, home, chance):
         leaks = chance.random() < 0.5
         say({"leaks": leaks})
-        with Project(home / "data", clock=Clock(3000)) as project:
+        with Workstation(home / "data", clock=Clock(3000)) as project:
             project.instruments.simulator("gauge-1").leak(
                 hold.PRACTICE_LEAK_BAR_PER_MINUTE / 2 if leaks else 0
             )
@@ -157,10 +157,10 @@ class Holds:
     def prove(self, home, said):
         told = {name: value for one in said for name, value in one.items()}
         shown = [sample for one in said for sample in one.get("samples", ())]
-        with Project(home / "data") as project:
+        with Workstation(home / "data") as project:
             cut_short = project.progress(self.rack)[HOLD].state == "running"
         warning = must(home / "data", "status").err
-        with Project(home / "data") as project:
+        with Workstation(home / "data") as project:
             here, step = ids(project), project.progress(self.rack)[HOLD]
         assert {told.get("began"), told.get("ended")} <= {None, *here}, "An acknowledged record is lost."
         assert step.state != "running", "A dead hold still shows as running."
@@ -197,7 +197,7 @@ class Syncs:
 
     def prove(self, home, said):
         data, other, stick = home / "data", home / "other", home / "stick"
-        with Project(data) as project:
+        with Workstation(data) as project:
             here = ids(project)
         assert (self.all if said else self.own) <= here, "An acknowledged record is lost."
         assert here <= self.all, "A record was invented."
@@ -205,8 +205,8 @@ class Syncs:
         must(other, "sync", stick)  # the stick travels on as the kill left it
         for laptop in (data, other):
             must(laptop, "sync", stick)
-            with Project(laptop) as project:
-                whole = ids(project) == self.all and project.attachments.last_seq() == 6
+            with Workstation(laptop) as project:
+                whole = ids(project) == self.all and project.store.attachments.last_seq() == 6
             assert whole, "The next sync did not bring everything."
         return {}
 

@@ -4,11 +4,11 @@ from contextlib import closing
 import pytest
 
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync.create import found
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.verify import derived_tables
 from fieldkit.actions.work import attempts
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, Damaged, NotSaved, Refused
 from fieldkit.rules.records.record import Record, RecordKind
 from fieldkit.rules.records.signing import SigningKey
@@ -16,12 +16,12 @@ from tests.support import add_rack, advance, all_records, do, hold_entry, second
 
 
 def raw(project):
-    return closing(sqlite3.connect(project.database.path, isolation_level=None))
+    return closing(sqlite3.connect(project.store.database.path, isolation_level=None))
 
 
 def test_commits_are_durable_and_records_cannot_change(project):
-    assert project.database.sql("PRAGMA journal_mode")[0][0] == "wal"
-    assert project.database.sql("PRAGMA synchronous")[0][0] == 2
+    assert project.store.database.sql("PRAGMA journal_mode")[0][0] == "wal"
+    assert project.store.database.sql("PRAGMA synchronous")[0][0] == 2
     project.attach([Attachment("a", b"a")])
     with raw(project) as outside:
         for change in ("UPDATE record SET kind = 'x'", "DELETE FROM record", "DELETE FROM attachment"):
@@ -36,11 +36,11 @@ def test_a_write_to_a_full_database_shows_no_pass_and_can_be_repeated(project):
     entry = attempts.Submission(
         entry.readings, entry.source, None, [Attachment("log", bytes(500_000))], entry.instruments
     )
-    project.database.sql("PRAGMA max_page_count = 1")
+    project.store.database.sql("PRAGMA max_page_count = 1")
     with pytest.raises(NotSaved, match="Nothing was saved"):
         attempts.record(project, rack, "pressure-hold", entry)
     assert (state(project, rack, "pressure-hold"), project.summary(rack)) == ("ready", before)
-    project.database.sql("PRAGMA max_page_count = 100000")
+    project.store.database.sql("PRAGMA max_page_count = 100000")
     assert attempts.record(project, rack, "pressure-hold", entry).passed
 
 
@@ -54,7 +54,7 @@ def test_an_error_after_the_append_takes_the_record_back_out_of_memory(project):
 
 def test_two_openings_of_one_folder_see_each_other_s_records(project):
     rack = add_rack(project)
-    with Project(project.folder) as second:
+    with Workstation(project.folder) as second:
         assert state(second, rack, "identify") == "ready"
         do(project, rack, "identify")
         do(second, rack, "map-topology")
@@ -66,19 +66,19 @@ def test_a_newer_schema_is_refused_untouched(project):
     project.close()
     with raw(project) as outside:
         outside.execute("PRAGMA user_version = 99")
-    before = project.database.path.read_bytes()
+    before = project.store.database.path.read_bytes()
     with pytest.raises(BadInput, match="newer release"):
-        Project(project.folder)
-    assert project.database.path.read_bytes() == before
+        Workstation(project.folder)
+    assert project.store.database.path.read_bytes() == before
 
 
 @pytest.mark.parametrize("harm", [lambda b: b"", lambda b: b[:5000], lambda b: b"x" * 100 + b[100:]])
 def test_a_damaged_database_is_named_and_kept(project, harm):
     project.close()
-    path = project.database.path
+    path = project.store.database.path
     path.write_bytes(damaged := harm(path.read_bytes()))
     with pytest.raises(Damaged, match="fieldkit recover"):
-        Project(project.folder)
+        Workstation(project.folder)
     assert path.read_bytes() == damaged
 
 
@@ -86,9 +86,9 @@ def test_a_fail_altered_on_disk_into_a_pass_is_found(project):
     rack = add_rack(project)
     attempts.fail(project, rack, "identify", "No label")
     project.close()
-    path = project.database.path
+    path = project.store.database.path
     path.write_bytes(path.read_bytes().replace(b'"verdict":"fail"', b'"verdict":"pass"'))
-    with Project(project.folder) as again, pytest.raises(Damaged, match="altered"):
+    with Workstation(project.folder) as again, pytest.raises(Damaged, match="altered"):
         again.progress(rack)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from fieldkit import disks
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from tests.support import add_rack, new_project
 from tests.sync.laptops import invited
 from tests.sync.seaweed import BUCKET, Seaweed
@@ -89,7 +89,7 @@ def _pair(tmp_path_factory):
 @pytest.fixture
 def project(_pair, tmp_path):
     """The founder's laptop, with one rack."""
-    with Project(shutil.copytree(_pair / "project", tmp_path / "data")) as laptop:
+    with Workstation(shutil.copytree(_pair / "project", tmp_path / "data")) as laptop:
         yield laptop
 
 
@@ -101,5 +101,5 @@ def rack(project):
 @pytest.fixture
 def other(_pair, tmp_path):
     """A laptop that joined once the rack was planned, and has not synced yet."""
-    with Project(shutil.copytree(_pair / "other", tmp_path / "other")) as laptop:
+    with Workstation(shutil.copytree(_pair / "other", tmp_path / "other")) as laptop:
         yield laptop

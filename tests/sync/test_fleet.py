@@ -8,10 +8,10 @@ import pytest
 
 from fieldkit.actions.plans import edits
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import syncing
 from fieldkit.actions.verify.records import verify_project
 from fieldkit.actions.work import attempts, corrections
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Refused
 from fieldkit.rules.engine.states import State
 from tests.support import add_rack, advance, all_records, do, hold_entry, new_project, supervisor
@@ -25,7 +25,7 @@ class Fleet:
     def __init__(self, template, home, dice):
         self.home, self.dice = home, dice
         names = [str(n) for n in range(dice.randint(3, 5))]
-        self.laptops = [Project(shutil.copytree(template / name, home / name)) for name in names]
+        self.laptops = [Workstation(shutil.copytree(template / name, home / name)) for name in names]
         self.backups = {home / name: template / name for name in names}
         self.rack = self.laptops[0].rack("A01")
         self.synced, self.states = set(), set()
@@ -91,7 +91,7 @@ class Fleet:
             self.reopen(laptop)
 
     def reopen(self, laptop):
-        self.laptops[self.laptops.index(laptop)] = Project(laptop.folder, clock=laptop.clock)
+        self.laptops[self.laptops.index(laptop)] = Workstation(laptop.folder, clock=laptop.clock)
 
     def no_fail_is_covered(self, laptop):
         """Worked out from the records' parents alone."""
@@ -118,7 +118,7 @@ class Fleet:
         cells = [
             (s.id, c.item, c.state, c.why, [a.id for a in c.current]) for s in steps for c in s.cells.values()
         ]
-        return ids(laptop), laptop.records.waiting(), laptop.racks(), cells
+        return ids(laptop), laptop.store.records.waiting(), laptop.racks(), cells
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +144,7 @@ def test_a_fleet_ends_in_one_state_with_nothing_lost(template, tmp_path, seed):
 
     assert ids(laptops[0]) == everything
     assert all(fleet.view(laptop) == fleet.view(laptops[0]) for laptop in laptops[1:])
-    assert len({laptop.attachments.last_seq() for laptop in laptops}) == 1
+    assert len({laptop.store.attachments.last_seq() for laptop in laptops}) == 1
     fleet.no_fail_is_covered(laptops[0])
     assert verify_project(laptops[-1]).problems == []
     assert RUNS or {State.CONFLICT, State.STALE} <= fleet.states  # the usual seeds do meet trouble

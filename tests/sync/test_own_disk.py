@@ -52,7 +52,7 @@ def test_the_stick_counts_again_once_it_is_back(run, pulled, stick):
 
 
 def test_a_stick_that_an_older_release_synced_with_is_missed_too(run, project, pulled):
-    project.preferences.set("sync.mounts", {})
+    project.store.preferences.set("sync.mounts", {})
     assert (run("sync", pulled).status, list(pulled.iterdir())) == (2, [])
 
 

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.key_files import LAPTOP_KEY
 from fieldkit.actions.project.paths import DATABASE
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import membership, syncing
 from fieldkit.actions.verify.records import verify_path, verify_project
 from fieldkit.actions.verify.recovery import last_places, recover
 from fieldkit.actions.work import attempts, corrections
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, Damaged, FieldkitError, Refused
 from fieldkit.rules.records.signing import SigningKey, fingerprint
 from fieldkit.store import salvage
@@ -55,11 +55,11 @@ def tamper(project, statement):
 def test_verify_finds_each_alteration_and_recovery_undoes_it(worked, stick, statement, problem):
     everything = ids(worked)
     tamper(worked, statement)
-    with Project(worked.folder) as project:
+    with Workstation(worked.folder) as project:
         assert problem in " ".join(verify_project(project).problems)
     with recover(worked.folder, stick).project as project:
         assert (verify_project(project).problems, ids(project)) == ([], everything)
-        assert project.attachments.read(PHOTO.sha256)
+        assert project.store.attachments.read(PHOTO.sha256)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_verify_finds_each_alteration_and_recovery_undoes_it(worked, stick, stat
 def test_verify_finds_and_rebuilds_a_wrong_derived_table(worked, statement):
     racks = worked.racks()
     tamper(worked, statement)
-    with Project(worked.folder) as project:
+    with Workstation(worked.folder) as project:
         assert "--rebuild" in verify_project(project).problems[0]
         assert verify_project(project, rebuild=True).ok
         assert project.racks() == racks
@@ -100,7 +100,7 @@ def test_a_replacement_laptop_rebuilds_from_a_place_and_a_key_admits_it(worked, 
     membership.copy_key(worked, tmp_path / "backup.key", supervisor=supervisor(worked))
     with recover(tmp_path / "new", site.address).project as laptop:
         assert (ids(laptop), laptop.racks()) == (ids(worked), worked.racks())
-        assert laptop.attachments.read(PHOTO.sha256)
+        assert laptop.store.attachments.read(PHOTO.sha256)
         with pytest.raises(Refused, match="only read"):
             attempts.report_leak(laptop, rack)
         membership.install_key(laptop, tmp_path / "backup.key", PASSPHRASE)
@@ -115,7 +115,7 @@ def test_a_database_that_will_not_open_is_kept_and_replaced(worked, rack, stick,
     wreck = b"nothing of it is left" * 1000
     path.write_bytes(wreck)
     with pytest.raises(Damaged, match="fieldkit recover"):
-        Project(worked.folder)
+        Workstation(worked.folder)
     with pytest.raises(FieldkitError, match="not there"):
         recover(worked.folder, str(tmp_path / "typo"))
     assert path.read_bytes() == wreck
@@ -157,7 +157,7 @@ def test_unsynced_work_is_saved_from_a_damaged_database(worked, rack, stick, har
         assert (done.salvaged, ids(project)) == (11, everything)
         assert project.person == ("Supervisor" if "header" in harm else "Night shift")
         assert state(project, rack, "pressure-hold") == "failed"
-        assert project.attachments.read(late.sha256)
+        assert project.store.attachments.read(late.sha256)
         assert syncing.only_here(project).records == 0
     assert verify_path(Path(stick)).facts["records"] == len(everything)
 
@@ -165,7 +165,7 @@ def test_unsynced_work_is_saved_from_a_damaged_database(worked, rack, stick, har
 def test_a_clone_of_a_laptop_goes_on_and_merges(worked, rack, stick, tmp_path):
     worked.close()
     shutil.copytree(worked.folder, tmp_path / "clone")
-    with Project(worked.folder) as first, Project(tmp_path / "clone") as clone:
+    with Workstation(worked.folder) as first, Workstation(tmp_path / "clone") as clone:
         do(first, rack, "map-topology")
         attempts.fail(clone, rack, "map-topology", "A feed is missing")
         meet(stick, first, clone)

@@ -14,11 +14,11 @@ import pytest
 
 from fieldkit.actions.plans import edits
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import merge_report, packs, syncing
 from fieldkit.actions.sync.run import header_of
 from fieldkit.actions.verify.records import verify_path, verify_project
 from fieldkit.actions.work import attempts, corrections
+from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.sync import layout, pack
@@ -50,7 +50,7 @@ def test_work_and_its_attachments_reach_the_other_laptop(project, other, rack, s
     assert (first.started, second.started) == (True, False)
     assert (third.received, third.sent) == (1, 0)
     assert state(other, rack, "identify") == "passed"
-    assert other.attachments.read(PHOTO.sha256) == PHOTO.content
+    assert other.store.attachments.read(PHOTO.sha256) == PHOTO.content
     assert syncing.only_here(project) == syncing.only_here(other) == syncing.OnlyHere(0, 0, None)
     written = RemoteLayout(open_place(site.address)).packs()
     meet(site.address, project, other)
@@ -67,7 +67,7 @@ def test_two_laptops_write_at_once(project, other, rack, site):
         list(pool.map(work, (project, other)))
     meet(site.address, project, other)
     assert ids(project) == ids(other)
-    assert project.attachments.last_seq() == other.attachments.last_seq() == 12
+    assert project.store.attachments.last_seq() == other.store.attachments.last_seq() == 12
 
 
 def test_the_place_is_taken_away_midway(project, other, rack, site):
@@ -83,7 +83,7 @@ def test_the_place_is_taken_away_midway(project, other, rack, site):
     site.start()
     assert not any(outcome.error for outcome in meet(site.address, project, other))
     assert ids(project) == ids(other)
-    assert not other.attachments.lacking(file.sha256 for file in files)
+    assert not other.store.attachments.lacking(file.sha256 for file in files)
 
 
 def test_a_cut_off_pack_is_named_and_written_again(project, other, rack, site):
@@ -128,7 +128,7 @@ def test_each_bad_pack_is_named_and_changes_nothing(project, other, rack, stick,
             ("altered", gzip.compress(gzip.decompress(honest).replace(b"Note 0", b"Note 1"))),
             ("oversized", gzip.compress(bytes(pack.MAX_BYTES + 1), 1)),
             ("foreign", pack.encode(pack.PackHeader("0" * 32, "Elsewhere", False))),
-            ("practice", pack.encode(header_of(practice), practice.records.of(None))),
+            ("practice", pack.encode(header_of(practice), practice.store.records.of(None))),
             ("uninvited", pack.encode(ours, [*unseen, forged[0]])),
             ("uninvited", pack.encode(ours, forged[1:])),
         ]
@@ -199,7 +199,7 @@ def test_a_place_that_lost_packs_is_filled_again(project, other, rack, stick, tm
         shutil.copytree(tmp_path / "copy", stick)
     meet(stick, project, other)
     assert ids(project) == ids(other)
-    assert other.attachments.read(PHOTO.sha256)
+    assert other.store.attachments.read(PHOTO.sha256)
 
 
 def test_a_damaged_attachment_is_never_taken_and_is_written_again(project, other, rack, stick):
@@ -208,7 +208,7 @@ def test_a_damaged_attachment_is_never_taken_and_is_written_again(project, other
     next(Path(stick).rglob(PHOTO.sha256)).write_bytes(PHOTO.content.upper())
     assert not verify_path(Path(stick)).ok
     assert syncing.sync(other, stick).files_missing == 1
-    assert other.attachments.lacking([PHOTO.sha256])
+    assert other.store.attachments.lacking([PHOTO.sha256])
     assert syncing.sync(project, stick).files_sent == 1
     outcome = syncing.sync(other, stick)
     assert (outcome.files_received, outcome.files_missing) == (1, 0)
@@ -236,7 +236,7 @@ def test_a_technician_can_skip_other_racks_files_and_a_signer_fetches_them(proje
     syncing.take_everything(other, False)
 
     def held():
-        return [other.attachments.read(file.sha256) is not None for file in files]
+        return [other.store.attachments.read(file.sha256) is not None for file in files]
 
     meet(stick, project, other)
     assert (ids(other), held()) == (ids(project), [False, False, False])
@@ -278,7 +278,7 @@ def test_a_sweeping_merge_waits_for_a_running_hold(project, other, rack, stick, 
 
 def test_attachments_are_sent_by_a_caller_that_holds_the_database(project, rack, stick):
     notes(project, rack, 1, [PHOTO])
-    with project.database.lock:  # as an export does, when it fetches a PDF
+    with project.reading():  # as an export does, when it fetches a PDF
         assert syncing.sync(project, stick).files_sent == 1
 
 
@@ -315,14 +315,14 @@ def test_a_full_stick_at_any_write_loses_nothing(project, other, rack, tmp_path,
 def test_a_full_laptop_keeps_what_it_had_and_goes_on(project, other, rack, stick):
     notes(project, rack, 60, [Attachment("log", os.urandom(300_000))])
     syncing.sync(project, stick)
-    pages = other.database.sql("PRAGMA page_count")[0][0]
+    pages = other.store.database.sql("PRAGMA page_count")[0][0]
     for room in (0, 10, 30, 60):
-        other.database.sql(f"PRAGMA max_page_count = {pages + room}")
+        other.store.database.sql(f"PRAGMA max_page_count = {pages + room}")
         assert "full" in syncing.sync(other, stick).error
         assert verify_project(other).ok
-    other.database.sql("PRAGMA max_page_count = 1000000")
+    other.store.database.sql("PRAGMA max_page_count = 1000000")
     assert not any(outcome.error for outcome in meet(stick, other, project))
-    assert (ids(project), other.attachments.last_seq()) == (ids(other), 1)
+    assert (ids(project), other.store.attachments.last_seq()) == (ids(other), 1)
 
 
 # Each child is killed at a later flush or commit than the last.
@@ -330,7 +330,7 @@ _KILLER = """
 import os, shutil, signal, sys
 from pathlib import Path
 from fieldkit.actions.sync import syncing
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from fieldkit.store.database import Database
 
 def fatal(real, counts):
@@ -349,7 +349,7 @@ for left in range(0, 200, int(sys.argv[2])):
     for part in ("other", "stick"):
         shutil.copytree(home / part, copy / part)
     if not os.fork():
-        syncing.sync(Project(copy / "other"), str(copy / "stick"))
+        syncing.sync(Workstation(copy / "other"), str(copy / "stick"))
         os._exit(0)
     if os.wait()[1] != signal.SIGKILL:
         break
@@ -368,11 +368,11 @@ def test_a_kill_at_any_point_loses_nothing(project, other, rack, stick, tmp_path
     copies = list(tmp_path.glob("killed-*"))
     assert 4 < len(copies) < 50
     for copy in copies:
-        with Project(copy / "other") as laptop:
+        with Workstation(copy / "other") as laptop:
             outcome = syncing.sync(laptop, str(copy / "stick"))
             assert (outcome.error, outcome.refused, ids(laptop)) == ("", [], everything)
             assert [trouble.state for trouble in merge_report.owed(laptop).troubles] == ["failed"]
-            assert laptop.attachments.read(PHOTO.sha256)
+            assert laptop.store.attachments.read(PHOTO.sha256)
             assert verify_project(laptop).ok
         found = verify_path(copy / "stick")
         assert (found.problems, found.facts["records"]) == ([], len(everything))

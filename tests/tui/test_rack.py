@@ -210,7 +210,7 @@ async def test_a_failed_write_shows_no_pass(project, monkeypatch):
     def full(records):
         raise NotSaved("The disk is full.")
 
-    monkeypatch.setattr(project.records, "add", full)
+    monkeypatch.setattr(project.store.records, "add", full)
     async with drive(project) as ui:
         await ui.open(rack)
         await ui.press("y")

@@ -64,7 +64,7 @@ def racks(tmp_path_factory):
 def compare(snap_compare, racks):
     def run(steps, size=(80, 24)):
         (racks.folder / "place.json").unlink(missing_ok=True)
-        racks.preferences.set("glare", False)
+        racks.store.preferences.set("glare", False)
 
         async def before(pilot):
             ui = Ui(pilot)

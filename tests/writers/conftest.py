@@ -4,7 +4,7 @@ import pytest
 
 from fieldkit.actions.outputs import signoff
 from fieldkit.actions.plans import edits
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from tests.support import add_rack, new_project, supervisor
 from tests.writers.racks import ODD, trouble, work
 
@@ -18,7 +18,7 @@ def _worked(tmp_path_factory):
         work(project, add_rack(project, "A01", trunks=1, wave="1"))
         trouble(project, add_rack(project, ODD, trunks=1, wave="2"))
     shutil.copytree(home / "ready", home / "signed")
-    with Project(home / "signed") as project:
+    with Workstation(home / "signed") as project:
         signoff.sign(project, [rack.id for rack in project.racks()], supervisor(project))
     return home
 
@@ -26,7 +26,7 @@ def _worked(tmp_path_factory):
 def _copy(source, tmp_path, monkeypatch):
     shutil.copytree(source, tmp_path / "worked")
     monkeypatch.setenv("FIELDKIT_DATA", str(tmp_path / "worked"))
-    return Project(tmp_path / "worked")
+    return Workstation(tmp_path / "worked")
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def signed(_worked, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def pdfs(_worked):
-    with Project(_worked / "signed") as project:
+    with Workstation(_worked / "signed") as project:
         return {rack.name: signoff.make_report(project, rack.id).content for rack in project.racks()}
 
 
@@ -51,6 +51,6 @@ def pdfs(_worked):
 def exported(_worked):
     from fieldkit.actions.outputs.export import export
 
-    with Project(_worked / "signed") as project:
+    with Workstation(_worked / "signed") as project:
         export(project, [], _worked / "pack")
     return _worked / "pack"

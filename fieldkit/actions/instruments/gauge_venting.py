@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from fieldkit.actions.instruments.manager import Setup
+from fieldkit.actions.instruments.manager import InstrumentManager, Setup
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import Refused
 from fieldkit.common.numbers import MBAR, rounded
@@ -21,12 +21,14 @@ def _known_as(serial: str) -> str:
 
 
 def _users(project: Project, serial: str) -> list[str]:
-    return project.index.mentions([_known_as(serial)]).get(_known_as(serial), [])
+    return project.store.index.mentions([_known_as(serial)]).get(_known_as(serial), [])
 
 
 def _note(project: Project, serial: str) -> Mapping[str, Any]:
     """The rack that this laptop last knew it on, and those that had used it by then."""
-    note: Mapping[str, Any] = project.preferences.get(f"loop.{_known_as(serial)}", {"on": "", "users": []})
+    note: Mapping[str, Any] = project.store.preferences.get(
+        f"loop.{_known_as(serial)}", {"on": "", "users": []}
+    )
     return note
 
 
@@ -34,7 +36,7 @@ def put_on(project: Project, serial: str, rack: str) -> None:
     """With no rack, it has been seen vented."""
     note = {"on": rack, "users": sorted({*_users(project, serial), rack} - {""})}
     if note != _note(project, serial):
-        project.preferences.set(f"loop.{_known_as(serial)}", note)
+        project.store.preferences.set(f"loop.{_known_as(serial)}", note)
 
 
 def last_loop(project: Project, serial: str, rack: str) -> str:
@@ -61,7 +63,7 @@ def vent_first(project: Project, rack: str, last: str) -> str:
     )
 
 
-def reading_of(project: Project, setup: Setup) -> Decimal | None:
+def reading_of(instruments: InstrumentManager, setup: Setup) -> Decimal | None:
     """What it reads now, or None if it does not answer."""
     heard: list[Report] = []
     answered = threading.Event()
@@ -73,7 +75,7 @@ def reading_of(project: Project, setup: Setup) -> Decimal | None:
             if len(heard) > setup.simulated:
                 answered.set()
 
-    with project.instruments.watch(setup.name, hear) as claim:
+    with instruments.watch(setup.name, hear) as claim:
         if claim.simulator or claim.reading is None:
             answered.wait(_ANSWER_SECONDS)
         reading = heard[-1] if heard else claim.reading
@@ -86,15 +88,6 @@ def require_vented(project: Project, serial: str, rack: str, bar: Decimal | None
         raise Refused(vent_first(project, rack, last))
 
 
-def on_this_loop(project: Project, rack: str) -> list[Setup]:
-    """This laptop's gauges, but for those that are on another rack."""
-    return [
-        one
-        for one in project.instruments.setups(InstrumentType.GAUGE)
-        if not last_loop(project, one.serial, rack)
-    ]
-
-
 def still_pressurised(setup: Setup, bar: Decimal | None) -> str:
     if bar is None or bar <= VENTED_BAR:
         return ""
@@ -104,8 +97,9 @@ def still_pressurised(setup: Setup, bar: Decimal | None) -> str:
     )
 
 
-def require_no_pressure(project: Project, rack: str) -> None:
+def require_no_pressure(project: Project, instruments: InstrumentManager, rack: str) -> None:
     """A typed zero cannot overrule a gauge that is connected."""
-    for setup in on_this_loop(project, rack):
-        if why := still_pressurised(setup, reading_of(project, setup)):
+    gauges = instruments.setups(InstrumentType.GAUGE)
+    for setup in (one for one in gauges if not last_loop(project, one.serial, rack)):
+        if why := still_pressurised(setup, reading_of(instruments, setup)):
             raise Refused(f"{project.plan(rack).name} is not safe. {why}")

@@ -77,7 +77,7 @@ def _eases(old: Instrument, calibrated: date, due: date, accuracy: Decimal | Non
 def later_days(project: Project) -> list[date]:
     """The days after today on which the project has records. A practice clock runs ahead on purpose."""
     today, project_state = str(project.clock.now().date()), project.state
-    days = project.index.days_after(today) | {
+    days = project.store.index.days_after(today) | {
         record.time[:10] for record in project_state.dag.records.values()
     }
     later = (
@@ -147,7 +147,7 @@ def retests(project: Project, sort: str, serial: str) -> list[Retest]:
     """The least work that settles a recall. Steps that pass again by themselves are left out."""
     what = likeness(lot_id(serial) if sort == LOT else instrument_id(_sort(sort), serial))
     found = []
-    for rack in project.index.mentions([what]).get(what, []):
+    for rack in project.store.index.mentions([what]).get(what, []):
         progress = project.progress(rack)
         again: dict[str, set[str | None]] = {}
         for step in progress.steps.values():

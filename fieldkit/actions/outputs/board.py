@@ -72,7 +72,7 @@ def alarms(project: Project, racks: list[RackSummary] | None = None) -> list[Ala
     found = []
     for rack in project.racks() if racks is None else racks:
         if ENERGISED in rack.hazards and rack.troubles:
-            with project.database.lock:
+            with project.reading():
                 found.append(alarm_of(project.history(rack.id)))
     return [alarm for alarm in found if alarm]
 
@@ -89,5 +89,5 @@ def board(project: Project) -> Board:
         counts = waves.setdefault(rack.wave, {})
         counts[phase_of(rack)] = counts.get(phase_of(rack), 0) + 1
     laptops = [member for member in membership.members(project) if member.role == membership.LAPTOP]
-    waiting = Counter(record.rack or "" for record in project.records.waiting())
+    waiting = Counter(record.rack or "" for record in project.store.records.waiting())
     return Board(racks, waves, alarms(project, racks), laptops, dict(waiting))

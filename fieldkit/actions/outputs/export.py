@@ -167,7 +167,7 @@ class _Pack:
         project = self._project
         signoff.fetch(project, rack)
         # One state of the rack, although a hold or a sync may add records meanwhile.
-        with project.database.lock:
+        with project.reading():
             progress = project.progress(rack)
             dag = progress.history.dag
             folder, paths = self._folders.free("racks", progress.name), _Paths()
@@ -220,7 +220,7 @@ class _Pack:
         return named
 
     def _read(self, progress: RackProgress, sha256: str, name: str) -> bytes:
-        content = self._project.attachments.read(sha256)
+        content = self._project.store.attachments.read(sha256)
         if content is None:
             raise Refused(
                 f"This laptop lacks {PurePosixPath(name).name} of {progress.name}. "

@@ -138,25 +138,25 @@ def stock_for(project: Project, job: Job, *, zpl: bool) -> Stock:
 
 def setup(project: Project) -> dict[str, str]:
     """What the app's label screen was last set to."""
-    return dict(project.preferences.get(_SETUP, {}))
+    return dict(project.store.preferences.get(_SETUP, {}))
 
 
 def save_setup(project: Project, choices: dict[str, str]) -> None:
-    project.preferences.set(_SETUP, setup(project) | choices)
+    project.store.preferences.set(_SETUP, setup(project) | choices)
 
 
 def printed_digests(project: Project) -> dict[str, str]:
-    return dict(project.preferences.get(_PRINTED, {}))
+    return dict(project.store.preferences.get(_PRINTED, {}))
 
 
 def saved_offset(project: Project, printer: str, stock: str) -> Offset:
-    right, down = project.preferences.get(_OFFSETS, {}).get(f"{printer}|{stock}", (0, 0))
+    right, down = project.store.preferences.get(_OFFSETS, {}).get(f"{printer}|{stock}", (0, 0))
     return float(right), float(down)
 
 
 def unfinished(project: Project) -> tuple[Job, str] | None:
     """The rest of the last job, and its printer, if that stopped part way."""
-    saved: dict[str, Any] | None = project.preferences.get(_UNFINISHED)
+    saved: dict[str, Any] | None = project.store.preferences.get(_UNFINISHED)
     if not saved:
         return None
     job: dict[str, Any] = {
@@ -192,7 +192,7 @@ class _Batch:
         return [to_zpl(drawing, self.stock, self._dpi, self.offset) for drawing in self.drawings]
 
     def remember(self, done: int) -> None:
-        preferences = self._project.preferences
+        preferences = self._project.store.preferences
         with self._project.writing():
             printed = {label.key: label.digest for label in self.labels[:done]}
             preferences.set(_PRINTED, preferences.get(_PRINTED, {}) | printed)
@@ -261,5 +261,5 @@ def send(project: Project, job: Job, printer: str, report: Reporter = silent) ->
         # One label reprinted in between must not lose the rest of a long job.
         if left or (stopped and set(stopped[0].keys) <= {label.key for label in batch.labels}):
             rest = {"job": asdict(replace(job, keys=left, stock=batch.stock.name)), "printer": printer}
-            project.preferences.set(_UNFINISHED, rest if left else None)
+            project.store.preferences.set(_UNFINISHED, rest if left else None)
     return batch.result()

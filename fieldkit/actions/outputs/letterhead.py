@@ -62,7 +62,7 @@ def letterhead(project: Project) -> tuple["Letterhead", list[str]]:
     if now["logo"]:
         files = project.state.settings["logo"].files
         try:
-            content = project.attachments.read(files[0]["sha256"]) if files else None
+            content = project.store.attachments.read(files[0]["sha256"]) if files else None
             logo = reduced(content or b"", _LOGO_PIXELS, lossless=True)
         except BadInput:
             warnings.append("The logo is not on this laptop, so it was left off. Sync, or set it again.")

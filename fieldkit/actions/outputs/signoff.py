@@ -73,7 +73,7 @@ def next_stage(progress: RackProgress) -> str:
 
 def review(project: Project, rack: str, stage: str) -> Review:
     """Quick. `thorough` looks at the attachments and the readings too."""
-    with project.database.lock:
+    with project.reading():
         progress = project.progress(rack)
         step = signatures.signature_step(progress, stage)
         own = [
@@ -185,7 +185,9 @@ def _drawn(
     head, warnings = letterhead(project)
     trace = partial(trace_of, project)
     pdf, undrawn = to_pdf(
-        SignoffData(progress, stage, revision, head, project.clock.now(), project.attachments.read, trace)
+        SignoffData(
+            progress, stage, revision, head, project.clock.now(), project.store.attachments.read, trace
+        )
     )
     return pdf, warnings + undrawn
 
@@ -201,9 +203,9 @@ def fetch(project: Project, rack: str) -> None:
 def stored_pdf(project: Project, revision: Revision) -> bytes:
     rack, document = revision.signature.record.rack, revision.document
     assert rack
-    if document and project.attachments.lacking([document["sha256"]]):
+    if document and project.store.attachments.lacking([document["sha256"]]):
         fetch(project, rack)
-    content = project.attachments.read(document["sha256"]) if document else None
+    content = project.store.attachments.read(document["sha256"]) if document else None
     if content is None:
         raise Refused(
             f"{revision.title}: its PDF is not on this laptop. Sync with the laptop that signed it."
@@ -213,7 +215,7 @@ def stored_pdf(project: Project, revision: Revision) -> bytes:
 
 def make_report(project: Project, rack: str, *, stage: str | None = None, draft: bool = False) -> Pdf:
     """The latest signed PDF that holds, or else a draft of the rack as it stands."""
-    with project.database.lock:
+    with project.reading():
         progress = project.progress(rack)
         stage = stage and signatures.signature_step(progress, stage).role
         revision = None if draft else latest(progress, stage)

@@ -70,7 +70,7 @@ def neighbourhood(project: Project, rack: str, names: Iterable[str] = ()) -> lis
     """This rack's plan, then those of the racks that its cables reach and of the racks with these names."""
     plan = project.plan(rack)
     reached = (end.rack for cable in plan.cables.values() for end in (cable.a, cable.b))
-    found = (project.index.summaries(name=name) for name in {*reached, *names} if name.strip())
+    found = (project.store.index.summaries(name=name) for name in {*reached, *names} if name.strip())
     others = {other.id for summaries in found for other in summaries} - {rack}
     return [plan, *map(project.plan, sorted(others))]
 

@@ -51,7 +51,7 @@ def edit(project: Project, edits: Iterable[Edit], *, supervisor: SigningKey | No
         for rack, name in renamed.items():
             if name is None or fold(name) in (PROGRAMME, UNPLACED):
                 raise BadInput(f"A rack cannot be called {name or 'nothing'}. Give it another name.")
-            holders = {other.id for other in project.index.summaries(name=name)} - renamed.keys()
+            holders = {other.id for other in project.store.index.summaries(name=name)} - renamed.keys()
             if holders or names.setdefault(fold(name), rack) != rack:
                 raise BadInput(f"There is already a rack called {name}. Give this one another name.")
         return records
@@ -59,7 +59,7 @@ def edit(project: Project, edits: Iterable[Edit], *, supervisor: SigningKey | No
 
 def preview(project: Project, change: Edit) -> RackProgress:
     """The rack's progress as this edit would leave it. Nothing is stored."""
-    with project.database.lock:
+    with project.reading():
         history = project.history(change.rack)
         data, _ = _differences(project, change)
         record = Record.make(
@@ -79,7 +79,7 @@ def preview(project: Project, change: Edit) -> RackProgress:
 
 def guarded(project: Project, change: Edit) -> list[str]:
     """What in this edit needs a supervisor, in words."""
-    with project.database.lock:
+    with project.reading():
         return _differences(project, change)[1]
 
 

@@ -5,13 +5,14 @@ from decimal import Decimal
 
 from fieldkit.actions.instruments.manager import GaugeSimulator, LevelSimulator
 from fieldkit.actions.outputs import signoff
-from fieldkit.actions.project.project import PRACTICE_PASSPHRASE, Project
+from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
 from fieldkit.actions.steps import coolant, hold, level
 from fieldkit.actions.steps.fibre.capture import capture_trunk
 from fieldkit.actions.steps.fibre.practice import record_synthetic
 from fieldkit.actions.steps.log import give_practice_logs
 from fieldkit.actions.steps.shared.scripted import record_step
 from fieldkit.actions.work import attempts
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Refused
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
@@ -31,26 +32,26 @@ _ANSWERS = {
 _MOST_TRIES = 3
 
 
-def tilt(project: Project, *, on: bool = True) -> None:
+def tilt(project: Workstation, *, on: bool = True) -> None:
     simulator = project.instruments.simulator("level-1")
     assert isinstance(simulator, LevelSimulator)
     simulator.tilt(*(level.PRACTICE_TILT_DEG if on else level.PRACTICE_LEVEL_DEG))
 
 
-def leak(project: Project, *, on: bool = True) -> None:
+def leak(project: Workstation, *, on: bool = True) -> None:
     simulator = project.instruments.simulator("gauge-1")
     assert isinstance(simulator, GaugeSimulator)
     simulator.leak(hold.PRACTICE_LEAK_BAR_PER_MINUTE if on else 0)
 
 
-def vent(project: Project) -> None:
+def vent(project: Workstation) -> None:
     simulator = project.instruments.simulator("gauge-1")
     assert isinstance(simulator, GaugeSimulator)
     simulator.vent()
 
 
 class Autopilot:
-    def __init__(self, project: Project, rack: str, *, live_fibre: bool = False) -> None:
+    def __init__(self, project: Workstation, rack: str, *, live_fibre: bool = False) -> None:
         """`live_fibre` captures each fibre from the simulated OTDR, and so meets the dirty connector."""
         if not project.practice:
             raise Refused("Only a practice project works by itself.")

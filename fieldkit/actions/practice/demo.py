@@ -15,9 +15,10 @@ from fieldkit.actions.practice.autopilot import WRENCH, Autopilot, leak, tilt
 from fieldkit.actions.project import saving
 from fieldkit.actions.project.key_files import LAPTOP_KEY, SUPERVISOR_KEYS
 from fieldkit.actions.project.paths import DATABASE, holds_project
-from fieldkit.actions.project.project import PRACTICE_PASSPHRASE, Project
+from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
 from fieldkit.actions.steps.log import plant_dead_nvlink
 from fieldkit.actions.sync.create import found
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import NotSaved, Refused
 from fieldkit.common.reporter import Reporter, silent
@@ -31,16 +32,16 @@ _STAGES = {"A03": "quarantine", "A02": "nvlink", "A04": "label-cables", FIRST_RA
 _UNATTENDED_SPEED = 1500
 
 
-def open_demo(folder: Path, report: Reporter = silent) -> Project:
+def open_demo(folder: Path, report: Reporter = silent) -> Workstation:
     """Made on first use, and kept, so that a learner can come back to it."""
     if not holds_project(folder):
         _build(folder, report)
-    project = Project(folder)
+    project = Workstation(folder)
     if not project.practice:
         project.close()
         raise Refused(f"{folder} holds a real project. Name another folder with --data.")
     # Simulators forget their faults when the app closes.
-    for rack in project.index.summaries(name=FIRST_RACK):
+    for rack in project.store.index.summaries(name=FIRST_RACK):
         steps = project.progress(rack.id).steps
         for step, fault in (("level", tilt), ("pressure-hold", leak)):
             if step in steps and not any(
@@ -53,7 +54,7 @@ def open_demo(folder: Path, report: Reporter = silent) -> Project:
 def discard(folder: Path, *, whole: bool = True) -> None:
     """Delete a practice project, and never a real one. A folder that a person named may hold more."""
     if holds_project(folder):
-        with Project(folder) as project:
+        with Workstation(folder) as project:
             if not project.practice:
                 raise Refused(f"{folder} holds a real project. Name another folder.")
         try:
@@ -101,7 +102,7 @@ def _build(folder: Path, report: Reporter) -> None:
         raise NotSaved(f"Cannot put the demo in {folder}: {error.strerror}. Name another folder.") from error
 
 
-def _founded(folder: Path) -> Project:
+def _founded(folder: Path) -> Workstation:
     clock = Clock(_UNATTENDED_SPEED, behind=timedelta(days=1))
     project = found(folder, "Hall 1 to Hall 2", "Supervisor", PRACTICE_PASSPHRASE, practice=True, clock=clock)
     project.switch_person("Technician")

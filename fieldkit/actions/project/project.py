@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from fieldkit.actions.project import key_files
 from fieldkit.actions.project.attachment import MAX_FILE_BYTES, Attachment
@@ -27,14 +27,7 @@ from fieldkit.rules.records.ids import CABLE, RACK, fold, id_in, natural
 from fieldkit.rules.records.record import Record, RecordKind
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.store.database import Database
-from fieldkit.store.derived import Index
-from fieldkit.store.local import Journal, Preferences
-from fieldkit.store.rack_links import LinkTables
-from fieldkit.store.records import Attachments, Records
-
-if TYPE_CHECKING:
-    from fieldkit.actions.instruments.manager import InstrumentManager
-    from fieldkit.actions.work.timed_tests import TimedTests
+from fieldkit.store.store import Store
 
 PRACTICE_SPEED = 60
 PRACTICE_PASSPHRASE = "practice"
@@ -58,32 +51,28 @@ class Project:
             )
         self.folder = folder
         self.key = key_files.laptop_key(folder)
-        self.database = database or Database(folder / DATABASE)
-        self.records, self.attachments = Records(self.database), Attachments(self.database)
-        self.preferences, self.journal = Preferences(self.database), Journal(self.database)
-        self.index, self.entries = Index(self.database), LinkTables(self.database)
-        self._links = RackLinks(self.entries, self.records, self.history)
+        self.store = Store(database or Database(folder / DATABASE))
+        self._lock = self.store.database.lock
+        self._links = RackLinks(self.store.links, self.store.records, self.history)
         self._report = report
         self._project_state: ProjectState | None = None
         self._cache = RackCache()
         self._changed: set[str] | None = None  # the racks to summarise, while a transaction is open
         self._written: set[str] = set()  # the racks to forget, should it fail
         self._person = ""
-        self._bench: InstrumentManager | None = None
-        self._watches: TimedTests | None = None
         try:
-            self._seq, self._last_waiting = self.records.last_seq(), self.records.last_waiting()
+            self._seq, self._last_waiting = self.store.records.last_seq(), self.store.records.last_waiting()
             self.id, self.name, self.practice = (
                 self.state.id,
                 self.state.name,
                 self.state.practice,
             )
             self.clock = clock or Clock(PRACTICE_SPEED if self.practice else 1)
-            if self.database.outdated:
+            if self.store.database.outdated:
                 with suppress(NotSaved), self.writing():  # else it is read as it is
                     pass
         except BaseException:
-            self.database.close()
+            self.store.database.close()
             raise
 
     def __enter__(self) -> Self:
@@ -93,54 +82,38 @@ class Project:
         self.close()
 
     def close(self) -> None:
-        if self._watches:
-            self._watches.close()
-        if self._bench:
-            self._bench.close()
-        self.database.close()
-
-    @property
-    def instruments(self) -> "InstrumentManager":
-        """This laptop's instruments. Loaded on first use, to keep start-up short."""
-        from fieldkit.actions.instruments.manager import InstrumentManager
-
-        with self.database.lock:
-            self._bench = self._bench or InstrumentManager(self.folder, self.clock, practice=self.practice)
-            return self._bench
-
-    @property
-    def timed_tests(self) -> "TimedTests":
-        """The holds and coolant watches that this process runs."""
-        from fieldkit.actions.work.timed_tests import TimedTests
-
-        with self.database.lock:
-            self._watches = self._watches or TimedTests(self)
-            return self._watches
+        self.store.database.close()
 
     @property
     def title(self) -> str:
         return f"{self.name} (PRACTICE)" if self.practice else self.name
 
     @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Keep other threads from writing, so that several reads agree with each other."""
+        with self._lock:
+            yield
+
+    @contextmanager
     def if_free(self) -> Iterator[bool]:
-        """The database's lock, or False at once: a screen must not freeze behind an import or a sync."""
-        free = self.database.lock.acquire(blocking=False)
+        """Like `reading`, but gives False if it would wait, so that no screen freezes behind a sync."""
+        free = self._lock.acquire(blocking=False)
         try:
             yield free
         finally:
             if free:
-                self.database.lock.release()
+                self._lock.release()
 
     @property
     def person(self) -> str:
         """Who is at the keyboard: declared, not proved."""
         laptop = self.state.trust_store.laptops.get(self.key.public)
-        return self._person or str(self.preferences.get("person") or (laptop.name if laptop else ""))
+        return self._person or str(self.store.preferences.get("person") or (laptop.name if laptop else ""))
 
     def switch_person(self, name: str, *, remember: bool = True) -> None:
         name = line(name, "The person's name")
         if remember:
-            self.preferences.set("person", name)
+            self.store.preferences.set("person", name)
         self._person = name
 
     def unlock(self, passphrase: str) -> SigningKey:
@@ -176,23 +149,34 @@ class Project:
         return self._seq
 
     @property
+    def waiting_version(self) -> int:
+        """Changes when a record arrives without its parents."""
+        self._catch_up()
+        return self._last_waiting
+
+    @property
+    def has_open_attempts(self) -> bool:
+        """Whether a timed attempt was begun on this laptop and has not ended."""
+        return bool(self.store.journal.open_starts())
+
+    @property
     def state(self) -> ProjectState:
-        with self.database.lock:
+        with self._lock:
             self._catch_up()
             return self._own_project_state()
 
     def racks(self) -> list[RackSummary]:
-        found = (rack for rack in self.index.summaries() if rack.id not in (PROGRAMME, UNPLACED))
+        found = (rack for rack in self.store.index.summaries() if rack.id not in (PROGRAMME, UNPLACED))
         return sorted(found, key=lambda rack: (natural(rack.name), rack.id))
 
     def summary(self, rack: str) -> RackSummary | None:
-        return next(iter(self.index.summaries(rack=rack)), None)
+        return next(iter(self.store.index.summaries(rack=rack)), None)
 
     def rack(self, typed: str) -> str:
         """The ID of the rack with this name or label."""
         permanent = id_in(typed)
-        found = self.index.summaries(rack=permanent) if permanent else []
-        found = [rack for rack in found or self.index.summaries(name=typed) if rack.id != UNPLACED]
+        found = self.store.index.summaries(rack=permanent) if permanent else []
+        found = [rack for rack in found or self.store.index.summaries(name=typed) if rack.id != UNPLACED]
         if len(found) > 1:
             raise BadInput(f"Several racks are called {typed}. Use an ID: {', '.join(r.id for r in found)}.")
         if not found and fold(typed) != PROGRAMME:
@@ -203,15 +187,15 @@ class Project:
         """The racks that a scanned ID leads to: its own, a cable's (UNPLACED too), or a sign-off's."""
         if permanent_id.startswith(RACK):
             return [permanent_id] if self.summary(permanent_id) else []
-        racks = self.index.mentions([permanent_id]).get(permanent_id, [])
+        racks = self.store.index.mentions([permanent_id]).get(permanent_id, [])
         return [r for r in racks if not permanent_id.startswith(CABLE) or permanent_id in self.plan(r).cables]
 
     def missing_files(self, rack: str) -> list[str]:
         """The names of the rack's attachments that have not reached this laptop."""
-        with self.database.lock:
+        with self._lock:
             records = self.history(rack).records
             names = {file["sha256"]: file["name"] for record in records for file in record.files}
-            return sorted(names[key] for key in self.attachments.lacking(names))
+            return sorted(names[key] for key in self.store.attachments.lacking(names))
 
     def plan(self, rack: str) -> RackPlan:
         return self.history(rack).plan
@@ -219,42 +203,42 @@ class Project:
     def plans(self) -> Iterator[RackPlan]:
         """Every rack's, in the order of `racks`, without reading their attempts."""
         for rack in self.racks():
-            with self.database.lock:
+            with self._lock:
                 project_state = self.state
                 # A revocation can name any record, so only the whole history tells what it keeps.
                 whole = rack.id in self._cache or project_state.trust_store.revocations
                 history = (
                     self.history(rack.id)
                     if whole
-                    else History(rack.id, project_state, self.records.outline(rack.id), unproved=())
+                    else History(rack.id, project_state, self.store.records.outline(rack.id), unproved=())
                 )
             yield history.plan
 
     def history(self, rack: str) -> History:
-        with self.database.lock:
+        with self._lock:
             self._catch_up()
             project_state, history = self._own_project_state(), self._cache.history(rack)
             if history is None or history.project_state is not project_state:
-                records = history.records if history else self.records.of(rack)
-                history = History(rack, project_state, records, unproved=self.entries.unproved(rack))
+                records = history.records if history else self.store.records.of(rack)
+                history = History(rack, project_state, records, unproved=self.store.links.unproved(rack))
                 self._cache.keep(history)
             return history
 
     def progress(self, rack: str) -> RackProgress:
         """A snapshot. It is the same object for as long as the rack has not changed."""
-        with self.database.lock:
+        with self._lock:
             around = self.other_racks(rack)
             return self._cache.progress(self.history(rack), around)
 
     def other_racks(self, rack: str) -> OtherRacks:
-        with self.database.lock:
+        with self._lock:
             self._catch_up()
             self._post()
             return self._links.of(rack)
 
     def elsewhere(self, rack: str, tags: Collection[str]) -> tuple[OtherAttempt, ...]:
         """Other racks' attempts that may hold the same evidence as one with these tags."""
-        with self.database.lock:
+        with self._lock:
             self._post()
             return self._links.offering(rack, tags)
 
@@ -267,16 +251,16 @@ class Project:
 
     def _own_project_state(self) -> ProjectState:
         if self._project_state is None:
-            self._project_state = ProjectState(self.records.of(None))
+            self._project_state = ProjectState(self.store.records.of(None))
         return self._project_state
 
     def _catch_up(self) -> None:
-        with self.database.lock:
+        with self._lock:
             if self._changed is not None:
                 return
-            last, waiting = self.records.last_seq(), self.records.last_waiting()
+            last, waiting = self.store.records.last_seq(), self.store.records.last_waiting()
             if (last, waiting) != (self._seq, self._last_waiting):
-                self._forget(self.records.racks(after=self._seq))
+                self._forget(self.store.records.racks(after=self._seq))
                 self._links.forget()
                 self._seq, self._last_waiting = last, waiting
 
@@ -292,21 +276,21 @@ class Project:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """One transaction: check inside it, then append. All of it is on disk at the end, or none."""
-        with self.database.lock:
+        with self._lock:
             if self._changed is not None:
                 yield
                 return
             changed: set[str] = set()
             project_state, self._written = None, set()
             try:
-                with self.database.writing():
+                with self.store.database.writing():
                     self._catch_up()
                     self._changed, project_state = changed, self._own_project_state()
-                    if self.database.outdated and self.database.migrate():
+                    if self.store.database.outdated and self.store.database.migrate():
                         self.rebuild(self._report)
                     yield
                     self._summarise(changed)
-                    last = self.records.last_seq(), self.records.last_waiting()
+                    last = self.store.records.last_seq(), self.store.records.last_waiting()
                 self._seq, self._last_waiting = last
             except BaseException:
                 self._links.forget()
@@ -367,7 +351,7 @@ class Project:
             contents[file.sha256] = file.content
         if contents:
             with self.writing():
-                self.attachments.add(contents)
+                self.store.attachments.add(contents)
 
     def take_in(self, records: Sequence[Record]) -> set[str]:
         """Store other laptops' records once a merge has checked them. Gives the racks they touch."""
@@ -375,7 +359,7 @@ class Project:
             racks = {record.rack for record in records}
             # Reading records is the dearest part of a sync, so those at hand are not read again.
             kept = {
-                rack: known.records if (known := self._cache.history(rack)) else self.records.of(rack)
+                rack: known.records if (known := self._cache.history(rack)) else self.store.records.of(rack)
                 for rack in racks
                 if rack and len(racks) <= MOST_RACKS
             }
@@ -385,7 +369,7 @@ class Project:
             self._forget(racks)
             for rack, earlier in kept.items():
                 later = (record for record in records if record.rack == rack)
-                unproved = self.entries.unproved(rack)
+                unproved = self.store.links.unproved(rack)
                 self._cache.keep(
                     History(rack, self._own_project_state(), (*earlier, *later), unproved=unproved)
                 )
@@ -394,17 +378,21 @@ class Project:
 
     def _doubt(self, rack: str, arrived: Sequence[Record]) -> None:
         """Another laptop's verdicts are worked out here. A new run may bring other steps for the old ones."""
-        unproved = self.entries.unproved(rack)
+        unproved = self.store.links.unproved(rack)
         if unproved is not None and all(record.kind != RecordKind.RUN for record in arrived):
-            self.entries.set_unproved(rack, unproved.union(record.id for record in arrived))
+            self.store.links.set_unproved(rack, unproved.union(record.id for record in arrived))
         else:
-            self.entries.set_unproved(rack, None)
+            self.store.links.set_unproved(rack, None)
 
     def note_waiting(self, records: Collection[Record]) -> set[str]:
         """These have begun or ceased to wait. Gives the racks that they hold up, or did."""
         assert self._changed is not None
         self._links.waiting_changed()
-        racks = self.records.racks() if any(map(concerns_every_rack, records)) else {r.rack for r in records}
+        racks = (
+            self.store.records.racks()
+            if any(map(concerns_every_rack, records))
+            else {r.rack for r in records}
+        )
         held = {rack for rack in racks if rack and self.summary(rack)}
         self._changed |= held
         return held
@@ -412,13 +400,13 @@ class Project:
     def rebuild(self, report: Reporter = silent) -> None:
         """Work out every derived table from the records."""
         with self.writing():
-            self.index.clear()
-            self.entries.clear()
+            self.store.index.clear()
+            self.store.links.clear()
             self._cache.clear()
             self._links.forget()
-            racks = sorted(rack for rack in self.records.racks() if rack)
+            racks = sorted(rack for rack in self.store.records.racks() if rack)
             for done, rack in enumerate(racks, 1):
-                self.index.mention(self.history(rack).records)
+                self.store.index.mention(self.history(rack).records)
                 self._links.note_all([rack])
                 self._summarise([rack])
                 report(done, len(racks), "Rebuilding")
@@ -434,11 +422,11 @@ class Project:
             del due[rack]
             reached |= others
             history = self.history(rack)
-            self.entries.set_unproved(rack, history.unproved)
+            self.store.links.set_unproved(rack, history.unproved)
             if summary := summary_of(self._cache.progress(history, self._links.of(rack))):
-                self.index.summarise(summary)
+                self.store.index.summarise(summary)
             else:
-                self.index.forget(rack)
+                self.store.index.forget(rack)
             self._changed.discard(rack)
         return reached
 
@@ -446,8 +434,8 @@ class Project:
         assert self._changed is not None
         touched = {record.rack for record in records if record.rack}
         self._changed |= touched
-        self.records.add(records)
-        self.index.mention(records)
+        self.store.records.add(records)
+        self.store.index.mention(records)
         if wide := [record for record in records if record.rack is None]:
             self._project_state = None
             reached = self._reached_by(wide)
@@ -455,7 +443,7 @@ class Project:
                 record.kind == RecordKind.REVOKE for record in wide
             ):  # it can change the plan that a pass saw
                 for rack in reached:
-                    self.entries.set_unproved(rack, None)
+                    self.store.links.set_unproved(rack, None)
             self._links.note_all(reached)
             touched |= reached
             self._changed |= touched
@@ -466,13 +454,13 @@ class Project:
         """The racks whose progress these project-wide records can change."""
         kinds = {record.kind if understood(record) else None for record in wide}
         if not kinds.isdisjoint((None, RecordKind.REVOKE)):
-            return {rack for rack in self.records.racks() if rack}
+            return {rack for rack in self.store.records.racks() if rack}
         named = [record.data["what"] for record in wide if record.kind == RecordKind.RECALL]
         named += (r.data["instrument"] for r in wide if r.kind == RecordKind.CALIBRATION_WAIVER)
         named += (
             instrument_id(r.data["sort"], r.data["serial"]) for r in wide if r.kind == RecordKind.INSTRUMENT
         )
-        racks = {rack for found in self.index.mentions(map(likeness, named)).values() for rack in found}
+        racks = {rack for found in self.store.index.mentions(map(likeness, named)).values() for rack in found}
         if not kinds.isdisjoint((RecordKind.RACK_TYPE, RecordKind.PROCEDURE)):
-            racks.update(rack.id for rack in self.index.summaries() if not rack.run)
+            racks.update(rack.id for rack in self.store.index.summaries() if not rack.run)
         return racks

@@ -5,10 +5,10 @@ from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.shared.from_log import one_log, record_log
 from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
 from fieldkit.actions.work.timed_test import TimedTest
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.user_input import numbers, only
 from fieldkit.readers.column_choices import Choice, among
 from fieldkit.readers.gauge_logs import WATCH_CHOICES, read_temperatures
@@ -23,7 +23,7 @@ _CONDITIONS = tuple(field.name for field in fields(Conditions))
 
 
 def begin(
-    project: Project, rack: str, step: str, conditions: Conditions, thermometer: str | None = None
+    project: Workstation, rack: str, step: str, conditions: Conditions, thermometer: str | None = None
 ) -> TimedTest:
     """The watch begins by itself once the temperature has settled within its range."""
     check = CoolantCheck(project.plan(rack), conditions)
@@ -33,20 +33,26 @@ def begin(
 
 
 def begin_typed(
-    project: Project, rack: str, step: str, conditions: Conditions, serial: str, reason: str, celsius: Decimal
+    project: Workstation,
+    rack: str,
+    step: str,
+    conditions: Conditions,
+    serial: str,
+    reason: str,
+    celsius: Decimal,
 ) -> TimedTest:
     check, first = CoolantCheck(project.plan(rack), conditions, typed=True), Sample(Decimal(0), celsius)
     instrument = (InstrumentType.THERMOMETER, serial)
     return project.timed_tests.typed(rack, step, check, conditions.to_data(), instrument, reason, first)
 
 
-def run(project: Project, rack: str, conditions: Conditions, step: str = STEP) -> Attempt:
+def run(project: Workstation, rack: str, conditions: Conditions, step: str = STEP) -> Attempt:
     """A whole watch on a simulated thermometer, with nobody at the keyboard."""
     return begin(project, rack, step, conditions).unattended()
 
 
 def from_log(
-    project: Project,
+    project: Workstation,
     rack: str,
     step: str,
     conditions: Conditions,
@@ -58,7 +64,7 @@ def from_log(
     return record_log(project, rack, step, path, read, conditions.to_data(), instrument)
 
 
-def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:
     path = one_log(step.id, supplied.files)
     only(supplied.answers, ("serial", *_CONDITIONS, *WATCH_CHOICES), step.id)
     serial, choice = supplied.answers.get("serial", ""), among(supplied.answers, WATCH_CHOICES)

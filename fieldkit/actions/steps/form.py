@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
 from fieldkit.actions.work import attempts
+from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import PRESSURISED, Step
 from fieldkit.rules.steps.form import judge_form
 
 
 def confirm(
-    project: Project,
+    project: Workstation,
     rack: str,
     step_id: str,
     answers: Mapping[str, str] | None = None,
@@ -36,10 +36,10 @@ def confirm(
         )
 
         if judge_form(step, progress.plan, item, entry.readings).passed:
-            gauge_venting.require_no_pressure(project, rack)
+            gauge_venting.require_no_pressure(project, project.instruments, rack)
     return attempts.record(project, rack, step_id, entry, again=again)
 
 
-def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:
     attempt = confirm(project, rack, step.id, supplied.answers, item=supplied.item, files=supplied.evidence())
     return Recorded([attempt] if attempt else [])

@@ -23,8 +23,8 @@ from fieldkit.rules.steps.shared.timed_samples import Sample
 
 if TYPE_CHECKING:
     from fieldkit.actions.instruments.manager import Claim
-    from fieldkit.actions.project.project import Project
     from fieldkit.actions.work.timed_test import TimedTest
+    from fieldkit.actions.workstation import Workstation
     from fieldkit.rules.engine.progress import RackProgress
     from fieldkit.rules.model.step import Step
 
@@ -48,7 +48,11 @@ def terms_of(progress: "RackProgress", step: str = STEP) -> HoldLimits:
 
 
 def begin(
-    project: "Project", rack: str, step: str = STEP, gauge: str | None = None, thermometer: str | None = None
+    project: "Workstation",
+    rack: str,
+    step: str = STEP,
+    gauge: str | None = None,
+    thermometer: str | None = None,
 ) -> "TimedTest":
     """Start watching before the pump does. The hold begins by itself once the reading has settled."""
     from fieldkit.actions.instruments import gauge_venting
@@ -60,7 +64,10 @@ def begin(
         if gauge_venting.last_loop(project, claim.identity.serial, rack):
             vent_simulator(claim)
             gauge_venting.require_vented(
-                project, claim.identity.serial, rack, gauge_venting.reading_of(project, claim.setup)
+                project,
+                claim.identity.serial,
+                rack,
+                gauge_venting.reading_of(project.instruments, claim.setup),
             )
 
     def prepare(claim: "Claim") -> None:
@@ -97,7 +104,7 @@ def pump_simulator(terms: HoldLimits, claim: "Claim") -> None:
 
 
 def begin_typed(
-    project: "Project",
+    project: "Workstation",
     rack: str,
     step: str,
     serial: str,
@@ -109,7 +116,7 @@ def begin_typed(
 
     for setup in project.instruments.setups(InstrumentType.GAUGE):
         same = fold(setup.serial) == fold(serial) and not setup.simulated
-        if same and (live := gauge_venting.reading_of(project, setup)) is not None:
+        if same and (live := gauge_venting.reading_of(project.instruments, setup)) is not None:
             gauge_venting.require_vented(project, serial, rack, live)
             if abs(live - bar) > VENTED_BAR:
                 raise Refused(
@@ -125,20 +132,20 @@ def begin_typed(
     return watch
 
 
-def run(project: "Project", rack: str, step: str = STEP, gauge: str | None = None) -> Attempt:
+def run(project: "Workstation", rack: str, step: str = STEP, gauge: str | None = None) -> Attempt:
     """A whole hold on a simulated gauge, with nobody at the keyboard."""
     return begin(project, rack, step, gauge).unattended()
 
 
 def from_log(
-    project: "Project", rack: str, step: str, path: Path, serial: str, choice: Choice | None = None
+    project: "Workstation", rack: str, step: str, path: Path, serial: str, choice: Choice | None = None
 ) -> Attempt:
     readings = {"medium": str(terms_of(project.progress(rack), step).medium)}
     read = partial(read_pressures, choice=choice)
     return record_log(project, rack, step, path, read, readings, (InstrumentType.GAUGE, serial))
 
 
-def from_script(project: "Project", rack: str, step: "Step", supplied: Supplied) -> Recorded:
+def from_script(project: "Workstation", rack: str, step: "Step", supplied: Supplied) -> Recorded:
     path = one_log(step.id, supplied.files)
     only(supplied.answers, ("serial", *HOLD_CHOICES), step.id)
     serial, choice = supplied.answers.get("serial", ""), among(supplied.answers, HOLD_CHOICES)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
 from fieldkit.actions.work import attempts
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import only
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -14,7 +14,7 @@ from fieldkit.rules.records.ids import id_in
 
 
 def identify(
-    project: Project, rack: str, step_id: str, code: str, files: Sequence[Attachment] = ()
+    project: Workstation, rack: str, step_id: str, code: str, files: Sequence[Attachment] = ()
 ) -> Attempt | None:
     try:
         other = project.rack(code)
@@ -29,7 +29,7 @@ def identify(
     )
 
 
-def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:
     only(supplied.answers, ("code",), step.id)
     attempt = identify(project, rack, step.id, supplied.answers.get("code", ""), supplied.evidence())
     return Recorded([attempt] if attempt else [])

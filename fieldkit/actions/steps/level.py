@@ -8,9 +8,9 @@ from typing import Any
 
 from fieldkit.actions.instruments.manager import LevelSimulator
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
 from fieldkit.actions.work import attempts
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, InstrumentFault
 from fieldkit.common.user_input import numbers, only
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -46,7 +46,7 @@ class Position:
 class Levelling:
     """A live level on one rack. It has the instrument until it is closed."""
 
-    def __init__(self, project: Project, rack: str, step: str = STEP, level: str | None = None) -> None:
+    def __init__(self, project: Workstation, rack: str, step: str = STEP, level: str | None = None) -> None:
         self.project, self.rack, self.step = project, rack, step
         plan = project.plan(rack)
         self.axes = axes_of(plan)
@@ -155,7 +155,7 @@ class Levelling:
             simulator.turn()
 
 
-def run(project: Project, rack: str, step: str = STEP, *, reversal: bool = False) -> Attempt:
+def run(project: Workstation, rack: str, step: str = STEP, *, reversal: bool = False) -> Attempt:
     """Level with a simulated instrument, with nobody at the keyboard."""
     levelling = Levelling(project, rack, step)
     try:
@@ -180,7 +180,7 @@ def typed_readings(values: Mapping[str, Decimal]) -> dict[str, Any]:
 
 
 def record_typed(
-    project: Project,
+    project: Workstation,
     rack: str,
     step: str,
     values: Mapping[str, Decimal],
@@ -193,20 +193,20 @@ def record_typed(
     return _record(project, rack, step, typed_readings(values), serial.strip(), Source.TYPED, reason, files)
 
 
-def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
+def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:
     answers = supplied.answers
     only(answers, (*_TYPED, "serial", "reason"), step.id)
     values, serial, reason = numbers(answers, _TYPED), answers.get("serial", ""), answers.get("reason", "")
     return Recorded([record_typed(project, rack, step.id, values, serial, reason, supplied.evidence())])
 
 
-def _accuracy(project: Project, serial: str) -> Decimal | None:
+def _accuracy(project: Workstation, serial: str) -> Decimal | None:
     registered = project.state.register.find(InstrumentType.LEVEL, serial)
     return registered.accuracy if registered else None
 
 
 def _record(
-    project: Project,
+    project: Workstation,
     rack: str,
     step: str,
     readings: dict[str, Any],

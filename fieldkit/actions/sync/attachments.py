@@ -26,11 +26,11 @@ _COMMIT_BYTES = 8 * MB
 
 def send(visit: SyncRun, *, thorough: bool) -> None:
     project, places = visit.project, visit.places
-    lacking = (IntervalSet() if thorough else visit.held.files).gaps(project.attachments.last_seq())
+    lacking = (IntervalSet() if thorough else visit.held.files).gaps(project.store.attachments.last_seq())
     done = 0
     for first, last in lacking.parts:
         for after in range(first - 1, last, MAX_HINTS):
-            page = project.attachments.after(after, min(last - after, MAX_HINTS))
+            page = project.store.attachments.after(after, min(last - after, MAX_HINTS))
             for written in _put(visit, [(sha256, size) for _, sha256, size in page], compare=thorough):
                 visit.outcome.files_sent += written
                 visit.report(done := done + 1, len(lacking), "Writing attachments")
@@ -60,7 +60,9 @@ def _put(visit: SyncRun, files: Iterable[tuple[str, int]], *, compare: bool) -> 
         return True
 
     # Read in this thread, which may hold the database's lock.
-    return _each(put, ((sha256, size, visit.project.attachments.read(sha256)) for sha256, size in files))
+    return _each(
+        put, ((sha256, size, visit.project.store.attachments.read(sha256)) for sha256, size in files)
+    )
 
 
 def _get(visit: SyncRun, sha256: str) -> bytes | None:
@@ -75,9 +77,9 @@ def fetch(visit: SyncRun, *, everything: bool, racks: Iterable[str], thorough: b
     for rack in racks:
         with visit.noting():
             held.racks.add(rack)
-            _want(visit, project.records.of(rack))
+            _want(visit, project.store.records.of(rack))
     unasked = numbered(
-        project, IntervalSet.joined([((0 if thorough else held.asked) + 1, project.records.last_seq())])
+        project, IntervalSet.joined([((0 if thorough else held.asked) + 1, project.store.records.last_seq())])
     )
     while page := list(islice(unasked, _PAGE)):
         records = [record for _, record in page]
@@ -90,12 +92,12 @@ def fetch(visit: SyncRun, *, everything: bool, racks: Iterable[str], thorough: b
                 )
                 for rack in {record.rack for record in own if record.rack} - held.racks:
                     held.racks.add(rack)
-                    _want(visit, project.records.of(rack))
+                    _want(visit, project.store.records.of(rack))
             _want(visit, (r for r in records if everything or r.rack is None or r.rack in held.racks))
             held.asked = page[-1][0]
     done, total = 0, places.count(visit.id, PendingTask.FETCH)
     while wanted := places.chores(visit.id, PendingTask.FETCH, _PAGE):
-        lacking = sorted(project.attachments.lacking(wanted))
+        lacking = sorted(project.store.attachments.lacking(wanted))
         found: dict[str, bytes | None] = {}
         size = 0
         for sha256, content in zip(lacking, _each(partial(_get, visit), lacking), strict=True):
@@ -110,12 +112,14 @@ def fetch(visit: SyncRun, *, everything: bool, racks: Iterable[str], thorough: b
 
 
 def _want(visit: SyncRun, records: Iterable[Record]) -> None:
-    lacking = visit.project.attachments.lacking(file["sha256"] for record in records for file in record.files)
+    lacking = visit.project.store.attachments.lacking(
+        file["sha256"] for record in records for file in record.files
+    )
     visit.places.add_chores(visit.id, PendingTask.FETCH, lacking)
 
 
 def _keep(visit: SyncRun, found: dict[str, bytes | None]) -> None:
-    attachments, places = visit.project.attachments, visit.places
+    attachments, places = visit.project.store.attachments, visit.places
     contents = {sha256: content for sha256, content in found.items() if content is not None}
     with visit.noting():
         before = attachments.last_seq()

@@ -8,8 +8,8 @@ from typing import Any
 
 from fieldkit.actions.project import key_files
 from fieldkit.actions.project.paths import DATABASE, holds_project
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync.merge import merge
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import BadInput, NotSaved, Refused
 from fieldkit.common.user_input import line
@@ -30,7 +30,7 @@ def found(
     *,
     practice: bool = False,
     clock: Clock | None = None,
-) -> Project:
+) -> Workstation:
     """A new project, with the built-in procedures and rack types as its own records."""
     refuse_if_taken(folder)
     laptop, signer = SigningKey(), SigningKey()
@@ -70,7 +70,7 @@ def found(
 
 def assemble(
     folder: Path, laptop: SigningKey, records: Sequence[Record], *, clock: Clock | None = None
-) -> Project:
+) -> Workstation:
     """A project from checked records, the founding one among them. It appears whole or not at all."""
     refuse_if_taken(folder)
     founding = next(filter(founds, records), None)
@@ -85,7 +85,7 @@ def assemble(
         try:
             with database.writing():
                 Records(database).add([founding])
-            merge(Project(folder, database=database), records)
+            merge(Workstation(folder, database=database), records)
         finally:
             database.close()
         refuse_if_taken(folder)
@@ -99,7 +99,7 @@ def assemble(
         for leftover in folder.glob(f"{partial.stem}.*"):
             with suppress(OSError):
                 leftover.unlink()
-    return Project(folder, clock=clock)
+    return Workstation(folder, clock=clock)
 
 
 def refuse_if_taken(folder: Path) -> None:

@@ -14,6 +14,7 @@ from fieldkit.actions.sync import merge_report
 from fieldkit.actions.sync.create import assemble
 from fieldkit.actions.sync.packs import numbered
 from fieldkit.actions.sync.run import header_of
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
@@ -26,7 +27,6 @@ from fieldkit.rules.records.record import Record, RecordKind
 from fieldkit.rules.records.signing import SigningKey, fingerprint
 from fieldkit.store import signers
 from fieldkit.store.intervals import IntervalSet
-from fieldkit.store.sync_state import Places
 from fieldkit.sync import invitation, pack
 from fieldkit.sync.invitation import Invitation
 
@@ -60,7 +60,7 @@ class CrewMember:
 def members(project: Project) -> list[CrewMember]:
     trust_store, attempt_sets = (
         project.state.trust_store,
-        signers.tallies(project.database, project.clock.now()),
+        signers.tallies(project.store.database, project.clock.now()),
     )
     found = []
     for role, group in (
@@ -121,7 +121,7 @@ def invite(
         # Recorded only once the file has been opened, so that a wrong path leaves no invitation behind.
         with project.writing():
             project.append(None, RecordKind.INVITE, data, endorser=endorser)
-            wide, last = project.records.of(None), project.records.last_seq()
+            wide, last = project.store.records.of(None), project.store.records.last_seq()
         others = (pair for pair in numbered(project, IntervalSet().gaps(last)) if pair[1].rack)
         for batch in chain(pack.batches((0, record) for record in wide), pack.batches(others)):
             report(batch[-1][0], last, "Writing records")
@@ -133,7 +133,7 @@ def invite(
 
 def join(
     folder: Path, path: Path, person: str, *, clock: Clock | None = None, report: Reporter = silent
-) -> Project:
+) -> Workstation:
     person, fresh = line(person, "Your name"), not holds_project(folder)
     if fresh:
         card, laptop = Invitation(path), SigningKey()
@@ -143,7 +143,7 @@ def join(
         joining = _joining(_project_state(wide, path), laptop, card.key, person, clock or Clock())
         assemble(folder, laptop, [*wide, joining], clock=clock).close()
     with ExitStack() as stack:
-        project = stack.enter_context(Project(folder, clock=clock))
+        project = stack.enter_context(Workstation(folder, clock=clock))
         rejoin(project, path, person, report)
         if fresh:
             merge_report.acknowledge(project)
@@ -153,7 +153,7 @@ def join(
 
 def rejoin(project: Project, path: Path, person: str, report: Reporter = silent) -> None:
     """Finishes a join that was cut short. A laptop that is revoked, or only reads, gets a new key."""
-    card, places = Invitation(path), Places(project.database)
+    card, places = Invitation(path), project.store.places
     if project.id != card.header.project:
         raise Refused(
             f"{project.folder} holds another project, {project.name}. Name a new folder with --data."
@@ -162,10 +162,10 @@ def rejoin(project: Project, path: Path, person: str, report: Reporter = silent)
     for done, read in enumerate(card.packs()):
         report(done, len(card.names), "Reading records")
         merge_report.take_in(project, read.records)
-        with project.database.writing():  # so that these are not counted as only on this laptop
+        with project.store.database.writing():  # so that these are not counted as only on this laptop
             held = places.holdings(INVITATION)
             held.records |= IntervalSet.of(
-                seq for seq, _ in project.records.locate(r.id for r in read.records).values()
+                seq for seq, _ in project.store.records.locate(r.id for r in read.records).values()
             )
             places.save(held)
     admit(project, card.key, person)
@@ -308,8 +308,8 @@ def revoke(
     wide = list(project.state.dag.records.values())
     # Whatever its date, what another supervisor signed for the whole project stands.
     keep = _kept(RecordDag(wide), wide, key, since) | {r.id for r in wide if r.key == key and r.endorser}
-    for rack in signers.racks_naming(project.database, key):
-        with project.database.lock:
+    for rack in signers.racks_naming(project.store.database, key):
+        with project.reading():
             history = project.history(rack)
             keep |= _kept(history.dag, history.records, key, since)
     data = {"key": key, "keep": sorted(keep), "reason": reason}

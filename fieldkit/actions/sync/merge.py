@@ -21,15 +21,15 @@ def merge(project: Project, records: Iterable[Record]) -> Merged:
     """`records` come from `Record.checked`. One transaction."""
     offered = {record.id: record for record in records}
     with project.writing():
-        waited = {record.id: record for record in project.records.waiting()}
+        waited = {record.id: record for record in project.store.records.waiting()}
         offered |= waited
         named = {key for record in offered.values() for key in (record.id, *record.parents)}
-        here = {key: rack for key, (_, rack) in project.records.locate(named).items()}
+        here = {key: rack for key, (_, rack) in project.store.records.locate(named).items()}
         merged = sort_out(project.state, (r for r in offered.values() if r.id not in here), here)
         ceased = waited.keys() - {record.id for record in merged.waiting}
         begun = [record for record in merged.waiting if record.id not in waited]
-        project.records.stop_waiting(ceased)
-        project.records.keep_waiting(begun)
+        project.store.records.stop_waiting(ceased)
+        project.store.records.keep_waiting(begun)
         if begun or ceased:
             merged.racks = project.note_waiting([*begun, *map(waited.__getitem__, ceased)])
         if merged.accepted:

@@ -58,19 +58,19 @@ def take_in(project: Project, records: Iterable[Record]) -> int:
         if at:
             sleep(0.002)  # Python's locks are not fair: let a waiting thread have its turn
         with project.writing():
-            before = project.records.last_seq()
+            before = project.store.records.last_seq()
             merged = merge(project, chain.from_iterable(by_rack[at : at + _RACKS_AT_ONCE]))
             if merged.accepted:
                 new, racks = _due(project)
                 new |= IntervalSet.joined([(before + 1, before + len(merged.accepted))])
-                project.preferences.set(_OWED, [str(new), sorted({*racks, *merged.racks})])
+                project.store.preferences.set(_OWED, [str(new), sorted({*racks, *merged.racks})])
         taken += len(merged.accepted)
     return taken
 
 
 def _due(project: Project) -> tuple[IntervalSet, list[str]]:
     """The records that nobody has been told of, and the racks that they may have changed."""
-    new, racks = project.preferences.get(_OWED) or ("", [])
+    new, racks = project.store.preferences.get(_OWED) or ("", [])
     return IntervalSet.parse(new), racks
 
 
@@ -80,7 +80,7 @@ def _rack(record: Record) -> str:
 
 def owed(project: Project) -> MergeReport:
     """What has arrived since the last `acknowledge`."""
-    with project.database.lock:
+    with project.reading():
         (due, racks), project_state = _due(project), project.state
     waiting = [
         f"{one.name}{', which is ENERGISED' * (ENERGISED in one.hazards)}: {awaiting(one.awaited)}"
@@ -92,7 +92,7 @@ def owed(project: Project) -> MergeReport:
     clocks = Clocks(project_state.trust_store, project.key.public, project.clock.now())
 
     def split(records: Sequence[Record], known: dict[str, Record]) -> tuple[list[Record], list[Record]]:
-        seqs = project.records.locate(record.id for record in records)
+        seqs = project.store.records.locate(record.id for record in records)
         old = [record for record in records if seqs[record.id][0] < due.parts[0][0]]
         new = [record for record in records if seqs[record.id][0] in due]
         people.update(record.person for record in new)
@@ -108,13 +108,13 @@ def owed(project: Project) -> MergeReport:
         report.warnings.append("THIS LAPTOP IS REVOKED, so only its fails count. Ask for a new invitation.")
     report.notices += dict.fromkeys(notices(project_state, new))
     for rack in racks:
-        with project.database.lock:
-            project_state, records = project.state, project.records.of(rack)
-            unproved, around = project.entries.unproved(rack), project.other_racks(rack)
+        with project.reading():
+            project_state, records = project.state, project.store.records.of(rack)
+            unproved, around = project.store.links.unproved(rack), project.other_racks(rack)
         now = RackProgress(History(rack, project_state, records, unproved=unproved), None, around)
         old, new = split(records, now.history.dag.records)
         if rack != UNPLACED:
-            seqs = project.records.locate(other.id for other in around.attempts)
+            seqs = project.store.records.locate(other.id for other in around.attempts)
             known = tuple(other for other in around.attempts if seqs[other.id][0] < due.parts[0][0])
             before = RackProgress(History(rack, earlier, old, unproved=unproved), None, OtherRacks(known))
             _compare(project, report, before, now, new)
@@ -147,7 +147,7 @@ def _compare(
 
 def acknowledge(project: Project, report: MergeReport | None = None) -> None:
     """With no report, all that is owed is let go: a laptop that has just joined had no earlier view."""
-    with project.database.lock:
+    with project.reading():
         due, _ = _due(project)
         if due and (report is None or due.parts[-1][1] <= report.upto):
-            project.preferences.set(_OWED, None)
+            project.store.preferences.set(_OWED, None)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from fieldkit import disks
 from fieldkit.actions.project.project import Project
-from fieldkit.store.sync_state import Places
 from fieldkit.sync.remote import StickOut, is_bucket
 
 _PLACES = "sync.own-disk"  # the IDs of places that were last met on this laptop's disk
@@ -16,15 +15,15 @@ def is_own(project: Project, address: str) -> bool:
 
 
 def places(project: Project) -> set[str]:
-    return set(project.preferences.get(_PLACES, ()))
+    return set(project.store.preferences.get(_PLACES, ()))
 
 
 def refuse_if_stick_is_out(project: Project, address: str, *, empty: bool) -> None:
-    known = any(route[0] == address for route in Places(project.database).routes())
+    known = any(route[0] == address for route in project.store.places.routes())
     if not (known and is_own(project, address)):
         return
     # An older release noted no mount point, so all that shows is that the place has gone.
-    before = project.preferences.get(_MOUNTS, {}).get(address)
+    before = project.store.preferences.get(_MOUNTS, {}).get(address)
     if empty if before is None else before != disks.mount_point(Path(address)):
         raise StickOut(f"What was synced to {address} is not there. That path is on this laptop's own disk.")
 
@@ -33,9 +32,13 @@ def note(project: Project, address: str, place: str) -> bool:
     """Remember which disk a place is on. Gives whether it is this laptop's own."""
     if is_bucket(address):
         return False
-    own, mount, preferences = is_own(project, address), disks.mount_point(Path(address)), project.preferences
+    own, mount, preferences = (
+        is_own(project, address),
+        disks.mount_point(Path(address)),
+        project.store.preferences,
+    )
     if own != (place in places(project)) or mount != preferences.get(_MOUNTS, {}).get(address):
-        with project.database.writing():
+        with project.store.database.writing():
             preferences.set(_PLACES, sorted(places(project) | {place} if own else places(project) - {place}))
             preferences.set(_MOUNTS, preferences.get(_MOUNTS, {}) | {address: mount})
     return own

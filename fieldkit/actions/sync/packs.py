@@ -95,9 +95,9 @@ class Pull:
     def _must_be_invited(self, read: Pack) -> None:
         """A laptop passes on only what it accepted, so one such record condemns the whole pack."""
         project = self._visit.project
-        with project.database.lock:
+        with project.reading():
             named = {key for record in read.records for key in (record.id, *record.parents)}
-            here = {key: rack for key, (_, rack) in project.records.locate(named).items()}
+            here = {key: rack for key, (_, rack) in project.store.records.locate(named).items()}
             project_state = project.state
         trial = sort_out(project_state, (record for record in read.records if record.id not in here), here)
         # A stranger's later records name its refused ones as parents, and would wait for ever.
@@ -117,7 +117,7 @@ class Pull:
     def _accept(self, entry: BlobInfo, read: Pack) -> None:
         visit, places, header = self._visit, self._places, read.header
         with visit.noting():
-            here = visit.project.records.locate(record.id for record in read.records)
+            here = visit.project.store.records.locate(record.id for record in read.records)
             records = IntervalSet.of(seq for seq, _ in here.values())
             whole = all(record.id in here for record in read.records)
             visit.held.records |= records
@@ -131,7 +131,7 @@ class Pull:
             )
             doubted = places.packs_called(header.damaged)
             places.restate(self._id, {one.name for one in doubted} - self._tried.keys(), [WHOLE], SUSPECT)
-            lacking = visit.project.attachments.lacking(header.damaged)
+            lacking = visit.project.store.attachments.lacking(header.damaged)
             places.add_chores(self._id, PendingTask.CHECK, set(header.damaged) - lacking)
             places.restate(
                 self._id, (one.name for one in places.packs_called(header.replaces)), DAMAGE, REPLACED
@@ -188,9 +188,9 @@ class Pull:
 def _would_disturb(project: Project, read: Pack) -> bool:
     sweeping = [r.id for r in read.records if r.rack is None and (r.kind in _SWEEPING or not understood(r))]
     return (
-        len(project.records.locate(sweeping)) < len(sweeping)
-        and bool(project.journal.open_starts())
-        and len(project.records.racks()) > _FEW_RACKS
+        len(project.store.records.locate(sweeping)) < len(sweeping)
+        and bool(project.store.journal.open_starts())
+        and len(project.store.records.racks()) > _FEW_RACKS
     )
 
 
@@ -198,13 +198,15 @@ def numbered(project: Project, spans: IntervalSet) -> Iterator[tuple[int, Record
     """Parents first, and a page at a time."""
     for first, last in spans.parts:
         after = first - 1
-        while after < last and (page := project.records.after(after, min(last - after, pack.BATCH_RECORDS))):
+        while after < last and (
+            page := project.store.records.after(after, min(last - after, pack.BATCH_RECORDS))
+        ):
             yield from page
             after = page[-1][0]
 
 
 def push(visit: SyncRun) -> None:
-    lacking = visit.held.records.gaps(visit.project.records.last_seq())
+    lacking = visit.held.records.gaps(visit.project.store.records.last_seq())
     for batch in pack.batches(numbered(visit.project, lacking)):
         visit.report(visit.outcome.sent, len(lacking), "Writing records")
         visit.write(batch)

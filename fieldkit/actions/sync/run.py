@@ -8,7 +8,7 @@ from fieldkit.actions.project.project import Project
 from fieldkit.common.reporter import Reporter
 from fieldkit.rules.records.record import Record
 from fieldkit.store.intervals import IntervalSet
-from fieldkit.store.sync_state import KnownPack, Places
+from fieldkit.store.sync_state import KnownPack
 from fieldkit.sync import pack
 from fieldkit.sync.layout import RemoteLayout
 
@@ -47,7 +47,7 @@ def header_of(project: Project) -> pack.PackHeader:
 class SyncRun:
     def __init__(self, project: Project, shelf: RemoteLayout, identity: str, report: Reporter) -> None:
         self.project, self.shelf, self.id, self.report = project, shelf, identity, report
-        self.places = Places(project.database)
+        self.places = project.store.places
         self.held = self.places.holdings(identity)
         self.header = header_of(project)
         self.outcome = SyncOutcome(shelf.place.address)
@@ -55,7 +55,7 @@ class SyncRun:
     @contextmanager
     def noting(self) -> Iterator[None]:
         """What is noted inside, and `held` with it, is saved together."""
-        with self.project.database.writing():
+        with self.project.store.database.writing():
             yield
             self.places.save(self.held)
 

@@ -13,7 +13,6 @@ from fieldkit.actions.sync.run import SyncOutcome, SyncRun
 from fieldkit.common.errors import BadInput, Damaged, FieldkitError, NotSaved
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.store.intervals import IntervalSet
-from fieldkit.store.sync_state import Places
 from fieldkit.sync.layout import RemoteLayout
 from fieldkit.sync.remote import StickOut, open_place
 
@@ -71,7 +70,7 @@ def sync_remembered(
 ) -> tuple[list[SyncOutcome], list[str]]:
     """Gives the outcome for each place in reach, and why each of the others is not."""
     known: dict[str, set[str]] = {}
-    for address, place, _ in Places(project.database).routes():
+    for address, place, _ in project.store.places.routes():
         known.setdefault(address, set()).add(place)
     outcomes, absent = [], []
     # Folders first: a stick should not wait for a server that does not answer.
@@ -126,7 +125,7 @@ def _visit(
             raise
         except FieldkitError as error:
             outcome.error = str(error)
-        outcome.refused, outcome.waiting = list(pull.refusals()), len(project.records.waiting())
+        outcome.refused, outcome.waiting = list(pull.refusals()), len(project.store.records.waiting())
         return outcome
     finally:
         lock.release()
@@ -154,14 +153,14 @@ def fetch_files(project: Project, rack: str) -> int:
 
 def takes_everything(project: Project) -> bool:
     """False on a laptop that takes only the attachments of racks that it has worked on."""
-    return not project.preferences.get(_OWN_RACKS)
+    return not project.store.preferences.get(_OWN_RACKS)
 
 
 def take_everything(project: Project, everything: bool) -> None:
-    places = Places(project.database)
-    with project.database.writing():
+    places = project.store.places
+    with project.store.database.writing():
         if everything != takes_everything(project):
-            project.preferences.set(_OWN_RACKS, not everything)
+            project.store.preferences.set(_OWN_RACKS, not everything)
             for held in places.all():
                 held.asked = 0
                 places.save(held)
@@ -169,7 +168,7 @@ def take_everything(project: Project, everything: bool) -> None:
 
 def remembered(project: Project) -> list[Remembered]:
     """The last used comes first."""
-    places, last, found = Places(project.database), project.records.last_seq(), dict[str, Remembered]()
+    places, last, found = project.store.places, project.store.records.last_seq(), dict[str, Remembered]()
     for address, place, synced in places.routes():
         lacks = len(places.holdings(place).records.gaps(last))
         when = datetime.fromisoformat(synced) if synced else None
@@ -184,7 +183,7 @@ def forget(project: Project, address: str) -> None:
             address = open_place(address).address
     if address not in known:
         raise BadInput(f"{address} is not a remembered place. `fieldkit sync --list` lists them.")
-    Places(project.database).forget(address)
+    project.store.places.forget(address)
 
 
 def only_here(project: Project) -> OnlyHere:
@@ -200,9 +199,9 @@ def only_on_laptop(project: Project) -> OnlyHere:
 def _held_by_none(project: Project, ignored: set[str]) -> OnlyHere:
     """Costs the same however large the project is."""
     records = files = IntervalSet()
-    for held in Places(project.database).all():
+    for held in project.store.places.all():
         if held.id not in ignored:
             records, files = records | held.records, files | held.files
-    alone = records.gaps(project.records.last_seq())
-    since = project.records.after(alone.parts[0][0] - 1, 1)[0][1].when if alone else None
-    return OnlyHere(len(alone), len(files.gaps(project.attachments.last_seq())), since)
+    alone = records.gaps(project.store.records.last_seq())
+    since = project.store.records.after(alone.parts[0][0] - 1, 1)[0][1].when if alone else None
+    return OnlyHere(len(alone), len(files.gaps(project.store.attachments.last_seq())), since)

@@ -12,8 +12,8 @@ from fieldkit.store.derived import tags
 
 def afresh(project: Project, rack: str) -> RackProgress:
     """With every pass judged again from its readings, whatever this laptop has noted of them."""
-    with project.database.lock:
-        history = History(rack, project.state, project.records.of(rack))
+    with project.reading():
+        history = History(rack, project.state, project.store.records.of(rack))
         return RackProgress(history, None, project.other_racks(rack))
 
 
@@ -22,7 +22,7 @@ def differs(project: Project, progress: RackProgress) -> bool:
     rack, history = progress.rack, progress.history
     wanted = {tag for record in history.records for tag in tags(record)}
     entries = {entry.key: canonical(entry.data).decode() for entry in entries_of(history)}
-    found, unproved = project.index.mentions(wanted), project.entries.unproved(rack)
+    found, unproved = project.store.index.mentions(wanted), project.store.links.unproved(rack)
     try:
         stored = project.summary(rack)
     except Damaged:
@@ -30,6 +30,6 @@ def differs(project: Project, progress: RackProgress) -> bool:
     return (
         stored != summary_of(progress)
         or any(rack not in found.get(tag, ()) for tag in wanted)
-        or project.entries.of(rack) != entries
+        or project.store.links.of(rack) != entries
         or (unproved is not None and not unproved >= history.unproved)
     )

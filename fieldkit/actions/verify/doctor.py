@@ -15,7 +15,7 @@ from typing import Literal
 from fieldkit.actions.instruments.register_text import standing
 from fieldkit.actions.instruments.setup import in_words
 from fieldkit.actions.project.paths import holds_project
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import CLOCK_TOLERANCE
 from fieldkit.common.errors import FieldkitError
 from fieldkit.files import MB
@@ -44,7 +44,7 @@ def examine(folder: Path, printer: str = "") -> list[DoctorCheck]:
         project = None
         try:
             if holds_project(folder):
-                project = stack.enter_context(Project(folder))
+                project = stack.enter_context(Workstation(folder))
                 database = _database(project)
             else:
                 database = DoctorCheck(
@@ -55,11 +55,13 @@ def examine(folder: Path, printer: str = "") -> list[DoctorCheck]:
         return _checks(folder, project, database, printer)
 
 
-def examine_open(project: Project) -> list[DoctorCheck]:
+def examine_open(project: Workstation) -> list[DoctorCheck]:
     return _checks(project.folder, project, _database(project), "")
 
 
-def _checks(folder: Path, project: Project | None, database: DoctorCheck, printer: str) -> list[DoctorCheck]:
+def _checks(
+    folder: Path, project: Workstation | None, database: DoctorCheck, printer: str
+) -> list[DoctorCheck]:
     sound = project if database.state == "ok" else None
     return [
         *_ports(),
@@ -86,7 +88,7 @@ def _ports() -> Iterator[DoctorCheck]:
         yield DoctorCheck("permissions", "ok", "No port is closed to you." if usb else "No port to check.")
 
 
-def _instruments(project: Project) -> Iterator[DoctorCheck]:
+def _instruments(project: Workstation) -> Iterator[DoctorCheck]:
     try:
         setups = project.instruments.setups()
     except FieldkitError as error:
@@ -103,7 +105,7 @@ def _instruments(project: Project) -> Iterator[DoctorCheck]:
         yield DoctorCheck("instruments", "fail" if calibration.blocks else "ok" if fine else "warn", text)
 
 
-def _answer(project: Project, name: str) -> tuple[bool, str]:
+def _answer(project: Workstation, name: str) -> tuple[bool, str]:
     told = threading.Event()
     with project.instruments.watch(name, lambda _: told.set()) as watch:
         told.wait(_ANSWER_SECONDS)
@@ -135,7 +137,7 @@ def _printer(printer: str) -> DoctorCheck:
     )
 
 
-def _clock(project: Project | None) -> DoctorCheck:
+def _clock(project: Workstation | None) -> DoctorCheck:
     now = datetime.now(UTC)
     shown = f"It is {now.astimezone():%Y-%m-%d %H:%M %Z}"
     if now < _EARLIEST:
@@ -143,7 +145,9 @@ def _clock(project: Project | None) -> DoctorCheck:
             "clock", "fail", f"{shown} by this laptop. Set its clock: calibration dates rest on it."
         )
     if project and not project.practice:  # practice records run ahead on purpose
-        times = [record.time for record in project.records.of(None)] + [rack.time for rack in project.racks()]
+        times = [record.time for record in project.store.records.of(None)] + [
+            rack.time for rack in project.racks()
+        ]
         newest = max(map(datetime.fromisoformat, times))
         if newest - now > CLOCK_TOLERANCE:
             return DoctorCheck(
@@ -174,12 +178,12 @@ def _disk(folder: Path) -> DoctorCheck:
     return DoctorCheck("disk", "ok", text)
 
 
-def _database(project: Project) -> DoctorCheck:
-    if damage := project.database.damage():
+def _database(project: Workstation) -> DoctorCheck:
+    if damage := project.store.database.damage():
         return DoctorCheck(
             "database",
             "fail",
-            f"{project.database.path} is damaged ({damage[0]}). "
+            f"{project.store.database.path} is damaged ({damage[0]}). "
             "Run fieldkit recover PLACE to rebuild it from a place that it was synced to.",
         )
     return DoctorCheck(

@@ -71,13 +71,13 @@ def verify_project(
     if rebuild:
         project.rebuild(report)
         findings.notes.append("The derived tables were rebuilt from the records.")
-    listed = {row[0] for row in project.database.sql("SELECT rack FROM summary")}
-    racks, wrong = sorted(listed | {rack for rack in project.records.racks() if rack}), []
+    listed = {row[0] for row in project.store.database.sql("SELECT rack FROM summary")}
+    racks, wrong = sorted(listed | {rack for rack in project.store.records.racks() if rack}), []
     for done, rack in enumerate(racks):
         report(done, len(racks), "Judging the readings again")
-        with project.database.lock:
+        with project.reading():
             progress = derived_tables.afresh(project, rack)
-            if not project.database.outdated and derived_tables.differs(project, progress):
+            if not project.store.database.outdated and derived_tables.differs(project, progress):
                 wrong.append(progress.name)
         _check_passes(findings, progress)
         findings.warnings += (f"{progress.name}: {why}" for why in misread(project, progress).values())
@@ -91,11 +91,11 @@ def verify_project(
             f"The derived tables differ from the records for {some(wrong, 5)}. "
             "Run `fieldkit verify --rebuild`."
         )
-    elif project.database.outdated:
+    elif project.store.database.outdated:
         findings.notes.append("The folder cannot be written to, so its derived tables were not checked.")
     else:
         findings.checked.append("The derived tables follow from the records.")
-    if waiting := len(project.records.waiting()):
+    if waiting := len(project.store.records.waiting()):
         findings.notes.append(
             f"Records that wait for a parent, and count for nothing yet: {waiting:,}. Sync."
         )
@@ -116,13 +116,13 @@ def store_problems(
     findings = findings or Findings("")
     problems: list[str] = []
     try:
-        problems += (f"SQLite finds the file damaged: {cause}" for cause in project.database.damage())
+        problems += (f"SQLite finds the file damaged: {cause}" for cause in project.store.database.damage())
         problems += _record_problems(project, findings, report)
         problems += _attachment_problems(project, report)
     except Damaged as error:
         problems.append(str(error).partition(" Run `")[0])
     if not problems:
-        records, files = project.records.last_seq(), project.attachments.last_seq()
+        records, files = project.store.records.last_seq(), project.store.attachments.last_seq()
         findings.facts |= {"records": records, "attachments": files}
         findings.checked += [
             f"Records, each with its hash, its signatures, its parents and an invited laptop: {records:,}.",
@@ -132,11 +132,13 @@ def store_problems(
 
 
 def _record_problems(project: Project, findings: Findings, report: Reporter) -> Iterator[str]:
-    trust_store, last, after = project.state.trust_store, project.records.last_seq(), 0
+    trust_store, last, after = project.state.trust_store, project.store.records.last_seq(), 0
     lacking: set[str] = set()
-    while page := project.records.after(after, _PAGE):
+    while page := project.store.records.after(after, _PAGE):
         report(after, last, "Checking records")
-        filed = project.records.locate({key for _, record in page for key in (record.id, *record.parents)})
+        filed = project.store.records.locate(
+            {key for _, record in page for key in (record.id, *record.parents)}
+        )
         for seq, record in page:
             name = f"Record {record.id[:12]}"
             if seq != after + 1:
@@ -154,7 +156,7 @@ def _record_problems(project: Project, findings: Findings, report: Reporter) -> 
             if any(parent not in filed or filed[parent][0] >= seq for parent in record.parents):
                 yield f"{name} names a parent that is missing."
             if record.files:
-                lacking |= project.attachments.lacking(file["sha256"] for file in record.files)
+                lacking |= project.store.attachments.lacking(file["sha256"] for file in record.files)
     findings.facts["attachments_missing"] = len(lacking)
     if lacking:
         findings.notes.append(
@@ -163,13 +165,13 @@ def _record_problems(project: Project, findings: Findings, report: Reporter) -> 
 
 
 def _attachment_problems(project: Project, report: Reporter) -> Iterator[str]:
-    last, after = project.attachments.last_seq(), 0
-    while page := project.attachments.after(after, _PAGE):
+    last, after = project.store.attachments.last_seq(), 0
+    while page := project.store.attachments.after(after, _PAGE):
         report(after, last, "Checking attachments")
         for seq, sha256, _ in page:
             if seq != after + 1:
                 yield "Attachments were removed from the database."
-            if project.attachments.read(sha256) is None:
+            if project.store.attachments.read(sha256) is None:
                 yield f"Attachment {str(sha256)[:12]} has been damaged or altered."
             after = seq
 

@@ -14,11 +14,11 @@ from filelock import FileLock, Timeout
 from fieldkit.actions.project import key_files
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.paths import DATABASE, holds_project
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import membership, merge_report, syncing
 from fieldkit.actions.sync.create import assemble
 from fieldkit.actions.sync.run import SyncOutcome
 from fieldkit.actions.verify.records import store_problems
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import BadInput, Damaged, NotSaved
 from fieldkit.common.reporter import Reporter, silent
@@ -36,14 +36,14 @@ _KEPT = "damaged-"
 
 @dataclass(frozen=True)
 class Recovered:
-    project: Project
+    project: Workstation
     kept: Path | None  # where the damaged database now lies
     salvaged: int  # records that only the damaged database had
     outcome: SyncOutcome | None
 
     def words(self) -> Iterator[str]:
         project = self.project
-        yield f"{project.name} holds {project.records.last_seq():,} records on this laptop."
+        yield f"{project.name} holds {project.store.records.last_seq():,} records on this laptop."
         if self.kept:
             yield f"The old database is kept in {self.kept}. Records that only it held: {self.salvaged:,}."
             yield "Work that was never synced may have been in the damaged part. Check your last steps."
@@ -66,12 +66,12 @@ def recover(
         kept = _set_aside(folder) if holds_project(folder) else None
         assemble(folder, laptop or SigningKey(), [founding], clock=clock).close()
     with ExitStack() as stack:
-        project = stack.enter_context(Project(folder, clock=clock))
+        project = stack.enter_context(Workstation(folder, clock=clock))
         outcome = syncing.sync(project, address, report=report) if address else None
-        before = project.records.last_seq(), project.attachments.last_seq()
+        before = project.store.records.last_seq(), project.store.attachments.last_seq()
         for wreck in _wrecks(folder):
             _salvage(project, wreck, report)
-        after = project.records.last_seq(), project.attachments.last_seq()
+        after = project.store.records.last_seq(), project.store.attachments.last_seq()
         if address and outcome and after != before:
             again = syncing.sync(project, address, report=report)
             outcome.sent, outcome.waiting, outcome.error = again.sent, again.waiting, again.error
@@ -97,7 +97,7 @@ def _is_sound(folder: Path) -> bool:
     if not holds_project(folder):
         return False
     try:
-        with Project(folder) as project:
+        with Workstation(folder) as project:
             return not store_problems(project)
     except Damaged:
         return False
@@ -159,7 +159,7 @@ def _set_aside(folder: Path) -> Path:
     return kept
 
 
-def _salvage(project: Project, wreck: Path, report: Reporter) -> None:
+def _salvage(project: Workstation, wreck: Path, report: Reporter) -> None:
     records, done = _records_in(wreck), 0
     while some := list(islice(records, BATCH_RECORDS)):
         report(done := done + len(some), 0, "Reading the damaged database")
@@ -167,10 +167,10 @@ def _salvage(project: Project, wreck: Path, report: Reporter) -> None:
     for columns in salvage.blobs(wreck):
         if len(columns) == 2 and len(columns[0]) == 64:
             digest = sha256(columns[1]).hexdigest()
-            if digest.encode() == columns[0] and project.attachments.lacking([digest]):
+            if digest.encode() == columns[0] and project.store.attachments.lacking([digest]):
                 project.attach([Attachment("", columns[1])])
     # Sync's own notes count in the old database's numbering.
     for name, value in salvage.ask(wreck, "SELECT name, value FROM preference WHERE name NOT LIKE 'sync.%'"):
         with suppress(ValueError, TypeError):
-            if project.preferences.get(name) is None:
-                project.preferences.set(name, json.loads(value))
+            if project.store.preferences.get(name) is None:
+                project.store.preferences.set(name, json.loads(value))

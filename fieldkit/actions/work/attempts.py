@@ -82,7 +82,7 @@ def start(
     instruments: Sequence[tuple[str, str]] = (),
     data: Mapping[str, Any] | None = None,
 ) -> Record:
-    """Begin an attempt that takes time. Keep its samples in `project.journal` under this record's ID."""
+    """Begin an attempt that takes time. Keep its samples in the journal, under this record's ID."""
     with project.writing():
         progress = project.progress(rack)
         step = progress.procedure.step(step_id)
@@ -97,7 +97,7 @@ def start(
             "item": item,
         }
         began = project.append(rack, RecordKind.START, data)
-        project.journal.open(began.id)
+        project.store.journal.open(began.id)
         return began
 
 
@@ -109,14 +109,14 @@ def known_fails(progress: RackProgress, step: Step, item: str | None) -> dict[st
 
 def open_starts(project: Project) -> list[Record]:
     """The attempts begun on this laptop and not yet finished."""
-    return project.records.get(project.journal.open_starts())
+    return project.store.records.get(project.store.journal.open_starts())
 
 
 def finish(project: Project, began: Record, entry: Submission) -> Attempt:
     """Close a started attempt. No rule refuses this: what would have blocked it makes it inconclusive."""
     assert began.rack
     with project.writing():
-        if began.id not in project.journal.open_starts():
+        if began.id not in project.store.journal.open_starts():
             raise Refused("This attempt has already ended. Start a new one.")
         progress = project.progress(began.rack)
         history, item = progress.history, began.data["item"]
@@ -142,7 +142,7 @@ def finish(project: Project, began: Record, entry: Submission) -> Attempt:
                 not own.passed and not own.bit & seen for own in history.attempts_at(step.id, item).attempts
             ):
                 doubts.append("Trouble was recorded while it was under way.")
-        project.journal.close(began.id)
+        project.store.journal.close(began.id)
         attempt = _append(project, began.rack, step, entry, judgement.doubted(doubts), outside, began)
         _share(project, step, entry, attempt)
         return attempt

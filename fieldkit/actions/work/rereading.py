@@ -33,7 +33,7 @@ def _search(project: Project, progress: RackProgress) -> Iterator[tuple[str, str
             if attempt.source != Source.FILE or rules_of(data) > FIRST_RULES or not attempt.record.files:
                 continue
             file = attempt.record.files[0]
-            if read is None or (content := project.attachments.read(file["sha256"])) is None:
+            if read is None or (content := project.store.attachments.read(file["sha256"])) is None:
                 continue
             try:
                 readings = as_stored({**attempt.readings, **read(content, file["name"]).to_data()})

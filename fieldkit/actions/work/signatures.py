@@ -29,7 +29,7 @@ def covered(progress: RackProgress, step: Step) -> list[Attempt]:
 
 def unsignable(project: Project, rack: str, stage: str) -> list[str]:
     """Why the rack cannot be signed now. Empty when it can."""
-    with project.database.lock:
+    with project.reading():
         progress = project.progress(rack)
         step = signature_step(progress, stage)
         if reasons := progress.obstacles(step.id):

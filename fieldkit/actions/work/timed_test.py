@@ -226,7 +226,7 @@ class TimedTest:
                     if course.over:
                         break
                 self._notice_trouble()
-                self.project.journal.add(self.began.id, course.entries[self._stored :])
+                self.project.store.journal.add(self.began.id, course.entries[self._stored :])
                 self._stored = len(course.entries)
                 self._show()
         except NotSaved as error:
@@ -248,7 +248,7 @@ class TimedTest:
 
     def _notice_trouble(self) -> None:
         """A leak that is reported meanwhile, here or through a sync, makes the rest a waste of time."""
-        with self.project.database.lock:
+        with self.project.reading():
             history = self.project.history(self.rack)
             seen = history.dag.reach((self.began.id,))
             since = [one for one in history.attempts_at(self.step, None).attempts if not one.bit & seen]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
-from fieldkit.actions.instruments.manager import Claim
+from fieldkit.actions.instruments.manager import Claim, InstrumentManager
 from fieldkit.actions.work import attempts
 from fieldkit.actions.work.timed_test import Notice, TimedTest, conclude
 from fieldkit.common.errors import NotSaved, Refused
@@ -33,14 +33,19 @@ class _Taken(Refused):
 class TimedTests:
     """`project.watches`. They run on whatever is on show, and each has its instrument to itself."""
 
-    def __init__(self, project: "Project") -> None:
-        self._project = project
+    def __init__(self, project: "Project", instruments: InstrumentManager) -> None:
+        self._project, self._instruments = project, instruments
         self._watches: dict[tuple[str, str], TimedTest] = {}
         self._notices: deque[Notice] = deque()
 
     @property
     def running(self) -> list[TimedTest]:
         return [watch for watch in list(self._watches.values()) if not watch.ended.is_set()]
+
+    @property
+    def any_orphaned(self) -> bool:
+        """Whether a test is open that this process does not run."""
+        return len(self._project.store.journal.open_starts()) > len(self.running)
 
     def latest(self, rack: str, step: str) -> TimedTest | None:
         return self._watches.get((rack, step))
@@ -66,7 +71,7 @@ class TimedTests:
 
         `vet` can refuse the instrument before anything is recorded. `prepare` runs before the first sample.
         """
-        bench = self._project.instruments
+        bench = self._instruments
         with self._making(rack, step, check) as watch:
             job, started = f"{step} on {watch.rack_name}", False
             claim = bench.claim(instrument, job, lambda timed: watch.hear(timed) if started else None)
@@ -152,9 +157,9 @@ def recover(project: "Project") -> list[str]:
     for began in _open_watches(project):
         assert began.rack
         with suppress(_Taken), _alive(project, began.rack, began.data["step"]), project.writing():
-            if began.id not in project.journal.open_starts():
+            if began.id not in project.store.journal.open_starts():
                 continue  # it ended by itself just now
-            entries = project.journal.read(began.id)
+            entries = project.store.journal.read(began.id)
             times = [Decimal(entry["sample"][0]) for entry in entries if "sample" in entry]
             why = _left(began, "The app stopped before the end.")
             event = Interruption(max(times, default=Decimal(0)), InterruptionKind.INTERRUPTED, why)

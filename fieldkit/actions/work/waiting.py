@@ -15,7 +15,7 @@ from fieldkit.rules.records.signing import SigningKey
 
 def held_up(project: Project) -> list[RackProgress]:
     """The racks that take no safety step and no signature while records wait."""
-    waiting = project.records.waiting()
+    waiting = project.store.records.waiting()
     named, every = {record.rack for record in waiting}, any(map(concerns_every_rack, waiting))
     racks = (rack.id for rack in (project.racks() if waiting else ()) if every or rack.id in named)
     return [progress for progress in map(project.progress, racks) if progress.awaited]

@@ -10,7 +10,7 @@ from fieldkit.actions.instruments import setup as instruments
 from fieldkit.actions.instruments.manager import Setup
 from fieldkit.actions.instruments.register import Retest
 from fieldkit.actions.instruments.setup import Probe
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
 from fieldkit.common.errors import InstrumentFault
 from fieldkit.common.text import some
@@ -272,13 +272,13 @@ def _table(head: Sequence[str], rows: Sequence[Sequence[object]], empty: str) ->
     return console.table([head, *rows]) if rows else [empty]
 
 
-def _setup(project: Project, setup: Setup) -> dict[str, Any]:
+def _setup(project: Workstation, setup: Setup) -> dict[str, Any]:
     names = ("name", "sort", "driver", "model", "serial", "port", "simulated")
     state = register_text.standing(project, setup.sort, setup.serial).state
     return {name: getattr(setup, name) for name in names} | {"settings": setup.options, "state": state}
 
 
-def _entry(project: Project, instrument: Instrument) -> dict[str, Any]:
+def _entry(project: Workstation, instrument: Instrument) -> dict[str, Any]:
     names = ("sort", "serial", "model", "accuracy", "calibrated", "due")
     found = register_text.standing(project, instrument.sort, instrument.serial)
     return {name: getattr(instrument, name) for name in names} | {

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fieldkit.actions.outputs import labels
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
 from fieldkit.common.errors import BadInput
@@ -99,7 +99,7 @@ def command(
             console.emit({"pattern": labels.pattern(project)}, f"The pattern is {labels.pattern(project)}")
 
 
-def _make(project: Project, job: labels.Job, out: Path | None, printer: str, force: bool) -> None:
+def _make(project: Workstation, job: labels.Job, out: Path | None, printer: str, force: bool) -> None:
     with console.counting("Labels") as report:
         done = (
             labels.save(project, job, out, report, force=force)

@@ -5,7 +5,7 @@ from pathlib import Path
 from cyclopts import App
 
 from fieldkit.actions.plans import editing, edits, importing
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
 from fieldkit.cli.formatting import figures_json
@@ -21,7 +21,7 @@ from fieldkit.rules.records.ids import code, fold
 command = App(help="Show, add and change racks and their cables.")
 
 
-def _find(project: Project, typed: str) -> str:
+def _find(project: Workstation, typed: str) -> str:
     return UNPLACED if fold(typed) == UNPLACED else project.rack(typed)
 
 
@@ -44,7 +44,7 @@ def _json(plan: RackPlan) -> dict[str, object]:
     }
 
 
-def _done(project: Project, rack: str, text: str) -> None:
+def _done(project: Workstation, rack: str, text: str) -> None:
     progress = project.progress(rack)
     stale = [step.id for step in progress.steps.values() if step.state is State.STALE]
     again = [f"To be done again: {', '.join(stale)}."] if stale else []

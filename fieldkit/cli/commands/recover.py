@@ -18,7 +18,7 @@ def command(place: str | None = None, /) -> int:
         facts = {
             "project": project.id,
             "name": project.name,
-            "records": project.records.last_seq(),
+            "records": project.version,
             "salvaged": done.salvaged,
             "kept": done.kept,
             "joined": membership.has_joined(project),

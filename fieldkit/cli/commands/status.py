@@ -1,6 +1,6 @@
 from typing import Any
 
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
 from fieldkit.cli.formatting import attempt_json, attempt_line
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress, awaiting
@@ -28,7 +28,7 @@ def command(rack: str | None = None, step: str | None = None, /) -> None:
             _step(progress, progress[step])
 
 
-def _racks(project: Project) -> None:
+def _racks(project: Workstation) -> None:
     racks = project.racks()
     rows = [
         (r.name, r.type or "no type", r.state, f"{r.passed}/{r.total}", r.next, " ".join(r.hazards))
@@ -42,7 +42,7 @@ def _racks(project: Project) -> None:
     )
 
 
-def _rack(project: Project, progress: RackProgress) -> None:
+def _rack(project: Workstation, progress: RackProgress) -> None:
     summary = RackSummary.of(progress)
     steps = [
         s for s in progress.steps.values() if s.step.role != MAKE_SAFE or s.state is not State.NOT_APPLICABLE

@@ -3,8 +3,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import syncing
+from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
 from fieldkit.cli.merge_output import print_merge
 from fieldkit.common.errors import BadInput
@@ -70,7 +70,7 @@ def command(
         return print_merge(project, outcomes, {"out_of_reach": absent}, *absent)
 
 
-def _list(project: Project) -> int:
+def _list(project: Workstation) -> int:
     places, alone = syncing.remembered(project), syncing.only_on_laptop(project)
     taken = "all" if syncing.takes_everything(project) else "mine"
     rows = [

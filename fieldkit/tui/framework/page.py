@@ -16,7 +16,7 @@ from fieldkit.tui.widgets.bars import Footer, StatusBar
 from fieldkit.tui.widgets.display import Label
 
 if TYPE_CHECKING:
-    from fieldkit.actions.project.project import Project
+    from fieldkit.actions.workstation import Workstation
     from fieldkit.rules.engine.progress import RackProgress
     from fieldkit.rules.model.plan import RackPlan
     from fieldkit.rules.model.step import Step
@@ -45,7 +45,7 @@ class Part:
         def app(self) -> "FieldkitApp": ...
 
     @property
-    def project(self) -> "Project":
+    def project(self) -> "Workstation":
         return self.app.project
 
     def keys(self) -> Iterable[KeyBinding]:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from fieldkit.actions.project.preferences import preference, set_preference
 from fieldkit.tui.framework.page import MenuItem
 from fieldkit.tui.global_actions import leave, switch_glare
 from fieldkit.tui.widgets.form import Ask
@@ -14,7 +15,7 @@ _REMEMBERED = 20
 
 async def switch_person(app: "FieldkitApp") -> None:
     project = app.project
-    known = list(dict.fromkeys((project.person, *project.preferences.get("people", ()))))
+    known = list(dict.fromkeys((project.person, *(preference(project, "people") or ()))))
     ask = Ask("name", "Name", suggestions=known[1:], hint=f"Before: {', '.join(known[:5])}")
     text = "Every record from now on carries this name. It is declared, not proved."
     await app.form(
@@ -25,7 +26,7 @@ async def switch_person(app: "FieldkitApp") -> None:
         False,
         lambda answers: project.switch_person(answers["name"]),
     )
-    project.preferences.set("people", known[:_REMEMBERED])
+    set_preference(project, "people", known[:_REMEMBERED])
     app.say(f"Recording as {project.person}.", "pass")
 
 

@@ -52,7 +52,7 @@ class WaitingRecordsPage(Page):
         yield from self._rows.keys()
 
     def update(self) -> None:
-        if self._shown == (state := (self.project.version, self.project.records.last_waiting())):
+        if self._shown == (state := (self.project.version, self.project.waiting_version)):
             return
         self._shown = state
         self._rows.show(

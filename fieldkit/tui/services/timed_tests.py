@@ -37,7 +37,7 @@ def _look_for_orphans(app: "FieldkitApp") -> None:
     """A second copy of the app can die, and a full disk can keep a watch's end from being stored."""
     project = app.project
     with project.if_free() as free, suppress(FieldkitError):  # the work in hand reports a bad disk
-        if free and len(project.journal.open_starts()) > len(project.timed_tests.running):
+        if free and project.timed_tests.any_orphaned:
             for warning in recover(project):
                 app.launch(partial(app.alarm, "Interrupted", warning))
 

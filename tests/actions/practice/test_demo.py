@@ -2,7 +2,7 @@ import pytest
 
 from fieldkit.actions.practice import demo
 from fieldkit.actions.practice.autopilot import Autopilot
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import Refused
 
@@ -19,7 +19,7 @@ def test_the_unattended_demo_meets_three_faults_and_leaves_a_sign_off_that_verif
         == cli("--data", tmp_path / "data", "verify").status
         == 0
     )
-    with Project(tmp_path / "data") as project:
+    with Workstation(tmp_path / "data") as project:
         assert [(rack.name, rack.state) for rack in project.racks()] == [("A01", "accepted")]
         assert failed_steps(project, "A01") == ["level", "pressure-hold", "otdr"]
 
@@ -31,7 +31,7 @@ def test_the_demo_s_racks_wait_at_their_stages_and_reach_both_signatures(tmp_pat
             "N01": "identify",
         }  # fmt: skip
         assert project.instruments.simulator("gauge-1").leaking
-    with Project(tmp_path / "practice", clock=Clock(1500)) as project:
+    with Workstation(tmp_path / "practice", clock=Clock(1500)) as project:
         for name in ("A02", "A05", "N01"):
             Autopilot(project, project.rack(name)).work()
             assert project.summary(project.rack(name)).state == "accepted"

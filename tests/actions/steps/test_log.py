@@ -94,7 +94,7 @@ def test_a_practice_rack_reaches_both_signatures_on_synthetic_logs(tmp_path, fig
             if following.step.kind == "log":
                 given = give_practice_logs(project, rack, following.id)
                 assert all(attempt.passed and attempt.facts["synthetic"] for attempt in given.attempts)
-                assert SYNTHETIC_MARK.encode() in project.attachments.read(
+                assert SYNTHETIC_MARK.encode() in project.store.attachments.read(
                     given.attempts[0].record.files[0]["sha256"]
                 )
             else:
@@ -365,7 +365,7 @@ def test_the_command_takes_a_zip_of_archives_and_names_what_it_left_out(project,
     result = cli(*step, f"file={tmp_path / 'a01-n02.tar.gz'}")
     assert (result.status, result.json["state"]) == (0, "passed")
     (file,) = project.progress(rack.id)["gpus"].cells["node-02"].latest.record.files
-    assert project.attachments.read(file["sha256"]) == packed["a01-n02.tar.gz"]
+    assert project.store.attachments.read(file["sha256"]) == packed["a01-n02.tar.gz"]
 
 
 def test_logs_of_the_wrong_tool_or_for_a_blocked_step_record_nothing(project):

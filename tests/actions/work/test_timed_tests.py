@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps import coolant, hold
 from fieldkit.actions.steps.shared.scripted import record_step
 from fieldkit.actions.work import attempts
 from fieldkit.actions.work.timed_test import Due, Ended, Overpressure
 from fieldkit.actions.work.timed_tests import recover
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, NotSaved, Refused
 from fieldkit.rules.steps.coolant import Conditions
 from fieldkit.rules.steps.shared.timed_phases import Stage
@@ -139,9 +139,9 @@ _CHILD = """
 import sys, time
 from pathlib import Path
 from fieldkit.actions.steps import hold
-from fieldkit.actions.project.project import Project
+from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.steps.shared.timed_phases import Stage
-project = Project(Path(sys.argv[1]))
+project = Workstation(Path(sys.argv[1]))
 watch = hold.begin(project, sys.argv[2])
 while not watch.ended.wait(0.02):
     if (view := watch.view).stage is Stage.RUNNING:
@@ -163,7 +163,7 @@ def test_a_killed_process_loses_no_sample_and_its_hold_is_interrupted(lab):
             child.kill()
         shown = max([shown, *map(int, child.stdout)])
     [began] = attempts.open_starts(lab)
-    journal = [entry["sample"] for entry in lab.journal.read(began.id) if "sample" in entry]
+    journal = [entry["sample"] for entry in lab.store.journal.read(began.id) if "sample" in entry]
     [warning] = recover(lab)
     assert "Interrupted" in warning
     assert "may still be pressurised" in warning
@@ -177,7 +177,7 @@ def test_closing_the_project_interrupts_its_holds(slow):
     rack = rack_at(slow, HOLD)
     running(slow, rack)
     slow.close()
-    with Project(slow.folder) as again:
+    with Workstation(slow.folder) as again:
         assert "may still be pressurised" in again.progress(rack)[HOLD].attempts[-1].reasons[0]
         assert recover(again) == []
 
@@ -185,10 +185,10 @@ def test_closing_the_project_interrupts_its_holds(slow):
 def test_a_disk_that_fails_in_mid_hold_gives_no_result_and_keeps_the_samples(slow):
     rack = rack_at(slow, HOLD)
     watch = running(slow, rack)
-    slow.database.sql("PRAGMA query_only = ON")
+    slow.store.database.sql("PRAGMA query_only = ON")
     with pytest.raises(NotSaved):
         watch.result()
-    slow.database.sql("PRAGMA query_only = OFF")
+    slow.store.database.sql("PRAGMA query_only = OFF")
     assert len(recover(slow)) == 1
     attempt = slow.progress(rack)[HOLD].attempts[-1]
     assert (attempt.verdict, attempt.facts["samples"]) == ("inconclusive", len(watch.view.samples))
@@ -196,7 +196,7 @@ def test_a_disk_that_fails_in_mid_hold_gives_no_result_and_keeps_the_samples(slo
 
 def test_a_busy_database_opens_no_gap(lab):
     rack = rack_at(lab, HOLD)
-    with lab.database.lock:
+    with lab.reading():
         watch = hold.begin(lab, rack)
         until(lambda: watch.claim.clock.monotonic() > 300)
     assert watch.result().passed

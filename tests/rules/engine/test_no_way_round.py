@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from fieldkit.actions.instruments import register
 from fieldkit.actions.plans import edits
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.work import attempts, corrections, runs
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import FieldkitError
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.progress import RackProgress
@@ -160,7 +160,7 @@ def run(at_the_hold, script):
     home, rack = at_the_hold
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(home, folder, dirs_exist_ok=True)
-        with Project(Path(folder, "0")) as one, Project(Path(folder, "1")) as two:
+        with Workstation(Path(folder, "0")) as one, Workstation(Path(folder, "1")) as two:
             for who, (move, what), supervised in script:
                 me, peer = (one, two) if who else (two, one)
                 with suppress(FieldkitError):

@@ -96,9 +96,9 @@ async def test_an_alarm_and_an_end_reach_another_screen(tmp_path):
 async def test_a_hold_whose_result_cannot_be_written_never_shows_a_pass(lab):
     rack = rack_at(lab, HOLD)
     # There is room for every sample, and none for the result.
-    lab.database.sql("PRAGMA max_page_count = 1000")
-    lab.database.sql("CREATE TABLE ballast (bytes)")
-    lab.database.sql(
+    lab.store.database.sql("PRAGMA max_page_count = 1000")
+    lab.store.database.sql("CREATE TABLE ballast (bytes)")
+    lab.store.database.sql(
         "CREATE TRIGGER full BEFORE INSERT ON record WHEN NEW.kind = 'attempt' "
         "BEGIN INSERT INTO ballast VALUES (zeroblob(70000000)); END"
     )
@@ -108,7 +108,7 @@ async def test_a_hold_whose_result_cannot_be_written_never_shows_a_pass(lab):
         await ui.until(lambda: "PASS" in ui.text or ui.shows("has no result"))
         await ui.press("space")
         assert ("PASS" in ui.text, state(lab, rack, "refill")) == (False, "blocked")
-    lab.database.sql("DROP TRIGGER full")
+    lab.store.database.sql("DROP TRIGGER full")
     assert len(attempts.open_starts(lab)) == 1
     async with drive(lab) as ui:
         await ui.see("Interrupted at 15:00. The loop may still be pressurised.")

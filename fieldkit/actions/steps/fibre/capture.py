@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from fieldkit.actions.instruments.manager import Claim, OtdrSimulator
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.fibre import practice
 from fieldkit.actions.steps.fibre.sort_files import Found
 from fieldkit.actions.steps.fibre.trunks import entry_for, fibres_due, flag_reuse, standing
 from fieldkit.actions.work import attempts
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import InstrumentFault, Refused
 from fieldkit.readers.sor import read_sor
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -21,7 +21,7 @@ from fieldkit.rules.steps.fibre.shots import Cords, Shot, shots_in, to_readings
 
 
 class TrunkCapture:
-    def __init__(self, project: Project, began: Record) -> None:
+    def __init__(self, project: Workstation, began: Record) -> None:
         assert began.rack
         self.project, self.began, self.rack = project, began, began.rack
         self.item: str = began.data["item"]
@@ -32,13 +32,13 @@ class TrunkCapture:
         self.terms = terms_of(step, history.edits.at(history.dag.reach((began.id,))), self.item)
         self.found = [
             Found(shot, Attachment(row["name"], content, shot.mark))
-            for row in project.journal.read(began.id)
-            if (content := project.attachments.read(row["sha256"]))
+            for row in project.store.journal.read(began.id)
+            if (content := project.store.attachments.read(row["sha256"]))
             for shot in shots_in(row["readings"])
         ]
 
     @classmethod
-    def begin(cls, project: Project, rack: str, step_id: str, item: str, serial: str) -> "TrunkCapture":
+    def begin(cls, project: Workstation, rack: str, step_id: str, item: str, serial: str) -> "TrunkCapture":
         with project.writing():
             progress = project.progress(rack)
             step = progress.procedure.step(step_id)
@@ -51,7 +51,7 @@ class TrunkCapture:
             )
 
     @classmethod
-    def resume(cls, project: Project, rack: str, step_id: str) -> "TrunkCapture | None":
+    def resume(cls, project: Workstation, rack: str, step_id: str) -> "TrunkCapture | None":
         """The capture that this laptop left open, as after a crash."""
         starts = attempts.open_starts(project)
         return next(
@@ -93,12 +93,12 @@ class TrunkCapture:
         shot = replace(cords.on(Shot.of(trace, fibre)), serial=serial)
         file = Attachment(f"{progress.plan.item_name(self.item)}_F{fibre:02}_{nm}.sor", content, shot.mark)
         row = {"name": file.name, "sha256": file.sha256, "readings": to_readings([shot])}
-        with project.database.lock:  # so that `finish` sees this trace in both places, or in neither
+        with project.reading():  # so that `finish` sees this trace in both places, or in neither
             with project.writing():
-                if self.began.id not in project.journal.open_starts():
+                if self.began.id not in project.store.journal.open_starts():
                     raise Refused("This capture has already ended. Start a new one.")
                 project.attach([file])
-                project.journal.add(self.began.id, [row])
+                project.store.journal.add(self.began.id, [row])
             self.found.append(Found(shot, file))
 
     def finish(self) -> Attempt:
@@ -113,7 +113,7 @@ class TrunkCapture:
 
 
 def capture_trunk(
-    project: Project, rack: str, step_id: str, item: str, cords: Cords = practice.CORDS
+    project: Workstation, rack: str, step_id: str, item: str, cords: Cords = practice.CORDS
 ) -> Attempt:
     """A whole trunk with no pause between fibres, which only a simulator can follow."""
     with project.instruments.claim(InstrumentType.OTDR, f"the fibres of {project.plan(rack).name}") as claim:

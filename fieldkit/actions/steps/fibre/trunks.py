@@ -31,7 +31,7 @@ def trace_of(project: Project, attempt: Attempt, shot: Shot) -> Trace | None:
     if shot.events is None or shot.file is None:
         return None
     file = attempt.record.files[shot.file]
-    content = project.attachments.read(file["sha256"])
+    content = project.store.attachments.read(file["sha256"])
     return None if content is None else read_sor(content, file["name"])
 
 
@@ -138,6 +138,6 @@ def _carried(project: Project, last: Attempt, found: Sequence[Found]) -> list[Fo
             kept.append(Found(shot, None))
             continue
         file = last.record.files[shot.file]
-        if (content := project.attachments.read(file["sha256"])) is not None:
+        if (content := project.store.attachments.read(file["sha256"])) is not None:
             kept.append(Found(shot, Attachment(file["name"], content, mark_of(file))))
     return kept

@@ -57,7 +57,7 @@ def give_practice_logs(
     progress = project.progress(rack)
     check = check_name(progress[step_id].step)
     if dead_nvlink is None:
-        planted = check == "nvlink" and project.preferences.get(_DEAD_NVLINK) == rack
+        planted = check == "nvlink" and project.store.preferences.get(_DEAD_NVLINK) == rack
         dead_nvlink = planted and not _reseated(progress, step_id)
     when = project.clock.now() + timedelta(seconds=project.version % 3600, microseconds=project.version)
     members = synthetic_logs(progress.plan, check, when, dead_nvlink)
@@ -65,7 +65,7 @@ def give_practice_logs(
 
 
 def plant_dead_nvlink(project: "Project", rack: str) -> None:
-    project.preferences.set(_DEAD_NVLINK, rack)
+    project.store.preferences.set(_DEAD_NVLINK, rack)
 
 
 def _reseated(progress: RackProgress, step_id: str) -> bool:

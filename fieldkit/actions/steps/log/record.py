@@ -194,7 +194,7 @@ class _LogBatch:
         before, now = gpu_uuids(kept), gpu_uuids(outputs)
         files = []
         for file in attempt.record.files:
-            if (content := self.project.attachments.read(file["sha256"])) is None:
+            if (content := self.project.store.attachments.read(file["sha256"])) is None:
                 return None
             files.append(Attachment(file["name"], content, mark_of(file)))
         if not kept or (before and not now <= before) or self._spent(slot, files):

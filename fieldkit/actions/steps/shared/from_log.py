@@ -101,7 +101,7 @@ def _refuse_if_labelled_otherwise(
     sort, serial = instrument
     top = "" if is_workbook(file.name) else decode(file.content, file.name).text[:_TITLE_CHARACTERS]
     words = {*_RACK_TITLE.findall(top), *_NAME_IN_A_FILE.findall(file.name)}
-    named = {one.id: one.name for word in words for one in project.index.summaries(name=word)}
+    named = {one.id: one.name for word in words for one in project.store.index.summaries(name=word)}
     if named and rack not in named:
         raise Refused(
             f"{file.name} is labelled as {min(named.values())}'s. Give the log of {project.plan(rack).name}."

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps import form
 from fieldkit.actions.steps.shared.protocol import Recorded, Supplied, actions_of
 from fieldkit.actions.work import attempts
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.model.attempt import Attempt
 
 
 def record_step(
-    project: Project,
+    project: Workstation,
     rack: str,
     step_id: str,
     answers: Mapping[str, str],
@@ -44,7 +44,7 @@ def record_step(
 
 
 def _one(
-    project: Project, rack: str, step_id: str, supplied: Supplied, fail: str | None, again: bool
+    project: Workstation, rack: str, step_id: str, supplied: Supplied, fail: str | None, again: bool
 ) -> Recorded:
     answers, item, files = supplied
     step = project.progress(rack)[step_id].step

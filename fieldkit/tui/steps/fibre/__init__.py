@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from threading import Event
-from typing import Any
+from typing import Any, Final
 
 from textual.app import ComposeResult
 from textual.content import Content
 
 from fieldkit.actions.instruments.manager import Claim
+from fieldkit.actions.project.preferences import preference, set_preference
 from fieldkit.actions.steps.fibre import practice
 from fieldkit.actions.steps.fibre.capture import TrunkCapture
 from fieldkit.actions.steps.fibre.importing import Imported, NoneMatched, import_results, outstanding
@@ -43,7 +44,7 @@ from fieldkit.tui.steps.fibre.exceptions import ExceptionsPage
 from fieldkit.tui.steps.fibre.grid import TrunkGrid
 from fieldkit.tui.steps.fibre.trace import TracePage
 
-_CORDS = "fibre.cords"
+_CORDS: Final = "fibre.cords"
 
 
 class FibrePanel(Panel):
@@ -62,7 +63,7 @@ class FibrePanel(Panel):
         yield from (self._grid, self._detail)
 
     def on_mount(self) -> None:
-        kept = self.project.preferences.get(_CORDS)
+        kept = preference(self.project, _CORDS)
         self._cords = Cords(*kept) if kept else practice.CORDS if self.project.practice else Cords()
         self._has_otdr = bool(self.project.instruments.setups(InstrumentType.OTDR))
         self._capture = TrunkCapture.resume(self.project, self.rack, self.step.id)
@@ -268,7 +269,7 @@ class FibrePanel(Panel):
 
     async def _set_cords(self) -> None:
         self._cords = await asking.ask_cords(self.app, self._cords)
-        self.project.preferences.set(_CORDS, [self._cords.launch, self._cords.receive])
+        set_preference(self.project, _CORDS, [self._cords.launch, self._cords.receive])
 
     async def _switch_tester(self) -> None:
         self._tester = "" if self._tester else await asking.pick_instrument(self.app, "continuity")

@@ -1,8 +1,8 @@
 import pytest
 
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.fibre import practice
 from fieldkit.actions.steps.fibre.capture import TrunkCapture, capture_trunk
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import InstrumentFault
 from fieldkit.rules.model.readings import InstrumentType
 from tests.actions.steps.fibre.practising import practice_rack
@@ -41,7 +41,7 @@ def test_a_capture_goes_on_from_the_same_fibre_after_a_crash(bay):
     project, rack, item = bay
     capture = TrunkCapture.begin(project, rack, "otdr", item, practice.SERIAL)
     shoot(project, capture)
-    with Project(project.folder, clock=project.clock) as restarted:  # nothing was closed or finished
+    with Workstation(project.folder, clock=project.clock) as restarted:  # nothing was closed or finished
         resumed = TrunkCapture.resume(restarted, rack, "otdr")
         assert (state(restarted, rack, "otdr"), resumed.waiting) == ("running", [(2, 850), (3, 850)])
         shoot(restarted, resumed)

@@ -156,7 +156,7 @@ def test_the_baseline_is_compared_and_cannot_serve_after_the_move(project):
     fibres = fibres_in(progress, attempt)
     assert since_baseline(progress, progress["otdr"].step, attempt.item, fibres)[3].rise == 350
     assert trace_of(project, attempt, fibres[2].shots[0]).events[0].loss == 550
-    assert project.attachments.read(attempt.record.files[2]["sha256"]) == after[2].content
+    assert project.store.attachments.read(attempt.record.files[2]["sha256"]) == after[2].content
 
 
 def test_the_same_traces_serve_once_a_wrong_length_is_corrected(project, rack):

@@ -8,9 +8,9 @@ import pytest
 
 from fieldkit.actions.plans import edits
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.work import attempts, corrections
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Refused
 from fieldkit.rules.records.record import RecordKind
 from tests.actions.work.evidence.crew import HOLD, hold_log, said
@@ -164,9 +164,9 @@ def test_a_first_release_database_is_backed_up_and_migrated_all_or_nothing(tmp_p
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Project(tmp_path, report=killed)
+        Workstation(tmp_path, report=killed)
     assert version(database) == 1
-    with Project(tmp_path) as project:
-        assert project.entries.of(project.rack("A03"))
+    with Workstation(tmp_path) as project:
+        assert project.store.links.of(project.rack("A03"))
     (backup,) = set(tmp_path.glob("*.db")) - {database}
     assert (version(database), version(backup)) == (2, 1)

@@ -6,9 +6,9 @@ from decimal import Decimal
 import pytest
 
 from fieldkit.actions.instruments import gauge_venting, register
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps import hold
 from fieldkit.actions.work import corrections
+from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import NeedsSupervisor, Refused
 from fieldkit.instruments.ports import Port
@@ -184,7 +184,7 @@ def test_a_recall_covers_every_spelling_of_a_serial(crew, alias):
 
 def test_a_clock_set_back_does_not_bring_a_gauge_into_date(crew):
     crew.rack(until=HOLD)
-    with Project(crew.project.folder, clock=WrongClock(days=400)) as later:
+    with Workstation(crew.project.folder, clock=WrongClock(days=400)) as later:
         corrections.note(later, crew.rack("A02"), "On another rack, with the true date")
     result = crew.give("A01", HOLD, hold_log(1))
     assert (result.status, "confirm-date" in said(result)) == (1, True)

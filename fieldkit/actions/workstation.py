@@ -1,0 +1,33 @@
+"""An open project together with this laptop's instruments and running tests."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from fieldkit.actions.project.project import Project
+
+if TYPE_CHECKING:
+    from fieldkit.actions.instruments.manager import InstrumentManager
+    from fieldkit.actions.work.timed_tests import TimedTests
+
+
+class Workstation(Project):
+    """What the app and the commands open. Its two parts load on first use, to keep start-up short."""
+
+    @cached_property
+    def instruments(self) -> "InstrumentManager":
+        from fieldkit.actions.instruments.manager import InstrumentManager
+
+        return InstrumentManager(self.folder, self.clock, practice=self.practice)
+
+    @cached_property
+    def timed_tests(self) -> "TimedTests":
+        from fieldkit.actions.work.timed_tests import TimedTests
+
+        return TimedTests(self, self.instruments)
+
+    def close(self) -> None:
+        if "timed_tests" in vars(self):
+            self.timed_tests.close()
+        if "instruments" in vars(self):
+            self.instruments.close()
+        super().close()
