@@ -19,7 +19,7 @@ from fieldkit.tui.text import toned
 from fieldkit.tui.theme import DARK, GLARE
 
 if TYPE_CHECKING:
-    from fieldkit.actions.project.project import Project
+    from fieldkit.actions.workstation import Workstation
     from fieldkit.tui.framework.dispatch import Dispatch
 
 
@@ -46,7 +46,7 @@ class FieldkitApp(Shell):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS = ON_PAGES
 
-    def __init__(self, folder: Path, project: "Project | None" = None, *, demo: bool = False) -> None:
+    def __init__(self, folder: Path, project: "Workstation | None" = None, *, demo: bool = False) -> None:
         super().__init__(folder)
         self._given, self._demo = project, demo
         self._while_running = ExitStack()
@@ -98,7 +98,7 @@ class FieldkitApp(Shell):
     def on_thread_failed(self, message: ThreadFailed) -> None:
         self.show_unexpected(message.error)
 
-    def open(self, project: "Project") -> None:
+    def open(self, project: "Workstation") -> None:
         from fieldkit.tui.startup import enter
 
         self.project, self.folder, self.is_open = project, project.folder, True

@@ -15,7 +15,7 @@ from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.search import Search
 
 if TYPE_CHECKING:
-    from fieldkit.actions.project.project import Project
+    from fieldkit.actions.workstation import Workstation
     from fieldkit.rules.engine.progress import RackProgress
     from fieldkit.rules.model.plan import RackPlan
     from fieldkit.rules.model.step import Step
@@ -41,7 +41,7 @@ class Page(BaseScreen):
     search: Search | None = None  # shown beside the heading
 
     @property
-    def project(self) -> "Project":
+    def project(self) -> "Workstation":
         return self.app.project
 
     def compose(self) -> ComposeResult:
@@ -88,7 +88,7 @@ class Panel(Interactive, Widget):
         return cls
 
     @property
-    def project(self) -> "Project":
+    def project(self) -> "Workstation":
         return self.app.project
 
     @property

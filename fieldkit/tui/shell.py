@@ -19,7 +19,7 @@ from fieldkit.tui.text import Text, Tone, toned
 from fieldkit.tui.theme import DARK, GLARE
 
 if TYPE_CHECKING:
-    from fieldkit.actions.project.project import Project
+    from fieldkit.actions.workstation import Workstation
     from fieldkit.rules.records.signing import SigningKey
     from fieldkit.tui.dialogs.base import Dialog
     from fieldkit.tui.dialogs.form import Submit
@@ -35,7 +35,7 @@ _TITLES = {NotSaved: "Not saved", Refused: "Not allowed", InstrumentFault: "Inst
 class Shell(BaseApp):
     """The app as its screens see it. A dialog is a call that raises `Cancelled` if the person backs out."""
 
-    project: "Project"  # once `is_open`
+    project: "Workstation"  # once `is_open`
     is_open = False
 
     def __init__(self, folder: Path) -> None:
@@ -46,7 +46,7 @@ class Shell(BaseApp):
         self._chips: dict[str, Content] = {}
         self._browsed: Path | None = None
 
-    def open(self, project: "Project") -> None:
+    def open(self, project: "Workstation") -> None:
         """Show this project's racks."""
         raise NotImplementedError
 
@@ -77,7 +77,9 @@ class Shell(BaseApp):
         glare = self.theme != GLARE.name
         self.theme = (GLARE if glare else DARK).name
         if self.is_open:
-            self.project.preferences.set("glare", glare)
+            from fieldkit.actions.project.preferences import set_preference
+
+            set_preference(self.project, "glare", glare)
 
     async def action_quit(self) -> None:
         """Quit, after asking if that would interrupt a timed test."""

@@ -15,20 +15,20 @@ from fieldkit.tui.shell import Shell
 from fieldkit.tui.theme import GLARE
 
 if TYPE_CHECKING:
-    from fieldkit.actions.project.project import Project
+    from fieldkit.actions.workstation import Workstation
 
 _WATCH_SECONDS = 2
 
 
-def begin(app: Shell, project: "Project | None", *, demo: bool) -> None:
+def begin(app: Shell, project: "Workstation | None", *, demo: bool) -> None:
     """Open the project, or else show the welcome page."""
     trouble = None
     if project is None and not demo and holds_project(app.folder):
         try:
             with uncollected():
-                from fieldkit.actions.project.project import Project
+                from fieldkit.actions.workstation import Workstation
 
-                project = Project(app.folder)
+                project = Workstation(app.folder)
         except FieldkitError as error:
             trouble = error
     if project:
@@ -46,7 +46,9 @@ def enter(app: Shell) -> None:
     from fieldkit.tui.screens.racks import RackListPage
 
     project, place = app.project, ResumePoint.kept(app.folder)
-    if project.preferences.get("glare"):
+    from fieldkit.actions.project.preferences import preference
+
+    if preference(project, "glare"):
         app.theme = GLARE.name
     for page in app.pages:
         page.close()

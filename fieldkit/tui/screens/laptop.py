@@ -1,5 +1,6 @@
 """This laptop's own settings."""
 
+from fieldkit.actions.project.preferences import preference, set_preference
 from fieldkit.tui.page import MenuItem
 from fieldkit.tui.shell import Shell
 from fieldkit.tui.widgets.form import Ask
@@ -9,7 +10,7 @@ _REMEMBERED = 20
 
 async def switch_person(app: Shell) -> None:
     project = app.project
-    known = list(dict.fromkeys((project.person, *project.preferences.get("people", ()))))
+    known = list(dict.fromkeys((project.person, *(preference(project, "people") or ()))))
     ask = Ask("name", "Name", suggestions=known[1:], hint=f"Before: {', '.join(known[:5])}")
     text = "Every record from now on carries this name. It is declared, not proved."
     await app.form(
@@ -20,7 +21,7 @@ async def switch_person(app: Shell) -> None:
         False,
         lambda answers: project.switch_person(answers["name"]),
     )
-    project.preferences.set("people", known[:_REMEMBERED])
+    set_preference(project, "people", known[:_REMEMBERED])
     app.say(f"Recording as {project.person}.", "pass")
 
 

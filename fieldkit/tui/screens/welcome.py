@@ -18,7 +18,7 @@ from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
 
 if TYPE_CHECKING:
-    from fieldkit.actions.project.project import Project
+    from fieldkit.actions.workstation import Workstation
 
 Way = tuple[str, str, str, Callable[[Shell], Awaitable[None]]]
 _NAME = """\
@@ -30,7 +30,7 @@ _NAME = """\
 async def open_demo(app: Shell) -> None:
     """Open the practice project, and make it first if need be."""
 
-    def work(report: Reporter) -> "Project":
+    def work(report: Reporter) -> "Workstation":
         from fieldkit.actions.practice import demo
 
         return demo.open_demo(folder, report)
