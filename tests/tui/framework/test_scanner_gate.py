@@ -1,23 +1,29 @@
 """The gate by itself, on strokes stamped with the times that real keyboards and scanners give."""
 
 import asyncio
+from dataclasses import dataclass
 from itertools import accumulate
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fieldkit.tui.framework.keys import KeyBinding, KeyPress
-from fieldkit.tui.framework.scanner_gate import Gate, now
-from fieldkit.tui.widgets.line import Line
+from fieldkit.tui.framework.keys import KeyBinding, KeyPress, now
+from fieldkit.tui.framework.scanner_gate import Gate
 
 CODE = "$C0123456789AB"
+
+
+@dataclass
+class Field:
+    password: bool = False
+    text: str = ""
 
 
 class Desk:
     """`y` confirms, capitals do nothing, and every other key is a plain shortcut."""
 
-    shown_at = float("-inf")
+    shown_at = keys_moved_at = float("-inf")
 
     def __init__(self, field=None):
         self.field, self.keys, self.scans, self.ignores = field, [], [], 0
@@ -35,7 +41,9 @@ class Desk:
         return stroke.key == "y"
 
     def pressed(self, stroke):
-        if not (self.field and self.field.take(stroke)):
+        if self.field and stroke.character:
+            self.field.text += stroke.character
+        else:
             self.keys.append(stroke.key)
 
     def scanned(self, code):
@@ -61,7 +69,10 @@ def through(timed, desk=None):
     async def run():
         gate = Gate(desk)
         for key, at in timed:
-            gate.feed(KeyPress(key, key if len(key) == 1 else "", began + at))
+            if key.startswith("tap"):  # "tap y" is on the footer, and "tap" on a row
+                gate.feed(KeyPress(key[4:], "", began + at, tap=True, handler=None if key[4:] else print))
+            else:
+                gate.feed(KeyPress(key, key if len(key) == 1 else "", began + at))
         task = asyncio.create_task(gate.run())
         while not gate.idle:
             assert not task.done(), task.exception()
@@ -162,12 +173,12 @@ def test_a_key_pressed_before_the_step_was_on_show_confirms_nothing():
     ],
 )
 def test_a_text_field_takes_everything_but_our_codes(typed, text, scans):
-    desk = through(spaced(typed, 0.002), Desk(Line()))
+    desk = through(spaced(typed, 0.002), Desk(Field()))
     assert (desk.field.text, desk.scans, desk.keys) == (text, scans, [])
 
 
 def test_a_passphrase_may_look_like_a_code():
-    desk = through(spaced(CODE + "\r", 0.1), Desk(Line(secret=True)))
+    desk = through(spaced(CODE + "\r", 0.1), Desk(Field(password=True)))
     assert (desk.field.text, desk.scans, desk.keys) == (CODE, [], ["enter"])
 
 
@@ -185,11 +196,40 @@ def test_a_barcode_with_a_line_break_cannot_fill_a_field_and_confirm_it(gap):
             super().pressed(stroke)
             self.field = None if stroke.key == "enter" else self.field
 
-    assert through(spaced("SN1\ry", gap), OneField(Line())).keys == ["enter"]
+    assert through(spaced("SN1\ry", gap), OneField(Field())).keys == ["enter"]
 
 
 def test_a_stray_dollar_does_not_hold_up_the_leak_key():
     assert through(spaced(["$", "f9"], 1)).keys == ["f9"]
+
+
+@pytest.mark.parametrize(
+    ("timed", "keys"),
+    [
+        (spaced(["tap y", "tap y"], 0.8), ["y", "y"]),
+        (spaced(["tap y"] * 5, 0.3), ["y"]),
+        (spaced(["y", "tap y"], 0.3), ["y"]),
+        (spaced(["tap y", "y"], 0.3), ["y"]),
+        (spaced(["tap n", "tap y"], 0.3), ["n"]),
+        (spaced(["y", "tap"], 0.01), [""]),
+        (spaced(["$", "C", "tap y"], 0.01), []),
+        (spaced(["$", "tap l"], 1), ["l"]),
+    ],
+)
+def test_a_tap_confirms_only_after_a_pause(timed, keys):
+    assert through(timed).keys == keys
+
+
+@pytest.mark.parametrize("change", ["shown_at", "keys_moved_at"])
+def test_a_tap_does_not_confirm_what_has_just_come_under_the_finger(change):
+    desk = Desk()
+    setattr(desk, change, now() - 10_000)
+    assert through([("tap y", 0.4), ("tap y", 5)], desk).keys == ["y"]
+
+
+def test_a_tap_on_a_row_does_not_spoil_a_slow_scan():
+    desk = through(spaced([*CODE[:5], "tap", "tap enter", *CODE[5:], "\r"], 0.5))
+    assert (desk.scans, desk.keys) == ([CODE], [])
 
 
 def test_enter_cannot_be_made_to_confirm():
