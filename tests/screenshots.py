@@ -5,8 +5,8 @@ import re
 import tempfile
 from pathlib import Path
 
-from fieldkit.actions.practice.autopilot import Autopilot, leak, tilt
-from fieldkit.actions.practice.demo import FIRST_RACK, open_demo
+from fieldkit.actions.practice.autopilot import Autopilot
+from fieldkit.actions.practice.demo import FIRST_RACK, leak, open_demo, tilt
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from tests.tui.driver import drive

@@ -10,7 +10,7 @@ from pathlib import Path
 from fieldkit.actions.instruments import register
 from fieldkit.actions.plans import edits
 from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
-from fieldkit.actions.steps.shared.scripted import record_step
+from fieldkit.actions.scripted import record_step
 from fieldkit.actions.sync.create import assemble, found
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.verify import derived_tables
@@ -22,7 +22,8 @@ from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.model.plan import Cable, CableKind, End
 from fieldkit.rules.records.ids import cable_id, rack_id
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.rules.steps import form
 

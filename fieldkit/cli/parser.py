@@ -3,10 +3,10 @@
 from cyclopts import App, CycloptsError, Parameter
 
 from fieldkit import __version__
-from fieldkit.cli import commands
 from fieldkit.common.errors import BadInput
 from fieldkit.common.registry import module_in, names_in
 
+_COMMANDS = "fieldkit.cli.commands"
 _HELP = """Procedures, measurements, labels and sign-offs for moving liquid-cooled GPU racks.
 
 With no command, fieldkit opens the app. Every command takes --data DIR (or FIELDKIT_DATA) for the
@@ -17,7 +17,7 @@ Exit status: 0 done or pass, 1 fail or refused, 2 bad usage or input, 3 inconclu
 
 
 def command_names() -> list[str]:
-    return names_in(commands.__name__)
+    return names_in(_COMMANDS)
 
 
 def parser(only: str | None = None) -> App:
@@ -31,7 +31,7 @@ def parser(only: str | None = None) -> App:
     )
     for name in command_names():
         if only in (None, name):
-            app.command(module_in(commands.__name__, name).command, name=name)
+            app.command(module_in(_COMMANDS, name).command, name=name)
     return app
 
 

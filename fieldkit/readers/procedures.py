@@ -1,13 +1,14 @@
 """Procedure and rack type files, in TOML."""
 
+import json
 import re
+from copy import copy
 from dataclasses import fields
-from decimal import Decimal
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, StringConstraints, TypeAdapter, ValidationError
 from pydantic import Field as Key
 
 from fieldkit.common.errors import BadInput
@@ -26,72 +27,20 @@ MAX_STEPS = 300
 # `fieldkit step` gives these names a meaning of its own.
 RESERVED = ("item", "file")
 
-_Id = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9-]{0,39}$")]
+_ID = r"^[a-z][a-z0-9-]{0,39}$"
+_Id = Annotated[str, StringConstraints(pattern=_ID)]
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
-_Bound = str | int | Decimal
-_Hazards = list[Literal["energised", "pressurised"]]
 
 
-class _Strict(BaseModel):
+_STEP = TypeAdapter(Step)
+_BOUNDS = ("min", "max", "above", "below", "equals")
+_UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
+_SPELLING = "use up to 40 small letters or digits, - in an ID and _ in a name."
+
+
+class _File(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-
-class _Field(_Strict):
-    name: Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
-    title: _Text
-    type: Literal["text", "number", "choice", "yes"] = "text"
-    unit: str = ""
-    choices: list[_Text] = []
-    fails_on: list[str] = []
-    optional: bool = False
-    when: dict[str, str] = {}
-    unless: dict[str, str] = {}
-    min: _Bound = ""
-    max: _Bound = ""
-    above: _Bound = ""
-    below: _Bound = ""
-    equals: _Bound = ""
-    same_as: str = ""
-    instrument: str = ""
-    lot: bool = False
-    leak: bool = False
-    final: bool = False
-
-
-class _Later(_Strict):
-    figure: str = Key(alias="if")
-    after: str
-
-
-class _Step(_Strict):
-    id: _Id
-    title: _Text
-    phase: _Text
-    instruction: _Text
-    reason: _Text
-    on_fail: _Text
-    kind: str = "form"
-    after: list[str] = []
-    rests_on: list[str] = []
-    safety: bool = False
-    work: bool = False
-    each: Literal["", "cable", "trunk", "node"] = ""
-    only: dict[str, str] = {}
-    fields: list[_Field] = Key([], validation_alias="field")
-    options: dict[str, str | int | bool | list[str]] = {}
-    uses: list[str] = []
-    needs: list[str] = []
-    cable_uses: list[str] = []
-    rework: str = ""
-    role: str = ""
-    makes: _Hazards = []
-    ends: _Hazards = []
-    unsafe_while: _Hazards = []
-    reopens: list[str] = []
-    later: _Later | None = None
-
-
-class _File(_Strict):
     name: _Id
     title: _Text
     step: Annotated[list[dict[str, Any]], Key(min_length=1, max_length=MAX_STEPS)]
@@ -123,7 +72,7 @@ def read_procedure(path: Path) -> dict[str, Any]:
     lines: dict[str, int] = {}
     at = None
     try:
-        file = _valid(_File, table, "")
+        file = _valid(TypeAdapter(_File), table, "")
         written: list[tuple[int | None, dict[str, Any]]] = []
         for place, entry in enumerate(file.step):
             at = starts[place] if len(starts) == len(file.step) else None
@@ -149,17 +98,19 @@ def _toml(path: Path) -> tuple[dict[str, Any], str]:
     return parse_toml(text, path, "Correct it there."), text
 
 
-def _valid(model: type[Any], table: dict[str, Any], place: str) -> Any:
+def _valid(model: TypeAdapter[Any], table: dict[str, Any], place: str) -> Any:
     try:
-        return model.model_validate(table)
+        return model.validate_json(json.dumps(table, default=str), strict=True)
     except ValidationError as error:
         # A misspelt key is both unknown and missing. The first says more.
-        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        key = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+        first = min(error.errors(), key=lambda found: found["type"] not in _UNKNOWN)
+        key = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"]).replace(
+            "fields", "field"
+        )
         causes = {
-            "extra_forbidden": "this key is unknown. Check its spelling.",
+            **dict.fromkeys(_UNKNOWN, "this key is unknown. Check its spelling."),
             "missing": "this key is missing. Add it.",
-            "string_pattern_mismatch": "use up to 40 small letters or digits, - in an ID and _ in a name.",
+            "string_pattern_mismatch": _SPELLING,
         }
         raise BadInput(f"{place}{key}: {causes.get(first['type'], first['msg'] + '.')}") from None
 
@@ -195,14 +146,21 @@ def _shared(entry: dict[str, Any], above: list[dict[str, Any]]) -> list[dict[str
 
 def _step(entry: dict[str, Any], above: dict[str, Any] | None) -> dict[str, Any]:
     defaults = {"phase": above["phase"], "after": [above["id"]]} if above else {}
-    model = _valid(_Step, defaults | entry, f"step {entry.get('id', 'without an ID')}, ")
-    step: dict[str, Any] = model.model_dump(exclude_defaults=True, by_alias=True)
-    for answer in step.get("fields", ()):
-        if answer.pop(FINAL, False):
-            step.setdefault("options", {}).setdefault(FINAL, []).append(answer["name"])
-        answer |= {
-            key: str(answer[key]) for key in ("min", "max", "above", "below", "equals") if key in answer
-        }
+    entry, place = defaults | entry, f"step {entry.get('id', 'without an ID')}, "
+    if "fields" in entry:
+        raise BadInput(f"{place}fields: this key is unknown. Write it as field.")
+    answers = entry["fields"] = copy(entry.pop("field", []))
+    final = []
+    for at, answer in enumerate(answers if isinstance(answers, list) else ()):
+        if isinstance(answer, dict):
+            answer = answers[at] = {k: str(v) if k in _BOUNDS else v for k, v in answer.items()}
+            if answer.get(FINAL) in (True, False) and answer.pop(FINAL):
+                final.append(answer.get("name"))
+    step: dict[str, Any] = _STEP.dump_python(_valid(_STEP, entry, place), mode="json", exclude_defaults=True)
+    if step.get("later", {}).keys() not in (set(), {"if", "after"}):
+        raise BadInput(f"{place}later: it takes the keys if and after.")
+    if final:
+        step.setdefault("options", {})[FINAL] = final
     return step
 
 
@@ -226,8 +184,13 @@ def _check(procedure: Procedure) -> None:
 
 
 def _check_step(step: Step) -> None:
+    if not re.fullmatch(_ID, step.id):
+        raise BadInput(f"id: {_SPELLING}")
+    for key in ("title", "phase", "instruction", "reason", "on_fail"):
+        if not getattr(step, key):
+            raise BadInput(f"{key}: this is empty. Fill it in.")
     try:
-        step_kind(step.kind)
+        kind = step_kind(step.kind)
     except BadInput as error:
         raise BadInput(f"kind: {error}") from None
     later = [step.later["if"]] if step.later else []
@@ -246,9 +209,8 @@ def _check_step(step: Step) -> None:
         raise BadInput(f"role: a step done once can have the role {' or '.join(filter(None, roles))}.")
     if step.role == "make-safe" and (step.after or not (step.work and step.safety)):
         raise BadInput("role: make-safe needs after = [], work = true and safety = true.")
-    each = {"fibre": ("trunk",), "log": ("node", ""), "form": (step.each,)}.get(step.kind, ("",))
-    if step.each not in each:
-        raise BadInput(f'each: a step of kind {step.kind} takes each = "{each[0]}".')
+    if step.each not in kind.each:
+        raise BadInput(f'each: a step of kind {step.kind} takes each = "{kind.each[0]}".')
 
 
 def _check_fields(step: Step) -> None:
@@ -256,6 +218,10 @@ def _check_fields(step: Step) -> None:
     for answer in step.fields:
         place = f"field {answer.name}"
         bounded = answer.min or answer.max or answer.above or answer.below
+        if not re.fullmatch(_ID.replace("9-", "9_"), answer.name):
+            raise BadInput(f"{place}, name: {_SPELLING}")
+        if not all((answer.title, *answer.choices)):
+            raise BadInput(f"{place}: its title or a choice is empty. Fill it in.")
         if answer.name in (*earlier, *RESERVED):
             raise BadInput(f"{place}: this name is taken. Choose another.")
         if (answer.type == "choice") != bool(answer.choices) or not set(answer.fails_on) <= set(

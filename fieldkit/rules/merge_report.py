@@ -14,7 +14,8 @@ from fieldkit.rules.engine.trust import TrustStore
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.model.record_schema import understood
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import fingerprint
 
 REOPENED = "reopened"

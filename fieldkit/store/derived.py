@@ -11,7 +11,8 @@ from fieldkit.rules.engine.calibration import likeness, lot_id
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.model.record_schema import understood
 from fieldkit.rules.records.ids import fold, signoff_id
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.store.database import Database
 from fieldkit.store.records import among
 from fieldkit.store.tables import MentionRow, SummaryRow

@@ -8,7 +8,8 @@ from sqlalchemy import bindparam, delete, func, insert
 from sqlmodel import col, select
 
 from fieldkit.common.errors import BadInput, Damaged
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.store.database import RECOVER, Database
 from fieldkit.store.tables import AttachmentRow, RecordRow, WaitingRow
 

@@ -1,11 +1,9 @@
 """Where packs travel: named blobs that are written whole and never locked."""
 
-import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from fieldkit.common.errors import BadInput, FieldkitError
+from fieldkit.common.errors import FieldkitError
 
 MARKER = "place.json"
 ROOT = "fieldkit"
@@ -56,20 +54,3 @@ class Remote(Protocol):
 
 def is_bucket(address: str) -> bool:
     return address.lower().startswith("s3://")
-
-
-def open_place(address: str) -> Remote:
-    """Touches nothing yet."""
-    if is_bucket(address):
-        try:
-            from fieldkit.sync.bucket import Bucket
-        except ImportError as error:
-            raise BadInput(
-                'S3 needs the extra "s3". In the fieldkit folder, run: pip install ".[s3]"'
-            ) from error
-        return Bucket(address)
-    if not address.strip() or "\0" in address or re.match(r"[a-zA-Z][\w+]+://", address):
-        raise BadInput(f"{address!r} is not a place. Name a folder, or a bucket as s3://BUCKET/PREFIX.")
-    from fieldkit.sync.folder import Folder
-
-    return Folder(Path(address))

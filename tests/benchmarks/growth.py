@@ -3,7 +3,8 @@
 import shutil
 
 from fieldkit.actions.sync.create import assemble
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 from tests.benchmarks.projects import TRUNKS, opened
 from tests.benchmarks.sync import withhold_attachments

@@ -27,7 +27,8 @@ from fieldkit.actions.work.attempts import Submission
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.rules.model.attempt import Source
-from fieldkit.rules.records.record import RecordKind, mark_of
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import mark_of
 from fieldkit.rules.signoff.revisions import revisions
 from tests.support import PASSPHRASE, add_rack, do, new_project
 

@@ -6,7 +6,7 @@ from fieldkit.actions.sync import merge_report, syncing
 from fieldkit.actions.work import corrections
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.sync.layout import RemoteLayout
-from fieldkit.sync.remote import open_place
+from fieldkit.sync.opening import open_place
 from tests.benchmarks.projects import opened
 from tests.benchmarks.timing import ratio, seconds
 

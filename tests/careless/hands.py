@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fieldkit.actions.steps.shared.scripted import record_step
+from fieldkit.actions.scripted import record_step
 from fieldkit.actions.work import corrections, signatures
 from fieldkit.common.errors import FieldkitError
 from fieldkit.rules.engine.states import State

@@ -9,7 +9,8 @@ from fieldkit.actions.instruments import register
 from fieldkit.actions.plans import editing
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.work import attempts, corrections
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.signoff.exceptions import exceptions
 from tests.careless import measuring, mending
 from tests.careless.hands import GAS, SIGN

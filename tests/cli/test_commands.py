@@ -1,7 +1,7 @@
 import pytest
 
 from fieldkit import __version__
-from fieldkit.actions.steps.shared import scripted
+from fieldkit.actions import scripted
 from fieldkit.cli.parser import command_names
 from tests.support import add_rack, advance, do, state
 

@@ -51,7 +51,7 @@ from fieldkit.rules.steps.fibre.file_names import Names, fibre_in
 from fieldkit.rules.steps.fibre.shots import loss_in
 from fieldkit.sync import pack
 from fieldkit.sync.layout import RemoteLayout
-from fieldkit.sync.remote import open_place
+from fieldkit.sync.opening import open_place
 from fieldkit.tui.resume import ResumePoint
 from fieldkit.writers.labels import zebra
 from fieldkit.writers.labels.pattern import Pattern

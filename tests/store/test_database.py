@@ -10,7 +10,8 @@ from fieldkit.actions.verify import derived_tables
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, Damaged, NotSaved, Refused
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 from tests.support import add_rack, advance, all_records, do, hold_entry, second_laptop, state
 

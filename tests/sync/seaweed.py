@@ -7,7 +7,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from fieldkit.sync.remote import Unreachable, open_place
+from fieldkit.sync.opening import open_place
+from fieldkit.sync.remote import Unreachable
 
 KEYS = {"AWS_ACCESS_KEY_ID": "test-key", "AWS_SECRET_ACCESS_KEY": "test-secret"}
 BUCKET = "moves"

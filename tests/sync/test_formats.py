@@ -13,7 +13,8 @@ from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.sync import membership, syncing
 from fieldkit.actions.sync.run import header_of
 from fieldkit.actions.work import corrections
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import Kind
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey, fingerprint
 from fieldkit.sync import pack
 from tests.support import supervisor
@@ -62,4 +63,4 @@ def test_it_refuses_what_fieldkit_refuses(project, rack, stick, fault):
 def test_the_worked_example_holds_and_every_kind_is_specified():
     signature, body = re.search(r"^([0-9a-f]{100,}) (\{.*\})$", SPEC, re.MULTILINE).groups()
     assert f"`{Record.checked(body.encode(), bytes.fromhex(signature)).id}`" in SPEC
-    assert [kind for kind in RecordKind if f"| `{kind}` |" not in SPEC] == []
+    assert [kind for kind in Kind.known if f"| `{kind}` |" not in SPEC] == []

@@ -10,7 +10,8 @@ import pytest
 from fieldkit.common.errors import BadInput
 from fieldkit.sync import pack
 from fieldkit.sync.layout import RemoteLayout, file_name, folder_name, number_of
-from fieldkit.sync.remote import MARKER, Unreachable, Unreadable, open_place
+from fieldkit.sync.opening import open_place
+from fieldkit.sync.remote import MARKER, Unreachable, Unreadable
 from tests.sync.seaweed import KEYS
 
 

@@ -24,7 +24,7 @@ from fieldkit.rules.records.signing import SigningKey
 from fieldkit.sync import layout, pack
 from fieldkit.sync.folder import Folder
 from fieldkit.sync.layout import RemoteLayout
-from fieldkit.sync.remote import open_place
+from fieldkit.sync.opening import open_place
 from tests.support import add_rack, advance, do, new_project, state, supervisor
 from tests.sync.laptops import RUNS, ids, invited, meet, packs_in, told
 

@@ -8,7 +8,7 @@ from fieldkit.actions.work import attempts
 from fieldkit.common.errors import NotSaved
 from fieldkit.rules.engine.history import PROGRAMME
 from fieldkit.rules.records.ids import code
-from fieldkit.rules.records.record import RecordKind
+from fieldkit.rules.records.kinds import RecordKind
 from tests.support import PASSPHRASE, add_rack, advance, carry, do, second_laptop, state
 from tests.tui.driver import drive
 

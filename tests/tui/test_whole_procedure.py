@@ -6,7 +6,7 @@ import pytest
 
 from fieldkit.actions.instruments import register
 from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
-from fieldkit.actions.practice.autopilot import leak, tilt
+from fieldkit.actions.practice.demo import leak, tilt
 from fieldkit.actions.steps.fibre.practice import synthetic_traces
 from fieldkit.common.clock import Clock
 from fieldkit.readers.node_logs.synthetic import synthetic_logs

@@ -15,7 +15,7 @@ from fieldkit.actions.verify import documents
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.engine import history
 from fieldkit.rules.model.verdict import Judgement
-from fieldkit.rules.records.record import RecordKind
+from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.signing import SigningKey, fingerprint
 from fieldkit.writers.asbuilt import manifest
 from fieldkit.writers.asbuilt import records as ancestry

@@ -11,7 +11,7 @@ from fieldkit.common.errors import Refused
 from fieldkit.common.numbers import MBAR, rounded
 from fieldkit.rules.engine.calibration import instrument_id, likeness
 from fieldkit.rules.model.readings import Fault, InstrumentType, Pressure, Report, Timed
-from fieldkit.rules.steps.hold import VENTED_BAR
+from fieldkit.rules.steps.shared.timed_samples import VENTED_BAR
 
 _ANSWER_SECONDS = 3
 

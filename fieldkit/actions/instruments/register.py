@@ -10,7 +10,14 @@ from fieldkit.common.errors import BadInput
 from fieldkit.common.user_input import line
 from fieldkit.rules.engine.calibration import SORTS, WRONG_DATES, Instrument, instrument_id, likeness, lot_id
 from fieldkit.rules.engine.states import State
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import (
+    CalibrationWaiverData,
+    InstrumentData,
+    RecallData,
+    RecordKind,
+    SettingData,
+)
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 
 LOT = "lot"
@@ -47,13 +54,15 @@ def enter(
         raise BadInput(f"The due date {due} is before the calibration date {calibrated}. Check both.")
     if accuracy is not None and accuracy <= 0:
         raise BadInput(f"The accuracy must be above 0 {SORTS[sort]}.")
-    data: dict[str, object] = {"sort": sort, "serial": serial, "model": line(model, "The model")}
+    model = line(model, "The model")
     with project.writing():
         project.require_standing()
         alike, endorser = project.state.register.alike(sort, serial), None
         # Leaving it out must not turn a coarse instrument into one of unknown accuracy.
         accuracy = accuracy or max((old.accuracy for old in alike if old.accuracy), default=None)
-        data |= {"accuracy": accuracy, "calibrated": str(calibrated), "due": str(due)}
+        data = InstrumentData(
+            sort=sort, serial=serial, model=model, accuracy=accuracy, calibrated=str(calibrated), due=str(due)
+        )
         for old in alike:
             if deed := _eases(old, calibrated, due, accuracy):
                 if old.id != instrument_id(sort, serial):
@@ -102,7 +111,7 @@ def confirm_date(project: Project, *, supervisor: SigningKey | None = None) -> l
     with project.writing():
         if days := later_days(project):
             endorser = project.require(supervisor, "confirm today's date")
-            data = {"name": WRONG_DATES, "value": " ".join(map(str, days))}
+            data = SettingData(name=WRONG_DATES, value=" ".join(map(str, days)))
             project.append(None, RecordKind.SETTING, data, endorser=endorser)
         return days
 
@@ -126,7 +135,9 @@ def waive_calibration(
     instrument = registered(project, sort, serial)
     if until < project.clock.now().date() or until <= instrument.due:
         raise BadInput(f"A waiver until {until} would change nothing. Give a later date.")
-    data = {"instrument": instrument.id, "until": str(until), "reason": line(reason, "The reason")}
+    data = CalibrationWaiverData(
+        instrument=instrument.id, until=str(until), reason=line(reason, "The reason")
+    )
     endorser = project.require(supervisor, "waive a calibration")
     return project.append(None, RecordKind.CALIBRATION_WAIVER, data, endorser=endorser)
 
@@ -136,7 +147,7 @@ def recall(
 ) -> list[Retest]:
     """`sort` is an instrument's, or "lot" for a lot of seals. Every result that rests on it goes stale."""
     what = _recallable(project, sort, serial)
-    data = {"what": what, "reason": line(reason, "The reason").rstrip(".")}
+    data = RecallData(what=what, reason=line(reason, "The reason").rstrip("."))
     project.append(
         None, RecordKind.RECALL, data, endorser=project.require(supervisor, "recall an instrument or a lot")
     )

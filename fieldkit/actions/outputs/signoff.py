@@ -16,7 +16,7 @@ from fieldkit.common.reporter import Reporter, silent
 from fieldkit.files import safe_name
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.records import ids
-from fieldkit.rules.records.record import RecordKind
+from fieldkit.rules.records.kinds import DocumentData, RecordKind
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.rules.signoff.exceptions import SignoffException
 from fieldkit.rules.signoff.review import Worst, for_review, worst_readings
@@ -158,7 +158,7 @@ def sign_reviewed(project: Project, reviewed: Review, supervisor: SigningKey | N
         project.append(
             rack,
             RecordKind.DOCUMENT,
-            {"signature": signature.id},
+            DocumentData(signature=signature.id),
             files=[Attachment(file_name(revision), signed)],
         )
         return Signed(

@@ -15,7 +15,8 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.plan import Cable, Device
 from fieldkit.rules.model.plan_fields import FIGURES, Guard, figure, type_figures
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.records.record import Record, RecordKind, as_stored
+from fieldkit.rules.records.kinds import Empty, PlanData, RackTypeData, RecordKind, SettingData
+from fieldkit.rules.records.record import Record, as_stored
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.rules.steps.shared.capacity import NEED
 
@@ -83,7 +84,7 @@ def guarded(project: Project, change: Edit) -> list[str]:
         return _differences(project, change)[1]
 
 
-def _differences(project: Project, change: Edit) -> tuple[dict[str, Any], list[str]]:
+def _differences(project: Project, change: Edit) -> tuple[PlanData, list[str]]:
     history = project.history(change.rack)
     left = (
         bool(history.runs)
@@ -97,7 +98,7 @@ def _differences(project: Project, change: Edit) -> tuple[dict[str, Any], list[s
         **{DEVICE + fold(key): device and device.to_data() for key, device in change.devices.items()},
     }
     barred = {Guard.ALWAYS, Guard.IN_RUN} if history.runs else {Guard.ALWAYS}
-    data: dict[str, Any] = {"figures": {}, "cables": [], "devices": []}
+    data = PlanData(figures={}, cables=[], devices=[])
     needs = []
     for key, value in wanted.items():
         olds = history.edits.values(key)
@@ -132,7 +133,7 @@ def _apply(project: Project, change: Edit, supervisor: SigningKey | None) -> Rec
     record = project.append(change.rack, RecordKind.PLAN, data, endorser=endorser)
     if history.runs and "type" in data["figures"] and endorser:
         # The run may be older than the type.
-        project.append(change.rack, RecordKind.ADOPT, {}, endorser=endorser)
+        project.append(change.rack, RecordKind.ADOPT, Empty(), endorser=endorser)
     return record
 
 
@@ -156,12 +157,14 @@ def set_rack_type(
             raise BadInput(f"There is already a type called {name}. Choose another name.")
         base = types.get(name, {}) if like is None else project.state.rack_type(like)
         merged = base | {figure(key).name: value for key, value in figures.items()}
-        data = {"name": name, "figures": type_figures({key: value for key, value in merged.items() if value})}
+        data = RackTypeData(
+            name=name, figures=type_figures({key: value for key, value in merged.items() if value})
+        )
         endorser = project.require(supervisor, "change a rack type or its limits")
         record = project.append(None, RecordKind.RACK_TYPE, data, endorser=endorser)
         for rack in project.racks() if under_way else ():
             if rack.run and not rack.signed and fold(rack.type) == name:
-                project.append(rack.id, RecordKind.ADOPT, {}, endorser=endorser)
+                project.append(rack.id, RecordKind.ADOPT, Empty(), endorser=endorser)
         return record
 
 
@@ -170,4 +173,4 @@ def set_setting(project: Project, name: str, value: str, *, files: Sequence[Atta
     with project.writing():
         if files or project.state.setting(name) != value:
             project.require_standing()
-            project.append(None, RecordKind.SETTING, {"name": name, "value": value}, files=files)
+            project.append(None, RecordKind.SETTING, SettingData(name=name, value=value), files=files)

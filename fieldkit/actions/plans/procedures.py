@@ -9,7 +9,7 @@ from fieldkit.actions.project import saving
 from fieldkit.actions.project.project import Project
 from fieldkit.readers.procedures import built_in_path, built_in_procedures, read_procedure
 from fieldkit.rules.model.procedure import Procedure
-from fieldkit.rules.records.record import RecordKind
+from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.signing import SigningKey
 
 
@@ -37,7 +37,10 @@ def check(path: Path) -> Checked:
 
 def load(project: Project, checked: Checked, *, supervisor: SigningKey | None = None) -> None:
     project.append(
-        None, RecordKind.PROCEDURE, checked.data, endorser=project.require(supervisor, "load a procedure")
+        None,
+        RecordKind.PROCEDURE,
+        RecordKind.PROCEDURE.typed(checked.data),
+        endorser=project.require(supervisor, "load a procedure"),
     )
 
 
@@ -45,7 +48,7 @@ def _weaker(own: Procedure, model: Procedure) -> Iterator[str]:
     for step in model.steps.values():
         mine = own.steps.get(step.id)
         if mine is None:
-            if step.safety or step.kind != "form":
+            if step.safety or not step.is_form:
                 yield f"It leaves out {step.id}{', which is safety-critical' if step.safety else ''}."
             continue
         if step.safety and not mine.safety:

@@ -1,26 +1,19 @@
 """A practice crew that works a rack with nobody at the keyboard, under the same rules as a real one."""
 
 from collections.abc import Callable
-from decimal import Decimal
 
-from fieldkit.actions.instruments.manager import GaugeSimulator, LevelSimulator
 from fieldkit.actions.outputs import signoff
 from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
-from fieldkit.actions.steps import coolant, hold, level
+from fieldkit.actions.scripted import record_step
 from fieldkit.actions.steps.fibre.capture import capture_trunk
-from fieldkit.actions.steps.fibre.practice import record_synthetic
-from fieldkit.actions.steps.log import give_practice_logs
-from fieldkit.actions.steps.shared.scripted import record_step
+from fieldkit.actions.steps.shared.protocol import actions_of
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Refused
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Source
-from fieldkit.rules.records.ids import code
-from fieldkit.rules.steps import form
-from fieldkit.rules.steps.coolant import Conditions
-from fieldkit.rules.steps.fibre import is_baseline
+from fieldkit.rules.steps import fibre, form
 
 WRENCH = "900006"
 _ANSWERS = {
@@ -30,24 +23,6 @@ _ANSWERS = {
     "temperature": "22", "current": "61", "partition": "burn-in", "vented": "0",
 }  # fmt: skip
 _MOST_TRIES = 3
-
-
-def tilt(project: Workstation, *, on: bool = True) -> None:
-    simulator = project.instruments.simulator("level-1")
-    assert isinstance(simulator, LevelSimulator)
-    simulator.tilt(*(level.PRACTICE_TILT_DEG if on else level.PRACTICE_LEVEL_DEG))
-
-
-def leak(project: Workstation, *, on: bool = True) -> None:
-    simulator = project.instruments.simulator("gauge-1")
-    assert isinstance(simulator, GaugeSimulator)
-    simulator.leak(hold.PRACTICE_LEAK_BAR_PER_MINUTE if on else 0)
-
-
-def vent(project: Workstation) -> None:
-    simulator = project.instruments.simulator("gauge-1")
-    assert isinstance(simulator, GaugeSimulator)
-    simulator.vent()
 
 
 class Autopilot:
@@ -76,26 +51,17 @@ class Autopilot:
     def _do(self, progress: StepProgress) -> None:
         project, rack, step = self._project, self._rack, progress.step
         left = [item for item, cell in progress.cells.items() if item and cell.state is not State.PASSED]
-        match step.kind:
-            case "level":
-                level.run(project, rack, step.id)
-            case "hold":
-                hold.run(project, rack, step.id)
-            case "coolant":
-                coolant.run(project, rack, Conditions(Decimal(104), Decimal(24), Decimal(45)), step.id)
-            case "fibre" if self._live_fibre and not is_baseline(step):
-                for item in left:
-                    capture_trunk(project, rack, step.id, item)
-            case "fibre":
-                record_synthetic(project, rack, step.id)
-            case "log":
-                give_practice_logs(project, rack, step.id)
-            case "sign":
-                signoff.sign(project, [rack], project.unlock(PRACTICE_PASSPHRASE), step.role)
-            case _ if step.each:
-                self._scan(step.id, left)
-            case _:
-                record_step(project, rack, step.id, self._answers(progress))
+        if self._live_fibre and step.rules is fibre.KIND and not fibre.is_baseline(step):
+            for item in left:
+                capture_trunk(project, rack, step.id, item)
+        elif practise := actions_of(step.kind).practise:
+            practise(project, rack, step)
+        elif step.is_signature:
+            signoff.sign(project, [rack], project.unlock(PRACTICE_PASSPHRASE), step.role)
+        elif step.each:
+            self._scan(step.id, left)
+        else:
+            record_step(project, rack, step.id, self._answers(progress))
 
     def _scan(self, step: str, items: list[str]) -> None:
         entries = [attempts.Submission(source=Source.SCAN, item=item) for item in items]
@@ -103,7 +69,7 @@ class Autopilot:
 
     def _answers(self, progress: StepProgress) -> dict[str, str]:
         plan, step = self._progress.plan, progress.step
-        given = {"identify": {"code": code(self._rack)}, "cdu": {"stopped": "branch"}}.get(step.kind, {})
+        given = {}
         for field in form.asked(step, plan, {}):
             usual = "yes" if field.type == "yes" else field.choices[0] if field.choices else ""
             given[field.name] = usual or plan.text(field.equals) or _ANSWERS[field.name]
@@ -111,13 +77,14 @@ class Autopilot:
 
     def _repair(self, failed: StepProgress) -> None:
         step = failed.step
-        if step.kind == "level":
-            tilt(self._project, on=False)
-        elif step.kind == "fibre":
-            self._scan(step.rework, [item for item, cell in failed.cells.items() if item and not cell.sound])
-        elif step.rework:
-            if step.kind == "hold":
-                vent(self._project)
-                self._do(self._progress[MAKE_SAFE])
-                leak(self._project, on=False)
-            self._do(self._progress[step.rework])
+        if mend := actions_of(step.kind).mend:
+            mend(self._project)
+        if not step.rework:
+            return
+        rework = self._progress[step.rework]
+        if self._progress.hazards.intersection(rework.step.unsafe_while):
+            self._do(self._progress[MAKE_SAFE])
+        if rework.step.shares_items_with(step):
+            self._scan(rework.id, [item for item, cell in failed.cells.items() if item and not cell.sound])
+        else:
+            self._do(self._progress[rework.id])

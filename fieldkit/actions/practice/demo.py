@@ -11,11 +11,12 @@ from fieldkit.actions.instruments import register
 from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
 from fieldkit.actions.outputs import labels, signoff
 from fieldkit.actions.plans import edits, importing
-from fieldkit.actions.practice.autopilot import WRENCH, Autopilot, leak, tilt
+from fieldkit.actions.practice.autopilot import WRENCH, Autopilot
 from fieldkit.actions.project import saving
 from fieldkit.actions.project.key_files import LAPTOP_KEY, SUPERVISOR_KEYS
 from fieldkit.actions.project.paths import DATABASE, holds_project
 from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
+from fieldkit.actions.steps import hold, level
 from fieldkit.actions.steps.log import plant_dead_nvlink
 from fieldkit.actions.sync.create import found
 from fieldkit.actions.workstation import Workstation
@@ -118,3 +119,13 @@ def _founded(folder: Path) -> Workstation:
     request = importing.Request((asset("demo", "racks.csv"), asset("demo", "cables.csv")))
     importing.apply(project, importing.preview(project, project.folder, request))
     return project
+
+
+def tilt(project: Workstation) -> None:
+    """Make the simulated rack lean."""
+    level.tilt_simulator(project, level.PRACTICE_TILT_DEG)
+
+
+def leak(project: Workstation) -> None:
+    """Make the simulated loop leak."""
+    hold.practice_gauge(project).leak(hold.PRACTICE_LEAK_BAR_PER_MINUTE)

@@ -1,9 +1,9 @@
 """A project on this laptop: the one door to its records. Any thread may use it."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from fieldkit.actions.project import key_files
 from fieldkit.actions.project.attachment import MAX_FILE_BYTES, Attachment
@@ -24,7 +24,8 @@ from fieldkit.rules.engine.summary import RackSummary, summary_of
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.record_schema import understood
 from fieldkit.rules.records.ids import CABLE, RACK, fold, id_in, natural
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import Data, Kind, RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.store.database import Database
 from fieldkit.store.store import Store
@@ -304,8 +305,8 @@ class Project:
     def append(
         self,
         rack: str | None,
-        kind: RecordKind,
-        data: Mapping[str, Any],
+        kind: Kind[Data],
+        data: Data,
         *,
         files: Sequence[Attachment] = (),
         endorser: SigningKey | None = None,

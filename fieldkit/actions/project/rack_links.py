@@ -14,7 +14,8 @@ from fieldkit.rules.engine.other_racks import (
     concerns_every_rack,
     plan_entry,
 )
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.store.rack_links import LinkTables, Posted
 from fieldkit.store.records import Records
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from fieldkit.actions.steps.shared.from_log import one_log, record_log
-from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
+from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.actions.work.timed_test import TimedTest
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.user_input import numbers, only
@@ -70,3 +70,11 @@ def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied)
     serial, choice = supplied.answers.get("serial", ""), among(supplied.answers, WATCH_CHOICES)
     conditions = Conditions.from_data(numbers(supplied.answers, _CONDITIONS))
     return Recorded([from_log(project, rack, step.id, conditions, path, serial, choice)])
+
+
+_PRACTICE = Conditions(Decimal(104), Decimal(24), Decimal(45))
+
+
+ACTIONS = StepActions(
+    from_script, practise=lambda project, rack, step: run(project, rack, _PRACTICE, step.id)
+)

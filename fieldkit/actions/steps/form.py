@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
+from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -41,5 +41,16 @@ def confirm(
 
 
 def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:
-    attempt = confirm(project, rack, step.id, supplied.answers, item=supplied.item, files=supplied.evidence())
+    attempt = confirm(
+        project,
+        rack,
+        step.id,
+        supplied.answers,
+        item=supplied.item,
+        files=supplied.evidence(),
+        again=supplied.again,
+    )
     return Recorded([attempt] if attempt else [])
+
+
+ACTIONS = StepActions(from_script)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fieldkit.actions.steps.shared.from_log import one_log, record_log
-from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
+from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.numbers import plain
 from fieldkit.common.user_input import numbers, only
@@ -18,11 +18,12 @@ from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.model.verdict import Judgement
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.steps.hold import PRESSURES, VENTED_BAR, HoldCheck, HoldLimits, Medium, judge_hold
-from fieldkit.rules.steps.shared.timed_samples import Sample
+from fieldkit.rules.steps import pressure_setup
+from fieldkit.rules.steps.hold import PRESSURES, HoldCheck, HoldLimits, Medium, judge_hold
+from fieldkit.rules.steps.shared.timed_samples import VENTED_BAR, Sample
 
 if TYPE_CHECKING:
-    from fieldkit.actions.instruments.manager import Claim
+    from fieldkit.actions.instruments.manager import Claim, GaugeSimulator
     from fieldkit.actions.work.timed_test import TimedTest
     from fieldkit.actions.workstation import Workstation
     from fieldkit.rules.engine.progress import RackProgress
@@ -40,7 +41,7 @@ def terms_of(progress: "RackProgress", step: str = STEP) -> HoldLimits:
     media = {
         attempt.readings.get("medium")
         for setup in setups
-        if setup.step.kind == "pressure-setup"
+        if setup.step.rules is pressure_setup.KIND
         for cell in setup.cells.values()
         for attempt in cell.current
     }
@@ -164,3 +165,22 @@ def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
     terms = HoldLimits(pressures["operating_bar"], pressures.get("ceiling_bar"), medium)
     log = read_pressures(read_limited(path, MAX_BYTES), path.name, among(settings, HOLD_CHOICES))
     return judge_hold(terms, log.to_data())
+
+
+def practice_gauge(project: "Workstation") -> "GaugeSimulator":
+    """The simulator of the gauge that the demo uses first."""
+    from fieldkit.actions.instruments.manager import GaugeSimulator
+
+    simulator = project.instruments.simulator("gauge-1")
+    assert isinstance(simulator, GaugeSimulator)
+    return simulator
+
+
+def _mend(project: "Workstation") -> None:
+    practice_gauge(project).vent()
+    practice_gauge(project).leak(0)
+
+
+ACTIONS = StepActions(
+    from_script, check_file, lambda project, rack, step: run(project, rack, step.id), mend=_mend
+)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
+from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import only
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import Step
+from fieldkit.rules.records.ids import code as label_code
 from fieldkit.rules.records.ids import id_in
 
 
@@ -33,3 +34,8 @@ def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied)
     only(supplied.answers, ("code",), step.id)
     attempt = identify(project, rack, step.id, supplied.answers.get("code", ""), supplied.evidence())
     return Recorded([attempt] if attempt else [])
+
+
+ACTIONS = StepActions(
+    from_script, practise=lambda project, rack, step: identify(project, rack, step.id, label_code(rack))
+)

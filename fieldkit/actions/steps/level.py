@@ -8,7 +8,7 @@ from typing import Any
 
 from fieldkit.actions.instruments.manager import LevelSimulator
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
+from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, InstrumentFault
@@ -219,3 +219,15 @@ def _record(
         readings, source, files=files, instruments=[(str(InstrumentType.LEVEL), serial)], note=note
     )
     return attempts.record_many(project, rack, step, [entry])[0]
+
+
+def tilt_simulator(project: Workstation, degrees: tuple[Decimal, Decimal] = PRACTICE_LEVEL_DEG) -> None:
+    """Set the practice rack's tilt. By default it is level."""
+    simulator = project.instruments.simulator("level-1")
+    assert isinstance(simulator, LevelSimulator)
+    simulator.tilt(*degrees)
+
+
+ACTIONS = StepActions(
+    from_script, practise=lambda project, rack, step: run(project, rack, step.id), mend=tilt_simulator
+)

@@ -1,5 +1,6 @@
 """The lifter's rating, with any figures that the plan lacks."""
 
 from fieldkit.actions.steps.shared import from_plan
+from fieldkit.actions.steps.shared.protocol import StepActions
 
-from_script = from_plan.scripted(from_plan.check_figures)
+ACTIONS = StepActions(from_plan.scripted(from_plan.check_figures))

@@ -1,7 +1,7 @@
 """The programme's gate for the move itself, judged from the racks' signatures."""
 
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
+from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.actions.work import attempts
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -22,3 +22,6 @@ def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> 
     if supplied.answers or supplied.files:
         raise BadInput(f"{step.id} is judged from the racks' signatures. It takes no answers.")
     return Recorded(check_waves(project, rack, step.id))
+
+
+ACTIONS = StepActions(from_script)

@@ -11,7 +11,8 @@ from fieldkit.actions.project.attachment import MAX_FILE_BYTES
 from fieldkit.actions.sync.packs import MAX_HINTS, numbered
 from fieldkit.actions.sync.run import SyncRun
 from fieldkit.files import MB
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.sync_state import PendingTask
 from fieldkit.sync.remote import Unreadable

@@ -16,7 +16,8 @@ from fieldkit.common.user_input import line
 from fieldkit.files import flush_folder
 from fieldkit.readers.procedures import built_in_procedures, built_in_rack_types
 from fieldkit.rules.engine.trust import founds, project_id
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.store.database import Database
 from fieldkit.store.records import Records
@@ -41,7 +42,7 @@ def found(
         "nonce": secrets.token_hex(16),
         "practice": practice,
     }
-    contents: list[tuple[RecordKind, dict[str, Any]]] = [
+    contents: list[tuple[str, dict[str, Any]]] = [
         (RecordKind.FOUND, founding),
         *((RecordKind.PROCEDURE, procedure) for procedure in built_in_procedures()),
         *(

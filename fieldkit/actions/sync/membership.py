@@ -23,7 +23,8 @@ from fieldkit.files import read_limited, write_atomic
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.records.dag import RecordDag, parents_first
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import InviteData, RecordKind, RevokeData, SupervisorData
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey, fingerprint
 from fieldkit.store import signers
 from fieldkit.store.intervals import IntervalSet
@@ -115,7 +116,7 @@ def invite(
     """Any number of laptops can join with the file, until it is revoked. Gives its fingerprint."""
     endorser, key, header = project.require(supervisor, "invite a laptop"), SigningKey(), header_of(project)
     saving.check(path, force=force)
-    data = {"key": key.public, "name": line(name or path.stem, "The invitation's name")}
+    data = InviteData(key=key.public, name=line(name or path.stem, "The invitation's name"))
 
     def packs() -> Iterator[bytes]:
         # Recorded only once the file has been opened, so that a wrong path leaves no invitation behind.
@@ -235,7 +236,9 @@ def add_deputy(
     path = out or key_files.supervisor_key_path(project.folder, key.public)
     key_files.save_supervisor_key(path, key, passphrase)
     try:
-        project.append(None, RecordKind.SUPERVISOR, {"name": name, "key": key.public}, endorser=endorser)
+        project.append(
+            None, RecordKind.SUPERVISOR, SupervisorData(name=name, key=key.public), endorser=endorser
+        )
     except BaseException:
         path.unlink(missing_ok=True)
         raise
@@ -312,7 +315,7 @@ def revoke(
         with project.reading():
             history = project.history(rack)
             keep |= _kept(history.dag, history.records, key, since)
-    data = {"key": key, "keep": sorted(keep), "reason": reason}
+    data = RevokeData(key=key, keep=sorted(keep), reason=reason)
     with project.writing():
         record = project.append(None, RecordKind.REVOKE, data, endorser=endorser)
         trust_store = project.state.trust_store

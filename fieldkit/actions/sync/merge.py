@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from fieldkit.actions.project.project import Project
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.records.dag import parents_first
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 
 
 @dataclass

@@ -7,7 +7,8 @@ from fieldkit.actions.sync import merge_report
 from fieldkit.actions.sync.merge import sort_out
 from fieldkit.actions.sync.run import REPLACED, SUSPECT, WAITING, WHOLE, Refusal, SyncRun
 from fieldkit.rules.model.record_schema import understood
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.sync_state import KnownPack, PendingTask

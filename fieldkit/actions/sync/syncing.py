@@ -14,7 +14,8 @@ from fieldkit.common.errors import BadInput, Damaged, FieldkitError, NotSaved
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.sync.layout import RemoteLayout
-from fieldkit.sync.remote import StickOut, open_place
+from fieldkit.sync.opening import open_place
+from fieldkit.sync.remote import StickOut
 
 _OWN_RACKS = "sync.own-racks"
 _TURN_SECONDS = 30

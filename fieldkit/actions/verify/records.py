@@ -22,8 +22,9 @@ from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.false_passes import unearned
 from fieldkit.sync import invitation, pack
 from fieldkit.sync.layout import RemoteLayout
+from fieldkit.sync.opening import open_place
 from fieldkit.sync.pack import BadPack
-from fieldkit.sync.remote import Unreadable, open_place
+from fieldkit.sync.remote import Unreadable
 
 _PAGE = 500
 _RECOVER = "Run `fieldkit recover PLACE`."

@@ -28,8 +28,8 @@ from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.store import salvage
 from fieldkit.sync.layout import RemoteLayout
+from fieldkit.sync.opening import open_place
 from fieldkit.sync.pack import BATCH_RECORDS, BadPack
-from fieldkit.sync.remote import open_place
 
 _KEPT = "damaged-"
 

@@ -21,7 +21,8 @@ from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Attempt, Source, is_measured
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Judgement, Verdict
-from fieldkit.rules.records.record import Record, RecordKind, as_stored
+from fieldkit.rules.records.kinds import AttemptData, RecordKind, StartData
+from fieldkit.rules.records.record import Record, as_stored
 from fieldkit.rules.steps import form
 
 MAX_REASON = 2000
@@ -80,7 +81,8 @@ def start(
     *,
     item: str | None = None,
     instruments: Sequence[tuple[str, str]] = (),
-    data: Mapping[str, Any] | None = None,
+    timed_test: Mapping[str, Any] | None = None,
+    fibres: list[int] | None = None,
 ) -> Record:
     """Begin an attempt that takes time. Keep its samples in the journal, under this record's ID."""
     with project.writing():
@@ -89,22 +91,21 @@ def start(
         check_item(progress, step, item)
         refuse(progress, step, hindrances(project, rack, step.id, item, instruments))
         run = ensure_run(project, rack)
-        data = {
-            **(data or {}),
-            **known_fails(progress, step, item),
-            "run": run,
-            "step": step.id,
-            "item": item,
-        }
+        data = StartData(run=run, step=step.id, item=item)
+        if timed_test:
+            data["watch"] = timed_test
+        if fibres is not None:
+            data["fibres"] = fibres
+        if fails := known_fails(progress, step, item):
+            data["elsewhere"] = fails
         began = project.append(rack, RecordKind.START, data)
         project.store.journal.open(began.id)
         return began
 
 
-def known_fails(progress: RackProgress, step: Step, item: str | None) -> dict[str, list[str]]:
-    """For a record's data: the fails at a cable's other end that its writer knew of."""
-    fails = sorted(fail.id for fail in progress.other_racks.fails(step.id, item))
-    return {"elsewhere": fails} if fails else {}
+def known_fails(progress: RackProgress, step: Step, item: str | None) -> list[str]:
+    """The IDs of the fails at a cable's other end that this laptop knows of."""
+    return sorted(fail.id for fail in progress.other_racks.fails(step.id, item))
 
 
 def open_starts(project: Project) -> list[Record]:
@@ -188,7 +189,7 @@ def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence
 
 def _holds(progress: RackProgress) -> list[Step]:
     steps = progress.procedure.steps.values()
-    return [step for step in steps if step.kind == "hold" and progress.applies(step.id)]
+    return [step for step in steps if step.tests_for_leaks and progress.applies(step.id)]
 
 
 def hindrances(
@@ -320,7 +321,7 @@ def _prepared(progress: RackProgress, step: Step, entry: Submission) -> Submissi
         entry = replace(entry, note=line(entry.note, "The reason for typing a reading", MAX_REASON))
     readings: dict[str, Any] = as_stored(entry.readings)
     instruments = list(entry.instruments)
-    if step.kind == "form" or (step.fields and entry.source is Source.TICK):
+    if step.is_form or (step.fields and entry.source is Source.TICK):
         readings = {**form.cleaned(step, progress.plan, readings)}
         earlier = {}
         for answer in step.fields:
@@ -384,13 +385,8 @@ def _append(
         "lots": _lots(step, entry),
         **outside,
     }
-    data = {
-        "run": run,
-        "step": step.id,
-        "item": entry.item,
-        "verdict": judgement.verdict,
-        "source": entry.source,
-        "rules": RULES,
-    }
-    data |= {name: value for name, value in details.items() if value}
+    data = AttemptData(
+        run=run, step=step.id, item=entry.item, verdict=judgement.verdict, source=entry.source, rules=RULES
+    )
+    data |= RecordKind.ATTEMPT.typed({name: value for name, value in details.items() if value})
     return history.attempts[project.append(rack, RecordKind.ATTEMPT, data, files=entry.files, judged=True).id]

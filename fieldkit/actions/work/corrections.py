@@ -12,7 +12,8 @@ from fieldkit.rules.engine.judging import RULES
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.verdict import Verdict
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import AttemptData, NoItemsData, NoteData, RecordKind, VoidData
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 
 
@@ -40,7 +41,7 @@ def void(
             endorser = project.require(supervisor, "void an attempt that did not pass")
         project.require_standing()
         return project.append(
-            rack, RecordKind.VOID, {"attempt": attempt.id, "reason": reason}, endorser=endorser
+            rack, RecordKind.VOID, VoidData(attempt=attempt.id, reason=reason), endorser=endorser
         )
 
 
@@ -78,23 +79,20 @@ def waive(
         for key in items:
             refuse(progress, step, progress.obstacles(step.id, key, waiving=True))
         endorser = project.require(supervisor, "waive a step")
-        data = {
-            "run": ensure_run(project, rack),
-            "step": step.id,
-            "verdict": Verdict.PASS,
-            "source": Source.WAIVER,
-            "rules": RULES,
-            "note": reason,
-        }
-        records = [
-            project.append(
-                rack,
-                RecordKind.ATTEMPT,
-                {**data, "item": key, **known_fails(progress, step, key)},
-                endorser=endorser,
+        run, records = ensure_run(project, rack), []
+        for key in items:
+            data = AttemptData(
+                run=run,
+                step=step.id,
+                item=key,
+                verdict=Verdict.PASS,
+                source=Source.WAIVER,
+                rules=RULES,
+                note=reason,
             )
-            for key in items
-        ]
+            if fails := known_fails(progress, step, key):
+                data["elsewhere"] = fails
+            records.append(project.append(rack, RecordKind.ATTEMPT, data, endorser=endorser))
         return [project.history(rack).attempts[record.id] for record in records]
 
 
@@ -108,7 +106,7 @@ def declare_none(project: Project, rack: str, step_id: str, *, supervisor: Signi
         endorser = project.require(supervisor, f"declare that a rack has no {each}s")
         run = ensure_run(project, rack)
         for lacking in (each, "trunk") if each == "cable" else (each,):
-            project.append(rack, RecordKind.NO_ITEMS, {"run": run, "each": lacking}, endorser=endorser)
+            project.append(rack, RecordKind.NO_ITEMS, NoItemsData(run=run, each=lacking), endorser=endorser)
 
 
 def note(
@@ -124,9 +122,7 @@ def note(
     text = line(text or ", ".join(file.name for file in files), "The note", MAX_REASON)
     with project.writing():
         progress = project.progress(rack)
-        data = {
-            "text": text,
-            "step": progress[step_id].id if step_id else None,
-            "run": progress.run.number or 1,
-        }
+        data = NoteData(
+            text=text, step=progress[step_id].id if step_id else None, run=progress.run.number or 1
+        )
         return project.append(rack, RecordKind.DEVIATION if deviation else RecordKind.NOTE, data, files=files)

@@ -29,7 +29,7 @@ def _search(project: Project, progress: RackProgress) -> Iterator[tuple[str, str
     for step in progress.steps.values():
         read = _READERS.get(step.step.rules.instrument or "") if step.step.rules else None
         for attempt in (one for cell in step.cells.values() for one in cell.sound) if read else ():
-            data = attempt.record.data
+            data = attempt.data
             if attempt.source != Source.FILE or rules_of(data) > FIRST_RULES or not attempt.record.files:
                 continue
             file = attempt.record.files[0]

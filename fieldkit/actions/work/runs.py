@@ -7,7 +7,8 @@ from fieldkit.common.user_input import line
 from fieldkit.rules.engine.history import PROGRAMME
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.plan_fields import FIGURES
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind, RunData
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 
 _PLACE = ("site", "position", "cdu")
@@ -59,14 +60,13 @@ def begin_run(
             project.require_standing()
         if run.number and not joins and steps.source and (moved := _moved_on(progress, keep_offer)):
             edit(project, [Edit(rack, moved)], supervisor=endorser)
-        data = {
-            "number": run.number if joins else run.number + 1,
-            "procedure": procedure_id,
-            "begins_at": receive.id if at_receive and receive else None,
-        }
-        return project.append(
-            rack, RecordKind.RUN, data | ({"reason": reason} if reason else {}), endorser=endorser
+        begins_at = receive.id if at_receive and receive else None
+        data = RunData(
+            number=run.number if joins else run.number + 1, procedure=procedure_id, begins_at=begins_at
         )
+        if reason:
+            data["reason"] = reason
+        return project.append(rack, RecordKind.RUN, data, endorser=endorser)
 
 
 def _moved_on(progress: RackProgress, keep_offer: bool) -> dict[str, str | None]:

@@ -9,7 +9,7 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Verdict
-from fieldkit.rules.records.record import RecordKind
+from fieldkit.rules.records.kinds import AttemptData, RecordKind
 from fieldkit.rules.records.signing import SigningKey
 
 
@@ -57,16 +57,16 @@ def sign(project: Project, rack: str, stage: str, *, supervisor: SigningKey | No
             "revision": len(earlier) + 1,
             "supersedes": earlier[-1].id if earlier else None,
         }
-        data = {
-            "run": progress.run.number,
-            "step": step.id,
-            "item": None,
-            "verdict": Verdict.PASS,
-            "source": Source.SIGNATURE,
-            "rules": RULES,
-            "readings": readings,
-            "covers": sorted(attempt.id for attempt in covered(progress, step)),
-        }
+        data = AttemptData(
+            run=progress.run.number,
+            step=step.id,
+            item=None,
+            verdict=Verdict.PASS,
+            source=Source.SIGNATURE,
+            rules=RULES,
+            readings=readings,
+            covers=sorted(attempt.id for attempt in covered(progress, step)),
+        )
         return project.history(rack).attempts[
             project.append(rack, RecordKind.ATTEMPT, data, endorser=endorser).id
         ]

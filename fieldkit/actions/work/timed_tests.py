@@ -148,7 +148,7 @@ class TimedTests:
                 "note": note,
                 "pressurised": watch.check.pressurised,
             }
-            return attempts.start(project, watch.rack, watch.step, instruments=used, data={"watch": head})
+            return attempts.start(project, watch.rack, watch.step, instruments=used, timed_test=head)
 
 
 def recover(project: "Project") -> list[str]:

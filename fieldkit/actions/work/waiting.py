@@ -9,7 +9,8 @@ from fieldkit.common.text import counted, some
 from fieldkit.common.user_input import line
 from fieldkit.rules.engine.other_racks import concerns_every_rack, gist_of, is_fail
 from fieldkit.rules.engine.progress import RackProgress
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import NoteData, RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 
 
@@ -32,13 +33,13 @@ def set_aside(
             raise Refused(f"No records wait for {progress.name}, so there is nothing to set aside.")
         endorser = project.require(supervisor, "go on without records that wait")
         what = some(dict.fromkeys(map(gist_of, sorted(records, key=is_fail, reverse=True))), 6)
-        data = {
-            "text": f"Went on without {counted(len(records), 'record')} whose earlier ones never came "
+        data = NoteData(
+            text=f"Went on without {counted(len(records), 'record')} whose earlier ones never came "
             f"({what}): {reason}",
-            "step": None,
-            "run": progress.run.number or 1,
-            "sets_aside": sorted(record.id for record in records),
-        }
+            step=None,
+            run=progress.run.number or 1,
+            sets_aside=sorted(record.id for record in records),
+        )
         project.append(rack, RecordKind.DEVIATION, data, endorser=endorser)
         for fail in filter(is_fail, records):
             why = f"As {fail.person} found: {' '.join(fail.data.get('reasons', ()))}"[: attempts.MAX_REASON]

@@ -3,7 +3,6 @@ from typing import Literal
 
 from fieldkit.actions.steps.shared.protocol import actions_of
 from fieldkit.cli import console
-from fieldkit.rules.model.verdict import Judgement
 
 _STEP_KINDS = {"hold": "hold", "sor": "fibre", "log": "log"}
 
@@ -22,9 +21,9 @@ def command(kind: Literal["hold", "sor", "log"], file: Path, /, *settings: str) 
         time, pressure, temperature, ignore, and units such as pressure_unit. sor: pairs, launch_m,
         receive_m, wavelength_nm. log: gpus, nvlinks, ports, min_busbw, min_seconds.
     """
-    module = actions_of(_STEP_KINDS[kind])
-    assert module
-    judgement: Judgement = module.check_file(file, console.pairs(settings))
+    check_file = actions_of(_STEP_KINDS[kind]).check_file
+    assert check_file
+    judgement = check_file(file, console.pairs(settings))
     summary = judgement.facts.get("summary")
     console.emit(
         {

@@ -25,9 +25,7 @@ def command(
         with access.opened() as project:
             progress = project.progress(project.rack(rack))
         steps = [progress[step]] if step else [s for s in progress.steps.values() if progress.applies(s.id)]
-        shown = [
-            (s.id, *found) for s in steps if s.step.kind == "log" for found in step_commands(progress, s.id)
-        ]
+        shown = [(s.id, *found) for s in steps for found in step_commands(progress, s.id)]
         if not shown:
             raise BadInput(f"{step or progress.name} takes no logs. Name a commissioning step.")
     script = write_collector(out or Path(), force=force) if out or rack is None else None

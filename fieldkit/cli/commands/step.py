@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from fieldkit.actions.steps.shared.scripted import record_step
+from fieldkit.actions.scripted import record_step
 from fieldkit.cli import access, console
 from fieldkit.cli.formatting import attempt_json, attempt_line
 from fieldkit.common.text import some

@@ -8,8 +8,7 @@ from datetime import datetime, timedelta
 
 from fieldkit.readers.archives import ArchiveFile
 from fieldkit.readers.node_logs import SYNTHETIC_MARK, SYNTHETIC_UUID
-from fieldkit.rules.model.plan import RackPlan
-from fieldkit.rules.steps.log.node_matching import host_of
+from fieldkit.rules.model.plan import RackPlan, host_of
 from fieldkit.rules.steps.log.telemetry import LONGEST_GAP
 
 _VERSIONS = {"bios": "1.4.2", "bmc": "2.17", "vbios": "97.00.B9.00.69", "driver": "580.95.05"}

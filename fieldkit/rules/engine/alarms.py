@@ -27,7 +27,7 @@ def alarm_of(history: History) -> Alarm | None:
         for attempt in history.attempts.values()
         if attempt.verdict is Verdict.FAIL
         and (step := history.step_of(attempt.record))
-        and step.kind == "hold"
+        and step.tests_for_leaks
     ]
     unseen = [(power, fail) for fail in dag.ordered(fails) for power in powers if not dag.saw(power, fail)]
     if not unseen:

@@ -10,7 +10,8 @@ from typing import Any
 from fieldkit.rules.engine.trust import TrustStore
 from fieldkit.rules.records.dag import RecordDag
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 
 # Each sort, with the unit of its accuracy.
 SORTS = {"gauge": "bar", "level": "°", "thermometer": "K", "otdr": "dB", "wrench": "%", "continuity": "dB"}

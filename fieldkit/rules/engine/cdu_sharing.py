@@ -39,7 +39,7 @@ def cooled_by(progress: RackProgress) -> list[str]:
     plan, started = progress.plan, _started(progress.history)
     if plan.text("cooling") == "air" and not plan.text("cdu"):
         return []
-    stops = [step for step in progress.steps.values() if step.step.kind == "cdu"]
+    stops = [step for step in progress.steps.values() if step.step.rules and step.step.rules.stops_coolant]
     if started is None:
         flows = any(step.state is not State.PASSED and not step.frozen for step in stops)
     else:

@@ -15,7 +15,8 @@ from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.dag import RecordDag
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.records.record import Record, RecordKind, mark_of
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record, mark_of
 
 # Two plans that are no racks: the project's own programme, and cables that no rack has claimed yet.
 PROGRAMME, UNPLACED = "programme", "unplaced"
@@ -209,7 +210,7 @@ class History:
             self.no_items[record.data["each"]] = record
 
     def _take_attempt(self, record: Record) -> None:
-        data, dag = record.data, self.dag
+        data, dag = RecordKind.ATTEMPT.typed(record.data), self.dag
         step, verdict = self.step_of(record), Verdict(data["verdict"])
         start = data.get("start")
         seen = dag.seen[record.id]
@@ -240,7 +241,7 @@ class History:
     def _weigh(self, step: Step, attempt: Attempt) -> None:
         """Work out from its readings what the attempt shows, whatever its record says."""
         assert step.rules
-        data, unproved = attempt.record.data, self._unproved
+        data, unproved = attempt.data, self._unproved
         judged = attempt.passed and attempt.counts and attempt.source != Source.WAIVER
         if judged and (unproved is None or attempt.id in unproved):
             plan = self.edits.at(attempt.seen)
@@ -347,7 +348,7 @@ class History:
                 replaced |= attempt.bit
                 if attempt.passed:  # the step reopens even where two crews had passed it
                     replaced |= dag.seen[void.id] & dag.mask(a.record for a in attempts if a.passed)
-        closed = {attempt.record.data.get("start") for attempt in attempts if attempt.counts}
+        closed = {attempt.data.get("start") for attempt in attempts if attempt.counts}
         running = tuple(
             start
             for start in dag.latest(starts)

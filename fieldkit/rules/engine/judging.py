@@ -12,7 +12,6 @@ from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Judgement
-from fieldkit.rules.steps.form import fails_for_good
 
 # Attempts name the rules that judged them. Those of release 0.1 name none.
 FIRST_RULES, RULES = 1, 2
@@ -45,7 +44,7 @@ def is_final(step: Step, plan: RackPlan, fail: Attempt) -> bool:
     if fail.source == Source.REPORT:
         return step.role == "receive"
     try:
-        return fails_for_good(step, plan, fail.readings)
+        return not step.rules or step.rules.fails_for_good(step, plan, fail.readings)
     except UNUSABLE:
         return True
 

@@ -13,12 +13,13 @@ from typing import Any
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED, History
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.measurement import Measurement, digest
+from fieldkit.rules.model.plan import host_of
 from fieldkit.rules.model.record_schema import understood
 from fieldkit.rules.model.step import step_kind
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.records.record import Record, RecordKind
-from fieldkit.rules.steps.log.node_matching import host_of
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 
 PLAN = "plan"  # the key of the entry for a rack's plan. Every other key is an attempt's ID
 

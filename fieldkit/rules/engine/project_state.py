@@ -9,7 +9,8 @@ from fieldkit.rules.model.procedure import Procedure
 from fieldkit.rules.model.record_schema import understood
 from fieldkit.rules.records.dag import RecordDag
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 
 _parsed: dict[str, Procedure | None] = {}
 

@@ -47,10 +47,9 @@ class StalenessCheck:
 
     def against(self, attempt: Attempt) -> list[str]:
         reasons = self.against_view(attempt.item, attempt.seen)
-        data = attempt.record.data
         if self._history.project_state.register.recalls:
             reasons += self.recalled([used["id"] for used in attempt.instruments], attempt.lots, attempt.seen)
-        for file in data.get("files", ()):
+        for file in attempt.record.files:
             if len(self._history.users.get(mark_of(file), ())) > 1:
                 reasons += self.spent(attempt.item, mark_of(file), file["name"], attempt)
         if self._today and not reasons and attempt.source != Source.WAIVER:
@@ -133,7 +132,7 @@ class StalenessCheck:
         changed = (name for name in FIGURES if now.text(name) != then.text(name))
         if any(FIGURES[name].guard is not Guard.OPEN for name in changed):
             if attempt.judged_under is None or attempt.judged_under[0] is not now:
-                attempt.judged_under = now, judge_stored(self._step, now, attempt.record.data)
+                attempt.judged_under = now, judge_stored(self._step, now, attempt.data)
             if not (judgement := attempt.judged_under[1]).passed:
                 yield f"It does not pass under the plan as it is now. {judgement.reasons[0]}"
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.records.dag import RecordDag
-from fieldkit.rules.records.record import Record, RecordKind, canonical
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record, canonical
 
 
 def project_id(founding_data: Mapping[str, Any]) -> str:

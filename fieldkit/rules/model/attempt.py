@@ -8,6 +8,7 @@ from typing import Any
 from fieldkit.rules.model.measurement import WHOLE, Measurement
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.verdict import Judgement, Verdict
+from fieldkit.rules.records.kinds import AttemptData, RecordKind
 from fieldkit.rules.records.record import Record
 
 
@@ -49,6 +50,10 @@ class Attempt:
     final: bool = False  # a fail that no retest can answer
 
     @property
+    def data(self) -> AttemptData:
+        return RecordKind.ATTEMPT.typed(self.record.data)
+
+    @property
     def id(self) -> str:
         return self.record.id
 
@@ -58,16 +63,16 @@ class Attempt:
 
     @property
     def source(self) -> str:
-        return str(self.record.data["source"])
+        return self.data["source"]
 
     @property
     def marginal(self) -> bool:
-        return self.passed and bool(self.record.data.get("marginal"))
+        return self.passed and bool(self.data.get("marginal"))
 
     @property
     def note(self) -> str:
         """The reason given for a typed reading, a reported fail or a waiver."""
-        return str(self.record.data.get("note", ""))
+        return self.data.get("note", "")
 
     @property
     def reasons(self) -> Sequence[str]:
@@ -76,17 +81,17 @@ class Attempt:
                 "It was recorded as a pass, but its readings do not bear that out.",
                 *self.overruled.reasons,
             ]
-        return self._list("reasons")
+        return self.data.get("reasons", ())
 
     @property
     def elsewhere(self) -> Sequence[str]:
         """The other racks' attempts that it knew of: fails of its cable, and uses of its evidence."""
-        return self._list("elsewhere")
+        return self.data.get("elsewhere", ())
 
     @property
     def reused(self) -> bool:
         """Its evidence was another cable's, loop's or node's."""
-        return bool(self.record.data.get("reused"))
+        return bool(self.data.get("reused"))
 
     @property
     def failed_parts(self) -> Collection[str]:
@@ -94,33 +99,25 @@ class Attempt:
 
     @property
     def instruments(self) -> Sequence[Mapping[str, Any]]:
-        return self._list("instruments")
+        return self.data.get("instruments", ())
 
     @property
     def lots(self) -> Sequence[str]:
-        return self._list("lots")
+        return self.data.get("lots", ())
 
     @property
     def covers(self) -> Sequence[str]:
-        return self._list("covers")
+        return self.data.get("covers", ())
 
     @property
     def readings(self) -> Mapping[str, Any]:
-        return self._table("readings")
+        return self.data.get("readings", {})
 
     @property
     def facts(self) -> Mapping[str, Any]:
-        return self.overruled.facts if self.overruled else self._table("facts")
+        return self.overruled.facts if self.overruled else self.data.get("facts", {})
 
     @property
     def limits(self) -> Mapping[str, str]:
         """The figures that it was judged by."""
-        return self._table("limits")
-
-    def _list(self, name: str) -> Sequence[Any]:
-        found: Sequence[Any] = self.record.data.get(name, ())
-        return found
-
-    def _table(self, name: str) -> Mapping[str, Any]:
-        found: Mapping[str, Any] = self.record.data.get(name, {})
-        return found
+        return self.data.get("limits", {})

@@ -1,5 +1,6 @@
 """A rack's plan: its figures, devices and cables."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from decimal import Decimal
@@ -176,3 +177,8 @@ class RackPlan:
         wanted = fold(typed)
         items: list[Cable | Node] = [*self.cables.values(), *self.nodes.values()]
         return [item.id for item in items if wanted in (fold(item.name), fold(item.id))]
+
+
+def host_of(node: Node) -> str:
+    """Empty where the plan calls the node something that is no host name, such as "Tray 1"."""
+    return node.host.partition(".")[0] if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", node.host) else ""

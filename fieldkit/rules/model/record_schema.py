@@ -3,65 +3,42 @@
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
-from typing import Any
+from functools import cache
+from types import UnionType
+from typing import Any, get_origin, get_type_hints
 
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.model.plan import Cable, Device
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.model.verdict import Verdict
-from fieldkit.rules.records.record import FORMAT, Record, RecordKind
+from fieldkit.rules.records.kinds import Kind, RecordKind
+from fieldkit.rules.records.record import FORMAT, Record
 
-_ITEM = (str, type(None))
-_PROJECT_WIDE: dict[str, dict[str, Any]] = {
-    RecordKind.FOUND: {"name": str, "supervisor": str, "nonce": str, "practice": bool},
-    RecordKind.SUPERVISOR: {"name": str, "key": str},
-    RecordKind.INVITE: {"key": str},
-    RecordKind.JOIN: {},
-    RecordKind.REVOKE: {"key": str, "keep": list},
-    RecordKind.PROCEDURE: {"name": str, "title": str, "steps": list},
-    RecordKind.RACK_TYPE: {"name": str, "figures": dict},
-    RecordKind.SETTING: {"name": str, "value": str},
-    RecordKind.INSTRUMENT: {"sort": str, "serial": str, "model": str, "calibrated": str, "due": str},
-    RecordKind.CALIBRATION_WAIVER: {"instrument": str, "until": str, "reason": str},
-    RecordKind.RECALL: {"what": str, "reason": str},
-}
-_OF_A_RACK: dict[str, dict[str, Any]] = {
-    RecordKind.PLAN: {"figures": dict, "cables": list, "devices": list},
-    RecordKind.ADOPT: {},
-    RecordKind.RUN: {"number": int, "procedure": str, "begins_at": _ITEM},
-    RecordKind.START: {"run": int, "step": str, "item": _ITEM},
-    RecordKind.ATTEMPT: {"run": int, "step": str, "item": _ITEM, "verdict": str, "source": str},
-    RecordKind.VOID: {"attempt": str, "reason": str},
-    RecordKind.NO_ITEMS: {"run": int, "each": str},
-    RecordKind.DEVIATION: {"text": str},
-    RecordKind.NOTE: {"text": str},
-    RecordKind.DOCUMENT: {"signature": str, "files": list},
-}
-_ATTEMPT_MAY_HOLD = {
-    "start": str,
-    "note": str,
-    "readings": dict,
-    "facts": dict,
-    "limits": dict,
-    "reasons": list,
-    "instruments": list,
-    "lots": list,
-    "covers": list,
-    "elsewhere": list,
-}
 _VERDICTS = frozenset(Verdict)
 
 
+@cache
+def _types(kind: str) -> list[tuple[str, Any, bool]]:
+    """Each key of a kind's data, with a class to check it against and whether it must be there."""
+    data_type = Kind.known[kind].data_type
+    return [
+        (name, hint if get_origin(hint) is UnionType else get_origin(hint) or hint, required)
+        for name, hint in get_type_hints(data_type).items()
+        # Release 0.1 checked the optional keys of attempts alone, and what it accepted must stay accepted.
+        if (required := name in data_type.__required_keys__) or kind == RecordKind.ATTEMPT
+    ]
+
+
 def understood(record: Record) -> bool:
-    """False for a record from a newer release. It is kept and passed on, but never acted on."""
-    shape = (_PROJECT_WIDE if record.rack is None else _OF_A_RACK).get(record.kind)
-    if shape is None or record.format != FORMAT:
+    """Whether this release can act on a record. One from a newer release is only kept and passed on."""
+    kind, data = Kind.known.get(record.kind), record.data
+    if kind is None or kind.of_rack != (record.rack is not None) or record.format != FORMAT:
         return False
     try:
-        for name, kind in shape.items():
-            if not isinstance(record.data[name], kind):
+        for name, cls, required in _types(kind):
+            if (required or name in data) and not isinstance(data[name], cls):
                 return False
-        return _sound(record.kind, record.data)
+        return _sound(record.kind, data)
     except (KeyError, ValueError, TypeError, AttributeError, ArithmeticError, BadInput):
         return False
 
@@ -71,7 +48,6 @@ def _sound(kind: str, data: Mapping[str, Any]) -> bool:
         case RecordKind.ATTEMPT:
             return (
                 data["verdict"] in _VERDICTS
-                and all(isinstance(value, _ATTEMPT_MAY_HOLD.get(key, object)) for key, value in data.items())
                 and _texts(*data.get("covers", ()), *data.get("lots", ()), *data.get("reasons", ()))
                 and _texts(*(used["id"] for used in data.get("instruments", ())))
                 and _texts(data.get("facts", {}).get("summary") or "")
@@ -86,6 +62,8 @@ def _sound(kind: str, data: Mapping[str, Any]) -> bool:
             return _figures_sound(data["figures"])
         case RecordKind.RACK_TYPE:
             return None not in data["figures"].values() and _figures_sound(data["figures"])
+        case RecordKind.DOCUMENT:
+            return isinstance(data["files"], list)
         case RecordKind.REVOKE:
             return _texts(*data["keep"])
         case RecordKind.INSTRUMENT:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Literal
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.registry import module_in, names_in
@@ -15,31 +15,67 @@ from fieldkit.rules.model.verdict import Judgement
 
 _PACKAGE = "fieldkit.rules.steps"
 
-ENERGISED, PRESSURISED = "energised", "pressurised"
+Hazard = Literal["energised", "pressurised"]
+ENERGISED: Hazard = "energised"
+PRESSURISED: Hazard = "pressurised"
 FINAL = "final"  # in a step's options, and not on its fields, where release 0.1 would refuse the procedure
 CABLES = "cables"  # in a step's `uses`: the whole cable list
+
+# How `readers.procedures` has pydantic check these classes. Importing pydantic here would slow every start.
+_IN_FILES = {"extra": "forbid", "str_strip_whitespace": True, "str_max_length": 500}
 
 # As they read back from a record: decimals are text.
 Readings = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
+class Headline:
+    """A kind's worst reading, for page one of a sign-off."""
+
+    order: int
+    title: str
+    limit: str  # the plan field that it is held against
+    unit: str
+    # From an attempt's facts and its item's name: the value, and where it was found.
+    read: Callable[[Mapping[str, Any], str], tuple[Decimal, str]]
+
+
+@dataclass(frozen=True)
 class StepKind:
-    # (step, plan, item, readings). It sees nothing else, so `verify` can judge a record again.
+    """How one kind of step is judged. Each module in `rules.steps` defines one as `KIND`."""
+
+    # (step, plan, item, readings). It sees nothing else, so any laptop can judge a record again.
     # Raises BadInput for readings that it cannot use.
     judge: Callable[["Step", RackPlan, str | None, Readings], Judgement]
-    uses: tuple[str, ...] = ()  # figures: stored with each attempt, and a change reopens the step
+    each: tuple[str, ...] = ("",)  # what such a step may be done for each of; "" is once for the rack
+    uses: tuple[str, ...] = ()  # plan fields: stored with each attempt, and a change reopens the step
     needs: tuple[str, ...] = ()  # those of `uses` without which the step cannot be done
     cable_uses: tuple[str, ...] = ()  # fields of the item's cable, likewise
+    uses_rack_type: bool = False  # it is also judged by plan fields that only a supervisor can change
+    answers_used: tuple[str, ...] = ()  # readings that come from the answers of a step that it rests on
+    # Evidence.
     measured: bool = False  # a tick cannot pass it
-    instrument: str | None = None  # the sort of registered instrument that a pass must name
+    instrument: str | None = None  # the type of registered instrument that a pass must name
     limit: Callable[[RackPlan], Decimal] | None = None  # what that instrument must resolve, in its own unit
     measurement: type[Measurement] = Measurement  # tells its evidence from any other
-    answers_used: tuple[str, ...] = ()  # readings that come from the answers of a step that it rests on
-    of_destination: bool = False  # it judges the new position: it stays open after dispatch, and gates power
     upgrade: Callable[[Readings], Readings] | None = None  # adds what release 0.1 did not store of a file
-    # The checks that a pass with these readings could not include, each in a few words.
-    unchecked: Callable[[Readings], Iterable[str]] = lambda readings: ()
+    # Whether a fail is on one of the step's `final_answers`.
+    fails_for_good: Callable[["Step", RackPlan, Readings], bool] = lambda step, plan, readings: True
+    # Its part in a procedure.
+    is_form: bool = False  # it has nothing but the step's own fields
+    is_signature: bool = False
+    tests_for_leaks: bool = False  # a reported leak fails it
+    stops_coolant: bool = False
+    of_destination: bool = False  # it judges the new position: it stays open after dispatch, and gates power
+    # Reports.
+    headline: Headline | None = None
+    sample_unit: str = ""  # of readings taken over time
+    unchecked: Callable[[Readings], Iterable[str]] = lambda readings: ()  # checks that a pass did not include
+
+
+def step_kinds() -> dict[str, StepKind]:
+    """Every kind, by the name that procedures give it."""
+    return {name: step_kind(name) for name in names_in(_PACKAGE)}
 
 
 @cache
@@ -57,9 +93,11 @@ class Field:
     In a condition, "*" stands for any value.
     """
 
+    __pydantic_config__ = _IN_FILES
+
     name: str
     title: str
-    type: str = "text"  # text, number, choice, or yes: a statement that must be true
+    type: Literal["text", "number", "choice", "yes"] = "text"  # yes: a statement that must be true
     unit: str = ""
     choices: tuple[str, ...] = ()
     fails_on: tuple[str, ...] = ()
@@ -85,6 +123,10 @@ class Field:
 
 @dataclass(frozen=True)
 class Step:
+    """One step of a procedure. Its attributes are the keys of a procedure file."""
+
+    __pydantic_config__ = _IN_FILES
+
     id: str
     title: str
     phase: str
@@ -96,7 +138,7 @@ class Step:
     rests_on: tuple[str, ...] = ()
     safety: bool = False  # cannot be waived, and its fails cannot be voided
     work: bool = False  # physical: doing it again reopens what rests on it
-    each: str = ""  # cable, trunk or node
+    each: Literal["", "cable", "trunk", "node"] = ""
     only: Mapping[str, str] = field(default_factory=dict)
     fields: tuple[Field, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -105,9 +147,9 @@ class Step:
     cable_uses: tuple[str, ...] = ()
     rework: str = ""  # where to go back to after a fail
     role: str = ""  # dispatch, receive, make-safe, or a signature's stage
-    makes: tuple[str, ...] = ()  # hazards
-    ends: tuple[str, ...] = ()
-    unsafe_while: tuple[str, ...] = ()
+    makes: tuple[Hazard, ...] = ()
+    ends: tuple[Hazard, ...] = ()
+    unsafe_while: tuple[Hazard, ...] = ()
     reopens: tuple[str, ...] = ()
     later: Mapping[str, str] = field(default_factory=dict)  # `if` this figure is yes, come `after` that step
 
@@ -134,9 +176,17 @@ class Step:
     def cable_fields_used(self) -> tuple[str, ...]:
         return unique(self.cable_uses, self.rules.cable_uses if self.rules else ())
 
-    @property
+    @cached_property
     def is_signature(self) -> bool:
-        return self.kind == "sign"
+        return bool(self.rules and self.rules.is_signature)
+
+    @property
+    def tests_for_leaks(self) -> bool:
+        return bool(self.rules and self.rules.tests_for_leaks)
+
+    @property
+    def is_form(self) -> bool:
+        return bool(self.rules and self.rules.is_form)
 
     @cached_property
     def final_answers(self) -> tuple[str, ...]:

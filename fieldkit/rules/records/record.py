@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
-from enum import StrEnum
 from typing import Any, NoReturn
 
 from fieldkit.common.errors import BadInput
@@ -21,32 +20,6 @@ _SIGNED = b"fieldkit record\n"
 _ENDORSED = b"fieldkit endorsement\n"
 _HASH = re.compile(r"[0-9a-f]{64}")
 _KEY = re.compile(r"0[23][0-9a-f]{64}")
-
-
-class RecordKind(StrEnum):
-    # Project-wide.
-    FOUND = "found"
-    SUPERVISOR = "supervisor"
-    INVITE = "invite"
-    JOIN = "join"
-    REVOKE = "revoke"
-    PROCEDURE = "procedure"
-    RACK_TYPE = "rack-type"
-    SETTING = "setting"
-    INSTRUMENT = "instrument"
-    CALIBRATION_WAIVER = "calibration-waiver"
-    RECALL = "recall"
-    # One rack's.
-    PLAN = "plan"
-    ADOPT = "adopt"
-    RUN = "run"
-    START = "start"
-    ATTEMPT = "attempt"
-    VOID = "void"
-    NO_ITEMS = "no-items"
-    DEVIATION = "deviation"
-    NOTE = "note"
-    DOCUMENT = "document"
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -14,7 +14,8 @@ from fieldkit.rules.model.limits import Limits, looser
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
 from fieldkit.rules.model.record_schema import understood
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 
 # The lower one of these is, the less a rack must show.
 _DEMANDS = (
@@ -157,7 +158,7 @@ def _replanned(progress: RackProgress) -> Iterator[SignoffException]:
             passed = cell.sound[-1]
             then, now = (progress.history.edits.at(one.seen) for one in (fails[0], passed))
             names = step.step.figures_used
-            if step.step.kind == "log":  # judged by more figures than it lists
+            if step.step.rules and step.step.rules.uses_rack_type:
                 names = tuple(name for name, figure in FIGURES.items() if figure.guard is not Guard.OPEN)
             changes = [
                 f"{FIGURES[name].title.lower()} from {then.text(name)} to {now.text(name) or 'nothing'}"

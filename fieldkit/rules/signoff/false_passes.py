@@ -29,7 +29,7 @@ def _name(history: History, attempt: Attempt) -> str:
 
 
 def _passed_in_its_day(history: History, attempt: Attempt) -> bool:
-    step, data = history.step_of(attempt.record), attempt.record.data
+    step, data = history.step_of(attempt.record), attempt.data
     if step is None or rules_of(data) >= RULES or attempt.readings.get("synthetic"):
         return False
     return judge_stored(step, history.edits.at(attempt.seen), data, rules_of(data)).passed

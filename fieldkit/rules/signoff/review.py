@@ -1,7 +1,7 @@
 """A rack in brief, for whoever signs or receives it: the worst readings, and the exceptions by weight."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -9,9 +9,9 @@ from fieldkit.common.numbers import plain
 from fieldkit.common.text import counted
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
-from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.attempt import Source
+from fieldkit.rules.model.step import step_kinds
 from fieldkit.rules.signoff.exceptions import SignoffException, exceptions
-from fieldkit.rules.steps.shared.timed_samples import minutes
 
 _GRAVEST_FIRST = (
     "waiver", "override", "replanned", "source", "deviation", "dated", "failed", "voided", "typed",
@@ -84,37 +84,11 @@ class Worst:
         return f"{self.title}: {found} (limit {plain(self.limit)}){flags}"
 
 
-def _level(progress: RackProgress, attempt: Attempt) -> tuple[Decimal, str]:
-    facts = attempt.facts
-    value, side = max(
-        (abs(Decimal(facts[f"{key}_mm"])), side) for key, side in (("x", "width"), ("y", "depth"))
-    )
-    return value, f"over the {facts[f'{side}_mm']} mm {side}"
-
-
-def _hold(progress: RackProgress, attempt: Attempt) -> tuple[Decimal, str]:
-    facts = attempt.facts
-    drop = max(Decimal(facts["drop_bar"]), Decimal(facts.get("corrected_drop_bar", 0)))
-    return drop, f"in {minutes(Decimal(facts['seconds']))} from {facts['start_bar']} bar, {facts['medium']}"
-
-
-def _fibre(progress: RackProgress, attempt: Attempt) -> tuple[Decimal, str]:
-    trunk = progress.plan.item_name(attempt.item)
-    return Decimal(attempt.facts["worst_db"]), f"fibre {attempt.facts['worst_fibre']} of {trunk}"
-
-
-# Kind of step: title, limit, unit, reading.
-_LIMITS: dict[str, tuple[str, str, str, Callable[[RackProgress, Attempt], tuple[Decimal, str]]]] = {
-    "level": ("Level", "level_mm", "mm", _level),
-    "hold": ("Pressure drop", "hold_drop_bar", "bar", _hold),
-    "fibre": ("Loss per connector pair", "connector_db", "dB", _fibre),
-}
-
-
 def worst_readings(progress: RackProgress) -> list[Worst]:
     """From the current attempts. Those that a retest replaced are only counted."""
     found = []
-    for kind, (title, figure, unit, read) in _LIMITS.items():
+    headlines = [(name, kind.headline) for name, kind in step_kinds().items() if kind.headline]
+    for kind, headline in sorted(headlines, key=lambda pair: pair[1].order):
         steps = [
             s for s in progress.steps.values() if s.step.kind == kind and not s.step.options.get("baseline")
         ]
@@ -123,7 +97,7 @@ def worst_readings(progress: RackProgress) -> list[Worst]:
         readings = []
         for attempt in current:
             try:
-                readings.append(read(progress, attempt))
+                readings.append(headline.read(attempt.facts, progress.plan.item_name(attempt.item)))
             except (KeyError, TypeError, ValueError, ArithmeticError):
                 continue  # a waiver, or a fail in words
         flags = {
@@ -135,10 +109,10 @@ def worst_readings(progress: RackProgress) -> list[Worst]:
         found.append(
             Worst(
                 kind,
-                title,
-                unit,
+                headline.title,
+                headline.unit,
                 next(state for state in State if state in states),
-                getattr(progress.plan.limits, figure),
+                getattr(progress.plan.limits, headline.limit),
                 value,
                 where,
                 tuple(flag for flag, raised in flags.items() if raised),

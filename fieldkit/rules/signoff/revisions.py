@@ -7,7 +7,7 @@ from typing import Any
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.records import ids
-from fieldkit.rules.records.record import RecordKind
+from fieldkit.rules.records.kinds import RecordKind
 
 
 @dataclass(frozen=True)

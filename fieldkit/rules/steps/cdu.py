@@ -37,4 +37,4 @@ def _judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> 
     return Judgement.of(notes=[f"The plan names no CDU for {some(unknown)}."] if unknown else [], facts=facts)
 
 
-KIND = StepKind(judge=_judge, uses=("cdu",), measured=True)
+KIND = StepKind(judge=_judge, uses=("cdu",), measured=True, stops_coolant=True)

@@ -192,4 +192,5 @@ KIND = StepKind(
     measurement=Series,
     upgrade=with_resolution,
     unchecked=lambda readings: [] if "room_c" in readings else [_NO_DEW_POINT],
+    sample_unit="°C",
 )

@@ -138,4 +138,6 @@ def _bound(product: str, step: Step, plan: RackPlan, answers: Readings) -> Decim
     return result
 
 
-KIND = StepKind(judge=judge_form)
+KIND = StepKind(
+    judge=judge_form, each=("", "cable", "trunk", "node"), is_form=True, fails_for_good=fails_for_good
+)

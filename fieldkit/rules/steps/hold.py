@@ -13,7 +13,7 @@ from fieldkit.common.numbers import ATMOSPHERE_BAR, MBAR, plain, rounded
 from fieldkit.rules.model.limits import Limits
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.plan_fields import figure
-from fieldkit.rules.model.step import Readings, StepKind
+from fieldkit.rules.model.step import Headline, Readings, StepKind
 from fieldkit.rules.model.verdict import Judgement
 from fieldkit.rules.steps.shared.timed_measurement import PressureSeries
 from fieldkit.rules.steps.shared.timed_samples import (
@@ -30,7 +30,6 @@ SETTLE_BAR = Decimal("0.02")
 MAX_RISE_BAR = Decimal("0.05")
 MAX_WATER_DRIFT_K = Decimal(1)
 MAX_TEMPERATURE_GAP_SECONDS = Decimal(60)
-VENTED_BAR = Decimal("0.1")  # a gauge that is open to the air, allowing for its zero
 MARGINAL_SHARE = Decimal("0.8")
 MEDIAN_OF = 5
 ZERO_CELSIUS = Decimal("273.15")
@@ -270,6 +269,11 @@ def _unchecked(readings: Readings) -> Iterator[str]:
         yield "That warming did not hide a drop: no temperature was read."
 
 
+def _worst(facts: Mapping[str, Any], item: str) -> tuple[Decimal, str]:
+    drop = max(Decimal(facts["drop_bar"]), Decimal(facts.get("corrected_drop_bar", 0)))
+    return drop, f"in {minutes(Decimal(facts['seconds']))} from {facts['start_bar']} bar, {facts['medium']}"
+
+
 KIND = StepKind(
     judge=lambda step, plan, item, readings: judge_hold(
         HoldLimits.of(plan, readings.get("medium")), readings
@@ -283,4 +287,7 @@ KIND = StepKind(
     answers_used=("medium",),
     upgrade=with_resolution,
     unchecked=_unchecked,
+    tests_for_leaks=True,
+    sample_unit="bar",
+    headline=Headline(2, "Pressure drop", "hold_drop_bar", "bar", _worst),
 )

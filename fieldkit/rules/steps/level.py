@@ -9,7 +9,7 @@ from typing import Any
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.numbers import HUNDREDTH_MM, plain, rounded
 from fieldkit.rules.model.plan import RackPlan
-from fieldkit.rules.model.step import StepKind
+from fieldkit.rules.model.step import Headline, StepKind
 from fieldkit.rules.model.verdict import Judgement
 from fieldkit.rules.steps.shared.timed_samples import Sample, Steadiness, samples_of, stored_number, usable
 
@@ -147,6 +147,13 @@ def judge_level(plan: RackPlan, readings: Mapping[str, Any]) -> Judgement:
     )
 
 
+def _worst(facts: Mapping[str, Any], item: str) -> tuple[Decimal, str]:
+    value, side = max(
+        (abs(Decimal(facts[f"{key}_mm"])), side) for key, side in (("x", "width"), ("y", "depth"))
+    )
+    return value, f"over the {facts[f'{side}_mm']} mm {side}"
+
+
 KIND = StepKind(
     judge=lambda step, plan, item, readings: judge_level(plan, readings),
     uses=("width_mm", "depth_mm", "level_mm"),
@@ -154,4 +161,5 @@ KIND = StepKind(
     measured=True,
     instrument="level",
     limit=lambda plan: min(axis.degrees(plan.limits.level_mm) for axis in axes_of(plan)),
+    headline=Headline(1, "Level", "level_mm", "mm", _worst),
 )

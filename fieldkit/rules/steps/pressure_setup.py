@@ -5,7 +5,7 @@ from dataclasses import replace
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Readings, Step, StepKind
 from fieldkit.rules.model.verdict import Judgement
-from fieldkit.rules.steps.form import cleaned, judge_form
+from fieldkit.rules.steps.form import cleaned, fails_for_good, judge_form
 from fieldkit.rules.steps.hold import PRESSURES, HoldLimits
 
 
@@ -22,4 +22,6 @@ def judge_setup(step: Step, plan: RackPlan, item: str | None, readings: Readings
     return replace(judgement, facts={**judgement.facts, **facts})
 
 
-KIND = StepKind(judge=judge_setup, uses=(*PRESSURES, "hold_factor"), needs=PRESSURES)
+KIND = StepKind(
+    judge=judge_setup, uses=(*PRESSURES, "hold_factor"), needs=PRESSURES, fails_for_good=fails_for_good
+)

@@ -11,4 +11,4 @@ def _judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> 
 
 
 # The signed PDF names the rack, so a new name needs a new signature.
-KIND = StepKind(judge=_judge, uses=("name",))
+KIND = StepKind(judge=_judge, uses=("name",), is_signature=True)

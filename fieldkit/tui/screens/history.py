@@ -7,7 +7,8 @@ from textual.app import ComposeResult
 from fieldkit.actions.work import corrections
 from fieldkit.common.text import utc
 from fieldkit.rules.model.attempt import Attempt
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.framework.page import Page
 from fieldkit.tui.step_text import files_of, gist, particulars, verdict_of

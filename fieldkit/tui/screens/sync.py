@@ -14,7 +14,8 @@ from fieldkit.actions.sync.report_text import Line, needs_reading, on_a_stick
 from fieldkit.actions.sync.run import SyncOutcome
 from fieldkit.common.reporter import Reporter
 from fieldkit.common.text import age
-from fieldkit.sync.remote import StickOut, open_place
+from fieldkit.sync.opening import open_place
+from fieldkit.sync.remote import StickOut
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, toned
 from fieldkit.tui.services.syncing import syncer
 from fieldkit.tui.text import counted, joined

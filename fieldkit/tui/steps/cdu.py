@@ -6,7 +6,7 @@ from functools import partial
 from textual.app import ComposeResult
 
 from fieldkit.actions.plans import editing
-from fieldkit.actions.steps.shared import from_plan
+from fieldkit.actions.steps import cdu as actions
 from fieldkit.common.text import some
 from fieldkit.rules.steps.cdu import BRANCH, WHOLE, why_branch
 from fieldkit.tui.kit import KeyBinding, Label, Panel, Text, badge, joined, toned
@@ -25,7 +25,7 @@ class CduPanel(Panel):
         if self._version == self.project.version:
             return
         self._version = self.project.version
-        plan, near = self.plan, from_plan.cdu_neighbours(self.project, self.rack)
+        plan, near = self.plan, actions.cdu_neighbours(self.project, self.rack)
         cdu = near.cdu or "the CDU"
         self._cdu, self._why = near.cdu, why_branch(near.cdu, near.sharing, near.unknown)
         lines: list[Text]
@@ -51,7 +51,7 @@ class CduPanel(Panel):
             yield KeyBinding("e", "Name the CDU", self._name_cdu)
 
     def _record(self, stopped: str) -> None:
-        from_plan.stop_coolant(self.project, self.rack, self.step, {"stopped": stopped})
+        actions.stop_coolant(self.project, self.rack, self.step, {"stopped": stopped})
 
     async def _name_cdu(self) -> None:
         save = partial(editing.set_figures, self.project, self.rack)

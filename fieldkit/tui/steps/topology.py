@@ -5,7 +5,7 @@ from functools import partial
 
 from textual.app import ComposeResult
 
-from fieldkit.actions.steps.shared import from_plan
+from fieldkit.actions.steps import topology as actions
 from fieldkit.rules.plan_import.columns import value_of
 from fieldkit.rules.records.ids import fold, id_in
 from fieldkit.rules.steps import topology
@@ -47,26 +47,26 @@ class TopologyPanel(Panel):
         yield from self._rows.keys()
 
     def _record(self, answers: dict[str, str]) -> None:
-        from_plan.map_topology(self.project, self.rack, self.step, answers)
+        actions.map_topology(self.project, self.rack, self.step, answers)
 
     async def _fill(self) -> None:
-        asks = [_ask(name) for name in from_plan.topology_answers(self.plan)]
+        asks = [_ask(name) for name in actions.topology_answers(self.plan)]
         text = "This completes the plan, and records that it matches the rack. Add any trunks first."
         await self.app.form("Fill the gaps", asks, text, "It matches the rack", submit=self._record)
 
 
 def _ask(name: str) -> Ask:
-    if figure := from_plan.COUNTS.get(name):
+    if figure := actions.COUNTS.get(name):
         return Ask(name, figure.title, hint="How many the rack has.", check=figure.clean)
     if name == "length_m":
         return Ask(name, "Length now", unit="m", hint=_FOR_ALL, check=partial(value_of, name))
     return Ask(
-        name, "New length", unit="m", hint=f"{_FOR_ALL} Or type {from_plan.SAME}.", check=_check_new_length
+        name, "New length", unit="m", hint=f"{_FOR_ALL} Or type {actions.SAME}.", check=_check_new_length
     )
 
 
 def _check_new_length(text: str) -> None:
-    if fold(text) != from_plan.SAME:
+    if fold(text) != actions.SAME:
         value_of("new_length_m", text)
 
 

@@ -11,6 +11,7 @@ from fieldkit.rules.engine.states import WAIVED
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.plan import Cable, CableKind, RackPlan
 from fieldkit.rules.records.ids import fold
+from fieldkit.rules.steps.fibre import KIND as FIBRE
 from fieldkit.rules.steps.fibre import fibres_in
 from fieldkit.rules.steps.fibre.trace import thousandths
 from fieldkit.rules.steps.shared.timed_samples import samples_of
@@ -35,7 +36,6 @@ NETBOX = {
     ),
 }
 
-_UNITS = {"hold": "bar", "coolant": "degC"}
 _DECIMAL = re.compile(r"[+-]?(0|[1-9][0-9]{0,11})(\.[0-9]+)?")
 _ALREADY_A_TABLE = ("map", "loss", "summary")
 
@@ -69,15 +69,13 @@ def tables(progress: RackProgress) -> dict[str, list[Row]]:
         found["readings"] += (
             (*key, f"limit.{name}", _value(limit)) for name, limit in attempt.limits.items()
         )
-        if step.kind in _UNITS:
+        if step.rules and (unit := step.rules.sample_unit):
             try:
                 samples = samples_of(attempt.readings)
             except BadInput:
                 samples = []  # they are still in the JSON, as they were stored
-            found["samples"] += (
-                (*key, s.seconds, s.value, _UNITS[step.kind], s.temperature) for s in samples
-            )
-        if step.kind == "fibre":
+            found["samples"] += ((*key, s.seconds, s.value, unit, s.temperature) for s in samples)
+        if step.rules is FIBRE:
             found["fibres"] += ((*key, *row) for row in _fibre_rows(progress, attempt))
     return found
 
@@ -130,7 +128,7 @@ def as_json(progress: RackProgress) -> dict[str, Any]:
                 "time": attempt.record.time,
                 "stands": holds(progress, attempt),
                 "void": bool(attempt.void),
-                **attempt.record.data,
+                **attempt.data,
             }
             for attempt in _attempts(progress)
         ],

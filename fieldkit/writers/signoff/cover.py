@@ -239,7 +239,7 @@ def _applying(dossier: SignoffData) -> list[StepProgress]:
 
 def _signers(sheet: PdfDocument, dossier: SignoffData, top: float) -> None:
     progress = dossier.progress
-    stages = [step.step.role for step in dossier.of_kind("sign")][-2:]
+    stages = [step.step.role for step in dossier.progress.steps.values() if step.step.is_signature][-2:]
     width = (sheet.width - _GAP) / 2
     _caption(sheet, top, "Signatures")
     for place, stage in enumerate(stages):

@@ -36,9 +36,6 @@ class SignoffData:
     def attempts(self) -> list[Attempt]:
         return [attempt for step in self.progress.steps.values() for attempt in step.attempts]
 
-    def of_kind(self, kind: str) -> list[StepProgress]:
-        return [step for step in self.progress.steps.values() if step.step.kind == kind]
-
     def place(self, prefix: str) -> tuple[str, str]:
         """Site and position. The prefix is "new_" for those after the move."""
         plan = self.progress.plan

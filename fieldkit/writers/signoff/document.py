@@ -12,13 +12,11 @@ from fieldkit.rules.signoff.exceptions import SignoffException
 from fieldkit.rules.signoff.review import for_review
 from fieldkit.writers.pdf.canvas import INK, MUTED, Cell, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
-from fieldkit.writers.signoff import evidence, fibres, measurements
+from fieldkit.writers.signoff import evidence
 from fieldkit.writers.signoff.cover import front_page
 from fieldkit.writers.signoff.data import SignoffData
+from fieldkit.writers.signoff.steps.shared.protocol import sections
 from fieldkit.writers.signoff.text import detail, flag, holds, listed, outcome, who_and_when
-
-# Kinds whose passes are set out item by item in a section of their own.
-_SET_OUT_IN = {"fibre": "Fibre loss", "log": "Commissioning"}
 
 
 def to_pdf(dossier: SignoffData) -> tuple[bytes, list[str]]:
@@ -37,13 +35,9 @@ def to_pdf(dossier: SignoffData) -> tuple[bytes, list[str]]:
     if shown < len(found):
         _exceptions(sheet, found)
     _steps(sheet, dossier)
+    for kind, own in sections().items():
+        own.draw(sheet, dossier, [step for step in progress.steps.values() if step.step.kind == kind])
     for section in (
-        measurements.level,
-        measurements.pressure,
-        measurements.coolant,
-        fibres.loss_map,
-        fibres.worst_traces,
-        evidence.commissioning,
         evidence.custody,
         evidence.instruments,
         _unchecked,
@@ -146,7 +140,8 @@ def _results(progress: RackProgress, step: StepProgress) -> Iterator[tuple[Cell,
 
 
 def _detail(progress: RackProgress, step: StepProgress, attempt: Attempt) -> tuple[str, ...]:
-    section = _SET_OUT_IN.get(step.step.kind)
+    own = sections().get(step.step.kind)
+    section = own and own.lists_passes_as
     if section and holds(progress, attempt) and attempt.source not in (Source.WAIVER, Source.TYPED):
         return (f"See {section}.",)
     if step.step.is_signature and attempt.passed and not attempt.void:

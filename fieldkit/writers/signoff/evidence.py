@@ -1,6 +1,6 @@
-"""A report's commissioning results, custody, instruments, notes and photos."""
+"""A report's custody, instruments, notes and photos."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -10,7 +10,8 @@ from fieldkit.common.errors import BadInput
 from fieldkit.common.text import counted, moment
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Attempt
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.writers.pdf.canvas import (
     BAD,
     INK,
@@ -26,49 +27,11 @@ from fieldkit.writers.pdf.canvas import (
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.pdf.pictures import PHOTO_ENDINGS, reduced
 from fieldkit.writers.signoff.data import SignoffData
-from fieldkit.writers.signoff.text import answers, detail, flag, listed, outcome, who_and_when
+from fieldkit.writers.signoff.text import answers, flag, listed, outcome, who_and_when
 
 MOST_PHOTOS = 48
 
 _PHOTO_PIXELS = 900
-
-
-def commissioning(sheet: PdfDocument, dossier: SignoffData) -> None:
-    if rows := list(_log_rows(dossier)):
-        sheet.heading(
-            "Commissioning", "Read from the tools' own output. Nodes with the same result share a row."
-        )
-        sheet.table(
-            (PdfColumn("Nodes", 23), PdfColumn("Result", 13), PdfColumn("Found", 43), PdfColumn("Tools", 21)),
-            rows,
-        )
-
-
-def _log_rows(dossier: SignoffData) -> Iterator[Sequence[Cell] | str]:
-    progress = dossier.progress
-    for step in dossier.of_kind("log"):
-        alike: dict[tuple[tuple[str, ...], ...], list[Attempt]] = {}
-        for cell in step.cells.values():
-            if attempt := cell.latest:
-                changes = attempt.facts.get("changes", ())
-                changed = tuple(f"{one['what']}: {one['before']} → {one['after']}" for one in changes)
-                key = tuple(outcome(progress, attempt)), detail(progress, attempt), changed
-                alike.setdefault(key, []).append(attempt)
-        if alike:
-            yield step.step.title
-        for (words, found, changed), attempts in alike.items():
-            hosts = [str(a.facts.get("host") or progress.plan.item_name(a.item)) for a in attempts]
-            same = not changed and all("changes" in attempt.facts for attempt in attempts)
-            yield (
-                f"All {len(hosts)}" if len(hosts) == len(step.cells) > 1 else listed(hosts, 36) or "The rack",
-                [flag(word) for word in words],
-                [
-                    *found,
-                    *(Span(one, WARN) for one in changed),
-                    Span("No change from the baseline." * same, MUTED),
-                ],
-                Span(listed(tool for attempt in attempts for tool in attempt.facts.get("tools", ())), MUTED),
-            )
 
 
 def custody(sheet: PdfDocument, dossier: SignoffData) -> None:

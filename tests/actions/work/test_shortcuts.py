@@ -4,9 +4,9 @@ import pytest
 
 from fieldkit.actions.plans import edits
 from fieldkit.actions.plans.edits import Edit
+from fieldkit.actions.scripted import record_step
+from fieldkit.actions.steps.cdu import cdu_neighbours
 from fieldkit.actions.steps.hold import from_log
-from fieldkit.actions.steps.shared.from_plan import cdu_neighbours
-from fieldkit.actions.steps.shared.scripted import record_step
 from fieldkit.actions.work import attempts, corrections, runs, signatures
 from fieldkit.common.errors import Refused
 from fieldkit.rules.signoff.exceptions import exceptions

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from fieldkit.actions.scripted import record_step
 from fieldkit.actions.steps import coolant, hold
-from fieldkit.actions.steps.shared.scripted import record_step
 from fieldkit.actions.work import attempts
 from fieldkit.actions.work.timed_test import Due, Ended, Overpressure
 from fieldkit.actions.work.timed_tests import recover

@@ -18,7 +18,7 @@ from fieldkit.common.errors import FieldkitError
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.records.dag import parents_first
-from fieldkit.rules.records.record import RecordKind
+from fieldkit.rules.records.kinds import RecordKind
 from tests.support import (
     SERIAL,
     add_rack,

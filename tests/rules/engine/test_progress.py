@@ -14,7 +14,8 @@ from fieldkit.actions.work import attempts, corrections, runs, signatures
 from fieldkit.actions.work.attempts import Submission
 from fieldkit.common.errors import BadInput, NeedsSupervisor, Refused
 from fieldkit.rules.model.attempt import Source
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.signoff.exceptions import exceptions
 from tests.support import (
     SERIAL,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
+from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number
 from fieldkit.common.user_input import only
@@ -91,7 +91,7 @@ def from_script(project: "Project", rack: str, step: Step, supplied: Supplied) -
     from fieldkit.actions.steps.fibre.sort_files import files_at
     from fieldkit.readers.fibre_tables.columns import CHOICES
 
-    answers, item, files = supplied
+    answers, item, files, _ = supplied
     serial = answers.get("serial", "")
     if files:
         only(answers, (*_CORDS, "serial", *CHOICES), "An import")
@@ -127,3 +127,12 @@ def _whole(settings: Mapping[str, str], name: str, least: int, most: int) -> int
     if value % 1 or not least <= value <= most:
         raise BadInput(f"{name} is {settings[name]}. Give a whole number from {least} to {most}.")
     return int(value)
+
+
+def _practise(project: "Project", rack: str, step: Step) -> None:
+    from fieldkit.actions.steps.fibre.practice import record_synthetic
+
+    record_synthetic(project, rack, step.id)
+
+
+ACTIONS = StepActions(from_script, check_file, _practise)

@@ -47,7 +47,7 @@ class TrunkCapture:
             otdr = [("otdr", serial)]
             return cls(
                 project,
-                attempts.start(project, rack, step.id, item=item, instruments=otdr, data={"fibres": wanted}),
+                attempts.start(project, rack, step.id, item=item, instruments=otdr, fibres=wanted),
             )
 
     @classmethod

@@ -8,13 +8,13 @@ from fieldkit.actions.project import saving
 from fieldkit.actions.steps.log.check_file import check_file
 from fieldkit.actions.steps.log.earlier_attempts import EarlierAttempts
 from fieldkit.actions.steps.log.load import read_members, read_paths
-from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
+from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.readers.node_logs.synthetic import synthetic_logs
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Verdict
-from fieldkit.rules.steps.log import check_name
+from fieldkit.rules.steps.log import KIND, check_name
 from fieldkit.rules.steps.log.commands import COLLECTOR, Command, commands
 
 if TYPE_CHECKING:
@@ -79,6 +79,8 @@ def _reseated(progress: RackProgress, step_id: str) -> bool:
 
 def step_commands(progress: RackProgress, step_id: str) -> list[Command]:
     """A node whose host name is not known yet stands as its ID."""
+    if progress[step_id].step.rules is not KIND:
+        return []
     hosts = [host or slot for slot, host in EarlierAttempts(progress).hosts().items()]
     return commands(check_name(progress[step_id].step), progress.plan, hosts)
 
@@ -87,3 +89,8 @@ def write_collector(path: Path, *, force: bool = False) -> Path:
     path = path / COLLECTOR if path.is_dir() else path
     saving.save(path, saving.collector(), force=force)
     return path
+
+
+ACTIONS = StepActions(
+    from_script, check_file, lambda project, rack, step: give_practice_logs(project, rack, step.id)
+)

@@ -6,13 +6,15 @@ from typing import Any
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.plan import host_of
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.records.ids import fold
+from fieldkit.rules.steps import log
 from fieldkit.rules.steps.log import check_name
 from fieldkit.rules.steps.log.checks import CHECKS
 from fieldkit.rules.steps.log.gpus import domains
 from fieldkit.rules.steps.log.inventory import inventory
-from fieldkit.rules.steps.log.node_matching import Known, host_of
+from fieldkit.rules.steps.log.node_matching import Known
 from fieldkit.rules.steps.log.requirements import gpu_uuids
 
 BASELINES = ("baseline-inventory", "catalogue")
@@ -21,7 +23,7 @@ BASELINES = ("baseline-inventory", "catalogue")
 class EarlierAttempts:
     def __init__(self, progress: RackProgress) -> None:
         self.progress = progress
-        steps = [step for step in progress.steps.values() if step.step.kind == "log"]
+        steps = [step for step in progress.steps.values() if step.step.rules is log.KIND]
         found = [(check_name(step.step), attempt) for step in steps for attempt in step.attempts]
         # Last comes what is trusted most: passes, and of those the latest.
         found.sort(key=lambda pair: (pair[1].passed, pair[1].bit))

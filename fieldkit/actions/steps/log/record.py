@@ -14,6 +14,7 @@ from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.record import as_stored, mark_of
+from fieldkit.rules.steps import log
 from fieldkit.rules.steps.log import check_name, node_matching, terms_of
 from fieldkit.rules.steps.log.checks import CHECKS, wanted_tools
 from fieldkit.rules.steps.log.gpus import domains
@@ -61,7 +62,7 @@ class _LogBatch:
         self.project, self.logs, self.item = project, logs, item
         self.progress = project.progress(rack)
         self.step = self.progress[step_id].step
-        if self.step.kind != "log":
+        if self.step.rules is not log.KIND:
             raise BadInput(f"{self.step.id} is not judged from logs. Name a commissioning step.")
         self.check = check_name(self.step)
         self.past, self.staleness = EarlierAttempts(self.progress), self.progress.staleness(self.step.id)

@@ -1,12 +1,13 @@
 """A trunk's fibres, from an OTDR. Before the move a continuity tester may serve instead."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
 
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.plan import RackPlan
-from fieldkit.rules.model.step import Readings, StepKind
+from fieldkit.rules.model.step import Headline, Readings, StepKind
 from fieldkit.rules.model.verdict import Judgement
 from fieldkit.rules.steps.fibre.connectors import LinkLayout
 from fieldkit.rules.steps.fibre.loss import (
@@ -93,6 +94,10 @@ def _unchecked(readings: Readings) -> Iterator[str]:
         yield "Splices, bends and breaks between the connectors: some results have no trace."
 
 
+def _worst(facts: Mapping[str, Any], item: str) -> tuple[Decimal, str]:
+    return Decimal(facts["worst_db"]), f"fibre {facts['worst_fibre']} of {item}"
+
+
 KIND = StepKind(
     judge=_judge,
     uses=("connector_db",),
@@ -102,4 +107,6 @@ KIND = StepKind(
     limit=lambda plan: plan.limits.connector_db,
     measurement=TrunkResults,
     unchecked=_unchecked,
+    each=("trunk",),
+    headline=Headline(3, "Loss per connector pair", "connector_db", "dB", _worst),
 )

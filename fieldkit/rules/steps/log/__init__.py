@@ -63,4 +63,12 @@ def _unchecked(readings: Readings) -> Iterator[str]:
         yield "That the logs are of this rack's hardware: they name no GPU or port."
 
 
-KIND = StepKind(judge=_judge, uses=("gpus",), measured=True, measurement=NodeLogs, unchecked=_unchecked)
+KIND = StepKind(
+    judge=_judge,
+    uses=("gpus",),
+    measured=True,
+    measurement=NodeLogs,
+    unchecked=_unchecked,
+    each=("node", ""),
+    uses_rack_type=True,
+)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from fieldkit.rules.model.plan import Node
+from fieldkit.rules.model.plan import Node, host_of
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.log.counters import captures as counter_captures
 from fieldkit.rules.steps.log.counters import span
@@ -67,11 +67,6 @@ class Known:
 class Matched:
     nodes: dict[str, list[NodeCapture]] = field(default_factory=dict)
     skipped: list[tuple[NodeCapture, str]] = field(default_factory=list)  # with a sentence that says why
-
-
-def host_of(node: Node) -> str:
-    """Empty where the plan calls the node something that is no host name, such as "Tray 1"."""
-    return node.host.partition(".")[0] if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", node.host) else ""
 
 
 def _in_order(name: str) -> list[tuple[int, str]]:

@@ -6,9 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from fieldkit.rules.model.verdict import Judgement, Verdict
-from fieldkit.rules.steps.hold import VENTED_BAR
 from fieldkit.rules.steps.shared.timed_measurement import PRESSURE, PUMPED_BAR, ROWS_BEFORE, Series
-from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, Sample, events_of
+from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, VENTED_BAR, Sample, events_of
 
 Readings = Mapping[str, Any]
 

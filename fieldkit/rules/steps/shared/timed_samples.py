@@ -13,6 +13,7 @@ from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import ATMOSPHERE_BAR, BAR_PER_UNIT, plain
 from fieldkit.rules.model.verdict import Judgement
 
+VENTED_BAR = Decimal("0.1")  # a gauge that is open to the air, allowing for its zero
 MAX_GAP_SECONDS = Decimal(10)
 SETTLE_SECONDS = Decimal(60)
 TYPED_EVERY_SECONDS = Decimal(300)

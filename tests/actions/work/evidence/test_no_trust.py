@@ -12,7 +12,7 @@ from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Refused
-from fieldkit.rules.records.record import RecordKind
+from fieldkit.rules.records.kinds import RecordKind
 from tests.actions.work.evidence.crew import HOLD, hold_log, said
 from tests.frozen.test_frozen import FROZEN
 from tests.support import PASSPHRASE, all_records, carry, hold_entry

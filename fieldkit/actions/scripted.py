@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fieldkit.actions.steps import form
 from fieldkit.actions.steps.shared.protocol import Recorded, Supplied, actions_of
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
@@ -33,7 +32,7 @@ def record_step(
             skipped: list[str] = []
             for item in dict.fromkeys(named) or (None,):
                 blocks = progress.obstacles(step.id, item)
-                one = _one(project, rack, step.id, Supplied(answers, item, files), fail, again)
+                one = _one(project, rack, step.id, Supplied(answers, item, files, again), fail)
                 found += one.attempts
                 skipped += one.skipped
             return Recorded(found, list(dict.fromkeys(skipped)))
@@ -43,10 +42,8 @@ def record_step(
             raise
 
 
-def _one(
-    project: Workstation, rack: str, step_id: str, supplied: Supplied, fail: str | None, again: bool
-) -> Recorded:
-    answers, item, files = supplied
+def _one(project: Workstation, rack: str, step_id: str, supplied: Supplied, fail: str | None) -> Recorded:
+    answers, item, files, _ = supplied
     step = project.progress(rack)[step_id].step
     if fail is not None:
         reason = (
@@ -55,14 +52,7 @@ def _one(
             else ""
         )
         return Recorded([attempts.fail(project, rack, step.id, reason, item=item, files=supplied.evidence())])
-    if again and step.kind == "form":
-        attempt = form.confirm(
-            project, rack, step.id, answers, item=item, files=supplied.evidence(), again=True
-        )
-        return Recorded([attempt] if attempt else [])
     if step.rules and step.rules.measured and not (answers or files) and step.rules.instrument:
         attempts.refuse(project.progress(rack), step, project.progress(rack).obstacles(step.id, item))
         raise Refused(f"{step.id} is measured, so a tick cannot pass it. Use the app, or give its readings.")
-    from_script = getattr(actions_of(step.kind), "from_script", form.from_script)
-    found: Recorded = from_script(project, rack, step, supplied)
-    return found
+    return actions_of(step.kind).from_script(project, rack, step, supplied)

@@ -1,5 +1,7 @@
 """The loss of every fibre against its baseline, and the worst traces."""
 
+from collections.abc import Sequence
+
 from reportlab.lib.colors import white
 
 from fieldkit.common.numbers import plain
@@ -26,7 +28,8 @@ from fieldkit.writers.pdf.canvas import (
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.pdf.plot import PdfPlot
 from fieldkit.writers.signoff.data import SignoffData
-from fieldkit.writers.signoff.measurements import Chart, figures
+from fieldkit.writers.signoff.steps.shared.charts import Chart, figures
+from fieldkit.writers.signoff.steps.shared.protocol import StepSection
 from fieldkit.writers.signoff.text import listed, outcome
 
 _NAMES = 104  # the width of the trunks' names
@@ -34,8 +37,13 @@ _MOST_FAILED = 6
 _RISE = 100  # in 0.001 dB: a rise this large is set in bold
 
 
-def loss_map(sheet: PdfDocument, dossier: SignoffData) -> None:
-    progress, steps = dossier.progress, [step for step in dossier.of_kind("fibre") if step.attempts]
+def _draw(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[StepProgress]) -> None:
+    _loss_map(sheet, dossier, steps)
+    _worst_traces(sheet, dossier, steps)
+
+
+def _loss_map(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[StepProgress]) -> None:
+    progress, steps = dossier.progress, [step for step in steps if step.attempts]
     baseline = next((step for step in steps if is_baseline(step.step)), None)
     for step in [step for step in steps if step is not baseline] or steps:
         rows = []
@@ -139,8 +147,8 @@ def _cell(
         sheet.text(x + width / 2, top + 9, span, 5.5, align=0.5)
 
 
-def worst_traces(sheet: PdfDocument, dossier: SignoffData) -> None:
-    steps = [step for step in dossier.of_kind("fibre") if not is_baseline(step.step)]
+def _worst_traces(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[StepProgress]) -> None:
+    steps = [step for step in steps if not is_baseline(step.step)]
     standing = [attempt for step in steps for cell in step.cells.values() for attempt in cell.sound]
     failed = [attempt for step in steps for attempt in step.attempts if not attempt.passed]
 
@@ -192,3 +200,6 @@ def _trace(dossier: SignoffData, attempt: Attempt) -> Chart | None:
             *(f"{text[0].upper()}{text[1:]}." for text in (*fibre.fails, *fibre.doubts)),
         ],
     )
+
+
+SECTION = StepSection(4, _draw, "Fibre loss")

@@ -1,4 +1,4 @@
-"""The level, the pressure curves and the coolant watch of a report."""
+"""Charts with a verdict and a caption, laid out two to a row."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,14 +6,14 @@ from itertools import pairwise
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import moment
-from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.engine.states import StepProgress
 from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, events_of, samples_of
 from fieldkit.writers.pdf import plot
-from fieldkit.writers.pdf.canvas import ACCENT, INK, LEADING, MARGIN, MUTED, PdfColumn, PdfDocument, Span
+from fieldkit.writers.pdf.canvas import ACCENT, INK, LEADING, MARGIN, MUTED, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.pdf.plot import PdfPlot, Point
 from fieldkit.writers.signoff.data import SignoffData
-from fieldkit.writers.signoff.text import colour_of, detail, flag, outcome, who_and_when
+from fieldkit.writers.signoff.text import colour_of, detail, outcome
 
 _PLOT_HEIGHT, _GAP = 135, 18
 
@@ -47,60 +47,10 @@ def figures(sheet: PdfDocument, heading: str, about: str, found: Sequence[Chart]
         sheet.y += height
 
 
-def _attempts(dossier: SignoffData, kind: str) -> list[Attempt]:
-    return [attempt for step in dossier.of_kind(kind) for attempt in step.attempts]
-
-
-def level(sheet: PdfDocument, dossier: SignoffData) -> None:
-    attempts = [attempt for attempt in _attempts(dossier, "level") if "x_mm" in attempt.facts]
-    if not attempts:
-        return
-    sheet.heading(
-        "Level",
-        "Span × tan(angle), across the width and along the depth, each judged by itself. Seen from the "
-        "front, a positive reading has the right side or the rear high. The default limit follows field "
-        "practice that cites TIA-942.",
-    )
-
-    def reading(attempt: Attempt, axis: str, side: str) -> list[Span]:
-        mm, span, degrees = (attempt.facts.get(key) for key in (f"{axis}_mm", f"{side}_mm", f"{axis}_deg"))
-        return [Span(f"{mm} mm", INK, Face.BOLD), Span(f"{degrees}° over {span} mm", MUTED)]
-
-    titles = ("Across the width", "Along the depth")
-    sheet.table(
-        (
-            PdfColumn("Result", 13),
-            *(PdfColumn(title, 22) for title in titles),
-            PdfColumn("Limit", 10),
-            PdfColumn("Reversal check", 14),
-            PdfColumn("Who and when (UTC)", 19),
-        ),
-        (
-            (
-                [flag(word) for word in outcome(dossier.progress, attempt)],
-                reading(attempt, "x", "width"),
-                reading(attempt, "y", "depth"),
-                f"±{attempt.facts.get('limit_mm')} mm",
-                "Done" if attempt.facts.get("reversal") else "Not done",
-                who_and_when([attempt]),
-            )
-            for attempt in attempts
-        ),
-    )
-
-
-def pressure(sheet: PdfDocument, dossier: SignoffData) -> None:
-    about = "Every hold, failed ones too. The drop is the worst from the start, not the last."
-    figures(sheet, "Pressure", about, _series(dossier, "hold", "Hold", "bar"))
-
-
-def coolant(sheet: PdfDocument, dossier: SignoffData) -> None:
-    figures(sheet, "Coolant", "", _series(dossier, "coolant", "Watch", "°C"))
-
-
-def _series(dossier: SignoffData, kind: str, noun: str, unit: str) -> list[Chart]:
+def sample_charts(dossier: SignoffData, steps: Sequence[StepProgress], noun: str, unit: str) -> list[Chart]:
+    """One chart for each attempt that has samples over time."""
     found: list[Chart] = []
-    for attempt in _attempts(dossier, kind):
+    for attempt in (attempt for step in steps for attempt in step.attempts):
         facts = attempt.facts
         try:
             samples, events = samples_of(attempt.readings), events_of(attempt.readings)

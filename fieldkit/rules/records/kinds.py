@@ -1,0 +1,179 @@
+"""The kinds of record, each with the type of its data. mypy checks what is written against these types."""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any, ClassVar, Generic, NotRequired, TypedDict, TypeVar, cast
+
+Data = TypeVar("Data", bound=Mapping[str, Any])
+
+
+class Empty(TypedDict):
+    pass
+
+
+class FoundData(TypedDict):
+    name: str
+    supervisor: str  # a public key
+    nonce: str
+    practice: bool
+
+
+class SupervisorData(TypedDict):
+    name: str
+    key: str
+
+
+class InviteData(TypedDict):
+    key: str
+    name: NotRequired[str]
+
+
+class RevokeData(TypedDict):
+    key: str
+    keep: list[str]  # the IDs of the key's last records that still count
+    reason: NotRequired[str]
+
+
+class ProcedureData(TypedDict):
+    name: str
+    title: str
+    steps: list[dict[str, Any]]
+
+
+class RackTypeData(TypedDict):
+    name: str
+    figures: dict[str, str]
+
+
+class SettingData(TypedDict):
+    name: str
+    value: str
+
+
+class InstrumentData(TypedDict):
+    sort: str
+    serial: str
+    model: str
+    calibrated: str
+    due: str
+    accuracy: NotRequired[Decimal | str | None]
+
+
+class CalibrationWaiverData(TypedDict):
+    instrument: str
+    until: str
+    reason: str
+
+
+class RecallData(TypedDict):
+    what: str  # an instrument's or a lot's ID
+    reason: str
+
+
+class PlanData(TypedDict):
+    """Changes to a rack's plan. None removes a value."""
+
+    figures: dict[str, str | None]
+    cables: list[list[Any]]  # pairs of key and value
+    devices: list[list[Any]]
+
+
+class RunData(TypedDict):
+    number: int
+    procedure: str  # its record's ID
+    begins_at: str | None
+    reason: NotRequired[str]
+
+
+class StartData(TypedDict):
+    run: int
+    step: str
+    item: str | None
+    elsewhere: NotRequired[list[str]]  # the IDs of other racks' attempts that its writer knew of
+    watch: NotRequired[Mapping[str, Any]]  # what is needed to close a timed test after a crash
+    fibres: NotRequired[list[int]]  # those that a live OTDR capture is for
+
+
+class AttemptData(TypedDict):
+    run: int
+    step: str
+    item: str | None
+    verdict: str
+    source: str
+    rules: NotRequired[int]
+    start: NotRequired[str]
+    note: NotRequired[str]
+    readings: NotRequired[dict[str, Any]]
+    facts: NotRequired[dict[str, Any]]
+    limits: NotRequired[dict[str, str]]
+    reasons: NotRequired[list[str]]
+    marginal: NotRequired[bool]
+    instruments: NotRequired[list[dict[str, Any]]]
+    lots: NotRequired[list[str]]
+    covers: NotRequired[list[str]]
+    elsewhere: NotRequired[list[str]]
+    reused: NotRequired[bool]
+
+
+class VoidData(TypedDict):
+    attempt: str
+    reason: str
+
+
+class NoItemsData(TypedDict):
+    run: int
+    each: str
+
+
+class NoteData(TypedDict):
+    text: str
+    step: NotRequired[str | None]
+    run: NotRequired[int]
+    sets_aside: NotRequired[Sequence[str]]  # a deviation's: waiting records to go on without
+
+
+class DocumentData(TypedDict):
+    signature: str  # an attempt's ID
+
+
+class Kind(str, Generic[Data]):
+    """A kind's stored name, which also knows the type of its data."""
+
+    known: ClassVar[dict[str, "Kind[Any]"]] = {}
+    data_type: type[Data]
+    of_rack: bool  # else it is project-wide
+
+    def __new__(cls, name: str, data_type: type[Data], *, of_rack: bool = False) -> "Kind[Data]":
+        kind = cls.known[name] = super().__new__(cls, name)
+        kind.data_type, kind.of_rack = data_type, of_rack
+        return kind
+
+    def typed(self, data: Mapping[str, Any]) -> Data:
+        """The data of a record of this kind that `record_schema.understood` has accepted."""
+        return cast(Data, data)
+
+
+class RecordKind:
+    """Every kind that this release understands."""
+
+    FOUND = Kind("found", FoundData)
+    SUPERVISOR = Kind("supervisor", SupervisorData)
+    INVITE = Kind("invite", InviteData)
+    JOIN = Kind("join", Empty)
+    REVOKE = Kind("revoke", RevokeData)
+    PROCEDURE = Kind("procedure", ProcedureData)
+    RACK_TYPE = Kind("rack-type", RackTypeData)
+    SETTING = Kind("setting", SettingData)
+    INSTRUMENT = Kind("instrument", InstrumentData)
+    CALIBRATION_WAIVER = Kind("calibration-waiver", CalibrationWaiverData)
+    RECALL = Kind("recall", RecallData)
+    PLAN = Kind("plan", PlanData, of_rack=True)
+    ADOPT = Kind("adopt", Empty, of_rack=True)
+    RUN = Kind("run", RunData, of_rack=True)
+    START = Kind("start", StartData, of_rack=True)
+    ATTEMPT = Kind("attempt", AttemptData, of_rack=True)
+    VOID = Kind("void", VoidData, of_rack=True)
+    NO_ITEMS = Kind("no-items", NoItemsData, of_rack=True)
+    DEVIATION = Kind("deviation", NoteData, of_rack=True)
+    NOTE = Kind("note", NoteData, of_rack=True)
+    DOCUMENT = Kind("document", DocumentData, of_rack=True)

@@ -1,0 +1,1 @@
+"""What the sections of several kinds of step use."""
