@@ -8,8 +8,8 @@ from fieldkit.actions.instruments import register
 from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
 from fieldkit.actions.practice.autopilot import leak, tilt
 from fieldkit.actions.steps.fibre.practice import synthetic_traces
+from fieldkit.actions.steps.log.practice import synthetic_logs
 from fieldkit.common.clock import Clock
-from fieldkit.readers.node_logs.synthetic import synthetic_logs
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.records.ids import code, signoff_id
 from fieldkit.tui.dialogs.base import Dialog

@@ -28,8 +28,8 @@ from fieldkit.readers.node_logs import (
     system,
     topo,
 )
-from fieldkit.readers.node_logs.sections import clean, sections, within_limit
-from fieldkit.readers.node_logs.values import short_host
+from fieldkit.readers.node_logs.shared.sections import clean, sections, within_limit
+from fieldkit.readers.node_logs.shared.values import short_host
 from fieldkit.readers.tables import is_workbook
 from fieldkit.rules.steps.log.node_matching import NodeCapture
 from fieldkit.rules.steps.log.requirements import DETAILED, TELEMETRY, Output

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.smi import slowdowns
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.smi import slowdowns
 from fieldkit.rules.steps.log.requirements import Output
 from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.values import first
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.values import first
 from fieldkit.rules.steps.log.requirements import Output
 
 _RESULT = re.compile(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from fieldkit.readers.node_logs.dcgm_exporter import reading, sample
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.values import ISO_TIME, moment
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.values import ISO_TIME, moment
 from fieldkit.rules.steps.log.requirements import Output
 from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
 

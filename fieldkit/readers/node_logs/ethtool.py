@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from fieldkit.readers.node_logs.counters import counter_facts
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.values import NUMBER, amount, first, known, pairs
+from fieldkit.readers.node_logs.shared.counters import counter_facts
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.values import NUMBER, amount, first, known, pairs
 from fieldkit.rules.steps.log.requirements import Output
 
 # Corrected FEC counts rise on good links, and pause and discard counts mean congestion.

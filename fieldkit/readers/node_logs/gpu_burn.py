@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.smi import GPU_LINE
-from fieldkit.readers.node_logs.values import amount, first, moment, whole
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.smi import GPU_LINE
+from fieldkit.readers.node_logs.shared.values import amount, first, moment, whole
 from fieldkit.rules.steps.log.requirements import Output
 
 _PROGRESS = re.compile(r"(\d{1,3}(?:\.\d)?)% +proc'd: ([^:]*) errors: ([^:]*) temps: (.*)")

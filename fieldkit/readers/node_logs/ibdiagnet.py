@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.values import first, whole
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.values import first, whole
 from fieldkit.rules.steps.log.requirements import Output
 
 _HEADER = re.compile(

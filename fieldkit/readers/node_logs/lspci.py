@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.sections import Section
+from fieldkit.readers.node_logs.shared.sections import Section
 from fieldkit.rules.steps.log.requirements import Output
 
 _DEVICE = r"^((?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]) ([A-Za-z0-9][^:\n]{2,60}): (.*)"

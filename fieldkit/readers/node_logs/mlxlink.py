@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from fieldkit.readers.node_logs.counters import counter_facts
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.values import NUMBER, amount, first, known, pairs, whole
+from fieldkit.readers.node_logs.shared.counters import counter_facts
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.values import NUMBER, amount, first, known, pairs, whole
 from fieldkit.rules.steps.log.requirements import Output
 
 _LANE_GBPS = {"QDR": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}

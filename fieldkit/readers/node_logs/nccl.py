@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.values import amount, first, short_host, whole
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.values import amount, first, short_host, whole
 from fieldkit.rules.steps.log.requirements import Output
 
 _RANK = re.compile(r"^# +Rank +(\d{1,6}) .{0,60}?on +(\S{1,255}) +device", re.MULTILINE)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from fieldkit.readers.node_logs.counters import counter_facts
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.smi import GPU_LINE
-from fieldkit.readers.node_logs.values import NUMBER
+from fieldkit.readers.node_logs.shared.counters import counter_facts
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.smi import GPU_LINE
+from fieldkit.readers.node_logs.shared.values import NUMBER
 from fieldkit.rules.steps.log.requirements import Output
 
 _RATE = re.compile(rf"^Link (\d{{1,3}}): +(?:({NUMBER}) ?GB/s|<?(?i:inactive)>?)$", re.MULTILINE)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from fieldkit.common.errors import BadInput
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.smi import gpu_facts, slowdowns
-from fieldkit.readers.node_logs.values import known, moment, whole
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.smi import gpu_facts, slowdowns
+from fieldkit.readers.node_logs.shared.values import known, moment, whole
 from fieldkit.rules.steps.log.requirements import Output
 from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
 

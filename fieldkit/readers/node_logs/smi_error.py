@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fieldkit.readers.node_logs.sections import Section
+from fieldkit.readers.node_logs.shared.sections import Section
 from fieldkit.rules.steps.log.requirements import Output
 
 _MESSAGES = (

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.smi import GPU_LINE
-from fieldkit.readers.node_logs.values import moment
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.smi import GPU_LINE
+from fieldkit.readers.node_logs.shared.values import moment
 from fieldkit.rules.steps.log.requirements import Output
 
 _OTHER_TOOL = re.compile(r"Link \d|NVML|Burning for|Using compare|Run length|Initialized device|[\d.]{1,6}% ")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.smi import gpu_facts, slowdowns, total
-from fieldkit.readers.node_logs.values import known, pairs, whole
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.smi import gpu_facts, slowdowns, total
+from fieldkit.readers.node_logs.shared.values import known, pairs, whole
 from fieldkit.rules.steps.log.requirements import Output
 
 _GPU = re.compile(r"^GPU ([0-9A-Fa-f]{4,8}:[0-9A-Fa-f:.]{7})$", re.MULTILINE)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.smi import gpu_facts
-from fieldkit.readers.node_logs.values import first, whole
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.smi import gpu_facts
+from fieldkit.readers.node_logs.shared.values import first, whole
 from fieldkit.rules.steps.log.requirements import Output
 
 # Process rows begin with a GPU's index too, so a GPU is known by its bus ID.

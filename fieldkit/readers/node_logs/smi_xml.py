@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.smi import gpu_facts, slowdowns, total
-from fieldkit.readers.node_logs.values import first, known, whole
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.smi import gpu_facts, slowdowns, total
+from fieldkit.readers.node_logs.shared.values import first, known, whole
 from fieldkit.rules.steps.log.requirements import Output
 
 _TAG = re.compile(r"<(\w{1,80})>([^<]{0,200})</\1>|<(/?)(\w{1,80})>")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from fieldkit.readers.node_logs.counters import counter_facts
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.values import first, known
+from fieldkit.readers.node_logs.shared.counters import counter_facts
+from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared.values import first, known
 from fieldkit.rules.steps.log.requirements import Output
 
 _MAC = r"((?:[0-9a-f]{2}:){5}[0-9a-f]{2})"

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from fieldkit.readers.node_logs.sections import Section
+from fieldkit.readers.node_logs.shared.sections import Section
 from fieldkit.rules.steps.log.requirements import Output
 
 _LINK = re.compile(r"NV\d{1,3}|SYS|SOC|NODE|PHB|PXB|PIX")

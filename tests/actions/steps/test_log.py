@@ -11,12 +11,12 @@ import pytest
 from fieldkit.actions.plans import edits
 from fieldkit.actions.steps.log import give_practice_logs, plant_dead_nvlink, step_commands
 from fieldkit.actions.steps.log.load import read_members, read_paste, read_paths
+from fieldkit.actions.steps.log.practice import SyntheticNode, all_reduce, synthetic_logs
 from fieldkit.actions.steps.log.record import Unplaced, give
 from fieldkit.actions.work import corrections
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.readers.archives import ArchiveFile
 from fieldkit.readers.node_logs import SYNTHETIC_MARK
-from fieldkit.readers.node_logs.synthetic import SyntheticNode, all_reduce, synthetic_logs
 from fieldkit.rules.model.plan import Device
 from tests.readers.node_logs.outputs import IBDIAGNET, STATS, WHEN, unmarked
 from tests.support import add_rack, advance, do, misjudged, new_project, state, supervisor

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from fieldkit.actions.steps.log.check_file import judge_logs
 from fieldkit.actions.steps.log.load import read_members
+from fieldkit.actions.steps.log.practice import SyntheticNode, all_reduce
 from fieldkit.readers.archives import ArchiveFile
 from fieldkit.readers.node_logs import SYNTHETIC_MARK, SYNTHETIC_UUID
-from fieldkit.readers.node_logs.synthetic import SyntheticNode, all_reduce
 from fieldkit.rules.model.plan import RackPlan
 
 WHEN = datetime(2026, 3, 2, 8, tzinfo=UTC)

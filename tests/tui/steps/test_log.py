@@ -1,7 +1,7 @@
 from textual import events
 
 from fieldkit.actions.steps.log import plant_dead_nvlink
-from fieldkit.readers.node_logs.synthetic import SyntheticNode
+from fieldkit.actions.steps.log.practice import SyntheticNode
 from tests.readers.node_logs.outputs import unmarked
 from tests.support import add_rack, advance, new_project, state
 from tests.tui.driver import drive

@@ -8,9 +8,9 @@ from fieldkit.actions.project import saving
 from fieldkit.actions.steps.log.check_file import check_file
 from fieldkit.actions.steps.log.earlier_attempts import EarlierAttempts
 from fieldkit.actions.steps.log.load import read_members, read_paths
+from fieldkit.actions.steps.log.practice import synthetic_logs
 from fieldkit.actions.steps.shared.protocol import Recorded, Supplied
 from fieldkit.common.errors import BadInput, Refused
-from fieldkit.readers.node_logs.synthetic import synthetic_logs
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Verdict

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 from fieldkit.common.errors import BadInput
-from fieldkit.readers.node_logs.values import ISO_TIME, first, moment
+from fieldkit.readers.node_logs.shared.values import ISO_TIME, first, moment
 
 MAX_ENTRIES = 5_000
 

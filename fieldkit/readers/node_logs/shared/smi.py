@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fieldkit.readers.node_logs.values import known, whole
+from fieldkit.readers.node_logs.shared.values import known, whole
 
 GPU_LINE = re.compile(r"GPU (\d{1,3}): (.{1,100}?) \(UUID: (GPU-[0-9a-fA-F-]{8,40})\)")
 
