@@ -1,60 +1,56 @@
-"""Commissioning logs, recognised from their content. Each tool is one module with a `read(section)`."""
+"""Reads commissioning logs, recognised by content. Each module here is one tool, and declares a READER."""
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 
+from fieldkit.common.registry import modules_in
 from fieldkit.files import MB
 from fieldkit.readers.encoding import decode
-from fieldkit.readers.node_logs import (
-    dcgm_exporter,
-    dcgmi_diag,
-    dmon,
-    ethtool,
-    gpu_burn,
-    ibdiagnet,
-    ibstat,
-    lspci,
-    mlxlink,
-    nccl,
-    nvlink,
-    packing_list,
-    smi_csv,
-    smi_error,
-    smi_list,
-    smi_query,
-    smi_table,
-    smi_xml,
-    system,
-    topo,
-)
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, TableReader
 from fieldkit.readers.node_logs.shared.sections import clean, sections, within_limit
 from fieldkit.readers.node_logs.shared.values import short_host
 from fieldkit.readers.tables import is_workbook
 from fieldkit.rules.steps.log.node_matching import NodeCapture
-from fieldkit.rules.steps.log.requirements import DETAILED, TELEMETRY, Output
+from fieldkit.rules.steps.log.outputs import TOOLS_0_1, Output
 
 MAX_BYTES = 64 * MB
 SYNTHETIC_MARK = "SYNTHETIC fieldkit practice log"
 SYNTHETIC_UUID = "GPU-5f17e71c-"  # so that deleting the mark does not make a practice log real
 
-_READERS = (
-    *(smi_error, smi_table, smi_list, smi_query, smi_xml, smi_csv, topo, nvlink),
-    *(ibstat, ibdiagnet, ethtool, mlxlink, lspci, system),
-    *(nccl, dcgmi_diag, dmon, dcgm_exporter, gpu_burn),
-)
-_STAMPED = (*DETAILED, "smi-table", *TELEMETRY, "gpu-burn")  # these print the time themselves
+
+@cache
+def readers() -> list[LogReader | TableReader]:
+    """Every module's READER. Those of release 0.1 keep its order, which is that of the stored outputs."""
+    found: list[LogReader | TableReader] = [module.READER for module in modules_in(__name__)]
+    order = {name: at for at, name in enumerate(TOOLS_0_1)}
+    return sorted(found, key=lambda reader: order.get(reader.formats[0].name, len(order)))
+
+
+def command_words() -> list[str]:
+    """The names of the programs whose output is read."""
+    words = (word for reader in readers() if isinstance(reader, LogReader) for word in reader.commands)
+    return list(dict.fromkeys(words))
+
+
+def tool_names() -> list[str]:
+    """The tools that are read, without their options."""
+    tools = (one.tool for reader in readers() for one in reader.formats)
+    return list(
+        dict.fromkeys(tool.split()[0] if tool.split()[0] in command_words() else tool for tool in tools)
+    )
 
 
 def read_log(content: bytes, name: str) -> list[NodeCapture]:
-    """One capture for each host in the file. Empty where no tool is recognised."""
+    """Read one file into a capture for each host in it. Empty where no tool is recognised."""
     if is_workbook(name):
         text, outputs = "", []
     else:
         text = clean(decode(content, name).text)
         outputs = list(_outputs(text, name))
     by_host: dict[str, list[Output]] = {}
-    for output in outputs or packing_list.read(content, name):
+    for output in outputs or _table_outputs(content, name):
         within_limit(name, len(by_host))
         by_host.setdefault(short_host(output.pop("host")), []).append(output)
     digest = hashlib.sha256(re.sub(r"[ \t]+", " ", text).encode(errors="replace") or content).hexdigest()[:32]
@@ -64,11 +60,27 @@ def read_log(content: bytes, name: str) -> list[NodeCapture]:
 
 def _outputs(text: str, name: str) -> Iterator[Output]:
     count = 0
-    for section in sections(text, name):
-        for output in (output for reader in _READERS for output in reader.read(section)):
+    log_readers = [reader for reader in readers() if isinstance(reader, LogReader)]
+    for section in sections(text, name, command_words()):
+        for reader, output in ((one, output) for one in log_readers for output in one.read(section)):
             count += 1
             entries = (len(value) for value in output.values() if isinstance(value, list | dict))
             within_limit(name, max(count, *entries, 0))
             complete = bool(output["complete"] and section.whole)
-            dated = {"stamp": section.stamp} if output["format"] in _STAMPED and section.stamp else {}
+            dated = {"stamp": section.stamp} if reader.prints_time and section.stamp else {}
+            output = _with_declaration(output, reader.formats)
             yield {"host": section.host, "time": section.time, **dated, **output, "complete": complete}
+
+
+def _table_outputs(content: bytes, name: str) -> Iterator[Output]:
+    for reader in readers():
+        for output in reader.read(content, name) if isinstance(reader, TableReader) else ():
+            yield {"host": "", "time": None, **_with_declaration(output, reader.formats)}
+
+
+def _with_declaration(output: Output, formats: Sequence[LogFormat]) -> Output:
+    """Add the tool and capabilities. Outputs of 0.1 get none, so that they still equal stored ones."""
+    declared = {one.name: one for one in formats}[output["format"]]
+    if declared.name in TOOLS_0_1:
+        return output
+    return output | {"tool": declared.tool, "capabilities": sorted(declared.capabilities)}

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.smi import slowdowns
-from fieldkit.rules.steps.log.requirements import Output
 from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
 
 _SAMPLE = re.compile(r"^DCGM_FI_(\w{1,80})\{(.{0,2000})\} (\S{1,40})(?: (\d{10})(?:\d{3})?)?$", re.MULTILINE)
@@ -59,3 +58,6 @@ def read(section: Section) -> Iterator[Output]:
 def sample(time: int | None, values: dict[str, int | None]) -> GpuSample:
     active = tuple(slowdowns(mask=values.pop("mask", 0) or 0))
     return GpuSample(time, slowdowns=active, **values)
+
+
+READER = LogReader(read, [LogFormat("dcgm-exporter", "dcgm-exporter", {"telemetry"})], prints_time=True)

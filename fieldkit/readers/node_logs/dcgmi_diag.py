@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.values import first
-from fieldkit.rules.steps.log.requirements import Output
 
 _RESULT = re.compile(
     r"(?:GPU ?(\d{1,3}): )?(Pass|Fail|Warn|Skip|Not Run)(?: - (?:All|GPUs?: ([\d, ]{0,200})))?"
@@ -88,3 +87,6 @@ def _json(text: str) -> Output:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return _output(tests, None, complete=False, error=error)
     return _output(tests, None, complete=True, error=error)
+
+
+READER = LogReader(read, [LogFormat("dcgmi-diag", "dcgmi diag", {"diagnostic"})], ["dcgmi"])

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from fieldkit.readers.node_logs.dcgm_exporter import reading, sample
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.values import ISO_TIME, moment
-from fieldkit.rules.steps.log.requirements import Output
 from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
 
 _STAMP = rf"(?:\[?({ISO_TIME}|\d{{10}}(?:\.\d{{1,9}})?)\]?[ \t]+)?"
@@ -51,3 +50,14 @@ def _time(text: str) -> int | None:
     if re.fullmatch(r"\d{10}(\.\d+)?", text):
         return int(text[:10])
     return moment(re.sub(r"^(\d{4})(\d\d)(\d\d) +", r"\1-\2-\3 ", text))
+
+
+READER = LogReader(
+    read,
+    [
+        LogFormat("dcgmi-dmon", "dcgmi dmon", {"telemetry"}),
+        LogFormat("smi-dmon", "nvidia-smi dmon", {"telemetry"}),
+    ],
+    ["dcgmi", "nvidia-smi"],
+    prints_time=True,
+)

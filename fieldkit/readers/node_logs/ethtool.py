@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.counters import counter_facts
-from fieldkit.readers.node_logs.shared.sections import Section
 from fieldkit.readers.node_logs.shared.values import NUMBER, amount, first, known, pairs
-from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.rules.steps.log.outputs import FabricPort
 
 # Corrected FEC counts rise on good links, and pause and discard counts mean congestion.
 _ERRORS = {
@@ -44,7 +44,7 @@ def read(section: Section) -> Iterator[Output]:
 def _link(name: str, values: dict[str, str]) -> Output:
     detected, speed = values.get("Link detected", "").partition(" ")[0], amount(values.get("Speed"))
     half = values.get("Duplex") == "Half"
-    port = {
+    port: FabricPort = {
         "name": name,
         "up": detected == "yes" and not half,
         "state": "half duplex" if half else "link detected" if detected == "yes" else "no link",
@@ -79,3 +79,14 @@ def _module(name: str, values: dict[str, str]) -> Output:
         module[way] = [lane for lane in lanes if lane is not None]
         module[f"{way}_limits"] = None if None in limits else limits
     return {"format": "ethtool-module", "complete": complete, "module": module}
+
+
+READER = LogReader(
+    read,
+    [
+        LogFormat("ethtool", "ethtool", {"ports"}),
+        LogFormat("ethtool-stats", "ethtool -S", {"port-counters"}),
+        LogFormat("ethtool-module", "ethtool -m", {"optics"}),
+    ],
+    ["ethtool"],
+)

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.smi import GPU_LINE
 from fieldkit.readers.node_logs.shared.values import amount, first, moment, whole
-from fieldkit.rules.steps.log.requirements import Output
 
 _PROGRESS = re.compile(r"(\d{1,3}(?:\.\d)?)% +proc'd: ([^:]*) errors: ([^:]*) temps: (.*)")
 _VERDICT = re.compile(r"GPU (\d{1,3}): (OK|FAULTY)")
@@ -67,3 +66,8 @@ def _run(lines: list[str]) -> Output:
             for index, gpu in sorted(gpus.items())
         ],
     }
+
+
+READER = LogReader(
+    read, [LogFormat("gpu-burn", "gpu_burn", {"burn"})], ["gpu_burn", "gpu-burn"], prints_time=True
+)

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.values import first, whole
-from fieldkit.rules.steps.log.requirements import Output
 
 _HEADER = re.compile(
     r"^(?:-I- )?STAGE +(Warnings +Errors|Errors +Warnings).*\n", re.MULTILINE | re.IGNORECASE
@@ -49,3 +48,6 @@ def read(section: Section) -> Iterator[Output]:
             },
             "messages": re.findall(r"^-E- (?!.*finished with errors)(.{1,200})", run, re.MULTILINE)[:5],
         }
+
+
+READER = LogReader(read, [LogFormat("ibdiagnet", "ibdiagnet", {"fabric-scan"})], ["ibdiagnet"])

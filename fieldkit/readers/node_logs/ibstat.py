@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.values import amount, known, pairs, whole
-from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.rules.steps.log.outputs import FabricPort
 
 
 def read(section: Section) -> Iterator[Output]:
@@ -16,7 +15,7 @@ def read(section: Section) -> Iterator[Output]:
             listings.append({})
         listings[-1][heading[1]] = block
     for adapters in listings:
-        ports: list[dict[str, Any]] = []
+        ports: list[FabricPort] = []
         complete = "ibpanic" not in section.text and not re.fullmatch(r"C(A( '.*)?)?", section.lines[-1])
         for name, block in adapters.items():
             top, *parts = re.split(r"^Port (\d{1,3}):$", block, flags=re.MULTILINE)
@@ -31,7 +30,7 @@ def read(section: Section) -> Iterator[Output]:
         yield {"format": "ibstat", "complete": complete, "ports": ports}
 
 
-def _port(name: str, adapter: dict[str, str], port: dict[str, str]) -> dict[str, Any]:
+def _port(name: str, adapter: dict[str, str], port: dict[str, str]) -> FabricPort:
     state, physical = port.get("State", "")[:40], port.get("Physical state", "")[:40]
     guids = (port.get("Port GUID", ""), adapter.get("Node GUID", ""))
     return {
@@ -45,3 +44,6 @@ def _port(name: str, adapter: dict[str, str], port: dict[str, str]) -> dict[str,
         ),
         "firmware": known(adapter.get("Firmware version")),
     }
+
+
+READER = LogReader(read, [LogFormat("ibstat", "ibstat", {"ports", "port-ids", "every-port"})], ["ibstat"])

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.shared.sections import Section
-from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 
 _DEVICE = r"^((?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]) ([A-Za-z0-9][^:\n]{2,60}): (.*)"
 _DRIVERLESS = re.compile(r"System peripheral|Performance counters|Host bridge|PIC|Non-Essential|IOMMU")
@@ -54,3 +53,6 @@ def _link(block: str, line: str, prefix: str) -> dict[str, int]:
     if not found or found[1] not in _GENERATIONS:
         return {}
     return {f"{prefix}gen": _GENERATIONS[found[1]], f"{prefix}width": int(found[2])}
+
+
+READER = LogReader(read, [LogFormat("lspci", "lspci -vv", {"pcie-devices"})], ["lspci"])

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.counters import counter_facts
-from fieldkit.readers.node_logs.shared.sections import Section
 from fieldkit.readers.node_logs.shared.values import NUMBER, amount, first, known, pairs, whole
-from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.rules.steps.log.outputs import FabricPort
 
 _LANE_GBPS = {"QDR": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}
 # Raw errors are before FEC, and run to millions on a good link.
@@ -30,7 +30,7 @@ def _port(section: Section, values: dict[str, str], *, complete: bool) -> Output
     state, speed, opcode = values.get("State", ""), values.get("Speed", ""), values.get("Status Opcode")
     lane, width = _LANE_GBPS.get(speed.removeprefix("IB-")), whole(values.get("Width"))
     advice = known(values.get("Recommendation")) if whole(opcode) else None
-    port = {
+    port: FabricPort = {
         "name": section.port,
         "up": state == "Active" and not whole(opcode),
         "state": ": ".join(filter(None, (state[:40], advice))),
@@ -64,3 +64,6 @@ def _module(name: str, values: dict[str, str]) -> dict[str, Any]:
         # It prints one range, which serves for both the alarm and the warning.
         module[f"{way}_limits"] = [Decimal(found[at]) for at in (2, 2, 3, 3)] if found else None
     return module
+
+
+READER = LogReader(read, [LogFormat("mlxlink", "mlxlink", {"ports", "port-counters", "optics"})], ["mlxlink"])

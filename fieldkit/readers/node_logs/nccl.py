@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.values import amount, first, short_host, whole
-from fieldkit.rules.steps.log.requirements import Output
 
 _RANK = re.compile(r"^# +Rank +(\d{1,6}) .{0,60}?on +(\S{1,255}) +device", re.MULTILINE)
 _FAILURE = re.compile(r"^.{0,300}Test (?:NCCL|CUDA) failure.{0,120}", re.MULTILINE)
@@ -110,3 +109,6 @@ def _test(ratio: Decimal | None, ranks: int) -> str | None:
         if abs(ratio - Decimal(2 * (ranks - 1)) / ranks) < Decimal("0.02")
         else "another test"
     )
+
+
+READER = LogReader(read, [LogFormat("nccl", "nccl-tests", {"all-reduce"})])

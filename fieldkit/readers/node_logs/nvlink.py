@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.counters import counter_facts
-from fieldkit.readers.node_logs.shared.sections import Section
 from fieldkit.readers.node_logs.shared.smi import GPU_LINE
 from fieldkit.readers.node_logs.shared.values import NUMBER
-from fieldkit.rules.steps.log.requirements import Output
 
 _RATE = re.compile(rf"^Link (\d{{1,3}}): +(?:({NUMBER}) ?GB/s|<?(?i:inactive)>?)$", re.MULTILINE)
 _COUNT = re.compile(r"^Link (\d{1,3}): +([^:\n]{1,60}): +(\d{1,20})$", re.MULTILINE)
@@ -79,3 +78,13 @@ def _errors(blocks: list[_Block]) -> Output:
         "gpus": gpus,
         **counter_facts(counters),
     }
+
+
+READER = LogReader(
+    read,
+    [
+        LogFormat("nvlink-status", "nvidia-smi nvlink -s", {"driver-works", "nvlink-status"}),
+        LogFormat("nvlink-errors", "nvidia-smi nvlink -e", {"nvlink-counters"}),
+    ],
+    ["nvidia-smi"],
+)

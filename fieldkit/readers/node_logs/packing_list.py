@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from fieldkit.common.errors import BadInput
+from fieldkit.readers.node_logs.shared import LogFormat, Output, TableReader
 from fieldkit.readers.tables import is_workbook, sheets
-from fieldkit.rules.steps.log.requirements import Output
 
 _COLUMNS = {
     "macs": re.compile(r"\bmacs?\b"),
@@ -61,8 +61,10 @@ def _node(place: str, cells: list[tuple[str | None, str, str]]) -> Iterator[Outp
         yield {
             "format": "packing-list",
             "complete": True,
-            "time": None,
             "host": values.get("host") or serial,
             "serial": serial,
             **addresses,
         }
+
+
+READER = TableReader(read, [LogFormat("packing-list", "packing list", {"packing-list"})])

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from fieldkit.common.errors import BadInput
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.smi import gpu_facts, slowdowns
 from fieldkit.readers.node_logs.shared.values import known, moment, whole
-from fieldkit.rules.steps.log.requirements import Output
 from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
 
 _FACTS = {
@@ -145,3 +144,14 @@ def _series(section: Section, index: int, rows: list[dict[str, str]]) -> dict[st
         samples.append(GpuSample(time, **numbers, slowdowns=tuple(_slowdowns(row)), xid=None))
     who = {name: value for name, value in _gpu(index, rows[0]).items() if name in ("index", "uuid")}
     return who | summarise(samples)
+
+
+READER = LogReader(
+    read,
+    [
+        LogFormat("smi-csv", "nvidia-smi --query-gpu", {"gpus", "gpu-health", "gpu-details", "driver-works"}),
+        LogFormat("smi-telemetry", "nvidia-smi --query-gpu", {"driver-works", "telemetry"}),
+    ],
+    ["nvidia-smi"],
+    prints_time=True,
+)

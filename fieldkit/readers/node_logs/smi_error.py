@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from fieldkit.readers.node_logs.shared.sections import Section
-from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 
 _MESSAGES = (
     "unable to determine the device handle",
@@ -22,3 +21,6 @@ def read(section: Section) -> Iterator[Output]:
     if seen := [message for message in _MESSAGES if message in lower]:
         lines = (next(line for line in section.lines if message in line.lower()) for message in seen)
         yield {"format": "smi-error", "complete": True, "messages": sorted({line[:160] for line in lines})}
+
+
+READER = LogReader(read, [LogFormat("smi-error", "nvidia-smi", {"gpu-errors"})], ["nvidia-smi"])

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.smi import GPU_LINE
 from fieldkit.readers.node_logs.shared.values import moment
-from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.rules.steps.log.outputs import ListedGpu
 
 _OTHER_TOOL = re.compile(r"Link \d|NVML|Burning for|Using compare|Run length|Initialized device|[\d.]{1,6}% ")
 
@@ -16,7 +15,7 @@ def read(section: Section) -> Iterator[Output]:
     if "(UUID: GPU-" not in section.text or re.search(r"nvlink|burn", section.command):
         return
     lines = [line for line in section.lines if not line.startswith("MIG ")]
-    gpus: list[dict[str, Any]] = []
+    gpus: list[ListedGpu] = []
     for at, line in enumerate([*lines, ""]):
         found = GPU_LINE.fullmatch(line)
         if gpus and (not found or int(found[1]) <= gpus[-1]["index"]):
@@ -27,3 +26,6 @@ def read(section: Section) -> Iterator[Output]:
             gpus = []
         if found:
             gpus.append({"index": int(found[1]), "name": found[2], "uuid": found[3]})
+
+
+READER = LogReader(read, [LogFormat("smi-list", "nvidia-smi -L", {"gpus", "driver-works"})], ["nvidia-smi"])

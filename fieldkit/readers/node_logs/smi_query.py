@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.smi import gpu_facts, slowdowns, total
 from fieldkit.readers.node_logs.shared.values import known, pairs, whole
-from fieldkit.rules.steps.log.requirements import Output
 
 _GPU = re.compile(r"^GPU ([0-9A-Fa-f]{4,8}:[0-9A-Fa-f:.]{7})$", re.MULTILINE)
 _ANYWHERE = {
@@ -85,3 +84,17 @@ def _gpu(index: int, bus: str, body: str) -> dict[str, Any]:
             values[name[:40]] = value
     ecc, lifetime = map(total, uncorrected.values())
     return gpu_facts(values, index=index, slowdowns=slowdowns(active), ecc=ecc, lifetime_ecc=lifetime)
+
+
+READER = LogReader(
+    read,
+    [
+        LogFormat(
+            "smi-query",
+            "nvidia-smi -q",
+            {"gpus", "gpu-health", "gpu-details", "gpu-fabric-state", "driver-works"},
+        )
+    ],
+    ["nvidia-smi"],
+    prints_time=True,
+)

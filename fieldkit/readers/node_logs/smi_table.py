@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.smi import gpu_facts
 from fieldkit.readers.node_logs.shared.values import first, whole
-from fieldkit.rules.steps.log.requirements import Output
 
 # Process rows begin with a GPU's index too, so a GPU is known by its bus ID.
 _BUS = re.compile(r"[0-9A-Fa-f]{4,8}:[0-9A-Fa-f]{2}:[0-9A-Fa-f]{2}\.\d")
@@ -42,3 +41,11 @@ def _gpu(top: list[str], below: list[str]) -> dict[str, Any]:
         "its row": " ".join((*top, *below)),
     }
     return gpu_facts(values, ecc=whole(top[2]))
+
+
+READER = LogReader(
+    read,
+    [LogFormat("smi-table", "nvidia-smi", {"gpus", "gpu-health", "driver-works"})],
+    ["nvidia-smi"],
+    prints_time=True,
+)

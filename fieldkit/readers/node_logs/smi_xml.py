@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fieldkit.readers.node_logs.shared.sections import Section
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.smi import gpu_facts, slowdowns, total
 from fieldkit.readers.node_logs.shared.values import first, known, whole
-from fieldkit.rules.steps.log.requirements import Output
 
 _TAG = re.compile(r"<(\w{1,80})>([^<]{0,200})</\1>|<(/?)(\w{1,80})>")
 _FACTS = {
@@ -78,3 +77,17 @@ def _gpu(index: int, body: str) -> dict[str, Any]:
                 uncorrected[period].append(value)
     ecc, lifetime = map(total, uncorrected.values())
     return gpu_facts(values, index=index, slowdowns=slowdowns(active), ecc=ecc, lifetime_ecc=lifetime)
+
+
+READER = LogReader(
+    read,
+    [
+        LogFormat(
+            "smi-xml",
+            "nvidia-smi -q -x",
+            {"gpus", "gpu-health", "gpu-details", "gpu-fabric-state", "driver-works"},
+        )
+    ],
+    ["nvidia-smi"],
+    prints_time=True,
+)

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.counters import counter_facts
-from fieldkit.readers.node_logs.shared.sections import Section
 from fieldkit.readers.node_logs.shared.values import first, known
-from fieldkit.rules.steps.log.requirements import Output
 
 _MAC = r"((?:[0-9a-f]{2}:){5}[0-9a-f]{2})"
 _VALUES = {
@@ -69,3 +68,13 @@ def read(section: Section) -> Iterator[Output]:
             ],
             **counter_facts(ports),
         }
+
+
+READER = LogReader(
+    read,
+    [
+        LogFormat("system", "system inventory", {"inventory"}),
+        LogFormat("ib-counters", "InfiniBand counters", {"port-counters", "every-port"}),
+    ],
+    ["ipmitool", "dmidecode", "ip"],
+)

@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from fieldkit.readers.node_logs.shared.sections import Section
-from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 
 _LINK = re.compile(r"NV\d{1,3}|SYS|SOC|NODE|PHB|PXB|PIX")
 
@@ -35,3 +34,6 @@ def read(section: Section) -> Iterator[Output]:
             "best": usual,
             "others": [list(pair) for pair in sorted(odd)],
         }
+
+
+READER = LogReader(read, [LogFormat("topo", "nvidia-smi topo -m", {"nvlink-topology"})], ["nvidia-smi"])

@@ -12,7 +12,8 @@ from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.model.verdict import Judgement, Verdict
 from fieldkit.rules.steps.log import node_matching
 from fieldkit.rules.steps.log.checks import judge_alone
-from fieldkit.rules.steps.log.requirements import TOOLS, LogRequirements, Output, listed, tool
+from fieldkit.rules.steps.log.outputs import CAPABILITIES, Output, shows, tool
+from fieldkit.rules.steps.log.requirements import LogRequirements, listed
 
 # The settings of `fieldkit check log`, and the figure that each is checked as.
 SETTINGS = {
@@ -63,10 +64,10 @@ def judge_logs(logs: Logs, settings: Mapping[str, str]) -> Judgement:
 
 
 def _judged(captures: list[node_matching.NodeCapture], terms: LogRequirements) -> Judgement:
-    used = node_matching.current(captures, list(TOOLS), int(terms.seconds or 1))
+    used = node_matching.current(captures, CAPABILITIES, int(terms.seconds or 1))
     outputs: list[Output] = [output for capture in used for output in capture.outputs]
     judgement = judge_alone(outputs, terms)
-    main = next((output for output in outputs if output["format"] != "smi-error"), outputs[0])
+    main = next((output for output in outputs if not shows(output, "gpu-errors")), outputs[0])
     facts: dict[str, Any] = {"tool": tool(main), "format": main["format"]}
     listing = [len(output["gpus"]) for output in outputs if "gpus" in output]
     gpus = max(listing or [output.get("ranks", 0) for output in outputs])

@@ -13,7 +13,7 @@ from fieldkit.rules.steps.log.checks import CHECKS
 from fieldkit.rules.steps.log.gpus import domains
 from fieldkit.rules.steps.log.inventory import inventory
 from fieldkit.rules.steps.log.node_matching import Known, host_of
-from fieldkit.rules.steps.log.requirements import gpu_uuids
+from fieldkit.rules.steps.log.outputs import gpu_uuids
 
 BASELINES = ("baseline-inventory", "catalogue")
 

@@ -10,17 +10,14 @@ from fieldkit.common.errors import BadInput, NotSaved
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.files import MB, read_limited
 from fieldkit.readers.archives import ArchiveFile, Bounds, read_bundle
-from fieldkit.readers.node_logs import MAX_BYTES, read_log
+from fieldkit.readers.node_logs import MAX_BYTES, read_log, tool_names
 from fieldkit.rules.steps.log.node_matching import NodeCapture
-from fieldkit.rules.steps.log.requirements import listed, tool
+from fieldkit.rules.steps.log.outputs import tool
+from fieldkit.rules.steps.log.requirements import listed
 
 MAX_FILES = 5_000
 MAX_TOTAL_BYTES = 512 * MB
 _ARCHIVES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".zip")
-_KNOWN = (
-    "fieldkit reads the output of nvidia-smi, ibstat, ibdiagnet, ethtool, mlxlink, lspci, nccl-tests, "
-    "DCGM and gpu_burn."
-)
 
 
 class Kept(NamedTuple):
@@ -88,7 +85,8 @@ def read_members(members: Sequence[ArchiveFile], what: str, report: Reporter = s
                 "Give one rack's logs at a time."
             )
     if not logs.captures:
-        raise BadInput(" ".join(logs.damaged[:3]) or f"{what} holds no log that is recognised. {_KNOWN}")
+        unknown = f"{what} holds no log that is recognised. fieldkit reads {', '.join(tool_names())}."
+        raise BadInput(" ".join(logs.damaged[:3]) or unknown)
     return logs
 
 

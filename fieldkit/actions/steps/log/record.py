@@ -11,6 +11,7 @@ from fieldkit.actions.steps.log.load import Logs
 from fieldkit.actions.work import attempts
 from fieldkit.actions.work.submission import EvidenceCheck, Submission
 from fieldkit.common.errors import BadInput, Refused
+from fieldkit.readers.node_logs import command_words
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.record import as_stored, mark_of
@@ -19,7 +20,8 @@ from fieldkit.rules.steps.log.checks import CHECKS, wanted_tools
 from fieldkit.rules.steps.log.gpus import domains
 from fieldkit.rules.steps.log.measurement import NodeLogs
 from fieldkit.rules.steps.log.node_matching import RACK_WIDE, NodeCapture
-from fieldkit.rules.steps.log.requirements import Output, gpu_uuids, listed
+from fieldkit.rules.steps.log.outputs import Output, gpu_uuids, showing, shows
+from fieldkit.rules.steps.log.requirements import listed
 
 
 class Unplaced(BadInput):
@@ -102,21 +104,20 @@ class _LogBatch:
         shared: list[NodeCapture] = []
         for capture in self.logs.captures:
             for wide, side in ((False, own), (True, shared)):
-                outputs = tuple(
-                    output for output in capture.outputs if (output["format"] in RACK_WIDE) == wide
-                )
+                outputs = tuple(output for output in capture.outputs if shows(output, *RACK_WIDE) == wide)
                 side += (
                     [replace(capture, outputs=outputs, host="" if wide else capture.host)] if outputs else []
                 )
         # Logs that this step does not take still help to say whose the others are.
-        matched = node_matching.match(self.progress.plan.nodes, own, self.past.known(self.step), self.item)
+        known = self.past.known(self.step)
+        matched = node_matching.match(self.progress.plan.nodes, own, known, self.item, command_words())
         self.skipped += [message for capture, message in matched.skipped if self._taken([capture])]
         taken = {slot: self._taken(matched.nodes[slot]) for slot in sorted(matched.nodes)}
         return {slot: found for slot, found in taken.items() if found}, self._taken(shared)
 
     def _taken(self, captures: Sequence[NodeCapture]) -> list[NodeCapture]:
         takes = CHECKS[self.check].takes
-        return [one for one in captures if any(output["format"] in takes for output in one.outputs)]
+        return [one for one in captures if showing(one.outputs, *takes)]
 
     def _entry(
         self, slot: str | None, own: list[NodeCapture], shared: list[NodeCapture]
@@ -153,7 +154,7 @@ class _LogBatch:
             readings["ids"] = sorted({*(readings["ids"] or ()), *attempt.readings.get("ids", ())})
         hosts = self.past.hosts()
         readings["baseline"] = {} if self.check in BASELINES else self.past.baseline(self.check, slot)
-        if any(output["format"] == "nccl" for output in outputs):
+        if showing(outputs, "all-reduce"):
             named = [readings["host"] or hosts[slot]] if slot else hosts.values()
             readings["hosts"] = [host for host in named if host]
         readings = {name: value for name, value in readings.items() if value} | {"outputs": outputs}

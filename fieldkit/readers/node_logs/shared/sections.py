@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -14,18 +14,6 @@ MAX_ENTRIES = 5_000
 
 _ESCAPE = re.compile(
     r"\x1b\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|\x1b[()][A-Z0-9]|[\x00\x1a]"
-)
-_TOOLS = (
-    r"(?:sudo )?(?:\S{0,80}/)?"
-    r"(?:nvidia-smi|ibstat|ibdiagnet|ethtool|mlxlink|lspci|dcgmi|gpu[_-]burn|ipmitool|dmidecode|ip|date)\b"
-)
-_BREAK = re.compile(
-    r"^(?:#### fieldkit (?:host=(?P<node>\S{1,255}) time=(?P<time>\S{1,40}) run: (?P<run>.*)"
-    r"|(?P<mark>end status=\d{1,3}|done))"
-    r"|(?:\([\w.-]{1,40}\) )?\[?[\w.-]{1,64}@(?P<host>[\w.-]{1,255})"
-    r"(?:[: ][^$#%\n]{0,200})?[$#%](?P<typed>(?: .*)?)"
-    rf"|(?:\$|PS [^>\n]{{0,200}}>|[\w-]{{0,20}}sh-[\d.]{{1,8}}[$#]|[#%>](?= {_TOOLS}))(?P<bare>(?: .*)?))$",
-    re.MULTILINE,
 )
 _SSH = re.compile(r"ssh (?:-[qtT] )*(?:[\w.-]+@)?(\w[\w.-]*) ")
 _PREFIXED = re.compile(r"([A-Za-z0-9][\w.-]{0,254}):(?:\s+|$)")
@@ -96,8 +84,21 @@ class Section:
             )
 
 
-def sections(text: str, file: str) -> Iterator[Section]:
-    breaks = list(islice(_BREAK.finditer(text), 3 * MAX_ENTRIES))
+def _boundary(tools: str) -> str:
+    """The pattern of a line between two outputs: a mark of the collector, or a shell prompt."""
+    return (
+        r"^(?:#### fieldkit (?:host=(?P<node>\S{1,255}) time=(?P<time>\S{1,40}) run: (?P<run>.*)"
+        r"|(?P<mark>end status=\d{1,3}|done))"
+        r"|(?:\([\w.-]{1,40}\) )?\[?[\w.-]{1,64}@(?P<host>[\w.-]{1,255})"
+        r"(?:[: ][^$#%\n]{0,200})?[$#%](?P<typed>(?: .*)?)"
+        rf"|(?:\$|PS [^>\n]{{0,200}}>|[\w-]{{0,20}}sh-[\d.]{{1,8}}[$#]|[#%>](?= {tools}))(?P<bare>(?: .*)?))$"
+    )
+
+
+def sections(text: str, file: str, commands: Sequence[str]) -> Iterator[Section]:
+    """Split a log at its prompts and collector marks. `commands` are the programs that readers know."""
+    tools = rf"(?:sudo )?(?:\S{{0,80}}/)?(?:{'|'.join(map(re.escape, [*commands, 'date']))})\b"
+    breaks = list(islice(re.finditer(_boundary(tools), text, re.MULTILINE), 3 * MAX_ENTRIES))
     within_limit(file, len(breaks) // 2)
     last_run = max((found.start() for found in breaks if found["run"]), default=-1)
     finished = last_run < 0 or any(found["mark"] == "done" and found.start() > last_run for found in breaks)
@@ -112,7 +113,7 @@ def sections(text: str, file: str) -> Iterator[Section]:
             continue
         command = (opening["typed"] or opening["bare"] or "").strip() if opening else ""
         # A prompt names the node only where the tool ran there, and not through kubectl or on a saved file.
-        host = opening["host"] if opening and re.match(_TOOLS, command) else None
+        host = opening["host"] if opening and re.match(tools, command) else None
         section = Section(
             body, file, command, host or first("^" + _SSH.pattern, command) or "", time, finished
         )

@@ -6,51 +6,45 @@ from dataclasses import dataclass, replace
 from fieldkit.common.text import counted
 from fieldkit.rules.model.verdict import Judgement
 from fieldkit.rules.steps.log import counters, fabric, gpus, inventory, nccl, nvlink, stress
-from fieldkit.rules.steps.log.requirements import (
-    DETAILED,
-    FABRIC_COUNTERS,
-    MODULES,
-    PORTS,
-    SNAPSHOTS,
-    TELEMETRY,
-    TOOLS,
-    LogRequirements,
+from fieldkit.rules.steps.log.outputs import (
+    CAPABILITIES,
+    FORMATS_0_1,
+    TOOLS_0_1,
+    Capability,
     Outputs,
-    Report,
     gpu_uuids,
-    listed,
-    of,
+    is_understood,
+    showing,
+    shows,
     tool,
 )
-
-_NVLINK = ("nvlink-status", "topo", "nvlink-errors")
-_IDENTITY = ("system", "packing-list", "ibstat")
+from fieldkit.rules.steps.log.requirements import LogRequirements, Report, listed
 
 
 @dataclass(frozen=True)
 class LogCheck:
     run: Callable[[Report, Outputs, LogRequirements], None]
-    needs: tuple[str, ...]  # any one of these formats
-    also: tuple[str, ...] = ()
+    needs: tuple[Capability, ...]  # any one of these
+    also: tuple[Capability, ...] = ()  # judged too, where given
     compares: tuple[str, ...] = ()  # the parts of the baseline that it is held against
     seconds: str = ""  # the limit that gives its duration
 
     @property
-    def takes(self) -> tuple[str, ...]:
+    def takes(self) -> tuple[Capability, ...]:
         return (*self.needs, *self.also)
 
 
 def _baseline(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     """It cannot be taken again after the move, so it must be whole. Faults are old damage, and only warn."""
     node = inventory.inventory(outputs)
-    for output in of(outputs, *SNAPSHOTS):
+    for output in showing(outputs, "gpus"):
         gpus.check_count(report, output, terms)
     listed_gpus = node.get("gpus", [{}])
     wanted = {
         "each GPU's UUID and VBIOS (nvidia-smi -q -x)": all(
             "uuid" in g and "vbios" in g for g in listed_gpus
         ),
-        "the NVLink state (nvidia-smi nvlink -s)": not terms.nvlinks or of(outputs, "nvlink-status"),
+        "the NVLink state (nvidia-smi nvlink -s)": not terms.nvlinks or showing(outputs, "nvlink-status"),
         "the fabric ports (ibstat or ethtool)": "ports" in node,
         "the BIOS version (dmidecode)": "bios" in node,
         "the MAC addresses (ip link)": "macs" in node,
@@ -116,7 +110,7 @@ def _fabric(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     terms = _with_ports(report, terms)
     fabric.check_ports(report, outputs, terms)
     fabric.check_ibdiagnet(report, outputs)
-    for output in () if of(outputs, *PORTS) else of(outputs, "ibdiagnet"):
+    for output in () if showing(outputs, "ports") else showing(outputs, "fabric-scan"):
         fabric.check_fabric_alone(report, output, terms)
     counters.check_growth(report, outputs)
     inventory.check_same_adapters(report, outputs, terms)
@@ -132,18 +126,18 @@ def _with_ports(report: Report, terms: LogRequirements) -> LogRequirements:
 
 def _stress(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     stress.check_load(report, outputs, terms)
-    if not of(outputs, "gpu-burn", "dcgmi-diag"):
+    if not showing(outputs, "burn", "diagnostic"):
         report.doubts.append("Telemetry does not show that the results were right. Add the log of gpu_burn.")
 
 
 def _soak(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    stress.check_load(report, of(outputs, *TELEMETRY), terms)
-    if others := of(outputs, "gpu-burn"):
+    stress.check_load(report, showing(outputs, "telemetry"), terms)
+    if others := showing(outputs, "burn"):
         stress.check_load(report, others, replace(terms, seconds=None))
 
 
 def _firmware(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    for output in of(outputs, *DETAILED):
+    for output in showing(outputs, "gpu-details"):
         gpus.check_count(report, output, terms)
     inventory.check_firmware(report, outputs, terms)
     inventory.show_changes(report, outputs, terms)
@@ -156,7 +150,7 @@ def _optics(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
 def _link_errors(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     counters.check_growth(report, outputs)
     counters.check_watched(report, outputs, _with_ports(report, terms))
-    if not any(output.get("counters") for output in of(outputs, *FABRIC_COUNTERS)):
+    if not any(output.get("counters") for output in showing(outputs, "port-counters")):
         report.doubts.append(
             "The logs show no fabric port's error counters. Capture every port, before and after."
         )
@@ -170,23 +164,29 @@ def _nccl(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
 _PARTS = ("serial", "bios", "bmc", "driver", "gpus", "macs", "guids", "ports")
 CHECKS = {
     "baseline-inventory": LogCheck(
-        _baseline, SNAPSHOTS, ("smi-error", "nvlink-status", *PORTS, "ibdiagnet", "system", "nccl")
+        _baseline,
+        ("gpus",),
+        ("gpu-errors", "nvlink-status", "ports", "fabric-scan", "inventory", "all-reduce"),
     ),
-    "catalogue": LogCheck(_catalogue, _IDENTITY, SNAPSHOTS),
-    "gpus": LogCheck(_gpus, SNAPSHOTS, ("smi-error", "system", "ibstat"), _PARTS),
-    "nvlink": LogCheck(_nvlink, _NVLINK[:1], ("smi-error", *_NVLINK[1:], *DETAILED)),
+    "catalogue": LogCheck(_catalogue, ("inventory", "packing-list", "port-ids"), ("gpus",)),
+    "gpus": LogCheck(_gpus, ("gpus",), ("gpu-errors", "inventory", "port-ids"), _PARTS),
+    "nvlink": LogCheck(
+        _nvlink, ("nvlink-status",), ("gpu-errors", "nvlink-topology", "nvlink-counters", "gpu-details")
+    ),
     "fabric": LogCheck(
-        _fabric, (*PORTS, "ibdiagnet"), ("ib-counters", "ethtool-stats"), ("guids", "ports", "fabric", "gpus")
+        _fabric, ("ports", "fabric-scan"), ("port-counters",), ("guids", "ports", "fabric", "gpus")
     ),
     "stress": LogCheck(
-        _stress, ("gpu-burn", "dcgmi-diag", *TELEMETRY), ("smi-error",), seconds="stress_seconds"
+        _stress, ("burn", "diagnostic", "telemetry"), ("gpu-errors",), seconds="stress_seconds"
     ),
-    "firmware": LogCheck(_firmware, ("system", *DETAILED), ("ibstat",), _PARTS),
-    "optics": LogCheck(_optics, MODULES, compares=("ports",)),
-    "pcie": LogCheck(gpus.check_pcie, ("lspci", *DETAILED), ("smi-error",)),
-    "nccl": LogCheck(_nccl, ("nccl",), compares=("busbw",)),
-    "soak": LogCheck(_soak, TELEMETRY, ("smi-error", "gpu-burn"), seconds="soak_seconds"),
-    "link-errors": LogCheck(_link_errors, FABRIC_COUNTERS, ("nvlink-errors",), ("ports",), "soak_seconds"),
+    "firmware": LogCheck(_firmware, ("inventory", "gpu-details"), ("port-ids",), _PARTS),
+    "optics": LogCheck(_optics, ("optics",), compares=("ports",)),
+    "pcie": LogCheck(gpus.check_pcie, ("pcie-devices", "gpu-details"), ("gpu-errors",)),
+    "nccl": LogCheck(_nccl, ("all-reduce",), compares=("busbw",)),
+    "soak": LogCheck(_soak, ("telemetry",), ("gpu-errors", "burn"), seconds="soak_seconds"),
+    "link-errors": LogCheck(
+        _link_errors, ("port-counters",), ("nvlink-counters",), ("ports",), "soak_seconds"
+    ),
 }
 
 
@@ -203,11 +203,14 @@ def _begin(outputs: Outputs) -> Report:
 def judge_step(name: str, outputs: Outputs, terms: LogRequirements, hosts: Sequence[str] = ()) -> Report:
     """`hosts` are those that an all-reduce must list."""
     check = CHECKS[name]
-    outputs = [output for output in outputs if output["format"] in check.takes]
+    understood = all(map(is_understood, outputs))
+    outputs = [output for output in outputs if shows(output, *check.takes)]
     report = _begin(outputs)
+    if not understood:
+        report.doubts.append("A newer fieldkit read some of these logs. Update this laptop to judge them.")
     if check.run is not _baseline:
         gpus.check_errors(report, outputs)
-    if not of(outputs, *check.needs):
+    if not showing(outputs, *check.needs):
         report.doubts.append(f"This step needs {wanted_tools(name)}. Add that.")
     check.run(report, outputs, terms)
     if (found := len(gpu_uuids(outputs))) > (terms.gpus or found) and not report.fails:
@@ -218,20 +221,23 @@ def judge_step(name: str, outputs: Outputs, terms: LogRequirements, hosts: Seque
 
 
 def wanted_tools(name: str) -> str:
-    *most, last = dict.fromkeys(TOOLS[needed] for needed in CHECKS[name].needs)
+    *most, last = dict.fromkeys(
+        TOOLS_0_1[one] for needed in CHECKS[name].needs for one in FORMATS_0_1[needed]
+    )
     return f"{', '.join(most)} or {last}" if most else last
 
 
 def judge_alone(outputs: Outputs, terms: LogRequirements) -> Judgement:
     """Every check that the outputs allow, with no step or baseline."""
     report = _begin(outputs)
-    formats = {output["format"] for output in outputs}
     gpus.check_errors(report, outputs)
     gpus.check_gpus(report, outputs, terms)
     gpus.check_domain(report, outputs, terms)
-    linked = [output for output in of(outputs, *DETAILED) if any("gen" in gpu for gpu in output["gpus"])]
+    linked = [
+        output for output in showing(outputs, "gpu-details") if any("gen" in gpu for gpu in output["gpus"])
+    ]
     gpus.check_width(report, outputs, terms)
-    gpus.check_pcie(report, [*linked, *of(outputs, "lspci")], terms)
+    gpus.check_pcie(report, [*linked, *showing(outputs, "pcie-devices")], terms)
     nvlink.check_nvlink(report, outputs, terms)
     fabric.check_ports(report, outputs, terms)
     fabric.check_ibdiagnet(report, outputs)
@@ -239,9 +245,8 @@ def judge_alone(outputs: Outputs, terms: LogRequirements) -> Judgement:
         fabric.check_optics(report, outputs, terms)
     counters.check_growth(report, outputs)
     # mlxlink prints counters beside what it was run for, so one capture of it is no attempt to show growth.
-    if formats & {"nvlink-errors", "ethtool-stats", "ib-counters"} or (
-        terms.seconds and formats == {"mlxlink"}
-    ):
+    counting = showing(outputs, "nvlink-counters", "port-counters")
+    if any(not shows(one, "ports") for one in counting) or (terms.seconds and len(counting) == len(outputs)):
         counters.check_watched(report, outputs, terms)
     stress.check_load(report, outputs, terms)
     _nccl(report, outputs, terms)
@@ -250,22 +255,22 @@ def judge_alone(outputs: Outputs, terms: LogRequirements) -> Judgement:
             text = f"The all-reduce lists {run['ranks']} ranks, not {terms.gpus}. Run it on every GPU."
             (report.fails if run["ranks"] else report.doubts).append(text)
     # A cut-off nvlink log can look like a list of GPUs, and cut-off telemetry like a snapshot.
-    shown_by = {
-        "nvlinks": (terms.nvlinks, _NVLINK),
-        "ports": (terms.ports, (*PORTS, *MODULES, *FABRIC_COUNTERS, "lspci")),
-        "min_busbw": (terms.min_busbw, ("nccl",)),
+    shown_by: dict[str, tuple[object, tuple[Capability, ...]]] = {
+        "nvlinks": (terms.nvlinks, ("nvlink-status", "nvlink-topology", "nvlink-counters")),
+        "ports": (terms.ports, ("ports", "optics", "port-counters", "pcie-devices")),
+        "min_busbw": (terms.min_busbw, ("all-reduce",)),
         "min_seconds": (
             terms.seconds,
-            (*TELEMETRY, *FABRIC_COUNTERS, "gpu-burn", "dcgmi-diag", "nvlink-errors"),
+            ("telemetry", "port-counters", "burn", "diagnostic", "nvlink-counters"),
         ),
     }
-    if unmet := [name for name, (asked, tools) in shown_by.items() if asked and formats.isdisjoint(tools)]:
+    if unmet := [name for name, (asked, by) in shown_by.items() if asked and not showing(outputs, *by)]:
         report.doubts.append(
             f"The log shows nothing to hold against {listed(unmet)}. Check that it is whole."
         )
-    if terms.gpus and "nccl" not in formats and not any("gpus" in output for output in outputs):
+    if terms.gpus and not any("gpus" in output or shows(output, "all-reduce") for output in outputs):
         report.notes.append("The log is not about GPUs, so they were not counted.")
-    if formats <= {"system", "packing-list"}:
+    if not showing(outputs, *(one for one in CAPABILITIES if one not in ("inventory", "packing-list"))):
         report.doubts.append(
             "An inventory holds nothing to judge without a baseline. Give it at a rack's step."
         )

@@ -1,18 +1,12 @@
 """Error counters. They are cumulative, so only their growth between captures is judged."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
 from fieldkit.common.text import counted
-from fieldkit.rules.steps.log.requirements import (
-    LogRequirements,
-    Output,
-    Outputs,
-    Report,
-    duration,
-    listed,
-    tool,
-)
+from fieldkit.rules.steps.log.outputs import Output, Outputs, shows, tool
+from fieldkit.rules.steps.log.requirements import LogRequirements, Report, duration, listed
 
 CLEAN = "Clean both ends of its trunk and reseat the module."
 _RESEAT = "This is copper, not fibre: inspect and reseat."
@@ -37,7 +31,7 @@ def span(series: Sequence[Output]) -> int | None:
 
 def check_growth(report: Report, outputs: Outputs) -> None:
     """Whatever was captured twice must not have grown."""
-    for (source, place), series in captures(outputs).items():
+    for (_, place), series in captures(outputs).items():
         grown: dict[str, int] = {}
         for earlier, later in pairwise(series):
             before, after = earlier["counters"][place], later["counters"][place]
@@ -56,7 +50,8 @@ def check_growth(report: Report, outputs: Outputs) -> None:
                     )
         if grown:
             growth = listed(f"{name} grew by {change}" for name, change in grown.items())
-            report.fails.append(f"{place}: {growth}. {_RESEAT if source == 'nvlink-errors' else CLEAN}")
+            advice = _RESEAT if shows(series[0], "nvlink-counters") else CLEAN
+            report.fails.append(f"{place}: {growth}. {advice}")
 
 
 def check_watched(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
@@ -84,14 +79,14 @@ def check_watched(report: Report, outputs: Outputs, terms: LogRequirements) -> N
             f"The captures are {duration(shortest)} apart, not {duration(terms.seconds)}. "
             "Take them across the soak."
         )
-    sources = {source for source, _ in found if source != "nvlink-errors"}
-    ports = max((sum(source == other for other, _ in found) for source in sources), default=0)
+    sources = Counter(name for (name, _), series in found.items() if not shows(series[0], "nvlink-counters"))
+    ports = max(sources.values(), default=0)
     if terms.ports and ports < terms.ports and (sources or not found):
         report.doubts.append(
             f"The counters of {ports} of {terms.ports} fabric ports are shown. Capture every port."
         )
     if spans:
-        nvlinks = sum(source == "nvlink-errors" for source, _ in found)
+        nvlinks = len(found) - sources.total()
         watched = [counted(count, noun) for count, noun in ((ports, "port"), (nvlinks, "NVLink")) if count]
         report.summary.append(
             " and ".join(watched) + " watched" + (f" for {duration(shortest)}" if shortest else "")

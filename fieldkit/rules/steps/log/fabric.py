@@ -7,18 +7,8 @@ from typing import Any
 from fieldkit.common.numbers import plain
 from fieldkit.common.text import counted
 from fieldkit.rules.steps.log.counters import CLEAN
-from fieldkit.rules.steps.log.requirements import (
-    MODULES,
-    PORTS,
-    LogRequirements,
-    Output,
-    Outputs,
-    Report,
-    listed,
-    of,
-)
-
-Port = Mapping[str, Any]
+from fieldkit.rules.steps.log.outputs import FabricPort, Output, Outputs, showing, shows
+from fieldkit.rules.steps.log.requirements import LogRequirements, Report, listed
 
 _LAYERS = {"infiniband": "InfiniBand", "roce": "Ethernet"}
 _ADVICE = {
@@ -28,10 +18,14 @@ _ADVICE = {
 _DARK = Decimal(-40)
 
 
-def ports_of(outputs: Outputs) -> list[Port]:
+def _port_listings(outputs: Outputs) -> list[Output]:
+    return sorted(showing(outputs, "ports"), key=lambda output: not shows(output, "every-port"))
+
+
+def ports_of(outputs: Outputs) -> list[FabricPort]:
     """Tools name one port differently, so only the fullest tool's ports are counted."""
-    found = of(outputs, *PORTS)
-    ports: dict[object, Port] = {}
+    found = _port_listings(outputs)
+    ports: dict[object, FabricPort] = {}
     for at, output in enumerate(found):
         for port in output["ports"] if output["format"] == found[0]["format"] else ():
             # Of two captures of one port, the worse counts.
@@ -40,20 +34,20 @@ def ports_of(outputs: Outputs) -> list[Port]:
     return list(ports.values())
 
 
-def _rate(port: Port) -> Decimal:
+def _rate(port: FabricPort) -> Decimal:
     return Decimal(port.get("gbps") or 0)
 
 
-def fastest(ports: list[Port]) -> list[Port]:
+def fastest(ports: list[FabricPort]) -> list[FabricPort]:
     """The fabric's ports, where no rate is set: storage and management ports are slower."""
     top = max((_rate(port) for port in ports if port["up"]), default=0)
     return [port for port in ports if port["up"] and _rate(port) == top]
 
 
 def check_ports(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    if not (found := of(outputs, *PORTS)):
+    if not (found := _port_listings(outputs)):
         return
-    ports, whole_node = ports_of(outputs), found[0]["format"] == "ibstat"
+    ports, whole_node = ports_of(outputs), shows(found[0], "every-port")
     layer = _LAYERS.get(terms.fabric)
     up = [port for port in ports if port["up"] and layer in (None, port["layer"])]
     good = [port for port in up if _rate(port) >= terms.port_gbps] if terms.port_gbps else fastest(up)
@@ -95,11 +89,11 @@ def check_ports(report: Report, outputs: Outputs, terms: LogRequirements) -> Non
             report.doubts.append(f"{short} Give a whole log of every port.")
 
 
-def _one_rate_a_layer(ports: list[Port]) -> bool:
+def _one_rate_a_layer(ports: list[FabricPort]) -> bool:
     return len({(port["layer"], _rate(port)) for port in ports}) == len({port["layer"] for port in ports})
 
 
-def _fault(port: Port, terms: LogRequirements) -> str:
+def _fault(port: FabricPort, terms: LogRequirements) -> str:
     name, layer = f"Port {port['name']}".strip(), _LAYERS.get(terms.fabric)
     if not port["up"]:
         advice = next((text for sign, text in _ADVICE.items() if sign in port["state"]), CLEAN)
@@ -111,7 +105,7 @@ def _fault(port: Port, terms: LogRequirements) -> str:
 
 
 def check_ibdiagnet(report: Report, outputs: Outputs) -> None:
-    for output in of(outputs, "ibdiagnet"):
+    for output in showing(outputs, "fabric-scan"):
         stages = output["stages"]
         if errors := [f"{name} ({counts['errors']})" for name, counts in stages.items() if counts["errors"]]:
             report.fails.append(
@@ -153,7 +147,7 @@ def check_fabric_alone(report: Report, output: Output, terms: LogRequirements) -
 
 
 def check_optics(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    found = [output for output in of(outputs, *MODULES) if "module" in output]
+    found = [output for output in showing(outputs, "optics") if "module" in output]
     names: dict[str, set[object]] = {}
     for at, output in enumerate(found):
         module = output["module"]

@@ -4,18 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from fieldkit.common.text import counted
-from fieldkit.rules.steps.log.requirements import (
-    DETAILED,
-    SNAPSHOTS,
-    LogRequirements,
-    Output,
-    Outputs,
-    Report,
-    grouped,
-    listed,
-    of,
-    tool,
-)
+from fieldkit.rules.steps.log.outputs import Output, Outputs, showing, shows, tool
+from fieldkit.rules.steps.log.requirements import LogRequirements, Report, grouped, listed
 
 Gpu = Mapping[str, Any]
 
@@ -55,15 +45,15 @@ def check_count(report: Report, output: Output, terms: LogRequirements) -> None:
 
 
 def check_errors(report: Report, outputs: Outputs) -> None:
-    for output in of(outputs, "smi-error"):
+    for output in showing(outputs, "gpu-errors"):
         for message in output["messages"]:
             report.fails.append(
-                f'nvidia-smi says "{message}". Check the driver and dmesg, then power-cycle the node.'
+                f'{tool(output)} says "{message}". Check the driver and dmesg, then power-cycle the node.'
             )
 
 
 def check_gpus(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    snapshots = of(outputs, *SNAPSHOTS)
+    snapshots = showing(outputs, "gpus")
     for output in snapshots:
         check_count(report, output, terms)
         report.fails += [f"{who}: {text}" for who, text in grouped(_each(output, faults))]
@@ -73,8 +63,10 @@ def check_gpus(report: Report, outputs: Outputs, terms: LogRequirements) -> None
         gpus = snapshots[0]["gpus"]
         names = listed(dict.fromkeys(gpu["name"] for gpu in gpus if gpu.get("name")))
         report.summary.append(f"{len(gpus)} × {names}" if names else counted(len(gpus), "GPU"))
-        if all(output["format"] == "smi-list" for output in snapshots):
-            report.notes.append("nvidia-smi -L shows that the GPUs are there, and nothing of their health.")
+        if not showing(snapshots, "gpu-health"):
+            report.notes.append(
+                f"{tool(snapshots[0])} shows that the GPUs are there, and nothing of their health."
+            )
 
 
 def _each(output: Output, finds: Callable[[Gpu], Iterator[str]]) -> list[tuple[int, str]]:
@@ -106,7 +98,7 @@ def _history(gpu: Gpu) -> Iterator[str]:
 
 
 def domains(outputs: Outputs) -> list[str]:
-    gpus = (gpu for output in of(outputs, *DETAILED) for gpu in output["gpus"])
+    gpus = (gpu for output in showing(outputs, "gpu-details") for gpu in output["gpus"])
     found = (
         f"{gpu['cluster']} clique {gpu.get('clique')}" for gpu in gpus if gpu.get("cluster", "").strip("0-")
     )
@@ -121,11 +113,11 @@ def check_domain(report: Report, outputs: Outputs, terms: LogRequirements) -> No
             if gpu.get(name, sound) != sound:
                 yield f"NVLink fabric {title} is {gpu[name]}, not {sound}"
 
-    for output in of(outputs, *DETAILED):
+    for output in showing(outputs, "gpu-details"):
         for who, text in grouped(_each(output, unregistered)):
             report.fails.append(f"{who}: {text}. Check the NVLink switches and their fabric manager.")
         silent = [gpu for gpu in output["gpus"] if "fabric_state" not in gpu]
-        if terms.spine and silent and output["complete"] and output["format"] != "smi-csv":
+        if terms.spine and silent and output["complete"] and shows(output, "gpu-fabric-state"):
             report.doubts.append(
                 "The GPUs report no NVLink fabric state. Check that the fabric manager runs."
             )
@@ -140,7 +132,7 @@ def check_domain(report: Report, outputs: Outputs, terms: LogRequirements) -> No
 
 def check_width(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     """An idle GPU drops its speed and never its width."""
-    for output in of(outputs, *DETAILED, "lspci"):
+    for output in showing(outputs, "gpu-details", "pcie-devices"):
         for gpu in output["gpus"]:
             wanted = terms.pcie_width or gpu.get("max_width")
             if wanted and gpu.get("width", wanted) < wanted:
@@ -150,16 +142,18 @@ def check_width(report: Report, outputs: Outputs, terms: LogRequirements) -> Non
 def check_pcie(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     check_width(report, outputs, terms)
     doubts: list[list[str]] = []
-    listings = of(outputs, "lspci")
+    listings = showing(outputs, "pcie-devices")
     # lspci is often run once for the GPUs and once for the adapters.
-    showing = [
-        output for output in of(outputs, *DETAILED, "lspci") if output["gpus"] or not output.get("adapters")
+    with_gpus = [
+        output
+        for output in showing(outputs, "gpu-details", "pcie-devices")
+        if output["gpus"] or not output.get("adapters")
     ]
     if listings:
         _check_adapters(report, [adapter for output in listings for adapter in output["adapters"]], terms)
-    if listings and not showing:
+    if listings and not with_gpus:
         report.doubts.append("lspci shows only adapters. Run it with -d 10de: as well, for the GPUs.")
-    for output in showing:
+    for output in with_gpus:
         check_count(report, output, terms)
         doubts.append([f"{who}: {text}" for who, text in grouped(_speeds(report, output, terms))])
         if output["gpus"] and not doubts[-1]:
@@ -178,7 +172,7 @@ def _speeds(report: Report, output: Output, terms: LogRequirements) -> Iterator[
     for gpu in output["gpus"]:
         gen, wanted = gpu.get("gen"), terms.pcie_gen or gpu.get("max_gen")
         if gen is None or not wanted or "width" not in gpu or not (terms.pcie_width or gpu.get("max_width")):
-            advice = "Run lspci as root." if output["format"] == "lspci" else "Give nvidia-smi -q -x."
+            advice = "Run lspci as root." if shows(output, "pcie-devices") else "Give nvidia-smi -q -x."
             yield gpu["index"], f"the log does not show the PCIe link. {advice}"
         elif gpu.get("max_gen", wanted) < wanted:
             report.fails.append(

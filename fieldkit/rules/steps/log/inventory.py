@@ -6,15 +6,8 @@ from typing import Any
 
 from fieldkit.rules.steps.log.fabric import fabric_totals, fastest, ports_of
 from fieldkit.rules.steps.log.nccl import all_reduces
-from fieldkit.rules.steps.log.requirements import (
-    SNAPSHOTS,
-    LogRequirements,
-    Outputs,
-    Report,
-    listed,
-    named,
-    of,
-)
+from fieldkit.rules.steps.log.outputs import Outputs, showing
+from fieldkit.rules.steps.log.requirements import LogRequirements, Report, listed, named
 
 Inventory = Mapping[str, Any]
 
@@ -25,13 +18,13 @@ _NONE = "none"
 def inventory(outputs: Outputs) -> dict[str, Any]:
     """Parts that no output shows are left out."""
     found: dict[str, Any] = {"macs": {}, "guids": {}}
-    for output in of(outputs, "system", "packing-list", *SNAPSHOTS):
+    for output in showing(outputs, "inventory", "packing-list", "gpus"):
         for name in ("serial", "model", "bios", "bmc", "driver"):
             found[name] = found.get(name) or output.get(name)
         for name in ("macs", "guids"):
             found[name] |= output.get(name, {})
     gpus: dict[int, dict[str, Any]] = {}
-    for output in of(outputs, *SNAPSHOTS):
+    for output in showing(outputs, "gpus"):
         for gpu in output["gpus"]:
             facts = {name: gpu[name] for name in ("index", "uuid", "serial", "vbios") if name in gpu}
             gpus[gpu["index"]] = facts | gpus.get(gpu["index"], {})
@@ -41,7 +34,7 @@ def inventory(outputs: Outputs) -> dict[str, Any]:
         for port in ports_of(outputs)
     ]
     found["guids"] |= {port["name"]: port["guid"] for port in found["ports"] if port["guid"]}
-    found["fabric"] = next((fabric_totals(output) for output in of(outputs, "ibdiagnet")), None)
+    found["fabric"] = next((fabric_totals(output) for output in showing(outputs, "fabric-scan")), None)
     runs = [run["busbw"] for run in all_reduces(outputs) if run["complete"]]
     found["busbw"] = max(runs, key=lambda rows: (rows[-1][0], Decimal(rows[-1][1])), default=None)
     return {name: value for name, value in found.items() if value}

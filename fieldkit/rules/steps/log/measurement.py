@@ -6,11 +6,9 @@ from functools import cached_property
 from fieldkit.rules.model.measurement import WHOLE, Measurement
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.log.node_matching import subject
-from fieldkit.rules.steps.log.requirements import TOOLS, Output, tool
+from fieldkit.rules.steps.log.outputs import Output, is_understood, showing, shows, tool
 
 _CLOCKS = ("time", "stamp")  # as the collector or `date` gave it, and as the tool itself did
-# These hold figures that no second run gives again. The others read the same on a healthy node every day.
-_NEVER_ALIKE = ("nccl", "gpu-burn")
 
 
 class NodeLogs(Measurement):
@@ -27,7 +25,7 @@ class NodeLogs(Measurement):
 
     def check(self) -> None:
         for output in (output for some in self.outputs.values() for output in some):
-            if output["format"] not in TOOLS or any(type(output.get(one) or 0) is not int for one in _CLOCKS):
+            if not is_understood(output) or any(type(output.get(one) or 0) is not int for one in _CLOCKS):
                 raise ValueError("a value has the wrong form")
 
     @cached_property
@@ -39,7 +37,8 @@ class NodeLogs(Measurement):
     def hosts(self) -> frozenset[str]:
         hosts = [self.readings.get("host", ""), *self.readings.get("hosts", ())]
         if self.item is None and not any(hosts):
-            hosts = [host for run in self.outputs.get(("nccl",), ()) for host in run["hosts"]]
+            runs = showing(self.readings.get("outputs", ()), "all-reduce")
+            hosts = [host for run in runs for host in run["hosts"]]
         return frozenset(map(fold, filter(None, hosts)))
 
     @property
@@ -83,7 +82,8 @@ class NodeLogs(Measurement):
                 # A node may lose its clock on the road, and a practice clock starts again with the app.
                 ordered = after_trouble and not self.readings.get("synthetic")
                 return output[clock] in then or (ordered and output[clock] < min(then))
-        if output["format"] not in _NEVER_ALIKE and (output.get("time") or not after_trouble):
+        # No second benchmark gives the same numbers, but a healthy node's listings are the same every day.
+        if not shows(output, "all-reduce", "burn") and (output.get("time") or not after_trouble):
             return False
         return _facts(output) in map(_facts, earlier)
 

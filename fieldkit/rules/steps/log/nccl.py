@@ -5,17 +5,22 @@ from decimal import Decimal
 
 from fieldkit.common.numbers import plain, rounded
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.steps.log.requirements import LogRequirements, Output, Outputs, Report, listed, of
+from fieldkit.rules.steps.log.outputs import Output, Outputs, showing
+from fieldkit.rules.steps.log.requirements import LogRequirements, Report, listed
 
 _LINKS = "Check the nvlink, fabric and pcie steps for a slow link."
 
 
 def all_reduces(outputs: Outputs) -> list[Output]:
-    return [run for run in of(outputs, "nccl") if run["test"] in (None, "all_reduce_perf") and run["busbw"]]
+    return [
+        run
+        for run in showing(outputs, "all-reduce")
+        if run["test"] in (None, "all_reduce_perf") and run["busbw"]
+    ]
 
 
 def check_values(report: Report, outputs: Outputs) -> None:
-    for run in of(outputs, "nccl"):
+    for run in showing(outputs, "all-reduce"):
         name = run["test"] or "The test"
         report.fails += [f'{name} failed: "{line}". Run it with NCCL_DEBUG=INFO.' for line in run["failures"]]
         if wrong := run["wrong"] or run["out_of_bounds"]:
@@ -24,7 +29,7 @@ def check_values(report: Report, outputs: Outputs) -> None:
             )
         if not run["checked"]:
             report.doubts.append(f"{name} did not check its results. Run it with -c 1.")
-    if of(outputs, "nccl") and not all_reduces(outputs):
+    if showing(outputs, "all-reduce") and not all_reduces(outputs):
         report.doubts.append("The log holds no all-reduce results. Run all_reduce_perf.")
 
 

@@ -1,7 +1,7 @@
 """Whose log is this? Captures are matched to a rack's nodes, and one node's log never serves two."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,13 +9,14 @@ from fieldkit.rules.model.plan import Node
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.log.counters import captures as counter_captures
 from fieldkit.rules.steps.log.counters import span
-from fieldkit.rules.steps.log.requirements import SNAPSHOTS, Output, gpu_uuids
+from fieldkit.rules.steps.log.outputs import Capability, Output, gpu_uuids, shows
 
 NAME_THE_NODE = "Name the node"
-RACK_WIDE = ("nccl", "ibdiagnet")
-_TOOL_WORDS = re.compile(
-    r"nvidia|smi|gpus?|nvlink|topo|ibstat|ethtool|mlxlink|lspci|dcgmi?|diag|dmon|burn|dmidecode|ipmitool|ip|link"
-    r"|stats|status|errors|query|before|after|log|txt|xml|csv|json|out|[a-z]|eth\d+"
+RACK_WIDE: tuple[Capability, ...] = ("all-reduce", "fabric-scan")
+# Words in a file's name that say what it holds, and not whose it is. The readers' command words do too.
+_CONTENT_WORDS = re.compile(
+    r"gpus|nvlink|topo|dcgm|diag|dmon|link|stats|status|errors|query|before|after"
+    r"|log|txt|xml|csv|json|out|[a-z]|eth\d+"
 )
 
 
@@ -81,13 +82,18 @@ def _in_order(name: str) -> list[tuple[int, str]]:
 
 
 def match(
-    nodes: Mapping[str, Node], captures: Iterable[NodeCapture], known: Known, item: str | None = None
+    nodes: Mapping[str, Node],
+    captures: Iterable[NodeCapture],
+    known: Known,
+    item: str | None,
+    commands: Iterable[str],
 ) -> Matched:
     """What a log says of itself outranks its file's name. `item` takes the logs that nothing else places."""
     ordered = sorted(
         captures, key=lambda one: (not one.host, not one.uuids, _in_order(one.host), _in_order(one.file))
     )
-    matcher = _Matcher(nodes, known, item, folders=len({one.file.rpartition("/")[0] for one in ordered}) > 1)
+    folders = len({one.file.rpartition("/")[0] for one in ordered}) > 1
+    matcher = _Matcher(nodes, known, item, commands, folders=folders)
     # A copy under another name must not get ahead of the log that it was copied from.
     for capture in sorted(ordered, key=matcher.disputed):
         matcher.place(capture)
@@ -95,8 +101,17 @@ def match(
 
 
 class _Matcher:
-    def __init__(self, nodes: Mapping[str, Node], known: Known, item: str | None, *, folders: bool) -> None:
+    def __init__(
+        self,
+        nodes: Mapping[str, Node],
+        known: Known,
+        item: str | None,
+        commands: Iterable[str],
+        *,
+        folders: bool,
+    ) -> None:
         self.nodes, self.known, self.item, self.folders = nodes, known, item, folders
+        self.command_words = set(re.findall(r"[a-z0-9]+", " ".join(commands).lower()))
         planned = {fold(host_of(node)): slot for slot, node in nodes.items() if host_of(node)}
         self.hosts = {host: slot for host, slot in known.hosts.items() if slot in nodes} | planned
         self.claimed: dict[str, str] = {}
@@ -200,7 +215,10 @@ class _Matcher:
         """What the files of one node share, where nothing says whose they are."""
         folder, _, name = path.lower().rpartition("/")
         words = re.findall(r"[a-z0-9]+", re.sub(r"mlx\d_\d+", "", name))
-        return folder if self.folders else " ".join(word for word in words if not _TOOL_WORDS.fullmatch(word))
+        own = (
+            word for word in words if word not in self.command_words and not _CONTENT_WORDS.fullmatch(word)
+        )
+        return folder if self.folders else " ".join(own)
 
     def _unplaced(self, capture: NodeCapture) -> str:
         if capture.host or capture.uuids:
@@ -213,7 +231,9 @@ class _Matcher:
         )
 
 
-def current(captures: Sequence[NodeCapture], formats: Sequence[str], seconds: int = 0) -> list[NodeCapture]:
+def current(
+    captures: Sequence[NodeCapture], takes: Collection[Capability], seconds: int = 0
+) -> list[NodeCapture]:
     """The outputs that count, oldest first: a dated one gives way to a newer one of the same thing.
 
     Older counters stay until the captures are `seconds` apart.
@@ -225,7 +245,7 @@ def current(captures: Sequence[NodeCapture], formats: Sequence[str], seconds: in
         outputs = tuple(
             output
             for output in capture.outputs
-            if output["format"] in formats
+            if shows(output, *takes)
             and (
                 capture.time is None or not _superseded(output, newer) or _still_wanted(output, held, seconds)
             )
@@ -249,22 +269,27 @@ def carried(earlier: Sequence[Output], outputs: Sequence[Output], seconds: int =
 
 def subject(output: Output) -> tuple[str, ...]:
     """The tool, then the ports or parts that it showed, for tools that show only some at a time."""
-    if output["format"] in ("ethtool", "mlxlink"):
-        return output["format"], output["ports"][0]["name"]
-    if output["format"] == "lspci":
-        return output["format"], *(name for name in ("gpus", "adapters") if output[name])
-    if output["format"] == "system":
-        return output["format"], *(name for name in ("bios", "bmc", "serial", "macs") if output.get(name))
-    if output["format"] == "ethtool-module":
-        return output["format"], output["module"]["name"] or output["module"]["serial"] or ""
-    return output["format"], *(output["counters"] if output["format"] == "ethtool-stats" else ())
+    if shows(output, "every-port"):
+        return (output["format"],)
+    parts: Iterable[str] = ()
+    if shows(output, "ports"):
+        parts = (port["name"] for port in output["ports"])
+    elif shows(output, "pcie-devices"):
+        parts = (name for name in ("gpus", "adapters") if output[name])
+    elif shows(output, "inventory"):
+        parts = (name for name in ("bios", "bmc", "serial", "macs") if output.get(name))
+    elif shows(output, "optics"):
+        parts = [output["module"]["name"] or output["module"]["serial"] or ""]
+    elif shows(output, "port-counters"):
+        parts = output["counters"]
+    return output["format"], *parts
 
 
 def _superseded(output: Output, newer: Sequence[Output]) -> bool:
-    if output["format"] == "smi-error":
-        return any(other["format"] in (*SNAPSHOTS, "nvlink-status", "smi-telemetry") for other in newer)
-    tool, *parts = subject(output)
-    same = [other for other in map(subject, newer) if other[0] == tool]
+    if shows(output, "gpu-errors"):
+        return any(shows(other, "driver-works") for other in newer)
+    name, *parts = subject(output)
+    same = [other for other in map(subject, newer) if other[0] == name]
     return bool(same) and {part for other in same for part in other[1:]}.issuperset(parts)
 
 

@@ -6,7 +6,8 @@ from decimal import Decimal
 from fieldkit.common.numbers import plain
 from fieldkit.common.text import counted
 from fieldkit.rules.steps.log.gpus import Gpu, check_count
-from fieldkit.rules.steps.log.requirements import LogRequirements, Output, Outputs, Report, listed, named, of
+from fieldkit.rules.steps.log.outputs import Output, Outputs, showing, shows
+from fieldkit.rules.steps.log.requirements import LogRequirements, Report, listed, named
 
 _BLACKWELL = re.compile(r"\bG?B[123]00\b")
 
@@ -16,13 +17,13 @@ def links_up(gpu: Gpu) -> int:
 
 
 def check_nvlink(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    for output in of(outputs, "nvlink-status", "topo", "nvlink-errors"):
+    for output in showing(outputs, "nvlink-status", "nvlink-topology", "nvlink-counters"):
         check_count(report, output, terms)
         if terms.nvlinks is None:
             report.unset("nvlinks", "how many NVLinks each GPU should have")
-        if output["format"] == "nvlink-status":
+        if shows(output, "nvlink-status"):
             _check_status(report, output, terms)
-        elif output["format"] == "topo":
+        elif shows(output, "nvlink-topology"):
             _check_topology(report, output, terms)
         elif short := [gpu["index"] for gpu in output["gpus"] if gpu["links"] < (terms.nvlinks or 0)]:
             report.doubts.append(

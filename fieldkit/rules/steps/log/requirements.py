@@ -1,51 +1,14 @@
 """What a node's logs are held against, and the report that the checks write."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
 from fieldkit.common.text import plural, some
 from fieldkit.rules.model.verdict import Judgement
+from fieldkit.rules.steps.log.outputs import Output
 
-# One run of one tool: `format`, `complete`, `time` and the tool's own facts. Decimals may be text.
-Output = dict[str, Any]
-Outputs = Sequence[Output]
-
-TOOLS = {
-    "smi-table": "nvidia-smi",
-    "smi-list": "nvidia-smi -L",
-    "smi-query": "nvidia-smi -q",
-    "smi-xml": "nvidia-smi -q -x",
-    "smi-csv": "nvidia-smi --query-gpu",
-    "smi-telemetry": "nvidia-smi --query-gpu",
-    "smi-dmon": "nvidia-smi dmon",
-    "smi-error": "nvidia-smi",
-    "topo": "nvidia-smi topo -m",
-    "nvlink-status": "nvidia-smi nvlink -s",
-    "nvlink-errors": "nvidia-smi nvlink -e",
-    "ibstat": "ibstat",
-    "ibdiagnet": "ibdiagnet",
-    "ib-counters": "InfiniBand counters",
-    "ethtool": "ethtool",
-    "ethtool-stats": "ethtool -S",
-    "ethtool-module": "ethtool -m",
-    "mlxlink": "mlxlink",
-    "lspci": "lspci -vv",
-    "nccl": "nccl-tests",
-    "dcgmi-diag": "dcgmi diag",
-    "dcgmi-dmon": "dcgmi dmon",
-    "dcgm-exporter": "dcgm-exporter",
-    "gpu-burn": "gpu_burn",
-    "system": "system inventory",
-    "packing-list": "packing list",
-}
-DETAILED = ("smi-xml", "smi-query", "smi-csv")
-SNAPSHOTS = (*DETAILED, "smi-table", "smi-list")
-TELEMETRY = ("smi-telemetry", "smi-dmon", "dcgmi-dmon", "dcgm-exporter")
-PORTS = ("ibstat", "mlxlink", "ethtool")
-FABRIC_COUNTERS = ("ib-counters", "mlxlink", "ethtool-stats")
-MODULES = ("mlxlink", "ethtool-module")
 _MOST_NAMED = 8
 
 
@@ -97,20 +60,6 @@ class Report:
             facts=self.facts | summary,
             marginal=bool(self.warnings),
         )
-
-
-def of(outputs: Outputs, *formats: str) -> list[Output]:
-    """In the order of `formats`, which lists the fullest tool first."""
-    return [output for name in formats for output in outputs if output["format"] == name]
-
-
-def gpu_uuids(outputs: Outputs) -> frozenset[str]:
-    gpus = (gpu for output in outputs for gpu in output.get("gpus", ()))
-    return frozenset(gpu["uuid"].lower() for gpu in gpus if gpu.get("uuid"))
-
-
-def tool(output: Output) -> str:
-    return TOOLS[output["format"]]
 
 
 def listed(things: Iterable[object]) -> str:

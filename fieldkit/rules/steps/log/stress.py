@@ -7,18 +7,8 @@ from statistics import median
 
 from fieldkit.common.text import counted
 from fieldkit.rules.steps.log.gpus import Gpu, check_count, faults
-from fieldkit.rules.steps.log.requirements import (
-    TELEMETRY,
-    LogRequirements,
-    Output,
-    Outputs,
-    Report,
-    duration,
-    grouped,
-    listed,
-    named,
-    of,
-)
+from fieldkit.rules.steps.log.outputs import Output, Outputs, showing
+from fieldkit.rules.steps.log.requirements import LogRequirements, Report, duration, grouped, listed, named
 
 WARM_C, HOT_C = 85, 90
 MARGIN_K = 5
@@ -32,9 +22,9 @@ _REQUIRED = re.compile(rf"{_STRESSES.pattern}|^(gpu )?memory$|^pcie", re.IGNOREC
 
 def check_load(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     """A fault in any log fails. One log that shows the whole time is enough."""
-    lacks = [_check_burn(report, output, terms) for output in of(outputs, "gpu-burn")]
-    lacks += [_check_telemetry(report, output, terms) for output in of(outputs, *TELEMETRY)]
-    for output in of(outputs, "dcgmi-diag"):
+    lacks = [_check_burn(report, output, terms) for output in showing(outputs, "burn")]
+    lacks += [_check_telemetry(report, output, terms) for output in showing(outputs, "telemetry")]
+    for output in showing(outputs, "diagnostic"):
         _check_diagnostic(report, output, terms)
         if terms.seconds and not lacks:
             report.doubts.append(
