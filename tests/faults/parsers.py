@@ -47,7 +47,7 @@ from fieldkit.rules.records.ids import natural
 from fieldkit.rules.records.record import Record, as_stored
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.rules.signoff.exceptions import exceptions
-from fieldkit.rules.steps.fibre.file_names import Names, fibre_in
+from fieldkit.rules.steps.fibre.file_names import TrunkNames, fibre_in
 from fieldkit.rules.steps.fibre.shots import loss_in
 from fieldkit.sync import pack
 from fieldkit.sync.layout import RemoteLayout
@@ -288,7 +288,7 @@ def numbers_and_units(home):
 @parser
 def dates_and_names(home):
     with new_project(home / "data") as project:
-        names = Names(project.plan(add_rack(project)), ["A01", "A02"])
+        names = TrunkNames(project.plan(add_rack(project)), ["A01", "A02"])
     read = from_keyboard(
         *(register_text.day, membership.time_in, ids.id_in, natural, zebra.address, names.trunk_in, fibre_in),
         *(lambda text, name=name: from_text(name, text) for name in ("kind", "unused", "wavelengths_nm")),

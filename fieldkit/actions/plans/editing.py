@@ -34,16 +34,20 @@ def whole_plan(project: Project, report: Reporter = silent) -> list[RackPlan]:
 
 
 def procedure_names(project: Project) -> list[str]:
+    """The procedures that a rack can follow."""
     return [name for name in project.state.procedure_ids if name != PROGRAMME]
 
 
 def as_edit(change: PlanChange) -> edits.Edit:
+    """Convert a planner's change into an edit."""
     return edits.Edit(change.rack, change.figures, change.cables, change.devices)
 
 
 def save(
     project: Project, changes: Iterable[PlanChange], supervisor: SigningKey | None, report: Reporter = silent
 ) -> None:
+    """Store a planner's changes, splitting long cable lists over several records."""
+
     def pieces(every: list[PlanChange]) -> Iterator[edits.Edit]:
         for done, change in enumerate(every):
             report(done, len(every))
@@ -59,7 +63,7 @@ def save(
 def replanning(
     project: Project, plans: Callable[[], list[RackPlan]], supervisor: SigningKey | None
 ) -> Iterator[Planner]:
-    """Read, change and save in one transaction."""
+    """Yield a planner, and save its changes in the same transaction."""
     with project.writing():
         planner = Planner(project.id, plans())
         yield planner
@@ -76,7 +80,7 @@ def neighbourhood(project: Project, rack: str, names: Iterable[str] = ()) -> lis
 
 
 def cleaned(project: Project, typed: Mapping[str, str]) -> dict[str, str | None]:
-    """Figures as they are stored. Empty text removes one."""
+    """Validate typed plan fields, and convert them to their stored form. Empty text removes one."""
     figures = {name: figure(name).clean(text) if text.strip() else None for name, text in typed.items()}
     for name, known in (
         ("type", list(project.state.rack_types)),
@@ -92,7 +96,7 @@ def cleaned(project: Project, typed: Mapping[str, str]) -> dict[str, str | None]
 def add_rack(
     project: Project, name: str, typed: Mapping[str, str], *, supervisor: SigningKey | None = None
 ) -> str:
-    """It takes in the planned cables that already name it."""
+    """Add a rack, with the planned cables that already name it. Returns its ID."""
     with replanning(project, lambda: whole_plan(project), supervisor) as planner:
         rack = planner.add_rack(line(name, "The rack's name"))
         planner.set_figures(rack, cleaned(project, typed))
@@ -102,7 +106,7 @@ def add_rack(
 def set_figures(
     project: Project, rack: str, typed: Mapping[str, str], *, supervisor: SigningKey | None = None
 ) -> None:
-    """A new name reaches the ends of its cables too."""
+    """Change a rack's plan fields. A new name is also written to the ends of its cables."""
     figures = cleaned(project, typed)
     if "name" not in figures:
         edits.edit(project, [edits.Edit(rack, figures)], supervisor=supervisor)
@@ -125,6 +129,7 @@ def put_device(project: Project, rack: str, key: str | None, typed: Mapping[str,
 
 
 def cable_called(plan: RackPlan, typed: str) -> str:
+    """The ID of the one cable with this label or code."""
     found = [key for key in plan.items_called(typed) if key in plan.cables]
     if len(found) > 1:
         raise BadInput(f"Several cables of {plan.name} are called {typed}. Use an ID: {some(found, 12)}.")
@@ -136,12 +141,13 @@ def cable_called(plan: RackPlan, typed: str) -> str:
 def add_cable(
     project: Project, rack: str, cells: Mapping[str, str], *, supervisor: SigningKey | None = None
 ) -> str:
-    """`cells` are columns of the template. The cable starts in this rack unless they say otherwise."""
+    """Add a cable from the template's columns. It starts in this rack unless they say otherwise."""
     with replanning(project, lambda: neighbourhood(project, rack, _racks_in(cells)), supervisor) as planner:
         return plan_cable(planner, rack, cells)
 
 
 def plan_cable(planner: Planner, rack: str, cells: Mapping[str, str]) -> str:
+    """Add a cable to a planner. Returns its ID."""
     given = {name: text for name, text in cells.items() if text.strip()}
     kind = given.get("kind") or kind_in(given.get("medium", ""))
     if not kind:
@@ -158,6 +164,7 @@ def plan_cable(planner: Planner, rack: str, cells: Mapping[str, str]) -> str:
 def change_cable(
     project: Project, rack: str, key: str, cells: Mapping[str, str], *, supervisor: SigningKey | None = None
 ) -> None:
+    """Change a cable in the plans of both its racks."""
     with replanning(project, lambda: neighbourhood(project, rack, _racks_in(cells)), supervisor) as planner:
         cable = with_cells(_planned(planner, key), cells)
         _unique(planner, cable)
@@ -165,6 +172,7 @@ def change_cable(
 
 
 def remove_cable(project: Project, rack: str, key: str, *, supervisor: SigningKey | None = None) -> None:
+    """Remove a cable from the plans of both its racks."""
     with replanning(project, lambda: neighbourhood(project, rack), supervisor) as planner:
         planner.remove_cable(_planned(planner, key).id)
 

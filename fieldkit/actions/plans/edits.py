@@ -31,6 +31,7 @@ class Edit:
 
 
 def remove_rack(project: Project, rack: str, *, supervisor: SigningKey | None = None) -> None:
+    """Remove a rack on which no work has begun."""
     with project.writing():
         history = project.history(rack)
         plan = history.plan
@@ -41,7 +42,7 @@ def remove_rack(project: Project, rack: str, *, supervisor: SigningKey | None = 
 
 
 def edit(project: Project, edits: Iterable[Edit], *, supervisor: SigningKey | None = None) -> list[Record]:
-    """All in one transaction. An edit that changes nothing writes nothing."""
+    """Apply edits in one transaction. An edit that changes nothing writes nothing."""
     with project.writing():
         records = [record for one in edits if (record := _apply(project, one, supervisor))]
         names: dict[str, str] = {}
@@ -78,7 +79,7 @@ def preview(project: Project, change: Edit) -> RackProgress:
 
 
 def guarded(project: Project, change: Edit) -> list[str]:
-    """What in this edit needs a supervisor, in words."""
+    """Describe the parts of this edit that need a supervisor."""
     with project.database.lock:
         return _differences(project, change)[1]
 
@@ -112,7 +113,7 @@ def _differences(project: Project, change: Edit) -> tuple[dict[str, Any], list[s
         else:
             data["figures"][figure(key).name] = value
             title = FIGURES[key].title.lower()
-        # Else a rack that does not fit its new position could be made to, with nothing changed but the plan.
+        # After dispatch, editing what a rack needs could make it fit a position that it does not fit.
         stated = left and key in NEED and any(olds)
         if stated or any(guard(key, old, value) in barred for old in (*olds, *plan.conflicts.get(key, ()))):
             needs.append(title)
@@ -145,9 +146,9 @@ def set_rack_type(
     under_way: bool = False,
     supervisor: SigningKey | None = None,
 ) -> Record:
-    """Change a type's figures and limits, or make a type `like` another.
+    """Change a type's fields and limits, or make a type `like` another.
 
-    Racks that have begun keep what they began with, unless `under_way` takes those not yet signed along.
+    Racks already started keep their values. With `under_way`, unsigned ones take the new values.
     """
     name = fold(line(name, "The type's name"))
     with project.writing():
@@ -166,7 +167,7 @@ def set_rack_type(
 
 
 def set_setting(project: Project, name: str, value: str, *, files: Sequence[Attachment] = ()) -> None:
-    """A project-wide setting, such as the label pattern. Read it with `project.charter.setting`."""
+    """Change a project-wide setting, such as the label pattern."""
     with project.writing():
         if files or project.state.setting(name) != value:
             project.require_standing()

@@ -25,6 +25,8 @@ MAPPINGS = "mappings.json"
 
 @dataclass(frozen=True)
 class Request:
+    """The files to import, and how."""
+
     paths: tuple[Path, ...]
     maps: tuple[ColumnMap, ...] = ()  # on top of the saved ones
     kind: CableKind | None = None  # of cables whose rows do not tell
@@ -34,6 +36,8 @@ class Request:
 
 @dataclass(frozen=True)
 class RackEffect:
+    """What an import would do to one rack."""
+
     name: str
     differences: list[Difference]
     reopens: list[str] = field(default_factory=list)  # step IDs
@@ -42,6 +46,8 @@ class RackEffect:
 
 @dataclass(frozen=True)
 class Preview:
+    """What an import would do. Pass it to `apply`."""
+
     request: Request
     files: PlanFiles
     revision: PlanDiff
@@ -54,7 +60,7 @@ class Preview:
 
 
 def preview(project: Project | None, folder: Path, request: Request, report: Reporter = silent) -> Preview:
-    """With no project, the files are set against an empty one. `folder` holds the saved mappings."""
+    """Work out an import without storing it. `folder` holds the saved column mappings."""
     files = read_plans(request.paths, (*load_maps(folder / MAPPINGS), *request.maps))
     _check_maps(request, files)
     return _against(project, request, files, report)
@@ -94,7 +100,7 @@ def _effect(project: Project | None, change: PlanChange) -> RackEffect:
     found = list(differences(change))
     if project is None:
         return RackEffect(change.name, found)
-    if change.is_new:  # no run has begun, so its cables need no look
+    if change.is_new:  # no run has begun, so no step can reopen
         return RackEffect(
             change.name, found, [], edits.guarded(project, edits.Edit(change.rack, change.figures))
         )
@@ -143,7 +149,7 @@ def apply(
 
 
 def save_mapping(folder: Path, seen: Preview) -> int:
-    """Keep the request's maps for any later file with the same header. Gives how many headers that is."""
+    """Save the request's column maps for later files. Returns the number of headers saved."""
     every, found = (*load_maps(folder / MAPPINGS), *seen.request.maps), {}
     for header in seen.files.headers:
         titles = header.layout.titles
@@ -158,7 +164,7 @@ def save_mapping(folder: Path, seen: Preview) -> int:
 
 
 def write_template(path: Path, *, force: bool = False) -> list[Path]:
-    """A workbook, or three CSV files in a folder."""
+    """Write an empty plan template: a workbook, or three CSV files in a folder."""
     workbook = path.suffix.lower() == ".xlsx"
     if path.suffix and not workbook and not path.is_dir():
         raise BadInput(f"{path.name} is no workbook and no folder. Name a file ending in .xlsx, or a folder.")
@@ -172,7 +178,7 @@ def write_template(path: Path, *, force: bool = False) -> list[Path]:
 
 
 def write_plan(project: Project, path: Path, report: Reporter = silent, *, force: bool = False) -> None:
-    """The whole plan in the template's form, with each cable's code."""
+    """Write the whole plan as a workbook in the template's form, with each cable's code."""
     if path.suffix.lower() != ".xlsx":
         raise BadInput(f"{path.name} is no workbook. Name a file ending in .xlsx.")
     saving.save(path, template.workbook(editing.whole_plan(project, report)), force=force)

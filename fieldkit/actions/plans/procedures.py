@@ -1,4 +1,4 @@
-"""A site's own procedures."""
+"""Exporting, checking and loading a site's own procedures."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,16 +15,20 @@ from fieldkit.rules.records.signing import SigningKey
 
 @dataclass(frozen=True)
 class Checked:
+    """A valid procedure file, ready to load."""
+
     data: dict[str, Any]
     procedure: Procedure
     warnings: list[str]  # where it guards less than the built-in procedure that it is closest to
 
 
 def export(name: str, out: Path, *, force: bool = False) -> None:
+    """Write a built-in procedure to a file, for editing."""
     saving.save(out, built_in_path(name.strip().lower()).read_bytes(), force=force)
 
 
 def check(path: Path) -> Checked:
+    """Validate a procedure file, and warn where it is weaker than the closest built-in one."""
     data = read_procedure(path)
     procedure = Procedure.from_data(data)
     built_in = [Procedure.from_data(other) for other in built_in_procedures()]
@@ -36,6 +40,7 @@ def check(path: Path) -> Checked:
 
 
 def load(project: Project, checked: Checked, *, supervisor: SigningKey | None = None) -> None:
+    """Add a checked procedure to the project. It needs a supervisor."""
     project.append(
         None, RecordKind.PROCEDURE, checked.data, endorser=project.require(supervisor, "load a procedure")
     )

@@ -22,6 +22,7 @@ _NO_DATA = 0x7FFFFFF0  # DCGM's markers for a missing value begin here
 
 
 def reading(text: str) -> int | None:
+    """Parse a DCGM value. None for its markers of missing data."""
     try:
         value = int(text, 16) if text.startswith("0x") else round(float(text))
     except (ValueError, OverflowError):
@@ -56,6 +57,7 @@ def read(section: Section) -> Iterator[Output]:
 
 
 def sample(time: int | None, values: dict[str, int | None]) -> GpuSample:
+    """Build a sample from parsed values, with `mask` decoded into slowdowns."""
     active = tuple(slowdowns(mask=values.pop("mask", 0) or 0))
     return GpuSample(time, slowdowns=active, **values)
 

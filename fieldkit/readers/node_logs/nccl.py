@@ -37,7 +37,7 @@ def read(section: Section) -> Iterator[Output]:
 
 
 def _rejoined(text: str) -> Iterator[str]:
-    """NCCL's messages land inside rows with no separator. Only the host's name shows where they start."""
+    """Remove NCCL's messages from inside result rows. Only the host's name shows where one starts."""
     hosts = {name for _, host in _RANK.findall(text) for name in (host, short_host(host)) if name}
     lengths = sorted({len(host) for host in hosts}, reverse=True)
     pending = ""
@@ -101,7 +101,7 @@ def _run(lines: list[str]) -> Output:
 
 
 def _test(ratio: Decimal | None, ranks: int) -> str | None:
-    """Older versions do not name the test. Only all-reduce has busbw = algbw x 2(n-1)/n."""
+    """Infer the test, which older versions do not name. Only all-reduce has busbw = algbw x 2(n-1)/n."""
     if ratio is None or ranks < 2:
         return None
     return (

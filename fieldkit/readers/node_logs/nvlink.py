@@ -39,7 +39,7 @@ def read(section: Section) -> Iterator[Output]:
 
 
 def _captures(section: Section) -> list[tuple[int, list[_Block]]]:
-    """A new run of the tool begins where the GPU numbers start again."""
+    """Split the text into runs of the tool. A run begins where the GPU numbers start again."""
     captures: list[tuple[int, list[_Block]]] = []
     latest = None
     for line, body in section.blocks(f"^{GPU_LINE.pattern}$"):

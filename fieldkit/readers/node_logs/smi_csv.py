@@ -107,7 +107,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _uncut(row: dict[str, str]) -> bool:
-    """A row cut inside its last value still has every column."""
+    """Whether every value is whole. A row cut inside its last value still has every column."""
     return all(
         value
         and (fact != "mask" or _MASK.fullmatch(value) or known(value) is None or value.endswith("]"))

@@ -1,4 +1,4 @@
-"""`nvidia-smi -L`. Other tools print the same lines above their own, and are no list."""
+"""`nvidia-smi -L`. The same lines at the top of another tool's output are ignored."""
 
 import re
 from collections.abc import Iterator

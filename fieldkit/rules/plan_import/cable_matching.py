@@ -1,4 +1,4 @@
-"""Which planned cable a row of a revised plan stands for, so that it keeps its ID."""
+"""Matches the rows of a revised cable list to planned cables, so that each keeps its ID."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -35,21 +35,21 @@ class CableMatch:
     def kind(self) -> str:
         return self.values.get("kind") or ""
 
-    def face(self, other: "CableMatch | Cable") -> None:
-        """Turn it round if the other has its ends the other way."""
+    def orient_like(self, other: "CableMatch | Cable") -> None:
+        """Swap the ends if `other` has them the other way round."""
         if _likeness(self.a, other.b) + _likeness(self.b, other.a) > (
             _likeness(self.a, other.a) + _likeness(self.b, other.b)
         ):
             self.a, self.b = self.b, self.a
             self.moves = {_OTHER[name]: end for name, end in self.moves.items()}
 
-    def absorb(self, repeat: "CableMatch") -> None:
-        """Take what a second row for the same ends adds."""
+    def merge(self, repeat: "CableMatch") -> None:
+        """Merge in a second row for the same ends."""
         if not (self.a.port or self.b.port):
             raise BadInput(
                 f"Nothing tells this cable from the one at {self.origin}. Give each a port or a label."
             )
-        repeat.face(self)
+        repeat.orient_like(self)
         for mine, theirs in ((self.values, repeat.values), (self.moves, repeat.moves)):
             for name, value in theirs.items():
                 if value is not None and mine.get(name) not in (None, value):
@@ -64,7 +64,7 @@ class CableMatch:
         values = {name: value for name, value in self.values.items() if value is not None}
         base = old or replace(_BLANK, id=key)
         if old and (self.a, self.b) != (old.a, old.b):
-            self.face(old)
+            self.orient_like(old)
         if values.get("medium", base.medium) != base.medium or values.get("kind", base.kind) != base.kind:
             values = {**implied_by(values.get("medium", base.medium)), **values}
         if clear:
@@ -86,7 +86,7 @@ def _likeness(one: End, other: End) -> int:
 
 
 def _kept(was: End, given: End) -> End:
-    """Another spelling of an end is no change, and nor is a list that leaves out its rack or unit."""
+    """The end to store. A different spelling, or an omitted rack or unit, keeps the old one."""
     if was == given:
         return was
     if given.device and fold(given.device) == fold(was.device) and fold(given.rack) in ("", fold(was.rack)):
@@ -95,7 +95,7 @@ def _kept(was: End, given: End) -> End:
 
 
 def moved(end: End, parts: End) -> End | None:
-    """Where an end goes. What `parts` leaves out stays as it is, but another device is in another unit."""
+    """An end after the move, or None if unchanged. Omitted parts stay, except a new device's unit."""
     elsewhere = parts.device and fold(parts.device) != fold(end.device)
     unit = parts.unit or ("" if elsewhere else end.unit)
     new = End(parts.rack or end.rack, unit, parts.device or end.device, parts.port or end.port)
@@ -134,7 +134,7 @@ def _an_end_and_racks(one: Either) -> Iterable[Hashable]:
 
 
 def match(project: str, links: Sequence[CableMatch], planned: Mapping[str, Cable]) -> None:
-    """Set each link's `id`, from the surest sign to the weakest. A new cable gets none."""
+    """Set each row's `id`, trying the most reliable match first. A new cable gets none."""
     free = dict(planned)
     for link in links:
         if link.id and not free.pop(link.id, None):
@@ -145,26 +145,26 @@ def match(project: str, links: Sequence[CableMatch], planned: Mapping[str, Cable
         # An ID stays with its label when another cable takes over the ports that it came from.
         if first and (not (link.label and first.label) or fold(link.label) == fold(first.label)):
             link.id = free.pop(first.id).id
-    for signs in (_same_but_units, _label_and_an_end, _label_and_racks, _an_end_and_racks):
-        _pair(links, free, signs)
+    for keys_of in (_same_but_units, _label_and_an_end, _label_and_racks, _an_end_and_racks):
+        _pair(links, free, keys_of)
 
 
 def _pair(
-    links: Sequence[CableMatch], free: dict[str, Cable], signs: Callable[[Either], Iterable[Hashable]]
+    links: Sequence[CableMatch], free: dict[str, Cable], keys_of: Callable[[Either], Iterable[Hashable]]
 ) -> None:
-    """A sign counts only where exactly one row and one cable show it."""
+    """Pair rows with cables wherever exactly one of each has the same key."""
     open_links = [link for link in links if not link.id]
     if not open_links or not free:
         return
     rows: dict[Hashable, list[CableMatch]] = {}
     for link in open_links:
-        for sign in signs(link):
-            rows.setdefault(sign, []).append(link)
+        for match_key in keys_of(link):
+            rows.setdefault(match_key, []).append(link)
     cables: dict[Hashable, list[str]] = {}
     for key, cable in free.items():
-        for sign in signs(cable):
-            if sign in rows:
-                cables.setdefault(sign, []).append(key)
-    for sign, keys in cables.items():
-        if len(keys) == len(rows[sign]) == 1 and not rows[sign][0].id and keys[0] in free:
-            rows[sign][0].id = free.pop(keys[0]).id
+        for match_key in keys_of(cable):
+            if match_key in rows:
+                cables.setdefault(match_key, []).append(key)
+    for match_key, keys in cables.items():
+        if len(keys) == len(rows[match_key]) == 1 and not rows[match_key][0].id and keys[0] in free:
+            rows[match_key][0].id = free.pop(keys[0]).id

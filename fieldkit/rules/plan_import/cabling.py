@@ -23,7 +23,7 @@ NUMBERS = {
 }
 _WAVELENGTHS = range(600, 1701)
 _SINGLE_MODE = r"smf|single.?mode|os[12]"
-# An active optical cable is sealed into its plugs. With no connector to test, it goes as copper does.
+# An active optical cable is sealed into its plugs. With no connector to test, it is treated as copper.
 _KINDS = {
     CableKind.COPPER: r"copper|cu|cat ?\d\w*|dac|aoc|aec|acc|active optical|"
     r"twinax|coax\w*|rj.?45|[usf]tp|usb|nvlink",
@@ -40,10 +40,12 @@ def _has(pattern: str, text: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def kind_in(text: str) -> CableKind | None:
+    """The kind of cable that a text such as "OM4" or "C19" implies."""
     return next((kind for kind, pattern in _KINDS.items() if _has(pattern, text)), None)
 
 
 def kind_of_ends(*texts: str) -> CableKind | None:
+    """The kind of cable that port names imply. Only power is recognised."""
     return CableKind.POWER if any(map(_POWER_END.search, texts)) else None
 
 
@@ -61,6 +63,7 @@ def implied_by(medium: str) -> Mapping[str, Any]:
 
 
 def checked_number(name: str, value: Decimal) -> Decimal | int:
+    """Check one of `NUMBERS` against its range."""
     _, most, whole = NUMBERS[name]
     if not 0 < value <= most or (whole and value % 1):
         raise BadInput(
@@ -70,7 +73,7 @@ def checked_number(name: str, value: Decimal) -> Decimal | int:
 
 
 def from_text(name: str, text: str) -> Any:
-    """The value of any of a cable's fields but its ends and `NUMBERS`."""
+    """Parse a cable's field, other than its ends and `NUMBERS`."""
     if name == "kind":
         if not (kind := kind_in(text)):
             raise BadInput(f"{text[:40]!r} is no kind of cable. Use {', '.join(CableKind)}.")
@@ -83,6 +86,7 @@ def from_text(name: str, text: str) -> Any:
 
 
 def short(text: str) -> str:
+    """Collapse white space, and refuse text that is too long."""
     if len(text) > MAX_TEXT:
         raise BadInput(f"{text[:20]!r}… is longer than {MAX_TEXT} characters. Shorten it.")
     return " ".join(text.split())
@@ -102,6 +106,7 @@ def _whole_numbers(text: str, allowed: range, example: str, *, spans: bool = Tru
 
 
 def check_cable(cable: Cable) -> None:
+    """Refuse a cable whose ends or unused fibres make no sense."""
     for side, end in (("from", cable.a), ("to", cable.b)):
         if not (end.rack or end.device):
             raise BadInput(f"The cable has no {side}_device or {side}_rack. Give one of them.")
@@ -122,7 +127,7 @@ def _part(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def end_key(end: End, *, unit: bool = True) -> str:
-    """Equal for two spellings of one end."""
+    """A key that is equal for two spellings of one end."""
     height = re.sub(r"^r?u? ?0*(?=\d)", "", _part(end.unit)) if end.unit and (unit or not end.device) else ""
     return "\x1f".join((_part(end.rack), height, _part(end.device), _part(end.port)))
 

@@ -1,4 +1,4 @@
-"""A cable as the cells of the template, which are also what a person types to add or change one."""
+"""Converts between a cable and the template's cells, which are also used to edit one by hand."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -38,6 +38,7 @@ CABLE_COLUMNS = {
 
 
 def cells_of(cable: Cable) -> dict[str, str]:
+    """A cable's values as text, by column."""
     cells = {name: text_of(getattr(cable, name)) for name in ("label", "kind", *_VALUES)}
     if cable.kind is not CableKind.FIBRE:
         cells |= {name: "" for name in GUARDED_CABLE_FIELDS if name != "kind"}
@@ -49,7 +50,7 @@ def cells_of(cable: Cable) -> dict[str, str]:
 
 
 def value_of(name: str, text: str) -> Any:
-    """Empty text gives the default."""
+    """Parse one cell. Empty text gives the default."""
     if name not in CABLE_COLUMNS:
         raise BadInput(f"A cable has no value called {name!r}. Known: {', '.join(CABLE_COLUMNS)}.")
     if not text.strip() and name != "kind":
@@ -63,6 +64,7 @@ def value_of(name: str, text: str) -> Any:
 
 
 def with_cells(cable: Cable, cells: Mapping[str, str]) -> Cable:
+    """A copy of the cable with these cells applied."""
     read = {name: value_of(name, text) for name, text in cells.items()}
     values = {name: value for name, value in read.items() if name in ("label", "kind", *_VALUES)}
     if values.get("medium", cable.medium) != cable.medium:

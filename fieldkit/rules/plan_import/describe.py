@@ -15,6 +15,8 @@ _COLUMNS = {"a": "from", "b": "to", "new_a": "new_from", "new_b": "new_to"}
 
 @dataclass(frozen=True)
 class Difference:
+    """One line of an import's preview."""
+
     change: str  # added, changed or removed
     what: str  # rack, device or cable
     name: str
@@ -38,6 +40,7 @@ def _from_to(name: str, old: object, new: object) -> str:
 
 
 def differences(change: PlanChange) -> Iterator[Difference]:
+    """Describe each difference in a change to one rack's plan."""
     before = change.before
     if change.is_new:
         counts = {"device": len(change.devices), "cable": len(change.cables)}

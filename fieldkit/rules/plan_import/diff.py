@@ -22,7 +22,7 @@ from fieldkit.rules.plan_import.drafts import (
     RackDraft,
 )
 from fieldkit.rules.plan_import.planner import PlanChange, Planner, identity
-from fieldkit.rules.plan_import.rack_matching import Directory, Whereabouts, distinct_names
+from fieldkit.rules.plan_import.rack_matching import DeviceRacks, RackFinder, distinct_names
 from fieldkit.rules.records.ids import fold
 
 _NOWHERE = Origin("")
@@ -30,15 +30,19 @@ _NOWHERE = Origin("")
 
 @dataclass(frozen=True)
 class ImportOptions:
+    """The project's rack types and procedures, and the user's choices for an import."""
+
     types: Sequence[str]
     procedures: Sequence[str]
     kind: CableKind | None = None  # of cables whose rows do not tell
     rack_type: str = ""  # of racks that have none
-    replace: bool = False  # the files are the whole truth about the racks that they name
+    replace: bool = False  # remove what the files leave out of the racks that they name
 
 
 @dataclass
 class PlanDiff(Notices):
+    """What an import would change, with counts of what the files hold."""
+
     racks: int = 0
     devices: int = 0
     cables: int = 0
@@ -46,22 +50,23 @@ class PlanDiff(Notices):
 
 
 def known_name(typed: str, names: Iterable[str]) -> str | None:
-    """Whatever its letter case and punctuation: NVL-72 is nvl72."""
+    """Find a name whatever its letter case and punctuation: NVL-72 is nvl72."""
     wanted = "".join(filter(str.isalnum, fold(typed)))
     return next((name for name in names if "".join(filter(str.isalnum, fold(name))) == wanted), None)
 
 
-def revise(planner: Planner, drafts: Drafts, terms: ImportOptions) -> PlanDiff:
-    return _Reviser(planner, drafts, terms).result()
+def revise(planner: Planner, drafts: Drafts, options: ImportOptions) -> PlanDiff:
+    """Apply the drafts to the planner, and return the changes and notices."""
+    return _Reviser(planner, drafts, options).result()
 
 
 class _Reviser:
-    def __init__(self, planner: Planner, drafts: Drafts, terms: ImportOptions) -> None:
-        self.planner, self.drafts, self.terms = planner, drafts, terms
+    def __init__(self, planner: Planner, drafts: Drafts, options: ImportOptions) -> None:
+        self.planner, self.drafts, self.options = planner, drafts, options
         self.out = PlanDiff(list(drafts.skipped), list(drafts.warnings), list(drafts.errors))
-        self.named: dict[str, Origin] = {}  # the racks that the files speak of, and where they first do
+        self.named: dict[str, Origin] = {}  # the racks that the files name, and where each first appears
         self.listed: dict[str, RackDraft] = {}
-        self.directory = Directory(planner)
+        self.finder = RackFinder(planner)
 
     def result(self) -> PlanDiff:
         self._list_racks()
@@ -92,16 +97,16 @@ class _Reviser:
             self.out.errors.append(Notice(origin, str(error)))
 
     def _given(self, values: Mapping[str, str | None]) -> dict[str, str | None]:
-        return {name: value for name, value in values.items() if value is not None or self.terms.replace}
+        return {name: value for name, value in values.items() if value is not None or self.options.replace}
 
     def _list_racks(self) -> None:
         names = distinct_names(draft.address for draft in self.drafts.racks)
-        taken = {self.directory.listed(name, address) for address, name in names.items()}
+        taken = {self.finder.listed(name, address) for address, name in names.items()}
         for draft in self.drafts.racks:
             with self._row(draft.origin):
                 name, figures = names[draft.address], self._checked(draft)
-                key = self.directory.listed(name, draft.address)
-                if not key and (suffixed := self.directory.suffixed(name)) and suffixed not in taken:
+                key = self.finder.listed(name, draft.address)
+                if not key and (suffixed := self.finder.suffixed(name)) and suffixed not in taken:
                     key = suffixed
                     self.planner.set_figures(key, {"name": name})
                 key = key or self._add_rack(name, draft.address, draft.origin)
@@ -111,24 +116,26 @@ class _Reviser:
                 self.listed[key] = replace(first or draft, figures=figures)
                 self.named.setdefault(key, draft.origin)
                 self.planner.set_figures(key, self._given(figures))
-        self.directory = Directory(self.planner)
+        self.finder = RackFinder(self.planner)
 
     def _checked(self, draft: RackDraft) -> dict[str, str | None]:
-        figures, terms = dict(draft.figures), self.terms
+        figures, options = dict(draft.figures), self.options
         if procedure := figures.get("procedure"):
-            figures["procedure"] = known_name(procedure, terms.procedures)
+            figures["procedure"] = known_name(procedure, options.procedures)
             if not figures["procedure"]:
                 raise BadInput(
-                    f"There is no procedure {procedure!r}. Use one of: {', '.join(terms.procedures)}."
+                    f"There is no procedure {procedure!r}. Use one of: {', '.join(options.procedures)}."
                 )
         if typed := figures.pop("type", None):
-            if known := known_name(typed, terms.types):
+            if known := known_name(typed, options.types):
                 figures["type"] = known
-            elif len(within := [name for name in terms.types if name in fold(typed).split()]) == 1:
+            elif len(within := [name for name in options.types if name in fold(typed).split()]) == 1:
                 figures["type"] = within[0]
                 self._warn(draft.origin, f"{typed!r} is taken as the rack type {within[0]}.")
-            elif not terms.rack_type:
-                self._warn(draft.origin, f"{typed!r} is no rack type here. Known: {', '.join(terms.types)}.")
+            elif not options.rack_type:
+                self._warn(
+                    draft.origin, f"{typed!r} is no rack type here. Known: {', '.join(options.types)}."
+                )
         return figures
 
     def _add_rack(self, name: str, address: Address, origin: Origin) -> str:
@@ -137,7 +144,7 @@ class _Reviser:
         return self.planner.add_rack(name)
 
     def _imply_racks(self) -> None:
-        """A device's rack is in the move. A cable's far end is not, if its near end is in a listed rack."""
+        """Add racks that only devices or cables name, except the far end of a listed rack's cable."""
         planner = self.planner
         moving = {key for key in planner.names if key in self.listed or planner.figure(key, "type")}
         wanted: dict[Address, Origin] = {}
@@ -146,7 +153,7 @@ class _Reviser:
             (c.origin, (c.a.address, c.b.address)) for c in self.drafts.cables
         ]:
             try:
-                racks = {address: self.directory.find(address) for address in addresses if address.rack}
+                racks = {address: self.finder.find(address) for address in addresses if address.rack}
             except BadInput:
                 continue  # reported with its row
             if not moving.intersection(racks.values()):
@@ -161,20 +168,20 @@ class _Reviser:
                 if site := f"{address.site} {address.room}"[:MAX_TEXT].strip():
                     planner.set_figures(key, {"site": site})
                 self.named[key] = wanted[address]
-        self.directory = Directory(planner)
+        self.finder = RackFinder(planner)
 
     def _type_racks(self) -> None:
         for key, origin in self.named.items():
             if self.planner.figure(key, "type"):
                 continue
-            if self.terms.rack_type:
-                self.planner.set_figures(key, {"type": self.terms.rack_type})
+            if self.options.rack_type:
+                self.planner.set_figures(key, {"type": self.options.rack_type})
             else:
                 why = "has no type" if key in self.listed else "is in no rack list and has no type"
                 self._warn(origin, f"Rack {self.planner.names[key]} {why}. Give it one before work starts.")
 
     def _rack(self, address: Address, origin: Origin) -> str | None:
-        key = self.directory.find(address) if address.rack else None
+        key = self.finder.find(address) if address.rack else None
         if key:
             room = self.listed[key].address.room if key in self.listed else ""
             if room and address.room and fold(room) != fold(address.room):
@@ -182,9 +189,9 @@ class _Reviser:
             self.named.setdefault(key, origin)
         return key
 
-    def _whereabouts(self) -> Whereabouts:
+    def _device_racks(self) -> DeviceRacks:
         racks = self.planner.names.items()
-        return Whereabouts((d.name, name) for key, name in racks for d in self.planner.devices(key).values())
+        return DeviceRacks((d.name, name) for key, name in racks for d in self.planner.devices(key).values())
 
     def _devices(self) -> None:
         planner = self.planner
@@ -196,12 +203,12 @@ class _Reviser:
         absent = [
             (r, one.name) for r in seen for key, one in planner.devices(r).items() if key not in seen[r]
         ]
-        if self.terms.replace:
+        if self.options.replace:
             for rack, name in absent:
                 planner.put_device(rack, name, None)
         else:
             self._kept("devices", [name for _, name in absent])
-        known = self._whereabouts()
+        known = self._device_racks()
         for draft in self.drafts.devices:
             if not draft.address.rack:
                 with self._row(draft.origin):
@@ -230,7 +237,7 @@ class _Reviser:
 
     def _cables(self) -> None:
         planner = self.planner
-        listed = self._whereabouts()
+        listed = self._device_racks()
         self._place_planned(listed)
         rows = []
         for draft in self.drafts.cables:
@@ -239,7 +246,7 @@ class _Reviser:
         # A row with no rack at all may name devices that other cables have placed.
         if lost := [link for link in rows if not (link.a.rack or link.b.rack)]:
             others: list[CableMatch | Cable] = [*rows, *planner.cables.values()]
-            cabled = Whereabouts((end.device, end.rack) for one in others for end in (one.a, one.b))
+            cabled = DeviceRacks((end.device, end.rack) for one in others for end in (one.a, one.b))
             for link in lost:
                 link.a, link.b = _placed(link.a, cabled), _placed(link.b, cabled)
         links: dict[tuple[str, ...], CableMatch] = {}
@@ -247,7 +254,7 @@ class _Reviser:
             with self._row(link.origin):
                 first = links.setdefault(identity(link.a, link.b, link.label, link.kind), link)
                 if first is not link:
-                    first.absorb(link)
+                    first.merge(link)
                     self._skip(link.origin, first.origin)
         match(planner.project, list(links.values()), planner.cables)
         origins: dict[str, Origin] = {}
@@ -256,9 +263,9 @@ class _Reviser:
             with self._row(link.origin):
                 old = planner.cables.get(link.id)
                 key = link.id or planner.new_cable_id(link.source)
-                if self.terms.kind:
-                    link.values.setdefault("kind", self.terms.kind)
-                planner.put_cable(link.cable(key, old, clear=self.terms.replace))
+                if self.options.kind:
+                    link.values.setdefault("kind", self.options.kind)
+                planner.put_cable(link.cable(key, old, clear=self.options.replace))
                 origins[key] = link.origin
                 if not (old or link.kind):
                     guessed.append(link.origin)
@@ -266,14 +273,14 @@ class _Reviser:
         self._remove_absent(origins, {link.id for link in links.values()})
         self._flag_cables(origins, guessed)
 
-    def _place_planned(self, known: Whereabouts) -> None:
-        """A device list tells where the cables of an earlier import belong."""
+    def _place_planned(self, known: DeviceRacks) -> None:
+        """Use a device list to find the racks of cables that were imported earlier."""
         for cable in list(self.planner.cables.values()) if self.drafts.devices else ():
             a, b = (_placed(end, known) for end in (cable.a, cable.b))
             if (a, b) != (cable.a, cable.b):
                 self.planner.put_cable(replace(cable, a=a, b=b))
 
-    def _link(self, draft: CableDraft, listed: Whereabouts) -> CableMatch:
+    def _link(self, draft: CableDraft, listed: DeviceRacks) -> CableMatch:
         def named(address: Address) -> str:
             key = self._rack(address, draft.origin)
             return self.planner.names[key] if key else address.rack
@@ -286,7 +293,7 @@ class _Reviser:
         return link
 
     def _remove_absent(self, imported: Mapping[str, Origin], matched: set[str]) -> None:
-        """Only where the files list cables of that kind for the rack: fibre and power often come apart."""
+        """Remove omitted cables, but only of kinds that the files list for that rack."""
         planner = self.planner
 
         def places(cable: Cable) -> set[tuple[str, CableKind]]:
@@ -296,7 +303,7 @@ class _Reviser:
         covered = {place for key in imported for place in places(planner.cables[key])} if others else set()
         kept = []
         for cable in others:
-            if self.terms.replace and places(cable) <= covered:
+            if self.options.replace and places(cable) <= covered:
                 planner.remove_cable(cable.id)
             elif places(cable) & covered:  # it may be in the list of its other rack
                 kept.append(cable.name)
@@ -330,7 +337,7 @@ class _Reviser:
                 )
 
 
-def _placed(end: End, known: Whereabouts) -> End:
+def _placed(end: End, known: DeviceRacks) -> End:
     rack = "" if end.rack else known.rack_of(end.device)
     return replace(end, rack=rack) if rack else end
 

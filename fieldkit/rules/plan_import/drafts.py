@@ -1,4 +1,4 @@
-"""What plan files say, before it is set against a project. A value of None stands for an empty cell."""
+"""The contents of plan files, before comparison with a project. None means an empty cell."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +8,8 @@ from fieldkit.rules.model.plan import End
 
 @dataclass(frozen=True, slots=True)
 class Origin:
+    """The file, sheet and row that something came from."""
+
     file: str
     sheet: str = ""
     row: int | None = None
@@ -19,6 +21,8 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class Notice:
+    """A message about a row."""
+
     origin: Origin
     message: str
 
@@ -37,6 +41,8 @@ class Address:
 
 @dataclass(frozen=True, slots=True)
 class RackDraft:
+    """A row of a rack list."""
+
     origin: Origin
     address: Address
     figures: dict[str, str | None]
@@ -44,6 +50,8 @@ class RackDraft:
 
 @dataclass(frozen=True, slots=True)
 class DeviceDraft:
+    """A row of a device list."""
+
     origin: Origin
     address: Address
     name: str
@@ -52,6 +60,8 @@ class DeviceDraft:
 
 @dataclass(frozen=True, slots=True)
 class EndDraft:
+    """One end of a cable, as a file gives it."""
+
     address: Address
     unit: str = ""
     device: str = ""
@@ -63,6 +73,8 @@ class EndDraft:
 
 @dataclass(frozen=True, slots=True)
 class CableDraft:
+    """A row of a cable list."""
+
     origin: Origin
     a: EndDraft
     b: EndDraft
@@ -73,6 +85,8 @@ class CableDraft:
 
 @dataclass
 class Notices:
+    """The skipped rows, warnings and errors of an import."""
+
     skipped: list[Notice] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     errors: list[Notice] = field(default_factory=list)
@@ -80,6 +94,8 @@ class Notices:
 
 @dataclass
 class Drafts(Notices):
+    """All the rows that were read from plan files."""
+
     racks: list[RackDraft] = field(default_factory=list)
     devices: list[DeviceDraft] = field(default_factory=list)
     cables: list[CableDraft] = field(default_factory=list)

@@ -39,13 +39,13 @@ class PlanChange:
 
 
 def identity(a: End, b: End, label: str, kind: str) -> tuple[str, ...]:
-    """What tells a cable from every other, whichever end comes first. Without ports, its label must help."""
+    """A cable's key, whichever end comes first. Without ports it includes the label and kind."""
     ends = sorted((end_key(a), end_key(b)))
     return (*ends, f"{fold(label)}\x1f{kind}") if not (a.port or b.port) else tuple(ends)
 
 
 class Planner:
-    """A cable is held once here. `changes` puts it in the plan of each rack that it touches."""
+    """An editable copy of the plans. Each cable is held once, and `changes` copies it to its racks."""
 
     def __init__(self, project: str, plans: Iterable[RackPlan]) -> None:
         self.project = project
@@ -103,7 +103,7 @@ class Planner:
 
     @cached_property
     def _ends_in(self) -> dict[str, list[tuple[str, str]]]:
-        """By rack name. Racks are renamed before any cable is changed, so this is worked out once."""
+        """Cable ends by rack name. Safe to cache, since racks are renamed before cables change."""
         found: dict[str, list[tuple[str, str]]] = {}
         for key, cable in self.cables.items():
             for side in ENDS:
@@ -132,7 +132,7 @@ class Planner:
         return list(named) or self.held_by.get(cable.id) or [UNPLACED]
 
     def changes(self) -> list[PlanChange]:
-        """A value that is given again is no change, unless it settles a conflict."""
+        """The edits made so far. Repeating a value is no change, unless it settles a conflict."""
         found = {key: PlanChange(plan) for key, plan in self.plans.items()}
         for rack, figures in self._figures.items():
             plan = self.plans[rack]

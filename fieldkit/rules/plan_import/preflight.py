@@ -17,6 +17,8 @@ from fieldkit.rules.steps.topology import gaps
 
 
 class Level(StrEnum):
+    """How serious a finding is."""
+
     FAIL = "fail"  # the plan as written cannot work
     MISSING = "missing"  # it cannot be checked yet
     NOTE = "note"  # it can work, if someone acts on this
@@ -24,6 +26,8 @@ class Level(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
+    """One problem in the plan, and the racks that have it."""
+
     level: Level
     check: str
     racks: tuple[str, ...]  # names
@@ -31,6 +35,7 @@ class Finding:
 
 
 def verdict(findings: Iterable[Finding]) -> Verdict:
+    """The overall verdict on the findings."""
     levels = {finding.level for finding in findings}
     if Level.FAIL in levels:
         return Verdict.FAIL
@@ -38,7 +43,7 @@ def verdict(findings: Iterable[Finding]) -> Verdict:
 
 
 def preflight(plans: Iterable[RackPlan]) -> list[Finding]:
-    """The worst first. Racks with the very same fault share one finding."""
+    """Check all the plans, and list findings worst first. Racks with the same fault share one."""
     every = list(plans)
     racks = [plan for plan in every if plan.id != UNPLACED]
     alike: dict[tuple[Level, str, str], list[str]] = {}
@@ -59,10 +64,10 @@ def preflight(plans: Iterable[RackPlan]) -> list[Finding]:
     return sorted(found, key=lambda finding: list(Level).index(finding.level))
 
 
-Found = Iterator[tuple[Level, str, str]]
+_Faults = Iterator[tuple[Level, str, str]]
 
 
-def _basics(plan: RackPlan) -> Found:
+def _basics(plan: RackPlan) -> _Faults:
     if not plan.text("type"):
         yield Level.MISSING, "type", "The rack has no type."
     if not plan.text("new_position"):
@@ -79,7 +84,7 @@ def _basics(plan: RackPlan) -> Found:
         )
 
 
-def _capacity(plan: RackPlan) -> Found:
+def _capacity(plan: RackPlan) -> _Faults:
     judged: list[tuple[str, Judgement, list[capacity.Comparison]]] = [
         ("destination", capacity.judge_destination(plan), capacity.compare_destination(plan))
     ]
@@ -92,7 +97,7 @@ def _capacity(plan: RackPlan) -> Found:
             yield Level.NOTE, check, "The rack weighs over 90% of the lifter's rating."
 
 
-def _pressure(plan: RackPlan) -> Found:
+def _pressure(plan: RackPlan) -> _Faults:
     if plan.text("cooling") != "liquid":
         return
     operating, ceiling = plan.number("operating_bar"), plan.number("ceiling_bar")
@@ -111,7 +116,7 @@ def _pressure(plan: RackPlan) -> Found:
         yield Level.NOTE, "cdu", "The plan names no CDU, so it cannot tell which racks share one."
 
 
-def _cables(plan: RackPlan) -> Found:
+def _cables(plan: RackPlan) -> _Faults:
     yield from ((Level.MISSING, "cables", gap.text) for gap in gaps(plan))
     old_cdu, new_cdu = plan.text("cdu"), plan.text("new_cdu")
     if old_cdu and new_cdu and fold(old_cdu) != fold(new_cdu):

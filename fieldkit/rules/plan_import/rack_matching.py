@@ -15,6 +15,7 @@ _SUFFIX = re.compile(r" \([^()]*\)$")
 
 
 def bare(name: str) -> str:
+    """A name without NetBox's suffix."""
     return _SUFFIX.sub("", name)
 
 
@@ -23,21 +24,21 @@ def _joined(*parts: str) -> str:
 
 
 def distinct_names(addresses: Iterable[Address]) -> dict[Address, str]:
-    """Racks of one name in different places get the place in front of it."""
-    namesakes: dict[str, list[Address]] = {}
+    """Give each address a unique rack name, adding the site or room where names clash."""
+    same_name: dict[str, list[Address]] = {}
     for address in dict.fromkeys(addresses):
-        namesakes.setdefault(fold(address.rack), []).append(address)
+        same_name.setdefault(fold(address.rack), []).append(address)
     names = {}
-    for group in namesakes.values():
+    for group in same_name.values():
         sites = len({fold(one.site) for one in group if one.site}) > 1
         rooms = len({fold(one.room) for one in group if one.room}) > 1
         for one in group:
-            names[one] = _joined(one.site * sites, one.room * rooms, one.rack)
+            names[one] = _joined(one.site if sites else "", one.room if rooms else "", one.rack)
     return names
 
 
-class Directory:
-    """Finds the racks that the planner has when this is made."""
+class RackFinder:
+    """Looks up racks by a file's name for them. Make a new one after adding racks."""
 
     def __init__(self, planner: Planner) -> None:
         self._planner = planner
@@ -50,11 +51,11 @@ class Directory:
                 self._suffixed.setdefault(fold(bare(name)), []).append(key)
 
     def listed(self, name: str, address: Address) -> str | None:
-        """The rack that a row of a rack list stands for."""
+        """The rack that a row of a rack list refers to."""
         return self._exactly(address if name == address.rack else Address(name))
 
     def suffixed(self, name: str) -> str | None:
-        """The rack that a cable list brought in first, under the name by which NetBox refers to it."""
+        """The rack that a cable list added earlier, under this name with NetBox's suffix."""
         suffixed = self._suffixed.get(fold(name), ())
         return suffixed[0] if len(suffixed) == 1 else None
 
@@ -63,7 +64,7 @@ class Directory:
         if address not in self._found:
             short = Address(bare(address.rack), address.site, address.room)
             found = self._exactly(address) or self._exactly(short)
-            if not found and len(rivals := self._namesakes(short.rack)) > 1 and not address.room:
+            if not found and len(rivals := self._same_name(short.rack)) > 1 and not address.room:
                 raise BadInput(
                     f"Rack {address.rack} could be {some(rivals)}. Use that name, or add its location."
                 )
@@ -78,7 +79,7 @@ class Directory:
         renamed = rack_id(planner.project, rack)
         return renamed if renamed in planner.names else None
 
-    def _namesakes(self, name: str) -> list[str]:
+    def _same_name(self, name: str) -> list[str]:
         planner, tail = self._planner, " " + fold(name)
         keys = self._by_last_word.get(tail.rpartition(" ")[2], ())
         return [
@@ -89,7 +90,7 @@ class Directory:
         ]
 
 
-class Whereabouts:
+class DeviceRacks:
     """The rack that each device is in, for cable lists that name only devices."""
 
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
@@ -99,6 +100,6 @@ class Whereabouts:
                 self._racks.setdefault(fold(device), {}).setdefault(fold(rack), rack)
 
     def rack_of(self, device: str) -> str:
-        """Nothing for a name that several racks use."""
+        """A device's rack. Empty if several racks have a device of that name."""
         racks = self._racks.get(fold(device)) or self._racks.get(fold(bare(device)), {})
         return next(iter(racks.values())) if len(racks) == 1 else ""

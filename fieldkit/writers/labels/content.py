@@ -29,6 +29,8 @@ class LabelBlock:
 
 @dataclass(frozen=True)
 class LabelContent:
+    """The text of one label, before layout."""
+
     item: str  # the rack's or cable's permanent ID
     side: str
     name: str
@@ -50,19 +52,19 @@ class LabelContent:
 
     @property
     def gist(self) -> str:
-        """Its main lines, for a list."""
+        """The label's main lines, for a list."""
         if self.side in _FACES:
             return f"Rack, {self.side}"
         return " ".join(next(block for block in reversed(self.blocks) if not block.optional).lines)
 
     @property
     def digest(self) -> str:
-        """Changes when the wording does."""
+        """A hash of the text, to tell when a printed label is out of date."""
         return hashlib.sha256("\n".join(self.texts).encode(errors="replace")).hexdigest()[:12]
 
 
 class Wording:
-    """Words labels for any of a project's racks. A cable reads the same from the plans of both its racks."""
+    """Writes the text of labels. A cable's labels are the same from the plans of both its racks."""
 
     def __init__(self, racks: Iterable[RackPlan], pattern: Pattern, *, practice: bool = False) -> None:
         self._racks: Mapping[str, RackPlan] = {fold(rack.name): rack for rack in racks}
@@ -136,7 +138,7 @@ class Wording:
         return re.sub(r"(?i)^r?u ?(?=\d)", "", end.unit or (device.unit if device else ""))
 
     def _pull_order(self, rack: RackPlan, cable: Cable) -> tuple[object, ...]:
-        """Kind by kind, from the top of the rack down, and along each device's ports."""
+        """Sort key: by kind, then from the top of the rack down, then by device and port."""
         end = cable.a if _sides(rack, cable)[0] == "a" else cable.b
         unit = re.search(r"[0-9]{1,3}", self._unit(end))
         return (

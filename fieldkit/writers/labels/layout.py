@@ -23,6 +23,8 @@ _NARROWEST_TEXT = 12
 
 @dataclass(frozen=True)
 class LabelText:
+    """One positioned line of text."""
+
     x: float
     top: float
     text: str
@@ -40,6 +42,8 @@ class LabelText:
 
 @dataclass(frozen=True)
 class Code:
+    """A positioned QR code."""
+
     x: float
     top: float
     payload: str
@@ -48,6 +52,8 @@ class Code:
 
 @dataclass(frozen=True)
 class LabelBar:
+    """A filled rectangle."""
+
     x: float
     top: float
     width: float
@@ -59,11 +65,14 @@ Mark = LabelText | Code | LabelBar
 
 @dataclass(frozen=True)
 class Drawing:
+    """Everything to draw on one label."""
+
     marks: tuple[Mark, ...]
     cut: bool = False  # some text did not fit at the smallest size
 
 
 def lay_out(label: LabelContent, stock: Stock, dots_per_mm: float | None = None) -> Drawing:
+    """Position a label's text and QR code on this stock."""
     height = stock.printable or stock.height
     if stock.shape != "flag":
         return _panel(label, stock, stock.width, height, dots_per_mm)
@@ -71,8 +80,8 @@ def lay_out(label: LabelContent, stock: Stock, dots_per_mm: float | None = None)
     middle = min(math.pi * label.diameter_mm + 2, stock.width / 4)
     width = (stock.width - middle) / 2
     panel = _panel(label, stock, width, height, dots_per_mm)
-    twins = (replace(mark, x=mark.x + width + middle) for mark in panel.marks)
-    return replace(panel, marks=(*panel.marks, *twins))
+    copies = (replace(mark, x=mark.x + width + middle) for mark in panel.marks)
+    return replace(panel, marks=(*panel.marks, *copies))
 
 
 def _panel(
@@ -97,7 +106,7 @@ def _panel(
         indent = x + (side - caption.width) / 2
         below = quiet + caption.height
         captioned = indent >= margin and max(margin, quiet) + side + below + margin <= height
-        top = max(margin, quiet, (height - side - below * captioned) / 2)
+        top = max(margin, quiet, (height - side - (below if captioned else 0)) / 2)
         marks.append(Code(x, top, label.code, module))
         if captioned:
             marks.append(replace(caption, x=indent, top=top + side + quiet))
@@ -119,7 +128,7 @@ def _module(count: int, width: float, height: float, dots_per_mm: float | None) 
 
 
 def _fit(blocks: Sequence[LabelBlock], width: float, height: float) -> tuple[list[LabelText], bool]:
-    """The largest type that fits. Then without the optional lines, and at last with lines cut short."""
+    """Set the largest type that fits. If none does, drop optional lines, and then shorten lines."""
     needed = [block for block in blocks if not block.optional]
     for chosen, floor in ((blocks, _EASY), (needed, SMALLEST)):
         size = min(_LARGEST, height / LEADING / sum(block.weight * len(block.lines) for block in chosen))
@@ -160,7 +169,7 @@ def _stack(blocks: Sequence[LabelBlock], base: float, width: float, most_rows: i
 
 
 def calibration(stock: Stock, place: int) -> Drawing:
-    """A frame that should sit evenly inside the label, a cross at its centre, and a bar to measure."""
+    """A test label, with a frame, a centre cross and a bar to measure."""
     width, height, inset, line = stock.width, stock.printable or stock.height, 2, 0.25
     inner_width, inner_height = width - 2 * inset, height - 2 * inset
     ruler = 10 * max(1, int(inner_width - 2) // 10) if inner_width >= 12 else 5

@@ -10,6 +10,8 @@ FIELDS = ("site", "position", "rack", "unit", "device", "port")
 
 
 class Pattern:
+    """A label pattern, such as "{position}-{unit}:{port}"."""
+
     def __init__(self, text: str = "") -> None:
         text = text.strip() or DEFAULT_PATTERN
         parts = re.split(r"\{([^{}]*)\}", text)
@@ -20,7 +22,7 @@ class Pattern:
             raise BadInput(f"Cannot use the label pattern {text!r}. Build it from {known}.")
 
     def fill(self, values: Mapping[str, str]) -> str:
-        """An empty field goes, together with the separator before it."""
+        """Fill in the fields. An empty one is dropped with the separator before it."""
         text = ""
         for separator, name in zip(["", *self._literals[1:-1]], self.fields, strict=True):
             if value := values.get(name, ""):

@@ -13,7 +13,7 @@ from fieldkit.writers.pdf import fonts, qr
 def to_pdf(
     drawings: Iterable[Drawing], stock: Stock, *, start: int = 1, offset: tuple[float, float] = (0, 0)
 ) -> bytes:
-    """`start` is the first free label of a used sheet, counted from 1 along the rows."""
+    """Draw labels as a PDF. `start` is the first free label of a used sheet, from 1 along the rows."""
     if not 1 <= start <= stock.per_page:
         raise BadInput(f"The start position is {start}. This stock has positions 1 to {stock.per_page}.")
     page_width, page_height = stock.page_size

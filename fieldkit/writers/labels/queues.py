@@ -1,4 +1,4 @@
-"""The computer's own print queues: CUPS, or the Windows spooler. Tried against stand-ins only."""
+"""Prints through CUPS or the Windows spooler. Tested only against mocks."""
 
 import ctypes
 import os
@@ -12,7 +12,7 @@ from typing import Any
 from fieldkit.writers.labels.stock import Stock
 from fieldkit.writers.labels.zebra import PrinterFault
 
-_PATIENCE_S = 60
+_TIMEOUT_S = 60
 # CUPS's state reasons, and the spooler's PRINTER_STATUS bits.
 _FAULTS = (
     ("media-empty", 0x10, "is out of paper. Load it"),
@@ -24,7 +24,7 @@ _FAULTS = (
 
 
 def queue_names() -> list[str]:
-    """Empty on Windows, where the name is typed."""
+    """List the CUPS queues. Empty on Windows, where the name is typed."""
     if not shutil.which("lpstat"):
         return []
     try:
@@ -34,7 +34,7 @@ def queue_names() -> list[str]:
 
 
 def send(queue: str, content: bytes, stock: Stock, *, raw: bool) -> None:
-    """Hand over a job at its true size: ZPL if `raw`, else a PDF."""
+    """Send a job to a queue, unscaled: ZPL if `raw`, else a PDF."""
     if sys.platform != "win32":
         _cups(queue, content, stock, raw=raw)
     elif raw:
@@ -84,7 +84,7 @@ def _run(command: list[str], subject: str, content: bytes = b"") -> str:
             command,
             input=content,
             capture_output=True,
-            timeout=_PATIENCE_S,
+            timeout=_TIMEOUT_S,
             env={**os.environ, "LC_ALL": "C"},
         )
     except subprocess.TimeoutExpired:

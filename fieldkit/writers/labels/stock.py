@@ -19,7 +19,7 @@ _SMALLEST_MM, _LARGEST_MM = 8, 300
 
 @dataclass(frozen=True)
 class Stock:
-    """Lengths are millimetres, from the top left corner."""
+    """A sheet or roll of labels. Lengths are millimetres, from the top left corner."""
 
     name: str
     width: float
@@ -46,7 +46,7 @@ class Stock:
         return page_mm(self.page) if self.page else (self.width, self.height)
 
     def corner(self, place: int) -> tuple[float, float]:
-        """Of the label at this place on its page, counted from 0 along the rows."""
+        """The top left corner of the label at this position, counted from 0 along the rows."""
         row, column = divmod(place, self.columns)
         return (
             self.left + column * (self.pitch_x or self.width),
@@ -56,12 +56,13 @@ class Stock:
 
 @cache
 def built_in() -> dict[str, Stock]:
+    """The built-in stocks, by name."""
     tables = tomllib.loads(asset("stock.toml").read_text(encoding="utf-8"))
     return {name: _stock(name, table) for name, table in tables.items()}
 
 
 def find_stock(name: str) -> Stock:
-    """By its name, as printed on the box ("Avery 5160", "L7160"), or from a file."""
+    """Find a stock by the name on its box ("Avery 5160", "L7160"), or read it from a file."""
     if name.lower().endswith(".toml"):
         return _from_file(Path(name))
     for stock in built_in().values():

@@ -1,4 +1,4 @@
-"""A ZPL printer on TCP port 9100, with its status read back. Tried against a mock only."""
+"""A ZPL printer on TCP port 9100, with its status read back. Tested only against a mock."""
 
 import re
 import socket
@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 from fieldkit.common.errors import BadInput, InstrumentFault
 
 PORT = 9100
-PATIENCE_S = 5.0
+TIMEOUT_S = 5.0
 
 _BATCH = 10  # at most this many labels are in doubt after a jam
-_STALL = 6  # times the patience, with no label printed
+_STALL = 6  # times the timeout, with no label printed
 _FRAME = re.compile(rb"\x02([^\x02\x03]*)\x03")
 # (frame, field) of the reply to ~HS.
 _FAULTS = {
@@ -36,12 +36,14 @@ class PrinterFault(InstrumentFault):
 
 @dataclass(frozen=True)
 class Status:
+    """A printer's reply to a status query."""
+
     fault: str  # none when it is ready
     waiting: int  # labels that it holds and has not printed
 
 
 def address(printer: str) -> tuple[str, int] | None:
-    """Host and port, or None for the name of a queue."""
+    """Parse a printer's host and port. None for the name of a queue."""
     if "://" not in printer and not re.fullmatch(r"\S+:\d+", printer):
         try:
             return str(ip_address(printer)), PORT
@@ -57,11 +59,13 @@ def address(printer: str) -> tuple[str, int] | None:
 
 
 class Zebra:
-    def __init__(self, host: str, port: int = PORT, patience: float = PATIENCE_S) -> None:
+    """A connection to a ZPL printer."""
+
+    def __init__(self, host: str, port: int = PORT, timeout: float = TIMEOUT_S) -> None:
         self._name = f"The printer at {host}:{port}"
-        self._patience = patience
+        self._timeout = timeout
         try:
-            self._socket = socket.create_connection((host, port), patience)
+            self._socket = socket.create_connection((host, port), timeout)
         except (OSError, UnicodeError) as error:
             raise PrinterFault(
                 f"{self._name} cannot be reached ({_cause(error)}). "
@@ -106,7 +110,7 @@ class Zebra:
         return 203 if dots == "8" else 300
 
     def print(self, labels: Sequence[bytes]) -> Iterator[int]:
-        """Yields how many the printer has finished. A write that succeeds proves nothing, so it is asked."""
+        """Print in batches, and yield the count that the printer has confirmed after each."""
         self._wait()
         for done in range(0, len(labels), _BATCH):
             batch = labels[done : done + _BATCH]
@@ -119,7 +123,7 @@ class Zebra:
         while waiting := self.ready().waiting:
             if fewest is None or waiting < fewest:
                 fewest, since = waiting, time.monotonic()
-            elif time.monotonic() - since > _STALL * self._patience:
+            elif time.monotonic() - since > _STALL * self._timeout:
                 raise PrinterFault(f"{self._name} has stopped with {waiting} labels waiting. Look for a jam.")
             time.sleep(0.1)
 
@@ -132,7 +136,7 @@ class Zebra:
     def _ask(self, command: bytes, count: int) -> list[list[str]]:
         self._send(command)
         reply = b""
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._timeout
         while len(frames := _FRAME.findall(reply)) < count:
             try:
                 if time.monotonic() > deadline or len(reply) > 4096:

@@ -21,13 +21,14 @@ _BLEED = 2  # dots beside a glyph's cell, for the strokes that overhang it
 
 
 def dots_per_mm(dpi: int) -> float:
+    """The dot density of a supported printer resolution."""
     if dpi not in DOTS_PER_MM:
         raise BadInput(f"ZPL is made for 203 or 300 dpi, not {dpi}. The printer's rating plate says which.")
     return DOTS_PER_MM[dpi]
 
 
 def to_zpl(drawing: Drawing, stock: Stock, dpi: int, offset: tuple[float, float] = (0, 0)) -> bytes:
-    """One label. Join them for a batch."""
+    """Draw one label as ZPL. Join the results for a batch."""
     scale = dots_per_mm(dpi)
     lines = [f"^XA^CI28^PW{round(stock.width * scale)}^LL{round(stock.height * scale)}^LH0,0"]
     for mark in drawing.marks:

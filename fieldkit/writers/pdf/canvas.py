@@ -1,4 +1,4 @@
-"""Pages to write on, top to bottom, in points. Text is drawn and never parsed, so none of it is markup."""
+"""A PDF page writer, in points from the top. Text is never parsed as markup."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,11 +21,14 @@ _MOST_ROWS = 40  # of one cell, so that any row fits a page
 
 
 def pale(colour: Color, share: float = 0.1) -> Color:
+    """Mix a colour with white, keeping `share` of it."""
     return Color(*(1 - (1 - part) * share for part in colour.rgb()))
 
 
 @dataclass(frozen=True)
 class Letterhead:
+    """The company, logo and paper size of a document."""
+
     company: str = ""
     logo: bytes = b""  # a JPEG or a PNG
     paper: str = "a4"
@@ -33,6 +36,8 @@ class Letterhead:
 
 @dataclass(frozen=True)
 class Span:
+    """Text in one colour and face."""
+
     text: str
     colour: Color = INK
     face: Face = Face.REGULAR
@@ -44,12 +49,16 @@ Cell = str | Span | Sequence[str | Span]
 
 @dataclass(frozen=True)
 class PdfColumn:
+    """A table column. `share` is its relative width."""
+
     title: str
     share: float
     right: bool = False
 
 
 class PdfDocument:
+    """A document written from top to bottom, with a header and footer on each page."""
+
     def __init__(self, letterhead: Letterhead, title: str, footer: str, stamps: Sequence[str]) -> None:
         self.page_width, self.page_height = (side * mm for side in page_mm(letterhead.paper))
         self.width = self.page_width - 2 * MARGIN
@@ -67,7 +76,7 @@ class PdfDocument:
     def text(
         self, x: float, top: float, span: str | Span, size: float = 8, *, room: float = 0, align: float = 0
     ) -> float:
-        """One line. `align` is 0 to start at x, 0.5 to centre on it and 1 to end there. Returns its width."""
+        """Draw one line and return its width. `align` is 0 to start at x, 0.5 to centre, 1 to end."""
         span = Span(span) if isinstance(span, str) else span
         text = fonts.shortened(fonts.printable(span.text), span.face, room / size) if room else span.text
         width = fonts.ems(text, span.face) * size
@@ -89,7 +98,7 @@ class PdfDocument:
         return rows if len(rows) <= most else [*rows[: most - 1], Span("…", MUTED)]
 
     def block(self, x: float, top: float, cell: Cell, room: float, size: float = 8, most: int = 9) -> float:
-        """Wrapped text at a fixed place. Returns where it ends."""
+        """Draw wrapped text at a fixed position, and return its bottom edge."""
         for line in self.lines(cell, room, size, most):
             self.text(x, top, line, size)
             top += size * LEADING
@@ -116,7 +125,7 @@ class PdfDocument:
         self.line(((MARGIN, top), (MARGIN + self.width, top)), colour, weight)
 
     def picture(self, image: ImageReader, x: float, top: float, width: float, height: float) -> float:
-        """As large as fits the box, from its top left corner. Returns the width that it took."""
+        """Draw an image as large as fits the box, and return its width."""
         across, down = image.getSize()
         scale = min(width / across, height / down)
         y = self.page_height - top - down * scale
@@ -124,7 +133,7 @@ class PdfDocument:
         return float(across * scale)
 
     def need(self, height: float) -> bool:
-        """Turn the page unless this much still fits. True if it was turned."""
+        """Start a new page unless this height still fits. True if it started one."""
         turned = self.y + height > self.bottom
         if turned:
             self.turn()
@@ -142,9 +151,10 @@ class PdfDocument:
         self.y += 68
 
     def heading(self, text: str, about: str = "", keep: float = 60) -> None:
-        """`keep` is the height that must fit under it."""
-        self.y += 16 * (self.y > _HEADER)
-        self.need(24 + 22 * bool(about) + keep)
+        """Write a heading, on a new page unless `keep` points fit under it."""
+        if self.y > _HEADER:
+            self.y += 16
+        self.need(24 + (22 if about else 0) + keep)
         self._headings += 1
         self.canvas.bookmarkHorizontal(f"heading{self._headings}", 0, self.page_height - self.y + 8)
         self.canvas.addOutlineEntry(text, f"heading{self._headings}")
@@ -163,7 +173,7 @@ class PdfDocument:
     def table(
         self, columns: Sequence[PdfColumn], rows: Iterable[Sequence[Cell] | str], size: float = 7.5
     ) -> None:
-        """A row that is only text is a band across the table."""
+        """Write a table. A row that is a string becomes a band across it."""
         scale = self.width / sum(column.share for column in columns)
         widths = [column.share * scale for column in columns]
         titles = [Span(column.title, MUTED, Face.BOLD) for column in columns]
@@ -174,7 +184,7 @@ class PdfDocument:
                 band = row
                 continue
             cells = [self.lines(cell, width - 8, size) for cell, width in zip(row, widths, strict=True)]
-            height = _height(cells, size) + 16 * bool(band) + (0 if headed else _height(head, size))
+            height = _height(cells, size) + (16 if band else 0) + (0 if headed else _height(head, size))
             if self.need(height) or not headed:
                 headed = True
                 self._row(columns, widths, head, size)
@@ -216,7 +226,7 @@ class PdfDocument:
         return _HEADER
 
     def _stamp(self) -> None:
-        """Over the page, so that no panel hides it."""
+        """Draw the watermark last, so that no panel hides it."""
         if self._stamps:
             canvas, text = self.canvas, " · ".join(self._stamps)
             size = min(120, 560 / fonts.ems(text, Face.BOLD))

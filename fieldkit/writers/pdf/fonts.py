@@ -1,4 +1,4 @@
-"""The bundled fonts, a system font for other scripts, and what neither can draw."""
+"""Measures and draws text in the bundled fonts, with system fonts for other scripts."""
 
 import os
 import struct
@@ -29,6 +29,8 @@ _SHAPED = range(0x0590, 0x0E00)
 
 
 class Face(StrEnum):
+    """The bundled fonts."""
+
     REGULAR = "DejaVuSansCondensed"
     BOLD = "DejaVuSansCondensed-Bold"
     MONO = "DejaVuSansMono"
@@ -42,6 +44,7 @@ def _load(name: str, path: Path) -> TTFont:
 
 
 def bundled(face: Face) -> TTFont:
+    """Load a bundled font."""
     return _load(face.value, _bundled_path(face))
 
 
@@ -83,7 +86,7 @@ def _font_for(char: str, face: Face) -> TTFont | None:
 
 
 def printable(text: str) -> str:
-    """One line, with accents composed and nothing that is invisible or steers the layout."""
+    """Make text one line, with accents composed and control characters removed."""
     if not (text.isascii() and text.isprintable()):
         text = " ".join(unicodedata.normalize("NFC", text).split())
         text = "".join(char for char in text if unicodedata.category(char) not in ("Cc", "Cf", "Cs"))
@@ -120,13 +123,14 @@ def _fitting(text: str, face: Face, room: float) -> int:
 
 
 def shortened(text: str, face: Face, most_ems: float) -> str:
+    """Cut text to a width, ending it with an ellipsis."""
     if _fitting(text, face, most_ems) == len(text):
         return text
     return text[: _fitting(text, face, most_ems - ems("…", face))].rstrip() + "…"
 
 
 def wrapped(line: str, face: Face, room: float, most: int) -> list[str]:
-    """At most so many rows. They break after a space, or else a separator, near the end of the row."""
+    """Wrap a line into at most `most` rows, breaking after a space or separator where possible."""
     rows: list[str] = []
     line = printable(line)
     while len(rows) < most - 1 and (fits := _fitting(line, face, room)) < len(line):
@@ -143,7 +147,7 @@ def wrapped(line: str, face: Face, room: float, most: int) -> list[str]:
 
 
 def new_canvas(width: float, height: float) -> Canvas:
-    """It starts in a bundled font, so that the PDF names none that it does not embed."""
+    """Make a canvas that starts in a bundled font, so that every font in the PDF is embedded."""
     font = bundled(Face.REGULAR).fontName
     canvas = Canvas(BytesIO(), (width, height), initialFontName=font)  # type: ignore[arg-type]
     canvas.setCreator("fieldkit")
@@ -151,10 +155,12 @@ def new_canvas(width: float, height: float) -> Canvas:
 
 
 def pdf_of(canvas: Canvas) -> bytes:
+    """Finish a canvas and return its bytes."""
     return bytes(canvas.getpdfdata())  # type: ignore[no-untyped-call]
 
 
 def draw(canvas: Canvas, x: float, y: float, text: str, face: Face, size: float) -> None:
+    """Draw text, switching font for characters that the face lacks."""
     line = canvas.beginText(x, y)
     for font, part in runs(text, face):
         line.setFont(font.fontName, size)
@@ -163,6 +169,7 @@ def draw(canvas: Canvas, x: float, y: float, text: str, face: Face, size: float)
 
 
 def warnings_for(texts: Iterable[str]) -> list[str]:
+    """Warn of characters that cannot be printed properly."""
     chars = sorted({char for text in texts if not text.isascii() for char in printable(text)})
     missing = [char for char in chars if not _font_for(char, Face.REGULAR)]
     warnings = []

@@ -36,7 +36,7 @@ _OTHER_USAGE = ("key_encipherment", "data_encipherment", "key_agreement", "key_c
 
 
 def certificate(key: SigningKey, person: str) -> x509.Certificate:
-    """The same bytes every time, so that a customer's PDF viewer need trust it only once."""
+    """Make a self-signed certificate. It is deterministic, so a viewer need trust it only once."""
     name = x509.Name(
         [
             x509.NameAttribute(
@@ -56,7 +56,7 @@ def certificate(key: SigningKey, person: str) -> x509.Certificate:
         .serial_number(
             int.from_bytes(hashlib.sha256(key.public.encode() + name.public_bytes()).digest()[:16])
         )
-        # Clocks decide nothing, and a sign-off may be disputed years later.
+        # Always valid: clocks may be wrong, and a sign-off may be disputed years later.
         .not_valid_before(datetime(1970, 1, 1, tzinfo=UTC))
         .not_valid_after(datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC))
         .add_extension(x509.KeyUsage(**usage), critical=True)
@@ -65,6 +65,7 @@ def certificate(key: SigningKey, person: str) -> x509.Certificate:
 
 
 def sign(pdf: bytes, key: SigningKey, person: str, reason: str, files: Mapping[str, bytes]) -> bytes:
+    """Embed the files in a PDF, and sign it."""
     writer = IncrementalPdfFileWriter(BytesIO(pdf))
     for name, content in files.items():
         # Stored as they are: a reader then never inflates anything whose size it cannot bound.
@@ -94,13 +95,16 @@ def sign(pdf: bytes, key: SigningKey, person: str, reason: str, files: Mapping[s
 
 @dataclass(frozen=True)
 class Opened:
-    problem: str = ""  # none when one signature covers every byte
-    key: str = ""  # who made it. That the file says so proves nothing about the person
+    """The result of verifying a signed PDF."""
+
+    problem: str = ""  # empty when one signature covers every byte
+    key: str = ""  # the signer's public key; the caller decides whether to trust it
     files: Mapping[str, bytes] = field(default_factory=dict)
     reason: str = ""
 
 
 def open_signed(pdf: bytes) -> Opened:
+    """Verify a PDF's signature, and extract its embedded files."""
     try:
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(_open, pdf).result()
@@ -131,7 +135,7 @@ def _open(pdf: bytes) -> Opened:
 
 
 def _only_signature_unsigned(pdf: bytes, signature: Any) -> bool:
-    """The gap that holds the signature is padded, and the padding is not signed."""
+    """Check that the unsigned gap holds only the signature and zero padding."""
     _, start, end, _ = signature["/ByteRange"]
     gap = pdf[start + 1 : end - 1]
     held = bytes.fromhex(gap.decode())

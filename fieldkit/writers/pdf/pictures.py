@@ -14,7 +14,7 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
 
 
 def reduced(content: bytes, side: int, *, lossless: bool = False) -> bytes:
-    """Upright, on white, and at most `side` pixels each way."""
+    """Convert a picture to be upright, on white, and at most `side` pixels each way."""
     try:
         with (
             warnings.catch_warnings(action="ignore"),

@@ -1,4 +1,4 @@
-"""A line plot on a sheet."""
+"""Draws a line plot in a PDF."""
 
 import math
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ _COLUMNS = 300  # finer than a printer resolves at this size
 
 @dataclass(frozen=True)
 class PdfPlot:
+    """The data, limits and units of a line plot."""
+
     runs: Sequence[Sequence[Point]]  # no line is drawn from one run to the next
     x_unit: str
     y_unit: str
@@ -33,7 +35,7 @@ def _ticks(low: float, high: float, most: int) -> list[float]:
 
 
 def _thinned(points: Sequence[Point]) -> Sequence[Point]:
-    """Keeps each stretch's highest and lowest point, so that no dip or spike is lost."""
+    """Downsample, keeping each stretch's highest and lowest point so that no spike is lost."""
     size = len(points) // _COLUMNS
     if size < 3:
         return points
@@ -45,6 +47,7 @@ def _thinned(points: Sequence[Point]) -> Sequence[Point]:
 
 
 def draw(sheet: PdfDocument, plot: PdfPlot, x: float, top: float, width: float, height: float) -> None:
+    """Draw a plot in this box."""
     runs = [_thinned(run) for run in plot.runs if run]
     xs = [point[0] for run in runs for point in run] or [0]
     ys = [*(point[1] for run in runs for point in run), *(value for value, _ in plot.limits)] or [0]

@@ -11,7 +11,7 @@ QUIET = 4  # blank modules on every side
 
 @lru_cache(maxsize=64)
 def modules(payload: str) -> tuple[str, ...]:
-    """Rows of "1" for dark and "0" for light, without the quiet zone."""
+    """Encode a QR code as rows of "1" for dark and "0" for light, without the quiet zone."""
     # Our 14 characters fit the smallest symbol at level Q, which survives a quarter being scuffed off.
     # Choosing the best mask would take three times as long.
     code = qrcode.QRCode(error_correction=qrcode.ERROR_CORRECT_Q, border=0, mask_pattern=2)
@@ -26,7 +26,7 @@ def size(length: int) -> int:
 
 
 def draw(canvas: Canvas, x: float, top: float, payload: str, module: float) -> None:
-    """In the canvas's fill colour. One path, so that no seam shows between modules."""
+    """Draw a QR code in the fill colour, as one path so that no seam shows between modules."""
     bars = (
         f"{run.start()} {line} {len(run[0])} 1 re"
         for line, row in enumerate(modules(payload))

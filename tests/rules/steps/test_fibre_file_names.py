@@ -6,7 +6,7 @@ from fieldkit.common.errors import BadInput
 from fieldkit.instruments.simulators.sor_writer import write_sor
 from fieldkit.readers.sor import read_sor
 from fieldkit.rules.model.plan import Cable, CableKind, End, RackPlan
-from fieldkit.rules.steps.fibre.file_names import Names
+from fieldkit.rules.steps.fibre.file_names import TrunkNames
 
 BLANK = read_sor(write_sor(tiny=True))
 
@@ -18,7 +18,7 @@ def names(*labels):
         )
         for at, label in enumerate(labels, 1)
     }
-    return Names(RackPlan("rack", {"name": "A01"}, cables), ["A01", "B07", "S1", "F1"])
+    return TrunkNames(RackPlan("rack", {"name": "A01"}, cables), ["A01", "B07", "S1", "F1"])
 
 
 NAMES = names("A01-T01", "A01-T02", "A01-T01-2")
@@ -84,7 +84,7 @@ def test_labels_that_are_bare_numbers():
 
 def test_a_permanent_id_that_spells_another_rack_is_still_its_own_trunk():
     cable = Cable("C9B7X2", CableKind.FIBRE, End("A01"), End("S1"), "A01-T01")
-    known = Names(RackPlan("rack", {"name": "A01"}, {cable.id: cable}), ["A01", "B07"])
+    known = TrunkNames(RackPlan("rack", {"name": "A01"}, {cable.id: cable}), ["A01", "B07"])
     assert known.trunk_in("C9B7X2") == (cable.id, "")
     with pytest.raises(BadInput, match="named for rack B07"):
         known.trunk_in("B07 C9B7X2")

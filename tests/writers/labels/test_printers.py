@@ -44,8 +44,8 @@ def test_a_printer_that_is_off():
 )
 def test_nothing_is_sent_to_a_printer_in_trouble(printer, fault, value, message):
     setattr(printer, fault, value)
-    patience = 0.2 if fault == "silent" else 30
-    with Zebra("127.0.0.1", printer.port, patience) as zebra, pytest.raises(PrinterFault, match=message):
+    timeout = 0.2 if fault == "silent" else 30
+    with Zebra("127.0.0.1", printer.port, timeout) as zebra, pytest.raises(PrinterFault, match=message):
         list(zebra.print(LABELS))
     assert printer.printed == []
 

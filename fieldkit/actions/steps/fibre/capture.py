@@ -7,7 +7,7 @@ from fieldkit.actions.instruments.manager import Claim, OtdrSimulator
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.fibre import practice
-from fieldkit.actions.steps.fibre.sort_files import Found
+from fieldkit.actions.steps.fibre.sort_files import FibreResult
 from fieldkit.actions.steps.fibre.trunks import entry_for, fibres_due, flag_reuse, standing
 from fieldkit.actions.work import attempts
 from fieldkit.common.errors import InstrumentFault, Refused
@@ -21,6 +21,8 @@ from fieldkit.rules.steps.fibre.shots import Cords, Shot, shots_in, to_readings
 
 
 class TrunkCapture:
+    """A live OTDR capture of one trunk, which can be resumed after a crash."""
+
     def __init__(self, project: Project, began: Record) -> None:
         assert began.rack
         self.project, self.began, self.rack = project, began, began.rack
@@ -31,7 +33,7 @@ class TrunkCapture:
         self.step = step
         self.terms = terms_of(step, history.edits.at(history.dag.reach((began.id,))), self.item)
         self.found = [
-            Found(shot, Attachment(row["name"], content, shot.mark))
+            FibreResult(shot, Attachment(row["name"], content, shot.mark))
             for row in project.journal.read(began.id)
             if (content := project.attachments.read(row["sha256"]))
             for shot in shots_in(row["readings"])
@@ -67,7 +69,7 @@ class TrunkCapture:
 
     @property
     def fibres(self) -> list[Fibre]:
-        """As they stand so far."""
+        """Every fibre's result so far."""
         last = standing(self.project.progress(self.rack), self.step, self.item)
         kept = (
             [s for s in shots_in(last.readings) if s.fibre not in self.began.data["fibres"]] if last else []
@@ -99,10 +101,10 @@ class TrunkCapture:
                     raise Refused("This capture has already ended. Start a new one.")
                 project.attach([file])
                 project.journal.add(self.began.id, [row])
-            self.found.append(Found(shot, file))
+            self.found.append(FibreResult(shot, file))
 
     def finish(self) -> Attempt:
-        """Record what there is. A fibre that was not reached keeps its last result, or is missing."""
+        """Record the attempt. A fibre that was not reached keeps its last result, or is missing."""
         project = self.project
         with project.writing():
             progress = project.progress(self.rack)
@@ -115,7 +117,7 @@ class TrunkCapture:
 def capture_trunk(
     project: Project, rack: str, step_id: str, item: str, cords: Cords = practice.CORDS
 ) -> Attempt:
-    """A whole trunk with no pause between fibres, which only a simulator can follow."""
+    """Capture a whole trunk from the simulated OTDR, with no pause between fibres."""
     with project.instruments.claim(InstrumentType.OTDR, f"the fibres of {project.plan(rack).name}") as claim:
         if claim.simulator is None:
             raise Refused("A real OTDR must be moved from fibre to fibre. Capture the trunk in the app.")

@@ -1,11 +1,11 @@
-"""A rack's traces in bulk, and what is left to do about them."""
+"""Imports a rack's fibre results in bulk, and lists what still needs attention."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.steps.fibre.sort_files import Found, Stray, files_at, gather
+from fieldkit.actions.steps.fibre.sort_files import FibreResult, Stray, files_at, gather
 from fieldkit.actions.steps.fibre.trunks import entry_for, flag_reuse, repeats, standing
 from fieldkit.actions.work import attempts
 from fieldkit.actions.work.submission import EvidenceCheck
@@ -18,17 +18,19 @@ from fieldkit.rules.engine.states import ItemState, State
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.steps.fibre import terms_of
-from fieldkit.rules.steps.fibre.file_names import Names
+from fieldkit.rules.steps.fibre.file_names import TrunkNames
 from fieldkit.rules.steps.fibre.loss import FAILED, MISSING, judge_fibres
 from fieldkit.rules.steps.fibre.shots import Cords
 
 
 class NoneMatched(BadInput):
-    """The same files may do once their trunk is named."""
+    """No file is for a trunk of this rack. They can be given again with `item`."""
 
 
 @dataclass
 class Imported:
+    """The result of an import."""
+
     recorded: list[Attempt] = field(default_factory=list)
     unchanged: list[Attempt] = field(default_factory=list)  # these held the same results already
     strays: list[Stray] = field(default_factory=list)
@@ -36,6 +38,8 @@ class Imported:
 
 @dataclass(frozen=True)
 class Outstanding:
+    """A trunk or file that still needs attention."""
+
     kind: str  # a stray's, or failed, missing, doubtful, stale or conflict
     item: str | None
     cause: str
@@ -54,16 +58,17 @@ def import_results(
     ask: bool = False,
     report: Reporter = silent,
 ) -> Imported:
-    """One attempt for each trunk with new results, all or none. `serial` is for files that name no OTDR.
+    """Record one attempt for each trunk with new results, in one transaction.
 
-    With `ask`, a column in doubt raises its question, where it would be recorded as a doubt.
+    `serial` is for files that name no OTDR. With `ask`, an ambiguous column raises ColumnsInDoubt
+    in place of making the result inconclusive.
     """
     progress = project.progress(rack)
     step = progress.procedure.step(step_id)
     if item or not progress.plan.trunks:
         attempts.check_item(progress, step, item)
     members = files_at(files) if isinstance(files, Path) else files
-    names = Names(progress.plan, (other.name for other in project.racks()))
+    names = TrunkNames(progress.plan, (other.name for other in project.racks()))
     gathered = gather(members, names, item, report, choice)
     if ask and gathered.question:
         raise ColumnsInDoubt(gathered.question.text, gathered.question)
@@ -79,7 +84,7 @@ def import_results(
         trunks = {
             trunk: [_declared(one, cords or Cords(), serial) for one in found]
             for trunk in progress.plan.trunks
-            if (found := _unspent(progress, step, trunk, gathered.trunks.get(trunk, ()), result.strays))
+            if (found := _not_yet_used(progress, step, trunk, gathered.trunks.get(trunk, ()), result.strays))
         }
         entries = []
         for trunk, found in flag_reuse(project, progress, step, trunks).items():
@@ -101,14 +106,14 @@ def import_results(
     return result
 
 
-def _declared(one: Found, cords: Cords, serial: str) -> Found:
+def _declared(one: FibreResult, cords: Cords, serial: str) -> FibreResult:
     # What a file says of its OTDR comes first, or naming another would get round a lapsed calibration.
     return replace(one, shot=replace(cords.on(one.shot), serial=one.shot.serial or serial.strip()))
 
 
-def _unspent(
-    progress: RackProgress, step: Step, item: str, found: Sequence[Found], strays: list[Stray]
-) -> list[Found]:
+def _not_yet_used(
+    progress: RackProgress, step: Step, item: str, found: Sequence[FibreResult], strays: list[Stray]
+) -> list[FibreResult]:
     staleness, users = progress.staleness(step.id), progress.history.users
     files = {one.file.mark: one.file.name for one in found if one.file and one.file.mark in users}
     spent = {mark: why[0] for mark, name in files.items() if (why := staleness.spent(item, mark, name))}
@@ -116,14 +121,14 @@ def _unspent(
     return [one for one in found if not one.file or one.file.mark not in spent]
 
 
-def _fails(progress: RackProgress, step: Step, item: str, found: Sequence[Found]) -> bool:
-    """A fail is recorded whenever it is found."""
+def _fails(progress: RackProgress, step: Step, item: str, found: Sequence[FibreResult]) -> bool:
+    """Whether any fibre fails. A fail is recorded even where the step is blocked."""
     fibres = judge_fibres(terms_of(step, progress.plan, item), [one.shot for one in found])
     return any(fibre.fails for fibre in fibres)
 
 
 def outstanding(progress: RackProgress, step_id: str, strays: Sequence[Stray] = ()) -> list[Outstanding]:
-    """Only the exceptions, the worst first."""
+    """List the trunks that have not passed and the files that need a look, fails first."""
     cells = progress[step_id].cells.values()
     found = [one for cell in cells if cell.state is not State.PASSED for one in _wrong_with(cell)]
     found += [Outstanding(stray.kind, None, stray.cause) for stray in strays]

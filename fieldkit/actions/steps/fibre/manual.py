@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.steps.fibre.sort_files import Found
+from fieldkit.actions.steps.fibre.sort_files import FibreResult
 from fieldkit.actions.steps.fibre.trunks import entry_for, standing
 from fieldkit.actions.work import attempts
 from fieldkit.common.errors import BadInput
@@ -14,7 +14,7 @@ from fieldkit.rules.steps.fibre.shots import Shot, loss_in, mostly_negative
 
 
 def losses_in(text: str, pairs: int) -> tuple[int, ...]:
-    """One for each pair, from end A: "0.31 0.28", "0,31 0,28" or "0.31,0.28"."""
+    """Parse one loss for each pair, from end A: "0.31 0.28", "0,31 0,28" or "0.31,0.28"."""
     parts = [part for part in re.split(r"[\s;/,]+" if "." in text else r"[\s;/]+", text.lower()) if part]
     losses = tuple(loss_in(part.rstrip(",")) for part in parts if part != "db")
     if len(losses) != pairs:
@@ -34,7 +34,7 @@ def record_losses(
     reason: str,
     nm: int | None = None,
 ) -> Attempt:
-    """`typed` has the losses of each fibre, by its number. Fibres left out keep their last results."""
+    """Record typed losses, by fibre number. Fibres left out keep their last results."""
     with project.writing():
         progress = project.progress(rack)
         step = progress.procedure.step(step_id)
@@ -54,12 +54,13 @@ def record_losses(
         ]
         if mostly_negative(loss for shot in shots for loss in shot.losses or ()):
             raise BadInput("Most of these losses are negative. Type a loss as a positive number of dB.")
-        found = [Found(shot, None) for shot in shots]
+        found = [FibreResult(shot, None) for shot in shots]
         entry = entry_for(project, standing(progress, step, item), item, found, Source.TYPED, reason)
         return attempts.record_many(project, rack, step.id, [entry])[0]
 
 
 def dark_in(text: str) -> list[int]:
+    """Parse a typed list of dark fibres, or "none"."""
     if text.strip().lower() in ("none", "no", "0"):
         return []
     if not re.fullmatch(r"([0-9]{1,3}[\s,;]+)*[0-9]{1,3}", text.strip()):
@@ -70,7 +71,7 @@ def dark_in(text: str) -> list[int]:
 def record_continuity(
     project: Project, rack: str, step_id: str, item: str, dark: list[int], serial: str
 ) -> Attempt:
-    """`dark` lists the fibres that pass no light."""
+    """Record a continuity test. `dark` lists the fibres that pass no light."""
     tester = [("continuity", line(serial, "The tester's serial number"))]
     entry = attempts.Submission(
         {"dark": dark}, Source.TYPED, item, (), tester, "Read off a continuity tester"

@@ -37,10 +37,10 @@ def dirty_fibre(progress: RackProgress, step: Step) -> tuple[str, int] | None:
 
 
 def _cleaned(progress: RackProgress, step: Step, item: str) -> bool:
-    """Whether what the step rests on was done again after the trunk's last fail."""
-    tally = progress.history.attempts_at
-    fails = [attempt for attempt in tally(step.id, item).attempts if attempt.verdict is Verdict.FAIL]
-    work = (done for other in step.rests_on for done in tally(other, item).attempts)
+    """Whether a step that this one depends on was redone after the trunk's last fail."""
+    attempts_at = progress.history.attempts_at
+    fails = [attempt for attempt in attempts_at(step.id, item).attempts if attempt.verdict is Verdict.FAIL]
+    work = (done for other in step.rests_on for done in attempts_at(other, item).attempts)
     return bool(fails) and any(done.passed and done.seen & fails[-1].bit for done in work)
 
 
@@ -53,6 +53,7 @@ def _link(plan: RackPlan, step: Step, item: str, nm: int, *, dirty: bool) -> dic
 def plug_in(
     simulator: OtdrSimulator, progress: RackProgress, step: Step, item: str, fibre: int, nm: int
 ) -> None:
+    """Connect the simulated OTDR to a fibre."""
     name = progress.plan.item_name(item)
     if _cleaned(progress, step, item):
         simulator.clean(name)
@@ -97,7 +98,7 @@ def record_synthetic(
     tiny: bool = False,
     report: Reporter = silent,
 ) -> Imported:
-    """Test these trunks at once, or all that are not passed. With `dirt` the dirty connector shows."""
+    """Record made-up traces for these trunks, or all not yet passed. `dirt` adds the dirty one."""
     if not project.practice:
         raise Refused("Only a practice project takes made-up traces. Give it the OTDR's own.")
     progress = project.progress(rack)

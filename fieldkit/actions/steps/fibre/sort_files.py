@@ -15,7 +15,7 @@ from fieldkit.readers.column_choices import Choice, ColumnsInDoubt, Question
 from fieldkit.readers.fibre_tables import MAX_RESULTS_BYTES, Result, read_results
 from fieldkit.readers.sor import is_sor, read_sor
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.steps.fibre.file_names import Names
+from fieldkit.rules.steps.fibre.file_names import TrunkNames
 from fieldkit.rules.steps.fibre.shots import Shot, Slot
 
 BOUNDS = Bounds(file_bytes=MAX_RESULTS_BYTES)
@@ -23,7 +23,9 @@ SUFFIXES = (".sor", ".csv", ".tsv", ".xlsx")
 
 
 @dataclass(frozen=True)
-class Found:
+class FibreResult:
+    """A shot and the file that it came from."""
+
     shot: Shot
     file: Attachment | None = None  # None for a typed result
 
@@ -37,14 +39,16 @@ class Stray:
 
 
 @dataclass
-class Gathered:
-    trunks: dict[str, list[Found]] = field(default_factory=dict)
+class SortedResults:
+    """Results by trunk, and the files or rows that could not be used."""
+
+    trunks: dict[str, list[FibreResult]] = field(default_factory=dict)
     strays: list[Stray] = field(default_factory=list)
     question: Question | None = None  # the first about a table's columns
 
 
 def files_at(path: Path) -> list[ArchiveFile]:
-    """With the folder's or archive's own name first, which may be the trunk's."""
+    """Read the result files at a path. Names start with the folder's, which may name the trunk."""
     members = read_bundle(path, BOUNDS, lambda name: name.lower().endswith(SUFFIXES))
     if not members:
         raise BadInput(f"{path} holds no SOR trace and no table of results. Check that it is the right one.")
@@ -56,14 +60,14 @@ def files_at(path: Path) -> list[ArchiveFile]:
 
 def gather(
     members: Sequence[ArchiveFile],
-    names: Names,
+    names: TrunkNames,
     item: str | None,
     report: Reporter = silent,
     choice: Choice | None = None,
-) -> Gathered:
-    """With `item`, only that trunk's results are kept, and those that name no trunk are taken for it."""
+) -> SortedResults:
+    """Sort results by trunk. With `item`, keep only that trunk's and those that name no trunk."""
     traces = [m for m in members if _is_trace(m)]
-    found = Gathered()
+    found = SortedResults()
     first: dict[tuple[str, Shot], str] = {}
     slots: Counter[tuple[str, Slot]] = Counter()
     # Beside traces, a table is only their summary, but its own FAIL is not overruled.
@@ -105,7 +109,7 @@ def _is_trace(member: ArchiveFile) -> bool:
 
 
 def _summarised(
-    tables: Sequence[ArchiveFile], names: Names, item: str | None, choice: Choice | None
+    tables: Sequence[ArchiveFile], names: TrunkNames, item: str | None, choice: Choice | None
 ) -> Iterator[tuple[tuple[str, int], str]]:
     """The trunks and fibres for which these tables report a fail or an error, each with its flaw."""
     for table in tables:
@@ -119,25 +123,25 @@ def _summarised(
                     yield (_trunk(result, names, item), result.fibre), flaw
 
 
-def _is_of(result: Result, names: Names) -> bool:
+def _is_of(result: Result, names: TrunkNames) -> bool:
     return not result.rack or fold(result.rack) == fold(names.plan.name)
 
 
 def _trace(
-    member: ArchiveFile, names: Names, item: str | None, strays: list[Stray]
-) -> Iterator[tuple[str, Found]]:
+    member: ArchiveFile, names: TrunkNames, item: str | None, strays: list[Stray]
+) -> Iterator[tuple[str, FibreResult]]:
     trace = read_sor(member.content, member.name)
     try:
         trunk, fibre, end = names.place(member.name, trace, item)
     except BadInput as error:
         strays.append(Stray("unmatched", f"{member.name}: {error}."))
     else:
-        yield trunk, Found(Shot.of(trace, fibre, end), _evidence(member, trace.fingerprint))
+        yield trunk, FibreResult(Shot.of(trace, fibre, end), _evidence(member, trace.fingerprint))
 
 
 def _table(
-    member: ArchiveFile, names: Names, item: str | None, found: Gathered, choice: Choice | None
-) -> Iterator[tuple[str, Found]]:
+    member: ArchiveFile, names: TrunkNames, item: str | None, found: SortedResults, choice: Choice | None
+) -> Iterator[tuple[str, FibreResult]]:
     digest = hashlib.sha256(member.content).hexdigest()
     files: dict[str, Attachment] = {}
     for result in read_results(member.content, member.name, choice):
@@ -152,14 +156,14 @@ def _table(
             if trunk not in files:  # one table serves many trunks, so each one's rows have their own mark
                 rows = digest + result.where.removeprefix(member.name)
                 files[trunk] = _evidence(member, hashlib.sha256(rows.encode()).hexdigest()[:16])
-            yield trunk, Found(shot, files[trunk])
+            yield trunk, FibreResult(shot, files[trunk])
 
 
 def _evidence(member: ArchiveFile, mark: str) -> Attachment:
     return Attachment(member.name.rpartition("/")[2], member.content, mark)
 
 
-def _trunk(result: Result, names: Names, item: str | None) -> str:
+def _trunk(result: Result, names: TrunkNames, item: str | None) -> str:
     trunk, rest = names.trunk_in(result.trunk) if result.trunk else (item, "")
     if trunk is None or any(map(str.isalnum, rest)):
         raise BadInput(
@@ -168,7 +172,7 @@ def _trunk(result: Result, names: Names, item: str | None) -> str:
     return trunk
 
 
-def _row(result: Result, names: Names, item: str | None) -> tuple[str, Shot]:
+def _row(result: Result, names: TrunkNames, item: str | None) -> tuple[str, Shot]:
     trunk = _trunk(result, names, item)
     planned = names.plan.trunks[trunk].wavelengths_nm
     if result.nm is None and len(planned) != 1:

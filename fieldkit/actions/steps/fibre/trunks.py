@@ -1,4 +1,4 @@
-"""A trunk's next attempt: new results, what still stands of its last one, and no trace used twice."""
+"""Builds a trunk's next attempt from new results and the valid part of its last attempt."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from functools import cache
 
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.steps.fibre.sort_files import Found
+from fieldkit.actions.steps.fibre.sort_files import FibreResult
 from fieldkit.actions.work.attempts import Submission
 from fieldkit.common.errors import BadInput
 from fieldkit.readers.sor import read_sor
@@ -23,11 +23,11 @@ from fieldkit.rules.steps.fibre.trace import Trace
 
 
 class NeedsSerial(BadInput):
-    """The same results can be recorded once the OTDR is named."""
+    """The results name no OTDR. They can be given again with its serial."""
 
 
 def trace_of(project: Project, attempt: Attempt, shot: Shot) -> Trace | None:
-    """None for a result with no trace, or with one that has not reached this laptop."""
+    """Load a shot's trace. None if it has none, or the file has not reached this laptop."""
     if shot.events is None or shot.file is None:
         return None
     file = attempt.record.files[shot.file]
@@ -36,7 +36,7 @@ def trace_of(project: Project, attempt: Attempt, shot: Shot) -> Trace | None:
 
 
 def standing(progress: RackProgress, step: Step, item: str) -> Attempt | None:
-    """The trunk's last measurement, unless the trunk, its plan or the OTDR's standing has changed since."""
+    """The trunk's last attempt, unless the trunk, its plan or the OTDR's calibration changed since."""
     current = progress.history.attempts_at(step.id, item).current
     if len(current) != 1 or "shots" not in current[0].readings:
         return None
@@ -47,14 +47,14 @@ def standing(progress: RackProgress, step: Step, item: str) -> Attempt | None:
 
 
 def fibres_due(progress: RackProgress, step: Step, item: str) -> list[int]:
-    """The fibres that have not passed, or all where the last results no longer stand."""
+    """The fibres that have not passed, or all of them if the last results are out of date."""
     last = fibres_in(progress, standing(progress, step, item))
     good = {fibre.number for fibre in last if fibre.letter == PASSED}
     used = terms_of(step, progress.plan, item).used
     return [number for number in used if number not in good] or used
 
 
-def repeats(attempt: Attempt | None, found: Sequence[Found]) -> bool:
+def repeats(attempt: Attempt | None, found: Sequence[FibreResult]) -> bool:
     """Whether the attempt already holds these very results, and no others for their fibres."""
     slots = {one.shot.slot for one in found}
     old = [shot for shot in shots_in(attempt.readings) if shot.slot in slots] if attempt else []
@@ -62,19 +62,19 @@ def repeats(attempt: Attempt | None, found: Sequence[Found]) -> bool:
 
 
 def flag_reuse(
-    project: Project, progress: RackProgress, step: Step, trunks: Mapping[str, Sequence[Found]]
-) -> dict[str, list[Found]]:
-    """A measurement that serves another fibre too, in this rack or any other, gets a flaw."""
+    project: Project, progress: RackProgress, step: Step, trunks: Mapping[str, Sequence[FibreResult]]
+) -> dict[str, list[FibreResult]]:
+    """Mark each result that is also used for another fibre, in this rack or any other."""
     holders: dict[str, set[tuple[str, Slot]]] = {}
     for item, found in trunks.items():
         for one in found:
             if one.shot.mark:
                 holders.setdefault(one.shot.mark, set()).add((item, one.shot.slot))
-    abroad: dict[str, list[OtherAttempt]] = {}
+    other_racks: dict[str, list[OtherAttempt]] = {}
     marks = {one.file.mark for found in trunks.values() for one in found if one.file}
     for other in project.elsewhere(progress.rack, marks):
         for file in () if other.data.get("withdrawn") else other.record.files:
-            abroad.setdefault(mark_of(file), []).append(other)
+            other_racks.setdefault(mark_of(file), []).append(other)
 
     @cache
     def shots_by_mark(attempt: Attempt) -> dict[str, list[Shot]]:
@@ -95,9 +95,9 @@ def flag_reuse(
             trunk, (fibre, _, _) = min(others)
             return f"{progress.plan.item_name(trunk)} fibre {fibre}"
         # The rack at a trunk's other end shares its results.
-        return next((f"rack {other.rack}" for other in abroad.get(mark, ()) if other.item != item), "")
+        return next((f"rack {other.rack}" for other in other_racks.get(mark, ()) if other.item != item), "")
 
-    def flagged(item: str, one: Found) -> Found:
+    def flagged(item: str, one: FibreResult) -> FibreResult:
         where = elsewhere(item, one.shot.slot, one.file.mark) if one.file and not one.shot.flaw else ""
         flaw = f"its result is used twice, here and for {where}. Retest it"
         return replace(one, shot=replace(one.shot, flaw=flaw)) if where else one
@@ -106,9 +106,14 @@ def flag_reuse(
 
 
 def entry_for(
-    project: Project, last: Attempt | None, item: str, found: Sequence[Found], source: Source, note: str = ""
+    project: Project,
+    last: Attempt | None,
+    item: str,
+    found: Sequence[FibreResult],
+    source: Source,
+    note: str = "",
 ) -> Submission:
-    """The new results, with those of the `last` attempt that they do not replace."""
+    """Build a submission from new results and those of `last` that they do not replace."""
     kept = _carried(project, last, found) if last else []
     if last and source is not Source.TYPED and any(one.file is None for one in kept):
         source, note = Source.TYPED, last.note
@@ -128,16 +133,16 @@ def entry_for(
     return Submission(to_readings(shots), source, item, [file for _, file in files.values()], used, note)
 
 
-def _carried(project: Project, last: Attempt, found: Sequence[Found]) -> list[Found]:
+def _carried(project: Project, last: Attempt, found: Sequence[FibreResult]) -> list[FibreResult]:
     slots, fibres = {one.shot.slot for one in found}, {one.shot.fibre for one in found}
     kept = []
     for shot in shots_in(last.readings):
         if shot.slot in slots or (shot.flaw and shot.fibre in fibres):
             continue
         if shot.file is None:
-            kept.append(Found(shot, None))
+            kept.append(FibreResult(shot, None))
             continue
         file = last.record.files[shot.file]
         if (content := project.attachments.read(file["sha256"])) is not None:
-            kept.append(Found(shot, Attachment(file["name"], content, mark_of(file))))
+            kept.append(FibreResult(shot, Attachment(file["name"], content, mark_of(file))))
     return kept

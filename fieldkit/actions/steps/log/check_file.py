@@ -27,12 +27,13 @@ SETTINGS = {
 
 
 def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
+    """Judge a log file, folder or archive for `fieldkit check log`."""
     return judge_logs(read_paths([path]), settings)
 
 
 def judge_logs(logs: Logs, settings: Mapping[str, str]) -> Judgement:
-    """Each node that the logs show is judged by itself."""
-    terms = _terms(settings)
+    """Judge each node in the logs separately, and give the worst verdict."""
+    spec = _requirements(settings)
     groups: dict[str, dict[str, node_matching.NodeCapture]] = {}
     owners: dict[str, str] = {}
     for capture in sorted(logs.captures, key=lambda one: not one.host):
@@ -41,7 +42,7 @@ def judge_logs(logs: Logs, settings: Mapping[str, str]) -> Judgement:
         owners |= dict.fromkeys(capture.uuids, name)
         groups.setdefault(name, {}).setdefault(capture.digest, capture)
     judged = {
-        name or next(iter(group.values())).file: _judged(list(group.values()), terms)
+        name or next(iter(group.values())).file: _judged(list(group.values()), spec)
         for name, group in groups.items()
     }
     if len(judged) == 1:
@@ -63,10 +64,10 @@ def judge_logs(logs: Logs, settings: Mapping[str, str]) -> Judgement:
     return Judgement(verdict, reasons, judgement.facts, judgement.marginal and verdict is Verdict.PASS)
 
 
-def _judged(captures: list[node_matching.NodeCapture], terms: LogRequirements) -> Judgement:
-    used = node_matching.current(captures, CAPABILITIES, int(terms.seconds or 1))
+def _judged(captures: list[node_matching.NodeCapture], spec: LogRequirements) -> Judgement:
+    used = node_matching.current(captures, CAPABILITIES, int(spec.seconds or 1))
     outputs: list[Output] = [output for capture in used for output in capture.outputs]
-    judgement = judge_alone(outputs, terms)
+    judgement = judge_alone(outputs, spec)
     main = next((output for output in outputs if not shows(output, "gpu-errors")), outputs[0])
     facts: dict[str, Any] = {"tool": tool(main), "format": main["format"]}
     listing = [len(output["gpus"]) for output in outputs if "gpus" in output]
@@ -76,7 +77,7 @@ def _judged(captures: list[node_matching.NodeCapture], terms: LogRequirements) -
     return replace(judgement, facts={**facts, **judgement.facts, "outputs": outputs})
 
 
-def _terms(settings: Mapping[str, str]) -> LogRequirements:
+def _requirements(settings: Mapping[str, str]) -> LogRequirements:
     only(settings, SETTINGS, "A log")
     values: dict[str, Any] = {}
     for name, typed in settings.items():

@@ -12,13 +12,15 @@ from fieldkit.rules.steps.log import check_name
 from fieldkit.rules.steps.log.checks import CHECKS
 from fieldkit.rules.steps.log.gpus import domains
 from fieldkit.rules.steps.log.inventory import inventory
-from fieldkit.rules.steps.log.node_matching import Known, host_of
+from fieldkit.rules.steps.log.node_matching import KnownNodes, host_of
 from fieldkit.rules.steps.log.outputs import gpu_uuids
 
 BASELINES = ("baseline-inventory", "catalogue")
 
 
 class EarlierAttempts:
+    """Looks up host names, hardware IDs and baselines in a rack's log attempts."""
+
     def __init__(self, progress: RackProgress) -> None:
         self.progress = progress
         steps = [step for step in progress.steps.values() if step.step.kind == "log"]
@@ -31,8 +33,9 @@ class EarlierAttempts:
             if attempt.counts and not attempt.void and attempt.item and "outputs" in attempt.readings
         ]
 
-    def known(self, step: Step) -> Known:
-        known = Known()
+    def known(self, step: Step) -> KnownNodes:
+        """What is known of each node, for matching new logs at this step."""
+        known = KnownNodes()
         for check, attempt in self._attempts:
             slot, readings = attempt.item or "", attempt.readings
             known.owners |= dict.fromkeys(readings.get("ids", ()), slot)
@@ -58,7 +61,7 @@ class EarlierAttempts:
         return hosts
 
     def baseline(self, check: str, item: str | None) -> dict[str, Any]:
-        """Those parts of a node's inventory before the move, or of the rack's, that this check compares."""
+        """The parts of the inventory before the move that this check compares."""
         dispatch = self.progress.procedure.with_role("dispatch")
         left = (
             [attempt for attempt in self.progress[dispatch.id].attempts if attempt.passed] if dispatch else []
@@ -78,7 +81,7 @@ class EarlierAttempts:
         return {name: node[name] for name in CHECKS[check].compares if name in node}
 
     def standing(self, step: Step, item: str | None) -> Attempt | None:
-        """The attempt that more logs can add to."""
+        """The current passed or inconclusive attempt, to which more logs can be added."""
         cell = self.progress[step.id].cells[item]
         attempt = cell.latest if cell.state in (State.PASSED, State.INCONCLUSIVE) else None
         return attempt if attempt and not attempt.void and "outputs" in attempt.readings else None

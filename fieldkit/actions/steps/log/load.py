@@ -20,8 +20,8 @@ MAX_TOTAL_BYTES = 512 * MB
 _ARCHIVES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".zip")
 
 
-class Kept(NamedTuple):
-    """A file as it is attached."""
+class LogFile(NamedTuple):
+    """A log file as it will be attached to an attempt."""
 
     name: str
     content: bytes
@@ -30,8 +30,10 @@ class Kept(NamedTuple):
 
 @dataclass
 class Logs:
+    """Everything that was read from the given files."""
+
     captures: list[NodeCapture] = field(default_factory=list)
-    files: dict[str, Kept] = field(default_factory=dict)  # by each capture's `file`
+    files: dict[str, LogFile] = field(default_factory=dict)  # by each capture's `file`
     unknown: list[str] = field(default_factory=list)  # files of no tool that is known
     damaged: list[str] = field(default_factory=list)  # messages for those that could not be read
 
@@ -41,6 +43,7 @@ class Logs:
 
 
 def read_paths(paths: Sequence[Path], report: Reporter = silent) -> Logs:
+    """Read logs from files, folders and archives."""
     members: list[ArchiveFile] = []
     for path in paths:
         room = MAX_TOTAL_BYTES - sum(len(member.content) for member in members)
@@ -58,6 +61,7 @@ def read_paths(paths: Sequence[Path], report: Reporter = silent) -> Logs:
 
 
 def read_paste(text: str) -> Logs:
+    """Read logs from pasted text."""
     content = text.encode(errors="replace")
     if len(content) > MAX_BYTES:
         raise BadInput(f"The paste is larger than the limit of {MAX_BYTES // MB} MB. Paste less at a time.")
@@ -65,6 +69,7 @@ def read_paste(text: str) -> Logs:
 
 
 def read_members(members: Sequence[ArchiveFile], what: str, report: Reporter = silent) -> Logs:
+    """Read logs from files in memory, unpacking archives. `what` names them in errors."""
     logs, room, count = Logs(), MAX_TOTAL_BYTES, MAX_FILES
     for done, member in enumerate(members):
         report(done, len(members), member.name)
@@ -105,7 +110,7 @@ def _add(logs: Logs, log: ArchiveFile, kept: ArchiveFile) -> None:
     if captures:
         logs.captures += captures
         # Marked by its text, so that a log is still known after it was saved in another encoding or repacked.
-        logs.files[name] = Kept(PurePosixPath(kept.name).name, kept.content, f"log:{captures[0].digest}")
+        logs.files[name] = LogFile(PurePosixPath(kept.name).name, kept.content, f"log:{captures[0].digest}")
     else:
         logs.unknown.append(name)
 

@@ -20,7 +20,7 @@ _Run = tuple[int, str, str]  # seconds from the start, the command, its output
 def synthetic_logs(
     plan: RackPlan, check: str, when: datetime, dead_nvlink: bool = False
 ) -> list[ArchiveFile]:
-    """One file for each node, and nccl.log where the step takes one."""
+    """Make a step's logs: one file for each node, and nccl.log where the step takes one."""
     nodes = [SyntheticNode(plan, place) for place in range(len(plan.nodes))]
     members = []
     for node in nodes if check != "nccl" else ():
@@ -236,7 +236,7 @@ class SyntheticNode:
 
 
 def all_reduce(nodes: list[SyntheticNode], share: float = 1) -> str:
-    """`share` is the part of the rack's full bandwidth that the run reaches."""
+    """Make an all-reduce log that reaches `share` of the rack's full bandwidth."""
     ranks = [(node.host, gpu) for node in nodes for gpu in node.gpus]
     peak = (
         max(830 if nodes[0].blackwell else 370, 1.2 * float(nodes[0].plan.number("min_busbw") or 0)) * share

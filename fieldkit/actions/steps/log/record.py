@@ -1,4 +1,4 @@
-"""Logs become attempts: one for each node that they are from, or one for the rack."""
+"""Records logs as attempts: one for each node that they are from, or one for the rack."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -25,12 +25,14 @@ from fieldkit.rules.steps.log.requirements import listed
 
 
 class Unplaced(BadInput):
-    """The same logs are taken once their node is named."""
+    """The logs do not say which node they are from. They can be given again with `item`."""
 
 
 @dataclass
 class Given:
-    attempts: list[Attempt] = field(default_factory=list)  # new, or standing already on the same logs
+    """The result of giving logs to a step."""
+
+    attempts: list[Attempt] = field(default_factory=list)  # new, or already recorded from the same logs
     skipped: list[str] = field(default_factory=list)  # a sentence for each file that was not used
     waiting: list[str] = field(default_factory=list)  # the names of the nodes with no result yet
 
@@ -40,7 +42,7 @@ class Given:
 
 
 def give(project: Project, rack: str, step_id: str, logs: Logs, item: str | None = None) -> Given:
-    """`item` is the node for logs that do not say whose they are. With it, other nodes' logs are left out."""
+    """Record logs at a step. With `item`, unnamed logs are that node's and other nodes' are skipped."""
     if not project.practice and (made_up := [one.file for one in logs.captures if one.synthetic]):
         raise Refused(
             f"{listed(made_up)}: synthetic, and only a practice project takes that. Collect real logs."
@@ -80,7 +82,7 @@ class _LogBatch:
             attempts.refuse(self.progress, self.step, self.progress.obstacles(self.step.id))
         if self.item is not None:
             attempts.check_item(self.progress, self.step, self.item)
-        own, shared = self._sorted()
+        own, shared = self._by_node()
         slots = list(own) or ([] if not shared else [self.item] if self.item else list(cells))
         made = {slot: self._entry(slot, own.get(slot, []), shared) for slot in slots}
         entries = self._with_domain(self._of_this_rack([entry for entry in made.values() if entry]))
@@ -98,8 +100,8 @@ class _LogBatch:
         self.skipped += dict.fromkeys(self.spent)
         return fresh
 
-    def _sorted(self) -> tuple[dict[str | None, list[NodeCapture]], list[NodeCapture]]:
-        """Each node's own captures, and those of the whole rack."""
+    def _by_node(self) -> tuple[dict[str | None, list[NodeCapture]], list[NodeCapture]]:
+        """Split the captures into each node's own and those of the whole rack."""
         own: list[NodeCapture] = []
         shared: list[NodeCapture] = []
         for capture in self.logs.captures:
@@ -125,11 +127,12 @@ class _LogBatch:
         given = {one.file: self.files[one.file] for one in (*own, *shared)}
         marks = {file.mark for file in given.values()}
         stale = {
-            name: self._spent(slot, [file]) or self._split(slot, file, marks) for name, file in given.items()
+            name: self._already_used(slot, [file]) or self._partial_resubmission(slot, file, marks)
+            for name, file in given.items()
         }
         fresh_own, fresh_shared = ([one for one in some if not stale[one.file]] for some in (own, shared))
         for offered, fresh in ((own, fresh_own), (shared, fresh_shared)):
-            # Old logs beside new ones are passed over without a word.
+            # Old logs beside new ones are skipped silently.
             self.spent += [] if fresh else [why for one in offered for why in stale[one.file]]
         if not (fresh_own if own else fresh_shared):
             return None
@@ -160,15 +163,15 @@ class _LogBatch:
         readings = {name: value for name, value in readings.items() if value} | {"outputs": outputs}
         return Submission(readings, Source.FILE, slot, list({file.mark: file for file in files}.values()))
 
-    def _spent(self, slot: str | None, files: Sequence[Attachment]) -> list[str]:
+    def _already_used(self, slot: str | None, files: Sequence[Attachment]) -> list[str]:
         return [why for file in files for why in self.staleness.spent(slot, file.mark, file.name)]
 
     def _reused(self, slot: str | None, capture: NodeCapture) -> list[str]:
         readings = as_stored({"outputs": capture.outputs, "ids": sorted(capture.ids)})
         return self.staleness.reused(slot, NodeLogs(readings, (), slot))
 
-    def _split(self, slot: str | None, file: Attachment, given: set[str]) -> list[str]:
-        """Leaving out the log that showed a fault must not turn the others into a pass."""
+    def _partial_resubmission(self, slot: str | None, file: Attachment, given: set[str]) -> list[str]:
+        """Refuse part of a failed attempt's files, so that omitting the faulty log cannot pass."""
         for failed in self.progress.history.attempts_at(self.step.id, slot).unanswered:
             marks = set(map(mark_of, failed.record.files))
             if file.mark in marks and not marks <= given:
@@ -187,7 +190,7 @@ class _LogBatch:
     def _earlier(
         self, slot: str | None, outputs: list[Output]
     ) -> tuple[Attempt, list[Output], list[Attachment]] | None:
-        """Logs can be given one at a time, so a node keeps what its standing attempt showed."""
+        """The outputs and files kept from the current attempt, since logs can be given one by one."""
         attempt = self.past.standing(self.step, slot)
         if attempt is None:
             return None
@@ -198,12 +201,12 @@ class _LogBatch:
             if (content := self.project.attachments.read(file["sha256"])) is None:
                 return None
             files.append(Attachment(file["name"], content, mark_of(file)))
-        if not kept or (before and not now <= before) or self._spent(slot, files):
+        if not kept or (before and not now <= before) or self._already_used(slot, files):
             return None
         return attempt, kept, files
 
     def _with_domain(self, entries: list[Submission]) -> list[Submission]:
-        """Trays on one spine must share an NVLink domain: that of those which passed, or else of most."""
+        """Add the NVLink domain that trays must share: that of those which passed, or of most."""
         if self.progress.plan.text("spine") != "yes" or self.check not in ("gpus", "nvlink"):
             return entries
         found = self.past.domains(self.step, {entry.item for entry in entries})

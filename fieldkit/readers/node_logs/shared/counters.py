@@ -5,7 +5,7 @@ from typing import Any
 
 
 def counter_facts(counters: Mapping[str, Mapping[str, int]]) -> dict[str, Any]:
-    """Zeros are left out of each place, so `counted` says which counters were read."""
+    """Build an output's `counters`, without zeros, and `counted`, the names that were read."""
     names = sorted({name for counts in counters.values() for name in counts})
     return {
         "counted": names,

@@ -1,4 +1,4 @@
-"""A saved terminal, cut into the output of each command, with the host and time that it shows."""
+"""Splits a saved terminal session into each command's output, with its host and time."""
 
 import re
 from bisect import bisect_right
@@ -28,18 +28,21 @@ _STAMP_WITHIN = 100_000  # characters
 
 
 def clean(text: str) -> str:
-    """Without colours, indentation, empty lines or a chat's code fences, which all vary with the paste."""
+    """Strip colours, indentation, empty lines and code fences, which all vary with the paste."""
     lines = _ESCAPE.sub("", text).replace("\xa0", " ").splitlines()
     return "\n".join(line for line in map(str.strip, lines) if line and not line.startswith("```"))
 
 
 def within_limit(file: str, count: int) -> None:
+    """Refuse a file with too many commands or devices."""
     if count > MAX_ENTRIES:
         raise BadInput(f"{file} holds more than {MAX_ENTRIES:,} commands or devices. Give a smaller part.")
 
 
 @dataclass(frozen=True)
 class Section:
+    """One command's output, without indentation or empty lines."""
+
     text: str
     file: str
     command: str = ""
@@ -61,7 +64,7 @@ class Section:
 
     @cached_property
     def dates(self) -> list[tuple[int, int]]:
-        """The place and time of each line that `date` printed."""
+        """The offset and time of each line that `date` printed."""
         found = ((line.start(), moment(line[0])) for line in _DATE_LINE.finditer(self.text))
         return [(place, time) for place, time in found if time is not None]
 
@@ -71,6 +74,7 @@ class Section:
         return moment(found[0]) if (found := _STAMP.search(self.text, 0, _STAMP_WITHIN)) else None
 
     def time_at(self, place: int) -> int | None:
+        """The time of the last `date` line before this offset, or else the section's."""
         before = bisect_right(self.dates, place, key=lambda date: date[0])
         return self.dates[before - 1][1] if before else self.time
 
@@ -122,7 +126,7 @@ def sections(text: str, file: str, commands: Sequence[str]) -> Iterator[Section]
 
 
 def _by_host(section: Section) -> Iterator[Section]:
-    """pdsh and clush put the host's name before every line."""
+    """Split the output of pdsh or clush, which put the host's name before every line."""
     hosts: dict[str, list[str]] = {}
     for line in section.lines:
         if found := _PREFIXED.match(line):

@@ -1,4 +1,4 @@
-"""What the forms of nvidia-smi share: one GPU's facts, whichever form gave them."""
+"""Helpers for every form of nvidia-smi output."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -28,7 +28,7 @@ _REPAIRS = {
 
 
 def slowdowns(active: Iterable[str] = (), mask: int = 0) -> list[str]:
-    """`active` holds the names of active reasons, in any form's spelling."""
+    """Name the slowdowns that are faults, from active reasons in any spelling or from a bit mask."""
     names = tuple(re.sub(r"[^a-z]", "", name.lower()) for name in active)
     return [
         title
@@ -38,12 +38,13 @@ def slowdowns(active: Iterable[str] = (), mask: int = 0) -> list[str]:
 
 
 def total(counts: Iterable[str]) -> int | None:
+    """Sum the counts that are numbers. None if none is."""
     found = [count for count in map(whole, counts) if count is not None]
     return sum(found) if found else None
 
 
 def gpu_facts(values: Mapping[str, str], **more: object) -> dict[str, Any]:
-    """Unknown values are left out."""
+    """Build one GPU's entry from its printed values. Unknown values are left out."""
     facts: dict[str, Any] = {name: known(values.get(name)) for name in (*_TEXTS, *_FABRIC)}
     facts |= {name: whole(values.get(name)) for name in _WHOLE}
     facts["repairs"] = [

@@ -18,7 +18,7 @@ _UNLISTED = "is not detected. Check the cords' lengths, or lower the OTDR's loss
 
 @dataclass(frozen=True)
 class LinkLayout:
-    """What is known of the trunk. A trace judged with no plan may know none of it."""
+    """A trunk's planned connector pairs and length. Either may be unknown."""
 
     pairs: int | None = None
     length: int | None = None
@@ -26,18 +26,18 @@ class LinkLayout:
 
 @dataclass(frozen=True)
 class Joint:
-    """A place that loses light: one connector pair, several merged, or with no pairs an extra event."""
+    """A point of loss: one connector pair, several merged, or another event if `pairs` is 0."""
 
     at_mm: int | None  # from the trunk's first connector; None in typed results
     loss: int | None
     pairs: int = 1
-    why: str = ""  # there is no loss
+    why: str = ""  # why `loss` is None
     name: str = ""
 
 
 @dataclass
 class Link:
-    """One fibre at one wavelength."""
+    """The joints and findings of one fibre at one wavelength."""
 
     nm: int
     joints: list[Joint] = field(default_factory=list)
@@ -55,12 +55,12 @@ class Link:
 
     @property
     def total(self) -> int:
-        """End to end, as far as it was measured."""
+        """The end-to-end loss, as far as it was measured."""
         return self.fibre_loss + sum(joint.loss or 0 for joint in self.joints)
 
 
 def link_of(shot: Shot, layout: LinkLayout) -> Link:
-    """With its joints in order from the trunk's end A, whichever end it was shot from."""
+    """Find a shot's joints, ordered from the trunk's end A whichever end it was shot from."""
     link = _as_shot(shot, layout)
     if shot.end == "B":
         if shot.events and shot.launch != shot.receive:
@@ -173,7 +173,7 @@ class _Search:
         return end.at_mm, "cannot be measured with no receive cord. Use one, and give its length"
 
     def _is_ghost(self, event: TraceEvent) -> bool:
-        """An echo between two earlier reflections, with almost no loss."""
+        """Whether the event is an echo between two earlier reflections, with almost no loss."""
         if not event.reflects or abs(event.loss) > _GHOST_LOSS:
             return False
         before = [e.at_mm for e in self.events if e.reflects and e.at_mm < event.at_mm]

@@ -24,6 +24,8 @@ _Key = tuple[str, ...]
 
 
 class FibreAddress(NamedTuple):
+    """The trunk, fibre and end that a trace belongs to."""
+
     trunk: str
     fibre: int
     end: str
@@ -42,11 +44,13 @@ def fibre_in(text: str, nm: int = 0) -> int | None:
 
 
 def _key(text: str) -> _Key:
-    """T3, t-03 and T_003 are one name."""
+    """Normalise a name, so that T3, t-03 and T_003 are equal."""
     return tuple(word.lstrip("0") for word in _WORD.findall(fold(text)))
 
 
-class Names:
+class TrunkNames:
+    """Finds a rack's trunks in file names and trace IDs."""
+
     def __init__(self, plan: RackPlan, racks: Iterable[str] = ()) -> None:
         """`racks` are the project's rack names, by which another rack's traces are told apart."""
         self.plan = plan
@@ -95,7 +99,7 @@ class Names:
             raise BadInput(f"it is named for rack {self._others[min(named)]}, not {self.plan.name}")
 
     def place(self, path: str, trace: Trace, item: str | None = None) -> FibreAddress:
-        """`item` is the trunk for a trace that names none. Raises BadInput with what is unclear."""
+        """Work out a trace's address, or raise BadInput. `item` is the trunk if it names none."""
         *folders, stem = re.sub(r"\.sor$", "", path, flags=re.IGNORECASE).split("/")
         named, rest = self.trunk_in(stem)
         for folder in reversed(folders):

@@ -23,6 +23,8 @@ _SAME_PLACE_MM = 3000
 
 @dataclass(frozen=True)
 class FibreLimits:
+    """What one trunk's fibres are judged against."""
+
     limit: int
     layout: LinkLayout = field(default_factory=LinkLayout)
     wavelengths: tuple[int, ...] = ()  # with none, any will do
@@ -37,6 +39,8 @@ class FibreLimits:
 
 @dataclass
 class Fibre:
+    """One fibre's shots and findings."""
+
     number: int
     shots: list[Shot] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
@@ -65,43 +69,50 @@ class Fibre:
 
 @dataclass(frozen=True)
 class LossChange:
+    """How a fibre's loss changed since the baseline."""
+
     rise: int  # of the pair that rose most
     cautions: tuple[str, ...]  # what was set differently, and so weakens the comparison
 
 
 def is_marginal(loss: int, limit: int) -> bool:
+    """Whether a loss is over 90% of the limit."""
     return loss * 10 > limit * _MARGINAL_TENTHS
 
 
 def spans(numbers: Iterable[int]) -> str:
-    """Such as "1-4, 7"."""
+    """Write numbers as ranges, such as "1-4, 7"."""
     runs = [[n for _, n in run] for _, run in groupby(enumerate(sorted(numbers)), lambda at: at[1] - at[0])]
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
-def judge_fibres(terms: FibreLimits, shots: Sequence[Shot]) -> list[Fibre]:
+def judge_fibres(limits: FibreLimits, shots: Sequence[Shot]) -> list[Fibre]:
+    """Judge every fibre of a trunk from its shots."""
     marks = Counter(shot.mark for shot in shots if shot.mark)
-    fibres = [Fibre(number, unused=number in terms.unused) for number in range(1, terms.fibres + 1)]
+    fibres = [Fibre(number, unused=number in limits.unused) for number in range(1, limits.fibres + 1)]
     for shot in shots:
         if marks[shot.mark] > 1 and not shot.flaw:
             shot = replace(shot, flaw="its trace is used twice in this trunk. Retest it")
-        if 1 <= shot.fibre <= terms.fibres:
+        if 1 <= shot.fibre <= limits.fibres:
             fibres[shot.fibre - 1].shots.append(shot)
     for fibre in fibres:
         if not fibre.unused:
-            _judge_fibre(fibre, terms)
+            _judge_fibre(fibre, limits)
     return fibres
 
 
-def judge_continuity(terms: FibreLimits, dark: Collection[int]) -> list[Fibre]:
+def judge_continuity(limits: FibreLimits, dark: Collection[int]) -> list[Fibre]:
+    """Judge every fibre from a continuity test, in which the `dark` ones passed no light."""
     return [
-        Fibre(n, unused=n in terms.unused, fails=["no light passes"] if n in dark and n in terms.used else [])
-        for n in range(1, terms.fibres + 1)
+        Fibre(
+            n, unused=n in limits.unused, fails=["no light passes"] if n in dark and n in limits.used else []
+        )
+        for n in range(1, limits.fibres + 1)
     ]
 
 
-def verdict_on(terms: FibreLimits, fibres: Sequence[Fibre], *, continuity: bool = False) -> Judgement:
-    """The trunk's."""
+def verdict_on(limits: FibreLimits, fibres: Sequence[Fibre], *, continuity: bool = False) -> Judgement:
+    """Combine the fibres' findings into the trunk's judgement."""
     links = [link for fibre in fibres for link in fibre.links]
     two_way = bool(links) and all(link.two_way for link in links)
     facts: dict[str, Any] = {
@@ -115,20 +126,20 @@ def verdict_on(terms: FibreLimits, fibres: Sequence[Fibre], *, continuity: bool 
         facts |= {"worst_db": thousandths(losses[worst]), "worst_fibre": worst}
         facts["summary"] = f"worst {decibels(losses[worst])} dB, on fibre {worst}; {facts['method']}"
     elif continuity:
-        facts["summary"] = f"light passes {facts['map'].count(PASSED)} of {len(terms.used)} fibres"
-    idle = [] if terms.used else ["The plan leaves no fibre of this trunk in use. Correct the plan."]
+        facts["summary"] = f"light passes {facts['map'].count(PASSED)} of {len(limits.used)} fibres"
+    idle = [] if limits.used else ["The plan leaves no fibre of this trunk in use. Correct the plan."]
     return Judgement.of(
         fails=_sentences((fibre.number, fibre.fails) for fibre in fibres),
         doubts=[*_sentences((fibre.number, fibre.doubts) for fibre in fibres), *idle],
         notes=_sentences((fibre.number, fibre.notes) for fibre in fibres),
         facts=facts,
-        marginal=any(is_marginal(loss, terms.limit) for loss in losses.values())
+        marginal=any(is_marginal(loss, limits.limit) for loss in losses.values())
         or any(fibre.coarse for fibre in fibres),
     )
 
 
 def _sentences(remarks: Iterable[tuple[int, list[str]]]) -> list[str]:
-    """What holds for several fibres is said once."""
+    """Write each remark once, with all the fibres that it applies to."""
     holders: dict[str, set[int]] = {}
     for number, texts in remarks:
         for text in texts:
@@ -136,11 +147,11 @@ def _sentences(remarks: Iterable[tuple[int, list[str]]]) -> list[str]:
     return [f"{plural('Fibre', len(all_))} {spans(all_)}: {text}." for text, all_ in holders.items()]
 
 
-def _judge_fibre(fibre: Fibre, terms: FibreLimits) -> None:
+def _judge_fibre(fibre: Fibre, limits: FibreLimits) -> None:
     shot_at = sorted({shot.nm for shot in fibre.shots})
-    lacking = [nm for nm in terms.wavelengths if nm not in shot_at]
-    wrong = [nm for nm in shot_at if terms.wavelengths and not _same_fibre_type(nm, terms.wavelengths)]
-    fibre.missing = not fibre.shots or (bool(lacking) and set(shot_at) <= set(terms.wavelengths))
+    lacking = [nm for nm in limits.wavelengths if nm not in shot_at]
+    wrong = [nm for nm in shot_at if limits.wavelengths and not _same_fibre_type(nm, limits.wavelengths)]
+    fibre.missing = not fibre.shots or (bool(lacking) and set(shot_at) <= set(limits.wavelengths))
     if not fibre.shots:
         fibre.doubts.append("missing")
     elif fibre.missing:
@@ -155,19 +166,19 @@ def _judge_fibre(fibre: Fibre, terms: FibreLimits) -> None:
         fibre.doubts += [shot.flaw for shot in shots if shot.flaw]
         for shot in shots:
             if shot.stated != NOTHING_STATED:
-                _judge_stated(fibre, shot, terms, judged=nm not in wrong)
+                _judge_stated(fibre, shot, limits, judged=nm not in wrong)
         if any(event.edited for shot in shots for event in shot.events or ()):
             fibre.notes.append("events were added or moved by hand")
-        if nm in wrong and lacking != list(terms.wavelengths):
+        if nm in wrong and lacking != list(limits.wavelengths):
             continue
-        links = [link_of(shot, terms.layout) for shot in shots]
+        links = [link_of(shot, limits.layout) for shot in shots]
         ends = [shot.end for shot in shots]
         if len(set(ends)) < len(ends):
             fibre.notes.append("it has several results, and the worst decides")
         elif len(links) == 2 and (mean := _both_ways(*links)):
             links = [mean]
         for link in links:
-            _judge_link(link, terms)
+            _judge_link(link, limits)
             at = f"at {nm} nm " if len(shot_at) > 1 else ""
             fibre.links.append(link)
             fibre.fails += [at + text for text in link.fails]
@@ -182,8 +193,8 @@ def _judge_fibre(fibre: Fibre, terms: FibreLimits) -> None:
         ]
 
 
-def _judge_stated(fibre: Fibre, shot: Shot, terms: FibreLimits, *, judged: bool) -> None:
-    stated, limit, link = shot.stated, terms.limit, link_of(shot, terms.layout)
+def _judge_stated(fibre: Fibre, shot: Shot, limits: FibreLimits, *, judged: bool) -> None:
+    stated, limit, link = shot.stated, limits.limit, link_of(shot, limits.layout)
     fibre.notes += [stated.note] if stated.note else []
     if stated.fail:
         fibre.fails.append(f"the table itself reports a fail, with {stated.fail}")
@@ -194,17 +205,17 @@ def _judge_stated(fibre: Fibre, shot: Shot, terms: FibreLimits, *, judged: bool)
             f"a column that was ignored could be a loss of {decibels(stated.ignored)} dB, over the limit of "
             f"{decibels(limit)}. Clean it and retest, or export the pairs' losses alone"
         )
-    if terms.budget is not None and stated.total > terms.budget:
+    if limits.budget is not None and stated.total > limits.budget:
         fibre.fails.append(
             f"the table's total loss is {decibels(stated.total)} dB, over the budget of "
-            f"{decibels(terms.budget)}"
+            f"{decibels(limits.budget)}"
         )
     elif stated.total - link.total > limit:
         fibre.doubts.append(
             f"the table's total loss is {decibels(stated.total)} dB, but its pairs and the fibre explain "
             f"only {decibels(link.total)}. Look for the rest in a trace"
         )
-    planned = terms.layout.length or 0
+    planned = limits.layout.length or 0
     if 0 < stated.length < planned - max(planned // 10, _SHORT_MM):
         fibre.doubts.append(
             f"the table gives its length as {metres(stated.length)} m, and the plan as {metres(planned)} m. "
@@ -229,7 +240,7 @@ def _nanometres(wavelengths: Iterable[int]) -> str:
 
 
 def _counterparts(one: Link, other: Link) -> list[Joint | None]:
-    """For each joint of one, the other's. Event numbers shift, so the ends match and the rest by position."""
+    """Match each joint of `one` to the other's: the ends to the ends, and the rest by position."""
     left, found = dict(enumerate(other.joints)), list[Joint | None]()
     last, other_last = len(one.joints) - 1, len(other.joints) - 1
     for place, joint in enumerate(one.joints):
@@ -245,7 +256,7 @@ def _counterparts(one: Link, other: Link) -> list[Joint | None]:
 
 
 def _both_ways(one: Link, other: Link) -> Link | None:
-    """The signed mean, which cancels a gainer. None where the two do not show the same pairs."""
+    """Average the two directions, which cancels a gainer. None if they show different pairs."""
     partners = _counterparts(one, other)
     lone = [joint for joint in other.joints if not any(joint is partner for partner in partners)]
     unmatched = [joint for joint, partner in zip(one.joints, partners, strict=True) if partner is None]
@@ -281,8 +292,8 @@ def _named(joints: Iterable[Joint]) -> list[Joint]:
     return named
 
 
-def _judge_link(link: Link, terms: FibreLimits) -> None:
-    limit = terms.limit
+def _judge_link(link: Link, limits: FibreLimits) -> None:
+    limit = limits.limit
     link.joints = _named(link.joints)
     for joint in link.joints:
         if joint.loss is None:
@@ -291,7 +302,8 @@ def _judge_link(link: Link, terms: FibreLimits) -> None:
         loses = f"{joint.name} loses {decibels(joint.loss)} dB"
         most = joint.pairs + link.hidden if joint.pairs else 1  # any hidden pair may be merged into this one
         if joint.loss > most * limit:
-            link.fails.append(f"{loses}, over the limit of {f'{most} × ' * (most > 1)}{decibels(limit)}")
+            times = f"{most} × " if most > 1 else ""
+            link.fails.append(f"{loses}, over the limit of {times}{decibels(limit)}")
         elif joint.loss > limit:
             link.doubts.append(f"{loses}, which cannot be shared out among its pairs. Clean them, and retest")
         elif not joint.pairs:
@@ -302,7 +314,7 @@ def _judge_link(link: Link, terms: FibreLimits) -> None:
             link.notes.append(f"{joint.name} is a gainer: only a test from both ends shows its true loss")
     if link.hidden:
         link.doubts.append(
-            f"{link.hidden} of the {terms.layout.pairs} pairs cannot be found: hidden or merged. "
+            f"{link.hidden} of the {limits.layout.pairs} pairs cannot be found: hidden or merged. "
             "Retest with a shorter pulse, or check the plan"
         )
     # A wrong length must not hide a bad connector in a stretch that it calls a cord.
@@ -311,9 +323,9 @@ def _judge_link(link: Link, terms: FibreLimits) -> None:
         for event in link.in_cords
         if event.loss > limit
     ]
-    if terms.budget is not None and link.total > terms.budget:
+    if limits.budget is not None and link.total > limits.budget:
         link.fails.append(
-            f"the link loses {decibels(link.total)} dB, over its budget of {decibels(terms.budget)}"
+            f"the link loses {decibels(link.total)} dB, over its budget of {decibels(limits.budget)}"
         )
 
 
@@ -326,7 +338,7 @@ def _rises(before: Link, after: Link) -> list[tuple[Joint, int]]:
 
 
 def changes(before: Sequence[Fibre], after: Sequence[Fibre]) -> dict[int, LossChange]:
-    """From the baseline, by fibre number. Only the same wavelength is compared."""
+    """Each fibre's change in loss since the baseline, compared at the same wavelength."""
     found = {}
     for old, new in zip(before, after, strict=False):
         rises = [rise for a in old.links for b in new.links if a.nm == b.nm for _, rise in _rises(a, b)]

@@ -27,7 +27,7 @@ def _near(some: Sequence[int | None], others: Sequence[int | None], slack: int) 
 
 
 class TrunkResults(Measurement):
-    """Its parts are fibres. A typed result is one person's word, and is not compared."""
+    """A trunk's results, compared fibre by fibre to detect reuse. Typed ones are not compared."""
 
     noun = "result"
     advice = "Test again, and give only the new results."
@@ -85,7 +85,7 @@ class TrunkResults(Measurement):
         return f"The result for {plural('fibre', len(fibres))} {spans(fibres)}" if fibres else "This result"
 
     def _same_rows(self, other: "TrunkResults") -> list[_Result]:
-        """None where only a few are equal, as two honest tests' can be."""
+        """The rows equal in both tests. Empty if only a few are, as can happen by chance."""
         common = [one for slot, one in self._rows.items() if slot in other._rows]
         # A spreadsheet may have saved one of them with two decimal places in place of three.
         slack = _PLACE // 2 if self._rounded != other._rounded else 0

@@ -21,14 +21,14 @@ class Stated:
     """What a table gives besides the pairs' losses. Each is empty or 0 where it gives none."""
 
     fail: str = ""  # the cell with its own FAIL
-    step: int = 0  # that its losses move in
+    step: int = 0  # the resolution of its losses
     total: int = 0  # end to end
     length: int = 0
     ignored: int = 0  # the most in a column that was ignored by choice, and could be a loss
     note: str = ""  # which columns a person chose
 
     def joined(self, other: "Stated") -> "Stated":
-        """For two rows of one fibre."""
+        """Merge two rows of one fibre."""
         return Stated(*map(max, vars(self).values(), vars(other).values()))
 
 
@@ -37,7 +37,7 @@ NOTHING_STATED = Stated()
 
 @dataclass(frozen=True)
 class Shot:
-    """All that a verdict needs of one trace, or of one row of results."""
+    """One trace or one row of results, reduced to what the verdict needs."""
 
     fibre: int
     nm: int
@@ -50,7 +50,7 @@ class Shot:
     pulse: int = 0  # ns
     index: int = 0  # the group index in hundred-thousandths
     serial: str = ""  # the OTDR's
-    file: int | None = None  # its place among the attempt's files
+    file: int | None = None  # its index among the attempt's files
     mark: str = ""  # the measurement's fingerprint
     flaw: str = ""  # why it cannot count, whatever it shows
     taken: int = field(default=0, compare=False)  # in Unix seconds by the OTDR's clock, if it gave them
@@ -98,6 +98,7 @@ class Cords:
 
 
 def length_in(settings: Mapping[str, str], name: str) -> int | None:
+    """Parse a setting in metres into mm. None if it is not given."""
     if not settings.get(name, "").strip():
         return None
     length = number(settings[name].strip().removesuffix("m"))
@@ -107,6 +108,7 @@ def length_in(settings: Mapping[str, str], name: str) -> int | None:
 
 
 def loss_in(text: str, decimal_comma: bool | None = None) -> int:
+    """Parse a loss in dB into 0.001 dB."""
     loss = number(text.lower().removesuffix("db"), decimal_comma=decimal_comma)
     if not -3 <= loss <= 60:
         raise BadInput(f"{text!r} is not a connector's loss in dB. Write it like 0.35.")
@@ -114,7 +116,7 @@ def loss_in(text: str, decimal_comma: bool | None = None) -> int:
 
 
 def mostly_negative(losses: Iterable[int | None]) -> bool:
-    """Some meters show a loss with a minus sign. Taken for gainers, every one of them would pass."""
+    """Whether losses seem to be written with a minus sign, which would pass them as gainers."""
     return sum(1 if loss < 0 else -1 for loss in losses if loss) > 0
 
 
@@ -124,7 +126,7 @@ _TEXTS = ("end", "serial", "mark", "flaw")
 
 
 def to_readings(shots: Sequence[Shot]) -> dict[str, Any]:
-    """What every shot has in common is written once, since a project holds a million of them."""
+    """Convert shots to stored readings. Shared values are written once, to save space."""
     rows = [{name: value for name, value in vars(shot).items() if value != _DEFAULTS[name]} for shot in shots]
     # These two go beside the shots, since release 0.1 refuses a key that it does not know within one.
     beside = {
@@ -138,6 +140,7 @@ def to_readings(shots: Sequence[Shot]) -> dict[str, Any]:
 
 
 def shots_in(readings: Mapping[str, Any]) -> list[Shot]:
+    """Read shots back from stored readings."""
     try:
         rows = zip(readings.get("shots", ()), chain(readings.get("taken", ()), repeat(0)), strict=False)
         shots = [_shot({**readings.get("setup", {}), **row, "taken": taken}) for row, taken in rows]

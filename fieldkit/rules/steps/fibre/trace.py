@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 _NO_REFLECTANCE = -100_000  # instruments store 0 or the lowest 32-bit number for "none"
 # Below this many points, two different measurements could be equal by chance.
-_TELLING_POINTS = 32
+_UNIQUE_POINTS = 32
 
 
 def thousandths(value: int) -> Decimal:
@@ -19,18 +19,23 @@ def thousandths(value: int) -> Decimal:
 
 
 def in_thousandths(value: Decimal) -> int:
+    """Metres as millimetres, or decibels as thousandths of a decibel."""
     return int(value.scaleb(3).to_integral_value("ROUND_HALF_UP"))
 
 
 def metres(millimetres: int) -> str:
+    """Format a length as metres."""
     return f"{thousandths(millimetres):.1f}"
 
 
 def decibels(loss: int) -> str:
+    """Format a loss as decibels."""
     return f"{thousandths(loss):.3f}"
 
 
 class Checksum(StrEnum):
+    """The state of a SOR file's checksum."""
+
     VERIFIED = "verified"
     UNVERIFIED = "unverified"  # many makers write none, or one that nobody else can repeat
     BROKEN = "broken"  # this maker's checksums do verify, and this one does not
@@ -72,6 +77,8 @@ class TraceEvent(NamedTuple):
 
 @dataclass(frozen=True)
 class Trace:
+    """The contents of one SOR file."""
+
     version: int  # 100, 200 or 210
     cable_id: str
     fibre_id: str
@@ -100,10 +107,10 @@ class Trace:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Names the measurement. Saving it again under another name or ID changes only the file's hash."""
-        told = self.point_count >= _TELLING_POINTS
+        """A hash of the measurement, unchanged by saving it under another name or ID."""
+        unique = self.point_count >= _UNIQUE_POINTS
         measured = (
-            self.points if told else repr((self.acquired_unix, self.wavelength_nm, self.events)).encode()
+            self.points if unique else repr((self.acquired_unix, self.wavelength_nm, self.events)).encode()
         )
         return hashlib.sha256(measured).hexdigest()[:16]
 

@@ -18,15 +18,17 @@ from fieldkit.rules.steps.log.outputs import (
     shows,
     tool,
 )
-from fieldkit.rules.steps.log.requirements import LogRequirements, Report, listed
+from fieldkit.rules.steps.log.requirements import LogFindings, LogRequirements, listed
 
 
 @dataclass(frozen=True)
 class LogCheck:
-    run: Callable[[Report, Outputs, LogRequirements], None]
+    """One commissioning step: its check, and the outputs that it takes."""
+
+    run: Callable[[LogFindings, Outputs, LogRequirements], None]
     needs: tuple[Capability, ...]  # any one of these
     also: tuple[Capability, ...] = ()  # judged too, where given
-    compares: tuple[str, ...] = ()  # the parts of the baseline that it is held against
+    compares: tuple[str, ...] = ()  # the parts of the baseline that it compares
     seconds: str = ""  # the limit that gives its duration
 
     @property
@@ -34,21 +36,21 @@ class LogCheck:
         return (*self.needs, *self.also)
 
 
-def _baseline(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    """It cannot be taken again after the move, so it must be whole. Faults are old damage, and only warn."""
+def _baseline(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Require a whole inventory, since it cannot be taken after the move. Existing faults only warn."""
     node = inventory.inventory(outputs)
     for output in showing(outputs, "gpus"):
-        gpus.check_count(report, output, terms)
+        gpus.check_count(report, output, spec)
     listed_gpus = node.get("gpus", [{}])
     wanted = {
         "each GPU's UUID and VBIOS (nvidia-smi -q -x)": all(
             "uuid" in g and "vbios" in g for g in listed_gpus
         ),
-        "the NVLink state (nvidia-smi nvlink -s)": not terms.nvlinks or showing(outputs, "nvlink-status"),
+        "the NVLink state (nvidia-smi nvlink -s)": not spec.nvlinks or showing(outputs, "nvlink-status"),
         "the fabric ports (ibstat or ethtool)": "ports" in node,
         "the BIOS version (dmidecode)": "bios" in node,
         "the MAC addresses (ip link)": "macs" in node,
-        "the rack's all-reduce benchmark": "busbw" in node or terms.min_busbw,
+        "the rack's all-reduce benchmark": "busbw" in node or spec.min_busbw,
     }
     if missing := [title for title, found in wanted.items() if not found]:
         report.doubts.append(
@@ -60,12 +62,12 @@ def _baseline(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
         report.warnings.append(
             f"The node's {' and '.join(unread)} could not be read. Collect as root, with ipmitool."
         )
-    state = Report()
+    state = LogFindings()
     gpus.check_errors(state, outputs)
-    gpus.check_gpus(state, outputs, terms)
-    gpus.check_domain(state, outputs, terms)
-    nvlink.check_nvlink(state, outputs, terms)
-    fabric.check_ports(state, outputs, terms)
+    gpus.check_gpus(state, outputs, spec)
+    gpus.check_domain(state, outputs, spec)
+    nvlink.check_nvlink(state, outputs, spec)
+    fabric.check_ports(state, outputs, spec)
     fabric.check_ibdiagnet(state, outputs)
     nccl.check_values(report, outputs)
     report.warnings += [
@@ -75,10 +77,10 @@ def _baseline(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
     report.facts["inventory"] = inventory.table(node)
 
 
-def _catalogue(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+def _catalogue(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
     node = inventory.inventory(outputs)
     wanted = {"serial": "serial", "macs": "MAC addresses"} | (
-        {} if terms.fabric == "roce" else {"guids": "GUIDs"}
+        {} if spec.fabric == "roce" else {"guids": "GUIDs"}
     )
     if missing := [title for name, title in wanted.items() if name not in node]:
         report.doubts.append(
@@ -91,74 +93,74 @@ def _catalogue(report: Report, outputs: Outputs, terms: LogRequirements) -> None
     report.facts["inventory"] = inventory.table(node)
 
 
-def _gpus(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    gpus.check_gpus(report, outputs, terms)
-    gpus.check_domain(report, outputs, terms)
-    if terms.pcie_width:
-        gpus.check_width(report, outputs, terms)
-    inventory.check_same_gpus(report, outputs, terms)
-    inventory.show_changes(report, outputs, terms)
+def _gpus(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    gpus.check_gpus(report, outputs, spec)
+    gpus.check_domain(report, outputs, spec)
+    if spec.pcie_width:
+        gpus.check_width(report, outputs, spec)
+    inventory.check_same_gpus(report, outputs, spec)
+    inventory.show_changes(report, outputs, spec)
 
 
-def _nvlink(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    nvlink.check_nvlink(report, outputs, terms)
-    gpus.check_domain(report, outputs, terms)
+def _nvlink(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    nvlink.check_nvlink(report, outputs, spec)
+    gpus.check_domain(report, outputs, spec)
     counters.check_growth(report, outputs)
 
 
-def _fabric(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    terms = _with_ports(report, terms)
-    fabric.check_ports(report, outputs, terms)
+def _fabric(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    spec = _with_ports(report, spec)
+    fabric.check_ports(report, outputs, spec)
     fabric.check_ibdiagnet(report, outputs)
     for output in () if showing(outputs, "ports") else showing(outputs, "fabric-scan"):
-        fabric.check_fabric_alone(report, output, terms)
+        fabric.check_fabric_alone(report, output, spec)
     counters.check_growth(report, outputs)
-    inventory.check_same_adapters(report, outputs, terms)
-    inventory.show_changes(report, outputs, terms)
+    inventory.check_same_adapters(report, outputs, spec)
+    inventory.show_changes(report, outputs, spec)
 
 
-def _with_ports(report: Report, terms: LogRequirements) -> LogRequirements:
-    ports, rate = inventory.baseline_ports(terms.baseline)
-    if not (terms.ports or ports):
+def _with_ports(report: LogFindings, spec: LogRequirements) -> LogRequirements:
+    ports, rate = inventory.baseline_ports(spec.baseline)
+    if not (spec.ports or ports):
         report.unset("ports", "how many fabric ports each node has")
-    return replace(terms, ports=terms.ports or ports, port_gbps=terms.port_gbps or rate)
+    return replace(spec, ports=spec.ports or ports, port_gbps=spec.port_gbps or rate)
 
 
-def _stress(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    stress.check_load(report, outputs, terms)
+def _stress(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    stress.check_load(report, outputs, spec)
     if not showing(outputs, "burn", "diagnostic"):
         report.doubts.append("Telemetry does not show that the results were right. Add the log of gpu_burn.")
 
 
-def _soak(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    stress.check_load(report, showing(outputs, "telemetry"), terms)
+def _soak(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    stress.check_load(report, showing(outputs, "telemetry"), spec)
     if others := showing(outputs, "burn"):
-        stress.check_load(report, others, replace(terms, seconds=None))
+        stress.check_load(report, others, replace(spec, seconds=None))
 
 
-def _firmware(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+def _firmware(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
     for output in showing(outputs, "gpu-details"):
-        gpus.check_count(report, output, terms)
-    inventory.check_firmware(report, outputs, terms)
-    inventory.show_changes(report, outputs, terms)
+        gpus.check_count(report, output, spec)
+    inventory.check_firmware(report, outputs, spec)
+    inventory.show_changes(report, outputs, spec)
 
 
-def _optics(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    fabric.check_optics(report, outputs, _with_ports(report, terms))
+def _optics(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    fabric.check_optics(report, outputs, _with_ports(report, spec))
 
 
-def _link_errors(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+def _link_errors(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
     counters.check_growth(report, outputs)
-    counters.check_watched(report, outputs, _with_ports(report, terms))
+    counters.check_watched(report, outputs, _with_ports(report, spec))
     if not any(output.get("counters") for output in showing(outputs, "port-counters")):
         report.doubts.append(
             "The logs show no fabric port's error counters. Capture every port, before and after."
         )
 
 
-def _nccl(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+def _nccl(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
     nccl.check_values(report, outputs)
-    nccl.check_bandwidth(report, outputs, terms)
+    nccl.check_bandwidth(report, outputs, spec)
 
 
 _PARTS = ("serial", "bios", "bmc", "driver", "gpus", "macs", "guids", "ports")
@@ -190,8 +192,8 @@ CHECKS = {
 }
 
 
-def _begin(outputs: Outputs) -> Report:
-    report = Report(facts={"tools": list(dict.fromkeys(map(tool, outputs)))})
+def _begin(outputs: Outputs) -> LogFindings:
+    report = LogFindings(facts={"tools": list(dict.fromkeys(map(tool, outputs)))})
     for output in outputs:
         if not output["complete"]:
             report.doubts.append(
@@ -200,8 +202,8 @@ def _begin(outputs: Outputs) -> Report:
     return report
 
 
-def judge_step(name: str, outputs: Outputs, terms: LogRequirements, hosts: Sequence[str] = ()) -> Report:
-    """`hosts` are those that an all-reduce must list."""
+def judge_step(name: str, outputs: Outputs, spec: LogRequirements, hosts: Sequence[str] = ()) -> LogFindings:
+    """Run a step's check on the outputs that it takes. An all-reduce must list all of `hosts`."""
     check = CHECKS[name]
     understood = all(map(is_understood, outputs))
     outputs = [output for output in outputs if shows(output, *check.takes)]
@@ -212,55 +214,56 @@ def judge_step(name: str, outputs: Outputs, terms: LogRequirements, hosts: Seque
         gpus.check_errors(report, outputs)
     if not showing(outputs, *check.needs):
         report.doubts.append(f"This step needs {wanted_tools(name)}. Add that.")
-    check.run(report, outputs, terms)
-    if (found := len(gpu_uuids(outputs))) > (terms.gpus or found) and not report.fails:
+    check.run(report, outputs, spec)
+    if (found := len(gpu_uuids(outputs))) > (spec.gpus or found) and not report.fails:
         report.doubts.append(f"The logs show {found} different GPUs. Give only this node's latest logs.")
     for run in nccl.all_reduces(outputs):
-        nccl.check_ranks(report, run, terms, hosts)
+        nccl.check_ranks(report, run, spec, hosts)
     return report
 
 
 def wanted_tools(name: str) -> str:
+    """Name the usual tools for a step, for a message."""
     *most, last = dict.fromkeys(
         TOOLS_0_1[one] for needed in CHECKS[name].needs for one in FORMATS_0_1[needed]
     )
     return f"{', '.join(most)} or {last}" if most else last
 
 
-def judge_alone(outputs: Outputs, terms: LogRequirements) -> Judgement:
-    """Every check that the outputs allow, with no step or baseline."""
+def judge_alone(outputs: Outputs, spec: LogRequirements) -> Judgement:
+    """Run every check that the outputs allow, with no step or baseline."""
     report = _begin(outputs)
     gpus.check_errors(report, outputs)
-    gpus.check_gpus(report, outputs, terms)
-    gpus.check_domain(report, outputs, terms)
+    gpus.check_gpus(report, outputs, spec)
+    gpus.check_domain(report, outputs, spec)
     linked = [
         output for output in showing(outputs, "gpu-details") if any("gen" in gpu for gpu in output["gpus"])
     ]
-    gpus.check_width(report, outputs, terms)
-    gpus.check_pcie(report, [*linked, *showing(outputs, "pcie-devices")], terms)
-    nvlink.check_nvlink(report, outputs, terms)
-    fabric.check_ports(report, outputs, terms)
+    gpus.check_width(report, outputs, spec)
+    gpus.check_pcie(report, [*linked, *showing(outputs, "pcie-devices")], spec)
+    nvlink.check_nvlink(report, outputs, spec)
+    fabric.check_ports(report, outputs, spec)
     fabric.check_ibdiagnet(report, outputs)
     if any("module" in output for output in outputs):
-        fabric.check_optics(report, outputs, terms)
+        fabric.check_optics(report, outputs, spec)
     counters.check_growth(report, outputs)
     # mlxlink prints counters beside what it was run for, so one capture of it is no attempt to show growth.
     counting = showing(outputs, "nvlink-counters", "port-counters")
-    if any(not shows(one, "ports") for one in counting) or (terms.seconds and len(counting) == len(outputs)):
-        counters.check_watched(report, outputs, terms)
-    stress.check_load(report, outputs, terms)
-    _nccl(report, outputs, terms)
+    if any(not shows(one, "ports") for one in counting) or (spec.seconds and len(counting) == len(outputs)):
+        counters.check_watched(report, outputs, spec)
+    stress.check_load(report, outputs, spec)
+    _nccl(report, outputs, spec)
     for run in nccl.all_reduces(outputs):
-        if terms.gpus and {terms.gpus} not in ({run["ranks"]}, set(run["hosts"].values())):
-            text = f"The all-reduce lists {run['ranks']} ranks, not {terms.gpus}. Run it on every GPU."
+        if spec.gpus and {spec.gpus} not in ({run["ranks"]}, set(run["hosts"].values())):
+            text = f"The all-reduce lists {run['ranks']} ranks, not {spec.gpus}. Run it on every GPU."
             (report.fails if run["ranks"] else report.doubts).append(text)
     # A cut-off nvlink log can look like a list of GPUs, and cut-off telemetry like a snapshot.
     shown_by: dict[str, tuple[object, tuple[Capability, ...]]] = {
-        "nvlinks": (terms.nvlinks, ("nvlink-status", "nvlink-topology", "nvlink-counters")),
-        "ports": (terms.ports, ("ports", "optics", "port-counters", "pcie-devices")),
-        "min_busbw": (terms.min_busbw, ("all-reduce",)),
+        "nvlinks": (spec.nvlinks, ("nvlink-status", "nvlink-topology", "nvlink-counters")),
+        "ports": (spec.ports, ("ports", "optics", "port-counters", "pcie-devices")),
+        "min_busbw": (spec.min_busbw, ("all-reduce",)),
         "min_seconds": (
-            terms.seconds,
+            spec.seconds,
             ("telemetry", "port-counters", "burn", "diagnostic", "nvlink-counters"),
         ),
     }
@@ -268,7 +271,7 @@ def judge_alone(outputs: Outputs, terms: LogRequirements) -> Judgement:
         report.doubts.append(
             f"The log shows nothing to hold against {listed(unmet)}. Check that it is whole."
         )
-    if terms.gpus and not any("gpus" in output or shows(output, "all-reduce") for output in outputs):
+    if spec.gpus and not any("gpus" in output or shows(output, "all-reduce") for output in outputs):
         report.notes.append("The log is not about GPUs, so they were not counted.")
     if not showing(outputs, *(one for one in CAPABILITIES if one not in ("inventory", "packing-list"))):
         report.doubts.append(

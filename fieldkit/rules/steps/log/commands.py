@@ -24,12 +24,14 @@ _BY_HAND = {
 
 
 class Command(NamedTuple):
+    """A command line to show, and where to run it."""
+
     where: str
     line: str
 
 
 def commands(check: str, plan: RackPlan, hosts: Sequence[str]) -> list[Command]:
-    """The usual way first. `hosts` has one name for each node."""
+    """The commands that produce a step's logs, the usual one first. `hosts` has each node's name."""
     gpus = plan.count("gpus") or 1
     slots = shlex.quote(",".join(f"{host}:{gpus}" for host in hosts))
     unnamed = any(host in plan.nodes and not plan.nodes[host].host for host in hosts)
@@ -57,7 +59,7 @@ def commands(check: str, plan: RackPlan, hosts: Sequence[str]) -> list[Command]:
 
 
 def limit_text(check: str, plan: RackPlan) -> str:
-    """A part whose figure the plan lacks is left out."""
+    """A step's limits in words. Those that the plan does not set are left out."""
 
     def given(text: str, *names: str) -> str:
         return text.format(*map(plan.text, names)) if all(map(plan.text, names)) else ""

@@ -6,14 +6,14 @@ from itertools import pairwise
 
 from fieldkit.common.text import counted
 from fieldkit.rules.steps.log.outputs import Output, Outputs, shows, tool
-from fieldkit.rules.steps.log.requirements import LogRequirements, Report, duration, listed
+from fieldkit.rules.steps.log.requirements import LogFindings, LogRequirements, duration, listed
 
 CLEAN = "Clean both ends of its trunk and reseat the module."
 _RESEAT = "This is copper, not fibre: inspect and reseat."
 
 
 def captures(outputs: Outputs) -> dict[tuple[str, str], list[Output]]:
-    """For each tool and port or link, its captures from first to last."""
+    """Group outputs by format and by port or link, oldest first."""
     found: dict[tuple[str, str], list[Output]] = {}
     for output in outputs:
         for place in output.get("counters", ()):
@@ -25,12 +25,13 @@ def captures(outputs: Outputs) -> dict[tuple[str, str], list[Output]]:
 
 
 def span(series: Sequence[Output]) -> int | None:
+    """Seconds from the first capture to the last. None without two dated ones."""
     times = [output["time"] for output in series if output["time"] is not None]
     return max(times) - min(times) if len(times) > 1 else None
 
 
-def check_growth(report: Report, outputs: Outputs) -> None:
-    """Whatever was captured twice must not have grown."""
+def check_growth(report: LogFindings, outputs: Outputs) -> None:
+    """Fail any error counter that grew between captures."""
     for (_, place), series in captures(outputs).items():
         grown: dict[str, int] = {}
         for earlier, later in pairwise(series):
@@ -54,8 +55,8 @@ def check_growth(report: Report, outputs: Outputs) -> None:
             report.fails.append(f"{place}: {growth}. {advice}")
 
 
-def check_watched(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    """Every port and link was captured twice, and far enough apart."""
+def check_watched(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Require two captures of every port and link, far enough apart."""
     found = captures(outputs)
     for output in outputs:
         if output.get("counted") == [] and not found:
@@ -70,20 +71,20 @@ def check_watched(report: Report, outputs: Outputs, terms: LogRequirements) -> N
         )
     spans = [span(series) for series in found.values() if len(series) > 1]
     shortest = min((seconds for seconds in spans if seconds is not None), default=None)
-    if terms.seconds and None in spans:
+    if spec.seconds and None in spans:
         report.doubts.append(
             "The captures do not show when they were taken. Run date before each, or use the collector."
         )
-    elif terms.seconds and shortest is not None and shortest < terms.seconds:
+    elif spec.seconds and shortest is not None and shortest < spec.seconds:
         report.doubts.append(
-            f"The captures are {duration(shortest)} apart, not {duration(terms.seconds)}. "
+            f"The captures are {duration(shortest)} apart, not {duration(spec.seconds)}. "
             "Take them across the soak."
         )
     sources = Counter(name for (name, _), series in found.items() if not shows(series[0], "nvlink-counters"))
     ports = max(sources.values(), default=0)
-    if terms.ports and ports < terms.ports and (sources or not found):
+    if spec.ports and ports < spec.ports and (sources or not found):
         report.doubts.append(
-            f"The counters of {ports} of {terms.ports} fabric ports are shown. Capture every port."
+            f"The counters of {ports} of {spec.ports} fabric ports are shown. Capture every port."
         )
     if spans:
         nvlinks = len(found) - sources.total()

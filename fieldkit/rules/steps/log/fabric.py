@@ -8,7 +8,7 @@ from fieldkit.common.numbers import plain
 from fieldkit.common.text import counted
 from fieldkit.rules.steps.log.counters import CLEAN
 from fieldkit.rules.steps.log.outputs import FabricPort, Output, Outputs, showing, shows
-from fieldkit.rules.steps.log.requirements import LogRequirements, Report, listed
+from fieldkit.rules.steps.log.requirements import LogFindings, LogRequirements, listed
 
 _LAYERS = {"infiniband": "InfiniBand", "roce": "Ethernet"}
 _ADVICE = {
@@ -23,7 +23,7 @@ def _port_listings(outputs: Outputs) -> list[Output]:
 
 
 def ports_of(outputs: Outputs) -> list[FabricPort]:
-    """Tools name one port differently, so only the fullest tool's ports are counted."""
+    """The node's ports, from the most detailed tool only, since tools name one port differently."""
     found = _port_listings(outputs)
     ports: dict[object, FabricPort] = {}
     for at, output in enumerate(found):
@@ -39,40 +39,41 @@ def _rate(port: FabricPort) -> Decimal:
 
 
 def fastest(ports: list[FabricPort]) -> list[FabricPort]:
-    """The fabric's ports, where no rate is set: storage and management ports are slower."""
+    """The ports that are up at the top rate. Storage and management ports are slower."""
     top = max((_rate(port) for port in ports if port["up"]), default=0)
     return [port for port in ports if port["up"] and _rate(port) == top]
 
 
-def check_ports(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+def check_ports(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Require the planned number of fabric ports to be up at their rate."""
     if not (found := _port_listings(outputs)):
         return
     ports, whole_node = ports_of(outputs), shows(found[0], "every-port")
-    layer = _LAYERS.get(terms.fabric)
+    layer = _LAYERS.get(spec.fabric)
     up = [port for port in ports if port["up"] and layer in (None, port["layer"])]
-    good = [port for port in up if _rate(port) >= terms.port_gbps] if terms.port_gbps else fastest(up)
-    if not terms.port_gbps and len(up) == len(ports) == terms.ports and _one_rate_a_layer(up):
+    good = [port for port in up if _rate(port) >= spec.port_gbps] if spec.port_gbps else fastest(up)
+    if not spec.port_gbps and len(up) == len(ports) == spec.ports and _one_rate_a_layer(up):
         good = up
     bad = [port for port in ports if port not in good]
     # A port that carried the fabric before the move is planned, whatever other ports make up the count.
-    before = {port["guid"] for port in fastest(terms.baseline.get("ports", [])) if port.get("guid")}
+    before = {port["guid"] for port in fastest(spec.baseline.get("ports", [])) if port.get("guid")}
     lost = [port for port in bad if port.get("guid") in before]
     if good:
         rate = min(map(_rate, good))
         report.summary.append(
             f"{counted(len(good), 'port')} up" + (f" at {plain(rate)} Gb/s" if rate else "")
         )
-    if terms.ports is None and whole_node and good:
+    if spec.ports is None and whole_node and good:
         report.unset("ports", f"how many fabric ports are cabled ({len(good)} are up at the top rate)")
-    elif len(good) >= (terms.ports or len(ports)):
-        report.warnings += [f"{_fault(port, terms)} It was up before the move." for port in lost]
+    elif len(good) >= (spec.ports or len(ports)):
+        report.warnings += [f"{_fault(port, spec)} It was up before the move." for port in lost]
         if down := [port["name"] for port in bad if not port["up"] and port not in lost]:
             report.notes.append(f"Down, and taken to be unused: {listed(down)}.")
     else:
-        short = f"{len(good)} of {terms.ports or len(ports)} fabric ports are up at their rate."
+        short = f"{len(good)} of {spec.ports or len(ports)} fabric ports are up at their rate."
         layers = {port["layer"] for port in good}
         suspects = lost or [port for port in bad if port["layer"] in layers] or bad
-        if len(down := [port["name"] for port in suspects if not port["up"]]) >= (terms.ports or 1) - len(
+        if len(down := [port["name"] for port in suspects if not port["up"]]) >= (spec.ports or 1) - len(
             good
         ):
             suspects = [port for port in suspects if port["name"] in down] or suspects
@@ -81,7 +82,7 @@ def check_ports(report: Report, outputs: Outputs, terms: LogRequirements) -> Non
                 f"The log gives no speed for {listed(port['name'] for port in suspects)}. Give ibstat."
             )
         elif all(output["complete"] for output in found) and (whole_node or bad):
-            report.fails += [_fault(port, terms) for port in suspects]
+            report.fails += [_fault(port, spec) for port in suspects]
             report.fails.append(
                 short if suspects else f"{short} An adapter is missing: reseat it with the node off."
             )
@@ -93,18 +94,19 @@ def _one_rate_a_layer(ports: list[FabricPort]) -> bool:
     return len({(port["layer"], _rate(port)) for port in ports}) == len({port["layer"] for port in ports})
 
 
-def _fault(port: FabricPort, terms: LogRequirements) -> str:
-    name, layer = f"Port {port['name']}".strip(), _LAYERS.get(terms.fabric)
+def _fault(port: FabricPort, spec: LogRequirements) -> str:
+    name, layer = f"Port {port['name']}".strip(), _LAYERS.get(spec.fabric)
     if not port["up"]:
         advice = next((text for sign, text in _ADVICE.items() if sign in port["state"]), CLEAN)
         return f"{name} is not up ({port['state']}). {advice}"
     if layer not in (None, port["layer"]):
         return f"{name} runs {port['layer']}, not {layer}. Set its link type."
-    wanted = f"not {plain(terms.port_gbps)}" if terms.port_gbps else "below the others"
+    wanted = f"not {plain(spec.port_gbps)}" if spec.port_gbps else "below the others"
     return f"{name} runs at {plain(_rate(port))} Gb/s, {wanted}. {CLEAN}"
 
 
-def check_ibdiagnet(report: Report, outputs: Outputs) -> None:
+def check_ibdiagnet(report: LogFindings, outputs: Outputs) -> None:
+    """Report the errors and warnings of a fabric scan."""
     for output in showing(outputs, "fabric-scan"):
         stages = output["stages"]
         if errors := [f"{name} ({counts['errors']})" for name, counts in stages.items() if counts["errors"]]:
@@ -131,13 +133,14 @@ def check_ibdiagnet(report: Report, outputs: Outputs) -> None:
 
 
 def fabric_totals(output: Output) -> list[int | None]:
+    """A fabric scan's counts of adapters and links."""
     return [output["adapters"], output["links"]]
 
 
-def check_fabric_alone(report: Report, output: Output, terms: LogRequirements) -> None:
-    """ibdiagnet lists no link that is down, so by itself it needs totals that leave no room for one."""
-    planned = (terms.nodes or 0) * (terms.ports or 0)
-    same = output["links"] and fabric_totals(output) == terms.baseline.get("fabric")
+def check_fabric_alone(report: LogFindings, output: Output, spec: LogRequirements) -> None:
+    """Require a scan's totals to match the baseline or plan, since it omits links that are down."""
+    planned = (spec.nodes or 0) * (spec.ports or 0)
+    same = output["links"] and fabric_totals(output) == spec.baseline.get("fabric")
     if not same and not (planned and output["adapters"] == planned):
         report.doubts.append(
             "ibdiagnet lists no link that is down, and its totals are neither the baseline's nor this "
@@ -146,7 +149,8 @@ def check_fabric_alone(report: Report, output: Output, terms: LogRequirements) -
         )
 
 
-def check_optics(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+def check_optics(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Check each module's optical power against its own limits."""
     found = [output for output in showing(outputs, "optics") if "module" in output]
     names: dict[str, set[object]] = {}
     for at, output in enumerate(found):
@@ -154,9 +158,9 @@ def check_optics(report: Report, outputs: Outputs, terms: LogRequirements) -> No
         names.setdefault(output["format"], set()).add(module["name"] or module["serial"] or at)
         _check_module(report, module, complete=output["complete"])
     count = max(map(len, names.values()), default=0)
-    if count < (terms.ports or 0):
+    if count < (spec.ports or 0):
         report.doubts.append(
-            f"The modules of {count} of {terms.ports} fabric ports are shown. Capture every port."
+            f"The modules of {count} of {spec.ports} fabric ports are shown. Capture every port."
         )
     lanes = [Decimal(lane) for output in found for lane in output["module"]["rx"]]
     if found:
@@ -165,7 +169,7 @@ def check_optics(report: Report, outputs: Outputs, terms: LogRequirements) -> No
         )
 
 
-def _check_module(report: Report, module: Mapping[str, Any], *, complete: bool) -> None:
+def _check_module(report: LogFindings, module: Mapping[str, Any], *, complete: bool) -> None:
     who = f"Port {module['name']}" if module["name"] else f"Module {module['serial'] or ''}".strip()
     before = len(report.fails)
     if module["copper"] and not module["rx"]:

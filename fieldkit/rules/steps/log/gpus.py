@@ -5,7 +5,7 @@ from typing import Any
 
 from fieldkit.common.text import counted
 from fieldkit.rules.steps.log.outputs import Output, Outputs, showing, shows, tool
-from fieldkit.rules.steps.log.requirements import LogRequirements, Report, grouped, listed
+from fieldkit.rules.steps.log.requirements import LogFindings, LogRequirements, grouped, listed
 
 Gpu = Mapping[str, Any]
 
@@ -18,21 +18,22 @@ _FABRIC = {
 _RESEAT = "Power the node down and reseat it."
 
 
-def check_count(report: Report, output: Output, terms: LogRequirements) -> None:
+def check_count(report: LogFindings, output: Output, spec: LogRequirements) -> None:
+    """Compare the number of GPUs in an output with the plan."""
     gpus = output["gpus"]
     found = output.get("attached") or len(gpus)
     uuids = [gpu["uuid"] for gpu in gpus if gpu.get("uuid")]
-    if terms.gpus is None:
+    if spec.gpus is None:
         report.unset("gpus", f"how many GPUs to expect, and a missing one prints nothing (found {found})")
-    elif found > terms.gpus:
+    elif found > spec.gpus:
         report.fails.append(
-            f"{tool(output)} lists {found} GPUs where {terms.gpus} are expected. "
+            f"{tool(output)} lists {found} GPUs where {spec.gpus} are expected. "
             "Check the node and the rack type."
         )
-    elif found < terms.gpus:
+    elif found < spec.gpus:
         report.short(
             output,
-            f"{tool(output)} finds {found} of {terms.gpus} GPUs. "
+            f"{tool(output)} finds {found} of {spec.gpus} GPUs. "
             "Look for Xid errors in dmesg, then reseat the "
             "missing one with the node off.",
         )
@@ -44,7 +45,8 @@ def check_count(report: Report, output: Output, terms: LogRequirements) -> None:
         report.doubts.append(f"{tool(output)} lists one GPU twice. Capture it again.")
 
 
-def check_errors(report: Report, outputs: Outputs) -> None:
+def check_errors(report: LogFindings, outputs: Outputs) -> None:
+    """Fail for each driver error, such as a lost GPU."""
     for output in showing(outputs, "gpu-errors"):
         for message in output["messages"]:
             report.fails.append(
@@ -52,10 +54,11 @@ def check_errors(report: Report, outputs: Outputs) -> None:
             )
 
 
-def check_gpus(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+def check_gpus(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Check the count and health of the GPUs in each listing."""
     snapshots = showing(outputs, "gpus")
     for output in snapshots:
-        check_count(report, output, terms)
+        check_count(report, output, spec)
         report.fails += [f"{who}: {text}" for who, text in grouped(_each(output, faults))]
         for who, text in grouped(_each(output, _history)):
             report.warnings.append(f"{who}: {text}")
@@ -74,7 +77,7 @@ def _each(output: Output, finds: Callable[[Gpu], Iterator[str]]) -> list[tuple[i
 
 
 def faults(gpu: Gpu) -> Iterator[str]:
-    """Those that a snapshot and telemetry have in common."""
+    """Describe the faults of one GPU, from a listing or from telemetry."""
     if slowdowns := gpu.get("slowdowns"):
         cause = " ".join(slowdowns)
         advice = (
@@ -98,6 +101,7 @@ def _history(gpu: Gpu) -> Iterator[str]:
 
 
 def domains(outputs: Outputs) -> list[str]:
+    """The NVLink domains that the GPUs report."""
     gpus = (gpu for output in showing(outputs, "gpu-details") for gpu in output["gpus"])
     found = (
         f"{gpu['cluster']} clique {gpu.get('clique')}" for gpu in gpus if gpu.get("cluster", "").strip("0-")
@@ -105,8 +109,8 @@ def domains(outputs: Outputs) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def check_domain(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    """Each GPU's registration with the NVLink switches, and one domain for a rack with a spine."""
+def check_domain(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Require each GPU to be registered with the NVLink switches, all in one domain."""
 
     def unregistered(gpu: Gpu) -> Iterator[str]:
         for name, (title, sound) in _FABRIC.items():
@@ -117,30 +121,31 @@ def check_domain(report: Report, outputs: Outputs, terms: LogRequirements) -> No
         for who, text in grouped(_each(output, unregistered)):
             report.fails.append(f"{who}: {text}. Check the NVLink switches and their fabric manager.")
         silent = [gpu for gpu in output["gpus"] if "fabric_state" not in gpu]
-        if terms.spine and silent and output["complete"] and shows(output, "gpu-fabric-state"):
+        if spec.spine and silent and output["complete"] and shows(output, "gpu-fabric-state"):
             report.doubts.append(
                 "The GPUs report no NVLink fabric state. Check that the fabric manager runs."
             )
     found = domains(outputs)
-    if len({*found, *filter(None, [terms.domain])}) > 1:
-        others = f", and the rack's other trays in {terms.domain}" if terms.domain else ""
+    if len({*found, *filter(None, [spec.domain])}) > 1:
+        others = f", and the rack's other trays in {spec.domain}" if spec.domain else ""
         report.fails.append(
             f"Its GPUs are in NVLink domain {listed(found)}{others}. "
             "Check the partition in the fabric manager."
         )
 
 
-def check_width(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    """An idle GPU drops its speed and never its width."""
+def check_width(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Check each GPU's PCIe width, which unlike its speed does not drop when idle."""
     for output in showing(outputs, "gpu-details", "pcie-devices"):
         for gpu in output["gpus"]:
-            wanted = terms.pcie_width or gpu.get("max_width")
+            wanted = spec.pcie_width or gpu.get("max_width")
             if wanted and gpu.get("width", wanted) < wanted:
                 report.fails.append(f"{_place(gpu)} runs at x{gpu['width']}, not x{wanted}. {_RESEAT}")
 
 
-def check_pcie(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    check_width(report, outputs, terms)
+def check_pcie(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Check the PCIe width and speed of GPUs and fabric adapters."""
+    check_width(report, outputs, spec)
     doubts: list[list[str]] = []
     listings = showing(outputs, "pcie-devices")
     # lspci is often run once for the GPUs and once for the adapters.
@@ -150,12 +155,12 @@ def check_pcie(report: Report, outputs: Outputs, terms: LogRequirements) -> None
         if output["gpus"] or not output.get("adapters")
     ]
     if listings:
-        _check_adapters(report, [adapter for output in listings for adapter in output["adapters"]], terms)
+        _check_adapters(report, [adapter for output in listings for adapter in output["adapters"]], spec)
     if listings and not with_gpus:
         report.doubts.append("lspci shows only adapters. Run it with -d 10de: as well, for the GPUs.")
     for output in with_gpus:
-        check_count(report, output, terms)
-        doubts.append([f"{who}: {text}" for who, text in grouped(_speeds(report, output, terms))])
+        check_count(report, output, spec)
+        doubts.append([f"{who}: {text}" for who, text in grouped(_speeds(report, output, spec))])
         if output["gpus"] and not doubts[-1]:
             gen, width = (min(gpu.get(name, 0) for gpu in output["gpus"]) for name in ("gen", "width"))
             report.summary.append(f"{counted(len(output['gpus']), 'GPU')} at Gen{gen} x{width}")
@@ -168,10 +173,10 @@ def _place(gpu: Gpu) -> str:
     return f"GPU {gpu['index']}" + (f" ({gpu['bus']})" if gpu.get("bus") else "")
 
 
-def _speeds(report: Report, output: Output, terms: LogRequirements) -> Iterator[tuple[int, str]]:
+def _speeds(report: LogFindings, output: Output, spec: LogRequirements) -> Iterator[tuple[int, str]]:
     for gpu in output["gpus"]:
-        gen, wanted = gpu.get("gen"), terms.pcie_gen or gpu.get("max_gen")
-        if gen is None or not wanted or "width" not in gpu or not (terms.pcie_width or gpu.get("max_width")):
+        gen, wanted = gpu.get("gen"), spec.pcie_gen or gpu.get("max_gen")
+        if gen is None or not wanted or "width" not in gpu or not (spec.pcie_width or gpu.get("max_width")):
             advice = "Run lspci as root." if shows(output, "pcie-devices") else "Give nvidia-smi -q -x."
             yield gpu["index"], f"the log does not show the PCIe link. {advice}"
         elif gpu.get("max_gen", wanted) < wanted:
@@ -188,11 +193,11 @@ def _speeds(report: Report, output: Output, terms: LogRequirements) -> Iterator[
             )
 
 
-def _check_adapters(report: Report, adapters: list[Mapping[str, Any]], terms: LogRequirements) -> None:
+def _check_adapters(report: LogFindings, adapters: list[Mapping[str, Any]], spec: LogRequirements) -> None:
     count = len({adapter["bus"] for adapter in adapters})
-    if count < (terms.ports or 0):
+    if count < (spec.ports or 0):
         report.doubts.append(
-            f"lspci shows {count} of {terms.ports} fabric adapters. Run it with -d 15b3: as well."
+            f"lspci shows {count} of {spec.ports} fabric adapters. Run it with -d 15b3: as well."
         )
     for adapter in adapters:
         link = [adapter.get(name, 0) for name in ("gen", "width", "max_gen", "max_width")]

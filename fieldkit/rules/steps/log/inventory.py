@@ -7,7 +7,7 @@ from typing import Any
 from fieldkit.rules.steps.log.fabric import fabric_totals, fastest, ports_of
 from fieldkit.rules.steps.log.nccl import all_reduces
 from fieldkit.rules.steps.log.outputs import Outputs, showing
-from fieldkit.rules.steps.log.requirements import LogRequirements, Report, listed, named
+from fieldkit.rules.steps.log.requirements import LogFindings, LogRequirements, listed, named
 
 Inventory = Mapping[str, Any]
 
@@ -16,7 +16,7 @@ _NONE = "none"
 
 
 def inventory(outputs: Outputs) -> dict[str, Any]:
-    """Parts that no output shows are left out."""
+    """Collect a node's serials, versions and addresses. Parts that no output shows are left out."""
     found: dict[str, Any] = {"macs": {}, "guids": {}}
     for output in showing(outputs, "inventory", "packing-list", "gpus"):
         for name in ("serial", "model", "bios", "bmc", "driver"):
@@ -41,7 +41,7 @@ def inventory(outputs: Outputs) -> dict[str, Any]:
 
 
 def table(node: Inventory) -> dict[str, str]:
-    """For people to read."""
+    """An inventory as titles and values, for display."""
     titles = {"model": "Model", "serial": "Serial", **VERSIONS}
     rows = {title: node.get(name) for name, title in titles.items()}
     for gpu in node.get("gpus", ()):
@@ -55,11 +55,12 @@ def table(node: Inventory) -> dict[str, str]:
 
 
 def uuids(node: Inventory) -> dict[str, Mapping[str, Any]]:
+    """An inventory's GPUs by UUID."""
     return {gpu["uuid"].lower(): gpu for gpu in node.get("gpus", ()) if "uuid" in gpu}
 
 
 def changes(before: Inventory, now: Inventory) -> Iterator[tuple[str, str, str]]:
-    """What, before and after. Only what both inventories show is compared, and a new order is no change."""
+    """Yield (part, before, after) for each change in what both inventories show. Order is ignored."""
     for name, title in {"serial": "Serial", **VERSIONS}.items():
         if name in before and name in now and before[name].casefold() != now[name].casefold():
             yield title, before[name], now[name]
@@ -90,15 +91,17 @@ def _swaps(title: str, before: Mapping[Any, str], now: Mapping[Any, str]) -> Ite
         yield title.format(place), gone.get(place, _NONE), come.get(place, _NONE)
 
 
-def show_changes(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    if terms.baseline:
-        found = changes(terms.baseline, inventory(outputs))
+def show_changes(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Add the changes since the baseline to the facts."""
+    if spec.baseline:
+        found = changes(spec.baseline, inventory(outputs))
         report.facts["changes"] = [{"what": what, "before": old, "after": new} for what, old, new in found]
 
 
-def check_same_gpus(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+def check_same_gpus(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Require the same GPUs as in the baseline."""
     node = inventory(outputs)
-    old, new = uuids(terms.baseline), uuids(node)
+    old, new = uuids(spec.baseline), uuids(node)
     if len(new) < len(node.get("gpus", ())):
         report.doubts.append(
             "The log has no UUIDs, so it does not show which GPUs these are. Add nvidia-smi -L."
@@ -117,12 +120,13 @@ def check_same_gpus(report: Report, outputs: Outputs, terms: LogRequirements) ->
             report.fails.append(
                 f"GPU {old[uuid]['index']} of the baseline is gone ({old[uuid]['uuid']}{serial})."
             )
-    if (was := terms.baseline.get("serial", "")) and node.get("serial", was).casefold() != was.casefold():
+    if (was := spec.baseline.get("serial", "")) and node.get("serial", was).casefold() != was.casefold():
         report.warnings.append(f"The node's serial is {node['serial']}, and was recorded as {was}.")
 
 
-def check_same_adapters(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    before, now = (set(node.get("guids", {}).values()) for node in (terms.baseline, inventory(outputs)))
+def check_same_adapters(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Warn of baseline GUIDs that are gone."""
+    before, now = (set(node.get("guids", {}).values()) for node in (spec.baseline, inventory(outputs)))
     if now and (gone := sorted(before - now)):
         report.warnings.append(
             f"{named('GUID', gone)} of the baseline not found. Tell whoever keeps the fabric's map."
@@ -144,12 +148,13 @@ def _versions(node: Inventory, name: str) -> dict[str, list[int]]:
     return {} if "" in found else found
 
 
-def check_firmware(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
+def check_firmware(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Compare firmware versions with the plan's, or else with the baseline's."""
     node = inventory(outputs)
     for name, title in VERSIONS.items():
         now = _versions(node, name)
-        wanted = [terms.versions[name]] if name in terms.versions else list(_versions(terms.baseline, name))
-        if name == "driver" and name not in terms.versions:
+        wanted = [spec.versions[name]] if name in spec.versions else list(_versions(spec.baseline, name))
+        if name == "driver" and name not in spec.versions:
             continue  # it is software, and is judged only where the plan names one
         if not now:
             source = {"bios": "dmidecode -t bios", "bmc": "ipmitool mc info as root"}.get(
@@ -160,7 +165,7 @@ def check_firmware(report: Report, outputs: Outputs, terms: LogRequirements) -> 
             report.unset(name, f"which {title} the cluster runs (this node has {listed(now)})")
         for version, gpus in now.items() if wanted else ():
             if version.casefold() not in map(str.casefold, wanted):
-                whose = "the cluster's" if name in terms.versions else "the baseline's"
+                whose = "the cluster's" if name in spec.versions else "the baseline's"
                 report.fails.append(
                     f"{title} is {version}{' on ' + named('GPU', gpus) if gpus else ''}, not {whose} "
                     f"{listed(wanted)}. "

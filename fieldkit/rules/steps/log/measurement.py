@@ -12,6 +12,8 @@ _CLOCKS = ("time", "stamp")  # as the collector or `date` gave it, and as the to
 
 
 class NodeLogs(Measurement):
+    """An attempt's logs, compared with others to detect reuse and another rack's hardware."""
+
     noun = "node log"
     advice = "Collect it again, with the collector or after `date`, and check the node's clock."
     names_hardware = True
@@ -30,7 +32,7 @@ class NodeLogs(Measurement):
 
     @cached_property
     def hardware(self) -> frozenset[str]:
-        """GPUs' UUIDs and ports' GUIDs. Makers leave one serial on many boards."""
+        """GPU UUIDs and port GUIDs. Serials are left out, since many boards can share one."""
         return frozenset(one for one in self.readings.get("ids", ()) if not one.startswith("serial "))
 
     @cached_property

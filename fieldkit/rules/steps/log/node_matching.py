@@ -1,4 +1,4 @@
-"""Whose log is this? Captures are matched to a rack's nodes, and one node's log never serves two."""
+"""Matches logs to a rack's nodes, so that one node's log never counts for two."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -22,7 +22,7 @@ _CONTENT_WORDS = re.compile(
 
 @dataclass(frozen=True)
 class NodeCapture:
-    """What one file says of one host."""
+    """The outputs that one file holds for one host."""
 
     file: str
     digest: str  # of its text, whatever the encoding and line ends
@@ -36,7 +36,7 @@ class NodeCapture:
 
     @cached_property
     def ids(self) -> frozenset[str]:
-        """What only one node can have. Makers leave one serial on many boards, so that is a last resort."""
+        """IDs unique to this node. Many boards can share one serial, so that is a last resort."""
         guids = [port.get("guid") for output in self.outputs for port in output.get("ports", ())]
         guids += [guid for output in self.outputs for guid in output.get("guids", {}).values()]
         listed = self.serials if self.outputs[0]["format"] == "packing-list" else ()
@@ -53,30 +53,30 @@ class NodeCapture:
 
 
 @dataclass
-class Known:
-    """What a rack's earlier attempts say of its nodes."""
+class KnownNodes:
+    """The host names and hardware IDs that earlier attempts tie to each node."""
 
     hosts: dict[str, str] = field(default_factory=dict)  # folded host name: node
     owners: dict[str, str] = field(default_factory=dict)  # UUID, GUID or serial: node
     fitted: dict[str, frozenset[str]] = field(default_factory=dict)  # node: the GPUs that `gpus` found in it
-    counted: dict[str, str] = field(
-        default_factory=dict
-    )  # as `owners`, for the passes that stand at this step
+    counted: dict[str, str] = field(default_factory=dict)  # as `owners`, for current passes at this step
 
 
 @dataclass
-class Matched:
+class NodeMatches:
+    """Captures by node, and those that were skipped."""
+
     nodes: dict[str, list[NodeCapture]] = field(default_factory=dict)
     skipped: list[tuple[NodeCapture, str]] = field(default_factory=list)  # with a sentence that says why
 
 
 def host_of(node: Node) -> str:
-    """Empty where the plan calls the node something that is no host name, such as "Tray 1"."""
+    """A node's planned host name. Empty where the plan has a label such as "Tray 1"."""
     return node.host.partition(".")[0] if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", node.host) else ""
 
 
 def _in_order(name: str) -> list[tuple[int, str]]:
-    """node2 before node10, and "before" before "after"."""
+    """Sort key: node2 before node10, and "before" before "after"."""
     name = re.sub(r"(?<![a-z])(before|pre|start)(?![a-z])", "\0", name.lower())
     return [(int(digits or 0), rest) for digits, rest in re.findall(r"(\d{0,18})(\D*)", name)]
 
@@ -84,11 +84,11 @@ def _in_order(name: str) -> list[tuple[int, str]]:
 def match(
     nodes: Mapping[str, Node],
     captures: Iterable[NodeCapture],
-    known: Known,
+    known: KnownNodes,
     item: str | None,
     commands: Iterable[str],
-) -> Matched:
-    """What a log says of itself outranks its file's name. `item` takes the logs that nothing else places."""
+) -> NodeMatches:
+    """Assign captures to nodes, by content first and then by file name. `item` takes the rest."""
     ordered = sorted(
         captures, key=lambda one: (not one.host, not one.uuids, _in_order(one.host), _in_order(one.file))
     )
@@ -104,7 +104,7 @@ class _Matcher:
     def __init__(
         self,
         nodes: Mapping[str, Node],
-        known: Known,
+        known: KnownNodes,
         item: str | None,
         commands: Iterable[str],
         *,
@@ -116,7 +116,7 @@ class _Matcher:
         self.hosts = {host: slot for host, slot in known.hosts.items() if slot in nodes} | planned
         self.claimed: dict[str, str] = {}
         self.labels: dict[str, str] = {}
-        self.matched = Matched()
+        self.matched = NodeMatches()
 
     def disputed(self, capture: NodeCapture) -> bool:
         owner = self._owner(capture)
@@ -212,7 +212,7 @@ class _Matcher:
         return None
 
     def _label(self, path: str) -> str:
-        """What the files of one node share, where nothing says whose they are."""
+        """The part of a path that one node's files share, for files that name no node."""
         folder, _, name = path.lower().rpartition("/")
         words = re.findall(r"[a-z0-9]+", re.sub(r"mlx\d_\d+", "", name))
         own = (
@@ -257,7 +257,7 @@ def current(
 
 
 def carried(earlier: Sequence[Output], outputs: Sequence[Output], seconds: int = 0) -> list[Output]:
-    """What an earlier attempt showed that these outputs neither repeat nor replace."""
+    """The earlier attempt's outputs that these outputs neither repeat nor replace."""
     return [
         output
         for output in earlier
@@ -268,7 +268,7 @@ def carried(earlier: Sequence[Output], outputs: Sequence[Output], seconds: int =
 
 
 def subject(output: Output) -> tuple[str, ...]:
-    """The tool, then the ports or parts that it showed, for tools that show only some at a time."""
+    """What an output covers: its format, then its ports or parts if the tool shows only some."""
     if shows(output, "every-port"):
         return (output["format"],)
     parts: Iterable[str] = ()

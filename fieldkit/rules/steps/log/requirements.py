@@ -1,4 +1,4 @@
-"""What a node's logs are held against, and the report that the checks write."""
+"""What the checks require of a node's logs, and the findings that they collect."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ _MOST_NAMED = 8
 
 @dataclass(frozen=True)
 class LogRequirements:
-    """None where nothing was set. A check that needs the value then says so, and does not pass."""
+    """Expected values from the plan. A check that needs one that is None is inconclusive."""
 
     gpus: int | None = None
     nvlinks: int | None = None
@@ -29,13 +29,15 @@ class LogRequirements:
     min_busbw: Decimal | None = None
     bandwidth_loss: Decimal = Decimal(0)
     seconds: Decimal | None = None
-    versions: Mapping[str, str] = field(default_factory=dict)  # the cluster's, by figure
+    versions: Mapping[str, str] = field(default_factory=dict)  # the cluster's, by plan field
     baseline: Mapping[str, Any] = field(default_factory=dict)  # the node's inventory before the move
     domain: str = ""  # the NVLink domain of the rack's other trays
 
 
 @dataclass
-class Report:
+class LogFindings:
+    """What the checks found in one node's logs. It becomes the step's judgement."""
+
     fails: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # these make a pass marginal
@@ -44,10 +46,11 @@ class Report:
     facts: dict[str, Any] = field(default_factory=dict)
 
     def unset(self, figure: str, what: str) -> None:
+        """Record that the plan lacks a value that a check needs."""
         self.doubts.append(f"Nothing says {what}. Set {figure}.")
 
     def short(self, output: Output, text: str) -> None:
-        """Something is missing. In a cut-off log that proves nothing, and the cut is reported already."""
+        """Fail for something missing, unless the log is cut off, which is reported already."""
         if output["complete"]:
             self.fails.append(text)
 
@@ -63,17 +66,18 @@ class Report:
 
 
 def listed(things: Iterable[object]) -> str:
+    """Join names for a message, shortened if there are many."""
     return some(things, _MOST_NAMED)
 
 
 def named(noun: str, things: Iterable[object]) -> str:
-    """Such as "GPU 3" or "links 4, 5"."""
+    """A noun with its numbers, such as "GPU 3" or "links 4, 5"."""
     names = list(things)
     return f"{plural(noun, len(names))} {listed(names)}"
 
 
 def grouped(findings: Iterable[tuple[Any, str]]) -> Iterable[tuple[str, str]]:
-    """One line for a fault that several GPUs share."""
+    """Merge (GPU index, text) findings that have the same text."""
     gpus: dict[str, list[Any]] = {}
     for index, text in findings:
         gpus.setdefault(text, []).append(index)

@@ -8,7 +8,14 @@ from statistics import median
 from fieldkit.common.text import counted
 from fieldkit.rules.steps.log.gpus import Gpu, check_count, faults
 from fieldkit.rules.steps.log.outputs import Output, Outputs, showing
-from fieldkit.rules.steps.log.requirements import LogRequirements, Report, duration, grouped, listed, named
+from fieldkit.rules.steps.log.requirements import (
+    LogFindings,
+    LogRequirements,
+    duration,
+    grouped,
+    listed,
+    named,
+)
 
 WARM_C, HOT_C = 85, 90
 MARGIN_K = 5
@@ -20,13 +27,13 @@ _STRESSES = re.compile(r"targeted.(stress|power|perf)|sm.(stress|perf)|^diagnost
 _REQUIRED = re.compile(rf"{_STRESSES.pattern}|^(gpu )?memory$|^pcie", re.IGNORECASE)
 
 
-def check_load(report: Report, outputs: Outputs, terms: LogRequirements) -> None:
-    """A fault in any log fails. One log that shows the whole time is enough."""
-    lacks = [_check_burn(report, output, terms) for output in showing(outputs, "burn")]
-    lacks += [_check_telemetry(report, output, terms) for output in showing(outputs, "telemetry")]
+def check_load(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    """Judge stress logs. A fault in any log fails, and one log that covers the time is enough."""
+    lacks = [_check_burn(report, output, spec) for output in showing(outputs, "burn")]
+    lacks += [_check_telemetry(report, output, spec) for output in showing(outputs, "telemetry")]
     for output in showing(outputs, "diagnostic"):
-        _check_diagnostic(report, output, terms)
-        if terms.seconds and not lacks:
+        _check_diagnostic(report, output, spec)
+        if spec.seconds and not lacks:
             report.doubts.append(
                 "dcgmi diag does not show how long it ran. Add telemetry from the same time."
             )
@@ -34,8 +41,8 @@ def check_load(report: Report, outputs: Outputs, terms: LogRequirements) -> None
         report.doubts += [doubt for doubts in lacks for doubt in doubts]
 
 
-def _check_burn(report: Report, output: Output, terms: LogRequirements) -> list[str]:
-    check_count(report, output, terms)
+def _check_burn(report: LogFindings, output: Output, spec: LogRequirements) -> list[str]:
+    check_count(report, output, spec)
     gpus, asked, between = output["gpus"], output["asked_seconds"], output["summary_seconds"]
     # Summaries come at each tenth, so they span most of a run that lasted as long as was asked.
     seconds = (
@@ -69,11 +76,11 @@ def _check_burn(report: Report, output: Output, terms: LogRequirements) -> list[
     report.facts["seconds"] = seconds
     report.summary.append("gpu_burn" + (f" for {duration(seconds)}" if seconds else ""))
     report.summary += [f"at most {hottest} °C"] if hottest else []
-    if terms.seconds and seconds is None:
+    if spec.seconds and seconds is None:
         return ["gpu_burn does not show how long it ran. Give its whole log, or add telemetry."]
-    if terms.seconds and seconds < terms.seconds:
+    if spec.seconds and seconds < spec.seconds:
         return [
-            f"gpu_burn shows {duration(seconds)} of the {duration(terms.seconds)} needed. Run it for longer."
+            f"gpu_burn shows {duration(seconds)} of the {duration(spec.seconds)} needed. Run it for longer."
         ]
     return []
 
@@ -112,29 +119,27 @@ def _lack(gpu: Gpu, needed: Decimal | None) -> str:
 _COLUMNS = {"load": "utilisation", "temp": "temperature", "watts": "power"}
 
 
-def _check_telemetry(report: Report, output: Output, terms: LogRequirements) -> list[str]:
+def _check_telemetry(report: LogFindings, output: Output, spec: LogRequirements) -> list[str]:
     gpus = output["gpus"]
     # Telemetry has no closing line, so a GPU that it lacks may only have been left out.
-    check_count(report, output | {"complete": False}, terms)
+    check_count(report, output | {"complete": False}, spec)
     found = [(gpu["index"], text) for gpu in gpus for text in _telemetry_faults(gpu)]
     report.fails += [f"{who}: {text}" for who, text in grouped(found)]
     for who, code in grouped((gpu["index"], str(gpu["old_xid"])) for gpu in gpus if "old_xid" in gpu):
         report.doubts.append(
             f"{who}: Xid {code} was already showing, and would hide a repeat. Reset and run again."
         )
-    if len(gpus) < (terms.gpus or 1):
-        report.doubts.append(
-            f"The telemetry covers {len(gpus)} of {terms.gpus or 'the'} GPUs. Log every one."
-        )
+    if len(gpus) < (spec.gpus or 1):
+        report.doubts.append(f"The telemetry covers {len(gpus)} of {spec.gpus or 'the'} GPUs. Log every one.")
     if seconds := min((gpu["seconds"] for gpu in gpus), default=0):
         report.facts["seconds"] = max(seconds, report.facts.get("seconds") or 0)
         temp, watts = (max(gpu[name] for gpu in gpus) for name in ("temp", "watts"))
         report.summary += [f"{duration(seconds)} under load", f"at most {temp} °C", f"{watts} W"]
-    lacks = ((gpu["index"], _lack(gpu, terms.seconds)) for gpu in gpus)
+    lacks = ((gpu["index"], _lack(gpu, spec.seconds)) for gpu in gpus)
     return [f"{who}: {text}" for who, text in grouped(lack for lack in lacks if lack[1])]
 
 
-def _check_diagnostic(report: Report, output: Output, terms: LogRequirements) -> None:
+def _check_diagnostic(report: LogFindings, output: Output, spec: LogRequirements) -> None:
     tests = output["tests"]
     if output["error"]:
         report.fails.append(
@@ -160,7 +165,7 @@ def _check_diagnostic(report: Report, output: Output, terms: LogRequirements) ->
     if not any(_STRESSES.search(test["name"]) for test in tests):
         report.doubts.append("dcgmi diag ran no stress test. Run dcgmi diag -r 3.")
     if output["gpus"]:
-        check_count(report, output, terms)
+        check_count(report, output, spec)
     else:
         report.warnings.append(
             "This dcgmi diag does not list its GPUs, so it cannot show that all were tested."

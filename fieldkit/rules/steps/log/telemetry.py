@@ -1,4 +1,4 @@
-"""A day of one GPU's telemetry, reduced to the few figures that a verdict rests on."""
+"""Reduces one GPU's telemetry to the few values that the verdict needs."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,6 +11,8 @@ GAP_SAMPLES, SHORTEST_GAP, LONGEST_GAP = 5, 60, 300
 
 
 class GpuSample(NamedTuple):
+    """One GPU's telemetry at one time."""
+
     time: int | None
     load: int | None = None
     temp: int | None = None
@@ -22,7 +24,7 @@ class GpuSample(NamedTuple):
 
 
 def summarise(samples: Sequence[GpuSample]) -> dict[str, Any]:
-    """`seconds` is the longest unbroken stretch under load, and `loaded_percent` how much of it was so."""
+    """Reduce samples to extremes, gaps and `seconds`, the longest unbroken stretch under load."""
     columns = {name: [v for v in values if v is not None] for name, values in _columns(samples)}
     times = columns["time"]
     steps = [later - earlier for earlier, later in pairwise(times)]
