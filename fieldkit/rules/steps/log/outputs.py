@@ -114,20 +114,24 @@ FORMATS_0_1: dict[Capability, tuple[str, ...]] = {
     "packing-list": ("packing-list",),
 }
 CAPABILITIES: tuple[Capability, ...] = get_args(Capability)
+_CAPABILITIES_0_1 = {
+    name: frozenset(one for one, names in FORMATS_0_1.items() if name in names) for name in TOOLS_0_1
+}
 
 
 def shows(output: Output, *capabilities: Capability) -> bool:
     """Whether the output has any of these capabilities."""
-    if output["format"] in TOOLS_0_1:
-        return any(output["format"] in FORMATS_0_1.get(one, ()) for one in capabilities)
-    return any(one in output.get("capabilities", ()) for one in capabilities)
+    own = _CAPABILITIES_0_1.get(output["format"]) or frozenset(output.get("capabilities", ()))
+    return not own.isdisjoint(capabilities)
 
 
 def showing(outputs: Outputs, *capabilities: Capability) -> list[Output]:
     """The outputs that have any of these capabilities: those of 0.1 in the table's order, then the rest."""
-    names = dict.fromkeys(name for one in capabilities for name in FORMATS_0_1.get(one, ()))
-    newer = [one for one in outputs if one["format"] not in TOOLS_0_1 and shows(one, *capabilities)]
-    return [output for name in names for output in outputs if output["format"] == name] + newer
+    found = [output for output in outputs if shows(output, *capabilities)]
+    if len(found) > 1:
+        order = [name for one in capabilities for name in FORMATS_0_1.get(one, ())]
+        found.sort(key=lambda one: order.index(one["format"]) if one["format"] in order else len(order))
+    return found
 
 
 def is_understood(output: Output) -> bool:
