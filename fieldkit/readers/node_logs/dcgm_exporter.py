@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.smi import slowdowns
-from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
+from fieldkit.readers.node_logs.shared.smi import slowdowns
 from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
 
 _SAMPLE = re.compile(r"^DCGM_FI_(\w{1,80})\{(.{0,2000})\} (\S{1,40})(?: (\d{10})(?:\d{3})?)?$", re.MULTILINE)
@@ -23,6 +22,7 @@ _NO_DATA = 0x7FFFFFF0  # DCGM's markers for a missing value begin here
 
 
 def reading(text: str) -> int | None:
+    """Parse a DCGM value. None for its markers of missing data."""
     try:
         value = int(text, 16) if text.startswith("0x") else round(float(text))
     except (ValueError, OverflowError):
@@ -57,5 +57,9 @@ def read(section: Section) -> Iterator[Output]:
 
 
 def sample(time: int | None, values: dict[str, int | None]) -> GpuSample:
+    """Build a sample from parsed values, with `mask` decoded into slowdowns."""
     active = tuple(slowdowns(mask=values.pop("mask", 0) or 0))
     return GpuSample(time, slowdowns=active, **values)
+
+
+READER = LogReader(read, [LogFormat("dcgm-exporter", "dcgm-exporter", {"telemetry"})], prints_time=True)

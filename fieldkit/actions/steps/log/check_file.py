@@ -12,7 +12,8 @@ from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.model.verdict import Judgement, Verdict
 from fieldkit.rules.steps.log import node_matching
 from fieldkit.rules.steps.log.checks import judge_alone
-from fieldkit.rules.steps.log.requirements import TOOLS, LogRequirements, Output, listed, tool
+from fieldkit.rules.steps.log.outputs import CAPABILITIES, Output, shows, tool
+from fieldkit.rules.steps.log.requirements import LogRequirements, listed
 
 # The settings of `fieldkit check log`, and the figure that each is checked as.
 SETTINGS = {
@@ -26,12 +27,13 @@ SETTINGS = {
 
 
 def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
+    """Judge a log file, folder or archive for `fieldkit check log`."""
     return judge_logs(read_paths([path]), settings)
 
 
 def judge_logs(logs: Logs, settings: Mapping[str, str]) -> Judgement:
-    """Each node that the logs show is judged by itself."""
-    terms = _terms(settings)
+    """Judge each node in the logs separately, and give the worst verdict."""
+    spec = _requirements(settings)
     groups: dict[str, dict[str, node_matching.NodeCapture]] = {}
     owners: dict[str, str] = {}
     for capture in sorted(logs.captures, key=lambda one: not one.host):
@@ -40,7 +42,7 @@ def judge_logs(logs: Logs, settings: Mapping[str, str]) -> Judgement:
         owners |= dict.fromkeys(capture.uuids, name)
         groups.setdefault(name, {}).setdefault(capture.digest, capture)
     judged = {
-        name or next(iter(group.values())).file: _judged(list(group.values()), terms)
+        name or next(iter(group.values())).file: _judged(list(group.values()), spec)
         for name, group in groups.items()
     }
     if len(judged) == 1:
@@ -62,11 +64,11 @@ def judge_logs(logs: Logs, settings: Mapping[str, str]) -> Judgement:
     return Judgement(verdict, reasons, judgement.facts, judgement.marginal and verdict is Verdict.PASS)
 
 
-def _judged(captures: list[node_matching.NodeCapture], terms: LogRequirements) -> Judgement:
-    used = node_matching.current(captures, list(TOOLS), int(terms.seconds or 1))
+def _judged(captures: list[node_matching.NodeCapture], spec: LogRequirements) -> Judgement:
+    used = node_matching.current(captures, CAPABILITIES, int(spec.seconds or 1))
     outputs: list[Output] = [output for capture in used for output in capture.outputs]
-    judgement = judge_alone(outputs, terms)
-    main = next((output for output in outputs if output["format"] != "smi-error"), outputs[0])
+    judgement = judge_alone(outputs, spec)
+    main = next((output for output in outputs if not shows(output, "gpu-errors")), outputs[0])
     facts: dict[str, Any] = {"tool": tool(main), "format": main["format"]}
     listing = [len(output["gpus"]) for output in outputs if "gpus" in output]
     gpus = max(listing or [output.get("ranks", 0) for output in outputs])
@@ -75,7 +77,7 @@ def _judged(captures: list[node_matching.NodeCapture], terms: LogRequirements) -
     return replace(judgement, facts={**facts, **judgement.facts, "outputs": outputs})
 
 
-def _terms(settings: Mapping[str, str]) -> LogRequirements:
+def _requirements(settings: Mapping[str, str]) -> LogRequirements:
     only(settings, SETTINGS, "A log")
     values: dict[str, Any] = {}
     for name, typed in settings.items():
