@@ -40,6 +40,7 @@ _HINTS = {
 
 
 def ask_figure(name: str, value: str = "", *, optional: bool = False, choices: Sequence[str] = ()) -> Ask:
+    """The question for one field of a rack's plan."""
     figure = FIGURES[name]
     return Ask(
         name, figure.title, value, figure.unit or "", choices or figure.choices, optional, check=figure.clean
@@ -47,6 +48,7 @@ def ask_figure(name: str, value: str = "", *, optional: bool = False, choices: S
 
 
 def show_cables(rows: Rows, plan: RackPlan, cables: Iterable[Cable]) -> None:
+    """Fill a table with these cables of a plan."""
     lacking = {name: {c.id for c in without_length(plan, name)} for name in ("length_m", "new_length_m")}
 
     labelled = any(cable.label for cable in plan.cables.values())
@@ -76,6 +78,7 @@ def _end(end: End, here: str) -> str:
 
 
 def cable_keys(app: Shell, rack: str, rows: Rows) -> Iterator[KeyBinding]:
+    """The keys that add, edit and remove cables."""
     if rack != UNPLACED:
         yield KeyBinding("a", "Add", partial(_add, app, rack, rows))
     if rows.current:
@@ -132,6 +135,8 @@ async def _remove(app: Shell, rack: str, key: str) -> None:
 
 
 def tab_strip(counts: Mapping[str, int | None], current: str) -> Text:
+    """A row of tabs, each with its count."""
+
     def tab(name: str, count: int | None) -> Text:
         text = toned(f" {name} " if count is None else f" {name} {count:,} ")
         return text.stylize("bold $background on $accent" if name == current else "not bold $muted")
@@ -140,6 +145,7 @@ def tab_strip(counts: Mapping[str, int | None], current: str) -> Text:
 
 
 def tab_keys(tabs: Sequence[str], current: str, choose: Callable[[str], object]) -> Iterator[KeyBinding]:
+    """The keys that switch between tabs."""
     at = tabs.index(current)
     following = tabs[(at + 1) % len(tabs)]
     yield KeyBinding("right", following, partial(choose, following))

@@ -19,6 +19,8 @@ _LANGUAGES = {"PDF": None, "ZPL 203 dpi": 203, "ZPL 300 dpi": 300}
 
 
 class LabelsPage(Page):
+    """Lists the labels, and prints or saves them."""
+
     DEFAULT_CSS = "LabelsPage #setup { margin-bottom: 1; }"
     help = (
         "Labels print in the order shown: front and rear of each rack, then both ends of each cable. After "
@@ -76,7 +78,9 @@ class LabelsPage(Page):
         label = self._labels[at]
         printed = self._printed.get(label.key)
         state = (
-            toned("printed", "muted") if printed == label.digest else toned("changed" * bool(printed), "warn")
+            toned("printed", "muted")
+            if printed == label.digest
+            else toned("changed" if printed else "", "warn")
         )
         return [str(at + 1), label.name, label.gist, state]
 
@@ -90,16 +94,21 @@ class LabelsPage(Page):
                 confirms=True,
             )
         yield KeyBinding(
-            "y", "Print all" if self._printer else "Save all", partial(self._print, job), confirms=True
+            "y", "Print all" if self._printer else "Save all", partial(self._print_job, job), confirms=True
         )
         if 0 < self._changed < len(self._labels):
-            yield KeyBinding("c", "Changed", partial(self._print, replace(job, changed=True)), confirms=True)
+            yield KeyBinding(
+                "c", "Changed", partial(self._print_job, replace(job, changed=True)), confirms=True
+            )
         yield KeyBinding(
-            "1", "This one", partial(self._print, replace(job, keys=(self._labels[at].key,))), confirms=True
+            "1",
+            "This one",
+            partial(self._print_job, replace(job, keys=(self._labels[at].key,))),
+            confirms=True,
         )
         if at:
             yield KeyBinding(
-                "b", "From here", partial(self._print, replace(job, first=str(at + 1))), confirms=True
+                "b", "From here", partial(self._print_job, replace(job, first=str(at + 1))), confirms=True
             )
         yield KeyBinding("u", "Set-up", self._set_up)
         yield from (replace(key, label="") for key in self._rows.keys())
@@ -111,7 +120,7 @@ class LabelsPage(Page):
             self._rows.select(at)
         return at is not None
 
-    async def _print(self, job: Job) -> None:
+    async def _print_job(self, job: Job) -> None:
         if self._printer:
             await self._send(job, self._printer)
             return
@@ -136,7 +145,7 @@ class LabelsPage(Page):
             (self._choose_printer, "Printer", self._printer or "a file"),
             (self._choose_stock, "Stock", self._stock()),
             (self._place, "Start position and offset", ""),
-            (partial(self._print, replace(self._job, calibrate=True)), "Print the calibration page", ""),
+            (partial(self._print_job, replace(self._job, calibrate=True)), "Print the calibration page", ""),
             (self._choose_pattern, "Identifier pattern", labels.pattern(self.project)),
         )
         await (await self.app.pick("Label set-up", parts))()

@@ -10,6 +10,8 @@ _FILE = "place.json"
 
 @dataclass(frozen=True)
 class ResumePoint:
+    """The rack and step that were open, and the answers typed so far."""
+
     rack: str = ""
     step: str = ""  # "" on the rack list
     draft: dict[str, str] = field(default_factory=dict)  # answers typed but not yet recorded

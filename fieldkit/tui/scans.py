@@ -132,7 +132,8 @@ async def _show_cable(app: Shell, item: str) -> None:
     }
     lines = [joined(fitted(toned(title, "muted"), 5), value) for title, value in facts.items()]
     cells = [(step.step, step.cells[item].word) for step in progress.steps.values() if item in step.cells]
-    lines += [toned(" ")] * bool(cells)
+    if cells:
+        lines.append(toned(" "))
     lines += [
         joined(mark(state), fitted(step.title, 44), toned(state_words(state), tone_of(state)), by=" ")
         for step, state in cells

@@ -14,6 +14,7 @@ def first(progress: RackProgress) -> str:
 
 
 def can_work(progress: RackProgress, step: StepProgress) -> bool:
+    """Whether any item of the step can be worked now."""
     items = [item for item, cell in step.cells.items() if step.done or cell.state is not State.PASSED]
     return any(not progress.obstacles(step.id, item) for item in items)
 

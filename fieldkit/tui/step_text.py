@@ -28,32 +28,36 @@ _MARKS: dict[str, str] = {
 
 
 def mark(state: str) -> Content:
+    """The sign of a state."""
     return toned(_MARKS.get(state, "·"), tone_of(state), bold=True)
 
 
 def state_words(state: str) -> str:
+    """A state in words."""
     return "does not apply" if state == State.NOT_APPLICABLE else state.replace("-", " ")
 
 
 def state_of(step: StepProgress) -> Content:
-    """With a count, for a step that is part done."""
+    """A step's state in words, or a count if it is part done."""
     if step.step.each and step.state is State.READY and step.passed_items:
         return toned(f"{step.passed_items} of {len(step.cells)}", "accent")
     return toned(state_words(step.word), tone_of(step.word))
 
 
 def waived_of(step: StepProgress) -> str:
+    """How many of a step's items are waived, in words."""
     return f"{step.waived_items} of {counted(len(step.cells), step.step.each)} waived"
 
 
 def verdict_of(attempt: Attempt) -> Content:
+    """An attempt's verdict, as badges."""
     if attempt.source == Source.WAIVER:
         return badge("WAIVED")
     return verdict_words(attempt.verdict, marginal=attempt.marginal, typed=attempt.source == Source.TYPED)
 
 
 def remark_on(progress: RackProgress, step: StepProgress) -> str:
-    """That a step which is done for each cable or node passed on evidence with an old date."""
+    """A warning if an item of the step passed on evidence with an old date, or ""."""
     passes = (one for cell in step.cells.values() for one in cell.sound)
     remarks = (
         dated(progress.history, step.step, one.measurement, one.record.when)
@@ -64,14 +68,14 @@ def remark_on(progress: RackProgress, step: StepProgress) -> str:
 
 
 def gist(attempt: Attempt) -> str:
-    """One line: the reading, or else the first reason."""
+    """An attempt in one line: its reading, or else its first reason."""
     summary = attempt.facts.get("summary")
     reason = next(iter(attempt.reasons), attempt.note)
     return str(summary or reason) if attempt.passed else reason or str(summary or "")
 
 
-def particulars(attempt: Attempt, step: Step | None) -> Iterator[Content]:
-    """All that a person would want to read of an attempt, line by line."""
+def details_of(attempt: Attempt, step: Step | None) -> Iterator[Content]:
+    """An attempt's details, line by line."""
 
     answered = [field for field in (step.fields if step else ()) if field.name in attempt.readings]
     width = max([len(field.title) for field in answered] + [len("Instrument")])
@@ -99,5 +103,6 @@ def particulars(attempt: Attempt, step: Step | None) -> Iterator[Content]:
 
 
 def files_of(record: Record) -> Iterator[Content]:
+    """A line that names a record's attachments, if it has any."""
     if names := [str(file["name"]) for file in record.files]:
         yield joined(toned(plural("File", len(names)), "muted"), some(names, 3))

@@ -17,7 +17,7 @@ KEYS |= {"escape": "Racks", "l": "Leak", "m": "Menu", "?": "Help", "g": "Glare",
 
 
 class Holder(App):
-    BINDINGS = tuple(Binding(key, "bell", label) for key, label in KEYS.items())
+    BINDINGS = tuple(Binding(key, f"press({key!r})", label) for key, label in KEYS.items())
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, widget):
@@ -61,9 +61,9 @@ async def _scans_intact():
 
 
 async def _footer_width():
-    async with Holder(footer := Footer(compact=True)).run_test() as pilot:
+    async with Holder(footer := Footer(compact=True)).run_test(size=(200, 24)) as pilot:
         await pilot.pause(0.2)
-        return footer.virtual_size.width
+        return sum(key.outer_size.width + key.styles.margin.width for key in footer.children)
 
 
 async def _quit_with_a_stuck_thread():

@@ -54,6 +54,16 @@ class Ui:
             self.send(key)
             await self.settle()
 
+    async def tap(self, text):
+        """On the last place where this text shows."""
+        y, line = [(y, line) for y, line in enumerate(self.text.split("\n")) if text in line][-1]
+        await self.pilot.click(offset=(line.rindex(text), y))
+        await self.settle()
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self.settle()
+
     async def type(self, text):
         self.send(*text)
         await self.settle()

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from fieldkit.readers.node_logs.counters import counter_facts
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.smi import GPU_LINE
-from fieldkit.readers.node_logs.values import NUMBER
-from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
+from fieldkit.readers.node_logs.shared.counters import counter_facts
+from fieldkit.readers.node_logs.shared.smi import GPU_LINE
+from fieldkit.readers.node_logs.shared.values import NUMBER
 
 _RATE = re.compile(rf"^Link (\d{{1,3}}): +(?:({NUMBER}) ?GB/s|<?(?i:inactive)>?)$", re.MULTILINE)
 _COUNT = re.compile(r"^Link (\d{1,3}): +([^:\n]{1,60}): +(\d{1,20})$", re.MULTILINE)
@@ -40,7 +39,7 @@ def read(section: Section) -> Iterator[Output]:
 
 
 def _captures(section: Section) -> list[tuple[int, list[_Block]]]:
-    """A new run of the tool begins where the GPU numbers start again."""
+    """Split the text into runs of the tool. A run begins where the GPU numbers start again."""
     captures: list[tuple[int, list[_Block]]] = []
     latest = None
     for line, body in section.blocks(f"^{GPU_LINE.pattern}$"):
@@ -79,3 +78,13 @@ def _errors(blocks: list[_Block]) -> Output:
         "gpus": gpus,
         **counter_facts(counters),
     }
+
+
+READER = LogReader(
+    read,
+    [
+        LogFormat("nvlink-status", "nvidia-smi nvlink -s", {"driver-works", "nvlink-status"}),
+        LogFormat("nvlink-errors", "nvidia-smi nvlink -e", {"nvlink-counters"}),
+    ],
+    ["nvidia-smi"],
+)

@@ -21,6 +21,7 @@ _REASON = Ask("reason", "Reason")
 
 
 async def others(app: Shell, rack: str, step_id: str) -> None:
+    """Offer the actions behind the `o` key."""
     progress = app.project.progress(rack)
     step, moves = progress[step_id], rack != PROGRAMME
     waivable = not (step.done or step.frozen or step.step.safety or step.step.is_signature)
@@ -43,10 +44,10 @@ async def others(app: Shell, rack: str, step_id: str) -> None:
             moves and progress.run.number,
         ),
     ]
-    errand = await app.pick(
+    action = await app.pick(
         f"{progress.name}: {step.step.title}", (offer[:3] for offer in offers if offer[3])
     )
-    await errand(app, rack, step_id)
+    await action(app, rack, step_id)
 
 
 def _can_skip(progress: RackProgress) -> bool:
@@ -54,6 +55,7 @@ def _can_skip(progress: RackProgress) -> bool:
 
 
 async def report_fail(app: Shell, rack: str, step_id: str, item: str | None = None) -> None:
+    """Ask what is wrong, and record a fail."""
     progress = app.project.progress(rack)
     step = progress[step_id]
     if not step.cells:
@@ -78,6 +80,8 @@ async def report_fail(app: Shell, rack: str, step_id: str, item: str | None = No
 
 
 async def add_note(app: Shell, rack: str, step_id: str) -> None:
+    """Ask for a note on a step, and record it."""
+
     def record(answers: dict[str, str]) -> None:
         corrections.note(app.project, rack, answers["text"], step_id=step_id)
 
@@ -86,6 +90,7 @@ async def add_note(app: Shell, rack: str, step_id: str) -> None:
 
 
 async def add_photo(app: Shell, rack: str, step_id: str) -> None:
+    """Ask for a photo or file, and attach it to a step."""
     file = Attachment.read(await app.pick_path("Attach a photo or file", PHOTOS))
 
     def record(answers: dict[str, str]) -> None:
@@ -98,6 +103,8 @@ async def add_photo(app: Shell, rack: str, step_id: str) -> None:
 
 
 async def note_deviation(app: Shell, rack: str, step_id: str) -> None:
+    """Record that something was done out of order."""
+
     def record(answers: dict[str, str]) -> None:
         corrections.note(app.project, rack, answers["text"], step_id=step_id, deviation=True)
 
@@ -107,6 +114,7 @@ async def note_deviation(app: Shell, rack: str, step_id: str) -> None:
 
 
 async def waive(app: Shell, rack: str, step_id: str) -> None:
+    """Ask for a reason, and waive a step or some of its items."""
     progress = app.project.progress(rack)
     step, item = progress[step_id], None
     left = [key for key, cell in step.cells.items() if key and cell.state is not State.PASSED]
@@ -124,14 +132,14 @@ async def waive(app: Shell, rack: str, step_id: str) -> None:
 
 
 async def decide(app: Shell, rack: str, step_id: str) -> None:
-    """On a fail that is a fact."""
+    """Let a supervisor waive or void a fail that no retest can change."""
     step = app.project.progress(rack)[step_id]
     offers = [
         (waive, "Go on despite it", "Waive the step, after an inspection"),
         (_void_slip, "It was recorded in error", "Void the fail, and answer again"),
     ]
-    errand = await app.pick(f"{step.step.title}: a supervisor decides", offers[step.step.safety :])
-    await errand(app, rack, step_id)
+    action = await app.pick(f"{step.step.title}: a supervisor decides", offers[step.step.safety :])
+    await action(app, rack, step_id)
 
 
 async def _void_slip(app: Shell, rack: str, step_id: str) -> None:
@@ -143,6 +151,7 @@ async def _void_slip(app: Shell, rack: str, step_id: str) -> None:
 
 
 async def declare_none(app: Shell, rack: str, step_id: str) -> None:
+    """Record that the rack has none of the items that a step is done for."""
     progress = app.project.progress(rack)
     each = progress[step_id].step.each
     await app.confirm(
@@ -153,6 +162,7 @@ async def declare_none(app: Shell, rack: str, step_id: str) -> None:
 
 
 async def begin_at_receive(app: Shell, rack: str, step_id: str) -> None:
+    """Start work on a rack that arrived without its records."""
     text = (
         "Use this when the rack has arrived and its records have not. The sign-off says so, unless they come."
     )
@@ -160,6 +170,7 @@ async def begin_at_receive(app: Shell, rack: str, step_id: str) -> None:
 
 
 async def new_run(app: Shell, rack: str, step_id: str) -> None:
+    """Start the rack's procedure again."""
     names = editing.procedure_names(app.project)
     procedure = Ask("procedure", "Procedure", app.project.progress(rack).procedure.name, choices=names)
     text = "Every step starts afresh. The earlier run stays on record."
@@ -185,13 +196,14 @@ def _next(app: Shell, rack: str) -> str | None:
 
 
 def lacking(progress: RackProgress, step_id: str) -> list[str]:
-    """The figures whose absence blocks this step."""
+    """The plan's fields whose absence blocks this step."""
     if progress.rack == PROGRAMME:
         return []
     return progress.lacks(step_id) if "cooling" in progress.plan.figures else ["type"]
 
 
 async def fill_plan(app: Shell, rack: str, step_id: str) -> None:
+    """Ask for the plan's fields that a step lacks."""
     progress = app.project.progress(rack)
     type_ask = partial(Ask, "type", "Rack type", choices=list(app.project.state.rack_types))
     asks = [type_ask() if name == "type" else ask_figure(name) for name in lacking(progress, step_id)]

@@ -74,7 +74,8 @@ def _draw(
         yield from (title.truncate(width, ellipsis=True), right)
     else:
         yield spread(title, right, width)
-    yield from [Content()] * (roomy or room == "airy")
+    if roomy or room == "airy":
+        yield Content()
     if focus.state in TROUBLE:
         yield from _trouble(progress, focus, width, most=5 if roomy else 2)
     elif step.role == MAKE_SAFE and not focus.done:
@@ -143,6 +144,6 @@ def _strip(progress: RackProgress, focus: StepProgress, width: int) -> Content:
         elif step.state in TROUBLE or step.state is State.RUNNING:
             sign = mark(step.state)
         line = Content.styled("━" * (cells - len(sign)), _LINES.get(step.word, "$line"))
-        parts += [Content(" " * (step.id in breaks)), sign, line]
+        parts += [Content(" " if step.id in breaks else ""), sign, line]
     count = toned(f"{sum(step.done for step in steps)}/{len(steps)}", "strong")
     return spread(Content().join(parts).simplify(), count, width)

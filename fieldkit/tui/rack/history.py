@@ -7,17 +7,20 @@ from textual.app import ComposeResult
 from fieldkit.actions.work import corrections
 from fieldkit.common.text import utc
 from fieldkit.rules.model.attempt import Attempt
-from fieldkit.rules.records.record import Record, RecordKind
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
 from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.framework.rows import Column, Rows
 from fieldkit.tui.page import Page
-from fieldkit.tui.step_text import files_of, gist, particulars, verdict_of
+from fieldkit.tui.step_text import details_of, files_of, gist, verdict_of
 from fieldkit.tui.text import Text, joined, tone_of, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
 
 
 class HistoryPage(Page):
+    """Lists a step's attempts and notes, and voids a mistake."""
+
     help = (
         "Newest first. Nothing is ever deleted: a void marks an attempt as a mistake, and stays visible. "
         "Voiding a pass reopens the step. Voiding anything else takes a supervisor."
@@ -58,7 +61,7 @@ class HistoryPage(Page):
             about = toned(
                 f"{record.person}, {utc(record.when)}, run {attempt.run}, {attempt.source}", "muted"
             )
-            lines = [joined(verdict_of(attempt), item, about), *particulars(attempt, history.step_of(record))]
+            lines = [joined(verdict_of(attempt), item, about), *details_of(attempt, history.step_of(record))]
             cell = progress[self._step].cells.get(attempt.item)
             if cell and attempt.passed and attempt in cell.current and attempt not in cell.sound:
                 lines[1:1] = [toned(why, "warn") for why in cell.why]

@@ -6,7 +6,7 @@ from fieldkit.common.text import utc
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.tui.page import Panel
-from fieldkit.tui.step_text import mark, particulars, remark_on, state_of, verdict_of, waived_of
+from fieldkit.tui.step_text import details_of, mark, remark_on, state_of, verdict_of, waived_of
 from fieldkit.tui.text import Text, counted, fitted, joined, toned
 from fieldkit.tui.widgets.display import Label
 
@@ -17,7 +17,9 @@ def in_the_way(progress: RackProgress, step_id: str) -> list[StepProgress]:
     return sorted(waits, key=lambda other: other.state is State.BLOCKED)
 
 
-class RestingPanel(Panel):
+class InactivePanel(Panel):
+    """Shows a step's result, or what it waits for."""
+
     airy = True
 
     def compose(self) -> ComposeResult:
@@ -43,7 +45,7 @@ class RestingPanel(Panel):
                     toned(f"All {counted(len(step.cells), self.step.each)} passed.", "pass", bold=True), who
                 )
             ]
-        return [joined(verdict_of(last), who), " ", *particulars(last, self.step)]
+        return [joined(verdict_of(last), who), " ", *details_of(last, self.step)]
 
     def _waiting(self) -> list[Text]:
         progress = self.progress

@@ -18,7 +18,7 @@ from fieldkit.tui.page import Page, Panel
 from fieldkit.tui.rack import actions
 from fieldkit.tui.rack.brief import Brief, Room
 from fieldkit.tui.rack.history import HistoryPage
-from fieldkit.tui.rack.inactive import RestingPanel, in_the_way
+from fieldkit.tui.rack.inactive import InactivePanel, in_the_way
 from fieldkit.tui.rack.step_list import StepsPage, listed, titled
 from fieldkit.tui.resume import ResumePoint
 from fieldkit.tui.screens.waiting import WaitingRecordsPage
@@ -59,6 +59,8 @@ def open_rack(app: Shell, rack: str, step: str | None = None) -> None:
 
 
 class RackPage(Page):
+    """Shows one step with its panel, and moves on after a pass."""
+
     help = (
         "One step at a time: do what it says, then press the bright key. The next step comes up by itself. "
         "The strip at the top shows every step of the rack, and the dot is where you are."
@@ -149,12 +151,12 @@ class RackPage(Page):
         if panel and here and (panel.busy or (panel.stays and focus.state is State.PASSED)):
             return type(panel)
         if focus.step.rules is None:
-            return RestingPanel
+            return InactivePanel
         due = not focus.done or self.redo is not None
         open_ = focus.state is State.RUNNING or (due and step_focus.can_work(progress, focus))
         # A signature's panel also shows the signed document.
         signed = focus.step.is_signature and focus.state is State.PASSED
-        return panel_for(focus.step) if open_ or signed else RestingPanel
+        return panel_for(focus.step) if open_ or signed else InactivePanel
 
     async def _swap(self, panel: Panel) -> None:
         with self.app.batch_update():
@@ -255,22 +257,22 @@ class RackPage(Page):
         if self.panel is None:
             return
         progress = self.progress
-        focus, resting = progress[self.step], isinstance(self.panel, RestingPanel)
+        focus, inactive = progress[self.step], isinstance(self.panel, InactivePanel)
         reworks = focus.state in (State.FAILED, State.CONFLICT) and focus.step.rework and not focus.frozen
         rework = [KeyBinding("w", "Rework", self._go_to_rework)] if reworks else []
         if not step_focus.repaired(progress, focus):
             yield from (*rework, *self.panel.keys())
         else:  # the retest leads. While that is blocked, `w` goes to what it waits for
-            yield from (*self.panel.keys(), *(() if resting else rework))
-        if resting:
-            yield from self._resting_keys(progress, focus)
+            yield from (*self.panel.keys(), *(() if inactive else rework))
+        if inactive:
+            yield from self._inactive_keys(progress, focus)
         if step_focus.following(progress, self.step):
-            idle = resting or focus.done or focus.state is State.RUNNING
+            idle = inactive or focus.done or focus.state is State.RUNNING
             yield KeyBinding("n", "Next step" if idle else "", self._next)
-        yield KeyBinding("right", "Browse" if resting else "", partial(self._turn, 1))
+        yield KeyBinding("right", "Browse" if inactive else "", partial(self._turn, 1))
         yield KeyBinding("left", "", partial(self._turn, -1))
 
-    def _resting_keys(self, progress: RackProgress, focus: StepProgress) -> Iterator[KeyBinding]:
+    def _inactive_keys(self, progress: RackProgress, focus: StepProgress) -> Iterator[KeyBinding]:
         step = focus.step
         if focus.frozen:
             return

@@ -15,18 +15,21 @@ from fieldkit.tui.widgets.search import Search
 
 
 def listed(progress: RackProgress) -> Iterator[StepProgress]:
-    """`make-safe` is listed only while there is something to make safe, or it has been done."""
+    """The steps to list. `make-safe` is among them only while it is needed, or once it is done."""
     for step in progress.steps.values():
         if step.step.role != MAKE_SAFE or progress.hazards or step.state is not State.NOT_APPLICABLE:
             yield step
 
 
 def titled(step: StepProgress) -> Text:
+    """A step's title, after the mark of its state."""
     faint = step.state in (State.BLOCKED, State.NOT_APPLICABLE, State.NOT_RECORDED)
     return joined(mark(step.word), toned(step.step.title, "muted" if faint else "plain"), by=" ")
 
 
 class StepsPage(Page):
+    """Lists a rack's steps, and opens one."""
+
     search: Search
     help = "Every step of this rack, in order. Enter opens one, to work on it or to see what it waits for."
 

@@ -18,6 +18,8 @@ _TONES: dict[str, Tone] = {"Open fails": "fail", "Running": "live"}
 
 
 class BoardPage(Page):
+    """Shows every rack's progress, and what needs attention."""
+
     heading: Text = "Board"
     help = (
         "Every rack by wave and phase, as far as this laptop has synced. Left pressurised means not "

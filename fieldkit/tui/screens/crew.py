@@ -18,6 +18,7 @@ from fieldkit.tui.text import joined
 
 
 async def invite(app: Shell) -> None:
+    """Write an invitation file for another laptop."""
     project, key = app.project, await app.supervisor("Only a supervisor can invite a laptop.")
     path = await app.pick_path("Save the invitation", save_as=f"{safe_name(project.name)}.invite")
     await app.work(
@@ -29,6 +30,7 @@ async def invite(app: Shell) -> None:
 
 
 async def add_deputy(app: Shell) -> None:
+    """Make another supervisor's key."""
     project, key = app.project, await app.supervisor("Only a supervisor can add another.")
     choices = [
         ("here", "A deputy who signs on this laptop", ""),
@@ -65,6 +67,7 @@ async def add_deputy(app: Shell) -> None:
 
 
 async def install_key(app: Shell) -> None:
+    """Install a supervisor's key file on this laptop."""
     project, path = app.project, await app.pick_path("The supervisor's key file")
 
     async def install(answers: dict[str, str]) -> None:
@@ -76,6 +79,7 @@ async def install_key(app: Shell) -> None:
 
 
 async def copy_key(app: Shell) -> None:
+    """Save a copy of a supervisor's key."""
     key = await app.supervisor("The passphrase says whose key to copy.")
     out = await app.pick_path("Save the copy", save_as="supervisor.key")
     membership.copy_key(app.project, out, supervisor=key, force=True)
@@ -83,6 +87,8 @@ async def copy_key(app: Shell) -> None:
 
 
 class CrewPage(Page):
+    """Lists the project's laptops and supervisors."""
+
     heading = "Crew"
     help = (
         "A laptop's records count once it has joined with an invitation. A supervisor's key signs for racks, "

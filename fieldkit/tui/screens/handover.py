@@ -10,6 +10,7 @@ from fieldkit.tui.kit import Ask, MenuItem, Shell
 
 
 async def save_report(app: Shell, rack: str, stage: str | None = None) -> None:
+    """Save a rack's sign-off, or a draft, as a PDF."""
     project = app.project
     revision = latest(project.progress(rack), stage)
     name = signoff.file_name(revision) if revision else f"{safe_name(project.plan(rack).name)}-DRAFT.pdf"
@@ -22,6 +23,7 @@ async def save_report(app: Shell, rack: str, stage: str | None = None) -> None:
 
 
 async def export_pack(app: Shell) -> None:
+    """Write the as-built pack for a rack, a wave or the project."""
     from fieldkit.actions.outputs import export
 
     project = app.project
@@ -39,6 +41,7 @@ async def export_pack(app: Shell) -> None:
 
 
 async def edit_letterhead(app: Shell) -> None:
+    """Ask for the company, paper size and logo."""
     project = app.project
     now = letterhead.settings(project)
     logos = ("keep", "choose", "none") if now["logo"] else ("none", "choose")

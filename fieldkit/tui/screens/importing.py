@@ -36,6 +36,8 @@ Line = tuple[Text, Text, str]  # where, what, and the whole of it
 
 
 class ImportPage(Page):
+    """Previews an import, and applies it."""
+
     help = (
         "Nothing is imported until you press y. The arrows turn between changes, errors, warnings and "
         "skipped rows. Add the plan's other files with a. If a column was not understood, map it with c."
@@ -195,6 +197,7 @@ async def _preview(app: Shell, request: Request) -> Preview:
 
 
 async def import_plan(app: Shell) -> None:
+    """Ask for a plan file, and preview its import."""
     path = await app.pick_path("A rack list, device list or cable list", _SUFFIXES)
     app.show(ImportPage(await _preview(app, Request((path,)))))
 

@@ -23,6 +23,7 @@ _ROWS_OF_BYTES = 6
 
 
 async def set_up_instrument(app: Shell) -> Setup:
+    """Ask for a driver and a port, take a trial reading, and save the set-up."""
     choices = [
         (info, info.model, f"{info.sort.noun}, {info.framing}" if info.sort else "from a settings file")
         for info in setup.known_drivers()

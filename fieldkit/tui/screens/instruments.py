@@ -16,18 +16,20 @@ from fieldkit.tui.text import Text, joined
 _REFRESH_SECONDS = 0.25
 
 
-class InstrumentsScreen(Page):
+class InstrumentsPage(Page):
+    """Lists this laptop's instruments, with live readings."""
+
     heading = "Instruments on this laptop"
     help = (
         "Set an instrument up once, and it is found again on whichever port it is plugged into. "
         "It gives a pass only while the register has it in calibration. "
         "If it gives no reading, Bytes shows what goes over its cable."
     )
-    DEFAULT_CSS = "InstrumentsScreen #about { height: 6; border-top: solid $line; }"
+    DEFAULT_CSS = "InstrumentsPage #about { height: 6; border-top: solid $line; }"
 
     def __init__(self) -> None:
         super().__init__()
-        self._watches: dict[str, Claim] = {}
+        self._claims: dict[str, Claim] = {}
         self._untried = {info.name for info in known_drivers() if not info.tried_on_hardware}
         columns = [
             Column("Name", 13),
@@ -51,13 +53,13 @@ class InstrumentsScreen(Page):
 
     def keys(self) -> Iterator[KeyBinding]:
         yield KeyBinding("a", "Add", self._add)
-        if watch := self._watches.get(self._rows.current):
-            setup = watch.setup
+        if claim := self._claims.get(self._rows.current):
+            setup = claim.setup
             yield KeyBinding(
                 "c", "Calibration", lambda: enter_calibration(self.app, setup.sort, setup.serial, setup.model)
             )
-            yield KeyBinding("b", "Bytes", lambda: self.app.show(BytesPage(watch)))
-            if simulator := watch.simulator:
+            yield KeyBinding("b", "Bytes", lambda: self.app.show(BytesPage(claim)))
+            if simulator := claim.simulator:
                 plugged = bool(simulator.port)
                 yield KeyBinding(
                     "p", "Unplug" if plugged else "Plug in", simulator.unplug if plugged else simulator.replug
@@ -68,44 +70,44 @@ class InstrumentsScreen(Page):
         yield from self._rows.keys()
 
     def update(self) -> None:
-        self._rows.show((name, self._cells(watch)) for name, watch in self._watches.items())
-        watch = self._watches.get(self._rows.current)
-        self._about.show(self._describe(watch) if watch else "")
+        self._rows.show((name, self._cells(claim)) for name, claim in self._claims.items())
+        claim = self._claims.get(self._rows.current)
+        self._about.show(self._describe(claim) if claim else "")
 
     def _tick(self) -> None:
         if self.is_current and not self.closed:
             self.update()
 
-    def _cells(self, watch: Claim) -> list[Text]:
-        setup, reading = watch.setup, watch.reading
+    def _cells(self, claim: Claim) -> list[Text]:
+        setup, reading = claim.setup, claim.reading
         value = toned(in_words(reading), "live") if reading else toned("NO READING", "warn")
         calibration = standing_word(standing(self.project, setup.sort, setup.serial))
         return [setup.name, setup.title, "" if setup.sort is InstrumentType.OTDR else value, calibration]
 
-    def _describe(self, watch: Claim) -> Text:
-        setup = watch.setup
+    def _describe(self, claim: Claim) -> Text:
+        setup = claim.setup
         calibration, job = (
             standing(self.project, setup.sort, setup.serial),
             self.project.instruments.holder(setup.name),
         )
-        port = watch.port or (watch.simulator.port if watch.simulator else setup.port)
+        port = claim.port or (claim.simulator.port if claim.simulator else setup.port)
         facts = [f"{setup.driver} on {port}" if port else setup.driver, f"in use for {job}" if job else ""]
         facts.append("not verified on hardware" if setup.driver in self._untried else "")
         return joined(
             toned(", ".join(filter(None, facts)), "muted"),
-            toned(watch.status, "warn"),
+            toned(claim.status, "warn"),
             toned(calibration.text, tone_for(calibration) if calibration.blocks else "plain"),
             by="\n",
         )
 
     def _watch(self) -> None:
         if not self.closed:
-            bench = self.project.instruments
-            self._watches = {setup.name: bench.watch(setup.name) for setup in bench.setups()}
+            manager = self.project.instruments
+            self._claims = {setup.name: manager.watch(setup.name) for setup in manager.setups()}
 
     def _release(self) -> None:
-        for watch in self._watches.values():
-            watch.release()
+        for claim in self._claims.values():
+            claim.release()
 
     async def _add(self) -> None:
         self._release()  # it may be one of these, on a new adapter
@@ -120,23 +122,25 @@ class InstrumentsScreen(Page):
             await enter_calibration(self.app, setup.sort, setup.serial, setup.model)
 
     async def _forget(self) -> None:
-        setup = self._watches[self._rows.current].setup
+        setup = self._claims[self._rows.current].setup
         text = "It stays in the register, and its results stand. It can be set up again."
         await self.app.confirm(f"Forget {setup.title}?", text, verb="Forget")
         self.project.instruments.forget(setup.name)
-        del self._watches[setup.name]
+        del self._claims[setup.name]
 
 
 class BytesPage(Page):
+    """Shows the raw traffic on an instrument's cable."""
+
     help = (
         "The latest bytes on the cable, in hex and as text: > was sent to the instrument, and < came from it."
     )
     DEFAULT_CSS = "BytesPage #bytes { height: 1fr; text-wrap: nowrap; } BytesPage #why { height: 2; }"
 
-    def __init__(self, watch: Claim) -> None:
+    def __init__(self, claim: Claim) -> None:
         super().__init__()
-        self.heading = f"Bytes of {watch.setup.title}"
-        self._watch, self._frozen = watch, False
+        self.heading = f"Bytes of {claim.setup.title}"
+        self._claim, self._frozen = claim, False
         self._bytes, self._why = Label(id="bytes"), Label(id="why")
 
     def body(self) -> ComposeResult:
@@ -154,13 +158,14 @@ class BytesPage(Page):
 
     def update(self) -> None:
         if not self._frozen:
-            rows = list(dump(self._watch.traffic))[-max(self._bytes.size.height, 1) :]
+            rows = list(dump(self._claim.traffic))[-max(self._bytes.size.height, 1) :]
             lines = (toned(row, "muted" if row.startswith(">") else "plain") for row in rows)
             self._bytes.show(joined(*lines, by="\n") or toned("No bytes yet.", "muted"))
-            self._why.show(self._watch.status, "warn")
+            self._why.show(self._claim.status, "warn")
 
 
 async def check_laptop(app: Shell) -> None:
+    """Run the checks of `fieldkit doctor`, and show the results."""
     from fieldkit.actions.verify.doctor import examine_open
 
     checks = await app.work("Checking this laptop", lambda _: examine_open(app.project))
@@ -177,7 +182,7 @@ async def check_laptop(app: Shell) -> None:
 
 MENU = [
     MenuItem(
-        "Instruments", lambda app: app.show(InstrumentsScreen()), "Instruments", "Set up, and see them live"
+        "Instruments", lambda app: app.show(InstrumentsPage()), "Instruments", "Set up, and see them live"
     ),
     MenuItem("Check this laptop", check_laptop, about="Ports, printer, clock, disk and database"),
 ]

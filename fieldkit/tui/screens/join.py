@@ -12,9 +12,10 @@ from fieldkit.tui.screens.sync import ask_place, styled
 
 
 async def join(app: Shell) -> None:
+    """Join a project with an invitation file."""
     path = await app.pick_path("The invitation file")
     header = Invitation(path).header
-    title = f"Join {header.name}{' (PRACTICE)' * header.practice}"
+    title = f"Join {header.name}{' (PRACTICE)' if header.practice else ''}"
     text = "Your name goes on every record that you make."
     person = (await app.form(title, [Ask("name", "Your name")], text, verb="Join", confirms=False))["name"]
     if app.is_open:
@@ -33,6 +34,7 @@ async def join(app: Shell) -> None:
 
 
 async def recover(app: Shell) -> None:
+    """Rebuild the project from a place that it was synced to."""
     others = []
     if holds_project(app.folder):
         others = [(address, address) for address in recovery.last_places(app.folder)]

@@ -4,6 +4,7 @@ from fieldkit.tui.kit import MenuItem, Shell
 
 
 async def open_labels(app: Shell, racks: tuple[str, ...] = ()) -> None:
+    """Show the labels of these racks, or of all."""
     from fieldkit.actions.outputs import labels
     from fieldkit.tui.printing import LabelsPage
 

@@ -9,6 +9,7 @@ _REMEMBERED = 20
 
 
 async def switch_person(app: Shell) -> None:
+    """Ask whose name goes on the records from now on."""
     project = app.project
     known = list(dict.fromkeys((project.person, *(preference(project, "people") or ()))))
     ask = Ask("name", "Name", suggestions=known[1:], hint=f"Before: {', '.join(known[:5])}")

@@ -24,7 +24,7 @@ _TARGETS = {
 
 
 class MappingDialog(Dialog[tuple[ColumnMap, bool]]):
-    """Gives the mapping, and whether to save it."""
+    """Asks what each column holds. It gives the mapping, and whether to save it."""
 
     app: Shell
 
@@ -79,6 +79,7 @@ class MappingDialog(Dialog[tuple[ColumnMap, bool]]):
 
 
 async def map_columns(app: Shell, headers: Sequence[PlanHeader]) -> tuple[ColumnMap, bool]:
+    """Ask what a table's columns hold. Return the mapping, and whether to save it."""
     header = headers[0]
     if len(headers) > 1:
         header = await app.pick(

@@ -12,6 +12,8 @@ from fieldkit.tui.widgets.display import Label
 
 
 class Menu(Pick):
+    """The menu, with a line about the entry under the cursor."""
+
     def __init__(self, entries: Sequence[MenuItem]) -> None:
         super().__init__("Menu", [(entry, entry.title, f"{entry.group} {entry.about}") for entry in entries])
         self._rows.columns = [Column("", 12), Column("", 1), Column()]

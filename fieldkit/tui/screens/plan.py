@@ -21,6 +21,8 @@ _UNSET = {"procedure": DEFAULT_PROCEDURE}
 
 
 class PlanPage(Page):
+    """Shows and edits one rack's plan."""
+
     search: Search
     help = (
         "What the plan says about this rack. A grey figure comes from its type, and your own replaces it. "
@@ -131,7 +133,7 @@ class PlanPage(Page):
                 title,
                 getattr(device, name, ""),
                 optional=name != "name",
-                suggestions=["node"] * (name == "role"),
+                suggestions=["node"] if name == "role" else [],
             )
             for name, title in _DEVICE_FIELDS.items()
         ]

@@ -33,6 +33,8 @@ _OF_CABLES = ("cables", "lengths", "ports")
 
 
 class PreflightPage(Page):
+    """Lists the findings of the pre-flight check."""
+
     search: Search
     help = (
         "The whole plan against the limits. FAIL cannot work as planned. MISSING cannot be checked yet. "
@@ -111,6 +113,7 @@ def _cells(finding: Finding) -> list[Text]:
 
 
 async def check_plan(app: Shell) -> None:
+    """Run the pre-flight check, and show its findings."""
     page = PreflightPage()
     await page.check(app)
     app.show(page)

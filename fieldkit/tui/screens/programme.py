@@ -4,6 +4,7 @@ from fieldkit.tui.kit import MenuItem, Shell
 
 
 async def save_programme(app: Shell) -> None:
+    """Save the programme's state as a PDF."""
     from fieldkit.actions.outputs.programme import write_report
 
     out = await app.pick_path("Save the programme's state", suffixes=(".pdf",), save_as="programme.pdf")

@@ -40,6 +40,8 @@ def _route(rack: RackSummary) -> Content:
 
 
 class RackListPage(Page):
+    """Lists the racks, each with its state and next step."""
+
     search: Search
     help = (
         "Every rack of the project, with the step that comes next. Scan a rack's label to open it, or choose "
@@ -168,6 +170,7 @@ class RackListPage(Page):
 
 
 async def add_rack(app: Shell) -> None:
+    """Ask for a new rack's details, and add it to the plan."""
     from fieldkit.actions.plans import editing
     from fieldkit.tui.planning import ask_figure
 

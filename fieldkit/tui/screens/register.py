@@ -19,14 +19,17 @@ def _noun(sort: str) -> str:
 
 
 def tone_for(found: Standing) -> Tone:
+    """The colour of a calibration status."""
     return "fail" if found.blocks else "pass" if found.state == "in date" else "warn"
 
 
 def standing_word(found: Standing) -> Text:
+    """A calibration status as one coloured word."""
     return toned(found.state.upper() if found.blocks else found.state, tone_for(found))
 
 
 async def enter_calibration(app: Shell, sort: str, serial: str = "", model: str = "") -> None:
+    """Ask for an instrument's calibration, and register it."""
     old = app.project.state.register.find(sort, serial) if serial else None
     accuracy = str(old.accuracy or "") if old else ""
     asks = [
@@ -52,6 +55,7 @@ async def enter_calibration(app: Shell, sort: str, serial: str = "", model: str 
 
 
 async def recall(app: Shell, sort: str, serial: str = "") -> None:
+    """Recall an instrument or a lot of seals, and list the retests."""
     asks = [*([] if serial else [Ask("serial", "Lot")]), Ask("reason", "Reason")]
 
     async def save(answers: dict[str, str]) -> None:
@@ -63,6 +67,8 @@ async def recall(app: Shell, sort: str, serial: str = "") -> None:
 
 
 class RegisterPage(Page):
+    """Lists the registered instruments and their calibration."""
+
     heading = "Register of instruments"
     help = (
         "An instrument gives a pass only while it is here and in calibration. A supervisor can waive an "
@@ -155,6 +161,8 @@ class RegisterPage(Page):
 
 
 class RetestsPage(Page):
+    """Lists the retests that a recall calls for."""
+
     help = (
         "The least work that settles the recall, in the order in which to do it. "
         "Other stale steps pass again by themselves once these have passed."

@@ -20,6 +20,8 @@ _SHORT = {"level": "Level", "hold": "Drop", "fibre": "Pair"}
 
 
 class ReviewView(Widget):
+    """A rack's worst readings and its exceptions."""
+
     DEFAULT_CSS = """
     ReviewView { height: 1fr; }
     ReviewView #found { margin-top: 1; }
@@ -89,7 +91,7 @@ class ReviewView(Widget):
 
 
 async def sign(app: Shell, reviews: Sequence[Review]) -> None:
-    """One passphrase for them all."""
+    """Sign these racks, with one passphrase for all."""
     project = app.project
     need_a_key(project)
     await app.work("Checking the evidence", lambda report: signoff.check(project, reviews, report))

@@ -17,6 +17,8 @@ from fieldkit.tui.screens.review import ReviewView, sign
 
 
 class ReadyToSignPage(Page):
+    """Lists the racks that wait for a signature."""
+
     heading = "Review and sign"
     help = (
         "These racks have passed every step before a signature. Clean ones can be signed together, with one "
@@ -62,6 +64,8 @@ class ReadyToSignPage(Page):
 
 
 class ReviewPage(Page):
+    """Shows one rack for review, and signs it."""
+
     help = "The worst readings against their limits, then everything that was not a plain pass."
 
     def __init__(self, review: Review) -> None:
@@ -91,6 +95,7 @@ class ReviewPage(Page):
 
 
 async def open_waiting(app: Shell) -> None:
+    """Review every rack, and list those that are ready to sign."""
     app.show(
         ReadyToSignPage(
             await app.work("Reviewing the racks", lambda report: signoff.waiting(app.project, report=report))
@@ -99,6 +104,7 @@ async def open_waiting(app: Shell) -> None:
 
 
 async def look_up(app: Shell, signoff_id: str) -> None:
+    """Say whether a scanned sign-off still holds."""
     revision = signoff.scanned(app.project, signoff_id)
     if revision is None:
         text = f"This laptop knows no sign-off {ids.code(signoff_id)}. Sync, and scan it again."

@@ -13,7 +13,8 @@ from fieldkit.actions.sync.report_text import Line, needs_reading, on_a_stick
 from fieldkit.actions.sync.run import SyncOutcome
 from fieldkit.common.reporter import Reporter
 from fieldkit.common.text import age
-from fieldkit.sync.remote import StickOut, open_place
+from fieldkit.sync.opening import open_place
+from fieldkit.sync.remote import StickOut
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, toned
 from fieldkit.tui.services.syncing import syncer
 from fieldkit.tui.text import counted, joined
@@ -23,7 +24,7 @@ _WIDTH = 68  # inside a dialog that scrolls
 
 
 async def ask_place(app: Shell, title: str, others: Iterable[tuple[str, str]] = ()) -> str:
-    """`others` are further choices, each with the address that it stands for."""
+    """Ask for a place to sync with. `others` are further choices, as (address, title)."""
     kinds = [(Ellipsis, "A USB stick or a network share"), (None, "An S3 bucket")]
     chosen = await app.pick(title, [*others, *kinds])
     if chosen is Ellipsis:
@@ -38,7 +39,7 @@ async def ask_place(app: Shell, title: str, others: Iterable[tuple[str, str]] = 
 
 
 async def sync_now(app: Shell, address: str | None = None, *, thorough: bool = False) -> None:
-    """With no address, every remembered place in reach."""
+    """Sync with one place, or with every remembered place in reach."""
     project, background = app.project, syncer(app)
     if address is None and not syncing.remembered(project):
         address = await ask_place(app, "Where do you sync?")
@@ -76,11 +77,13 @@ async def sync_now(app: Shell, address: str | None = None, *, thorough: bool = F
         if all(outcome.own_disk for outcome in outcomes):
             app.say(f"Synced only to this laptop's own disk: {moved}.{missed}", "warn")
         else:
-            sticks = " The stick can be pulled." * any(map(on_a_stick, outcomes))
+            sticks = " The stick can be pulled." if any(map(on_a_stick, outcomes)) else ""
             app.say(f"Synced: {moved}.{sticks}{missed}", "pass")
 
 
 def styled(lines: Iterable[Line]) -> Content:
+    """A report's lines, wrapped and coloured for a dialog."""
+
     def hanging(text: str) -> str:
         indent = text[: len(text) - len(text.lstrip(" "))]
         return fill(text, _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
@@ -89,6 +92,7 @@ def styled(lines: Iterable[Line]) -> Content:
 
 
 async def show_reports(app: Shell) -> None:
+    """Show the reports of the syncs so far."""
     background = syncer(app)
     background.unread = False
     background.show_status()
@@ -96,10 +100,12 @@ async def show_reports(app: Shell) -> None:
 
 
 def _address(place: syncing.Remembered) -> Content:
-    return joined(toned("own disk" * place.own_disk, "warn"), place.address)
+    return joined(toned("own disk" if place.own_disk else "", "warn"), place.address)
 
 
 class SyncPage(Page):
+    """Lists the remembered places, and syncs with one."""
+
     heading = "Sync"
     help = (
         "Sync adds records and never removes one, so any order is safe. F5 syncs from any screen, and these "
@@ -171,6 +177,7 @@ class SyncPage(Page):
 
 
 async def verify(app: Shell) -> None:
+    """Check every record, and show the findings."""
     from fieldkit.actions.verify.records import verify_project
 
     project = app.project

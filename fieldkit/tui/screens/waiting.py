@@ -15,6 +15,8 @@ _ADVICE = (
 
 
 async def set_aside(app: Shell, rack: str) -> None:
+    """Let a rack go on without the records that it waits for."""
+
     async def record(answers: dict[str, str]) -> None:
         await app.act(waiting.set_aside, app.project, rack, answers["reason"])
 
@@ -28,6 +30,8 @@ async def set_aside(app: Shell, rack: str) -> None:
 
 
 class WaitingRecordsPage(Page):
+    """Lists the records that arrived without earlier ones."""
+
     heading = "Waiting records"
     help = f"{_ADVICE} If that laptop is lost, a supervisor can set them aside."
     DEFAULT_CSS = "WaitingRecordsPage #about { height: 3; border-top: solid $line; }"

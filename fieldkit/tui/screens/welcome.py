@@ -94,6 +94,8 @@ _WAYS: tuple[Way, ...] = (
 
 
 class WelcomePage(Page):
+    """Offers to try the demo, or to create, join or recover a project."""
+
     help = "A laptop holds one project. The demo keeps apart from it, and everything it prints says PRACTICE."
 
     def __init__(self, trouble: FieldkitError | None = None) -> None:

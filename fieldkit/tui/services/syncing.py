@@ -20,6 +20,8 @@ _LINES_KEPT = 400
 
 
 class Syncer:
+    """Runs the background sync, and keeps its reports."""
+
     def __init__(self, app: Shell) -> None:
         self.app, self.project = app, app.project
         self.lines: list[Line] = []  # of the reports so far, the latest first
@@ -105,7 +107,7 @@ class Syncer:
         self.lines = [heading, *lines, ("plain", ""), *self.lines[:_LINES_KEPT]]
 
     async def sound(self, arrived: MergeReport) -> None:
-        """Until each alarm has been answered it stays owed, and sounds again after a crash."""
+        """Sound the report's alarms. The report persists until all are acknowledged, even over a crash."""
         self.show_status()
         paused, self.paused = self.paused, True
         try:
@@ -118,6 +120,7 @@ class Syncer:
 
 
 def syncer(app: Shell) -> Syncer:
+    """The app's one `Syncer`."""
     if "sync" not in app.shared:
         app.shared["sync"] = Syncer(app)
     found: Syncer = app.shared["sync"]
@@ -125,9 +128,11 @@ def syncer(app: Shell) -> Syncer:
 
 
 def start(app: Shell) -> None:
+    """Start syncing in the background."""
     syncer(app).tick()
     app.set_interval(1, syncer(app).tick)
 
 
 def stop(app: Shell) -> None:
+    """Stop syncing, since the app is closing."""
     syncer(app).stopped = True

@@ -1,4 +1,4 @@
-"""Brings every running hold's countdown, alarm and end to whatever screen is on show."""
+"""Shows each timed test's countdown, alarms and result on whatever screen is open."""
 
 from contextlib import suppress
 from functools import partial
@@ -18,7 +18,8 @@ _MOST_CHIPS = 3
 
 
 async def start(app: Shell) -> None:
-    app.set_interval(_TICK_SECONDS, _Herald(app).tick)
+    """Start following timed tests, and report any that a crash interrupted."""
+    app.set_interval(_TICK_SECONDS, _Announcer(app).tick)
     app.set_interval(_ORPHAN_SECONDS, partial(_look_for_orphans, app))
     try:
         warnings = recover(app.project)
@@ -29,7 +30,7 @@ async def start(app: Shell) -> None:
 
 
 def _look_for_orphans(app: Shell) -> None:
-    """A second copy of the app can die, and a full disk can keep a watch's end from being stored."""
+    """Close tests that have no end on record, after a full disk or the death of a second copy of the app."""
     project = app.project
     with project.if_free() as free, suppress(FieldkitError):  # the work in hand reports a bad disk
         if free and project.timed_tests.any_orphaned:
@@ -43,6 +44,7 @@ def _called(app: Shell, watch: TimedTest) -> str:
 
 
 def at_risk(app: Shell) -> str:
+    """What quitting now would interrupt, or ""."""
     running = app.project.timed_tests.running
     if not running:
         return ""
@@ -52,7 +54,7 @@ def at_risk(app: Shell) -> str:
 
 
 async def overpressure(app: Shell, rack: str, name: str, step: str, text: str) -> None:
-    """One alarm at a time for each rack."""
+    """Sound the overpressure alarm, unless it is sounding for this rack already."""
     sounding: set[str] = app.shared.setdefault("overpressure", set())
     if rack not in sounding:
         sounding.add(rack)
@@ -67,7 +69,7 @@ def _in_view(app: Shell, rack: str, step: str) -> bool:
 
 
 def _go_to(app: Shell, rack: str, step: str) -> list[KeyBinding]:
-    """Not over a dialog, whose answer would be lost."""
+    """The key that opens the step. There is none over a dialog, whose answer would be lost."""
     if _in_view(app, rack, step) or isinstance(app.page, Dialog):
         return []
     return [KeyBinding("w", "Go there", partial(app.open_rack, rack, step))]
@@ -86,17 +88,17 @@ def _chip(watch: TimedTest) -> Text:
     return f"{name} {view.stage.name.lower()}"
 
 
-class _Herald:
+class _Announcer:
     def __init__(self, app: Shell) -> None:
         self._app = app
-        self._watches = app.project.timed_tests
+        self._tests = app.project.timed_tests
         self._chips = joined()
         # The notice line goes with the next key, so a pass stays in the status bar until it is seen.
         self._passed: list[TimedTest] = []
 
     def tick(self) -> None:
         app = self._app
-        running = sorted(self._watches.running, key=lambda watch: (not watch.view.due, -watch.view.seconds))
+        running = sorted(self._tests.running, key=lambda watch: (not watch.view.due, -watch.view.seconds))
         self._passed = [watch for watch in self._passed if self._unseen(watch)]
         shown = [*running, *self._passed]
         more = f"+{len(shown) - _MOST_CHIPS}" if shown[_MOST_CHIPS:] else ""
@@ -104,7 +106,7 @@ class _Herald:
         if not chips.is_same(self._chips):
             self._chips = chips
             app.set_status("watches", chips)
-        for notice in self._watches.notices():
+        for notice in self._tests.notices():
             watch = notice.watch
             if isinstance(notice, Overpressure):
                 app.launch(partial(overpressure, app, watch.rack, watch.rack_name, watch.step, notice.text))
@@ -114,7 +116,7 @@ class _Herald:
                 app.launch(partial(self._ended, watch))
 
     def _unseen(self, watch: TimedTest) -> bool:
-        """Until its step is opened, the work goes on past it, or it stops holding."""
+        """Whether to keep showing a pass: until its step is opened, passed by later work, or undone."""
         with self._app.project.if_free() as free:
             if not free:
                 return True

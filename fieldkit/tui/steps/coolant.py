@@ -15,13 +15,15 @@ from fieldkit.rules.steps.coolant import MARGINAL_SHARE, Conditions, CoolantChec
 from fieldkit.rules.steps.shared.timed_samples import CENTIKELVIN, minutes
 from fieldkit.tui.kit import Ask, KeyBinding, Panel, Text, joined, toned
 from fieldkit.tui.steps.shared.measuring import number_ask
-from fieldkit.tui.steps.shared.timed import Lines, WatchPanel
+from fieldkit.tui.steps.shared.timed import Lines, TimedTestPanel
 
 _PRACTICE_CELSIUS = 22
 _PRACTICE_WARMING = Decimal("0.25")  # K per minute
 
 
-class CoolantPanel(WatchPanel):
+class CoolantPanel(TimedTestPanel):
+    """Runs the coolant temperature test."""
+
     sort, caption, unit, resolution = InstrumentType.THERMOMETER, "Coolant", "°C", CENTIKELVIN
 
     def limit(self) -> str:

@@ -23,17 +23,19 @@ from fieldkit.tui.kit import Ask, KeyBinding, Panel, Text, badge, joined, toned
 from fieldkit.tui.services.timed_tests import overpressure
 from fieldkit.tui.step_focus import before_pressure
 from fieldkit.tui.steps.shared.measuring import Offer, number_ask
-from fieldkit.tui.steps.shared.timed import Lines, WatchPanel, live_value, typed_reading
+from fieldkit.tui.steps.shared.timed import Lines, TimedTestPanel, live_value, typed_reading
 
 
-class HoldPanel(WatchPanel):
+class HoldPanel(TimedTestPanel):
+    """Runs the pressure hold."""
+
     sort, caption, unit, resolution = InstrumentType.GAUGE, "Pressure", "bar", MBAR
     thermometer: str | None = None
-    _over = True  # only going over sounds the alarm: whoever follows one here is not stopped by another
+    _over = True  # the alarm sounds only on crossing the ceiling, so not again on opening this panel
 
     @property
     def terms(self) -> HoldLimits | None:
-        """None where the plan's pressures allow no test. Starting one then says why."""
+        """The hold's limits, or None if the plan's pressures allow no test."""
         if (watch := self.running) and isinstance(watch.check, HoldCheck):
             return watch.check.terms
         try:
@@ -107,7 +109,7 @@ class HoldPanel(WatchPanel):
         )
 
     def _sound(self, value: Decimal) -> None:
-        """Someone may pump before pressing Start, or after a hold has ended."""
+        """Sound the alarm outside a hold too: someone may pump before Start, or after the end."""
         terms = self.terms
         alarm = HoldCheck(terms).alarm(value) if terms else None
         if alarm and not self._over:
@@ -119,7 +121,7 @@ class HoldPanel(WatchPanel):
     def draw(self) -> None:
         super().draw()
         if self.running:
-            self._over = True  # the watch has its own alarm, which must not sound again when it ends
+            self._over = True  # the test has its own alarm, which must not sound again when it ends
         elif self.preview and (value := live_value(self.preview)) is not None:
             with suppress(NotSaved):  # starting the hold reports a full disk
                 gauge_venting.notice(self.project, self.preview.identity.serial, self.rack, value)

@@ -14,6 +14,8 @@ from fieldkit.tui.widgets.form import Ask
 
 
 class IdentifyPanel(Panel):
+    """Waits for the rack's label to be scanned or typed."""
+
     airy = True
     takes_rack_label = True
 

@@ -27,7 +27,7 @@ def _tone(mm: Decimal, limit: Decimal) -> Tone:
 
 
 class Vial(Widget):
-    """As in a spirit level, the bubble floats to the high side."""
+    """A spirit level's vial, whose bubble floats to the high side."""
 
     DEFAULT_CSS = "Vial { height: 2; max-width: 49; }"
     _shown: tuple[Axis, Decimal | None, Decimal] | None = None
@@ -56,6 +56,8 @@ class Vial(Widget):
 
 
 class AxisView(Vertical):
+    """The reading and the vial of one axis."""
+
     DEFAULT_CSS = "AxisView { width: 1fr; max-width: 52; height: auto; padding-right: 3; }"
 
     def __init__(self) -> None:
@@ -78,6 +80,8 @@ class AxisView(Vertical):
 
 
 class LevelPanel(MeasuringPanel):
+    """Shows the live level, and captures it."""
+
     DEFAULT_CSS = "LevelPanel > Horizontal { height: 7; margin-bottom: 1; }"
     sort = InstrumentType.LEVEL
 
@@ -97,8 +101,10 @@ class LevelPanel(MeasuringPanel):
         )
 
     def candidates(self) -> list[Setup]:
-        bench, own = self.project.instruments, self.live.claim.setup if self.live else None
-        return [setup for setup in bench.setups(self.sort) if setup == own or not bench.holder(setup.name)]
+        manager, own = self.project.instruments, self.live.claim.setup if self.live else None
+        return [
+            setup for setup in manager.setups(self.sort) if setup == own or not manager.holder(setup.name)
+        ]
 
     def update(self) -> None:
         setup, live = None if self._stopped else self.choice(), self.live
@@ -130,7 +136,7 @@ class LevelPanel(MeasuringPanel):
             return
         for view, axis in zip(self._views, axes_of(plan), strict=True):
             view.show(axis, live.mm(axis) if live else None, plan.limits.level_mm)
-        self._status.show(self.hindrance(live.claim if live else None) or (self._words(live) if live else ""))
+        self._status.show(self.obstacle(live.claim if live else None) or (self._words(live) if live else ""))
 
     def _record(self, live: level.Levelling) -> None:
         if live.position is None:

@@ -9,6 +9,8 @@ from fieldkit.tui.steps.destination import DestinationPanel
 
 
 class LifterPanel(DestinationPanel):
+    """Compares the rack's weight with the lifter's rating."""
+
     compact = False
     titles = ("Rack weighs", "Lifter carries")
 

@@ -35,6 +35,8 @@ _SAID_ABOVE = 135  # characters of trouble that the head of the screen shows who
 
 
 class LogPanel(Panel):
+    """Takes the nodes' logs, and shows each node's result."""
+
     DEFAULT_CSS = """
     LogPanel Grid { height: auto; max-height: 50%; margin-bottom: 1; }
     LogPanel #found { height: 1fr; }

@@ -17,6 +17,8 @@ from fieldkit.tui.steps.shared.form import FormPanel
 
 
 class PressureSetupPanel(FormPanel):
+    """A form under the target and ceiling pressures."""
+
     DEFAULT_CSS = """
     PressureSetupPanel > Horizontal { height: 4; margin-bottom: 1; }
     PressureSetupPanel Reading { width: 1fr; max-width: 34; }

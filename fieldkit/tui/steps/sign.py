@@ -12,6 +12,8 @@ from fieldkit.tui.screens.review import ReviewView, sign
 
 
 class SignPanel(Panel):
+    """Shows the review, and signs the rack."""
+
     compact = True
     stays = True
     _review: signoff.Review | None = None

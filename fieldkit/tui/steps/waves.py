@@ -12,6 +12,8 @@ from fieldkit.tui.kit import Bar, Column, KeyBinding, Panel, Rows, toned
 
 
 class WavesPanel(Panel):
+    """Counts the signed racks of each wave."""
+
     _version = -1
     _all_signed = False
 

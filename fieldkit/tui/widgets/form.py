@@ -59,7 +59,9 @@ class Form(Widget):
 
     @cached_property
     def _field(self) -> TextField:
-        return TextField()
+        field = TextField()
+        field.display = False  # until it is placed
+        return field
 
     def compose(self) -> ComposeResult:
         yield self._field
@@ -160,7 +162,7 @@ class Form(Widget):
             self._go(self._at)
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget is self and (target := event.style.meta.get("tap")):
+        if target := event.style.meta.get("tap"):
             self.post_message(Tapped(partial(self._tap, *target)))
 
     def _tap(self, name: str, choice: str | None = None) -> object:
@@ -221,10 +223,10 @@ class Form(Widget):
         self._place_field()
 
     def _place_field(self) -> None:
-        if not self.asks:
+        if not self.size.width:
             return
         self._field.display = self.typing
-        if (ask := self._active) and self.typing and self.size.width:
+        if (ask := self._active) and self.typing:
             blocks, (left, room) = self._blocks(self.size.width), self._columns(self.size.width)
             row = sum(map(len, blocks[: self._at])) - self._first_row(blocks)
             self._field.styles.offset = (left + 4, row)

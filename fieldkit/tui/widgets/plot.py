@@ -13,7 +13,7 @@ Range = tuple[float, float]
 
 
 def thinned(xs: Sequence[float], ys: Sequence[float], most: int) -> tuple[list[float], list[float]]:
-    """Keeps each stretch's lowest and highest point, so that no dip is smoothed away."""
+    """Fewer points to plot. Each stretch keeps its lowest and highest, so that no dip is lost."""
     span = -(-len(ys) // max(most // 2, 1)) or 1
     kept = {0, len(ys) - 1} if ys else set()
     for start in range(0, len(ys), span):
@@ -29,6 +29,8 @@ def _around(values: Sequence[float], margin: float) -> Range:
 
 
 class Plot(Widget):
+    """A line chart with limit lines."""
+
     DEFAULT_CSS = "Plot { height: 1fr; width: 1fr; }"
     _draw: Callable[[Any], None] | None = None
 

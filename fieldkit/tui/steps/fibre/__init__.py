@@ -48,6 +48,8 @@ _CORDS: Final = "fibre.cords"
 
 
 class FibrePanel(Panel):
+    """Captures, imports or takes by hand each trunk's fibre results."""
+
     DEFAULT_CSS = "FibrePanel #detail { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }"
     compact = True
 
@@ -81,7 +83,7 @@ class FibrePanel(Panel):
         return item
 
     def stop(self) -> None:
-        """A capture stays open, and goes on from the same fibre."""
+        """Release the OTDR. The capture stays open, and later goes on from the same fibre."""
         if self.measuring:
             self.measuring.set()
         if self._claim:

@@ -14,11 +14,12 @@ from fieldkit.tui.kit import Ask, Shell
 
 
 def registered(app: Shell, sort: str) -> dict[str, str]:
-    """Each one's model, by serial number."""
+    """The models of the registered instruments of one type, by serial number."""
     return {one.serial: one.model for one in app.project.state.register.of_sort(sort)}
 
 
 async def pick_instrument(app: Shell, sort: str) -> str:
+    """Ask which registered instrument was used, and return its serial number."""
     known, noun = registered(app, sort), called(sort)
     if not known:
         raise Refused(f"The register has no {noun}. Add it under Instruments, with its calibration dates.")
@@ -27,6 +28,8 @@ async def pick_instrument(app: Shell, sort: str) -> str:
 
 
 async def ask_cords(app: Shell, cords: Cords) -> Cords:
+    """Ask for the lengths of the launch and receive cords."""
+
     def ask(name: str, title: str, length: int | None) -> Ask:
         value = "" if length is None else plain(thousandths(length))
         return Ask(name, title, value, "m", optional=True, check=lambda text: length_in({name: text}, name))
@@ -37,6 +40,7 @@ async def ask_cords(app: Shell, cords: Cords) -> Cords:
 
 
 async def type_losses(app: Shell, rack: str, step: Step, item: str) -> None:
+    """Ask for a trunk's losses, and record them as typed."""
     progress = app.project.progress(rack)
     trunk, wanted = progress.plan.trunks[item], fibres_due(progress, step, item)
     serials, wavelengths = tuple(registered(app, "otdr")), tuple(map(str, trunk.wavelengths_nm))

@@ -24,12 +24,13 @@ WIDTH = 4
 
 
 def short(loss: int) -> str:
-    """In four characters. Below 1 dB every digit is kept, since .750 passes and .751 does not."""
+    """A loss in four characters. Below 1 dB every digit is kept, since .750 passes and .751 does not."""
     text = decibels(loss)
     return re.sub(r"^(-?)0\.", r"\1.", text)[:WIDTH]
 
 
 def cell(letter: str, loss: int | None, limit: int, width: int = WIDTH, *, faded: bool = False) -> Content:
+    """One fibre's result, for the grid."""
     numeric = (
         loss is not None and width >= WIDTH and (letter == PASSED or (letter == FAILED and loss > limit))
     )
@@ -43,7 +44,7 @@ def cell(letter: str, loss: int | None, limit: int, width: int = WIDTH, *, faded
 
 
 def without_prefix(names: Sequence[str]) -> list[str]:
-    """What tells the trunks apart: T01 and T02 for A01-T01 and A01-T02."""
+    """The names without their common start: T01 and T02 for A01-T01 and A01-T02."""
     first = min(names, key=len, default="")
     cuts = (found.end() for found in re.finditer(r"[\W_]+(?=\w)", first))
     cut = max((at for at in cuts if all(name.startswith(first[:at]) for name in names)), default=0)

@@ -11,6 +11,8 @@ from fieldkit.tui.kit import Column, KeyBinding, Label, Page, Rows, joined, tone
 
 
 class ExceptionsPage(Page):
+    """Lists the trunks that have not passed, and the files that were not used."""
+
     DEFAULT_CSS = "ExceptionsPage #cause { height: 4; border-top: solid $line; }"
     help = (
         "Put these right, then import again: only what has changed is recorded. "

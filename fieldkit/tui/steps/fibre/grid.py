@@ -23,6 +23,8 @@ _AROUND = 12  # cells beside the name and the fibres: cursor, gaps, verdict, scr
 
 
 class TrunkGrid(Widget):
+    """The table of trunks, under a count of their states."""
+
     DEFAULT_CSS = """
     TrunkGrid { height: 1fr; }
     TrunkGrid #strip { max-height: 2; padding-left: 2; }
@@ -88,7 +90,7 @@ class TrunkGrid(Widget):
         self.rows.select(min(self._onward(), key=lambda item: order.index(self._state(item)), default=None))
 
     def point_at_open(self) -> None:
-        """Past a trunk that has passed. One that has not stays in view."""
+        """Move the cursor to the next trunk that has not passed, which may be the current one."""
         self.rows.select(
             next((item for item in self._onward() if self._state(item) is not State.PASSED), None)
         )

@@ -39,6 +39,8 @@ _COLUMNS = (
 
 
 class TracePage(Page):
+    """Plots one fibre's trace, with its events."""
+
     DEFAULT_CSS = """
     TracePage Grid { height: auto; max-height: 2; }
     TracePage Rows { height: auto; max-height: 6; }

@@ -27,7 +27,7 @@ def _fields(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> list[Fiel
 
 
 def statements_for(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> list[Field]:
-    """What the confirming key vouches for."""
+    """The statements that the confirming key vouches for."""
     return [field for field in _fields(step, plan, answers) if field.type == "yes"]
 
 
@@ -56,11 +56,14 @@ def asks_for(step: Step, plan: RackPlan, answers: Mapping[str, str] | None = Non
 
 
 def readings_of(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> dict[str, str]:
+    """The readings to record: the answers, and "yes" for each statement."""
     vouched = {field.name: "yes" for field in statements_for(step, plan, answers)}
     return {name: value for name, value in answers.items() if value} | vouched
 
 
 class FormPanel(Panel):
+    """Asks a step's questions, and records the answers."""
+
     DEFAULT_CSS = """
     FormPanel > Form { max-height: 75%; margin-bottom: 1; }
     """
@@ -95,7 +98,7 @@ class FormPanel(Panel):
         return readings_of(self.step, self.plan, self.form.answers())
 
     def _forecast(self) -> Judgement | None:
-        """So that a slip of the finger is seen before it becomes a fail on record."""
+        """The verdict that recording would give, so that a typing error is seen first."""
         try:
             done = self.form.complete and not self.form.typing
             return form.judge_form(self.step, self.plan, None, self.readings()) if done else None
@@ -119,7 +122,8 @@ class FormPanel(Panel):
             then = " Only a supervisor can move the rack on from that." if final else ""
             lines.insert(0, toned(f"This will FAIL. {forecast.reasons[0]}{then}", "fail", bold=True))
         elif forecast:
-            lines += [" "] * bool(lines)
+            if lines:
+                lines.append(" ")
             lines.append(
                 joined(
                     "When that is so, press" if self.step.fields else "When it is done, press",

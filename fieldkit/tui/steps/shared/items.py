@@ -24,6 +24,8 @@ from fieldkit.tui.widgets.search import Search
 
 
 class ItemsPanel(Panel):
+    """Lists the cables or nodes that are left, and ticks them."""
+
     compact = True
 
     def __init__(self, rack: str, step: Step) -> None:
@@ -31,7 +33,7 @@ class ItemsPanel(Panel):
         self._bar, self._note, self._search = Bar(), Label(), Search()
         self._rows = Rows([Column("", 1), Column(), Column(), Column("", 8)], "Nothing matches.")
         self._redone: set[str] = set()
-        self._strangers: list[str] = []
+        self._foreign: list[str] = []
 
     def compose(self) -> ComposeResult:
         yield from (self._bar, self._note, self._search, self._rows)
@@ -57,10 +59,8 @@ class ItemsPanel(Panel):
         count = joined(toned(f"{done} of {len(cells)}", "strong"), toned(f"{len(left)} left", "accent"))
         self._bar.show(done / max(len(cells), 1), count, "pass")
         vouched = joined(*(field.title for field in statements_for(self.step, plan, {})), by="; ")
-        strangers = (
-            toned(f"Not this step's: {'; '.join(self._strangers[-2:])}.", "fail") if self._strangers else ""
-        )
-        self._note.show(joined(toned(vouched, "muted"), strangers, by="\n"))
+        foreign = toned(f"Not this step's: {'; '.join(self._foreign[-2:])}.", "fail") if self._foreign else ""
+        self._note.show(joined(toned(vouched, "muted"), foreign, by="\n"))
         if self._search.words:
             left = [item for item in left if self._search.finds(*self._names(item))]
         self._rows.columns = [Column("", 1), Column("", self._name_width(left)), Column(), Column("", 8)]
@@ -85,7 +85,7 @@ class ItemsPanel(Panel):
         )
 
     def _ends(self, cable: Cable) -> tuple[End, End]:
-        """Where they are plugged in at this step's site."""
+        """The cable's ends at this step's site."""
         if self.step.id in self.progress.procedure.source:
             return cable.a, cable.b
         return cable.new_ends
@@ -120,9 +120,9 @@ class ItemsPanel(Panel):
         if not (id_in(code) or "").startswith(CABLE):
             return False
         # It stays on show, since the next scan wipes the notice.
-        stranger = _whose(self.project, code)
-        self._strangers = [*(other for other in self._strangers if other != stranger), stranger]
-        raise Refused(f"Not ticked: {stranger}.")
+        other_cable = _whose(self.project, code)
+        self._foreign = [*(other for other in self._foreign if other != other_cable), other_cable]
+        raise Refused(f"Not ticked: {other_cable}.")
 
     async def _tick(self, item: str, *, scanned: bool) -> None:
         name, answers = self.plan.item_name(item), {}

@@ -9,7 +9,7 @@ from fieldkit.actions.work import attempts
 from fieldkit.common.numbers import number
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.tui.kit import Ask, KeyBinding, Panel, Text, toned
-from fieldkit.tui.screens.instruments import InstrumentsScreen
+from fieldkit.tui.screens.instruments import InstrumentsPage
 
 Offer = tuple[Callable[[], None], str, str]
 _TICK_SECONDS = 0.2
@@ -18,10 +18,13 @@ _TICK_SECONDS = 0.2
 def number_ask(
     name: str, title: str, unit: str, hint: str = "", *, optional: bool = False, value: str = ""
 ) -> Ask:
+    """A question whose answer is a number."""
     return Ask(name, title, value, unit, optional=optional, hint=hint, check=number)
 
 
 class MeasuringPanel(Panel):
+    """The base of panels that read an instrument."""
+
     sort: ClassVar[InstrumentType]
     compact = True
 
@@ -54,7 +57,7 @@ class MeasuringPanel(Panel):
         return self.project.instruments.free(self.sort)
 
     def choice(self) -> Setup | None:
-        """The one picked, else the one last used on this step of this rack, else the first that is free."""
+        """The instrument to use: the one picked, else the last one used on this step, else any free one."""
         free = self.candidates()
         used = [
             one.get("serial")
@@ -64,11 +67,11 @@ class MeasuringPanel(Panel):
         ranked = sorted(free, key=lambda setup: (setup.name != self.chosen, [setup.serial] != used[-1:]))
         return ranked[0] if ranked else None
 
-    def hindrance(self, claim: Claim | None) -> Text:
+    def obstacle(self, claim: Claim | None) -> Text:
         """Why this instrument cannot give a pass now."""
         if claim is None:
-            bench = self.project.instruments
-            jobs = [job for setup in bench.setups(self.sort) if (job := bench.holder(setup.name))]
+            manager = self.project.instruments
+            jobs = [job for setup in manager.setups(self.sort) if (job := manager.holder(setup.name))]
             lack = (
                 f"Every {self.sort} is in use: {', '.join(jobs)}." if jobs else f"No {self.sort} is set up."
             )
@@ -90,7 +93,7 @@ class MeasuringPanel(Panel):
         (await self.app.pick(f"Which {self.sort}?", offers) if offers[1:] else self._set_up)()
 
     def _set_up(self) -> None:
-        self.app.show(InstrumentsScreen())
+        self.app.show(InstrumentsPage())
 
     def serial_ask(self) -> Ask:
         serials = [one.serial for one in self.project.state.register.of_sort(self.sort)]

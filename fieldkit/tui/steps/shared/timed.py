@@ -34,17 +34,20 @@ _WAIT_SHOWN = (-180.0, 90.0)  # seconds: now is clear of the limits' labels
 
 
 def live_value(claim: Claim | None) -> Decimal | None:
+    """An instrument's latest pressure or temperature."""
     reading = claim.reading if claim else None
     if isinstance(reading, Pressure):
         return reading.bar
     return reading.celsius if isinstance(reading, Temperature) else None
 
 
-class WatchPanel(MeasuringPanel):
+class TimedTestPanel(MeasuringPanel):
+    """The base of panels that run a timed test."""
+
     DEFAULT_CSS = """
-    WatchPanel > Horizontal { height: 1fr; max-height: 24; }
-    WatchPanel #digits { width: 22; }
-    WatchPanel #advice { height: 2; }
+    TimedTestPanel > Horizontal { height: 1fr; max-height: 24; }
+    TimedTestPanel #digits { width: 22; }
+    TimedTestPanel #advice { height: 2; }
     """
     caption: ClassVar[str]
     unit: ClassVar[str]
@@ -89,7 +92,7 @@ class WatchPanel(MeasuringPanel):
     def practice_keys(self) -> Iterator[KeyBinding]:
         yield from ()
 
-    # The frame's calls
+    # What the rack page calls
 
     @property
     def running(self) -> TimedTest | None:
@@ -169,7 +172,7 @@ class WatchPanel(MeasuringPanel):
                 "Another laptop or window is running this. Start only if that is over.", "warn"
             )
         else:
-            advice = self.hindrance(self.preview) or (self.invitation(self.preview) if self.preview else "")
+            advice = self.obstacle(self.preview) or (self.invitation(self.preview) if self.preview else "")
         self._advice.show(advice)
 
     def _draw_watch(self, watch: TimedTest) -> None:
@@ -211,7 +214,12 @@ class WatchPanel(MeasuringPanel):
         x_range = (x_range[0], max([x_range[1], *xs[-1:]])) if xs else (0.0, float(self.needed_seconds()))
         lines, y_range = self.lines(facts if samples else {}, ys)
         self._plot.show(
-            xs, ys, lines, x_range, y_range, lambda x: "-" * (x < 0) + minutes(abs(Decimal(round(x))))
+            xs,
+            ys,
+            lines,
+            x_range,
+            y_range,
+            lambda x: ("-" if x < 0 else "") + minutes(abs(Decimal(round(x)))),
         )
 
     # Handlers
@@ -242,7 +250,7 @@ class WatchPanel(MeasuringPanel):
             self.app.shared.pop("typing", None)
 
     async def pick_log(self, read: Callable[[bytes, str, Choice], GaugeLog]) -> tuple[Path, Choice]:
-        """With the person's answers about its columns, if any are in doubt."""
+        """Ask for a log file, and about any of its columns that are in doubt."""
         path = await self.app.pick_path(f"The {self.sort}'s log", LOGS)
         content, choice = await in_thread(partial(read_limited, path, MAX_BYTES)), dict[str, str]()
         while True:
@@ -256,6 +264,7 @@ class WatchPanel(MeasuringPanel):
 
 
 def typed_reading(answers: Mapping[str, str]) -> tuple[Decimal, Decimal | None]:
+    """The value and any temperature, from a form's answers."""
     return number(answers["value"]), number(answers["celsius"]) if answers.get("celsius") else None
 
 

@@ -17,6 +17,8 @@ _TICK_SECONDS = 0.2
 
 
 class VentingPanel(FormPanel):
+    """A form that waits until the gauges read no pressure."""
+
     def __init__(self, rack: str, step: Step) -> None:
         super().__init__(rack, step)
         self._live = Label()

@@ -1,31 +1,19 @@
-"""A saved terminal, cut into the output of each command, with the host and time that it shows."""
+"""Splits a saved terminal session into each command's output, with its host and time."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
 from fieldkit.common.errors import BadInput
-from fieldkit.readers.node_logs.values import ISO_TIME, first, moment
+from fieldkit.readers.node_logs.shared.values import ISO_TIME, first, moment
 
 MAX_ENTRIES = 5_000
 
 _ESCAPE = re.compile(
     r"\x1b\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|\x1b[()][A-Z0-9]|[\x00\x1a]"
-)
-_TOOLS = (
-    r"(?:sudo )?(?:\S{0,80}/)?"
-    r"(?:nvidia-smi|ibstat|ibdiagnet|ethtool|mlxlink|lspci|dcgmi|gpu[_-]burn|ipmitool|dmidecode|ip|date)\b"
-)
-_BREAK = re.compile(
-    r"^(?:#### fieldkit (?:host=(?P<node>\S{1,255}) time=(?P<time>\S{1,40}) run: (?P<run>.*)"
-    r"|(?P<mark>end status=\d{1,3}|done))"
-    r"|(?:\([\w.-]{1,40}\) )?\[?[\w.-]{1,64}@(?P<host>[\w.-]{1,255})"
-    r"(?:[: ][^$#%\n]{0,200})?[$#%](?P<typed>(?: .*)?)"
-    rf"|(?:\$|PS [^>\n]{{0,200}}>|[\w-]{{0,20}}sh-[\d.]{{1,8}}[$#]|[#%>](?= {_TOOLS}))(?P<bare>(?: .*)?))$",
-    re.MULTILINE,
 )
 _SSH = re.compile(r"ssh (?:-[qtT] )*(?:[\w.-]+@)?(\w[\w.-]*) ")
 _PREFIXED = re.compile(r"([A-Za-z0-9][\w.-]{0,254}):(?:\s+|$)")
@@ -40,18 +28,21 @@ _STAMP_WITHIN = 100_000  # characters
 
 
 def clean(text: str) -> str:
-    """Without colours, indentation, empty lines or a chat's code fences, which all vary with the paste."""
+    """Strip colours, indentation, empty lines and code fences, which all vary with the paste."""
     lines = _ESCAPE.sub("", text).replace("\xa0", " ").splitlines()
     return "\n".join(line for line in map(str.strip, lines) if line and not line.startswith("```"))
 
 
 def within_limit(file: str, count: int) -> None:
+    """Refuse a file with too many commands or devices."""
     if count > MAX_ENTRIES:
         raise BadInput(f"{file} holds more than {MAX_ENTRIES:,} commands or devices. Give a smaller part.")
 
 
 @dataclass(frozen=True)
 class Section:
+    """One command's output, without indentation or empty lines."""
+
     text: str
     file: str
     command: str = ""
@@ -73,7 +64,7 @@ class Section:
 
     @cached_property
     def dates(self) -> list[tuple[int, int]]:
-        """The place and time of each line that `date` printed."""
+        """The offset and time of each line that `date` printed."""
         found = ((line.start(), moment(line[0])) for line in _DATE_LINE.finditer(self.text))
         return [(place, time) for place, time in found if time is not None]
 
@@ -83,6 +74,7 @@ class Section:
         return moment(found[0]) if (found := _STAMP.search(self.text, 0, _STAMP_WITHIN)) else None
 
     def time_at(self, place: int) -> int | None:
+        """The time of the last `date` line before this offset, or else the section's."""
         before = bisect_right(self.dates, place, key=lambda date: date[0])
         return self.dates[before - 1][1] if before else self.time
 
@@ -96,8 +88,21 @@ class Section:
             )
 
 
-def sections(text: str, file: str) -> Iterator[Section]:
-    breaks = list(islice(_BREAK.finditer(text), 3 * MAX_ENTRIES))
+def _boundary(tools: str) -> str:
+    """The pattern of a line between two outputs: a mark of the collector, or a shell prompt."""
+    return (
+        r"^(?:#### fieldkit (?:host=(?P<node>\S{1,255}) time=(?P<time>\S{1,40}) run: (?P<run>.*)"
+        r"|(?P<mark>end status=\d{1,3}|done))"
+        r"|(?:\([\w.-]{1,40}\) )?\[?[\w.-]{1,64}@(?P<host>[\w.-]{1,255})"
+        r"(?:[: ][^$#%\n]{0,200})?[$#%](?P<typed>(?: .*)?)"
+        rf"|(?:\$|PS [^>\n]{{0,200}}>|[\w-]{{0,20}}sh-[\d.]{{1,8}}[$#]|[#%>](?= {tools}))(?P<bare>(?: .*)?))$"
+    )
+
+
+def sections(text: str, file: str, commands: Sequence[str]) -> Iterator[Section]:
+    """Split a log at its prompts and collector marks. `commands` are the programs that readers know."""
+    tools = rf"(?:sudo )?(?:\S{{0,80}}/)?(?:{'|'.join(map(re.escape, [*commands, 'date']))})\b"
+    breaks = list(islice(re.finditer(_boundary(tools), text, re.MULTILINE), 3 * MAX_ENTRIES))
     within_limit(file, len(breaks) // 2)
     last_run = max((found.start() for found in breaks if found["run"]), default=-1)
     finished = last_run < 0 or any(found["mark"] == "done" and found.start() > last_run for found in breaks)
@@ -112,7 +117,7 @@ def sections(text: str, file: str) -> Iterator[Section]:
             continue
         command = (opening["typed"] or opening["bare"] or "").strip() if opening else ""
         # A prompt names the node only where the tool ran there, and not through kubectl or on a saved file.
-        host = opening["host"] if opening and re.match(_TOOLS, command) else None
+        host = opening["host"] if opening and re.match(tools, command) else None
         section = Section(
             body, file, command, host or first("^" + _SSH.pattern, command) or "", time, finished
         )
@@ -121,7 +126,7 @@ def sections(text: str, file: str) -> Iterator[Section]:
 
 
 def _by_host(section: Section) -> Iterator[Section]:
-    """pdsh and clush put the host's name before every line."""
+    """Split the output of pdsh or clush, which put the host's name before every line."""
     hosts: dict[str, list[str]] = {}
     for line in section.lines:
         if found := _PREFIXED.match(line):
