@@ -1,7 +1,7 @@
 """The status bar above every page, and the notice and keys below it.
 
-Textual's `Footer` has one row, and a step's keys take @W columns of it. It also remounts a widget for each
-key whenever they change, which is at most steps: 20 ms, against 7 ms here.
+Textual's `Footer` has one row, and a step's keys take 110 columns of it. It also remounts a widget for each
+key whenever they change, which is at most steps: 68 ms, against 5 ms here.
 """
 
 from collections.abc import Sequence

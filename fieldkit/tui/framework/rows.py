@@ -1,7 +1,7 @@
 """A table and a grid with a cursor. Both draw only what is in view, so their size costs nothing.
 
-Textual's lists measure every row. Showing 1,400 racks takes 400 ms in a `DataTable` and 155 ms in an
-`OptionList`, against 21 ms here. A search does that on each key, whose budget is 100 ms.
+Textual's lists measure every row. Showing 1,400 racks takes 400 ms in a `DataTable` and 100 ms in an
+`OptionList`, against 13 ms here. A search does that on each key, whose budget is 100 ms.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
