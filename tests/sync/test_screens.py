@@ -56,7 +56,7 @@ async def test_a_supervisor_invites_and_a_new_laptop_joins(project, tmp_path):
         await ui.see("Join Test move")
         await ui.fill("Night shift")
         await ui.see("A01")
-        assert (ui.app.person, membership.has_joined(ui.app.project)) == ("Night shift", True)
+        assert (ui.app.project.person, membership.has_joined(ui.app.project)) == ("Night shift", True)
 
 
 async def test_a_supervisor_adds_a_deputy_and_revokes_a_laptop(project, other, stick):

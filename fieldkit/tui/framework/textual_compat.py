@@ -32,8 +32,8 @@ class PatchedApp(App[None], inherit_bindings=False):
 
     @property
     def exiting(self) -> bool:
-        """Whether `exit` has been called."""
-        return self._exit
+        """Whether the app is closing, so that its widgets may be gone."""
+        return self._exit or not self.is_running
 
     def crash_message(self, error: BaseException) -> str:
         """What to print when this error ends the app."""
