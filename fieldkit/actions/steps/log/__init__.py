@@ -49,7 +49,7 @@ def from_script(project: "Project", rack: str, step: Step, supplied: Supplied) -
 def give_practice_logs(
     project: "Project", rack: str, step_id: str, dead_nvlink: bool | None = None
 ) -> "Given":
-    """Without `dead_nvlink`, the link is dead if one was planted in this rack and has not been reseated."""
+    """Record made-up logs. By default they show a planted dead NVLink until it is reseated."""
     from fieldkit.actions.steps.log.record import give
 
     if not project.practice:
@@ -78,7 +78,7 @@ def _reseated(progress: RackProgress, step_id: str) -> bool:
 
 
 def step_commands(progress: RackProgress, step_id: str) -> list[Command]:
-    """A node whose host name is not known yet stands as its ID."""
+    """The commands that gather a step's logs. A node with no known host name is given by its ID."""
     if progress[step_id].step.rules is not KIND:
         return []
     hosts = [host or slot for slot, host in EarlierAttempts(progress).hosts().items()]

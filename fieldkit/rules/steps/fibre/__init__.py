@@ -62,7 +62,7 @@ def fibres_of(step: "Step", plan: RackPlan, item: str | None, readings: Readings
 
 
 def fibres_in(progress: "RackProgress", attempt: Attempt | None) -> list[Fibre]:
-    """An attempt in full, under the plan that it had seen. A waiver or a fail in words has no fibres."""
+    """Each fibre's result in an attempt, by the plan of its time. A waiver or a reported fail has none."""
     step = progress.history.step_of(attempt.record) if attempt else None
     if not attempt or not step or not attempt.facts.get("map"):
         return []
