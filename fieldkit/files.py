@@ -13,6 +13,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from fieldkit.common.encoding import decode
 from fieldkit.common.errors import BadInput, NotSaved
 
 MB = 1_000_000
@@ -43,6 +44,11 @@ def read_limited(path: Path, limit: int) -> bytes:
             f"{path} is larger than the limit of {limit / MB:g} MB. Check that it is the right file."
         )
     return content
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Read a text file of at most `limit` bytes, in whichever encoding it has."""
+    return decode(read_limited(path, limit), path.name).text
 
 
 def parse_toml(text: str, name: object, cure: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
+from time import monotonic
 from typing import Any, TextIO
 
 from fieldkit.actions.project.paths import data_folder
@@ -86,13 +87,9 @@ def emit(value: object, *lines: str) -> None:
 
 def tell(text: str) -> None:
     """A warning or a word on progress. It goes to standard error."""
-    _aside(f"{_harmless(text)}\n")
-
-
-def _aside(text: str) -> None:
     try:
-        print(text, end="", file=sys.stderr, flush=True)
-    except OSError:  # the work matters more than the word on it
+        print(_harmless(text), file=sys.stderr, flush=True)
+    except OSError:  # a closed standard error must not stop the work
         drop(sys.stderr)
 
 
@@ -108,23 +105,41 @@ def drop(stream: TextIO) -> None:
 
 @contextmanager
 def counting(title: str) -> Iterator[Reporter]:
-    """Shows long work on standard error."""
-    from time import monotonic
+    """Show progress on standard error: a bar on a terminal, and otherwise a line every 2 s."""
+    due = monotonic() + 0.5  # quick work shows nothing
 
-    live, shown, due = sys.stderr.isatty(), False, monotonic() + 0.5
-
-    def report(done: int, total: int, text: str = "") -> None:
-        nonlocal shown, due
+    def log(done: int, total: int, text: str = "") -> None:
+        nonlocal due
         if monotonic() >= due:
-            shown, due = True, monotonic() + (0.1 if live else 2)
-            count = f"{done} of {total}" if total else done
-            _aside(f"{text or title}: {count}" + ("\x1b[K\r" if live else "\n"))
+            due = monotonic() + 2
+            tell(f"{text or title}: {done}" + (f" of {total}" if total else ""))
+
+    if not sys.stderr.isatty():
+        yield log
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    # Redrawn only on a report, so that it never draws over a passphrase prompt.
+    bar = Progress(
+        *columns, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+    )
+    task = bar.add_task(title, total=None)
+
+    def draw(done: int, total: int, text: str = "") -> None:
+        nonlocal due
+        if monotonic() >= due:
+            due = monotonic() + 0.1
+            bar.start()
+            bar.update(task, description=_harmless(text or title), completed=done, total=total or None)
+            bar.refresh()
 
     try:
-        yield report
+        yield draw
     finally:
-        if shown and live:
-            _aside("\x1b[K")
+        if bar.live.is_started:
+            bar.stop()
 
 
 def table(rows: Iterable[Sequence[object]]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Numbers as decimals. In floats 4.4 - 4.3 exceeds 0.1 and 4.5 - 4.4 does not."""
+"""Parses, rounds and formats Decimals. In floats 4.4 - 4.3 exceeds 0.1 and 4.5 - 4.4 does not."""
 
 import re
 import unicodedata
@@ -8,19 +8,6 @@ from fieldkit.common.errors import BadInput
 
 MBAR = Decimal("0.001")
 HUNDREDTH_MM = Decimal("0.01")
-ATMOSPHERE_BAR = Decimal("1.01325")
-
-BAR_PER_UNIT = {
-    "bar": Decimal(1),
-    "mbar": Decimal("0.001"),
-    "hpa": Decimal("0.001"),
-    "pa": Decimal("0.00001"),
-    "kpa": Decimal("0.01"),
-    "mpa": Decimal(10),
-    "psi": Decimal("0.0689475729317"),
-    "kg/cm2": Decimal("0.980665"),
-    "atm": ATMOSPHERE_BAR,
-}
 
 _PLAIN = re.compile(r"[+-]?([0-9]{1,15}(\.[0-9]{0,30})?|\.[0-9]{1,30})([eE][+-]?[0-9]{1,2})?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -51,17 +38,21 @@ def number(text: str, *, decimal_comma: bool | None = None) -> Decimal:
 
 
 def rounded(value: Decimal, resolution: Decimal) -> Decimal:
+    """Round half up to the given resolution."""
     result = value.quantize(resolution, ROUND_HALF_UP)
     return result if result else abs(result)  # never "-0.00"
 
 
 def plain(value: Decimal) -> str:
-    """Without an exponent or trailing zeros."""
+    """Format a number without an exponent or trailing zeros."""
     return format(value.normalize() + 0, "f")
 
 
-def to_bar(value: Decimal, unit: str) -> Decimal:
-    factor = BAR_PER_UNIT.get(unicodedata.normalize("NFKC", unit).strip().lower())
-    if factor is None:
-        raise BadInput(f"{unit!r} is not a pressure unit. Use bar, mbar, kPa, MPa or psi.")
-    return value * factor
+def tenths(value: Decimal) -> str:
+    """Format a number with at most one decimal place."""
+    return f"{value:.1f}".removesuffix(".0")
+
+
+def short(value: Decimal) -> str:
+    """Format a number with at most two decimal places, or one from 100 up."""
+    return tenths(value) if value >= 100 else plain(rounded(value, Decimal("0.01")))

@@ -2,8 +2,18 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Literal
 
 from fieldkit.common.clock import CLOCK_TOLERANCE
+from fieldkit.common.numbers import tenths
+
+DurationStyle = Literal["exact", "clock", "rough", "decimal"]
+# The shortest span that uses each unit, the unit's size, and its name. Spans and sizes are in seconds.
+_DURATION_UNITS = {
+    "rough": ((172_800, 86_400, "days"), (7200, 3600, "h"), (0, 60, "min")),
+    "decimal": ((172_800, 86_400, "days"), (3600, 3600, "hours"), (60, 60, "minutes"), (0, 1, "seconds")),
+}
 
 
 def plural(noun: str, count: int) -> str:
@@ -29,17 +39,26 @@ def utc(time: datetime) -> str:
     return f"{moment(time)} UTC"
 
 
-def roughly(span: timedelta) -> str:
-    """Rounded down to one unit."""
-    minutes = max(int(span.total_seconds()), 0) // 60
-    if minutes < 120:
-        return f"{minutes} min"
-    return f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // (24 * 60):,} days"
+def format_duration(span: timedelta | Decimal | int, style: DurationStyle = "exact") -> str:
+    """Format a time span, or a number of seconds.
+
+    5,430 s is "1 h 30 min 30 s" (exact), "90:30" (clock), "90 min" (rough) or "1.5 hours" (decimal).
+    All but the last round down, so that a hold which is short never reads 15:00.
+    """
+    seconds = max(Decimal(span.total_seconds() if isinstance(span, timedelta) else span), Decimal(0))
+    minutes, rest = divmod(int(seconds), 60)
+    if style == "clock":
+        return f"{minutes}:{rest:02}"
+    if style == "exact":
+        parts = zip((*divmod(minutes, 60), rest), ("h", "min", "s"), strict=True)
+        return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 s"
+    size, unit = next((size, unit) for least, size, unit in _DURATION_UNITS[style] if seconds >= least)
+    return f"{int(seconds) // size:,} {unit}" if style == "rough" else f"{tenths(seconds / size)} {unit}"
 
 
 def age(time: datetime | None, now: datetime) -> str:
     if time is None:
         return "never"
     if time - now > CLOCK_TOLERANCE:
-        return f"{roughly(time - now)} ahead"
-    return "just now" if now - time < timedelta(minutes=1) else f"{roughly(now - time)} ago"
+        return f"{format_duration(time - now, 'rough')} ahead"
+    return "just now" if now - time < timedelta(minutes=1) else f"{format_duration(now - time, 'rough')} ago"

@@ -1,113 +1,125 @@
-"""Sizes, rates, durations and money, as people type them."""
+"""The table of physical units, for plans, logs, typed values and drivers."""
 
 import re
 import unicodedata
+from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
 from fieldkit.common.errors import BadInput
-from fieldkit.common.numbers import number, plain, rounded
+from fieldkit.common.numbers import number, rounded
 
-HOUR, DAY = Decimal(3600), Decimal(86400)
-_PREFIXES = "kmgtpe"
-_SECONDS = {
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), Decimal(1)),
-    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), Decimal(60)),
-    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), HOUR),
-    **dict.fromkeys(("d", "day", "days"), DAY),
-    **dict.fromkeys(("w", "wk", "wks", "week", "weeks"), 7 * DAY),
+ATMOSPHERE_BAR = Decimal("1.01325")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A unit, and how to convert it to the base unit that fieldkit stores."""
+
+    name: str
+    size: Decimal  # in the base unit
+    zero: Decimal = Decimal(0)  # what it reads at the base unit's zero
+    absolute: bool | None = None  # True for psia, False for psig, None where the name does not say
+
+    def to_base(self, value: Decimal) -> Decimal:
+        """Convert a value to the base unit. A pressure becomes a gauge pressure."""
+        scaled = (value - self.zero) * self.size if self.zero else value * self.size
+        return scaled - ATMOSPHERE_BAR if self.absolute else scaled
+
+
+def _key(spelling: str) -> str:
+    text = unicodedata.normalize("NFKC", spelling.replace("º", "°")).casefold()
+    return re.sub(r"[\s/·°()]", "", text.replace("kgf", "kg"))
+
+
+def _unit(spellings: str, size: str | Decimal = "1", zero: str = "0") -> dict[str, Unit]:
+    names = spellings.split()
+    return dict.fromkeys(map(_key, names), Unit(names[0], Decimal(size), Decimal(zero)))
+
+
+def _pressure(name: str, bar: str | Decimal) -> dict[str, Unit]:
+    ends = {"": None, "g": False, "a": True}
+    return {_key(name + end): Unit(name + end, Decimal(bar), absolute=said) for end, said in ends.items()}
+
+
+_METRES = (
+    _unit("m meter meters metre metres")
+    | _unit("km kilometers", "1000")
+    | _unit("cm centimeters", "0.01")
+    | _unit("mm millimeters", "0.001")
+    | _unit("mi miles", "1609.344")
+    | _unit("ft feet foot", "0.3048")
+    | _unit("in inch inches", "0.0254")
+)
+# By base unit, then by spelling.
+UNITS = {
+    "bar": _pressure("bar", "1")
+    | _pressure("mbar", "0.001")
+    | _pressure("hpa", "0.001")
+    | _pressure("pa", "0.00001")
+    | _pressure("kpa", "0.01")
+    | _pressure("mpa", "10")
+    | _pressure("psi", "0.0689475729317")
+    | _pressure("kg/cm2", "0.980665")
+    | _unit("atm", ATMOSPHERE_BAR),
+    "°C": _unit("degC c oc celsius centigrade tempc")
+    | _unit("degF f fahrenheit tempf", Decimal(5) / 9, "32")
+    | _unit("K degk kelvin tempk", "1", "273.15"),
+    "s": _unit("s sec secs second seconds")
+    | _unit("ms msec millis millisecond milliseconds", "0.001")
+    | _unit("min m mins minute minutes", "60")
+    | _unit("h hr hrs hour hours", "3600")
+    | _unit("day d days", "86400")
+    | _unit("week w wk wks weeks", "604800"),
+    "m": _METRES,
+    "mm": {spelling: Unit(unit.name, unit.size * 1000) for spelling, unit in _METRES.items()},
+    "kg": _unit("kg kilograms") | _unit("lb lbs pounds", "0.45359237") | _unit("t tonnes", "1000"),
+    "kW": _unit("kW") | _unit("W watts", "0.001"),
+    "V": _unit("V vac volts"),
+    "A": _unit("A amps"),
+    "L/min": _unit("L/min lpm"),
+    "nm": _unit("nm"),
+    "dB": _unit("dB"),
+    "": _unit("phase ph f"),  # counts of phases and of fibres
 }
-_AMOUNT = r"([\d.,' ]*\d)\s*"
-_DATA = re.compile(rf"{_AMOUNT}(kilo|mega|giga|tera|peta|[kmgtpe]i?)?\s*(bytes?|bits?|b)?", re.IGNORECASE)
+BAR_PER_UNIT = {unit.name: unit.size for unit in UNITS["bar"].values() if unit.absolute is None}
+
+# Nobody gives these to three decimals, so "1.360" is more likely 1360.
+_COARSE = ("kg", "lb", "W", "mm")
+_VALUE_AND_UNIT = re.compile(r"(.*?[\d.])[ -]?([^\d.,]*(?:cm2[ag]?)?)\.?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_FINEST = Decimal("0.000001")
 
 
-def size(typed: str) -> Decimal:
-    """In bytes. TB is 10^12 of them and TiB is 2^40. A size is never in bits unless it says so."""
-    amount, unit = _data(typed, _text(typed), "a size, such as 1 TB")
-    return amount / 8 if unit.lower().startswith("bit") else amount
+def find_unit(spelling: str, base: str) -> Unit | None:
+    """Look up a unit that converts to `base`. A base that the table lacks accepts only itself."""
+    if {spelling, base} == {"GB/s", "Gb/s"}:
+        return None
+    return (UNITS.get(base) or {_key(base): Unit(base, Decimal(1))}).get(_key(spelling))
 
 
-def rate(typed: str) -> Decimal:
-    """In bytes a second. Gbps and Gb/s count bits, and GB/s counts bytes."""
-    text, example = _text(typed), "a rate, such as 100 Gbps or 12 GB/s"
-    found = re.fullmatch(r"(.*?)\s*(ps|/ ?s(?:ec)?|per second)", text, re.IGNORECASE)
-    amount, unit = _data(typed, found[1] if found else text, example)
-    if not found and unit.lower() in ("b", "byte", "bytes"):
-        raise BadInput(f"{typed!r} is not {example}.")
-    if found and found[2].lower() != "ps" and unit.lower() == "b" and (text.islower() and "/" in text):
-        raise BadInput(f"{typed!r} could be bits or bytes. Write Gbps for bits or GB/s for bytes.")
-    shouted = found and found[2] == "PS"  # GBPS is a link's speed in capitals
-    return amount if unit.lower().startswith("byte") or (unit == "B" and not shouted) else amount / 8
+@lru_cache(maxsize=4096)
+def quantity(text: str, base: str, default: str | None = None, decimal_comma: bool | None = None) -> Decimal:
+    """Parse a value such as "45 psig" and convert it to `base`.
 
-
-def duration(typed: str) -> Decimal:
-    """In seconds, from such as "15 min" or "1h30m"."""
-    text = _text(typed).lower()
-    parts = re.findall(rf"{_AMOUNT}([a-z]+)", text)
-    if not parts or re.sub(rf"{_AMOUNT}[a-z]+", "", text).strip() or any(u not in _SECONDS for _, u in parts):
-        raise BadInput(f"{typed!r} is not a duration, such as 15 min, 8 h, 3 days or 6 weeks.")
-    return _positive(typed, sum((number(amount) * _SECONDS[unit] for amount, unit in parts), Decimal(0)))
-
-
-def days(typed: str) -> tuple[Decimal, Decimal]:
-    """A range such as "4-16 weeks", or one duration."""
-    low, *rest = re.split(r"\s*(?:-|–|\bto\b)\s*", _text(typed), maxsplit=1)
-    high = rest[0] if rest else low
-    if not low[-1:].isalpha():
-        low += "".join(re.findall(r"[a-zA-Z]+$", high))
-    span = duration(low) / DAY, duration(high) / DAY
-    if span[0] > span[1]:
-        raise BadInput(f"{typed!r} runs backwards. Put the shorter time first.")
-    return span
-
-
-def money(typed: str) -> tuple[Decimal, str]:
-    """The amount and its currency's sign or code, from such as "$1.2M" or "250 000 EUR"."""
-    found = re.fullmatch(
-        rf"([$€£¥₹]|[A-Z]{{3}})?\s*{_AMOUNT}([kKmM])?\s*([$€£¥₹]|[A-Za-z]{{3}})?", _text(typed)
-    )
-    if not found:
-        raise BadInput(f"{typed!r} is not an amount of money, such as 250k or $1.2M.")
-    digits, scale = found[2], {"k": 1000, "m": 1_000_000}.get((found[3] or "").lower(), 1)
-    # Money has no third decimal, so 250,000 and 250.000 are both thousands.
-    grouped = re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*", digits) if scale == 1 else None
-    amount = number(digits, decimal_comma=grouped[1] == "." if grouped else None)
-    return amount * scale, (found[1] or found[4] or "").upper()
-
-
-def bytes_text(amount: Decimal, per: str = "") -> str:
-    power = min(max(amount.adjusted() // 3, 0), len(_PREFIXES))
-    return f"{short(amount / 1000**power)} {' kMGTPE'[power].strip()}B{per}"
-
-
-def time_text(seconds: Decimal) -> str:
-    units = ((2 * DAY, DAY, "days"), (HOUR, HOUR, "hours"), (Decimal(60), Decimal(60), "minutes"))
-    length, name = next(((length, name) for least, length, name in units if seconds >= least), (1, "seconds"))
-    return f"{tenths(seconds / length)} {name}"
-
-
-def short(value: Decimal) -> str:
-    return tenths(value) if value >= 100 else plain(rounded(value, Decimal("0.01")))
-
-
-def tenths(value: Decimal) -> str:
-    return f"{value:.1f}".removesuffix(".0")
-
-
-def _text(typed: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", typed[:100]).split())
-
-
-def _data(typed: str, text: str, example: str) -> tuple[Decimal, str]:
-    found = _DATA.fullmatch(text)
-    if not found or not (found[2] or found[3]):
-        raise BadInput(f"{typed!r} is not {example}.")
-    prefix = (found[2] or "").lower()
-    power = _PREFIXES.index(prefix[0]) + 1 if prefix else 0
-    base = 1024 if len(prefix) == 2 else 1000
-    return _positive(typed, number(found[1]) * base**power), found[3] or ""
-
-
-def _positive(typed: str, value: Decimal) -> Decimal:
-    if value <= 0:
-        raise BadInput(f"{typed!r} must be above zero.")
-    return value
+    A bare number is in the unit `default`, or in `base` if that is None. An empty `default` refuses it.
+    """
+    parts = _VALUE_AND_UNIT.fullmatch(unicodedata.normalize("NFKC", text).strip())
+    digits, spelling = parts.groups() if parts else (text, "")
+    spelling = spelling.strip() or default or ""
+    unit = find_unit(spelling, base) if spelling else None
+    grouped = _GROUPED.fullmatch(digits)
+    if grouped and unit and unit.name in _COARSE and decimal_comma in (None, grouped[1] == ","):
+        whole = digits.replace(grouped[1], "")
+        raise BadInput(f"{text!r} could be {whole} or a fraction. Write it with no thousands mark.")
+    value = number(digits, decimal_comma=decimal_comma)
+    if not spelling:
+        if default is None:
+            return value
+        raise BadInput(f"{text!r} has no unit. Add one to the cell or the header, such as {base}.")
+    if not unit:
+        raise BadInput(
+            f"{text[:40]!r} is not in a known unit. Write {f'it in {base}' if base else 'a number'}."
+        )
+    converted = unit.to_base(value)
+    return value if converted == value else rounded(converted, _FINEST)

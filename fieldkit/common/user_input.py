@@ -5,8 +5,10 @@ from decimal import Decimal
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number
+from fieldkit.common.units import quantity
 
 _YES_NO = dict.fromkeys(("yes", "y", "true"), "yes") | dict.fromkeys(("no", "n", "false"), "no")
+_BASE_BY_SUFFIX = {"bar": "bar", "c": "°C", "lpm": "L/min"}
 
 MAX_TEXT = 200
 
@@ -33,12 +35,13 @@ def only(given: Iterable[str], known: Collection[str], what: str) -> None:
 
 
 def numbers(answers: Mapping[str, str], names: Collection[str]) -> dict[str, Decimal]:
-    """Those of these answers that were given."""
+    """Parse those of the named answers that were given. One such as operating_bar may carry any unit."""
     found = {}
     for name in names:
         try:
             if answers.get(name, "").strip():
-                found[name] = number(answers[name])
+                base = _BASE_BY_SUFFIX.get(name.rpartition("_")[2])
+                found[name] = quantity(answers[name], base) if base else number(answers[name])
         except BadInput as error:
             raise BadInput(f"{name}: {error}") from None
     return found

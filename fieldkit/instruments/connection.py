@@ -9,7 +9,7 @@ from fieldkit.instruments.driver import Driver
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.ports import Port, candidates
 from fieldkit.instruments.setups import Setup
-from fieldkit.instruments.transport import Chunk, LineSettings
+from fieldkit.instruments.transport import Chunk, SerialLine
 from fieldkit.rules.model.readings import Cause
 
 _KEPT_CHUNKS = 400
@@ -24,7 +24,7 @@ class Connection:
         self.traffic: deque[Chunk] = deque(maxlen=_KEPT_CHUNKS)
         self.openings = 0
         self._ports, self._speed = ports, speed
-        self._line: LineSettings | None = None
+        self._line: SerialLine | None = None
         self._greeted = False
 
     @property
@@ -60,7 +60,7 @@ class Connection:
         errors = []
         for port in ports:
             try:
-                self._line = LineSettings(port, self.driver.framing, speed=self._speed, traffic=self.traffic)
+                self._line = SerialLine(port, self.driver.framing, speed=self._speed, traffic=self.traffic)
                 self.driver.line = self._line
                 self.openings += 1
                 self._line.settle()

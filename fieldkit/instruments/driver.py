@@ -10,10 +10,11 @@ from threading import Event
 from typing import ClassVar
 
 from fieldkit.common.errors import BadInput
-from fieldkit.common.numbers import ATMOSPHERE_BAR, plain, rounded, to_bar
+from fieldkit.common.numbers import plain, rounded
+from fieldkit.common.units import Unit, find_unit
 from fieldkit.instruments.errors import Faulty, NoReading
-from fieldkit.instruments.options import Options
-from fieldkit.instruments.transport import Framing, LineSettings
+from fieldkit.instruments.options import parse_options
+from fieldkit.instruments.transport import Framing, SerialLine
 from fieldkit.rules.model.readings import Cause, InstrumentType, Pressure, Reading, Tilt
 
 _MICROBAR = Decimal("0.000001")
@@ -33,16 +34,11 @@ class Driver:
     usb_powered: ClassVar[bool] = False  # so that an unplug is a restart too
     tried_on_hardware: ClassVar[bool] = False
 
-    line: LineSettings
+    line: SerialLine
 
     def __init__(self, options: Mapping[str, str]) -> None:
-        self.options = Options(self.name, options, self.takes)
-        self.framing = replace(self.framing, baud=self.options.baud(self.framing.baud))
-        self._atmosphere = self.options.number(
-            "atmosphere_bar", ATMOSPHERE_BAR, Decimal("0.5"), Decimal("1.2")
-        )
-        self._absolute = self.options.choice("reference", ("gauge", "absolute"), "gauge") == "absolute"
-        self._axes = self.options.axes()
+        self.options = parse_options(self.name, options, self.takes)
+        self.framing = replace(self.framing, baud=self.options.baud or self.framing.baud)
         self._has_sensor: bool | None = None
         self.range_bar: tuple[Decimal, Decimal] | None = None  # in the gauge's own reference
 
@@ -61,16 +57,14 @@ class Driver:
         return False
 
     def bar(self, value: Decimal, unit: str) -> Decimal:
-        try:
-            bar = to_bar(value, unit)
-        except BadInput:
-            raise Faulty(f"The gauge reads in {unit!r}. Set it to bar, mbar, kPa, MPa or psi.") from None
+        """Convert to bar, in the gauge's own reference."""
+        bar = value * _pressure_unit(unit).size
         if abs(bar) > _HIGHEST_BAR:
             raise Faulty(f"The gauge reads {value} {unit}, which is no pressure. Have it checked.")
         return bar
 
     def pressure(self, value: Decimal, unit: str, raw: str, absolute: bool | None = None) -> Pressure:
-        """In bar gauge. `absolute` is for a gauge that says which it is; otherwise the set-up says."""
+        """Make a reading in bar gauge. The set-up gives the reference unless `absolute` or the unit does."""
         bar = self.bar(value, unit)
         if self.range_bar:
             low, high = self.range_bar
@@ -80,8 +74,10 @@ class Driver:
                     f"{bar:.3f} bar is at or past the end of the gauge's range, {low:.3g} to {high:.4g} bar. "
                     "Use a gauge with a wider range."
                 )
-        if self._absolute if absolute is None else absolute:
-            bar -= self._atmosphere
+        if absolute is None:
+            absolute = _pressure_unit(unit).absolute
+        if absolute or (absolute is None and self.options.reference == "absolute"):
+            bar -= self.options.atmosphere_bar
         return Pressure(Decimal(plain(rounded(bar, _MICROBAR))), raw)
 
     def with_sensor(self, reading: Pressure, celsius: Callable[[], Decimal]) -> Pressure:
@@ -98,7 +94,7 @@ class Driver:
         return reading
 
     def tilt(self, x: Decimal, y: Decimal | None, raw: str) -> Tilt:
-        (x_sign, x_axis), (y_sign, y_axis) = self._axes
+        (x_sign, x_axis), (y_sign, y_axis) = self.options.axes
         if y is None:
             return Tilt(x * x_sign + 0, None, raw)
         own = {"x": x, "y": y}
@@ -128,6 +124,12 @@ class Otdr(Driver, ABC):
     @abstractmethod
     def capture(self, cancel: Event) -> bytes:
         """Measure, and return the trace as a SOR file."""
+
+
+def _pressure_unit(spelling: str) -> Unit:
+    if unit := find_unit(spelling, "bar"):
+        return unit
+    raise Faulty(f"The gauge reads in {spelling!r}. Set it to bar, mbar, kPa, MPa or psi.")
 
 
 def decimal(digits: bytes) -> Decimal:

@@ -1,54 +1,64 @@
-"""What an instrument cannot say about itself, and the user sets: each a NAME=VALUE."""
+"""A driver's options: what the user sets, as NAME=VALUE, because the instrument cannot report it."""
 
 import re
 from collections.abc import Collection, Mapping
 from decimal import Decimal
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number
+from fieldkit.common.units import ATMOSPHERE_BAR
 
-_AXES = re.compile(r"([+-]?)([xy])[,; ]*([+-]?)([xy])")
+
+def _number(text: str) -> Decimal:
+    try:
+        return number(text)
+    except BadInput as error:
+        raise ValueError(error) from None
 
 
-class Options:
-    def __init__(self, driver: str, given: Mapping[str, str], known: Collection[str]) -> None:
-        self._given = {name.strip().lower().replace("-", "_"): value for name, value in given.items()}
-        if unknown := sorted(self._given.keys() - known):
-            raise BadInput(f"{driver} has no setting {unknown[0]!r}. It takes {', '.join(sorted(known))}.")
+def _axes(text: str) -> list[tuple[int, str]]:
+    match = re.fullmatch(r"([+-]?)([xy])[,; ]*([+-]?)([xy])", text.strip().lower())
+    if not match or match[2] == match[4]:
+        raise ValueError(f"{text!r} is not two axes. Name the width's axis, then the depth's: -y,x.")
+    return [(-1 if match[at] == "-" else 1, match[at + 1]) for at in (1, 3)]
 
-    def text(self, name: str, default: str = "") -> str:
-        return self._given.get(name, default)
 
-    def choice(self, name: str, choices: Collection[str], default: str = "") -> str:
-        value = self.text(name, default).strip()
-        for choice in choices:
-            if choice.lower() == value.lower():
-                return choice
-        raise BadInput(f"{name} is {repr(value) if value else 'missing'}. Use one of {', '.join(choices)}.")
+_NUMBER, _WORD = BeforeValidator(_number), BeforeValidator(lambda text: text.strip().lower())
 
-    def number(self, name: str, default: Decimal | int, low: Decimal | int, high: Decimal | int) -> Decimal:
-        if name not in self._given:
-            return Decimal(default)
-        try:
-            value = number(self._given[name])
-        except BadInput as error:
-            raise BadInput(f"{name}: {error}") from None
-        if not low <= value <= high:
-            raise BadInput(f"{name} is {value}. Use a number from {low} to {high}.")
-        return value
 
-    def whole(self, name: str, default: int, low: int, high: int) -> int:
-        value = self.number(name, default, low, high)
-        if value != int(value):
-            raise BadInput(f"{name} is {value}. Use a whole number.")
-        return int(value)
+class Options(BaseModel, defer_build=True):
+    """The options of all drivers. Each driver lists those that it accepts in `takes`."""
 
-    def baud(self, default: int) -> int:
-        return self.whole("baud", default, 50, 4_000_000)
+    baud: Annotated[int | None, Field(ge=50, le=4_000_000), _NUMBER] = None
+    address: Annotated[int | None, Field(ge=1, le=250), _NUMBER] = None
+    atmosphere_bar: Annotated[Decimal, Field(ge=Decimal("0.5"), le=Decimal("1.2")), _NUMBER] = ATMOSPHERE_BAR
+    reference: Annotated[Literal["gauge", "absolute"], _WORD] = "gauge"
+    # The sign and the level's own axis for the rack's width, then for its depth.
+    axes: Annotated[list[tuple[int, str]], BeforeValidator(_axes)] = [(1, "x"), (1, "y")]
+    # For the text driver.
+    sort: Annotated[Literal["gauge", "level", "thermometer"] | None, _WORD] = None
+    bits: Annotated[int, Field(ge=5, le=8), _NUMBER] = 8
+    stop: Annotated[int, Field(ge=1, le=2), _NUMBER] = 1
+    parity: Annotated[Literal["none", "even", "odd", "n", "e", "o"], _WORD] = "none"
+    model: str = ""
+    request: str = ""
+    end: str = ""
+    pattern: str = ""
+    unit: str = ""
 
-    def axes(self) -> list[tuple[int, str]]:
-        """The sign and the level's own axis that lie across the rack's width, and along its depth."""
-        match = _AXES.fullmatch(self.text("axes", "x,y").strip().lower())
-        if not match or match[2] == match[4]:
-            raise BadInput(f"axes is {self.text('axes')!r}. Name the width's axis, then the depth's: -y,x.")
-        return [(-1 if match[at] == "-" else 1, match[at + 1]) for at in (1, 3)]
+
+def parse_options(driver: str, given: Mapping[str, str], known: Collection[str]) -> Options:
+    """Validate the options that were given for a driver."""
+    values = {name.strip().lower().replace("-", "_"): value for name, value in given.items()}
+    if unknown := sorted(values.keys() - known):
+        raise BadInput(f"{driver} has no setting {unknown[0]!r}. It takes {', '.join(sorted(known))}.")
+    try:
+        return Options.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name, cause = str(first["loc"][0]), first.get("ctx", {}).get("error")
+        advice = first["msg"].replace("Input should", "It must")
+        raise BadInput(f"{name}: {cause}" if cause else f"{name} is {values[name]!r}. {advice}.") from None

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from fieldkit.common.errors import BadInput
 from fieldkit.files import MB, parse_toml, read_limited, write_atomic
@@ -41,18 +42,9 @@ def load(path: Path) -> list[Setup]:
     if not path.exists():
         return []
     try:
-        return [_setup(entry) for entry in json.loads(read_limited(path, MB))]
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return TypeAdapter(list[Setup]).validate_json(read_limited(path, MB), strict=True)
+    except ValidationError:
         raise BadInput(f"{path} is damaged. Delete it and set the instruments up again.") from None
-
-
-def _setup(entry: dict[str, Any]) -> Setup:
-    parsed: dict[str, Any] = {"sort": InstrumentType(entry["sort"]), "adapter": Port(**entry["adapter"])}
-    setup = Setup(**entry | parsed)
-    names = setup.name, setup.driver, setup.model, setup.serial, setup.tells_serial
-    if not all(isinstance(text, str) for text in (*names, *astuple(setup.adapter), *setup.options.values())):
-        raise TypeError(entry)
-    return setup
 
 
 def save(path: Path, setups: Iterable[Setup]) -> None:

@@ -48,7 +48,7 @@ class Chunk(NamedTuple):
     content: bytes
 
 
-class LineSettings:
+class SerialLine:
     """`speed` shortens the waits that only hardware needs. `traffic` collects the raw bytes."""
 
     def __init__(
@@ -62,7 +62,7 @@ class LineSettings:
         self._skipped = bytearray()
         self._serial = _open(port, framing)
 
-    def __enter__(self) -> "LineSettings":
+    def __enter__(self) -> "SerialLine":
         return self
 
     def __exit__(self, *_: object) -> None:

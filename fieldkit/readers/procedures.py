@@ -12,8 +12,7 @@ from pydantic import Field as Key
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number
-from fieldkit.files import MB, asset, parse_toml
-from fieldkit.readers.encoding import read_text
+from fieldkit.files import MB, asset, parse_toml, read_text
 from fieldkit.rules.engine.calibration import SORTS
 from fieldkit.rules.model.plan import Cable
 from fieldkit.rules.model.plan_fields import FIGURES, type_figures

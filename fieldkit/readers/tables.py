@@ -11,10 +11,10 @@ from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
+from fieldkit.common.encoding import decode
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import plain
 from fieldkit.files import MB, read_limited
-from fieldkit.readers.encoding import decode
 
 MAX_BYTES = 100 * MB
 MAX_ROWS = 1_000_000
@@ -53,7 +53,7 @@ class Sheet:
     rows: Sequence[Row]  # empty rows are left out
     separator: str = ""  # empty for a workbook
     decimal_comma: bool | None = None  # None where the file does not show it
-    guessed_encoding: str = ""
+    encoding: str = ""  # empty for a workbook
     hidden: bool = False
 
     def where(self, row: Row | None = None) -> str:
@@ -70,15 +70,20 @@ def is_workbook(name: str) -> bool:
     return name.lower().endswith((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"))
 
 
-def read_sheets(path: Path, limit: int = MAX_BYTES) -> list[Sheet]:
-    return sheets(read_limited(path, limit), path.name)
+def read_sheets(path: Path, limit: int = MAX_BYTES, encoding: str = "") -> list[Sheet]:
+    """Read a CSV, TSV or xlsx file."""
+    return sheets(read_limited(path, limit), path.name, encoding)
 
 
-def sheets(content: bytes, name: str) -> list[Sheet]:
-    """The content decides the format, whatever the name's ending."""
+def sheets(content: bytes, name: str, encoding: str = "") -> list[Sheet]:
+    """Parse a CSV, TSV or xlsx file. The content decides the format, not the file name."""
     if content.startswith(_OLD_OFFICE):
         raise BadInput(f"{name} is an old or password-protected workbook. Save it as plain xlsx or CSV.")
-    found = _workbook(content, name) if content.startswith(b"PK\x03\x04") else [_delimited(content, name)]
+    found = (
+        _workbook(content, name)
+        if content.startswith(b"PK\x03\x04")
+        else [_delimited(content, name, encoding)]
+    )
     if not any(sheet.rows for sheet in found):
         raise BadInput(f"{name} is empty. Export it again.")
     return found
@@ -133,8 +138,8 @@ def _within_limits(rows: Iterable[Row], name: str) -> list[Row]:
     return kept
 
 
-def _delimited(content: bytes, name: str) -> Sheet:
-    decoded = decode(content, name)
+def _delimited(content: bytes, name: str, encoding: str) -> Sheet:
+    decoded = decode(content, name, encoding)
     head = _visible(decoded.text[:_HEAD])
     if declared := _DECLARED.match(head):
         separator = declared[1]
@@ -150,7 +155,7 @@ def _delimited(content: bytes, name: str) -> Sheet:
     text = _visible(decoded.text)[declared.end() if declared else 0 :]
     rows = _within_limits(_records(text, separator, name), name)
     mark = decimal_mark((cell for row in rows for cell in row.cells), separator)
-    return Sheet(name, "", rows, separator, mark, decoded.guessed)
+    return Sheet(name, "", rows, separator, mark, decoded.encoding)
 
 
 def _fit(text: str, separator: str) -> int:

@@ -7,8 +7,10 @@ from decimal import Decimal
 from math import ceil
 from typing import Any
 
+from fieldkit.common.amounts import bytes_text
 from fieldkit.common.errors import BadInput, Refused
-from fieldkit.common.units import bytes_text, short, tenths, time_text
+from fieldkit.common.numbers import short, tenths
+from fieldkit.common.text import format_duration
 
 OVERHEAD = Decimal("1.3")
 CONTINGENCY = Decimal("0.2")
@@ -64,22 +66,27 @@ def send_or_ship(data: Decimal, link: Decimal, courier: Decimal | None, copy: De
     send = bare * OVERHEAD
     result: dict[str, Any] = {"send_hours": bare / 3600, "send_hours_with_overhead": send / 3600}
     working = [
-        f"Send      {bytes_text(data)} × 8 / {short(link * 8 / _GIGA)} Gbps = {time_text(bare)}",
-        f"Plus 30%  {time_text(send)}",
+        f"Send      {bytes_text(data)} × 8 / {short(link * 8 / _GIGA)} Gbps "
+        f"= {format_duration(bare, 'decimal')}",
+        f"Plus 30%  {format_duration(send, 'decimal')}",
     ]
     if courier is None:
         return Worked(
             result | {"ship_hours": None, "choice": None}, [*working, "Ship if door to door is quicker."]
         )
     ship = courier + (2 * data / copy if copy else 0)
-    copying = f" + 2 × {time_text(data / copy)} of copying = {time_text(ship)}" if copy else ", door to door"
+    copying = (
+        f" + 2 × {format_duration(data / copy, 'decimal')} of copying = {format_duration(ship, 'decimal')}"
+        if copy
+        else ", door to door"
+    )
     choice = "send" if send <= ship else "ship"
     return Worked(
         result | {"ship_hours": ship / 3600, "choice": choice},
         [
             *working,
-            f"Ship      {time_text(courier)}{copying}",
-            f"So {choice}: it saves {time_text(abs(send - ship))}.",
+            f"Ship      {format_duration(courier, 'decimal')}{copying}",
+            f"So {choice}: it saves {format_duration(abs(send - ship), 'decimal')}.",
         ],
     )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from fieldkit.common.clock import CLOCK_TOLERANCE
-from fieldkit.common.text import roughly
+from fieldkit.common.text import format_duration
 from fieldkit.rules.engine.plan_edits import CABLE, DEVICE
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.project_state import ProjectState
@@ -199,8 +199,9 @@ class Clocks:
             return "this laptop" if key == self._own else laptop_name(self._crew, key)
 
         return [
-            f"The clock of {named(ahead)} went back by {roughly(gap)} or more."
+            f"The clock of {named(ahead)} went back by {format_duration(gap, 'rough')} or more."
             if ahead == behind
-            else f"The clock of {named(ahead)} is {roughly(gap)} or more ahead of that of {named(behind)}."
+            else f"The clock of {named(ahead)} is {format_duration(gap, 'rough')} or more "
+            f"ahead of that of {named(behind)}."
             for (ahead, behind), gap in sorted(self._gaps.items())
         ]

@@ -1,6 +1,5 @@
 """The invitation: a ZIP file with a key to join by, and packs to start work from."""
 
-import json
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,11 +11,19 @@ from fieldkit.files import MB, atomic
 from fieldkit.rules.records.record import canonical
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.sync import pack
-from fieldkit.sync.pack import BadPack, Pack, PackHeader
+from fieldkit.sync.pack import BadPack, Pack, PackHeader, Versioned
 
 FORMAT = 1
 MAX_BYTES = 4_000 * MB
 _COVER = "invitation.json"
+
+
+class _Cover(Versioned):
+    project: str
+    name: str
+    practice: bool
+    key: str
+    packs: list[str]
 
 
 def write(path: Path, header: PackHeader, key: SigningKey, packs: Iterable[bytes]) -> None:
@@ -41,12 +48,13 @@ class Invitation:
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._opened() as archive:
-            cover = json.loads(_member(archive, _COVER))
-            if cover["format"] > FORMAT:
+            content = _member(archive, _COVER)
+            if Versioned.model_validate_json(content).format > FORMAT:
                 raise BadInput(f"A newer fieldkit wrote {path}. Update this laptop.")
-            self.header = PackHeader(str(cover["project"]), str(cover["name"]), bool(cover["practice"]))
-            self.key = SigningKey.from_pem(cover["key"].encode())
-            self.names = list(dict.fromkeys(map(str, cover["packs"])))
+            cover = _Cover.model_validate_json(content)
+            self.header = PackHeader(cover.project, cover.name, cover.practice)
+            self.key = SigningKey.from_pem(cover.key.encode())
+            self.names = list(dict.fromkeys(cover.packs))
 
     def check(self) -> None:
         """Find damage anywhere in the file before any of it is used."""
@@ -81,7 +89,6 @@ class Invitation:
             ValueError,
             KeyError,
             TypeError,
-            AttributeError,
             RuntimeError,
         ) as error:
             raise BadInput(

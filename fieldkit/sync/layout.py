@@ -5,22 +5,27 @@ a place before lists only its last folders, and a first sync meets parents befor
 Two laptops may take the same number: the SHA-256 in the name keeps their packs apart.
 """
 
-import json
 import re
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 
+from pydantic import Field, ValidationError
+
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.records.record import canonical
 from fieldkit.sync import pack
-from fieldkit.sync.pack import BadPack, Pack, PackFault, PackHeader
+from fieldkit.sync.pack import BadPack, Pack, PackFault, PackHeader, Versioned
 from fieldkit.sync.remote import MARKER, BlobInfo, Remote, Unreadable
 
 FORMAT = 1
 PER_FOLDER = 100
 
 _NUMBERED = re.compile(r"packs/(\d{6})/(\d{8})-[0-9a-f]{64}\.pack", re.ASCII)
+
+
+class _Marker(Versioned):
+    id: str = Field(pattern=r"^[0-9a-f]{32}$")
 
 
 def number_of(name: str) -> int | None:
@@ -48,12 +53,11 @@ class RemoteLayout:
 
     def identity(self) -> str | None:
         """Tells one stick from another at the same path. None for a place that was never started."""
-        with suppress(Unreadable, ValueError, KeyError, TypeError, RecursionError):
-            marker = json.loads(self.place.read(MARKER, 4096) or b"")
-            if marker["format"] > FORMAT:
+        with suppress(Unreadable, ValidationError):
+            content = self.place.read(MARKER, 4096) or b""
+            if Versioned.model_validate_json(content).format > FORMAT:
                 raise BadInput(f"A newer fieldkit laid out {self.place.address}. Update this laptop.")
-            if re.fullmatch(r"[0-9a-f]{32}", marker["id"]):
-                return str(marker["id"])
+            return _Marker.model_validate_json(content).id
         return None
 
     def start(self) -> str:

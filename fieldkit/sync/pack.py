@@ -2,13 +2,14 @@
 
 import gzip
 import hashlib
-import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, StringConstraints, ValidationError
 
 from fieldkit.common.errors import BadInput
 from fieldkit.files import MB
@@ -21,7 +22,7 @@ MAX_RECORDS = 20_000
 BATCH_RECORDS = 500
 BATCH_BYTES = 4 * MB
 
-_SHA256 = re.compile(r"[0-9a-f]{64}")
+_Digests = tuple[Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")], ...]
 _NAME = re.compile(r"(?:\d+-)?([0-9a-f]{64})\.pack")
 _GZIP = b"\x1f\x8b"
 
@@ -75,6 +76,23 @@ class PackHeader:
 class Pack:
     header: PackHeader
     records: list[Record]
+
+
+class Versioned(BaseModel, strict=True, defer_build=True):
+    """The format number of a JSON header. It is read first, since a newer format may change the rest."""
+
+    format: int
+
+
+class _FirstLine(Versioned):
+    fieldkit: Literal["pack"]
+    project: str
+    name: str
+    practice: bool
+    records: int
+    files: _Digests = ()
+    damaged: _Digests = ()
+    replaces: _Digests = ()
 
 
 def oversized() -> BadPack:
@@ -149,32 +167,15 @@ def _unpack(content: bytes) -> bytes:
 
 def _header(line: bytes) -> tuple[PackHeader, int]:
     try:
-        fields = json.loads(line)
-        if fields["fieldkit"] != "pack":
-            raise ValueError(fields["fieldkit"])
-        if _typed(fields["format"], int) > FORMAT:
+        if Versioned.model_validate_json(line).format > FORMAT:
             raise BadPack(PackFault.NEWER, "was written by a newer fieldkit. Update this laptop to read it.")
-        header = PackHeader(
-            _typed(fields["project"], str),
-            "".join(filter(str.isprintable, _typed(fields["name"], str)[:200])),
-            _typed(fields["practice"], bool),
-            *(_digests(fields.get(key, [])) for key in ("files", "damaged", "replaces")),
-        )
-        return header, _typed(fields["records"], int)
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        first = _FirstLine.model_validate_json(line)
+    except ValidationError as error:
         raise BadPack(PackFault.ALTERED, "was altered, or is not a pack: its first line is wrong.") from error
-
-
-def _typed(value: Any, kind: type) -> Any:
-    if type(value) is not kind:
-        raise TypeError(value)
-    return value
-
-
-def _digests(values: Any) -> tuple[str, ...]:
-    if not all(_SHA256.fullmatch(value) for value in _typed(values, list)):
-        raise ValueError(values)
-    return tuple(values)
+    name = "".join(filter(str.isprintable, first.name[:200]))
+    return PackHeader(
+        first.project, name, first.practice, first.files, first.damaged, first.replaces
+    ), first.records
 
 
 def _record(line: bytes, header: PackHeader) -> Record:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldkit.actions.steps.form import confirm
-from fieldkit.common import units
+from fieldkit.common import amounts
 from fieldkit.common.errors import BadInput, FieldkitError
 from fieldkit.rules import estimates
 from fieldkit.rules.engine.history import PROGRAMME
@@ -16,12 +16,16 @@ from tests.support import ANSWERS, add_rack, advance, do, state
 @pytest.mark.parametrize(
     ("read", "spellings", "value"),
     [
-        (units.size, ["1TB", "1 tb", "1,0 TB", "1000 GB", "1T", "1 terabyte", "8 Tbit"], 10**12),
-        (units.size, ["1 TiB", "1024GiB"], 2**40),
-        (units.rate, ["8Gbps", "8 Gb/s", "8 gbps", "8 Gbit/s", "8G", "1 GB/s", "1GBps", "8000 Mbps"], 10**9),
-        (units.duration, ["90min", "1.5 h", "1,5 hours", "1h30m", "5400 s", "90 Minutes"], 5400),
-        (units.days, ["4-16 weeks", "28–112d", "4 w to 112 days"], (28, 112)),
-        (units.money, ["250k", "250,000", "250.000", "250 000", "0.25M", "250,000.00"], (250_000, "")),
+        (amounts.size, ["1TB", "1 tb", "1,0 TB", "1000 GB", "1T", "1 terabyte", "8 Tbit"], 10**12),
+        (amounts.size, ["1 TiB", "1024GiB"], 2**40),
+        (
+            amounts.rate,
+            ["8Gbps", "8 Gb/s", "8 gbps", "8 Gbit/s", "8G", "1 GB/s", "1GBps", "8000 Mbps"],
+            10**9,
+        ),
+        (amounts.duration, ["90min", "1.5 h", "1,5 hours", "1h30m", "5400 s", "90 Minutes"], 5400),
+        (amounts.days, ["4-16 weeks", "28–112d", "4 w to 112 days"], (28, 112)),
+        (amounts.money, ["250k", "250,000", "250.000", "250 000", "0.25M", "250,000.00"], (250_000, "")),
     ],
 )
 def test_units_are_read_as_people_type_them(read, spellings, value):
@@ -31,11 +35,11 @@ def test_units_are_read_as_people_type_them(read, spellings, value):
 @pytest.mark.parametrize(
     ("read", "typed"),
     [
-        (units.size, "5"),
-        (units.size, "1,250 TB"),
-        (units.rate, "10 gb/s"),
-        (units.rate, "10 GB"),
-        (units.duration, "0 s"),
+        (amounts.size, "5"),
+        (amounts.size, "1,250 TB"),
+        (amounts.rate, "10 gb/s"),
+        (amounts.rate, "10 GB"),
+        (amounts.duration, "0 s"),
     ],
 )
 def test_an_ambiguous_amount_is_refused(read, typed):
@@ -45,7 +49,7 @@ def test_an_ambiguous_amount_is_refused(read, typed):
 
 @given(st.text("0123456789.,- 'kKMGTiBbpshd/$e", max_size=12))
 def test_no_typing_crashes_a_unit(typed):
-    for read in (units.size, units.rate, units.duration):
+    for read in (amounts.size, amounts.rate, amounts.duration):
         try:
             assert read(typed) > 0
         except BadInput as error:

@@ -26,9 +26,11 @@ from fieldkit.actions.sync import membership
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.verify.records import verify_path
 from fieldkit.cli.formatting import attempt_line
-from fieldkit.common import units
+from fieldkit.common import amounts
+from fieldkit.common.dates import parse_day
 from fieldkit.common.errors import BadInput, FieldkitError
 from fieldkit.common.numbers import number
+from fieldkit.common.units import quantity
 from fieldkit.common.user_input import line
 from fieldkit.files import asset
 from fieldkit.instruments import drivers, setups, transport
@@ -39,7 +41,6 @@ from fieldkit.readers.archives import read_bundle
 from fieldkit.readers.fibre_tables import read_results
 from fieldkit.readers.gauge_logs import read_temperatures
 from fieldkit.readers.plans.mapping import ColumnMap, load_maps
-from fieldkit.readers.plans.units import quantity
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.plan_import.cabling import from_text
 from fieldkit.rules.records import ids
@@ -210,7 +211,7 @@ def replies(home):
         for name in FRAMES:
             driver = drivers.driver(name, PRO_3600 if name == "text" else {})
             transport._open = lambda *_, driver=driver: Parrot(content[:4096], not driver.interval)
-            driver.line = transport.LineSettings("parrot", driver.framing, speed=1e9)
+            driver.line = transport.SerialLine("parrot", driver.framing, speed=1e9)
             with suppress(NoReading):
                 driver.identify()
             with suppress(NoReading):
@@ -272,7 +273,16 @@ def key_file(home):
 @parser
 def numbers_and_units(home):
     read = from_keyboard(
-        *(number, units.size, units.rate, units.duration, units.days, units.money, loss_in, labels.offset_in),
+        *(
+            number,
+            amounts.size,
+            amounts.rate,
+            amounts.duration,
+            amounts.days,
+            amounts.money,
+            loss_in,
+            labels.offset_in,
+        ),
         *(figure.clean for figure in {(f.unit, f.whole, f.choices): f for f in FIGURES.values()}.values()),
         *(lambda text, unit=unit: quantity(text, unit) for unit in ("m", "kg", "bar")),
         *(lambda text, unit=unit: register_text.accuracy_of(text, unit) for unit in ("bar", "deg")),
@@ -290,7 +300,7 @@ def dates_and_names(home):
     with new_project(home / "data") as project:
         names = Names(project.plan(add_rack(project)), ["A01", "A02"])
     read = from_keyboard(
-        *(register_text.day, membership.time_in, ids.id_in, natural, zebra.address, names.trunk_in, fibre_in),
+        *(parse_day, membership.time_in, ids.id_in, natural, zebra.address, names.trunk_in, fibre_in),
         *(lambda text, name=name: from_text(name, text) for name in ("kind", "unused", "wavelengths_nm")),
         lambda text: line(text, "The name"),
         lambda text: ColumnMap.typed([text]),

@@ -3,7 +3,7 @@ import time
 from fieldkit.common.clock import Clock
 from fieldkit.instruments import drivers
 from fieldkit.instruments.simulators.base import Simulator
-from fieldkit.instruments.transport import LineSettings
+from fieldkit.instruments.transport import SerialLine
 from fieldkit.rules.model.readings import InstrumentType
 
 SPEED = 100
@@ -39,5 +39,5 @@ class Scripted(Simulator):
 def attached(name, port, options=None):
     """A driver with its line open. Close `driver.line`."""
     driver = drivers.driver(name, options)
-    driver.line = LineSettings(port, driver.framing, speed=SPEED)
+    driver.line = SerialLine(port, driver.framing, speed=SPEED)
     return driver

@@ -56,7 +56,7 @@ def fed(monkeypatch):
     def feed(name, reply):
         driver = drivers.driver(name, PRO_3600 if name == "text" else {})
         monkeypatch.setattr(transport, "_open", lambda *_: Parrot(reply, not driver.interval))
-        driver.line = transport.LineSettings("parrot", driver.framing, speed=1e9)
+        driver.line = transport.SerialLine("parrot", driver.framing, speed=1e9)
         return driver
 
     return feed

@@ -13,7 +13,7 @@ from fieldkit.common.clock import Clock
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.ports import Port, candidates
 from fieldkit.instruments.simulators import simulator
-from fieldkit.instruments.transport import Framing, LineSettings, why_not_open
+from fieldkit.instruments.transport import Framing, SerialLine, why_not_open
 from fieldkit.rules.model.readings import Cause
 from tests.instruments.support import Scripted, attached, until
 
@@ -21,16 +21,16 @@ from tests.instruments.support import Scripted, attached, until
 def test_a_port_is_had_by_one_program_at_a_time():
     with (
         Scripted({}) as port,
-        LineSettings(port.port, Framing()),
+        SerialLine(port.port, Framing()),
         pytest.raises(NoReading, match="Another program"),
     ):
-        LineSettings(port.port, Framing())
+        SerialLine(port.port, Framing())
 
 
 def test_a_port_with_parity_opens_again():
     with Scripted({b"a\r": b"b"}) as port:
         for _ in range(2):
-            with LineSettings(port.port, Framing(parity="E")) as line:
+            with SerialLine(port.port, Framing(parity="E")) as line:
                 assert line.ask(b"a\r", b"b")
 
 
@@ -44,7 +44,7 @@ def test_what_is_no_port_is_named(tmp_path):
         ("a\0b", "not a serial port"),
     ]:
         with pytest.raises(NoReading, match=words) as caught:
-            LineSettings(port, Framing())
+            SerialLine(port, Framing())
         assert caught.value.cause is Cause.PORT
 
 
@@ -65,14 +65,14 @@ def test_each_refusal_to_open_says_what_to_do(error, words):
 
 
 def test_an_old_reply_is_not_taken_for_the_new_one():
-    with Scripted({b"?\r": b"<new>"}) as port, LineSettings(port.port, Framing()) as line:
+    with Scripted({b"?\r": b"<new>"}) as port, SerialLine(port.port, Framing()) as line:
         port.say(b"<old>")
         until(lambda: line._serial.in_waiting == 5)
         assert line.ask(b"?\r", rb"<\w+>")[0] == b"<new>"
 
 
 def test_endless_bytes_with_no_end_of_line_time_out(impatient):
-    with Scripted({}) as port, LineSettings(port.port, Framing()) as line:
+    with Scripted({}) as port, SerialLine(port.port, Framing()) as line:
         done = Event()
 
         def babble():
@@ -158,5 +158,5 @@ def test_a_port_on_an_rfc_2217_server():
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=serve, daemon=True).start()
-        with LineSettings(f"rfc2217://127.0.0.1:{server.getsockname()[1]}", Framing()) as line:
+        with SerialLine(f"rfc2217://127.0.0.1:{server.getsockname()[1]}", Framing()) as line:
             assert line.ask(b"ping\r", rb"PING\r")

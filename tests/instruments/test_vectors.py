@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from fieldkit.common.clock import Clock
-from fieldkit.common.numbers import ATMOSPHERE_BAR, to_bar
+from fieldkit.common.units import ATMOSPHERE_BAR, find_unit
 from fieldkit.instruments.checksums import with_crc
 from fieldkit.instruments.drivers import names
 from fieldkit.instruments.drivers.bwsensing_bwm826 import framed
@@ -74,7 +74,7 @@ def check(driver, port, request, reply, expected):
         reading = read()
         assert close(getattr(reading, "celsius", None) or reading.sensor_c, expected["value"])
     elif "value" in expected:
-        bar = to_bar(Decimal(str(expected["value"])), expected["unit"])
+        bar = Decimal(str(expected["value"])) * find_unit(expected["unit"], "bar").size
         assert close(read().bar, bar - ATMOSPHERE_BAR * (expected.get("reference") == "absolute"))
     elif "angle" in expected:
         port.say(reply)
@@ -88,7 +88,9 @@ def check(driver, port, request, reply, expected):
         assert request in port.heard
         assert "serial" not in expected or serial == str(expected["serial"])
         if "range_max" in expected:
-            assert close(driver.range_bar[1], to_bar(Decimal(expected["range_max"]), expected["unit"]))
+            assert close(
+                driver.range_bar[1], Decimal(expected["range_max"]) * find_unit(expected["unit"], "bar").size
+            )
 
 
 # Requests that no driver sends. Their replies are given to the request for a reading instead.

@@ -7,9 +7,9 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fieldkit.common.encoding import decode
 from fieldkit.common.errors import BadInput
 from fieldkit.readers import plans, tables, workbook
-from fieldkit.readers.encoding import decode
 from fieldkit.readers.tables import read_sheets, sheets
 
 

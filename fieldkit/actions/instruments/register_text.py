@@ -1,7 +1,6 @@
 """The register as people type it and read it."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -9,6 +8,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Literal
 
 from fieldkit.actions.instruments import register
+from fieldkit.common.dates import parse_day
 from fieldkit.common.errors import BadInput, FieldkitError
 from fieldkit.common.numbers import number, plain
 from fieldkit.rules.engine.calibration import SORTS, Instrument, lot_id
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from fieldkit.actions.project.project import Project
 
 _SOON = timedelta(days=30)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 State = Literal["in date", "due soon", "waived", "overdue", "recalled", "not yet valid", "unregistered"]
 
@@ -72,8 +71,8 @@ def enter_typed(
     supervisor: SigningKey | None = None,
 ) -> Instrument:
     """With no due date, the calibration lasts a year."""
-    sort, done = sort.strip().lower(), day(calibrated)
-    until = day(due) if due.strip() else _year_after(done)
+    sort, done = sort.strip().lower(), parse_day(calibrated)
+    until = parse_day(due) if due.strip() else _year_after(done)
     within = accuracy_of(accuracy, SORTS.get(sort, "")) if accuracy.strip() else None
     if within is None and sort == "level":
         raise BadInput(
@@ -97,26 +96,6 @@ def accuracy_of(text: str, unit: str) -> Decimal:
 def accuracy_in_words(instrument: Instrument) -> str:
     unit = SORTS.get(instrument.sort, "")
     return f"±{plain(instrument.accuracy)}{' ' * unit.isalpha()}{unit}" if instrument.accuracy else ""
-
-
-def day(text: str) -> date:
-    """A date as a certificate prints it. One that could be either of two days is refused."""
-    typed = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", unicodedata.normalize("NFKC", text).lower())
-    parts = re.findall(
-        r"[0-9]+|[^\W\d_]+", re.sub(r"^\s*([0-9]{4})([0-9]{2})([0-9]{2})\s*$", r"\1-\2-\3", typed)
-    )
-    found = set()
-    for order in ("ymd", "dmy", "mdy") if len(parts) == 3 and len(typed) < 40 else ():
-        year, month, of_month = (parts[order.index(letter)] for letter in "ymd")
-        with suppress(ValueError, OverflowError):
-            if len(year) == 4 and 1990 <= int(year) < 2200:
-                month_number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
-                found.add(date(int(year), month_number, int(of_month)))
-    if len(found) > 1:
-        raise BadInput(f"{text!r} could be {' or '.join(map(str, sorted(found)))}. Write it as one of those.")
-    if not found:
-        raise BadInput(f"{text[:40]!r} is not a date. Write it as year-month-day, like 2026-03-14.")
-    return found.pop()
 
 
 def _year_after(start: date) -> date:

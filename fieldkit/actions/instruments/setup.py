@@ -14,14 +14,14 @@ from typing import Any
 from fieldkit.actions.instruments.manager import InstrumentManager
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import MBAR, rounded
+from fieldkit.files import read_text
 from fieldkit.instruments import drivers
 from fieldkit.instruments.driver import Driver
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.options import Options
 from fieldkit.instruments.ports import Port, list_ports
 from fieldkit.instruments.setups import Setup, parse_settings
-from fieldkit.instruments.transport import Chunk, Framing, LineSettings
-from fieldkit.readers.encoding import read_text
+from fieldkit.instruments.transport import Chunk, Framing, SerialLine
 from fieldkit.rules.model.readings import Cause, InstrumentType, Pressure, Reading, Temperature
 
 _SETTINGS_LIMIT = 100_000
@@ -84,7 +84,7 @@ class Probe:
 
     def run(self, *, must_identify: bool = True) -> "Probe":
         """Without `must_identify`, an instrument that will not say who it is may still give a reading."""
-        with LineSettings(self.port, self.driver.framing, traffic=self.traffic) as self.driver.line:
+        with SerialLine(self.port, self.driver.framing, traffic=self.traffic) as self.driver.line:
             self.driver.line.settle()
             for tries_left in reversed(range(_TRIES)):
                 try:
@@ -155,7 +155,7 @@ def listen(port: str, options: Mapping[str, str], seconds: float) -> list[Chunk]
     """What a port sends unasked. Nothing is sent to it."""
     traffic: deque[Chunk] = deque(maxlen=20_000)
     baud = Options("Listening", options, ["baud"]).baud(Framing.baud)
-    with LineSettings(port, Framing(baud), traffic=traffic) as line:
+    with SerialLine(port, Framing(baud), traffic=traffic) as line:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             line.until_quiet()

@@ -30,6 +30,7 @@ class Request:
     kind: CableKind | None = None  # of cables whose rows do not tell
     rack_type: str = ""  # of racks that have none
     replace: bool = False  # remove what the files leave out, and clear the values of empty cells
+    encoding: str = ""  # of the text files, in place of the detected one
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Preview:
 
 def preview(project: Project | None, folder: Path, request: Request, report: Reporter = silent) -> Preview:
     """With no project, the files are set against an empty one. `folder` holds the saved mappings."""
-    files = read_plans(request.paths, (*load_maps(folder / MAPPINGS), *request.maps))
+    files = read_plans(request.paths, (*load_maps(folder / MAPPINGS), *request.maps), request.encoding)
     _check_maps(request, files)
     return _against(project, request, files, report)
 

@@ -6,6 +6,8 @@ import secrets
 import unicodedata
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.files import read_limited, write_atomic
 from fieldkit.rules.records.signing import SigningKey, fingerprint
@@ -17,6 +19,12 @@ SHORTEST = 8  # characters of a new passphrase
 _FEWEST_DIFFERENT = 4
 _MAX_KEY_BYTES = 100_000
 _SCRYPT = {"n": 2**15, "r": 8, "p": 1}
+
+
+class _KeyFile(BaseModel, strict=True, defer_build=True):
+    salt: str
+    scrypt: dict[str, int]
+    pem: str
 
 
 def save_laptop_key(folder: Path, key: SigningKey) -> None:
@@ -59,15 +67,14 @@ def save_supervisor_key(path: Path, key: SigningKey, passphrase: str) -> None:
 def open_supervisor_key(path: Path, passphrase: str) -> SigningKey | None:
     """None for a wrong passphrase."""
     try:
-        content = json.loads(read_limited(path, _MAX_KEY_BYTES))
-        pem = content["pem"].encode()
-        secret = _stretched(passphrase, bytes.fromhex(content["salt"]), content["scrypt"])
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        content = _KeyFile.model_validate_json(read_limited(path, _MAX_KEY_BYTES))
+        secret = _stretched(passphrase, bytes.fromhex(content.salt), content.scrypt)
+    except (ValueError, KeyError, TypeError, OverflowError) as error:  # scrypt refuses a wrong cost
         raise BadInput(
             f"{path} is not a supervisor's key, or is damaged. Restore it from a backup."
         ) from error
     try:
-        return SigningKey.from_pem(pem, secret)
+        return SigningKey.from_pem(content.pem.encode(), secret)
     except ValueError:
         return None
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import chain, takewhile
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from fieldkit.actions.sync.create import assemble
 from fieldkit.actions.sync.packs import numbered
 from fieldkit.actions.sync.run import header_of
 from fieldkit.common.clock import Clock
+from fieldkit.common.dates import parse_time
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.common.user_input import line
@@ -276,12 +277,8 @@ def copy_key(
 
 
 def time_in(typed: str) -> datetime | None:
-    """In UTC, unless it says otherwise."""
-    try:
-        time = datetime.fromisoformat(typed.strip()) if typed.strip() else None
-    except ValueError:
-        raise BadInput(f"{typed!r} is not a time. Write it like 2031-05-04 13:00, in UTC.") from None
-    return time and time.replace(tzinfo=time.tzinfo or UTC)
+    """Parse an optional typed time."""
+    return parse_time(typed) if typed.strip() else None
 
 
 def check_revocable(project: Project, key: str) -> None:

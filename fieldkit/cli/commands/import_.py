@@ -28,6 +28,7 @@ def command(
         Sequence[str], Parameter(name="--map", consume_multiple=False, show_default=False)
     ] = (),
     save_map: bool = False,
+    encoding: Annotated[str, Parameter(show_default=False)] = "",
     template: Path | None = None,
     everything: Annotated[bool, Parameter(name="--all")] = False,
     by: str | None = None,
@@ -53,6 +54,8 @@ def command(
         HEADING=COLUMN, such as "Cab=rack". The second column headed Port is "Port#2". Can be repeated.
     save_map
         Keep those mappings for later files with the same header.
+    encoding
+        Read the text files in this encoding, such as cp1250, instead of the detected one.
     template
         Write an empty plan to fill in: a workbook for NAME.xlsx, or three CSV files for a folder.
     everything
@@ -69,7 +72,9 @@ def command(
         console.emit({"files": written}, *(f"Wrote {path}." for path in written))
         return 0
     maps = (ColumnMap.typed(mapping),)
-    request = importing.Request(files, maps, from_text("kind", kind) if kind else None, rack_type, replace)
+    request = importing.Request(
+        files, maps, from_text("kind", kind) if kind else None, rack_type, replace, encoding
+    )
     folder = console.options.folder
     with ExitStack() as stack:
         project = stack.enter_context(access.opened(by)) if not dry_run or holds_project(folder) else None
@@ -111,6 +116,7 @@ def _json(preview: importing.Preview, imported: bool) -> dict[str, object]:
         "reopens": [
             {"rack": effect.name, "step": step} for effect in preview.effects for step in effect.reopens
         ],
+        "encodings": [asdict(one) for one in preview.files.encodings],
         "needs_supervisor": preview.needs_supervisor,
         "imported": imported,
     }
@@ -134,6 +140,9 @@ def _lines(preview: importing.Preview, everything: bool) -> Iterator[str]:
     )
     yield from _listed("skipped", revision.skipped, everything)
     yield from _listed("warning", revision.warnings, everything)
+    for one in preview.files.encodings:
+        if one.sample:
+            yield f"encoding: {one}. If that is misspelt, choose another with --encoding."
 
 
 def _outcome(preview: importing.Preview, usable: bool, dry_run: bool) -> str:
@@ -147,8 +156,7 @@ def _outcome(preview: importing.Preview, usable: bool, dry_run: bool) -> str:
     if not preview.effects:
         return f"{counts} Nothing to change."
     if dry_run:
-        return (
-            f"{counts} Dry run: nothing was imported.{' It needs a supervisor.' * preview.needs_supervisor}"
-        )
+        needs = " It needs a supervisor." if preview.needs_supervisor else ""
+        return f"{counts} Dry run: nothing was imported.{needs}"
     but = ", but for the rows with errors" if revision.errors else ""
     return f"{counts} Imported{but}. Next: fieldkit preflight"

@@ -12,6 +12,7 @@ from fieldkit.actions.instruments.register import Retest
 from fieldkit.actions.instruments.setup import Probe
 from fieldkit.actions.project.project import Project
 from fieldkit.cli import access, console
+from fieldkit.common.dates import parse_day
 from fieldkit.common.errors import InstrumentFault
 from fieldkit.common.text import some
 from fieldkit.rules.engine.calibration import Instrument
@@ -214,7 +215,7 @@ def register_(
 @command.command
 def waive(sort: str, serial: str, /, *, until: str, reason: str) -> None:
     """Let an overdue instrument be used up to and on a date. A supervisor signs."""
-    last = register_text.day(until)
+    last = parse_day(until)
     with access.opened() as project:
         access.supervised(
             project,

@@ -7,7 +7,7 @@ from cyclopts import App, Parameter, validators
 
 from fieldkit.cli import console
 from fieldkit.cli.flags import Force
-from fieldkit.common import units
+from fieldkit.common import amounts
 from fieldkit.common.errors import BadInput
 from fieldkit.common.user_input import only
 from fieldkit.rules import estimates
@@ -36,7 +36,7 @@ def bandwidth(
     total
         The size is for all GPUs together.
     """
-    size, seconds = units.size(checkpoint), units.duration(window)
+    size, seconds = amounts.size(checkpoint), amounts.duration(window)
     if per_gpu == total and (per_gpu or gpus):
         question = f"Is {checkpoint} the size for each GPU, or for all of them?"
         if per_gpu or console.options.json or not sys.stdin.isatty():
@@ -68,8 +68,11 @@ def ship(*, size: str, link: str, courier: str | None = None, copy: str | None =
     copy
         The rate onto and off the drives, such as 2GB/s.
     """
-    door_to_door, copying = units.duration(courier) if courier else None, units.rate(copy) if copy else None
-    _show(estimates.send_or_ship(units.size(size), units.rate(link), door_to_door, copying))
+    door_to_door, copying = (
+        amounts.duration(courier) if courier else None,
+        amounts.rate(copy) if copy else None,
+    )
+    _show(estimates.send_or_ship(amounts.size(size), amounts.rate(link), door_to_door, copying))
 
 
 @command.command
@@ -94,7 +97,7 @@ def schedule(
     if typed.get("facility", "").lower() in ("yes", "no"):
         usual = "{}-{} days".format(*estimates.FACILITY_DAYS)
         typed["facility"] = usual if typed["facility"].lower() == "yes" else ""
-    spans = {name: units.days(value) for name, value in typed.items() if value}
+    spans = {name: amounts.days(value) for name, value in typed.items() if value}
     if kind == "migration":
         _show(estimates.migration(spans, spans.get("hands-on"), start))
     else:
@@ -117,7 +120,7 @@ def budget(*, services: str = "", temporary: str = "", network: str = "", logist
         Packing, transport and insurance.
     """
     typed = {"services": services, "temporary": temporary, "network": network, "logistics": logistics}
-    _show(estimates.budget({name: units.money(value) for name, value in typed.items() if value}))
+    _show(estimates.budget({name: amounts.money(value) for name, value in typed.items() if value}))
 
 
 @command.command

@@ -31,7 +31,7 @@ def command(*racks: str) -> int:
     console.emit(
         {"verdict": outcome, "racks": checked, "findings": [asdict(one) for one in findings]},
         *console.table((one.level.upper(), some(one.racks, 2), one.message) for one in findings),
-        *[_CABLES] * any(one.check == "cables" and one.level is Level.MISSING for one in findings),
+        *([_CABLES] if any(one.check == "cables" and one.level is Level.MISSING for one in findings) else []),
         f"{outcome.upper()}. Racks: {checked:,}. "
         + " ".join(f"{level.title()}: {counts[level]:,}." for level in Level),
     )

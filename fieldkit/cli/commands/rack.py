@@ -57,7 +57,11 @@ def show(rack: str, /) -> None:
     with access.opened() as project:
         plan = project.plan(_find(project, rack))
     figures = (
-        (name, f"{plan.text(name)} {one.unit or ''}", one.title + " (from its type)" * (name not in plan.own))
+        (
+            name,
+            f"{plan.text(name)} {one.unit or ''}",
+            one.title if name in plan.own else f"{one.title} (from its type)",
+        )
         for name, one in FIGURES.items()
         if name in plan.figures and name != "name"
     )

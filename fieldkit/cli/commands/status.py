@@ -90,7 +90,7 @@ def _count(step: StepProgress) -> str:
     if not (step.step.each and step.cells):
         return ""
     waived = step.waived_items
-    return f"{step.passed_items - waived}/{len(step.cells)}" + f", {waived} waived" * bool(waived)
+    return f"{step.passed_items - waived}/{len(step.cells)}" + (f", {waived} waived" if waived else "")
 
 
 def _step(progress: RackProgress, step: StepProgress) -> None:

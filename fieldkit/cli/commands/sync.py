@@ -74,7 +74,12 @@ def _list(project: Project) -> int:
     places, alone = syncing.remembered(project), syncing.only_on_laptop(project)
     taken = "all" if syncing.takes_everything(project) else "mine"
     rows = [
-        (p.address, utc(p.synced) if p.synced else "never", p.lacks, "this laptop's own disk" * p.own_disk)
+        (
+            p.address,
+            utc(p.synced) if p.synced else "never",
+            p.lacks,
+            "this laptop's own disk" if p.own_disk else "",
+        )
         for p in places
     ]
     here = f"{counted(alone.records, 'record')} and {counted(alone.files, 'attachment')}"

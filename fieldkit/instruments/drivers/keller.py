@@ -31,7 +31,7 @@ class KellerGauge(Driver, ABC):
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)
-        self.address = self.options.whole("address", ANY_ADDRESS, 1, ANY_ADDRESS)
+        self.address = self.options.address or ANY_ADDRESS
 
     def exchange(self, function: int, data: bytes, length: int) -> bytes:
         """The reply of `length` bytes, or an exception of five."""

@@ -6,20 +6,19 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from fieldkit.common.errors import BadInput
-from fieldkit.common.numbers import BAR_PER_UNIT, number, rounded
+from fieldkit.common.numbers import number, rounded
+from fieldkit.common.units import BAR_PER_UNIT, Unit, find_unit
 from fieldkit.instruments.driver import Driver, readable
 from fieldkit.instruments.errors import Faulty, NoReading
 from fieldkit.instruments.transport import Framing
 from fieldkit.rules.model.readings import Cause, InstrumentType, Reading, Temperature
 
-# Each scale's reading at 0 °C, and its degrees in one kelvin.
-_SCALES = {"degc": ("0", "1"), "degf": ("32", "1.8"), "k": ("273.15", "1")}
+# Each type's base unit, and the units that messages suggest.
 _UNITS = {
-    InstrumentType.GAUGE: BAR_PER_UNIT.keys(),
-    InstrumentType.LEVEL: ("deg",),
-    InstrumentType.THERMOMETER: _SCALES.keys(),
+    InstrumentType.GAUGE: ("bar", ", ".join(BAR_PER_UNIT)),
+    InstrumentType.LEVEL: ("deg", "deg"),
+    InstrumentType.THERMOMETER: ("°C", "degc, degf, k"),
 }
-_SPELLINGS = {"°": "deg", "°c": "degc", "c": "degc", "°f": "degf", "f": "degf", "kg/cm²": "kg/cm2"}
 _LONGEST_LINE = 200
 _TRIES = 5
 
@@ -35,21 +34,18 @@ class TextDriver(Driver):
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)
         given = self.options
-        if not given.text("pattern"):
+        if not given.pattern or not given.sort:
             raise BadInput("The text driver needs a settings file with a sort, a pattern and a unit.")
-        self.sort = InstrumentType(given.choice("sort", _UNITS))
-        self.model = given.text("model").strip() or f"Text {self.sort}"
-        parity = given.choice("parity", ("none", "even", "odd", "N", "E", "O"), "none")[0].upper()
-        self.framing = Framing(
-            self.framing.baud, given.whole("bits", 8, 5, 8), parity, given.whole("stop", 1, 1, 2)
-        )
-        self._request = _bytes("request", given.text("request"))
-        end = _bytes("end", given.text("end"))
+        self.sort = InstrumentType(given.sort)
+        self.model = given.model.strip() or f"Text {self.sort}"
+        self.framing = Framing(self.framing.baud, given.bits, given.parity[0].upper(), given.stop)
+        self._request = _bytes("request", given.request)
+        end = _bytes("end", given.end)
         self._end = re.escape(end) if end else rb"[\r\n]"
-        self._pattern = _pattern(given.text("pattern"), self.sort)
-        self._unit = _spelt(given.text("unit"))
-        if "unit" not in self._pattern.groupindex and self._unit not in _UNITS[self.sort]:
-            raise BadInput(f"unit is {given.text('unit')!r}. Use one of {', '.join(_UNITS[self.sort])}.")
+        self._pattern = _pattern(given.pattern, self.sort)
+        self._unit = given.unit
+        if "unit" not in self._pattern.groupindex and not self._find_unit(self._unit):
+            raise BadInput(f"unit is {given.unit!r}. Use one of {_UNITS[self.sort][1]}.")
         self.interval = 0 if not self._request else 0.2 if self.sort is InstrumentType.LEVEL else 1
 
     def start(self) -> None:
@@ -76,23 +72,20 @@ class TextDriver(Driver):
         raise NoReading(Cause.NOISE, f"{misfit} does not fit the pattern. Check the settings.")
 
     def _reading(self, found: Mapping[str, str | None], raw: str) -> Reading:
-        unit = _spelt(found.get("unit") or self._unit)
-        if unit not in _UNITS[self.sort]:
-            raise Faulty(f"The {self.sort} reads in {unit!r}. Set it to {', '.join(_UNITS[self.sort])}.")
+        spelling = (found.get("unit") or self._unit).strip().lower()
+        if not (unit := self._find_unit(spelling)):
+            raise Faulty(f"The {self.sort} reads in {spelling!r}. Set it to {_UNITS[self.sort][1]}.")
         if "value" not in found:
             return self.tilt(_number(found["x"]), _number(found["y"]), raw)
         value = _number(found["value"])
         if self.sort is InstrumentType.GAUGE:
-            return self.pressure(value, unit, raw)
+            return self.pressure(value, unit.name, raw)
         if self.sort is InstrumentType.LEVEL:
             return self.tilt(value, None, raw)
-        zero, size = map(Decimal, _SCALES[unit])
-        return Temperature(rounded((value - zero) / size, Decimal("0.001")), raw)
+        return Temperature(rounded(unit.to_base(value), Decimal("0.001")), raw)
 
-
-def _spelt(unit: str) -> str:
-    unit = unit.strip().lower()
-    return _SPELLINGS.get(unit, unit)
+    def _find_unit(self, spelling: str) -> Unit | None:
+        return find_unit("deg" if spelling.strip() == "°" else spelling, _UNITS[self.sort][0])
 
 
 def _number(text: str | None) -> Decimal:

@@ -1,6 +1,6 @@
 """A Crystal XP2i. Set `unit` to press its keypad."""
 
-from fieldkit.common.numbers import BAR_PER_UNIT
+from fieldkit.common.units import BAR_PER_UNIT
 from fieldkit.instruments.simulators.physics import GaugeSimulator
 
 

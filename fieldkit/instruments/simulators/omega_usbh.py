@@ -1,6 +1,6 @@
 """An Omega PX409-USBH that reads in psi."""
 
-from fieldkit.common.numbers import BAR_PER_UNIT
+from fieldkit.common.units import BAR_PER_UNIT
 from fieldkit.instruments.simulators.physics import GaugeSimulator
 
 _PSI = float(BAR_PER_UNIT["psi"])

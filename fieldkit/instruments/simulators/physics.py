@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from fieldkit.common.clock import Clock
-from fieldkit.common.numbers import ATMOSPHERE_BAR
+from fieldkit.common.units import ATMOSPHERE_BAR
 from fieldkit.instruments.simulators.base import Number, Simulator
 from fieldkit.rules.model.readings import InstrumentType
 

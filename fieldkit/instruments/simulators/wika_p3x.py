@@ -2,7 +2,7 @@
 
 import struct
 
-from fieldkit.common.numbers import BAR_PER_UNIT
+from fieldkit.common.units import BAR_PER_UNIT
 from fieldkit.instruments.drivers.wika_p3x import framed
 from fieldkit.instruments.simulators.physics import ATMOSPHERE, GaugeSimulator
 

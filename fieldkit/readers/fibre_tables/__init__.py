@@ -9,6 +9,7 @@ from itertools import zip_longest
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number
+from fieldkit.common.units import UNITS
 from fieldkit.files import MB
 from fieldkit.readers.column_choices import Choice, Question
 from fieldkit.readers.fibre_tables.columns import FibreColumns, FibreRole, holds_of, is_header, may_be_header
@@ -23,7 +24,6 @@ from fieldkit.rules.steps.shared.timed_samples import step_of
 MAX_RESULTS_BYTES = 16 * MB
 
 _UNIT = re.compile(r"[(\[]?(?:dbm?(?:/k?m)?|%|nm|k?m|ft)[)\]]?", re.I)
-_METRES = {"km": Decimal(1000), "ft": Decimal("0.3048")}
 _FINE = 10  # thousandths of a dB: a step that no limit needs to allow for
 _SUMS = {"total", "totals", "sum", "average", "mean"}
 _NO_VALUE = {"", "-", "--", "---", "–", "—", "n/a", "na", "nan"}
@@ -42,6 +42,7 @@ class Result:
     serial: str
     by_pair: dict[int, int | None] = field(default_factory=dict)
     stated: Stated = field(default_factory=Stated)
+    taken: int = 0  # in Unix seconds, if the table dates it
     error: str = ""  # that its own row reports
     doubt: str = ""  # about the whole table
     question: Question | None = None  # for a doubt that a person can settle
@@ -144,9 +145,10 @@ def _step(results: Sequence[Result]) -> int:
 
 def _rows(columns: FibreColumns) -> Iterator[Result]:
     aside = [at for at in columns.ignored if columns.may_be_a_loss(at)]
-    for row in columns.rows:
+    for row, taken in zip(columns.rows, columns.times(), strict=True):
         try:
             result = _result(columns, row)
+            result.taken = taken
             _read_the_rest(columns, row, aside, result)
         except BadInput as error:
             raise BadInput(f"{columns.sheet.where(row)}: {error}") from None
@@ -160,6 +162,7 @@ def _joined(rows: Iterator[Result]) -> Iterator[Result]:
         key = (fold(row.rack), fold(row.trunk), row.fibre, row.nm, row.end, row.serial)
         if (result := latest.get(key)) and not result.by_pair.keys() & row.by_pair.keys():
             result.by_pair |= row.by_pair
+            result.taken = min(filter(None, (result.taken, row.taken)), default=0)
             result.stated, result.error = result.stated.joined(row.stated), result.error or row.error
         else:
             latest[key] = row
@@ -218,9 +221,9 @@ def _read_the_rest(columns: FibreColumns, row: Row, aside: Sequence[int], result
 
 def _length(cell: str, title: str, sheet: Sheet) -> int:
     """In mm. With no unit it is taken for metres."""
-    unit = next((unit for unit in _METRES if unit in fold(f"{title} {cell}")), "")
+    unit = next((unit for unit in ("km", "ft") if unit in fold(f"{title} {cell}")), "m")
     length = number(re.sub("(?i)(k?m|ft)$", "", cell), decimal_comma=sheet.decimal_comma)
-    return max(in_thousandths(length * _METRES.get(unit, 1)), 1)
+    return max(in_thousandths(UNITS["m"][unit].to_base(length)), 1)
 
 
 def _whole(text: str, sheet: Sheet) -> int:

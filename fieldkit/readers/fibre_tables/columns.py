@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from enum import StrEnum
 
+from fieldkit.common.dates import BadTimestamp, has_date, parse_column
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import some
 from fieldkit.readers.column_choices import (
@@ -67,6 +69,7 @@ _TITLES = {
         r"|(?:reflectance|refl|orl|rl|returnloss)\d*(?:db)?"
     ),
 }
+_TEST_DATE = re.compile(r"(?:test(?:ed)?)?(?:date|time|datetime|timestamp)")
 _ONE_PAIR = re.compile(rf"(?:{_PAIR}{_LOSS}?|{_LOSS}{_PAIR}?)([0-9]{{1,2}}){_LOSS}?(?:db)?")
 _NOT_DB = re.compile(r"%|/ ?k?m\b|\bper\b|dbm|\b[muμ]w\b")
 _POLARITY = re.compile(r"(?:(?:type|method) )?[abc]|straight|reversed|crossed")
@@ -202,6 +205,16 @@ class FibreColumns:
             f"{self.where}: {self.names[at]!r} {why}, so it cannot be ignored. Take it out of ignore=."
         )
 
+    def times(self) -> list[int]:
+        """Each row's Unix time, from the column with the test's date. 0 where it is missing or ambiguous."""
+        for at, title in enumerate(self.titles):
+            if _TEST_DATE.fullmatch(_heading(title)) and (cells := list(filter(has_date, self._cells(at)))):
+                with suppress(BadTimestamp):
+                    seconds, certain = parse_column(cells)
+                    by_cell = dict(zip(cells, seconds, strict=True)) if certain else {}
+                    return [int(by_cell.get(row.cell(at), 0)) for row in self.rows]
+        return [0] * len(self.rows)
+
     def may_be_a_loss(self, at: int) -> bool:
         """By its title, or by decimals as small as a connector's."""
         title = fold(self.titles[at])
@@ -217,7 +230,7 @@ class FibreColumns:
         places = {FibreRole.LOSS: self.of(FibreRole.LOSS)} | self.chosen
         parts = [
             f"read {some(repr(self.names[at]) for at in found)} as the {holds}"
-            + " (chosen)" * (holds in self.chosen)
+            + (" (chosen)" if holds in self.chosen else "")
             for holds, found in places.items()
         ]
         return ", ".join([*parts, *(f"ignored {self.names[at]!r} by choice" for at in self.ignored)])

@@ -1,14 +1,14 @@
 """Which of a log's columns are judged, and what the others mean for the verdict."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
 from fieldkit.common.errors import BadInput
-from fieldkit.common.numbers import BAR_PER_UNIT
 from fieldkit.common.text import some
+from fieldkit.common.units import BAR_PER_UNIT
 from fieldkit.readers.column_choices import AS_IT_IS, Choice, ColumnsInDoubt, Question, listed, place_in
-from fieldkit.readers.gauge_logs.clock import in_two_parts
 from fieldkit.readers.gauge_logs.table import NO_VALUE, LogColumn, LogTable
 from fieldkit.readers.gauge_logs.titles import USUAL_UNITS, LogRole, unit_in
 from fieldkit.readers.remarks import Says, says, status
@@ -62,7 +62,7 @@ class LogColumns:
         cells = self.table.cells(column)
         if column.holds is LogRole.STATUS:
             return [status(column.title, cell) for cell in cells]
-        about = "battery " * ("batt" in column.title.lower())
+        about = "battery " if "batt" in column.title.lower() else ""
         return [says(about + cell) if any(map(str.isalpha, cell)) else Says.NOTHING for cell in cells]
 
     def swings(self, rows: Sequence[int]) -> dict[str, Decimal]:
@@ -187,7 +187,8 @@ class LogColumns:
                 return replace(column, unit=unit)
         if column.holds is LogRole.CLOCK:
             dated = any(one.holds is LogRole.DATE for one in self.all)
-            if column.unit == "mm:ss" or dated or not cells or not in_two_parts(cells[0]):
+            # 15:00 is a time of day, or minutes and seconds.
+            if column.unit == "mm:ss" or dated or not cells or not re.fullmatch(r"\d{1,3}:\d\d", cells[0]):
                 return column
             usual = ("mm:ss",)
         elif column.unit:

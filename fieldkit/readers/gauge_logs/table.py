@@ -7,11 +7,13 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import zip_longest
 
+from fieldkit.common.dates import has_date, has_time
 from fieldkit.common.errors import BadInput
-from fieldkit.common.numbers import ATMOSPHERE_BAR, BAR_PER_UNIT, number
+from fieldkit.common.numbers import number
+from fieldkit.common.units import Unit, find_unit
 from fieldkit.readers.column_choices import column_names
-from fieldkit.readers.gauge_logs.clock import has_date, has_time
 from fieldkit.readers.gauge_logs.titles import (
+    BASE_UNITS,
     LogRole,
     holds_of,
     may_be_a_reading,
@@ -31,7 +33,6 @@ NO_VALUE = re.compile(
 )
 _SUFFIX = re.compile(r"(?<=[\d.,])\s*((?:[°º℃℉]|[^\W\d])[^\d]*|kgf?/cm[2²])$")
 _CAPTION = re.compile(r":$|^(?:totals?|sum)$", re.I)
-_ZERO_CELSIUS = Decimal("273.15")
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,19 @@ class LogColumn:
     measure: LogRole | None
     unit: str
 
+    @cached_property
+    def _unit(self) -> Unit:
+        found = find_unit(self.unit, BASE_UNITS[self.measure]) if self.measure else None
+        return found or Unit("", Decimal(1))
+
     @property
     def scale(self) -> Decimal:
-        """One of its units in bar or K."""
-        if self.measure is LogRole.PRESSURE:
-            return BAR_PER_UNIT.get(self.unit) or BAR_PER_UNIT[self.unit[:-1]]
-        return Decimal(5) / 9 if self.unit == "degF" else Decimal(1)
+        """The size of its unit in bar, K or seconds."""
+        return self._unit.size
 
     def converted(self, value: Decimal) -> Decimal:
-        if self.measure is LogRole.PRESSURE:
-            absolute = self.unit not in BAR_PER_UNIT and self.unit.endswith("a")
-            return value * self.scale - (ATMOSPHERE_BAR if absolute else 0)
-        if self.unit == "degF":
-            return round((value - 32) * 5 / 9, 4)
-        return value - _ZERO_CELSIUS if self.unit == "K" else value
+        """Convert a reading to bar gauge or °C."""
+        return round(self._unit.to_base(value), 4) if self.unit == "degF" else self._unit.to_base(value)
 
 
 @dataclass(frozen=True)

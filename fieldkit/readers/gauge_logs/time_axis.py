@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import pairwise
 
+from fieldkit.common.dates import BadTimestamp, has_date, parse_column
 from fieldkit.common.errors import BadInput
-from fieldkit.readers.gauge_logs.clock import NoClock, has_date, seconds_of
 from fieldkit.readers.gauge_logs.columns import LogColumns, is_unix
 from fieldkit.readers.gauge_logs.table import LogColumn, LogTable
-from fieldkit.readers.gauge_logs.titles import SECONDS_PER_UNIT, LogRole
+from fieldkit.readers.gauge_logs.titles import LogRole
 from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, Interruption, InterruptionKind, minutes
 
 _BETWEEN_SESSIONS = 6 * MAX_GAP_SECONDS
@@ -33,7 +33,7 @@ class TimeAxis:
 def _read(table: LogTable, column: LogColumn, date: LogColumn | None) -> tuple[list[Decimal], bool]:
     """Seconds, and whether they are Unix times."""
     if column.holds is not LogRole.CLOCK:
-        factor = SECONDS_PER_UNIT.get(column.unit, Decimal(1))
+        factor = column.scale
         times = [(one or Decimal(0)) * factor for one in table.numbers(column)]
         # 0.1667 min is 10 s, and no gap.
         return [round(one, 0) for one in times] if factor > 1 else times, bool(times) and is_unix(times[0])
@@ -41,8 +41,8 @@ def _read(table: LogTable, column: LogColumn, date: LogColumn | None) -> tuple[l
     if date and texts and not has_date(texts[0]):
         texts = [text and f"{day} {text}" for day, text in zip(table.cells(date), texts, strict=True)]
     try:
-        return seconds_of(texts, minutes_first=column.unit == "mm:ss")
-    except NoClock as error:
+        return parse_column(texts, minutes_first=column.unit == "mm:ss")
+    except BadTimestamp as error:
         raise BadInput(
             f"{table.sheet.where(table.rows[error.at])}, column {column.name!r}: {texts[error.at][:40]!r} is "
             "not a date and time. Write it like 2026-11-03 23:52:00."

@@ -2,11 +2,10 @@
 
 import re
 import unicodedata
-from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
 
-from fieldkit.common.numbers import BAR_PER_UNIT
+from fieldkit.common.units import BAR_PER_UNIT, UNITS
 from fieldkit.readers.remarks import is_status
 
 
@@ -26,26 +25,17 @@ class LogRole(StrEnum):
     UNKNOWN = "column that is not understood"
 
 
-SECONDS_PER_UNIT = {"s": Decimal(1), "ms": Decimal("0.001"), "min": Decimal(60), "h": Decimal(3600)}
-_SPELLINGS = {
-    LogRole.TIME: {
-        "s": "s sec secs second seconds",
-        "ms": "ms msec millis millisecond milliseconds",
-        "min": "min mins minute minutes",
-        "h": "h hr hrs hour hours",
-    },
-    LogRole.TEMPERATURE: {
-        "degC": "c degc oc celsius centigrade tempc",
-        "degF": "f degf fahrenheit tempf",
-        "K": "k degk kelvin tempk",
-    },
-    LogRole.PRESSURE: {
-        unit + end: unit + end for unit in BAR_PER_UNIT if unit != "atm" for end in ("", "g", "a")
-    },
-}
+BASE_UNITS = {LogRole.TIME: "s", LogRole.TEMPERATURE: "°C", LogRole.PRESSURE: "bar"}
+# In a log's heading these mean something else: metres, a date, watts, the air's pressure.
+_NOT_UNITS = ("m", "d", "day", "days", "w", "wk", "wks", "week", "weeks", "atm")
 _UNITS = {
-    holds: {word: unit for unit, words in units.items() for word in words.split()}
-    for holds, units in _SPELLINGS.items()
+    role: {
+        word: unit.name
+        for spelling, unit in UNITS[base].items()
+        for word in (spelling, unit.name.lower())
+        if word not in _NOT_UNITS
+    }
+    for role, base in BASE_UNITS.items()
 }
 USUAL_UNITS = {
     LogRole.TIME: ("s", "ms", "min", "h", "mm:ss"),

@@ -4,8 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterator
 
+from fieldkit.common.encoding import decode
 from fieldkit.files import MB
-from fieldkit.readers.encoding import decode
 from fieldkit.readers.node_logs import (
     dcgm_exporter,
     dcgmi_diag,

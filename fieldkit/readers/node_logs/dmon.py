@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from fieldkit.common.dates import ISO_TIME, unix_time
 from fieldkit.readers.node_logs.dcgm_exporter import reading, sample
 from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.values import ISO_TIME, moment
 from fieldkit.rules.steps.log.requirements import Output
 from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
 
@@ -50,4 +50,4 @@ def read(section: Section) -> Iterator[Output]:
 def _time(text: str) -> int | None:
     if re.fullmatch(r"\d{10}(\.\d+)?", text):
         return int(text[:10])
-    return moment(re.sub(r"^(\d{4})(\d\d)(\d\d) +", r"\1-\2-\3 ", text))
+    return unix_time(re.sub(r"^(\d{4})(\d\d)(\d\d) +", r"\1-\2-\3 ", text))

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from fieldkit.common.dates import unix_time
 from fieldkit.readers.node_logs.sections import Section
 from fieldkit.readers.node_logs.smi import GPU_LINE
-from fieldkit.readers.node_logs.values import amount, first, moment, whole
+from fieldkit.readers.node_logs.values import amount, first, whole
 from fieldkit.rules.steps.log.requirements import Output
 
 _PROGRESS = re.compile(r"(\d{1,3}(?:\.\d)?)% +proc'd: ([^:]*) errors: ([^:]*) temps: (.*)")
@@ -54,7 +55,7 @@ def _run(lines: list[str]) -> Output:
         gpus.setdefault(index, {})["verdict"] = verdict
     listed = {int(found[1]): found[3] for found in map(GPU_LINE.match, lines) if found}
     tested = whole(first(r"^Tested (\d+) GPUs:", text))
-    stamps = (moment(" ".join(line.split()[2:])) for line in lines if line.startswith("Summary at:"))
+    stamps = (unix_time(" ".join(line.split()[2:])) for line in lines if line.startswith("Summary at:"))
     times = [time for time in stamps if time is not None]
     return {
         "format": "gpu-burn",

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from fieldkit.common.dates import ISO_TIME, unix_time
 from fieldkit.common.errors import BadInput
-from fieldkit.readers.node_logs.values import ISO_TIME, first, moment
+from fieldkit.readers.node_logs.values import first
 
 MAX_ENTRIES = 5_000
 
@@ -74,13 +75,13 @@ class Section:
     @cached_property
     def dates(self) -> list[tuple[int, int]]:
         """The place and time of each line that `date` printed."""
-        found = ((line.start(), moment(line[0])) for line in _DATE_LINE.finditer(self.text))
+        found = ((line.start(), unix_time(line[0])) for line in _DATE_LINE.finditer(self.text))
         return [(place, time) for place, time in found if time is not None]
 
     @cached_property
     def stamp(self) -> int | None:
         """The first time that the tool itself printed."""
-        return moment(found[0]) if (found := _STAMP.search(self.text, 0, _STAMP_WITHIN)) else None
+        return unix_time(found[0]) if (found := _STAMP.search(self.text, 0, _STAMP_WITHIN)) else None
 
     def time_at(self, place: int) -> int | None:
         before = bisect_right(self.dates, place, key=lambda date: date[0])
@@ -108,7 +109,7 @@ def sections(text: str, file: str) -> Iterator[Section]:
             continue
         if opening and opening["run"]:
             ended = finished and bool(closing and closing["mark"] == "end status=0")
-            yield Section(body, file, opening["run"], opening["node"], moment(opening["time"]), ended)
+            yield Section(body, file, opening["run"], opening["node"], unix_time(opening["time"]), ended)
             continue
         command = (opening["typed"] or opening["bare"] or "").strip() if opening else ""
         # A prompt names the node only where the tool ran there, and not through kubectl or on a saved file.

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from fieldkit.common.dates import unix_time
 from fieldkit.common.errors import BadInput
 from fieldkit.readers.node_logs.sections import Section
 from fieldkit.readers.node_logs.smi import gpu_facts, slowdowns
-from fieldkit.readers.node_logs.values import known, moment, whole
+from fieldkit.readers.node_logs.values import known, whole
 from fieldkit.rules.steps.log.requirements import Output
 from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
 
@@ -74,7 +75,7 @@ def _table(section: Section, lines: list[str], names: list[str], separator: str)
             continue
         row = {fact: cells[at].strip() for fact, at in columns.items()} if len(cells) == len(names) else None
         if row is None or not _uncut(row):
-            complete = complete and moment(line) is not None
+            complete = complete and unix_time(line) is not None
             continue
         gpu = next((row[fact] for fact in ("index", "uuid", "bus") if fact in row), "")
         hosts.setdefault(known(row.get("hostname")) or section.host, {}).setdefault(gpu, []).append(row)
@@ -135,7 +136,7 @@ def _gpu(index: int, row: dict[str, str]) -> dict[str, Any]:
 def _series(section: Section, index: int, rows: list[dict[str, str]]) -> dict[str, Any]:
     samples = []
     for row in rows:
-        time = moment(row.get("timestamp", ""))
+        time = unix_time(row.get("timestamp", ""))
         if time is None and "timestamp" in row:
             raise BadInput(
                 f"{section.file} has the time {row['timestamp'][:40]!r}, which is not as nvidia-smi writes "

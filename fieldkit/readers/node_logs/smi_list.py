@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from fieldkit.common.dates import unix_time
 from fieldkit.readers.node_logs.sections import Section
 from fieldkit.readers.node_logs.smi import GPU_LINE
-from fieldkit.readers.node_logs.values import moment
 from fieldkit.rules.steps.log.requirements import Output
 
 _OTHER_TOOL = re.compile(r"Link \d|NVML|Burning for|Using compare|Run length|Initialized device|[\d.]{1,6}% ")
@@ -22,7 +22,7 @@ def read(section: Section) -> Iterator[Output]:
         if gpus and (not found or int(found[1]) <= gpus[-1]["index"]):
             above = lines[at - len(gpus) - 1] if at > len(gpus) else ""
             if not _OTHER_TOOL.match(line) and not _OTHER_TOOL.match(above):
-                stops_in_mid_line = at == len(lines) - 1 and moment(line) is None
+                stops_in_mid_line = at == len(lines) - 1 and unix_time(line) is None
                 yield {"format": "smi-list", "complete": not stops_in_mid_line, "gpus": gpus}
             gpus = []
         if found:

@@ -1,40 +1,10 @@
-"""Times, numbers and names as the tools print them."""
+"""Numbers and names as the tools print them."""
 
 import re
-from datetime import UTC, datetime
 from decimal import Decimal
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-ISO_TIME = r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?"
-_CLOCK = (
-    r"(?P<hour>\d\d?):(?P<minute>\d\d):(?P<second>\d\d)(?: (?P<half>[AP]M))?(?: (?:[A-Z]{1,5}|[+-]\d{2,4}))?"
-)
-_DATES = (
-    re.compile(rf"\w{{3}} (?P<month>\w{{3}}) +(?P<day>\d\d?) {_CLOCK} (?P<year>\d{{4}})"),
-    re.compile(rf"\w{{3}},? +(?P<day>\d\d?) (?P<month>\w{{3}}) (?P<year>\d{{4}}) {_CLOCK}"),
-)
 NUMBER = r"-?\d{1,20}(?:\.\d{1,12})?"
 _LEADING = re.compile(rf"x?({NUMBER})")
-
-
-def moment(text: str) -> int | None:
-    """Seconds since 1970. A zone given by name is ignored, since only differences on one node matter."""
-    try:
-        if re.fullmatch(ISO_TIME, text):
-            when = datetime.fromisoformat(re.sub(r" (?=[Z+-])", "", text.replace("/", "-")))
-            return int(when.replace(tzinfo=when.tzinfo or UTC).timestamp())
-        for pattern in _DATES:
-            if found := pattern.fullmatch(text):
-                year, day, hour, minute, second = map(
-                    int, found.group("year", "day", "hour", "minute", "second")
-                )
-                if found["half"]:
-                    hour = hour % 12 + 12 * (found["half"] == "PM")
-                month = _MONTHS.index(found["month"].lower()) + 1
-                return int(datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp())
-    except (ValueError, OverflowError):
-        pass
-    return None
 
 
 def amount(text: str | None) -> Decimal | None:

@@ -30,18 +30,33 @@ class PlanHeader:
     example: tuple[str, ...]  # the first row under it
 
 
+@dataclass(frozen=True)
+class FileEncoding:
+    """The encoding that a text file was read in, with a name from it for a person to check."""
+
+    file: str
+    encoding: str
+    sample: str  # empty where the file is all ASCII
+
+    def __str__(self) -> str:
+        return f"{self.file} was read as {self.encoding}" + (f': "{self.sample}"' if self.sample else "")
+
+
 @dataclass
 class PlanFiles(Drafts):
+    """What an import's files hold, and how they were read."""
+
+    encodings: list[FileEncoding] = field(default_factory=list)
     headers: list[PlanHeader] = field(default_factory=list)
     unreadable: list[Notice] = field(default_factory=list)  # the errors that concern a whole file or table
 
 
-def read_plans(paths: Iterable[Path], maps: Sequence[ColumnMap] = ()) -> PlanFiles:
-    """Every row that holds something becomes a header, a draft, a skipped row or an error."""
+def read_plans(paths: Iterable[Path], maps: Sequence[ColumnMap] = (), encoding: str = "") -> PlanFiles:
+    """Read plan files. Every row that is not empty becomes a header, a draft, a skipped row or an error."""
     found, rows = PlanFiles(), 0
     for path in paths:
         try:
-            sheets = read_sheets(path)
+            sheets = read_sheets(path, encoding=encoding)
             rows += sum(len(sheet.rows) for sheet in sheets)
             if rows > MAX_ROWS:
                 raise BadInput(f"{path.name} takes the import past the limit of {MAX_ROWS:,} rows. Split it.")
@@ -49,8 +64,21 @@ def read_plans(paths: Iterable[Path], maps: Sequence[ColumnMap] = ()) -> PlanFil
             found.unreadable.append(Notice(Origin(path.name), _without(path.name, str(error))))
         else:
             read_file(sheets, maps, found)
+            if sheets[0].encoding:
+                _note_encoding(sheets[0], found, chosen=bool(encoding))
     found.errors[:0] = found.unreadable
     return found
+
+
+def _note_encoding(sheet: Sheet, found: PlanFiles, *, chosen: bool) -> None:
+    # A name below the first row shows more than a heading's degree sign.
+    cells = (cell for row in (*sheet.rows[1:], sheet.rows[0]) for cell in row.cells)
+    sample = next((cell for cell in cells if not cell.isascii()), "")
+    start = max(next((at for at, letter in enumerate(sample) if not letter.isascii()), 0) - 20, 0)
+    found.encodings.append(FileEncoding(sheet.file, sheet.encoding, sample[start : start + 40]))
+    if not chosen and not sheet.encoding.startswith(("utf", "ascii")):
+        text = f"The file is not UTF-8, and was read as {sheet.encoding}. Check names with accents."
+        found.warnings.append(Notice(Origin(sheet.file), text))
 
 
 def _without(name: str, message: str) -> str:
@@ -117,9 +145,6 @@ def _read_sheet(sheet: Sheet, maps: Sequence[ColumnMap], found: PlanFiles) -> bo
                 found.skipped.append(Notice(origin, str(skip)))
             except BadInput as error:
                 found.errors.append(Notice(origin, str(error)))
-    if parts and sheet.guessed_encoding:
-        text = f"The file is not UTF-8, and was read as {sheet.guessed_encoding}. Check names with accents."
-        found.warnings.append(Notice(Origin(sheet.file), text))
     return bool(parts)
 
 

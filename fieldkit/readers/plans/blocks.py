@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fieldkit.readers.plans.columns import PlanColumns, PlanTable, is_group_row, layout_of
-from fieldkit.readers.plans.header_synonyms import MEASURES, key, word
+from fieldkit.readers.plans.header_synonyms import HEADER_UNITS, MEASURES, key, word
 from fieldkit.readers.plans.mapping import ColumnMap
-from fieldkit.readers.plans.units import UNITS
 from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet
 
 _TITLE = "A title above the header."
@@ -74,7 +73,7 @@ def _with_units(row: Row, below: Row) -> tuple[str, ...]:
     titles, units = list(row.cells), {at: key(cell) for at, cell in enumerate(below.cells) if key(cell)}
     for at, unit in units.items():
         found = word(row.cell(at))
-        if unit not in UNITS or not found or found.meaning not in MEASURES:
+        if unit not in HEADER_UNITS or not found or found.meaning not in MEASURES:
             return ()
         if not key(titles[at]).endswith(unit):
             titles[at] += f" ({unit})"

@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fieldkit.readers.plans.units import UNITS
+from fieldkit.common.units import UNITS
 from fieldkit.rules.model.plan_fields import FIGURES
 
 IGNORE = "ignore"
@@ -147,10 +147,17 @@ def _sides(text: str) -> list[tuple[str, str]]:
     return found
 
 
+# Longest first. Times and temperatures are left out, since "s" and "c" end too many headings.
+HEADER_UNITS = sorted(
+    {spelling for base, units in UNITS.items() if base not in ("s", "°C") for spelling in units},
+    key=lambda spelling: (-len(spelling), spelling),
+)
+
+
 def _with_unit(text: str) -> tuple[str, str] | None:
     if text in _MEANINGS:
         return _MEANINGS[text], ""
-    for unit in UNITS:
+    for unit in HEADER_UNITS:
         if text.endswith(unit):
             stem = text.removesuffix(unit)
             meaning = _MEANINGS.get(stem) or _MEANINGS.get(stem.removesuffix("in"), "")

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from fieldkit.common.errors import BadInput
-from fieldkit.files import MB, write_atomic
-from fieldkit.readers.encoding import read_text
+from fieldkit.files import MB, read_text, write_atomic
 from fieldkit.readers.plans.header_synonyms import IGNORE, key, word
 from fieldkit.rules.records.ids import fold
 
@@ -66,12 +67,8 @@ def load_maps(path: Path) -> list[ColumnMap]:
     if not path.exists():
         return []
     try:
-        saved = json.loads(read_text(path, MB))
-        return [
-            ColumnMap({str(k): str(v) for k, v in one["columns"].items()}, tuple(map(str, one["header"])))
-            for one in saved
-        ]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, BadInput):
+        return TypeAdapter(list[ColumnMap]).validate_json(read_text(path, MB))
+    except (ValidationError, BadInput):
         raise BadInput(
             f"The saved column mappings in {path} are damaged. Correct or delete that file."
         ) from None

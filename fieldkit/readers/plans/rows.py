@@ -5,11 +5,12 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
+from fieldkit.common.dates import MONTHS
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import plain
+from fieldkit.common.units import quantity
 from fieldkit.common.user_input import MAX_TEXT, yes_or_no
 from fieldkit.readers.plans.columns import Columns, PlanColumns, PlanTable
-from fieldkit.readers.plans.units import quantity
 from fieldkit.readers.tables import Row, Sheet
 from fieldkit.rules.model.plan import CableKind
 from fieldkit.rules.model.plan_fields import FIGURES
@@ -31,7 +32,9 @@ _COMMENT = re.compile(r"#(?![0-9])|//")
 _TOTAL = re.compile(
     r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|count|合计)( racks| devices| cables)?:?( \d+)?"
 )
-_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+# A bare number in one of these could as well be pounds, watts, psi or inches.
+_UNIT_REQUIRED = ("kg", "kW", "bar", "mm")
+_MONTH = "|".join(MONTHS)
 _DATE = re.compile(
     rf"(?i)\d\d?[-. ]+({_MONTH})|({_MONTH})-\d\d|(19|20)\d\d-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.](19|20)\d\d"
 )
@@ -87,7 +90,8 @@ class Cells:
 
     def quantity(self, name: str, wanted: str, unit_column: str = "") -> Decimal:
         given = self[unit_column] or self.columns[name].unit
-        return quantity(self[name], wanted, given, self._sheet.decimal_comma)
+        default = given if given or wanted in _UNIT_REQUIRED else None
+        return quantity(self[name], wanted, default, self._sheet.decimal_comma)
 
 
 def _fault(name: str, text: str, *, is_date: bool) -> str:
@@ -137,7 +141,7 @@ def _address(cells: Cells, prefix: str = "") -> Address:
     rack, hall, aisle, room = (cells[prefix + part] for part in ("rack", "hall", "aisle", "room"))
     if rack.isdigit() and (hall or aisle):  # numbered along its aisle: hall 120, aisle C, rack 1 is 120C01
         place = f"{hall}-{aisle}" if hall[-1:].isdigit() and aisle[:1].isdigit() else hall + aisle
-        return Address(f"{place}{'-' * place[-1].isdigit()}{rack.zfill(2)}", cells[prefix + "site"])
+        return Address(f"{place}{'-' if place[-1].isdigit() else ''}{rack.zfill(2)}", cells[prefix + "site"])
     room = "" if _UNIT.fullmatch(room) else room
     return Address(rack, cells[prefix + "site"], " ".join(filter(None, (hall, room, aisle))))
 

@@ -6,6 +6,7 @@ from enum import Enum
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number, plain
+from fieldkit.common.units import quantity
 from fieldkit.common.user_input import MAX_TEXT
 from fieldkit.rules.model.limits import Limits
 
@@ -37,7 +38,7 @@ class PlanField:
             if len(text) > MAX_TEXT:
                 raise BadInput(f"{self.title} is longer than {MAX_TEXT} characters. Shorten it.")
             return text
-        value = number(text)
+        value = quantity(text, self.unit) if self.unit else number(text)
         if not 0 < value <= self.most or (self.whole and value % 1):
             kind = "a whole number" if self.whole else "a number"
             raise BadInput(f"{self.title} is {text}. It must be {kind} above 0, at most {self.most}.")

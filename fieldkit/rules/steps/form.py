@@ -8,6 +8,7 @@ from typing import Any
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number, plain
+from fieldkit.common.units import quantity
 from fieldkit.common.user_input import yes_or_no
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES
@@ -108,7 +109,7 @@ def _clean(field: Field, typed: str) -> str:
     if field.type == "number":
         bare = typed[: -len(field.unit)] if field.unit and fold(typed).endswith(fold(field.unit)) else typed
         try:
-            return plain(number(bare))
+            return plain(quantity(bare, field.unit) if field.unit else number(bare))
         except BadInput as error:
             raise BadInput(f"{field.title}: {error}") from None
     if field.type == "text":

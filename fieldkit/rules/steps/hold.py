@@ -9,7 +9,8 @@ from statistics import median
 from typing import Any
 
 from fieldkit.common.errors import BadInput, Refused
-from fieldkit.common.numbers import ATMOSPHERE_BAR, MBAR, plain, rounded
+from fieldkit.common.numbers import MBAR, plain, rounded
+from fieldkit.common.units import ATMOSPHERE_BAR
 from fieldkit.rules.model.limits import Limits
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.plan_fields import figure

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 
 from fieldkit.actions.plans import importing
 from fieldkit.actions.plans.importing import Preview, Request
+from fieldkit.common.encoding import ENCODINGS
 from fieldkit.rules.model.plan import CableKind
 from fieldkit.rules.plan_import.drafts import Notice
 from fieldkit.tui.kit import (
@@ -44,7 +45,7 @@ class ImportPage(Page):
         "skipped rows. Add the plan's other files with a. If a column was not understood, map it with c."
     )
     DEFAULT_CSS = """ImportPage {
-        #summary { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        #summary { height: auto; max-height: 4; text-wrap: nowrap; text-overflow: ellipsis; }
         #tabs { margin: 1 0; }
         #detail { height: 4; border-top: solid $line; }
     }"""
@@ -88,7 +89,8 @@ class ImportPage(Page):
             toned(f"reopens {counted(reopened, 'step')}", "warn") if reopened else "",
             toned("needs a supervisor", "warn") if preview.needs_supervisor else "",
         )
-        self._summary.show(joined(*counts, *remarks, by=" · "))
+        read_as = [f"{one} (o changes it)" for one in preview.files.encodings if one.sample]
+        self._summary.show(joined(joined(*counts, *remarks, by=" · "), *read_as, by="\n"))
         self._strip.show(tab_strip({tab: len(lines) for tab, lines in self._lists.items()}, self._tab))
         at = self._rows.current
         self._detail.show("" if at is None else self._lists[self._tab][at][2])
@@ -142,8 +144,10 @@ class ImportPage(Page):
                 _REPLACE if request.replace else _KEEP,
                 choices=(_KEEP, _REPLACE),
             ),
+            Ask("encoding", "Encoding", request.encoding, choices=ENCODINGS, optional=True),
         ]
         answers = await self.app.form("Options", asks, verb="Apply", confirms=False)
+        request = replace(request, encoding=answers["encoding"])
         kind = CableKind(answers["kind"]) if answers["kind"] else None
         await self._read(
             replace(request, rack_type=answers["type"], kind=kind, replace=answers["rest"] == _REPLACE)

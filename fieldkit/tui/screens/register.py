@@ -7,7 +7,8 @@ from textual.app import ComposeResult
 
 from fieldkit.actions.instruments import register, register_text
 from fieldkit.actions.instruments.register import LOT
-from fieldkit.actions.instruments.register_text import Standing, day, standing
+from fieldkit.actions.instruments.register_text import Standing, standing
+from fieldkit.common.dates import parse_day
 from fieldkit.rules.engine.calibration import SORTS, Instrument, called
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Tone, toned
 from fieldkit.tui.text import Text, counted, joined
@@ -36,8 +37,8 @@ async def enter_calibration(app: "FieldkitApp", sort: str, serial: str = "", mod
     asks = [
         *([] if serial else [Ask("serial", "Serial number")]),
         Ask("model", "Model", old.model if old else model),
-        Ask("calibrated", "Calibrated on", hint=_DATE, check=day),
-        Ask("due", "Due on", optional=True, hint="A year later, if left empty", check=day),
+        Ask("calibrated", "Calibrated on", hint=_DATE, check=parse_day),
+        Ask("due", "Due on", optional=True, hint="A year later, if left empty", check=parse_day),
         Ask("accuracy", "Accuracy ±", accuracy, SORTS[sort], optional=sort == "continuity"),
     ]
     entered: list[Instrument] = []
@@ -146,12 +147,12 @@ class RegisterPage(Page):
 
     async def _waive(self, sort: str, serial: str) -> None:
         async def save(answers: dict[str, str]) -> None:
-            until, reason = day(answers["until"]), answers["reason"]
+            until, reason = parse_day(answers["until"]), answers["reason"]
             await self.app.act(register.waive_calibration, self.project, sort, serial, until, reason)
 
         await self.app.form(
             f"Waive the calibration of {serial}",
-            [Ask("until", "Last day", hint=_DATE, check=day), Ask("reason", "Reason")],
+            [Ask("until", "Last day", hint=_DATE, check=parse_day), Ask("reason", "Reason")],
             "Each result taken with it names the waiver.",
             "Waive",
             submit=save,

@@ -9,7 +9,7 @@ from fieldkit.actions.sync.merge_report import MergeReport
 from fieldkit.actions.sync.report_text import Line, account
 from fieldkit.actions.sync.run import SyncOutcome
 from fieldkit.common.errors import Damaged, FieldkitError
-from fieldkit.common.text import roughly
+from fieldkit.common.text import format_duration
 from fieldkit.tui.framework.keys import Cancelled, KeyBinding
 from fieldkit.tui.framework.prompts import in_thread
 from fieldkit.tui.text import Tone, counted
@@ -57,7 +57,7 @@ class Syncer:
         elif alone.since:
             span = project.clock.now() - alone.since
             text = f"{alone.records:,} only here" + (
-                f", {roughly(span)}" if span.total_seconds() >= 60 else ""
+                f", {format_duration(span, 'rough')}" if span.total_seconds() >= 60 else ""
             )
             tone = "warn" if span.total_seconds() > _OLD_SECONDS else "muted"
         else:

@@ -1,6 +1,5 @@
 """Label stock: the built-in sheets and rolls, and a user's own from a TOML file."""
 
-import codecs
 import re
 import tomllib
 from collections.abc import Mapping
@@ -11,7 +10,7 @@ from typing import Any
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number
-from fieldkit.files import MB, asset, parse_toml, read_limited
+from fieldkit.files import MB, asset, parse_toml, read_text
 from fieldkit.writers.pdf.pages import page_mm
 
 _SMALLEST_MM, _LARGEST_MM = 8, 300
@@ -77,10 +76,7 @@ def _bare(name: str) -> str:
 
 
 def _from_file(path: Path) -> Stock:
-    content = read_limited(path, MB)
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if wide else "utf-8-sig", "replace")
-    table = parse_toml(text, path, "Write each line like width = 63.5.")
+    table = parse_toml(read_text(path, MB), path, "Write each line like width = 63.5.")
     if len(table) == 1 and isinstance(inner := next(iter(table.values())), dict):
         table = inner  # copied from the built-in file with its heading
     try:

@@ -175,4 +175,4 @@ def _row(result: Result, names: Names, item: str | None) -> tuple[str, Shot]:
         raise BadInput("it gives no wavelength, and the plan has several")
     fibre = names.checked(trunk, result.fibre)
     shot = Shot(fibre, result.nm or planned[0], result.end, losses=result.losses, serial=result.serial)
-    return trunk, replace(shot, flaw=result.error or result.doubt, stated=result.stated)
+    return trunk, replace(shot, flaw=result.error or result.doubt, stated=result.stated, taken=result.taken)

@@ -7,10 +7,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fieldkit.common.encoding import decode
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.numbers import plain
 from fieldkit.files import read_limited
-from fieldkit.readers.encoding import decode
 from fieldkit.readers.gauge_logs import MAX_BYTES, GaugeLog
 from fieldkit.readers.tables import is_workbook
 from fieldkit.rules.model.attempt import Attempt, Source

@@ -100,8 +100,13 @@ class TrunkResults(Measurement):
         if edited := {one.file for one in rows if one.file != earlier._rows[one.slot].file}:
             old += (one for one in self._rows.values() if one.file in edited and one.slot in earlier._rows)
         if after_trouble:
-            then = {(one.slot, one.serial): one.taken for one in earlier.results}
-            old += (one for one in self.results if 0 < one.taken < then.get((one.slot, one.serial), 0))
+            # Only traces: a table may give the day without the time.
+            then = {(one.slot, one.serial): one.taken for one in earlier.results if one.mark}
+            old += (
+                one
+                for one in self.results
+                if one.mark and 0 < one.taken < then.get((one.slot, one.serial), 0)
+            )
         return {str(one.slot[0]) for one in old}
 
     def copies(self, other: "TrunkResults", own_names: Collection[str]) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fieldkit.common.numbers import plain
+from fieldkit.common.text import format_duration
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.steps.log.checks import CHECKS
-from fieldkit.rules.steps.log.requirements import duration
 
 COLLECTOR = "fieldkit-collect.sh"
 _SPARE_SECONDS = 120  # for the load to start, and for the samples at each end
@@ -63,7 +63,7 @@ def limit_text(check: str, plan: RackPlan) -> str:
         return text.format(*map(plan.text, names)) if all(map(plan.text, names)) else ""
 
     limit = CHECKS[check].seconds
-    time = duration(getattr(plan.limits, limit)) if limit else ""
+    time = format_duration(getattr(plan.limits, limit)) if limit else ""
     loss = f"at most {plain(100 * plan.limits.bandwidth_loss)}% below the baseline"
     parts = {
         "gpus": [given("{} GPUs in each of {} nodes", "gpus", "nodes")],

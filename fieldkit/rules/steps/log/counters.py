@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from fieldkit.common.text import counted
+from fieldkit.common.text import counted, format_duration
 from fieldkit.rules.steps.log.requirements import (
     LogRequirements,
     Output,
     Outputs,
     Report,
-    duration,
     listed,
     tool,
 )
@@ -81,7 +80,7 @@ def check_watched(report: Report, outputs: Outputs, terms: LogRequirements) -> N
         )
     elif terms.seconds and shortest is not None and shortest < terms.seconds:
         report.doubts.append(
-            f"The captures are {duration(shortest)} apart, not {duration(terms.seconds)}. "
+            f"The captures are {format_duration(shortest)} apart, not {format_duration(terms.seconds)}. "
             "Take them across the soak."
         )
     sources = {source for source, _ in found if source != "nvlink-errors"}
@@ -94,5 +93,5 @@ def check_watched(report: Report, outputs: Outputs, terms: LogRequirements) -> N
         nvlinks = sum(source == "nvlink-errors" for source, _ in found)
         watched = [counted(count, noun) for count, noun in ((ports, "port"), (nvlinks, "NVLink")) if count]
         report.summary.append(
-            " and ".join(watched) + " watched" + (f" for {duration(shortest)}" if shortest else "")
+            " and ".join(watched) + " watched" + (f" for {format_duration(shortest)}" if shortest else "")
         )

@@ -129,9 +129,3 @@ def grouped(findings: Iterable[tuple[Any, str]]) -> Iterable[tuple[str, str]]:
     for index, text in findings:
         gpus.setdefault(text, []).append(index)
     return ((named("GPU", indexes), text) for text, indexes in gpus.items())
-
-
-def duration(seconds: Decimal | int) -> str:
-    hours, rest = divmod(int(seconds), 3600)
-    parts = zip((hours, *divmod(rest, 60)), ("h", "min", "s"), strict=True)
-    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 s"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from statistics import median
 
-from fieldkit.common.text import counted
+from fieldkit.common.text import counted, format_duration
 from fieldkit.rules.steps.log.gpus import Gpu, check_count, faults
 from fieldkit.rules.steps.log.requirements import (
     TELEMETRY,
@@ -13,7 +13,6 @@ from fieldkit.rules.steps.log.requirements import (
     Output,
     Outputs,
     Report,
-    duration,
     grouped,
     listed,
     named,
@@ -77,13 +76,14 @@ def _check_burn(report: Report, output: Output, terms: LogRequirements) -> list[
         report.doubts.append(f"gpu_burn's progress stops at {output['percent'] or 0}%. Run it to its end.")
     hottest = max((gpu.get("temp", 0) for gpu in gpus), default=0)
     report.facts["seconds"] = seconds
-    report.summary.append("gpu_burn" + (f" for {duration(seconds)}" if seconds else ""))
+    report.summary.append("gpu_burn" + (f" for {format_duration(seconds)}" if seconds else ""))
     report.summary += [f"at most {hottest} °C"] if hottest else []
     if terms.seconds and seconds is None:
         return ["gpu_burn does not show how long it ran. Give its whole log, or add telemetry."]
     if terms.seconds and seconds < terms.seconds:
         return [
-            f"gpu_burn shows {duration(seconds)} of the {duration(terms.seconds)} needed. Run it for longer."
+            f"gpu_burn shows {format_duration(seconds)} of the {format_duration(terms.seconds)} needed. "
+            "Run it for longer."
         ]
     return []
 
@@ -109,11 +109,11 @@ def _lack(gpu: Gpu, needed: Decimal | None) -> str:
         if gpu.get("clock_went_back"):
             cause = "The clock went back."
         elif "gap" in gpu:
-            cause = f"The log has a gap of {duration(gpu['gap'])}."
+            cause = f"The log has a gap of {format_duration(gpu['gap'])}."
         else:
             cause = "The load stopped." if gpu["span"] >= (needed or 1) else "The log is too short."
-        wanted = f" of the {duration(needed)} needed" if needed else ""
-        return f"{duration(gpu['seconds'])} of unbroken load{wanted}. {cause} Run it again in full."
+        wanted = f" of the {format_duration(needed)} needed" if needed else ""
+        return f"{format_duration(gpu['seconds'])} of unbroken load{wanted}. {cause} Run it again in full."
     if gpu["loaded_percent"] < LOADED_SHARE:
         return f"under load for only {gpu['loaded_percent']}% of the time. Keep it busy throughout."
     return ""
@@ -139,7 +139,7 @@ def _check_telemetry(report: Report, output: Output, terms: LogRequirements) -> 
     if seconds := min((gpu["seconds"] for gpu in gpus), default=0):
         report.facts["seconds"] = max(seconds, report.facts.get("seconds") or 0)
         temp, watts = (max(gpu[name] for gpu in gpus) for name in ("temp", "watts"))
-        report.summary += [f"{duration(seconds)} under load", f"at most {temp} °C", f"{watts} W"]
+        report.summary += [f"{format_duration(seconds)} under load", f"at most {temp} °C", f"{watts} W"]
     lacks = ((gpu["index"], _lack(gpu, terms.seconds)) for gpu in gpus)
     return [f"{who}: {text}" for who, text in grouped(lack for lack in lacks if lack[1])]
 

@@ -7,10 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 from fieldkit.common.errors import BadInput
-from fieldkit.common.numbers import ATMOSPHERE_BAR, BAR_PER_UNIT, plain
+from fieldkit.common.numbers import plain
+from fieldkit.common.text import format_duration
+from fieldkit.common.units import ATMOSPHERE_BAR, BAR_PER_UNIT
 from fieldkit.rules.model.verdict import Judgement
 
 MAX_GAP_SECONDS = Decimal(10)
@@ -84,10 +87,7 @@ class Interruption:
         return cls(stored_number(data["seconds"]), str(data["kind"]), str(data.get("text", "")))
 
 
-def minutes(seconds: Decimal) -> str:
-    """Rounded down, so that a hold which is short never reads 15:00."""
-    whole = max(int(seconds), 0)
-    return f"{whole // 60}:{whole % 60:02}"
+minutes = partial(format_duration, style="clock")
 
 
 def stored_number(value: object) -> Decimal:
