@@ -1,4 +1,4 @@
-"""Whether a folder is on this laptop's own disk, where a stick that is out leaves its mount point."""
+"""Tells this laptop's own disk from removable media. An unplugged stick leaves its mount point behind."""
 
 import os
 import re
@@ -10,7 +10,7 @@ _MEMORY = ("tmpfs", "ramfs")
 
 
 def is_own(path: Path, *beside: Path) -> bool:
-    """On the disk of the system, of the home folder or of any path `beside`, or else in memory."""
+    """Whether a path is in memory, or on the disk of the system, the home folder or a path in `beside`."""
     home = Path(os.path.expanduser("~"))  # noqa: PTH111 - Path.home raises for a user who has none
     try:
         ours = (_disks(known) for known in (Path(os.sep), home, *beside))
@@ -20,6 +20,7 @@ def is_own(path: Path, *beside: Path) -> bool:
 
 
 def mount_point(path: Path) -> str:
+    """Return the mount point that a path is under."""
     path = _real(path)
     return str(next((one for one in (path, *path.parents) if os.path.ismount(one)), path.anchor))
 
@@ -33,7 +34,7 @@ def _nearest(path: Path) -> Path:
 
 
 def _disks(path: Path) -> set[object]:
-    """Its volume. Linux also tells the drives beneath, which partitions and subvolumes share."""
+    """Identify a path's volume and, on Linux, the physical drives under it."""
     path = _nearest(_real(path))
     found: set[object] = {path.stat().st_dev}
     with suppress(OSError, ValueError):

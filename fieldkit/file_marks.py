@@ -1,4 +1,4 @@
-"""Tells a file that fieldkit wrote from one that has been edited since, on any laptop."""
+"""Checksums in exported files, which show whether a file was edited after fieldkit wrote it."""
 
 import re
 import zipfile
@@ -12,14 +12,14 @@ _SIGNED_RANGE = re.compile(rb"/ByteRange \[0 \d+ (\d+) (\d+)\]")
 
 
 def seal_zip(content: bytes) -> bytes:
-    """In the archive's comment, which a spreadsheet program does not show."""
+    """Add a checksum to a ZIP file's comment, which spreadsheet programs do not show."""
     with zipfile.ZipFile(buffer := BytesIO(content), "a") as archive:
         archive.comment = _BLANK
     return _filled(buffer.getvalue())
 
 
 def seal_zpl(content: bytes) -> bytes:
-    """In a comment in the last label."""
+    """Add a checksum to a ZPL file, as a comment in the last label."""
     head, end, tail = content.rpartition(b"^XZ")
     return _filled(head + b"^FX" + _BLANK + b"^FS\n" + end + tail)
 
@@ -30,6 +30,7 @@ def _filled(content: bytes) -> bytes:
 
 
 def is_intact(content: bytes) -> bool:
+    """Whether a file is still as fieldkit wrote it."""
     if content.startswith(b"%PDF"):
         return _is_our_pdf(content)
     head, label, rest = content.rpartition(_LABEL)
@@ -37,7 +38,7 @@ def is_intact(content: bytes) -> bool:
 
 
 def _is_our_pdf(content: bytes) -> bool:
-    """A signed one can take no seal. But an editor either writes its own header, or appends a revision."""
+    """A signed PDF cannot take a checksum, but an editor rewrites its header or appends a revision."""
     if b"ReportLab Generated" not in content[:80] or b"/Creator (fieldkit)" not in content:
         return False
     if signed := _SIGNED_RANGE.search(content):  # the first signature is ours, and covers all that we wrote

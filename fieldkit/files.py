@@ -1,4 +1,4 @@
-"""Bundled assets, atomic writes, size limits and TOML."""
+"""Bundled assets, size-limited reads, TOML parsing and atomic writes."""
 
 import errno
 import os
@@ -24,10 +24,12 @@ _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORE
 
 
 def asset(*parts: str) -> Path:
+    """Return the path of a bundled asset."""
     return Path(str(resources.files("fieldkit_assets"))).joinpath(*parts)
 
 
 def read_limited(path: Path, limit: int) -> bytes:
+    """Read a file of at most `limit` bytes."""
     try:
         if path.exists() and not path.is_file():
             raise BadInput(f"{path} is not a file. Name one file.")
@@ -52,7 +54,7 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def parse_toml(text: str, name: object, cure: str) -> dict[str, Any]:
-    """With any line ends, and the no-break spaces of text copied from a web page. Floats are Decimals."""
+    """Parse TOML, allowing any line ends and no-break spaces. Floats become Decimals."""
     import tomllib
 
     try:
@@ -65,7 +67,7 @@ def parse_toml(text: str, name: object, cure: str) -> dict[str, Any]:
 
 @contextmanager
 def atomic(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """Write a file that appears whole and flushed to its disk, or not at all."""
+    """Open a file for an atomic write: it appears whole and flushed to disk, or not at all."""
     partial = path.parent / f".{secrets.token_hex(6)}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -87,7 +89,7 @@ def atomic(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
 
 
 def _replace(partial: Path, path: Path) -> None:
-    """Windows renames no file that is open, and a virus scanner opens each new one for a moment."""
+    """Rename with retries. On Windows a virus scanner briefly holds each new file open."""
     for seconds in _RETRY_SECONDS:
         try:
             partial.replace(path)
@@ -98,12 +100,13 @@ def _replace(partial: Path, path: Path) -> None:
 
 
 def write_atomic(path: Path, content: bytes, *, private: bool = False) -> None:
+    """Write bytes to a file atomically."""
     with atomic(path, private=private) as file:
         file.write(content)
 
 
 def flush(descriptor: int) -> None:
-    """On macOS, fsync leaves the data in the drive's own cache, which a pulled stick loses."""
+    """Flush a file to disk. On macOS, fsync alone leaves the data in the drive's cache."""
     if sys.platform == "darwin":
         import fcntl
 
@@ -117,6 +120,7 @@ def flush(descriptor: int) -> None:
 
 
 def flush_folder(folder: Path) -> None:
+    """Flush a folder's entries to disk, so that a rename survives a power cut."""
     # Windows cannot open a folder, and some network shares cannot flush one.
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
@@ -127,7 +131,7 @@ def flush_folder(folder: Path) -> None:
 
 
 def safe_name(text: str) -> str:
-    """A user's text as one file name, on any system."""
+    """Turn a user's text into a file name that is valid on any system."""
     name = (
         re.sub(r'[\x00-\x1f\x7f<>:"/\\|?*]', "_", text).encode(errors="replace")[:120].decode(errors="ignore")
     )

@@ -1,4 +1,4 @@
-"""Commands: parse, call an action, print."""
+"""The command line. Each command parses its arguments, calls an action and prints the result."""
 
 import atexit
 import gc
@@ -11,7 +11,7 @@ from fieldkit.common.errors import FieldkitError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """The exit status: 0 done or pass, 1 fail or refused, 2 bad usage or input, 3 inconclusive."""
+    """Run a command. The status is 0 for done or pass, 1 fail or refused, 2 bad input, 3 inconclusive."""
     unseen: list[BaseException] = []
     try:
         with overheard(unseen.append):

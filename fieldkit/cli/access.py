@@ -1,4 +1,4 @@
-"""Opening the project, and a supervisor's key, for a command."""
+"""Opens the project, and a supervisor's key, for a command."""
 
 import getpass
 import os
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 @contextmanager
 def opened(by: str | None = None) -> Iterator[Project]:
-    """`by` names the person for this command alone."""
+    """Open the project. `by` overrides the person's name for this command."""
     with console.counting("Upgrading") as report:
         project = Project(console.options.folder, report=report)
     with project:
@@ -39,6 +39,7 @@ def opened(by: str | None = None) -> Iterator[Project]:
 
 
 def passphrase(*, new: bool = False, variable: str = "FIELDKIT_PASSPHRASE") -> str:
+    """Get a supervisor's passphrase from the environment or the terminal."""
     if given := os.environ.get(variable):
         if new and (weak := _weakness(given)):
             console.tell(f"Warning: {variable} is weak, and is used all the same. {weak}")

@@ -1,4 +1,4 @@
-"""The options that every command takes, and how commands print."""
+"""Global options, and output for commands."""
 
 import io
 import json
@@ -25,6 +25,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 @dataclass
 class GlobalOptions:
+    """The options that every command accepts."""
+
     data: Path | None = None
     json: bool = False
     printed: bool = False
@@ -38,7 +40,7 @@ options = GlobalOptions()
 
 
 def begin(arguments: Sequence[str]) -> list[str]:
-    """Take --data and --json from anywhere on the line, and give back the rest."""
+    """Take --data and --json from anywhere on the command line, and return the other arguments."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -60,6 +62,7 @@ def begin(arguments: Sequence[str]) -> list[str]:
 
 
 def run_app(folder: Path, *, demo: bool = False) -> int:
+    """Run the app, and return its exit status."""
     from fieldkit.tui.app import make_app
 
     app = make_app(folder, demo=demo)
@@ -68,7 +71,7 @@ def run_app(folder: Path, *, demo: bool = False) -> int:
 
 
 def emit(value: object, *lines: str) -> None:
-    """Print `value` under --json, and else the lines."""
+    """Print a command's result: `value` with --json, and otherwise the lines."""
     options.printed = True
     try:
         if options.json:
@@ -86,7 +89,7 @@ def emit(value: object, *lines: str) -> None:
 
 
 def tell(text: str) -> None:
-    """A warning or a word on progress. It goes to standard error."""
+    """Print a warning or a progress message to standard error."""
     try:
         print(_harmless(text), file=sys.stderr, flush=True)
     except OSError:  # a closed standard error must not stop the work
@@ -94,12 +97,14 @@ def tell(text: str) -> None:
 
 
 def complain(text: str) -> None:
+    """Print an error, and with --json an error object too."""
     tell(f"fieldkit: {text}")
     if options.json and not options.printed:
         emit({"error": text})
 
 
 def drop(stream: TextIO) -> None:
+    """Redirect a broken stream to the null device."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -121,7 +126,6 @@ def counting(title: str) -> Iterator[Reporter]:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    # Redrawn only on a report, so that it never draws over a passphrase prompt.
     bar = Progress(
         *columns, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
     )
@@ -143,7 +147,7 @@ def counting(title: str) -> Iterator[Reporter]:
 
 
 def table(rows: Iterable[Sequence[object]]) -> list[str]:
-    """Lines with aligned columns."""
+    """Format rows as lines with aligned columns."""
     from rich.cells import cell_len
 
     cells = [[str(cell) for cell in row] for row in rows]
@@ -153,6 +157,7 @@ def table(rows: Iterable[Sequence[object]]) -> list[str]:
 
 
 def split_pairs(words: Iterable[str]) -> list[tuple[str, str]]:
+    """Split NAME=VALUE arguments, keeping repeats."""
     found = []
     for word in words:
         name, equals, value = word.partition("=")
@@ -163,7 +168,7 @@ def split_pairs(words: Iterable[str]) -> list[tuple[str, str]]:
 
 
 def pairs(words: Iterable[str]) -> dict[str, str]:
-    """NAME=VALUE arguments."""
+    """Parse NAME=VALUE arguments, refusing a name with two values."""
     found: dict[str, str] = {}
     for name, value in split_pairs(words):
         if found.setdefault(name, value) != value:

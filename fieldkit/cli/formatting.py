@@ -1,4 +1,4 @@
-"""How attempts and figures read on the command line."""
+"""Formats attempts and plan values for the command line."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -11,6 +11,7 @@ from fieldkit.rules.model.plan_fields import FIGURES
 
 
 def attempt_json(plan: RackPlan, attempt: Attempt) -> dict[str, Any]:
+    """Format an attempt for --json."""
     return {
         "id": attempt.id,
         "step": attempt.step,
@@ -28,6 +29,7 @@ def attempt_json(plan: RackPlan, attempt: Attempt) -> dict[str, Any]:
 
 
 def attempt_line(plan: RackPlan, attempt: Attempt) -> str:
+    """Format an attempt as text."""
     marks = {
         "marginal": attempt.marginal,
         "TYPED": attempt.source == Source.TYPED,
@@ -47,4 +49,5 @@ def attempt_line(plan: RackPlan, attempt: Attempt) -> str:
 
 
 def figures_json(figures: Mapping[str, str]) -> dict[str, object]:
+    """Format plan values for --json."""
     return {name: text if FIGURES[name].unit is None else Decimal(text) for name, text in figures.items()}

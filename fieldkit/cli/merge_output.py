@@ -1,4 +1,4 @@
-"""How the commands that take in records print what happened."""
+"""Prints the merge report, for commands that receive records."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -13,7 +13,7 @@ from fieldkit.cli import console
 def print_merge(
     project: Project, outcomes: Sequence[SyncOutcome], facts: Mapping[str, object], *after: str
 ) -> int:
-    """Gives the exit status."""
+    """Print what a merge did, and return the exit status."""
     arrived = merge_report.owed(project)
     told = asdict(arrived)
     del told["upto"]

@@ -1,6 +1,7 @@
 """Decodes users' text files. chardet detects the encoding."""
 
 import codecs
+import json
 from dataclasses import dataclass
 
 from fieldkit.common.errors import BadInput
@@ -23,20 +24,27 @@ class Decoded:
 
 def decode(content: bytes, name: str, encoding: str = "") -> Decoded:
     """Decode a file, in the detected encoding unless one is given. `name` is for messages."""
-    import chardet
-
-    found = encoding or chardet.detect(
-        content, max_bytes=len(content) or 1, include_encodings=_DETECTED, compat_names=False
-    ).get("encoding")
-    # chardet names no encoding for some plain text: a log full of colour codes, or one that begins "BMC".
-    codec = found or "utf-8"
+    codec = encoding or _detect(content)
     try:
         return Decoded(content.decode(codec).replace("\ufeff", ""), codecs.lookup(codec).name)
     except UnicodeError:
         if encoding:
             raise BadInput(f"{name} is not in the encoding {encoding}. Choose another.") from None
-        if found:
-            raise BadInput(f"{name} is damaged or cut off in mid-character. Save or copy it again.") from None
-        raise BadInput(f"{name} is not a text file. Check that it is the right file.") from None
+        raise BadInput(
+            f"{name} is not a text file, or is damaged or cut off. Check the file, and save or copy it again."
+        ) from None
     except (LookupError, ValueError):
         raise BadInput(f"{encoding!r} is not an encoding. Use one such as utf-8, cp1252 or cp1250.") from None
+
+
+def _detect(content: bytes) -> str:
+    import chardet
+
+    # chardet 7.7 swaps the byte order of UTF-16 that has no BOM and few letters, such as a gauge's log.
+    if (wide := json.detect_encoding(content)) in ("utf-16-le", "utf-16-be"):
+        return wide
+    found = chardet.detect(
+        content, max_bytes=len(content) or 1, include_encodings=_DETECTED, compat_names=False
+    )
+    # It also takes some UTF-8 for binary: a log full of colour codes, or a list that begins with "BMC".
+    return found["encoding"] or "utf-8"

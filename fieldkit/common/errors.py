@@ -1,7 +1,9 @@
-"""Errors meant for a person. Each message names its cause and the way out."""
+"""Errors that are shown to the user. Each message names the cause and the fix."""
 
 
 class FieldkitError(Exception):
+    """Base class of errors that are shown without a traceback."""
+
     exit_status = 2
 
 

@@ -15,7 +15,7 @@ _LARGEST = Decimal(10) ** 15
 
 
 def number(text: str, *, decimal_comma: bool | None = None) -> Decimal:
-    """Read a number as people type it.
+    """Parse a number as people type it.
 
     `decimal_comma` says how the rest of the file writes numbers. Without it "1,250" is refused,
     since it could be either 1.25 or 1250.

@@ -21,14 +21,15 @@ def _listed(package: str) -> dict[str, str]:
 
 
 def names_in(package: str) -> list[str]:
-    """As people write them, with hyphens. No module is loaded."""
+    """List a package's plug-ins by their hyphenated names, without importing them."""
     return list(_listed(package))
 
 
 def module_in(package: str, name: str) -> ModuleType:
-    """`name` is one of `names_in`."""
+    """Import the plug-in with this name, which must be one of `names_in`."""
     return import_module(_listed(package)[name])
 
 
 def modules_in(package: str) -> list[ModuleType]:
+    """Import all of a package's plug-ins."""
     return [module_in(package, name) for name in names_in(package)]

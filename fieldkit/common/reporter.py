@@ -1,13 +1,13 @@
-"""How long work says how far it has got."""
+"""Progress reporting for long-running work."""
 
 from typing import Protocol
 
 
 class Reporter(Protocol):
-    """`total` is 0 where it is not known. A reporter may raise, to stop the work."""
+    """A progress callback. `total` is 0 if unknown. It may raise to cancel the work."""
 
     def __call__(self, done: int, total: int, text: str = "") -> None: ...
 
 
 def silent(done: int, total: int, text: str = "") -> None:
-    """The reporter of work that nobody watches."""
+    """Ignore progress reports."""

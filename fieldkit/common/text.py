@@ -1,4 +1,4 @@
-"""Counts, lists and times, written the same way in every layer."""
+"""Formats counts, lists, times and durations for messages."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -17,25 +17,28 @@ _DURATION_UNITS = {
 
 
 def plural(noun: str, count: int) -> str:
+    """Add "s" to a noun unless the count is 1."""
     return noun if count == 1 else f"{noun}s"
 
 
 def counted(count: int, noun: str) -> str:
+    """Format a count with its noun, such as "3 racks"."""
     return f"{count:,} {plural(noun, count)}"
 
 
 def some(things: Iterable[object], most: int = 4) -> str:
-    """Such as "a, b and 7 more"."""
+    """Join the first few items, such as "a, b and 7 more"."""
     names = [str(thing) for thing in things]
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def moment(time: datetime) -> str:
-    """In UTC, for a column or a page that says so once."""
+    """Format a time in UTC without naming the zone, for a column or page that names it once."""
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M}"
 
 
 def utc(time: datetime) -> str:
+    """Format a time in UTC, naming the zone."""
     return f"{moment(time)} UTC"
 
 
@@ -57,6 +60,7 @@ def format_duration(span: timedelta | Decimal | int, style: DurationStyle = "exa
 
 
 def age(time: datetime | None, now: datetime) -> str:
+    """Format how long ago a time was, such as "3 h ago"."""
     if time is None:
         return "never"
     if time - now > CLOCK_TOLERANCE:

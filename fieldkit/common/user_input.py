@@ -1,4 +1,4 @@
-"""What a person typed: a line of text, or NAME=VALUE answers."""
+"""Validates typed input: lines of text and NAME=VALUE answers."""
 
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
@@ -14,7 +14,7 @@ MAX_TEXT = 200
 
 
 def line(text: str, what: str, most: int = MAX_TEXT) -> str:
-    """A name or a reason: one line, neither empty nor endless."""
+    """Clean a name or a reason into one line. An empty or overlong one is refused."""
     text = " ".join("".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in text).split())
     if not text:
         raise BadInput(f"{what} is empty. Give one.")
@@ -24,12 +24,12 @@ def line(text: str, what: str, most: int = MAX_TEXT) -> str:
 
 
 def yes_or_no(typed: str) -> str | None:
-    """Not 1 or 0: at a step, those may be a count."""
+    """Return "yes", "no" or None. 1 and 0 are not accepted, since at a step they may be a count."""
     return _YES_NO.get(typed.strip().lower())
 
 
 def only(given: Iterable[str], known: Collection[str], what: str) -> None:
-    """A misspelt name must not be passed over, since its value would then go unjudged."""
+    """Refuse unknown names, since the value of a misspelt one would never be checked."""
     if unknown := [name for name in given if name not in known]:
         raise BadInput(f"{what} takes no {unknown[0]}=. It takes: {', '.join(known)}.")
 

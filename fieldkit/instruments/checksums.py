@@ -1,4 +1,4 @@
-"""Error checks that drivers and simulators share."""
+"""Checksums that drivers and simulators share."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ ByteOrder = Literal["big", "little"]
 
 
 def with_crc(body: bytes, order: ByteOrder) -> bytes:
-    """Modbus's CRC-16. Keller's own bus sends it high byte first, and Modbus low byte first."""
+    """Append the Modbus CRC-16. Keller's own bus sends the high byte first, and Modbus the low."""
     crc = 0xFFFF
     for byte in body:
         crc ^= byte
@@ -16,4 +16,5 @@ def with_crc(body: bytes, order: ByteOrder) -> bytes:
 
 
 def low_sum(body: bytes) -> int:
+    """Return the low byte of the sum of the bytes."""
     return sum(body) & 0xFF

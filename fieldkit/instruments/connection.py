@@ -1,4 +1,4 @@
-"""A set-up instrument's port: found by identity, kept open, and found again after a replug."""
+"""Finds a configured instrument's port, keeps it open, and reconnects after a replug."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ _KEPT_CHUNKS = 400
 
 
 class Connection:
-    """Use it from one thread at a time."""
+    """The connection to one instrument. Use it from one thread at a time."""
 
     def __init__(self, setup: Setup, ports: Callable[[], list[Port]], speed: float = 1) -> None:
         self.setup = setup
@@ -33,7 +33,7 @@ class Connection:
 
     @contextmanager
     def ready(self) -> Iterator[Driver]:
-        """The driver, once the right instrument has answered. After a fault it must answer again."""
+        """Return the driver once the right instrument has answered. After a fault it must answer again."""
         try:
             if self._line is None:
                 self._find()

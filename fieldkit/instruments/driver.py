@@ -1,4 +1,4 @@
-"""What every driver is: a line's settings, a greeting, and a way to take one reading."""
+"""The base classes of instrument drivers."""
 
 import math
 import re
@@ -23,7 +23,7 @@ _RANGE_MARGIN = Decimal("0.05")  # a vented gauge reads a little under its zero
 
 
 class Driver:
-    """Making one checks its options and opens nothing. It never sends a command that alters calibration."""
+    """Speaks one instrument's protocol. Creating it opens nothing, and it never alters calibration."""
 
     name: ClassVar[str]
     model: str
@@ -43,17 +43,17 @@ class Driver:
         self.range_bar: tuple[Decimal, Decimal] | None = None  # in the gauge's own reference
 
     def start(self) -> None:
-        """Bring the instrument to where it can be read. Called again after each silence."""
+        """Prepare the instrument for reading. Called again after each timeout."""
 
     def identify(self) -> str | None:
-        """Its serial number, where it can tell it."""
+        """Ask for the serial number. None if the instrument cannot report it."""
         return None
 
     def read(self) -> Reading:
         raise BadInput(f"{self.name} gives traces, not readings. Capture them in the app's fibre step.")
 
     def restarted(self) -> bool:
-        """Whether it has lost power since this was last asked."""
+        """Whether the instrument has lost power since the last call."""
         return False
 
     def bar(self, value: Decimal, unit: str) -> Decimal:
@@ -81,7 +81,7 @@ class Driver:
         return Pressure(Decimal(plain(rounded(bar, _MICROBAR))), raw)
 
     def with_sensor(self, reading: Pressure, celsius: Callable[[], Decimal]) -> Pressure:
-        """Add the transmitter's own temperature. One that has never given it is not asked again."""
+        """Add the transmitter's temperature to a reading. One that has never given it is not asked again."""
         if self._has_sensor is False:
             return reading
         try:
@@ -101,7 +101,7 @@ class Driver:
         return Tilt(own[x_axis] * x_sign + 0, own[y_axis] * y_sign + 0, raw)
 
     def ask_number(self, request: bytes, pattern: bytes) -> re.Match[bytes]:
-        """For a reply that begins with a bare number and has no checksum. `pattern` names it `value`.
+        """Request a reply that starts with a bare number and has no checksum. `pattern` names it `value`.
 
         A stray byte in front may have been the sign or a digit, so such a reply counts only when the next
         has as many digits and the same sign. A damaged digit does not come twice in a row.
@@ -119,6 +119,8 @@ class Driver:
 
 
 class Otdr(Driver, ABC):
+    """A driver that captures traces instead of readings."""
+
     sort = InstrumentType.OTDR
 
     @abstractmethod
@@ -133,11 +135,12 @@ def _pressure_unit(spelling: str) -> Unit:
 
 
 def decimal(digits: bytes) -> Decimal:
+    """Parse ASCII digits into a Decimal."""
     return Decimal(digits.decode().replace(" ", ""))
 
 
 def single(value: float) -> Decimal:
-    """A 32-bit float, to the seven digits that it holds."""
+    """Convert a 32-bit float to a Decimal of seven digits."""
     if math.isnan(value):
         raise Faulty("The gauge reports a sensor fault. Use another, and have this one checked.")
     if math.isinf(value):
@@ -148,5 +151,5 @@ def single(value: float) -> Decimal:
 
 
 def readable(reply: bytes) -> str:
-    """A text reply on one line, with nothing in it that could steer a terminal."""
+    """Decode a reply as one line, without control characters."""
     return " ".join(re.sub(rb"[^!-~]", b" ", reply).decode().split())

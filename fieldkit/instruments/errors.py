@@ -1,10 +1,12 @@
-"""Why an instrument gave no reading."""
+"""Errors that instruments raise."""
 
 from fieldkit.common.errors import InstrumentFault
 from fieldkit.rules.model.readings import Cause, Fault
 
 
 class NoReading(InstrumentFault):
+    """The instrument gave no reading, for the given cause."""
+
     def __init__(self, cause: Cause, message: str) -> None:
         super().__init__(message)
         self.cause = cause
@@ -15,7 +17,7 @@ class NoReading(InstrumentFault):
 
 
 class Faulty(NoReading):
-    """The instrument answered, and the answer is a fault."""
+    """The instrument answered with a fault."""
 
     def __init__(self, message: str) -> None:
         super().__init__(Cause.INSTRUMENT, message)

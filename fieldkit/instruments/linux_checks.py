@@ -1,4 +1,4 @@
-"""What on a Linux laptop takes serial ports away."""
+"""Finds Linux services that take over serial ports."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,6 +9,7 @@ _RULE = "99-fieldkit.rules"
 
 
 def port_thieves(root: Path = Path("/")) -> Iterator[str]:
+    """Yield a warning for each service that may take over a serial port."""
     running = set()
     for name in root.glob("proc/[0-9]*/comm"):
         with suppress(OSError):  # it has ended since

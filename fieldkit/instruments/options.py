@@ -27,6 +27,11 @@ def _axes(text: str) -> list[tuple[int, str]]:
 
 
 _NUMBER, _WORD = BeforeValidator(_number), BeforeValidator(lambda text: text.strip().lower())
+_ADVICE = {
+    "greater_than_equal": "Use {ge} or more",
+    "less_than_equal": "Use {le} or less",
+    "literal_error": "Use {expected}",
+}
 
 
 class Options(BaseModel, defer_build=True):
@@ -59,6 +64,8 @@ def parse_options(driver: str, given: Mapping[str, str], known: Collection[str])
         return Options.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        name, cause = str(first["loc"][0]), first.get("ctx", {}).get("error")
-        advice = first["msg"].replace("Input should", "It must")
-        raise BadInput(f"{name}: {cause}" if cause else f"{name} is {values[name]!r}. {advice}.") from None
+        name, context = str(first["loc"][0]), first.get("ctx", {})
+        if "error" in context:
+            raise BadInput(f"{name}: {context['error']}") from None
+        advice = _ADVICE.get(first["type"], "Use a whole number").format(**context)
+        raise BadInput(f"{name} is {values[name]!r}. {advice}.") from None

@@ -1,4 +1,4 @@
-"""This laptop's serial ports, and finding an instrument among them again."""
+"""Lists this laptop's serial ports, and finds an instrument among them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Port:
+    """A serial port and its USB adapter."""
+
     device: str
     description: str = ""
     usb_id: str = ""  # VID:PID, which names only the adapter's chip
@@ -14,7 +16,7 @@ class Port:
 
 
 def list_ports() -> list[Port]:
-    """USB adapters come first."""
+    """List the serial ports, USB adapters first."""
     from serial.tools.list_ports import comports
 
     found = [
@@ -31,7 +33,7 @@ def list_ports() -> list[Port]:
 
 
 def candidates(known: Port, present: Iterable[Port], *, tells_serial: bool) -> list[str]:
-    """Where an instrument that was set up on `known` may be now, likeliest first.
+    """List the ports where an instrument that was set up on `known` may be now, likeliest first.
 
     Port names are handed out again after a replug, so a name alone is trusted only off USB. Other adapters
     of the same make are tried only for an instrument that can prove which one it is.

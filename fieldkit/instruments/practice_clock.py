@@ -1,4 +1,4 @@
-"""Practice time, which moves with the samples."""
+"""The clock of a practice project, which advances with the samples."""
 
 from datetime import datetime, timedelta
 
@@ -9,7 +9,7 @@ _SMOOTH_SECONDS = 0.05  # of real time between samples: enough for a plot to mov
 
 
 class SampleClock(Clock):
-    """A busy laptop slows it down, where on a plain fast clock the same stall would be a gap in a hold."""
+    """A fast clock that slows when the laptop is busy, so that a stall leaves no gap in a hold."""
 
     def __init__(self, clock: Clock, sort: InstrumentType) -> None:
         super().__init__(clock.speed)

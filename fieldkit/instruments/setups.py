@@ -1,4 +1,4 @@
-"""Instruments as this laptop knows them, and the files that say so."""
+"""Loads and saves this laptop's instrument set-ups."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -15,6 +15,8 @@ from fieldkit.rules.model.readings import Identity, InstrumentType
 
 @dataclass(frozen=True)
 class Setup:
+    """One instrument as it is set up on this laptop."""
+
     name: str
     sort: InstrumentType
     driver: str
@@ -39,6 +41,7 @@ class Setup:
 
 
 def load(path: Path) -> list[Setup]:
+    """Load the saved set-ups."""
     if not path.exists():
         return []
     try:
@@ -48,11 +51,12 @@ def load(path: Path) -> list[Setup]:
 
 
 def save(path: Path, setups: Iterable[Setup]) -> None:
+    """Save the set-ups."""
     write_atomic(path, json.dumps([asdict(setup) for setup in setups], indent=2).encode())
 
 
 def parse_settings(text: str, name: str) -> dict[str, str]:
-    """A driver's options from TOML. `name` is for messages."""
+    """Parse a driver's options from TOML. `name` is for messages."""
     table = parse_toml(text, name, "Put a pattern in 'straight single quotes'.")
     for key, value in table.items():
         if isinstance(value, dict | list):

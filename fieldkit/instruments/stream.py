@@ -1,4 +1,4 @@
-"""An instrument read in the background, for as long as anyone listens."""
+"""Reads an instrument in a background thread while it has listeners."""
 
 import logging
 import threading
@@ -20,7 +20,7 @@ _CLOSING_SECONDS = 5  # closing a dead port can hang on Windows
 
 
 class Stream:
-    """One thread owns the port. It calls each listener with every reading, fault and restart, in order."""
+    """Owns an instrument's port, and passes each reading, fault and restart to its listeners in order."""
 
     def __init__(self, connection: Connection, clock: Clock) -> None:
         self.connection, self.clock = connection, clock
@@ -90,7 +90,7 @@ class Stream:
             return self._running
 
     def _sample(self) -> float:
-        """Take one, and return the real seconds from its start until the next is due."""
+        """Take a reading, and return the real seconds from its start until the next is due."""
         clock, connection = self.clock, self.connection
         try:
             with connection.ready() as driver:

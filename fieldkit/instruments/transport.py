@@ -1,4 +1,4 @@
-"""One serial line, owned by one thread. It yields whole replies or says why there is none."""
+"""Serial transport: sends requests, and returns whole replies or the cause of a failure."""
 
 import errno
 import re
@@ -34,6 +34,8 @@ _INVERTED = b"\xe5\xeb\x00"  # CR LF, as a TTL input sees an RS-232 signal
 
 @dataclass(frozen=True)
 class Framing:
+    """A serial line's baud rate, data bits, parity and stop bits."""
+
     baud: int = 9600
     bits: int = 8
     parity: str = "N"
@@ -44,12 +46,14 @@ class Framing:
 
 
 class Chunk(NamedTuple):
+    """Bytes that were sent or received, for the traffic log."""
+
     sent: bool
     content: bytes
 
 
 class SerialLine:
-    """`speed` shortens the waits that only hardware needs. `traffic` collects the raw bytes."""
+    """A serial port, for one thread. `speed` shortens hardware waits, and `traffic` collects raw bytes."""
 
     def __init__(
         self, port: str, framing: Framing, *, speed: float = 1, traffic: deque[Chunk] | None = None
@@ -88,7 +92,7 @@ class SerialLine:
         return self._skip(len(self._buffer))
 
     def until_quiet(self) -> bytes:
-        """Drop, and return, a reply whose end is not known."""
+        """Read until the line is quiet, for a reply whose end is not known."""
         deadline, content = time.monotonic() + REPLY_SECONDS / 2, b""
         while time.monotonic() < deadline:
             self.pause(_QUIET_SECONDS)
@@ -110,7 +114,7 @@ class SerialLine:
         valid: Callable[[bytes], object] = bool,
         seconds: float | None = None,
     ) -> re.Match[bytes]:
-        """The first whole reply that fits the pattern and its check. What came before it is skipped."""
+        """Return the first whole reply that fits the pattern and its check, skipping what came before."""
         search = re.compile(pattern, re.DOTALL).search
         deadline, late = time.monotonic() + (REPLY_SECONDS if seconds is None else seconds), False
         while True:
@@ -134,7 +138,7 @@ class SerialLine:
         return self.expect(pattern, valid)
 
     def take(self, count: int) -> bytes:
-        """Exactly so many bytes, whatever they hold."""
+        """Read exactly this many bytes."""
         began = heard = time.monotonic()
         longest = REPLY_SECONDS * 5 + 40 * count / self.framing.baud  # four times their time on the wire
         while len(self._buffer) < count:
@@ -152,7 +156,7 @@ class SerialLine:
         return content
 
     def skipped(self) -> bytes:
-        """What was passed over since the last call. A restart is announced unasked, so it lands here."""
+        """Return the bytes skipped since the last call, which may announce a restart."""
         content = bytes(self._skipped)
         self._skipped.clear()
         return content
@@ -224,6 +228,7 @@ def _open(port: str, framing: Framing) -> serial.Serial:
 
 
 def why_not_open(port: str, error: BaseException) -> str:
+    """Explain why a port could not be opened."""
     code, text = getattr(error, "errno", None), str(error)
     if "PermissionError" in text or "Access is denied" in text:  # Windows gives no number
         return (

@@ -1,1 +1,1 @@
-"""Files in: plans, traces and logs."""
+"""Readers of users' files: plans, traces and logs."""

@@ -1,4 +1,4 @@
-"""The named files in a file, a folder, a zip or a tar. Nothing is unpacked to disk."""
+"""Reads files from a folder, a zip, a tar or a single file. Nothing is unpacked to disk."""
 
 import bz2
 import gzip
@@ -34,12 +34,16 @@ _DAMAGE = (
 
 @dataclass(frozen=True)
 class ArchiveFile:
+    """A file's name and content."""
+
     name: str  # its path inside the bundle, with forward slashes; never use it as a path on disk
     content: bytes
 
 
 @dataclass(frozen=True)
 class Bounds:
+    """Limits on the size and number of the files that are read."""
+
     files: int = 20_000
     file_bytes: int = 64 * MB
     total_bytes: int = 512 * MB
@@ -48,7 +52,7 @@ class Bounds:
 def read_bundle(
     path: Path, bounds: Bounds | None = None, wanted: Callable[[str], bool] = lambda name: True
 ) -> list[ArchiveFile]:
-    """The files at a path, by name.
+    """Read the wanted files at a path, sorted by name.
 
     Inside a folder or archive only `wanted` names are read, and hidden files and links are passed over.
     An archive inside one is returned as it is. A single gzip, bzip2 or xz file is decompressed.
@@ -196,7 +200,7 @@ def _is_tar(head: bytes) -> bool:
 
 
 class _Metered(io.RawIOBase):
-    """Counts what a stream gives, the files that are passed over included."""
+    """A stream that counts the bytes read, including those of skipped files."""
 
     def __init__(self, stream: IO[bytes], limit: int, refusal: BadInput) -> None:
         self.stream, self.limit, self.refusal = stream, limit, refusal

@@ -1,4 +1,4 @@
-"""Columns in doubt: the question for a person, and their answers, such as `ignore=Valve`."""
+"""Questions about ambiguous columns, and the user's answers, such as `ignore=Valve`."""
 
 import re
 from collections import Counter
@@ -15,12 +15,14 @@ AS_IT_IS = "Leave it in doubt: it cannot pass"
 
 @dataclass(frozen=True)
 class Question:
+    """A question about a column, with its possible answers."""
+
     text: str
     options: Sequence[tuple[str, Choice]]  # one with no answers leaves the doubt
 
 
 class ColumnsInDoubt(BadInput):
-    """The same file may do once the question is answered."""
+    """The file cannot be read until a question about its columns is answered."""
 
     def __init__(self, message: str, question: Question) -> None:
         super().__init__(message)
@@ -28,7 +30,7 @@ class ColumnsInDoubt(BadInput):
 
 
 def column_names(titles: Sequence[str]) -> list[str]:
-    """A column with no title of its own goes by its place."""
+    """Name each column by its title, or by its position if the title is empty or repeated."""
     counts = Counter(map(_key, titles))
     return [
         title[:60] if _key(title) and counts[_key(title)] == 1 else f"column {place}"
@@ -41,24 +43,26 @@ def _key(name: str) -> str:
 
 
 def place_of(names: Sequence[str], wanted: str) -> int | None:
+    """Return the index of a named column, or None."""
     keys = [*map(_key, names), *(f"column{place}" for place in range(1, len(names) + 1))]
     return keys.index(_key(wanted)) % len(names) if _key(wanted) in keys else None
 
 
 def listed(names: Sequence[str], text: str) -> list[str]:
-    """Several columns are parted by commas."""
+    """Split a comma-separated list of column names."""
     whole = place_of(names, text) is not None
     return [text] if whole else [part.strip() for part in text.split(",") if part.strip()]
 
 
 def place_in(names: Sequence[str], wanted: str, where: str) -> int:
+    """Return the index of a named column, or raise BadInput."""
     if (place := place_of(names, wanted)) is None:
         raise BadInput(f"{where} has no column {wanted!r}. Name one of {some(map(repr, names), 12)}.")
     return place
 
 
 def answered(choice: Choice, more: Choice) -> dict[str, str]:
-    """Each ignored column joins those before it."""
+    """Merge new answers into earlier ones. Ignored columns accumulate."""
     ignored = [choice.get("ignore", ""), more.get("ignore", "").replace(",", " ")]
     return {
         name: text
@@ -68,4 +72,5 @@ def answered(choice: Choice, more: Choice) -> dict[str, str]:
 
 
 def among(answers: Mapping[str, str], names: Sequence[str]) -> Choice:
+    """Select the answers that have one of these names and are not empty."""
     return {name: answers[name].strip() for name in names if answers.get(name, "").strip()}

@@ -1,4 +1,4 @@
-"""What a table says of itself, in a status column, a title or a comment. Its PASS counts for nothing."""
+"""Finds fails and errors in a table's status columns, titles and comments. Its own PASS is ignored."""
 
 import re
 from collections.abc import Iterable
@@ -10,6 +10,8 @@ from fieldkit.rules.records.ids import fold
 
 
 class Says(IntEnum):
+    """What a cell or a remark reports, from harmless to worst."""
+
     NOTHING = 0
     UNCLEAR = 1
     ERROR = 2
@@ -54,18 +56,19 @@ def _spaced(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def says(text: str) -> Says:
-    """Of free text, which is never unclear."""
+    """Classify free text. The result is never UNCLEAR."""
     text = _IDLE.sub(" ", _spaced(text))
     return Says.FAIL if _SAYS_FAIL.search(text) else Says.ERROR if _SAYS_ERROR.search(text) else Says.NOTHING
 
 
 def is_status(title: str) -> bool:
+    """Whether a title names a status column."""
     return any(pattern.search(_spaced(title)) for pattern in (_RAISED, _GRANTED, _STATUS))
 
 
 @lru_cache(maxsize=1024)
 def status(title: str, cell: str) -> Says:
-    """Of a cell in a status column. A 1 is bad under "Alarm", and good under "Valid"."""
+    """Classify a cell of a status column. A 1 is bad under "Alarm", and good under "Valid"."""
     title, text = _spaced(title), re.sub(r"^(?:0x)?0*([01])(?:[.,]0+)?$", r"\1", fold(cell).rstrip("."))
     if said := says(cell):
         return said
@@ -89,7 +92,7 @@ def status(title: str, cell: str) -> Says:
 
 
 def other_sheets_say(sheets: Iterable[Sheet]) -> tuple[list[str], list[str]]:
-    """The fails and the doubts of a workbook's sheets that were not judged."""
+    """Return the fails and doubts in the sheets of a workbook that were not judged."""
     fails, doubts = list[str](), list[str]()
     for sheet in sheets:
         called = f"{'Hidden sheet' if sheet.hidden else 'Sheet'} {sheet.name!r}"

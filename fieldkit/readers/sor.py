@@ -52,13 +52,14 @@ class _Block:
 
 
 def is_sor(content: bytes) -> bool:
-    """Whether it begins as a trace does. Version 1 has no signature, so its first block's name serves."""
+    """Whether a file starts like a SOR trace. Version 1 is known by its first block's name."""
     return content.startswith(b"Map\0") or (
         100 <= int.from_bytes(content[:2], "little") < 200 and b"Params\0" in content[8:200]
     )
 
 
 def read_sor(content: bytes, name: str = "The trace") -> Trace:
+    """Parse a SOR file."""
     try:
         if len(content) > MAX_SOR_BYTES:
             raise _Unreadable(f"is larger than the limit of {MAX_SOR_BYTES // MB} MB")
@@ -153,7 +154,7 @@ def _map(content: bytes, v2: bool) -> tuple[int, dict[str, _Block]]:
 
 
 def _millimetres(time: int, index: int) -> int:
-    """Of fibre, for a one-way time in units of 100 ps."""
+    """Convert a one-way time, in units of 100 ps, to mm of fibre."""
     return (time * _LIGHT + index * 50) // (index * 100)
 
 
@@ -183,7 +184,7 @@ def _points(data: _Block) -> tuple[int, bytes]:
 
 
 def _verifies(content: bytes, block: _Block, supplier: str) -> bool:
-    """CRC-16, in each of the four ways that makers are known to apply it."""
+    """Check the CRC-16 in each of the four ways that makers are known to compute it."""
     at = block.at
     (stored,) = block.take("<H")
     view = memoryview(content)

@@ -1,4 +1,4 @@
-"""CSV, TSV and xlsx files as sheets of trimmed text."""
+"""Reads CSV, TSV and xlsx files into sheets of trimmed text."""
 
 import csv
 import datetime
@@ -34,6 +34,8 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One row of a sheet."""
+
     number: int  # from 1, as a spreadsheet shows it
     cells: tuple[str, ...]  # without the empty ones at the end
     dates: tuple[int, ...] = ()  # columns that a workbook stores as a date or time; their text is ISO 8601
@@ -48,6 +50,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A worksheet, or a whole text file."""
+
     file: str
     name: str  # empty for a text file
     rows: Sequence[Row]  # empty rows are left out
@@ -61,12 +65,12 @@ class Sheet:
         return ", ".join(part for part in parts if part)
 
     def header(self, fits: Callable[[Row], object]) -> int | None:
-        """The place in `rows` of the first row that fits, below any titles."""
+        """Return the index of the first row that `fits`, below any titles."""
         return next((at for at, row in enumerate(self.rows[:HEADER_WITHIN]) if fits(row)), None)
 
 
 def is_workbook(name: str) -> bool:
-    """By its name. Only xlsx is read, and `sheets` says so of the others."""
+    """Whether a file name is a spreadsheet's. Only xlsx is read; `sheets` refuses the others."""
     return name.lower().endswith((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"))
 
 
@@ -90,12 +94,12 @@ def sheets(content: bytes, name: str, encoding: str = "") -> list[Sheet]:
 
 
 def is_figure(cell: str) -> bool:
-    """It begins like a number, a date or a time."""
+    """Whether a cell starts like a number, a date or a time."""
     return bool(_FIGURE.match(cell))
 
 
 def holds_figures(sheet: Sheet) -> bool:
-    """A table of readings, and not a cover sheet's captions with one value each."""
+    """Whether a sheet is a table of readings, rather than captions with one value each."""
     return sum(sum(map(is_figure, row.cells)) > 1 for row in sheet.rows) > 1
 
 
@@ -159,7 +163,7 @@ def _delimited(content: bytes, name: str, encoding: str) -> Sheet:
 
 
 def _fit(text: str, separator: str) -> int:
-    """How many clean cells a separator yields. A comma spoils none: numbers and lists hold them."""
+    """Count the clean cells that a separator yields. Commas are allowed: numbers and lists hold them."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = [row for row in islice(reader, 200) if len(row) > 1]
     return sum(not re.search(r'[\t;|]|",|,"', cell.strip()) for row in rows for cell in row)

@@ -1,4 +1,4 @@
-"""The cells of an xlsx workbook. calamine reads them, once the archive is known to be of a sane size."""
+"""Reads an xlsx workbook's cells with calamine, after checking its size."""
 
 import io
 import posixpath
@@ -34,12 +34,15 @@ _DAMAGE = (
 
 @dataclass(frozen=True)
 class SheetCells:
+    """The raw cell values of one worksheet."""
+
     name: str
     hidden: bool
     cells: list[list[Any]]  # from A1
 
 
 def grids(content: bytes, name: str, most_cells: int) -> list[SheetCells]:
+    """Read every worksheet of a workbook."""
     try:
         return list(_grids(content, name, most_cells))
     except _DAMAGE as error:

@@ -1,1 +1,1 @@
-"""Packs, and the places they travel through."""
+"""Packs of records, and the remotes (folders and S3 buckets) that they are synced through."""

@@ -1,4 +1,4 @@
-"""An S3 bucket as a place."""
+"""An S3 bucket as a sync remote."""
 
 import os
 import re
@@ -21,6 +21,8 @@ _ADDRESS = re.compile(r"s3://([a-z0-9][a-z0-9._-]*)((?:/[^/]+)*)/?", re.IGNORECA
 
 
 class Bucket:
+    """A remote under a prefix of an S3 bucket."""
+
     def __init__(self, address: str) -> None:
         found = _ADDRESS.fullmatch(address)
         if not found:
@@ -45,7 +47,7 @@ class Bucket:
             raise BadInput(f"Cannot use {address}: {_first_line(error)}. Check its name.") from error
 
     def create(self) -> None:
-        """A prefix needs no making, and making the bucket is its owner's job."""
+        """Do nothing: a prefix needs no creating, and the bucket must already exist."""
 
     def entries(self, folder: str, start: str = "") -> Iterator[BlobInfo]:
         with self._asking():

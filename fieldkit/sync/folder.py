@@ -1,4 +1,4 @@
-"""A folder as a place: a USB stick or a network share."""
+"""A folder as a sync remote: a USB stick or a network share."""
 
 import os
 from collections.abc import Iterator
@@ -10,6 +10,8 @@ from fieldkit.sync.remote import MARKER, ROOT, BlobInfo, Unreachable, Unreadable
 
 
 class Folder:
+    """A remote in a folder."""
+
     def __init__(self, path: Path) -> None:
         path = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111 - these never raise
         # Someone who browses to the stick may well pick our own folder on it.

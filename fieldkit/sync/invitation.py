@@ -1,4 +1,4 @@
-"""The invitation: a ZIP file with a key to join by, and packs to start work from."""
+"""The invitation: a ZIP file with the key and the packs that a laptop needs to join a project."""
 
 import zipfile
 import zlib
@@ -27,6 +27,7 @@ class _Cover(Versioned):
 
 
 def write(path: Path, header: PackHeader, key: SigningKey, packs: Iterable[bytes]) -> None:
+    """Write an invitation file."""
     with atomic(path, private=True) as file, zipfile.ZipFile(file, "w") as archive:
         names = []
         for number, content in enumerate(packs, 1):
@@ -45,6 +46,8 @@ def write(path: Path, header: PackHeader, key: SigningKey, packs: Iterable[bytes
 
 
 class Invitation:
+    """An invitation file, opened for reading."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._opened() as archive:
@@ -64,7 +67,7 @@ class Invitation:
                     raise ValueError(name)
 
     def packs(self) -> Iterator[Pack]:
-        """One at a time: the project-wide records, then the racks', parents first."""
+        """Yield the packs in order: project-wide records, then the racks', parents first."""
         with self._opened() as archive:
             for name in self.names:
                 yield pack.decode(_member(archive, name), name, self.header)
@@ -97,6 +100,7 @@ class Invitation:
 
 
 def is_one(path: Path) -> bool:
+    """Whether a file is a readable invitation."""
     try:
         Invitation(path)
     except BadInput:

@@ -1,4 +1,4 @@
-"""How packs and attachments are laid out in a place.
+"""The layout of packs and attachments on a remote.
 
 Packs are numbered in the order of writing and kept a hundred to a folder. So a laptop that has read
 a place before lists only its last folders, and a first sync meets parents before their children.
@@ -29,30 +29,35 @@ class _Marker(Versioned):
 
 
 def number_of(name: str) -> int | None:
-    """None for a pack that was put there by hand."""
+    """Return a pack's sequence number. None for a pack that was copied in by hand."""
     found = _NUMBERED.fullmatch(name)
     return int(found[2]) if found and int(found[2]) // PER_FOLDER == int(found[1]) else None
 
 
 def top_number(names: Iterable[str]) -> int:
+    """Return the highest sequence number among these packs."""
     return max((number_of(name) or 0 for name in names), default=0)
 
 
 def folder_name(folder: int) -> str:
+    """Return the path of a numbered folder of packs."""
     return f"packs/{folder:06}"
 
 
 def file_name(sha256: str) -> str:
+    """Return an attachment's path on a remote."""
     return f"files/{sha256[:2]}/{sha256}"
 
 
 class RemoteLayout:
+    """Lists, reads and writes the packs and attachments on a remote."""
+
     def __init__(self, place: Remote) -> None:
         self.place = place
         self._top = 0
 
     def identity(self) -> str | None:
-        """Tells one stick from another at the same path. None for a place that was never started."""
+        """Return the remote's ID, which tells apart sticks at the same path. None if it has none."""
         with suppress(Unreadable, ValidationError):
             content = self.place.read(MARKER, 4096) or b""
             if Versioned.model_validate_json(content).format > FORMAT:
@@ -67,7 +72,7 @@ class RemoteLayout:
         return identity
 
     def packs(self, first_folder: int = 0) -> list[BlobInfo]:
-        """Those in that folder and all later ones, in the order to read them."""
+        """List the packs in this folder and all later ones, in reading order."""
         return self._noted(self.place.entries("packs", f"{first_folder:06}" if first_folder else ""))
 
     def packs_in(self, folder: int) -> list[BlobInfo]:
@@ -104,7 +109,7 @@ class RemoteLayout:
         self.place.write(file_name(sha256), content)
 
     def read_file(self, sha256: str, limit: int) -> bytes | None:
-        """None when it is not there. Raises Unreadable when it is damaged."""
+        """Read an attachment. Returns None if it is missing, and raises Unreadable if damaged."""
         content = self.place.read(file_name(sha256), limit)
         if content is not None and pack.digest(content) != sha256:
             raise Unreadable(f"{file_name(sha256)} does not match its name.")

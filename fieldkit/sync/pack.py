@@ -28,6 +28,8 @@ _GZIP = b"\x1f\x8b"
 
 
 class PackFault(StrEnum):
+    """Why a pack was rejected."""
+
     CUT_OFF = "cut-off"
     ALTERED = "altered"
     OVERSIZED = "oversized"
@@ -43,7 +45,7 @@ DAMAGE = (PackFault.CUT_OFF, PackFault.ALTERED, PackFault.OVERSIZED, PackFault.U
 
 
 class BadPack(BadInput):
-    """The message reads on from the pack's name."""
+    """A pack was rejected. The message is written to follow the pack's name."""
 
     def __init__(self, fault: PackFault, message: str) -> None:
         super().__init__(message)
@@ -52,7 +54,7 @@ class BadPack(BadInput):
 
 @dataclass(frozen=True)
 class PackHeader:
-    """Not signed, so it only ever prompts a check: each record names its own project."""
+    """A pack's first line. It is not signed, so each record also names its own project."""
 
     project: str
     name: str
@@ -74,6 +76,8 @@ class PackHeader:
 
 @dataclass(frozen=True)
 class Pack:
+    """A decoded pack."""
+
     header: PackHeader
     records: list[Record]
 
@@ -96,22 +100,24 @@ class _FirstLine(Versioned):
 
 
 def oversized() -> BadPack:
+    """Make the error for a pack that is over the limits."""
     limits = f"{MAX_BYTES // MB} MB or {MAX_RECORDS:,} records"
     return BadPack(PackFault.OVERSIZED, f"is oversized: over {limits}. fieldkit never writes such a pack.")
 
 
 def digest(content: bytes) -> str:
+    """Return the SHA-256 of some bytes, in hex."""
     return hashlib.sha256(content).hexdigest()
 
 
 def digest_in(name: str) -> str | None:
-    """The SHA-256 that a pack's path claims for it."""
+    """Return the SHA-256 in a pack's file name, or None."""
     found = _NAME.fullmatch(name.rpartition("/")[2])
     return found[1] if found else None
 
 
 def batches(records: Iterable[tuple[int, Record]]) -> Iterator[list[tuple[int, Record]]]:
-    """Cut numbered records into packs' worth."""
+    """Split numbered records into batches of one pack each."""
     batch: list[tuple[int, Record]] = []
     size = 0
     for numbered in records:
@@ -125,13 +131,14 @@ def batches(records: Iterable[tuple[int, Record]]) -> Iterator[list[tuple[int, R
 
 
 def encode(header: PackHeader, records: Sequence[Record] = ()) -> bytes:
+    """Encode records as a pack."""
     first = canonical({"fieldkit": "pack", "format": FORMAT, "records": len(records), **asdict(header)})
     lines = [first, *(record.signature.hex().encode() + b" " + record.body for record in records), b""]
     return gzip.compress(b"\n".join(lines), compresslevel=6, mtime=0)
 
 
 def decode(content: bytes, name: str | None = None, ours: PackHeader | None = None) -> Pack:
-    """Check everything that needs no other record: the name, the project and each signature."""
+    """Decode a pack, checking its name, its project and each signature."""
     text = _unpack(content)
     if name is not None and digest_in(name) != digest(content):
         raise BadPack(PackFault.ALTERED, "was altered or renamed: its contents do not match its name.")

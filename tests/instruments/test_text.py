@@ -92,7 +92,7 @@ def test_a_stream_joined_in_the_middle_of_a_number_skips_that_line():
         ({"pattern": "(?P<value>"}, "not a regular expression"),
         ({"pattern": r"\d+"}, "where the number is"),
         ({"unit": "bar"}, "Use one of deg"),
-        ({"sort": "otdr"}, "gauge, level, thermometer"),
+        ({"sort": "otdr"}, "Use 'gauge', 'level' or 'thermometer'"),
         ({"baud": "fast"}, "baud: 'fast' is not a number"),
         ({"stop": "1.5"}, "whole number"),
         ({"bauds": "9600"}, "no setting 'bauds'"),

@@ -1,6 +1,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +9,13 @@ from cyclopts import Parameter
 
 from fieldkit.actions.plans import importing
 from fieldkit.actions.project.paths import holds_project
+from fieldkit.actions.project.project import Project
 from fieldkit.cli import access, console
 from fieldkit.common.errors import BadInput
 from fieldkit.readers.plans.mapping import ColumnMap
 from fieldkit.rules.plan_import.cabling import from_text
 from fieldkit.rules.plan_import.drafts import Notice
+from fieldkit.rules.records.signing import SigningKey
 
 _SHOWN = 20
 
@@ -78,17 +81,14 @@ def command(
     folder = console.options.folder
     with ExitStack() as stack:
         project = stack.enter_context(access.opened(by)) if not dry_run or holds_project(folder) else None
-        report = stack.enter_context(console.counting("Importing racks"))
-        preview = importing.preview(project, folder, request, report)
+        with console.counting("Reading racks") as report:
+            preview = importing.preview(project, folder, request, report)
         revision = preview.revision
         usable = not revision.errors or (
             accept_good_rows and bool(revision.racks + revision.devices + revision.cables)
         )
         if project and usable and not dry_run:
-            access.supervised(
-                project,
-                lambda key: importing.apply(project, preview, accept=True, supervisor=key, report=report),
-            )
+            access.supervised(project, partial(_apply, project, preview))
         if save_map:
             importing.save_mapping(folder, preview)
     console.emit(
@@ -99,6 +99,11 @@ def command(
     for text in _listed("error", revision.errors, everything):
         console.tell(text)
     return 0 if usable else 2
+
+
+def _apply(project: Project, preview: importing.Preview, supervisor: SigningKey | None) -> None:
+    with console.counting("Importing racks") as report:
+        importing.apply(project, preview, accept=True, supervisor=supervisor, report=report)
 
 
 def _json(preview: importing.Preview, imported: bool) -> dict[str, object]:

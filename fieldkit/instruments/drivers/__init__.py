@@ -8,10 +8,12 @@ from fieldkit.instruments.driver import Driver
 
 
 def names() -> list[str]:
+    """List the drivers' names."""
     return sorted(names_in(__name__))
 
 
 def driver_class(name: str) -> type[Driver]:
+    """Look up a driver by name."""
     wanted = name.strip().lower().replace("_", "-")
     if wanted not in names():
         raise BadInput(f"There is no driver {name!r}. Use one of {', '.join(names())}.")
@@ -20,4 +22,5 @@ def driver_class(name: str) -> type[Driver]:
 
 
 def driver(name: str, options: Mapping[str, str] | None = None) -> Driver:
+    """Create a driver with these options."""
     return driver_class(name)(options or {})

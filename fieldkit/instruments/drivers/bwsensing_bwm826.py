@@ -12,6 +12,7 @@ FACTORY = b"\x00"
 
 
 def framed(body: bytes) -> bytes:
+    """Wrap a message in the level's frame."""
     counted = bytes([len(body) + 4, 0, 0]) + body
     return b"\x77" + counted + bytes([low_sum(counted)])
 

@@ -22,7 +22,7 @@ _POWERING_UP, _CHANNEL_FAULTS = 0x80, 0x12
 
 
 class KellerGauge(Driver, ABC):
-    """What the two protocols of a Series 30 share: address, function, data, CRC."""
+    """Base class for the two protocols of a Series 30, which share address, function, data and CRC."""
 
     model = "Keller Series 30"
     sort = InstrumentType.GAUGE
@@ -34,7 +34,7 @@ class KellerGauge(Driver, ABC):
         self.address = self.options.address or ANY_ADDRESS
 
     def exchange(self, function: int, data: bytes, length: int) -> bytes:
-        """The reply of `length` bytes, or an exception of five."""
+        """Send a request, and return its reply of `length` bytes or a five-byte exception."""
         request = with_crc(bytes([self.address, function]) + data, self.order)
         address = rb"[\x01-\xfa]" if self.address == ANY_ADDRESS else re.escape(request[:1])
         good, bad = re.escape(bytes([function])), re.escape(bytes([function | 0x80]))

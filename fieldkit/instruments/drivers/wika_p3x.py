@@ -14,6 +14,7 @@ UNITS = {0xFE: "bar", 0x1E: "psi", 0xAE: "MPa", 0xBE: "kg/cm2"}
 
 
 def framed(body: bytes) -> bytes:
+    """Wrap a message in the gauge's frame."""
     return body + bytes([-low_sum(body) & 0xFF]) + b"\r"
 
 

@@ -6,7 +6,7 @@ from fieldkit.instruments.simulators.base import Simulator
 
 
 def simulator(driver: str, clock: Clock, *, serial: str = "900001", tcp: bool = False) -> Simulator:
-    """Plugged in and running, until it is closed."""
+    """Start the simulator for a driver. It runs until it is closed."""
     kind: type[Simulator] = module_in(__name__, driver).SIMULATOR
     made = kind(clock, serial, tcp=tcp)
     made.replug()

@@ -1,4 +1,4 @@
-"""What every simulator does: answer on a port, and misbehave when told to."""
+"""The base class of simulators."""
 
 import re
 import threading
@@ -22,6 +22,8 @@ _LONGEST_REQUEST = 256
 
 
 class Simulator:
+    """A simulated instrument that answers on a port, and can be told to misbehave."""
+
     sort: ClassVar[InstrumentType]
     request: ClassVar[bytes] = rb"[^\r]*\r"  # the pattern of one whole request
 
@@ -50,7 +52,7 @@ class Simulator:
 
     @property
     def port(self) -> str:
-        """Empty while it is unplugged."""
+        """The port's name, or "" while it is unplugged."""
         return self._wire.port if self._wire and self._thread else ""
 
     def silence(self, on: bool = True) -> None:
@@ -101,11 +103,11 @@ class Simulator:
         return b""
 
     def unasked(self) -> bytes:
-        """What it sends by itself when the time set by `after` has come."""
+        """Return what the instrument sends by itself at the time set by `after`."""
         return b""
 
     def power_up(self) -> bytes:
-        """Forget what a loss of power would lose, and return what it then announces."""
+        """Reset as after a power loss, and return the start-up message."""
         return b""
 
     def after(self, real_seconds: float | None) -> None:

@@ -10,6 +10,8 @@ from fieldkit.rules.model.readings import InstrumentType
 
 
 class OtdrSimulator(Simulator):
+    """Base class of simulated OTDRs."""
+
     sort = InstrumentType.OTDR
 
     def __init__(self, clock: Clock, serial: str, *, tcp: bool = False) -> None:

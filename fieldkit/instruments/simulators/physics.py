@@ -12,7 +12,7 @@ _ZERO_CELSIUS = 273.15
 
 
 class Warming(Simulator):
-    """Something with a temperature, which changes as its clock runs."""
+    """A simulated temperature that changes with the clock."""
 
     _celsius = 22.0
     _warming = 0.0
@@ -39,6 +39,8 @@ class Warming(Simulator):
 
 
 class ThermometerSimulator(Warming):
+    """A probe in the coolant."""
+
     sort = InstrumentType.THERMOMETER
 
     def set(self, celsius: Number) -> None:
@@ -66,7 +68,7 @@ class GaugeSimulator(Warming):
         return self._leak > 0
 
     def pump(self, bar: Number, *, keep: bool = False) -> None:
-        """With `keep` the pump stays on, and makes up for any leak until the loop is isolated."""
+        """Pressurise the loop. With `keep` the pump stays on, and hides any leak until it is isolated."""
         with self.lock:
             self._catch_up()
             self._bar, self._pumping = float(bar), keep
@@ -92,6 +94,8 @@ class GaugeSimulator(Warming):
 
 
 class LevelSimulator(Simulator):
+    """A level on a rack."""
+
     sort = InstrumentType.LEVEL
     x_deg, y_deg = 0.012, -0.008
     turned = False

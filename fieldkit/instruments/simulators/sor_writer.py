@@ -22,7 +22,7 @@ _RECOVERY_MM = 700  # how fast the detector comes back from a reflection
 
 @dataclass(frozen=True)
 class SorHeader:
-    """What a trace says about itself."""
+    """The metadata of a synthetic trace."""
 
     cable_id: str = ""
     fibre_id: str = ""
@@ -55,7 +55,7 @@ def write_sor(
     tiny: bool = False,
     seed: int | None = None,
 ) -> bytes:
-    """A trace of launch cord, trunk and receive cord. Without a seed, no two are alike.
+    """Make a trace of launch cord, trunk and receive cord. Without a seed, no two are alike.
 
     `losses_db` has one loss for each connector pair, spread evenly from end to end; left out, `pairs`
     clean ones are drawn. With `offset` the instrument was told of the launch cord, and counts from its end.
@@ -93,7 +93,7 @@ def encode(
     tiny: bool = False,
     seed: int | None = None,
 ) -> bytes:
-    """A SOR file with exactly this event table, and a curve to match."""
+    """Make a SOR file with exactly this event table, and a curve to match."""
     v2 = version >= 200
     count = _TINY_POINTS if tiny else _POINTS
     span = (header.offset_mm + max((event.at_mm for event in events or ()), default=0)) * 5 // 4 + 10_000
@@ -119,7 +119,7 @@ def _scaled(value: Number) -> int:
 
 
 def _time(millimetres: int) -> int:
-    """One way, in units of 100 ps."""
+    """Convert mm of fibre to a one-way time, in units of 100 ps."""
     return round(millimetres * _INDEX / 2_997_924.58)
 
 

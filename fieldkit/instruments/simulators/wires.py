@@ -11,12 +11,14 @@ _STUCK_SECONDS = 2
 
 
 class Wire(Protocol):
+    """The instrument's end of a simulated port."""
+
     port: str
 
     def read(self, seconds: float) -> bytes: ...
 
     def write(self, content: bytes, *, wait: bool) -> None:
-        """Without `wait`, what nobody is there to read is lost, as on a real wire."""
+        """Send bytes. Without `wait`, they are lost if nobody is reading, as on a real wire."""
 
     def cut(self) -> None:
         """Unplug it. Its name stays taken until it is closed."""
@@ -25,6 +27,8 @@ class Wire(Protocol):
 
 
 class Loopback:
+    """A simulated port over loopback TCP."""
+
     def __init__(self) -> None:
         self._server = socket.create_server(("127.0.0.1", 0))
         self._client: socket.socket | None = None

@@ -1,4 +1,4 @@
-"""A table of connector losses, as a test set's software or a spreadsheet exports it."""
+"""Reads a table of connector losses, as a test set's software or a spreadsheet exports it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ _NO_VALUE = {"", "-", "--", "---", "–", "—", "n/a", "na", "nan"}
 
 @dataclass
 class Result:
-    """One fibre at one wavelength, from one end."""
+    """The losses of one fibre at one wavelength, from one end."""
 
     where: str  # its first row, for messages
     rack: str
@@ -53,6 +53,7 @@ class Result:
 
 
 def read_results(content: bytes, name: str, choice: Choice | None = None) -> list[Result]:
+    """Read the fibre results in a CSV or xlsx file."""
     if len(content) > MAX_RESULTS_BYTES:
         raise BadInput(f"{name} is larger than the limit of {MAX_RESULTS_BYTES // MB} MB. Export one rack.")
     every = sheets(content, name)
@@ -76,7 +77,7 @@ def read_results(content: bytes, name: str, choice: Choice | None = None) -> lis
 
 
 def _refuse_if_cut(sheet: Sheet) -> None:
-    """Cut off in its last number, 0.751 would read as 0.7."""
+    """Refuse a file that was truncated in its last number, where 0.751 would read as 0.7."""
     *above, last = sheet.rows
     column = len(last.cells) - 1
     digits = [len(found[1]) for row in above if (found := re.search(r"[.,](\d+)$", row.cell(column)))]
@@ -89,7 +90,7 @@ def _refuse_if_cut(sheet: Sheet) -> None:
 
 
 def _names_a_fail(results: Sequence[Result]) -> bool:
-    """Which explains a FAIL in the table's summary, so that the other trunks can pass."""
+    """Whether a fibre failed. That explains a FAIL in the summary, so the other trunks can pass."""
     return any(result.stated.fail for result in results)
 
 
@@ -136,7 +137,7 @@ def _results(sheet: Sheet, top: int, choice: Choice) -> list[Result]:
 
 
 def _step(results: Sequence[Result]) -> int:
-    """In thousandths of a dB, or 0 for a fine one. A few even tenths are chance, and no step of 0.2 dB."""
+    """Estimate the losses' resolution in thousandths of a dB, or 0 if it is fine. 0.2 dB counts as 0.1."""
     losses = {loss for result in results for loss in result.by_pair.values() if loss is not None}
     step = in_thousandths(step_of([Decimal(loss) / 1000 for loss in losses])) if losses else 0
     step = step // 2 if step in (20, 200, 2000) else step
@@ -156,7 +157,7 @@ def _rows(columns: FibreColumns) -> Iterator[Result]:
 
 
 def _joined(rows: Iterator[Result]) -> Iterator[Result]:
-    """A pair that comes again begins a second result for the fibre, and hides nothing of the first."""
+    """Merge each fibre's rows. A repeated pair starts a second result instead of replacing the first."""
     latest: dict[tuple[object, ...], Result] = {}
     for row in rows:
         key = (fold(row.rack), fold(row.trunk), row.fibre, row.nm, row.end, row.serial)
@@ -220,7 +221,7 @@ def _read_the_rest(columns: FibreColumns, row: Row, aside: Sequence[int], result
 
 
 def _length(cell: str, title: str, sheet: Sheet) -> int:
-    """In mm. With no unit it is taken for metres."""
+    """Parse a length into mm. A bare number is in metres."""
     unit = next((unit for unit in ("km", "ft") if unit in fold(f"{title} {cell}")), "m")
     length = number(re.sub("(?i)(k?m|ft)$", "", cell), decimal_comma=sheet.decimal_comma)
     return max(in_thousandths(UNITS["m"][unit].to_base(length)), 1)

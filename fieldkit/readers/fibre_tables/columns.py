@@ -1,4 +1,4 @@
-"""What each column of a table of fibre results holds, and which ones a person may choose or ignore."""
+"""Classifies a fibre table's columns, and checks the user's choices of column."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,6 +23,8 @@ from fieldkit.rules.records.ids import fold
 
 
 class FibreRole(StrEnum):
+    """What a column of a fibre table holds."""
+
     RACK = "rack"
     TRUNK = "trunk"
     FIBRE = "fibre"
@@ -85,6 +87,7 @@ def _pair_in(title: str) -> int | None:
 
 
 def holds_of(title: str) -> FibreRole:
+    """Classify a column by its title."""
     heading = _heading(title)
     found = next((holds for holds, pattern in _TITLES.items() if re.fullmatch(pattern, heading)), None)
     found = FibreRole.LOSS if _pair_in(title) is not None else found
@@ -96,20 +99,23 @@ def holds_of(title: str) -> FibreRole:
 
 
 def is_header(row: Row) -> bool:
+    """Whether a row names both a fibre column and a loss column."""
     return {FibreRole.FIBRE, FibreRole.LOSS} <= set(map(holds_of, row.cells))
 
 
 def may_be_header(row: Row) -> bool:
-    """It names the fibre or the loss, and a person can say which column is the other."""
+    """Whether a row names the fibre or the loss column, so that the user can choose the other."""
     named = len(row.cells) > 1 and not any(map(is_figure, row.cells))
     return named and bool({FibreRole.FIBRE, FibreRole.LOSS} & set(map(holds_of, row.cells)))
 
 
 class FibreColumns:
+    """The role of each column in one fibre table."""
+
     def __init__(
         self, sheet: Sheet, titles: Sequence[str], where: str, rows: Sequence[Row], choice: Choice
     ) -> None:
-        """One choice serves all of a folder's tables, so it may name columns that this one lacks."""
+        """`choice` applies to all of a folder's tables, so it may name columns that this one lacks."""
         self.sheet, self.titles, self.where, self.rows = sheet, titles, where, rows
         self.names = column_names(titles)
         self.holds = list(map(holds_of, titles))
@@ -153,7 +159,7 @@ class FibreColumns:
                 self.holds[at] = holds if at in places else FibreRole.UNKNOWN
 
     def _pairs(self) -> dict[int, int]:
-        """Where each pair has a column of its own, that column by the pair's number."""
+        """Map pair numbers to columns, in a table with one column for each pair."""
         losses = self.chosen.get(FibreRole.LOSS) or self.of(FibreRole.LOSS)
         numbered = [(pair, at) for at in losses if (pair := _pair_in(self.titles[at])) is not None]
         if len(dict(numbered)) < len(numbered):
@@ -206,7 +212,7 @@ class FibreColumns:
         )
 
     def times(self) -> list[int]:
-        """Each row's Unix time, from the column with the test's date. 0 where it is missing or ambiguous."""
+        """Return each row's Unix time, or 0 where its date is missing or ambiguous."""
         for at, title in enumerate(self.titles):
             if _TEST_DATE.fullmatch(_heading(title)) and (cells := list(filter(has_date, self._cells(at)))):
                 with suppress(BadTimestamp):
@@ -216,7 +222,7 @@ class FibreColumns:
         return [0] * len(self.rows)
 
     def may_be_a_loss(self, at: int) -> bool:
-        """By its title, or by decimals as small as a connector's."""
+        """Whether a column could be a loss, by its title or by its small decimal values."""
         title = fold(self.titles[at])
         if self.holds[at] not in (FibreRole.UNKNOWN, FibreRole.STATUS) or _NOT_DB.search(title):
             return False
@@ -226,7 +232,7 @@ class FibreColumns:
 
     @property
     def stated(self) -> str:
-        """Which was taken for what."""
+        """A note of which column was read as what."""
         places = {FibreRole.LOSS: self.of(FibreRole.LOSS)} | self.chosen
         parts = [
             f"read {some(repr(self.names[at]) for at in found)} as the {holds}"

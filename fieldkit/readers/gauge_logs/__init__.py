@@ -1,4 +1,4 @@
-"""Logs that a gauge or a thermometer kept by itself. All of one is read, or it leaves a doubt."""
+"""Reads a gauge's or thermometer's own log. Anything that is not understood is reported as a doubt."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -44,6 +44,8 @@ _KINDS = {Says.FAIL: InterruptionKind.FAILED, Says.ERROR: InterruptionKind.FAULT
 
 @dataclass(frozen=True)
 class GaugeLog:
+    """The samples of a log, and the doubts about it."""
+
     samples: list[Sample]
     events: list[Interruption]  # doubts about some rows
     resolution: Decimal | None = None
@@ -65,11 +67,12 @@ class GaugeLog:
 
 
 def read_pressures(content: bytes, name: str, choice: Choice | None = None) -> GaugeLog:
-    """Samples in bar gauge, with temperatures where the log has them."""
+    """Read a pressure log into bar gauge, with temperatures if it has them."""
     return _read(content, name, LogRole.PRESSURE, choice or {})
 
 
 def read_temperatures(content: bytes, name: str, choice: Choice | None = None) -> GaugeLog:
+    """Read a temperature log into °C."""
     return _read(content, name, LogRole.TEMPERATURE, choice or {})
 
 
@@ -104,7 +107,7 @@ def _read(content: bytes, name: str, measure: LogRole, choice: Choice) -> GaugeL
 
 
 def _samples(columns: LogColumns, axis: TimeAxis) -> tuple[dict[int, Sample], list[Interruption]]:
-    """By row, and the rows that gave none."""
+    """Return the samples by row index, and the faults of rows that gave none."""
     table, beside = columns.table, columns.beside
     values = table.values(columns.value)
     celsius = table.values(beside) if beside else [None] * len(values)
@@ -138,7 +141,7 @@ def _kind(text: str) -> InterruptionKind:
 def _runs(
     columns: LogColumns, axis: TimeAxis, troubles: Mapping[int, tuple[InterruptionKind, str]]
 ) -> Iterator[Interruption]:
-    """Both ends of each run of bad rows, so that no part cut from the log loses its trouble."""
+    """Report the first and last row of each run of bad rows, so that any slice of the log keeps one."""
     for kind, run in groupby(axis.order, lambda at: troubles[at][0] if at in troubles else None):
         rows = list(run)
         for at in dict.fromkeys((rows[0], rows[-1])) if kind else ():
@@ -158,7 +161,7 @@ def _flags(columns: LogColumns, axis: TimeAxis) -> Iterator[Interruption]:
 
 
 def _remarks(columns: LogColumns, axis: TimeAxis) -> Iterator[Interruption]:
-    """Titles, comments and footers. Each goes with the readings that it is about."""
+    """Report trouble in titles, comments and footers, at the time of the nearest reading."""
     table = columns.table
     rows, header = table.sheet.rows, {row.cells for row in table.sheet.rows[table.top : table.below]}
     places = {row.number: at for at, row in enumerate(table.rows)}

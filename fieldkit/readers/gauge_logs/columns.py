@@ -1,4 +1,4 @@
-"""Which of a log's columns are judged, and what the others mean for the verdict."""
+"""Chooses the columns of a log that are judged, and checks the others."""
 
 import re
 from collections.abc import Sequence
@@ -22,6 +22,8 @@ _UNIX_SECONDS = (10**9, 4 * 10**9)
 
 
 class LogColumns:
+    """A log's time, value and temperature columns, with doubts about the rest."""
+
     def __init__(self, table: LogTable, measure: LogRole, choice: Choice) -> None:
         self.table, self.measure, self.choice = table, measure, choice
         self.all = table.columns()
@@ -48,7 +50,7 @@ class LogColumns:
 
     @property
     def stated(self) -> str:
-        """Which was taken for what."""
+        """A note of which column was read as what."""
         parts = (
             f"{column.name!r} as the {holds}"
             + (f" in {column.unit}" if f"{holds}_unit" in self.choice else "")
@@ -58,7 +60,7 @@ class LogColumns:
         return f"Read {', '.join(parts)}."
 
     def said(self, column: LogColumn) -> list[Says]:
-        """For each row."""
+        """Return the status that a column reports in each row."""
         cells = self.table.cells(column)
         if column.holds is LogRole.STATUS:
             return [status(column.title, cell) for cell in cells]
@@ -66,7 +68,7 @@ class LogColumns:
         return [says(about + cell) if any(map(str.isalpha, cell)) else Says.NOTHING for cell in cells]
 
     def swings(self, rows: Sequence[int]) -> dict[str, Decimal]:
-        """How far each ignored column moves in these rows, if it could be what the test measures."""
+        """Return the range, over these rows, of each ignored column that could be the measured value."""
         found = {}
         for column in self.ignored:
             if like := self._as_measured(column):
@@ -76,7 +78,7 @@ class LogColumns:
         return found
 
     def _as_measured(self, column: LogColumn) -> LogColumn | None:
-        """In its own unit, or else in one that makes it begin near the judged column."""
+        """Read a column as the measured value, in its own unit or one that gives similar values."""
         if column.measure not in (None, self.measure):
             return None
         judged = self._read(self.value)
@@ -239,7 +241,7 @@ class LogColumns:
         return max(step, psi_step(bars, step)) if column.measure is LogRole.PRESSURE else step
 
     def _same(self, one: LogColumn, other: LogColumn) -> bool:
-        """One reading in two units."""
+        """Whether two columns hold the same reading in different units."""
         if one is other:
             return True
         if not (other.unit and self._read(other) and self._read(one)):
@@ -322,4 +324,5 @@ def _alike(some: list[Decimal], others: list[Decimal]) -> bool:
 
 
 def is_unix(seconds: Decimal) -> bool:
+    """Whether a number is a plausible Unix time."""
     return _UNIX_SECONDS[0] <= seconds < _UNIX_SECONDS[1]

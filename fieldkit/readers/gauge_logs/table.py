@@ -1,4 +1,4 @@
-"""Finds a log's table among its titles and sheets, and names what each column holds."""
+"""Finds a log's table among its titles and sheets, and classifies its columns."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -37,6 +37,8 @@ _CAPTION = re.compile(r":$|^(?:totals?|sum)$", re.I)
 
 @dataclass(frozen=True)
 class LogColumn:
+    """One column of a log, with its role and unit."""
+
     place: int
     title: str
     name: str
@@ -61,6 +63,8 @@ class LogColumn:
 
 @dataclass(frozen=True)
 class LogTable:
+    """A log's header and rows within a sheet."""
+
     sheet: Sheet
     top: int  # the header's first row, in the sheet's
     below: int  # the first row after it
@@ -72,7 +76,7 @@ class LogTable:
 
     @cached_property
     def rows(self) -> list[Row]:
-        """Those with readings."""
+        """The rows that hold readings."""
         return [row for row in self.sheet.rows[self.below :] if _is_reading(row, self.titles)]
 
     def cells(self, column: LogColumn) -> list[str]:
@@ -113,7 +117,7 @@ class LogTable:
         return LogColumn(place, title, name, holds, measure, unit)
 
     def _lend_unit(self, column: LogColumn, found: list[LogColumn]) -> None:
-        """A column of units speaks for the readings before it."""
+        """Apply a column of units to the column of readings before it."""
         texts = set(self.cells(column)) - {""}
         for measure in MEASURES[1:]:
             units = {unit_in(text, measure) for text in texts}
@@ -134,7 +138,7 @@ class LogTable:
             found[column.place] = replace(column, holds=LogRole.UNKNOWN)
 
     def numbers(self, column: LogColumn) -> list[Decimal | None]:
-        """As they are written. None where the instrument gave no value."""
+        """Parse a column's numbers, unconverted. None where the instrument gave no value."""
         cells, measure = self.cells(column), column.measure
         assert measure
         mark = decimal_mark(cells, self.sheet.separator)
@@ -162,12 +166,12 @@ class LogTable:
         return [found[cell] for cell in cells]
 
     def values(self, column: LogColumn) -> list[Decimal | None]:
-        """In bar gauge or °C."""
+        """Parse a column's readings into bar gauge or °C."""
         return [None if one is None else column.converted(one) for one in self.numbers(column)]
 
 
 def _is_reading(row: Row, titles: Sequence[str]) -> bool:
-    """A row that begins with a caption, where the column holds none, is a remark."""
+    """Whether a row holds a reading. One that starts with an unexpected caption is a remark."""
     first = row.cells[0]
     if first.startswith("#") or not any(map(is_figure, row.cells)):
         return False
@@ -177,10 +181,12 @@ def _is_reading(row: Row, titles: Sequence[str]) -> bool:
 
 
 def is_summary(row: Row) -> bool:
+    """Whether a row gives a minimum, maximum or mean."""
     return holds_of(row.cells[0]) is LogRole.EXTREME
 
 
 def names_a_log(titles: Sequence[str], measure: LogRole) -> bool:
+    """Whether these titles name both a time and the measured value."""
     found = {quantity(title) for title in titles}
     return measure in found and (LogRole.TIME in found or any("date" in words_of(title) for title in titles))
 
@@ -193,7 +199,7 @@ def _only_units(row: Row) -> bool:
 
 
 def _are_titles(above: Sequence[str], units: Sequence[str]) -> bool:
-    """And not a caption such as "Operator, Technician" over a header such as "seconds, bar"."""
+    """Whether the row above a row of units holds titles, not a caption like "Operator, Technician"."""
     if len(above) < len(units) or any(map(is_figure, above)):
         return False
     named = [
@@ -231,7 +237,7 @@ def _headers(sheet: Sheet) -> Iterator[LogTable]:
 
 
 def find_table(content: bytes, name: str, measure: LogRole) -> tuple[LogTable, list[Sheet]]:
-    """With the other sheets."""
+    """Find a file's log, and return it with the file's other sheets."""
     every = sheets(content, name)
     headers = [list(_headers(sheet)) for sheet in every if not sheet.hidden]
     fitting = ([one for one in some if names_a_log(one.titles, measure)] for some in headers)

@@ -1,4 +1,4 @@
-"""A log's time axis, from elapsed time or a clock. Where it has both, they must agree."""
+"""Builds a log's time axis from elapsed time or a clock. If the log has both, they must agree."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -17,6 +17,8 @@ _CLOCKS_APART = Decimal("0.01")  # of the time so far
 
 @dataclass
 class TimeAxis:
+    """The time of each row of a log."""
+
     order: list[int]  # the table's rows, oldest first
     seconds: dict[int, Decimal] = field(default_factory=dict)  # by row, from the first
     unix: dict[int, Decimal] = field(default_factory=dict)  # by row, where the log has full dates
@@ -31,7 +33,7 @@ class TimeAxis:
 
 
 def _read(table: LogTable, column: LogColumn, date: LogColumn | None) -> tuple[list[Decimal], bool]:
-    """Seconds, and whether they are Unix times."""
+    """Parse a time column into seconds, and say whether those are Unix times."""
     if column.holds is not LogRole.CLOCK:
         factor = column.scale
         times = [(one or Decimal(0)) * factor for one in table.numbers(column)]
@@ -50,6 +52,7 @@ def _read(table: LogTable, column: LogColumn, date: LogColumn | None) -> tuple[l
 
 
 def axis_of(columns: LogColumns) -> TimeAxis:
+    """Build a log's time axis, noting restarts and clocks that disagree."""
     table, every = columns.table, [columns.time, *columns.others]
     dates = [one for one in every if one.holds is LogRole.DATE]
     dates = [one for one in dates if "date" in one.title.lower() and "cal" not in one.title.lower()] or [

@@ -1,4 +1,4 @@
-"""What a column of a gauge's or a thermometer's log holds, going by its title."""
+"""Classifies a log's columns by their titles."""
 
 import re
 import unicodedata
@@ -10,6 +10,8 @@ from fieldkit.readers.remarks import is_status
 
 
 class LogRole(StrEnum):
+    """What a column of a log holds."""
+
     TIME = "time"
     PRESSURE = "pressure"
     TEMPERATURE = "temperature"
@@ -79,13 +81,14 @@ _HOUSEKEEPING = _any("batt|battery|vbat|humidity|rh|rssi")
 
 
 def words_of(title: str) -> list[str]:
+    """Split a title into lower-case words."""
     title = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", title.replace("º", "°"))
     text = unicodedata.normalize("NFKC", title).casefold().replace("kgf/", "kg/")
     return re.findall(r"kg/cm2|mm:ss|[^\W_]+", text)
 
 
 def may_be_a_reading(title: str, cell: str) -> bool:
-    """A column called "Probe" names the probe in one log, and holds its readings in another."""
+    """Whether a column with a title like "Probe" holds readings rather than a label."""
     text = " ".join(words_of(title))
     if re.fullmatch("device|logger|instrument|gauge|sensor|probe|channel|ch|test|loop", text):
         return bool(re.fullmatch(r"-?[\d.,]+", cell))
@@ -94,7 +97,7 @@ def may_be_a_reading(title: str, cell: str) -> bool:
 
 
 def unit_in(text: str, holds: LogRole) -> str:
-    """As it is spelt here, or empty. A lone letter is a unit only at the end: "S.No" is no time."""
+    """Return the name of the unit in a title, or "". A lone letter counts only at the end, unlike "S.No"."""
     words, known = words_of(text), _UNITS[holds]
     if holds is LogRole.TIME and "mm:ss" in words:
         return "" if {"h", "hh"} & set(words) else "mm:ss"
@@ -113,7 +116,7 @@ def unit_in(text: str, holds: LogRole) -> str:
 
 @lru_cache(maxsize=1024)
 def quantity(title: str) -> LogRole | None:
-    """What it is measured in, whether it is a reading or a setting."""
+    """Return the physical quantity that a title names, whether a reading or a setting."""
     text = " ".join(words_of(title))
     if unit_in(title, LogRole.PRESSURE):
         return LogRole.PRESSURE
@@ -126,6 +129,7 @@ def quantity(title: str) -> LogRole | None:
 
 @lru_cache(maxsize=1024)
 def holds_of(title: str) -> LogRole:
+    """Classify a column by its title."""
     words, measure = words_of(title), quantity(title)
     text = " ".join(words)
     if title in ("#", "№") or _COUNTER.fullmatch(text):

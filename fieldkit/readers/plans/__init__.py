@@ -1,4 +1,4 @@
-"""Racks, devices and cables from the spreadsheets that people already have."""
+"""Reads racks, devices and cables from users' spreadsheets."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ _NO_HEADER = (
 
 @dataclass(frozen=True)
 class PlanHeader:
-    """A header and how it was understood, for whoever wants to map its columns."""
+    """A header and how it was understood, shown when the user maps columns."""
 
     origin: Origin
     layout: PlanColumns
@@ -88,6 +88,7 @@ def _without(name: str, message: str) -> str:
 
 
 def read_file(sheets: Sequence[Sheet], maps: Sequence[ColumnMap], found: PlanFiles) -> None:
+    """Add the contents of one file's sheets to `found`."""
     filled = [sheet for sheet in sheets if sheet.rows]
     shown = [sheet for sheet in filled if not sheet.hidden] or filled
     unknown = [sheet for sheet in shown if not _read_sheet(sheet, maps, found)]

@@ -1,4 +1,4 @@
-"""A sheet as blocks: each a header, the rows under it, and the titles and notes around them."""
+"""Splits a sheet into blocks: a header, the rows under it, and the titles and notes around them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +13,8 @@ _TITLE = "A title above the header."
 
 @dataclass
 class Block:
+    """A header with its rows and notes."""
+
     layout: PlanColumns
     header: Sequence[Row]  # one row, or two
     rows: list[Row] = field(default_factory=list)
@@ -20,7 +22,7 @@ class Block:
 
 
 def blocks(sheet: Sheet, maps: Sequence[ColumnMap]) -> list[Block]:
-    """Empty where the sheet has no header that is known."""
+    """Split a sheet into blocks. There are none if no header is recognised."""
     rows = sheet.rows
     start = _first_header(sheet, maps)
     if start is None:
@@ -69,7 +71,7 @@ def _block_at(sheet: Sheet, at: int, maps: Sequence[ColumnMap]) -> Block:
 
 
 def _with_units(row: Row, below: Row) -> tuple[str, ...]:
-    """The headings, where the row below them holds nothing but their units."""
+    """Merge a row of units into the headings above it."""
     titles, units = list(row.cells), {at: key(cell) for at, cell in enumerate(below.cells) if key(cell)}
     for at, unit in units.items():
         found = word(row.cell(at))
@@ -87,7 +89,7 @@ def _same_words(row: Row, other: Row) -> bool:
 
 
 def _begins_anew(block: Block, last: Block, above: Row) -> bool:
-    """A row such as "Feed A, power, Rack A, Rack B" reads like a header, but nothing sets it apart."""
+    """Whether a row starts a new table. Data such as "Feed A, power, Rack A" can look like a header."""
     layout, row = block.layout, block.header[0]
     alike = 2 * len(set(layout.titles) & set(last.layout.titles) - {""}) > layout.known
     apart = row.number > above.number + 1 or sum(map(bool, above.cells)) == 1
@@ -102,7 +104,7 @@ def _may_be_header(row: Row) -> bool:
 
 
 def _take_tail(block: Block, *, prose: bool = False) -> list[Row]:
-    """Lone cells that an empty row sets apart from the table above them."""
+    """Remove trailing notes: lone cells that an empty row separates from the table."""
     rows, at = block.rows, len(block.rows)
     if len(block.layout.titles) < 2:
         return []

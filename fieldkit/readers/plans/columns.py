@@ -1,4 +1,4 @@
-"""What a header's columns hold. Columns go by position, since headings repeat."""
+"""Classifies a plan's columns. They are identified by position, since headings can repeat."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,6 +14,8 @@ from fieldkit.rules.model.plan_fields import FIGURES
 
 
 class PlanTable(StrEnum):
+    """What a table of a plan lists."""
+
     RACKS = "racks"
     DEVICES = "devices"
     CABLES = "cables"
@@ -23,6 +25,8 @@ class PlanTable(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class PlanColumn:
+    """A column's position and unit."""
+
     at: int
     unit: str = ""
 
@@ -33,6 +37,8 @@ Words = dict[int, Word]
 
 @dataclass(frozen=True)
 class PlanColumns:
+    """The meaning of each column of one header."""
+
     row: int
     titles: tuple[str, ...]
     table: PlanTable
@@ -43,7 +49,7 @@ class PlanColumns:
 
     @property
     def certain(self) -> bool:
-        """A row of data hardly ever holds this many headings."""
+        """Whether the row has too many known headings to be data."""
         return self.known >= 2 and self.known > sum(map(bool, self.titles)) / 2
 
     @cached_property
@@ -115,7 +121,7 @@ _BY_UUID = (
 
 
 def layout_of(row: Row, maps: Sequence[ColumnMap], above: Row | None = None, sheet: str = "") -> PlanColumns:
-    """`above` is a row of group headings, such as Source and Destination."""
+    """Classify a header's columns. `above` is a row of group headings, such as Source and Destination."""
     groups = above.cells if above else ()
     titles = tuple(title or group for title, group in zip_longest(row.cells, groups, fillvalue=""))
     chosen = mapped(titles, maps)
@@ -142,12 +148,13 @@ def layout_of(row: Row, maps: Sequence[ColumnMap], above: Row | None = None, she
 
 
 def likely_header(sheet: Sheet, maps: Sequence[ColumnMap]) -> tuple[PlanColumns, Sequence[Row]]:
-    """Where no heading is known: the first of the fullest rows, and the rows below it."""
+    """Guess the header of a sheet with no known headings: the first of its fullest rows."""
     at, row = max(enumerate(sheet.rows[:HEADER_WITHIN]), key=lambda pair: sum(map(bool, pair[1].cells)))
     return layout_of(row, maps), sheet.rows[at + 1 :]
 
 
 def is_group_row(row: Row) -> bool:
+    """Whether a row holds group headings, such as Source and Destination."""
     return any((found := word(cell)) and not found.meaning for cell in row.cells)
 
 
@@ -245,12 +252,12 @@ def _columns(part: PlanTable, table: PlanTable, words: Words, clashes: list[tupl
 
 
 def _own_unit(found: Word) -> str:
-    """A figure's own name, such as level_mm, says its unit."""
+    """Return the unit in a plan field's own name, such as mm for level_mm."""
     return (FIGURES[found.meaning].unit or "") if found.meaning in FIGURES else ""
 
 
 def _share_of(part: PlanTable, words: Words) -> Words:
-    """In a mixed file, Name names the row's own object and the other columns may point at others."""
+    """Select one table's columns in a mixed file, where Name is the row's own object."""
     if part is PlanTable.CABLES:
         renamed = {"name": "cable", "model": "medium"}
         words = {
@@ -263,7 +270,7 @@ def _share_of(part: PlanTable, words: Words) -> Words:
 
 
 def _sided(words: Words) -> Words:
-    """Give a side to each column of an end that names none."""
+    """Assign each column of a cable end to the from or to side, if its heading does not."""
     words = dict(words)
     names = [at for at, w in words.items() if w.meaning == "name" and not w.side]
     if len(names) == 3:  # NVIDIA's InfiniBand sheet heads the far end's rack unit "Name"

@@ -1,4 +1,4 @@
-"""The words that people head their columns with."""
+"""Synonyms for the column headings of a plan."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -99,6 +99,8 @@ MEASURES = frozenset(
 
 @dataclass(frozen=True, slots=True)
 class Word:
+    """What a heading means."""
+
     meaning: str  # empty for a side or a time by itself, such as "Source" or "New"
     side: str = ""
     new: bool | None = None
@@ -106,7 +108,7 @@ class Word:
 
 
 def key(title: str) -> str:
-    """Whatever its letter case, accents, spacing and punctuation."""
+    """Normalise a heading, ignoring case, accents, spacing and punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", title).casefold()))
 
 
@@ -118,6 +120,7 @@ _MEANINGS = {
 
 @lru_cache(maxsize=4096)
 def word(title: str) -> Word | None:
+    """Look up a heading. None if it is unknown."""
     if len(title) > _LONGEST or not (whole := key(title)):
         return None
     if whole in _MEANINGS:

@@ -1,4 +1,4 @@
-"""A person's own say on what a file's columns mean."""
+"""Column mappings, by which the user says what a file's headings mean."""
 
 import json
 from collections import Counter
@@ -16,6 +16,8 @@ from fieldkit.rules.records.ids import fold
 
 @dataclass(frozen=True)
 class ColumnMap:
+    """A mapping from a file's headings to the template's columns."""
+
     columns: Mapping[str, str]  # a heading, as `labels` gives it, and the template column that it stands for
     header: tuple[str, ...] = ()  # where given, it holds only for a header with exactly these headings
 
@@ -42,7 +44,7 @@ class ColumnMap:
 
 
 def labels(titles: Sequence[str]) -> list[str]:
-    """Headings repeat, so the second "Port" is "Port#2". The first column with no heading is "#1"."""
+    """Give each column a unique label. The second "Port" is "Port#2", and the first untitled one "#1"."""
     seen: Counter[str] = Counter()
     found = []
     for title in titles:
@@ -52,7 +54,7 @@ def labels(titles: Sequence[str]) -> list[str]:
 
 
 def mapped(titles: Sequence[str], maps: Sequence[ColumnMap]) -> dict[int, str]:
-    """The targets that these maps give to a header's columns. A later map outranks an earlier one."""
+    """Apply mappings to a header, giving targets by column index. Later mappings win."""
     targets = {
         fold(heading): target
         for one in maps
@@ -64,6 +66,7 @@ def mapped(titles: Sequence[str], maps: Sequence[ColumnMap]) -> dict[int, str]:
 
 
 def load_maps(path: Path) -> list[ColumnMap]:
+    """Load the saved mappings."""
     if not path.exists():
         return []
     try:
@@ -75,6 +78,7 @@ def load_maps(path: Path) -> list[ColumnMap]:
 
 
 def save_maps(path: Path, maps: Sequence[ColumnMap]) -> None:
+    """Save mappings, replacing those for the same header."""
     kept = [old for old in load_maps(path) if not any(old.is_for(new.header) for new in maps)]
     saved = [{"header": one.header, "columns": dict(one.columns)} for one in (*kept, *maps)]
     write_atomic(path, json.dumps(saved, indent=1, ensure_ascii=False).encode())

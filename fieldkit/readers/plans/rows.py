@@ -1,4 +1,4 @@
-"""One row of a table as a rack, a device or a cable."""
+"""Parses one row of a plan into a rack, a device or a cable."""
 
 import re
 from collections.abc import Callable
@@ -82,7 +82,7 @@ class Cells:
         return self._titles[self.columns[name].at] or name
 
     def read(self, name: str, reader: Callable[["Cells", str, str], Any]) -> Any:
-        """None for an empty cell."""
+        """Parse a cell. None if it is empty."""
         try:
             return reader(self, name, self[name]) if self[name] else None
         except BadInput as error:
@@ -109,6 +109,7 @@ def _fault(name: str, text: str, *, is_date: bool) -> str:
 
 
 def take_row(sheet: Sheet, layout: PlanColumns, row: Row, origin: Origin, drafts: Drafts) -> None:
+    """Parse a row and add it to the drafts."""
     first = next(filter(None, row.cells))
     if _COMMENT.match(first) and not _BROKEN.match(first) and not _is_colour(first, row):
         raise Skip("A comment.")

@@ -1,4 +1,4 @@
-"""Our own plan files: empty, or holding a project's plan so that it can be revised and imported again."""
+"""Writes the plan template, empty or filled with a project's plan for revision."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -39,10 +39,12 @@ Rows = Sequence[Mapping[str, str]]
 
 
 def empty_csv(sheet: str) -> bytes:
+    """Return one empty sheet of the template as CSV."""
     return f"{','.join(SHEETS[sheet])}\r\n".encode("utf-8-sig")
 
 
 def workbook(plans: Iterable[RackPlan] = ()) -> bytes:
+    """Return the template as xlsx, filled with these plans."""
     from xlsxwriter import Workbook
 
     with Workbook(file := BytesIO(), {"in_memory": True}) as book:
