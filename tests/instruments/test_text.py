@@ -102,3 +102,11 @@ def test_a_stream_joined_in_the_middle_of_a_number_skips_that_line():
 def test_bad_settings_name_their_cause(change, words):
     with pytest.raises(BadInput, match=words):
         drivers.driver("text", PRO_3600 | change)
+
+
+@pytest.mark.parametrize(
+    ("reference", "reply"),
+    [("gauge", b"4.5 barg\r"), ("gauge", b"5.51325 BARA\r"), ("absolute", b"450 kPag\r")],
+)
+def test_a_unit_that_names_its_reference_outranks_the_setup(reference, reply):
+    assert asked(GAUGE | {"reference": reference}, reply).bar == Decimal("4.5")

@@ -7,6 +7,7 @@ from typing import ClassVar
 from fieldkit.actions.instruments.manager import Claim, Setup
 from fieldkit.actions.work import attempts
 from fieldkit.common.numbers import number
+from fieldkit.common.units import quantity
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.tui.kit import Ask, KeyBinding, Panel, Text, toned
 
@@ -17,7 +18,8 @@ _TICK_SECONDS = 0.2
 def number_ask(
     name: str, title: str, unit: str, hint: str = "", *, optional: bool = False, value: str = ""
 ) -> Ask:
-    return Ask(name, title, value, unit, optional=optional, hint=hint, check=number)
+    check = partial(quantity, base=unit) if unit in ("bar", "°C", "L/min") else number
+    return Ask(name, title, value, unit, optional=optional, hint=hint, check=check)
 
 
 class MeasuringPanel(Panel):
