@@ -144,7 +144,14 @@ class ImportPage(Page):
                 _REPLACE if request.replace else _KEEP,
                 choices=(_KEEP, _REPLACE),
             ),
-            Ask("encoding", "Encoding", request.encoding, choices=ENCODINGS, optional=True),
+            Ask(
+                "encoding",
+                "Encoding",
+                request.encoding,
+                optional=True,
+                hint="Detected, if left empty",
+                suggestions=ENCODINGS,
+            ),
         ]
         answers = await self.app.form("Options", asks, verb="Apply", confirms=False)
         request = replace(request, encoding=answers["encoding"])

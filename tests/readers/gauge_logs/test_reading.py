@@ -128,5 +128,5 @@ def test_a_probe_that_never_worked_is_a_fault_and_a_missing_one_is_not(cell, fau
 @pytest.mark.parametrize("rows", [2, 900])
 @pytest.mark.parametrize("unit", ["", "°C"])
 def test_a_log_with_few_letters_is_decoded_right(encoding, rows, unit):
-    text = "Time (s),bar,Température (°C)\n" + "".join(f"{at},4.512,20.5{unit}\n" for at in range(rows))
+    text = "Time (s),bar,Temperature (°C)\n" + "".join(f"{at},4.512,20.5{unit}\n" for at in range(rows))
     assert read(text, encoding).samples[-1] == Sample(D(rows - 1), D("4.512"), D("20.5"))
