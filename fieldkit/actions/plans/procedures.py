@@ -1,4 +1,4 @@
-"""A site's own procedures."""
+"""Exporting, checking and loading a site's own procedures."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,22 +9,26 @@ from fieldkit.actions.project import saving
 from fieldkit.actions.project.project import Project
 from fieldkit.readers.procedures import built_in_path, built_in_procedures, read_procedure
 from fieldkit.rules.model.procedure import Procedure
-from fieldkit.rules.records.record import RecordKind
+from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.signing import SigningKey
 
 
 @dataclass(frozen=True)
 class Checked:
+    """A valid procedure file, ready to load."""
+
     data: dict[str, Any]
     procedure: Procedure
     warnings: list[str]  # where it guards less than the built-in procedure that it is closest to
 
 
 def export(name: str, out: Path, *, force: bool = False) -> None:
+    """Write a built-in procedure to a file, for editing."""
     saving.save(out, built_in_path(name.strip().lower()).read_bytes(), force=force)
 
 
 def check(path: Path) -> Checked:
+    """Validate a procedure file, and warn where it is weaker than the closest built-in one."""
     data = read_procedure(path)
     procedure = Procedure.from_data(data)
     built_in = [Procedure.from_data(other) for other in built_in_procedures()]
@@ -36,8 +40,12 @@ def check(path: Path) -> Checked:
 
 
 def load(project: Project, checked: Checked, *, supervisor: SigningKey | None = None) -> None:
+    """Add a checked procedure to the project. It needs a supervisor."""
     project.append(
-        None, RecordKind.PROCEDURE, checked.data, endorser=project.require(supervisor, "load a procedure")
+        None,
+        RecordKind.PROCEDURE,
+        RecordKind.PROCEDURE.typed(checked.data),
+        endorser=project.require(supervisor, "load a procedure"),
     )
 
 
@@ -45,7 +53,7 @@ def _weaker(own: Procedure, model: Procedure) -> Iterator[str]:
     for step in model.steps.values():
         mine = own.steps.get(step.id)
         if mine is None:
-            if step.safety or step.kind != "form":
+            if step.safety or not step.is_form:
                 yield f"It leaves out {step.id}{', which is safety-critical' if step.safety else ''}."
             continue
         if step.safety and not mine.safety:

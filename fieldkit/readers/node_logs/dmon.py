@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from fieldkit.common.dates import ISO_TIME, unix_time
 from fieldkit.readers.node_logs.dcgm_exporter import reading, sample
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
 
 _STAMP = rf"(?:\[?({ISO_TIME}|\d{{10}}(?:\.\d{{1,9}})?)\]?[ \t]+)?"
@@ -51,3 +50,14 @@ def _time(text: str) -> int | None:
     if re.fullmatch(r"\d{10}(\.\d+)?", text):
         return int(text[:10])
     return unix_time(re.sub(r"^(\d{4})(\d\d)(\d\d) +", r"\1-\2-\3 ", text))
+
+
+READER = LogReader(
+    read,
+    [
+        LogFormat("dcgmi-dmon", "dcgmi dmon", {"telemetry"}),
+        LogFormat("smi-dmon", "nvidia-smi dmon", {"telemetry"}),
+    ],
+    ["dcgmi", "nvidia-smi"],
+    prints_time=True,
+)

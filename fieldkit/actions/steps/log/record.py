@@ -1,4 +1,4 @@
-"""Logs become attempts: one for each node that they are from, or one for the rack."""
+"""Records logs as attempts: one for each node that they are from, or one for the rack."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,24 +11,29 @@ from fieldkit.actions.steps.log.load import Logs
 from fieldkit.actions.work import attempts
 from fieldkit.actions.work.submission import EvidenceCheck, Submission
 from fieldkit.common.errors import BadInput, Refused
+from fieldkit.readers.node_logs import command_words
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.record import as_stored, mark_of
+from fieldkit.rules.steps import log
 from fieldkit.rules.steps.log import check_name, node_matching, terms_of
 from fieldkit.rules.steps.log.checks import CHECKS, wanted_tools
 from fieldkit.rules.steps.log.gpus import domains
 from fieldkit.rules.steps.log.measurement import NodeLogs
 from fieldkit.rules.steps.log.node_matching import RACK_WIDE, NodeCapture
-from fieldkit.rules.steps.log.requirements import Output, gpu_uuids, listed
+from fieldkit.rules.steps.log.outputs import Output, gpu_uuids, showing, shows
+from fieldkit.rules.steps.log.requirements import listed
 
 
 class Unplaced(BadInput):
-    """The same logs are taken once their node is named."""
+    """The logs do not say which node they are from. They can be given again with `item`."""
 
 
 @dataclass
 class Given:
-    attempts: list[Attempt] = field(default_factory=list)  # new, or standing already on the same logs
+    """The result of giving logs to a step."""
+
+    attempts: list[Attempt] = field(default_factory=list)  # new, or already recorded from the same logs
     skipped: list[str] = field(default_factory=list)  # a sentence for each file that was not used
     waiting: list[str] = field(default_factory=list)  # the names of the nodes with no result yet
 
@@ -38,7 +43,7 @@ class Given:
 
 
 def give(project: Project, rack: str, step_id: str, logs: Logs, item: str | None = None) -> Given:
-    """`item` is the node for logs that do not say whose they are. With it, other nodes' logs are left out."""
+    """Record logs at a step. With `item`, unnamed logs are that node's and other nodes' are skipped."""
     if not project.practice and (made_up := [one.file for one in logs.captures if one.synthetic]):
         raise Refused(
             f"{listed(made_up)}: synthetic, and only a practice project takes that. Collect real logs."
@@ -61,7 +66,7 @@ class _LogBatch:
         self.project, self.logs, self.item = project, logs, item
         self.progress = project.progress(rack)
         self.step = self.progress[step_id].step
-        if self.step.kind != "log":
+        if self.step.rules is not log.KIND:
             raise BadInput(f"{self.step.id} is not judged from logs. Name a commissioning step.")
         self.check = check_name(self.step)
         self.past, self.staleness = EarlierAttempts(self.progress), self.progress.staleness(self.step.id)
@@ -78,7 +83,7 @@ class _LogBatch:
             attempts.refuse(self.progress, self.step, self.progress.obstacles(self.step.id))
         if self.item is not None:
             attempts.check_item(self.progress, self.step, self.item)
-        own, shared = self._sorted()
+        own, shared = self._by_node()
         slots = list(own) or ([] if not shared else [self.item] if self.item else list(cells))
         made = {slot: self._entry(slot, own.get(slot, []), shared) for slot in slots}
         entries = self._with_domain(self._of_this_rack([entry for entry in made.values() if entry]))
@@ -96,27 +101,26 @@ class _LogBatch:
         self.skipped += dict.fromkeys(self.spent)
         return fresh
 
-    def _sorted(self) -> tuple[dict[str | None, list[NodeCapture]], list[NodeCapture]]:
-        """Each node's own captures, and those of the whole rack."""
+    def _by_node(self) -> tuple[dict[str | None, list[NodeCapture]], list[NodeCapture]]:
+        """Split the captures into each node's own and those of the whole rack."""
         own: list[NodeCapture] = []
         shared: list[NodeCapture] = []
         for capture in self.logs.captures:
             for wide, side in ((False, own), (True, shared)):
-                outputs = tuple(
-                    output for output in capture.outputs if (output["format"] in RACK_WIDE) == wide
-                )
+                outputs = tuple(output for output in capture.outputs if shows(output, *RACK_WIDE) == wide)
                 side += (
                     [replace(capture, outputs=outputs, host="" if wide else capture.host)] if outputs else []
                 )
         # Logs that this step does not take still help to say whose the others are.
-        matched = node_matching.match(self.progress.plan.nodes, own, self.past.known(self.step), self.item)
+        known = self.past.known(self.step)
+        matched = node_matching.match(self.progress.plan.nodes, own, known, self.item, command_words())
         self.skipped += [message for capture, message in matched.skipped if self._taken([capture])]
         taken = {slot: self._taken(matched.nodes[slot]) for slot in sorted(matched.nodes)}
         return {slot: found for slot, found in taken.items() if found}, self._taken(shared)
 
     def _taken(self, captures: Sequence[NodeCapture]) -> list[NodeCapture]:
         takes = CHECKS[self.check].takes
-        return [one for one in captures if any(output["format"] in takes for output in one.outputs)]
+        return [one for one in captures if showing(one.outputs, *takes)]
 
     def _entry(
         self, slot: str | None, own: list[NodeCapture], shared: list[NodeCapture]
@@ -124,11 +128,12 @@ class _LogBatch:
         given = {one.file: self.files[one.file] for one in (*own, *shared)}
         marks = {file.mark for file in given.values()}
         stale = {
-            name: self._spent(slot, [file]) or self._split(slot, file, marks) for name, file in given.items()
+            name: self._already_used(slot, [file]) or self._partial_resubmission(slot, file, marks)
+            for name, file in given.items()
         }
         fresh_own, fresh_shared = ([one for one in some if not stale[one.file]] for some in (own, shared))
         for offered, fresh in ((own, fresh_own), (shared, fresh_shared)):
-            # Old logs beside new ones are passed over without a word.
+            # Old logs beside new ones are skipped silently.
             self.spent += [] if fresh else [why for one in offered for why in stale[one.file]]
         if not (fresh_own if own else fresh_shared):
             return None
@@ -153,21 +158,21 @@ class _LogBatch:
             readings["ids"] = sorted({*(readings["ids"] or ()), *attempt.readings.get("ids", ())})
         hosts = self.past.hosts()
         readings["baseline"] = {} if self.check in BASELINES else self.past.baseline(self.check, slot)
-        if any(output["format"] == "nccl" for output in outputs):
+        if showing(outputs, "all-reduce"):
             named = [readings["host"] or hosts[slot]] if slot else hosts.values()
             readings["hosts"] = [host for host in named if host]
         readings = {name: value for name, value in readings.items() if value} | {"outputs": outputs}
         return Submission(readings, Source.FILE, slot, list({file.mark: file for file in files}.values()))
 
-    def _spent(self, slot: str | None, files: Sequence[Attachment]) -> list[str]:
+    def _already_used(self, slot: str | None, files: Sequence[Attachment]) -> list[str]:
         return [why for file in files for why in self.staleness.spent(slot, file.mark, file.name)]
 
     def _reused(self, slot: str | None, capture: NodeCapture) -> list[str]:
         readings = as_stored({"outputs": capture.outputs, "ids": sorted(capture.ids)})
         return self.staleness.reused(slot, NodeLogs(readings, (), slot))
 
-    def _split(self, slot: str | None, file: Attachment, given: set[str]) -> list[str]:
-        """Leaving out the log that showed a fault must not turn the others into a pass."""
+    def _partial_resubmission(self, slot: str | None, file: Attachment, given: set[str]) -> list[str]:
+        """Refuse part of a failed attempt's files, so that omitting the faulty log cannot pass."""
         for failed in self.progress.history.attempts_at(self.step.id, slot).unanswered:
             marks = set(map(mark_of, failed.record.files))
             if file.mark in marks and not marks <= given:
@@ -186,7 +191,7 @@ class _LogBatch:
     def _earlier(
         self, slot: str | None, outputs: list[Output]
     ) -> tuple[Attempt, list[Output], list[Attachment]] | None:
-        """Logs can be given one at a time, so a node keeps what its standing attempt showed."""
+        """The outputs and files kept from the current attempt, since logs can be given one by one."""
         attempt = self.past.standing(self.step, slot)
         if attempt is None:
             return None
@@ -197,12 +202,12 @@ class _LogBatch:
             if (content := self.project.store.attachments.read(file["sha256"])) is None:
                 return None
             files.append(Attachment(file["name"], content, mark_of(file)))
-        if not kept or (before and not now <= before) or self._spent(slot, files):
+        if not kept or (before and not now <= before) or self._already_used(slot, files):
             return None
         return attempt, kept, files
 
     def _with_domain(self, entries: list[Submission]) -> list[Submission]:
-        """Trays on one spine must share an NVLink domain: that of those which passed, or else of most."""
+        """Add the NVLink domain that trays must share: that of those which passed, or of most."""
         if self.progress.plan.text("spine") != "yes" or self.check not in ("gpus", "nvlink"):
             return entries
         found = self.past.domains(self.step, {entry.item for entry in entries})

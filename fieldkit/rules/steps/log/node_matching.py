@@ -1,27 +1,28 @@
-"""Whose log is this? Captures are matched to a rack's nodes, and one node's log never serves two."""
+"""Matches logs to a rack's nodes, so that one node's log never counts for two."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from fieldkit.rules.model.plan import Node
+from fieldkit.rules.model.plan import Node, host_of
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.log.counters import captures as counter_captures
 from fieldkit.rules.steps.log.counters import span
-from fieldkit.rules.steps.log.requirements import SNAPSHOTS, Output, gpu_uuids
+from fieldkit.rules.steps.log.outputs import Capability, Output, gpu_uuids, shows
 
 NAME_THE_NODE = "Name the node"
-RACK_WIDE = ("nccl", "ibdiagnet")
-_TOOL_WORDS = re.compile(
-    r"nvidia|smi|gpus?|nvlink|topo|ibstat|ethtool|mlxlink|lspci|dcgmi?|diag|dmon|burn|dmidecode|ipmitool|ip|link"
-    r"|stats|status|errors|query|before|after|log|txt|xml|csv|json|out|[a-z]|eth\d+"
+RACK_WIDE: tuple[Capability, ...] = ("all-reduce", "fabric-scan")
+# Words in a file's name that say what it holds, and not whose it is. The readers' command words do too.
+_CONTENT_WORDS = re.compile(
+    r"gpus|nvlink|topo|dcgm|diag|dmon|link|stats|status|errors|query|before|after"
+    r"|log|txt|xml|csv|json|out|[a-z]|eth\d+"
 )
 
 
 @dataclass(frozen=True)
 class NodeCapture:
-    """What one file says of one host."""
+    """The outputs that one file holds for one host."""
 
     file: str
     digest: str  # of its text, whatever the encoding and line ends
@@ -35,7 +36,7 @@ class NodeCapture:
 
     @cached_property
     def ids(self) -> frozenset[str]:
-        """What only one node can have. Makers leave one serial on many boards, so that is a last resort."""
+        """IDs unique to this node. Many boards can share one serial, so that is a last resort."""
         guids = [port.get("guid") for output in self.outputs for port in output.get("ports", ())]
         guids += [guid for output in self.outputs for guid in output.get("guids", {}).values()]
         listed = self.serials if self.outputs[0]["format"] == "packing-list" else ()
@@ -52,42 +53,42 @@ class NodeCapture:
 
 
 @dataclass
-class Known:
-    """What a rack's earlier attempts say of its nodes."""
+class KnownNodes:
+    """The host names and hardware IDs that earlier attempts tie to each node."""
 
     hosts: dict[str, str] = field(default_factory=dict)  # folded host name: node
     owners: dict[str, str] = field(default_factory=dict)  # UUID, GUID or serial: node
     fitted: dict[str, frozenset[str]] = field(default_factory=dict)  # node: the GPUs that `gpus` found in it
-    counted: dict[str, str] = field(
-        default_factory=dict
-    )  # as `owners`, for the passes that stand at this step
+    counted: dict[str, str] = field(default_factory=dict)  # as `owners`, for current passes at this step
 
 
 @dataclass
-class Matched:
+class NodeMatches:
+    """Captures by node, and those that were skipped."""
+
     nodes: dict[str, list[NodeCapture]] = field(default_factory=dict)
     skipped: list[tuple[NodeCapture, str]] = field(default_factory=list)  # with a sentence that says why
 
 
-def host_of(node: Node) -> str:
-    """Empty where the plan calls the node something that is no host name, such as "Tray 1"."""
-    return node.host.partition(".")[0] if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", node.host) else ""
-
-
 def _in_order(name: str) -> list[tuple[int, str]]:
-    """node2 before node10, and "before" before "after"."""
+    """Sort key: node2 before node10, and "before" before "after"."""
     name = re.sub(r"(?<![a-z])(before|pre|start)(?![a-z])", "\0", name.lower())
     return [(int(digits or 0), rest) for digits, rest in re.findall(r"(\d{0,18})(\D*)", name)]
 
 
 def match(
-    nodes: Mapping[str, Node], captures: Iterable[NodeCapture], known: Known, item: str | None = None
-) -> Matched:
-    """What a log says of itself outranks its file's name. `item` takes the logs that nothing else places."""
+    nodes: Mapping[str, Node],
+    captures: Iterable[NodeCapture],
+    known: KnownNodes,
+    item: str | None,
+    commands: Iterable[str],
+) -> NodeMatches:
+    """Assign captures to nodes, by content first and then by file name. `item` takes the rest."""
     ordered = sorted(
         captures, key=lambda one: (not one.host, not one.uuids, _in_order(one.host), _in_order(one.file))
     )
-    matcher = _Matcher(nodes, known, item, folders=len({one.file.rpartition("/")[0] for one in ordered}) > 1)
+    folders = len({one.file.rpartition("/")[0] for one in ordered}) > 1
+    matcher = _Matcher(nodes, known, item, commands, folders=folders)
     # A copy under another name must not get ahead of the log that it was copied from.
     for capture in sorted(ordered, key=matcher.disputed):
         matcher.place(capture)
@@ -95,13 +96,22 @@ def match(
 
 
 class _Matcher:
-    def __init__(self, nodes: Mapping[str, Node], known: Known, item: str | None, *, folders: bool) -> None:
+    def __init__(
+        self,
+        nodes: Mapping[str, Node],
+        known: KnownNodes,
+        item: str | None,
+        commands: Iterable[str],
+        *,
+        folders: bool,
+    ) -> None:
         self.nodes, self.known, self.item, self.folders = nodes, known, item, folders
+        self.command_words = set(re.findall(r"[a-z0-9]+", " ".join(commands).lower()))
         planned = {fold(host_of(node)): slot for slot, node in nodes.items() if host_of(node)}
         self.hosts = {host: slot for host, slot in known.hosts.items() if slot in nodes} | planned
         self.claimed: dict[str, str] = {}
         self.labels: dict[str, str] = {}
-        self.matched = Matched()
+        self.matched = NodeMatches()
 
     def disputed(self, capture: NodeCapture) -> bool:
         owner = self._owner(capture)
@@ -197,10 +207,13 @@ class _Matcher:
         return None
 
     def _label(self, path: str) -> str:
-        """What the files of one node share, where nothing says whose they are."""
+        """The part of a path that one node's files share, for files that name no node."""
         folder, _, name = path.lower().rpartition("/")
         words = re.findall(r"[a-z0-9]+", re.sub(r"mlx\d_\d+", "", name))
-        return folder if self.folders else " ".join(word for word in words if not _TOOL_WORDS.fullmatch(word))
+        own = (
+            word for word in words if word not in self.command_words and not _CONTENT_WORDS.fullmatch(word)
+        )
+        return folder if self.folders else " ".join(own)
 
     def _unplaced(self, capture: NodeCapture) -> str:
         if capture.host or capture.uuids:
@@ -213,7 +226,9 @@ class _Matcher:
         )
 
 
-def current(captures: Sequence[NodeCapture], formats: Sequence[str], seconds: int = 0) -> list[NodeCapture]:
+def current(
+    captures: Sequence[NodeCapture], takes: Collection[Capability], seconds: int = 0
+) -> list[NodeCapture]:
     """The outputs that count, oldest first: a dated one gives way to a newer one of the same thing.
 
     Older counters stay until the captures are `seconds` apart.
@@ -225,7 +240,7 @@ def current(captures: Sequence[NodeCapture], formats: Sequence[str], seconds: in
         outputs = tuple(
             output
             for output in capture.outputs
-            if output["format"] in formats
+            if shows(output, *takes)
             and (
                 capture.time is None or not _superseded(output, newer) or _still_wanted(output, held, seconds)
             )
@@ -237,7 +252,7 @@ def current(captures: Sequence[NodeCapture], formats: Sequence[str], seconds: in
 
 
 def carried(earlier: Sequence[Output], outputs: Sequence[Output], seconds: int = 0) -> list[Output]:
-    """What an earlier attempt showed that these outputs neither repeat nor replace."""
+    """The earlier attempt's outputs that these outputs neither repeat nor replace."""
     return [
         output
         for output in earlier
@@ -248,23 +263,28 @@ def carried(earlier: Sequence[Output], outputs: Sequence[Output], seconds: int =
 
 
 def subject(output: Output) -> tuple[str, ...]:
-    """The tool, then the ports or parts that it showed, for tools that show only some at a time."""
-    if output["format"] in ("ethtool", "mlxlink"):
-        return output["format"], output["ports"][0]["name"]
-    if output["format"] == "lspci":
-        return output["format"], *(name for name in ("gpus", "adapters") if output[name])
-    if output["format"] == "system":
-        return output["format"], *(name for name in ("bios", "bmc", "serial", "macs") if output.get(name))
-    if output["format"] == "ethtool-module":
-        return output["format"], output["module"]["name"] or output["module"]["serial"] or ""
-    return output["format"], *(output["counters"] if output["format"] == "ethtool-stats" else ())
+    """What an output covers: its format, then its ports or parts if the tool shows only some."""
+    if shows(output, "every-port"):
+        return (output["format"],)
+    parts: Iterable[str] = ()
+    if shows(output, "ports"):
+        parts = (port["name"] for port in output["ports"])
+    elif shows(output, "pcie-devices"):
+        parts = (name for name in ("gpus", "adapters") if output[name])
+    elif shows(output, "inventory"):
+        parts = (name for name in ("bios", "bmc", "serial", "macs") if output.get(name))
+    elif shows(output, "optics"):
+        parts = [output["module"]["name"] or output["module"]["serial"] or ""]
+    elif shows(output, "port-counters"):
+        parts = output["counters"]
+    return output["format"], *parts
 
 
 def _superseded(output: Output, newer: Sequence[Output]) -> bool:
-    if output["format"] == "smi-error":
-        return any(other["format"] in (*SNAPSHOTS, "nvlink-status", "smi-telemetry") for other in newer)
-    tool, *parts = subject(output)
-    same = [other for other in map(subject, newer) if other[0] == tool]
+    if shows(output, "gpu-errors"):
+        return any(shows(other, "driver-works") for other in newer)
+    name, *parts = subject(output)
+    same = [other for other in map(subject, newer) if other[0] == name]
     return bool(same) and {part for other in same for part in other[1:]}.issuperset(parts)
 
 

@@ -16,6 +16,7 @@ from fieldkit.common.text import format_duration
 from fieldkit.common.units import ATMOSPHERE_BAR, BAR_PER_UNIT
 from fieldkit.rules.model.verdict import Judgement
 
+VENTED_BAR = Decimal("0.1")  # a gauge that is open to the air, allowing for its zero
 MAX_GAP_SECONDS = Decimal(10)
 SETTLE_SECONDS = Decimal(60)
 TYPED_EVERY_SECONDS = Decimal(300)
@@ -77,7 +78,7 @@ class Interruption:
     text: str = ""
 
     def __str__(self) -> str:
-        return f"{_TROUBLES.get(self.kind, self.kind)} at {minutes(self.seconds)}. {self.text}".strip()
+        return f"{_TROUBLES.get(self.kind, self.kind)} at {format_duration(self.seconds, 'clock')}. {self.text}".strip()
 
     def to_data(self) -> dict[str, str]:
         return {"seconds": format(self.seconds, "f"), "kind": str(self.kind), "text": self.text}
@@ -217,11 +218,13 @@ class TimedCheck(ABC):
     def add(self, sample: Sample) -> None:
         gap = sample.seconds - self.samples[-1].seconds if self.samples else Decimal(0)
         if gap < 0:
-            self._doubts.setdefault("order", f"Time runs backwards after {minutes(self.seconds)}.")
+            self._doubts.setdefault(
+                "order", f"Time runs backwards after {format_duration(self.seconds, 'clock')}."
+            )
         elif gap > self.max_gap:
             self._doubts.setdefault(
                 "gap",
-                f"A gap of {gap.normalize():f} s with no reading after {minutes(self.seconds)}; "
+                f"A gap of {gap.normalize():f} s with no reading after {format_duration(self.seconds, 'clock')}; "
                 f"the most allowed is {self.max_gap} s.",
             )
         self.longest_gap = max(self.longest_gap, gap)
@@ -306,7 +309,9 @@ class TimedCheck(ABC):
         if not self.samples:
             doubts.append("It has no timed readings.")
         elif self.seconds < self.needed_seconds:
-            doubts.append(f"It ran for {minutes(self.seconds)}, short of {minutes(self.needed_seconds)}.")
+            doubts.append(
+                f"It ran for {format_duration(self.seconds, 'clock')}, short of {format_duration(self.needed_seconds, 'clock')}."
+            )
         return doubts
 
 
