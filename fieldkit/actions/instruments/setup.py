@@ -18,7 +18,7 @@ from fieldkit.files import read_text
 from fieldkit.instruments import drivers
 from fieldkit.instruments.driver import Driver
 from fieldkit.instruments.errors import NoReading
-from fieldkit.instruments.options import Options
+from fieldkit.instruments.options import parse_options
 from fieldkit.instruments.ports import Port, list_ports
 from fieldkit.instruments.setups import Setup, parse_settings
 from fieldkit.instruments.transport import Chunk, Framing, SerialLine
@@ -154,7 +154,7 @@ def _digits(serial: str) -> str:
 def listen(port: str, options: Mapping[str, str], seconds: float) -> list[Chunk]:
     """What a port sends unasked. Nothing is sent to it."""
     traffic: deque[Chunk] = deque(maxlen=20_000)
-    baud = Options("Listening", options, ["baud"]).baud(Framing.baud)
+    baud = parse_options("Listening", options, ["baud"]).baud or Framing.baud
     with SerialLine(port, Framing(baud), traffic=traffic) as line:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:

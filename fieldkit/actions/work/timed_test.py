@@ -20,7 +20,6 @@ from fieldkit.actions.instruments.manager import Claim
 from fieldkit.actions.work import attempts
 from fieldkit.common.errors import FieldkitError, NotSaved, Refused
 from fieldkit.common.numbers import rounded
-from fieldkit.common.text import format_duration
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.readings import Fault, Pressure, Report, Restart, Temperature, Timed
 from fieldkit.rules.records.record import Record
@@ -38,6 +37,7 @@ from fieldkit.rules.steps.shared.timed_samples import (
     InterruptionKind,
     Sample,
     TimedCheck,
+    minutes,
 )
 
 if TYPE_CHECKING:
@@ -240,9 +240,7 @@ class TimedTest:
             if self.claim:
                 yield partial(self._course.wait, now, self.claim.status)
             else:
-                missed = (
-                    f"The reading due at {format_duration(self._course.due, 'clock')} was not typed in time."
-                )
+                missed = f"The reading due at {minutes(self._course.due)} was not typed in time."
                 yield partial(self._course.wait, self._paced(now), missed)
         with suppress(Empty):
             for _ in range(self._inbox.qsize()):

@@ -6,11 +6,10 @@ from itertools import pairwise
 
 from fieldkit.common.dates import BadTimestamp, has_date, parse_column
 from fieldkit.common.errors import BadInput
-from fieldkit.common.text import format_duration
 from fieldkit.readers.gauge_logs.columns import LogColumns, is_unix
 from fieldkit.readers.gauge_logs.table import LogColumn, LogTable
 from fieldkit.readers.gauge_logs.titles import LogRole
-from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, Interruption, InterruptionKind
+from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, Interruption, InterruptionKind, minutes
 
 _BETWEEN_SESSIONS = 6 * MAX_GAP_SECONDS
 _CLOCKS_APART = Decimal("0.01")  # of the time so far
@@ -93,7 +92,9 @@ def axis_of(columns: LogColumns) -> TimeAxis:
             if off := next(
                 (one for one in spans if abs(one[1] - one[2]) > slack + one[1] * _CLOCKS_APART), None
             ):
-                text = f"{columns.time.name!r} has run {format_duration(off[1], 'clock')}, but {other.name!r} {format_duration(off[2], 'clock')}."
+                text = (
+                    f"{columns.time.name!r} has run {minutes(off[1])}, but {other.name!r} {minutes(off[2])}."
+                )
                 axis.events.append(
                     Interruption(
                         axis.seconds[off[0]], InterruptionKind.CLOCKS, f"{text} Check the logger's clock."

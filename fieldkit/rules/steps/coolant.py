@@ -7,7 +7,6 @@ from typing import Any
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import plain, rounded
-from fieldkit.common.text import format_duration
 from fieldkit.rules.model.limits import Limits
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import StepKind
@@ -17,6 +16,7 @@ from fieldkit.rules.steps.shared.timed_samples import (
     CENTIKELVIN,
     Sample,
     TimedCheck,
+    minutes,
     stored_number,
     with_resolution,
 )
@@ -137,7 +137,7 @@ class CoolantCheck(TimedCheck):
         if self.drift_k > self.limits.coolant_drift_k:
             self._fails.setdefault(
                 "drift",
-                f"The coolant had drifted {self.drift_k} K at {format_duration(self.seconds, 'clock')}; "
+                f"The coolant had drifted {self.drift_k} K at {minutes(self.seconds)}; "
                 f"the limit is {plain(self.limits.coolant_drift_k)} K.",
             )
 
@@ -147,7 +147,7 @@ class CoolantCheck(TimedCheck):
         found, dew, notes = "No readings", "", self._notes()
         if self.samples:
             facts |= {"min_c": self.min_c, "max_c": self.max_c, "drift_k": self.drift_k}
-            found = f"{self.min_c} to {self.max_c} °C over {format_duration(self.seconds, 'clock')}"
+            found = f"{self.min_c} to {self.max_c} °C over {minutes(self.seconds)}"
             if self.dew_point_c is not None:
                 facts |= {"dew_point_c": self.dew_point_c, "dew_margin_k": self.min_c - self.dew_point_c}
                 dew = f", dew point {self.dew_point_c} °C"
@@ -156,7 +156,7 @@ class CoolantCheck(TimedCheck):
         facts["summary"] = (
             f"{found}, {plain(flow)} L/min{dew} (limit {plain(limits.coolant_min_c)} to "
             f"{plain(limits.coolant_max_c)} °C, within {plain(limits.coolant_drift_k)} K for "
-            f"{format_duration(limits.coolant_seconds, 'clock')}; flow {flow_range(self.plan) or 'above zero'})"
+            f"{minutes(limits.coolant_seconds)}; flow {flow_range(self.plan) or 'above zero'})"
         )
         too_coarse, coarse = self._coarseness(self.drift_k, limits.coolant_drift_k, "drift", "K")
         return Judgement.of(

@@ -10,7 +10,6 @@ from typing import Any
 
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.numbers import MBAR, plain, rounded
-from fieldkit.common.text import format_duration
 from fieldkit.common.units import ATMOSPHERE_BAR
 from fieldkit.rules.model.limits import Limits
 from fieldkit.rules.model.plan import RackPlan
@@ -22,6 +21,7 @@ from fieldkit.rules.steps.shared.timed_samples import (
     CENTIKELVIN,
     Sample,
     TimedCheck,
+    minutes,
     samples_of,
     stored_number,
     with_resolution,
@@ -144,9 +144,7 @@ class HoldCheck(TimedCheck):
                 )
         self.peak_bar = max(self.peak_bar, bar)
         if alarm := self.alarm(bar):
-            self._fails.setdefault(
-                "ceiling", f"Overpressure at {format_duration(self.seconds, 'clock')}: {alarm}"
-            )
+            self._fails.setdefault("ceiling", f"Overpressure at {minutes(self.seconds)}: {alarm}")
         self.drop_bar = max(self.drop_bar, self.start_bar - bar)
         self._check_drop("drop", "The pressure", self.drop_bar)
         self._check_rise(bar)
@@ -158,7 +156,7 @@ class HoldCheck(TimedCheck):
         limit = self.terms.limits.hold_drop_bar
         if drop > limit and rule not in self._fails:
             self._fails[rule] = (
-                f"{what} had dropped {drop} bar at {format_duration(self.seconds, 'clock')}; the limit is {plain(limit)} bar."
+                f"{what} had dropped {drop} bar at {minutes(self.seconds)}; the limit is {plain(limit)} bar."
             )
 
     def _check_rise(self, bar: Decimal) -> None:
@@ -172,7 +170,7 @@ class HoldCheck(TimedCheck):
         if self.rise_bar > MAX_RISE_BAR:
             self._doubts.setdefault(
                 "rise",
-                f"The pressure had risen {self.rise_bar} bar at {format_duration(self.seconds, 'clock')}; the most allowed is "
+                f"The pressure had risen {self.rise_bar} bar at {minutes(self.seconds)}; the most allowed is "
                 f"{MAX_RISE_BAR} bar. A top-up or warming can hide a leak.",
             )
 
@@ -192,7 +190,7 @@ class HoldCheck(TimedCheck):
         elif self.drift_k > MAX_WATER_DRIFT_K:
             self._doubts.setdefault(
                 "drift",
-                f"The temperature had drifted {self.drift_k} K at {format_duration(self.seconds, 'clock')}. Water cannot be "
+                f"The temperature had drifted {self.drift_k} K at {minutes(self.seconds)}. Water cannot be "
                 f"corrected, so the most allowed is {MAX_WATER_DRIFT_K} K.",
             )
 
@@ -206,13 +204,9 @@ class HoldCheck(TimedCheck):
             if self.terms.medium is Medium.NITROGEN:
                 notes.append("No temperatures were taken, so the drop is not corrected for them.")
         elif self._temperature_gap > max(MAX_TEMPERATURE_GAP_SECONDS, self.max_gap):
-            doubts.append(
-                f"Temperatures are missing for {format_duration(self._temperature_gap, 'clock')} of the hold."
-            )
+            doubts.append(f"Temperatures are missing for {minutes(self._temperature_gap)} of the hold.")
         if self._fails and self.seconds > self.needed_seconds + self.max_gap:
-            notes.append(
-                f"All {format_duration(self.seconds, 'clock')} of the log is judged, so it must end before venting."
-            )
+            notes.append(f"All {minutes(self.seconds)} of the log is judged, so it must end before venting.")
         if self.drift_k and self.temperature_of == "gauge":
             notes.append("Temperatures are the gauge's own, not the fluid's.")
         if self.peak_before_bar is not None:
@@ -251,10 +245,12 @@ class HoldCheck(TimedCheck):
         if self.samples:
             end = rounded(self.samples[-1].value, MBAR)
             facts |= {"start_bar": self.start_bar, "end_bar": end, "peak_bar": self.peak_bar}
-            found = f"Dropped {self.drop_bar} bar{corrected} in {format_duration(self.seconds, 'clock')} from {self.start_bar} bar"
+            found = (
+                f"Dropped {self.drop_bar} bar{corrected} in {minutes(self.seconds)} from {self.start_bar} bar"
+            )
         facts["summary"] = (
             f"{found}, {terms.medium} (limit {plain(limits.hold_drop_bar)} bar in "
-            f"{format_duration(limits.hold_seconds, 'clock')}; target {plain(terms.target_bar)} bar)"
+            f"{minutes(limits.hold_seconds)}; target {plain(terms.target_bar)} bar)"
         )
         return facts
 
@@ -276,10 +272,7 @@ def _unchecked(readings: Readings) -> Iterator[str]:
 
 def _worst(facts: Mapping[str, Any], item: str) -> tuple[Decimal, str]:
     drop = max(Decimal(facts["drop_bar"]), Decimal(facts.get("corrected_drop_bar", 0)))
-    return (
-        drop,
-        f"in {format_duration(Decimal(facts['seconds']), 'clock')} from {facts['start_bar']} bar, {facts['medium']}",
-    )
+    return drop, f"in {minutes(Decimal(facts['seconds']))} from {facts['start_bar']} bar, {facts['medium']}"
 
 
 KIND = StepKind(

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from fieldkit.actions.work.timed_test import Due, Ended, Overpressure, TimedTest
 from fieldkit.actions.work.timed_tests import STILL_PRESSURISED, recover
 from fieldkit.common.errors import FieldkitError, NotSaved
-from fieldkit.common.text import format_duration
 from fieldkit.rules.steps.shared.timed_phases import Stage
+from fieldkit.rules.steps.shared.timed_samples import minutes
 from fieldkit.tui.dialogs.base import Dialog
 from fieldkit.tui.kit import KeyBinding, Text, badge, fitted, joined, toned
 from fieldkit.tui.screens.rack import rack_page
@@ -88,7 +88,7 @@ def _chip(watch: TimedTest) -> Text:
     if view.due:
         return toned(f"{name} READ NOW", "warn")
     if view.stage is Stage.RUNNING:
-        return f"{name} {format_duration(watch.check.needed_seconds - view.seconds, 'clock')}"
+        return f"{name} {minutes(watch.check.needed_seconds - view.seconds)}"
     return f"{name} {view.stage.name.lower()}"
 
 

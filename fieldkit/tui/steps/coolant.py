@@ -8,13 +8,12 @@ from typing import Any
 from fieldkit.actions.instruments.manager import Claim, ThermometerSimulator
 from fieldkit.actions.steps import coolant
 from fieldkit.common.numbers import plain
-from fieldkit.common.text import format_duration
 from fieldkit.common.units import quantity
 from fieldkit.common.user_input import numbers
 from fieldkit.readers.gauge_logs import read_temperatures
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.steps.coolant import MARGINAL_SHARE, Conditions, CoolantCheck, flow_fault, flow_range
-from fieldkit.rules.steps.shared.timed_samples import CENTIKELVIN
+from fieldkit.rules.steps.shared.timed_samples import CENTIKELVIN, minutes
 from fieldkit.tui.kit import Ask, KeyBinding, Text, joined, toned
 from fieldkit.tui.steps.shared.measuring import number_ask
 from fieldkit.tui.steps.shared.timed import Lines, WatchPanel
@@ -30,7 +29,7 @@ class CoolantPanel(WatchPanel):
         limits = self.plan.limits
         return (
             f"{plain(limits.coolant_min_c)} to {plain(limits.coolant_max_c)} °C, within "
-            f"{plain(limits.coolant_drift_k)} K for {format_duration(limits.coolant_seconds, 'clock')}, "
+            f"{plain(limits.coolant_drift_k)} K for {minutes(limits.coolant_seconds)}, "
             f"flow {flow_range(self.plan) or 'above zero'}"
         )
 

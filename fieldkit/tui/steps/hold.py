@@ -11,13 +11,14 @@ from fieldkit.actions.instruments.manager import Claim, GaugeSimulator
 from fieldkit.actions.steps import hold
 from fieldkit.common.errors import NotSaved, Refused
 from fieldkit.common.numbers import MBAR, plain
-from fieldkit.common.text import format_duration, some
+from fieldkit.common.text import some
 from fieldkit.readers.gauge_logs import read_pressures
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.steps.hold import MARGINAL_SHARE, HoldCheck, HoldLimits
 from fieldkit.rules.steps.shared.timed_phases import Stage
+from fieldkit.rules.steps.shared.timed_samples import minutes
 from fieldkit.tui.kit import Ask, KeyBinding, Text, badge, joined, toned
 from fieldkit.tui.services.timed_tests import overpressure
 from fieldkit.tui.step_focus import before_pressure
@@ -44,7 +45,7 @@ class HoldPanel(WatchPanel):
         if (terms := self.terms) is None:
             return ""
         return (
-            f"{plain(terms.target_bar)} bar of {terms.medium} for {format_duration(terms.limits.hold_seconds, 'clock')}, "
+            f"{plain(terms.target_bar)} bar of {terms.medium} for {minutes(terms.limits.hold_seconds)}, "
             f"drop at most {plain(terms.limits.hold_drop_bar)} bar, ceiling {terms.ceiling_bar} bar"
         )
 

@@ -78,7 +78,7 @@ class Interruption:
     text: str = ""
 
     def __str__(self) -> str:
-        return f"{_TROUBLES.get(self.kind, self.kind)} at {format_duration(self.seconds, 'clock')}. {self.text}".strip()
+        return f"{_TROUBLES.get(self.kind, self.kind)} at {minutes(self.seconds)}. {self.text}".strip()
 
     def to_data(self) -> dict[str, str]:
         return {"seconds": format(self.seconds, "f"), "kind": str(self.kind), "text": self.text}
@@ -218,13 +218,11 @@ class TimedCheck(ABC):
     def add(self, sample: Sample) -> None:
         gap = sample.seconds - self.samples[-1].seconds if self.samples else Decimal(0)
         if gap < 0:
-            self._doubts.setdefault(
-                "order", f"Time runs backwards after {format_duration(self.seconds, 'clock')}."
-            )
+            self._doubts.setdefault("order", f"Time runs backwards after {minutes(self.seconds)}.")
         elif gap > self.max_gap:
             self._doubts.setdefault(
                 "gap",
-                f"A gap of {gap.normalize():f} s with no reading after {format_duration(self.seconds, 'clock')}; "
+                f"A gap of {gap.normalize():f} s with no reading after {minutes(self.seconds)}; "
                 f"the most allowed is {self.max_gap} s.",
             )
         self.longest_gap = max(self.longest_gap, gap)
@@ -309,9 +307,7 @@ class TimedCheck(ABC):
         if not self.samples:
             doubts.append("It has no timed readings.")
         elif self.seconds < self.needed_seconds:
-            doubts.append(
-                f"It ran for {format_duration(self.seconds, 'clock')}, short of {format_duration(self.needed_seconds, 'clock')}."
-            )
+            doubts.append(f"It ran for {minutes(self.seconds)}, short of {minutes(self.needed_seconds)}.")
         return doubts
 
 

@@ -13,7 +13,6 @@ from fieldkit.actions.instruments.manager import Claim
 from fieldkit.actions.work.timed_test import TimedTest
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import rounded
-from fieldkit.common.text import format_duration
 from fieldkit.common.units import quantity
 from fieldkit.files import read_limited
 from fieldkit.readers.column_choices import Choice, ColumnsInDoubt, answered
@@ -23,7 +22,7 @@ from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.readings import Pressure, Temperature
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.steps.shared.timed_phases import Stage
-from fieldkit.rules.steps.shared.timed_samples import SETTLE_SECONDS, Sample, samples_of
+from fieldkit.rules.steps.shared.timed_samples import SETTLE_SECONDS, Sample, minutes, samples_of
 from fieldkit.tui.dialogs.columns import ask_about
 from fieldkit.tui.framework.prompts import in_thread
 from fieldkit.tui.kit import Ask, Bar, KeyBinding, Label, Plot, Reading, Text, Tone, badge, joined, toned
@@ -158,7 +157,7 @@ class WatchPanel(MeasuringPanel):
     def _draw_idle(self, last: Attempt | None) -> None:
         value, needed = live_value(self.preview), self.needed_seconds()
         self._show_value(value)
-        self._left.show(format_duration(needed, "clock"), "muted")
+        self._left.show(minutes(needed), "muted")
         if last and "summary" in last.facts:
             self._draw_plot(last, last.facts)
             words = joined(toned("Last", "muted"), verdict_of(last), self.so_far(last.facts), by=" ")
@@ -179,9 +178,7 @@ class WatchPanel(MeasuringPanel):
         value = view.latest.value if view.latest and (claim is None or claim.reading) else None
         self._show_value(value, note="" if claim else "TYPED")
         running = view.stage is Stage.RUNNING
-        self._left.show(
-            format_duration(check.needed_seconds - view.seconds, "clock"), "strong" if running else "muted"
-        )
+        self._left.show(minutes(check.needed_seconds - view.seconds), "strong" if running else "muted")
         self._draw_plot(view.samples, view.facts if running else {})
         if running:
             self._bar.show(float(view.seconds / check.needed_seconds), self.so_far(view.facts))
@@ -215,12 +212,7 @@ class WatchPanel(MeasuringPanel):
         x_range = (x_range[0], max([x_range[1], *xs[-1:]])) if xs else (0.0, float(self.needed_seconds()))
         lines, y_range = self.lines(facts if samples else {}, ys)
         self._plot.show(
-            xs,
-            ys,
-            lines,
-            x_range,
-            y_range,
-            lambda x: "-" * (x < 0) + format_duration(abs(Decimal(round(x))), "clock"),
+            xs, ys, lines, x_range, y_range, lambda x: "-" * (x < 0) + minutes(abs(Decimal(round(x))))
         )
 
     # Handlers
@@ -276,9 +268,7 @@ def _advice(watch: TimedTest, value: Decimal | None, unit: str) -> Text:
         if view.due:
             return joined(badge("READ NOW", "warn"), "Type the reading within a minute.", by=" ")
         return joined(
-            badge("TYPED"),
-            f"The next reading is due in {format_duration(view.due_in, 'clock')}. The app will call.",
-            by=" ",
+            badge("TYPED"), f"The next reading is due in {minutes(view.due_in)}. The app will call.", by=" "
         )
     if value is None:
         return toned(claim.status or "Connecting…", "warn")
