@@ -227,17 +227,8 @@ def test_a_script_settles_a_column_in_doubt(cli, project, rack, tmp_path):
 def test_a_table_with_an_old_date_passes_with_a_remark(cli, project, rack, tmp_path, column, remarked):
     path = tmp_path / "r.csv"
     path.write_bytes(table(PAIRS | column))
-    result = cli(
-        "--data",
-        project.folder,
-        "step",
-        "A01",
-        "otdr",
-        "--by",
-        "Technician",
-        f"serial={SERIAL}",
-        f"file={path}",
-    )
+    words = "--data", project.folder, "step", "A01", "otdr", "--by", "Technician", f"serial={SERIAL}"
+    result = cli(*words, f"file={path}", "item=A01-T01")
     assert (result.status, "The result is dated 2017-05-04" in result.out) == (0, remarked)
 
 
