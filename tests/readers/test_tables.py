@@ -7,9 +7,9 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fieldkit.common.encoding import decode
 from fieldkit.common.errors import BadInput
 from fieldkit.readers import plans, tables, workbook
-from fieldkit.readers.encoding import decode
 from fieldkit.readers.tables import read_sheets, sheets
 
 
@@ -32,6 +32,10 @@ def book(fill):
             for e in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
         ),
         *(("rack,site\nA01,Zürich Süd\n", e) for e in ("utf-32", "cp1252", "mac-roman")),
+        ("rack,site\nA01,Łódź\n", "cp1250"),
+        ("BMC,rack\n1.2,Łódź\n", "utf-8"),
+        ("a,b\nR+AOk-x,+ZeVnLIqe-\n", "utf-8"),
+        pytest.param("a,b\n" * 60_000 + "A01,Łódź\n", "utf-8", id="late accent"),
         ("стойка,площадка\nА01,Москва, главный машинный зал\nА02,Новосибирск, второй этаж\n", "cp1251"),
         ("设备名,所在机柜,用途\n服务器一,机柜二,数据库服务\n交换机,机柜三,运行中\n", "gb18030"),
     ],

@@ -149,3 +149,15 @@ async def test_missing_figures_are_typed_at_their_steps(project, tmp_path):
         await ui.fill("1500")
         await ui.press("y")
         assert state(project, rack, "check-lifter") == "passed"
+
+
+async def test_import_shows_the_encoding_and_takes_another(project, tmp_path):
+    path = tmp_path / "racks.csv"
+    path.write_bytes("rack,type,site\nA01,nvl72,Łódź\n".encode("cp1250"))
+    async with drive(project) as ui:
+        await ui.menu("Import a plan")
+        await choose_file(ui, path)
+        await ui.see('read as cp1250: "Łódź"')
+        await ui.press("o")
+        await ui.fill("", "", "", "cp1252")
+        await ui.see('read as cp1252: "£ódŸ"')

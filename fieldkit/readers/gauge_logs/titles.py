@@ -1,16 +1,17 @@
-"""What a column of a gauge's or a thermometer's log holds, going by its title."""
+"""Classifies a log's columns by their titles."""
 
 import re
 import unicodedata
-from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
 
-from fieldkit.common.numbers import BAR_PER_UNIT
+from fieldkit.common.units import BAR_PER_UNIT, UNITS
 from fieldkit.readers.remarks import is_status
 
 
 class LogRole(StrEnum):
+    """What a column of a log holds."""
+
     TIME = "time"
     PRESSURE = "pressure"
     TEMPERATURE = "temperature"
@@ -26,26 +27,17 @@ class LogRole(StrEnum):
     UNKNOWN = "column that is not understood"
 
 
-SECONDS_PER_UNIT = {"s": Decimal(1), "ms": Decimal("0.001"), "min": Decimal(60), "h": Decimal(3600)}
-_SPELLINGS = {
-    LogRole.TIME: {
-        "s": "s sec secs second seconds",
-        "ms": "ms msec millis millisecond milliseconds",
-        "min": "min mins minute minutes",
-        "h": "h hr hrs hour hours",
-    },
-    LogRole.TEMPERATURE: {
-        "degC": "c degc oc celsius centigrade tempc",
-        "degF": "f degf fahrenheit tempf",
-        "K": "k degk kelvin tempk",
-    },
-    LogRole.PRESSURE: {
-        unit + end: unit + end for unit in BAR_PER_UNIT if unit != "atm" for end in ("", "g", "a")
-    },
-}
+BASE_UNITS = {LogRole.TIME: "s", LogRole.TEMPERATURE: "°C", LogRole.PRESSURE: "bar"}
+# In a log's heading these mean something else: metres, a date, watts, the air's pressure.
+_NOT_UNITS = ("m", "d", "day", "days", "w", "wk", "wks", "week", "weeks", "atm")
 _UNITS = {
-    holds: {word: unit for unit, words in units.items() for word in words.split()}
-    for holds, units in _SPELLINGS.items()
+    role: {
+        word: unit.name
+        for spelling, unit in UNITS[base].items()
+        for word in (spelling, unit.name.lower())
+        if word not in _NOT_UNITS
+    }
+    for role, base in BASE_UNITS.items()
 }
 USUAL_UNITS = {
     LogRole.TIME: ("s", "ms", "min", "h", "mm:ss"),
@@ -89,13 +81,14 @@ _HOUSEKEEPING = _any("batt|battery|vbat|humidity|rh|rssi")
 
 
 def words_of(title: str) -> list[str]:
+    """Split a title into lower-case words."""
     title = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", title.replace("º", "°"))
     text = unicodedata.normalize("NFKC", title).casefold().replace("kgf/", "kg/")
     return re.findall(r"kg/cm2|mm:ss|[^\W_]+", text)
 
 
 def may_be_a_reading(title: str, cell: str) -> bool:
-    """A column called "Probe" names the probe in one log, and holds its readings in another."""
+    """Whether a column with a title like "Probe" holds readings rather than a label."""
     text = " ".join(words_of(title))
     if re.fullmatch("device|logger|instrument|gauge|sensor|probe|channel|ch|test|loop", text):
         return bool(re.fullmatch(r"-?[\d.,]+", cell))
@@ -104,7 +97,7 @@ def may_be_a_reading(title: str, cell: str) -> bool:
 
 
 def unit_in(text: str, holds: LogRole) -> str:
-    """As it is spelt here, or empty. A lone letter is a unit only at the end: "S.No" is no time."""
+    """Return the name of the unit in a title, or "". A lone letter counts only at the end, unlike "S.No"."""
     words, known = words_of(text), _UNITS[holds]
     if holds is LogRole.TIME and "mm:ss" in words:
         return "" if {"h", "hh"} & set(words) else "mm:ss"
@@ -123,7 +116,7 @@ def unit_in(text: str, holds: LogRole) -> str:
 
 @lru_cache(maxsize=1024)
 def quantity(title: str) -> LogRole | None:
-    """What it is measured in, whether it is a reading or a setting."""
+    """Return the physical quantity that a title names, whether a reading or a setting."""
     text = " ".join(words_of(title))
     if unit_in(title, LogRole.PRESSURE):
         return LogRole.PRESSURE
@@ -136,6 +129,7 @@ def quantity(title: str) -> LogRole | None:
 
 @lru_cache(maxsize=1024)
 def holds_of(title: str) -> LogRole:
+    """Classify a column by its title."""
     words, measure = words_of(title), quantity(title)
     text = " ".join(words)
     if title in ("#", "№") or _COUNTER.fullmatch(text):

@@ -1,4 +1,4 @@
-"""A person's own say on what a file's columns mean."""
+"""Column mappings, by which the user says what a file's headings mean."""
 
 import json
 from collections import Counter
@@ -6,15 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from fieldkit.common.errors import BadInput
-from fieldkit.files import MB, write_atomic
-from fieldkit.readers.encoding import read_text
+from fieldkit.files import MB, read_text, write_atomic
 from fieldkit.readers.plans.header_synonyms import IGNORE, key, word
 from fieldkit.rules.records.ids import fold
 
 
 @dataclass(frozen=True)
 class ColumnMap:
+    """A mapping from a file's headings to the template's columns."""
+
     columns: Mapping[str, str]  # a heading, as `labels` gives it, and the template column that it stands for
     header: tuple[str, ...] = ()  # where given, it holds only for a header with exactly these headings
 
@@ -41,7 +44,7 @@ class ColumnMap:
 
 
 def labels(titles: Sequence[str]) -> list[str]:
-    """Headings repeat, so the second "Port" is "Port#2". The first column with no heading is "#1"."""
+    """Give each column a unique label. The second "Port" is "Port#2", and the first untitled one "#1"."""
     seen: Counter[str] = Counter()
     found = []
     for title in titles:
@@ -51,7 +54,7 @@ def labels(titles: Sequence[str]) -> list[str]:
 
 
 def mapped(titles: Sequence[str], maps: Sequence[ColumnMap]) -> dict[int, str]:
-    """The targets that these maps give to a header's columns. A later map outranks an earlier one."""
+    """Apply mappings to a header, giving targets by column index. Later mappings win."""
     targets = {
         fold(heading): target
         for one in maps
@@ -63,21 +66,19 @@ def mapped(titles: Sequence[str], maps: Sequence[ColumnMap]) -> dict[int, str]:
 
 
 def load_maps(path: Path) -> list[ColumnMap]:
+    """Load the saved mappings."""
     if not path.exists():
         return []
     try:
-        saved = json.loads(read_text(path, MB))
-        return [
-            ColumnMap({str(k): str(v) for k, v in one["columns"].items()}, tuple(map(str, one["header"])))
-            for one in saved
-        ]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, BadInput):
+        return TypeAdapter(list[ColumnMap]).validate_json(read_text(path, MB))
+    except (ValidationError, BadInput):
         raise BadInput(
             f"The saved column mappings in {path} are damaged. Correct or delete that file."
         ) from None
 
 
 def save_maps(path: Path, maps: Sequence[ColumnMap]) -> None:
+    """Save mappings, replacing those for the same header."""
     kept = [old for old in load_maps(path) if not any(old.is_for(new.header) for new in maps)]
     saved = [{"header": one.header, "columns": dict(one.columns)} for one in (*kept, *maps)]
     write_atomic(path, json.dumps(saved, indent=1, ensure_ascii=False).encode())

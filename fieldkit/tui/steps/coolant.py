@@ -7,7 +7,8 @@ from typing import Any
 
 from fieldkit.actions.instruments.manager import Claim, ThermometerSimulator
 from fieldkit.actions.steps import coolant
-from fieldkit.common.numbers import number, plain
+from fieldkit.common.numbers import plain
+from fieldkit.common.units import quantity
 from fieldkit.common.user_input import numbers
 from fieldkit.readers.gauge_logs import read_temperatures
 from fieldkit.rules.model.readings import InstrumentType
@@ -90,7 +91,7 @@ class CoolantPanel(TimedTestPanel):
             conditions = Conditions.from_data(numbers(answers, [ask.name for ask in asks]))
             why = flow_fault(conditions.flow_lpm, self.plan)
             if not why and "value" in answers:
-                why = CoolantCheck(self.plan, conditions).not_ready(number(answers["value"]))
+                why = CoolantCheck(self.plan, conditions).not_ready(quantity(answers["value"], self.unit))
             if why:
                 await self.app.confirm(
                     "This will FAIL", f"{why}\n\nIs it typed correctly?", "Record the fail"
@@ -107,7 +108,7 @@ class CoolantPanel(TimedTestPanel):
 
     def _start_typed(self) -> Awaitable[None]:
         def start(conditions: Conditions, answers: Mapping[str, str]) -> None:
-            typed = answers["serial"], answers["reason"], number(answers["value"])
+            typed = answers["serial"], answers["reason"], quantity(answers["value"], self.unit)
             coolant.begin_typed(self.project, self.rack, self.step.id, conditions, *typed)
 
         return self._ask("A typed coolant watch", [*self.typed_asks(), *self.reading_asks()], "Start", start)

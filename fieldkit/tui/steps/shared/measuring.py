@@ -7,6 +7,7 @@ from typing import ClassVar
 from fieldkit.actions.instruments.manager import Claim, Setup
 from fieldkit.actions.work import attempts
 from fieldkit.common.numbers import number
+from fieldkit.common.units import quantity
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.tui.kit import Ask, KeyBinding, Panel, Text, toned
 from fieldkit.tui.screens.instruments import InstrumentsPage
@@ -19,7 +20,8 @@ def number_ask(
     name: str, title: str, unit: str, hint: str = "", *, optional: bool = False, value: str = ""
 ) -> Ask:
     """A question whose answer is a number."""
-    return Ask(name, title, value, unit, optional=optional, hint=hint, check=number)
+    check = partial(quantity, base=unit) if unit in ("bar", "°C", "L/min") else number
+    return Ask(name, title, value, unit, optional=optional, hint=hint, check=check)
 
 
 class MeasuringPanel(Panel):
