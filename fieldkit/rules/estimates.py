@@ -1,4 +1,4 @@
-"""The programme's arithmetic. Each result comes with its working."""
+"""Planning calculators: bandwidth, send or ship, schedules, budget and waves."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from fieldkit.common.units import bytes_text, short, tenths, time_text
 
 OVERHEAD = Decimal("1.3")
 CONTINGENCY = Decimal("0.2")
-PREPARATION = 3  # times the hands-on time
+PREPARATION = 3  # preparation time, as a multiple of hands-on time
 _GIGA = 10**9
 
 Span = tuple[Decimal, Decimal]  # days, at best and at worst
@@ -31,22 +31,21 @@ INSTALLATION = {"racking": (1, 3), "fabric": (3, 5), "admission": (5, 7)}
 
 @dataclass(frozen=True)
 class Worked:
+    """A calculation's result, and the lines that show its working."""
+
     result: dict[str, Any]
     working: list[str]
 
 
 def bandwidth(checkpoint: Decimal, window: Decimal, gpus: int | None) -> Worked:
-    """`gpus` is None where `checkpoint` is the total for all of them."""
+    """The bandwidth to copy a checkpoint in `window`. `checkpoint` is per GPU, unless `gpus` is None."""
     total = checkpoint * (gpus or 1)
     bare = total / window
     needed = bare * OVERHEAD
     gbps = needed * 8 / _GIGA
     links = ceil(gbps / 100)
-    data = (
-        f"{bytes_text(checkpoint)} × {gpus} GPUs = {bytes_text(total)}"
-        if gpus
-        else f"{bytes_text(total)} in total"
-    )
+    size = bytes_text(total)
+    data = f"{bytes_text(checkpoint)} × {gpus} GPUs = {size}" if gpus else f"{size} in total"
     return Worked(
         {"bytes": total, "seconds": window, "gb_per_s": needed / _GIGA, "gbps": gbps, "links_100g": links},
         [
@@ -59,7 +58,7 @@ def bandwidth(checkpoint: Decimal, window: Decimal, gpus: int | None) -> Worked:
 
 
 def send_or_ship(data: Decimal, link: Decimal, courier: Decimal | None, copy: Decimal | None) -> Worked:
-    """`copy` is the rate onto and off the drives, where the courier's time leaves that out."""
+    """Compare sending data with shipping drives. `copy` is the rate onto and off the drives."""
     bare = data / link
     send = bare * OVERHEAD
     result: dict[str, Any] = {"send_hours": bare / 3600, "send_hours_with_overhead": send / 3600}
@@ -85,10 +84,10 @@ def send_or_ship(data: Decimal, link: Decimal, courier: Decimal | None, copy: De
 
 
 def migration(given: Mapping[str, Span], hands_on: Span | None, start: date | None) -> Worked:
+    """Estimate the schedule of a migration."""
     stages = {name: given.get(name) or _span(days) for name, days in MIGRATION.items()}
-    notes = []
     if hands_on:
-        # Preparation is planning and staging. It lengthens planning where they fall short.
+        # Preparation is planning plus staging. If they are too short, planning is lengthened.
         needed = (hands_on[0] * PREPARATION, hands_on[1] * PREPARATION)
         planning, staging = stages["planning"], stages["staging"]
         least = max(planning[0], needed[0] - staging[0])
@@ -101,26 +100,20 @@ def migration(given: Mapping[str, Span], hands_on: Span | None, start: date | No
 
 
 def expansion(hardware: Span | None, facility: Span | None, start: date | None) -> Worked:
-    """`facility` is None where no facility work is needed."""
+    """Estimate the schedule of an expansion. `facility` is None if it needs no facility work."""
     lead = {"hardware": hardware or _span(HARDWARE_DAYS)} | ({"facility": facility} if facility else {})
     at_best, at_worst = (max(lead, key=lambda name: lead[name][end]) for end in (0, 1))
     stages, done = dict(lead), 0
     for name, (_, last) in INSTALLATION.items():
         stages[name], done = _span((last - done, last - done)), last
-    notes = [
-        ", ".join(
-            f"{name} on days {first}-{last}" for name, (first, last) in INSTALLATION.items()
-        ).capitalize()
-        + "."
-    ]
+    days = ", ".join(f"{name} on days {first}-{last}" for name, (first, last) in INSTALLATION.items())
+    notes = [f"{days.capitalize()}."]
     if facility:
         notes.insert(
             0, f"Hardware and facility work run side by side: {at_best} decides at best, {at_worst} at worst."
         )
-    ready = (lead[at_best][0], lead[at_worst][1])
-    return _schedule(
-        stages, [at_worst, *INSTALLATION], start, notes, total=(ready[0] + done, ready[1] + done)
-    )
+    total = (lead[at_best][0] + done, lead[at_worst][1] + done)
+    return _schedule(stages, [at_worst, *INSTALLATION], start, notes, total)
 
 
 def _schedule(
@@ -130,10 +123,7 @@ def _schedule(
     notes: list[str],
     total: Span | None = None,
 ) -> Worked:
-    low, high = total or (
-        sum((s[0] for s in stages.values()), Decimal(0)),
-        sum((s[1] for s in stages.values()), Decimal(0)),
-    )
+    low, high = total or (sum((span[end] for span in stages.values()), Decimal(0)) for end in (0, 1))
     working = [f"{name.capitalize():<13}{_days(span)}" for name, span in stages.items()]
     working += [f"{'Total':<13}{_days((low, high))}", *notes, f"Critical path: {' > '.join(path)}"]
     result: dict[str, Any] = {
@@ -152,6 +142,7 @@ def _schedule(
 
 
 def budget(items: Mapping[str, tuple[Decimal, str]]) -> Worked:
+    """Total the costs, each an amount and a currency, and add the contingency."""
     currencies = {currency for _, currency in items.values()} - {""}
     if len(currencies) > 1:
         raise BadInput(f"The figures mix {' and '.join(sorted(currencies))}. Convert them to one currency.")
@@ -161,11 +152,8 @@ def budget(items: Mapping[str, tuple[Decimal, str]]) -> Worked:
         )
     amounts = {name: amount for name, (amount, _) in items.items()}
     subtotal = sum(amounts.values(), Decimal(0))
-    sums = {
-        "subtotal": subtotal,
-        "contingency": subtotal * CONTINGENCY,
-        "total": subtotal * (1 + CONTINGENCY),
-    }
+    contingency = subtotal * CONTINGENCY
+    sums = {"subtotal": subtotal, "contingency": contingency, "total": subtotal + contingency}
     currency = next(iter(currencies), "")
     titles = {"contingency": "Contingency, 20%", "temporary": "Temporary infrastructure"}
     working = [
@@ -176,10 +164,9 @@ def budget(items: Mapping[str, tuple[Decimal, str]]) -> Worked:
 
 
 def waves(racks: Sequence[tuple[str, int]], minimum: int, per_wave: int | None = None) -> Worked:
-    """Group racks, each a name and its GPUs, in their order.
+    """Group racks, each a name and a GPU count, into waves that keep `minimum` GPUs running.
 
-    The source keeps `minimum` GPUs running for as long as it can. The racks that hold those go last, once
-    the destination runs as many.
+    The source provides that minimum for as long as it can. Its last racks move once the destination can.
     """
     total = sum(gpus for _, gpus in racks)
     if not racks:
@@ -200,15 +187,8 @@ def waves(racks: Sequence[tuple[str, int]], minimum: int, per_wave: int | None =
             names.append(name)
             gpus += count
         source -= gpus
-        groups.append(
-            {
-                "wave": len(groups) + 1,
-                "racks": names,
-                "gpus": gpus,
-                "source_gpus": source,
-                "destination_gpus": moved,
-            }
-        )
+        running = {"source_gpus": source, "destination_gpus": moved}
+        groups.append({"wave": len(groups) + 1, "racks": names, "gpus": gpus, **running})
         moved += gpus
     working = [f"{len(racks)} racks hold {total} GPUs. At least {minimum} must keep running."]
     for group in groups:
@@ -222,7 +202,7 @@ def waves(racks: Sequence[tuple[str, int]], minimum: int, per_wave: int | None =
             f"{group['source_gpus']} run at the source{both}."
         )
     if late := [group["wave"] for group in groups if group["source_gpus"] < minimum]:
-        working.append(f"From wave {late[0]} the source is below its minimum. Swing the work over first.")
+        working.append(f"From wave {late[0]} the source is below its minimum. Move the workload first.")
     return Worked({"gpus": total, "minimum": minimum, "waves": groups}, working)
 
 

@@ -1,4 +1,4 @@
-"""What other laptops' records have changed, in words for the person who has just synced."""
+"""The merge report: what records from other laptops have changed, for the person who synced."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from fieldkit.common.clock import CLOCK_TOLERANCE
 from fieldkit.common.text import roughly
 from fieldkit.rules.engine.plan_edits import CABLE, DEVICE
-from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.progress import DISPUTED, RackProgress
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.engine.states import TROUBLE, ItemState, State, StepProgress
 from fieldkit.rules.engine.trust import TrustStore
@@ -24,6 +24,8 @@ URGENCY = (State.CONFLICT, State.STALE, State.FAILED, State.INCONCLUSIVE, REOPEN
 
 @dataclass(frozen=True)
 class ConflictSide:
+    """One of the attempts involved in a merge problem."""
+
     step: str
     verdict: str
     person: str
@@ -35,6 +37,8 @@ class ConflictSide:
 
 @dataclass(frozen=True)
 class MergeProblem:
+    """A conflict, fail, stale pass or reopened step that a merge brought."""
+
     rack: str
     name: str
     step: str  # empty for a conflict in the plan
@@ -46,45 +50,39 @@ class MergeProblem:
 
 
 def laptop_name(trust_store: TrustStore, key: str) -> str:
-    """One person may have used several."""
+    """Name a laptop by person and key, since one person may use several."""
     member = trust_store.laptops.get(key)
     return f"{member.name if member else 'unknown'} ({fingerprint(key)[:4]})"
 
 
 def troubles(before: RackProgress, now: RackProgress) -> Iterator[MergeProblem]:
-    """Only what is new: trouble that this laptop already showed is not said again."""
+    """Yield the problems in `now` that were not in `before`."""
     same_run = before.run.number == now.run.number
     for step in now.steps.values():
         old = before.steps[step.id].cells if same_run and step.id in before.steps else {}
         found: dict[str, list[ItemState]] = {}
         for item, cell in step.cells.items():
-            if state := _news(old.get(item), cell):
+            if state := _new_state(old.get(item), cell):
                 found.setdefault(state, []).append(cell)
         for state, cells in found.items():
             items = tuple(now.plan.item_name(cell.item) for cell in cells if cell.item)
-            why = next(
-                iter(cells[0].why), "Its pass was voided, or no longer counts." if state == REOPENED else ""
-            )
+            default = "Its pass was voided, or no longer counts." if state == REOPENED else ""
+            why = next(iter(cells[0].why), default)
             sides = tuple(_side(now, attempt) for attempt in _sides(now, step, cells[0]))
-            yield MergeProblem(
-                now.rack, now.name, step.id, items, state, why, sides, _settle(now, step, cells[0], items)
-            )
+            settle = _settle(now, step, cells[0], items)
+            yield MergeProblem(now.rack, now.name, step.id, items, state, why, sides, settle)
     for key, rivals in now.plan.conflicts.items():
         if before.plan.conflicts.get(key) != rivals:
-            yield _in_the_plan(now, key, rivals)
+            yield _plan_conflict(now, key, rivals)
     if now.run.disputed and not before.run.disputed:
-        why, settle = (
-            "Two laptops began this run under different procedures.",
-            "A supervisor begins a new run.",
-        )
-        yield MergeProblem(now.rack, now.name, "", (), State.CONFLICT, why, (), settle)
+        settle = "A supervisor begins a new run."
+        yield MergeProblem(now.rack, now.name, "", (), State.CONFLICT, DISPUTED, (), settle)
 
 
-def _news(old: ItemState | None, cell: ItemState) -> str:
+def _new_state(old: ItemState | None, cell: ItemState) -> str:
     if cell.state in TROUBLE:
-        known = (
-            old and old.state is cell.state and {a.id for a in old.current} >= {a.id for a in cell.current}
-        )
+        same = old and {a.id for a in old.current} >= {a.id for a in cell.current}
+        known = old and same and old.state is cell.state
         return "" if known else cell.state
     undone = cell.state in (State.READY, State.BLOCKED, State.NOT_RECORDED)
     return REOPENED if old and old.state is State.PASSED and undone else ""
@@ -93,12 +91,12 @@ def _news(old: ItemState | None, cell: ItemState) -> str:
 def _sides(now: RackProgress, step: StepProgress, cell: ItemState) -> list[Attempt]:
     if cell.state is not State.STALE:
         return list(cell.current)
-    # The other side of a stale pass is the work or the trouble beneath it that it had not seen.
+    # For a stale pass, the other side is the work or fail that it depends on and had not seen.
     passed, procedure = cell.current[-1], now.procedure
     for other in reversed((*procedure.rests[step.id], *procedure.reopeners[step.id])):
         item = cell.item if other in procedure.itemwise[step.id] else None
-        for key, tally in now.history.attempt_sets.get(other, {}).items():
-            unseen = [a for a in tally.attempts if a.bit & tally.upsets & ~passed.seen]
+        for key, attempt_set in now.history.attempt_sets.get(other, {}).items():
+            unseen = [a for a in attempt_set.attempts if a.bit & attempt_set.invalidators & ~passed.seen]
             if unseen and item in (None, key):
                 return [passed, unseen[-1]]
     return [passed]
@@ -115,7 +113,7 @@ def _side(now: RackProgress, attempt: Attempt) -> ConflictSide:
 
 def _settle(now: RackProgress, step: StepProgress, cell: ItemState, items: tuple[str, ...]) -> str:
     if step.frozen:
-        return "The rack has left the source, so this goes before the supervisor as an exception."
+        return "The rack has left the source, so the supervisor reviews this as an exception."
     if cell.attempt_set.undecided:
         return "No retest can change this. A supervisor decides."
     which = f" for {items[0]}" if len(items) == 1 else f" for {len(items)} {step.step.each}s" if items else ""
@@ -124,7 +122,7 @@ def _settle(now: RackProgress, step: StepProgress, cell: ItemState, items: tuple
     return f"{deed}, once {first} is passed." if first else f"{deed} on a laptop that has synced."
 
 
-def _in_the_plan(now: RackProgress, key: str, rivals: tuple[object, ...]) -> MergeProblem:
+def _plan_conflict(now: RackProgress, key: str, rivals: tuple[object, ...]) -> MergeProblem:
     if key in FIGURES:
         what, values = FIGURES[key].title, [str(rival or "nothing") for rival in rivals]
     else:
@@ -134,23 +132,22 @@ def _in_the_plan(now: RackProgress, key: str, rivals: tuple[object, ...]) -> Mer
             {name for table in tables for name in table if any(t.get(name) != table[name] for t in tables)}
         )
         values = [
-            ", ".join(f"{name} {_plainly(rival.get(name))}" for name in names) or "kept"
+            ", ".join(f"{name} {_as_text(rival.get(name))}" for name in names) or "kept"
             if isinstance(rival, Mapping)
             else "removed"
             for rival in rivals
         ]
     why = f"{what} was planned two ways: {' and '.join(values)}."
-    return MergeProblem(
-        now.rack, now.name, "", (what,), State.CONFLICT, why, (), "Set it again in the rack's plan."
-    )
+    settle = "Set it again in the rack's plan."
+    return MergeProblem(now.rack, now.name, "", (what,), State.CONFLICT, why, (), settle)
 
 
-def _plainly(value: object) -> str:
+def _as_text(value: object) -> str:
     return " ".join(map(str, value.values())) if isinstance(value, Mapping) else str(value or "nothing")
 
 
 def notices(project_state: ProjectState, records: Iterable[Record]) -> Iterator[str]:
-    """What arrived for the project as a whole."""
+    """Describe the project-wide records that arrived."""
     trust_store = project_state.trust_store
     for record in records:
         data = record.data
@@ -178,16 +175,16 @@ def described(trust_store: TrustStore, key: str) -> str:
 
 
 class Clocks:
-    """Finds wrong clocks. A record cannot be older than one that it has seen, or newer than now."""
+    """Detects wrong clocks: a record cannot be older than its parents, or newer than now."""
 
     def __init__(self, trust_store: TrustStore, own: str, now: datetime) -> None:
-        self._crew, self._own, self._now = trust_store, own, now
+        self._trust_store, self._own, self._now = trust_store, own, now
         self._gaps: dict[tuple[str, str], timedelta] = {}  # by the laptop ahead and the one behind
 
     def look_at(self, record: Record, known: Mapping[str, Record]) -> None:
         self._note(record.key, self._own, record.when - self._now)
         for parent in map(known.__getitem__, record.parents):
-            # One from the future has been blamed already, and would put every later writer in the wrong.
+            # A parent dated in the future is already reported; skip it, or every later writer looks slow.
             if parent.when - self._now <= CLOCK_TOLERANCE:
                 self._note(parent.key, record.key, parent.when - record.when)
 
@@ -197,7 +194,7 @@ class Clocks:
 
     def warnings(self) -> list[str]:
         def named(key: str) -> str:
-            return "this laptop" if key == self._own else laptop_name(self._crew, key)
+            return "this laptop" if key == self._own else laptop_name(self._trust_store, key)
 
         return [
             f"The clock of {named(ahead)} went back by {roughly(gap)} or more."

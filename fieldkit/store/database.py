@@ -33,7 +33,7 @@ class _Unwritable(NotSaved):
 
 
 def uri_of(path: Path, mode: str) -> str:
-    """Not Path.as_uri, whose form of a Windows share's name SQLite refuses."""
+    """Build an SQLite URI. Path.as_uri writes Windows shares in a form that SQLite refuses."""
     return f"file:{quote(os.fsencode(path), safe='')}?{mode}"
 
 
@@ -45,8 +45,8 @@ def _is_json(text: Any) -> bool:
 
 
 @contextmanager
-def _log_spared(path: Path) -> Iterator[None]:
-    """SQLite deletes the log of a file that it cannot open. After a crash, the latest records are in it."""
+def _log_protected(path: Path) -> Iterator[None]:
+    """Protect the write-ahead log, which SQLite deletes if it cannot open the database."""
     log, spare = Path(f"{path}-wal"), Path(f"{path}-wal-spare")
     with suppress(OSError):
         spare.unlink(missing_ok=True)
@@ -63,49 +63,57 @@ def _log_spared(path: Path) -> Iterator[None]:
 
 
 class Database:
+    """A connection to a project's database. It falls back to read-only on a full or read-only disk."""
+
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path, self._log = path, Path(f"{path}-wal")
         self.lock = threading.RLock()  # one connection serves every thread
         # SQLite up to 3.51.2 can corrupt a WAL file when two connections write and checkpoint at once.
         self._file_lock = FileLock(path.with_suffix(".lock"), timeout=LOCK_SECONDS, thread_local=False)
         self._depth = 0
-        self._seen: tuple[int, ...] | None = None  # while it is open only for reading: the files as they were
+        self._read_only_stamp: tuple[int, ...] | None = (
+            None  # `_stamp()` at opening; set only while read-only
+        )
         self._closed = False
         self.outdated = False  # an earlier release wrote it, and it has not been migrated yet
         if create:
             self._open(create)
         else:
-            self._open_somehow()
+            self._open_or_read_only()
 
-    def _open_somehow(self) -> None:
+    def _open_or_read_only(self) -> None:
         try:
             self._open()
         except _Unwritable as error:
-            self._open_to_read(error)
+            self._open_read_only(error)
 
     def _open(self, create: bool = False) -> None:
-        with self._exclusive(), _log_spared(self.path), self._connecting("mode=rwc" if create else "mode=rw"):
+        with (
+            self._exclusive(),
+            _log_protected(self.path),
+            self._connecting("mode=rwc" if create else "mode=rw"),
+        ):
             self._check_version(create)
             self._prepare(create)
 
-    def _open_to_read(self, cause: FieldkitError) -> None:
-        """On a full or read-only disk, where SQLite cannot make the index of its log."""
-        seen = self._stamp()
-        # `immutable` ignores the log and takes no lock, so `_asked` looks out for another writer.
+    def _open_read_only(self, cause: FieldkitError) -> None:
+        """Open read-only, for a full or read-only disk where SQLite cannot create its log's index."""
+        stamp = self._stamp()
+        # `immutable` ignores the log and takes no lock, so `_query` watches for another writer.
         try:
-            with self._connecting("mode=ro&readonly_shm=1" if seen and seen[0] else "mode=ro&immutable=1"):
+            with self._connecting("mode=ro&readonly_shm=1" if stamp and stamp[0] else "mode=ro&immutable=1"):
                 self._check_version(create=False)
         except _Unwritable:
             raise NotSaved(
                 f"Cannot open {self.path} where it is. Free some space, make the folder writable, "
                 "or copy the whole folder to a disk that is."
             ) from cause
-        self._seen = seen
+        self._read_only_stamp = stamp
 
     @contextmanager
     def _connecting(self, mode: str) -> Iterator[None]:
         uri = uri_of(self.path, mode)
-        self._seen = None
+        self._read_only_stamp = None
         self._engine = create_engine(
             "sqlite://",
             creator=lambda: sqlite3.connect(uri, timeout=LOCK_SECONDS, check_same_thread=False, uri=True),
@@ -113,7 +121,7 @@ class Database:
             isolation_level="AUTOCOMMIT",
         )
         try:
-            with self._explained():
+            with self._translated_errors():
                 self._connection = self._engine.connect()
             self._driver = cast(sqlite3.Connection, self._connection.connection.driver_connection)
             yield
@@ -124,9 +132,9 @@ class Database:
     def _reopen(self) -> None:
         self._disconnect()
         try:
-            self._open_somehow()
+            self._open_or_read_only()
         except BaseException:
-            self._seen = (-1,)  # the next use tries again
+            self._read_only_stamp = (-1,)  # the next use tries again
             raise
 
     def _disconnect(self) -> None:
@@ -135,7 +143,7 @@ class Database:
         self._engine.dispose()
 
     def _stamp(self) -> tuple[int, ...]:
-        """The log's size, then what else any write changes."""
+        """The log's size and the file's inode, size and time. Any write changes one of them."""
         logged = 0
         with suppress(OSError):
             logged = self._log.stat().st_size
@@ -157,20 +165,20 @@ class Database:
             raise self._damaged("it holds no project")
         self.outdated = version < VERSION and not create
         if self.outdated:
-            # Empty stand-ins, so that one on a full or read-only disk can still be read.
+            # Empty temporary tables let an old database be read on a full or read-only disk.
             self.sql("PRAGMA temp_store = MEMORY")
             for name in ADDED_SINCE_FIRST:
                 columns = ", ".join(SQLModel.metadata.tables[name].columns.keys())
                 self.sql(f"CREATE TEMP TABLE {name} ({columns})")
 
     def migrate(self) -> bool:
-        """Inside a transaction, which must then fill the new tables. False if another process has done it."""
+        """Upgrade the schema, in a transaction that then fills the new tables. False if already done."""
         due = bool(self.sql("PRAGMA user_version")[0][0] < VERSION)
         if due:
             self._back_up(self.path.with_stem(f"{self.path.stem}-schema-{FIRST_VERSION}"))
         for name in ADDED_SINCE_FIRST:
             self.sql(f"DROP TABLE IF EXISTS temp.{name}")
-        with self._explained():
+        with self._translated_errors():
             SQLModel.metadata.create_all(self._connection)
         self.sql(f"PRAGMA user_version = {VERSION}")
         self.outdated = False
@@ -179,7 +187,7 @@ class Database:
     def _back_up(self, target: Path) -> None:
         try:
             with (
-                self._explained(),
+                self._translated_errors(),
                 closing(sqlite3.connect(uri_of(self.path, "mode=ro"), uri=True)) as source,
                 closing(sqlite3.connect(target)) as copy,
             ):
@@ -196,7 +204,7 @@ class Database:
         self.sql("PRAGMA synchronous = FULL")
         self.sql("PRAGMA fullfsync = ON")  # macOS otherwise leaves commits in the drive's cache
         if create:
-            with self.writing(), self._explained():
+            with self.writing(), self._translated_errors():
                 SQLModel.metadata.create_all(self._connection)
                 for trigger in APPEND_ONLY:
                     self.sql(trigger)
@@ -207,48 +215,45 @@ class Database:
             result = self._connection.execute(statement, parameters)
             return result.all() if result.returns_rows else ()
 
-        return self._asked(ask)
+        return self._query(ask)
 
     def sql(self, text: str, parameters: tuple[Any, ...] | list[tuple[Any, ...]] = ()) -> Sequence[Any]:
-        """Plain SQL, once or for each tuple of a list.
-
-        For what runs once a record or an attachment, where `run` would cost more than SQLite does.
-        """
+        """Run plain SQL, once or for each tuple of a list. Faster than `run`, for per-record queries."""
         if isinstance(parameters, list):
-            return self._asked(lambda: self._driver.executemany(text, parameters).fetchall())
-        return self._asked(lambda: self._driver.execute(text, parameters).fetchall())
+            return self._query(lambda: self._driver.executemany(text, parameters).fetchall())
+        return self._query(lambda: self._driver.execute(text, parameters).fetchall())
 
-    def _asked(self, ask: Callable[[], Sequence[Any]]) -> Sequence[Any]:
+    def _query(self, ask: Callable[[], Sequence[Any]]) -> Sequence[Any]:
         with self.lock:
-            while (seen := self._seen) is not None:
-                if seen != self._stamp():
+            while (stamp := self._read_only_stamp) is not None:
+                if stamp != self._stamp():
                     self._reopen()
                     continue
                 try:
-                    with self._explained():
+                    with self._translated_errors():
                         rows = ask()
                 except Damaged:
-                    if seen == self._stamp():
+                    if stamp == self._stamp():
                         raise
                     continue
-                if seen == self._stamp():
+                if stamp == self._stamp():
                     return rows
-            with self._explained():
+            with self._translated_errors():
                 return ask()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """One transaction, however deeply this is nested. It is on disk when the outermost ends."""
+        """A transaction, which may be nested. It is committed to disk when the outermost one ends."""
         with self.lock:
             if self._depth:
                 yield
                 return
             with self._exclusive():
-                if self._seen is not None:
+                if self._read_only_stamp is not None:
                     self._reopen()  # there may be room by now
-                if self._seen is not None:
+                if self._read_only_stamp is not None:
                     raise self._unwritable("its disk is full or read-only")
-                self._must_be_in_place()
+                self._check_not_moved()
                 self.sql("BEGIN IMMEDIATE")
                 self._depth, outdated = 1, self.outdated
                 try:
@@ -262,8 +267,8 @@ class Database:
                 finally:
                     self._depth = 0
 
-    def _must_be_in_place(self) -> None:
-        """SQLite would go on writing to a file that the next start no longer finds."""
+    def _check_not_moved(self) -> None:
+        """Raise if the file was moved or deleted, since SQLite would go on writing to it."""
         if self._identity() != self._files:
             raise Damaged(
                 f"Nothing was saved: {self.path} or its log was moved, replaced or deleted while open. "
@@ -271,7 +276,7 @@ class Database:
             )
 
     def damage(self) -> list[str]:
-        """What SQLite's own check of the file finds, and what it overlooks in this laptop's own tables."""
+        """List the faults found by SQLite's integrity check and in the JSON of the local tables."""
         found = [row[0] for row in self.sql("PRAGMA integrity_check(5)") if row[0] != "ok"]
         for table, column in _JSON:
             query = f"SELECT {column} FROM {table} WHERE {column} NOT NULL"
@@ -283,10 +288,10 @@ class Database:
         with self.lock, ExitStack() as stack:
             if self._closed:
                 return
-            if self._seen is None:
-                with suppress(_Unwritable):  # then there is no checkpoint to guard either
-                    stack.enter_context(self._exclusive())  # closing checkpoints
-            self._closed, self._seen = True, None
+            if self._read_only_stamp is None:
+                with suppress(_Unwritable):  # an unwritable database makes no checkpoint
+                    stack.enter_context(self._exclusive())  # closing makes a checkpoint
+            self._closed, self._read_only_stamp = True, None
             self._disconnect()
 
     @contextmanager
@@ -303,7 +308,7 @@ class Database:
             self._file_lock.release()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translated_errors(self) -> Iterator[None]:
         try:
             yield
         except (DBAPIError, sqlite3.Error) as error:

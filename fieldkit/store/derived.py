@@ -22,6 +22,7 @@ _SET_SUMMARY = insert(SummaryRow).prefix_with("OR REPLACE")
 
 
 def tags(record: Record) -> Iterator[str]:
+    """Yield the tags by which a record's rack can be found: day, cables, instruments, lots, sign-off."""
     if record.rack is None or not understood(record):
         return
     data = record.data
@@ -36,6 +37,8 @@ def tags(record: Record) -> Iterator[str]:
 
 
 class Index:
+    """The rack summaries and the tag index."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 

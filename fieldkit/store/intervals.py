@@ -1,4 +1,4 @@
-"""Sets of row numbers. What a place holds is nearly always one unbroken span, however large the project."""
+"""Compact sets of row numbers. What a remote holds is nearly always one interval."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class IntervalSet:
+    """A set of positive integers, stored as intervals."""
+
     parts: tuple[tuple[int, int], ...] = ()  # first and last, in order, none touching
 
     @classmethod

@@ -1,4 +1,4 @@
-"""What belongs to this laptop alone, and is never synced."""
+"""Tables that belong to this laptop alone and are never synced."""
 
 import json
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from fieldkit.store.tables import JournalRow, OpenStartRow, PreferenceRow
 
 
 class Preferences:
-    """JSON values by name."""
+    """This laptop's settings: JSON values by name."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -29,7 +29,7 @@ class Preferences:
 
 
 class Journal:
-    """The samples of attempts under way, by the ID of their start. They move into the attempt's record."""
+    """The samples of running attempts, by start record ID, kept until the attempt is recorded."""
 
     def __init__(self, database: Database) -> None:
         self._db = database

@@ -1,11 +1,10 @@
-"""The index through which racks learn of each other. `rules.engine.other_racks` says what goes into it.
+"""The cross-rack index. `rules.engine.other_racks` defines its entries.
 
-Tags and links are only ever added. One that has outlived its cause shows a rack an entry that the rules
-then find to be none of its concern.
+Tags and links are never removed. An outdated link is harmless: the rules ignore the entry it shows.
 """
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from fieldkit.rules.engine.other_racks import IndexEntry
@@ -25,11 +24,13 @@ class Posted(NamedTuple):
 
 
 class LinkTables:
+    """Stores each rack's index entries, and links them to the racks that want their tags."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def post(self, rack: str, entries: Iterable[IndexEntry], keys: Collection[str] | None = None) -> set[str]:
-        """In place of the rack's entries with these keys, or of all. Gives the racks that see a change."""
+        """Replace the rack's entries with these keys, or all of them. Return the racks affected."""
         old = self.of(rack, keys)
         reached: set[str] = set()
         for entry in entries:
@@ -52,7 +53,7 @@ class LinkTables:
         return int(self._db.sql("SELECT id FROM entry WHERE rack = ? AND key = ?", (rack, key))[0][0])
 
     def _link(self, rack: str, number: int, entry: IndexEntry) -> set[str]:
-        """Gives this rack, if it is shown more than it was."""
+        """Store an entry's tags and links. Return the racks that those links show an entry to."""
         roles = dict.fromkeys(entry.offers, _OFFERS)
         for tag in entry.wants:
             roles[tag] = roles.get(tag, 0) | _WANTS
@@ -75,12 +76,10 @@ class LinkTables:
         return _posted(self._db.sql(query, (rack,)))
 
     def offering(self, tags: Iterable[str]) -> list[Posted]:
-        return _posted(
-            list(among(self._db, f"SELECT rack, key, data {_BY_TAG} role & {_OFFERS} AND tag", tags))
-        )
+        return _posted(among(self._db, f"SELECT rack, key, data {_BY_TAG} role & {_OFFERS} AND tag", tags))
 
     def unproved(self, rack: str) -> set[str] | None:
-        """The passes that must be judged each time that the rack is read. None where all must."""
+        """The IDs of the passes to judge again whenever the rack is loaded. None means all of them."""
         rows = self._db.sql("SELECT attempts FROM unproved WHERE rack = ? AND json_valid(attempts)", (rack,))
         return set(json.loads(rows[0][0])) if rows else None
 
@@ -94,6 +93,6 @@ class LinkTables:
             self._db.sql(f"DELETE FROM {table}")
 
 
-def _posted(rows: Sequence[tuple[str, str, str | None]]) -> list[Posted]:
-    """In one order on every laptop."""
+def _posted(rows: Iterable[tuple[str, str, str | None]]) -> list[Posted]:
+    """Drop withdrawn entries and sort, so that every laptop has the same order."""
     return sorted({Posted(rack, key, data) for rack, key, data in rows if data})

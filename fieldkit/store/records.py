@@ -1,4 +1,4 @@
-"""Records and attachments: added, read, and never changed."""
+"""The append-only tables of records and attachments."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
@@ -26,17 +26,19 @@ def batches(keys: Iterable[str]) -> Iterator[list[str]]:
 
 
 def among(database: Database, query: str, keys: Iterable[str]) -> Iterator[Any]:
-    """The rows of a query that ends in a column, where that holds one of the keys."""
+    """Run a query that ends in a column name, with `IN (keys)` appended, in batches."""
     for some in batches(keys):
         yield from database.sql(f"{query} IN ({','.join('?' * len(some))})", tuple(some))
 
 
 class Records:
+    """The stored records, and those waiting for their parents."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def add(self, records: Sequence[Record]) -> None:
-        """Parents first."""
+        """Store records, which must be ordered parents first."""
         rows = [(r.id, r.rack, r.kind, r.body, r.signature) for r in records]
         self._db.sql("INSERT INTO record (id, rack, kind, body, signature) VALUES (?, ?, ?, ?, ?)", rows)
 
@@ -44,12 +46,12 @@ class Records:
         return int(self._db.sql("SELECT max(seq) FROM record")[0][0] or 0)
 
     def last_waiting(self) -> int:
-        """Changes when a record begins to wait."""
+        """A number that changes when a waiting record is added."""
         return int(self._db.sql("SELECT max(rowid) FROM waiting")[0][0] or 0)
 
     def of(self, rack: str | None) -> list[Record]:
-        """One rack's, or the project-wide ones. Parents first."""
-        latest = self._db.sql(_LATEST, (rack,))  # first, since another process may add to both
+        """Load one rack's records, or the project-wide ones for None, parents first."""
+        latest = self._db.sql(_LATEST, (rack,))  # read first, since another process may add to both
         rows = self._db.run(_OF_RACK, {"rack": rack})
         records = [self._load(*row[1:]) for row in rows]
         # One wrong bit in the index can hide a rack's last record, which may be a fail.
@@ -60,7 +62,7 @@ class Records:
         return records
 
     def outline(self, rack: str) -> list[Record]:
-        """A rack's records up to the last that shapes its plan, which is usually one of its first."""
+        """Load a rack's records up to the last that affects its plan, which is usually an early one."""
         shaping = col(RecordRow.kind).in_((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT))
         last = select(func.max(RecordRow.seq)).where(RecordRow.rack == rack, shaping)
         query = _OF_RACK.where(col(RecordRow.seq) <= (self._db.run(last)[0][0] or 0))
@@ -77,12 +79,12 @@ class Records:
         return [self._load(*row[1:]) for row in rows]
 
     def locate(self, ids: Iterable[str]) -> dict[str, tuple[int, str | None]]:
-        """The seq and the rack of those that are here."""
+        """Map each stored ID to its sequence number and rack."""
         rows = among(self._db, "SELECT id, seq, rack FROM record WHERE id", ids)
         return {record_id: (seq, rack) for record_id, seq, rack in rows}
 
     def racks(self, after: int = 0) -> set[str | None]:
-        """Those with records since this seq. None stands for the project as a whole."""
+        """The racks with records after this sequence number. None means project-wide."""
         query = select(RecordRow.rack)
         query = query.where(col(RecordRow.seq) > after) if after else query.distinct()
         return {row[0] for row in self._db.run(query)}
@@ -112,31 +114,32 @@ class Records:
 
 
 class Attachments:
+    """Attached files, by SHA-256."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def add(self, contents: Mapping[str, bytes]) -> None:
-        """By SHA-256."""
+        """Store file contents, given by SHA-256."""
         if rows := [(key, len(content), content) for key, content in contents.items()]:
             self._db.sql("INSERT OR IGNORE INTO attachment (sha256, size, content) VALUES (?, ?, ?)", rows)
 
     def read(self, key: str) -> bytes | None:
-        """None for one that is not here, or that no longer has its hash."""
+        """Read a file. None if it is missing or no longer matches its hash."""
         rows = self._db.sql("SELECT content FROM attachment WHERE sha256 = ?", (key,))
         content = rows[0][0] if rows else None
         return content if isinstance(content, bytes) and sha256(content).hexdigest() == key else None
 
     def lacking(self, keys: Iterable[str]) -> set[str]:
         wanted = set(keys)
-        return wanted - {
-            row[0] for row in among(self._db, "SELECT sha256 FROM attachment WHERE sha256", wanted)
-        }
+        rows = among(self._db, "SELECT sha256 FROM attachment WHERE sha256", wanted)
+        return wanted - {row[0] for row in rows}
 
     def last_seq(self) -> int:
         return int(self._db.sql("SELECT max(seq) FROM attachment")[0][0] or 0)
 
     def after(self, seq: int, limit: int) -> list[tuple[int, str, int]]:
-        """Each one's seq, SHA-256 and size."""
+        """List the sequence number, SHA-256 and size of the attachments after `seq`."""
         query = select(AttachmentRow.seq, AttachmentRow.sha256, AttachmentRow.size)
         query = query.where(col(AttachmentRow.seq) > seq).order_by(col(AttachmentRow.seq)).limit(limit)
         return [(row[0], row[1], row[2]) for row in self._db.run(query)]

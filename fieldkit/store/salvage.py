@@ -1,4 +1,4 @@
-"""Reading what is left of a damaged database, without changing it. Nothing that it gives is checked.
+"""Reads what is left of a damaged database, without changing it. Callers must verify the results.
 
 SQLite gives up at a bad header or a bad inner page, though the rows beyond are whole. So this reads
 every leaf page for itself, by SQLite's documented file format.
@@ -23,17 +23,14 @@ _WIDTHS = (0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0)  # of the types that are neither 
 
 
 def ask(path: Path, query: str) -> list[Any]:
-    """For what is only a convenience: no rows, if SQLite cannot answer."""
-    with (
-        suppress(sqlite3.Error),
-        closing(sqlite3.connect(uri_of(path, "mode=ro"), uri=True)) as db,
-    ):
+    """Run an optional query. Return no rows if SQLite fails."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(uri_of(path, "mode=ro"), uri=True)) as db:
         return db.execute(query).fetchall()
     return []
 
 
 def blobs(path: Path) -> Iterator[list[bytes]]:
-    """The text and blob columns of every row that can be read, of whatever table."""
+    """Yield the text and blob columns of every readable row in any table."""
     with ExitStack() as stack:
         try:
             file = stack.enter_context(path.open("rb"))
@@ -61,7 +58,7 @@ def blobs(path: Path) -> Iterator[list[bytes]]:
 
 
 def _committed(log: BinaryIO) -> dict[int, int]:
-    """Where the write-ahead log holds the latest committed copy of each page."""
+    """Map each page to the offset of its latest committed copy in the write-ahead log."""
     salt = log.read(_LOG_HEADER)[16:24]
     committed: dict[int, int] = {}
     pending = {}

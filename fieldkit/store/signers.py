@@ -1,4 +1,4 @@
-"""Records by the key that signed them."""
+"""Queries on records by the key that signed them."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -9,16 +9,16 @@ from fieldkit.store.database import Database
 from fieldkit.store.local import Preferences
 from fieldkit.store.records import Records
 
-_TALLIES = "sync.signers"
-_PAGE = 5_000  # so that the lock is never held for long
+_CACHE = "sync.signers"
+_PAGE = 5_000  # rows per query, so that the lock is never held for long
 
 
 def tallies(database: Database, now: datetime) -> dict[str, tuple[int, datetime]]:
-    """Each laptop's count of records, and the time of its latest. Only new records are read."""
+    """Each laptop's record count and latest record time. Cached, so only new records are read."""
     preferences, last = Preferences(database), Records(database).last_seq()
     found: dict[str, tuple[int, str]]
-    done, found = preferences.get(_TALLIES, (0, {}))
-    # A time in the future counts only for want of another, or one wrong clock would stick for ever.
+    done, found = preferences.get(_CACHE, (0, {}))
+    # Use a future time only if there is no other, or one wrong clock would stick for ever.
     horizon = f"{now + CLOCK_TOLERANCE:%Y-%m-%dT%H:%M:%S}"
     query = (
         "SELECT json_extract(fields, '$.key') AS signer, json_extract(fields, '$.time') <= ? AS past, "
@@ -31,8 +31,8 @@ def tallies(database: Database, now: datetime) -> dict[str, tuple[int, datetime]
             earlier, latest = found.get(key, (0, time))
             found[key] = earlier + count, max(latest, time, key=lambda one: (one <= horizon, one))
     if done < last:
-        with suppress(NotSaved):  # it only saves work
-            preferences.set(_TALLIES, (last, found))
+        with suppress(NotSaved):  # it is only a cache
+            preferences.set(_CACHE, (last, found))
     return {key: (count, datetime.fromisoformat(time)) for key, (count, time) in found.items()}
 
 
@@ -40,9 +40,5 @@ def racks_naming(database: Database, key: str) -> set[str]:
     """Every rack with a record that this key signed or endorsed."""
     query = "SELECT DISTINCT rack FROM record WHERE seq > ? AND seq <= ? AND instr(body, ?)"
     pages = range(0, Records(database).last_seq(), _PAGE)
-    return {
-        row[0]
-        for after in pages
-        for row in database.sql(query, (after, after + _PAGE, key.encode()))
-        if row[0]
-    }
+    rows = (row for after in pages for row in database.sql(query, (after, after + _PAGE, key.encode())))
+    return {row[0] for row in rows if row[0]}

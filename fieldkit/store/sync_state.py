@@ -1,4 +1,4 @@
-"""What each place is known to hold. All of it can be learnt again by reading the place."""
+"""What each sync remote ("place") is known to hold. It is a cache: reading the remote rebuilds it."""
 
 import json
 from collections.abc import Iterable
@@ -18,33 +18,39 @@ class PendingTask(StrEnum):
     """What a later sync must remember about a pack, an attachment or a key."""
 
     FETCH = "fetch"
-    ABSENT = "absent"  # not asked for again until somebody announces it
-    TELL = "tell"  # could not be read here, which the other laptops do not know yet
+    ABSENT = "absent"  # missing; not requested again until a laptop announces it
+    TELL = "tell"  # unreadable here, and the other laptops have not been told yet
     CHECK = "check"  # another laptop could not read it
     STRANGER = "stranger"  # a key that was never invited
 
 
 @dataclass
 class Holdings:
+    """The records and attachments that one remote holds, and how far syncing with it has got."""
+
     id: str
     records: IntervalSet = field(default_factory=IntervalSet)  # by this laptop's numbering
     files: IntervalSet = field(default_factory=IntervalSet)
-    top: int = 0  # the highest pack number met
-    audit: int = 0  # the older folder to look over next
-    asked: int = 0  # attachments have been sought for the records up to this one
-    racks: set[str] = field(default_factory=set)  # whose attachments are wanted, where not all are
+    top: int = 0  # the highest pack number seen
+    audit: int = 0  # the older folder to check next
+    asked: int = 0  # attachments have been requested for the records up to this number
+    racks: set[str] = field(default_factory=set)  # if not all attachments are wanted, the racks whose are
 
 
 @dataclass(frozen=True)
 class KnownPack:
+    """A sync pack seen on a remote, and its state."""
+
     name: str
     stamp: str
     state: str
     message: str = ""
-    records: IntervalSet | None = None  # None unless it was once read whole
+    records: IntervalSet | None = None  # None until it has been read in full
 
 
 class Places:
+    """The tables of sync remotes: their holdings, addresses, packs and pending tasks."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -60,11 +66,9 @@ class Places:
         self._put(PlaceRow, [{"id": held.id, "data": json.dumps(data)}])
 
     def routes(self) -> list[tuple[str, str, str]]:
-        """Each one's address, place and time of its last whole sync. The latest comes first."""
-        query = select(RouteRow.address, RouteRow.place, RouteRow.synced).order_by(
-            col(RouteRow.synced).desc()
-        )
-        return [(row[0], row[1], row[2]) for row in self._db.run(query)]
+        """List each address with its remote's ID and last complete sync, latest first."""
+        query = select(RouteRow.address, RouteRow.place, RouteRow.synced)
+        return [tuple(row) for row in self._db.run(query.order_by(col(RouteRow.synced).desc()))]
 
     def remember(self, address: str, place: str, synced: str) -> None:
         self._put(RouteRow, [{"address": address, "place": place, "synced": synced}])
@@ -80,7 +84,7 @@ class Places:
         return self._packs(PackRow.place == place, col(PackRow.state).in_(states))
 
     def packs_called(self, digests: Iterable[str]) -> list[KnownPack]:
-        """In any place."""
+        """Find the packs with these digests, on any remote."""
         digest = func.substr(PackRow.name, -len(".pack") - 64, 64)
         return [known for some in batches(digests) for known in self._packs(digest.in_(some))]
 
@@ -111,7 +115,7 @@ class Places:
         self._put(ChoreRow, [{"place": place, "kind": kind, "digest": digest} for digest in digests])
 
     def end_chores(self, place: str, kind: PendingTask, digests: Iterable[str]) -> list[str]:
-        """Gives those that there were."""
+        """Remove pending tasks. Return the digests of those that existed."""
         ours = (col(ChoreRow.place) == place, col(ChoreRow.kind) == kind)
         ended: list[str] = []
         for some in batches(digests):
@@ -124,16 +128,11 @@ class Places:
 
     def _packs(self, *which: object) -> list[KnownPack]:
         query = select(PackRow).where(*which).order_by(PackRow.name)  # type: ignore[arg-type]
-        return [
-            KnownPack(
-                r.name,
-                r.stamp,
-                r.state,
-                r.message,
-                None if r.records is None else IntervalSet.parse(r.records),
-            )
-            for r in self._db.run(query)
-        ]
+        found = []
+        for row in self._db.run(query):
+            records = None if row.records is None else IntervalSet.parse(row.records)
+            found.append(KnownPack(row.name, row.stamp, row.state, row.message, records))
+        return found
 
     def _put(self, table: type[SQLModel], rows: list[dict[str, object]]) -> None:
         if rows:

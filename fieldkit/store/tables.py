@@ -28,7 +28,7 @@ class AttachmentRow(SQLModel, table=True):
 
 
 class WaitingRow(SQLModel, table=True):
-    """A record whose parents have not arrived."""
+    """A record whose parents have not arrived yet."""
 
     __tablename__ = "waiting"
 
@@ -87,7 +87,7 @@ class LinkRow(SQLModel, table=True):
 
 
 class UnprovedRow(SQLModel, table=True):
-    """This laptop has judged a rack's passes from their readings, and all but these follow from them."""
+    """The passes of a rack that their readings do not support. All its others have been checked."""
 
     __tablename__ = "unproved"
 
@@ -126,7 +126,7 @@ class PlaceRow(SQLModel, table=True):
 
 
 class RouteRow(SQLModel, table=True):
-    """A stick can turn up at several addresses, and several sticks at one."""
+    """Maps addresses to remotes. A USB stick can appear at several addresses, and several at one."""
 
     __tablename__ = "route"
 

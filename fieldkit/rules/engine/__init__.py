@@ -1,1 +1,1 @@
-"""Turns records into state: who is trusted, and how far each rack has got."""
+"""Turns records into state: who is trusted, and the progress of each rack."""

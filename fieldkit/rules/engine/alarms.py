@@ -1,4 +1,4 @@
-"""The one thing that blocks cannot prevent: power on one laptop, and a leak on another."""
+"""The alarm for a rack that was powered on at one laptop and failed a leak test at another."""
 
 from dataclasses import dataclass
 
@@ -17,11 +17,11 @@ class Alarm:
 
 
 def alarm_of(history: History) -> Alarm | None:
-    """It stands for as long as the rack is energised on the word of someone who had not seen the fail."""
+    """Return an alarm if the rack is powered and whoever powered it had not seen a failed leak test."""
     if ENERGISED not in history.hazards:
         return None
     dag = history.dag
-    powers = dag.latest(dag.within(history.makers[ENERGISED], history.records))
+    powers = dag.latest(dag.within(history.hazard_causes[ENERGISED], history.records))
     fails = [
         attempt.record
         for attempt in history.attempts.values()
@@ -40,8 +40,7 @@ def alarm_of(history: History) -> Alarm | None:
         what = (
             f"{power.person} powered on {name} while another laptop held a failed {step}, by {fail.person}."
         )
-    reason = next(iter(fail.data.get("reasons", ())), "").rstrip(".")
+    if reason := next(iter(fail.data.get("reasons", ())), "").rstrip("."):
+        what += f" {reason}."
     advice = "It may be leaking under power. Go to the rack and do make-safe now."
-    return Alarm(
-        history.rack, name, power.id, fail.id, " ".join((what, *([f"{reason}."] if reason else ()), advice))
-    )
+    return Alarm(history.rack, name, power.id, fail.id, f"{what} {advice}")

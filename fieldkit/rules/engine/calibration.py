@@ -13,10 +13,10 @@ from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 
-# Each sort, with the unit of its accuracy.
+# Each type of instrument, with the unit of its accuracy.
 SORTS = {"gauge": "bar", "level": "°", "thermometer": "K", "otdr": "dB", "wrench": "%", "continuity": "dB"}
 _NOUNS = {"otdr": "OTDR", "wrench": "torque wrench", "continuity": "continuity tester"}
-WRONG_DATES = "wrong-dates"  # a setting: the days that only a wrong clock gave to records
+WRONG_DATES = "wrong-dates"  # name of the setting that lists dates which came from a wrong clock
 _LOOK_ALIKE = str.maketrans("o", "0")
 _PUNCTUATION = r"[\W_]"
 
@@ -34,7 +34,7 @@ def lot_id(lot: str) -> str:
 
 
 def likeness(what: str) -> str:
-    """The same for an instrument's or a lot's ID however its serial is spelt: G1, g-1, S/N G 01."""
+    """Normalise an instrument or lot ID so that spellings match: G1, g-1 and S/N G 01."""
     sort, _, serial = what.partition(":")
     serial = re.sub(r"^(?:s/?n|serial|lot|no\b)[\W_]*(?=\w)", "", serial).translate(_LOOK_ALIKE)
     return f"{sort}:{re.sub(r'(?<![0-9])0+(?=[0-9])', '', re.sub(_PUNCTUATION, '', serial))}"
@@ -42,6 +42,8 @@ def likeness(what: str) -> str:
 
 @dataclass(frozen=True)
 class Instrument:
+    """A registered instrument and its calibration."""
+
     sort: str
     serial: str
     model: str
@@ -60,7 +62,7 @@ class Instrument:
         return self.waiver is not None and self.due < today <= date.fromisoformat(self.waiver.data["until"])
 
     def problem(self, today: date, latest: date | None = None) -> str | None:
-        """Why it cannot give a pass today. `latest` is the date of the project's latest record."""
+        """Say why it cannot be used for a pass today. `latest` is the date of the newest record."""
         name = f"The {called(self.sort)} {self.serial}"
         if self.recall:
             _, _, recalled = self.recall.data["what"].partition(":")
@@ -79,19 +81,21 @@ class Instrument:
         return None
 
     def to_data(self, today: date) -> dict[str, Any]:
-        """What an attempt stores of it."""
+        """The details that an attempt stores about this instrument."""
         data = {name: getattr(self, name) for name in ("id", "sort", "serial", "model", "accuracy")}
         data |= {"calibrated": str(self.calibrated), "due": str(self.due)}
         return data | ({"waiver": self.waiver.id} if self.waiver and self.waived(today) else {})
 
 
 class Register:
+    """The project's instruments, calibration waivers and recalls."""
+
     def __init__(self, dag: RecordDag, trust_store: TrustStore, records: Iterable[Record]) -> None:
         self._entries: dict[str, list[Record]] = {}
         self._waivers: dict[str, list[Record]] = {}
         self.recalls: dict[str, list[Record]] = {}
-        self._alike: dict[str, list[Record]] = {}  # the recalls again, by likeness
-        self._reinstated: dict[tuple[str, str], list[Record]] = {}  # by recall and instrument
+        self._alike: dict[str, list[Record]] = {}  # recalls by normalised ID
+        self._reinstated: dict[tuple[str, str], list[Record]] = {}  # by recall ID and instrument ID
         self.wrong_dates: set[str] = set()
         for record in dag.ordered(records):
             endorsed, data = trust_store.endorsed(record, dag), record.data
@@ -111,7 +115,7 @@ class Register:
 
         self.instruments: dict[str, Instrument] = {}
         for key, found in sorted(self._entries.items()):
-            # Of two entries made apart, the one that runs out first is the safe one.
+            # Of two concurrent entries, use the one that expires first.
             entry = min(dag.latest(found), key=lambda record: record.data["due"])
             data = entry.data
             self.instruments[key] = Instrument(
@@ -133,18 +137,18 @@ class Register:
         return [one for one in self.instruments.values() if one.sort == sort]
 
     def alike(self, sort: str, serial: str) -> list[Instrument]:
-        """Those whose serial may be another spelling of this one, or this one itself."""
+        """Find the instruments with this serial in any spelling."""
         wanted = likeness(instrument_id(sort, serial))
         return [one for one in self.instruments.values() if likeness(one.id) == wanted]
 
     def in_date(self, key: str, day: date) -> bool:
-        """Whether any calibration or waiver of this instrument reached to that day."""
+        """Whether any calibration or waiver of this instrument lasts until that day."""
         entries = (record.data["due"] for record in self._entries.get(key, ()))
         waivers = (record.data["until"] for record in self._waivers.get(key, ()))
         return any(day <= date.fromisoformat(last) for last in (*entries, *waivers))
 
     def recall_of(self, what: str, dag: RecordDag, seen: int = -1, *, exact: bool = False) -> Record | None:
-        """The recall that taints a result, unless it had seen a supervisor put the instrument back."""
+        """Find the recall that affects a result. Ignore it if `seen` includes a reinstatement."""
         for recall in self.recalls.get(what, ()) if exact else self._alike.get(likeness(what), ()):
             if not seen & dag.mask(self._reinstated.get((recall.id, what), ())):
                 return recall

@@ -1,4 +1,4 @@
-"""Evidence dated long before its step. An instrument's clock decides nothing, so this is a remark."""
+"""Warns of evidence dated long before its step. It never fails a step, since instrument clocks drift."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -11,19 +11,13 @@ _OLD = timedelta(days=90)
 
 
 def dated(history: History, step: Step, measurement: Measurement, recorded: datetime) -> str:
-    """A remark for the technician and the supervisor, or nothing."""
+    """Return a warning if the measurement looks too old, or an empty string."""
     try:
         taken = datetime.fromtimestamp(min(measurement.times), UTC)
-    except (ValueError, OverflowError, OSError):  # it has no date, or none that a calendar holds
+    except (ValueError, OverflowError, OSError):  # no date, or one out of range
         return ""
-    procedure = history.procedure
-    dispatch = procedure.with_role("dispatch")
-    left = [
-        one.record.when
-        for one in history.attempts_at(dispatch.id if dispatch else "", None).attempts
-        if one.passed
-    ]
-    moved = bool(left) and step.id not in procedure.source
+    left = [one.record.when for one in history.attempts_for("dispatch").attempts if one.passed]
+    moved = bool(left) and step.id not in history.procedure.source
     if moved and taken < min(*left, recorded) - (_OLD if history.project_state.practice else _TIME_ZONES):
         when = f"before the rack left on {min(left):%Y-%m-%d}"
     elif taken < recorded - _OLD:

@@ -1,4 +1,4 @@
-"""One rack's records, sorted into runs, attempts and edits, with those that do not count set aside."""
+"""Groups one rack's records into runs, attempts and plan edits, and drops those that do not count."""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -18,39 +18,43 @@ from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record, mark_of
 
-# Two plans that are no racks: the project's own programme, and cables that no rack has claimed yet.
+# IDs of two pseudo-racks: the project's own programme, and cables not yet assigned to a rack.
 PROGRAMME, UNPLACED = "programme", "unplaced"
 DEFAULT_PROCEDURE = "move"
 
-_SHAPE_THE_RUN = frozenset((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT))
+_NEED_REINDEX = frozenset((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT))
 _REMARKS = frozenset((RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT))
 _NO_PROCEDURE = Procedure("", "", ())
 
 
 @dataclass(frozen=True)
 class Run:
+    """One pass of a rack through its procedure."""
+
     number: int  # 0 before the first has begun
-    records: tuple[Record, ...] = ()  # several where laptops began it apart
+    records: tuple[Record, ...] = ()  # several if laptops began it concurrently
     begins_at: str | None = None
     disputed: bool = False  # begun under different procedures
 
 
 @dataclass(frozen=True, slots=True)
 class AttemptSet:
-    """The attempts at one step, or at one item of it, in this run."""
+    """The attempts at one step, or at one item of it, in the current run."""
 
     attempts: tuple[Attempt, ...] = ()
     starts: tuple[Record, ...] = ()
     current: tuple[Attempt, ...] = ()
     running: tuple[Record, ...] = ()
-    unanswered: tuple[Attempt, ...] = ()  # fails that no pass has seen
-    upsets: int = 0  # the records that a result resting on this one must have seen
+    unanswered: tuple[Attempt, ...] = ()  # fails not yet followed by a pass
+    invalidators: int = 0  # mask of the records that a dependent result must have seen
     running_seen: int = 0
-    fails: tuple[Attempt, ...] = ()  # all that are not void
+    fails: tuple[Attempt, ...] = ()  # all fails that are not void
     undecided: tuple[Attempt, ...] = ()  # final fails that no supervisor has waived or voided
 
 
 class History:
+    """An index of one rack's records: its runs, plan, attempts and hazards."""
+
     def __init__(
         self,
         rack: str,
@@ -61,73 +65,71 @@ class History:
         unproved: Collection[str] | None = None,
         rules: int | None = None,
     ) -> None:
-        """`records` are the rack's own, parents first. A `proposed` edit among them counts as endorsed.
+        """Index `records`, which are the rack's own, parents first.
 
-        Every pass is judged again from its readings, or only the `unproved` ones where the rest have been.
-        `rules` fixes the rules that apply, which otherwise follow from the records.
+        A `proposed` edit among them counts as endorsed. Every pass is judged again from its readings, or only
+        those in `unproved` if that is given. `rules` forces a rules version.
         """
         self.rack, self.project_state, self._proposed = rack, project_state, proposed
         self.records = list(records)
         self.dag = RecordDag((*project_state.dag.records.values(), *self.records))
         self._fixed_rules, self._unproved = rules, unproved
-        self._sort()
+        self._reindex()
 
     def add(self, record: Record, *, judged: bool = False) -> None:
         self._unproved = self.unproved if judged else self.unproved | {record.id}
         self.records.append(record)
         self.dag.add(record)
-        if (
-            record.kind in _SHAPE_THE_RUN
-            or record.id in self.project_state.trust_store.kept
-            or self.rules < RULES
-        ):
-            self._sort()
+        kept = record.id in self.project_state.trust_store.kept
+        if record.kind in _NEED_REINDEX or kept or self.rules < RULES:
+            self._reindex()
         elif self._readable(record):
-            self._take(record)
+            self._index(record)
 
-    def _sort(self) -> None:
+    def _reindex(self) -> None:
         dag, trust_store = self.dag, self.project_state.trust_store
         self.unreadable = list(self.project_state.unreadable)
         self.strangers: list[Record] = []
         records = [record for record in self.records if self._readable(record)]
-        self.rules = self._fixed_rules or self._rules(records)
+        self.rules = self._fixed_rules or self._rules_version(records)
         self.runs = self._runs(records)
         self.run = self._current_run()
         edits = [r for r in records if r.kind == RecordKind.PLAN and trust_store.trusts(r, dag)]
         edits = [edit for edit in edits if not self._removes_too_late(edit, records)]
-        adoptions = [r for r in records if r.kind == RecordKind.ADOPT and trust_store.endorsed(r, dag)]
+        adoptions = [r for r in records if r.kind == RecordKind.ADOPT and self._endorsed(r)]
         self.edits = Edits(self.rack, dag, self.project_state, edits, self.runs, adoptions, self._proposed)
         self.plan = self.edits.at()
         self.procedure = self._procedure().arranged(self.plan.figures)
-        self.attempts: dict[str, Attempt] = {}  # of every run
+        self.attempts: dict[str, Attempt] = {}  # by ID, from every run
         self.attempt_sets: dict[str, dict[str | None, AttemptSet]] = {}
-        self.changes: dict[str, int] = {}  # by step: grows whenever its tallies do
-        self.users: dict[str, list[Attempt]] = {}  # by the mark of their evidence
-        self.by_item: dict[str | None, list[Attempt]] = {}  # those with a measurement
-        self.by_tag: dict[str, list[Attempt]] = {}  # the same, by their measurements' tags
-        self.unproved: set[str] = set()  # the passes that today's rules do not give
+        self.changes: dict[str, int] = {}  # by step: a counter of changes to its attempt sets
+        self.users: dict[str, list[Attempt]] = {}  # by evidence file
+        self.by_item: dict[str | None, list[Attempt]] = {}  # attempts that have a measurement
+        self.by_tag: dict[str, list[Attempt]] = {}  # the same, by measurement tag
+        self.unproved: set[str] = set()  # IDs of passes that the current rules reject
         self.no_items: dict[str, Record] = {}
-        self.set_aside: set[str] = set()  # waiting records that a supervisor has gone on without
-        self.makers: dict[str, int] = {}  # by hazard
-        self.enders: dict[str, list[Attempt]] = {}
+        self.set_aside: set[str] = set()  # IDs of waiting records that a supervisor set aside
+        self.hazard_causes: dict[str, int] = {}  # by hazard: mask of the records that caused it
+        self._hazard_ends: dict[str, list[Attempt]] = {}
         self._voids: dict[str, list[Record]] = {}
         for record in records:
-            self._take(record)
+            self._index(record)
 
-    def _rules(self, records: list[Record]) -> int:
-        """A sign-off holds by the rules of its day, for as long as nothing has happened to the rack since."""
+    def _endorsed(self, record: Record) -> bool:
+        return self.project_state.trust_store.endorsed(record, self.dag)
+
+    def _rules_version(self, records: list[Record]) -> int:
+        """The rules version: the one the rack was signed off under if nothing followed, else the current."""
         results = [record for record in records if record.kind not in _REMARKS]
-        # Parents come first, so a record that has seen all the others is the last.
+        # Parents come first, so only the last record can have seen all the others.
         for last in results[-1:]:
-            signed = last.data.get("source") == Source.SIGNATURE and self.project_state.trust_store.endorsed(
-                last, self.dag
-            )
+            signed = last.data.get("source") == Source.SIGNATURE and self._endorsed(last)
             if signed and not self.dag.mask(results[:-1]) & ~self.dag.seen[last.id]:
                 return min(rules_of(last.data), RULES)
         return RULES
 
     def _removes_too_late(self, edit: Record, records: list[Record]) -> bool:
-        """A rack stays, with its whole plan, if another laptop had recorded work on it meanwhile."""
+        """Whether an edit removes the rack while another laptop worked on it. Such an edit is ignored."""
         dag = self.dag
         return edit.data["figures"].get("name", "") is None and any(
             other.kind != RecordKind.PLAN and not dag.saw(edit, other) and not dag.saw(other, edit)
@@ -148,7 +150,7 @@ class History:
         work = dag.mask(r for r in records if r.kind in (RecordKind.ATTEMPT, RecordKind.START))
 
         def counts(run: Record) -> bool:
-            # A first run from the top grants nothing, and must outlive a revocation to keep its fails.
+            # A first run from step one skips nothing, so it survives a revocation and keeps its fails.
             if run.data["number"] == 1 and run.data["begins_at"] is None:
                 return True
             fresh = run.data["number"] == 1 and not dag.seen[run.id] & work
@@ -172,44 +174,35 @@ class History:
 
     @property
     def first_plan(self) -> RackPlan:
-        """As this run began with it."""
-        return (
-            self.edits.at(self.dag.reach(run.id for run in self.run.records))
-            if self.run.records
-            else self.plan
-        )
+        """The plan as it was when this run began."""
+        starts = self.run.records
+        return self.edits.at(self.dag.reach(run.id for run in starts)) if starts else self.plan
 
     def step_of(self, record: Record) -> Step | None:
-        """The step of an attempt or a start, as the procedure of its own run has it."""
+        """Look up the step of an attempt or start record in the procedure of its run."""
         procedure = self.procedure
         if record.data["run"] != self.run.number:
             run = next((run for run in self.runs if run.data["number"] == record.data["run"]), None)
-            procedure = (
-                self.project_state.procedures.get(run.data["procedure"], procedure) if run else procedure
-            )
+            if run:
+                procedure = self.project_state.procedures.get(run.data["procedure"], procedure)
         return procedure.steps.get(record.data["step"])
 
-    def _take(self, record: Record) -> None:
-        if record.kind == RecordKind.ATTEMPT:
-            self._take_attempt(record)
-        elif record.kind == RecordKind.START and (step := self.step_of(record)):
+    def _index(self, record: Record) -> None:
+        kind, data = record.kind, record.data
+        if kind == RecordKind.ATTEMPT:
+            self._index_attempt(record)
+        elif kind == RecordKind.START and (step := self.step_of(record)):
             self._note_hazards(step, record)
             if self._in_this_run(record, passed=False):
                 self._regroup(record, starts=(record,))
-        elif record.kind == RecordKind.VOID:
-            self._take_void(record)
-        elif record.kind == RecordKind.DEVIATION and self.project_state.trust_store.endorsed(
-            record, self.dag
-        ):
-            self.set_aside.update(map(str, record.data.get("sets_aside") or ()))
-        elif (
-            record.kind == RecordKind.NO_ITEMS
-            and record.data["run"] == self.run.number
-            and self.project_state.trust_store.endorsed(record, self.dag)
-        ):
-            self.no_items[record.data["each"]] = record
+        elif kind == RecordKind.VOID:
+            self._index_void(record)
+        elif kind == RecordKind.DEVIATION and self._endorsed(record):
+            self.set_aside.update(map(str, data.get("sets_aside") or ()))
+        elif kind == RecordKind.NO_ITEMS and data["run"] == self.run.number and self._endorsed(record):
+            self.no_items[data["each"]] = record
 
-    def _take_attempt(self, record: Record) -> None:
+    def _index_attempt(self, record: Record) -> None:
         data, dag = RecordKind.ATTEMPT.typed(record.data), self.dag
         step, verdict = self.step_of(record), Verdict(data["verdict"])
         start = data.get("start")
@@ -231,15 +224,15 @@ class History:
         if attempt.passed or data["source"] == Source.FILE:
             self._note_hazards(step, record)
         if step.rules:
-            self._weigh(step, attempt)
+            self._rejudge(step, attempt)
         if attempt.passed and counts:
             for hazard in step.ends:
-                self.enders.setdefault(hazard, []).append(attempt)
+                self._hazard_ends.setdefault(hazard, []).append(attempt)
         if self._in_this_run(record, passed=attempt.passed):
             self._regroup(record, attempts=(attempt,))
 
-    def _weigh(self, step: Step, attempt: Attempt) -> None:
-        """Work out from its readings what the attempt shows, whatever its record says."""
+    def _rejudge(self, step: Step, attempt: Attempt) -> None:
+        """Judge a pass again from its readings, mark a final fail, and index the measurement."""
         assert step.rules
         data, unproved = attempt.data, self._unproved
         judged = attempt.passed and attempt.counts and attempt.source != Source.WAIVER
@@ -257,7 +250,7 @@ class History:
         if attempt.verdict is Verdict.FAIL and step.final_answers and self.rules > FIRST_RULES:
             attempt.final = is_final(step, self.edits.at(attempt.seen), attempt)
         if step.rules.measured and attempt.readings and not attempt.reused:
-            # Readings of the wrong shape pass nothing, and so need not be compared.
+            # Malformed readings cannot pass, so they need no check for reuse.
             with suppress(*UNUSABLE):
                 measurement = step.rules.measurement(attempt.readings, attempt.record.files, attempt.item)
                 measurement.check()
@@ -267,7 +260,7 @@ class History:
                 attempt.measurement = measurement
 
     def replaced_since(self, item: str | None, seen: int) -> str:
-        """How the plan has put other hardware in this node's place, or with no item in any node's."""
+        """Say whether the plan has replaced this node (any node, if `item` is None) since `seen`."""
         if not self.edits.mask & ~seen:
             return ""
         now, then = self.plan.nodes, self.edits.at(seen).nodes
@@ -280,29 +273,29 @@ class History:
         return ""
 
     def _may_pass(self, step: Step, record: Record) -> bool:
-        trust_store, source = self.project_state.trust_store, record.data["source"]
+        source = record.data["source"]
         if source == Source.WAIVER:
-            return not step.safety and not step.is_signature and trust_store.endorsed(record, self.dag)
+            return not step.safety and not step.is_signature and self._endorsed(record)
         if step.is_signature:
-            return trust_store.endorsed(record, self.dag)
+            return self._endorsed(record)
         if step.rules is None or source == Source.REPORT:
             return False
         if step.rules.measured and not is_measured(source, record.data.get("readings")):
             return False
-        return trust_store.trusts(record, self.dag)
+        return self.project_state.trust_store.trusts(record, self.dag)
 
     def _in_this_run(self, record: Record, *, passed: bool) -> bool:
         if record.data["run"] == self.run.number:
             return bool(self.run.records)
-        # Trouble that a new run had not seen follows the rack into it.
+        # A fail or start that the new run had not seen carries over into it.
         return not passed and not any(self.dag.saw(run, record) for run in self.run.records)
 
     def _note_hazards(self, step: Step, record: Record) -> None:
-        # Whatever becomes of the record, the rack was switched on or pumped up.
+        # Even if the record is voided later, the rack was switched on or pressurised.
         for hazard in step.makes:
-            self.makers[hazard] = self.makers.get(hazard, 0) | self.dag.bit[record.id]
+            self.hazard_causes[hazard] = self.hazard_causes.get(hazard, 0) | self.dag.bit[record.id]
 
-    def _take_void(self, void: Record) -> None:
+    def _index_void(self, void: Record) -> None:
         trust_store, target = self.project_state.trust_store, self.attempts.get(void.data["attempt"])
         if target is None or not self.dag.saw(void, target.record):
             return
@@ -310,11 +303,7 @@ class History:
         if target.passed:
             allowed = trust_store.trusts(void, self.dag)
         else:
-            allowed = (
-                step is not None
-                and (target.final or not step.safety)
-                and trust_store.endorsed(void, self.dag)
-            )
+            allowed = step is not None and (target.final or not step.safety) and self._endorsed(void)
         if allowed:
             self._voids.setdefault(target.id, []).append(void)
             target.void = self.dag.ordered(self._voids[target.id])[0]
@@ -323,6 +312,10 @@ class History:
 
     def attempts_at(self, step: str, item: str | None) -> AttemptSet:
         return self.attempt_sets.get(step, {}).get(item, EMPTY)
+
+    def attempts_for(self, role: str) -> AttemptSet:
+        step = self.procedure.with_role(role)
+        return self.attempts_at(step.id, None) if step else EMPTY
 
     def _regroup(
         self, of: Record, attempts: tuple[Attempt, ...] = (), starts: tuple[Record, ...] = ()
@@ -334,51 +327,47 @@ class History:
         attempts, starts = old.attempts + attempts, old.starts + starts
         if len(attempts) > 1:
             attempts = tuple(sorted(attempts, key=lambda attempt: dag.rank(attempt.record)))
-        replaced = answered = waived = upsets = 0
+        replaced = answered = waived = invalidators = 0
         for attempt in attempts:
-            # A retest after a fail at the cable's other end stands for that fail.
+            # A retest that follows a fail at the cable's other end represents that fail here.
             if step.work or not attempt.passed or attempt.elsewhere:
-                upsets |= attempt.bit
+                invalidators |= attempt.bit
             if attempt.counts:
                 replaced |= attempt.seen
                 answered |= attempt.seen if attempt.passed and not attempt.void else 0
                 waived |= attempt.seen if attempt.source == Source.WAIVER and not attempt.void else 0
             for void in self._voids.get(attempt.id, ()):
-                upsets |= dag.bit[void.id]
+                invalidators |= dag.bit[void.id]
                 replaced |= attempt.bit
                 if attempt.passed:  # the step reopens even where two crews had passed it
                     replaced |= dag.seen[void.id] & dag.mask(a.record for a in attempts if a.passed)
         closed = {attempt.data.get("start") for attempt in attempts if attempt.counts}
-        running = tuple(
-            start
-            for start in dag.latest(starts)
-            if start.id not in closed and not replaced & dag.bit[start.id]
-        )
+        running = tuple(s for s in dag.latest(starts) if s.id not in closed and not replaced & dag.bit[s.id])
         fails = tuple(a for a in attempts if a.verdict is Verdict.FAIL and not a.void)
         undecided = tuple(fail for fail in fails if fail.final and not waived & fail.bit)
         self.attempt_sets.setdefault(step.id, {})[item] = AttemptSet(
-            attempts,
-            starts,
-            tuple(a for a in attempts if a.counts and not replaced & a.bit),
-            running,
-            tuple(fail for fail in fails if fail in undecided or not answered & fail.bit),
-            upsets | dag.mask(starts if step.work else running),
-            dag.reach(start.id for start in running),
-            fails,
-            undecided,
+            attempts=attempts,
+            starts=starts,
+            current=tuple(a for a in attempts if a.counts and not replaced & a.bit),
+            running=running,
+            unanswered=tuple(fail for fail in fails if fail in undecided or not answered & fail.bit),
+            invalidators=invalidators | dag.mask(starts if step.work else running),
+            running_seen=dag.reach(start.id for start in running),
+            fails=fails,
+            undecided=undecided,
         )
         self.changes[step.id] = self.changes.get(step.id, 0) + 1
 
     @property
     def hazards(self) -> frozenset[str]:
-        """Energised, pressurised: begun by some record that no step which ends it has seen."""
-        holding = set()
-        for hazard, makers in self.makers.items():
-            for ender in self.enders.get(hazard, ()):
-                makers &= -1 if ender.void else ~ender.seen
-            if makers:
-                holding.add(hazard)
-        return frozenset(holding)
+        """The hazards in force: caused by a record, and not ended by a pass that has seen it."""
+        in_force = set()
+        for hazard, hazard_causes in self.hazard_causes.items():
+            for ending in self._hazard_ends.get(hazard, ()):
+                hazard_causes &= -1 if ending.void else ~ending.seen
+            if hazard_causes:
+                in_force.add(hazard)
+        return frozenset(in_force)
 
 
 EMPTY = AttemptSet()

@@ -1,4 +1,4 @@
-"""Works out a verdict from readings, the same way for a new attempt and for one that has arrived."""
+"""Judges an attempt's readings, the same way whether it is new or came from another laptop."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -13,10 +13,10 @@ from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Judgement
 
-# Attempts name the rules that judged them. Those of release 0.1 name none.
+# Versions of the rules. Each attempt stores the one that judged it, except those of release 0.1.
 FIRST_RULES, RULES = 1, 2
 
-# What readings of the wrong shape can raise. They may come from another laptop.
+# The errors that malformed readings, perhaps from another laptop, can raise.
 UNUSABLE = (FieldkitError, ArithmeticError, LookupError, TypeError, ValueError, AttributeError)
 
 _FINE_SHARE = Decimal("0.25")
@@ -28,7 +28,7 @@ def rules_of(data: Mapping[str, Any]) -> int:
 
 
 def judge_stored(step: Step, plan: RackPlan, data: Mapping[str, Any], rules: int = RULES) -> Judgement:
-    """The verdict that an attempt's own readings give under these rules. It never raises."""
+    """Judge a stored attempt from its readings under a rules version. Never raises."""
     assert step.rules
     try:
         readings = data.get("readings", {})
@@ -40,7 +40,7 @@ def judge_stored(step: Step, plan: RackPlan, data: Mapping[str, Any], rules: int
 
 
 def is_final(step: Step, plan: RackPlan, fail: Attempt) -> bool:
-    """Whether a fail is a fact, which no retest can answer."""
+    """Whether a fail cannot be cleared by a retest."""
     if fail.source == Source.REPORT:
         return step.role == "receive"
     try:
@@ -50,15 +50,15 @@ def is_final(step: Step, plan: RackPlan, fail: Attempt) -> bool:
 
 
 def too_coarse(step: Step, plan: RackPlan, sort: str, serial: str, accuracy: Decimal | None) -> str | None:
-    """Why an instrument of this accuracy can pass nothing at this step."""
+    """Say why an instrument of this accuracy is too coarse for this step, or return None."""
     limit = _limit(step, plan, sort)
     if limit is None or accuracy is None or accuracy < limit:
         return None
-    return f"{_compared(sort, serial, accuracy, limit)}, so it cannot show it. {_advice(sort, limit)}"
+    return f"{_compared(sort, serial, accuracy, limit)}, so it cannot prove a pass. {_advice(sort, limit)}"
 
 
 def allowing_for(step: Step, plan: RackPlan, used: Iterable[Instrument], judgement: Judgement) -> Judgement:
-    """No better than the limit is no pass, and worse than a quarter of it is marginal."""
+    """Allow for instrument accuracy: inconclusive at the limit or worse, marginal above a quarter of it."""
     for one in used:
         limit = _limit(step, plan, one.sort)
         if doubt := too_coarse(step, plan, one.sort, one.serial, one.accuracy):
@@ -78,7 +78,8 @@ def _limit(step: Step, plan: RackPlan, sort: str) -> Decimal | None:
 
 def _amount(value: Decimal, sort: str) -> str:
     unit = SORTS[sort]
-    return f"{plain(value.quantize(Decimal('0.0001'), 'ROUND_DOWN'))}{' ' * unit.isalpha()}{unit}"
+    number = plain(value.quantize(Decimal("0.0001"), "ROUND_DOWN"))
+    return f"{number} {unit}" if unit.isalpha() else f"{number}{unit}"
 
 
 def _compared(sort: str, serial: str, accuracy: Decimal, limit: Decimal) -> str:

@@ -1,7 +1,7 @@
-"""What bears on a rack from outside its own records: other racks, and records that still wait.
+"""What affects a rack from outside its history: other racks, and records waiting for their parents.
 
-Each rack posts entries to an index. An entry offers some tags and wants others, and a rack is shown the
-other racks' entries that offer what its own want.
+Each rack posts entries to an index. An entry offers some tags and wants others. A rack sees those entries of
+other racks that offer a tag it wants.
 """
 
 import re
@@ -21,11 +21,13 @@ from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 
-PLAN = "plan"  # the key of the entry for a rack's plan. Every other key is an attempt's ID
+PLAN = "plan"  # key of the entry for a rack's plan; other keys are attempt IDs
 
 
 @dataclass(frozen=True)
 class IndexEntry:
+    """What a rack posts to the cross-rack index about its plan or one attempt."""
+
     key: str
     data: Mapping[str, Any]
     offers: Collection[str]
@@ -37,7 +39,7 @@ class OtherAttempt:
     """Another rack's attempt that shares evidence with this rack, or that failed one of its cables."""
 
     record: Record
-    data: Mapping[str, Any]  # its entry's
+    data: Mapping[str, Any]  # from its index entry
 
     @property
     def id(self) -> str:
@@ -49,7 +51,7 @@ class OtherAttempt:
 
     @property
     def name(self) -> str:
-        """Of the cable, node or rack that it measured."""
+        """The name of the cable, node or rack that it measured."""
         return " on ".join(filter(None, (self.data["item"], self.rack)))
 
     @property
@@ -81,9 +83,11 @@ class OtherAttempt:
 
 @dataclass(frozen=True, eq=False)
 class OtherRacks:
+    """The other racks' attempts and plans, and the waiting records, that affect one rack."""
+
     attempts: tuple[OtherAttempt, ...] = ()
-    plans: tuple[Mapping[str, Any], ...] = ()  # of the racks that are planned for the same position
-    waiting: tuple[Record, ...] = ()  # this rack's, and project-wide ones that could take a pass away
+    plans: tuple[Mapping[str, Any], ...] = ()  # of other racks planned for the same position
+    waiting: tuple[Record, ...] = ()  # this rack's, and project-wide ones that could cancel a pass
     _by_tag: dict[str, list[OtherAttempt]] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -96,12 +100,12 @@ class OtherRacks:
         return list({other.id: other for other in found}.values()) if self._by_tag else []
 
     def fails(self, step: str, item: str | None) -> list[OtherAttempt]:
-        """Of this cable, as the rack at its other end found it."""
+        """The fails of this cable recorded at the rack at its other end."""
         return [one for one in self.attempts if one.fails_cable and (one.step, one.item) == (step, item)]
 
-    def in_the_slot(self, history: History) -> list[Mapping[str, Any]]:
-        """A rack with no new site could be going to any."""
-        site, slot = (_spelling(history.plan.text(name)) for name in ("new_site", "new_position"))
+    def at_same_position(self, history: History) -> list[Mapping[str, Any]]:
+        """The plans of other racks with the same new position. A missing site matches any site."""
+        site, slot = (_normalise(history.plan.text(name)) for name in ("new_site", "new_position"))
         return [one for one in self.plans if one["slot"] == slot and (not site or one["site"] in ("", site))]
 
     def awaited(self, history: History) -> list[Record]:
@@ -109,8 +113,8 @@ class OtherRacks:
         return [record for record in self.waiting if record.id not in history.set_aside]
 
 
-def _spelling(place: str) -> str:
-    """The same for K03, k3 and K-03."""
+def _normalise(place: str) -> str:
+    """Normalise a position or site, so that K03, k3 and K-03 match."""
     return "-".join(part.lstrip("0") or "0" for part in re.findall(r"[^\W\d_]+|\d+", fold(place)))
 
 
@@ -127,13 +131,15 @@ def is_fail(waiting: Record) -> bool:
 
 
 def gist_of(waiting: Record) -> str:
+    """Describe a waiting record in a few words."""
     data = waiting.data
     if not understood(waiting):
         return "a record from a newer release"
     if waiting.kind == RecordKind.ATTEMPT:
         result = "waiver" if data["source"] == Source.WAIVER else data["verdict"]
         why = next(iter(data.get("reasons", ())), "") if is_fail(waiting) else ""
-        return f"{result} at {data['step']}" + f": {why[:120].rstrip('.')}" * bool(why)
+        text = f"{result} at {data['step']}"
+        return f"{text}: {why[:120].rstrip('.')}" if why else text
     if waiting.kind == RecordKind.RECALL:
         return f"recall of {data['what'].replace(':', ' ', 1)}"
     return f"start of {data['step']}" if waiting.kind == RecordKind.START else waiting.kind
@@ -144,7 +150,7 @@ def planned_hosts(history: History) -> frozenset[str]:
 
 
 def own_names(history: History) -> frozenset[str]:
-    """The hosts that the plan names, or that logs which passed have tied to this rack's hardware."""
+    """This rack's host names: those in its plan, and those in its passed logs."""
     passes = (one for some in history.by_item.values() for one in some if one.passed and not one.void)
     return planned_hosts(history).union(*(one.measurement.names for one in passes if one.measurement))
 
@@ -153,15 +159,15 @@ def plan_entry(history: History) -> Iterator[IndexEntry]:
     plan = history.plan
     if history.rack in (PROGRAMME, UNPLACED) or not plan.own:
         return
-    site, position = (_spelling(plan.text(name)) for name in ("new_site", "new_position"))
+    site, position = (_normalise(plan.text(name)) for name in ("new_site", "new_position"))
     slot = [f"slot:{position}"] if position else []
     placings = (
         history.attempts_at(step.id, None) for step in history.procedure.steps.values() if step.places_rack
     )
     placed = any(
         attempt.passed and attempt.limits.get("new_position") == plan.text("new_position")
-        for tally in placings
-        for attempt in tally.current
+        for attempt_set in placings
+        for attempt in attempt_set.current
     )
     wants = [*slot, *(f"cable:{key}" for key in plan.cables)]
     data: dict[str, Any] = {"rack": plan.name, "site": site, "slot": position or None, "placed": placed}
@@ -170,17 +176,15 @@ def plan_entry(history: History) -> Iterator[IndexEntry]:
 
 
 def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[IndexEntry]:
-    """An attempt that no other rack can meet has none."""
+    """Build the index entries for the attempts that could affect another rack."""
     planned, names = cache(partial(planned_hosts, history)), cache(partial(own_names, history))
     for attempt in attempts if history.rack != PROGRAMME else ():
         measurement, step = attempt.measurement, history.step_of(attempt.record)
-        tally = history.attempts_at(attempt.step, attempt.item)
+        attempt_set = history.attempts_at(attempt.step, attempt.item)
         on_cable = attempt.item in history.plan.cables
-        failed = (
-            on_cable and attempt.verdict is Verdict.FAIL and not attempt.void and attempt in tally.attempts
-        )
-        if measurement and measurement.names_hardware and not (attempt.passed and not attempt.void):
-            measurement = None  # logs that were given to the wrong rack must stay free for their own
+        failed = on_cable and attempt in attempt_set.fails
+        if measurement and measurement.names_hardware and (attempt.void or not attempt.passed):
+            measurement = None  # logs given to the wrong rack must stay usable by the right one
         tags = measurement.tags if measurement else ()
         if step is None or not (tags or failed):
             continue
@@ -189,7 +193,7 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
             "item": history.plan.item_name(attempt.item),
             "verdict": attempt.verdict,
         }
-        if attempt.passed and attempt.void and not tally.fails:
+        if attempt.passed and attempt.void and not attempt_set.fails:
             data["withdrawn"] = True
         wants = tags
         if measurement and tags:
@@ -199,9 +203,9 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
             wants = measurement.sought(() if measurement.names else names())
         if on_cable:
             data["source"] = step.id in history.procedure.source or attempt.run != history.run.number
-            later = (fail for fail in tally.fails if not fail.bit & attempt.seen)
+            later = (fail for fail in attempt_set.fails if not fail.bit & attempt.seen)
             data["failed"] = sorted({part for fail in later for part in fail.failed_parts})
         if failed:
             data["fail"] = next(iter(attempt.reasons), "")
-            data["unanswered"] = attempt in tally.unanswered
+            data["unanswered"] = attempt in attempt_set.unanswered
         yield IndexEntry(attempt.id, data, [*tags, f"cable:{attempt.item}"] if failed else tags, wants)

@@ -1,4 +1,4 @@
-"""A rack's plan as its edits leave it, from any record's point of view."""
+"""Builds a rack's plan from its edit records, as of now or as of any record."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -14,7 +14,7 @@ CABLE, DEVICE = "cable:", "device:"
 
 
 def guard(key: str, old: Any, new: Any) -> Guard:
-    """Who may change a plan's value from `old` to `new`. None stands for no value."""
+    """Who may change a plan value from `old` to `new`. None means no value."""
     if old == new or key.startswith(DEVICE):
         return Guard.OPEN
     if not key.startswith(CABLE):
@@ -39,6 +39,8 @@ def _distinct(values: Iterable[Any]) -> list[Any]:
 
 
 class Edits:
+    """A rack's plan edits, without those that needed a supervisor and had none."""
+
     def __init__(
         self,
         rack: str,
@@ -57,12 +59,12 @@ class Edits:
         self._writes: dict[str, dict[Record, Any]] = {}
         self.ignored: list[Record] = []
         for edit in dag.ordered(edits):
-            self._take(edit)
+            self._apply(edit)
         types = (record for records in project_state.type_records.values() for record in records)
         self.mask = dag.mask((*edits, *runs, *adoptions, *types))
         self._plans: dict[int, RackPlan] = {}
 
-    def _take(self, edit: Record) -> None:
+    def _apply(self, edit: Record) -> None:
         seen = self._dag.seen[edit.id]
         barred: set[Guard] = set()
         if not self._endorsed & self._dag.bit[edit.id]:
@@ -75,13 +77,13 @@ class Edits:
                 self._writes.setdefault(key, {})[edit] = value
 
     def values(self, key: str, mask: int = -1) -> list[Any]:
-        """More than one where edits that had not seen each other disagree."""
+        """The current values of a key: several if concurrent edits disagree."""
         writes = self._writes.get(key, {})
         latest = self._dag.latest(self._dag.within(mask, writes))
         return _distinct(writes[record] for record in latest) or [None]
 
     def at(self, seen: int = -1) -> RackPlan:
-        """The plan as a record that has seen this much knew it. By default, as it stands."""
+        """The plan as known to a record that has seen the mask `seen`. By default, the current plan."""
         mask = seen & self.mask
         if mask not in self._plans:
             self._plans[mask] = self._resolve(mask)
@@ -94,14 +96,13 @@ class Edits:
         runs = [run for run in dag.ordered(runs) if run.data["number"] == newest]
         values = {key: self.values(key, mask) for key in self._writes}
         for run in runs:
-            # An edit made apart from the run's start must not slip past the supervisor by being merged.
+            # An edit concurrent with the run's start becomes a conflict, or merging would bypass the guard.
             allowed = mask & (dag.seen[run.id] | self._endorsed)
             if allowed != mask:
                 for key, rivals in values.items():
                     for old in self.values(key, allowed):
-                        if old not in rivals and any(
-                            guard(key, old, new) is not Guard.OPEN for new in rivals
-                        ):
+                        guarded = (guard(key, old, new) is not Guard.OPEN for new in rivals)
+                        if old not in rivals and any(guarded):
                             rivals.append(old)
 
         conflicts = {key: tuple(rivals) for key, rivals in values.items() if len(rivals) > 1}
@@ -112,29 +113,29 @@ class Edits:
         own = {key: value for key, value in chosen.items() if key in FIGURES}
 
         # A rack under way keeps the limits that its run began with, until a supervisor adopts newer ones.
-        terms = dag.reach(r.id for r in (*runs, *dag.within(mask, self._adoptions))) if runs else mask
-        inherited = self._type_figures(values.get("type", []), terms)
+        type_mask = dag.reach(r.id for r in (*runs, *dag.within(mask, self._adoptions))) if runs else mask
+        inherited = self._type_figures(values.get("type", []), type_mask)
         conflicts |= {key: tuple(v) for key, v in inherited.items() if len(v) > 1 and key not in own}
         figures = {key: next(v for v in rivals if v is not None) for key, rivals in inherited.items()} | own
         return RackPlan(
             self._rack,
             figures,
-            {key: Cable.from_data(key, data) for key, data in _under(CABLE, chosen)},
-            {key: Device(**data) for key, data in _under(DEVICE, chosen)},
+            {key: Cable.from_data(key, data) for key, data in _with_prefix(CABLE, chosen)},
+            {key: Device(**data) for key, data in _with_prefix(DEVICE, chosen)},
             own,
             conflicts,
         )
 
-    def _type_figures(self, names: list[str | None], terms: int) -> dict[str, list[Any]]:
+    def _type_figures(self, names: list[str | None], type_mask: int) -> dict[str, list[Any]]:
         records = (self._project_state.type_records.get(fold(name or ""), []) for name in names)
         rivals = [
             record.data["figures"]
             for found in records
-            for record in self._dag.latest(self._dag.within(terms, found))
+            for record in self._dag.latest(self._dag.within(type_mask, found))
         ]
         keys = dict.fromkeys(key for figures in rivals for key in figures)
         return {key: _distinct(figures.get(key) for figures in rivals) for key in keys}
 
 
-def _under(prefix: str, values: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _with_prefix(prefix: str, values: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     return ((key.removeprefix(prefix), value) for key, value in values.items() if key.startswith(prefix))

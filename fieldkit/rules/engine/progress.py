@@ -1,4 +1,4 @@
-"""A rack's progress: a pure function of its records, the project-wide ones and its surroundings."""
+"""Computes a rack's progress from its history, the project-wide records and other racks."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
@@ -17,14 +17,17 @@ from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.record import Record
 
 MAKE_SAFE = "make-safe"
+DISPUTED = "Two laptops began this run under different procedures."
 _FROM_A_TYPE = ("cooling", *(limit.name for limit in fields(Limits)))
 
 
 class RackProgress:
+    """The state of each of a rack's steps, and what blocks them."""
+
     def __init__(
         self, history: History, previous: "RackProgress | None" = None, other_racks: OtherRacks | None = None
     ) -> None:
-        """`previous` only saves work: steps that nothing has touched since are taken from it."""
+        """`previous` is a cache: steps unchanged since then are copied from it."""
         self.other_racks = other_racks or OtherRacks()
         self.awaited = self.other_racks.awaited(history)
         self.history, self.rack = history, history.rack
@@ -34,50 +37,55 @@ class RackProgress:
         self.steps: dict[str, StepProgress] = {}
         self._changes = dict(history.changes)
         self._unreadable = len(history.unreadable)
-        self._troubles = self._rack_troubles()
+        self._plan_problems = self._find_plan_problems()
         self._unmet: list[StepProgress] = []
         make_safe = self.procedure.with_role(MAKE_SAFE)
-        self._unsafe = any(
-            not a.passed for a in history.attempts_at(make_safe.id if make_safe else "", None).current
-        )
+        self._unsafe = any(not attempt.passed for attempt in history.attempts_for(MAKE_SAFE).current)
 
         dangers = self.hazards, self._unsafe
         outside = self.other_racks, len(self.awaited)
-        basis = (history.edits, dangers, self.dispatched, self._unreadable, len(history.no_items), outside)
-        self._basis: tuple[object, ...] = basis
-        previous = previous if previous and previous._basis == basis else None
+        cache_key = (
+            history.edits,
+            dangers,
+            self.dispatched,
+            self._unreadable,
+            len(history.no_items),
+            outside,
+        )
+        self._cache_key: tuple[object, ...] = cache_key
+        previous = previous if previous and previous._cache_key == cache_key else None
         touched = {s for s, n in self._changes.items() if previous and n != previous._changes.get(s)}
-        regated: set[str] = set()
+        gates_changed: set[str] = set()
         for step in self.procedure.steps.values():
             if step.role == MAKE_SAFE:
                 continue
             old = previous.steps[step.id] if previous else None
-            if old and not self._affected(old, touched, regated):
+            if old and not self._affected(old, touched, gates_changed):
                 progress = old
             else:
                 progress = self._step(step)
                 if old is None or step.each or (old.done, old.frozen) != (progress.done, progress.frozen):
-                    regated.add(step.id)
+                    gates_changed.add(step.id)
             self.steps[step.id] = progress
             if not progress.done and not progress.frozen:
                 self._unmet.append(progress)
         if make_safe:
             self.steps[make_safe.id] = self._make_safe(make_safe)
 
-    def _affected(self, old: StepProgress, touched: set[str], regated: set[str]) -> bool:
+    def _affected(self, old: StepProgress, touched: set[str], gates_changed: set[str]) -> bool:
         procedure = self.procedure
         if old.id in touched or not touched.isdisjoint(
             (*procedure.rests[old.id], *procedure.reopeners[old.id], *procedure.gates[old.id])
         ):
             touched.add(old.id)
             return True
-        if old.done or regated.isdisjoint(procedure.before[old.id]):
+        if old.done or gates_changed.isdisjoint(procedure.before[old.id]):
             return False
-        return not (old.state is State.BLOCKED and self._shut(old.step))
+        return not (old.state is State.BLOCKED and self._all_blocked(old.step))
 
-    def _shut(self, step: Step) -> bool:
-        """Whether an earlier step holds up every item of this one."""
-        return any(not step.shares_items_with(other.step) for other in self._in_the_way(step, None))
+    def _all_blocked(self, step: Step) -> bool:
+        """Whether an earlier step blocks every item of this one."""
+        return any(not step.shares_items_with(other.step) for other in self._blocking_steps(step, None))
 
     @property
     def name(self) -> str:
@@ -88,11 +96,11 @@ class RackProgress:
 
     @property
     def next(self) -> StepProgress | None:
-        """The step to work on. A running one comes last, since other work can go on beside it."""
+        """The next step to work on. A running step comes last, since other work can go on meanwhile."""
         make_safe = self.procedure.with_role(MAKE_SAFE)
         if make_safe and not self.steps[make_safe.id].done:
             return self.steps[make_safe.id]
-        open_steps = [step for step in self._unmet if not any(self._in_the_way(step.step, None))]
+        open_steps = [step for step in self._unmet if not any(self._blocking_steps(step.step, None))]
         idle = (step for step in open_steps if step.state is not State.RUNNING)
         return next(idle, next(iter(open_steps), None))
 
@@ -101,7 +109,7 @@ class RackProgress:
         return [step for step in self.steps.values() if step.state in TROUBLE and not step.frozen]
 
     def signature(self, stage: str) -> Attempt | None:
-        """The supervisor's signature for this stage, if it still holds."""
+        """The supervisor's signature for this stage, if it is still valid."""
         step = self.procedure.with_role(stage)
         cell = self.steps[step.id].cells.get(None) if step else None
         return cell.sound[-1] if cell and cell.state is State.PASSED else None
@@ -110,16 +118,16 @@ class RackProgress:
         return StalenessCheck(self.history, self.steps, self.procedure.steps[step_id], self.other_racks)
 
     def waits_for(self, step_id: str, item: str | None = None) -> list[str]:
-        """The steps before this one, or before this item of it, that are not passed."""
-        return [other.id for other in self._in_the_way(self.procedure.steps[step_id], item)]
+        """The IDs of the unpassed steps that block this step, or this item of it."""
+        return [other.id for other in self._blocking_steps(self.procedure.steps[step_id], item)]
 
     def obstacles(
         self, step_id: str, item: str | None = None, *, waiving: bool = False, under_way: bool = False
     ) -> list[str]:
-        """Why a pass cannot be recorded now. Empty when it can.
+        """List the reasons why a pass cannot be recorded now.
 
-        For a step done for each item, no `item` asks whether every item is open. A test that is `under_way`
-        is not spoilt by records that wait, since what they bring can still reopen it.
+        For a per-item step, `item=None` asks about every item. Waiting records do not block a test that is
+        `under_way`, since they can still reopen it when their parents arrive.
         """
         progress = self[step_id]
         step = progress.step
@@ -136,16 +144,11 @@ class RackProgress:
             reasons.append(f"It waits for {some(names, 3)}.")
         if step.each and not progress.cells:
             reasons.append(f"The plan has no {step.each}s. Add them, or have a supervisor declare none.")
-        reasons += (*self._hindrances(step, waiving, under_way), *conflicts_in(self.history, step, item))
-        reopened = self.dispatched and step.rules and step.rules.of_destination
-        if (
-            waiving
-            and reopened
-            and (misfit := judge_stored(step, self.plan, {"item": None})).verdict is Verdict.FAIL
-        ):
-            reasons.append(
-                f"{misfit.reasons[0]} No waiver puts power on that. Correct the position or its figures."
-            )
+        reasons += (*self._blockers(step, waiving, under_way), *conflicts_in(self.history, step, item))
+        if waiving and self.dispatched and step.rules and step.rules.of_destination:
+            check = judge_stored(step, self.plan, {"item": None})
+            if check.verdict is Verdict.FAIL:
+                reasons.append(f"{check.reasons[0]} This cannot be waived. Correct the position or the plan.")
         if not waiving:
             reasons += self.undecided(step, item)
             if item and not (step.rules and step.rules.measured):
@@ -153,24 +156,23 @@ class RackProgress:
         return reasons
 
     def undecided(self, step: Step, item: str | None) -> list[str]:
-        """The way on from a fail that is a fact."""
+        """Say what a supervisor must decide, if the step has a final fail."""
         if not self.history.attempts_at(step.id, item).undecided:
             return []
-        choice = "void the fail" if step.safety else "waive the step, or void the fail if it was a slip"
-        return [f"This fail is a fact that no retest can change. A supervisor decides: {choice}."]
+        choice = "void the fail" if step.safety else "waive the step, or void the fail if it was a mistake"
+        return [f"No retest can change this fail. A supervisor decides: {choice}."]
 
     def applies(self, step_id: str) -> bool:
         progress = self[step_id]
         return progress.state is not State.NOT_APPLICABLE or progress.step.role == MAKE_SAFE
 
     def lacks(self, step_id: str) -> list[str]:
-        """The figures that the plan must give before this step can be done."""
-        return [
-            name for name in self.procedure.steps[step_id].figures_needed if name not in self.plan.figures
-        ]
+        """The plan values that this step needs and the plan does not give."""
+        needed = self.procedure.steps[step_id].figures_needed
+        return [name for name in needed if name not in self.plan.figures]
 
-    def _hindrances(self, step: Step, waiving: bool = False, under_way: bool = False) -> list[str]:
-        reasons = list(self._troubles)
+    def _blockers(self, step: Step, waiving: bool = False, under_way: bool = False) -> list[str]:
+        reasons = list(self._plan_problems)
         if self.awaited and (step.safety or step.is_signature) and not under_way:
             reasons.append(awaiting(self.awaited))
         if step.places_rack:
@@ -179,7 +181,7 @@ class RackProgress:
             reasons.append(f"The rack is {' and '.join(unsafe)}. Do {MAKE_SAFE} first.")
         elif self._unsafe and (step.unsafe_while or step.is_signature):
             reasons.append(f"The rack was found not to be safe. Do {MAKE_SAFE} again.")
-        if not self._troubles and not waiving and (lacking := self.lacks(step.id)):
+        if not self._plan_problems and not waiving and (lacking := self.lacks(step.id)):
             names = ", ".join(f"{FIGURES[name].title.lower()} ({name})" for name in lacking)
             reasons.append(f"The plan does not give the {names}. Add that to the rack's plan.")
         if step.rules is None or (self._unreadable and (step.safety or step.is_signature)):
@@ -187,35 +189,32 @@ class RackProgress:
         return reasons
 
     def _slot_taken(self) -> list[str]:
-        """A rack keeps the position that its run began with, unless another is there first."""
+        """Check that the new position is free. A rack keeps its planned one unless another is there."""
         place = self.plan.text("new_position")
         return [
             f"{place} is {'taken by' if other['placed'] else 'planned for'} {other['rack']}. "
             "Put this rack elsewhere, or correct the plan of one of them."
-            for other in self.other_racks.in_the_slot(self.history)
+            for other in self.other_racks.at_same_position(self.history)
             if other["placed"] or place != self.history.first_plan.text("new_position")
         ][:1]
 
-    def _rack_troubles(self) -> list[str]:
+    def _find_plan_problems(self) -> list[str]:
         if self.run.disputed:
-            return [
-                "Two laptops began this run under different procedures. A supervisor must begin a new one."
-            ]
+            return [f"{DISPUTED} A supervisor must begin a new one."]
         if self.rack == PROGRAMME or all(name in self.plan.figures for name in _FROM_A_TYPE):
             return []
         if named := self.plan.text("type"):
             return [f"The project has no rack type called {named}. Give the rack a known type."]
         return ["The rack has no type. Give it one in its plan."]
 
-    def _in_the_way(self, step: Step, item: str | None) -> Iterable[StepProgress]:
+    def _blocking_steps(self, step: Step, item: str | None) -> Iterable[StepProgress]:
         before = self.procedure.before[step.id]
         for other in self._unmet:
             if other.id not in before or _clear_for(other, step, item):
                 continue
-            # A check of the new position that reopens after dispatch holds up power, and no work before it.
-            if not (self.dispatched and other.id in self.procedure.source) or self._after_power(
-                step, other.id
-            ):
+            # A destination check reopened after dispatch blocks only power-on and what follows it.
+            reopened = self.dispatched and other.id in self.procedure.source
+            if not reopened or self._after_power(step, other.id):
                 yield other
 
     def _after_power(self, step: Step, gate: str) -> bool:
@@ -225,21 +224,20 @@ class RackProgress:
         )
 
     def _dispatched(self) -> bool:
-        dispatch, receive = self.procedure.with_role("dispatch"), self.procedure.with_role("receive")
-        if dispatch is None:
+        if self.procedure.with_role("dispatch") is None:
             return False
-        left = self.history.attempts_at(dispatch.id, None).current
-        arrived = self.history.attempts_at(receive.id, None).attempts if receive else ()
+        left = self.history.attempts_for("dispatch").current
+        arrived = self.history.attempts_for("receive").attempts
         return bool(
             self.run.begins_at
             or (left and all(attempt.passed for attempt in left))
             or any(attempt.passed and attempt.counts and not attempt.void for attempt in arrived)
         )
 
-    def _fits(self, step: Step) -> bool:
-        """In doubt, it applies."""
+    def _conditions_match(self, step: Step) -> bool:
+        """Whether the step's `only` conditions match this rack. If the plan is unclear, they do."""
         figures = self.plan.figures
-        return bool(self._troubles) or all(
+        return bool(self._plan_problems) or all(
             name in self.plan.conflicts
             or (name in figures if wanted == "*" else figures.get(name, wanted) == wanted)
             for name, wanted in step.only.items()
@@ -247,13 +245,13 @@ class RackProgress:
 
     def _items(self, step: Step) -> list[str | None]:
         plan = self.plan
-        if not self._fits(step):
+        if not self._conditions_match(step):
             return []
         if not step.each:
             return [None]
-        return list(
-            plan.nodes if step.each == "node" else plan.trunks if step.each == "trunk" else plan.cables
-        )
+        if step.each == "node":
+            return list(plan.nodes)
+        return list(plan.trunks if step.each == "trunk" else plan.cables)
 
     def _step(self, step: Step) -> StepProgress:
         frozen = self.dispatched and step.id in self.procedure.source
@@ -261,7 +259,7 @@ class RackProgress:
         return self._step_as(step, False) if frozen and self._reopens(progress) else progress
 
     def _reopens(self, frozen: StepProgress) -> bool:
-        """Whether the new position must be checked again, now that the rack has left."""
+        """Whether a destination check must be repeated although the rack has left."""
         step, history = frozen.step, self.history
         if frozen.done or not (step.rules and step.rules.of_destination) or history.rules == FIRST_RULES:
             return False
@@ -276,51 +274,50 @@ class RackProgress:
         history = self.history
         attempt_sets = history.attempt_sets.get(step.id, {})
         items = dict.fromkeys(self._items(step))
-        upsets = 0
-        for item, tally in attempt_sets.items():
-            upsets |= tally.upsets
-            if tally.unanswered:  # no edit of the plan makes a fail go away
+        invalidators = 0
+        for item, attempt_set in attempt_sets.items():
+            invalidators |= attempt_set.invalidators
+            if attempt_set.unanswered:  # keep a failed item even if the plan has dropped it
                 items[item] = None
         idle = State.NOT_RECORDED if frozen else State.BLOCKED
         if not items:
-            absent = not self._fits(step) or step.each in history.no_items
-            return StepProgress(step, State.NOT_APPLICABLE if absent else idle, {}, frozen, upsets)
+            absent = not self._conditions_match(step) or step.each in history.no_items
+            return StepProgress(step, State.NOT_APPLICABLE if absent else idle, {}, frozen, invalidators)
 
         staleness = self.staleness(step.id) if attempt_sets else None
-        closed = frozen or self._shut(step) or bool(self._hindrances(step))
-        ahead = [] if closed else list(self._in_the_way(step, None))
+        closed = frozen or self._all_blocked(step) or bool(self._blockers(step))
+        ahead = [] if closed else list(self._blocking_steps(step, None))
         cells = {}
         for item in items:
-            tally = history.attempts_at(step.id, item)
-            cell = _judged(item, tally, staleness) if staleness else None
+            attempt_set = history.attempts_at(step.id, item)
+            cell = _item_state(item, attempt_set, staleness) if staleness else None
             if cell is None:
-                ready = (
-                    not closed
-                    and all(_clear_for(other, step, item) for other in ahead)
-                    and not conflicts_in(history, step, item)
-                )
-                cell = ItemState(item, State.READY if ready else idle, tally)
+                clear = not closed and all(_clear_for(other, step, item) for other in ahead)
+                ready = clear and not conflicts_in(history, step, item)
+                cell = ItemState(item, State.READY if ready else idle, attempt_set)
             cells[item] = cell
         found = {cell.state for cell in cells.values()}
-        return StepProgress(step, next(state for state in State if state in found), cells, frozen, upsets)
+        return StepProgress(
+            step, next(state for state in State if state in found), cells, frozen, invalidators
+        )
 
     def _make_safe(self, step: Step) -> StepProgress:
-        tally = self.history.attempts_at(step.id, None)
-        cell = _judged(None, tally, self.staleness(step.id))
+        attempt_set = self.history.attempts_at(step.id, None)
+        cell = _item_state(None, attempt_set, self.staleness(step.id))
         if cell is None or (cell.state is State.PASSED and self.hazards):
-            cell = ItemState(None, State.READY if self._rework_waits() else State.NOT_APPLICABLE, tally)
-        return StepProgress(step, cell.state, {None: cell}, False, tally.upsets)
+            cell = ItemState(
+                None, State.READY if self._needed_for_rework() else State.NOT_APPLICABLE, attempt_set
+            )
+        return StepProgress(step, cell.state, {None: cell}, False, attempt_set.invalidators)
 
-    def _rework_waits(self) -> bool:
+    def _needed_for_rework(self) -> bool:
         for progress in self._unmet if self.hazards else ():
             step = progress.step
             unsafe = set(step.unsafe_while)
             if progress.state is State.FAILED and step.rework:
-                # Not once the repair is done: the retest comes next.
+                # Only until the repair is done; then the retest comes next.
                 repair = self.steps[step.rework]
-                fails = sum(
-                    attempt.bit for cell in progress.cells.values() for attempt in cell.attempt_set.unanswered
-                )
+                fails = sum(a.bit for cell in progress.cells.values() for a in cell.attempt_set.unanswered)
                 if any(fails & ~done.seen for cell in repair.cells.values() for done in cell.sound):
                     unsafe.update(repair.step.unsafe_while)
             if unsafe & self.hazards and progress.state is not State.RUNNING and not self.waits_for(step.id):
@@ -329,7 +326,7 @@ class RackProgress:
 
 
 def awaiting(records: Sequence[Record]) -> str:
-    """What waits for a rack, and the way on."""
+    """Explain that records are waiting for their parents, and what to do."""
     people = some(dict.fromkeys(one.person[:40] for one in records), 2)
     fails = [f"Treat the rack as failed: there is a {gist_of(one)}. " for one in records if is_fail(one)]
     return (
@@ -340,38 +337,34 @@ def awaiting(records: Sequence[Record]) -> str:
 
 
 def _clear_for(earlier: StepProgress, step: Step, item: str | None) -> bool:
-    """Ties between two steps done for each cable hold cable by cable."""
+    """Whether an unfinished per-item step has passed this item, and so does not block it."""
     if item is None or not earlier.cells or not step.shares_items_with(earlier.step):
         return False
     cell = earlier.cells.get(item)
     return cell is None or cell.state is State.PASSED
 
 
-def _judged(item: str | None, tally: AttemptSet, staleness: StalenessCheck) -> ItemState | None:
-    """None where there is no current attempt."""
-    if tally.undecided:
-        why = tuple(reason for attempt in tally.undecided for reason in attempt.reasons)
-        return ItemState(item, State.FAILED, tally, why)
-    against = [attempt for attempt in tally.current if not attempt.passed]
-    if tally.running and all(attempt.bit & tally.running_seen for attempt in against):
-        return ItemState(item, State.RUNNING, tally)
+def _item_state(item: str | None, attempt_set: AttemptSet, staleness: StalenessCheck) -> ItemState | None:
+    """Derive an item's state from its attempts. None if it has no current attempt."""
+    if attempt_set.undecided:
+        why = tuple(reason for attempt in attempt_set.undecided for reason in attempt.reasons)
+        return ItemState(item, State.FAILED, attempt_set, why)
+    against = [attempt for attempt in attempt_set.current if not attempt.passed]
+    if attempt_set.running and all(attempt.bit & attempt_set.running_seen for attempt in against):
+        return ItemState(item, State.RUNNING, attempt_set)
     if against:
         why = tuple(reason for attempt in against for reason in attempt.reasons)
-        if len(against) < len(tally.current):
-            return ItemState(
-                item, State.CONFLICT, tally, ("A pass and a fail had not seen each other. Retest.", *why)
-            )
+        if len(against) < len(attempt_set.current):
+            why = ("A pass and a fail had not seen each other. Retest.", *why)
+            return ItemState(item, State.CONFLICT, attempt_set, why)
         failed = any(attempt.verdict is Verdict.FAIL for attempt in against)
-        return ItemState(item, State.FAILED if failed else State.INCONCLUSIVE, tally, why)
-    if not tally.current:
+        return ItemState(item, State.FAILED if failed else State.INCONCLUSIVE, attempt_set, why)
+    if not attempt_set.current:
         return None
     sound, reasons = [], []
-    for attempt in tally.current:
-        if reasons := staleness.against(attempt):
-            continue
-        sound.append(attempt)
-    return (
-        ItemState(item, State.PASSED, tally, (), tuple(sound))
-        if sound
-        else ItemState(item, State.STALE, tally, tuple(reasons))
-    )
+    for attempt in attempt_set.current:
+        if not (reasons := staleness.against(attempt)):
+            sound.append(attempt)
+    if sound:
+        return ItemState(item, State.PASSED, attempt_set, (), tuple(sound))
+    return ItemState(item, State.STALE, attempt_set, tuple(reasons))

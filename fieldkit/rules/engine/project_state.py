@@ -1,4 +1,4 @@
-"""What the project-wide records say: the crew, procedures, rack types, settings and register."""
+"""The state built from the project-wide records."""
 
 from collections.abc import Iterable
 
@@ -25,8 +25,10 @@ def _procedure(record: Record) -> Procedure | None:
 
 
 class ProjectState:
+    """A project's trust store, procedures, rack types, settings and instrument register."""
+
     def __init__(self, records: Iterable[Record]) -> None:
-        """`records` come parents first."""
+        """`records` must be ordered parents first."""
         self.dag = dag = RecordDag(records)
         readable = [
             record
@@ -41,7 +43,7 @@ class ProjectState:
         self.unreadable = [r for r in dag.records.values() if trust_store.knows(r) and r not in readable]
 
         self.procedures: dict[str, Procedure] = {}  # by record ID
-        self.procedure_ids: dict[str, str] = {}  # the newest under each name
+        self.procedure_ids: dict[str, str] = {}  # by name: the newest record's ID
         self.type_records: dict[str, list[Record]] = {}
         self.settings: dict[str, Record] = {}
         for record in readable:
@@ -57,7 +59,7 @@ class ProjectState:
 
     @property
     def rack_types(self) -> dict[str, dict[str, str]]:
-        """Each type's figures and limits, for racks that have not begun."""
+        """Each rack type's latest values and limits, which apply to racks not yet begun."""
         return {
             name: dict(records[-1].data["figures"]) for name, records in sorted(self.type_records.items())
         }

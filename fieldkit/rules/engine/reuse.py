@@ -1,4 +1,4 @@
-"""A measurement serves one step of one rack, once. Each function says why one cannot serve here."""
+"""Detects reused evidence: a measurement may count once, for one step of one rack."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from fieldkit.rules.model.verdict import Verdict
 
 @dataclass(frozen=True)
 class Use:
-    """A measurement at one step. It has no `attempt` while it is only offered."""
+    """A measurement used at a step. `attempt` is None until it is recorded."""
 
     history: History
     step: Step
@@ -22,7 +22,7 @@ class Use:
     attempt: Attempt | None = None
 
     def others(self) -> list[Attempt]:
-        """This rack's attempts that could hold the same samples, without those that came after it."""
+        """This rack's earlier or concurrent attempts that could hold the same samples."""
         history, own = self.history, self.attempt
         tagged = (other for tag in self.measurement.tags for other in history.by_tag.get(tag, ()))
         return [
@@ -38,24 +38,24 @@ class Use:
 
 
 def used_here(use: Use, rework: int, other_racks: OtherRacks) -> Iterator[str]:
-    """`rework` has the work and trouble that this step's results must have seen."""
+    """Yield reasons why this rack has used the measurement already.
+
+    `rework` is the mask of work and fails that a result of this step must have seen.
+    """
     history, own = use.history, use.measurement
     for other in use.others():
         assert other.measurement
         if use.item and other.item and use.item != other.item:
             if use.item in history.plan.cables and own.copies(other.measurement, ()):
                 yield own.why_not_own(other.measurement, history.plan.item_name(other.item))
-        elif why := _spent_whole(use, other, rework) or _spent_by_a_fail(use, other, other_racks):
+        elif why := _used_earlier(use, other, rework) or _used_before_a_fail(use, other, other_racks):
             yield f"{why} {own.advice}"
 
 
-def _spent_whole(use: Use, other: Attempt, rework: int) -> str:
+def _used_earlier(use: Use, other: Attempt, rework: int) -> str:
     history, step, own = use.history, use.step, use.measurement
-    source, same_step, trouble = (
-        history.procedure.source,
-        (other.step, other.item) == (step.id, use.item),
-        True,
-    )
+    source, trouble = history.procedure.source, True
+    same_step = (other.step, other.item) == (step.id, use.item)
     if other.run != history.run.number:
         when, trouble = "in an earlier run", False
     elif other.step in source and step.id not in source:
@@ -77,7 +77,7 @@ def _spent_whole(use: Use, other: Attempt, rework: int) -> str:
 
 
 def _put_in_doubt(use: Use, passed: Attempt) -> bool:
-    """Whether a later test, from which this one takes nothing, was inconclusive."""
+    """Whether a later, separate test was inconclusive."""
     return any(
         later.verdict is Verdict.INCONCLUSIVE
         and not (later.void or later.bit & passed.seen or later.reused)
@@ -86,8 +86,8 @@ def _put_in_doubt(use: Use, passed: Attempt) -> bool:
     )
 
 
-def _spent_by_a_fail(use: Use, other: Attempt, other_racks: OtherRacks) -> str:
-    """The parts that passed beside a failed one can stand: one bad fibre does not void the other eleven."""
+def _used_before_a_fail(use: Use, other: Attempt, other_racks: OtherRacks) -> str:
+    """Reject only the parts that failed before: one bad fibre does not void the other eleven."""
     fails = [
         (fail.failed_parts, "It failed" if fail is other else "It was taken before a fail")
         for fail in use.history.attempts_at(use.step.id, use.item).fails
@@ -106,29 +106,27 @@ def _spent_by_a_fail(use: Use, other: Attempt, other_racks: OtherRacks) -> str:
 
 
 def used_elsewhere(use: Use, others: Iterable[OtherAttempt]) -> Iterator[tuple[OtherAttempt, str]]:
-    """`others` are other racks' attempts that share a tag with it."""
+    """Yield each attempt among `others` that already used the measurement, with the reason."""
     history, own, attempt = use.history, use.measurement, use.attempt
     names: Collection[str] | None = None
     for other in others:
-        if not (other.measurement and use.alike(other.measurement)):
-            continue
-        if other.data.get("withdrawn"):
+        if not (other.measurement and use.alike(other.measurement)) or other.data.get("withdrawn"):
             continue
         if attempt and (other.knew(attempt) or other.verdict is Verdict.INCONCLUSIVE):
             continue
         if use.item in history.plan.cables and use.item == other.item:
-            if why := _spent_at_the_other_end(use, other):
+            if why := _used_at_other_end(use, other):
                 yield other, why
             continue
         if own.names and not other.data.get("planned") and own.names & planned_hosts(history):
-            continue  # the plan says whose node it is
+            continue  # the plan assigns this node to this rack
         names = own_names(history) if names is None else names
         if own.copies(other.measurement, names):
             yield other, own.why_not_own(other.measurement, other.name)
 
 
-def _spent_at_the_other_end(use: Use, other: OtherAttempt) -> str:
-    """Two racks share the cable, so they share its measurement for as long as that holds."""
+def _used_at_other_end(use: Use, other: OtherAttempt) -> str:
+    """Both racks of a cable may use one measurement, unless it predates the move or a fail."""
     own = use.measurement
     if other.data.get("source") and use.step.id not in use.history.procedure.source:
         parts, when = own.repeats(other.measurement, after_trouble=False), "before the move"
@@ -140,8 +138,6 @@ def _spent_at_the_other_end(use: Use, other: OtherAttempt) -> str:
         when = "before a fail"
     else:
         return ""
-    return (
-        f"{own.name_of(parts)} already served as evidence at {other.rack}, {when}. {own.advice}"
-        if parts
-        else ""
-    )
+    if not parts:
+        return ""
+    return f"{own.name_of(parts)} already served as evidence at {other.rack}, {when}. {own.advice}"

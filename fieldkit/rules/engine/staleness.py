@@ -1,4 +1,4 @@
-"""Why a pass no longer holds. Each function gives its reasons, and none when the pass is sound."""
+"""Decides whether a pass has gone stale, and why."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -23,78 +23,79 @@ from fieldkit.rules.records.record import mark_of
 
 Steps = Mapping[str, StepProgress]
 
-_PAST_MIDNIGHT = timedelta(minutes=1)  # between the check of a due date and the record's own time
+_PAST_MIDNIGHT = timedelta(minutes=1)  # allows for midnight between the due-date check and the record
 
 
 class StalenessCheck:
-    """What one step's results rest on, as the rack stands now."""
+    """Checks one step's passes against what they depend on. Methods return reasons; none means valid."""
 
     def __init__(self, history: History, steps: Steps, step: Step, other_racks: OtherRacks) -> None:
         self._history, self._steps, self._step, self._other_racks = history, steps, step, other_racks
-        self._today = history.rules > FIRST_RULES
+        self._current_rules = history.rules > FIRST_RULES
         procedure = history.procedure
         itemwise = procedure.itemwise[step.id]
         self._by_item = [steps[other] for other in procedure.rests[step.id] if other in itemwise]
         whole = [steps[other] for other in procedure.rests[step.id] if other not in itemwise]
-        gates = [steps[other] for other in procedure.gates[step.id] if self._today]
+        gates = [steps[other] for other in procedure.gates[step.id] if self._current_rules]
         self._unmet = [other.id for other in (*whole, *gates) if not other.done and not other.frozen]
-        self._upsets = {other.id: other.upsets for other in whole if other.upsets}
+        self._invalidators = {other.id: other.invalidators for other in whole if other.invalidators}
         for other in procedure.reopeners[step.id]:
-            self._upsets[other] = history.attempts_at(other, None).upsets
-        self._all_upsets = 0
-        for upsets in self._upsets.values():
-            self._all_upsets |= upsets
+            self._invalidators[other] = history.attempts_at(other, None).invalidators
+        self._all_invalidators = 0
+        for invalidators in self._invalidators.values():
+            self._all_invalidators |= invalidators
 
     def against(self, attempt: Attempt) -> list[str]:
+        """List the reasons why this pass is stale."""
         reasons = self.against_view(attempt.item, attempt.seen)
         if self._history.project_state.register.recalls:
             reasons += self.recalled([used["id"] for used in attempt.instruments], attempt.lots, attempt.seen)
         for file in attempt.record.files:
             if len(self._history.users.get(mark_of(file), ())) > 1:
                 reasons += self.spent(attempt.item, mark_of(file), file["name"], attempt)
-        if self._today and not reasons and attempt.source != Source.WAIVER:
+        if self._current_rules and not reasons and attempt.source != Source.WAIVER:
             reasons += (*self._instruments(attempt), *self.answered_since(attempt.readings))
-            reasons = reasons or list(self._judged_anew(attempt))
+            reasons = reasons or list(self._rejudged(attempt))
             if attempt.measurement and not reasons:
                 reasons += self.reused(attempt.item, attempt.measurement, attempt)
         if not reasons:
-            reasons += self._from_outside(attempt)
+            reasons += self._from_other_racks(attempt)
         if self._step.is_signature and not reasons:
             reasons += self._uncovered(attempt)
         return reasons
 
     def reused(self, item: str | None, measurement: Measurement, attempt: Attempt | None = None) -> list[str]:
-        """Why these samples, which this rack has had before, cannot serve here."""
+        """Say why this rack's earlier use of these samples rules them out here."""
         use = Use(self._history, self._step, item, measurement, attempt)
         return list(islice(used_here(use, self._rework(item), self._other_racks), 1))
 
     def failed_elsewhere(
         self, item: str | None, knew: Collection[str], *, waived: bool = False
     ) -> Iterator[str]:
-        """One cable has one truth. A measurement made here answers a fail there, and a scan does not."""
+        """Report fails at the cable's other end. A later measurement here clears one; a scan does not."""
         measured = waived or (self._step.rules and self._step.rules.measured)
         for fail in self._other_racks.fails(self._step.id, item):
             if fail.id not in knew if measured else fail.data["unanswered"]:
                 advice = "Retest it." if measured else "Settle it there."
                 yield f"It failed at {fail.rack}, its other end. {fail.data['fail'].rstrip('.')}. {advice}"
 
-    def _from_outside(self, attempt: Attempt) -> Iterator[str]:
-        history, around = self._history, self._other_racks
-        if around.attempts:
+    def _from_other_racks(self, attempt: Attempt) -> Iterator[str]:
+        history, other_racks = self._history, self._other_racks
+        if other_racks.attempts:
             waived = attempt.source == Source.WAIVER
             yield from self.failed_elsewhere(attempt.item, attempt.elsewhere, waived=waived)
             if own := attempt.measurement:
                 use = Use(history, self._step, attempt.item, own, attempt)
-                yield from (why for _, why in islice(used_elsewhere(use, around.sharing(own)), 1))
-        for other in around.in_the_slot(history) if self._step.places_rack else ():
+                yield from (why for _, why in islice(used_elsewhere(use, other_racks.sharing(own)), 1))
+        for other in other_racks.at_same_position(history) if self._step.places_rack else ():
             if other["placed"]:
                 place = history.plan.text("new_position")
-                yield f"{other['rack']} is recorded at {place} too. See which is, and correct the plan."
-        if self._step.is_signature and any(map(is_fail, around.awaited(history))):
+                yield f"{other['rack']} is recorded at {place} too. Check both, and correct the plan."
+        if self._step.is_signature and any(map(is_fail, other_racks.awaited(history))):
             yield "A fail has arrived, and waits for earlier records. Sync with the laptop that recorded it."
 
     def _instruments(self, attempt: Attempt) -> Iterator[str]:
-        """By the register, and not by what the attempt says of them."""
+        """Check the attempt's instruments against the register, not against the attempt's own copy."""
         step, register = self._step, self._history.project_state.register
         if sort := step.rules and step.rules.instrument:
             sorts = {sort, *step.options.get("instruments", ())}
@@ -107,14 +108,14 @@ class StalenessCheck:
             if not register.in_date(one.id, (attempt.record.when - _PAST_MIDNIGHT).date()):
                 yield f"The {called(one.sort)} {one.serial} was overdue for calibration."
             accuracy = one.accuracy
-            if one.calibrated > attempt.record.when.date():  # that is of a later calibration
+            if one.calibrated > attempt.record.when.date():  # recalibrated since, so use the stored one
                 with suppress(*UNUSABLE):
                     accuracy = Decimal(used["accuracy"])
             if why := too_coarse(step, self._history.plan, one.sort, one.serial, accuracy):
                 yield why
 
     def answered_since(self, readings: Mapping[str, object]) -> Iterator[str]:
-        """An answer that the result was judged by, such as the test's medium, now reads otherwise."""
+        """Report an earlier answer that the result was judged by, such as the medium, if it has changed."""
         for name in self._step.rules.answers_used if self._step.rules else ():
             for other in self._history.procedure.rests[self._step.id]:
                 current = self._history.attempts_at(other, None).current
@@ -123,8 +124,8 @@ class StalenessCheck:
                     was, title = readings.get(name), self._title(other)
                     yield f'It was judged for {was}, and "{title}" says {min(given)}.'
 
-    def _judged_anew(self, attempt: Attempt) -> Iterator[str]:
-        """A step may be judged by figures that it does not list. Only a supervisor changes those."""
+    def _rejudged(self, attempt: Attempt) -> Iterator[str]:
+        """Judge again if a guarded plan value has changed, since a step may use values it does not list."""
         history = self._history
         if not (history.edits.mask & ~attempt.seen and self._step.rules and self._step.rules.measured):
             return
@@ -137,21 +138,21 @@ class StalenessCheck:
                 yield f"It does not pass under the plan as it is now. {judgement.reasons[0]}"
 
     def against_view(self, item: str | None, seen: int) -> list[str]:
-        """What has changed that someone who had seen this much did not know."""
-        unmet, upset = self._unmet, []
-        if self._all_upsets & ~seen:
-            upset = [other for other, upsets in self._upsets.items() if upsets & ~seen]
+        """List the changes to steps and plan that a result which has seen only `seen` missed."""
+        unmet, changed = self._unmet, []
+        if self._all_invalidators & ~seen:
+            changed = [other for other, invalidators in self._invalidators.items() if invalidators & ~seen]
         for other in self._by_item:
             cell = other.cells.get(item)
             if cell and cell.state is not State.PASSED and not other.frozen:
                 unmet = [*unmet, other.id]
-            elif self._history.attempts_at(other.id, item).upsets & ~seen:
-                upset.append(other.id)
+            elif self._history.attempts_at(other.id, item).invalidators & ~seen:
+                changed.append(other.id)
         reasons = []
         if unmet:
-            reasons.append(f'It rests on "{self._title(unmet[0])}", which is no longer passed.')
-        elif upset:
-            reasons.append(f'It was done before the latest work or trouble at "{self._title(upset[-1])}".')
+            reasons.append(f'It depends on "{self._title(unmet[0])}", which is no longer passed.')
+        elif changed:
+            reasons.append(f'It was done before the latest work or problem at "{self._title(changed[-1])}".')
         if self._history.edits.mask & ~seen or self._history.plan.conflicts:
             reasons += self._replanned(item, seen)
         return reasons
@@ -169,7 +170,7 @@ class StalenessCheck:
             elif then.text(name) != now.text(name):
                 old, new = then.text(name) or "nothing", now.text(name) or "nothing"
                 yield f"{FIGURES[name].title} has changed from {old} to {new}."
-        if step.is_signature and self._today:
+        if step.is_signature and self._current_rules:
             for key, device in then.devices.items():
                 serial = now.devices[key].serial if key in now.devices else ""
                 if fold(device.serial) not in ("", fold(serial)):
@@ -179,24 +180,24 @@ class StalenessCheck:
             cable, before = now.cables[item], then.cables[item]
             if any(getattr(cable, name) != getattr(before, name) for name in step.cable_fields_used):
                 yield "This cable's plan has changed since."
-        elif item or (self._today and step.rules and step.rules.measurement.names_hardware):
+        elif item or (self._current_rules and step.rules and step.rules.measurement.names_hardware):
             yield from filter(None, [self._history.replaced_since(item, seen)])
 
     def recalled(self, instruments: Iterable[str], lots: Iterable[str], seen: int) -> Iterator[str]:
         register, dag = self._history.project_state.register, self._history.dag
         for what in (*instruments, *map(lot_id, lots)):
-            if recall := register.recall_of(what, dag, seen, exact=not self._today):
+            if recall := register.recall_of(what, dag, seen, exact=not self._current_rules):
                 sort, _, name = recall.data["what"].partition(":")
                 yield f"The {called(sort)} {name.upper()} is recalled: {recall.data['reason']}."
 
     def _rework(self, item: str | None) -> int:
-        rework = self._all_upsets
+        rework = self._all_invalidators
         for other in self._by_item:
-            rework |= self._history.attempts_at(other.id, item).upsets
+            rework |= self._history.attempts_at(other.id, item).invalidators
         return rework
 
     def spent(self, item: str | None, mark: str, name: str, attempt: Attempt | None = None) -> list[str]:
-        """A file that served before rework cannot serve after it."""
+        """Say why a file cannot be used again, for example after rework."""
         history, source = self._history, self._history.procedure.source
         users = history.users.get(mark, ())
         rework, doubts = self._rework(item), 0
@@ -240,7 +241,7 @@ class StalenessCheck:
 
 
 def conflicts_in(history: History, step: Step, item: str | None) -> list[str]:
-    """Edits that disagree about a value which this step uses."""
+    """List the conflicting plan edits that affect this step."""
     plan = history.plan
     if not plan.conflicts:
         return []

@@ -10,7 +10,7 @@ from fieldkit.rules.model.step import Step
 
 
 class State(StrEnum):
-    """Worst first. A step takes the worst state among its items."""
+    """The state of a step or item, worst first. A step takes the worst state of its items."""
 
     CONFLICT = "conflict"
     FAILED = "failed"
@@ -19,25 +19,25 @@ class State(StrEnum):
     RUNNING = "running"
     READY = "ready"
     BLOCKED = "blocked"
-    NOT_RECORDED = "not-recorded"  # at the source, and the rack has left
+    NOT_RECORDED = "not-recorded"  # a source step that was not done before the rack left
     PASSED = "passed"
     NOT_APPLICABLE = "not-applicable"
 
 
 DONE = frozenset((State.PASSED, State.NOT_APPLICABLE))
 TROUBLE = frozenset((State.CONFLICT, State.FAILED, State.INCONCLUSIVE, State.STALE))
-WAIVED = "waived"  # no state of its own: how a pass by waiver reads
+WAIVED = "waived"  # not a state: the word shown for a pass by waiver
 
 
 @dataclass(slots=True, eq=False)
 class ItemState:
-    """A step, or one item of it."""
+    """The state of one item of a step, or of a step that has no items."""
 
     item: str | None
     state: State
     attempt_set: AttemptSet
     why: tuple[str, ...] = ()  # the cause of a state in TROUBLE
-    sound: tuple[Attempt, ...] = ()  # the current passes that still hold
+    sound: tuple[Attempt, ...] = ()  # the current passes that are still valid
 
     @property
     def attempts(self) -> tuple[Attempt, ...]:
@@ -49,7 +49,7 @@ class ItemState:
 
     @property
     def latest(self) -> Attempt | None:
-        """The attempt to show: one that stands in the way, before one that passed."""
+        """The attempt to show: the latest that did not pass, else the latest pass."""
         current = self.attempt_set.current
         return next((a for a in reversed(current) if not a.passed), (self.sound or current or (None,))[-1])
 
@@ -59,17 +59,19 @@ class ItemState:
 
     @property
     def word(self) -> str:
-        """Its state, for a person to read."""
+        """The state as shown to users."""
         return WAIVED if self.waived else self.state
 
 
 @dataclass(slots=True, eq=False)
 class StepProgress:
+    """The state of one step and of its items."""
+
     step: Step
     state: State
-    cells: Mapping[str | None, ItemState]  # by item; one under None for a step done once
-    frozen: bool  # a source step of a rack that has left: it blocks nothing, and takes no new pass
-    upsets: int
+    cells: Mapping[str | None, ItemState]  # by item; the key is None for a step with no items
+    frozen: bool  # a source step after dispatch: it blocks nothing and takes no new pass
+    invalidators: int  # mask of the records that a dependent result must have seen
 
     @property
     def id(self) -> str:
@@ -81,7 +83,7 @@ class StepProgress:
 
     @property
     def why(self) -> str:
-        """The first cause of its trouble, if it is in any."""
+        """The first reason why it is in a TROUBLE state, if any."""
         return next((why for cell in self.cells.values() for why in cell.why), "")
 
     @property
@@ -94,14 +96,18 @@ class StepProgress:
 
     @property
     def waived(self) -> bool:
-        """It is done, but only by a waiver of it or of one of its items."""
+        """Whether it passed only because it, or one of its items, was waived."""
         return self.state is State.PASSED and self.waived_items > 0
 
     @property
     def word(self) -> str:
-        """Its state, for a person to read."""
+        """The state as shown to users."""
         return WAIVED if self.waived else self.state
 
     @property
     def attempts(self) -> list[Attempt]:
         return [attempt for cell in self.cells.values() for attempt in cell.attempts]
+
+    @property
+    def valid_passes(self) -> list[Attempt]:
+        return [attempt for cell in self.cells.values() for attempt in cell.sound]

@@ -1,4 +1,4 @@
-"""One line about a rack, kept beside the records so that a list of racks opens at once."""
+"""A rack's summary, cached in the database so that the rack list opens quickly."""
 
 from dataclasses import dataclass, fields
 from typing import Any
@@ -8,11 +8,13 @@ from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.procedure import NO_PROCEDURE
 
-DONE = "done"  # a procedure with no signature, once every step is passed
+DONE = "done"  # the state when every step is passed and the procedure has no signature
 
 
 @dataclass(frozen=True, slots=True)
 class RackSummary:
+    """One row of the rack list. Its field names are stored and appear in JSON output."""
+
     id: str
     name: str
     type: str
@@ -20,18 +22,18 @@ class RackSummary:
     position: str
     new_position: str
     run: int  # 0 before the first attempt
-    state: str  # a step's state, or the stage of the latest signature that holds
-    signed: str  # that stage, whatever the state
+    state: str  # a step state, or the stage of the latest valid signature
+    signed: str  # the stage of the latest valid signature
     phase: str
     next: str
     next_title: str
-    blocker: str  # what stands in the way of the next step, or why it is in trouble
+    blocker: str  # why the next step is blocked or has not passed
     passed: int
     total: int
     troubles: dict[str, str]  # step ID to state
     running: list[str]
     hazards: list[str]
-    cooled_by: list[str]  # the site and CDU whose coolant flows through it now
+    cooled_by: list[str]  # the site and CDU that cool it now
     person: str
     time: str
 
@@ -46,8 +48,12 @@ class RackSummary:
         signed = [s.step.role for s in steps if s.step.is_signature and s.done]
         troubles = {s.id: str(s.state) for s in progress.troubled}
         running = [s.id for s in steps if s.state is State.RUNNING]
-        found = {*troubles.values(), *([State.RUNNING] if running else ())}
-        calm = signed[-1] if signed else following.state if following else DONE if steps else State.BLOCKED
+        found = set(troubles.values())
+        if running:
+            found.add(State.RUNNING)
+        fallback = (
+            signed[-1] if signed else following.state if following else DONE if steps else State.BLOCKED
+        )
         blocker = "" if steps else NO_PROCEDURE
         if following:
             blocker = next(iter(progress.obstacles(following.id)), "") or following.why
@@ -61,7 +67,7 @@ class RackSummary:
             position=plan.place(),
             new_position=plan.place(new=True),
             run=progress.run.number,
-            state=str(next((state for state in State if state in found), calm)),
+            state=str(next((state for state in State if state in found), fallback)),
             signed=signed[-1] if signed else "",
             phase=following.step.phase if following else "",
             next=following.id if following else "",
@@ -79,6 +85,6 @@ class RackSummary:
 
 
 def summary_of(progress: RackProgress) -> RackSummary | None:
-    """None for a rack that was removed before any work on it."""
+    """Summarise a rack. None if it was removed before any work on it."""
     listed = progress.plan.own or progress.plan.cables or progress.run.number
     return RackSummary.of(progress) if listed else None

@@ -1,4 +1,4 @@
-"""Who may do what: supervisors, invitations, laptops and revocations."""
+"""The trust rules: which laptops, supervisors and invitations count, and which are revoked."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -12,11 +12,12 @@ from fieldkit.rules.records.record import Record, canonical
 
 
 def project_id(founding_data: Mapping[str, Any]) -> str:
-    """Bound to the first supervisor's key, so that nobody else can found a project under this ID."""
+    """Derive the project ID. It covers the first supervisor's key, so nobody else can claim it."""
     return hashlib.sha256(canonical(founding_data)).hexdigest()[:32]
 
 
 def founds(record: Record) -> bool:
+    """Whether this is a project's valid founding record."""
     return (
         record.kind == RecordKind.FOUND
         and record.rack is None
@@ -33,13 +34,15 @@ class Member:
 
     key: str
     name: str
-    record: Record  # the one that admitted it
-    sponsor: str | None  # the key that signed for it; None for the founders
+    record: Record  # the record that admitted it
+    sponsor: str | None  # the key that endorsed its admission; None for the founders
 
 
 class TrustStore:
+    """The project's keys and revocations. Decides whose records count."""
+
     def __init__(self, dag: RecordDag, records: Iterable[Record]) -> None:
-        """`records` are the understood project-wide ones."""
+        """`records` are the project-wide records that this release understands."""
         ordered = dag.ordered(records)
         founding = next(filter(founds, ordered), None)
         if founding is None:
@@ -81,27 +84,31 @@ class TrustStore:
             and record.key in self.laptops
             and record.endorser in self.supervisors
         ]
-        duels = [record for record in claimed if record.data["key"] in self.supervisors]
+        of_supervisors = [record for record in claimed if record.data["key"] in self.supervisors]
 
-        def stands(record: Record) -> bool:
-            # A stolen key must not save itself by revoking its revoker, so both lose their say.
+        def in_force(record: Record) -> bool:
+            # If two keys revoke each other, both are revoked, so a stolen key cannot save itself.
             target = record.data["key"]
             others = [
                 other
-                for other in duels
+                for other in of_supervisors
                 if other is not record
-                and (self._dag.saw(record, other) or target not in self._line(other.endorser))
+                and (self._dag.saw(record, other) or target not in self._sponsor_chain(other.endorser))
             ]
-            return self._stands(record.endorser, record, self._dag, others)
+            return self._unrevoked(record.endorser, record, self._dag, others)
 
-        first = [record for record in duels if stands(record)]
-        rest = (record for record in claimed if record not in duels)
-        return first + [record for record in rest if self._stands(record.endorser, record, self._dag, first)]
+        first = [record for record in of_supervisors if in_force(record)]
+        rest = (record for record in claimed if record not in of_supervisors)
+        return first + [
+            record for record in rest if self._unrevoked(record.endorser, record, self._dag, first)
+        ]
 
-    def _line(self, key: str | None) -> list[str]:
-        return [key, *self._line(self._members[key].sponsor)] if key else []
+    def _sponsor_chain(self, key: str | None) -> list[str]:
+        return [key, *self._sponsor_chain(self._members[key].sponsor)] if key else []
 
-    def _stands(self, key: str | None, record: Record | None, dag: RecordDag, against: list[Record]) -> bool:
+    def _unrevoked(
+        self, key: str | None, record: Record | None, dag: RecordDag, against: list[Record]
+    ) -> bool:
         if key is None:
             return True
         for revocation in against:
@@ -110,26 +117,26 @@ class TrustStore:
             ):
                 return False
         member = self._members[key]
-        return self._stands(member.sponsor, member.record, self._dag, against)
+        return self._unrevoked(member.sponsor, member.record, self._dag, against)
 
     def knows(self, record: Record) -> bool:
-        """Records from an unknown key count for nothing."""
+        """Whether the record's laptop has joined the project. Other records are ignored."""
         return record.key in self.laptops
 
     def trusts(self, record: Record, dag: RecordDag) -> bool:
-        """Known, and not cut off by a revocation. `ledger` holds the record."""
+        """Whether the record's laptop is known and no revocation cancels the record."""
         if record.key not in self.laptops:
             return False
-        return not self.revocations or self._stands(record.key, record, dag, self.revocations)
+        return not self.revocations or self._unrevoked(record.key, record, dag, self.revocations)
 
     def endorsed(self, record: Record, dag: RecordDag) -> bool:
-        """Trusted, and signed by a supervisor too."""
+        """Whether the record is trusted and also signed by a supervisor."""
         return (
             record.endorser in self.supervisors
             and self.trusts(record, dag)
-            and self._stands(record.endorser, record, dag, self.revocations)
+            and self._unrevoked(record.endorser, record, dag, self.revocations)
         )
 
     def active(self, key: str) -> bool:
-        """Whether what this key signs from now on counts."""
-        return key in self._members and self._stands(key, None, self._dag, self.revocations)
+        """Whether new records signed by this key count."""
+        return key in self._members and self._unrevoked(key, None, self._dag, self.revocations)

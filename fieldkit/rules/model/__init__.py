@@ -1,1 +1,1 @@
-"""The things that the rules talk about: plans, procedures, steps, attempts and verdicts."""
+"""The domain model: plans, procedures, steps, attempts and verdicts."""

@@ -1,4 +1,4 @@
-"""An attempt at a step, as its record tells it."""
+"""An attempt at a step."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,19 +15,19 @@ from fieldkit.rules.records.record import Record
 class Source(StrEnum):
     """Where an attempt's readings came from."""
 
-    TICK = "tick"  # one person's word, with the answers that the step asks for
+    TICK = "tick"  # confirmed by a person, with any answers that the step asks for
     SCAN = "scan"
     INSTRUMENT = "instrument"
     FILE = "file"
     TYPED = "typed"  # in place of an instrument that would not connect
     PLAN = "plan"
-    REPORT = "report"  # a fail in words
+    REPORT = "report"  # a fail reported in words, with no readings
     WAIVER = "waiver"
     SIGNATURE = "signature"
 
 
 def is_measured(source: str, readings: object) -> bool:
-    """More than a tick. Where the plan is judged, its figures are the readings."""
+    """Whether an attempt is backed by readings. For a step judged from the plan, the plan counts."""
     return source == Source.PLAN or (
         bool(readings) and source in (Source.INSTRUMENT, Source.FILE, Source.TYPED)
     )
@@ -35,19 +35,21 @@ def is_measured(source: str, readings: object) -> bool:
 
 @dataclass(slots=True, eq=False)
 class Attempt:
+    """An attempt record, with what the rack's history has worked out about it."""
+
     record: Record
     run: int
     step: str
     item: str | None
     verdict: Verdict
     bit: int
-    seen: int  # for an attempt that takes time, only what its start had
-    counts: bool  # False for a pass from a revoked key, or one that its signer had no right to give
+    seen: int  # mask of the records it had seen; for a timed attempt, only as of its start
+    counts: bool  # False for a pass from a revoked key, or from a signer without authority
     void: Record | None = None
     measurement: Measurement | None = None
-    overruled: Judgement | None = None  # what its readings give, where it was recorded as a pass in error
-    judged_under: tuple[RackPlan, Judgement] | None = None  # a later plan, kept to judge it only once
-    final: bool = False  # a fail that no retest can answer
+    overruled: Judgement | None = None  # the real verdict, if it was wrongly recorded as a pass
+    judged_under: tuple[RackPlan, Judgement] | None = None  # cache of its verdict under a later plan
+    final: bool = False  # a fail that no retest can clear
 
     @property
     def data(self) -> AttemptData:
@@ -85,12 +87,12 @@ class Attempt:
 
     @property
     def elsewhere(self) -> Sequence[str]:
-        """The other racks' attempts that it knew of: fails of its cable, and uses of its evidence."""
+        """IDs of other racks' attempts that it knew of: fails of its cable, and uses of its evidence."""
         return self.data.get("elsewhere", ())
 
     @property
     def reused(self) -> bool:
-        """Its evidence was another cable's, loop's or node's."""
+        """Whether its evidence belonged to another cable, loop or node."""
         return bool(self.data.get("reused"))
 
     @property
@@ -119,5 +121,5 @@ class Attempt:
 
     @property
     def limits(self) -> Mapping[str, str]:
-        """The figures that it was judged by."""
+        """The plan values that it was judged by."""
         return self.data.get("limits", {})

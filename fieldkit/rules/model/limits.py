@@ -6,7 +6,7 @@ from decimal import Decimal
 
 @dataclass(frozen=True)
 class Limits:
-    """These defaults are copied into a project when it is founded. Only a supervisor changes them."""
+    """The default limits, copied into each new project. Only a supervisor can change them."""
 
     level_mm: Decimal = Decimal(2)
     hold_factor: Decimal = Decimal("1.5")
@@ -32,6 +32,6 @@ _LOOSER_WHEN_LOWER = frozenset(
 
 
 def looser(name: str, value: Decimal) -> bool:
-    """Than the default."""
+    """Whether this value of a limit is looser than the default."""
     default: Decimal = getattr(Limits, name)
     return value < default if name in _LOOSER_WHEN_LOWER else value > default

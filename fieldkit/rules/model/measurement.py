@@ -1,6 +1,6 @@
-"""What an attempt measured, known by its samples and not by its file's bytes.
+"""The identity of a measurement, so that reuse is found even in a file that was saved again.
 
-A step kind says how two of its measurements compare. `rules.engine.reuse` decides what follows from that.
+Each step kind defines how its measurements compare. `rules.engine.reuse` applies the rules.
 """
 
 import hashlib
@@ -10,17 +10,17 @@ from typing import Any
 
 from fieldkit.rules.records.record import mark_of
 
-WHOLE = "*"  # as a part: all of a measurement
+WHOLE = "*"  # the part name that means the whole measurement
 _RUN, _MANY_RUNS, _FEWEST_RUNS = 4, 16, 8
 
 
 class Measurement:
-    """A kind that knows no better is known by its files."""
+    """What an attempt measured. This base class compares files; step kinds subclass it to compare samples."""
 
-    noun = "file"  # only measurements of one noun are compared
+    noun = "file"  # only measurements with the same noun are compared
     advice = "Measure again."
-    one_step = False  # it cannot serve another step, even of the same rack
-    names_hardware = False  # it says what it measured, so only a pass ties it to a rack
+    one_step = False  # it cannot be used for a second step, even on the same rack
+    names_hardware = False  # it identifies the hardware, so only a pass binds it to a rack
 
     def __init__(
         self, readings: Mapping[str, Any], files: Sequence[Mapping[str, Any]], item: str | None
@@ -29,7 +29,7 @@ class Measurement:
         self.marks = frozenset(map(mark_of, files))
 
     def check(self) -> None:
-        """Raises for readings of the wrong shape, so that no later comparison does."""
+        """Raise if the readings are malformed, so that later comparisons cannot."""
 
     @property
     def tags(self) -> Collection[str]:
@@ -37,7 +37,7 @@ class Measurement:
         return self.marks
 
     def sought(self, own_names: Collection[str]) -> Collection[str]:
-        """The tags to look for in other racks: those that `copies` could find fault with."""
+        """The tags to search other racks for: those of measurements that `copies` could match."""
         return self.tags
 
     @property
@@ -47,34 +47,34 @@ class Measurement:
 
     @property
     def names(self) -> frozenset[str]:
-        """The names that it shows to be this rack's, where other racks may use the same ones."""
+        """The host names that it shows belong to this rack. Other racks may use the same names."""
         return frozenset()
 
     def name_of(self, parts: Collection[str]) -> str:
-        """For a message about these parts."""
+        """Name these parts in a message."""
         return str(self.files[-1]["name"]) if self.files else f"This {self.noun}"
 
     def repeats(self, earlier: Any, *, after_trouble: bool) -> Collection[str]:
-        """The parts that are no newer than an earlier measurement of the same thing.
+        """Return the parts that are no newer than an earlier measurement of the same thing.
 
-        `after_trouble` says that a fail or rework came between them, so it must show that it is new.
+        `after_trouble` means that a fail or rework came between them, so it must prove that it is new.
         """
         return (WHOLE,) if self.marks & earlier.marks else ()
 
     def copies(self, other: Any, own_names: Collection[str]) -> bool:
-        """Whether it is a measurement of what `other` measured, which is another cable, loop or node."""
+        """Whether it duplicates `other`, which was recorded for another cable, loop or node."""
         return bool(self.marks & other.marks)
 
     def continues(self, inconclusive: Any) -> bool:
-        """Whether it may take up an inconclusive measurement that it repeats."""
+        """Whether it may reuse the samples of an inconclusive measurement."""
         return True
 
     def failed_parts(self, facts: Mapping[str, Any]) -> Collection[str]:
-        """Those that made an attempt with these facts fail."""
+        """The parts that failed, given the attempt's facts."""
         return (WHOLE,)
 
     def why_not_own(self, other: Any, rack: str) -> str:
-        """For a measurement that `copies` one of the cable, node or rack with this name."""
+        """The message for a measurement that `copies` the one of the named cable, node or rack."""
         return f"{self.name_of(())} is already the evidence for {rack}. Measure this one itself."
 
 
@@ -86,7 +86,7 @@ def overlap(some: Collection[str], others: Collection[str]) -> list[str]:
 
 
 def irregular(values: Sequence[int]) -> bool:
-    """Whether they vary as noise does, so that two measurements cannot match by chance."""
+    """Whether the values are noisy enough that two measurements cannot match by chance."""
     steps = [later - earlier for earlier, later in pairwise(values)]
     runs = [tuple(steps[at : at + _RUN]) for at in range(len(steps) - _RUN + 1)]
     return len(runs) >= _FEWEST_RUNS and len(set(runs)) >= min(_MANY_RUNS, len(runs))

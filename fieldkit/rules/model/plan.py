@@ -1,4 +1,4 @@
-"""A rack's plan: its figures, devices and cables."""
+"""A rack's plan: its values (`figures`), devices and cables."""
 
 import re
 from collections.abc import Mapping
@@ -22,7 +22,9 @@ class CableKind(StrEnum):
 
 @dataclass(frozen=True)
 class End:
-    rack: str = ""  # a name: the far end is often in a rack that does not move
+    """One end of a cable."""
+
+    rack: str = ""  # a name, not an ID: the far end is often in a rack outside the project
     unit: str = ""
     device: str = ""
     port: str = ""
@@ -33,6 +35,8 @@ class End:
 
 @dataclass(frozen=True)
 class Cable:
+    """A planned cable or coolant line."""
+
     id: str
     kind: CableKind
     a: End
@@ -60,7 +64,7 @@ class Cable:
         return self.new_a or self.a, self.new_b or self.b
 
     def to_data(self) -> dict[str, Any]:
-        """Defaults are written out, so that a later release's defaults change no stored plan."""
+        """The stored form. It includes defaults, so that changing one later alters no stored plan."""
         data = dict(vars(self))
         del data["id"]
         if self.kind is not CableKind.FIBRE:
@@ -83,7 +87,7 @@ def _stored(value: object) -> object:
 
 
 _OPTICAL = ("fibres", "unused", "pairs", "wavelengths_nm", "budget_db")
-# Changing one of these removes something that would have been checked.
+# Changing one of these could remove a check, so it needs a supervisor once a run has begun.
 GUARDED_CABLE_FIELDS = ("kind", *_OPTICAL)
 _READ: dict[str, Any] = {
     "kind": CableKind,
@@ -122,12 +126,14 @@ class Node:
 
 @dataclass(frozen=True)
 class RackPlan:
+    """Everything planned for one rack."""
+
     id: str
-    figures: Mapping[str, str]  # the rack type's, overlaid with the rack's own
+    figures: Mapping[str, str]  # the rack type's values, overridden by the rack's own
     cables: Mapping[str, Cable] = field(default_factory=dict)  # by ID, in the order planned
     devices: Mapping[str, Device] = field(default_factory=dict)  # by folded name
-    own: Mapping[str, str] = field(default_factory=dict)  # the figures set for this rack alone
-    # Figure names, "cable:ID" and "device:NAME" with edits that disagree, and the rival values.
+    own: Mapping[str, str] = field(default_factory=dict)  # the values set for this rack alone
+    # The competing values of each field, "cable:ID" or "device:NAME" whose edits conflict.
     conflicts: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
 
     @property
@@ -159,19 +165,19 @@ class RackPlan:
         return {slot: Node(slot, *(known[at] if at < len(known) else ())) for at, slot in enumerate(slots)}
 
     def place(self, *, new: bool = False) -> str:
-        """The site and the position, as far as they are given."""
+        """The current or new site and position, as text."""
         names = ("new_site", "new_position") if new else ("site", "position")
         return " ".join(filter(None, map(self.text, names)))
 
     def item_name(self, item: str | None) -> str:
-        """Empty for no item."""
+        """The display name of a cable or node. Empty for None."""
         if not item:
             return ""
         found = self.cables.get(item) or self.nodes.get(item)
         return found.name if found else item
 
     def items_called(self, typed: str) -> list[str]:
-        """The cables or nodes with this code, ID or name."""
+        """Find the IDs of the cables or nodes with this label code, ID or name."""
         if (permanent := id_in(typed)) and permanent in self.cables:
             return [permanent]
         wanted = fold(typed)
@@ -180,5 +186,5 @@ class RackPlan:
 
 
 def host_of(node: Node) -> str:
-    """Empty where the plan calls the node something that is no host name, such as "Tray 1"."""
+    """The node's short host name. Empty if its name is not a host name, such as "Tray 1"."""
     return node.host.partition(".")[0] if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", node.host) else ""

@@ -11,6 +11,8 @@ from fieldkit.rules.model.limits import Limits
 
 
 class Guard(Enum):
+    """Who may change a plan value."""
+
     OPEN = "anyone"
     IN_RUN = "a supervisor, once a run has begun"
     ALWAYS = "a supervisor"
@@ -18,6 +20,8 @@ class Guard(Enum):
 
 @dataclass(frozen=True)
 class PlanField:
+    """One field of a rack's plan, with its unit and allowed values."""
+
     name: str
     title: str
     unit: str | None = None  # None for text, "" for a bare number
@@ -27,7 +31,7 @@ class PlanField:
     most: int = 1_000_000
 
     def clean(self, typed: str) -> str:
-        """The one spelling that is stored, so that equal values compare equal on every laptop."""
+        """Validate and normalise a typed value, so that equal values compare equal on every laptop."""
         text = " ".join(typed.split())
         if self.choices:
             if text.lower() not in self.choices:
@@ -129,7 +133,7 @@ def figure(name: str) -> PlanField:
 
 
 def type_figures(typed: Mapping[str, str]) -> dict[str, str]:
-    """What a rack type stores. It holds every limit, so that a later release's defaults change nothing."""
+    """Validate a rack type's values. Every limit is stored, so that later defaults change nothing."""
     figures = {name: plain(value) for name, value in asdict(Limits()).items()}
     figures |= {name: figure(name).clean(value) for name, value in typed.items()}
     if own := [name for name in ("name", "type", "procedure") if name in figures]:

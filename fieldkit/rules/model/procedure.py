@@ -1,4 +1,4 @@
-"""A procedure: steps, the order they come in, and what each result rests on."""
+"""A procedure: its steps, their order and their dependencies."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -16,6 +16,8 @@ def _tuples(data: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Procedure:
+    """A checked list of steps. `before` and `rests` give each one's predecessors and dependencies."""
+
     def __init__(self, name: str, title: str, steps: Iterable[Step]) -> None:
         self.name, self.title = name, title
         self.steps: dict[str, Step] = {}
@@ -23,7 +25,7 @@ class Procedure:
             if step.id in self.steps:
                 raise BadInput(f"step {step.id}: this ID is used twice. Rename one.")
             self.steps[step.id] = step
-        self._check_ties()
+        self._check_references()
         self.before = self._closure({step.id: step.after for step in self.steps.values()})
         self.rests = self._closure({step.id: self._rests_on(step) for step in self.steps.values()})
         self._check_order()
@@ -32,7 +34,7 @@ class Procedure:
             step_id: tuple(step.id for step in self.steps.values() if step_id in step.reopens)
             for step_id in self.steps
         }
-        # The checks of the new position that each step which switches power on needs.
+        # For each step that switches power on, the destination checks that it needs.
         self.gates = {
             step.id: tuple(
                 other
@@ -65,7 +67,7 @@ class Procedure:
         return next((step for step in self.steps.values() if step.role == role), None)
 
     def arranged(self, figures: Mapping[str, str]) -> "Procedure":
-        """The order for one rack: some makers want the cooling stopped last."""
+        """The procedure reordered for one rack: some makers want the cooling stopped last."""
         moved = tuple(s.id for s in self.steps.values() if s.later and figures.get(s.later["if"]) == "yes")
         if moved not in self._arranged:
             steps = list(self.steps.values())
@@ -78,30 +80,32 @@ class Procedure:
         return self.before[step.id] if step.is_signature else step.rests_on
 
     def _itemwise(self, step: Step) -> frozenset[str]:
-        """The steps that it rests on cable by cable: those with no step for the whole rack in between."""
+        """The steps that it depends on item by item, with no whole-rack step in between."""
         rests = [self.steps[other] for other in self.rests[step.id]]
         wholly = {far for near in rests if not step.shares_items_with(near) for far in self.rests[near.id]}
         return frozenset(o.id for o in rests if step.shares_items_with(o) and o.id not in wholly)
 
-    def _check_ties(self) -> None:
+    def _check_references(self) -> None:
         for step in self.steps.values():
             later = [step.later["after"]] if step.later else []
-            ties = {"after": step.after, "rests_on": step.rests_on, "reopens": step.reopens, "later": later}
-            ties["rework"] = [step.rework] if step.rework else []
-            ties["same_as"] = [answer.same_as for answer in step.fields if answer.same_as]
-            for key, others in ties.items():
+            edges = {"after": step.after, "rests_on": step.rests_on, "reopens": step.reopens, "later": later}
+            edges["rework"] = [step.rework] if step.rework else []
+            edges["same_as"] = [answer.same_as for answer in step.fields if answer.same_as]
+            for key, others in edges.items():
                 for other in others:
                     if other not in self.steps:
                         raise BadInput(f"step {step.id}, {key}: there is no step {other!r}.")
 
-    def _closure(self, ties: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:
+    def _closure(self, edges: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:
         reach: dict[str, set[str]] = {}
         try:
-            for step_id in TopologicalSorter(ties).static_order():
-                reach[step_id] = {far for near in ties[step_id] for far in (near, *reach[near])}
+            for step_id in TopologicalSorter(edges).static_order():
+                reach[step_id] = {far for near in edges[step_id] for far in (near, *reach[near])}
         except CycleError as error:
-            raise BadInput(f"steps {' > '.join(error.args[1])} form a cycle. Remove one tie.") from None
-        return {step_id: tuple(other for other in self.steps if other in reach[step_id]) for step_id in ties}
+            raise BadInput(
+                f"steps {' > '.join(error.args[1])} form a cycle. Remove one dependency."
+            ) from None
+        return {step_id: tuple(other for other in self.steps if other in reach[step_id]) for step_id in edges}
 
     def _check_order(self) -> None:
         above: set[str] = set()
@@ -111,7 +115,9 @@ class Procedure:
                     raise BadInput(f"step {step.id}, after: {other} is written below it. Move it above.")
             for other in step.rests_on:
                 if other not in self.before[step.id]:
-                    raise BadInput(f"step {step.id}, rests_on: it does not come after {other}. Add that tie.")
+                    raise BadInput(
+                        f"step {step.id}, rests_on: it does not come after {other}. Add it to `after`."
+                    )
             above.add(step.id)
 
 
@@ -122,7 +128,7 @@ def _postponed(steps: list[Step], step_id: str) -> list[Step]:
     result = []
     for step in steps:
         if step is not moved:
-            result.append(replace(step, after=unique(*(swaps.get(tie, (tie,)) for tie in step.after))))
+            result.append(replace(step, after=unique(*(swaps.get(other, (other,)) for other in step.after))))
         if step.id == anchor:
             result.append(replace(moved, after=(anchor,), later={}))
     return result

@@ -1,4 +1,4 @@
-"""What an instrument says: readings in fieldkit's units with their raw form, faults and restarts."""
+"""What instruments report: readings (converted and raw), faults and restarts."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -48,12 +48,14 @@ class Cause(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Fault:
+    """A failure to read an instrument."""
+
     cause: Cause
     message: str  # what happened, and what to do
 
     @property
     def doubts_readings(self) -> bool:
-        """The instrument itself is at fault. Any other cause only leaves a gap."""
+        """Whether the instrument itself is at fault. Any other cause only leaves a gap."""
         return self.cause is Cause.INSTRUMENT
 
 
@@ -72,8 +74,10 @@ _What = TypeVar("_What", bound=Report, covariant=True)
 
 @dataclass(frozen=True, slots=True)
 class Timed(Generic[_What]):
+    """A reading, fault or restart with its time."""
+
     seconds: Decimal  # by the instrument's monotonic clock, to the millisecond
-    wall: datetime  # runs on through sleep, which `seconds` may not
+    wall: datetime  # keeps running while the laptop sleeps; `seconds` may not
     what: _What
 
 

@@ -19,12 +19,12 @@ _VERDICTS = frozenset(Verdict)
 
 @cache
 def _types(kind: str) -> list[tuple[str, Any, bool]]:
-    """Each key of a kind's data, with a class to check it against and whether it must be there."""
+    """List a record kind's keys, each with its type and whether it is required."""
     data_type = Kind.known[kind].data_type
     return [
         (name, hint if get_origin(hint) is UnionType else get_origin(hint) or hint, required)
         for name, hint in get_type_hints(data_type).items()
-        # Release 0.1 checked the optional keys of attempts alone, and what it accepted must stay accepted.
+        # Release 0.1 checked optional keys only on attempts, and what it accepted must stay accepted.
         if (required := name in data_type.__required_keys__) or kind == RecordKind.ATTEMPT
     ]
 
@@ -38,12 +38,12 @@ def understood(record: Record) -> bool:
         for name, cls, required in _types(kind):
             if (required or name in data) and not isinstance(data[name], cls):
                 return False
-        return _sound(record.kind, data)
+        return _valid(record.kind, data)
     except (KeyError, ValueError, TypeError, AttributeError, ArithmeticError, BadInput):
         return False
 
 
-def _sound(kind: str, data: Mapping[str, Any]) -> bool:
+def _valid(kind: str, data: Mapping[str, Any]) -> bool:
     match kind:
         case RecordKind.ATTEMPT:
             return (
@@ -59,9 +59,9 @@ def _sound(kind: str, data: Mapping[str, Any]) -> bool:
             for key, device in data["devices"]:
                 if not _texts(key) or not (device is None or _texts(Device(**device).name, *device.values())):
                     return False
-            return _figures_sound(data["figures"])
+            return _figures_valid(data["figures"])
         case RecordKind.RACK_TYPE:
-            return None not in data["figures"].values() and _figures_sound(data["figures"])
+            return None not in data["figures"].values() and _figures_valid(data["figures"])
         case RecordKind.DOCUMENT:
             return isinstance(data["files"], list)
         case RecordKind.REVOKE:
@@ -78,5 +78,5 @@ def _texts(*values: object) -> bool:
     return all(isinstance(value, str) for value in values)
 
 
-def _figures_sound(figures: Mapping[str, Any]) -> bool:
+def _figures_valid(figures: Mapping[str, Any]) -> bool:
     return all(value is None or FIGURES[name].clean(value) == value for name, value in figures.items())

@@ -18,23 +18,23 @@ _PACKAGE = "fieldkit.rules.steps"
 Hazard = Literal["energised", "pressurised"]
 ENERGISED: Hazard = "energised"
 PRESSURISED: Hazard = "pressurised"
-FINAL = "final"  # in a step's options, and not on its fields, where release 0.1 would refuse the procedure
+FINAL = "final"  # a step option, not a field attribute, which release 0.1 would reject
 CABLES = "cables"  # in a step's `uses`: the whole cable list
 
-# How `readers.procedures` has pydantic check these classes. Importing pydantic here would slow every start.
+# Pydantic's config for `readers.procedures`. A plain dict, since importing pydantic slows start-up.
 _IN_FILES = {"extra": "forbid", "str_strip_whitespace": True, "str_max_length": 500}
 
-# As they read back from a record: decimals are text.
+# Readings in their stored form: decimals are text.
 Readings = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Headline:
-    """A kind's worst reading, for page one of a sign-off."""
+    """How to show a step kind's worst reading on page one of a sign-off."""
 
     order: int
     title: str
-    limit: str  # the plan field that it is held against
+    limit: str  # the plan field that it is compared with
     unit: str
     # From an attempt's facts and its item's name: the value, and where it was found.
     read: Callable[[Mapping[str, Any], str], tuple[Decimal, str]]
@@ -44,29 +44,29 @@ class Headline:
 class StepKind:
     """How one kind of step is judged. Each module in `rules.steps` defines one as `KIND`."""
 
-    # (step, plan, item, readings). It sees nothing else, so any laptop can judge a record again.
+    # (step, plan, item, readings). It uses nothing else, so any laptop can judge a record again.
     # Raises BadInput for readings that it cannot use.
     judge: Callable[["Step", RackPlan, str | None, Readings], Judgement]
-    each: tuple[str, ...] = ("",)  # what such a step may be done for each of; "" is once for the rack
+    each: tuple[str, ...] = ("",)  # allowed values of the step's `each`; "" is once per rack
     uses: tuple[str, ...] = ()  # plan fields: stored with each attempt, and a change reopens the step
     needs: tuple[str, ...] = ()  # those of `uses` without which the step cannot be done
     cable_uses: tuple[str, ...] = ()  # fields of the item's cable, likewise
     uses_rack_type: bool = False  # it is also judged by plan fields that only a supervisor can change
-    answers_used: tuple[str, ...] = ()  # readings that come from the answers of a step that it rests on
+    answers_used: tuple[str, ...] = ()  # readings copied from the answers of a step that it depends on
     # Evidence.
-    measured: bool = False  # a tick cannot pass it
+    measured: bool = False  # it needs readings; a confirmation cannot pass it
     instrument: str | None = None  # the type of registered instrument that a pass must name
     limit: Callable[[RackPlan], Decimal] | None = None  # what that instrument must resolve, in its own unit
-    measurement: type[Measurement] = Measurement  # tells its evidence from any other
-    upgrade: Callable[[Readings], Readings] | None = None  # adds what release 0.1 did not store of a file
+    measurement: type[Measurement] = Measurement  # detects reused evidence
+    upgrade: Callable[[Readings], Readings] | None = None  # adds readings that release 0.1 did not store
     # Whether a fail is on one of the step's `final_answers`.
     fails_for_good: Callable[["Step", RackPlan, Readings], bool] = lambda step, plan, readings: True
-    # Its part in a procedure.
+    # Its role in a procedure.
     is_form: bool = False  # it has nothing but the step's own fields
     is_signature: bool = False
     tests_for_leaks: bool = False  # a reported leak fails it
     stops_coolant: bool = False
-    of_destination: bool = False  # it judges the new position: it stays open after dispatch, and gates power
+    of_destination: bool = False  # it checks the new position: stays open after dispatch, and blocks power-on
     # Reports.
     headline: Headline | None = None
     sample_unit: str = ""  # of readings taken over time
@@ -74,7 +74,7 @@ class StepKind:
 
 
 def step_kinds() -> dict[str, StepKind]:
-    """Every kind, by the name that procedures give it."""
+    """Every step kind, by the name used in procedures."""
     return {name: step_kind(name) for name in names_in(_PACKAGE)}
 
 
@@ -88,7 +88,7 @@ def step_kind(name: str) -> StepKind:
 
 @dataclass(frozen=True)
 class Field:
-    """One answer that a step asks for. Conditions and bounds name figures or earlier fields.
+    """One answer that a step asks for. Conditions and bounds name plan values or earlier fields.
 
     In a condition, "*" stands for any value.
     """
@@ -111,7 +111,7 @@ class Field:
     below: str = ""
     equals: str = ""
     same_as: str = ""  # an earlier step, whose answer of the same name this one must match
-    instrument: str = ""  # the answer is the serial number of a registered instrument of this sort
+    instrument: str = ""  # the answer is the serial number of a registered instrument of this type
     lot: bool = False  # the answer is a lot that can be recalled
     leak: bool = False  # a "no" is a leak, so it fails the pressure hold too
 
@@ -137,7 +137,7 @@ class Step:
     after: tuple[str, ...] = ()
     rests_on: tuple[str, ...] = ()
     safety: bool = False  # cannot be waived, and its fails cannot be voided
-    work: bool = False  # physical: doing it again reopens what rests on it
+    work: bool = False  # physical work: repeating it reopens the steps that depend on it
     each: Literal["", "cable", "trunk", "node"] = ""
     only: Mapping[str, str] = field(default_factory=dict)
     fields: tuple[Field, ...] = ()
@@ -151,11 +151,13 @@ class Step:
     ends: tuple[Hazard, ...] = ()
     unsafe_while: tuple[Hazard, ...] = ()
     reopens: tuple[str, ...] = ()
-    later: Mapping[str, str] = field(default_factory=dict)  # `if` this figure is yes, come `after` that step
+    later: Mapping[str, str] = field(
+        default_factory=dict
+    )  # `if` this plan value is yes, move `after` that step
 
     @cached_property
     def rules(self) -> StepKind | None:
-        """None for a kind from a newer release."""
+        """The step's kind, or None if it comes from a newer release."""
         try:
             return step_kind(self.kind)
         except BadInput:
@@ -190,8 +192,8 @@ class Step:
 
     @cached_property
     def final_answers(self) -> tuple[str, ...]:
-        """The answers whose fail is a fact, which only a supervisor's decision moves on from."""
-        if self.role == "receive":  # what happened on the road cannot be tested again
+        """The fields whose fail no retest can clear; only a supervisor can."""
+        if self.role == "receive":  # transit damage cannot be retested
             return tuple(answer.name for answer in self.fields)
         return tuple(self.options.get(FINAL, ()))
 

@@ -1,4 +1,4 @@
-"""What a check concludes."""
+"""Verdicts, and the judgement that carries one."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ class Verdict(StrEnum):
 
     @classmethod
     def worst(cls, verdicts: Iterable["Verdict"]) -> "Verdict":
-        """A fail outranks any doubt, and no evidence at all is no pass."""
+        """Combine verdicts: any fail is a fail, and an empty list is inconclusive."""
         found = set(verdicts)
         if cls.FAIL in found:
             return cls.FAIL
@@ -22,6 +22,8 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Judgement:
+    """The result of a check: its verdict, reasons and computed facts."""
+
     verdict: Verdict
     reasons: tuple[str, ...] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
@@ -37,7 +39,7 @@ class Judgement:
         facts: Mapping[str, Any] | None = None,
         marginal: bool = False,
     ) -> "Judgement":
-        """Fail on any fail, else inconclusive on any doubt, else pass. Notes decide nothing."""
+        """Fail on any fail, else inconclusive on any doubt, else pass. Notes do not affect the verdict."""
         fails, doubts = tuple(fails), tuple(doubts)
         verdict = Verdict.FAIL if fails else Verdict.INCONCLUSIVE if doubts else Verdict.PASS
         return cls(verdict, (*fails, *doubts, *notes), facts or {}, marginal and verdict is Verdict.PASS)
@@ -47,7 +49,7 @@ class Judgement:
         return self.verdict is Verdict.PASS
 
     def doubted(self, doubts: Sequence[str]) -> "Judgement":
-        """Any doubt turns a pass into inconclusive."""
+        """Add doubts, which turn a pass into inconclusive."""
         if not doubts:
             return self
         verdict = Verdict.worst((self.verdict, Verdict.INCONCLUSIVE))

@@ -7,7 +7,7 @@ from fieldkit.rules.records.record import Record
 
 
 class RecordDag:
-    """Records with their ancestry. A set of records is an integer with one bit for each."""
+    """Records and their ancestry. A set of records is a mask: an integer with one bit per record."""
 
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self.records: dict[str, Record] = {}
@@ -18,7 +18,7 @@ class RecordDag:
             self.add(record)
 
     def add(self, record: Record) -> None:
-        """Its parents must be here already."""
+        """Add a record whose parents have been added."""
         seen = 0
         for parent in record.parents:
             seen |= self.seen[parent] | self.bit[parent]
@@ -48,7 +48,7 @@ class RecordDag:
         return mask
 
     def reach(self, ids: Iterable[str]) -> int:
-        """Those of these records that are here, and all that they have seen."""
+        """The mask of these records and their ancestors. Unknown IDs are skipped."""
         mask = 0
         for record_id in ids:
             if record_id in self.bit:
@@ -56,7 +56,7 @@ class RecordDag:
         return mask
 
     def rank(self, record: Record) -> tuple[int, str]:
-        """Sorts parents first, and the same way on every laptop."""
+        """A sort key that puts parents first, the same way on every laptop."""
         return self.seen[record.id].bit_count(), record.id
 
     def ordered(self, records: Iterable[Record]) -> list[Record]:
@@ -66,7 +66,7 @@ class RecordDag:
         return [record for record in records if mask & self.bit[record.id]]
 
     def latest(self, records: Iterable[Record]) -> list[Record]:
-        """Those that none of the others has seen."""
+        """Keep the records that none of the others has seen."""
         records = list(records)
         if len(records) < 2:
             return records
@@ -78,5 +78,5 @@ class RecordDag:
 
 def parents_first(records: Iterable[Record]) -> list[Record]:
     by_id = {record.id: record for record in records}
-    ties = {key: [parent for parent in record.parents if parent in by_id] for key, record in by_id.items()}
-    return [by_id[key] for key in TopologicalSorter(ties).static_order()]
+    parents = {key: [parent for parent in record.parents if parent in by_id] for key, record in by_id.items()}
+    return [by_id[key] for key in TopologicalSorter(parents).static_order()]

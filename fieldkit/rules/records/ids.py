@@ -15,7 +15,7 @@ _CODE = re.compile(rf"\$?([{RACK}{CABLE}{SIGNOFF}][{_ALPHABET}]{{{_LENGTH}}})")
 
 
 def fold(name: str) -> str:
-    """Names match whatever their letter case, spacing or character width."""
+    """Normalise a name's letter case, spacing and character width, for matching."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
@@ -29,7 +29,7 @@ def rack_id(project: str, name: str) -> str:
 
 
 def cable_id(project: str, ends: Iterable[str]) -> str:
-    """The same whichever end is written first."""
+    """Derive a cable's ID from its ends, in either order."""
     return _derive(CABLE, project, *sorted(map(fold, ends)))
 
 
@@ -38,18 +38,18 @@ def signoff_id(record_id: str) -> str:
 
 
 def code(permanent_id: str) -> str:
-    """What a QR holds."""
+    """The text of a label's QR code."""
     return PREFIX + permanent_id
 
 
 def id_in(scanned: str) -> str | None:
-    """The permanent ID in a scanned or typed code. Caps Lock on a scanner's host flips its case."""
+    """Extract the permanent ID from a scanned or typed code. Case is ignored, in case Caps Lock is on."""
     found = _CODE.fullmatch(scanned.strip().upper())
     return found[1] if found else None
 
 
 def natural(name: str) -> list[tuple[int, str]]:
-    """Sorts A2 before A10."""
+    """A sort key that puts A2 before A10."""
     return [
         (len(p.lstrip("0")), p.lstrip("0")) if p.isdigit() else (0, p) for p in re.split(r"(\d+)", fold(name))
     ]

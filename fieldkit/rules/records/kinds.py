@@ -89,9 +89,9 @@ class StartData(TypedDict):
     run: int
     step: str
     item: str | None
-    elsewhere: NotRequired[list[str]]  # the IDs of other racks' attempts that its writer knew of
+    elsewhere: NotRequired[list[str]]  # IDs of other racks' attempts known at the time
     watch: NotRequired[Mapping[str, Any]]  # what is needed to close a timed test after a crash
-    fibres: NotRequired[list[int]]  # those that a live OTDR capture is for
+    fibres: NotRequired[list[int]]  # the fibres of a live OTDR capture
 
 
 class AttemptData(TypedDict):
@@ -129,7 +129,7 @@ class NoteData(TypedDict):
     text: str
     step: NotRequired[str | None]
     run: NotRequired[int]
-    sets_aside: NotRequired[Sequence[str]]  # a deviation's: waiting records to go on without
+    sets_aside: NotRequired[Sequence[str]]  # on a deviation: IDs of waiting records to ignore
 
 
 class DocumentData(TypedDict):
@@ -137,7 +137,7 @@ class DocumentData(TypedDict):
 
 
 class Kind(str, Generic[Data]):
-    """A kind's stored name, which also knows the type of its data."""
+    """A record kind's stored name, with the type of its data."""
 
     known: ClassVar[dict[str, "Kind[Any]"]] = {}
     data_type: type[Data]
@@ -149,12 +149,12 @@ class Kind(str, Generic[Data]):
         return kind
 
     def typed(self, data: Mapping[str, Any]) -> Data:
-        """The data of a record of this kind that `record_schema.understood` has accepted."""
+        """Cast record data to this kind's type. `record_schema.understood` must have accepted it."""
         return cast(Data, data)
 
 
 class RecordKind:
-    """Every kind that this release understands."""
+    """Every record kind that this release understands."""
 
     FOUND = Kind("found", FoundData)
     SUPERVISOR = Kind("supervisor", SupervisorData)

@@ -15,7 +15,7 @@ from fieldkit.rules.records.signing import SigningKey, signed_by
 FORMAT = 1
 MAX_RECORD_BYTES = 8_000_000
 
-# What a key signs starts with its purpose, so that no signature can serve for another.
+# Signed messages start with their purpose, so that one kind of signature cannot pass for another.
 _SIGNED = b"fieldkit record\n"
 _ENDORSED = b"fieldkit endorsement\n"
 _HASH = re.compile(r"[0-9a-f]{64}")
@@ -24,6 +24,8 @@ _KEY = re.compile(r"0[23][0-9a-f]{64}")
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Record:
+    """One signed fact about a rack or the project."""
+
     id: str
     body: bytes  # the canonical bytes, kept as they were signed
     signature: bytes
@@ -40,12 +42,12 @@ class Record:
 
     @property
     def when(self) -> datetime:
-        """By the writing laptop's clock: shown, but it decides nothing."""
+        """The time by the writing laptop's clock. Never used to order records."""
         return datetime.fromisoformat(self.time)
 
     @property
     def files(self) -> list[Mapping[str, Any]]:
-        """Its attachments, each with `sha256`, `name` and `size`. Every kind lists them this way."""
+        """Its attachments, each with `sha256`, `name` and `size`."""
         return list(self.data.get("files", ()))
 
     @classmethod
@@ -62,6 +64,7 @@ class Record:
         parents: Iterable[str],
         endorser: SigningKey | None = None,
     ) -> "Record":
+        """Create and sign a record."""
         fields: dict[str, Any] = {
             "format": FORMAT,
             "project": project,
@@ -111,7 +114,7 @@ class Record:
 
     @classmethod
     def checked(cls, body: bytes, signature: bytes) -> "Record":
-        """Read a record and prove that its keys signed it. Whether they may is for `Crew` to say."""
+        """Read a record and verify its signatures. `TrustStore` decides whether the keys count."""
         record, fields = cls._read(body, signature)
         try:
             sound = record._well_formed() and canonical(fields) == body
@@ -147,7 +150,7 @@ class Record:
 
 
 def mark_of(file: Mapping[str, Any]) -> str:
-    """What tells one piece of evidence from another: a trace saved again has other bytes, but one mark."""
+    """A file's identity as evidence. A trace that is saved again has new bytes but the same mark."""
     return str(file.get("mark") or file["sha256"])
 
 
@@ -168,12 +171,12 @@ _encode = json.JSONEncoder(
 
 
 def canonical(value: object) -> bytes:
-    """UTF-8 JSON with sorted keys and no spaces. Decimals become text."""
+    """Encode as UTF-8 JSON with sorted keys and no spaces. Decimals become text."""
     # A file name or an argument that is not valid text arrives with lone surrogates.
     return _encode(value).encode(errors="replace")
 
 
 def as_stored(value: Mapping[str, Any]) -> dict[str, Any]:
-    """A value as it will read back from a record."""
+    """Convert a value to the form in which it will read back from a record."""
     stored: dict[str, Any] = _decode(canonical(value).decode())
     return stored

@@ -1,4 +1,4 @@
-"""ECDSA P-256 keys. A public key travels as the hex of its compressed point."""
+"""ECDSA P-256 keys. A public key is written as the hex of its compressed point."""
 
 import hashlib
 from functools import lru_cache
@@ -11,6 +11,8 @@ _ALGORITHM = ec.ECDSA(hashes.SHA256())
 
 
 class SigningKey:
+    """A private key, newly generated unless one is given."""
+
     def __init__(self, private: ec.EllipticCurvePrivateKey | None = None) -> None:
         self.private = private or ec.generate_private_key(ec.SECP256R1())
         self.public = public_hex(self.private.public_key())
@@ -19,7 +21,7 @@ class SigningKey:
         return self.private.sign(message, _ALGORITHM)
 
     def sign_digest(self, sha256: bytes) -> bytes:
-        """As `sign`, for a message too long to hold."""
+        """Sign a message by its SHA-256, for one too large to keep in memory."""
         return self.private.sign(sha256, ec.ECDSA(utils.Prehashed(hashes.SHA256())))
 
     def to_pem(self, passphrase: str | None = None) -> bytes:
@@ -34,7 +36,7 @@ class SigningKey:
 
     @classmethod
     def from_pem(cls, pem: bytes, passphrase: str | None = None) -> "SigningKey":
-        """Raises ValueError for a wrong passphrase or anything but a P-256 key."""
+        """Load a key. Raises ValueError for a wrong passphrase or anything but a P-256 key."""
         try:
             private = serialization.load_pem_private_key(pem, passphrase.encode() if passphrase else None)
         except (TypeError, UnsupportedAlgorithm) as error:

@@ -1,4 +1,4 @@
-"""The checks that a rack's passes could not include, for the sign-off to name."""
+"""The checks that a rack's passes did not include, for the sign-off to list."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,10 +9,10 @@ from fieldkit.rules.model.step import Step
 
 
 def unchecked(steps: Iterable[StepProgress]) -> dict[str, list[str]]:
-    """Each such check, with the titles of the steps that lack it."""
+    """Map each check that was not made to the titles of the steps that lack it."""
     found: dict[str, dict[str, None]] = {}
     for step in steps:
-        for attempt in (attempt for cell in step.cells.values() for attempt in cell.sound):
+        for attempt in step.valid_passes:
             for text in _lacking(step.step, attempt):
                 found.setdefault(text, {})[step.step.title] = None
     return {text: list(titles) for text, titles in found.items()}

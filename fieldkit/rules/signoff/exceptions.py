@@ -1,4 +1,4 @@
-"""What a supervisor must look at before signing."""
+"""Sign-off exceptions: what a supervisor must review before signing."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -17,7 +17,7 @@ from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 
-# The lower one of these is, the less a rack must show.
+# Plan values for which a lower number makes the checks easier.
 _DEMANDS = (
     "nodes", "gpus", "nvlinks", "nvlink_gbs", "pcie_gen", "pcie_width", "ports", "port_gbps", "min_busbw",
     "operating_bar", "flow_min_lpm", "width_mm", "depth_mm",
@@ -26,59 +26,49 @@ _DEMANDS = (
 
 @dataclass(frozen=True)
 class SignoffException:
+    """One thing for the supervisor to review. It is not a Python exception."""
+
     # One of: failed, inconclusive, voided, waiver, typed, marginal, calibration, deviation, no-items,
     # override, source, ignored, replanned, dated.
     sort: str
     step: str
-    item: str  # its name
+    item: str  # the item's name
     text: str
     record: Record | None
-    title: str = ""  # the step's, in a review
+    title: str = ""  # the step's title, set by `for_review`
 
 
 def exceptions(progress: RackProgress) -> list[SignoffException]:
-    """Everything in this run that is not a plain pass."""
-    history, plan = progress.history, progress.plan
+    """List everything in this run that is not a clean pass."""
+    history, plan, run = progress.history, progress.plan, progress.run.number
     found = [*_overrides(progress), *_at_the_source(progress), *_mismatches(progress), *_backdated(progress)]
     if history.rules > FIRST_RULES:
-        found += (
-            *_loosened(progress),
-            *_replanned(progress),
-            *_dated(progress),
-            *_from_earlier_runs(progress),
-        )
+        for check in (_loosened, _replanned, _dated, _from_earlier_runs):
+            found += check(progress)
     for record in history.dag.ordered(history.records):
         data = record.data
         if attempt := history.attempts.get(record.id):
-            followed = (
-                attempt in history.attempts_at(attempt.step, attempt.item).attempts
-            )  # from an earlier run
-            if attempt.run == progress.run.number or followed:
+            carried_over = attempt in history.attempts_at(attempt.step, attempt.item).attempts
+            if attempt.run == run or carried_over:
                 item = plan.item_name(attempt.item)
-                found += (
-                    SignoffException(sort, attempt.step, item, text, record) for sort, text in _in(attempt)
-                )
+                for sort, text in _of_attempt(attempt):
+                    found.append(SignoffException(sort, attempt.step, item, text, record))
         elif record in history.no_items.values():
             found.append(SignoffException("no-items", "", "", f"The rack has no {data['each']}s.", record))
         elif record in history.edits.ignored:
-            found.append(
-                SignoffException("ignored", "", "", "A change to the plan lacked a supervisor.", record)
-            )
-        elif (
-            record.kind == RecordKind.DEVIATION
-            and understood(record)
-            and data.get("run") == progress.run.number
-        ):
+            text = "A change to the plan was not signed by a supervisor."
+            found.append(SignoffException("ignored", "", "", text, record))
+        elif record.kind == RecordKind.DEVIATION and understood(record) and data.get("run") == run:
             found.append(SignoffException("deviation", str(data.get("step") or ""), "", data["text"], record))
     return found
 
 
-def _in(attempt: Attempt) -> Iterator[tuple[str, str]]:
+def _of_attempt(attempt: Attempt) -> Iterator[tuple[str, str]]:
     reasons = " ".join(attempt.reasons)
     if attempt.void:
         yield "voided", f"A {_called(attempt)} was voided: {attempt.void.data['reason']}"
     elif not attempt.counts:
-        yield "ignored", f"This {_called(attempt)} does not count: its key had no right to give it."
+        yield "ignored", f"This {_called(attempt)} does not count: its key was revoked or not authorised."
     elif not attempt.passed:
         yield "failed" if attempt.verdict == "fail" else "inconclusive", reasons
     else:
@@ -88,10 +78,8 @@ def _in(attempt: Attempt) -> Iterator[tuple[str, str]]:
             yield "marginal", reasons or "Close to its limit."
         for used in attempt.instruments:
             if "waiver" in used:
-                yield (
-                    "calibration",
-                    f"The {called(used['sort'])} {used['serial']} was due on {used['due']}: waived.",
-                )
+                name = f"{called(used['sort'])} {used['serial']}"
+                yield "calibration", f"The {name} was due on {used['due']}: waived."
 
 
 def _called(attempt: Attempt) -> str:
@@ -100,16 +88,15 @@ def _called(attempt: Attempt) -> str:
 
 def _dated(progress: RackProgress) -> Iterator[SignoffException]:
     for step in progress.steps.values():
-        for attempt in (attempt for cell in step.cells.values() for attempt in cell.sound):
+        for attempt in step.valid_passes:
             own, record = attempt.measurement, attempt.record
             if own and (remark := dated(progress.history, step.step, own, record.when)):
-                yield SignoffException(
-                    "dated", step.id, progress.plan.item_name(attempt.item), remark, record
-                )
+                item = progress.plan.item_name(attempt.item)
+                yield SignoffException("dated", step.id, item, remark, record)
 
 
 def _from_earlier_runs(progress: RackProgress) -> Iterator[SignoffException]:
-    """A new run does not undo damage on the road, nor show that the last position's figures fit the next."""
+    """Final fails of earlier runs, and power and cooling values left over from the last position."""
     earlier = [
         one for one in progress.history.attempts.values() if one.run < progress.run.number and not one.void
     ]
@@ -127,15 +114,12 @@ def _from_earlier_runs(progress: RackProgress) -> Iterator[SignoffException]:
 
 
 def _loosened(progress: RackProgress) -> Iterator[SignoffException]:
-    """A limit that the rack's type loosens. One that its own plan sets to another value is an override."""
-    plan, usual = progress.plan, _of_its_type(progress)
+    """Limits that the rack's type loosens. `_overrides` reports those that its own plan changes."""
+    plan, usual = progress.plan, _type_values(progress)
     for name, standard in asdict(Limits()).items():
         value = plan.figures.get(name)
-        if (
-            value
-            and not (name in plan.own and usual.get(name, value) != value)
-            and looser(name, Decimal(value))
-        ):
+        overridden = name in plan.own and usual.get(name, value) != value
+        if value and not overridden and looser(name, Decimal(value)):
             unit = f" {FIGURES[name].unit}".replace(" ×", "")
             text = (
                 f"{FIGURES[name].title} is {value}{unit} for the type {plan.text('type')}. "
@@ -144,12 +128,12 @@ def _loosened(progress: RackProgress) -> Iterator[SignoffException]:
             yield SignoffException("override", "", "", text, None)
 
 
-def _of_its_type(progress: RackProgress) -> dict[str, str]:
+def _type_values(progress: RackProgress) -> dict[str, str]:
     return progress.history.project_state.rack_types.get(fold(progress.plan.text("type")), {})
 
 
 def _replanned(progress: RackProgress) -> Iterator[SignoffException]:
-    """Where the plan was changed after a fail, the pass may be due to that and not to the rack."""
+    """Passes that followed a fail and a plan change, and so may be due to the change."""
     for step in progress.steps.values():
         for cell in step.cells.values():
             fails = [fail for fail in cell.attempt_set.fails if fail.source != Source.REPORT]
@@ -167,13 +151,12 @@ def _replanned(progress: RackProgress) -> Iterator[SignoffException]:
             ]
             if changes:
                 text = f"It passed after its plan was changed: {', '.join(changes)}."
-                yield SignoffException(
-                    "replanned", step.id, progress.plan.item_name(cell.item), text, passed.record
-                )
+                item = progress.plan.item_name(cell.item)
+                yield SignoffException("replanned", step.id, item, text, passed.record)
 
 
 def _backdated(progress: RackProgress) -> Iterator[SignoffException]:
-    """A due date is the one thing that a clock decides, so setting it back must not go unseen."""
+    """Passes that may have met a calibration due date only because the clock was set back."""
     history, latest = progress.history, dict[str, str]()
     for record in history.dag.records.values():  # parents first
         latest[record.id] = day = max([record.time[:10], *(latest[parent] for parent in record.parents)])
@@ -190,13 +173,13 @@ def _backdated(progress: RackProgress) -> Iterator[SignoffException]:
 
 
 def _overrides(progress: RackProgress) -> Iterator[SignoffException]:
-    """A liquid-cooled rack that is planned as air-cooled skips its pressure test, so the signer must know."""
+    """Overrides of the rack type that weaken a check. Planning a rack as air-cooled skips its hold."""
     plan = progress.plan
-    usual = _of_its_type(progress)
+    usual = _type_values(progress)
     for name, value in plan.own.items():
-        weighty = name in ("cooling", "spine") or FIGURES[name].guard is Guard.ALWAYS
+        guarded = name in ("cooling", "spine") or FIGURES[name].guard is Guard.ALWAYS
         eased = name in _DEMANDS and name in usual and Decimal(value) < Decimal(usual[name])
-        if eased or (weighty and usual.get(name, value) != value):
+        if eased or (guarded and usual.get(name, value) != value):
             text = f"{FIGURES[name].title} is {value} for this rack, and {usual[name]} for its type."
             yield SignoffException("override", "", "", text, None)
 
@@ -208,18 +191,17 @@ def _at_the_source(progress: RackProgress) -> Iterator[SignoffException]:
         yield SignoffException("source", "", "", text, progress.run.records[0])
         lapsed = [step for step in lapsed if step.attempts]
     for step in lapsed:
-        yield SignoffException(
-            "source", step.id, "", f"Now {step.state}, after dispatch. {step.why}".strip(), None
-        )
+        text = f"Now {step.state}, after dispatch. {step.why}".strip()
+        yield SignoffException("source", step.id, "", text, None)
 
 
 def _mismatches(progress: RackProgress) -> Iterator[SignoffException]:
-    """A seal read at the dock, against a dispatch record that arrived only afterwards."""
+    """Answers that differ from an earlier step's which was synced later, such as a seal number."""
     for step in progress.steps.values():
         for answer in (answer for answer in step.step.fields if answer.same_as):
             others = progress.history.attempts_at(answer.same_as, None).current
             earlier = dict.fromkeys(str(other.readings.get(answer.name, "")) for other in others)
-            for attempt in (attempt for cell in step.cells.values() for attempt in cell.sound):
+            for attempt in step.valid_passes:
                 now = str(attempt.readings.get(answer.name, ""))
                 for was in (was for was in earlier if was and now and fold(was) != fold(now)):
                     text = f"{answer.title} is {now}, but was {was} at {answer.same_as}."

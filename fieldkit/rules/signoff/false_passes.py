@@ -1,4 +1,4 @@
-"""What `verify` says of the passes that a rack's records claim."""
+"""Finds recorded passes that their evidence does not support, for `verify`."""
 
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.judging import RULES, judge_stored, rules_of
@@ -9,18 +9,18 @@ from fieldkit.rules.model.attempt import Attempt
 
 
 def unearned(progress: RackProgress) -> tuple[list[str], list[str]]:
-    """Problems, then warnings. A wrong pass that a retest or a void has replaced is only a warning."""
+    """Return problems and warnings. A false pass that a retest has replaced is only a warning."""
     history, problems, warnings = progress.history, list[str](), list[str]()
     for attempt in history.attempts.values():
         if attempt.overruled and not attempt.void:
             text = f"A pass of {_name(history, attempt)} does not follow from its readings."
             why = " ".join(attempt.overruled.reasons)
-            if _passed_in_its_day(history, attempt):
+            if _passed_under_its_rules(history, attempt):
                 warnings.append(f"{_name(history, attempt)} passed by older rules, and does not today. {why}")
             elif attempt in history.attempts_at(attempt.step, attempt.item).current:
                 problems.append(f"{text} {why}")
             else:
-                warnings.append(f"{text} {why} It counts for nothing, and a later attempt replaces it.")
+                warnings.append(f"{text} {why} It is ignored, and a later attempt replaces it.")
     return problems + _shared(progress), warnings + _by_todays_rules(progress)
 
 
@@ -28,7 +28,7 @@ def _name(history: History, attempt: Attempt) -> str:
     return " for ".join(filter(None, (attempt.step, history.plan.item_name(attempt.item))))
 
 
-def _passed_in_its_day(history: History, attempt: Attempt) -> bool:
+def _passed_under_its_rules(history: History, attempt: Attempt) -> bool:
     step, data = history.step_of(attempt.record), attempt.data
     if step is None or rules_of(data) >= RULES or attempt.readings.get("synthetic"):
         return False
@@ -36,21 +36,20 @@ def _passed_in_its_day(history: History, attempt: Attempt) -> bool:
 
 
 def _shared(progress: RackProgress) -> list[str]:
-    """Laptops that had not synced cannot refuse one measurement for two racks."""
-    history, around, found = progress.history, progress.other_racks, []
-    for step in progress.steps.values() if around.attempts else ():
+    """Find evidence used for two racks, which laptops that had not synced could not refuse."""
+    history, other_racks, found = progress.history, progress.other_racks, []
+    for step in progress.steps.values() if other_racks.attempts else ():
         for cell in step.cells.values() if not step.frozen else ():
             for attempt in cell.current if cell.state is State.STALE else ():
                 if own := attempt.measurement:
-                    uses = used_elsewhere(
-                        Use(history, step.step, cell.item, own, attempt), around.sharing(own)
-                    )
+                    use = Use(history, step.step, cell.item, own, attempt)
+                    uses = used_elsewhere(use, other_racks.sharing(own))
                     found += [f"{_name(history, attempt)} is reopened. {why}" for _, why in uses][:1]
     return found
 
 
 def _by_todays_rules(progress: RackProgress) -> list[str]:
-    """For a sign-off that holds by the rules of its day."""
+    """For a rack signed off under older rules, list the steps that would not pass today."""
     history = progress.history
     if history.rules >= RULES:
         return []

@@ -1,7 +1,8 @@
-"""A rack in brief, for whoever signs or receives it: the worst readings, and the exceptions by weight."""
+"""A rack's review for whoever signs or receives it: worst readings and sorted exceptions."""
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -13,7 +14,7 @@ from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.model.step import step_kinds
 from fieldkit.rules.signoff.exceptions import SignoffException, exceptions
 
-_GRAVEST_FIRST = (
+_MOST_SERIOUS_FIRST = (
     "waiver", "override", "replanned", "source", "deviation", "dated", "failed", "voided", "typed",
     "calibration",
 )  # fmt: skip
@@ -21,7 +22,7 @@ _NOUNS = {"waiver": "waiver", "override": "override", "deviation": "deviation", 
 
 
 def _in_full(progress: RackProgress, one: SignoffException) -> str:
-    """With the reading of a doubtful pass, or what became of an attempt that did not pass."""
+    """An exception's text, plus the reading of a marginal pass or the later outcome of a fail."""
     attempt = progress.history.attempts.get(one.record.id) if one.record else None
     if attempt is None or attempt.void:
         return one.text
@@ -32,14 +33,14 @@ def _in_full(progress: RackProgress, one: SignoffException) -> str:
     elif cell and cell.sound:
         more = "Waived later" if cell.sound[-1].source == Source.WAIVER else "Passed on a retest"
     else:
-        more = "No pass stands since"
+        more = "No valid pass since"
     stop = "" if one.text.endswith((".", "!", "?")) else "."
     return f"{one.text}{stop} {more[0].upper()}{more[1:].rstrip('.')}." if more else one.text
 
 
 def for_review(progress: RackProgress) -> list[SignoffException]:
-    """The exceptions, gravest first. One that several cables or nodes share is given once."""
-    places = {sort: at for at, sort in enumerate(_GRAVEST_FIRST)}
+    """List the exceptions, most serious first, merging those that many cables or nodes share."""
+    places = {sort: at for at, sort in enumerate(_MOST_SERIOUS_FIRST)}
     alike: dict[object, list[SignoffException]] = {}
     for at, one in enumerate(sorted(exceptions(progress), key=lambda one: places.get(one.sort, len(places)))):
         step = progress.procedure.steps.get(one.step)
@@ -57,7 +58,7 @@ def for_review(progress: RackProgress) -> list[SignoffException]:
 
 
 def tally(found: Iterable[SignoffException]) -> str:
-    """Such as "1 waiver, 2 failed attempts"."""
+    """Count exceptions in words, such as "1 waiver, 2 failed attempts"."""
     counts = Counter(one.sort for one in found)
     return ", ".join(
         counted(n, _NOUNS[sort]) if sort in _NOUNS else f"{n} {sort}" for sort, n in counts.items()
@@ -66,6 +67,8 @@ def tally(found: Iterable[SignoffException]) -> str:
 
 @dataclass(frozen=True)
 class Worst:
+    """The worst current reading of one step kind."""
+
     name: str
     title: str
     unit: str
@@ -85,7 +88,7 @@ class Worst:
 
 
 def worst_readings(progress: RackProgress) -> list[Worst]:
-    """From the current attempts. Those that a retest replaced are only counted."""
+    """Find each step kind's worst current reading. Replaced attempts are only counted."""
     found = []
     headlines = [(name, kind.headline) for name, kind in step_kinds().items() if kind.headline]
     for kind, headline in sorted(headlines, key=lambda pair: pair[1].order):
@@ -96,10 +99,8 @@ def worst_readings(progress: RackProgress) -> list[Worst]:
         current = [a for step in steps for cell in step.cells.values() for a in cell.sound or cell.current]
         readings = []
         for attempt in current:
-            try:
+            with suppress(KeyError, TypeError, ValueError, ArithmeticError):  # a waiver has no reading
                 readings.append(headline.read(attempt.facts, progress.plan.item_name(attempt.item)))
-            except (KeyError, TypeError, ValueError, ArithmeticError):
-                continue  # a waiver, or a fail in words
         flags = {
             "waived": any(attempt.source == Source.WAIVER for attempt in current),
             "typed": any(attempt.source == Source.TYPED for attempt in current),

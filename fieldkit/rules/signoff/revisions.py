@@ -1,4 +1,4 @@
-"""A rack's sign-offs: how they are numbered, which one each supersedes, and which still hold."""
+"""A rack's sign-offs: their numbers, which one each supersedes, and which are still valid."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,12 +12,14 @@ from fieldkit.rules.records.kinds import RecordKind
 
 @dataclass(frozen=True)
 class Revision:
+    """One sign-off of a rack at one stage."""
+
     rack: str  # its name
     stage: str
     number: int  # counted from what its signer had seen, so that no merge changes it
     signature: Attempt
     supersedes: "Revision | None"
-    lapsed: str  # why it no longer holds; empty while it does
+    lapsed: str  # why it is no longer valid; empty while it is
     document: Mapping[str, Any] | None  # its PDF, as an attachment
 
     @property
@@ -39,7 +41,7 @@ class Revision:
 
 
 def revisions(progress: RackProgress) -> list[Revision]:
-    """Of every run, oldest first."""
+    """List the sign-offs of every run, oldest first."""
     history, dag = progress.history, progress.history.dag
     documents = {
         (record.data["signature"], record.key): record.files[0]
@@ -70,7 +72,7 @@ def revisions(progress: RackProgress) -> list[Revision]:
                 attempt,
                 earlier[-1] if earlier else None,
                 _lapsed(progress, attempt),
-                # Only the laptop that recorded a signature can say which PDF is its own.
+                # Accept a PDF only from the laptop that recorded the signature.
                 documents.get((attempt.id, attempt.record.key)),
             )
         )
@@ -78,7 +80,7 @@ def revisions(progress: RackProgress) -> list[Revision]:
 
 
 def latest(progress: RackProgress, stage: str | None = None) -> Revision | None:
-    """The last that holds, of this stage or of any."""
+    """The latest valid sign-off, of this stage or of any."""
     held = [one for one in revisions(progress) if one.current and stage in (None, one.stage)]
     return held[-1] if held else None
 

@@ -1,1 +1,1 @@
-"""Readings in, a judgement out."""
+"""The step kinds, one module or package each. A kind turns readings into a judgement."""

@@ -1,4 +1,4 @@
-"""Stopping a rack's coolant without stopping its neighbours'."""
+"""The CDU step: stop a rack's coolant without stopping that of other racks."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ BRANCH, WHOLE = "branch", "cdu"
 
 
 def why_branch(cdu: str, sharing: Sequence[str], unknown: Sequence[str]) -> str:
-    """Why the CDU must keep running, or nothing where it may be stopped."""
+    """Say why the CDU must keep running. Empty if it may be stopped."""
     if sharing:
         return f"{cdu} also cools {some(sharing, 12)}, still live."
     if unknown and not cdu:
@@ -31,9 +31,8 @@ def _judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> 
     if stopped == BRANCH:
         return Judgement.of(notes=[why] if why else [], facts=facts)
     if why:
-        return Judgement.of(
-            fails=[f"{why} Keep the CDU running and close only this rack's branch."], facts=facts
-        )
+        fail = f"{why} Keep the CDU running and close only this rack's branch."
+        return Judgement.of(fails=[fail], facts=facts)
     return Judgement.of(notes=[f"The plan names no CDU for {some(unknown)}."] if unknown else [], facts=facts)
 
 

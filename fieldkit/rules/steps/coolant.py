@@ -23,7 +23,7 @@ from fieldkit.rules.steps.shared.timed_samples import (
 
 SETTLE_K = Decimal("0.2")
 MARGINAL_SHARE = Decimal("0.8")
-# The Magnus formula over water, with Alduchov and Eskridge's constants, and the range that they hold for.
+# The Magnus formula over water, with Alduchov and Eskridge's constants, and their valid range.
 _MAGNUS_B, _MAGNUS_C = Decimal("17.625"), Decimal("243.04")
 _COLDEST_ROOM, _WARMEST_ROOM = -40, 50
 
@@ -98,6 +98,8 @@ class Conditions:
 
 
 class CoolantCheck(TimedCheck):
+    """Judges a coolant watch, one temperature sample at a time."""
+
     settle_band = SETTLE_K
     unready_fails = True
 
@@ -173,19 +175,12 @@ def judge_coolant(plan: RackPlan, readings: Mapping[str, Any]) -> Judgement:
     return check.replay(readings)
 
 
+_LIMITS = ("coolant_min_c", "coolant_max_c", "coolant_drift_k", "coolant_seconds", "dew_margin_k")
 _NO_DEW_POINT = "The dew point: the room's temperature and humidity were not given."
 
 KIND = StepKind(
     judge=lambda step, plan, item, readings: judge_coolant(plan, readings),
-    uses=(
-        "coolant_min_c",
-        "coolant_max_c",
-        "coolant_drift_k",
-        "coolant_seconds",
-        "dew_margin_k",
-        "flow_min_lpm",
-        "flow_max_lpm",
-    ),
+    uses=(*_LIMITS, "flow_min_lpm", "flow_max_lpm"),
     measured=True,
     instrument="thermometer",
     limit=lambda plan: plan.limits.coolant_drift_k,

@@ -43,7 +43,7 @@ def asked(step: Step, plan: RackPlan, answers: Readings) -> list[Field]:
 
 
 def cleaned(step: Step, plan: RackPlan, answers: Readings) -> dict[str, str]:
-    """The answers in the spelling that is stored. Raises BadInput for one that is missing or unknown."""
+    """Validate and normalise the answers. Raises BadInput for a missing or unknown one."""
     typed = {name: " ".join(str(value).split()) for name, value in answers.items() if name != EARLIER}
     fields = asked(step, plan, typed)
     names = [field.name for field in fields]
@@ -56,7 +56,7 @@ def cleaned(step: Step, plan: RackPlan, answers: Readings) -> dict[str, str]:
 
 
 def limit_text(field: Field, step: Step, plan: RackPlan, answers: Readings) -> str:
-    """Such as "at least 15 °C, at most 35 °C"."""
+    """Describe a field's limits, such as "at least 15 °C, at most 35 °C"."""
     if field.type != "number":
         expected = _value(field.equals, step, plan, answers) if field.equals else None
         return f"the plan says {expected}" if expected else ""
@@ -67,6 +67,7 @@ def limit_text(field: Field, step: Step, plan: RackPlan, answers: Readings) -> s
 
 
 def judge_form(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> Judgement:
+    """Judge a form's answers against its fields' conditions and bounds."""
     answers = cleaned(step, plan, readings)
     earlier: Mapping[str, str] = readings.get(EARLIER, {})
     fails, unbounded = [], dict[str, list[str]]()
@@ -95,7 +96,7 @@ def judge_form(step: Step, plan: RackPlan, item: str | None, readings: Readings)
 
 
 def fails_for_good(step: Step, plan: RackPlan, readings: Readings) -> bool:
-    """Whether these answers fail on one that cannot be retested."""
+    """Whether one of the step's final answers fails, which no retest can clear."""
     others = {"fails_on": (), "type": "text", "min": "", "max": "", "above": "", "below": "", "equals": ""}
     fields = tuple(f if f.name in step.final_answers else replace(f, **others) for f in step.fields)  # type: ignore[arg-type]
     earlier = {name: was for name, was in readings.get(EARLIER, {}).items() if name in step.final_answers}

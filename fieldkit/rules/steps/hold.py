@@ -50,10 +50,10 @@ class Medium(StrEnum):
 
 @dataclass(frozen=True)
 class HoldLimits:
-    """What a hold is judged against. Terms that would exceed the ceiling cannot be made."""
+    """The limits of one pressure hold. Raises Refused if the test pressure is above the ceiling."""
 
     operating_bar: Decimal
-    ceiling_bar: Decimal | None  # only a log judged outside any project may lack one
+    ceiling_bar: Decimal | None  # None only for a log judged outside a project
     medium: Medium = Medium.WATER
     limits: Limits = field(default_factory=Limits)
 
@@ -92,13 +92,14 @@ class HoldLimits:
 
 
 def at_temperature(bar: Decimal, celsius: Decimal, wanted_celsius: Decimal) -> Decimal:
-    """What a gas at this gauge pressure would read at another temperature."""
-    return (bar + ATMOSPHERE_BAR) * (wanted_celsius + ZERO_CELSIUS) / (
-        celsius + ZERO_CELSIUS
-    ) - ATMOSPHERE_BAR
+    """Convert a gas's gauge pressure to what it would read at another temperature."""
+    absolute = bar + ATMOSPHERE_BAR
+    return absolute * (wanted_celsius + ZERO_CELSIUS) / (celsius + ZERO_CELSIUS) - ATMOSPHERE_BAR
 
 
 class HoldCheck(TimedCheck):
+    """Judges a pressure hold, one sample at a time."""
+
     settle_band = SETTLE_BAR
     pressurised = True
 
@@ -109,8 +110,8 @@ class HoldCheck(TimedCheck):
         self.temperature_of: object = None  # "gauge" or "thermometer", in a live hold
         self.start_bar = self.peak_bar = self._lowest_median = Decimal(0)
         self.drop_bar = self.corrected_drop_bar = self.rise_bar = rounded(Decimal(0), MBAR)
-        # Typed readings are minutes apart, so each counts by itself.
-        self._cache: deque[Decimal] = deque(maxlen=1 if typed else MEDIAN_OF)
+        # Typed readings are minutes apart, so they are not smoothed by a median.
+        self._recent: deque[Decimal] = deque(maxlen=1 if typed else MEDIAN_OF)
         self._first_celsius: Decimal | None = None
         self._coldest = self._warmest = self._temperature_at = Decimal(0)
         self._temperature_gap = Decimal(0)
@@ -136,7 +137,7 @@ class HoldCheck(TimedCheck):
             self.peak_bar = bar if len(self.samples) == 1 else self.peak_bar
             self.start_bar = self._lowest_median = bar
             self._first_celsius = None
-            self._cache.clear()
+            self._recent.clear()
             if bar < terms.target_bar:
                 self._doubts["target"] = (
                     f"It starts at {bar} bar, below the target of {plain(terms.target_bar)} bar."
@@ -159,11 +160,11 @@ class HoldCheck(TimedCheck):
             )
 
     def _check_rise(self, bar: Decimal) -> None:
-        self._cache.append(bar)
-        if len(self._cache) != self._cache.maxlen:
+        self._recent.append(bar)
+        if len(self._recent) != self._recent.maxlen:
             return
-        # The lowest begins as the first reading, or a top-up in the first seconds would go unseen.
-        middle = median(self._cache)
+        # The minimum starts at the first reading, or a top-up in the first seconds would be missed.
+        middle = median(self._recent)
         self._lowest_median = min(self._lowest_median, middle)
         self.rise_bar = max(self.rise_bar, middle - self._lowest_median)
         if self.rise_bar > MAX_RISE_BAR:

@@ -1,4 +1,4 @@
-"""The rack in front of the technician is the one on the screen."""
+"""The identify step: checks that the scanned rack is the one on the screen."""
 
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.model.plan import RackPlan

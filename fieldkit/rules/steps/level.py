@@ -1,4 +1,4 @@
-"""The level: span × tan(angle) within 2 mm, across the width and along the depth, each by itself."""
+"""The level step: span × tan(angle) must be within 2 mm, separately for width and depth."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -21,13 +21,13 @@ MARGINAL_SHARE = Decimal("0.5")
 ZERO_ERROR_SHARE = Decimal("0.5")
 ACCURACY_SHARE = Decimal("0.25")
 
-_STEEPEST_DEG = Decimal(89)  # the tangent wraps round, and a level on its back must not read as flat
+_STEEPEST_DEG = Decimal(89)  # the tangent repeats, and an upside-down level must not read as flat
 _DEGREE_PLACES = Decimal("0.0001")
 
 
 @dataclass(frozen=True)
 class Axis:
-    """Seen from the front of the rack. A positive angle has the right side, or the rear, high."""
+    """The rack's width or depth. From the front, a positive angle means the right side or rear is high."""
 
     key: str
     name: str
@@ -49,7 +49,7 @@ class Axis:
         return f"Raise the {self.side_to_raise(mm)} by {abs(mm)} mm."
 
     def steadiness(self) -> Steadiness:
-        """For samples in degrees."""
+        """A steadiness test for samples in degrees."""
         return Steadiness(self.degrees(STEADY_MM), STEADY_SECONDS, STEADY_GAP_SECONDS)
 
 
@@ -61,6 +61,7 @@ def axes_of(plan: RackPlan) -> tuple[Axis, Axis]:
 
 
 def too_coarse(plan: RackPlan, accuracy_deg: Decimal | None) -> str | None:
+    """Say why a level of this accuracy is too coarse for this rack, or return None."""
     if accuracy_deg is None:
         return None
     axis = max(axes_of(plan), key=lambda axis: axis.span_mm)
@@ -79,7 +80,7 @@ def mean(samples: Sequence[Sample]) -> Decimal:
 
 
 def _captured(axis: Axis, capture: Mapping[str, Any], typed: bool, doubts: list[str]) -> Decimal:
-    """The angle in one capture."""
+    """The angle of one capture. Adds to `doubts` if it was not steady."""
     if typed:
         return (
             axis.degrees(stored_number(capture["mm"])) if "mm" in capture else stored_number(capture["deg"])
@@ -93,7 +94,7 @@ def _captured(axis: Axis, capture: Mapping[str, Any], typed: bool, doubts: list[
 
 
 def _reversal_doubt(axis: Axis, first: Decimal, turned: Decimal, limit: Decimal) -> str | None:
-    """A level that was not turned reads the same twice, and the algebra then calls any rack level."""
+    """Check a reversal. A level that was not turned reads the same twice, which would cancel any tilt."""
     error = abs(axis.mm((first + turned) / 2))
     if error <= limit * ZERO_ERROR_SHARE:
         return None
@@ -106,6 +107,7 @@ def _reversal_doubt(axis: Axis, first: Decimal, turned: Decimal, limit: Decimal)
 
 
 def judge_level(plan: RackPlan, readings: Mapping[str, Any]) -> Judgement:
+    """Judge the tilt on both axes, correcting the level's zero if it was reversed."""
     limit, typed = plan.limits.level_mm, readings.get("typed") is True
     reversal = "x_turned" in readings or "y_turned" in readings
     facts: dict[str, Any] = {"limit_mm": limit, "reversal": reversal}
@@ -114,17 +116,19 @@ def judge_level(plan: RackPlan, readings: Mapping[str, Any]) -> Judgement:
     found: list[str] = []
     for axis in axes_of(plan):
         if axis.key not in readings or (reversal and f"{axis.key}_turned" not in readings):
-            raise BadInput(f"A reading along the rack's {axis.name} is missing. Both ways need one.")
+            raise BadInput(
+                f"A reading along the rack's {axis.name} is missing. Width and depth each need one."
+            )
         with usable("level"):
             degrees = _captured(axis, readings[axis.key], typed, doubts)
             if reversal:
                 turned = _captured(axis, readings[f"{axis.key}_turned"], typed, doubts)
                 facts[f"zero_{axis.key}_deg"] = rounded((degrees + turned) / 2, _DEGREE_PLACES)
                 if doubt := _reversal_doubt(axis, degrees, turned, limit):
-                    doubts.append(doubt)  # and the first reading stands, uncorrected
+                    doubts.append(doubt)  # keep the first reading, uncorrected
                 else:
                     degrees = (degrees - turned) / 2
-        # Through an angle and back, a typed 2.005 mm could come out a hair under and round down.
+        # Converted to an angle and back, a typed 2.005 mm could come out just under and round down.
         exact = typed and not reversal and "mm" in readings[axis.key]
         mm = rounded(stored_number(readings[axis.key]["mm"]), HUNDREDTH_MM) if exact else axis.mm(degrees)
         facts |= {
@@ -148,9 +152,7 @@ def judge_level(plan: RackPlan, readings: Mapping[str, Any]) -> Judgement:
 
 
 def _worst(facts: Mapping[str, Any], item: str) -> tuple[Decimal, str]:
-    value, side = max(
-        (abs(Decimal(facts[f"{key}_mm"])), side) for key, side in (("x", "width"), ("y", "depth"))
-    )
+    value, side = max((abs(Decimal(facts["x_mm"])), "width"), (abs(Decimal(facts["y_mm"])), "depth"))
     return value, f"over the {facts[f'{side}_mm']} mm {side}"
 
 

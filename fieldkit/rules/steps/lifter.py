@@ -1,4 +1,4 @@
-"""The lifter's rating against the rack's weight, from the plan's figures."""
+"""The lifter step: checks the lifter's rating against the rack's weight, from the plan."""
 
 from fieldkit.rules.model.step import StepKind
 from fieldkit.rules.steps.shared.capacity import LIFT, judge_lifter

@@ -1,4 +1,4 @@
-"""The choice of a test medium, against the rack maker's pressures."""
+"""The pressure set-up step: records the test medium and checks the rack maker's pressures."""
 
 from dataclasses import replace
 

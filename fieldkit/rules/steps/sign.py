@@ -1,4 +1,4 @@
-"""A supervisor's signature. Whether it holds depends on the records it covers, which progress checks."""
+"""The signature step. `engine.staleness` checks that the results it covers are still valid."""
 
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Readings, Step, StepKind

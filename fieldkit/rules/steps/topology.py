@@ -14,7 +14,9 @@ LINES = 2  # supply and return
 
 @dataclass(frozen=True)
 class Gap:
-    answer: str  # what supplies it at the step
+    """Something that the plan lacks."""
+
+    answer: str  # the name of the answer that supplies it at the step
     title: str
     text: str
 
@@ -25,7 +27,7 @@ def counts(plan: RackPlan) -> dict[str, int]:
 
 
 def leaves_rack(cable: Cable) -> bool:
-    """A cable with both ends in one rack travels with it, and keeps its length."""
+    """Whether a cable goes to another rack. One inside a rack travels with it and keeps its length."""
     ends = (cable.a, cable.b, *cable.new_ends)
     return not cable.a.rack or len({fold(end.rack) for end in ends}) > 1
 
@@ -46,9 +48,8 @@ def gaps(plan: RackPlan) -> list[Gap]:
         found.append(Gap("lines", "Coolant lines", "The plan lacks the coolant supply or return."))
     for field, title, site in (("length_m", "Length now", "old"), ("new_length_m", "New length", "new")):
         if cables := without_length(plan, field):
-            found.append(
-                Gap(field, title, f"No length at the {site} site for {some(c.name for c in cables)}.")
-            )
+            names = some(cable.name for cable in cables)
+            found.append(Gap(field, title, f"No length at the {site} site for {names}."))
     return found
 
 

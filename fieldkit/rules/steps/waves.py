@@ -1,4 +1,4 @@
-"""The programme's gate for the move itself: every rack is signed."""
+"""The programme's waves step: passes once every rack is signed."""
 
 from fieldkit.common.text import some
 from fieldkit.rules.model.plan import RackPlan

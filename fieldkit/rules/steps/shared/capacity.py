@@ -21,18 +21,18 @@ _HUNDREDTH = Decimal("0.01")
 
 @dataclass(frozen=True)
 class Comparison:
-    """One rule, with both of its sides in words."""
+    """One capacity check: what the rack needs and what is offered, as text."""
 
     title: str
     needed: str
     offered: str
     holds: bool
-    fault: str  # what is wrong, where it does not hold
+    fault: str  # the message if it fails
 
 
 def destination_figures(plan: RackPlan) -> tuple[str, ...]:
-    """The figures without which the new position cannot pass."""
-    return (*NEED, *OFFER, *(("new_circuits",) if (plan.count("cords") or 1) > 1 else ()))
+    """The plan values that the destination check needs."""
+    return (*NEED, *OFFER, "new_circuits") if (plan.count("cords") or 1) > 1 else (*NEED, *OFFER)
 
 
 def lacking(plan: RackPlan, names: Iterable[str]) -> list[str]:
@@ -44,7 +44,7 @@ def described(names: Iterable[str]) -> str:
 
 
 def compare_destination(plan: RackPlan) -> list[Comparison]:
-    """Each rule whose figures are there, so that a misfit shows before the plan is complete."""
+    """Make each comparison that the plan has values for, so that a mismatch shows early."""
     return [*_matches(plan), *_feeds(plan), *_circuit(plan), *_cooling(plan)]
 
 
@@ -86,11 +86,8 @@ def _gaps(plan: RackPlan, names: Iterable[str]) -> list[str]:
 
 
 def _matches(plan: RackPlan) -> Iterable[Comparison]:
-    for name, title, unit in (
-        ("volts", "Voltage", " V"),
-        ("phases", "Phases", "-phase"),
-        ("amps", "Amperage", " A"),
-    ):
+    fields = (("volts", "Voltage", " V"), ("phases", "Phases", "-phase"), ("amps", "Amperage", " A"))
+    for name, title, unit in fields:
         needed, offered = plan.number(name), plan.number(f"new_{name}")
         if needed is not None and offered is not None:
             fault = f"The rack takes {needed}{unit}, but the new position offers {offered}{unit}."
@@ -108,7 +105,7 @@ def _feeds(plan: RackPlan) -> Iterable[Comparison]:
 
 
 def _circuit(plan: RackPlan) -> Iterable[Comparison]:
-    """With one feed lost, the other's cords carry everything. Circuits with no cord in them add nothing."""
+    """Check each circuit's load with one feed lost. Circuits with no cord in them do not count."""
     power, cords, limits = plan.number("power_kw"), plan.count("cords") or 1, plan.limits
     if power is None:
         return

@@ -1,19 +1,17 @@
-"""A logger keeps adding to one file. Finds the new test among rows that have served already."""
+"""Finds the new test in a file that a logger keeps appending to."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from itertools import pairwise
-from typing import Any
 
+from fieldkit.rules.model.step import Readings
 from fieldkit.rules.model.verdict import Judgement, Verdict
 from fieldkit.rules.steps.shared.timed_measurement import PRESSURE, PUMPED_BAR, ROWS_BEFORE, Series
 from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, VENTED_BAR, Sample, events_of
 
-Readings = Mapping[str, Any]
-
 _VENTING_BAR_PER_SECOND = Decimal("0.005")
 _LEAKED_BAR = Decimal("0.1")
-_PAUSE_BAR, _PAUSE_SECONDS = Decimal("0.005"), 600  # within these, a logger has only paused on one loop
+_PAUSE_BAR, _PAUSE_SECONDS = Decimal("0.005"), 600  # within these, it is a pause in one test
 
 
 def new_test(
@@ -22,9 +20,9 @@ def new_test(
     others: Iterable[Series],
     judge: Callable[[Readings], Judgement],
 ) -> Readings:
-    """The readings of the rows that follow those which have served, or all if there is no such test.
+    """Return the readings after the rows already used, or all of them if there is no new test.
 
-    `own` served this step of this rack, each with whether it failed. `others` served elsewhere.
+    `own` were used at this step of this rack, each with whether it failed. `others` were used elsewhere.
     """
     earlier = [*((one, True, failed) for one, failed in own), *((one, False, True) for one in others)]
     found = [(span, one, mine, known) for one, mine, known in earlier if (span := log.holds(one))]
@@ -32,7 +30,7 @@ def new_test(
         return log.readings
     samples, pressure = log.samples, log.quantity == PRESSURE
     (start_at, end), latest, mine, known = max(found, key=lambda one: one[0][1])
-    if samples[-1].seconds <= end:  # nothing is new, so its last test is offered again
+    if samples[-1].seconds <= end:  # no new rows, so return its last test again
         again = next(at for at, sample in enumerate(samples) if sample.seconds >= start_at)
         return _rows(log, again, len(samples)) if again and ROWS_BEFORE in latest.readings else log.readings
     first = next(at for at, sample in enumerate(samples) if sample.seconds > end)
@@ -42,14 +40,14 @@ def new_test(
     if pressure and samples[first].value - samples[first - 1].value > PUMPED_BAR:
         breaks.append(first)
     *between, last = pairwise([*sorted({first, *breaks}), len(samples)])
-    # A test that failed and was never handed in is recorded first.
+    # A failed test that was never submitted is recorded first.
     for start, stop in between:
         if start in breaks or not known:
             readings = _test(log, start, _before_venting(samples, start, stop) if pressure else stop)
             if judge(readings).verdict is Verdict.FAIL:
                 return readings
     readings = _test(log, *last)
-    # Coolant can settle with nothing done to it. A loop that was not pumped up again is in its old test.
+    # Coolant can settle by itself, but a loop that was not pumped up again is still in its old test.
     settled = mine and not pressure and judge(readings).verdict is not Verdict.INCONCLUSIVE
     return readings if breaks or settled else log.readings
 
@@ -75,14 +73,13 @@ def _before_venting(samples: Sequence[Sample], start: int, stop: int) -> int:
 
 
 def _test(log: Series, start: int, stop: int) -> Readings:
-    """A hold begins where the pumping reached its top, or where the pressure first fell away before that."""
+    """Cut out one test. A hold begins at the pressure's peak, or at an earlier peak that leaked away."""
     if log.quantity == PRESSURE:
         values = [sample.value for sample in log.samples[start:stop]]
         top, best = max(values), 0
         for at, value in enumerate(values):
-            if values[best] >= top - PUMPED_BAR or (
-                values[best] > top / 2 and values[best] - value > _LEAKED_BAR
-            ):
+            leaked = values[best] > top / 2 and values[best] - value > _LEAKED_BAR
+            if leaked or values[best] >= top - PUMPED_BAR:
                 break
             best = at if value > values[best] else best
         start += best

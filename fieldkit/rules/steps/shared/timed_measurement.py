@@ -1,4 +1,4 @@
-"""Tells whether two logs of a pressure or a temperature hold the same samples."""
+"""Detects whether two pressure or temperature logs hold the same samples."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -14,20 +14,20 @@ from fieldkit.rules.steps.shared.timed_samples import Sample, samples_of
 
 PRESSURE, TEMPERATURE = "bar", "°C"
 
-ROWS_BEFORE = "rows_before"  # a reading: how many of the file's samples came before this test
-PUMPED_BAR = Decimal("0.03")  # a rise that is no noise
+ROWS_BEFORE = "rows_before"  # key in readings: how many of the file's samples came before this test
+PUMPED_BAR = Decimal("0.03")  # a larger rise is pumping, not noise
 
 _STEPS = {PRESSURE: 1000, TEMPERATURE: 100}  # values are compared as they are judged: in mbar or 0.01 K
 _PLACE = 10  # a spreadsheet may save a log with one decimal place fewer
 _FEWEST_CHANGES = 3
-_TICKS = 10  # in a second
-_FEWEST = 20  # samples: fewer could match by chance, and pass nothing
+_TICKS = 10  # per second
+_FEWEST = 20  # fewer samples could match by chance, and are too few to pass
 _EDITED_ROWS, _EDITED_SHARE = 3, 0.3
 _MOST_SHIFTS, _PROBES = 2000, 24
 _ONE_TAG_IN, _LEAST_TAGS, _MOST_TAGS = 16, 8, 32
 _SHORT_RUN, _LONG_RUN = 6, 16  # samples: long enough that two racks' logs seldom share one by chance
 _DENSE, _MINUTE = 8 * _TICKS, 60 * _TICKS
-_OLDER = "older"  # as a part
+_OLDER = "older"  # the part name for a log dated no later than an earlier one
 _SAME_ANSWERS = ("serial", "medium", "flow_lpm", "room_c", "humidity_pct")
 
 
@@ -37,14 +37,14 @@ def _runs(values: Sequence[int], length: int) -> list[int]:
 
 
 def _at_one_place(one: int, other: int) -> tuple[int, int]:
-    """One of them is rounded already. A half may have gone either way."""
+    """Round two values to one place fewer. One is rounded already, and a half may have gone either way."""
     if abs(one - other) <= _PLACE // 2:
         one = other = other if one % _PLACE else one
     return round(one, -1), round(other, -1)
 
 
 class Curve:
-    """One quantity over time, in whole numbers."""
+    """One quantity over time, scaled to integers."""
 
     def __init__(self, quantity: str, samples: Sequence[tuple[Decimal, Decimal]]) -> None:
         self.quantity = quantity
@@ -55,7 +55,7 @@ class Curve:
 
     @cached_property
     def flat(self) -> bool:
-        """Two honest tests can both read like this."""
+        """Whether it barely changes, as two separate tests might both do."""
         return sum(value != before for before, value in pairwise(self.values)) < _FEWEST_CHANGES
 
     @cached_property
@@ -64,17 +64,17 @@ class Curve:
 
     @cached_property
     def tags(self) -> set[str]:
-        """A sample of its runs, which outlasts a new start, and its whole minutes, which outlast thinning."""
+        """Index keys: hashes of some runs, which survive cropping, and of whole minutes, for thinning."""
         dense = bool(self.points) and self.points[-1][0] - self.points[0][0] < _DENSE * len(self.points)
         hashes = _runs(self.values, _LONG_RUN if dense else _SHORT_RUN)
         kept = {*hashes[:_LEAST_TAGS], *(one for one in hashes if not one % _ONE_TAG_IN)}
         kept.update(_runs([value for at, value in self.points if not at % _MINUTE], _SHORT_RUN)[:_MOST_TAGS])
-        for half in (_PLACE // 2 - 1, _PLACE // 2) if self.points else ():  # and these outlast rounding
+        for half in (_PLACE // 2 - 1, _PLACE // 2) if self.points else ():  # these survive rounding
             kept.add(crc32(repr((len(self.points), (self.values[0] + half) // _PLACE)).encode()))
         return {f"{self.quantity}:{one:x}" for one in kept}
 
     def shared_with(self, other: "Curve") -> tuple[int, int] | None:
-        """The first and last time of the stretch that is also in `other`, give or take some edited rows."""
+        """The first and last time of the stretch also found in `other`, allowing for some edited rows."""
         if min(len(self.points), len(other.points)) < _FEWEST or self.quantity != other.quantity:
             return None
         if max(self.values) < min(other.values) - _PLACE or max(other.values) < min(self.values) - _PLACE:
@@ -86,7 +86,7 @@ class Curve:
         return (best[0], best[-1]) if best else None
 
     def _shifts(self, other: "Curve") -> list[int]:
-        """The likeliest differences between the two time axes."""
+        """The likeliest offsets between the two time axes."""
         times: dict[int, list[int]] = {}
         for at, value in other.points:
             times.setdefault(value, []).append(at)
@@ -98,7 +98,7 @@ class Curve:
         return [0, *ends, *(shift for shift, _ in votes.most_common(5))]
 
     def _matching(self, other: "Curve", shift: int) -> list[int]:
-        """The times of the equal samples, or none where they are no more than chance gives."""
+        """The times of the equal samples. Empty if the match could be chance."""
         pairs = [(at, value, other._at[at + shift]) for at, value in self.points if at + shift in other._at]
         if self._rounded != other._rounded:
             pairs = [(at, *_at_one_place(value, theirs)) for at, value, theirs in pairs]
@@ -121,7 +121,7 @@ class Curve:
 
     @staticmethod
     def _long_run(pairs: Sequence[tuple[int, int, int]], miss: float) -> bool:
-        """Whether a noisy stretch is the same to the last digit, whatever became of the rest."""
+        """Whether one long noisy stretch is identical, even if the rest differs."""
         longest: list[int] = []
         run: list[int] = []
         for _, value, theirs in pairs:
@@ -135,7 +135,7 @@ class Curve:
 
 
 class Series(Measurement):
-    """A thermometer's readings. A pressure hold's are a `PressureSeries`."""
+    """A log of temperatures over time. `PressureSeries` is the same for pressures."""
 
     noun = "log"
     advice = "Measure again: in the app, or with a logger that writes the right date."
@@ -157,14 +157,14 @@ class Series(Measurement):
 
     @cached_property
     def curves(self) -> list[Curve]:
-        """What is judged, then any temperatures beside it."""
+        """The judged curve, then the temperature curve if there is one."""
         beside = [(one.seconds, one.temperature) for one in self.samples if one.temperature is not None]
         own = Curve(self.quantity, [(one.seconds, one.value) for one in self.samples])
         return [own, Curve(TEMPERATURE, beside)] if beside else [own]
 
     @cached_property
     def tags(self) -> Collection[str]:
-        # What the app read or timed by itself is new, and no other rack needs to look for it.
+        # Readings taken live in the app cannot be copies, so they need no tags.
         return self.marks.union(*(curve.tags for curve in self.curves)) if self.files else ()
 
     @property
@@ -173,21 +173,21 @@ class Series(Measurement):
         return [taken] if isinstance(taken, int) else []
 
     def holds(self, other: "Series") -> tuple[Decimal, Decimal] | None:
-        """The seconds between which it has the same samples as `other`."""
+        """The start and end, in seconds, of the samples that it shares with `other`."""
         for curve in other.curves if self.files else ():
             if span := self.curves[0].shared_with(curve):
                 return Decimal(span[0]) / _TICKS, Decimal(span[1]) / _TICKS
         return None
 
     def shared_with(self, other: "Series", *, in_doubt: bool = False) -> bool:
-        """A flat log is like any other at its level, so it counts as the same only `in_doubt`."""
+        """Whether it shares samples with `other`. Flat logs all look alike, so match only `in_doubt`."""
         own = self.curves[0]
         if not own.irregular and (self._apart(other) or (own.flat and not in_doubt)):
             return False
         return bool(self.holds(other))
 
     def _apart(self, other: "Series") -> bool:
-        """Steady readings look alike, so only their dates or places in one file tell two tests apart."""
+        """Whether dates or row positions in one file show that these are separate tests."""
         if self.readings.get(ROWS_BEFORE, 0) > other.readings.get(ROWS_BEFORE, 0):
             return True
         if not (self.times and other.times and other.samples):
@@ -216,9 +216,9 @@ class Series(Measurement):
         return bool(self.marks & other.marks) or later.shared_with(earlier) or both_ways
 
     def continues(self, inconclusive: "Series") -> bool:
-        """It can be given again once grown, or without its pumping up, but not with a doubt cut out."""
+        """Allow a log that has grown or lost its pump-up rows, but not one with the doubt cut out."""
 
-        def told(one: Series) -> tuple[Any, ...]:
+        def answers(one: Series) -> tuple[Any, ...]:
             return type(one), *map(one.readings.get, _SAME_ANSWERS)
 
         old, events = inconclusive.samples, inconclusive.readings.get("events", ())
@@ -228,7 +228,7 @@ class Series(Measurement):
                 old = old[len(before) :]
         shift = self.samples[0].seconds - old[0].seconds if old and self.samples else 0
         return (
-            told(self) == told(inconclusive)
+            answers(self) == answers(inconclusive)
             and len(self.readings.get("events", ())) >= len(events)
             and len(self.samples) >= len(old)
             and all(

@@ -1,7 +1,7 @@
-"""The course of a live timed test: waiting, settling, then running until it is decided.
+"""The phases of a live timed test: waiting, settling, then running until it is decided.
 
-Each thing that happens is an entry for the journal. An attempt's readings are built from those entries
-alone, so a test that ends by itself and one that is found after a crash are stored alike.
+Every event becomes a journal entry. An attempt's readings are built from those entries alone, so a test
+recovered after a crash is stored like one that ended normally.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ from fieldkit.rules.steps.shared.timed_samples import (
     TimedCheck,
 )
 
-# Pumping up can take hours, and only its last minutes and its peak tell anything.
+# Pumping up can take hours, so only this many of its last samples, and its peak, are kept.
 KEPT_BEFORE = 600
 
 Entry = Mapping[str, Any]
@@ -37,19 +37,21 @@ class Stage(Enum):
 @dataclass(frozen=True)
 class Moment:
     seconds: Decimal  # monotonic
-    wall: datetime  # runs on through sleep
+    wall: datetime  # keeps running while the laptop sleeps
 
 
 class TimedPhases:
+    """Steps a live timed test through its phases, and collects its journal entries."""
+
     def __init__(self, check: TimedCheck) -> None:
         self.check = check
         self.entries: list[Entry] = []
         self.before: list[Sample] = []
         self.latest: Sample | None = None
         self.steadiness = Steadiness(check.settle_band, SETTLE_SECONDS, MAX_GAP_SECONDS)
-        self.hurried = False  # the technician stopped waiting, so the next reading starts the test
+        self.hurried = False  # the technician skipped the wait, so the next reading starts the test
         self._zero = Decimal(0)
-        self._heard: Moment | None = None
+        self._last_read: Moment | None = None
 
     @property
     def stage(self) -> Stage:
@@ -71,8 +73,9 @@ class TimedPhases:
         return now.seconds - self._zero if self.check.samples else Decimal(0)
 
     def read(self, now: Moment, value: Decimal, celsius: Decimal | None = None, raw: str = "") -> None:
+        """Take one reading, and start the test if it has settled."""
         self._notice_sleep(now)
-        self._heard, self.latest = now, Sample(now.seconds, value, celsius)
+        self._last_read, self.latest = now, Sample(now.seconds, value, celsius)
         entry: dict[str, Any] = {}
         if not self.check.samples:
             if not self._starts(self.latest):
@@ -87,13 +90,13 @@ class TimedPhases:
         self.entries.append({**entry, "sample": sample.to_data(), "raw": raw})
 
     def wait(self, now: Moment, cause: str) -> None:
-        """Time has passed with no reading."""
+        """Note that time has passed with no reading."""
         self._notice_sleep(now)
-        if self._heard and now.seconds - self._heard.seconds > self.check.max_gap and not self.over:
+        if self._last_read and now.seconds - self._last_read.seconds > self.check.max_gap and not self.over:
             self.upset(InterruptionKind.SILENT, cause)
 
     def upset(self, trouble: InterruptionKind, text: str) -> None:
-        """Spoils a test under way. Before its start, the reading only has to settle again."""
+        """Handle an interruption: end a running test, or else restart the settling."""
         if self.check.samples:
             self.end(trouble, text)
         else:
@@ -116,18 +119,18 @@ class TimedPhases:
         return self.hurried or self.steadiness.steady
 
     def _notice_sleep(self, now: Moment) -> None:
-        if self._heard is None:
+        if self._last_read is None:
             return
-        by_wall = Decimal((now.wall - self._heard.wall).total_seconds())
-        unseen = by_wall - (now.seconds - self._heard.seconds)
+        by_wall = Decimal((now.wall - self._last_read.wall).total_seconds())
+        unseen = by_wall - (now.seconds - self._last_read.seconds)
         # The two clocks are not read at one instant, so they always differ by a little.
         if by_wall > self.check.max_gap and unseen > 1:
-            self.upset(
-                InterruptionKind.SLEEP, f"Nothing was read for {by_wall:.0f} s. Keep the laptop awake."
-            )
+            text = f"Nothing was read for {by_wall:.0f} s. Keep the laptop awake."
+            self.upset(InterruptionKind.SLEEP, text)
 
 
 def readings_of(entries: Sequence[Entry]) -> dict[str, Any]:
+    """Build an attempt's readings from its journal entries."""
     samples = [entry for entry in entries if "sample" in entry]
     readings: dict[str, Any] = {
         "samples": [entry["sample"] for entry in samples],

@@ -1,4 +1,4 @@
-"""Readings over time: what the pressure hold and the coolant watch have in common."""
+"""Samples over time, and the checks that the pressure hold and the coolant watch share."""
 
 from abc import ABC, abstractmethod
 from collections import deque
@@ -20,7 +20,7 @@ TYPED_EVERY_SECONDS = Decimal(300)
 TYPED_GRACE_SECONDS = Decimal(60)  # to read the instrument and type
 CENTIKELVIN = Decimal("0.01")
 
-_FINE_SHARE = Decimal("0.25")  # of a limit: a step this small needs no allowance
+_FINE_SHARE = Decimal("0.25")  # of a limit: a resolution this fine needs no allowance
 _LARGEST = Decimal(10) ** 15
 
 
@@ -68,7 +68,7 @@ _TROUBLES: Mapping[str, str] = {
 
 @dataclass(frozen=True)
 class Interruption:
-    """Something that the samples alone do not show. Each leaves doubt, or is a log's own fail."""
+    """An event that the samples do not show. It makes a test inconclusive, or fails it if it is FAILED."""
 
     seconds: Decimal
     kind: str
@@ -101,7 +101,7 @@ def stored_number(value: object) -> Decimal:
 
 @contextmanager
 def usable(what: str) -> Iterator[None]:
-    """Readings can come from another laptop's record, so their shape is not to be trusted."""
+    """Turn errors from malformed readings, which may come from another laptop, into BadInput."""
     try:
         yield
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -119,7 +119,7 @@ def events_of(readings: Mapping[str, Any]) -> list[Interruption]:
 
 
 def step_of(values: Sequence[Decimal]) -> Decimal:
-    """The step that numbers move in. Trailing zeros may be padding: 5.000 throughout is whole units."""
+    """Estimate the resolution of some values. Trailing zeros may be padding: all 5.000 gives 1."""
     distinct = set(values)
     step = Decimal(1).scaleb(min((int(value.as_tuple().exponent) for value in values), default=0))
     if len(distinct) < 2:
@@ -130,18 +130,18 @@ def step_of(values: Sequence[Decimal]) -> Decimal:
 
 
 def psi_step(bars: Collection[Decimal], written_to: Decimal) -> Decimal:
-    """One psi if these different readings are whole psi, converted and rounded. Otherwise 0."""
+    """Return one psi, in bar, if these distinct readings were converted from whole psi. Otherwise 0."""
     psi = BAR_PER_UNIT["psi"]
     whole = all(abs(bar - round(bar / psi) * psi) <= written_to / 2 for bar in bars)
     return psi if whole and len(bars) > 1 and written_to < psi / 20 else Decimal(0)
 
 
 def resolution_of(samples: Iterable[Sample]) -> Decimal:
-    """Of a log whose record does not give it, in bar or K. Its samples may be converted from another unit."""
+    """Estimate a log's resolution in bar or K, allowing for conversion from another unit."""
     values = [sample.value for sample in samples]
     steps = [step := step_of(values), psi_step(set(values), step)]
     places = -min((int(value.as_tuple().exponent) for value in values), default=0)
-    # A conversion leaves many places, which undoing it takes away.
+    # Converted values have many decimal places. Undoing the right conversion removes them.
     for factor in (BAR_PER_UNIT[unit] for unit in ("bar", "psi", "kg/cm2")) if places > 4 else ():
         for zero in (0, ATMOSPHERE_BAR):
             written = [(value + zero) / factor for value in values]
@@ -184,11 +184,11 @@ class Steadiness:
 
 
 class TimedCheck(ABC):
-    """Judges samples one at a time, so that a live test and a stored one cannot disagree."""
+    """Base of the timed checks. It judges one sample at a time, so live and stored tests agree."""
 
     settle_band: Decimal
     pressurised = False
-    unready_fails = False  # a reading that is not ready is a result, which the technician may record
+    unready_fails = False  # a `not_ready` reading is a fail that the technician may record
 
     def __init__(self, needed_seconds: Decimal, *, typed: bool) -> None:
         self.needed_seconds = needed_seconds
@@ -198,10 +198,10 @@ class TimedCheck(ABC):
         self.samples: list[Sample] = []
         self.events: list[Interruption] = []
         self.longest_gap = Decimal(0)
-        self.resolution: Decimal | None = None  # a log's
+        self.resolution: Decimal | None = None  # set only for a log file
         self._first = True  # the next sample begins a session
         self._table_notes: list[str] = []
-        self._swings: dict[str, Decimal] = {}  # of the columns that were ignored by choice
+        self._swings: dict[str, Decimal] = {}  # the range of each column that the user chose to ignore
         # By rule, so that each is reported once, where it was first broken.
         self._fails: dict[str, str] = {}
         self._doubts: dict[str, str] = {}
@@ -212,7 +212,7 @@ class TimedCheck(ABC):
 
     @property
     def decided(self) -> bool:
-        """Either it has run its time, or nothing that follows could make it pass."""
+        """Whether it has run its full time, or can no longer pass."""
         return bool(self._fails or self._doubts) or self.seconds >= self.needed_seconds
 
     def add(self, sample: Sample) -> None:
@@ -232,11 +232,11 @@ class TimedCheck(ABC):
 
     def note(self, event: Interruption) -> None:
         self.events.append(event)
-        (self._fails if event.kind == InterruptionKind.FAILED else self._doubts).setdefault(
-            event.kind, str(event)
-        )
+        found = self._fails if event.kind == InterruptionKind.FAILED else self._doubts
+        found.setdefault(event.kind, str(event))
 
     def replay(self, readings: Mapping[str, Any]) -> Judgement:
+        """Judge a stored test by feeding in all its samples and events."""
         self.settled = readings.get("settled") is not False
         if "resolution" in readings:
             self.resolution = abs(stored_number(readings["resolution"]))
@@ -280,7 +280,7 @@ class TimedCheck(ABC):
         return [*early, *self._table_notes]
 
     def _coarseness(self, seen: Decimal, limit: Decimal, what: str, unit: str) -> tuple[list[str], list[str]]:
-        """The doubt, or else the note that makes a pass marginal, where the log's step could hide much."""
+        """Return doubts and notes about a log whose resolution could hide a fail."""
         step = self.resolution
         if step is None or step <= limit * _FINE_SHARE or self._fails:
             return [], []
@@ -302,7 +302,7 @@ class TimedCheck(ABC):
 
     def _all_doubts(self) -> list[str]:
         doubts = list(self._doubts.values())
-        if self._fails:  # a test that is cut short by its fail is not also blamed for being short
+        if self._fails:  # a test that a fail ended early is not also reported as too short
             return doubts
         if not self.samples:
             doubts.append("It has no timed readings.")
@@ -312,6 +312,6 @@ class TimedCheck(ABC):
 
 
 def with_resolution(readings: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A log's readings as release 0.1 stored them, with what it did not work out."""
+    """Add the resolution, which release 0.1 did not store, to a log's readings."""
     samples = samples_of(readings)
     return {"resolution": resolution_of(samples), **readings} if samples else readings
