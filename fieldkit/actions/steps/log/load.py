@@ -10,21 +10,18 @@ from fieldkit.common.errors import BadInput, NotSaved
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.files import MB, read_limited
 from fieldkit.readers.archives import ArchiveFile, Bounds, read_bundle
-from fieldkit.readers.node_logs import MAX_BYTES, read_log
+from fieldkit.readers.node_logs import MAX_BYTES, read_log, tool_names
 from fieldkit.rules.steps.log.node_matching import NodeCapture
-from fieldkit.rules.steps.log.requirements import listed, tool
+from fieldkit.rules.steps.log.outputs import tool
+from fieldkit.rules.steps.log.requirements import listed
 
 MAX_FILES = 5_000
 MAX_TOTAL_BYTES = 512 * MB
 _ARCHIVES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".zip")
-_KNOWN = (
-    "fieldkit reads the output of nvidia-smi, ibstat, ibdiagnet, ethtool, mlxlink, lspci, nccl-tests, "
-    "DCGM and gpu_burn."
-)
 
 
-class Kept(NamedTuple):
-    """A file as it is attached."""
+class LogFile(NamedTuple):
+    """A log file as it will be attached to an attempt."""
 
     name: str
     content: bytes
@@ -33,8 +30,10 @@ class Kept(NamedTuple):
 
 @dataclass
 class Logs:
+    """Everything that was read from the given files."""
+
     captures: list[NodeCapture] = field(default_factory=list)
-    files: dict[str, Kept] = field(default_factory=dict)  # by each capture's `file`
+    files: dict[str, LogFile] = field(default_factory=dict)  # by each capture's `file`
     unknown: list[str] = field(default_factory=list)  # files of no tool that is known
     damaged: list[str] = field(default_factory=list)  # messages for those that could not be read
 
@@ -44,6 +43,7 @@ class Logs:
 
 
 def read_paths(paths: Sequence[Path], report: Reporter = silent) -> Logs:
+    """Read logs from files, folders and archives."""
     members: list[ArchiveFile] = []
     for path in paths:
         room = MAX_TOTAL_BYTES - sum(len(member.content) for member in members)
@@ -61,6 +61,7 @@ def read_paths(paths: Sequence[Path], report: Reporter = silent) -> Logs:
 
 
 def read_paste(text: str) -> Logs:
+    """Read logs from pasted text."""
     content = text.encode(errors="replace")
     if len(content) > MAX_BYTES:
         raise BadInput(f"The paste is larger than the limit of {MAX_BYTES // MB} MB. Paste less at a time.")
@@ -68,6 +69,7 @@ def read_paste(text: str) -> Logs:
 
 
 def read_members(members: Sequence[ArchiveFile], what: str, report: Reporter = silent) -> Logs:
+    """Read logs from files in memory, unpacking archives. `what` names them in errors."""
     logs, room, count = Logs(), MAX_TOTAL_BYTES, MAX_FILES
     for done, member in enumerate(members):
         report(done, len(members), member.name)
@@ -88,7 +90,8 @@ def read_members(members: Sequence[ArchiveFile], what: str, report: Reporter = s
                 "Give one rack's logs at a time."
             )
     if not logs.captures:
-        raise BadInput(" ".join(logs.damaged[:3]) or f"{what} holds no log that is recognised. {_KNOWN}")
+        unknown = f"{what} holds no log that is recognised. fieldkit reads {', '.join(tool_names())}."
+        raise BadInput(" ".join(logs.damaged[:3]) or unknown)
     return logs
 
 
@@ -107,7 +110,7 @@ def _add(logs: Logs, log: ArchiveFile, kept: ArchiveFile) -> None:
     if captures:
         logs.captures += captures
         # Marked by its text, so that a log is still known after it was saved in another encoding or repacked.
-        logs.files[name] = Kept(PurePosixPath(kept.name).name, kept.content, f"log:{captures[0].digest}")
+        logs.files[name] = LogFile(PurePosixPath(kept.name).name, kept.content, f"log:{captures[0].digest}")
     else:
         logs.unknown.append(name)
 
