@@ -181,7 +181,7 @@ class Clocks:
         self._trust_store, self._own, self._now = trust_store, own, now
         self._gaps: dict[tuple[str, str], timedelta] = {}  # by the laptop ahead and the one behind
 
-    def look_at(self, record: Record, known: Mapping[str, Record]) -> None:
+    def check(self, record: Record, known: Mapping[str, Record]) -> None:
         self._note(record.key, self._own, record.when - self._now)
         for parent in map(known.__getitem__, record.parents):
             # A parent dated in the future is already reported; skip it, or every later writer looks slow.

@@ -7,7 +7,7 @@ from sqlalchemy import delete, insert
 from sqlmodel import col, select
 
 from fieldkit.common.errors import Damaged
-from fieldkit.rules.engine.calibration import likeness, lot_id
+from fieldkit.rules.engine.calibration import lot_id, normal_id
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.model.record_schema import understood
 from fieldkit.rules.records.ids import fold, signoff_id
@@ -30,8 +30,8 @@ def tags(record: Record) -> Iterator[str]:
     if record.kind == RecordKind.PLAN:
         yield from (key for key, cable in data["cables"] if cable)
     elif record.kind == RecordKind.ATTEMPT:
-        yield from (likeness(used["id"]) for used in data.get("instruments", ()))
-        yield from (likeness(lot_id(lot)) for lot in data.get("lots", ()))
+        yield from (normal_id(used["id"]) for used in data.get("instruments", ()))
+        yield from (normal_id(lot_id(lot)) for lot in data.get("lots", ()))
         if "covers" in data:
             yield signoff_id(record.id)
 

@@ -13,7 +13,7 @@ _CACHE = "sync.signers"
 _PAGE = 5_000  # rows per query, so that the lock is never held for long
 
 
-def tallies(database: Database, now: datetime) -> dict[str, tuple[int, datetime]]:
+def activity(database: Database, now: datetime) -> dict[str, tuple[int, datetime]]:
     """Each laptop's record count and latest record time. Cached, so only new records are read."""
     preferences, last = Preferences(database), Records(database).last_seq()
     found: dict[str, tuple[int, str]]

@@ -103,7 +103,7 @@ class Places:
             for some in batches(names):
                 self._db.run(delete(PackRow).where(col(PackRow.place) == place, col(PackRow.name).in_(some)))
 
-    def chores(self, place: str, kind: PendingTask, limit: int | None = None) -> list[str]:
+    def tasks(self, place: str, kind: PendingTask, limit: int | None = None) -> list[str]:
         query = select(ChoreRow.digest).where(ChoreRow.place == place, ChoreRow.kind == kind)
         return [row[0] for row in self._db.run(query.limit(limit))]
 
@@ -111,10 +111,10 @@ class Places:
         query = select(func.count()).where(ChoreRow.place == place, ChoreRow.kind == kind)
         return int(self._db.run(query)[0][0])
 
-    def add_chores(self, place: str, kind: PendingTask, digests: Iterable[str]) -> None:
+    def add_tasks(self, place: str, kind: PendingTask, digests: Iterable[str]) -> None:
         self._put(ChoreRow, [{"place": place, "kind": kind, "digest": digest} for digest in digests])
 
-    def end_chores(self, place: str, kind: PendingTask, digests: Iterable[str]) -> list[str]:
+    def end_tasks(self, place: str, kind: PendingTask, digests: Iterable[str]) -> list[str]:
         """Remove pending tasks. Return the digests of those that existed."""
         ours = (col(ChoreRow.place) == place, col(ChoreRow.kind) == kind)
         ended: list[str] = []

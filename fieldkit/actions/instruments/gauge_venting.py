@@ -9,7 +9,7 @@ from fieldkit.actions.instruments.manager import InstrumentManager, Setup
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import Refused
 from fieldkit.common.numbers import MBAR, rounded
-from fieldkit.rules.engine.calibration import instrument_id, likeness
+from fieldkit.rules.engine.calibration import instrument_id, normal_id
 from fieldkit.rules.model.readings import Fault, InstrumentType, Pressure, Report, Timed
 from fieldkit.rules.steps.shared.timed_samples import VENTED_BAR
 
@@ -17,7 +17,7 @@ _ANSWER_SECONDS = 3
 
 
 def _known_as(serial: str) -> str:
-    return likeness(instrument_id(InstrumentType.GAUGE, serial))
+    return normal_id(instrument_id(InstrumentType.GAUGE, serial))
 
 
 def _users(project: Project, serial: str) -> list[str]:

@@ -8,7 +8,7 @@ from decimal import Decimal
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput
 from fieldkit.common.user_input import line
-from fieldkit.rules.engine.calibration import SORTS, WRONG_DATES, Instrument, instrument_id, likeness, lot_id
+from fieldkit.rules.engine.calibration import SORTS, WRONG_DATES, Instrument, instrument_id, lot_id, normal_id
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.records.kinds import (
     CalibrationWaiverData,
@@ -156,7 +156,7 @@ def recall(
 
 def retests(project: Project, sort: str, serial: str) -> list[Retest]:
     """The least work that settles a recall. Steps that pass again by themselves are left out."""
-    what = likeness(lot_id(serial) if sort == LOT else instrument_id(_sort(sort), serial))
+    what = normal_id(lot_id(serial) if sort == LOT else instrument_id(_sort(sort), serial))
     found = []
     for rack in project.store.index.mentions([what]).get(what, []):
         progress = project.progress(rack)
@@ -172,7 +172,7 @@ def retests(project: Project, sort: str, serial: str) -> list[Retest]:
                 for item, cell in stale.items()
                 for attempt in cell.current
                 if what
-                in map(likeness, (*(one["id"] for one in attempt.instruments), *map(lot_id, attempt.lots)))
+                in map(normal_id, (*(one["id"] for one in attempt.instruments), *map(lot_id, attempt.lots)))
             }
             items = set(direct)
             for other in progress.procedure.rests[step.id]:

@@ -15,7 +15,7 @@ from fieldkit.common.errors import BadInput, NeedsSupervisor, NotSaved, Refused
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.common.user_input import line
 from fieldkit.files import MB
-from fieldkit.rules.engine.calibration import instrument_id, likeness
+from fieldkit.rules.engine.calibration import instrument_id, normal_id
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED, History
 from fieldkit.rules.engine.other_racks import OtherAttempt, OtherRacks, concerns_every_rack
 from fieldkit.rules.engine.progress import RackProgress
@@ -461,7 +461,9 @@ class Project:
         named += (
             instrument_id(r.data["sort"], r.data["serial"]) for r in wide if r.kind == RecordKind.INSTRUMENT
         )
-        racks = {rack for found in self.store.index.mentions(map(likeness, named)).values() for rack in found}
+        racks = {
+            rack for found in self.store.index.mentions(map(normal_id, named)).values() for rack in found
+        }
         if not kinds.isdisjoint((RecordKind.RACK_TYPE, RecordKind.PROCEDURE)):
             racks.update(rack.id for rack in self.store.index.summaries() if not rack.run)
         return racks

@@ -39,10 +39,10 @@ def send(visit: SyncRun, *, thorough: bool) -> None:
             visit.write(files=[sha256 for _, sha256, _ in page])
             with visit.noting():
                 visit.held.files |= IntervalSet.of(seq for seq, _, _ in page)
-    while doubted := places.chores(visit.id, PendingTask.CHECK, MAX_HINTS):
+    while doubted := places.tasks(visit.id, PendingTask.CHECK, MAX_HINTS):
         visit.outcome.files_sent += sum(_put(visit, [(sha256, 0) for sha256 in doubted], compare=True))
         visit.write(files=doubted)
-        places.end_chores(visit.id, PendingTask.CHECK, doubted)
+        places.end_tasks(visit.id, PendingTask.CHECK, doubted)
 
 
 def _put(visit: SyncRun, files: Iterable[tuple[str, int]], *, compare: bool) -> Iterator[bool]:
@@ -97,7 +97,7 @@ def fetch(visit: SyncRun, *, everything: bool, racks: Iterable[str], thorough: b
             _want(visit, (r for r in records if everything or r.rack is None or r.rack in held.racks))
             held.asked = page[-1][0]
     done, total = 0, places.count(visit.id, PendingTask.FETCH)
-    while wanted := places.chores(visit.id, PendingTask.FETCH, _PAGE):
+    while wanted := places.tasks(visit.id, PendingTask.FETCH, _PAGE):
         lacking = sorted(project.store.attachments.lacking(wanted))
         found: dict[str, bytes | None] = {}
         size = 0
@@ -108,7 +108,7 @@ def fetch(visit: SyncRun, *, everything: bool, racks: Iterable[str], thorough: b
                 _keep(visit, found)
                 found, size = {}, 0
         _keep(visit, found)
-        places.end_chores(visit.id, PendingTask.FETCH, wanted)
+        places.end_tasks(visit.id, PendingTask.FETCH, wanted)
     visit.outcome.files_missing = places.count(visit.id, PendingTask.ABSENT)
 
 
@@ -116,7 +116,7 @@ def _want(visit: SyncRun, records: Iterable[Record]) -> None:
     lacking = visit.project.store.attachments.lacking(
         file["sha256"] for record in records for file in record.files
     )
-    visit.places.add_chores(visit.id, PendingTask.FETCH, lacking)
+    visit.places.add_tasks(visit.id, PendingTask.FETCH, lacking)
 
 
 def _keep(visit: SyncRun, found: dict[str, bytes | None]) -> None:
@@ -127,9 +127,9 @@ def _keep(visit: SyncRun, found: dict[str, bytes | None]) -> None:
         attachments.add(contents)
         visit.held.files |= IntervalSet.joined([(before + 1, attachments.last_seq())])
         for place in places.all():
-            places.end_chores(place.id, PendingTask.ABSENT, contents)
+            places.end_tasks(place.id, PendingTask.ABSENT, contents)
         for chore in (PendingTask.ABSENT, PendingTask.TELL):
-            places.add_chores(visit.id, chore, found.keys() - contents.keys())
+            places.add_tasks(visit.id, chore, found.keys() - contents.keys())
     visit.outcome.files_received += len(contents)
 
 

@@ -61,7 +61,7 @@ class CrewMember:
 def members(project: Project) -> list[CrewMember]:
     trust_store, attempt_sets = (
         project.state.trust_store,
-        signers.tallies(project.store.database, project.clock.now()),
+        signers.activity(project.store.database, project.clock.now()),
     )
     found = []
     for role, group in (

@@ -97,7 +97,7 @@ def owed(project: Project) -> MergeReport:
         new = [record for record in records if seqs[record.id][0] in due]
         people.update(record.person for record in new)
         for record in () if project.practice else new:  # a practice clock runs fast on purpose
-            clocks.look_at(record, known)
+            clocks.check(record, known)
         return old, new
 
     old, new = split(list(project_state.dag.records.values()), project_state.dag.records)

@@ -103,14 +103,13 @@ class Pull:
         trial = sort_out(project_state, (record for record in read.records if record.id not in here), here)
         # A stranger's later records name its refused ones as parents, and would wait for ever.
         strangers = (
-            set(self._places.chores(self._id, PendingTask.STRANGER))
-            - project_state.trust_store.laptops.keys()
+            set(self._places.tasks(self._id, PendingTask.STRANGER)) - project_state.trust_store.laptops.keys()
         )
         later = [
             (record, "its laptop was never invited") for record in trial.waiting if record.key in strangers
         ]
         if refused := trial.refused or later:
-            self._places.add_chores(self._id, PendingTask.STRANGER, {record.key for record, _ in refused})
+            self._places.add_tasks(self._id, PendingTask.STRANGER, {record.key for record, _ in refused})
             record, reason = refused[0]
             who = f"{record.person[:60]!r}, key {fingerprint(record.key)[:9]}"
             raise BadPack(PackFault.UNINVITED, f"is uninvited: it holds a record by {who}, and {reason}.")
@@ -126,18 +125,18 @@ class Pull:
             places.note(self._id, KnownPack(entry.name, entry.stamp, *state))
             if entry.name in self._tried:
                 return
-            announced = places.chores(self._id, PendingTask.ABSENT) if header.replaces else header.files
-            places.add_chores(
-                self._id, PendingTask.FETCH, places.end_chores(self._id, PendingTask.ABSENT, announced)
+            announced = places.tasks(self._id, PendingTask.ABSENT) if header.replaces else header.files
+            places.add_tasks(
+                self._id, PendingTask.FETCH, places.end_tasks(self._id, PendingTask.ABSENT, announced)
             )
             doubted = places.packs_called(header.damaged)
             places.restate(self._id, {one.name for one in doubted} - self._tried.keys(), [WHOLE], SUSPECT)
             lacking = visit.project.store.attachments.lacking(header.damaged)
-            places.add_chores(self._id, PendingTask.CHECK, set(header.damaged) - lacking)
+            places.add_tasks(self._id, PendingTask.CHECK, set(header.damaged) - lacking)
             places.restate(
                 self._id, (one.name for one in places.packs_called(header.replaces)), DAMAGE, REPLACED
             )
-            places.end_chores(self._id, PendingTask.TELL, header.replaces)
+            places.end_tasks(self._id, PendingTask.TELL, header.replaces)
 
     def _refuse(self, entry: BlobInfo, known: KnownPack | None, bad: BadPack) -> None:
         visit, places, digest = self._visit, self._places, pack.digest_in(entry.name)
@@ -152,7 +151,7 @@ class Pull:
                     (one.records for one in places.packs_called([digest]) if one.records is not None), None
                 )
                 if records is None and not (known and known.state in DAMAGE):
-                    places.add_chores(self._id, PendingTask.TELL, [digest])
+                    places.add_tasks(self._id, PendingTask.TELL, [digest])
             places.note(self._id, KnownPack(entry.name, entry.stamp, bad.fault, str(bad), records))
             if known and known.state in (WHOLE, WAITING, SUSPECT):
                 self._recount()
@@ -220,6 +219,6 @@ def push(visit: SyncRun) -> None:
 
 def tell(visit: SyncRun) -> None:
     """Ask the laptops that hold what could not be read to write it again."""
-    while damaged := visit.places.chores(visit.id, PendingTask.TELL, MAX_HINTS):
+    while damaged := visit.places.tasks(visit.id, PendingTask.TELL, MAX_HINTS):
         visit.write(damaged=damaged)
-        visit.places.end_chores(visit.id, PendingTask.TELL, damaged)
+        visit.places.end_tasks(visit.id, PendingTask.TELL, damaged)

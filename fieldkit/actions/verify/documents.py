@@ -9,7 +9,7 @@ from fieldkit.files import MB, read_limited
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
-from fieldkit.rules.signoff.false_passes import unearned
+from fieldkit.rules.signoff.false_passes import find_false_passes
 from fieldkit.rules.signoff.review import for_review, tally, worst_readings
 from fieldkit.rules.signoff.revisions import Revision, revisions
 from fieldkit.writers.asbuilt import manifest
@@ -121,7 +121,7 @@ def _check_records(content: bytes, findings: Findings) -> RackProgress | None:
         )
         return None
     findings.checked.append(f"All {len(history.dag.records):,} records are signed, and none is missing.")
-    wrong, warnings = unearned(progress)
+    wrong, warnings = find_false_passes(progress)
     findings.problems += wrong
     findings.warnings += warnings
     if not wrong:

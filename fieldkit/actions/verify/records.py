@@ -19,7 +19,7 @@ from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.engine.trust import TrustStore, founds
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import fingerprint
-from fieldkit.rules.signoff.false_passes import unearned
+from fieldkit.rules.signoff.false_passes import find_false_passes
 from fieldkit.sync import invitation, pack
 from fieldkit.sync.layout import RemoteLayout
 from fieldkit.sync.opening import open_place
@@ -105,7 +105,7 @@ def verify_project(
 
 
 def _check_passes(findings: Findings, progress: RackProgress) -> None:
-    problems, warnings = unearned(progress)
+    problems, warnings = find_false_passes(progress)
     findings.problems += (f"{progress.name}: {problem}" for problem in problems)
     findings.warnings += (f"{progress.name}: {warning}" for warning in warnings)
 

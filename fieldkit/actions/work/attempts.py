@@ -136,7 +136,7 @@ def finish(project: Project, began: Record, entry: Submission) -> Attempt:
         elif judgement.passed:
             staleness = progress.staleness(step.id)
             doubts += _against_a_pass(project, progress, step, offer, under_way=True) or [
-                *staleness.against_view(item, seen),
+                *staleness.missed_changes(item, seen),
                 *staleness.failed_elsewhere(item, began.data.get("elsewhere", ())),
             ]
             if any(

@@ -8,7 +8,7 @@ from typing import Any
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
 from fieldkit.rules.engine.evidence_dates import dated
-from fieldkit.rules.engine.judging import UNUSABLE, allowing_for
+from fieldkit.rules.engine.judging import UNUSABLE, allow_for_accuracy
 from fieldkit.rules.engine.other_racks import OtherAttempt, own_names
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.reuse import Use, used_elsewhere
@@ -74,7 +74,7 @@ class EvidenceCheck:
         progress, step, entry = self._progress, self._step, self.entry
         history = progress.history
         registered = (history.project_state.register.find(*pair) for pair in dict.fromkeys(entry.instruments))
-        judgement = allowing_for(step, progress.plan, filter(None, registered), judgement)
+        judgement = allow_for_accuracy(step, progress.plan, filter(None, registered), judgement)
         owners = self.of_other_racks()
         judgement = judgement.doubted([why for _, why in owners[:1]])
         if self.measurement and (remark := dated(history, step, self.measurement, self._project.clock.now())):

@@ -127,9 +127,9 @@ class TimedTest:
         elif isinstance(what, Temperature):
             self._inbox.put(partial(self._course.read, now, what.celsius, None, what.raw))
         elif isinstance(what, Restart):
-            self._inbox.put(partial(self._course.upset, InterruptionKind.RESTART, what.message))
+            self._inbox.put(partial(self._course.interrupt, InterruptionKind.RESTART, what.message))
         elif isinstance(what, Fault) and what.doubts_readings:
-            self._inbox.put(partial(self._course.upset, InterruptionKind.FAULT, what.message))
+            self._inbox.put(partial(self._course.interrupt, InterruptionKind.FAULT, what.message))
         elif isinstance(what, Fault):
             self._inbox.put(partial(self._course.wait, now, what.message))
 

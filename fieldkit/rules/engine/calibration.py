@@ -33,7 +33,7 @@ def lot_id(lot: str) -> str:
     return f"lot:{fold(lot)}"
 
 
-def likeness(what: str) -> str:
+def normal_id(what: str) -> str:
     """Normalise an instrument or lot ID so that spellings match: G1, g-1 and S/N G 01."""
     sort, _, serial = what.partition(":")
     serial = re.sub(r"^(?:s/?n|serial|lot|no\b)[\W_]*(?=\w)", "", serial).translate(_LOOK_ALIKE)
@@ -102,14 +102,14 @@ class Register:
             if record.kind == RecordKind.INSTRUMENT and trust_store.trusts(record, dag):
                 key = instrument_id(data["sort"], data["serial"])
                 self._entries.setdefault(key, []).append(record)
-                for recall in self._alike.get(likeness(key), ()):
+                for recall in self._alike.get(normal_id(key), ()):
                     if endorsed and dag.saw(record, recall):
                         self._reinstated.setdefault((recall.id, key), []).append(record)
             elif record.kind == RecordKind.CALIBRATION_WAIVER and endorsed:
                 self._waivers.setdefault(data["instrument"], []).append(record)
             elif record.kind == RecordKind.RECALL and endorsed:
                 self.recalls.setdefault(data["what"], []).append(record)
-                self._alike.setdefault(likeness(data["what"]), []).append(record)
+                self._alike.setdefault(normal_id(data["what"]), []).append(record)
             elif record.kind == RecordKind.SETTING and data["name"] == WRONG_DATES and endorsed:
                 self.wrong_dates.update(data["value"].split())
 
@@ -138,8 +138,8 @@ class Register:
 
     def alike(self, sort: str, serial: str) -> list[Instrument]:
         """Find the instruments with this serial in any spelling."""
-        wanted = likeness(instrument_id(sort, serial))
-        return [one for one in self.instruments.values() if likeness(one.id) == wanted]
+        wanted = normal_id(instrument_id(sort, serial))
+        return [one for one in self.instruments.values() if normal_id(one.id) == wanted]
 
     def in_date(self, key: str, day: date) -> bool:
         """Whether any calibration or waiver of this instrument lasts until that day."""
@@ -149,7 +149,7 @@ class Register:
 
     def recall_of(self, what: str, dag: RecordDag, seen: int = -1, *, exact: bool = False) -> Record | None:
         """Find the recall that affects a result. Ignore it if `seen` includes a reinstatement."""
-        for recall in self.recalls.get(what, ()) if exact else self._alike.get(likeness(what), ()):
+        for recall in self.recalls.get(what, ()) if exact else self._alike.get(normal_id(what), ()):
             if not seen & dag.mask(self._reinstated.get((recall.id, what), ())):
                 return recall
         return None

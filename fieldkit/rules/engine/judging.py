@@ -57,7 +57,9 @@ def too_coarse(step: Step, plan: RackPlan, sort: str, serial: str, accuracy: Dec
     return f"{_compared(sort, serial, accuracy, limit)}, so it cannot prove a pass. {_advice(sort, limit)}"
 
 
-def allowing_for(step: Step, plan: RackPlan, used: Iterable[Instrument], judgement: Judgement) -> Judgement:
+def allow_for_accuracy(
+    step: Step, plan: RackPlan, used: Iterable[Instrument], judgement: Judgement
+) -> Judgement:
     """Allow for instrument accuracy: inconclusive at the limit or worse, marginal above a quarter of it."""
     for one in used:
         limit = _limit(step, plan, one.sort)

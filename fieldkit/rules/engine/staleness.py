@@ -47,7 +47,7 @@ class StalenessCheck:
 
     def against(self, attempt: Attempt) -> list[str]:
         """List the reasons why this pass is stale."""
-        reasons = self.against_view(attempt.item, attempt.seen)
+        reasons = self.missed_changes(attempt.item, attempt.seen)
         if self._history.project_state.register.recalls:
             reasons += self.recalled([used["id"] for used in attempt.instruments], attempt.lots, attempt.seen)
         for file in attempt.record.files:
@@ -137,7 +137,7 @@ class StalenessCheck:
             if not (judgement := attempt.judged_under[1]).passed:
                 yield f"It does not pass under the plan as it is now. {judgement.reasons[0]}"
 
-    def against_view(self, item: str | None, seen: int) -> list[str]:
+    def missed_changes(self, item: str | None, seen: int) -> list[str]:
         """List the changes to steps and plan that a result which has seen only `seen` missed."""
         unmet, changed = self._unmet, []
         if self._all_invalidators & ~seen:

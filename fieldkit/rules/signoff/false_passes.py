@@ -8,7 +8,7 @@ from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Attempt
 
 
-def unearned(progress: RackProgress) -> tuple[list[str], list[str]]:
+def find_false_passes(progress: RackProgress) -> tuple[list[str], list[str]]:
     """Return problems and warnings. A false pass that a retest has replaced is only a warning."""
     history, problems, warnings = progress.history, list[str](), list[str]()
     for attempt in history.attempts.values():

@@ -79,7 +79,7 @@ def test_silence_ends_a_hold_after_ten_seconds():
 
 def test_trouble_before_the_start_only_restarts_the_settling():
     course = fed("4.6", range(50))
-    course.upset(InterruptionKind.RESTART, "")
+    course.interrupt(InterruptionKind.RESTART, "")
     assert fed("4.6", range(50, 110), course).stage is Stage.SETTLING
     assert judged(fed("4.6", range(110, 1100), course)).passed
 

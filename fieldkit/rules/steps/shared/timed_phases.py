@@ -93,9 +93,9 @@ class TimedPhases:
         """Note that time has passed with no reading."""
         self._notice_sleep(now)
         if self._last_read and now.seconds - self._last_read.seconds > self.check.max_gap and not self.over:
-            self.upset(InterruptionKind.SILENT, cause)
+            self.interrupt(InterruptionKind.SILENT, cause)
 
-    def upset(self, trouble: InterruptionKind, text: str) -> None:
+    def interrupt(self, trouble: InterruptionKind, text: str) -> None:
         """Handle an interruption: end a running test, or else restart the settling."""
         if self.check.samples:
             self.end(trouble, text)
@@ -126,7 +126,7 @@ class TimedPhases:
         # The two clocks are not read at one instant, so they always differ by a little.
         if by_wall > self.check.max_gap and unseen > 1:
             text = f"Nothing was read for {by_wall:.0f} s. Keep the laptop awake."
-            self.upset(InterruptionKind.SLEEP, text)
+            self.interrupt(InterruptionKind.SLEEP, text)
 
 
 def readings_of(entries: Sequence[Entry]) -> dict[str, Any]:
