@@ -202,7 +202,7 @@ def waves(racks: Sequence[tuple[str, int]], minimum: int, per_wave: int | None =
             f"{group['source_gpus']} run at the source{both}."
         )
     if late := [group["wave"] for group in groups if group["source_gpus"] < minimum]:
-        working.append(f"From wave {late[0]} the source is below its minimum. Move the workload first.")
+        working.append(f"From wave {late[0]} the source is below its minimum. Swing the workload over first.")
     return Worked({"gpus": total, "minimum": minimum, "waves": groups}, working)
 
 

@@ -166,7 +166,7 @@ async def test_the_app_offers_the_supervisor_both_decisions(crew):
     crew.step("A01", "receive", *DAMAGED)
     async with drive(crew.project) as ui:
         await ui.open(rack, "receive")
-        await ui.see("no retest can change")
+        await ui.see("No retest can change")
         await ui.press("d")
         await ui.see("Go on despite it")
         await ui.choose("It was recorded in error")
