@@ -156,3 +156,15 @@ def test_an_unnamed_cdu_is_not_stopped_beside_live_racks(run, project):
     assert "may be the one that cools A02" in run("step A01 cdu-off stopped=cdu --by Technician").err
     assert run("step A01 cdu-off stopped=cdu cdu=C2 --by Technician").status == 1
     assert run("step A01 cdu-off stopped=cdu cdu=C1 --by Technician").status == 0
+
+
+def test_an_import_shows_the_encoding_and_takes_another(run, project, tmp_path):
+    path = tmp_path / "racks.csv"
+    path.write_bytes("rack,type,site\nA01,nvl72,Łódź\n".encode("cp1250"))
+    assert 'racks.csv was read as cp1250: "Łódź"' in run("import", path).out
+    assert project.plan(project.rack("A01")).text("site") == "Łódź"
+    chosen = run("import --json --dry-run --encoding windows-1252", path).json
+    assert chosen["encodings"] == [{"file": "racks.csv", "encoding": "cp1252", "sample": "£ódŸ"}]
+    for wrong, cause in (("utf-8", "not in the encoding utf-8"), ("hex", "'hex' is not an encoding")):
+        result = run("import --encoding", wrong, path)
+        assert (result.status, cause in result.err) == (2, True)

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from fieldkit.common.encoding import decode
 from fieldkit.common.registry import modules_in
 from fieldkit.files import MB
-from fieldkit.readers.encoding import decode
 from fieldkit.readers.node_logs.shared import LogFormat, LogReader, TableReader
 from fieldkit.readers.node_logs.shared.sections import clean, sections, within_limit
 from fieldkit.readers.node_logs.shared.values import short_host

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from fieldkit.common.dates import unix_time
 from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.smi import GPU_LINE
-from fieldkit.readers.node_logs.shared.values import amount, first, moment, whole
+from fieldkit.readers.node_logs.shared.values import amount, first, whole
 
 _PROGRESS = re.compile(r"(\d{1,3}(?:\.\d)?)% +proc'd: ([^:]*) errors: ([^:]*) temps: (.*)")
 _VERDICT = re.compile(r"GPU (\d{1,3}): (OK|FAULTY)")
@@ -53,7 +54,7 @@ def _run(lines: list[str]) -> Output:
         gpus.setdefault(index, {})["verdict"] = verdict
     listed = {int(found[1]): found[3] for found in map(GPU_LINE.match, lines) if found}
     tested = whole(first(r"^Tested (\d+) GPUs:", text))
-    stamps = (moment(" ".join(line.split()[2:])) for line in lines if line.startswith("Summary at:"))
+    stamps = (unix_time(" ".join(line.split()[2:])) for line in lines if line.startswith("Summary at:"))
     times = [time for time in stamps if time is not None]
     return {
         "format": "gpu-burn",

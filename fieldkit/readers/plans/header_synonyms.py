@@ -1,10 +1,10 @@
-"""The words that people head their columns with."""
+"""Synonyms for the column headings of a plan."""
 
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fieldkit.readers.plans.units import UNITS
+from fieldkit.common.units import UNITS
 from fieldkit.rules.model.plan_fields import FIGURES
 
 IGNORE = "ignore"
@@ -99,6 +99,8 @@ MEASURES = frozenset(
 
 @dataclass(frozen=True, slots=True)
 class Word:
+    """What a heading means."""
+
     meaning: str  # empty for a side or a time by itself, such as "Source" or "New"
     side: str = ""
     new: bool | None = None
@@ -106,7 +108,7 @@ class Word:
 
 
 def key(title: str) -> str:
-    """Whatever its letter case, accents, spacing and punctuation."""
+    """Normalise a heading, ignoring case, accents, spacing and punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", title).casefold()))
 
 
@@ -118,6 +120,7 @@ _MEANINGS = {
 
 @lru_cache(maxsize=4096)
 def word(title: str) -> Word | None:
+    """Look up a heading. None if it is unknown."""
     if len(title) > _LONGEST or not (whole := key(title)):
         return None
     if whole in _MEANINGS:
@@ -147,10 +150,17 @@ def _sides(text: str) -> list[tuple[str, str]]:
     return found
 
 
+# Longest first. Times and temperatures are left out, since "s" and "c" end too many headings.
+HEADER_UNITS = sorted(
+    {spelling for base, units in UNITS.items() if base not in ("s", "°C") for spelling in units},
+    key=lambda spelling: (-len(spelling), spelling),
+)
+
+
 def _with_unit(text: str) -> tuple[str, str] | None:
     if text in _MEANINGS:
         return _MEANINGS[text], ""
-    for unit in UNITS:
+    for unit in HEADER_UNITS:
         if text.endswith(unit):
             stem = text.removesuffix(unit)
             meaning = _MEANINGS.get(stem) or _MEANINGS.get(stem.removesuffix("in"), "")

@@ -122,3 +122,11 @@ def test_a_scrambled_log_is_an_error_or_no_pass(header, pieces):
 def test_a_probe_that_never_worked_is_a_fault_and_a_missing_one_is_not(cell, faults):
     log = read_pressures(f"seconds,bar,degC\n0,4.5,{cell}\n5,4.5,{cell}\n".encode(), "hold.csv")
     assert (len(log.samples), len(log.events)) == (2, faults)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("rows", [2, 900])
+@pytest.mark.parametrize("unit", ["", "°C"])
+def test_a_log_with_few_letters_is_decoded_right(encoding, rows, unit):
+    text = "Time (s),bar,Temperature (°C)\n" + "".join(f"{at},4.512,20.5{unit}\n" for at in range(rows))
+    assert read(text, encoding).samples[-1] == Sample(D(rows - 1), D("4.512"), D("20.5"))
