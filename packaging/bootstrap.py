@@ -1,7 +1,8 @@
 """Set up .venv once, then run fieldkit in it. Needs nothing but Python 3.11 or later.
 
-python3 packaging/bootstrap.py demo      the demo, or any other fieldkit command
-python3 packaging/bootstrap.py test      the tests; further arguments go to pytest
+python3 packaging/bootstrap.py demo            the demo, or any other fieldkit command
+python3 packaging/bootstrap.py test            the tests; further arguments go to pytest
+python3 packaging/bootstrap.py test --quick    a few tests of every layer
 """
 
 import hashlib
@@ -31,13 +32,14 @@ def install(extras: str) -> None:
         PYTHON, "-m", "pip", "install", "-c", "packaging/constraints.txt", "-e", f".[{extras}]"
     ):
         sys.exit(
-            f"{output}\nThe install failed. Check the network, or see docs/install.md for the offline kit."
+            f"{output}\nThe install failed. Check the network, "
+            "or see docs/supervisor/install.md for the offline kit."
         )
     stamp.write_text(wanted.hexdigest(), "ascii")
 
 
 def quietly(*command: "str | Path") -> str:
-    """Its output if it fails, else nothing."""
+    """Run a command. Return its output if it fails, and an empty string if it succeeds."""
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace", check=False)
     return (
         f"{done.stdout[-2000:]}{done.stderr[-2000:]}\nExit status {done.returncode}."
@@ -52,8 +54,9 @@ def main(arguments: "list[str]") -> int:
     testing = arguments[:1] == ["test"]
     install("s3,test" if testing else "s3")
     if testing:
-        # More workers than cores, since many tests wait on a port or a disk.
-        workers = ("-n", str(min((os.cpu_count() or 1) + 2, 8)), "--dist", "worksteal")
+        # More workers than cores, since many of the slower tests wait on a port or a disk.
+        spare = 0 if "--quick" in arguments else 2
+        workers = ("-n", str(min((os.cpu_count() or 1) + spare, 8)), "--dist", "worksteal")
         child = subprocess.Popen([PYTHON, "-m", "pytest", "-q", *workers, *arguments[1:]], cwd=ROOT)
     else:
         child = subprocess.Popen([PYTHON, "-P", "-m", "fieldkit", *arguments])

@@ -16,9 +16,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bootstrap import CONSTRAINTS, PYTHON, ROOT, VENV, install, quietly
+from wheel_check import build_wheel
 
 PYTHONS = ("3.11", "3.12", "3.13")
-_SOURCES = ("fieldkit", "assets", "pyproject.toml", "README.md")
 _GLIBC = ("manylinux2014_x86_64", *(f"manylinux_2_{minor}_x86_64" for minor in range(17, 29)))
 # Wheel tags, and what a requirement's markers see there.
 SYSTEMS = {
@@ -32,21 +32,8 @@ def pip(*arguments: str | Path) -> None:
         sys.exit(f"{output}\nThe kit was not built.")
 
 
-def own_wheel(work: Path) -> Path:
-    """From a copy, so that nothing left by an earlier build gets in."""
-    source = work / "source"
-    source.mkdir()
-    for name in _SOURCES:
-        if (ROOT / name).is_dir():
-            shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
-        else:
-            shutil.copy(ROOT / name, source)
-    pip("wheel", "--no-deps", "--wheel-dir", work / "own", source)
-    return next((work / "own").iterdir())
-
-
 def requirements(wheel: Path, extra: str, system: str, python: str) -> Iterator[tuple[str, str]]:
-    """The names and extras that a wheel needs on the laptop. pip would go by this machine instead."""
+    """List the names and extras that a wheel needs on the laptop, which may differ from this machine."""
     from packaging.requirements import Requirement
     from packaging.utils import canonicalize_name
 
@@ -62,7 +49,7 @@ def requirements(wheel: Path, extra: str, system: str, python: str) -> Iterator[
 
 
 def download(own: Path, system: str, python: str, folder: Path) -> list[Path]:
-    """Every wheel that fieldkit needs there. It stops if any package has no wheel."""
+    """Download every wheel that fieldkit needs on that system. Exit if a package has none."""
     from packaging.utils import parse_wheel_filename
 
     target = [
@@ -88,7 +75,7 @@ def download(own: Path, system: str, python: str, folder: Path) -> list[Path]:
 def build(system: str, pythons: list[str], out: Path) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
-        own = own_wheel(work)
+        own = build_wheel(work)
         kit = work / f"fieldkit-{own.name.split('-')[1]}-{system}"
         (kit / "wheels").mkdir(parents=True)
         shutil.copy(own, kit / "wheels")

@@ -14,6 +14,7 @@ from fieldkit.actions.steps import hold
 from fieldkit.actions.work import attempts, corrections
 from fieldkit.common.errors import NotSaved
 from tests.faults.workloads import fieldkit, must
+from tests.frozen.test_frozen import FROZEN, RACKS
 from tests.loops import HOLD, endless, practice, rack_at, until
 from tests.support import add_rack, do, new_project, state
 from tests.tui.driver import drive
@@ -140,6 +141,17 @@ def test_a_read_only_folder_is_read_in_full_and_refuses_records(tmp_path, killed
     for command in (LEAK, ("sync", tmp_path / "stick")):
         done = fieldkit(view, *command)
         assert done.status == 2 and "writable" in done.err
+
+
+def test_a_schema_1_database_in_a_read_only_folder_is_read_and_not_called_damaged(tmp_path):
+    shutil.unpack_archive(FROZEN / "project.zip", tmp_path / "data")
+    view = read_only(tmp_path / "data")
+    assert {rack["name"]: rack["state"] for rack in must(view, "status").json["racks"]} == RACKS
+    assert must(view, "status", "A03").json["state"] == RACKS["A03"]
+    assert must(view, "verify").json["problems"] == []
+    must(view, "report", "A03", "--out", tmp_path / "a.pdf")
+    refused = fieldkit(view, "note", "A05", "As found", "--by", "Technician")
+    assert refused.status == 2 and "writable" in refused.err and "damaged" not in refused.err
 
 
 def test_a_log_that_cannot_be_read_there_is_never_ignored(project, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 
 from fieldkit import disks
 from fieldkit.actions.project.project import Project
+from tests.needs import need_module, need_program
 from tests.support import add_rack, new_project
 from tests.sync.laptops import invited
 from tests.sync.seaweed import BUCKET, Seaweed
@@ -43,11 +44,8 @@ def _sticks(monkeypatch):
 
 @pytest.fixture(scope="session")
 def _seaweed(tmp_path_factory):
-    pytest.importorskip("obstore")
-    weed = shutil.which("weed")
-    if not weed:
-        pytest.skip("weed (SeaweedFS) is not on PATH")
-    server = Seaweed(weed, tmp_path_factory.mktemp("s3"))
+    need_module("obstore")
+    server = Seaweed(need_program("weed", "SeaweedFS"), tmp_path_factory.mktemp("s3"))
     yield server
     server.stop()
 

@@ -11,6 +11,7 @@ from fieldkit.common.errors import BadInput
 from fieldkit.sync import pack
 from fieldkit.sync.layout import RemoteLayout, file_name, folder_name, number_of
 from fieldkit.sync.remote import MARKER, Unreachable, Unreadable, open_place
+from tests.needs import need_module
 from tests.sync.seaweed import KEYS
 
 
@@ -100,7 +101,7 @@ def test_an_address_that_is_no_place_is_refused(address):
 
 
 def test_s3_without_keys_is_refused_before_any_client_exists(monkeypatch):
-    pytest.importorskip("obstore")
+    need_module("obstore")
     monkeypatch.setattr("fieldkit.sync.bucket.S3Store", lambda *_, **__: pytest.fail("made a client"))
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "only-half")
     with pytest.raises(BadInput, match="AWS_SECRET_ACCESS_KEY"):
@@ -108,7 +109,7 @@ def test_s3_without_keys_is_refused_before_any_client_exists(monkeypatch):
 
 
 def test_s3_signs_with_the_given_keys_and_asks_nobody_for_others(monkeypatch):
-    pytest.importorskip("obstore")
+    need_module("obstore")
     asked = []
 
     class Recorder(BaseHTTPRequestHandler):

@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 
 import pypdfium2
@@ -14,6 +13,7 @@ from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.revisions import revisions
 from fieldkit.writers.pdf import pades
+from tests.needs import need_program
 from tests.support import add_rack, advance, carry, do, second_laptop, state, supervisor
 from tests.writers.racks import ODD, pages, picture, work
 
@@ -45,10 +45,10 @@ def test_a_troubled_rack_hides_nothing(pdfs, signed):
     assert any(isinstance(drawn, pypdfium2.PdfImage) for drawn in last.get_objects())
 
 
-@pytest.mark.skipif(not shutil.which("pdfsig"), reason="poppler is not installed")
 def test_poppler_finds_the_signature_valid(pdfs, tmp_path):
+    pdfsig = need_program("pdfsig", "poppler")
     (tmp_path / "signoff.pdf").write_bytes(pdfs[ODD])
-    said = subprocess.run(["pdfsig", "-nocert", tmp_path / "signoff.pdf"], capture_output=True).stdout
+    said = subprocess.run([pdfsig, "-nocert", tmp_path / "signoff.pdf"], capture_output=True).stdout
     assert b"Signature is Valid" in said
     assert b"Total document signed" in said
 

@@ -1,0 +1,61 @@
+"""pyproject.toml declares what is imported. packaging/wheel_check.py checks the built wheel."""
+
+import ast
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import pytest
+
+from tests.needs import need_module, need_program
+
+ROOT = Path(__file__).parent.parent
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+EXTRAS = PROJECT["optional-dependencies"]
+
+
+def names(requirements):
+    return {re.sub(r"[_.]", "-", re.match(r"[\w.-]+", line)[0]).lower() for line in requirements}
+
+
+def imported_by(folder):
+    """The distributions behind every import, late and type-only ones included."""
+    modules = set()
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                modules |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                modules.add(node.module)
+    outside = {module.partition(".")[0] for module in modules} - {
+        "fieldkit",
+        "tests",
+        *sys.stdlib_module_names,
+    }
+    installed = packages_distributions()
+    return names(installed.get(module, [module])[0] for module in outside)
+
+
+def test_the_product_declares_what_it_imports_and_nothing_else():
+    assert imported_by("fieldkit") == names(PROJECT["dependencies"] + EXTRAS["s3"])
+
+
+def test_the_tests_declare_what_they_import():
+    declared = names(PROJECT["dependencies"] + EXTRAS["s3"] + EXTRAS["test"])
+    assert imported_by("tests") - declared <= {"pyotdr"}  # GPL; a benchmark uses it if it is there
+
+
+def test_every_dependency_is_pinned():
+    pinned = names((ROOT / "packaging" / "constraints.txt").read_text(encoding="utf-8").split())
+    assert names(PROJECT["dependencies"]).union(*map(names, EXTRAS.values())) - pinned == set()
+
+
+@pytest.mark.parametrize(("ci", "outcome"), [("true", pytest.fail.Exception), ("", pytest.skip.Exception)])
+@pytest.mark.parametrize("need", [need_module, lambda name: need_program(name, "it")])
+def test_a_missing_tool_fails_under_ci_and_skips_elsewhere(monkeypatch, need, ci, outcome):
+    monkeypatch.setenv("CI", ci)
+    with pytest.raises((pytest.fail.Exception, pytest.skip.Exception), match="not_installed") as raised:
+        need("not_installed")
+    assert raised.type is outcome
