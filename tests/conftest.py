@@ -7,11 +7,23 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import quick
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 gc.set_threshold(50_000)  # as commands do
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run only the files that tests/quick.py lists")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("quick") and not quick.includes(collection_path):
+        return True
+    return None
 
 
 @pytest.fixture(scope="session")

@@ -7,14 +7,14 @@ from fieldkit.actions.plans import procedures
 from fieldkit.cli.parser import command_names
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere_and_commands_exist(page):
     for path, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^):]+)\)", text_of(page))):
         target = page.parent / path if path else page
@@ -30,13 +30,27 @@ def test_links_lead_somewhere_and_commands_exist(page):
     assert set(re.findall(r"(?m)^fieldkit ([a-z]+)", code)) <= set(command_names())
 
 
+def test_the_index_lists_every_page():
+    index = ROOT / "docs" / "README.md"
+    listed = {index.parent / link for link in re.findall(r"\]\((.+?)\)", text_of(index))}
+    assert listed | {index, ROOT / "README.md"} == set(PAGES)
+
+
+def test_pages_that_the_code_names_exist():
+    sources = [
+        path for folder in ("fieldkit", "packaging", "tests") for path in (ROOT / folder).rglob("*.py")
+    ]
+    named = {name for path in sources for name in re.findall(r"docs/[\w/-]+\.md", text_of(path))}
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
 def test_every_command_is_in_the_reference():
     reference = text_of(ROOT / "docs" / "commands.md")
     assert [name for name in command_names() if f"`{name}" not in reference] == []
 
 
 def test_the_example_procedure_is_sound(tmp_path):
-    example = re.search(r"(?s)```toml\n(.*?)```", text_of(ROOT / "docs" / "procedures.md"))[1]
+    example = re.search(r"(?s)```toml\n(.*?)```", text_of(ROOT / "docs/supervisor/procedures.md"))[1]
     (tmp_path / "site.toml").write_text(example, encoding="utf-8")
     checked = procedures.check(tmp_path / "site.toml")
     assert "grease" in checked.procedure.before["pdu-on"] and not checked.warnings

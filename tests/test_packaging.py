@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import quick
 from tests.needs import need_module, need_program
 
 ROOT = Path(__file__).parent.parent
@@ -59,3 +60,9 @@ def test_a_missing_tool_fails_under_ci_and_skips_elsewhere(monkeypatch, need, ci
     with pytest.raises((pytest.fail.Exception, pytest.skip.Exception), match="not_installed") as raised:
         need("not_installed")
     assert raised.type is outcome
+
+
+def test_the_quick_subset_exists_and_has_tests_of_every_layer():
+    assert [path for path in quick.PATHS if not path.exists()] == []
+    layers = {path.parent.name for path in (ROOT / "fieldkit").glob("*/__init__.py")}
+    assert layers - {path.relative_to(quick.TESTS).parts[0] for path in quick.PATHS} == set()

@@ -1,4 +1,4 @@
-"""The pack: a gzip file of records, named by its SHA-256. docs/formats.md specifies it."""
+"""The pack: a gzip file of records, named by its SHA-256. docs/reference/formats.md specifies it."""
 
 import gzip
 import hashlib

@@ -1,4 +1,4 @@
-"""The short form. `python -m tests.careless` is the long one: see docs/careless-crew.md."""
+"""The short form. `python -m tests.careless` is the long one: see docs/maintainer/testing.md."""
 
 import pytest
 

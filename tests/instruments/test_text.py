@@ -27,7 +27,7 @@ def asked(options, reply):
     ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
 )
 def test_the_documented_pro_3600_file_reads_one_axis(tmp_path, encoding, newline):
-    page = (Path(__file__).parents[2] / "docs" / "instruments.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/technician/instruments.md").read_text(encoding="utf-8")
     path = tmp_path / "pro3600.toml"
     path.write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1], encoding=encoding, newline=newline)
     with simulator("text", Clock()) as level:

@@ -1,4 +1,4 @@
-"""docs/formats.md is enough to write a verifier from."""
+"""docs/reference/formats.md is enough to write a verifier from."""
 
 import gzip
 import json
@@ -20,7 +20,7 @@ from tests.support import supervisor
 from tests.sync import verifier
 from tests.sync.laptops import ids, meet, packs_in
 
-SPEC = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
+SPEC = (Path(__file__).parents[2] / "docs" / "reference" / "formats.md").read_text(encoding="utf-8")
 
 
 def test_an_independent_verifier_accepts_a_place_and_an_invitation(project, other, rack, stick, tmp_path):

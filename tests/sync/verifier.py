@@ -1,4 +1,4 @@
-"""A verifier written from docs/formats.md. It imports nothing of fieldkit.
+"""A verifier written from docs/reference/formats.md. It imports nothing of fieldkit.
 
 python verifier.py PLACE|INVITATION  prints what it proved as JSON, or stops with the first fault.
 """
