@@ -15,7 +15,8 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.plan import Cable, Device
 from fieldkit.rules.model.plan_fields import FIGURES, Guard, figure, type_figures
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.records.record import Record, RecordKind, as_stored
+from fieldkit.rules.records.kinds import Empty, PlanData, RackTypeData, RecordKind, SettingData
+from fieldkit.rules.records.record import Record, as_stored
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.rules.steps.shared.capacity import NEED
 
@@ -31,6 +32,7 @@ class Edit:
 
 
 def remove_rack(project: Project, rack: str, *, supervisor: SigningKey | None = None) -> None:
+    """Remove a rack on which no work has begun."""
     with project.writing():
         history = project.history(rack)
         plan = history.plan
@@ -41,7 +43,7 @@ def remove_rack(project: Project, rack: str, *, supervisor: SigningKey | None = 
 
 
 def edit(project: Project, edits: Iterable[Edit], *, supervisor: SigningKey | None = None) -> list[Record]:
-    """All in one transaction. An edit that changes nothing writes nothing."""
+    """Apply edits in one transaction. An edit that changes nothing writes nothing."""
     with project.writing():
         records = [record for one in edits if (record := _apply(project, one, supervisor))]
         names: dict[str, str] = {}
@@ -78,12 +80,12 @@ def preview(project: Project, change: Edit) -> RackProgress:
 
 
 def guarded(project: Project, change: Edit) -> list[str]:
-    """What in this edit needs a supervisor, in words."""
+    """Describe the parts of this edit that need a supervisor."""
     with project.reading():
         return _differences(project, change)[1]
 
 
-def _differences(project: Project, change: Edit) -> tuple[dict[str, Any], list[str]]:
+def _differences(project: Project, change: Edit) -> tuple[PlanData, list[str]]:
     history = project.history(change.rack)
     left = (
         bool(history.runs)
@@ -97,7 +99,7 @@ def _differences(project: Project, change: Edit) -> tuple[dict[str, Any], list[s
         **{DEVICE + fold(key): device and device.to_data() for key, device in change.devices.items()},
     }
     barred = {Guard.ALWAYS, Guard.IN_RUN} if history.runs else {Guard.ALWAYS}
-    data: dict[str, Any] = {"figures": {}, "cables": [], "devices": []}
+    data = PlanData(figures={}, cables=[], devices=[])
     needs = []
     for key, value in wanted.items():
         olds = history.edits.values(key)
@@ -112,7 +114,7 @@ def _differences(project: Project, change: Edit) -> tuple[dict[str, Any], list[s
         else:
             data["figures"][figure(key).name] = value
             title = FIGURES[key].title.lower()
-        # Else a rack that does not fit its new position could be made to, with nothing changed but the plan.
+        # After dispatch, editing what a rack needs could make it fit a position that it does not fit.
         stated = left and key in NEED and any(olds)
         if stated or any(guard(key, old, value) in barred for old in (*olds, *plan.conflicts.get(key, ()))):
             needs.append(title)
@@ -132,7 +134,7 @@ def _apply(project: Project, change: Edit, supervisor: SigningKey | None) -> Rec
     record = project.append(change.rack, RecordKind.PLAN, data, endorser=endorser)
     if history.runs and "type" in data["figures"] and endorser:
         # The run may be older than the type.
-        project.append(change.rack, RecordKind.ADOPT, {}, endorser=endorser)
+        project.append(change.rack, RecordKind.ADOPT, Empty(), endorser=endorser)
     return record
 
 
@@ -145,9 +147,9 @@ def set_rack_type(
     under_way: bool = False,
     supervisor: SigningKey | None = None,
 ) -> Record:
-    """Change a type's figures and limits, or make a type `like` another.
+    """Change a type's fields and limits, or make a type `like` another.
 
-    Racks that have begun keep what they began with, unless `under_way` takes those not yet signed along.
+    Racks already started keep their values. With `under_way`, unsigned ones take the new values.
     """
     name = fold(line(name, "The type's name"))
     with project.writing():
@@ -156,18 +158,20 @@ def set_rack_type(
             raise BadInput(f"There is already a type called {name}. Choose another name.")
         base = types.get(name, {}) if like is None else project.state.rack_type(like)
         merged = base | {figure(key).name: value for key, value in figures.items()}
-        data = {"name": name, "figures": type_figures({key: value for key, value in merged.items() if value})}
+        data = RackTypeData(
+            name=name, figures=type_figures({key: value for key, value in merged.items() if value})
+        )
         endorser = project.require(supervisor, "change a rack type or its limits")
         record = project.append(None, RecordKind.RACK_TYPE, data, endorser=endorser)
         for rack in project.racks() if under_way else ():
             if rack.run and not rack.signed and fold(rack.type) == name:
-                project.append(rack.id, RecordKind.ADOPT, {}, endorser=endorser)
+                project.append(rack.id, RecordKind.ADOPT, Empty(), endorser=endorser)
         return record
 
 
 def set_setting(project: Project, name: str, value: str, *, files: Sequence[Attachment] = ()) -> None:
-    """A project-wide setting, such as the label pattern. Read it with `project.charter.setting`."""
+    """Change a project-wide setting, such as the label pattern."""
     with project.writing():
         if files or project.state.setting(name) != value:
             project.require_standing()
-            project.append(None, RecordKind.SETTING, {"name": name, "value": value}, files=files)
+            project.append(None, RecordKind.SETTING, SettingData(name=name, value=value), files=files)

@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
-from fieldkit.readers.node_logs.sections import Section
-from fieldkit.readers.node_logs.values import amount, first, short_host, whole
-from fieldkit.rules.steps.log.requirements import Output
+from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
+from fieldkit.readers.node_logs.shared.values import amount, first, short_host, whole
 
 _RANK = re.compile(r"^# +Rank +(\d{1,6}) .{0,60}?on +(\S{1,255}) +device", re.MULTILINE)
 _FAILURE = re.compile(r"^.{0,300}Test (?:NCCL|CUDA) failure.{0,120}", re.MULTILINE)
@@ -38,7 +37,7 @@ def read(section: Section) -> Iterator[Output]:
 
 
 def _rejoined(text: str) -> Iterator[str]:
-    """NCCL's messages land inside rows with no separator. Only the host's name shows where they start."""
+    """Remove NCCL's messages from inside result rows. Only the host's name shows where one starts."""
     hosts = {name for _, host in _RANK.findall(text) for name in (host, short_host(host)) if name}
     lengths = sorted({len(host) for host in hosts}, reverse=True)
     pending = ""
@@ -102,7 +101,7 @@ def _run(lines: list[str]) -> Output:
 
 
 def _test(ratio: Decimal | None, ranks: int) -> str | None:
-    """Older versions do not name the test. Only all-reduce has busbw = algbw x 2(n-1)/n."""
+    """Infer the test, which older versions do not name. Only all-reduce has busbw = algbw x 2(n-1)/n."""
     if ratio is None or ranks < 2:
         return None
     return (
@@ -110,3 +109,6 @@ def _test(ratio: Decimal | None, ranks: int) -> str | None:
         if abs(ratio - Decimal(2 * (ranks - 1)) / ranks) < Decimal("0.02")
         else "another test"
     )
+
+
+READER = LogReader(read, [LogFormat("nccl", "nccl-tests", {"all-reduce"})])
