@@ -1,4 +1,4 @@
-"""A set-up instrument's port: found by identity, kept open, and found again after a replug."""
+"""Finds a configured instrument's port, keeps it open, and reconnects after a replug."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -9,14 +9,14 @@ from fieldkit.instruments.driver import Driver
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.ports import Port, candidates
 from fieldkit.instruments.setups import Setup
-from fieldkit.instruments.transport import Chunk, LineSettings
+from fieldkit.instruments.transport import Chunk, SerialLine
 from fieldkit.rules.model.readings import Cause
 
 _KEPT_CHUNKS = 400
 
 
 class Connection:
-    """Use it from one thread at a time."""
+    """The connection to one instrument. Use it from one thread at a time."""
 
     def __init__(self, setup: Setup, ports: Callable[[], list[Port]], speed: float = 1) -> None:
         self.setup = setup
@@ -24,7 +24,7 @@ class Connection:
         self.traffic: deque[Chunk] = deque(maxlen=_KEPT_CHUNKS)
         self.openings = 0
         self._ports, self._speed = ports, speed
-        self._line: LineSettings | None = None
+        self._line: SerialLine | None = None
         self._greeted = False
 
     @property
@@ -33,7 +33,7 @@ class Connection:
 
     @contextmanager
     def ready(self) -> Iterator[Driver]:
-        """The driver, once the right instrument has answered. After a fault it must answer again."""
+        """Return the driver once the right instrument has answered. After a fault it must answer again."""
         try:
             if self._line is None:
                 self._find()
@@ -60,7 +60,7 @@ class Connection:
         errors = []
         for port in ports:
             try:
-                self._line = LineSettings(port, self.driver.framing, speed=self._speed, traffic=self.traffic)
+                self._line = SerialLine(port, self.driver.framing, speed=self._speed, traffic=self.traffic)
                 self.driver.line = self._line
                 self.openings += 1
                 self._line.settle()

@@ -1,4 +1,4 @@
-"""What every driver is: a line's settings, a greeting, and a way to take one reading."""
+"""The base classes of instrument drivers."""
 
 import math
 import re
@@ -10,10 +10,11 @@ from threading import Event
 from typing import ClassVar
 
 from fieldkit.common.errors import BadInput
-from fieldkit.common.numbers import ATMOSPHERE_BAR, plain, rounded, to_bar
+from fieldkit.common.numbers import plain, rounded
+from fieldkit.common.units import Unit, find_unit
 from fieldkit.instruments.errors import Faulty, NoReading
-from fieldkit.instruments.options import Options
-from fieldkit.instruments.transport import Framing, LineSettings
+from fieldkit.instruments.options import parse_options
+from fieldkit.instruments.transport import Framing, SerialLine
 from fieldkit.rules.model.readings import Cause, InstrumentType, Pressure, Reading, Tilt
 
 _MICROBAR = Decimal("0.000001")
@@ -22,7 +23,7 @@ _RANGE_MARGIN = Decimal("0.05")  # a vented gauge reads a little under its zero
 
 
 class Driver:
-    """Making one checks its options and opens nothing. It never sends a command that alters calibration."""
+    """Speaks one instrument's protocol. Creating it opens nothing, and it never alters calibration."""
 
     name: ClassVar[str]
     model: str
@@ -33,44 +34,37 @@ class Driver:
     usb_powered: ClassVar[bool] = False  # so that an unplug is a restart too
     tried_on_hardware: ClassVar[bool] = False
 
-    line: LineSettings
+    line: SerialLine
 
     def __init__(self, options: Mapping[str, str]) -> None:
-        self.options = Options(self.name, options, self.takes)
-        self.framing = replace(self.framing, baud=self.options.baud(self.framing.baud))
-        self._atmosphere = self.options.number(
-            "atmosphere_bar", ATMOSPHERE_BAR, Decimal("0.5"), Decimal("1.2")
-        )
-        self._absolute = self.options.choice("reference", ("gauge", "absolute"), "gauge") == "absolute"
-        self._axes = self.options.axes()
+        self.options = parse_options(self.name, options, self.takes)
+        self.framing = replace(self.framing, baud=self.options.baud or self.framing.baud)
         self._has_sensor: bool | None = None
         self.range_bar: tuple[Decimal, Decimal] | None = None  # in the gauge's own reference
 
     def start(self) -> None:
-        """Bring the instrument to where it can be read. Called again after each silence."""
+        """Prepare the instrument for reading. Called again after each timeout."""
 
     def identify(self) -> str | None:
-        """Its serial number, where it can tell it."""
+        """Ask for the serial number. None if the instrument cannot report it."""
         return None
 
     def read(self) -> Reading:
         raise BadInput(f"{self.name} gives traces, not readings. Capture them in the app's fibre step.")
 
     def restarted(self) -> bool:
-        """Whether it has lost power since this was last asked."""
+        """Whether the instrument has lost power since the last call."""
         return False
 
     def bar(self, value: Decimal, unit: str) -> Decimal:
-        try:
-            bar = to_bar(value, unit)
-        except BadInput:
-            raise Faulty(f"The gauge reads in {unit!r}. Set it to bar, mbar, kPa, MPa or psi.") from None
+        """Convert to bar, in the gauge's own reference."""
+        bar = value * _pressure_unit(unit).size
         if abs(bar) > _HIGHEST_BAR:
             raise Faulty(f"The gauge reads {value} {unit}, which is no pressure. Have it checked.")
         return bar
 
     def pressure(self, value: Decimal, unit: str, raw: str, absolute: bool | None = None) -> Pressure:
-        """In bar gauge. `absolute` is for a gauge that says which it is; otherwise the set-up says."""
+        """Make a reading in bar gauge. The set-up gives the reference unless `absolute` or the unit does."""
         bar = self.bar(value, unit)
         if self.range_bar:
             low, high = self.range_bar
@@ -80,12 +74,14 @@ class Driver:
                     f"{bar:.3f} bar is at or past the end of the gauge's range, {low:.3g} to {high:.4g} bar. "
                     "Use a gauge with a wider range."
                 )
-        if self._absolute if absolute is None else absolute:
-            bar -= self._atmosphere
+        if absolute is None:
+            absolute = _pressure_unit(unit).absolute
+        if absolute or (absolute is None and self.options.reference == "absolute"):
+            bar -= self.options.atmosphere_bar
         return Pressure(Decimal(plain(rounded(bar, _MICROBAR))), raw)
 
     def with_sensor(self, reading: Pressure, celsius: Callable[[], Decimal]) -> Pressure:
-        """Add the transmitter's own temperature. One that has never given it is not asked again."""
+        """Add the transmitter's temperature to a reading. One that has never given it is not asked again."""
         if self._has_sensor is False:
             return reading
         try:
@@ -98,14 +94,14 @@ class Driver:
         return reading
 
     def tilt(self, x: Decimal, y: Decimal | None, raw: str) -> Tilt:
-        (x_sign, x_axis), (y_sign, y_axis) = self._axes
+        (x_sign, x_axis), (y_sign, y_axis) = self.options.axes
         if y is None:
             return Tilt(x * x_sign + 0, None, raw)
         own = {"x": x, "y": y}
         return Tilt(own[x_axis] * x_sign + 0, own[y_axis] * y_sign + 0, raw)
 
     def ask_number(self, request: bytes, pattern: bytes) -> re.Match[bytes]:
-        """For a reply that begins with a bare number and has no checksum. `pattern` names it `value`.
+        """Request a reply that starts with a bare number and has no checksum. `pattern` names it `value`.
 
         A stray byte in front may have been the sign or a digit, so such a reply counts only when the next
         has as many digits and the same sign. A damaged digit does not come twice in a row.
@@ -123,6 +119,8 @@ class Driver:
 
 
 class Otdr(Driver, ABC):
+    """A driver that captures traces instead of readings."""
+
     sort = InstrumentType.OTDR
 
     @abstractmethod
@@ -130,12 +128,19 @@ class Otdr(Driver, ABC):
         """Measure, and return the trace as a SOR file."""
 
 
+def _pressure_unit(spelling: str) -> Unit:
+    if unit := find_unit(spelling, "bar"):
+        return unit
+    raise Faulty(f"The gauge reads in {spelling!r}. Set it to bar, mbar, kPa, MPa or psi.")
+
+
 def decimal(digits: bytes) -> Decimal:
+    """Parse ASCII digits into a Decimal."""
     return Decimal(digits.decode().replace(" ", ""))
 
 
 def single(value: float) -> Decimal:
-    """A 32-bit float, to the seven digits that it holds."""
+    """Convert a 32-bit float to a Decimal of seven digits."""
     if math.isnan(value):
         raise Faulty("The gauge reports a sensor fault. Use another, and have this one checked.")
     if math.isinf(value):
@@ -146,5 +151,5 @@ def single(value: float) -> Decimal:
 
 
 def readable(reply: bytes) -> str:
-    """A text reply on one line, with nothing in it that could steer a terminal."""
+    """Decode a reply as one line, without control characters."""
     return " ".join(re.sub(rb"[^!-~]", b" ", reply).decode().split())

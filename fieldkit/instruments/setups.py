@@ -1,10 +1,11 @@
-"""Instruments as this laptop knows them, and the files that say so."""
+"""Loads and saves this laptop's instrument set-ups."""
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from fieldkit.common.errors import BadInput
 from fieldkit.files import MB, parse_toml, read_limited, write_atomic
@@ -14,6 +15,8 @@ from fieldkit.rules.model.readings import Identity, InstrumentType
 
 @dataclass(frozen=True)
 class Setup:
+    """One instrument as it is set up on this laptop."""
+
     name: str
     sort: InstrumentType
     driver: str
@@ -38,29 +41,22 @@ class Setup:
 
 
 def load(path: Path) -> list[Setup]:
+    """Load the saved set-ups."""
     if not path.exists():
         return []
     try:
-        return [_setup(entry) for entry in json.loads(read_limited(path, MB))]
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return TypeAdapter(list[Setup]).validate_json(read_limited(path, MB), strict=True)
+    except ValidationError:
         raise BadInput(f"{path} is damaged. Delete it and set the instruments up again.") from None
 
 
-def _setup(entry: dict[str, Any]) -> Setup:
-    parsed: dict[str, Any] = {"sort": InstrumentType(entry["sort"]), "adapter": Port(**entry["adapter"])}
-    setup = Setup(**entry | parsed)
-    names = setup.name, setup.driver, setup.model, setup.serial, setup.tells_serial
-    if not all(isinstance(text, str) for text in (*names, *astuple(setup.adapter), *setup.options.values())):
-        raise TypeError(entry)
-    return setup
-
-
 def save(path: Path, setups: Iterable[Setup]) -> None:
+    """Save the set-ups."""
     write_atomic(path, json.dumps([asdict(setup) for setup in setups], indent=2).encode())
 
 
 def parse_settings(text: str, name: str) -> dict[str, str]:
-    """A driver's options from TOML. `name` is for messages."""
+    """Parse a driver's options from TOML. `name` is for messages."""
     table = parse_toml(text, name, "Put a pattern in 'straight single quotes'.")
     for key, value in table.items():
         if isinstance(value, dict | list):

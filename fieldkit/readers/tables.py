@@ -1,4 +1,4 @@
-"""CSV, TSV and xlsx files as sheets of trimmed text."""
+"""Reads CSV, TSV and xlsx files into sheets of trimmed text."""
 
 import csv
 import datetime
@@ -11,10 +11,10 @@ from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
+from fieldkit.common.encoding import decode
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import plain
 from fieldkit.files import MB, read_limited
-from fieldkit.readers.encoding import decode
 
 MAX_BYTES = 100 * MB
 MAX_ROWS = 1_000_000
@@ -34,6 +34,8 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One row of a sheet."""
+
     number: int  # from 1, as a spreadsheet shows it
     cells: tuple[str, ...]  # without the empty ones at the end
     dates: tuple[int, ...] = ()  # columns that a workbook stores as a date or time; their text is ISO 8601
@@ -48,12 +50,14 @@ class Row:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A worksheet, or a whole text file."""
+
     file: str
     name: str  # empty for a text file
     rows: Sequence[Row]  # empty rows are left out
     separator: str = ""  # empty for a workbook
     decimal_comma: bool | None = None  # None where the file does not show it
-    guessed_encoding: str = ""
+    encoding: str = ""  # empty for a workbook
     hidden: bool = False
 
     def where(self, row: Row | None = None) -> str:
@@ -61,36 +65,41 @@ class Sheet:
         return ", ".join(part for part in parts if part)
 
     def header(self, fits: Callable[[Row], object]) -> int | None:
-        """The place in `rows` of the first row that fits, below any titles."""
+        """Return the index of the first row that `fits`, below any titles."""
         return next((at for at, row in enumerate(self.rows[:HEADER_WITHIN]) if fits(row)), None)
 
 
 def is_workbook(name: str) -> bool:
-    """By its name. Only xlsx is read, and `sheets` says so of the others."""
+    """Whether a file name is a spreadsheet's. Only xlsx is read; `sheets` refuses the others."""
     return name.lower().endswith((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"))
 
 
-def read_sheets(path: Path, limit: int = MAX_BYTES) -> list[Sheet]:
-    return sheets(read_limited(path, limit), path.name)
+def read_sheets(path: Path, limit: int = MAX_BYTES, encoding: str = "") -> list[Sheet]:
+    """Read a CSV, TSV or xlsx file."""
+    return sheets(read_limited(path, limit), path.name, encoding)
 
 
-def sheets(content: bytes, name: str) -> list[Sheet]:
-    """The content decides the format, whatever the name's ending."""
+def sheets(content: bytes, name: str, encoding: str = "") -> list[Sheet]:
+    """Parse a CSV, TSV or xlsx file. The content decides the format, not the file name."""
     if content.startswith(_OLD_OFFICE):
         raise BadInput(f"{name} is an old or password-protected workbook. Save it as plain xlsx or CSV.")
-    found = _workbook(content, name) if content.startswith(b"PK\x03\x04") else [_delimited(content, name)]
+    found = (
+        _workbook(content, name)
+        if content.startswith(b"PK\x03\x04")
+        else [_delimited(content, name, encoding)]
+    )
     if not any(sheet.rows for sheet in found):
         raise BadInput(f"{name} is empty. Export it again.")
     return found
 
 
 def is_figure(cell: str) -> bool:
-    """It begins like a number, a date or a time."""
+    """Whether a cell starts like a number, a date or a time."""
     return bool(_FIGURE.match(cell))
 
 
 def holds_figures(sheet: Sheet) -> bool:
-    """A table of readings, and not a cover sheet's captions with one value each."""
+    """Whether a sheet is a table of readings, rather than captions with one value each."""
     return sum(sum(map(is_figure, row.cells)) > 1 for row in sheet.rows) > 1
 
 
@@ -133,8 +142,8 @@ def _within_limits(rows: Iterable[Row], name: str) -> list[Row]:
     return kept
 
 
-def _delimited(content: bytes, name: str) -> Sheet:
-    decoded = decode(content, name)
+def _delimited(content: bytes, name: str, encoding: str) -> Sheet:
+    decoded = decode(content, name, encoding)
     head = _visible(decoded.text[:_HEAD])
     if declared := _DECLARED.match(head):
         separator = declared[1]
@@ -150,11 +159,11 @@ def _delimited(content: bytes, name: str) -> Sheet:
     text = _visible(decoded.text)[declared.end() if declared else 0 :]
     rows = _within_limits(_records(text, separator, name), name)
     mark = decimal_mark((cell for row in rows for cell in row.cells), separator)
-    return Sheet(name, "", rows, separator, mark, decoded.guessed)
+    return Sheet(name, "", rows, separator, mark, decoded.encoding)
 
 
 def _fit(text: str, separator: str) -> int:
-    """How many clean cells a separator yields. A comma spoils none: numbers and lists hold them."""
+    """Count the clean cells that a separator yields. Commas are allowed: numbers and lists hold them."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = [row for row in islice(reader, 200) if len(row) > 1]
     return sum(not re.search(r'[\t;|]|",|,"', cell.strip()) for row in rows for cell in row)

@@ -1,6 +1,5 @@
-"""The invitation: a ZIP file with a key to join by, and packs to start work from."""
+"""The invitation: a ZIP file with the key and the packs that a laptop needs to join a project."""
 
-import json
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,14 +11,23 @@ from fieldkit.files import MB, atomic
 from fieldkit.rules.records.record import canonical
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.sync import pack
-from fieldkit.sync.pack import BadPack, Pack, PackHeader
+from fieldkit.sync.pack import BadPack, Pack, PackHeader, Versioned
 
 FORMAT = 1
 MAX_BYTES = 4_000 * MB
 _COVER = "invitation.json"
 
 
+class _Cover(Versioned):
+    project: str
+    name: str
+    practice: bool
+    key: str
+    packs: list[str]
+
+
 def write(path: Path, header: PackHeader, key: SigningKey, packs: Iterable[bytes]) -> None:
+    """Write an invitation file."""
     with atomic(path, private=True) as file, zipfile.ZipFile(file, "w") as archive:
         names = []
         for number, content in enumerate(packs, 1):
@@ -38,15 +46,18 @@ def write(path: Path, header: PackHeader, key: SigningKey, packs: Iterable[bytes
 
 
 class Invitation:
+    """An invitation file, opened for reading."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._opened() as archive:
-            cover = json.loads(_member(archive, _COVER))
-            if cover["format"] > FORMAT:
+            content = _member(archive, _COVER)
+            if Versioned.model_validate_json(content).format > FORMAT:
                 raise BadInput(f"A newer fieldkit wrote {path}. Update this laptop.")
-            self.header = PackHeader(str(cover["project"]), str(cover["name"]), bool(cover["practice"]))
-            self.key = SigningKey.from_pem(cover["key"].encode())
-            self.names = list(dict.fromkeys(map(str, cover["packs"])))
+            cover = _Cover.model_validate_json(content)
+            self.header = PackHeader(cover.project, cover.name, cover.practice)
+            self.key = SigningKey.from_pem(cover.key.encode())
+            self.names = list(dict.fromkeys(cover.packs))
 
     def check(self) -> None:
         """Find damage anywhere in the file before any of it is used."""
@@ -56,7 +67,7 @@ class Invitation:
                     raise ValueError(name)
 
     def packs(self) -> Iterator[Pack]:
-        """One at a time: the project-wide records, then the racks', parents first."""
+        """Yield the packs in order: project-wide records, then the racks', parents first."""
         with self._opened() as archive:
             for name in self.names:
                 yield pack.decode(_member(archive, name), name, self.header)
@@ -81,7 +92,6 @@ class Invitation:
             ValueError,
             KeyError,
             TypeError,
-            AttributeError,
             RuntimeError,
         ) as error:
             raise BadInput(
@@ -90,6 +100,7 @@ class Invitation:
 
 
 def is_one(path: Path) -> bool:
+    """Whether a file is a readable invitation."""
     try:
         Invitation(path)
     except BadInput:

@@ -32,6 +32,7 @@ class Request:
     kind: CableKind | None = None  # of cables whose rows do not tell
     rack_type: str = ""  # of racks that have none
     replace: bool = False  # remove what the files leave out, and clear the values of empty cells
+    encoding: str = ""  # of the text files, in place of the detected one
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Preview:
 
 def preview(project: Project | None, folder: Path, request: Request, report: Reporter = silent) -> Preview:
     """Work out an import without storing it. `folder` holds the saved column mappings."""
-    files = read_plans(request.paths, (*load_maps(folder / MAPPINGS), *request.maps))
+    files = read_plans(request.paths, (*load_maps(folder / MAPPINGS), *request.maps), request.encoding)
     _check_maps(request, files)
     return _against(project, request, files, report)
 

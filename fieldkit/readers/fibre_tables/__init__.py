@@ -1,4 +1,4 @@
-"""A table of connector losses, as a test set's software or a spreadsheet exports it."""
+"""Reads a table of connector losses, as a test set's software or a spreadsheet exports it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from itertools import zip_longest
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number
+from fieldkit.common.units import UNITS
 from fieldkit.files import MB
 from fieldkit.readers.column_choices import Choice, Question
 from fieldkit.readers.fibre_tables.columns import FibreColumns, FibreRole, holds_of, is_header, may_be_header
@@ -23,7 +24,6 @@ from fieldkit.rules.steps.shared.timed_samples import step_of
 MAX_RESULTS_BYTES = 16 * MB
 
 _UNIT = re.compile(r"[(\[]?(?:dbm?(?:/k?m)?|%|nm|k?m|ft)[)\]]?", re.I)
-_METRES = {"km": Decimal(1000), "ft": Decimal("0.3048")}
 _FINE = 10  # thousandths of a dB: a step that no limit needs to allow for
 _SUMS = {"total", "totals", "sum", "average", "mean"}
 _NO_VALUE = {"", "-", "--", "---", "–", "—", "n/a", "na", "nan"}
@@ -31,7 +31,7 @@ _NO_VALUE = {"", "-", "--", "---", "–", "—", "n/a", "na", "nan"}
 
 @dataclass
 class Result:
-    """One fibre at one wavelength, from one end."""
+    """The losses of one fibre at one wavelength, from one end."""
 
     where: str  # its first row, for messages
     rack: str
@@ -42,6 +42,7 @@ class Result:
     serial: str
     by_pair: dict[int, int | None] = field(default_factory=dict)
     stated: Stated = field(default_factory=Stated)
+    taken: int = 0  # in Unix seconds, if the table dates it
     error: str = ""  # that its own row reports
     doubt: str = ""  # about the whole table
     question: Question | None = None  # for a doubt that a person can settle
@@ -52,6 +53,7 @@ class Result:
 
 
 def read_results(content: bytes, name: str, choice: Choice | None = None) -> list[Result]:
+    """Read the fibre results in a CSV or xlsx file."""
     if len(content) > MAX_RESULTS_BYTES:
         raise BadInput(f"{name} is larger than the limit of {MAX_RESULTS_BYTES // MB} MB. Export one rack.")
     every = sheets(content, name)
@@ -75,7 +77,7 @@ def read_results(content: bytes, name: str, choice: Choice | None = None) -> lis
 
 
 def _refuse_if_cut(sheet: Sheet) -> None:
-    """Cut off in its last number, 0.751 would read as 0.7."""
+    """Refuse a file that was truncated in its last number, where 0.751 would read as 0.7."""
     *above, last = sheet.rows
     column = len(last.cells) - 1
     digits = [len(found[1]) for row in above if (found := re.search(r"[.,](\d+)$", row.cell(column)))]
@@ -88,7 +90,7 @@ def _refuse_if_cut(sheet: Sheet) -> None:
 
 
 def _names_a_fail(results: Sequence[Result]) -> bool:
-    """Which explains a FAIL in the table's summary, so that the other trunks can pass."""
+    """Whether a fibre failed. That explains a FAIL in the summary, so the other trunks can pass."""
     return any(result.stated.fail for result in results)
 
 
@@ -135,7 +137,7 @@ def _results(sheet: Sheet, top: int, choice: Choice) -> list[Result]:
 
 
 def _step(results: Sequence[Result]) -> int:
-    """In thousandths of a dB, or 0 for a fine one. A few even tenths are chance, and no step of 0.2 dB."""
+    """Estimate the losses' resolution in thousandths of a dB, or 0 if it is fine. 0.2 dB counts as 0.1."""
     losses = {loss for result in results for loss in result.by_pair.values() if loss is not None}
     step = in_thousandths(step_of([Decimal(loss) / 1000 for loss in losses])) if losses else 0
     step = step // 2 if step in (20, 200, 2000) else step
@@ -144,9 +146,10 @@ def _step(results: Sequence[Result]) -> int:
 
 def _rows(columns: FibreColumns) -> Iterator[Result]:
     aside = [at for at in columns.ignored if columns.may_be_a_loss(at)]
-    for row in columns.rows:
+    for row, taken in zip(columns.rows, columns.times(), strict=True):
         try:
             result = _result(columns, row)
+            result.taken = taken
             _read_the_rest(columns, row, aside, result)
         except BadInput as error:
             raise BadInput(f"{columns.sheet.where(row)}: {error}") from None
@@ -154,12 +157,13 @@ def _rows(columns: FibreColumns) -> Iterator[Result]:
 
 
 def _joined(rows: Iterator[Result]) -> Iterator[Result]:
-    """A pair that comes again begins a second result for the fibre, and hides nothing of the first."""
+    """Merge each fibre's rows. A repeated pair starts a second result instead of replacing the first."""
     latest: dict[tuple[object, ...], Result] = {}
     for row in rows:
         key = (fold(row.rack), fold(row.trunk), row.fibre, row.nm, row.end, row.serial)
         if (result := latest.get(key)) and not result.by_pair.keys() & row.by_pair.keys():
             result.by_pair |= row.by_pair
+            result.taken = min(filter(None, (result.taken, row.taken)), default=0)
             result.stated, result.error = result.stated.joined(row.stated), result.error or row.error
         else:
             latest[key] = row
@@ -217,10 +221,10 @@ def _read_the_rest(columns: FibreColumns, row: Row, aside: Sequence[int], result
 
 
 def _length(cell: str, title: str, sheet: Sheet) -> int:
-    """In mm. With no unit it is taken for metres."""
-    unit = next((unit for unit in _METRES if unit in fold(f"{title} {cell}")), "")
+    """Parse a length into mm. A bare number is in metres."""
+    unit = next((unit for unit in ("km", "ft") if unit in fold(f"{title} {cell}")), "m")
     length = number(re.sub("(?i)(k?m|ft)$", "", cell), decimal_comma=sheet.decimal_comma)
-    return max(in_thousandths(length * _METRES.get(unit, 1)), 1)
+    return max(in_thousandths(UNITS["m"][unit].to_base(length)), 1)
 
 
 def _whole(text: str, sheet: Sheet) -> int:

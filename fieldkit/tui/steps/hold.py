@@ -173,7 +173,9 @@ class HoldPanel(WatchPanel):
             if last := gauge_venting.last_loop(self.project, serial, self.rack):
                 text = f"It was last on {last}. Go on only if it has read zero since, and is on this loop."
                 await self.app.confirm("Is the gauge on this rack?", text, "It is")
-            hold.begin_typed(self.project, self.rack, self.step.id, serial, reason, *typed_reading(answers))
+            hold.begin_typed(
+                self.project, self.rack, self.step.id, serial, reason, *typed_reading(answers, self.unit)
+            )
 
         await self._warn()
         text = (

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from fieldkit.common.text import counted
+from fieldkit.common.text import counted, format_duration
 from fieldkit.rules.steps.log.outputs import Output, Outputs, shows, tool
-from fieldkit.rules.steps.log.requirements import LogFindings, LogRequirements, duration, listed
+from fieldkit.rules.steps.log.requirements import LogFindings, LogRequirements, listed
 
 CLEAN = "Clean both ends of its trunk and reseat the module."
 _RESEAT = "This is copper, not fibre: inspect and reseat."
@@ -77,7 +77,7 @@ def check_watched(report: LogFindings, outputs: Outputs, spec: LogRequirements) 
         )
     elif spec.seconds and shortest is not None and shortest < spec.seconds:
         report.doubts.append(
-            f"The captures are {duration(shortest)} apart, not {duration(spec.seconds)}. "
+            f"The captures are {format_duration(shortest)} apart, not {format_duration(spec.seconds)}. "
             "Take them across the soak."
         )
     sources = Counter(name for (name, _), series in found.items() if not shows(series[0], "nvlink-counters"))
@@ -90,5 +90,5 @@ def check_watched(report: LogFindings, outputs: Outputs, spec: LogRequirements) 
         nvlinks = len(found) - sources.total()
         watched = [counted(count, noun) for count, noun in ((ports, "port"), (nvlinks, "NVLink")) if count]
         report.summary.append(
-            " and ".join(watched) + " watched" + (f" for {duration(shortest)}" if shortest else "")
+            " and ".join(watched) + " watched" + (f" for {format_duration(shortest)}" if shortest else "")
         )

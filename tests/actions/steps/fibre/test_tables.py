@@ -212,3 +212,29 @@ def test_a_script_settles_a_column_in_doubt(cli, project, rack, tmp_path):
     assert (first.status, "ignore=Tray" in first.out) == (3, True)
     second = cli(*words, f"file={path}", "item=A01-T01", "ignore=Tray")
     assert (second.status, "ignored 'Tray' by choice" in second.out) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("column", "remarked"),
+    [
+        ({"Date": "2017-05-04"}, True),
+        ({"Test date": "04.05.2017 10:31"}, True),
+        ({"Date": third("", "May 4 2017")}, True),
+        ({"Cal date": "2017-05-04"}, False),
+        ({"Date": "04/05/2017"}, False),
+    ],
+)
+def test_a_table_with_an_old_date_passes_with_a_remark(cli, project, rack, tmp_path, column, remarked):
+    path = tmp_path / "r.csv"
+    path.write_bytes(table(PAIRS | column))
+    words = "--data", project.folder, "step", "A01", "otdr", "--by", "Technician", f"serial={SERIAL}"
+    result = cli(*words, f"file={path}", "item=A01-T01")
+    assert (result.status, "The result is dated 2017-05-04" in result.out) == (0, remarked)
+
+
+def test_a_retest_dated_by_day_alone_is_not_older_than_that_mornings_fail(project, rack):
+    today = str(project.clock.now().date())
+    failed = table({"pair 1": ["0.31", "0.22", "0.98", "0.27"], "pair 2": "0.24", "Date": f"{today} 09:00"})
+    retest = f"trunk,fibre,pair 1,pair 2,Date\nT01,3,0.14,0.15,{today}\n".encode()
+    assert record(project, rack, ArchiveFile("a.csv", failed)) == "PPFP"
+    assert record(project, rack, ArchiveFile("b.csv", retest)) == "PPPP"
