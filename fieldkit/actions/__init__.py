@@ -1,1 +1,1 @@
-"""What a person can do. The one door to the store, for the app and the commands alike."""
+"""What a user can do. The app and the commands reach the store only through this package."""

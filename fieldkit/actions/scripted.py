@@ -21,7 +21,7 @@ def record_step(
     fail: str | None = None,
     again: bool = False,
 ) -> Recorded:
-    """One transaction, for however many items."""
+    """Record a step for each of these items, or once for the rack, in one transaction."""
     with project.writing():
         progress = project.progress(rack)
         step = progress.procedure.step(step_id)
@@ -37,7 +37,7 @@ def record_step(
                 skipped += one.skipped
             return Recorded(found, list(dict.fromkeys(skipped)))
         except BadInput:
-            # That the step is not open matters more than what was wrong with the answers.
+            # If the step is blocked, report that instead of what was wrong with the answers.
             attempts.refuse(progress, step, blocks if fail is None else ())
             raise
 

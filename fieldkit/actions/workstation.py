@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Workstation(Project):
-    """What the app and the commands open. Its two parts load on first use, to keep start-up short."""
+    """The project as the app and commands open it. Its parts load on first use, for a fast start-up."""
 
     @cached_property
     def instruments(self) -> "InstrumentManager":

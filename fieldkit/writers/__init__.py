@@ -1,4 +1,4 @@
-"""Labels and reports."""
+"""Writes labels, reports and the as-built pack's files."""
 
 import warnings
 

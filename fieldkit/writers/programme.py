@@ -1,4 +1,4 @@
-"""The programme's state: its phases, its waves, and every gate with its answers and limits."""
+"""The programme report: its phases, its waves, and every gate with its answers and limits."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -41,10 +41,13 @@ _WAVES = (
 def to_pdf(
     progress: RackProgress, racks: Sequence[RackSummary], letterhead: Letterhead, made: datetime
 ) -> tuple[bytes, list[str]]:
+    """Draw the report. Returns the PDF and any warnings about text that could not be drawn."""
     project_state = progress.history.project_state
-    sheet = PdfDocument(letterhead, "Programme", project_state.name, ("PRACTICE",) * project_state.practice)
+    watermarks = ("PRACTICE",) if project_state.practice else ()
+    sheet = PdfDocument(letterhead, "Programme", project_state.name, watermarks)
     phases = [(name, list(gates)) for name, gates in groupby(progress.steps.values(), lambda s: s.step.phase)]
-    done = "Every gate is passed" + " or waived" * any(gate.waived for gate in progress.steps.values())
+    waived = any(gate.waived for gate in progress.steps.values())
+    done = "Every gate is passed or waived" if waived else "Every gate is passed"
     following = f"Next: {progress.next.step.title}" if progress.next else done
     sheet.title("Programme", project_state.name, f"{following} · {utc(made)}")
     _phases(sheet, phases)

@@ -1,4 +1,4 @@
-"""Ties a gauge to the loop that it is on. One gauge serves many racks, so it is seen vented between them."""
+"""Tracks which rack's loop a gauge is on. It must be seen vented before it is used on another rack."""
 
 import threading
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ def _users(project: Project, serial: str) -> list[str]:
 
 
 def _note(project: Project, serial: str) -> Mapping[str, Any]:
-    """The rack that this laptop last knew it on, and those that had used it by then."""
+    """The rack that the gauge was last known to be on, and the racks that had used it by then."""
     note: Mapping[str, Any] = project.store.preferences.get(
         f"loop.{_known_as(serial)}", {"on": "", "users": []}
     )
@@ -33,14 +33,14 @@ def _note(project: Project, serial: str) -> Mapping[str, Any]:
 
 
 def put_on(project: Project, serial: str, rack: str) -> None:
-    """With no rack, it has been seen vented."""
+    """Remember that the gauge is on this rack. An empty `rack` means that it was seen vented."""
     note = {"on": rack, "users": sorted({*_users(project, serial), rack} - {""})}
     if note != _note(project, serial):
         project.store.preferences.set(f"loop.{_known_as(serial)}", note)
 
 
 def last_loop(project: Project, serial: str, rack: str) -> str:
-    """The name of another rack that it may still be on. Empty once it has been seen vented."""
+    """The name of another rack that the gauge may still be on, or "" once it has been seen vented."""
     note = _note(project, serial)
     since = (other for other in _users(project, serial) if other not in note["users"])
     other = next((other for other in (note["on"], *since) if other not in ("", rack)), "")
@@ -49,7 +49,7 @@ def last_loop(project: Project, serial: str, rack: str) -> str:
 
 
 def notice(project: Project, serial: str, rack: str, bar: Decimal) -> None:
-    """A reading of a gauge that is in no test, seen at this rack."""
+    """Update the gauge's rack from a reading that was taken outside a test."""
     if bar <= VENTED_BAR:
         put_on(project, serial, "")
     elif not last_loop(project, serial, rack):
@@ -64,14 +64,14 @@ def vent_first(project: Project, rack: str, last: str) -> str:
 
 
 def reading_of(instruments: InstrumentManager, setup: Setup) -> Decimal | None:
-    """What it reads now, or None if it does not answer."""
+    """The gauge's current pressure in bar, or None if it does not answer."""
     heard: list[Report] = []
     answered = threading.Event()
 
     def hear(timed: Timed[Report]) -> None:
         if isinstance(timed.what, Pressure | Fault):
             heard.append(timed.what)
-            # A simulator is vented in an instant, perhaps while its last reading is on the wire.
+            # A simulator vents instantly, so its first reading may be stale. Wait for a second.
             if len(heard) > setup.simulated:
                 answered.set()
 
@@ -83,7 +83,7 @@ def reading_of(instruments: InstrumentManager, setup: Setup) -> Decimal | None:
 
 
 def require_vented(project: Project, serial: str, rack: str, bar: Decimal | None) -> None:
-    """Before a hold. `bar` is what the gauge reads now."""
+    """Refuse a hold if the gauge, which now reads `bar`, may still be on another rack."""
     if (last := last_loop(project, serial, rack)) and (bar is None or bar > VENTED_BAR):
         raise Refused(vent_first(project, rack, last))
 
@@ -98,7 +98,7 @@ def still_pressurised(setup: Setup, bar: Decimal | None) -> str:
 
 
 def require_no_pressure(project: Project, instruments: InstrumentManager, rack: str) -> None:
-    """A typed zero cannot overrule a gauge that is connected."""
+    """Refuse to make the rack safe while a connected gauge shows pressure, whatever was typed."""
     gauges = instruments.setups(InstrumentType.GAUGE)
     for setup in (one for one in gauges if not last_loop(project, one.serial, rack)):
         if why := still_pressurised(setup, reading_of(instruments, setup)):

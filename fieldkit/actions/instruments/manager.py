@@ -1,4 +1,4 @@
-"""This laptop's instruments: the one door through which a step reaches them."""
+"""Opens this laptop's instruments and shares them between steps."""
 
 import threading
 from collections.abc import Iterable
@@ -78,7 +78,7 @@ PRACTICE_INSTRUMENTS = (
 
 
 class _Station:
-    """What the claims on one instrument share."""
+    """One instrument's connection and stream, shared by all claims on it."""
 
     def __init__(self, connection: Connection, clock: Clock, simulator: Simulator | None) -> None:
         self.connection, self.simulator = connection, simulator
@@ -95,7 +95,7 @@ class _Station:
 
 
 class Claim:
-    """The use of one instrument, until it is released. The listener runs on the instrument's thread."""
+    """The use of one instrument until it is released. Its listener runs on the instrument's thread."""
 
     def __init__(self, station: _Station, job: str) -> None:
         self._station = station
@@ -114,7 +114,7 @@ class Claim:
 
     @property
     def reading(self) -> Reading | None:
-        """None after a fault, and once it is 3 s old."""
+        """The latest reading. None after a fault, or once it is 3 s old."""
         return self._station.stream.reading
 
     @property
@@ -131,7 +131,7 @@ class Claim:
         return list(self._station.connection.traffic.copy())
 
     def capture(self, cancel: threading.Event | None = None) -> bytes:
-        """One trace from an OTDR, as a SOR file. It blocks while the instrument measures."""
+        """Take one OTDR trace and return it as a SOR file. Blocks while the instrument measures."""
         station = self._station
         self._stop = cancel or threading.Event()
         try:
@@ -153,7 +153,7 @@ class Claim:
             self._close_otdr()
 
     def _close_otdr(self) -> None:
-        # A port must not be closed under a read, so a capture under way closes it as it ends.
+        # A port must not be closed during a read, so a running capture closes it when it ends.
         station = self._station
         if (
             self.setup.sort is InstrumentType.OTDR
@@ -165,7 +165,7 @@ class Claim:
 
 
 class InstrumentManager:
-    """It opens no port and starts no thread until an instrument is used."""
+    """This laptop's instruments. No port is opened and no thread started until one is used."""
 
     def __init__(self, folder: Path, clock: Clock, *, practice: bool) -> None:
         self._path, self._clock = folder / _FILE, clock
@@ -178,13 +178,13 @@ class InstrumentManager:
         return [setup for setup in known if sort in (None, setup.sort)]
 
     def setup(self, name: str) -> Setup:
-        """By its name or its serial number."""
+        """Find an instrument by its name or serial number."""
         known = self.setups()
         for key in ("name", "serial"):
             if len(found := [setup for setup in known if fold(getattr(setup, key)) == fold(name)]) == 1:
                 return found[0]
         names = ", ".join(setup.name for setup in known) or "none yet"
-        raise BadInput(f"No one instrument on this laptop is called {name!r}. Set up: {names}.")
+        raise BadInput(f"No single instrument on this laptop is called {name!r}. Set up: {names}.")
 
     def holder(self, name: str) -> str | None:
         claim = station.holder if (station := self._stations.get(name)) else None
@@ -194,7 +194,7 @@ class InstrumentManager:
         return [setup for setup in self.setups(sort) if self.holder(setup.name) is None]
 
     def claim(self, which: str | InstrumentType, job: str, listener: Listener | None = None) -> Claim:
-        """Take one instrument, or the first free one of a sort, for one job alone."""
+        """Reserve an instrument for one job: the named one, or the first free one of a type."""
         with self._lock:
             wanted = self.setups(which) if isinstance(which, InstrumentType) else [self.setup(which)]
             if not wanted:
@@ -209,7 +209,7 @@ class InstrumentManager:
             return self._listening(claim, station, listener)
 
     def watch(self, name: str, listener: Listener | None = None) -> Claim:
-        """Look at an instrument, whoever has it."""
+        """Listen to an instrument without reserving it, even if a job has claimed it."""
         with self._lock:
             station = self._station(self.setup(name))
             return self._listening(Claim(station, ""), station, listener)
@@ -219,7 +219,7 @@ class InstrumentManager:
             return self._station(self.setup(name)).simulator
 
     def remember(self, setup: Setup) -> Setup:
-        """Keep a set-up under a name of its own. It replaces an earlier one of the same instrument."""
+        """Save a set-up under a unique name, replacing any earlier one of the same instrument."""
         with self._lock:
             known = self.setups()
             same = [old for old in known if (old.sort, fold(old.serial)) == (setup.sort, fold(setup.serial))]
@@ -236,7 +236,7 @@ class InstrumentManager:
             return setup
 
     def wait_for_ports(self) -> None:
-        """Block until the ports that nobody listens to any more have closed."""
+        """Block until the ports that have no listeners left have closed."""
         for station in list(self._stations.values()):
             station.stream.wait_if_unwanted()
 
@@ -272,7 +272,7 @@ class InstrumentManager:
                 )
                 self._stations[setup.name] = _Station(connection, self._clock, made)
             else:
-                # Hardware cannot be hurried, so it keeps real time in a practice project too.
+                # Real hardware runs in real time, even in a practice project.
                 clock = self._clock if self._clock.speed == 1 else Clock()
                 self._stations[setup.name] = _Station(Connection(setup, list_ports), clock, None)
         return self._stations[setup.name]

@@ -1,4 +1,4 @@
-"""The register of instruments: calibration, waivers, recalls, and the retests that a recall calls for."""
+"""The instrument register: calibrations, waivers, recalls, and the retests that a recall requires."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,12 +25,14 @@ LOT = "lot"
 
 @dataclass(frozen=True)
 class Retest:
+    """A step that must be repeated on one rack because of a recall."""
+
     rack: str
     rack_name: str
     step: str
     title: str
-    items: tuple[str, ...]  # their names, for a step done for each
-    direct: bool  # it used what was recalled; the others rest on physical work that must be done again
+    items: tuple[str, ...]  # item names, for a per-item step
+    direct: bool  # True if it used the recalled thing, False if it depends on work that must be redone
 
 
 def enter(
@@ -44,7 +46,7 @@ def enter(
     *,
     supervisor: SigningKey | None = None,
 ) -> Instrument:
-    """Add an instrument, or its new calibration. Putting a recalled one back takes a supervisor."""
+    """Register an instrument or its new calibration. Reinstating a recalled one needs a supervisor."""
     sort, serial = _sort(sort), line(serial, "The serial number")
     if calibrated > project.clock.now().date():
         raise BadInput(
@@ -58,7 +60,7 @@ def enter(
     with project.writing():
         project.require_standing()
         alike, endorser = project.state.register.alike(sort, serial), None
-        # Leaving it out must not turn a coarse instrument into one of unknown accuracy.
+        # An omitted accuracy keeps the old one, so a coarse instrument cannot become "unknown".
         accuracy = accuracy or max((old.accuracy for old in alike if old.accuracy), default=None)
         data = InstrumentData(
             sort=sort, serial=serial, model=model, accuracy=accuracy, calibrated=str(calibrated), due=str(due)
@@ -73,7 +75,7 @@ def enter(
 
 
 def _eases(old: Instrument, calibrated: date, due: date, accuracy: Decimal | None) -> str:
-    """Else anyone could type away a recall, an overdue calibration or a coarse instrument."""
+    """What this entry would relax (a recall, due date or accuracy), which needs a supervisor, or ""."""
     if old.recall:
         return "put a recalled instrument back into use"
     if calibrated <= old.calibrated and due > old.due:
@@ -84,7 +86,7 @@ def _eases(old: Instrument, calibrated: date, due: date, accuracy: Decimal | Non
 
 
 def later_days(project: Project) -> list[date]:
-    """The days after today on which the project has records. A practice clock runs ahead on purpose."""
+    """The future dates on which the project has records. Empty in practice, whose clock runs ahead."""
     today, project_state = str(project.clock.now().date()), project.state
     days = project.store.index.days_after(today) | {
         record.time[:10] for record in project_state.dag.records.values()
@@ -102,12 +104,12 @@ def later_days(project: Project) -> list[date]:
 
 
 def unusable(project: Project, instrument: Instrument) -> str | None:
-    """Why it can give no pass. Setting the clock back does not bring it into date."""
+    """Why the instrument cannot give a pass, if so. Setting the clock back does not make it valid."""
     return instrument.problem(project.clock.now().date(), max(later_days(project), default=None))
 
 
 def confirm_date(project: Project, *, supervisor: SigningKey | None = None) -> list[date]:
-    """This laptop's date is right. Gives the later days, which came from a wrong clock."""
+    """Confirm this laptop's date, and return the future dates that are now put down to a wrong clock."""
     with project.writing():
         if days := later_days(project):
             endorser = project.require(supervisor, "confirm today's date")
@@ -132,6 +134,7 @@ def waive_calibration(
     *,
     supervisor: SigningKey | None = None,
 ) -> Record:
+    """Allow an instrument to be used past its due date, until `until`."""
     instrument = registered(project, sort, serial)
     if until < project.clock.now().date() or until <= instrument.due:
         raise BadInput(f"A waiver until {until} would change nothing. Give a later date.")
@@ -145,7 +148,7 @@ def waive_calibration(
 def recall(
     project: Project, sort: str, serial: str, reason: str, *, supervisor: SigningKey | None = None
 ) -> list[Retest]:
-    """`sort` is an instrument's, or "lot" for a lot of seals. Every result that rests on it goes stale."""
+    """Recall an instrument, or a lot of seals if `sort` is "lot". Results that depend on it go stale."""
     what = _recallable(project, sort, serial)
     data = RecallData(what=what, reason=line(reason, "The reason").rstrip("."))
     project.append(
@@ -155,7 +158,7 @@ def recall(
 
 
 def retests(project: Project, sort: str, serial: str) -> list[Retest]:
-    """The least work that settles a recall. Steps that pass again by themselves are left out."""
+    """The fewest retests that clear a recall. Steps that will pass again by themselves are left out."""
     what = likeness(lot_id(serial) if sort == LOT else instrument_id(_sort(sort), serial))
     found = []
     for rack in project.store.index.mentions([what]).get(what, []):

@@ -1,4 +1,4 @@
-"""The register as people type it and read it."""
+"""Parses typed register entries, and describes an instrument's calibration status."""
 
 import re
 import unicodedata
@@ -26,6 +26,8 @@ State = Literal["in date", "due soon", "waived", "overdue", "recalled", "not yet
 
 @dataclass(frozen=True)
 class Standing:
+    """An instrument's calibration status, and whether it blocks a pass."""
+
     state: State
     text: str
     blocks: bool = False
@@ -51,7 +53,7 @@ def standing(project: "Project", sort: str, serial: str) -> Standing:
 
 
 def warning(project: "Project", instrument: Instrument) -> str:
-    """For a level that is too coarse for any rack of the project."""
+    """A warning if this is a level that is too coarse for some rack in the project, or ""."""
     if instrument.sort == "level":
         for plan in project.plans():
             with suppress(FieldkitError):  # a rack with no span yet
@@ -71,7 +73,7 @@ def enter_typed(
     *,
     supervisor: SigningKey | None = None,
 ) -> Instrument:
-    """With no due date, the calibration lasts a year."""
+    """Register an instrument from typed text. With no due date, the calibration lasts a year."""
     sort, done = sort.strip().lower(), day(calibrated)
     until = day(due) if due.strip() else _year_after(done)
     within = accuracy_of(accuracy, SORTS.get(sort, "")) if accuracy.strip() else None
@@ -96,7 +98,8 @@ def accuracy_of(text: str, unit: str) -> Decimal:
 
 def accuracy_in_words(instrument: Instrument) -> str:
     unit = SORTS.get(instrument.sort, "")
-    return f"±{plain(instrument.accuracy)}{' ' * unit.isalpha()}{unit}" if instrument.accuracy else ""
+    space = " " if unit.isalpha() else ""
+    return f"±{plain(instrument.accuracy)}{space}{unit}" if instrument.accuracy else ""
 
 
 def day(text: str) -> date:
@@ -124,7 +127,7 @@ def _year_after(start: date) -> date:
 
 
 def recalled_lots(project: "Project") -> dict[str, str]:
-    """Each lot of seals that is recalled, with the reason."""
+    """The reason for each recalled lot of seals, by lot."""
     prefix = lot_id("")
     recalls = project.state.register.recalls
     return {
@@ -135,7 +138,7 @@ def recalled_lots(project: "Project") -> dict[str, str]:
 
 
 def retests_after(project: "Project", sort: str, serial: str) -> list[register.Retest]:
-    """A mistyped serial number must not read as "nothing to retest"."""
+    """The retests for a recall. Raises if there was none, so a typo never reads as "nothing to do"."""
     what = lot_id(serial) if sort == register.LOT else register.registered(project, sort, serial).id
     if what not in project.state.register.recalls:
         raise BadInput(f"The {sort} {serial} was never recalled. fieldkit instrument list shows what was.")

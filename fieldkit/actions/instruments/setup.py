@@ -1,4 +1,4 @@
-"""Trying an instrument on a port, looking at its bytes, and setting it up."""
+"""Probes an instrument on a port, shows its raw traffic, and saves its set-up."""
 
 import re
 import time
@@ -34,7 +34,7 @@ _ROW = re.compile(rb".{0,%d}?\r\n|.{1,%d}" % (_BYTES_IN_A_ROW - 2, _BYTES_IN_A_R
 class DriverInfo:
     name: str
     model: str
-    sort: InstrumentType | None  # None where its settings file says
+    sort: InstrumentType | None  # None if its settings file decides the type
     framing: str
     options: tuple[str, ...]
     tried_on_hardware: bool
@@ -64,13 +64,13 @@ def read_settings(path: Path) -> dict[str, str]:
 
 
 def gathered(settings: Path | None, typed: Mapping[str, str]) -> dict[str, str]:
-    """What is typed outranks the file."""
+    """Merge a settings file with typed options. Typed options win."""
     return {**(read_settings(settings) if settings else {}), **typed}
 
 
 @dataclass
 class Probe:
-    """One visit to an instrument. What it sent is kept even when the visit fails."""
+    """A trial connection to an instrument. Its traffic is kept even if the trial fails."""
 
     driver_name: str
     port: str
@@ -83,7 +83,7 @@ class Probe:
         self.driver: Driver = drivers.driver(self.driver_name, self.options)
 
     def run(self, *, must_identify: bool = True) -> "Probe":
-        """Without `must_identify`, an instrument that will not say who it is may still give a reading."""
+        """Identify and read the instrument. Without `must_identify`, a reading alone is enough."""
         with LineSettings(self.port, self.driver.framing, traffic=self.traffic) as self.driver.line:
             self.driver.line.settle()
             for tries_left in reversed(range(_TRIES)):
@@ -118,7 +118,7 @@ def read_once(driver: str, port: str, options: Mapping[str, str]) -> tuple[Readi
 
 
 def set_up(bench: InstrumentManager, probe: Probe, serial: str = "", model: str = "") -> Setup:
-    """Remember the instrument that answered a probe. `serial` is the one on its plate and its certificate."""
+    """Save the set-up of a probed instrument. `serial` is the number on its plate and certificate."""
     driver, serial = probe.driver, " ".join(serial.split()) or probe.serial or ""
     if not serial:
         raise BadInput(f"{driver.model} does not tell its serial number. Type the one on its plate.")
@@ -152,7 +152,7 @@ def _digits(serial: str) -> str:
 
 
 def listen(port: str, options: Mapping[str, str], seconds: float) -> list[Chunk]:
-    """What a port sends unasked. Nothing is sent to it."""
+    """Collect what a port sends by itself, without writing to it."""
     traffic: deque[Chunk] = deque(maxlen=20_000)
     baud = Options("Listening", options, ["baud"]).baud(Framing.baud)
     with LineSettings(port, Framing(baud), traffic=traffic) as line:
@@ -163,7 +163,7 @@ def listen(port: str, options: Mapping[str, str], seconds: float) -> list[Chunk]
 
 
 def joined(traffic: Iterable[Chunk]) -> list[Chunk]:
-    """Bytes come in pieces of any size. This makes one piece of each request and each reply."""
+    """Merge consecutive chunks, so that each request and each reply is one chunk."""
     return [
         Chunk(sent, b"".join(chunk.content for chunk in run))
         for sent, run in groupby(traffic, key=lambda chunk: chunk.sent)
@@ -171,7 +171,7 @@ def joined(traffic: Iterable[Chunk]) -> list[Chunk]:
 
 
 def dump(traffic: Iterable[Chunk]) -> Iterator[str]:
-    """Rows of hex and text: `>` was sent, `<` received."""
+    """Format traffic as a hex dump: `>` marks bytes sent, `<` bytes received."""
     for sent, content in joined(traffic):
         for row in _ROW.findall(content):
             text = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)

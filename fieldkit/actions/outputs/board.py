@@ -16,11 +16,13 @@ NOT_BEGUN = "Not begun"
 
 @dataclass(frozen=True)
 class Board:
+    """Every rack and wave, with alarms and laptops."""
+
     racks: list[RackSummary]  # by wave, then by phase
     waves: dict[str, dict[str, int]]  # each wave's count of racks in each phase
     alarms: list[Alarm]
     laptops: list[membership.CrewMember]
-    waiting: dict[str, int]  # by rack ID: records whose parents have not arrived, and which may be fails
+    waiting: dict[str, int]  # by rack ID: records whose parents have not arrived (they may be fails)
 
     @property
     def running(self) -> list[RackSummary]:
@@ -50,7 +52,7 @@ def phase_of(rack: RackSummary) -> str:
 
 
 def left_pressurised(rack: RackSummary) -> bool:
-    """A rack that is powered on is meant to be, and so is one under test."""
+    """Whether the rack is under pressure although it is neither powered on nor under test."""
     return rack.hazards == [PRESSURISED] and not rack.running
 
 
@@ -59,7 +61,7 @@ def open_fails(rack: RackSummary) -> list[str]:
 
 
 def standing(rack: RackSummary) -> str:
-    """What holds the rack back, or else what comes next."""
+    """A short status: the rack's first problem, or else its running or next step."""
     for state in State:
         if steps := [step for step, found in rack.troubles.items() if found == state]:
             return f"{steps[0]} {state}" + (f" +{len(rack.troubles) - 1}" if len(rack.troubles) > 1 else "")
@@ -69,6 +71,7 @@ def standing(rack: RackSummary) -> str:
 
 
 def alarms(project: Project, racks: list[RackSummary] | None = None) -> list[Alarm]:
+    """The alarms of energised racks that have a step in trouble."""
     found = []
     for rack in project.racks() if racks is None else racks:
         if ENERGISED in rack.hazards and rack.troubles:

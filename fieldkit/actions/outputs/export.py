@@ -1,4 +1,4 @@
-"""The as-built pack: a folder that appears whole, or not at all."""
+"""Exports the as-built pack. The folder appears complete or not at all."""
 
 import codecs
 import hashlib
@@ -49,7 +49,7 @@ def racks_of_wave(project: Project, wave: str) -> list[str]:
 
 
 def export(project: Project, racks: Sequence[str], out: Path, report: Reporter = silent) -> Exported:
-    """No `racks` means all of them."""
+    """Write the as-built pack for these racks, or for all if `racks` is empty."""
     project.require_standing()
     every = [rack.id for rack in project.racks()]
     racks = list(dict.fromkeys(racks)) or every
@@ -73,7 +73,7 @@ def export(project: Project, racks: Sequence[str], out: Path, report: Reporter =
 @contextmanager
 def _staged(out: Path) -> Iterator[Path]:
     out = out.expanduser().resolve()
-    # The top of a USB stick has no parent on the same disk.
+    # The root of a USB stick has no parent on the same disk, so stage inside it.
     inside = out.is_dir() and (os.path.ismount(out) or not os.access(out.parent, os.W_OK))
     staging = out / _PARTIAL if inside else out.with_name(f".{out.name}{_PARTIAL}")
     if out.exists() and not (
@@ -97,7 +97,7 @@ def _staged(out: Path) -> Iterator[Path]:
 
 
 def _flush(folder: Path) -> None:
-    """After all is written, and many files at once, so that they share each wait for the disk."""
+    """Flush every file to disk, many in parallel so that the waits overlap."""
 
     def flush(root: str, names: list[str]) -> None:
         for name in names:
@@ -117,11 +117,12 @@ class _Paths:
         self._taken: set[str] = set()
 
     def free(self, place: str, name: str) -> str:
-        """A path that no other file has, even on a disk that ignores letter case."""
+        """An unused path in this folder, unique even on a disk that ignores letter case."""
         whole = PurePosixPath(unicodedata.normalize("NFC", name).replace("/", "_") or "_")
         ending = whole.suffix if whole.suffix[1:].isalnum() and len(whole.suffix) < 9 else ""
         stem = safe_name(str(whole).removesuffix(ending))
-        stem = "_" * manifest.is_litter(stem + ending) + stem
+        if manifest.is_litter(stem + ending):
+            stem = f"_{stem}"
         path, copy = unicodedata.normalize("NFC", f"{place}/{stem}{ending}"), 1
         while path.casefold() in self._taken:
             copy += 1
@@ -139,7 +140,7 @@ class _Pack:
         self._warnings: dict[str, None] = {}
         self._cables: set[str] = set()
         self._left_out = 0
-        mark = "PRACTICE-" * project.practice
+        mark = "PRACTICE-" if project.practice else ""
         (folder / "netbox").mkdir()
         names = {name: f"{mark}{name}.csv" for name in readings.COLUMNS}
         names |= {name: f"netbox/{mark}{name}.csv" for name in readings.NETBOX} | {
@@ -149,7 +150,8 @@ class _Pack:
         self._open = {key: stack.enter_context((folder / name).open("wb")) for key, name in names.items()}
         for name, columns in (readings.COLUMNS | readings.NETBOX).items():
             # Without a byte order mark, Excel misreads accents.
-            self._open[name].write(codecs.BOM_UTF8 * (name in readings.COLUMNS) + csv_lines([columns]))
+            bom = codecs.BOM_UTF8 if name in readings.COLUMNS else b""
+            self._open[name].write(bom + csv_lines([columns]))
         about = json.dumps({"project": project.name, "practice": project.practice}, ensure_ascii=False)
         self._open["json"].write(f'{about[:-1]}, "racks": [\n'.encode())
         self._book = Workbook(folder / self._names[-1], readings.COLUMNS, f"{mark}{project.name}")
@@ -166,7 +168,7 @@ class _Pack:
     def add(self, rack: str) -> None:
         project = self._project
         signoff.fetch(project, rack)
-        # One state of the rack, although a hold or a sync may add records meanwhile.
+        # Read one consistent state, since a running test or a sync may be adding records.
         with project.reading():
             progress = project.progress(rack)
             dag = progress.history.dag
@@ -188,9 +190,9 @@ class _Pack:
         for name, rows in tables.items():
             self._open[name].write(csv_lines(rows))
             self._book.add(name, sheets[name])
-        self._open["json"].write(
-            b",\n" * (len(self._lines) > 1) + json.dumps(stored, ensure_ascii=False).encode()
-        )
+        if len(self._lines) > 1:
+            self._open["json"].write(b",\n")
+        self._open["json"].write(json.dumps(stored, ensure_ascii=False).encode())
 
     def _documents(self, progress: RackProgress, folder: str, paths: _Paths) -> Iterator[tuple[str, str]]:
         for revision in revisions(progress):

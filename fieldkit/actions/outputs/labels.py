@@ -40,16 +40,18 @@ Offset = tuple[float, float]
 
 @dataclass(frozen=True)
 class Job:
-    racks: tuple[str, ...] = ()  # IDs; none for the whole project
+    """Which labels to print, and how."""
+
+    racks: tuple[str, ...] = ()  # rack IDs; empty for the whole project
     only: tuple[str, ...] = ()  # racks or cables, by name or code
-    changed: bool = False  # those that this laptop has not printed as they now read
+    changed: bool = False  # only labels that this laptop has not printed with their current text
     first: str = ""  # the label to begin at: its number in the job, or its name or code
     plan_order: bool = False
     stock: str = ""
-    start: int = 1  # the first free place on a used sheet
+    start: int = 1  # the first free position on a partly used sheet
     offset: Offset | None = None  # None for the one last used with this printer and stock
     dpi: int | None = None
-    calibrate: bool = False  # the calibration page in place of labels
+    calibrate: bool = False  # print the calibration page instead of labels
     keys: tuple[str, ...] = ()  # just these labels, such as what is left of a job that stopped
 
 
@@ -67,13 +69,13 @@ def pattern(project: Project) -> str:
 
 
 def set_pattern(project: Project, text: str) -> None:
-    """For every laptop. An empty one restores the default."""
+    """Set the label pattern for the whole project. An empty one restores the default."""
     Pattern(text)
     set_setting(project, _PATTERN, text.strip() and line(text, "The label pattern"))
 
 
 def offset_in(text: str) -> Offset:
-    """Such as "1,-0.5" or "1 -0,5": millimetres to the right, then down."""
+    """Parse an offset such as "1,-0.5" or "1 -0,5": millimetres to the right, then down."""
     parts = text.replace(";", " ").replace(", ", " ").split()
     parts = parts[0].split(",") if len(parts) == 1 else parts
     if len(parts) != 2:
@@ -85,7 +87,7 @@ def offset_in(text: str) -> Offset:
 
 
 def every_label(project: Project, job: Job) -> list[LabelContent]:
-    """Those of the job's racks, in the order of printing."""
+    """All labels of the job's racks, in printing order."""
     plans = {plan.id: plan for plan in project.plans()}
     wording = Wording(plans.values(), Pattern(pattern(project)), practice=project.practice)
     chosen = [plans[rack] for rack in job.racks if rack in plans]
@@ -98,7 +100,7 @@ def every_label(project: Project, job: Job) -> list[LabelContent]:
 
 
 def chosen(project: Project, job: Job, labels: Sequence[LabelContent]) -> list[LabelContent]:
-    """Those of `every_label` that the job prints."""
+    """Filter the result of `every_label` down to the labels that the job prints."""
     found = list(labels)
     if job.keys:
         left = set(job.keys)
@@ -110,7 +112,7 @@ def chosen(project: Project, job: Job, labels: Sequence[LabelContent]) -> list[L
         printed = printed_digests(project)
         found = [label for label in found if printed.get(label.key) != label.digest]
     if job.first:
-        # Cables are often called by numbers too, so a name needs its code to be told from a place.
+        # A number means a position in the job. A cable whose name is a number needs its code.
         at = int(job.first) if job.first.isdecimal() and len(job.first) < 9 else None
         if at is not None and not 1 <= at <= len(found):
             raise BadInput(f"There is no label {at}. This job has {len(found)}.")
@@ -137,7 +139,7 @@ def stock_for(project: Project, job: Job, *, zpl: bool) -> Stock:
 
 
 def setup(project: Project) -> dict[str, str]:
-    """What the app's label screen was last set to."""
+    """The choices last made on the app's label screen."""
     return dict(project.store.preferences.get(_SETUP, {}))
 
 
@@ -155,7 +157,7 @@ def saved_offset(project: Project, printer: str, stock: str) -> Offset:
 
 
 def unfinished(project: Project) -> tuple[Job, str] | None:
-    """The rest of the last job, and its printer, if that stopped part way."""
+    """The remainder of the last print job and its printer, if the job stopped part way."""
     saved: dict[str, Any] | None = project.store.preferences.get(_UNFINISHED)
     if not saved:
         return None
@@ -169,16 +171,15 @@ class _Batch:
     """A job's labels, laid out for one printer."""
 
     def __init__(self, project: Project, job: Job, printer: str, dpi: int | None, report: Reporter) -> None:
-        """With no `dpi` it is a PDF."""
+        """With no `dpi` the output is a PDF, otherwise ZPL."""
         self._project, self._job, self._dpi = project, job, dpi
         self.stock = stock = stock_for(project, job, zpl=dpi is not None)
         self.offset = job.offset or saved_offset(project, printer, stock.name)
         self._place = f"{printer}|{stock.name}"
         scale = None if dpi is None else dots_per_mm(dpi)
         self.labels = [] if job.calibrate else chosen(project, job, every_label(project, job))
-        self.drawings: list[Drawing] = [
-            calibration(stock, at + 1) for at in range(stock.per_page * job.calibrate)
-        ]
+        positions = range(stock.per_page) if job.calibrate else ()
+        self.drawings: list[Drawing] = [calibration(stock, at + 1) for at in positions]
         for done, label in enumerate(self.labels):
             if done % 100 == 0:
                 report(done, len(self.labels))
@@ -212,7 +213,7 @@ class _Batch:
 
 
 def save(project: Project, job: Job, out: Path, report: Reporter = silent, *, force: bool = False) -> Printed:
-    """Writes nothing where no label has changed."""
+    """Save the job's labels as PDF or ZPL. Writes nothing if there are none to print."""
     ending = out.suffix.lower()
     if ending not in (".pdf", ".zpl"):
         raise BadInput(f"Labels are saved as PDF or ZPL. Give {out} the ending .pdf or .zpl.")
@@ -229,7 +230,7 @@ def save(project: Project, job: Job, out: Path, report: Reporter = silent, *, fo
 
 
 def send(project: Project, job: Job, printer: str, report: Reporter = silent) -> Printed:
-    """To a Zebra's address or to a queue. A queue gets ZPL if the job gives a resolution, and else a PDF."""
+    """Print on a Zebra's address or a queue. A queue gets ZPL if the job has a dpi, otherwise a PDF."""
     printer = line(printer, "The printer's name")
     address = zebra.address(printer)
     if address is None:
@@ -243,7 +244,7 @@ def send(project: Project, job: Job, printer: str, report: Reporter = silent) ->
         dpi = device.dpi()
     if job.dpi not in (None, dpi):
         raise BadInput(f"The printer at {printer} is {dpi} dpi, not {job.dpi}. Leave the resolution out.")
-    # Laid out between two connections, since a printer hangs up on one that stays idle.
+    # Lay out between two connections, because a printer drops an idle one.
     batch = _Batch(project, job, printer, dpi, report)
     parts, done = batch.parts(), 0
     try:

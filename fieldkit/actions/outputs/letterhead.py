@@ -1,4 +1,4 @@
-"""What the project's paper looks like: the company's name and logo, and the paper size."""
+"""The project's letterhead: company name, logo and paper size."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,7 +31,7 @@ def settings(project: Project) -> dict[str, str]:
 def change(
     project: Project, *, company: str | None = None, logo: str | None = None, paper: str | None = None
 ) -> None:
-    """None leaves a setting as it is, and "" clears it. `logo` is a picture's path."""
+    """Change the letterhead. None keeps a setting and "" clears it. `logo` is an image's path."""
     from fieldkit.writers.pdf.pictures import reduced
 
     files = []
@@ -54,7 +54,7 @@ def change(
 
 
 def letterhead(project: Project) -> tuple["Letterhead", list[str]]:
-    """With a warning where the logo cannot be shown."""
+    """Load the letterhead, with a warning if its logo cannot be shown."""
     from fieldkit.writers.pdf.canvas import Letterhead
     from fieldkit.writers.pdf.pictures import reduced
 

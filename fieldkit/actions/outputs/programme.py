@@ -1,4 +1,4 @@
-"""The programme around the move: its waves, and a PDF of its state."""
+"""The programme around the move: wave planning, and the programme report."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from fieldkit.rules.engine.history import DEFAULT_PROCEDURE, PROGRAMME
 def plan_waves(
     project: Project, minimum: int, per_wave: int | None, *, apply: bool = False
 ) -> estimates.Worked:
-    """New racks are left out, since they take nothing from the source."""
+    """Divide the racks into waves. New racks are left out, as they take no GPUs from the source."""
     racks = {}
     for plan in project.plans():
         procedure = project.state.procedure_ids.get(plan.text("procedure") or DEFAULT_PROCEDURE, "")
@@ -32,7 +32,7 @@ def plan_waves(
 
 
 def write_report(project: Project, out: Path, *, force: bool = False) -> list[str]:
-    """Gives any warnings."""
+    """Save the programme report as a PDF, and return any warnings."""
     from fieldkit.writers.programme import to_pdf
 
     head, warnings = letterhead(project)

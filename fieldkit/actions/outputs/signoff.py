@@ -1,4 +1,4 @@
-"""Reviewing a rack, signing it off with its PDF, and handing that PDF out."""
+"""Reviews a rack, signs it off, and stores and saves its sign-off PDF."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ class Review:
     blocks: list[str]  # why it cannot be signed now
     exceptions: list[SignoffException]
     worst: list[Worst]
-    earlier: Revision | None  # this stage's last, which a new one would supersede
+    earlier: Revision | None  # this stage's last revision, which a new one would supersede
 
     @property
     def clean(self) -> bool:
@@ -56,9 +56,8 @@ class Pdf:
     def standing(self) -> str:
         if self.revision is None:
             return "a DRAFT, not signed"
-        return f"{self.revision.stage}, revision {self.revision.number}" + ", SUPERSEDED" * bool(
-            self.revision.lapsed
-        )
+        text = f"{self.revision.stage}, revision {self.revision.number}"
+        return f"{text}, SUPERSEDED" if self.revision.lapsed else text
 
 
 def stages(progress: RackProgress) -> list[str]:
@@ -66,13 +65,13 @@ def stages(progress: RackProgress) -> list[str]:
 
 
 def next_stage(progress: RackProgress) -> str:
-    """The first that is not signed, or else the last."""
+    """The first stage that is not signed, or else the last stage."""
     found = stages(progress)
     return next((stage for stage in found if not progress.signature(stage)), found[-1] if found else "")
 
 
 def review(project: Project, rack: str, stage: str) -> Review:
-    """Quick. `thorough` looks at the attachments and the readings too."""
+    """A quick review of the rack for signing. `thorough` also checks attachments and readings."""
     with project.reading():
         progress = project.progress(rack)
         step = signatures.signature_step(progress, stage)
@@ -88,8 +87,8 @@ def review(project: Project, rack: str, stage: str) -> Review:
 
 
 def waiting(project: Project, stage: str | None = None, report: Reporter = silent) -> list[Review]:
-    """The racks that wait for a signature."""
-    # A rack whose next step comes before every signature that it lacks need not be opened.
+    """Reviews of the racks that are ready for a signature."""
+    # Skip loading a rack whose next step comes before every signature that it lacks.
     beside = {
         (other, step.role)
         for procedure in project.state.procedures.values()
@@ -110,6 +109,7 @@ def waiting(project: Project, stage: str | None = None, report: Reporter = silen
 
 
 def thorough(project: Project, quick: Review) -> Review:
+    """Complete a quick review by fetching the attachments and judging the readings again."""
     if quick.blocks:
         return quick
     fetch(project, quick.rack)
@@ -117,7 +117,7 @@ def thorough(project: Project, quick: Review) -> Review:
 
 
 def check(project: Project, reviews: Sequence[Review], report: Reporter = silent) -> None:
-    """Refuses if any of them cannot be signed, so that no passphrase is asked for in vain."""
+    """Refuse if any rack cannot be signed. Call it before asking for a passphrase."""
     for done, one in enumerate(reviews):
         report(done, len(reviews))
         # Judging the readings again takes long, and signing does it anyway.
@@ -129,12 +129,12 @@ def check(project: Project, reviews: Sequence[Review], report: Reporter = silent
 def sign(
     project: Project, racks: Sequence[str], supervisor: SigningKey | None, stage: str = "moved"
 ) -> list[Revision]:
-    """With whatever exceptions they have."""
+    """Sign off these racks, accepting whatever exceptions they have."""
     return [sign_reviewed(project, review(project, rack, stage), supervisor).revision for rack in racks]
 
 
 def sign_reviewed(project: Project, reviewed: Review, supervisor: SigningKey | None) -> Signed:
-    """The signature and its PDF are stored together, or neither is."""
+    """Sign off a reviewed rack. The signature and its PDF are stored in one transaction."""
     from fieldkit.writers.asbuilt import records as ancestry
     from fieldkit.writers.pdf import pades
 
@@ -171,7 +171,7 @@ def _identity(one: SignoffException) -> tuple[str, ...]:
 
 
 def file_name(revision: Revision) -> str:
-    run = f"-run{revision.signature.run}" * (revision.signature.run > 1)
+    run = f"-run{revision.signature.run}" if revision.signature.run > 1 else ""
     return f"{safe_name(revision.rack)[:80]}{run}-{safe_name(revision.stage)}-r{revision.number}.pdf"
 
 
@@ -193,7 +193,7 @@ def _drawn(
 
 
 def fetch(project: Project, rack: str) -> None:
-    """Any of the rack's attachments that this laptop lacks, from the sync places in reach."""
+    """Fetch the rack's missing attachments from the remembered remotes that can be reached."""
     if project.missing_files(rack):
         from fieldkit.actions.sync.syncing import fetch_files
 
@@ -201,6 +201,7 @@ def fetch(project: Project, rack: str) -> None:
 
 
 def stored_pdf(project: Project, revision: Revision) -> bytes:
+    """The PDF that was stored when this revision was signed."""
     rack, document = revision.signature.record.rack, revision.document
     assert rack
     if document and project.store.attachments.lacking([document["sha256"]]):
@@ -214,7 +215,7 @@ def stored_pdf(project: Project, revision: Revision) -> bytes:
 
 
 def make_report(project: Project, rack: str, *, stage: str | None = None, draft: bool = False) -> Pdf:
-    """The latest signed PDF that holds, or else a draft of the rack as it stands."""
+    """The PDF of the current sign-off, or else a draft of the rack's present state."""
     with project.reading():
         progress = project.progress(rack)
         stage = stage and signatures.signature_step(progress, stage).role
@@ -223,8 +224,8 @@ def make_report(project: Project, rack: str, *, stage: str | None = None, draft:
             content, warnings = _drawn(project, progress, stage or next_stage(progress), None)
             lapsed = [one for one in revisions(progress) if not one.current and stage in (None, one.stage)]
             return Pdf(content, None, [*(verdict(one) for one in lapsed[-1:] if not draft), *warnings])
-    later = [step.id for step in progress.troubled]
-    warnings = [f"Steps that this signature does not cover are in trouble: {', '.join(later)}."] * bool(later)
+    later = ", ".join(step.id for step in progress.troubled)
+    warnings = [f"Steps that this signature does not cover are in trouble: {later}."] if later else []
     return Pdf(stored_pdf(project, revision), revision, warnings)
 
 
@@ -238,7 +239,7 @@ def save_report(
     code: str | None = None,
     force: bool = False,
 ) -> Pdf:
-    """`code` names one revision, which may be superseded."""
+    """Save the rack's report as a PDF. `code` picks one revision, which may be superseded."""
     if out.suffix.lower() != ".pdf":
         raise BadInput(f"A report is a PDF. Give {out} the ending .pdf.")
     if code is None:
@@ -247,18 +248,19 @@ def save_report(
         known = {one.id: one for one in revisions(project.progress(rack))}
         if (revision := known.get(ids.id_in(code) or "")) is None:
             raise BadInput(f"That rack has no sign-off {code!r}. Its codes: {', '.join(known) or 'none'}.")
-        made = Pdf(stored_pdf(project, revision), revision, [verdict(revision)] * (not revision.current))
+        made = Pdf(stored_pdf(project, revision), revision, [] if revision.current else [verdict(revision)])
     saving.save(out, made.content, force=force)
     return made
 
 
 def scanned(project: Project, permanent_id: str) -> Revision | None:
-    """The sign-off with this ID on its QR."""
+    """Find the sign-off whose QR code holds this ID."""
     found = (one for rack in project.racks_with(permanent_id) for one in revisions(project.progress(rack)))
     return next((one for one in found if one.id == permanent_id), None)
 
 
 def verdict(revision: Revision) -> str:
+    """A sentence that says whether the revision is current or superseded."""
     if revision.current:
         return f"{revision.title} is CURRENT, as far as this laptop's records go."
     return f"{revision.title} is SUPERSEDED. {revision.lapsed}"

@@ -1,1 +1,1 @@
-"""The demo, and a crew that works it unattended."""
+"""The practice project, and the autopilot that runs it unattended."""

@@ -1,4 +1,4 @@
-"""A practice crew that works a rack with nobody at the keyboard, under the same rules as a real one."""
+"""Works through a practice rack unattended, under the same rules as a real crew."""
 
 from collections.abc import Callable
 
@@ -27,7 +27,7 @@ _MOST_TRIES = 3
 
 class Autopilot:
     def __init__(self, project: Workstation, rack: str, *, live_fibre: bool = False) -> None:
-        """`live_fibre` captures each fibre from the simulated OTDR, and so meets the dirty connector."""
+        """With `live_fibre`, each fibre is captured from the simulated OTDR, dirty connector included."""
         if not project.practice:
             raise Refused("Only a practice project works by itself.")
         self._project, self._rack, self._live_fibre = project, rack, live_fibre
@@ -35,7 +35,7 @@ class Autopilot:
     def work(
         self, until: str | None = None, tell: Callable[[StepProgress], None] = lambda step: None
     ) -> None:
-        """Up to the step `until`, or to the end. It repairs and retests what fails."""
+        """Do each step up to `until`, or to the end, repairing and retesting whatever fails."""
         while (step := self._progress.next) and step.id != until:
             if any(len(cell.attempts) >= _MOST_TRIES for cell in step.cells.values()):
                 raise Refused(f"The practice crew is stuck at {step.id}. {step.why}")

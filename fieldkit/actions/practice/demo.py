@@ -28,13 +28,13 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import StepProgress
 
 FIRST_RACK = "A01"
-# Where each rack waits. The others have not begun.
+# The step at which each rack is left. The other racks have not begun.
 _STAGES = {"A03": "quarantine", "A02": "nvlink", "A04": "label-cables", FIRST_RACK: "level"}
 _UNATTENDED_SPEED = 1500
 
 
 def open_demo(folder: Path, report: Reporter = silent) -> Workstation:
-    """Made on first use, and kept, so that a learner can come back to it."""
+    """Open the practice project. It is built on first use and kept, so a learner can come back."""
     if not holds_project(folder):
         _build(folder, report)
     project = Workstation(folder)
@@ -53,7 +53,7 @@ def open_demo(folder: Path, report: Reporter = silent) -> Workstation:
 
 
 def discard(folder: Path, *, whole: bool = True) -> None:
-    """Delete a practice project, and never a real one. A folder that a person named may hold more."""
+    """Delete a practice project, never a real one. Unless `whole`, other files in the folder stay."""
     if holds_project(folder):
         with Workstation(folder) as project:
             if not project.practice:
@@ -70,7 +70,7 @@ def discard(folder: Path, *, whole: bool = True) -> None:
 
 
 def run_unattended(out: Path, tell: Callable[[StepProgress], None], *, force: bool = False) -> RackProgress:
-    """One rack from its first step to both signatures, past a tilt, a leak and a dirty connector."""
+    """Take one rack from its first step to both signatures, past a tilt, a leak and a dirty connector."""
     for name in ("labels.pdf", "signoff.pdf"):
         saving.check(out / name, force=force)
     discard(out / "data", whole=False)

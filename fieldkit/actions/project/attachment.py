@@ -16,7 +16,7 @@ MAX_FILE_BYTES = 100 * MB
 class Attachment:
     name: str
     content: bytes
-    mark: str = ""  # names the measurement, where one can be saved again with other bytes
+    mark: str = ""  # identifies the measurement, if saving it again can change the file's bytes
 
     @classmethod
     def read(cls, path: Path) -> "Attachment":

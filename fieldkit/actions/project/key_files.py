@@ -1,4 +1,4 @@
-"""Key files. A supervisor's is encrypted with a passphrase, and none is ever synced."""
+"""Reads and writes key files. A supervisor's key is encrypted with a passphrase. No key is synced."""
 
 import hashlib
 import json
@@ -39,7 +39,7 @@ def supervisor_key_path(folder: Path, public: str) -> Path:
 
 
 def check_new_passphrase(passphrase: str) -> None:
-    """For one that a person is choosing. A script's, and that of an existing key, may be anything."""
+    """Refuse a weak passphrase that a person is choosing. Scripts and existing keys are not checked."""
     typed = unicodedata.normalize("NFKC", passphrase).strip()
     if len(typed) < SHORTEST:
         raise BadInput(f"That is too short. Use {SHORTEST} characters or more.")

@@ -1,4 +1,4 @@
-"""Where a project lives. Quick to import, since the app needs it before its first frame."""
+"""Where a project's files are. Keep its imports light: the app needs it before its first frame."""
 
 import os
 from pathlib import Path
@@ -17,7 +17,7 @@ def data_folder(named: Path | None = None) -> Path:
 
 
 def practice_folder(folder: Path) -> Path:
-    """The demo keeps apart from the real project."""
+    """The practice project's folder, separate from the real project's files."""
     return folder / "practice"
 
 

@@ -1,4 +1,4 @@
-"""A project on this laptop: the one door to its records. Any thread may use it."""
+"""An open project: reads and appends its records, and keeps derived state up to date. Thread-safe."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -44,7 +44,7 @@ class Project:
         database: Database | None = None,
         report: Reporter = silent,
     ) -> None:
-        """Open the project in this folder. `actions.sync.create` makes one. `report` hears of a migration."""
+        """Open an existing project (see `actions.sync.create`). `report` gets a migration's progress."""
         if database is None and not holds_project(folder):
             raise BadInput(
                 f"There is no project in {folder}. Make one with `fieldkit init`, "
@@ -59,7 +59,7 @@ class Project:
         self._project_state: ProjectState | None = None
         self._cache = RackCache()
         self._changed: set[str] | None = None  # the racks to summarise, while a transaction is open
-        self._written: set[str] = set()  # the racks to forget, should it fail
+        self._written: set[str] = set()  # the racks to drop from the cache if the transaction fails
         self._person = ""
         try:
             self._seq, self._last_waiting = self.store.records.last_seq(), self.store.records.last_waiting()
@@ -70,7 +70,7 @@ class Project:
             )
             self.clock = clock or Clock(PRACTICE_SPEED if self.practice else 1)
             if self.store.database.outdated:
-                with suppress(NotSaved), self.writing():  # else it is read as it is
+                with suppress(NotSaved), self.writing():  # migrates; a read-only database is read as it is
                     pass
         except BaseException:
             self.store.database.close()
@@ -97,7 +97,7 @@ class Project:
 
     @contextmanager
     def if_free(self) -> Iterator[bool]:
-        """Like `reading`, but gives False if it would wait, so that no screen freezes behind a sync."""
+        """Like `reading`, but yields False instead of waiting, so no screen freezes behind a sync."""
         free = self._lock.acquire(blocking=False)
         try:
             yield free
@@ -107,7 +107,7 @@ class Project:
 
     @property
     def person(self) -> str:
-        """Who is at the keyboard: declared, not proved."""
+        """The name of the person at the keyboard. It is declared, not authenticated."""
         laptop = self.state.trust_store.laptops.get(self.key.public)
         return self._person or str(self.store.preferences.get("person") or (laptop.name if laptop else ""))
 
@@ -118,7 +118,7 @@ class Project:
         self._person = name
 
     def unlock(self, passphrase: str) -> SigningKey:
-        """A supervisor's key, for the actions that take `supervisor=`."""
+        """Decrypt a supervisor's key, for the actions that take `supervisor=`."""
         for key in key_files.supervisor_keys(self.folder, passphrase):
             if self.is_supervisor(key):
                 return key
@@ -129,7 +129,7 @@ class Project:
         return key.public in trust_store.supervisors and trust_store.active(key.public)
 
     def require(self, supervisor: SigningKey | None, deed: str) -> SigningKey:
-        """`deed` completes "Only a supervisor can ..."."""
+        """Return the key if it is an active supervisor's. `deed` completes "Only a supervisor can"."""
         if supervisor is None:
             raise NeedsSupervisor(f"Only a supervisor can {deed}.")
         if not self.is_supervisor(supervisor):
@@ -138,6 +138,7 @@ class Project:
         return supervisor
 
     def require_standing(self) -> None:
+        """Refuse if this laptop is revoked."""
         if not self.state.trust_store.active(self.key.public):
             raise Refused(REVOKED)
 
@@ -145,7 +146,7 @@ class Project:
 
     @property
     def version(self) -> int:
-        """Grows with every record, whichever process added it."""
+        """A counter that grows with every record, whichever process added it."""
         self._catch_up()
         return self._seq
 
@@ -185,7 +186,7 @@ class Project:
         return found[0].id if found else PROGRAMME
 
     def racks_with(self, permanent_id: str) -> list[str]:
-        """The racks that a scanned ID leads to: its own, a cable's (UNPLACED too), or a sign-off's."""
+        """The racks that a scanned rack, cable or sign-off ID belongs to. May include UNPLACED."""
         if permanent_id.startswith(RACK):
             return [permanent_id] if self.summary(permanent_id) else []
         racks = self.store.index.mentions([permanent_id]).get(permanent_id, [])
@@ -202,11 +203,11 @@ class Project:
         return self.history(rack).plan
 
     def plans(self) -> Iterator[RackPlan]:
-        """Every rack's, in the order of `racks`, without reading their attempts."""
+        """Every rack's plan, in the order of `racks`, without reading the racks' attempts."""
         for rack in self.racks():
             with self._lock:
                 project_state = self.state
-                # A revocation can name any record, so only the whole history tells what it keeps.
+                # A revocation can name any record, so the whole history is needed to apply it.
                 whole = rack.id in self._cache or project_state.trust_store.revocations
                 history = (
                     self.history(rack.id)
@@ -226,7 +227,7 @@ class Project:
             return history
 
     def progress(self, rack: str) -> RackProgress:
-        """A snapshot. It is the same object for as long as the rack has not changed."""
+        """A snapshot of the rack's steps. The same object is returned until the rack changes."""
         with self._lock:
             around = self.other_racks(rack)
             return self._cache.progress(self.history(rack), around)
@@ -276,7 +277,7 @@ class Project:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """One transaction: check inside it, then append. All of it is on disk at the end, or none."""
+        """One transaction, for checks and then appends. It commits at the end, or rolls back."""
         with self._lock:
             if self._changed is not None:
                 yield
@@ -312,9 +313,9 @@ class Project:
         endorser: SigningKey | None = None,
         judged: bool = False,
     ) -> Record:
-        """Sign and store a record. It checks no rule: that is the calling action's job.
+        """Sign and store a record. Checking the rules is the caller's job.
 
-        `judged` says that its verdict has just been worked out from its readings.
+        `judged` means that its verdict was just computed from its readings, so it needs no re-check.
         """
         with self.writing():
             project_state = self.state
@@ -355,10 +356,10 @@ class Project:
                 self.store.attachments.add(contents)
 
     def take_in(self, records: Sequence[Record]) -> set[str]:
-        """Store other laptops' records once a merge has checked them. Gives the racks they touch."""
+        """Store other laptops' records after a merge has checked them. Returns the affected racks."""
         with self.writing():
             racks = {record.rack for record in records}
-            # Reading records is the dearest part of a sync, so those at hand are not read again.
+            # Loading records is the slowest part of a sync, so reuse those in the cache.
             kept = {
                 rack: known.records if (known := self._cache.history(rack)) else self.store.records.of(rack)
                 for rack in racks
@@ -378,7 +379,7 @@ class Project:
             return touched | self._summarise(touched)
 
     def _doubt(self, rack: str, arrived: Sequence[Record]) -> None:
-        """Another laptop's verdicts are worked out here. A new run may bring other steps for the old ones."""
+        """Mark arrived records for judging again. A new run can change the steps, so it marks all."""
         unproved = self.store.links.unproved(rack)
         if unproved is not None and all(record.kind != RecordKind.RUN for record in arrived):
             self.store.links.set_unproved(rack, unproved.union(record.id for record in arrived))
@@ -386,7 +387,7 @@ class Project:
             self.store.links.set_unproved(rack, None)
 
     def note_waiting(self, records: Collection[Record]) -> set[str]:
-        """These have begun or ceased to wait. Gives the racks that they hold up, or did."""
+        """Note that these records began or stopped waiting for parents. Returns the affected racks."""
         assert self._changed is not None
         self._links.waiting_changed()
         racks = (
@@ -399,7 +400,7 @@ class Project:
         return held
 
     def rebuild(self, report: Reporter = silent) -> None:
-        """Work out every derived table from the records."""
+        """Rebuild every derived table from the records."""
         with self.writing():
             self.store.index.clear()
             self.store.links.clear()
@@ -413,7 +414,7 @@ class Project:
                 report(done, len(racks), "Rebuilding")
 
     def _summarise(self, racks: Collection[str]) -> set[str]:
-        """Each while it is in memory, then any that this changes the surroundings of. Gives those."""
+        """Update these racks' summaries, then those of other racks that they affect. Returns the others."""
         assert self._changed is not None
         due, reached = dict.fromkeys(sorted(racks)), set()
         while due:
@@ -440,9 +441,8 @@ class Project:
         if wide := [record for record in records if record.rack is None]:
             self._project_state = None
             reached = self._reached_by(wide)
-            if any(
-                record.kind == RecordKind.REVOKE for record in wide
-            ):  # it can change the plan that a pass saw
+            # A revocation can change the plan that a pass was judged against.
+            if any(record.kind == RecordKind.REVOKE for record in wide):
                 for rack in reached:
                     self.store.links.set_unproved(rack, None)
             self._links.note_all(reached)

@@ -1,4 +1,4 @@
-"""The racks that a project keeps in memory. The caller holds the database's lock."""
+"""LRU cache of rack histories and their progress. The caller holds the database's lock."""
 
 from collections import OrderedDict
 
@@ -7,7 +7,7 @@ from fieldkit.rules.engine.other_racks import OtherRacks
 from fieldkit.rules.engine.progress import RackProgress
 
 MOST_RACKS = 8
-_MOST_BYTES = 6_500_000  # of their records: four finished racks. Once read, they take seven times that
+_MOST_BYTES = 6_500_000  # of record bodies: about four finished racks, and seven times that once parsed
 
 
 class RackCache:
@@ -32,7 +32,7 @@ class RackCache:
         return progress
 
     def keep(self, history: History) -> None:
-        """In place of those that have gone longest unused."""
+        """Add a history, evicting the least recently used ones that are over the limits."""
         self._histories.pop(history.rack, None)
         self._histories[history.rack] = history
         size = 0

@@ -1,4 +1,4 @@
-"""Keeps each rack's surroundings in step with the other racks. The caller holds the database's lock."""
+"""The index of what each rack needs to know about the others. The caller holds the database's lock."""
 
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -29,15 +29,17 @@ def entries_of(history: History) -> Iterator[IndexEntry]:
 
 
 class RackLinks:
+    """Keeps the cross-rack index up to date, and caches each rack's `OtherRacks`."""
+
     def __init__(self, entries: LinkTables, records: Records, history: Callable[[str], History]) -> None:
         self._entries, self._records, self._history = entries, records, history
-        self._due: dict[str, list[str] | None] = {}  # by rack: its new attempts, or None to post everything
+        self._due: dict[str, list[str] | None] = {}  # by rack: new attempts to index, or None for all
         self._kept: dict[str, tuple[list[Posted], OtherRacks]] = {}
         self._fresh: set[str] = set()
         self._waiting: dict[str | None, list[Record]] | None = None
 
     def note(self, record: Record) -> None:
-        """One that this laptop has just made."""
+        """Queue a record that this laptop has just made for indexing."""
         if record.rack is None or record.kind in _NO_BEARING:
             return
         if record.kind != RecordKind.ATTEMPT:
@@ -49,7 +51,7 @@ class RackLinks:
         self._due |= dict.fromkeys(racks)
 
     def post(self, rack: str | None = None) -> set[str]:
-        """What has been noted, of this rack or of all. Gives the racks whose surroundings that changes."""
+        """Index what is queued for this rack, or for all. Returns the other racks that this affects."""
         reached: set[str] = set()
         for one in [one for one in self._due if rack in (None, one)]:
             reached |= self._post(self._history(one), self._due.pop(one))
@@ -69,7 +71,7 @@ class RackLinks:
         return self._entries.post(history.rack, entries, keys)
 
     def forget(self) -> None:
-        """After another process has written, or a transaction has failed."""
+        """Drop cached state, after another process has written or a transaction has failed."""
         self._due.clear()
         self.waiting_changed()
 
@@ -78,7 +80,7 @@ class RackLinks:
         self._waiting = None
 
     def of(self, rack: str) -> OtherRacks:
-        """The same object for as long as nothing in it has changed."""
+        """What the other racks mean for this one. The same object is returned until that changes."""
         if rack not in self._fresh:
             shown, waiting = self._entries.shown_to(rack), self._waiting_for(rack)
             was, old = self._kept.get(rack, (None, OtherRacks()))

@@ -1,4 +1,4 @@
-"""Files that a person names. Unasked, only one that fieldkit wrote and nobody has edited is replaced."""
+"""Saves to paths that a user names. Without --force, only fieldkit's own unedited files are replaced."""
 
 import os
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ def check(path: Path, *, force: bool = False) -> None:
 
 
 def at_stake(path: Path) -> str:
-    """Why to ask before this file is replaced, if there is any reason. Raises where it must never be."""
+    """The reason to ask before replacing this file, or "". Raises if it must never be replaced."""
     from fieldkit.sync import invitation
 
     if not os.path.exists(path):  # noqa: PTH110 - the write reports a path that cannot be reached
@@ -62,7 +62,7 @@ def _is_part_of_project(path: Path) -> bool:
 
 
 def _stock_files() -> Iterator[bytes]:
-    """Those of the same bytes for everyone, under a name that the person chooses."""
+    """The contents of the bundled files that a user can save under any name."""
     from fieldkit.readers.procedures import BUILT_IN, built_in_path
 
     yield collector()
@@ -70,5 +70,5 @@ def _stock_files() -> Iterator[bytes]:
 
 
 def collector() -> bytes:
-    # A checkout on Windows may have given it line ends that sh cannot read.
+    # A Windows checkout may have CRLF line ends, which sh cannot read.
     return asset(COLLECTOR).read_bytes().replace(b"\r\n", b"\n")

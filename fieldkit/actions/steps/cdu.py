@@ -1,4 +1,4 @@
-"""Stops the CDU, or only this rack's branch of it."""
+"""Records that the CDU, or only this rack's branch of it, was stopped."""
 
 from collections.abc import Iterable
 
@@ -29,11 +29,8 @@ def stop_coolant(
         admit(project, rack, step, answers, ["stopped", "cdu"])
         if "cdu" in answers:
             editing.set_figures(project, rack, {"cdu": answers["cdu"]})
-        plan, near, stopped = (
-            project.plan(rack),
-            cdu_neighbours(project, rack),
-            fold(answers.get("stopped", "")),
-        )
+        plan, near = project.plan(rack), cdu_neighbours(project, rack)
+        stopped = fold(answers.get("stopped", ""))
         why = why_branch(near.cdu, near.sharing, near.unknown)
         if why and stopped != BRANCH:
             other = "" if near.sharing else " Or name its CDU with cdu=NAME."

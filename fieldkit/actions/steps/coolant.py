@@ -25,7 +25,7 @@ _CONDITIONS = tuple(field.name for field in fields(Conditions))
 def begin(
     project: Workstation, rack: str, step: str, conditions: Conditions, thermometer: str | None = None
 ) -> TimedTest:
-    """The watch begins by itself once the temperature has settled within its range."""
+    """Start a live coolant watch. Timing begins once the temperature has settled within its range."""
     check = CoolantCheck(project.plan(rack), conditions)
     return project.timed_tests.live(
         rack, step, check, conditions.to_data(), thermometer or InstrumentType.THERMOMETER
@@ -41,13 +41,14 @@ def begin_typed(
     reason: str,
     celsius: Decimal,
 ) -> TimedTest:
+    """Start a coolant watch with typed readings, of which `celsius` is the first."""
     check, first = CoolantCheck(project.plan(rack), conditions, typed=True), Sample(Decimal(0), celsius)
     instrument = (InstrumentType.THERMOMETER, serial)
     return project.timed_tests.typed(rack, step, check, conditions.to_data(), instrument, reason, first)
 
 
 def run(project: Workstation, rack: str, conditions: Conditions, step: str = STEP) -> Attempt:
-    """A whole watch on a simulated thermometer, with nobody at the keyboard."""
+    """Run a whole coolant watch unattended, on a simulated thermometer."""
     return begin(project, rack, step, conditions).unattended()
 
 
@@ -60,6 +61,7 @@ def from_log(
     serial: str,
     choice: Choice | None = None,
 ) -> Attempt:
+    """Record a coolant watch from a thermometer's log file."""
     instrument, read = (InstrumentType.THERMOMETER, serial), partial(read_temperatures, choice=choice)
     return record_log(project, rack, step, path, read, conditions.to_data(), instrument)
 

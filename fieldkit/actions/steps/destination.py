@@ -1,4 +1,4 @@
-"""The new position's power and cooling, with any figures that the plan lacks."""
+"""Checks the new position's power and cooling, and takes any values that the plan lacks."""
 
 from fieldkit.actions.steps.shared import from_plan
 from fieldkit.actions.steps.shared.protocol import StepActions

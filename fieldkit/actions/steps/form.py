@@ -22,7 +22,7 @@ def confirm(
     scanned: bool = False,
     again: bool = False,
 ) -> Attempt | None:
-    """None for a repeat, which is harmless."""
+    """Record a confirmation with its answers. Returns None for a repeat, which is ignored."""
     entry = attempts.Submission(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
     progress = project.progress(rack)
     step = progress[step_id].step
@@ -31,9 +31,7 @@ def confirm(
         and progress.plan.text("cooling") != "air"
         and not progress.obstacles(step.id, item)
     ):
-        from fieldkit.actions.instruments import (
-            gauge_venting,  # here, so that other steps load no serial library
-        )
+        from fieldkit.actions.instruments import gauge_venting  # late, as it loads pyserial
 
         if judge_form(step, progress.plan, item, entry.readings).passed:
             gauge_venting.require_no_pressure(project, project.instruments, rack)

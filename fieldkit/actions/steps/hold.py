@@ -36,7 +36,7 @@ _PRACTICE_SPARE_BAR = Decimal("0.1")
 
 
 def terms_of(progress: "RackProgress", step: str = STEP) -> HoldLimits:
-    """With the medium that was set up. If two crews set up differently, the gas decides."""
+    """The hold's limits, for the medium that was set up. If two crews differ, nitrogen applies."""
     setups = (progress[other] for other in progress.procedure.before[progress[step].id])
     media = {
         attempt.readings.get("medium")
@@ -55,7 +55,7 @@ def begin(
     gauge: str | None = None,
     thermometer: str | None = None,
 ) -> "TimedTest":
-    """Start watching before the pump does. The hold begins by itself once the reading has settled."""
+    """Start a live hold, before pumping. Timing begins once the reading has settled."""
     from fieldkit.actions.instruments import gauge_venting
 
     terms = terms_of(project.progress(rack), step)
@@ -88,7 +88,7 @@ def begin(
 
 
 def vent_simulator(claim: "Claim") -> None:
-    """In practice the app carries the gauge from one loop to the next."""
+    """Vent a simulated gauge, as a technician would between loops. A real gauge is left alone."""
     from fieldkit.actions.instruments.manager import GaugeSimulator
 
     if isinstance(claim.simulator, GaugeSimulator):
@@ -96,7 +96,7 @@ def vent_simulator(claim: "Claim") -> None:
 
 
 def pump_simulator(terms: HoldLimits, claim: "Claim") -> None:
-    """In practice the app works the pump. A real gauge is left alone."""
+    """Pump a simulated gauge up to test pressure. A real gauge is left alone."""
     from fieldkit.actions.instruments.manager import GaugeSimulator
 
     if isinstance(claim.simulator, GaugeSimulator):
@@ -113,6 +113,7 @@ def begin_typed(
     bar: Decimal,
     celsius: Decimal | None = None,
 ) -> "TimedTest":
+    """Start a hold with typed readings, of which `bar` is the first."""
     from fieldkit.actions.instruments import gauge_venting
 
     for setup in project.instruments.setups(InstrumentType.GAUGE):
@@ -134,13 +135,14 @@ def begin_typed(
 
 
 def run(project: "Workstation", rack: str, step: str = STEP, gauge: str | None = None) -> Attempt:
-    """A whole hold on a simulated gauge, with nobody at the keyboard."""
+    """Run a whole hold unattended, on a simulated gauge."""
     return begin(project, rack, step, gauge).unattended()
 
 
 def from_log(
     project: "Workstation", rack: str, step: str, path: Path, serial: str, choice: Choice | None = None
 ) -> Attempt:
+    """Record a hold from a gauge's log file."""
     readings = {"medium": str(terms_of(project.progress(rack), step).medium)}
     read = partial(read_pressures, choice=choice)
     return record_log(project, rack, step, path, read, readings, (InstrumentType.GAUGE, serial))
@@ -154,6 +156,7 @@ def from_script(project: "Workstation", rack: str, step: "Step", supplied: Suppl
 
 
 def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
+    """Judge a gauge's log without a project, for `fieldkit check`."""
     only(settings, (*PRESSURES, "medium", *HOLD_CHOICES), "A hold")
     pressures = numbers(settings, PRESSURES)
     if "operating_bar" not in pressures:

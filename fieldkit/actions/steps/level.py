@@ -30,7 +30,7 @@ _TYPED = tuple(f"{key}_{unit}" for unit in ("mm", "deg") for key in ("x", "y", "
 class Position:
     """One way of laying the level on the rack."""
 
-    axes: tuple[Axis, ...]  # what it measures there, in the order of its own axes
+    axes: tuple[Axis, ...]  # the rack's axes that it measures, in the order of the level's own
     turned: bool = False
 
     @property
@@ -44,14 +44,14 @@ class Position:
 
 
 class Levelling:
-    """A live level on one rack. It has the instrument until it is closed."""
+    """A live levelling of one rack. It holds its claim on the level until it is closed."""
 
     def __init__(self, project: Workstation, rack: str, step: str = STEP, level: str | None = None) -> None:
         self.project, self.rack, self.step = project, rack, step
         plan = project.plan(rack)
         self.axes = axes_of(plan)
         self.reversal = self.armed = False
-        self.taken = threading.Event()  # a capture that was asked for has been made
+        self.taken = threading.Event()  # set when a requested capture has been taken
         self._lock = threading.RLock()
         self._one_axis = False
         self._captures: list[dict[str, Any]] = []
@@ -63,7 +63,7 @@ class Levelling:
 
     @property
     def position(self) -> Position | None:
-        """The next one to capture. None once they all are."""
+        """The next position to capture, or None once all are captured."""
         groups = [(axis,) for axis in self.axes] if self._one_axis else [self.axes]
         turns = (False, True) if self.reversal else (False,)
         left = [Position(axes, turned) for axes in groups for turned in turns][len(self._captures) :]
@@ -92,7 +92,7 @@ class Levelling:
             return position is not None and all(self._steadiness[axis.key].steady for axis in position.axes)
 
     def capture(self, *, reversal: bool = False) -> None:
-        """Take this position as soon as the reading is steady."""
+        """Capture the current position as soon as the reading is steady."""
         with self._lock:
             if self._captures:
                 self._forget()  # only what is read after the level was moved counts
@@ -141,7 +141,7 @@ class Levelling:
         for axis in position.axes:
             window = self._steadiness[axis.key].window
             samples = [one._replace(seconds=one.seconds - window[0].seconds).to_data() for one in window]
-            captures[axis.key + "_turned" * position.turned] = {"samples": samples, "raw": raw}
+            captures[f"{axis.key}_turned" if position.turned else axis.key] = {"samples": samples, "raw": raw}
         self._captures.append(captures)
         self.armed = False
         self._forget()
@@ -149,14 +149,14 @@ class Levelling:
         self.taken.set()
 
     def _turn_simulator(self) -> None:
-        """In practice the app turns the level."""
+        """Turn a simulated level, as a technician would."""
         simulator, position = self.claim.simulator, self.position
         if isinstance(simulator, LevelSimulator) and simulator.turned != bool(position and position.turned):
             simulator.turn()
 
 
 def run(project: Workstation, rack: str, step: str = STEP, *, reversal: bool = False) -> Attempt:
-    """Level with a simulated instrument, with nobody at the keyboard."""
+    """Level a rack unattended, with a simulated level."""
     levelling = Levelling(project, rack, step)
     try:
         while levelling.position:
@@ -169,7 +169,7 @@ def run(project: Workstation, rack: str, step: str = STEP, *, reversal: bool = F
 
 
 def typed_readings(values: Mapping[str, Decimal]) -> dict[str, Any]:
-    """From names such as x_mm, y_deg and x_turned_deg."""
+    """Build an attempt's readings from values named like x_mm, y_deg and x_turned_deg."""
     readings: dict[str, Any] = {"typed": True}
     for name, value in values.items():
         key, unit = name.rsplit("_", 1)

@@ -1,4 +1,4 @@
-"""The lifter's rating, with any figures that the plan lacks."""
+"""Checks the lifter's rating, and takes any values that the plan lacks."""
 
 from fieldkit.actions.steps.shared import from_plan
 from fieldkit.actions.steps.shared.protocol import StepActions

@@ -35,6 +35,7 @@ _HOW = {
 def map_topology(
     project: Project, rack: str, step: Step, answers: Answers, files: Iterable[Attachment] = ()
 ) -> Attempt:
+    """Add the typed feeds, lines and lengths to the plan, then record the step."""
     with project.writing():
         admit(project, rack, step, answers, list(_HOW))
         if answers:
@@ -53,10 +54,10 @@ def map_topology(
 
 
 def topology_answers(plan: RackPlan) -> list[str]:
-    """What must be typed before the plan's cable list is complete. A feed or a line brings its lengths."""
+    """The answers needed to complete the cable list. A new feed or line needs its lengths too."""
     names = [gap.answer for gap in topology.gaps(plan)]
     if COUNTS.keys() & names:
-        names += _LENGTHS[plan.text("procedure") == "install" :]
+        names += ("new_length_m",) if plan.text("procedure") == "install" else _LENGTHS
     return [name for name in _HOW if name in names]
 
 

@@ -1,1 +1,1 @@
-"""One sync with one place: packs in, packs out, then attachments both ways."""
+"""Creating and joining a project, and syncing it with a remote (which users call a "place")."""

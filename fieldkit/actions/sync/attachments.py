@@ -1,4 +1,4 @@
-"""Attachments travel after the records, so that a full stick or a slow link never holds back a fail."""
+"""Syncs attachments. They follow the records, so a full stick or a slow link never delays a fail."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +26,7 @@ _COMMIT_BYTES = 8 * MB
 
 
 def send(visit: SyncRun, *, thorough: bool) -> None:
+    """Write the attachments that the remote lacks, and any that were reported damaged."""
     project, places = visit.project, visit.places
     lacking = (IntervalSet() if thorough else visit.held.files).gaps(project.store.attachments.last_seq())
     done = 0
@@ -35,7 +36,7 @@ def send(visit: SyncRun, *, thorough: bool) -> None:
             for written in _put(visit, [(sha256, size) for _, sha256, size in page], compare=thorough):
                 visit.outcome.files_sent += written
                 visit.report(done := done + 1, len(lacking), "Writing attachments")
-            # Laptops that found one absent ask again only when it is announced.
+            # A laptop that found one missing asks for it again only after it is announced.
             visit.write(files=[sha256 for _, sha256, _ in page])
             with visit.noting():
                 visit.held.files |= IntervalSet.of(seq for seq, _, _ in page)
@@ -46,7 +47,7 @@ def send(visit: SyncRun, *, thorough: bool) -> None:
 
 
 def _put(visit: SyncRun, files: Iterable[tuple[str, int]], *, compare: bool) -> Iterator[bool]:
-    """Whether each had to be written."""
+    """Write each attachment that the remote lacks. Yields whether each had to be written."""
 
     def put(file: tuple[str, int, bytes | None]) -> bool:
         sha256, size, content = file
@@ -73,7 +74,7 @@ def _get(visit: SyncRun, sha256: str) -> bytes | None:
 
 
 def fetch(visit: SyncRun, *, everything: bool, racks: Iterable[str], thorough: bool) -> None:
-    """Those of `racks`, of racks that this laptop has worked on and of the project, or `everything`."""
+    """Fetch attachments: all, or those of the project, of `racks` and of racks worked on here."""
     project, places, held = visit.project, visit.places, visit.held
     for rack in racks:
         with visit.noting():
@@ -134,7 +135,7 @@ def _keep(visit: SyncRun, found: dict[str, bytes | None]) -> None:
 
 
 def _each(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """A bucket is slow to answer and a disk to flush, so several wait together. Only those are in memory."""
+    """Map `work` over the items, a few at a time in threads, to overlap I/O with bounded memory."""
     left = iter(items)
     with ThreadPoolExecutor(_LANES) as pool:
         while some := list(islice(left, _LANES)):

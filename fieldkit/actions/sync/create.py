@@ -1,4 +1,4 @@
-"""Bringing a project into being on this laptop."""
+"""Creates a project on this laptop."""
 
 import secrets
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def found(
     practice: bool = False,
     clock: Clock | None = None,
 ) -> Workstation:
-    """A new project, with the built-in procedures and rack types as its own records."""
+    """Create a new project, with the built-in procedures and rack types as its first records."""
     refuse_if_taken(folder)
     laptop, signer = SigningKey(), SigningKey()
     person = line(supervisor, "The supervisor's name")
@@ -72,7 +72,7 @@ def found(
 def assemble(
     folder: Path, laptop: SigningKey, records: Sequence[Record], *, clock: Clock | None = None
 ) -> Workstation:
-    """A project from checked records, the founding one among them. It appears whole or not at all."""
+    """Build a project's folder from checked records, including the founding one. Atomic."""
     refuse_if_taken(folder)
     founding = next(filter(founds, records), None)
     if founding is None:

@@ -42,6 +42,8 @@ EFFECT = {
 
 @dataclass(frozen=True)
 class CrewMember:
+    """A laptop, supervisor or invitation, as `fieldkit crew` lists it."""
+
     role: str
     name: str
     key: str
@@ -50,7 +52,7 @@ class CrewMember:
     active: bool
     here: bool  # this laptop, or a supervisor's key that is on it
     records: int = 0
-    latest: datetime | None = None  # a laptop's last record to have reached this one, by its own clock
+    latest: datetime | None = None  # when a laptop's newest record here was made, by its own clock
 
     @property
     def remark(self) -> str:
@@ -59,10 +61,8 @@ class CrewMember:
 
 
 def members(project: Project) -> list[CrewMember]:
-    trust_store, attempt_sets = (
-        project.state.trust_store,
-        signers.tallies(project.store.database, project.clock.now()),
-    )
+    trust_store = project.state.trust_store
+    activity = signers.tallies(project.store.database, project.clock.now())
     found = []
     for role, group in (
         (LAPTOP, trust_store.laptops),
@@ -70,7 +70,7 @@ def members(project: Project) -> list[CrewMember]:
         (INVITATION, trust_store.invitations),
     ):
         for key, member in group.items():
-            count, latest = attempt_sets.get(key, (0, None))
+            count, latest = activity.get(key, (0, None))
             here = key == project.key.public or key_files.supervisor_key_path(project.folder, key).exists()
             since, active = member.record.when, trust_store.active(key)
             found.append(
@@ -80,7 +80,7 @@ def members(project: Project) -> list[CrewMember]:
 
 
 def member_called(project: Project, typed: str) -> CrewMember:
-    """By name, or by four or more characters from the start of its fingerprint."""
+    """Find a member by name, or by the first four or more characters of its fingerprint."""
     everyone, digits = members(project), typed.replace("-", "").strip().upper()
     found = [m for m in everyone if len(digits) >= 4 and m.fingerprint.replace("-", "").startswith(digits)]
     named = [member for member in everyone if typed.strip() and fold(member.name) == fold(typed)]
@@ -113,7 +113,7 @@ def invite(
     report: Reporter = silent,
     force: bool = False,
 ) -> str:
-    """Any number of laptops can join with the file, until it is revoked. Gives its fingerprint."""
+    """Write an invitation and return its fingerprint. Any number of laptops can use it until revoked."""
     endorser, key, header = project.require(supervisor, "invite a laptop"), SigningKey(), header_of(project)
     saving.check(path, force=force)
     data = InviteData(key=key.public, name=line(name or path.stem, "The invitation's name"))
@@ -135,6 +135,7 @@ def invite(
 def join(
     folder: Path, path: Path, person: str, *, clock: Clock | None = None, report: Reporter = silent
 ) -> Workstation:
+    """Join a project with an invitation file, creating the project's folder if needed."""
     person, fresh = line(person, "Your name"), not holds_project(folder)
     if fresh:
         card, laptop = Invitation(path), SigningKey()
@@ -153,7 +154,7 @@ def join(
 
 
 def rejoin(project: Project, path: Path, person: str, report: Reporter = silent) -> None:
-    """Finishes a join that was cut short. A laptop that is revoked, or only reads, gets a new key."""
+    """Finish an interrupted join. A revoked or read-only laptop gets a new key."""
     card, places = Invitation(path), project.store.places
     if project.id != card.header.project:
         raise Refused(
@@ -163,7 +164,7 @@ def rejoin(project: Project, path: Path, person: str, report: Reporter = silent)
     for done, read in enumerate(card.packs()):
         report(done, len(card.names), "Reading records")
         merge_report.take_in(project, read.records)
-        with project.store.database.writing():  # so that these are not counted as only on this laptop
+        with project.store.database.writing():  # so that these records do not count as unsynced
             held = places.holdings(INVITATION)
             held.records |= IntervalSet.of(
                 seq for seq, _ in project.store.records.locate(r.id for r in read.records).values()
@@ -183,11 +184,10 @@ def _joining(
     project_state: ProjectState, laptop: SigningKey, sponsor: SigningKey, person: str, clock: Clock
 ) -> Record:
     trust_store = project_state.trust_store
-    if sponsor.public not in (*trust_store.invitations, *trust_store.supervisors) or not trust_store.active(
-        sponsor.public
-    ):
+    sponsors = (*trust_store.invitations, *trust_store.supervisors)
+    if sponsor.public not in sponsors or not trust_store.active(sponsor.public):
         raise Refused(
-            f"That key is revoked, or has no standing in {project_state.name}. Ask for a new invitation."
+            f"That key is revoked, or is not known in {project_state.name}. Ask for a new invitation."
         )
     return Record.make(
         laptop,
@@ -203,12 +203,12 @@ def _joining(
 
 
 def admit(project: Project, sponsor: SigningKey, person: str) -> None:
-    """Let a laptop that holds the project record in it, on an invitation's key or a supervisor's."""
+    """Let this laptop record in the project, on the authority of an invitation or a supervisor's key."""
     person = line(person, "Your name")
     if not has_joined(project):
         laptop = SigningKey()
         joining = _joining(project.state, laptop, sponsor, person, project.clock)
-        # The record first: a key that nobody has admitted could do nothing.
+        # Store the record first, since a key that was never admitted is useless.
         project.take_in([joining])
         key_files.save_laptop_key(project.folder, laptop)
         project.key = laptop
@@ -224,7 +224,7 @@ def add_deputy(
     supervisor: SigningKey | None = None,
     force: bool = False,
 ) -> Path:
-    """A new supervisor's key, kept on this laptop or else in `out` alone. Gives its file."""
+    """Create another supervisor's key, on this laptop or else only in `out`. Returns its path."""
     name, key = line(name, "The deputy's name"), SigningKey()
     endorser = project.require(supervisor, "add a supervisor")
     if out:
@@ -253,7 +253,7 @@ def _opens_a_key(project: Project, passphrase: str) -> bool:
 
 
 def install_key(project: Project, path: Path, passphrase: str) -> str:
-    """Copy a supervisor's key file to this laptop, and admit the laptop if need be. Gives whose it is."""
+    """Copy a supervisor's key to this laptop, admitting the laptop if needed. Returns the owner's name."""
     key = key_files.open_supervisor_key(path, passphrase)
     if key is None:
         raise Refused(f"That passphrase does not open {path}. Try again.")
@@ -272,7 +272,7 @@ def install_key(project: Project, path: Path, passphrase: str) -> str:
 def copy_key(
     project: Project, out: Path, *, supervisor: SigningKey | None = None, force: bool = False
 ) -> None:
-    """A copy of the key's file, still under its passphrase, to keep safe or carry to another laptop."""
+    """Save a copy of the encrypted key file, as a backup or for another laptop."""
     key = project.require(supervisor, "copy a supervisor's key")
     content = read_limited(key_files.supervisor_key_path(project.folder, key.public), pack.MAX_BYTES)
     saving.save(out, content, force=force, private=True)
@@ -302,14 +302,14 @@ def revoke(
     since: datetime | None = None,
     supervisor: SigningKey | None = None,
 ) -> Record:
-    """What this laptop has of the key's records still counts, but for those dated `since` or later."""
+    """Revoke a key. Its records that are on this laptop still count, unless dated `since` or later."""
     reason = line(reason, "The reason")
     check_revocable(project, key)
     endorser = project.require(supervisor, "revoke a laptop, an invitation or a key")
     if key == endorser.public:
         raise Refused("A key cannot revoke itself. Another supervisor, or the recovery key, must do it.")
     wide = list(project.state.dag.records.values())
-    # Whatever its date, what another supervisor signed for the whole project stands.
+    # Project-wide records that a supervisor endorsed are kept, whatever their date.
     keep = _kept(RecordDag(wide), wide, key, since) | {r.id for r in wide if r.key == key and r.endorser}
     for rack in signers.racks_naming(project.store.database, key):
         with project.reading():
@@ -328,7 +328,7 @@ def revoke(
 
 def _kept(dag: RecordDag, records: list[Record], key: str, since: datetime | None) -> set[str]:
     own = [record for record in records if key in (record.key, record.endorser)]
-    # A date can be set back, so whatever has seen a late record is late too.
+    # A clock can be set back, so any descendant of a late record counts as late too.
     late = dag.mask(record for record in own if since and record.when >= since)
     early = (record for record in own if not (dag.seen[record.id] | dag.bit[record.id]) & late)
     return {record.id for record in dag.latest(early)}

@@ -1,4 +1,4 @@
-"""Taking in other laptops' records. Any order and any repetition give the same result."""
+"""Merges other laptops' records. The result does not depend on order or repetition."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,14 +12,16 @@ from fieldkit.rules.records.record import Record
 
 @dataclass
 class Merged:
-    accepted: list[Record] = field(default_factory=list)  # parents first, with those that had waited
+    """Which records a merge accepted, left waiting or refused."""
+
+    accepted: list[Record] = field(default_factory=list)  # parents first; includes any that had been waiting
     waiting: list[Record] = field(default_factory=list)  # all that still wait for a parent
     refused: list[tuple[Record, str]] = field(default_factory=list)  # never stored, with the reason
     racks: set[str] = field(default_factory=set)  # whose progress may have changed
 
 
 def merge(project: Project, records: Iterable[Record]) -> Merged:
-    """`records` come from `Record.checked`. One transaction."""
+    """Merge records that have passed `Record.checked`, in one transaction."""
     offered = {record.id: record for record in records}
     with project.writing():
         waited = {record.id: record for record in project.store.records.waiting()}
@@ -39,7 +41,7 @@ def merge(project: Project, records: Iterable[Record]) -> Merged:
 
 
 def sort_out(project_state: ProjectState, records: Iterable[Record], here: dict[str, str | None]) -> Merged:
-    """`here` gives the rack of each stored record that these name as a parent."""
+    """Sort records into accepted, waiting and refused. `here` maps each stored parent to its rack."""
     merged = Merged()
     wide = list(project_state.dag.records.values())
     ordered = parents_first(records)
@@ -67,7 +69,7 @@ def sort_out(project_state: ProjectState, records: Iterable[Record], here: dict[
 
 
 def _admitted(project_state: ProjectState, record: Record) -> bool:
-    """By its own ancestors, so that the answer does not depend on what else has arrived."""
+    """Whether the record's ancestors admit its laptop. Other records must not affect the answer."""
     dag = project_state.dag
     return bool(
         dag.reach(record.parents) & dag.mask(project_state.trust_store.admissions.get(record.key, ()))
@@ -75,10 +77,6 @@ def _admitted(project_state: ProjectState, record: Record) -> bool:
 
 
 def _may_join(project_state: ProjectState, record: Record) -> bool:
-    trust_store = project_state.trust_store
-    sponsor = trust_store.invitations.get(record.endorser or "") or trust_store.supervisors.get(
-        record.endorser or ""
-    )
-    return bool(
-        sponsor and project_state.dag.reach(record.parents) & project_state.dag.bit[sponsor.record.id]
-    )
+    trust_store, dag, key = project_state.trust_store, project_state.dag, record.endorser or ""
+    sponsor = trust_store.invitations.get(key) or trust_store.supervisors.get(key)
+    return bool(sponsor and dag.reach(record.parents) & dag.bit[sponsor.record.id])

@@ -1,4 +1,4 @@
-"""The report after a merge. It is owed until someone has seen it, so a kill cannot swallow an alarm."""
+"""Builds the merge report. It persists until acknowledged, so a crash cannot lose an alarm."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -26,6 +26,8 @@ _RACKS_AT_ONCE = 4
 
 @dataclass(frozen=True)
 class RackNews:
+    """What the merged records changed on one rack."""
+
     id: str
     name: str
     records: int
@@ -38,20 +40,22 @@ class RackNews:
 
 @dataclass
 class MergeReport:
+    """Everything that merges have changed since the last acknowledged report."""
+
     upto: int = 0
     records: int = 0
     people: dict[str, int] = field(default_factory=dict)
     alarms: list[Alarm] = field(default_factory=list)
     troubles: list[MergeProblem] = field(default_factory=list)  # the most urgent first
     warnings: list[str] = field(default_factory=list)
-    waiting: list[str] = field(default_factory=list)  # for each rack that waiting records hold up
+    waiting: list[str] = field(default_factory=list)  # one line for each rack that waiting records block
     clocks: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     racks: list[RackNews] = field(default_factory=list)
 
 
 def take_in(project: Project, records: Iterable[Record]) -> int:
-    """Merge a few racks at a time, so that a hold's samples never wait long. Gives how many were new."""
+    """Merge a few racks at a time, so a running test is never kept waiting. Returns the number added."""
     by_rack = [list(some) for _, some in groupby(sorted(records, key=_rack), _rack)]
     taken = 0
     for at in range(0, len(by_rack), _RACKS_AT_ONCE):
@@ -69,7 +73,7 @@ def take_in(project: Project, records: Iterable[Record]) -> int:
 
 
 def _due(project: Project) -> tuple[IntervalSet, list[str]]:
-    """The records that nobody has been told of, and the racks that they may have changed."""
+    """The records not yet reported, and the racks that they may have changed."""
     new, racks = project.store.preferences.get(_OWED) or ("", [])
     return IntervalSet.parse(new), racks
 
@@ -79,11 +83,11 @@ def _rack(record: Record) -> str:
 
 
 def owed(project: Project) -> MergeReport:
-    """What has arrived since the last `acknowledge`."""
+    """The report on what has arrived since the last `acknowledge`."""
     with project.reading():
         (due, racks), project_state = _due(project), project.state
     waiting = [
-        f"{one.name}{', which is ENERGISED' * (ENERGISED in one.hazards)}: {awaiting(one.awaited)}"
+        f"{one.name}{', which is ENERGISED' if ENERGISED in one.hazards else ''}: {awaiting(one.awaited)}"
         for one in held_up(project)
     ]
     if not due:
@@ -102,9 +106,8 @@ def owed(project: Project) -> MergeReport:
 
     old, new = split(list(project_state.dag.records.values()), project_state.dag.records)
     earlier = ProjectState(old) if new else project_state
-    if earlier.trust_store.active(project.key.public) and not project_state.trust_store.active(
-        project.key.public
-    ):
+    key = project.key.public
+    if earlier.trust_store.active(key) and not project_state.trust_store.active(key):
         report.warnings.append("THIS LAPTOP IS REVOKED, so only its fails count. Ask for a new invitation.")
     report.notices += dict.fromkeys(notices(project_state, new))
     for rack in racks:
@@ -118,11 +121,8 @@ def owed(project: Project) -> MergeReport:
             known = tuple(other for other in around.attempts if seqs[other.id][0] < due.parts[0][0])
             before = RackProgress(History(rack, earlier, old, unproved=unproved), None, OtherRacks(known))
             _compare(project, report, before, now, new)
-    report.records, report.people, report.clocks = (
-        people.total(),
-        dict(people.most_common()),
-        clocks.warnings(),
-    )
+    report.records, report.people = people.total(), dict(people.most_common())
+    report.clocks = clocks.warnings()
     report.troubles.sort(key=lambda trouble: (URGENCY.index(trouble.state), natural(trouble.name)))
     report.racks.sort(key=lambda news: natural(news.name))
     return report
@@ -146,7 +146,7 @@ def _compare(
 
 
 def acknowledge(project: Project, report: MergeReport | None = None) -> None:
-    """With no report, all that is owed is let go: a laptop that has just joined had no earlier view."""
+    """Mark a report as seen. With no report, clear all that is pending, as after joining."""
     with project.reading():
         due, _ = _due(project)
         if due and (report is None or due.parts[-1][1] <= report.upto):

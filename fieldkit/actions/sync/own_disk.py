@@ -1,4 +1,4 @@
-"""Places on this laptop's own disk: no safe copy, and where a sync lands when the stick is out."""
+"""Detects remotes on this laptop's own disk: no real backup, and often just an empty mount point."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from fieldkit import disks
 from fieldkit.actions.project.project import Project
 from fieldkit.sync.remote import StickOut, is_bucket
 
-_PLACES = "sync.own-disk"  # the IDs of places that were last met on this laptop's disk
+_PLACES = "sync.own-disk"  # the IDs of remotes that were last seen on this laptop's disk
 _MOUNTS = "sync.mounts"  # by address: the mount point that it was last under
 
 
@@ -22,21 +22,18 @@ def refuse_if_stick_is_out(project: Project, address: str, *, empty: bool) -> No
     known = any(route[0] == address for route in project.store.places.routes())
     if not (known and is_own(project, address)):
         return
-    # An older release noted no mount point, so all that shows is that the place has gone.
+    # Release 0.1 saved no mount point, so then the only sign is that the remote is empty.
     before = project.store.preferences.get(_MOUNTS, {}).get(address)
     if empty if before is None else before != disks.mount_point(Path(address)):
         raise StickOut(f"What was synced to {address} is not there. That path is on this laptop's own disk.")
 
 
 def note(project: Project, address: str, place: str) -> bool:
-    """Remember which disk a place is on. Gives whether it is this laptop's own."""
+    """Remember which disk a remote is on. Returns whether it is this laptop's own."""
     if is_bucket(address):
         return False
-    own, mount, preferences = (
-        is_own(project, address),
-        disks.mount_point(Path(address)),
-        project.store.preferences,
-    )
+    own, mount = is_own(project, address), disks.mount_point(Path(address))
+    preferences = project.store.preferences
     if own != (place in places(project)) or mount != preferences.get(_MOUNTS, {}).get(address):
         with project.store.database.writing():
             preferences.set(_PLACES, sorted(places(project) | {place} if own else places(project) - {place}))

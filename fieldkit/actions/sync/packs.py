@@ -1,4 +1,4 @@
-"""Reading the packs that this laptop lacks, and writing the records that the place lacks."""
+"""Pulls the sync packs that this laptop lacks, and pushes the records that the remote lacks."""
 
 from collections.abc import Iterator
 
@@ -19,15 +19,17 @@ from fieldkit.sync.remote import BlobInfo
 
 MAX_HINTS = 10_000
 
-# Another try may go better, though the pack has not changed.
+# Packs in these states are read again, even if they have not changed.
 _UNSETTLED = (WAITING, SUSPECT, PackFault.UNREADABLE, PackFault.NEWER)
 _STANDING = (*DAMAGE, PackFault.NEWER, PackFault.UNINVITED)
-# Taking in one of these works out many racks' progress anew, in one transaction.
+# Merging one of these recomputes many racks' progress in one transaction.
 _SWEEPING = (RecordKind.REVOKE, RecordKind.RECALL, RecordKind.RACK_TYPE, RecordKind.PROCEDURE)
 _FEW_RACKS = 20
 
 
 class Pull:
+    """Reads and merges the remote's new and changed packs."""
+
     def __init__(self, visit: SyncRun, *, thorough: bool, gentle: bool) -> None:
         self._visit, self._places, self._id = visit, visit.places, visit.id
         self._thorough, self._gentle = thorough, gentle
@@ -39,7 +41,7 @@ class Pull:
         while True:
             listed, known = self._look(whole)
             if gone := known.keys() - listed.keys():
-                if not whole:  # the place was put back from a copy, or emptied: trust nothing
+                if not whole:  # the remote was restored from a copy, or emptied: list all of it
                     whole = True
                     continue
                 self._lose(gone)
@@ -49,7 +51,7 @@ class Pull:
                 if not self._read(entry, known.get(entry.name)):
                     visit.outcome.notes.append("Some records were left until the measurement here has ended.")
                     return
-            # Only now, or a kill would leave unread packs behind where the next sync looks.
+            # Set only after reading, or a crash would make the next sync skip unread packs.
             visit.held.top = top_number(listed)
             unsettled = self._places.packs_in_state(self._id, (WAITING, SUSPECT))
             if unsettled and not whole:
@@ -59,7 +61,7 @@ class Pull:
         visit.held.audit = (visit.held.audit + 1) % max(visit.held.top // PER_FOLDER - 1, 1)
 
     def _look(self, whole: bool) -> tuple[dict[str, BlobInfo], dict[str, KnownPack]]:
-        """The last two folders, one older one in turn, and any with a pack in doubt."""
+        """List the last two folders, one older folder in rotation, and any with a doubtful pack."""
         held, shelf = self._visit.held, self._visit.shelf
         first = 0 if whole else max(held.top // PER_FOLDER - 1, 0)
         entries, known = shelf.packs(first), self._places.packs(self._id, folder_name(first) if first else "")
@@ -94,14 +96,14 @@ class Pull:
         return True
 
     def _must_be_invited(self, read: Pack) -> None:
-        """A laptop passes on only what it accepted, so one such record condemns the whole pack."""
+        """Refuse the whole pack if any record is uninvited, since laptops forward only accepted ones."""
         project = self._visit.project
         with project.reading():
             named = {key for record in read.records for key in (record.id, *record.parents)}
             here = {key: rack for key, (_, rack) in project.store.records.locate(named).items()}
             project_state = project.state
         trial = sort_out(project_state, (record for record in read.records if record.id not in here), here)
-        # A stranger's later records name its refused ones as parents, and would wait for ever.
+        # An uninvited laptop's later records have refused parents, so they would wait for ever.
         strangers = (
             set(self._places.chores(self._id, PendingTask.STRANGER))
             - project_state.trust_store.laptops.keys()
@@ -176,7 +178,7 @@ class Pull:
         )
 
     def refusals(self) -> Iterator[Refusal]:
-        """Those met now, and earlier ones that still keep records of this project from it."""
+        """The packs refused in this sync, and earlier ones whose records are still missing."""
         for one in self._places.packs_in_state(
             self._id, (*PackFault, REPLACED) if self._named else _STANDING
         ):
@@ -196,7 +198,7 @@ def _would_disturb(project: Project, read: Pack) -> bool:
 
 
 def numbered(project: Project, spans: IntervalSet) -> Iterator[tuple[int, Record]]:
-    """Parents first, and a page at a time."""
+    """Yield the records with these sequence numbers, parents first, loading a page at a time."""
     for first, last in spans.parts:
         after = first - 1
         while after < last and (
@@ -207,11 +209,12 @@ def numbered(project: Project, spans: IntervalSet) -> Iterator[tuple[int, Record
 
 
 def push(visit: SyncRun) -> None:
+    """Write the records that the remote lacks."""
     lacking = visit.held.records.gaps(visit.project.store.records.last_seq())
     for batch in pack.batches(numbered(visit.project, lacking)):
         visit.report(visit.outcome.sent, len(lacking), "Writing records")
         visit.write(batch)
-    # The place now has every record of this laptop, so those of any pack that it once read whole.
+    # The remote now has all our records, which replaces any damaged pack that we once read whole.
     mended = [one.name for one in visit.places.packs_in_state(visit.id, DAMAGE) if one.records is not None]
     if mended:
         visit.write(replaces=sorted({digest for name in mended if (digest := pack.digest_in(name))}))
@@ -219,7 +222,7 @@ def push(visit: SyncRun) -> None:
 
 
 def tell(visit: SyncRun) -> None:
-    """Ask the laptops that hold what could not be read to write it again."""
+    """Report damaged packs and attachments to the remote, so that other laptops write them again."""
     while damaged := visit.places.chores(visit.id, PendingTask.TELL, MAX_HINTS):
         visit.write(damaged=damaged)
         visit.places.end_chores(visit.id, PendingTask.TELL, damaged)

@@ -1,4 +1,4 @@
-"""A sync in words, the same for the app and the command line. What is urgent comes first."""
+"""The sync report as styled lines of text, for the app and the command line."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -14,10 +14,11 @@ from fieldkit.sync.remote import is_bucket
 
 Line = tuple[Literal["plain", "strong", "muted", "pass", "fail", "warn"], str]
 
-_MOST = 20  # of each list: the board has the rest
+_MOST = 20  # lines shown of each list; the board has the rest
 
 
 def account(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> list[Line]:
+    """The report on these syncs and what they merged, most urgent first."""
     parts: list[Iterable[Line]] = [[("fail", f"ALARM  {alarm.text}")] for alarm in arrived.alarms]
     parts += _troubles(arrived.troubles)
     parts.append([("fail", text) for text in arrived.warnings[:_MOST]])
@@ -49,7 +50,7 @@ def needs_reading(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> bool
 
 
 def _troubles(troubles: Sequence[MergeProblem]) -> Iterator[list[Line]]:
-    # One leak makes a dozen steps stale. The first of them tells the story for its rack.
+    # One leak makes a dozen steps stale, so show only each rack's first stale step in full.
     followers: dict[str, list[str]] = {}
     told = []
     for trouble in troubles:
@@ -82,11 +83,8 @@ def _troubles(troubles: Sequence[MergeProblem]) -> Iterator[list[Line]]:
 
 def _place(outcome: SyncOutcome) -> Iterator[Line]:
     came, went = _load(outcome.received, outcome.files_received), _load(outcome.sent, outcome.files_sent)
-    yield "strong", outcome.place + " (a new place)" * outcome.started
-    yield (
-        "plain",
-        f"  In: {came}. Out: {went}.",
-    )
+    yield "strong", f"{outcome.place} (a new place)" if outcome.started else outcome.place
+    yield "plain", f"  In: {came}. Out: {went}."
     for refusal in outcome.refused[:_MOST]:
         yield "muted" if refusal.mended else "warn", f"  {refusal.name} {refusal.message}{_way_out(refusal)}"
     if outcome.refused[_MOST:]:
@@ -110,7 +108,7 @@ def _place(outcome: SyncOutcome) -> Iterator[Line]:
 
 
 def on_a_stick(outcome: SyncOutcome) -> bool:
-    """Or on a share, which cannot be told from one."""
+    """Whether the remote is a USB stick or a network share. The two cannot be told apart."""
     return not (outcome.own_disk or is_bucket(outcome.place))
 
 
@@ -118,7 +116,7 @@ def _way_out(refusal: Refusal) -> str:
     if refusal.mended:
         return " Its records have been written again."
     if refusal.fault in DAMAGE:
-        return " Nothing was taken from it. A laptop that has its records mends this when it syncs here."
+        return " Nothing was taken from it. A laptop that has its records repairs this when it syncs here."
     return ""
 
 

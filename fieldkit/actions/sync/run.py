@@ -1,4 +1,4 @@
-"""What the parts of one sync share."""
+"""The state and outcome of one sync."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,32 +12,36 @@ from fieldkit.store.sync_state import KnownPack
 from fieldkit.sync import pack
 from fieldkit.sync.layout import RemoteLayout
 
-# A pack's state is one of these, or a `Fault`.
+# A pack's state is one of these, or a `PackFault`.
 WHOLE, WAITING, SUSPECT, REPLACED = "whole", "waiting", "suspect", "replaced"
 
 
 @dataclass(frozen=True)
 class Refusal:
+    """A sync pack that was refused, and why."""
+
     name: str
     fault: str
     message: str
-    mended: bool = False  # its records are in the place again
+    mended: bool = False  # its records have been written to the remote again
 
 
 @dataclass
 class SyncOutcome:
+    """What one sync with one remote sent, received and refused."""
+
     place: str
-    started: bool = False  # nothing had been synced here: news to someone who mistyped a path
+    started: bool = False  # the remote was new, which may mean a mistyped path
     own_disk: bool = False  # a folder that would be lost with this laptop
     received: int = 0
     sent: int = 0
     files_received: int = 0
     files_sent: int = 0
-    files_missing: int = 0  # wanted here, and not in the place
+    files_missing: int = 0  # needed here, but not on the remote
     waiting: int = 0  # records on this laptop whose parents have not arrived
     refused: list[Refusal] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    error: str = ""  # why it stopped early. All that was done until then is kept
+    error: str = ""  # why it stopped early; the work done until then is kept
 
 
 def header_of(project: Project) -> pack.PackHeader:
@@ -45,6 +49,8 @@ def header_of(project: Project) -> pack.PackHeader:
 
 
 class SyncRun:
+    """State of one sync, shared by its pack and attachment phases."""
+
     def __init__(self, project: Project, shelf: RemoteLayout, identity: str, report: Reporter) -> None:
         self.project, self.shelf, self.id, self.report = project, shelf, identity, report
         self.places = project.store.places
@@ -54,7 +60,7 @@ class SyncRun:
 
     @contextmanager
     def noting(self) -> Iterator[None]:
-        """What is noted inside, and `held` with it, is saved together."""
+        """A transaction that also saves `held`, the note of what the remote has."""
         with self.project.store.database.writing():
             yield
             self.places.save(self.held)
@@ -62,7 +68,7 @@ class SyncRun:
     def write(self, numbered: Sequence[tuple[int, Record]] = (), **hints: Sequence[str]) -> None:
         header = replace(self.header, **hints)  # type: ignore[arg-type]
         entry = self.shelf.add(pack.encode(header, [record for _, record in numbered]))
-        # Packs are noted only once they are flushed. One that was not noted is read back like any other.
+        # Note a pack only after it is flushed. After a crash, an unnoted one is simply read back.
         with self.noting():
             records = IntervalSet.of(seq for seq, _ in numbered)
             self.places.note(self.id, KnownPack(entry.name, entry.stamp, WHOLE, records=records))

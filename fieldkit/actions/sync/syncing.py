@@ -1,4 +1,4 @@
-"""Syncing with places, remembering them, and knowing what has reached none."""
+"""Syncs with remotes, remembers them, and counts what is not yet synced."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,14 +23,18 @@ _TURN_SECONDS = 30
 
 @dataclass(frozen=True)
 class Remembered:
+    """A remote that this laptop has synced with."""
+
     address: str
     synced: datetime | None  # None until a sync with it has run to its end
-    lacks: int  # of this laptop's records
+    lacks: int  # how many of this laptop's records it lacks
     own_disk: bool
 
 
 @dataclass(frozen=True)
 class OnlyHere:
+    """Counts of the records and attachments that are not yet synced."""
+
     records: int
     files: int
     since: datetime | None  # when the oldest of those records was made
@@ -46,11 +50,11 @@ def sync(
     gentle: bool = False,
     report: Reporter = silent,
 ) -> SyncOutcome:
-    """Starts the place if need be, and remembers it. `actions.sync.merge_report` tells what the sync changed.
+    """Sync with a remote, creating it if needed, and remember it. See `merge_report` for what changed.
 
-    Where a stick has left only its mount point it raises StickOut, unless told to sync `anyway`.
-    `racks` have their attachments fetched in any case. A `thorough` sync reads the whole place again.
-    A `gentle` one puts off any merge that could keep a running measurement waiting.
+    Raises StickOut if only a stick's empty mount point is there, unless `anyway`.
+    The attachments of `racks` are always fetched. `thorough` reads the whole remote again.
+    `gentle` puts off any merge that could keep a running measurement waiting.
     """
     shelf = RemoteLayout(open_place(address))
     identity = shelf.identity()
@@ -69,7 +73,7 @@ def sync_remembered(
     gentle: bool = False,
     report: Reporter = silent,
 ) -> tuple[list[SyncOutcome], list[str]]:
-    """Gives the outcome for each place in reach, and why each of the others is not."""
+    """Sync with every remembered remote. Returns the outcomes, and why any could not be reached."""
     known: dict[str, set[str]] = {}
     for address, place, _ in project.store.places.routes():
         known.setdefault(address, set()).add(place)
@@ -82,7 +86,7 @@ def sync_remembered(
             if identity in known[address]:
                 own_disk.refuse_if_stick_is_out(project, address, empty=False)
                 outcomes.append(_visit(project, shelf, identity, racks, thorough, gentle, report))
-            elif identity:  # nobody has said that this one may have the project's records
+            elif identity:  # a different remote, which nobody has chosen to give these records to
                 absent.append(f"{address} is another stick than before. Name it as a place to sync with it.")
             else:
                 absent.append(f"{address} is not there. Plug in the stick, or name a place.")
@@ -146,14 +150,14 @@ def _exchange(visit: SyncRun, racks: Sequence[str], thorough: bool) -> None:
 
 
 def fetch_files(project: Project, rack: str) -> int:
-    """Fetch a rack's attachments from the remembered places. Gives how many are still missing."""
+    """Fetch a rack's attachments from the remembered remotes. Returns how many are still missing."""
     if project.missing_files(rack):
         sync_remembered(project, racks=[rack], gentle=True)
     return len(project.missing_files(rack))
 
 
 def takes_everything(project: Project) -> bool:
-    """False on a laptop that takes only the attachments of racks that it has worked on."""
+    """Whether this laptop fetches all attachments, or only those of racks that it has worked on."""
     return not project.store.preferences.get(_OWN_RACKS)
 
 
@@ -168,7 +172,7 @@ def take_everything(project: Project, everything: bool) -> None:
 
 
 def remembered(project: Project) -> list[Remembered]:
-    """The last used comes first."""
+    """The remembered remotes, most recently used first."""
     places, last, found = project.store.places, project.store.records.last_seq(), dict[str, Remembered]()
     for address, place, synced in places.routes():
         lacks = len(places.holdings(place).records.gaps(last))
@@ -188,17 +192,17 @@ def forget(project: Project, address: str) -> None:
 
 
 def only_here(project: Project) -> OnlyHere:
-    """What has reached no place at all."""
+    """Count what has not been synced to any remote."""
     return _held_by_none(project, set())
 
 
 def only_on_laptop(project: Project) -> OnlyHere:
-    """What would be lost with this laptop, since a place on its own disk would go too."""
+    """Count what would be lost with this laptop, including what is synced only to its own disk."""
     return _held_by_none(project, own_disk.places(project))
 
 
 def _held_by_none(project: Project, ignored: set[str]) -> OnlyHere:
-    """Costs the same however large the project is."""
+    """Count what no remote holds, leaving out `ignored`. The cost does not grow with the project."""
     records = files = IntervalSet()
     for held in project.store.places.all():
         if held.id not in ignored:

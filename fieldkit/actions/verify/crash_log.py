@@ -1,4 +1,4 @@
-"""An error that nobody foresaw: log it, and say whether the records are safe."""
+"""Logs an unexpected error, and tells the user whether the records are safe."""
 
 import logging
 import threading
@@ -18,6 +18,7 @@ _CHECK_SECONDS = 15
 
 
 def explain(folder: Path, error: BaseException) -> str:
+    """Log the error and return the message to show for it."""
     log = _log(folder, error)
     where = f"The details are in {log}." if log else "No log could be written."
     if isinstance(error, Damaged):
@@ -71,7 +72,7 @@ def _state_of_records(folder: Path) -> str:
 
 @contextmanager
 def overheard(tell: Callable[[BaseException], object]) -> Iterator[None]:
-    """Hands on the errors that other threads log or die of, which nobody would see. `tell` must be quick."""
+    """Pass errors that other threads log or die of to `tell`, which must return quickly."""
     places: set[tuple[object, ...]] = set()
 
     def hear(error: BaseException | None) -> None:

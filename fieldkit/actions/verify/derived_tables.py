@@ -11,14 +11,14 @@ from fieldkit.store.derived import tags
 
 
 def afresh(project: Project, rack: str) -> RackProgress:
-    """With every pass judged again from its readings, whatever this laptop has noted of them."""
+    """Compute the rack's progress with every pass judged again, ignoring cached verdicts."""
     with project.reading():
         history = History(rack, project.state, project.store.records.of(rack))
         return RackProgress(history, None, project.other_racks(rack))
 
 
 def differs(project: Project, progress: RackProgress) -> bool:
-    """`progress` is from `afresh`."""
+    """Whether the derived tables disagree with `progress`, which must come from `afresh`."""
     rack, history = progress.rack, progress.history
     wanted = {tag for record in history.records for tag in tags(record)}
     entries = {entry.key: canonical(entry.data).decode() for entry in entries_of(history)}

@@ -1,4 +1,4 @@
-"""Whether this laptop is fit for a day at the racks. It changes nothing."""
+"""Read-only checks of this laptop's ports, instruments, printer, clock, disk and database."""
 
 import os
 import shutil
@@ -39,7 +39,7 @@ class DoctorCheck:
 
 
 def examine(folder: Path, printer: str = "") -> list[DoctorCheck]:
-    """`printer` is asked for its status. Without it no connection is opened."""
+    """Run every check. A printer is contacted only if one is named."""
     with ExitStack() as stack:
         project = None
         try:
@@ -96,7 +96,7 @@ def _instruments(project: Workstation) -> Iterator[DoctorCheck]:
         return
     for setup in setups:
         calibration = standing(project, setup.sort, setup.serial)
-        # An OTDR is not made to fire its laser for a check.
+        # Do not fire an OTDR's laser just for a check.
         answers, said = (
             (True, "is set up.") if setup.sort is InstrumentType.OTDR else _answer(project, setup.name)
         )
@@ -107,12 +107,11 @@ def _instruments(project: Workstation) -> Iterator[DoctorCheck]:
 
 def _answer(project: Workstation, name: str) -> tuple[bool, str]:
     told = threading.Event()
-    with project.instruments.watch(name, lambda _: told.set()) as watch:
+    with project.instruments.watch(name, lambda _: told.set()) as claim:
         told.wait(_ANSWER_SECONDS)
-        reading = watch.reading
-        return bool(
-            reading
-        ), f"reads {in_words(reading)}." if reading else f"gives no reading. {watch.status}"
+        if reading := claim.reading:
+            return True, f"reads {in_words(reading)}."
+        return False, f"gives no reading. {claim.status}"
 
 
 def _printer(printer: str) -> DoctorCheck:
@@ -142,12 +141,11 @@ def _clock(project: Workstation | None) -> DoctorCheck:
     shown = f"It is {now.astimezone():%Y-%m-%d %H:%M %Z}"
     if now < _EARLIEST:
         return DoctorCheck(
-            "clock", "fail", f"{shown} by this laptop. Set its clock: calibration dates rest on it."
+            "clock", "fail", f"{shown} by this laptop. Set its clock: calibration dates depend on it."
         )
     if project and not project.practice:  # practice records run ahead on purpose
-        times = [record.time for record in project.store.records.of(None)] + [
-            rack.time for rack in project.racks()
-        ]
+        times = [record.time for record in project.store.records.of(None)]
+        times += (rack.time for rack in project.racks())
         newest = max(map(datetime.fromisoformat, times))
         if newest - now > CLOCK_TOLERANCE:
             return DoctorCheck(

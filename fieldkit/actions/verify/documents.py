@@ -1,4 +1,4 @@
-"""Checking a sign-off or an as-built pack, with no project and no trust in whoever handed it over."""
+"""Verifies a sign-off PDF or an as-built pack on its own, without a project."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,6 +22,7 @@ _PRACTICE = "This is a PRACTICE project. Its readings may come from simulators."
 
 
 def verify_pdf(path: Path, trust: Sequence[str] = ()) -> Findings:
+    """Verify a sign-off's signature and its embedded records. `trust` lists trusted fingerprints."""
     check_fingerprints(trust)
     findings = Findings(path.name)
     revision = _check_pdf(read_limited(path, MAX_PDF_BYTES), findings)
@@ -51,7 +52,7 @@ def _check_trust(findings: Findings, who: str, keys: set[str], trust: Sequence[s
 
 
 def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
-    """The revision that it proves, if it does."""
+    """Check a sign-off PDF, and return its revision if it is valid."""
     from fieldkit.writers.pdf import pades
 
     opened = pades.open_signed(content)
@@ -67,7 +68,7 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
     if progress is None:
         return None
     dag, project_state = progress.history.dag, progress.history.project_state
-    # The signature that this PDF is for has seen every other record in it.
+    # This PDF's own signature is the one that has every other record as an ancestor.
     last = (r for r in revisions(progress) if dag.rank(r.signature.record)[0] == len(dag.records) - 1)
     revision = next(last, None)
     if revision is None or revision.signer != opened.key:
@@ -78,9 +79,11 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
             "The records are those of another sign-off than the one that the PDF was signed as."
         )
         return None
-    findings.subject = f"{revision.title} ({ids.code(revision.id)}){', PRACTICE' * project_state.practice}"
+    findings.subject = f"{revision.title} ({ids.code(revision.id)})"
+    if project_state.practice:
+        findings.subject += ", PRACTICE"
     if revision.lapsed:
-        findings.problems.append(f"Its own records do not bear the signature out. {revision.lapsed}")
+        findings.problems.append(f"Its own records do not support the signature. {revision.lapsed}")
         return None
     found, worst = for_review(progress), worst_readings(progress)
     signer = project_state.trust_store.supervisors[revision.signer].name
@@ -90,7 +93,8 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
         *map(str, worst),
         f"Exceptions: {tally(found) or 'none'}.",
     ]
-    findings.notes += [_PRACTICE] * project_state.practice
+    if project_state.practice:
+        findings.notes.append(_PRACTICE)
     findings.facts |= {
         "project": project_state.name,
         "practice": project_state.practice,
@@ -136,6 +140,7 @@ def is_export(path: Path) -> bool:
 
 
 def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
+    """Verify an as-built pack's manifest, files, records and sign-offs."""
     check_fingerprints(trust)
     folder = path.parent if path.name == manifest.NAME else path
     findings = Findings(f"As-built pack {folder}")
@@ -144,7 +149,7 @@ def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
     except BadInput as error:
         findings.problems.append(str(error))
         return findings
-    findings.subject = f"As-built pack of {listed.name}{', PRACTICE' * listed.practice}"
+    findings.subject = f"As-built pack of {listed.name}{', PRACTICE' if listed.practice else ''}"
     findings.facts |= {"project": listed.name, "racks": len(listed.racks), "files": len(listed.files)}
     present = manifest.files_in(folder)
     _check_files(present, listed, findings)
@@ -171,19 +176,17 @@ def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
         "Each rack's records and evidence are whole, and each pass follows from its readings.",
         f"{signed} of {len(listed.racks)} racks have a current sign-off, and each PDF is sound.",
     ]
-    # With no sign-off to vouch for it, one trusted supervisor's signature anywhere in the project does.
+    # If no rack is signed off, a trusted supervisor's signature on any record is enough.
     keys = signers or {key for key in vouchers if trusted(key, trust)} or vouchers
     _check_trust(findings, "The supervisor", keys, trust)
-    findings.notes += [
-        _CLOCKS,
-        "Records made after the export can supersede it.",
-        *[_PRACTICE] * listed.practice,
-    ]
+    findings.notes += [_CLOCKS, "Records made after the export can supersede it."]
+    if listed.practice:
+        findings.notes.append(_PRACTICE)
     return findings
 
 
 def _supervisors_who_signed(progress: RackProgress) -> set[str]:
-    """Anyone can list a key as a deputy's, so only a signature by it ties it to the project."""
+    """The supervisors who endorsed a record. Being listed is not enough: anyone can list a key."""
     history = progress.history
     trust_store, dag = history.project_state.trust_store, history.dag
     return {r.endorser for r in dag.records.values() if r.endorser and trust_store.endorsed(r, dag)}
@@ -216,17 +219,11 @@ def _check_rack(
         return None
     history, project_state = progress.history, progress.history.project_state
     claimed = rack.id, rack.name, listed.project, listed.name, listed.practice
-    if (
-        progress.rack,
-        progress.name,
-        project_state.id,
-        project_state.name,
-        project_state.practice,
-    ) != claimed:
+    actual = progress.rack, progress.name, project_state.id, project_state.name, project_state.practice
+    if actual != claimed:
         findings.problems.append("Its records are those of another rack or project.")
-    if listed.key not in project_state.trust_store.laptops or not project_state.trust_store.active(
-        listed.key
-    ):
+    trust_store = project_state.trust_store
+    if listed.key not in trust_store.laptops or not trust_store.active(listed.key):
         findings.problems.append("The manifest is not signed by a laptop of its project.")
     for record in history.records:
         findings.problems += (
@@ -237,7 +234,8 @@ def _check_rack(
     for revision in revisions(progress):
         name = inside.get(revision.document["sha256"]) if revision.document else None
         if name is None:
-            findings.problems += [f"{revision.title} has no PDF."] * revision.current
+            if revision.current:
+                findings.problems.append(f"{revision.title} has no PDF.")
             continue
         proved = _check_pdf(read_limited(present[name], MAX_PDF_BYTES), findings)
         if proved and proved.id != revision.id:

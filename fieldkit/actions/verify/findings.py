@@ -1,4 +1,4 @@
-"""What `fieldkit verify` found, whatever it was given."""
+"""The result of `fieldkit verify`, and checks of trusted fingerprints."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ class Findings:
     subject: str  # what was checked, such as "Sign-off of rack A01, revision 2"
     checked: list[str] = field(default_factory=list)  # each thing that was proved
     problems: list[str] = field(default_factory=list)  # any of these fails the check
-    warnings: list[str] = field(default_factory=list)  # passes that hold no longer, or only by older rules
+    warnings: list[str] = field(default_factory=list)  # passes that are stale, or pass only by older rules
     notes: list[str] = field(default_factory=list)  # what the check does not prove
     facts: dict[str, object] = field(default_factory=dict)  # for scripts
 
@@ -22,7 +22,7 @@ class Findings:
 
 
 def check_fingerprints(trust: Iterable[str]) -> None:
-    """A part of one proves nothing."""
+    """Refuse any fingerprint that is incomplete, since a part of one proves nothing."""
     for typed in trust:
         digits = _digits_of(typed)
         if len(digits) != 32 or digits.strip("0123456789ABCDEF"):
@@ -34,5 +34,5 @@ def trusted(public: str, trust: Iterable[str]) -> bool:
 
 
 def _digits_of(typed: str) -> str:
-    """A fingerprint, whatever its letter case and separators."""
+    """Normalise a fingerprint's letter case and separators."""
     return "".join(filter(str.isalnum, typed)).upper()

@@ -1,4 +1,4 @@
-"""Checking this laptop's project, a pack or a whole place."""
+"""Verifies this laptop's project, a sync pack, an invitation or a whole remote."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -31,7 +31,7 @@ _RECOVER = "Run `fieldkit recover PLACE`."
 
 
 def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent) -> Findings:
-    """Needs no project."""
+    """Verify a sign-off, as-built pack, sync pack, invitation or remote. Needs no project."""
     from fieldkit.actions.verify import documents
 
     check_fingerprints(trust)
@@ -63,6 +63,7 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
 def verify_project(
     project: Project, trust: Sequence[str] = (), *, rebuild: bool = False, report: Reporter = silent
 ) -> Findings:
+    """Verify the project's records, attachments, verdicts and derived tables."""
     check_fingerprints(trust)
     findings = Findings(f"{project.name} in {project.folder}")
     findings.problems = store_problems(project, findings, report)
@@ -83,9 +84,7 @@ def verify_project(
         _check_passes(findings, progress)
         findings.warnings += (f"{progress.name}: {why}" for why in misread(project, progress).values())
     if not findings.problems:
-        findings.checked.append(
-            "The readings were judged again, and every pass that stands follows from them."
-        )
+        findings.checked.append("The readings were judged again, and every current pass follows from them.")
     findings.facts["derived"] = not wrong
     if wrong:
         findings.problems.append(
@@ -97,9 +96,7 @@ def verify_project(
     else:
         findings.checked.append("The derived tables follow from the records.")
     if waiting := len(project.store.records.waiting()):
-        findings.notes.append(
-            f"Records that wait for a parent, and count for nothing yet: {waiting:,}. Sync."
-        )
+        findings.notes.append(f"Records that wait for a parent, and do not count yet: {waiting:,}. Sync.")
     _check_founder(findings, project.state.trust_store, trust)
     return findings
 
@@ -113,7 +110,7 @@ def _check_passes(findings: Findings, progress: RackProgress) -> None:
 def store_problems(
     project: Project, findings: Findings | None = None, report: Reporter = silent
 ) -> list[str]:
-    """What no rebuilding of tables can mend."""
+    """Find damage to the database, records or attachments, which rebuilding tables cannot repair."""
     findings = findings or Findings("")
     problems: list[str] = []
     try:
@@ -233,7 +230,7 @@ def _verify_place(shelf: RemoteLayout, trust: Sequence[str], report: Reporter) -
 def _check_together(
     findings: Findings, records: Iterable[Record], trust: Sequence[str], *, whole: bool
 ) -> None:
-    """`whole` says that every parent should be among them."""
+    """Check a set of records against each other. With `whole`, every parent must be among them."""
     records = list(records)
     findings.facts["records"] = len(records)
     findings.checked.append(f"Records, each with its hash and its signatures: {len(records):,}.")

@@ -1,4 +1,4 @@
-"""Rebuilding a project from a place, and from whatever a damaged database still gives up."""
+"""Rebuilds a project from a remote, and from whatever can be read of a damaged database."""
 
 import json
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ _KEPT = "damaged-"
 @dataclass(frozen=True)
 class Recovered:
     project: Workstation
-    kept: Path | None  # where the damaged database now lies
+    kept: Path | None  # where the damaged database was moved to
     salvaged: int  # records that only the damaged database had
     outcome: SyncOutcome | None
 
@@ -54,7 +54,7 @@ class Recovered:
 def recover(
     folder: Path, address: str | None, *, clock: Clock | None = None, report: Reporter = silent
 ) -> Recovered:
-    """Nothing is deleted, and running it again finishes a recovery that was cut short."""
+    """Rebuild the project. Nothing is deleted, and running it again finishes an interrupted recovery."""
     shelf = RemoteLayout(open_place(address)) if address else None
     if shelf and not shelf.identity() and not shelf.packs():
         raise BadInput(f"Nothing was ever synced to {shelf.place.address}. Check its name.")
@@ -83,7 +83,7 @@ def recover(
 
 
 def last_places(folder: Path) -> list[str]:
-    """The places that a damaged database remembers, if that much can be read."""
+    """The remotes that a damaged database remembers, if they can be read."""
     return sorted({str(row[0]) for row in salvage.ask(folder / DATABASE, "SELECT address FROM route")})
 
 
@@ -108,7 +108,7 @@ def _wrecks(folder: Path) -> list[Path]:
 
 
 def _records_in(wreck: Path) -> Iterator[Record]:
-    """Stored and waiting records both end in a body and a signature."""
+    """Salvage records. Rows of stored and of waiting records both end in a body and a signature."""
     for columns in salvage.blobs(wreck):
         if len(columns) >= 3 and columns[-2].startswith(b"{"):
             with suppress(BadInput):
@@ -116,7 +116,7 @@ def _records_in(wreck: Path) -> Iterator[Record]:
 
 
 def _founding(wrecks: list[Path], shelf: RemoteLayout | None) -> Record:
-    """That of the project which was here, or else of the first in the place."""
+    """The founding record of the project that was here, or else of the first one on the remote."""
     own = None
     for own in (record for wreck in wrecks for record in _records_in(wreck)):
         if founds(own):
@@ -146,7 +146,7 @@ def _set_aside(folder: Path) -> Path:
     try:
         with FileLock((folder / DATABASE).with_suffix(".lock"), timeout=30):
             kept.mkdir()
-            # The database goes last, so that its log is never left behind for a new one to take up.
+            # Move the database last, so that a new one never picks up its write-ahead log.
             for name in (f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE):
                 with suppress(FileNotFoundError):
                     (folder / name).rename(kept / name)
@@ -169,7 +169,7 @@ def _salvage(project: Workstation, wreck: Path, report: Reporter) -> None:
             digest = sha256(columns[1]).hexdigest()
             if digest.encode() == columns[0] and project.store.attachments.lacking([digest]):
                 project.attach([Attachment("", columns[1])])
-    # Sync's own notes count in the old database's numbering.
+    # Skip sync's preferences: they use the old database's sequence numbers.
     for name, value in salvage.ask(wreck, "SELECT name, value FROM preference WHERE name NOT LIKE 'sync.%'"):
         with suppress(ValueError, TypeError):
             if project.store.preferences.get(name) is None:

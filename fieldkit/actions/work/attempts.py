@@ -1,4 +1,4 @@
-"""Recording attempts. Every screen and command comes through here, so this is where blocks hold."""
+"""Records attempts. Every screen and command comes through here, so blocks are enforced here."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -31,14 +31,14 @@ MAX_REASON = 2000
 def record(
     project: Project, rack: str, step_id: str, entry: Submission, *, again: bool = False
 ) -> Attempt | None:
-    """None for a repeated scan, which is no attempt unless the work was done `again`."""
+    """Record one attempt. Returns None for a repeated scan, which is ignored unless `again`."""
     return next(iter(record_many(project, rack, step_id, [entry], again=again)), None)
 
 
 def record_many(
     project: Project, rack: str, step_id: str, entries: Iterable[Submission], *, again: bool = False
 ) -> list[Attempt]:
-    """One attempt for each item, in one transaction. If any is refused, none is recorded."""
+    """Record one attempt per submission, in one transaction. If any is refused, none is recorded."""
     with project.writing():
         progress = project.progress(rack)
         step = progress.procedure.step(step_id)
@@ -53,7 +53,7 @@ def record_many(
 
 
 def _share(project: Project, step: Step, entry: Submission, made: Attempt) -> None:
-    """One cable has one truth, so a retest that answers a fail here answers it at the other end too."""
+    """Copy a cable's passing retest to the rack at its other end, where the same fail made it stale."""
     rack, item = made.record.rack, made.item
     if not (
         rack
@@ -104,7 +104,7 @@ def start(
 
 
 def known_fails(progress: RackProgress, step: Step, item: str | None) -> list[str]:
-    """The IDs of the fails at a cable's other end that this laptop knows of."""
+    """The IDs of the fails that this laptop knows of at the cable's other end."""
     return sorted(fail.id for fail in progress.other_racks.fails(step.id, item))
 
 
@@ -114,7 +114,7 @@ def open_starts(project: Project) -> list[Record]:
 
 
 def finish(project: Project, began: Record, entry: Submission) -> Attempt:
-    """Close a started attempt. No rule refuses this: what would have blocked it makes it inconclusive."""
+    """Close a started attempt. It is never refused: a block makes it inconclusive instead."""
     assert began.rack
     with project.writing():
         if began.id not in project.store.journal.open_starts():
@@ -158,7 +158,7 @@ def fail(
     item: str | None = None,
     files: Sequence[Attachment] = (),
 ) -> Attempt:
-    """A fail in words. It can be recorded at any time."""
+    """Record a fail with a reason and no reading. A fail can be recorded at any time."""
     reason = line(reason, "The reason", MAX_REASON)
     with project.writing():
         progress = project.progress(rack)
@@ -173,6 +173,7 @@ def fail(
 
 
 def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence[Attachment] = ()) -> Attempt:
+    """Record a leak as a fail of the rack's pressure hold."""
     progress = project.progress(rack)
     if not (holds := _holds(progress)):
         raise Refused(
@@ -237,7 +238,7 @@ def _hindrances(
 
 
 def item_called(progress: RackProgress, step_id: str, typed: str) -> str:
-    """The cable or node of this step with this label, name or ID."""
+    """Find the ID of this step's cable or node by its label, name or ID."""
     step = progress[step_id]
     if not step.step.each:
         raise BadInput(f"{step.id} is done once for the rack, so it takes no item.")
@@ -251,6 +252,7 @@ def item_called(progress: RackProgress, step_id: str, typed: str) -> str:
 
 
 def check_item(progress: RackProgress, step: Step, item: str | None) -> None:
+    """Refuse an item that is not one of this step's, or a missing item for a per-item step."""
     cells = progress.steps[step.id].cells
     if item in cells:
         return
@@ -264,11 +266,13 @@ def check_item(progress: RackProgress, step: Step, item: str | None) -> None:
 
 
 def refuse(progress: RackProgress, step: Step, reasons: Sequence[str]) -> None:
+    """Raise `Refused` if there are any reasons why the step is blocked."""
     if reasons:
         raise Refused(f"{step.id} on {progress.name} is blocked. {' '.join(reasons)}")
 
 
 def _news(progress: RackProgress, step: Step, entry: Submission) -> bool:
+    """False for a repeated scan or tick of an item that has already passed."""
     cell = progress.steps[step.id].cells.get(entry.item)
     bare = entry.source is Source.SCAN or (entry.item and entry.source is Source.TICK)
     if not bare or cell is None or cell.state is not State.PASSED or entry.files:
@@ -297,7 +301,7 @@ def _judged(
     except (BadInput, Refused):
         refuse(progress, step, blocks)
         raise
-    # Measured trouble counts whenever it is found. Answers to a step that is not open mean nothing yet.
+    # A measured fail is recorded even at a blocked step. Ticked answers there are refused.
     answers = entry.source in (Source.TICK, Source.PLAN)
     if judgement.verdict is not Verdict.FAIL or (
         answers and not progress.history.attempts_at(step.id, entry.item).undecided

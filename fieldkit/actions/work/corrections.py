@@ -1,4 +1,4 @@
-"""Putting the record right without changing it: voids, waivers, deviations and notes."""
+"""Corrections that add records and change none: voids, waivers, deviations and notes."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ from fieldkit.rules.records.signing import SigningKey
 def void(
     project: Project, rack: str, attempt_id: str, reason: str, *, supervisor: SigningKey | None = None
 ) -> Record:
-    """`attempt_id` may be the first characters of one."""
+    """Void an attempt, named by its ID or a prefix of it. Only a supervisor can void a non-pass."""
     reason = line(reason, "The reason", MAX_REASON)
     with project.writing():
         history = project.history(rack)
@@ -48,7 +48,7 @@ def void(
 def void_final(
     project: Project, rack: str, step_id: str, reason: str, *, supervisor: SigningKey | None = None
 ) -> None:
-    """Every fail of this step that waits for a supervisor's decision."""
+    """Void every fail of this step that is waiting for a supervisor's decision."""
     with project.writing():
         for cell in project.progress(rack)[step_id].cells.values():
             for fail in cell.attempt_set.undecided:
@@ -64,7 +64,7 @@ def waive(
     item: str | None = None,
     supervisor: SigningKey | None = None,
 ) -> list[Attempt]:
-    """With no `item`, a step done for each is waived for every item that is not passed."""
+    """Waive a step. With no `item`, a per-item step is waived for every item that has not passed."""
     reason = line(reason, "The reason", MAX_REASON)
     with project.writing():
         progress = project.progress(rack)
@@ -97,7 +97,7 @@ def waive(
 
 
 def declare_none(project: Project, rack: str, step_id: str, *, supervisor: SigningKey | None = None) -> None:
-    """The rack has none of the cables, trunks or nodes that this step is done for."""
+    """Declare that the rack has none of the cables, trunks or nodes that this step applies to."""
     with project.writing():
         step = project.progress(rack)[step_id]
         each = step.step.each
@@ -118,7 +118,7 @@ def note(
     files: Sequence[Attachment] = (),
     deviation: bool = False,
 ) -> Record:
-    """A remark or a photo. A `deviation` says what happened out of order, and turns nothing green."""
+    """Add a note or photo. A `deviation` records work done out of order, and passes no step."""
     text = line(text or ", ".join(file.name for file in files), "The note", MAX_REASON)
     with project.writing():
         progress = project.progress(rack)

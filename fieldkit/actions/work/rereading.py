@@ -1,4 +1,4 @@
-"""Release 0.1 read a log in part, and kept only the samples that it took. This reads the attachment again."""
+"""Re-reads logs attached by release 0.1, which read only part of a log and stored only those samples."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -16,7 +16,7 @@ _READERS = {str(InstrumentType.GAUGE): read_pressures, str(InstrumentType.THERMO
 
 
 def misread(project: Project, progress: RackProgress) -> dict[str, str]:
-    """By step: why a pass that stands would not be given to its file today."""
+    """By step ID: why the log behind a current pass would not pass under today's rules."""
     return dict(_misread(project, progress))
 
 

@@ -15,7 +15,7 @@ _PLACE = ("site", "position", "cdu")
 
 
 def ensure_run(project: Project, rack: str) -> int:
-    """The first attempt begins the first run."""
+    """The rack's run number. Begins the first run if there is none yet."""
     return project.history(rack).run.number or int(begin_run(project, rack).data["number"])
 
 
@@ -29,11 +29,11 @@ def begin_run(
     keep_offer: bool = True,
     supervisor: SigningKey | None = None,
 ) -> Record:
-    """A rollback or a second move is a new run.
+    """Begin a new run, such as a rollback or a second move.
 
-    `at_receive` is for a crew whose source records are late or were never kept. It joins the run under
-    way if the rack has not left yet, so that those records still count when they arrive.
-    `keep_offer` leaves the last position's power and cooling in the plan, for a script that relies on them.
+    `at_receive` skips the source steps, for a crew whose source records are late or were never kept.
+    If the rack has not left yet it joins the current run, so that late records still count.
+    `keep_offer` leaves the last position's power and cooling in the plan, for scripts that rely on them.
     """
     with project.writing():
         progress, project_state = project.progress(rack), project.state
@@ -70,7 +70,7 @@ def begin_run(
 
 
 def _moved_on(progress: RackProgress, keep_offer: bool) -> dict[str, str | None]:
-    """The next move starts where this one put the rack. What has been edited since then stays."""
+    """The plan edits that make this move's destination the next one's source. Later edits are kept."""
     placings = (step for step in progress.steps.values() if step.step.places_rack)
     placed = [
         attempt for step in placings for attempt in step.attempts if attempt.passed and not attempt.void

@@ -22,7 +22,7 @@ def signature_step(progress: RackProgress, stage: str) -> Step:
 
 
 def covered(progress: RackProgress, step: Step) -> list[Attempt]:
-    """The passes that a signature would stand on."""
+    """The passes that this signature would cover."""
     steps = (progress.steps[other] for other in progress.procedure.before[step.id])
     return [attempt for other in steps for cell in other.cells.values() for attempt in cell.sound]
 
@@ -43,7 +43,7 @@ def unsignable(project: Project, rack: str, stage: str) -> list[str]:
 
 
 def sign(project: Project, rack: str, stage: str, *, supervisor: SigningKey | None = None) -> Attempt:
-    """Record the signature alone. Store its PDF inside the same `project.writing()`."""
+    """Record the signature only. The caller stores its PDF in the same transaction."""
     with project.writing():
         progress = project.progress(rack)
         step = signature_step(progress, stage)

@@ -1,4 +1,4 @@
-"""What is handed in for a step, and what this laptop knows against it as evidence."""
+"""The evidence submitted for a step, and checks that it has not been used before."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ from fieldkit.rules.records.record import as_stored
 
 @dataclass(frozen=True)
 class Submission:
-    """What a person or an instrument hands in. The step's kind judges it."""
+    """The evidence that a person or an instrument submits for one attempt."""
 
     readings: Mapping[str, Any] = field(default_factory=dict)
     source: Source = Source.TICK
@@ -33,7 +33,7 @@ class Submission:
 
 
 class EvidenceCheck:
-    """An entry at one step of one rack, before it is recorded."""
+    """Checks a submission against earlier evidence and its instruments, before it is recorded."""
 
     def __init__(self, project: Project, progress: RackProgress, step: Step, entry: Submission) -> None:
         self._project, self._progress, self._step, self.entry = project, progress, step, entry
@@ -46,7 +46,7 @@ class EvidenceCheck:
                 self.measurement = measurement
 
     def spent(self) -> list[str]:
-        """Why this rack, which has had it before, cannot pass with it."""
+        """Why this evidence cannot give a pass, because this rack has used it before."""
         staleness, entry = self._progress.staleness(self._step.id), self.entry
         for file in entry.files:
             if reasons := staleness.spent(entry.item, file.mark or file.sha256, file.name):
@@ -54,7 +54,7 @@ class EvidenceCheck:
         return staleness.reused(entry.item, self.measurement) if self.measurement else []
 
     def spent_on_a_pass(self) -> list[str]:
-        """The same, but none for a fail, which is recorded whenever it is found."""
+        """Like `spent`, but empty if the evidence fails, since a fail is always recorded."""
         rules, entry = self._step.rules, self.entry
         if rules and (reasons := self.spent()):
             judgement = rules.judge(self._step, self._progress.plan, entry.item, as_stored(entry.readings))
@@ -62,7 +62,7 @@ class EvidenceCheck:
         return []
 
     def of_other_racks(self) -> list[tuple[OtherAttempt, str]]:
-        """The attempts whose evidence it is, each with a sentence that says so."""
+        """Other racks' attempts that used this evidence, each with a sentence that says so."""
         history, own = self._progress.history, self.measurement
         if own is None or not own.tags:
             return []
@@ -70,7 +70,7 @@ class EvidenceCheck:
         return list(used_elsewhere(Use(history, self._step, self.entry.item, own), others))
 
     def weighed(self, judgement: Judgement) -> tuple[Judgement, dict[str, Any]]:
-        """The verdict, allowing for its instruments and its past, and what to record of other racks."""
+        """Adjust a judgement for instrument accuracy and reuse. Also returns cross-rack data to store."""
         progress, step, entry = self._progress, self._step, self.entry
         history = progress.history
         registered = (history.project_state.register.find(*pair) for pair in dict.fromkeys(entry.instruments))

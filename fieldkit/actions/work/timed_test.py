@@ -1,7 +1,7 @@
-"""One timed test under way: a pressure hold or a coolant watch.
+"""One running timed test: a pressure hold or a coolant watch.
 
-An instrument's thread only queues what it hears, so a busy database delays no sample and no alarm.
-The watch's own thread stores each sample, and shows it only then.
+The instrument's thread only queues readings, so a busy database delays no sample and no alarm.
+The test's own thread stores each sample before it is shown.
 """
 
 import logging
@@ -49,12 +49,12 @@ _UNATTENDED_SECONDS = 60
 
 @dataclass(frozen=True)
 class View:
-    """A watch as far as it is on disk."""
+    """A snapshot of a timed test for display. It shows only what is already on disk."""
 
     stage: Stage
     facts: Mapping[str, Any]  # but no verdict: only a stored attempt has one
     latest: Sample | None = None
-    samples: Sequence[Sample] = ()  # of the test or, until it starts, of the wait
+    samples: Sequence[Sample] = ()  # of the test or, before it starts, of the settling period
     seconds: Decimal = Decimal(0)
     steady_for: Decimal = Decimal(0)
     due: bool = False  # a typed reading is wanted now
@@ -81,6 +81,7 @@ Notice = Overpressure | Due | Ended
 
 
 def conclude(project: "Project", began: Record, entries: Sequence[Entry]) -> Attempt:
+    """Record a timed test's attempt from its start record and journal entries."""
     head = began.data["watch"]
     entry = attempts.Submission(
         {**head["readings"], **readings_of(entries)},
@@ -92,7 +93,7 @@ def conclude(project: "Project", began: Record, entries: Sequence[Entry]) -> Att
 
 
 class TimedTest:
-    """`Watches` makes these. Any thread may call them."""
+    """One running timed test, created by `TimedTests`. Any thread may call its methods."""
 
     began: Record
 
@@ -134,7 +135,7 @@ class TimedTest:
             self._inbox.put(partial(self._course.wait, now, what.message))
 
     def enter(self, value: Decimal, celsius: Decimal | None = None) -> None:
-        """A typed reading. The app gives it its time."""
+        """Add a typed reading, timed by the app's clock."""
         if not self.check.typed or self.ended.is_set():
             raise Refused(f"No typed {self.step} is under way on {self.rack_name}. Start one.")
         now = self._now()
@@ -142,7 +143,7 @@ class TimedTest:
         self._inbox.put(lambda: self._course.read(self._paced(now), value, celsius))
 
     def forecast(self, value: Decimal, celsius: Decimal | None = None) -> str | None:
-        """Why this typed reading would end the test without a pass, so that a slip is seen in time."""
+        """Why this typed reading would end the test without a pass, so that a typo can be caught first."""
         trial = deepcopy(self.check)
         trial.add(Sample(self.check.seconds, value, celsius))
         return trial.judgement().reasons[0] if trial.decided else None
@@ -155,7 +156,7 @@ class TimedTest:
         self._inbox.put(partial(self._course.end, trouble, why))
 
     def result(self) -> Attempt:
-        """Wait for the end."""
+        """Wait for the test to end, and return its attempt."""
         self.ended.wait()
         if self.attempt is None:
             assert self.error
@@ -163,7 +164,7 @@ class TimedTest:
         return self.attempt
 
     def unattended(self) -> Attempt:
-        """Wait for the end in a technician's place: one who stops waiting for it to settle, or gives up."""
+        """Like `result`, but skips a long settling period and stops a stalled test, as a person would."""
         heard, stalled = self.view.latest, 0.0
         while not self.ended.wait(_TICK_SECONDS):
             view = self.view
@@ -183,7 +184,7 @@ class TimedTest:
         return None if celsius is None else rounded(celsius, CENTIKELVIN)
 
     def _sound(self, value: Decimal) -> None:
-        """Once for each time over the limit, however the reading flickers around it."""
+        """Raise the alarm once per excursion over the limit, even if the reading flickers around it."""
         if (text := self.check.alarm(value)) and not self._alarmed:
             self._alarmed = True
             self._tell(Overpressure(self, text))
@@ -195,7 +196,7 @@ class TimedTest:
         return Moment(Decimal(f"{clock.monotonic():.3f}"), clock.now())
 
     def _paced(self, now: Moment) -> Moment:
-        """Practice time waits while a typed reading is due: nobody types at sixty times the speed."""
+        """Pause practice time while a typed reading is due, since nobody types at sixty times the speed."""
         if self.project.practice and self.check.typed and self.check.samples:
             self._paused = max(self._paused, self._course.elapsed(now) - self._course.due)
         now = Moment(now.seconds - self._paused, now.wall - timedelta(seconds=float(self._paused)))
@@ -233,7 +234,7 @@ class TimedTest:
             course.end(InterruptionKind.UNSAVED, str(error))
 
     def _arrivals(self) -> Iterator[Callable[[], None]]:
-        now = self._now()  # read first: whatever was heard before it is then in the queue
+        now = self._now()  # taken first, so that every earlier reading is already in the queue
         try:
             yield self._inbox.get(timeout=_TICK_SECONDS)
         except Empty:
@@ -247,7 +248,7 @@ class TimedTest:
                 yield self._inbox.get_nowait()
 
     def _notice_trouble(self) -> None:
-        """A leak that is reported meanwhile, here or through a sync, makes the rest a waste of time."""
+        """Stop the test if a fail, such as a leak, was recorded meanwhile here or through a sync."""
         with self.project.reading():
             history = self.project.history(self.rack)
             seen = history.dag.reach((self.began.id,))

@@ -1,4 +1,4 @@
-"""The timed tests under way on this laptop, and those that a dead process left behind."""
+"""Starts and tracks this laptop's timed tests, and recovers those that a dead process left open."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -31,7 +31,7 @@ class _Taken(Refused):
 
 
 class TimedTests:
-    """`project.watches`. They run on whatever is on show, and each has its instrument to itself."""
+    """This process's timed tests. They run in the background, each with its own instrument."""
 
     def __init__(self, project: "Project", instruments: InstrumentManager) -> None:
         self._project, self._instruments = project, instruments
@@ -44,14 +44,14 @@ class TimedTests:
 
     @property
     def any_orphaned(self) -> bool:
-        """Whether a test is open that this process does not run."""
+        """Whether some test is open that this process is not running."""
         return len(self._project.store.journal.open_starts()) > len(self.running)
 
     def latest(self, rack: str, step: str) -> TimedTest | None:
         return self._watches.get((rack, step))
 
     def notices(self) -> Iterator[Notice]:
-        """What the technician has not been told yet."""
+        """Yield and remove the notices that the technician has not seen yet."""
         while self._notices:
             yield self._notices.popleft()
 
@@ -67,7 +67,7 @@ class TimedTests:
         vet: Callable[[Claim], None] | None = None,
         prepare: Callable[[Claim], None] | None = None,
     ) -> TimedTest:
-        """`readings` is what the attempt holds besides its samples.
+        """Start a test on a live instrument. `readings` is stored in the attempt beside its samples.
 
         `vet` can refuse the instrument before anything is recorded. `prepare` runs before the first sample.
         """
@@ -98,7 +98,7 @@ class TimedTests:
         reason: str,
         first: Sample,
     ) -> TimedTest:
-        """The clock starts with the first reading."""
+        """Start a test with typed readings. The clock starts at the first reading."""
         reason = line(reason, "The reason for typing the readings", attempts.MAX_REASON)
         used = [(str(instrument[0]), line(instrument[1], "The serial number"))]
         if not check.unready_fails and (why := check.alarm(first.value) or check.not_ready(first.value)):
@@ -133,7 +133,7 @@ class TimedTests:
     ) -> Record:
         project = self._project
         with project.writing():
-            # The bench knows neither a gauge that is read by eye nor another process's.
+            # Claims do not cover a gauge that is read by eye, or one in another process.
             for other in _open_watches(project):
                 busy = {instrument_id(*pair) for pair in other.data["watch"]["instruments"]}
                 for sort, serial in used:
@@ -152,7 +152,7 @@ class TimedTests:
 
 
 def recover(project: "Project") -> list[str]:
-    """Close as interrupted every watch whose process is gone, with all its samples. One warning for each."""
+    """Close every test whose process has died as interrupted, keeping its samples. Returns warnings."""
     warnings = []
     for began in _open_watches(project):
         assert began.rack
@@ -181,7 +181,7 @@ def _open_watches(project: "Project") -> list[Record]:
 
 @contextmanager
 def _alive(project: "Project", rack: str, step: str) -> Iterator[None]:
-    """Held from before a watch's start until after its end. The system frees it when a process dies."""
+    """A file lock held for the whole of a test. The operating system frees it if the process dies."""
     lock = FileLock(project.folder / "watches" / safe_name(f"{rack}-{step}.lock"), thread_local=False)
     try:
         lock.acquire(timeout=0)

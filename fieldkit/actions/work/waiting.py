@@ -1,4 +1,4 @@
-"""Records that wait for earlier ones, and the way on if those never come."""
+"""Records that wait for missing parents, and how a supervisor goes on without them."""
 
 from contextlib import suppress
 
@@ -15,7 +15,7 @@ from fieldkit.rules.records.signing import SigningKey
 
 
 def held_up(project: Project) -> list[RackProgress]:
-    """The racks that take no safety step and no signature while records wait."""
+    """The racks whose safety steps and signatures are blocked by waiting records."""
     waiting = project.store.records.waiting()
     named, every = {record.rack for record in waiting}, any(map(concerns_every_rack, waiting))
     racks = (rack.id for rack in (project.racks() if waiting else ()) if every or rack.id in named)
@@ -25,7 +25,7 @@ def held_up(project: Project) -> list[RackProgress]:
 def set_aside(
     project: Project, rack: str, reason: str, *, supervisor: SigningKey | None = None
 ) -> list[Record]:
-    """Go on without the records that wait. A fail among them is recorded again, so it needs its retest."""
+    """Go on without the waiting records. Any fail among them is recorded again, so it needs a retest."""
     reason = line(reason, "The reason", attempts.MAX_REASON)
     with project.writing():
         progress = project.progress(rack)
@@ -43,6 +43,6 @@ def set_aside(
         project.append(rack, RecordKind.DEVIATION, data, endorser=endorser)
         for fail in filter(is_fail, records):
             why = f"As {fail.person} found: {' '.join(fail.data.get('reasons', ()))}"[: attempts.MAX_REASON]
-            with suppress(BadInput, Refused):  # its step or item is in a plan that never came
+            with suppress(BadInput, Refused):  # its step or item is in a plan that never arrived
                 attempts.fail(project, rack, fail.data["step"], why, item=fail.data["item"])
         return records

@@ -1,4 +1,4 @@
-"""An as-built pack's signed list of its files."""
+"""The manifest: the signed list of an as-built pack's files."""
 
 import hashlib
 import json
@@ -38,12 +38,12 @@ class Head(BaseModel):
     practice: bool
     made: str
     person: str
-    key: str  # the exporting laptop's
+    key: str  # the public key of the laptop that exported it
 
 
 class Manifest(Head):
     racks: list[Rack] = Field(min_length=1)
-    summaries: dict[str, str]  # the files that belong to no one rack
+    summaries: dict[str, str]  # SHA-256 by path, for the files that belong to no single rack
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -51,7 +51,7 @@ class Manifest(Head):
 
 
 class Writer:
-    """A rack at a time, since a large project has millions of files."""
+    """Writes the manifest one rack at a time, since a large project has millions of files."""
 
     def __init__(self, file: BinaryIO, head: Head) -> None:
         self._file, self._hash, self._comma = file, hashlib.sha256(_SIGNED), ""
@@ -62,7 +62,7 @@ class Writer:
         self._comma = ",\n"
 
     def sign(self, summaries: Mapping[str, str], key: SigningKey) -> bytes:
-        """Ends the manifest, and gives the content of its signature's file."""
+        """Finish the manifest, and return the content of its signature file."""
         self._write(f'\n ],\n "summaries": {json.dumps(summaries, indent=1, ensure_ascii=False)}\n}}\n')
         return key.sign_digest(self._hash.digest()).hex().encode() + b"\n"
 
@@ -73,7 +73,7 @@ class Writer:
 
 
 def read(folder: Path) -> Manifest:
-    """Proves that the key which it names signed it. Whose key that is, the racks' records say."""
+    """Read the manifest and check its signature. The caller must check whose key signed it."""
     for name in (NAME, SIGNATURE):
         if not (folder / name).is_file():
             raise BadInput(f"{name} is missing, so nothing in the pack can be trusted.")
@@ -89,12 +89,12 @@ def read(folder: Path) -> Manifest:
 
 
 def files_in(folder: Path) -> dict[str, Path]:
-    """By the name that a manifest gives each. Only these are ever opened, so no name can lead outside."""
+    """The pack's files by manifest name. Only these are opened, so no name can lead outside the pack."""
     found = {}
     for root, folders, names in os.walk(folder):
         links = (name for name in folders if Path(root, name).is_symlink())
         for path in (Path(root, name) for name in (*names, *links)):
-            # macOS can take accents apart in the names that it copies.
+            # macOS can decompose accented letters in the names that it copies.
             name = unicodedata.normalize("NFC", path.relative_to(folder).as_posix())
             if name not in (NAME, SIGNATURE) and not is_litter(path.name):
                 found[name] = path
@@ -106,7 +106,7 @@ def is_litter(name: str) -> bool:
 
 
 def sha256_of(path: Path) -> str:
-    """Empty for a link, or anything else that is not a plain file."""
+    """The file's SHA-256, or "" for a link or anything else that is not a regular file."""
     if path.is_symlink() or not path.is_file():
         return ""
     try:

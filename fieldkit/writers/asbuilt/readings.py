@@ -46,6 +46,7 @@ def _attempts(progress: RackProgress) -> list[Attempt]:
 
 
 def tables(progress: RackProgress) -> dict[str, list[Row]]:
+    """The rack's rows for each table in `COLUMNS`."""
     found: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     for attempt in _attempts(progress):
         record, step = attempt.record, progress.history.step_of(attempt.record)
@@ -81,7 +82,7 @@ def tables(progress: RackProgress) -> dict[str, list[Row]]:
 
 
 def for_people(progress: RackProgress, rows: Iterable[Row]) -> Iterator[Row]:
-    """A workbook is read, not parsed, so there a waiver's verdict is "waived"."""
+    """Adapt rows for the workbook, which people read: a waiver's verdict becomes "waived"."""
     waivers = {a.id[:12] for a in progress.history.attempts.values() if a.source == Source.WAIVER}
     attempt, verdict = _KEY.index("attempt"), _KEY.index("verdict")
     return ((*row[:verdict], WAIVED, *row[verdict + 1 :]) if row[attempt] in waivers else row for row in rows)
@@ -100,7 +101,7 @@ def _flat(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Val
         elif isinstance(fact, dict):
             yield from _flat(fact, f"{prefix}{name}.")
         elif name == "summary" or name not in _ALREADY_A_TABLE:
-            # What an inventory lists are versions and serial numbers.
+            # Inventory values are versions and serial numbers, so they stay text.
             yield prefix + name, str(fact) if prefix.startswith(("inventory", "changes")) else _value(fact)
 
 
@@ -136,7 +137,7 @@ def as_json(progress: RackProgress) -> dict[str, Any]:
 
 
 def netbox_rack(plan: RackPlan, *, in_place: bool) -> Row:
-    """NetBox needs a width and a height, which a plan lacks. So 19 inches, and at least 48 units."""
+    """The rack's NetBox row. Plans have no rack size, so it is 19 inches wide and at least 48 units."""
     units = (
         int(found[0]) for device in plan.devices.values() if (found := re.search("[0-9]{1,2}", device.unit))
     )
@@ -146,7 +147,7 @@ def netbox_rack(plan: RackPlan, *, in_place: bool) -> Row:
 
 
 def netbox_cable(cable: Cable, *, in_place: bool) -> Row | None:
-    """None for a coolant line, or an end with no device or port: NetBox has no place for those."""
+    """The cable's NetBox row. None for a coolant line, or if an end has no device or port."""
     ends = cable.new_ends
     if cable.kind is CableKind.COOLANT or not all(end.device and end.port for end in ends):
         return None

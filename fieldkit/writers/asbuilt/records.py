@@ -1,4 +1,4 @@
-"""Records as they travel in a sign-off or an as-built pack: gzipped JSON, one to a line, parents first."""
+"""The records file of a sign-off or an as-built pack: gzipped JSON lines, parents first."""
 
 import gzip
 import re
@@ -26,7 +26,7 @@ def encode(records: Iterable[Record]) -> bytes:
 
 
 def decode(content: bytes) -> list[Record]:
-    """Every signature is checked."""
+    """Parse a records file, checking every signature."""
     inflater = zlib.decompressobj(wbits=31)
     try:
         text = inflater.decompress(content, MAX_BYTES + 1)
@@ -43,12 +43,12 @@ def decode(content: bytes) -> list[Record]:
 
 
 def progress_of(records: list[Record]) -> RackProgress:
-    """From one rack's records and the project-wide ones, with nothing left out."""
+    """Compute a rack's progress from a complete set of its records and the project-wide ones."""
     here: dict[str, Record] = {}
     for record in records:
         for parent in record.parents:
             if parent not in here or (record.rack is None and here[parent].rack):
-                raise BadInput(f"Record {parent[:12]} is missing, and record {record.id[:12]} rests on it.")
+                raise BadInput(f"Record {parent[:12]} is missing, and record {record.id[:12]} depends on it.")
         here[record.id] = record
     racks = {record.rack for record in records if record.rack}
     if len(racks) != 1 or len({record.project for record in records}) != 1 or len(here) != len(records):

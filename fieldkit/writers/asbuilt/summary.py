@@ -42,10 +42,10 @@ _COLUMNS = (
 
 @dataclass(frozen=True)
 class SummaryLine:
-    """All that is kept of a rack while the others are exported."""
+    """One rack's summary row. Only this stays in memory while the other racks are exported."""
 
     cells: Sequence[Cell]
-    stage: str  # none while it is not signed
+    stage: str  # empty if it is not signed
     signer: str
     troubled: bool
 
@@ -97,9 +97,9 @@ def to_pdf(
     letterhead: Letterhead,
     made: datetime,
 ) -> tuple[bytes, list[str]]:
-    sheet = PdfDocument(
-        letterhead, "As-built summary", project_state.name, ("PRACTICE",) * project_state.practice
-    )
+    """Draw the summary. Returns the PDF and any warnings about text that could not be drawn."""
+    watermarks = ("PRACTICE",) if project_state.practice else ()
+    sheet = PdfDocument(letterhead, "As-built summary", project_state.name, watermarks)
     sheet.title("As-built summary", project_state.name, f"{scope} · {utc(made)}")
     stages = Counter(line.stage for line in lines)
     figures = {
@@ -114,7 +114,7 @@ def to_pdf(
         sheet.text(MARGIN + at * width + 10, top + 6, Span(f"{count:,}", INK, Face.BOLD), 20)
         sheet.text(MARGIN + at * width + 10, top + 33, Span(title, MUTED), 8, room=width - 26)
     sheet.y = top + 54
-    sheet.heading("Racks", "Each reading is the worst that stands. Times are UTC, from laptops' clocks.")
+    sheet.heading("Racks", "Each reading is the worst current one. Times are UTC, from laptops' clocks.")
     sheet.table(_COLUMNS, (line.cells for line in lines), 7)
     if signers := sorted({line.signer for line in lines if line.signer}):
         sheet.heading("Signers")

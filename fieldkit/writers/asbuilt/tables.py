@@ -22,7 +22,7 @@ def like_a_formula(value: Value) -> bool:
 
 
 def csv_lines(rows: Iterable[Sequence[Value]]) -> bytes:
-    """CSV cannot mark a cell as text, so one that a spreadsheet would run gets an apostrophe before it."""
+    """Encode rows as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     text = StringIO()
     csv.writer(text).writerows([_in_csv(value) for value in row] for row in rows)
     return text.getvalue().encode(errors="replace")
@@ -37,7 +37,7 @@ def _in_csv(value: Value) -> Value:
 
 
 class Workbook:
-    """Written row by row, so that a whole project's readings need not be in memory."""
+    """An xlsx file written row by row, so that a whole project's readings need not be in memory."""
 
     def __init__(self, path: Path, sheets: Mapping[str, Sequence[str]], title: str) -> None:
         options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}

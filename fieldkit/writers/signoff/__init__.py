@@ -1,1 +1,1 @@
-"""The sign-off PDF, and the files of an as-built pack."""
+"""The sign-off PDF."""

@@ -1,4 +1,4 @@
-"""Page one of a sign-off, which stands alone."""
+"""The sign-off's first page, which can be read on its own."""
 
 from collections.abc import Sequence
 
@@ -35,15 +35,15 @@ from fieldkit.writers.signoff.data import SignoffData
 from fieldkit.writers.signoff.text import colour_of, flag, listed, who_and_when
 
 _GAP = 10
-_SIGNERS = 134  # the height kept for them at the foot of the page
+_SIGNERS = 134  # the height reserved for signatures at the foot of the page
 
 
 def front_page(sheet: PdfDocument, dossier: SignoffData, exceptions: Sequence[SignoffException]) -> int:
-    """Returns how many of the exceptions it shows in full."""
+    """Draw the first page. Returns how many of the exceptions it shows in full."""
     _title(sheet, dossier)
     _verdict(sheet, dossier, len(exceptions))
     _journey(sheet, dossier)
-    _caption(sheet, sheet.y, "The three limits, against the worst readings that stand")
+    _caption(sheet, sheet.y, "The three limits, against the worst current readings")
     width = (sheet.width - 2 * _GAP) / 3
     for place, worst in enumerate(worst_readings(dossier.progress)):
         _card(sheet, worst, MARGIN + place * (width + _GAP), sheet.y + 14, width)
@@ -59,10 +59,10 @@ def _caption(sheet: PdfDocument, top: float, text: str, x: float = MARGIN) -> No
 
 
 def _title(sheet: PdfDocument, dossier: SignoffData) -> None:
-    progress, revision, top = dossier.progress, dossier.revision, sheet.y
+    progress, revision, top, run = dossier.progress, dossier.revision, sheet.y, dossier.progress.run.number
     plan, project_state, room = progress.plan, progress.history.project_state, sheet.width - 170
     issue = f"{dossier.stage} · revision {revision.number}" if revision else "draft"
-    kicker = " · ".join(("practice",) * project_state.practice + ("rack sign-off", issue))
+    kicker = f"practice · rack sign-off · {issue}" if project_state.practice else f"rack sign-off · {issue}"
     sheet.text(MARGIN, top, Span(kicker.upper(), ACCENT, Face.BOLD), 8.5)
     name = Span(plan.name, INK, Face.BOLD)
     size = next((size for size in (30, 24, 18) if len(sheet.lines(name, room, size)) == 1), 12)
@@ -71,7 +71,7 @@ def _title(sheet: PdfDocument, dossier: SignoffData) -> None:
         project_state.name,
         plan.text("type"),
         plan.text("wave") and f"wave {plan.text('wave')}",
-        f"procedure {progress.procedure.name}" + f", run {progress.run.number}" * (progress.run.number > 1),
+        f"procedure {progress.procedure.name}" + (f", run {run}" if run > 1 else ""),
     )
     sheet.block(MARGIN, top + 53, Span(" · ".join(filter(None, about)), MUTED), room, 9, 2)
     if revision:
@@ -91,7 +91,10 @@ def _verdict(sheet: PdfDocument, dossier: SignoffData, exceptions: int) -> None:
     waived = sum(step.waived for step in steps)
     lapsed = sum(step.frozen and not step.done for step in steps)
     said = f"{len(passed) - waived} of {counted(len(steps), 'step')} passed"
-    said += f", {waived} waived" * bool(waived) + f", {lapsed} at the source not shown to hold" * bool(lapsed)
+    if waived:
+        said += f", {waived} waived"
+    if lapsed:
+        said += f", {lapsed} at the source not shown to hold"
     lines = [f"{said}. {counted(exceptions, 'exception') if exceptions else 'No exceptions'}."]
     if progress.troubled:
         lines.append(f"In trouble: {listed(f'{step.id} ({step.state})' for step in progress.troubled)}.")
@@ -99,7 +102,8 @@ def _verdict(sheet: PdfDocument, dossier: SignoffData, exceptions: int) -> None:
     if revision:
         new = revision.stage == "moved" and not progress.procedure.with_role("dispatch")
         colour, headline = GOOD, f"{'Installed' if new else revision.stage.capitalize()} and signed"
-        headline += ", with exceptions" * bool(exceptions)
+        if exceptions:
+            headline += ", with exceptions"
         earlier = revision.supersedes
     else:
         colour, headline = BAD if progress.troubled else WARN, "DRAFT: not signed"
@@ -160,13 +164,13 @@ def _card(sheet: PdfDocument, worst: Worst, x: float, top: float, width: float) 
         sheet.text(left, top + 47, Span(worst.where, MUTED), 7, room=room)
     if worst.state is State.NOT_APPLICABLE:
         return
-    reach = room * 0.8  # the limit's place along the bar
+    reach = room * 0.8  # the limit's position along the bar
     sheet.box(left, top + 62, room, 4, RULE)
     if worst.value is not None:
         filled = min(room, max(1, reach * float(worst.value / worst.limit)))
         sheet.box(left, top + 62, filled, 4, WARN if "marginal" in worst.flags else colour)
     sheet.box(left + reach - 0.5, top + 59, 1, 10, INK)
-    limit = f"limit {'±' * (worst.name == 'level')}{plain(worst.limit)} {worst.unit}"
+    limit = f"limit {'±' if worst.name == 'level' else ''}{plain(worst.limit)} {worst.unit}"
     sheet.text(left + reach, top + 70, limit, 7, align=0.5)
     if worst.setbacks:
         sheet.text(left, top + 70, Span(f"{counted(worst.setbacks, 'attempt')} not passed", MUTED), 7)
@@ -192,7 +196,7 @@ def _exceptions(sheet: PdfDocument, exceptions: Sequence[SignoffException], bott
         rows = sheet.lines(one.text, room, 7.5, 3)
         place = sheet.lines([one.title, Span(one.item, MUTED)], 92, 7.5, 2)
         height = max(1, len(rows), len(place)) * 7.5 * LEADING + 6
-        if top + height > bottom - 12 * (shown < len(exceptions) - 1):
+        if top + height > bottom - (12 if shown < len(exceptions) - 1 else 0):
             rest = f"and {len(exceptions) - shown} more. All are listed on the next page."
             sheet.text(MARGIN, top + 3, Span(rest, WARN, Face.BOLD), 7.5)
             top = bottom
@@ -208,7 +212,7 @@ def _exceptions(sheet: PdfDocument, exceptions: Sequence[SignoffException], bott
 
 
 def _phases(sheet: PdfDocument, dossier: SignoffData, bottom: float) -> None:
-    """Where the exceptions leave room."""
+    """Draw each phase's progress, if the exceptions have left room for it."""
     phases: dict[str, list[StepProgress]] = {}
     for step in _applying(dossier):
         phases.setdefault(step.step.phase, []).append(step)
@@ -224,7 +228,7 @@ def _phases(sheet: PdfDocument, dossier: SignoffData, bottom: float) -> None:
             sheet.box(MARGIN + 70 + at * 8, top + 4, 6, 6, RULE if fill is MUTED else fill, 1.5)
         waived = sum(step.waived for step in steps)
         said = f"{sum(step.done for step in steps) - waived} of {len(steps)} passed"
-        sheet.text(MARGIN + 170, top + 2, said + f", {waived} waived" * bool(waived), 7.5)
+        sheet.text(MARGIN + 170, top + 2, f"{said}, {waived} waived" if waived else said, 7.5)
         if attempts := [attempt for step in steps for attempt in step.attempts]:
             who, when = who_and_when(attempts)
             taken = sheet.text(MARGIN + sheet.width, top + 2, when, 7.5, align=1)
@@ -257,12 +261,10 @@ def _signers(sheet: PdfDocument, dossier: SignoffData, top: float) -> None:
         sheet.text(x, top + 33, Span(name, INK, Face.BOLD), 12, room=room)
         sheet.text(x, top + 53, Span("Key fingerprint", MUTED), 6.5)
         sheet.text(x, top + 62, Span(fingerprint(revision.signer), INK, Face.MONO), 8.5)
-    trust_store = listed(
-        attempt.record.person for attempt in dossier.attempts if attempt.source != Source.SIGNATURE
-    )
-    sheet.text(MARGIN, top + 88, f"Work recorded by: {trust_store or 'nobody yet'}", 8, room=sheet.width)
+    crew = listed(attempt.record.person for attempt in dossier.attempts if attempt.source != Source.SIGNATURE)
+    sheet.text(MARGIN, top + 88, f"Work recorded by: {crew or 'nobody yet'}", 8, room=sheet.width)
     proof = (
-        "This file is signed, and holds the records that it rests on. To check it, run: fieldkit verify FILE "
+        "This file is signed, and contains the records it is based on. To check it, run: fieldkit verify FILE "
         "--trust FINGERPRINT. Get the fingerprint from the signer, not from this page: the certificate is "
         "self-made, so PDF viewers call its issuer unknown."
         if dossier.revision

@@ -1,4 +1,4 @@
-"""What one rack's report is made from."""
+"""The input for drawing one rack's sign-off."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class SignoffData:
 
     @cached_property
     def covered(self) -> list[StepProgress]:
-        """The steps that this stage's signature rests on."""
+        """The steps that this stage's signature covers."""
         procedure = self.progress.procedure
         signature = procedure.with_role(self.stage) if self.stage else None
         wanted = procedure.before[signature.id] if signature else procedure.steps

@@ -20,14 +20,15 @@ from fieldkit.writers.signoff.text import detail, flag, holds, listed, outcome, 
 
 
 def to_pdf(dossier: SignoffData) -> tuple[bytes, list[str]]:
-    """Not yet signed. With it come warnings of any text that could not be drawn."""
+    """Draw the sign-off, still unsigned. Also returns warnings about text that could not be drawn."""
     progress, revision = dossier.progress, dossier.revision
     project_state = progress.history.project_state
+    watermarks = {"PRACTICE": project_state.practice, "DRAFT": revision is None}
     sheet = PdfDocument(
         dossier.letterhead,
         revision.title if revision else f"Report on {progress.name}",
         f"{ids.code(revision.id)} · {project_state.name}" if revision else project_state.name,
-        ("PRACTICE",) * project_state.practice + ("DRAFT",) * (revision is None),
+        tuple(word for word, applies in watermarks.items() if applies),
     )
     found = for_review(progress)
     shown = front_page(sheet, dossier, found)
@@ -37,19 +38,13 @@ def to_pdf(dossier: SignoffData) -> tuple[bytes, list[str]]:
     _steps(sheet, dossier)
     for kind, own in sections().items():
         own.draw(sheet, dossier, [step for step in progress.steps.values() if step.step.kind == kind])
-    for section in (
-        evidence.custody,
-        evidence.instruments,
-        _unchecked,
-        evidence.notes,
-        evidence.photos,
-    ):
+    for section in (evidence.custody, evidence.instruments, _unchecked, evidence.notes, evidence.photos):
         section(sheet, dossier)
     return sheet.finish()
 
 
 def _exceptions(sheet: PdfDocument, found: Sequence[SignoffException]) -> None:
-    sheet.heading("Exceptions", "Everything in this run that was not a plain pass, gravest first.")
+    sheet.heading("Exceptions", "Everything in this run that was not a plain pass, most serious first.")
     sheet.table(
         (
             PdfColumn("Exception", 14),
@@ -98,17 +93,18 @@ def _rows(dossier: SignoffData) -> Iterator[Sequence[Cell] | str]:
         if beyond and not step.attempts:
             continue
         apart = beyond and dossier.revision and not step.step.is_signature and not step.step.role
-        band = step.step.phase + " (not covered by this signature)" * bool(apart)
+        band = f"{step.step.phase} (not covered by this signature)" if apart else step.step.phase
         if band != phase:
             yield (phase := band)
-        name: Cell = [Span(step.step.title + " †" * step.step.safety, INK, Face.BOLD), Span(step.id, MUTED)]
+        title = f"{step.step.title} †" if step.step.safety else step.step.title
+        name: Cell = [Span(title, INK, Face.BOLD), Span(step.id, MUTED)]
         for row in _results(progress, step):
             yield (name, *row)
             name = Span(step.id, MUTED)
 
 
 def _results(progress: RackProgress, step: StepProgress) -> Iterator[tuple[Cell, Cell, Cell]]:
-    """Items that came out alike share a row."""
+    """The step's table rows. Items with the same result share a row."""
     alike: dict[object, list[Attempt]] = {}
     dag = progress.history.dag
     for attempt in sorted(step.attempts, key=lambda a: (holds(progress, a), dag.rank(a.record))):

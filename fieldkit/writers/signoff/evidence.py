@@ -1,4 +1,4 @@
-"""A report's custody, instruments, notes and photos."""
+"""The sign-off's sections on custody, instruments, notes and photos."""
 
 from collections.abc import Mapping, Sequence
 from io import BytesIO
@@ -76,8 +76,8 @@ def instruments(sheet: PdfDocument, dossier: SignoffData) -> None:
         sort, model, serial, calibrated, due = (
             str(one.get(name) or "") for name in ("sort", "model", "serial", "calibrated", "due")
         )
-        waived = Span("OVERDUE, WAIVED" * ("waiver" in one), WARN, Face.BOLD)
-        recalled = Span("RECALLED" * (one["id"] in register.recalls), BAD, Face.BOLD)
+        waived = Span("OVERDUE, WAIVED" if "waiver" in one else "", WARN, Face.BOLD)
+        recalled = Span("RECALLED" if one["id"] in register.recalls else "", BAD, Face.BOLD)
         name = sort.upper() if sort == "otdr" else sort.capitalize()
         rows.append((name, model, [serial, recalled], calibrated, [due, waived], listed(steps)))
     shares = {"Instrument": 13, "Model": 20, "Serial number": 18, "Calibrated": 12, "Due": 16, "Used for": 21}
@@ -117,9 +117,9 @@ def photos(sheet: PdfDocument, dossier: SignoffData) -> None:
     if not found:
         return
     width, height = (sheet.width - 16) / 2, 170
-    more = f" Only the first {MOST_PHOTOS} of {counted(len(found), 'photo')} are shown." * (
-        len(found) > MOST_PHOTOS
-    )
+    more = ""
+    if len(found) > MOST_PHOTOS:
+        more = f" Only the first {MOST_PHOTOS} of {counted(len(found), 'photo')} are shown."
     sheet.heading("Photos", f"Reduced for print. The as-built pack holds the originals.{more}", height + 30)
     for at, (record, file) in enumerate(found[:MOST_PHOTOS]):
         if at % 2 == 0:

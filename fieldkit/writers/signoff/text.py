@@ -1,4 +1,4 @@
-"""Attempts and states in the words that a report uses."""
+"""The words and colours in which reports describe attempts and states."""
 
 from collections.abc import Iterable, Sequence
 
@@ -24,12 +24,12 @@ def colour_of(word: str) -> Color:
 
 
 def flag(word: str) -> Span:
-    """A verdict, a state or a sort of exception: a word as well as a colour."""
+    """A verdict, state or type of exception as a bold, coloured word."""
     return Span(word.replace("-", " ").upper(), colour_of(word), Face.BOLD)
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:
-    """Each one once, and no blanks."""
+    """Join names into a short list, without duplicates or blanks."""
     return some(dict.fromkeys(filter(None, names)), most)
 
 
@@ -41,7 +41,7 @@ def who_and_when(attempts: Sequence[Attempt]) -> list[str | Span]:
 
 
 def outcome(progress: RackProgress, attempt: Attempt) -> list[str]:
-    """Its verdict, then whatever qualifies it."""
+    """The attempt's verdict, followed by qualifiers such as "typed" or "marginal"."""
     if attempt.void or not attempt.counts:
         return ["voided" if attempt.void else "ignored"]
     marks = {
@@ -50,7 +50,7 @@ def outcome(progress: RackProgress, attempt: Attempt) -> list[str]:
         "synthetic": attempt.facts.get("synthetic"),
     }
     verdict = "waived" if attempt.source == Source.WAIVER else str(attempt.verdict)
-    # Making safe is meant to be undone, by the next power-up.
+    # The next power-up is meant to undo making safe, so do not show that as stale.
     if attempt.passed and attempt.step != MAKE_SAFE and not holds(progress, attempt):
         verdict = (
             "redone"
@@ -61,13 +61,14 @@ def outcome(progress: RackProgress, attempt: Attempt) -> list[str]:
 
 
 def holds(progress: RackProgress, attempt: Attempt) -> bool:
+    """Whether the attempt is a current, valid pass."""
     step = progress.steps.get(attempt.step)
     cell = step.cells.get(attempt.item) if step else None
     return cell is not None and attempt in cell.sound
 
 
 def answers(progress: RackProgress, attempt: Attempt) -> dict[str, str]:
-    """What was answered, under the question's title, with the limit that it was held to."""
+    """The attempt's answers by question title, each with the limit that applied."""
     step, plan = progress.procedure.steps[attempt.step], progress.history.edits.at(attempt.seen)
     found = {}
     for field in step.fields:
@@ -81,7 +82,7 @@ def answers(progress: RackProgress, attempt: Attempt) -> dict[str, str]:
 
 
 def detail(progress: RackProgress, attempt: Attempt) -> tuple[str, ...]:
-    """Its readings and limits, why it ended as it did, and any reason that was given."""
+    """Lines that describe an attempt: its readings and limits, its reasons, and any note."""
     given = " · ".join(f"{title}: {answer}" for title, answer in answers(progress, attempt).items())
     summary, reasons = str(attempt.facts.get("summary", "")), " ".join(attempt.reasons)
     if not summary and attempt.source == Source.PLAN:

@@ -1,4 +1,4 @@
-"""A timed test from the log that an instrument kept by itself."""
+"""Records a timed test from an instrument's own log file."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -51,7 +51,8 @@ def record_log(
     readings: Mapping[str, Any],
     instrument: tuple[InstrumentType, str],
 ) -> Attempt:
-    # Here, so that `fieldkit check` loads no database.
+    """Parse a log with `read`, check that it is this rack's, and record it as an attempt."""
+    # Imported late, so that `fieldkit check` loads no database.
     from fieldkit.actions.project.attachment import Attachment
     from fieldkit.actions.work import attempts
 
@@ -62,7 +63,7 @@ def record_log(
     with project.writing():
         _refuse_if_labelled_otherwise(project, rack, file, instrument)
         readings = _new_rows(project, rack, step, readings, file)
-        # By its readings, so that saving the log again does not make it a new test.
+        # Identify the log by its readings, so that saving it again does not make it a new test.
         rows: list[object] = [[*map(plain, sample[:2])] for sample in samples_of(readings)]
         rows += [readings[name] for name in ("taken", ROWS_BEFORE) if name in readings]
         file = Attachment(path.name, content, sha256(str(rows).encode()).hexdigest()[:16])
@@ -90,14 +91,14 @@ def _new_rows(
     judge = partial(step.rules.judge, step, progress.plan, None)
     try:
         return new_test(log, own, (one for one in others if isinstance(one, Series)), judge)
-    except (BadInput, Refused):  # recording it says why
+    except (BadInput, Refused):  # recording the attempt will report the cause
         return readings
 
 
 def _refuse_if_labelled_otherwise(
     project: "Project", rack: str, file: "Attachment", instrument: tuple[InstrumentType, str]
 ) -> None:
-    """By its name, or by a title that names a rack or a registered instrument."""
+    """Refuse a log whose file name or header names another rack or registered instrument."""
     sort, serial = instrument
     top = "" if is_workbook(file.name) else decode(file.content, file.name).text[:_TITLE_CHARACTERS]
     words = {*_RACK_TITLE.findall(top), *_NAME_IN_A_FILE.findall(file.name)}

@@ -1,4 +1,4 @@
-"""Steps judged from the plan. What is typed at one goes into the plan with its attempt, or not at all."""
+"""Steps judged from the plan. Typed values are saved to the plan in the attempt's transaction."""
 
 from collections.abc import Callable, Iterable, Mapping
 
@@ -22,6 +22,8 @@ Script = Callable[[Project, str, Step, Supplied], Recorded]
 
 
 def scripted(action: Callable[[Project, str, Step, Answers, Iterable[Attachment]], Attempt]) -> Script:
+    """Adapt an action to the signature of `StepActions.from_script`."""
+
     def from_script(project: Project, rack: str, step: Step, supplied: Supplied) -> Recorded:
         return Recorded([action(project, rack, step, supplied.answers, supplied.evidence())])
 
@@ -29,7 +31,7 @@ def scripted(action: Callable[[Project, str, Step, Answers, Iterable[Attachment]
 
 
 def figures_of(step: Step, plan: RackPlan) -> tuple[str, ...]:
-    """Those that a step of the kind `destination` or `lifter` cannot pass without."""
+    """The plan fields that a `destination` or `lifter` step needs in order to pass."""
     return capacity.LIFT if step.rules is lifter.KIND else capacity.destination_figures(plan)
 
 
@@ -42,19 +44,15 @@ def check_figures(
     *,
     supervisor: SigningKey | None = None,
 ) -> Attempt:
+    """Save the typed values to the plan, then judge a `destination` or `lifter` step from it."""
     with project.writing():
-        admit(
-            project,
-            rack,
-            step,
-            answers,
-            [n for n in step.figures_used if FIGURES[n].guard is not Guard.ALWAYS],
-        )
+        editable = [name for name in step.figures_used if FIGURES[name].guard is not Guard.ALWAYS]
+        admit(project, rack, step, answers, editable)
         editing.set_figures(project, rack, answers, supervisor=supervisor)
         plan = project.plan(rack)
         if missing := capacity.lacking(plan, figures_of(step, plan)):
             wanted = ", ".join(f"{name}= ({_asked(FIGURES[name])})" for name in missing)
-            raise BadInput(f"{step.id} on {plan.name} needs figures that the plan lacks. Give {wanted}.")
+            raise BadInput(f"{step.id} on {plan.name} needs values that the plan lacks. Give {wanted}.")
         return record_from_plan(
             project, rack, step, {name: plan.text(name) for name in figures_of(step, plan)}, files
         )
@@ -65,7 +63,7 @@ def _asked(figure: PlanField) -> str:
 
 
 def admit(project: Project, rack: str, step: Step, answers: Answers, known: list[str]) -> None:
-    """A block is reported before anything is asked for. A figure in conflict can be settled here."""
+    """Refuse a blocked step, unless the answers settle a plan conflict. Then refuse unknown answers."""
     progress = project.progress(rack)
     if progress.plan.conflicts.keys().isdisjoint(answers):
         attempts.refuse(progress, step, attempts.hindrances(project, rack, step.id))

@@ -1,4 +1,4 @@
-"""What a kind of step offers to scripts and to the demo."""
+"""The interface through which scripts and the demo run each kind of step."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,1 +1,1 @@
-"""The sign-off's own section for a kind of step, where it has one, in a module under the kind's name."""
+"""The sign-off's sections for kinds of step. A kind that has one has a module here, under its name."""

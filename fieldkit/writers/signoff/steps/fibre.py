@@ -78,7 +78,7 @@ def _map(sheet: PdfDocument, progress: RackProgress, step: StepProgress, rows: l
     elif not is_baseline(step.step):
         about += "There is no baseline of losses to compare with. "
     about += "The default limit follows field practice that cites IEC 61753-1."
-    sheet.heading("Fibre loss" + " before the move" * is_baseline(step.step), about, keep=80)
+    sheet.heading("Fibre loss before the move" if is_baseline(step.step) else "Fibre loss", about, keep=80)
     _legend(sheet)
     most = max((len(fibres) for _, _, fibres, _ in rows), default=0) or 12
     across, height = most if most <= 16 else 12, 17.5 if compared else 11.5
@@ -91,9 +91,9 @@ def _map(sheet: PdfDocument, progress: RackProgress, step: StepProgress, rows: l
         if sheet.need(tall) or not at:
             sheet.text(MARGIN, sheet.y, Span("Trunk, and fibre", MUTED, Face.BOLD), 6.5)
             for column in range(across):
-                numbers = ", ".join(map(str, range(column + 1, most + 1, across)[:2])) + "…" * (
-                    most > 2 * across
-                )
+                numbers = ", ".join(map(str, range(column + 1, most + 1, across)[:2]))
+                if most > 2 * across:
+                    numbers += "…"
                 x = MARGIN + _NAMES + (column + 0.5) * width
                 sheet.text(x, sheet.y, Span(numbers, MUTED, Face.BOLD), 6.5, align=0.5)
             sheet.y += 11
@@ -102,7 +102,7 @@ def _map(sheet: PdfDocument, progress: RackProgress, step: StepProgress, rows: l
             line, column = divmod(fibre.number - 1, across)
             box = MARGIN + _NAMES + column * width, sheet.y + line * height, width - 1, height - 1
             _cell(sheet, fibre, risen.get(fibre.number), in_thousandths(limit), box)
-        sheet.y += tall + 3 * (most > across)
+        sheet.y += tall + (3 if most > across else 0)
     sheet.y += 4
 
 
@@ -142,7 +142,7 @@ def _cell(
     sheet.text(x + width / 2, top + 1, Span(text, ink), 6.5, align=0.5)
     if change:
         risen = change.rise >= _RISE
-        rise = f"{change.rise / 1000:+.3f}{'*' * bool(change.cautions)}"
+        rise = f"{change.rise / 1000:+.3f}{'*' if change.cautions else ''}"
         span = Span(rise, ink if risen or ink is white else MUTED, Face.BOLD if risen else Face.REGULAR)
         sheet.text(x + width / 2, top + 9, span, 5.5, align=0.5)
 
@@ -158,7 +158,7 @@ def _worst_traces(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[Step
 
     found = worst_of(failed, _MOST_FAILED)
     about = "The worst fibre of trunks that did not pass, then the" if found else "The"
-    about += " worst of those that stand. Dotted lines mark events, with their loss. Peaks are cut off."
+    about += " worst of the current passes. Dotted lines mark events, with their loss. Peaks are cut off."
     found += worst_of(standing, 2 - len(found) % 2)  # to fill the row
     figures(sheet, "Worst traces", about, found)
 
@@ -180,7 +180,7 @@ def _trace(dossier: SignoffData, attempt: Attempt) -> Chart | None:
     metres, levels = trace.curve(600, end)
     if not levels:
         return None
-    # A reflection stands many dB high, beside a step of a few tenths.
+    # Clip reflections: they are many dB high, and would hide losses of a few tenths.
     ceiling = sorted(levels)[len(levels) * 9 // 10] + 1
     curve = [(at, min(level, ceiling)) for at, level in zip(metres, levels, strict=True)]
     marks = [(float(e.distance_m), str(e.loss_db)) for e in events if e.loss and not e.is_end]

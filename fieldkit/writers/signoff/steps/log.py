@@ -49,7 +49,7 @@ def _log_rows(dossier: SignoffData, steps: Sequence[StepProgress]) -> Iterator[S
                 [
                     *found,
                     *(Span(one, WARN) for one in changed),
-                    Span("No change from the baseline." * same, MUTED),
+                    Span("No change from the baseline." if same else "", MUTED),
                 ],
                 Span(listed(tool for attempt in attempts for tool in attempt.facts.get("tools", ())), MUTED),
             )

@@ -27,7 +27,7 @@ class Chart:
 
 
 def figures(sheet: PdfDocument, heading: str, about: str, found: Sequence[Chart]) -> None:
-    """Two to a row, or one across the page."""
+    """Draw charts under a heading: two to a row, or a single one across the page."""
     if not found:
         return
     sheet.heading(heading, about, keep=_PLOT_HEIGHT + 70)

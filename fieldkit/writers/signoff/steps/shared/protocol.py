@@ -21,6 +21,6 @@ class StepSection:
 
 
 def sections() -> dict[str, StepSection]:
-    """By kind, in the order in which they are drawn."""
+    """The sections by step kind, in drawing order."""
     found: dict[str, StepSection] = {name: module_in(_PACKAGE, name).SECTION for name in names_in(_PACKAGE)}
     return dict(sorted(found.items(), key=lambda pair: pair[1].order))
