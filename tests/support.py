@@ -147,7 +147,7 @@ def advance(project, rack, until=None):
 
 def misjudged(project, rack):
     """The passes that do not follow from their readings, when all are judged again."""
-    return derived_tables.afresh(project, rack).history.unproved
+    return derived_tables.recomputed(project, rack).history.unproved
 
 
 def state(project, rack, step_id):

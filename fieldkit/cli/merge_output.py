@@ -14,7 +14,7 @@ def print_merge(
     project: Workstation, outcomes: Sequence[SyncOutcome], facts: Mapping[str, object], *after: str
 ) -> int:
     """Gives the exit status."""
-    arrived = merge_report.owed(project)
+    arrived = merge_report.pending(project)
     told = asdict(arrived)
     del told["upto"]
     console.emit(

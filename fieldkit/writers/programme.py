@@ -44,39 +44,35 @@ def to_pdf(
     """Draw the report. Returns the PDF and any warnings about text that could not be drawn."""
     project_state = progress.history.project_state
     watermarks = ("PRACTICE",) if project_state.practice else ()
-    sheet = PdfDocument(letterhead, "Programme", project_state.name, watermarks)
+    pdf = PdfDocument(letterhead, "Programme", project_state.name, watermarks)
     phases = [(name, list(gates)) for name, gates in groupby(progress.steps.values(), lambda s: s.step.phase)]
     waived = any(gate.waived for gate in progress.steps.values())
     done = "Every gate is passed or waived" if waived else "Every gate is passed"
     following = f"Next: {progress.next.step.title}" if progress.next else done
-    sheet.title("Programme", project_state.name, f"{following} · {utc(made)}")
-    _phases(sheet, phases)
+    pdf.title("Programme", project_state.name, f"{following} · {utc(made)}")
+    _phases(pdf, phases)
     if racks:
-        sheet.heading("Waves", "As the racks stand on this laptop now.")
-        sheet.table(_WAVES, _waves(racks))
-    sheet.heading("Gates", "Times come from laptops' clocks. This report is not signed.")
-    sheet.table(
-        _GATES, (row for name, gates in phases for row in (name, *(_gate(progress, g) for g in gates)))
-    )
-    return sheet.finish()
+        pdf.heading("Waves", "As the racks stand on this laptop now.")
+        pdf.table(_WAVES, _waves(racks))
+    pdf.heading("Gates", "Times come from laptops' clocks. This report is not signed.")
+    pdf.table(_GATES, (row for name, gates in phases for row in (name, *(_gate(progress, g) for g in gates))))
+    return pdf.finish()
 
 
-def _phases(sheet: PdfDocument, phases: Sequence[tuple[str, list[StepProgress]]]) -> None:
-    width, top = (sheet.width + 6) / len(phases), sheet.y
+def _phases(pdf: PdfDocument, phases: Sequence[tuple[str, list[StepProgress]]]) -> None:
+    width, top = (pdf.width + 6) / len(phases), pdf.y
     for at, (name, gates) in enumerate(phases):
         left, done = MARGIN + at * width, sum(gate.done for gate in gates)
         trouble = next((gate.state for gate in gates if gate.state in TROUBLE), None)
         colour = colour_of(trouble) if trouble else GOOD if done == len(gates) else INK
-        sheet.box(left, top, width - 6, 56, TINT, 4)
-        sheet.text(left + 8, top + 7, Span(name, MUTED), 8, room=width - 20)
-        sheet.text(
-            left + 8, top + 19, Span(f"{done} of {len(gates)}", colour, Face.BOLD), 15, room=width - 20
-        )
-        sheet.box(left + 8, top + 44, width - 22, 4, RULE)
+        pdf.box(left, top, width - 6, 56, TINT, 4)
+        pdf.text(left + 8, top + 7, Span(name, MUTED), 8, room=width - 20)
+        pdf.text(left + 8, top + 19, Span(f"{done} of {len(gates)}", colour, Face.BOLD), 15, room=width - 20)
+        pdf.box(left + 8, top + 44, width - 22, 4, RULE)
         passed = done - sum(gate.waived for gate in gates)
         for count, fill in ((done, colour_of(WAIVED)), (passed, GOOD)):
-            sheet.box(left + 8, top + 44, (width - 22) * count / len(gates), 4, fill)
-    sheet.y = top + 60
+            pdf.box(left + 8, top + 44, (width - 22) * count / len(gates), 4, fill)
+    pdf.y = top + 60
 
 
 def _waves(racks: Sequence[RackSummary]) -> Iterator[Sequence[Cell]]:

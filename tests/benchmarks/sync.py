@@ -34,7 +34,7 @@ def _laptops(projects, racks, stack):
 def _round(first, second, stick):
     def carry():
         assert syncing.sync(first, stick).sent == syncing.sync(second, stick).received == 100
-        merge_report.acknowledge(second, merge_report.owed(second))
+        merge_report.acknowledge(second, merge_report.pending(second))
 
     rack = first.racks()[-1].id
     with first.writing():

@@ -105,7 +105,7 @@ def test_an_error_in_a_command_s_thread_is_logged_and_told_once(cli, project, mo
 
 async def test_an_error_in_a_hold_s_thread_is_logged_and_shown_and_is_no_pass(project, monkeypatch):
     rack = rack_at(project, HOLD)
-    monkeypatch.setattr("fieldkit.actions.work.timed_test.TimedTest._show", lambda self: _die())
+    monkeypatch.setattr("fieldkit.actions.work.timed_test.TimedTest._update_view", lambda self: _die())
     async with drive(project) as ui:
         await ui.until(lambda: ui.app.services)
         hold.begin_typed(project, rack, HOLD, SERIAL, "No cable", Decimal("4.6"))

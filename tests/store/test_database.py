@@ -99,10 +99,10 @@ def test_derived_tables_are_rebuilt_from_the_records(project):
     before, cable = project.racks(), next(iter(project.plan(rack).cables))
     with raw(project) as outside:
         outside.executescript("DELETE FROM summary; DELETE FROM mention")
-    assert derived_tables.differs(project, derived_tables.afresh(project, rack))
+    assert derived_tables.differs(project, derived_tables.recomputed(project, rack))
     project.rebuild()
     assert (project.racks(), project.racks_with(cable)) == (before, [rack])
-    assert not derived_tables.differs(project, derived_tables.afresh(project, rack))
+    assert not derived_tables.differs(project, derived_tables.recomputed(project, rack))
 
 
 def test_records_wait_for_their_parents_and_strangers_are_refused(project, tmp_path):

@@ -39,7 +39,7 @@ def meet(place, *laptops):
 
 def told(project, *outcomes):
     """The report as a person reads it."""
-    arrived = merge_report.owed(project)
+    arrived = merge_report.pending(project)
     merge_report.acknowledge(project, arrived)
     return "\n".join(text for _, text in account(outcomes, arrived))
 

@@ -27,9 +27,9 @@ async def test_one_key_syncs_and_a_background_merge_raises_the_alarm(
 
         syncing.sync(other, stick)
         await ui.see("Technician powered on A01 while another laptop held a failed")
-        assert merge_report.owed(project).alarms
+        assert merge_report.pending(project).alarms
         await ui.press("space")
-        await ui.until(lambda: not merge_report.owed(project).alarms)
+        await ui.until(lambda: not merge_report.pending(project).alarms)
         await ui.see("F5: read sync")
         await ui.press("f5")
         await ui.see("CONFLICT A01 pressure-hold")

@@ -371,7 +371,7 @@ def test_a_kill_at_any_point_loses_nothing(project, other, rack, stick, tmp_path
         with Workstation(copy / "other") as laptop:
             outcome = syncing.sync(laptop, str(copy / "stick"))
             assert (outcome.error, outcome.refused, ids(laptop)) == ("", [], everything)
-            assert [trouble.state for trouble in merge_report.owed(laptop).troubles] == ["failed"]
+            assert [trouble.state for trouble in merge_report.pending(laptop).troubles] == ["failed"]
             assert laptop.store.attachments.read(PHOTO.sha256)
             assert verify_project(laptop).ok
         found = verify_path(copy / "stick")

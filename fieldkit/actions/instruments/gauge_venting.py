@@ -16,33 +16,31 @@ from fieldkit.rules.steps.shared.timed_samples import VENTED_BAR
 _ANSWER_SECONDS = 3
 
 
-def _known_as(serial: str) -> str:
+def _tag(serial: str) -> str:
     return likeness(instrument_id(InstrumentType.GAUGE, serial))
 
 
-def _users(project: Project, serial: str) -> list[str]:
-    return project.store.index.mentions([_known_as(serial)]).get(_known_as(serial), [])
+def _racks_that_used(project: Project, serial: str) -> list[str]:
+    return project.store.index.mentions([_tag(serial)]).get(_tag(serial), [])
 
 
-def _note(project: Project, serial: str) -> Mapping[str, Any]:
+def _saved(project: Project, serial: str) -> Mapping[str, Any]:
     """The rack that the gauge was last known to be on, and the racks that had used it by then."""
-    note: Mapping[str, Any] = project.store.preferences.get(
-        f"loop.{_known_as(serial)}", {"on": "", "users": []}
-    )
+    note: Mapping[str, Any] = project.store.preferences.get(f"loop.{_tag(serial)}", {"on": "", "users": []})
     return note
 
 
 def put_on(project: Project, serial: str, rack: str) -> None:
     """Remember that the gauge is on this rack. An empty `rack` means that it was seen vented."""
-    note = {"on": rack, "users": sorted({*_users(project, serial), rack} - {""})}
-    if note != _note(project, serial):
-        project.store.preferences.set(f"loop.{_known_as(serial)}", note)
+    note = {"on": rack, "users": sorted({*_racks_that_used(project, serial), rack} - {""})}
+    if note != _saved(project, serial):
+        project.store.preferences.set(f"loop.{_tag(serial)}", note)
 
 
 def last_loop(project: Project, serial: str, rack: str) -> str:
     """The name of another rack that the gauge may still be on, or "" once it has been seen vented."""
-    note = _note(project, serial)
-    since = (other for other in _users(project, serial) if other not in note["users"])
+    note = _saved(project, serial)
+    since = (other for other in _racks_that_used(project, serial) if other not in note["users"])
     other = next((other for other in (note["on"], *since) if other not in ("", rack)), "")
     summary = project.summary(other) if other else None
     return summary.name if summary else ""

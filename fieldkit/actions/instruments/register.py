@@ -58,7 +58,7 @@ def enter(
         raise BadInput(f"The accuracy must be above 0 {SORTS[sort]}.")
     model = line(model, "The model")
     with project.writing():
-        project.require_standing()
+        project.require_not_revoked()
         alike, endorser = project.state.register.alike(sort, serial), None
         # An omitted accuracy keeps the old one, so a coarse instrument cannot become "unknown".
         accuracy = accuracy or max((old.accuracy for old in alike if old.accuracy), default=None)
@@ -66,15 +66,15 @@ def enter(
             sort=sort, serial=serial, model=model, accuracy=accuracy, calibrated=str(calibrated), due=str(due)
         )
         for old in alike:
-            if deed := _eases(old, calibrated, due, accuracy):
+            if action := _relaxation(old, calibrated, due, accuracy):
                 if old.id != instrument_id(sort, serial):
-                    deed += f": {serial} looks like {old.serial}, which is in the register"
-                endorser = project.require(supervisor, deed)
+                    action += f": {serial} looks like {old.serial}, which is in the register"
+                endorser = project.require(supervisor, action)
         project.append(None, RecordKind.INSTRUMENT, data, endorser=endorser)
         return registered(project, sort, serial)
 
 
-def _eases(old: Instrument, calibrated: date, due: date, accuracy: Decimal | None) -> str:
+def _relaxation(old: Instrument, calibrated: date, due: date, accuracy: Decimal | None) -> str:
     """What this entry would relax (a recall, due date or accuracy), which needs a supervisor, or ""."""
     if old.recall:
         return "put a recalled instrument back into use"

@@ -88,14 +88,14 @@ class Probe:
             self.driver.line.settle()
             for tries_left in reversed(range(_TRIES)):
                 try:
-                    self._visit(must_identify)
+                    self._query(must_identify)
                     break
                 except NoReading as error:
                     if error.cause is not Cause.NOISE or not tries_left:
                         raise
         return self
 
-    def _visit(self, must_identify: bool) -> None:
+    def _query(self, must_identify: bool) -> None:
         self.driver.start()
         try:
             self.serial = self.driver.identify()
@@ -117,7 +117,7 @@ def read_once(driver: str, port: str, options: Mapping[str, str]) -> tuple[Readi
     return reading, probe
 
 
-def set_up(bench: InstrumentManager, probe: Probe, serial: str = "", model: str = "") -> Setup:
+def set_up(instruments: InstrumentManager, probe: Probe, serial: str = "", model: str = "") -> Setup:
     """Save the set-up of a probed instrument. `serial` is the number on its plate and certificate."""
     driver, serial = probe.driver, " ".join(serial.split()) or probe.serial or ""
     if not serial:
@@ -133,7 +133,7 @@ def set_up(bench: InstrumentManager, probe: Probe, serial: str = "", model: str 
     with suppress(OSError, ValueError):
         device = str(Path(device).resolve()) if Path(device).is_symlink() else device
     adapter = next((port for port in list_ports() if port.device == device and port.usb_id), Port(probe.port))
-    return bench.remember(
+    return instruments.remember(
         Setup(
             "",
             driver.sort,

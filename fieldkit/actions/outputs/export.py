@@ -24,7 +24,7 @@ from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.signoff.revisions import latest, revisions
 from fieldkit.writers.asbuilt import manifest, readings, summary
-from fieldkit.writers.asbuilt import records as ancestry
+from fieldkit.writers.asbuilt import records as records_file
 from fieldkit.writers.asbuilt.tables import Workbook, csv_lines, like_a_formula
 
 _PARTIAL = ".fieldkit-partial"
@@ -50,7 +50,7 @@ def racks_of_wave(project: Project, wave: str) -> list[str]:
 
 def export(project: Project, racks: Sequence[str], out: Path, report: Reporter = silent) -> Exported:
     """Write the as-built pack for these racks, or for all if `racks` is empty."""
-    project.require_standing()
+    project.require_not_revoked()
     every = [rack.id for rack in project.racks()]
     racks = list(dict.fromkeys(racks)) or every
     if not racks:
@@ -174,8 +174,8 @@ class _Pack:
             dag = progress.history.dag
             folder, paths = self._folders.free("racks", progress.name), _Paths()
             files = dict(self._documents(progress, folder, paths))
-            records = ancestry.encode(dag.ordered(dag.records.values()))
-            files |= [self._write(f"{folder}/{ancestry.NAME}", records)]
+            records = records_file.encode(dag.ordered(dag.records.values()))
+            files |= [self._write(f"{folder}/{records_file.NAME}", records)]
             state = RackSummary.of(progress).state
             self._lines.append(summary.SummaryLine.of(progress))
             tables, stored = readings.tables(progress), readings.as_json(progress)

@@ -135,7 +135,7 @@ def sign(
 
 def sign_reviewed(project: Project, reviewed: Review, supervisor: SigningKey | None) -> Signed:
     """Sign off a reviewed rack. The signature and its PDF are stored in one transaction."""
-    from fieldkit.writers.asbuilt import records as ancestry
+    from fieldkit.writers.asbuilt import records as records_file
     from fieldkit.writers.pdf import pades
 
     rack = reviewed.rack
@@ -148,10 +148,10 @@ def sign_reviewed(project: Project, reviewed: Review, supervisor: SigningKey | N
         assert supervisor
         progress = project.progress(rack)
         revision = next(one for one in revisions(progress) if one.signature.id == signature.id)
-        pdf, warnings = _drawn(project, progress, reviewed.stage, revision)
+        pdf, warnings = _draw(project, progress, reviewed.stage, revision)
         dag = progress.history.dag
         records = dag.ordered(dag.within(dag.reach((signature.id,)), dag.records.values()))
-        files = {ancestry.NAME: ancestry.encode(records)}
+        files = {records_file.NAME: records_file.encode(records)}
         signed = pades.sign(
             pdf, supervisor, signature.record.person, f"{revision.title}, {ids.code(revision.id)}", files
         )
@@ -175,7 +175,7 @@ def file_name(revision: Revision) -> str:
     return f"{safe_name(revision.rack)[:80]}{run}-{safe_name(revision.stage)}-r{revision.number}.pdf"
 
 
-def _drawn(
+def _draw(
     project: Project, progress: RackProgress, stage: str, revision: Revision | None
 ) -> tuple[bytes, list[str]]:
     from fieldkit.actions.steps.fibre.trunks import trace_of
@@ -221,7 +221,7 @@ def make_report(project: Project, rack: str, *, stage: str | None = None, draft:
         stage = stage and signatures.signature_step(progress, stage).role
         revision = None if draft else latest(progress, stage)
         if revision is None:
-            content, warnings = _drawn(project, progress, stage or next_stage(progress), None)
+            content, warnings = _draw(project, progress, stage or next_stage(progress), None)
             lapsed = [one for one in revisions(progress) if not one.current and stage in (None, one.stage)]
             return Pdf(content, None, [*(verdict(one) for one in lapsed[-1:] if not draft), *warnings])
     later = ", ".join(step.id for step in progress.troubled)

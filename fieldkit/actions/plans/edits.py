@@ -126,7 +126,7 @@ def _apply(project: Project, change: Edit, supervisor: SigningKey | None) -> Rec
     data, needs = _differences(project, change)
     if not any(data.values()):
         return None
-    project.require_standing()
+    project.require_not_revoked()
     endorser = None
     if needs:
         name = data["figures"].get("name") or history.plan.name
@@ -173,5 +173,5 @@ def set_setting(project: Project, name: str, value: str, *, files: Sequence[Atta
     """Change a project-wide setting, such as the label pattern."""
     with project.writing():
         if files or project.state.setting(name) != value:
-            project.require_standing()
+            project.require_not_revoked()
             project.append(None, RecordKind.SETTING, SettingData(name=name, value=value), files=files)

@@ -64,8 +64,8 @@ class Autopilot:
             record_step(project, rack, step.id, self._answers(progress))
 
     def _scan(self, step: str, items: list[str]) -> None:
-        entries = [attempts.Submission(source=Source.SCAN, item=item) for item in items]
-        attempts.record_many(self._project, self._rack, step, entries)
+        submissions = [attempts.Submission(source=Source.SCAN, item=item) for item in items]
+        attempts.record_many(self._project, self._rack, step, submissions)
 
     def _answers(self, progress: StepProgress) -> dict[str, str]:
         plan, step = self._progress.plan, progress.step

@@ -128,16 +128,16 @@ class Project:
         trust_store = self.state.trust_store
         return key.public in trust_store.supervisors and trust_store.active(key.public)
 
-    def require(self, supervisor: SigningKey | None, deed: str) -> SigningKey:
-        """Return the key if it is an active supervisor's. `deed` completes "Only a supervisor can"."""
+    def require(self, supervisor: SigningKey | None, action: str) -> SigningKey:
+        """Return the key if it is an active supervisor's. `action` completes "Only a supervisor can"."""
         if supervisor is None:
-            raise NeedsSupervisor(f"Only a supervisor can {deed}.")
+            raise NeedsSupervisor(f"Only a supervisor can {action}.")
         if not self.is_supervisor(supervisor):
-            raise Refused(f"This key is revoked, or is no supervisor's here. Only a supervisor can {deed}.")
-        self.require_standing()
+            raise Refused(f"This key is revoked, or is no supervisor's here. Only a supervisor can {action}.")
+        self.require_not_revoked()
         return supervisor
 
-    def require_standing(self) -> None:
+    def require_not_revoked(self) -> None:
         """Refuse if this laptop is revoked."""
         if not self.state.trust_store.active(self.key.public):
             raise Refused(REVOKED)
@@ -235,16 +235,16 @@ class Project:
     def other_racks(self, rack: str) -> OtherRacks:
         with self._lock:
             self._catch_up()
-            self._post()
+            self._update_index()
             return self._links.of(rack)
 
     def elsewhere(self, rack: str, tags: Collection[str]) -> tuple[OtherAttempt, ...]:
         """Other racks' attempts that may hold the same evidence as one with these tags."""
         with self._lock:
-            self._post()
+            self._update_index()
             return self._links.offering(rack, tags)
 
-    def _post(self) -> set[str]:
+    def _update_index(self) -> set[str]:
         if self._changed is None:
             return set()
         reached = self._links.post()
@@ -366,7 +366,7 @@ class Project:
                 if rack and len(racks) <= MOST_RACKS
             }
             for rack in filter(None, racks):
-                self._doubt(rack, [record for record in records if record.rack == rack])
+                self._mark_unproved(rack, [record for record in records if record.rack == rack])
             touched = self._store(records)
             self._forget(racks)
             for rack, earlier in kept.items():
@@ -378,7 +378,7 @@ class Project:
             self._links.note_all(touched)
             return touched | self._summarise(touched)
 
-    def _doubt(self, rack: str, arrived: Sequence[Record]) -> None:
+    def _mark_unproved(self, rack: str, arrived: Sequence[Record]) -> None:
         """Mark arrived records for judging again. A new run can change the steps, so it marks all."""
         unproved = self.store.links.unproved(rack)
         if unproved is not None and all(record.kind != RecordKind.RUN for record in arrived):
@@ -438,11 +438,11 @@ class Project:
         self._changed |= touched
         self.store.records.add(records)
         self.store.index.mention(records)
-        if wide := [record for record in records if record.rack is None]:
+        if project_wide := [record for record in records if record.rack is None]:
             self._project_state = None
-            reached = self._reached_by(wide)
+            reached = self._racks_affected_by(project_wide)
             # A revocation can change the plan that a pass was judged against.
-            if any(record.kind == RecordKind.REVOKE for record in wide):
+            if any(record.kind == RecordKind.REVOKE for record in project_wide):
                 for rack in reached:
                     self.store.links.set_unproved(rack, None)
             self._links.note_all(reached)
@@ -451,15 +451,17 @@ class Project:
         self._written |= touched
         return touched
 
-    def _reached_by(self, wide: list[Record]) -> set[str]:
+    def _racks_affected_by(self, project_wide: list[Record]) -> set[str]:
         """The racks whose progress these project-wide records can change."""
-        kinds = {record.kind if understood(record) else None for record in wide}
+        kinds = {record.kind if understood(record) else None for record in project_wide}
         if not kinds.isdisjoint((None, RecordKind.REVOKE)):
             return {rack for rack in self.store.records.racks() if rack}
-        named = [record.data["what"] for record in wide if record.kind == RecordKind.RECALL]
-        named += (r.data["instrument"] for r in wide if r.kind == RecordKind.CALIBRATION_WAIVER)
+        named = [record.data["what"] for record in project_wide if record.kind == RecordKind.RECALL]
+        named += (r.data["instrument"] for r in project_wide if r.kind == RecordKind.CALIBRATION_WAIVER)
         named += (
-            instrument_id(r.data["sort"], r.data["serial"]) for r in wide if r.kind == RecordKind.INSTRUMENT
+            instrument_id(r.data["sort"], r.data["serial"])
+            for r in project_wide
+            if r.kind == RecordKind.INSTRUMENT
         )
         racks = {rack for found in self.store.index.mentions(map(likeness, named)).values() for rack in found}
         if not kinds.isdisjoint((RecordKind.RACK_TYPE, RecordKind.PROCEDURE)):

@@ -20,7 +20,7 @@ from fieldkit.store.rack_links import LinkTables, Posted
 from fieldkit.store.records import Records
 
 _MOST_KEPT = 32
-_NO_BEARING = frozenset((RecordKind.START, RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT))
+_NOT_INDEXED = frozenset((RecordKind.START, RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT))
 
 
 def entries_of(history: History) -> Iterator[IndexEntry]:
@@ -33,32 +33,32 @@ class RackLinks:
 
     def __init__(self, entries: LinkTables, records: Records, history: Callable[[str], History]) -> None:
         self._entries, self._records, self._history = entries, records, history
-        self._due: dict[str, list[str] | None] = {}  # by rack: new attempts to index, or None for all
+        self._queued: dict[str, list[str] | None] = {}  # by rack: new attempts to index, or None for all
         self._kept: dict[str, tuple[list[Posted], OtherRacks]] = {}
         self._fresh: set[str] = set()
         self._waiting: dict[str | None, list[Record]] | None = None
 
     def note(self, record: Record) -> None:
         """Queue a record that this laptop has just made for indexing."""
-        if record.rack is None or record.kind in _NO_BEARING:
+        if record.rack is None or record.kind in _NOT_INDEXED:
             return
         if record.kind != RecordKind.ATTEMPT:
             self.note_all([record.rack])
-        elif (attempts := self._due.setdefault(record.rack, [])) is not None:
+        elif (attempts := self._queued.setdefault(record.rack, [])) is not None:
             attempts.append(record.id)
 
     def note_all(self, racks: Iterable[str]) -> None:
-        self._due |= dict.fromkeys(racks)
+        self._queued |= dict.fromkeys(racks)
 
     def post(self, rack: str | None = None) -> set[str]:
         """Index what is queued for this rack, or for all. Returns the other racks that this affects."""
         reached: set[str] = set()
-        for one in [one for one in self._due if rack in (None, one)]:
-            reached |= self._post(self._history(one), self._due.pop(one))
+        for one in [one for one in self._queued if rack in (None, one)]:
+            reached |= self._update_index(self._history(one), self._queued.pop(one))
         self._fresh -= reached
         return reached
 
-    def _post(self, history: History, new: list[str] | None) -> set[str]:
+    def _update_index(self, history: History, new: list[str] | None) -> set[str]:
         if new is None:
             return self._entries.post(history.rack, entries_of(history))
         attempts = [history.attempts[key] for key in new]
@@ -72,7 +72,7 @@ class RackLinks:
 
     def forget(self) -> None:
         """Drop cached state, after another process has written or a transaction has failed."""
-        self._due.clear()
+        self._queued.clear()
         self.waiting_changed()
 
     def waiting_changed(self) -> None:

@@ -23,7 +23,7 @@ def confirm(
     again: bool = False,
 ) -> Attempt | None:
     """Record a confirmation with its answers. Returns None for a repeat, which is ignored."""
-    entry = attempts.Submission(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
+    submission = attempts.Submission(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
     progress = project.progress(rack)
     step = progress[step_id].step
     if (
@@ -33,9 +33,9 @@ def confirm(
     ):
         from fieldkit.actions.instruments import gauge_venting  # late, as it loads pyserial
 
-        if judge_form(step, progress.plan, item, entry.readings).passed:
+        if judge_form(step, progress.plan, item, submission.readings).passed:
             gauge_venting.require_no_pressure(project, project.instruments, rack)
-    return attempts.record(project, rack, step_id, entry, again=again)
+    return attempts.record(project, rack, step_id, submission, again=again)
 
 
 def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:

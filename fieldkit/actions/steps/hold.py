@@ -58,8 +58,8 @@ def begin(
     """Start a live hold, before pumping. Timing begins once the reading has settled."""
     from fieldkit.actions.instruments import gauge_venting
 
-    terms = terms_of(project.progress(rack), step)
-    readings = {"medium": str(terms.medium), "temperature_of": "thermometer" if thermometer else "gauge"}
+    limits = terms_of(project.progress(rack), step)
+    readings = {"medium": str(limits.medium), "temperature_of": "thermometer" if thermometer else "gauge"}
 
     def vet(claim: "Claim") -> None:
         if gauge_venting.last_loop(project, claim.identity.serial, rack):
@@ -73,12 +73,12 @@ def begin(
 
     def prepare(claim: "Claim") -> None:
         gauge_venting.put_on(project, claim.identity.serial, rack)
-        pump_simulator(terms, claim)
+        pump_simulator(limits, claim)
 
     return project.timed_tests.live(
         rack,
         step,
-        HoldCheck(terms),
+        HoldCheck(limits),
         readings,
         gauge or InstrumentType.GAUGE,
         beside=thermometer,
@@ -95,13 +95,13 @@ def vent_simulator(claim: "Claim") -> None:
         claim.simulator.vent()
 
 
-def pump_simulator(terms: HoldLimits, claim: "Claim") -> None:
+def pump_simulator(limits: HoldLimits, claim: "Claim") -> None:
     """Pump a simulated gauge up to test pressure. A real gauge is left alone."""
     from fieldkit.actions.instruments.manager import GaugeSimulator
 
     if isinstance(claim.simulator, GaugeSimulator):
-        wanted = terms.target_bar + _PRACTICE_SPARE_BAR
-        claim.simulator.pump(min(wanted, terms.ceiling_bar or wanted))
+        wanted = limits.target_bar + _PRACTICE_SPARE_BAR
+        claim.simulator.pump(min(wanted, limits.ceiling_bar or wanted))
 
 
 def begin_typed(
@@ -124,14 +124,14 @@ def begin_typed(
                 raise Refused(
                     f"{setup.title} is connected, and reads {plain(live)} bar. Use its own reading."
                 )
-    terms = terms_of(project.progress(rack), step)
-    check, readings = HoldCheck(terms, typed=True), {"medium": str(terms.medium)}
+    limits = terms_of(project.progress(rack), step)
+    check, readings = HoldCheck(limits, typed=True), {"medium": str(limits.medium)}
     first = Sample(Decimal(0), bar, celsius)
-    watch = project.timed_tests.typed(
+    test = project.timed_tests.typed(
         rack, step, check, readings, (InstrumentType.GAUGE, serial), reason, first
     )
     gauge_venting.put_on(project, serial, rack)
-    return watch
+    return test
 
 
 def run(project: "Workstation", rack: str, step: str = STEP, gauge: str | None = None) -> Attempt:
@@ -165,9 +165,9 @@ def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
         if bar <= 0:
             raise BadInput(f"{name} is {bar}. It must be above 0.")
     medium = Medium.called(settings.get("medium", Medium.WATER))
-    terms = HoldLimits(pressures["operating_bar"], pressures.get("ceiling_bar"), medium)
+    limits = HoldLimits(pressures["operating_bar"], pressures.get("ceiling_bar"), medium)
     log = read_pressures(read_limited(path, MAX_BYTES), path.name, among(settings, HOLD_CHOICES))
-    return judge_hold(terms, log.to_data())
+    return judge_hold(limits, log.to_data())
 
 
 def practice_gauge(project: "Workstation") -> "GaugeSimulator":

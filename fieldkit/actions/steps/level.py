@@ -215,10 +215,10 @@ def _record(
     note: str = "",
     files: Sequence[Attachment] = (),
 ) -> Attempt:
-    entry = attempts.Submission(
+    submission = attempts.Submission(
         readings, source, files=files, instruments=[(str(InstrumentType.LEVEL), serial)], note=note
     )
-    return attempts.record_many(project, rack, step, [entry])[0]
+    return attempts.record_many(project, rack, step, [submission])[0]
 
 
 def tilt_simulator(project: Workstation, degrees: tuple[Decimal, Decimal] = PRACTICE_LEVEL_DEG) -> None:

@@ -138,11 +138,11 @@ def join(
     """Join a project with an invitation file, creating the project's folder if needed."""
     person, fresh = line(person, "Your name"), not holds_project(folder)
     if fresh:
-        card, laptop = Invitation(path), SigningKey()
-        card.check()
-        packs = takewhile(lambda read: not any(record.rack for record in read.records), card.packs())
+        invite_file, laptop = Invitation(path), SigningKey()
+        invite_file.check()
+        packs = takewhile(lambda read: not any(record.rack for record in read.records), invite_file.packs())
         wide = [record for read in packs for record in read.records]
-        joining = _joining(_project_state(wide, path), laptop, card.key, person, clock or Clock())
+        joining = _joining(_project_state(wide, path), laptop, invite_file.key, person, clock or Clock())
         assemble(folder, laptop, [*wide, joining], clock=clock).close()
     with ExitStack() as stack:
         project = stack.enter_context(Workstation(folder, clock=clock))
@@ -155,14 +155,14 @@ def join(
 
 def rejoin(project: Project, path: Path, person: str, report: Reporter = silent) -> None:
     """Finish an interrupted join. A revoked or read-only laptop gets a new key."""
-    card, places = Invitation(path), project.store.places
-    if project.id != card.header.project:
+    invite_file, places = Invitation(path), project.store.places
+    if project.id != invite_file.header.project:
         raise Refused(
             f"{project.folder} holds another project, {project.name}. Name a new folder with --data."
         )
-    card.check()
-    for done, read in enumerate(card.packs()):
-        report(done, len(card.names), "Reading records")
+    invite_file.check()
+    for done, read in enumerate(invite_file.packs()):
+        report(done, len(invite_file.names), "Reading records")
         merge_report.take_in(project, read.records)
         with project.store.database.writing():  # so that these records do not count as unsynced
             held = places.holdings(INVITATION)
@@ -170,7 +170,7 @@ def rejoin(project: Project, path: Path, person: str, report: Reporter = silent)
                 seq for seq, _ in project.store.records.locate(r.id for r in read.records).values()
             )
             places.save(held)
-    admit(project, card.key, person)
+    admit(project, invite_file.key, person)
 
 
 def _project_state(wide: list[Record], path: Path) -> ProjectState:

@@ -28,7 +28,7 @@ def merge(project: Project, records: Iterable[Record]) -> Merged:
         offered |= waited
         named = {key for record in offered.values() for key in (record.id, *record.parents)}
         here = {key: rack for key, (_, rack) in project.store.records.locate(named).items()}
-        merged = sort_out(project.state, (r for r in offered.values() if r.id not in here), here)
+        merged = classify(project.state, (r for r in offered.values() if r.id not in here), here)
         ceased = waited.keys() - {record.id for record in merged.waiting}
         begun = [record for record in merged.waiting if record.id not in waited]
         project.store.records.stop_waiting(ceased)
@@ -40,7 +40,7 @@ def merge(project: Project, records: Iterable[Record]) -> Merged:
     return merged
 
 
-def sort_out(project_state: ProjectState, records: Iterable[Record], here: dict[str, str | None]) -> Merged:
+def classify(project_state: ProjectState, records: Iterable[Record], here: dict[str, str | None]) -> Merged:
     """Sort records into accepted, waiting and refused. `here` maps each stored parent to its rack."""
     merged = Merged()
     wide = list(project_state.dag.records.values())

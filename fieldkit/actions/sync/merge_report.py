@@ -20,7 +20,7 @@ from fieldkit.rules.records.ids import natural
 from fieldkit.rules.records.record import Record
 from fieldkit.store.intervals import IntervalSet
 
-_OWED = "sync.owed"
+_PENDING = "sync.owed"
 _RACKS_AT_ONCE = 4
 
 
@@ -65,16 +65,16 @@ def take_in(project: Project, records: Iterable[Record]) -> int:
             before = project.store.records.last_seq()
             merged = merge(project, chain.from_iterable(by_rack[at : at + _RACKS_AT_ONCE]))
             if merged.accepted:
-                new, racks = _due(project)
+                new, racks = _unreported(project)
                 new |= IntervalSet.joined([(before + 1, before + len(merged.accepted))])
-                project.store.preferences.set(_OWED, [str(new), sorted({*racks, *merged.racks})])
+                project.store.preferences.set(_PENDING, [str(new), sorted({*racks, *merged.racks})])
         taken += len(merged.accepted)
     return taken
 
 
-def _due(project: Project) -> tuple[IntervalSet, list[str]]:
+def _unreported(project: Project) -> tuple[IntervalSet, list[str]]:
     """The records not yet reported, and the racks that they may have changed."""
-    new, racks = project.store.preferences.get(_OWED) or ("", [])
+    new, racks = project.store.preferences.get(_PENDING) or ("", [])
     return IntervalSet.parse(new), racks
 
 
@@ -82,10 +82,10 @@ def _rack(record: Record) -> str:
     return record.rack or ""
 
 
-def owed(project: Project) -> MergeReport:
+def pending(project: Project) -> MergeReport:
     """The report on what has arrived since the last `acknowledge`."""
     with project.reading():
-        (due, racks), project_state = _due(project), project.state
+        (due, racks), project_state = _unreported(project), project.state
     waiting = [
         f"{one.name}{', which is ENERGISED' if ENERGISED in one.hazards else ''}: {awaiting(one.awaited)}"
         for one in held_up(project)
@@ -148,6 +148,6 @@ def _compare(
 def acknowledge(project: Project, report: MergeReport | None = None) -> None:
     """Mark a report as seen. With no report, clear all that is pending, as after joining."""
     with project.reading():
-        due, _ = _due(project)
+        due, _ = _unreported(project)
         if due and (report is None or due.parts[-1][1] <= report.upto):
-            project.store.preferences.set(_OWED, None)
+            project.store.preferences.set(_PENDING, None)

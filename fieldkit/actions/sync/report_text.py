@@ -52,15 +52,15 @@ def needs_reading(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> bool
 def _troubles(troubles: Sequence[MergeProblem]) -> Iterator[list[Line]]:
     # One leak makes a dozen steps stale, so show only each rack's first stale step in full.
     followers: dict[str, list[str]] = {}
-    told = []
+    shown = []
     for trouble in troubles:
         if trouble.state == State.STALE and trouble.rack in followers:
             followers[trouble.rack].append(trouble.step)
             continue
-        told.append(trouble)
+        shown.append(trouble)
         if trouble.state == State.STALE:
             followers[trouble.rack] = []
-    for trouble in told[:_MOST]:
+    for trouble in shown[:_MOST]:
         title = "  ".join(
             filter(
                 None, (trouble.state.upper(), trouble.name, trouble.step or "plan", some(trouble.items, 3))
@@ -77,16 +77,16 @@ def _troubles(troubles: Sequence[MergeProblem]) -> Iterator[list[Line]]:
         if trouble.state == State.STALE and followers[trouble.rack]:
             lines.append(("plain", f"  Stale too: {some(followers[trouble.rack], 6)}."))
         yield [*lines, ("strong", f"  {trouble.settle}")]
-    if told[_MOST:]:
-        yield [("warn", f"And {len(told) - _MOST:,} more. The board lists every rack in trouble.")]
+    if shown[_MOST:]:
+        yield [("warn", f"And {len(shown) - _MOST:,} more. The board lists every rack in trouble.")]
 
 
 def _place(outcome: SyncOutcome) -> Iterator[Line]:
-    came, went = _load(outcome.received, outcome.files_received), _load(outcome.sent, outcome.files_sent)
+    came, went = _amount(outcome.received, outcome.files_received), _amount(outcome.sent, outcome.files_sent)
     yield "strong", f"{outcome.place} (a new place)" if outcome.started else outcome.place
     yield "plain", f"  In: {came}. Out: {went}."
     for refusal in outcome.refused[:_MOST]:
-        yield "muted" if refusal.mended else "warn", f"  {refusal.name} {refusal.message}{_way_out(refusal)}"
+        yield "muted" if refusal.mended else "warn", f"  {refusal.name} {refusal.message}{_advice(refusal)}"
     if outcome.refused[_MOST:]:
         yield "warn", f"  And {len(outcome.refused) - _MOST:,} more packs were refused."
     for note in outcome.notes[:_MOST]:
@@ -112,7 +112,7 @@ def on_a_stick(outcome: SyncOutcome) -> bool:
     return not (outcome.own_disk or is_bucket(outcome.place))
 
 
-def _way_out(refusal: Refusal) -> str:
+def _advice(refusal: Refusal) -> str:
     if refusal.mended:
         return " Its records have been written again."
     if refusal.fault in DAMAGE:
@@ -120,7 +120,7 @@ def _way_out(refusal: Refusal) -> str:
     return ""
 
 
-def _load(records: int, files: int) -> str:
+def _amount(records: int, files: int) -> str:
     parts = [counted(count, noun) for count, noun in ((records, "record"), (files, "attachment")) if count]
     return " and ".join(parts) or "nothing"
 

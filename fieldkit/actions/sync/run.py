@@ -51,15 +51,15 @@ def header_of(project: Project) -> pack.PackHeader:
 class SyncRun:
     """State of one sync, shared by its pack and attachment phases."""
 
-    def __init__(self, project: Project, shelf: RemoteLayout, identity: str, report: Reporter) -> None:
-        self.project, self.shelf, self.id, self.report = project, shelf, identity, report
+    def __init__(self, project: Project, layout: RemoteLayout, identity: str, report: Reporter) -> None:
+        self.project, self.layout, self.id, self.report = project, layout, identity, report
         self.places = project.store.places
         self.held = self.places.holdings(identity)
         self.header = header_of(project)
-        self.outcome = SyncOutcome(shelf.place.address)
+        self.outcome = SyncOutcome(layout.place.address)
 
     @contextmanager
-    def noting(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         """A transaction that also saves `held`, the note of what the remote has."""
         with self.project.store.database.writing():
             yield
@@ -67,9 +67,9 @@ class SyncRun:
 
     def write(self, numbered: Sequence[tuple[int, Record]] = (), **hints: Sequence[str]) -> None:
         header = replace(self.header, **hints)  # type: ignore[arg-type]
-        entry = self.shelf.add(pack.encode(header, [record for _, record in numbered]))
+        entry = self.layout.add(pack.encode(header, [record for _, record in numbered]))
         # Note a pack only after it is flushed. After a crash, an unnoted one is simply read back.
-        with self.noting():
+        with self.transaction():
             records = IntervalSet.of(seq for seq, _ in numbered)
             self.places.note(self.id, KnownPack(entry.name, entry.stamp, WHOLE, records=records))
             self.held.records |= records

@@ -18,7 +18,7 @@ from fieldkit.sync.opening import open_place
 from fieldkit.sync.remote import StickOut
 
 _OWN_RACKS = "sync.own-racks"
-_TURN_SECONDS = 30
+_LOCK_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ def sync(
     The attachments of `racks` are always fetched. `thorough` reads the whole remote again.
     `gentle` puts off any merge that could keep a running measurement waiting.
     """
-    shelf = RemoteLayout(open_place(address))
-    identity = shelf.identity()
+    layout = RemoteLayout(open_place(address))
+    identity = layout.identity()
     if not anyway:
-        own_disk.refuse_if_stick_is_out(project, shelf.place.address, empty=identity is None)
-    outcome = _visit(project, shelf, identity or shelf.start(), racks, thorough, gentle, report)
+        own_disk.refuse_if_stick_is_out(project, layout.place.address, empty=identity is None)
+    outcome = _sync_with(project, layout, identity or layout.start(), racks, thorough, gentle, report)
     outcome.started = identity is None
     return outcome
 
@@ -81,11 +81,11 @@ def sync_remembered(
     # Folders first: a stick should not wait for a server that does not answer.
     for address in sorted(known, key=lambda address: "://" in address):
         try:
-            shelf = RemoteLayout(open_place(address))
-            identity = shelf.identity()
+            layout = RemoteLayout(open_place(address))
+            identity = layout.identity()
             if identity in known[address]:
                 own_disk.refuse_if_stick_is_out(project, address, empty=False)
-                outcomes.append(_visit(project, shelf, identity, racks, thorough, gentle, report))
+                outcomes.append(_sync_with(project, layout, identity, racks, thorough, gentle, report))
             elif identity:  # a different remote, which nobody has chosen to give these records to
                 absent.append(f"{address} is another stick than before. Name it as a place to sync with it.")
             else:
@@ -99,33 +99,33 @@ def sync_remembered(
     return outcomes, absent
 
 
-def _visit(
+def _sync_with(
     project: Project,
-    shelf: RemoteLayout,
+    layout: RemoteLayout,
     identity: str,
     racks: Sequence[str],
     thorough: bool,
     gentle: bool,
     report: Reporter,
 ) -> SyncOutcome:
-    address, lock = shelf.place.address, FileLock(project.folder / f"sync-{identity[:8]}.lock")
+    address, lock = layout.place.address, FileLock(project.folder / f"sync-{identity[:8]}.lock")
     try:
-        lock.acquire(_TURN_SECONDS)
+        lock.acquire(_LOCK_SECONDS)
     except Timeout:
         raise NotSaved(f"This laptop is already syncing with {address}. Let that finish.") from None
     except OSError as error:
         raise NotSaved(f"Cannot write to {project.folder}: {error.strerror}. Make it writable.") from error
     try:
-        visit = SyncRun(project, shelf, identity, report)
-        pull, outcome = packs.Pull(visit, thorough=thorough, gentle=gentle), visit.outcome
+        run = SyncRun(project, layout, identity, report)
+        pull, outcome = packs.Pull(run, thorough=thorough, gentle=gentle), run.outcome
         try:
             outcome.own_disk = own_disk.note(project, address, identity)
-            if not any(route[:2] == (address, identity) for route in visit.places.routes()):
-                visit.places.remember(address, identity, "")
+            if not any(route[:2] == (address, identity) for route in run.places.routes()):
+                run.places.remember(address, identity, "")
             pull.run()
-            _exchange(visit, racks, thorough)
-            with visit.noting():
-                visit.places.remember(address, identity, project.clock.now().isoformat())
+            _exchange(run, racks, thorough)
+            with run.transaction():
+                run.places.remember(address, identity, project.clock.now().isoformat())
         except Damaged:
             raise
         except FieldkitError as error:
@@ -136,17 +136,17 @@ def _visit(
         lock.release()
 
 
-def _exchange(visit: SyncRun, racks: Sequence[str], thorough: bool) -> None:
+def _exchange(run: SyncRun, racks: Sequence[str], thorough: bool) -> None:
     unwritten = None
     try:
-        packs.push(visit)
-        attachments.send(visit, thorough=thorough)
+        packs.push(run)
+        attachments.send(run, thorough=thorough)
     except NotSaved as error:  # a full or locked stick can still be read
         unwritten = error
-    attachments.fetch(visit, everything=takes_everything(visit.project), racks=racks, thorough=thorough)
+    attachments.fetch(run, everything=takes_everything(run.project), racks=racks, thorough=thorough)
     if unwritten:
         raise unwritten
-    packs.tell(visit)
+    packs.tell(run)
 
 
 def fetch_files(project: Project, rack: str) -> int:

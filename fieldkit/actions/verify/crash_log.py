@@ -50,10 +50,10 @@ def _log(folder: Path, error: BaseException) -> Path | None:
 def _state_of_records(folder: Path) -> str:
     if not holds_project(folder):
         return ""
-    give_up = monotonic() + _CHECK_SECONDS
+    deadline = monotonic() + _CHECK_SECONDS
 
-    def hurry(done: int, total: int, text: str = "") -> None:
-        if monotonic() > give_up:
+    def check_deadline(done: int, total: int, text: str = "") -> None:
+        if monotonic() > deadline:
             raise TimeoutError
 
     try:
@@ -61,7 +61,7 @@ def _state_of_records(folder: Path) -> str:
         from fieldkit.actions.verify.records import store_problems
 
         with Project(folder) as project:
-            if not store_problems(project, report=hurry):
+            if not store_problems(project, report=check_deadline):
                 return "Everything that was shown as recorded is safe. "
     except Damaged:
         pass

@@ -10,7 +10,7 @@ from fieldkit.rules.records.record import canonical
 from fieldkit.store.derived import tags
 
 
-def afresh(project: Project, rack: str) -> RackProgress:
+def recomputed(project: Project, rack: str) -> RackProgress:
     """Compute the rack's progress with every pass judged again, ignoring cached verdicts."""
     with project.reading():
         history = History(rack, project.state, project.store.records.of(rack))
@@ -18,7 +18,7 @@ def afresh(project: Project, rack: str) -> RackProgress:
 
 
 def differs(project: Project, progress: RackProgress) -> bool:
-    """Whether the derived tables disagree with `progress`, which must come from `afresh`."""
+    """Whether the derived tables disagree with `progress`, which must come from `recomputed`."""
     rack, history = progress.rack, progress.history
     wanted = {tag for record in history.records for tag in tags(record)}
     entries = {entry.key: canonical(entry.data).decode() for entry in entries_of(history)}

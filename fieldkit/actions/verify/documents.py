@@ -13,7 +13,7 @@ from fieldkit.rules.signoff.false_passes import unearned
 from fieldkit.rules.signoff.review import for_review, tally, worst_readings
 from fieldkit.rules.signoff.revisions import Revision, revisions
 from fieldkit.writers.asbuilt import manifest
-from fieldkit.writers.asbuilt import records as ancestry
+from fieldkit.writers.asbuilt import records as records_file
 
 MAX_PDF_BYTES = 100 * MB
 
@@ -61,10 +61,10 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
         return None
     findings.facts["fingerprint"] = fingerprint(opened.key)
     findings.checked.append(f"The signature covers the whole file. Its key is {fingerprint(opened.key)}.")
-    if set(opened.files) != {ancestry.NAME}:
-        findings.problems.append(f"A sign-off has one attachment, {ancestry.NAME}. This PDF does not.")
+    if set(opened.files) != {records_file.NAME}:
+        findings.problems.append(f"A sign-off has one attachment, {records_file.NAME}. This PDF does not.")
         return None
-    progress = _check_records(opened.files[ancestry.NAME], findings)
+    progress = _check_records(opened.files[records_file.NAME], findings)
     if progress is None:
         return None
     dag, project_state = progress.history.dag, progress.history.project_state
@@ -114,7 +114,7 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
 
 def _check_records(content: bytes, findings: Findings) -> RackProgress | None:
     try:
-        progress = ancestry.progress_of(ancestry.decode(content))
+        progress = records_file.progress_of(records_file.decode(content))
     except BadInput as error:
         findings.problems.append(str(error))
         return None
@@ -156,7 +156,7 @@ def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
     if findings.problems:
         return findings
     signers: set[str] = set()
-    vouchers: set[str] = set()
+    endorsers: set[str] = set()
     signed = 0
     for rack in listed.racks:
         own = Findings("")
@@ -167,8 +167,8 @@ def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
             current = [one for one in revisions(progress) if one.current]
             signed += bool(current)
             signers.update(one.signer for one in current)
-            vouchers = _supervisors_who_signed(progress)
-    findings.facts |= {"signed": signed, "fingerprints": sorted(map(fingerprint, signers or vouchers))}
+            endorsers = _supervisors_who_signed(progress)
+    findings.facts |= {"signed": signed, "fingerprints": sorted(map(fingerprint, signers or endorsers))}
     if findings.problems:
         return findings
     findings.checked += [
@@ -177,7 +177,7 @@ def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
         f"{signed} of {len(listed.racks)} racks have a current sign-off, and each PDF is sound.",
     ]
     # If no rack is signed off, a trusted supervisor's signature on any record is enough.
-    keys = signers or {key for key in vouchers if trusted(key, trust)} or vouchers
+    keys = signers or {key for key in endorsers if trusted(key, trust)} or endorsers
     _check_trust(findings, "The supervisor", keys, trust)
     findings.notes += [_CLOCKS, "Records made after the export can supersede it."]
     if listed.practice:
@@ -210,11 +210,11 @@ def _check_rack(
     present: Mapping[str, Path], listed: manifest.Manifest, rack: manifest.Rack, findings: Findings
 ) -> RackProgress | None:
     inside = {sha256: name for name, sha256 in rack.files.items()}
-    records = f"{rack.folder}/{ancestry.NAME}"
+    records = f"{rack.folder}/{records_file.NAME}"
     if records not in rack.files:
         findings.problems.append("Its records are missing.")
         return None
-    progress = _check_records(read_limited(present[records], ancestry.MAX_BYTES), findings)
+    progress = _check_records(read_limited(present[records], records_file.MAX_BYTES), findings)
     if progress is None:
         return None
     history, project_state = progress.history, progress.history.project_state

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fieldkit.actions.project.attachment import MAX_FILE_BYTES
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.sync.merge import sort_out
+from fieldkit.actions.sync.merge import classify
 from fieldkit.actions.verify import derived_tables
 from fieldkit.actions.verify.findings import Findings, check_fingerprints, trusted
 from fieldkit.actions.work.rereading import misread
@@ -51,10 +51,10 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
     if path.suffix.lower() == ".pdf" or b"%PDF" in start:
         return documents.verify_pdf(path, trust)
     if invitation.is_one(path):
-        card = invitation.Invitation(path)
-        findings = Findings(f"Invitation to {card.header.name}")
+        invite_file = invitation.Invitation(path)
+        findings = Findings(f"Invitation to {invite_file.header.name}")
         _check_together(
-            findings, [record for read in card.packs() for record in read.records], trust, whole=True
+            findings, [record for read in invite_file.packs() for record in read.records], trust, whole=True
         )
         return findings
     raise BadInput(f"{path} is no sign-off PDF, as-built pack, sync pack or invitation. Name one of those.")
@@ -78,7 +78,7 @@ def verify_project(
     for done, rack in enumerate(racks):
         report(done, len(racks), "Judging the readings again")
         with project.reading():
-            progress = derived_tables.afresh(project, rack)
+            progress = derived_tables.recomputed(project, rack)
             if not project.store.database.outdated and derived_tables.differs(project, progress):
                 wrong.append(progress.name)
         _check_passes(findings, progress)
@@ -188,8 +188,8 @@ def _verify_pack(path: Path, trust: Sequence[str]) -> Findings:
     return findings
 
 
-def _verify_place(shelf: RemoteLayout, trust: Sequence[str], report: Reporter) -> Findings:
-    entries, address = shelf.packs(), shelf.place.address
+def _verify_place(layout: RemoteLayout, trust: Sequence[str], report: Reporter) -> Findings:
+    entries, address = layout.packs(), layout.place.address
     if not entries:
         raise BadInput(
             f"{address} is no as-built pack and no sync place. For a project's folder, use --data."
@@ -199,7 +199,7 @@ def _verify_place(shelf: RemoteLayout, trust: Sequence[str], report: Reporter) -
     for done, entry in enumerate(entries):
         report(done, len(entries), "Checking packs")
         try:
-            read = shelf.read(entry)
+            read = layout.read(entry)
         except BadPack as error:
             bad[entry.name] = error
             continue
@@ -219,7 +219,7 @@ def _verify_place(shelf: RemoteLayout, trust: Sequence[str], report: Reporter) -
     for done, (sha256, name) in enumerate(named.items()):
         report(done, len(named), "Checking attachments")
         try:
-            absent += shelf.read_file(sha256, MAX_FILE_BYTES) is None
+            absent += layout.read_file(sha256, MAX_FILE_BYTES) is None
         except Unreadable:
             absent += 1
             findings.problems.append(f"Attachment {sha256[:12]}, {name}, has been damaged or altered.")
@@ -239,7 +239,7 @@ def _check_together(
         text = "It lacks the founding record, so it cannot show whose project this is or who was invited."
         (findings.problems if whole or trust else findings.notes).append(text)
         return
-    merged = sort_out(
+    merged = classify(
         ProjectState([founding]), (r for r in records if r.id != founding.id), {founding.id: None}
     )
     findings.problems += (

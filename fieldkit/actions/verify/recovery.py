@@ -55,22 +55,22 @@ def recover(
     folder: Path, address: str | None, *, clock: Clock | None = None, report: Reporter = silent
 ) -> Recovered:
     """Rebuild the project. Nothing is deleted, and running it again finishes an interrupted recovery."""
-    shelf = RemoteLayout(open_place(address)) if address else None
-    if shelf and not shelf.identity() and not shelf.packs():
-        raise BadInput(f"Nothing was ever synced to {shelf.place.address}. Check its name.")
+    layout = RemoteLayout(open_place(address)) if address else None
+    if layout and not layout.identity() and not layout.packs():
+        raise BadInput(f"Nothing was ever synced to {layout.place.address}. Check its name.")
     laptop, kept = _laptop_key(folder), None
     fresh = not (laptop and _is_sound(folder))
     if fresh:
-        wrecks = [path for path in (folder / DATABASE, *_wrecks(folder)) if path.exists()]
-        founding = _founding(wrecks, shelf)
+        damaged_dbs = [path for path in (folder / DATABASE, *_damaged_databases(folder)) if path.exists()]
+        founding = _founding(damaged_dbs, layout)
         kept = _set_aside(folder) if holds_project(folder) else None
         assemble(folder, laptop or SigningKey(), [founding], clock=clock).close()
     with ExitStack() as stack:
         project = stack.enter_context(Workstation(folder, clock=clock))
         outcome = syncing.sync(project, address, report=report) if address else None
         before = project.store.records.last_seq(), project.store.attachments.last_seq()
-        for wreck in _wrecks(folder):
-            _salvage(project, wreck, report)
+        for damaged_db in _damaged_databases(folder):
+            _salvage(project, damaged_db, report)
         after = project.store.records.last_seq(), project.store.attachments.last_seq()
         if address and outcome and after != before:
             again = syncing.sync(project, address, report=report)
@@ -103,40 +103,40 @@ def _is_sound(folder: Path) -> bool:
         return False
 
 
-def _wrecks(folder: Path) -> list[Path]:
+def _damaged_databases(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"{_KEPT}*/{DATABASE}"), reverse=True)
 
 
-def _records_in(wreck: Path) -> Iterator[Record]:
+def _records_in(damaged_db: Path) -> Iterator[Record]:
     """Salvage records. Rows of stored and of waiting records both end in a body and a signature."""
-    for columns in salvage.blobs(wreck):
+    for columns in salvage.blobs(damaged_db):
         if len(columns) >= 3 and columns[-2].startswith(b"{"):
             with suppress(BadInput):
                 yield Record.checked(*columns[-2:])
 
 
-def _founding(wrecks: list[Path], shelf: RemoteLayout | None) -> Record:
+def _founding(damaged_dbs: list[Path], layout: RemoteLayout | None) -> Record:
     """The founding record of the project that was here, or else of the first one on the remote."""
     own = None
-    for own in (record for wreck in wrecks for record in _records_in(wreck)):
+    for own in (record for damaged_db in damaged_dbs for record in _records_in(damaged_db)):
         if founds(own):
             return own
     practice = None
-    for entry in shelf.packs() if shelf else ():
-        assert shelf
+    for entry in layout.packs() if layout else ():
+        assert layout
         with suppress(BadPack):
-            for record in filter(founds, shelf.read(entry).records):
+            for record in filter(founds, layout.read(entry).records):
                 if record.project == own.project if own else not record.data.get("practice"):
                     return record
                 practice = practice or (None if own else record)
     if practice:
         return practice
-    if shelf is None:
+    if layout is None:
         raise BadInput(
             "Too little can be read here to rebuild from. Name a place that the project was synced to."
         )
     raise BadInput(
-        f"{shelf.place.address} lacks the project's founding record. Try another place, or join again."
+        f"{layout.place.address} lacks the project's founding record. Try another place, or join again."
     )
 
 
@@ -159,18 +159,20 @@ def _set_aside(folder: Path) -> Path:
     return kept
 
 
-def _salvage(project: Workstation, wreck: Path, report: Reporter) -> None:
-    records, done = _records_in(wreck), 0
+def _salvage(project: Workstation, damaged_db: Path, report: Reporter) -> None:
+    records, done = _records_in(damaged_db), 0
     while some := list(islice(records, BATCH_RECORDS)):
         report(done := done + len(some), 0, "Reading the damaged database")
         merge_report.take_in(project, some)
-    for columns in salvage.blobs(wreck):
+    for columns in salvage.blobs(damaged_db):
         if len(columns) == 2 and len(columns[0]) == 64:
             digest = sha256(columns[1]).hexdigest()
             if digest.encode() == columns[0] and project.store.attachments.lacking([digest]):
                 project.attach([Attachment("", columns[1])])
     # Skip sync's preferences: they use the old database's sequence numbers.
-    for name, value in salvage.ask(wreck, "SELECT name, value FROM preference WHERE name NOT LIKE 'sync.%'"):
+    for name, value in salvage.ask(
+        damaged_db, "SELECT name, value FROM preference WHERE name NOT LIKE 'sync.%'"
+    ):
         with suppress(ValueError, TypeError):
             if project.store.preferences.get(name) is None:
                 project.store.preferences.set(name, json.loads(value))

@@ -29,30 +29,32 @@ MAX_REASON = 2000
 
 
 def record(
-    project: Project, rack: str, step_id: str, entry: Submission, *, again: bool = False
+    project: Project, rack: str, step_id: str, submission: Submission, *, again: bool = False
 ) -> Attempt | None:
     """Record one attempt. Returns None for a repeated scan, which is ignored unless `again`."""
-    return next(iter(record_many(project, rack, step_id, [entry], again=again)), None)
+    return next(iter(record_many(project, rack, step_id, [submission], again=again)), None)
 
 
 def record_many(
-    project: Project, rack: str, step_id: str, entries: Iterable[Submission], *, again: bool = False
+    project: Project, rack: str, step_id: str, submissions: Iterable[Submission], *, again: bool = False
 ) -> list[Attempt]:
     """Record one attempt per submission, in one transaction. If any is refused, none is recorded."""
     with project.writing():
         progress = project.progress(rack)
         step = progress.procedure.step(step_id)
         made = []
-        for entry in [entry for entry in entries if again or _news(progress, step, entry)]:
-            made.append(_append(project, rack, step, *_judged(project, progress, step, entry)))
-            _share(project, step, entry, made[-1])
-        for attempt in made if _holds(progress) else ():
+        for submission in [
+            submission for submission in submissions if again or _is_new(progress, step, submission)
+        ]:
+            made.append(_append(project, rack, step, *_judge(project, progress, step, submission)))
+            _copy_to_other_end(project, step, submission, made[-1])
+        for attempt in made if _leak_tests(progress) else ():
             if any(answer.leak and attempt.readings.get(answer.name) == "no" for answer in step.fields):
                 report_leak(project, rack, f"found at {step.id}.")
         return made
 
 
-def _share(project: Project, step: Step, entry: Submission, made: Attempt) -> None:
+def _copy_to_other_end(project: Project, step: Step, submission: Submission, made: Attempt) -> None:
     """Copy a cable's passing retest to the rack at its other end, where the same fail made it stale."""
     rack, item = made.record.rack, made.item
     if not (
@@ -69,7 +71,7 @@ def _share(project: Project, step: Step, entry: Submission, made: Attempt) -> No
         if cell and cell.state is State.STALE and progress.other_racks.fails(step.id, item):
             with suppress(Refused, BadInput):  # then it is retested there
                 there = progress.procedure.steps[step.id]
-                judged = _judged(project, progress, there, entry)
+                judged = _judge(project, progress, there, submission)
                 if judged[1].passed:
                     _append(project, other, there, *judged)
 
@@ -113,7 +115,7 @@ def open_starts(project: Project) -> list[Record]:
     return project.store.records.get(project.store.journal.open_starts())
 
 
-def finish(project: Project, began: Record, entry: Submission) -> Attempt:
+def finish(project: Project, began: Record, submission: Submission) -> Attempt:
     """Close a started attempt. It is never refused: a block makes it inconclusive instead."""
     assert began.rack
     with project.writing():
@@ -123,19 +125,19 @@ def finish(project: Project, began: Record, entry: Submission) -> Attempt:
         history, item = progress.history, began.data["item"]
         step, seen = history.step_of(began), history.dag.reach((began.id,))
         assert step and step.rules
-        entry = replace(entry, item=item, readings=as_stored(entry.readings))
+        submission = replace(submission, item=item, readings=as_stored(submission.readings))
         try:
-            judgement = step.rules.judge(step, history.edits.at(seen), item, entry.readings)
+            judgement = step.rules.judge(step, history.edits.at(seen), item, submission.readings)
         except (BadInput, Refused) as error:
             judgement = Judgement.of(doubts=[str(error)])
-        offer = EvidenceCheck(project, progress, step, entry)
-        judgement, outside = offer.weighed(judgement)
-        doubts = list(entry.doubts)
+        evidence = EvidenceCheck(project, progress, step, submission)
+        judgement, cross_rack = evidence.adjust(judgement)
+        doubts = list(submission.doubts)
         if began.data["run"] != progress.run.number:
             doubts.append("A new run began while it was under way.")
         elif judgement.passed:
             staleness = progress.staleness(step.id)
-            doubts += _against_a_pass(project, progress, step, offer, under_way=True) or [
+            doubts += _against_a_pass(project, progress, step, evidence, under_way=True) or [
                 *staleness.against_view(item, seen),
                 *staleness.failed_elsewhere(item, began.data.get("elsewhere", ())),
             ]
@@ -144,8 +146,8 @@ def finish(project: Project, began: Record, entry: Submission) -> Attempt:
             ):
                 doubts.append("Trouble was recorded while it was under way.")
         project.store.journal.close(began.id)
-        attempt = _append(project, began.rack, step, entry, judgement.doubted(doubts), outside, began)
-        _share(project, step, entry, attempt)
+        attempt = _append(project, began.rack, step, submission, judgement.doubted(doubts), cross_rack, began)
+        _copy_to_other_end(project, step, submission, attempt)
         return attempt
 
 
@@ -168,27 +170,27 @@ def fail(
         if item is None and None not in progress.steps[step.id].cells:
             raise BadInput(f"{step.id} is done for each {step.each}. Name the one that failed with item=.")
         check_item(progress, step, item)
-        entry = Submission(source=Source.REPORT, item=item, files=files, note=reason)
-        return _append(project, rack, step, entry, Judgement.of(fails=[reason]), {})
+        submission = Submission(source=Source.REPORT, item=item, files=files, note=reason)
+        return _append(project, rack, step, submission, Judgement.of(fails=[reason]), {})
 
 
 def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence[Attachment] = ()) -> Attempt:
     """Record a leak as a fail of the rack's pressure hold."""
     progress = project.progress(rack)
-    if not (holds := _holds(progress)):
+    if not (leak_tests := _leak_tests(progress)):
         raise Refused(
             f"{progress.name} has no coolant loop to leak. Report the rack that the coolant comes from."
         )
     return fail(
         project,
         rack,
-        holds[0].id,
+        leak_tests[0].id,
         f"Leak reported: {where}" if where.strip() else "Leak reported.",
         files=files,
     )
 
 
-def _holds(progress: RackProgress) -> list[Step]:
+def _leak_tests(progress: RackProgress) -> list[Step]:
     steps = progress.procedure.steps.values()
     return [step for step in steps if step.tests_for_leaks and progress.applies(step.id)]
 
@@ -271,61 +273,67 @@ def refuse(progress: RackProgress, step: Step, reasons: Sequence[str]) -> None:
         raise Refused(f"{step.id} on {progress.name} is blocked. {' '.join(reasons)}")
 
 
-def _news(progress: RackProgress, step: Step, entry: Submission) -> bool:
+def _is_new(progress: RackProgress, step: Step, submission: Submission) -> bool:
     """False for a repeated scan or tick of an item that has already passed."""
-    cell = progress.steps[step.id].cells.get(entry.item)
-    bare = entry.source is Source.SCAN or (entry.item and entry.source is Source.TICK)
-    if not bare or cell is None or cell.state is not State.PASSED or entry.files:
+    cell = progress.steps[step.id].cells.get(submission.item)
+    bare = submission.source is Source.SCAN or (submission.item and submission.source is Source.TICK)
+    if not bare or cell is None or cell.state is not State.PASSED or submission.files:
         return True
     if step.fields or step.rules is None or step.rules.measured:
         return True
-    step.rules.judge(step, progress.plan, entry.item, entry.readings)  # a wrong label is still refused
+    step.rules.judge(
+        step, progress.plan, submission.item, submission.readings
+    )  # a wrong label is still refused
     # Cleaning a trunk that has failed since is rework, not a repeat.
     for other, rests in progress.procedure.itemwise.items():
         if step.work and step.id in rests:
-            trouble = (a for a in progress.history.attempts_at(other, entry.item).current if not a.passed)
+            trouble = (
+                a for a in progress.history.attempts_at(other, submission.item).current if not a.passed
+            )
             if any(not attempt.bit & done.seen for attempt in trouble for done in cell.sound):
                 return True
     return False
 
 
-def _judged(
-    project: Project, progress: RackProgress, step: Step, entry: Submission
+def _judge(
+    project: Project, progress: RackProgress, step: Step, submission: Submission
 ) -> tuple[Submission, Judgement, dict[str, Any]]:
-    check_item(progress, step, entry.item)
-    blocks = _hindrances(project, progress, step.id, entry.item)
+    check_item(progress, step, submission.item)
+    blocks = _hindrances(project, progress, step.id, submission.item)
     try:
-        entry = _prepared(progress, step, entry)
+        submission = _prepare(progress, step, submission)
         assert step.rules
-        judgement = step.rules.judge(step, progress.plan, entry.item, entry.readings)
+        judgement = step.rules.judge(step, progress.plan, submission.item, submission.readings)
     except (BadInput, Refused):
         refuse(progress, step, blocks)
         raise
     # A measured fail is recorded even at a blocked step. Ticked answers there are refused.
-    answers = entry.source in (Source.TICK, Source.PLAN)
+    answers = submission.source in (Source.TICK, Source.PLAN)
     if judgement.verdict is not Verdict.FAIL or (
-        answers and not progress.history.attempts_at(step.id, entry.item).undecided
+        answers and not progress.history.attempts_at(step.id, submission.item).undecided
     ):
         refuse(progress, step, blocks)
-    offer = EvidenceCheck(project, progress, step, entry)
-    judgement, outside = offer.weighed(judgement.doubted(entry.doubts))
-    if judgement.passed and (reasons := _against_a_pass(project, progress, step, offer)):
+    evidence = EvidenceCheck(project, progress, step, submission)
+    judgement, cross_rack = evidence.adjust(judgement.doubted(submission.doubts))
+    if judgement.passed and (reasons := _against_a_pass(project, progress, step, evidence)):
         raise Refused(f"{step.id} on {progress.name} cannot pass. {' '.join(reasons)}")
-    return entry, judgement, outside
+    return submission, judgement, cross_rack
 
 
-def _prepared(progress: RackProgress, step: Step, entry: Submission) -> Submission:
+def _prepare(progress: RackProgress, step: Step, submission: Submission) -> Submission:
     if step.is_signature:
         raise Refused(f"{step.id} is a supervisor's signature. Use `fieldkit sign`.")
-    if step.rules is None or entry.source in (Source.WAIVER, Source.SIGNATURE, Source.REPORT):
+    if step.rules is None or submission.source in (Source.WAIVER, Source.SIGNATURE, Source.REPORT):
         raise Refused(f"{step.id} cannot be recorded this way.")
-    if step.rules.measured and not is_measured(entry.source, entry.readings):
+    if step.rules.measured and not is_measured(submission.source, submission.readings):
         raise Refused(f"{step.id} is measured, so a tick cannot pass it. Give it a reading or a file.")
-    if entry.source is Source.TYPED:
-        entry = replace(entry, note=line(entry.note, "The reason for typing a reading", MAX_REASON))
-    readings: dict[str, Any] = as_stored(entry.readings)
-    instruments = list(entry.instruments)
-    if step.is_form or (step.fields and entry.source is Source.TICK):
+    if submission.source is Source.TYPED:
+        submission = replace(
+            submission, note=line(submission.note, "The reason for typing a reading", MAX_REASON)
+        )
+    readings: dict[str, Any] = as_stored(submission.readings)
+    instruments = list(submission.instruments)
+    if step.is_form or (step.fields and submission.source is Source.TICK):
         readings = {**form.cleaned(step, progress.plan, readings)}
         earlier = {}
         for answer in step.fields:
@@ -336,61 +344,75 @@ def _prepared(progress: RackProgress, step: Step, entry: Submission) -> Submissi
                     earlier[answer.name] = attempt.readings[answer.name]
         if earlier:
             readings[form.EARLIER] = earlier
-    return replace(entry, readings=readings, instruments=instruments)
+    return replace(submission, readings=readings, instruments=instruments)
 
 
-def _lots(step: Step, entry: Submission) -> list[str]:
+def _lots(step: Step, submission: Submission) -> list[str]:
     return [
-        entry.readings[answer.name] for answer in step.fields if answer.lot and answer.name in entry.readings
+        submission.readings[answer.name]
+        for answer in step.fields
+        if answer.lot and answer.name in submission.readings
     ]
 
 
 def _against_a_pass(
-    project: Project, progress: RackProgress, step: Step, offer: EvidenceCheck, under_way: bool = False
+    project: Project, progress: RackProgress, step: Step, evidence: EvidenceCheck, under_way: bool = False
 ) -> list[str]:
     assert step.rules
-    entry = offer.entry
-    reasons = _hindrances(project, progress, step.id, entry.item, entry.instruments, under_way)
-    if step.rules.measured and not is_measured(entry.source, entry.readings):
+    submission = evidence.submission
+    reasons = _hindrances(project, progress, step.id, submission.item, submission.instruments, under_way)
+    if step.rules.measured and not is_measured(submission.source, submission.readings):
         reasons.append("It has no reading.")
-    if entry.source is Source.TYPED and not entry.note.strip():
+    if submission.source is Source.TYPED and not submission.note.strip():
         reasons.append("A typed reading needs a reason.")
     if sort := step.rules.instrument:
         sorts = {sort, *step.options.get("instruments", ())}
-        if sorts.isdisjoint(used for used, _ in entry.instruments):
+        if sorts.isdisjoint(used for used, _ in submission.instruments):
             reasons.append(f"Give the serial number of the {called(sort)} that measured it.")
     staleness = progress.staleness(step.id)
-    reasons += (*staleness.recalled((), _lots(step, entry), -1), *staleness.answered_since(entry.readings))
-    return reasons + offer.spent()
+    reasons += (
+        *staleness.recalled((), _lots(step, submission), -1),
+        *staleness.answered_since(submission.readings),
+    )
+    return reasons + evidence.spent()
 
 
 def _append(
     project: Project,
     rack: str,
     step: Step,
-    entry: Submission,
+    submission: Submission,
     judgement: Judgement,
-    outside: Mapping[str, Any],
+    cross_rack: Mapping[str, Any],
     began: Record | None = None,
 ) -> Attempt:
     run = began.data["run"] if began else ensure_run(project, rack)
     history, today = project.history(rack), project.clock.now().date()
     plan = history.edits.at(history.dag.reach((began.id,))) if began else history.plan
-    used: list[Instrument | None] = [history.project_state.register.find(*pair) for pair in entry.instruments]
+    used: list[Instrument | None] = [
+        history.project_state.register.find(*pair) for pair in submission.instruments
+    ]
     details = {
         "start": began and began.id,
-        "readings": entry.readings,
+        "readings": submission.readings,
         "facts": judgement.facts,
         "reasons": judgement.reasons,
         "marginal": judgement.marginal,
-        "note": entry.note,
+        "note": submission.note,
         "limits": {name: plan.figures[name] for name in step.figures_used if name in plan.figures},
         "instruments": list({i.id: i.to_data(today) for i in used if i}.values()),
-        "lots": _lots(step, entry),
-        **outside,
+        "lots": _lots(step, submission),
+        **cross_rack,
     }
     data = AttemptData(
-        run=run, step=step.id, item=entry.item, verdict=judgement.verdict, source=entry.source, rules=RULES
+        run=run,
+        step=step.id,
+        item=submission.item,
+        verdict=judgement.verdict,
+        source=submission.source,
+        rules=RULES,
     )
     data |= RecordKind.ATTEMPT.typed({name: value for name, value in details.items() if value})
-    return history.attempts[project.append(rack, RecordKind.ATTEMPT, data, files=entry.files, judged=True).id]
+    return history.attempts[
+        project.append(rack, RecordKind.ATTEMPT, data, files=submission.files, judged=True).id
+    ]

@@ -39,7 +39,7 @@ def void(
             if step is None or (step.safety and not attempt.final):
                 raise Refused(f"{attempt.step} is safety-critical, so this cannot be voided. Retest it.")
             endorser = project.require(supervisor, "void an attempt that did not pass")
-        project.require_standing()
+        project.require_not_revoked()
         return project.append(
             rack, RecordKind.VOID, VoidData(attempt=attempt.id, reason=reason), endorser=endorser
         )

@@ -54,10 +54,10 @@ def begin_run(
             raise Refused(f"{name} has no source site, so it begins at its first step.")
         endorser = None
         if run.number or history.attempts:
-            deed = "skip the source steps of a rack under way" if joins else "begin a new run"
-            endorser, reason = project.require(supervisor, deed), line(reason, "The reason")
+            action = "skip the source steps of a rack under way" if joins else "begin a new run"
+            endorser, reason = project.require(supervisor, action), line(reason, "The reason")
         elif at_receive:
-            project.require_standing()
+            project.require_not_revoked()
         if run.number and not joins and steps.source and (moved := _moved_on(progress, keep_offer)):
             edit(project, [Edit(rack, moved)], supervisor=endorser)
         begins_at = receive.id if at_receive and receive else None

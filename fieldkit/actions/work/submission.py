@@ -35,29 +35,31 @@ class Submission:
 class EvidenceCheck:
     """Checks a submission against earlier evidence and its instruments, before it is recorded."""
 
-    def __init__(self, project: Project, progress: RackProgress, step: Step, entry: Submission) -> None:
-        self._project, self._progress, self._step, self.entry = project, progress, step, entry
+    def __init__(self, project: Project, progress: RackProgress, step: Step, submission: Submission) -> None:
+        self._project, self._progress, self._step, self.submission = project, progress, step, submission
         self.measurement: Measurement | None = None
-        if step.rules and step.rules.measured and entry.readings:
+        if step.rules and step.rules.measured and submission.readings:
             with suppress(*UNUSABLE):  # readings of the wrong shape pass nothing
-                files = [file.to_data() for file in entry.files]
-                measurement = step.rules.measurement(as_stored(entry.readings), files, entry.item)
+                files = [file.to_data() for file in submission.files]
+                measurement = step.rules.measurement(as_stored(submission.readings), files, submission.item)
                 measurement.check()
                 self.measurement = measurement
 
     def spent(self) -> list[str]:
         """Why this evidence cannot give a pass, because this rack has used it before."""
-        staleness, entry = self._progress.staleness(self._step.id), self.entry
-        for file in entry.files:
-            if reasons := staleness.spent(entry.item, file.mark or file.sha256, file.name):
+        staleness, submission = self._progress.staleness(self._step.id), self.submission
+        for file in submission.files:
+            if reasons := staleness.spent(submission.item, file.mark or file.sha256, file.name):
                 return reasons
-        return staleness.reused(entry.item, self.measurement) if self.measurement else []
+        return staleness.reused(submission.item, self.measurement) if self.measurement else []
 
     def spent_on_a_pass(self) -> list[str]:
         """Like `spent`, but empty if the evidence fails, since a fail is always recorded."""
-        rules, entry = self._step.rules, self.entry
+        rules, submission = self._step.rules, self.submission
         if rules and (reasons := self.spent()):
-            judgement = rules.judge(self._step, self._progress.plan, entry.item, as_stored(entry.readings))
+            judgement = rules.judge(
+                self._step, self._progress.plan, submission.item, as_stored(submission.readings)
+            )
             return reasons if judgement.passed else []
         return []
 
@@ -67,17 +69,19 @@ class EvidenceCheck:
         if own is None or not own.tags:
             return []
         others = self._project.elsewhere(history.rack, own.sought(own_names(history)))
-        return list(used_elsewhere(Use(history, self._step, self.entry.item, own), others))
+        return list(used_elsewhere(Use(history, self._step, self.submission.item, own), others))
 
-    def weighed(self, judgement: Judgement) -> tuple[Judgement, dict[str, Any]]:
+    def adjust(self, judgement: Judgement) -> tuple[Judgement, dict[str, Any]]:
         """Adjust a judgement for instrument accuracy and reuse. Also returns cross-rack data to store."""
-        progress, step, entry = self._progress, self._step, self.entry
+        progress, step, submission = self._progress, self._step, self.submission
         history = progress.history
-        registered = (history.project_state.register.find(*pair) for pair in dict.fromkeys(entry.instruments))
+        registered = (
+            history.project_state.register.find(*pair) for pair in dict.fromkeys(submission.instruments)
+        )
         judgement = allowing_for(step, progress.plan, filter(None, registered), judgement)
         owners = self.of_other_racks()
         judgement = judgement.doubted([why for _, why in owners[:1]])
         if self.measurement and (remark := dated(history, step, self.measurement, self._project.clock.now())):
             judgement = replace(judgement, reasons=(*judgement.reasons, remark))
-        known = [*(other for other, _ in owners), *progress.other_racks.fails(step.id, entry.item)]
+        known = [*(other for other, _ in owners), *progress.other_racks.fails(step.id, submission.item)]
         return judgement, {"elsewhere": sorted({other.id for other in known}), "reused": bool(owners)}

@@ -63,18 +63,18 @@ class View:
 
 @dataclass(frozen=True)
 class Overpressure:
-    watch: "TimedTest"
+    test: "TimedTest"
     text: str
 
 
 @dataclass(frozen=True)
 class Due:
-    watch: "TimedTest"
+    test: "TimedTest"
 
 
 @dataclass(frozen=True)
 class Ended:
-    watch: "TimedTest"
+    test: "TimedTest"
 
 
 Notice = Overpressure | Due | Ended
@@ -83,13 +83,13 @@ Notice = Overpressure | Due | Ended
 def conclude(project: "Project", began: Record, entries: Sequence[Entry]) -> Attempt:
     """Record a timed test's attempt from its start record and journal entries."""
     head = began.data["watch"]
-    entry = attempts.Submission(
+    submission = attempts.Submission(
         {**head["readings"], **readings_of(entries)},
         Source.TYPED if head["readings"].get("typed") else Source.INSTRUMENT,
         instruments=[(sort, serial) for sort, serial in head["instruments"]],
         note=head["note"],
     )
-    return attempts.finish(project, began, entry)
+    return attempts.finish(project, began, submission)
 
 
 class TimedTest:
@@ -98,7 +98,7 @@ class TimedTest:
     began: Record
 
     def __init__(
-        self, project: "Project", rack: str, step: str, check: TimedCheck, tell: Callable[[Notice], None]
+        self, project: "Project", rack: str, step: str, check: TimedCheck, notify: Callable[[Notice], None]
     ) -> None:
         self.project, self.rack, self.step, self.check = project, rack, step, check
         self.rack_name = project.plan(rack).name
@@ -109,7 +109,7 @@ class TimedTest:
         self.attempt: Attempt | None = None
         self.error: FieldkitError | None = None
         self.ended = threading.Event()
-        self._course, self._tell = TimedPhases(check), tell
+        self._phases, self._notify = TimedPhases(check), notify
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._stored = 0
         self._alarmed = False
@@ -123,24 +123,24 @@ class TimedTest:
     def hear(self, timed: Timed[Report]) -> None:
         now, what = Moment(timed.seconds, timed.wall), timed.what
         if isinstance(what, Pressure):
-            self._sound(what.bar)
-            self._inbox.put(partial(self._course.read, now, what.bar, self._celsius(what), what.raw))
+            self._check_alarm(what.bar)
+            self._inbox.put(partial(self._phases.read, now, what.bar, self._celsius(what), what.raw))
         elif isinstance(what, Temperature):
-            self._inbox.put(partial(self._course.read, now, what.celsius, None, what.raw))
+            self._inbox.put(partial(self._phases.read, now, what.celsius, None, what.raw))
         elif isinstance(what, Restart):
-            self._inbox.put(partial(self._course.upset, InterruptionKind.RESTART, what.message))
+            self._inbox.put(partial(self._phases.upset, InterruptionKind.RESTART, what.message))
         elif isinstance(what, Fault) and what.doubts_readings:
-            self._inbox.put(partial(self._course.upset, InterruptionKind.FAULT, what.message))
+            self._inbox.put(partial(self._phases.upset, InterruptionKind.FAULT, what.message))
         elif isinstance(what, Fault):
-            self._inbox.put(partial(self._course.wait, now, what.message))
+            self._inbox.put(partial(self._phases.wait, now, what.message))
 
     def enter(self, value: Decimal, celsius: Decimal | None = None) -> None:
         """Add a typed reading, timed by the app's clock."""
         if not self.check.typed or self.ended.is_set():
             raise Refused(f"No typed {self.step} is under way on {self.rack_name}. Start one.")
         now = self._now()
-        self._sound(value)
-        self._inbox.put(lambda: self._course.read(self._paced(now), value, celsius))
+        self._check_alarm(value)
+        self._inbox.put(lambda: self._phases.read(self._paced(now), value, celsius))
 
     def forecast(self, value: Decimal, celsius: Decimal | None = None) -> str | None:
         """Why this typed reading would end the test without a pass, so that a typo can be caught first."""
@@ -150,10 +150,10 @@ class TimedTest:
 
     def hurry(self) -> None:
         """Stop waiting for the reading to settle."""
-        self._inbox.put(partial(setattr, self._course, "hurried", True))
+        self._inbox.put(partial(setattr, self._phases, "hurried", True))
 
     def stop(self, why: str, trouble: InterruptionKind = InterruptionKind.STOPPED) -> None:
-        self._inbox.put(partial(self._course.end, trouble, why))
+        self._inbox.put(partial(self._phases.end, trouble, why))
 
     def result(self) -> Attempt:
         """Wait for the test to end, and return its attempt."""
@@ -183,11 +183,11 @@ class TimedTest:
             celsius = reading.celsius if isinstance(reading := self.beside.reading, Temperature) else None
         return None if celsius is None else rounded(celsius, CENTIKELVIN)
 
-    def _sound(self, value: Decimal) -> None:
+    def _check_alarm(self, value: Decimal) -> None:
         """Raise the alarm once per excursion over the limit, even if the reading flickers around it."""
         if (text := self.check.alarm(value)) and not self._alarmed:
             self._alarmed = True
-            self._tell(Overpressure(self, text))
+            self._notify(Overpressure(self, text))
         elif not self.check.alarm(value + self.check.settle_band):
             self._alarmed = False
 
@@ -198,7 +198,7 @@ class TimedTest:
     def _paced(self, now: Moment) -> Moment:
         """Pause practice time while a typed reading is due, since nobody types at sixty times the speed."""
         if self.project.practice and self.check.typed and self.check.samples:
-            self._paused = max(self._paused, self._course.elapsed(now) - self._course.due)
+            self._paused = max(self._paused, self._phases.elapsed(now) - self._phases.due)
         now = Moment(now.seconds - self._paused, now.wall - timedelta(seconds=float(self._paused)))
         if self._typed_now is None or now.seconds >= self._typed_now.seconds:
             self._typed_now = now
@@ -208,66 +208,66 @@ class TimedTest:
         try:
             with self.held:
                 self._follow()
-                self.attempt = conclude(self.project, self.began, self._course.entries)
+                self.attempt = conclude(self.project, self.began, self._phases.entries)
         except FieldkitError as error:
             self.error = error
         except Exception as error:
             logging.getLogger(__name__).exception("The %s on %s failed", self.step, self.rack_name)
             self.error = NotSaved(f"An error in fieldkit stopped it ({error!r}). Report this as a bug.")
         finally:
-            self._tell(Ended(self))
+            self._notify(Ended(self))
             self.ended.set()
 
     def _follow(self) -> None:
-        course = self._course
+        phases = self._phases
         try:
-            while not course.over:
-                for deed in self._arrivals():
-                    deed()
-                    if course.over:
+            while not phases.over:
+                for action in self._queued():
+                    action()
+                    if phases.over:
                         break
-                self._notice_trouble()
-                self.project.store.journal.add(self.began.id, course.entries[self._stored :])
-                self._stored = len(course.entries)
-                self._show()
+                self._stop_if_failed()
+                self.project.store.journal.add(self.began.id, phases.entries[self._stored :])
+                self._stored = len(phases.entries)
+                self._update_view()
         except NotSaved as error:
-            course.end(InterruptionKind.UNSAVED, str(error))
+            phases.end(InterruptionKind.UNSAVED, str(error))
 
-    def _arrivals(self) -> Iterator[Callable[[], None]]:
+    def _queued(self) -> Iterator[Callable[[], None]]:
         now = self._now()  # taken first, so that every earlier reading is already in the queue
         try:
             yield self._inbox.get(timeout=_TICK_SECONDS)
         except Empty:
             if self.claim:
-                yield partial(self._course.wait, now, self.claim.status)
+                yield partial(self._phases.wait, now, self.claim.status)
             else:
-                missed = f"The reading due at {minutes(self._course.due)} was not typed in time."
-                yield partial(self._course.wait, self._paced(now), missed)
+                missed = f"The reading due at {minutes(self._phases.due)} was not typed in time."
+                yield partial(self._phases.wait, self._paced(now), missed)
         with suppress(Empty):
             for _ in range(self._inbox.qsize()):
                 yield self._inbox.get_nowait()
 
-    def _notice_trouble(self) -> None:
+    def _stop_if_failed(self) -> None:
         """Stop the test if a fail, such as a leak, was recorded meanwhile here or through a sync."""
         with self.project.reading():
             history = self.project.history(self.rack)
             seen = history.dag.reach((self.began.id,))
             since = [one for one in history.attempts_at(self.step, None).attempts if not one.bit & seen]
-        if not self._course.over and not all(attempt.passed for attempt in since):
-            self._course.end(InterruptionKind.STOPPED, "Trouble was recorded while it was under way.")
+        if not self._phases.over and not all(attempt.passed for attempt in since):
+            self._phases.end(InterruptionKind.STOPPED, "Trouble was recorded while it was under way.")
 
-    def _show(self) -> None:
-        course, check, was = self._course, self.check, self.view
-        seconds = course.elapsed(self._typed_now) if self._typed_now else check.seconds
+    def _update_view(self) -> None:
+        phases, check, was = self._phases, self.check, self.view
+        seconds = phases.elapsed(self._typed_now) if self._typed_now else check.seconds
         self.view = View(
-            course.stage,
+            phases.stage,
             check.judgement().facts,
-            course.latest,
-            tuple(check.samples or course.before[-KEPT_BEFORE:]),
+            phases.latest,
+            tuple(check.samples or phases.before[-KEPT_BEFORE:]),
             seconds,
-            course.steadiness.steady_for,
-            due=check.typed and not course.over and seconds >= course.due,
-            due_in=course.due - seconds,
+            phases.steadiness.steady_for,
+            due=check.typed and not phases.over and seconds >= phases.due,
+            due_in=phases.due - seconds,
         )
         if self.view.due and not was.due:
-            self._tell(Due(self))
+            self._notify(Due(self))

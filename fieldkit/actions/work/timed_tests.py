@@ -26,7 +26,7 @@ STILL_PRESSURISED = "The loop may still be pressurised."
 _CLOSING_SECONDS = 10
 
 
-class _Taken(Refused):
+class _AlreadyRunning(Refused):
     pass
 
 
@@ -35,12 +35,12 @@ class TimedTests:
 
     def __init__(self, project: "Project", instruments: InstrumentManager) -> None:
         self._project, self._instruments = project, instruments
-        self._watches: dict[tuple[str, str], TimedTest] = {}
+        self._tests: dict[tuple[str, str], TimedTest] = {}
         self._notices: deque[Notice] = deque()
 
     @property
     def running(self) -> list[TimedTest]:
-        return [watch for watch in list(self._watches.values()) if not watch.ended.is_set()]
+        return [test for test in list(self._tests.values()) if not test.ended.is_set()]
 
     @property
     def any_orphaned(self) -> bool:
@@ -48,7 +48,7 @@ class TimedTests:
         return len(self._project.store.journal.open_starts()) > len(self.running)
 
     def latest(self, rack: str, step: str) -> TimedTest | None:
-        return self._watches.get((rack, step))
+        return self._tests.get((rack, step))
 
     def notices(self) -> Iterator[Notice]:
         """Yield and remove the notices that the technician has not seen yet."""
@@ -71,22 +71,22 @@ class TimedTests:
 
         `vet` can refuse the instrument before anything is recorded. `prepare` runs before the first sample.
         """
-        bench = self._instruments
-        with self._making(rack, step, check) as watch:
-            job, started = f"{step} on {watch.rack_name}", False
-            claim = bench.claim(instrument, job, lambda timed: watch.hear(timed) if started else None)
-            watch.claim = watch.held.enter_context(claim)
+        instruments = self._instruments
+        with self._new_test(rack, step, check) as test:
+            job, started = f"{step} on {test.rack_name}", False
+            claim = instruments.claim(instrument, job, lambda timed: test.hear(timed) if started else None)
+            test.claim = test.held.enter_context(claim)
             if vet:
                 vet(claim)
             if beside:
-                watch.beside = watch.held.enter_context(bench.claim(beside, job))
-            used = [(str(one.setup.sort), one.identity.serial) for one in (claim, watch.beside) if one]
-            began = self._start(watch, readings, used)
+                test.beside = test.held.enter_context(instruments.claim(beside, job))
+            used = [(str(one.setup.sort), one.identity.serial) for one in (claim, test.beside) if one]
+            began = self._start(test, readings, used)
             if prepare:
                 prepare(claim)
             started = True
-            watch.go(began)
-        return watch
+            test.go(began)
+        return test
 
     def typed(
         self,
@@ -103,38 +103,38 @@ class TimedTests:
         used = [(str(instrument[0]), line(instrument[1], "The serial number"))]
         if not check.unready_fails and (why := check.alarm(first.value) or check.not_ready(first.value)):
             raise Refused(f"It cannot start at this reading. {why}")
-        with self._making(rack, step, check) as watch:
-            began = self._start(watch, {**readings, "typed": True}, used, reason)
-            watch.enter(first.value, first.temperature)
-            watch.go(began)
-        return watch
+        with self._new_test(rack, step, check) as test:
+            began = self._start(test, {**readings, "typed": True}, used, reason)
+            test.enter(first.value, first.temperature)
+            test.go(began)
+        return test
 
     def close(self) -> None:
         running = self.running
-        for watch in running:
-            watch.stop(_left(watch.began, "The app was closed."), InterruptionKind.INTERRUPTED)
-        for watch in running:
-            watch.ended.wait(_CLOSING_SECONDS)
+        for test in running:
+            test.stop(_interruption_text(test.began, "The app was closed."), InterruptionKind.INTERRUPTED)
+        for test in running:
+            test.ended.wait(_CLOSING_SECONDS)
 
     @contextmanager
-    def _making(self, rack: str, step: str, check: TimedCheck) -> Iterator[TimedTest]:
+    def _new_test(self, rack: str, step: str, check: TimedCheck) -> Iterator[TimedTest]:
         recover(self._project)
-        watch = TimedTest(self._project, rack, step, check, self._notices.append)
+        test = TimedTest(self._project, rack, step, check, self._notices.append)
         try:
-            watch.held.enter_context(_alive(self._project, rack, step))
-            yield watch
+            test.held.enter_context(_test_lock(self._project, rack, step))
+            yield test
         except BaseException:
-            watch.held.close()
+            test.held.close()
             raise
-        self._watches[rack, step] = watch
+        self._tests[rack, step] = test
 
     def _start(
-        self, watch: TimedTest, readings: Mapping[str, Any], used: Sequence[tuple[str, str]], note: str = ""
+        self, test: TimedTest, readings: Mapping[str, Any], used: Sequence[tuple[str, str]], note: str = ""
     ) -> Record:
         project = self._project
         with project.writing():
             # Claims do not cover a gauge that is read by eye, or one in another process.
-            for other in _open_watches(project):
+            for other in _open_tests(project):
                 busy = {instrument_id(*pair) for pair in other.data["watch"]["instruments"]}
                 for sort, serial in used:
                     if other.rack and instrument_id(sort, serial) in busy:
@@ -146,22 +146,26 @@ class TimedTests:
                 "readings": readings,
                 "instruments": used,
                 "note": note,
-                "pressurised": watch.check.pressurised,
+                "pressurised": test.check.pressurised,
             }
-            return attempts.start(project, watch.rack, watch.step, instruments=used, timed_test=head)
+            return attempts.start(project, test.rack, test.step, instruments=used, timed_test=head)
 
 
 def recover(project: "Project") -> list[str]:
     """Close every test whose process has died as interrupted, keeping its samples. Returns warnings."""
     warnings = []
-    for began in _open_watches(project):
+    for began in _open_tests(project):
         assert began.rack
-        with suppress(_Taken), _alive(project, began.rack, began.data["step"]), project.writing():
+        with (
+            suppress(_AlreadyRunning),
+            _test_lock(project, began.rack, began.data["step"]),
+            project.writing(),
+        ):
             if began.id not in project.store.journal.open_starts():
                 continue  # it ended by itself just now
             entries = project.store.journal.read(began.id)
             times = [Decimal(entry["sample"][0]) for entry in entries if "sample" in entry]
-            why = _left(began, "The app stopped before the end.")
+            why = _interruption_text(began, "The app stopped before the end.")
             event = Interruption(max(times, default=Decimal(0)), InterruptionKind.INTERRUPTED, why)
             attempt = conclude(project, began, [*entries, {"event": event.to_data()}])
             warnings.append(
@@ -171,22 +175,22 @@ def recover(project: "Project") -> list[str]:
     return warnings
 
 
-def _left(began: Record, cause: str) -> str:
+def _interruption_text(began: Record, cause: str) -> str:
     return f"{STILL_PRESSURISED} {cause}" if began.data["watch"]["pressurised"] else cause
 
 
-def _open_watches(project: "Project") -> list[Record]:
+def _open_tests(project: "Project") -> list[Record]:
     return [began for began in attempts.open_starts(project) if "watch" in began.data]
 
 
 @contextmanager
-def _alive(project: "Project", rack: str, step: str) -> Iterator[None]:
+def _test_lock(project: "Project", rack: str, step: str) -> Iterator[None]:
     """A file lock held for the whole of a test. The operating system frees it if the process dies."""
     lock = FileLock(project.folder / "watches" / safe_name(f"{rack}-{step}.lock"), thread_local=False)
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise _Taken(
+        raise _AlreadyRunning(
             f"{step} is already under way on {project.plan(rack).name}. Wait for it, or stop it."
         ) from None
     except OSError as error:

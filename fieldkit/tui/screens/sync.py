@@ -54,7 +54,7 @@ async def sync_now(app: "FieldkitApp", address: str | None = None, *, thorough: 
         else:
             one = syncing.sync(project, address, anyway=anyway, thorough=thorough, gentle=True, report=report)
             outcomes, absent = [one], []
-        return outcomes, absent, merge_report.owed(project)
+        return outcomes, absent, merge_report.pending(project)
 
     background.paused = True
     try:

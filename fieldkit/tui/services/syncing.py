@@ -72,7 +72,7 @@ class Syncer:
     async def _background(self) -> None:
         def work() -> tuple[list[SyncOutcome], MergeReport]:
             outcomes, _ = syncing.sync_remembered(self.project, gentle=True, report=self._report)
-            return outcomes, merge_report.owed(self.project)
+            return outcomes, merge_report.pending(self.project)
 
         try:
             outcomes, arrived = await in_thread(work)

@@ -111,7 +111,7 @@ class _Herald:
             self._chips = chips
             app.set_status("watches", chips)
         for notice in self._watches.notices():
-            watch = notice.watch
+            watch = notice.test
             if isinstance(notice, Overpressure):
                 app.launch(partial(overpressure, app, watch.rack, watch.rack_name, watch.step, notice.text))
             elif isinstance(notice, Due):

@@ -99,8 +99,8 @@ def to_pdf(
 ) -> tuple[bytes, list[str]]:
     """Draw the summary. Returns the PDF and any warnings about text that could not be drawn."""
     watermarks = ("PRACTICE",) if project_state.practice else ()
-    sheet = PdfDocument(letterhead, "As-built summary", project_state.name, watermarks)
-    sheet.title("As-built summary", project_state.name, f"{scope} · {utc(made)}")
+    pdf = PdfDocument(letterhead, "As-built summary", project_state.name, watermarks)
+    pdf.title("As-built summary", project_state.name, f"{scope} · {utc(made)}")
     stages = Counter(line.stage for line in lines)
     figures = {
         "Racks": len(lines),
@@ -108,25 +108,25 @@ def to_pdf(
         "Not signed": stages[""],
         "In trouble": sum(line.troubled for line in lines),
     }
-    width, top = (sheet.width + 10) / len(figures), sheet.y
+    width, top = (pdf.width + 10) / len(figures), pdf.y
     for at, (title, count) in enumerate(figures.items()):
-        sheet.box(MARGIN + at * width, top, width - 10, 50, TINT, 4)
-        sheet.text(MARGIN + at * width + 10, top + 6, Span(f"{count:,}", INK, Face.BOLD), 20)
-        sheet.text(MARGIN + at * width + 10, top + 33, Span(title, MUTED), 8, room=width - 26)
-    sheet.y = top + 54
-    sheet.heading("Racks", "Each reading is the worst current one. Times are UTC, from laptops' clocks.")
-    sheet.table(_COLUMNS, (line.cells for line in lines), 7)
+        pdf.box(MARGIN + at * width, top, width - 10, 50, TINT, 4)
+        pdf.text(MARGIN + at * width + 10, top + 6, Span(f"{count:,}", INK, Face.BOLD), 20)
+        pdf.text(MARGIN + at * width + 10, top + 33, Span(title, MUTED), 8, room=width - 26)
+    pdf.y = top + 54
+    pdf.heading("Racks", "Each reading is the worst current one. Times are UTC, from laptops' clocks.")
+    pdf.table(_COLUMNS, (line.cells for line in lines), 7)
     if signers := sorted({line.signer for line in lines if line.signer}):
-        sheet.heading("Signers")
+        pdf.heading("Signers")
         rows = (
             (project_state.trust_store.supervisors[key].name, Span(fingerprint(key), INK, Face.MONO))
             for key in signers
         )
-        sheet.table((PdfColumn("Supervisor", 1), PdfColumn("Key fingerprint", 1)), rows)
-    sheet.heading("Checking this pack", keep=30)
-    sheet.paragraph(
+        pdf.table((PdfColumn("Supervisor", 1), PdfColumn("Key fingerprint", 1)), rows)
+    pdf.heading("Checking this pack", keep=30)
+    pdf.paragraph(
         "Run: fieldkit verify FOLDER --trust FINGERPRINT. Get the fingerprint from the supervisor, not from "
         "this page. This summary is not a sign-off: each rack's folder under racks/ holds its signed PDFs, "
         "its records, and the original traces, logs and photos."
     )
-    return sheet.finish()
+    return pdf.finish()

@@ -19,33 +19,33 @@ from fieldkit.writers.signoff.steps.shared.protocol import sections
 from fieldkit.writers.signoff.text import detail, flag, holds, listed, outcome, who_and_when
 
 
-def to_pdf(dossier: SignoffData) -> tuple[bytes, list[str]]:
+def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
     """Draw the sign-off, still unsigned. Also returns warnings about text that could not be drawn."""
-    progress, revision = dossier.progress, dossier.revision
+    progress, revision = data.progress, data.revision
     project_state = progress.history.project_state
     watermarks = {"PRACTICE": project_state.practice, "DRAFT": revision is None}
-    sheet = PdfDocument(
-        dossier.letterhead,
+    pdf = PdfDocument(
+        data.letterhead,
         revision.title if revision else f"Report on {progress.name}",
         f"{ids.code(revision.id)} · {project_state.name}" if revision else project_state.name,
         tuple(word for word, applies in watermarks.items() if applies),
     )
     found = for_review(progress)
-    shown = front_page(sheet, dossier, found)
-    sheet.turn()
+    shown = front_page(pdf, data, found)
+    pdf.turn()
     if shown < len(found):
-        _exceptions(sheet, found)
-    _steps(sheet, dossier)
+        _exceptions(pdf, found)
+    _steps(pdf, data)
     for kind, own in sections().items():
-        own.draw(sheet, dossier, [step for step in progress.steps.values() if step.step.kind == kind])
+        own.draw(pdf, data, [step for step in progress.steps.values() if step.step.kind == kind])
     for section in (evidence.custody, evidence.instruments, _unchecked, evidence.notes, evidence.photos):
-        section(sheet, dossier)
-    return sheet.finish()
+        section(pdf, data)
+    return pdf.finish()
 
 
-def _exceptions(sheet: PdfDocument, found: Sequence[SignoffException]) -> None:
-    sheet.heading("Exceptions", "Everything in this run that was not a plain pass, most serious first.")
-    sheet.table(
+def _exceptions(pdf: PdfDocument, found: Sequence[SignoffException]) -> None:
+    pdf.heading("Exceptions", "Everything in this run that was not a plain pass, most serious first.")
+    pdf.table(
         (
             PdfColumn("Exception", 14),
             PdfColumn("Step", 19),
@@ -64,35 +64,35 @@ def _exceptions(sheet: PdfDocument, found: Sequence[SignoffException]) -> None:
     )
 
 
-def _unchecked(sheet: PdfDocument, dossier: SignoffData) -> None:
-    if found := unchecked(dossier.covered):
-        sheet.heading(
+def _unchecked(pdf: PdfDocument, data: SignoffData) -> None:
+    if found := unchecked(data.covered):
+        pdf.heading(
             "Checks not made",
             "The evidence did not allow these. Those that were made are under Every step, with their limits.",
         )
-        sheet.table(
+        pdf.table(
             (PdfColumn("What was not checked", 60), PdfColumn("At", 40)),
             ((text, ", ".join(titles)) for text, titles in found.items()),
         )
 
 
-def _steps(sheet: PdfDocument, dossier: SignoffData) -> None:
-    sheet.heading(
+def _steps(pdf: PdfDocument, data: SignoffData) -> None:
+    pdf.heading(
         "Every step",
         "With each attempt, its readings and the limits that were applied. † marks a safety-critical step, "
         "which cannot be waived. Where a step has no reading, the instruction that was confirmed is in grey.",
     )
     columns = (PdfColumn("Step", 23), PdfColumn("Result", 13), PdfColumn("Readings and limits", 45))
-    sheet.table((*columns, PdfColumn("Who and when (UTC)", 19)), _rows(dossier))
+    pdf.table((*columns, PdfColumn("Who and when (UTC)", 19)), _rows(data))
 
 
-def _rows(dossier: SignoffData) -> Iterator[Sequence[Cell] | str]:
-    progress, phase = dossier.progress, ""
+def _rows(data: SignoffData) -> Iterator[Sequence[Cell] | str]:
+    progress, phase = data.progress, ""
     for step in progress.steps.values():
-        beyond = step not in dossier.covered
+        beyond = step not in data.covered
         if beyond and not step.attempts:
             continue
-        apart = beyond and dossier.revision and not step.step.is_signature and not step.step.role
+        apart = beyond and data.revision and not step.step.is_signature and not step.step.role
         band = f"{step.step.phase} (not covered by this signature)" if apart else step.step.phase
         if band != phase:
             yield (phase := band)

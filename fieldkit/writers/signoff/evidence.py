@@ -34,13 +34,13 @@ MOST_PHOTOS = 48
 _PHOTO_PIXELS = 900
 
 
-def custody(sheet: PdfDocument, dossier: SignoffData) -> None:
-    progress = dossier.progress
+def custody(pdf: PdfDocument, data: SignoffData) -> None:
+    progress = data.progress
     steps = [step for step in progress.steps.values() if step.step.role in ("dispatch", "receive")]
     attempts = [attempt for step in steps for attempt in step.attempts]
     if not attempts:
         return
-    sheet.heading(
+    pdf.heading(
         "Custody", "Sensors, seal and condition, as read when the rack left and when it arrived.", 120
     )
     for at in range(0, len(attempts), 3):
@@ -54,23 +54,23 @@ def custody(sheet: PdfDocument, dossier: SignoffData) -> None:
             rows.append((title, *(one.get(title, Span("–", MUTED)) for one in given)))
         titles = (progress.procedure.steps[attempt.step].role for attempt in some)
         columns = (PdfColumn("At dispatch" if role == "dispatch" else "On arrival", 1) for role in titles)
-        sheet.table((PdfColumn("", 1), *columns), rows)
+        pdf.table((PdfColumn("", 1), *columns), rows)
 
 
 def _result(progress: RackProgress, attempt: Attempt) -> Cell:
     return [*map(flag, outcome(progress, attempt)), *dict.fromkeys((*attempt.reasons, attempt.note))]
 
 
-def instruments(sheet: PdfDocument, dossier: SignoffData) -> None:
+def instruments(pdf: PdfDocument, data: SignoffData) -> None:
     used: dict[tuple[str, ...], tuple[Mapping[str, Any], list[str]]] = {}
-    for attempt in dossier.attempts:
+    for attempt in data.attempts:
         for one in attempt.instruments:
             key = tuple(str(one.get(name)) for name in ("id", "calibrated", "due", "waiver"))
             used.setdefault(key, (one, []))[1].append(attempt.step)
     if not used:
         return
-    sheet.heading("Instruments", "As the project's register had them when each reading was taken.")
-    register = dossier.progress.history.project_state.register
+    pdf.heading("Instruments", "As the project's register had them when each reading was taken.")
+    register = data.progress.history.project_state.register
     rows: list[Sequence[Cell]] = []
     for one, steps in used.values():
         sort, model, serial, calibrated, due = (
@@ -81,59 +81,59 @@ def instruments(sheet: PdfDocument, dossier: SignoffData) -> None:
         name = sort.upper() if sort == "otdr" else sort.capitalize()
         rows.append((name, model, [serial, recalled], calibrated, [due, waived], listed(steps)))
     shares = {"Instrument": 13, "Model": 20, "Serial number": 18, "Calibrated": 12, "Due": 16, "Used for": 21}
-    sheet.table([PdfColumn(*pair) for pair in shares.items()], rows)
+    pdf.table([PdfColumn(*pair) for pair in shares.items()], rows)
 
 
-def _of_this_run(dossier: SignoffData) -> list[Record]:
-    history, run = dossier.progress.history, dossier.progress.run.number or 1
+def _of_this_run(data: SignoffData) -> list[Record]:
+    history, run = data.progress.history, data.progress.run.number or 1
     unused = {*history.unreadable, *history.strangers}
     return [
         r for r in history.dag.ordered(history.records) if r not in unused and r.data.get("run", run) == run
     ]
 
 
-def notes(sheet: PdfDocument, dossier: SignoffData) -> None:
+def notes(pdf: PdfDocument, data: SignoffData) -> None:
     rows: list[Sequence[Cell]] = [
         (
             str(record.data.get("step") or ""),
             record.data["text"],
             [record.person, Span(moment(record.when), MUTED)],
         )
-        for record in _of_this_run(dossier)
+        for record in _of_this_run(data)
         if record.kind == RecordKind.NOTE and record.data["text"]
     ]
     if rows:
-        sheet.heading("Notes")
-        sheet.table((PdfColumn("Step", 23), PdfColumn("Note", 58), PdfColumn("Who and when (UTC)", 19)), rows)
+        pdf.heading("Notes")
+        pdf.table((PdfColumn("Step", 23), PdfColumn("Note", 58), PdfColumn("Who and when (UTC)", 19)), rows)
 
 
-def photos(sheet: PdfDocument, dossier: SignoffData) -> None:
+def photos(pdf: PdfDocument, data: SignoffData) -> None:
     found = [
         (record, file)
-        for record in _of_this_run(dossier)
+        for record in _of_this_run(data)
         for file in record.files
         if file["name"].lower().endswith(PHOTO_ENDINGS)
     ]
     if not found:
         return
-    width, height = (sheet.width - 16) / 2, 170
+    width, height = (pdf.width - 16) / 2, 170
     more = ""
     if len(found) > MOST_PHOTOS:
         more = f" Only the first {MOST_PHOTOS} of {counted(len(found), 'photo')} are shown."
-    sheet.heading("Photos", f"Reduced for print. The as-built pack holds the originals.{more}", height + 30)
+    pdf.heading("Photos", f"Reduced for print. The as-built pack holds the originals.{more}", height + 30)
     for at, (record, file) in enumerate(found[:MOST_PHOTOS]):
         if at % 2 == 0:
-            sheet.need(height + 30)
-            top, sheet.y = sheet.y, sheet.y + height + 34
+            pdf.need(height + 30)
+            top, pdf.y = pdf.y, pdf.y + height + 34
         x = MARGIN + at % 2 * (width + 16)
-        content = dossier.attachment(file["sha256"])
+        content = data.attachment(file["sha256"])
         try:
-            sheet.picture(ImageReader(BytesIO(reduced(content or b"", _PHOTO_PIXELS))), x, top, width, height)
+            pdf.picture(ImageReader(BytesIO(reduced(content or b"", _PHOTO_PIXELS))), x, top, width, height)
         except BadInput:
-            sheet.box(x, top, width, height, TINT)
+            pdf.box(x, top, width, height, TINT)
             why = "This picture's format cannot be shown" if content else "Not on this laptop"
-            sheet.text(x + width / 2, top + height / 2 - 5, Span(why, MUTED), align=0.5)
+            pdf.text(x + width / 2, top + height / 2 - 5, Span(why, MUTED), align=0.5)
         title = " · ".join(filter(None, (str(record.data.get("step") or ""), file["name"])))
-        sheet.text(x, top + height + 4, Span(title, INK, Face.BOLD), 7, room=width)
+        pdf.text(x, top + height + 4, Span(title, INK, Face.BOLD), 7, room=width)
         about = f"{record.person}, {moment(record.when)} · SHA-256 {file['sha256'][:16]}…"
-        sheet.text(x, top + height + 13, Span(about, MUTED), 7, room=width)
+        pdf.text(x, top + height + 13, Span(about, MUTED), 7, room=width)

@@ -68,8 +68,8 @@ def record_log(
         rows += [readings[name] for name in ("taken", ROWS_BEFORE) if name in readings]
         file = Attachment(path.name, content, sha256(str(rows).encode()).hexdigest()[:16])
         used = [(str(sort), serial.strip())] if serial.strip() else []
-        entry = attempts.Submission(readings, Source.FILE, files=[file], instruments=used)
-        return attempts.record_many(project, rack, step, [entry])[0]
+        submission = attempts.Submission(readings, Source.FILE, files=[file], instruments=used)
+        return attempts.record_many(project, rack, step, [submission])[0]
 
 
 def _new_rows(

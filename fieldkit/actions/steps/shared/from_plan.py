@@ -73,5 +73,5 @@ def admit(project: Project, rack: str, step: Step, answers: Answers, known: list
 def record_from_plan(
     project: Project, rack: str, step: Step, readings: Mapping[str, object], files: Iterable[Attachment]
 ) -> Attempt:
-    entry = attempts.Submission(readings, Source.PLAN, files=list(files))
-    return attempts.record_many(project, rack, step.id, [entry])[0]
+    submission = attempts.Submission(readings, Source.PLAN, files=list(files))
+    return attempts.record_many(project, rack, step.id, [submission])[0]

@@ -28,7 +28,7 @@ from fieldkit.writers.pdf.canvas import (
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.pdf.plot import PdfPlot
 from fieldkit.writers.signoff.data import SignoffData
-from fieldkit.writers.signoff.steps.shared.charts import Chart, figures
+from fieldkit.writers.signoff.steps.shared.charts import Chart, draw_charts
 from fieldkit.writers.signoff.steps.shared.protocol import StepSection
 from fieldkit.writers.signoff.text import listed, outcome
 
@@ -37,13 +37,13 @@ _MOST_FAILED = 6
 _RISE = 100  # in 0.001 dB: a rise this large is set in bold
 
 
-def _draw(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[StepProgress]) -> None:
-    _loss_map(sheet, dossier, steps)
-    _worst_traces(sheet, dossier, steps)
+def _draw(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]) -> None:
+    _loss_map(pdf, data, steps)
+    _worst_traces(pdf, data, steps)
 
 
-def _loss_map(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[StepProgress]) -> None:
-    progress, steps = dossier.progress, [step for step in steps if step.attempts]
+def _loss_map(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]) -> None:
+    progress, steps = data.progress, [step for step in steps if step.attempts]
     baseline = next((step for step in steps if is_baseline(step.step)), None)
     for step in [step for step in steps if step is not baseline] or steps:
         rows = []
@@ -52,13 +52,13 @@ def _loss_map(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[StepProg
             words = outcome(progress, cell.latest) if cell.latest else ["not tested"]
             risen = since_baseline(progress, step.step, item or "", fibres)
             rows.append((progress.plan.item_name(item), words, fibres, risen))
-        _map(sheet, progress, step, rows)
+        _map(pdf, progress, step, rows)
 
 
 _Row = tuple[str, list[str], list[Fibre], dict[int, LossChange]]
 
 
-def _map(sheet: PdfDocument, progress: RackProgress, step: StepProgress, rows: list[_Row]) -> None:
+def _map(pdf: PdfDocument, progress: RackProgress, step: StepProgress, rows: list[_Row]) -> None:
     limit = progress.plan.limits.connector_db
     compared = [change for *_, risen in rows for change in risen.values()]
     measured = sum(fibre.worst is not None for _, _, fibres, _ in rows for fibre in fibres)
@@ -78,32 +78,32 @@ def _map(sheet: PdfDocument, progress: RackProgress, step: StepProgress, rows: l
     elif not is_baseline(step.step):
         about += "There is no baseline of losses to compare with. "
     about += "The default limit follows field practice that cites IEC 61753-1."
-    sheet.heading("Fibre loss before the move" if is_baseline(step.step) else "Fibre loss", about, keep=80)
-    _legend(sheet)
+    pdf.heading("Fibre loss before the move" if is_baseline(step.step) else "Fibre loss", about, keep=80)
+    _legend(pdf)
     most = max((len(fibres) for _, _, fibres, _ in rows), default=0) or 12
     across, height = most if most <= 16 else 12, 17.5 if compared else 11.5
-    width = (sheet.width - _NAMES) / max(across, 8)
+    width = (pdf.width - _NAMES) / max(across, 8)
     for at, (name, words, fibres, risen) in enumerate(rows):
-        names = sheet.lines(name, _NAMES - 4, 6.5, 2)
+        names = pdf.lines(name, _NAMES - 4, 6.5, 2)
         remark = " ".join(word.upper() for word in words if word != "pass")
-        names += sheet.lines(Span(remark, BAD if "fail" in words else WARN, Face.BOLD), _NAMES - 4, 6.5, 1)
+        names += pdf.lines(Span(remark, BAD if "fail" in words else WARN, Face.BOLD), _NAMES - 4, 6.5, 1)
         tall = max(-(-len(fibres) // across) * height, height, len(names) * 8.6)
-        if sheet.need(tall) or not at:
-            sheet.text(MARGIN, sheet.y, Span("Trunk, and fibre", MUTED, Face.BOLD), 6.5)
+        if pdf.need(tall) or not at:
+            pdf.text(MARGIN, pdf.y, Span("Trunk, and fibre", MUTED, Face.BOLD), 6.5)
             for column in range(across):
                 numbers = ", ".join(map(str, range(column + 1, most + 1, across)[:2]))
                 if most > 2 * across:
                     numbers += "…"
                 x = MARGIN + _NAMES + (column + 0.5) * width
-                sheet.text(x, sheet.y, Span(numbers, MUTED, Face.BOLD), 6.5, align=0.5)
-            sheet.y += 11
-        sheet.block(MARGIN, sheet.y + max(0, (height - len(names) * 8.6) / 2 - 0.5), names, _NAMES, 6.5)
+                pdf.text(x, pdf.y, Span(numbers, MUTED, Face.BOLD), 6.5, align=0.5)
+            pdf.y += 11
+        pdf.block(MARGIN, pdf.y + max(0, (height - len(names) * 8.6) / 2 - 0.5), names, _NAMES, 6.5)
         for fibre in fibres:
             line, column = divmod(fibre.number - 1, across)
-            box = MARGIN + _NAMES + column * width, sheet.y + line * height, width - 1, height - 1
-            _cell(sheet, fibre, risen.get(fibre.number), in_thousandths(limit), box)
-        sheet.y += tall + (3 if most > across else 0)
-    sheet.y += 4
+            box = MARGIN + _NAMES + column * width, pdf.y + line * height, width - 1, height - 1
+            _cell(pdf, fibre, risen.get(fibre.number), in_thousandths(limit), box)
+        pdf.y += tall + (3 if most > across else 0)
+    pdf.y += 4
 
 
 _KEY = {
@@ -115,16 +115,16 @@ _KEY = {
 }
 
 
-def _legend(sheet: PdfDocument) -> None:
+def _legend(pdf: PdfDocument) -> None:
     x = float(MARGIN)
     for text, fill in _KEY.items():
-        sheet.box(x, sheet.y + 1, 10, 7, fill)
-        x += 26 + sheet.text(x + 13, sheet.y, Span(text, MUTED), 7)
-    sheet.y += 16
+        pdf.box(x, pdf.y + 1, 10, 7, fill)
+        x += 26 + pdf.text(x + 13, pdf.y, Span(text, MUTED), 7)
+    pdf.y += 16
 
 
 def _cell(
-    sheet: PdfDocument, fibre: Fibre, change: LossChange | None, limit: int, box: tuple[float, ...]
+    pdf: PdfDocument, fibre: Fibre, change: LossChange | None, limit: int, box: tuple[float, ...]
 ) -> None:
     x, top, width, height = box
     loss, ink = fibre.worst, INK
@@ -138,40 +138,40 @@ def _cell(
         fill = pale(WARN, 0.4)
     else:
         fill, text = pale(GOOD, 0.04 + 0.42 * (max(loss or 0, 0) / max(limit, 1)) ** 1.5), text or "light"
-    sheet.box(x, top, width, height, fill)
-    sheet.text(x + width / 2, top + 1, Span(text, ink), 6.5, align=0.5)
+    pdf.box(x, top, width, height, fill)
+    pdf.text(x + width / 2, top + 1, Span(text, ink), 6.5, align=0.5)
     if change:
         risen = change.rise >= _RISE
         rise = f"{change.rise / 1000:+.3f}{'*' if change.cautions else ''}"
         span = Span(rise, ink if risen or ink is white else MUTED, Face.BOLD if risen else Face.REGULAR)
-        sheet.text(x + width / 2, top + 9, span, 5.5, align=0.5)
+        pdf.text(x + width / 2, top + 9, span, 5.5, align=0.5)
 
 
-def _worst_traces(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[StepProgress]) -> None:
+def _worst_traces(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]) -> None:
     steps = [step for step in steps if not is_baseline(step.step)]
     standing = [attempt for step in steps for cell in step.cells.values() for attempt in cell.sound]
     failed = [attempt for step in steps for attempt in step.attempts if not attempt.passed]
 
     def worst_of(attempts: list[Attempt], most: int) -> list[Chart]:
         worst_first = sorted(attempts, key=lambda attempt: -float(attempt.facts.get("worst_db", 0)))
-        return [figure for attempt in worst_first[:most] if (figure := _trace(dossier, attempt))]
+        return [chart for attempt in worst_first[:most] if (chart := _trace(data, attempt))]
 
     found = worst_of(failed, _MOST_FAILED)
     about = "The worst fibre of trunks that did not pass, then the" if found else "The"
     about += " worst of the current passes. Dotted lines mark events, with their loss. Peaks are cut off."
     found += worst_of(standing, 2 - len(found) % 2)  # to fill the row
-    figures(sheet, "Worst traces", about, found)
+    draw_charts(pdf, "Worst traces", about, found)
 
 
-def _trace(dossier: SignoffData, attempt: Attempt) -> Chart | None:
-    progress = dossier.progress
+def _trace(data: SignoffData, attempt: Attempt) -> Chart | None:
+    progress = data.progress
     fibres = [fibre for fibre in fibres_in(progress, attempt) if fibre.shots and not fibre.unused]
     if not fibres:
         return None
     fibre = max(fibres, key=lambda one: (one.letter == FAILED, one.letter != PASSED, one.worst or 0))
     link = max(fibre.links, key=lambda one: max((j.loss or 0 for j in one.joints), default=0), default=None)
     shot = next((shot for shot in fibre.shots if link and shot.nm == link.nm), fibre.shots[0])
-    trace = dossier.trace(attempt, shot)
+    trace = data.trace(attempt, shot)
     if trace is None or trace.point_count < 2:
         return None
     events = trace.events or ()

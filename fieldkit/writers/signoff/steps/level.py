@@ -11,11 +11,11 @@ from fieldkit.writers.signoff.steps.shared.protocol import StepSection
 from fieldkit.writers.signoff.text import flag, outcome, who_and_when
 
 
-def _draw(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[StepProgress]) -> None:
+def _draw(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]) -> None:
     attempts = [attempt for step in steps for attempt in step.attempts if "x_mm" in attempt.facts]
     if not attempts:
         return
-    sheet.heading(
+    pdf.heading(
         "Level",
         "Span × tan(angle), across the width and along the depth, each judged by itself. Seen from the "
         "front, a positive reading has the right side or the rear high. The default limit follows field "
@@ -27,7 +27,7 @@ def _draw(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[StepProgress
         return [Span(f"{mm} mm", INK, Face.BOLD), Span(f"{degrees}° over {span} mm", MUTED)]
 
     titles = ("Across the width", "Along the depth")
-    sheet.table(
+    pdf.table(
         (
             PdfColumn("Result", 13),
             *(PdfColumn(title, 22) for title in titles),
@@ -37,7 +37,7 @@ def _draw(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[StepProgress
         ),
         (
             (
-                [flag(word) for word in outcome(dossier.progress, attempt)],
+                [flag(word) for word in outcome(data.progress, attempt)],
                 reading(attempt, "x", "width"),
                 reading(attempt, "y", "depth"),
                 f"±{attempt.facts.get('limit_mm')} mm",

@@ -17,19 +17,19 @@ from fieldkit.writers.signoff.steps.shared.protocol import StepSection
 from fieldkit.writers.signoff.text import detail, flag, listed, outcome
 
 
-def _draw(sheet: PdfDocument, dossier: SignoffData, steps: Sequence[StepProgress]) -> None:
-    if rows := list(_log_rows(dossier, steps)):
-        sheet.heading(
+def _draw(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]) -> None:
+    if rows := list(_log_rows(data, steps)):
+        pdf.heading(
             "Commissioning", "Read from the tools' own output. Nodes with the same result share a row."
         )
-        sheet.table(
+        pdf.table(
             (PdfColumn("Nodes", 23), PdfColumn("Result", 13), PdfColumn("Found", 43), PdfColumn("Tools", 21)),
             rows,
         )
 
 
-def _log_rows(dossier: SignoffData, steps: Sequence[StepProgress]) -> Iterator[Sequence[Cell] | str]:
-    progress = dossier.progress
+def _log_rows(data: SignoffData, steps: Sequence[StepProgress]) -> Iterator[Sequence[Cell] | str]:
+    progress = data.progress
     for step in steps:
         alike: dict[tuple[tuple[str, ...], ...], list[Attempt]] = {}
         for cell in step.cells.values():

@@ -26,28 +26,28 @@ class Chart:
     caption: Sequence[str | Span]
 
 
-def figures(sheet: PdfDocument, heading: str, about: str, found: Sequence[Chart]) -> None:
+def draw_charts(pdf: PdfDocument, heading: str, about: str, found: Sequence[Chart]) -> None:
     """Draw charts under a heading: two to a row, or a single one across the page."""
     if not found:
         return
-    sheet.heading(heading, about, keep=_PLOT_HEIGHT + 70)
-    width = (sheet.width - _GAP) / 2 if len(found) > 1 else sheet.width
+    pdf.heading(heading, about, keep=_PLOT_HEIGHT + 70)
+    width = (pdf.width - _GAP) / 2 if len(found) > 1 else pdf.width
     for at in range(0, len(found), 2):
         row = found[at : at + 2]
-        lines = max(len(sheet.lines(figure.caption, width, 7, 8)) for figure in row)
+        lines = max(len(pdf.lines(chart.caption, width, 7, 8)) for chart in row)
         height = _PLOT_HEIGHT + 26 + lines * 7 * LEADING
-        sheet.need(height)
-        for x, figure in zip((MARGIN, MARGIN + width + _GAP), row, strict=False):
+        pdf.need(height)
+        for x, chart in zip((MARGIN, MARGIN + width + _GAP), row, strict=False):
             right = x + width
-            for word in reversed(figure.words):
-                right -= sheet.badge(right, sheet.y, word.upper(), colour_of(word), 6.5, align=1) + 3
-            sheet.text(x, sheet.y, Span(figure.title, INK, Face.BOLD), 8.5, room=right - x)
-            plot.draw(sheet, figure.plot, x, sheet.y + 15, width, _PLOT_HEIGHT)
-            sheet.block(x, sheet.y + 16 + _PLOT_HEIGHT, figure.caption, width, 7, 8)
-        sheet.y += height
+            for word in reversed(chart.words):
+                right -= pdf.badge(right, pdf.y, word.upper(), colour_of(word), 6.5, align=1) + 3
+            pdf.text(x, pdf.y, Span(chart.title, INK, Face.BOLD), 8.5, room=right - x)
+            plot.draw(pdf, chart.plot, x, pdf.y + 15, width, _PLOT_HEIGHT)
+            pdf.block(x, pdf.y + 16 + _PLOT_HEIGHT, chart.caption, width, 7, 8)
+        pdf.y += height
 
 
-def sample_charts(dossier: SignoffData, steps: Sequence[StepProgress], noun: str, unit: str) -> list[Chart]:
+def sample_charts(data: SignoffData, steps: Sequence[StepProgress], noun: str, unit: str) -> list[Chart]:
     """One chart for each attempt that has samples over time."""
     found: list[Chart] = []
     for attempt in (attempt for step in steps for attempt in step.attempts):
@@ -74,9 +74,9 @@ def sample_charts(dossier: SignoffData, steps: Sequence[StepProgress], noun: str
         found.append(
             Chart(
                 f"{noun} {len(found) + 1}",
-                outcome(dossier.progress, attempt),
+                outcome(data.progress, attempt),
                 PdfPlot(runs, "minutes", unit, colour, limits, marks, reach, 0.01 if limits else 0.5),
-                [Span(f"{record.person}, {moment(record.when)}", MUTED), *detail(dossier.progress, attempt)],
+                [Span(f"{record.person}, {moment(record.when)}", MUTED), *detail(data.progress, attempt)],
             )
         )
     return found
