@@ -46,11 +46,8 @@ def _one(project: Workstation, rack: str, step_id: str, supplied: Supplied, fail
     answers, item, files, _ = supplied
     step = project.progress(rack)[step_id].step
     if fail is not None:
-        reason = (
-            " ".join((fail, *(f"({name}={value})" for name, value in answers.items())))
-            if fail.strip()
-            else ""
-        )
+        given = (f"({name}={value})" for name, value in answers.items())
+        reason = " ".join((fail, *given)) if fail.strip() else ""
         return Recorded([attempts.fail(project, rack, step.id, reason, item=item, files=supplied.evidence())])
     if step.rules and step.rules.measured and not (answers or files) and step.rules.instrument:
         attempts.refuse(project.progress(rack), step, project.progress(rack).obstacles(step.id, item))

@@ -79,12 +79,8 @@ def _waves(racks: Sequence[RackSummary]) -> Iterator[Sequence[Cell]]:
     for wave in sorted({rack.wave for rack in racks}, key=lambda name: (not name, len(name), name)):
         own = [rack for rack in racks if rack.wave == wave]
         unsigned = [rack.name for rack in own if not rack.signed]
-        counts = (
-            len(own),
-            sum(bool(r.run) for r in own),
-            len(own) - len(unsigned),
-            sum(bool(r.troubles) for r in own),
-        )
+        begun, troubled = sum(bool(r.run) for r in own), sum(bool(r.troubles) for r in own)
+        counts = len(own), begun, len(own) - len(unsigned), troubled
         names = listed(unsigned, 12)
         yield (
             Span(wave or "No wave", INK, Face.BOLD),

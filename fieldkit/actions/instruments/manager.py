@@ -53,27 +53,15 @@ class PracticeInstrument:
         return Setup(self.name, self.sort, self.driver, self.model, self.serial, adapter, simulated=True)
 
 
-PRACTICE_INSTRUMENTS = (
-    PracticeInstrument(
-        "gauge-1", InstrumentType.GAUGE, "keller", "Simulated Keller 30", "900001", Decimal("0.005")
-    ),
-    PracticeInstrument(
-        "gauge-2", InstrumentType.GAUGE, "keller", "Simulated Keller 30", "900002", Decimal("0.005")
-    ),
-    PracticeInstrument(
-        "level-1", InstrumentType.LEVEL, "bei-inc", "Simulated BEI INC", "900003", Decimal("0.01")
-    ),
-    PracticeInstrument(
-        "thermometer-1",
-        InstrumentType.THERMOMETER,
-        "atlas-ezo-rtd",
-        "Simulated EZO-RTD",
-        "900004",
-        Decimal("0.15"),
-    ),
-    PracticeInstrument(
-        "otdr-1", InstrumentType.OTDR, "topaz-7000", "Simulated TOPAZ", "900005", Decimal("0.05")
-    ),
+PRACTICE_INSTRUMENTS = tuple(
+    PracticeInstrument(name, sort, driver, f"Simulated {model}", serial, Decimal(accuracy))
+    for name, sort, driver, model, serial, accuracy in (
+        ("gauge-1", InstrumentType.GAUGE, "keller", "Keller 30", "900001", "0.005"),
+        ("gauge-2", InstrumentType.GAUGE, "keller", "Keller 30", "900002", "0.005"),
+        ("level-1", InstrumentType.LEVEL, "bei-inc", "BEI INC", "900003", "0.01"),
+        ("thermometer-1", InstrumentType.THERMOMETER, "atlas-ezo-rtd", "EZO-RTD", "900004", "0.15"),
+        ("otdr-1", InstrumentType.OTDR, "topaz-7000", "TOPAZ", "900005", "0.05"),
+    )
 )
 
 
@@ -155,11 +143,8 @@ class Claim:
     def _close_otdr(self) -> None:
         # A port must not be closed during a read, so a running capture closes it when it ends.
         station = self._station
-        if (
-            self.setup.sort is InstrumentType.OTDR
-            and not station.holder
-            and station.capturing.acquire(blocking=False)
-        ):
+        unclaimed = self.setup.sort is InstrumentType.OTDR and not station.holder
+        if unclaimed and station.capturing.acquire(blocking=False):
             station.connection.close()
             station.capturing.release()
 

@@ -87,15 +87,11 @@ def _relaxation(old: Instrument, calibrated: date, due: date, accuracy: Decimal 
 
 def later_days(project: Project) -> list[date]:
     """The future dates on which the project has records. Empty in practice, whose clock runs ahead."""
-    today, project_state = str(project.clock.now().date()), project.state
-    days = project.store.index.days_after(today) | {
-        record.time[:10] for record in project_state.dag.records.values()
-    }
-    later = (
-        set()
-        if project.practice
-        else {day for day in days if day > today} - project_state.register.wrong_dates
-    )
+    if project.practice:
+        return []
+    today, state = str(project.clock.now().date()), project.state
+    days = project.store.index.days_after(today) | {record.time[:10] for record in state.dag.records.values()}
+    later = {day for day in days if day > today} - state.register.wrong_dates
     found = []
     for day in sorted(later):
         with suppress(ValueError):  # another program may write its dates in another ISO form

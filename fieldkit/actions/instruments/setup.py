@@ -42,15 +42,8 @@ class DriverInfo:
 
 def known_drivers() -> list[DriverInfo]:
     found = [
-        DriverInfo(
-            kind.name,
-            kind.model,
-            getattr(kind, "sort", None),
-            str(kind.framing),
-            kind.takes,
-            kind.tried_on_hardware,
-        )
-        for kind in map(drivers.driver_class, drivers.names())
+        DriverInfo(d.name, d.model, getattr(d, "sort", None), str(d.framing), d.takes, d.tried_on_hardware)
+        for d in map(drivers.driver_class, drivers.names())
     ]
     return sorted(found, key=lambda info: [*InstrumentType, None].index(info.sort))
 
@@ -133,18 +126,9 @@ def set_up(instruments: InstrumentManager, probe: Probe, serial: str = "", model
     with suppress(OSError, ValueError):
         device = str(Path(device).resolve()) if Path(device).is_symlink() else device
     adapter = next((port for port in list_ports() if port.device == device and port.usb_id), Port(probe.port))
-    return instruments.remember(
-        Setup(
-            "",
-            driver.sort,
-            driver.name,
-            model.strip() or driver.model,
-            serial,
-            adapter,
-            probe.serial or "",
-            dict(probe.options),
-        )
-    )
+    model, reported = model.strip() or driver.model, probe.serial or ""
+    setup = Setup("", driver.sort, driver.name, model, serial, adapter, reported, dict(probe.options))
+    return instruments.remember(setup)
 
 
 def _digits(serial: str) -> str:

@@ -143,9 +143,8 @@ class _Pack:
         mark = "PRACTICE-" if project.practice else ""
         (folder / "netbox").mkdir()
         names = {name: f"{mark}{name}.csv" for name in readings.COLUMNS}
-        names |= {name: f"netbox/{mark}{name}.csv" for name in readings.NETBOX} | {
-            "json": f"{mark}readings.json"
-        }
+        names |= {name: f"netbox/{mark}{name}.csv" for name in readings.NETBOX}
+        names["json"] = f"{mark}readings.json"
         self._names = [*names.values(), f"{mark}readings.xlsx"]
         self._open = {key: stack.enter_context((folder / name).open("wb")) for key, name in names.items()}
         for name, columns in (readings.COLUMNS | readings.NETBOX).items():
@@ -270,9 +269,5 @@ class _Pack:
                 f"NetBox's file leaves out {self._left_out} coolant lines, or cables with no device or port."
             )
         signed = sum(bool(line.stage) for line in self._lines)
-        return Exported(
-            len(self._lines),
-            signed,
-            self._files + len(summaries),
-            list(dict.fromkeys((*self._warnings, *warnings, *undrawn))),
-        )
+        warnings = list(dict.fromkeys((*self._warnings, *warnings, *undrawn)))
+        return Exported(len(self._lines), signed, self._files + len(summaries), warnings)

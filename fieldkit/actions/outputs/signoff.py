@@ -10,7 +10,7 @@ from fieldkit.actions.project import saving
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.work import signatures
-from fieldkit.actions.work.attempts import refuse
+from fieldkit.actions.work.blocks import refuse
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.files import safe_name
@@ -140,9 +140,8 @@ def sign_reviewed(project: Project, reviewed: Review, supervisor: SigningKey | N
 
     rack = reviewed.rack
     with project.writing():
-        if not set(map(_identity, for_review(project.progress(rack)))) <= set(
-            map(_identity, reviewed.exceptions)
-        ):
+        seen = set(map(_identity, reviewed.exceptions))
+        if not seen.issuperset(map(_identity, for_review(project.progress(rack)))):
             raise Refused(f"{reviewed.name} has a new exception since it was reviewed. Review it again.")
         signature = signatures.sign(project, rack, reviewed.stage, supervisor=supervisor)
         assert supervisor

@@ -39,15 +39,8 @@ def confirm(
 
 
 def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:
-    attempt = confirm(
-        project,
-        rack,
-        step.id,
-        supplied.answers,
-        item=supplied.item,
-        files=supplied.evidence(),
-        again=supplied.again,
-    )
+    answers, item, _, again = supplied
+    attempt = confirm(project, rack, step.id, answers, item=item, files=supplied.evidence(), again=again)
     return Recorded([attempt] if attempt else [])
 
 

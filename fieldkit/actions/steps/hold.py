@@ -64,26 +64,16 @@ def begin(
     def vet(claim: "Claim") -> None:
         if gauge_venting.last_loop(project, claim.identity.serial, rack):
             vent_simulator(claim)
-            gauge_venting.require_vented(
-                project,
-                claim.identity.serial,
-                rack,
-                gauge_venting.reading_of(project.instruments, claim.setup),
-            )
+            bar = gauge_venting.reading_of(project.instruments, claim.setup)
+            gauge_venting.require_vented(project, claim.identity.serial, rack, bar)
 
     def prepare(claim: "Claim") -> None:
         gauge_venting.put_on(project, claim.identity.serial, rack)
         pump_simulator(limits, claim)
 
+    check, which = HoldCheck(limits), gauge or InstrumentType.GAUGE
     return project.timed_tests.live(
-        rack,
-        step,
-        HoldCheck(limits),
-        readings,
-        gauge or InstrumentType.GAUGE,
-        beside=thermometer,
-        vet=vet,
-        prepare=prepare,
+        rack, step, check, readings, which, beside=thermometer, vet=vet, prepare=prepare
     )
 
 

@@ -87,11 +87,8 @@ def fetch(run: SyncRun, *, everything: bool, racks: Iterable[str], thorough: boo
         records = [record for _, record in page]
         with run.transaction():
             if not everything:
-                own = (
-                    r
-                    for r in records
-                    if r.key == project.key.public and r.kind in (RecordKind.ATTEMPT, RecordKind.START)
-                )
+                work = (RecordKind.ATTEMPT, RecordKind.START)
+                own = (r for r in records if r.key == project.key.public and r.kind in work)
                 for rack in {record.rack for record in own if record.rack} - held.racks:
                     held.racks.add(rack)
                     _queue_fetch(run, project.store.records.of(rack))

@@ -23,12 +23,8 @@ def account(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> list[Line]
     parts += _troubles(arrived.troubles)
     parts.append([("fail", text) for text in arrived.warnings[:_MOST]])
     parts.append([("warn", f"HELD UP  {text}") for text in arrived.waiting[:_MOST]])
-    parts.append(
-        [
-            ("warn", f"WRONG CLOCK  {text} Times decide nothing, but reports show them.")
-            for text in arrived.clocks
-        ]
-    )
+    advice = "Times decide nothing, but reports show them."
+    parts.append([("warn", f"WRONG CLOCK  {text} {advice}") for text in arrived.clocks])
     parts += map(_place, outcomes)
     parts.append(_arrived(arrived))
     lines: list[Line] = []
@@ -38,14 +34,10 @@ def account(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> list[Line]
 
 
 def needs_reading(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> bool:
-    return bool(
-        arrived.alarms
-        or arrived.troubles
-        or arrived.warnings
-        or arrived.waiting
-        or arrived.clocks
-        or arrived.notices
-        or any(o.error or o.refused or o.notes or o.waiting or o.files_missing for o in outcomes)
+    if any(o.error or o.refused or o.notes or o.waiting or o.files_missing for o in outcomes):
+        return True
+    return any(
+        (arrived.alarms, arrived.troubles, arrived.warnings, arrived.waiting, arrived.clocks, arrived.notices)
     )
 
 
@@ -61,11 +53,8 @@ def _troubles(troubles: Sequence[MergeProblem]) -> Iterator[list[Line]]:
         if trouble.state == State.STALE:
             followers[trouble.rack] = []
     for trouble in shown[:_MOST]:
-        title = "  ".join(
-            filter(
-                None, (trouble.state.upper(), trouble.name, trouble.step or "plan", some(trouble.items, 3))
-            )
-        )
+        heading = trouble.state.upper(), trouble.name, trouble.step or "plan", some(trouble.items, 3)
+        title = "  ".join(filter(None, heading))
         lines: list[Line] = [("fail" if trouble.state in (State.CONFLICT, State.FAILED) else "warn", title)]
         if trouble.why and all(trouble.why != side.gist for side in trouble.sides):
             lines.append(("plain", f"  {trouble.why}"))
@@ -95,10 +84,8 @@ def _place(outcome: SyncOutcome) -> Iterator[Line]:
         waiting = counted(outcome.waiting, "record")
         yield "warn", f"  Waiting for earlier records: {waiting}. Have the others sync here."
     if outcome.files_missing:
-        yield (
-            "warn",
-            f"  Not in this place yet: {counted(outcome.files_missing, 'attachment')}. Signing needs them.",
-        )
+        missing = counted(outcome.files_missing, "attachment")
+        yield "warn", f"  Not in this place yet: {missing}. Signing needs them."
     if outcome.error:
         yield "fail", f"  STOPPED  {outcome.error} Nothing is lost, and the next sync goes on from here."
     elif outcome.own_disk:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -115,46 +116,41 @@ def _answer(project: Workstation, name: str) -> tuple[bool, str]:
 
 
 def _printer(printer: str) -> DoctorCheck:
+    result = partial(DoctorCheck, "printer")
     try:
         if printer and (where := address(printer)):
             with Zebra(*where) as zebra:
                 zebra.ready()
-            return DoctorCheck("printer", "ok", f"{printer} is ready.")
+            return result("ok", f"{printer} is ready.")
     except FieldkitError as error:
-        return DoctorCheck("printer", "fail", str(error))
+        return result("fail", str(error))
     if sys.platform == "win32":
-        return DoctorCheck("printer", "warn", "Windows queues are not checked. Print the test pattern.")
+        return result("warn", "Windows queues are not checked. Print the test pattern.")
     queues = queue_names()
     if printer and printer not in queues:
-        return DoctorCheck(
-            "printer", "fail", f"No print queue is called {printer}. lpstat -e lists the queues."
-        )
+        return result("fail", f"No print queue is called {printer}. lpstat -e lists the queues.")
     if queues:
-        return DoctorCheck("printer", "ok", f"Print queues: {', '.join(queues)}.")
-    return DoctorCheck(
-        "printer", "warn", "No print queue. Labels can still go to a file or a network printer."
-    )
+        return result("ok", f"Print queues: {', '.join(queues)}.")
+    return result("warn", "No print queue. Labels can still go to a file or a network printer.")
 
 
 def _clock(project: Workstation | None) -> DoctorCheck:
+    result = partial(DoctorCheck, "clock")
     now = datetime.now(UTC)
     shown = f"It is {now.astimezone():%Y-%m-%d %H:%M %Z}"
     if now < _EARLIEST:
-        return DoctorCheck(
-            "clock", "fail", f"{shown} by this laptop. Set its clock: calibration dates depend on it."
-        )
+        return result("fail", f"{shown} by this laptop. Set its clock: calibration dates depend on it.")
     if project and not project.practice:  # practice records run ahead on purpose
         times = [record.time for record in project.store.records.of(None)]
         times += (rack.time for rack in project.racks())
         newest = max(map(datetime.fromisoformat, times))
         if newest - now > CLOCK_TOLERANCE:
-            return DoctorCheck(
-                "clock",
+            return result(
                 "warn",
                 f"{shown}, but a record is dated {newest.astimezone():%Y-%m-%d %H:%M}. "
                 "Set this clock, or that of the laptop which wrote it.",
             )
-    return DoctorCheck("clock", "ok", f"{shown}.")
+    return result("ok", f"{shown}.")
 
 
 def _disk(folder: Path) -> DoctorCheck:

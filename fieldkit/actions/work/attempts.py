@@ -5,17 +5,20 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from fieldkit.actions.instruments.register import unusable
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.project.project import REVOKED, Project
-from fieldkit.actions.work.rereading import misread
+from fieldkit.actions.project.project import Project
+from fieldkit.actions.work.blocks import blockers, lots_used, reasons_not_to_pass
+from fieldkit.actions.work.blocks import check_item as check_item
+from fieldkit.actions.work.blocks import hindrances as hindrances
+from fieldkit.actions.work.blocks import item_called as item_called
+from fieldkit.actions.work.blocks import refuse as refuse
 from fieldkit.actions.work.runs import ensure_run
 from fieldkit.actions.work.submission import EvidenceCheck
 from fieldkit.actions.work.submission import Submission as Submission
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import line
-from fieldkit.rules.engine.calibration import Instrument, called
-from fieldkit.rules.engine.judging import RULES, too_coarse
+from fieldkit.rules.engine.calibration import Instrument
+from fieldkit.rules.engine.judging import RULES
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Attempt, Source, is_measured
@@ -57,13 +60,9 @@ def record_many(
 def _copy_to_other_end(project: Project, step: Step, submission: Submission, made: Attempt) -> None:
     """Copy a cable's passing retest to the rack at its other end, where the same fail made it stale."""
     rack, item = made.record.rack, made.item
-    if not (
-        rack
-        and item
-        and made.passed
-        and made.measurement
-        and project.history(rack).attempts_at(step.id, item).fails
-    ):
+    if not (rack and item and made.passed and made.measurement):
+        return
+    if not project.history(rack).attempts_at(step.id, item).fails:
         return
     for other in set(project.racks_with(item)) - {rack}:
         progress = project.progress(other)
@@ -137,7 +136,7 @@ def finish(project: Project, began: Record, submission: Submission) -> Attempt:
             doubts.append("A new run began while it was under way.")
         elif judgement.passed:
             staleness = progress.staleness(step.id)
-            doubts += _against_a_pass(project, progress, step, evidence, under_way=True) or [
+            doubts += reasons_not_to_pass(project, progress, step, evidence, under_way=True) or [
                 *staleness.against_view(item, seen),
                 *staleness.failed_elsewhere(item, began.data.get("elsewhere", ())),
             ]
@@ -181,96 +180,13 @@ def report_leak(project: Project, rack: str, where: str = "", *, files: Sequence
         raise Refused(
             f"{progress.name} has no coolant loop to leak. Report the rack that the coolant comes from."
         )
-    return fail(
-        project,
-        rack,
-        leak_tests[0].id,
-        f"Leak reported: {where}" if where.strip() else "Leak reported.",
-        files=files,
-    )
+    reason = f"Leak reported: {where}" if where.strip() else "Leak reported."
+    return fail(project, rack, leak_tests[0].id, reason, files=files)
 
 
 def _leak_tests(progress: RackProgress) -> list[Step]:
     steps = progress.procedure.steps.values()
     return [step for step in steps if step.tests_for_leaks and progress.applies(step.id)]
-
-
-def hindrances(
-    project: Project,
-    rack: str,
-    step_id: str,
-    item: str | None = None,
-    instruments: Sequence[tuple[str, str]] = (),
-) -> list[str]:
-    """Why this laptop could not record a pass now, with these instruments. Empty when it could."""
-    progress = project.progress(rack)
-    reasons = _hindrances(project, progress, step_id, item, instruments)
-    for sort, serial in instruments:
-        if found := project.state.register.find(sort, serial):
-            coarse = too_coarse(progress[step_id].step, progress.plan, sort, found.serial, found.accuracy)
-            reasons += [coarse] if coarse else []
-    return reasons
-
-
-def _hindrances(
-    project: Project,
-    progress: RackProgress,
-    step_id: str,
-    item: str | None,
-    instruments: Sequence[tuple[str, str]] = (),
-    under_way: bool = False,
-) -> list[str]:
-    reasons = progress.obstacles(step_id, item, under_way=under_way)
-    step = progress[step_id].step
-    if step.safety:
-        old = misread(project, progress)
-        reasons += (f"{old[one]} Do it again." for one in progress.procedure.before[step.id] if one in old)
-    if not project.state.trust_store.active(project.key.public):
-        reasons.append(REVOKED)
-    for sort, serial in instruments:
-        instrument = project.state.register.find(sort, serial)
-        if instrument is None:
-            reasons.append(
-                f"The {called(sort)} {serial} is not in the register. Add it, with its calibration dates: "
-                "Register in the menu, or `fieldkit instrument register`."
-            )
-        elif problem := unusable(project, instrument):
-            reasons.append(problem)
-    return reasons
-
-
-def item_called(progress: RackProgress, step_id: str, typed: str) -> str:
-    """Find the ID of this step's cable or node by its label, name or ID."""
-    step = progress[step_id]
-    if not step.step.each:
-        raise BadInput(f"{step.id} is done once for the rack, so it takes no item.")
-    known = progress.plan.items_called(typed) or [typed]
-    found = [item for item in known if item in step.cells]
-    if len(found) > 1:
-        raise BadInput(f"Several {step.step.each}s are called {typed}. Use an ID: {', '.join(found)}.")
-    if not found:
-        raise BadInput(f"{typed} is not one of the {step.step.each}s of {progress.name}. Check the label.")
-    return found[0]
-
-
-def check_item(progress: RackProgress, step: Step, item: str | None) -> None:
-    """Refuse an item that is not one of this step's, or a missing item for a per-item step."""
-    cells = progress.steps[step.id].cells
-    if item in cells:
-        return
-    if item is None or not cells:
-        refuse(
-            progress, step, progress.obstacles(step.id) if not cells or progress.waits_for(step.id) else []
-        )
-        raise BadInput(f"{step.id} is done for each {step.each}. Name one with item=.")
-    item_called(progress, step.id, item)
-    raise BadInput(f"Name {item} by its ID.")
-
-
-def refuse(progress: RackProgress, step: Step, reasons: Sequence[str]) -> None:
-    """Raise `Refused` if there are any reasons why the step is blocked."""
-    if reasons:
-        raise Refused(f"{step.id} on {progress.name} is blocked. {' '.join(reasons)}")
 
 
 def _is_new(progress: RackProgress, step: Step, submission: Submission) -> bool:
@@ -299,7 +215,7 @@ def _judge(
     project: Project, progress: RackProgress, step: Step, submission: Submission
 ) -> tuple[Submission, Judgement, dict[str, Any]]:
     check_item(progress, step, submission.item)
-    blocks = _hindrances(project, progress, step.id, submission.item)
+    blocks = blockers(project, progress, step.id, submission.item)
     try:
         submission = _prepare(progress, step, submission)
         assert step.rules
@@ -315,7 +231,7 @@ def _judge(
         refuse(progress, step, blocks)
     evidence = EvidenceCheck(project, progress, step, submission)
     judgement, cross_rack = evidence.adjust(judgement.doubted(submission.doubts))
-    if judgement.passed and (reasons := _against_a_pass(project, progress, step, evidence)):
+    if judgement.passed and (reasons := reasons_not_to_pass(project, progress, step, evidence)):
         raise Refused(f"{step.id} on {progress.name} cannot pass. {' '.join(reasons)}")
     return submission, judgement, cross_rack
 
@@ -347,36 +263,6 @@ def _prepare(progress: RackProgress, step: Step, submission: Submission) -> Subm
     return replace(submission, readings=readings, instruments=instruments)
 
 
-def _lots(step: Step, submission: Submission) -> list[str]:
-    return [
-        submission.readings[answer.name]
-        for answer in step.fields
-        if answer.lot and answer.name in submission.readings
-    ]
-
-
-def _against_a_pass(
-    project: Project, progress: RackProgress, step: Step, evidence: EvidenceCheck, under_way: bool = False
-) -> list[str]:
-    assert step.rules
-    submission = evidence.submission
-    reasons = _hindrances(project, progress, step.id, submission.item, submission.instruments, under_way)
-    if step.rules.measured and not is_measured(submission.source, submission.readings):
-        reasons.append("It has no reading.")
-    if submission.source is Source.TYPED and not submission.note.strip():
-        reasons.append("A typed reading needs a reason.")
-    if sort := step.rules.instrument:
-        sorts = {sort, *step.options.get("instruments", ())}
-        if sorts.isdisjoint(used for used, _ in submission.instruments):
-            reasons.append(f"Give the serial number of the {called(sort)} that measured it.")
-    staleness = progress.staleness(step.id)
-    reasons += (
-        *staleness.recalled((), _lots(step, submission), -1),
-        *staleness.answered_since(submission.readings),
-    )
-    return reasons + evidence.spent()
-
-
 def _append(
     project: Project,
     rack: str,
@@ -401,7 +287,7 @@ def _append(
         "note": submission.note,
         "limits": {name: plan.figures[name] for name in step.figures_used if name in plan.figures},
         "instruments": list({i.id: i.to_data(today) for i in used if i}.values()),
-        "lots": _lots(step, submission),
+        "lots": lots_used(step, submission),
         **cross_rack,
     }
     data = AttemptData(

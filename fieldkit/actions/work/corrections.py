@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.work.attempts import MAX_REASON, check_item, known_fails, refuse
+from fieldkit.actions.work.attempts import MAX_REASON, known_fails
+from fieldkit.actions.work.blocks import check_item, refuse
 from fieldkit.actions.work.runs import ensure_run
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import line
@@ -82,14 +83,9 @@ def waive(
         run, records = ensure_run(project, rack), []
         for key in items:
             data = AttemptData(
-                run=run,
-                step=step.id,
-                item=key,
-                verdict=Verdict.PASS,
-                source=Source.WAIVER,
-                rules=RULES,
-                note=reason,
+                run=run, step=step.id, item=key, verdict=Verdict.PASS, source=Source.WAIVER, rules=RULES
             )
+            data["note"] = reason
             if fails := known_fails(progress, step, key):
                 data["elsewhere"] = fails
             records.append(project.append(rack, RecordKind.ATTEMPT, data, endorser=endorser))

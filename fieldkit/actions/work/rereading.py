@@ -1,6 +1,6 @@
 """Re-reads logs attached by release 0.1, which read only part of a log and stored only those samples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from fieldkit.actions.project.project import Project
@@ -15,14 +15,10 @@ from fieldkit.rules.records.record import as_stored
 _READERS = {str(InstrumentType.GAUGE): read_pressures, str(InstrumentType.THERMOMETER): read_temperatures}
 
 
-def misread(project: Project, progress: RackProgress) -> dict[str, str]:
-    """By step ID: why the log behind a current pass would not pass under today's rules."""
-    return dict(_misread(project, progress))
-
-
 @lru_cache(maxsize=1)  # a screen asks on every redraw
-def _misread(project: Project, progress: RackProgress) -> list[tuple[str, str]]:
-    return list(_search(project, progress))
+def misread(project: Project, progress: RackProgress) -> Mapping[str, str]:
+    """By step ID: why the log behind a current pass would not pass under today's rules."""
+    return dict(_search(project, progress))
 
 
 def _search(project: Project, progress: RackProgress) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """The supervisor's signature on a rack."""
 
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.work.attempts import refuse
+from fieldkit.actions.work.blocks import refuse
 from fieldkit.actions.work.rereading import misread
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.engine.judging import RULES
@@ -67,6 +67,5 @@ def sign(project: Project, rack: str, stage: str, *, supervisor: SigningKey | No
             readings=readings,
             covers=sorted(attempt.id for attempt in covered(progress, step)),
         )
-        return project.history(rack).attempts[
-            project.append(rack, RecordKind.ATTEMPT, data, endorser=endorser).id
-        ]
+        history = project.history(rack)
+        return history.attempts[project.append(rack, RecordKind.ATTEMPT, data, endorser=endorser).id]

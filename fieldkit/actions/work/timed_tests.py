@@ -71,15 +71,16 @@ class TimedTests:
 
         `vet` can refuse the instrument before anything is recorded. `prepare` runs before the first sample.
         """
-        instruments = self._instruments
         with self._new_test(rack, step, check) as test:
             job, started = f"{step} on {test.rack_name}", False
-            claim = instruments.claim(instrument, job, lambda timed: test.hear(timed) if started else None)
+            claim = self._instruments.claim(
+                instrument, job, lambda timed: test.hear(timed) if started else None
+            )
             test.claim = test.held.enter_context(claim)
             if vet:
                 vet(claim)
             if beside:
-                test.beside = test.held.enter_context(instruments.claim(beside, job))
+                test.beside = test.held.enter_context(self._instruments.claim(beside, job))
             used = [(str(one.setup.sort), one.identity.serial) for one in (claim, test.beside) if one]
             began = self._start(test, readings, used)
             if prepare:

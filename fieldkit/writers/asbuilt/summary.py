@@ -61,6 +61,7 @@ class SummaryLine:
                 Span(f"revision {revision.number}, {ids.code(revision.id)}", MUTED),
             ]
             signoff.append(Span(f"{record.person}, {moment(record.when)}", MUTED))
+        signoff += (Span(f"{step} {state}", colour_of(state)) for step, state in rack.troubles.items())
         cells: Sequence[Cell] = (
             [
                 Span(rack.name, INK, Face.BOLD),
@@ -68,18 +69,12 @@ class SummaryLine:
                 Span(rack.wave and f"wave {rack.wave}", MUTED),
             ],
             [Span(rack.position, MUTED), rack.new_position and f"→ {rack.new_position}"],
-            [*signoff, *(Span(f"{step} {state}", colour_of(state)) for step, state in rack.troubles.items())][
-                :5
-            ],
+            signoff[:5],
             *map(_reading, worst_readings(progress)),
             tally(for_review(progress)) or Span("None", MUTED),
         )
-        return cls(
-            cells,
-            revision.stage if revision else "",
-            revision.signer if revision else "",
-            bool(rack.troubles),
-        )
+        stage, signer = (revision.stage, revision.signer) if revision else ("", "")
+        return cls(cells, stage, signer, bool(rack.troubles))
 
 
 def _reading(worst: Worst) -> Cell:

@@ -129,11 +129,8 @@ def _from_and_to(pdf: PdfDocument, data: SignoffData) -> None:
         step = progress.procedure.with_role(role)
         cell = progress.steps[step.id].cells.get(None) if step else None
         # A waiver comes after the rack has arrived.
-        seen = (
-            [a for a in cell.attempts if a.source != Source.WAIVER and not a.void]
-            if cell and cell.sound
-            else []
-        )
+        attempts = cell.attempts if cell and cell.sound else ()
+        seen = [a for a in attempts if a.source != Source.WAIVER and not a.void]
         done = seen[-1].record if seen else None
         place = " · ".join(filter(None, (site, position)))
         unknown = "Not in the plan" if step else "New rack"

@@ -45,13 +45,9 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
 
 def _exceptions(pdf: PdfDocument, found: Sequence[SignoffException]) -> None:
     pdf.heading("Exceptions", "Everything in this run that was not a plain pass, most serious first.")
+    shares = {"Exception": 14, "Step": 19, "What happened": 48, "Who and when": 19}
     pdf.table(
-        (
-            PdfColumn("Exception", 14),
-            PdfColumn("Step", 19),
-            PdfColumn("What happened", 48),
-            PdfColumn("Who and when", 19),
-        ),
+        [PdfColumn(*pair) for pair in shares.items()],
         (
             (
                 flag(one.sort),

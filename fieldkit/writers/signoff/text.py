@@ -52,11 +52,8 @@ def outcome(progress: RackProgress, attempt: Attempt) -> list[str]:
     verdict = "waived" if attempt.source == Source.WAIVER else str(attempt.verdict)
     # The next power-up is meant to undo making safe, so do not show that as stale.
     if attempt.passed and attempt.step != MAKE_SAFE and not holds(progress, attempt):
-        verdict = (
-            "redone"
-            if attempt not in progress.history.attempts_at(attempt.step, attempt.item).current
-            else "stale"
-        )
+        current = progress.history.attempts_at(attempt.step, attempt.item).current
+        verdict = "stale" if attempt in current else "redone"
     return [verdict, *(word for word, marked in marks.items() if marked)]
 
 

@@ -184,11 +184,8 @@ def _trace(data: SignoffData, attempt: Attempt) -> Chart | None:
     ceiling = sorted(levels)[len(levels) * 9 // 10] + 1
     curve = [(at, min(level, ceiling)) for at, level in zip(metres, levels, strict=True)]
     marks = [(float(e.distance_m), str(e.loss_db)) for e in events if e.loss and not e.is_end]
-    pairs = (
-        ", ".join(f"{j.name} {decibels(j.loss)} dB" for j in link.joints if j.loss is not None)
-        if link
-        else ""
-    )
+    joints = link.joints if link else ()
+    pairs = ", ".join(f"{j.name} {decibels(j.loss)} dB" for j in joints if j.loss is not None)
     record = attempt.record
     return Chart(
         f"{progress.plan.item_name(attempt.item)}, fibre {fibre.number}",

@@ -4,14 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fieldkit.rules.engine.states import StepProgress
 from fieldkit.rules.model.attempt import Attempt
-from fieldkit.writers.pdf.canvas import (
-    MUTED,
-    WARN,
-    Cell,
-    PdfColumn,
-    PdfDocument,
-    Span,
-)
+from fieldkit.writers.pdf.canvas import MUTED, WARN, Cell, PdfColumn, PdfDocument, Span
 from fieldkit.writers.signoff.data import SignoffData
 from fieldkit.writers.signoff.steps.shared.protocol import StepSection
 from fieldkit.writers.signoff.text import detail, flag, listed, outcome
