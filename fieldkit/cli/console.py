@@ -1,4 +1,4 @@
-"""The options that every command takes, and how commands print."""
+"""Global options, and output for commands."""
 
 import io
 import json
@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
+from time import monotonic
 from typing import Any, TextIO
 
 from fieldkit.actions.project.paths import data_folder
@@ -24,6 +25,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 @dataclass
 class GlobalOptions:
+    """The options that every command accepts."""
+
     data: Path | None = None
     json: bool = False
     printed: bool = False
@@ -37,7 +40,7 @@ options = GlobalOptions()
 
 
 def begin(arguments: Sequence[str]) -> list[str]:
-    """Take --data and --json from anywhere on the line, and give back the rest."""
+    """Take --data and --json from anywhere on the command line, and return the other arguments."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -59,6 +62,7 @@ def begin(arguments: Sequence[str]) -> list[str]:
 
 
 def run_app(folder: Path, *, demo: bool = False) -> int:
+    """Run the app, and return its exit status."""
     from fieldkit.tui.app import make_app
 
     app = make_app(folder, demo=demo)
@@ -67,7 +71,7 @@ def run_app(folder: Path, *, demo: bool = False) -> int:
 
 
 def emit(value: object, *lines: str) -> None:
-    """Print `value` under --json, and else the lines."""
+    """Print a command's result: `value` with --json, and otherwise the lines."""
     options.printed = True
     try:
         if options.json:
@@ -85,50 +89,65 @@ def emit(value: object, *lines: str) -> None:
 
 
 def tell(text: str) -> None:
-    """A warning or a word on progress. It goes to standard error."""
-    _aside(f"{_harmless(text)}\n")
-
-
-def _aside(text: str) -> None:
+    """Print a warning or a progress message to standard error."""
     try:
-        print(text, end="", file=sys.stderr, flush=True)
-    except OSError:  # the work matters more than the word on it
+        print(_harmless(text), file=sys.stderr, flush=True)
+    except OSError:  # a closed standard error must not stop the work
         drop(sys.stderr)
 
 
 def complain(text: str) -> None:
+    """Print an error, and with --json an error object too."""
     tell(f"fieldkit: {text}")
     if options.json and not options.printed:
         emit({"error": text})
 
 
 def drop(stream: TextIO) -> None:
+    """Redirect a broken stream to the null device."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager
 def counting(title: str) -> Iterator[Reporter]:
-    """Shows long work on standard error."""
-    from time import monotonic
+    """Show progress on standard error: a bar on a terminal, and otherwise a line every 2 s."""
+    due = monotonic() + 0.5  # quick work shows nothing
 
-    live, shown, due = sys.stderr.isatty(), False, monotonic() + 0.5
-
-    def report(done: int, total: int, text: str = "") -> None:
-        nonlocal shown, due
+    def log(done: int, total: int, text: str = "") -> None:
+        nonlocal due
         if monotonic() >= due:
-            shown, due = True, monotonic() + (0.1 if live else 2)
-            count = f"{done} of {total}" if total else done
-            _aside(f"{text or title}: {count}" + ("\x1b[K\r" if live else "\n"))
+            due = monotonic() + 2
+            tell(f"{text or title}: {done}" + (f" of {total}" if total else ""))
+
+    if not sys.stderr.isatty():
+        yield log
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    bar = Progress(
+        *columns, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+    )
+    task = bar.add_task(title, total=None)
+
+    def draw(done: int, total: int, text: str = "") -> None:
+        nonlocal due
+        if monotonic() >= due:
+            due = monotonic() + 0.1
+            bar.start()
+            bar.update(task, description=_harmless(text or title), completed=done, total=total or None)
+            bar.refresh()
 
     try:
-        yield report
+        yield draw
     finally:
-        if shown and live:
-            _aside("\x1b[K")
+        if bar.live.is_started:
+            bar.stop()
 
 
 def table(rows: Iterable[Sequence[object]]) -> list[str]:
-    """Lines with aligned columns."""
+    """Format rows as lines with aligned columns."""
     from rich.cells import cell_len
 
     cells = [[str(cell) for cell in row] for row in rows]
@@ -138,6 +157,7 @@ def table(rows: Iterable[Sequence[object]]) -> list[str]:
 
 
 def split_pairs(words: Iterable[str]) -> list[tuple[str, str]]:
+    """Split NAME=VALUE arguments, keeping repeats."""
     found = []
     for word in words:
         name, equals, value = word.partition("=")
@@ -148,7 +168,7 @@ def split_pairs(words: Iterable[str]) -> list[tuple[str, str]]:
 
 
 def pairs(words: Iterable[str]) -> dict[str, str]:
-    """NAME=VALUE arguments."""
+    """Parse NAME=VALUE arguments, refusing a name with two values."""
     found: dict[str, str] = {}
     for name, value in split_pairs(words):
         if found.setdefault(name, value) != value:

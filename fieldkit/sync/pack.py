@@ -2,13 +2,14 @@
 
 import gzip
 import hashlib
-import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, StringConstraints, ValidationError
 
 from fieldkit.common.errors import BadInput
 from fieldkit.files import MB
@@ -21,12 +22,14 @@ MAX_RECORDS = 20_000
 BATCH_RECORDS = 500
 BATCH_BYTES = 4 * MB
 
-_SHA256 = re.compile(r"[0-9a-f]{64}")
+_Digests = tuple[Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")], ...]
 _NAME = re.compile(r"(?:\d+-)?([0-9a-f]{64})\.pack")
 _GZIP = b"\x1f\x8b"
 
 
 class PackFault(StrEnum):
+    """Why a pack was rejected."""
+
     CUT_OFF = "cut-off"
     ALTERED = "altered"
     OVERSIZED = "oversized"
@@ -42,7 +45,7 @@ DAMAGE = (PackFault.CUT_OFF, PackFault.ALTERED, PackFault.OVERSIZED, PackFault.U
 
 
 class BadPack(BadInput):
-    """The message reads on from the pack's name."""
+    """A pack was rejected. The message is written to follow the pack's name."""
 
     def __init__(self, fault: PackFault, message: str) -> None:
         super().__init__(message)
@@ -51,7 +54,7 @@ class BadPack(BadInput):
 
 @dataclass(frozen=True)
 class PackHeader:
-    """Not signed, so it only ever prompts a check: each record names its own project."""
+    """A pack's first line. It is not signed, so each record also names its own project."""
 
     project: str
     name: str
@@ -73,27 +76,48 @@ class PackHeader:
 
 @dataclass(frozen=True)
 class Pack:
+    """A decoded pack."""
+
     header: PackHeader
     records: list[Record]
 
 
+class Versioned(BaseModel, strict=True, defer_build=True):
+    """The format number of a JSON header. It is read first, since a newer format may change the rest."""
+
+    format: int
+
+
+class _FirstLine(Versioned):
+    fieldkit: Literal["pack"]
+    project: str
+    name: str
+    practice: bool
+    records: int
+    files: _Digests = ()
+    damaged: _Digests = ()
+    replaces: _Digests = ()
+
+
 def oversized() -> BadPack:
+    """Make the error for a pack that is over the limits."""
     limits = f"{MAX_BYTES // MB} MB or {MAX_RECORDS:,} records"
     return BadPack(PackFault.OVERSIZED, f"is oversized: over {limits}. fieldkit never writes such a pack.")
 
 
 def digest(content: bytes) -> str:
+    """Return the SHA-256 of some bytes, in hex."""
     return hashlib.sha256(content).hexdigest()
 
 
 def digest_in(name: str) -> str | None:
-    """The SHA-256 that a pack's path claims for it."""
+    """Return the SHA-256 in a pack's file name, or None."""
     found = _NAME.fullmatch(name.rpartition("/")[2])
     return found[1] if found else None
 
 
 def batches(records: Iterable[tuple[int, Record]]) -> Iterator[list[tuple[int, Record]]]:
-    """Cut numbered records into packs' worth."""
+    """Split numbered records into batches of one pack each."""
     batch: list[tuple[int, Record]] = []
     size = 0
     for numbered in records:
@@ -107,13 +131,14 @@ def batches(records: Iterable[tuple[int, Record]]) -> Iterator[list[tuple[int, R
 
 
 def encode(header: PackHeader, records: Sequence[Record] = ()) -> bytes:
+    """Encode records as a pack."""
     first = canonical({"fieldkit": "pack", "format": FORMAT, "records": len(records), **asdict(header)})
     lines = [first, *(record.signature.hex().encode() + b" " + record.body for record in records), b""]
     return gzip.compress(b"\n".join(lines), compresslevel=6, mtime=0)
 
 
 def decode(content: bytes, name: str | None = None, ours: PackHeader | None = None) -> Pack:
-    """Check everything that needs no other record: the name, the project and each signature."""
+    """Decode a pack, checking its name, its project and each signature."""
     text = _unpack(content)
     if name is not None and digest_in(name) != digest(content):
         raise BadPack(PackFault.ALTERED, "was altered or renamed: its contents do not match its name.")
@@ -149,32 +174,15 @@ def _unpack(content: bytes) -> bytes:
 
 def _header(line: bytes) -> tuple[PackHeader, int]:
     try:
-        fields = json.loads(line)
-        if fields["fieldkit"] != "pack":
-            raise ValueError(fields["fieldkit"])
-        if _typed(fields["format"], int) > FORMAT:
+        if Versioned.model_validate_json(line).format > FORMAT:
             raise BadPack(PackFault.NEWER, "was written by a newer fieldkit. Update this laptop to read it.")
-        header = PackHeader(
-            _typed(fields["project"], str),
-            "".join(filter(str.isprintable, _typed(fields["name"], str)[:200])),
-            _typed(fields["practice"], bool),
-            *(_digests(fields.get(key, [])) for key in ("files", "damaged", "replaces")),
-        )
-        return header, _typed(fields["records"], int)
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        first = _FirstLine.model_validate_json(line)
+    except ValidationError as error:
         raise BadPack(PackFault.ALTERED, "was altered, or is not a pack: its first line is wrong.") from error
-
-
-def _typed(value: Any, kind: type) -> Any:
-    if type(value) is not kind:
-        raise TypeError(value)
-    return value
-
-
-def _digests(values: Any) -> tuple[str, ...]:
-    if not all(_SHA256.fullmatch(value) for value in _typed(values, list)):
-        raise ValueError(values)
-    return tuple(values)
+    name = "".join(filter(str.isprintable, first.name[:200]))
+    return PackHeader(
+        first.project, name, first.practice, first.files, first.damaged, first.replaces
+    ), first.records
 
 
 def _record(line: bytes, header: PackHeader) -> Record:

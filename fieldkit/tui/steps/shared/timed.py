@@ -12,7 +12,8 @@ from textual.containers import Horizontal, Vertical
 from fieldkit.actions.instruments.manager import Claim
 from fieldkit.actions.work.timed_test import TimedTest
 from fieldkit.common.errors import BadInput
-from fieldkit.common.numbers import number, rounded
+from fieldkit.common.numbers import rounded
+from fieldkit.common.units import quantity
 from fieldkit.files import read_limited
 from fieldkit.readers.column_choices import Choice, ColumnsInDoubt, answered
 from fieldkit.readers.gauge_logs import MAX_BYTES, GaugeLog
@@ -232,7 +233,7 @@ class WatchPanel(MeasuringPanel):
             answers = await self.app.form(
                 f"{watch.rack_name}: the reading now", self.reading_asks(), verb="Record"
             )
-            reading = typed_reading(answers)
+            reading = typed_reading(answers, self.unit)
             if why := watch.forecast(*reading):
                 await self.app.confirm(
                     "This reading ends the test", f"{why}\n\nIs it typed correctly?", "Record"
@@ -255,8 +256,10 @@ class WatchPanel(MeasuringPanel):
             choice = answered(choice, more)
 
 
-def typed_reading(answers: Mapping[str, str]) -> tuple[Decimal, Decimal | None]:
-    return number(answers["value"]), number(answers["celsius"]) if answers.get("celsius") else None
+def typed_reading(answers: Mapping[str, str], unit: str) -> tuple[Decimal, Decimal | None]:
+    return quantity(answers["value"], unit), quantity(answers["celsius"], "°C") if answers.get(
+        "celsius"
+    ) else None
 
 
 def _advice(watch: TimedTest, value: Decimal | None, unit: str) -> Text:
