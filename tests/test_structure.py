@@ -104,7 +104,8 @@ def test_no_code_compares_a_steps_kind_with_a_string():
 def test_only_actions_reach_the_store_and_only_the_project_takes_its_lock():
     uses = [(path, ast.unparse(node)) for path, node in nodes() if isinstance(node, ast.Attribute)]
     assert {path.parts[0] for path, text in uses if text.endswith(".store")} == {"actions"}
-    assert {path.name for path, text in uses if text.endswith("database.lock")} == {"project.py"}
+    lockers = {path.as_posix() for path, text in uses if text.endswith("database.lock")}
+    assert lockers == {"actions/project/records.py"}
 
 
 def test_no_two_public_classes_share_a_name():
