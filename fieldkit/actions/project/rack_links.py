@@ -1,4 +1,4 @@
-"""Keeps each rack's surroundings in step with the other racks. The caller holds the database's lock."""
+"""The index of what each rack needs to know about the others. The caller holds the database's lock."""
 
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -20,7 +20,7 @@ from fieldkit.store.rack_links import LinkTables, Posted
 from fieldkit.store.records import Records
 
 _MOST_KEPT = 32
-_NO_BEARING = frozenset((RecordKind.START, RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT))
+_NOT_INDEXED = frozenset((RecordKind.START, RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT))
 
 
 def entries_of(history: History) -> Iterator[IndexEntry]:
@@ -29,34 +29,36 @@ def entries_of(history: History) -> Iterator[IndexEntry]:
 
 
 class RackLinks:
+    """Keeps the cross-rack index up to date, and caches each rack's `OtherRacks`."""
+
     def __init__(self, entries: LinkTables, records: Records, history: Callable[[str], History]) -> None:
         self._entries, self._records, self._history = entries, records, history
-        self._due: dict[str, list[str] | None] = {}  # by rack: its new attempts, or None to post everything
+        self._queued: dict[str, list[str] | None] = {}  # by rack: new attempts to index, or None for all
         self._kept: dict[str, tuple[list[Posted], OtherRacks]] = {}
         self._fresh: set[str] = set()
         self._waiting: dict[str | None, list[Record]] | None = None
 
     def note(self, record: Record) -> None:
-        """One that this laptop has just made."""
-        if record.rack is None or record.kind in _NO_BEARING:
+        """Queue a record that this laptop has just made for indexing."""
+        if record.rack is None or record.kind in _NOT_INDEXED:
             return
         if record.kind != RecordKind.ATTEMPT:
             self.note_all([record.rack])
-        elif (attempts := self._due.setdefault(record.rack, [])) is not None:
+        elif (attempts := self._queued.setdefault(record.rack, [])) is not None:
             attempts.append(record.id)
 
     def note_all(self, racks: Iterable[str]) -> None:
-        self._due |= dict.fromkeys(racks)
+        self._queued |= dict.fromkeys(racks)
 
     def post(self, rack: str | None = None) -> set[str]:
-        """What has been noted, of this rack or of all. Gives the racks whose surroundings that changes."""
+        """Index what is queued for this rack, or for all. Returns the other racks that this affects."""
         reached: set[str] = set()
-        for one in [one for one in self._due if rack in (None, one)]:
-            reached |= self._post(self._history(one), self._due.pop(one))
+        for one in [one for one in self._queued if rack in (None, one)]:
+            reached |= self._update_index(self._history(one), self._queued.pop(one))
         self._fresh -= reached
         return reached
 
-    def _post(self, history: History, new: list[str] | None) -> set[str]:
+    def _update_index(self, history: History, new: list[str] | None) -> set[str]:
         if new is None:
             return self._entries.post(history.rack, entries_of(history))
         attempts = [history.attempts[key] for key in new]
@@ -69,8 +71,8 @@ class RackLinks:
         return self._entries.post(history.rack, entries, keys)
 
     def forget(self) -> None:
-        """After another process has written, or a transaction has failed."""
-        self._due.clear()
+        """Drop cached state, after another process has written or a transaction has failed."""
+        self._queued.clear()
         self.waiting_changed()
 
     def waiting_changed(self) -> None:
@@ -78,7 +80,7 @@ class RackLinks:
         self._waiting = None
 
     def of(self, rack: str) -> OtherRacks:
-        """The same object for as long as nothing in it has changed."""
+        """What the other racks mean for this one. The same object is returned until that changes."""
         if rack not in self._fresh:
             shown, waiting = self._entries.shown_to(rack), self._waiting_for(rack)
             was, old = self._kept.get(rack, (None, OtherRacks()))

@@ -1,4 +1,4 @@
-"""A sync in words, the same for the app and the command line. What is urgent comes first."""
+"""The sync report as styled lines of text, for the app and the command line."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -14,20 +14,17 @@ from fieldkit.sync.remote import is_bucket
 
 Line = tuple[Literal["plain", "strong", "muted", "pass", "fail", "warn"], str]
 
-_MOST = 20  # of each list: the board has the rest
+_MOST = 20  # lines shown of each list; the board has the rest
 
 
 def account(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> list[Line]:
+    """The report on these syncs and what they merged, most urgent first."""
     parts: list[Iterable[Line]] = [[("fail", f"ALARM  {alarm.text}")] for alarm in arrived.alarms]
     parts += _troubles(arrived.troubles)
     parts.append([("fail", text) for text in arrived.warnings[:_MOST]])
     parts.append([("warn", f"HELD UP  {text}") for text in arrived.waiting[:_MOST]])
-    parts.append(
-        [
-            ("warn", f"WRONG CLOCK  {text} Times decide nothing, but reports show them.")
-            for text in arrived.clocks
-        ]
-    )
+    advice = "Times decide nothing, but reports show them."
+    parts.append([("warn", f"WRONG CLOCK  {text} {advice}") for text in arrived.clocks])
     parts += map(_place, outcomes)
     parts.append(_arrived(arrived))
     lines: list[Line] = []
@@ -37,34 +34,27 @@ def account(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> list[Line]
 
 
 def needs_reading(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> bool:
-    return bool(
-        arrived.alarms
-        or arrived.troubles
-        or arrived.warnings
-        or arrived.waiting
-        or arrived.clocks
-        or arrived.notices
-        or any(o.error or o.refused or o.notes or o.waiting or o.files_missing for o in outcomes)
+    if any(o.error or o.refused or o.notes or o.waiting or o.files_missing for o in outcomes):
+        return True
+    return any(
+        (arrived.alarms, arrived.troubles, arrived.warnings, arrived.waiting, arrived.clocks, arrived.notices)
     )
 
 
 def _troubles(troubles: Sequence[MergeProblem]) -> Iterator[list[Line]]:
-    # One leak makes a dozen steps stale. The first of them tells the story for its rack.
+    # One leak makes a dozen steps stale, so show only each rack's first stale step in full.
     followers: dict[str, list[str]] = {}
-    told = []
+    shown = []
     for trouble in troubles:
         if trouble.state == State.STALE and trouble.rack in followers:
             followers[trouble.rack].append(trouble.step)
             continue
-        told.append(trouble)
+        shown.append(trouble)
         if trouble.state == State.STALE:
             followers[trouble.rack] = []
-    for trouble in told[:_MOST]:
-        title = "  ".join(
-            filter(
-                None, (trouble.state.upper(), trouble.name, trouble.step or "plan", some(trouble.items, 3))
-            )
-        )
+    for trouble in shown[:_MOST]:
+        heading = trouble.state.upper(), trouble.name, trouble.step or "plan", some(trouble.items, 3)
+        title = "  ".join(filter(None, heading))
         lines: list[Line] = [("fail" if trouble.state in (State.CONFLICT, State.FAILED) else "warn", title)]
         if trouble.why and all(trouble.why != side.gist for side in trouble.sides):
             lines.append(("plain", f"  {trouble.why}"))
@@ -76,19 +66,16 @@ def _troubles(troubles: Sequence[MergeProblem]) -> Iterator[list[Line]]:
         if trouble.state == State.STALE and followers[trouble.rack]:
             lines.append(("plain", f"  Stale too: {some(followers[trouble.rack], 6)}."))
         yield [*lines, ("strong", f"  {trouble.settle}")]
-    if told[_MOST:]:
-        yield [("warn", f"And {len(told) - _MOST:,} more. The board lists every rack in trouble.")]
+    if shown[_MOST:]:
+        yield [("warn", f"And {len(shown) - _MOST:,} more. The board lists every rack in trouble.")]
 
 
 def _place(outcome: SyncOutcome) -> Iterator[Line]:
-    came, went = _load(outcome.received, outcome.files_received), _load(outcome.sent, outcome.files_sent)
-    yield "strong", outcome.place + " (a new place)" * outcome.started
-    yield (
-        "plain",
-        f"  In: {came}. Out: {went}.",
-    )
+    came, went = _amount(outcome.received, outcome.files_received), _amount(outcome.sent, outcome.files_sent)
+    yield "strong", f"{outcome.place} (a new place)" if outcome.started else outcome.place
+    yield "plain", f"  In: {came}. Out: {went}."
     for refusal in outcome.refused[:_MOST]:
-        yield "muted" if refusal.mended else "warn", f"  {refusal.name} {refusal.message}{_way_out(refusal)}"
+        yield "muted" if refusal.mended else "warn", f"  {refusal.name} {refusal.message}{_advice(refusal)}"
     if outcome.refused[_MOST:]:
         yield "warn", f"  And {len(outcome.refused) - _MOST:,} more packs were refused."
     for note in outcome.notes[:_MOST]:
@@ -97,10 +84,8 @@ def _place(outcome: SyncOutcome) -> Iterator[Line]:
         waiting = counted(outcome.waiting, "record")
         yield "warn", f"  Waiting for earlier records: {waiting}. Have the others sync here."
     if outcome.files_missing:
-        yield (
-            "warn",
-            f"  Not in this place yet: {counted(outcome.files_missing, 'attachment')}. Signing needs them.",
-        )
+        missing = counted(outcome.files_missing, "attachment")
+        yield "warn", f"  Not in this place yet: {missing}. Signing needs them."
     if outcome.error:
         yield "fail", f"  STOPPED  {outcome.error} Nothing is lost, and the next sync goes on from here."
     elif outcome.own_disk:
@@ -110,19 +95,19 @@ def _place(outcome: SyncOutcome) -> Iterator[Line]:
 
 
 def on_a_stick(outcome: SyncOutcome) -> bool:
-    """Or on a share, which cannot be told from one."""
+    """Whether the remote is a USB stick or a network share. The two cannot be told apart."""
     return not (outcome.own_disk or is_bucket(outcome.place))
 
 
-def _way_out(refusal: Refusal) -> str:
+def _advice(refusal: Refusal) -> str:
     if refusal.mended:
         return " Its records have been written again."
     if refusal.fault in DAMAGE:
-        return " Nothing was taken from it. A laptop that has its records mends this when it syncs here."
+        return " Nothing was taken from it. A laptop that has its records repairs this when it syncs here."
     return ""
 
 
-def _load(records: int, files: int) -> str:
+def _amount(records: int, files: int) -> str:
     parts = [counted(count, noun) for count, noun in ((records, "record"), (files, "attachment")) if count]
     return " and ".join(parts) or "nothing"
 

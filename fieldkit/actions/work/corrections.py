@@ -1,10 +1,11 @@
-"""Putting the record right without changing it: voids, waivers, deviations and notes."""
+"""Corrections that add records and change none: voids, waivers, deviations and notes."""
 
 from collections.abc import Sequence
 
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.work.attempts import MAX_REASON, check_item, known_fails, refuse
+from fieldkit.actions.work.attempts import MAX_REASON, known_fails
+from fieldkit.actions.work.blocks import check_item, refuse
 from fieldkit.actions.work.runs import ensure_run
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import line
@@ -20,7 +21,7 @@ from fieldkit.rules.records.signing import SigningKey
 def void(
     project: Project, rack: str, attempt_id: str, reason: str, *, supervisor: SigningKey | None = None
 ) -> Record:
-    """`attempt_id` may be the first characters of one."""
+    """Void an attempt, named by its ID or a prefix of it. Only a supervisor can void a non-pass."""
     reason = line(reason, "The reason", MAX_REASON)
     with project.writing():
         history = project.history(rack)
@@ -39,7 +40,7 @@ def void(
             if step is None or (step.safety and not attempt.final):
                 raise Refused(f"{attempt.step} is safety-critical, so this cannot be voided. Retest it.")
             endorser = project.require(supervisor, "void an attempt that did not pass")
-        project.require_standing()
+        project.require_not_revoked()
         return project.append(
             rack, RecordKind.VOID, VoidData(attempt=attempt.id, reason=reason), endorser=endorser
         )
@@ -48,7 +49,7 @@ def void(
 def void_final(
     project: Project, rack: str, step_id: str, reason: str, *, supervisor: SigningKey | None = None
 ) -> None:
-    """Every fail of this step that waits for a supervisor's decision."""
+    """Void every fail of this step that is waiting for a supervisor's decision."""
     with project.writing():
         for cell in project.progress(rack)[step_id].cells.values():
             for fail in cell.attempt_set.undecided:
@@ -64,7 +65,7 @@ def waive(
     item: str | None = None,
     supervisor: SigningKey | None = None,
 ) -> list[Attempt]:
-    """With no `item`, a step done for each is waived for every item that is not passed."""
+    """Waive a step. With no `item`, a per-item step is waived for every item that has not passed."""
     reason = line(reason, "The reason", MAX_REASON)
     with project.writing():
         progress = project.progress(rack)
@@ -82,14 +83,9 @@ def waive(
         run, records = ensure_run(project, rack), []
         for key in items:
             data = AttemptData(
-                run=run,
-                step=step.id,
-                item=key,
-                verdict=Verdict.PASS,
-                source=Source.WAIVER,
-                rules=RULES,
-                note=reason,
+                run=run, step=step.id, item=key, verdict=Verdict.PASS, source=Source.WAIVER, rules=RULES
             )
+            data["note"] = reason
             if fails := known_fails(progress, step, key):
                 data["elsewhere"] = fails
             records.append(project.append(rack, RecordKind.ATTEMPT, data, endorser=endorser))
@@ -97,7 +93,7 @@ def waive(
 
 
 def declare_none(project: Project, rack: str, step_id: str, *, supervisor: SigningKey | None = None) -> None:
-    """The rack has none of the cables, trunks or nodes that this step is done for."""
+    """Declare that the rack has none of the cables, trunks or nodes that this step applies to."""
     with project.writing():
         step = project.progress(rack)[step_id]
         each = step.step.each
@@ -118,7 +114,7 @@ def note(
     files: Sequence[Attachment] = (),
     deviation: bool = False,
 ) -> Record:
-    """A remark or a photo. A `deviation` says what happened out of order, and turns nothing green."""
+    """Add a note or photo. A `deviation` records work done out of order, and passes no step."""
     text = line(text or ", ".join(file.name for file in files), "The note", MAX_REASON)
     with project.writing():
         progress = project.progress(rack)

@@ -1,4 +1,4 @@
-"""What is handed in for a step, and what this laptop knows against it as evidence."""
+"""The evidence submitted for a step, and checks that it has not been used before."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ from fieldkit.rules.records.record import as_stored
 
 @dataclass(frozen=True)
 class Submission:
-    """What a person or an instrument hands in. The step's kind judges it."""
+    """The evidence that a person or an instrument submits for one attempt."""
 
     readings: Mapping[str, Any] = field(default_factory=dict)
     source: Source = Source.TICK
@@ -33,51 +33,55 @@ class Submission:
 
 
 class EvidenceCheck:
-    """An entry at one step of one rack, before it is recorded."""
+    """Checks a submission against earlier evidence and its instruments, before it is recorded."""
 
-    def __init__(self, project: Project, progress: RackProgress, step: Step, entry: Submission) -> None:
-        self._project, self._progress, self._step, self.entry = project, progress, step, entry
+    def __init__(self, project: Project, progress: RackProgress, step: Step, submission: Submission) -> None:
+        self._project, self._progress, self._step, self.submission = project, progress, step, submission
         self.measurement: Measurement | None = None
-        if step.rules and step.rules.measured and entry.readings:
+        if step.rules and step.rules.measured and submission.readings:
             with suppress(*UNUSABLE):  # readings of the wrong shape pass nothing
-                files = [file.to_data() for file in entry.files]
-                measurement = step.rules.measurement(as_stored(entry.readings), files, entry.item)
+                files = [file.to_data() for file in submission.files]
+                measurement = step.rules.measurement(as_stored(submission.readings), files, submission.item)
                 measurement.check()
                 self.measurement = measurement
 
     def spent(self) -> list[str]:
-        """Why this rack, which has had it before, cannot pass with it."""
-        staleness, entry = self._progress.staleness(self._step.id), self.entry
-        for file in entry.files:
-            if reasons := staleness.spent(entry.item, file.mark or file.sha256, file.name):
+        """Why this evidence cannot give a pass, because this rack has used it before."""
+        staleness, submission = self._progress.staleness(self._step.id), self.submission
+        for file in submission.files:
+            if reasons := staleness.spent(submission.item, file.mark or file.sha256, file.name):
                 return reasons
-        return staleness.reused(entry.item, self.measurement) if self.measurement else []
+        return staleness.reused(submission.item, self.measurement) if self.measurement else []
 
     def spent_on_a_pass(self) -> list[str]:
-        """The same, but none for a fail, which is recorded whenever it is found."""
-        rules, entry = self._step.rules, self.entry
+        """Like `spent`, but empty if the evidence fails, since a fail is always recorded."""
+        rules, submission = self._step.rules, self.submission
         if rules and (reasons := self.spent()):
-            judgement = rules.judge(self._step, self._progress.plan, entry.item, as_stored(entry.readings))
+            judgement = rules.judge(
+                self._step, self._progress.plan, submission.item, as_stored(submission.readings)
+            )
             return reasons if judgement.passed else []
         return []
 
     def of_other_racks(self) -> list[tuple[OtherAttempt, str]]:
-        """The attempts whose evidence it is, each with a sentence that says so."""
+        """Other racks' attempts that used this evidence, each with a sentence that says so."""
         history, own = self._progress.history, self.measurement
         if own is None or not own.tags:
             return []
         others = self._project.elsewhere(history.rack, own.sought(own_names(history)))
-        return list(used_elsewhere(Use(history, self._step, self.entry.item, own), others))
+        return list(used_elsewhere(Use(history, self._step, self.submission.item, own), others))
 
-    def weighed(self, judgement: Judgement) -> tuple[Judgement, dict[str, Any]]:
-        """The verdict, allowing for its instruments and its past, and what to record of other racks."""
-        progress, step, entry = self._progress, self._step, self.entry
+    def adjust(self, judgement: Judgement) -> tuple[Judgement, dict[str, Any]]:
+        """Adjust a judgement for instrument accuracy and reuse. Also returns cross-rack data to store."""
+        progress, step, submission = self._progress, self._step, self.submission
         history = progress.history
-        registered = (history.project_state.register.find(*pair) for pair in dict.fromkeys(entry.instruments))
+        registered = (
+            history.project_state.register.find(*pair) for pair in dict.fromkeys(submission.instruments)
+        )
         judgement = allow_for_accuracy(step, progress.plan, filter(None, registered), judgement)
         owners = self.of_other_racks()
         judgement = judgement.doubted([why for _, why in owners[:1]])
         if self.measurement and (remark := dated(history, step, self.measurement, self._project.clock.now())):
             judgement = replace(judgement, reasons=(*judgement.reasons, remark))
-        known = [*(other for other, _ in owners), *progress.other_racks.fails(step.id, entry.item)]
+        known = [*(other for other, _ in owners), *progress.other_racks.fails(step.id, submission.item)]
         return judgement, {"elsewhere": sorted({other.id for other in known}), "reused": bool(owners)}
