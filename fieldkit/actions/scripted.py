@@ -21,7 +21,7 @@ def record_step(
     fail: str | None = None,
     again: bool = False,
 ) -> Recorded:
-    """One transaction, for however many items."""
+    """Record a step for each of these items, or once for the rack, in one transaction."""
     with project.writing():
         progress = project.progress(rack)
         step = progress.procedure.step(step_id)
@@ -37,7 +37,7 @@ def record_step(
                 skipped += one.skipped
             return Recorded(found, list(dict.fromkeys(skipped)))
         except BadInput:
-            # That the step is not open matters more than what was wrong with the answers.
+            # If the step is blocked, report that instead of what was wrong with the answers.
             attempts.refuse(progress, step, blocks if fail is None else ())
             raise
 
@@ -46,11 +46,8 @@ def _one(project: Workstation, rack: str, step_id: str, supplied: Supplied, fail
     answers, item, files, _ = supplied
     step = project.progress(rack)[step_id].step
     if fail is not None:
-        reason = (
-            " ".join((fail, *(f"({name}={value})" for name, value in answers.items())))
-            if fail.strip()
-            else ""
-        )
+        given = (f"({name}={value})" for name, value in answers.items())
+        reason = " ".join((fail, *given)) if fail.strip() else ""
         return Recorded([attempts.fail(project, rack, step.id, reason, item=item, files=supplied.evidence())])
     if step.rules and step.rules.measured and not (answers or files) and step.rules.instrument:
         attempts.refuse(project.progress(rack), step, project.progress(rack).obstacles(step.id, item))

@@ -1,4 +1,4 @@
-"""The register of instruments: calibration, waivers, recalls, and the retests that a recall calls for."""
+"""The instrument register: calibrations, waivers, recalls, and the retests that a recall requires."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from decimal import Decimal
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput
 from fieldkit.common.user_input import line
-from fieldkit.rules.engine.calibration import SORTS, WRONG_DATES, Instrument, instrument_id, likeness, lot_id
+from fieldkit.rules.engine.calibration import SORTS, WRONG_DATES, Instrument, instrument_id, lot_id, normal_id
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.records.kinds import (
     CalibrationWaiverData,
@@ -25,12 +25,14 @@ LOT = "lot"
 
 @dataclass(frozen=True)
 class Retest:
+    """A step that must be repeated on one rack because of a recall."""
+
     rack: str
     rack_name: str
     step: str
     title: str
-    items: tuple[str, ...]  # their names, for a step done for each
-    direct: bool  # it used what was recalled; the others rest on physical work that must be done again
+    items: tuple[str, ...]  # item names, for a per-item step
+    direct: bool  # True if it used the recalled thing, False if it depends on work that must be redone
 
 
 def enter(
@@ -44,7 +46,7 @@ def enter(
     *,
     supervisor: SigningKey | None = None,
 ) -> Instrument:
-    """Add an instrument, or its new calibration. Putting a recalled one back takes a supervisor."""
+    """Register an instrument or its new calibration. Reinstating a recalled one needs a supervisor."""
     sort, serial = _sort(sort), line(serial, "The serial number")
     if calibrated > project.clock.now().date():
         raise BadInput(
@@ -56,24 +58,24 @@ def enter(
         raise BadInput(f"The accuracy must be above 0 {SORTS[sort]}.")
     model = line(model, "The model")
     with project.writing():
-        project.require_standing()
+        project.require_not_revoked()
         alike, endorser = project.state.register.alike(sort, serial), None
-        # Leaving it out must not turn a coarse instrument into one of unknown accuracy.
+        # An omitted accuracy keeps the old one, so a coarse instrument cannot become "unknown".
         accuracy = accuracy or max((old.accuracy for old in alike if old.accuracy), default=None)
         data = InstrumentData(
             sort=sort, serial=serial, model=model, accuracy=accuracy, calibrated=str(calibrated), due=str(due)
         )
         for old in alike:
-            if deed := _eases(old, calibrated, due, accuracy):
+            if action := _relaxation(old, calibrated, due, accuracy):
                 if old.id != instrument_id(sort, serial):
-                    deed += f": {serial} looks like {old.serial}, which is in the register"
-                endorser = project.require(supervisor, deed)
+                    action += f": {serial} looks like {old.serial}, which is in the register"
+                endorser = project.require(supervisor, action)
         project.append(None, RecordKind.INSTRUMENT, data, endorser=endorser)
         return registered(project, sort, serial)
 
 
-def _eases(old: Instrument, calibrated: date, due: date, accuracy: Decimal | None) -> str:
-    """Else anyone could type away a recall, an overdue calibration or a coarse instrument."""
+def _relaxation(old: Instrument, calibrated: date, due: date, accuracy: Decimal | None) -> str:
+    """What this entry would relax (a recall, due date or accuracy), which needs a supervisor, or ""."""
     if old.recall:
         return "put a recalled instrument back into use"
     if calibrated <= old.calibrated and due > old.due:
@@ -84,16 +86,12 @@ def _eases(old: Instrument, calibrated: date, due: date, accuracy: Decimal | Non
 
 
 def later_days(project: Project) -> list[date]:
-    """The days after today on which the project has records. A practice clock runs ahead on purpose."""
-    today, project_state = str(project.clock.now().date()), project.state
-    days = project.store.index.days_after(today) | {
-        record.time[:10] for record in project_state.dag.records.values()
-    }
-    later = (
-        set()
-        if project.practice
-        else {day for day in days if day > today} - project_state.register.wrong_dates
-    )
+    """The future dates on which the project has records. Empty in practice, whose clock runs ahead."""
+    if project.practice:
+        return []
+    today, state = str(project.clock.now().date()), project.state
+    days = project.store.index.days_after(today) | {record.time[:10] for record in state.dag.records.values()}
+    later = {day for day in days if day > today} - state.register.wrong_dates
     found = []
     for day in sorted(later):
         with suppress(ValueError):  # another program may write its dates in another ISO form
@@ -102,12 +100,12 @@ def later_days(project: Project) -> list[date]:
 
 
 def unusable(project: Project, instrument: Instrument) -> str | None:
-    """Why it can give no pass. Setting the clock back does not bring it into date."""
+    """Why the instrument cannot give a pass, if so. Setting the clock back does not make it valid."""
     return instrument.problem(project.clock.now().date(), max(later_days(project), default=None))
 
 
 def confirm_date(project: Project, *, supervisor: SigningKey | None = None) -> list[date]:
-    """This laptop's date is right. Gives the later days, which came from a wrong clock."""
+    """Confirm this laptop's date, and return the future dates that are now put down to a wrong clock."""
     with project.writing():
         if days := later_days(project):
             endorser = project.require(supervisor, "confirm today's date")
@@ -132,6 +130,7 @@ def waive_calibration(
     *,
     supervisor: SigningKey | None = None,
 ) -> Record:
+    """Allow an instrument to be used past its due date, until `until`."""
     instrument = registered(project, sort, serial)
     if until < project.clock.now().date() or until <= instrument.due:
         raise BadInput(f"A waiver until {until} would change nothing. Give a later date.")
@@ -145,7 +144,7 @@ def waive_calibration(
 def recall(
     project: Project, sort: str, serial: str, reason: str, *, supervisor: SigningKey | None = None
 ) -> list[Retest]:
-    """`sort` is an instrument's, or "lot" for a lot of seals. Every result that rests on it goes stale."""
+    """Recall an instrument, or a lot of seals if `sort` is "lot". Results that depend on it go stale."""
     what = _recallable(project, sort, serial)
     data = RecallData(what=what, reason=line(reason, "The reason").rstrip("."))
     project.append(
@@ -155,8 +154,8 @@ def recall(
 
 
 def retests(project: Project, sort: str, serial: str) -> list[Retest]:
-    """The least work that settles a recall. Steps that pass again by themselves are left out."""
-    what = likeness(lot_id(serial) if sort == LOT else instrument_id(_sort(sort), serial))
+    """The fewest retests that clear a recall. Steps that will pass again by themselves are left out."""
+    what = normal_id(lot_id(serial) if sort == LOT else instrument_id(_sort(sort), serial))
     found = []
     for rack in project.store.index.mentions([what]).get(what, []):
         progress = project.progress(rack)
@@ -172,7 +171,7 @@ def retests(project: Project, sort: str, serial: str) -> list[Retest]:
                 for item, cell in stale.items()
                 for attempt in cell.current
                 if what
-                in map(likeness, (*(one["id"] for one in attempt.instruments), *map(lot_id, attempt.lots)))
+                in map(normal_id, (*(one["id"] for one in attempt.instruments), *map(lot_id, attempt.lots)))
             }
             items = set(direct)
             for other in progress.procedure.rests[step.id]:

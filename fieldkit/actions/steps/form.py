@@ -22,8 +22,8 @@ def confirm(
     scanned: bool = False,
     again: bool = False,
 ) -> Attempt | None:
-    """None for a repeat, which is harmless."""
-    entry = attempts.Submission(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
+    """Record a confirmation with its answers. Returns None for a repeat, which is ignored."""
+    submission = attempts.Submission(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
     progress = project.progress(rack)
     step = progress[step_id].step
     if (
@@ -31,25 +31,16 @@ def confirm(
         and progress.plan.text("cooling") != "air"
         and not progress.obstacles(step.id, item)
     ):
-        from fieldkit.actions.instruments import (
-            gauge_venting,  # here, so that other steps load no serial library
-        )
+        from fieldkit.actions.instruments import gauge_venting  # late, as it loads pyserial
 
-        if judge_form(step, progress.plan, item, entry.readings).passed:
+        if judge_form(step, progress.plan, item, submission.readings).passed:
             gauge_venting.require_no_pressure(project, project.instruments, rack)
-    return attempts.record(project, rack, step_id, entry, again=again)
+    return attempts.record(project, rack, step_id, submission, again=again)
 
 
 def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:
-    attempt = confirm(
-        project,
-        rack,
-        step.id,
-        supplied.answers,
-        item=supplied.item,
-        files=supplied.evidence(),
-        again=supplied.again,
-    )
+    answers, item, _, again = supplied
+    attempt = confirm(project, rack, step.id, answers, item=item, files=supplied.evidence(), again=again)
     return Recorded([attempt] if attempt else [])
 
 

@@ -36,7 +36,7 @@ _PRACTICE_SPARE_BAR = Decimal("0.1")
 
 
 def terms_of(progress: "RackProgress", step: str = STEP) -> HoldLimits:
-    """With the medium that was set up. If two crews set up differently, the gas decides."""
+    """The hold's limits, for the medium that was set up. If two crews differ, nitrogen applies."""
     setups = (progress[other] for other in progress.procedure.before[progress[step].id])
     media = {
         attempt.readings.get("medium")
@@ -55,53 +55,43 @@ def begin(
     gauge: str | None = None,
     thermometer: str | None = None,
 ) -> "TimedTest":
-    """Start watching before the pump does. The hold begins by itself once the reading has settled."""
+    """Start a live hold, before pumping. Timing begins once the reading has settled."""
     from fieldkit.actions.instruments import gauge_venting
 
-    terms = terms_of(project.progress(rack), step)
-    readings = {"medium": str(terms.medium), "temperature_of": "thermometer" if thermometer else "gauge"}
+    limits = terms_of(project.progress(rack), step)
+    readings = {"medium": str(limits.medium), "temperature_of": "thermometer" if thermometer else "gauge"}
 
     def vet(claim: "Claim") -> None:
         if gauge_venting.last_loop(project, claim.identity.serial, rack):
             vent_simulator(claim)
-            gauge_venting.require_vented(
-                project,
-                claim.identity.serial,
-                rack,
-                gauge_venting.reading_of(project.instruments, claim.setup),
-            )
+            bar = gauge_venting.reading_of(project.instruments, claim.setup)
+            gauge_venting.require_vented(project, claim.identity.serial, rack, bar)
 
     def prepare(claim: "Claim") -> None:
         gauge_venting.put_on(project, claim.identity.serial, rack)
-        pump_simulator(terms, claim)
+        pump_simulator(limits, claim)
 
+    check, which = HoldCheck(limits), gauge or InstrumentType.GAUGE
     return project.timed_tests.live(
-        rack,
-        step,
-        HoldCheck(terms),
-        readings,
-        gauge or InstrumentType.GAUGE,
-        beside=thermometer,
-        vet=vet,
-        prepare=prepare,
+        rack, step, check, readings, which, beside=thermometer, vet=vet, prepare=prepare
     )
 
 
 def vent_simulator(claim: "Claim") -> None:
-    """In practice the app carries the gauge from one loop to the next."""
+    """Vent a simulated gauge, as a technician would between loops. A real gauge is left alone."""
     from fieldkit.actions.instruments.manager import GaugeSimulator
 
     if isinstance(claim.simulator, GaugeSimulator):
         claim.simulator.vent()
 
 
-def pump_simulator(terms: HoldLimits, claim: "Claim") -> None:
-    """In practice the app works the pump. A real gauge is left alone."""
+def pump_simulator(limits: HoldLimits, claim: "Claim") -> None:
+    """Pump a simulated gauge up to test pressure. A real gauge is left alone."""
     from fieldkit.actions.instruments.manager import GaugeSimulator
 
     if isinstance(claim.simulator, GaugeSimulator):
-        wanted = terms.target_bar + _PRACTICE_SPARE_BAR
-        claim.simulator.pump(min(wanted, terms.ceiling_bar or wanted))
+        wanted = limits.target_bar + _PRACTICE_SPARE_BAR
+        claim.simulator.pump(min(wanted, limits.ceiling_bar or wanted))
 
 
 def begin_typed(
@@ -113,6 +103,7 @@ def begin_typed(
     bar: Decimal,
     celsius: Decimal | None = None,
 ) -> "TimedTest":
+    """Start a hold with typed readings, of which `bar` is the first."""
     from fieldkit.actions.instruments import gauge_venting
 
     for setup in project.instruments.setups(InstrumentType.GAUGE):
@@ -123,24 +114,25 @@ def begin_typed(
                 raise Refused(
                     f"{setup.title} is connected, and reads {plain(live)} bar. Use its own reading."
                 )
-    terms = terms_of(project.progress(rack), step)
-    check, readings = HoldCheck(terms, typed=True), {"medium": str(terms.medium)}
+    limits = terms_of(project.progress(rack), step)
+    check, readings = HoldCheck(limits, typed=True), {"medium": str(limits.medium)}
     first = Sample(Decimal(0), bar, celsius)
-    watch = project.timed_tests.typed(
+    test = project.timed_tests.typed(
         rack, step, check, readings, (InstrumentType.GAUGE, serial), reason, first
     )
     gauge_venting.put_on(project, serial, rack)
-    return watch
+    return test
 
 
 def run(project: "Workstation", rack: str, step: str = STEP, gauge: str | None = None) -> Attempt:
-    """A whole hold on a simulated gauge, with nobody at the keyboard."""
+    """Run a whole hold unattended, on a simulated gauge."""
     return begin(project, rack, step, gauge).unattended()
 
 
 def from_log(
     project: "Workstation", rack: str, step: str, path: Path, serial: str, choice: Choice | None = None
 ) -> Attempt:
+    """Record a hold from a gauge's log file."""
     readings = {"medium": str(terms_of(project.progress(rack), step).medium)}
     read = partial(read_pressures, choice=choice)
     return record_log(project, rack, step, path, read, readings, (InstrumentType.GAUGE, serial))
@@ -154,6 +146,7 @@ def from_script(project: "Workstation", rack: str, step: "Step", supplied: Suppl
 
 
 def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
+    """Judge a gauge's log without a project, for `fieldkit check`."""
     only(settings, (*PRESSURES, "medium", *HOLD_CHOICES), "A hold")
     pressures = numbers(settings, PRESSURES)
     if "operating_bar" not in pressures:
@@ -162,9 +155,9 @@ def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
         if bar <= 0:
             raise BadInput(f"{name} is {bar}. It must be above 0.")
     medium = Medium.called(settings.get("medium", Medium.WATER))
-    terms = HoldLimits(pressures["operating_bar"], pressures.get("ceiling_bar"), medium)
+    limits = HoldLimits(pressures["operating_bar"], pressures.get("ceiling_bar"), medium)
     log = read_pressures(read_limited(path, MAX_BYTES), path.name, among(settings, HOLD_CHOICES))
-    return judge_hold(terms, log.to_data())
+    return judge_hold(limits, log.to_data())
 
 
 def practice_gauge(project: "Workstation") -> "GaugeSimulator":

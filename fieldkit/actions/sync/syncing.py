@@ -1,4 +1,4 @@
-"""Syncing with places, remembering them, and knowing what has reached none."""
+"""Syncs with remotes, remembers them, and counts what is not yet synced."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,19 +18,23 @@ from fieldkit.sync.opening import open_place
 from fieldkit.sync.remote import StickOut
 
 _OWN_RACKS = "sync.own-racks"
-_TURN_SECONDS = 30
+_LOCK_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Remembered:
+    """A remote that this laptop has synced with."""
+
     address: str
     synced: datetime | None  # None until a sync with it has run to its end
-    lacks: int  # of this laptop's records
+    lacks: int  # how many of this laptop's records it lacks
     own_disk: bool
 
 
 @dataclass(frozen=True)
 class OnlyHere:
+    """Counts of the records and attachments that are not yet synced."""
+
     records: int
     files: int
     since: datetime | None  # when the oldest of those records was made
@@ -46,17 +50,17 @@ def sync(
     gentle: bool = False,
     report: Reporter = silent,
 ) -> SyncOutcome:
-    """Starts the place if need be, and remembers it. `actions.sync.merge_report` tells what the sync changed.
+    """Sync with a remote, creating it if needed, and remember it. See `merge_report` for what changed.
 
-    Where a stick has left only its mount point it raises StickOut, unless told to sync `anyway`.
-    `racks` have their attachments fetched in any case. A `thorough` sync reads the whole place again.
-    A `gentle` one puts off any merge that could keep a running measurement waiting.
+    Raises StickOut if only a stick's empty mount point is there, unless `anyway`.
+    The attachments of `racks` are always fetched. `thorough` reads the whole remote again.
+    `gentle` puts off any merge that could keep a running measurement waiting.
     """
-    shelf = RemoteLayout(open_place(address))
-    identity = shelf.identity()
+    layout = RemoteLayout(open_place(address))
+    identity = layout.identity()
     if not anyway:
-        own_disk.refuse_if_stick_is_out(project, shelf.place.address, empty=identity is None)
-    outcome = _visit(project, shelf, identity or shelf.start(), racks, thorough, gentle, report)
+        own_disk.refuse_if_stick_is_out(project, layout.place.address, empty=identity is None)
+    outcome = _sync_with(project, layout, identity or layout.start(), racks, thorough, gentle, report)
     outcome.started = identity is None
     return outcome
 
@@ -69,7 +73,7 @@ def sync_remembered(
     gentle: bool = False,
     report: Reporter = silent,
 ) -> tuple[list[SyncOutcome], list[str]]:
-    """Gives the outcome for each place in reach, and why each of the others is not."""
+    """Sync with every remembered remote. Returns the outcomes, and why any could not be reached."""
     known: dict[str, set[str]] = {}
     for address, place, _ in project.store.places.routes():
         known.setdefault(address, set()).add(place)
@@ -77,12 +81,12 @@ def sync_remembered(
     # Folders first: a stick should not wait for a server that does not answer.
     for address in sorted(known, key=lambda address: "://" in address):
         try:
-            shelf = RemoteLayout(open_place(address))
-            identity = shelf.identity()
+            layout = RemoteLayout(open_place(address))
+            identity = layout.identity()
             if identity in known[address]:
                 own_disk.refuse_if_stick_is_out(project, address, empty=False)
-                outcomes.append(_visit(project, shelf, identity, racks, thorough, gentle, report))
-            elif identity:  # nobody has said that this one may have the project's records
+                outcomes.append(_sync_with(project, layout, identity, racks, thorough, gentle, report))
+            elif identity:  # a different remote, which nobody has chosen to give these records to
                 absent.append(f"{address} is another stick than before. Name it as a place to sync with it.")
             else:
                 absent.append(f"{address} is not there. Plug in the stick, or name a place.")
@@ -95,33 +99,33 @@ def sync_remembered(
     return outcomes, absent
 
 
-def _visit(
+def _sync_with(
     project: Project,
-    shelf: RemoteLayout,
+    layout: RemoteLayout,
     identity: str,
     racks: Sequence[str],
     thorough: bool,
     gentle: bool,
     report: Reporter,
 ) -> SyncOutcome:
-    address, lock = shelf.place.address, FileLock(project.folder / f"sync-{identity[:8]}.lock")
+    address, lock = layout.place.address, FileLock(project.folder / f"sync-{identity[:8]}.lock")
     try:
-        lock.acquire(_TURN_SECONDS)
+        lock.acquire(_LOCK_SECONDS)
     except Timeout:
         raise NotSaved(f"This laptop is already syncing with {address}. Let that finish.") from None
     except OSError as error:
         raise NotSaved(f"Cannot write to {project.folder}: {error.strerror}. Make it writable.") from error
     try:
-        visit = SyncRun(project, shelf, identity, report)
-        pull, outcome = packs.Pull(visit, thorough=thorough, gentle=gentle), visit.outcome
+        run = SyncRun(project, layout, identity, report)
+        pull, outcome = packs.Pull(run, thorough=thorough, gentle=gentle), run.outcome
         try:
             outcome.own_disk = own_disk.note(project, address, identity)
-            if not any(route[:2] == (address, identity) for route in visit.places.routes()):
-                visit.places.remember(address, identity, "")
+            if not any(route[:2] == (address, identity) for route in run.places.routes()):
+                run.places.remember(address, identity, "")
             pull.run()
-            _exchange(visit, racks, thorough)
-            with visit.noting():
-                visit.places.remember(address, identity, project.clock.now().isoformat())
+            _exchange(run, racks, thorough)
+            with run.transaction():
+                run.places.remember(address, identity, project.clock.now().isoformat())
         except Damaged:
             raise
         except FieldkitError as error:
@@ -132,28 +136,28 @@ def _visit(
         lock.release()
 
 
-def _exchange(visit: SyncRun, racks: Sequence[str], thorough: bool) -> None:
+def _exchange(run: SyncRun, racks: Sequence[str], thorough: bool) -> None:
     unwritten = None
     try:
-        packs.push(visit)
-        attachments.send(visit, thorough=thorough)
+        packs.push(run)
+        attachments.send(run, thorough=thorough)
     except NotSaved as error:  # a full or locked stick can still be read
         unwritten = error
-    attachments.fetch(visit, everything=takes_everything(visit.project), racks=racks, thorough=thorough)
+    attachments.fetch(run, everything=takes_everything(run.project), racks=racks, thorough=thorough)
     if unwritten:
         raise unwritten
-    packs.tell(visit)
+    packs.tell(run)
 
 
 def fetch_files(project: Project, rack: str) -> int:
-    """Fetch a rack's attachments from the remembered places. Gives how many are still missing."""
+    """Fetch a rack's attachments from the remembered remotes. Returns how many are still missing."""
     if project.missing_files(rack):
         sync_remembered(project, racks=[rack], gentle=True)
     return len(project.missing_files(rack))
 
 
 def takes_everything(project: Project) -> bool:
-    """False on a laptop that takes only the attachments of racks that it has worked on."""
+    """Whether this laptop fetches all attachments, or only those of racks that it has worked on."""
     return not project.store.preferences.get(_OWN_RACKS)
 
 
@@ -168,7 +172,7 @@ def take_everything(project: Project, everything: bool) -> None:
 
 
 def remembered(project: Project) -> list[Remembered]:
-    """The last used comes first."""
+    """The remembered remotes, most recently used first."""
     places, last, found = project.store.places, project.store.records.last_seq(), dict[str, Remembered]()
     for address, place, synced in places.routes():
         lacks = len(places.holdings(place).records.gaps(last))
@@ -188,17 +192,17 @@ def forget(project: Project, address: str) -> None:
 
 
 def only_here(project: Project) -> OnlyHere:
-    """What has reached no place at all."""
+    """Count what has not been synced to any remote."""
     return _held_by_none(project, set())
 
 
 def only_on_laptop(project: Project) -> OnlyHere:
-    """What would be lost with this laptop, since a place on its own disk would go too."""
+    """Count what would be lost with this laptop, including what is synced only to its own disk."""
     return _held_by_none(project, own_disk.places(project))
 
 
 def _held_by_none(project: Project, ignored: set[str]) -> OnlyHere:
-    """Costs the same however large the project is."""
+    """Count what no remote holds, leaving out `ignored`. The cost does not grow with the project."""
     records = files = IntervalSet()
     for held in project.store.places.all():
         if held.id not in ignored:

@@ -1,11 +1,11 @@
-"""Checking this laptop's project, a pack or a whole place."""
+"""Verifies this laptop's project, a sync pack, an invitation or a whole remote."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fieldkit.actions.project.attachment import MAX_FILE_BYTES
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.sync.merge import sort_out
+from fieldkit.actions.sync.merge import classify
 from fieldkit.actions.verify import derived_tables
 from fieldkit.actions.verify.findings import Findings, check_fingerprints, trusted
 from fieldkit.actions.work.rereading import misread
@@ -19,7 +19,7 @@ from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.engine.trust import TrustStore, founds
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import fingerprint
-from fieldkit.rules.signoff.false_passes import unearned
+from fieldkit.rules.signoff.false_passes import find_false_passes
 from fieldkit.sync import invitation, pack
 from fieldkit.sync.layout import RemoteLayout
 from fieldkit.sync.opening import open_place
@@ -31,7 +31,7 @@ _RECOVER = "Run `fieldkit recover PLACE`."
 
 
 def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent) -> Findings:
-    """Needs no project."""
+    """Verify a sign-off, as-built pack, sync pack, invitation or remote. Needs no project."""
     from fieldkit.actions.verify import documents
 
     check_fingerprints(trust)
@@ -51,10 +51,10 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
     if path.suffix.lower() == ".pdf" or b"%PDF" in start:
         return documents.verify_pdf(path, trust)
     if invitation.is_one(path):
-        card = invitation.Invitation(path)
-        findings = Findings(f"Invitation to {card.header.name}")
+        invite_file = invitation.Invitation(path)
+        findings = Findings(f"Invitation to {invite_file.header.name}")
         _check_together(
-            findings, [record for read in card.packs() for record in read.records], trust, whole=True
+            findings, [record for read in invite_file.packs() for record in read.records], trust, whole=True
         )
         return findings
     raise BadInput(f"{path} is no sign-off PDF, as-built pack, sync pack or invitation. Name one of those.")
@@ -63,6 +63,7 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
 def verify_project(
     project: Project, trust: Sequence[str] = (), *, rebuild: bool = False, report: Reporter = silent
 ) -> Findings:
+    """Verify the project's records, attachments, verdicts and derived tables."""
     check_fingerprints(trust)
     findings = Findings(f"{project.name} in {project.folder}")
     findings.problems = store_problems(project, findings, report)
@@ -77,15 +78,13 @@ def verify_project(
     for done, rack in enumerate(racks):
         report(done, len(racks), "Judging the readings again")
         with project.reading():
-            progress = derived_tables.afresh(project, rack)
+            progress = derived_tables.recomputed(project, rack)
             if not project.store.database.outdated and derived_tables.differs(project, progress):
                 wrong.append(progress.name)
         _check_passes(findings, progress)
         findings.warnings += (f"{progress.name}: {why}" for why in misread(project, progress).values())
     if not findings.problems:
-        findings.checked.append(
-            "The readings were judged again, and every pass that stands follows from them."
-        )
+        findings.checked.append("The readings were judged again, and every current pass follows from them.")
     findings.facts["derived"] = not wrong
     if wrong:
         findings.problems.append(
@@ -97,15 +96,13 @@ def verify_project(
     else:
         findings.checked.append("The derived tables follow from the records.")
     if waiting := len(project.store.records.waiting()):
-        findings.notes.append(
-            f"Records that wait for a parent, and count for nothing yet: {waiting:,}. Sync."
-        )
+        findings.notes.append(f"Records that wait for a parent, and do not count yet: {waiting:,}. Sync.")
     _check_founder(findings, project.state.trust_store, trust)
     return findings
 
 
 def _check_passes(findings: Findings, progress: RackProgress) -> None:
-    problems, warnings = unearned(progress)
+    problems, warnings = find_false_passes(progress)
     findings.problems += (f"{progress.name}: {problem}" for problem in problems)
     findings.warnings += (f"{progress.name}: {warning}" for warning in warnings)
 
@@ -113,7 +110,7 @@ def _check_passes(findings: Findings, progress: RackProgress) -> None:
 def store_problems(
     project: Project, findings: Findings | None = None, report: Reporter = silent
 ) -> list[str]:
-    """What no rebuilding of tables can mend."""
+    """Find damage to the database, records or attachments, which rebuilding tables cannot repair."""
     findings = findings or Findings("")
     problems: list[str] = []
     try:
@@ -191,8 +188,8 @@ def _verify_pack(path: Path, trust: Sequence[str]) -> Findings:
     return findings
 
 
-def _verify_place(shelf: RemoteLayout, trust: Sequence[str], report: Reporter) -> Findings:
-    entries, address = shelf.packs(), shelf.place.address
+def _verify_place(layout: RemoteLayout, trust: Sequence[str], report: Reporter) -> Findings:
+    entries, address = layout.packs(), layout.place.address
     if not entries:
         raise BadInput(
             f"{address} is no as-built pack and no sync place. For a project's folder, use --data."
@@ -202,7 +199,7 @@ def _verify_place(shelf: RemoteLayout, trust: Sequence[str], report: Reporter) -
     for done, entry in enumerate(entries):
         report(done, len(entries), "Checking packs")
         try:
-            read = shelf.read(entry)
+            read = layout.read(entry)
         except BadPack as error:
             bad[entry.name] = error
             continue
@@ -222,7 +219,7 @@ def _verify_place(shelf: RemoteLayout, trust: Sequence[str], report: Reporter) -
     for done, (sha256, name) in enumerate(named.items()):
         report(done, len(named), "Checking attachments")
         try:
-            absent += shelf.read_file(sha256, MAX_FILE_BYTES) is None
+            absent += layout.read_file(sha256, MAX_FILE_BYTES) is None
         except Unreadable:
             absent += 1
             findings.problems.append(f"Attachment {sha256[:12]}, {name}, has been damaged or altered.")
@@ -233,7 +230,7 @@ def _verify_place(shelf: RemoteLayout, trust: Sequence[str], report: Reporter) -
 def _check_together(
     findings: Findings, records: Iterable[Record], trust: Sequence[str], *, whole: bool
 ) -> None:
-    """`whole` says that every parent should be among them."""
+    """Check a set of records against each other. With `whole`, every parent must be among them."""
     records = list(records)
     findings.facts["records"] = len(records)
     findings.checked.append(f"Records, each with its hash and its signatures: {len(records):,}.")
@@ -242,7 +239,7 @@ def _check_together(
         text = "It lacks the founding record, so it cannot show whose project this is or who was invited."
         (findings.problems if whole or trust else findings.notes).append(text)
         return
-    merged = sort_out(
+    merged = classify(
         ProjectState([founding]), (r for r in records if r.id != founding.id), {founding.id: None}
     )
     findings.problems += (

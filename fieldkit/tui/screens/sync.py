@@ -50,7 +50,7 @@ async def sync_now(app: Shell, address: str | None = None, *, thorough: bool = F
         else:
             one = syncing.sync(project, address, anyway=anyway, thorough=thorough, gentle=True, report=report)
             outcomes, absent = [one], []
-        return outcomes, absent, merge_report.owed(project)
+        return outcomes, absent, merge_report.pending(project)
 
     background.paused = True
     try:

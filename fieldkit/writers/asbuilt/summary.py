@@ -42,10 +42,10 @@ _COLUMNS = (
 
 @dataclass(frozen=True)
 class SummaryLine:
-    """All that is kept of a rack while the others are exported."""
+    """One rack's summary row. Only this stays in memory while the other racks are exported."""
 
     cells: Sequence[Cell]
-    stage: str  # none while it is not signed
+    stage: str  # empty if it is not signed
     signer: str
     troubled: bool
 
@@ -61,6 +61,7 @@ class SummaryLine:
                 Span(f"revision {revision.number}, {ids.code(revision.id)}", MUTED),
             ]
             signoff.append(Span(f"{record.person}, {moment(record.when)}", MUTED))
+        signoff += (Span(f"{step} {state}", colour_of(state)) for step, state in rack.troubles.items())
         cells: Sequence[Cell] = (
             [
                 Span(rack.name, INK, Face.BOLD),
@@ -68,18 +69,12 @@ class SummaryLine:
                 Span(rack.wave and f"wave {rack.wave}", MUTED),
             ],
             [Span(rack.position, MUTED), rack.new_position and f"→ {rack.new_position}"],
-            [*signoff, *(Span(f"{step} {state}", colour_of(state)) for step, state in rack.troubles.items())][
-                :5
-            ],
+            signoff[:5],
             *map(_reading, worst_readings(progress)),
             tally(for_review(progress)) or Span("None", MUTED),
         )
-        return cls(
-            cells,
-            revision.stage if revision else "",
-            revision.signer if revision else "",
-            bool(rack.troubles),
-        )
+        stage, signer = (revision.stage, revision.signer) if revision else ("", "")
+        return cls(cells, stage, signer, bool(rack.troubles))
 
 
 def _reading(worst: Worst) -> Cell:
@@ -97,10 +92,10 @@ def to_pdf(
     letterhead: Letterhead,
     made: datetime,
 ) -> tuple[bytes, list[str]]:
-    sheet = PdfDocument(
-        letterhead, "As-built summary", project_state.name, ("PRACTICE",) * project_state.practice
-    )
-    sheet.title("As-built summary", project_state.name, f"{scope} · {utc(made)}")
+    """Draw the summary. Returns the PDF and any warnings about text that could not be drawn."""
+    watermarks = ("PRACTICE",) if project_state.practice else ()
+    pdf = PdfDocument(letterhead, "As-built summary", project_state.name, watermarks)
+    pdf.title("As-built summary", project_state.name, f"{scope} · {utc(made)}")
     stages = Counter(line.stage for line in lines)
     figures = {
         "Racks": len(lines),
@@ -108,25 +103,25 @@ def to_pdf(
         "Not signed": stages[""],
         "In trouble": sum(line.troubled for line in lines),
     }
-    width, top = (sheet.width + 10) / len(figures), sheet.y
+    width, top = (pdf.width + 10) / len(figures), pdf.y
     for at, (title, count) in enumerate(figures.items()):
-        sheet.box(MARGIN + at * width, top, width - 10, 50, TINT, 4)
-        sheet.text(MARGIN + at * width + 10, top + 6, Span(f"{count:,}", INK, Face.BOLD), 20)
-        sheet.text(MARGIN + at * width + 10, top + 33, Span(title, MUTED), 8, room=width - 26)
-    sheet.y = top + 54
-    sheet.heading("Racks", "Each reading is the worst that stands. Times are UTC, from laptops' clocks.")
-    sheet.table(_COLUMNS, (line.cells for line in lines), 7)
+        pdf.box(MARGIN + at * width, top, width - 10, 50, TINT, 4)
+        pdf.text(MARGIN + at * width + 10, top + 6, Span(f"{count:,}", INK, Face.BOLD), 20)
+        pdf.text(MARGIN + at * width + 10, top + 33, Span(title, MUTED), 8, room=width - 26)
+    pdf.y = top + 54
+    pdf.heading("Racks", "Each reading is the worst current one. Times are UTC, from laptops' clocks.")
+    pdf.table(_COLUMNS, (line.cells for line in lines), 7)
     if signers := sorted({line.signer for line in lines if line.signer}):
-        sheet.heading("Signers")
+        pdf.heading("Signers")
         rows = (
             (project_state.trust_store.supervisors[key].name, Span(fingerprint(key), INK, Face.MONO))
             for key in signers
         )
-        sheet.table((PdfColumn("Supervisor", 1), PdfColumn("Key fingerprint", 1)), rows)
-    sheet.heading("Checking this pack", keep=30)
-    sheet.paragraph(
+        pdf.table((PdfColumn("Supervisor", 1), PdfColumn("Key fingerprint", 1)), rows)
+    pdf.heading("Checking this pack", keep=30)
+    pdf.paragraph(
         "Run: fieldkit verify FOLDER --trust FINGERPRINT. Get the fingerprint from the supervisor, not from "
         "this page. This summary is not a sign-off: each rack's folder under racks/ holds its signed PDFs, "
         "its records, and the original traces, logs and photos."
     )
-    return sheet.finish()
+    return pdf.finish()

@@ -19,44 +19,35 @@ from fieldkit.writers.signoff.steps.shared.protocol import sections
 from fieldkit.writers.signoff.text import detail, flag, holds, listed, outcome, who_and_when
 
 
-def to_pdf(dossier: SignoffData) -> tuple[bytes, list[str]]:
-    """Not yet signed. With it come warnings of any text that could not be drawn."""
-    progress, revision = dossier.progress, dossier.revision
+def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
+    """Draw the sign-off, still unsigned. Also returns warnings about text that could not be drawn."""
+    progress, revision = data.progress, data.revision
     project_state = progress.history.project_state
-    sheet = PdfDocument(
-        dossier.letterhead,
+    watermarks = {"PRACTICE": project_state.practice, "DRAFT": revision is None}
+    pdf = PdfDocument(
+        data.letterhead,
         revision.title if revision else f"Report on {progress.name}",
         f"{ids.code(revision.id)} · {project_state.name}" if revision else project_state.name,
-        ("PRACTICE",) * project_state.practice + ("DRAFT",) * (revision is None),
+        tuple(word for word, applies in watermarks.items() if applies),
     )
     found = for_review(progress)
-    shown = front_page(sheet, dossier, found)
-    sheet.turn()
+    shown = front_page(pdf, data, found)
+    pdf.turn()
     if shown < len(found):
-        _exceptions(sheet, found)
-    _steps(sheet, dossier)
+        _exceptions(pdf, found)
+    _steps(pdf, data)
     for kind, own in sections().items():
-        own.draw(sheet, dossier, [step for step in progress.steps.values() if step.step.kind == kind])
-    for section in (
-        evidence.custody,
-        evidence.instruments,
-        _unchecked,
-        evidence.notes,
-        evidence.photos,
-    ):
-        section(sheet, dossier)
-    return sheet.finish()
+        own.draw(pdf, data, [step for step in progress.steps.values() if step.step.kind == kind])
+    for section in (evidence.custody, evidence.instruments, _unchecked, evidence.notes, evidence.photos):
+        section(pdf, data)
+    return pdf.finish()
 
 
-def _exceptions(sheet: PdfDocument, found: Sequence[SignoffException]) -> None:
-    sheet.heading("Exceptions", "Everything in this run that was not a plain pass, gravest first.")
-    sheet.table(
-        (
-            PdfColumn("Exception", 14),
-            PdfColumn("Step", 19),
-            PdfColumn("What happened", 48),
-            PdfColumn("Who and when", 19),
-        ),
+def _exceptions(pdf: PdfDocument, found: Sequence[SignoffException]) -> None:
+    pdf.heading("Exceptions", "Everything in this run that was not a plain pass, most serious first.")
+    shares = {"Exception": 14, "Step": 19, "What happened": 48, "Who and when": 19}
+    pdf.table(
+        [PdfColumn(*pair) for pair in shares.items()],
         (
             (
                 flag(one.sort),
@@ -69,46 +60,47 @@ def _exceptions(sheet: PdfDocument, found: Sequence[SignoffException]) -> None:
     )
 
 
-def _unchecked(sheet: PdfDocument, dossier: SignoffData) -> None:
-    if found := unchecked(dossier.covered):
-        sheet.heading(
+def _unchecked(pdf: PdfDocument, data: SignoffData) -> None:
+    if found := unchecked(data.covered):
+        pdf.heading(
             "Checks not made",
             "The evidence did not allow these. Those that were made are under Every step, with their limits.",
         )
-        sheet.table(
+        pdf.table(
             (PdfColumn("What was not checked", 60), PdfColumn("At", 40)),
             ((text, ", ".join(titles)) for text, titles in found.items()),
         )
 
 
-def _steps(sheet: PdfDocument, dossier: SignoffData) -> None:
-    sheet.heading(
+def _steps(pdf: PdfDocument, data: SignoffData) -> None:
+    pdf.heading(
         "Every step",
         "With each attempt, its readings and the limits that were applied. † marks a safety-critical step, "
         "which cannot be waived. Where a step has no reading, the instruction that was confirmed is in grey.",
     )
     columns = (PdfColumn("Step", 23), PdfColumn("Result", 13), PdfColumn("Readings and limits", 45))
-    sheet.table((*columns, PdfColumn("Who and when (UTC)", 19)), _rows(dossier))
+    pdf.table((*columns, PdfColumn("Who and when (UTC)", 19)), _rows(data))
 
 
-def _rows(dossier: SignoffData) -> Iterator[Sequence[Cell] | str]:
-    progress, phase = dossier.progress, ""
+def _rows(data: SignoffData) -> Iterator[Sequence[Cell] | str]:
+    progress, phase = data.progress, ""
     for step in progress.steps.values():
-        beyond = step not in dossier.covered
+        beyond = step not in data.covered
         if beyond and not step.attempts:
             continue
-        apart = beyond and dossier.revision and not step.step.is_signature and not step.step.role
-        band = step.step.phase + " (not covered by this signature)" * bool(apart)
+        apart = beyond and data.revision and not step.step.is_signature and not step.step.role
+        band = f"{step.step.phase} (not covered by this signature)" if apart else step.step.phase
         if band != phase:
             yield (phase := band)
-        name: Cell = [Span(step.step.title + " †" * step.step.safety, INK, Face.BOLD), Span(step.id, MUTED)]
+        title = f"{step.step.title} †" if step.step.safety else step.step.title
+        name: Cell = [Span(title, INK, Face.BOLD), Span(step.id, MUTED)]
         for row in _results(progress, step):
             yield (name, *row)
             name = Span(step.id, MUTED)
 
 
 def _results(progress: RackProgress, step: StepProgress) -> Iterator[tuple[Cell, Cell, Cell]]:
-    """Items that came out alike share a row."""
+    """The step's table rows. Items with the same result share a row."""
     alike: dict[object, list[Attempt]] = {}
     dag = progress.history.dag
     for attempt in sorted(step.attempts, key=lambda a: (holds(progress, a), dag.rank(a.record))):
