@@ -1,7 +1,6 @@
 """Decodes users' text files. chardet detects the encoding."""
 
 import codecs
-import json
 from dataclasses import dataclass
 
 from fieldkit.common.errors import BadInput
@@ -40,9 +39,6 @@ def decode(content: bytes, name: str, encoding: str = "") -> Decoded:
 def _detect(content: bytes) -> str:
     import chardet
 
-    # chardet 7.7 swaps the byte order of UTF-16 that has no BOM and few letters, such as a gauge's log.
-    if (wide := json.detect_encoding(content)) in ("utf-16-le", "utf-16-be"):
-        return wide
     found = chardet.detect(
         content, max_bytes=len(content) or 1, include_encodings=_DETECTED, compat_names=False
     )

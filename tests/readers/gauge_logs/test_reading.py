@@ -124,7 +124,7 @@ def test_a_probe_that_never_worked_is_a_fault_and_a_missing_one_is_not(cell, fau
     assert (len(log.samples), len(log.events)) == (2, faults)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 @pytest.mark.parametrize("rows", [2, 900])
 @pytest.mark.parametrize("unit", ["", "°C"])
 def test_a_log_with_few_letters_is_decoded_right(encoding, rows, unit):

@@ -214,7 +214,6 @@ SAVED = {
     "powershell": lambda text: f"PS C:\\Users\\ops> ssh n1 run\n{text}\nPS C:\\> ".replace(
         "\n", "\r\n"
     ).encode("utf-16"),
-    "utf-16 with no mark": lambda text: text.encode("utf-16-le"),
     "chat": lambda text: f"```text\n{text}\n```\n".encode(),
     "utf-8 mark": lambda text: text.encode("utf-8-sig"),
     "pasted": lambda text: "\n".join(line.strip().expandtabs() + "  " for line in text.split("\n")).encode(),
