@@ -98,7 +98,7 @@ def test_no_code_compares_a_steps_kind_with_a_string():
         for path, node in nodes()
         if isinstance(node, ast.Compare) and "step.kind" in ast.unparse(node.left) and names_a_kind(node)
     ]
-    assert [one for one in compared if not one.startswith("tui")] == []
+    assert compared == []
 
 
 def test_only_actions_reach_the_store_and_only_the_project_takes_its_lock():
