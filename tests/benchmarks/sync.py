@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from fieldkit.actions.sync import merge_report, syncing
+from fieldkit.actions.sync import sync_report, syncing
 from fieldkit.actions.work import corrections
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.sync.layout import RemoteLayout
@@ -34,7 +34,7 @@ def _laptops(projects, racks, stack):
 def _round(first, second, stick):
     def carry():
         assert syncing.sync(first, stick).sent == syncing.sync(second, stick).received == 100
-        merge_report.acknowledge(second, merge_report.pending(second))
+        sync_report.acknowledge(second, sync_report.pending(second))
 
     rack = first.racks()[-1].id
     with first.writing():

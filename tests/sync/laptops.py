@@ -4,8 +4,8 @@ import os
 from datetime import timedelta
 from pathlib import Path
 
-from fieldkit.actions.sync import membership, merge_report, syncing
-from fieldkit.actions.sync.report_text import account
+from fieldkit.actions.sync import membership, sync_report, syncing
+from fieldkit.actions.sync.sync_report_text import account
 from fieldkit.common.clock import Clock
 from tests.support import all_records, supervisor
 
@@ -39,8 +39,8 @@ def meet(place, *laptops):
 
 def told(project, *outcomes):
     """The report as a person reads it."""
-    arrived = merge_report.pending(project)
-    merge_report.acknowledge(project, arrived)
+    arrived = sync_report.pending(project)
+    sync_report.acknowledge(project, arrived)
     return "\n".join(text for _, text in account(outcomes, arrived))
 
 

@@ -1,7 +1,7 @@
 """Sync, the board and the crew, by keys."""
 
 from fieldkit.actions.project.paths import DATABASE
-from fieldkit.actions.sync import membership, merge_report, syncing
+from fieldkit.actions.sync import membership, sync_report, syncing
 from fieldkit.actions.work import attempts
 from fieldkit.tui.services import syncing as service
 from tests.support import PASSPHRASE, advance, supervisor
@@ -27,9 +27,9 @@ async def test_one_key_syncs_and_a_background_merge_raises_the_alarm(
 
         syncing.sync(other, stick)
         await ui.see("Technician powered on A01 while another laptop held a failed")
-        assert merge_report.pending(project).alarms
+        assert sync_report.pending(project).alarms
         await ui.press("space")
-        await ui.until(lambda: not merge_report.pending(project).alarms)
+        await ui.until(lambda: not sync_report.pending(project).alarms)
         await ui.see("F5: read sync")
         await ui.press("f5")
         await ui.see("CONFLICT A01 pressure-hold")
@@ -61,7 +61,7 @@ async def test_a_supervisor_invites_and_a_new_laptop_joins(project, tmp_path):
 
 async def test_a_supervisor_adds_a_deputy_and_revokes_a_laptop(project, other, stick):
     meet(stick, other, project)
-    merge_report.acknowledge(project)
+    sync_report.acknowledge(project)
     async with drive(project) as ui:
         await ui.menu("Laptops and supervisors")
         await ui.see("Add a deputy or a recovery key")

@@ -14,7 +14,7 @@ import pytest
 
 from fieldkit.actions.plans import edits
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.sync import merge_report, packs, syncing
+from fieldkit.actions.sync import packs, sync_report, syncing
 from fieldkit.actions.sync.run import header_of
 from fieldkit.actions.verify.records import verify_path, verify_project
 from fieldkit.actions.work import attempts, corrections
@@ -371,7 +371,7 @@ def test_a_kill_at_any_point_loses_nothing(project, other, rack, stick, tmp_path
         with Workstation(copy / "other") as laptop:
             outcome = syncing.sync(laptop, str(copy / "stick"))
             assert (outcome.error, outcome.refused, ids(laptop)) == ("", [], everything)
-            assert [trouble.state for trouble in merge_report.pending(laptop).troubles] == ["failed"]
+            assert [trouble.state for trouble in sync_report.pending(laptop).troubles] == ["failed"]
             assert laptop.store.attachments.read(PHOTO.sha256)
             assert verify_project(laptop).ok
         found = verify_path(copy / "stick")

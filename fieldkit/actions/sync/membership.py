@@ -10,7 +10,7 @@ from pathlib import Path
 from fieldkit.actions.project import key_files, saving
 from fieldkit.actions.project.paths import holds_project
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.sync import merge_report
+from fieldkit.actions.sync import sync_report
 from fieldkit.actions.sync.create import assemble
 from fieldkit.actions.sync.packs import numbered
 from fieldkit.actions.sync.run import header_of
@@ -149,7 +149,7 @@ def join(
         project = stack.enter_context(Workstation(folder, clock=clock))
         rejoin(project, path, person, report)
         if fresh:
-            merge_report.acknowledge(project)
+            sync_report.acknowledge(project)
         stack.pop_all()
     return project
 
@@ -164,7 +164,7 @@ def rejoin(project: Project, path: Path, person: str, report: Reporter = silent)
     invite_file.check()
     for done, read in enumerate(invite_file.packs()):
         report(done, len(invite_file.names), "Reading records")
-        merge_report.take_in(project, read.records)
+        sync_report.take_in(project, read.records)
         with project.store.database.writing():  # so that these records do not count as unsynced
             held = places.holdings(INVITATION)
             held.records |= IntervalSet.of(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.sync import merge_report
+from fieldkit.actions.sync import sync_report
 from fieldkit.actions.sync.merge import classify
 from fieldkit.actions.sync.run import REPLACED, SUSPECT, WAITING, WHOLE, Refusal, SyncRun
 from fieldkit.rules.model.record_schema import understood
@@ -90,7 +90,7 @@ class Pull:
             if self._gentle and _would_delay_a_test(project, read):
                 return False
             self._must_be_invited(read)
-            run.outcome.received += merge_report.take_in(project, read.records)
+            run.outcome.received += sync_report.take_in(project, read.records)
         except BadPack as bad:
             self._refuse(entry, known, bad)
         else:

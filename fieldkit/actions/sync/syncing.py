@@ -50,7 +50,7 @@ def sync(
     gentle: bool = False,
     report: Reporter = silent,
 ) -> SyncOutcome:
-    """Sync with a remote, creating it if needed, and remember it. See `merge_report` for what changed.
+    """Sync with a remote, creating it if needed, and remember it. See `sync_report` for what changed.
 
     Raises StickOut if only a stick's empty mount point is there, unless `anyway`.
     The attachments of `racks` are always fetched. `thorough` reads the whole remote again.

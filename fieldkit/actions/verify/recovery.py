@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from fieldkit.actions.project import key_files
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.paths import DATABASE, holds_project
-from fieldkit.actions.sync import membership, merge_report, syncing
+from fieldkit.actions.sync import membership, sync_report, syncing
 from fieldkit.actions.sync.create import assemble
 from fieldkit.actions.sync.run import SyncOutcome
 from fieldkit.actions.verify.records import store_problems
@@ -77,7 +77,7 @@ def recover(
             outcome.sent, outcome.waiting, outcome.error = again.sent, again.waiting, again.error
             outcome.files_missing = again.files_missing
         if fresh:
-            merge_report.acknowledge(project)
+            sync_report.acknowledge(project)
         stack.pop_all()
     return Recovered(project, kept, after[0] - before[0], outcome)
 
@@ -163,7 +163,7 @@ def _salvage(project: Workstation, damaged_db: Path, report: Reporter) -> None:
     records, done = _records_in(damaged_db), 0
     while some := list(islice(records, BATCH_RECORDS)):
         report(done := done + len(some), 0, "Reading the damaged database")
-        merge_report.take_in(project, some)
+        sync_report.take_in(project, some)
     for columns in salvage.blobs(damaged_db):
         if len(columns) == 2 and len(columns[0]) == 64:
             digest = sha256(columns[1]).hexdigest()

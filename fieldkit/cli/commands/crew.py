@@ -7,7 +7,7 @@ from fieldkit.actions.sync import membership
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
 from fieldkit.common.text import moment
-from fieldkit.rules.merge_report import described
+from fieldkit.rules.sync_report import described
 
 command = App(help="List laptops, supervisors and invitations. Add a deputy, or revoke what is lost.")
 

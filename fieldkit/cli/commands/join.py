@@ -2,7 +2,7 @@ from pathlib import Path
 
 from fieldkit.actions.sync import membership
 from fieldkit.cli import console
-from fieldkit.cli.merge_output import print_merge
+from fieldkit.cli.sync_output import print_sync
 from fieldkit.rules.records.signing import fingerprint
 
 
@@ -21,7 +21,7 @@ def command(file: Path, /, *, name: str) -> int:
     with project:
         founding, racks = project.state.trust_store.founding, len(project.racks())
         founder, laptop = fingerprint(founding.data["supervisor"]), fingerprint(project.key.public)
-        return print_merge(
+        return print_sync(
             project,
             [],
             {

@@ -1,7 +1,7 @@
 from fieldkit.actions.sync import membership
 from fieldkit.actions.verify import recovery
 from fieldkit.cli import console
-from fieldkit.cli.merge_output import print_merge
+from fieldkit.cli.sync_output import print_sync
 
 
 def command(place: str | None = None, /) -> int:
@@ -23,4 +23,4 @@ def command(place: str | None = None, /) -> int:
             "kept": done.kept,
             "joined": membership.has_joined(project),
         }
-        return print_merge(project, [done.outcome] if done.outcome else [], facts, *done.words())
+        return print_sync(project, [done.outcome] if done.outcome else [], facts, *done.words())

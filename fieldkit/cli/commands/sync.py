@@ -6,7 +6,7 @@ from cyclopts import Parameter
 from fieldkit.actions.sync import syncing
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
-from fieldkit.cli.merge_output import print_merge
+from fieldkit.cli.sync_output import print_sync
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import counted, utc
 
@@ -67,7 +67,7 @@ def command(
                 )
         if not outcomes:
             raise BadInput(" ".join(absent) or "No place is remembered yet. Name one: fieldkit sync PLACE.")
-        return print_merge(project, outcomes, {"out_of_reach": absent}, *absent)
+        return print_sync(project, outcomes, {"out_of_reach": absent}, *absent)
 
 
 def _list(project: Workstation) -> int:

@@ -11,7 +11,7 @@ from fieldkit.actions.sync.membership import CrewMember
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import age, utc
 from fieldkit.files import safe_name
-from fieldkit.rules.merge_report import described
+from fieldkit.rules.sync_report import described
 from fieldkit.tui.framework.threads import in_thread
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, toned
 from fieldkit.tui.text import joined

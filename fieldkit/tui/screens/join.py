@@ -2,8 +2,8 @@
 
 from fieldkit.actions.project.paths import holds_project
 from fieldkit.actions.sync import membership
-from fieldkit.actions.sync.merge_report import MergeReport
-from fieldkit.actions.sync.report_text import account
+from fieldkit.actions.sync.sync_report import SyncReport
+from fieldkit.actions.sync.sync_report_text import account
 from fieldkit.actions.verify import recovery
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.sync.invitation import Invitation
@@ -42,5 +42,5 @@ async def recover(app: Shell) -> None:
     address = await ask_place(app, "Where was the project synced to?", others)
     done = await app.work("Recovering", lambda report: recovery.recover(app.folder, address, report=report))
     app.open(done.project)
-    lines = account([done.outcome], MergeReport()) if done.outcome else []
+    lines = account([done.outcome], SyncReport()) if done.outcome else []
     await app.tell("Recovered", styled([*(("plain", text) for text in done.words()), ("plain", ""), *lines]))

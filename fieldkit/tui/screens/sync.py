@@ -7,10 +7,10 @@ from textwrap import fill
 from textual.app import ComposeResult
 from textual.content import Content
 
-from fieldkit.actions.sync import merge_report, syncing
-from fieldkit.actions.sync.merge_report import MergeReport
-from fieldkit.actions.sync.report_text import Line, needs_reading, on_a_stick
+from fieldkit.actions.sync import sync_report, syncing
 from fieldkit.actions.sync.run import SyncOutcome
+from fieldkit.actions.sync.sync_report import SyncReport
+from fieldkit.actions.sync.sync_report_text import Line, needs_reading, on_a_stick
 from fieldkit.common.reporter import Reporter
 from fieldkit.common.text import age
 from fieldkit.sync.opening import open_place
@@ -44,13 +44,13 @@ async def sync_now(app: Shell, address: str | None = None, *, thorough: bool = F
     if address is None and not syncing.remembered(project):
         address = await ask_place(app, "Where do you sync?")
 
-    def work(report: Reporter, anyway: bool = False) -> tuple[list[SyncOutcome], list[str], MergeReport]:
+    def work(report: Reporter, anyway: bool = False) -> tuple[list[SyncOutcome], list[str], SyncReport]:
         if address is None:
             outcomes, absent = syncing.sync_remembered(project, gentle=True, report=report)
         else:
             one = syncing.sync(project, address, anyway=anyway, thorough=thorough, gentle=True, report=report)
             outcomes, absent = [one], []
-        return outcomes, absent, merge_report.pending(project)
+        return outcomes, absent, sync_report.pending(project)
 
     background.paused = True
     try:

@@ -3,10 +3,10 @@
 from functools import partial
 from time import monotonic
 
-from fieldkit.actions.sync import merge_report, syncing
-from fieldkit.actions.sync.merge_report import MergeReport
-from fieldkit.actions.sync.report_text import Line, account
+from fieldkit.actions.sync import sync_report, syncing
 from fieldkit.actions.sync.run import SyncOutcome
+from fieldkit.actions.sync.sync_report import SyncReport
+from fieldkit.actions.sync.sync_report_text import Line, account
 from fieldkit.common.errors import Damaged, FieldkitError
 from fieldkit.common.text import format_duration
 from fieldkit.tui.framework.keys import Cancelled, KeyBinding
@@ -69,9 +69,9 @@ class Syncer:
         self._writing = True
 
     async def _background(self) -> None:
-        def work() -> tuple[list[SyncOutcome], MergeReport]:
+        def work() -> tuple[list[SyncOutcome], SyncReport]:
             outcomes, _ = syncing.sync_remembered(self.project, gentle=True, report=self._report)
-            return outcomes, merge_report.pending(self.project)
+            return outcomes, sync_report.pending(self.project)
 
         try:
             outcomes, arrived = await in_thread(work)
@@ -100,13 +100,13 @@ class Syncer:
             self.app.say(f"Sync: {what}. Press F5 to read it.", "warn")
         await self.sound(arrived)
 
-    def keep(self, outcomes: list[SyncOutcome], arrived: MergeReport) -> None:
+    def keep(self, outcomes: list[SyncOutcome], arrived: SyncReport) -> None:
         heading: Line = ("muted", f"{self.project.clock.now():%H:%M} UTC")
         # Whether the stick can be pulled is true only for the moment, so it is not kept.
         lines = (line for line in account(outcomes, arrived) if line[0] != "pass")
         self.lines = [heading, *lines, ("plain", ""), *self.lines[:_LINES_KEPT]]
 
-    async def sound(self, arrived: MergeReport) -> None:
+    async def sound(self, arrived: SyncReport) -> None:
         """Sound the report's alarms. The report persists until all are acknowledged, even over a crash."""
         self.show_status()
         paused, self.paused = self.paused, True
@@ -116,7 +116,7 @@ class Syncer:
                 await self.app.alarm("POWERED ON", alarm.text, [go])
         finally:
             self.paused = paused
-        merge_report.acknowledge(self.project, arrived)
+        sync_report.acknowledge(self.project, arrived)
 
 
 def syncer(app: Shell) -> Syncer:

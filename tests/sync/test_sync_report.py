@@ -5,7 +5,7 @@ import pytest
 from fieldkit.actions.outputs import board
 from fieldkit.actions.plans import edits
 from fieldkit.actions.steps.fibre.importing import import_results
-from fieldkit.actions.sync import merge_report, syncing
+from fieldkit.actions.sync import sync_report, syncing
 from fieldkit.actions.verify.records import verify_project
 from fieldkit.actions.work import attempts
 from fieldkit.common.errors import Refused
@@ -41,7 +41,7 @@ def test_power_over_another_laptops_failed_hold_raises_an_alarm_until_made_safe(
     assert board.alarms(project) == []
     meet(stick, project, other)
     for laptop in (project, other):
-        stale = {t.step: t for t in merge_report.pending(laptop).troubles if t.state == "stale"}
+        stale = {t.step: t for t in sync_report.pending(laptop).troubles if t.state == "stale"}
         sides = [(side.step, side.verdict) for side in stale["pdu-on"].sides]
         assert sides == [("pdu-on", "pass"), ("pressure-hold", "fail")]
         assert stale["pdu-on"].settle == "Retest pdu-on, once pressure-hold is passed."
@@ -57,7 +57,7 @@ def test_a_fail_that_was_repaired_before_power_raises_none(project, other, rack,
     advance(project, rack, until="switches-on")
     attempts.fail(project, rack, "switches-on", "A fan is dead")
     meet(stick, project, other)
-    assert (merge_report.pending(other).alarms, board.alarms(other)) == ([], [])
+    assert (sync_report.pending(other).alarms, board.alarms(other)) == ([], [])
     told(other)
     attempts.report_leak(project, rack, "under the manifold")
     meet(stick, project, other)
@@ -68,14 +68,14 @@ def test_two_edits_of_one_figure_are_shown_side_by_side(project, other, rack, st
     edits.edit(project, [edits.Edit(rack, {"lifter_kg": "1500"})])
     edits.edit(other, [edits.Edit(rack, {"lifter_kg": "1800"})])
     meet(stick, project, other)
-    (trouble,) = merge_report.pending(other).troubles
+    (trouble,) = sync_report.pending(other).troubles
     assert (trouble.state, "1500" in trouble.why, "1800" in trouble.why) == ("conflict", True, True)
 
 
 def test_wrong_clocks_are_flagged_and_right_ones_are_not(project, other, rack, stick):
     do(project, rack, "identify")
     meet(stick, project, other)
-    assert merge_report.pending(project).clocks == merge_report.pending(other).clocks == []
+    assert sync_report.pending(project).clocks == sync_report.pending(other).clocks == []
     for hours, words in (
         (-3.5, "this laptop is 3 h or more ahead of that of Deputy"),
         (100, "is 4 days or more ahead"),

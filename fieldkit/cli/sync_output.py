@@ -1,20 +1,20 @@
-"""Prints the merge report, for commands that receive records."""
+"""Prints the sync report, for commands that receive records."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from fieldkit.actions.sync import merge_report, syncing
-from fieldkit.actions.sync.report_text import account
+from fieldkit.actions.sync import sync_report, syncing
 from fieldkit.actions.sync.run import SyncOutcome
+from fieldkit.actions.sync.sync_report_text import account
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import console
 
 
-def print_merge(
+def print_sync(
     project: Workstation, outcomes: Sequence[SyncOutcome], facts: Mapping[str, object], *after: str
 ) -> int:
     """Print what a merge did, and return the exit status."""
-    arrived = merge_report.pending(project)
+    arrived = sync_report.pending(project)
     told = asdict(arrived)
     del told["upto"]
     console.emit(
@@ -30,7 +30,7 @@ def print_merge(
         *(text for _, text in account(outcomes, arrived)),
         *after,
     )
-    merge_report.acknowledge(project, arrived)
+    sync_report.acknowledge(project, arrived)
     if any(outcome.error for outcome in outcomes):
         return 2
     return int(bool(arrived.alarms) or any(not bad.mended for outcome in outcomes for bad in outcome.refused))

@@ -1,4 +1,4 @@
-"""Builds the merge report. It persists until acknowledged, so a crash cannot lose an alarm."""
+"""Builds the sync report. It persists until acknowledged, so a crash cannot lose an alarm."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,10 +14,10 @@ from fieldkit.rules.engine.history import UNPLACED, History
 from fieldkit.rules.engine.other_racks import OtherRacks
 from fieldkit.rules.engine.progress import RackProgress, awaiting
 from fieldkit.rules.engine.project_state import ProjectState
-from fieldkit.rules.merge_report import URGENCY, Clocks, MergeProblem, notices, troubles
 from fieldkit.rules.model.step import ENERGISED
 from fieldkit.rules.records.ids import natural
 from fieldkit.rules.records.record import Record
+from fieldkit.rules.sync_report import URGENCY, Clocks, MergeProblem, notices, troubles
 from fieldkit.store.intervals import IntervalSet
 
 _PENDING = "sync.owed"
@@ -39,7 +39,7 @@ class RackNews:
 
 
 @dataclass
-class MergeReport:
+class SyncReport:
     """Everything that merges have changed since the last acknowledged report."""
 
     upto: int = 0
@@ -82,7 +82,7 @@ def _rack(record: Record) -> str:
     return record.rack or ""
 
 
-def pending(project: Project) -> MergeReport:
+def pending(project: Project) -> SyncReport:
     """The report on what has arrived since the last `acknowledge`."""
     with project.reading():
         (due, racks), project_state = _unreported(project), project.state
@@ -91,8 +91,8 @@ def pending(project: Project) -> MergeReport:
         for one in held_up(project)
     ]
     if not due:
-        return MergeReport(waiting=waiting)
-    report, people = MergeReport(due.parts[-1][1], waiting=waiting), Counter[str]()
+        return SyncReport(waiting=waiting)
+    report, people = SyncReport(due.parts[-1][1], waiting=waiting), Counter[str]()
     clocks = Clocks(project_state.trust_store, project.key.public, project.clock.now())
 
     def split(records: Sequence[Record], known: dict[str, Record]) -> tuple[list[Record], list[Record]]:
@@ -129,7 +129,7 @@ def pending(project: Project) -> MergeReport:
 
 
 def _compare(
-    project: Project, report: MergeReport, before: RackProgress, now: RackProgress, new: list[Record]
+    project: Project, report: SyncReport, before: RackProgress, now: RackProgress, new: list[Record]
 ) -> None:
     if (alarm := alarm_of(now.history)) and alarm != alarm_of(before.history):
         report.alarms.append(alarm)
@@ -145,7 +145,7 @@ def _compare(
         )
 
 
-def acknowledge(project: Project, report: MergeReport | None = None) -> None:
+def acknowledge(project: Project, report: SyncReport | None = None) -> None:
     """Mark a report as seen. With no report, clear all that is pending, as after joining."""
     with project.reading():
         due, _ = _unreported(project)

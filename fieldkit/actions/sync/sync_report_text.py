@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal
 
-from fieldkit.actions.sync.merge_report import MergeReport, RackNews
 from fieldkit.actions.sync.run import Refusal, SyncOutcome
+from fieldkit.actions.sync.sync_report import RackNews, SyncReport
 from fieldkit.common.text import counted, some, utc
 from fieldkit.rules.engine.states import State
-from fieldkit.rules.merge_report import MergeProblem
+from fieldkit.rules.sync_report import MergeProblem
 from fieldkit.sync.pack import DAMAGE
 from fieldkit.sync.remote import is_bucket
 
@@ -17,7 +17,7 @@ Line = tuple[Literal["plain", "strong", "muted", "pass", "fail", "warn"], str]
 _MOST = 20  # lines shown of each list; the board has the rest
 
 
-def account(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> list[Line]:
+def account(outcomes: Sequence[SyncOutcome], arrived: SyncReport) -> list[Line]:
     """The report on these syncs and what they merged, most urgent first."""
     parts: list[Iterable[Line]] = [[("fail", f"ALARM  {alarm.text}")] for alarm in arrived.alarms]
     parts += _troubles(arrived.troubles)
@@ -33,7 +33,7 @@ def account(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> list[Line]
     return lines[1:]
 
 
-def needs_reading(outcomes: Sequence[SyncOutcome], arrived: MergeReport) -> bool:
+def needs_reading(outcomes: Sequence[SyncOutcome], arrived: SyncReport) -> bool:
     if any(o.error or o.refused or o.notes or o.waiting or o.files_missing for o in outcomes):
         return True
     return any(
@@ -112,7 +112,7 @@ def _amount(records: int, files: int) -> str:
     return " and ".join(parts) or "nothing"
 
 
-def _arrived(arrived: MergeReport) -> Iterator[Line]:
+def _arrived(arrived: SyncReport) -> Iterator[Line]:
     if arrived.records:
         people = some([f"{person} ({count:,})" for person, count in arrived.people.items()], 4)
         yield "strong", f"Arrived: {counted(arrived.records, 'record')}, by {people}"

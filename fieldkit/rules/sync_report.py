@@ -1,4 +1,4 @@
-"""The merge report: what records from other laptops have changed, for the person who synced."""
+"""The sync report: what records from other laptops have changed, for the person who synced."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
