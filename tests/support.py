@@ -17,6 +17,7 @@ from fieldkit.actions.verify import derived_tables
 from fieldkit.actions.work import attempts, corrections, signatures
 from fieldkit.actions.work.attempts import Submission
 from fieldkit.actions.workstation import Workstation
+from fieldkit.rules.engine.answers import asked
 from fieldkit.rules.engine.calibration import SORTS
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Source
@@ -25,7 +26,6 @@ from fieldkit.rules.records.ids import cable_id, rack_id
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
-from fieldkit.rules.steps import form
 
 PASSPHRASE = PRACTICE_PASSPHRASE
 FIGURES = {
@@ -126,7 +126,7 @@ def do(project, rack, step_id, item=None):
 
 def answers_for(progress, step):
     given = {"code": progress.name} if step.kind == "identify" else {}
-    for field in form.asked(step, progress.plan, {}):
+    for field in asked(step, progress.plan, {}):
         usual = "yes" if field.type == "yes" else field.choices[0] if field.choices else "X1"
         given[field.name] = usual if field.choices else ANSWERS.get(field.name, usual)
     if step.places_rack:

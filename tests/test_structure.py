@@ -1,6 +1,7 @@
 """Rules of the source tree that mypy and import-linter cannot state."""
 
 import ast
+import re
 import sys
 from collections import Counter
 from functools import cache
@@ -11,27 +12,18 @@ import pytest
 from fieldkit.actions import steps as action_steps
 from fieldkit.actions.steps.shared.protocol import StepActions, actions_of
 from fieldkit.common import registry
+from fieldkit.readers import node_logs
 from fieldkit.rules import steps as rule_steps
 from fieldkit.rules.model.step import StepKind, step_kind, step_kinds
+from fieldkit.tui import steps as panels
 from fieldkit.writers.signoff.steps.shared.protocol import sections
 from tests.support import add_rack
+from tests.tui.driver import drive
 
 SOURCE = Path(registry.__file__).parent.parent
 
-TOY_KIND = """
-from decimal import Decimal
-
-from fieldkit.rules.model.step import StepKind
-from fieldkit.rules.model.verdict import Judgement
-
-
-def _judge(step, plan, item, readings):
-    ohms = Decimal(readings["ohms"])
-    return Judgement.of(fails=["The earth strap is loose."] if ohms > 1 else [])
-
-
-KIND = StepKind(judge=_judge)
-"""
+PAGE = Path(__file__).parent.parent / "docs/maintainer/architecture.md"
+TOY_KIND, TOY_PANEL, TOY_FORMAT = re.findall(r"(?s)```python\n(.*?)```", PAGE.read_text(encoding="utf-8"))
 TOY_PROCEDURE = """
 name = "toy"
 title = "Toy"
@@ -44,7 +36,7 @@ title = "Measure the earth strap"
 instruction = "Measure it."
 reason = "Shocks."
 on_fail = "Tighten it."
-field = [{ name = "ohms", title = "Resistance", type = "number" }]
+field = [{ name = "ohms", title = "Resistance", type = "number", min = "0.1" }]
 """
 
 
@@ -55,25 +47,53 @@ def nodes():
 
 
 @pytest.fixture
-def toy_kind(tmp_path, monkeypatch):
-    (tmp_path / "earth_strap.py").write_text(TOY_KIND, encoding="utf-8")
-    monkeypatch.setattr(rule_steps, "__path__", [*rule_steps.__path__, str(tmp_path)])
-    registry._listed.cache_clear()
-    yield
-    sys.modules.pop(f"{rule_steps.__name__}.earth_strap", None)
-    registry._listed.cache_clear()
-    step_kind.cache_clear()
-
-
-def test_a_new_kind_of_step_is_one_module(toy_kind, project, cli, tmp_path):
+def toys(tmp_path, monkeypatch):
+    """The architecture page's examples, each as one more module of its package."""
+    added = [
+        (rule_steps, "earth_strap", TOY_KIND),
+        (panels, "earth_strap", TOY_PANEL),
+        (node_logs, "gpulist", TOY_FORMAT),
+    ]
+    for package, name, source in added:
+        (folder := tmp_path / package.__name__).mkdir()
+        (folder / f"{name}.py").write_text(source, encoding="utf-8")
+        monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
     (tmp_path / "toy.toml").write_text(TOY_PROCEDURE, encoding="utf-8")
+    caches = registry._listed, step_kind, node_logs.readers
+    for cached in caches:
+        cached.cache_clear()
+    yield
+    for package, name, _ in added:
+        sys.modules.pop(f"{package.__name__}.{name}", None)
+    for cached in caches:
+        cached.cache_clear()
+
+
+def test_a_new_log_format_is_one_module(toys, cli, tmp_path):
+    log = tmp_path / "node.log"
+    log.write_text(
+        "card 0 H100 GPU-a\ncard 1 H100 GPU-b\nend of list\n", encoding="utf-8"
+    )
+    assert [cli("check", "log", log, f"gpus={count}").status for count in (2, 3)] == [0, 1]
+
+
+async def test_a_new_panel_is_one_module_and_forecasts_by_the_kinds_own_rule(toys, project, cli, tmp_path):
+    cli("--data", project.folder, "procedure", "load", tmp_path / "toy.toml")
+    rack = add_rack(project, procedure="toy")
+    async with drive(project) as ui:
+        await ui.open(rack, "earth")
+        await ui.press("3", "enter")
+        assert ui.shows("Clip the meter") and ui.shows("This will FAIL. The earth strap is loose."), ui.text
+
+
+def test_a_new_kind_of_step_is_one_module(toys, project, cli, tmp_path):
     data = "--data", project.folder
     assert cli(*data, "procedure", "load", tmp_path / "toy.toml").status == 0
     add_rack(project, procedure="toy")
     given = [
-        cli(*data, "step", "A01", "earth", f"ohms={ohms}", "--by", "Technician") for ohms in ("3", "0,2")
+        cli(*data, "step", "A01", "earth", f"ohms={ohms}", "--by", "Technician") for ohms in ("3", "0", "0,2")
     ]
-    assert [one.status for one in given] == [1, 0]
+    assert [one.status for one in given] == [1, 1, 0]  # by the kind's rule, by the field's limit, and a pass
     assert cli(*data, "report", "A01", "--out", tmp_path / "draft.pdf").status == 0
 
 

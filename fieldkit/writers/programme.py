@@ -5,10 +5,10 @@ from datetime import datetime
 from itertools import groupby
 
 from fieldkit.common.text import counted, utc
+from fieldkit.rules.engine.answers import limit_text
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import TROUBLE, WAIVED, State, StepProgress
 from fieldkit.rules.engine.summary import RackSummary
-from fieldkit.rules.steps.form import limit_text
 from fieldkit.writers.pdf.canvas import (
     GOOD,
     INK,

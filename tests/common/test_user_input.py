@@ -1,7 +1,7 @@
 import pytest
 
 from fieldkit.common.errors import BadInput
-from fieldkit.rules.steps import form
+from fieldkit.rules.engine.answers import asked
 from tests.support import add_rack
 
 
@@ -12,10 +12,10 @@ def test_a_statement_takes_a_word_and_never_a_count(project):
         for step in progress.procedure.steps.values()
         if step.fields and all(field.type == "yes" for field in step.fields)
     )
-    names = [field.name for field in form.asked(step, progress.plan, {})]
+    names = [field.name for field in asked(step, progress.plan, {})]
 
     def cleaned(typed):
-        return set(form.cleaned(step, progress.plan, dict.fromkeys(names, typed)).values())
+        return set(cleaned(step, progress.plan, dict.fromkeys(names, typed)).values())
 
     assert (cleaned("TRUE"), cleaned("n")) == ({"yes"}, {"no"})
     with pytest.raises(BadInput, match="yes, no"):

@@ -10,10 +10,11 @@ from fieldkit.actions.steps.shared.protocol import actions_of
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Refused
+from fieldkit.rules.engine.answers import asked
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Source
-from fieldkit.rules.steps import fibre, form
+from fieldkit.rules.steps import fibre
 
 WRENCH = "900006"
 _ANSWERS = {
@@ -70,7 +71,7 @@ class Autopilot:
     def _answers(self, progress: StepProgress) -> dict[str, str]:
         plan, step = self._progress.plan, progress.step
         given = {}
-        for field in form.asked(step, plan, {}):
+        for field in asked(step, plan, {}):
             usual = "yes" if field.type == "yes" else field.choices[0] if field.choices else ""
             given[field.name] = usual or plan.text(field.equals) or _ANSWERS[field.name]
         return given

@@ -6,9 +6,9 @@ from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
+from fieldkit.rules.engine.answers import judge_answers
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import PRESSURISED, Step
-from fieldkit.rules.steps.form import judge_form
 
 
 def confirm(
@@ -33,7 +33,7 @@ def confirm(
     ):
         from fieldkit.actions.instruments import gauge_venting  # late, as it loads pyserial
 
-        if judge_form(step, progress.plan, item, submission.readings).passed:
+        if judge_answers(step, progress.plan, item, submission.readings).passed:
             gauge_venting.require_no_pressure(project, project.instruments, rack)
     return attempts.record(project, rack, step_id, submission, again=again)
 

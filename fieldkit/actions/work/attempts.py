@@ -17,8 +17,9 @@ from fieldkit.actions.work.submission import EvidenceCheck
 from fieldkit.actions.work.submission import Submission as Submission
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import line
+from fieldkit.rules.engine.answers import EARLIER, cleaned
 from fieldkit.rules.engine.calibration import Instrument
-from fieldkit.rules.engine.judging import RULES
+from fieldkit.rules.engine.judging import RULES, judge
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Attempt, Source, is_measured
@@ -26,7 +27,6 @@ from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Judgement, Verdict
 from fieldkit.rules.records.kinds import AttemptData, RecordKind, StartData
 from fieldkit.rules.records.record import Record, as_stored
-from fieldkit.rules.steps import form
 
 MAX_REASON = 2000
 
@@ -126,7 +126,7 @@ def finish(project: Project, began: Record, submission: Submission) -> Attempt:
         assert step and step.rules
         submission = replace(submission, item=item, readings=as_stored(submission.readings))
         try:
-            judgement = step.rules.judge(step, history.edits.at(seen), item, submission.readings)
+            judgement = judge(step, history.edits.at(seen), item, submission.readings)
         except (BadInput, Refused) as error:
             judgement = Judgement.of(doubts=[str(error)])
         evidence = EvidenceCheck(project, progress, step, submission)
@@ -197,9 +197,7 @@ def _is_new(progress: RackProgress, step: Step, submission: Submission) -> bool:
         return True
     if step.fields or step.rules is None or step.rules.measured:
         return True
-    step.rules.judge(
-        step, progress.plan, submission.item, submission.readings
-    )  # a wrong label is still refused
+    judge(step, progress.plan, submission.item, submission.readings)  # a wrong label is still refused
     # Cleaning a trunk that has failed since is rework, not a repeat.
     for other, rests in progress.procedure.itemwise.items():
         if step.work and step.id in rests:
@@ -219,7 +217,7 @@ def _judge(
     try:
         submission = _prepare(progress, step, submission)
         assert step.rules
-        judgement = step.rules.judge(step, progress.plan, submission.item, submission.readings)
+        judgement = judge(step, progress.plan, submission.item, submission.readings)
     except (BadInput, Refused):
         refuse(progress, step, blocks)
         raise
@@ -250,7 +248,7 @@ def _prepare(progress: RackProgress, step: Step, submission: Submission) -> Subm
     readings: dict[str, Any] = as_stored(submission.readings)
     instruments = list(submission.instruments)
     if step.is_form or (step.fields and submission.source is Source.TICK):
-        readings = {**form.cleaned(step, progress.plan, readings)}
+        readings = {**cleaned(step, progress.plan, readings)}
         earlier = {}
         for answer in step.fields:
             if answer.instrument and answer.name in readings:
@@ -259,7 +257,7 @@ def _prepare(progress: RackProgress, step: Step, submission: Submission) -> Subm
                 if answer.name in attempt.readings:
                     earlier[answer.name] = attempt.readings[answer.name]
         if earlier:
-            readings[form.EARLIER] = earlier
+            readings[EARLIER] = earlier
     return replace(submission, readings=readings, instruments=instruments)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
 from fieldkit.rules.engine.evidence_dates import dated
-from fieldkit.rules.engine.judging import UNUSABLE, allow_for_accuracy
+from fieldkit.rules.engine.judging import UNUSABLE, allow_for_accuracy, judge
 from fieldkit.rules.engine.other_racks import OtherAttempt, own_names
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.reuse import Use, used_elsewhere
@@ -55,9 +55,9 @@ class EvidenceCheck:
 
     def spent_on_a_pass(self) -> list[str]:
         """Like `spent`, but empty if the evidence fails, since a fail is always recorded."""
-        rules, submission = self._step.rules, self.submission
-        if rules and (reasons := self.spent()):
-            judgement = rules.judge(
+        submission = self.submission
+        if self._step.rules and (reasons := self.spent()):
+            judgement = judge(
                 self._step, self._progress.plan, submission.item, as_stored(submission.readings)
             )
             return reasons if judgement.passed else []

@@ -7,10 +7,11 @@ from typing import Any
 
 from fieldkit.common.errors import FieldkitError
 from fieldkit.common.numbers import plain
+from fieldkit.rules.engine.answers import EARLIER, judge_answers
 from fieldkit.rules.engine.calibration import SORTS, Instrument, called
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.plan import RackPlan
-from fieldkit.rules.model.step import Step
+from fieldkit.rules.model.step import Readings, Step
 from fieldkit.rules.model.verdict import Judgement
 
 # Versions of the rules. Each attempt stores the one that judged it, except those of release 0.1.
@@ -27,6 +28,20 @@ def rules_of(data: Mapping[str, Any]) -> int:
     return named if type(named) is int else FIRST_RULES
 
 
+def judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> Judgement:
+    """Judge readings by the step's kind, and any answers among them by their fields' limits too."""
+    assert step.rules
+    own = step.rules.judge(step, plan, item, readings)
+    names = {EARLIER, *(field.name for field in step.fields)}
+    answers = {name: value for name, value in readings.items() if name in names}
+    if step.is_form or step.rules.measured or not answers:
+        return own
+    fields = judge_answers(step, plan, item, answers)
+    if fields.passed:
+        return replace(own, reasons=(*own.reasons, *fields.reasons))
+    return Judgement(fields.verdict, (*fields.reasons, *own.reasons), own.facts)
+
+
 def judge_stored(step: Step, plan: RackPlan, data: Mapping[str, Any], rules: int = RULES) -> Judgement:
     """Judge a stored attempt from its readings under a rules version. Never raises."""
     assert step.rules
@@ -34,7 +49,7 @@ def judge_stored(step: Step, plan: RackPlan, data: Mapping[str, Any], rules: int
         readings = data.get("readings", {})
         if rules_of(data) < rules and step.rules.upgrade and data.get("files"):
             readings = step.rules.upgrade(readings)
-        return step.rules.judge(step, plan, data["item"], readings)
+        return judge(step, plan, data["item"], readings)
     except UNUSABLE as error:
         return Judgement.of(doubts=[f"Its readings cannot be judged: {error}"])
 

@@ -81,7 +81,7 @@ def step_kinds() -> dict[str, StepKind]:
 @cache
 def step_kind(name: str) -> StepKind:
     if name not in names_in(_PACKAGE):
-        raise BadInput(f"{name!r} is not a kind of step that this release knows.")
+        raise BadInput(f"{name!r} is not a kind of step. The kinds are {', '.join(names_in(_PACKAGE))}.")
     kind: StepKind = module_in(_PACKAGE, name).KIND
     return kind
 

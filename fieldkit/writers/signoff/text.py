@@ -6,9 +6,9 @@ from reportlab.lib.colors import Color
 
 from fieldkit.common.errors import FieldkitError
 from fieldkit.common.text import moment, some
+from fieldkit.rules.engine.answers import limit_text
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.model.attempt import Attempt, Source
-from fieldkit.rules.steps.form import limit_text
 from fieldkit.writers.pdf.canvas import BAD, GOOD, MUTED, WARN, Span
 from fieldkit.writers.pdf.fonts import Face
 

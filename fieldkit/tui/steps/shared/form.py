@@ -8,11 +8,12 @@ from textual.app import ComposeResult
 
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.steps.form import confirm
-from fieldkit.common.errors import BadInput
+from fieldkit.common.errors import BadInput, Refused
+from fieldkit.rules.engine.answers import asked, cleaned, fails_for_good, limit_text
+from fieldkit.rules.engine.judging import judge
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Field, Step
-from fieldkit.rules.model.verdict import Judgement
-from fieldkit.rules.steps import form
+from fieldkit.rules.model.verdict import Judgement, Verdict
 from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.page import Panel
 from fieldkit.tui.resume import ResumePoint
@@ -23,7 +24,7 @@ from fieldkit.tui.widgets.form import Ask, Form
 
 def _fields(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> list[Field]:
     statements = {field.name: "yes" for field in step.fields if field.type == "yes"}
-    return form.asked(step, plan, {**statements, **answers})
+    return asked(step, plan, {**statements, **answers})
 
 
 def statements_for(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> list[Field]:
@@ -37,7 +38,7 @@ def asks_for(step: Step, plan: RackPlan, answers: Mapping[str, str] | None = Non
 
     def check(field: Field, text: str) -> None:
         alone = replace(step, fields=(replace(field, when={}, unless={}),))
-        form.cleaned(alone, plan, {field.name: text})
+        cleaned(alone, plan, {field.name: text})
 
     return [
         Ask(
@@ -47,7 +48,7 @@ def asks_for(step: Step, plan: RackPlan, answers: Mapping[str, str] | None = Non
             field.unit,
             field.choices,
             field.optional,
-            hint=form.limit_text(field, step, plan, answers),
+            hint=limit_text(field, step, plan, answers),
             check=partial(check, field),
         )
         for field in _fields(step, plan, answers)
@@ -101,8 +102,8 @@ class FormPanel(Panel):
         """The verdict that recording would give, so that a typing error is seen first."""
         try:
             done = self.form.complete and not self.form.typing
-            return form.judge_form(self.step, self.plan, None, self.readings()) if done else None
-        except BadInput:
+            return judge(self.step, self.plan, None, self.readings()) if done else None
+        except (BadInput, Refused):
             return None
 
     def update(self) -> None:
@@ -118,9 +119,10 @@ class FormPanel(Panel):
         if self.files:
             lines.append(joined(toned("Attached", "muted"), ", ".join(file.name for file in self.files)))
         if (forecast := self._forecast()) and not forecast.passed:
-            final = self.step.final_answers and form.fails_for_good(self.step, self.plan, self.readings())
+            final = self.step.final_answers and fails_for_good(self.step, self.plan, self.readings())
             then = " Only a supervisor can move the rack on from that." if final else ""
-            lines.insert(0, toned(f"This will FAIL. {forecast.reasons[0]}{then}", "fail", bold=True))
+            verdict = "FAIL" if forecast.verdict is Verdict.FAIL else "be INCONCLUSIVE"
+            lines.insert(0, toned(f"This will {verdict}. {forecast.reasons[0]}{then}", "fail", bold=True))
         elif forecast:
             if lines:
                 lines.append(" ")
