@@ -74,7 +74,8 @@ def reading_of(instruments: InstrumentManager, setup: Setup) -> Decimal | None:
                 answered.set()
 
     with instruments.watch(setup.name, hear) as claim:
-        if claim.simulator or claim.reading is None:
+        last = claim.reading
+        if not isinstance(last, Pressure) or (claim.simulator and last.bar > VENTED_BAR):
             answered.wait(_ANSWER_SECONDS)
         reading = heard[-1] if heard else claim.reading
     return reading.bar if isinstance(reading, Pressure) else None
