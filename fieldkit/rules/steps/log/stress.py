@@ -1,11 +1,11 @@
 """Stress and soak. The time must be shown by the log itself, under load, on every GPU."""
 
-import re
 from collections.abc import Iterator
 from decimal import Decimal
 from statistics import median
 
-from fieldkit.common.text import counted, format_duration
+from fieldkit.common.text import format_duration
+from fieldkit.rules.steps.log.diagnostic import check_diagnostic
 from fieldkit.rules.steps.log.gpus import Gpu, check_count, faults
 from fieldkit.rules.steps.log.outputs import Output, Outputs, showing
 from fieldkit.rules.steps.log.requirements import (
@@ -22,8 +22,6 @@ LOADED_SHARE = 90  # percent of the samples in a stretch
 _SLOW_SHARE = Decimal("0.85")  # of the median GPU
 _STALL_SECONDS, _STALL_PERCENT = 300, 90  # a shorter burn finishes too few products to tell
 _COOLING = "Check its cooling."
-_STRESSES = re.compile(r"targeted.(stress|power|perf)|sm.(stress|perf)|^diagnostic", re.IGNORECASE)
-_REQUIRED = re.compile(rf"{_STRESSES.pattern}|^(gpu )?memory$|^pcie", re.IGNORECASE)
 
 
 def check_load(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
@@ -31,7 +29,7 @@ def check_load(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> 
     lacks = [_check_burn(report, output, spec) for output in showing(outputs, "burn")]
     lacks += [_check_telemetry(report, output, spec) for output in showing(outputs, "telemetry")]
     for output in showing(outputs, "diagnostic"):
-        _check_diagnostic(report, output, spec)
+        check_diagnostic(report, output, spec)
         if spec.seconds and not lacks:
             report.doubts.append(
                 "dcgmi diag does not show how long it ran. Add telemetry from the same time."
@@ -137,39 +135,3 @@ def _check_telemetry(report: LogFindings, output: Output, spec: LogRequirements)
         report.summary += [f"{format_duration(seconds)} under load", f"at most {temp} °C", f"{watts} W"]
     lacks = ((gpu["index"], _lack(gpu, spec.seconds)) for gpu in gpus)
     return [f"{who}: {text}" for who, text in grouped(lack for lack in lacks if lack[1])]
-
-
-def _check_diagnostic(report: LogFindings, output: Output, spec: LogRequirements) -> None:
-    tests = output["tests"]
-    if output["error"]:
-        report.fails.append(
-            f'dcgmi diag could not run: "{output["error"]}". Put that right and run it again.'
-        )
-    detailed = {(test["name"], test["result"]) for test in tests if test["gpus"]}
-    for test in tests:
-        if not test["gpus"] and (test["name"], test["result"]) in detailed:
-            continue
-        where = f" on {named('GPU', test['gpus'])}" if test["gpus"] else ""
-        said = f" {test['message'].rstrip('.')}." if test["message"] else ""
-        if test["result"] == "Fail":
-            setup = (
-                " That is set-up, not hardware: run nvidia-smi -pm 1."
-                if "persistence" in test["name"].lower()
-                else ""
-            )
-            report.fails.append(f"dcgmi diag: {test['name']} failed{where}.{said}{setup}")
-        elif test["result"] == "Warn" or (test["result"] == "Pass" and said):
-            report.warnings.append(f"dcgmi diag: {test['name']} has a warning{where}.{said}")
-        elif test["result"] != "Pass" and _REQUIRED.search(test["name"]):
-            report.doubts.append(f"dcgmi diag did not run {test['name']}{where}. Enable it and run it again.")
-    if not any(_STRESSES.search(test["name"]) for test in tests):
-        report.doubts.append("dcgmi diag ran no stress test. Run dcgmi diag -r 3.")
-    if output["gpus"]:
-        check_count(report, output, spec)
-    else:
-        report.warnings.append(
-            "This dcgmi diag does not list its GPUs, so it cannot show that all were tested."
-        )
-    names = {test["name"] for test in tests}
-    passed = names - {test["name"] for test in tests if test["result"] != "Pass"}
-    report.summary.append(f"dcgmi diag passed {len(passed)} of {counted(len(names), 'test')}")
