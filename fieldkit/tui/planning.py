@@ -35,6 +35,7 @@ _FIRST_ASKED = (
 _HINTS = {
     "unused": "Such as 5-8.",
     "wavelengths_nm": "In nm, such as 850 1300.",
+    "polarity": "A, B or C. A loss tester's result is checked against it.",
     "medium": "Such as OM4 MPO-12.",
 }
 

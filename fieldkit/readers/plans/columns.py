@@ -83,6 +83,7 @@ _OF_A_CABLE = {
     "diameter": "diameter_mm",
     "wavelengths": "wavelengths_nm",
     "budget": "budget_db",
+    "polarity": "polarity",
 }
 _OF_A_DEVICE = {
     **{name: name for name in ("device", "rack", "unit", "role", "model", "serial", "site", "room")},

@@ -47,6 +47,7 @@ _SPELLINGS = {
     "pairs": "pairs, connector pairs",
     "wavelengths": "wavelength, wavelengths",
     "budget": "budget, loss budget",
+    "polarity": "polarity, polarity type, mpo polarity",
     "feed": "feed",
     "termination_id": "termination a id, termination b id",
     "termination_type": "termination a type, termination b type, termination type",

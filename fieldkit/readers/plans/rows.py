@@ -49,7 +49,7 @@ _RECORDS = {
 _MOVES = {
     new: {new + part for part in ("rack", "unit", "device", "port")} for new in ("new_from_", "new_to_")
 }
-_CABLE_VALUES = ("label", "kind", "medium", "unused", "wavelengths_nm", *cabling.NUMBERS)
+_CABLE_VALUES = ("label", "kind", "medium", "unused", "wavelengths_nm", "polarity", *cabling.NUMBERS)
 
 
 class Skip(Exception):

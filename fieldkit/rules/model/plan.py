@@ -53,6 +53,7 @@ class Cable:
     pairs: int = 2  # mated connector pairs along the link
     wavelengths_nm: tuple[int, ...] = (850,)
     budget_db: Decimal | None = None
+    polarity: str = ""  # A, B or C. Other text is kept as written, and cannot be checked
 
     @property
     def name(self) -> str:
@@ -86,13 +87,13 @@ def _stored(value: object) -> object:
     return list(value) if isinstance(value, tuple) else str(value) if isinstance(value, str) else value
 
 
-_OPTICAL = ("fibres", "unused", "pairs", "wavelengths_nm", "budget_db")
+_OPTICAL = ("fibres", "unused", "pairs", "wavelengths_nm", "budget_db", "polarity")
 # Changing one of these could remove a check, so it needs a supervisor once a run has begun.
 GUARDED_CABLE_FIELDS = ("kind", *_OPTICAL)
 _READ: dict[str, Any] = {
     "kind": CableKind,
     **dict.fromkeys(("a", "b", "new_a", "new_b"), lambda end: End(**end)),
-    **dict.fromkeys(("label", "medium"), str),
+    **dict.fromkeys(("label", "medium", "polarity"), str),
     **dict.fromkeys(("length_m", "new_length_m", "diameter_mm", "budget_db"), Decimal),
     **dict.fromkeys(("fibres", "pairs"), int),
     **dict.fromkeys(("unused", "wavelengths_nm"), tuple),
@@ -188,3 +189,10 @@ class RackPlan:
 def host_of(node: Node) -> str:
     """The node's short host name. Empty if its name is not a host name, such as "Tray 1"."""
     return node.host.partition(".")[0] if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", node.host) else ""
+
+
+def polarity_in(text: str) -> str:
+    """The MPO polarity in a text such as "Type B", "MPO_B" or "straight": A, B, C, or empty for none."""
+    word = re.sub(r"mpo|mtp|type|method|polarity|[\W_]", "", fold(text))
+    word = {"straight": "a", "straightthrough": "a", "reversed": "b", "crossover": "b"}.get(word, word)
+    return word.upper() if word in ("a", "b", "c") else ""

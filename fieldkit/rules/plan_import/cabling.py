@@ -8,7 +8,7 @@ from typing import Any
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.user_input import MAX_TEXT
-from fieldkit.rules.model.plan import Cable, CableKind, End
+from fieldkit.rules.model.plan import Cable, CableKind, End, polarity_in
 from fieldkit.rules.records.ids import fold
 
 MOST_FIBRES = 288
@@ -82,6 +82,8 @@ def from_text(name: str, text: str) -> Any:
         return () if fold(text) in ("none", "0") else _whole_numbers(text, range(1, MOST_FIBRES + 1), "5-8")
     if name == "wavelengths_nm":
         return _whole_numbers(re.sub("(?i)nm", "", text), _WAVELENGTHS, "850 1300", spans=False)
+    if name == "polarity":
+        return polarity_in(text) or short(text)
     return short(text)
 
 

@@ -23,6 +23,7 @@ _VALUES = {
     "pairs": "Connector pairs",
     "wavelengths_nm": "Wavelengths",
     "budget_db": "Loss budget",
+    "polarity": "Polarity",
 }
 CABLE_COLUMNS = {
     "label": "Label",
