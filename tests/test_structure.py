@@ -71,9 +71,7 @@ def toys(tmp_path, monkeypatch):
 
 def test_a_new_log_format_is_one_module(toys, cli, tmp_path):
     log = tmp_path / "node.log"
-    log.write_text(
-        "card 0 H100 GPU-a\ncard 1 H100 GPU-b\nend of list\n", encoding="utf-8"
-    )
+    log.write_text("card 0 H100 GPU-a\ncard 1 H100 GPU-b\nend of list\n", encoding="utf-8")
     assert [cli("check", "log", log, f"gpus={count}").status for count in (2, 3)] == [0, 1]
 
 

@@ -3,13 +3,16 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from fieldkit.common.dates import unix_time
 from fieldkit.common.errors import BadInput
 from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
+from fieldkit.readers.node_logs.shared.gpu_health import NO_READING, bears_on_health, health, merge
 from fieldkit.readers.node_logs.shared.smi import gpu_facts, slowdowns
 from fieldkit.readers.node_logs.shared.values import known, whole
+from fieldkit.rules.steps.log.gpus import SOUND
 from fieldkit.rules.steps.log.telemetry import GpuSample, summarise
 
 _FACTS = {
@@ -32,9 +35,6 @@ _FACTS = {
     "pcie.link.width.max": "max_width",
     "ecc.errors.uncorrected.volatile.total": "ecc",
     "ecc.errors.uncorrected.aggregate.total": "lifetime_ecc",
-    "remapped_rows.pending": "remap_pending",
-    "remapped_rows.failure": "remap_failed",
-    "retired_pages.pending": "retire_pending",
     "clocks_event_reasons.active": "mask",
     "clocks_throttle_reasons.active": "mask",
     "fabric.state": "fabric_state",
@@ -46,35 +46,55 @@ _FACTS = {
     "platform.tray_index": "tray",
     "platform.slot_number": "slot",
 }
+_NAMED = set(_FACTS.values())
 _ONLY_HERE = {name for name in _FACTS if not name.isalpha()} | {"uuid"}
+_HEALTH_GROUPS = ("ecc.errors.", "remapped_rows.", "retired_pages.", "fabric.", "clocks_event_reasons")
+_MAYBE_HEADER = re.compile(r'^"?[A-Za-z][\w.]{1,80}(?: \[[^]\n]{1,8}\])?"? *[,;\t|].*', re.MULTILINE)
+# Facts that are judged over time as well, under the names that `health` knows.
+_OVER_TIME = {
+    "mask": "clocks_event_reasons.active",
+    "width": "pcie.link.width",
+    "max_width": "pcie.link.width.max",
+    "lifetime_ecc": "ecc.errors.uncorrected.aggregate",
+}
 _REASON = re.compile(r"clocks_(event|throttle)_reasons\.\w+slowdown")
 _MASK = re.compile(r"0x[0-9a-f]{16}", re.IGNORECASE)
-_HEADER_WITHIN = 20  # lines
 
 
 def read(section: Section) -> Iterator[Output]:
-    for at, line in enumerate(section.lines[:_HEADER_WITHIN]):
-        separator = max(",;\t|", key=line.count)
-        names = [re.sub(r"\[.*", "", name).strip(' "').lower() for name in line.split(separator, 1000)]
-        if len(names) > 1 and _ONLY_HERE.intersection(names) and not {"mac", "guid"}.intersection(names):
-            yield from _table(section, section.lines[at:], names, separator)
-            return
+    """Read each run. One header repeated over timed rows is one series."""
+    headers: list[tuple[re.Match[str], list[str], str]] = []
+    for line in _MAYBE_HEADER.finditer(section.text):
+        if headers and line[0] == headers[-1][0][0] and "timestamp" in headers[-1][1]:
+            continue
+        separator = max(",;\t|", key=line[0].count)
+        names = [re.sub(r"\[.*", "", name).strip(' "').lower() for name in line[0].split(separator, 1000)]
+        ours = any(name in _ONLY_HERE or name.startswith(_HEALTH_GROUPS) for name in names)
+        if ours and not {"mac", "guid"}.intersection(names):
+            headers.append((line, names, separator))
+    for at, (line, names, separator) in enumerate(headers, 1):
+        end = headers[at][0].start() - 1 if at < len(headers) else None
+        yield from _table(section, section.text[line.start() : end].split("\n"), names, separator)
 
 
 def _table(section: Section, lines: list[str], names: list[str], separator: str) -> Iterator[Output]:
     columns: dict[str, int] = {}
     for at, name in enumerate(names):
-        if name in _FACTS or _REASON.fullmatch(name):
+        if name in _FACTS or bears_on_health(name):
             columns.setdefault(_FACTS.get(name, name), at)
+    broken: list[str] = []
     hosts: dict[str, dict[str, list[dict[str, str]]]] = {}
     complete = True
-    for line in lines[1:]:
+    for line, following in pairwise([*lines[1:], lines[0]]):
         cells = _cells(line, separator)
         if line == lines[0] or not any(cells):
             continue
         row = {fact: cells[at].strip() for fact, at in columns.items()} if len(cells) == len(names) else None
         if row is None or not _uncut(row):
             complete = complete and unix_time(line) is not None
+            # Only a run's last row can have been cut by stopping the tool.
+            if following != lines[0] and len(cells) > len(names) // 2 and unix_time(line) is None:
+                broken.append(f'the row "{line[:60]}"')
             continue
         gpu = next((row[fact] for fact in ("index", "uuid", "bus") if fact in row), "")
         hosts.setdefault(known(row.get("hostname")) or section.host, {}).setdefault(gpu, []).append(row)
@@ -86,7 +106,8 @@ def _table(section: Section, lines: list[str], names: list[str], separator: str)
             )
         if any(len(rows) > 1 for gpu, rows in gpus.items() if gpu):
             series = [_series(section, at, rows) for at, rows in enumerate(gpus.values())]
-            yield {"format": "smi-telemetry", "host": host, "complete": True, "gpus": series}
+            output = {"format": "smi-telemetry", "host": host, "complete": True, "gpus": series}
+            yield output | {"unread": broken[:3]} if broken else output
         else:
             yield {
                 "format": "smi-csv",
@@ -112,9 +133,7 @@ def _uncut(row: dict[str, str]) -> bool:
     return all(
         value
         and (fact != "mask" or _MASK.fullmatch(value) or known(value) is None or value.endswith("]"))
-        and (
-            not fact.endswith("slowdown") or value.lower() in ("active", "not active") or known(value) is None
-        )
+        and (not _REASON.fullmatch(fact) or value.lower() in ("active", "not active") or known(value) is None)
         and (fact != "index" or (value.isdecimal() and len(value) < 4))
         and (fact != "uuid" or len(value) >= 40 or value.endswith("]"))
         for fact, value in row.items()
@@ -129,7 +148,10 @@ def _slowdowns(row: dict[str, str]) -> list[str]:
 
 def _gpu(index: int, row: dict[str, str]) -> dict[str, Any]:
     counts = {name: whole(row.get(name)) for name in ("ecc", "lifetime_ecc")}
-    return gpu_facts({"index": str(index), **row}, slowdowns=_slowdowns(row), **counts)
+    values = {"index": str(index)} | {fact: value for fact, value in row.items() if fact in _NAMED}
+    others = [(fact, value) for fact, value in row.items() if fact not in _NAMED]
+    others += [(_OVER_TIME["mask"], row["mask"])] if "mask" in row else []
+    return gpu_facts(values, others, slowdowns=_slowdowns(row), **counts)
 
 
 def _series(section: Section, index: int, rows: list[dict[str, str]]) -> dict[str, Any]:
@@ -144,7 +166,20 @@ def _series(section: Section, index: int, rows: list[dict[str, str]]) -> dict[st
         numbers = {name: whole(row.get(name)) for name in ("load", "temp", "margin", "watts", "ecc")}
         samples.append(GpuSample(time, **numbers, slowdowns=tuple(_slowdowns(row)), xid=None))
     who = {name: value for name, value in _gpu(index, rows[0]).items() if name in ("index", "uuid")}
-    return who | summarise(samples)
+    columns = {fact: [row[fact] for row in rows] for fact in rows[0]}
+    fields = (
+        (_OVER_TIME.get(fact, fact), cells)
+        for fact, cells in columns.items()
+        if fact in _OVER_TIME or fact not in _NAMED
+    )
+    facts = who | summarise(samples)
+    for fact, cells in columns.items():
+        for value in dict.fromkeys(cells) if fact in _NAMED else ():
+            if NO_READING.search(value):
+                merge(facts, {"errors": [fact]})
+            elif fact in SOUND and known(value) not in (None, SOUND[fact]):
+                facts[fact] = known(value)
+    return merge(facts, health(fields))
 
 
 READER = LogReader(

@@ -21,10 +21,6 @@ _ANYWHERE = {
     "GPU T.Limit Temp": "margin",
     "Power Draw": "watts",
     "Average Power Draw": "watts",
-    "Remapping Failure Occurred": "remap_failed",
-    "Pending Page Blacklist": "retire_pending",
-    "Unrepairable Memory": "unrepairable",
-    "SRAM Threshold Exceeded": "sram_worn",
     "CliqueId": "clique",
     "ClusterUUID": "cluster",
 }
@@ -35,20 +31,23 @@ _UNDER = {
     ("Link Width", "Current"): "width",
     ("Utilization", "GPU"): "load",
     ("Utilization", "Gpu"): "load",
-    ("Remapped Rows", "Pending"): "remap_pending",
     ("Fabric", "State"): "fabric_state",
     ("Fabric", "Status"): "fabric_status",
     ("Health", "Summary"): "fabric_health",
     ("Health", "Bandwidth"): "fabric_bandwidth",
 }
+# The headings inside a section on health, and the rows that follow one with no heading of their own.
+_INNER = ("Volatile", "Aggregate", "Single Bit", "Double Bit", "Health", "Bank Remap Availability Histogram")
+_OUTER = ("Sparse Operation Mode", "GSP Firmware Version")
 
 
 def read(section: Section) -> Iterator[Output]:
     if "Attached GPUs" not in section.text:
         return
-    heading = r"^={1,40}NVSMI LOG" if "=NVSMI LOG" in section.text else r"\A"
-    for _, block in section.blocks(heading):
+    for start, block in section.blocks(r"^={1,40}NVSMI LOG|\A"):
         top, *parts = _GPU.split(block)
+        if not (start[0] or parts or "Attached GPUs" in top):
+            continue
         header, bodies = pairs(top), parts[1::2]
         attached = whole(header.get("Attached GPUs"))
         closed = all(re.search(r"^(Compute )?Processes\b", body, re.MULTILINE) for body in bodies)
@@ -83,7 +82,26 @@ def _gpu(index: int, bus: str, body: str) -> dict[str, Any]:
         elif "ERR!" in value:
             values[name[:40]] = value
     ecc, lifetime = map(total, uncorrected.values())
-    return gpu_facts(values, index=index, slowdowns=slowdowns(active), ecc=ecc, lifetime_ecc=lifetime)
+    return gpu_facts(
+        values, _others(body), index=index, slowdowns=slowdowns(active), ecc=ecc, lifetime_ecc=lifetime
+    )
+
+
+def _others(body: str) -> Iterator[tuple[str, str]]:
+    """Each row that is no named fact, named with the headings above it."""
+    path: list[str] = []
+    for line in body.split("\n"):
+        name, colon, value = (part.strip() for part in line.partition(":"))
+        if name.endswith("Processes"):
+            return
+        if colon and name in _OUTER:
+            path = []
+        elif colon and not (name in _ANYWHERE or (*path[-1:], name) in _UNDER):
+            yield " ".join([*path, name]), value
+        elif not colon and name in _INNER:
+            path = [*path[: 2 if name.endswith(" Bit") else 1], name]
+        elif not colon:
+            path = ["ECC Errors", name] if "SRAM Sources" in name else [name]
 
 
 READER = LogReader(

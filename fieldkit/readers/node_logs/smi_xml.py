@@ -28,11 +28,6 @@ _FACTS = {
     "power_readings/power_draw": "watts",
     "gpu_power_readings/power_draw": "watts",
     "gpu_power_readings/average_power_draw": "watts",
-    "remapped_rows/remapped_row_pending": "remap_pending",
-    "remapped_rows/remapped_row_failure": "remap_failed",
-    "retired_pages/pending_retirement": "retire_pending",
-    "ecc_errors/unrepairable_memory": "unrepairable",
-    "aggregate/sram_threshold_exceeded": "sram_worn",
     "fabric/state": "fabric_state",
     "fabric/status": "fabric_status",
     "fabric/cliqueId": "clique",
@@ -43,8 +38,14 @@ _FACTS = {
 
 
 def read(section: Section) -> Iterator[Output]:
-    for _, block in section.blocks("<nvidia_smi_log>"):
+    if "nvidia_smi_log" not in section.text:
+        return
+    for start, block in section.blocks(
+        r"(?:<!DOCTYPE nvidia_smi_log[^<]{0,100})?<nvidia_smi_log>|<!DOCTYPE nvidia_smi_log|\A"
+    ):
         top, *bodies = block.split('<gpu id="')
+        if not (start[0] or bodies):
+            continue
         attached = whole(first(r"<attached_gpus>(\d+)<", top))
         closed = "</nvidia_smi_log>" in block and all("</gpu>" in body for body in bodies)
         yield {
@@ -52,7 +53,7 @@ def read(section: Section) -> Iterator[Output]:
             "complete": closed and attached == len(bodies),
             "driver": known(first(r"<driver_version>([^<]{1,40})<", top)),
             "attached": attached,
-            "gpus": [_gpu(index, body) for index, body in enumerate(bodies)],
+            "gpus": [_gpu(index, body.partition("</gpu>")[0]) for index, body in enumerate(bodies)],
         }
 
 
@@ -61,6 +62,7 @@ def _gpu(index: int, body: str) -> dict[str, Any]:
     active: list[str] = []
     uncorrected: dict[str, list[str]] = {"volatile": [], "aggregate": []}
     path: list[str] = []
+    others: list[tuple[str, str]] = []
     for leaf, text, closing, branch in _TAG.findall(body):
         if branch:
             path = path[:-1] if closing else [*path[-8:], branch]
@@ -68,7 +70,9 @@ def _gpu(index: int, body: str) -> dict[str, Any]:
         place, value = "/".join([*path[-1:], leaf]), html.unescape(text).strip()
         if place in _FACTS:
             values.setdefault(_FACTS[place], value)
-        elif value == "Active":
+            continue
+        others.append(("/".join([*path, leaf]), value))
+        if value == "Active":
             active.append(leaf)
         elif "ERR!" in value:
             values[leaf] = value
@@ -76,7 +80,7 @@ def _gpu(index: int, body: str) -> dict[str, Any]:
             for period in uncorrected.keys() & path:
                 uncorrected[period].append(value)
     ecc, lifetime = map(total, uncorrected.values())
-    return gpu_facts(values, index=index, slowdowns=slowdowns(active), ecc=ecc, lifetime_ecc=lifetime)
+    return gpu_facts(values, others, index=index, slowdowns=slowdowns(active), ecc=ecc, lifetime_ecc=lifetime)
 
 
 READER = LogReader(

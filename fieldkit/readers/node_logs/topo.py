@@ -26,6 +26,8 @@ def read(section: Section) -> Iterator[Output]:
         kinds = Counter(cell for (a, b), cell in cells.items() if a < b)
         usual = max(kinds, key=lambda kind: (kind.startswith("NV"), len(kind), kind), default="")
         odd = {(min(pair), max(pair), cell) for pair, cell in cells.items() if cell != usual}
+        # Without a switch, a GPU's links are shared out among its peers.
+        shares = [sum(int(cell[2:]) for cell in row if re.fullmatch(r"NV\d{1,3}", cell)) for row in rows]
         yield {
             "format": "topo",
             "complete": whole,
@@ -33,6 +35,7 @@ def read(section: Section) -> Iterator[Output]:
             "pairs": dict(kinds),
             "best": usual,
             "others": [list(pair) for pair in sorted(odd)],
+            **({"peer_links": shares} if whole and count > 2 else {}),
         }
 
 

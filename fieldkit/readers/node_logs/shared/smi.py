@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from fieldkit.readers.node_logs.shared.gpu_health import NO_READING, health, merge
 from fieldkit.readers.node_logs.shared.values import known, whole
 
 GPU_LINE = re.compile(r"GPU (\d{1,3}): (.{1,100}?) \(UUID: (GPU-[0-9a-fA-F-]{8,40})\)")
@@ -18,13 +19,7 @@ _SLOWDOWNS = {
 _TEXTS = ("uuid", "serial", "name", "bus", "vbios", "tray", "slot", "recovery")
 _FABRIC = ("fabric_state", "fabric_status", "fabric_health", "fabric_bandwidth", "cluster", "clique")
 _WHOLE = ("index", "temp", "margin", "watts", "load", "gen", "max_gen", "width", "max_width")
-_REPAIRS = {
-    "remap_pending": "a row remap is pending",
-    "remap_failed": "a row remap has failed",
-    "retire_pending": "a page retirement is pending",
-    "unrepairable": "its memory cannot be repaired",
-    "sram_worn": "its SRAM error threshold is exceeded",
-}
+_HOT_C = 90
 
 
 def slowdowns(active: Iterable[str] = (), mask: int = 0) -> list[str]:
@@ -43,18 +38,16 @@ def total(counts: Iterable[str]) -> int | None:
     return sum(found) if found else None
 
 
-def gpu_facts(values: Mapping[str, str], **more: object) -> dict[str, Any]:
-    """Build one GPU's entry from its printed values. Unknown values are left out."""
+def gpu_facts(
+    values: Mapping[str, str], others: Iterable[tuple[str, str]] = (), **more: object
+) -> dict[str, Any]:
+    """Build one GPU's entry from its printed values and its other fields. Unknown values are left out."""
     facts: dict[str, Any] = {name: known(values.get(name)) for name in (*_TEXTS, *_FABRIC)}
     facts |= {name: whole(values.get(name)) for name in _WHOLE}
-    facts["repairs"] = [
-        title
-        for name, title in _REPAIRS.items()
-        if values.get(name, "").lower() == "yes" or whole(values.get(name))
-    ]
-    facts["errors"] = sorted(
-        name
-        for name, value in values.items()
-        if re.search(r"ERR!|GPU is lost|requires reset|Unknown Error", value)
-    )
-    return {name: value for name, value in (facts | more).items() if value not in (None, [])}
+    facts["errors"] = sorted(name for name, value in values.items() if NO_READING.search(value))
+    if (facts["margin"] or 0) < 0:
+        facts["faults"] = [f"{-facts['margin']} K above its thermal limit"]
+    elif (facts["temp"] or 0) >= _HOT_C:
+        facts["history"] = [f"at {facts['temp']} °C"]
+    facts = {name: value for name, value in (facts | more).items() if value not in (None, [])}
+    return merge(facts, health((name, [value]) for name, value in others))

@@ -73,6 +73,7 @@ def _baseline(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> N
     report.warnings += [
         f"Before the move: {text}" for text in state.fails + state.warnings if text not in report.fails
     ]
+    report.warnings += gpus.unread(outputs)
     report.summary += state.summary
     report.facts["inventory"] = inventory.table(node)
 
@@ -152,6 +153,7 @@ def _optics(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> Non
 def _link_errors(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
     counters.check_growth(report, outputs)
     counters.check_watched(report, outputs, _with_ports(report, spec))
+    report.doubts += gpus.unread(outputs)
     if not any(output.get("counters") for output in showing(outputs, "port-counters")):
         report.doubts.append(
             "The logs show no fabric port's error counters. Capture every port, before and after."

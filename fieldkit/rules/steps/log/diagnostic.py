@@ -3,7 +3,7 @@
 import re
 
 from fieldkit.common.text import counted
-from fieldkit.rules.steps.log.gpus import check_count
+from fieldkit.rules.steps.log.gpus import check_count, unread
 from fieldkit.rules.steps.log.outputs import Output
 from fieldkit.rules.steps.log.requirements import LogFindings, LogRequirements, named
 
@@ -18,6 +18,9 @@ def check_diagnostic(report: LogFindings, output: Output, spec: LogRequirements)
         report.fails.append(
             f'dcgmi diag could not run: "{output["error"]}". Put that right and run it again.'
         )
+    report.doubts += unread([output])
+    if not tests and (output["error"] or "unread" in output or not output["complete"]):
+        return
     detailed = {(test["name"], test["result"]) for test in tests if test["gpus"]}
     for test in tests:
         if not test["gpus"] and (test["name"], test["result"]) in detailed:

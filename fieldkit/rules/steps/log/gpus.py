@@ -15,6 +15,8 @@ _FABRIC = {
     "fabric_health": ("health", "Healthy"),
     "fabric_bandwidth": ("bandwidth", "Full"),
 }
+# What each state reads on a sound GPU.
+SOUND = {"recovery": "None"} | {name: sound for name, (_, sound) in _FABRIC.items()}
 _RESEAT = "Power the node down and reseat it."
 
 
@@ -60,8 +62,8 @@ def check_gpus(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> 
     for output in snapshots:
         check_count(report, output, spec)
         report.fails += [f"{who}: {text}" for who, text in grouped(_each(output, faults))]
-        for who, text in grouped(_each(output, _history)):
-            report.warnings.append(f"{who}: {text}")
+        report.warnings += [f"{who}: {text}" for who, text in grouped(_each(output, _history))]
+    report.doubts += unread(snapshots)
     if snapshots:
         gpus = snapshots[0]["gpus"]
         names = listed(dict.fromkeys(gpu["name"] for gpu in gpus if gpu.get("name")))
@@ -70,6 +72,27 @@ def check_gpus(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> 
             report.notes.append(
                 f"{tool(snapshots[0])} shows that the GPUs are there, and nothing of their health."
             )
+
+
+def check_series(report: LogFindings, output: Output) -> None:
+    """Judge what telemetry shows besides `faults`: the NVLink fabric, history and unknown fields."""
+    _check_fabric(report, output)
+    report.warnings += [f"{who}: {text}" for who, text in grouped(_each(output, _history))]
+    report.doubts += unread([output])
+
+
+def unread(outputs: Outputs) -> list[str]:
+    """Name the fields of the GPU tools that could show a fault, and that no reader understood."""
+    found = []
+    for output in showing(outputs, "gpus", "telemetry", "nvlink-counters", "diagnostic"):
+        fields = ((gpu["index"], listed(gpu["unread"])) for gpu in output["gpus"] if "unread" in gpu)
+        places = [f"{text} on {who}" for who, text in grouped(fields)]
+        found += [
+            f"{tool(output)} shows {place}, which fieldkit cannot judge. "
+            "Look it up; if it is harmless, a supervisor can waive the step."
+            for place in (*places, *([listed(output["unread"])] if "unread" in output else ()))
+        ]
+    return found
 
 
 def _each(output: Output, finds: Callable[[Gpu], Iterator[str]]) -> list[tuple[int, str]]:
@@ -89,6 +112,8 @@ def faults(gpu: Gpu) -> Iterator[str]:
         yield f"{count} since the driver loaded. Reset it and test again."
     for repair in gpu.get("repairs", ()):
         yield f"{repair}. Reset it, and replace it if that stays."
+    for fault in gpu.get("faults", ()):
+        yield f"{fault}. Check its cooling and seating, and test again."
     if errors := gpu.get("errors"):
         yield f"an error in place of a reading in {listed(errors)}. Power-cycle the node and check dmesg."
     if gpu.get("recovery", "None") != "None":
@@ -98,6 +123,8 @@ def faults(gpu: Gpu) -> Iterator[str]:
 def _history(gpu: Gpu) -> Iterator[str]:
     if gpu.get("lifetime_ecc") and not gpu.get("ecc"):
         yield f"{counted(gpu['lifetime_ecc'], 'uncorrectable ECC error')} earlier in its life. Watch it."
+    for event in gpu.get("history", ()):
+        yield f"{event}. Watch it."
 
 
 def domains(outputs: Outputs) -> list[str]:
@@ -109,17 +136,21 @@ def domains(outputs: Outputs) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def _unregistered(gpu: Gpu) -> Iterator[str]:
+    for name, (title, sound) in _FABRIC.items():
+        if gpu.get(name, sound) != sound:
+            yield f"NVLink fabric {title} is {gpu[name]}, not {sound}"
+
+
+def _check_fabric(report: LogFindings, output: Output) -> None:
+    for who, text in grouped(_each(output, _unregistered)):
+        report.fails.append(f"{who}: {text}. Check the NVLink switches and their fabric manager.")
+
+
 def check_domain(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
     """Require each GPU to be registered with the NVLink switches, all in one domain."""
-
-    def unregistered(gpu: Gpu) -> Iterator[str]:
-        for name, (title, sound) in _FABRIC.items():
-            if gpu.get(name, sound) != sound:
-                yield f"NVLink fabric {title} is {gpu[name]}, not {sound}"
-
     for output in showing(outputs, "gpu-details"):
-        for who, text in grouped(_each(output, unregistered)):
-            report.fails.append(f"{who}: {text}. Check the NVLink switches and their fabric manager.")
+        _check_fabric(report, output)
         silent = [gpu for gpu in output["gpus"] if "fabric_state" not in gpu]
         if spec.spine and silent and output["complete"] and shows(output, "gpu-fabric-state"):
             report.doubts.append(

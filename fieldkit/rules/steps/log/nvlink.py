@@ -5,9 +5,9 @@ from decimal import Decimal
 
 from fieldkit.common.numbers import plain
 from fieldkit.common.text import counted
-from fieldkit.rules.steps.log.gpus import Gpu, check_count
+from fieldkit.rules.steps.log.gpus import Gpu, check_count, unread
 from fieldkit.rules.steps.log.outputs import Output, Outputs, showing, shows
-from fieldkit.rules.steps.log.requirements import LogFindings, LogRequirements, listed, named
+from fieldkit.rules.steps.log.requirements import LogFindings, LogRequirements, grouped, listed, named
 
 _BLACKWELL = re.compile(r"\bG?B[123]00\b")
 
@@ -19,6 +19,7 @@ def links_up(gpu: Gpu) -> int:
 
 def check_nvlink(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
     """Check the number, rate and topology of each GPU's NVLinks."""
+    report.doubts += unread(showing(outputs, "nvlink-counters", "gpu-details"))
     for output in showing(outputs, "nvlink-status", "nvlink-topology", "nvlink-counters"):
         check_count(report, output, spec)
         if spec.nvlinks is None:
@@ -51,6 +52,11 @@ def _check_status(report: LogFindings, output: Output, spec: LogRequirements) ->
             report.short(output, f"{who} lists only {up} of {expected} NVLinks. {_advice(spec)}")
         elif up > expected:
             report.fails.append(f"{who} has {up} NVLinks where {expected} are expected. Check the rack type.")
+        elif gpu["down"] and output.get("unwired"):
+            report.notes.append(
+                f"Each GPU has {counted(len(gpu['down']), 'inactive link')} beyond the {up} expected, "
+                "taken as not wired."
+            )
         elif gpu["down"]:
             report.doubts.append(
                 f"{who} has {up} NVLinks up, but {named('link', gpu['down'])} inactive. Check nvlinks."
@@ -75,6 +81,8 @@ def _check_topology(report: LogFindings, output: Output, spec: LogRequirements) 
         return
     if len(output["gpus"]) < 2:
         report.doubts.append("With one GPU, topo -m has no pair to show. Give nvidia-smi nvlink -s alone.")
+    elif not spec.spine and 0 < max(output.get("peer_links", [0])) <= spec.nvlinks:
+        _check_mesh(report, output, spec)
     elif best and best != wanted:
         report.short(output, f"The best-joined GPUs have {best}, not {wanted}. {_advice(spec)}")
     elif others := output["others"]:
@@ -82,3 +90,16 @@ def _check_topology(report: LogFindings, output: Output, spec: LogRequirements) 
         report.short(output, f"GPU pairs {pairs} are not joined by {wanted}. {_advice(spec)}")
     else:
         report.summary.append(f"{counted(sum(output['pairs'].values()), 'pair')} at {wanted}")
+
+
+def _check_mesh(report: LogFindings, output: Output, spec: LogRequirements) -> None:
+    """Judge a board with no switch, where each GPU's links are shared out among its peers."""
+    short = [(at, str(links)) for at, links in enumerate(output["peer_links"]) if links != spec.nvlinks]
+    for who, links in grouped(short):
+        report.fails.append(f"{who}: {links} of {spec.nvlinks} NVLinks lead to other GPUs. {_advice(spec)}")
+    if not short:
+        report.summary.append(f"{spec.nvlinks} NVLinks from each GPU straight to its peers")
+    if not short and output["best"] == f"NV{spec.nvlinks}":
+        report.warnings.append(
+            "The GPUs are joined only in pairs. That is right for bridged cards, but not with an NVSwitch."
+        )

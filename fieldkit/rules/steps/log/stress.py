@@ -6,7 +6,7 @@ from statistics import median
 
 from fieldkit.common.text import format_duration
 from fieldkit.rules.steps.log.diagnostic import check_diagnostic
-from fieldkit.rules.steps.log.gpus import Gpu, check_count, faults
+from fieldkit.rules.steps.log.gpus import Gpu, check_count, check_series, faults
 from fieldkit.rules.steps.log.outputs import Output, Outputs, showing
 from fieldkit.rules.steps.log.requirements import (
     LogFindings,
@@ -121,6 +121,7 @@ def _check_telemetry(report: LogFindings, output: Output, spec: LogRequirements)
     gpus = output["gpus"]
     # Telemetry has no closing line, so a GPU that it lacks may only have been left out.
     check_count(report, output | {"complete": False}, spec)
+    check_series(report, output)
     found = [(gpu["index"], text) for gpu in gpus for text in _telemetry_faults(gpu)]
     report.fails += [f"{who}: {text}" for who, text in grouped(found)]
     for who, code in grouped((gpu["index"], str(gpu["old_xid"])) for gpu in gpus if "old_xid" in gpu):
