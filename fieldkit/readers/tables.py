@@ -39,6 +39,7 @@ class Row:
     number: int  # from 1, as a spreadsheet shows it
     cells: tuple[str, ...]  # without the empty ones at the end
     dates: tuple[int, ...] = ()  # columns that a workbook stores as a date or time; their text is ISO 8601
+    merged: tuple[tuple[int, int], ...] = ()  # the first and last column of each of a workbook's merged cells
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -119,11 +120,13 @@ def decimal_mark(cells: Iterable[str], separator: str = "") -> bool | None:
     return sure == {","} if len(sure) == 1 else None
 
 
-def _row(place: int, cells: Iterable[str], dates: tuple[int, ...] = ()) -> Row:
+def _row(
+    place: int, cells: Iterable[str], dates: tuple[int, ...] = (), merged: Iterable[tuple[int, int]] = ()
+) -> Row:
     trimmed = [" ".join(cell.split()) for cell in cells]
     while trimmed and not trimmed[-1]:
         trimmed.pop()
-    return Row(place, tuple(trimmed), dates)
+    return Row(place, tuple(trimmed), dates, tuple(merged))
 
 
 def _visible(text: str) -> str:
@@ -193,7 +196,10 @@ def _workbook(content: bytes, name: str) -> list[Sheet]:
 
     found = []
     for grid in grids(content, name, MAX_CELLS):
-        rows = (_row(place, map(_text, cells), _dates(cells)) for place, cells in enumerate(grid.cells, 1))
+        rows = (
+            _row(place, map(_text, cells), _dates(cells), grid.merged.get(place - 1, ()))
+            for place, cells in enumerate(grid.cells, 1)
+        )
         found.append(Sheet(name, grid.name, _within_limits(rows, name), hidden=grid.hidden))
     return found
 

@@ -39,6 +39,7 @@ class SheetCells:
     name: str
     hidden: bool
     cells: list[list[Any]]  # from A1
+    merged: dict[int, list[tuple[int, int]]]  # by row: the first and last column of each merged cell, from 0
 
 
 def grids(content: bytes, name: str, most_cells: int) -> list[SheetCells]:
@@ -70,11 +71,14 @@ def _grids(content: bytes, name: str, most_cells: int) -> Iterator[SheetCells]:
             if row < len(cells) and column < len(cells[row]):
                 cells[row][column] = "#ERROR!"
         # A cell merged down several rows speaks for each of them.
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        merged: dict[int, list[tuple[int, int]]] = {}
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+            for row in range(top, min(bottom + 1, len(cells))) if right > left else ():
+                merged.setdefault(row, []).append((left, right))
             if top < len(cells) and left < len(cells[top]):
                 for below in cells[top + 1 : bottom + 1]:
                     below[left] = cells[top][left]
-        yield SheetCells(about.name, about.visible != SheetVisibleEnum.Visible, cells)
+        yield SheetCells(about.name, about.visible != SheetVisibleEnum.Visible, cells, merged)
 
 
 def _survey(archive: zipfile.ZipFile, name: str, most_cells: int) -> dict[str, list[tuple[int, int]]]:

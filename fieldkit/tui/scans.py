@@ -5,6 +5,7 @@ from inspect import isawaitable
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput, FieldkitError, NotSaved
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
+from fieldkit.rules.model.own_fields import in_words
 from fieldkit.rules.records.ids import CABLE, PREFIX, RACK, SIGNOFF, id_in
 from fieldkit.tui.dialogs.base import AlarmDialog, Dialog, Message
 from fieldkit.tui.framework.keys import KeyBinding
@@ -12,6 +13,8 @@ from fieldkit.tui.rack.page import rack_page
 from fieldkit.tui.shell import Shell
 from fieldkit.tui.step_text import mark, state_words
 from fieldkit.tui.text import Text, fitted, joined, tone_of, toned
+
+_OWN_SHOWN = 200  # characters of own fields, so that the steps stay in view. The plan has the rest
 
 
 class CableCard(Message):
@@ -131,6 +134,8 @@ async def _show_cable(app: Shell, item: str) -> None:
         "To": joined(str(cable.b), str(cable.new_b or ""), by="  →  "),
     }
     lines = [joined(fitted(toned(title, "muted"), 5), value) for title, value in facts.items()]
+    if own := in_words(progress.plan.fields_of(cable)):
+        lines.append(toned(own if len(own) <= _OWN_SHOWN else f"{own[:_OWN_SHOWN]}…"))
     cells = [(step.step, step.cells[item].word) for step in progress.steps.values() if item in step.cells]
     if cells:
         lines.append(toned(" "))

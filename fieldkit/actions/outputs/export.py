@@ -134,7 +134,7 @@ class _Paths:
 class _Pack:
     def __init__(self, project: Project, folder: Path, stack: ExitStack) -> None:
         self._project, self._folder, self._now = project, folder, project.clock.now()
-        self._folders = _Paths()
+        self._folders, self._stack = _Paths(), stack
         self._files = 0
         self._lines: list[summary.SummaryLine] = []
         self._warnings: dict[str, None] = {}
@@ -180,6 +180,7 @@ class _Pack:
             tables, stored = readings.tables(progress), readings.as_json(progress)
             sheets = {name: readings.for_people(progress, rows) for name, rows in tables.items()}
             self._netbox(progress)
+            self._own_fields(progress)
             named = self._evidence(progress, folder, paths, set(files.values()))
         files.update(self._write(name, self._read(progress, key, name)) for key, name in named.items())
         self._manifest.add(
@@ -228,6 +229,17 @@ class _Pack:
                 "Sync with attachments, then export."
             )
         return content
+
+    def _own_fields(self, progress: RackProgress) -> None:
+        if not (rows := [(progress.name, *one) for one in progress.plan.every_field()]):
+            return
+        if "fields" not in self._open:
+            self._names.append("PRACTICE-fields.csv" if self._project.practice else "fields.csv")
+            self._open["fields"] = self._stack.enter_context((self._folder / self._names[-1]).open("wb"))
+            self._open["fields"].write(codecs.BOM_UTF8 + csv_lines([readings.FIELDS]))
+            self._book.add_sheet("fields", readings.FIELDS)
+        self._open["fields"].write(csv_lines(rows))
+        self._book.add("fields", rows)
 
     def _netbox(self, progress: RackProgress) -> None:
         plan, in_place = progress.plan, latest(progress) is not None

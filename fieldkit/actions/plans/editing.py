@@ -12,7 +12,8 @@ from fieldkit.common.reporter import Reporter, silent
 from fieldkit.common.text import some
 from fieldkit.common.user_input import line
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
-from fieldkit.rules.model.plan import Cable, CableKind, Device, End, RackPlan
+from fieldkit.rules.model.own_fields import FieldEdits
+from fieldkit.rules.model.plan import Cable, CableKind, Device, End, RackPlan, owner_key
 from fieldkit.rules.model.plan_fields import figure
 from fieldkit.rules.plan_import.cabling import kind_in
 from fieldkit.rules.plan_import.columns import with_cells
@@ -22,6 +23,7 @@ from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.signing import SigningKey
 
 _CABLES_A_RECORD = 2_000  # well within a record's size limit, however long their names
+_FIELD_TEXT_A_RECORD = 1_000_000  # characters, of up to 4 bytes each
 
 
 def whole_plan(project: Project, report: Reporter = silent) -> list[RackPlan]:
@@ -40,7 +42,7 @@ def procedure_names(project: Project) -> list[str]:
 
 def as_edit(change: PlanChange) -> edits.Edit:
     """Convert a planner's change into an edit."""
-    return edits.Edit(change.rack, change.figures, change.cables, change.devices)
+    return edits.Edit(change.rack, change.figures, change.cables, change.devices, headings=change.headings)
 
 
 def save(
@@ -52,11 +54,26 @@ def save(
         for done, change in enumerate(every):
             report(done, len(every))
             cables = iter(change.cables.items())
-            yield replace(as_edit(change), cables=dict(islice(cables, _CABLES_A_RECORD)))
+            fields = _in_portions(change.own_fields)
+            first = dict(islice(cables, _CABLES_A_RECORD))
+            yield replace(as_edit(change), cables=first, own_fields=next(fields))
             while more := dict(islice(cables, _CABLES_A_RECORD)):
                 yield edits.Edit(change.rack, cables=more)
+            yield from (edits.Edit(change.rack, own_fields=portion) for portion in fields)
 
     edits.edit(project, pieces(list(changes)), supervisor=supervisor)
+
+
+def _in_portions(own_fields: Mapping[str, FieldEdits]) -> Iterator[dict[str, FieldEdits]]:
+    portion: dict[str, FieldEdits] = {}
+    size = 0
+    for owner, values in own_fields.items():
+        if size > _FIELD_TEXT_A_RECORD:
+            yield portion
+            portion, size = {}, 0
+        portion[owner] = values
+        size += sum(len(f"{[owner, name, value]}") for name, value in values.items())
+    yield portion
 
 
 @contextmanager
@@ -125,7 +142,10 @@ def put_device(project: Project, rack: str, key: str | None, typed: Mapping[str,
         if fold(device.name) != key and fold(device.name) in project.plan(rack).devices:
             raise BadInput(f"The rack already has a device called {device.name}. Choose another name.")
         gone = dict.fromkeys([key] if key else [])
-        edits.edit(project, [edits.Edit(rack, devices={**gone, fold(device.name): device})])
+        plan = project.plan(rack)
+        kept: FieldEdits = {**plan.fields_of(plan.devices[key])} if key and key in plan.devices else {}
+        devices = {**gone, fold(device.name): device}
+        edits.edit(project, [edits.Edit(rack, devices=devices, own_fields={owner_key(device): kept})])
 
 
 def cable_called(plan: RackPlan, typed: str) -> str:

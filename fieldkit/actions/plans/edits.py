@@ -12,7 +12,8 @@ from fieldkit.common.user_input import line
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED, History
 from fieldkit.rules.engine.plan_edits import CABLE, DEVICE, guard
 from fieldkit.rules.engine.progress import RackProgress
-from fieldkit.rules.model.plan import Cable, Device
+from fieldkit.rules.model.own_fields import OF_RACK, FieldEdits
+from fieldkit.rules.model.plan import Cable, Device, RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES, Guard, figure, type_figures
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import Empty, PlanData, RackTypeData, RecordKind, SettingData
@@ -29,6 +30,8 @@ class Edit:
     figures: Mapping[str, str | None] = field(default_factory=dict)
     cables: Mapping[str, Cable | None] = field(default_factory=dict)  # by ID
     devices: Mapping[str, Device | None] = field(default_factory=dict)  # by name
+    own_fields: Mapping[str, FieldEdits] = field(default_factory=dict)  # by owner
+    headings: int = 0  # of an import: see PlanData
 
 
 def remove_rack(project: Project, rack: str, *, supervisor: SigningKey | None = None) -> None:
@@ -118,7 +121,27 @@ def _differences(project: Project, change: Edit) -> tuple[PlanData, list[str]]:
         stated = left and key in NEED and any(olds)
         if stated or any(guard(key, old, value) in barred for old in (*olds, *plan.conflicts.get(key, ()))):
             needs.append(title)
+    if change.headings and any(data.values()):
+        data["headings"] = change.headings
+    if entries := _field_entries(plan, change):
+        data["fields"] = entries
     return data, needs
+
+
+def _field_entries(plan: RackPlan, change: Edit) -> list[list[Any]]:
+    """The changes to own fields, as stored. Whatever leaves the plan takes its fields along."""
+    gone = [
+        *(CABLE + key for key, cable in change.cables.items() if cable is None),
+        *(DEVICE + fold(key) for key, device in change.devices.items() if device is None),
+        *([OF_RACK] if change.figures.get("name", "") is None else []),
+    ]
+    wanted = {owner: dict.fromkeys(plan.own_fields.get(owner, ())) for owner in gone} | {**change.own_fields}
+    return [
+        [owner, name, value]
+        for owner, values in wanted.items()
+        for name, value in values.items()
+        if plan.own_fields.get(owner, {}).get(name) != value
+    ]
 
 
 def _apply(project: Project, change: Edit, supervisor: SigningKey | None) -> Record | None:

@@ -1,6 +1,6 @@
 """Importing plan files: first a preview, which changes nothing, then all of it in one transaction."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fieldkit.actions.plans import editing, edits
@@ -9,6 +9,7 @@ from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.readers.plans import PlanFiles, read_plans, template
+from fieldkit.readers.plans.header_synonyms import OWN
 from fieldkit.readers.plans.mapping import ColumnMap, labels, load_maps, mapped, save_maps
 from fieldkit.readers.procedures import built_in_procedures, built_in_rack_types
 from fieldkit.rules.engine.history import PROGRAMME
@@ -16,11 +17,13 @@ from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.plan import CableKind
 from fieldkit.rules.plan_import.describe import Difference, differences
 from fieldkit.rules.plan_import.diff import ImportOptions, PlanDiff, known_name, revise
+from fieldkit.rules.plan_import.drafts import Notice
 from fieldkit.rules.plan_import.planner import PlanChange, Planner
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.signing import SigningKey
 
 MAPPINGS = "mappings.json"
+_HEADINGS = 2  # the version of the headings that are understood. Release 0.1 stored none
 
 
 @dataclass(frozen=True)
@@ -62,9 +65,37 @@ class Preview:
 
 def preview(project: Project | None, folder: Path, request: Request, report: Reporter = silent) -> Preview:
     """Work out an import without storing it. `folder` holds the saved column mappings."""
-    files = read_plans(request.paths, (*load_maps(folder / MAPPINGS), *request.maps), request.encoding)
+    maps = (*load_maps(folder / MAPPINGS), *request.maps)
+    files = read_plans(request.paths, maps, request.encoding)
     _check_maps(request, files)
-    return _against(project, request, files, report)
+    seen = _against(project, request, files, report)
+    return (project and _as_before(project, seen, maps, report)) or seen
+
+
+def _as_before(
+    project: Project, seen: Preview, maps: tuple[ColumnMap, ...], report: Reporter
+) -> Preview | None:
+    """Read files as release 0.1 did, if it imported them and only our better reading would disturb work."""
+    recent = [
+        (header, [labels(layout.titles)[at] for at in layout.recent if at not in layout.mapped])
+        for header in seen.files.headers
+        if set((layout := header.layout).recent) - set(layout.mapped)
+    ]
+    changed = (change.rack for change in seen.revision.changes if recent and not change.only_own_fields)
+    begun = [history for history in map(project.history, changed) if history.run.number]
+    if not begun or any("headings" in record.data for history in begun for record in history.records):
+        return None
+    own = (ColumnMap(dict.fromkeys(names, OWN), header.layout.titles) for header, names in recent)
+    files = read_plans(seen.request.paths, (*maps, *own), seen.request.encoding)
+    for header, names in recent:
+        text = (
+            f"Kept as your own fields, since work began on a plan that was read without them: "
+            f"{', '.join(names)}. Map any that should change the plan."
+        )
+        files.warnings.append(Notice(header.origin, text))
+    before = _against(project, seen.request, files, report)
+    same = all(change.only_own_fields for change in before.revision.changes)
+    return before if same and not files.unreadable else None
 
 
 def _check_maps(request: Request, files: PlanFiles) -> None:
@@ -99,7 +130,7 @@ def _against(project: Project | None, request: Request, files: PlanFiles, report
 
 def _effect(project: Project | None, change: PlanChange) -> RackEffect:
     found = list(differences(change))
-    if project is None:
+    if project is None or change.only_own_fields:
         return RackEffect(change.name, found)
     if change.is_new:  # no run has begun, so no step can reopen
         return RackEffect(
@@ -146,7 +177,8 @@ def apply(
             if fresh.effects != seen.effects:
                 raise Refused("The project changed after the preview, so nothing was imported. Import again.")
             revision = fresh.revision
-        editing.save(project, revision.changes, supervisor, report)
+        changes = (replace(change, headings=_HEADINGS) for change in revision.changes)
+        editing.save(project, changes, supervisor, report)
 
 
 def save_mapping(folder: Path, seen: Preview) -> int:

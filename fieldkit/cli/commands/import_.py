@@ -13,6 +13,7 @@ from fieldkit.actions.project.project import Project
 from fieldkit.cli import access, console
 from fieldkit.common.errors import BadInput
 from fieldkit.readers.plans.mapping import ColumnMap
+from fieldkit.readers.plans.own_columns import fates_in_words
 from fieldkit.rules.plan_import.cabling import from_text
 from fieldkit.rules.plan_import.drafts import Notice
 from fieldkit.rules.records.signing import SigningKey
@@ -55,6 +56,7 @@ def command(
         The kind of each cable whose row does not tell: fibre, copper, power or coolant.
     mapping
         HEADING=COLUMN, such as "Cab=rack". The second column headed Port is "Port#2". Can be repeated.
+        A column that is not known is kept as your own field, unless you map it to ignore.
     save_map
         Keep those mappings for later files with the same header.
     encoding
@@ -62,7 +64,7 @@ def command(
     template
         Write an empty plan to fill in: a workbook for NAME.xlsx, or three CSV files for a folder.
     everything
-        List every change, warning and skipped row.
+        List every change, warning and skipped row. Repeated warnings are not folded into one.
     by
         The person who imports.
     force
@@ -92,7 +94,7 @@ def command(
         if save_map:
             importing.save_mapping(folder, preview)
     console.emit(
-        _json(preview, usable and not dry_run),
+        _json(preview, usable and not dry_run, everything),
         *_lines(preview, everything),
         _outcome(preview, usable, dry_run),
     )
@@ -106,9 +108,10 @@ def _apply(project: Project, preview: importing.Preview, supervisor: SigningKey 
         importing.apply(project, preview, accept=True, supervisor=supervisor, report=report)
 
 
-def _json(preview: importing.Preview, imported: bool) -> dict[str, object]:
+def _json(preview: importing.Preview, imported: bool, everything: bool) -> dict[str, object]:
     revision = preview.revision
-    notices = {"skipped": revision.skipped, "warnings": revision.warnings, "errors": revision.errors}
+    warnings = revision.every_warning if everything else revision.warnings
+    notices = {"skipped": revision.skipped, "warnings": warnings, "errors": revision.errors}
     return {
         "racks": revision.racks,
         "devices": revision.devices,
@@ -120,6 +123,10 @@ def _json(preview: importing.Preview, imported: bool) -> dict[str, object]:
         "changes": [{"rack": e.name, **asdict(one)} for e in preview.effects for one in e.differences],
         "reopens": [
             {"rack": effect.name, "step": step} for effect in preview.effects for step in effect.reopens
+        ],
+        "columns": [
+            {**asdict(one.origin), "column": one.column, "kept": not one.ignored, "why": one.ignored}
+            for one in preview.files.columns
         ],
         "encodings": [asdict(one) for one in preview.files.encodings],
         "needs_supervisor": preview.needs_supervisor,
@@ -144,7 +151,8 @@ def _lines(preview: importing.Preview, everything: bool) -> Iterator[str]:
         "reopens", [f"{e.name}: {', '.join(e.reopens)}" for e in effects if e.reopens], everything
     )
     yield from _listed("skipped", revision.skipped, everything)
-    yield from _listed("warning", revision.warnings, everything)
+    yield from _listed("columns", fates_in_words(preview.files.columns), everything)
+    yield from _listed("warning", revision.every_warning if everything else revision.warnings, everything)
     for one in preview.files.encodings:
         if one.sample:
             yield f"encoding: {one}. If that is misspelt, choose another with --encoding."

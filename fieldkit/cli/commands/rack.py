@@ -11,7 +11,8 @@ from fieldkit.cli.flags import Force
 from fieldkit.cli.formatting import figures_json
 from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.engine.states import State
-from fieldkit.rules.model.plan import Cable, RackPlan
+from fieldkit.rules.model.own_fields import in_words
+from fieldkit.rules.model.plan import Cable, Device, RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.plan_import.cabling import NUMBERS
 from fieldkit.rules.plan_import.columns import cells_of
@@ -25,11 +26,15 @@ def _find(project: Workstation, typed: str) -> str:
     return UNPLACED if fold(typed) == UNPLACED else project.rack(typed)
 
 
-def _cable_json(cable: Cable) -> dict[str, object]:
+def _cable_json(plan: RackPlan, cable: Cable) -> dict[str, object]:
     cells = {
         name: Decimal(text) if name in NUMBERS else text for name, text in cells_of(cable).items() if text
     }
-    return {"id": cable.id, **cells}
+    return {"id": cable.id, **cells, **_fields_json(plan, cable)}
+
+
+def _fields_json(plan: RackPlan, thing: Cable | Device | None = None) -> dict[str, object]:
+    return {"fields": dict(fields)} if (fields := plan.fields_of(thing)) else {}
 
 
 def _json(plan: RackPlan) -> dict[str, object]:
@@ -39,8 +44,9 @@ def _json(plan: RackPlan) -> dict[str, object]:
         "figures": figures_json(plan.figures),
         "own": list(plan.own),
         "conflicts": list(plan.conflicts),
-        "devices": [asdict(device) for device in plan.devices.values()],
-        "cables": [_cable_json(cable) for cable in plan.cables.values()],
+        "devices": [asdict(device) | _fields_json(plan, device) for device in plan.devices.values()],
+        "cables": [_cable_json(plan, cable) for cable in plan.cables.values()],
+        **_fields_json(plan),
     }
 
 
@@ -65,7 +71,10 @@ def show(rack: str, /) -> None:
         for name, one in FIGURES.items()
         if name in plan.figures and name != "name"
     )
-    devices = ((d.name, d.unit, d.role, d.model, d.serial) for d in plan.devices.values())
+    devices = (
+        (d.name, d.unit, d.role, d.model, d.serial, in_words(plan.fields_of(d)))
+        for d in plan.devices.values()
+    )
     cables = (
         (
             c.id,
@@ -74,10 +83,11 @@ def show(rack: str, /) -> None:
             c.a,
             c.b,
             " → ".join(f"{text_of(m)} m" for m in (c.length_m, c.new_length_m) if m),
+            in_words(plan.fields_of(c)),
         )
         for c in plan.cables.values()
     )
-    tables = [console.table(rows) for rows in (figures, devices, cables)]
+    tables = [console.table(rows) for rows in (figures, plan.fields_of().items(), devices, cables)]
     title = "Without a rack" if plan.id == UNPLACED else f"{plan.name}  {code(plan.id)}"
     conflicts = [f"In conflict: {', '.join(plan.conflicts)}. Set each again."] if plan.conflicts else []
     console.emit(

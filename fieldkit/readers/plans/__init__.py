@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fieldkit.common.errors import BadInput
-from fieldkit.common.text import counted, some
+from fieldkit.common.text import counted
 from fieldkit.readers.plans.blocks import blocks
+from fieldkit.readers.plans.by_value import settled
 from fieldkit.readers.plans.columns import PlanColumns, PlanTable, likely_header
 from fieldkit.readers.plans.mapping import ColumnMap
+from fieldkit.readers.plans.own_columns import ColumnFate, OwnColumns
 from fieldkit.readers.plans.rows import Skip, take_row
 from fieldkit.readers.tables import Row, Sheet, read_sheets
 from fieldkit.rules.plan_import.drafts import Drafts, Notice, Origin
@@ -48,6 +50,7 @@ class PlanFiles(Drafts):
 
     encodings: list[FileEncoding] = field(default_factory=list)
     headers: list[PlanHeader] = field(default_factory=list)
+    columns: list[ColumnFate] = field(default_factory=list)  # those kept as own fields, or ignored
     unreadable: list[Notice] = field(default_factory=list)  # the errors that concern a whole file or table
 
 
@@ -116,15 +119,17 @@ def _header(sheet: Sheet, layout: PlanColumns, rows: Sequence[Row]) -> PlanHeade
 
 def _read_sheet(sheet: Sheet, maps: Sequence[ColumnMap], found: PlanFiles) -> bool:
     parts = blocks(sheet, maps)
-    seen: set[tuple[str, ...]] = set()
+    seen: dict[tuple[object, ...], OwnColumns] = {}
     width = 0
     for block in parts:
-        layout, header = block.layout, _header(sheet, block.layout, block.rows)
+        layout = settled(block.layout, block.rows)
+        header = _header(sheet, layout, block.rows)
         found.skipped += [Notice(_origin(sheet, row), why) for row, why in block.asides]
-        if layout.titles in seen:
+        shape = (layout.titles, layout.table, *sorted(layout.targets))
+        if shape in seen:
             found.skipped += [Notice(_origin(sheet, row), "Repeats the header.") for row in block.header]
         else:
-            seen.add(layout.titles)
+            seen[shape] = OwnColumns(layout, header.origin)
             found.headers.append(header)
             if layout.fault:
                 found.unreadable.append(Notice(header.origin, layout.fault))
@@ -141,23 +146,26 @@ def _read_sheet(sheet: Sheet, maps: Sequence[ColumnMap], found: PlanFiles) -> bo
                         f"The row has {len(row.cells)} cells and the header {width}. "
                         "Put quotation marks round any value with a comma, or give the last column a heading."
                     )
-                take_row(sheet, layout, row, origin, found)
+                take_row(sheet, layout, seen[shape], row, origin, found)
             except Skip as skip:
                 found.skipped.append(Notice(origin, str(skip)))
             except BadInput as error:
                 found.errors.append(Notice(origin, str(error)))
+    for own in seen.values():
+        found.columns += own.fates()
+        found.warnings += own.warnings()
     return bool(parts)
 
 
 def _remarks(layout: PlanColumns, rows: Sequence[Row]) -> Iterable[str]:
     if not rows:
         yield "The header has no rows under it."
-    unread = [
-        layout.titles[at]
-        for at in layout.unknown
-        if any(row.cell(at) for row in rows) and any(map(str.isalpha, layout.titles[at]))
-    ]
-    if unread:
-        yield f"Columns not read: {some(unread, 8)}. Map any that belong in the plan."
+    for at in layout.doubtful:
+        name = layout.targets[at]
+        new = "new_circuit_kw" if name == "power_kw" else f"new_{name}"
+        yield (
+            f"The file does not show whether {layout.bands[at].title} reaches over {layout.titles[at]}, "
+            f"which was read as {name}. If it does, map it to {new}."
+        )
     if (column := layout.bare_length) is not None and any(row.cell(column)[-1:].isdigit() for row in rows):
         yield f"{layout.titles[column]} names no unit, and was read as metres."

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from fieldkit.readers.plans.columns import PlanColumns, PlanTable, is_group_row, layout_of
+from fieldkit.readers.plans.bands import is_band_row
+from fieldkit.readers.plans.columns import PlanColumns, PlanTable, layout_of
 from fieldkit.readers.plans.header_synonyms import HEADER_UNITS, MEASURES, key, word
 from fieldkit.readers.plans.mapping import ColumnMap
 from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet
@@ -16,7 +17,7 @@ class Block:
     """A header with its rows and notes."""
 
     layout: PlanColumns
-    header: Sequence[Row]  # one row, or two
+    header: Sequence[Row]  # with any rows of bands above it, or of units below
     rows: list[Row] = field(default_factory=list)
     asides: list[tuple[Row, str]] = field(default_factory=list)
 
@@ -59,15 +60,24 @@ def _first_header(sheet: Sheet, maps: Sequence[ColumnMap]) -> int | None:
 
 def _block_at(sheet: Sheet, at: int, maps: Sequence[ColumnMap]) -> Block:
     row = sheet.rows[at]
-    if at + 1 < len(sheet.rows) and is_group_row(row):
-        below = sheet.rows[at + 1]
-        if layout_of(below, maps).certain:
-            return Block(layout_of(below, maps, row, sheet.name), (row, below))
+    for depth in (2, 1) if is_band_row(row) else ():
+        *above, below = stack = sheet.rows[at : at + depth + 1]
+        opposed = all(is_band_row(one, opposed=True) for one in above)
+        if len(above) < depth or (depth > 1 and not opposed):
+            continue
+        if layout_of(below, maps).certain or (opposed and _mirrored(below)):
+            return Block(layout_of(below, maps, above, sheet.name), stack)
     header = [row]
     if at + 1 < len(sheet.rows) and (titles := _with_units(row, sheet.rows[at + 1])):
         header.append(sheet.rows[at + 1])
         row = Row(row.number, titles)
     return Block(layout_of(row, maps, sheet=sheet.name or sheet.file), header)
+
+
+def _mirrored(row: Row) -> bool:
+    """Whether a row repeats a known heading, as a header under two bands does."""
+    known = [key(cell) for cell in row.cells if (found := word(cell)) and found.meaning]
+    return len(known) > len(set(known))
 
 
 def _with_units(row: Row, below: Row) -> tuple[str, ...]:

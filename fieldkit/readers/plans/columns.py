@@ -1,13 +1,13 @@
 """Classifies a plan's columns. They are identified by position, since headings can repeat."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from itertools import zip_longest
 
-from fieldkit.readers.plans.header_synonyms import IGNORE, MEASURES, Word, key, word
+from fieldkit.readers.plans.bands import Band, banded, bands_over, doubtful, outside
+from fieldkit.readers.plans.header_synonyms import IGNORE, MEASURES, OWN, Word, key, word
 from fieldkit.readers.plans.mapping import ColumnMap, mapped
 from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet
 from fieldkit.rules.model.plan_fields import FIGURES
@@ -29,6 +29,7 @@ class PlanColumn:
 
     at: int
     unit: str = ""
+    parts: tuple[str, ...] = ()  # where a rack shares its cell: what the cell holds, in order
 
 
 Columns = dict[str, PlanColumn]  # by the template's name for each
@@ -46,6 +47,11 @@ class PlanColumns:
     known: int = 0  # how many headings were recognised
     unknown: tuple[int, ...] = ()
     fault: str = ""  # why its rows cannot be read
+    bands: Mapping[int, Band] = field(default_factory=dict)
+    mapped: tuple[int, ...] = ()  # by the user
+    ignored: tuple[int, ...] = ()  # of those
+    doubtful: tuple[int, ...] = ()  # taken as outside their band
+    recent: tuple[int, ...] = ()  # that release 0.1 read otherwise, or not at all
 
     @property
     def certain(self) -> bool:
@@ -97,6 +103,7 @@ _OF_A_RACK = {
     **{name: name for name in (*FIGURES, "rack", "room", "hall", "aisle", "outer_unit", "feeds", "circuits")},
     "name": "rack",
     "rack_type": "type",
+    "spot": "position",
     "weight": "weight_kg",
     "lifter": "lifter_kg",
     "power": "power_kw",
@@ -110,41 +117,92 @@ _OF_A_RACK = {
     "circuit": "circuit_kw",
 }
 # Where two columns could give one value, these give way.
-_SECOND_CHOICE = ("name", "type", "cable", "position", "")
+_SECOND_CHOICE = ("name", "type", "cable", "position", "", "spot")
+_OF_A_MOVE = {
+    "site",
+    "room",
+    "spot",
+    "hall",
+    "aisle",
+    "position",
+    "weight",
+    "lifter",
+    "lifter_kg",
+    "power_kw",
+}
 _NO_RACKS = (
     "This cable list names ports but no devices, as NetBox's default view does. "
     'Export the cables again with "All Data", or add the columns Device A and Device B.'
 )
-_BY_UUID = (
-    "This Nautobot export gives each cable's ends as UUIDs. Look them up in its interface export, "
-    "and add the columns from_device, from_port, to_device and to_port."
+BY_ID = (
+    "This export gives each cable's ends as database IDs, as NetBox 2 does. Look them up in its "
+    "interface export, and add the columns from_device, from_port, to_device and to_port."
 )
 
 
-def layout_of(row: Row, maps: Sequence[ColumnMap], above: Row | None = None, sheet: str = "") -> PlanColumns:
-    """Classify a header's columns. `above` is a row of group headings, such as Source and Destination."""
-    groups = above.cells if above else ()
-    titles = tuple(title or group for title, group in zip_longest(row.cells, groups, fillvalue=""))
-    chosen = mapped(titles, maps)
-    words = {at: found for at, title in enumerate(titles) if (found := word(chosen.get(at, title)))}
-    unknown = tuple(at for at, title in enumerate(titles) if title and at not in words)
-    layout = PlanColumns(row.number, titles, PlanTable.UNKNOWN, known=len(words), unknown=unknown)
-    if groups:
-        words = _grouped(words, groups, chosen)
+def layout_of(row: Row, maps: Sequence[ColumnMap], above: Sequence[Row] = (), sheet: str = "") -> PlanColumns:
+    """Classify a header's columns. `above` are its rows of bands, such as Source and Destination."""
+    stack = (row, *reversed(above))
+    width = max(len(one.cells) for one in stack)
+    titles = tuple(next((one.cell(at) for one in stack if one.cell(at)), "") for at in range(width))
+    chosen, bands = mapped(titles, maps), bands_over(above, width)
+    headings = [chosen.get(at, title) for at, title in enumerate(titles)]
+    plain = {at: found for at, heading in enumerate(headings) if (found := word(heading))}
+    left = outside(plain, bands)
+    words = _understood(banded(plain, bands, {*chosen, *left}), headings, titles, chosen)
+    layout = _classified(PlanColumns(row.number, titles, PlanTable.UNKNOWN, known=len(plain)), words, sheet)
+    earlier = layout
+    if left or any(found.recent for found in words.values()):
+        old = {at: w for at, w in banded(plain, bands, chosen).items() if at in chosen or not w.recent}
+        earlier = _classified(layout, _understood(old, headings, titles, chosen), sheet)
+    unknown = [at for at, title in enumerate(titles) if title and at not in plain]
+    # A heading that this kind of list has no use for must not pass unnoticed.
+    unknown += [
+        at
+        for at, w in words.items()
+        if layout.table is not PlanTable.MIXED
+        and at not in layout.targets
+        and (w.meaning in _TELLING or (w.new and w.meaning != OWN))
+    ]
+    return replace(
+        layout,
+        unknown=tuple(sorted(unknown)),
+        bands=bands,
+        mapped=tuple(chosen),
+        ignored=tuple(at for at, found in plain.items() if found.meaning == IGNORE),
+        doubtful=tuple(at for at in doubtful(plain, bands) if at not in chosen and at in layout.targets),
+        recent=tuple(at for at, name in layout.targets.items() if earlier.targets.get(at) != name),
+    )
+
+
+def _understood(
+    words: Words, headings: Sequence[str], titles: Sequence[str], chosen: Collection[int]
+) -> Words:
+    """Settle the headings whose meaning depends on the others."""
     # An inventory's Weight is the empty cabinet's, its Power a share in use, and its Width the rails'.
-    if _is_inventory(words, titles):
-        vague = ("weight", "power", "width")
-        words = {at: w for at, w in words.items() if key(chosen.get(at, titles[at])) not in vague}
+    vague = ("weight", "power", "width") if _is_inventory(words, titles) else ()
+    rooms = {
+        _is_new(w) for at, w in words.items() if w.meaning == "room" and "location" not in key(headings[at])
+    }
+    result = {}
+    for at, found in words.items():
+        if found.meaning == "room" and "location" in key(headings[at]) and _is_new(found) in rooms:
+            found = replace(found, meaning="spot")  # beside Room, Location is a place within it
+        # DNS name stands for a device only at a cable's end.
+        aside = found.recent and found.meaning == "device" and not found.side and at not in chosen
+        if key(headings[at]) not in vague and not aside:
+            result[at] = found
+    return result
+
+
+def _is_new(found: Word) -> bool:
+    return bool(found.new) or found.side == "b"
+
+
+def _classified(layout: PlanColumns, words: Words, sheet: str) -> PlanColumns:
     table, clashes = _table(words, sheet), list[tuple[int, int]]()
     columns = {part: _columns(part, table, words, clashes) for part in _parts(table)}
     layout = replace(layout, table=table, columns=columns)
-    if (
-        table is not PlanTable.MIXED
-    ):  # a heading that this kind of list has no use for must not pass unnoticed
-        stray = (
-            at for at, w in words.items() if at not in layout.targets and (w.meaning in _TELLING or w.new)
-        )
-        layout = replace(layout, unknown=tuple(sorted((*unknown, *stray))))
     return replace(layout, fault=_fault(layout, words, clashes))
 
 
@@ -152,32 +210,6 @@ def likely_header(sheet: Sheet, maps: Sequence[ColumnMap]) -> tuple[PlanColumns,
     """Guess the header of a sheet with no known headings: the first of its fullest rows."""
     at, row = max(enumerate(sheet.rows[:HEADER_WITHIN]), key=lambda pair: sum(map(bool, pair[1].cells)))
     return layout_of(row, maps), sheet.rows[at + 1 :]
-
-
-def is_group_row(row: Row) -> bool:
-    """Whether a row holds group headings, such as Source and Destination."""
-    return any((found := word(cell)) and not found.meaning for cell in row.cells)
-
-
-def _grouped(words: Words, groups: Sequence[str], chosen: Mapping[int, str]) -> Words:
-    result: Words = {}
-    group = None
-    for at in range(max(words, default=0) + 1):
-        if at < len(groups) and groups[at]:
-            group = word(groups[at])
-        if not (found := words.get(at)):
-            continue
-        if group and not group.meaning and at not in chosen:
-            if found.meaning == "device" and group.side and found.side not in ("", group.side):
-                # Device columns apart from their ends, after the last of them, hold models.
-                result |= {k: w for k, w in words.items() if k >= at and w.meaning != "device"}
-                break
-            found = replace(found, side=found.side or group.side, new=found.new or group.new)
-        result[at] = found
-    # A group's heading may span on over the cable's own columns. An end's own come in pairs.
-    once = Counter(found.meaning for found in words.values())
-    own = {at: w for at, w in words.items() if w.meaning in ("label", "type") and once[w.meaning] == 1}
-    return result | own
 
 
 def _is_inventory(words: Words, titles: Sequence[str]) -> bool:
@@ -194,6 +226,10 @@ def _table(words: Words, sheet: str) -> PlanTable:
     if "record" in plain and "name" in plain:
         return PlanTable.MIXED
     of_cables = {"cable", "kind", "medium", "length", "label", "port", "fibres"} & set(every)
+    # Two racks with their places, and nothing of a cable, are one rack before and after its move.
+    placed = not (of_cables or ends or every.keys() & {"unit", "device"}) and bool(every.keys() & _OF_A_MOVE)
+    if placed and every["rack"] and "rack" not in plain and any(map(_is_new, words.values())):
+        return PlanTable.RACKS
     if (
         every["termination_id"]
         or (ends and len(ends | sides) == 2)
@@ -236,20 +272,37 @@ def _columns(part: PlanTable, table: PlanTable, words: Words, clashes: list[tupl
         words = _share_of(part, words)
     if part is PlanTable.CABLES:
         words = _sided(words)
+    if part is PlanTable.RACKS and table is part:
+        words = _one_name(words)
     name_of = {
         PlanTable.RACKS: _rack_column,
         PlanTable.DEVICES: _device_column,
         PlanTable.CABLES: _cable_column,
     }[part]
     columns: Columns = {}
-    for at, found in sorted(words.items(), key=lambda pair: pair[1].meaning in _SECOND_CHOICE):
+    for at, found in sorted(words.items(), key=lambda pair: _rank(pair[1])):
         if not (name := name_of(found)):
             continue
         if name not in columns:
-            columns[name] = PlanColumn(at, found.unit or _own_unit(found))
-        elif words[columns[name].at].meaning == found.meaning:
+            columns[name] = PlanColumn(at, found.unit or _own_unit(found), found.parts)
+        elif words[columns[name].at].meaning == found.meaning and _rank(words[columns[name].at]) == _rank(
+            found
+        ):
             clashes.append((columns[name].at, at))
     return columns
+
+
+def _rank(found: Word) -> tuple[bool, bool, bool]:
+    return found.recent, found.meaning == "spot", found.meaning in _SECOND_CHOICE
+
+
+def _one_name(words: Words) -> Words:
+    """Beside a rack's own name, the rack under Source or Old is the place where it stands."""
+    racks = {at: w for at, w in words.items() if w.meaning == "rack" and not _is_new(w) and not w.recent}
+    old = {at: w for at, w in racks.items() if w.side or w.new is False}
+    if len(racks) == 2 and len(old) == 1:
+        return words | {at: replace(w, meaning="spot") for at, w in old.items()}
+    return words
 
 
 def _own_unit(found: Word) -> str:
@@ -293,7 +346,7 @@ def _sided(words: Words) -> Words:
             words[at] = replace(found, side=side)
     for meaning in ("label", "type"):  # one for each end: the ends' own labels, and their devices' types
         if sum(w.meaning == meaning and not w.side for w in words.values()) > 1:
-            words |= {at: Word(IGNORE) for at, w in words.items() if w.meaning == meaning}
+            words |= {at: Word(OWN) for at, w in words.items() if w.meaning == meaning}
     return words
 
 
@@ -334,7 +387,7 @@ def _fault(layout: PlanColumns, words: Words, clashes: Sequence[tuple[int, int]]
             p for p in _PREFIX.values() if not {f"{p}_device", f"{p}_rack", f"{p}_panel"} & set(columns)
         ]
         if nameless and any(found.meaning == "termination_id" for found in words.values()):
-            return _BY_UUID
+            return BY_ID
         if len(nameless) == 2 and {"from_port", "to_port"} <= set(columns):
             return _NO_RACKS
         if nameless:

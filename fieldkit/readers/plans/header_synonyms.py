@@ -1,13 +1,16 @@
 """Synonyms for the column headings of a plan."""
 
+import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 
 from fieldkit.common.units import UNITS
 from fieldkit.rules.model.plan_fields import FIGURES
 
-IGNORE = "ignore"
+IGNORE, OWN = "ignore", "own"
+OWN_PREFIX = "own:"  # marks a heading as the user's own, whatever it says
 
 # Each meaning, then its spellings. Translations are those of NetBox's exports and of common sheets.
 _SPELLINGS = {
@@ -75,7 +78,8 @@ _SPELLINGS = {
     "inventory_sign": "facility id, id do facility, max weight, weight unit, mounting depth, tenant, "
     "tenant name, inquilino, mandant",
     "device_sign": "ip, ip address, primary ip, oob ip, face, rack face, platform, parent device",
-    IGNORE: "ignore, status, status name, statut, estado, 状态, ステータス, color, colour, color name, "
+    IGNORE: "ignore",
+    OWN: "own, status, status name, statut, estado, 状态, ステータス, color, colour, color name, "
     "description, comment, comments, note, notes, remarks, tags, group, rack group, asset tag, airflow, "
     "manufacturer, contacts, owner, profile, bundle, display, created, last updated, parent, network, qty, "
     "bay, bandwidth, speed, vlan id, vlan mode, auto neg, content types",
@@ -106,6 +110,8 @@ class Word:
     side: str = ""
     new: bool | None = None
     unit: str = ""
+    parts: tuple[str, ...] = ()  # of a rack that shares its cell, such as room, rack and unit
+    recent: bool = False  # release 0.1 did not know this spelling
 
 
 def key(title: str) -> str:
@@ -117,15 +123,53 @@ _MEANINGS = {
     **{key(name): name for name in FIGURES if not name.startswith("new_")},
     **{key(word): meaning for meaning, words in _SPELLINGS.items() for word in words.split(",")},
 }
+# A rack in one cell with its room, unit or port, as under a cutsheet's A-LOC:CAB:RU.
+_PARTS = {
+    "site": ("", "site", "dc"),
+    "room": ("", "loc", "location", "room", "hall", "datahall", "dh"),
+    "rack": ("cab", "cabinet", "rack"),
+    "unit": ("", "ru", "u", "unit", "elevation"),
+    "port": ("", "port"),
+}
+_COMBINED = {
+    "".join(words): tuple(part for part, one in zip(_PARTS, words, strict=True) if one)
+    for words in product(*_PARTS.values())
+    if sum(map(bool, words)) > 1 and (words[3] or not words[4])
+}
+_RACK_AND_UNIT = re.compile(r"(?i)rack\s*:\s*u(nit)?\b")  # without its colon, this is a rack unit
+# Longer ways to write a heading, tried in turn if it is not known as it stands.
+_REWRITES = (
+    (r"(?:termination|term|endpoint)([abz])(?:parent)$", r"\1device"),
+    (r"(?:termination|term|endpoint)([abz])(?=.)", r"\1"),
+    (r"^([abz])terminations?(?=[^s])", r"\1"),
+    (r"^([abz])terminations$", r"\1port"),
+    (r"^(device|host|rack|port|interface)([abz])name$", r"\2\1"),
+    (r"dns(?:name)?|fqdn", "device"),
+    (r"interfacename", "port"),
+    (r"^local(?=.)", "a"),
+    (r"^(?:peer|neighbou?r)(?=.)", "b"),
+    (r"locode", "site"),
+)
 
 
 @lru_cache(maxsize=4096)
 def word(title: str) -> Word | None:
     """Look up a heading. None if it is unknown."""
-    if len(title) > _LONGEST or not (whole := key(title)):
+    if title.casefold().startswith(OWN_PREFIX):
+        return Word(OWN)
+    if len(title) > _LONGEST or not (whole := key(_RACK_AND_UNIT.sub("cab ru", title))):
         return None
+    if found := _lookup(whole):
+        return found
+    for pattern, plainer in _REWRITES:
+        if (other := re.sub(pattern, plainer, whole)) != whole and (found := _lookup(other)):
+            return replace(found, recent=True) if found.meaning else None
+    return None
+
+
+def _lookup(whole: str) -> Word | None:
     if whole in _MEANINGS:
-        return Word(_MEANINGS[whole])
+        return Word(_MEANINGS[whole], recent=_MEANINGS[whole] == "polarity")
     for new, timeless in _times(whole):
         for side, rest in _sides(timeless):
             # Both "new to port" and "to new port".
@@ -134,6 +178,8 @@ def word(title: str) -> Word | None:
                     return Word("", side, later)
                 if found := _with_unit(core):
                     return Word(found[0], side, later, found[1])
+                if core in _COMBINED:
+                    return Word("rack", side, later, parts=_COMBINED[core], recent=True)
     return None
 
 

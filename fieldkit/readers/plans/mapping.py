@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from fieldkit.common.errors import BadInput
 from fieldkit.files import MB, read_text, write_atomic
-from fieldkit.readers.plans.header_synonyms import IGNORE, key, word
+from fieldkit.readers.plans.header_synonyms import IGNORE, OWN, key, word
 from fieldkit.rules.records.ids import fold
 
 
@@ -26,7 +26,7 @@ class ColumnMap:
             if not (found := word(target)) or not found.meaning:
                 raise BadInput(
                     f"{target!r} is not a column of the template. "
-                    f"Use one such as rack, type, from_device, to_port, length_m or {IGNORE}."
+                    f"Use one such as rack, type, from_device, to_port, length_m, {OWN} or {IGNORE}."
                 )
 
     @classmethod

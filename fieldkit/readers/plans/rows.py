@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -11,6 +12,7 @@ from fieldkit.common.numbers import plain
 from fieldkit.common.units import quantity
 from fieldkit.common.user_input import MAX_TEXT, yes_or_no
 from fieldkit.readers.plans.columns import Columns, PlanColumns, PlanTable
+from fieldkit.readers.plans.own_columns import OwnColumns, cell_text
 from fieldkit.readers.tables import Row, Sheet
 from fieldkit.rules.model.plan import CableKind
 from fieldkit.rules.model.plan_fields import FIGURES
@@ -26,7 +28,6 @@ from fieldkit.rules.plan_import.drafts import (
 )
 from fieldkit.rules.records.ids import CABLE, fold, id_in
 
-_EMPTY = frozenset(("-", "--", "–", "—", "n/a", "null", "noobject", "nan", "tbd", "tbc", "?"))
 _BROKEN = re.compile(r"#(ERROR!|N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|#+)$")
 _COMMENT = re.compile(r"#(?![0-9])|//")
 _TOTAL = re.compile(
@@ -39,6 +40,7 @@ _DATE = re.compile(
     rf"(?i)\d\d?[-. ]+({_MONTH})|({_MONTH})-\d\d|(19|20)\d\d-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.](19|20)\d\d"
 )
 _UNIT = re.compile(r"(?i)r?u ?\d{1,2}(\.5)?[lr]?")
+_BETWEEN_PARTS = "/|.- "  # besides the colon
 _NODE = re.compile(r"^node\W*$|gpu|compute|[hd]gx")
 _NO_NODE = re.compile(r"switch|leaf|spine|pdu|cdu|manage|power|panel")
 _RECORDS = {
@@ -64,13 +66,26 @@ class Cells:
         self.columns: Columns = layout.columns[table]
         self._texts: dict[str, str] = {}
         for name, column in self.columns.items():
-            text = row.cell(column.at)
-            if text.startswith('="') and text.endswith('"'):  # how a spreadsheet is told to keep a leading 0
-                text = text[2:-1]
-            if text and text.lower() not in _EMPTY:
+            if text := cell_text(row, column.at):
                 self._texts[name] = text
                 if fault := _fault(name, text, is_date=column.at in row.dates):
                     raise BadInput(f"{self._title(name)}: {fault}")
+                if column.parts and name.endswith("rack"):
+                    self._split(name, text, column.parts)
+
+    def _split(self, name: str, text: str, parts: tuple[str, ...]) -> None:
+        """Share out a cell such as dh4:031:12. A column of its own has the last word on each part."""
+        fewest = parts.index("rack") + 1
+        splits = ([piece.strip() for piece in text.split(mark)] for mark in _BETWEEN_PARTS if ":" not in text)
+        pieces = next((found for found in splits if len(found) == len(parts)), None)
+        pieces = pieces or [piece.strip() for piece in text.split(":", len(parts) - 1)]
+        if len(pieces) < fewest or not pieces[fewest - 1]:
+            raise BadInput(f"{self._title(name)}: {text!r} is not written as {':'.join(parts)}. Correct it.")
+        prefix, given = name.removesuffix("rack"), dict(zip(parts, pieces, strict=False))
+        if given.get("room"):
+            given |= {"rack": f"{given['room']}:{given['rack']}", "cabinet": given["rack"]}
+        self._texts = {prefix + part: piece for part, piece in given.items() if piece} | self._texts
+        self._texts[name] = given["rack"]
 
     def __getitem__(self, name: str) -> str:
         return self._texts.get(name, "")
@@ -108,7 +123,9 @@ def _fault(name: str, text: str, *, is_date: bool) -> str:
     return ""
 
 
-def take_row(sheet: Sheet, layout: PlanColumns, row: Row, origin: Origin, drafts: Drafts) -> None:
+def take_row(
+    sheet: Sheet, layout: PlanColumns, own: OwnColumns, row: Row, origin: Origin, drafts: Drafts
+) -> None:
     """Parse a row and add it to the drafts."""
     first = next(filter(None, row.cells))
     if _COMMENT.match(first) and not _BROKEN.match(first) and not _is_colour(first, row):
@@ -127,11 +144,11 @@ def take_row(sheet: Sheet, layout: PlanColumns, row: Row, origin: Origin, drafts
     if not cells:
         raise Skip("Nothing in the columns that are read.")
     if table is PlanTable.RACKS:
-        drafts.racks.append(_rack(cells, origin))
+        drafts.racks.append(replace(_rack(cells, origin), own_fields=own.of(table, row, origin)))
     elif table is PlanTable.DEVICES:
-        drafts.devices.append(_device(cells, origin))
+        drafts.devices.append(replace(_device(cells, origin), own_fields=own.of(table, row, origin)))
     else:
-        drafts.cables.append(_cable(cells, origin))
+        drafts.cables.append(replace(_cable(cells, origin), own_fields=own.of(table, row, origin)))
 
 
 def _is_colour(text: str, row: Row) -> bool:
@@ -140,6 +157,8 @@ def _is_colour(text: str, row: Row) -> bool:
 
 def _address(cells: Cells, prefix: str = "") -> Address:
     rack, hall, aisle, room = (cells[prefix + part] for part in ("rack", "hall", "aisle", "room"))
+    if cabinet := cells[prefix + "cabinet"]:
+        return Address(rack, cells[prefix + "site"], room, cabinet)
     if rack.isdigit() and (hall or aisle):  # numbered along its aisle: hall 120, aisle C, rack 1 is 120C01
         place = f"{hall}-{aisle}" if hall[-1:].isdigit() and aisle[:1].isdigit() else hall + aisle
         return Address(f"{place}{'-' if place[-1].isdigit() else ''}{rack.zfill(2)}", cells[prefix + "site"])
@@ -158,7 +177,7 @@ def _rack(cells: Cells, origin: Origin) -> RackDraft:
     figures = {name: cells.read(name, _figure) for name in cells.columns if name in FIGURES}
     for when in ("", "new_"):
         parts = [f"{when}{part}" for part in ("site", "hall", "room", "aisle")]
-        if any(part in cells.columns for part in parts):
+        if any(part in cells.columns or cells[part] for part in parts):
             figures[f"{when}site"] = cabling.short(" ".join(cells[part] for part in parts)) or None
     return RackDraft(origin, _address(cells), figures)
 

@@ -5,7 +5,9 @@ from dataclasses import asdict
 from io import BytesIO
 
 from fieldkit.file_marks import seal_zip
+from fieldkit.readers.plans.header_synonyms import OWN, OWN_PREFIX, word
 from fieldkit.rules.engine.history import UNPLACED
+from fieldkit.rules.model.own_fields import Fields
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.plan_import.columns import CABLE_COLUMNS, cells_of
@@ -51,15 +53,16 @@ def workbook(plans: Iterable[RackPlan] = ()) -> bytes:
         heading = book.add_format({"bold": True, "bg_color": "#1F2A37", "font_color": "#FFFFFF"})
         text = book.add_format({"num_format": "@"})  # so that a port typed as 1/3 does not become a date
         for name, rows in _rows(list(plans)).items():
-            used = {column for row in rows for column, cell in row.items() if cell}
+            used = {column: None for row in rows for column, cell in row.items() if cell}
             columns = [column for column in _ALL[name] if column in SHEETS[name] or column in used]
+            columns += [column for column in used if column.startswith(OWN_PREFIX)]
             sheet = book.add_worksheet(name.title())
             sheet.freeze_panes(1, 1)
             for at, column in enumerate(columns):
                 cells = [row.get(column, "") for row in rows]
                 sheet.set_column(at, at, min(max(10, *map(len, (column, *cells))) + 2, 40), text)
-                sheet.write_string(0, at, column, heading)
-                sheet.write_comment(0, at, _ALL[name][column])
+                sheet.write_string(0, at, _heading(column, name), heading)
+                sheet.write_comment(0, at, _ALL[name].get(column, "Your own field"))
                 for place, cell in enumerate(cells, 1):
                     if cell.startswith("<r>") and cell.endswith("</r>"):
                         # XlsxWriter takes such a string for its own markup, and writes it unescaped.
@@ -69,14 +72,37 @@ def workbook(plans: Iterable[RackPlan] = ()) -> bytes:
     return seal_zip(file.getvalue())
 
 
+def _heading(column: str, sheet: str) -> str:
+    """An own field's heading keeps its mark only where it would be read as something else."""
+    name = column.removeprefix(OWN_PREFIX)
+    spare = (OWN, "id", "inventory_sign", "device_sign", *(() if sheet == "cables" else ("feed",)))
+    plain = name[:1].isalpha() and (not (found := word(name)) or found.meaning in spare)
+    return name if plain else column
+
+
+def _marked(fields: Fields) -> dict[str, str]:
+    return {OWN_PREFIX + name: value for name, value in fields.items()}
+
+
 def _rows(plans: Sequence[RackPlan]) -> dict[str, Rows]:
-    cables = {key: cable for plan in plans for key, cable in plan.cables.items()}
+    cables = {key: (cable, plan.fields_of(cable)) for plan in plans for key, cable in plan.cables.items()}
     return {
-        "racks": [{**plan.own, "rack": plan.name} for plan in plans if plan.id != UNPLACED],
+        "racks": [
+            {**plan.own, "rack": plan.name, **_marked(plan.fields_of())}
+            for plan in plans
+            if plan.id != UNPLACED
+        ],
         "devices": [
-            {**asdict(device), "device": device.name, "rack": plan.text("name")}
+            {
+                **asdict(device),
+                "device": device.name,
+                "rack": plan.text("name"),
+                **_marked(plan.fields_of(device)),
+            }
             for plan in plans
             for device in plan.devices.values()
         ],
-        "cables": [{**cells_of(cable), "code": code(key)} for key, cable in cables.items()],
+        "cables": [
+            {**cells_of(cable), "code": code(key), **_marked(own)} for key, (cable, own) in cables.items()
+        ],
     }

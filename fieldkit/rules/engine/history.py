@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from fieldkit.rules.engine.judging import FIRST_RULES, RULES, UNUSABLE, is_final, judge_stored, rules_of
-from fieldkit.rules.engine.plan_edits import Edits
+from fieldkit.rules.engine.plan_edits import Edits, only_own_fields
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.model.attempt import Attempt, Source, is_measured
 from fieldkit.rules.model.plan import RackPlan
@@ -120,7 +120,7 @@ class History:
 
     def _rules_version(self, records: list[Record]) -> int:
         """The rules version: the one the rack was signed off under if nothing followed, else the current."""
-        results = [record for record in records if record.kind not in _REMARKS]
+        results = [r for r in records if r.kind not in _REMARKS and not only_own_fields(r)]
         # Parents come first, so only the last record can have seen all the others.
         for last in results[-1:]:
             signed = last.data.get("source") == Source.SIGNATURE and self._endorsed(last)

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from fieldkit.rules.engine.project_state import ProjectState
+from fieldkit.rules.model.own_fields import Fields, together
 from fieldkit.rules.model.plan import GUARDED_CABLE_FIELDS, Cable, Device, RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
 from fieldkit.rules.records.dag import RecordDag
 from fieldkit.rules.records.ids import fold
+from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 
 CABLE, DEVICE = "cable:", "device:"
@@ -28,6 +30,28 @@ def changes_in(record: Record) -> Iterator[tuple[str, Any]]:
     yield from record.data["figures"].items()
     yield from ((CABLE + key, cable) for key, cable in record.data["cables"])
     yield from ((DEVICE + key, device) for key, device in record.data["devices"])
+
+
+def only_own_fields(record: Record) -> bool:
+    """Whether a record changes the user's own fields and nothing that a step could read."""
+    return record.kind == RecordKind.PLAN and "fields" in record.data and not any(changes_in(record))
+
+
+def _own_fields(dag: RecordDag, edits: Iterable[Record]) -> dict[str, Fields]:
+    """The current own fields by owner. Concurrent values are shown together, and block nothing."""
+    latest: dict[tuple[str, str], list[tuple[int, str | None]]] = {}
+    for edit in edits:
+        seen, entries = dag.seen[edit.id], edit.data.get("fields")
+        for entry in entries if isinstance(entries, list) else ():
+            match entry:  # release 0.1 accepts any shape here, so a wrong one is only passed over
+                case [str(owner), str(name), str() | None as value]:
+                    unseen = [write for write in latest.get((owner, name), ()) if not write[0] & seen]
+                    latest[owner, name] = [*unseen, (dag.bit[edit.id], value)]
+    found: dict[str, dict[str, str]] = {}
+    for (owner, name), writes in latest.items():
+        if text := together(sorted(value or "" for _, value in writes)):
+            found.setdefault(owner, {})[name] = text
+    return dict(found)
 
 
 def _distinct(values: Iterable[Any]) -> list[Any]:
@@ -53,6 +77,8 @@ class Edits:
     ) -> None:
         self._rack, self._dag, self._project_state = rack, dag, project_state
         self._runs, self._adoptions = runs, adoptions
+        self._own_fields = _own_fields(dag, dag.ordered(edits))
+        edits = [edit for edit in edits if not only_own_fields(edit)]
         self._endorsed = dag.mask(
             edit for edit in edits if edit is proposed or project_state.trust_store.endorsed(edit, dag)
         )
@@ -124,6 +150,7 @@ class Edits:
             {key: Device(**data) for key, data in _with_prefix(DEVICE, chosen)},
             own,
             conflicts,
+            self._own_fields,
         )
 
     def _type_figures(self, names: list[str | None], type_mask: int) -> dict[str, list[Any]]:

@@ -1,7 +1,7 @@
 """A rack's plan: its values (`figures`), devices and cables."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from decimal import Decimal
 from enum import StrEnum
@@ -10,6 +10,7 @@ from typing import Any
 
 from fieldkit.common.numbers import plain
 from fieldkit.rules.model.limits import Limits
+from fieldkit.rules.model.own_fields import OF_RACK, Fields
 from fieldkit.rules.records.ids import fold, id_in
 
 
@@ -136,6 +137,8 @@ class RackPlan:
     own: Mapping[str, str] = field(default_factory=dict)  # the values set for this rack alone
     # The competing values of each field, "cable:ID" or "device:NAME" whose edits conflict.
     conflicts: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    # By owner. They are held apart from cables and devices, so that no comparison of those sees them.
+    own_fields: Mapping[str, Fields] = field(default_factory=dict, compare=False)
 
     @property
     def name(self) -> str:
@@ -165,6 +168,18 @@ class RackPlan:
         slots = (f"node-{place:02}" for place in range(1, (self.count("nodes") or 0) + 1))
         return {slot: Node(slot, *(known[at] if at < len(known) else ())) for at, slot in enumerate(slots)}
 
+    def fields_of(self, thing: Cable | Device | None = None) -> Fields:
+        """The user's own fields of a cable or a device, or else of the rack."""
+        return self.own_fields.get(owner_key(thing), {})
+
+    def every_field(self) -> Iterator[tuple[str, str, str, str]]:
+        """Each own field as four texts: rack, device or cable; its name; the field; the value."""
+        yield from (("rack", self.name, *pair) for pair in self.fields_of().items())
+        things: list[Cable | Device] = [*self.devices.values(), *self.cables.values()]
+        for thing in things if self.own_fields else ():
+            what = "cable" if isinstance(thing, Cable) else "device"
+            yield from ((what, thing.name, *pair) for pair in self.fields_of(thing).items())
+
     def place(self, *, new: bool = False) -> str:
         """The current or new site and position, as text."""
         names = ("new_site", "new_position") if new else ("site", "position")
@@ -184,6 +199,13 @@ class RackPlan:
         wanted = fold(typed)
         items: list[Cable | Node] = [*self.cables.values(), *self.nodes.values()]
         return [item.id for item in items if wanted in (fold(item.name), fold(item.id))]
+
+
+def owner_key(thing: Cable | Device | None) -> str:
+    """The key under which a thing's own fields are stored. None stands for the rack."""
+    if thing is None:
+        return OF_RACK
+    return f"cable:{thing.id}" if isinstance(thing, Cable) else f"device:{fold(thing.name)}"
 
 
 def host_of(node: Node) -> str:

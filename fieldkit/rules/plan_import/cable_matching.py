@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fieldkit.common.errors import BadInput
+from fieldkit.rules.model.own_fields import FieldEdits, merged
 from fieldkit.rules.model.plan import Cable, CableKind, End
 from fieldkit.rules.plan_import.cabling import check_cable, end_key, implied_by
 from fieldkit.rules.plan_import.drafts import Origin
@@ -26,6 +27,7 @@ class CableMatch:
     moves: dict[str, End | None] = field(default_factory=dict)  # with only the parts that change
     source: tuple[str, ...] = ()  # its identity as the file wrote it, from which a new ID is derived
     id: str = ""
+    own_fields: FieldEdits = field(default_factory=dict)
 
     @property
     def label(self) -> str:
@@ -58,6 +60,7 @@ class CableMatch:
                     )
         self.values |= {name: value for name, value in repeat.values.items() if value is not None}
         self.moves |= {name: end for name, end in repeat.moves.items() if end}
+        self.own_fields = merged(self.own_fields, repeat.own_fields)
 
     def cable(self, key: str, old: Cable | None, *, clear: bool) -> Cable:
         """`old` with this row's values. An empty cell clears one only if `clear`."""

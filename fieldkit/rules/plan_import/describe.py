@@ -6,6 +6,8 @@ from decimal import Decimal
 
 from fieldkit.common.numbers import plain
 from fieldkit.common.text import counted
+from fieldkit.rules.engine.plan_edits import CABLE, DEVICE
+from fieldkit.rules.model.own_fields import OF_RACK
 from fieldkit.rules.model.plan import Cable, Device, End
 from fieldkit.rules.plan_import.planner import PlanChange
 from fieldkit.rules.records.ids import fold
@@ -51,16 +53,25 @@ def differences(change: PlanChange) -> Iterator[Difference]:
         return
     for name, value in change.figures.items():
         yield Difference("changed", "rack", change.name, _from_to(name, before.figures.get(name), value))
-    for key, device in change.devices.items():
-        yield _of("device", before.devices.get(fold(key)), device)
-    for key, cable in change.cables.items():
-        yield _of("cable", before.cables.get(key), cable)
+    for detail in _own(change, OF_RACK):
+        yield Difference("changed", "rack", change.name, detail)
+    devices = {key: one for key, one in before.devices.items() if DEVICE + key in change.own_fields}
+    for key, device in (devices | change.devices).items():
+        yield _of("device", before.devices.get(fold(key)), device, _own(change, DEVICE + fold(key)))
+    cables = {key: one for key, one in before.cables.items() if CABLE + key in change.own_fields}
+    for key, cable in (cables | change.cables).items():
+        yield _of("cable", before.cables.get(key), cable, _own(change, CABLE + key))
 
 
-def _of(what: str, old: Cable | Device | None, new: Cable | Device | None) -> Difference:
+def _own(change: PlanChange, owner: str) -> list[str]:
+    before, values = change.before.own_fields.get(owner, {}), change.own_fields.get(owner, {})
+    return [f"{name} {before.get(name, 'none')} → {value or 'none'}" for name, value in values.items()]
+
+
+def _of(what: str, old: Cable | Device | None, new: Cable | Device | None, own: list[str]) -> Difference:
     if not old or not new:
         either = old or new
         return Difference("added" if new else "removed", what, either.name if either else "")
     pairs = ((one.name, getattr(old, one.name), getattr(new, one.name)) for one in fields(new))
-    detail = ", ".join(_from_to(name, was, now) for name, was, now in pairs if was != now)
+    detail = ", ".join((*(_from_to(name, was, now) for name, was, now in pairs if was != now), *own))
     return Difference("changed", what, new.name, detail or "settles a conflict")

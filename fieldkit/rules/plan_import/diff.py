@@ -8,7 +8,8 @@ from fieldkit.common.errors import BadInput
 from fieldkit.common.text import some
 from fieldkit.common.user_input import MAX_TEXT
 from fieldkit.rules.engine.history import UNPLACED
-from fieldkit.rules.model.plan import Cable, CableKind, Device, End
+from fieldkit.rules.model.own_fields import OF_RACK, merged
+from fieldkit.rules.model.plan import Cable, CableKind, Device, End, owner_key
 from fieldkit.rules.plan_import.cable_matching import CableMatch, match
 from fieldkit.rules.plan_import.cabling import reused_ports
 from fieldkit.rules.plan_import.drafts import (
@@ -21,6 +22,7 @@ from fieldkit.rules.plan_import.drafts import (
     Origin,
     RackDraft,
 )
+from fieldkit.rules.plan_import.folding import folded
 from fieldkit.rules.plan_import.planner import PlanChange, Planner, identity
 from fieldkit.rules.plan_import.rack_matching import DeviceRacks, RackFinder, distinct_names
 from fieldkit.rules.records.ids import fold
@@ -47,6 +49,7 @@ class PlanDiff(Notices):
     devices: int = 0
     cables: int = 0
     changes: list[PlanChange] = field(default_factory=list)
+    every_warning: list[Notice] = field(default_factory=list)  # `warnings` has repeated ones folded
 
 
 def known_name(typed: str, names: Iterable[str]) -> str | None:
@@ -78,12 +81,13 @@ class _Reviser:
             self._kept("racks", [name for key, name in self.planner.names.items() if key not in self.named])
         out = self.out
         out.racks, out.changes = len(self.named), self.planner.changes()
+        out.every_warning, out.warnings = out.warnings, folded(out.warnings)
         for notices in (out.skipped, out.errors):
             notices.sort(key=lambda one: (one.origin.file, one.origin.sheet, one.origin.row or 0))
         return out
 
-    def _warn(self, origin: Origin, message: str) -> None:
-        self.out.warnings.append(Notice(origin, message))
+    def _warn(self, origin: Origin, message: str, topic: str = "", name: object = "") -> None:
+        self.out.warnings.append(Notice(origin, message, topic, str(name)))
 
     def _skip(self, origin: Origin, first: Origin) -> None:
         place = f"row {first.row}" if (first.file, first.sheet) == (origin.file, origin.sheet) else first
@@ -110,12 +114,15 @@ class _Reviser:
                     key = suffixed
                     self.planner.set_figures(key, {"name": name})
                 key = key or self._add_rack(name, draft.address, draft.origin)
+                own = draft.own_fields
                 if first := self.listed.get(key):
+                    own = merged(first.own_fields, own)
                     figures = _merged(first.figures, figures, f"Rack {name}", first.origin)
                     self._skip(draft.origin, first.origin)
-                self.listed[key] = replace(first or draft, figures=figures)
+                self.listed[key] = replace(first or draft, figures=figures, own_fields=own)
                 self.named.setdefault(key, draft.origin)
                 self.planner.set_figures(key, self._given(figures))
+                self.planner.set_fields(key, OF_RACK, self._given(own))
         self.finder = RackFinder(self.planner)
 
     def _checked(self, draft: RackDraft) -> dict[str, str | None]:
@@ -140,7 +147,8 @@ class _Reviser:
 
     def _add_rack(self, name: str, address: Address, origin: Origin) -> str:
         if name != address.rack:
-            self._warn(origin, f"Several racks are called {address.rack}. This one is imported as {name}.")
+            text = f"Several racks are called {address.rack}. This one is imported as {name}."
+            self._warn(origin, text, "same name", name)
         return self.planner.add_rack(name)
 
     def _imply_racks(self) -> None:
@@ -178,14 +186,16 @@ class _Reviser:
                 self.planner.set_figures(key, {"type": self.options.rack_type})
             else:
                 why = "has no type" if key in self.listed else "is in no rack list and has no type"
-                self._warn(origin, f"Rack {self.planner.names[key]} {why}. Give it one before work starts.")
+                name = self.planner.names[key]
+                self._warn(origin, f"Rack {name} {why}. Give it one before work starts.", why, name)
 
     def _rack(self, address: Address, origin: Origin) -> str | None:
         key = self.finder.find(address) if address.rack else None
         if key:
             room = self.listed[key].address.room if key in self.listed else ""
             if room and address.room and fold(room) != fold(address.room):
-                self._warn(origin, f"Rack {address.rack} is listed in {room}, but is in {address.room} here.")
+                where = f"is listed in {room}, but is in {address.room} here"
+                self._warn(origin, f"Rack {address.rack} {where}.", where, address.rack)
             self.named.setdefault(key, origin)
         return key
 
@@ -221,15 +231,19 @@ class _Reviser:
         if first := seen.get(key):
             values = _merged(first.values, draft.values, f"Device {draft.name}", first.origin)
             self._skip(draft.origin, first.origin)
-            draft = replace(first, values=values)
+            draft = replace(first, values=values, own_fields=merged(first.own_fields, draft.own_fields))
         elif rack == UNPLACED:
-            self._warn(draft.origin, f"Device {draft.name} has no rack. It is kept as unplaced.")
+            text = f"Device {draft.name} has no rack. It is kept as unplaced."
+            self._warn(draft.origin, text, "unplaced", draft.name)
         seen[key] = draft
         base = planner.device(rack, key)
         if base is None and (base := planner.device(UNPLACED, key)):
             planner.put_device(UNPLACED, key, None)
+            planner.set_fields(rack, owner_key(base), planner.plans[UNPLACED].fields_of(base))
         given = {name: value or "" for name, value in self._given(draft.values).items()}
-        planner.put_device(rack, key, replace(base or Device(draft.name), **given))
+        device = replace(base or Device(draft.name), **given)
+        planner.put_device(rack, key, device)
+        planner.set_fields(rack, owner_key(device), self._given(draft.own_fields))
 
     def _kept(self, what: str, names: list[str]) -> None:
         if names:
@@ -266,6 +280,7 @@ class _Reviser:
                 if self.options.kind:
                     link.values.setdefault("kind", self.options.kind)
                 planner.put_cable(link.cable(key, old, clear=self.options.replace))
+                planner.set_fields("", owner_key(planner.cables[key]), self._given(link.own_fields))
                 origins[key] = link.origin
                 if not (old or link.kind):
                     guessed.append(link.origin)
@@ -288,7 +303,9 @@ class _Reviser:
         written = draft.a.at(named(draft.a.address)), draft.b.at(named(draft.b.address))
         a, b = (_placed(end, listed) for end in written)
         moves = {side: end.at(named(end.address)) if end else None for side, end in draft.moves.items()}
-        link = CableMatch(draft.origin, a, b, dict(draft.values), moves, id=draft.id)
+        link = CableMatch(
+            draft.origin, a, b, dict(draft.values), moves, id=draft.id, own_fields=draft.own_fields
+        )
         link.source = identity(*written, link.label, link.kind)
         return link
 
@@ -332,9 +349,8 @@ class _Reviser:
             )
         for end, users in reused_ports(planner.cables.values() if cables else ()):
             if rows := [origins[cable.id] for cable in users if cable.id in origins]:
-                self._warn(
-                    rows[-1], f"Port {end} is used by {len(users)} cables: {some(c.name for c in users)}."
-                )
+                text = f"Port {end} is used by {len(users)} cables: {some(c.name for c in users)}."
+                self._warn(rows[-1], text, "reused port", end)
 
 
 def _placed(end: End, known: DeviceRacks) -> End:

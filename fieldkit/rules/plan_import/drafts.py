@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from fieldkit.rules.model.own_fields import FieldEdits
 from fieldkit.rules.model.plan import End
 
 
@@ -25,6 +26,9 @@ class Notice:
 
     origin: Origin
     message: str
+    # Warnings of one topic differ only in the name of what they are about, and fold into one.
+    topic: str = ""
+    name: str = ""
 
     def __str__(self) -> str:
         return f"{self.origin}: {self.message}" if self.origin.file else self.message
@@ -37,6 +41,7 @@ class Address:
     rack: str
     site: str = ""
     room: str = ""
+    cabinet: str = ""  # where `rack` is room and cabinet in one, such as dh4:031, the cabinet alone
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +51,7 @@ class RackDraft:
     origin: Origin
     address: Address
     figures: dict[str, str | None]
+    own_fields: FieldEdits = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +62,7 @@ class DeviceDraft:
     address: Address
     name: str
     values: dict[str, str | None]  # fields of Device
+    own_fields: FieldEdits = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +88,7 @@ class CableDraft:
     moves: dict[str, EndDraft | None]  # new_a and new_b, with only the parts that the row gives
     values: dict[str, Any]  # other fields of Cable
     id: str = ""  # a permanent ID, in a plan that fieldkit wrote
+    own_fields: FieldEdits = field(default_factory=dict)
 
 
 @dataclass

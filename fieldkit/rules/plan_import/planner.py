@@ -8,6 +8,7 @@ from itertools import count
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
 from fieldkit.rules.engine.plan_edits import CABLE, DEVICE
+from fieldkit.rules.model.own_fields import FieldEdits
 from fieldkit.rules.model.plan import GUARDED_CABLE_FIELDS, Cable, CableKind, Device, End, RackPlan
 from fieldkit.rules.plan_import.cabling import end_key
 from fieldkit.rules.records.ids import cable_id, fold, rack_id
@@ -24,6 +25,12 @@ class PlanChange:
     figures: dict[str, str | None] = field(default_factory=dict)
     cables: dict[str, Cable | None] = field(default_factory=dict)
     devices: dict[str, Device | None] = field(default_factory=dict)
+    own_fields: dict[str, FieldEdits] = field(default_factory=dict)  # by owner
+    headings: int = 0  # of an import: see PlanData
+
+    @property
+    def only_own_fields(self) -> bool:
+        return not (self.figures or self.cables or self.devices)
 
     @property
     def rack(self) -> str:
@@ -44,6 +51,16 @@ def identity(a: End, b: End, label: str, kind: str) -> tuple[str, ...]:
     return (*ends, f"{fold(label)}\x1f{kind}") if not (a.port or b.port) else tuple(ends)
 
 
+def _field_key(name: str) -> str:
+    return fold(name.replace("_", " "))
+
+
+def _put_fields(change: PlanChange, owner: str, values: FieldEdits) -> None:
+    before = change.before.own_fields.get(owner, {})
+    if differing := {name: value for name, value in values.items() if before.get(name) != value}:
+        change.own_fields[owner] = differing
+
+
 class Planner:
     """An editable copy of the plans. Each cable is held once, and `changes` copies it to its racks."""
 
@@ -61,6 +78,7 @@ class Planner:
         self._written: dict[str, Cable | None] = {}
         self._figures: dict[str, dict[str, str | None]] = {}
         self._devices: dict[str, dict[str, Device | None]] = {}
+        self._fields: dict[tuple[str, str], FieldEdits] = {}  # by rack and owner; a cable's rack is ""
 
     def find(self, name: str) -> str | None:
         return self._ids.get(fold(name))
@@ -114,6 +132,18 @@ class Planner:
     def put_device(self, rack: str, name: str, device: Device | None) -> None:
         self._devices.setdefault(rack, {})[fold(name)] = device
 
+    def set_fields(self, rack: str, owner: str, values: Mapping[str, str | None]) -> None:
+        """Set own fields. Give no rack for a cable's, which go wherever it does."""
+        for name, value in values.items():
+            spelt = self._spellings.setdefault(_field_key(name), name)
+            self._fields.setdefault((rack, owner), {})[spelt] = value
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """Field names as first imported, so that "asset_tag" updates "Asset Tag"."""
+        names = {name for plan in self.plans.values() for one in plan.own_fields.values() for name in one}
+        return {_field_key(name): name for name in sorted(names)}
+
     def new_cable_id(self, parts: Iterable[str]) -> str:
         keys = (cable_id(self.project, (*parts, *"+" * tries)) for tries in count())
         return next(key for key in keys if key not in self.cables)
@@ -148,7 +178,18 @@ class Planner:
             plan = self.plans[rack]
             if plan.cables.get(key) != cable or CABLE + key in plan.conflicts:
                 found[rack].cables[key] = cable
-        return [change for change in found.values() if change.figures or change.cables or change.devices]
+            if cable:
+                _put_fields(found[rack], CABLE + key, self._cable_fields(key))
+        for (rack, owner), values in self._fields.items():
+            if rack:
+                _put_fields(found[rack], owner, values)
+        return [change for change in found.values() if change.own_fields or not change.only_own_fields]
+
+    def _cable_fields(self, key: str) -> FieldEdits:
+        values: FieldEdits = {}
+        for rack in self.held_by.get(key, ()):
+            values.update(self.plans[rack].own_fields.get(CABLE + key, {}))
+        return values | self._fields.get(("", CABLE + key), {})
 
     def _placements(self) -> Iterator[tuple[str, str, Cable | None]]:
         for key, written in self._written.items():

@@ -63,7 +63,7 @@ class RackFinder:
         """The rack that a device or a cable refers to."""
         if address not in self._found:
             short = Address(bare(address.rack), address.site, address.room)
-            found = self._exactly(address) or self._exactly(short)
+            found = self._exactly(address) or self._exactly(short) or self._cabinet(address)
             if not found and len(rivals := self._same_name(short.rack)) > 1 and not address.room:
                 raise BadInput(
                     f"Rack {address.rack} could be {some(rivals)}. Use that name, or add its location."
@@ -73,11 +73,22 @@ class RackFinder:
 
     def _exactly(self, address: Address) -> str | None:
         planner, (site, room, rack) = self._planner, (address.site, address.room, address.rack)
-        for name in (_joined(site, room, rack), _joined(room, rack), _joined(site, rack), rack):
+        names = (_joined(site, room, rack), _joined(room, rack), _joined(site, rack), rack, f"{room}:{rack}")
+        for name in names:
             if found := planner.find(name):
                 return found
         renamed = rack_id(planner.project, rack)
         return renamed if renamed in planner.names else None
+
+    def _cabinet(self, address: Address) -> str | None:
+        """The rack that a rack list calls 031, for a cutsheet's dh4:031, unless it is in another room."""
+        if not address.cabinet:
+            return None
+        found = self._exactly(Address(address.cabinet, address.site, address.room))
+        if not (found := found or self._planner.find(address.room + address.cabinet)):
+            return None
+        site = fold(self._planner.figure(found, "site"))
+        return found if not site or f" {fold(address.room)} " in f" {site} " else None
 
     def _same_name(self, name: str) -> list[str]:
         planner, tail = self._planner, " " + fold(name)

@@ -76,6 +76,8 @@ class PlanData(TypedDict):
     figures: dict[str, str | None]
     cables: list[list[Any]]  # pairs of key and value
     devices: list[list[Any]]
+    fields: NotRequired[list[list[Any]]]  # the user's own, each as owner, name and value
+    headings: NotRequired[int]  # on an import: the version of the headings that were understood
 
 
 class RunData(TypedDict):

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from fieldkit.actions.plans import importing
 from fieldkit.actions.plans.importing import Preview, Request
 from fieldkit.common.encoding import ENCODINGS
+from fieldkit.readers.plans.own_columns import fates_in_words
 from fieldkit.rules.model.plan import CableKind
 from fieldkit.rules.plan_import.drafts import Notice
 from fieldkit.tui.kit import (
@@ -41,12 +42,13 @@ class ImportPage(Page):
 
     help = (
         "Nothing is imported until you press y. The arrows turn between changes, errors, warnings and "
-        "skipped rows. Add the plan's other files with a. If a column was not understood, map it with c."
+        "skipped rows. Add the plan's other files with a. A column that is not known is kept as your own "
+        "field: map it, or ignore it, with c."
     )
     DEFAULT_CSS = """ImportPage {
         #summary { height: auto; max-height: 4; text-wrap: nowrap; text-overflow: ellipsis; }
         #tabs { margin: 1 0; }
-        #detail { height: 4; border-top: solid $line; }
+        #detail { height: auto; min-height: 4; max-height: 8; border-top: solid $line; }
     }"""
 
     def __init__(self, preview: Preview) -> None:
@@ -63,6 +65,8 @@ class ImportPage(Page):
             "Warnings": _notices(revision.warnings, "warn"),
             "Skipped": _notices(revision.skipped, "muted"),
         }
+        if preview.files.columns:
+            self._lists["Own fields"] = _notices(fates_in_words(preview.files.columns), "accent")
         self._turn("Errors" if revision.errors else "Changes")
 
     def _turn(self, tab: str) -> None:
@@ -83,7 +87,11 @@ class ImportPage(Page):
             counted(revision.cables, "cable"),
         )
         reopened = sum(len(effect.reopens) for effect in preview.effects)
+        ignored = sum(bool(one.ignored) for one in preview.files.columns)
+        kept = len(preview.files.columns) - ignored
         remarks = (
+            counted(kept, "own field") if kept else "",
+            f"{counted(ignored, 'column')} ignored" if ignored else "",
             toned(counted(len(revision.errors), "error"), "fail", bold=True) if revision.errors else "",
             toned(f"reopens {counted(reopened, 'step')}", "warn") if reopened else "",
             toned("needs a supervisor", "warn") if preview.needs_supervisor else "",

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from fieldkit.readers.plans import PlanHeader
 from fieldkit.readers.plans.columns import PlanTable
-from fieldkit.readers.plans.header_synonyms import IGNORE
+from fieldkit.readers.plans.header_synonyms import IGNORE, OWN
 from fieldkit.readers.plans.mapping import ColumnMap, labels
 from fieldkit.readers.plans.template import DEVICE_COLUMNS, RACK_COLUMNS
 from fieldkit.rules.plan_import.columns import CABLE_COLUMNS
@@ -19,7 +19,8 @@ _TARGETS = {
     | {"weight_lb": "Total weight, in pounds", "lifter_lb": "Lifter rating, in pounds"},
     PlanTable.DEVICES: DEVICE_COLUMNS,
     PlanTable.CABLES: CABLE_COLUMNS
-    | {"length_ft": "Length now, in feet", "new_length_ft": "New length, in feet"},
+    | {"length_ft": "Length now, in feet", "new_length_ft": "New length, in feet"}
+    | {f"{end}_loc_cab_ru": f"{end.title()} room, rack and unit, as dh4:031:12" for end in ("from", "to")},
 }
 
 
@@ -49,9 +50,10 @@ class MappingDialog(Dialog[tuple[ColumnMap, bool]]):
         layout = self._header.layout
         if at in self._chosen:
             return toned(self._chosen[at], "accent", bold=True)
-        return layout.targets.get(at) or (
-            toned("not known", "warn") if at in layout.unknown else toned("not read", "muted")
-        )
+        named = at in layout.targets or at in layout.mapped or any(map(str.isalpha, layout.titles[at]))
+        if at in layout.ignored or not named:
+            return toned("ignored", "muted")
+        return layout.targets.get(at) or toned("your own field", "warn" if at in layout.unknown else "muted")
 
     def keys(self) -> Iterable[KeyBinding]:
         yield KeyBinding("enter", "Change", self._change)
@@ -64,7 +66,8 @@ class MappingDialog(Dialog[tuple[ColumnMap, bool]]):
         at, layout = self._rows.current, self._header.layout
         tables = _TARGETS.values() if self._table is PlanTable.MIXED else [_TARGETS[self._table]]
         targets = {name: about for table in tables for name, about in table.items()} | {
-            IGNORE: "Leave it out"
+            OWN: "Keep it as your own field",
+            IGNORE: "Leave it out",
         }
         choices = [(name, name, about) for name, about in targets.items()]
         title = f"What does {labels(layout.titles)[at]} hold?"

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 
 from fieldkit.actions.plans import editing, edits
 from fieldkit.rules.engine.history import DEFAULT_PROCEDURE, UNPLACED
+from fieldkit.rules.model.own_fields import in_words
 from fieldkit.rules.model.plan import Cable, RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
 from fieldkit.rules.plan_import.describe import text_of
@@ -15,7 +16,8 @@ from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Row
 from fieldkit.tui.planning import CABLE_TABLE, ask_figure, cable_keys, show_cables, tab_keys, tab_strip
 from fieldkit.tui.widgets.search import Search
 
-FIGURES_TAB, CABLES_TAB, DEVICES_TAB = "Figures", "Cables", "Devices"
+FIGURES_TAB, CABLES_TAB, DEVICES_TAB, OWN_TAB = "Figures", "Cables", "Devices", "Own fields"
+_USUAL_TABS = (FIGURES_TAB, CABLES_TAB, DEVICES_TAB)
 _DEVICE_FIELDS = {"name": "Device", "unit": "Unit", "role": "Role", "model": "Model", "serial": "Serial"}
 _UNSET = {"procedure": DEFAULT_PROCEDURE}
 
@@ -27,11 +29,12 @@ class PlanPage(Page):
     help = (
         "What the plan says about this rack. A grey figure comes from its type, and your own replaces it. "
         "A change reopens the steps that used the old value. "
-        "Once work has begun, some changes need a supervisor."
+        "Once work has begun, some changes need a supervisor. "
+        "Own fields are the other columns of your files. An import changes them, and no step reads them."
     )
     DEFAULT_CSS = """PlanPage {
         Rows { margin-top: 1; }
-        #detail { height: 3; border-top: solid $line; }
+        #detail { height: auto; min-height: 3; max-height: 8; border-top: solid $line; }
     }"""
 
     def __init__(self, rack: str, tab: str = FIGURES_TAB) -> None:
@@ -45,6 +48,7 @@ class PlanPage(Page):
                 [Column(title, 5 if name == "unit" else None) for name, title in _DEVICE_FIELDS.items()],
                 "No devices. They are optional: they give the GPU nodes their host names.",
             ),
+            OWN_TAB: Rows([Column("Of", 24), Column("Field", 20), Column("Value")], "No field matches."),
         }
         if rack == UNPLACED:
             del self._tabs[FIGURES_TAB]
@@ -56,6 +60,9 @@ class PlanPage(Page):
     def plan(self) -> RackPlan:
         return self.project.plan(self.rack)
 
+    def _shown(self) -> list[str]:
+        return [tab for tab in self._tabs if tab in (self._tab, *_USUAL_TABS) or self.plan.own_fields]
+
     def rack_in_view(self) -> str | None:
         return None if self.rack == UNPLACED else self.rack
 
@@ -64,25 +71,43 @@ class PlanPage(Page):
 
     def update(self) -> None:
         plan, finds, rows = self.plan, self.search.finds, self._tabs[self._tab]
-        counts = {FIGURES_TAB: None, CABLES_TAB: len(plan.cables), DEVICES_TAB: len(plan.devices)}
-        strip = tab_strip({tab: counts[tab] for tab in self._tabs}, self._tab)
+        own = list(plan.every_field()) if self._tab == OWN_TAB else []
+        counts = {CABLES_TAB: len(plan.cables), DEVICES_TAB: len(plan.devices)}
+        strip = tab_strip({tab: counts.get(tab) for tab in self._shown()}, self._tab)
         self.heading = joined("Without a rack" if self.rack == UNPLACED else plan.name, strip)
         for one in self._tabs.values():
             one.display = one is rows
         if self._tab == CABLES_TAB:
-            show_cables(rows, plan, (c for c in plan.cables.values() if finds(c.label, c.kind, c.a, c.b)))
+            cables = plan.cables.values()
+            show_cables(
+                rows,
+                plan,
+                (c for c in cables if finds(c.label, c.kind, c.a, c.b, *plan.fields_of(c).values())),
+            )
         elif self._tab == DEVICES_TAB:
             cells = (
                 (key, [getattr(one, name) for name in _DEVICE_FIELDS]) for key, one in plan.devices.items()
             )
             rows.show(pair for pair in cells if finds(*pair[1]))
+        elif self._tab == OWN_TAB:
+            found = [at for at, one in enumerate(own) if finds(*one)]
+            rows.show_lazily(
+                found, lambda at: [joined(toned(own[at][0], "muted"), own[at][1], by=" "), *own[at][2:]]
+            )
         else:
             rows.show((name, _figure(plan, name)) for name, one in FIGURES.items() if finds(name, one.title))
 
-        cable = plan.cables.get(rows.current) if self._tab == CABLES_TAB else None
-        self._detail.display = cable is not None
-        if cable:
-            self._detail.show(_route(cable))
+        detail: Text = ""
+        if self._tab == CABLES_TAB and (cable := plan.cables.get(rows.current)):
+            detail = joined(_route(cable), in_words(plan.fields_of(cable)), by="\n")
+        elif self._tab == DEVICES_TAB and (device := plan.devices.get(rows.current)):
+            detail = in_words(plan.fields_of(device))
+        elif self._tab == OWN_TAB and rows.current is not None:
+            detail = ": ".join(own[rows.current][2:])
+        elif self._tab == FIGURES_TAB:
+            detail = in_words(plan.fields_of())
+        self._detail.display = bool(detail)
+        self._detail.show(detail)
 
     def scanned(self, code: str) -> bool:
         if id_in(code) not in self.plan.cables:
@@ -104,12 +129,12 @@ class PlanPage(Page):
             if rows.current:
                 yield KeyBinding("e", "Edit", partial(self._edit_device, rows.current))
                 yield KeyBinding("x", "Remove", partial(self._remove_device, rows.current))
-        elif rows.current:
+        elif self._tab == FIGURES_TAB and rows.current:
             yield KeyBinding("e", "Edit", partial(self._edit_figure, rows.current))
             yield KeyBinding("enter", "", partial(self._edit_figure, rows.current))
             if self.rack != UNPLACED and not self.project.history(self.rack).run.number:
                 yield KeyBinding("x", "Remove rack", self._remove_rack)
-        yield from tab_keys(list(self._tabs), self._tab, partial(setattr, self, "_tab"))
+        yield from tab_keys(self._shown(), self._tab, partial(setattr, self, "_tab"))
         yield from self.search.keys()
         yield from rows.keys()
 

@@ -28,6 +28,7 @@ COLUMNS = {
     "samples": (*_KEY, "seconds", "value", "unit", "celsius"),
     "fibres": (*_KEY, "fibre", "fibre_verdict", "wavelength_nm", "joint", "distance_m", "loss_db"),
 }
+FIELDS = ("rack", "of", "name", "field", "value")  # a table that only a plan with own fields has
 NETBOX = {
     "racks": ("site", "name", "status", "facility_id", "width", "u_height"),
     "cables": (
@@ -122,6 +123,7 @@ def as_json(progress: RackProgress) -> dict[str, Any]:
         "name": progress.name,
         "figures": dict(progress.plan.figures),
         "cables": {key: cable.to_data() for key, cable in progress.plan.cables.items()},
+        "fields": [dict(zip(FIELDS[1:], one, strict=True)) for one in progress.plan.every_field()],
         "attempts": [
             {
                 "id": attempt.id,

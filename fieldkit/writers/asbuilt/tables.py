@@ -44,9 +44,15 @@ class Workbook:
         self._book = xlsxwriter.Workbook(str(path), options)
         self._book.set_properties({"title": title})
         self._bold = self._book.add_format({"bold": True, "bottom": 1})
-        self._columns = sheets
-        self._sheets = {name: self._sheet(name, name) for name in sheets}
-        self._counts = dict.fromkeys(sheets, 0)
+        self._columns: dict[str, Sequence[str]] = {}
+        self._sheets: dict[str, xlsxwriter.worksheet.Worksheet] = {}
+        self._counts: dict[str, int] = {}
+        for name, columns in sheets.items():
+            self.add_sheet(name, columns)
+
+    def add_sheet(self, name: str, columns: Sequence[str]) -> None:
+        self._columns[name], self._counts[name] = columns, 0
+        self._sheets[name] = self._sheet(name, name)
 
     def _sheet(self, name: str, title: str) -> "xlsxwriter.worksheet.Worksheet":
         sheet = self._book.add_worksheet(title)

@@ -391,5 +391,5 @@ def test_the_samples_give_the_counts_in_their_manifest(samples):
         else:
             assert counts[entry["kind"].split()[-1]] == entry["data_rows"], entry["file"]
         if "distinct_cables" in entry:
-            reused = sum(one.message.startswith("Port ") for one in found.warnings)
+            reused = sum(one.message.startswith("Port ") for one in found.every_warning)
             assert reused == entry["ports_on_more_than_one_distinct_cable"], entry["file"]
