@@ -5,19 +5,24 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from obstore import sign
 from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import S3Store
 
 from fieldkit.common.errors import BadInput
+from fieldkit.sync.redirects import Redirect, redirect_of, region_in
 from fieldkit.sync.remote import ROOT, BlobInfo, Unreachable, Unreadable
 
 if TYPE_CHECKING:
     from obstore.store import S3Config
 
 _ADDRESS = re.compile(r"s3://([a-z0-9][a-z0-9._-]*)((?:/[^/]+)*)/?", re.IGNORECASE)
+# S3's error codes for a wrong region, and obstore's words for a 301 that has no Location.
+_WRONG_REGION = re.compile("PermanentRedirect|IllegalLocationConstraint|redirect without LOCATION")
 
 
 class Bucket:
@@ -29,6 +34,7 @@ class Bucket:
             raise BadInput(f"{address!r} is not a bucket. Write it as s3://BUCKET or s3://BUCKET/PREFIX.")
         self.address = f"s3://{found[1]}{found[2]}"
         config = _config()
+        self._region = config.get("region", "us-east-1")
         try:
             self._store = S3Store(
                 found[1],
@@ -80,12 +86,32 @@ class Bucket:
         with self._asking():
             self._store.put(name, content, use_multipart=False)
 
+    @cached_property
+    def _redirect(self) -> Redirect:
+        return redirect_of(sign(self._store, "GET", "region-check", timedelta(minutes=5)))
+
+    def _region_advice(self, right: str) -> str:
+        cause = f"says that the bucket is not in the region {self._region}"
+        if right and right != self._region:
+            return f"{cause}, but in {right}. Set AWS_REGION={right}"
+        return f"{cause}, or not at this endpoint. Check AWS_REGION and AWS_ENDPOINT_URL"
+
     @contextmanager
     def _asking(self) -> Iterator[None]:
         try:
+            if self._redirect.host:
+                cause = f"redirects to {self._redirect.host}, which is not followed. Check AWS_ENDPOINT_URL"
+                if self._redirect.region not in ("", self._region):
+                    cause = self._region_advice(self._redirect.region)
+                raise Unreachable(f"The server of {self.address} {cause}.")
             yield
         except (BaseError, OSError, ValueError) as error:
-            if "NoSuchBucket" in str(error):
+            right = region_in(str(error)) or self._redirect.region
+            # The answer to a HEAD has no body, so a bare 400 is all that it says.
+            refused = "400 Bad Request" in str(error) and right not in ("", self._region)
+            if refused or _WRONG_REGION.search(str(error)):
+                cause = self._region_advice(right)
+            elif "NoSuchBucket" in str(error):
                 cause = "has no such bucket. Check its name, or create it first"
             elif isinstance(error, PermissionDeniedError | UnauthenticatedError) or "403 Forb" in str(error):
                 cause = "refused the keys. Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and the clock"

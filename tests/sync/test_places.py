@@ -139,7 +139,8 @@ def test_s3_signs_with_the_given_keys_and_asks_nobody_for_others(monkeypatch):
                 place.read(MARKER, 100)
         finally:
             server.shutdown()
-    ((method, path, signature),) = asked
+    (_, check, _), (method, path, signature) = asked
+    assert check.startswith("/moves/fieldkit/region-check?") and "Credential=test-key" in check
     assert (method, path) == ("GET", "/moves/fieldkit/place.json")
     assert "Credential=test-key/" in signature
 
