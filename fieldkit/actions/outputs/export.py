@@ -21,7 +21,6 @@ from fieldkit.common.reporter import Reporter, silent
 from fieldkit.files import flush_folder, safe_name
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.summary import RackSummary
-from fieldkit.rules.records.ids import fold
 from fieldkit.rules.signoff.revisions import latest, revisions
 from fieldkit.writers.asbuilt import manifest, readings, summary
 from fieldkit.writers.asbuilt import records as records_file
@@ -37,15 +36,6 @@ class Exported:
     signed: int
     files: int
     warnings: list[str]
-
-
-def racks_of_wave(project: Project, wave: str) -> list[str]:
-    racks = project.racks()
-    found = [rack.id for rack in racks if rack.wave and fold(rack.wave) == fold(wave)]
-    if not found:
-        waves = ", ".join(dict.fromkeys(rack.wave for rack in racks if rack.wave))
-        raise BadInput(f"No rack is in wave {wave!r}. The waves: {waves or 'none'}.")
-    return found
 
 
 def export(project: Project, racks: Sequence[str], out: Path, report: Reporter = silent) -> Exported:

@@ -1,6 +1,6 @@
 """Adding and changing racks and cables by hand. A cable changes in the plans of both its racks at once."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -12,6 +12,7 @@ from fieldkit.common.reporter import Reporter, silent
 from fieldkit.common.text import some
 from fieldkit.common.user_input import line
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
+from fieldkit.rules.engine.plan_edits import CABLE
 from fieldkit.rules.model.own_fields import FieldEdits
 from fieldkit.rules.model.plan import Cable, CableKind, Device, End, RackPlan, owner_key
 from fieldkit.rules.model.plan_fields import figure
@@ -19,6 +20,7 @@ from fieldkit.rules.plan_import.cabling import kind_in
 from fieldkit.rules.plan_import.columns import with_cells
 from fieldkit.rules.plan_import.diff import known_name
 from fieldkit.rules.plan_import.planner import PlanChange, Planner, identity
+from fieldkit.rules.plan_import.preflight import MIDDLE_FIBRES, uses_eight_fibres
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.signing import SigningKey
 
@@ -33,6 +35,22 @@ def whole_plan(project: Project, report: Reporter = silent) -> list[RackPlan]:
         plans.append(plan)
         report(len(plans), total)
     return [*plans, project.plan(UNPLACED)]
+
+
+def racks_of_wave(project: Project, wave: str) -> list[str]:
+    """The IDs of a wave's racks."""
+    racks = project.racks()
+    found = [rack.id for rack in racks if rack.wave and fold(rack.wave) == fold(wave)]
+    if not found:
+        waves = ", ".join(dict.fromkeys(rack.wave for rack in racks if rack.wave))
+        raise BadInput(f"No rack is in wave {wave!r}. The waves: {waves or 'none'}.")
+    return found
+
+
+def racks_chosen(project: Project, names: Iterable[str], wave: str | None) -> list[str]:
+    """The IDs of the named racks and of the wave's, each once."""
+    of_wave = () if wave is None else racks_of_wave(project, wave)
+    return list(dict.fromkeys((*map(project.rack, names), *of_wave)))
 
 
 def procedure_names(project: Project) -> list[str]:
@@ -130,6 +148,37 @@ def set_figures(
         return
     with replanning(project, lambda: whole_plan(project), supervisor) as planner:
         planner.set_figures(rack, figures)
+
+
+def set_figures_of(
+    project: Project, racks: Sequence[str], typed: Mapping[str, str], *, supervisor: SigningKey | None = None
+) -> None:
+    """Give several racks the same plan fields. If one refuses, none changes."""
+    if "name" in typed and len(racks) > 1:
+        raise BadInput("Several racks cannot share a name. Rename one at a time.")
+    with project.writing():
+        for rack in racks:
+            set_figures(project, rack, typed, supervisor=supervisor)
+
+
+def use_eight_fibres(
+    project: Project, racks: Sequence[str] = (), *, supervisor: SigningKey | None = None
+) -> int:
+    """Mark fibres 5 to 8 unused where the optics use eight, in these racks or in all. Returns how many."""
+    with replanning(project, lambda: whole_plan(project), supervisor) as planner:
+        plans = [
+            plan for key, plan in planner.plans.items() if key in racks or (not racks and key != UNPLACED)
+        ]
+        trunks = {key: one for plan in plans for key, one in plan.trunks.items() if uses_eight_fibres(one)}
+        for key, trunk in trunks.items():
+            # Writing it would choose between the versions.
+            if any(
+                plan.cables.get(key, trunk) != trunk or CABLE + key in plan.conflicts
+                for plan in map(planner.plans.__getitem__, planner.holders(trunk))
+            ):
+                raise BadInput(f"The plan has two versions of {trunk.name}. Edit it to settle that first.")
+            planner.put_cable(replace(trunk, unused=MIDDLE_FIBRES))
+    return len(trunks)
 
 
 def put_device(project: Project, rack: str, key: str | None, typed: Mapping[str, str]) -> None:

@@ -2,6 +2,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from fieldkit.actions.outputs import export
+from fieldkit.actions.plans import editing
 from fieldkit.cli import access, console
 from fieldkit.common.text import counted
 
@@ -19,7 +20,7 @@ def command(*racks: str, out: Path, wave: str | None = None) -> None:
         The racks of this wave.
     """
     with access.opened() as project:
-        chosen = [*map(project.rack, racks), *(() if wave is None else export.racks_of_wave(project, wave))]
+        chosen = editing.racks_chosen(project, racks, wave)
         with console.counting("Exporting racks") as report:
             done = export.export(project, chosen, out, report)
     for warning in done.warnings:

@@ -9,6 +9,8 @@ from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
 from fieldkit.cli.formatting import figures_json
+from fieldkit.common.errors import BadInput
+from fieldkit.common.text import counted, some
 from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.own_fields import in_words
@@ -50,11 +52,14 @@ def _json(plan: RackPlan) -> dict[str, object]:
     }
 
 
+def _stale(project: Workstation, rack: str) -> list[str]:
+    return [step.id for step in project.progress(rack).steps.values() if step.state is State.STALE]
+
+
 def _done(project: Workstation, rack: str, text: str) -> None:
-    progress = project.progress(rack)
-    stale = [step.id for step in progress.steps.values() if step.state is State.STALE]
+    stale = _stale(project, rack)
     again = [f"To be done again: {', '.join(stale)}."] if stale else []
-    console.emit(_json(progress.plan) | {"stale": stale}, text, *again)
+    console.emit(_json(project.plan(rack)) | {"stale": stale}, text, *again)
 
 
 @command.command
@@ -106,12 +111,33 @@ def add(name: str, /, *figures: str, by: str | None = None) -> None:
 
 
 @command.command(name="set")
-def set_(rack: str, figure: str, /, *figures: str, by: str | None = None) -> None:
-    """Set figures, such as lifter_kg=2000. NAME= with no value removes one, and name= renames the rack."""
+def set_(*words: str, wave: str | None = None, by: str | None = None) -> None:
+    """Set figures of one or more racks, such as A01 A02 lifter_kg=2000. If one rack refuses, none changes.
+
+    Parameters
+    ----------
+    words
+        The racks, then NAME=VALUE. NAME= with no value removes a figure, and name= renames a rack.
+    wave
+        The racks of this wave.
+    by
+        The person who makes the change.
+    """
+    first = 0 if wave is not None else 1  # a rack's name can hold "="
+    split = next((at for at in range(first, len(words)) if "=" in words[at]), len(words))
+    if not words[split:]:
+        raise BadInput("Give the racks or --wave, then each figure as NAME=VALUE: A01 A02 lifter_kg=2000.")
     with access.opened(by) as project:
-        found, typed = project.rack(rack), console.pairs((figure, *figures))
-        access.supervised(project, lambda key: editing.set_figures(project, found, typed, supervisor=key))
-        _done(project, found, f"Saved {', '.join(typed)} of {project.plan(found).name}.")
+        racks, typed = editing.racks_chosen(project, words[:split], wave), console.pairs(words[split:])
+        access.supervised(project, lambda key: editing.set_figures_of(project, racks, typed, supervisor=key))
+        if wave is None and split == 1:
+            return _done(project, racks[0], f"Saved {', '.join(typed)} of {project.plan(racks[0]).name}.")
+        results = [(project.plan(rack), _stale(project, rack)) for rack in racks]
+    return console.emit(
+        {"racks": [_json(plan) | {"stale": stale} for plan, stale in results]},
+        f"Saved {', '.join(typed)} of {counted(len(racks), 'rack')}: {some(p.name for p, _ in results)}.",
+        *(f"To be done again on {plan.name}: {', '.join(stale)}." for plan, stale in results if stale),
+    )
 
 
 @command.command
@@ -162,3 +188,28 @@ def export(*, out: Path, force: Force = False) -> None:
     with access.opened() as project, console.counting("Reading racks") as report:
         importing.write_plan(project, out, report, force=force)
     console.emit({"file": out}, f"Wrote {out}.")
+
+
+@command.command
+def cable_list(
+    *racks: str, out: Path, wave: str | None = None, before_move: bool = False, force: Force = False
+) -> None:
+    """Write the fibre trunks as CSV, for a tester to load. Results under these IDs are matched on import.
+
+    Parameters
+    ----------
+    racks
+        Names or labels. With none and no wave, the whole project.
+    out
+        The CSV file.
+    wave
+        The racks of this wave.
+    before_move
+        Give the ends and lengths from before the move, for the baseline.
+    """
+    from fieldkit.actions.outputs.cable_list import write_cable_list
+
+    with access.opened() as project, console.counting("Reading racks") as report:
+        chosen = editing.racks_chosen(project, racks, wave)
+        count = write_cable_list(project, chosen, out, report, before_move=before_move, force=force)
+    console.emit({"file": out, "cables": count}, f"Wrote {counted(count, 'trunk')} to {out}.")

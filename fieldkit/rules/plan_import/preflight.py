@@ -1,11 +1,12 @@
 """The whole plan, checked before the truck leaves."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from fieldkit.common.numbers import plain
-from fieldkit.common.text import some
+from fieldkit.common.text import counted, some
 from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.engine.plan_edits import CABLE, DEVICE
 from fieldkit.rules.model.plan import Cable, RackPlan
@@ -14,6 +15,11 @@ from fieldkit.rules.plan_import.cabling import reused_ports
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.shared import capacity
 from fieldkit.rules.steps.topology import gaps
+
+EIGHT_FIBRES = "eight-fibres"  # the check whose finding fieldkit can fix
+MIDDLE_FIBRES = (5, 6, 7, 8)
+# Four lanes each way on parallel fibres, SR4.2 too. FR4, LR4 and CWDM4 put their lanes on two fibres.
+_FOUR_LANES = re.compile(r"(?:(?<![a-z])|(?<=base)|(?<=\dg)|(?<=\dx))((?:[cex]?sr|x?dr|vr|psm|plr)-?4)(?!\d)")
 
 
 class Level(StrEnum):
@@ -52,6 +58,7 @@ def preflight(plans: Iterable[RackPlan]) -> list[Finding]:
             alike.setdefault(one, []).append(plan.name)
     found = [Finding(level, check, tuple(names), text) for (level, check, text), names in alike.items()]
     found += [*_positions(racks), *_cdus(racks), *_ports(racks), *_shared_cables(racks)]
+    found += eight_fibre_findings(racks)
     for plan in every:
         for what, items in (
             (("cables", plan.cables), ("devices", plan.devices)) if plan.id == UNPLACED else ()
@@ -62,6 +69,23 @@ def preflight(plans: Iterable[RackPlan]) -> list[Finding]:
     if not racks:
         found.append(Finding(Level.MISSING, "racks", (), "The plan has no racks. Import a rack list."))
     return sorted(found, key=lambda finding: list(Level).index(finding.level))
+
+
+def uses_eight_fibres(trunk: Cable) -> bool:
+    """Whether a trunk's optics leave its middle four fibres dark, and the plan would test all twelve."""
+    return trunk.fibres == 12 and not trunk.unused and bool(_FOUR_LANES.search(fold(trunk.medium)))
+
+
+def eight_fibre_findings(racks: Iterable[RackPlan]) -> Iterator[Finding]:
+    """One finding for all the trunks of these racks that use eight fibres of twelve."""
+    found = [(plan, trunk) for plan in racks for trunk in plan.trunks.values() if uses_eight_fibres(trunk)]
+    if trunks := {trunk.id: trunk for _, trunk in found}.values():
+        optics = sorted({one.upper() for trunk in trunks for one in _FOUR_LANES.findall(fold(trunk.medium))})
+        text = (
+            f"{'/'.join(optics)} on MPO-12 uses eight fibres (1-4 and 9-12), but the plan tests all 12 of "
+            f"{counted(len(trunks), 'trunk')}: {some((trunk.name for trunk in trunks), 3)}. Set unused=5-8."
+        )
+        yield Finding(Level.NOTE, EIGHT_FIBRES, tuple(dict.fromkeys(plan.name for plan, _ in found)), text)
 
 
 _Faults = Iterator[tuple[Level, str, str]]

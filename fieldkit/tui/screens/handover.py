@@ -3,6 +3,7 @@
 from functools import partial
 
 from fieldkit.actions.outputs import letterhead, signoff
+from fieldkit.actions.plans import editing
 from fieldkit.common.text import counted
 from fieldkit.files import safe_name
 from fieldkit.rules.signoff.revisions import latest
@@ -31,7 +32,7 @@ async def export_pack(app: Shell) -> None:
     scopes = [(f"Rack {rack.name}", rack.name, [rack.id]) for rack in racks if rack.id == app.rack]
     scopes.append(("The whole project", project.name, [rack.id for rack in racks]))
     for wave in dict.fromkeys(rack.wave for rack in racks if rack.wave):
-        scopes.append((f"Wave {wave}", f"wave-{wave}", export.racks_of_wave(project, wave)))
+        scopes.append((f"Wave {wave}", f"wave-{wave}", editing.racks_of_wave(project, wave)))
     choices = [((name, ids), title, counted(len(ids), "rack")) for title, name, ids in scopes]
     name, chosen = await app.pick("Export an as-built pack", choices)
     parent = await app.pick_path("Put the pack in", folder=True)

@@ -7,9 +7,10 @@ from functools import partial
 from textual.app import ComposeResult
 
 from fieldkit.actions.plans import editing
-from fieldkit.common.text import some
+from fieldkit.common.errors import NeedsSupervisor
+from fieldkit.common.text import counted, some
 from fieldkit.rules.engine.history import UNPLACED
-from fieldkit.rules.plan_import.preflight import Finding, Level, preflight, verdict
+from fieldkit.rules.plan_import.preflight import EIGHT_FIBRES, Finding, Level, preflight, verdict
 from fieldkit.tui.kit import (
     Cancelled,
     Column,
@@ -29,7 +30,7 @@ from fieldkit.tui.screens.plan import CABLES_TAB, FIGURES_TAB, PlanPage
 from fieldkit.tui.widgets.search import Search
 
 _TONES: dict[Level, Tone] = {Level.FAIL: "fail", Level.MISSING: "warn", Level.NOTE: "muted"}
-_OF_CABLES = ("cables", "lengths", "ports")
+_OF_CABLES = ("cables", "lengths", "ports", EIGHT_FIBRES)
 
 
 class PreflightPage(Page):
@@ -38,7 +39,8 @@ class PreflightPage(Page):
     search: Search
     help = (
         "The whole plan against the limits. FAIL cannot work as planned. MISSING cannot be checked yet. "
-        "NOTE can work if someone acts on it. Enter opens the rack's plan. Nothing is recorded here."
+        "NOTE can work if someone acts on it. Enter opens the rack's plan. "
+        "Only f, where it is offered, changes the plan."
     )
     DEFAULT_CSS = """PreflightPage {
         Rows { margin-top: 1; }
@@ -92,8 +94,19 @@ class PreflightPage(Page):
         current: Finding | None = self._rows.current
         if current and (current.racks or current.check == "unplaced"):
             yield KeyBinding("enter", "Open its plan", partial(self._open, current))
+        if any(finding.check == EIGHT_FIBRES for finding in self._findings):
+            yield KeyBinding("f", "Mark 5-8 unused", self._use_eight_fibres, confirms=True)
         yield from self.search.keys()
         yield from self._rows.keys()
+
+    async def _use_eight_fibres(self) -> None:
+        app, fix = self.app, partial(editing.use_eight_fibres, self.project)
+        try:
+            fixed = await app.work("Changing the plan", lambda _: fix())
+        except NeedsSupervisor as needed:
+            key = await app.supervisor(str(needed))
+            fixed = await app.work("Changing the plan", lambda _: fix(supervisor=key))
+        app.say(f"Marked fibres 5-8 unused on {counted(fixed, 'trunk')}.", "pass")
 
     async def _open(self, finding: Finding) -> None:
         names = finding.racks
