@@ -37,6 +37,7 @@ from fieldkit.instruments import drivers, setups, transport
 from fieldkit.instruments.drivers import topaz_7000
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.simulators.sor_writer import write_sor
+from fieldkit.readers import scope_reports
 from fieldkit.readers.archives import read_bundle
 from fieldkit.readers.fibre_tables import read_results
 from fieldkit.readers.gauge_logs import read_temperatures
@@ -128,6 +129,20 @@ def workbook(home):
         importing.write_plan(project, path := home / "plan.xlsx")
     read = from_file(path, lambda _: importing.preview(None, home, importing.Request((path,))))
     return read, path.read_bytes()
+
+
+@parser
+def microscope_report(home):
+    def read(content):
+        scope_reports.read_report(content, "report.txt")
+        scope_reports.read_table(content, "ends.csv")
+
+    return (
+        read,
+        b"Cable ID: T1\nEnd A: PASS\nEnd B\nResult: FAIL\n",
+        b"<html><style>.fail{}</style><tr><td>Result</td><td>Pass</td></tr></html>",
+        b"trunk,end,verdict,file,note\nT1,A,pass,1.jpg,\nT1,B,fail,2.jpg,dust\n",
+    )
 
 
 @parser

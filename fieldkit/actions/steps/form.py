@@ -7,6 +7,7 @@ from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Suppli
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.engine.answers import judge_answers
+from fieldkit.rules.engine.end_faces import takes_microscope
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import PRESSURISED, Step
 
@@ -39,6 +40,11 @@ def confirm(
 
 
 def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:
+    if takes_microscope(step):
+        from fieldkit.actions.steps.shared import microscope  # late, as it loads the readers
+
+        if recorded := microscope.from_script(project, rack, step, supplied):
+            return recorded
     answers, item, _, again = supplied
     attempt = confirm(project, rack, step.id, answers, item=item, files=supplied.evidence(), again=again)
     return Recorded([attempt] if attempt else [])

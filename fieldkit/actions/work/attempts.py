@@ -19,6 +19,7 @@ from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import line
 from fieldkit.rules.engine.answers import EARLIER, cleaned
 from fieldkit.rules.engine.calibration import Instrument
+from fieldkit.rules.engine.end_faces import with_scope
 from fieldkit.rules.engine.judging import RULES, judge
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
@@ -47,7 +48,7 @@ def record_many(
         step = progress.procedure.step(step_id)
         made = []
         for submission in [
-            submission for submission in submissions if again or _is_new(progress, step, submission)
+            submission for submission in submissions if again or is_new(progress, step, submission)
         ]:
             made.append(_append(project, rack, step, *_judge(project, progress, step, submission)))
             _copy_to_other_end(project, step, submission, made[-1])
@@ -189,7 +190,7 @@ def _leak_tests(progress: RackProgress) -> list[Step]:
     return [step for step in steps if step.tests_for_leaks and progress.applies(step.id)]
 
 
-def _is_new(progress: RackProgress, step: Step, submission: Submission) -> bool:
+def is_new(progress: RackProgress, step: Step, submission: Submission) -> bool:
     """False for a repeated scan or tick of an item that has already passed."""
     cell = progress.steps[step.id].cells.get(submission.item)
     bare = submission.source is Source.SCAN or (submission.item and submission.source is Source.TICK)
@@ -218,6 +219,7 @@ def _judge(
         submission = _prepare(progress, step, submission)
         assert step.rules
         judgement = judge(step, progress.plan, submission.item, submission.readings)
+        judgement = with_scope(judgement, submission.scope)
     except (BadInput, Refused):
         refuse(progress, step, blocks)
         raise
@@ -279,6 +281,7 @@ def _append(
     details = {
         "start": began and began.id,
         "readings": submission.readings,
+        "scope": submission.scope,
         "facts": judgement.facts,
         "reasons": judgement.reasons,
         "marginal": judgement.marginal,

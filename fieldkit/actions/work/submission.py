@@ -30,6 +30,7 @@ class Submission:
     instruments: Sequence[tuple[str, str]] = ()  # each one's sort and serial number
     note: str = ""  # why a reading was typed
     doubts: Sequence[str] = ()  # each one turns a pass into inconclusive
+    scope: Mapping[str, Any] = field(default_factory=dict)  # a microscope's verdicts on a trunk's ends
 
 
 class EvidenceCheck:

@@ -9,6 +9,7 @@ from fieldkit.common.errors import FieldkitError
 from fieldkit.common.numbers import plain
 from fieldkit.rules.engine.answers import EARLIER, judge_answers
 from fieldkit.rules.engine.calibration import SORTS, Instrument, called
+from fieldkit.rules.engine.end_faces import with_scope
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Readings, Step
@@ -49,7 +50,7 @@ def judge_stored(step: Step, plan: RackPlan, data: Mapping[str, Any], rules: int
         readings = data.get("readings", {})
         if rules_of(data) < rules and step.rules.upgrade and data.get("files"):
             readings = step.rules.upgrade(readings)
-        return judge(step, plan, data["item"], readings)
+        return with_scope(judge(step, plan, data["item"], readings), data.get("scope", {}))
     except UNUSABLE as error:
         return Judgement.of(doubts=[f"Its readings cannot be judged: {error}"])
 

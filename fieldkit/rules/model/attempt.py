@@ -96,6 +96,11 @@ class Attempt:
         return bool(self.data.get("reused"))
 
     @property
+    def only_adds_evidence(self) -> bool:
+        """Whether it adds a microscope's results to a trunk that had passed, with no new work."""
+        return self.data.get("scope", {}).get("late") is True
+
+    @property
     def failed_parts(self) -> Collection[str]:
         return self.measurement.failed_parts(self.facts) if self.measurement else (WHOLE,)
 

@@ -106,6 +106,7 @@ class AttemptData(TypedDict):
     start: NotRequired[str]
     note: NotRequired[str]
     readings: NotRequired[dict[str, Any]]
+    scope: NotRequired[dict[str, Any]]
     facts: NotRequired[dict[str, Any]]
     limits: NotRequired[dict[str, str]]
     reasons: NotRequired[list[str]]

@@ -7,6 +7,7 @@ from fieldkit.actions.plans import editing
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.work import attempts, corrections, runs
 from fieldkit.common.errors import Refused
+from fieldkit.rules.engine.end_faces import takes_microscope
 from fieldkit.rules.engine.history import PROGRAMME
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
@@ -28,6 +29,12 @@ async def others(app: Shell, rack: str, step_id: str) -> None:
     offers: list[tuple[Callable[..., Awaitable[None]], str, str, object]] = [
         (add_note, "Add a note", "Kept with this step", True),
         (add_photo, "Attach a photo or file", "Kept with this step", True),
+        (
+            add_microscope,
+            "Add microscope files",
+            "Pictures and reports, with their verdicts",
+            takes_microscope(step.step) and step.cells,
+        ),
         (note_deviation, "Note a deviation", "Something was done out of order", True),
         (waive, "Waive this step", "Supervisor", waivable and step.cells),
         (
@@ -48,6 +55,13 @@ async def others(app: Shell, rack: str, step_id: str) -> None:
         f"{progress.name}: {step.step.title}", (offer[:3] for offer in offers if offer[3])
     )
     await action(app, rack, step_id)
+
+
+async def add_microscope(app: Shell, rack: str, step_id: str) -> None:
+    """Import a microscope's files, even at a step that has passed."""
+    from fieldkit.tui.steps.shared.microscope import import_microscope
+
+    await import_microscope(app, rack, app.project.progress(rack)[step_id].step)
 
 
 def _can_skip(progress: RackProgress) -> bool:

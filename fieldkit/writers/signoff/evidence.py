@@ -116,6 +116,9 @@ def photos(pdf: PdfDocument, data: SignoffData) -> None:
     ]
     if not found:
         return
+    found.sort(
+        key=lambda pair: "scope" in pair[0].data
+    )  # end faces are many, and must not crowd out the rest
     width, height = (pdf.width - 16) / 2, 170
     more = ""
     if len(found) > MOST_PHOTOS:

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.form import confirm
 from fieldkit.common.errors import Refused
+from fieldkit.rules.engine.end_faces import takes_microscope
 from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.plan import Cable, End
@@ -63,7 +64,8 @@ class ItemsPanel(Panel):
         self._note.show(joined(toned(vouched, "muted"), foreign, by="\n"))
         if self._search.words:
             left = [item for item in left if self._search.finds(*self._names(item))]
-        self._rows.columns = [Column("", 1), Column("", self._name_width(left)), Column(), Column("", 8)]
+        last = Column("", 12 if any(cells[item].state is State.INCONCLUSIVE for item in left) else 8)
+        self._rows.columns = [Column("", 1), Column("", self._name_width(left)), Column(), last]
         self._rows.show_lazily(left, self._cells)
 
     def _name_width(self, items: list[str]) -> int:
@@ -106,10 +108,17 @@ class ItemsPanel(Panel):
             yield KeyBinding(
                 "y", f"Tick this {self.step.each}", partial(self._tick, item, scanned=False), confirms=True
             )
+        if takes_microscope(self.step):
+            yield KeyBinding("i", "Microscope files", self._import)
         if self._search.typing:
             yield KeyBinding("enter", "Keep these", self._search.finish)
         yield from self._rows.keys()
         yield from self._search.keys()
+
+    async def _import(self) -> None:
+        from fieldkit.tui.steps.shared.microscope import import_microscope
+
+        await import_microscope(self.app, self.rack, self.step, self._left() if self.redo is not None else ())
 
     async def scanned(self, code: str) -> bool:
         cells = self.progress[self.step.id].cells
