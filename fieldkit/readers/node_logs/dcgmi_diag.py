@@ -10,8 +10,10 @@ from fieldkit.readers.node_logs.shared.gpu_health import MOST_UNREAD, bears_on_h
 from fieldkit.readers.node_logs.shared.values import first
 
 _STATUSES = ("Pass", "Fail", "Warn", "Skip", "Not Run")
+_ENTITIES = r"(?i:GPU|CPU|(?:NV)?Switch|Link|ConnectX)"
+_ENTITY_ROW = re.compile(r"[A-Za-z_-]{2,12}\d{1,5}: \w{1,20}(?: Run)?")
 _RESULT = re.compile(
-    rf"(?:(?P<kind>[A-Za-z_-]{{2,12}}) ?(?P<id>\d{{1,5}}): )?(?P<status>{'|'.join(_STATUSES)})"
+    rf"(?:(?P<kind>{_ENTITIES}) ?(?P<id>\d{{1,5}}): )?(?P<status>{'|'.join(_STATUSES)})"
     r"(?: - (?:All|GPUs?: (?P<gpus>[\d, ]{0,200})))?"
 )
 _ROW = re.compile(r"^\|([^|\n]{0,80})\|([^|\n]{0,200})\|?$", re.MULTILINE)
@@ -69,7 +71,7 @@ def _output(
         "gpus": [{"index": index} for index in indexes],
         "error": error,
     }
-    return output | {"unread": strange[:MOST_UNREAD]} if strange else output
+    return output | {"unread": list(dict.fromkeys(strange))[:MOST_UNREAD]} if strange else output
 
 
 def _test(name: str, status: str, kind: str, ids: str, message: str = "") -> _Test:
@@ -123,7 +125,7 @@ def _table(text: str, *, headed: bool) -> Output:
         left, right, cell = row[1].strip(), row[2], row[2].strip()
         found = _RESULT.fullmatch(cell)
         # DCGM 4 prints a message under its own GPU, and then goes on with the next GPU.
-        label = left or (name if found and found["kind"] else label)
+        label = left or (name if _ENTITY_ROW.fullmatch(cell) or (found and found["kind"]) else label)
         if label.startswith(("Warning", "Error")):
             piece = right[1:46] if len(right) > 46 else cell  # a message wraps in mid-word
             for test in _concerned(tests[start : start + 64], label):
@@ -215,6 +217,8 @@ def _run(document: Mapping[str, Any]) -> Output:
             for result in results or [{"status": "Not Run"}]:
                 tests.append(_result(name, result))
                 strange += _strange(result)
+                if not re.fullmatch(_ENTITIES, group := str(result.get("entity_group", "GPU"))):
+                    strange.append(unread("entity_group", group))
                 if tests[-1]["result"] not in _STATUSES:
                     strange.append(unread(name, tests[-1]["result"]))
     error = root.get("runtime_error") or document.get("runtime_error")

@@ -236,6 +236,8 @@ def test_every_run_counts_and_a_cut_one_too(name):
          "CPU 1 eud failed."),
         (diag(("targeted_power", "Pass"), ("", "GPU0: Pass"), ("Info: GPU0", "Max 700 W"), ("",
          "GPU1: Pass")), "pass", ""),
+        (DIAG_JSON.replace('"status"', '"entity_group": "Pump", "status"'), OPEN, "entity_group = Pump"),
+        (diag(("memory", "Pass"), ("Warning", "Slow"), ("", "GPU1: Lost")) + DIAG_4, OPEN, "= GPU1: Lost"),
         (outputs.CSV + outputs.CSV, "pass", ""),
         (outputs.CSV + with_column("remapped_rows.failure", "Yes"), "fail", "row remap has failed"),
         (outputs.TELEMETRY + series("csv", "remapped_rows.failure", "No", "Yes"), "fail",
@@ -243,7 +245,7 @@ def test_every_run_counts_and_a_cut_one_too(name):
         (outputs.SMI_DMON + series("smi", "mtemp tviol", "70 0", "70 1"), "fail", "Thermal slowdown"),
         (outputs.QUERY.partition("\n")[2].replace(": No", ": Yes") + outputs.QUERY, "fail", "row remap"),
     ],
-    ids=range(24),
+    ids=range(26),
 )  # fmt: skip
 def test_several_runs_in_one_file(text, expected, reason):
     check(text, expected, reason)
