@@ -4,8 +4,13 @@ import re
 from collections.abc import Iterator
 
 from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
-from fieldkit.readers.node_logs.shared.values import amount, known, pairs, whole
+from fieldkit.readers.node_logs.shared.values import amount, known, only_set, pairs, unread, whole
 from fieldkit.rules.steps.log.outputs import FabricPort
+
+_KNOWN = re.compile(
+    r"CA type|Number of ports|(Firm|Hard)ware version|(Node|System image|Port) GUID|Port \d+|State"
+    r"|Physical state|Rate|(Base|SM) lid|LMC|Capability mask|Link layer"
+)
 
 
 def read(section: Section) -> Iterator[Output]:
@@ -14,7 +19,10 @@ def read(section: Section) -> Iterator[Output]:
         if not listings or heading[1] in listings[-1]:
             listings.append({})
         listings[-1][heading[1]] = block
+    # Given an adapter's name or a filter, ibstat leaves the others out.
+    unfiltered = bool(re.search(r"\bibstat$", section.command)) or (len(listings) > 1 and not section.command)
     for adapters in listings:
+        strange: list[str] = []
         ports: list[FabricPort] = []
         complete = "ibpanic" not in section.text and not re.fullmatch(r"C(A( '.*)?)?", section.lines[-1])
         for name, block in adapters.items():
@@ -26,8 +34,11 @@ def read(section: Section) -> Iterator[Output]:
             ]
             complete = complete and len(found) == whole(adapter.get("Number of ports"))
             ports += found
+            own = "".join(block.rpartition("Link layer")[:2])  # another tool's lines may follow
+            strange += [f"{name} {field}" for field in unread(pairs(own).items(), _KNOWN)]
         complete = complete and all(port["layer"] in ("InfiniBand", "Ethernet", "IB") for port in ports)
-        yield {"format": "ibstat", "complete": complete, "ports": ports}
+        extra = {"unread": strange[:20], "unfiltered": unfiltered}
+        yield {"format": "ibstat", "complete": complete, "ports": ports} | only_set(extra)
 
 
 def _port(name: str, adapter: dict[str, str], port: dict[str, str]) -> FabricPort:

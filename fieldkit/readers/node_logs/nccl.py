@@ -7,19 +7,26 @@ from decimal import Decimal
 
 from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.values import amount, first, short_host, whole
+from fieldkit.readers.node_logs.shared.wrappers import JOB_FAILED
 
 _RANK = re.compile(r"^# +Rank +(\d{1,6}) .{0,60}?on +(\S{1,255}) +device", re.MULTILINE)
-_FAILURE = re.compile(r"^.{0,300}Test (?:NCCL|CUDA) failure.{0,120}", re.MULTILINE)
+_FAILURE = re.compile(
+    r"^.{0,300}Test (?:(?:NCCL|CUDA) failure|failure \S+:\d|timeout \().{0,120}", re.MULTILINE
+)
+_CRASH = re.compile(
+    r"^.{0,200}(?:Segmentation fault|\(core dumped\)|\*\*\* Process received signal).{0,80}", re.MULTILINE
+)
 _VALUE = re.compile(r"\d{1,20}(\.\d{1,12})?(e[+-]?\d{1,3})?")
 # The lines that open a run, in the order in which they come. Older versions lack the first ones.
 _OPENINGS = ("# nccl-tests version", "# Collective test starting", "# nThread", "# size count")
+_FAILURE_SIGNS = ("Test NCCL failure", "Test CUDA failure", "Test failure ", "Test timeout (")
+# Builds add a folder or a suffix to the program's name, as in all_reduce_perf_mpi.
+_PROGRAM = r"^# Collective test starting: (?:\S{0,300}/)?(?:nccl[-_])?([a-z_]{1,40}?_perf)[^/\s]{0,60}$"
 _SIZES_KEPT = 12
 
 
 def read(section: Section) -> Iterator[Output]:
-    if not any(
-        sign in section.text for sign in ("busbw", *_OPENINGS[:3], "Test NCCL failure", "Test CUDA failure")
-    ):
+    if not any(sign in section.text for sign in ("busbw", *_OPENINGS[:3], *_FAILURE_SIGNS)):
         return
     runs: list[list[str]] = [[]]
     stage = -1
@@ -31,9 +38,16 @@ def read(section: Section) -> Iterator[Output]:
                 runs.append([])
             stage = opening
         runs[-1].append(line)
+    # These lines belong to no one run: one that died early may have printed nothing else.
+    crashes = (*JOB_FAILED.findall(section.text), *_CRASH.findall(section.text))
+    extra = {"crashes": [line[-200:] for line in crashes[:1]], "warnings": _warnings(section.text)}
     for lines in runs:
         if stage >= 0 or _FAILURE.search(section.text):
-            yield _run(lines)
+            yield _run(lines) | {name: found for name, found in extra.items() if found}
+
+
+def _warnings(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"NCCL WARN (.{1,160})", text)))[:3]
 
 
 def _rejoined(text: str) -> Iterator[str]:
@@ -79,6 +93,7 @@ def _run(lines: list[str]) -> Output:
         size, speed = int(cells[0]), Decimal(cells[speeds[0]])
         busbw[size] = min(speed, busbw.get(size, speed))
         wrong += sum(int(min(float(cells[at]), 1e18)) for at in checks if _VALUE.fullmatch(cells[at]))
+        unread += sum(not _VALUE.fullmatch(cells[at]) and cells[at] != "N/A" for at in checks)
         checked = checked and bool(_VALUE.fullmatch(cells[min(speeds[0] + 1, len(cells) - 1)]))
         ratio = speed / algbw if (algbw := amount(cells[speeds[0] - 1])) else None
     ranks = dict(_RANK.findall(text))
@@ -87,7 +102,7 @@ def _run(lines: list[str]) -> Output:
         "format": "nccl",
         "host": "",
         "complete": bool(footer and busbw and not unread and "# Avg bus bandwidth" in text),
-        "test": first(r"^# Collective test starting: (\S{1,60})", text) or _test(ratio, len(ranks)),
+        "test": first(_PROGRAM, text) or _test(ratio, len(ranks)),
         "ranks": len(ranks),
         "hosts": dict(Counter(short_host(host) or host for host in ranks.values())),
         "checked": checked,

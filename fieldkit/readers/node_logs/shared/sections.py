@@ -6,18 +6,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
+from operator import itemgetter
 
 from fieldkit.common.dates import ISO_TIME, unix_time
 from fieldkit.common.errors import BadInput
 from fieldkit.readers.node_logs.shared.values import first
+from fieldkit.readers.node_logs.shared.wrappers import streams
 
 MAX_ENTRIES = 5_000
+_MOST_WRAPPERS = 4  # one inside another, such as mpirun's tags under both of kubectl's prefixes
 
 _ESCAPE = re.compile(
     r"\x1b\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|\x1b[()][A-Z0-9]|[\x00\x1a]"
 )
 _SSH = re.compile(r"ssh (?:-[qtT] )*(?:[\w.-]+@)?(\w[\w.-]*) ")
-_PREFIXED = re.compile(r"([A-Za-z0-9][\w.-]{0,254}):(?:\s+|$)")
+_TYPED_PORT = re.compile(
+    r"(?:ethtool (?:-\S+ )*|m(?:lx|st)link .{0,200}?(?:-d |--device[ =]))([\w.:/-]{1,60})"
+    r"(?:[^;&|]{0,100}? (?:-p|--port) (?!1\b(?!/))([\d/]{1,10}))?"
+)
 _PORT = re.compile(
     r"(?<![a-z0-9])(mlx\d_(?:bond_)?\d+|eth\d+|en[ops]\d[a-z0-9]*|ib(?:[ps][a-z0-9]*)?\d+)(?![a-z0-9])"
 )
@@ -50,6 +56,8 @@ class Section:
     host: str = ""
     time: int | None = None
     whole: bool = True  # False where the collector's own marks show a cut or a failed command
+    closed: bool = False  # the collector's mark or the next prompt shows that the tool ran to its end
+    line_times: tuple[tuple[int, int], ...] = ()  # offsets and times, where a wrapper dated each line
 
     @cached_property
     def lines(self) -> list[str]:
@@ -58,16 +66,22 @@ class Section:
     @cached_property
     def port(self) -> str:
         """The interface that the command or the file's name gives, for tools that do not print it."""
-        typed = first(
-            r"(?:ethtool (?:-\S+ )*|mlxlink .{0,200}?(?:-d|--device) )([\w.:/-]{1,60})", self.command
-        )
-        return typed or first(_PORT.pattern, self.file.rpartition("/")[2]) or ""
+        typed = _TYPED_PORT.search(self.command)
+        if typed:
+            return "/".join(filter(None, typed.groups()))
+        return first(_PORT.pattern, self.file.rpartition("/")[2]) or ""
+
+    def port_at(self, place: int) -> str:
+        """The interface of the run that starts at this offset. A loop may echo its name just before."""
+        line = self.text[max(place - 200, 0) : place].rstrip("{ \n").rpartition("\n")[2]
+        echoed = None if " : " in line else first(_PORT.pattern, line)
+        return echoed or self.port
 
     @cached_property
     def dates(self) -> list[tuple[int, int]]:
-        """The offset and time of each line that `date` printed."""
+        """The offset and time of each line that `date` printed, or that a wrapper dated."""
         found = ((line.start(), unix_time(line[0])) for line in _DATE_LINE.finditer(self.text))
-        return [(place, time) for place, time in found if time is not None]
+        return list(self.line_times) or [(place, time) for place, time in found if time is not None]
 
     @cached_property
     def stamp(self) -> int | None:
@@ -101,43 +115,60 @@ def _boundary(tools: str) -> str:
 
 
 def sections(text: str, file: str, commands: Sequence[str]) -> Iterator[Section]:
-    """Split a log at its prompts and collector marks. `commands` are the programs that readers know."""
+    """Split a log at its prompts and collector marks, and by host. `commands` are the known programs."""
     tools = rf"(?:sudo )?(?:\S{{0,80}}/)?(?:{'|'.join(map(re.escape, [*commands, 'date']))})\b"
+    for count, section in enumerate(_split(Section(text, file), tools, _MOST_WRAPPERS)):
+        within_limit(file, count // 2)
+        yield section
+
+
+def _split(outer: Section, tools: str, wrappers: int) -> Iterator[Section]:
+    """A wrapper can be inside a session, and a session or another wrapper inside it."""
+    for section in _by_command(outer, tools):
+        found = streams(section.text, _DATE_LINE.match) if wrappers else []
+        within_limit(outer.file, len(found))
+        if not found:
+            yield section
+        for stream in found:
+            inner = replace(
+                section,
+                text="\n".join(stream.lines),
+                host=stream.host or section.host,
+                time=stream.times[0][1] if stream.times else section.time,
+                whole=section.whole and stream.whole,
+                line_times=tuple(stream.times),
+            )
+            yield from _split(inner, tools, wrappers - 1)
+
+
+def _by_command(outer: Section, tools: str) -> Iterator[Section]:
+    text, file = outer.text, outer.file
     breaks = list(islice(re.finditer(_boundary(tools), text, re.MULTILINE), 3 * MAX_ENTRIES))
     within_limit(file, len(breaks) // 2)
     last_run = max((found.start() for found in breaks if found["run"]), default=-1)
-    finished = last_run < 0 or any(found["mark"] == "done" and found.start() > last_run for found in breaks)
-    time: int | None = None
+    finished = outer.whole and (
+        last_run < 0 or any(found["mark"] == "done" and found.start() > last_run for found in breaks)
+    )
+    time = outer.time
     for opening, closing in zip([None, *breaks], [*breaks, None], strict=True):
-        body = text[opening.end() if opening else 0 : closing.start() if closing else None].strip("\n")
+        start = opening.end() + 1 if opening else 0
+        body = text[start : closing.start() if closing else None].strip("\n")
         if not body:
             continue
         if opening and opening["run"]:
             ended = finished and bool(closing and closing["mark"] == "end status=0")
-            yield Section(body, file, opening["run"], opening["node"], unix_time(opening["time"]), ended)
+            time_run = unix_time(opening["time"])
+            yield Section(body, file, opening["run"], opening["node"], time_run, ended, closed=ended)
             continue
-        command = (opening["typed"] or opening["bare"] or "").strip() if opening else ""
+        command = (opening["typed"] or opening["bare"] or "").strip() if opening else outer.command
         # A prompt names the node only where the tool ran there, and not through kubectl or on a saved file.
-        host = opening["host"] if opening and re.match(tools, command) else None
-        section = Section(
-            body, file, command, host or first("^" + _SSH.pattern, command) or "", time, finished
-        )
+        ran = opening if opening and re.match(tools, command) else None
+        host = (ran and ran["host"]) or outer.host or first("^" + _SSH.pattern, command) or ""
+        closed = bool(ran and closing and "|" not in command and "^C" not in body) if breaks else outer.closed
+        times = outer.line_times
+        since = bisect_right(times, start, key=itemgetter(0))
+        until = bisect_right(times, start + len(body), key=itemgetter(0))
+        own = tuple((max(place - start, 0), at) for place, at in times[max(since - 1, 0) : until])
+        section = Section(body, file, command, host, own[0][1] if own else time, finished, closed, own)
         time = section.time_at(len(body))
-        yield from _by_host(section)
-
-
-def _by_host(section: Section) -> Iterator[Section]:
-    """Split the output of pdsh or clush, which put the host's name before every line."""
-    hosts: dict[str, list[str]] = {}
-    for line in section.lines:
-        if found := _PREFIXED.match(line):
-            hosts.setdefault(found[1], []).append(line[found.end() :])
-        elif not line.startswith("pdsh@"):
-            yield section
-            return
-    if any(re.match(r"nvidia|nvml|error|warning", host, re.IGNORECASE) for host in hosts):
         yield section
-        return
-    within_limit(section.file, len(hosts))
-    for host, lines in hosts.items():
-        yield replace(section, text="\n".join(filter(None, lines)), host=host)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from fieldkit.common.text import counted
 from fieldkit.rules.model.verdict import Judgement
-from fieldkit.rules.steps.log import counters, fabric, gpus, inventory, nccl, nvlink, stress
+from fieldkit.rules.steps.log import counters, fabric, gpus, inventory, nccl, nvlink, optics, stress
+from fieldkit.rules.steps.log.bus_errors import check_bus_errors
 from fieldkit.rules.steps.log.outputs import (
     CAPABILITIES,
     FORMATS_0_1,
@@ -147,7 +148,12 @@ def _firmware(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> N
 
 
 def _optics(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
-    fabric.check_optics(report, outputs, _with_ports(report, spec))
+    optics.check_optics(report, outputs, _with_ports(report, spec))
+
+
+def _pcie(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
+    gpus.check_pcie(report, outputs, spec)
+    check_bus_errors(report, outputs)
 
 
 def _link_errors(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
@@ -185,7 +191,7 @@ CHECKS = {
     ),
     "firmware": LogCheck(_firmware, ("inventory", "gpu-details"), ("port-ids",), _PARTS),
     "optics": LogCheck(_optics, ("optics",), compares=("ports",)),
-    "pcie": LogCheck(gpus.check_pcie, ("pcie-devices", "gpu-details"), ("gpu-errors",)),
+    "pcie": LogCheck(_pcie, ("pcie-devices", "gpu-details"), ("gpu-errors",)),
     "nccl": LogCheck(_nccl, ("all-reduce",), compares=("busbw",)),
     "soak": LogCheck(_soak, ("telemetry",), ("gpu-errors", "burn"), seconds="soak_seconds"),
     "link-errors": LogCheck(
@@ -242,12 +248,12 @@ def judge_alone(outputs: Outputs, spec: LogRequirements) -> Judgement:
         output for output in showing(outputs, "gpu-details") if any("gen" in gpu for gpu in output["gpus"])
     ]
     gpus.check_width(report, outputs, spec)
-    gpus.check_pcie(report, [*linked, *showing(outputs, "pcie-devices")], spec)
+    _pcie(report, [*linked, *showing(outputs, "pcie-devices")], spec)
     nvlink.check_nvlink(report, outputs, spec)
     fabric.check_ports(report, outputs, spec)
     fabric.check_ibdiagnet(report, outputs)
     if any("module" in output for output in outputs):
-        fabric.check_optics(report, outputs, spec)
+        optics.check_optics(report, outputs, spec)
     counters.check_growth(report, outputs)
     # mlxlink prints counters beside what it was run for, so one capture of it is no attempt to show growth.
     counting = showing(outputs, "nvlink-counters", "port-counters")

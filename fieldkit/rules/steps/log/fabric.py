@@ -1,21 +1,20 @@
-"""The fabric: each planned port's state and rate, ibdiagnet's verdict, and the optics."""
+"""The fabric: each planned port's state and rate, and ibdiagnet's verdict."""
 
-from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
 
 from fieldkit.common.numbers import plain
 from fieldkit.common.text import counted
-from fieldkit.rules.steps.log.counters import CLEAN
+from fieldkit.rules.steps.log.counters import CLEAN, check_links
 from fieldkit.rules.steps.log.outputs import FabricPort, Output, Outputs, showing, shows
 from fieldkit.rules.steps.log.requirements import LogFindings, LogRequirements, listed
 
 _LAYERS = {"infiniband": "InfiniBand", "roce": "Ethernet"}
+_GONE = "missing from one listing"
 _ADVICE = {
+    _GONE: "Reseat its adapter with the node off.",
     "Init": "No subnet manager has reached it: check that one runs.",
     "Polling": "It has no link partner: check that the trunk is mated at its planned port.",
 }
-_DARK = Decimal(-40)
 
 
 def _port_listings(outputs: Outputs) -> list[Output]:
@@ -31,6 +30,10 @@ def ports_of(outputs: Outputs) -> list[FabricPort]:
             # Of two captures of one port, the worse counts.
             name = port["name"] or at
             ports[name] = min(ports.get(name, port), port, key=lambda one: (one["up"], _rate(one)))
+    for output in found:
+        if output.get("unfiltered") and output["complete"]:
+            for name in ports.keys() - {port["name"] for port in output["ports"]}:
+                ports[name] = {**ports[name], "up": False, "state": _GONE}
     return list(ports.values())
 
 
@@ -48,6 +51,7 @@ def check_ports(report: LogFindings, outputs: Outputs, spec: LogRequirements) ->
     """Require the planned number of fabric ports to be up at their rate."""
     if not (found := _port_listings(outputs)):
         return
+    check_links(report, found)
     ports, whole_node = ports_of(outputs), shows(found[0], "every-port")
     layer = _LAYERS.get(spec.fabric)
     up = [port for port in ports if port["up"] and layer in (None, port["layer"])]
@@ -82,7 +86,7 @@ def check_ports(report: LogFindings, outputs: Outputs, spec: LogRequirements) ->
                 f"The log gives no speed for {listed(port['name'] for port in suspects)}. Give ibstat."
             )
         elif all(output["complete"] for output in found) and (whole_node or bad):
-            report.fails += [_fault(port, spec) for port in suspects]
+            report.fails += [_fault(port, spec) for port in suspects if not port.get("fault")]
             report.fails.append(
                 short if suspects else f"{short} An adapter is missing: reseat it with the node off."
             )
@@ -118,6 +122,8 @@ def check_ibdiagnet(report: LogFindings, outputs: Outputs) -> None:
             report.doubts.append(
                 f'ibdiagnet counts no error but says "{output["messages"][0]}". Run it again.'
             )
+        if not_run := output.get("unread"):
+            report.doubts.append(f"ibdiagnet gives no counts for {listed(not_run)}. Run all of it again.")
         if warnings := [
             f"{name} ({counts['warnings']})" for name, counts in stages.items() if counts["warnings"]
         ]:
@@ -147,55 +153,3 @@ def check_fabric_alone(report: LogFindings, output: Output, spec: LogRequirement
             "rack's. "
             "Add ibstat from this node."
         )
-
-
-def check_optics(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
-    """Check each module's optical power against its own limits."""
-    found = [output for output in showing(outputs, "optics") if "module" in output]
-    names: dict[str, set[object]] = {}
-    for at, output in enumerate(found):
-        module = output["module"]
-        names.setdefault(output["format"], set()).add(module["name"] or module["serial"] or at)
-        _check_module(report, module, complete=output["complete"])
-    count = max(map(len, names.values()), default=0)
-    if count < (spec.ports or 0):
-        report.doubts.append(
-            f"The modules of {count} of {spec.ports} fabric ports are shown. Capture every port."
-        )
-    lanes = [Decimal(lane) for output in found for lane in output["module"]["rx"]]
-    if found:
-        report.summary.append(
-            counted(count, "module") + (f", weakest lane {min(lanes)} dBm" if lanes else "")
-        )
-
-
-def _check_module(report: LogFindings, module: Mapping[str, Any], *, complete: bool) -> None:
-    who = f"Port {module['name']}" if module["name"] else f"Module {module['serial'] or ''}".strip()
-    before = len(report.fails)
-    if module["copper"] and not module["rx"]:
-        report.notes.append(f"{who} is copper, and has no optical power to judge.")
-    elif complete and not (module["rx"] and module["tx"]):
-        report.doubts.append(
-            f"{who} reports no optical power. Read it as root, or measure it with a power meter."
-        )
-    for way, verb, advice in (("rx", "receives", CLEAN), ("tx", "sends", "Replace the module.")):
-        limits = [Decimal(limit) for limit in module[f"{way}_limits"] or ()]
-        for lane, power in enumerate(map(Decimal, module[way]), 1):
-            reads = f"{who} lane {lane} {verb}"
-            if power <= _DARK:
-                report.fails.append(f"{reads} no light. {advice}")
-            elif limits and not limits[0] <= power <= limits[3]:
-                report.fails.append(
-                    f"{reads} {power} dBm, outside its limits of {limits[0]} to {limits[3]}. {advice}"
-                )
-            elif limits and not limits[1] <= power <= limits[2]:
-                report.warnings.append(
-                    f"{reads} {power} dBm, outside its warning range of {limits[1]} to {limits[2]}."
-                )
-    alarms = [flag for flag in module["flags"] if "alarm" in flag]
-    if alarms and len(report.fails) == before:
-        report.doubts.append(
-            f"{who} flags {listed(alarms)}. A flag stays set until it is read: read it again."
-        )
-    elif module["flags"] and not alarms:
-        report.warnings.append(f"{who} flags {listed(module['flags'])}.")

@@ -29,6 +29,8 @@ def check_values(report: LogFindings, outputs: Outputs) -> None:
             report.fails.append(
                 f"{name} gave {wrong} wrong values. Run it on half the nodes at a time to find which."
             )
+        report.doubts += [f'A run was aborted: "{line}". Run it again.' for line in run.get("crashes", ())]
+        report.warnings += [f'NCCL warns: "{line}".' for line in run.get("warnings", ())]
         if not run["checked"]:
             report.doubts.append(f"{name} did not check its results. Run it with -c 1.")
     if showing(outputs, "all-reduce") and not all_reduces(outputs):

@@ -56,6 +56,7 @@ class FabricPort(TypedDict):
     layer: str | None  # "InfiniBand" or "Ethernet"
     guid: NotRequired[str | None]
     firmware: NotRequired[str | None]
+    fault: NotRequired[str]  # why a port that looks live is not up: "test" (loopback, PRBS) or "signal"
 
 
 # The formats of release 0.1, in the order in which it read them. A new format is not added here.
