@@ -320,7 +320,8 @@ def test_what_launchers_add_to_the_lines():
 
 def test_a_projects_steps_see_the_same_faults(tmp_path):
     with new_project(tmp_path) as project:
-        rack = Rack(project)
+        versions = {"bios": "7", "bmc": "8", "vbios": "9"}
+        rack = Rack(project, type="hgx-liquid", procedure="install", min_busbw="300", **versions)
         mark = "#### fieldkit host=a01-n02 time=2026-03-10T08:00:00Z run:"
         looped, done = case("mlxlink-loopback.txt"), "#### fieldkit end status=0\n#### fieldkit done"
         for step, old, new, reason in (
