@@ -44,13 +44,14 @@ pcie() {
     end $?
 }
 
-# Ports that are up, with mlxlink where it is installed. A port that is down shows in ibstat.
+# Ports that are up, with mlxlink where it is installed (mstflint calls it mstlink).
+# A port that is down shows in ibstat.
 ports() {
     for adapter in "$sys"/class/infiniband/*; do
         grep -qs ACTIVE "$adapter/ports/1/state" || continue
         [ -e "$adapter/device/physfn" ] && continue
-        if has mlxlink; then
-            run mlxlink -d "${adapter##*/}" -m -c
+        if has "$mlxlink"; then
+            run "$mlxlink" -d "${adapter##*/}" -m -c
             continue
         fi
         for interface in "$adapter"/device/net/*; do
@@ -66,7 +67,7 @@ ports() {
 counters() {
     run nvidia-smi nvlink -e
     ports "$@"
-    has mlxlink && return
+    has "$mlxlink" && return
     set --
     for port in "$sys"/class/infiniband/*/ports/*; do
         if grep -qs ACTIVE "$port/state" && grep -qs InfiniBand "$port/link_layer"; then
@@ -115,32 +116,93 @@ telemetry() {
     end 0
 }
 
+# gpu_burn writes 650 MB of progress records a day, each after a CR. This keeps the last at each percentage,
+# each that shows a GPU hotter than before, those on both sides of a change in errors, and all other text.
+thin() {
+    awk 'BEGIN { RS = "\r" }
+    function keep(text) { printf "%s%s", (kept++ ? "\r" : ""), text }
+    function flush() { if (held != "") keep(held); held = "" }
+    {
+        e = index($0, "errors: "); t = index($0, "temps: ")
+        if (!e || t < e || index($0, "\n") || $0 !~ /^[0-9.]+% +proc.d: [-0-9 ()Gflop\/sina]*errors: /) {
+            flush(); keep($0); trouble = ""; split("", peak); next
+        }
+        flags = substr($0, e, t - e); gsub(/[1-9][0-9]*/, "1", flags)
+        rest = substr($0, t + 7); match(rest, /^[-0-9 C]*/)
+        gpus = split(substr(rest, 1, RLENGTH), temp, " - "); rest = substr(rest, RLENGTH + 1)
+        sub(/^power: [-0-9 W]*/, "", rest)
+        news = (flags rest != trouble); trouble = flags rest
+        for (i = 1; i <= gpus; i++) if (temp[i] + 0 > peak[i] + 0) { peak[i] = temp[i] + 0; news = 1 }
+        if (news || $1 != percent) flush()
+        percent = $1
+        if (news) keep($0); else held = $0
+    }
+    END {
+        flush()
+        if (kept < NR) printf "\n#### fieldkit thinned by the collector: %d of %.0f records kept\n", kept, NR
+    }'
+}
+
+# gpu_burn looks for its compare kernel in the current folder. Unless it is line-buffered, each worker
+# repeats its first lines, and a worker that is killed loses its own.
+burn() {
+    program=$(command -v "$1")
+    shift
+    case $program in /*) ;; *) program=$PWD/$program ;; esac
+    folder=$(readlink -f "$program") || folder=$program
+    case " $* " in
+        *" -c "*) ;;
+        *) for kernel in "${folder%/*}"/compare.*; do [ -e "$kernel" ] && cd "${folder%/*}"; done ;;
+    esac
+    has stdbuf && exec stdbuf -oL "$program" "$@"
+    exec "$program" "$@"
+}
+
+# Runs a command to its end, and notes its process ID and its status.
+noted() {
+    "$@" 2>&1 </dev/null &
+    echo $! >"$work/pid"
+    wait $!
+    echo $? >"$work/status"
+    rm -f "$work/pid"
+} 2>/dev/null
+
 watch() {
     counters -S
     if [ $# -gt 0 ]; then
         begin "$@" >"$work/load"
-        "$@" >>"$work/load" 2>&1 </dev/null &
-        load=$!
+        case ${1##*/}:$* in
+            gpu[_-]burn*:* | gpuburn*:*) noted burn "$@" | thin >>"$work/load" & ;;
+            *gpu[_-]burn*) noted "$@" | thin >>"$work/load" & ;;
+            *) noted "$@" >>"$work/load" & ;;
+        esac
     fi
     telemetry
-    if [ -n "$load" ]; then
-        wait "$load"
-        end $? >>"$work/load"
-        load=
+    if [ $# -gt 0 ]; then
+        # If the thinning failed, as on a full disk, the load's own status does not count.
+        if wait $! && read -r status <"$work/status"; then :; else status=1; fi
+        end "$status" >>"$work/load"
     fi
     cat "$work/pcie" "$work/load" 2>/dev/null
     counters -S
 }
 
 has nvidia-smi || { echo "nvidia-smi is not on PATH. Run this on a GPU node." >&2; exit 2; }
+mlxlink=mlxlink
+has mlxlink || mlxlink=mstlink
+# Packages call it gpu-burn, and one built from source is not on the PATH that sudo sets.
+if [ "${1:-}" = gpu_burn ]; then
+    for program in gpu_burn gpu-burn ./gpu_burn ./gpu-burn/gpu_burn /opt/gpu-burn/gpu_burn; do
+        has "$program" && shift && set -- "$program" "$@" && break
+    done
+fi
 [ $# -eq 0 ] || has "$1" || { echo "$1 is not on PATH. Give the load's full path." >&2; exit 2; }
 [ "$(id -u)" = 0 ] || echo "Not root: PCIe links, optics, the serial and the BMC version will be missing." >&2
 
 name=$host-$(date +%Y%m%dT%H%M%SZ)
 work=./.$name.$$
-load=
 mkdir "$work" || exit 2
-trap '[ -z "$load" ] || kill "$load" 2>/dev/null; rm -rf "$work"' EXIT
+trap '[ ! -s "$work/pid" ] || kill "$(cat "$work/pid")" 2>/dev/null; rm -rf "$work"' EXIT
 trap 'exit 130' HUP INT TERM
 {
     if [ -n "$seconds" ]; then watch "$@"; else snapshot; fi

@@ -11,11 +11,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, Generic, TypeVar, cast
 
 from fieldkit.common.errors import BadInput
 from fieldkit.files import MB, read_limited
 from fieldkit.readers.tables import is_workbook
+
+T = TypeVar("T")
 
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "system volume information", "$recycle.bin"}
 _TAR_OVERHEAD = 2048  # for each file: its header, a long name and padding
@@ -57,9 +59,19 @@ def read_bundle(
     Inside a folder or archive only `wanted` names are read, and hidden files and links are passed over.
     An archive inside one is returned as it is. A single gzip, bzip2 or xz file is decompressed.
     """
-    reader = _Reader(path, bounds or Bounds(), wanted)
+    found = stream_bundle(path, bounds or Bounds(), lambda name, file: file.read(), wanted)
+    return [ArchiveFile(name, content) for name, content in found]
+
+
+def stream_bundle(
+    path: Path,
+    bounds: Bounds,
+    take: Callable[[str, IO[bytes]], T],
+    wanted: Callable[[str], bool] = lambda name: True,
+) -> list[tuple[str, T]]:
+    """As `read_bundle`, but `take` reads each open file, so that none has to fit in memory."""
     try:
-        return sorted(reader.members(), key=lambda member: member.name)
+        return sorted(_Reader(path, bounds, wanted, take).members(), key=lambda member: member[0])
     except _DAMAGE as error:
         cause = getattr(error, "strerror", None) or error
         raise BadInput(f"Cannot read all of {path}: {cause}. It may be cut off: copy it again.") from error
@@ -75,12 +87,14 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-class _Reader:
-    def __init__(self, path: Path, bounds: Bounds, wanted: Callable[[str], bool]) -> None:
-        self.path, self.bounds, self.wanted = path, bounds, wanted
+class _Reader(Generic[T]):
+    def __init__(
+        self, path: Path, bounds: Bounds, wanted: Callable[[str], bool], take: Callable[[str, IO[bytes]], T]
+    ) -> None:
+        self.path, self.bounds, self.wanted, self.take = path, bounds, wanted, take
         self.files = self.bytes = 0
 
-    def members(self) -> Iterator[ArchiveFile]:
+    def members(self) -> Iterator[tuple[str, T]]:
         if self.path.is_dir():
             yield from self._folder()
             return
@@ -99,8 +113,17 @@ class _Reader:
             yield from self._stream(lzma.open)
         elif _is_tar(head):
             yield from self._stream(open)
-        else:
-            yield ArchiveFile(self.path.name, read_limited(self.path, self.bounds.file_bytes))
+        elif self.path.is_file() and self.path.stat().st_size <= self.bounds.file_bytes:
+            with self.path.open("rb") as file:
+                yield self._taken(self.path.name, file)
+        else:  # it names the cause
+            yield self._taken(self.path.name, io.BytesIO(read_limited(self.path, self.bounds.file_bytes)))
+
+    def _taken(self, name: str, file: IO[bytes]) -> tuple[str, T]:
+        """The limit holds here too, since a file can grow and a compressed one declares no size."""
+        limit = self.bounds.file_bytes
+        metered = _Metered(file, limit, self._too_large(str(self.path), limit))
+        return name, self.take(name, cast("IO[bytes]", metered))
 
     def _count(self) -> None:
         self.files += 1
@@ -127,7 +150,7 @@ class _Reader:
             f"{what} holds more than the limit of {limit / MB:g} MB. Check that it is the right one."
         )
 
-    def _folder(self) -> Iterator[ArchiveFile]:
+    def _folder(self) -> Iterator[tuple[str, T]]:
         found = []
         for folder, inner, names in os.walk(self.path, onerror=_raise):
             self._count()
@@ -137,9 +160,10 @@ class _Reader:
                 if not file.is_symlink() and file.is_file() and self._admit(name, file.stat().st_size):
                     found.append((name, file))
         for name, file in found:
-            yield ArchiveFile(name, read_limited(file, self.bounds.file_bytes))
+            with file.open("rb") as opened:
+                yield self._taken(name, opened)
 
-    def _zip(self) -> Iterator[ArchiveFile]:
+    def _zip(self) -> Iterator[tuple[str, T]]:
         if self.path.stat().st_size > self.bounds.total_bytes:
             raise self._too_large(str(self.path), self.bounds.total_bytes)
         with zipfile.ZipFile(self.path) as archive:
@@ -159,21 +183,18 @@ class _Reader:
                         f"{self.path} is encrypted or unusually compressed. Unpack it, and give the folder."
                     )
                 with archive.open(entry) as file:
-                    yield ArchiveFile(name, file.read(entry.file_size + 1))
+                    yield self._taken(name, file)
 
-    def _stream(self, opener: Callable[..., Any]) -> Iterator[ArchiveFile]:
+    def _stream(self, opener: Callable[..., Any]) -> Iterator[tuple[str, T]]:
         with opener(self.path, "rb") as stream:
             is_tar = _is_tar(stream.read(512))
             stream.seek(0)
             if is_tar:
                 yield from self._tar(stream)
-                return
-            content = stream.read(self.bounds.file_bytes + 1)
-        if len(content) > self.bounds.file_bytes:
-            raise self._too_large(str(self.path), self.bounds.file_bytes)
-        yield ArchiveFile(self.path.stem, content)
+            else:
+                yield self._taken(self.path.stem, stream)
 
-    def _tar(self, stream: IO[bytes]) -> Iterator[ArchiveFile]:
+    def _tar(self, stream: IO[bytes]) -> Iterator[tuple[str, T]]:
         limit = self.bounds.total_bytes
         metered = _Metered(
             stream, limit + self.bounds.files * _TAR_OVERHEAD, self._too_large(str(self.path), limit)
@@ -186,7 +207,7 @@ class _Reader:
                 if not entry.isreg():
                     self._count()
                 elif self._admit(name, entry.size) and (file := archive.extractfile(entry)):
-                    yield ArchiveFile(name, file.read())
+                    yield self._taken(name, file)
             # tarfile takes a cut or a damaged header for the archive's end, which is two empty blocks.
             end = archive.offset
         while metered.read(MB):
@@ -208,6 +229,8 @@ class _Metered(io.RawIOBase):
         self.last_data = -1  # the place of the last byte that is not zero
 
     def read(self, size: int = -1) -> bytes:
+        if size < 0:
+            return b"".join(iter(lambda: self.read(MB), b""))
         chunk = self.stream.read(size)
         if filled := len(chunk.rstrip(b"\0")):
             self.last_data = self.size + filled - 1

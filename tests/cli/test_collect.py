@@ -2,16 +2,33 @@
 
 import shutil
 import subprocess
+import sys
 import tarfile
 
 import pytest
 
+from fieldkit.actions.plans import edits
+from tests.readers.node_logs import burning
 from tests.readers.node_logs.outputs import MODULE, NODE, STATS, unmarked
-from tests.support import add_rack, advance
+from tests.support import add_rack, advance, supervisor
 
 pytestmark = pytest.mark.skipif(not shutil.which("sh"), reason="the collector needs a POSIX shell")
 
-_UTILITIES = ("sh", "cat", "cut", "tr", "grep", "mkdir", "rm", "mv", "tar", "gzip")
+_UTILITIES = (
+    "sh",
+    "cat",
+    "cut",
+    "tr",
+    "grep",
+    "mkdir",
+    "rm",
+    "mv",
+    "tar",
+    "gzip",
+    "awk",
+    "readlink",
+    "stdbuf",
+)
 # `sleep` moves a clock in a file, which `date` reads, so a watch takes no time.
 _CLOCK = (
     'read now <"$NODE/clock"; at=$(printf "%02d:%02d:%02d" $((now / 3600)) $((now / 60 % 60)) $((now % 60)))'
@@ -72,7 +89,7 @@ class Machine:
             (root / name).write_text(unmarked(content) + "\n", encoding="utf-8")
         (root / "bin").mkdir()
         self.home.mkdir()
-        for name in _UTILITIES:
+        for name in filter(shutil.which, _UTILITIES):
             (root / "bin" / name).symlink_to(shutil.which(name))
         for name, body in TOOLS.items():
             self.install(name, body)
@@ -144,9 +161,55 @@ def test_a_watch_shows_the_time_under_load_and_the_growth_of_errors(machine, cli
     assert (checked.status, "mlx5_1/1: symbol_error grew by 5" in checked.out) == (1, True)
 
 
-def test_mlxlink_is_used_where_it_is_installed(machine, cli):
+def real_burn(machine, fault="", kernel=True):
+    """Put the forking stand-in in a folder of its own, with a link to it under its packaged name."""
+    program = machine.root / "gpu burn" / "gpu_burn"
+    program.parent.mkdir()
+    program.write_text(
+        f'#!/bin/sh\nexec "{sys.executable}" -IS "{burning.__file__}" "$@"\n', encoding="utf-8"
+    )
+    program.chmod(0o755)
+    (machine.root / "bin" / "gpu_burn").unlink()
+    (machine.root / "bin" / "gpu-burn").symlink_to(program)
+    (machine.root / "fault").write_text(fault, encoding="utf-8")
+    if kernel:
+        program.with_name("compare.fatbin").touch()
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "words"),
+    [
+        ("", 0, "gpu_burn for 4 min"),
+        ("no stdbuf", 0, "gpu_burn for 4 min"),
+        ("wrong", 1, "GPU 1 gave wrong results"),
+        ("hot", 1, "GPU 1 reached 9"),
+        ("dies", 1, "GPU 1: its gpu_burn worker died"),
+        ("no kernel", 3, "compare kernel"),
+    ],
+)
+def test_the_prescribed_burn_is_thinned_and_loses_no_fault(machine, cli, project, fault, status, words):
+    real_burn(machine, fault, kernel=fault != "no kernel")
+    if fault == "no stdbuf":
+        (machine.root / "bin" / "stdbuf").unlink(missing_ok=True)
+    limits = {"stress_seconds": "120", "soak_seconds": "120"}
+    rack = add_rack(project, type="hgx-liquid", nodes="1", gpus="2", ports="2")
+    edits.edit(project, [edits.Edit(rack, limits)], supervisor=supervisor(project))
+    command = cli("--data", project.folder, "--json", "collect", "A01", "stress").json["commands"][0]
+    archive = machine.collect(*command["command"].split()[3:])
+    with tarfile.open(archive) as tar:
+        text = tar.extractfile(tar.getmembers()[0]).read().decode()
+    assert text.count("proc'd") < 400  # of 6,000
+    assert text.count("Burning for") == (1 if (machine.root / "bin" / "stdbuf").exists() else 3)
+    for step in ("stress", "soak")[: 1 if status else 2]:
+        advance(project, rack, until=step)
+        result = cli("--data", project.folder, "step", "A01", step, "--by", "Technician", f"file={archive}")
+        assert (result.status, words in result.out) == (status, True), result.out + result.err
+
+
+@pytest.mark.parametrize("name", ["mlxlink", "mstlink"])
+def test_mlxlink_is_used_where_it_is_installed(machine, cli, name):
     (machine.root / "mlxlink").write_text(NODE.mlxlink(0), encoding="utf-8")
-    machine.install("mlxlink", 'cat "$NODE/mlxlink"')
+    machine.install(name, 'cat "$NODE/mlxlink"')
     checked = cli("--json", "check", "log", machine.collect(), *EXPECTED)
     assert (checked.status, "2 modules" in checked.json["facts"]["summary"]) == (0, True)
 

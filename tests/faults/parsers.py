@@ -63,6 +63,7 @@ from tests.faults.mutations import reshaped
 from tests.faults.workloads import fieldkit
 from tests.instruments.support import PRO_3600
 from tests.instruments.test_fuzz import FRAMES, Parrot
+from tests.readers.node_logs import burning
 from tests.readers.node_logs.outputs import HEALTHY, judged
 from tests.support import PASSPHRASE, add_rack, advance, all_records, new_project, supervisor
 from tests.writers.racks import trouble
@@ -191,7 +192,8 @@ def log(home):
     def read(content):
         return storable(judged(content, gpus=2, ports=2, nvlinks=18, min_busbw=1, min_seconds=60))
 
-    return read, *(log.text.encode() for log in HEALTHY.values()), *samples("commissioning/*/*", read)
+    burn = burning.log(20, 12, fault="dies").encode()
+    return read, burn, *(log.text.encode() for log in HEALTHY.values()), *samples("commissioning/*/*", read)
 
 
 @parser

@@ -10,12 +10,13 @@ from fieldkit.common.registry import modules_in
 from fieldkit.files import MB
 from fieldkit.readers.node_logs.shared import LogFormat, LogReader, TableReader
 from fieldkit.readers.node_logs.shared.sections import clean, sections, within_limit
+from fieldkit.readers.node_logs.shared.thinning import NOTE, thin_text
 from fieldkit.readers.node_logs.shared.values import short_host
 from fieldkit.readers.tables import is_workbook
 from fieldkit.rules.steps.log.node_matching import NodeCapture
 from fieldkit.rules.steps.log.outputs import TOOLS_0_1, Output
 
-MAX_BYTES = 64 * MB
+MAX_BYTES = 64 * MB  # after thinning
 SYNTHETIC_MARK = "SYNTHETIC fieldkit practice log"
 SYNTHETIC_UUID = "GPU-5f17e71c-"  # so that deleting the mark does not make a practice log real
 
@@ -47,8 +48,9 @@ def read_log(content: bytes, name: str) -> list[NodeCapture]:
     if is_workbook(name):
         text, outputs = "", []
     else:
-        text = clean(decode(content, name).text)
-        outputs = list(_outputs(text, name))
+        whole = NOTE.sub("", decode(content, name).text)
+        text, thinned = clean(whole), thin_text(whole, name)
+        outputs = list(_outputs(text if thinned is whole else clean(thinned), name))
     by_host: dict[str, list[Output]] = {}
     for output in outputs or _table_outputs(content, name):
         within_limit(name, len(by_host))

@@ -196,6 +196,10 @@ class LogPanel(Panel):
             lines += [f"{what}: {value}" for what, value in attempt.facts.get("inventory", {}).items()]
             lines += ["Nothing changed across the move."] if attempt.facts.get("changes") == [] else []
             lines += [f"From {file['name']}" for file in attempt.record.files]
+            lines += [
+                f"{one['name']} had {one['size']:,} bytes, and is kept thinned. SHA-256 {one['sha256']}"
+                for one in attempt.facts.get("thinned", ())
+            ]
         await self.app.tell(self.step.title, "\n".join(lines))
 
     async def _save_collector(self) -> None:

@@ -59,6 +59,8 @@ def judge_logs(logs: Logs, settings: Mapping[str, str]) -> Judgement:
     if any(capture.synthetic for capture in logs.captures):
         notes.append("SYNTHETIC: this is a practice log, and no machine produced it.")
         judgement = replace(judgement, facts={**judgement.facts, "synthetic": True})
+    if logs.thinned:
+        judgement = replace(judgement, facts={**judgement.facts, "thinned": list(logs.thinned.values())})
     verdict = Verdict.worst([judgement.verdict, *(Verdict.INCONCLUSIVE for _ in logs.damaged)])
     reasons = (*judgement.reasons, *logs.damaged, *notes)
     return Judgement(verdict, reasons, judgement.facts, judgement.marginal and verdict is Verdict.PASS)

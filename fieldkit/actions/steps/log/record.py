@@ -151,11 +151,14 @@ class _LogBatch:
             "ids": sorted({name for one in fresh_own for name in one.ids | one.serials}),
             "synthetic": any(one.synthetic for one in used),
         }
+        thinned = [self.logs.thinned[one.file] for one in used if one.file in self.logs.thinned]
         if earlier := self._earlier(slot, outputs):
             attempt, kept, old_files = earlier
             outputs, files = kept + outputs, old_files + files
             readings = {name: value or attempt.readings.get(name) for name, value in readings.items()}
             readings["ids"] = sorted({*(readings["ids"] or ()), *attempt.readings.get("ids", ())})
+            thinned = [*attempt.readings.get("thinned", ()), *thinned]
+        readings["thinned"] = list({one["sha256"]: one for one in thinned}.values())
         hosts = self.past.hosts()
         readings["baseline"] = {} if self.check in BASELINES else self.past.baseline(self.check, slot)
         if showing(outputs, "all-reduce"):

@@ -54,7 +54,7 @@ def _judge(step: "Step", plan: RackPlan, item: str | None, readings: Readings) -
         raise BadInput(
             f"{step.id} is judged from logs, and these readings are not a log's. Give a file."
         ) from error
-    report.facts |= {name: readings[name] for name in ("host", "synthetic") if readings.get(name)}
+    report.facts |= {name: readings[name] for name in ("host", "synthetic", "thinned") if readings.get(name)}
     return report.judgement()
 
 

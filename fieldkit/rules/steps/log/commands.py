@@ -18,9 +18,10 @@ _BY_HAND = {
     "nvlink": "nvidia-smi nvlink -s",
     "fabric": "ibstat",
     "firmware": "nvidia-smi -q -x; sudo dmidecode -t bios; sudo ipmitool mc info",
-    "stress": "gpu_burn -tc {seconds}",
+    "stress": "./gpu_burn -tc {seconds}",
     "pcie": "sudo lspci -vv",
 }
+_WHEN = {"pcie": ", under load", "stress": ", in gpu_burn's own folder"}
 
 
 class Command(NamedTuple):
@@ -53,7 +54,7 @@ def commands(check: str, plan: RackPlan, hosts: Sequence[str]) -> list[Command]:
         found.append(all_reduce)
     if check in _BY_HAND:
         tools = _BY_HAND[check].format(seconds=seconds)
-        where = "Or without the collector" + (", under load" if check == "pcie" else "")
+        where = "Or without the collector" + _WHEN.get(check, "")
         found.append(Command(where, f'(date; {tools}) >"$(hostname -s)-{check}.log" 2>&1'))
     return found
 

@@ -1,5 +1,6 @@
 """Stress and soak. The time must be shown by the log itself, under load, on every GPU."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from statistics import median
@@ -22,6 +23,15 @@ LOADED_SHARE = 90  # percent of the samples in a stretch
 _SLOW_SHARE = Decimal("0.85")  # of the median GPU
 _STALL_SECONDS, _STALL_PERCENT = 300, 90  # a shorter burn finishes too few products to tell
 _COOLING = "Check its cooling."
+_RUN_AGAIN = "Look for Xid errors in dmesg, and run it again."
+_BURN_ADVICE = (
+    (
+        "(?i)compare|file.not.found",
+        "No GPU is at fault. Run it from its own folder, which holds the compare kernel.",
+    ),
+    ("(?i)PTX|kernel image|shared libraries", "No GPU is at fault. Build it for this node's CUDA and GPUs."),
+    ("(?i)out.of.memory|low mem", "End the other jobs on the GPUs, and run it again."),
+)
 
 
 def check_load(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
@@ -39,12 +49,19 @@ def check_load(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> 
 
 
 def _check_burn(report: LogFindings, output: Output, spec: LogRequirements) -> list[str]:
-    check_count(report, output, spec)
+    if "error" in output:
+        advice = next((text for sign, text in _BURN_ADVICE if re.search(sign, output["error"])), _RUN_AGAIN)
+        report.doubts.append(f'gpu_burn says "{output["error"]}". {advice}')
+    if output.get("listed", 0) >= (spec.gpus or 0) > 1:
+        report.doubts.append(f"gpu_burn ran on 1 of the {output['listed']} GPUs. Run it without -i.")
+    elif output["gpus"] or "error" not in output:
+        check_count(report, output, spec)
     gpus, asked, between = output["gpus"], output["asked_seconds"], output["summary_seconds"]
     # Summaries come at each tenth, so they span most of a run that lasted as long as was asked.
     seconds = (
         asked if asked and (between is None or between >= asked * 0.7 or asked < _STALL_SECONDS) else between
     )
+    seconds = None if "error" in output else seconds
     usual = Decimal(median([gpu.get("gflops") or 0 for gpu in gpus] or [0]))
     for gpu in gpus:
         who, temp = f"GPU {gpu['index']}", gpu.get("temp", 0)
@@ -74,8 +91,12 @@ def _check_burn(report: LogFindings, output: Output, spec: LogRequirements) -> l
     report.summary.append("gpu_burn" + (f" for {format_duration(seconds)}" if seconds else ""))
     report.summary += [f"at most {hottest} °C"] if hottest else []
     if spec.seconds and seconds is None:
-        return ["gpu_burn does not show how long it ran. Give its whole log, or add telemetry."]
-    if spec.seconds and seconds < spec.seconds:
+        return (
+            []
+            if "error" in output
+            else ["gpu_burn does not show how long it ran. Give its whole log, or add telemetry."]
+        )
+    if spec.seconds and seconds is not None and seconds < spec.seconds:
         return [
             f"gpu_burn shows {format_duration(seconds)} of the {format_duration(spec.seconds)} needed. "
             "Run it for longer."
