@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from fieldkit.common.errors import BadInput
 
@@ -96,25 +96,34 @@ def parse_column(texts: Sequence[str], *, minutes_first: bool = False) -> tuple[
             raise BadTimestamp(at)
         times.append(_time_of_day(found, minutes_first))
         dates.append(found["date"] or "")
+    if len(set(dates)) == 1:  # none, or the day on which the log began
+        times = _across_midnight(times)
     if not any(dates):
-        rollovers, rolled = 0, times[:1]
-        for before, now in pairwise(times):
-            rollovers += before - now > _DAY - 3600  # a smaller step back is a new session, not midnight
-            rolled.append(now + rollovers * _DAY)
-        return rolled, False
+        return times, False
     readings, bad = [], 0
-    for order in ("dmy", "mdy"):
-        days = [_day(text, "dmy" if "." in text else order) for text in dates]
+    usual = ("dmy",) if "." in dates[0] else ("dmy", "mdy")
+    for order in (*usual, "mdy", "ymd"):
+        days = [_day(text, order) for text in dates]
         if None in days:
             bad = max(bad, days.index(None))
         else:
-            readings.append([time + _midnight(day) for time, day in zip(times, days, strict=True) if day])
+            stamps = [time + _midnight(day) for time, day in zip(times, days, strict=True) if day]
+            readings.append((max(stamps) - min(stamps), order not in usual, stamps))
     if not readings:
         raise BadTimestamp(bad)
-    # Across midnight, the wrong order jumps by a month.
-    spans = [max(one) - min(one) for one in readings]
-    best = [one for one, span in zip(readings, spans, strict=True) if span == min(spans)]
-    return best[0], best[0] == best[-1]
+    # Across midnight, the wrong order jumps by a month or a year.
+    least = min(one[:2] for one in readings)
+    best = [one[2] for one in readings if one[:2] == least]
+    return best[0], best[0] == best[-1] and not least[1]
+
+
+def _across_midnight(times: Sequence[Decimal]) -> list[Decimal]:
+    """Count on past midnight, or back past it in a log that has its newest row first."""
+    steps = [now - before for before, now in pairwise(times)]
+    way = -1 if sum(step < 0 for step in steps) > max(sum(step > 0 for step in steps), 1) else 1
+    # A smaller step is a new session or a changed clock, not midnight.
+    days = accumulate((way * (-way * step > _DAY - 3600) for step in steps), initial=0)
+    return [time + day * _DAY for time, day in zip(times, days, strict=True)]
 
 
 @lru_cache(maxsize=64)

@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
-from fieldkit.actions.steps.shared.from_log import one_log, record_log
+from fieldkit.actions.steps.shared.from_log import LogFile, one_log, record_log
 from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.actions.work.timed_test import TimedTest
 from fieldkit.actions.workstation import Workstation
@@ -15,7 +15,7 @@ from fieldkit.readers.gauge_logs import WATCH_CHOICES, read_temperatures
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.model.step import Step
-from fieldkit.rules.steps.coolant import Conditions, CoolantCheck
+from fieldkit.rules.steps.coolant import Conditions, CoolantCheck, finder_of
 from fieldkit.rules.steps.shared.timed_samples import Sample
 
 STEP = "coolant-stable"
@@ -62,8 +62,16 @@ def from_log(
     choice: Choice | None = None,
 ) -> Attempt:
     """Record a coolant watch from a thermometer's log file."""
-    instrument, read = (InstrumentType.THERMOMETER, serial), partial(read_temperatures, choice=choice)
-    return record_log(project, rack, step, path, read, conditions.to_data(), instrument)
+    file = LogFile.read(path, partial(read_temperatures, choice=choice))
+    return record(project, rack, step, conditions, file, serial)
+
+
+def record(
+    project: Workstation, rack: str, step: str, conditions: Conditions, file: LogFile, serial: str
+) -> Attempt:
+    """Record a coolant watch from a log that has been read."""
+    finder, instrument = finder_of(project.plan(rack)), (InstrumentType.THERMOMETER, serial)
+    return record_log(project, rack, step, file, finder, conditions.to_data(), instrument)
 
 
 def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:

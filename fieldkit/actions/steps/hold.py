@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fieldkit.actions.steps.shared.from_log import one_log, record_log
+from fieldkit.actions.steps.shared.from_log import LogFile, one_log, record_log
 from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.numbers import plain
@@ -19,8 +19,9 @@ from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.model.verdict import Judgement
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps import pressure_setup
-from fieldkit.rules.steps.hold import PRESSURES, HoldCheck, HoldLimits, Medium, judge_hold
+from fieldkit.rules.steps.hold import PRESSURES, HoldCheck, HoldLimits, Medium, finder_of, judge_hold
 from fieldkit.rules.steps.shared.timed_samples import VENTED_BAR, Sample
+from fieldkit.rules.steps.shared.timed_window import find_test
 
 if TYPE_CHECKING:
     from fieldkit.actions.instruments.manager import Claim, GaugeSimulator
@@ -133,9 +134,14 @@ def from_log(
     project: "Workstation", rack: str, step: str, path: Path, serial: str, choice: Choice | None = None
 ) -> Attempt:
     """Record a hold from a gauge's log file."""
-    readings = {"medium": str(terms_of(project.progress(rack), step).medium)}
-    read = partial(read_pressures, choice=choice)
-    return record_log(project, rack, step, path, read, readings, (InstrumentType.GAUGE, serial))
+    return record(project, rack, step, LogFile.read(path, partial(read_pressures, choice=choice)), serial)
+
+
+def record(project: "Workstation", rack: str, step: str, file: LogFile, serial: str) -> Attempt:
+    """Record a hold from a log that has been read."""
+    terms = terms_of(project.progress(rack), step)
+    answers, gauge = {"medium": str(terms.medium)}, (InstrumentType.GAUGE, serial)
+    return record_log(project, rack, step, file, finder_of(terms), answers, gauge)
 
 
 def from_script(project: "Workstation", rack: str, step: "Step", supplied: Supplied) -> Recorded:
@@ -157,7 +163,7 @@ def check_file(path: Path, settings: Mapping[str, str]) -> Judgement:
     medium = Medium.called(settings.get("medium", Medium.WATER))
     limits = HoldLimits(pressures["operating_bar"], pressures.get("ceiling_bar"), medium)
     log = read_pressures(read_limited(path, MAX_BYTES), path.name, among(settings, HOLD_CHOICES))
-    return judge_hold(limits, log.to_data())
+    return judge_hold(limits, find_test(log.whole(), finder_of(limits)))
 
 
 def practice_gauge(project: "Workstation") -> "GaugeSimulator":

@@ -1,7 +1,7 @@
 """Reads a gauge's or thermometer's own log. Anything that is not understood is reported as a doubt."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import groupby
@@ -18,6 +18,7 @@ from fieldkit.readers.gauge_logs.titles import LogRole
 from fieldkit.readers.remarks import Says, other_sheets_say, says
 from fieldkit.readers.tables import Row, is_figure
 from fieldkit.rules.steps.shared.timed_samples import Interruption, InterruptionKind, Sample
+from fieldkit.rules.steps.shared.timed_window import WholeLog, swing
 
 __all__ = [
     "HOLD_CHOICES",
@@ -52,6 +53,12 @@ class GaugeLog:
     taken: int | None = None  # the first sample's Unix time
     table: Mapping[str, Any] = field(default_factory=dict)  # the columns, and doubts about all of the file
     question: Question | None = None  # for a doubt that a person can settle
+    clock: Sequence[str] = ()  # each sample's time as the file writes it, if that is a clock time
+    ignored: Mapping[str, Sequence[Decimal | None]] = field(default_factory=dict)  # columns, by sample
+
+    def whole(self) -> WholeLog:
+        """All of the log, for the rules to find the test in."""
+        return WholeLog(self.to_data(), self.samples, self.clock, self.ignored)
 
     def to_data(self) -> dict[str, Any]:
         more = {
@@ -87,10 +94,11 @@ def _read(content: bytes, name: str, measure: LogRole, choice: Choice) -> GaugeL
     obvious = not (choice or columns.doubts or columns.notes) and all(
         one.holds is not LogRole.AMBIENT for one in columns.taken.values()
     )
+    ignored = columns.ignored_readings()
     about = {
         "columns": {str(holds): column.name for holds, column in columns.taken.items()},
         "chosen": dict(choice),
-        "swings": {name: plain(round(by, 3)) for name, by in columns.swings(axis.last_stretch).items()},
+        "swings": {name: swing(values[at] for at in axis.last_stretch) for name, values in ignored.items()},
         "fails": fails,
         "doubts": doubts,
         "notes": [] if obvious else [columns.stated, *columns.notes],
@@ -103,6 +111,8 @@ def _read(content: bytes, name: str, measure: LogRole, choice: Choice) -> GaugeL
         int(axis.unix[first]) if axis.unix and first is not None else None,
         {key: value for key, value in about.items() if value},
         next(iter(columns.questions), None),
+        [axis.clock[at] for at in samples] if axis.clock else (),
+        {name: [values[at] for at in samples] for name, values in ignored.items()},
     )
 
 

@@ -10,7 +10,7 @@ from fieldkit.common.text import some
 from fieldkit.common.units import BAR_PER_UNIT
 from fieldkit.readers.column_choices import AS_IT_IS, Choice, ColumnsInDoubt, Question, listed, place_in
 from fieldkit.readers.gauge_logs.table import NO_VALUE, LogColumn, LogTable
-from fieldkit.readers.gauge_logs.titles import USUAL_UNITS, LogRole, unit_in
+from fieldkit.readers.gauge_logs.titles import USUAL_UNITS, LogRole, unit_in, words_of
 from fieldkit.readers.remarks import Says, says, status
 from fieldkit.readers.tables import is_figure
 from fieldkit.rules.steps.shared.timed_samples import psi_step, step_of
@@ -67,15 +67,10 @@ class LogColumns:
         about = "battery " if "batt" in column.title.lower() else ""
         return [says(about + cell) if any(map(str.isalpha, cell)) else Says.NOTHING for cell in cells]
 
-    def swings(self, rows: Sequence[int]) -> dict[str, Decimal]:
-        """Return the range, over these rows, of each ignored column that could be the measured value."""
-        found = {}
-        for column in self.ignored:
-            if like := self._as_measured(column):
-                values = self.table.values(like)
-                seen = [value for at in rows if (value := values[at]) is not None]
-                found[column.name] = max(seen, default=Decimal(0)) - min(seen, default=Decimal(0))
-        return found
+    def ignored_readings(self) -> dict[str, list[Decimal | None]]:
+        """Return the values of each ignored column that could be the measured value."""
+        alike = {column.name: self._as_measured(column) for column in self.ignored}
+        return {name: self.table.values(like) for name, like in alike.items() if like}
 
     def _as_measured(self, column: LogColumn) -> LogColumn | None:
         """Read a column as the measured value, in its own unit or one that gives similar values."""
@@ -166,6 +161,7 @@ class LogColumns:
                 key=lambda one: (
                     not (one.unit or one.holds is LogRole.CLOCK),
                     one.holds is LogRole.CLOCK,
+                    not is_utc(one),
                     len(set(self.table.cells(one))) < 2,
                 )
             )
@@ -320,7 +316,14 @@ class LogColumns:
 
 
 def _alike(some: list[Decimal], others: list[Decimal]) -> bool:
-    return bool(some and others) and abs(some[0] - others[0]) <= abs(others[0]) / 5
+    """Whether two columns are of a size, at their start or, for a log that begins vented, at their highest."""
+    pairs = ((some[0], others[0]), (max(some), max(others))) if some and others else ()
+    return any(abs(one - other) <= abs(other) / 5 for one, other in pairs)
+
+
+def is_utc(column: LogColumn) -> bool:
+    """Whether a column is a clock that summer time does not move."""
+    return column.holds is LogRole.CLOCK and words_of(column.title)[-1:] == ["utc"]
 
 
 def is_unix(seconds: Decimal) -> bool:

@@ -12,8 +12,10 @@ from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number
 from fieldkit.common.units import Unit, find_unit
 from fieldkit.readers.column_choices import column_names
+from fieldkit.readers.gauge_logs.clocks import respelt
 from fieldkit.readers.gauge_logs.titles import (
     BASE_UNITS,
+    LOGGER_EVENT,
     LogRole,
     holds_of,
     may_be_a_reading,
@@ -22,9 +24,10 @@ from fieldkit.readers.gauge_logs.titles import (
     words_of,
 )
 from fieldkit.readers.remarks import Says, says
-from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet, decimal_mark, is_figure, sheets
+from fieldkit.readers.tables import Row, Sheet, decimal_mark, is_figure, sheets
 
 MAX_SAMPLES = 100_000
+_HEADER_WITHIN = 200  # rows: some loggers list every setting first
 MEASURES = (LogRole.TIME, LogRole.PRESSURE, LogRole.TEMPERATURE)
 
 # What loggers and spreadsheets write where the instrument gave no value.
@@ -33,6 +36,9 @@ NO_VALUE = re.compile(
 )
 _SUFFIX = re.compile(r"(?<=[\d.,])\s*((?:[°º℃℉]|[^\W\d])[^\d]*|kgf?/cm[2²])$")
 _CAPTION = re.compile(r":$|^(?:totals?|sum)$", re.I)
+_COUNT = re.compile(r"\d+ (?:readings|samples|records|rows|points|values)\b.*", re.I)
+_UNIT_TITLE = re.compile(r"(?:pressure |temperature )?units? ?[:=]? (.{1,12})", re.I)
+HALVES = {"am", "pm"}
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,11 @@ class LogTable:
     @cached_property
     def rows(self) -> list[Row]:
         """The rows that hold readings."""
-        return [row for row in self.sheet.rows[self.below :] if _is_reading(row, self.titles)]
+        rows = [row for row in self.sheet.rows[self.below :] if _is_reading(row, self.titles)]
+        if events := [at for at, title in enumerate(self.titles) if LOGGER_EVENT.match(title)]:
+            measured = [at for at, title in enumerate(self.titles) if quantity(title) in MEASURES[1:]]
+            return [row for row in rows if any(map(row.cell, measured)) or not any(map(row.cell, events))]
+        return rows
 
     def cells(self, column: LogColumn) -> list[str]:
         return [row.cell(column.place) for row in self.rows]
@@ -94,7 +104,36 @@ class LogTable:
             ]
         for column in [one for one in found if one.holds is LogRole.UNIT]:
             self._lend_unit(column, found)
-        return found
+        if any(one.holds is LogRole.CLOCK for one in found):
+            found = [replace(one, holds=self._beside_a_clock(one)) for one in found]
+        return self._with_title_unit(found)
+
+    def _beside_a_clock(self, column: LogColumn) -> LogRole:
+        """Classify, by its cells, a column whose title does not say what it holds."""
+        cells = self.cells(column) if column.holds in (LogRole.UNKNOWN, LogRole.STATUS) else []
+        if cells and {cell.lower() for cell in cells} <= HALVES:
+            return LogRole.HARMLESS
+        # EasyLog heads its row numbers with the logger's name, and repeats each alarm's limit in every row.
+        if len(cells) > 2 and not column.place and cells == [str(at + 1) for at in range(len(cells))]:
+            return LogRole.COUNTER
+        alarm = words_of(column.title) in (["high", "alarm"], ["low", "alarm"]) and len(set(cells)) == 1
+        return LogRole.SETTING if alarm and re.fullmatch(r"-?(\d\d+|[2-9])[.,]\d", cells[0]) else column.holds
+
+    def _with_title_unit(self, columns: list[LogColumn]) -> list[LogColumn]:
+        """Apply a title row such as "Units: psi" to the one column of readings that it can mean."""
+        texts = [
+            found[1] for row in self.sheet.rows[: self.top] if (found := _UNIT_TITLE.fullmatch(row.text))
+        ]
+        for measure in MEASURES[1:]:
+            units = {unit_in(text, measure) for text in texts} - {""}
+            owners = [one for one in columns if one.holds is measure] or [
+                one for one in columns if words_of(one.title) in (["reading"], ["value"]) and not one.unit
+            ]
+            if len(units) == len(owners) == 1 and not owners[0].unit:
+                columns[owners[0].place] = replace(
+                    owners[0], holds=measure, measure=measure, unit=units.pop()
+                )
+        return columns
 
     def _column(self, place: int, called: tuple[str, str]) -> LogColumn:
         title, name = called
@@ -103,8 +142,8 @@ class LogTable:
         unit = unit_in(title, measure) if measure else ""
         if may_be_a_reading(title, first) and len({row.cell(place) for row in self.rows}) > 1:
             holds = LogRole.UNKNOWN
-        if has_time(first) or has_date(first):
-            timed = has_time(first) or any(has_time(row.cell(place)) for row in self.rows[:2])
+        if has_time(stamp := respelt(first, title)) or has_date(stamp):
+            timed = has_time(stamp) or any(has_time(row.cell(place)) for row in self.rows[:2])
             if holds is not LogRole.HARMLESS:
                 holds, measure = LogRole.CLOCK if timed else LogRole.DATE, LogRole.TIME
         elif words_of(title) == ["date"] and re.fullmatch(r"[3-6]\d{4}", first):
@@ -173,10 +212,10 @@ class LogTable:
 def _is_reading(row: Row, titles: Sequence[str]) -> bool:
     """Whether a row holds a reading. One that starts with an unexpected caption is a remark."""
     first = row.cells[0]
-    if first.startswith("#") or not any(map(is_figure, row.cells)):
+    if first.startswith("#") or _COUNT.fullmatch(row.text) or not any(map(is_figure, row.cells)):
         return False
     captioned = holds_of(titles[0]) not in (LogRole.HARMLESS, LogRole.STATUS, LogRole.UNKNOWN, LogRole.UNIT)
-    worded = first[:1].isalpha() and not has_date(first) and not NO_VALUE.fullmatch(first)
+    worded = first[:1].isalpha() and not has_date(respelt(first, titles[0])) and not NO_VALUE.fullmatch(first)
     return not (worded and (captioned or len(row.cells) < 2 or is_summary(row) or _CAPTION.search(first)))
 
 
@@ -219,7 +258,7 @@ def _has_columns(row: Row) -> bool:
 
 def _headers(sheet: Sheet) -> Iterator[LogTable]:
     rows = sheet.rows
-    for at, row in enumerate(rows[:HEADER_WITHIN]):
+    for at, row in enumerate(rows[:_HEADER_WITHIN]):
         if not _has_columns(row) or any(map(is_figure, row.cells)):
             continue
         following = next(

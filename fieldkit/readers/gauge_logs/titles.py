@@ -70,18 +70,23 @@ _RATE = re.compile(r"/ ?(s|min|h)\b")
 _NAMED = {
     LogRole.TEMPERATURE: _any(r"temp(?!s\b|o\b)\w*|tmp|température"),
     LogRole.PRESSURE: _any(r"press\w*|pres|presi[oó]n|druck|p"),
-    LogRole.TIME: _any("time|timestamp|datetime|elapsed|duration|runtime|uptime|epoch|unix|zeit|temps"),
+    LogRole.TIME: _any(
+        "time|timestamp|datetime|elapsed|duration|runtime|uptime|epoch|unix|zeit|uhrzeit|temps"
+    ),
 }
 _HARMLESS = re.compile(
     r"(?:notes?|comments?|remarks?|operator|technician|user|site|location|rack|loop|tag|name|model|firmware"
     r"|serial|sn|s n|device|logger|instrument|gauge|sensor|probe|channel|ch|test|job|medium|time ?zone|tz)"
     r"(?: (?:id|no|number|name|serial|version))*"
 )
+# HOBOware's columns of the logger's own events, each blank or "Logged".
+LOGGER_EVENT = re.compile(r"(?i)(?:coupler (?:at|de)tached|host connected|stopped|end of file) \(LGR S/N")
 _HOUSEKEEPING = _any("batt|battery|vbat|humidity|rh|rssi")
 
 
 def words_of(title: str) -> list[str]:
     """Split a title into lower-case words."""
+    title = title.partition("(LGR S/N")[0]  # HOBOware's serial numbers
     title = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", title.replace("º", "°"))
     text = unicodedata.normalize("NFKC", title).casefold().replace("kgf/", "kg/")
     return re.findall(r"kg/cm2|mm:ss|[^\W_]+", text)
@@ -136,7 +141,7 @@ def holds_of(title: str) -> LogRole:
         return LogRole.COUNTER
     if {"unit", "units", "uom"} & set(words) and not any(unit_in(title, holds) for holds in _UNITS):
         return LogRole.UNIT
-    if _HARMLESS.fullmatch(text):
+    if _HARMLESS.fullmatch(text) or LOGGER_EVENT.match(title):
         return LogRole.HARMLESS
     if measure is LogRole.TIME and not is_status(title):
         if _DERIVED.search(text) or (_RATE.search(title) and not _NAMED[measure].search(text)):

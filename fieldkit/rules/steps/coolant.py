@@ -11,6 +11,7 @@ from fieldkit.rules.model.limits import Limits
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import StepKind
 from fieldkit.rules.model.verdict import Judgement
+from fieldkit.rules.steps.shared.timed_finders import WatchFinder
 from fieldkit.rules.steps.shared.timed_measurement import Series
 from fieldkit.rules.steps.shared.timed_samples import (
     CENTIKELVIN,
@@ -165,7 +166,7 @@ class CoolantCheck(TimedCheck):
             fails=self._fails.values(),
             doubts=self._all_doubts() + too_coarse + self._ignored_doubts(limits.coolant_drift_k, "K"),
             notes=notes + coarse,
-            facts=facts,
+            facts=self._with_window(facts),
             marginal=self.drift_k > limits.coolant_drift_k * MARGINAL_SHARE or bool(coarse),
         )
 
@@ -173,6 +174,16 @@ class CoolantCheck(TimedCheck):
 def judge_coolant(plan: RackPlan, readings: Mapping[str, Any]) -> Judgement:
     check = CoolantCheck(plan, Conditions.from_data(readings), typed=readings.get("typed") is True)
     return check.replay(readings)
+
+
+def finder_of(plan: RackPlan) -> WatchFinder:
+    """Finds the watch in a log by its temperatures alone, so that no typed answer moves the window."""
+    flow = plan.number("flow_max_lpm") or plan.number("flow_min_lpm") or Decimal(1)
+    return WatchFinder(
+        lambda readings: CoolantCheck(plan, Conditions(flow)).replay(readings),
+        plan.limits.coolant_seconds,
+        SETTLE_K,
+    )
 
 
 _LIMITS = ("coolant_min_c", "coolant_max_c", "coolant_drift_k", "coolant_seconds", "dew_margin_k")

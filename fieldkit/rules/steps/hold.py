@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -16,9 +17,11 @@ from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.plan_fields import figure
 from fieldkit.rules.model.step import Headline, Readings, StepKind
 from fieldkit.rules.model.verdict import Judgement
+from fieldkit.rules.steps.shared.timed_finders import HoldFinder
 from fieldkit.rules.steps.shared.timed_measurement import PressureSeries
 from fieldkit.rules.steps.shared.timed_samples import (
     CENTIKELVIN,
+    WINDOW,
     Sample,
     TimedCheck,
     minutes,
@@ -207,7 +210,11 @@ class HoldCheck(TimedCheck):
         elif self._temperature_gap > max(MAX_TEMPERATURE_GAP_SECONDS, self.max_gap):
             doubts.append(f"Temperatures are missing for {minutes(self._temperature_gap)} of the hold.")
         if self._fails and self.seconds > self.needed_seconds + self.max_gap:
-            notes.append(f"All {minutes(self.seconds)} of the log is judged, so it must end before venting.")
+            notes.append(
+                f"All {minutes(self.seconds)} under pressure is judged. Only a quick fall to zero is venting."
+            )
+        elif self._window and self.samples and self.samples[-1].value < self.start_bar / 2:
+            notes.append(f"A fall before {minutes(self.needed_seconds)} is a drop, even if it was venting.")
         if self.drift_k and self.temperature_of == "gauge":
             notes.append("Temperatures are the gauge's own, not the fluid's.")
         if self.peak_before_bar is not None:
@@ -215,9 +222,14 @@ class HoldCheck(TimedCheck):
             notes.append(f"Pumping up reached {peak} bar, above the never-exceed pressure.")
         worst = max(self.drop_bar, self.corrected_drop_bar)
         limit = self.terms.limits.hold_drop_bar
+        settling = rounded(stored_number(self._window.get("highest_before", 0)), MBAR) - self.start_bar
+        if overshot := settling > limit:
+            notes.append(f"It fell {settling} bar after pumping, before it settled and the hold began.")
         too_coarse, coarse = self._coarseness(worst, limit, "drop", "bar")
         doubts, notes = doubts + too_coarse + self._ignored_doubts(limit, "bar"), notes + coarse
-        marginal = worst > limit * MARGINAL_SHARE or self.peak_before_bar is not None or bool(coarse)
+        marginal = (
+            worst > limit * MARGINAL_SHARE or self.peak_before_bar is not None or bool(coarse) or overshot
+        )
         return Judgement.of(
             fails=self._fails.values(), doubts=doubts, notes=notes, facts=self._facts(), marginal=marginal
         )
@@ -253,7 +265,7 @@ class HoldCheck(TimedCheck):
             f"{found}, {terms.medium} (limit {plain(limits.hold_drop_bar)} bar in "
             f"{minutes(limits.hold_seconds)}; target {plain(terms.target_bar)} bar)"
         )
-        return facts
+        return self._with_window(facts)
 
 
 def judge_hold(terms: HoldLimits, readings: Mapping[str, Any]) -> Judgement:
@@ -264,7 +276,15 @@ def judge_hold(terms: HoldLimits, readings: Mapping[str, Any]) -> Judgement:
     return check.replay(readings)
 
 
+def finder_of(terms: HoldLimits) -> HoldFinder:
+    """Finds the hold in a log."""
+    judge = partial(judge_hold, terms)
+    return HoldFinder(judge, terms.limits.hold_seconds, SETTLE_BAR, terms.target_bar, terms.over)
+
+
 def _unchecked(readings: Readings) -> Iterator[str]:
+    if isinstance(window := readings.get(WINDOW), Mapping) and window.get("ends_early"):
+        yield "That the fall after the hold was venting, and no burst: this is the technician's word."
     if not readings.get("raw") and not readings.get("before"):
         yield "That the gauge was on this rack's loop: this is the technician's word."
     if all(sample.temperature is None for sample in samples_of(readings)):

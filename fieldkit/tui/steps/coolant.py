@@ -12,8 +12,16 @@ from fieldkit.common.units import quantity
 from fieldkit.common.user_input import numbers
 from fieldkit.readers.gauge_logs import read_temperatures
 from fieldkit.rules.model.readings import InstrumentType
-from fieldkit.rules.steps.coolant import MARGINAL_SHARE, Conditions, CoolantCheck, flow_fault, flow_range
+from fieldkit.rules.steps.coolant import (
+    MARGINAL_SHARE,
+    Conditions,
+    CoolantCheck,
+    finder_of,
+    flow_fault,
+    flow_range,
+)
 from fieldkit.rules.steps.shared.timed_samples import CENTIKELVIN, minutes
+from fieldkit.tui.dialogs.form import Submit
 from fieldkit.tui.kit import Ask, KeyBinding, Panel, Text, joined, toned
 from fieldkit.tui.steps.shared.measuring import number_ask
 from fieldkit.tui.steps.shared.timed import Lines, TimedTestPanel
@@ -74,13 +82,10 @@ class CoolantPanel(TimedTestPanel):
         yield KeyBinding("t", "Type", self._start_typed)
         yield KeyBinding("i", "Log", self._from_log)
 
-    async def _ask(
-        self,
-        title: str,
-        more: Sequence[Ask],
-        verb: str,
-        then: Callable[[Conditions, Mapping[str, str]], object],
-    ) -> None:
+    def _conditions(
+        self, then: Callable[[Conditions, Mapping[str, str]], object]
+    ) -> tuple[list[Ask], Submit]:
+        """The questions about the CDU and the room, and what checks their answers before `then`."""
         asks = [
             number_ask("flow_lpm", "Flow on the CDU", "L/min", flow_range(self.plan)),
             number_ask("room_c", "Room temperature", "°C", "For the dew point", optional=True),
@@ -98,30 +103,34 @@ class CoolantPanel(TimedTestPanel):
                 )
             then(conditions, answers)
 
-        await self.app.form(title, [*asks, *more], verb=verb, submit=submit)
+        return asks, submit
+
+    async def _ask(
+        self, title: str, more: Sequence[Ask], then: Callable[[Conditions, Mapping[str, str]], object]
+    ) -> None:
+        asks, submit = self._conditions(then)
+        await self.app.form(title, [*asks, *more], verb="Start", submit=submit)
 
     def _start(self, thermometer: Claim) -> Awaitable[None]:
         def start(conditions: Conditions, _: Mapping[str, str]) -> None:
             coolant.begin(self.project, self.rack, self.step.id, conditions, thermometer.setup.name)
 
-        return self._ask("Watch the coolant", [], "Start", start)
+        return self._ask("Watch the coolant", [], start)
 
     def _start_typed(self) -> Awaitable[None]:
         def start(conditions: Conditions, answers: Mapping[str, str]) -> None:
             typed = answers["serial"], answers["reason"], quantity(answers["value"], self.unit)
             coolant.begin_typed(self.project, self.rack, self.step.id, conditions, *typed)
 
-        return self._ask("A typed coolant watch", [*self.typed_asks(), *self.reading_asks()], "Start", start)
+        return self._ask("A typed coolant watch", [*self.typed_asks(), *self.reading_asks()], start)
 
     async def _from_log(self) -> None:
-        path, choice = await self.pick_log(read_temperatures)
+        file = await self.pick_log(read_temperatures)
 
         def judge(conditions: Conditions, answers: Mapping[str, str]) -> None:
-            coolant.from_log(
-                self.project, self.rack, self.step.id, conditions, path, answers["serial"], choice
-            )
+            coolant.record(self.project, self.rack, self.step.id, conditions, file, answers["serial"])
 
-        await self._ask(f"Judge {path.name}", [self.serial_ask()], "Record", judge)
+        await self.ask_to_record(file, finder_of(self.plan), *self._conditions(judge))
 
     def practice_keys(self) -> Iterator[KeyBinding]:
         claim = self.claim

@@ -16,7 +16,7 @@ from fieldkit.readers.gauge_logs import read_pressures
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.model.verdict import Verdict
-from fieldkit.rules.steps.hold import MARGINAL_SHARE, HoldCheck, HoldLimits
+from fieldkit.rules.steps.hold import MARGINAL_SHARE, HoldCheck, HoldLimits, finder_of
 from fieldkit.rules.steps.shared.timed_phases import Stage
 from fieldkit.rules.steps.shared.timed_samples import minutes
 from fieldkit.tui.kit import Ask, KeyBinding, Panel, Text, badge, joined, toned
@@ -190,15 +190,13 @@ class HoldPanel(TimedTestPanel):
 
     async def _from_log(self) -> None:
         await self._warn()
-        path, choice = await self.pick_log(read_pressures)
-        await self.app.form(
-            f"Judge {path.name}",
-            [self.serial_ask()],
-            "All of its new rows are judged, so they must begin at the target and end before venting.",
-            "Record",
-            submit=lambda answers: hold.from_log(
-                self.project, self.rack, self.step.id, path, answers["serial"], choice
-            ),
+        finder = finder_of(hold.terms_of(self.progress, self.step.id))
+        file = await self.pick_log(read_pressures)
+        await self.ask_to_record(
+            file,
+            finder,
+            [],
+            lambda answers: hold.record(self.project, self.rack, self.step.id, file, answers["serial"]),
         )
 
     def _simulator(self) -> GaugeSimulator | None:

@@ -1,5 +1,6 @@
 """A line over time, with its limits."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -44,7 +45,10 @@ class Plot(Widget):
         x_format: Callable[[float], str] = "{:g}".format,
         y_format: Callable[[float], str] = "{:.2f}".format,
         marks: Sequence[tuple[float, float, str, Tone]] = (),
+        window: Range | None = None,
     ) -> None:
+        """Draw a curve. With a `window` along x, the curve outside it is muted."""
+
         def draw(plot: Any) -> None:
             across, up = thinned(xs, ys, self.size.width * 2)
             left, right = x_range or _around(across, 0)
@@ -60,9 +64,17 @@ class Plot(Widget):
             shown = [limit for limit in limits if low <= limit[0] <= high]
             for y, _, tone in shown:
                 plot.plot([left, right], [y, y], marker="┄", color=self._colour(tone))
+            for x in set(window or ()) - {left, right}:
+                plot.plot([x, x], [low, high], marker="┊", color=self._colour("accent"))
             if up:  # a reading off the scale is drawn on its edge, not left out
                 clipped = [min(max(y, low), high) for y in up]
-                plot.plot(across, clipped, marker="braille", color=self._colour("live"))
+                plot.plot(
+                    across, clipped, marker="braille", color=self._colour("muted" if window else "live")
+                )
+            if window:
+                rows = slice(bisect_left(xs, window[0]), bisect_right(xs, window[1]))
+                inside = thinned(xs[rows], ys[rows], self.size.width * 2)
+                plot.plot(*inside, marker="braille", color=self._colour("live"))
             ground = self._colour("background")
             for x, y, label, tone in marks:
                 plot.text(label, x, y, color=self._colour(tone), background=ground, alignment="center")

@@ -25,6 +25,7 @@ class PdfPlot:
     marks: Sequence[tuple[float, str]] = ()  # along x
     reach: float = 0  # the x axis runs at least this far
     least: float = 0.01  # the room above and below, so that noise on a flat line stays small
+    window: tuple[float, float] | None = None  # along x: the part that was judged
 
 
 def _ticks(low: float, high: float, most: int) -> list[float]:
@@ -64,6 +65,10 @@ def draw(sheet: PdfDocument, plot: PdfPlot, x: float, top: float, width: float, 
 
     sheet.text(left - 3, top, Span(plot.y_unit, MUTED), 6.5, align=1)
     sheet.text(left + wide, head + tall + 10, Span(plot.x_unit, MUTED), 6.5, align=1)
+    if plot.window:
+        begins, ends = map(across, plot.window)
+        sheet.box(begins, head, max(ends - begins, 0.8), tall, pale(ACCENT, 0.14))
+        sheet.text((begins + ends) / 2, top, Span("judged", ACCENT), 6.5, align=0.5)
     for tick in _ticks(low, high, 6):
         sheet.line(((left, down(tick)), (left + wide, down(tick))), pale(RULE, 0.6))
         sheet.text(left - 3, down(tick) - 4.2, Span(f"{tick:g}", MUTED), 6.5, align=1)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,15 +15,16 @@ from fieldkit.readers.gauge_logs import MAX_BYTES, GaugeLog
 from fieldkit.readers.tables import is_workbook
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.readings import InstrumentType
+from fieldkit.rules.model.step import Readings
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.record import as_stored
 from fieldkit.rules.steps.shared.growing_log import new_test
+from fieldkit.rules.steps.shared.timed_finders import Finder
 from fieldkit.rules.steps.shared.timed_measurement import ROWS_BEFORE, Series
 from fieldkit.rules.steps.shared.timed_samples import samples_of
 
 if TYPE_CHECKING:
-    from fieldkit.actions.project.attachment import Attachment
     from fieldkit.actions.project.project import Project
 
 _TITLE_CHARACTERS = 2000
@@ -42,43 +43,55 @@ def one_log(step: str, files: Sequence[Path]) -> Path:
     return files[0]
 
 
+@dataclass(frozen=True)
+class LogFile:
+    """A log file that has been read."""
+
+    name: str
+    content: bytes
+    log: GaugeLog
+
+    @classmethod
+    def read(cls, path: Path, read: Callable[[bytes, str], GaugeLog]) -> "LogFile":
+        content = read_limited(path, MAX_BYTES)
+        return cls(path.name, content, read(content, path.name))
+
+
 def record_log(
     project: "Project",
     rack: str,
     step: str,
-    path: Path,
-    read: Callable[[bytes, str], GaugeLog],
-    readings: Mapping[str, Any],
+    given: LogFile,
+    finder: Finder,
+    answers: Mapping[str, Any],
     instrument: tuple[InstrumentType, str],
 ) -> Attempt:
-    """Parse a log with `read`, check that it is this rack's, and record it as an attempt."""
+    """Check that a log is this rack's, and record its test as an attempt, with all of the file attached."""
     # Imported late, so that `fieldkit check` loads no database.
     from fieldkit.actions.project.attachment import Attachment
     from fieldkit.actions.work import attempts
 
-    content = read_limited(path, MAX_BYTES)
-    log, (sort, serial) = read(content, path.name), instrument
-    file = Attachment(path.name, content)
-    readings = as_stored({**readings, **log.to_data(), "serial": fold(serial)})
+    sort, serial = instrument
     with project.writing():
-        _refuse_if_labelled_otherwise(project, rack, file, instrument)
-        readings = _new_rows(project, rack, step, readings, file)
+        _refuse_if_labelled_otherwise(project, rack, given, instrument)
+        readings = {**window_of(project, rack, step, given, finder), **answers, "serial": fold(serial)}
         # Identify the log by its readings, so that saving it again does not make it a new test.
         rows: list[object] = [[*map(plain, sample[:2])] for sample in samples_of(readings)]
         rows += [readings[name] for name in ("taken", ROWS_BEFORE) if name in readings]
-        file = Attachment(path.name, content, sha256(str(rows).encode()).hexdigest()[:16])
+        file = Attachment(given.name, given.content, sha256(str(rows).encode()).hexdigest()[:16])
         used = [(str(sort), serial.strip())] if serial.strip() else []
-        submission = attempts.Submission(readings, Source.FILE, files=[file], instruments=used)
+        submission = attempts.Submission(as_stored(readings), Source.FILE, files=[file], instruments=used)
         return attempts.record_many(project, rack, step, [submission])[0]
 
 
-def _new_rows(
-    project: "Project", rack: str, step_id: str, readings: Mapping[str, Any], file: "Attachment"
-) -> Mapping[str, Any]:
-    progress = project.progress(rack)
+def window_of(project: "Project", rack: str, step_id: str, given: LogFile, finder: Finder) -> Readings:
+    """The readings of a log that this step would judge. It records nothing."""
+    from fieldkit.actions.project.attachment import Attachment
+
+    progress, whole = project.progress(rack), given.log.whole()
     step = progress[step_id].step
     assert step.rules
-    log = step.rules.measurement(readings, [file.to_data()], None)
+    log = step.rules.measurement(whole.readings, [Attachment(given.name, given.content).to_data()], None)
     assert isinstance(log, Series)
     here = progress.history.by_item.get(None, ())
     own = [
@@ -88,15 +101,11 @@ def _new_rows(
     ]
     others = [one.measurement for one in here if one.step != step.id]
     others += (one.measurement for one in project.elsewhere(rack, log.tags))
-    judge = partial(step.rules.judge, step, progress.plan, None)
-    try:
-        return new_test(log, own, (one for one in others if isinstance(one, Series)), judge)
-    except (BadInput, Refused):  # recording the attempt will report the cause
-        return readings
+    return new_test(whole, log, own, (one for one in others if isinstance(one, Series)), finder)
 
 
 def _refuse_if_labelled_otherwise(
-    project: "Project", rack: str, file: "Attachment", instrument: tuple[InstrumentType, str]
+    project: "Project", rack: str, file: LogFile, instrument: tuple[InstrumentType, str]
 ) -> None:
     """Refuse a log whose file name or header names another rack or registered instrument."""
     sort, serial = instrument

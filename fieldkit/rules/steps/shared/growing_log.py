@@ -1,99 +1,76 @@
 """Finds the new test in a file that a logger keeps appending to."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from decimal import Decimal
-from itertools import pairwise
 
 from fieldkit.rules.model.step import Readings
-from fieldkit.rules.model.verdict import Judgement, Verdict
+from fieldkit.rules.model.verdict import Verdict
+from fieldkit.rules.steps.shared.timed_finders import PAUSE_SECONDS, Finder
 from fieldkit.rules.steps.shared.timed_measurement import PRESSURE, PUMPED_BAR, ROWS_BEFORE, Series
-from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, VENTED_BAR, Sample, events_of
+from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, VENTED_BAR, WINDOW, Sample, samples_of
+from fieldkit.rules.steps.shared.timed_window import WholeLog, choose, find_test, parts_of, with_notes
 
-_VENTING_BAR_PER_SECOND = Decimal("0.005")
-_LEAKED_BAR = Decimal("0.1")
-_PAUSE_BAR, _PAUSE_SECONDS = Decimal("0.005"), 600  # within these, it is a pause in one test
+_PAUSE_BAR = Decimal("0.005")  # within this, a short pause is in one test
 
 
 def new_test(
+    whole: WholeLog,
     log: Series,
     own: Iterable[tuple[Series, bool]],
     others: Iterable[Series],
-    judge: Callable[[Readings], Judgement],
+    finder: Finder,
 ) -> Readings:
-    """Return the readings after the rows already used, or all of them if there is no new test.
+    """Return the readings of the test after the rows already used, or the last test again if none is new.
 
     `own` were used at this step of this rack, each with whether it failed. `others` were used elsewhere.
     """
     earlier = [*((one, True, failed) for one, failed in own), *((one, False, True) for one in others)]
-    found = [(span, one, mine, known) for one, mine, known in earlier if (span := log.holds(one))]
+    found = [(span, one, mine, known) for one, mine, known in earlier if (span := _used(log, one))]
     if not found:
-        return log.readings
-    samples, pressure = log.samples, log.quantity == PRESSURE
+        return find_test(whole, finder)
+    samples, pressure = whole.samples, log.quantity == PRESSURE
     (start_at, end), latest, mine, known = max(found, key=lambda one: one[0][1])
-    if samples[-1].seconds <= end:  # no new rows, so return its last test again
-        again = next(at for at, sample in enumerate(samples) if sample.seconds >= start_at)
-        return _rows(log, again, len(samples)) if again and ROWS_BEFORE in latest.readings else log.readings
-    first = next(at for at, sample in enumerate(samples) if sample.seconds > end)
-    breaks = [
-        at for at in range(first, len(samples)) if _breaks(samples[at - 1], samples[at], pressure, mine)
-    ]
-    if pressure and samples[first].value - samples[first - 1].value > PUMPED_BAR:
-        breaks.append(first)
-    *between, last = pairwise([*sorted({first, *breaks}), len(samples)])
-    # A failed test that was never submitted is recorded first.
-    for start, stop in between:
-        if start in breaks or not known:
-            readings = _test(log, start, _before_venting(samples, start, stop) if pressure else stop)
-            if judge(readings).verdict is Verdict.FAIL:
-                return readings
-    readings = _test(log, *last)
+    begun, first = sum(one.seconds < start_at for one in samples), sum(one.seconds <= end for one in samples)
+    plain_breaks, new = list(finder.breaks(samples)), range(first, len(samples))
+    breaks = {at for at in new if _breaks(samples[at - 1], samples[at], pressure, mine)}
+    breaks.update(at for at in plain_breaks if at >= first)
+    if new and pressure and samples[first].value - samples[first - 1].value > PUMPED_BAR:
+        breaks.add(first)
+    if breaks and finder.is_test(samples[min(breaks) :]):
+        # What follows a fail is part of it. What follows a pass may show a leak, unless it was venting.
+        start = min(breaks) if known or latest.readings.get(WINDOW, {}).get("ends_early") else first
+        readings = choose(whole, finder, parts_of(whole, start, breaks), start)
+        chosen_at = samples_of(readings)[0].seconds
+        return _after(readings, max([start, *(at for at in breaks if samples[at].seconds <= chosen_at)]))
     # Coolant can settle by itself, but a loop that was not pumped up again is still in its old test.
-    settled = mine and not pressure and judge(readings).verdict is not Verdict.INCONCLUSIVE
-    return readings if breaks or settled else log.readings
+    if new and mine and not pressure:
+        readings = choose(whole, finder, [new], first)
+        if finder.judge(readings).verdict is not Verdict.INCONCLUSIVE:
+            return _after(readings, first)
+    if ROWS_BEFORE in latest.readings and 0 < begun < len(samples):
+        again = choose(whole, finder, parts_of(whole, begun, plain_breaks), begun)
+        return _after(again, min(begun, latest.readings[ROWS_BEFORE]))
+    return find_test(whole, finder)
+
+
+def _used(log: Series, earlier: Series) -> tuple[Decimal, Decimal] | None:
+    """The first and last time in `log` of an earlier attempt's samples."""
+    same_file = {file["sha256"] for file in log.files} & {file["sha256"] for file in earlier.files}
+    ends = earlier.samples[:1] + earlier.samples[-1:]
+    if same_file and ends and all(one in log.samples for one in ends):
+        # Its samples may be too few, or too flat, to be found by their values.
+        return ends[0].seconds, ends[-1].seconds
+    return log.holds(earlier)
 
 
 def _breaks(before: Sample, after: Sample, pressure: bool, mine: bool) -> bool:
     pause = after.seconds - before.seconds
     if not pressure:
         return pause > MAX_GAP_SECONDS
-    same_loop = not mine and pause < _PAUSE_SECONDS and abs(after.value - before.value) <= _PAUSE_BAR
+    same_loop = not mine and pause < PAUSE_SECONDS and abs(after.value - before.value) <= _PAUSE_BAR
     return before.value <= VENTED_BAR < after.value or (pause > MAX_GAP_SECONDS and not same_loop)
 
 
-def _before_venting(samples: Sequence[Sample], start: int, stop: int) -> int:
-    if samples[stop - 1].value > VENTED_BAR:
-        return stop
-    while stop - 1 > start:
-        before, last = samples[stop - 2 : stop]
-        falling = before.value - last.value > _VENTING_BAR_PER_SECOND * (last.seconds - before.seconds)
-        if not (falling or last.value <= VENTED_BAR):
-            break
-        stop -= 1
-    return stop
-
-
-def _test(log: Series, start: int, stop: int) -> Readings:
-    """Cut out one test. A hold begins at the pressure's peak, or at an earlier peak that leaked away."""
-    if log.quantity == PRESSURE:
-        values = [sample.value for sample in log.samples[start:stop]]
-        top, best = max(values), 0
-        for at, value in enumerate(values):
-            leaked = values[best] > top / 2 and values[best] - value > _LEAKED_BAR
-            if leaked or values[best] >= top - PUMPED_BAR:
-                break
-            best = at if value > values[best] else best
-        start += best
-    return _rows(log, start, stop)
-
-
-def _rows(log: Series, start: int, stop: int) -> Readings:
-    samples, readings = log.samples[start:stop], dict(log.readings)
-    events = (one for one in events_of(readings) if samples[0].seconds <= one.seconds <= samples[-1].seconds)
-    readings["samples"] = readings["samples"][start:stop]
-    readings["events"] = [one.to_data() for one in events if one.kind != "session"]
-    readings[ROWS_BEFORE] = start
-    if "taken" in readings:
-        readings["taken"] += int(samples[0].seconds - log.samples[0].seconds)
-    table = readings.get("table", {})
-    note = f"The log's first {start:,} readings are of an earlier test, and were left out."
-    return readings | {"table": {**table, "notes": [*table.get("notes", ()), note]}}
+def _after(readings: Readings, rows: int) -> Readings:
+    note = f"The log's first {rows:,} readings are of an earlier test, and were left out."
+    return with_notes({**readings, ROWS_BEFORE: rows}, note)

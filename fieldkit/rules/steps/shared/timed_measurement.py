@@ -10,7 +10,7 @@ from zlib import crc32
 
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.model.measurement import WHOLE, Measurement, irregular
-from fieldkit.rules.steps.shared.timed_samples import Sample, samples_of
+from fieldkit.rules.steps.shared.timed_samples import WINDOW, Sample, samples_of
 
 PRESSURE, TEMPERATURE = "bar", "°C"
 
@@ -154,6 +154,8 @@ class Series(Measurement):
             raise ValueError("no samples")
         if type(self.readings.get(ROWS_BEFORE, 0)) is not int:
             raise ValueError(ROWS_BEFORE)
+        if not isinstance(self.readings.get(WINDOW, {}), dict):
+            raise ValueError(WINDOW)
 
     @cached_property
     def curves(self) -> list[Curve]:

@@ -22,6 +22,7 @@ SETTLE_SECONDS = Decimal(60)
 TYPED_EVERY_SECONDS = Decimal(300)
 TYPED_GRACE_SECONDS = Decimal(60)  # to read the instrument and type
 CENTIKELVIN = Decimal("0.01")
+WINDOW, OUTLINE = "window", "outline"  # keys in a log's readings: where the test lies, and the whole curve
 
 _FINE_SHARE = Decimal("0.25")  # of a limit: a resolution this fine needs no allowance
 _LARGEST = Decimal(10) ** 15
@@ -113,6 +114,11 @@ def samples_of(readings: Mapping[str, Any]) -> list[Sample]:
         return [Sample.from_data(row) for row in readings.get("samples", ())]
 
 
+def outline_of(readings: Mapping[str, Any]) -> list[Sample]:
+    """The whole log's curve, thinned. It is empty unless the log is longer than its test."""
+    return samples_of({"samples": readings.get(OUTLINE, ())})
+
+
 def events_of(readings: Mapping[str, Any]) -> list[Interruption]:
     with usable("stored"):
         return [Interruption.from_data(data) for data in readings.get("events", ())]
@@ -201,6 +207,7 @@ class TimedCheck(ABC):
         self.resolution: Decimal | None = None  # set only for a log file
         self._first = True  # the next sample begins a session
         self._table_notes: list[str] = []
+        self._window: Mapping[str, Any] = {}
         self._swings: dict[str, Decimal] = {}  # the range of each column that the user chose to ignore
         # By rule, so that each is reported once, where it was first broken.
         self._fails: dict[str, str] = {}
@@ -241,7 +248,7 @@ class TimedCheck(ABC):
         if "resolution" in readings:
             self.resolution = abs(stored_number(readings["resolution"]))
         with usable("stored"):
-            table = readings.get("table", {})
+            table, self._window = readings.get("table", {}), dict(readings.get(WINDOW, {}))
             self._fails |= {str(text): str(text) for text in table.get("fails", ())}
             self._doubts |= {str(text): str(text) for text in table.get("doubts", ())}
             self._table_notes = [str(text) for text in table.get("notes", ())]
@@ -278,6 +285,22 @@ class TimedCheck(ABC):
     def _notes(self) -> list[str]:
         early = [] if self.settled else ["It was started before the reading had settled."]
         return [*early, *self._table_notes]
+
+    def _with_window(self, facts: dict[str, Any]) -> dict[str, Any]:
+        """Add where a test lies in its log."""
+        if not (self._window and self.samples):
+            return facts
+        with usable("stored"):
+            window = {
+                **{end: str(self._window[end]) for end in ("start", "end") if end in self._window},
+                "start_seconds": self.samples[0].seconds,
+                "end_seconds": self.samples[-1].seconds,
+                "log_seconds": stored_number(self._window["log_seconds"]),
+                "log_samples": int(self._window["log_samples"]),
+            }
+            if "start" in window and window["log_samples"] == len(self.samples):  # else a note says it
+                facts["summary"] += f", logged {window['start']} to {window['end']}"
+        return facts | {WINDOW: window}
 
     def _coarseness(self, seen: Decimal, limit: Decimal, what: str, unit: str) -> tuple[list[str], list[str]]:
         """Return doubts and notes about a log whose resolution could hide a fail."""

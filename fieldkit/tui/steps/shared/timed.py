@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from fieldkit.actions.instruments.manager import Claim
+from fieldkit.actions.steps.shared.from_log import LogFile, window_of
 from fieldkit.actions.work.timed_test import TimedTest
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import rounded
@@ -21,12 +21,15 @@ from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.readings import Pressure, Temperature
 from fieldkit.rules.model.step import Step
+from fieldkit.rules.steps.shared.timed_finders import Finder
 from fieldkit.rules.steps.shared.timed_phases import Stage
 from fieldkit.rules.steps.shared.timed_samples import SETTLE_SECONDS, Sample, minutes, samples_of
+from fieldkit.tui.dialogs.form import Submit
 from fieldkit.tui.framework.threads import in_thread
 from fieldkit.tui.kit import Ask, Bar, KeyBinding, Label, Plot, Reading, Text, Tone, badge, joined, toned
 from fieldkit.tui.step_text import gist, verdict_of
 from fieldkit.tui.steps.shared.columns import ask_about
+from fieldkit.tui.steps.shared.log_form import LogForm
 from fieldkit.tui.steps.shared.measuring import MeasuringPanel
 
 Lines = list[tuple[float, str, Tone]]
@@ -250,18 +253,24 @@ class TimedTestPanel(MeasuringPanel):
         finally:
             self.app.shared.pop("typing", None)
 
-    async def pick_log(self, read: Callable[[bytes, str, Choice], GaugeLog]) -> tuple[Path, Choice]:
+    async def pick_log(self, read: Callable[[bytes, str, Choice], GaugeLog]) -> LogFile:
         """Ask for a log file, and about any of its columns that are in doubt."""
         path = await self.app.pick_path(f"The {self.sort}'s log", LOGS)
         content, choice = await in_thread(partial(read_limited, path, MAX_BYTES)), dict[str, str]()
         while True:
             try:
-                question = (await in_thread(partial(read, content, path.name, choice))).question
+                log = await in_thread(partial(read, content, path.name, choice))
             except ColumnsInDoubt as error:
-                question = error.question
-            if not question or not (more := await ask_about(self.app, question)):
-                return path, choice
+                more = await ask_about(self.app, error.question)
+            else:
+                if not log.question or not (more := await ask_about(self.app, log.question)):
+                    return LogFile(path.name, content, log)
             choice = answered(choice, more)
+
+    async def ask_to_record(self, file: LogFile, finder: Finder, asks: Sequence[Ask], submit: Submit) -> None:
+        """Show a log's curve and the window that is judged, above the form that records it."""
+        judged = window_of(self.project, self.rack, self.step.id, file, finder)
+        await self.app.ask(LogForm(file, judged, self.unit, [*asks, self.serial_ask()], submit))
 
 
 def typed_reading(answers: Mapping[str, str], unit: str) -> tuple[Decimal, Decimal | None]:

@@ -242,11 +242,14 @@ def test_a_leak_that_the_logger_saw_after_a_pass_is_recorded(crew, drop, statuse
     assert [crew.give("A01", HOLD, rows).status for _ in statuses] == statuses
 
 
-def test_a_log_that_holds_its_pumping_up_passes_once_that_is_cut_off(crew):
+@pytest.mark.parametrize("noise", [0.002, 0])
+def test_a_hold_is_the_same_measurement_with_its_pumping_up_and_without(crew, noise):
     crew.rack(until=HOLD)
-    held = hold_log(1, begins=1200)
-    assert crew.give("A01", HOLD, [held[0], *STROKES, *held[1:]]).status == 3
+    held = hold_log(1, begins=1200, noise=noise)
     assert crew.give("A01", HOLD, renumbered(held)).status == 0
+    crew("leak", "A01", "--by", "Technician")
+    result = crew.give("A01", HOLD, [held[0], *STROKES, *held[1:], "2105,2.0", "2110,0.0"])
+    assert (result.status, "already served" in said(result)) == (1, True)
 
 
 def test_flat_logs_of_different_racks_are_not_taken_for_one(crew):

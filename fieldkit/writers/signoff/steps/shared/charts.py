@@ -7,7 +7,7 @@ from itertools import pairwise
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import moment
 from fieldkit.rules.engine.states import StepProgress
-from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, events_of, samples_of
+from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, events_of, outline_of, samples_of
 from fieldkit.writers.pdf import plot
 from fieldkit.writers.pdf.canvas import ACCENT, INK, LEADING, MARGIN, MUTED, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
@@ -48,13 +48,14 @@ def draw_charts(pdf: PdfDocument, heading: str, about: str, found: Sequence[Char
 
 
 def sample_charts(data: SignoffData, steps: Sequence[StepProgress], noun: str, unit: str) -> list[Chart]:
-    """One chart for each attempt that has samples over time."""
+    """A chart for each attempt that has samples over time, and another if its log was longer."""
     found: list[Chart] = []
+    count = 0
     for attempt in (attempt for step in steps for attempt in step.attempts):
         facts = attempt.facts
         try:
             samples, events = samples_of(attempt.readings), events_of(attempt.readings)
-            limits = []
+            outline, limits = outline_of(attempt.readings), []
             if "start_bar" in facts:
                 floor = float(facts["start_bar"]) - float(facts["limit_bar"])
                 limits.append((floor, f"limit {floor:.3f} bar"))
@@ -70,13 +71,20 @@ def sample_charts(data: SignoffData, steps: Sequence[StepProgress], noun: str, u
             runs[-1].append((float(sample.seconds) / 60, float(sample.value)))
         marks = [(float(event.seconds) / 60, event.kind) for event in events]
         colour = ACCENT if attempt.passed else colour_of(attempt.verdict)
-        record = attempt.record
+        record, count = attempt.record, count + 1
+        window = float(samples[0].seconds) / 60, float(samples[-1].seconds) / 60
+        reach += window[0]
         found.append(
             Chart(
-                f"{noun} {len(found) + 1}",
+                f"{noun} {count}",
                 outcome(data.progress, attempt),
                 PdfPlot(runs, "minutes", unit, colour, limits, marks, reach, 0.01 if limits else 0.5),
                 [Span(f"{record.person}, {moment(record.when)}", MUTED), *detail(data.progress, attempt)],
             )
         )
+        if outline:
+            curve = [(float(one.seconds) / 60, float(one.value)) for one in outline]
+            whole = PdfPlot([curve], "minutes", unit, INK, least=0.5, window=window)
+            caption = Span("The shaded window was chosen by fixed rules. The whole file is kept.", MUTED)
+            found.append(Chart(f"{noun} {count}: the whole log", (), whole, [caption]))
     return found
