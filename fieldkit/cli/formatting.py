@@ -8,6 +8,7 @@ from fieldkit.common.text import utc
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.steps.shared.timed_samples import WINDOW, stored_number
 
 
 def attempt_json(plan: RackPlan, attempt: Attempt) -> dict[str, Any]:
@@ -25,7 +26,13 @@ def attempt_json(plan: RackPlan, attempt: Attempt) -> dict[str, Any]:
         "person": attempt.record.person,
         "time": attempt.record.time,
         "void": attempt.void and attempt.void.data["reason"],
+        **({WINDOW: _window_json(attempt.facts[WINDOW])} if WINDOW in attempt.facts else {}),
     }
+
+
+def _window_json(window: Mapping[str, Any]) -> dict[str, Any]:
+    """A record holds decimals as text, and JSON output as numbers."""
+    return {key: stored_number(one) if key.endswith("seconds") else one for key, one in window.items()}
 
 
 def attempt_line(plan: RackPlan, attempt: Attempt) -> str:

@@ -1,7 +1,7 @@
 """Respells the dates and times that loggers write, in the forms that `common.dates` parses."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from fieldkit.common.dates import has_time
@@ -31,7 +31,7 @@ _SPELLINGS = [
 ]
 # A workbook's cell for a time past midnight, and for one of more than a day.
 _NO_DAY, _DAYS = re.compile(r"^(?:1899-12-3|1900-01-0)\d(?:T|$)"), re.compile(r"(\d) days?, (\d+)(:.*)")
-_DAY_NUMBER, _DAY_ZERO = re.compile(r"([3-6]\d{4})(?:[.,](\d{1,15}))?"), datetime(1899, 12, 30)
+_DAY_NUMBER, _DAY_ZERO = re.compile(r"([3-6]\d{4})(?:[.,](\d{1,15}))?"), datetime(1899, 12, 30, tzinfo=UTC)
 
 
 def respelt(cell: str, title: str) -> str:
@@ -59,4 +59,5 @@ def respelt(cell: str, title: str) -> str:
 def _from_day_number(day: str, part: str) -> str:
     """Convert a spreadsheet's count of days, no finer than its digits allow."""
     seconds = round(Decimal(f"0.{part}") * 86_400, 0 if len(part) < 8 else 2)
-    return (_DAY_ZERO + timedelta(days=int(day), milliseconds=int(seconds * 1000))).isoformat(" ")
+    time = _DAY_ZERO + timedelta(days=int(day), milliseconds=int(seconds * 1000))
+    return time.replace(tzinfo=None).isoformat(" ")

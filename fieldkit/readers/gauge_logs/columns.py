@@ -1,7 +1,6 @@
 """Chooses the columns of a log that are judged, and checks the others."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
@@ -316,7 +315,7 @@ class LogColumns:
 
 
 def _alike(some: list[Decimal], others: list[Decimal]) -> bool:
-    """Whether two columns are of a size, at their start or, for a log that begins vented, at their highest."""
+    """Whether two columns are of a size, at their start or, since a log may begin vented, their peak."""
     pairs = ((some[0], others[0]), (max(some), max(others))) if some and others else ()
     return any(abs(one - other) <= abs(other) / 5 for one, other in pairs)
 

@@ -44,9 +44,8 @@ def _stamps(table: LogTable, column: LogColumn, date: LogColumn | None) -> list[
     if not date or has_date(texts[0]):
         return texts
     # A date may be given only where it changes.
-    days = list(
-        accumulate((respelt(cell, date.title) for cell in table.cells(date)), lambda old, new: new or old)
-    )
+    given = [respelt(cell, date.title) for cell in table.cells(date)]
+    days = accumulate(given, lambda old, new: new or old)
     return [text and f"{day} {text}" for day, text in zip(days, texts, strict=True)]
 
 

@@ -210,11 +210,11 @@ class HoldCheck(TimedCheck):
         elif self._temperature_gap > max(MAX_TEMPERATURE_GAP_SECONDS, self.max_gap):
             doubts.append(f"Temperatures are missing for {minutes(self._temperature_gap)} of the hold.")
         if self._fails and self.seconds > self.needed_seconds + self.max_gap:
+            notes.append(f"All {minutes(self.seconds)} under pressure is judged.")
+        if self._window and "drop" in self._fails and self.samples[-1].value < self.start_bar / 2:
             notes.append(
-                f"All {minutes(self.seconds)} under pressure is judged. Only a quick fall to zero is venting."
+                f"Only a quick fall to zero, after {minutes(self.needed_seconds)}, counts as venting."
             )
-        elif self._window and self.samples and self.samples[-1].value < self.start_bar / 2:
-            notes.append(f"A fall before {minutes(self.needed_seconds)} is a drop, even if it was venting.")
         if self.drift_k and self.temperature_of == "gauge":
             notes.append("Temperatures are the gauge's own, not the fluid's.")
         if self.peak_before_bar is not None:

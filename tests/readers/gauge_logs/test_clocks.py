@@ -9,7 +9,7 @@ import xlsxwriter
 from fieldkit.readers.gauge_logs import read_pressures, read_temperatures
 
 SECONDS = list(range(0, 60, 10))
-TIMES = [datetime(2026, 11, 3, 23, 59, 30) + timedelta(seconds=at) for at in SECONDS]
+TIMES = [datetime.fromisoformat("2026-11-03 23:59:30") + timedelta(seconds=at) for at in SECONDS]
 
 
 def saved(header, row, footer="", step=1):

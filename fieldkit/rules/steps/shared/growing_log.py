@@ -10,6 +10,8 @@ from fieldkit.rules.steps.shared.timed_measurement import PRESSURE, PUMPED_BAR, 
 from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, VENTED_BAR, WINDOW, Sample, samples_of
 from fieldkit.rules.steps.shared.timed_window import WholeLog, choose, find_test, parts_of, with_notes
 
+# An attempt's times in this log, its samples, whether it is this step's, and whether what follows is known.
+_Use = tuple[tuple[Decimal, Decimal], Series, bool, bool]
 _PAUSE_BAR = Decimal("0.005")  # within this, a short pause is in one test
 
 
@@ -28,8 +30,17 @@ def new_test(
     found = [(span, one, mine, known) for one, mine, known in earlier if (span := _used(log, one))]
     if not found:
         return find_test(whole, finder)
+    readings = _after_use(whole, log, max(found, key=lambda one: one[0][1]), finder)
+    if ROWS_BEFORE not in readings or not any(_same_file(log, one[1]) for one in found):
+        return readings
+    # The file has not grown, so its title may speak of any test in it.
+    title = [one.to_data() for one in whole.events if one.seconds <= whole.samples[0].seconds]
+    return {**readings, "events": [*title, *readings["events"]]}
+
+
+def _after_use(whole: WholeLog, log: Series, use: _Use, finder: Finder) -> Readings:
     samples, pressure = whole.samples, log.quantity == PRESSURE
-    (start_at, end), latest, mine, known = max(found, key=lambda one: one[0][1])
+    (start_at, end), latest, mine, known = use
     begun, first = sum(one.seconds < start_at for one in samples), sum(one.seconds <= end for one in samples)
     plain_breaks, new = list(finder.breaks(samples)), range(first, len(samples))
     breaks = {at for at in new if _breaks(samples[at - 1], samples[at], pressure, mine)}
@@ -55,12 +66,15 @@ def new_test(
 
 def _used(log: Series, earlier: Series) -> tuple[Decimal, Decimal] | None:
     """The first and last time in `log` of an earlier attempt's samples."""
-    same_file = {file["sha256"] for file in log.files} & {file["sha256"] for file in earlier.files}
     ends = earlier.samples[:1] + earlier.samples[-1:]
-    if same_file and ends and all(one in log.samples for one in ends):
+    if _same_file(log, earlier) and ends and all(one in log.samples for one in ends):
         # Its samples may be too few, or too flat, to be found by their values.
         return ends[0].seconds, ends[-1].seconds
     return log.holds(earlier)
+
+
+def _same_file(log: Series, other: Series) -> bool:
+    return bool({file["sha256"] for file in log.files} & {file["sha256"] for file in other.files})
 
 
 def _breaks(before: Sample, after: Sample, pressure: bool, mine: bool) -> bool:

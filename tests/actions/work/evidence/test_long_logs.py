@@ -18,7 +18,7 @@ TEST, LEAKY = [*PUMP, *HELD, *VENT, *IDLE], [*PUMP, (1000, 4.3), *VENT, *IDLE]
 
 
 def curve(legs, start=0.0, unit="bar", every=10, noise=0.001):
-    chance, time, value = random.Random(1), datetime(2026, 11, 3, 23, 45), start
+    chance, time, value = random.Random(1), datetime.fromisoformat("2026-11-03 23:45"), start
     points = [(time, value)]
     for seconds, end in legs:
         for at in range(every, seconds + 1, every) if end is not None else ():
@@ -112,6 +112,12 @@ def test_a_script_hears_the_window_and_each_test_is_recorded_in_turn(crew):
     assert (crew.state("A01", HOLD), crew("verify").status) == ("passed", 0)
     crew("leak", "A01", "--by", "Technician")
     assert (crew.give("A01", HOLD, rows).status, crew.state("A01", HOLD)) == (1, "failed")
+
+
+def test_a_fail_in_the_title_is_not_left_behind_with_the_first_of_two_tests(crew):
+    crew.rack(until=HOLD)
+    rows = ["Result: FAIL", *curve([*TEST, *TEST])]
+    assert [crew.give("A01", HOLD, rows).status for _ in range(2)] == [1, 1]
 
 
 def test_a_thermometers_log_loses_only_the_probes_approach(crew):
