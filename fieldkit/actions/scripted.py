@@ -30,12 +30,14 @@ def record_step(
             named = [attempts.item_called(progress, step.id, typed) for typed in items]
             found: list[Attempt] = []
             skipped: list[str] = []
+            unused: list[str] = []
             for item in dict.fromkeys(named) or (None,):
                 blocks = progress.obstacles(step.id, item)
                 one = _one(project, rack, step.id, Supplied(answers, item, files, again), fail)
                 found += one.attempts
                 skipped += one.skipped
-            return Recorded(found, list(dict.fromkeys(skipped)))
+                unused += one.unused
+            return Recorded(found, list(dict.fromkeys(skipped)), list(dict.fromkeys(unused)))
         except BadInput:
             # If the step is blocked, report that instead of what was wrong with the answers.
             attempts.refuse(progress, step, blocks if fail is None else ())

@@ -21,6 +21,7 @@ from fieldkit.actions.project import key_files
 from fieldkit.actions.project.paths import DATABASE
 from fieldkit.actions.steps import fibre, hold
 from fieldkit.actions.steps.fibre import manual
+from fieldkit.actions.steps.fibre.check_loss import check_loss
 from fieldkit.actions.sync import membership
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.verify.records import verify_path
@@ -63,6 +64,7 @@ from tests.faults.mutations import reshaped
 from tests.faults.workloads import fieldkit
 from tests.instruments.support import PRO_3600
 from tests.instruments.test_fuzz import FRAMES, Parrot
+from tests.pxm import pxm
 from tests.readers.node_logs import burning
 from tests.readers.node_logs.outputs import HEALTHY, judged
 from tests.support import PASSPHRASE, add_rack, advance, all_records, new_project, supervisor
@@ -185,6 +187,13 @@ def fibre_table(home):
         b"trunk,fibre,wavelength,pair,loss\nT1,1,850,1,0.31\nT1,1,850,2,0.751\nT1,2,850,2,1.250\n",
         b"Rack A01\n\nCable ID;Fiber #;nm;Pair 1 (dB);Pair 2 (dB)\r\nT1;F01;850 nm;0,31;0,751 dB\r\n",
     )
+
+
+@parser
+def loss_test(home):
+    check = from_file(home / "loss", lambda path: storable(check_loss(path, {"budget_db": "1.9"})))
+    table = b"Reference: 1-cord\ncable,fibre,IL 850,IL 1300,polarity\nT1,1,0.61,0.42,B\nT1,2,1.31,-0.05,B\n"
+    return check, pxm(fibres=2), pxm(fibres=1, top=2.5), table
 
 
 @parser

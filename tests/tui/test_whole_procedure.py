@@ -90,6 +90,8 @@ class Technician:
     async def fibre(self, step):
         serial = next(one.serial for one in PRACTICE_INSTRUMENTS if one.sort == "otdr")
         await self._from_the_stick(step, synthetic_traces(self.progress.plan, step, serial=serial))
+        await self.ui.see("Nothing is recorded yet")
+        await self.ui.press("y")
 
     async def log(self, step):
         files = synthetic_logs(self.progress.plan, step.options["check"], self.project.clock.now())

@@ -77,7 +77,7 @@ def reasons_not_to_pass(
     if submission.source is Source.TYPED and not submission.note.strip():
         reasons.append("A typed reading needs a reason.")
     if sort := step.rules.instrument:
-        sorts = {sort, *step.options.get("instruments", ())}
+        sorts = {*step.rules.instruments, *step.options.get("instruments", ())}
         if sorts.isdisjoint(used for used, _ in submission.instruments):
             reasons.append(f"Give the serial number of the {called(sort)} that measured it.")
     staleness = progress.staleness(step.id)

@@ -3,12 +3,21 @@ from typing import Literal
 
 from fieldkit.actions.steps.shared.protocol import actions_of
 from fieldkit.cli import console
+from fieldkit.cli.columns import Maps, with_maps
+from fieldkit.common.errors import BadInput
 
 _STEP_KINDS = {"hold": "hold", "sor": "fibre", "log": "log"}
 
 
-def command(kind: Literal["hold", "sor", "log"], file: Path, /, *settings: str) -> int:
-    """Judge a gauge's log, an OTDR trace or a commissioning log. It needs no project.
+def command(
+    kind: Literal["hold", "sor", "loss", "log"],
+    file: Path,
+    /,
+    *settings: str,
+    mapping: Maps = (),
+    save_map: bool = False,
+) -> int:
+    """Judge a gauge's log, an OTDR trace, a loss test or a commissioning log. It needs no project.
 
     Parameters
     ----------
@@ -19,11 +28,24 @@ def command(kind: Literal["hold", "sor", "log"], file: Path, /, *settings: str) 
     settings
         NAME=VALUE. hold: operating_bar, and optionally ceiling_bar and medium; for columns in doubt,
         time, pressure, temperature, ignore, and units such as pressure_unit. sor: pairs, launch_m,
-        receive_m, wavelength_nm. log: gpus, nvlinks, ports, min_busbw, min_seconds.
+        receive_m, wavelength_nm. loss: budget_db, polarity, reference (1-cord or 3-cord), length_m,
+        fibres, unused, item. log: gpus, nvlinks, ports, min_busbw, min_seconds.
+    mapping
+        HEADING=COLUMN, for a table's heading that is not known. It can be repeated.
+    save_map
+        Keep those mappings for later loss tables with the same header.
     """
-    check_file = actions_of(_STEP_KINDS[kind]).check_file
-    assert check_file
-    judgement = check_file(file, console.pairs(settings))
+    given = with_maps(console.pairs(settings), mapping)
+    if kind == "loss":
+        from fieldkit.actions.steps.fibre.check_loss import check_loss
+
+        judgement = check_loss(file, given, console.options.folder, save=save_map)
+    elif save_map:
+        raise BadInput("Only a loss table's mapping can be saved. Leave out --save-map.")
+    else:
+        check_file = actions_of(_STEP_KINDS[kind]).check_file
+        assert check_file
+        judgement = check_file(file, given)
     summary = judgement.facts.get("summary")
     console.emit(
         {

@@ -188,7 +188,7 @@ def register_(
     Parameters
     ----------
     sort
-        gauge, level, thermometer, otdr, wrench or continuity.
+        gauge, level, thermometer, otdr, meter (a fibre loss tester), wrench or continuity.
     serial
         Its serial number.
     model

@@ -1,7 +1,10 @@
+from contextlib import nullcontext
 from pathlib import Path
 
 from fieldkit.actions.scripted import record_step
+from fieldkit.actions.work.dry_run import dry_run as undone
 from fieldkit.cli import access, console
+from fieldkit.cli.columns import Maps, with_maps
 from fieldkit.cli.formatting import attempt_json, attempt_line
 from fieldkit.common.text import some
 from fieldkit.rules.model.verdict import Verdict
@@ -10,7 +13,16 @@ _MOST_SKIPPED = 20
 
 
 def command(
-    rack: str, step: str, /, *answers: str, by: str, fail: str | None = None, again: bool = False
+    rack: str,
+    step: str,
+    /,
+    *answers: str,
+    by: str,
+    fail: str | None = None,
+    again: bool = False,
+    dry_run: bool = False,
+    mapping: Maps = (),
+    save_map: bool = False,
 ) -> int:
     """Record a step, under the same rules as the app.
 
@@ -28,14 +40,22 @@ def command(
         Record a failed attempt, with this reason.
     again
         The work on this item was done again, so this is no repeated scan.
+    dry_run
+        Show each verdict and each file that would be left out, and record nothing.
+    mapping
+        HEADING=COLUMN, for a table's heading that is not known. It can be repeated.
+    save_map
+        Keep those mappings for later fibre tables with the same header.
     """
     given = console.split_pairs(answers)
     items = [value for name, value in given if name == "item"]
     files = [Path(value).expanduser() for name, value in given if name == "file"]
     fields = console.pairs(f"{name}={value}" for name, value in given if name not in ("item", "file"))
-    with access.opened(by) as project:
+    fields = with_maps(fields, mapping) | ({"save_map": "yes"} if save_map and not dry_run else {})
+    with access.opened(by) as project, undone(project) if dry_run else nullcontext():
         rack_id = project.rack(rack)
-        made, skipped = record_step(project, rack_id, step, fields, items, files, fail=fail, again=again)
+        done = record_step(project, rack_id, step, fields, items, files, fail=fail, again=again)
+        made, skipped = done.attempts, [*done.skipped, *(done.unused if dry_run else ())]
         for why in skipped[:_MOST_SKIPPED]:
             console.tell(f"Left out: {why}")
         if more := len(skipped[_MOST_SKIPPED:]):
@@ -49,7 +69,7 @@ def command(
             verdicts.append(Verdict.INCONCLUSIVE)
         verdict = Verdict.worst(verdicts)
         left = [progress.plan.item_name(item) for item, cell in now.cells.items() if item and not cell.sound]
-        shown = [attempt for attempt in made if len(made) < 6 or not attempt.passed]
+        shown = [attempt for attempt in made if dry_run or len(made) < 6 or not attempt.passed]
         console.emit(
             {
                 "rack": progress.name,
@@ -62,12 +82,14 @@ def command(
                 "left": left,
                 "skipped": skipped,
                 "next": following and following.id,
+                **({"dry_run": True} if dry_run else {}),
             },
             *(attempt_line(progress.plan, attempt) for attempt in shown),
             *([] if made else ["Already recorded."]),
             *([f"{len(left)} left: {some(left, 6)}"] if left else ()),
             *([now.step.on_fail] if verdict is Verdict.FAIL else ()),
-            f"{now.id} on {progress.name} is {now.word}."
+            f"{now.id} on {progress.name} {'would be' if dry_run else 'is'} {now.word}."
             + (f" Next: {following.id}." if following and following is not now else ""),
+            *(["This was a dry run: nothing was recorded."] if dry_run else ()),
         )
         return console.EXIT[verdict]

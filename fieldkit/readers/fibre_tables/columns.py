@@ -19,7 +19,10 @@ from fieldkit.readers.column_choices import (
 )
 from fieldkit.readers.remarks import Says, is_status, says, status
 from fieldkit.readers.tables import Row, Sheet, is_figure
+from fieldkit.rules.model.plan import polarity_in
 from fieldkit.rules.records.ids import fold
+from fieldkit.rules.steps.fibre.shots import WholeLink
+from fieldkit.rules.steps.fibre.whole_link import reference_in
 
 
 class FibreRole(StrEnum):
@@ -37,6 +40,7 @@ class FibreRole(StrEnum):
     LENGTH = "length"
     MARGIN = "margin"
     SETTING = "limit or reference"
+    REFERENCE = "reference method"
     STATUS = "status"
     HARMLESS = "label or note"
     UNKNOWN = "column that is not understood"
@@ -57,7 +61,7 @@ _TITLES = {
     FibreRole.END: r"end|direction|dir|from",
     FibreRole.PAIR: rf"{_PAIR}{_ID}",
     FibreRole.LOSS: rf"{_PAIR}?{_LOSS}(?:db)?|db",
-    FibreRole.SERIAL: rf"(?:otdr|instrument|tester)(?:serial{_ID})?",
+    FibreRole.SERIAL: rf"(?:otdr|instrument|(?:loss)?tester|(?:power)?meter|olts)(?:serial{_ID}|sn)?",
     FibreRole.TOTAL: rf"(?:total|overall|link|span|endtoend|cumulative){_LOSS}(?:db)?|total(?:db)?",
     FibreRole.LENGTH: r"(?:fibre|fiber|link|cable|trunk|span|total)?length(?:m|km|ft)?",
     FibreRole.MARGIN: rf"{_LOSS}?(?:margin|headroom)(?:db)?",
@@ -73,8 +77,11 @@ _TITLES = {
 }
 _TEST_DATE = re.compile(r"(?:test(?:ed)?)?(?:date|time|datetime|timestamp)")
 _ONE_PAIR = re.compile(rf"(?:{_PAIR}{_LOSS}?|{_LOSS}{_PAIR}?)([0-9]{{1,2}}){_LOSS}?(?:db)?")
+# A loss with a wavelength or a direction in its title, such as "IL 850 nm" or "Loss A-B".
+_NM, _WAY = r"(?:[6-9]\d\d|1[0-6]\d\d)(?:nm)?", r"(?:a(?:to|2)?b|b(?:to|2)?a)"
+_LINK_LOSS = re.compile(rf"(?:{_NM}|{_WAY}|{_LOSS}|total|link|db|at)*(?:{_NM}|{_WAY})(?:{_LOSS}|db)*")
+_NAMES_A_METER = re.compile(r"\b(?:olts|power meter|loss test(?:er| set))\b")
 _NOT_DB = re.compile(r"%|/ ?k?m\b|\bper\b|dbm|\b[muμ]w\b")
-_POLARITY = re.compile(r"(?:(?:type|method) )?[abc]|straight|reversed|crossed")
 _MOST_LIKE_A_LOSS = 3  # dB
 
 
@@ -100,7 +107,15 @@ def holds_of(title: str) -> FibreRole:
 
 def is_header(row: Row) -> bool:
     """Whether a row names both a fibre column and a loss column."""
-    return {FibreRole.FIBRE, FibreRole.LOSS} <= set(map(holds_of, row.cells))
+    holds = set(map(holds_of, row.cells))
+    return FibreRole.FIBRE in holds and (FibreRole.LOSS in holds or any(map(_names_a_link, row.cells)))
+
+
+def _names_a_link(title: str) -> bool:
+    """Whether a title is that of a whole link's loss, and could not be one pair's."""
+    heading = _heading(title)
+    loss = _LINK_LOSS.fullmatch(heading) and re.search(rf"{_LOSS}|db|nm", heading)
+    return holds_of(title) is FibreRole.TOTAL or bool(loss and not _NOT_DB.search(fold(title)))
 
 
 def may_be_header(row: Row) -> bool:
@@ -113,7 +128,13 @@ class FibreColumns:
     """The role of each column in one fibre table."""
 
     def __init__(
-        self, sheet: Sheet, titles: Sequence[str], where: str, rows: Sequence[Row], choice: Choice
+        self,
+        sheet: Sheet,
+        titles: Sequence[str],
+        where: str,
+        rows: Sequence[Row],
+        choice: Choice,
+        remarks: str,
     ) -> None:
         """`choice` applies to all of a folder's tables, so it may name columns that this one lacks."""
         self.sheet, self.titles, self.where, self.rows = sheet, titles, where, rows
@@ -121,7 +142,16 @@ class FibreColumns:
         self.holds = list(map(holds_of, titles))
         self.chosen = {holds: places for holds in _CHOSEN if (places := self._places(choice.get(holds, "")))}
         self._choose()
-        self.pairs = self._pairs()
+        self.reference = reference_in(remarks)
+        self._find_references()
+        # A loss tester cannot measure one pair, whatever its columns are called.
+        self._metered = bool(
+            self.reference or self.of(FibreRole.REFERENCE) or _NAMES_A_METER.search(fold(remarks))
+        )
+        self.links = self._links()
+        for column in self.links:
+            self.holds[column] = FibreRole.LOSS
+        self.pairs = {} if self.links else self._pairs()
         self.place = {holds: at for holds in _SINGLE if (at := self._only(holds)) is not None}
         self.ignored = self._places(choice.get("ignore", ""))
         for at in self.ignored:
@@ -158,6 +188,43 @@ class FibreColumns:
             for at in {*self.of(holds), *places}:
                 self.holds[at] = holds if at in places else FibreRole.UNKNOWN
 
+    def _find_references(self) -> None:
+        for at, title in enumerate(self.titles):
+            cells = set(self._cells(at)) if re.search("ref|method", fold(title)) else ()
+            if cells and self.holds[at] not in _SINGLE and all(map(reference_in, cells)):
+                self.holds[at] = FibreRole.REFERENCE
+
+    def _numbers_pairs(self) -> bool:
+        """Whether the pair column counts connector pairs, and not a trunk's plugs or its duplex pairs."""
+        named = [*self.of(FibreRole.TRUNK), *self.of(FibreRole.FIBRE)]
+        for at in self.of(FibreRole.PAIR):
+            found = {(tuple(map(row.cell, named)), row.cell(at)) for row in self.rows if row.cell(at)}
+            one_each = len(dict(found)) == len(found)
+            metered = self._metered or any(re.fullmatch("ref(erence)?dbm", _heading(t)) for t in self.titles)
+            if found and not (one_each and (metered or len({pair for _, pair in found}) > 2)):
+                return True
+        return False
+
+    def _links(self) -> list[int]:
+        """The columns with a whole link's loss. A loss is one pair's only where the table says so."""
+        losses = self.chosen.get(FibreRole.LOSS) or self.of(FibreRole.LOSS)
+        titles, by_row = [self.titles[at] for at in losses], self._numbers_pairs()
+        if not losses:
+            found = [at for at, title in enumerate(self.titles) if _names_a_link(title)]
+            rivals = any(self.may_be_a_loss(at) for at in range(len(self.titles)) if at not in found)
+            return [] if by_row or rivals else found
+        if not by_row and not any(re.search(_PAIR, _heading(title)) for title in titles):
+            numbered = all(_pair_in(title) is not None for title in titles)
+            several = numbered or (FibreRole.LOSS in self.chosen and len(losses) > 1)
+            if all(map(_names_a_link, titles)) or (self._metered if several else len(losses) == 1):
+                return losses
+        for title in titles:
+            if holds_of(title) is FibreRole.TOTAL or (_names_a_link(title) and not by_row):
+                raise BadInput(
+                    f"{self.where}: {title!r} is a whole link's loss, not a pair's. Correct loss=."
+                )
+        return []
+
     def _pairs(self) -> dict[int, int]:
         """Map pair numbers to columns, in a table with one column for each pair."""
         losses = self.chosen.get(FibreRole.LOSS) or self.of(FibreRole.LOSS)
@@ -172,7 +239,7 @@ class FibreColumns:
 
     def _only(self, holds: FibreRole) -> int | None:
         found = self.of(holds)
-        if self.pairs and holds in (FibreRole.LOSS, FibreRole.PAIR):
+        if (self.pairs or self.links) and holds in (FibreRole.LOSS, FibreRole.PAIR):
             return None
         if len(found) == 1 or not (found or holds in (FibreRole.FIBRE, FibreRole.LOSS)):
             return next(iter(found), None)
@@ -183,7 +250,8 @@ class FibreColumns:
             raise BadInput(f"{self.where}: {cause}. Correct the header.")
         options = [(f"{self.names[at]}  {self._glimpse(at)}", {str(holds): self.names[at]}) for at in places]
         each = [self.names[at].replace(",", " ") for at in places if at in found or self.may_be_a_loss(at)]
-        if holds is FibreRole.LOSS and len(each) > 1 and not self.of(FibreRole.PAIR):
+        each = [name for name in each if not _names_a_link(name)]
+        if holds is FibreRole.LOSS and len(each) > 1 and not self.of(FibreRole.PAIR) and not self._metered:
             options.append((f"One for each pair: {', '.join(each)}", {"loss": ",".join(each)}))
         question = Question(f"{self.where}: {cause}. Which column is the {holds}?", options)
         raise ColumnsInDoubt(f"{self.where}: {cause}. Choose one with {holds}=COLUMN.", question)
@@ -192,7 +260,8 @@ class FibreColumns:
         title, holds = self.titles[at], self.holds[at]
         if holds is FibreRole.MARGIN and re.match(r"[-\u2212][0.,]*[1-9]", cell):
             return Says.FAIL
-        if holds is FibreRole.STATUS and not ("polarity" in fold(title) and _POLARITY.fullmatch(fold(cell))):
+        polarity = "polarity" in fold(title) and (polarity_in(cell) or fold(cell) == "crossed")
+        if holds is FibreRole.STATUS and not polarity:
             return status(title, cell)
         named = holds in _SINGLE and holds is not FibreRole.LOSS  # a trunk or a rack may be called anything
         return Says.NOTHING if named or not any(map(str.isalpha, cell)) else says(cell)
@@ -209,6 +278,17 @@ class FibreColumns:
             return
         raise BadInput(
             f"{self.where}: {self.names[at]!r} {why}, so it cannot be ignored. Take it out of ignore=."
+        )
+
+    def link_in(self, row: Row, loss: int | None) -> WholeLink:
+        """A whole link's loss, with the reference and the polarity that its row gives."""
+        cells = [(fold(title), row.cell(at)) for at, title in enumerate(self.titles)]
+        references = [
+            reference_in(cell) for title, cell in cells if re.search("ref|method|note|comment", title)
+        ]
+        found = (cell for title, cell in cells if "polarity" in title and not re.search("expect|plan", title))
+        return WholeLink(
+            loss, max([self.reference, *references]), next(filter(None, map(polarity_in, found)), "")
         )
 
     def times(self) -> list[int]:
@@ -242,6 +322,9 @@ class FibreColumns:
         return ", ".join([*parts, *(f"ignored {self.names[at]!r} by choice" for at in self.ignored)])
 
     def doubts(self) -> Iterator[tuple[str, Question | None]]:
+        units = (at for at, title in enumerate(self.titles) if _heading(title) in ("unit", "units"))
+        if self.links and any(_NOT_DB.search(fold(cell)) for at in units for cell in self._cells(at)):
+            yield "the table's unit is not dB. Export losses, not powers", None
         for at, holds in enumerate(self.holds):
             worst = self._worst(at) if holds in (FibreRole.UNKNOWN, FibreRole.STATUS) else Says.NOTHING
             cells = self._cells(at)

@@ -14,8 +14,21 @@ from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 
 # Each type of instrument, with the unit of its accuracy.
-SORTS = {"gauge": "bar", "level": "°", "thermometer": "K", "otdr": "dB", "wrench": "%", "continuity": "dB"}
-_NOUNS = {"otdr": "OTDR", "wrench": "torque wrench", "continuity": "continuity tester"}
+SORTS = {
+    "gauge": "bar",
+    "level": "°",
+    "thermometer": "K",
+    "otdr": "dB",
+    "wrench": "%",
+    "continuity": "dB",
+    "meter": "dB",
+}
+_NOUNS = {
+    "otdr": "OTDR",
+    "wrench": "torque wrench",
+    "continuity": "continuity tester",
+    "meter": "loss tester",
+}
 WRONG_DATES = "wrong-dates"  # name of the setting that lists dates which came from a wrong clock
 _LOOK_ALIKE = str.maketrans("o", "0")
 _PUNCTUATION = r"[\W_]"

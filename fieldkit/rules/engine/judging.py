@@ -89,7 +89,7 @@ def allow_for_accuracy(
 
 def _limit(step: Step, plan: RackPlan, sort: str) -> Decimal | None:
     kind = step.rules
-    if not (kind and kind.limit and sort == kind.instrument) or set(kind.needs) - plan.figures.keys():
+    if not (kind and kind.limit and sort in kind.instruments) or set(kind.needs) - plan.figures.keys():
         return None
     return kind.limit(plan)
 

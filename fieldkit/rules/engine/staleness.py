@@ -97,8 +97,8 @@ class StalenessCheck:
     def _instruments(self, attempt: Attempt) -> Iterator[str]:
         """Check the attempt's instruments against the register, not against the attempt's own copy."""
         step, register = self._step, self._history.project_state.register
-        if sort := step.rules and step.rules.instrument:
-            sorts = {sort, *step.options.get("instruments", ())}
+        if step.rules and (sort := step.rules.instrument):
+            sorts = {*step.rules.instruments, *step.options.get("instruments", ())}
             if sorts.isdisjoint(used["id"].partition(":")[0] for used in attempt.instruments):
                 yield f"It does not name the {called(sort)} that measured it."
         for used in attempt.instruments:

@@ -41,6 +41,14 @@ class Headline:
 
 
 @dataclass(frozen=True)
+class Caveat:
+    """How a pass was earned, if by a method that shows less than the step's headline."""
+
+    flag: str  # beside the headline
+    text: str  # among the checks not made
+
+
+@dataclass(frozen=True)
 class StepKind:
     """How one kind of step is judged. Each module in `rules.steps` defines one as `KIND`."""
 
@@ -56,6 +64,7 @@ class StepKind:
     # Evidence.
     measured: bool = False  # it needs readings; a confirmation cannot pass it
     instrument: str | None = None  # the type of registered instrument that a pass must name
+    other_instruments: tuple[str, ...] = ()  # types that can stand in for it, under the same limit
     limit: Callable[[RackPlan], Decimal] | None = None  # what that instrument must resolve, in its own unit
     measurement: type[Measurement] = Measurement  # detects reused evidence
     upgrade: Callable[[Readings], Readings] | None = None  # adds readings that release 0.1 did not store
@@ -71,6 +80,11 @@ class StepKind:
     headline: Headline | None = None
     sample_unit: str = ""  # of readings taken over time
     unchecked: Callable[[Readings], Iterable[str]] = lambda readings: ()  # checks that a pass did not include
+    caveat: Callable[[Mapping[str, Any]], Caveat | None] = lambda facts: None
+
+    @property
+    def instruments(self) -> tuple[str, ...]:
+        return (self.instrument, *self.other_instruments) if self.instrument else ()
 
 
 def step_kinds() -> dict[str, StepKind]:

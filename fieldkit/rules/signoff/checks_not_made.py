@@ -23,9 +23,11 @@ def _lacking(step: Step, attempt: Attempt) -> Iterator[str]:
     if attempt.source == Source.WAIVER or kind is None:
         return
     yield from kind.unchecked(attempt.readings)
+    if caveat := kind.caveat(attempt.facts):
+        yield caveat.text
     if attempt.source == Source.FILE and attempt.measurement and not attempt.measurement.times:
         yield "When it was measured: the file gives no date."
     for used in attempt.instruments:
-        if kind.limit and used.get("sort") == kind.instrument and not used.get("accuracy"):
+        if kind.limit and used.get("sort") in kind.instruments and not used.get("accuracy"):
             name = f"{called(used['sort'])} {used.get('serial')}"
             yield f"That the {name} is fine enough for the limit: the register gives no accuracy."

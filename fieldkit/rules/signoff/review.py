@@ -11,7 +11,7 @@ from fieldkit.common.text import counted
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Source
-from fieldkit.rules.model.step import step_kinds
+from fieldkit.rules.model.step import step_kind, step_kinds
 from fieldkit.rules.signoff.exceptions import SignoffException, exceptions
 
 _MOST_SERIOUS_FIRST = (
@@ -76,7 +76,7 @@ class Worst:
     limit: Decimal
     value: Decimal | None = None  # None where nothing was measured
     where: str = ""
-    flags: tuple[str, ...] = ()  # waived, typed, marginal
+    flags: tuple[str, ...] = ()  # waived, typed, marginal, or a caveat's
     setbacks: int = 0  # attempts that did not pass
 
     def __str__(self) -> str:
@@ -106,6 +106,7 @@ def worst_readings(progress: RackProgress) -> list[Worst]:
             "typed": any(attempt.source == Source.TYPED for attempt in current),
             "marginal": any(attempt.marginal for attempt in current),
         }
+        flags |= {one.flag: True for attempt in current if (one := step_kind(kind).caveat(attempt.facts))}
         value, where = max(readings) if readings else (None, "")
         found.append(
             Worst(

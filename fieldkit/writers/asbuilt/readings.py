@@ -110,7 +110,9 @@ def _fibre_rows(progress: RackProgress, attempt: Attempt) -> Iterator[Row]:
     for fibre in fibres_in(progress, attempt):
         verdict = "unused" if fibre.unused else str(fibre.verdict)
         joints = [(link.nm, joint) for link in fibre.links for joint in link.joints]
-        if not joints:
+        wholes = [(link.nm, thousandths(link.whole)) for link in fibre.links if link.whole is not None]
+        yield from ((fibre.number, verdict, nm, "whole link", None, whole) for nm, whole in wholes)
+        if not joints and not wholes:
             yield fibre.number, verdict, None, None, None, None
         for nm, joint in joints:
             at, loss = (None if value is None else thousandths(value) for value in (joint.at_mm, joint.loss))

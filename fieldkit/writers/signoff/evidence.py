@@ -78,7 +78,7 @@ def instruments(pdf: PdfDocument, data: SignoffData) -> None:
         )
         waived = Span("OVERDUE, WAIVED" if "waiver" in one else "", WARN, Face.BOLD)
         recalled = Span("RECALLED" if one["id"] in register.recalls else "", BAD, Face.BOLD)
-        name = sort.upper() if sort == "otdr" else sort.capitalize()
+        name = sort.upper() if sort == "otdr" else "Loss tester" if sort == "meter" else sort.capitalize()
         rows.append((name, model, [serial, recalled], calibrated, [due, waived], listed(steps)))
     shares = {"Instrument": 13, "Model": 20, "Serial number": 18, "Calibrated": 12, "Due": 16, "Used for": 21}
     pdf.table([PdfColumn(*pair) for pair in shares.items()], rows)

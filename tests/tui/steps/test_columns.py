@@ -51,6 +51,8 @@ async def test_a_fibre_column_is_left_in_doubt_and_then_ignored(project, tmp_pat
             await ui.choose("One for each pair: Near, Far")
             await ui.see("column 'Tray' (7) is not understood")
             await ui.choose(answer)
+            await ui.see("Nothing is recorded yet")
+            await ui.press("y")
             await ui.until(lambda wanted=outcome: state(project, rack, "otdr") == wanted)
             if outcome != "passed":
                 await ui.see("DOUBTFUL")

@@ -65,6 +65,8 @@ async def test_an_import_shows_only_the_exceptions(project, tmp_path):
         await ui.fill(str(tmp_path / "traces"))
         await ui.see("Which OTDR")
         await ui.choose(SERIAL)
+        await ui.see("1 inconclusive · 1 left out · 13 pass")
+        await ui.press("y")
         await ui.see("MISSING A01-T13 Fibre 7: missing.")
         assert ui.shows("[b]notes.sor is not a SOR") and not ui.shows("T12")
         await ui.press("enter")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number
-from fieldkit.common.user_input import only
+from fieldkit.common.user_input import only, yes_or_no
 from fieldkit.files import read_limited
 from fieldkit.readers.column_choices import among
 from fieldkit.readers.sor import MAX_SOR_BYTES, read_sor
@@ -88,20 +88,32 @@ def _facts(trace: Trace) -> dict[str, Any]:
 def from_script(project: "Project", rack: str, step: Step, supplied: Supplied) -> Recorded:
     from fieldkit.actions.steps.fibre import manual
     from fieldkit.actions.steps.fibre.importing import import_results
-    from fieldkit.actions.steps.fibre.sort_files import files_at
+    from fieldkit.actions.steps.fibre.sort_files import Stray, files_at
     from fieldkit.readers.fibre_tables.columns import CHOICES
+    from fieldkit.readers.fibre_tables.result import DECLARED
 
     answers, item, files, _ = supplied
     serial = answers.get("serial", "")
     if files:
-        only(answers, (*_CORDS, "serial", *CHOICES), "An import")
-        members = [member for path in files for member in files_at(path)]
-        cords, choice = Cords.typed(answers), among(answers, CHOICES)
+        only(answers, (*_CORDS, "serial", *DECLARED, *CHOICES, "save_map"), "An import")
+        passed_over: list[Stray] = []
+        members = [member for path in files for member in files_at(path, passed_over)]
+        cords, choice = Cords.typed(answers), among(answers, (*CHOICES, *DECLARED))
         done = import_results(
-            project, rack, step.id, members, item=item, cords=cords, serial=serial, choice=choice
+            project,
+            rack,
+            step.id,
+            members,
+            item=item,
+            cords=cords,
+            serial=serial,
+            choice=choice,
+            save=yes_or_no(answers.get("save_map", "")) == "yes",
         )
         strays = [f"{stray.kind.capitalize()}: {stray.cause}" for stray in done.strays]
-        return Recorded([*done.recorded, *done.unchanged], strays)
+        return Recorded(
+            [*done.recorded, *done.unchanged], strays, [one.cause for one in (*done.unused, *passed_over)]
+        )
     if item is None:
         raise BadInput(f"{step.id} needs traces with file=, or one trunk's results with item=.")
     if "dark" in answers:

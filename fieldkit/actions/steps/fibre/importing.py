@@ -1,30 +1,49 @@
 """Imports a rack's fibre results in bulk, and lists what still needs attention."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.fibre.sort_files import FibreResult, Stray, files_at, gather
-from fieldkit.actions.steps.fibre.trunks import entry_for, flag_reuse, repeats, standing
+from fieldkit.actions.steps.fibre.trunks import (
+    entry_for,
+    flag_reuse,
+    repeats,
+    standing,
+    without_needless_links,
+)
 from fieldkit.actions.work import attempts
 from fieldkit.actions.work.submission import EvidenceCheck
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.readers.archives import ArchiveFile
-from fieldkit.readers.column_choices import Choice, ColumnsInDoubt
+from fieldkit.readers.column_choices import Choice, ColumnsInDoubt, Question
+from fieldkit.readers.fibre_tables.mapping import load_choices, save_choice
+from fieldkit.readers.fibre_tables.result import UNKNOWN, declared_in
+from fieldkit.rules.engine.judging import judge_stored
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import ItemState, State
 from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Step
-from fieldkit.rules.steps.fibre import terms_of
+from fieldkit.rules.steps.fibre import by_budget, terms_of
 from fieldkit.rules.steps.fibre.file_names import TrunkNames
 from fieldkit.rules.steps.fibre.loss import FAILED, MISSING, judge_fibres
 from fieldkit.rules.steps.fibre.shots import Cords
+from fieldkit.rules.steps.fibre.whole_link import POLARITIES
 
 
 class NoneMatched(BadInput):
     """No file is for a trunk of this rack. They can be given again with `item`."""
+
+
+class NeedsAnswer(BadInput):
+    """A loss tester's results leave out something that the person who took them can say."""
+
+    def __init__(self, title: str, question: Question) -> None:
+        super().__init__(title)
+        self.question = question
 
 
 @dataclass
@@ -34,6 +53,7 @@ class Imported:
     recorded: list[Attempt] = field(default_factory=list)
     unchanged: list[Attempt] = field(default_factory=list)  # these held the same results already
     strays: list[Stray] = field(default_factory=list)
+    unused: list[Stray] = field(default_factory=list)  # files that are left out and need no look
 
 
 @dataclass(frozen=True)
@@ -56,23 +76,29 @@ def import_results(
     serial: str = "",
     choice: Choice | None = None,
     ask: bool = False,
+    save: bool = False,
     report: Reporter = silent,
 ) -> Imported:
     """Record one attempt for each trunk with new results, in one transaction.
 
-    `serial` is for files that name no OTDR. With `ask`, an ambiguous column raises ColumnsInDoubt
-    in place of making the result inconclusive.
+    `serial` is for files that name no instrument. With `ask`, an ambiguous column raises ColumnsInDoubt
+    and a missing reference or polarity NeedsAnswer, in place of making the result inconclusive.
+    `save` keeps the choice of columns for tables with the same header.
     """
+    choice = choice or {}
+    declared_in(choice)
     progress = project.progress(rack)
     step = progress.procedure.step(step_id)
     if item or not progress.plan.trunks:
         attempts.check_item(progress, step, item)
     members = files_at(files) if isinstance(files, Path) else files
     names = TrunkNames(progress.plan, (other.name for other in project.racks()))
-    gathered = gather(members, names, item, report, choice)
+    gathered = gather(members, names, item, report, choice, load_choices(project.folder))
     if ask and gathered.question:
         raise ColumnsInDoubt(gathered.question.text, gathered.question)
-    result = Imported(strays=gathered.strays)
+    if ask:
+        _ask_what_is_missing(progress.plan, gathered.trunks, choice)
+    result = Imported(strays=gathered.strays, unused=gathered.unused)
     if not gathered.trunks:
         cause = gathered.strays[0].cause if gathered.strays else "They are for other trunks."
         raise NoneMatched(
@@ -82,14 +108,17 @@ def import_results(
     with project.writing():
         progress = project.progress(rack)
         trunks = {
-            trunk: [_declared(one, cords or Cords(), serial) for one in found]
+            trunk: [
+                _declared(one, cords or Cords(), serial)
+                for one in without_needless_links(terms_of(step, progress.plan, trunk), found)
+            ]
             for trunk in progress.plan.trunks
             if (found := _not_yet_used(progress, step, trunk, gathered.trunks.get(trunk, ()), result.strays))
         }
         entries = []
         for trunk, found in flag_reuse(project, progress, step, trunks).items():
             last = standing(progress, step, trunk)
-            if last and repeats(last, found):
+            if last and repeats(last, found) and not _settled_since(progress, step, last):
                 result.unchanged.append(last)
             elif (blocks := progress.obstacles(step.id, trunk)) and not _fails(progress, step, trunk, found):
                 result.strays.append(
@@ -103,7 +132,35 @@ def import_results(
         if not entries and not result.unchanged:
             raise Refused(f"Nothing was recorded at {step.id} on {progress.name}. {result.strays[-1].cause}")
         result.recorded = attempts.record_many(project, rack, step.id, entries)
+    if save:
+        save_choice(project.folder, gathered.headers, choice)
     return result
+
+
+def _ask_what_is_missing(plan: RackPlan, trunks: Mapping[str, Sequence[FibreResult]], choice: Choice) -> None:
+    links = [(plan.trunks[item], one.shot.link) for item in trunks for one in trunks[item] if one.shot.link]
+    undecided = (link for trunk, link in links if not (by_budget(plan) and trunk.budget_db))
+    if "reference" not in choice and any(not link.reference for link in undecided):
+        text = "These are losses of whole links. Only a one-cord reference measures the pairs at both ends."
+        answers = {"One cord": "1-cord", "Two cords": "2-cord", "Three cords": "3-cord", "Not known": UNKNOWN}
+        options = [(label, {"reference": answer}) for label, answer in answers.items()]
+        raise NeedsAnswer("How was the reference set?", Question(text, options))
+    planned = (link for trunk, link in links if trunk.polarity in POLARITIES)
+    if "found_polarity" not in choice and any(not link.polarity for link in planned):
+        text = "The plan gives a polarity, and these results do not. Import unlike trunks apart."
+        answers = {f"Type {one}": one for one in POLARITIES} | {"Not known": UNKNOWN}
+        options = [(label, {"found_polarity": answer}) for label, answer in answers.items()]
+        raise NeedsAnswer("Which polarity did the tester show?", Question(text, options))
+
+
+def _settled_since(progress: RackProgress, step: Step, last: Attempt) -> bool:
+    """Whether its readings get another verdict now than then, as when the method has been changed."""
+    if "links" not in last.readings:
+        return False
+    now, then = (
+        judge_stored(step, plan, last.data) for plan in (progress.plan, progress.history.edits.at(last.seen))
+    )
+    return now.verdict is not then.verdict
 
 
 def _declared(one: FibreResult, cords: Cords, serial: str) -> FibreResult:

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from fieldkit.actions.project.attachment import Attachment
@@ -12,14 +13,19 @@ from fieldkit.common.errors import BadInput
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.readers.archives import ArchiveFile, Bounds, read_bundle
 from fieldkit.readers.column_choices import Choice, ColumnsInDoubt, Question
-from fieldkit.readers.fibre_tables import MAX_RESULTS_BYTES, Result, read_results
+from fieldkit.readers.fibre_tables import MAX_RESULTS_BYTES, read_results
+from fieldkit.readers.fibre_tables.mapping import Saved
+from fieldkit.readers.fibre_tables.result import Result
+from fieldkit.readers.pxm import NotPxm, is_json, read_pxm
 from fieldkit.readers.sor import is_sor, read_sor
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.fibre.file_names import TrunkNames
 from fieldkit.rules.steps.fibre.shots import Shot, Slot
 
 BOUNDS = Bounds(file_bytes=MAX_RESULTS_BYTES)
-SUFFIXES = (".sor", ".csv", ".tsv", ".xlsx")
+SUFFIXES = (".sor", ".csv", ".tsv", ".xlsx", ".json", ".opm")
+
+_ReadTable = Callable[[bytes, str], list[Result]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ class FibreResult:
 class Stray:
     """A file or a row that needs a look."""
 
-    kind: str  # unmatched, unreadable, duplicate, spent or blocked
+    kind: str  # unmatched, unreadable, duplicate, spent, blocked or unused
     cause: str
 
 
@@ -45,11 +51,19 @@ class SortedResults:
     trunks: dict[str, list[FibreResult]] = field(default_factory=dict)
     strays: list[Stray] = field(default_factory=list)
     question: Question | None = None  # the first about a table's columns
+    unused: list[Stray] = field(default_factory=list)  # files that are left out and need no look
+    headers: set[str] = field(default_factory=set)  # of the tables that were used
 
 
-def files_at(path: Path) -> list[ArchiveFile]:
+def files_at(path: Path, passed_over: list[Stray] | None = None) -> list[ArchiveFile]:
     """Read the result files at a path. Names start with the folder's, which may name the trunk."""
-    members = read_bundle(path, BOUNDS, lambda name: name.lower().endswith(SUFFIXES))
+
+    def wanted(name: str) -> bool:
+        if not (known := name.lower().endswith(SUFFIXES)) and passed_over is not None:
+            passed_over.append(Stray("unused", f"{name} is no trace, table or loss tester's result."))
+        return known
+
+    members = read_bundle(path, BOUNDS, wanted)
     if not members:
         raise BadInput(f"{path} holds no SOR trace and no table of results. Check that it is the right one.")
     if path.is_file() and members[0].name == path.name:
@@ -64,43 +78,65 @@ def gather(
     item: str | None,
     report: Reporter = silent,
     choice: Choice | None = None,
+    saved: Saved | None = None,
 ) -> SortedResults:
     """Sort results by trunk. With `item`, keep only that trunk's and those that name no trunk."""
-    traces = [m for m in members if _is_trace(m)]
-    found = SortedResults()
+    found, alone = SortedResults(), len(members) == 1
+    read_table = partial(read_results, choice=choice, saved=saved, alone=alone)
+    flaws: dict[tuple[str, int], str] = {}
+    if any(map(_is_trace, members)):
+        # Beside traces, a table is only their summary, but its own FAIL is not overruled.
+        tables = [m for m in members if not (_is_trace(m) or is_json(m.content, m.name))]
+        flaws = dict(_summarised(tables, names, item, read_table))
+        found.unused += (Stray("unused", f"{m.name} is only a summary, beside traces.") for m in tables)
+        members = [m for m in members if m not in tables]
     first: dict[tuple[str, Shot], str] = {}
+    tests: dict[tuple[str, str], str] = {}
     slots: Counter[tuple[str, Slot]] = Counter()
-    # Beside traces, a table is only their summary, but its own FAIL is not overruled.
-    flaws = dict(_summarised([m for m in members if not _is_trace(m)], names, item, choice)) if traces else {}
-    for done, member in enumerate(traces or members):
-        report(done, len(traces or members))
+    for done, member in enumerate(members):
+        report(done, len(members))
+        strays = len(found.strays)
         try:
-            placed = list(
-                _trace(member, names, item, found.strays)
-                if traces
-                else _table(member, names, item, found, choice)
-            )
+            if _is_trace(member):
+                placed = list(_trace(member, names, item, found.strays))
+            elif is_json(member.content, member.name):
+                placed = _meter_test(member, names, item, found.strays, choice, tests)
+            else:
+                placed = list(_table(member, names, item, found, read_table))
         except BadInput as error:
-            if len(members) == 1:
+            if alone:
                 raise
-            found.strays.append(Stray("unreadable", str(error)))
+            other = isinstance(error, NotPxm)
+            (found.unused if other else found.strays).append(
+                Stray("unused" if other else "unreadable", str(error))
+            )
             if isinstance(error, ColumnsInDoubt):
                 found.question = found.question or error.question
             continue
+        placed = [
+            (trunk, one)
+            for trunk, one in placed
+            if item in (None, trunk) and one.shot.fibre not in names.plan.trunks[trunk].unused
+        ]
+        if not placed and len(found.strays) == strays:
+            cause = f"{member.name} is for another rack or trunk, or a fibre that is not in use."
+            found.unused.append(Stray("unused", cause))
         for trunk, one in placed:
             if flaw := flaws.get((trunk, one.shot.fibre)):
                 one = replace(one, shot=replace(one.shot, flaw=flaw))
             shot = one.shot
             if shot.mark and (trunk, shot) in first:
                 found.strays.append(Stray("duplicate", f"{member.name} is a copy of {first[trunk, shot]}."))
-            elif item in (None, trunk) and shot.fibre not in names.plan.trunks[trunk].unused:
-                first[trunk, shot] = member.name
-                if slots[trunk, shot.slot] == 1:
-                    fibre = f"{names.plan.item_name(trunk)} fibre {shot.fibre}"
-                    cause = f"{member.name} has a second result for {fibre}. The worst one decides."
-                    found.strays.append(Stray("duplicate", cause))
-                slots[trunk, shot.slot] += 1
-                found.trunks.setdefault(trunk, []).append(one)
+                continue
+            first[trunk, shot] = member.name
+            if slots[trunk, shot.slot] == 1:
+                what = names.plan.item_name(trunk) + ("" if shot.link else f" fibre {shot.fibre}")
+                second = Stray(
+                    "duplicate", f"{member.name} has a second result for {what}. The worst one decides."
+                )
+                found.strays += [second] if found.strays[-1:] != [second] else []
+            slots[trunk, shot.slot] += 1
+            found.trunks.setdefault(trunk, []).append(one)
     return found
 
 
@@ -109,13 +145,13 @@ def _is_trace(member: ArchiveFile) -> bool:
 
 
 def _summarised(
-    tables: Sequence[ArchiveFile], names: TrunkNames, item: str | None, choice: Choice | None
+    tables: Sequence[ArchiveFile], names: TrunkNames, item: str | None, read: _ReadTable
 ) -> Iterator[tuple[tuple[str, int], str]]:
     """The trunks and fibres for which these tables report a fail or an error, each with its flaw."""
     for table in tables:
         results = []
         with suppress(BadInput):
-            results = read_results(table.content, table.name, choice)
+            results = read(table.content, table.name)
         for result in results:
             if (result.stated.fail or result.error) and _is_of(result, names):
                 flaw = f"{result.where} reports a fail or an error. Retest it, and export that table again"
@@ -139,15 +175,39 @@ def _trace(
         yield trunk, FibreResult(Shot.of(trace, fibre, end), _evidence(member, trace.fingerprint))
 
 
+def _meter_test(
+    member: ArchiveFile,
+    names: TrunkNames,
+    item: str | None,
+    strays: list[Stray],
+    choice: Choice | None,
+    seen: dict[tuple[str, str], str],
+) -> list[tuple[str, FibreResult]]:
+    """A PXM's readings of one trunk. `seen` has the names of earlier files, by trunk and mark."""
+    test = read_pxm(member.content, member.name, choice)
+    try:
+        trunk = names.trunk_of_test(member.name, test.name, test.identifiers, item)
+        names.checked(trunk, max(result.fibre for result in test.results))
+    except BadInput as error:
+        strays.append(Stray("unmatched", f"{member.name}: {error}."))
+        return []
+    if (trunk, test.mark) in seen:
+        strays.append(Stray("duplicate", f"{member.name} is a copy of {seen[trunk, test.mark]}."))
+        return []
+    seen[trunk, test.mark], file = member.name, _evidence(member, test.mark)
+    return [(trunk, FibreResult(result.shot(0), file)) for result in test.results]
+
+
 def _table(
-    member: ArchiveFile, names: TrunkNames, item: str | None, found: SortedResults, choice: Choice | None
+    member: ArchiveFile, names: TrunkNames, item: str | None, found: SortedResults, read: _ReadTable
 ) -> Iterator[tuple[str, FibreResult]]:
     digest = hashlib.sha256(member.content).hexdigest()
     files: dict[str, Attachment] = {}
-    for result in read_results(member.content, member.name, choice):
+    for result in read(member.content, member.name):
         if not _is_of(result, names):
             continue
         found.question = found.question or result.question
+        found.headers.add(result.header)
         try:
             trunk, shot = _row(result, names, item)
         except BadInput as error:
@@ -177,6 +237,5 @@ def _row(result: Result, names: TrunkNames, item: str | None) -> tuple[str, Shot
     planned = names.plan.trunks[trunk].wavelengths_nm
     if result.nm is None and len(planned) != 1:
         raise BadInput("it gives no wavelength, and the plan has several")
-    fibre = names.checked(trunk, result.fibre)
-    shot = Shot(fibre, result.nm or planned[0], result.end, losses=result.losses, serial=result.serial)
-    return trunk, replace(shot, flaw=result.error or result.doubt, stated=result.stated, taken=result.taken)
+    names.checked(trunk, result.fibre)
+    return trunk, result.shot(planned[0])

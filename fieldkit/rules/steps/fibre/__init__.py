@@ -1,4 +1,4 @@
-"""A trunk's fibres, from an OTDR. Before the move a continuity tester may serve instead."""
+"""A trunk's fibres, from an OTDR or a loss tester. Before the move a continuity tester may serve instead."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.model.attempt import Attempt
-from fieldkit.rules.model.plan import RackPlan
-from fieldkit.rules.model.step import Headline, Readings, StepKind
+from fieldkit.rules.model.plan import Cable, RackPlan
+from fieldkit.rules.model.step import Caveat, Headline, Readings, StepKind
 from fieldkit.rules.model.verdict import Judgement
 from fieldkit.rules.steps.fibre.connectors import LinkLayout
 from fieldkit.rules.steps.fibre.loss import (
+    BY_BUDGET,
+    PASSED,
+    UNUSED,
+    WHOLE_LINK,
     Fibre,
     FibreLimits,
     LossChange,
@@ -26,6 +30,9 @@ from fieldkit.rules.steps.fibre.trace import in_thousandths
 if TYPE_CHECKING:
     from fieldkit.rules.engine.progress import RackProgress
     from fieldkit.rules.model.step import Step
+
+
+METER = "meter"  # a loss tester, in the register
 
 
 def is_baseline(step: "Step") -> bool:
@@ -44,7 +51,22 @@ def terms_of(step: "Step", plan: RackPlan, item: str | None) -> FibreLimits:
         None if trunk.budget_db is None else in_thousandths(trunk.budget_db),
         trunk.fibres,
         trunk.unused,
+        trunk.polarity,
+        by_budget(plan),
+        _ways_on(plan, trunk),
     )
+
+
+def by_budget(plan: RackPlan) -> bool:
+    """Whether a supervisor chose to let a link within its budget pass."""
+    return plan.text("fibre_method") == "budget"
+
+
+def _ways_on(plan: RackPlan, trunk: Cable) -> str:
+    needs = ["give this trunk a budget_db"] if trunk.budget_db is None else []
+    if not by_budget(plan):
+        needs.append(f"run `fieldkit type {plan.text('type') or 'TYPE'} fibre_method=budget --under-way`")
+    return f"Retest on one cord or by OTDR, or have a supervisor {' and '.join(needs)}"
 
 
 def fibres_of(step: "Step", plan: RackPlan, item: str | None, readings: Readings) -> list[Fibre]:
@@ -92,21 +114,43 @@ def _unchecked(readings: Readings) -> Iterator[str]:
         yield "Loss: a continuity tester shows only that light passes."
     elif any("events" not in shot for shot in readings.get("shots", ())):
         yield "Splices, bends and breaks between the connectors: some results have no trace."
+    links = [shot for shot in shots_in(readings) if shot.link] if "links" in readings else []
+    if any(not shot.stated.length for shot in links):
+        yield "The length of some trunks: the loss tester's results give none."
+    if any(shot.link and not shot.link.polarity for shot in links):
+        yield "The polarity of some trunks: the loss tester's results give none."
+
+
+def _caveat(facts: Mapping[str, Any]) -> Caveat | None:
+    text = (
+        "The loss of each connector pair: the pairs were not measured one by one. "
+        "Whole links were judged against their budgets, as a supervisor chose."
+    )
+    return Caveat("by budget", text) if facts.get("method") == BY_BUDGET else None
 
 
 def _worst(facts: Mapping[str, Any], item: str) -> tuple[Decimal, str]:
-    return Decimal(facts["worst_db"]), f"fibre {facts['worst_fibre']} of {item}"
+    found = []
+    if "worst_db" in facts:
+        found.append((Decimal(facts["worst_db"]), f"fibre {facts['worst_fibre']} of {item}"))
+    if facts.get("method") == WHOLE_LINK and not set(facts["map"]) - {PASSED, UNUSED}:
+        # Only a pass on one cord makes the link's loss a bound on each pair's.
+        where = f"at most: all of fibre {facts['worst_link_fibre']} of {item}"
+        found.append((Decimal(facts["worst_link_db"]), where))
+    return max(found)
 
 
 KIND = StepKind(
     judge=_judge,
     uses=("connector_db",),
-    cable_uses=("fibres", "unused", "pairs", "wavelengths_nm", "budget_db"),
+    cable_uses=("fibres", "unused", "pairs", "wavelengths_nm", "budget_db", "polarity"),
     measured=True,
     instrument="otdr",
+    other_instruments=(METER,),
     limit=lambda plan: plan.limits.connector_db,
     measurement=TrunkResults,
     unchecked=_unchecked,
+    caveat=_caveat,
     each=("trunk",),
     headline=Headline(3, "Loss per connector pair", "connector_db", "dB", _worst),
 )

@@ -45,6 +45,12 @@ class Link:
     in_cords: list[TraceEvent] = field(default_factory=list)
     fibre_loss: int = 0
     two_way: bool = False
+    # From a loss tester, which shows no joints.
+    whole: int | None = None
+    bound: int | None = None  # the most that `whole` may be
+    by_budget: bool = False  # it does not prove each pair
+    within: bool = False  # the loss is believable, and within what it is judged by
+    coarse: bool = False
     fails: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

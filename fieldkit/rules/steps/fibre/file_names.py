@@ -123,6 +123,24 @@ class TrunkNames:
         from_b = trace.trace_type == "RT" or _from_b(self.plan.trunks[trunk], trace.locations)
         return FibreAddress(trunk, fibre, "B" if from_b else end_in(" / ".join((*folders[-2:], rest))))
 
+    def trunk_of_test(
+        self, path: str, name: str, identifiers: Sequence[tuple[str, str]], item: str | None = None
+    ) -> str:
+        """Work out the trunk of a loss tester's result, or raise BadInput. `item` is for one with none."""
+
+        def values(pattern: str) -> list[str]:
+            return [value for key, value in identifiers if re.search(pattern, fold(key))]
+
+        self._refuse_other_rack(" ".join(values("rack")))
+        *folders, stem = path.rsplit(".", 1)[0].split("/")
+        texts = (name, *values("cable|trunk|link|label"), stem, *folders)
+        found = list(dict.fromkeys(trunk for text in texts if (trunk := self.trunk_in(text)[0])))
+        if len(found) > 1:
+            raise BadInput(f"it names both {self._name(found[0])} and {self._name(found[1])}")
+        if trunk := next(iter(found), item):
+            return trunk
+        raise BadInput(f"neither its name nor {name[:60]!r} inside it is a trunk of {self.plan.name}")
+
     def checked(self, trunk: str, fibre: int | None) -> int:
         count = self.plan.trunks[trunk].fibres
         if fibre is None:

@@ -1,40 +1,26 @@
 """The fibre limit: every connector pair of every fibre of a trunk. Losses are in 0.001 dB."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
 from fieldkit.common.text import plural
 from fieldkit.rules.model.verdict import Judgement, Verdict
-from fieldkit.rules.steps.fibre.connectors import Joint, Link, LinkLayout, link_of
+from fieldkit.rules.steps.fibre.connectors import Joint, Link, link_of
+from fieldkit.rules.steps.fibre.limits import FibreLimits as FibreLimits
 from fieldkit.rules.steps.fibre.shots import NOTHING_STATED, Shot
 from fieldkit.rules.steps.fibre.trace import decibels, metres, thousandths
+from fieldkit.rules.steps.fibre.whole_link import judge_whole_link
 
 PASSED, FAILED, DOUBTED, MISSING, UNUSED = "PF?M-"
+WHOLE_LINK, BY_BUDGET = "whole link", "link budget"  # the methods of a loss tester
 
 _MULTIMODE = (850, 1300)
 _MARGINAL_TENTHS = 9  # of the limit
-_SHORT_MM = 3000  # or a tenth of the planned length, if that is more
 _BEND = 200  # this much more at the longer wavelength
 _SAME_PLACE_MM = 3000
-
-
-@dataclass(frozen=True)
-class FibreLimits:
-    """What one trunk's fibres are judged against."""
-
-    limit: int
-    layout: LinkLayout = field(default_factory=LinkLayout)
-    wavelengths: tuple[int, ...] = ()  # with none, any will do
-    budget: int | None = None
-    fibres: int = 1
-    unused: tuple[int, ...] = ()
-
-    @property
-    def used(self) -> list[int]:
-        return [number for number in range(1, self.fibres + 1) if number not in self.unused]
 
 
 @dataclass
@@ -65,6 +51,19 @@ class Fibre:
     def worst(self) -> int | None:
         losses = (joint.loss for link in self.links for joint in link.joints)
         return max((loss for loss in losses if loss is not None), default=None)
+
+    @property
+    def worst_link(self) -> Link | None:
+        """The loss tester's highest reading."""
+        links = (link for link in self.links if link.whole is not None)
+        return max(links, key=lambda link: link.whole or 0, default=None)
+
+    def shown(self, limit: int) -> tuple[int | None, int]:
+        """The one loss to show for it, a pair's or else the whole link's, with what that may be."""
+        link = self.worst_link
+        if link and (self.worst is None or link.fails):
+            return link.whole, link.bound or limit
+        return self.worst, limit
 
 
 @dataclass(frozen=True)
@@ -114,10 +113,11 @@ def judge_continuity(limits: FibreLimits, dark: Collection[int]) -> list[Fibre]:
 def verdict_on(limits: FibreLimits, fibres: Sequence[Fibre], *, continuity: bool = False) -> Judgement:
     """Combine the fibres' findings into the trunk's judgement."""
     links = [link for fibre in fibres for link in fibre.links]
+    shown = [fibre.shown(limits.limit) for fibre in fibres]
     two_way = bool(links) and all(link.two_way for link in links)
     facts: dict[str, Any] = {
         "map": "".join(fibre.letter for fibre in fibres),
-        "loss": [fibre.worst for fibre in fibres],
+        "loss": [loss for loss, _ in shown],
         "method": "continuity" if continuity else "two-way" if two_way else "one-way",
     }
     losses = {fibre.number: loss for fibre in fibres if (loss := fibre.worst) is not None}
@@ -127,6 +127,8 @@ def verdict_on(limits: FibreLimits, fibres: Sequence[Fibre], *, continuity: bool
         facts["summary"] = f"worst {decibels(losses[worst])} dB, on fibre {worst}; {facts['method']}"
     elif continuity:
         facts["summary"] = f"light passes {facts['map'].count(PASSED)} of {len(limits.used)} fibres"
+    if any(shot.link for fibre in fibres if not fibre.unused for shot in fibre.shots):
+        facts |= _of_whole_links(fibres, facts) | {"most": [most for _, most in shown]}
     idle = [] if limits.used else ["The plan leaves no fibre of this trunk in use. Correct the plan."]
     return Judgement.of(
         fails=_sentences((fibre.number, fibre.fails) for fibre in fibres),
@@ -134,8 +136,21 @@ def verdict_on(limits: FibreLimits, fibres: Sequence[Fibre], *, continuity: bool
         notes=_sentences((fibre.number, fibre.notes) for fibre in fibres),
         facts=facts,
         marginal=any(is_marginal(loss, limits.limit) for loss in losses.values())
+        or any(link.bound and (link.coarse or is_marginal(link.whole or 0, link.bound)) for link in links)
         or any(fibre.coarse for fibre in fibres),
     )
+
+
+def _of_whole_links(fibres: Sequence[Fibre], of_pairs: Mapping[str, Any]) -> dict[str, Any]:
+    """The facts of a loss tester's readings, which are kept apart from those of pairs."""
+    by_budget = any(link.by_budget for fibre in fibres for link in fibre.links)
+    facts: dict[str, Any] = {"method": BY_BUDGET if by_budget else WHOLE_LINK}
+    if losses := {fibre.number: link.whole or 0 for fibre in fibres if (link := fibre.worst_link)}:
+        worst = max(losses, key=losses.__getitem__)
+        summary = f"worst link {decibels(losses[worst])} dB, on fibre {worst}" + "; by budget" * by_budget
+        facts |= {"worst_link_db": thousandths(losses[worst]), "worst_link_fibre": worst}
+        facts["summary"] = "; ".join(filter(None, (of_pairs.get("summary"), summary)))
+    return facts
 
 
 def _sentences(remarks: Iterable[tuple[int, list[str]]]) -> list[str]:
@@ -171,7 +186,7 @@ def _judge_fibre(fibre: Fibre, limits: FibreLimits) -> None:
             fibre.notes.append("events were added or moved by hand")
         if nm in wrong and lacking != list(limits.wavelengths):
             continue
-        links = [link_of(shot, limits.layout) for shot in shots]
+        links = [link_of(shot, limits.layout) for shot in shots if not shot.link]
         ends = [shot.end for shot in shots]
         if len(set(ends)) < len(ends):
             fibre.notes.append("it has several results, and the worst decides")
@@ -179,6 +194,11 @@ def _judge_fibre(fibre: Fibre, limits: FibreLimits) -> None:
             links = [mean]
         for link in links:
             _judge_link(link, limits)
+        for found in (judge_whole_link(shot, limits) for shot in shots if shot.link):
+            links.append(found.link)
+            fibre.fails += found.fails
+            fibre.doubts += found.doubts
+        for link in links:
             at = f"at {nm} nm " if len(shot_at) > 1 else ""
             fibre.links.append(link)
             fibre.fails += [at + text for text in link.fails]
@@ -194,12 +214,14 @@ def _judge_fibre(fibre: Fibre, limits: FibreLimits) -> None:
 
 
 def _judge_stated(fibre: Fibre, shot: Shot, limits: FibreLimits, *, judged: bool) -> None:
-    stated, limit, link = shot.stated, limits.limit, link_of(shot, limits.layout)
+    stated, limit = shot.stated, limits.limit
     fibre.notes += [stated.note] if stated.note else []
     if stated.fail:
-        fibre.fails.append(f"the table itself reports a fail, with {stated.fail}")
-    if not judged:
+        source = "tester" if shot.link else "table"
+        fibre.fails.append(f"the {source} itself reports a fail, with {stated.fail}")
+    if not judged or shot.link:
         return
+    link = link_of(shot, limits.layout)
     if stated.ignored > limit:
         fibre.doubts.append(
             f"a column that was ignored could be a loss of {decibels(stated.ignored)} dB, over the limit of "
@@ -216,7 +238,7 @@ def _judge_stated(fibre: Fibre, shot: Shot, limits: FibreLimits, *, judged: bool
             f"only {decibels(link.total)}. Look for the rest in a trace"
         )
     planned = limits.layout.length or 0
-    if 0 < stated.length < planned - max(planned // 10, _SHORT_MM):
+    if 0 < stated.length < planned - limits.length_tolerance:
         fibre.doubts.append(
             f"the table gives its length as {metres(stated.length)} m, and the plan as {metres(planned)} m. "
             "Look for a break, or correct the plan"

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 from fieldkit.common.text import plural
 from fieldkit.rules.model.measurement import WHOLE, Measurement, digest, irregular
 from fieldkit.rules.steps.fibre.loss import FAILED, spans
+from fieldkit.rules.steps.fibre.whole_link import ONE_CORD, shows_gain
 
 _PLACE = 10
+_DAY = 86_400
 _VARIED = 3  # different losses: fewer may be typed alike for every test
 
 
@@ -19,6 +21,12 @@ class _Result(NamedTuple):
     serial: str
     taken: int
     file: str
+    reference: str | None  # a loss tester's
+
+    @property
+    def timed(self) -> bool:
+        """Whether `taken` can order it within a day. A table may give the day without the time."""
+        return bool(self.mark or (self.reference is not None and self.taken % _DAY))
 
 
 def _near(some: Sequence[int | None], others: Sequence[int | None], slack: int) -> bool:
@@ -37,14 +45,16 @@ class TrunkResults(Measurement):
         # Not through `shots_in`: this runs for every trunk as a rack is opened, and needs no events.
         setup, taken = self.readings.get("setup", {}), self.readings.get("taken", ())
         rows = ({**setup, **row} for row in self.readings.get("shots", ()))
+        links = dict(enumerate(self.readings.get("links", ())))
         return [
             _Result(
                 (row["fibre"], row["nm"], row.get("end", "A")),
                 row.get("mark", ""),
-                tuple(row.get("losses", ())),
+                (links[at]["loss"],) if links.get(at) else tuple(row.get("losses", ())),
                 row.get("serial", ""),
                 taken[at] if at < len(taken) else 0,
                 self.files[row["file"]]["sha256"],
+                links[at]["reference"] if links.get(at) else None,
             )
             for at, row in enumerate(rows)
             if "file" in row and not (row.get("flaw") and "mark" in row)
@@ -74,7 +84,9 @@ class TrunkResults(Measurement):
         if not irregular([loss or 0 for row in rows for loss in row]):
             return self.marks
         rows = [tuple(round(loss or 0, -1) for loss in row) for row in rows]
-        return self.marks.union(f"losses:{digest(rows[at : at + 3])}" for at in range(len(rows) - 2))
+        size = 6 if "links" in self.readings else 3  # rows: three single losses often match by chance
+        runs = (rows[at : at + size] for at in range(len(rows) - size + 1))
+        return self.marks.union(f"losses:{digest(run)}" for run in runs)
 
     @property
     def times(self) -> Sequence[int]:
@@ -100,14 +112,25 @@ class TrunkResults(Measurement):
         if edited := {one.file for one in rows if one.file != earlier._rows[one.slot].file}:
             old += (one for one in self._rows.values() if one.file in edited and one.slot in earlier._rows)
         if after_trouble:
-            # Only traces: a table may give the day without the time.
-            then = {(one.slot, one.serial): one.taken for one in earlier.results if one.mark}
+            then = {(one.slot, one.serial): one.taken for one in earlier.results if one.timed}
             old += (
                 one
                 for one in self.results
-                if one.mark and 0 < one.taken < then.get((one.slot, one.serial), 0)
+                if one.timed and 0 < one.taken < then.get((one.slot, one.serial), 0)
             )
         return {str(one.slot[0]) for one in old}
+
+    def continues(self, inconclusive: "TrunkResults") -> bool:
+        """False if the same readings had a bad reference, or are now said to show more than they did."""
+        rows = [(one, inconclusive._rows[one.slot]) for one in self._same_rows(inconclusive)]
+        files = {then.file for _, then in rows if then.reference is not None}
+        if any(shows_gain(one.losses[0]) for one in inconclusive._rows.values() if one.file in files):
+            return False
+        return not any(
+            then.reference is not None
+            and (now.reference is None or now.reference == ONE_CORD != (then.reference or ONE_CORD))
+            for now, then in rows
+        )
 
     def copies(self, other: "TrunkResults", own_names: Collection[str]) -> bool:
         losses = [loss or 0 for one in self._same_rows(other) for loss in one.losses]

@@ -36,6 +36,15 @@ NOTHING_STATED = Stated()
 
 
 @dataclass(frozen=True)
+class WholeLink:
+    """A loss tester's reading of one fibre from end to end."""
+
+    loss: int | None
+    reference: str = ""  # such as "1-cord". This and the polarity are empty where not known
+    polarity: str = ""
+
+
+@dataclass(frozen=True)
 class Shot:
     """One trace or one row of results, reduced to what the verdict needs."""
 
@@ -55,6 +64,7 @@ class Shot:
     flaw: str = ""  # why it cannot count, whatever it shows
     taken: int = field(default=0, compare=False)  # in Unix seconds by the OTDR's clock, if it gave them
     stated: Stated = NOTHING_STATED
+    link: WholeLink | None = None  # in place of events or losses
 
     @property
     def slot(self) -> Slot:
@@ -115,6 +125,14 @@ def loss_in(text: str, decimal_comma: bool | None = None) -> int:
     return in_thousandths(loss)
 
 
+def link_loss_in(text: str, decimal_comma: bool | None = None) -> int:
+    """Parse a whole link's loss in dB into 0.001 dB. A bad reference can make it far below zero."""
+    loss = number(text.lower().removesuffix("db"), decimal_comma=decimal_comma)
+    if abs(loss) > 100:
+        raise BadInput(f"{text!r} is not a link's loss in dB. Write it like 0.85.")
+    return in_thousandths(loss)
+
+
 def mostly_negative(losses: Iterable[int | None]) -> bool:
     """Whether losses seem to be written with a minus sign, which would pass them as gainers."""
     return sum(1 if loss < 0 else -1 for loss in losses if loss) > 0
@@ -128,10 +146,11 @@ _TEXTS = ("end", "serial", "mark", "flaw")
 def to_readings(shots: Sequence[Shot]) -> dict[str, Any]:
     """Convert shots to stored readings. Shared values are written once, to save space."""
     rows = [{name: value for name, value in vars(shot).items() if value != _DEFAULTS[name]} for shot in shots]
-    # These two go beside the shots, since release 0.1 refuses a key that it does not know within one.
+    # These go beside the shots, since release 0.1 refuses a key that it does not know within one.
     beside = {
         "taken": [row.pop("taken", 0) for row in rows],
         "stated": [{n: v for n, v in vars(row.pop("stated", NOTHING_STATED)).items() if v} for row in rows],
+        "links": [vars(row.pop("link")) if "link" in row else {} for row in rows],
     }
     first = rows[0] if rows else {}
     setup = {n: first[n] for n in _SHARED if n in first and all(row.get(n) == first[n] for row in rows)}
@@ -146,6 +165,8 @@ def shots_in(readings: Mapping[str, Any]) -> list[Shot]:
         shots = [_shot({**readings.get("setup", {}), **row, "taken": taken}) for row, taken in rows]
         if "stated" in readings:
             shots = list(starmap(_with_stated, zip(shots, readings["stated"], strict=True)))
+        if "links" in readings:
+            shots = list(starmap(_with_link, zip(shots, readings["links"], strict=True)))
         return shots
     except (TypeError, ValueError, AttributeError) as error:
         raise BadInput(f"These fibre readings are not usable ({error}). Test the trunk again.") from error
@@ -156,6 +177,18 @@ def _with_stated(shot: Shot, data: Mapping[str, Any]) -> Shot:
     if any(type(value) is not type(getattr(NOTHING_STATED, name)) for name, value in data.items()):
         raise ValueError("a value has the wrong form")
     return replace(shot, stated=stated)
+
+
+def _with_link(shot: Shot, data: Mapping[str, Any]) -> Shot:
+    if not data:
+        return shot
+    link = WholeLink(**data)
+    sound = (link.loss is None or type(link.loss) is int) and type(link.reference) is type(
+        link.polarity
+    ) is str
+    if not sound or shot.events is not None or shot.losses is not None:
+        raise ValueError("a value has the wrong form")
+    return replace(shot, link=link)
 
 
 def _shot(row: dict[str, Any]) -> Shot:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from threading import Event
-from typing import Any, Final
+from typing import Final
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -12,17 +12,21 @@ from fieldkit.actions.instruments.manager import Claim
 from fieldkit.actions.project.preferences import preference, set_preference
 from fieldkit.actions.steps.fibre import practice
 from fieldkit.actions.steps.fibre.capture import TrunkCapture
-from fieldkit.actions.steps.fibre.importing import Imported, NoneMatched, import_results, outstanding
+from fieldkit.actions.steps.fibre.importing import Imported, outstanding
+from fieldkit.actions.steps.fibre.importing import NoneMatched as NoneMatched
+from fieldkit.actions.steps.fibre.importing import import_results as import_results
 from fieldkit.actions.steps.fibre.manual import dark_in, record_continuity
-from fieldkit.actions.steps.fibre.sort_files import SUFFIXES, Stray
-from fieldkit.actions.steps.fibre.trunks import NeedsSerial
+from fieldkit.actions.steps.fibre.sort_files import SUFFIXES as SUFFIXES
+from fieldkit.actions.steps.fibre.sort_files import Stray
+from fieldkit.actions.steps.fibre.trunks import NeedsSerial as NeedsSerial
 from fieldkit.common.errors import FieldkitError
-from fieldkit.common.reporter import Reporter
-from fieldkit.readers.column_choices import ColumnsInDoubt, answered
+from fieldkit.common.reporter import Reporter as Reporter
+from fieldkit.readers.column_choices import ColumnsInDoubt as ColumnsInDoubt
+from fieldkit.readers.column_choices import answered as answered
 from fieldkit.rules.engine.states import TROUBLE, State
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.readings import InstrumentType
-from fieldkit.rules.steps.fibre import fibres_in, is_baseline, since_baseline
+from fieldkit.rules.steps.fibre import by_budget, fibres_in, is_baseline, since_baseline
 from fieldkit.rules.steps.fibre.shots import Cords
 from fieldkit.rules.steps.fibre.trace import thousandths
 from fieldkit.tui.framework.threads import in_thread
@@ -41,8 +45,9 @@ from fieldkit.tui.step_text import gist, state_words, verdict_of
 from fieldkit.tui.steps.fibre import asking
 from fieldkit.tui.steps.fibre.exceptions import ExceptionsPage
 from fieldkit.tui.steps.fibre.grid import TrunkGrid
+from fieldkit.tui.steps.fibre.importing import import_files
 from fieldkit.tui.steps.fibre.trace import TracePage
-from fieldkit.tui.steps.shared.columns import ask_about
+from fieldkit.tui.steps.shared.columns import ask_about as ask_about
 
 _CORDS: Final = "fibre.cords"
 
@@ -76,7 +81,8 @@ class FibrePanel(Panel):
         self.call_after_refresh(self.update)
 
     def limit(self) -> Text:
-        return f"{self.plan.limits.connector_db} dB for each connector pair, on every fibre"
+        scope = "or by loss tester the link's budget" if by_budget(self.plan) else "on every fibre"
+        return f"{self.plan.limits.connector_db} dB for each connector pair, {scope}"
 
     def item(self) -> str | None:
         item: str | None = self._capture.item if self._capture else self._rows.current
@@ -143,7 +149,9 @@ class FibrePanel(Panel):
             yield KeyBinding("e", "Exceptions", self._show_exceptions)
         if item and (latest := self._latest(item)) and "shots" in latest.readings:
             yield KeyBinding(
-                "enter", "Trace", lambda: self.app.show(TracePage(self.progress, self.step, latest))
+                "enter",
+                "Losses" if "links" in latest.readings else "Trace",
+                lambda: self.app.show(TracePage(self.progress, self.step, latest)),
             )
         if is_baseline(self.step):
             yield KeyBinding("c", "OTDR" if self._tester else "Continuity", self._switch_tester)
@@ -219,28 +227,7 @@ class FibrePanel(Panel):
         self._move_on()
 
     async def _import(self) -> None:
-        path = await self.app.pick_path(
-            "A folder or zip of traces, or a table", (*SUFFIXES, ".zip"), either=True
-        )
-        options: dict[str, Any] = {"cords": self._cords, "choice": {}, "ask": True}
-
-        def work(report: Reporter) -> Imported:
-            return import_results(self.project, self.rack, self.step.id, path, report=report, **options)
-
-        while True:
-            try:
-                return self._show(await self.app.work("Reading the results", work))
-            except ColumnsInDoubt as error:
-                more = await ask_about(self.app, error.question)
-                options |= {"choice": answered(options["choice"], more), "ask": bool(more)}
-            except NeedsSerial:
-                options["serial"] = await asking.pick_instrument(self.app, "otdr")
-            except NoneMatched as error:
-                if "item" in options:
-                    raise
-                name = self.plan.item_name(self.item())
-                await self.app.confirm(f"Take them all for {name}?", str(error), "Take them")
-                options["item"] = self.item()
+        self._show(await import_files(self.app, self.rack, self.step.id, self.item(), self._cords))
 
     async def _test_all(self) -> None:
         cells, item = self.progress[self.step.id].cells, self.item()

@@ -18,9 +18,9 @@ def registered(app: Shell, sort: str) -> dict[str, str]:
     return {one.serial: one.model for one in app.project.state.register.of_sort(sort)}
 
 
-async def pick_instrument(app: Shell, sort: str) -> str:
-    """Ask which registered instrument was used, and return its serial number."""
-    known, noun = registered(app, sort), called(sort)
+async def pick_instrument(app: Shell, *sorts: str) -> str:
+    """Ask which registered instrument of these types was used, and return its serial number."""
+    known, noun = {k: v for sort in sorts for k, v in registered(app, sort).items()}, called(sorts[0])
     if not known:
         raise Refused(f"The register has no {noun}. Add it under Instruments, with its calibration dates.")
     choices = [(serial, serial, model) for serial, model in known.items()]

@@ -75,7 +75,12 @@ class TrunkGrid(Widget):
     def _row(self, item: str) -> list[Text]:
         here, limit = self._step.cells[item], in_thousandths(self._plan.limits.connector_db)
         faded = here.state is State.STALE
-        parts = [cell(letter, loss, limit, self._each, faded=faded) for letter, loss in self._results(item)]
+        live = self._capture and self._capture.item == item
+        most = dict(enumerate(here.latest.facts.get("most", ()) if here.latest and not live else ()))
+        parts = [
+            cell(letter, loss, most.get(at, limit), self._each, faded=faded)
+            for at, (letter, loss) in enumerate(self._results(item))
+        ]
         if self._capture and self._capture.item == item and self._capture.waiting:
             parts[self._capture.waiting[0][0] - 1] = toned("▼".center(self._each), "live", bold=True)
         word = toned(_WORDS.get(here.state, ""), tone_of(here.state), bold=True)

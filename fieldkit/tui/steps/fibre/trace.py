@@ -68,7 +68,7 @@ class TracePage(Page):
         )
         used = (fibre for fibre in self._fibres if not fibre.unused)
         self._grid.select(
-            max(used, key=lambda f: (bool(f.fails), f.letter != PASSED, f.worst or 0), default=None)
+            max(used, key=lambda f: (bool(f.fails), f.letter != PASSED, f.shown(0)[0] or 0), default=None)
         )
 
     def body(self) -> ComposeResult:
@@ -82,7 +82,7 @@ class TracePage(Page):
     def keys(self) -> Iterable[KeyBinding]:
         yield KeyBinding("right", "Fibre", lambda: self._grid.move(1))
         yield KeyBinding("left", "", lambda: self._grid.move(-1))
-        if len(self._fibre.shots) > 1:
+        if len(self._fibre.shots) > 1 and not all(shot.link for shot in self._fibre.shots):
             yield KeyBinding("t", "Next trace", self._turn)
         if self._plot.display:
             yield KeyBinding("z", "Trunk only" if self._whole else "With cords", self._zoom)
@@ -104,12 +104,18 @@ class TracePage(Page):
         if trace and shot:
             self._draw(trace, link)
         self._caption.show(self._describe(shot, trace, link) if shot else "")
+        rows = [self._row(joint, link) for joint in link.joints] if link else []
         self._events.show(
-            (at, self._row(joint, link)) for at, joint in enumerate(link.joints if link else ()) if link
+            enumerate([*rows, *(_whole_row(one) for one in fibre.links if one.whole is not None)])
         )
         self._remarks.show(joined(*_remarks(fibre, self._changes.get(fibre.number)), by="\n"))
 
     def _describe(self, shot: Shot, trace: Trace | None, link: Link | None) -> str:
+        if shot.link:
+            reference, polarity, length = shot.link.reference, shot.link.polarity, shot.stated.length
+            about = (reference and f"{reference} reference", polarity and f"polarity {polarity}")
+            length_m = f"{metres(length)} m" if length else ""
+            return " · ".join(filter(None, (f"Loss tester {shot.serial}", *about, length_m)))
         parts = [f"{shot.nm} nm from end {shot.end}"]
         if trace:
             parts += [f"{shot.pulse} ns", f"checksum {trace.checksum}"]
@@ -168,6 +174,14 @@ class TracePage(Page):
         tone: Tone = "pass" if joint.loss <= self._limit else "fail" if link.fails else "warn"
         result = "within limit" if tone == "pass" else "over the limit"
         return [name, place, toned(decibels(joint.loss), tone, bold=True), toned(result, tone)]
+
+
+def _whole_row(link: Link) -> list[Text]:
+    tone: Tone = "fail" if link.fails else "pass" if link.within else "warn"
+    passed = "within budget" if link.by_budget else "within limit"
+    result = {"fail": "over budget", "pass": passed, "warn": "no proof"}[tone]
+    loss = toned(decibels(link.whole or 0), tone, bold=True)
+    return [f"Whole link at {link.nm} nm", "", loss, toned(result, tone)]
 
 
 def _remarks(fibre: Fibre, change: LossChange | None) -> Iterator[Text]:

@@ -50,6 +50,8 @@ def _loss_map(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]
         for item, cell in step.cells.items():
             fibres = fibres_in(progress, cell.latest)
             words = outcome(progress, cell.latest) if cell.latest else ["not tested"]
+            if any(fibre.worst_link for fibre in fibres):
+                words.append("by budget" if _by_budget(fibres) else "link")
             risen = since_baseline(progress, step.step, item or "", fibres)
             rows.append((progress.plan.item_name(item), words, fibres, risen))
         _map(pdf, progress, step, rows)
@@ -58,13 +60,37 @@ def _loss_map(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]
 _Row = tuple[str, list[str], list[Fibre], dict[int, LossChange]]
 
 
+def _by_budget(fibres: Sequence[Fibre]) -> bool:
+    return any(link.by_budget for fibre in fibres for link in fibre.links)
+
+
+def _what_cells_show(limit: str, rows: list[_Row]) -> str:
+    fibres = [fibre for _, _, own, _ in rows for fibre in own]
+    linked = [own for _, _, own, _ in rows if any(fibre.worst_link for fibre in own)]
+    text = ""
+    if not linked or any(fibre.worst is not None for fibre in fibres):
+        text = f"Each cell is one fibre's worst connector pair, in dB, against a limit of {limit} dB. "
+    if not all(map(_by_budget, linked)):
+        text += (
+            "In a trunk marked LINK, a cell is the loss of the whole link in dB, from a loss tester. "
+            f"Within {limit} dB on a one-cord reference, that proves each pair. "
+        )
+    if budgets := {link.bound or 0 for fibre in fibres for link in fibre.links if link.by_budget}:
+        text += (
+            "In a trunk marked BY BUDGET, a cell is the loss of the whole link in dB, against its budget "
+            f"({listed(decibels(one) for one in sorted(budgets))} dB): "
+            "the pairs were not measured one by one. "
+        )
+    return text
+
+
 def _map(pdf: PdfDocument, progress: RackProgress, step: StepProgress, rows: list[_Row]) -> None:
     limit = progress.plan.limits.connector_db
     compared = [change for *_, risen in rows for change in risen.values()]
-    measured = sum(fibre.worst is not None for _, _, fibres, _ in rows for fibre in fibres)
+    measured = sum(fibre.shown(0)[0] is not None for _, _, fibres, _ in rows for fibre in fibres)
     methods = listed(str(a.facts.get("method", "")) for cell in step.cells.values() for a in cell.current)
     about = (
-        f"Each cell is one fibre's worst connector pair, in dB, against a limit of {plain(limit)} dB. "
+        f"{_what_cells_show(plain(limit), rows)}"
         f"{counted(measured, 'fibre')} measured in {counted(len(rows), 'trunk')}"
         f"{methods and f' ({methods})'}. "
     )
@@ -127,7 +153,7 @@ def _cell(
     pdf: PdfDocument, fibre: Fibre, change: LossChange | None, limit: int, box: tuple[float, ...]
 ) -> None:
     x, top, width, height = box
-    loss, ink = fibre.worst, INK
+    (loss, limit), ink = fibre.shown(limit), INK
     text = "" if loss is None else str(decibels(loss))
     if fibre.letter == UNUSED:
         fill, text = TINT, "–"
