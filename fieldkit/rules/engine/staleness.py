@@ -125,13 +125,14 @@ class StalenessCheck:
                     yield f'It was judged for {was}, and "{title}" says {min(given)}.'
 
     def _rejudged(self, attempt: Attempt) -> Iterator[str]:
-        """Judge again if a guarded plan value has changed, since a step may use values it does not list."""
+        """Judge again if its cable or a guarded value has changed: a step may use values it does not list."""
         history = self._history
         if not (history.edits.mask & ~attempt.seen and self._step.rules and self._step.rules.measured):
             return
         now, then = history.plan, history.edits.at(attempt.seen)
         changed = (name for name in FIGURES if now.text(name) != then.text(name))
-        if any(FIGURES[name].guard is not Guard.OPEN for name in changed):
+        recabled = now.cables.get(attempt.item or "") != then.cables.get(attempt.item or "")
+        if recabled or any(FIGURES[name].guard is not Guard.OPEN for name in changed):
             if attempt.judged_under is None or attempt.judged_under[0] is not now:
                 attempt.judged_under = now, judge_stored(self._step, now, attempt.data)
             if not (judgement := attempt.judged_under[1]).passed:

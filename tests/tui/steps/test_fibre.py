@@ -107,3 +107,30 @@ def test_a_loss_fits_its_cell(loss, text):
 def test_rows_are_named_by_what_tells_them_apart():
     assert without_prefix(["A01-IB-01", "A01-IB-02"]) == ["01", "02"]
     assert without_prefix(["A01-T1", "B07-T1"]) == ["A01-T1", "B07-T1"]
+
+
+async def test_a_loss_table_is_asked_about_and_previewed_before_it_is_recorded(project, tmp_path):
+    rack = add_rack(project, trunks=2, fibres=2)
+    advance(project, rack, until="otdr")
+    path = tmp_path / "r.csv"
+    path.write_text("Kabel,Ader,Wert\nT01,1,0.61\nT01,2,0.43\nT02,1,0.32\nT02,2,1.17\n[b]T09,1,0.3\n")
+    async with drive(project) as ui:
+        await ui.open(rack, "otdr")
+        await ui.press("i")
+        await ui.fill(str(path))
+        for question, answer in {
+            "Which column is the fibre?": "Ader",
+            "Which column is the loss?": "Wert",
+            "'Kabel'": "It is the trunk",
+            "How was the reference set?": "One cord",
+            "Which loss tester": SERIAL,
+        }.items():
+            await ui.see(question)
+            await ui.choose(answer)
+        await ui.see("1 inconclusive · 1 left out · 1 pass")
+        assert ui.shows("[b]T09") and state(project, rack, "otdr") == "ready"
+        await ui.press("s")
+        await ui.see("DOUBTFUL A01-T02")
+        await ui.press("enter", "enter")
+        await ui.see("Whole link at 850 nm")
+    assert "Wert" in (project.folder / "fibre-columns.json").read_text()

@@ -143,7 +143,7 @@ def _worst(facts: Mapping[str, Any], item: str) -> tuple[Decimal, str]:
 KIND = StepKind(
     judge=_judge,
     uses=("connector_db",),
-    cable_uses=("fibres", "unused", "pairs", "wavelengths_nm", "budget_db", "polarity"),
+    cable_uses=("fibres", "unused", "pairs", "wavelengths_nm", "budget_db"),
     measured=True,
     instrument="otdr",
     other_instruments=(METER,),

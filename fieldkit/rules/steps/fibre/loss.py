@@ -12,7 +12,7 @@ from fieldkit.rules.steps.fibre.connectors import Joint, Link, link_of
 from fieldkit.rules.steps.fibre.limits import FibreLimits as FibreLimits
 from fieldkit.rules.steps.fibre.shots import NOTHING_STATED, Shot
 from fieldkit.rules.steps.fibre.trace import decibels, metres, thousandths
-from fieldkit.rules.steps.fibre.whole_link import judge_whole_link
+from fieldkit.rules.steps.fibre.whole_link import judge_whole_link, shows_gain
 
 PASSED, FAILED, DOUBTED, MISSING, UNUSED = "PF?M-"
 WHOLE_LINK, BY_BUDGET = "whole link", "link budget"  # the methods of a loss tester
@@ -89,7 +89,11 @@ def judge_fibres(limits: FibreLimits, shots: Sequence[Shot]) -> list[Fibre]:
     """Judge every fibre of a trunk from its shots."""
     marks = Counter(shot.mark for shot in shots if shot.mark)
     fibres = [Fibre(number, unused=number in limits.unused) for number in range(1, limits.fibres + 1)]
+    gains = {shot.file: shot.fibre for shot in shots if _gains(shot) and shot.fibre not in limits.unused}
     for shot in shots:
+        if shot.link and shot.file in gains and not (shot.flaw or shot.fibre == gains[shot.file]):
+            cause = f"fibre {gains[shot.file]} shows a bad reference. Set it again, and retest every fibre"
+            shot = shot if _gains(shot) else replace(shot, flaw=cause)
         if marks[shot.mark] > 1 and not shot.flaw:
             shot = replace(shot, flaw="its trace is used twice in this trunk. Retest it")
         if 1 <= shot.fibre <= limits.fibres:
@@ -98,6 +102,10 @@ def judge_fibres(limits: FibreLimits, shots: Sequence[Shot]) -> list[Fibre]:
         if not fibre.unused:
             _judge_fibre(fibre, limits)
     return fibres
+
+
+def _gains(shot: Shot) -> bool:
+    return bool(shot.link and shows_gain(shot.link.loss))
 
 
 def judge_continuity(limits: FibreLimits, dark: Collection[int]) -> list[Fibre]:

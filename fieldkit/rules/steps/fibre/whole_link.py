@@ -27,7 +27,7 @@ def shows_gain(loss: int | None) -> bool:
 
 
 @dataclass(frozen=True)
-class Findings:
+class LinkFindings:
     """What one reading shows. `link` has what is true of its wavelength only."""
 
     link: Link
@@ -35,9 +35,9 @@ class Findings:
     doubts: list[str]
 
 
-def judge_whole_link(shot: Shot, limits: FibreLimits) -> Findings:
+def judge_whole_link(shot: Shot, limits: FibreLimits) -> LinkFindings:
     assert shot.link
-    found = Findings(Link(shot.nm), [], [])
+    found = LinkFindings(Link(shot.nm), [], [])
     _check_polarity(found, shot.link.polarity, limits)
     _check_length(found, shot.stated.length, limits)
     if shot.link.loss is None:
@@ -72,7 +72,7 @@ def _why_no_proof(reference: str, limits: FibreLimits) -> str:
     return f"a whole link proves each pair only on one cord (reference={ONE_CORD}), and none is stated"
 
 
-def _check_polarity(found: Findings, polarity: str, limits: FibreLimits) -> None:
+def _check_polarity(found: LinkFindings, polarity: str, limits: FibreLimits) -> None:
     if limits.polarity not in POLARITIES or polarity == limits.polarity:
         return
     if polarity:
@@ -84,7 +84,7 @@ def _check_polarity(found: Findings, polarity: str, limits: FibreLimits) -> None
         )
 
 
-def _check_length(found: Findings, length: int, limits: FibreLimits) -> None:
+def _check_length(found: LinkFindings, length: int, limits: FibreLimits) -> None:
     planned = limits.layout.length
     if planned and length and abs(length - planned) > limits.length_tolerance:
         found.doubts.append(
@@ -93,7 +93,7 @@ def _check_length(found: Findings, length: int, limits: FibreLimits) -> None:
         )
 
 
-def _check_table(found: Findings, shot: Shot, loss: int, bound: int) -> None:
+def _check_table(found: LinkFindings, shot: Shot, loss: int, bound: int) -> None:
     """Doubt a reading that is within `bound` if the rest of its table could put it over."""
     stated = shot.stated
     if stated.ignored > bound:

@@ -15,7 +15,7 @@ from fieldkit.readers.archives import ArchiveFile
 from fieldkit.rules.signoff.checks_not_made import unchecked
 from fieldkit.rules.signoff.review import worst_readings
 from tests.pxm import pxm, reading
-from tests.support import SERIAL, add_rack, advance, misjudged
+from tests.support import SERIAL, add_rack, advance, misjudged, supervisor
 
 PAIRS = "trunk,fibre,pair 1,pair 2\n" + "".join(f"T01,{n},0.2{n % 7},0.31\n" for n in range(1, 13))
 
@@ -51,28 +51,30 @@ def states(project, rack):
     return [str(cell.state) for cell in project.progress(rack)["otdr"].cells.values()]
 
 
-def choose(project, rack, supervisor, method):
+def choose(project, rack, method):
     kind = project.plan(rack).text("type")
-    edits.set_rack_type(project, kind, {"fibre_method": method}, under_way=True, supervisor=supervisor)
+    edits.set_rack_type(
+        project, kind, {"fibre_method": method}, under_way=True, supervisor=supervisor(project)
+    )
 
 
-def test_the_budget_serves_only_while_a_supervisor_chooses_it(project, rack, give, supervisor):
+def test_the_budget_serves_only_while_a_supervisor_chooses_it(project, rack, give):
     files = pxm(), pxm("A01-T02", top=1.4, method="3-Cord")
     _, doubted = give(*files).recorded
     assert states(project, rack) == ["passed", "inconclusive"]
     assert "fibre_method=budget" in doubted.reasons[0] and "one cord or by OTDR" in doubted.reasons[0]
-    choose(project, rack, supervisor, "budget")
+    choose(project, rack, "budget")
     assert len(give(*files).recorded) == 1
     assert states(project, rack) == ["passed", "passed"]
     progress = project.progress(rack)
     assert any("not measured one by one" in text for text in unchecked(progress.steps.values()))
     worst = worst_readings(progress)[-1]
     assert (worst.value, worst.flags) == (Decimal("0.6"), ("by budget",))
-    choose(project, rack, supervisor, "pairs")
+    choose(project, rack, "pairs")
     assert states(project, rack) == ["passed", "stale"]
 
 
-def test_the_meter_is_held_to_the_register(project, rack, supervisor):
+def test_the_meter_is_held_to_the_register(project, rack):
     def give(seed):
         return import_results(project, rack, "otdr", [ArchiveFile("r.opm", pxm(seed=seed))], serial=SERIAL)
 
@@ -82,7 +84,7 @@ def test_the_meter_is_held_to_the_register(project, rack, supervisor):
     assert give(0).recorded[0].passed
     enter_meter(project, "0.8")
     assert "too coarse" in project.progress(rack)["otdr"].cells[give(1).recorded[0].item].why[0]
-    register.recall(project, "meter", "M1", "Dropped", supervisor=supervisor)
+    register.recall(project, "meter", "M1", "Dropped", supervisor=supervisor(project))
     assert "passed" not in states(project, rack)
 
 
@@ -118,7 +120,7 @@ def test_an_otdr_settles_what_a_tester_left_open_but_not_polarity(project, rack,
 
 
 def test_a_bad_reference_spoils_the_fibres_that_were_not_retested(give):
-    give(pxm(change=reading(Value=-0.5)))
+    assert give(pxm(change=reading(Value=-0.5))).recorded[0].facts["map"] == "?" * 12
     retest = b"cable,fibre,nm,loss,polarity\nT01,3,850,0.41,B\n"
     [attempt] = give(retest, serial="M1", choice={"reference": "1-cord"}).recorded
     assert attempt.facts["map"] == "MMPMMMMMMMMM"
@@ -134,3 +136,11 @@ def test_a_dry_run_shows_the_verdicts_and_records_nothing(cli, project, rack, gi
     assert (result.status, [one["verdict"] for one in shown["attempts"]]) == (1, ["pass", "fail"])
     assert "report.pdf" in shown["skipped"][0]
     assert states(project, rack) == ["ready", "ready"]
+
+
+def test_a_new_polarity_reopens_only_what_a_tester_passed(project, rack, give):
+    give(pxm())
+    give(PAIRS.replace("T01", "T02").encode(), serial=SERIAL)
+    cables = {key: replace(one, polarity="A") for key, one in project.plan(rack).trunks.items()}
+    edits.edit(project, [edits.Edit(rack, cables=cables)], supervisor=supervisor(project))
+    assert states(project, rack) == ["stale", "passed"]
