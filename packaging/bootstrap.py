@@ -57,7 +57,9 @@ def main(arguments: "list[str]") -> int:
         # More workers than cores, since many of the slower tests wait on a port or a disk.
         spare = 0 if "--quick" in arguments else 2
         workers = ("-n", str(min((os.cpu_count() or 1) + spare, 8)), "--dist", "worksteal")
-        child = subprocess.Popen([PYTHON, "-m", "pytest", "-q", *workers, *arguments[1:]], cwd=ROOT)
+        chosen = () if "--all" in arguments else ("-m", "not slow")
+        rest = [argument for argument in arguments[1:] if argument != "--all"]
+        child = subprocess.Popen([PYTHON, "-m", "pytest", "-q", *workers, *chosen, *rest], cwd=ROOT)
     else:
         child = subprocess.Popen([PYTHON, "-P", "-m", "fieldkit", *arguments])
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the child too, which ends in good order

@@ -1,6 +1,7 @@
 """Builds a log's time axis from elapsed time or a clock. If the log has both, they must agree."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -45,7 +46,7 @@ def _stamps(table: LogTable, column: LogColumn, date: LogColumn | None) -> list[
         return texts
     # A date may be given only where it changes.
     given = [respelt(cell, date.title) for cell in table.cells(date)]
-    days = accumulate(given, lambda old, new: new or old)
+    days: Iterable[str] = accumulate(given, lambda old, new: new or old)
     return [text and f"{day} {text}" for day, text in zip(days, texts, strict=True)]
 
 
