@@ -67,3 +67,12 @@ def fingerprint(public: str) -> str:
     """128 bits of the key's SHA-256, in groups that can be read out over a phone."""
     digest = hashlib.sha256(bytes.fromhex(public)).hexdigest()[:32].upper()
     return "-".join(digest[at : at + 4] for at in range(0, 32, 4))
+
+
+def to_raw(signature: bytes) -> bytes:
+    """A signature in 64 bytes, for a code."""
+    return b"".join(half.to_bytes(32) for half in utils.decode_dss_signature(signature))
+
+
+def from_raw(raw: bytes) -> bytes:
+    return utils.encode_dss_signature(int.from_bytes(raw[:32]), int.from_bytes(raw[32:]))
