@@ -9,8 +9,8 @@ from sqlmodel import col, select
 from fieldkit.common.errors import Damaged
 from fieldkit.rules.engine.calibration import lot_id, normal_id
 from fieldkit.rules.engine.summary import RackSummary
-from fieldkit.rules.model.record_schema import understood
-from fieldkit.rules.records.ids import fold, signoff_id
+from fieldkit.rules.model.record_schema import punch_change, understood
+from fieldkit.rules.records.ids import fold, punch_id, signoff_id
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.store.database import Database
@@ -18,6 +18,7 @@ from fieldkit.store.records import among
 from fieldkit.store.tables import MentionRow, SummaryRow
 
 _DAY = "day:"
+_PUNCH = "punch:"
 _SET_SUMMARY = insert(SummaryRow).prefix_with("OR REPLACE")
 
 
@@ -27,6 +28,8 @@ def tags(record: Record) -> Iterator[str]:
         return
     data = record.data
     yield f"{_DAY}{record.time[:10]}"
+    if (change := punch_change(record)) and change["action"] == "add":
+        yield _PUNCH + punch_id(record.id)
     if record.kind == RecordKind.PLAN:
         yield from (key for key, cable in data["cables"] if cable)
     elif record.kind == RecordKind.ATTEMPT:
@@ -57,6 +60,11 @@ class Index:
         """The later days, as ISO dates, on which some rack has a record."""
         query = "SELECT DISTINCT tag FROM mention WHERE tag > ? AND tag < ?"
         return {row[0].removeprefix(_DAY) for row in self._db.sql(query, (_DAY + day, f"{_DAY}~"))}
+
+    def with_punch_items(self, prefix: str = "") -> list[str]:
+        """The racks that have a punch item whose ID begins with `prefix`."""
+        query = "SELECT DISTINCT rack FROM mention WHERE tag >= ? AND tag < ?"
+        return [row[0] for row in self._db.sql(query, (_PUNCH + prefix, f"{_PUNCH}{prefix}~"))]
 
     def summarise(self, summary: RackSummary) -> None:
         row = {"rack": summary.id, "name": fold(summary.name), "data": json.dumps(summary.to_data())}

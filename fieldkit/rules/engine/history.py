@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fieldkit.rules.engine.judging import FIRST_RULES, RULES, UNUSABLE, is_final, judge_stored, rules_of
 from fieldkit.rules.engine.plan_edits import Edits, only_own_fields
 from fieldkit.rules.engine.project_state import ProjectState
+from fieldkit.rules.engine.punch import PunchList
 from fieldkit.rules.model.attempt import Attempt, Source, is_measured
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.procedure import Procedure
@@ -23,7 +24,7 @@ PROGRAMME, UNPLACED = "programme", "unplaced"
 DEFAULT_PROCEDURE = "move"
 
 _NEED_REINDEX = frozenset((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT))
-_REMARKS = frozenset((RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT))
+_REMARKS = frozenset((RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT, RecordKind.PUNCH))
 _NO_PROCEDURE = Procedure("", "", ())
 
 
@@ -111,6 +112,7 @@ class History:
         self.set_aside: set[str] = set()  # IDs of waiting records that a supervisor set aside
         self.hazard_causes: dict[str, int] = {}  # by hazard: mask of the records that caused it
         self._hazard_ends: dict[str, list[Attempt]] = {}
+        self.punch = PunchList(dag, trust_store)
         self._voids: dict[str, list[Record]] = {}
         for record in records:
             self._index(record)
@@ -195,6 +197,8 @@ class History:
             self._note_hazards(step, record)
             if self._in_this_run(record, passed=False):
                 self._regroup(record, starts=(record,))
+        elif kind in (RecordKind.NOTE, RecordKind.PUNCH) and "punch" in data:
+            self.punch.add(record)
         elif kind == RecordKind.VOID:
             self._index_void(record)
         elif kind == RecordKind.DEVIATION and self._endorsed(record):

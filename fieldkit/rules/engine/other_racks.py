@@ -140,6 +140,8 @@ def gist_of(waiting: Record) -> str:
         why = next(iter(data.get("reasons", ())), "") if is_fail(waiting) else ""
         text = f"{result} at {data['step']}"
         return f"{text}: {why[:120].rstrip('.')}" if why else text
+    if waiting.kind == RecordKind.PUNCH:
+        return str(data["text"][:120])
     if waiting.kind == RecordKind.RECALL:
         return f"recall of {data['what'].replace(':', ' ', 1)}"
     return f"start of {data['step']}" if waiting.kind == RecordKind.START else waiting.kind

@@ -50,6 +50,7 @@ class RackProgress:
             self.dispatched,
             self._unreadable,
             len(history.no_items),
+            history.punch.version,
             outside,
         )
         self._cache_key: tuple[object, ...] = cache_key
@@ -175,6 +176,8 @@ class RackProgress:
         reasons = list(self._plan_problems)
         if self.awaited and (step.safety or step.is_signature) and not under_way:
             reasons.append(awaiting(self.awaited))
+        if step.is_signature:
+            reasons += self.history.punch.blockers()
         if step.places_rack:
             reasons += self._slot_taken()
         if unsafe := sorted(self.hazards.intersection(step.unsafe_while)):

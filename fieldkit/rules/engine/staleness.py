@@ -19,6 +19,7 @@ from fieldkit.rules.model.plan_fields import FIGURES, Guard
 from fieldkit.rules.model.step import CABLES, Step
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.ids import fold
+from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import mark_of
 
 Steps = Mapping[str, StepProgress]
@@ -61,7 +62,7 @@ class StalenessCheck:
         if not reasons:
             reasons += self._from_other_racks(attempt)
         if self._step.is_signature and not reasons:
-            reasons += self._uncovered(attempt)
+            reasons += (*self._history.punch.against(attempt.seen), *self._uncovered(attempt))
         return reasons
 
     def reused(self, item: str | None, measurement: Measurement, attempt: Attempt | None = None) -> list[str]:
@@ -93,6 +94,10 @@ class StalenessCheck:
                 yield f"{other['rack']} is recorded at {place} too. Check both, and correct the plan."
         if self._step.is_signature and any(map(is_fail, other_racks.awaited(history))):
             yield "A fail has arrived, and waits for earlier records. Sync with the laptop that recorded it."
+        elif self._step.is_signature and any(
+            r.kind == RecordKind.PUNCH for r in other_racks.awaited(history)
+        ):
+            yield "A punch item of grade A has arrived, and waits for earlier records. Sync with its laptop."
 
     def _instruments(self, attempt: Attempt) -> Iterator[str]:
         """Check the attempt's instruments against the register, not against the attempt's own copy."""

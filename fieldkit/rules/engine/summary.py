@@ -1,6 +1,6 @@
 """A rack's summary, cached in the database so that the rack list opens quickly."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from fieldkit.rules.engine.cdu_sharing import cooled_by
@@ -36,9 +36,10 @@ class RackSummary:
     cooled_by: list[str]  # the site and CDU that cool it now
     person: str
     time: str
+    punch: dict[str, int] = field(default_factory=dict)  # by grade: the items that are not closed
 
     def to_data(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     @classmethod
     def of(cls, progress: RackProgress) -> "RackSummary":
@@ -81,6 +82,7 @@ class RackSummary:
             cooled_by=cooled_by(progress),
             person=last.person if last else "",
             time=last.time if last else "",
+            punch=history.punch.counts,
         )
 
 

@@ -62,6 +62,8 @@ def _valid(kind: str, data: Mapping[str, Any]) -> bool:
             return _figures_valid(data["figures"])
         case RecordKind.RACK_TYPE:
             return None not in data["figures"].values() and _figures_valid(data["figures"])
+        case RecordKind.PUNCH:
+            return _punch_valid(data["punch"])
         case RecordKind.DOCUMENT:
             return isinstance(data["files"], list)
         case RecordKind.REVOKE:
@@ -72,6 +74,21 @@ def _valid(kind: str, data: Mapping[str, Any]) -> bool:
         case RecordKind.CALIBRATION_WAIVER:
             return bool(date.fromisoformat(data["until"]))
     return True
+
+
+def punch_change(record: Record) -> Mapping[str, str] | None:
+    """The change that a record makes to the punch list, if it makes one."""
+    change = record.data.get("punch")
+    return change if record.kind in (RecordKind.NOTE, RecordKind.PUNCH) and _punch_valid(change) else None
+
+
+def _punch_valid(change: Any) -> bool:
+    if not isinstance(change, dict) or not _texts(*change.values()):
+        return False
+    action, graded = change.get("action"), change.get("grade") in ("A", "B", "C")
+    if action == "add":
+        return graded and "text" in change
+    return "of" in change and (action in ("fix", "close", "reopen") or (action == "grade" and graded))
 
 
 def _texts(*values: object) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 PREFIX = "$"
 RACK, CABLE, SIGNOFF = "R", "C", "S"
+PUNCH = "P"
 
 # Crockford's base 32 fits a QR's alphanumeric mode and has no letters that look alike.
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -35,6 +36,11 @@ def cable_id(project: str, ends: Iterable[str]) -> str:
 
 def signoff_id(record_id: str) -> str:
     return _derive(SIGNOFF, record_id)
+
+
+def punch_id(record_id: str) -> str:
+    """A punch item's ID. It is typed and never scanned, so it is shorter than the others."""
+    return _derive(PUNCH, record_id)[:8]
 
 
 def code(permanent_id: str) -> str:

@@ -133,6 +133,7 @@ class NoteData(TypedDict):
     step: NotRequired[str | None]
     run: NotRequired[int]
     sets_aside: NotRequired[Sequence[str]]  # on a deviation: IDs of waiting records to ignore
+    punch: NotRequired[Mapping[str, str]]  # a change to the punch list
 
 
 class DocumentData(TypedDict):
@@ -179,4 +180,5 @@ class RecordKind:
     NO_ITEMS = Kind("no-items", NoItemsData, of_rack=True)
     DEVIATION = Kind("deviation", NoteData, of_rack=True)
     NOTE = Kind("note", NoteData, of_rack=True)
+    PUNCH = Kind("punch", NoteData, of_rack=True)  # opens a grade A item; other changes are notes
     DOCUMENT = Kind("document", DocumentData, of_rack=True)
