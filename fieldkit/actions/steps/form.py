@@ -6,10 +6,22 @@ from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
+from fieldkit.common.errors import Refused
 from fieldkit.rules.engine.answers import judge_answers
-from fieldkit.rules.engine.end_faces import takes_microscope
+from fieldkit.rules.engine.end_faces import fails_in_words, standing_fails, takes_microscope
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import PRESSURISED, Step
+
+
+def microscope_objection(progress: RackProgress, step: Step, item: str | None) -> str:
+    """The microscope's fail that a tick of this trunk would set aside, in words, or empty."""
+    cell = progress[step.id].cells.get(item)
+    if cell is None or cell.state is State.PASSED or not takes_microscope(step):
+        return ""
+    fails = standing_fails(cell.attempt_set.attempts)
+    return f"{progress.plan.item_name(item)}: {fails_in_words(fails)}." if fails else ""
 
 
 def confirm(
@@ -27,6 +39,11 @@ def confirm(
     submission = attempts.Submission(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
     progress = project.progress(rack)
     step = progress[step_id].step
+    if not again and (objection := microscope_objection(progress, step, item)):
+        raise Refused(
+            f"{objection} Clean it, and give the microscope's new result with file=. If it passed and "
+            "you have no file, add --again: the sign-off will say so."
+        )
     if (
         PRESSURISED in step.ends
         and progress.plan.text("cooling") != "air"

@@ -3,10 +3,11 @@
 They are kept beside the readings, since release 0.1 rejects a form's answer that it did not ask for.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Judgement
 
@@ -67,6 +68,26 @@ def deciding(faces: Iterable[EndFace], end: str) -> EndFace | None:
     if any(face.verdict == PASS and face.sha256 not in failed for face in here):
         here = [face for face in here if not face.cleaned]
     return min(here, key=lambda face: {FAIL: 0, PASS: 2}.get(face.verdict, 1), default=None)
+
+
+def standing_fails(attempts: Sequence[Attempt]) -> dict[str, EndFace]:
+    """A trunk's ends that the microscope failed and has not passed since, each with its last such result."""
+    found = {}
+    for end in ENDS:
+        results = [(a, face) for a in attempts if not a.void and (face := deciding(faces_in(a.data), end))]
+        passes = [attempt for attempt, face in results if face.verdict == PASS and attempt.counts]
+        for attempt, face in results:
+            if face.verdict == FAIL and not any(attempt.bit & later.seen for later in passes):
+                found[end] = face
+    return found
+
+
+def fails_in_words(fails: Mapping[str, EndFace]) -> str:
+    """Such as "End B failed under the microscope (T03_B.jpg)"."""
+    ends = [end for end, face in fails.items() if face.end]
+    which = "Both ends" if len(ends) > 1 else f"End {ends[0]}" if ends else "An end"
+    files = ", ".join(dict.fromkeys(face.file for face in fails.values()))
+    return f"{which} failed under the microscope ({files})"
 
 
 def with_scope(judgement: Judgement, scope: Mapping[str, Any]) -> Judgement:

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from fieldkit.common.numbers import plain
 from fieldkit.rules.engine.calibration import called
+from fieldkit.rules.engine.end_faces import fails_in_words, standing_fails, takes_microscope
 from fieldkit.rules.engine.evidence_dates import dated
 from fieldkit.rules.engine.judging import FIRST_RULES
 from fieldkit.rules.engine.progress import RackProgress
@@ -29,7 +30,7 @@ class SignoffException:
     """One thing for the supervisor to review. It is not a Python exception."""
 
     # One of: failed, inconclusive, voided, waiver, typed, marginal, calibration, deviation, no-items,
-    # override, source, ignored, replanned, dated.
+    # override, source, ignored, replanned, dated, ticked.
     sort: str
     step: str
     item: str  # the item's name
@@ -42,6 +43,7 @@ def exceptions(progress: RackProgress) -> list[SignoffException]:
     """List everything in this run that is not a clean pass."""
     history, plan, run = progress.history, progress.plan, progress.run.number
     found = [*_overrides(progress), *_at_the_source(progress), *_mismatches(progress), *_backdated(progress)]
+    found += _ticked_after_a_fail(progress)
     if history.rules > FIRST_RULES:
         for check in (_loosened, _replanned, _dated, _from_earlier_runs):
             found += check(progress)
@@ -84,6 +86,17 @@ def _of_attempt(attempt: Attempt) -> Iterator[tuple[str, str]]:
 
 def _called(attempt: Attempt) -> str:
     return "waiver" if attempt.source == Source.WAIVER else attempt.verdict
+
+
+def _ticked_after_a_fail(progress: RackProgress) -> Iterator[SignoffException]:
+    """Trunks that pass on a technician's word, where the microscope's last verdict on an end is a fail."""
+    for step in (one for one in progress.steps.values() if takes_microscope(one.step)):
+        for cell in step.cells.values():
+            ticks = [attempt for attempt in cell.sound if attempt.source != Source.WAIVER]
+            if ticks and (fails := standing_fails(cell.attempt_set.attempts)):
+                text = f"{fails_in_words(fails)}. It was then ticked, with no new result from the microscope."
+                item = progress.plan.item_name(cell.item)
+                yield SignoffException("ticked", step.id, item, text, ticks[-1].record)
 
 
 def _dated(progress: RackProgress) -> Iterator[SignoffException]:

@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from fieldkit.common.numbers import plain
 from fieldkit.common.text import counted
+from fieldkit.rules.engine.end_faces import standing_fails
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Source
@@ -15,8 +16,8 @@ from fieldkit.rules.model.step import step_kind, step_kinds
 from fieldkit.rules.signoff.exceptions import SignoffException, exceptions
 
 _MOST_SERIOUS_FIRST = (
-    "waiver", "override", "replanned", "source", "deviation", "dated", "failed", "voided", "typed",
-    "calibration",
+    "waiver", "override", "replanned", "source", "deviation", "dated", "ticked", "failed", "voided",
+    "typed", "calibration",
 )  # fmt: skip
 _NOUNS = {"waiver": "waiver", "override": "override", "deviation": "deviation", "failed": "failed attempt"}
 
@@ -31,7 +32,8 @@ def _in_full(progress: RackProgress, one: SignoffException) -> str:
     if attempt.passed:
         more = str(attempt.facts.get("summary", "")) if one.sort == "marginal" else ""
     elif cell and cell.sound:
-        more = "Waived later" if cell.sound[-1].source == Source.WAIVER else "Passed on a retest"
+        passed = "Ticked later" if standing_fails(cell.attempt_set.attempts) else "Passed on a retest"
+        more = "Waived later" if cell.sound[-1].source == Source.WAIVER else passed
     else:
         more = "No valid pass since"
     stop = "" if one.text.endswith((".", "!", "?")) else "."

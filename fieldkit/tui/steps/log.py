@@ -9,6 +9,7 @@ from fieldkit.actions.steps.log import give_practice_logs, step_commands, write_
 from fieldkit.actions.steps.log.earlier_attempts import EarlierAttempts
 from fieldkit.actions.steps.log.load import Logs, read_paste, read_paths
 from fieldkit.actions.steps.log.record import Given, Unplaced, give
+from fieldkit.actions.work.dry_run import dry_run
 from fieldkit.common.reporter import Reporter
 from fieldkit.rules.engine import states
 from fieldkit.rules.engine.states import TROUBLE, State
@@ -28,6 +29,7 @@ from fieldkit.tui.kit import (
     toned,
 )
 from fieldkit.tui.step_text import mark, state_words, verdict_of
+from fieldkit.tui.steps.shared.preview import Line, PreviewDialog, left_out, line_of
 from fieldkit.tui.text import tail
 
 _WIDEST_NAME = 15
@@ -154,28 +156,45 @@ class LogPanel(Panel):
         await self._give(await self.app.work("Reading the logs", read))
 
     async def _give(self, logs: Logs) -> None:
-        project, rack, step = self.project, self.rack, self.step.id
+        app, project, rack, step = self.app, self.project, self.rack, self.step.id
+        slot: str | None = None
         try:
-            given = await self.app.work("Judging the logs", lambda report: give(project, rack, step, logs))
+            lines = await app.work("Judging the logs", lambda report: self._preview(logs, None))
         except Unplaced as error:
             nodes = sorted(self._names.items(), key=lambda node: node[0] != self.item())
-            slot = await self.app.pick("Whose log is it?", nodes, text=str(error))
-            given = await self.app.work(
-                "Judging the logs", lambda report: give(project, rack, step, logs, slot)
-            )
-        await self._report(given)
+            slot = await app.pick("Whose log is it?", nodes, text=str(error))
+            lines = await app.work("Judging the logs", lambda report: self._preview(logs, slot))
+        if len(lines) > 1 or len(logs.files) > 1:  # one log of one node is no bulk import
+            await app.ask(PreviewDialog(self.step.each or "rack", lines))
+        self._report(await app.work("Recording the logs", lambda _: give(project, rack, step, logs, slot)))
+
+    def _preview(self, logs: Logs, slot: str | None) -> list[Line]:
+        project, rack = self.project, self.rack
+        before = set(project.history(rack).attempts)
+        with dry_run(project):
+            given, progress = give(project, rack, self.step.id, logs, slot), project.progress(rack)
+            hosts = EarlierAttempts(progress).hosts()
+            names = {item: host or progress.plan.item_name(item) for item, host in hosts.items()}
+            return [
+                *(
+                    line_of(one, names.get(one.item or "", progress.name), unchanged=one.id in before)
+                    for one in given.attempts
+                ),
+                *map(left_out, (*given.skipped, *logs.unrecognised)),
+            ]
 
     async def _practice(self) -> None:
         project, rack, step = self.project, self.rack, self.step.id
-        await self._report(
-            await self.app.work("Making synthetic logs", lambda _: give_practice_logs(project, rack, step))
+        given = await self.app.work(
+            "Making synthetic logs", lambda _: give_practice_logs(project, rack, step)
         )
+        if given.skipped:
+            await self.app.tell("Left out", "\n".join(given.skipped), "warn")
+        self._report(given)
 
-    async def _report(self, given: Given) -> None:
+    def _report(self, given: Given) -> None:
         app, done = self.app, self.progress[self.step.id].done
         self._to_worst()
-        if given.skipped:
-            await app.tell("Left out", "\n".join(given.skipped), "warn")
         if not done:
             verdicts = [attempt.verdict for attempt in given.attempts]
             counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in sorted(set(verdicts))]

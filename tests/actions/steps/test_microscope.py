@@ -9,7 +9,9 @@ import pytest
 from fieldkit.actions.outputs import signoff
 from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.engine.end_faces import faces_in
+from fieldkit.rules.records.ids import code
 from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.signoff.review import for_review
 from tests.support import add_rack, advance, do, misjudged, new_project, state
 from tests.tui.driver import drive
 
@@ -103,6 +105,40 @@ def test_what_is_unknown_or_contradictory_passes_nothing(project, step, scope):
     assert step(scope("T01_A_FAIL.jpg"), "item=A01-T01", "verdict=pass").status == 1
     assert step(scope("IMG_7.jpg"), "item=A01-T01", "end=a", "verdict=pass", "serial=FI-1").status == 0
     assert step(None, "item=A01-T02").status == 0  # the tick is still the technician's word
+
+
+def ticked(project):
+    found = for_review(project.progress(project.rack("A01")))
+    return [(one.item, one.text) for one in found if one.sort == "ticked"]
+
+
+def test_a_tick_after_a_fail_needs_rework_and_goes_before_the_supervisor(project, step, scope):
+    step(scope("T01_A_PASS.jpg", "T01_B_FAIL.jpg"))
+    for photo in (None, scope("photo.jpg")):
+        refused = step(photo, "item=A01-T01")
+        assert refused.status == 1 and "End B failed" in refused.json["error"]
+    step(None, "item=A01-T01", "--fail", "Still dirty")
+    assert step(scope("T01_A_2_PASS.jpg"), "item=A01-T01").status == 3
+    assert not ticked(project) and step(None, "item=A01-T01", "--again").status == 0
+    ((trunk, text),) = ticked(project)
+    assert trunk == "A01-T01" and "End B failed under the microscope (T01_B_FAIL.jpg)" in text
+    assert not any("retest" in one.text for one in for_review(project.progress(project.rack("A01"))))
+    assert step(None, "item=A01-T01").status == 0  # a repeat
+    assert step(scope("T01_A_3_PASS.jpg"), "item=A01-T01").status == 0 and ticked(project)
+    assert step(scope("T01_B_2_PASS.jpg"), "item=A01-T01").status == 0 and not ticked(project)
+
+
+@pytest.mark.slow
+async def test_the_app_asks_before_a_scan_sets_a_fail_aside(project, step, scope):
+    step(scope("T01_B_FAIL.jpg"))
+    rack = project.rack("A01")
+    async with drive(project) as ui:
+        await ui.open(rack, STEP)
+        await ui.scan(code(next(iter(project.plan(rack).trunks))))
+        await ui.see("Has it passed since?")
+        assert states(project)[0] == "failed"
+        await ui.press("y")
+        await ui.until(lambda: ticked(project))
 
 
 def test_a_table_gives_pictures_their_verdicts(project, step, scope):

@@ -31,13 +31,21 @@ async def test_logs_come_from_a_folder_or_a_paste(project, tmp_path):
     (tmp_path / "logs").mkdir()
     for name in ("node-01.txt", "node-02.txt"):
         (tmp_path / "logs" / name).write_text(unmarked(first.ibstat()), encoding="utf-8")
+    (tmp_path / "logs" / "notes.txt").write_text("Tray 2 was reseated.", encoding="utf-8")
     async with drive(project) as ui:
         await ui.open(rack, "fabric")
         assert not ui.shows("Practice")
         await ui.press("i")
         await ui.fill(str(tmp_path / "logs"))
-        await ui.see("node-02.txt is no log of node-02: it is from node-01")
+        await ui.see("1 pass")
+        assert ui.shows("2 left out") and ui.shows("notes.txt is no log")
+        assert ui.shows("node-02.txt is no log of node-02: it is from node-01")
         await ui.press("escape")
+        assert not project.progress(rack)["fabric"].attempts
+        await ui.press("i")
+        await ui.fill(str(tmp_path / "logs"))
+        await ui.see("Record 1 node")
+        await ui.press("y")
         await ui.see("1 node to go")
 
         ui.app.post_message(events.Paste(second.ibstat().replace("Active", "[b]Down", 1)))

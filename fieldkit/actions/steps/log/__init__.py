@@ -42,8 +42,7 @@ def from_script(project: "Project", rack: str, step: Step, supplied: Supplied) -
         raise BadInput(f"{step.id} takes only file= and item=. Leave out {', '.join(supplied.answers)}.")
     logs = read_paths(supplied.files)
     taken = give(project, rack, step.id, logs, supplied.item)
-    unknown = (f"{name} is no log that is recognised." for name in logs.unknown)
-    return Recorded(taken.attempts, [*taken.skipped, *unknown])
+    return Recorded(taken.attempts, [*taken.skipped, *logs.unrecognised])
 
 
 def give_practice_logs(

@@ -46,6 +46,11 @@ class Logs:
     thinned: dict[str, dict[str, Any]] = field(default_factory=dict)  # each original's name, size and sha256
 
     @property
+    def unrecognised(self) -> list[str]:
+        """A sentence for each unknown file."""
+        return [f"{name} is no log that is recognised." for name in self.unknown]
+
+    @property
     def tools(self) -> str:
         return listed(dict.fromkeys(tool(output) for capture in self.captures for output in capture.outputs))
 

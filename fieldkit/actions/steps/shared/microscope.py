@@ -12,7 +12,16 @@ from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.text import some
 from fieldkit.common.user_input import line
 from fieldkit.readers.scope_reports import end_called, verdict_called
-from fieldkit.rules.engine.end_faces import ENDS, FAIL, PASS, UNCLEAR, EndFace, faces_in, with_scope
+from fieldkit.rules.engine.end_faces import (
+    ENDS,
+    FAIL,
+    PASS,
+    UNCLEAR,
+    EndFace,
+    faces_in,
+    standing_fails,
+    with_scope,
+)
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -211,6 +220,8 @@ def _inspection(
     if cleaned:
         fresh = [replace(f, cleaned=True) if _is_open_fail(f, passed) and answered(f) else f for f in fresh]
     faces = list(dict.fromkeys((*kept, *fresh)))
+    # Only rework lets a tick stand in for the pass of an end that failed.
+    ticked = ticked and (redone or standing_fails(cell.attempt_set.attempts).keys() <= passed)
     ticked = ticked or (late and any(a.data.get("scope", {"ticked": True}).get("ticked") for a in cell.sound))
     scope = {"ends": [face.to_data() for face in faces], "ticked": ticked, "late": late}
     files = {(one.file.sha256, one.file.mark): one.file for one in new}

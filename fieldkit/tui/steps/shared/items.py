@@ -6,7 +6,7 @@ from functools import partial
 from textual.app import ComposeResult
 
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.steps.form import confirm
+from fieldkit.actions.steps.form import confirm, microscope_objection
 from fieldkit.common.errors import Refused
 from fieldkit.rules.engine.end_faces import takes_microscope
 from fieldkit.rules.engine.history import UNPLACED
@@ -138,6 +138,13 @@ class ItemsPanel(Panel):
         due = item in self._left()
         if not due:
             return self.app.say(f"{name} was done already.", "muted")
+        if objection := microscope_objection(self.progress, self.step, item):
+            await self.app.confirm(
+                "Has it passed since?",
+                f"{objection} Clean it, inspect it again, and press i for the new result. With no file, you "
+                "can give your word that it passed. The sign-off will say so.",
+                verb="Cleaned, and it passed",
+            )
         if asks := asks_for(self.step, self.plan):
             answers = await self.app.form(name, asks, verb="Done")
         readings = readings_of(self.step, self.plan, answers)

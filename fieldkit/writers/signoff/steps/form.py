@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from fieldkit.rules.engine.end_faces import ENDS, EndFace, deciding, faces_in, takes_microscope
+from fieldkit.rules.engine.end_faces import (
+    ENDS,
+    EndFace,
+    deciding,
+    faces_in,
+    standing_fails,
+    takes_microscope,
+)
 from fieldkit.rules.engine.states import StepProgress
 from fieldkit.writers.pdf.canvas import MUTED, Cell, PdfColumn, PdfDocument, Span
 from fieldkit.writers.signoff.data import SignoffData
@@ -19,11 +26,13 @@ def _draw(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]) ->
             continue
         rows: list[Sequence[Cell]] = []
         for item, cell in step.cells.items():
+            failed = standing_fails(cell.attempt_set.attempts)
             for attempt in cell.attempt_set.attempts:
                 faces = faces_in(attempt.data)
                 if faces or attempt is cell.latest:
                     result = [flag(word) for word in outcome(progress, attempt)]
-                    rows.append((progress.plan.item_name(item), result, *(_end(faces, end) for end in ENDS)))
+                    ends = (_end(faces, end, attempt.passed and end in failed) for end in ENDS)
+                    rows.append((progress.plan.item_name(item), result, *ends))
         pdf.heading(
             "End faces",
             "The microscope's own verdicts. fieldkit grades no picture. An end with none rests on the tick.",
@@ -32,9 +41,10 @@ def _draw(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]) ->
         pdf.table([PdfColumn(*pair) for pair in shares.items()], rows)
 
 
-def _end(faces: Sequence[EndFace], end: str) -> Cell:
+def _end(faces: Sequence[EndFace], end: str, after_fail: bool) -> Cell:
     if (face := deciding(faces, end)) is None:
-        return Span("No verdict", MUTED)
+        unproved = [flag("ticked"), Span("No new result since its FAIL", MUTED)]
+        return unproved if after_fail else Span("No verdict", MUTED)
     before = listed(one.file for one in faces if one.cleaned and one.covers(end) and one is not face)
     source = listed((face.file, _BY.get(face.by, ""), face.serial and f"microscope {face.serial}"))
     return [flag(face.verdict), Span(source, MUTED), Span(before and f"Before cleaning: {before}", MUTED)]
