@@ -20,7 +20,7 @@ from fieldkit.rules.model.plan_fields import FIGURES, type_figures
 from fieldkit.rules.model.procedure import Procedure
 from fieldkit.rules.model.step import CABLES, FINAL, Step, step_kind
 
-BUILT_IN = ("move", "install", "programme")
+BUILT_IN = ("move", "install", "programme", "move-only")
 MAX_BYTES = 1 * MB
 MAX_STEPS = 300
 # `fieldkit step` gives these names a meaning of its own.

@@ -34,6 +34,7 @@ class Review:
     exceptions: list[SignoffException]
     worst: list[Worst]
     earlier: Revision | None  # this stage's last revision, which a new one would supersede
+    out_of_scope: str = ""  # what the procedure leaves out
 
     @property
     def clean(self) -> bool:
@@ -83,7 +84,8 @@ def review(project: Project, rack: str, stage: str) -> Review:
         if held:
             blocks = [f"It is already signed as {step.role}, and revision {held.number} holds."]
         found, earlier = for_review(progress), held or (own[-1] if own else None)
-        return Review(rack, progress.name, step.role, blocks, found, worst_readings(progress), earlier)
+        worst, scope = worst_readings(progress), progress.procedure.out_of_scope(step.role)
+        return Review(rack, progress.name, step.role, blocks, found, worst, earlier, out_of_scope=scope)
 
 
 def waiting(project: Project, stage: str | None = None, report: Reporter = silent) -> list[Review]:

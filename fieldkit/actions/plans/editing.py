@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 
-from fieldkit.actions.plans import edits
+from fieldkit.actions.plans import edits, newer_procedures
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput
 from fieldkit.common.reporter import Reporter, silent
@@ -55,7 +55,8 @@ def racks_chosen(project: Project, names: Iterable[str], wave: str | None) -> li
 
 def procedure_names(project: Project) -> list[str]:
     """The procedures that a rack can follow."""
-    return [name for name in project.state.procedure_ids if name != PROGRAMME]
+    names = (*project.state.procedure_ids, *newer_procedures.lacking(project))
+    return [name for name in names if name != PROGRAMME]
 
 
 def as_edit(change: PlanChange) -> edits.Edit:

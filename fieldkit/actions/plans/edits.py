@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from fieldkit.actions.plans import newer_procedures
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput, Refused
@@ -121,6 +122,8 @@ def _differences(project: Project, change: Edit) -> tuple[PlanData, list[str]]:
         stated = left and key in NEED and any(olds)
         if stated or any(guard(key, old, value) in barred for old in (*olds, *plan.conflicts.get(key, ()))):
             needs.append(title)
+    if (named := data["figures"].get("procedure")) in newer_procedures.lacking(project):
+        needs.append(f"procedure ({named} is new to this project)")
     if change.headings and any(data.values()):
         data["headings"] = change.headings
     if entries := _field_entries(plan, change):
@@ -154,6 +157,7 @@ def _apply(project: Project, change: Edit, supervisor: SigningKey | None) -> Rec
     if needs:
         name = data["figures"].get("name") or history.plan.name
         endorser = project.require(supervisor, f"change {some(needs, 3)} of {name}")
+        newer_procedures.ensure(project, data["figures"].get("procedure"), endorser)
     record = project.append(change.rack, RecordKind.PLAN, data, endorser=endorser)
     if history.runs and "type" in data["figures"] and endorser:
         # The run may be older than the type.

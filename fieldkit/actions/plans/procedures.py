@@ -22,6 +22,10 @@ class Checked:
     warnings: list[str]  # where it guards less than the built-in procedure that it is closest to
 
 
+def built_in(name: str) -> Procedure:
+    return Procedure.from_data(read_procedure(built_in_path(name)))
+
+
 def export(name: str, out: Path, *, force: bool = False) -> None:
     """Write a built-in procedure to a file, for editing."""
     saving.save(out, built_in_path(name.strip().lower()).read_bytes(), force=force)

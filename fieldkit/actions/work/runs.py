@@ -1,5 +1,6 @@
 """Runs: one pass of a rack through a procedure."""
 
+from fieldkit.actions.plans import newer_procedures
 from fieldkit.actions.plans.edits import Edit, edit
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput, Refused
@@ -36,6 +37,7 @@ def begin_run(
     `keep_offer` leaves the last position's power and cooling in the plan, for scripts that rely on them.
     """
     with project.writing():
+        newer_procedures.ensure(project, procedure and procedure.strip().lower(), supervisor)
         progress, project_state = project.progress(rack), project.state
         history, run = progress.history, progress.run
         if rack != PROGRAMME and not progress.plan.own:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from fieldkit.actions.plans import procedures
+from fieldkit.actions.plans import newer_procedures, procedures
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
 
@@ -15,15 +15,18 @@ def list_() -> None:
     with access.opened() as project:
         project_state = project.state
         found = [project_state.procedures[key] for key in project_state.procedure_ids.values()]
+        newer = newer_procedures.lacking(project)
+        found += map(procedures.built_in, newer)
         console.emit(
             {"procedures": [{"name": p.name, "title": p.title, "steps": len(p.steps)} for p in found]},
             *console.table((p.name, f"{len(p.steps)} steps", p.title) for p in found),
+            *(f"{name} is newer than this project, so its first use needs a supervisor." for name in newer),
         )
 
 
 @command.command
 def export(name: str, /, *, out: Path, force: Force = False) -> None:
-    """Write a built-in procedure (move, install or programme) to a file, to edit."""
+    """Write a built-in procedure (move, move-only, install or programme) to a file, to edit."""
     procedures.export(name, out, force=force)
     console.emit({"file": out}, f"Wrote {out}. Edit it, then run `fieldkit procedure check {out}`.")
 

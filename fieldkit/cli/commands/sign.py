@@ -86,7 +86,7 @@ def _json(review: Review) -> dict[str, Any]:
 
 def _lines(review: Review) -> Iterator[str]:
     yield f"{review.name}, {review.stage}: {tally(review.exceptions) or 'no exceptions'}"
-    yield from (f"  {one}" for one in review.worst)
+    yield from (f"  {one}" for one in (review.out_of_scope, *review.worst) if one)
     yield from console.table(
         (f"  {one.sort.upper()}", one.step, one.item, one.text) for one in review.exceptions
     )

@@ -66,6 +66,11 @@ class Procedure:
     def with_role(self, role: str) -> Step | None:
         return next((step for step in self.steps.values() if step.role == role), None)
 
+    def out_of_scope(self, stage: str) -> str:
+        """What the signature for this stage does not vouch for, in the procedure's own words."""
+        step = self.with_role(stage)
+        return str(step.options.get("out_of_scope", ""))[:500] if step else ""
+
     def arranged(self, figures: Mapping[str, str]) -> "Procedure":
         """The procedure reordered for one rack: some makers want the cooling stopped last."""
         moved = tuple(s.id for s in self.steps.values() if s.later and figures.get(s.later["if"]) == "yes")

@@ -42,6 +42,7 @@ def front_page(pdf: PdfDocument, data: SignoffData, exceptions: Sequence[Signoff
     """Draw the first page. Returns how many of the exceptions it shows in full."""
     _title(pdf, data)
     _verdict(pdf, data, len(exceptions))
+    _scope(pdf, data)
     _from_and_to(pdf, data)
     _caption(pdf, pdf.y, "The three limits, against the worst current readings")
     width = (pdf.width - 2 * _GAP) / 3
@@ -119,6 +120,20 @@ def _verdict(pdf: PdfDocument, data: SignoffData, exceptions: int) -> None:
     pdf.text(MARGIN + 16, pdf.y + 8, Span(headline, colour, Face.BOLD), 15)
     pdf.block(MARGIN + 16, pdf.y + 29, rows, room + 1, 8.5)
     pdf.y += height + 14
+
+
+def _scope(pdf: PdfDocument, data: SignoffData) -> None:
+    """Say under the verdict what the procedure leaves out."""
+    procedure = data.progress.procedure
+    if text := procedure.out_of_scope(data.stage):
+        top, room = pdf.y - 8, pdf.width - 28
+        first, stop, rest = text.partition(". ")
+        rows = pdf.lines([Span(first + stop.strip(), WARN, Face.BOLD), rest], room, 9, 4)
+        height = 13 + len(rows) * 9 * LEADING
+        pdf.box(MARGIN, top, pdf.width, height, pale(WARN, 0.09))
+        pdf.box(MARGIN, top, 4, height, WARN)
+        pdf.block(MARGIN + 16, top + 6, rows, room + 1, 9)
+        pdf.y = top + height + 14
 
 
 def _from_and_to(pdf: PdfDocument, data: SignoffData) -> None:
