@@ -115,12 +115,19 @@ class FieldkitApp(Shell):
         await take_scan(self, code)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "punch":
+            return self.is_open and self.rack is not None
         return self.is_open or action not in ("leak", "menu", "sync")
 
     async def action_leak(self) -> None:
         from fieldkit.tui.global_actions import report_leak
 
         await report_leak(self)
+
+    async def action_punch(self) -> None:
+        from fieldkit.tui.screens.punch import raise_item
+
+        await raise_item(self)
 
     async def action_menu(self) -> None:
         from fieldkit.tui.global_actions import menu

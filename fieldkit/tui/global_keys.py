@@ -9,6 +9,7 @@ QUIT = Binding("ctrl+c,ctrl+q", "app.quit", show=False)
 
 ON_PAGES: list[BindingType] = [
     LEAK,
+    Binding("j,f4", "app.punch", "Punch"),
     Binding("m,f10", "app.menu", "Menu"),
     HELP,
     GLARE,

@@ -1,12 +1,13 @@
 """Steps and attempts, put into words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from textual.content import Content
 
 from fieldkit.common.text import plural, some
 from fieldkit.rules.engine.evidence_dates import dated
 from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.punch import BLOCKING, tally
 from fieldkit.rules.engine.states import WAIVED, State, StepProgress
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import Step
@@ -25,6 +26,12 @@ _MARKS: dict[str, str] = {
     State.RUNNING: "»",
     State.READY: "○",
 }
+
+
+def punch_mark(counts: Mapping[str, int], word: str = "") -> Content:
+    """A rack's punch items that are not closed, such as "1A 2C". Red if one blocks signing."""
+    text = f"{word} {tally(counts)}".strip() if counts else ""
+    return toned(text, "fail" if BLOCKING in counts else "warn", bold=BLOCKING in counts)
 
 
 def mark(state: str) -> Content:

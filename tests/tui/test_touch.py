@@ -23,7 +23,7 @@ async def test_a_step_is_opened_and_recorded_by_taps_alone(project):
         assert state(project, rack, "leave-nvlink") == "ready"
         await ui.tap("Done")
         assert state(project, rack, "leave-nvlink") == "passed"
-        await ui.tap("Racks")
+        await ui.tap("Back")
         await ui.tap("↑")
         assert ui.app.rack != rack
 

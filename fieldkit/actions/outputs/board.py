@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import membership
 from fieldkit.rules.engine.alarms import Alarm, alarm_of
+from fieldkit.rules.engine.punch import tally
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.model.step import ENERGISED, PRESSURISED
@@ -36,11 +37,17 @@ class Board:
     def failed(self) -> list[RackSummary]:
         return [rack for rack in self.racks if open_fails(rack)]
 
+    @property
+    def punched(self) -> list[RackSummary]:
+        """The racks with punch items that are not closed, the most serious first."""
+        return sorted((rack for rack in self.racks if rack.punch), key=lambda rack: min(rack.punch))
+
     def attention(self) -> dict[str, list[str]]:
         return {
             "Open fails": [rack.name for rack in self.failed],
             "Running": [rack.name for rack in self.running],
             "Left pressurised": [rack.name for rack in self.pressurised],
+            "Punch items": [f"{rack.name} ({tally(rack.punch)})" for rack in self.punched],
             "Records missing": [rack.name for rack in self.racks if rack.id in self.waiting],
         }
 

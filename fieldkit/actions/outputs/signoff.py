@@ -13,6 +13,7 @@ from fieldkit.actions.work import signatures
 from fieldkit.actions.work.blocks import refuse
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
+from fieldkit.common.text import some
 from fieldkit.files import safe_name
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.records import ids
@@ -227,6 +228,11 @@ def make_report(project: Project, rack: str, *, stage: str | None = None, draft:
             return Pdf(content, None, [*(verdict(one) for one in lapsed[-1:] if not draft), *warnings])
     later = ", ".join(step.id for step in progress.troubled)
     warnings = [f"Steps that this signature does not cover are in trouble: {later}."] if later else []
+    dag, seen = progress.history.dag, revision.signature.seen
+    if since := [item.id for item in progress.history.punch.items if dag.mask(item.records) & ~seen]:
+        warnings.append(
+            f"It lacks later changes to the punch list: {some(since)}. See `fieldkit punch list`."
+        )
     return Pdf(stored_pdf(project, revision), revision, warnings)
 
 

@@ -10,14 +10,21 @@ from fieldkit.common.dates import parse_day
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.text import some
 from fieldkit.common.user_input import line
-from fieldkit.rules.engine.punch import BLOCKING, DEFAULT_GRADE, GRADES, PunchItem, PunchState, change_of
+from fieldkit.rules.engine.punch import (
+    BLOCKING,
+    DEFAULT_GRADE,
+    DONE,
+    GRADES,
+    PunchItem,
+    PunchState,
+    change_of,
+)
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.records.ids import PUNCH, fold, natural, punch_id
 from fieldkit.rules.records.kinds import NoteData, RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 
-DONE = {"add": "raised", "fix": "fixed", "close": "closed", "reopen": "reopened", "grade": "regraded"}
 _LOOK_ALIKES = str.maketrans("OIL", "011")
 
 

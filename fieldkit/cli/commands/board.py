@@ -21,6 +21,7 @@ def command() -> int:
             "running": [rack.name for rack in seen.running],
             "pressurised": [rack.name for rack in seen.pressurised],
             "failed": [rack.name for rack in seen.failed],
+            "punch": [rack.name for rack in seen.punched],
             "waiting": sum(seen.waiting.values()),
             "laptops": [asdict(laptop) for laptop in seen.laptops],
         },

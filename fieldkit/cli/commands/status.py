@@ -4,6 +4,7 @@ from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
 from fieldkit.cli.formatting import attempt_json, attempt_line
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress, awaiting
+from fieldkit.rules.engine.punch import tally
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.engine.summary import RackSummary
 
@@ -30,16 +31,17 @@ def command(rack: str | None = None, step: str | None = None, /) -> None:
 
 def _racks(project: Workstation) -> None:
     racks = project.racks()
-    rows = [
-        (r.name, r.type or "no type", r.state, f"{r.passed}/{r.total}", r.next, " ".join(r.hazards))
-        for r in racks
-    ]
+    rows = [(r.name, r.type or "no type", r.state, f"{r.passed}/{r.total}", r.next, _flags(r)) for r in racks]
     lines = console.table([("RACK", "TYPE", "STATE", "STEPS", "NEXT", ""), *rows])
     console.emit(
         {"project": project.name, "practice": project.practice, "racks": [rack.to_data() for rack in racks]},
         project.title,
         *(lines if racks else ["No racks yet. Add some with `fieldkit import FILE`."]),
     )
+
+
+def _flags(rack: RackSummary) -> str:
+    return " ".join((*rack.hazards, *([f"punch {tally(rack.punch)}"] if rack.punch else ())))
 
 
 def _rack(project: Workstation, progress: RackProgress) -> None:
@@ -67,6 +69,7 @@ def _rack(project: Workstation, progress: RackProgress) -> None:
         if step.state is not State.STALE or troubled.keys().isdisjoint(progress.procedure.rests[step.id])
     ]
     notes = [f"{step.id}: {why}" for step in causes for why in _why(progress, step)[:3]]
+    notes += (f"Punch item {item}" for item in progress.history.punch.outstanding)
     if progress.awaited and awaiting(progress.awaited) != summary.blocker:
         notes.append(awaiting(progress.awaited))
     if summary.next:

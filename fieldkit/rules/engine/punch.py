@@ -18,7 +18,8 @@ from fieldkit.rules.records.ids import fold, punch_id
 from fieldkit.rules.records.record import Record
 
 BLOCKING, DEFAULT_GRADE = "A", "B"
-GRADES = {"A": "blocks signing", "B": "to fix, and can be signed for", "C": "minor"}  # most serious first
+GRADES = {"A": "blocks signing", "B": "to fix", "C": "minor"}  # most serious first
+DONE = {"add": "raised", "fix": "fixed", "close": "closed", "reopen": "reopened", "grade": "regraded"}
 
 
 class PunchState(StrEnum):
@@ -38,6 +39,14 @@ def change_of(record: Record) -> Mapping[str, Any]:
     """The punch data of a record that is known to have some."""
     change: Mapping[str, Any] = record.data["punch"]
     return change
+
+
+def told(record: Record) -> str:
+    """One change in words, such as "Fixed: new hinge"."""
+    change = change_of(record)
+    files = f" ({some(file['name'] for file in record.files)})" if record.files else ""
+    done = f"{DONE[change['action']].capitalize()}{' as ' + change['grade'] if 'grade' in change else ''}"
+    return f"{done}: {change['note']}{files}" if "note" in change else done + files
 
 
 def same_person(one: str, other: str) -> bool:
@@ -94,6 +103,12 @@ class PunchItem:
     @property
     def step(self) -> str:
         return str(self.raised.data.get("step") or "")
+
+    @property
+    def particulars(self) -> str:
+        """Its cable or device, owner and due date, in one line."""
+        parts = {"On": self.item, "Owner:": self.owner, "Due": self.due}
+        return " ".join(f"{word} {value.rstrip('.')}." for word, value in parts.items() if value)
 
     @property
     def files(self) -> list[Mapping[str, Any]]:

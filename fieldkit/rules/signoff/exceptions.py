@@ -30,7 +30,7 @@ class SignoffException:
     """One thing for the supervisor to review. It is not a Python exception."""
 
     # One of: failed, inconclusive, voided, waiver, typed, marginal, calibration, deviation, no-items,
-    # override, source, ignored, replanned, dated, ticked.
+    # override, source, ignored, replanned, dated, punch, ticked.
     sort: str
     step: str
     item: str  # the item's name
@@ -44,6 +44,7 @@ def exceptions(progress: RackProgress) -> list[SignoffException]:
     history, plan, run = progress.history, progress.plan, progress.run.number
     found = [*_overrides(progress), *_at_the_source(progress), *_mismatches(progress), *_backdated(progress)]
     found += _ticked_after_a_fail(progress)
+    found += _punch_items(progress)
     if history.rules > FIRST_RULES:
         for check in (_loosened, _replanned, _dated, _from_earlier_runs):
             found += check(progress)
@@ -63,6 +64,15 @@ def exceptions(progress: RackProgress) -> list[SignoffException]:
         elif record.kind == RecordKind.DEVIATION and understood(record) and data.get("run") == run:
             found.append(SignoffException("deviation", str(data.get("step") or ""), "", data["text"], record))
     return found
+
+
+def _punch_items(progress: RackProgress) -> Iterator[SignoffException]:
+    """Items that are not closed. Each cites its last change, so that a later one needs a new review."""
+    for item in progress.history.punch.outstanding:
+        text = f"Grade {item.grade}, {item.state}: {item.text.rstrip('.')}. {item.particulars}".strip()
+        if lowering := item.lowering:
+            text += f" {lowering.person} lowered its grade: {lowering.data['punch'].get('note', '')}"
+        yield SignoffException("punch", item.step, item.id, text, item.records[-1])
 
 
 def _of_attempt(attempt: Attempt) -> Iterator[tuple[str, str]]:

@@ -16,10 +16,16 @@ from fieldkit.rules.model.step import step_kind, step_kinds
 from fieldkit.rules.signoff.exceptions import SignoffException, exceptions
 
 _MOST_SERIOUS_FIRST = (
-    "waiver", "override", "replanned", "source", "deviation", "dated", "ticked", "failed", "voided",
+    "punch", "waiver", "override", "replanned", "source", "deviation", "dated", "ticked", "failed", "voided",
     "typed", "calibration",
 )  # fmt: skip
-_NOUNS = {"waiver": "waiver", "override": "override", "deviation": "deviation", "failed": "failed attempt"}
+_NOUNS = {
+    "waiver": "waiver",
+    "override": "override",
+    "deviation": "deviation",
+    "failed": "failed attempt",
+    "punch": "punch item",
+}
 
 
 def _in_full(progress: RackProgress, one: SignoffException) -> str:

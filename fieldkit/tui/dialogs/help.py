@@ -21,7 +21,8 @@ _STATES: dict[str, str] = {
 _SCANNING = (
     "Scan at any time. A rack's label opens the rack, and a cable's ticks or shows the cable. "
     "Enter and held keys never record anything. While a text field has the letters, use F1 for help, "
-    "F2 for glare, F9 for a leak and F10 for the menu. Tap a key in the footer to press it. "
+    "F2 for glare, F4 for a punch item, F9 for a leak and F10 for the menu. "
+    "Tap a key in the footer to press it. "
     "Tap a row to choose it, and again to open it."
 )
 

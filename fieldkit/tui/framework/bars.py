@@ -90,7 +90,7 @@ def _key_rows(main: Hints, more: Hints, width: int) -> list[Content]:
     for key, label, _ in more:  # they come most needed first, and help lists them all
         hint = toned(key_name(key), "accent", bold=True) + " " + toned(label, "muted")
         longer = joined(last, _target(hint, key))
-        if longer.cell_length > room:
+        if longer.cell_length > room + 2:  # it may use the right margin
             break
         last = longer
     return [fitted("  " + row, width).stylize_before("on $surface") for row in (*rows, last)]

@@ -21,6 +21,7 @@ from fieldkit.tui.rack.history import HistoryPage
 from fieldkit.tui.rack.inactive import InactivePanel, in_the_way
 from fieldkit.tui.rack.step_list import StepsPage, listed, titled
 from fieldkit.tui.resume import ResumePoint
+from fieldkit.tui.screens.punch import show_list
 from fieldkit.tui.screens.waiting import WaitingRecordsPage
 from fieldkit.tui.shell import Shell
 from fieldkit.tui.step_text import gist, remark_on, verdict_of, waived_of
@@ -284,6 +285,8 @@ class RackPage(Page):
             yield KeyBinding("w", "Go to what it waits for", partial(self.go, waits[0].id))
         elif progress.hazards.intersection(step.unsafe_while):
             yield KeyBinding("w", "Make safe", self._redo)
+        elif step.is_signature and progress.history.punch.blockers():
+            yield KeyBinding("w", "Punch list", partial(show_list, self.app))
         if any(cell.attempt_set.undecided for cell in focus.cells.values()):
             yield KeyBinding("d", "Supervisor decides", partial(actions.decide, self.app, self.rack, step.id))
         elif progress.awaited and (step.safety or step.is_signature):
@@ -307,4 +310,4 @@ class RackPage(Page):
         yield KeyBinding("s", "Steps", lambda: app.show(StepsPage(*where)))
         yield KeyBinding("h", "History", lambda: app.show(HistoryPage(*where)))
         yield KeyBinding("o", "Other", partial(actions.others, app, *where))
-        yield KeyBinding("escape", "Racks", self.close)
+        yield KeyBinding("escape", "Back", self.close)

@@ -12,6 +12,7 @@ from fieldkit.actions.outputs.board import phase_of
 from fieldkit.common.text import age
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, Tone, badge, toned
+from fieldkit.tui.screens.punch import PunchPage
 from fieldkit.tui.text import Text, counted, joined, tone_of
 
 _TONES: dict[str, Tone] = {"Open fails": "fail", "Running": "live"}
@@ -62,7 +63,11 @@ class BoardPage(Page):
 
     def _needs_someone(self, rack: RackSummary) -> bool:
         return bool(
-            rack.troubles or rack.running or board.left_pressurised(rack) or rack.id in self._board.waiting
+            rack.troubles
+            or rack.punch
+            or rack.running
+            or board.left_pressurised(rack)
+            or rack.id in self._board.waiting
         )
 
     def _attention(self) -> Iterator[Content]:
@@ -110,6 +115,8 @@ class BoardPage(Page):
         yield KeyBinding("f", "All" if self._urgent else "Trouble", self._filter)
         yield KeyBinding("w", "Waves", self._waves)
         yield KeyBinding("c", "Laptops", self._laptops)
+        if self._board.punched:
+            yield KeyBinding("p", "Punch list", lambda: self.app.show(PunchPage()))
         if self._board.alarms:
             text = "\n\n".join(alarm.text for alarm in self._board.alarms)
             yield KeyBinding(

@@ -16,6 +16,7 @@ from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.framework.rows import Column, Rows
 from fieldkit.tui.page import MenuItem, Page
 from fieldkit.tui.shell import Shell
+from fieldkit.tui.step_text import punch_mark
 from fieldkit.tui.text import Text, badge, counted, joined, tone_of, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask
@@ -56,6 +57,7 @@ class RackListPage(Page):
         self._words: dict[str, str] = {}  # what search looks through, made on the first search
         self._version, self._listed = -1, ""
         self._tally, self._longest = Content(), 0
+        self._punch = 0  # that column's width; it shows only while a rack has an item
 
     def body(self) -> ComposeResult:
         yield self._rows
@@ -84,6 +86,7 @@ class RackListPage(Page):
             Column("Rack", self._longest),
             Column("State", 12),
             Column("Progress", 16),
+            *([Column("Punch", self._punch)] if self._punch else []),
             Column("Next step"),
             *wide,
         ]
@@ -100,6 +103,9 @@ class RackListPage(Page):
         self._racks, self._words = {rack.id: rack for rack in self.project.racks()}, {}
         self._longest = min(max((len(rack.name) for rack in self._racks.values()), default=0), 22) + 2
         self._longest = max(self._longest, 8)
+        self._punch = max(
+            (max(len(punch_mark(r.punch)), 5) for r in self._racks.values() if r.punch), default=0
+        )
         counts = Counter(map(_state, self._racks.values()))
         order = ("fail", "warn", "live", "accent", "pass", "muted")
         states = sorted(counts, key=lambda state: (order.index(tone_of(state)), state))
@@ -131,6 +137,7 @@ class RackListPage(Page):
             toned(rack.name, "strong"),
             state,
             _bar(rack),
+            *([punch_mark(rack.punch)] if self._punch else []),
             rack.next_title or toned("Nothing left", "muted"),
             *place,
         ]

@@ -67,7 +67,7 @@ class ReviewView(Widget):
                 one,
                 [
                     toned(one.sort.upper(), "fail" if one.sort == "failed" else "warn"),
-                    f"{one.title} {one.item}",
+                    f"{one.title} {one.item}".strip(),
                     one.text,
                 ],
             )

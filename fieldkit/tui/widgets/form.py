@@ -119,6 +119,9 @@ class Form(Widget):
         """Go to the first question that lacks a good answer, or else to the first."""
         self._go((self._first_gap() or 0) if self.asks else None)
 
+    def go_to(self, name: str) -> None:
+        self._go([ask.name for ask in self.asks].index(name))
+
     def leave(self) -> None:
         self._go(None)
 

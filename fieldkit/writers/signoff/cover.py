@@ -99,6 +99,9 @@ def _verdict(pdf: PdfDocument, data: SignoffData, exceptions: int) -> None:
     lines = [f"{said}. {counted(exceptions, 'exception') if exceptions else 'No exceptions'}."]
     if progress.troubled:
         lines.append(f"In trouble: {listed(f'{step.id} ({step.state})' for step in progress.troubled)}.")
+    if counts := progress.history.punch.counts:
+        grades = ", ".join(f"{count} of grade {grade}" for grade, count in counts.items())
+        lines.append(f"Punch items not closed: {grades}.")
     colour: Color
     if revision:
         new = revision.stage == "moved" and not progress.procedure.with_role("dispatch")

@@ -15,6 +15,7 @@ from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff import evidence
 from fieldkit.writers.signoff.cover import front_page
 from fieldkit.writers.signoff.data import SignoffData
+from fieldkit.writers.signoff.punch import punch_list
 from fieldkit.writers.signoff.steps.shared.protocol import sections
 from fieldkit.writers.signoff.text import detail, flag, holds, listed, outcome, who_and_when
 
@@ -35,6 +36,7 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
     pdf.turn()
     if shown < len(found):
         _exceptions(pdf, found)
+    punch_list(pdf, data)
     _steps(pdf, data)
     for kind, own in sections().items():
         own.draw(pdf, data, [step for step in progress.steps.values() if step.step.kind == kind])

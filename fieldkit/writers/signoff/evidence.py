@@ -10,6 +10,7 @@ from fieldkit.common.errors import BadInput
 from fieldkit.common.text import counted, moment
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.record_schema import punch_change
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.writers.pdf.canvas import (
@@ -100,7 +101,7 @@ def notes(pdf: PdfDocument, data: SignoffData) -> None:
             [record.person, Span(moment(record.when), MUTED)],
         )
         for record in _of_this_run(data)
-        if record.kind == RecordKind.NOTE and record.data["text"]
+        if record.kind == RecordKind.NOTE and record.data["text"] and not punch_change(record)
     ]
     if rows:
         pdf.heading("Notes")

@@ -1,0 +1,40 @@
+"""The sign-off's punch list."""
+
+from fieldkit.common.text import moment
+from fieldkit.rules.engine.punch import told
+from fieldkit.writers.pdf.canvas import BAD, GOOD, INK, MUTED, WARN, PdfColumn, PdfDocument, Span
+from fieldkit.writers.pdf.fonts import Face
+from fieldkit.writers.signoff.data import SignoffData
+
+_SHARES = {"Item": 12, "Grade": 7, "State": 10, "What is wrong": 33, "Changes (UTC)": 38}
+
+
+def punch_list(pdf: PdfDocument, data: SignoffData) -> None:
+    """Draw every item, except those closed before this run began."""
+    history = data.progress.history
+    before = history.dag.reach(run.id for run in history.run.records) if history.run.number > 1 else 0
+    items = [i for i in history.punch.items if not i.closed or history.dag.mask(i.records) & ~before]
+    if not items:
+        return
+    pdf.heading(
+        "Punch list",
+        "An A blocks signing until it is closed. B and C items can stay open. Someone other than the fixer "
+        "closes an item.",
+    )
+    pdf.table(
+        [PdfColumn(*pair) for pair in _SHARES.items()],
+        (
+            (
+                Span(item.id, INK, Face.MONO),
+                Span(item.grade, BAD if item.blocks else INK, Face.BOLD),
+                Span(item.state.upper(), GOOD if item.closed else BAD if item.blocks else WARN, Face.BOLD),
+                [item.text, Span(item.particulars, MUTED)],
+                [
+                    line
+                    for record in item.records
+                    for line in (told(record), Span(f"{record.person}, {moment(record.when)}", MUTED))
+                ],
+            )
+            for item in items
+        ),
+    )
