@@ -193,7 +193,8 @@ def fibre_table(home):
 def loss_test(home):
     check = from_file(home / "loss", lambda path: storable(check_loss(path, {"budget_db": "1.9"})))
     table = b"Reference: 1-cord\ncable,fibre,IL 850,IL 1300,polarity\nT1,1,0.61,0.42,B\nT1,2,1.31,-0.05,B\n"
-    return check, pxm(fibres=2), pxm(fibres=1, top=2.5), table
+    wide = b"Cable,nm,Fibre 1,Fibre 2\nT1,850,0.61,>40\n,1300,0.42,LO\n"
+    return check, pxm(fibres=2), pxm(fibres=1, top=2.5), table, wide
 
 
 @parser

@@ -13,6 +13,7 @@ from fieldkit.common.units import UNITS
 from fieldkit.files import MB
 from fieldkit.readers.column_choices import Choice, Question, column_names, listed, place_of
 from fieldkit.readers.fibre_tables.columns import FibreColumns, FibreRole, holds_of, is_header, may_be_header
+from fieldkit.readers.fibre_tables.layouts import OFF_SCALE, filled_down, unpivoted
 from fieldkit.readers.fibre_tables.mapping import Saved, header_key
 from fieldkit.readers.fibre_tables.result import Result, declare
 from fieldkit.readers.remarks import Says, other_sheets_say, says
@@ -48,7 +49,8 @@ def read_results(
     if len(content) > MAX_RESULTS_BYTES:
         raise BadInput(f"{name} is larger than the limit of {MAX_RESULTS_BYTES // MB} MB. Export one rack.")
     every = sheets(content, name)
-    shown = [sheet for sheet in every if not sheet.hidden]
+    as_saved = [sheet for sheet in every if not sheet.hidden]
+    shown = list(map(unpivoted, as_saved))
 
     def known(row: Row) -> bool:
         return is_header(row) or header_key(row.cells) in saved or _is_chosen(row, choice)
@@ -70,8 +72,10 @@ def read_results(
     if mostly_negative(loss for result in results for loss in result.by_pair.values()):
         raise BadInput(f"Most losses in {name} are negative. Export them as positive numbers of dB.")
     if shown[0].separator and not content.rstrip(b"\0").endswith((b"\n", b"\r")):
-        _refuse_if_cut(shown[0])
-    fails, doubts = other_sheets_say(one for one in every if all(one is not sheet for sheet, _ in tables))
+        _refuse_if_cut(as_saved[0])
+    fails, doubts = other_sheets_say(
+        one for one in every if all(one.name != sheet.name for sheet, _ in tables)
+    )
     for text in (*doubts, *(() if _names_a_fail(results) else fails)):
         _doubt_all(results, text[0].lower() + text[1:].removesuffix("."))
     declare(results, choice)
@@ -181,7 +185,7 @@ def _step(results: Sequence[Result]) -> int:
 
 def _rows(columns: FibreColumns) -> Iterator[Result]:
     aside = [at for at in columns.ignored if columns.may_be_a_loss(at)]
-    for row, taken in zip(columns.rows, columns.times(), strict=True):
+    for row, taken in zip(filled_down(columns), columns.times(), strict=True):
         try:
             results = [_result(columns, row, at) for at in columns.links] or [_result(columns, row)]
             for result in results:
@@ -258,7 +262,14 @@ def _result(columns: FibreColumns, row: Row, link_at: int | None = None) -> Resu
     rack, trunk, serial = map(cell, (FibreRole.RACK, FibreRole.TRUNK, FibreRole.SERIAL))
     result = Result(sheet.where(row), rack, trunk, fibre, nm or None, end, serial, by_pair)
     if link_at is not None:
-        result.link = columns.link_in(row, _loss(row.cell(link_at), sheet, whole=True))
+        text = row.cell(link_at)
+        # ">40" is at least that much, so it can fail a link but never pass one.
+        least = "" if fold(text) in OFF_SCALE else text.lstrip(">≥ ")
+        result.link = columns.link_in(row, _loss(least, sheet, whole=True))
+        if least != text:
+            result.error = (
+                f"the tester reads {text[:40]!r}, which is off its scale. Check the cords, and retest"
+            )
         result.end = max(end, end_in(titles))
     return result
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 
 from fieldkit.common.dates import BadTimestamp, has_date, parse_column
 from fieldkit.common.errors import BadInput
@@ -77,6 +77,18 @@ def _clock(table: LogTable, clocks: list[LogColumn], date: LogColumn | None, axi
     return [f"{datetime.fromtimestamp(int(time), UTC):%Y-%m-%d %H:%M:%S} UTC" for time in times]
 
 
+def _spread_over_minutes(axis: TimeAxis) -> None:
+    """Space out the readings of a clock that lost its seconds, or venting would read as a sudden drop."""
+    times = axis.seconds.values()
+    if any(one % 60 for one in times) or not 2 < 2 * len(set(times)) < len(times):
+        return
+    for rows in [list(rows) for _, rows in groupby(axis.order, key=axis.seconds.__getitem__)]:
+        for place, at in enumerate(rows):
+            axis.seconds[at] += 60 * place // len(rows)
+    text = "Its clock shows no seconds, as after saving in a spreadsheet. Give the logger's own file."
+    axis.events.insert(0, Interruption(Decimal(0), InterruptionKind.CLOCKS, text))
+
+
 def axis_of(columns: LogColumns) -> TimeAxis:
     """Build a log's time axis, noting restarts and clocks that disagree."""
     table, every = columns.table, [columns.time, *columns.others]
@@ -129,4 +141,6 @@ def axis_of(columns: LogColumns) -> TimeAxis:
                         axis.seconds[off[0]], InterruptionKind.CLOCKS, f"{text} Check the logger's clock."
                     )
                 )
+    if columns.time.holds is LogRole.CLOCK:
+        _spread_over_minutes(axis)
     return axis

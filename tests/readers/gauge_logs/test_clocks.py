@@ -85,3 +85,14 @@ def test_a_column_in_utc_carries_a_log_over_a_clock_change():
     log = read_pressures(saved("Datetime [local time],Datetime [UTC],P1 [bar]", row), "log.csv")
     assert_clean(log)
     assert log.clock[0] == "04.11.2026 01:59:30"
+
+
+@pytest.mark.parametrize(("leak", "status"), [(0, 3), (0.2, 1)])
+def test_a_clock_that_lost_its_seconds_passes_nothing_and_fails_only_a_leak(cli, tmp_path, leak, status):
+    rows = ["Time,Pressure (bar)"]
+    for at in range(0, 1300, 5):
+        bar = 4.621 - at % 2 / 1000 - leak * at / 1200 if at < 1200 else max(0, 4.4 - (at - 1200) / 10)
+        rows.append(f"12/30/2026 14:{at // 60:02},{bar:.3f}")
+    (log := tmp_path / "log.csv").write_text("\n".join(rows) + "\n", encoding="utf-8")
+    result = cli("check", "hold", log, "operating_bar=3", "ceiling_bar=6")
+    assert (result.status, "shows no seconds" in result.out) == (status, True), result.out

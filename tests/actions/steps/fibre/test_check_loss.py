@@ -139,3 +139,35 @@ def test_a_total_cannot_be_chosen_as_a_pair(text, loss):
 def test_a_row_with_no_pair_is_the_total_of_the_others():
     [result] = read_results(b"fibre,pair,loss\n1,1,0.41\n1,2,0.42\n1,,0.93\n", "r.csv")
     assert (result.losses, result.stated.total) == ((410, 420), 930)
+
+
+WIDE = "Cable,nm,Fiber 1 (dB),Fiber 2 (dB),F3,Result\nT1,850,0.31,{},0.27,PASS\n"
+DITTO = "cable,wavelength,fibre,loss\nT1,850,1,0.31\n,,2,{}\nT2,850,1,0.22\n,,2,0.41\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "verdict", "cause"),
+    [
+        (WIDE.format("0.44"), "pass", ""),
+        (WIDE.format("1.91"), "fail", "Fibre 2: the link loses 1.910"),
+        (WIDE.format(""), "inconclusive", "Fibre 2: the tester gives no loss"),
+        (WIDE.format("0.44").replace("PASS", "FAIL"), "fail", "'FAIL'"),
+        (WIDE.format("0.44") + ",1300,0.21,2.52,0.33\n", "fail", "2.520"),
+        (DITTO.format("0.44"), "pass", ""),
+        (DITTO.format("1.91"), "fail", "Fibre 2: the link loses 1.910"),
+        (WIDE.format("0.44") + "T2,850\n", "pass", ""),
+        (WIDE.format("0.44") + "T1,1300,LO,LO,LO\n", "inconclusive", "'LO'"),
+        (WIDE.format("0.44").replace("0.27", ""), "inconclusive", "gives no loss"),
+        (TABLE.format(">40"), "fail", "Fibre 2: the link loses 40"),
+        (TABLE.format("> 0.52"), "inconclusive", "off its scale"),
+        (TABLE.format("LO"), "inconclusive", "Fibre 2: the tester reads 'LO'"),
+    ],
+)
+def test_tables_as_people_type_them(check, content, verdict, cause):
+    found, reasons = check(content, item="T1", **BUDGET)
+    assert (found, cause in reasons) == (verdict, True), reasons
+
+
+def test_a_row_that_could_be_any_cables_is_refused(check):
+    with pytest.raises(BadInput, match="row 4 names no cable, and repeats a fibre of 'T1'"):
+        check(TABLE.format("0.44") + ",1,850,2.52\n")
