@@ -17,6 +17,7 @@ from fieldkit.files import MB, asset, parse_toml, read_text
 from fieldkit.rules.engine.calibration import SORTS
 from fieldkit.rules.model.plan import Cable
 from fieldkit.rules.model.plan_fields import FIGURES, type_figures
+from fieldkit.rules.model.ports import check_options
 from fieldkit.rules.model.procedure import Procedure
 from fieldkit.rules.model.step import CABLES, FINAL, Step, step_kind
 
@@ -169,6 +170,7 @@ def _check(procedure: Procedure) -> None:
         try:
             _check_step(step)
             _check_fields(step)
+            check_options(step)
             if step.role in roles:
                 raise BadInput(f"role: another step has the role {step.role}. Keep one.")
             roles |= {step.role} - {""}

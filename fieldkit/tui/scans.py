@@ -3,10 +3,11 @@
 from inspect import isawaitable
 
 from fieldkit.actions.project.project import Project
+from fieldkit.actions.steps.shared.cable_scans import port_called
 from fieldkit.common.errors import BadInput, FieldkitError, NotSaved
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
 from fieldkit.rules.model.own_fields import in_words
-from fieldkit.rules.records.ids import CABLE, PREFIX, RACK, SIGNOFF, id_in
+from fieldkit.rules.records.ids import CABLE, PORT, PREFIX, RACK, SIGNOFF, id_in
 from fieldkit.tui.dialogs.base import AlarmDialog, Dialog, Message
 from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.rack.page import rack_page
@@ -54,6 +55,11 @@ async def _route(app: Shell, code: str) -> None:
         from fieldkit.tui.screens.signoff import look_up
 
         return await look_up(app, permanent)
+    if permanent.startswith(PORT) and (port := port_called(app.project, app.rack, code)):
+        return app.say(
+            f"{port.takes} Pairs are checked at the step that plugs it in.",
+            "plain" if port.cables else "warn",
+        )
     if permanent.startswith(CABLE):
         return await _show_cable(app, permanent)
     if app.rack and len(named := app.project.plan(app.rack).items_called(code)) == 1:

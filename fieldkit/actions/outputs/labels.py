@@ -1,6 +1,6 @@
 """Choosing labels, and saving or printing them. This laptop remembers what it has printed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from fieldkit.files import write_atomic
 from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.records.ids import fold, id_in
 from fieldkit.writers.labels import queues, zebra
-from fieldkit.writers.labels.content import LabelContent, Wording
+from fieldkit.writers.labels.content import KINDS, PORT, LabelContent, Wording
 from fieldkit.writers.labels.layout import Drawing, calibration, lay_out
 from fieldkit.writers.labels.pattern import DEFAULT_PATTERN, Pattern
 from fieldkit.writers.labels.pdf import to_pdf
@@ -43,6 +43,7 @@ class Job:
     """Which labels to print, and how."""
 
     racks: tuple[str, ...] = ()  # rack IDs; empty for the whole project
+    kinds: tuple[str, ...] = ()  # empty for racks and cables, with no ports
     only: tuple[str, ...] = ()  # racks or cables, by name or code
     changed: bool = False  # only labels that this laptop has not printed with their current text
     first: str = ""  # the label to begin at: its number in the job, or its name or code
@@ -74,6 +75,14 @@ def set_pattern(project: Project, text: str) -> None:
     set_setting(project, _PATTERN, text.strip() and line(text, "The label pattern"))
 
 
+def kinds_in(typed: Iterable[str]) -> tuple[str, ...]:
+    """Parse kinds of label, each text one kind or several with commas."""
+    named = [fold(word).replace("fiber", "fibre") for text in typed for word in text.split(",")]
+    if unknown := [kind for kind in named if kind not in KINDS]:
+        raise BadInput(f"{unknown[0]!r} is not a kind of label. Use {', '.join(KINDS)}.")
+    return tuple(kind for kind in KINDS if kind in named)
+
+
 def offset_in(text: str) -> Offset:
     """Parse an offset such as "1,-0.5" or "1 -0,5": millimetres to the right, then down."""
     parts = text.replace(";", " ").replace(", ", " ").split()
@@ -96,6 +105,11 @@ def every_label(project: Project, job: Job) -> list[LabelContent]:
     labels = [label for label in wording.labels(chosen, plan_order=job.plan_order) if label.item != UNPLACED]
     if not labels:
         raise BadInput("There is no rack to label. Import a plan, or add a rack.")
+    if PORT in job.kinds or (job.only and not job.kinds):
+        labels += wording.ports(project.id, chosen, plan_order=job.plan_order)
+    labels = [label for label in labels if label.kind in (job.kinds or KINDS)]
+    if not labels:
+        raise BadInput(f"The plan has nothing for {' or '.join(job.kinds)} labels here. Choose another kind.")
     return labels
 
 

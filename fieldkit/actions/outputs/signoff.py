@@ -19,6 +19,7 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.kinds import DocumentData, RecordKind
 from fieldkit.rules.records.signing import SigningKey
+from fieldkit.rules.signoff.cable_checks import CableChecks, cable_checks
 from fieldkit.rules.signoff.exceptions import SignoffException
 from fieldkit.rules.signoff.review import Worst, for_review, worst_readings
 from fieldkit.rules.signoff.revisions import Revision, latest, revisions
@@ -36,6 +37,7 @@ class Review:
     worst: list[Worst]
     earlier: Revision | None  # this stage's last revision, which a new one would supersede
     out_of_scope: str = ""  # what the procedure leaves out
+    cables: Sequence[CableChecks] = ()
 
     @property
     def clean(self) -> bool:
@@ -86,7 +88,17 @@ def review(project: Project, rack: str, stage: str) -> Review:
             blocks = [f"It is already signed as {step.role}, and revision {held.number} holds."]
         found, earlier = for_review(progress), held or (own[-1] if own else None)
         worst, scope = worst_readings(progress), progress.procedure.out_of_scope(step.role)
-        return Review(rack, progress.name, step.role, blocks, found, worst, earlier, out_of_scope=scope)
+        return Review(
+            rack,
+            progress.name,
+            step.role,
+            blocks,
+            found,
+            worst,
+            earlier,
+            out_of_scope=scope,
+            cables=cable_checks(progress),
+        )
 
 
 def waiting(project: Project, stage: str | None = None, report: Reporter = silent) -> list[Review]:

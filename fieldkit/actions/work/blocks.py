@@ -7,10 +7,12 @@ from fieldkit.actions.project.project import REVOKED, Project
 from fieldkit.actions.work.rereading import misread
 from fieldkit.actions.work.submission import EvidenceCheck, Submission
 from fieldkit.common.errors import BadInput, Refused
+from fieldkit.rules.engine.cable_scans import unmet
 from fieldkit.rules.engine.calibration import called
 from fieldkit.rules.engine.judging import too_coarse
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Source, is_measured
+from fieldkit.rules.model.ports import handling
 from fieldkit.rules.model.step import Step
 
 
@@ -80,6 +82,9 @@ def reasons_not_to_pass(
         sorts = {*step.rules.instruments, *step.options.get("instruments", ())}
         if sorts.isdisjoint(used for used, _ in submission.instruments):
             reasons.append(f"Give the serial number of the {called(sort)} that measured it.")
+    if does := handling(step):
+        scanned = submission.source is Source.SCAN
+        reasons += unmet(progress.history, step, does, submission.item, scanned=scanned)
     staleness = progress.staleness(step.id)
     reasons += (
         *staleness.recalled((), lots_used(step, submission), -1),

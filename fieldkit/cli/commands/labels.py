@@ -17,6 +17,7 @@ def command(
     *racks: str,
     out: Path | None = None,
     printer: str | None = None,
+    kind: tuple[str, ...] = (),
     stock: str = "",
     dpi: int | None = None,
     start: int = 1,
@@ -41,6 +42,8 @@ def command(
         A file that ends in .pdf or .zpl.
     printer
         A print queue's name, or a Zebra's HOST:9100.
+    kind
+        rack, fibre, copper, power, coolant or port. It can be repeated. With none, all but port.
     stock
         A name from --stocks, or a .toml file of your own.
     dpi
@@ -77,6 +80,7 @@ def command(
     with access.opened() as project:
         job = labels.Job(
             racks=tuple(map(project.rack, racks)),
+            kinds=labels.kinds_in(kind),
             only=only,
             changed=changed,
             first=first,

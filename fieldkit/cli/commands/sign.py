@@ -7,6 +7,7 @@ from fieldkit.cli import access, console
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
+from fieldkit.rules.signoff.cable_checks import in_brief
 from fieldkit.rules.signoff.review import tally
 
 
@@ -77,6 +78,7 @@ def _json(review: Review) -> dict[str, Any]:
         "stage": review.stage,
         "blocks": review.blocks,
         "worst": {one.name: one.value for one in review.worst},
+        "cables": [one.to_data() for one in review.cables],
         "exceptions": [
             {"sort": one.sort, "step": one.step, "item": one.item, "text": one.text}
             for one in review.exceptions
@@ -87,6 +89,8 @@ def _json(review: Review) -> dict[str, Any]:
 def _lines(review: Review) -> Iterator[str]:
     yield f"{review.name}, {review.stage}: {tally(review.exceptions) or 'no exceptions'}"
     yield from (f"  {one}" for one in (review.out_of_scope, *review.worst) if one)
+    if cables := in_brief(review.cables):
+        yield f"  {cables}"
     yield from console.table(
         (f"  {one.sort.upper()}", one.step, one.item, one.text) for one in review.exceptions
     )

@@ -2,11 +2,13 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from fieldkit.actions.scripted import record_step
+from fieldkit.actions.steps.shared.cable_scans import check_port
 from fieldkit.actions.work.dry_run import dry_run as undone
 from fieldkit.cli import access, console
 from fieldkit.cli.columns import Maps, with_maps
 from fieldkit.cli.formatting import attempt_json, attempt_line
 from fieldkit.common.text import some
+from fieldkit.rules.model.ports import handling
 from fieldkit.rules.model.verdict import Verdict
 
 _MOST_SKIPPED = 20
@@ -34,6 +36,7 @@ def command(
         The step's ID. `fieldkit status RACK STEP` lists the answers that it takes.
     answers
         FIELD=VALUE. item= names a cable or node, and file= gives evidence. Both can be repeated.
+        port= checks one item against the port that it is in.
     by
         The person who did it.
     fail
@@ -54,6 +57,8 @@ def command(
     fields = with_maps(fields, mapping) | ({"save_map": "yes"} if save_map and not dry_run else {})
     with access.opened(by) as project, undone(project) if dry_run else nullcontext():
         rack_id = project.rack(rack)
+        if "port" in fields and fail is None and handling(project.progress(rack_id)[step].step):
+            check_port(project, rack_id, step, fields.pop("port"), items, again)
         done = record_step(project, rack_id, step, fields, items, files, fail=fail, again=again)
         made, skipped = done.attempts, [*done.skipped, *(done.unused if dry_run else ())]
         for why in skipped[:_MOST_SKIPPED]:

@@ -109,6 +109,7 @@ class History:
         self.by_tag: dict[str, list[Attempt]] = {}  # the same, by measurement tag
         self.unproved: set[str] = set()  # IDs of passes that the current rules reject
         self.no_items: dict[str, Record] = {}
+        self.scans: dict[tuple[str, str], list[Record]] = {}  # notes of this run, by step and cable
         self.set_aside: set[str] = set()  # IDs of waiting records that a supervisor set aside
         self.hazard_causes: dict[str, int] = {}  # by hazard: mask of the records that caused it
         self._hazard_ends: dict[str, list[Attempt]] = {}
@@ -199,12 +200,20 @@ class History:
                 self._regroup(record, starts=(record,))
         elif kind in (RecordKind.NOTE, RecordKind.PUNCH) and "punch" in data:
             self.punch.add(record)
+        elif kind == RecordKind.NOTE and isinstance(data.get("scan"), dict):
+            self._index_scan(record)
         elif kind == RecordKind.VOID:
             self._index_void(record)
         elif kind == RecordKind.DEVIATION and self._endorsed(record):
             self.set_aside.update(map(str, data.get("sets_aside") or ()))
         elif kind == RecordKind.NO_ITEMS and data["run"] == self.run.number and self._endorsed(record):
             self.no_items[data["each"]] = record
+
+    def _index_scan(self, note: Record) -> None:
+        if note.data.get("run") == self.run.number:
+            step = str(note.data.get("step"))
+            self.scans.setdefault((step, str(note.data["scan"].get("cable"))), []).append(note)
+            self.changes[step] = self.changes.get(step, 0) + 1
 
     def _index_attempt(self, record: Record) -> None:
         data, dag = RecordKind.ATTEMPT.typed(record.data), self.dag

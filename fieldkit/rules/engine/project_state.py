@@ -12,6 +12,8 @@ from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 
+SCAN_DEMAND = "scan-demand"  # a setting that counts only under a supervisor's signature
+
 _parsed: dict[str, Procedure | None] = {}
 
 
@@ -46,6 +48,13 @@ class ProjectState:
         self.procedure_ids: dict[str, str] = {}  # by name: the newest record's ID
         self.type_records: dict[str, list[Record]] = {}
         self.settings: dict[str, Record] = {}
+        self.scan_demands = [
+            record
+            for record in readable
+            if record.kind == RecordKind.SETTING
+            and record.data["name"] == SCAN_DEMAND
+            and trust_store.endorsed(record, dag)
+        ]
         for record in readable:
             if record.kind == RecordKind.SETTING and trust_store.trusts(record, dag):
                 self.settings[record.data["name"]] = record

@@ -6,6 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 from itertools import islice
 
+from fieldkit.rules.engine.cable_scans import unmet as unmet_scans
 from fieldkit.rules.engine.calibration import called, lot_id
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.judging import FIRST_RULES, UNUSABLE, judge_stored, too_coarse
@@ -16,6 +17,7 @@ from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.measurement import Measurement
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
+from fieldkit.rules.model.ports import handling
 from fieldkit.rules.model.step import CABLES, Step
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.ids import fold
@@ -33,6 +35,7 @@ class StalenessCheck:
     def __init__(self, history: History, steps: Steps, step: Step, other_racks: OtherRacks) -> None:
         self._history, self._steps, self._step, self._other_racks = history, steps, step, other_racks
         self._current_rules = history.rules > FIRST_RULES
+        self._handling = handling(step)
         procedure = history.procedure
         itemwise = procedure.itemwise[step.id]
         self._by_item = [steps[other] for other in procedure.rests[step.id] if other in itemwise]
@@ -54,6 +57,8 @@ class StalenessCheck:
         for file in attempt.record.files:
             if len(self._history.users.get(mark_of(file), ())) > 1:
                 reasons += self.spent(attempt.item, mark_of(file), file["name"], attempt)
+        if self._handling and attempt.source != Source.WAIVER:
+            reasons += unmet_scans(self._history, self._step, self._handling, attempt.item, attempt)
         if self._current_rules and not reasons and attempt.source != Source.WAIVER:
             reasons += (*self._instruments(attempt), *self.answered_since(attempt.readings))
             reasons = reasons or list(self._rejudged(attempt))

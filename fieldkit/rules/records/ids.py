@@ -7,12 +7,13 @@ from collections.abc import Iterable
 
 PREFIX = "$"
 RACK, CABLE, SIGNOFF = "R", "C", "S"
+PORT = "P"
 PUNCH = "P"
 
 # Crockford's base 32 fits a QR's alphanumeric mode and has no letters that look alike.
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _LENGTH = 12
-_CODE = re.compile(rf"\$?([{RACK}{CABLE}{SIGNOFF}][{_ALPHABET}]{{{_LENGTH}}})")
+_CODE = re.compile(rf"\$?([{RACK}{CABLE}{SIGNOFF}{PORT}][{_ALPHABET}]{{{_LENGTH}}})")
 
 
 def fold(name: str) -> str:
@@ -32,6 +33,11 @@ def rack_id(project: str, name: str) -> str:
 def cable_id(project: str, ends: Iterable[str]) -> str:
     """Derive a cable's ID from its ends, in either order."""
     return _derive(CABLE, project, *sorted(map(fold, ends)))
+
+
+def port_id(project: str, rack: str, device: str, port: str) -> str:
+    """Derive a port's ID from its names. The rack's position is no part of it, so it survives the move."""
+    return _derive(PORT, project, fold(rack), fold(device), fold(port))
 
 
 def signoff_id(record_id: str) -> str:

@@ -128,8 +128,22 @@ class NoItemsData(TypedDict):
     each: str
 
 
+class ScanData(TypedDict):
+    """A cable's scan, where it is unplugged or plugged in."""
+
+    cable: str
+    scanned: bool  # else it was named, or chosen from a list
+    late: NotRequired[bool]  # it adds to a pass already recorded
+    port: NotRequired[str]  # the ID of the port that it was in
+    name: NotRequired[str]  # that port's
+    port_scanned: NotRequired[bool]
+    wrong: NotRequired[bool]
+    end: NotRequired[str]  # of a wrong port: the end that was in it, "a" or "b", if that can be told
+
+
 class NoteData(TypedDict):
     text: str
+    scan: NotRequired[ScanData]
     step: NotRequired[str | None]
     run: NotRequired[int]
     sets_aside: NotRequired[Sequence[str]]  # on a deviation: IDs of waiting records to ignore

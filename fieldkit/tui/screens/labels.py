@@ -3,12 +3,12 @@
 from fieldkit.tui.kit import MenuItem, Shell
 
 
-async def open_labels(app: Shell, racks: tuple[str, ...] = ()) -> None:
+async def open_labels(app: Shell, racks: tuple[str, ...] = (), kinds: tuple[str, ...] = ()) -> None:
     """Show the labels of these racks, or of all."""
     from fieldkit.actions.outputs import labels
     from fieldkit.tui.printing import LabelsPage
 
-    job = labels.Job(racks=racks)
+    job = labels.Job(racks=racks, kinds=kinds)
     app.show(
         LabelsPage(job, await app.work("Wording the labels", lambda _: labels.every_label(app.project, job)))
     )
@@ -21,6 +21,12 @@ MENU = [
         "Paper",
         "The rack and its cables",
         True,
+    ),
+    MenuItem(
+        "Print port labels",
+        lambda app: open_labels(app, (app.rack,) if app.rack else (), ("port",)),
+        "Paper",
+        "To check each cable against its port",
     ),
     MenuItem("Print all labels", open_labels, "Paper", "Every rack and cable, or only those that changed"),
 ]

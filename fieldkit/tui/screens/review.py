@@ -12,6 +12,7 @@ from fieldkit.common.numbers import plain
 from fieldkit.common.reporter import Reporter
 from fieldkit.common.text import utc
 from fieldkit.rules.engine.states import State
+from fieldkit.rules.signoff.cable_checks import in_brief
 from fieldkit.rules.signoff.review import tally
 from fieldkit.tui.dialogs.supervisor import need_a_key
 from fieldkit.tui.kit import Column, KeyBinding, Label, Rows, Shell, toned
@@ -33,11 +34,12 @@ class ReviewView(Widget):
     def __init__(self) -> None:
         super().__init__()
         self._limits, self._found = Label(), Label(id="found")
+        self._cables = Label(tone="muted")
         self._rows = Rows([Column("", 12), Column("", 27), Column("")], on_move=self._moved)
         self._chosen = Label(id="chosen", tone="muted")
 
     def compose(self) -> ComposeResult:
-        yield from (self._limits, self._found, self._rows, self._chosen)
+        yield from (self._limits, self._cables, self._found, self._rows, self._chosen)
 
     def show(self, review: Review) -> None:
         self._limits.show(
@@ -53,6 +55,7 @@ class ReviewView(Widget):
                 if one.state is not State.NOT_APPLICABLE
             )
         )
+        self._cables.show(in_brief(review.cables))
         again = (
             f" It supersedes revision {review.earlier.number}."
             if review.earlier and not review.blocks

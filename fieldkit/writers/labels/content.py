@@ -3,10 +3,11 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fieldkit.common.numbers import plain
 from fieldkit.rules.model.plan import Cable, CableKind, End, RackPlan
+from fieldkit.rules.model.ports import port_id
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.ids import fold, natural
 from fieldkit.writers.labels.pattern import Pattern
@@ -14,6 +15,9 @@ from fieldkit.writers.pdf.fonts import Face
 
 _KINDS = list(CableKind)
 _FACES = ("front", "rear")
+
+RACK, PORT = "rack", "port"
+KINDS = (RACK, *map(str, CableKind), PORT)
 
 
 @dataclass(frozen=True)
@@ -31,16 +35,20 @@ class LabelBlock:
 class LabelContent:
     """The text of one label, before layout."""
 
-    item: str  # the rack's or cable's permanent ID
+    item: str  # the rack's, cable's or port's permanent ID
     side: str
     name: str
     blocks: tuple[LabelBlock, ...]
     diameter_mm: float = 3
     practice: bool = False
+    kind: str = RACK
+    near: bool = True  # of a cable: the end in the rack that it is printed with
+    permanent: bool = False  # it has no old address
+    cells: Mapping[str, str] = field(default_factory=dict, compare=False)  # its text by column, for a table
 
     @property
     def key(self) -> str:
-        return f"{self.item}:{self.side}"
+        return f"{self.item}:{self.side}{':permanent' * self.permanent}"
 
     @property
     def code(self) -> str:
@@ -55,6 +63,8 @@ class LabelContent:
         """The label's main lines, for a list."""
         if self.side in _FACES:
             return f"Rack, {self.side}"
+        if self.kind == PORT:
+            return f"Port for {self.cells['cable'] or 'a cable'}"
         return " ".join(next(block for block in reversed(self.blocks) if not block.optional).lines)
 
     @property
@@ -66,7 +76,11 @@ class LabelContent:
 class Wording:
     """Writes the text of labels. A cable's labels are the same from the plans of both its racks."""
 
-    def __init__(self, racks: Iterable[RackPlan], pattern: Pattern, *, practice: bool = False) -> None:
+    def __init__(
+        self, racks: Iterable[RackPlan], pattern: Pattern, *, practice: bool = False, permanent: bool = False
+    ) -> None:
+        """`permanent` leaves out the addresses from before the move."""
+        self._permanent = permanent
         self._racks: Mapping[str, RackPlan] = {fold(rack.name): rack for rack in racks}
         self._pattern = pattern
         self._practice = practice
@@ -83,27 +97,62 @@ class Wording:
                 found.setdefault(label.key, label)
         return list(found.values())
 
+    def ports(
+        self, project: str, racks: Iterable[RackPlan], *, plan_order: bool = False
+    ) -> list[LabelContent]:
+        """A label for each port in use after the move: a rack's own, then its cables' far ones."""
+        found: dict[str, tuple[End, RackPlan, dict[str, str]]] = {}
+        for rack in racks:
+            ends = [(end, cable) for cable in rack.cables.values() for end in cable.new_ends if end.port]
+            if not plan_order:
+                ends.sort(key=lambda pair: (natural(pair[0].rack), *self._down_the_rack(pair[0])))
+            for end, cable in sorted(ends, key=lambda pair: fold(pair[0].rack) != fold(rack.name)):
+                found.setdefault(port_id(project, end), (end, rack, {}))[2][cable.id] = cable.label
+        return [self._port(key, *rest) for key, rest in found.items()]
+
+    def _port(self, key: str, end: End, rack: RackPlan, cables: Mapping[str, str]) -> LabelContent:
+        name, address = f"{end.device or end.unit} {end.port}".strip(), self._identifier(end, moved=True)
+        takes = ", ".join(filter(None, cables.values()))
+        blocks = [LabelBlock((name,), Face.BOLD, 1.3), LabelBlock((address,), weight=0.9)]
+        if takes:
+            blocks.append(LabelBlock((f"for {takes}",), weight=0.7, optional=True))
+        cells = _of(rack) | {"near": address, "near_device": end.device, "cable": takes}
+        near = fold(end.rack) == fold(rack.name)
+        return LabelContent(
+            key, PORT, str(end), tuple(blocks), practice=self._practice, kind=PORT, near=near, cells=cells
+        )
+
     def _rack(self, rack: RackPlan) -> Iterator[LabelContent]:
         old, new = (_joined(rack.text(f"{when}site"), rack.text(f"{when}position")) for when in ("", "new_"))
         wave = rack.text("wave") and f"wave {rack.text('wave')}"
+        old = "" if self._permanent and new else old
+        cells = _of(rack) | {"near": new or old, "old_near": new and old}
         for side in _FACES:
             blocks = [LabelBlock((rack.name,), Face.BOLD, 2)]
             if old:
                 blocks.append(LabelBlock((old,), weight=0.9, tag="OLD" if new else ""))
             if new:
-                blocks.append(LabelBlock((new,), Face.BOLD, tag="NEW"))
+                blocks.append(LabelBlock((new,), Face.BOLD, tag="" if self._permanent else "NEW"))
             blocks.append(
                 LabelBlock((_joined(f"Rack, {side}", rack.text("type"), wave),), weight=0.6, optional=True)
             )
-            yield LabelContent(rack.id, side, rack.name, tuple(blocks), practice=self._practice)
+            yield LabelContent(
+                rack.id,
+                side,
+                rack.name,
+                tuple(blocks),
+                practice=self._practice,
+                permanent=self._permanent,
+                cells=cells,
+            )
 
     def _cable(self, rack: RackPlan, cable: Cable) -> Iterator[LabelContent]:
         old = {"a": cable.a, "b": cable.b}
         new = dict(zip("ab", cable.new_ends, strict=True))
         length = cable.new_length_m or cable.length_m
         for near, far in (_sides(rack, cable), _sides(rack, cable)[::-1]):
-            was = self._link(old[near], old[far], moved=False)
             will = self._link(new[near], new[far], moved=True)
+            was = will if self._permanent else self._link(old[near], old[far], moved=False)
             blocks = [LabelBlock((cable.label,), Face.BOLD, 1.1)] if cable.label else []
             if was != will:
                 blocks.append(LabelBlock(was, weight=0.8, tag="OLD"))
@@ -113,10 +162,27 @@ class Wording:
                 blocks.append(
                     LabelBlock((" / ".join(name or "?" for name in devices),), weight=0.65, optional=True)
                 )
-            about = _joined(old[near].rack, cable.kind, cable.medium, f"{plain(length)} m" if length else "")
+            where = (new if self._permanent else old)[near].rack
+            about = _joined(where, cable.kind, cable.medium, f"{plain(length)} m" if length else "")
             blocks.append(LabelBlock((about,), weight=0.65, optional=True))
             diameter = float(cable.diameter_mm or LabelContent.diameter_mm)
-            yield LabelContent(cable.id, near, cable.name, tuple(blocks), diameter, self._practice)
+            cells = _of(rack) | {"near": will[0].removesuffix(" /"), "far": will[1], "medium": cable.medium}
+            cells |= {"near_device": devices[0], "far_device": devices[1]}
+            cells["length_m"] = plain(length) if length else ""
+            if was != will:
+                cells |= {"old_near": was[0].removesuffix(" /"), "old_far": was[1]}
+            yield LabelContent(
+                cable.id,
+                near,
+                cable.name,
+                tuple(blocks),
+                diameter,
+                self._practice,
+                str(cable.kind),
+                near == _sides(rack, cable)[0],
+                self._permanent,
+                cells,
+            )
 
     def _link(self, near: End, far: End, *, moved: bool) -> tuple[str, str]:
         return f"{self._identifier(near, moved)} /", self._identifier(far, moved)
@@ -140,13 +206,15 @@ class Wording:
     def _pull_order(self, rack: RackPlan, cable: Cable) -> tuple[object, ...]:
         """Sort key: by kind, then from the top of the rack down, then by device and port."""
         end = cable.a if _sides(rack, cable)[0] == "a" else cable.b
+        return _KINDS.index(cable.kind), *self._down_the_rack(end)
+
+    def _down_the_rack(self, end: End) -> tuple[object, ...]:
         unit = re.search(r"[0-9]{1,3}", self._unit(end))
-        return (
-            _KINDS.index(cable.kind),
-            -int(unit[0]) if unit else 0,
-            natural(end.device),
-            natural(end.port),
-        )
+        return -int(unit[0]) if unit else 0, natural(end.device), natural(end.port)
+
+
+def _of(rack: RackPlan) -> dict[str, str]:
+    return {"rack": rack.text("name"), "wave": rack.text("wave")}
 
 
 def _sides(rack: RackPlan, cable: Cable) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
+from fieldkit.rules.signoff.cable_checks import cable_checks, in_brief
 from fieldkit.rules.signoff.exceptions import SignoffException
 from fieldkit.rules.signoff.review import Worst, tally, worst_readings
 from fieldkit.rules.signoff.revisions import latest, revisions
@@ -97,6 +98,7 @@ def _verdict(pdf: PdfDocument, data: SignoffData, exceptions: int) -> None:
     if lapsed:
         said += f", {lapsed} at the source not shown to hold"
     lines = [f"{said}. {counted(exceptions, 'exception') if exceptions else 'No exceptions'}."]
+    lines += filter(None, [in_brief(cable_checks(progress, data.covered))])
     if progress.troubled:
         lines.append(f"In trouble: {listed(f'{step.id} ({step.state})' for step in progress.troubled)}.")
     if counts := progress.history.punch.counts:

@@ -7,12 +7,14 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.records import ids
+from fieldkit.rules.signoff.cable_checks import cable_checks, not_checked
 from fieldkit.rules.signoff.checks_not_made import unchecked
 from fieldkit.rules.signoff.exceptions import SignoffException
 from fieldkit.rules.signoff.review import for_review
 from fieldkit.writers.pdf.canvas import INK, MUTED, Cell, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff import evidence
+from fieldkit.writers.signoff.cable_checks import cables_and_ports
 from fieldkit.writers.signoff.cover import front_page
 from fieldkit.writers.signoff.data import SignoffData
 from fieldkit.writers.signoff.punch import punch_list
@@ -38,6 +40,7 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
         _exceptions(pdf, found)
     punch_list(pdf, data)
     _steps(pdf, data)
+    cables_and_ports(pdf, data)
     for kind, own in sections().items():
         own.draw(pdf, data, [step for step in progress.steps.values() if step.step.kind == kind])
     for section in (evidence.custody, evidence.instruments, _unchecked, evidence.notes, evidence.photos):
@@ -63,7 +66,7 @@ def _exceptions(pdf: PdfDocument, found: Sequence[SignoffException]) -> None:
 
 
 def _unchecked(pdf: PdfDocument, data: SignoffData) -> None:
-    if found := unchecked(data.covered):
+    if found := unchecked(data.covered) | not_checked(cable_checks(data.progress, data.covered)):
         pdf.heading(
             "Checks not made",
             "The evidence did not allow these. Those that were made are under Every step, with their limits.",

@@ -102,6 +102,7 @@ def notes(pdf: PdfDocument, data: SignoffData) -> None:
         )
         for record in _of_this_run(data)
         if record.kind == RecordKind.NOTE and record.data["text"] and not punch_change(record)
+        if "scan" not in record.data  # counted under Cables and ports
     ]
     if rows:
         pdf.heading("Notes")

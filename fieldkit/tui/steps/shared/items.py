@@ -5,13 +5,13 @@ from functools import partial
 
 from textual.app import ComposeResult
 
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.form import confirm, microscope_objection
+from fieldkit.actions.steps.shared.cable_scans import whose
 from fieldkit.common.errors import Refused
 from fieldkit.rules.engine.end_faces import takes_microscope
-from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.plan import Cable, End
+from fieldkit.rules.model.ports import handling
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.records.ids import CABLE, id_in
 from fieldkit.tui.framework.keys import KeyBinding
@@ -19,6 +19,7 @@ from fieldkit.tui.framework.rows import Column, Rows
 from fieldkit.tui.page import Panel
 from fieldkit.tui.step_text import mark, state_words
 from fieldkit.tui.steps.shared.form import asks_for, readings_of, statements_for
+from fieldkit.tui.steps.shared.ports import PortCheck
 from fieldkit.tui.text import Text, joined, tone_of, toned
 from fieldkit.tui.widgets.display import Bar, Label
 from fieldkit.tui.widgets.search import Search
@@ -35,6 +36,7 @@ class ItemsPanel(Panel):
         self._rows = Rows([Column("", 1), Column(), Column(), Column("", 8)], "Nothing matches.")
         self._redone: set[str] = set()
         self._foreign: list[str] = []
+        self._ports = PortCheck(self, does) if (does := handling(step)) else None
 
     def compose(self) -> ComposeResult:
         yield from (self._bar, self._note, self._search, self._rows)
@@ -61,12 +63,17 @@ class ItemsPanel(Panel):
         self._bar.show(done / max(len(cells), 1), count, "pass")
         vouched = joined(*(field.title for field in statements_for(self.step, plan, {})), by="; ")
         foreign = toned(f"Not this step's: {'; '.join(self._foreign[-2:])}.", "fail") if self._foreign else ""
-        self._note.show(joined(toned(vouched, "muted"), foreign, by="\n"))
+        port = self._ports.line() if self._ports else ""
+        self._note.show(joined(toned(vouched, "muted"), port, foreign, by="\n"))
         if self._search.words:
             left = [item for item in left if self._search.finds(*self._names(item))]
-        last = Column("", 12 if any(cells[item].state is State.INCONCLUSIVE for item in left) else 8)
+        long = any(cells[item].state is State.INCONCLUSIVE or self._misplaced(item) for item in left)
+        last = Column("", 12 if long else 8)
         self._rows.columns = [Column("", 1), Column("", self._name_width(left)), Column(), last]
         self._rows.show_lazily(left, self._cells)
+
+    def _misplaced(self, item: str) -> bool:
+        return bool(self._ports and item in self._ports.misplaced)
 
     def _name_width(self, items: list[str]) -> int:
         plan = self.plan
@@ -95,6 +102,8 @@ class ItemsPanel(Panel):
     def _cells(self, item: str) -> list[Text]:
         state = self.progress[self.step.id].cells[item].state
         name, ends = self._names(item)
+        if self._misplaced(item):
+            return [mark(State.FAILED), name, toned(ends, "muted"), toned("wrong port", "fail")]
         word = "" if state is State.READY else "again" if state is State.PASSED else state_words(state)
         return [
             mark(State.READY if state is State.PASSED else state),
@@ -108,12 +117,17 @@ class ItemsPanel(Panel):
             yield KeyBinding(
                 "y", f"Tick this {self.step.each}", partial(self._tick, item, scanned=False), confirms=True
             )
+        yield from self._ports.keys() if self._ports else ()
         if takes_microscope(self.step):
             yield KeyBinding("i", "Microscope files", self._import)
         if self._search.typing:
             yield KeyBinding("enter", "Keep these", self._search.finish)
         yield from self._rows.keys()
         yield from self._search.keys()
+
+    def stop(self) -> None:
+        if self._ports:
+            self._ports.drop()
 
     async def _import(self) -> None:
         from fieldkit.tui.steps.shared.microscope import import_microscope
@@ -127,16 +141,18 @@ class ItemsPanel(Panel):
             await self._tick(found[0], scanned=True)
             return True
         if not (id_in(code) or "").startswith(CABLE):
-            return False
+            return bool(self._ports and self._ports.take_port(code))
+        self.stop()  # it uses up the port that was scanned for it
         # It stays on show, since the next scan wipes the notice.
-        other_cable = _whose(self.project, code)
+        other_cable = whose(self.project, code)
         self._foreign = [*(other for other in self._foreign if other != other_cable), other_cable]
         raise Refused(f"Not ticked: {other_cable}.")
 
     async def _tick(self, item: str, *, scanned: bool) -> None:
         name, answers = self.plan.item_name(item), {}
         due = item in self._left()
-        if not due:
+        ports = self._ports if self._ports and self._ports.port else None
+        if not (due or ports):
             return self.app.say(f"{name} was done already.", "muted")
         if objection := microscope_objection(self.progress, self.step, item):
             await self.app.confirm(
@@ -145,12 +161,18 @@ class ItemsPanel(Panel):
                 "can give your word that it passed. The sign-off will say so.",
                 verb="Cleaned, and it passed",
             )
-        if asks := asks_for(self.step, self.plan):
+        if due and (asks := asks_for(self.step, self.plan)):
             answers = await self.app.form(name, asks, verb="Done")
         readings = readings_of(self.step, self.plan, answers)
-        attempt = confirm(
-            self.project, self.rack, self.step.id, readings, item=item, scanned=scanned, again=True
-        )
+        if ports:
+            pair = ports.take_cable(self.plan.cables[item], scanned=scanned, again=due, answers=readings)
+            attempt, name = pair.attempt, str(pair)
+            if attempt is None:
+                return None if pair.wrong else self.app.say(name, "pass")
+        else:
+            attempt = confirm(
+                self.project, self.rack, self.step.id, readings, item=item, scanned=scanned, again=True
+            )
         assert attempt
         self._redone.add(item)
         if not self._left() or not any(self._search.finds(*self._names(other)) for other in self._left()):
@@ -158,14 +180,3 @@ class ItemsPanel(Panel):
         return self.app.say(
             joined(mark(State.PASSED if attempt.passed else State.FAILED), name, *attempt.reasons, by=" ")
         )
-
-
-def _whose(project: Project, code: str) -> str:
-    """Name a cable that is not this step's."""
-    permanent = id_in(code) or ""
-    racks = project.racks_with(permanent) if permanent.startswith(CABLE) else []
-    if not racks:
-        return f"{code[:40]} is no cable of this project"
-    plans = [project.plan(rack) for rack in racks]
-    cable, owners = plans[0].cables[permanent], [plan.name for plan in plans if plan.id != UNPLACED]
-    return f"{cable.name} is a {cable.kind} cable of {' and '.join(owners) or 'no rack yet'}"
