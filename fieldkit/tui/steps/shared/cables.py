@@ -10,6 +10,7 @@ from fieldkit.rules.engine.cable_scans import Demand, Tracked, demand_in
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.ports import NOUNS, handling
 from fieldkit.rules.model.step import Step
+from fieldkit.rules.model.verdict import Judgement
 from fieldkit.rules.signoff.cable_checks import checks_at
 from fieldkit.tui.kit import Column, KeyBinding, Label, Rows, Text, joined, toned
 from fieldkit.tui.step_text import mark
@@ -46,6 +47,7 @@ class CablesPanel(FormPanel):
         self._cables = {one.cable.id: one for one in cables}
         self._left = [one for one in cables if one.misplaced or not one.meets(demand)]
         super().update()
+        self._rows.cursor = not self.form.asks
         self._count.display = self._rows.display = bool(cables)
         self.set_class(bool(cables), "listing")
         # The list needs the room. These are read from the panel, so they can differ from its class's.
@@ -66,6 +68,10 @@ class CablesPanel(FormPanel):
             cables, key=lambda one: (not one.misplaced, one.stays, one not in self._left, one.scanned)
         )
         self._rows.show_lazily([one.cable.id for one in order], self._cells)
+
+    def _forecast(self) -> Judgement | None:
+        forecast = super()._forecast()
+        return None if forecast and forecast.passed and self._left else forecast  # no `y` until they are done
 
     def _cells(self, key: str) -> list[Text]:
         one = self._cables[key]

@@ -60,8 +60,11 @@ class PortCheck:
         if faults:
             said = toned(self._wrong or str(faults[0]), "fail", bold=True)
             return joined(said, toned("Move it, then scan that port and the cable."), by=" ")
-        if self.does.connects and demand_in(progress.history) is Demand.PORTS:
-            return toned("Scan each port, then its cable. This project demands it.", "muted")
+        demand = demand_in(progress.history)
+        if self.does.connects and demand is Demand.PORTS:
+            return toned("Scan each port, then its cable. This project demands it.", "warn")
+        if demand is not Demand.NONE:
+            return toned("This project demands each scan. With no scanner, type the code from its $.", "warn")
         return toned("Where ports have labels, scan the port first.", "muted") if self.does.connects else ""
 
     def keys(self) -> Iterator[KeyBinding]:
