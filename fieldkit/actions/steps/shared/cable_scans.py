@@ -25,7 +25,7 @@ _UNKNOWN = "a port that no plan names"
 
 
 @dataclass(frozen=True)
-class Port:
+class ScannedPort:
     """A port that was scanned or named."""
 
     id: str
@@ -49,7 +49,7 @@ class Scanned:
     """The outcome of one cable's scan."""
 
     cable: Cable
-    port: Port | None
+    port: ScannedPort | None
     wrong: str = ""  # if the port is wrong: where the cable belongs, and what belongs there
     attempt: Attempt | None = None  # at a step that is done for each cable
     repeated: bool = False
@@ -81,7 +81,7 @@ def handling_at(progress: RackProgress, step_id: str) -> Handling:
     raise BadInput(f"No cable is unplugged or plugged in at {step_id}. Those steps are: {steps or 'none'}.")
 
 
-def port_called(project: Project, rack: str | None, typed: str, *, new: bool = True) -> Port | None:
+def port_called(project: Project, rack: str | None, typed: str, *, new: bool = True) -> ScannedPort | None:
     """Find a port by its label, or one of this rack's by name. `new` is for after the move."""
     permanent, own = id_in(typed), [project.plan(rack)] if rack else []
     if permanent is None:
@@ -101,7 +101,9 @@ def _ends(cable: Cable) -> list[End]:
     return [end for end in dict.fromkeys((cable.a, cable.b, *cable.new_ends)) if end.port]
 
 
-def _port(project: Project, plans: Iterable[RackPlan], key: str, new: bool, scanned: bool = True) -> Port:
+def _port(
+    project: Project, plans: Iterable[RackPlan], key: str, new: bool, scanned: bool = True
+) -> ScannedPort:
     found, names = None, {}
     for cable in (cable for plan in plans for cable in plan.cables.values()):
         for end in _ends(cable):
@@ -109,7 +111,7 @@ def _port(project: Project, plans: Iterable[RackPlan], key: str, new: bool, scan
                 found = end
                 if end in (cable.new_ends if new else (cable.a, cable.b)):
                     names[cable.id] = cable.name
-    return Port(key, found, tuple(names.values()), scanned)
+    return ScannedPort(key, found, tuple(names.values()), scanned)
 
 
 def cable_called(project: Project, progress: RackProgress, step_id: str, typed: str) -> Cable | None:
@@ -140,7 +142,7 @@ def scan(
     rack: str,
     step_id: str,
     cable_id: str,
-    port: Port | None = None,
+    port: ScannedPort | None = None,
     *,
     scanned: bool = True,
     again: bool = False,
@@ -185,7 +187,13 @@ def scan(
 
 
 def _wrong(
-    project: Project, rack: str, step: str, cable: Cable, ports: Mapping[str, End], port: Port, data: ScanData
+    project: Project,
+    rack: str,
+    step: str,
+    cable: Cable,
+    ports: Mapping[str, End],
+    port: ScannedPort,
+    data: ScanData,
 ) -> Scanned:
     if not ports:
         raise Refused(f"Not ticked: the plan gives {cable.name} no port to check. {port.takes}")
@@ -217,7 +225,7 @@ def scan_all(
     with project.writing():
         progress = project.progress(rack)
         does = handling_at(progress, step_id)
-        pairs: list[tuple[Cable, Port | None, bool]] = []
+        pairs: list[tuple[Cable, ScannedPort | None, bool]] = []
         port = None
         for typed in codes:
             if cable := cable_called(project, progress, step_id, typed):

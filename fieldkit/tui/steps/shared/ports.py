@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from fieldkit.actions.steps.shared import cable_scans
-from fieldkit.actions.steps.shared.cable_scans import Port, Scanned
+from fieldkit.actions.steps.shared.cable_scans import Scanned, ScannedPort
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.engine.cable_scans import Demand, demand_in, unmet
 from fieldkit.rules.model.plan import Cable
@@ -17,7 +17,7 @@ class PortCheck:
 
     def __init__(self, panel: Panel, does: Handling) -> None:
         self._panel, self.does = panel, does
-        self.port: Port | None = None
+        self.port: ScannedPort | None = None
         self._wrong = ""  # stays on show, since the next scan wipes the notice
         self.misplaced: set[str] = set()
 
@@ -27,7 +27,7 @@ class PortCheck:
         port = cable_scans.port_called(panel.project, panel.rack, code, new=self.does.connects)
         if port:
             # A site's own barcode reads as a name.
-            self.port, self._wrong = Port(port.id, port.end, port.cables, not typed), ""
+            self.port, self._wrong = ScannedPort(port.id, port.end, port.cables, not typed), ""
             panel.app.say("")
         return port is not None
 
