@@ -116,6 +116,8 @@ def _settle(now: RackProgress, step: StepProgress, cell: ItemState, items: tuple
         return "The rack has left the source, so the supervisor reviews this as an exception."
     if cell.attempt_set.undecided:
         return "No retest can change this. A supervisor decides."
+    if step.step.is_signature and now.history.punch.blockers():
+        return "Have the punch item fixed and closed, then sign again."
     which = f" for {items[0]}" if len(items) == 1 else f" for {len(items)} {step.step.each}s" if items else ""
     deed = "Sign again" if step.step.is_signature else f"Retest {step.id}{which}"
     first = next(iter(now.waits_for(step.id, cell.item)), "")
@@ -144,6 +146,14 @@ def _plan_conflict(now: RackProgress, key: str, rivals: tuple[object, ...]) -> M
 
 def _as_text(value: object) -> str:
     return " ".join(map(str, value.values())) if isinstance(value, Mapping) else str(value or "nothing")
+
+
+def punch_news(before: RackProgress, now: RackProgress) -> Iterator[str]:
+    """Yield a line for each punch item that is new, or whose grade or state has changed."""
+    known = set(map(str, before.history.punch.items))
+    for item in now.history.punch.items:
+        if str(item) not in known:
+            yield f"{now.name}: punch item {item!s:.160}"
 
 
 def notices(project_state: ProjectState, records: Iterable[Record]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from fieldkit.common.errors import BadInput, NeedsSupervisor, Refused
 from fieldkit.rules.engine.punch import same_person
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.signoff.revisions import revisions
+from fieldkit.rules.sync_report import punch_news
 from tests.support import add_rack, advance, carry, new_project, second_laptop, supervisor
 
 
@@ -48,7 +49,9 @@ def merged(one, two, item):
 def test_an_a_blocks_signing_until_closed_and_supersedes_a_signature_that_missed_it(one, rack, tmp_path):
     ready(one, rack)
     punch.add(one, rack, "Scuffed panel", grade="c")
+    before = derived_tables.recomputed(one, rack)
     item = punch.add(one, rack, "Rear door dented", grade="A")
+    assert list(punch_news(before, one.progress(rack))) == [f"A01: punch item {item}"]
     with pytest.raises(Refused, match="Rear door dented"):
         sign(one, rack)
     punch.fix(by(one, "First Technician"), item.id)
