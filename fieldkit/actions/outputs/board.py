@@ -43,11 +43,12 @@ class Board:
         return sorted((rack for rack in self.racks if rack.punch), key=lambda rack: min(rack.punch))
 
     def attention(self) -> dict[str, list[str]]:
+        punched = [f"{rack.name} ({tally(rack.punch)})" for rack in self.punched]
         return {
             "Open fails": [rack.name for rack in self.failed],
             "Running": [rack.name for rack in self.running],
             "Left pressurised": [rack.name for rack in self.pressurised],
-            "Punch items": [f"{rack.name} ({tally(rack.punch)})" for rack in self.punched],
+            **({"Punch items": punched} if punched else {}),
             "Records missing": [rack.name for rack in self.racks if rack.id in self.waiting],
         }
 

@@ -129,7 +129,7 @@ class PunchPage(Page):
 
     help = (
         "An item goes from open to fixed, and someone other than the fixer closes it. An A that is not "
-        "closed blocks signing. B and C items are listed on the sign-off. Lowering a grade takes a supervisor."
+        "closed blocks signing. B and C items are listed on the sign-off. Only a supervisor lowers a grade."
     )
     DEFAULT_CSS = "PunchPage #about { height: 6; border-top: solid $line; }"
 
