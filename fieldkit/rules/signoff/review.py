@@ -10,8 +10,8 @@ from fieldkit.common.numbers import plain
 from fieldkit.common.text import counted
 from fieldkit.rules.engine.end_faces import standing_fails
 from fieldkit.rules.engine.progress import RackProgress
-from fieldkit.rules.engine.states import State
-from fieldkit.rules.model.attempt import Source
+from fieldkit.rules.engine.states import ItemState, State
+from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import step_kind, step_kinds
 from fieldkit.rules.signoff.exceptions import SignoffException, exceptions
 
@@ -38,12 +38,23 @@ def _in_full(progress: RackProgress, one: SignoffException) -> str:
     if attempt.passed:
         more = str(attempt.facts.get("summary", "")) if one.sort == "marginal" else ""
     elif cell and cell.sound:
-        passed = "Ticked later" if standing_fails(cell.attempt_set.attempts) else "Passed on a retest"
-        more = "Waived later" if cell.sound[-1].source == Source.WAIVER else passed
+        more = _outcome(attempt, cell)
     else:
         more = "No valid pass since"
     stop = "" if one.text.endswith((".", "!", "?")) else "."
     return f"{one.text}{stop} {more[0].upper()}{more[1:].rstrip('.')}." if more else one.text
+
+
+def _outcome(setback: Attempt, cell: ItemState) -> str:
+    """How an item came to pass. It is called a retest only if something was tested again."""
+    passed = cell.sound[-1]
+    if passed.source == Source.WAIVER:
+        return "Waived later"
+    if standing_fails(cell.attempt_set.attempts):
+        return "Ticked later"
+    then, now = ({file["sha256"] for file in one.record.files} for one in (setback, passed))
+    same = setback.source == passed.source == Source.FILE and now and now <= then
+    return "Passed later, from the same files" if same else "Passed on a retest"
 
 
 def for_review(progress: RackProgress) -> list[SignoffException]:

@@ -157,8 +157,8 @@ class ItemsPanel(Panel):
         if objection := microscope_objection(self.progress, self.step, item):
             await self.app.confirm(
                 "Has it passed since?",
-                f"{objection} Clean it, inspect it again, and press i for the new result. With no file, you "
-                "can give your word that it passed. The sign-off will say so.",
+                f"{objection} Clean it and inspect it again. To import the new result, press n, then i. "
+                "With no file, you can give your word that it passed. The sign-off will say so.",
                 verb="Cleaned, and it passed",
             )
         if due and (asks := asks_for(self.step, self.plan)):

@@ -13,7 +13,7 @@ from fieldkit.actions.steps.fibre.importing import import_results
 from fieldkit.common.errors import Refused
 from fieldkit.readers.archives import ArchiveFile
 from fieldkit.rules.signoff.checks_not_made import unchecked
-from fieldkit.rules.signoff.review import worst_readings
+from fieldkit.rules.signoff.review import for_review, worst_readings
 from tests.pxm import pxm, reading
 from tests.support import SERIAL, add_rack, advance, misjudged, supervisor
 
@@ -70,6 +70,7 @@ def test_the_budget_serves_only_while_a_supervisor_chooses_it(project, rack, giv
     assert any("not measured one by one" in text for text in unchecked(progress.steps.values()))
     worst = worst_readings(progress)[-1]
     assert (worst.value, worst.flags) == (Decimal("0.6"), ("by budget",))
+    assert any(one.text.endswith("Passed later, from the same files.") for one in for_review(progress))
     choose(project, rack, "pairs")
     assert states(project, rack) == ["passed", "stale"]
 
