@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from fieldkit.actions.verify.crash_log import explain, overheard
 from fieldkit.cli import console
-from fieldkit.common.errors import FieldkitError
+from fieldkit.common.errors import FieldkitError, Requested
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -35,7 +35,12 @@ def _run(arguments: Sequence[str]) -> int:
         atexit.register(gc.freeze)  # nor is anything gained by a last sweep
         from fieldkit.cli.parser import dispatch
 
-        return dispatch(rest)
+        status = dispatch(rest)
+        if console.options.request:
+            console.tell("That needed no supervisor, so no request was made.")
+        return status
+    except Requested:
+        return 0
     except FieldkitError as error:
         console.complain(str(error))
         return error.exit_status

@@ -11,7 +11,7 @@ from fieldkit.actions.project.key_files import check_new_passphrase
 from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import console
-from fieldkit.common.errors import BadInput, NeedsSupervisor, NotSaved
+from fieldkit.common.errors import BadInput, NeedsSupervisor, NotSaved, Refused, Requested
 from fieldkit.rules.records.signing import SigningKey
 
 T = TypeVar("T")
@@ -69,12 +69,39 @@ def _weakness(new: str) -> str:
 
 
 def supervised(project: Workstation, action: Callable[[SigningKey | None], T]) -> T:
-    """Run `action(None)` and, only if a rule asks for a supervisor, again with the key."""
+    """Run `action(None)` and, only if a rule asks for a supervisor, again with the key.
+
+    With --request, print a request for it instead, and end the command. So `action` must record all that
+    the supervisor allows, and leave files and output to its caller.
+    """
     try:
         return action(None)
     except NeedsSupervisor as need:
-        try:
-            typed = PRACTICE_PASSPHRASE if project.practice else passphrase()
-        except BadInput as error:
-            raise NeedsSupervisor(f"{need} {error}") from None
-        return action(project.unlock(typed))
+        if not console.options.request:
+            return action(_key(project, need, " If the supervisor is elsewhere, add --request."))
+    from fieldkit.actions.approvals.asking import ask
+    from fieldkit.cli.request_output import print_requests
+
+    print_requests(project, [ask(project, action)])
+    raise Requested
+
+
+def in_person(project: Workstation, action: Callable[[SigningKey | None], T]) -> T:
+    """As `supervised`, for what cannot be requested."""
+    try:
+        return action(None)
+    except NeedsSupervisor as need:
+        if console.options.request:
+            raise BadInput(f"{need} That cannot be requested, so leave out --request.") from None
+        return action(_key(project, need))
+
+
+def _key(project: Workstation, need: NeedsSupervisor, or_else: str = "") -> SigningKey:
+    try:
+        typed = PRACTICE_PASSPHRASE if project.practice else passphrase()
+    except BadInput as error:
+        raise NeedsSupervisor(f"{need} {error}{or_else}") from None
+    try:
+        return project.unlock(typed)
+    except Refused as error:
+        raise Refused(f"{error}{or_else}") from None

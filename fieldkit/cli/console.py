@@ -29,6 +29,7 @@ class GlobalOptions:
 
     data: Path | None = None
     json: bool = False
+    request: bool = False  # ask a supervisor who is elsewhere
     printed: bool = False
 
     @property
@@ -40,17 +41,19 @@ options = GlobalOptions()
 
 
 def begin(arguments: Sequence[str]) -> list[str]:
-    """Take --data and --json from anywhere on the command line, and return the other arguments."""
+    """Take the global options from anywhere on the command line, and return the other arguments."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    options.data, options.json, options.printed = None, False, False
+    options.data, options.json, options.request, options.printed = None, False, False, False
     rest, words = [], iter(arguments)
     for word in words:
         if word == "--":
             rest += [word, *words]
         elif word == "--json":
             options.json = True
+        elif word == "--request":
+            options.request = True
         elif word == "--data" or word.startswith("--data="):
             named = word.partition("=")[2] if "=" in word else next(words, "")
             if not named:

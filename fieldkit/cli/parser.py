@@ -14,6 +14,7 @@ project's folder, and --json to print one JSON value.
 
 Exit status: 0 done or pass, 1 fail or refused, 2 bad usage or input, 3 inconclusive.
 """
+_AFAR = "Whatever needs a supervisor takes --request, which gives a code for one who is elsewhere."
 
 
 def command_names() -> list[str]:
@@ -25,6 +26,7 @@ def parser(only: str | None = None) -> App:
         name="fieldkit",
         help=_HELP,
         help_format="markdown",
+        help_epilogue=_AFAR,
         version=__version__,
         default_parameter=Parameter(negative=()),
         result_action="return_value",

@@ -1,13 +1,15 @@
 """Prints the sync report, for commands that receive records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 from fieldkit.actions.sync import sync_report, syncing
 from fieldkit.actions.sync.run import SyncOutcome
 from fieldkit.actions.sync.sync_report_text import account
+from fieldkit.actions.work import request_queue
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import console
+from fieldkit.common.text import some
 
 
 def print_sync(
@@ -28,9 +30,18 @@ def print_sync(
             "only_on_laptop": syncing.only_on_laptop(project).records,
         },
         *(text for _, text in account(outcomes, arrived)),
+        *_requests(project),
         *after,
     )
     sync_report.acknowledge(project, arrived)
     if any(outcome.error for outcome in outcomes):
         return 2
     return int(bool(arrived.alarms) or any(not bad.mended for outcome in outcomes for bad in outcome.refused))
+
+
+def _requests(project: Workstation) -> Iterator[str]:
+    queue = request_queue.queue(project)
+    if waiting := [queued.request.id for queued in queue if not (queued.own or queued.approval)]:
+        yield f"Waiting for a supervisor: {some(waiting)}. See `fieldkit requests`."
+    if approved := [queued.request.id for queued in queue if queued.redeemable]:
+        yield f"Approved: {some(approved)}. To record that: fieldkit redeem"

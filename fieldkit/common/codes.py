@@ -89,6 +89,11 @@ def split(code: str, most: int) -> list[str]:
     return [f"{PART}{mark}{n + 1:02}{count:02}{code[n * size : (n + 1) * size]}" for n in range(count)]
 
 
+def of_one_code(part: str, other: str) -> bool:
+    """Whether two numbered parts are of the same code."""
+    return part[: len(PART) + 4] == other[: len(PART) + 4]
+
+
 class PartsMissing(BadInput):
     """Only some of a code's parts were given."""
 

@@ -17,6 +17,10 @@ class NeedsSupervisor(Refused):
     """The same action is allowed with a supervisor's key."""
 
 
+class Requested(Exception):
+    """An action was not done, and became a request to a supervisor instead. It is no error."""
+
+
 class BadInput(FieldkitError):
     """A file or a typed value cannot be used."""
 

@@ -7,8 +7,10 @@ from fieldkit.actions.steps.shared.cable_scans import port_called
 from fieldkit.common.errors import BadInput, FieldkitError, NotSaved
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
 from fieldkit.rules.model.own_fields import in_words
+from fieldkit.rules.records import requests
 from fieldkit.rules.records.ids import CABLE, PORT, PREFIX, RACK, SIGNOFF, id_in
 from fieldkit.tui.dialogs.base import AlarmDialog, Dialog, Message
+from fieldkit.tui.dialogs.code import CodeDialog
 from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.rack.page import rack_page
 from fieldkit.tui.shell import Shell
@@ -24,6 +26,14 @@ class CableCard(Message):
 
 async def take_scan(app: Shell, code: str) -> None:
     """Act on a scan. A refusal goes on the notice line, since a dialog would swallow the next scans."""
+    if (
+        app.is_open
+        and requests.is_code(code)
+        and (not isinstance(app.page, Dialog) or isinstance(app.page, CodeDialog))
+    ):
+        from fieldkit.tui.screens.requests import take_code
+
+        return await take_code(app, *code.split())  # its refusals are too long for the notice line
     try:
         await _route(app, code)
     except NotSaved:

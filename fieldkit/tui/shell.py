@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from textual.content import Content
 
@@ -13,13 +13,14 @@ from fieldkit.actions.verify.crash_log import explain
 from fieldkit.common.errors import FieldkitError, InstrumentFault, NeedsSupervisor, NotSaved, Refused
 from fieldkit.common.reporter import Reporter
 from fieldkit.tui.framework.base_app import BarsChanged, BaseApp
-from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.framework.keys import Deferred, KeyBinding
 from fieldkit.tui.framework.threads import in_thread
 from fieldkit.tui.text import Text, Tone, toned
 from fieldkit.tui.theme import DARK, GLARE
 
 if TYPE_CHECKING:
     from fieldkit.actions.workstation import Workstation
+    from fieldkit.rules.records.requests import SupervisorRequest
     from fieldkit.rules.records.signing import SigningKey
     from fieldkit.tui.dialogs.base import Dialog
     from fieldkit.tui.dialogs.form import Submit
@@ -120,13 +121,57 @@ class Shell(BaseApp):
             return action(*args, **named)
         except NeedsSupervisor as needed:
             why = str(needed)
-        return action(*args, **{**named, "supervisor": await self.supervisor(why)})
+        return await self.supervised(why, lambda key: action(*args, **{**named, "supervisor": key}))
+
+    async def supervised(self, why: str, action: Callable[["SigningKey"], T], working: Text = "") -> T:
+        """Run `action(key)`, or make a request of it and raise `Deferred`. With `working`, in a thread."""
+        key = await self.supervisor_if_here(why) or await self.request(action)
+        return await self.work(working, lambda _: action(key)) if working else action(key)
+
+    async def request(self, action: Callable[["SigningKey"], object]) -> NoReturn:
+        """Make a request of `action(key)`, show its code, and end the handler."""
+        from fieldkit.actions.approvals.asking import ask
+
+        await self.show_code(await self.work("Making the request", lambda _: ask(self.project, action)))
+        raise Deferred
+
+    async def supervisor_if_here(self, why: str) -> "SigningKey | None":
+        """A supervisor's key, or None if the person would rather make a request."""
+        from fieldkit.tui.dialogs.supervisor import SupervisedForm, SupervisorDialog, holds_a_key
+
+        if isinstance(self.page, SupervisedForm) and self.page.afar:
+            return None
+        if not holds_a_key(self.project):
+            text = f"{why}\n\nThis laptop holds no supervisor's key. A request is a code to send to one."
+            await self.confirm("Ask a supervisor from afar?", text, "Request")
+            return None
+        await self.ask(dialog := SupervisorDialog(self.project, why, or_request=True))
+        return dialog.key
+
+    async def show_code(self, request: "SupervisorRequest", approval: str = "") -> None:
+        """Show a request's code, or else its approval's, to send."""
+        from fieldkit.actions.approvals import pictures
+        from fieldkit.actions.work.request_text import gist
+        from fieldkit.tui.dialogs.code import CodeDialog
+
+        noun, code = "Approval" if approval else "Request", approval or request.code
+
+        async def save() -> None:
+            out = await self.pick_path("Save as .png or .txt", save_as=f"{noun.lower()}-{request.id}.png")
+            pictures.save(code, out, force=True)
+            self.say(f"Wrote {out}.", "pass")
+
+        advice = "Send it to a supervisor. Paste or scan the answer on any screen."
+        if approval or request.signs_off:
+            advice = "Send it back, or sync." if approval else "Sync: the supervisor needs the records too."
+        await self.ask(CodeDialog(f"{noun} {request.id}", gist(self.project, request), advice, code, save))
 
     async def supervisor(self, why: str) -> "SigningKey":
-        """Ask for a supervisor's passphrase, and return the key."""
+        """Ask for a supervisor's passphrase, and return the key. It offers no request: see `supervised`."""
         from fieldkit.tui.dialogs.supervisor import SupervisorDialog
 
         await self.ask(dialog := SupervisorDialog(self.project, why))
+        assert dialog.key
         return dialog.key
 
     async def ask(self, dialog: "Dialog[T]") -> T:
@@ -171,6 +216,14 @@ class Shell(BaseApp):
         from fieldkit.tui.dialogs.form import FormDialog
 
         return await self.ask(FormDialog(title, asks, text, verb, confirms, submit))
+
+    async def supervised_form(
+        self, title: Text, asks: Iterable["Ask"], text: Text, verb: str, submit: "Submit"
+    ) -> dict[str, str]:
+        """A `form` whose `submit` is sure to need a supervisor."""
+        from fieldkit.tui.dialogs.supervisor import SupervisedForm
+
+        return await self.ask(SupervisedForm(self.project, title, asks, text, verb, submit))
 
     async def pick(
         self, title: Text, choices: Iterable["Choice"], text: Text = "", current: Any = None

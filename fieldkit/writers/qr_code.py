@@ -2,6 +2,7 @@
 
 import io
 from itertools import zip_longest
+from typing import Any
 
 import qrcode
 from qrcode.util import BIT_LIMIT_TABLE
@@ -18,7 +19,7 @@ def capacity(columns: int, rows: int) -> int:
     return int((BIT_LIMIT_TABLE[_LEVEL][version] - _HEADER_BITS) // 11 * 2)
 
 
-def _made(text: str, border: int) -> "qrcode.QRCode":
+def _made(text: str, border: int) -> "qrcode.QRCode[Any]":
     code = qrcode.QRCode(error_correction=_LEVEL, border=border, box_size=8)
     code.add_data(text, optimize=0)
     return code

@@ -12,11 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
+from fieldkit.actions.approvals import approving, asking, redeeming
 from fieldkit.actions.instruments import register_text
 from fieldkit.actions.instruments import setup as instruments
 from fieldkit.actions.outputs import labels, signoff
 from fieldkit.actions.outputs.export import export
-from fieldkit.actions.plans import importing, procedures
+from fieldkit.actions.plans import editing, edits, importing, procedures
 from fieldkit.actions.project import key_files
 from fieldkit.actions.project.paths import DATABASE
 from fieldkit.actions.steps import fibre, hold
@@ -25,6 +26,8 @@ from fieldkit.actions.steps.fibre.check_loss import check_loss
 from fieldkit.actions.sync import membership
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.verify.records import verify_path
+from fieldkit.actions.work import corrections, runs
+from fieldkit.actions.work.dry_run import dry_run
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli.formatting import attempt_line
 from fieldkit.common import amounts
@@ -45,7 +48,7 @@ from fieldkit.readers.gauge_logs import read_temperatures
 from fieldkit.readers.plans.mapping import ColumnMap, load_maps
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.plan_import.cabling import from_text
-from fieldkit.rules.records import ids
+from fieldkit.rules.records import ids, requests
 from fieldkit.rules.records.ids import natural
 from fieldkit.rules.records.record import Record, as_stored
 from fieldkit.rules.records.signing import SigningKey
@@ -398,6 +401,39 @@ def invitation(home):
             verify_path(path)
 
     return from_file(path, join), path.read_bytes()
+
+
+@parser
+def request_code(home):
+    """With a good checksum but of any shape, as anyone could write one."""
+    project = new_project(home / "data")
+    rack = add_rack(project)
+    advance(project, rack, "map-topology")
+    actions = (
+        lambda key: corrections.waive(project, rack, "map-topology", "No access", supervisor=key),
+        lambda key: runs.begin_run(project, rack, reason="Rollback", supervisor=key),
+        lambda key: editing.set_figures(project, rack, {"operating_bar": "2"}, supervisor=key),
+        lambda key: edits.set_rack_type(project, "site", {}, like="nvl72", supervisor=key),
+    )
+    drafts = [asking.ask(project, action).drafts[0] for action in actions]
+    wide = project.state.dag.records.__contains__
+
+    def read(content):
+        owner, kind, data = json.loads(content)
+        made = [requests.Draft(owner, kind, data, drafts[0].parents, True)]
+        code = requests.write_request(
+            project.id, project.key.public, "T", project.clock.now(), made, wide, str
+        )
+        seen = approving.examine(project, requests.read_request(code, project.id))
+        with dry_run(project):
+            redeeming.redeem(project, approving.approve(project, seen, supervisor(project)))
+
+    def in_its_data(content, chance):
+        *head, data = json.loads(content)
+        return json.dumps([*head, reshaped(data, chance)]).encode()
+
+    read.mutated = in_its_data
+    return read, *(json.dumps([one.rack, one.kind, one.data]).encode() for one in drafts)
 
 
 @parser

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import membership
+from fieldkit.actions.work import request_queue
 from fieldkit.rules.engine.alarms import Alarm, alarm_of
 from fieldkit.rules.engine.punch import tally
 from fieldkit.rules.engine.states import State
@@ -24,6 +25,7 @@ class Board:
     alarms: list[Alarm]
     laptops: list[membership.CrewMember]
     waiting: dict[str, int]  # by rack ID: records whose parents have not arrived (they may be fails)
+    requests: list[request_queue.Queued]  # the open ones
 
     @property
     def running(self) -> list[RackSummary]:
@@ -101,4 +103,4 @@ def board(project: Project) -> Board:
         counts[phase_of(rack)] = counts.get(phase_of(rack), 0) + 1
     laptops = [member for member in membership.members(project) if member.role == membership.LAPTOP]
     waiting = Counter(record.rack or "" for record in project.store.records.waiting())
-    return Board(racks, waves, alarms(project, racks), laptops, dict(waiting))
+    return Board(racks, waves, alarms(project, racks), laptops, dict(waiting), request_queue.queue(project))

@@ -33,7 +33,10 @@ def export(name: str, out: Path, *, force: bool = False) -> None:
 
 def check(path: Path) -> Checked:
     """Validate a procedure file, and warn where it is weaker than the closest built-in one."""
-    data = read_procedure(path)
+    return check_data(read_procedure(path))
+
+
+def check_data(data: dict[str, Any]) -> Checked:
     procedure = Procedure.from_data(data)
     built_in = [Procedure.from_data(other) for other in built_in_procedures()]
     closest = min(

@@ -4,6 +4,7 @@ import hashlib
 import json
 import secrets
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -14,6 +15,7 @@ from fieldkit.rules.records.signing import SigningKey, fingerprint
 
 LAPTOP_KEY = "laptop.key"
 SUPERVISOR_KEYS = "supervisors"
+REQUESTED_KEYS = "requested"
 SHORTEST = 8  # characters of a new passphrase
 
 _FEWEST_DIFFERENT = 4
@@ -44,6 +46,29 @@ def laptop_key(folder: Path) -> SigningKey:
 
 def supervisor_key_path(folder: Path, public: str) -> Path:
     return folder / SUPERVISOR_KEYS / f"{fingerprint(public)}.key"
+
+
+def _invitation_path(folder: Path, public: str) -> Path:
+    return folder / REQUESTED_KEYS / f"{fingerprint(public)}.key"
+
+
+def keep_invitation(folder: Path, key: SigningKey, out: Path) -> None:
+    """Keep an invitation's key, and where its file goes, until a supervisor's approval comes."""
+    content = json.dumps({"pem": key.to_pem().decode(), "out": str(out)})
+    write_atomic(_invitation_path(folder, key.public), content.encode(), private=True)
+
+
+def kept_invitation(folder: Path, public: str) -> tuple[SigningKey, Path]:
+    try:
+        content = json.loads(read_limited(_invitation_path(folder, public), _MAX_KEY_BYTES))
+        return SigningKey.from_pem(content["pem"].encode()), Path(content["out"])
+    except (BadInput, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise Refused("This laptop no longer has that invitation's key. Make a new request.") from error
+
+
+def forget_invitation(folder: Path, public: str) -> None:
+    with suppress(OSError):
+        _invitation_path(folder, public).unlink()
 
 
 def check_new_passphrase(passphrase: str) -> None:

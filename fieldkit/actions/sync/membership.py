@@ -1,9 +1,10 @@
 """Invitations, joining, deputies and revocations."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import chain, takewhile
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from fieldkit.rules.records.dag import RecordDag, parents_first
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import InviteData, RecordKind, RevokeData, SupervisorData
 from fieldkit.rules.records.record import Record
-from fieldkit.rules.records.signing import SigningKey, fingerprint
+from fieldkit.rules.records.signing import SigningKey, StandIn, fingerprint
 from fieldkit.store import signers
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.sync import invitation, pack
@@ -115,22 +116,45 @@ def invite(
     force: bool = False,
 ) -> str:
     """Write an invitation and return its fingerprint. Any number of laptops can use it until revoked."""
-    endorser, key, header = project.require(supervisor, "invite a laptop"), SigningKey(), header_of(project)
+    endorser, key = project.require(supervisor, "invite a laptop"), SigningKey()
     saving.check(path, force=force)
     data = InviteData(key=key.public, name=line(name or path.stem, "The invitation's name"))
+    record = partial(project.append, None, RecordKind.INVITE, data, endorser=endorser)
+    if isinstance(endorser, StandIn):
+        if not path.absolute().parent.is_dir():
+            raise BadInput(f"{path.parent} is not a folder. Name one that exists.")
+        key_files.keep_invitation(project.folder, key, path.absolute())
+        record()
+    else:
+        _write_invitation(project, path, key, record, report)
+    return fingerprint(key.public)
+
+
+def write_approved_invitation(project: Project, public: str) -> Path:
+    """Write the file of an invitation that a supervisor has approved from afar."""
+    key, path = key_files.kept_invitation(project.folder, public)
+    if why := saving.at_stake(path):
+        raise BadInput(f"{why} Move it away, then redeem the approval again.")
+    _write_invitation(project, path, key, lambda: None, silent)
+    return path
+
+
+def _write_invitation(
+    project: Project, path: Path, key: SigningKey, record: Callable[[], object], report: Reporter
+) -> None:
+    header = header_of(project)
 
     def packs() -> Iterator[bytes]:
         # Recorded only once the file has been opened, so that a wrong path leaves no invitation behind.
         with project.writing():
-            project.append(None, RecordKind.INVITE, data, endorser=endorser)
+            record()
             wide, last = project.store.records.of(None), project.store.records.last_seq()
         others = (pair for pair in numbered(project, IntervalSet().gaps(last)) if pair[1].rack)
-        for batch in chain(pack.batches((0, record) for record in wide), pack.batches(others)):
+        for batch in chain(pack.batches((0, one) for one in wide), pack.batches(others)):
             report(batch[-1][0], last, "Writing records")
-            yield pack.encode(header, [record for _, record in batch])
+            yield pack.encode(header, [one for _, one in batch])
 
     invitation.write(path, header, key, packs())
-    return fingerprint(key.public)
 
 
 def join(
@@ -275,6 +299,11 @@ def copy_key(
 ) -> None:
     """Save a copy of the encrypted key file, as a backup or for another laptop."""
     key = project.require(supervisor, "copy a supervisor's key")
+    if isinstance(key, StandIn):
+        raise Refused(
+            "No code can carry a supervisor's key. Its owner copies it, on a laptop that holds it. "
+            "To sign on this laptop, ask for a deputy: `fieldkit crew deputy NAME --request`."
+        )
     content = read_limited(key_files.supervisor_key_path(project.folder, key.public), pack.MAX_BYTES)
     saving.save(out, content, force=force, private=True)
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from fieldkit.actions.outputs import board
 from fieldkit.actions.outputs.board import Board, phase_of
-from fieldkit.cli import access, console
+from fieldkit.cli import access, console, request_output
 from fieldkit.common.text import age
 
 
@@ -13,6 +13,8 @@ def command() -> int:
     with access.opened() as project:
         seen, now = board.board(project), project.clock.now()
         title = project.title
+        requests = [request_output.to_data(project, queued) for queued in seen.requests]
+        queue = request_output.table(project, seen.requests)
     console.emit(
         {
             "racks": [rack.to_data() | {"phase": phase_of(rack)} for rack in seen.racks],
@@ -23,10 +25,12 @@ def command() -> int:
             "failed": [rack.name for rack in seen.failed],
             "punch": [rack.name for rack in seen.punched],
             "waiting": sum(seen.waiting.values()),
+            "requests": requests,
             "laptops": [asdict(laptop) for laptop in seen.laptops],
         },
         title,
         *_lines(seen, now),
+        *(["", *queue] if queue else ()),
     )
     return 1 if seen.alarms else 0
 

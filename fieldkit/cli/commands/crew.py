@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from cyclopts import App
@@ -36,9 +37,12 @@ def deputy(name: str, /, *, out: Path | None = None, force: Force = False) -> No
         Write the key to this file, for another laptop or a safe, and keep no copy here.
     """
     with access.opened() as project:
-        key = access.supervised(project, lambda key: project.require(key, "add a supervisor"))
+        key = None
+        if not console.options.request:
+            key = access.supervised(project, lambda key: project.require(key, "add a supervisor"))
         phrase = access.passphrase(new=True, variable="FIELDKIT_NEW_PASSPHRASE")
-        path = membership.add_deputy(project, name, phrase, out, supervisor=key, force=force)
+        add = partial(membership.add_deputy, project, name, phrase, out, force=force)
+        path = access.supervised(project, lambda asked: add(supervisor=key or asked))
     hint = ["To use it, sync a laptop and run there: fieldkit crew install-key FILE"] if out else []
     console.emit({"name": name, "file": path}, f"{name} is now a supervisor, with the key {path}", *hint)
 

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from fieldkit.actions.approvals import asking
 from fieldkit.actions.outputs import signoff
 from fieldkit.actions.outputs.signoff import Review
-from fieldkit.cli import access, console
-from fieldkit.common.errors import BadInput, Refused
+from fieldkit.cli import access, console, request_output
+from fieldkit.common.errors import BadInput, Refused, Requested
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.cable_checks import in_brief
@@ -44,7 +45,8 @@ def command(*racks: str, stage: str = "moved", review: bool = False, clean: bool
                 ]
                 console.emit({"racks": list(map(_json, reviews))}, *lines)
                 return Refused.exit_status if any(one.blocks for one in reviews) else 0
-            signoff.check(project, reviews, report)
+            if not console.options.request:
+                signoff.check(project, reviews, report)
         if left:
             console.tell(f"These have exceptions, so sign each by name: {', '.join(left)}.")
         if not reviews:
@@ -53,6 +55,11 @@ def command(*racks: str, stage: str = "moved", review: bool = False, clean: bool
             )
         for one in reviews:
             console.tell("\n".join(_lines(one)))
+        if console.options.request:
+            with project.writing():
+                requests = [asking.ask_signature(project, one.rack, one.stage) for one in reviews]
+            request_output.print_requests(project, requests)
+            raise Requested
         key = access.supervised(project, lambda key: project.require(key, "sign off a rack"))
         results = []
         for one in reviews:

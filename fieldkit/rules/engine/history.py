@@ -313,6 +313,11 @@ class History:
         if target is None or not self.dag.saw(void, target.record):
             return
         step = self.step_of(target.record)
+        if void.data.get("target", [target.step, target.data["verdict"]]) != [
+            target.step,
+            target.data["verdict"],
+        ]:
+            return  # a supervisor who lacked the attempt approved it as another
         if target.passed:
             allowed = trust_store.trusts(void, self.dag)
         else:

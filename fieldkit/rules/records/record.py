@@ -65,21 +65,13 @@ class Record:
         endorser: SigningKey | None = None,
     ) -> "Record":
         """Create and sign a record."""
-        fields: dict[str, Any] = {
-            "format": FORMAT,
-            "project": project,
-            "rack": rack,
-            "kind": kind,
-            "data": data,
-            "person": person,
-            "key": key.public,
-            "time": time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-            "parents": sorted(parents),
-        }
+        fields = fields_of(key.public, project, rack, kind, data, person, time, parents)
         if endorser:
-            signature = endorser.sign(_ENDORSED + canonical(fields))
-            fields["endorsement"] = {"key": endorser.public, "signature": signature.hex()}
-        body = canonical(fields)
+            fields = with_endorsement(fields, endorser.public, endorser.sign(to_endorse(fields)))
+        return cls.signed(key, canonical(fields))
+
+    @classmethod
+    def signed(cls, key: SigningKey, body: bytes) -> "Record":
         return cls.load(body, key.sign(_SIGNED + body))
 
     @classmethod
@@ -117,13 +109,13 @@ class Record:
         """Read a record and verify its signatures. `TrustStore` decides whether the keys count."""
         record, fields = cls._read(body, signature)
         try:
-            sound = record._well_formed() and canonical(fields) == body
+            sound = record.well_formed() and canonical(fields) == body
             signed = sound and signed_by(record.key, signature, _SIGNED + body)
             if signed and "endorsement" in fields:
                 endorsement = fields.pop("endorsement")
                 proof = bytes.fromhex(endorsement["signature"])
                 signed = bool(_KEY.fullmatch(endorsement["key"])) and signed_by(
-                    endorsement["key"], proof, _ENDORSED + canonical(fields)
+                    endorsement["key"], proof, to_endorse(fields)
                 )
         except (ValueError, KeyError, TypeError, AttributeError):
             sound = signed = False
@@ -131,7 +123,7 @@ class Record:
             raise BadInput(f"Record {record.id[:12]} {'has a bad signature' if sound else 'is malformed'}.")
         return record
 
-    def _well_formed(self) -> bool:
+    def well_formed(self) -> bool:
         return (
             type(self.format) is int
             and isinstance(self.data, dict)
@@ -147,6 +139,38 @@ class Record:
                 for file in self.files
             )
         )
+
+
+def fields_of(
+    key: str,
+    project: str,
+    rack: str | None,
+    kind: str,
+    data: Mapping[str, Any],
+    person: str,
+    time: datetime,
+    parents: Iterable[str],
+) -> dict[str, Any]:
+    """A record's body, before any endorsement."""
+    return {
+        "format": FORMAT,
+        "project": project,
+        "rack": rack,
+        "kind": kind,
+        "data": data,
+        "person": person,
+        "key": key,
+        "time": time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "parents": sorted(parents),
+    }
+
+
+def to_endorse(fields: Mapping[str, Any]) -> bytes:
+    return _ENDORSED + canonical(fields)
+
+
+def with_endorsement(fields: Mapping[str, Any], key: str, signature: bytes) -> dict[str, Any]:
+    return {**fields, "endorsement": {"key": key, "signature": signature.hex()}}
 
 
 def mark_of(file: Mapping[str, Any]) -> str:

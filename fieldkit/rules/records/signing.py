@@ -46,6 +46,14 @@ class SigningKey:
         return cls(private)
 
 
+class StandIn(SigningKey):
+    """Takes an absent supervisor's place in a transaction that is rolled back. Its signatures are void."""
+
+    def __init__(self, public: str) -> None:
+        super().__init__()
+        self.public = public
+
+
 def public_hex(key: ec.EllipticCurvePublicKey) -> str:
     return key.public_bytes(serialization.Encoding.X962, serialization.PublicFormat.CompressedPoint).hex()
 

@@ -78,20 +78,30 @@ def _punch_items(progress: RackProgress) -> Iterator[SignoffException]:
 def _of_attempt(attempt: Attempt) -> Iterator[tuple[str, str]]:
     reasons = " ".join(attempt.reasons)
     if attempt.void:
-        yield "voided", f"A {_called(attempt)} was voided: {attempt.void.data['reason']}"
+        yield (
+            "voided",
+            f"A {_called(attempt)} was voided: {attempt.void.data['reason']}{_from_afar(attempt.void)}",
+        )
     elif not attempt.counts:
         yield "ignored", f"This {_called(attempt)} does not count: its key was revoked or not authorised."
     elif not attempt.passed:
         yield "failed" if attempt.verdict == "fail" else "inconclusive", reasons
     else:
         if attempt.source in (Source.WAIVER, Source.TYPED):
-            yield attempt.source, attempt.note
+            yield attempt.source, attempt.note + _from_afar(attempt.record)
         if attempt.marginal:
             yield "marginal", reasons or "Close to its limit."
         for used in attempt.instruments:
             if "waiver" in used:
                 name = f"{called(used['sort'])} {used['serial']}"
                 yield "calibration", f"The {name} was due on {used['due']}: waived."
+
+
+def _from_afar(record: Record) -> str:
+    match record.data.get("request"):
+        case {"id": str(request), "by": str(person)} if record.endorser:
+            return f" (asked by {person}, and approved from afar as request {request})"
+    return ""
 
 
 def _called(attempt: Attempt) -> str:

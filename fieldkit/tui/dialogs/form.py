@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from fieldkit.common.errors import FieldkitError
 from fieldkit.tui.dialogs.base import Dialog
-from fieldkit.tui.framework.keys import KeyBinding
+from fieldkit.tui.framework.keys import Deferred, KeyBinding
 from fieldkit.tui.text import Text
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask, Form
@@ -54,6 +54,8 @@ class FormDialog(Dialog[dict[str, str]]):
         try:
             if self._submit and isawaitable(result := self._submit(answers)):
                 await result
+        except Deferred:
+            self.close()
         except FieldkitError as error:
             self._error.show(str(error))
             for ask in self._form.asks:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
+from fieldkit.rules.records import requests
 from fieldkit.tui.framework.base_app import BaseApp
 from fieldkit.tui.framework.gc_tuning import Sweeper
 from fieldkit.tui.framework.keys import Handler, KeyBinding, KeyPress
@@ -82,6 +83,9 @@ class Dispatch:
         self._launch(partial(self._take_scan, code))
 
     def pasted(self, text: str) -> bool:
+        if requests.is_code(text):  # one code, however many lines a messenger has made of it
+            self.scanned(text)
+            return True
         if handler := self._app.page and self._app.page.takes_paste():
             self._launch(partial(handler, text))
         return bool(handler)

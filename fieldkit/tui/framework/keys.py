@@ -16,6 +16,10 @@ class Cancelled(Exception):
     """The person backed out of a dialog. It quietly ends the handler that opened it."""
 
 
+class Deferred(Cancelled):
+    """The action became a request to a supervisor, so the form that asked for it closes too."""
+
+
 @dataclass(frozen=True)
 class KeyBinding:
     """A key, its label in the footer, and what it does."""

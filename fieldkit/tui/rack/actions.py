@@ -142,7 +142,7 @@ async def waive(app: Shell, rack: str, step_id: str) -> None:
         await app.act(corrections.waive, app.project, rack, step_id, answers["reason"], item=item)
 
     text = "The work can then go on. The sign-off shows the waiver, its reason and who gave it."
-    await app.form(f"Waive: {step.step.title}", [_REASON], text, "Waive", submit=record)
+    await app.supervised_form(f"Waive: {step.step.title}", [_REASON], text, "Waive", submit=record)
 
 
 async def decide(app: Shell, rack: str, step_id: str) -> None:
@@ -161,7 +161,7 @@ async def _void_slip(app: Shell, rack: str, step_id: str) -> None:
         await app.act(corrections.void_final, app.project, rack, step_id, answers["reason"])
 
     text = "The sign-off shows the fail, the reason and who voided it."
-    await app.form("Void the fail", [_REASON], text, "Void", submit=record)
+    await app.supervised_form("Void the fail", [_REASON], text, "Void", submit=record)
 
 
 async def declare_none(app: Shell, rack: str, step_id: str) -> None:
@@ -200,7 +200,8 @@ async def _begin(app: Shell, rack: str, title: str, text: str, asks: list[Ask], 
     async def record(answers: dict[str, str]) -> None:
         await app.act(runs.begin_run, app.project, rack, at_receive=at_receive, keep_offer=False, **answers)
 
-    await app.form(title, [*asks, _REASON], text, "Begin", submit=record)
+    form = app.form if at_receive else app.supervised_form
+    await form(title, [*asks, _REASON], text, "Begin", submit=record)
     app.open_rack(rack, _next(app, rack))
 
 

@@ -106,9 +106,10 @@ class HistoryPage(Page):
         text = (
             "The step reopens, and so does all that rests on it."
             if attempt.passed
-            else "This takes a supervisor."
+            else "The sign-off shows the attempt, the reason and who voided it."
         )
         what = "waiver" if attempt.source == "waiver" else attempt.verdict
         title = f"Void the {what} of {utc(attempt.record.when)}"
-        await self.app.form(title, [Ask("reason", "Reason")], text, "Void", submit=record)
+        form = self.app.form if attempt.passed else self.app.supervised_form
+        await form(title, [Ask("reason", "Reason")], text, "Void", submit=record)
         self.app.say("Voided. It stays in the history.", "warn")

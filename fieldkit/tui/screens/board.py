@@ -9,10 +9,12 @@ from textual.content import Content
 
 from fieldkit.actions.outputs import board
 from fieldkit.actions.outputs.board import phase_of
+from fieldkit.actions.work import request_text
 from fieldkit.common.text import age
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, Tone, badge, toned
 from fieldkit.tui.screens.punch import PunchPage
+from fieldkit.tui.screens.requests import RequestsPage
 from fieldkit.tui.text import Text, counted, joined, tone_of
 
 _TONES: dict[str, Tone] = {"Open fails": "fail", "Running": "live"}
@@ -82,6 +84,11 @@ class BoardPage(Page):
                 yield joined(
                     toned(f"{title:16}", "muted"), toned(", ".join(racks), _TONES.get(title, "warn"))
                 )
+        if seen.requests:
+            asked = (f"{request_text.gist(self.project, q.request)} ({q.state})" for q in seen.requests[:3])
+            yield joined(
+                toned(f"{f'Requests ({len(seen.requests)})':16}", "muted"), toned("; ".join(asked), "warn")
+            )
         others = sorted(
             (m for m in seen.laptops if m.active and not m.here), key=lambda m: m.latest or m.since
         )
@@ -117,6 +124,8 @@ class BoardPage(Page):
         yield KeyBinding("c", "Laptops", self._laptops)
         if self._board.punched:
             yield KeyBinding("p", "Punch list", lambda: self.app.show(PunchPage()))
+        if self._board.requests:
+            yield KeyBinding("r", "Requests", lambda: self.app.show(RequestsPage()))
         if self._board.alarms:
             text = "\n\n".join(alarm.text for alarm in self._board.alarms)
             yield KeyBinding(

@@ -19,19 +19,18 @@ from fieldkit.tui.text import joined
 
 async def invite(app: Shell) -> None:
     """Write an invitation file for another laptop."""
-    project, key = app.project, await app.supervisor("Only a supervisor can invite a laptop.")
+    project, key = app.project, await app.supervisor_if_here("Only a supervisor can invite a laptop.")
     path = await app.pick_path("Save the invitation", save_as=f"{safe_name(project.name)}.invite")
-    await app.work(
-        "Writing the invitation",
-        lambda report: membership.invite(project, path, supervisor=key, report=report, force=True),
-    )
+    write = partial(membership.invite, project, path, force=True)
+    key = key or await app.request(lambda key: write(supervisor=key))
+    await app.work("Writing the invitation", lambda report: write(supervisor=key, report=report))
     text = "On the new laptop, choose Join. Anyone with the file can join, until you revoke it."
     await app.tell("Invitation written", f"{path}\n\n{text}", "pass")
 
 
 async def add_deputy(app: Shell) -> None:
     """Make another supervisor's key."""
-    project, key = app.project, await app.supervisor("Only a supervisor can add another.")
+    project, key = app.project, await app.supervisor_if_here("Only a supervisor can add another.")
     choices = [
         ("here", "A deputy who signs on this laptop", ""),
         ("away", "A deputy with another laptop", "The key goes into a file"),
@@ -43,11 +42,9 @@ async def add_deputy(app: Shell) -> None:
     async def save(answers: dict[str, str]) -> None:
         if answers["passphrase"] != answers["again"]:
             raise BadInput("The two passphrases differ. Type them again.")
-        await in_thread(
-            lambda: membership.add_deputy(
-                project, answers["name"], answers["passphrase"], out, supervisor=key, force=True
-            )
-        )
+        add = partial(membership.add_deputy, project, answers["name"], answers["passphrase"], out, force=True)
+        signer = key or await app.request(lambda key: add(supervisor=key))
+        await in_thread(lambda: add(supervisor=signer))
 
     asks = [
         Ask("name", "Name", value="Recovery key" if use == "spare" else ""),
@@ -161,15 +158,15 @@ class CrewPage(Page):
             Ask("since", "Lost since", optional=True, hint=hint, check=membership.time_in),
         ]
         text = f"{membership.EFFECT[member.role]} This cannot be undone, so sync first."
-        answers = await app.form(f"Revoke {what}?", asks, text, verb="Revoke")
-        key, since = (
-            await app.supervisor("Only a supervisor can revoke."),
-            membership.time_in(answers["since"]),
-        )
-        await app.work(
-            "Revoking",
-            lambda _: membership.revoke(project, member.key, answers["reason"], since=since, supervisor=key),
-        )
+
+        async def revoke(answers: dict[str, str]) -> None:
+            since = membership.time_in(answers["since"])
+            action = partial(membership.revoke, project, member.key, answers["reason"], since=since)
+            await app.supervised(
+                "Only a supervisor can revoke.", lambda key: action(supervisor=key), "Revoking"
+            )
+
+        await app.supervised_form(f"Revoke {what}?", asks, text, "Revoke", revoke)
         app.say(f"Revoked {what}. Sync, so that the others learn of it.", "pass")
 
 

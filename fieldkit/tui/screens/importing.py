@@ -174,13 +174,12 @@ class ImportPage(Page):
             await app.confirm(
                 f"Import in spite of {counted(len(revision.errors), 'error')}?", text, "Import the rest"
             )
-        supervisor = None
+        apply = partial(importing.apply, self.project, preview, accept=True)
+        key = None
         if effect := next((effect for effect in preview.effects if effect.guarded), None):
-            supervisor = await app.supervisor(
-                f"Only a supervisor can change {effect.guarded[0]} of {effect.name}."
-            )
-        apply = partial(importing.apply, self.project, preview, accept=True, supervisor=supervisor)
-        await app.work("Importing", lambda report: apply(report=report))
+            why = f"Only a supervisor can change {effect.guarded[0]} of {effect.name}."
+            key = await app.supervisor_if_here(why) or await app.request(lambda key: apply(supervisor=key))
+        await app.work("Importing", lambda report: apply(supervisor=key, report=report))
         self.close()
         app.say(
             f"Imported. Changed {counted(len(preview.effects), 'plan')}. Next: m, Pre-flight check.", "pass"

@@ -104,8 +104,7 @@ class PreflightPage(Page):
         try:
             fixed = await app.work("Changing the plan", lambda _: fix())
         except NeedsSupervisor as needed:
-            key = await app.supervisor(str(needed))
-            fixed = await app.work("Changing the plan", lambda _: fix(supervisor=key))
+            fixed = await app.supervised(str(needed), lambda key: fix(supervisor=key), "Changing the plan")
         app.say(f"Marked fibres 5-8 unused on {counted(fixed, 'trunk')}.", "pass")
 
     async def _open(self, finding: Finding) -> None:

@@ -268,12 +268,11 @@ class PunchPage(Page):
             )
 
         lower = grade > item.grade
-        text = "This takes a supervisor. The sign-off shows the reason." if lower else ""
+        text = "The sign-off shows the reason." if lower else ""
         text = _supersedes(self.app, item.rack) if grade == BLOCKING else text
         title = f"{'Lower' if lower else 'Raise'} {item.id} to grade {grade}"
-        await self.app.form(
-            title, [Ask("reason", "Reason", optional=not lower)], text, "Regrade", submit=record
-        )
+        form = self.app.supervised_form if lower else self.app.form
+        await form(title, [Ask("reason", "Reason", optional=not lower)], text, "Regrade", submit=record)
         _say(self.app, self._changed, f"now grade {grade}")
 
 

@@ -63,7 +63,9 @@ async def recall(app: Shell, sort: str, serial: str = "") -> None:
         await app.act(register.recall, app.project, sort, answers.get("serial", serial), answers["reason"])
 
     text = "Every result that rests on it goes stale, in every rack. That cannot be undone."
-    answers = await app.form(f"Recall the {_noun(sort)} {serial}", asks, text, "Recall", submit=save)
+    answers = await app.supervised_form(
+        f"Recall the {_noun(sort)} {serial}", asks, text, "Recall", submit=save
+    )
     app.show(RetestsPage(sort, answers.get("serial", serial)))
 
 
@@ -152,7 +154,7 @@ class RegisterPage(Page):
             until, reason = parse_day(answers["until"]), answers["reason"]
             await self.app.act(register.waive_calibration, self.project, sort, serial, until, reason)
 
-        await self.app.form(
+        await self.app.supervised_form(
             f"Waive the calibration of {serial}",
             [Ask("until", "Last day", hint=_DATE, check=parse_day), Ask("reason", "Reason")],
             "Each result taken with it names the waiver.",

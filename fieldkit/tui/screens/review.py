@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widget import Widget
 
+from fieldkit.actions.approvals import asking
 from fieldkit.actions.outputs import signoff
 from fieldkit.actions.outputs.signoff import Review, Signed
 from fieldkit.common.numbers import plain
@@ -14,7 +15,7 @@ from fieldkit.common.text import utc
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.signoff.cable_checks import in_brief
 from fieldkit.rules.signoff.review import tally
-from fieldkit.tui.dialogs.supervisor import need_a_key
+from fieldkit.tui.dialogs.supervisor import holds_a_key
 from fieldkit.tui.kit import Column, KeyBinding, Label, Rows, Shell, toned
 
 _SHORT = {"level": "Level", "hold": "Drop", "fibre": "Pair"}
@@ -96,10 +97,16 @@ class ReviewView(Widget):
 async def sign(app: Shell, reviews: Sequence[Review]) -> None:
     """Sign these racks, with one passphrase for all."""
     project = app.project
-    need_a_key(project)
-    await app.work("Checking the evidence", lambda report: signoff.check(project, reviews, report))
+    if holds_a_key(project):
+        await app.work("Checking the evidence", lambda report: signoff.check(project, reviews, report))
     what = f"{reviews[0].name} as {reviews[0].stage}" if len(reviews) == 1 else f"{len(reviews)} clean racks"
-    key = await app.supervisor(f"Sign {what}")
+    if not (key := await app.supervisor_if_here(f"Sign {what}")):
+        with project.writing():
+            requests = [asking.ask_signature(project, one.rack, one.stage) for one in reviews]
+        if not requests[1:]:
+            await app.show_code(requests[0])
+        app.say(f"A supervisor is asked to sign {what}. Sync (F5), so that they have the records.", "warn")
+        return
 
     def each(report: Reporter) -> list[Signed]:
         signed = []

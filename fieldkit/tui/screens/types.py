@@ -117,7 +117,7 @@ class TypesPage(Page):
             )
             self._type = added.data["name"]
 
-        await self.app.form(
+        await self.app.supervised_form(
             "Add a rack type",
             [Ask("name", "Name")],
             f"It starts as a copy of {self._type}.",

@@ -21,11 +21,13 @@ async def set_aside(app: Shell, rack: str) -> None:
         await app.act(waiting.set_aside, app.project, rack, answers["reason"])
 
     text = (
-        "Only if the earlier records will never come. This takes a supervisor, and the sign-off says so. "
+        "Only if the earlier records will never come. The sign-off says so. "
         "Each fail among them needs a retest."
     )
     name = app.project.plan(rack).name
-    await app.form(f"{name}: go on without them", [Ask("reason", "Reason")], text, "Set aside", submit=record)
+    await app.supervised_form(
+        f"{name}: go on without them", [Ask("reason", "Reason")], text, "Set aside", submit=record
+    )
     app.say(f"{name} goes on without the records that wait.", "warn")
 
 

@@ -1,0 +1,1 @@
+"""Approval from afar: a request, its approval on the supervisor's laptop, and its redemption."""
