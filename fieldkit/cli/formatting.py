@@ -24,6 +24,7 @@ def attempt_json(plan: RackPlan, attempt: Attempt) -> dict[str, Any]:
         "reasons": attempt.reasons,
         "note": attempt.note,
         "person": attempt.record.person,
+        **({"began_by": attempt.began.person, "ended_by": attempt.record.person} if attempt.began else {}),
         "time": attempt.record.time,
         "void": attempt.void and attempt.void.data["reason"],
         **({WINDOW: _window_json(attempt.facts[WINDOW])} if WINDOW in attempt.facts else {}),
@@ -51,7 +52,7 @@ def attempt_line(plan: RackPlan, attempt: Attempt) -> str:
         if attempt.passed and summary and reasons
         else reasons or summary or attempt.note
     )
-    stamp = f"{attempt.id[:8]}  {utc(attempt.record.when)}  {attempt.record.person}"
+    stamp = f"{attempt.id[:8]}  {utc(attempt.record.when)}  {attempt.people}"
     return "  ".join(filter(None, (stamp, verdict, item, said)))
 
 

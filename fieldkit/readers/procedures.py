@@ -19,7 +19,7 @@ from fieldkit.rules.model.plan import Cable
 from fieldkit.rules.model.plan_fields import FIGURES, type_figures
 from fieldkit.rules.model.ports import check_options
 from fieldkit.rules.model.procedure import Procedure
-from fieldkit.rules.model.step import CABLES, FINAL, Step, step_kind
+from fieldkit.rules.model.step import CABLES, FINAL, PHOTO, Step, step_kind
 
 BUILT_IN = ("move", "install", "programme", "move-only")
 MAX_BYTES = 1 * MB
@@ -151,6 +151,8 @@ def _step(entry: dict[str, Any], above: dict[str, Any] | None) -> dict[str, Any]
         raise BadInput(f"{place}fields: this key is unknown. Write it as field.")
     answers = entry["fields"] = copy(entry.pop("field", []))
     final = []
+    if not isinstance(photo := entry.pop(PHOTO, False), bool):
+        raise BadInput(f"{place}photo: write true or false.")
     for at, answer in enumerate(answers if isinstance(answers, list) else ()):
         if isinstance(answer, dict):
             answer = answers[at] = {k: str(v) if k in _BOUNDS else v for k, v in answer.items()}
@@ -161,6 +163,8 @@ def _step(entry: dict[str, Any], above: dict[str, Any] | None) -> dict[str, Any]
         raise BadInput(f"{place}later: it takes the keys if and after.")
     if final:
         step.setdefault("options", {})[FINAL] = final
+    if photo:
+        step.setdefault("options", {})[PHOTO] = True
     return step
 
 
@@ -210,6 +214,8 @@ def _check_step(step: Step) -> None:
         raise BadInput(f"role: a step done once can have the role {' or '.join(filter(None, roles))}.")
     if step.role == "make-safe" and (step.after or not (step.work and step.safety)):
         raise BadInput("role: make-safe needs after = [], work = true and safety = true.")
+    if step.needs_photo and (step.is_signature or step.role == "make-safe"):
+        raise BadInput("photo: a signature or make-safe cannot wait for a photo. Ask for it at another step.")
     if step.each not in kind.each:
         raise BadInput(f'each: a step of kind {step.kind} takes each = "{kind.each[0]}".')
 

@@ -13,7 +13,7 @@ MOST_PIXELS = 120_000_000
 # Pillow knows many more, and hands some of them to other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
-_SEARCH_PIXELS = 4096  # a larger JPEG is decoded at a half or a quarter, and stays at least this large
+SEARCH_PIXELS = 4096  # a larger JPEG is decoded at a half or a quarter, and stays at least this large
 _SECOND_SEARCH_PIXELS = 1600
 
 
@@ -22,7 +22,7 @@ def is_heic(content: bytes) -> bool:
     return content[4:8] == b"ftyp" and content[8:12] in _HEIF_BRANDS
 
 
-def open_picture(content: bytes, name: str, mode: str, pixels: int) -> "Image":
+def open_picture(content: bytes, name: str, mode: str, pixels: int, *, upright: bool = True) -> "Image":
     """Decode a picture, upright and on white. A JPEG may come reduced, to no less than `pixels` long."""
     from PIL import Image, ImageOps
 
@@ -34,7 +34,8 @@ def open_picture(content: bytes, name: str, mode: str, pixels: int) -> "Image":
                 raise Image.DecompressionBombError
             scale = pixels / max(picture.size)
             picture.draft(mode, (max(1, int(picture.width * scale)), max(1, int(picture.height * scale))))
-            ImageOps.exif_transpose(picture, in_place=True)
+            if upright:
+                ImageOps.exif_transpose(picture, in_place=True)
             if picture.has_transparency_data:
                 white = Image.new("RGBA", picture.size, "white")
                 picture = Image.alpha_composite(white, picture.convert("RGBA"))
@@ -51,7 +52,7 @@ def open_picture(content: bytes, name: str, mode: str, pixels: int) -> "Image":
 
 def qr_texts(content: bytes, name: str = "The picture") -> list[str]:
     """Return the text of each QR code in a picture, once. Raise BadInput if it is no picture."""
-    return texts_in(open_picture(content, name, "L", _SEARCH_PIXELS))
+    return texts_in(open_picture(content, name, "L", SEARCH_PIXELS))
 
 
 def texts_in(picture: "Image") -> list[str]:

@@ -9,6 +9,7 @@ from sqlmodel import col, select
 from fieldkit.common.errors import Damaged
 from fieldkit.rules.engine.calibration import lot_id, normal_id
 from fieldkit.rules.engine.summary import RackSummary
+from fieldkit.rules.model.photo import photos_in
 from fieldkit.rules.model.record_schema import punch_change, understood
 from fieldkit.rules.records.ids import fold, punch_id, signoff_id
 from fieldkit.rules.records.kinds import RecordKind
@@ -23,13 +24,14 @@ _SET_SUMMARY = insert(SummaryRow).prefix_with("OR REPLACE")
 
 
 def tags(record: Record) -> Iterator[str]:
-    """Yield the tags by which a record's rack can be found: day, cables, instruments, lots, sign-off."""
+    """The tags by which a record's rack can be found: day, cables, instruments, lots, photos, sign-off."""
     if record.rack is None or not understood(record):
         return
     data = record.data
     yield f"{_DAY}{record.time[:10]}"
     if (change := punch_change(record)) and change["action"] == "add":
         yield _PUNCH + punch_id(record.id)
+    yield from (tag for photo in photos_in(data) for tag in photo.tags)
     if record.kind == RecordKind.PLAN:
         yield from (key for key, cable in data["cables"] if cable)
     elif record.kind == RecordKind.ATTEMPT:

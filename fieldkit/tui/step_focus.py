@@ -4,11 +4,16 @@ from functools import lru_cache
 
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
-from fieldkit.rules.model.step import PRESSURISED
+from fieldkit.rules.model.step import PRESSURISED, Step
 
 
 def first(progress: RackProgress) -> str:
-    """The step to open a rack at."""
+    """The step to open a rack at: make-safe if that is due, else its worst trouble, else what is next."""
+    if not (progress.next and progress.next.step.role == MAKE_SAFE):
+        for step in sorted(progress.troubled, key=lambda step: list(State).index(step.state)):
+            # Once the repair is made, or if it is only stale, the work that it waits for comes first.
+            if not ((step.state is State.STALE or repaired(progress, step)) and progress.waits_for(step.id)):
+                return step.id
     done = [step.id for step in progress.steps.values() if step.done and step.step.role != MAKE_SAFE]
     return progress.next.id if progress.next else done[-1] if done else next(iter(progress.steps))
 
@@ -44,6 +49,28 @@ def before_pressure(progress: RackProgress, hold: str) -> list[StepProgress]:
     ]
 
 
+def is_others_work(progress: RackProgress, left: str, reached: str, person: str) -> bool:
+    """Whether going on from one step takes a fibre technician to a safety step that a key would record."""
+    steps = progress.procedure.steps
+    start, end = steps[left], steps[reached]
+    if not end.safety or end.is_signature or (end.rules and end.rules.measured):
+        return False
+    if not _is_fibre_work(progress, start) or _is_fibre_work(progress, end):
+        return False
+    if left not in progress.procedure.before[reached]:  # it goes on beside the fibre work
+        return True
+    # It comes next in the order, and someone who does the whole rack needs no warning.
+    own = (steps.get(one.step) for one in progress.history.attempts.values() if one.record.person == person)
+    return all(step is None or step.kind == "identify" or _is_fibre_work(progress, step) for step in own)
+
+
+def _is_fibre_work(progress: RackProgress, step: Step) -> bool:
+    """Whether a step is done for each trunk, or is in a phase where most are done for each trunk or cable."""
+    phase = [one.each for one in progress.procedure.steps.values() if one.phase == step.phase]
+    cabling = "trunk" in phase and 2 * (phase.count("trunk") + phase.count("cable")) > len(phase)
+    return step.each == "trunk" or (cabling and not step.safety)
+
+
 @lru_cache(maxsize=1)  # the footer asks on every redraw
 def following(progress: RackProgress, step_id: str) -> StepProgress | None:
     """Where to go from this step."""
@@ -61,4 +88,6 @@ def following(progress: RackProgress, step_id: str) -> StepProgress | None:
         return next(near, due)
     order = list(progress.steps)
     later = [step for step in others if order.index(step.id) > order.index(focus.id)]
+    if _is_fibre_work(progress, focus.step):  # more fibre work comes before anyone else's
+        later = [step for step in later + others if _is_fibre_work(progress, step.step)] or later
     return next(iter(later + others), due if due is not focus else None)

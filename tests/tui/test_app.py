@@ -74,7 +74,8 @@ async def test_it_comes_back_where_it_was(project):
     async with drive(project) as ui:
         await ui.press("g")
         await ui.menu("Switch person")
-        await ui.fill("Deputy")
+        await ui.fill("Deputy", "")
+        await ui.see("Handover")
         await ui.scan(code(rack))
         await ui.fill("SHOCK-1", "TEMP-2")
     async with drive(project.folder) as ui:

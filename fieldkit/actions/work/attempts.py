@@ -7,6 +7,7 @@ from typing import Any
 
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
+from fieldkit.actions.work import photos
 from fieldkit.actions.work.blocks import blockers, lots_used, reasons_not_to_pass
 from fieldkit.actions.work.blocks import check_item as check_item
 from fieldkit.actions.work.blocks import hindrances as hindrances
@@ -92,6 +93,7 @@ def start(
         step = progress.procedure.step(step_id)
         check_item(progress, step, item)
         refuse(progress, step, hindrances(project, rack, step.id, item, instruments))
+        refuse(progress, step, photos.required(project, progress, step, item)[1])
         run = ensure_run(project, rack)
         data = StartData(run=run, step=step.id, item=item)
         if timed_test:
@@ -132,7 +134,9 @@ def finish(project: Project, began: Record, submission: Submission) -> Attempt:
             judgement = Judgement.of(doubts=[str(error)])
         evidence = EvidenceCheck(project, progress, step, submission)
         judgement, cross_rack = evidence.adjust(judgement)
-        doubts = list(submission.doubts)
+        shown, no_photo = photos.required(project, progress, step, item, submission.files)
+        submission = replace(submission, photos=shown)
+        doubts = [*submission.doubts, *(no_photo if judgement.passed else ())]
         if began.data["run"] != progress.run.number:
             doubts.append("A new run began while it was under way.")
         elif judgement.passed:
@@ -231,7 +235,9 @@ def _judge(
         refuse(progress, step, blocks)
     evidence = EvidenceCheck(project, progress, step, submission)
     judgement, cross_rack = evidence.adjust(judgement.doubted(submission.doubts))
-    if judgement.passed and (reasons := reasons_not_to_pass(project, progress, step, evidence)):
+    shown, no_photo = photos.required(project, progress, step, submission.item, submission.files)
+    submission = replace(submission, photos=shown)
+    if judgement.passed and (reasons := reasons_not_to_pass(project, progress, step, evidence) or no_photo):
         raise Refused(f"{step.id} on {progress.name} cannot pass. {' '.join(reasons)}")
     return submission, judgement, cross_rack
 
@@ -282,6 +288,7 @@ def _append(
         "start": began and began.id,
         "readings": submission.readings,
         "scope": submission.scope,
+        "photos": [photo.to_data() for photo in submission.photos],
         "facts": judgement.facts,
         "reasons": judgement.reasons,
         "marginal": judgement.marginal,

@@ -6,6 +6,7 @@ from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.work.attempts import MAX_REASON, known_fails
 from fieldkit.actions.work.blocks import check_item, refuse
+from fieldkit.actions.work.photos import photos_among
 from fieldkit.actions.work.runs import ensure_run
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import line
@@ -116,9 +117,12 @@ def note(
 ) -> Record:
     """Add a note or photo. A `deviation` records work done out of order, and passes no step."""
     text = line(text or ", ".join(file.name for file in files), "The note", MAX_REASON)
+    photos = [photo.to_data() for photo in photos_among(files)]
     with project.writing():
         progress = project.progress(rack)
         data = NoteData(
             text=text, step=progress[step_id].id if step_id else None, run=progress.run.number or 1
         )
+        if photos:
+            data["photos"] = photos
         return project.append(rack, RecordKind.DEVIATION if deviation else RecordKind.NOTE, data, files=files)

@@ -14,6 +14,7 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.reuse import Use, used_elsewhere
 from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.model.measurement import Measurement
+from fieldkit.rules.model.photo import Photo
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Judgement
 from fieldkit.rules.records.record import as_stored
@@ -31,6 +32,7 @@ class Submission:
     note: str = ""  # why a reading was typed
     doubts: Sequence[str] = ()  # each one turns a pass into inconclusive
     scope: Mapping[str, Any] = field(default_factory=dict)  # a microscope's verdicts on a trunk's ends
+    photos: Sequence[Photo] = ()  # filled in as it is judged, at a step that requires one
 
 
 class EvidenceCheck:

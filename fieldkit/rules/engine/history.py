@@ -9,6 +9,7 @@ from fieldkit.rules.engine.plan_edits import Edits, only_own_fields
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.engine.punch import PunchList
 from fieldkit.rules.model.attempt import Attempt, Source, is_measured
+from fieldkit.rules.model.photo import photos_in
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.procedure import Procedure
 from fieldkit.rules.model.record_schema import understood
@@ -101,10 +102,13 @@ class History:
         self.edits = Edits(self.rack, dag, self.project_state, edits, self.runs, adoptions, self._proposed)
         self.plan = self.edits.at()
         self.procedure = self._procedure().arranged(self.plan.figures)
+        self._photo_steps = [step.id for step in self.procedure.steps.values() if step.needs_photo]
         self.attempts: dict[str, Attempt] = {}  # by ID, from every run
         self.attempt_sets: dict[str, dict[str | None, AttemptSet]] = {}
         self.changes: dict[str, int] = {}  # by step: a counter of changes to its attempt sets
         self.users: dict[str, list[Attempt]] = {}  # by evidence file
+        self.by_photo: dict[str, list[Record]] = {}  # notes and attempts, by what identifies their files
+        self.photo_notes: dict[str, list[Record]] = {}  # by step
         self.by_item: dict[str | None, list[Attempt]] = {}  # attempts that have a measurement
         self.by_tag: dict[str, list[Attempt]] = {}  # the same, by measurement tag
         self.unproved: set[str] = set()  # IDs of passes that the current rules reject
@@ -192,6 +196,8 @@ class History:
 
     def _index(self, record: Record) -> None:
         kind, data = record.kind, record.data
+        if "files" in data or "photos" in data or kind == RecordKind.VOID:
+            self._index_photos(record)
         if kind == RecordKind.ATTEMPT:
             self._index_attempt(record)
         elif kind == RecordKind.START and (step := self.step_of(record)):
@@ -215,6 +221,16 @@ class History:
             self.scans.setdefault((step, str(note.data["scan"].get("cable"))), []).append(note)
             self.changes[step] = self.changes.get(step, 0) + 1
 
+    def _index_photos(self, record: Record) -> None:
+        photos = photos_in(record.data)
+        marks = [file["sha256"] for file in record.files] + [m for one in photos for m in one.identities]
+        for mark in set(marks):
+            self.by_photo.setdefault(mark, []).append(record)
+        if photos and record.kind == RecordKind.NOTE:
+            self.photo_notes.setdefault(str(record.data.get("step")), []).append(record)
+        for step in self._photo_steps:  # any use of a photo, or a void of one, bears on them all
+            self.changes[step] = self.changes.get(step, 0) + 1
+
     def _index_attempt(self, record: Record) -> None:
         data, dag = RecordKind.ATTEMPT.typed(record.data), self.dag
         step, verdict = self.step_of(record), Verdict(data["verdict"])
@@ -226,6 +242,7 @@ class History:
         attempt = Attempt(
             record, data["run"], data["step"], data["item"], verdict, dag.bit[record.id], seen, counts
         )
+        attempt.began = dag.records.get(start) if start else None
         self.attempts[record.id] = attempt
         for file in record.files if not attempt.reused else ():
             users = self.users.setdefault(mark_of(file), [])

@@ -11,6 +11,7 @@ from fieldkit.rules.engine.answers import EARLIER, judge_answers
 from fieldkit.rules.engine.calibration import SORTS, Instrument, called
 from fieldkit.rules.engine.end_faces import with_scope
 from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.photo import photos_in
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Readings, Step
 from fieldkit.rules.model.verdict import Judgement
@@ -50,7 +51,10 @@ def judge_stored(step: Step, plan: RackPlan, data: Mapping[str, Any], rules: int
         readings = data.get("readings", {})
         if rules_of(data) < rules and step.rules.upgrade and data.get("files"):
             readings = step.rules.upgrade(readings)
-        return with_scope(judge(step, plan, data["item"], readings), data.get("scope", {}))
+        judgement = with_scope(judge(step, plan, data["item"], readings), data.get("scope", {}))
+        if step.needs_photo and not photos_in(data):
+            return judgement.doubted(["It has no photo, and this step requires one."])
+        return judgement
     except UNUSABLE as error:
         return Judgement.of(doubts=[f"Its readings cannot be judged: {error}"])
 

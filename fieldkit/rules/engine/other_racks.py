@@ -13,6 +13,7 @@ from typing import Any
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED, History
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.measurement import Measurement, digest
+from fieldkit.rules.model.photo import photos_in
 from fieldkit.rules.model.plan import host_of
 from fieldkit.rules.model.record_schema import understood
 from fieldkit.rules.model.step import step_kind
@@ -188,7 +189,9 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
         if measurement and measurement.names_hardware and (attempt.void or not attempt.passed):
             measurement = None  # logs given to the wrong rack must stay usable by the right one
         tags = measurement.tags if measurement else ()
-        if step is None or not (tags or failed):
+        served = photos_in(attempt.data) if attempt.passed and attempt.counts and not attempt.void else ()
+        photos = [tag for photo in served for tag in photo.tags]
+        if step is None or not (tags or failed or photos):
             continue
         data: dict[str, Any] = {
             "rack": history.plan.name,
@@ -210,4 +213,6 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
         if failed:
             data["fail"] = next(iter(attempt.reasons), "")
             data["unanswered"] = attempt in attempt_set.unanswered
+        if photos:
+            data["photos"], tags, wants = photos, [*tags, *photos], [*wants, *photos]
         yield IndexEntry(attempt.id, data, [*tags, f"cable:{attempt.item}"] if failed else tags, wants)

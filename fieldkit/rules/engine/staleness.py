@@ -11,6 +11,7 @@ from fieldkit.rules.engine.calibration import called, lot_id
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.judging import FIRST_RULES, UNUSABLE, judge_stored, too_coarse
 from fieldkit.rules.engine.other_racks import OtherRacks, is_fail
+from fieldkit.rules.engine.photos import PhotoCheck
 from fieldkit.rules.engine.plan_edits import CABLE
 from fieldkit.rules.engine.reuse import Use, used_elsewhere, used_here
 from fieldkit.rules.engine.states import State, StepProgress
@@ -64,11 +65,16 @@ class StalenessCheck:
             reasons = reasons or list(self._rejudged(attempt))
             if attempt.measurement and not reasons:
                 reasons += self.reused(attempt.item, attempt.measurement, attempt)
+        if self._step.needs_photo and not reasons and attempt.source != Source.WAIVER:
+            reasons += self.photo_check(attempt.item, attempt).against_pass(self._other_racks.attempts)
         if not reasons:
             reasons += self._from_other_racks(attempt)
         if self._step.is_signature and not reasons:
             reasons += (*self._history.punch.against(attempt.seen), *self._uncovered(attempt))
         return reasons
+
+    def photo_check(self, item: str | None, attempt: Attempt | None = None) -> PhotoCheck:
+        return PhotoCheck(self._history, self._step, item, self._rework(item), attempt)
 
     def reused(self, item: str | None, measurement: Measurement, attempt: Attempt | None = None) -> list[str]:
         """Say why this rack's earlier use of these samples rules them out here."""

@@ -50,6 +50,7 @@ class Attempt:
     overruled: Judgement | None = None  # the real verdict, if it was wrongly recorded as a pass
     judged_under: tuple[RackPlan, Judgement] | None = None  # cache of its verdict under a later plan
     final: bool = False  # a fail that no retest can clear
+    began: Record | None = None  # its start, if it took time
 
     @property
     def data(self) -> AttemptData:
@@ -66,6 +67,12 @@ class Attempt:
     @property
     def source(self) -> str:
         return self.data["source"]
+
+    @property
+    def people(self) -> str:
+        """Who recorded it. A test that ran over a change of shift names both people."""
+        first, last = (self.began or self.record).person, self.record.person
+        return last if first == last else f"begun by {first}, ended by {last}"
 
     @property
     def marginal(self) -> bool:

@@ -19,6 +19,7 @@ Hazard = Literal["energised", "pressurised"]
 ENERGISED: Hazard = "energised"
 PRESSURISED: Hazard = "pressurised"
 FINAL = "final"  # a step option, not a field attribute, which release 0.1 would reject
+PHOTO = "photo"  # likewise an option: a pass needs a photo
 CABLES = "cables"  # in a step's `uses`: the whole cable list
 
 # Pydantic's config for `readers.procedures`. A plain dict, since importing pydantic slows start-up.
@@ -199,6 +200,10 @@ class Step:
     @property
     def tests_for_leaks(self) -> bool:
         return bool(self.rules and self.rules.tests_for_leaks)
+
+    @property
+    def needs_photo(self) -> bool:
+        return self.options.get(PHOTO) is True
 
     @property
     def is_form(self) -> bool:

@@ -116,6 +116,7 @@ class AttemptData(TypedDict):
     covers: NotRequired[list[str]]
     elsewhere: NotRequired[list[str]]
     reused: NotRequired[bool]
+    photos: NotRequired[list[dict[str, Any]]]  # at a step that requires one
 
 
 class VoidData(TypedDict):
@@ -146,6 +147,9 @@ class NoteData(TypedDict):
     scan: NotRequired[ScanData]
     step: NotRequired[str | None]
     run: NotRequired[int]
+    photos: NotRequired[list[dict[str, Any]]]  # of its files, those that are pictures
+    items: NotRequired[list[str]]  # the cables or the node that its photos show
+    handover: NotRequired[dict[str, str]]  # it is the note of an outgoing shift
     sets_aside: NotRequired[Sequence[str]]  # on a deviation: IDs of waiting records to ignore
     punch: NotRequired[Mapping[str, str]]  # a change to the punch list
 

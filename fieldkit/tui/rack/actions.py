@@ -29,6 +29,7 @@ async def others(app: Shell, rack: str, step_id: str) -> None:
     offers: list[tuple[Callable[..., Awaitable[None]], str, str, object]] = [
         (add_note, "Add a note", "Kept with this step", True),
         (add_photo, "Attach a photo or file", "Kept with this step", True),
+        (add_photos, "Attach several photos", "Or a phone's folder, sorted by label", moves),
         (
             add_microscope,
             "Add microscope files",
@@ -114,6 +115,15 @@ async def add_photo(app: Shell, rack: str, step_id: str) -> None:
         f"Attach {file.name}", [Ask("text", "What it shows", optional=True)], verb="Attach", submit=record
     )
     app.say(f"{file.name} is attached.", "pass")
+
+
+async def add_photos(app: Shell, rack: str, step_id: str, item: str | None = None) -> None:
+    """Ask for photos, and attach those of this rack to a step."""
+    from fieldkit.actions.work.photo_import import Target
+    from fieldkit.tui.screens.photos import attach_photos
+
+    each = app.project.progress(rack)[step_id].step.each
+    await attach_photos(app, Target(rack, (item,) if item and each else (), step_id))
 
 
 async def note_deviation(app: Shell, rack: str, step_id: str) -> None:

@@ -59,7 +59,7 @@ class HistoryPage(Page):
         if attempt:
             item = progress.plan.item_name(attempt.item)
             about = toned(
-                f"{record.person}, {utc(record.when)}, run {attempt.run}, {attempt.source}", "muted"
+                f"{attempt.people}, {utc(record.when)}, run {attempt.run}, {attempt.source}", "muted"
             )
             lines = [joined(verdict_of(attempt), item, about), *details_of(attempt, history.step_of(record))]
             cell = progress[self._step].cells.get(attempt.item)

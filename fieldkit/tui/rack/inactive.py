@@ -36,7 +36,7 @@ class InactivePanel(Panel):
         last = max(
             (cell.latest for cell in step.cells.values() if cell.latest), key=lambda attempt: attempt.bit
         )
-        who = toned(f"{last.record.person}, {utc(last.record.when)}", "muted")
+        who = toned(f"{last.people}, {utc(last.record.when)}", "muted")
         if self.step.each and step.waived:
             return [joined(toned(waived_of(step), "warn", bold=True), who)]
         if self.step.each:

@@ -19,6 +19,8 @@ from fieldkit.tui.rack import actions
 from fieldkit.tui.rack.brief import Brief, Room
 from fieldkit.tui.rack.history import HistoryPage
 from fieldkit.tui.rack.inactive import InactivePanel, in_the_way
+from fieldkit.tui.rack.photo_status import photo_status
+from fieldkit.tui.rack.safety import SafetyPanel
 from fieldkit.tui.rack.step_list import StepsPage, listed, titled
 from fieldkit.tui.resume import ResumePoint
 from fieldkit.tui.screens.punch import show_list
@@ -77,6 +79,8 @@ class RackPage(Page):
         self._attempts: int | None = None  # the step's count when it came into focus
         self._rework: tuple[str, frozenset[str | None]] | None = None  # where to go after make-safe
         self._swapping = self._halted = False
+        self._guarded = False  # the step is someone else's safety step, until `t` takes it on
+        self._fibre_step = step  # where the person then came from
 
     def compose(self) -> ComposeResult:
         yield from (self.status, self._list, self._brief, self._area, self.footer)
@@ -100,6 +104,7 @@ class RackPage(Page):
 
     def go(self, step: str, redo: frozenset[str | None] | None = None) -> None:
         self.step, self.redo, self._attempts = step, redo, None
+        self._guarded = False
 
     def halt(self) -> None:
         """Drop whatever was being captured. The panel starts afresh when the page is next on show."""
@@ -139,7 +144,10 @@ class RackPage(Page):
         self.panel.redo = self.redo
         self.panel.update()
         room: Room = "compact" if self.panel.compact else "airy" if self.panel.airy else "usual"
-        self._brief.show(progress, focus, self.panel.limit(), room, focus.done and self.redo is not None)
+        limit = self.panel.limit()
+        if focus.step.needs_photo and not isinstance(self.panel, InactivePanel):
+            limit = joined(limit, photo_status(self.project, progress, focus.step, self.panel.item())[1])
+        self._brief.show(progress, focus, limit, room, focus.done and self.redo is not None)
         if self.has_class("wide"):
             self._list.show_lazily(
                 (step.id for step in listed(progress)), lambda step: [titled(self.progress[step])]
@@ -155,6 +163,8 @@ class RackPage(Page):
             return InactivePanel
         due = not focus.done or self.redo is not None
         open_ = focus.state is State.RUNNING or (due and step_focus.can_work(progress, focus))
+        if open_ and self._guarded:
+            return SafetyPanel
         # A signature's panel also shows the signed document.
         signed = focus.step.is_signature and focus.state is State.PASSED
         return panel_for(focus.step) if open_ or signed else InactivePanel
@@ -211,7 +221,10 @@ class RackPage(Page):
         if rework and self.progress[self.step].done:
             self.go(*rework)
         elif following := step_focus.following(self.progress, self.step):
+            left = self._fibre_step if self._guarded else self.step
             self.go(following.id)
+            self._guarded = step_focus.is_others_work(self.progress, left, self.step, self.project.person)
+            self._fibre_step = left
 
     def _go_to_rework(self) -> None:
         progress = self.progress
@@ -259,6 +272,12 @@ class RackPage(Page):
             return
         progress = self.progress
         focus, inactive = progress[self.step], isinstance(self.panel, InactivePanel)
+        if isinstance(self.panel, SafetyPanel):
+            yield KeyBinding("t", "Take this step on", partial(self.go, self.step), confirms=True)
+        elif focus.step.needs_photo and not inactive:
+            item = self.panel.item()
+            label = "" if photo_status(self.project, progress, focus.step, item)[0] else "Photo"
+            yield KeyBinding("a", label, partial(actions.add_photos, self.app, self.rack, self.step, item))
         reworks = focus.state in (State.FAILED, State.CONFLICT) and focus.step.rework and not focus.frozen
         rework = [KeyBinding("w", "Rework", self._go_to_rework)] if reworks else []
         if not step_focus.repaired(progress, focus):
@@ -268,7 +287,7 @@ class RackPage(Page):
         if inactive:
             yield from self._inactive_keys(progress, focus)
         if step_focus.following(progress, self.step):
-            idle = inactive or focus.done or focus.state is State.RUNNING
+            idle = inactive or self._guarded or focus.done or focus.state is State.RUNNING
             yield KeyBinding("n", "Next step" if idle else "", self._next)
         yield KeyBinding("right", "Browse" if inactive else "", partial(self._turn, 1))
         yield KeyBinding("left", "", partial(self._turn, -1))

@@ -7,10 +7,23 @@ from PIL import Image, ImageOps
 
 from fieldkit.common.errors import BadInput
 
-PHOTO_ENDINGS = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".heic", ".heif")
+PHOTO_ENDINGS = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".webp",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".heic",
+    ".heif",
+    ".avif",
+    ".jfif",
+)
 MAX_PIXELS = 80_000_000
 
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF")
 
 
 def reduced(content: bytes, side: int, *, lossless: bool = False) -> bytes:
@@ -20,9 +33,9 @@ def reduced(content: bytes, side: int, *, lossless: bool = False) -> bytes:
             warnings.catch_warnings(action="ignore"),
             Image.open(BytesIO(content), formats=_FORMATS) as opened,
         ):
+            opened.draft("RGB", (side, side))  # so a JPEG counts as large as it is decoded
             if opened.width * opened.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            opened.draft("RGB", (side, side))
             upright = ImageOps.exif_transpose(opened).convert("RGBA")
     except Image.DecompressionBombError:
         raise BadInput(f"It has over {MAX_PIXELS // 1_000_000} million pixels. Save it smaller.") from None

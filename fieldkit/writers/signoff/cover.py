@@ -272,7 +272,12 @@ def _signers(pdf: PdfDocument, data: SignoffData, top: float) -> None:
         pdf.text(x, top + 33, Span(name, INK, Face.BOLD), 12, room=room)
         pdf.text(x, top + 53, Span("Key fingerprint", MUTED), 6.5)
         pdf.text(x, top + 62, Span(fingerprint(revision.signer), INK, Face.MONO), 8.5)
-    crew = listed(attempt.record.person for attempt in data.attempts if attempt.source != Source.SIGNATURE)
+    crew = listed(
+        record.person
+        for attempt in data.attempts
+        if attempt.source != Source.SIGNATURE
+        for record in (attempt.began or attempt.record, attempt.record)
+    )
     pdf.text(MARGIN, top + 88, f"Work recorded by: {crew or 'nobody yet'}", 8, room=pdf.width)
     proof = (
         "This file is signed, and contains its records. To check it, run: fieldkit verify FILE "

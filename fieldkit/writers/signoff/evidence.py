@@ -1,24 +1,18 @@
-"""The sign-off's sections on custody, instruments, notes and photos."""
+"""The sign-off's sections on custody, instruments and notes."""
 
 from collections.abc import Mapping, Sequence
-from io import BytesIO
 from typing import Any
 
-from reportlab.lib.utils import ImageReader
-
-from fieldkit.common.errors import BadInput
-from fieldkit.common.text import counted, moment
+from fieldkit.common.text import moment
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.photo import photos_in
 from fieldkit.rules.model.record_schema import punch_change
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.writers.pdf.canvas import (
     BAD,
-    INK,
-    MARGIN,
     MUTED,
-    TINT,
     WARN,
     Cell,
     PdfColumn,
@@ -26,13 +20,8 @@ from fieldkit.writers.pdf.canvas import (
     Span,
 )
 from fieldkit.writers.pdf.fonts import Face
-from fieldkit.writers.pdf.pictures import PHOTO_ENDINGS, reduced
 from fieldkit.writers.signoff.data import SignoffData
 from fieldkit.writers.signoff.text import answers, flag, listed, outcome, who_and_when
-
-MOST_PHOTOS = 48
-
-_PHOTO_PIXELS = 900
 
 
 def custody(pdf: PdfDocument, data: SignoffData) -> None:
@@ -85,7 +74,7 @@ def instruments(pdf: PdfDocument, data: SignoffData) -> None:
     pdf.table([PdfColumn(*pair) for pair in shares.items()], rows)
 
 
-def _of_this_run(data: SignoffData) -> list[Record]:
+def of_this_run(data: SignoffData) -> list[Record]:
     history, run = data.progress.history, data.progress.run.number or 1
     unused = {*history.unreadable, *history.strangers}
     return [
@@ -100,45 +89,16 @@ def notes(pdf: PdfDocument, data: SignoffData) -> None:
             record.data["text"],
             [record.person, Span(moment(record.when), MUTED)],
         )
-        for record in _of_this_run(data)
+        for record in of_this_run(data)
         if record.kind == RecordKind.NOTE and record.data["text"] and not punch_change(record)
         if "scan" not in record.data  # counted under Cables and ports
+        if not (_is_only_photos(record) or "handover" in record.data)
     ]
     if rows:
         pdf.heading("Notes")
         pdf.table((PdfColumn("Step", 23), PdfColumn("Note", 58), PdfColumn("Who and when (UTC)", 19)), rows)
 
 
-def photos(pdf: PdfDocument, data: SignoffData) -> None:
-    found = [
-        (record, file)
-        for record in _of_this_run(data)
-        for file in record.files
-        if file["name"].lower().endswith(PHOTO_ENDINGS)
-    ]
-    if not found:
-        return
-    found.sort(
-        key=lambda pair: "scope" in pair[0].data
-    )  # end faces are many, and must not crowd out the rest
-    width, height = (pdf.width - 16) / 2, 170
-    more = ""
-    if len(found) > MOST_PHOTOS:
-        more = f" Only the first {MOST_PHOTOS} of {counted(len(found), 'photo')} are shown."
-    pdf.heading("Photos", f"Reduced for print. The as-built pack holds the originals.{more}", height + 30)
-    for at, (record, file) in enumerate(found[:MOST_PHOTOS]):
-        if at % 2 == 0:
-            pdf.need(height + 30)
-            top, pdf.y = pdf.y, pdf.y + height + 34
-        x = MARGIN + at % 2 * (width + 16)
-        content = data.attachment(file["sha256"])
-        try:
-            pdf.picture(ImageReader(BytesIO(reduced(content or b"", _PHOTO_PIXELS))), x, top, width, height)
-        except BadInput:
-            pdf.box(x, top, width, height, TINT)
-            why = "This picture's format cannot be shown" if content else "Not on this laptop"
-            pdf.text(x + width / 2, top + height / 2 - 5, Span(why, MUTED), align=0.5)
-        title = " · ".join(filter(None, (str(record.data.get("step") or ""), file["name"])))
-        pdf.text(x, top + height + 4, Span(title, INK, Face.BOLD), 7, room=width)
-        about = f"{record.person}, {moment(record.when)} · SHA-256 {file['sha256'][:16]}…"
-        pdf.text(x, top + height + 13, Span(about, MUTED), 7, room=width)
+def _is_only_photos(note: Record) -> bool:
+    """Whether a note has no words of its own, so that the photos' section says it all."""
+    return bool(note.data["text"] == ", ".join(photo.name for photo in photos_in(note.data)))

@@ -37,7 +37,7 @@ def who_and_when(attempts: Sequence[Attempt]) -> list[str | Span]:
     times = sorted(moment(attempt.record.when) for attempt in attempts)
     first, last = times[0], times[-1]
     until = "" if first == last else f"–{last[11:]}" if first[:10] == last[:10] else f" to {last}"
-    return [listed((attempt.record.person for attempt in attempts), 12), Span(first + until, MUTED)]
+    return [listed((attempt.people for attempt in attempts), 12), Span(first + until, MUTED)]
 
 
 def outcome(progress: RackProgress, attempt: Attempt) -> list[str]:

@@ -79,7 +79,7 @@ def sample_charts(data: SignoffData, steps: Sequence[StepProgress], noun: str, u
                 f"{noun} {count}",
                 outcome(data.progress, attempt),
                 PdfPlot(runs, "minutes", unit, colour, limits, marks, reach, 0.01 if limits else 0.5),
-                [Span(f"{record.person}, {moment(record.when)}", MUTED), *detail(data.progress, attempt)],
+                [Span(f"{attempt.people}, {moment(record.when)}", MUTED), *detail(data.progress, attempt)],
             )
         )
         if outline:

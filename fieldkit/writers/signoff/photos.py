@@ -1,0 +1,92 @@
+"""The sign-off's photos: first those that a step required, then the rest."""
+
+from dataclasses import dataclass
+from io import BytesIO
+
+from reportlab.lib.utils import ImageReader
+
+from fieldkit.common.errors import BadInput
+from fieldkit.common.text import counted, moment
+from fieldkit.rules.model.photo import Photo, photos_in
+from fieldkit.rules.records.kinds import RecordKind
+from fieldkit.rules.records.record import Record
+from fieldkit.writers.pdf.canvas import INK, MARGIN, MUTED, TINT, PdfDocument, Span
+from fieldkit.writers.pdf.fonts import Face
+from fieldkit.writers.pdf.pictures import PHOTO_ENDINGS, reduced
+from fieldkit.writers.signoff.data import SignoffData
+from fieldkit.writers.signoff.evidence import of_this_run
+from fieldkit.writers.signoff.text import holds, listed
+
+MOST_PHOTOS = 48
+
+_PIXELS, _HEIGHT, _GAP, _CAPTION = 900, 170, 16, 42
+
+
+@dataclass(frozen=True)
+class _Shown:
+    record: Record
+    photo: Photo
+    required: bool  # a valid pass counts on it
+
+
+def _found(data: SignoffData) -> list[_Shown]:
+    """Each photo once. End faces are many, and must not crowd out the rest."""
+    found: list[_Shown] = []
+    for record in of_this_run(data):
+        attempt = data.progress.history.attempts.get(record.id)
+        named = photos_in(record.data)
+        found += (_Shown(record, one, bool(attempt and holds(data.progress, attempt))) for one in named)
+        pictures = (file for file in record.files if file["name"].lower().endswith(PHOTO_ENDINGS))
+        found += (_Shown(record, Photo(file["name"], file["sha256"]), False) for file in pictures)
+    once: dict[str, _Shown] = {}
+    for one in sorted(found, key=lambda one: (not one.required, "scope" in one.record.data)):
+        once.setdefault(one.photo.sha256, one)
+    return list(once.values())
+
+
+def draw(pdf: PdfDocument, data: SignoffData) -> None:
+    if not (found := _found(data)):
+        return
+    width = (pdf.width - _GAP) / 2
+    more = (
+        f" Only the first {MOST_PHOTOS} of {counted(len(found), 'photo')} are shown."
+        if found[MOST_PHOTOS:]
+        else ""
+    )
+    pdf.heading(
+        "Photos", f"Reduced for print. The as-built pack holds the originals.{more}", _HEIGHT + _CAPTION
+    )
+    for at, one in enumerate(found[:MOST_PHOTOS]):
+        if at % 2 == 0:
+            pdf.need(_HEIGHT + _CAPTION - 4)
+            top, pdf.y = pdf.y, pdf.y + _HEIGHT + _CAPTION
+        x = MARGIN + at % 2 * (width + _GAP)
+        content = data.attachment(one.photo.sha256)
+        try:
+            pdf.picture(ImageReader(BytesIO(reduced(content or b"", _PIXELS))), x, top, width, _HEIGHT)
+        except BadInput:
+            pdf.box(x, top, width, _HEIGHT, TINT)
+            why = "This picture's format cannot be shown" if content else "Not on this laptop"
+            pdf.text(x + width / 2, top + _HEIGHT / 2 - 5, Span(why, MUTED), align=0.5)
+        for line, span in enumerate(_caption(data, one)):
+            pdf.text(x, top + _HEIGHT + 4 + 9 * line, span, 7, room=width)
+
+
+def _caption(data: SignoffData, one: _Shown) -> list[Span]:
+    record, photo, plan = one.record, one.photo, data.progress.plan
+    given = record.data.get("items")
+    items = [str(item) for item in (given if isinstance(given, list) else [record.data.get("item")]) if item]
+    names = listed((plan.item_name(item) for item in items), 2)
+    title = (str(record.data.get("step") or ""), names, photo.name)
+    text = record.data["text"] if record.kind == RecordKind.NOTE and record.data["text"] != photo.name else ""
+    facts = (
+        "Required by the step" if one.required else "",
+        photo.taken and f"Taken {photo.taken[:16]}, camera's clock",
+        text,
+    )
+    lines = [
+        Span(" · ".join(filter(None, title)), INK, Face.BOLD),
+        Span(" · ".join(filter(None, facts)), INK),
+        Span(f"{record.person}, {moment(record.when)} · SHA-256 {photo.sha256[:16]}…", MUTED),
+    ]
+    return lines if any(facts) else lines[::2]
