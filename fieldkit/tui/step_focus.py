@@ -60,8 +60,9 @@ def is_others_work(progress: RackProgress, left: str, reached: str, person: str)
     if left not in progress.procedure.before[reached]:  # it goes on beside the fibre work
         return True
     # It comes next in the order, and someone who does the whole rack needs no warning.
+    # The first step does not count, since anyone's scan of the rack passes it.
     own = (steps.get(one.step) for one in progress.history.attempts.values() if one.record.person == person)
-    return all(step is None or step.kind == "identify" or _is_fibre_work(progress, step) for step in own)
+    return all(step is None or not step.after or _is_fibre_work(progress, step) for step in own)
 
 
 def _is_fibre_work(progress: RackProgress, step: Step) -> bool:

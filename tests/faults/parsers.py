@@ -45,6 +45,7 @@ from fieldkit.readers import scope_reports
 from fieldkit.readers.archives import read_bundle
 from fieldkit.readers.fibre_tables import read_results
 from fieldkit.readers.gauge_logs import read_temperatures
+from fieldkit.readers.photos import read_photo, thumbnail
 from fieldkit.readers.plans.mapping import ColumnMap, load_maps
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.plan_import.cabling import from_text
@@ -62,7 +63,7 @@ from fieldkit.tui.resume import ResumePoint
 from fieldkit.writers.labels import zebra
 from fieldkit.writers.labels.pattern import Pattern
 from fieldkit.writers.labels.stock import find_stock
-from tests import plan_files
+from tests import phone, plan_files
 from tests.faults.mutations import reshaped
 from tests.faults.workloads import fieldkit
 from tests.instruments.support import PRO_3600
@@ -466,6 +467,13 @@ def record(home):
 
     read.mutated = in_its_data
     return read, *by_shape.values()
+
+
+@parser
+def photo(home):
+    shots = (phone.jpeg(1, "R0123456789AB", sideways=True), phone.jpeg(2, exif=False), phone.HEIC)
+    phone.picture(3, size=(40, 30)).save(png := io.BytesIO(), "PNG")
+    return lambda content: (read_photo("a.jpg", content), thumbnail(content, 64)), *shots, png.getvalue()
 
 
 @parser

@@ -29,7 +29,6 @@ async def others(app: Shell, rack: str, step_id: str) -> None:
     offers: list[tuple[Callable[..., Awaitable[None]], str, str, object]] = [
         (add_note, "Add a note", "Kept with this step", True),
         (add_photo, "Attach a photo or file", "Kept with this step", True),
-        (add_photos, "Attach several photos", "Or a phone's folder, sorted by label", moves),
         (
             add_microscope,
             "Add microscope files",
@@ -51,6 +50,7 @@ async def others(app: Shell, rack: str, step_id: str) -> None:
             "Supervisor: roll back, or move again",
             moves and progress.run.number,
         ),
+        (add_photos, "Attach several photos", "Or a phone's folder, sorted by label", moves),
     ]
     action = await app.pick(
         f"{progress.name}: {step.step.title}", (offer[:3] for offer in offers if offer[3])

@@ -27,7 +27,7 @@ from tests.support import (
 )
 from tests.tui.driver import drive
 
-FIRST, SECOND = "halt-hosts", "cdu-off"
+FIRST, SECOND = "isolate", "halt-hosts"
 
 
 def at_first(project, tmp_path, *names):
@@ -181,7 +181,8 @@ def test_holds_items_and_waivers_under_the_rule(project, tmp_path, cli):
     with pytest.raises(Refused, match="label of another cable"):
         confirm(project, rack, "trace-links", item=second, files=[photo(4, first)])
     corrections.waive(project, rack, "trace-links", "No cameras here", supervisor=supervisor(project))
-    advance(project, rack, "quarantine")
+    advance(project, rack, "sign-moved")
+    assert cli("--data", project.folder, "sign", "A01").status == 0
 
     out = tmp_path / "a.pdf"
     assert cli("--data", project.folder, "report", "A01", "--out", out).status == 0

@@ -18,7 +18,7 @@ def night(project):
 
 
 def test_the_handover_syncs_and_a_hold_names_both_people(project, cli, tmp_path):
-    a, _, began = night(project)
+    _, _, began = night(project)
     with second_laptop(project, tmp_path / "other") as other:
         shift.hand_over(project, "Night shift", "Watch the gauge")
         carry(project, other)
