@@ -146,7 +146,10 @@ class RackPage(Page):
         room: Room = "compact" if self.panel.compact else "airy" if self.panel.airy else "usual"
         limit = self.panel.limit()
         if focus.step.needs_photo and not isinstance(self.panel, InactivePanel):
-            limit = joined(limit, photo_status(self.project, progress, focus.step, self.panel.item())[1])
+            attached, words = photo_status(self.project, progress, focus.step, self.panel.item())
+            typing = (editor := self.panel.editor()) and editor.field  # then a is a letter
+            key = "" if attached else "Answer first, then press a." if typing else "Press a."
+            limit = joined(limit, joined(words, toned(key, "warn"), by=" "))
         self._brief.show(progress, focus, limit, room, focus.done and self.redo is not None)
         if self.has_class("wide"):
             self._list.show_lazily(

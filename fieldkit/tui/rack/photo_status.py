@@ -21,4 +21,4 @@ def _status(project: Project, progress: RackProgress, step_id: str, item: str | 
     if photos:
         return True, toned(f"Photo attached: {some([photo.name for photo in photos], 2)}", "pass")
     of = f" of {progress.plan.item_name(item)}" if item else ""
-    return False, toned(f"{why} It needs a {'new ' if why else ''}photo{of}: press a.".strip(), "warn")
+    return False, toned(f"{why} It needs a {'new ' if why else ''}photo{of}.".strip(), "warn")

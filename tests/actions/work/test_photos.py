@@ -220,7 +220,9 @@ async def test_the_app_previews_a_folder_and_asks_for_a_required_photo(project, 
 
         advance(project, rack, FIRST)
         await ui.open(rack)
-        await ui.see("It needs a photo: press a")
+        await ui.see("It needs a photo. Answer first")
+        await ui.fill("Permit 7")
+        await ui.see("It needs a photo. Press a")
         await ui.press("a")
         await ui.fill(str(top / "DCIM/101/IMG_4.jpg"))
         await ui.see(f"A01 · {FIRST}")
