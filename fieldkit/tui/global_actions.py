@@ -3,7 +3,10 @@
 from fieldkit.actions.work import attempts
 from fieldkit.common.errors import Refused
 from fieldkit.common.registry import modules_in
+from fieldkit.rules.engine.advice import MAKE_IT_SAFE, leaks_under_power
 from fieldkit.rules.engine.history import PROGRAMME
+from fieldkit.rules.engine.progress import MAKE_SAFE
+from fieldkit.rules.model.step import ENERGISED
 from fieldkit.tui.page import GROUPS, MenuItem
 from fieldkit.tui.rack.page import rack_page
 from fieldkit.tui.screens.menu import Menu
@@ -26,19 +29,25 @@ async def report_leak(app: Shell) -> None:
         rack = await app.pick("Which rack is leaking?", choices, current=app.rack)
     else:
         raise Refused("The project has no racks yet. Add the rack first.")
-    name = app.project.progress(rack).name
+    progress = app.project.progress(rack)
+    name, live = progress.name, ENERGISED in progress.hazards
+    text = (
+        "Keep people and power away from the coolant first. This fails the pressure test, "
+        "and everything that rests on it must be done again."
+    )
     answers = await app.form(
         _LEAK + name,
         [Ask("where", "Where", optional=True)],
-        "Keep people and power away from the coolant first. This fails the pressure test, "
-        "and everything that rests on it must be done again.",
+        joined(toned(MAKE_IT_SAFE if live else "", "fail", bold=True), text, by="\n"),
         verb="Report leak",
     )
     attempt = await app.act(attempts.report_leak, app.project, rack, answers["where"])
+    progress = app.project.progress(rack)
+    live, make_safe = leaks_under_power(progress), progress.procedure.with_role(MAKE_SAFE)
     if app.page is page or len(app.pages) == 1:
-        app.open_rack(rack, attempt.step)
-    live = "It is ENERGISED: make it safe now." if "energised" in app.project.progress(rack).hazards else ""
-    app.say(joined(badge("FAIL"), f"Leak recorded on {name}.", toned(live, "fail", bold=True), by=" "))
+        app.open_rack(rack, make_safe.id if live and make_safe else attempt.step)
+    first = toned("Make it safe now: it is ENERGISED." if live else "", "fail", bold=True)
+    app.say(joined(first, badge("FAIL"), f"Leak recorded on {name}.", by=" "))
 
 
 def entries(app: Shell) -> list[MenuItem]:

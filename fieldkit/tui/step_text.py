@@ -98,7 +98,7 @@ def details_of(attempt: Attempt, step: Step | None) -> Iterator[Content]:
         yield toned(str(summary))
     yield from map(toned, attempt.reasons)
     if attempt.note and attempt.note not in attempt.reasons:
-        yield line("Reason", attempt.note)
+        yield line("Note" if attempt.source == Source.TICK else "Reason", attempt.note)
     for field in answered:
         yield line(field.title, f"{attempt.readings[field.name]} {field.unit}".strip())
     for used in attempt.instruments:

@@ -18,6 +18,7 @@ class Ui:
     def __init__(self, pilot):
         self.pilot, self.app = pilot, pilot.app
         self.presses = 0  # besides scans and typed values
+        self.typed = 0  # characters
 
     @property
     def page(self):
@@ -65,11 +66,13 @@ class Ui:
         await self.settle()
 
     async def type(self, text):
+        self.typed += len(text)
         self.send(*text)
         await self.settle()
 
     async def fill(self, *values):
         for value in values:
+            self.typed += len(value)
             self.send(*value)
             await self.press("enter")
 

@@ -106,6 +106,9 @@ class Technician:
         for file in files:
             (folder / file.name).write_bytes(file.content)
         await self.ui.press("i")
+        await self.choose_folder(folder)
+
+    async def choose_folder(self, folder):
         await self.ui.fill(str(folder))
 
     async def sign(self, step):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.steps.shared import offers
 from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
@@ -34,9 +35,11 @@ def confirm(
     files: Sequence[Attachment] = (),
     scanned: bool = False,
     again: bool = False,
+    note: str = "",
 ) -> Attempt | None:
     """Record a confirmation with its answers. Returns None for a repeat, which is ignored."""
-    submission = attempts.Submission(answers or {}, Source.SCAN if scanned else Source.TICK, item, files)
+    source = Source.SCAN if scanned else Source.TICK
+    submission = attempts.Submission(answers or {}, source, item, files, note=note)
     progress = project.progress(rack)
     step = progress[step_id].step
     if not again and (objection := microscope_objection(progress, step, item)):
@@ -53,7 +56,10 @@ def confirm(
 
         if judge_answers(step, progress.plan, item, submission.readings).passed:
             gauge_venting.require_no_pressure(project, project.instruments, rack)
-    return attempts.record(project, rack, step_id, submission, again=again)
+    with project.writing():
+        if attempt := attempts.record(project, rack, step_id, submission, again=again):
+            offers.remember(project, rack, step, attempt)
+        return attempt
 
 
 def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:

@@ -19,7 +19,7 @@ from fieldkit.actions.work.submission import Submission as Submission
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import line
 from fieldkit.rules.engine.answers import EARLIER, cleaned
-from fieldkit.rules.engine.calibration import Instrument
+from fieldkit.rules.engine.calibration import Instrument, instrument_id
 from fieldkit.rules.engine.end_faces import with_scope
 from fieldkit.rules.engine.judging import RULES, judge
 from fieldkit.rules.engine.progress import RackProgress
@@ -104,6 +104,8 @@ def start(
             data["elsewhere"] = fails
         began = project.append(rack, RecordKind.START, data)
         project.store.journal.open(began.id)
+        for sort, serial in instruments if timed_test else ():  # tells a later form which rack each is on
+            project.store.preferences.set(f"started.{instrument_id(sort, serial)}", began.id)
         return began
 
 

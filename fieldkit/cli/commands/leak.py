@@ -1,5 +1,6 @@
 from fieldkit.actions.work.attempts import report_leak
 from fieldkit.cli import access, console
+from fieldkit.rules.engine.advice import urgent
 
 
 def command(rack: str, where: str = "", /, *, by: str) -> int:
@@ -18,10 +19,11 @@ def command(rack: str, where: str = "", /, *, by: str) -> int:
         rack_id = project.rack(rack)
         attempt = report_leak(project, rack_id, where)
         progress = project.progress(rack_id)
-        hazards = sorted(progress.hazards)
+        hazards, first = sorted(progress.hazards), urgent(progress)
         console.emit(
             {"rack": progress.name, "step": attempt.step, "verdict": attempt.verdict, "hazards": hazards},
+            *first,
             f"{attempt.step} on {progress.name} is failed.",
-            *([f"The rack is {' and '.join(hazards)}. Make it safe now."] if hazards else ()),
+            *([f"The rack is {' and '.join(hazards)}. Make it safe now."] if hazards and not first else ()),
         )
         return console.EXIT[attempt.verdict]

@@ -3,6 +3,7 @@ from typing import Any
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
 from fieldkit.cli.formatting import attempt_json, attempt_line
+from fieldkit.rules.engine.advice import urgent
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress, awaiting
 from fieldkit.rules.engine.punch import tally
 from fieldkit.rules.engine.states import State, StepProgress
@@ -83,6 +84,7 @@ def _rack(project: Workstation, progress: RackProgress) -> None:
             "waiting": len(progress.awaited),
             "steps": [_step_json(progress, step) for step in steps],
         },
+        *urgent(progress),
         f"{summary.name} in {project.title}: {', '.join((summary.state, *summary.hazards))}",
         *console.table(rows),
         *notes,
@@ -113,6 +115,7 @@ def _step(progress: RackProgress, step: StepProgress) -> None:
             "items": items,
             "attempts": [attempt_json(plan, attempt) for attempt in attempts],
         },
+        *urgent(progress, about),
         f"{about.title} ({step.id}) on {progress.name}: {step.word}",
         about.instruction,
         *_why(progress, step),

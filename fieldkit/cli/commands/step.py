@@ -8,6 +8,7 @@ from fieldkit.cli import access, console
 from fieldkit.cli.columns import Maps, with_maps
 from fieldkit.cli.formatting import attempt_json, attempt_line
 from fieldkit.common.text import some
+from fieldkit.rules.engine.advice import urgent
 from fieldkit.rules.model.ports import handling
 from fieldkit.rules.model.verdict import Verdict
 
@@ -75,6 +76,7 @@ def command(
         verdict = Verdict.worst(verdicts)
         left = [progress.plan.item_name(item) for item, cell in now.cells.items() if item and not cell.sound]
         shown = [attempt for attempt in made if dry_run or len(made) < 6 or not attempt.passed]
+        first = urgent(progress, now.step)
         console.emit(
             {
                 "rack": progress.name,
@@ -89,10 +91,11 @@ def command(
                 "next": following and following.id,
                 **({"dry_run": True} if dry_run else {}),
             },
+            *first,
             *(attempt_line(progress.plan, attempt) for attempt in shown),
             *([] if made else ["Already recorded."]),
             *([f"{len(left)} left: {some(left, 6)}"] if left else ()),
-            *([now.step.on_fail] if verdict is Verdict.FAIL else ()),
+            *([now.step.on_fail] if verdict is Verdict.FAIL and not first else ()),
             f"{now.id} on {progress.name} {'would be' if dry_run else 'is'} {now.word}."
             + (f" Next: {following.id}." if following and following is not now else ""),
             *(["This was a dry run: nothing was recorded."] if dry_run else ()),

@@ -9,6 +9,7 @@ from textual.geometry import Size
 from textual.widget import Widget
 
 from fieldkit.common.text import some
+from fieldkit.rules.engine.advice import urgent
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import TROUBLE, WAIVED, State, StepProgress
 from fieldkit.tui.step_focus import repaired
@@ -76,6 +77,8 @@ def _draw(
         yield spread(title, right, width)
     if roomy or room == "airy":
         yield Content()
+    for line in urgent(progress, step):
+        yield from _hanging("Now", toned(line, "fail", bold=True), width)
     if focus.state in TROUBLE:
         yield from _trouble(progress, focus, width, most=5 if roomy else 2)
     elif step.role == MAKE_SAFE and not focus.done:
@@ -119,6 +122,8 @@ def _trouble(progress: RackProgress, focus: StepProgress, width: int, most: int)
             causes.setdefault(why, []).extend([progress.plan.item_name(cell.item)] if cell.item else [])
     named = [f"{some(items, 1)}: {why}" if items else why for why, items in causes.items()]
     yield from _reasons(named, tone_of(focus.state), width, most)
+    if urgent(progress, focus.step):  # nobody looks for the leak under power
+        return
     if focus.state is State.INCONCLUSIVE:  # nothing was found wrong with the rack, so no repair is advised
         yield from _hanging("Now", toned("Put the cause right, and test again in full."), width)
     elif repaired(progress, focus):

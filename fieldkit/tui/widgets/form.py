@@ -14,9 +14,10 @@ from textual.widget import Widget
 from fieldkit.common.errors import BadInput
 from fieldkit.tui.framework.keys import KeyBinding, Tapped
 from fieldkit.tui.framework.text_field import TextField
-from fieldkit.tui.text import fitted, joined, tappable, toned
+from fieldkit.tui.text import fitted, joined, printable, tappable, toned
 
 _WIDEST_BOX = 44
+_ABOUT_Y = "Here y is a letter. Enter ends the answer."
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Ask:
     hint: str = ""
     check: Callable[[str], object] | None = None  # raises BadInput
     suggestions: Sequence[str] = ()
+    offer: str = ""  # unlike `value`, it is no answer until Enter accepts it
 
 
 class Form(Widget):
@@ -54,6 +56,7 @@ class Form(Widget):
         self._done = on_done
         self._at: int | None = None  # None once the cursor has left the last question
         self._complaint = ("", "")  # what is wrong, and with which text
+        self._typed_y = False  # in this field, perhaps meant as the key that records
         self.show(asks)
         self.edit()
 
@@ -77,9 +80,23 @@ class Form(Widget):
             gap = self._first_gap()
             at = names.index(active.name) if active and active.name in names else None
             self._go(gap if gap is not None and (at is None or gap < at) else at)
+        self._show_offer()
+
+    def _show_offer(self) -> None:
+        if (ask := self._active) and self.typing:
+            self._field.placeholder = printable(ask.offer or next(iter(ask.suggestions), ""))
 
     def _text(self, name: str) -> str:
-        return self._field.value if name == self._in_field else self._values.get(name, self._offered[name])
+        before = self._values.get(name, self._offered[name])
+        if name != self._in_field:
+            return before
+        text, ask = self._field.value, next((ask for ask in self.asks if ask.name == name), None)
+        if ask is None or ask.secret or text == before or (bare := text.rstrip("y")) == text:
+            return text
+        # A y by itself, or one that spoils a number, was meant as a key.
+        if not bare.strip():
+            return self._offered[name] if name not in self._values else ""
+        return bare if _refusal(ask, text) and not _refusal(ask, bare) else text
 
     def answers(self) -> dict[str, str]:
         texts = ((ask, self._text(ask.name)) for ask in self.asks)
@@ -131,8 +148,8 @@ class Form(Widget):
         name = ask.name if ask and not ask.choices else None
         if name != self._in_field:
             if (left := self._in_field) and (left in self._values or self._text(left) != self._offered[left]):
-                self._values[left] = self._field.value
-            self._in_field = None
+                self._values[left] = self._text(left)
+            self._in_field, self._typed_y = None, False
             if ask and name:
                 self._field.suggest(())
                 self._field.password = ask.secret
@@ -140,28 +157,31 @@ class Form(Widget):
                 self._field.suggest(ask.suggestions)
             self._in_field = name
         self._complaint = (complaint, self._text(ask.name) if ask else "")
+        self._show_offer()
         self._place_field()
         self.refresh(layout=True)
 
     def _fault(self, ask: Ask) -> str:
         text = self.answers()[ask.name]
+        if not text and not ask.optional and ask.offer:
+            return "Press Enter to accept it, or type another."
         if not text and not ask.optional and ask.suggestions:
             return f"Type it, or press Tab for {ask.suggestions[0]}."
         if not text:
             return "" if ask.optional else "Choose one." if ask.choices else "This is needed."
-        try:
-            if ask.check:
-                ask.check(text)
-        except BadInput as error:
-            return str(error)
-        return ""
+        return _refusal(ask, text)
 
     def _first_gap(self) -> int | None:
         return next((at for at, ask in enumerate(self.asks) if self._fault(ask)), None)
 
     def on_input_changed(self) -> None:
         complaint, about = self._complaint
-        if complaint and self._in_field and self._field.value != about:
+        if not (self._in_field and (ask := self._active)):
+            return
+        text, before = self._field.value, self._values.get(ask.name, self._offered[ask.name])
+        typed_y = text.endswith("y") and not ask.secret and text != before
+        if (complaint and text != about) or (typed_y and not self._typed_y):
+            self._typed_y |= typed_y  # it stays, or the rows would jump at each y in a word
             self._go(self._at)
 
     def on_click(self, event: events.Click) -> None:
@@ -175,6 +195,8 @@ class Form(Widget):
 
     def keys(self) -> Iterator[KeyBinding]:
         ask, at = self._active, self._at
+        if (gap := self._first_gap()) is not None:
+            yield KeyBinding("y", "", partial(self._go, gap, self._fault(self.asks[gap])))
         if ask is None or at is None:
             if self.asks:
                 label = "Change" if self.complete else ""
@@ -189,6 +211,10 @@ class Form(Widget):
         if ask.choices:
             yield KeyBinding("right", "Choose" if len(ask.choices) > 3 else "", partial(self._turn, ask, 1))
             yield KeyBinding("left", "", partial(self._turn, ask, -1))
+        elif ask.offer and not self._text(ask.name):
+            offer = toned(ask.offer).truncate(24, ellipsis=True).plain
+            yield KeyBinding("enter", f"Accept {offer}", partial(self._choose, ask, ask.offer))
+            yield KeyBinding("tab", "", partial(self._field.load, ask.offer))
         elif completion := self._field.completion:
             yield KeyBinding("tab", "Complete", partial(self._field.load, completion))
         yield KeyBinding("enter", "Next" if self._text(ask.name) or not ask.optional else "Skip", self._next)
@@ -208,6 +234,8 @@ class Form(Widget):
 
     def _next(self) -> object:
         assert self._at is not None
+        if self._in_field and (text := self._text(self._in_field)) != self._field.value:
+            self._field.load(text)
         if fault := self._fault(self.asks[self._at]):
             self._go(self._at, fault)
         elif self._at + 1 < len(self.asks):
@@ -258,7 +286,8 @@ class Form(Widget):
             active = ask is self._active
             titles = toned(ask.title, "strong" if active else "plain").wrap(left)
             values = self._answer_rows(ask, room) if active else [self._answered(ask, room)]
-            if active and (note := toned(self._complaint[0], "fail") or toned(ask.hint, "muted")):
+            about_y = toned(_ABOUT_Y if self._typed_y else "", "warn")
+            if active and (note := toned(self._complaint[0], "fail") or about_y or toned(ask.hint, "muted")):
                 values += [" " + line for line in note.wrap(room - 1)]
             mark = toned("▌ " if active else "  ", "accent")
             rows = zip_longest(titles, values, fillvalue=Content())
@@ -286,6 +315,15 @@ class Form(Widget):
                 rows.append(Content())
             rows[-1] += tappable(option, (ask.name, choice)) + " "
         return rows
+
+
+def _refusal(ask: Ask, text: str) -> str:
+    try:
+        if ask.check:
+            ask.check(text.strip() if not ask.secret else text)
+    except BadInput as error:
+        return str(error)
+    return ""
 
 
 def _box_width(ask: Ask, room: int) -> int:

@@ -85,6 +85,7 @@ def detail(progress: RackProgress, attempt: Attempt) -> tuple[str, ...]:
     if not summary and attempt.source == Source.PLAN:
         facts = attempt.facts.items()
         summary = " · ".join(f"{name.replace('_', ' ').capitalize()}: {fact}" for name, fact in facts)
-    note = "" if attempt.note in reasons else f"Reason: {attempt.note}"
+    lead = "" if attempt.source == Source.TICK else "Reason: "  # a form's note names a live instrument
+    note = "" if attempt.note in reasons else lead + attempt.note
     void = f"Voided by {attempt.void.person}: {attempt.void.data['reason']}" if attempt.void else ""
     return tuple(filter(None, (summary, given, "" if reasons in summary else reasons, note, void)))

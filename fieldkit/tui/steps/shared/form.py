@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.steps.form import confirm
+from fieldkit.actions.steps.shared.offers import offers, usable_serials
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.engine.answers import asked, cleaned, fails_for_good, limit_text
 from fieldkit.rules.engine.judging import judge
@@ -17,9 +18,12 @@ from fieldkit.rules.model.verdict import Judgement, Verdict
 from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.page import Panel
 from fieldkit.tui.resume import ResumePoint
+from fieldkit.tui.steps.shared.live_answers import LiveAnswers
 from fieldkit.tui.text import Text, badge, joined, toned
 from fieldkit.tui.widgets.display import Label
 from fieldkit.tui.widgets.form import Ask, Form
+
+_TICK_SECONDS = 0.2
 
 
 def _fields(step: Step, plan: RackPlan, answers: Mapping[str, str]) -> list[Field]:
@@ -79,24 +83,38 @@ class FormPanel(Panel):
     def compose(self) -> ComposeResult:
         place = ResumePoint.kept(self.app.folder)
         self._draft = place.draft if (place.rack, place.step) == (self.rack, self.step.id) else {}
+        self.live = LiveAnswers(self.project, self.rack, self.step, _fields(self.step, self.plan, {}))
         self.form = Form(self._asks(self._draft))
         if self.form.asks:
             yield self.form
         yield self._below
 
+    def on_mount(self) -> None:
+        if self.live.wanted:
+            self.set_interval(_TICK_SECONDS, self._read_live)
+
+    def on_unmount(self) -> None:
+        self.live.release()
+
+    def _read_live(self) -> None:
+        if self.live.read():
+            self.app.changed()
+
     def _asks(self, answers: Mapping[str, str]) -> list[Ask]:
-        register = self.project.state.register
         sorts = {field.name: field.instrument for field in self.step.fields}
-        return [
-            replace(ask, suggestions=[one.serial for one in register.of_sort(sorts[ask.name])])
-            for ask in asks_for(self.step, self.plan, answers)
-        ]
+        offered, asks = offers(self.project, self.rack, self.step, answers), []
+        for ask in asks_for(self.step, self.plan, answers):
+            if offer := offered.get(ask.name):
+                ask = replace(ask, offer=offer.value, hint=f"{offer.value} was last used, on {offer.rack}.")
+            if ask.name not in self.live.values:
+                asks.append(replace(ask, suggestions=usable_serials(self.project, sorts[ask.name])))
+        return asks
 
     def editor(self) -> Form | None:
         return self.form
 
     def readings(self) -> dict[str, str]:
-        return readings_of(self.step, self.plan, self.form.answers())
+        return readings_of(self.step, self.plan, self.form.answers() | self.live.values)
 
     def _forecast(self) -> Judgement | None:
         """The verdict that recording would give, so that a typing error is seen first."""
@@ -112,7 +130,8 @@ class FormPanel(Panel):
         if (draft := {name: value for name, value in answers.items() if value}) != self._draft:
             self._draft = draft
             ResumePoint(self.rack, self.step.id, draft).keep(self.app.folder)
-        lines: list[Text] = [
+        lines: list[Text] = list(self.live.lines())
+        lines += [
             joined(toned("□", "accent"), field.title, by=" ")
             for field in statements_for(self.step, self.plan, answers)
         ]
@@ -143,12 +162,15 @@ class FormPanel(Panel):
         yield from self.form.keys()
         if self.form.typing:
             yield KeyBinding("escape", "Other keys", self.form.leave)
+        if self.live.values:
+            yield KeyBinding("t", "Not on the loop", self.live.release)
         yield KeyBinding("i", "Attach a file", self._add_file)
 
     async def _add_file(self) -> None:
         self.files.append(Attachment.read(await self.app.pick_path("Attach a file to this step")))
 
     async def record(self) -> None:
-        await self.app.act(confirm, self.project, self.rack, self.step.id, self.readings(), files=self.files)
+        where, note = (self.project, self.rack, self.step.id), self.live.note()
+        await self.app.act(confirm, *where, self.readings(), files=self.files, note=note)
         self.files = []
         self.form.clear()  # a retest is read afresh

@@ -5,6 +5,7 @@ from functools import partial
 from typing import ClassVar
 
 from fieldkit.actions.instruments.manager import Claim, Setup
+from fieldkit.actions.steps.shared.offers import usable_serials
 from fieldkit.actions.work import attempts
 from fieldkit.common.numbers import number
 from fieldkit.common.units import quantity
@@ -98,8 +99,8 @@ class MeasuringPanel(Panel):
         self.app.show(InstrumentsPage())
 
     def serial_ask(self) -> Ask:
-        serials = [one.serial for one in self.project.state.register.of_sort(self.sort)]
-        only = serials[0] if len(serials) == 1 else ""
+        serials = usable_serials(self.project, self.sort)
+        only = serials[0] if len(serials) == 1 == len(self.project.state.register.of_sort(self.sort)) else ""
         return Ask("serial", f"Serial of the {self.sort}", only, suggestions=serials)
 
     def typed_asks(self) -> list[Ask]:

@@ -53,6 +53,11 @@ class VentingPanel(FormPanel):
         if pressed:
             self._live.show(joined(badge("PRESSURE", "fail"), toned(warnings[pressed[0]], "fail"), by=" "))
         if pressed != self._pressed:
+            for claim in self._pressed:  # seen to fall, so it is on this loop unless it was on another
+                fell = claim in self._claims and claim not in pressed and live_value(claim) is not None
+                if fell and not gauge_venting.last_loop(self.project, claim.setup.serial, self.rack):
+                    self.live.watch(claim.setup)
+            self.live.read()
             self._pressed = pressed
             self.app.changed()
 
