@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from fieldkit.actions.instruments.register import unusable
-from fieldkit.actions.workstation import Workstation
+from fieldkit.actions.project.project import Project
 from fieldkit.rules.engine.calibration import instrument_id
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.model.step import PRESSURISED, Field, Step
 
 if TYPE_CHECKING:
-    from fieldkit.actions.instruments.manager import Setup
+    from fieldkit.actions.instruments.manager import InstrumentManager, Setup
 
 
 def sort_for(step: Step, field: Field) -> InstrumentType | None:
@@ -21,15 +21,17 @@ def sort_for(step: Step, field: Field) -> InstrumentType | None:
     return InstrumentType.GAUGE if field.unit == "bar" and PRESSURISED in step.ends else None
 
 
-def in_calibration(project: Workstation, setup: "Setup") -> bool:
+def in_calibration(project: Project, setup: "Setup") -> bool:
     registered = project.state.register.find(setup.sort, setup.serial)
     return registered is not None and not unusable(project, registered)
 
 
-def on_rack(project: Workstation, rack: str, sort: InstrumentType) -> "Setup | None":
+def on_rack(
+    project: Project, instruments: "InstrumentManager", rack: str, sort: InstrumentType
+) -> "Setup | None":
     """The instrument that ran this rack's hold or coolant watch, and has been used for nothing since."""
     history = project.history(rack)
-    for setup in project.instruments.free(sort):
+    for setup in instruments.free(sort):
         began = project.store.preferences.get(f"started.{instrument_id(sort, setup.serial)}")
         test = next(
             (one for one in history.attempts.values() if began and one.data.get("start") == began), None

@@ -39,7 +39,7 @@ def remember(project: Project, rack: str, step: Step, attempt: Attempt) -> None:
 
 
 def offers(project: Project, rack: str, step: Step, answers: Mapping[str, str]) -> dict[str, Offer]:
-    """By field, what this laptop last recorded at the step and could still pass. `answers` are those so far."""
+    """What this laptop last recorded at the step, if it could still pass with the `answers` so far."""
     if not (fields := [field for field in step.fields if _offerable(step, field)]):
         return {}
     last_rack, attempt_id = project.store.preferences.get(_key(project, rack, step), ("", ""))

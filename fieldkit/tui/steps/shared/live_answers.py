@@ -25,7 +25,7 @@ class LiveAnswers:
         self._claims: dict[str, Claim] = {}
         self.values: dict[str, str] = {}  # by field, as last shown
         for sort in set(self._sorts.values()):
-            if setup := live_answers.on_rack(project, rack, sort):
+            if setup := live_answers.on_rack(project, project.instruments, rack, sort):
                 self.watch(setup)
 
     @property
