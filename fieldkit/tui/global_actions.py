@@ -3,9 +3,8 @@
 from fieldkit.actions.work import attempts
 from fieldkit.common.errors import Refused
 from fieldkit.common.registry import modules_in
-from fieldkit.rules.engine.advice import MAKE_IT_SAFE, leaks_under_power
+from fieldkit.rules.engine.advice import MAKE_IT_SAFE
 from fieldkit.rules.engine.history import PROGRAMME
-from fieldkit.rules.engine.progress import MAKE_SAFE
 from fieldkit.rules.model.step import ENERGISED
 from fieldkit.tui.page import GROUPS, MenuItem
 from fieldkit.tui.rack.page import rack_page
@@ -42,10 +41,8 @@ async def report_leak(app: Shell) -> None:
         verb="Report leak",
     )
     attempt = await app.act(attempts.report_leak, app.project, rack, answers["where"])
-    progress = app.project.progress(rack)
-    live, make_safe = leaks_under_power(progress), progress.procedure.with_role(MAKE_SAFE)
     if app.page is page or len(app.pages) == 1:
-        app.open_rack(rack, make_safe.id if live and make_safe else attempt.step)
+        app.open_rack(rack, attempt.step)
     first = toned("Make it safe now: it is ENERGISED." if live else "", "fail", bold=True)
     app.say(joined(first, badge("FAIL"), f"Leak recorded on {name}.", by=" "))
 

@@ -13,7 +13,7 @@ def _finds_leaks(step: Step) -> bool:
     return step.tests_for_leaks or any(field.leak for field in step.fields)
 
 
-def leaks_under_power(progress: RackProgress) -> bool:
+def _leaks_under_power(progress: RackProgress) -> bool:
     """Whether the rack is energised, and its leak test has a current fail."""
     return ENERGISED in progress.hazards and any(
         one.step.tests_for_leaks and one.state in (State.FAILED, State.CONFLICT)
@@ -23,4 +23,4 @@ def leaks_under_power(progress: RackProgress) -> bool:
 
 def urgent(progress: RackProgress, step: Step | None = None) -> list[str]:
     """The line that goes before all else about the rack, or about this step of it, if there is one."""
-    return [MAKE_IT_SAFE] if (step is None or _finds_leaks(step)) and leaks_under_power(progress) else []
+    return [MAKE_IT_SAFE] if (step is None or _finds_leaks(step)) and _leaks_under_power(progress) else []

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from fieldkit.common.registry import module_in, names_in
+from fieldkit.rules.engine.advice import urgent
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import TROUBLE, State, StepProgress
 from fieldkit.rules.model.step import Step
@@ -282,7 +283,8 @@ class RackPage(Page):
             label = "" if photo_status(self.project, progress, focus.step, item)[0] else "Photo"
             yield KeyBinding("a", label, partial(actions.add_photos, self.app, self.rack, self.step, item))
         reworks = focus.state in (State.FAILED, State.CONFLICT) and focus.step.rework and not focus.frozen
-        rework = [KeyBinding("w", "Rework", self._go_to_rework)] if reworks else []
+        label = "Make safe" if urgent(progress, focus.step) else "Rework"
+        rework = [KeyBinding("w", label, self._go_to_rework)] if reworks else []
         if not step_focus.repaired(progress, focus):
             yield from (*rework, *self.panel.keys())
         else:  # the retest leads. While that is blocked, `w` goes to what it waits for

@@ -135,8 +135,7 @@ async def test_a_leak_under_power_leads_with_making_it_safe(tmp_path, cli):
             await ui.press("l")
             assert ui.text.index("Make it safe now") < ui.text.index("Keep people")
             await ui.press("enter", "y")
-            assert ui.page.step == "make-safe"
-            await ui.open(rack, HOLD)
+            assert ui.shows("w Make safe")
             assert ui.text.index("Make it safe now") < ui.text.index("Leak reported") and not ui.shows("Soap")
     for command in (
         ("leak", "A01", "--by", "Technician"),
