@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.counters import counter_facts
-from fieldkit.readers.node_logs.shared.modules import STATUS_FIELDS, Reading, module_facts
+from fieldkit.readers.node_logs.shared.modules import STATUS_FIELDS, ModuleReading, module_facts
 from fieldkit.readers.node_logs.shared.values import NUMBER, amount, first, known, only_set, pairs, unread
 from fieldkit.rules.steps.log.optics import DARK
 from fieldkit.rules.steps.log.outputs import FabricPort
@@ -108,7 +108,7 @@ def _module(name: str, block: str) -> Output:
         number = _dbm if what in ("rx", "tx") else amount
         lanes = [number(value) for key, value in values.items() if re.fullmatch(pattern, key)]
         limits = [number(values.get(f"{threshold} {level} threshold")) for level in _LEVELS]
-        readings[what] = Reading(_numbers(lanes), None if None in limits else _numbers(limits))
+        readings[what] = ModuleReading(_numbers(lanes), None if None in limits else _numbers(limits))
         needs_limits = number is _dbm and any(lane != DARK for lane in lanes)
         complete = complete and None not in lanes and not (needs_limits and None in limits)
     module = module_facts(

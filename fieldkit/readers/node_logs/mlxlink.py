@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fieldkit.readers.node_logs.shared import LogFormat, LogReader, Output, Section
 from fieldkit.readers.node_logs.shared.counters import counter_facts
-from fieldkit.readers.node_logs.shared.modules import STATUS_FIELDS, Reading, module_facts
+from fieldkit.readers.node_logs.shared.modules import STATUS_FIELDS, ModuleReading, module_facts
 from fieldkit.readers.node_logs.shared.values import NUMBER, amount, first, known, only_set, unread, whole
 from fieldkit.rules.steps.log.outputs import FabricPort
 
@@ -195,12 +195,12 @@ def _rates(values: dict[str, str]) -> dict[str, str]:
 def _module(name: str, values: dict[str, str], fields: list[_Field], strange: list[str]) -> dict[str, Any]:
     readings = {}
     for what, key in _READINGS.items():
-        readings[what] = Reading([], None)
+        readings[what] = ModuleReading([], None)
         if found := _RANGED.match(values.get(key, "")[:300]):
             scale = -3 if what == "voltage" else 0
             lanes = [Decimal(lane).scaleb(scale) for lane in re.findall(NUMBER, found[1])]
             # It prints one range, which serves for both the alarm and the warning.
-            readings[what] = Reading(lanes, [Decimal(found[at]).scaleb(scale) for at in (2, 2, 3, 3)])
+            readings[what] = ModuleReading(lanes, [Decimal(found[at]).scaleb(scale) for at in (2, 2, 3, 3)])
     technology, kind = (values.get(key, "").lower() for key in ("Cable Technology", "Cable Type"))
     medium = ("Compliance", "Active Set Media Compliance Code", "Vendor Part Number")
     return module_facts(

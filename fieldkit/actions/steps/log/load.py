@@ -27,7 +27,7 @@ MAX_TOTAL_STREAMED_BYTES = 40_000 * MB
 _ARCHIVES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".zip")
 
 
-class LogFile(NamedTuple):
+class AttachedLog(NamedTuple):
     """A log file as it will be attached to an attempt."""
 
     name: str
@@ -40,7 +40,7 @@ class Logs:
     """Everything that was read from the given files."""
 
     captures: list[NodeCapture] = field(default_factory=list)
-    files: dict[str, LogFile] = field(default_factory=dict)  # by each capture's `file`
+    files: dict[str, AttachedLog] = field(default_factory=dict)  # by each capture's `file`
     unknown: list[str] = field(default_factory=list)  # files of no tool that is known
     damaged: list[str] = field(default_factory=list)  # messages for those that could not be read
     thinned: dict[str, dict[str, Any]] = field(default_factory=dict)  # each original's name, size and sha256
@@ -202,4 +202,4 @@ def _add(logs: Logs, name: str, content: bytes, archive: bytes, original: Origin
         logs.thinned[name] = {"name": kept_name, **original._asdict()}
         kept_name += ".thinned.log"
     # Marked by its text, so that a log is still known after it was saved in another encoding or repacked.
-    logs.files[name] = LogFile(kept_name, archive or content, f"log:{captures[0].digest}")
+    logs.files[name] = AttachedLog(kept_name, archive or content, f"log:{captures[0].digest}")

@@ -24,7 +24,7 @@ _MEDIUM = re.compile(
 )
 
 
-class Reading(NamedTuple):
+class ModuleReading(NamedTuple):
     """One quantity on each lane."""
 
     values: list[Decimal]
@@ -35,7 +35,7 @@ def module_facts(
     name: str,
     serial: str | None,
     description: str,
-    readings: Mapping[str, Reading],
+    readings: Mapping[str, ModuleReading],
     fields: Iterable[tuple[str, str]],
     *,
     copper: bool,
@@ -65,7 +65,7 @@ def module_facts(
     return module | {"flags": status.pop("flags")} | only_set(status | extra)
 
 
-def _fitted(readings: Mapping[str, Reading], description: str) -> int | None:
+def _fitted(readings: Mapping[str, ModuleReading], description: str) -> int | None:
     """How many lanes the module has, where the rest show no bias and no light either way."""
     bias, tx, rx = (readings[what].values for what in ("bias", "tx", "rx"))
     named = [int(twin or 1) * int(lanes or 1) for twin, lanes in _MEDIUM.findall(description)]

@@ -52,7 +52,7 @@ JOB_FAILED = re.compile(
 
 
 @dataclass
-class Stream:
+class SourceOutput:
     """The lines of one source, without their prefixes."""
 
     host: str = ""  # or the rank or pod, where that is all that tells it from others
@@ -73,7 +73,7 @@ class Stream:
 _seconds = lru_cache(maxsize=64)(unix_time)
 
 
-def streams(text: str, is_date: Callable[[str], object]) -> list[Stream]:
+def streams(text: str, is_date: Callable[[str], object]) -> list[SourceOutput]:
     """Take off the outermost wrapper. Empty where there is none."""
     for label in _LABELS:
         if label.search(text):
@@ -89,14 +89,14 @@ def streams(text: str, is_date: Callable[[str], object]) -> list[Stream]:
 
 def _gathered(
     text: str, lines: Iterable[_Line], is_date: Callable[[str], object], *, named: bool = False
-) -> list[Stream]:
+) -> list[SourceOutput]:
     """Sort lines by source. `named` says that the sources are hosts, and not ranks or pods."""
     lines = list(lines)
     sources = dict.fromkeys(source for source, _, _ in lines if source is not None)
     apart = named or len(sources) > 1
     ended, failed = not JOB_FAILED.search(text), set(_HOST_FAILED.findall(text))
-    rest = last = Stream(whole=ended)
-    found = {source: Stream(source, ended and source not in failed) for source in sources if apart}
+    rest = last = SourceOutput(whole=ended)
+    found = {source: SourceOutput(source, ended and source not in failed) for source in sources if apart}
     date, dated = "", dict.fromkeys(found, "")
     for source, stamp, line in lines:
         if source is not None and apart:
