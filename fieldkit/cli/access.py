@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from fieldkit.actions.plans.superseding import telling
 from fieldkit.actions.project.key_files import check_new_passphrase
 from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
 from fieldkit.actions.workstation import Workstation
@@ -36,7 +37,8 @@ def opened(by: str | None = None) -> Iterator[Workstation]:
                 ]
             for warning in warnings:
                 console.tell(warning)
-        yield project
+        with telling(console.tell):
+            yield project
 
 
 def passphrase(*, new: bool = False, variable: str = "FIELDKIT_PASSPHRASE") -> str:

@@ -7,8 +7,9 @@ from sqlalchemy import delete, insert
 from sqlmodel import col, select
 
 from fieldkit.common.errors import Damaged
-from fieldkit.rules.engine.calibration import lot_id, normal_id
+from fieldkit.rules.engine.calibration import lot_id, normal_id, serial_id
 from fieldkit.rules.engine.summary import RackSummary
+from fieldkit.rules.model.attempt import serials_in
 from fieldkit.rules.model.photo import photos_in
 from fieldkit.rules.model.record_schema import punch_change, understood
 from fieldkit.rules.records.ids import fold, punch_id, signoff_id
@@ -34,7 +35,11 @@ def tags(record: Record) -> Iterator[str]:
     yield from (tag for photo in photos_in(data) for tag in photo.tags)
     if record.kind == RecordKind.PLAN:
         yield from (key for key, cable in data["cables"] if cable)
+    elif record.kind == RecordKind.REPLACE:
+        yield from (normal_id(lot_id(data[name])) for name in ("lot", "old_lot") if data[name])
+        yield from (normal_id(serial_id(data[name])) for name in ("serial", "old_serial") if data[name])
     elif record.kind == RecordKind.ATTEMPT:
+        yield from (normal_id(serial_id(serial)) for _, serial in serials_in(data.get("readings", {})))
         yield from (normal_id(used["id"]) for used in data.get("instruments", ()))
         yield from (normal_id(lot_id(lot)) for lot in data.get("lots", ()))
         if "covers" in data:

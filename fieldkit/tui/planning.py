@@ -125,7 +125,9 @@ async def _edit(app: Shell, rack: str, key: str) -> None:
     await app.form(
         cable.name, [_ask_cell(name, was[name]) for name in names if name not in optical], submit=save
     )
-    app.say(f"Saved {cable.name}.", "pass")
+    progress = app.project.progress(rack)
+    relabel = any(key in progress.to_relabel(one.step) for one in progress.steps.values() if one.frozen)
+    app.say(f"Saved {cable.name}." + " To relabel it: o on the rack, Relabel cables." * relabel, "pass")
 
 
 async def _remove(app: Shell, rack: str, key: str) -> None:

@@ -118,7 +118,7 @@ class Shell(BaseApp):
     async def act(self, action: Callable[..., T], *args: Any, **named: Any) -> T:
         """Run an action, with a supervisor's key if it turns out to need one."""
         try:
-            return action(*args, **named)
+            return await self.asking_first(partial(action, *args, **named))
         except NeedsSupervisor as needed:
             why = str(needed)
         return await self.supervised(why, lambda key: action(*args, **{**named, "supervisor": key}))
@@ -126,13 +126,31 @@ class Shell(BaseApp):
     async def supervised(self, why: str, action: Callable[["SigningKey"], T], working: Text = "") -> T:
         """Run `action(key)`, or make a request of it and raise `Deferred`. With `working`, in a thread."""
         key = await self.supervisor_if_here(why) or await self.request(action)
-        return await self.work(working, lambda _: action(key)) if working else action(key)
+        return await self.asking_first(partial(action, key), working)
+
+    async def asking_first(self, action: Callable[[], T], working: Text = "") -> T:
+        """Run an action. A plan change that would supersede a signature is saved only after a yes."""
+        from fieldkit.actions.plans import superseding
+
+        async def run() -> T:
+            return await self.work(working, lambda _: action()) if working else action()
+
+        try:
+            with superseding.telling(superseding.stop):
+                return await run()
+        except superseding.WouldSupersede as stopped:
+            warning = str(stopped)
+        await self.ask_to_supersede(warning)
+        return await run()
+
+    async def ask_to_supersede(self, warning: str) -> None:
+        await self.confirm("Supersede the signature?", warning, "Change it")
 
     async def request(self, action: Callable[["SigningKey"], object]) -> NoReturn:
         """Make a request of `action(key)`, show its code, and end the handler."""
         from fieldkit.actions.approvals.asking import ask
 
-        await self.show_code(await self.work("Making the request", lambda _: ask(self.project, action)))
+        await self.show_code(await self.asking_first(partial(ask, self.project, action), "Making the request"))
         raise Deferred
 
     async def supervisor_if_here(self, why: str) -> "SigningKey | None":

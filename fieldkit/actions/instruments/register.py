@@ -172,6 +172,10 @@ def retests(project: Project, sort: str, serial: str) -> list[Retest]:
                 for attempt in cell.current
                 if what
                 in map(normal_id, (*(one["id"] for one in attempt.instruments), *map(lot_id, attempt.lots)))
+                or any(
+                    what == normal_id(lot_id(one.lot))
+                    for one in progress.history.replacements.lots_at(step.id, item)
+                )
             }
             items = set(direct)
             for other in progress.procedure.rests[step.id]:

@@ -157,9 +157,11 @@ def set_figures_of(
     """Give several racks the same plan fields. If one refuses, none changes."""
     if "name" in typed and len(racks) > 1:
         raise BadInput("Several racks cannot share a name. Rename one at a time.")
-    with project.writing():
-        for rack in racks:
-            set_figures(project, rack, typed, supervisor=supervisor)
+    if "name" in typed and racks:
+        set_figures(project, racks[0], typed, supervisor=supervisor)
+    else:
+        figures = cleaned(project, typed)
+        edits.edit(project, [edits.Edit(rack, figures) for rack in racks], supervisor=supervisor)
 
 
 def use_eight_fibres(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fieldkit.actions.plans import newer_procedures
+from fieldkit.actions.plans.superseding import SignatureWatch
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput, Refused
@@ -49,7 +50,10 @@ def remove_rack(project: Project, rack: str, *, supervisor: SigningKey | None = 
 def edit(project: Project, edits: Iterable[Edit], *, supervisor: SigningKey | None = None) -> list[Record]:
     """Apply edits in one transaction. An edit that changes nothing writes nothing."""
     with project.writing():
-        records = [record for one in edits if (record := _apply(project, one, supervisor))]
+        signatures, records = SignatureWatch(project), list[Record]()
+        for one in edits:
+            signatures.note(one.rack)
+            records += filter(None, [_apply(project, one, supervisor)])
         names: dict[str, str] = {}
         renamed = {
             r.rack: r.data["figures"]["name"] for r in records if r.rack and "name" in r.data["figures"]
@@ -60,6 +64,7 @@ def edit(project: Project, edits: Iterable[Edit], *, supervisor: SigningKey | No
             holders = {other.id for other in project.store.index.summaries(name=name)} - renamed.keys()
             if holders or names.setdefault(fold(name), rack) != rack:
                 raise BadInput(f"There is already a rack called {name}. Give this one another name.")
+        signatures.tell()
         return records
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from fieldkit.actions.plans import editing, edits
+from fieldkit.actions.plans import editing, edits, superseding
 from fieldkit.actions.project import saving
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput, Refused
@@ -46,6 +46,7 @@ class RackEffect:
     differences: list[Difference]
     reopens: list[str] = field(default_factory=list)  # step IDs
     guarded: list[str] = field(default_factory=list)  # what only a supervisor can change
+    supersedes: list[str] = field(default_factory=list)  # the stages of signatures
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,12 @@ class Preview:
     revision: PlanDiff
     effects: list[RackEffect]
     version: int  # of the project that it was made against
+
+    @property
+    def supersedes(self) -> str:
+        """The warning, if it would supersede a signature."""
+        lost = [(effect.name, effect.supersedes) for effect in self.effects if effect.supersedes]
+        return superseding.in_words(lost) if lost else ""
 
     @property
     def needs_supervisor(self) -> bool:
@@ -150,7 +157,8 @@ def _effect(project: Project | None, change: PlanChange) -> RackEffect:
             )
             if lost or (after and step.state is State.PASSED and not after.done):
                 reopens.append(step.id)
-    return RackEffect(change.name, found, reopens, edits.guarded(project, edit))
+    stages = [now[one].step.role for one in reopens if now[one].step.is_signature]
+    return RackEffect(change.name, found, reopens, edits.guarded(project, edit), stages)
 
 
 def apply(

@@ -2,6 +2,7 @@
 
 from fieldkit.actions.plans import newer_procedures
 from fieldkit.actions.plans.edits import Edit, edit
+from fieldkit.actions.plans.superseding import telling
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import line
@@ -61,7 +62,8 @@ def begin_run(
         elif at_receive:
             project.require_not_revoked()
         if run.number and not joins and steps.source and (moved := _moved_on(progress, keep_offer)):
-            edit(project, [Edit(rack, moved)], supervisor=endorser)
+            with telling(None):  # a new run says so itself
+                edit(project, [Edit(rack, moved)], supervisor=endorser)
         begins_at = receive.id if at_receive and receive else None
         data = RunData(
             number=run.number if joins else run.number + 1, procedure=procedure_id, begins_at=begins_at

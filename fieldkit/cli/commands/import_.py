@@ -170,6 +170,6 @@ def _outcome(preview: importing.Preview, usable: bool, dry_run: bool) -> str:
         return f"{counts} Nothing to change."
     if dry_run:
         needs = " It needs a supervisor." if preview.needs_supervisor else ""
-        return f"{counts} Dry run: nothing was imported.{needs}"
+        return f"{counts} Dry run: nothing was imported.{needs} {preview.supersedes}".rstrip()
     but = ", but for the rows with errors" if revision.errors else ""
     return f"{counts} Imported{but}. Next: fieldkit preflight"

@@ -46,6 +46,10 @@ def lot_id(lot: str) -> str:
     return f"lot:{fold(lot)}"
 
 
+def serial_id(serial: str) -> str:
+    return f"serial:{fold(serial)}"
+
+
 def normal_id(what: str) -> str:
     """Normalise an instrument or lot ID so that spellings match: G1, g-1 and S/N G 01."""
     sort, _, serial = what.partition(":")

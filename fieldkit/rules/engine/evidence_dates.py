@@ -18,8 +18,11 @@ def dated(history: History, step: Step, measurement: Measurement, recorded: date
         return ""
     left = [one.record.when for one in history.attempts_for("dispatch").attempts if one.passed]
     moved = bool(left) and step.id not in history.procedure.source
+    swaps = [one for one in history.replacements.of(measurement.item) if one.record.when <= recorded]
     if moved and taken < min(*left, recorded) - (_OLD if history.project_state.practice else _TIME_ZONES):
         when = f"before the rack left on {min(left):%Y-%m-%d}"
+    elif swaps and taken < swaps[-1].record.when - _TIME_ZONES and not history.project_state.practice:
+        when = f"before {swaps[-1].part.name} was replaced on {swaps[-1].record.when:%Y-%m-%d}"
     elif taken < recorded - _OLD:
         when = f"long before it was recorded on {recorded:%Y-%m-%d}"
     else:

@@ -8,6 +8,7 @@ from fieldkit.rules.engine.judging import FIRST_RULES, RULES, UNUSABLE, is_final
 from fieldkit.rules.engine.plan_edits import Edits, only_own_fields
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.engine.punch import PunchList
+from fieldkit.rules.engine.replacements import Replacements
 from fieldkit.rules.model.attempt import Attempt, Source, is_measured
 from fieldkit.rules.model.photo import photos_in
 from fieldkit.rules.model.plan import RackPlan
@@ -24,7 +25,7 @@ from fieldkit.rules.records.record import Record, mark_of
 PROGRAMME, UNPLACED = "programme", "unplaced"
 DEFAULT_PROCEDURE = "move"
 
-_NEED_REINDEX = frozenset((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT))
+_NEED_REINDEX = frozenset((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT, RecordKind.REPLACE))
 _REMARKS = frozenset((RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT, RecordKind.PUNCH))
 _NO_PROCEDURE = Procedure("", "", ())
 
@@ -103,6 +104,14 @@ class History:
         self.plan = self.edits.at()
         self.procedure = self._procedure().arranged(self.plan.figures)
         self._photo_steps = [step.id for step in self.procedure.steps.values() if step.needs_photo]
+        self.replacements = Replacements(
+            (record for record in records if record.kind == RecordKind.REPLACE),
+            dag,
+            self.procedure,
+            self.plan,
+            [run for run in self.run.records if run.data["begins_at"]],
+            lambda role: self.attempts_for(role).attempts,
+        )
         self.attempts: dict[str, Attempt] = {}  # by ID, from every run
         self.attempt_sets: dict[str, dict[str | None, AttemptSet]] = {}
         self.changes: dict[str, int] = {}  # by step: a counter of changes to its attempt sets

@@ -210,6 +210,8 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
             data["source"] = step.id in history.procedure.source or attempt.run != history.run.number
             later = (fail for fail in attempt_set.fails if not fail.bit & attempt.seen)
             data["failed"] = sorted({part for fail in later for part in fail.failed_parts})
+            if history.replacements.missed(step.id, attempt.item, attempt.seen):
+                data["replaced"] = True
         if failed:
             data["fail"] = next(iter(attempt.reasons), "")
             data["unanswered"] = attempt in attempt_set.unanswered

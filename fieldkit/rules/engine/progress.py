@@ -7,7 +7,7 @@ from fieldkit.common.text import counted, some
 from fieldkit.rules.engine.history import PROGRAMME, AttemptSet, History
 from fieldkit.rules.engine.judging import FIRST_RULES, judge_stored
 from fieldkit.rules.engine.other_racks import OtherRacks, gist_of, is_fail
-from fieldkit.rules.engine.staleness import StalenessCheck, conflicts_in
+from fieldkit.rules.engine.staleness import StalenessCheck, conflicts_in, recalled_parts
 from fieldkit.rules.engine.states import TROUBLE, ItemState, State, StepProgress
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.limits import Limits
@@ -132,6 +132,8 @@ class RackProgress:
         """
         progress = self[step_id]
         step = progress.step
+        if progress.frozen and (due := self.to_relabel(step)) and (item is None or item in due):
+            return conflicts_in(self.history, step, item)
         if progress.frozen:
             return ["The rack has left the source. Note a deviation, or have a supervisor begin a new run."]
         if step.role == MAKE_SAFE:
@@ -146,6 +148,7 @@ class RackProgress:
         if step.each and not progress.cells:
             reasons.append(f"The plan has no {step.each}s. Add them, or have a supervisor declare none.")
         reasons += (*self._blockers(step, waiving, under_way), *conflicts_in(self.history, step, item))
+        reasons += recalled_parts(self.history, step, item)
         if waiving and self.dispatched and step.rules and step.rules.of_destination:
             check = judge_stored(step, self.plan, {"item": None})
             if check.verdict is Verdict.FAIL:
@@ -155,6 +158,23 @@ class RackProgress:
             if item and not (step.rules and step.rules.measured):
                 reasons += self.staleness(step.id).failed_elsewhere(item, ())
         return reasons
+
+    def to_relabel(self, step: Step) -> list[str]:
+        """The cables that were replaced, re-patched or added, and can still be labelled after dispatch."""
+        if not step.labels_cables:
+            return []
+        history = self.history
+        left = [one.seen for one in history.attempts_for("dispatch").attempts if one.passed]
+        then = (history.edits.at(left[0]) if left else history.first_plan).cables
+        return [
+            item
+            for item, cell in self.steps[step.id].cells.items()
+            if item
+            and cell.state is not State.PASSED
+            and (
+                cell.attempts or history.replacements.of(item) or then.get(item) != self.plan.cables.get(item)
+            )
+        ]
 
     def undecided(self, step: Step, item: str | None) -> list[str]:
         """Say what a supervisor must decide, if the step has a final fail."""

@@ -130,6 +130,8 @@ def _used_at_other_end(use: Use, other: OtherAttempt) -> str:
     own = use.measurement
     if other.data.get("source") and use.step.id not in use.history.procedure.source:
         parts, when = own.repeats(other.measurement, after_trouble=False), "before the move"
+    elif other.data.get("replaced"):
+        parts, when = own.repeats(other.measurement, after_trouble=True), "before the cable was replaced"
     elif other.step == use.step.id:
         knew = other.record.data.get("elsewhere", ())
         here = (fail for fail in use.history.attempts_at(use.step.id, use.item).fails if fail.id not in knew)

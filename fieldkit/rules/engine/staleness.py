@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 
 from fieldkit.rules.engine.cable_scans import unmet as unmet_scans
 from fieldkit.rules.engine.calibration import called, lot_id
@@ -55,6 +55,7 @@ class StalenessCheck:
         reasons = self.missed_changes(attempt.item, attempt.seen)
         if self._history.project_state.register.recalls:
             reasons += self.recalled([used["id"] for used in attempt.instruments], attempt.lots, attempt.seen)
+            reasons += recalled_parts(self._history, self._step, attempt.item)
         for file in attempt.record.files:
             if len(self._history.users.get(mark_of(file), ())) > 1:
                 reasons += self.spent(attempt.item, mark_of(file), file["name"], attempt)
@@ -79,7 +80,9 @@ class StalenessCheck:
     def reused(self, item: str | None, measurement: Measurement, attempt: Attempt | None = None) -> list[str]:
         """Say why this rack's earlier use of these samples rules them out here."""
         use = Use(self._history, self._step, item, measurement, attempt)
-        return list(islice(used_here(use, self._rework(item), self._other_racks), 1))
+        earlier = self._history.by_item.get(item, ())
+        taken_out = self._history.replacements.of_old_node(item, measurement, earlier, attempt)
+        return list(islice(chain(taken_out, used_here(use, self._rework(item), self._other_racks)), 1))
 
     def failed_elsewhere(
         self, item: str | None, knew: Collection[str], *, waived: bool = False
@@ -165,7 +168,8 @@ class StalenessCheck:
                 unmet = [*unmet, other.id]
             elif self._history.attempts_at(other.id, item).invalidators & ~seen:
                 changed.append(other.id)
-        reasons = []
+        missed = self._history.replacements.missed(self._step.id, item, seen)
+        reasons = [f"The {one.title} has been replaced since." for one in missed[-1:]]
         if unmet:
             reasons.append(f'It depends on "{self._title(unmet[0])}", which is no longer passed.')
         elif changed:
@@ -208,7 +212,7 @@ class StalenessCheck:
                 yield f"The {called(sort)} {name.upper()} is recalled: {recall.data['reason']}."
 
     def _rework(self, item: str | None) -> int:
-        rework = self._all_invalidators
+        rework = self._all_invalidators | self._history.replacements.mask(self._step.id, item)
         for other in self._by_item:
             rework |= self._history.attempts_at(other.id, item).invalidators
         return rework
@@ -255,6 +259,13 @@ class StalenessCheck:
             yield f"The result of {step} that it covers no longer holds."
         elif history.dag.mask(history.unreadable) & ~signature.seen:
             yield "A newer release of fieldkit has written records since. Upgrade this laptop."
+
+
+def recalled_parts(history: History, step: Step, item: str | None) -> Iterator[str]:
+    """Report the new parts, handled or tested at this step, whose lot is recalled."""
+    for one in history.replacements.lots_at(step.id, item):
+        if recall := history.project_state.register.recall_of(lot_id(one.lot), history.dag):
+            yield f"The lot {one.lot} is recalled: {recall.data['reason']}. Replace the {one.title}."
 
 
 def conflicts_in(history: History, step: Step, item: str | None) -> list[str]:

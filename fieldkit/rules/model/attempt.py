@@ -1,6 +1,7 @@
 """An attempt at a step."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -31,6 +32,18 @@ def is_measured(source: str, readings: object) -> bool:
     return source == Source.PLAN or (
         bool(readings) and source in (Source.INSTRUMENT, Source.FILE, Source.TYPED)
     )
+
+
+def serials_in(readings: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The serials in a node's logs, each after the name of its GPU. The node's own has an empty name."""
+    found = []
+    with suppress(TypeError, AttributeError):  # malformed readings pass nothing
+        for output in readings.get("outputs", ()):
+            found.append(("", output.get("serial")))
+            gpus = output.get("gpus")
+            for gpu in gpus if isinstance(gpus, list) else ():
+                found.append((f"GPU {gpu.get('index')}", gpu.get("serial")))
+    return [(name, serial) for name, serial in found if serial and isinstance(serial, str)]
 
 
 @dataclass(slots=True, eq=False)
@@ -118,6 +131,10 @@ class Attempt:
     @property
     def lots(self) -> Sequence[str]:
         return self.data.get("lots", ())
+
+    @property
+    def serials(self) -> list[tuple[str, str]]:
+        return serials_in(self.readings)
 
     @property
     def covers(self) -> Sequence[str]:

@@ -50,6 +50,11 @@ class Measurement:
         """The host names that it shows belong to this rack. Other racks may use the same names."""
         return frozenset()
 
+    @property
+    def hardware(self) -> frozenset[str]:
+        """The IDs that only the hardware which it measured has."""
+        return frozenset()
+
     def name_of(self, parts: Collection[str]) -> str:
         """Name these parts in a message."""
         return str(self.files[-1]["name"]) if self.files else f"This {self.noun}"

@@ -8,6 +8,7 @@ from types import UnionType
 from typing import Any, get_origin, get_type_hints
 
 from fieldkit.common.errors import BadInput
+from fieldkit.rules.model.parts import Sort
 from fieldkit.rules.model.plan import Cable, Device
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.model.verdict import Verdict
@@ -66,6 +67,8 @@ def _valid(kind: str, data: Mapping[str, Any]) -> bool:
             return _punch_valid(data["punch"])
         case RecordKind.DOCUMENT:
             return isinstance(data["files"], list)
+        case RecordKind.REPLACE:
+            return bool(Sort(data["sort"]))
         case RecordKind.REVOKE:
             return _texts(*data["keep"])
         case RecordKind.INSTRUMENT:

@@ -220,6 +220,10 @@ class Step:
     def places_rack(self) -> bool:
         return any(answer.equals == "new_position" for answer in self.fields)
 
+    @cached_property
+    def labels_cables(self) -> bool:
+        return self.id == "label-cables" and self.each == "cable"
+
     def shares_items_with(self, other: "Step") -> bool:
         return bool(self.each and other.each) and (self.each == "node") == (other.each == "node")
 

@@ -124,6 +124,19 @@ class VoidData(TypedDict):
     reason: str
 
 
+class ReplaceData(TypedDict):
+    run: int
+    part: str  # a cable's ID, a node's slot or a folded device name
+    sort: str
+    name: str
+    wet: bool
+    reason: str
+    old_serial: str  # empty if unknown, like the next three
+    old_lot: str
+    serial: str
+    lot: str
+
+
 class NoItemsData(TypedDict):
     run: int
     each: str
@@ -195,6 +208,7 @@ class RecordKind:
     START = Kind("start", StartData, of_rack=True)
     ATTEMPT = Kind("attempt", AttemptData, of_rack=True)
     VOID = Kind("void", VoidData, of_rack=True)
+    REPLACE = Kind("replace", ReplaceData, of_rack=True)
     NO_ITEMS = Kind("no-items", NoItemsData, of_rack=True)
     DEVIATION = Kind("deviation", NoteData, of_rack=True)
     NOTE = Kind("note", NoteData, of_rack=True)

@@ -30,7 +30,7 @@ class SignoffException:
     """One thing for the supervisor to review. It is not a Python exception."""
 
     # One of: failed, inconclusive, voided, waiver, typed, marginal, calibration, deviation, no-items,
-    # override, source, ignored, replanned, dated, punch, ticked.
+    # override, source, ignored, replanned, dated, punch, ticked, replaced.
     sort: str
     step: str
     item: str  # the item's name
@@ -46,7 +46,7 @@ def exceptions(progress: RackProgress) -> list[SignoffException]:
     found += _ticked_after_a_fail(progress)
     found += _punch_items(progress)
     if history.rules > FIRST_RULES:
-        for check in (_loosened, _replanned, _dated, _from_earlier_runs):
+        for check in (_loosened, _replanned, _dated, _from_earlier_runs, _replaced):
             found += check(progress)
     for record in history.dag.ordered(history.records):
         data = record.data
@@ -126,6 +126,15 @@ def _dated(progress: RackProgress) -> Iterator[SignoffException]:
             if own and (remark := dated(progress.history, step.step, own, record.when)):
                 item = progress.plan.item_name(attempt.item)
                 yield SignoffException("dated", step.id, item, remark, record)
+
+
+def _replaced(progress: RackProgress) -> Iterator[SignoffException]:
+    begun = progress.history.dag.reach(run.id for run in progress.run.records)
+    for one in progress.history.replacements.all:
+        if one.run >= progress.run.number or not begun & progress.history.dag.bit[one.record.id]:
+            marks = (f" {word}: {text}." for word, text in (("Out", one.old), ("In", one.new)) if text)
+            text = f"A new {one.part.noun}: {one.reason.rstrip('.')}.{''.join(marks)}"
+            yield SignoffException("replaced", "", one.part.name, text, one.record)
 
 
 def _from_earlier_runs(progress: RackProgress) -> Iterator[SignoffException]:

@@ -16,8 +16,8 @@ from fieldkit.rules.model.step import step_kind, step_kinds
 from fieldkit.rules.signoff.exceptions import SignoffException, exceptions
 
 _MOST_SERIOUS_FIRST = (
-    "punch", "waiver", "override", "replanned", "source", "deviation", "dated", "ticked", "failed", "voided",
-    "typed", "calibration",
+    "punch", "waiver", "override", "replanned", "source", "deviation", "replaced", "dated", "ticked",
+    "failed", "voided", "typed", "calibration",
 )  # fmt: skip
 _NOUNS = {
     "waiver": "waiver",

@@ -12,6 +12,7 @@ from fieldkit.rules.engine.history import PROGRAMME
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.tui.planning import ask_figure
+from fieldkit.tui.rack import replacing
 from fieldkit.tui.shell import Shell
 from fieldkit.tui.step_text import state_words
 from fieldkit.tui.text import badge, counted, joined
@@ -51,6 +52,13 @@ async def others(app: Shell, rack: str, step_id: str) -> None:
             moves and progress.run.number,
         ),
         (add_photos, "Attach several photos", "Or a phone's folder, sorted by label", moves),
+        (replacing.replace_part, "Replace a part", "A cable, hose, node or switch tray", moves),
+        (
+            replacing.relabel,
+            "Relabel cables",
+            "Replaced or re-patched since dispatch",
+            replacing.to_relabel(progress),
+        ),
     ]
     action = await app.pick(
         f"{progress.name}: {step.step.title}", (offer[:3] for offer in offers if offer[3])

@@ -16,7 +16,7 @@ from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.framework.rows import Column, Rows
 from fieldkit.tui.framework.screen import Editor
 from fieldkit.tui.page import Page, Panel
-from fieldkit.tui.rack import actions
+from fieldkit.tui.rack import actions, replacing
 from fieldkit.tui.rack.brief import Brief, Room
 from fieldkit.tui.rack.history import HistoryPage
 from fieldkit.tui.rack.inactive import InactivePanel, in_the_way
@@ -79,6 +79,7 @@ class RackPage(Page):
         self._list: Rows = Rows([Column()], on_move=lambda: self.go(self._list.current), id="steps")
         self._attempts: int | None = None  # the step's count when it came into focus
         self._rework: tuple[str, frozenset[str | None]] | None = None  # where to go after make-safe
+        self._once_safe: Callable[[], Awaitable[None]] | None = None
         self._swapping = self._halted = False
         self._guarded = False  # the step is someone else's safety step, until `t` takes it on
         self._fibre_step = step  # where the person then came from
@@ -106,6 +107,13 @@ class RackPage(Page):
     def go(self, step: str, redo: frozenset[str | None] | None = None) -> None:
         self.step, self.redo, self._attempts = step, redo, None
         self._guarded = False
+        self._once_safe = None
+
+    def make_safe_then(self, action: Callable[[], Awaitable[None]]) -> None:
+        """Go to make-safe, and carry on with `action` if it passes."""
+        if make_safe := self.progress.procedure.with_role(MAKE_SAFE):
+            self.go(make_safe.id, frozenset((None,)))
+            self._once_safe = action
 
     def halt(self) -> None:
         """Drop whatever was being captured. The panel starts afresh when the page is next on show."""
@@ -222,6 +230,8 @@ class RackPage(Page):
 
     def _next(self) -> None:
         rework, self._rework = self._rework, None
+        if self._once_safe and not self.progress.hazards:
+            self.app.launch(self._once_safe)
         if rework and self.progress[self.step].done:
             self.go(*rework)
         elif following := step_focus.following(self.progress, self.step):
@@ -236,9 +246,9 @@ class RackPage(Page):
         repair = progress[focus.step.rework]
         failed = frozenset(item for item, cell in focus.cells.items() if cell.state in TROUBLE)
         items = failed & repair.cells.keys() if repair.step.each else frozenset((None,))
-        self._again(repair, items)
+        self.again(repair, items)
 
-    def _again(self, step: StepProgress, items: frozenset[str | None]) -> None:
+    def again(self, step: StepProgress, items: frozenset[str | None]) -> None:
         progress = self.progress
         make_safe = progress.procedure.with_role(MAKE_SAFE)
         if make_safe and progress.hazards.intersection(step.step.unsafe_while):
@@ -255,7 +265,7 @@ class RackPage(Page):
             progress, focus
         ):
             return await self.app.tell("Not now", "\n".join(progress.obstacles(self.step)), "warn")
-        return self._again(focus, frozenset(() if focus.step.each else (None,)))
+        return self.again(focus, frozenset(() if focus.step.each else (None,)))
 
     def _turn(self, by: int) -> None:
         order = [step.id for step in listed(self.progress)]
@@ -289,6 +299,8 @@ class RackPage(Page):
             yield from (*rework, *self.panel.keys())
         else:  # the retest leads. While that is blocked, `w` goes to what it waits for
             yield from (*self.panel.keys(), *(() if inactive else rework))
+        if replacing.advised(progress, focus) and not self.panel.busy:
+            yield KeyBinding("r", "Replace", partial(replacing.replace_part, self.app, self.rack, self.step))
         if inactive:
             yield from self._inactive_keys(progress, focus)
         if step_focus.following(progress, self.step):

@@ -174,6 +174,8 @@ class ImportPage(Page):
             await app.confirm(
                 f"Import in spite of {counted(len(revision.errors), 'error')}?", text, "Import the rest"
             )
+        if preview.supersedes:
+            await app.ask_to_supersede(preview.supersedes)
         apply = partial(importing.apply, self.project, preview, accept=True)
         key = None
         if effect := next((effect for effect in preview.effects if effect.guarded), None):

@@ -3,15 +3,16 @@
 from fieldkit.tui.kit import MenuItem, Shell
 
 
-async def open_labels(app: Shell, racks: tuple[str, ...] = (), kinds: tuple[str, ...] = ()) -> None:
-    """Show the labels of these racks, or of all."""
+async def open_labels(
+    app: Shell, racks: tuple[str, ...] = (), kinds: tuple[str, ...] = (), only: tuple[str, ...] = ()
+) -> None:
+    """Show the labels of these racks, or of all. `only` narrows that to these cables."""
     from fieldkit.actions.outputs import labels
     from fieldkit.tui.printing import LabelsPage
 
-    job = labels.Job(racks=racks, kinds=kinds)
-    app.show(
-        LabelsPage(job, await app.work("Wording the labels", lambda _: labels.every_label(app.project, job)))
-    )
+    job = labels.Job(racks=racks, kinds=kinds, only=only)
+    every = await app.work("Wording the labels", lambda _: labels.every_label(app.project, job))
+    app.show(LabelsPage(job, labels.chosen(app.project, job, every) if only else every))
 
 
 MENU = [

@@ -162,7 +162,7 @@ class PlanPage(Page):
             )
             for name, title in _DEVICE_FIELDS.items()
         ]
-        save = partial(editing.put_device, self.project, self.rack, key)
+        save = partial(self.app.act, editing.put_device, self.project, self.rack, key)
         await self.app.form(
             device.name if device else "A new device", asks, "A GPU server's role is node.", submit=save
         )
@@ -171,7 +171,7 @@ class PlanPage(Page):
         await self.app.confirm(
             f"Remove {self.plan.devices[key].name}?", "Its cables stay in the plan.", "Remove"
         )
-        edits.edit(self.project, [edits.Edit(self.rack, devices={key: None})])
+        await self.app.act(edits.edit, self.project, [edits.Edit(self.rack, devices={key: None})])
 
     async def _remove_rack(self) -> None:
         name = self.plan.name

@@ -56,7 +56,7 @@ class CduPanel(Panel):
         actions.stop_coolant(self.project, self.rack, self.step, {"stopped": stopped})
 
     async def _name_cdu(self) -> None:
-        save = partial(editing.set_figures, self.project, self.rack)
+        save = partial(self.app.act, editing.set_figures, self.project, self.rack)
         await self.app.form(f"The CDU of {self.plan.name}", [ask_figure("cdu")], submit=save)
 
 

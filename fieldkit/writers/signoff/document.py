@@ -13,7 +13,7 @@ from fieldkit.rules.signoff.exceptions import SignoffException
 from fieldkit.rules.signoff.review import for_review
 from fieldkit.writers.pdf.canvas import INK, MUTED, Cell, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
-from fieldkit.writers.signoff import evidence, photos
+from fieldkit.writers.signoff import evidence, parts, photos
 from fieldkit.writers.signoff.cable_checks import cables_and_ports
 from fieldkit.writers.signoff.cover import front_page
 from fieldkit.writers.signoff.data import SignoffData
@@ -39,6 +39,7 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
     if shown < len(found):
         _exceptions(pdf, found)
     punch_list(pdf, data)
+    parts.replaced(pdf, data)
     _steps(pdf, data)
     cables_and_ports(pdf, data)
     for kind, own in sections().items():

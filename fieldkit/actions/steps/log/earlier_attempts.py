@@ -20,6 +20,16 @@ from fieldkit.rules.steps.log.outputs import gpu_uuids
 BASELINES = ("baseline-inventory", "catalogue")
 
 
+def _for_new_node(old: dict[str, Any], check: str, serial: str) -> dict[str, Any]:
+    """A new node must match the old one's firmware and ports, but has GPUs and addresses of its own."""
+    node = {name: value for name, value in old.items() if name not in ("serial", "macs")}
+    if check == "gpus":
+        node.pop("gpus", None)
+    if "ports" in node:
+        node["ports"] = [{**port, "guid": None} for port in node["ports"]]
+    return node | ({"serial": serial} if serial else {})
+
+
 class EarlierAttempts:
     """Looks up host names, hardware IDs and baselines in a rack's log attempts."""
 
@@ -80,7 +90,15 @@ class EarlierAttempts:
             node = max(runs, key=lambda node: Decimal(node["busbw"][-1][1]), default={})
         else:
             node = inventory(taken[item].readings["outputs"]) if item in taken else {}
+            swaps = self.progress.history.replacements.fitted(item)
+            if swaps and not (item in taken and self._is_of_new_node(taken[item])):
+                node = _for_new_node(node, check, swaps[-1].serial)
         return {name: node[name] for name in CHECKS[check].compares if name in node}
+
+    def _is_of_new_node(self, attempt: Attempt) -> bool:
+        history = self.progress.history
+        swaps = history.replacements.fitted(attempt.item)
+        return not history.dag.mask(one.record for one in swaps) & ~attempt.seen
 
     def standing(self, step: Step, item: str | None) -> Attempt | None:
         """The current passed or inconclusive attempt, to which more logs can be added."""

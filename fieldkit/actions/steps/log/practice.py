@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -17,10 +17,14 @@ _Run = tuple[int, str, str]  # seconds from the start, the command, its output
 
 
 def synthetic_logs(
-    plan: RackPlan, check: str, when: datetime, dead_nvlink: bool = False
+    plan: RackPlan,
+    check: str,
+    when: datetime,
+    dead_nvlink: bool = False,
+    swaps: Mapping[str, str] | None = None,
 ) -> list[ArchiveFile]:
     """Make a step's logs: one file for each node, and nccl.log where the step takes one."""
-    nodes = [SyntheticNode(plan, place) for place in range(len(plan.nodes))]
+    nodes = [SyntheticNode(plan, at, (swaps or {}).get(slot, "")) for at, slot in enumerate(plan.nodes)]
     members = []
     for node in nodes if check != "nccl" else ():
         dead = dead_nvlink and node.place == min(6, len(nodes) - 1)
@@ -74,6 +78,7 @@ class SyntheticNode:
 
     plan: RackPlan
     place: int
+    swap: str = ""  # the ID of the replacement that put it in, which gives it hardware of its own
 
     @property
     def host(self) -> str:
@@ -98,7 +103,7 @@ class SyntheticNode:
         return "NVIDIA GB200" if self.blackwell else "NVIDIA H100 80GB HBM3"
 
     def _hex(self, *what: object) -> str:
-        return hashlib.sha256(repr((self.plan.id, self.place, what)).encode()).hexdigest()
+        return hashlib.sha256(repr((self.plan.id + self.swap, self.place, what)).encode()).hexdigest()
 
     def _between(self, low: int, high: int, *what: object) -> int:
         return low + int(self._hex(*what)[:6], 16) % (high - low + 1)

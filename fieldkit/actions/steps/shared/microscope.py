@@ -200,7 +200,7 @@ def _inspection(
     kept = [
         face
         for attempt in cell.attempt_set.current
-        if not attempt.void
+        if not attempt.void and not progress.history.replacements.missed(step.id, trunk, attempt.seen)
         for face in faces_in(attempt.data)
         if face.verdict != PASS
         or late

@@ -112,7 +112,7 @@ def check_same_gpus(report: LogFindings, outputs: Outputs, spec: LogRequirements
         report.fails.append(
             f"{named('GPU', strange)}: not in this node before the move. "
             "Check that the tray is in its own slot; "
-            "a supervisor can waive a replacement."
+            "if it is a new one, record that you replaced it."
         )
     if new and all(output["complete"] for output in outputs):
         for uuid in (uuid for uuid in old if uuid not in new):

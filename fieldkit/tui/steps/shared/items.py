@@ -50,6 +50,8 @@ class ItemsPanel(Panel):
 
     def _left(self) -> list[str]:
         cells, redo = self.progress[self.step.id].cells, self.redo
+        if self.progress[self.step.id].frozen:
+            return self.progress.to_relabel(self.step)
         again = set() if redo is None else set(redo or cells) - self._redone
         return [
             item for item, cell in cells.items() if item and (cell.state is not State.PASSED or item in again)
@@ -95,7 +97,7 @@ class ItemsPanel(Panel):
 
     def _ends(self, cable: Cable) -> tuple[End, End]:
         """The cable's ends at this step's site."""
-        if self.step.id in self.progress.procedure.source:
+        if self.step.id in self.progress.procedure.source and not self.progress.dispatched:
             return cable.a, cable.b
         return cable.new_ends
 
