@@ -8,7 +8,7 @@ from decimal import Decimal
 from fieldkit.actions.instruments import register
 from fieldkit.actions.plans import editing
 from fieldkit.actions.sync.merge import merge
-from fieldkit.actions.work import attempts, corrections
+from fieldkit.actions.work import attempts, corrections, replacing
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.signoff.exceptions import exceptions
@@ -135,6 +135,22 @@ def reuse_after(hands, sort, edit, form="table"):
         _measure(hands, fault, "one fibre" if edit == "unchanged" else None)
     name = f"old {_noun(old)} after a fail, {edit}"
     _reuse(_maybe_hand_over(hands), _edited(old, edit, hands.chance), name, false=False)
+
+
+@move("dirt", "leak")
+def replace_and_reuse(hands, sort):
+    """The new trunk or hose is bad, and the old one's good result is given for it."""
+    where = hands.chance.choice(TRUNKS[hands.rack]) if sort == "dirt" else hands.rack
+    if (old := _old_and_good(hands, sort, where, "table" if sort == "dirt" else None)) is None:
+        return
+    hoses = (one.name for one in hands.progress.plan.cables.values() if one.kind == "coolant")
+    part = where if sort == "dirt" else next(hoses)
+    if sort == "leak" and hands.progress.hazards:
+        hands.do("make-safe")
+    if done := hands.tried(f"replaces {part}", replacing.replace_part, hands.id, part, "Damaged"):
+        _spoil(hands, sort, where).shown_by[done.replacement.record.id] = "a pass of the old part"
+        name = f"old part's {_noun(old)} for the new one"
+        _reuse(_maybe_hand_over(hands), _edited(old, "re-saved", hands.chance), name, false=False)
 
 
 @move(*_MEASURED)
