@@ -81,6 +81,10 @@ def track(history: History, step: Step, does: Handling, cable: Cable, done: Atte
     spent = 0
     for attempt in history.attempts_at(step.id, cable.id if step.each else None).attempts:
         spent |= attempt.seen if attempt.passed and attempt.bit & seen else 0
+    swaps = (
+        one.record for one in history.replacements.missed(step.id, cable.id, 0) if one.part.id == cable.id
+    )
+    replaced = dag.mask(swaps) & seen  # a scan that had not seen these is of the old cable
     scanned, checked = bool(done and step.each and done.source == Source.SCAN), set()
     right: list[tuple[Record, str]] = []
     wrong: list[tuple[Record, ScanData]] = []
@@ -91,7 +95,7 @@ def track(history: History, step: Step, does: Handling, cable: Cable, done: Atte
             wrong.append((record, scan))
         elif history.project_state.trust_store.trusts(record, dag):
             right += [(record, side)] if side else []
-            if not bit & spent and not (scan.get("late") and bit & seen):
+            if not (bit & spent or replaced & ~dag.seen[record.id]) and not (scan.get("late") and bit & seen):
                 scanned = scanned or scan.get("scanned") is True
                 checked |= {side} if side and scan.get("port_scanned") is True else set()
     faults = []

@@ -43,9 +43,9 @@ _OVER_THE_FABRIC = ("fabric", "optics", "nccl", "link-errors")
 _TIES = {
     Sort.TRUNK: ("bend-radius", *_OVER_THE_FABRIC),
     Sort.MODULE: _OVER_THE_FABRIC,
-    Sort.COPPER: ("bend-radius", *_OVER_THE_FABRIC),
+    Sort.COPPER: ("leave-nvlink", "bend-radius", *_OVER_THE_FABRIC),
     Sort.NVLINK: ("inspect-nvlink", "nvlink", "nccl"),
-    Sort.CORD: ("connect-power",),
+    Sort.CORD: ("leave-nvlink", "connect-power"),
     Sort.HOSE: ("cap-couplings", "new-seals", "torque"),
     Sort.NODE: ("secure-load", "inspect-nvlink", "nccl"),
     Sort.SWITCH: ("secure-load", "flow-control", *_OVER_THE_FABRIC),

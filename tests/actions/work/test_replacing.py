@@ -17,6 +17,7 @@ from fieldkit.readers.archives import ArchiveFile
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.plan import Device
 from fieldkit.rules.records.ids import code
+from fieldkit.rules.signoff.cable_checks import checks_at
 from tests.actions.work.evidence.crew import Crew, hold_log, loss_table, said
 from tests.readers.node_logs.outputs import WHEN, unmarked
 from tests.support import add_rack, advance, carry, do, second_laptop, state, supervisor
@@ -216,6 +217,23 @@ def test_a_part_that_left_with_the_rack_reopens_nothing_when_late_records_come(p
         advance(dock, rack, "refill")
         carry(project, dock)
         assert not stale(dock, rack)
+
+
+def test_the_old_cords_scan_does_not_count_for_the_new_one(crew):
+    rack = crew.rack()
+    runs.begin_run(crew.project, rack, at_receive=True)
+    crew.advance("A01", "connect-power")
+    label = code(crew.project.plan(rack).items_called("A01-P01")[0])
+
+    def scanned():
+        progress = crew.progress("A01")
+        return checks_at(progress, progress["connect-power"]).counts["scanned"]
+
+    for _ in range(2):
+        assert crew("scan", "A01", "connect-power", label, "--by", "Technician").status == 0
+        assert scanned() == 1
+        swap(crew, label)
+        assert scanned() == 0
 
 
 def test_a_recalled_lot_reopens_its_part_until_another_is_fitted(project):
