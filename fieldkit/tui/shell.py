@@ -150,7 +150,9 @@ class Shell(BaseApp):
         """Make a request of `action(key)`, show its code, and end the handler."""
         from fieldkit.actions.approvals.asking import ask
 
-        await self.show_code(await self.asking_first(partial(ask, self.project, action), "Making the request"))
+        await self.show_code(
+            await self.asking_first(partial(ask, self.project, action), "Making the request")
+        )
         raise Deferred
 
     async def supervisor_if_here(self, why: str) -> "SigningKey | None":
