@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from fieldkit.actions.steps.shared import receive
 from fieldkit.actions.steps.shared.protocol import Recorded, Supplied, actions_of
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.records.signing import SigningKey
 
 
 def record_step(
@@ -20,9 +22,11 @@ def record_step(
     *,
     fail: str | None = None,
     again: bool = False,
+    supervisor: SigningKey | None = None,
 ) -> Recorded:
     """Record a step for each of these items, or once for the rack, in one transaction."""
     with project.writing():
+        answers, fail, warnings = receive.prepared(project, rack, step_id, answers, fail, supervisor)
         progress = project.progress(rack)
         step = progress.procedure.step(step_id)
         blocks = [] if items and progress[step.id].cells else progress.obstacles(step.id)
@@ -37,7 +41,7 @@ def record_step(
                 found += one.attempts
                 skipped += one.skipped
                 unused += one.unused
-            return Recorded(found, list(dict.fromkeys(skipped)), list(dict.fromkeys(unused)))
+            return Recorded(found, list(dict.fromkeys(skipped)), list(dict.fromkeys(unused)), warnings)
         except BadInput:
             # If the step is blocked, report that instead of what was wrong with the answers.
             attempts.refuse(progress, step, blocks if fail is None else ())

@@ -2,17 +2,20 @@
 
 from inspect import isawaitable
 
+from fieldkit.actions.project.preferences import preference
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.shared.cable_scans import port_called
+from fieldkit.actions.work import dock
 from fieldkit.common.errors import BadInput, FieldkitError, NotSaved
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
 from fieldkit.rules.model.own_fields import in_words
-from fieldkit.rules.records import requests
+from fieldkit.rules.records import requests, transit_sheet
 from fieldkit.rules.records.ids import CABLE, PORT, PREFIX, RACK, SIGNOFF, id_in
 from fieldkit.tui.dialogs.base import AlarmDialog, Dialog, Message
 from fieldkit.tui.dialogs.code import CodeDialog
 from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.rack.page import rack_page
+from fieldkit.tui.screens import transit
 from fieldkit.tui.shell import Shell
 from fieldkit.tui.step_text import mark, state_words
 from fieldkit.tui.text import Text, fitted, joined, tone_of, toned
@@ -50,6 +53,8 @@ async def _route(app: Shell, code: str) -> None:
         raise BadInput("That scan did not count. Read this, then press Space.")
     if isinstance(app.page, CableCard):
         app.page.give(None)
+    if transit_sheet.is_code(code):
+        return await _transit_sheet(app, code)
     permanent = id_in(code) or ""
     if rack := _rack_of(app.project, code):
         return await _at_rack(app, rack, code)
@@ -98,12 +103,32 @@ async def _at_rack(app: Shell, rack: str, code: str) -> None:
         if await _offer(app, code):
             return None
         raise BadInput(f"That is {name}. Finish or cancel this first.")
+    at_dock = preference(app.project, "dock") and transit.awaits_dispatch(app.project.progress(rack))
+    if at_dock and await transit.arrive(app, rack):
+        return None
     app.open_rack(rack)
     await app.settled()
     page = rack_page(app)
     if not (page and page.panel and page.panel.takes_rack_label and await _offer(app, code)):
         app.say(f"This is {name}.", "pass")
     return None
+
+
+async def _transit_sheet(app: Shell, code: str) -> None:
+    asked = app.page if isinstance(app.page, transit.ArrivedDialog) else None
+    if isinstance(app.page, Dialog) and not asked:
+        raise BadInput("That is a transit sheet. Finish or cancel this first.")
+    try:
+        sheet, page = dock.checked(app.project, code, asked.rack if asked else None), rack_page(app)
+        if asked:
+            asked.close()
+        elif page and page.rack not in (sheet.rack, PROGRAMME):
+            switch = KeyBinding("o", f"Open {sheet.name[:30]}", lambda: transit.take_sheet(app, code))
+            return await _wrong_rack(app, f"the transit sheet of {sheet.name}", [switch])
+    except FieldkitError as error:  # too long, and too serious, for the notice line
+        app.bell()
+        return await app.tell("That transit sheet does not count", str(error), "fail")
+    return await transit.take_sheet(app, code)
 
 
 async def _offer(app: Shell, code: str) -> bool:

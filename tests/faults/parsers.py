@@ -26,11 +26,11 @@ from fieldkit.actions.steps.fibre.check_loss import check_loss
 from fieldkit.actions.sync import membership
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.verify.records import verify_path
-from fieldkit.actions.work import corrections, runs
+from fieldkit.actions.work import corrections, dock, runs
 from fieldkit.actions.work.dry_run import dry_run
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli.formatting import attempt_line
-from fieldkit.common import amounts
+from fieldkit.common import amounts, codes
 from fieldkit.common.dates import parse_day
 from fieldkit.common.errors import BadInput, FieldkitError
 from fieldkit.common.numbers import number
@@ -50,9 +50,10 @@ from fieldkit.readers.plans.mapping import ColumnMap, load_maps
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.plan_import.cabling import from_text
 from fieldkit.rules.records import ids, requests
+from fieldkit.rules.records import transit_sheet as transit
 from fieldkit.rules.records.ids import natural
 from fieldkit.rules.records.record import Record, as_stored
-from fieldkit.rules.records.signing import SigningKey
+from fieldkit.rules.records.signing import SigningKey, to_raw
 from fieldkit.rules.signoff.exceptions import exceptions
 from fieldkit.rules.steps.fibre.file_names import TrunkNames, fibre_in
 from fieldkit.rules.steps.fibre.shots import loss_in
@@ -226,6 +227,21 @@ def archive(home):
 def procedure(home):
     paths = sorted(asset("procedures").glob("*.toml"))
     return from_file(home / "site.toml", procedures.check), *(path.read_bytes() for path in paths)
+
+
+@parser
+def transit_sheet(home):
+    """Its content is changed before it is signed, since a signature stops any change after."""
+    key = SigningKey()
+
+    def read(content):
+        body = bytes.fromhex(key.public) + codes.deflate(content, transit._LIKELY)
+        code = codes.encode(transit.PREFIX, to_raw(key.sign(transit._SIGNED + body)) + body)
+        from_keyboard(lambda text: transit.decode(dock.code_in(text)))(content)
+        return transit.decode(dock.code_in(code))
+
+    head = ["a" * 8, "R1", "A01", 1, "b" * 8, "c" * 12, 1, "Technician", "2026-01-01 03:00"]
+    return read, json.dumps([*head, {"seal": "1"}, ["energised"], [["P1", "A", "Dent", "d" * 8]], 0]).encode()
 
 
 @parser

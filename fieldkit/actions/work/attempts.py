@@ -18,6 +18,7 @@ from fieldkit.actions.work.submission import EvidenceCheck
 from fieldkit.actions.work.submission import Submission as Submission
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import line
+from fieldkit.rules.engine import transit
 from fieldkit.rules.engine.answers import EARLIER, cleaned
 from fieldkit.rules.engine.calibration import Instrument, instrument_id
 from fieldkit.rules.engine.end_faces import with_scope
@@ -266,6 +267,7 @@ def _prepare(progress: RackProgress, step: Step, submission: Submission) -> Subm
             for attempt in progress.history.attempts_at(answer.same_as, None).current:
                 if answer.name in attempt.readings:
                     earlier[answer.name] = attempt.readings[answer.name]
+        earlier |= transit.expected(progress.history, step)
         if earlier:
             readings[EARLIER] = earlier
     return replace(submission, readings=readings, instruments=instruments)

@@ -19,6 +19,8 @@ from fieldkit.rules.model.step import Step
 def refuse(progress: RackProgress, step: Step, reasons: Sequence[str]) -> None:
     """Raise `Refused` if there are any reasons why the step is blocked."""
     if reasons:
+        if step.role == "receive" and progress.procedure.source and not progress.dispatched:
+            reasons = [*reasons, "If it has arrived, give its transit sheet (sheet=), or `run --at-receive`."]
         raise Refused(f"{step.id} on {progress.name} is blocked. {' '.join(reasons)}")
 
 

@@ -8,6 +8,7 @@ from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import line
 from fieldkit.rules.engine.history import PROGRAMME
 from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.source_steps import may_skip
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.records.kinds import RecordKind, RunData
 from fieldkit.rules.records.record import Record
@@ -19,6 +20,14 @@ _PLACE = ("site", "position", "cdu")
 def ensure_run(project: Project, rack: str) -> int:
     """The rack's run number. Begins the first run if there is none yet."""
     return project.history(rack).run.number or int(begin_run(project, rack).data["number"])
+
+
+def needs_no_supervisor(progress: RackProgress) -> bool:
+    """Whether a technician alone may take a rack that has not left to `receive`."""
+    history = progress.history
+    ignored = {*history.unreadable, *history.strangers}
+    records = (record for record in history.records if record not in ignored)
+    return may_skip(history.project_state, history.dag, records, progress.run.number or 1)
 
 
 def begin_run(
@@ -56,7 +65,7 @@ def begin_run(
         if at_receive and not (receive and steps.source):
             raise Refused(f"{name} has no source site, so it begins at its first step.")
         endorser = None
-        if run.number or history.attempts:
+        if (run.number or history.attempts) and not (joins and needs_no_supervisor(progress)):
             action = "skip the source steps of a rack under way" if joins else "begin a new run"
             endorser, reason = project.require(supervisor, action), line(reason, "The reason")
         elif at_receive:

@@ -12,7 +12,7 @@ def command(
     rack
         A rack's name or label.
     by
-        The person who begins it. Once a rack is under way, this needs a supervisor.
+        The person who begins it. Once a rack has more than a scan of its label, this needs a supervisor.
     reason
         Why. Needed once a rack is under way.
     at_receive

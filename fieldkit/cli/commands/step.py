@@ -1,8 +1,11 @@
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from shlex import quote
 
 from fieldkit.actions.scripted import record_step
 from fieldkit.actions.steps.shared.cable_scans import check_port
+from fieldkit.actions.work import dock
 from fieldkit.actions.work.dry_run import dry_run as undone
 from fieldkit.cli import access, console
 from fieldkit.cli.columns import Maps, with_maps
@@ -38,6 +41,7 @@ def command(
     answers
         FIELD=VALUE. item= names a cable or node, and file= gives evidence. Both can be repeated.
         port= checks one item against the port that it is in.
+        At receive, sheet= gives a transit sheet's code or file.
     by
         The person who did it.
     fail
@@ -60,7 +64,10 @@ def command(
         rack_id = project.rack(rack)
         if "port" in fields and fail is None and handling(project.progress(rack_id)[step].step):
             check_port(project, rack_id, step, fields.pop("port"), items, again)
-        done = record_step(project, rack_id, step, fields, items, files, fail=fail, again=again)
+        record = partial(record_step, project, rack_id, step, fields, items, files, fail=fail, again=again)
+        done = access.supervised(project, lambda key: record(supervisor=key))
+        for warning in done.warnings:
+            console.tell(warning)
         made, skipped = done.attempts, [*done.skipped, *(done.unused if dry_run else ())]
         for why in skipped[:_MOST_SKIPPED]:
             console.tell(f"Left out: {why}")
@@ -77,6 +84,7 @@ def command(
         left = [progress.plan.item_name(item) for item, cell in now.cells.items() if item and not cell.sound]
         shown = [attempt for attempt in made if dry_run or len(made) < 6 or not attempt.passed]
         first = urgent(progress, now.step)
+        left_now = now.step.role == "dispatch" and now.done and verdict is Verdict.PASS and not dry_run
         console.emit(
             {
                 "rack": progress.name,
@@ -89,6 +97,7 @@ def command(
                 "left": left,
                 "skipped": skipped,
                 "next": following and following.id,
+                **({"sheet": dock.code_of(project, rack_id)} if left_now else {}),
                 **({"dry_run": True} if dry_run else {}),
             },
             *first,
@@ -98,6 +107,11 @@ def command(
             *([now.step.on_fail] if verdict is Verdict.FAIL and not first else ()),
             f"{now.id} on {progress.name} {'would be' if dry_run else 'is'} {now.word}."
             + (f" Next: {following.id}." if following and following is not now else ""),
+            *(
+                [f"Its transit sheet: `fieldkit transit print {quote(rack)} --out FILE.pdf`."]
+                if left_now
+                else ()
+            ),
             *(["This was a dry run: nothing was recorded."] if dry_run else ()),
         )
         return console.EXIT[verdict]

@@ -9,17 +9,19 @@ from fieldkit.rules.engine.plan_edits import Edits, only_own_fields
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.engine.punch import PunchList
 from fieldkit.rules.engine.replacements import Replacements
+from fieldkit.rules.engine.source_steps import may_skip
 from fieldkit.rules.model.attempt import Attempt, Source, is_measured
 from fieldkit.rules.model.photo import photos_in
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.procedure import Procedure
 from fieldkit.rules.model.record_schema import understood
-from fieldkit.rules.model.step import Step
+from fieldkit.rules.model.step import ENERGISED, PRESSURISED, Step
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.dag import RecordDag
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record, mark_of
+from fieldkit.rules.records.transit_sheet import TransitSheet, sheet_in
 
 # IDs of two pseudo-racks: the project's own programme, and cables not yet assigned to a rack.
 PROGRAMME, UNPLACED = "programme", "unplaced"
@@ -127,6 +129,7 @@ class History:
         self.hazard_causes: dict[str, int] = {}  # by hazard: mask of the records that caused it
         self._hazard_ends: dict[str, list[Attempt]] = {}
         self.punch = PunchList(dag, trust_store)
+        self.sheets: list[tuple[Record, TransitSheet]] = []  # each with the note of its reading
         self._voids: dict[str, list[Record]] = {}
         for record in records:
             self._index(record)
@@ -163,13 +166,14 @@ class History:
 
     def _runs(self, records: list[Record]) -> list[Record]:
         dag, trust_store = self.dag, self.project_state.trust_store
-        work = dag.mask(r for r in records if r.kind in (RecordKind.ATTEMPT, RecordKind.START))
 
         def counts(run: Record) -> bool:
             # A first run from step one skips nothing, so it survives a revocation and keeps its fails.
             if run.data["number"] == 1 and run.data["begins_at"] is None:
                 return True
-            fresh = run.data["number"] == 1 and not dag.seen[run.id] & work
+            fresh = run.data["begins_at"] is not None and may_skip(
+                self.project_state, dag, dag.within(dag.seen[run.id], records), run.data["number"]
+            )
             return trust_store.trusts(run, dag) if fresh else trust_store.endorsed(run, dag)
 
         return dag.ordered(r for r in records if r.kind == RecordKind.RUN and counts(r))
@@ -217,6 +221,8 @@ class History:
             self.punch.add(record)
         elif kind == RecordKind.NOTE and isinstance(data.get("scan"), dict):
             self._index_scan(record)
+        elif sheet := sheet_in(record):
+            self._index_sheet(record, sheet)
         elif kind == RecordKind.VOID:
             self._index_void(record)
         elif kind == RecordKind.DEVIATION and self._endorsed(record):
@@ -239,6 +245,14 @@ class History:
             self.photo_notes.setdefault(str(record.data.get("step")), []).append(record)
         for step in self._photo_steps:  # any use of a photo, or a void of one, bears on them all
             self.changes[step] = self.changes.get(step, 0) + 1
+
+    def _index_sheet(self, note: Record, sheet: TransitSheet) -> None:
+        self.sheets.append((note, sheet))
+        # Its hazards stand in for the records that caused them, unless those were here when it was read.
+        known = (one.bit for key, one in self.attempts.items() if key.startswith(sheet.dispatch))
+        if not sum(known) & self.dag.seen[note.id]:
+            for hazard in {ENERGISED, PRESSURISED}.intersection(sheet.hazards):
+                self.hazard_causes[hazard] = self.hazard_causes.get(hazard, 0) | self.dag.bit[note.id]
 
     def _index_attempt(self, record: Record) -> None:
         data, dag = RecordKind.ATTEMPT.typed(record.data), self.dag

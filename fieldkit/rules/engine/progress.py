@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
 from fieldkit.common.text import counted, some
+from fieldkit.rules.engine import transit
 from fieldkit.rules.engine.history import PROGRAMME, AttemptSet, History
 from fieldkit.rules.engine.judging import FIRST_RULES, judge_stored
 from fieldkit.rules.engine.other_racks import OtherRacks, gist_of, is_fail
@@ -50,6 +51,7 @@ class RackProgress:
             self.dispatched,
             self._unreadable,
             len(history.no_items),
+            transit.blockers(history),
             history.punch.version,
             outside,
         )
@@ -198,6 +200,7 @@ class RackProgress:
             reasons.append(awaiting(self.awaited))
         if step.is_signature:
             reasons += self.history.punch.blockers()
+            reasons += transit.blockers(self.history)
         if step.places_rack:
             reasons += self._slot_taken()
         if unsafe := sorted(self.hazards.intersection(step.unsafe_while)):

@@ -163,6 +163,7 @@ class NoteData(TypedDict):
     photos: NotRequired[list[dict[str, Any]]]  # of its files, those that are pictures
     items: NotRequired[list[str]]  # the cables or the node that its photos show
     handover: NotRequired[dict[str, str]]  # it is the note of an outgoing shift
+    transit_sheet: NotRequired[str]  # on a note: the code of a sheet that was read
     sets_aside: NotRequired[Sequence[str]]  # on a deviation: IDs of waiting records to ignore
     punch: NotRequired[Mapping[str, str]]  # a change to the punch list
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from decimal import Decimal
 
 from fieldkit.common.numbers import plain
+from fieldkit.rules.engine import transit
 from fieldkit.rules.engine.calibration import called
 from fieldkit.rules.engine.end_faces import fails_in_words, standing_fails, takes_microscope
 from fieldkit.rules.engine.evidence_dates import dated
@@ -230,8 +231,14 @@ def _at_the_source(progress: RackProgress) -> Iterator[SignoffException]:
     lapsed = [step for step in progress.steps.values() if step.frozen and not step.done]
     if progress.run.begins_at and (missing := [step for step in lapsed if not step.attempts]):
         text = f"The run began at {progress.run.begins_at}: {len(missing)} source steps have no record."
+        known = transit.dispatched(progress.history)
+        if known and known.sheet and not transit.doubt(progress.history, known.sheet):
+            text += f" Its signed transit sheet says that {known.sheet.person} dispatched it."
         yield SignoffException("source", "", "", text, progress.run.records[0])
         lapsed = [step for step in lapsed if step.attempts]
+    receive = progress.procedure.with_role("receive")
+    for text, record in dict(transit.disagreements(progress.history)).items():
+        yield SignoffException("source", receive.id if receive else "", "", text, record)
     for step in lapsed:
         text = f"Now {step.state}, after dispatch. {step.why}".strip()
         yield SignoffException("source", step.id, "", text, None)

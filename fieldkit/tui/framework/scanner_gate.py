@@ -13,6 +13,7 @@ from itertools import pairwise
 from statistics import median
 from typing import Protocol
 
+from fieldkit.rules.records import transit_sheet
 from fieldkit.rules.records.ids import PREFIX, code, id_in, rack_id
 from fieldkit.tui.framework.keys import KeyPress, now
 
@@ -25,7 +26,7 @@ SLOWEST_SCANNER = 0.35
 _SEARCH, _SEARCH_WAIT = "/", 0.03
 # A held key first repeats after 0.66 s at most by default. Later repeats are a burst.
 REPEAT_DELAY = 0.7
-LONGEST_SCAN = 500
+LONGEST_SCAN = 1000  # a transit sheet's code is the longest
 
 _ENDS = ("enter", "tab")  # what a scanner can be set to send after a code
 _MARGIN = 1.5  # on a scanner's pace
@@ -38,6 +39,12 @@ _NOTHING = KeyPress("", "", float("-inf"))
 
 def _scannable(stroke: KeyPress) -> bool:
     return stroke.key != "paste" and not stroke.tap and bool(stroke.character or stroke.key in _ENDS)
+
+
+def _may_grow(text: str) -> bool:
+    """Whether what follows a `$` in a text field can still be one of our codes."""
+    sheet = text.upper().startswith(PREFIX + transit_sheet.PREFIX)
+    return len(text) < (LONGEST_SCAN if sheet else _CODE_LENGTH)
 
 
 class _Field(Protocol):
@@ -143,6 +150,9 @@ class Gate:
             self._confirm(tap)
 
     async def _paste(self, paste: KeyPress, field: _Field | None) -> None:
+        if transit_sheet.is_code(paste.character.strip()) and not (field and field.password):
+            self._to.scanned(paste.character.strip())  # whole, though a messenger broke its lines
+            return
         lines = [line for line in paste.character.splitlines() if line.strip()]
         if field and lines and (field.password or not id_in(lines[0])):
             self._to.pressed(replace(paste, character="".join(filter(str.isprintable, " ".join(lines)))))
@@ -221,12 +231,12 @@ class Gate:
             if stroke.tap:
                 self._to.capturing("")
                 return self._tap(stroke)
-            if stroke.key in _ENDS and (id_in(text) or not typing):
+            if stroke.key in _ENDS and (id_in(text) or transit_sheet.is_code(text) or not typing):
                 self._to.capturing("")
                 return self._scanned(strokes)
             if stroke.key == "backspace":
                 strokes.pop()
-            elif typing and not (stroke.character.isalnum() and len(text) < _CODE_LENGTH):
+            elif typing and not (stroke.character.isalnum() and _may_grow(text)):
                 self._to.capturing("")
                 for typed in (*strokes, stroke):
                     self._to.pressed(typed)

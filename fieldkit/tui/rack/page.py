@@ -24,6 +24,7 @@ from fieldkit.tui.rack.photo_status import photo_status
 from fieldkit.tui.rack.safety import SafetyPanel
 from fieldkit.tui.rack.step_list import StepsPage, listed, titled
 from fieldkit.tui.resume import ResumePoint
+from fieldkit.tui.screens import transit
 from fieldkit.tui.screens.punch import show_list
 from fieldkit.tui.screens.waiting import WaitingRecordsPage
 from fieldkit.tui.shell import Shell
@@ -220,7 +221,9 @@ class RackPage(Page):
             words = badge("WAIVED" if focus.waived else "PASS") if whole else verdict_of(last)
             said = joined(focus.step.title, toned(whole or gist(last), "muted"), by=": ")
             if focus.step.role == "dispatch":
-                said += toned(". Now sync (F5): the dock needs these records.", "warn")
+                said += toned(f". {transit.dispatched(self.app, self.rack)}", "warn")
+            elif focus.step.kind == "identify" and transit.only_scanned(progress):
+                said += toned(". At the destination? Press d.", "warn")
             self.app.say(joined(words, said, by=" "))
             if remark := remark_on(progress, focus):
                 text = f"{remark} The supervisor will see this. If it is old, void it and test again."
@@ -303,6 +306,7 @@ class RackPage(Page):
             yield KeyBinding("r", "Replace", partial(replacing.replace_part, self.app, self.rack, self.step))
         if inactive:
             yield from self._inactive_keys(progress, focus)
+        yield from transit.keys(self.app, progress, focus)
         if step_focus.following(progress, self.step):
             idle = inactive or self._guarded or focus.done or focus.state is State.RUNNING
             yield KeyBinding("n", "Next step" if idle else "", self._next)

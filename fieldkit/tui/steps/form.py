@@ -6,6 +6,7 @@ from fieldkit.tui.kit import Panel
 from fieldkit.tui.steps.shared.cables import CablesPanel
 from fieldkit.tui.steps.shared.form import FormPanel
 from fieldkit.tui.steps.shared.items import ItemsPanel
+from fieldkit.tui.steps.shared.receive import ReceivePanel
 from fieldkit.tui.steps.shared.venting import VentingPanel
 
 
@@ -18,6 +19,8 @@ class AnyFormPanel(Panel):
             return ItemsPanel
         if handling(step) and PRESSURISED not in step.ends:
             return CablesPanel
+        if step.role == "receive" and any(field.same_as for field in step.fields):
+            return ReceivePanel
         return VentingPanel if PRESSURISED in step.ends else FormPanel
 
 

@@ -35,6 +35,7 @@ class Recorded(NamedTuple):
     attempts: Sequence[Attempt]
     skipped: Sequence[str] = ()  # a sentence for each file or result that was left out
     unused: Sequence[str] = ()  # the same for files that hold nothing for this step, which a dry run lists
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
