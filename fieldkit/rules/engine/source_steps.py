@@ -19,7 +19,7 @@ def may_skip(project_state: ProjectState, dag: RecordDag, seen: Iterable[Record]
     work = [record for record in seen if record.kind in (RecordKind.ATTEMPT, RecordKind.START)]
     runs = [record for record in seen if record.kind == RecordKind.RUN]
     procedures = filter(None, (project_state.procedures.get(one.data["procedure"]) for one in runs))
-    scans = {step.id for one in procedures for step in one.steps.values() if step.kind == "identify"}
+    scans = {step.id for one in procedures for step in one.steps.values() if step.identifies}
     if run == 1 and all(one.data["step"] in scans and _passed(one) for one in work):
         return True
     trust_store = project_state.trust_store

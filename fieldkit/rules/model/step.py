@@ -74,6 +74,7 @@ class StepKind:
     # Its role in a procedure.
     is_form: bool = False  # it has nothing but the step's own fields
     is_signature: bool = False
+    identifies: bool = False  # a pass only says which rack this is, so it is not work on it
     tests_for_leaks: bool = False  # a reported leak fails it
     stops_coolant: bool = False
     of_destination: bool = False  # it checks the new position: stays open after dispatch, and blocks power-on
@@ -204,6 +205,10 @@ class Step:
     @property
     def needs_photo(self) -> bool:
         return self.options.get(PHOTO) is True
+
+    @property
+    def identifies(self) -> bool:
+        return bool(self.rules and self.rules.identifies)
 
     @property
     def is_form(self) -> bool:

@@ -16,4 +16,4 @@ def _judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> 
     return Judgement.of()
 
 
-KIND = StepKind(judge=_judge)
+KIND = StepKind(judge=_judge, identifies=True)

@@ -222,7 +222,7 @@ class RackPage(Page):
             said = joined(focus.step.title, toned(whole or gist(last), "muted"), by=": ")
             if focus.step.role == "dispatch":
                 said += toned(f". {transit.dispatched(self.app, self.rack)}", "warn")
-            elif focus.step.kind == "identify" and transit.only_scanned(progress):
+            elif focus.step.identifies and transit.only_scanned(progress):
                 said += toned(". At the destination? Press d.", "warn")
             self.app.say(joined(words, said, by=" "))
             if remark := remark_on(progress, focus):

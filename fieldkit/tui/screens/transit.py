@@ -40,7 +40,7 @@ def awaits_dispatch(progress: RackProgress) -> bool:
 
 def only_scanned(progress: RackProgress) -> bool:
     """Whether nothing says where the rack is: it has no record but of its label."""
-    worked = (step for step in progress.history.attempt_sets if progress[step].step.kind != "identify")
+    worked = (step for step in progress.history.attempt_sets if not progress[step].step.identifies)
     return awaits_dispatch(progress) and not any(worked)
 
 
