@@ -143,11 +143,9 @@ def read_sheet(
         receive = project.state.procedures[procedure].with_role("receive")
         if receive is None:
             raise Refused(f"The procedure of {sheet.name} has no step that receives it.")
-        if all(one != sheet for _, one in progress.history.sheets):
-            said = "; ".join(f"{name.replace('_', ' ')} {text}" for name, text in sheet.answers.items())
-            text = f"Transit sheet read. Dispatched {sheet.time} UTC by {sheet.person}. {said}".strip()
-            data = NoteData(text=text, step=receive.id, run=sheet.run, transit_sheet=code)
-            project.append(rack, RecordKind.NOTE, data)
+        # A technician's run counts by the note before it. A supervisor's needs none, so a request is short.
+        if supervisor is None:
+            _note(project, sheet, code, receive.id)
         if began and sheet.run == progress.run.number:
             runs.begin_run(
                 project, rack, at_receive=True, reason="By its transit sheet", supervisor=supervisor
@@ -159,7 +157,17 @@ def read_sheet(
             run = RunData(number=sheet.run, procedure=procedure, begins_at=receive.id)
             endorser = project.require(supervisor, action) if sheet.run > 1 else None
             project.append(rack, RecordKind.RUN, run, endorser=endorser)
+        _note(project, sheet, code, receive.id)
         return Arrival(sheet, began, _warnings(project.progress(rack), sheet, progress.run.number))
+
+
+def _note(project: Project, sheet: TransitSheet, code: str, step: str) -> None:
+    """Record the reading of a sheet, once."""
+    if all(one != sheet for _, one in project.history(sheet.rack).sheets):
+        said = "; ".join(f"{name.replace('_', ' ')} {text}" for name, text in sheet.answers.items())
+        text = f"Transit sheet read. Dispatched {sheet.time} UTC by {sheet.person}. {said}".strip()
+        data = NoteData(text=text, step=step, run=sheet.run, transit_sheet=code)
+        project.append(sheet.rack, RecordKind.NOTE, data)
 
 
 def _procedure_of(project: Project, sheet: TransitSheet) -> str:

@@ -104,6 +104,7 @@ def test_a_scan_is_not_work_but_skipping_the_source_is_on_record(there, midway, 
     assert not midway.progress(rack).dispatched
 
 
+@pytest.mark.slow
 def test_the_printed_code_opens_receive_and_the_records_merge_cleanly(source, midway, rack):
     punch.add(source, rack, "Rear door <b>dented", grade="C")
     with pytest.raises(Refused, match="Pass dispatch first"):
@@ -156,6 +157,7 @@ def test_altered_and_foreign_sheets_record_nothing(source, there, rack):
     assert there.version == before and not there.progress(rack).dispatched
 
 
+@pytest.mark.slow
 def test_an_old_sheet_is_refused_when_known_and_reported_when_it_comes_out(source, there, midway, rack):
     old = dispatch(source, rack)
     carry(source, midway)
@@ -188,6 +190,19 @@ def test_a_sheet_does_not_pass_over_a_fail_that_the_dock_knows(source, midway, r
     assert not midway.history(rack).sheets
 
 
+@pytest.mark.slow
+def test_a_supervisor_can_agree_from_afar(source, midway, rack, cli):
+    attempts.fail(midway, rack, "baseline-fibre", "Dark", item=next(iter(midway.plan(rack).trunks)))
+    at_dock = ("--data", midway.folder)
+    asked = cli(
+        *at_dock, "transit", "read", dispatch(source, rack), "--by", "Technician", "--request", "--json"
+    )
+    given = cli("--data", source.folder, "approve", asked.json["request"], "--yes", "--json")
+    assert cli(*at_dock, "redeem", given.json["approval"]).status == 0
+    assert receive(midway, rack).readings["@earlier"] == {"seal": "0048213"}
+
+
+@pytest.mark.slow
 def test_an_unknown_key_checks_the_seal_but_grants_nothing(source, there, midway, rack, tmp_path):
     with second_laptop(source, tmp_path / "late") as late:
         code = dispatch(late, rack)

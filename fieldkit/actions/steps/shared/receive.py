@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.work import dock
-from fieldkit.common.errors import BadInput
+from fieldkit.common.errors import BadInput, NeedsSupervisor
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.signing import SigningKey
@@ -25,7 +25,12 @@ def prepared(
     answers = dict(answers)
     if "sheet" in answers and all(field.name != "sheet" for field in step.fields):
         code = dock.code_in(answers.pop("sheet"))
-        warnings = dock.read_sheet(project, code, rack, supervisor=supervisor).warnings
+        try:
+            warnings = dock.read_sheet(project, code, rack, supervisor=supervisor).warnings
+        except NeedsSupervisor as need:
+            raise NeedsSupervisor(
+                f"{need} To ask from afar, use `fieldkit transit read --request`."
+            ) from None
     answers, swapped = _without_serials(project, rack, step, answers)
     return answers, " ".join(filter(None, (fail, swapped))) or fail, warnings
 
