@@ -13,7 +13,7 @@ from fieldkit.tui.kit import Ask, MenuItem, Shell
 from fieldkit.tui.planning import ask_figure
 
 
-async def _choose_racks(app: Shell, title: str) -> tuple[str, list[str]]:
+async def choose_racks(app: Shell, title: str) -> tuple[str, list[str]]:
     """Ask for a rack, a wave, all racks or a typed list. Returns a name for the choice, and the racks."""
     racks = app.project.racks()
     if not racks:
@@ -40,7 +40,7 @@ async def _choose_racks(app: Shell, title: str) -> tuple[str, list[str]]:
 async def set_figure(app: Shell) -> None:
     """Give one figure the same value on several racks, or on none of them if one refuses."""
     project = app.project
-    _, racks = await _choose_racks(app, "Set a figure of which racks?")
+    _, racks = await choose_racks(app, "Set a figure of which racks?")
     name = await app.pick(
         "Which figure?", [(key, one.title) for key, one in FIGURES.items() if key != "name"]
     )
@@ -60,7 +60,7 @@ async def export_cable_list(app: Shell) -> None:
     """Write the trunks of a rack or a wave as CSV, for a fibre tester to load."""
     from fieldkit.actions.outputs.cable_list import write_cable_list
 
-    name, racks = await _choose_racks(app, "Export the cable list of which racks?")
+    name, racks = await choose_racks(app, "Export the cable list of which racks?")
     whens = [(False, "After the move", "New ends and lengths"), (True, "Before the move", "For the baseline")]
     before = await app.pick("For testing when?", whens)
     out = await app.pick_path("Save the cable list", (".csv",), save_as=f"{safe_name(name)}-cables.csv")

@@ -18,6 +18,7 @@ _FACES = ("front", "rear")
 
 RACK, PORT = "rack", "port"
 KINDS = (RACK, *map(str, CableKind), PORT)
+ENDS = ("near", "far", "a", "b", *_FACES)
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,10 @@ class LabelContent:
             return f"Port for {self.cells['cable'] or 'a cable'}"
         return " ".join(next(block for block in reversed(self.blocks) if not block.optional).lines)
 
+    def is_at(self, end: str) -> bool:
+        """Whether it goes on this end: a, b, near or far of a cable, or front or rear of a rack."""
+        return end == self.side or (self.kind != RACK and end == ("near" if self.near else "far"))
+
     @property
     def digest(self) -> str:
         """A hash of the text, to tell when a printed label is out of date."""
@@ -111,7 +116,7 @@ class Wording:
         return [self._port(key, *rest) for key, rest in found.items()]
 
     def _port(self, key: str, end: End, rack: RackPlan, cables: Mapping[str, str]) -> LabelContent:
-        name, address = f"{end.device or end.unit} {end.port}".strip(), self._identifier(end, moved=True)
+        name, address = f"{end.device or end.unit}:{end.port}".lstrip(":"), self._identifier(end, moved=True)
         takes = ", ".join(filter(None, cables.values()))
         blocks = [LabelBlock((name,), Face.BOLD, 1.3), LabelBlock((address,), weight=0.9)]
         if takes:
@@ -124,9 +129,12 @@ class Wording:
 
     def _rack(self, rack: RackPlan) -> Iterator[LabelContent]:
         old, new = (_joined(rack.text(f"{when}site"), rack.text(f"{when}position")) for when in ("", "new_"))
-        wave = rack.text("wave") and f"wave {rack.text('wave')}"
+        wave = "" if self._permanent else rack.text("wave") and f"wave {rack.text('wave')}"
         old = "" if self._permanent and new else old
-        cells = _of(rack) | {"near": new or old, "old_near": new and old}
+        cells = _of(rack) | {
+            "near": rack.place(new=True) or rack.place(),
+            "old_near": new and old and rack.place(),
+        }
         for side in _FACES:
             blocks = [LabelBlock((rack.name,), Face.BOLD, 2)]
             if old:

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from fieldkit.common.errors import BadInput
 from fieldkit.writers.labels.content import LabelBlock, LabelContent
 from fieldkit.writers.labels.stock import Stock
 from fieldkit.writers.pdf import qr
-from fieldkit.writers.pdf.fonts import Face, ems, shortened, wrapped
+from fieldkit.writers.pdf.fonts import Face, ems, printable, shortened, wrapped
 
 POINT = 25.4 / 72
 SMALLEST = 5 * POINT
@@ -19,6 +20,9 @@ _LARGEST = 15 * POINT
 _MODULE_DOTS = 4  # the fewest for a thermal head
 _MODULE_MM = 0.42  # the smallest for an office printer
 _NARROWEST_TEXT = 12
+_TAPE_DOTS_PER_MM = 180 / 25.4  # the coarser of Brother's two heads
+_TAPE_DOTS, _TAPE_QUIET = 3, 3.5  # the least that 12 mm tape leaves: dots in a module, and blank modules
+_TAPE_END = 2
 
 
 @dataclass(frozen=True)
@@ -68,12 +72,21 @@ class Drawing:
     """Everything to draw on one label."""
 
     marks: tuple[Mark, ...]
-    cut: bool = False  # some text did not fit at the smallest size
+    cut: bool = False  # some text was shortened
+    left_off: bool = False  # its optional lines had no room
+
+
+class _Fitted(NamedTuple):
+    texts: list[LabelText]
+    cut: bool
+    left_off: bool
 
 
 def lay_out(label: LabelContent, stock: Stock, dots_per_mm: float | None = None) -> Drawing:
     """Position a label's text and QR code on this stock."""
     height = stock.printable or stock.height
+    if stock.shape == "tape":
+        return _tape(label, stock, dots_per_mm or _TAPE_DOTS_PER_MM)
     if stock.shape != "flag":
         return _panel(label, stock, stock.width, height, dots_per_mm)
     # The middle goes round the cable. A hose too thick for a flag gets the widest middle there is room for.
@@ -97,10 +110,7 @@ def _panel(
         x = max(margin, quiet)
         left = x + side + quiet + 0.3
         if side + 2 * max(margin, quiet) > height or width - margin - left < _NARROWEST_TEXT:
-            raise BadInput(
-                f"A label of {width:g} × {height:g} mm has no room for a QR that scans and its text. "
-                "Use a larger stock or a finer printer, or set qr = false in the stock's file."
-            )
+            raise _no_room(width, height)
         size = max(SMALLEST, side / ems(label.code, Face.MONO))
         caption = LabelText(0, 0, label.code, Face.MONO, size)
         indent = x + (side - caption.width) / 2
@@ -114,10 +124,55 @@ def _panel(
         blocks.append(LabelBlock((label.code,), Face.MONO, 0.6))
     if label.practice:
         blocks.insert(0, LabelBlock(("PRACTICE",), Face.BOLD, 0.6))
-    texts, cut = _fit(blocks, width - margin - left, height - 2 * margin)
-    top = (height - texts[-1].top - texts[-1].height) / 2
-    marks += (LabelText(text.x + left, text.top + top, text.text, text.face, text.size) for text in texts)
-    return Drawing(tuple(marks), cut)
+    return _placed(_fit(blocks, width - margin - left, height - 2 * margin), marks, left, height)
+
+
+def _placed(fitted: _Fitted, marks: Sequence[Mark], left: float, height: float) -> Drawing:
+    top = (height - max(text.top + text.height for text in fitted.texts)) / 2
+    texts = (
+        LabelText(text.x + left, text.top + top, text.text, text.face, text.size) for text in fitted.texts
+    )
+    return Drawing((*marks, *texts), fitted.cut, fitted.left_off)
+
+
+def _no_room(width: float, height: float) -> BadInput:
+    return BadInput(
+        f"A label of {width:g} × {height:g} mm has no room for a QR that scans and its text. "
+        "Use a larger stock or a finer printer, or set qr = false in the stock's file."
+    )
+
+
+def _tape(label: LabelContent, stock: Stock, dots_per_mm: float) -> Drawing:
+    """Tape is long and low, so both ends share a line. Its unprinted edges are part of the quiet zone."""
+    height, end = stock.height - 2 * stock.margin, max(stock.margin, _TAPE_END)
+    marks: list[Mark] = []
+    left = end
+    if stock.qr:
+        count = qr.size(len(label.code))
+        dots = int(min(height / count, stock.height / (count + 2 * _TAPE_QUIET)) * dots_per_mm)
+        module = dots / dots_per_mm
+        x = max(end, qr.QUIET * module)
+        left = x + (count + qr.QUIET) * module + 0.3
+        if dots < _TAPE_DOTS or stock.width - end - left < _NARROWEST_TEXT:
+            raise _no_room(stock.width, stock.height)
+        marks.append(Code(x, (stock.height - count * module) / 2, label.code, module))
+    width = stock.width - end - left
+    blocks = [replace(block, lines=(" ".join(block.lines),)) for block in label.blocks]
+    code = LabelText(0, 0, f"PRACTICE {label.code}" if label.practice else label.code, Face.MONO, SMALLEST)
+    fitted = _fit(blocks, width, height)
+    first = fitted.texts[0]
+    if not blocks[0].tag and first.width + code.width + 1.5 <= width:
+        fitted.texts.append(replace(code, x=width - code.width, top=ASCENT * (first.size - code.size)))
+    else:
+        fitted = _fit([*blocks, LabelBlock((code.text,), Face.MONO, 0.6)], width, height)
+    return _placed(fitted, marks, left, stock.height)
+
+
+def is_fine(drawing: Drawing, dots_per_mm: float) -> bool:
+    """Whether its QR has fewer dots to a module than a thermal head should be given."""
+    return any(
+        isinstance(mark, Code) and round(mark.module * dots_per_mm) < _MODULE_DOTS for mark in drawing.marks
+    )
 
 
 def _module(count: int, width: float, height: float, dots_per_mm: float | None) -> float:
@@ -127,28 +182,33 @@ def _module(count: int, width: float, height: float, dots_per_mm: float | None) 
     return max(_MODULE_DOTS, int(roomy * dots_per_mm)) / dots_per_mm
 
 
-def _fit(blocks: Sequence[LabelBlock], width: float, height: float) -> tuple[list[LabelText], bool]:
+def _fit(blocks: Sequence[LabelBlock], width: float, height: float) -> _Fitted:
     """Set the largest type that fits. If none does, drop optional lines, and then shorten lines."""
     needed = [block for block in blocks if not block.optional]
     for chosen, floor in ((blocks, _EASY), (needed, SMALLEST)):
         size = min(_LARGEST, height / LEADING / sum(block.weight * len(block.lines) for block in chosen))
         while True:
-            texts = _stack(chosen, max(size, floor), width)
+            texts, cut = _stack(chosen, max(size, floor), width)
             if texts[-1].top + texts[-1].height <= height + 1e-6:
-                return texts, False
+                return _Fitted(texts, cut, len(chosen) < len(blocks))
             if size <= floor:
                 break
             size *= 0.94
     bare = [replace(block, weight=0) for block in needed]
     for rows in range(int(height / LEADING / SMALLEST), 0, -1):
-        texts = _stack(bare, SMALLEST, width, rows)
+        texts, cut = _stack(bare, SMALLEST, width, rows)
         if texts[-1].top + texts[-1].height <= height:
-            return texts, any("…" in text.text for text in texts)
-    return [text for text in texts if text.top + text.height <= height], True
+            return _Fitted(texts, cut, len(needed) < len(blocks))
+    return _Fitted(
+        [text for text in texts if text.top + text.height <= height], True, len(needed) < len(blocks)
+    )
 
 
-def _stack(blocks: Sequence[LabelBlock], base: float, width: float, most_rows: int = 99) -> list[LabelText]:
-    texts = []
+def _stack(
+    blocks: Sequence[LabelBlock], base: float, width: float, most_rows: int = 99
+) -> tuple[list[LabelText], bool]:
+    """Set the blocks one under another. Also returns whether any line was shortened."""
+    texts, cut = [], False
     top = 0.0
     tag_size = max(SMALLEST, base * 0.55)
     for block in blocks:
@@ -162,10 +222,12 @@ def _stack(blocks: Sequence[LabelBlock], base: float, width: float, most_rows: i
                 LabelText(0, top + ASCENT * max(0, size - tag_size), block.tag, Face.REGULAR, tag_size)
             )
         for line in block.lines:
-            for row in wrapped(line, block.face, room / size + 1e-6, 1 if block.optional else most_rows):
+            rows = wrapped(line, block.face, room / size + 1e-6, 1 if block.optional else most_rows)
+            cut = cut or "".join("".join(rows).split()) != "".join(printable(line).split())
+            for row in rows:
                 texts.append(LabelText(indent, top, row, block.face, size))
                 top += LEADING * size
-    return texts
+    return texts, cut
 
 
 def calibration(stock: Stock, place: int) -> Drawing:

@@ -31,7 +31,7 @@ class Stock:
     top: float = 0
     pitch_x: float = 0  # 0 where labels touch
     pitch_y: float = 0
-    shape: str = "plain"  # or "flag": two panels around a blank middle
+    shape: str = "plain"  # "flag": two panels around a blank middle. "tape": continuous, cut at `width`
     printable: float = 0  # the height of a wrap's white band
     margin: float = 2
     qr: bool = True
@@ -73,7 +73,7 @@ def find_stock(name: str) -> Stock:
 
 
 def _bare(name: str) -> str:
-    return re.sub(r"avery|[\s_-]", "", name.lower())
+    return re.sub(r"avery|mm$|[\s_-]", "", name.lower())
 
 
 def _from_file(path: Path) -> Stock:
@@ -117,8 +117,8 @@ def _value(key: str, value: object, kind: object) -> Any:
 
 
 def _check(stock: Stock) -> None:
-    if stock.shape not in ("plain", "flag"):
-        raise BadInput(f"shape is {stock.shape!r}. Use plain or flag; for a wrap, set printable.")
+    if stock.shape not in ("plain", "flag", "tape"):
+        raise BadInput(f"shape is {stock.shape!r}. Use plain, flag or tape; for a wrap, set printable.")
     if min(stock.width, stock.printable or stock.height) - 2 * stock.margin < _SMALLEST_MM:
         raise BadInput(f"Under {_SMALLEST_MM} mm is left inside the margins. Give sizes in mm, not inches.")
     if stock.printable > stock.height:

@@ -88,6 +88,7 @@ def at(_stages, tmp_path):
         project.close()
 
 
+@pytest.mark.slow
 def test_printed_port_labels_check_each_trunk(at, cli, tmp_path):
     site = at("connect-mpo")
     data = ("--data", site.project.folder)
@@ -214,6 +215,7 @@ def test_a_blocked_step_takes_no_scan_and_a_procedure_names_its_own_steps(at):
         check_options(replace(step, options={"connects": ["coper"]}))
 
 
+@pytest.mark.slow
 async def test_the_app_lists_cords_and_copper_where_they_are_unplugged(at):
     site = at("leave-nvlink")
     async with drive(site.project) as ui:
@@ -226,6 +228,7 @@ async def test_the_app_lists_cords_and_copper_where_they_are_unplugged(at):
     assert site.counts("leave-nvlink")["scanned"] == 2
 
 
+@pytest.mark.slow
 async def test_the_app_gives_a_wrong_port_no_tick(at):
     site = at("connect-mpo")
     async with drive(site.project) as ui:
