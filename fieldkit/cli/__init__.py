@@ -44,9 +44,6 @@ def _run(arguments: Sequence[str]) -> int:
     except FieldkitError as error:
         console.complain(str(error))
         return error.exit_status
-    except BrokenPipeError:  # in the parser's own printing, such as --help
-        console.drop(sys.stdout)
-        return 0
     except KeyboardInterrupt:
         console.complain("Stopped. What was already recorded is kept.")
         return 130

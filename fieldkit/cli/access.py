@@ -11,7 +11,7 @@ from fieldkit.actions.plans.superseding import telling
 from fieldkit.actions.project.key_files import check_new_passphrase
 from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
 from fieldkit.actions.workstation import Workstation
-from fieldkit.cli import console
+from fieldkit.cli import console, streams
 from fieldkit.common.errors import BadInput, NeedsSupervisor, NotSaved, Refused, Requested
 from fieldkit.rules.records.signing import SigningKey
 
@@ -47,7 +47,7 @@ def passphrase(*, new: bool = False, variable: str = "FIELDKIT_PASSPHRASE") -> s
         if new and (weak := _weakness(given)):
             console.tell(f"Warning: {variable} is weak, and is used all the same. {weak}")
         return given
-    if not sys.stdin.isatty():
+    if not streams.is_terminal(sys.stdin):
         raise BadInput(f"A supervisor's passphrase is needed. Run this in a terminal, or set {variable}.")
     try:
         prompt = "Choose the new supervisor's passphrase: " if new else "Supervisor's passphrase: "

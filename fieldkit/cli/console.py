@@ -1,6 +1,5 @@
 """Global options, and output for commands."""
 
-import io
 import json
 import os
 import re
@@ -14,6 +13,7 @@ from time import monotonic
 from typing import Any, TextIO
 
 from fieldkit.actions.project.paths import data_folder
+from fieldkit.cli import streams
 from fieldkit.common.errors import BadInput, FieldkitError
 from fieldkit.common.reporter import Reporter
 from fieldkit.rules.model.verdict import Verdict
@@ -42,9 +42,7 @@ options = GlobalOptions()
 
 def begin(arguments: Sequence[str]) -> list[str]:
     """Take the global options from anywhere on the command line, and return the other arguments."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    streams.use_utf8()
     options.data, options.json, options.request, options.printed = None, False, False, False
     rest, words = [], iter(arguments)
     for word in words:
@@ -66,6 +64,8 @@ def begin(arguments: Sequence[str]) -> list[str]:
 
 def run_app(folder: Path, *, demo: bool = False) -> int:
     """Run the app, and return its exit status."""
+    if not streams.is_terminal(sys.stdin):  # it would wait for ever for a key
+        raise BadInput("The app needs a terminal. Start it in one, or name a command: see `fieldkit --help`.")
     from fieldkit.tui.app import make_app
 
     app = make_app(folder, demo=demo)
@@ -76,16 +76,20 @@ def run_app(folder: Path, *, demo: bool = False) -> int:
 def emit(value: object, *lines: str) -> None:
     """Print a command's result: `value` with --json, and otherwise the lines."""
     options.printed = True
+    if options.json:
+        write(json.dumps(value, default=_jsonable, indent=1) + "\n")
+    elif lines:
+        write(_harmless("\n".join(lines)) + "\n")
+
+
+def write(text: str) -> None:
+    """Write to standard output, which may be full or closed."""
     try:
-        if options.json:
-            print(json.dumps(value, default=_jsonable, indent=1))
-        elif lines:
-            print(_harmless("\n".join(lines)))
-        sys.stdout.flush()
+        print(text, end="", flush=True)
     except OSError as error:
         drop(sys.stdout)
         # A reader that has had enough, such as `head`, must not turn a fail into an exit status of 0.
-        if not isinstance(error, BrokenPipeError):
+        if not streams.reader_has_gone(error):
             raise FieldkitError(
                 f"The command ran, but its output cannot be written: {error.strerror}. Send it elsewhere."
             ) from error
@@ -122,7 +126,7 @@ def counting(title: str) -> Iterator[Reporter]:
             due = monotonic() + 2
             tell(f"{text or title}: {done}" + (f" of {total}" if total else ""))
 
-    if not sys.stderr.isatty():
+    if not streams.is_terminal(sys.stderr):
         yield log
         return
     from rich.console import Console

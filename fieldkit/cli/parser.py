@@ -1,8 +1,13 @@
 """Finds a command's module by its name, and parses its arguments."""
 
+import io
+import sys
+from contextlib import redirect_stdout
+
 from cyclopts import App, CycloptsError, Parameter
 
 from fieldkit import __version__
+from fieldkit.cli import console, streams, wildcards
 from fieldkit.common.errors import BadInput
 from fieldkit.common.registry import module_in, names_in
 
@@ -41,8 +46,16 @@ def dispatch(arguments: list[str]) -> int:
     named = arguments[0] if arguments[0] in command_names() else None
     app = parser("" if arguments == ["--version"] else named)
     try:
-        status = app(arguments, print_error=False, exit_on_error=False)
+        command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
     except CycloptsError as error:
         cause = " ".join(str(error).split())
         raise BadInput(f"{cause} See `fieldkit {f'{named} ' if named else ''}--help`.") from None
+    if isinstance(getattr(command, "__self__", None), App) and not streams.is_terminal(sys.stdout):
+        # The parser's own --help and --version would fail on a closed pipe.
+        with redirect_stdout(io.StringIO()) as printed:
+            command(*bound.args, **bound.kwargs)
+        console.write(printed.getvalue())
+        return 0
+    wildcards.expand(bound)
+    status = command(*bound.args, **bound.kwargs)
     return status if isinstance(status, int) else 0

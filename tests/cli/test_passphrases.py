@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from fieldkit.actions.workstation import Workstation
+from fieldkit.cli import streams
 
 
 @pytest.mark.parametrize(("phrase", "warned"), [("x", True), ("aaaaaaaaaa", True), ("a few words", False)])
@@ -20,7 +21,7 @@ def test_a_script_may_use_a_weak_passphrase_and_is_warned(cli, monkeypatch, phra
 def test_a_prompt_asks_until_the_new_passphrase_will_do(cli, monkeypatch, tmp_path):
     typed = iter(["x", "1234567 ", "a few words", "a few words"])
     monkeypatch.delenv("FIELDKIT_PASSPHRASE")
-    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    monkeypatch.setattr(streams, "is_terminal", lambda stream: stream is sys.stdin)
     monkeypatch.setattr(getpass, "getpass", lambda prompt: next(typed))
     made = cli("--data", tmp_path / "new", "init", "Move", "--supervisor", "Supervisor")
     assert (made.status, made.err.count("too short")) == (0, 2)

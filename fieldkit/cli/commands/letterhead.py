@@ -1,5 +1,5 @@
 from fieldkit.actions.outputs import letterhead
-from fieldkit.cli import access, console
+from fieldkit.cli import access, console, wildcards
 
 
 def command(*, company: str | None = None, logo: str | None = None, paper: str | None = None) -> None:
@@ -14,6 +14,7 @@ def command(*, company: str | None = None, logo: str | None = None, paper: str |
     paper
         A4 or Letter.
     """
+    logo = logo and str(wildcards.only_match(logo))
     with access.opened() as project:
         letterhead.change(project, company=company, logo=logo, paper=paper)
         now = letterhead.settings(project)

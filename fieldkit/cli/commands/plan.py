@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter, validators
 
-from fieldkit.cli import console
+from fieldkit.cli import console, streams
 from fieldkit.cli.flags import Force
 from fieldkit.common import amounts
 from fieldkit.common.errors import BadInput
@@ -39,7 +39,7 @@ def bandwidth(
     size, seconds = amounts.size(checkpoint), amounts.duration(window)
     if per_gpu == total and (per_gpu or gpus):
         question = f"Is {checkpoint} the size for each GPU, or for all of them?"
-        if per_gpu or console.options.json or not sys.stdin.isatty():
+        if per_gpu or console.options.json or not streams.is_terminal(sys.stdin):
             raise BadInput(f"{question} Give either --per-gpu or --total.")
         console.tell(f"{question} Type each or all.")
         answer = sys.stdin.readline().strip().lower()

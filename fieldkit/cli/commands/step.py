@@ -1,13 +1,12 @@
 from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 from shlex import quote
 
 from fieldkit.actions.scripted import record_step
 from fieldkit.actions.steps.shared.cable_scans import check_port
 from fieldkit.actions.work import dock
 from fieldkit.actions.work.dry_run import dry_run as undone
-from fieldkit.cli import access, console
+from fieldkit.cli import access, console, wildcards
 from fieldkit.cli.columns import Maps, with_maps
 from fieldkit.cli.formatting import attempt_json, attempt_line
 from fieldkit.common.text import some
@@ -57,7 +56,7 @@ def command(
     """
     given = console.split_pairs(answers)
     items = [value for name, value in given if name == "item"]
-    files = [Path(value).expanduser() for name, value in given if name == "file"]
+    files = [path for name, value in given if name == "file" for path in wildcards.matches(value)]
     fields = console.pairs(f"{name}={value}" for name, value in given if name not in ("item", "file"))
     fields = with_maps(fields, mapping) | ({"save_map": "yes"} if save_map and not dry_run else {})
     with access.opened(by) as project, undone(project) if dry_run else nullcontext():
