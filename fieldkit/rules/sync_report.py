@@ -156,6 +156,14 @@ def punch_news(before: RackProgress, now: RackProgress) -> Iterator[str]:
             yield f"{now.name}: punch item {item!s:.160}"
 
 
+def part_news(before: RackProgress, now: RackProgress) -> Iterator[str]:
+    """Yield a line for each part that was replaced."""
+    known = {one.record.id for one in before.history.replacements.all}
+    for one in now.history.replacements.all:
+        if one.record.id not in known:
+            yield f"{now.name}: {one.record.person} replaced the {one.title}: {one.reason:.120}"
+
+
 def notices(project_state: ProjectState, records: Iterable[Record]) -> Iterator[str]:
     """Describe the project-wide records that arrived."""
     trust_store = project_state.trust_store

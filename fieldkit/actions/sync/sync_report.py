@@ -17,7 +17,7 @@ from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.model.step import ENERGISED
 from fieldkit.rules.records.ids import natural
 from fieldkit.rules.records.record import Record
-from fieldkit.rules.sync_report import URGENCY, Clocks, MergeProblem, notices, punch_news, troubles
+from fieldkit.rules.sync_report import URGENCY, Clocks, MergeProblem, notices, part_news, punch_news, troubles
 from fieldkit.store.intervals import IntervalSet
 
 _PENDING = "sync.owed"
@@ -134,7 +134,7 @@ def _compare(
     if (alarm := alarm_of(now.history)) and alarm != alarm_of(before.history):
         report.alarms.append(alarm)
     report.troubles += troubles(before, now)
-    report.notices += punch_news(before, now)
+    report.notices += (*punch_news(before, now), *part_news(before, now))
     if new and (summary := project.summary(now.rack)):
         had = {step.id for step in before.steps.values() if step.done and before.run.number == now.run.number}
         passed = [step.id for step in now.steps.values() if step.done and step.cells and step.attempts]

@@ -143,6 +143,8 @@ def gist_of(waiting: Record) -> str:
         return f"{text}: {why[:120].rstrip('.')}" if why else text
     if waiting.kind == RecordKind.PUNCH:
         return str(data["text"][:120])
+    if waiting.kind == RecordKind.REPLACE:
+        return f"replacement of {data['name'][:120]}"
     if waiting.kind == RecordKind.RECALL:
         return f"recall of {data['what'].replace(':', ' ', 1)}"
     return f"start of {data['step']}" if waiting.kind == RecordKind.START else waiting.kind

@@ -112,6 +112,10 @@ class StalenessCheck:
             r.kind == RecordKind.PUNCH for r in other_racks.awaited(history)
         ):
             yield "A punch item of grade A has arrived, and waits for earlier records. Sync with its laptop."
+        elif self._step.is_signature and any(
+            r.kind == RecordKind.REPLACE for r in other_racks.awaited(history)
+        ):
+            yield "A part was replaced, and its record waits for earlier ones. Sync with its laptop."
 
     def _instruments(self, attempt: Attempt) -> Iterator[str]:
         """Check the attempt's instruments against the register, not against the attempt's own copy."""

@@ -1,5 +1,6 @@
 """Replacing a part reopens what rested on it, and no more; the old part's evidence never serves the new."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -10,7 +11,8 @@ from fieldkit.actions.plans import editing, edits
 from fieldkit.actions.steps.log.load import read_members
 from fieldkit.actions.steps.log.practice import synthetic_logs
 from fieldkit.actions.steps.log.record import give
-from fieldkit.actions.work import attempts, runs
+from fieldkit.actions.sync.merge import merge
+from fieldkit.actions.work import attempts, corrections, runs
 from fieldkit.actions.work.replacing import replace_part, replaced_parts
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.readers.archives import ArchiveFile
@@ -193,6 +195,39 @@ def test_a_new_node_passes_on_its_own_logs_and_never_on_the_old_nodes(project):
     assert [(one.part, one.fitted) for one in find(project, "n2")] == [("n2", False)]
     serial = project.progress(rack)["gpus"].cells["node-01"].latest.serials[-1]
     assert [one.part for one in find(project, serial[1])] == [f"n1 {serial[0]}".strip()]
+
+
+@pytest.mark.slow
+def test_the_old_gpus_pass_in_a_new_chassis_that_shows_its_serial(project):
+    rack = add_rack(project, **AIR | {"nodes": "1", "gpus": "2", "ports": "2"})
+
+    def logs(step, day, serial=r"\g<0>"):
+        members = synthetic_logs(project.plan(rack), step, WHEN + timedelta(day))
+        texts = (re.sub(r"(?<=product_serial:)\w+", serial, unmarked(m.content.decode())) for m in members)
+        return give(
+            project, rack, step, read_members([ArchiveFile("a.log", t.encode()) for t in texts], "Logs")
+        )
+
+    advance(project, rack, "gpus")
+    logs("gpus", 0)
+    replace_part(project, rack, "node-01", "Dead board", serial="NEW1")
+    with pytest.raises(Refused, match="taken out"):
+        logs("gpus", 2)
+    for day, step in enumerate(("gpus", "nvlink", "fabric", "stress"), 2):
+        assert logs(step, 2 * day, "NEW1").verdict == "pass"
+    assert project.progress(rack).next.id == "sign-moved"
+
+
+@pytest.mark.slow
+def test_a_replacement_that_waits_for_its_parents_holds_the_signature_back(crew, tmp_path):
+    rack = crew.rack(until="quarantine")
+    with second_laptop(crew.project, tmp_path / "other") as other:
+        carry(other, crew.project)
+        corrections.note(other, rack, "This one is lost on the way")
+        merge(crew.project, [replace_part(other, rack, "A01-T01", "Crushed").replacement.record])
+        assert "its record waits" in crew.progress("A01")["sign-moved"].why
+        Crew(crew.cli, other, tmp_path).sync()
+    assert "replaced the trunk A01-T01: Crushed" in said(crew.sync())
 
 
 @pytest.mark.slow

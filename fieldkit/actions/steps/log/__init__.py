@@ -59,7 +59,10 @@ def give_practice_logs(
         planted = check == "nvlink" and project.store.preferences.get(_DEAD_NVLINK) == rack
         dead_nvlink = planted and not _reseated(progress, step_id)
     when = project.clock.now() + timedelta(seconds=project.version % 3600, microseconds=project.version)
-    swaps = {one.part.id: one.record.id for one in progress.history.replacements.all}
+    swaps = {
+        one.part.id: one.serial or f"SYN{one.record.id[:8].upper()}"
+        for one in progress.history.replacements.all
+    }
     members = synthetic_logs(progress.plan, check, when, dead_nvlink, swaps)
     return give(project, rack, step_id, read_members(members, f"The plan of {progress.name}"))
 

@@ -78,7 +78,7 @@ class SyntheticNode:
 
     plan: RackPlan
     place: int
-    swap: str = ""  # the ID of the replacement that put it in, which gives it hardware of its own
+    swap: str = ""  # the serial of a node that replaced the first. It has hardware of its own
 
     @property
     def host(self) -> str:
@@ -178,7 +178,7 @@ class SyntheticNode:
         mac = ":".join(["02", *(self._hex("mac")[at : at + 2] for at in range(0, 10, 2))])
         return (
             f"/sys/class/dmi/id/bios_version:{self._version('bios')}\n"
-            f"/sys/class/dmi/id/product_serial:SYN{self._hex('serial')[:8].upper()}\n"
+            f"/sys/class/dmi/id/product_serial:{self.swap or 'SYN' + self._hex('serial')[:8].upper()}\n"
             f"/sys/class/net/eth0/address:{mac}\nFirmware Revision         : {self._version('bmc')}"
         )
 
