@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
@@ -23,6 +24,9 @@ _RAW = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf")
 _THUMBNAILS = re.compile(r"\.?thumb(nail)?s?(\.db)?|@eadir|.*\.thm")
 _MAKE, _MODEL, _EXIF, _TAKEN, _SUBSECONDS = 0x010F, 0x0110, 0x8769, 0x9003, 0x9291
 _TIME = re.compile(r"([12]\d{3}):(\d\d):(\d\d) (\d\d:\d\d:\d\d)")
+
+# Phones write odd EXIF data. Photos are read in threads, where `catch_warnings` does not hold.
+warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")
 
 
 def files_under(paths: Iterable[Path]) -> list[tuple[Path, str]]:

@@ -93,7 +93,11 @@ def _name(path: Path) -> str:
 
 
 def sort(
-    project: Project, found: Iterable[Found], step: str | None = None, earlier: Iterable[Found] = ()
+    project: Project,
+    found: Iterable[Found],
+    step: str | None = None,
+    earlier: Iterable[Found] = (),
+    named: Sequence[Path] = (),
 ) -> None:
     """Give each photo the targets that its labels name. `step` applies on every rack that has it."""
     kept = {mark: one for one in earlier if one.photo for mark in one.photo.identities}
@@ -106,16 +110,16 @@ def sort(
             one.why, one.copy = f"Same photo as {twin.path.name}", True
             continue
         kept |= dict.fromkeys(one.photo.identities, one)
-        _by_labels(project, one, step)
+        _by_labels(project, one, step, one.path in named)
 
 
-def _by_labels(project: Project, one: Found, step: str | None) -> None:
+def _by_labels(project: Project, one: Found, step: str | None, picked: bool) -> None:
     assert one.photo
     labels = one.photo.labels
     owners = [racks for label in labels if (racks := set(project.racks_with(label)) - {UNPLACED})]
     one.candidates = tuple(sorted(set().union(*owners)))
     if owners and (shared := set.intersection(*owners)):
-        send(project, one, [Target(rack, step=step) for rack in sorted(shared)])
+        send(project, one, [Target(rack, step=step) for rack in sorted(shared)], picked=picked)
         return
     if owners:
         one.why = f"Labels of {_names(project, one.candidates)}"
@@ -129,8 +133,11 @@ def _by_labels(project: Project, one: Found, step: str | None) -> None:
         one.why = f"Attached already to {_names(project, holders)}"
 
 
-def send(project: Project, one: Found, targets: Iterable[Target]) -> None:
-    """Send a photo to these targets, with the cables that it shows, unless it is there already."""
+def send(project: Project, one: Found, targets: Iterable[Target], *, picked: bool = True) -> None:
+    """Send a photo to these targets, with the cables that it shows, unless it is there already.
+
+    One that was not `picked`, but only found in a folder, stays with any step that it was attached to before.
+    """
     assert one.photo
     completed = []
     for target in targets:
@@ -138,7 +145,7 @@ def send(project: Project, one: Found, targets: Iterable[Target]) -> None:
         shown = tuple(label for label in one.photo.labels if label in progress.plan.cables)
         step = target.step if target.step in progress.steps else None
         completed.append(Target(target.rack, target.items or shown, step))
-    one.targets = tuple(target for target in completed if not _is_there(project, one.photo, target))
+    one.targets = tuple(target for target in completed if not _is_there(project, one.photo, target, picked))
     one.unsorted = False
     one.why = "" if one.targets else f"Attached already to {_names(project, (t.rack for t in completed))}"
 
@@ -156,7 +163,9 @@ def send_the_rest(project: Project, found: Iterable[Found], target: Target, name
         if one.candidates:
             shown = [label for label in one.photo.labels if label in project.plan(target.rack).cables]
             other_cable = shown and not set(target.items) <= set(shown)
-            send(project, one, [replace(target, items=()) if other_cable else target])
+            send(
+                project, one, [replace(target, items=()) if other_cable else target], picked=one.path in named
+            )
         elif not one.photo.labels and (one.unsorted or one.path in named):
             send(project, one, [target])
 
@@ -165,9 +174,11 @@ def _holders(project: Project, photo: Photo) -> list[str]:
     return sorted({rack for racks in project.store.index.mentions(photo.tags).values() for rack in racks})
 
 
-def _is_there(project: Project, photo: Photo, target: Target) -> bool:
+def _is_there(project: Project, photo: Photo, target: Target, picked: bool) -> bool:
     history = project.history(target.rack)
     for record in (record for mark in photo.identities for record in history.by_photo.get(mark, ())):
+        if record.data.get("step") not in (None, target.step) and not picked:
+            return True
         items = record.data.get("items") or [record.data.get("item")]
         at_step = target.step is None or record.data.get("step") == target.step
         if at_step and (len(target.items) != 1 or target.items[0] in items):

@@ -19,6 +19,7 @@ from fieldkit.rules.records.kinds import NoteData, RecordKind
 RUNNING, FAILED, OPEN, UNDER_WAY = "running", "failed", "open", "under_way"
 PARTS = (RUNNING, PRESSURISED, ENERGISED, FAILED, OPEN, UNDER_WAY)
 _MOST_NOTES = 20
+_BEFORE: dict[str, str] = {PRESSURISED: "Open no joint.", ENERGISED: "Its feeds are live."}
 
 
 @dataclass(frozen=True)
@@ -96,12 +97,14 @@ def matters(project: Project) -> list[Matter]:
         if not own and rack.run and rack.next and not rack.signed:
             own.append(Matter(UNDER_WAY, rack, f"Next: {rack.next_title}", rack.next, person=rack.person))
         found += own
-    return sorted(found, key=lambda matter: PARTS.index(matter.part))
+    # Racks in service are energised too, and there can be hundreds: they must not bury a fail.
+    return sorted(found, key=lambda one: (bool(one.rack.signed and not one.state), PARTS.index(one.part)))
 
 
 def _from_summary(rack: RackSummary) -> Iterator[Matter]:
     for hazard in rack.hazards:
-        text = f"Next: {rack.next_title}" if rack.next else "Nothing left to do"
+        doing = f"Next: {rack.next_title}" if rack.next else "Every step is done"
+        text = f"{_BEFORE[hazard]} {doing}" if hazard in _BEFORE else doing
         yield Matter(hazard, rack, text, rack.next or None, person=rack.person)
 
 

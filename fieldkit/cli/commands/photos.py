@@ -46,7 +46,7 @@ def command(
         with console.counting("Photos") as report:
             found = photo_import.read(paths, report)
             photo_import.require_photos(found, paths)
-            photo_import.sort(project, found, step)
+            photo_import.sort(project, found, step, named=paths)
             if target:
                 photo_import.send_the_rest(project, found, target, paths)
             files = [_json(project, one) for one in found]
@@ -60,7 +60,11 @@ def command(
             *console.table([("FILE", "GOES TO"), *rows]),
             f"{'Would attach' if dry_run else 'Attached'} {counted(count, 'photo')}, "
             f"and {'leave' if dry_run else 'left'} out {len(found) - count}.",
-            *([f"No label places {counted(unsorted, 'photo')}. Name them with --rack."] if unsorted else ()),
+            *(
+                [f"{counted(unsorted, 'photo')} could not be sorted. Give the rack with --rack."]
+                if unsorted
+                else ()
+            ),
             *(["This was a dry run: nothing was recorded."] if dry_run else ()),
         )
         return 3 if unsorted or damaged else 0

@@ -155,7 +155,8 @@ class RackPage(Page):
         self.panel.update()
         room: Room = "compact" if self.panel.compact else "airy" if self.panel.airy else "usual"
         limit = self.panel.limit()
-        if focus.step.needs_photo and not isinstance(self.panel, InactivePanel):
+        given = getattr(self.panel, "files", ())  # with the form, and judged when that is recorded
+        if focus.step.needs_photo and not (given or isinstance(self.panel, InactivePanel)):
             attached, words = photo_status(self.project, progress, focus.step, self.panel.item())
             typing = (editor := self.panel.editor()) and editor.field  # then a is a letter
             key = "" if attached else "Answer first, then press a." if typing else "Press a."

@@ -176,6 +176,8 @@ def test_holds_items_and_waivers_under_the_rule(project, tmp_path, cli):
     top = folder(tmp_path / "phone", {"1.jpg": jpeg(2, first), "2.jpg": jpeg(3, first, second)})
     assert cli("--data", project.folder, "photos", top, "--step", "trace-links").status == 0
     assert confirm(project, rack, "trace-links", item=first, scanned=True).passed
+    again = cli("--data", project.folder, "photos", top, "--step", "connect-mpo", "--json")
+    assert again.json["attached"] == 0  # the folder's earlier photos stay with their step
     with pytest.raises(Refused, match="needs a photo of A01-T02"):
         confirm(project, rack, "trace-links", item=second, scanned=True)
     with pytest.raises(Refused, match="label of another cable"):
