@@ -49,7 +49,7 @@ def before_pressure(progress: RackProgress, hold: str) -> list[StepProgress]:
     ]
 
 
-def is_others_work(progress: RackProgress, left: str, reached: str, person: str) -> bool:
+def is_others_work(progress: RackProgress, left: str, reached: str, person: str, by_key: bool = True) -> bool:
     """Whether going on from one step takes a fibre technician to a safety step that a key would record."""
     steps = progress.procedure.steps
     start, end = steps[left], steps[reached]
@@ -57,12 +57,14 @@ def is_others_work(progress: RackProgress, left: str, reached: str, person: str)
         return False
     if not _is_fibre_work(progress, start) or _is_fibre_work(progress, end):
         return False
-    if left not in progress.procedure.before[reached]:  # it goes on beside the fibre work
-        return True
+    before = progress.procedure.before
+    own = {one.step for one in progress.history.attempts.values() if one.record.person == person}
+    if left not in before[reached]:  # it goes on beside the fibre work
+        # Whoever did the fibre during their own pressure hold comes back to it when the fibre is done.
+        return by_key or own.isdisjoint(set(before[reached]) - set(before[left]))
     # It comes next in the order, and someone who does the whole rack needs no warning.
     # The first step does not count, since anyone's scan of the rack passes it.
-    own = (steps.get(one.step) for one in progress.history.attempts.values() if one.record.person == person)
-    return all(step is None or not step.after or _is_fibre_work(progress, step) for step in own)
+    return all(not steps[one].after or _is_fibre_work(progress, steps[one]) for one in own & steps.keys())
 
 
 def _is_fibre_work(progress: RackProgress, step: Step) -> bool:

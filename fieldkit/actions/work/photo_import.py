@@ -37,7 +37,7 @@ class Target:
 
 
 @dataclass(eq=False)
-class Found:
+class PhotoFile:
     """One file, and where it would go. With no targets it is left out, and `why` says why."""
 
     path: Path
@@ -52,9 +52,9 @@ class Found:
     thumbnail: "Image | None" = None
 
 
-def read(paths: Sequence[Path], report: Reporter = silent, *, thumbnails: int = 0) -> list[Found]:
+def read(paths: Sequence[Path], report: Reporter = silent, *, thumbnails: int = 0) -> list[PhotoFile]:
     """Read every photo under these paths. Only descriptions are kept, so a folder can be of any size."""
-    files, found = files_under(paths), list[Found]()
+    files, found = files_under(paths), list[PhotoFile]()
     pool = ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1))
     try:
         for one in pool.map(partial(_read, thumbnails), files):
@@ -65,19 +65,19 @@ def read(paths: Sequence[Path], report: Reporter = silent, *, thumbnails: int = 
     return found
 
 
-def _read(pixels: int, listed: tuple[Path, str]) -> Found:
+def _read(pixels: int, listed: tuple[Path, str]) -> PhotoFile:
     path, why = listed
     if why:
-        return Found(path, why=why)
+        return PhotoFile(path, why=why)
     try:
         content = Attachment.read(path).content
         photo = read_photo(_name(path), content)
     except BadInput as error:
-        return Found(path, why=str(error).replace(str(path), path.name), damaged=True)
-    return Found(path, photo, size=len(content), thumbnail=thumbnail(content, pixels) if pixels else None)
+        return PhotoFile(path, why=str(error).replace(str(path), path.name), damaged=True)
+    return PhotoFile(path, photo, size=len(content), thumbnail=thumbnail(content, pixels) if pixels else None)
 
 
-def require_photos(found: Sequence[Found], named: Sequence[Path]) -> None:
+def require_photos(found: Sequence[PhotoFile], named: Sequence[Path]) -> None:
     """Refuse a named file that is no photo, and a folder with none. The rest of a folder is only listed."""
     for one in found:
         if one.path in named and not one.photo:
@@ -94,9 +94,9 @@ def _name(path: Path) -> str:
 
 def sort(
     project: Project,
-    found: Iterable[Found],
+    found: Iterable[PhotoFile],
     step: str | None = None,
-    earlier: Iterable[Found] = (),
+    earlier: Iterable[PhotoFile] = (),
     named: Sequence[Path] = (),
 ) -> None:
     """Give each photo the targets that its labels name. `step` applies on every rack that has it."""
@@ -113,7 +113,7 @@ def sort(
         _by_labels(project, one, step, one.path in named)
 
 
-def _by_labels(project: Project, one: Found, step: str | None, picked: bool) -> None:
+def _by_labels(project: Project, one: PhotoFile, step: str | None, picked: bool) -> None:
     assert one.photo
     labels = one.photo.labels
     owners = [racks for label in labels if (racks := set(project.racks_with(label)) - {UNPLACED})]
@@ -133,7 +133,7 @@ def _by_labels(project: Project, one: Found, step: str | None, picked: bool) -> 
         one.why = f"Attached already to {_names(project, holders)}"
 
 
-def send(project: Project, one: Found, targets: Iterable[Target], *, picked: bool = True) -> None:
+def send(project: Project, one: PhotoFile, targets: Iterable[Target], *, picked: bool = True) -> None:
     """Send a photo to these targets, with the cables that it shows, unless it is there already.
 
     One that was not `picked`, but only found in a folder, stays with any step that it was attached to before.
@@ -150,7 +150,9 @@ def send(project: Project, one: Found, targets: Iterable[Target], *, picked: boo
     one.why = "" if one.targets else f"Attached already to {_names(project, (t.rack for t in completed))}"
 
 
-def send_the_rest(project: Project, found: Iterable[Found], target: Target, named: Sequence[Path]) -> None:
+def send_the_rest(
+    project: Project, found: Iterable[PhotoFile], target: Target, named: Sequence[Path]
+) -> None:
     """Send to one rack the photos that no label places, and those that its own labels do.
 
     A photo in a folder stays out if it went to some rack before, so one folder can serve rack after rack.
@@ -197,7 +199,7 @@ def described(project: Project, target: Target) -> str:
     return " · ".join(filter(None, (plan.name, items, target.step)))
 
 
-def attach(project: Project, found: Iterable[Found], caption: str = "", report: Reporter = silent) -> int:
+def attach(project: Project, found: Iterable[PhotoFile], caption: str = "", report: Reporter = silent) -> int:
     """Attach the photos that have targets, and return how many.
 
     Each has its own transaction, so a hold's samples never wait long, and a second try does only the rest.

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.work import photo_import
-from fieldkit.actions.work.photo_import import Found, Target
+from fieldkit.actions.work.photo_import import PhotoFile, Target
 from fieldkit.cli import access, console
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import counted
@@ -89,11 +89,11 @@ def _short(path: Path, paths: tuple[Path, ...]) -> str:
     return str(next((path.relative_to(top) for top in paths if top in path.parents), path))
 
 
-def _outcome(project: Project, one: Found) -> str:
+def _outcome(project: Project, one: PhotoFile) -> str:
     return "; ".join(photo_import.described(project, to) for to in one.targets) or f"Left out. {one.why}"
 
 
-def _json(project: Project, one: Found) -> dict[str, object]:
+def _json(project: Project, one: PhotoFile) -> dict[str, object]:
     plans = [(project.plan(target.rack), target) for target in one.targets]
     return {
         "file": one.path,

@@ -230,9 +230,9 @@ class RackPage(Page):
                 text = f"{remark} The supervisor will see this. If it is old, void it and test again."
                 self.app.launch(partial(self.app.tell, "Check the date", text, "warn"))
             if not (self.panel and self.panel.stays):
-                self._next()
+                self._next(by_key=False)
 
-    def _next(self) -> None:
+    def _next(self, by_key: bool = True) -> None:
         rework, self._rework = self._rework, None
         if self._once_safe and not self.progress.hazards:
             self.app.launch(self._once_safe)
@@ -241,7 +241,9 @@ class RackPage(Page):
         elif following := step_focus.following(self.progress, self.step):
             left = self._fibre_step if self._guarded else self.step
             self.go(following.id)
-            self._guarded = step_focus.is_others_work(self.progress, left, self.step, self.project.person)
+            self._guarded = step_focus.is_others_work(
+                self.progress, left, self.step, self.project.person, by_key
+            )
             self._fibre_step = left
 
     def _go_to_rework(self) -> None:

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from fieldkit.actions.work import photo_import
-from fieldkit.actions.work.photo_import import Found, Target
+from fieldkit.actions.work.photo_import import PhotoFile, Target
 from fieldkit.common.errors import BadInput
 from fieldkit.common.reporter import Reporter
 from fieldkit.readers.photos import ENDINGS
@@ -35,10 +35,10 @@ async def attach_photos(app: Shell, here: Target | None = None) -> None:
     app.show(PhotosPage(await _read(app, here, []), here))
 
 
-async def _read(app: Shell, here: Target | None, earlier: list[Found]) -> list[Found]:
+async def _read(app: Shell, here: Target | None, earlier: list[PhotoFile]) -> list[PhotoFile]:
     path = await app.pick_path("A photo, or a phone's whole folder", ENDINGS, either=True)
 
-    def read(report: Reporter) -> list[Found]:
+    def read(report: Reporter) -> list[PhotoFile]:
         found = photo_import.read([path], report, thumbnails=_THUMBNAIL_PIXELS)
         photo_import.require_photos(found, [path])
         found = [one for one in found if all(one.path != other.path for other in earlier)]
@@ -68,12 +68,12 @@ class PhotosPage(Page):
         "or leaves it out. Nothing is attached until you press y, and then it cannot be taken back."
     )
 
-    def __init__(self, found: list[Found], here: Target | None) -> None:
+    def __init__(self, found: list[PhotoFile], here: Target | None) -> None:
         super().__init__()
         self._found, self._here = found, here
         self._rows = Rows([Column("", 1), Column("File", 16), Column("Goes to")])
         self._picture, self._detail = Picture(), Label(id="detail")
-        self._left_out: dict[Found, tuple[Target, ...]] = {}  # where each went, until Space took it out
+        self._left_out: dict[PhotoFile, tuple[Target, ...]] = {}  # where each went, until Space took it out
 
     def body(self) -> ComposeResult:
         with Horizontal():
@@ -81,7 +81,7 @@ class PhotosPage(Page):
         yield self._detail
 
     @property
-    def _unsorted(self) -> list[Found]:
+    def _unsorted(self) -> list[PhotoFile]:
         return [one for one in self._found if one.unsorted]
 
     def update(self) -> None:
@@ -95,13 +95,13 @@ class PhotosPage(Page):
         )
         self.heading = joined("Photos", tally.stylize("not bold"), by="    ")
         self._rows.show_lazily(self._found, self._cells)
-        one: Found = self._rows.current
+        one: PhotoFile = self._rows.current
         self._picture.show(one.thumbnail, "No preview of HEIC" if one.photo else "")
         taken = f"taken {one.photo.taken}" if one.photo and one.photo.taken else ""
         where = toned(str(Path(*one.path.parts[-3:])), "strong")
         self._detail.show(joined(joined(where, toned(taken, "muted")), self._cells(one)[-1], by="\n"))
 
-    def _cells(self, one: Found) -> list[Text]:
+    def _cells(self, one: PhotoFile) -> list[Text]:
         name = one.path.name if len(one.path.name) <= 16 else f"…{one.path.name[-15:]}"  # the ends differ
         if one.targets:
             where = "; ".join(photo_import.described(self.project, target) for target in one.targets)
@@ -113,7 +113,7 @@ class PhotosPage(Page):
         return [toned("·", "muted"), toned(name, "muted"), toned(one.why, "muted")]
 
     def keys(self) -> Iterable[KeyBinding]:
-        one: Found = self._rows.current
+        one: PhotoFile = self._rows.current
         if due := sum(bool(one.targets) for one in self._found):
             yield KeyBinding("y", f"Attach {due}", self._save, confirms=True)
         if one.photo:
@@ -127,7 +127,7 @@ class PhotosPage(Page):
         yield KeyBinding("i", "Add more", self._add_more)
         yield from self._rows.keys()
 
-    async def _toggle(self, one: Found) -> None:
+    async def _toggle(self, one: PhotoFile) -> None:
         if one.targets:
             self._left_out[one], one.targets, one.why = one.targets, (), "Left out"
         elif one in self._left_out:
@@ -138,7 +138,7 @@ class PhotosPage(Page):
             await self._choose_rack([one])
         self._rows.move(1)
 
-    async def _choose_rack(self, photos: list[Found]) -> None:
+    async def _choose_rack(self, photos: list[PhotoFile]) -> None:
         shown = photos[0].candidates if len(photos) == 1 else ()
         racks = sorted(self.project.racks(), key=lambda rack: rack.id not in shown)
         choices = [
@@ -150,7 +150,7 @@ class PhotosPage(Page):
         for one in photos:
             photo_import.send(self.project, one, [here if here and here.rack == rack else Target(rack)])
 
-    async def _choose_item(self, one: Found) -> None:
+    async def _choose_item(self, one: PhotoFile) -> None:
         target = one.targets[0]
         plan = self.project.plan(target.rack)
         items = [((key,), plan.item_name(key)) for key in (*plan.cables, *plan.nodes)]
@@ -159,7 +159,7 @@ class PhotosPage(Page):
         chosen = await self.app.pick("Which cable or node does it show?", items, current=target.items)
         photo_import.send(self.project, one, [replace(target, items=chosen)])
 
-    async def _choose_step(self, one: Found) -> None:
+    async def _choose_step(self, one: PhotoFile) -> None:
         target = one.targets[0]
         progress = self.project.progress(target.rack)
         steps = [

@@ -15,7 +15,7 @@ from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.pdf.pictures import PHOTO_ENDINGS, reduced
 from fieldkit.writers.signoff.data import SignoffData
 from fieldkit.writers.signoff.evidence import of_this_run
-from fieldkit.writers.signoff.text import holds, listed
+from fieldkit.writers.signoff.text import listed
 
 MOST_PHOTOS = 48
 
@@ -31,13 +31,16 @@ class _Shown:
 
 def _found(data: SignoffData) -> list[_Shown]:
     """Each photo once. End faces are many, and must not crowd out the rest."""
-    found: list[_Shown] = []
+    passes = (one for step in data.progress.steps.values() for one in step.valid_passes)
+    required = {photo.sha256: one.step for one in passes for photo in photos_in(one.data)}
+    found = []
     for record in of_this_run(data):
-        attempt = data.progress.history.attempts.get(record.id)
-        named = photos_in(record.data)
-        found += (_Shown(record, one, bool(attempt and holds(data.progress, attempt))) for one in named)
-        pictures = (file for file in record.files if file["name"].lower().endswith(PHOTO_ENDINGS))
-        found += (_Shown(record, Photo(file["name"], file["sha256"]), False) for file in pictures)
+        described = {photo.sha256: photo for photo in photos_in(record.data)}
+        for file in record.files:
+            key, step = file["sha256"], record.data.get("step")
+            if key in described or file["name"].lower().endswith(PHOTO_ENDINGS):
+                photo = described.get(key, Photo(file["name"], key))
+                found.append(_Shown(record, photo, key in required and required[key] == step))
     once: dict[str, _Shown] = {}
     for one in sorted(found, key=lambda one: (not one.required, "scope" in one.record.data)):
         once.setdefault(one.photo.sha256, one)

@@ -62,7 +62,7 @@ async def test_n_and_y_from_the_fibre_record_no_safety_step(project):
         assert state(project, rack, "connect-power") == "passed"
 
 
-def test_only_someone_who_did_nothing_but_fibre_is_stopped_before_power_down(project):
+def test_only_someone_who_did_nothing_but_fibre_is_stopped_on_a_clean_rack(project):
     rack = add_rack(project)
     advance(project, rack, "baseline-fibre")
     project.switch_person("Fibre technician")
@@ -70,6 +70,11 @@ def test_only_someone_who_did_nothing_but_fibre_is_stopped_before_power_down(pro
     way = project.progress(rack), "baseline-fibre", "isolate"
     assert step_focus.is_others_work(*way, "Fibre technician")
     assert not step_focus.is_others_work(*way, "Technician")
+    project.switch_person("Technician")
+    way = advance(project, rack, "refill"), "inspect-nvlink", "refill"
+    assert step_focus.is_others_work(*way, "Technician", by_key=True)
+    assert not step_focus.is_others_work(*way, "Technician", by_key=False)
+    assert step_focus.is_others_work(*way, "Fibre technician", by_key=False)
 
 
 @pytest.mark.slow
