@@ -10,7 +10,7 @@ from tests.tui.test_whole_procedure import Technician, project  # noqa: F401 - a
 # The names that the demo uses, on both racks.
 NAMES = {"part": "EPDM-214", "lot": "2410", "wrench": "900006", "partition": "burn-in"}
 # The same technician, with nothing offered and no live value on a form.
-KEYS_UNAIDED, TYPED_UNAIDED = 67, 48
+KEYS_UNAIDED, TYPED_UNAIDED = 59, 48
 
 
 class Reader(Technician):

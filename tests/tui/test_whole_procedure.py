@@ -96,9 +96,6 @@ class Technician:
     async def log(self, step):
         files = synthetic_logs(self.progress.plan, step.options["check"], self.project.clock.now())
         await self._from_the_stick(step, files)
-        if len(files) > 1 or (step.each and len(self.progress.plan.nodes) > 1):
-            await self.ui.see("Nothing is recorded yet")
-            await self.ui.press("y")
 
     async def _from_the_stick(self, step, files):
         folder = self.stick / step.id

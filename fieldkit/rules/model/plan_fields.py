@@ -122,8 +122,8 @@ FIGURES = {
         PlanField("vbios", "The cluster's VBIOS version", guard=_RUN),
         PlanField("driver", "The cluster's driver version", guard=_RUN),
         PlanField("min_busbw", "All-reduce floor", "GB/s", _RUN),
-        PlanField("fibre_method", "Fibre judged by", guard=Guard.ALWAYS, choices=("pairs", "budget")),
         *(PlanField(limit.name, *_LIMITS[limit.name], Guard.ALWAYS) for limit in fields(Limits)),
+        PlanField("fibre_method", "Fibre judged by", guard=Guard.ALWAYS, choices=("pairs", "budget")),
     )
 }
 

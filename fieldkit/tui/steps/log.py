@@ -13,6 +13,7 @@ from fieldkit.actions.work.dry_run import dry_run
 from fieldkit.common.reporter import Reporter
 from fieldkit.rules.engine import states
 from fieldkit.rules.engine.states import TROUBLE, State
+from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.steps.log import check_name
 from fieldkit.rules.steps.log.commands import COLLECTOR, limit_text
 from fieldkit.tui.kit import (
@@ -164,7 +165,8 @@ class LogPanel(Panel):
             nodes = sorted(self._names.items(), key=lambda node: node[0] != self.item())
             slot = await app.pick("Whose log is it?", nodes, text=str(error))
             lines = await app.work("Judging the logs", lambda report: self._preview(logs, slot))
-        if len(lines) > 1 or len(logs.files) > 1:  # one log of one node is no bulk import
+        # One log of one node is no bulk import, and a clean rack has nothing to look at.
+        if (len(lines) > 1 or len(logs.files) > 1) and any(line.word != Verdict.PASS for line in lines):
             await app.ask(PreviewDialog(self.step.each or "rack", lines))
         self._report(await app.work("Recording the logs", lambda _: give(project, rack, step, logs, slot)))
 
