@@ -14,7 +14,7 @@ from fieldkit.rules.engine.history import UNPLACED, History
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.replacements import Replacement
 from fieldkit.rules.engine.states import State
-from fieldkit.rules.model.parts import Part, Sort, device_of, parts_called, parts_of, resting_directly
+from fieldkit.rules.model.parts import RackPart, Sort, device_of, parts_called, parts_of, resting_directly
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import ENERGISED, PRESSURISED
 from fieldkit.rules.records.ids import fold
@@ -52,7 +52,7 @@ def replaced_parts(history: History) -> list[Replacement]:
     return list(history.replacements.all)
 
 
-def part_called(plan: RackPlan, typed: str) -> Part:
+def part_called(plan: RackPlan, typed: str) -> RackPart:
     """The one part with this label code, ID or name."""
     found = parts_called(plan, typed)
     if len(found) > 1:
@@ -66,13 +66,13 @@ def part_called(plan: RackPlan, typed: str) -> Part:
     return found[0]
 
 
-def holders(project: Project, rack: str, part: Part) -> list[str]:
+def holders(project: Project, rack: str, part: RackPart) -> list[str]:
     """This rack, then the one at a cable's other end."""
     others = project.racks_with(part.id) if part.id in project.plan(rack).cables else ()
     return [rack, *sorted(set(others) - {rack, UNPLACED})]
 
 
-def dangers(progress: RackProgress, part: Part) -> list[str]:
+def dangers(progress: RackProgress, part: RackPart) -> list[str]:
     """The hazards that must end before this part comes out."""
     steps = resting_directly(progress.procedure, progress.plan, part)
     unsafe = {hazard for step in steps for hazard in progress.procedure.steps[step].unsafe_while}
@@ -85,7 +85,7 @@ def dangers(progress: RackProgress, part: Part) -> list[str]:
     return found or (["found not to be safe"] if unsafe and any(not one.passed for one in checks) else [])
 
 
-def fitted(progress: RackProgress, part: Part) -> tuple[str, str]:
+def fitted(progress: RackProgress, part: RackPart) -> tuple[str, str]:
     """The serial and lot of the part that is in now, as far as the records know them."""
     device = device_of(progress.plan, part)
     last = progress.history.replacements.fitted(part.id)[-1:]
@@ -93,7 +93,7 @@ def fitted(progress: RackProgress, part: Part) -> tuple[str, str]:
     return (device.serial if device else "") or serial or _logged_serial(progress.history, part), lot
 
 
-def _logged_serial(history: History, part: Part) -> str:
+def _logged_serial(history: History, part: RackPart) -> str:
     since = history.dag.mask(one.record for one in history.replacements.of(part.id))
     for attempt in reversed(history.by_item.get(part.id, ())):
         if attempt.passed and not attempt.void and not since & ~attempt.seen:
@@ -129,7 +129,9 @@ def replace_part(
         )
 
 
-def _check(project: Project, racks: list[RackProgress], part: Part, old: str, serial: str, lot: str) -> None:
+def _check(
+    project: Project, racks: list[RackProgress], part: RackPart, old: str, serial: str, lot: str
+) -> None:
     for progress in racks:
         if found := dangers(progress, part):
             raise Refused(
@@ -143,7 +145,7 @@ def _check(project: Project, racks: list[RackProgress], part: Part, old: str, se
 
 
 def _append(
-    project: Project, rack: str, part: Part, reason: str, old: tuple[str, str], new: tuple[str, str]
+    project: Project, rack: str, part: RackPart, reason: str, old: tuple[str, str], new: tuple[str, str]
 ) -> Replacement:
     history = project.history(rack)
     data = ReplaceData(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.measurement import Measurement
-from fieldkit.rules.model.parts import Part, Scope, Sort, resting_directly, with_dependents
+from fieldkit.rules.model.parts import RackPart, Scope, Sort, resting_directly, with_dependents
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.procedure import Procedure
 from fieldkit.rules.records.dag import RecordDag
@@ -21,7 +21,7 @@ class Replacement:
 
     record: Record
     run: int
-    part: Part
+    part: RackPart
     reason: str
     old_serial: str
     old_lot: str
@@ -31,7 +31,7 @@ class Replacement:
     @classmethod
     def of(cls, record: Record) -> "Replacement":
         data = RecordKind.REPLACE.typed(record.data)
-        part = Part(data["part"], Sort(data["sort"]), data["name"], data["wet"])
+        part = RackPart(data["part"], Sort(data["sort"]), data["name"], data["wet"])
         old, new = (data["old_serial"], data["old_lot"]), (data["serial"], data["lot"])
         return cls(record, data["run"], part, data["reason"], *old, *new)
 

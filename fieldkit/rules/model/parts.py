@@ -58,7 +58,7 @@ Scope = dict[str, frozenset[str] | None]
 
 
 @dataclass(frozen=True)
-class Part:
+class RackPart:
     """A place in a rack that holds one part. It keeps its ID when the part is replaced."""
 
     id: str  # a cable's ID, a node's slot, or a folded device name
@@ -71,31 +71,31 @@ class Part:
         return NOUNS[self.sort]
 
 
-def parts_of(plan: RackPlan) -> list[Part]:
+def parts_of(plan: RackPlan) -> list[RackPart]:
     """Every part of the rack that can be replaced."""
     liquid = plan.text("cooling") != "air"
     found = [_of_cable(cable) for cable in plan.cables.values()]
-    found += (Part(node.id, Sort.NODE, node.name, liquid) for node in plan.nodes.values())
+    found += (RackPart(node.id, Sort.NODE, node.name, liquid) for node in plan.nodes.values())
     found += (
-        Part(key, Sort.SWITCH, device.name, liquid and not _air_cooled(plan, device))
+        RackPart(key, Sort.SWITCH, device.name, liquid and not _air_cooled(plan, device))
         for key, device in _switches(plan).items()
     )
     if plan.text("spine") == "yes":
         if not any(part.sort is Sort.SWITCH and part.wet for part in found):
-            found += (Part(name, Sort.SWITCH, name, liquid) for name in _numbered("switch-tray", _TRAYS))
+            found += (RackPart(name, Sort.SWITCH, name, liquid) for name in _numbered("switch-tray", _TRAYS))
         if not any(part.sort is Sort.NVLINK for part in found):
-            found += (Part(name, Sort.NVLINK, name) for name in _numbered("cartridge", _CARTRIDGES))
-    found += (Part(one.id + _MODULE, Sort.MODULE, one.name + _MODULE) for one in plan.trunks.values())
+            found += (RackPart(name, Sort.NVLINK, name) for name in _numbered("cartridge", _CARTRIDGES))
+    found += (RackPart(one.id + _MODULE, Sort.MODULE, one.name + _MODULE) for one in plan.trunks.values())
     return found
 
 
-def parts_called(plan: RackPlan, typed: str) -> list[Part]:
+def parts_called(plan: RackPlan, typed: str) -> list[RackPart]:
     """The parts with this label code, ID or name."""
     wanted, permanent = fold(typed), id_in(typed)
     return [one for one in parts_of(plan) if one.id == permanent or wanted in (fold(one.id), fold(one.name))]
 
 
-def device_of(plan: RackPlan, part: Part) -> Device | None:
+def device_of(plan: RackPlan, part: RackPart) -> Device | None:
     """The plan's entry for a node or a switch tray, if it has one."""
     return plan.devices.get(fold(part.name)) if part.sort in (Sort.NODE, Sort.SWITCH) else None
 
@@ -104,11 +104,11 @@ def _numbered(name: str, count: int) -> list[str]:
     return [f"{name}-{n}" for n in range(1, count + 1)]
 
 
-def _of_cable(cable: Cable) -> Part:
+def _of_cable(cable: Cable) -> RackPart:
     sort = _OF_CABLE[cable.kind]
     if sort is Sort.COPPER and "nvlink" in fold(f"{cable.label} {cable.medium}"):
         sort = Sort.NVLINK
-    return Part(cable.id, sort, cable.name, sort is Sort.HOSE)
+    return RackPart(cable.id, sort, cable.name, sort is Sort.HOSE)
 
 
 def _own_ends(plan: RackPlan, cable: Cable) -> Iterator[End]:
@@ -143,7 +143,7 @@ def _air_cooled(plan: RackPlan, switch: Device) -> bool:
     return CableKind.FIBRE in kinds and CableKind.COOLANT not in kinds and not tray
 
 
-def resting_directly(procedure: Procedure, plan: RackPlan, part: Part) -> Scope:
+def resting_directly(procedure: Procedure, plan: RackPlan, part: RackPart) -> Scope:
     """The steps that handled or tested this very part."""
     ties = set(_TIES[part.sort])
     if part.sort is Sort.SWITCH and part.wet:

@@ -12,7 +12,7 @@ from fieldkit.common.errors import Refused
 from fieldkit.common.text import some
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import TROUBLE, State, StepProgress
-from fieldkit.rules.model.parts import Part, parts_called, parts_of, resting_directly
+from fieldkit.rules.model.parts import RackPart, parts_called, parts_of, resting_directly
 from fieldkit.tui.dialogs.pick import Choice, Pick
 from fieldkit.tui.framework.keys import Cancelled
 from fieldkit.tui.page import Panel
@@ -68,7 +68,7 @@ class _RackPage(Protocol):
 
 
 class _PartPick(Pick):
-    def __init__(self, progress: RackProgress, choices: Sequence[Choice], current: Part | None) -> None:
+    def __init__(self, progress: RackProgress, choices: Sequence[Choice], current: RackPart | None) -> None:
         text = "Choose it, or scan the old cable's label."
         super().__init__(f"Replace a part of {progress.name}", choices, text, current)
         self._plan = progress.plan
@@ -116,7 +116,7 @@ async def replace_part(app: Shell, rack: str, step_id: str) -> None:
     return await _replace(app, page, chosen, why if len(why) <= _LONGEST_OFFER else "")
 
 
-async def _replace(app: Shell, page: _RackPage, part: Part, why: str) -> None:
+async def _replace(app: Shell, page: _RackPage, part: RackPart, why: str) -> None:
     project, rack = app.project, page.rack
     progress = project.progress(rack)
     if (found := replacing.dangers(progress, part)) and progress.procedure.with_role(MAKE_SAFE):
