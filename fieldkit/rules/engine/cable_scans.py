@@ -85,6 +85,8 @@ def track(history: History, step: Step, does: Handling, cable: Cable, done: Atte
         one.record for one in history.replacements.missed(step.id, cable.id, 0) if one.part.id == cable.id
     )
     replaced = dag.mask(swaps) & seen  # a scan that had not seen these is of the old cable
+    for swap in history.replacements.of(cable.id):  # those scans were of the old cable
+        spent |= dag.seen[swap.record.id] if dag.bit[swap.record.id] & seen else 0
     scanned, checked = bool(done and step.each and done.source == Source.SCAN), set()
     right: list[tuple[Record, str]] = []
     wrong: list[tuple[Record, ScanData]] = []

@@ -205,6 +205,14 @@ def test_a_trunk_is_scanned_and_not_ticked_when_that_is_demanded(at):
     assert site.ticked("T01") and site.ticked("T02")
 
 
+def test_a_replaced_cord_is_scanned_afresh(at, cli):
+    site = at("connect-power")
+    site.scan("connect-power", site.label("P01"), site.label("P02"))
+    words = ("A01", "A01-P01", "--by", "Technician", "--reason", "Cut", "--data", site.project.folder)
+    assert cli("replace", *words).status == 0
+    assert site.counts("connect-power")["scanned"] == 1
+
+
 def test_a_blocked_step_takes_no_scan_and_a_procedure_names_its_own_steps(at):
     site = at("leave-nvlink")
     with pytest.raises(Refused, match="blocked"):
