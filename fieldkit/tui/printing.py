@@ -43,7 +43,7 @@ class LabelsPage(Page):
         self._rows = Rows(
             [
                 Column("No.", 5, right=True),
-                Column("Label", 14),
+                Column("Label", 12),
                 Column("Kind", 7),
                 Column("End", 5),
                 Column("Reads"),
