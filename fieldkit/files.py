@@ -4,23 +4,26 @@ import errno
 import os
 import re
 import secrets
+import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal
 from importlib import resources
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from fieldkit.common.encoding import decode
-from fieldkit.common.errors import BadInput, NotSaved
+from fieldkit.common.errors import BadInput
+from fieldkit.write_errors import DEVICE, check_name, not_saved
+
+T = TypeVar("T")
 
 MB = 1_000_000
 
-_RETRY_SECONDS = (0.05, 0.2, 0.5)
+_RETRY_SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 1)
 _NO_FULL_FLUSH = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY)  # as some shares answer
-_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 def asset(*parts: str) -> Path:
@@ -68,6 +71,7 @@ def parse_toml(text: str, name: object, cure: str) -> dict[str, Any]:
 @contextmanager
 def atomic(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """Open a file for an atomic write: it appears whole and flushed to disk, or not at all."""
+    check_name(path)
     partial = path.parent / f".{secrets.token_hex(6)}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -76,27 +80,41 @@ def atomic(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             flush(file.fileno())
-        _replace(partial, path)
+        rename(partial, path)
         flush_folder(path.parent)
     except OSError as error:
-        cure = "Close it in any other program" if isinstance(error, PermissionError) else "Free some space"
-        raise NotSaved(
-            f"Cannot write {path}: {error.strerror or error}. {cure}, or choose another folder."
-        ) from error
+        raise not_saved(f"Cannot write {path}", error) from error
     finally:
-        with suppress(OSError):
-            partial.unlink(missing_ok=True)
+        clear_away(partial)
 
 
-def _replace(partial: Path, path: Path) -> None:
-    """Rename with retries. On Windows a virus scanner briefly holds each new file open."""
+def retried(operation: Callable[[], T]) -> T:
+    """Try again while access is denied. On Windows a virus scanner briefly holds each new file open."""
     for seconds in _RETRY_SECONDS:
         try:
-            partial.replace(path)
-            return
+            return operation()
         except PermissionError:
             time.sleep(seconds)
-    partial.replace(path)
+    return operation()
+
+
+def rename(source: Path, target: Path) -> None:
+    """Rename a file or a folder, with retries. A file at `target` is replaced."""
+    retried(lambda: source.replace(target))
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a whole folder if it is there, with retries."""
+    if os.path.lexists(path):
+        with suppress(FileNotFoundError):
+            retried(lambda: shutil.rmtree(path) if path.is_dir() else path.unlink())
+
+
+def clear_away(*leftovers: Path) -> None:
+    """Delete what unfinished work left, without hiding the error that stopped it."""
+    for path in leftovers:
+        with suppress(OSError):
+            remove(path)
 
 
 def write_atomic(path: Path, content: bytes, *, private: bool = False) -> None:
@@ -136,4 +154,4 @@ def safe_name(text: str) -> str:
         re.sub(r'[\x00-\x1f\x7f<>:"/\\|?*]', "_", text).encode(errors="replace")[:120].decode(errors="ignore")
     )
     name = name.strip(". ") or "_"
-    return f"_{name}" if _WINDOWS_DEVICES.fullmatch(name) or name.startswith("-") else name
+    return f"_{name}" if DEVICE.fullmatch(name) or name.startswith("-") else name

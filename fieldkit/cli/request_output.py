@@ -9,7 +9,7 @@ from fieldkit.actions.approvals import pictures, reading
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.work import request_queue, request_text
 from fieldkit.actions.work.request_queue import Queued
-from fieldkit.cli import console
+from fieldkit.cli import console, streams
 from fieldkit.common import codes
 from fieldkit.common.text import age
 from fieldkit.rules.records.requests import SupervisorRequest
@@ -73,7 +73,7 @@ def print_requests(project: Project, requests: Sequence[SupervisorRequest]) -> N
 
 def print_qr(code: str) -> None:
     """Draw a code's QRs, if a person is looking. Each fits the window."""
-    if sys.stdout.isatty() and not console.options.json:
+    if streams.is_terminal(sys.stdout) and not console.options.json:
         columns, rows = shutil.get_terminal_size()
         parts = pictures.on_screen(code, columns, rows - 3)
         for number, part in enumerate(parts, 1):

@@ -29,6 +29,7 @@ _TICK_SECONDS = 0.05
 _STALE_SECONDS = 0.5  # an adapter hands over old bytes for a moment after opening
 _QUIET_SECONDS = 0.15
 _KEPT_BYTES = 4096  # far longer than any reply that is found by its pattern
+_SOCKET_BYTES = 65_536
 _INVERTED = b"\xe5\xeb\x00"  # CR LF, as a TTL input sees an RS-232 signal
 
 
@@ -172,12 +173,23 @@ class SerialLine:
         with self._plugged_in():
             content = self._serial.read(1)
         with suppress(*_PORT_ERRORS):  # that byte may have ended a reply, and the next read will fail anyway
-            if content and (waiting := self._serial.in_waiting):
-                content += self._serial.read(waiting)
+            if content:
+                content += self._read_waiting()
         if content:
             self._buffer += content
             self._traffic.append(Chunk(False, content))
         return bool(content)
+
+    def _read_waiting(self) -> bytes:
+        if not self.port.lower().startswith("socket://"):
+            waiting = self._serial.in_waiting
+            return self._serial.read(waiting) if waiting else b""
+        # A socket's `in_waiting` is only ever 0 or 1. Its timeout is no setting of the instrument's line.
+        self._serial.timeout = 0
+        try:
+            return self._serial.read(_SOCKET_BYTES)
+        finally:
+            self._serial.timeout = _TICK_SECONDS
 
     def _nothing(self, content: bytes) -> NoReading:
         if not content.removeprefix(self._request).strip(b"\r\n"):  # a converter's echo is no answer

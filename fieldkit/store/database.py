@@ -44,10 +44,20 @@ def _is_json(text: Any) -> bool:
     return False
 
 
+def _spare_log(path: Path) -> Path:
+    return Path(f"{path}-wal-spare")
+
+
+def _drop_spare_log(path: Path) -> None:
+    """Windows refuses while any connection has the log open, so each tries again when it closes."""
+    with suppress(OSError):
+        _spare_log(path).unlink()
+
+
 @contextmanager
 def _log_protected(path: Path) -> Iterator[None]:
     """Protect the write-ahead log, which SQLite deletes if it cannot open the database."""
-    log, spare = Path(f"{path}-wal"), Path(f"{path}-wal-spare")
+    log, spare = Path(f"{path}-wal"), _spare_log(path)
     with suppress(OSError):
         spare.unlink(missing_ok=True)
         spare.hardlink_to(log)
@@ -58,8 +68,7 @@ def _log_protected(path: Path) -> Iterator[None]:
             log.hardlink_to(spare)
         raise
     finally:
-        with suppress(OSError):
-            spare.unlink()
+        _drop_spare_log(path)
 
 
 class Database:
@@ -291,6 +300,7 @@ class Database:
             if self._read_only_stamp is None:
                 with suppress(_Unwritable):  # an unwritable database makes no checkpoint
                     stack.enter_context(self._exclusive())  # closing makes a checkpoint
+                    stack.callback(_drop_spare_log, self.path)
             self._closed, self._read_only_stamp = True, None
             self._disconnect()
 

@@ -4,15 +4,17 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from fieldkit.common.errors import BadInput, NotSaved
+from fieldkit.common.errors import BadInput
 from fieldkit.files import flush_folder, read_limited, write_atomic
 from fieldkit.sync.remote import MARKER, ROOT, BlobInfo, Unreachable, Unreadable
+from fieldkit.write_errors import check_name, not_saved
 
 
 class Folder:
     """A remote in a folder."""
 
     def __init__(self, path: Path) -> None:
+        check_name(path)
         path = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111 - these never raise
         # Someone who browses to the stick may well pick our own folder on it.
         if path.name == ROOT and os.path.isfile(path / MARKER):  # noqa: PTH113
@@ -31,7 +33,7 @@ class Folder:
         except FileExistsError as error:
             raise BadInput(f"{error.filename} is a file. Name a folder to sync with.") from None
         except OSError as error:
-            raise NotSaved(f"Cannot write to {self.address}: {error.strerror}. Choose another.") from error
+            raise not_saved(f"Cannot write to {self.address}", error) from error
 
     def entries(self, folder: str, start: str = "") -> Iterator[BlobInfo]:
         try:

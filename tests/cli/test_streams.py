@@ -59,3 +59,4 @@ def test_powershell_completes_the_commands(cli):
     script = cli("completion", "powershell").out
     assert script.isascii()  # Windows PowerShell reads a script in the system's code page
     assert "Register-ArgumentCompleter -Native" in script and "'--accept-good-rows'" in script
+    assert "'fieldkit.cmd'" in script

@@ -1,7 +1,9 @@
 import errno
 import socket
+import sys
 import threading
 import time
+from collections import deque
 from threading import Event
 from types import SimpleNamespace
 
@@ -18,6 +20,7 @@ from fieldkit.rules.model.readings import Cause
 from tests.instruments.support import Scripted, attached, until
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="a simulator there is a socket, which is not exclusive")
 def test_a_port_is_had_by_one_program_at_a_time():
     with (
         Scripted({}) as port,
@@ -39,9 +42,9 @@ def test_what_is_no_port_is_named(tmp_path):
     for port, words in [
         (str(tmp_path / "ttyUSB9"), "There is no port"),
         (str(tmp_path / "file"), "not a serial port"),
-        (str(tmp_path), "not a serial port"),
+        (str(tmp_path), "Windows denies" if sys.platform == "win32" else "not a serial port"),
         ("nonsense://", "not a serial port"),
-        ("a\0b", "not a serial port"),
+        ("a\0b", "There is no port" if sys.platform == "win32" else "not a serial port"),
     ]:
         with pytest.raises(NoReading, match=words) as caught:
             SerialLine(port, Framing())
@@ -67,7 +70,7 @@ def test_each_refusal_to_open_says_what_to_do(error, words):
 def test_an_old_reply_is_not_taken_for_the_new_one():
     with Scripted({b"?\r": b"<new>"}) as port, SerialLine(port.port, Framing()) as line:
         port.say(b"<old>")
-        until(lambda: line._serial.in_waiting == 5)
+        until(lambda: line._serial.in_waiting)
         assert line.ask(b"?\r", rb"<\w+>")[0] == b"<new>"
 
 
@@ -103,6 +106,19 @@ def captured(replies):
 
 def test_a_trace_is_read_by_its_length():
     assert captured(IDLE | {LOAD: b"#500009Err\r\nEND\r"}) == b"Err\r\nEND\r"
+
+
+def test_a_network_port_is_read_in_bulk_and_its_last_bytes_outlive_it():
+    trace, traffic = bytes(range(256)) * 80, deque()
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        SerialLine(f"socket://127.0.0.1:{server.getsockname()[1]}", Framing(), traffic=traffic) as line,
+    ):
+        with server.accept()[0] as instrument:
+            instrument.sendall(trace)
+        assert line.take(len(trace)) == trace and len(traffic) < 50
+        with pytest.raises(NoReading, match="unplugged"):
+            line.take(1)
 
 
 def test_a_cut_off_trace_is_no_trace():

@@ -4,24 +4,25 @@ import codecs
 import hashlib
 import json
 import os
-import shutil
 import unicodedata
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from fieldkit.actions.outputs import signoff
 from fieldkit.actions.outputs.letterhead import letterhead
 from fieldkit.actions.project.project import Project
-from fieldkit.common.errors import BadInput, NotSaved, Refused
+from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
-from fieldkit.files import flush_folder, safe_name
+from fieldkit.files import clear_away, flush_folder, rename, retried, safe_name
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.signoff.revisions import latest, revisions
+from fieldkit.write_errors import check_name, not_saved
 from fieldkit.writers.asbuilt import manifest, readings, summary
 from fieldkit.writers.asbuilt import records as records_file
 from fieldkit.writers.asbuilt.tables import Workbook, csv_lines, like_a_formula
@@ -55,13 +56,12 @@ def export(project: Project, racks: Sequence[str], out: Path, report: Reporter =
                 "The whole project" if len(racks) == len(every) else f"{len(racks)} of {len(every)} racks"
             )
     except OSError as error:
-        raise NotSaved(
-            f"Cannot write {out}: {error.strerror or error}. Free some space or choose another folder."
-        ) from error
+        raise not_saved(f"Cannot write {out}", error) from error
 
 
 @contextmanager
 def _staged(out: Path) -> Iterator[Path]:
+    check_name(out.expanduser())
     out = out.expanduser().resolve()
     # The root of a USB stick has no parent on the same disk, so stage inside it.
     inside = out.is_dir() and (os.path.ismount(out) or not os.access(out.parent, os.W_OK))
@@ -70,20 +70,23 @@ def _staged(out: Path) -> Iterator[Path]:
         out.is_dir() and all(p == staging or manifest.is_litter(p.name) for p in out.iterdir())
     ):
         raise BadInput(f"{out} is not empty. Name a new folder: an export replaces nothing.")
-    shutil.rmtree(staging, ignore_errors=True)  # what a killed export left
+    clear_away(staging)  # what a killed export left
     staging.mkdir(parents=True)
     try:
         yield staging
         _flush(staging)
         if out.exists():
-            for entry in sorted(staging.iterdir(), key=lambda path: path.name == manifest.NAME):
-                entry.rename(out / entry.name)
+            with ExitStack() as undo:
+                for entry in sorted(staging.iterdir(), key=lambda path: path.name == manifest.NAME):
+                    rename(entry, out / entry.name)
+                    undo.callback(clear_away, out / entry.name)
+                undo.pop_all()
         else:
-            staging.rename(out)
+            rename(staging, out)
         for folder in (out, out.parent):
             flush_folder(folder)
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        clear_away(staging)
 
 
 def _flush(folder: Path) -> None:
@@ -91,7 +94,7 @@ def _flush(folder: Path) -> None:
 
     def flush(root: str, names: list[str]) -> None:
         for name in names:
-            with Path(root, name).open("rb+") as file:
+            with retried(partial(Path(root, name).open, "rb+")) as file:
                 os.fsync(file.fileno())
         flush_folder(Path(root))  # on macOS this empties the drive's cache, once for all these files
 

@@ -1,8 +1,6 @@
 """The practice project: a few racks at different stages, with faults to find."""
 
-import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -23,7 +21,7 @@ from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import NotSaved, Refused
 from fieldkit.common.reporter import Reporter, silent
-from fieldkit.files import asset
+from fieldkit.files import asset, clear_away, remove, rename
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import StepProgress
 
@@ -59,10 +57,9 @@ def discard(folder: Path, *, whole: bool = True) -> None:
             if not project.practice:
                 raise Refused(f"{folder} holds a real project. Name another folder.")
         try:
-            with suppress(FileNotFoundError):
-                shutil.rmtree(folder if whole else folder / SUPERVISOR_KEYS)
+            remove(folder if whole else folder / SUPERVISOR_KEYS)
             for name in (LAPTOP_KEY, f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE):
-                (folder / name).unlink(missing_ok=True)
+                remove(folder / name)
         except OSError as error:
             raise NotSaved(
                 f"Cannot clear {folder}: {error.strerror}. Close the demo, and try again."
@@ -89,7 +86,7 @@ def run_unattended(out: Path, tell: Callable[[StepProgress], None], *, force: bo
 
 def _build(folder: Path, report: Reporter) -> None:
     partial = folder.with_name(f"{folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
+    clear_away(partial)
     with _founded(partial) as project:
         for done, (name, step) in enumerate(_STAGES.items()):
             report(done, len(_STAGES))
@@ -98,8 +95,9 @@ def _build(folder: Path, report: Reporter) -> None:
     try:
         if folder.exists():
             folder.rmdir()
-        partial.rename(folder)
+        rename(partial, folder)
     except OSError as error:
+        clear_away(partial)
         raise NotSaved(f"Cannot put the demo in {folder}: {error.strerror}. Name another folder.") from error
 
 

@@ -4,13 +4,12 @@ import hashlib
 import json
 import secrets
 import unicodedata
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from fieldkit.common.errors import BadInput, Refused
-from fieldkit.files import read_limited, write_atomic
+from fieldkit.files import clear_away, read_limited, write_atomic
 from fieldkit.rules.records.signing import SigningKey, fingerprint
 
 LAPTOP_KEY = "laptop.key"
@@ -67,8 +66,7 @@ def kept_invitation(folder: Path, public: str) -> tuple[SigningKey, Path]:
 
 
 def forget_invitation(folder: Path, public: str) -> None:
-    with suppress(OSError):
-        _invitation_path(folder, public).unlink()
+    clear_away(_invitation_path(folder, public))
 
 
 def check_new_passphrase(passphrase: str) -> None:

@@ -10,6 +10,7 @@ from fieldkit.actions.project.paths import DATABASE, holds_project
 from fieldkit.common.errors import BadInput
 from fieldkit.files import MB, asset, read_limited, write_atomic
 from fieldkit.rules.steps.log.commands import COLLECTOR
+from fieldkit.write_errors import check_name
 
 _MAX_BYTES = 500 * MB
 
@@ -32,6 +33,7 @@ def at_stake(path: Path) -> str:
     """The reason to ask before replacing this file, or "". Raises if it must never be replaced."""
     from fieldkit.sync import invitation
 
+    check_name(path)
     if not os.path.exists(path):  # noqa: PTH110 - the write reports a path that cannot be reached
         return ""
     if not path.is_file():

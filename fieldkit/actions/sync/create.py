@@ -1,8 +1,9 @@
 """Creates a project on this laptop."""
 
+import os
 import secrets
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ from fieldkit.actions.project.paths import DATABASE, holds_project
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
-from fieldkit.common.errors import BadInput, NotSaved, Refused
+from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.user_input import line
-from fieldkit.files import flush_folder
+from fieldkit.files import clear_away, flush_folder, rename
 from fieldkit.readers.procedures import built_in_procedures, built_in_rack_types
 from fieldkit.rules.engine.trust import founds, project_id
 from fieldkit.rules.records.kinds import RecordKind
@@ -21,6 +22,7 @@ from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.store.database import Database
 from fieldkit.store.records import Records
+from fieldkit.write_errors import not_saved
 
 
 def found(
@@ -65,8 +67,10 @@ def found(
                 endorser=signer,
             )
         )
-    key_files.save_supervisor_key(key_files.supervisor_key_path(folder, signer.public), signer, passphrase)
-    return assemble(folder, laptop, records, clock=clock)
+    key_file = key_files.supervisor_key_path(folder, signer.public)
+    with _only_with_a_project(folder, key_file):
+        key_files.save_supervisor_key(key_file, signer, passphrase)
+        return assemble(folder, laptop, records, clock=clock)
 
 
 def assemble(
@@ -79,7 +83,13 @@ def assemble(
         raise BadInput(
             "These records lack the project's founding record. Use an invitation or a synced place."
         )
-    key_files.save_laptop_key(folder, laptop)
+    with _only_with_a_project(folder, folder / key_files.LAPTOP_KEY):
+        key_files.save_laptop_key(folder, laptop)
+        _make_database(folder, founding, records)
+    return Workstation(folder, clock=clock)
+
+
+def _make_database(folder: Path, founding: Record, records: Sequence[Record]) -> None:
     partial = folder / f"{DATABASE}-{secrets.token_hex(4)}.partial"
     try:
         database = Database(partial, create=True)
@@ -90,17 +100,27 @@ def assemble(
         finally:
             database.close()
         refuse_if_taken(folder)
-        partial.replace(folder / DATABASE)
+        rename(partial, folder / DATABASE)
         flush_folder(folder)
     except OSError as error:
-        raise NotSaved(
-            f"Cannot make a project in {folder}: {error.strerror}. Choose another folder."
-        ) from error
+        raise not_saved(f"Cannot make a project in {folder}", error) from error
     finally:
-        for leftover in folder.glob(f"{partial.stem}.*"):
-            with suppress(OSError):
-                leftover.unlink()
-    return Workstation(folder, clock=clock)
+        clear_away(*folder.glob(f"{partial.stem}.*"))
+    clear_away(*folder.glob(f"{DATABASE}-*.partial*"))  # an earlier try's, which a virus scanner still held
+
+
+@contextmanager
+def _only_with_a_project(folder: Path, key_file: Path) -> Iterator[None]:
+    """If no project comes of it, take away a key and the folders that were made for it."""
+    new = [path for path in (key_file, *key_file.parents) if not os.path.lexists(path)]
+    try:
+        yield
+    finally:
+        if new and not holds_project(folder):
+            clear_away(key_file)
+            for made in new[1:]:
+                with suppress(OSError):
+                    made.rmdir()
 
 
 def refuse_if_taken(folder: Path) -> None:

@@ -21,7 +21,7 @@ from fieldkit.common.dates import parse_time
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.common.user_input import line
-from fieldkit.files import read_limited, write_atomic
+from fieldkit.files import clear_away, read_limited, write_atomic
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.records.dag import RecordDag, parents_first
 from fieldkit.rules.records.ids import fold
@@ -265,7 +265,7 @@ def add_deputy(
             None, RecordKind.SUPERVISOR, SupervisorData(name=name, key=key.public), endorser=endorser
         )
     except BaseException:
-        path.unlink(missing_ok=True)
+        clear_away(path)
         raise
     return path
 

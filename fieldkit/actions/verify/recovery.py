@@ -22,7 +22,7 @@ from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import BadInput, Damaged, NotSaved
 from fieldkit.common.reporter import Reporter, silent
-from fieldkit.files import flush_folder
+from fieldkit.files import flush_folder, rename
 from fieldkit.rules.engine.trust import founds
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
@@ -149,7 +149,7 @@ def _set_aside(folder: Path) -> Path:
             # Move the database last, so that a new one never picks up its write-ahead log.
             for name in (f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE):
                 with suppress(FileNotFoundError):
-                    (folder / name).rename(kept / name)
+                    rename(folder / name, kept / name)
     except (OSError, Timeout) as error:
         raise NotSaved(
             f"Cannot set the database in {folder} aside ({error}). Close every fieldkit first."

@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 from fieldkit.actions.approvals import approving, pictures, reading
-from fieldkit.cli import access, console, request_output
+from fieldkit.cli import access, console, request_output, streams
 from fieldkit.cli.flags import Force
 from fieldkit.common.errors import Refused
 from fieldkit.common.user_input import yes_or_no
@@ -67,7 +67,7 @@ def command(
 
 
 def _agrees() -> bool:
-    if not sys.stdin.isatty():
+    if not streams.is_terminal(sys.stdin):
         return False
     console.tell("Approve this? [y/N]")
     return yes_or_no(sys.stdin.readline()) == "yes"

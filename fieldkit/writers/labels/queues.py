@@ -72,7 +72,7 @@ def _sumatra(queue: str, content: bytes) -> None:
             "Windows cannot print a PDF by itself. Install SumatraPDF, "
             'or save the labels to a file and print that at "Actual size".'
         )
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         file = Path(folder, "labels.pdf")
         file.write_bytes(content)
         _run([program, "-print-to", queue, "-print-settings", "noscale", str(file)], f"The queue {queue}")

@@ -111,7 +111,7 @@ class _Loader:
             compressed = within is not None and within.stem == name
             return _Member([("", *self._log(str(within) if compressed else name, file))])
         try:
-            with tempfile.TemporaryDirectory() as folder:
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
                 path = Path(folder, "log.archive")
                 with path.open("wb") as copy:
                     shutil.copyfileobj(file, copy)
