@@ -60,7 +60,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Part:
+class PrintedPart:
     """The labels of a job that are on one stock."""
 
     file: Path | None
@@ -78,7 +78,7 @@ class Printed:
     format: str
     warnings: list[str] = field(default_factory=list)
     left_off: int = 0  # labels with no room for their optional lines
-    parts: list[Part] = field(default_factory=list)
+    parts: list[PrintedPart] = field(default_factory=list)
 
     @property
     def remark(self) -> str:
@@ -292,7 +292,7 @@ class _Batch:
     def result(self, file: Path | None = None) -> Printed:
         count, skipped = len(self.drawings), 0 if self._job.calibrate or self._dpi else self._job.start - 1
         pages = count and -(-(count + skipped) // self.stock.per_page)
-        part = Part(file if count else None, self.stock.name, _kinds(self.labels), count, pages)
+        part = PrintedPart(file if count else None, self.stock.name, _kinds(self.labels), count, pages)
         ending, left_off = "pdf" if self._dpi is None else "zpl", sum(one.left_off for one in self.drawings)
         return Printed(count, pages, self.stock.name, ending, self.warnings(), left_off, [part])
 
@@ -366,7 +366,7 @@ def _save_table(project: Project, job: Job, out: Path, force: bool) -> Printed:
     if labels:
         saving.save(out, content, force=force)
         _remember(project, labels)
-    part = Part(out if labels else None, "", _kinds(labels), len(labels), 0)
+    part = PrintedPart(out if labels else None, "", _kinds(labels), len(labels), 0)
     return Printed(len(labels), 0, "", "csv", warnings, 0, [part])
 
 
