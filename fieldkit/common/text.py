@@ -1,7 +1,7 @@
 """Formats counts, lists, times and durations for messages."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
 from typing import Literal
 
@@ -40,6 +40,13 @@ def moment(time: datetime) -> str:
 def utc(time: datetime) -> str:
     """Format a time in UTC, naming the zone."""
     return f"{moment(time)} UTC"
+
+
+def local_time(time: datetime, zone: tzinfo) -> str:
+    """Format a time in a zone with its offset, such as "2031-05-04 11:00 +02:00". No offset reads "UTC"."""
+    there = time.astimezone(zone)
+    offset = f"{there:%z}"
+    return f"{there:%Y-%m-%d %H:%M} " + (f"{offset[:3]}:{offset[3:5]}" if there.utcoffset() else "UTC")
 
 
 def format_duration(span: timedelta | Decimal | int, style: DurationStyle = "exact") -> str:

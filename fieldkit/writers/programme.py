@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from fieldkit.common.text import counted, utc
+from fieldkit.common.text import counted, local_time
 from fieldkit.rules.engine.answers import limit_text
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import TROUBLE, WAIVED, State, StepProgress
@@ -29,7 +29,7 @@ _GATES = (
     PdfColumn("Gate", 24),
     PdfColumn("State", 12),
     PdfColumn("Result and limit", 46),
-    PdfColumn("By, UTC", 18),
+    PdfColumn("Who and when", 22),
 )
 _WAVES = (
     PdfColumn("Wave", 12),
@@ -49,7 +49,11 @@ def to_pdf(
     waived = any(gate.waived for gate in progress.steps.values())
     done = "Every gate is passed or waived" if waived else "Every gate is passed"
     following = f"Next: {progress.next.step.title}" if progress.next else done
-    pdf.title("Programme", project_state.name, f"{following} · {utc(made)}")
+    pdf.title(
+        "Programme",
+        project_state.name,
+        " · ".join(filter(None, (project_state.for_whom, following, local_time(made, project_state.zone)))),
+    )
     _phases(pdf, phases)
     if racks:
         pdf.heading("Waves", "As the racks stand on this laptop now.")
@@ -104,4 +108,9 @@ def _gate(progress: RackProgress, gate: StepProgress) -> Sequence[Cell]:
     lines: list[str | Span] = [*detail(progress, attempt)]
     if earlier := sum(not other.passed and other is not attempt for other in gate.attempts):
         lines.append(Span(f"{counted(earlier, 'earlier attempt')} did not pass.", MUTED))
-    return gate.step.title, flag(gate.word), lines, who_and_when([attempt])
+    return (
+        gate.step.title,
+        flag(gate.word),
+        lines,
+        who_and_when([attempt], progress.history.project_state.zone),
+    )

@@ -1,8 +1,10 @@
 """The transit sheet: one page that travels with the crate."""
 
+from datetime import datetime
+
 from reportlab.lib.colors import black
 
-from fieldkit.common.text import counted
+from fieldkit.common.text import counted, local_time
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.records import ids
@@ -66,6 +68,7 @@ def _head(pdf: PdfDocument, progress: RackProgress, code: str) -> None:
     _large(pdf, MARGIN, top + 14, Span(plan.name, INK, Face.BOLD), room, (40, 30, 22, 16))
     about = (
         progress.history.project_state.name,
+        progress.history.project_state.customer,
         plan.text("type"),
         plan.text("weight_kg") and f"{plan.text('weight_kg')} kg",
         plan.text("wave") and f"wave {plan.text('wave')}",
@@ -79,7 +82,8 @@ def _head(pdf: PdfDocument, progress: RackProgress, code: str) -> None:
         pdf.text(MARGIN, top + 102 + 36 * at, span, 14, room=room)
     _caption(pdf, top + 164, "Dispatched")
     again = f" Dispatch {sheet.number}: destroy earlier sheets." if sheet.number > 1 else ""
-    pdf.block(MARGIN, top + 174, f"{sheet.time} UTC by {sheet.person}.{again}", room, 9, 2)
+    left_at = local_time(datetime.fromisoformat(f"{sheet.time}Z"), progress.history.project_state.zone)
+    pdf.block(MARGIN, top + 174, f"{left_at} by {sheet.person}.{again}", room, 9, 2)
 
     # The $ makes the app take every key up to the scanner's Enter.
     payload, left = ids.PREFIX + code, MARGIN + pdf.width - _QR

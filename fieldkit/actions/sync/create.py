@@ -2,12 +2,13 @@
 
 import os
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from fieldkit.actions.project import key_files
+from fieldkit.actions.project.details import cleaned
 from fieldkit.actions.project.paths import DATABASE, holds_project
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.workstation import Workstation
@@ -32,6 +33,7 @@ def found(
     passphrase: str,
     *,
     practice: bool = False,
+    details: Mapping[str, str] | None = None,
     clock: Clock | None = None,
 ) -> Workstation:
     """Create a new project, with the built-in procedures and rack types as its first records."""
@@ -50,6 +52,11 @@ def found(
         *(
             (RecordKind.RACK_TYPE, {"name": key, "figures": figures})
             for key, figures in built_in_rack_types().items()
+        ),
+        *(
+            (RecordKind.SETTING, {"name": key, "value": value})
+            for key, value in cleaned(details or {}).items()
+            if value
         ),
     ]
     records: list[Record] = []

@@ -1,10 +1,11 @@
+from fieldkit.actions.project.details import cleaned
 from fieldkit.actions.project.key_files import supervisor_key_path
 from fieldkit.actions.sync.create import found, refuse_if_taken
 from fieldkit.cli import access, console
 from fieldkit.rules.records.signing import fingerprint
 
 
-def command(name: str, /, *, supervisor: str) -> None:
+def command(name: str, /, *, supervisor: str, customer: str = "", order: str = "", zone: str = "") -> None:
     """Start a new project on this laptop.
 
     Parameters
@@ -13,10 +14,17 @@ def command(name: str, /, *, supervisor: str) -> None:
         The project's name.
     supervisor
         The person who signs. Their key is encrypted with a passphrase.
+    customer
+        The company that the work is for.
+    order
+        Its order or change number.
+    zone
+        The time zone of the PDFs, such as Europe/Oslo. By default, UTC.
     """
     folder = console.options.folder
     refuse_if_taken(folder)
-    with found(folder, name, supervisor, access.passphrase(new=True)) as project:
+    details = cleaned({"customer": customer, "order": order, "zone": zone})
+    with found(folder, name, supervisor, access.passphrase(new=True), details=details) as project:
         key = project.state.trust_store.founding.data["supervisor"]
         console.emit(
             {"project": project.id, "name": project.name, "folder": folder, "fingerprint": fingerprint(key)},

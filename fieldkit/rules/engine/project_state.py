@@ -1,8 +1,10 @@
 """The state built from the project-wide records."""
 
 from collections.abc import Iterable
+from datetime import tzinfo
 
 from fieldkit.common.errors import BadInput
+from fieldkit.common.zones import zone_called
 from fieldkit.rules.engine.calibration import Register
 from fieldkit.rules.engine.trust import TrustStore
 from fieldkit.rules.model.procedure import Procedure
@@ -13,6 +15,7 @@ from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 
 SCAN_DEMAND = "scan-demand"  # a setting that counts only under a supervisor's signature
+DETAILS = ("customer", "order", "zone")  # as do these
 
 _parsed: dict[str, Procedure | None] = {}
 
@@ -55,6 +58,15 @@ class ProjectState:
             and record.data["name"] == SCAN_DEMAND
             and trust_store.endorsed(record, dag)
         ]
+        self.details: dict[str, str] = dict.fromkeys(DETAILS, "") | {
+            record.data["name"]: record.data["value"]
+            for record in readable
+            if record.kind == RecordKind.SETTING
+            and record.data["name"] in DETAILS
+            and trust_store.endorsed(record, dag)
+        }
+        self.customer, self.order = self.details["customer"], self.details["order"]
+        self.zone: tzinfo = zone_called(self.details["zone"])
         for record in readable:
             if record.kind == RecordKind.SETTING and trust_store.trusts(record, dag):
                 self.settings[record.data["name"]] = record
@@ -65,6 +77,11 @@ class ProjectState:
                 assert procedure
                 self.procedures[record.id] = procedure
                 self.procedure_ids[procedure.name] = record.id
+
+    @property
+    def for_whom(self) -> str:
+        """The customer and the order, as far as they are known, for a document's title."""
+        return " · ".join(filter(None, (self.customer, self.order and f"order {self.order}")))
 
     @property
     def rack_types(self) -> dict[str, dict[str, str]]:

@@ -4,7 +4,9 @@ from functools import partial
 
 from fieldkit.actions.outputs import letterhead, signoff
 from fieldkit.actions.plans import editing
-from fieldkit.common.text import counted
+from fieldkit.actions.project import details
+from fieldkit.common.text import counted, local_time
+from fieldkit.common.zones import zone_name
 from fieldkit.files import safe_name
 from fieldkit.rules.signoff.revisions import latest
 from fieldkit.tui.kit import Ask, MenuItem, Shell
@@ -61,6 +63,32 @@ async def edit_letterhead(app: Shell) -> None:
     app.say("The letterhead is saved.", "pass")
 
 
+async def edit_details(app: Shell) -> None:
+    """Ask for the customer, the order or change number and the time zone."""
+    project, now = app.project, app.project.state.details
+    asks = [
+        Ask("customer", "Customer", now["customer"], optional=True),
+        Ask("order", "Order or change", now["order"], optional=True),
+        Ask(
+            "zone",
+            "Time zone",
+            now["zone"],
+            optional=True,
+            hint="Such as Europe/Oslo. Else UTC.",
+            check=zone_name,
+        ),
+    ]
+
+    async def save(answers: dict[str, str]) -> None:
+        change = partial(details.change, project, answers)
+        if details.changes(project, answers):
+            await app.supervised("Only a supervisor can change these.", lambda key: change(supervisor=key))
+
+    text = "For every laptop. PDFs that are signed already keep theirs."
+    await app.supervised_form("Customer and time zone", asks, text, "Save", save)
+    app.say(f"Saved. Paper now reads {local_time(project.clock.now(), project.state.zone)}.", "pass")
+
+
 MENU = [
     MenuItem(
         "Save the rack's PDF",
@@ -73,4 +101,5 @@ MENU = [
         "Export an as-built pack", export_pack, "Paper", "Sign-offs, readings and evidence for the customer"
     ),
     MenuItem("Letterhead", edit_letterhead, "Paper", "Company name, logo, and A4 or Letter"),
+    MenuItem("Customer and time zone", edit_details, "Paper", "Also the order or change number"),
 ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from fieldkit.common.numbers import plain
-from fieldkit.common.text import moment, utc
+from fieldkit.common.text import local_time
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.engine.states import State
@@ -60,7 +60,11 @@ class SummaryLine:
                 flag(revision.stage),
                 Span(f"revision {revision.number}, {ids.code(revision.id)}", MUTED),
             ]
-            signoff.append(Span(f"{record.person}, {moment(record.when)}", MUTED))
+            signoff.append(
+                Span(
+                    f"{record.person}, {local_time(record.when, progress.history.project_state.zone)}", MUTED
+                )
+            )
         signoff += (Span(f"{step} {state}", colour_of(state)) for step, state in rack.troubles.items())
         cells: Sequence[Cell] = (
             [
@@ -95,7 +99,11 @@ def to_pdf(
     """Draw the summary. Returns the PDF and any warnings about text that could not be drawn."""
     watermarks = ("PRACTICE",) if project_state.practice else ()
     pdf = PdfDocument(letterhead, "As-built summary", project_state.name, watermarks)
-    pdf.title("As-built summary", project_state.name, f"{scope} · {utc(made)}")
+    pdf.title(
+        "As-built summary",
+        project_state.name,
+        " · ".join(filter(None, (project_state.for_whom, scope, local_time(made, project_state.zone)))),
+    )
     stages = Counter(line.stage for line in lines)
     figures = {
         "Racks": len(lines),
@@ -109,7 +117,7 @@ def to_pdf(
         pdf.text(MARGIN + at * width + 10, top + 6, Span(f"{count:,}", INK, Face.BOLD), 20)
         pdf.text(MARGIN + at * width + 10, top + 33, Span(title, MUTED), 8, room=width - 26)
     pdf.y = top + 54
-    pdf.heading("Racks", "Each reading is the worst current one. Times are UTC, from laptops' clocks.")
+    pdf.heading("Racks", "Each reading is the worst current one. Times are from laptops' clocks.")
     pdf.table(_COLUMNS, (line.cells for line in lines), 7)
     if signers := sorted({line.signer for line in lines if line.signer}):
         pdf.heading("Signers")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fieldkit.common.text import counted, moment
+from fieldkit.common.text import counted
 from fieldkit.rules.model.ports import NOUNS
 from fieldkit.rules.signoff.cable_checks import CableChecks, cable_checks
 from fieldkit.writers.pdf.canvas import BAD, GOOD, INK, MUTED, Cell, PdfColumn, PdfDocument, Span
@@ -32,8 +32,8 @@ def cables_and_ports(pdf: PdfDocument, data: SignoffData) -> None:
             (
                 (
                     str(one),
-                    [one.record.person, Span(moment(one.record.when), MUTED)],
-                    [one.put_right.person, Span(moment(one.put_right.when), MUTED)]
+                    [one.record.person, Span(data.local(one.record.when), MUTED)],
+                    [one.put_right.person, Span(data.local(one.put_right.when), MUTED)]
                     if one.put_right
                     else Span("Not put right", BAD, Face.BOLD),
                 )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from reportlab.lib.colors import Color, black
 
 from fieldkit.common.numbers import plain
-from fieldkit.common.text import counted, moment, utc
+from fieldkit.common.text import counted
 from fieldkit.rules.engine.progress import MAKE_SAFE
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Source
@@ -71,6 +71,7 @@ def _title(pdf: PdfDocument, data: SignoffData) -> None:
     pdf.block(MARGIN, top + (43 - size if size > 12 else 15), name, room, size, 2)
     about = (
         project_state.name,
+        project_state.for_whom,
         plan.text("type"),
         plan.text("wave") and f"wave {plan.text('wave')}",
         f"procedure {progress.procedure.name}" + (f", run {run}" if run > 1 else ""),
@@ -157,7 +158,9 @@ def _from_and_to(pdf: PdfDocument, data: SignoffData) -> None:
         _caption(pdf, top, caption, x)
         pdf.text(x, top + 11, Span(place or unknown, INK if place else MUTED, Face.BOLD), 12, room=half - 34)
         if done:
-            pdf.text(x, top + 28, Span(f"{verb} {moment(done.when)} by {done.person}", MUTED), room=half - 34)
+            pdf.text(
+                x, top + 28, Span(f"{verb} {data.local(done.when)} by {done.person}", MUTED), room=half - 34
+            )
     pdf.text(MARGIN + half - 12, top + 9, Span("→", MUTED), 15, align=0.5)
     pdf.y += 54
 
@@ -241,7 +244,7 @@ def _phases(pdf: PdfDocument, data: SignoffData, bottom: float) -> None:
         said = f"{sum(step.done for step in steps) - waived} of {len(steps)} passed"
         pdf.text(MARGIN + 170, top + 2, f"{said}, {waived} waived" if waived else said, 7.5)
         if attempts := [attempt for step in steps for attempt in step.attempts]:
-            who, when = who_and_when(attempts)
+            who, when = who_and_when(attempts, data.zone)
             taken = pdf.text(MARGIN + pdf.width, top + 2, when, 7.5, align=1)
             pdf.text(MARGIN + 270, top + 2, who, 7.5, room=pdf.width - 278 - taken)
         top += 13
@@ -268,7 +271,7 @@ def _signers(pdf: PdfDocument, data: SignoffData, top: float) -> None:
             continue
         record = revision.signature.record
         name = progress.history.project_state.trust_store.supervisors[revision.signer].name
-        pdf.text(x + room, top + 21, Span(utc(record.when), MUTED), 7.5, align=1)
+        pdf.text(x + room, top + 21, Span(data.local(record.when), MUTED), 7.5, align=1)
         pdf.text(x, top + 33, Span(name, INK, Face.BOLD), 12, room=room)
         pdf.text(x, top + 53, Span("Key fingerprint", MUTED), 6.5)
         pdf.text(x, top + 62, Span(fingerprint(revision.signer), INK, Face.MONO), 8.5)
@@ -284,9 +287,8 @@ def _signers(pdf: PdfDocument, data: SignoffData, top: float) -> None:
         "--trust FINGERPRINT. Get the fingerprint from the signer, not from this page: the certificate is "
         "self-made, so PDF viewers call its issuer unknown."
         if data.revision
-        else f"This draft was made on {moment(data.made)}. It is not signed, and proves nothing."
+        else f"This draft was made on {data.local(data.made)}. It is not signed, and proves nothing."
     )
-    clocks = (
-        "Times are UTC, from laptops' clocks, with no trusted timestamp. Technicians' names are declared."
-    )
+    clocks = f"Times are in {data.zone}, from laptops' clocks, with no trusted timestamp. "
+    clocks += "Technicians' names are declared."
     pdf.block(MARGIN, top + 106, [Span(proof, MUTED), Span(clocks, MUTED)], pdf.width, 7)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import cached_property
 
+from fieldkit.common.text import local_time
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import StepProgress
 from fieldkit.rules.model.attempt import Attempt
@@ -35,6 +36,14 @@ class SignoffData:
     @cached_property
     def attempts(self) -> list[Attempt]:
         return [attempt for step in self.progress.steps.values() for attempt in step.attempts]
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.progress.history.project_state.zone
+
+    def local(self, time: datetime) -> str:
+        """A time in the project's zone, with its offset."""
+        return local_time(time, self.zone)
 
     def place(self, prefix: str) -> tuple[str, str]:
         """Site and position. The prefix is "new_" for those after the move."""

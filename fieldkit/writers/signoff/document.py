@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from fieldkit.common.text import counted, moment
+from fieldkit.common.text import counted
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -37,7 +37,7 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
     shown = front_page(pdf, data, found)
     pdf.turn()
     if shown < len(found):
-        _exceptions(pdf, found)
+        _exceptions(pdf, data, found)
     punch_list(pdf, data)
     parts.replaced(pdf, data)
     _steps(pdf, data)
@@ -49,9 +49,9 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
     return pdf.finish()
 
 
-def _exceptions(pdf: PdfDocument, found: Sequence[SignoffException]) -> None:
+def _exceptions(pdf: PdfDocument, data: SignoffData, found: Sequence[SignoffException]) -> None:
     pdf.heading("Exceptions", "Everything in this run that was not a plain pass, most serious first.")
-    shares = {"Exception": 14, "Step": 19, "What happened": 48, "Who and when": 19}
+    shares = {"Exception": 14, "Step": 19, "What happened": 48, "Who and when": 23}
     pdf.table(
         [PdfColumn(*pair) for pair in shares.items()],
         (
@@ -59,7 +59,7 @@ def _exceptions(pdf: PdfDocument, found: Sequence[SignoffException]) -> None:
                 flag(one.sort),
                 [one.title, Span(one.item, MUTED)],
                 one.text,
-                [one.record.person, Span(moment(one.record.when), MUTED)] if one.record else "",
+                [one.record.person, Span(data.local(one.record.when), MUTED)] if one.record else "",
             )
             for one in found
         ),
@@ -85,7 +85,7 @@ def _steps(pdf: PdfDocument, data: SignoffData) -> None:
         "which cannot be waived. Where a step has no reading, the instruction that was confirmed is in grey.",
     )
     columns = (PdfColumn("Step", 23), PdfColumn("Result", 13), PdfColumn("Readings and limits", 45))
-    pdf.table((*columns, PdfColumn("Who and when (UTC)", 19)), _rows(data))
+    pdf.table((*columns, PdfColumn("Who and when", 23)), _rows(data))
 
 
 def _rows(data: SignoffData) -> Iterator[Sequence[Cell] | str]:
@@ -100,15 +100,15 @@ def _rows(data: SignoffData) -> Iterator[Sequence[Cell] | str]:
             yield (phase := band)
         title = f"{step.step.title} †" if step.step.safety else step.step.title
         name: Cell = [Span(title, INK, Face.BOLD), Span(step.id, MUTED)]
-        for row in _results(progress, step):
+        for row in _results(data, step):
             yield (name, *row)
             name = Span(step.id, MUTED)
 
 
-def _results(progress: RackProgress, step: StepProgress) -> Iterator[tuple[Cell, Cell, Cell]]:
+def _results(data: SignoffData, step: StepProgress) -> Iterator[tuple[Cell, Cell, Cell]]:
     """The step's table rows. Items with the same result share a row."""
     alike: dict[object, list[Attempt]] = {}
-    dag = progress.history.dag
+    progress, dag = data.progress, data.progress.history.dag
     for attempt in sorted(step.attempts, key=lambda a: (holds(progress, a), dag.rank(a.record))):
         key = tuple(outcome(progress, attempt)), _detail(progress, step, attempt)
         alike.setdefault(key if step.step.each else attempt, []).append(attempt)
@@ -125,7 +125,7 @@ def _results(progress: RackProgress, step: StepProgress) -> Iterator[tuple[Cell,
         yield (
             [flag(word) for word in outcome(progress, attempts[0])],
             [which, *said, Span(attached and f"Attached: {attached}", MUTED)],
-            who_and_when(attempts),
+            who_and_when(attempts, data.zone),
         )
     if step.state is State.NOT_APPLICABLE and not alike:
         yield Span("Does not apply", MUTED), "", ""

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fieldkit.common.text import moment
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.photo import photos_in
@@ -38,7 +37,7 @@ def custody(pdf: PdfDocument, data: SignoffData) -> None:
         given = [answers(progress, attempt) for attempt in some]
         rows: list[Sequence[Cell]] = [
             ("Result", *(_result(progress, attempt) for attempt in some)),
-            ("Who and when (UTC)", *(who_and_when([attempt]) for attempt in some)),
+            ("Who and when", *(who_and_when([attempt], data.zone) for attempt in some)),
         ]
         for title in dict.fromkeys(title for one in given for title in one):
             rows.append((title, *(one.get(title, Span("–", MUTED)) for one in given)))
@@ -87,7 +86,7 @@ def notes(pdf: PdfDocument, data: SignoffData) -> None:
         (
             str(record.data.get("step") or ""),
             record.data["text"],
-            [record.person, Span(moment(record.when), MUTED)],
+            [record.person, Span(data.local(record.when), MUTED)],
         )
         for record in of_this_run(data)
         if record.kind == RecordKind.NOTE and record.data["text"] and not punch_change(record)
@@ -96,7 +95,7 @@ def notes(pdf: PdfDocument, data: SignoffData) -> None:
     ]
     if rows:
         pdf.heading("Notes")
-        pdf.table((PdfColumn("Step", 23), PdfColumn("Note", 58), PdfColumn("Who and when (UTC)", 19)), rows)
+        pdf.table((PdfColumn("Step", 23), PdfColumn("Note", 58), PdfColumn("Who and when", 23)), rows)
 
 
 def _is_only_photos(note: Record) -> bool:

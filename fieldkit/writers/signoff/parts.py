@@ -1,6 +1,5 @@
 """The sign-off's list of the parts replaced."""
 
-from fieldkit.common.text import moment
 from fieldkit.writers.pdf.canvas import INK, MUTED, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff.data import SignoffData
@@ -12,7 +11,7 @@ def replaced(pdf: PdfDocument, data: SignoffData) -> None:
     if not (found := data.progress.history.replacements.all):
         return
     pdf.heading("Parts replaced", "No result that rested on an old part counts for the new one.")
-    shares = {"Part": 19, "Taken out": 18, "Put in": 18, "Why": 26, "Who and when (UTC)": 19}
+    shares = {"Part": 19, "Taken out": 18, "Put in": 18, "Why": 26, "Who and when": 23}
     run = data.progress.run.number or 1
     pdf.table(
         [PdfColumn(*pair) for pair in shares.items()],
@@ -25,7 +24,7 @@ def replaced(pdf: PdfDocument, data: SignoffData) -> None:
                 one.old or _UNKNOWN,
                 one.new or _UNKNOWN,
                 one.reason,
-                [one.record.person, Span(moment(one.record.when), MUTED)],
+                [one.record.person, Span(data.local(one.record.when), MUTED)],
             )
             for one in found
         ),

@@ -6,7 +6,7 @@ from io import BytesIO
 from reportlab.lib.utils import ImageReader
 
 from fieldkit.common.errors import BadInput
-from fieldkit.common.text import counted, moment
+from fieldkit.common.text import counted
 from fieldkit.rules.model.photo import Photo, photos_in
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
@@ -90,6 +90,6 @@ def _caption(data: SignoffData, one: _Shown) -> list[Span]:
     lines = [
         Span(" · ".join(filter(None, title)), INK, Face.BOLD),
         Span(" · ".join(filter(None, facts)), INK),
-        Span(f"{record.person}, {moment(record.when)} · SHA-256 {photo.sha256[:16]}…", MUTED),
+        Span(f"{record.person}, {data.local(record.when)} · SHA-256 {photo.sha256[:16]}…", MUTED),
     ]
     return lines if any(facts) else lines[::2]

@@ -1,12 +1,11 @@
 """The sign-off's punch list."""
 
-from fieldkit.common.text import moment
 from fieldkit.rules.engine.punch import told
 from fieldkit.writers.pdf.canvas import BAD, GOOD, INK, MUTED, WARN, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff.data import SignoffData
 
-_SHARES = {"Item": 12, "Grade": 7, "State": 10, "What is wrong": 33, "Changes (UTC)": 38}
+_SHARES = {"Item": 12, "Grade": 7, "State": 10, "What is wrong": 33, "Changes": 38}
 
 
 def punch_list(pdf: PdfDocument, data: SignoffData) -> None:
@@ -32,7 +31,7 @@ def punch_list(pdf: PdfDocument, data: SignoffData) -> None:
                 [
                     line
                     for record in item.records
-                    for line in (told(record), Span(f"{record.person}, {moment(record.when)}", MUTED))
+                    for line in (told(record), Span(f"{record.person}, {data.local(record.when)}", MUTED))
                 ],
             )
             for item in items

@@ -1,11 +1,12 @@
 """The words and colours in which reports describe attempts and states."""
 
 from collections.abc import Iterable, Sequence
+from datetime import tzinfo
 
 from reportlab.lib.colors import Color
 
 from fieldkit.common.errors import FieldkitError
-from fieldkit.common.text import moment, some
+from fieldkit.common.text import local_time, some
 from fieldkit.rules.engine.answers import limit_text
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -33,11 +34,12 @@ def listed(names: Iterable[str], most: int = 6) -> str:
     return some(dict.fromkeys(filter(None, names)), most)
 
 
-def who_and_when(attempts: Sequence[Attempt]) -> list[str | Span]:
-    times = sorted(moment(attempt.record.when) for attempt in attempts)
-    first, last = times[0], times[-1]
-    until = "" if first == last else f"–{last[11:]}" if first[:10] == last[:10] else f" to {last}"
-    return [listed((attempt.people for attempt in attempts), 12), Span(first + until, MUTED)]
+def who_and_when(attempts: Sequence[Attempt], zone: tzinfo) -> list[str | Span]:
+    times = sorted(attempt.record.when for attempt in attempts)
+    first, last = local_time(times[0], zone), local_time(times[-1], zone)
+    one_day = (first[:10], first[16:]) == (last[:10], last[16:])  # and one offset
+    span = first if first == last else f"{first[:16]}–{last[11:]}" if one_day else f"{first} to {last}"
+    return [listed((attempt.people for attempt in attempts), 12), Span(span, MUTED)]
 
 
 def outcome(progress: RackProgress, attempt: Attempt) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from reportlab.lib.colors import white
 
 from fieldkit.common.numbers import plain
-from fieldkit.common.text import counted, moment
+from fieldkit.common.text import counted
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import StepProgress
 from fieldkit.rules.model.attempt import Attempt
@@ -218,7 +218,7 @@ def _trace(data: SignoffData, attempt: Attempt) -> Chart | None:
         outcome(progress, attempt),
         PdfPlot([curve], "metres", "dB", ACCENT if attempt.passed else BAD, marks=marks),
         [
-            Span(f"{record.person}, {moment(record.when)} · {shot.nm} nm from end {shot.end}", MUTED),
+            Span(f"{record.person}, {data.local(record.when)} · {shot.nm} nm from end {shot.end}", MUTED),
             pairs[:1].upper() + pairs[1:],
             *(f"{text[0].upper()}{text[1:]}." for text in (*fibre.fails, *fibre.doubts)),
         ],

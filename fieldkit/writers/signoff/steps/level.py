@@ -33,7 +33,7 @@ def _draw(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]) ->
             *(PdfColumn(title, 22) for title in titles),
             PdfColumn("Limit", 10),
             PdfColumn("Reversal check", 14),
-            PdfColumn("Who and when (UTC)", 19),
+            PdfColumn("Who and when", 23),
         ),
         (
             (
@@ -42,7 +42,7 @@ def _draw(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]) ->
                 reading(attempt, "y", "depth"),
                 f"±{attempt.facts.get('limit_mm')} mm",
                 "Done" if attempt.facts.get("reversal") else "Not done",
-                who_and_when([attempt]),
+                who_and_when([attempt], data.zone),
             )
             for attempt in attempts
         ),

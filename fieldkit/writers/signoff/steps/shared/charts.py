@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fieldkit.common.errors import BadInput
-from fieldkit.common.text import moment
 from fieldkit.rules.engine.states import StepProgress
 from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, events_of, outline_of, samples_of
 from fieldkit.writers.pdf import plot
@@ -79,7 +78,10 @@ def sample_charts(data: SignoffData, steps: Sequence[StepProgress], noun: str, u
                 f"{noun} {count}",
                 outcome(data.progress, attempt),
                 PdfPlot(runs, "minutes", unit, colour, limits, marks, reach, 0.01 if limits else 0.5),
-                [Span(f"{attempt.people}, {moment(record.when)}", MUTED), *detail(data.progress, attempt)],
+                [
+                    Span(f"{attempt.people}, {data.local(record.when)}", MUTED),
+                    *detail(data.progress, attempt),
+                ],
             )
         )
         if outline:
