@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from fieldkit.actions.plans.superseding import telling
 from fieldkit.actions.project.key_files import check_new_passphrase
+from fieldkit.actions.project.mistyped import check_arguments
 from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import console, streams
@@ -24,6 +25,7 @@ def opened(by: str | None = None) -> Iterator[Workstation]:
     with console.counting("Upgrading") as report:
         project = Workstation(console.options.folder, report=report)
     with project:
+        check_arguments(project, console.options.words)
         if by is not None:
             project.switch_person(by, remember=False)
         if project.has_open_attempts:

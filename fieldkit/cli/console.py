@@ -31,6 +31,7 @@ class GlobalOptions:
     json: bool = False
     request: bool = False  # ask a supervisor who is elsewhere
     printed: bool = False
+    words: Sequence[str] = ()  # the other arguments
 
     @property
     def folder(self) -> Path:
@@ -59,6 +60,7 @@ def begin(arguments: Sequence[str]) -> list[str]:
             options.data = Path(named)
         else:
             rest.append(word)
+    options.words = rest
     return rest
 
 

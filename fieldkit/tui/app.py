@@ -62,7 +62,9 @@ class FieldkitApp(Shell):
     def dispatch(self) -> "Dispatch":
         from fieldkit.tui.framework.dispatch import Dispatch
 
-        return Dispatch(self, self._take_scan)
+        dispatch = Dispatch(self, self._take_scan)
+        dispatch.gate.mistyped = self._mistyped
+        return dispatch
 
     def on_ready(self) -> None:
         from fieldkit.tui.startup import begin
@@ -113,6 +115,11 @@ class FieldkitApp(Shell):
         from fieldkit.tui.scans import take_scan
 
         await take_scan(self, code)
+
+    def _mistyped(self, code: str) -> bool:
+        from fieldkit.tui.scans import mistyped
+
+        return bool(mistyped(self, code))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "punch":

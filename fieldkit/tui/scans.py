@@ -2,6 +2,7 @@
 
 from inspect import isawaitable
 
+from fieldkit.actions.project.mistyped import layout_fault
 from fieldkit.actions.project.preferences import preference
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.shared.cable_scans import port_called
@@ -27,11 +28,23 @@ class CableCard(Message):
     """A scanned cable's ends and steps. The next scan replaces it."""
 
 
+class WrongLayout(Message):
+    """Names the keyboard layout that changed a scan. The next scan replaces it."""
+
+
+def mistyped(app: Shell, code: str) -> str:
+    """The cause and the cure, if this is one of the project's labels in a wrong keyboard layout."""
+    return layout_fault(app.project, code, [app.rack] if app.rack else []) if app.is_open else ""
+
+
 async def take_scan(app: Shell, code: str) -> None:
     """Act on a scan. A refusal goes on the notice line, since a dialog would swallow the next scans."""
+    if app.page and app.page.tests_scanner and await _offer(app, code):
+        return None
     if (
         app.is_open
         and requests.is_code(code)
+        and not mistyped(app, code)
         and (not isinstance(app.page, Dialog) or isinstance(app.page, CodeDialog))
     ):
         from fieldkit.tui.screens.requests import take_code
@@ -51,8 +64,11 @@ async def _route(app: Shell, code: str) -> None:
         raise BadInput("Open a project before you scan.")
     if isinstance(app.page, AlarmDialog):
         raise BadInput("That scan did not count. Read this, then press Space.")
-    if isinstance(app.page, CableCard):
+    if isinstance(app.page, CableCard | WrongLayout):
         app.page.give(None)
+    if fault := mistyped(app, code):
+        app.bell()
+        return await app.ask(WrongLayout("That scan did not count", fault, "warn"))
     if transit_sheet.is_code(code):
         return await _transit_sheet(app, code)
     permanent = id_in(code) or ""

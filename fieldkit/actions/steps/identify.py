@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.mistyped import layout_fault
 from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
@@ -17,6 +18,8 @@ from fieldkit.rules.records.ids import id_in
 def identify(
     project: Workstation, rack: str, step_id: str, code: str, files: Sequence[Attachment] = ()
 ) -> Attempt | None:
+    if fault := layout_fault(project, code):
+        raise Refused(fault)
     try:
         other = project.rack(code)
     except BadInput:

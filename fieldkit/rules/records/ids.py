@@ -13,6 +13,7 @@ PUNCH = "P"
 # Crockford's base 32 fits a QR's alphanumeric mode and has no letters that look alike.
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _LENGTH = 12
+CODE_LENGTH = len(PREFIX + RACK) + _LENGTH
 _CODE = re.compile(rf"\$?([{RACK}{CABLE}{SIGNOFF}{PORT}][{_ALPHABET}]{{{_LENGTH}}})")
 
 

@@ -7,6 +7,7 @@ none arrived intact.
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -14,7 +15,8 @@ from statistics import median
 from typing import Protocol
 
 from fieldkit.rules.records import transit_sheet
-from fieldkit.rules.records.ids import PREFIX, code, id_in, rack_id
+from fieldkit.rules.records.ids import CODE_LENGTH, PREFIX, id_in
+from fieldkit.rules.records.keyboards import may_begin_label
 from fieldkit.tui.framework.keys import KeyPress, now
 
 # Seconds. Nobody in gloves presses two keys closer together than this; scanners and key repeat do.
@@ -31,7 +33,7 @@ LONGEST_SCAN = 1000  # a transit sheet's code is the longest
 _ENDS = ("enter", "tab")  # what a scanner can be set to send after a code
 _MARGIN = 1.5  # on a scanner's pace
 _FEWEST_GAPS = 4  # to know a pace by
-_CODE_LENGTH = len(code(rack_id("", "")))
+_LABEL_GAP = 1.0  # between the characters of what has begun as a label in a wrong keyboard layout
 _HELD = "A held or doubled key confirms nothing. Let go, then press it once."
 _HASTY = "That tap came too soon. Read the screen, then tap again."
 _NOTHING = KeyPress("", "", float("-inf"))
@@ -44,7 +46,11 @@ def _scannable(stroke: KeyPress) -> bool:
 def _may_grow(text: str) -> bool:
     """Whether what follows a `$` in a text field can still be one of our codes."""
     sheet = text.upper().startswith(PREFIX + transit_sheet.PREFIX)
-    return len(text) < (LONGEST_SCAN if sheet else _CODE_LENGTH)
+    return len(text) < (LONGEST_SCAN if sheet else CODE_LENGTH)
+
+
+def _text(strokes: list[KeyPress]) -> str:
+    return "".join(stroke.character for stroke in strokes)
 
 
 class _Field(Protocol):
@@ -76,7 +82,9 @@ class Gate:
     def __init__(self, receiver: Receiver) -> None:
         self.timed = True  # False without a keyboard: each key is then taken as deliberate
         self.idle = True
+        self.mistyped: Callable[[str], bool] = lambda _: False  # one of our labels, in a wrong layout
         self._to = receiver
+        self._typed = ""  # the last characters that went into a text field
         self._strokes: deque[KeyPress] = deque()
         self._arrived = asyncio.Event()
         self._last = self._before = _NOTHING
@@ -122,20 +130,47 @@ class Gate:
         elif stroke.character == PREFIX and not (editor and editor.password):
             await self._capture([stroke], typing=editor is not None)
         elif not self.timed:
-            self._to.pressed(stroke)
+            await self._type(stroke)
         elif stroke.key == self._before.key == "enter" and self._gap < self._wait:
             pass  # the line feed after a carriage return, or a held Enter
         elif self._repeats(stroke):
             self._confirmed = stroke
             self._to.ignored(_HELD)
         elif editor or not stroke.character:
-            self._to.pressed(stroke)
+            await self._type(stroke)
+        elif self._begins_label(stroke):
+            await self._burst([self._before, stroke])
         elif await self._in_burst(stroke):
-            await self._burst(stroke)
+            await self._burst([stroke])
         elif self._to.confirms(stroke):
             self._confirm(stroke)
         else:
             self._to.pressed(stroke)
+
+    async def _type(self, stroke: KeyPress) -> None:
+        """Press a key. A label in a wrong layout is taken out of a text field again, and is a scan."""
+        field, typed = self._to.editor(), self._typed
+        typing = field is not None and not field.password
+        self._typed = (typed + stroke.character)[-CODE_LENGTH:] if typing and stroke.character else ""
+        if typing and stroke.key in _ENDS and len(typed) == CODE_LENGTH and self.mistyped(typed):
+            for _ in typed:
+                self._to.pressed(KeyPress("backspace", "", stroke.time))
+                await self._to.settled()
+            return self._to.scanned(typed)
+        return self._to.pressed(stroke)
+
+    def _begins_label(self, stroke: KeyPress) -> bool:
+        """A wrong layout changes the `$`, so a slow scanner's label is known by its first two characters."""
+        before = self._before
+        return (
+            self._gap < _LABEL_GAP
+            and _scannable(before)
+            and may_begin_label(before.character + stroke.character)
+            and not (self._to.offers(before) and self._to.offers(stroke))
+        )
+
+    def _patience(self, strokes: list[KeyPress]) -> float:
+        return _LABEL_GAP if may_begin_label(_text(strokes)) else max(self._wait, SLOWEST_SCANNER)
 
     def _tap(self, tap: KeyPress) -> None:
         """A tap lands on whatever is under the finger, so it confirms only once all has been still."""
@@ -196,17 +231,18 @@ class Gate:
         else:
             self._to.pressed(stroke)
 
-    async def _burst(self, first: KeyPress) -> None:
+    async def _burst(self, strokes: list[KeyPress]) -> None:
         """Read a burst to its end: a barcode that is not ours, a paste, or a held key."""
-        strokes = [first]
-        while follower := await self._follower(max(self._wait, SLOWEST_SCANNER)):
+        while follower := await self._follower(self._patience(strokes)):
             if not _scannable(follower):
                 break
             stroke = await self._next()
-            if stroke.character == PREFIX:  # some scanners send a prefix of their own first
+            # Some scanners send a prefix of their own first. In a wrong layout, though, `$` may be a digit.
+            if stroke.character == PREFIX and not may_begin_label(_text(strokes) + PREFIX):
                 return await self._capture([stroke], typing=False)
             if stroke.key in _ENDS:
-                return self._scanned(strokes)
+                last = strokes[-CODE_LENGTH:]
+                return self._scanned(last if last[0].character == PREFIX and id_in(_text(last)) else strokes)
             if len(strokes) < LONGEST_SCAN:
                 strokes.append(stroke)
         return self._to.ignored("Keys that fast are taken for a scanner or a held key, and do nothing.")
@@ -217,12 +253,12 @@ class Gate:
         if len(gaps) >= _FEWEST_GAPS and (pace := median(gaps)) < SLOWEST_SCANNER:
             wait = max(BURST_GAP, pace * _MARGIN)
             self._wait = wait if max(gaps) < wait else self._wait
-        self._to.scanned("".join(stroke.character for stroke in strokes))
+        self._to.scanned(_text(strokes))
 
     async def _capture(self, strokes: list[KeyPress], *, typing: bool) -> None:
         """Read from `$` to Enter. In a text field, whatever is not one of our codes is typed as text."""
         while strokes:
-            text = "".join(stroke.character for stroke in strokes)
+            text = _text(strokes)
             if not self._strokes:
                 self._to.capturing(text)
             stroke = await self._next()
@@ -239,7 +275,7 @@ class Gate:
             elif typing and not (stroke.character.isalnum() and _may_grow(text)):
                 self._to.capturing("")
                 for typed in (*strokes, stroke):
-                    self._to.pressed(typed)
+                    await self._type(typed)
                 return None
             elif stroke.key == "escape":
                 break

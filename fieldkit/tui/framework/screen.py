@@ -58,6 +58,7 @@ class BaseScreen(Interactive, Screen[Any], inherit_bindings=False):
 
     heading: Text = ""
     help = ""
+    tests_scanner = False  # it takes every scan, just as it came
     AUTO_FOCUS = ""
     ALLOW_SELECT = False
 
