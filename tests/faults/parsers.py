@@ -486,6 +486,18 @@ def record(home):
 
 
 @parser
+def acceptance_report(home):
+    from fieldkit.actions.acceptance.report import read_report
+
+    def read(content):
+        (path := home / "report.json").write_bytes(content)
+        return [check.traffic for check in read_report(path).checks]
+
+    whole = json.loads((Path(__file__).parent.parent / "acceptance/reports/simulated.json").read_bytes())
+    return read, json.dumps(whole | {"checks": whole["checks"][:2]}).encode()
+
+
+@parser
 def photo(home):
     shots = (phone.jpeg(1, "R0123456789AB", sideways=True), phone.jpeg(2, exif=False), phone.HEIC)
     phone.picture(3, size=(40, 30)).save(png := io.BytesIO(), "PNG")

@@ -22,16 +22,21 @@ _CHECKS = {
 _ROWS_OF_BYTES = 6
 
 
-async def set_up_instrument(app: Shell) -> Setup:
-    """Ask for a driver and a port, take a trial reading, and save the set-up."""
+async def pick_driver(app: Shell) -> tuple[str, dict[str, str]]:
+    """Ask for a driver and its settings."""
     choices = [
         (info, info.model, f"{info.sort.noun}, {info.framing}" if info.sort else "from a settings file")
         for info in setup.known_drivers()
     ]
     info: DriverInfo = await app.pick("Which instrument?", choices)
-    options = await _options(app, info)
+    return info.name, await _options(app, info)
+
+
+async def set_up_instrument(app: Shell) -> Setup:
+    """Ask for a driver and a port, take a trial reading, and save the set-up."""
+    name, options = await pick_driver(app)
     while True:
-        probe = Probe(info.name, await _port(app), options)
+        probe = Probe(name, await pick_port(app), options)
         try:
             await _try(app, probe)
             break
@@ -72,7 +77,7 @@ def _given(answers: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in answers.items() if value}
 
 
-async def _port(app: Shell) -> str:
+async def pick_port(app: Shell) -> str:
     while True:
         choices = [(port.device, port.device, port.description) for port in setup.ports()]
         text = "" if choices else "This laptop has no serial port. Plug the instrument in."

@@ -85,11 +85,18 @@ async def _recover(app: Shell) -> None:
     await recover(app)
 
 
+async def _accept(app: Shell) -> None:
+    from fieldkit.tui.screens.acceptance import open_acceptance
+
+    await open_acceptance(app)
+
+
 _WAYS: tuple[Way, ...] = (
     ("d", "Try the demo", "Practice racks, simulated instruments", open_demo),
     ("c", "Create a project", "You are its supervisor", _create),
     ("j", "Join a project", "With a supervisor's invitation", _join),
     ("r", "Recover a project", "From a stick or a bucket", _recover),
+    ("a", "Acceptance check", "Instruments, scanner and printer", _accept),
 )
 
 

@@ -3,7 +3,7 @@
 import re
 import socket
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Self
@@ -13,6 +13,8 @@ from fieldkit.common.errors import BadInput, InstrumentFault
 
 PORT = 9100
 TIMEOUT_S = 5.0
+
+Heard = Callable[[bool, bytes], None]  # is told of all bytes, and whether they were sent
 
 _BATCH = 10  # at most this many labels are in doubt after a jam
 _STALL = 6  # times the timeout, with no label printed
@@ -61,7 +63,10 @@ def address(printer: str) -> tuple[str, int] | None:
 class Zebra:
     """A connection to a ZPL printer."""
 
-    def __init__(self, host: str, port: int = PORT, timeout: float = TIMEOUT_S) -> None:
+    def __init__(
+        self, host: str, port: int = PORT, timeout: float = TIMEOUT_S, heard: Heard = lambda *_: None
+    ) -> None:
+        self._heard = heard
         self._name = f"The printer at {host}:{port}"
         self._timeout = timeout
         try:
@@ -130,6 +135,7 @@ class Zebra:
     def _send(self, content: bytes) -> None:
         try:
             self._socket.sendall(content)
+            self._heard(True, content)
         except OSError as error:
             raise self._lost(_cause(error)) from error
 
@@ -151,6 +157,7 @@ class Zebra:
                 raise self._lost(_cause(error)) from error
             if not received:
                 raise self._lost("it hung up")
+            self._heard(False, received)
             reply += received
         return [frame.decode("ascii", "replace").split(",") for frame in frames[:count]]
 
