@@ -98,7 +98,7 @@ class _Wording:
 
     def _step(self, step: str) -> str:
         known = self.project.history(self.rack).procedure.steps.get(step)
-        return f"{step} ({known.title})" if known else step
+        return f"{step} ({known.title})" if known and fold(known.title) != step else step
 
     def _reason(self, key: str = "reason") -> list[str]:
         return [f"Reason: {self.data.pop(key)}"] if key in self.data else []
