@@ -90,14 +90,15 @@ def supervised(project: Workstation, action: Callable[[SigningKey | None], T]) -
     raise Requested
 
 
-def in_person(project: Workstation, action: Callable[[SigningKey | None], T]) -> T:
-    """As `supervised`, for what cannot be requested."""
+def in_person(project: Workstation, action: Callable[[SigningKey | None], T], instead: str = "") -> T:
+    """As `supervised`, for what cannot be requested. `instead` names a command that can be."""
     try:
         return action(None)
     except NeedsSupervisor as need:
+        afar = f" To ask from afar, first run `fieldkit {instead} --request`." if instead else ""
         if console.options.request:
-            raise BadInput(f"{need} That cannot be requested, so leave out --request.") from None
-        return action(_key(project, need))
+            raise BadInput(f"{need} This command takes no --request.{afar}") from None
+        return action(_key(project, need, afar))
 
 
 def _key(project: Workstation, need: NeedsSupervisor, or_else: str = "") -> SigningKey:

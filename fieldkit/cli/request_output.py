@@ -11,6 +11,7 @@ from fieldkit.actions.work import request_queue, request_text
 from fieldkit.actions.work.request_queue import Queued
 from fieldkit.cli import console, streams
 from fieldkit.common import codes
+from fieldkit.common.errors import BadInput
 from fieldkit.common.text import age
 from fieldkit.rules.records.requests import SupervisorRequest
 
@@ -19,6 +20,8 @@ _BLACK_ON_WHITE, _RESET = "\x1b[38;5;16;48;5;231m", "\x1b[0m"
 
 def code_given(words: Sequence[str]) -> str:
     """The code in a command's arguments. `-` reads it from standard input."""
+    if option := next((word for word in words if word.startswith("-") and word != "-"), None):
+        raise BadInput(f"Unknown option: {option[:40]}. See the command's --help.")
     return reading.code_in([sys.stdin.read(2 * codes.MOST_CHARACTERS + 1)] if list(words) == ["-"] else words)
 
 

@@ -1,5 +1,6 @@
 """Every command that needs a supervisor, by request, between two laptops."""
 
+import io
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -62,7 +63,7 @@ def night(project, cli, monkeypatch, tmp_path):
         yield Night(project, far, cli, monkeypatch)
 
 
-def test_by_code_and_by_sync(night, tmp_path):
+def test_by_code_and_by_sync(night, monkeypatch):
     waive = "waive", "A01", "map-topology", "--reason", "No access"
     assert "--request" in night.there(*waive).err
     asked = night.request(*waive)
@@ -73,9 +74,10 @@ def test_by_code_and_by_sync(night, tmp_path):
     assert night.here("board", "--json").json["requests"][0]["id"] == asked["id"]
     approved = night.here("approve", asked["id"].lower(), "--yes", "--json").json
     assert not approved["lacks_records"] and not approved["warnings"]
-    assert "Technician's laptop" in night.here("redeem", approved["approval"]).err
     assert night.there("redeem").status == 1
     carry(night.project, night.far)
+    monkeypatch.setattr("sys.stdin", io.StringIO(approved["approval"].lower()))
+    assert "Technician's laptop" in night.here("redeem", "-").err
     assert "Recorded under the signature of" in night.there("redeem").out
     assert night.far.progress(night.rack)["map-topology"].waived
     declined = night.request("run", "A01", *BY, "--reason", "Again")
@@ -94,7 +96,9 @@ def test_every_command_that_needs_a_supervisor(night, tmp_path):
     assert "→ 2" in out("rack", "set", "A01", "operating_bar=2")
     assert far.plan(rack).text("operating_bar") == "2"
     assert "A01-T02: removed" in out("rack", "remove-cable", "A01", "A01-T02")
-    assert "fibres 12 → 8" in out("rack", "set-cable", "A01", "A01-T01", "fibres=8")
+    night.there("rack", "set-cable", "A01", "A01-T01", "medium=100GBASE-SR4")
+    assert "[5,6,7,8]" in out("preflight", "--fix")
+    assert "fibres 12 → 8" in out("rack", "set-cable", "A01", "A01-T01", "fibres=8", "unused=")
     Path("racks.csv").write_text("rack,operating_bar,type\nA01,2.5,\nA09,,nvl72\n", encoding="utf-8")
     assert "→ 2.5" in out("import", "racks.csv") and far.rack("A09")
     assert "Change the plan of A10" in out("rack", "add", "A10", "hold_drop_bar=0.05")
@@ -120,9 +124,11 @@ def test_every_command_that_needs_a_supervisor(night, tmp_path):
     assert "A02 has no trunks" in out("waive", "A02", "baseline-fibre", "--no-items")
     assert "at receive" in out("run", "A02", "--at-receive", "--reason", "It is here", *BY)
     assert "Begin run 2 of A01" in out("run", "A01", "--reason", "Rollback", *BY)
+    assert "cables" in out("scan", "--demand", "cables")
     assert "Remove A10" in out("rack", "remove", "A10")
     assert "invitation spare" in out("invite", "--out", "spare.invite")
     assert night._cli("--data", tmp_path / "spare", "join", "spare.invite", "--name", "Spare").status == 0
+    carry(far, night.project)
     assert "Revoke the invitation spare" in out("crew", "revoke", "spare")
     assert "Make Deputy a SUPERVISOR" in out("crew", "deputy", "Deputy")
     assert far.is_supervisor(far.unlock("a few new words"))

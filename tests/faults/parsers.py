@@ -437,7 +437,9 @@ def request_code(home):
 
     def read(content):
         owner, kind, data = json.loads(content)
-        made = [requests.Draft(owner, kind, data, drafts[0].parents, True)]
+        made = [
+            requests.Draft(owner, kind, data, tuple(filter(None if owner else wide, drafts[0].parents)), True)
+        ]
         code = requests.write_request(
             project.id, project.key.public, "T", project.clock.now(), made, wide, str
         )

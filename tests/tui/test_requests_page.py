@@ -4,9 +4,11 @@ import textwrap
 
 import pytest
 
-from fieldkit.actions.work import request_queue
+from fieldkit.actions.approvals import asking
+from fieldkit.actions.work import corrections, request_queue
 from fieldkit.common import codes
-from tests.support import PASSPHRASE, add_rack, advance, carry, second_laptop
+from fieldkit.rules.records.requests import write_approval
+from tests.support import PASSPHRASE, add_rack, advance, carry, second_laptop, supervisor
 from tests.tui.driver import drive
 
 STEP = "map-topology"
@@ -76,8 +78,23 @@ async def test_the_queue_on_the_board(project, tmp_path):
         assert far.progress(rack)[STEP].waived
 
 
+@pytest.mark.slow
 async def test_a_laptop_with_a_key_offers_a_request_before_the_reason(project):
     advance(project, rack := add_rack(project), STEP)
     async with drive(project) as ui:
         await ask_to_waive(ui, rack, "The supervisor is elsewhere", "f4")
     assert len(request_queue.queue(project)) == 1 and not project.progress(rack)[STEP].waived
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["paste", "scan"])
+async def test_a_code_is_no_answer_to_a_step(project, way):
+    advance(project, rack := add_rack(project), "position")
+    request = asking.ask(
+        project, lambda key: corrections.waive(project, rack, "position", "No marks", supervisor=key)
+    )
+    async with drive(project) as ui:
+        await ui.open(rack, "position")
+        await getattr(ui, way)(write_approval(request, supervisor(project), "Supervisor"))
+        await ui.see("and recorded: Waive")
+    assert project.progress(rack)["position"].waived

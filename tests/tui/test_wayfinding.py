@@ -87,14 +87,16 @@ async def test_a_mistyped_path_leaves_the_picker_open(project, tmp_path):
         assert ui.shows("Nothing here matches")
 
 
-async def test_a_laptop_with_no_key_says_where_to_sign(project, tmp_path):
+async def test_a_laptop_with_no_key_asks_for_the_signature(project, tmp_path):
     rack = at(project, "sign-moved")
     with second_laptop(project, tmp_path / "other") as laptop:
         async with drive(laptop) as ui:
             await ui.open(rack, "sign-moved")
             assert ui.shows("Record the baseline")
             await ui.press("y")
-            await ui.see("do it on the supervisor's laptop")
+            await ui.see("Ask a supervisor from afar?")
+            await ui.press("y")
+            await ui.see("Sign off A01 as moved")
 
 
 async def test_the_waves_gate_opens_once_every_rack_is_signed(project):

@@ -171,8 +171,8 @@ class _Wording:
         if "note" in change:
             yield f"Reason: {change.pop('note')}"
         found = [one for one in self.project.history(self.rack).punch.items if one.raised.id == key]
-        text = self.data.pop("text")
-        yield f"Item: {found[0]}" if found else f"The item is not on this laptop. The record reads: {text}"
+        yield f"Item: {found[0]}" if found else "The item is not on this laptop."
+        yield f"The record reads: {self.data.pop('text')}"
         yield from self._run()
         self.data |= change
 

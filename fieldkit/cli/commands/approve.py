@@ -3,13 +3,13 @@ from pathlib import Path
 
 from fieldkit.actions.approvals import approving, pictures, reading
 from fieldkit.cli import access, console, request_output, streams
-from fieldkit.cli.flags import Force
+from fieldkit.cli.flags import Code, Force
 from fieldkit.common.errors import Refused
 from fieldkit.common.user_input import yes_or_no
 
 
 def command(
-    *request: str,
+    *request: Code,
     yes: bool = False,
     out: Path | None = None,
     force: Force = False,

@@ -4,10 +4,11 @@ from fieldkit.actions.approvals import reading, redeeming
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.work import request_queue, request_text
 from fieldkit.cli import access, console, request_output
+from fieldkit.cli.flags import Code
 from fieldkit.common.errors import Refused
 
 
-def command(*approval: str, by: str | None = None) -> int:
+def command(*approval: Code, by: str | None = None) -> int:
     """Record what a supervisor has approved from afar. An approval is good once, on the laptop that asked.
 
     Parameters

@@ -64,7 +64,7 @@ def command(
         if "port" in fields and fail is None and handling(project.progress(rack_id)[step].step):
             check_port(project, rack_id, step, fields.pop("port"), items, again)
         record = partial(record_step, project, rack_id, step, fields, items, files, fail=fail, again=again)
-        done = access.in_person(project, lambda key: record(supervisor=key))
+        done = access.in_person(project, lambda key: record(supervisor=key), "transit read SHEET")
         for warning in done.warnings:
             console.tell(warning)
         made, skipped = done.attempts, [*done.skipped, *(done.unused if dry_run else ())]

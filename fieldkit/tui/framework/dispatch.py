@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.content import Content
+from textual.screen import ModalScreen
 
 from fieldkit.rules.records import requests
 from fieldkit.tui.framework.base_app import BaseApp
@@ -71,6 +72,8 @@ class Dispatch:
     def pressed(self, stroke: KeyPress) -> None:
         if stroke.handler:
             self._launch(stroke.handler)
+        elif code := self._code_in_field(stroke):
+            self.scanned(code)
         elif stroke.character and (field := self.editor()):
             field.enter(stroke.character)
             self._app.redraw()
@@ -78,6 +81,17 @@ class Dispatch:
             self._launch(key.handler)
         elif stroke.character.isupper() and self._key(stroke.character.lower()):
             self._app.say("Caps Lock seems to be on. Keys are lower case.", "warn")
+
+    def _code_in_field(self, stroke: KeyPress) -> str:
+        """A request or an approval that was pasted or scanned while a page's text field had the keys."""
+        if isinstance(self._app.page, ModalScreen) or stroke.key not in ("paste", "enter", "tab"):
+            return ""
+        if stroke.key == "paste":
+            return stroke.character if requests.is_code(stroke.character) else ""
+        if not ((field := self.editor()) and requests.is_code(code := field.value)):
+            return ""
+        field.load("")
+        return code
 
     def scanned(self, code: str) -> None:
         self._launch(partial(self._take_scan, code))

@@ -145,8 +145,8 @@ class RequestsPage(Page):
                 yield KeyBinding("a", "Approve", partial(approve, app, queued.request))
             yield KeyBinding("enter", "Code", partial(app.show_code, queued.request, queued.approval))
             yield KeyBinding("x", "Withdraw" if queued.own else "Decline", partial(self._close, queued))
-        yield KeyBinding("e", "Enter a code", partial(enter_code, app))
-        yield KeyBinding("o", "Open a picture", partial(open_picture, app))
+        yield KeyBinding("e", "Enter code", partial(enter_code, app))
+        yield KeyBinding("o", "Picture", partial(open_picture, app))
         yield from self._rows.keys()
 
     async def _close(self, queued: Queued) -> None:
