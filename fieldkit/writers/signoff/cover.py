@@ -32,11 +32,12 @@ from fieldkit.writers.pdf.canvas import (
     pale,
 )
 from fieldkit.writers.pdf.fonts import Face
+from fieldkit.writers.signoff import ink
 from fieldkit.writers.signoff.data import SignoffData
 from fieldkit.writers.signoff.text import colour_of, flag, listed, who_and_when
 
 _GAP = 10
-_SIGNERS = 134  # the height reserved for signatures at the foot of the page
+_SIGNERS = 140 + ink.HEIGHT  # the height reserved for signatures at the foot of the page
 
 
 def front_page(pdf: PdfDocument, data: SignoffData, exceptions: Sequence[SignoffException]) -> int:
@@ -275,6 +276,8 @@ def _signers(pdf: PdfDocument, data: SignoffData, top: float) -> None:
         pdf.text(x, top + 33, Span(name, INK, Face.BOLD), 12, room=room)
         pdf.text(x, top + 53, Span("Key fingerprint", MUTED), 6.5)
         pdf.text(x, top + 62, Span(fingerprint(revision.signer), INK, Face.MONO), 8.5)
+    ink.ink_box(pdf, top + 87, "Accepted for the customer, in ink", draft=not data.revision)
+    top += ink.HEIGHT + 6
     crew = listed(
         record.person
         for attempt in data.attempts
