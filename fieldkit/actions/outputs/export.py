@@ -4,7 +4,7 @@ import codecs
 import hashlib
 import json
 import os
-import unicodedata
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -18,13 +18,14 @@ from fieldkit.actions.outputs.letterhead import letterhead
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
-from fieldkit.files import clear_away, flush_folder, rename, retried, safe_name
+from fieldkit.files import clear_away, flush_folder, rename, retried
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.signoff.revisions import latest, revisions
 from fieldkit.write_errors import check_name, not_saved
 from fieldkit.writers.asbuilt import manifest, readings, summary
 from fieldkit.writers.asbuilt import records as records_file
+from fieldkit.writers.asbuilt.paths import LONGEST, Paths, longest_in
 from fieldkit.writers.asbuilt.tables import Workbook, csv_lines, like_a_formula
 
 _PARTIAL = ".fieldkit-partial"
@@ -105,29 +106,11 @@ def _flush(folder: Path) -> None:
                 flushed.result()
 
 
-class _Paths:
-    def __init__(self) -> None:
-        self._taken: set[str] = set()
-
-    def free(self, place: str, name: str) -> str:
-        """An unused path in this folder, unique even on a disk that ignores letter case."""
-        whole = PurePosixPath(unicodedata.normalize("NFC", name).replace("/", "_") or "_")
-        ending = whole.suffix if whole.suffix[1:].isalnum() and len(whole.suffix) < 9 else ""
-        stem = safe_name(str(whole).removesuffix(ending))
-        if manifest.is_litter(stem + ending):
-            stem = f"_{stem}"
-        path, copy = unicodedata.normalize("NFC", f"{place}/{stem}{ending}"), 1
-        while path.casefold() in self._taken:
-            copy += 1
-            path = unicodedata.normalize("NFC", f"{place}/{stem}-{copy}{ending}")
-        self._taken.add(path.casefold())
-        return path
-
-
 class _Pack:
     def __init__(self, project: Project, folder: Path, stack: ExitStack) -> None:
         self._project, self._folder, self._now = project, folder, project.clock.now()
-        self._folders, self._stack = _Paths(), stack
+        self._longest = longest_in(str(folder)) if sys.platform == "win32" else LONGEST
+        self._folders, self._stack = Paths(self._longest), stack
         self._files = 0
         self._lines: list[summary.SummaryLine] = []
         self._warnings: dict[str, None] = {}
@@ -164,7 +147,7 @@ class _Pack:
         with project.reading():
             progress = project.progress(rack)
             dag = progress.history.dag
-            folder, paths = self._folders.free("racks", progress.name), _Paths()
+            folder, paths = self._folders.rack(progress.name), Paths(self._longest)
             files = dict(self._documents(progress, folder, paths))
             records = records_file.encode(dag.ordered(dag.records.values()))
             files |= [self._write(f"{folder}/{records_file.NAME}", records)]
@@ -187,31 +170,28 @@ class _Pack:
             self._open["json"].write(b",\n")
         self._open["json"].write(json.dumps(stored, ensure_ascii=False).encode())
 
-    def _documents(self, progress: RackProgress, folder: str, paths: _Paths) -> Iterator[tuple[str, str]]:
+    def _documents(self, progress: RackProgress, folder: str, paths: Paths) -> Iterator[tuple[str, str]]:
         for revision in revisions(progress):
             if revision.document or revision.current:
                 place = folder if revision.current else f"{folder}/{manifest.SUPERSEDED}"
-                name = paths.free(place, signoff.file_name(revision))
+                name = paths.file(place, signoff.file_name(revision))
                 yield self._write(name, signoff.stored_pdf(self._project, revision))
         if not latest(progress) and progress.run.number:
             draft = signoff.make_report(self._project, progress.rack, draft=True)
             self._warnings |= dict.fromkeys(draft.warnings)
-            yield self._write(paths.free(folder, "DRAFT.pdf"), draft.content)
+            yield self._write(paths.file(folder, "DRAFT.pdf"), draft.content)
 
     def _evidence(
-        self, progress: RackProgress, folder: str, paths: _Paths, written: set[str]
+        self, progress: RackProgress, folder: str, paths: Paths, written: set[str]
     ) -> dict[str, str]:
         """A path for each attachment, by its SHA-256."""
         named: dict[str, str] = {}
         for record in progress.history.dag.ordered(progress.history.records):
             step, item = (str(record.data.get(key) or "") for key in ("step", "item"))
-            parts = (
-                safe_name(part) for part in (step or "notes", item and progress.plan.item_name(item)) if part
-            )
-            place = "/".join((folder, "evidence", *parts))
             for file in record.files:
                 if file["sha256"] not in named and file["sha256"] not in written:
-                    named[file["sha256"]] = paths.free(place, file["name"])
+                    place = paths.evidence(folder, step or "notes", item and progress.plan.item_name(item))
+                    named[file["sha256"]] = paths.file(place, file["name"])
         return named
 
     def _read(self, progress: RackProgress, sha256: str, name: str) -> bytes:

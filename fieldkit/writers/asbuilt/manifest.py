@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import sys
 import unicodedata
 from collections.abc import Mapping
 from functools import cached_property
@@ -90,7 +91,7 @@ def read(folder: Path) -> Manifest:
 
 def files_in(folder: Path) -> dict[str, Path]:
     """The pack's files by manifest name. Only these are opened, so no name can lead outside the pack."""
-    found = {}
+    found, folder = {}, _unlimited(folder)
     for root, folders, names in os.walk(folder):
         links = (name for name in folders if Path(root, name).is_symlink())
         for path in (Path(root, name) for name in (*names, *links)):
@@ -99,6 +100,14 @@ def files_in(folder: Path) -> dict[str, Path]:
             if name not in (NAME, SIGNATURE) and not is_litter(path.name):
                 found[name] = path
     return found
+
+
+def _unlimited(folder: Path) -> Path:
+    """The form in which Windows opens paths past 260 characters, as in an old pack or a deep folder."""
+    whole = str(folder.resolve())
+    if sys.platform != "win32" or whole.startswith("\\\\?\\"):
+        return folder
+    return Path(rf"\\?\UNC{whole[1:]}" if whole.startswith("\\\\") else rf"\\?\{whole}")
 
 
 def is_litter(name: str) -> bool:
