@@ -51,3 +51,24 @@ GLARE = _theme(
     muted="#333333",
     line="#8c8c8c",
 )
+
+# Each role's ANSI number on a console of sixteen colours, in DARK and in GLARE. The nearest colours would
+# lose the cursor's row. Dark yellow (3) is left out, because PowerShell's window shows it as white.
+_NUMBERS = {
+    "background": (0, 15),
+    "surface": (0, 15),
+    "panel": (4, 7),
+    "foreground": (15, 0),
+    "muted": (7, 0),
+    "line": (8, 8),
+    "accent": (14, 4),
+    "live": (14, 4),
+    "pass": (10, 2),
+    "fail": (9, 1),
+    "warn": (11, 5),
+}
+SIXTEEN: dict[str, int] = {
+    theme.variables.get(role) or getattr(theme, role): number
+    for role, numbers in _NUMBERS.items()
+    for theme, number in zip((DARK, GLARE), numbers, strict=True)
+}

@@ -1,14 +1,16 @@
 """The stack of screens, the workers that run handlers, and the redraw after each."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property, partial
 from inspect import isawaitable
 from typing import TYPE_CHECKING, cast
 
 from textual.content import Content
+from textual.filter import LineFilter
 from textual.message import Message
 
+from fieldkit.tui.framework import old_console
 from fieldkit.tui.framework.keys import Cancelled, Handler, now
 from fieldkit.tui.framework.textual_compat import PatchedApp
 from fieldkit.tui.text import Text, Tone, toned
@@ -42,6 +44,13 @@ class BaseApp(PatchedApp):
     def show_error(self, error: BaseException) -> None:
         """Tell the person of an error in a handler or a redraw."""
         raise NotImplementedError
+
+    @cached_property
+    def _console_filters(self) -> list[LineFilter]:
+        return old_console.filters(self.console.color_system)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._console_filters]
 
     @property
     def pages(self) -> "list[BaseScreen]":
