@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 from fieldkit.actions.instruments.manager import Claim
 from fieldkit.actions.work import attempts
+from fieldkit.actions.work.power_watch import PowerWatch
 from fieldkit.common.errors import FieldkitError, NotSaved, Refused
 from fieldkit.common.numbers import rounded
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -77,7 +78,13 @@ class Ended:
     test: "TimedTest"
 
 
-Notice = Overpressure | Due | Ended
+@dataclass(frozen=True)
+class PowerWarning:
+    test: "TimedTest"
+    text: str
+
+
+Notice = Overpressure | Due | Ended | PowerWarning
 
 
 def conclude(project: "Project", began: Record, entries: Sequence[Entry]) -> Attempt:
@@ -109,6 +116,7 @@ class TimedTest:
         self.attempt: Attempt | None = None
         self.error: FieldkitError | None = None
         self.ended = threading.Event()
+        self.power = PowerWatch(lambda: check.needed_seconds - self.view.seconds, self.ended)
         self._phases, self._notify = TimedPhases(check), notify
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._stored = 0
@@ -118,6 +126,7 @@ class TimedTest:
 
     def go(self, began: Record) -> None:
         self.began = began
+        self.power.start(lambda text: self._notify(PowerWarning(self, text)))
         threading.Thread(target=self._run, name=f"{self.step} {self.rack_name}", daemon=True).start()
 
     def hear(self, timed: Timed[Report]) -> None:

@@ -1,10 +1,7 @@
 """Choosing from a list, and choosing a file or a folder."""
 
 import os
-import string
-import sys
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,6 +9,7 @@ from typing import Any
 
 from textual.app import ComposeResult
 
+from fieldkit import drives
 from fieldkit.common.errors import BadInput
 from fieldkit.tui.dialogs.base import Confirm, Dialog
 from fieldkit.tui.framework.keys import KeyBinding
@@ -73,24 +71,6 @@ class Pick(Dialog[Any]):
         self.give(self._choices[at][0])
 
 
-def _drives() -> list[Path]:
-    """Where a USB stick turns up."""
-    if sys.platform == "win32":
-        drives = (f"{letter}:\\" for letter in string.ascii_uppercase)
-        return [Path(drive) for drive in drives if os.path.isdir(drive)]  # noqa: PTH112 - a locked drive raises
-    found: list[Path] = []
-    for base, pattern in (
-        ("/media", "*"),
-        ("/media", "*/*"),
-        ("/run/media", "*/*"),
-        ("/Volumes", "*"),
-        ("/mnt", "*"),
-    ):
-        with suppress(OSError):
-            found += [path for path in Path(base).glob(pattern) if path.is_mount()]
-    return found
-
-
 class _PathField(TextField):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self.value)  # while it is empty, Backspace, Home and End are the list's
@@ -125,7 +105,7 @@ class PathPick(Dialog[Path]):
         self._folder, self._listed = folder, self._save_as
         self.field.load(self._save_as, selected=True)
         self._entries = sorted(entries, key=lambda entry: (entry[0], entry[1].casefold()))
-        self._drives = _drives()
+        self._drives = drives.attached()
         self._rows.show(())
 
     def _typed(self) -> Path:
@@ -159,13 +139,13 @@ class PathPick(Dialog[Path]):
             rows.append((("use", typed), [toned(f"Use {typed}", "accent"), toned("new folder", "muted")]))
         if not text:
             places = [
-                (self._folder.parent, "up"),
-                (Path.home(), "home"),
-                *((d, "drive") for d in self._drives),
+                (self._folder.parent, str(self._folder.parent), "up"),
+                (Path.home(), str(Path.home()), "home"),
+                *((one.path, one.name, "removable" if one.removable else "drive") for one in self._drives),
             ]
             rows += [
-                (("open", place), [toned(str(place), "muted"), toned(what, "muted")])
-                for place, what in places
+                (("open", place), [toned(name, "muted"), toned(what, "muted")])
+                for place, name, what in places
                 if place != self._folder
             ]
         self._rows.show(rows)

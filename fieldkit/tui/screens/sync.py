@@ -1,13 +1,14 @@
 """Syncing by hand, the remembered places, and the report of what arrived."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Iterable, Sequence
 from functools import partial
 from textwrap import fill
 
 from textual.app import ComposeResult
 from textual.content import Content
 
-from fieldkit.actions.sync import sync_report, syncing
+from fieldkit.actions.sync import sticks, sync_report, syncing
 from fieldkit.actions.sync.run import SyncOutcome
 from fieldkit.actions.sync.sync_report import SyncReport
 from fieldkit.actions.sync.sync_report_text import Line, needs_reading, on_a_stick
@@ -15,18 +16,21 @@ from fieldkit.common.reporter import Reporter
 from fieldkit.common.text import age
 from fieldkit.sync.opening import open_place
 from fieldkit.sync.remote import StickOut
+from fieldkit.tui.framework.threads import in_thread
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, toned
 from fieldkit.tui.services.syncing import syncer
-from fieldkit.tui.text import counted, joined
+from fieldkit.tui.text import Text, counted, joined
 
 _SYNCING = "Syncing: leave the stick in"
+_DRIVE_SECONDS = 2
 _WIDTH = 68  # inside a dialog that scrolls
 
 
 async def ask_place(app: Shell, title: str, others: Iterable[tuple[str, str]] = ()) -> str:
     """Ask for a place to sync with. `others` are further choices, as (address, title)."""
-    kinds = [(Ellipsis, "A USB stick or a network share"), (None, "An S3 bucket")]
-    chosen = await app.pick(title, [*others, *kinds])
+    found = [(one.address, _named(one.address, [one])) for one in await in_thread(sticks.plugged_in)]
+    folder = "Another folder, or a network share" if found else "A USB stick or a network share"
+    chosen = await app.pick(title, [*others, *found, (Ellipsis, folder), (None, "An S3 bucket")])
     if chosen is Ellipsis:
         return str(await app.pick_path("The folder to sync with", folder=True))
     if chosen is not None:
@@ -99,8 +103,14 @@ async def show_reports(app: Shell) -> None:
     await app.tell("What the sync brought", styled(background.lines))
 
 
-def _address(place: syncing.Remembered) -> Content:
-    return joined(toned("own disk" if place.own_disk else "", "warn"), place.address)
+def _named(address: str, plugged: Sequence[sticks.Stick]) -> Content:
+    """An address, after the name of its drive if that is plugged in."""
+    name = next((stick.drive.name for stick in plugged if stick.holds(address)), "")
+    return joined(name, toned(address, "muted" if name else "plain"))
+
+
+def _address(place: syncing.Remembered, plugged: Sequence[sticks.Stick]) -> Content:
+    return joined(toned("own disk" if place.own_disk else "", "warn"), _named(place.address, plugged))
 
 
 class SyncPage(Page):
@@ -112,13 +122,23 @@ class SyncPage(Page):
         "places sync by themselves when in reach. Check reads a whole place again and mends it."
     )
     DEFAULT_CSS = "SyncPage #state { margin-bottom: 1; }"
+    _plugged: Sequence[sticks.Stick] = ()
+    _known: Sequence[str] = ()
 
     def body(self) -> ComposeResult:
         self._state = Label(id="state")
         columns = [Column("Place"), Column("Last sync", 13), Column("To send", 8, right=True)]
-        self._places = Rows(columns, empty="No place yet. Plug in a stick, and press a.")
+        self._places = Rows(columns, empty="No place yet. Plug in a stick, or press a.")
         yield self._state
         yield self._places
+        self.run_worker(self._follow_drives(), "drives")
+
+    async def _follow_drives(self) -> None:
+        while True:
+            if (plugged := await in_thread(sticks.plugged_in)) != list(self._plugged):
+                self._plugged = plugged
+                self.app.changed()
+            await asyncio.sleep(_DRIVE_SECONDS)
 
     def update(self) -> None:
         project = self.project
@@ -139,10 +159,15 @@ class SyncPage(Page):
                 by="\n",
             )
         )
-        self._places.show(
-            (place.address, [_address(place), age(place.synced, now), f"{place.lacks:,}"])
-            for place in syncing.remembered(project)
-        )
+        places, plugged = syncing.remembered(project), self._plugged
+        self._known = [place.address for place in places]
+        rows: list[tuple[str, list[Text]]] = [
+            (place.address, [_address(place, plugged), age(place.synced, now), f"{place.lacks:,}"])
+            for place in places
+        ]
+        new = (stick.address for stick in plugged if stick.address not in self._known)
+        rows += [(address, [_named(address, plugged), toned("new", "accent"), ""]) for address in new]
+        self._places.show(rows)
 
     def keys(self) -> Iterable[KeyBinding]:
         address = self._places.current
@@ -152,7 +177,7 @@ class SyncPage(Page):
         if syncer(self.app).lines:
             yield KeyBinding("r", "Report", partial(show_reports, self.app))
         yield KeyBinding("t", "Attachments", self._attachments)
-        if address:
+        if address in self._known:
             yield KeyBinding("c", "Check", partial(sync_now, self.app, address, thorough=True), confirms=True)
             yield KeyBinding("x", "Forget", partial(self._forget, address))
         yield from self._places.keys()

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from functools import partial
 
-from fieldkit.actions.work.timed_test import Due, Ended, Overpressure, TimedTest
+from fieldkit.actions.work.power_watch import MAY_SLEEP
+from fieldkit.actions.work.timed_test import Due, Ended, Overpressure, PowerWarning, TimedTest
 from fieldkit.actions.work.timed_tests import STILL_PRESSURISED, recover
 from fieldkit.common.errors import FieldkitError, NotSaved
 from fieldkit.rules.steps.shared.timed_phases import Stage
@@ -112,6 +113,10 @@ class _Announcer:
                 app.launch(partial(overpressure, app, watch.rack, watch.rack_name, watch.step, notice.text))
             elif isinstance(notice, Due):
                 app.launch(partial(self._due, watch))
+            elif isinstance(notice, PowerWarning) and notice.text == MAY_SLEEP:
+                app.say(notice.text, "warn")  # such a laptop says so at every hold, so it costs no key
+            elif isinstance(notice, PowerWarning):
+                app.launch(partial(app.alarm, "Low battery", f"{_called(app, watch)}. {notice.text}"))
             elif isinstance(notice, Ended):
                 app.launch(partial(self._ended, watch))
 

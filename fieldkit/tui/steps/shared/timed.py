@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
+from time import monotonic
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
@@ -10,6 +11,7 @@ from textual.containers import Horizontal, Vertical
 
 from fieldkit.actions.instruments.manager import Claim
 from fieldkit.actions.steps.shared.from_log import LogFile, window_of
+from fieldkit.actions.work.power_watch import battery_warning
 from fieldkit.actions.work.timed_test import TimedTest
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import rounded
@@ -34,6 +36,7 @@ from fieldkit.tui.steps.shared.measuring import MeasuringPanel
 
 Lines = list[tuple[float, str, Tone]]
 LOGS = (".csv", ".tsv", ".txt", ".xlsx")
+_BATTERY_SECONDS = 5
 _WAIT_SHOWN = (-180.0, 90.0)  # seconds: now is clear of the limits' labels
 
 
@@ -63,6 +66,7 @@ class TimedTestPanel(MeasuringPanel):
         self._now, self._left = Reading(self.caption, self.unit), Reading("Time left")
         self._plot, self._bar, self._advice = Plot(), Bar(), Label(id="advice")
         self._plotted: object = None
+        self._battery, self._battery_due = "", 0.0
 
     def compose(self) -> ComposeResult:
         with Horizontal():
@@ -163,14 +167,19 @@ class TimedTestPanel(MeasuringPanel):
     def _draw_idle(self, last: Attempt | None) -> None:
         value, needed = live_value(self.preview), self.needed_seconds()
         self._show_value(value)
-        self._left.show(minutes(needed), "muted")
+        if monotonic() >= self._battery_due:
+            self._battery, self._battery_due = battery_warning(needed), monotonic() + _BATTERY_SECONDS
+        self._left.show(
+            minutes(needed), "warn" if self._battery else "muted", self._battery and "LOW BATTERY"
+        )
         if last and "summary" in last.facts:
             self._draw_plot(last, last.facts)
             words = joined(toned("Last", "muted"), verdict_of(last), self.so_far(last.facts), by=" ")
             self._bar.show(float(Decimal(last.facts["seconds"]) / needed), words, "muted")
         else:
             self._draw_plot((), {})
-            self._bar.show(0, toned(gist(last) if last and last.passed else "Not started", "muted"))
+            words = toned(self._battery, "warn") or toned("Not started", "muted")
+            self._bar.show(0, toned(gist(last), "muted") if last and last.passed else words)
         if self.progress[self.step.id].state is State.RUNNING:
             advice: Text = toned(
                 "Another laptop or window is running this. Start only if that is over.", "warn"
@@ -281,12 +290,12 @@ def typed_reading(answers: Mapping[str, str], unit: str) -> tuple[Decimal, Decim
 
 def _advice(watch: TimedTest, value: Decimal | None, unit: str) -> Text:
     view, check, claim = watch.view, watch.check, watch.claim
+    warning = watch.power.warning
     if claim is None:
         if view.due:
             return joined(badge("READ NOW", "warn"), "Type the reading within a minute.", by=" ")
-        return joined(
-            badge("TYPED"), f"The next reading is due in {minutes(view.due_in)}. The app will call.", by=" "
-        )
+        due = f"The next reading is due in {minutes(view.due_in)}."
+        return joined(badge("TYPED"), due, toned(warning, "warn") or "The app will call.", by=" ")
     if value is None:
         return toned(claim.status or "Connecting…", "warn")
     if view.stage is Stage.WAITING:
@@ -294,4 +303,7 @@ def _advice(watch: TimedTest, value: Decimal | None, unit: str) -> Text:
     if view.stage is Stage.SETTLING:
         words = f"The clock starts by itself once it stays within {check.settle_band} {unit}."
         return joined(badge("SETTLING", "accent"), words, by=" ")
-    return joined(badge("RUNNING"), "Keep the laptop awake. Other steps and racks can go on.", by=" ")
+    if warning:
+        return joined(badge("RUNNING"), toned(warning, "warn"), by=" ")
+    awake = "Leave the lid open." if watch.power.awake else "Keep the laptop awake."
+    return joined(badge("RUNNING"), f"{awake} Other steps and racks can go on.", by=" ")
