@@ -55,6 +55,7 @@ def test_nothing_waits_for_the_null_device_to_answer(monkeypatch, capsys, line, 
     assert way_out in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_powershell_completes_the_commands(cli):
     script = cli("completion", "powershell").out
     assert script.isascii()  # Windows PowerShell reads a script in the system's code page

@@ -16,7 +16,7 @@ from fieldkit.actions.instruments.manager import InstrumentManager, Setup
 from fieldkit.actions.instruments.setup import Probe, gathered
 from fieldkit.actions.project import saving
 from fieldkit.actions.project.paths import holds_project
-from fieldkit.cli import access, console
+from fieldkit.cli import access, console, streams
 from fieldkit.cli.flags import Force
 from fieldkit.common.errors import BadInput
 from fieldkit.common.user_input import only as only_known
@@ -89,7 +89,7 @@ def command(
         for name, setup in setups.items():
             if given.get(name):
                 comparing.shown_values(Probe(setup.driver, "", setup.options).driver, given[name])
-        person = _Person(given, asks=not given and sys.stdin.isatty())
+        person = _Person(given, asks=not given and streams.is_terminal(sys.stdin))
         named = {*given, *only, *(setup.name for setup in extra)}
         if not named and (person.asks or not printer):
             # Nobody may be there to cap the fibre, so a script fires a laser only by naming it.
@@ -160,7 +160,7 @@ class _Person:
                 console.tell(str(error))
 
     def scanner(self) -> DeviceCheck | None:
-        if self.asks and sys.stderr.isatty():
+        if self.asks and streams.is_terminal(sys.stderr):
             from rich.console import Console
 
             rows = "\n".join(scanner.qr_rows())
