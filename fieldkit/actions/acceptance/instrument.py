@@ -26,8 +26,8 @@ from fieldkit.readers.sor import read_sor
 from fieldkit.rules.model.readings import Cause, Pressure, Reading, Temperature
 
 PREPARE = {
-    "gauge": "Put it under a steady pressure of 0.5 bar or more, within the rating of all that is connected.",
-    "level": "Rest it on a wedge, so that one axis tilts by about 1° and the other by about 2°.",
+    "gauge": "Hold it at 0.5 bar or more, within the rating of all that is connected.",
+    "level": "Rest it on a wedge, with one axis at about 1° and the other at about 2°.",
     "thermometer": "Let its probe settle in water.",
     "otdr": "Connect a launch cord and a fibre, and cap the far end. This fires the laser.",
 }
@@ -35,7 +35,7 @@ _READ_OFF = {
     "gauge": "the pressure, with its unit",
     "level": "X, then Y, in degrees and with their signs",
     "thermometer": "the temperature",
-    "otdr": "one connector's distance and loss, from the event table",
+    "otdr": "the distance and loss of a connector beyond 10 m, from the event table",
 }
 _READINGS = 5
 _PRACTICE_SPEED = 60
@@ -159,7 +159,8 @@ def practising(manager: InstrumentManager, setup: Setup) -> Iterator[str]:
 def practice_display(check: DeviceCheck, shown: str) -> str:
     """A simulator's display. The simulated OTDR has none but its trace."""
     if check.simulated and check.sort == "otdr" and check.readings:
-        shown = "{} m {} dB".format(*max(check.readings, key=lambda event: float(event[1] or 0)))
+        event = max(check.readings, key=lambda row: (float(row[0] or 0) > 10, float(row[1] or 0)))
+        shown = "{} m {} dB".format(*event)
     return shown
 
 

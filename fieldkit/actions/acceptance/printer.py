@@ -22,7 +22,7 @@ from fieldkit.writers.pdf.fonts import Face
 
 PRINTER, LABEL, WHOLE = "printer", "label", "whole"
 ROLL, SHEET = "roll-2x1", "avery-l7160"
-QUESTION = "Are its QR and all three lines whole, sharp and within one label?"
+QUESTION = "Are its QR and its text whole, sharp and within one label?"
 
 _BLOCKS = (LabelBlock(("TEST",), Face.BOLD, 1.8), LabelBlock(("Acceptance check", "Scan this label")))
 # The last frame of the reply to ~HS is the printer's password, and a flag.
