@@ -159,7 +159,7 @@ def test_a_changed_pack_is_rejected(pack, tamper, problem):
 
 
 def test_a_manifest_made_to_fit_is_rejected(pack, signed):
-    listed = manifest.read(pack)
+    listed = manifest.parse((pack / "manifest.json").read_bytes(), (pack / "manifest.sig").read_bytes())
     name = next(name for name in listed.racks[0].files if name.endswith(".sor"))
     (pack / name).write_bytes(b"a better trace")
     listed.racks[0].files[name] = sha256(b"a better trace").hexdigest()
@@ -179,10 +179,8 @@ def test_a_manifest_made_to_fit_is_rejected(pack, signed):
 
 @settings(max_examples=30)
 @given(place=st.floats(0, 1, exclude_max=True), bits=st.integers(1, 255))
-def test_no_changed_byte_of_a_manifest_passes(exported, tmp_path, place, bits):
+def test_no_changed_byte_of_a_manifest_passes(exported, place, bits):
     content = bytearray((exported / "manifest.json").read_bytes())
     content[int(place * len(content))] ^= bits
-    (tmp_path / "manifest.json").write_bytes(content)
-    shutil.copy(exported / "manifest.sig", tmp_path)
     with pytest.raises(BadInput):
-        manifest.read(tmp_path)
+        manifest.parse(bytes(content), (exported / "manifest.sig").read_bytes())

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from fieldkit.actions.verify.findings import Findings, check_fingerprints, trusted
 from fieldkit.common.errors import BadInput
+from fieldkit.common.text import some
 from fieldkit.files import MB, read_limited
+from fieldkit.readers import pack_files
+from fieldkit.readers.pack_files import PackFile
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
@@ -140,18 +143,29 @@ def is_export(path: Path) -> bool:
 
 
 def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
-    """Verify an as-built pack's manifest, files, records and sign-offs."""
+    """Verify an as-built pack's manifest, files, records and sign-offs. It is a folder or a zip."""
     check_fingerprints(trust)
-    folder = path.parent if path.name == manifest.NAME else path
-    findings = Findings(f"As-built pack {folder}")
+    path = path.parent if path.name == manifest.NAME else path
+    with pack_files.opened(path, manifest.NAME) as present:
+        return _check_export(present, Findings(f"As-built pack {path}"), trust)
+
+
+def _read_manifest(present: Mapping[str, PackFile]) -> manifest.Manifest:
+    for name in (manifest.NAME, manifest.SIGNATURE):
+        if name not in present:
+            raise BadInput(f"{name} is missing, so nothing in the pack can be trusted.")
+    content = present[manifest.NAME].read(manifest.MAX_BYTES)
+    return manifest.parse(content, present[manifest.SIGNATURE].read(MB))
+
+
+def _check_export(present: Mapping[str, PackFile], findings: Findings, trust: Sequence[str]) -> Findings:
     try:
-        listed = manifest.read(folder)
+        listed = _read_manifest(present)
     except BadInput as error:
         findings.problems.append(str(error))
         return findings
     findings.subject = f"As-built pack of {listed.name}{', PRACTICE' if listed.practice else ''}"
     findings.facts |= {"project": listed.name, "racks": len(listed.racks), "files": len(listed.files)}
-    present = manifest.files_in(folder)
     _check_files(present, listed, findings)
     if findings.problems:
         return findings
@@ -192,29 +206,40 @@ def _supervisors_who_signed(progress: RackProgress) -> set[str]:
     return {r.endorser for r in dag.records.values() if r.endorser and trust_store.endorsed(r, dag)}
 
 
-def _check_files(present: Mapping[str, Path], listed: manifest.Manifest, findings: Findings) -> None:
-    for name in sorted(present.keys() - listed.files.keys()):
-        findings.problems.append(f"{name} is not in the manifest. It was added after the export.")
+def _check_files(present: Mapping[str, PackFile], listed: manifest.Manifest, findings: Findings) -> None:
+    strays = []
+    for name in sorted(present.keys() - listed.files.keys() - {manifest.NAME, manifest.SIGNATURE}):
+        if manifest.is_litter(name):
+            strays.append(name)
+        elif name.startswith("../"):
+            findings.problems.append(f"{name[3:]} is in the zip, but outside the pack. Zip the pack alone.")
+        else:
+            findings.problems.append(f"{name} is not in the manifest. It was added after the export.")
+    findings.facts["stray"] = strays = [name.removeprefix("../") for name in strays]
+    if strays:
+        findings.notes.append(
+            "Not part of the pack, and not checked. File managers and office programs leave such files: "
+            f"{some(strays, 20)}."
+        )
     for name, sha256 in listed.files.items():
         if name not in present:
             findings.problems.append(f"{name} is missing.")
-        elif manifest.sha256_of(present[name]) != sha256:
+        elif present[name].sha256() != sha256:
             findings.problems.append(f"{name} was changed or swapped after the export.")
     if not findings.problems:
-        findings.checked.append(
-            f"All {len(listed.files):,} files match the manifest, and there are no others."
-        )
+        others = "" if strays else ", and there are no others"
+        findings.checked.append(f"All {len(listed.files):,} files match the manifest{others}.")
 
 
 def _check_rack(
-    present: Mapping[str, Path], listed: manifest.Manifest, rack: manifest.Rack, findings: Findings
+    present: Mapping[str, PackFile], listed: manifest.Manifest, rack: manifest.Rack, findings: Findings
 ) -> RackProgress | None:
     inside = {sha256: name for name, sha256 in rack.files.items()}
     records = f"{rack.folder}/{records_file.NAME}"
     if records not in rack.files:
         findings.problems.append("Its records are missing.")
         return None
-    progress = _check_records(read_limited(present[records], records_file.MAX_BYTES), findings)
+    progress = _check_records(present[records].read(records_file.MAX_BYTES), findings)
     if progress is None:
         return None
     history, project_state = progress.history, progress.history.project_state
@@ -237,7 +262,7 @@ def _check_rack(
             if revision.current:
                 findings.problems.append(f"{revision.title} has no PDF.")
             continue
-        proved = _check_pdf(read_limited(present[name], MAX_PDF_BYTES), findings)
+        proved = _check_pdf(present[name].read(MAX_PDF_BYTES), findings)
         if proved and proved.id != revision.id:
             findings.problems.append(f"{name} is not the PDF of {revision.title}.")
         if not revision.current and f"/{manifest.SUPERSEDED}/" not in name:

@@ -48,7 +48,8 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
     if path.suffix.lower() == ".pack" or start.startswith(b"\x1f\x8b"):
         return _verify_pack(path, trust)
-    if path.suffix.lower() == ".pdf" or b"%PDF" in start:
+    zipped = start.startswith(b"PK")  # a zip can have a PDF among its first bytes
+    if not zipped and (path.suffix.lower() == ".pdf" or b"%PDF" in start):
         return documents.verify_pdf(path, trust)
     if invitation.is_one(path):
         invite_file = invitation.Invitation(path)
@@ -57,6 +58,8 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
             findings, [record for read in invite_file.packs() for record in read.records], trust, whole=True
         )
         return findings
+    if zipped:
+        return documents.verify_export(path, trust)
     raise BadInput(f"{path} is no sign-off PDF, as-built pack, sync pack or invitation. Name one of those.")
 
 

@@ -13,7 +13,8 @@ def command(path: Path | None = None, /, *, trust: tuple[str, ...] = (), rebuild
     Parameters
     ----------
     path
-        A sign-off PDF, an as-built pack, a sync pack, a sync folder or an invitation. Else, this project.
+        A sign-off PDF, an as-built pack as a folder or a zip, a sync pack, a sync folder or an invitation.
+        Else, this project.
     trust
         A supervisor's fingerprint that you know from elsewhere. May be repeated.
     rebuild

@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import os
-import sys
-import unicodedata
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -13,15 +11,20 @@ from typing import BinaryIO, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from fieldkit.common.errors import BadInput
-from fieldkit.files import MB, read_limited
+from fieldkit.files import MB
 from fieldkit.rules.records.signing import SigningKey, signed_by
 
 NAME, SIGNATURE, SUPERSEDED = "manifest.json", "manifest.sig", "superseded"
 MAX_BYTES = 1000 * MB
 
 _SIGNED = b"fieldkit manifest\n"
-# File managers leave these in any folder that is looked at.
-_LITTER = (".ds_store", "thumbs.db", "desktop.ini")
+# Left in any folder that is looked at, beside a file that is open, or at the top of a USB stick.
+# The verifier's page uses the same pattern, so keep it valid in JavaScript.
+LITTER = re.compile(
+    r"(^|/)(\.ds_store|thumbs\.db|desktop\.ini|(\._|~\$|\.~lock\.)[^/]*)$"
+    r"|^(system volume information|\$recycle\.bin|\.spotlight-v100|\.fseventsd|\.trashes)/",
+    re.IGNORECASE,
+)
 
 
 class Rack(BaseModel):
@@ -73,15 +76,11 @@ class Writer:
         self._file.write(content)
 
 
-def read(folder: Path) -> Manifest:
+def parse(content: bytes, signature_file: bytes) -> Manifest:
     """Read the manifest and check its signature. The caller must check whose key signed it."""
-    for name in (NAME, SIGNATURE):
-        if not (folder / name).is_file():
-            raise BadInput(f"{name} is missing, so nothing in the pack can be trusted.")
-    content = read_limited(folder / NAME, MAX_BYTES)
     try:
         manifest = Manifest.model_validate_json(content)
-        signature = bytes.fromhex(read_limited(folder / SIGNATURE, MB).decode())
+        signature = bytes.fromhex(signature_file.decode())
     except (ValidationError, ValueError):
         raise BadInput("The manifest or its signature is damaged, or is from a newer release.") from None
     if not signed_by(manifest.key, signature, _SIGNED + content):
@@ -89,29 +88,9 @@ def read(folder: Path) -> Manifest:
     return manifest
 
 
-def files_in(folder: Path) -> dict[str, Path]:
-    """The pack's files by manifest name. Only these are opened, so no name can lead outside the pack."""
-    found, folder = {}, _unlimited(folder)
-    for root, folders, names in os.walk(folder):
-        links = (name for name in folders if Path(root, name).is_symlink())
-        for path in (Path(root, name) for name in (*names, *links)):
-            # macOS can decompose accented letters in the names that it copies.
-            name = unicodedata.normalize("NFC", path.relative_to(folder).as_posix())
-            if name not in (NAME, SIGNATURE) and not is_litter(path.name):
-                found[name] = path
-    return found
-
-
-def _unlimited(folder: Path) -> Path:
-    """The form in which Windows opens paths past 260 characters, as in an old pack or a deep folder."""
-    whole = str(folder.resolve())
-    if sys.platform != "win32" or whole.startswith("\\\\?\\"):
-        return folder
-    return Path(rf"\\?\UNC{whole[1:]}" if whole.startswith("\\\\") else rf"\\?\{whole}")
-
-
-def is_litter(name: str) -> bool:
-    return name.lower() in _LITTER or name.startswith("._")
+def is_litter(path: str) -> bool:
+    """Whether a file manager or an office program left this file in the pack."""
+    return bool(LITTER.search(path))
 
 
 def sha256_of(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import NameOID
-from pyhanko.pdf_utils import embed
+from pyhanko.pdf_utils import embed, generic
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.pdf_utils.reader import PdfFileReader
 from pyhanko.sign import fields, signers
@@ -64,6 +65,19 @@ def certificate(key: SigningKey, person: str) -> x509.Certificate:
     )
 
 
+class _SavableFile(embed.FileSpec):
+    """An attachment that viewers show as `.gzip`, since Acrobat refuses to save a `.gz`.
+
+    Its key in the PDF's list of attachments keeps the `.gz`: release 0.1 finds it by that.
+    """
+
+    def as_pdf_object(self) -> generic.DictionaryObject:
+        spec = super().as_pdf_object()
+        spec["/F"] = spec["/UF"] = generic.pdf_string(re.sub(r"\.gz$", ".gzip", self.file_spec_string))
+        spec["/EF"]["/UF"] = spec["/EF"].raw_get("/F")
+        return spec
+
+
 def sign(pdf: bytes, key: SigningKey, person: str, reason: str, files: Mapping[str, bytes]) -> bytes:
     """Embed the files in a PDF, and sign it."""
     writer = IncrementalPdfFileWriter(BytesIO(pdf))
@@ -72,7 +86,7 @@ def sign(pdf: bytes, key: SigningKey, person: str, reason: str, files: Mapping[s
         data = embed.EmbeddedFileObject.from_file_data(
             writer, content, compress=False, mime_type="application/gzip"
         )
-        embed.embed_file(writer, embed.FileSpec(name, file_name=name, embedded_data=data))
+        embed.embed_file(writer, _SavableFile(name, embedded_data=data))
     der = serialization.Encoding.DER
     secret = key.private.private_bytes(der, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     signer = signers.SimpleSigner(
