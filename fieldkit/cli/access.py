@@ -43,16 +43,16 @@ def opened(by: str | None = None) -> Iterator[Workstation]:
             yield project
 
 
-def passphrase(*, new: bool = False, variable: str = "FIELDKIT_PASSPHRASE") -> str:
-    """Get a supervisor's passphrase from the environment or the terminal."""
+def passphrase(*, new: bool = False, variable: str = "FIELDKIT_PASSPHRASE", whose: str = "supervisor") -> str:
+    """Get a key's passphrase from the environment or the terminal."""
     if given := os.environ.get(variable):
         if new and (weak := _weakness(given)):
             console.tell(f"Warning: {variable} is weak, and is used all the same. {weak}")
         return given
     if not streams.is_terminal(sys.stdin):
-        raise BadInput(f"A supervisor's passphrase is needed. Run this in a terminal, or set {variable}.")
+        raise BadInput(f"A {whose}'s passphrase is needed. Run this in a terminal, or set {variable}.")
     try:
-        prompt = "Choose the new supervisor's passphrase: " if new else "Supervisor's passphrase: "
+        prompt = f"Choose the new {whose}'s passphrase: " if new else f"{whose.title()}'s passphrase: "
         typed = getpass.getpass(prompt)
         while new and (weak := _weakness(typed)):
             console.tell(weak)

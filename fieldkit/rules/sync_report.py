@@ -176,6 +176,8 @@ def notices(project_state: ProjectState, records: Iterable[Record]) -> Iterator[
             yield f"The laptop of {laptop_name(trust_store, record.key)} joined{late}."
         elif record.kind == RecordKind.SUPERVISOR and data["key"] in trust_store.supervisors:
             yield f"{record.person} made {data['name']} a supervisor."
+        elif record.kind == RecordKind.SETTING and data["value"] in trust_store.witnesses:
+            yield f"{record.person} gave {trust_store.witnesses[data['value']].name} a witness's key."
         elif record in trust_store.revocations:
             yield f"{record.person} revoked {described(trust_store, data['key'])}."
         elif record.kind == RecordKind.RECALL:
@@ -187,6 +189,8 @@ def notices(project_state: ProjectState, records: Iterable[Record]) -> Iterator[
 def described(trust_store: TrustStore, key: str) -> str:
     if key in trust_store.supervisors:
         return f"the supervisor's key of {trust_store.supervisors[key].name}"
+    if key in trust_store.witnesses:
+        return f"the witness's key of {trust_store.witnesses[key].name}"
     if key in trust_store.invitations:
         return f"the invitation {trust_store.invitations[key].name or fingerprint(key)[:4]}"
     return f"the laptop of {laptop_name(trust_store, key)}"

@@ -13,7 +13,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from fieldkit.actions.outputs import signoff
+from fieldkit.actions.outputs import acceptance, signoff
 from fieldkit.actions.outputs.letterhead import letterhead
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput, Refused
@@ -22,6 +22,7 @@ from fieldkit.files import clear_away, flush_folder, rename, retried
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.signoff.revisions import latest, revisions
+from fieldkit.rules.signoff.witnessing import acceptances
 from fieldkit.write_errors import check_name, not_saved
 from fieldkit.writers.asbuilt import manifest, readings, summary
 from fieldkit.writers.asbuilt import records as records_file
@@ -176,6 +177,10 @@ class _Pack:
                 place = folder if revision.current else f"{folder}/{manifest.SUPERSEDED}"
                 name = paths.file(place, signoff.file_name(revision))
                 yield self._write(name, signoff.stored_pdf(self._project, revision))
+        for one in (one for one in acceptances(progress) if one.document or one.current):
+            place = folder if one.current else f"{folder}/{manifest.SUPERSEDED}"
+            name = paths.file(place, acceptance.file_name(one))
+            yield self._write(name, acceptance.stored_pdf(self._project, one))
         if not latest(progress) and progress.run.number:
             draft = signoff.make_report(self._project, progress.rack, draft=True)
             self._warnings |= dict.fromkeys(draft.warnings)

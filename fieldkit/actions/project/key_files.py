@@ -14,6 +14,7 @@ from fieldkit.rules.records.signing import SigningKey, fingerprint
 
 LAPTOP_KEY = "laptop.key"
 SUPERVISOR_KEYS = "supervisors"
+WITNESS_KEYS = "witnesses"
 REQUESTED_KEYS = "requested"
 SHORTEST = 8  # characters of a new passphrase
 
@@ -45,6 +46,10 @@ def laptop_key(folder: Path) -> SigningKey:
 
 def supervisor_key_path(folder: Path, public: str) -> Path:
     return folder / SUPERVISOR_KEYS / f"{fingerprint(public)}.key"
+
+
+def witness_key_path(folder: Path, public: str) -> Path:
+    return folder / WITNESS_KEYS / f"{fingerprint(public)}.key"
 
 
 def _invitation_path(folder: Path, public: str) -> Path:

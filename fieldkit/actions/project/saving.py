@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fieldkit import file_marks
-from fieldkit.actions.project.key_files import LAPTOP_KEY, SUPERVISOR_KEYS
+from fieldkit.actions.project.key_files import LAPTOP_KEY, SUPERVISOR_KEYS, WITNESS_KEYS
 from fieldkit.actions.project.paths import DATABASE, holds_project
 from fieldkit.common.errors import BadInput
 from fieldkit.files import MB, asset, read_limited, write_atomic
@@ -58,7 +58,7 @@ def _read(path: Path) -> bytes | None:
 
 
 def _is_part_of_project(path: Path) -> bool:
-    if path.parent.name == SUPERVISOR_KEYS:
+    if path.parent.name in (SUPERVISOR_KEYS, WITNESS_KEYS):
         return holds_project(path.parent.parent)
     return (path.name.startswith(DATABASE) or path.name == LAPTOP_KEY) and holds_project(path.parent)
 

@@ -23,6 +23,7 @@ from fieldkit.common.reporter import Reporter, silent
 from fieldkit.common.user_input import line
 from fieldkit.files import clear_away, read_limited, write_atomic
 from fieldkit.rules.engine.project_state import ProjectState
+from fieldkit.rules.engine.trust import WITNESS
 from fieldkit.rules.records.dag import RecordDag, parents_first
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import InviteData, RecordKind, RevokeData, SupervisorData
@@ -38,13 +39,14 @@ NO_DEPUTY = "A forgotten passphrase ends all signing. Add a deputy or a recovery
 EFFECT = {
     LAPTOP: "Its passes that have not arrived here will not count. Its fails still block.",
     SUPERVISOR: "Nothing more that it signs will count.",
+    WITNESS: "What it has accepted or attested, and has arrived here, stands. Nothing more will count.",
     INVITATION: "Laptops whose joining has arrived here stay. No other can join with it.",
 }
 
 
 @dataclass(frozen=True)
 class CrewMember:
-    """A laptop, supervisor or invitation, as `fieldkit crew` lists it."""
+    """A laptop, supervisor, invitation or witness, as `fieldkit crew` lists it."""
 
     role: str
     name: str
@@ -70,10 +72,12 @@ def members(project: Project) -> list[CrewMember]:
         (LAPTOP, trust_store.laptops),
         (SUPERVISOR, trust_store.supervisors),
         (INVITATION, trust_store.invitations),
+        (WITNESS, trust_store.witnesses),
     ):
         for key, member in group.items():
             count, latest = activity.get(key, (0, None))
             here = key == project.key.public or key_files.supervisor_key_path(project.folder, key).exists()
+            here = here or key_files.witness_key_path(project.folder, key).exists()
             since, active = member.record.when, trust_store.active(key)
             found.append(
                 CrewMember(role, member.name, key, fingerprint(key), since, active, here, count, latest)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from fieldkit.actions.verify import acceptances
 from fieldkit.actions.verify.findings import Findings, check_fingerprints, trusted
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import some
@@ -15,6 +16,7 @@ from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.false_passes import find_false_passes
 from fieldkit.rules.signoff.review import for_review, tally, worst_readings
 from fieldkit.rules.signoff.revisions import Revision, revisions
+from fieldkit.rules.signoff.witnessing import REASON
 from fieldkit.writers.asbuilt import manifest
 from fieldkit.writers.asbuilt import records as records_file
 
@@ -31,6 +33,9 @@ def verify_pdf(path: Path, trust: Sequence[str] = ()) -> Findings:
     revision = _check_pdf(read_limited(path, MAX_PDF_BYTES), findings)
     if revision:
         _check_trust(findings, "The signer", {revision.signer}, trust)
+    elif "acceptance" in findings.facts:
+        acceptances.check_trust(findings, trust)
+    if revision or "acceptance" in findings.facts:
         findings.notes += [
             _CLOCKS,
             "Later records can supersede it. The crew's app says so when its QR is scanned.",
@@ -55,7 +60,7 @@ def _check_trust(findings: Findings, who: str, keys: set[str], trust: Sequence[s
 
 
 def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
-    """Check a sign-off PDF, and return its revision if it is valid."""
+    """Check a sign-off PDF, and return its revision if it is valid. It takes an acceptance's PDF too."""
     from fieldkit.writers.pdf import pades
 
     opened = pades.open_signed(content)
@@ -69,6 +74,9 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
         return None
     progress = _check_records(opened.files[records_file.NAME], findings)
     if progress is None:
+        return None
+    if opened.reason.startswith(REASON):
+        acceptances.check(opened, progress, findings)
         return None
     dag, project_state = progress.history.dag, progress.history.project_state
     # This PDF's own signature is the one that has every other record as an ancestor.
@@ -94,6 +102,7 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
         f"{signer}, a supervisor of {project_state.name}, "
         f"signed for {len(revision.signature.covers):,} results.",
         *map(str, worst),
+        *acceptances.witnessed(progress),
         f"Exceptions: {tally(found) or 'none'}.",
     ]
     if project_state.practice:
@@ -180,6 +189,7 @@ def _check_export(present: Mapping[str, PackFile], findings: Findings, trust: Se
         if progress:
             current = [one for one in revisions(progress) if one.current]
             signed += bool(current)
+            acceptances.report(progress, findings, trust)
             signers.update(one.signer for one in current)
             endorsers = _supervisors_who_signed(progress)
     findings.facts |= {"signed": signed, "fingerprints": sorted(map(fingerprint, signers or endorsers))}
@@ -263,8 +273,15 @@ def _check_rack(
                 findings.problems.append(f"{revision.title} has no PDF.")
             continue
         proved = _check_pdf(present[name].read(MAX_PDF_BYTES), findings)
-        if proved and proved.id != revision.id:
+        if (proved and proved.id != revision.id) or "acceptance" in findings.facts:
             findings.problems.append(f"{name} is not the PDF of {revision.title}.")
         if not revision.current and f"/{manifest.SUPERSEDED}/" not in name:
             findings.problems.append(f"{name} is filed as current. {revision.lapsed}")
+    acceptances.check_in_pack(
+        progress,
+        rack.folder,
+        inside,
+        lambda name, own: _check_pdf(present[name].read(MAX_PDF_BYTES), own),
+        findings,
+    )
     return progress

@@ -30,7 +30,11 @@ def check_fingerprints(trust: Iterable[str]) -> None:
 
 
 def trusted(public: str, trust: Iterable[str]) -> bool:
-    return _digits_of(fingerprint(public)) in map(_digits_of, trust)
+    return among(fingerprint(public), trust)
+
+
+def among(shown: str, trust: Iterable[str]) -> bool:
+    return _digits_of(shown) in map(_digits_of, trust)
 
 
 def _digits_of(typed: str) -> str:

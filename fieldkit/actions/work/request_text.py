@@ -10,6 +10,7 @@ from fieldkit.common.errors import BadInput
 from fieldkit.common.text import counted, some
 from fieldkit.rules.engine.calibration import WRONG_DATES
 from fieldkit.rules.engine.history import PROGRAMME
+from fieldkit.rules.engine.trust import WITNESS
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.records.ids import fold, punch_id
 from fieldkit.rules.records.kinds import RecordKind
@@ -215,6 +216,12 @@ class _Wording:
 
     def setting(self) -> Iterator[str]:
         name, value = self.data.pop("name"), self.data.pop("value")
+        if name == WITNESS:
+            who = self.data.pop("witness")
+            yield f"Give {who['name']} of {who['company']} a witness's key, to countersign and attest with."
+            yield from ("The laptop that asks made the key.", f"Fingerprint: {fingerprint(value)}")
+            self.data |= {key: text for key, text in who.items() if key not in ("name", "company")}
+            return
         dates = name == WRONG_DATES
         yield f"Put these dates down to a wrong clock: {value}." if dates else f"Set {name} to {value}."
 
@@ -231,7 +238,7 @@ class _Wording:
     def revoke(self) -> Iterator[str]:
         key, keep, state = self.data.pop("key"), self.data.pop("keep"), self.project.state
         trust = state.trust_store
-        known = key in (*trust.laptops, *trust.supervisors, *trust.invitations)
+        known = key in (*trust.laptops, *trust.supervisors, *trust.invitations, *trust.witnesses)
         yield f"Revoke {described(trust, key) if known else 'a key that this laptop does not know'}."
         yield from (*self._reason(), f"Fingerprint: {fingerprint(key)}")
         yield f"What it signed counts only up to {counted(len(keep), 'record')} that the request names."

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from cyclopts import App
 
-from fieldkit.actions.sync import membership
+from fieldkit.actions.sync import membership, witnesses
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
 from fieldkit.common.text import moment
+from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.sync_report import described
 
-command = App(help="List laptops, supervisors and invitations. Add a deputy, or revoke what is lost.")
+command = App(help="List laptops, supervisors, witnesses and invitations. Add a key, or revoke what is lost.")
 
 
 @command.default
@@ -48,6 +49,37 @@ def deputy(name: str, /, *, out: Path | None = None, force: Force = False) -> No
 
 
 @command.command
+def witness(name: str, /, *, company: str, out: Path | None = None, force: Force = False) -> None:
+    """Give one of the customer's people a key, which can only countersign and attest a hold.
+
+    Its passphrase is asked for, or read from FIELDKIT_WITNESS_PASSPHRASE.
+
+    Parameters
+    ----------
+    name
+        The witness.
+    company
+        Their company.
+    out
+        Write the key to this file, for the witness to keep, and leave no copy here.
+    """
+    who = witnesses.declared(name, company)
+    with access.opened() as project:
+        witnesses.check_new(project, who)
+        key = None
+        if not console.options.request:
+            key = access.supervised(project, lambda key: project.require(key, "give a witness a key"))
+        phrase = access.passphrase(new=True, variable="FIELDKIT_WITNESS_PASSPHRASE", whose="witness")
+        add = partial(witnesses.add, project, who, phrase, out, force=force)
+        public, path = access.supervised(project, lambda asked: add(supervisor=key or asked))
+    console.emit(
+        {"name": who.name, "company": who.company, "file": path, "fingerprint": fingerprint(public)},
+        f"{who.name} of {who.company} is now a witness, with the key {path}",
+        f"Have them note its fingerprint: {fingerprint(public)}",
+    )
+
+
+@command.command
 def copy_key(*, out: Path, force: Force = False) -> None:
     """Write a copy of your supervisor's key, still under its passphrase."""
     with access.opened() as project:
@@ -65,7 +97,7 @@ def install_key(file: Path, /) -> None:
 
 @command.command
 def revoke(who: str, /, *, reason: str = "No longer in use", since: str = "") -> None:
-    """Revoke a laptop, an invitation or a supervisor's key. Sync first: only what has arrived still counts.
+    """Revoke a laptop, an invitation or a person's key. Sync first: only what has arrived still counts.
 
     Parameters
     ----------

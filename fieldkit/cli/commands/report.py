@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from fieldkit.actions.outputs import acceptance as acceptances
 from fieldkit.actions.outputs import signoff
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
@@ -15,6 +16,7 @@ def command(
     stage: str | None = None,
     draft: bool = False,
     code: str | None = None,
+    acceptance: bool = False,
     force: Force = False,
 ) -> None:
     """Save a rack's signed PDF, or a draft where no signature holds.
@@ -31,11 +33,23 @@ def command(
         A draft of the rack as it stands, even if it is signed.
     code
         The revision with this code beside its QR, even if it is superseded.
+    acceptance
+        The customer's latest acceptance, in place of the sign-off.
     """
     if code and (draft or stage):
         raise BadInput("--code names one signed revision. Leave out --draft and --stage.")
+    if acceptance and draft:
+        raise BadInput("An acceptance has no draft. Leave out --draft.")
     with access.opened() as project:
         rack_id = project.rack(rack)
+        if acceptance:
+            one = acceptances.chosen(project.progress(rack_id), stage, code)
+            warnings = acceptances.save(project, one, out, force=force)
+            for warning in warnings:
+                console.tell(warning)
+            about = {"rack": one.revision.rack, "file": out, "current": one.current, "warnings": warnings}
+            console.emit(about | acceptances.as_data(one), f"Saved {one.title}, {one.standing}, to {out}.")
+            return
         made = signoff.save_report(project, rack_id, out, stage=stage, draft=draft, code=code, force=force)
         for warning in made.warnings:
             console.tell(warning)

@@ -1,5 +1,6 @@
 from typing import Any
 
+from fieldkit.actions.outputs.acceptance import as_data
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
 from fieldkit.cli.formatting import attempt_json, attempt_line
@@ -8,6 +9,7 @@ from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress, awaiting
 from fieldkit.rules.engine.punch import tally
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.engine.summary import RackSummary
+from fieldkit.rules.signoff.witnessing import acceptances, attestations
 
 
 def command(rack: str | None = None, step: str | None = None, /) -> None:
@@ -71,6 +73,13 @@ def _rack(project: Workstation, progress: RackProgress) -> None:
     ]
     notes = [f"{step.id}: {why}" for step in causes for why in _why(progress, step)[:3]]
     notes += (f"Punch item {item}" for item in progress.history.punch.outstanding)
+    accepted, witnessed = acceptances(progress), attestations(progress)
+    notes += (one.told(progress.history) for one in accepted)
+    notes += (
+        f"{one.attempt.step} witnessed by {one.told(progress.history)}."
+        for one in witnessed
+        if not one.invalid
+    )
     if progress.awaited and awaiting(progress.awaited) != summary.blocker:
         notes.append(awaiting(progress.awaited))
     if summary.next:
@@ -82,6 +91,8 @@ def _rack(project: Workstation, progress: RackProgress) -> None:
         | {
             "practice": project.practice,
             "waiting": len(progress.awaited),
+            "acceptances": list(map(as_data, accepted)),
+            "attestations": list(map(as_data, witnessed)),
             "steps": [_step_json(progress, step) for step in steps],
         },
         *urgent(progress),

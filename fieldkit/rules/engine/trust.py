@@ -8,7 +8,9 @@ from typing import Any
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.records.dag import RecordDag
 from fieldkit.rules.records.kinds import RecordKind
-from fieldkit.rules.records.record import Record, canonical
+from fieldkit.rules.records.record import Record, canonical, is_key
+
+WITNESS = "witness"  # the setting that admits one. Release 0.1 passes over it, and gives the key no role
 
 
 def project_id(founding_data: Mapping[str, Any]) -> str:
@@ -28,9 +30,20 @@ def founds(record: Record) -> bool:
     )
 
 
+def _admits_a_witness(record: Record) -> bool:
+    who = record.data.get("witness")
+    return (
+        record.kind == RecordKind.SETTING
+        and record.data["name"] == WITNESS
+        and is_key(record.data["value"])
+        and isinstance(who, dict)
+        and all(isinstance(who.get(name), str) for name in ("name", "company"))
+    )
+
+
 @dataclass(frozen=True)
 class Member:
-    """A supervisor, an invitation or a laptop."""
+    """A supervisor, an invitation, a laptop or a witness."""
 
     key: str
     name: str
@@ -53,6 +66,7 @@ class TrustStore:
         self.supervisors = {first: Member(first, founding.person, founding, None)}
         self.laptops = {founding.key: Member(founding.key, founding.person, founding, None)}
         self.invitations: dict[str, Member] = {}
+        self.witnesses: dict[str, Member] = {}
         self.admissions = {founding.key: [founding]}  # by laptop: a restored one may have joined twice
         self._members = {**self.laptops, **self.supervisors}
         for record in ordered:
@@ -71,6 +85,8 @@ class TrustStore:
             group, key, name = self.supervisors, record.data["key"], record.data["name"]
         elif record.kind == RecordKind.INVITE:
             group, key, name = self.invitations, record.data["key"], str(record.data.get("name", ""))
+        elif _admits_a_witness(record):
+            group, key, name = self.witnesses, record.data["value"], record.data["witness"]["name"]
         else:
             return
         if key not in self._members:
@@ -133,6 +149,16 @@ class TrustStore:
         """Whether the record is trusted and also signed by a supervisor."""
         return (
             record.endorser in self.supervisors
+            and self.trusts(record, dag)
+            and self._unrevoked(record.endorser, record, dag, self.revocations)
+        )
+
+    def witnessed(self, record: Record, dag: RecordDag) -> bool:
+        """Whether the record is trusted and also signed by a witness whose admission it has seen."""
+        witness = self.witnesses.get(record.endorser or "")
+        return (
+            witness is not None
+            and dag.saw(record, witness.record)
             and self.trusts(record, dag)
             and self._unrevoked(record.endorser, record, dag, self.revocations)
         )

@@ -48,6 +48,7 @@ class RackTypeData(TypedDict):
 class SettingData(TypedDict):
     name: str
     value: str
+    witness: NotRequired[Mapping[str, str]]  # the name and company of the witness whose key is `value`
 
 
 class InstrumentData(TypedDict):
@@ -166,10 +167,12 @@ class NoteData(TypedDict):
     transit_sheet: NotRequired[str]  # on a note: the code of a sheet that was read
     sets_aside: NotRequired[Sequence[str]]  # on a deviation: IDs of waiting records to ignore
     punch: NotRequired[Mapping[str, str]]  # a change to the punch list
+    acceptance: NotRequired[Mapping[str, str]]  # the customer's, of a sign-off
+    attestation: NotRequired[Mapping[str, str]]  # a witness's, of a pressure hold
 
 
 class DocumentData(TypedDict):
-    signature: str  # an attempt's ID
+    signature: str  # the ID of a sign-off's attempt, or of an acceptance's note
 
 
 class Kind(str, Generic[Data]):

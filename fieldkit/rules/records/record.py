@@ -173,6 +173,10 @@ def with_endorsement(fields: Mapping[str, Any], key: str, signature: bytes) -> d
     return {**fields, "endorsement": {"key": key, "signature": signature.hex()}}
 
 
+def is_key(text: str) -> bool:
+    return bool(_KEY.fullmatch(text))
+
+
 def mark_of(file: Mapping[str, Any]) -> str:
     """A file's identity as evidence. A trace that is saved again has new bytes but the same mark."""
     return str(file.get("mark") or file["sha256"])

@@ -14,6 +14,7 @@ from fieldkit.files import safe_name
 from fieldkit.rules.sync_report import described
 from fieldkit.tui.framework.threads import in_thread
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, toned
+from fieldkit.tui.screens.customer import add_witness
 from fieldkit.tui.text import joined
 
 
@@ -136,6 +137,7 @@ class CrewPage(Page):
         if membership.has_joined(self.project):
             yield KeyBinding("i", "Invite", partial(invite, self.app))
             yield KeyBinding("d", "Add deputy", partial(add_deputy, self.app))
+            yield KeyBinding("w", "Witness", partial(add_witness, self.app))
             yield KeyBinding("x", "Revoke", self._revoke)
         else:
             yield KeyBinding("j", "Join", partial(join, self.app))

@@ -12,6 +12,7 @@ from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.review import tally
 from fieldkit.rules.signoff.revisions import latest
+from fieldkit.rules.signoff.witnessing import acceptances
 from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, toned
 from fieldkit.tui.screens.review import ReviewView, sign
 
@@ -116,7 +117,9 @@ async def look_up(app: Shell, signoff_id: str) -> None:
         f"Signed by {record.person} on {utc(record.when)}.",
         f"Key fingerprint: {fingerprint(revision.signer)}",
     ]
-    newest = latest(app.project.progress(record.rack or ""))
+    progress = app.project.progress(record.rack or "")
+    lines += (one.told(progress.history) for one in acceptances(progress) if one.revision.id == revision.id)
+    newest = latest(progress)
     if newest and newest.id != revision.id:
         lines.append(f"The latest is {newest.stage}, revision {newest.number} ({ids.code(newest.id)}).")
     word = "CURRENT" if revision.current else "SUPERSEDED"

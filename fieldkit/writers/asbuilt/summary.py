@@ -15,6 +15,7 @@ from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.review import Worst, for_review, tally, worst_readings
 from fieldkit.rules.signoff.revisions import latest
+from fieldkit.rules.signoff.witnessing import acceptances
 from fieldkit.writers.pdf.canvas import (
     INK,
     MARGIN,
@@ -65,6 +66,11 @@ class SummaryLine:
                     f"{record.person}, {local_time(record.when, progress.history.project_state.zone)}", MUTED
                 )
             )
+            accepted = [one for one in acceptances(progress) if one.current]
+            signoff += (
+                Span(f"Countersigned ({one.revision.stage}) by {one.who}, {one.proof}")
+                for one in accepted[-1:]
+            )
         signoff += (Span(f"{step} {state}", colour_of(state)) for step, state in rack.troubles.items())
         cells: Sequence[Cell] = (
             [
@@ -73,7 +79,7 @@ class SummaryLine:
                 Span(rack.wave and f"wave {rack.wave}", MUTED),
             ],
             [Span(rack.position, MUTED), rack.new_position and f"→ {rack.new_position}"],
-            signoff[:5],
+            signoff[:6],
             *map(_reading, worst_readings(progress)),
             tally(for_review(progress)) or Span("None", MUTED),
         )

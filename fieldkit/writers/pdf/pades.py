@@ -78,7 +78,15 @@ class _SavableFile(embed.FileSpec):
         return spec
 
 
-def sign(pdf: bytes, key: SigningKey, person: str, reason: str, files: Mapping[str, bytes]) -> bytes:
+def sign(
+    pdf: bytes,
+    key: SigningKey,
+    person: str,
+    reason: str,
+    files: Mapping[str, bytes],
+    *,
+    field: str = "Supervisor",
+) -> bytes:
     """Embed the files in a PDF, and sign it."""
     writer = IncrementalPdfFileWriter(BytesIO(pdf))
     for name, content in files.items():
@@ -95,7 +103,7 @@ def sign(pdf: bytes, key: SigningKey, person: str, reason: str, files: Mapping[s
         SimpleCertificateStore(),  # type: ignore[no-untyped-call]
     )
     about = signers.PdfSignatureMetadata(
-        field_name="Supervisor",
+        field_name=field,
         md_algorithm="sha256",
         name=printable(person),
         reason=printable(reason),

@@ -13,7 +13,7 @@ from fieldkit.rules.signoff.exceptions import SignoffException
 from fieldkit.rules.signoff.review import for_review
 from fieldkit.writers.pdf.canvas import INK, MUTED, Cell, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
-from fieldkit.writers.signoff import evidence, parts, photos
+from fieldkit.writers.signoff import evidence, parts, photos, witnesses
 from fieldkit.writers.signoff.cable_checks import cables_and_ports
 from fieldkit.writers.signoff.cover import front_page
 from fieldkit.writers.signoff.data import SignoffData
@@ -44,6 +44,7 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
     cables_and_ports(pdf, data)
     for kind, own in sections().items():
         own.draw(pdf, data, [step for step in progress.steps.values() if step.step.kind == kind])
+    witnesses.draw(pdf, data)
     for section in (evidence.custody, evidence.instruments, _unchecked, evidence.notes, photos.draw):
         section(pdf, data)
     return pdf.finish()

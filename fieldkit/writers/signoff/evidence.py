@@ -91,7 +91,7 @@ def notes(pdf: PdfDocument, data: SignoffData) -> None:
         for record in of_this_run(data)
         if record.kind == RecordKind.NOTE and record.data["text"] and not punch_change(record)
         if "scan" not in record.data  # counted under Cables and ports
-        if not (_is_only_photos(record) or "handover" in record.data)
+        if not (_is_only_photos(record) or record.data.keys() & {"handover", "acceptance", "attestation"})
     ]
     if rows:
         pdf.heading("Notes")

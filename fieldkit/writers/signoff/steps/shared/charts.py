@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.engine.states import StepProgress
+from fieldkit.rules.signoff.witnessing import attestations
 from fieldkit.rules.steps.shared.timed_samples import MAX_GAP_SECONDS, events_of, outline_of, samples_of
 from fieldkit.writers.pdf import plot
 from fieldkit.writers.pdf.canvas import ACCENT, INK, LEADING, MARGIN, MUTED, PdfDocument, Span
@@ -49,7 +50,7 @@ def draw_charts(pdf: PdfDocument, heading: str, about: str, found: Sequence[Char
 def sample_charts(data: SignoffData, steps: Sequence[StepProgress], noun: str, unit: str) -> list[Chart]:
     """A chart for each attempt that has samples over time, and another if its log was longer."""
     found: list[Chart] = []
-    count = 0
+    count, seen = 0, [one for one in attestations(data.progress) if not one.invalid]
     for attempt in (attempt for step in steps for attempt in step.attempts):
         facts = attempt.facts
         try:
@@ -80,6 +81,11 @@ def sample_charts(data: SignoffData, steps: Sequence[StepProgress], noun: str, u
                 PdfPlot(runs, "minutes", unit, colour, limits, marks, reach, 0.01 if limits else 0.5),
                 [
                     Span(f"{attempt.people}, {data.local(record.when)}", MUTED),
+                    *(
+                        f"Witnessed by {one.who}, {one.proof}."
+                        for one in seen
+                        if one.attempt.id == attempt.id
+                    ),
                     *detail(data.progress, attempt),
                 ],
             )
