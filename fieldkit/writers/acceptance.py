@@ -6,14 +6,14 @@ from dataclasses import replace
 from reportlab.lib.colors import black
 
 from fieldkit.common.numbers import plain
-from fieldkit.common.text import counted, local_time, some
+from fieldkit.common.text import counted, local_time
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.review import for_review, tally, worst_readings
 from fieldkit.rules.signoff.revisions import Revision
-from fieldkit.rules.signoff.witnessing import Acceptance, attestations
+from fieldkit.rules.signoff.witnessing import Acceptance, attestations, since_signing
 from fieldkit.writers.pdf import qr
 from fieldkit.writers.pdf.canvas import (
     ACCENT,
@@ -51,17 +51,6 @@ def to_pdf(progress: RackProgress, acceptance: Acceptance, letterhead: Letterhea
     return pdf.finish()
 
 
-def since_signing(progress: RackProgress, revision: Revision) -> list[str]:
-    """What the customer should know, and the sign-off's PDF cannot show."""
-    history, found = progress.history, []
-    if troubled := [f"{step.step.title} ({step.state})" for step in progress.troubled]:
-        found.append(f"In trouble on {progress.name}, outside this sign-off: {some(troubled)}.")
-    unseen = ~revision.signature.seen
-    if later := [one.id for one in history.punch.outstanding if history.dag.mask(one.records) & unseen]:
-        found.append(f"Punch items of {progress.name} that changed since the sign-off: {some(later)}.")
-    return found
-
-
 def _caption(pdf: PdfDocument, top: float, text: str, x: float = MARGIN) -> None:
     pdf.text(x, top, Span(text.upper(), MUTED, Face.BOLD), 7)
 
@@ -86,7 +75,7 @@ def _title(pdf: PdfDocument, progress: RackProgress, revision: Revision) -> None
 
 def _statement(pdf: PdfDocument, progress: RackProgress, acceptance: Acceptance) -> None:
     room, when = pdf.width - 28, local_time(acceptance.record.when, progress.history.project_state.zone)
-    colour, headline = (GOOD, "Accepted and signed") if acceptance.key else (WARN, "Accepted, by declaration")
+    colour, headline = GOOD if acceptance.key else WARN, "Accepted by the customer"
     said = f"{acceptance.who} accepted the sign-off that is named below, on {when}."
     if not acceptance.key:
         said += " The name was only declared: it was typed on the crew's laptop, and no key proves it."
@@ -101,6 +90,8 @@ def _statement(pdf: PdfDocument, progress: RackProgress, acceptance: Acceptance)
     pdf.box(MARGIN, pdf.y, pdf.width, height, pale(colour, 0.09))
     pdf.box(MARGIN, pdf.y, 4, height, colour)
     pdf.text(MARGIN + 16, pdf.y + 8, Span(headline, colour, Face.BOLD), 15)
+    badge = "SIGNED" if acceptance.key else "NAME ONLY DECLARED"
+    pdf.badge(MARGIN + pdf.width - 12, pdf.y + 12, badge, colour, 6.5, align=1)
     below = pdf.block(MARGIN + 16, pdf.y + 31, rows, room + 1, 9)
     pdf.block(MARGIN + 16, below + 4, quoted, room + 1, size, len(quoted))
     pdf.y += height + 14
@@ -127,11 +118,14 @@ def _rows(progress: RackProgress, revision: Revision) -> list[tuple[str, Cell]]:
     worst = [
         f"{one.title}: "
         + ("not measured" if one.value is None else f"{one.value} {one.unit}, limit {plain(one.limit)}")
-        + "".join(f" ({word})" for word in one.flags)
+        + (f" ({', '.join(one.flags)})" if one.flags else "")
         for one in worst_readings(progress)
         if one.state is not State.NOT_APPLICABLE
     ]
-    punch = [f"{one.id}, grade {one.grade}, {one.state}: {one.text:.90}" for one in history.punch.outstanding]
+    punch = [
+        f"{one.id}, grade {one.grade}, {one.state}: {one.text:.90}" + "…" * bool(one.text[90:])
+        for one in history.punch.outstanding
+    ]
     if punch[4:]:
         punch[3:] = [f"and {counted(len(punch) - 3, 'other')}"]
     witnessed = [

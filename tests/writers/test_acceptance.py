@@ -144,6 +144,21 @@ def test_a_witness_attests_and_countersigns_until_revoked(ready, cli, tmp_path, 
 
 
 @pytest.mark.slow
+def test_an_acceptance_from_a_laptop_that_had_not_heard_of_a_fail_arrives_superseded(signed, cli, tmp_path):
+    stick, other = tmp_path / "stick", ("--data", tmp_path / "other")
+    stick.mkdir()
+    cli("invite", "--out", tmp_path / "a.invite")
+    cli("sync", stick)
+    cli("join", tmp_path / "a.invite", "--name", "Technician", *other)
+    cli("sync", stick, *other)
+    attempts.fail(signed, signed.rack("A01"), "pressure-hold", "A drip.")
+    assert cli("countersign", "A01", *WHO, *other).status == 0
+    cli("sync", stick, *other)
+    assert "SUPERSEDED" in cli("sync", stick).out
+    assert [one.standing for one in acceptances(signed.progress(signed.rack("A01")))] == ["superseded"]
+
+
+@pytest.mark.slow
 def test_a_fail_while_the_customer_reads_stops_the_acceptance(signed):
     shown = acceptance.to_accept(signed, rack := signed.rack("A01"))
     attempts.fail(signed, rack, "pressure-hold", "A drip.")
@@ -153,12 +168,23 @@ def test_a_fail_while_the_customer_reads_stops_the_acceptance(signed):
 
 @pytest.mark.slow
 async def test_the_customer_signs_in_the_app(signed):
-    with_key(signed)
     async with drive(signed) as ui:
+        await ui.menu("Customer and time zone")
+        await ui.fill("Example Cloud", "CHG-1042", "Europe/Oslo")
+        await ui.press("y")
+        await ui.fill("practice")
+        await ui.see("Paper now reads")
+        await ui.menu("Give a witness a key")
+        await ui.fill("practice")
+        await ui.choose("On this laptop")
+        await ui.fill("Site manager", "", PHRASE, PHRASE)
+        await ui.press("y")
+        await ui.see("Site manager has a key")
+        await ui.press("escape")
         await ui.open(signed.rack("A01"))
         await ui.menu("Attest the hold")
         await ui.choose("Someone with no key")
-        await ui.fill("Engineer", "Example Cloud", "")
+        await ui.fill("Engineer", "", "")
         await ui.press("y")
         await ui.see("Engineer attested the hold, name only declared")
         await ui.press("escape")
@@ -168,4 +194,7 @@ async def test_the_customer_signs_in_the_app(signed):
         await ui.fill(PHRASE, "")
         await ui.press("y")
         await ui.see("accepted 2 racks")
+        await ui.open(signed.rack("A01"), "sign-moved")
+        await ui.press("c")
+        await ui.see("Who is it?")
     assert all(acceptances(signed.progress(rack.id))[0].key for rack in signed.racks())

@@ -30,6 +30,7 @@ from fieldkit.rules.signoff.witnessing import (
     Testimony,
     acceptances,
     attestations,
+    since_signing,
 )
 
 MAX_REMARK = 500  # so that it fits the page whole
@@ -97,7 +98,7 @@ def _accept(project: Project, revision: Revision, sha256: str, who: Witness, rem
     stored = Attachment(file_name(made), signed)
     project.append(rack, RecordKind.DOCUMENT, DocumentData(signature=note.id), files=[stored])
     made = next(one for one in acceptances(project.progress(rack)) if one.record.id == note.id)
-    return Accepted(made, [*paper.since_signing(progress, revision), *warnings, *undrawn])
+    return Accepted(made, [*since_signing(progress, revision), *warnings, *undrawn])
 
 
 def to_attest(progress: RackProgress, step_id: str | None = None) -> Attempt:

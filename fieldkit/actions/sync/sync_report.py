@@ -17,6 +17,7 @@ from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.model.step import ENERGISED
 from fieldkit.rules.records.ids import natural
 from fieldkit.rules.records.record import Record
+from fieldkit.rules.signoff import witnessing
 from fieldkit.rules.sync_report import URGENCY, Clocks, MergeProblem, notices, part_news, punch_news, troubles
 from fieldkit.store.intervals import IntervalSet
 
@@ -135,6 +136,7 @@ def _compare(
         report.alarms.append(alarm)
     report.troubles += troubles(before, now)
     report.notices += (*punch_news(before, now), *part_news(before, now))
+    report.notices += witnessing.news(before, now)
     if new and (summary := project.summary(now.rack)):
         had = {step.id for step in before.steps.values() if step.done and before.run.number == now.run.number}
         passed = [step.id for step in now.steps.values() if step.done and step.cells and step.attempts]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fieldkit.common.text import local_time
+from fieldkit.common.text import local_time, some
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Attempt
@@ -109,6 +109,25 @@ def attestations(progress: RackProgress) -> list[Attestation]:
             invalid = _invalid(history, note, said)
             found.append(Attestation(note, said["name"], said["company"], said["remark"], invalid, attempt))
     return found
+
+
+def since_signing(progress: RackProgress, revision: Revision) -> list[str]:
+    """What the customer should know, and the sign-off's PDF cannot show."""
+    history, found = progress.history, []
+    if troubled := [f"{step.step.title} ({step.state})" for step in progress.troubled]:
+        found.append(f"In trouble on {progress.name}, outside this sign-off: {some(troubled)}.")
+    unseen = ~revision.signature.seen
+    if later := [one.id for one in history.punch.outstanding if history.dag.mask(one.records) & unseen]:
+        found.append(f"Punch items of {progress.name} that changed since the sign-off: {some(later)}.")
+    return found
+
+
+def news(before: RackProgress, now: RackProgress) -> Iterator[str]:
+    """Yield a line for each acceptance that is new, or whose standing has changed."""
+    known = {(one.record.id, one.standing) for one in acceptances(before)}
+    yield from (
+        one.told(now.history) for one in acceptances(now) if (one.record.id, one.standing) not in known
+    )
 
 
 def _notes(history: History, key: str, *names: str) -> Iterator[tuple[Record, Mapping[str, str]]]:

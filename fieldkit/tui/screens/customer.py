@@ -14,7 +14,7 @@ from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.review import for_review, tally
 from fieldkit.rules.signoff.revisions import Revision, latest
-from fieldkit.rules.signoff.witnessing import acceptances
+from fieldkit.rules.signoff.witnessing import acceptances, since_signing
 from fieldkit.tui.framework.threads import in_thread
 from fieldkit.tui.kit import Ask, MenuItem, Shell
 
@@ -65,8 +65,9 @@ async def _accept(app: Shell, shown: Sequence[Revision], text: str) -> None:
 async def accept_rack(app: Shell, rack: str, stage: str | None = None) -> None:
     """Accept one rack's current sign-off."""
     revision = acceptance.to_accept(app.project, rack, stage)
-    found = tally(for_review(app.project.progress(rack))) or "none"
-    await _accept(app, [revision], f"{revision.title} ({ids.code(revision.id)}). Exceptions: {found}.")
+    progress = app.project.progress(rack)
+    text = f"{revision.title} ({ids.code(revision.id)}). Exceptions: {tally(for_review(progress)) or 'none'}."
+    await _accept(app, [revision], " ".join((text, *since_signing(progress, revision))))
 
 
 async def accept_racks(app: Shell) -> None:
@@ -99,7 +100,13 @@ async def accept_racks(app: Shell) -> None:
         await accept_rack(app, racks[0])
         return
     shown = [acceptance.to_accept(project, rack) for rack in racks]
-    await _accept(app, shown, f"The current sign-offs of {some((one.rack for one in shown), 12)}.")
+    text = f"The current sign-offs of {some((one.rack for one in shown), 12)}."
+    progresses = zip(map(project.progress, racks), shown, strict=True)
+    if odd := [
+        one.rack for progress, one in progresses if for_review(progress) or since_signing(progress, one)
+    ]:
+        text += f" With exceptions or later trouble: {some(odd, 12)}."
+    await _accept(app, shown, text)
 
 
 async def save_acceptance(app: Shell, rack: str) -> None:

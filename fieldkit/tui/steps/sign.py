@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 
 from fieldkit.actions.outputs import signoff
 from fieldkit.tui.kit import KeyBinding, Panel
+from fieldkit.tui.screens.customer import accept_rack
 from fieldkit.tui.screens.handover import save_report
 from fieldkit.tui.screens.review import ReviewView, sign
 
@@ -33,6 +34,8 @@ class SignPanel(Panel):
         review = self._review
         if review and not review.blocks:
             yield KeyBinding("y", "Sign", lambda: sign(self.app, [review]), confirms=True)
+        if review and review.earlier and review.earlier.current:
+            yield KeyBinding("c", "Countersign", lambda: accept_rack(self.app, self.rack, self.step.role))
         yield KeyBinding("d", "Save PDF", lambda: save_report(self.app, self.rack, self.step.role))
         yield from self.view.keys()
 
