@@ -8,6 +8,7 @@ from fieldkit.actions.steps.shared.protocol import Recorded, Supplied, actions_o
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, Refused
+from fieldkit.common.registry import hooks_in
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.records.signing import SigningKey
 
@@ -25,6 +26,8 @@ def record_step(
     supervisor: SigningKey | None = None,
 ) -> Recorded:
     """Record a step for each of these items, or once for the rack, in one transaction."""
+    for gather in hooks_in("fieldkit.actions.extras", "gather") if fail is None else ():
+        answers = gather(project, rack, step_id, answers)  # before the lock, since it may take a while
     with project.writing():
         answers, fail, warnings = receive.prepared(project, rack, step_id, answers, fail, supervisor)
         progress = project.progress(rack)

@@ -4,9 +4,11 @@ In a plug-in folder each module is one plug-in, named after it. Their common cod
 """
 
 import pkgutil
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 
 @cache
@@ -33,3 +35,9 @@ def module_in(package: str, name: str) -> ModuleType:
 def modules_in(package: str) -> list[ModuleType]:
     """Import all of a package's plug-ins."""
     return [module_in(package, name) for name in names_in(package)]
+
+
+@cache
+def hooks_in(package: str, name: str) -> list[Callable[..., Any]]:
+    """The function of this name, from each of a package's plug-ins that has one."""
+    return [getattr(module, name) for module in modules_in(package) if hasattr(module, name)]

@@ -22,6 +22,7 @@ from fieldkit.rules.engine import transit
 from fieldkit.rules.engine.answers import EARLIER, cleaned
 from fieldkit.rules.engine.calibration import Instrument, instrument_id
 from fieldkit.rules.engine.end_faces import with_scope
+from fieldkit.rules.engine.extras import LEAK, extras_in, from_extras
 from fieldkit.rules.engine.judging import RULES, judge
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
@@ -57,6 +58,8 @@ def record_many(
         for attempt in made if _leak_tests(progress) else ():
             if any(answer.leak and attempt.readings.get(answer.name) == "no" for answer in step.fields):
                 report_leak(project, rack, f"found at {step.id}.")
+            elif where := attempt.facts.get(LEAK):
+                report_leak(project, rack, where)
         return made
 
 
@@ -237,7 +240,9 @@ def _judge(
     ):
         refuse(progress, step, blocks)
     evidence = EvidenceCheck(project, progress, step, submission)
-    judgement, cross_rack = evidence.adjust(judgement.doubted(submission.doubts))
+    lapsed = from_extras("against", progress.history, step, submission.readings, -1, project.clock.now())
+    doubts = [*submission.doubts, *(lapsed if judgement.passed else ())]
+    judgement, cross_rack = evidence.adjust(judgement.doubted(doubts))
     shown, no_photo = photos.required(project, progress, step, submission.item, submission.files)
     submission = replace(submission, photos=shown)
     if judgement.passed and (reasons := reasons_not_to_pass(project, progress, step, evidence) or no_photo):
@@ -259,7 +264,7 @@ def _prepare(progress: RackProgress, step: Step, submission: Submission) -> Subm
     readings: dict[str, Any] = as_stored(submission.readings)
     instruments = list(submission.instruments)
     if step.is_form or (step.fields and submission.source is Source.TICK):
-        readings = {**cleaned(step, progress.plan, readings)}
+        readings = {**cleaned(step, progress.plan, readings), **extras_in(readings)}
         earlier = {}
         for answer in step.fields:
             if answer.instrument and answer.name in readings:
@@ -311,6 +316,6 @@ def _append(
         rules=RULES,
     )
     data |= RecordKind.ATTEMPT.typed({name: value for name, value in details.items() if value})
-    return history.attempts[
-        project.append(rack, RecordKind.ATTEMPT, data, files=submission.files, judged=True).id
-    ]
+    raw = (Attachment(*file) for file in from_extras("files", step, submission.readings))
+    files = [*submission.files, *raw]
+    return history.attempts[project.append(rack, RecordKind.ATTEMPT, data, files=files, judged=True).id]

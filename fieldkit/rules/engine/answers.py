@@ -10,6 +10,7 @@ from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import number, plain
 from fieldkit.common.units import quantity
 from fieldkit.common.user_input import yes_or_no
+from fieldkit.rules.engine.extras import is_extra
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.model.step import Field, Readings, Step
@@ -45,7 +46,8 @@ def asked(step: Step, plan: RackPlan, answers: Readings) -> list[Field]:
 
 def cleaned(step: Step, plan: RackPlan, answers: Readings) -> dict[str, str]:
     """Validate and normalise the answers. Raises BadInput for a missing or unknown one."""
-    typed = {name: " ".join(str(value).split()) for name, value in answers.items() if name != EARLIER}
+    given = ((name, value) for name, value in answers.items() if not is_extra(name, value))
+    typed = {name: " ".join(str(value).split()) for name, value in given if name != EARLIER}
     fields = asked(step, plan, typed)
     names = [field.name for field in fields]
     if unknown := [name for name, value in typed.items() if value and name not in names]:

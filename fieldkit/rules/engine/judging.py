@@ -10,6 +10,7 @@ from fieldkit.common.numbers import plain
 from fieldkit.rules.engine.answers import EARLIER, judge_answers
 from fieldkit.rules.engine.calibration import SORTS, Instrument, called
 from fieldkit.rules.engine.end_faces import with_scope
+from fieldkit.rules.engine.extras import with_extras
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.photo import photos_in
 from fieldkit.rules.model.plan import RackPlan
@@ -31,7 +32,11 @@ def rules_of(data: Mapping[str, Any]) -> int:
 
 
 def judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> Judgement:
-    """Judge readings by the step's kind, and any answers among them by their fields' limits too."""
+    """Judge readings by the step's kind, its fields' limits and any extra evidence that the plan demands."""
+    return with_extras(_by_kind(step, plan, item, readings), step, plan, readings)
+
+
+def _by_kind(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> Judgement:
     assert step.rules
     own = step.rules.judge(step, plan, item, readings)
     names = {EARLIER, *(field.name for field in step.fields)}

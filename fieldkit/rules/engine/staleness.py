@@ -8,6 +8,7 @@ from itertools import chain, islice
 
 from fieldkit.rules.engine.cable_scans import unmet as unmet_scans
 from fieldkit.rules.engine.calibration import called, lot_id
+from fieldkit.rules.engine.extras import from_extras
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.judging import FIRST_RULES, UNUSABLE, judge_stored, too_coarse
 from fieldkit.rules.engine.other_racks import OtherRacks, is_fail
@@ -64,6 +65,8 @@ class StalenessCheck:
         if self._current_rules and not reasons and attempt.source != Source.WAIVER:
             reasons += (*self._instruments(attempt), *self.answered_since(attempt.readings))
             reasons = reasons or list(self._rejudged(attempt))
+            when = (attempt.began or attempt.record).when
+            reasons += from_extras("against", self._history, self._step, attempt.readings, attempt.seen, when)
             if attempt.measurement and not reasons:
                 reasons += self.reused(attempt.item, attempt.measurement, attempt)
         if self._step.needs_photo and not reasons and attempt.source != Source.WAIVER:

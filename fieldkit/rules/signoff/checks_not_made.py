@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from fieldkit.rules.engine.calibration import called
+from fieldkit.rules.engine.extras import from_extras
 from fieldkit.rules.engine.states import StepProgress
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import Step
@@ -23,6 +24,7 @@ def _lacking(step: Step, attempt: Attempt) -> Iterator[str]:
     if attempt.source == Source.WAIVER or kind is None:
         return
     yield from kind.unchecked(attempt.readings)
+    yield from from_extras("unchecked", step, attempt.readings)
     if caveat := kind.caveat(attempt.facts):
         yield caveat.text
     if attempt.source == Source.FILE and attempt.measurement and not attempt.measurement.times:

@@ -9,6 +9,7 @@ from fieldkit.rules.engine import transit
 from fieldkit.rules.engine.calibration import called
 from fieldkit.rules.engine.end_faces import fails_in_words, standing_fails, takes_microscope
 from fieldkit.rules.engine.evidence_dates import dated
+from fieldkit.rules.engine.extras import from_extras
 from fieldkit.rules.engine.judging import FIRST_RULES
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -46,6 +47,8 @@ def exceptions(progress: RackProgress) -> list[SignoffException]:
     found = [*_overrides(progress), *_at_the_source(progress), *_mismatches(progress), *_backdated(progress)]
     found += _ticked_after_a_fail(progress)
     found += _punch_items(progress)
+    for sort, step, text in from_extras("exceptions", progress):
+        found.append(SignoffException(sort, step, "", text, None))
     if history.rules > FIRST_RULES:
         for check in (_loosened, _replanned, _dated, _from_earlier_runs, _replaced):
             found += check(progress)

@@ -2,14 +2,16 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import partial
+from typing import cast
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from fieldkit.common.registry import module_in, names_in
+from fieldkit.common.registry import hooks_in, module_in, names_in
 from fieldkit.rules.engine.advice import urgent
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import TROUBLE, State, StepProgress
+from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Step
 from fieldkit.tui import step_focus
 from fieldkit.tui.framework.keys import KeyBinding
@@ -36,8 +38,11 @@ _PANELS = "fieldkit.tui.steps"
 _WIDE = 116  # columns: room for the list of steps beside an 80-column panel
 
 
-def panel_for(step: Step) -> type[Panel]:
+def panel_for(step: Step, plan: RackPlan | None = None) -> type[Panel]:
     """The panel that `steps/<kind>.py` names, or the form's if the kind has no module."""
+    for choose in hooks_in("fieldkit.tui.extras", "panel_for") if plan else ():
+        if extra := choose(step, plan):
+            return cast(type[Panel], extra)
     known = step.kind in names_in(_PANELS)
     panel: type[Panel] = module_in(_PANELS, step.kind).PANEL if known else form.PANEL
     return panel.for_step(step)
@@ -181,7 +186,7 @@ class RackPage(Page):
             return SafetyPanel
         # A signature's panel also shows the signed document.
         signed = focus.step.is_signature and focus.state is State.PASSED
-        return panel_for(focus.step) if open_ or signed else InactivePanel
+        return panel_for(focus.step, progress.plan) if open_ or signed else InactivePanel
 
     async def _swap(self, panel: Panel) -> None:
         with self.app.batch_update():

@@ -6,6 +6,7 @@ from reportlab.lib.colors import Color, black
 
 from fieldkit.common.numbers import plain
 from fieldkit.common.text import counted
+from fieldkit.rules.engine.extras import lines_in_brief
 from fieldkit.rules.engine.progress import MAKE_SAFE
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Source
@@ -101,6 +102,7 @@ def _verdict(pdf: PdfDocument, data: SignoffData, exceptions: int) -> None:
         said += f", {lapsed} at the source not shown to hold"
     lines = [f"{said}. {counted(exceptions, 'exception') if exceptions else 'No exceptions'}."]
     lines += filter(None, [in_brief(cable_checks(progress, data.covered))])
+    lines += lines_in_brief(progress)
     if progress.troubled:
         lines.append(f"In trouble: {listed(f'{step.id} ({step.state})' for step in progress.troubled)}.")
     if counts := progress.history.punch.counts:

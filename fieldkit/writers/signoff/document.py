@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from fieldkit.common.registry import hooks_in
 from fieldkit.common.text import counted
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
@@ -45,6 +46,8 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
     for kind, own in sections().items():
         own.draw(pdf, data, [step for step in progress.steps.values() if step.step.kind == kind])
     witnesses.draw(pdf, data)
+    for draw in hooks_in("fieldkit.writers.signoff.extras", "draw"):
+        draw(pdf, data)
     for section in (evidence.custody, evidence.instruments, _unchecked, evidence.notes, photos.draw):
         section(pdf, data)
     return pdf.finish()

@@ -1,0 +1,1 @@
+"""Sections for extra evidence. Each module has `draw(pdf, data)`."""
