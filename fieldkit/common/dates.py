@@ -41,7 +41,7 @@ def parse_day(text: str) -> date:
     """Parse a typed date. One that could be either of two days is refused."""
     typed = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", unicodedata.normalize("NFKC", text).lower()).strip()
     typed = re.sub(r"^([0-9]{4})([0-9]{2})([0-9]{2})$", r"\1-\2-\3", typed)
-    days = (_day(typed, order) for order in ("dmy", "mdy") if len(typed) < 40)
+    days = (day_in_order(typed, order) for order in ("dmy", "mdy") if len(typed) < 40)
     found = sorted({day for day in days if day and 1990 <= day.year < 2200 and str(day.year) in typed})
     if len(found) > 1:
         raise BadInput(f"{text!r} could be {' or '.join(map(str, found))}. Write it as one of those.")
@@ -103,7 +103,7 @@ def parse_column(texts: Sequence[str], *, minutes_first: bool = False) -> tuple[
     readings, bad = [], 0
     usual = ("dmy",) if "." in dates[0] else ("dmy", "mdy")
     for order in (*usual, "mdy", "ymd"):
-        days = [_day(text, order) for text in dates]
+        days = [day_in_order(text, order) for text in dates]
         if None in days:
             bad = max(bad, days.index(None))
         else:
@@ -127,7 +127,7 @@ def _across_midnight(times: Sequence[Decimal]) -> list[Decimal]:
 
 
 @lru_cache(maxsize=64)
-def _day(text: str, order: str) -> date | None:
+def day_in_order(text: str, order: str) -> date | None:
     """`order` applies only where neither a leading year nor a month's name settles it."""
     parts = re.findall(r"[0-9]+|[^\W\d_]+", text.lower())
     with suppress(ValueError, OverflowError):

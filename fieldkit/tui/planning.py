@@ -7,6 +7,7 @@ from fieldkit.actions.plans import editing
 from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.model.plan import GUARDED_CABLE_FIELDS, Cable, CableKind, End, RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.model.schedule import CREW, SCHEDULE, clean
 from fieldkit.rules.plan_import.cabling import NUMBERS
 from fieldkit.rules.plan_import.columns import CABLE_COLUMNS, cells_of, value_of
 from fieldkit.rules.plan_import.describe import text_of
@@ -38,10 +39,17 @@ _HINTS = {
     "polarity": "A, B or C. A loss tester's result is checked against it.",
     "medium": "Such as OM4 MPO-12.",
 }
+# What can be edited of a rack, by name. Planned dates and the crew come after the wave.
+_TITLES = [(name, figure.title) for name, figure in FIGURES.items()]
+_AFTER_WAVE = list(FIGURES).index("wave") + 1
+FIGURE_TITLES = dict((*_TITLES[:_AFTER_WAVE], *SCHEDULE.items(), *_TITLES[_AFTER_WAVE:]))
 
 
 def ask_figure(name: str, value: str = "", *, optional: bool = False, choices: Sequence[str] = ()) -> Ask:
     """The question for one field of a rack's plan."""
+    if name in SCHEDULE:
+        hint = "" if name == CREW else "Such as 2027-03-14."
+        return Ask(name, SCHEDULE[name], value, optional=optional, hint=hint, check=partial(clean, name))
     figure = FIGURES[name]
     return Ask(
         name, figure.title, value, figure.unit or "", choices or figure.choices, optional, check=figure.clean

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import membership
@@ -11,9 +12,19 @@ from fieldkit.rules.engine.punch import tally
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.model.step import ENERGISED, PRESSURISED
-from fieldkit.rules.records.ids import natural
+from fieldkit.rules.records.ids import fold, natural
 
 NOT_BEGUN = "Not begun"
+SHIFT = timedelta(hours=12)  # after this long, a record no longer says where someone is
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    """The rack that someone last worked on."""
+
+    person: str
+    rack: RackSummary
+    time: datetime
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,16 @@ class Board:
     def punched(self) -> list[RackSummary]:
         """The racks with punch items that are not closed, the most serious first."""
         return sorted((rack for rack in self.racks if rack.punch), key=lambda rack: min(rack.punch))
+
+    def people(self, now: datetime) -> list[Whereabouts]:
+        """Who is where: each person's last work, if it was within a shift."""
+        found = (
+            Whereabouts(person, rack, datetime.fromisoformat(time))
+            for rack in self.racks
+            for person, time in rack.worked.items()
+        )
+        recent = sorted((one for one in found if abs(now - one.time) <= SHIFT), key=lambda one: one.time)
+        return sorted({fold(one.person): one for one in recent}.values(), key=lambda one: natural(one.person))
 
     def attention(self) -> dict[str, list[str]]:
         punched = [f"{rack.name} ({tally(rack.punch)})" for rack in self.punched]

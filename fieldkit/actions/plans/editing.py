@@ -13,7 +13,8 @@ from fieldkit.common.text import some
 from fieldkit.common.user_input import line
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
 from fieldkit.rules.engine.plan_edits import CABLE
-from fieldkit.rules.model.own_fields import FieldEdits
+from fieldkit.rules.model import schedule
+from fieldkit.rules.model.own_fields import OF_RACK, FieldEdits
 from fieldkit.rules.model.plan import Cable, CableKind, Device, End, RackPlan, owner_key
 from fieldkit.rules.model.plan_fields import figure
 from fieldkit.rules.plan_import.cabling import kind_in
@@ -117,6 +118,7 @@ def neighbourhood(project: Project, rack: str, names: Iterable[str] = ()) -> lis
 
 def cleaned(project: Project, typed: Mapping[str, str]) -> dict[str, str | None]:
     """Validate typed plan fields, and convert them to their stored form. Empty text removes one."""
+    typed = {name: text for name, text in typed.items() if name not in schedule.SCHEDULE}
     figures = {name: figure(name).clean(text) if text.strip() else None for name, text in typed.items()}
     for name, known in (
         ("type", list(project.state.rack_types)),
@@ -129,6 +131,13 @@ def cleaned(project: Project, typed: Mapping[str, str]) -> dict[str, str | None]
     return figures
 
 
+def _edit_of(project: Project, rack: str, typed: Mapping[str, str]) -> edits.Edit:
+    """Typed plan fields as an edit, with any planned dates and crew among the rack's own fields."""
+    plan = project.plan(rack)
+    own = schedule.edits_of(plan.name, plan.fields_of(), typed)
+    return edits.Edit(rack, cleaned(project, typed), own_fields={OF_RACK: own} if own else {})
+
+
 def add_rack(
     project: Project, name: str, typed: Mapping[str, str], *, supervisor: SigningKey | None = None
 ) -> str:
@@ -136,6 +145,7 @@ def add_rack(
     with replanning(project, lambda: whole_plan(project), supervisor) as planner:
         rack = planner.add_rack(line(name, "The rack's name"))
         planner.set_figures(rack, cleaned(project, typed))
+        planner.set_fields(rack, OF_RACK, schedule.edits_of(name, {}, typed))
     return rack
 
 
@@ -143,12 +153,13 @@ def set_figures(
     project: Project, rack: str, typed: Mapping[str, str], *, supervisor: SigningKey | None = None
 ) -> None:
     """Change a rack's plan fields. A new name is also written to the ends of its cables."""
-    figures = cleaned(project, typed)
-    if "name" not in figures:
-        edits.edit(project, [edits.Edit(rack, figures)], supervisor=supervisor)
+    change = _edit_of(project, rack, typed)
+    if "name" not in change.figures:
+        edits.edit(project, [change], supervisor=supervisor)
         return
     with replanning(project, lambda: whole_plan(project), supervisor) as planner:
-        planner.set_figures(rack, figures)
+        planner.set_figures(rack, change.figures)
+        planner.set_fields(rack, OF_RACK, change.own_fields.get(OF_RACK, {}))
 
 
 def set_figures_of(
@@ -160,8 +171,7 @@ def set_figures_of(
     if "name" in typed and racks:
         set_figures(project, racks[0], typed, supervisor=supervisor)
     else:
-        figures = cleaned(project, typed)
-        edits.edit(project, [edits.Edit(rack, figures) for rack in racks], supervisor=supervisor)
+        edits.edit(project, (_edit_of(project, rack, typed) for rack in racks), supervisor=supervisor)
 
 
 def use_eight_fibres(

@@ -95,7 +95,7 @@ def matters(project: Project) -> list[Matter]:
             with project.reading():
                 own += _from_records(project, rack, project.progress(rack.id))
         if not own and rack.run and rack.next and not rack.signed:
-            own.append(Matter(UNDER_WAY, rack, f"Next: {rack.next_title}", rack.next, person=rack.person))
+            own.append(Matter(UNDER_WAY, rack, f"Next: {rack.next_title}", rack.next, person=_worker(rack)))
         found += own
     # Racks in service are energised too, and there can be hundreds: they must not bury a fail.
     return sorted(found, key=lambda one: (bool(one.rack.signed and not one.state), PARTS.index(one.part)))
@@ -105,7 +105,11 @@ def _from_summary(rack: RackSummary) -> Iterator[Matter]:
     for hazard in rack.hazards:
         doing = f"Next: {rack.next_title}" if rack.next else "Every step is done"
         text = f"{_BEFORE[hazard]} {doing}" if hazard in _BEFORE else doing
-        yield Matter(hazard, rack, text, rack.next or None, person=rack.person)
+        yield Matter(hazard, rack, text, rack.next or None, person=_worker(rack))
+
+
+def _worker(rack: RackSummary) -> str:
+    return rack.last_work[0] if rack.last_work else ""
 
 
 def _from_records(project: Project, rack: RackSummary, progress: RackProgress) -> Iterator[Matter]:

@@ -26,6 +26,10 @@ def command() -> int:
             "punch": [rack.name for rack in seen.punched],
             "waiting": sum(seen.waiting.values()),
             "requests": requests,
+            "people": [
+                {"name": p.person, "rack": p.rack.name, "place": p.rack.place, "time": p.time}
+                for p in seen.people(now)
+            ],
             "laptops": [asdict(laptop) for laptop in seen.laptops],
         },
         title,
@@ -38,19 +42,24 @@ def command() -> int:
 def _lines(seen: Board, now: datetime) -> Iterator[str]:
     yield from (f"ALARM  {alarm.text}" for alarm in seen.alarms)
     yield from console.table((title, ", ".join(names)) for title, names in seen.attention().items() if names)
+    planned = any(rack.crew or rack.planned_finish for rack in seen.racks)
     rows = [
         (
             r.wave or "-",
             phase_of(r),
             r.name,
             board.standing(r),
-            r.person,
-            age(datetime.fromisoformat(r.time), now),
+            *((r.crew or "-", r.planned_finish or "-") if planned else ()),
+            *((r.last_work[0], age(r.last_work[1], now)) if r.last_work else ("-", "")),
         )
         for r in seen.racks
     ]
     yield ""
-    yield from console.table([("WAVE", "PHASE", "RACK", "HELD BY, OR NEXT", "LAST WORK", ""), *rows])
+    plan = ("CREW", "DUE") if planned else ()
+    yield from console.table([("WAVE", "PHASE", "RACK", "HELD BY, OR NEXT", *plan, "LAST WORK", ""), *rows])
+    if people := [(p.person, p.rack.name, p.rack.place, age(p.time, now)) for p in seen.people(now)]:
+        yield ""
+        yield from console.table([("WHO", "AT RACK", "WHERE", "LAST WORK"), *people])
     yield ""
     laptops = [(m.name, m.fingerprint[:9], age(m.latest, now), m.remark) for m in seen.laptops]
     yield from console.table([("LAPTOP", "", "LAST RECORD", ""), *laptops])

@@ -118,6 +118,7 @@ def set_(*words: str, wave: str | None = None, by: str | None = None) -> None:
     ----------
     words
         The racks, then NAME=VALUE. NAME= with no value removes a figure, and name= renames a rack.
+        planned_start, planned_finish and crew are set in the same way.
     wave
         The racks of this wave.
     by

@@ -129,7 +129,7 @@ def _read_sheet(sheet: Sheet, maps: Sequence[ColumnMap], found: PlanFiles) -> bo
         if shape in seen:
             found.skipped += [Notice(_origin(sheet, row), "Repeats the header.") for row in block.header]
         else:
-            seen[shape] = OwnColumns(layout, header.origin)
+            seen[shape] = OwnColumns(layout, header.origin, sheet.rows)
             found.headers.append(header)
             if layout.fault:
                 found.unreadable.append(Notice(header.origin, layout.fault))

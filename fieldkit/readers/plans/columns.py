@@ -9,6 +9,7 @@ from functools import cached_property
 from fieldkit.readers.plans.bands import Band, banded, bands_over, doubtful, outside
 from fieldkit.readers.plans.header_synonyms import IGNORE, MEASURES, OWN, Word, key, word
 from fieldkit.readers.plans.mapping import ColumnMap, mapped
+from fieldkit.readers.plans.schedule_columns import schedule_columns, with_start
 from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet
 from fieldkit.rules.model.plan_fields import FIGURES
 
@@ -52,6 +53,7 @@ class PlanColumns:
     ignored: tuple[int, ...] = ()  # of those
     doubtful: tuple[int, ...] = ()  # taken as outside their band
     recent: tuple[int, ...] = ()  # that release 0.1 read otherwise, or not at all
+    schedule: Mapping[int, str] = field(default_factory=dict)  # a rack list's planned dates and crew
 
     @property
     def certain(self) -> bool:
@@ -146,7 +148,7 @@ def layout_of(row: Row, maps: Sequence[ColumnMap], above: Sequence[Row] = (), sh
     width = max(len(one.cells) for one in stack)
     titles = tuple(next((one.cell(at) for one in stack if one.cell(at)), "") for at in range(width))
     chosen, bands = mapped(titles, maps), bands_over(above, width)
-    headings = [chosen.get(at, title) for at, title in enumerate(titles)]
+    headings = with_start([chosen.get(at, title) for at, title in enumerate(titles)])
     plain = {at: found for at, heading in enumerate(headings) if (found := word(heading))}
     left = outside(plain, bands)
     words = _understood(banded(plain, bands, {*chosen, *left}), headings, titles, chosen)
@@ -155,7 +157,9 @@ def layout_of(row: Row, maps: Sequence[ColumnMap], above: Sequence[Row] = (), sh
     if left or any(found.recent for found in words.values()):
         old = {at: w for at, w in banded(plain, bands, chosen).items() if at in chosen or not w.recent}
         earlier = _classified(layout, _understood(old, headings, titles, chosen), sheet)
-    unknown = [at for at, title in enumerate(titles) if title and at not in plain]
+    schedule = schedule_columns(headings, chosen) if PlanTable.RACKS in layout.columns else {}
+    schedule = {at: name for at, name in schedule.items() if at not in layout.targets}
+    unknown = [at for at, title in enumerate(titles) if title and at not in plain and at not in schedule]
     # A heading that this kind of list has no use for must not pass unnoticed.
     unknown += [
         at
@@ -168,6 +172,7 @@ def layout_of(row: Row, maps: Sequence[ColumnMap], above: Sequence[Row] = (), sh
         layout,
         unknown=tuple(sorted(unknown)),
         bands=bands,
+        schedule=schedule,
         mapped=tuple(chosen),
         ignored=tuple(at for at, found in plain.items() if found.meaning == IGNORE),
         doubtful=tuple(at for at in doubtful(plain, bands) if at not in chosen and at in layout.targets),

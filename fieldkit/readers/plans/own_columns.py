@@ -8,8 +8,10 @@ from fieldkit.readers.plans.bands import Band
 from fieldkit.readers.plans.columns import PlanColumns, PlanTable
 from fieldkit.readers.plans.header_synonyms import OWN_PREFIX
 from fieldkit.readers.plans.mapping import labels
+from fieldkit.readers.plans.schedule_columns import PlannedDates
 from fieldkit.readers.tables import Row
 from fieldkit.rules.model.own_fields import MAX_COLUMNS, MAX_NAME, MAX_VALUE, FieldEdits
+from fieldkit.rules.model.schedule import CREW, SCHEDULE
 from fieldkit.rules.plan_import.drafts import Notice, Origin
 from fieldkit.rules.records.ids import fold
 
@@ -55,8 +57,11 @@ def _names(titles: Sequence[str], bands: Mapping[int, Band], read: Collection[in
 class OwnColumns:
     """Reads the own fields of the rows under one header, and notes which columns held any."""
 
-    def __init__(self, layout: PlanColumns, origin: Origin) -> None:
+    def __init__(self, layout: PlanColumns, origin: Origin, rows: Sequence[Row] = ()) -> None:
+        """`rows` are the sheet's, whose dates show the order of day and month."""
         self._layout, self._origin = layout, origin
+        dated = [at for at, name in layout.schedule.items() if name != CREW]
+        self._dates = PlannedDates(cell_text(row, at) for at in dated for row in rows)
         self._names = _names(layout.titles, layout.bands, layout.targets)
         self._kept: list[int] = []  # in the order in which each first held a value
         self._ignored: dict[int, str] = {}
@@ -82,9 +87,22 @@ class OwnColumns:
                 why = f"{self._names[at]} is longer than {MAX_VALUE:,} characters. Only its start is kept."
                 self._cut.append(Notice(origin, why))
                 text = f"{text[: MAX_VALUE - 1]}…"
-            if at not in beyond:
+            if table is PlanTable.RACKS and at in self._layout.schedule:
+                fields[SCHEDULE[self._layout.schedule[at]]] = self._planned(at, text, origin) or None
+            elif at not in beyond:
                 fields[self._names[at]] = text or None
         return fields
+
+    def _planned(self, at: int, text: str, origin: Origin) -> str:
+        """A planned date as ISO. One that cannot be read is kept as written, since no step rests on it."""
+        if not text or self._layout.schedule[at] == CREW:
+            return text
+        if len(days := self._dates.days(text)) == 1:
+            return days[0].isoformat()
+        fault = f"could be {' or '.join(map(str, days))}" if days else "is not a date"
+        why = f"{self._names[at]}: {text[:40]!r} {fault}, so the daily report leaves it out. Write it like 2027-03-14."
+        self._cut.append(Notice(origin, why))
+        return text
 
     def _refusal(self, at: int) -> str:
         layout = self._layout
@@ -101,7 +119,8 @@ class OwnColumns:
 
     def fates(self) -> list[ColumnFate]:
         """What became of each column, once its rows are read."""
-        kept = [ColumnFate(self._origin, self._names[at]) for at in sorted(self._kept)]
+        read_as = {at: SCHEDULE[name] for at, name in self._layout.schedule.items()}
+        kept = [ColumnFate(self._origin, read_as.get(at, self._names[at])) for at in sorted(self._kept)]
         ignored = sorted(self._ignored.items())
         return [*kept, *(ColumnFate(self._origin, self._name(at), why) for at, why in ignored)]
 

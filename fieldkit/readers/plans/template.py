@@ -6,10 +6,12 @@ from io import BytesIO
 
 from fieldkit.file_marks import seal_zip
 from fieldkit.readers.plans.header_synonyms import OWN, OWN_PREFIX, word
+from fieldkit.readers.plans.schedule_columns import is_schedule
 from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.model.own_fields import Fields
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.model.schedule import SCHEDULE
 from fieldkit.rules.plan_import.columns import CABLE_COLUMNS, cells_of
 from fieldkit.rules.records.ids import code
 
@@ -77,7 +79,9 @@ def _heading(column: str, sheet: str) -> str:
     name = column.removeprefix(OWN_PREFIX)
     spare = (OWN, "id", "inventory_sign", "device_sign", *(() if sheet == "cables" else ("feed",)))
     plain = name[:1].isalpha() and (not (found := word(name)) or found.meaning in spare)
-    return name if plain else column
+    return (
+        name if plain and (name in SCHEDULE.values() or sheet != "racks" or not is_schedule(name)) else column
+    )
 
 
 def _marked(fields: Fields) -> dict[str, str]:

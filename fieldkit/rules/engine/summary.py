@@ -1,14 +1,19 @@
 """A rack's summary, cached in the database so that the rack list opens quickly."""
 
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 from typing import Any
 
 from fieldkit.rules.engine.cdu_sharing import cooled_by
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.procedure import NO_PROCEDURE
+from fieldkit.rules.model.schedule import Schedule
+from fieldkit.rules.records.kinds import RecordKind
 
 DONE = "done"  # the state when every step is passed and the procedure has no signature
+IN_TRANSIT = "In transit"
+_WORK = frozenset((RecordKind.START, RecordKind.ATTEMPT, RecordKind.REPLACE))
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +39,22 @@ class RackSummary:
     running: list[str]
     hazards: list[str]
     cooled_by: list[str]  # the site and CDU that cool it now
-    person: str
+    person: str  # of its last record, of any kind
     time: str
     punch: dict[str, int] = field(default_factory=dict)  # by grade: the items that are not closed
+    crew: str = ""
+    planned_start: str = ""  # an ISO date
+    planned_finish: str = ""
+    place: str = ""  # where it stands now
+    begun: str = ""  # the time of this run's first record
+    done: dict[str, str] = field(default_factory=dict)  # by stage: the time of each valid signature
+    worked: dict[str, str] = field(default_factory=dict)  # by person: their last work on it, the latest last
+
+    @property
+    def last_work(self) -> tuple[str, datetime] | None:
+        """Who last worked on the rack, and when. Planning it, or signing for it, is not work on it."""
+        person, time = next(reversed(self.worked.items()), ("", ""))
+        return (person, datetime.fromisoformat(time)) if time else None
 
     def to_data(self) -> dict[str, Any]:
         return {one.name: getattr(self, one.name) for one in fields(self)}
@@ -60,6 +78,10 @@ class RackSummary:
             blocker = next(iter(progress.obstacles(following.id)), "") or following.why
         dag = history.dag
         last = max(map(dag.records.__getitem__, dag.rack_heads), key=dag.rank, default=None)
+        schedule, worked = Schedule.of(plan.fields_of()), _worked(progress)
+        done = {role: one.record.time for role in signed if (one := progress.signature(role))}
+        if fallback == DONE and (results := [one.record for s in steps for one in s.valid_passes]):
+            done[DONE] = max(results, key=dag.rank).time
         return cls(
             id=plan.id,
             name=progress.name,
@@ -83,7 +105,37 @@ class RackSummary:
             person=last.person if last else "",
             time=last.time if last else "",
             punch=history.punch.counts,
+            crew=schedule.crew,
+            planned_start=str(schedule.start or ""),
+            planned_finish=str(schedule.finish or ""),
+            place=_place(progress),
+            begun=min((run.time for run in progress.run.records), default=""),
+            done=done,
+            worked=worked,
         )
+
+
+def _worked(progress: RackProgress) -> dict[str, str]:
+    history = progress.history
+    # One laptop's records are stored in the order in which it made them, so only each one's last is ranked.
+    strangers = set(history.strangers)
+    last = {
+        (record.key, record.person): record
+        for record in history.records
+        if not record.endorser and (record.kind in _WORK or "scan" in record.data) and record not in strangers
+    }
+    latest_first: dict[str, str] = {}
+    for record in reversed(history.dag.ordered(last.values())):
+        latest_first.setdefault(record.person, record.time)
+    return dict(reversed(latest_first.items()))
+
+
+def _place(progress: RackProgress) -> str:
+    if progress.procedure.source and not progress.dispatched:
+        return progress.plan.place()
+    receive = progress.procedure.with_role("receive")
+    on_the_road = receive and progress.dispatched and not progress.steps[receive.id].attempts
+    return IN_TRANSIT if on_the_road else progress.plan.place(new=True)
 
 
 def summary_of(progress: RackProgress) -> RackSummary | None:

@@ -1,7 +1,6 @@
 """The board: every rack by wave and phase, under what needs someone now."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from functools import partial
 
 from textual.app import ComposeResult
@@ -13,6 +12,7 @@ from fieldkit.actions.work import request_text
 from fieldkit.common.text import age
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, Tone, badge, toned
+from fieldkit.tui.screens.daily import daily_report
 from fieldkit.tui.screens.punch import PunchPage
 from fieldkit.tui.screens.requests import RequestsPage
 from fieldkit.tui.text import Text, counted, joined, tone_of
@@ -89,6 +89,9 @@ class BoardPage(Page):
             yield joined(
                 toned(f"{f'Requests ({len(seen.requests)})':16}", "muted"), toned("; ".join(asked), "warn")
             )
+        if people := seen.people(self._now):
+            at = ", ".join(f"{one.person} at {one.rack.name}" for one in people)
+            yield joined(toned(f"{'Who is where':16}", "muted"), at)
         others = sorted(
             (m for m in seen.laptops if m.active and not m.here), key=lambda m: m.latest or m.since
         )
@@ -98,19 +101,27 @@ class BoardPage(Page):
     def _cells(self, rack_id: str) -> list[Text]:
         rack = self._racks[rack_id]
         tone = tone_of(rack.state) if rack.troubles or rack.running or not rack.next else "plain"
-        when = age(datetime.fromisoformat(rack.time), self._now).removesuffix(" ago").removeprefix("just ")
+        person, time = rack.last_work or ("", None)
+        when = age(time, self._now).removesuffix(" ago").removeprefix("just ") if time else ""
         standing = board.standing(rack)
         return [
             toned(rack.wave or "-", "muted"),
             phase_of(rack),
             toned(rack.name, "strong"),
             toned(rack.next_title if standing and standing == rack.next else standing or rack.state, tone),
-            joined(toned(rack.person).truncate(16 - len(when), ellipsis=True), toned(when, "muted"), by=" "),
+            joined(toned(person).truncate(16 - len(when), ellipsis=True), toned(when, "muted"), by=" "),
         ]
 
     def _about(self, rack: RackSummary) -> Content:
         hazards = toned(" and ".join(rack.hazards).capitalize() + ".", "warn") if rack.hazards else ""
-        return joined(toned(f"{rack.passed}/{rack.total}", "muted"), hazards, rack.blocker or rack.next_title)
+        today = str(self._now.astimezone(self.project.state.zone).date())
+        late = rack.planned_finish < today and not rack.done
+        due = toned(f"Due {rack.planned_finish}", "warn" if late else "muted") if rack.planned_finish else ""
+        count, crew = (
+            toned(f"{rack.passed}/{rack.total}", "muted"),
+            toned(rack.crew, "muted") if rack.crew else "",
+        )
+        return joined(count, crew, due, hazards, rack.blocker or rack.next_title)
 
     def rack_in_view(self) -> str | None:
         rack: str | None = self._rows.current
@@ -122,6 +133,9 @@ class BoardPage(Page):
         yield KeyBinding("f", "All" if self._urgent else "Trouble", self._filter)
         yield KeyBinding("w", "Waves", self._waves)
         yield KeyBinding("c", "Laptops", self._laptops)
+        if self._board.people(self._now):
+            yield KeyBinding("o", "Who", self._people)
+        yield KeyBinding("d", "Daily", partial(daily_report, self.app))
         if self._board.punched:
             yield KeyBinding("p", "Punch list", lambda: self.app.show(PunchPage()))
         if self._board.requests:
@@ -145,6 +159,17 @@ class BoardPage(Page):
             for wave, phases in self._board.waves.items()
         ]
         await self.app.tell("Racks in each phase", Content("\n").join(lines) or "No racks yet.")
+
+    async def _people(self) -> None:
+        lines = [
+            joined(
+                toned(one.person, "strong"),
+                ", ".join(filter(None, (one.rack.name, one.rack.place, one.rack.crew))),
+                toned(age(one.time, self._now), "muted"),
+            )
+            for one in self._board.people(self._now)
+        ]
+        await self.app.tell("Who is where, by their last work", Content("\n").join(lines))
 
     def _laptops(self) -> None:
         from fieldkit.tui.screens.crew import CrewPage

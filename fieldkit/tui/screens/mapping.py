@@ -10,12 +10,14 @@ from fieldkit.readers.plans.columns import PlanTable
 from fieldkit.readers.plans.header_synonyms import IGNORE, OWN
 from fieldkit.readers.plans.mapping import ColumnMap, labels
 from fieldkit.readers.plans.template import DEVICE_COLUMNS, RACK_COLUMNS
+from fieldkit.rules.model.schedule import SCHEDULE
 from fieldkit.rules.plan_import.columns import CABLE_COLUMNS
 from fieldkit.tui.dialogs.base import Dialog
 from fieldkit.tui.kit import Column, KeyBinding, Rows, Shell, Text, toned
 
 _TARGETS = {
     PlanTable.RACKS: RACK_COLUMNS
+    | SCHEDULE
     | {"weight_lb": "Total weight, in pounds", "lifter_lb": "Lifter rating, in pounds"},
     PlanTable.DEVICES: DEVICE_COLUMNS,
     PlanTable.CABLES: CABLE_COLUMNS
@@ -53,7 +55,8 @@ class MappingDialog(Dialog[tuple[ColumnMap, bool]]):
         named = at in layout.targets or at in layout.mapped or any(map(str.isalpha, layout.titles[at]))
         if at in layout.ignored or not named:
             return toned("ignored", "muted")
-        return layout.targets.get(at) or toned("your own field", "warn" if at in layout.unknown else "muted")
+        target = layout.targets.get(at) or layout.schedule.get(at)
+        return target or toned("your own field", "warn" if at in layout.unknown else "muted")
 
     def keys(self) -> Iterable[KeyBinding]:
         yield KeyBinding("enter", "Change", self._change)

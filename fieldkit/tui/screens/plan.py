@@ -10,10 +10,19 @@ from fieldkit.rules.engine.history import DEFAULT_PROCEDURE, UNPLACED
 from fieldkit.rules.model.own_fields import in_words
 from fieldkit.rules.model.plan import Cable, RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
+from fieldkit.rules.model.schedule import SCHEDULE, value_of
 from fieldkit.rules.plan_import.describe import text_of
 from fieldkit.rules.records.ids import id_in
 from fieldkit.tui.kit import Ask, Column, KeyBinding, Label, MenuItem, Page, Rows, Shell, Text, joined, toned
-from fieldkit.tui.planning import CABLE_TABLE, ask_figure, cable_keys, show_cables, tab_keys, tab_strip
+from fieldkit.tui.planning import (
+    CABLE_TABLE,
+    FIGURE_TITLES,
+    ask_figure,
+    cable_keys,
+    show_cables,
+    tab_keys,
+    tab_strip,
+)
 from fieldkit.tui.widgets.search import Search
 
 FIGURES_TAB, CABLES_TAB, DEVICES_TAB, OWN_TAB = "Figures", "Cables", "Devices", "Own fields"
@@ -95,7 +104,9 @@ class PlanPage(Page):
                 found, lambda at: [joined(toned(own[at][0], "muted"), own[at][1], by=" "), *own[at][2:]]
             )
         else:
-            rows.show((name, _figure(plan, name)) for name, one in FIGURES.items() if finds(name, one.title))
+            rows.show(
+                (name, _figure(plan, name)) for name, title in FIGURE_TITLES.items() if finds(name, title)
+            )
 
         detail: Text = ""
         if self._tab == CABLES_TAB and (cable := plan.cables.get(rows.current)):
@@ -144,7 +155,8 @@ class PlanPage(Page):
             "type": list(project.state.rack_types),
             "procedure": editing.procedure_names(project),
         }
-        ask = ask_figure(name, plan.own.get(name, ""), optional=name != "name", choices=known.get(name, ()))
+        now = value_of(plan.fields_of(), name) if name in SCHEDULE else plan.own.get(name, "")
+        ask = ask_figure(name, now, optional=name != "name", choices=known.get(name, ()))
         inherited = plan.text(name) if name not in plan.own else ""
         text = f"Its type gives {inherited}. Leave this empty to keep that." if inherited else ""
         save = partial(self.app.act, editing.set_figures, project, self.rack)
@@ -191,6 +203,8 @@ def _route(cable: Cable) -> Text:
 
 
 def _figure(plan: RackPlan, name: str) -> list[Text]:
+    if name in SCHEDULE:
+        return [SCHEDULE[name], value_of(plan.fields_of(), name), ""]
     figure = FIGURES[name]
     if rivals := plan.conflicts.get(name):
         return [

@@ -7,10 +7,9 @@ from fieldkit.actions.plans import editing
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import counted, some
 from fieldkit.files import safe_name
-from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.records.ids import fold
 from fieldkit.tui.kit import Ask, MenuItem, Shell
-from fieldkit.tui.planning import ask_figure
+from fieldkit.tui.planning import FIGURE_TITLES, ask_figure
 
 
 async def choose_racks(app: Shell, title: str) -> tuple[str, list[str]]:
@@ -42,7 +41,7 @@ async def set_figure(app: Shell) -> None:
     project = app.project
     _, racks = await choose_racks(app, "Set a figure of which racks?")
     name = await app.pick(
-        "Which figure?", [(key, one.title) for key, one in FIGURES.items() if key != "name"]
+        "Which figure?", [(key, title) for key, title in FIGURE_TITLES.items() if key != "name"]
     )
     known = {"type": list(project.state.rack_types), "procedure": editing.procedure_names(project)}
     ask = ask_figure(name, optional=True, choices=known.get(name, ()))

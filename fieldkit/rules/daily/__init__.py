@@ -1,0 +1,1 @@
+"""What a daily report says."""
