@@ -6,11 +6,12 @@ import pypdfium2
 import pytest
 
 from fieldkit.actions.outputs import daily
-from fieldkit.actions.plans import editing, edits
+from fieldkit.actions.plans import editing
+from fieldkit.actions.project import details
 from fieldkit.actions.work import attempts, punch
 from fieldkit.common.clock import Clock
 from fieldkit.rules.forecast.finish import Forecast
-from tests.support import add_rack, advance, do, new_project
+from tests.support import add_rack, advance, do, new_project, supervisor
 from tests.tui.driver import drive
 
 TODAY = datetime.now(UTC).date()
@@ -107,7 +108,7 @@ def test_the_report_says_what_is_blocked_and_on_whom(project, cli, tmp_path):
 def test_days_are_the_sites_and_an_earlier_one_is_reported_as_it_ended(tmp_path):
     clock, first = SetClock(), TODAY - timedelta(8)
     with new_project(tmp_path / "data", clock=clock) as project:
-        edits.set_setting(project, "zone", "Asia/Tokyo")
+        details.change(project, {"zone": "Asia/Tokyo"}, supervisor=supervisor(project))
         racks = [add_rack(project, f"A0{n}", trunks=1) for n in range(1, 7)]
         for day, rack in enumerate(racks[:4]):
             # 06:00 in Tokyo, which is the day before in UTC.

@@ -121,7 +121,8 @@ def storable(judgement):
 def plan(home):
     request = importing.Request((home / "plan.csv",))
     read = from_file(home / "plan.csv", lambda _: importing.preview(None, home, request))
-    texts = (plan_files.RACKS, plan_files.DEVICES, plan_files.CABLES)
+    dated = "Rack,Start,Finish,Team\nA01,Mon 4/26/27 8:00 AM,5-May-27,Red\nA02,46502,2027-05-06,\n"
+    texts = (plan_files.RACKS, plan_files.DEVICES, plan_files.CABLES, dated)
     return (
         read,
         *map(str.encode, texts),

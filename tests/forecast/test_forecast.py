@@ -32,9 +32,9 @@ def steady(days, left, *, start=8, crews=1):
 
 @pytest.mark.parametrize("start", [8, 20], ids=["days", "nights"])
 def test_it_keeps_to_the_hours_and_days_that_were_worked(start):
-    ahead = forecast(*steady([0, 1, 2, 3, 7, 8, 9, 10], 6, start=start), runs=20)
+    ahead = forecast(*steady([0, 1, 2, 3, 7, 8, 9, 10, 14], 5, start=start), runs=20)
     assert (ahead.weekdays, ahead.day_hours, ahead.day_start) == ((0, 1, 2, 3), 8, start * HOUR)
-    # Six more working days, of four a week, end on a Tuesday. Its night shift ends on Wednesday.
+    # Five more working days, of four a week, end on a Tuesday. Its night shift ends on Wednesday.
     assert ahead.early == MONDAY + timedelta(22 + (start == 20))
     assert ahead.early <= ahead.likely <= ahead.late <= ahead.early + timedelta(7)
 

@@ -100,8 +100,8 @@ class OwnColumns:
         if len(days := self._dates.days(text)) == 1:
             return days[0].isoformat()
         fault = f"could be {' or '.join(map(str, days))}" if days else "is not a date"
-        why = f"{self._names[at]}: {text[:40]!r} {fault}, so the daily report leaves it out. Write it like 2027-03-14."
-        self._cut.append(Notice(origin, why))
+        why = f"{self._names[at]}: {text[:40]!r} {fault}, so the daily report leaves it out."
+        self._cut.append(Notice(origin, f"{why} Write it like 2027-03-14."))
         return text
 
     def _refusal(self, at: int) -> str:

@@ -10,15 +10,15 @@ from fieldkit.rules.model.schedule import CREW, FINISH, START
 
 # Where two columns could give one value, the earlier spelling wins.
 _SPELLINGS = {
-    START: "planned start, plan start, scheduled start, target start, baseline start, start date, move start, "
-    "begin date, starts, startdatum, date de début, fecha de inicio, 开始日期",
+    START: "planned start, plan start, scheduled start, target start, baseline start, start date, "
+    "move start, begin date, starts, startdatum, date de début, fecha de inicio, 开始日期",
     FINISH: "planned finish, planned end, planned completion, plan finish, plan end, scheduled finish, "
     "scheduled end, target finish, target completion, baseline finish, finish date, finish, end date, "
     "move end, completion date, due date, due, deadline, target date, planned date, scheduled date, "
     "move date, move day, planned move, migration date, install date, enddatum, date de fin, fecha de fin, "
     "完成日期",
-    CREW: "crew, crew name, move crew, assigned crew, team, team name, move team, assigned team, assigned to, "
-    "resource names, équipe, equipo, kolonne, 班组",
+    CREW: "crew, crew name, move crew, assigned crew, team, team name, move team, assigned team, "
+    "assigned to, resource names, équipe, equipo, kolonne, 班组",
 }
 _RANKED = {key(word): name for name, words in _SPELLINGS.items() for word in words.split(",")}
 _WEEKDAY = re.compile(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")

@@ -83,8 +83,8 @@ def bottleneck(forecast: Forecast) -> str:
     gain = forecast.gains[0]
     name = noun(gain.resource)
     return (
-        f"The bottleneck is the {plural(name, gain.count)}: {gain.count} at work, busy {gain.busy:.0%} of the "
-        f"time. One more {name} would gain about {saving(gain, forecast)}."
+        f"The bottleneck is the {plural(name, gain.count)}: {gain.count} at work, busy {gain.busy:.0%} "
+        f"of the time. One more {name} would gain about {saving(gain, forecast)}."
     )
 
 
@@ -94,9 +94,10 @@ def basis(forecast: Forecast) -> str:
     week = (
         f"{WEEKDAYS[days[0]]} to {WEEKDAYS[days[-1]]}" if in_a_row else ", ".join(WEEKDAYS[d] for d in days)
     )
+    racks = counted(forecast.racks, "recent rack")
     untimed = " It allows no time for signing, since no rack is signed yet." if forecast.untimed else ""
     return (
-        f"From {forecast.runs} simulations with the step times of {counted(forecast.racks, 'recent rack')} over "
+        f"From {forecast.runs} simulations with the step times of {racks} over "
         f"{counted(forecast.days, 'working day')}. They assume that work goes on as it has: {week}, "
         f"{forecast.day_hours:g} hours a day. One in ten ends after the late date. Holidays and changes of "
         f"crew are not allowed for.{untimed}"

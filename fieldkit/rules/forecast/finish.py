@@ -10,7 +10,7 @@ from random import Random
 from statistics import fmean, median
 
 from fieldkit.common.text import counted, some
-from fieldkit.rules.forecast.simulation import CREW, Durations, Job, jobs_of, play
+from fieldkit.rules.forecast.simulation import CREW, CrewJob, Durations, jobs_of, play
 from fieldkit.rules.forecast.step_times import StepTime, StepTimes, step_times
 from fieldkit.rules.forecast.work import DAY, RackWork, Task, day_of
 from fieldkit.rules.forecast.working_hours import WorkingHours
@@ -147,7 +147,7 @@ class _Runs:
         self._times, self._hours, self._random = times, hours, Random(_SEED)
         self._not_before = [rack.not_before if waits and not rack.entries else None for rack in todo]
         usual = {step: fmean(one.hands_on + one.unattended for one in s) for step, s in times.samples.items()}
-        alike: dict[tuple[Task, ...], list[Job]] = {}
+        alike: dict[tuple[Task, ...], list[CrewJob]] = {}
         self._racks = []
         for rack in todo:
             if (tasks := tuple(task for task in rack.tasks if task.left)) not in alike:
@@ -221,7 +221,7 @@ class _Runs:
             weights = [of_rack[one.rack] * of_day[one.day] for one in samples]
             drawn[step] = random.choices(samples, weights, k=count)
 
-        def of(job: Job) -> Durations:
+        def of(job: CrewJob) -> Durations:
             wait = hands_on = unattended = 0.0
             for task in job.tasks:
                 one = drawn[task.id].pop()

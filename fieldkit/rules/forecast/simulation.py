@@ -14,7 +14,7 @@ Durations = tuple[float, float, float]  # the wait before, the hands-on time, an
 
 
 @dataclass(slots=True)
-class Job:
+class CrewJob:
     """Steps that a crew does at one go."""
 
     tasks: list[Task]
@@ -23,33 +23,33 @@ class Job:
     opens: list[int] = field(default_factory=list)
 
 
-def jobs_of(tasks: Sequence[Task], sorts: Mapping[str, str], usual: Callable[[Task], float]) -> list[Job]:
+def jobs_of(tasks: Sequence[Task], sorts: Mapping[str, str], usual: Callable[[Task], float]) -> list[CrewJob]:
     """Join runs of short, plain steps into jobs, which makes the simulation several times quicker."""
     ids = {task.id for task in tasks}
     direct = {
         task.id: (task.before & ids).difference(*(one.before for one in tasks if one.id in task.before))
         for task in tasks
     }
-    jobs: list[Job] = []
+    jobs: list[CrewJob] = []
     place: dict[str, int] = {}
     for task in sorted(tasks, key=lambda one: len(one.before)):
         sort, first = sorts.get(task.id, ""), min(direct[task.id], default="")
         chained = len(direct[task.id]) == 1 and sum(first in others for others in direct.values()) == 1
         job = jobs[place[first]] if chained and not sort and not task.waits else None
-        if job and not job.sort and sum(map(usual, (*job.tasks, task))) <= _LONGEST_JOINED:
-            if not job.tasks[0].is_signature:
-                job.tasks.append(task)
-                place[task.id] = place[first]
-                continue
+        plain = job and not job.sort and not job.tasks[0].is_signature
+        if job and plain and sum(map(usual, (*job.tasks, task))) <= _LONGEST_JOINED:
+            job.tasks.append(task)
+            place[task.id] = place[first]
+            continue
         place[task.id] = len(jobs)
         for earlier in sorted(direct[task.id]):
             jobs[place[earlier]].opens.append(len(jobs))
-        jobs.append(Job([task], sort, len(direct[task.id])))
+        jobs.append(CrewJob([task], sort, len(direct[task.id])))
     return jobs
 
 
 def play(
-    racks: Sequence[Sequence[Job]],
+    racks: Sequence[Sequence[CrewJob]],
     durations: Sequence[Sequence[Durations]],
     not_before: Sequence[float],
     resources: Mapping[str, int],
@@ -104,7 +104,11 @@ def play(
 
 
 def _opened(
-    racks: Sequence[Sequence[Job]], durations: Sequence[Sequence[Durations]], now: float, rack: int, at: int
+    racks: Sequence[Sequence[CrewJob]],
+    durations: Sequence[Sequence[Durations]],
+    now: float,
+    rack: int,
+    at: int,
 ) -> tuple[float, int, int, int]:
     """The event that follows a job's wait. A signature takes no crew, so it is then done."""
     kind = _DONE if racks[rack][at].tasks[0].is_signature else _READY

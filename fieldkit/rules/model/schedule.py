@@ -24,9 +24,8 @@ class Schedule:
 
     @classmethod
     def of(cls, fields: Fields) -> "Schedule":
-        return cls(
-            *(readable_day(value_of(fields, name)) for name in (START, FINISH)), value_of(fields, CREW)
-        )
+        start, finish = (readable_day(value_of(fields, name)) for name in (START, FINISH))
+        return cls(start, finish, value_of(fields, CREW))
 
 
 def _stored_name(fields: Fields, name: str) -> str:
