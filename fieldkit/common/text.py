@@ -32,6 +32,11 @@ def some(things: Iterable[object], most: int = 4) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
+def wave_name(wave: str, word: str = "wave") -> str:
+    """Such as "wave 2". A wave that the plan calls "Wave 2" keeps that name. Empty for no wave."""
+    return wave if not wave or "wave" in wave.lower() else f"{word} {wave}"
+
+
 def moment(time: datetime) -> str:
     """Format a time in UTC without naming the zone, for a column or page that names it once."""
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M}"

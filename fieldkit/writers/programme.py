@@ -27,8 +27,8 @@ from fieldkit.writers.signoff.text import colour_of, detail, flag, listed, who_a
 
 _GATES = (
     PdfColumn("Gate", 24),
-    PdfColumn("State", 12),
-    PdfColumn("Result and limit", 46),
+    PdfColumn("State", 15),
+    PdfColumn("Result and limit", 43),
     PdfColumn("Who and when", 22),
 )
 _WAVES = (

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from reportlab.lib.colors import black
 
-from fieldkit.common.text import counted, local_time
+from fieldkit.common.text import counted, local_time, wave_name
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.records import ids
@@ -71,7 +71,7 @@ def _head(pdf: PdfDocument, progress: RackProgress, code: str) -> None:
         progress.history.project_state.customer,
         plan.text("type"),
         plan.text("weight_kg") and f"{plan.text('weight_kg')} kg",
-        plan.text("wave") and f"wave {plan.text('wave')}",
+        wave_name(plan.text("wave")),
         f"run {sheet.run}" if sheet.run > 1 else "",
     )
     pdf.text(MARGIN, top + 66, Span(" · ".join(filter(None, about)), MUTED), 9, room=room)

@@ -75,7 +75,7 @@ def key_presses(projects):
         small.rest(3)  # the app loads its other screens once the list is up
         openings = []
         for rack in large.finished:  # these are the racks that take most memory
-            openings.append(large.send(f"{code(rack)}\r", "Exceptions:"))
+            openings.append(large.send(f"{code(rack)}\r", "xceptions:"))
             large.send("\x1b", "Next step")
             large.rest(0.2)
         for at in range(RACKS):

@@ -1,6 +1,7 @@
 """Racks worked with real evidence, for the tests of what goes on paper."""
 
 import math
+import re
 from dataclasses import replace
 from decimal import Decimal
 from io import BytesIO
@@ -14,6 +15,7 @@ from fieldkit.actions.steps.fibre import practice
 from fieldkit.actions.steps.log import give_practice_logs
 from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.work.attempts import Submission
+from fieldkit.readers.procedures import built_in_procedures
 from fieldkit.rules.model.attempt import Source
 from tests import support
 from tests.support import SERIAL, do
@@ -96,3 +98,18 @@ def pages(pdf):
     """Each page's text, on one line."""
     with pypdfium2.PdfDocument(pdf) as document:
         return [" ".join(page.get_textpage().get_text_range().split()) for page in document]
+
+
+def script_names(pdf, *own):
+    """The step IDs and snake_case names in a PDF's text, apart from the user's `own` texts."""
+    with pypdfium2.PdfDocument(pdf) as document:
+        text = "\n".join(page.get_textpage().get_text_range() for page in document)
+    # pdfium joins a word that is broken at a hyphen, and marks the place.
+    text = re.sub(r"[\x02\ufffe]", "-", text.replace("\r", ""))
+    for allowed in (*own, "gpu_burn", "all_reduce_perf"):  # programs go by their own names
+        text = text.replace(allowed, "")
+    ids = {step["id"] for procedure in built_in_procedures() for step in procedure["steps"]}
+    names = {name for name in re.findall(r"\w+(?:[-.]\w+)*", text) if "." not in name}
+    found = {name for name in names if "_" in name or ("-" in name and name in ids)}
+    # An ID of one word is plain English too, but not on a line of its own.
+    return found | {line for line in text.splitlines() if line.strip() in ids}

@@ -20,7 +20,12 @@ from tests.writers.racks import ODD, pages, picture, work
 
 def test_page_one_of_a_clean_rack_stands_alone(pdfs, signed):
     first, *_ = pages(pdfs["A01"])
-    for text in ("Hall 1 · A01", "Hall 2 · B07", "Moved and signed", "44 of 44 steps passed. No exceptions."):
+    for text in (
+        "Hall 1 · A01",
+        "Hall 2 · B07",
+        "Moved and signed",
+        "9 follow this signature. No exceptions.",
+    ):
         assert text in first
     for text in ("0.42 mm", "limit ±2 mm", "0.022 bar", "limit 0.1 bar", "limit 0.75 dB", "laptops' clocks"):
         assert text in first
@@ -30,16 +35,17 @@ def test_page_one_of_a_clean_rack_stands_alone(pdfs, signed):
 
 def test_a_troubled_rack_hides_nothing(pdfs, signed):
     first, *rest = pages(pdfs[ODD])
-    for text in (ODD, "with exceptions", "1 waiver, 1 deviation, 4 failed attempts, 1 typed, 1 marginal"):
+    for text in (ODD, "with exceptions", "1 waiver, 1 deviation, 1 failed attempt, 1 typed, 1 marginal"):
         assert text in first
-    assert "0.820 dB, over the limit of 0.750. Passed on a retest." in first
+    assert "5 exceptions. 3 found and corrected." in first
+    assert "0.820 dB, over the limit of 0.750. Passed on a retest." in " ".join((first, rest[0]))
     assert "The shock sensor had tripped. Waived later." in first
     body = " ".join(rest)
     progress = signed.progress(signed.rack(ODD))
-    assert all(step in body for step in progress.procedure.before["sign-moved"])
+    assert all(progress[step].step.title in body for step in progress.procedure.before["sign-moved"])
     for text in ("3.10 mm", "over 600 mm", "Hold 1", "Hold 2", "change from the baseline", "T01, fibre 7"):
         assert text in body
-    for text in ("NVLinks up", "Shock sensor's serial", "Calibrated", "receive · ../crate.jpg"):
+    for text in ("NVLinks up", "Shock sensor's serial", "Calibrated", "Receive · ../crate.jpg"):
         assert text in body
     last = pypdfium2.PdfDocument(pdfs[ODD])[len(rest)]
     assert any(isinstance(drawn, pypdfium2.PdfImage) for drawn in last.get_objects())
@@ -73,7 +79,7 @@ def test_a_leak_supersedes_the_sign_off_and_the_next_revision_cites_it(signed, c
     (second,) = signoff.sign(signed, [rack], supervisor(signed))
     cli("report", "A01", "--out", out)
     assert second.number == 2
-    assert f"It supersedes revision 1 ({code.text}). pressure-hold failed" in pages(out.read_bytes())[0]
+    assert f"It supersedes revision 1 ({code.text}). “Hold the pressure” failed" in pages(out.read_bytes())[0]
     assert documents.verify_pdf(out).facts["supersedes"] == code.text
     assert cli("report", "A01", "--out", out, "--code", code.text, "--json").json["current"] is False
     assert out.read_bytes() == first
@@ -156,7 +162,7 @@ def test_a_run_that_began_at_the_dock_says_so(project, tmp_path):
     signoff.sign(project, [rack], supervisor(project))
     first = pages(signoff.save_report(project, rack, tmp_path / "a.pdf").content)[0]
     assert "19 at the source not shown to hold" in first
-    assert "The run began at receive: 19 source steps have no record." in first
+    assert "The run began at “Receive”: 19 source steps have no record." in first
     assert documents.verify_pdf(tmp_path / "a.pdf").ok
 
 

@@ -16,7 +16,6 @@ from fieldkit.rules.engine.states import TROUBLE
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.requests import SupervisorRequest, write_approval
 from fieldkit.rules.records.signing import SigningKey, fingerprint
-from fieldkit.rules.signoff.review import tally
 
 
 @dataclass(frozen=True)
@@ -111,10 +110,10 @@ def _known(project: Project, request: SupervisorRequest) -> Iterator[str]:
 
 
 def _reviewed(review: Review) -> Iterator[str]:
-    yield f"Review: {tally(review.exceptions) or 'no exceptions'}."
+    yield f"Review: {review.findings}."
     yield from (f"  {one}" for one in review.worst)
-    for one in review.exceptions:
-        yield "  " + one_line(f"{one.sort.upper()} {one.step} {one.item}: {one.text}")
+    for one in review.findings:
+        yield "  " + one_line(f"{one.word.upper()} {one.step} {one.item}: {one.text}")
     if review.earlier and review.earlier.lapsed:
         yield f"  Revision {review.earlier.number} is superseded. {review.earlier.lapsed}"
 

@@ -1,11 +1,12 @@
 """Reviews a rack, signs it off, and stores and saves its sign-off PDF."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from fieldkit.actions.outputs.letterhead import letterhead
+from fieldkit.actions.plans.editing import racks_of_wave
 from fieldkit.actions.project import saving
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
@@ -21,6 +22,7 @@ from fieldkit.rules.records.kinds import DocumentData, RecordKind
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.rules.signoff.cable_checks import CableChecks, cable_checks
 from fieldkit.rules.signoff.exceptions import SignoffException
+from fieldkit.rules.signoff.findings import Findings, findings
 from fieldkit.rules.signoff.review import Worst, for_review, worst_readings
 from fieldkit.rules.signoff.revisions import Revision, latest, revisions
 
@@ -38,10 +40,13 @@ class Review:
     earlier: Revision | None  # this stage's last revision, which a new one would supersede
     out_of_scope: str = ""  # what the procedure leaves out
     cables: Sequence[CableChecks] = ()
+    findings: Findings = field(default_factory=Findings)  # the exceptions, as people are shown them
+    wave: str = ""
 
     @property
     def clean(self) -> bool:
-        return not self.blocks and not self.exceptions
+        """Whether it can be signed unread. A corrected fail is still the supervisor's to see."""
+        return not (self.blocks or self.exceptions or self.findings.standing)
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,8 @@ def review(project: Project, rack: str, stage: str) -> Review:
             earlier,
             out_of_scope=scope,
             cables=cable_checks(progress),
+            findings=findings(progress, found),
+            wave=progress.plan.text("wave"),
         )
 
 
@@ -121,6 +128,23 @@ def waiting(project: Project, stage: str | None = None, report: Reporter = silen
         if due and stage in (None, due) and not (one := review(project, rack.id, due)).blocks:
             found.append(one)
     return found
+
+
+def of_wave(
+    project: Project, wave: str, stage: str, report: Reporter = silent
+) -> tuple[list[Review], dict[str, str]]:
+    """Reviews of a wave's racks that are ready for this signature, and by name why each other is not."""
+    racks, ready, left = racks_of_wave(project, wave), [], {}
+    for done, rack in enumerate(racks):
+        report(done, len(racks))
+        progress = project.progress(rack)
+        if stage not in stages(progress):
+            left[progress.name] = f"Its procedure has no signature called {stage}."
+        elif (one := review(project, rack, stage)).blocks:
+            left[one.name] = one.blocks[0]
+        else:
+            ready.append(one)
+    return ready, left
 
 
 def thorough(project: Project, quick: Review) -> Review:

@@ -9,7 +9,7 @@ from fieldkit.actions.plans import edits, newer_procedures
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput
 from fieldkit.common.reporter import Reporter, silent
-from fieldkit.common.text import some
+from fieldkit.common.text import some, wave_name
 from fieldkit.common.user_input import line
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
 from fieldkit.rules.engine.plan_edits import CABLE
@@ -42,6 +42,7 @@ def racks_of_wave(project: Project, wave: str) -> list[str]:
     """The IDs of a wave's racks."""
     racks = project.racks()
     found = [rack.id for rack in racks if rack.wave and fold(rack.wave) == fold(wave)]
+    found = found or [r.id for r in racks if r.wave and fold(wave_name(r.wave)) == fold(wave_name(wave))]
     if not found:
         waves = ", ".join(dict.fromkeys(rack.wave for rack in racks if rack.wave))
         raise BadInput(f"No rack is in wave {wave!r}. The waves: {waves or 'none'}.")

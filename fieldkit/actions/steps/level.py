@@ -74,8 +74,12 @@ class Levelling:
         return self.armed or bool(self._captures)
 
     @property
+    def accuracy(self) -> Decimal | None:
+        return _accuracy(self.project, self.instrument[1])
+
+    @property
     def warning(self) -> str | None:
-        return too_coarse(self.project.plan(self.rack), _accuracy(self.project, self.instrument[1]))
+        return too_coarse(self.project.plan(self.rack), self.accuracy)
 
     def mm(self, axis: Axis) -> Decimal | None:
         """The rack's tilt as the level now shows it."""

@@ -14,6 +14,7 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.false_passes import find_false_passes
+from fieldkit.rules.signoff.findings import findings as rack_findings
 from fieldkit.rules.signoff.review import for_review, tally, worst_readings
 from fieldkit.rules.signoff.revisions import Revision, revisions
 from fieldkit.rules.signoff.witnessing import REASON
@@ -97,13 +98,14 @@ def _check_pdf(content: bytes, findings: Findings) -> Revision | None:
         findings.problems.append(f"Its own records do not support the signature. {revision.lapsed}")
         return None
     found, worst = for_review(progress), worst_readings(progress)
+    shown = rack_findings(progress, found)
     signer = project_state.trust_store.supervisors[revision.signer].name
     findings.checked += [
         f"{signer}, a supervisor of {project_state.name}, "
         f"signed for {len(revision.signature.covers):,} results.",
         *map(str, worst),
         *acceptances.witnessed(progress),
-        f"Exceptions: {tally(found) or 'none'}.",
+        f"Exceptions: {tally(shown.standing) or 'none'}. Found and corrected: {len(shown.corrected)}.",
     ]
     if project_state.practice:
         findings.notes.append(_PRACTICE)

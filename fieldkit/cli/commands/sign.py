@@ -9,33 +9,45 @@ from fieldkit.common.errors import BadInput, Refused, Requested
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.cable_checks import in_brief
-from fieldkit.rules.signoff.review import tally
+from fieldkit.rules.signoff.exceptions import SignoffException
+from fieldkit.rules.signoff.findings import CORRECTED, STANDING
 
 
-def command(*racks: str, stage: str = "moved", review: bool = False, clean: bool = False) -> int:
+def command(
+    *racks: str, wave: str | None = None, stage: str = "moved", review: bool = False, clean: bool = False
+) -> int:
     """Show a rack's exceptions, then sign it off as its supervisor. The signed PDF is stored with it.
 
     Parameters
     ----------
     racks
         Names or labels. One passphrase signs them all.
+    wave
+        Sign this wave's racks that wait for this signature, and name the others.
     stage
         moved or accepted.
     review
         Only look. With no rack, at all that wait for this signature.
     clean
-        Sign every rack that waits for this signature and has no exception.
+        Sign every rack that waits for this signature and has no exception or corrected fail.
     """
     if clean and racks:
         raise BadInput("--clean finds the racks by itself. Name racks, or use --clean.")
-    if not (racks or clean or review):
-        raise BadInput("Name the racks to sign, or use --clean. --review lists those that wait.")
+    if not (racks or clean or review or wave is not None):
+        raise BadInput("Name the racks to sign, or use --wave or --clean. --review lists those that wait.")
     with access.opened() as project:
         with console.counting("Reviewing") as report:
             reviews = [
                 signoff.review(project, rack, stage) for rack in dict.fromkeys(map(project.rack, racks))
             ]
-            reviews = reviews or signoff.waiting(project, stage.strip().lower(), report)
+            unready: dict[str, str] = {}
+            if wave is not None:
+                ready, unready = signoff.of_wave(project, wave, stage.strip().lower(), report)
+                reviews = list({one.rack: one for one in (*reviews, *ready)}.values())
+            elif not reviews:
+                reviews = signoff.waiting(project, stage.strip().lower(), report)
+            not_signed = [f"Not signed now: {name}. {why}" for name, why in unready.items()]
+            others = {} if wave is None else {"left": [{"name": k, "why": v} for k, v in unready.items()]}
             left = [one.name for one in reviews if clean and not one.clean]
             reviews = [one for one in reviews if one.clean or not clean]
             if review:
@@ -43,15 +55,20 @@ def command(*racks: str, stage: str = "moved", review: bool = False, clean: bool
                 lines = [line for one in reviews for line in _lines(one)] or [
                     "No rack waits for this signature."
                 ]
-                console.emit({"racks": list(map(_json, reviews))}, *lines)
+                console.emit({"racks": list(map(_json, reviews)), **others}, *lines, *not_signed)
                 return Refused.exit_status if any(one.blocks for one in reviews) else 0
             if not console.options.request:
                 signoff.check(project, reviews, report)
+        for line in not_signed:
+            console.tell(line)
         if left:
-            console.tell(f"These have exceptions, so sign each by name: {', '.join(left)}.")
+            console.tell(
+                f"These have exceptions or corrections to read, so sign each by name: {', '.join(left)}."
+            )
         if not reviews:
             raise Refused(
-                "No clean rack waits for this signature. `fieldkit status` shows what is left to do."
+                f"No {'clean ' * clean}rack {'of this wave ' * bool(wave)}waits for this signature. "
+                "`fieldkit status` shows what is left to do."
             )
         for one in reviews:
             console.tell("\n".join(_lines(one)))
@@ -72,7 +89,7 @@ def command(*racks: str, stage: str = "moved", review: bool = False, clean: bool
             if not console.options.json:
                 console.emit(None, f"Signed {one.name} as {one.stage}: revision {number}, {code}.")
         console.emit(
-            {"racks": results, "fingerprint": fingerprint(key.public)},
+            {"racks": results, "fingerprint": fingerprint(key.public), **others},
             f"Your key's fingerprint is {fingerprint(key.public)}.",
             "Save a PDF with `fieldkit report RACK --out FILE`.",
         )
@@ -86,21 +103,28 @@ def _json(review: Review) -> dict[str, Any]:
         "blocks": review.blocks,
         "worst": {one.name: one.value for one in review.worst},
         "cables": [one.to_data() for one in review.cables],
-        "exceptions": [
-            {"sort": one.sort, "step": one.step, "item": one.item, "text": one.text}
-            for one in review.exceptions
-        ],
+        "exceptions": [_entry(one) | {"corrected": one.corrected} for one in review.exceptions],
+        "corrected": [_entry(one) | {"remedy": one.remedy} for one in review.findings.corrected],
     }
 
 
+def _entry(one: SignoffException) -> dict[str, object]:
+    return {"sort": one.sort, "step": one.step, "item": one.item, "text": one.text}
+
+
 def _lines(review: Review) -> Iterator[str]:
-    yield f"{review.name}, {review.stage}: {tally(review.exceptions) or 'no exceptions'}"
+    yield f"{review.name}, {review.stage}: {review.findings}"
     yield from (f"  {one}" for one in (review.out_of_scope, *review.worst) if one)
     if cables := in_brief(review.cables):
         yield f"  {cables}"
-    yield from console.table(
-        (f"  {one.sort.upper()}", one.step, one.item, one.text) for one in review.exceptions
-    )
+    found = review.findings
+    for title, group in ((STANDING, found.standing), (CORRECTED, found.corrected)):
+        if group:
+            yield f"  {title}:"
+            yield from console.table(
+                (f"    {one.word.upper()}", one.step, one.item, f"{one.text} {one.remedy}".strip())
+                for one in group
+            )
     if review.earlier and review.earlier.lapsed:
         yield f"  Revision {review.earlier.number} is superseded. {review.earlier.lapsed}"
     yield from (f"  Cannot be signed. {block}" for block in review.blocks)

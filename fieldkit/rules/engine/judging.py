@@ -86,6 +86,13 @@ def allow_for_accuracy(
     step: Step, plan: RackPlan, used: Iterable[Instrument], judgement: Judgement
 ) -> Judgement:
     """Allow for instrument accuracy: inconclusive at the limit or worse, marginal above a quarter of it."""
+    used = list(used)
+    known = [one.accuracy for one in used if _limit(step, plan, one.sort)]
+    if judgement.passed and step.rules and step.rules.close_to_limit and known and all(known):
+        close = step.rules.close_to_limit(plan, judgement.facts, max(filter(None, known)))
+        judgement = replace(judgement, marginal=bool(close))
+    else:
+        close = ""
     for one in used:
         limit = _limit(step, plan, one.sort)
         if doubt := too_coarse(step, plan, one.sort, one.serial, one.accuracy):
@@ -93,7 +100,7 @@ def allow_for_accuracy(
         elif judgement.passed and limit and one.accuracy and one.accuracy > limit * _FINE_SHARE:
             note = f"{_compared(one.sort, one.serial, one.accuracy, limit)}. {_advice(one.sort, limit)}"
             judgement = replace(judgement, reasons=(*judgement.reasons, note), marginal=True)
-    return judgement
+    return replace(judgement, reasons=(*judgement.reasons, close)) if close else judgement
 
 
 def _limit(step: Step, plan: RackPlan, sort: str) -> Decimal | None:

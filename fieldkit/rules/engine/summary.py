@@ -6,7 +6,7 @@ from typing import Any
 
 from fieldkit.rules.engine.cdu_sharing import cooled_by
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
-from fieldkit.rules.engine.states import State
+from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.procedure import NO_PROCEDURE
 from fieldkit.rules.model.schedule import Schedule
 from fieldkit.rules.records.kinds import RecordKind
@@ -14,6 +14,12 @@ from fieldkit.rules.records.kinds import RecordKind
 DONE = "done"  # the state when every step is passed and the procedure has no signature
 IN_TRANSIT = "In transit"
 _WORK = frozenset((RecordKind.START, RecordKind.ATTEMPT, RecordKind.REPLACE))
+
+
+def counted_steps(progress: RackProgress) -> list[StepProgress]:
+    """The steps behind every "45 of 52", on screen and on paper."""
+    steps = progress.steps.values()
+    return [s for s in steps if s.state is not State.NOT_APPLICABLE and s.step.role != MAKE_SAFE]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +69,7 @@ class RackSummary:
     def of(cls, progress: RackProgress) -> "RackSummary":
         plan, history, following = progress.plan, progress.history, progress.next
         steps = [s for s in progress.steps.values() if s.state is not State.NOT_APPLICABLE]
-        counted = [s for s in steps if s.step.role != MAKE_SAFE]
+        counted = counted_steps(progress)
         signed = [s.step.role for s in steps if s.step.is_signature and s.done]
         troubles = {s.id: str(s.state) for s in progress.troubled}
         running = [s.id for s in steps if s.state is State.RUNNING]

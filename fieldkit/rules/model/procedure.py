@@ -66,6 +66,12 @@ class Procedure:
     def with_role(self, role: str) -> Step | None:
         return next((step for step in self.steps.values() if step.role == role), None)
 
+    @property
+    def installs(self) -> bool:
+        """Whether it is for a new rack. Having no dispatch does not show that: a short move has none."""
+        catalogues = any(step.options.get("check") == "catalogue" for step in self.steps.values())
+        return not self.source and (catalogues or "install" in self.name)
+
     def out_of_scope(self, stage: str) -> str:
         """What the signature for this stage does not vouch for, in the procedure's own words."""
         step = self.with_role(stage)

@@ -67,6 +67,9 @@ class StepKind:
     instrument: str | None = None  # the type of registered instrument that a pass must name
     other_instruments: tuple[str, ...] = ()  # types that can stand in for it, under the same limit
     limit: Callable[[RackPlan], Decimal] | None = None  # what that instrument must resolve, in its own unit
+    # From a pass's facts and that instrument's accuracy: why the true value may be over the limit, or "".
+    # Where the register gives an accuracy, this decides whether the pass is marginal.
+    close_to_limit: Callable[[RackPlan, Mapping[str, Any], Decimal], str] | None = None
     measurement: type[Measurement] = Measurement  # detects reused evidence
     upgrade: Callable[[Readings], Readings] | None = None  # adds readings that release 0.1 did not store
     # Whether a fail is on one of the step's `final_answers`.

@@ -26,19 +26,35 @@ _DEMANDS = (
     "operating_bar", "flow_min_lpm", "width_mm", "depth_mm",
 )  # fmt: skip
 
+_STANDING = {"port": "wrong port", "punch": "punch item", "source": "at the source", "dated": "old date"}
+_CORRECTED = {
+    "failed": "corrected",
+    "inconclusive": "repeated",
+    "voided": "repeated",
+    "punch": "closed",
+    "port": "put right",
+}
+
 
 @dataclass(frozen=True)
 class SignoffException:
     """One thing for the supervisor to review. It is not a Python exception."""
 
     # One of: failed, inconclusive, voided, waiver, typed, marginal, calibration, deviation, no-items,
-    # override, source, ignored, replanned, dated, punch, ticked, replaced.
+    # override, source, ignored, replanned, dated, punch, ticked, replaced. `findings` adds port.
     sort: str
     step: str
     item: str  # the item's name
     text: str
     record: Record | None
     title: str = ""  # the step's title, set by `for_review`
+    corrected: bool = False  # it was put right, and the result that holds now was earned
+    remedy: str = ""  # what shows that it was, such as the retest's reading
+
+    @property
+    def word(self) -> str:
+        """What a list calls it."""
+        return (_CORRECTED if self.corrected else _STANDING).get(self.sort, self.sort)
 
 
 def exceptions(progress: RackProgress) -> list[SignoffException]:

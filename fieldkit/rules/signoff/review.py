@@ -14,17 +14,20 @@ from fieldkit.rules.engine.states import ItemState, State
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import step_kind, step_kinds
 from fieldkit.rules.signoff.exceptions import SignoffException, exceptions
+from fieldkit.rules.signoff.wording import step_title, uncapitalised
 
 _MOST_SERIOUS_FIRST = (
     "punch", "waiver", "override", "replanned", "source", "deviation", "replaced", "dated", "ticked",
     "failed", "voided", "typed", "calibration",
 )  # fmt: skip
+_RETESTED = "Passed on a retest"
 _NOUNS = {
     "waiver": "waiver",
     "override": "override",
     "deviation": "deviation",
     "failed": "failed attempt",
     "punch": "punch item",
+    "port": "wrong port",
 }
 
 
@@ -54,24 +57,46 @@ def _outcome(setback: Attempt, cell: ItemState) -> str:
         return "Ticked later"
     then, now = ({file["sha256"] for file in one.record.files} for one in (setback, passed))
     same = setback.source == passed.source == Source.FILE and now and now <= then
-    return "Passed later, from the same files" if same else "Passed on a retest"
+    return "Passed later, from the same files" if same else _RETESTED
+
+
+def _judged(
+    progress: RackProgress, one: SignoffException, replanned: set[tuple[str, str]]
+) -> SignoffException:
+    """Mark it as corrected only if a later, real pass holds. A waiver or an eased plan corrects nothing."""
+    if one.sort == "replaced":
+        return replace(one, corrected=not progress.troubled)
+    setback = progress.history.attempts.get(one.record.id) if one.record else None
+    if setback is None or one.sort not in ("failed", "inconclusive", "voided") or setback.final:
+        return one
+    step = progress.steps.get(setback.step)
+    cell = step.cells.get(setback.item) if step else None
+    if cell is None or cell.state is not State.PASSED or cell.waived or (one.step, one.item) in replanned:
+        return one
+    if not cell.sound or not (passed := cell.sound[-1]).seen & setback.bit:
+        return one
+    if setback.verdict == "fail" and (setback.void or _outcome(setback, cell) != _RETESTED):
+        return one
+    summary = str(passed.facts.get("summary", "")).rstrip(".")
+    return replace(one, corrected=True, remedy=summary and f"Now: {uncapitalised(summary)}.")
 
 
 def for_review(progress: RackProgress) -> list[SignoffException]:
     """List the exceptions, most serious first, merging those that many cables or nodes share."""
     places = {sort: at for at, sort in enumerate(_MOST_SERIOUS_FIRST)}
     alike: dict[object, list[SignoffException]] = {}
-    for at, one in enumerate(sorted(exceptions(progress), key=lambda one: places.get(one.sort, len(places)))):
-        step = progress.procedure.steps.get(one.step)
-        one = replace(one, text=_in_full(progress, one), title=step.title if step else one.step)
-        shared = one.item and one.record and (one.sort, one.step, one.text, one.record.person)
+    every = sorted(exceptions(progress), key=lambda one: places.get(one.sort, len(places)))
+    replanned = {(one.step, one.item) for one in every if one.sort == "replanned"}
+    for at, one in enumerate(_judged(progress, one, replanned) for one in every):
+        one = replace(one, text=_in_full(progress, one), title=step_title(progress.procedure, one.step))
+        shared = one.item and one.record and (one.sort, one.step, one.text, one.record.person, one.corrected)
         alike.setdefault(shared or at, []).append(one)
     found = []
     for group in alike.values():
         items = {one.item for one in group}
         step = progress.procedure.steps.get(group[0].step)
         if len(items) > 2 and step:
-            group = [replace(group[-1], item=f"{len(items)} {step.each}s")]
+            group = [replace(group[-1], item=f"{len(items)} {step.each}s", remedy="")]
         found += group
     return found
 

@@ -17,7 +17,7 @@ STEADY_MM = Decimal("0.2")
 STEADY_SECONDS = Decimal(2)
 STEADY_GAP_SECONDS = Decimal("1.5")
 # As shares of the limit.
-MARGINAL_SHARE = Decimal("0.5")
+MARGINAL_SHARE = Decimal("0.5")  # only for a level of unknown accuracy
 ZERO_ERROR_SHARE = Decimal("0.5")
 ACCURACY_SHARE = Decimal("0.25")
 
@@ -41,6 +41,10 @@ class Axis:
 
     def degrees(self, mm: Decimal) -> Decimal:
         return Decimal(math.degrees(math.atan(mm / self.span_mm)))
+
+    def is_close(self, mm: Decimal, limit: Decimal, accuracy_deg: Decimal | None) -> bool:
+        """Whether a reading is so near the limit that the level's own error could put it over."""
+        return abs(mm) > (limit - self.mm(accuracy_deg) if accuracy_deg else limit * MARGINAL_SHARE)
 
     def side_to_raise(self, mm: Decimal) -> str:
         return self.low_side if mm > 0 else self.high_side
@@ -147,7 +151,15 @@ def judge_level(plan: RackPlan, readings: Mapping[str, Any]) -> Judgement:
         fails=fails,
         doubts=dict.fromkeys(doubts),
         facts=facts,
-        marginal=max(abs(facts["x_mm"]), abs(facts["y_mm"])) > limit * MARGINAL_SHARE,
+        marginal=any(axis.is_close(facts[f"{axis.key}_mm"], limit, None) for axis in axes_of(plan)),
+    )
+
+
+def _close_to_limit(plan: RackPlan, facts: Mapping[str, Any], accuracy_deg: Decimal) -> str:
+    return " ".join(
+        f"Close to its limit: the level is good to ±{axis.mm(accuracy_deg)} mm over the {axis.name}."
+        for axis in axes_of(plan)
+        if axis.is_close(facts[f"{axis.key}_mm"], plan.limits.level_mm, accuracy_deg)
     )
 
 
@@ -163,5 +175,6 @@ KIND = StepKind(
     measured=True,
     instrument="level",
     limit=lambda plan: min(axis.degrees(plan.limits.level_mm) for axis in axes_of(plan)),
+    close_to_limit=_close_to_limit,
     headline=Headline(1, "Level", "level_mm", "mm", _worst),
 )

@@ -9,7 +9,7 @@ from textual.content import Content
 from fieldkit.actions.outputs import board
 from fieldkit.actions.outputs.board import phase_of
 from fieldkit.actions.work import request_text
-from fieldkit.common.text import age
+from fieldkit.common.text import age, wave_name
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.tui.kit import Column, KeyBinding, Label, MenuItem, Page, Rows, Tone, badge, toned
 from fieldkit.tui.screens.daily import daily_report
@@ -153,7 +153,7 @@ class BoardPage(Page):
     async def _waves(self) -> None:
         lines = [
             joined(
-                toned(f"Wave {wave}" if wave else "No wave", "strong"),
+                toned(wave_name(wave, "Wave") or "No wave", "strong"),
                 ", ".join(f"{phase} {count}" for phase, count in phases.items()),
             )
             for wave, phases in self._board.waves.items()

@@ -5,7 +5,7 @@ from functools import partial
 from fieldkit.actions.outputs import letterhead, signoff
 from fieldkit.actions.plans import editing
 from fieldkit.actions.project import details
-from fieldkit.common.text import counted, local_time
+from fieldkit.common.text import counted, local_time, wave_name
 from fieldkit.common.zones import zone_name
 from fieldkit.files import safe_name
 from fieldkit.rules.signoff.revisions import latest
@@ -34,7 +34,7 @@ async def export_pack(app: Shell) -> None:
     scopes = [(f"Rack {rack.name}", rack.name, [rack.id]) for rack in racks if rack.id == app.rack]
     scopes.append(("The whole project", project.name, [rack.id for rack in racks]))
     for wave in dict.fromkeys(rack.wave for rack in racks if rack.wave):
-        scopes.append((f"Wave {wave}", f"wave-{wave}", editing.racks_of_wave(project, wave)))
+        scopes.append((wave_name(wave, "Wave"), f"wave-{wave}", editing.racks_of_wave(project, wave)))
     choices = [((name, ids), title, counted(len(ids), "rack")) for title, name, ids in scopes]
     name, chosen = await app.pick("Export an as-built pack", choices)
     parent = await app.pick_path("Put the pack in", folder=True)

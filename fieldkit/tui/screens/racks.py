@@ -8,7 +8,7 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.content import Content
 
-from fieldkit.common.text import utc
+from fieldkit.common.text import utc, wave_name
 from fieldkit.rules.engine.history import DEFAULT_PROCEDURE, PROGRAMME
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.records.ids import fold
@@ -144,7 +144,7 @@ class RackListPage(Page):
 
     def _about(self, rack: RackSummary) -> Content:
         hazards = (badge(hazard.upper(), "warn") for hazard in rack.hazards)
-        facts = joined(rack.type, f"wave {rack.wave}" if rack.wave else "", _route(rack), by="   ")
+        facts = joined(rack.type, wave_name(rack.wave), _route(rack), by="   ")
         last = f"Last record: {rack.person}, {utc(datetime.fromisoformat(rack.time))}"
         troubles = sorted(rack.troubles.items(), key=lambda trouble: trouble[1] == "stale")
         blocker = rack.blocker or ", ".join(f"{step} {state}" for step, state in troubles)

@@ -14,9 +14,10 @@ from fieldkit.common.reporter import Reporter
 from fieldkit.common.text import utc
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.signoff.cable_checks import in_brief
+from fieldkit.rules.signoff.exceptions import SignoffException
 from fieldkit.rules.signoff.review import tally
 from fieldkit.tui.dialogs.supervisor import holds_a_key
-from fieldkit.tui.kit import Column, KeyBinding, Label, Rows, Shell, toned
+from fieldkit.tui.kit import Column, KeyBinding, Label, Rows, Shell, Text, Tone, toned
 
 _SHORT = {"level": "Level", "hold": "Drop", "fibre": "Pair"}
 
@@ -36,7 +37,7 @@ class ReviewView(Widget):
         super().__init__()
         self._limits, self._found = Label(), Label(id="found")
         self._cables = Label(tone="muted")
-        self._rows = Rows([Column("", 12), Column("", 27), Column("")], on_move=self._moved)
+        self._rows = Rows([Column("", 13), Column("", 26), Column("")], on_move=self._moved)
         self._chosen = Label(id="chosen", tone="muted")
 
     def compose(self) -> ComposeResult:
@@ -62,36 +63,38 @@ class ReviewView(Widget):
             if review.earlier and not review.blocks
             else ""
         )
-        if review.exceptions:
-            self._found.show(f"Exceptions: {tally(review.exceptions)}.{again}", "warn")
+        found = review.findings
+        if found.standing:
+            said = toned(f"Exceptions: {tally(found.standing)}.", "warn")
+        elif found.corrected:
+            said = toned("No exceptions: nothing is open or waived.", "pass")
         else:
-            self._found.show(f"No exceptions: nothing failed, typed, marginal or waived.{again}", "pass")
-        self._rows.show(
-            (
-                one,
-                [
-                    toned(one.sort.upper(), "fail" if one.sort == "failed" else "warn"),
-                    f"{one.title} {one.item}".strip(),
-                    one.text,
-                ],
-            )
-            for one in review.exceptions
-        )
+            said = toned("No exceptions: nothing failed, typed, marginal or waived.", "pass")
+        mended = toned(f" {len(found.corrected)} found and corrected." if found.corrected else "", "pass")
+        self._found.show(Content.assemble(said, mended, again))
+        self._rows.show((one, cells(one)) for one in found)
         self._moved()
 
     def _moved(self) -> None:
         one = self._rows.current
-        self._chosen.show(one.text if one else "")
+        self._chosen.show(f"{one.text} {one.remedy}" if one else "")
 
     def keys(self) -> Iterator[KeyBinding]:
         if self._rows.current:
-            yield KeyBinding("enter", "Details", self._details)
+            yield KeyBinding("enter", "Details", lambda: details(self.app, self._rows.current))
         yield from self._rows.keys()
 
-    async def _details(self) -> None:
-        one = self._rows.current
-        who = f"\n\n{one.record.person}, {utc(one.record.when)}" if one.record else ""
-        await self.app.tell(f"{one.sort.upper()}  {one.title} {one.item}", one.text + who)
+
+def cells(one: SignoffException) -> list[Text]:
+    """A finding's word, place and text, for a list."""
+    tone: Tone = "pass" if one.corrected else "fail" if one.sort == "failed" else "warn"
+    return [toned(one.word.upper(), tone), f"{one.title} {one.item}".strip(), one.text]
+
+
+async def details(app: Shell, one: SignoffException) -> None:
+    who = f"{one.record.person}, {utc(one.record.when)}" if one.record else ""
+    text = "\n\n".join(filter(None, (one.text, one.remedy, who)))
+    await app.tell(f"{one.word.upper()}  {one.title} {one.item}", text)
 
 
 async def sign(app: Shell, reviews: Sequence[Review]) -> None:
@@ -99,7 +102,8 @@ async def sign(app: Shell, reviews: Sequence[Review]) -> None:
     project = app.project
     if holds_a_key(project):
         await app.work("Checking the evidence", lambda report: signoff.check(project, reviews, report))
-    what = f"{reviews[0].name} as {reviews[0].stage}" if len(reviews) == 1 else f"{len(reviews)} clean racks"
+    several = f"{len(reviews)} {'clean ' * all(one.clean for one in reviews)}racks"
+    what = f"{reviews[0].name} as {reviews[0].stage}" if len(reviews) == 1 else several
     if not (key := await app.supervisor_if_here(f"Sign {what}")):
         with project.writing():
             requests = [asking.ask_signature(project, one.rack, one.stage) for one in reviews]

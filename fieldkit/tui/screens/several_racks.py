@@ -5,7 +5,7 @@ from functools import partial
 
 from fieldkit.actions.plans import editing
 from fieldkit.common.errors import BadInput
-from fieldkit.common.text import counted, some
+from fieldkit.common.text import counted, some, wave_name
 from fieldkit.files import safe_name
 from fieldkit.rules.records.ids import fold
 from fieldkit.tui.kit import Ask, MenuItem, Shell
@@ -19,7 +19,7 @@ async def choose_racks(app: Shell, title: str) -> tuple[str, list[str]]:
         raise BadInput("The project has no racks. Import a plan first.")
     groups = [(f"Rack {rack.name}", [rack.id]) for rack in racks if rack.id == app.rack]
     for wave in {fold(rack.wave): rack.wave for rack in racks if rack.wave}.values():
-        groups.append((f"Wave {wave}", editing.racks_chosen(app.project, (), wave)))
+        groups.append((wave_name(wave, "Wave"), editing.racks_chosen(app.project, (), wave)))
     groups.append(("All racks", [rack.id for rack in racks]))
     choices = [((name, ids), name, counted(len(ids), "rack")) for name, ids in groups]
     name, chosen = await app.pick(title, [*choices, (("Racks", []), "Other racks", "Type their names")])

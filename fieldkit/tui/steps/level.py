@@ -15,33 +15,29 @@ from fieldkit.common.numbers import plain
 from fieldkit.common.user_input import numbers
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.model.step import Step
-from fieldkit.rules.steps.level import MARGINAL_SHARE, STEADY_MM, Axis, axes_of, judge_level
+from fieldkit.rules.steps.level import STEADY_MM, Axis, axes_of, judge_level
 from fieldkit.tui.kit import Ask, KeyBinding, Label, Panel, Reading, Text, Tone, badge, joined, spread, toned
 from fieldkit.tui.steps.shared.measuring import MeasuringPanel, number_ask
 
 _VIAL_SPAN = Decimal("2.5")  # each end of the vial, in limits
 
 
-def _tone(mm: Decimal, limit: Decimal) -> Tone:
-    return "fail" if abs(mm) > limit else "warn" if abs(mm) > limit * MARGINAL_SHARE else "pass"
-
-
 class Vial(Widget):
     """A spirit level's vial, whose bubble floats to the high side."""
 
     DEFAULT_CSS = "Vial { height: 2; max-width: 49; }"
-    _shown: tuple[Axis, Decimal | None, Decimal] | None = None
+    _shown: tuple[Axis, Decimal | None, Decimal, Tone] | None = None
 
-    def show(self, axis: Axis, mm: Decimal | None, limit: Decimal) -> None:
-        if self._shown != (axis, mm, limit):
-            self._shown = axis, mm, limit
+    def show(self, axis: Axis, mm: Decimal | None, limit: Decimal, tone: Tone = "pass") -> None:
+        if self._shown != (axis, mm, limit, tone):
+            self._shown = axis, mm, limit, tone
             self.refresh()
 
     def render(self) -> Content:
         half = (self.size.width - 1) // 2
         if self._shown is None or half < 6:
             return Content()
-        axis, mm, limit = self._shown
+        axis, mm, limit, tone = self._shown
         edge = round(half / _VIAL_SPAN)
         cells = [
             Content.styled("━", "$muted" if abs(at) < edge else "$line") for at in range(-half, half + 1)
@@ -50,7 +46,7 @@ class Vial(Widget):
         if mm is not None:
             at = round(abs(mm) / limit * edge)
             at = min(max(at, edge + 1), half) if abs(mm) > limit else at  # never rounded onto the mark
-            cells[half + (at if mm > 0 else -at)] = toned("●", _tone(mm, limit), bold=True)
+            cells[half + (at if mm > 0 else -at)] = toned("●", tone, bold=True)
         sides = spread(toned(axis.low_side, "muted"), toned(axis.high_side, "muted"), len(cells))
         return Content("\n").join([Content().join(cells), sides])
 
@@ -64,14 +60,15 @@ class AxisView(Vertical):
         self._reading, self._vial, self._advice = Reading(unit="mm"), Vial(), Label()
         super().__init__(self._reading, self._vial, self._advice)
 
-    def show(self, axis: Axis, mm: Decimal | None, limit: Decimal) -> None:
+    def show(self, axis: Axis, mm: Decimal | None, limit: Decimal, accuracy: Decimal | None) -> None:
         self._reading.caption = f"{axis.name.capitalize()}, over {plain(axis.span_mm)} mm"
-        self._vial.show(axis, mm, limit)
         if mm is None:
+            self._vial.show(axis, mm, limit)
             self._reading.show("")
             self._advice.show(" ")
             return
-        tone = _tone(mm, limit)
+        tone: Tone = "fail" if abs(mm) > limit else "warn" if axis.is_close(mm, limit, accuracy) else "pass"
+        self._vial.show(axis, mm, limit, tone)
         self._reading.show(str(abs(mm)), tone, {"fail": "OUT", "warn": "MARGINAL"}.get(tone, "IN LIMIT"))
         advice = (
             f"Raise the {axis.side_to_raise(mm).upper()} by {abs(mm)} mm" if abs(mm) > STEADY_MM else "Level"
@@ -135,7 +132,9 @@ class LevelPanel(MeasuringPanel):
             self.app.launch(partial(self._record, live))
             return
         for view, axis in zip(self._views, axes_of(plan), strict=True):
-            view.show(axis, live.mm(axis) if live else None, plan.limits.level_mm)
+            view.show(
+                axis, live.mm(axis) if live else None, plan.limits.level_mm, live.accuracy if live else None
+            )
         self._status.show(self.obstacle(live.claim if live else None) or (self._words(live) if live else ""))
 
     def _record(self, live: level.Levelling) -> None:

@@ -6,21 +6,24 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from fieldkit.common.numbers import plain
-from fieldkit.common.text import local_time
+from fieldkit.common.text import local_time, wave_name
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
-from fieldkit.rules.signoff.review import Worst, for_review, tally, worst_readings
+from fieldkit.rules.signoff.findings import findings
+from fieldkit.rules.signoff.review import Worst, tally, worst_readings
 from fieldkit.rules.signoff.revisions import latest
 from fieldkit.rules.signoff.witnessing import acceptances
 from fieldkit.writers.pdf.canvas import (
+    GOOD,
     INK,
     MARGIN,
     MUTED,
     TINT,
+    WARN,
     Cell,
     Letterhead,
     PdfColumn,
@@ -37,7 +40,7 @@ _COLUMNS = (
     PdfColumn("Level, mm", 10, right=True),
     PdfColumn("Drop, bar", 10, right=True),
     PdfColumn("Pair, dB", 10, right=True),
-    PdfColumn("Exceptions", 18),
+    PdfColumn("Exceptions", 22),
 )
 
 
@@ -49,6 +52,7 @@ class SummaryLine:
     stage: str  # empty if it is not signed
     signer: str
     troubled: bool
+    excepted: bool  # something is open, waived or in doubt
 
     @classmethod
     def of(cls, progress: RackProgress) -> "SummaryLine":
@@ -71,20 +75,25 @@ class SummaryLine:
                 Span(f"Countersigned ({one.revision.stage}) by {one.who}, {one.proof}")
                 for one in accepted[-1:]
             )
-        signoff += (Span(f"{step} {state}", colour_of(state)) for step, state in rack.troubles.items())
+        signoff += (Span(f"{one.step.title}: {one.state}", colour_of(one.state)) for one in progress.troubled)
+        signoff[5:] = [Span(f"and {len(signoff) - 5} more", MUTED)] if signoff[6:] else signoff[5:]
+        found = findings(progress)
         cells: Sequence[Cell] = (
             [
                 Span(rack.name, INK, Face.BOLD),
                 Span(rack.type, MUTED),
-                Span(rack.wave and f"wave {rack.wave}", MUTED),
+                Span(wave_name(rack.wave), MUTED),
             ],
             [Span(rack.position, MUTED), rack.new_position and f"→ {rack.new_position}"],
-            signoff[:6],
+            signoff,
             *map(_reading, worst_readings(progress)),
-            tally(for_review(progress)) or Span("None", MUTED),
+            [
+                Span(tally(found.standing), WARN) if found.standing else Span("None", MUTED),
+                Span(f"{len(found.corrected)} found and corrected" if found.corrected else "", GOOD),
+            ],
         )
         stage, signer = (revision.stage, revision.signer) if revision else ("", "")
-        return cls(cells, stage, signer, bool(rack.troubles))
+        return cls(cells, stage, signer, bool(rack.troubles), bool(found.standing))
 
 
 def _reading(worst: Worst) -> Cell:
@@ -115,6 +124,7 @@ def to_pdf(
         "Racks": len(lines),
         **{f"Signed as {stage}": count for stage, count in stages.items() if stage},
         "Not signed": stages[""],
+        "With exceptions": sum(line.excepted for line in lines),
         "In trouble": sum(line.troubled for line in lines),
     }
     width, top = (pdf.width + 10) / len(figures), pdf.y
@@ -123,7 +133,11 @@ def to_pdf(
         pdf.text(MARGIN + at * width + 10, top + 6, Span(f"{count:,}", INK, Face.BOLD), 20)
         pdf.text(MARGIN + at * width + 10, top + 33, Span(title, MUTED), 8, room=width - 26)
     pdf.y = top + 54
-    pdf.heading("Racks", "Each reading is the worst current one. Times are from laptops' clocks.")
+    pdf.heading(
+        "Racks",
+        "Each reading is the worst current one. An exception is open, waived or in doubt; what was corrected "
+        "is counted apart. Each rack's sign-off lists both. Times are from laptops' clocks.",
+    )
     pdf.table(_COLUMNS, (line.cells for line in lines), 7)
     if signers := sorted({line.signer for line in lines if line.signer}):
         pdf.heading("Signers")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from fieldkit.common.numbers import plain
+from fieldkit.common.text import wave_name
 from fieldkit.rules.model.plan import Cable, CableKind, End, RackPlan
 from fieldkit.rules.model.ports import port_id
 from fieldkit.rules.records import ids
@@ -129,7 +130,7 @@ class Wording:
 
     def _rack(self, rack: RackPlan) -> Iterator[LabelContent]:
         old, new = (_joined(rack.text(f"{when}site"), rack.text(f"{when}position")) for when in ("", "new_"))
-        wave = "" if self._permanent else rack.text("wave") and f"wave {rack.text('wave')}"
+        wave = "" if self._permanent else wave_name(rack.text("wave"))
         old = "" if self._permanent and new else old
         cells = _of(rack) | {
             "near": rack.place(new=True) or rack.place(),

@@ -93,7 +93,7 @@ class PdfDocument:
             Span(row, span.colour, span.face)
             for span in spans
             if span.text
-            for row in fonts.wrapped(span.text, span.face, room / size, most)
+            for row in fonts.wrapped(span.text, span.face, room / size, most, words=True)
         ]
         return rows if len(rows) <= most else [*rows[: most - 1], Span("…", MUTED)]
 

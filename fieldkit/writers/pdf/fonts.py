@@ -129,14 +129,19 @@ def shortened(text: str, face: Face, most_ems: float) -> str:
     return text[: _fitting(text, face, most_ems - ems("…", face))].rstrip() + "…"
 
 
-def wrapped(line: str, face: Face, room: float, most: int) -> list[str]:
-    """Wrap a line into at most `most` rows, breaking after a space or separator where possible."""
+def wrapped(line: str, face: Face, room: float, most: int, *, words: bool = False) -> list[str]:
+    """Wrap a line into at most `most` rows, breaking after a space or separator where possible.
+
+    With `words`, a row is left short if that keeps the next word whole.
+    """
     rows: list[str] = []
     line = printable(line)
     while len(rows) < most - 1 and (fits := _fitting(line, face, room)) < len(line):
         space = line.rfind(" ", 0, fits + 1) + 1
         separator = max(line.rfind(mark, 0, fits) for mark in "-:./_") + 1
         end = next((at for at in (space, separator) if at > fits * 0.6), max(1, fits))
+        if words and space and end == fits and ems(line[space : space + 200].partition(" ")[0], face) <= room:
+            end = space
         rows.append(line[:end].rstrip())
         line = line[end:].lstrip()
     if _fitting(line, face, room) < len(line):

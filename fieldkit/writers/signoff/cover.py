@@ -1,21 +1,20 @@
 """The sign-off's first page, which can be read on its own."""
 
-from collections.abc import Sequence
-
 from reportlab.lib.colors import Color, black
 
 from fieldkit.common.numbers import plain
-from fieldkit.common.text import counted
+from fieldkit.common.text import counted, wave_name
 from fieldkit.rules.engine.extras import lines_in_brief
-from fieldkit.rules.engine.progress import MAKE_SAFE
 from fieldkit.rules.engine.states import State, StepProgress
+from fieldkit.rules.engine.summary import counted_steps
 from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.cable_checks import cable_checks, in_brief
-from fieldkit.rules.signoff.exceptions import SignoffException
-from fieldkit.rules.signoff.review import Worst, tally, worst_readings
+from fieldkit.rules.signoff.findings import Findings
+from fieldkit.rules.signoff.review import Worst, worst_readings
 from fieldkit.rules.signoff.revisions import latest, revisions
+from fieldkit.rules.signoff.wording import in_words
 from fieldkit.writers.pdf import qr
 from fieldkit.writers.pdf.canvas import (
     ACCENT,
@@ -35,31 +34,25 @@ from fieldkit.writers.pdf.canvas import (
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff import ink
 from fieldkit.writers.signoff.data import SignoffData
-from fieldkit.writers.signoff.text import colour_of, flag, listed, who_and_when
+from fieldkit.writers.signoff.findings import on_page_one
+from fieldkit.writers.signoff.text import caption, colour_of, listed
 
-_GAP = 10
+_GAP, _CARD = 10, 94
+_MOST_PHASES = 12  # whose names fit across the page
 _SIGNERS = 140 + ink.HEIGHT  # the height reserved for signatures at the foot of the page
 
 
-def front_page(pdf: PdfDocument, data: SignoffData, exceptions: Sequence[SignoffException]) -> int:
-    """Draw the first page. Returns how many of the exceptions it shows in full."""
+def front_page(pdf: PdfDocument, data: SignoffData, found: Findings) -> bool:
+    """Draw the first page. Returns whether it shows every finding in full."""
     _title(pdf, data)
-    _verdict(pdf, data, len(exceptions))
+    _verdict(pdf, data, found)
     _scope(pdf, data)
     _from_and_to(pdf, data)
-    _caption(pdf, pdf.y, "The three limits, against the worst current readings")
-    width = (pdf.width - 2 * _GAP) / 3
-    for place, worst in enumerate(worst_readings(data.progress)):
-        _card(pdf, worst, MARGIN + place * (width + _GAP), pdf.y + 14, width)
-    pdf.y += 134
-    shown = _exceptions(pdf, exceptions, pdf.bottom - _SIGNERS - 6)
-    _phases(pdf, data, pdf.bottom - _SIGNERS - 6)
+    _phases(pdf, data)
+    _readings(pdf, data)
+    complete = on_page_one(pdf, found, pdf.bottom - _SIGNERS - 6)
     _signers(pdf, data, pdf.bottom - _SIGNERS)
-    return shown
-
-
-def _caption(pdf: PdfDocument, top: float, text: str, x: float = MARGIN) -> None:
-    pdf.text(x, top, Span(text.upper(), MUTED, Face.BOLD), 7)
+    return complete
 
 
 def _title(pdf: PdfDocument, data: SignoffData) -> None:
@@ -75,8 +68,8 @@ def _title(pdf: PdfDocument, data: SignoffData) -> None:
         project_state.name,
         project_state.for_whom,
         plan.text("type"),
-        plan.text("wave") and f"wave {plan.text('wave')}",
-        f"procedure {progress.procedure.name}" + (f", run {run}" if run > 1 else ""),
+        wave_name(plan.text("wave")),
+        progress.procedure.title + (f", run {run}" if run > 1 else ""),
     )
     pdf.block(MARGIN, top + 53, Span(" · ".join(filter(None, about)), MUTED), room, 9, 2)
     if revision:
@@ -89,38 +82,45 @@ def _title(pdf: PdfDocument, data: SignoffData) -> None:
     pdf.y += 80
 
 
-def _verdict(pdf: PdfDocument, data: SignoffData, exceptions: int) -> None:
-    progress, revision = data.progress, data.revision
-    steps = _applying(data)
-    passed = [step for step in steps if step.done]
+def _steps_done(data: SignoffData) -> str:
+    """The count that the app and `status` show, and what it leaves out."""
+    steps = counted_steps(data.progress)
     waived = sum(step.waived for step in steps)
     lapsed = sum(step.frozen and not step.done for step in steps)
-    said = f"{len(passed) - waived} of {counted(len(steps), 'step')} passed"
-    if waived:
-        said += f", {waived} waived"
+    said = f"{sum(step.done for step in steps)} of {counted(len(steps), 'step')} "
+    said += f"done, {waived} of them waived" if waived else "passed"
     if lapsed:
         said += f", {lapsed} at the source not shown to hold"
-    lines = [f"{said}. {counted(exceptions, 'exception') if exceptions else 'No exceptions'}."]
+    later = sum(not step.done and step not in data.covered for step in steps) if data.revision else 0
+    return f"{said}; {later} {'follows' if later == 1 else 'follow'} this signature." if later else f"{said}."
+
+
+def _verdict(pdf: PdfDocument, data: SignoffData, found: Findings) -> None:
+    progress, revision = data.progress, data.revision
+    standing = counted(len(found.standing), "exception") if found.standing else "No exceptions"
+    mended = f" {len(found.corrected)} found and corrected." if found.corrected else ""
+    lines = [f"{_steps_done(data)} {standing}.{mended}"]
     lines += filter(None, [in_brief(cable_checks(progress, data.covered))])
     lines += lines_in_brief(progress)
     if progress.troubled:
-        lines.append(f"In trouble: {listed(f'{step.id} ({step.state})' for step in progress.troubled)}.")
+        lines.append(f"In trouble: {listed(f'{s.step.title} ({s.state})' for s in progress.troubled)}.")
     if counts := progress.history.punch.counts:
         grades = ", ".join(f"{count} of grade {grade}" for grade, count in counts.items())
         lines.append(f"Punch items not closed: {grades}.")
     colour: Color
     if revision:
-        new = revision.stage == "moved" and not progress.procedure.with_role("dispatch")
+        new = revision.stage == "moved" and progress.procedure.installs
         colour, headline = GOOD, f"{'Installed' if new else revision.stage.capitalize()} and signed"
-        if exceptions:
-            headline += ", with exceptions"
+        if found.standing:
+            colour, headline = WARN, f"{headline}, with exceptions"
         earlier = revision.supersedes
     else:
         colour, headline = BAD if progress.troubled else WARN, "DRAFT: not signed"
         earlier = next((one for one in reversed(revisions(progress)) if not one.current), None)
     if earlier:
+        why = in_words(earlier.lapsed, progress.procedure)
         verb = "It supersedes" if revision else "No longer current:"
-        lines.append(f"{verb} revision {earlier.number} ({ids.code(earlier.id)}). {earlier.lapsed}")
+        lines.append(f"{verb} revision {earlier.number} ({ids.code(earlier.id)}). {why}")
     room = pdf.width - 28
     rows = [row for line in lines for row in pdf.lines(line, room, 8.5, 2)]
     height = 36 + len(rows) * 8.5 * LEADING
@@ -148,7 +148,7 @@ def _scope(pdf: PdfDocument, data: SignoffData) -> None:
 def _from_and_to(pdf: PdfDocument, data: SignoffData) -> None:
     progress, top, half = data.progress, pdf.y, pdf.width / 2
     ends = (("From", "", "dispatch", "Dispatched"), ("To", "new_", "receive", "Received"))
-    for x, (caption, prefix, role, verb) in zip((MARGIN, MARGIN + half + 14), ends, strict=True):
+    for x, (end, prefix, role, verb) in zip((MARGIN, MARGIN + half + 14), ends, strict=True):
         site, position = data.place(prefix)
         step = progress.procedure.with_role(role)
         cell = progress.steps[step.id].cells.get(None) if step else None
@@ -157,112 +157,85 @@ def _from_and_to(pdf: PdfDocument, data: SignoffData) -> None:
         seen = [a for a in attempts if a.source != Source.WAIVER and not a.void]
         done = seen[-1].record if seen else None
         place = " · ".join(filter(None, (site, position)))
-        unknown = "Not in the plan" if step else "New rack"
-        _caption(pdf, top, caption, x)
+        unknown = "New rack" if progress.procedure.installs and not prefix else "Not in the plan"
+        caption(pdf, top, end, x)
         pdf.text(x, top + 11, Span(place or unknown, INK if place else MUTED, Face.BOLD), 12, room=half - 34)
         if done:
             pdf.text(
                 x, top + 28, Span(f"{verb} {data.local(done.when)} by {done.person}", MUTED), room=half - 34
             )
     pdf.text(MARGIN + half - 12, top + 9, Span("→", MUTED), 15, align=0.5)
-    pdf.y += 54
+    pdf.y += 50
 
 
 def _card(pdf: PdfDocument, worst: Worst, x: float, top: float, width: float) -> None:
     left, room = x + 10, width - 20
     word = worst.flags[0] if worst.state is State.PASSED and "waived" in worst.flags else str(worst.state)
     colour = colour_of(word)
-    pdf.box(x, top, width, 106, TINT, 4)
-    pdf.text(left, top + 8, Span(worst.title, INK, Face.BOLD), 8.5)
+    pdf.box(x, top, width, _CARD, TINT, 4)
+    pdf.text(left, top + 7, Span(worst.title, INK, Face.BOLD), 8.5)
     if worst.value is None:
         absent = "Does not apply" if worst.state is State.NOT_APPLICABLE else "Not measured"
-        pdf.text(left, top + 27, Span(absent, MUTED), 14)
+        pdf.text(left, top + 25, Span(absent, MUTED), 11)
     else:
-        taken = pdf.text(left, top + 21, Span(str(worst.value), INK, Face.BOLD), 21, room=room - 20)
-        pdf.text(left + taken, top + 32, Span(f" {worst.unit}", MUTED), 10)
-        pdf.text(left, top + 47, Span(worst.where, MUTED), 7, room=room)
+        taken = pdf.text(left, top + 18, Span(str(worst.value), INK, Face.BOLD), 19, room=room - 20)
+        pdf.text(left + taken, top + 28, Span(f" {worst.unit}", MUTED), 9)
+        pdf.text(left, top + 42, Span(worst.where, MUTED), 7, room=room)
     if worst.state is State.NOT_APPLICABLE:
         return
     reach = room * 0.8  # the limit's position along the bar
-    pdf.box(left, top + 62, room, 4, RULE)
+    pdf.box(left, top + 56, room, 4, RULE)
     if worst.value is not None:
         filled = min(room, max(1, reach * float(worst.value / worst.limit)))
-        pdf.box(left, top + 62, filled, 4, WARN if "marginal" in worst.flags else colour)
-    pdf.box(left + reach - 0.5, top + 59, 1, 10, INK)
+        pdf.box(left, top + 56, filled, 4, WARN if "marginal" in worst.flags else colour)
+    pdf.box(left + reach - 0.5, top + 53, 1, 10, INK)
     limit = f"limit {'±' if worst.name == 'level' else ''}{plain(worst.limit)} {worst.unit}"
-    pdf.text(left + reach, top + 70, limit, 7, align=0.5)
+    pdf.text(left + reach, top + 64, limit, 7, align=0.5)
     if worst.setbacks:
-        pdf.text(left, top + 70, Span(f"{counted(worst.setbacks, 'attempt')} not passed", MUTED), 7)
+        pdf.text(left, top + 64, Span(f"{counted(worst.setbacks, 'attempt')} did not pass", MUTED), 7)
     words = [word if colour is not MUTED else "not done", *(one for one in worst.flags if one != word)]
     for at, one in enumerate(words):
-        left += pdf.badge(left, top + 86, one.upper(), WARN if at else colour, 6.5) + 3
+        left += pdf.badge(left, top + 77, one.replace("-", " ").upper(), WARN if at else colour, 6) + 3
 
 
-def _exceptions(pdf: PdfDocument, exceptions: Sequence[SignoffException], bottom: float) -> int:
-    _caption(pdf, pdf.y, "Exceptions")
-    pdf.text(MARGIN + pdf.width, pdf.y, Span(tally(exceptions), MUTED), 7, room=pdf.width - 70, align=1)
-    top = pdf.y + 13
-    pdf.rule(top)
-    if not exceptions:
-        text = "None: no failed attempt, typed or marginal reading, waiver or deviation."
-        pdf.text(MARGIN, top + 6, text, 8.5)
-        top += 18
-    whole = 0
-    for shown, one in enumerate(exceptions):
-        room = pdf.width - 170
-        rows = pdf.lines(one.text, room, 7.5, 3)
-        place = pdf.lines([one.title, Span(one.item, MUTED)], 92, 7.5, 2)
-        height = max(1, len(rows), len(place)) * 7.5 * LEADING + 6
-        if top + height > bottom - (12 if shown < len(exceptions) - 1 else 0):
-            rest = f"and {len(exceptions) - shown} more. All are listed on the next page."
-            pdf.text(MARGIN, top + 3, Span(rest, WARN, Face.BOLD), 7.5)
-            top = bottom
-            break
-        whole += rows == pdf.lines(one.text, room, 7.5)
-        pdf.text(MARGIN, top + 3.5, flag(one.sort), 7)
-        pdf.block(MARGIN + 70, top + 3, place, 93, 7.5)
-        pdf.block(MARGIN + 170, top + 3, rows, room + 1, 7.5)
-        top += height
-        pdf.rule(top)
-    pdf.y = top + 14
-    return whole
-
-
-def _phases(pdf: PdfDocument, data: SignoffData, bottom: float) -> None:
-    """Draw each phase's progress, if the exceptions have left room for it."""
+def _phases(pdf: PdfDocument, data: SignoffData) -> None:
+    """Draw the work as one strip, with a mark for each step."""
     phases: dict[str, list[StepProgress]] = {}
-    for step in _applying(data):
+    for step in counted_steps(data.progress):
         phases.setdefault(step.step.phase, []).append(step)
-    if pdf.y + 13 + len(phases) * 13 > bottom:
-        return
-    _caption(pdf, pdf.y, "The work")
-    top = pdf.y + 13
-    pdf.rule(top)
-    for phase, steps in phases.items():
-        pdf.text(MARGIN, top + 2, Span(phase, INK, Face.BOLD), 7.5, room=66)
-        for at, step in enumerate(steps[:11]):
+    if len(phases) > _MOST_PHASES:
+        phases = {"All phases": counted_steps(data.progress)}
+    width = (pdf.width + 5) / max(len(phases), 1)
+    for place, (phase, steps) in enumerate(phases.items()):
+        x, each = MARGIN + place * width, (width - 5) / len(steps)
+        for at, step in enumerate(steps):
             fill = colour_of(step.word)
-            pdf.box(MARGIN + 70 + at * 8, top + 4, 6, 6, RULE if fill is MUTED else fill, 1.5)
-        waived = sum(step.waived for step in steps)
-        said = f"{sum(step.done for step in steps) - waived} of {len(steps)} passed"
-        pdf.text(MARGIN + 170, top + 2, f"{said}, {waived} waived" if waived else said, 7.5)
-        if attempts := [attempt for step in steps for attempt in step.attempts]:
-            who, when = who_and_when(attempts, data.zone)
-            taken = pdf.text(MARGIN + pdf.width, top + 2, when, 7.5, align=1)
-            pdf.text(MARGIN + 270, top + 2, who, 7.5, room=pdf.width - 278 - taken)
-        top += 13
-        pdf.rule(top)
+            pdf.box(x + at * each, pdf.y, each - min(0.7, each / 4), 4, RULE if fill is MUTED else fill)
+        done = sum(step.done for step in steps)
+        pdf.text(x, pdf.y + 7, Span(phase, INK if done else MUTED, Face.BOLD), 6.5, room=width - 4)
+        pdf.text(x, pdf.y + 15.5, Span(f"{done} of {len(steps)}", MUTED), 6.5)
+    pdf.y += 36
 
 
-def _applying(data: SignoffData) -> list[StepProgress]:
-    return [s for s in data.covered if s.state is not State.NOT_APPLICABLE and s.step.role != MAKE_SAFE]
+def _readings(pdf: PdfDocument, data: SignoffData) -> None:
+    worst = worst_readings(data.progress)
+    if all(one.state is State.NOT_APPLICABLE for one in worst):
+        text = f"Not measured under this procedure: {', '.join(one.title.lower() for one in worst)}."
+        pdf.text(MARGIN, pdf.y, Span(text, MUTED), 8.5, room=pdf.width)
+        pdf.y += 26
+        return
+    caption(pdf, pdf.y, "The worst readings, against their limits")
+    width = (pdf.width - 2 * _GAP) / 3
+    for place, one in enumerate(worst):
+        _card(pdf, one, MARGIN + place * (width + _GAP), pdf.y + 13, width)
+    pdf.y += 13 + _CARD + 14
 
 
 def _signers(pdf: PdfDocument, data: SignoffData, top: float) -> None:
     progress = data.progress
     stages = [step.step.role for step in data.progress.steps.values() if step.step.is_signature][-2:]
-    width = (pdf.width - _GAP) / 2
-    _caption(pdf, top, "Signatures")
+    width = (pdf.width - _GAP) / 2 if stages[1:] else pdf.width
+    caption(pdf, top, "Signatures")
     for place, stage in enumerate(stages):
         x, room = MARGIN + place * (width + _GAP) + 10, width - 20
         # A draft proves nothing, so it shows nobody's name as having signed it.

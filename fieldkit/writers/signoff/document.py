@@ -10,14 +10,15 @@ from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.records import ids
 from fieldkit.rules.signoff.cable_checks import cable_checks, not_checked
 from fieldkit.rules.signoff.checks_not_made import unchecked
-from fieldkit.rules.signoff.exceptions import SignoffException
-from fieldkit.rules.signoff.review import for_review
+from fieldkit.rules.signoff.findings import findings
+from fieldkit.rules.signoff.wording import in_words
 from fieldkit.writers.pdf.canvas import INK, MUTED, Cell, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff import evidence, parts, photos, witnesses
 from fieldkit.writers.signoff.cable_checks import cables_and_ports
 from fieldkit.writers.signoff.cover import front_page
 from fieldkit.writers.signoff.data import SignoffData
+from fieldkit.writers.signoff.findings import in_full
 from fieldkit.writers.signoff.punch import punch_list
 from fieldkit.writers.signoff.steps.shared.protocol import sections
 from fieldkit.writers.signoff.text import detail, flag, holds, listed, outcome, who_and_when
@@ -34,11 +35,11 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
         f"{ids.code(revision.id)} · {project_state.name}" if revision else project_state.name,
         tuple(word for word, applies in watermarks.items() if applies),
     )
-    found = for_review(progress)
-    shown = front_page(pdf, data, found)
+    found = findings(progress)
+    complete = front_page(pdf, data, found)
     pdf.turn()
-    if shown < len(found):
-        _exceptions(pdf, data, found)
+    if not complete:
+        in_full(pdf, data, found)
     punch_list(pdf, data)
     parts.replaced(pdf, data)
     _steps(pdf, data)
@@ -51,23 +52,6 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
     for section in (evidence.custody, evidence.instruments, _unchecked, evidence.notes, photos.draw):
         section(pdf, data)
     return pdf.finish()
-
-
-def _exceptions(pdf: PdfDocument, data: SignoffData, found: Sequence[SignoffException]) -> None:
-    pdf.heading("Exceptions", "Everything in this run that was not a plain pass, most serious first.")
-    shares = {"Exception": 14, "Step": 19, "What happened": 48, "Who and when": 23}
-    pdf.table(
-        [PdfColumn(*pair) for pair in shares.items()],
-        (
-            (
-                flag(one.sort),
-                [one.title, Span(one.item, MUTED)],
-                one.text,
-                [one.record.person, Span(data.local(one.record.when), MUTED)] if one.record else "",
-            )
-            for one in found
-        ),
-    )
 
 
 def _unchecked(pdf: PdfDocument, data: SignoffData) -> None:
@@ -88,7 +72,7 @@ def _steps(pdf: PdfDocument, data: SignoffData) -> None:
         "With each attempt, its readings and the limits that were applied. † marks a safety-critical step, "
         "which cannot be waived. Where a step has no reading, the instruction that was confirmed is in grey.",
     )
-    columns = (PdfColumn("Step", 23), PdfColumn("Result", 13), PdfColumn("Readings and limits", 45))
+    columns = (PdfColumn("Step", 23), PdfColumn("Result", 15), PdfColumn("Readings and limits", 44))
     pdf.table((*columns, PdfColumn("Who and when", 23)), _rows(data))
 
 
@@ -102,11 +86,11 @@ def _rows(data: SignoffData) -> Iterator[Sequence[Cell] | str]:
         band = f"{step.step.phase} (not covered by this signature)" if apart else step.step.phase
         if band != phase:
             yield (phase := band)
-        title = f"{step.step.title} †" if step.step.safety else step.step.title
-        name: Cell = [Span(title, INK, Face.BOLD), Span(step.id, MUTED)]
+        title = f"{step.step.title}\N{NO-BREAK SPACE}†" if step.step.safety else step.step.title
+        name: Cell = Span(title, INK, Face.BOLD)
         for row in _results(data, step):
             yield (name, *row)
-            name = Span(step.id, MUTED)
+            name = Span(step.step.title, MUTED)
 
 
 def _results(data: SignoffData, step: StepProgress) -> Iterator[tuple[Cell, Cell, Cell]]:
@@ -138,7 +122,11 @@ def _results(data: SignoffData, step: StepProgress) -> Iterator[tuple[Cell, Cell
             f"{len(step.cells) - step.passed_items} of {counted(len(step.cells), step.step.each)} not passed"
         )
         why = next((why for cell in step.cells.values() if cell.state is State.STALE for why in cell.why), "")
-        yield flag(step.state), [left if step.step.each and alike else "", why], ""
+        yield (
+            flag(step.state),
+            [left if step.step.each and alike else "", in_words(why, progress.procedure)],
+            "",
+        )
 
 
 def _detail(progress: RackProgress, step: StepProgress, attempt: Attempt) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from fieldkit.rules.model.photo import photos_in
 from fieldkit.rules.model.record_schema import punch_change
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
+from fieldkit.rules.signoff.wording import step_title
 from fieldkit.writers.pdf.canvas import (
     BAD,
     MUTED,
@@ -20,7 +21,7 @@ from fieldkit.writers.pdf.canvas import (
 )
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff.data import SignoffData
-from fieldkit.writers.signoff.text import answers, flag, listed, outcome, who_and_when
+from fieldkit.writers.signoff.text import answers, flag, listed, outcome, reasons_of, who_and_when
 
 
 def custody(pdf: PdfDocument, data: SignoffData) -> None:
@@ -47,7 +48,10 @@ def custody(pdf: PdfDocument, data: SignoffData) -> None:
 
 
 def _result(progress: RackProgress, attempt: Attempt) -> Cell:
-    return [*map(flag, outcome(progress, attempt)), *dict.fromkeys((*attempt.reasons, attempt.note))]
+    return [
+        *map(flag, outcome(progress, attempt)),
+        *dict.fromkeys((*reasons_of(progress, attempt), attempt.note)),
+    ]
 
 
 def instruments(pdf: PdfDocument, data: SignoffData) -> None:
@@ -55,7 +59,7 @@ def instruments(pdf: PdfDocument, data: SignoffData) -> None:
     for attempt in data.attempts:
         for one in attempt.instruments:
             key = tuple(str(one.get(name)) for name in ("id", "calibrated", "due", "waiver"))
-            used.setdefault(key, (one, []))[1].append(attempt.step)
+            used.setdefault(key, (one, []))[1].append(step_title(data.progress.procedure, attempt.step))
     if not used:
         return
     pdf.heading("Instruments", "As the project's register had them when each reading was taken.")
@@ -84,7 +88,7 @@ def of_this_run(data: SignoffData) -> list[Record]:
 def notes(pdf: PdfDocument, data: SignoffData) -> None:
     rows: list[Sequence[Cell]] = [
         (
-            str(record.data.get("step") or ""),
+            step_title(data.progress.procedure, record.data.get("step")),
             record.data["text"],
             [record.person, Span(data.local(record.when), MUTED)],
         )

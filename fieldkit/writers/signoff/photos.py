@@ -10,6 +10,7 @@ from fieldkit.common.text import counted
 from fieldkit.rules.model.photo import Photo, photos_in
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
+from fieldkit.rules.signoff.wording import step_title
 from fieldkit.writers.pdf.canvas import INK, MARGIN, MUTED, TINT, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.pdf.pictures import PHOTO_ENDINGS, reduced
@@ -80,7 +81,7 @@ def _caption(data: SignoffData, one: _Shown) -> list[Span]:
     given = record.data.get("items")
     items = [str(item) for item in (given if isinstance(given, list) else [record.data.get("item")]) if item]
     names = listed((plan.item_name(item) for item in items), 2)
-    title = (str(record.data.get("step") or ""), names, photo.name)
+    title = (step_title(data.progress.procedure, record.data.get("step")), names, photo.name)
     text = record.data["text"] if record.kind == RecordKind.NOTE and record.data["text"] != photo.name else ""
     facts = (
         "Required by the step" if one.required else "",

@@ -1,6 +1,7 @@
 """The sign-off's punch list."""
 
 from fieldkit.rules.engine.punch import told
+from fieldkit.rules.signoff.findings import punch_items
 from fieldkit.writers.pdf.canvas import BAD, GOOD, INK, MUTED, WARN, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff.data import SignoffData
@@ -9,10 +10,7 @@ _SHARES = {"Item": 12, "Grade": 7, "State": 10, "What is wrong": 33, "Changes": 
 
 
 def punch_list(pdf: PdfDocument, data: SignoffData) -> None:
-    """Draw every item, except those closed before this run began."""
-    history = data.progress.history
-    before = history.dag.reach(run.id for run in history.run.records) if history.run.number > 1 else 0
-    items = [i for i in history.punch.items if not i.closed or history.dag.mask(i.records) & ~before]
+    items = punch_items(data.progress)
     if not items:
         return
     pdf.heading(

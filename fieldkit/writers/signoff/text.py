@@ -10,7 +10,8 @@ from fieldkit.common.text import local_time, some
 from fieldkit.rules.engine.answers import limit_text
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.model.attempt import Attempt, Source
-from fieldkit.writers.pdf.canvas import BAD, GOOD, MUTED, WARN, Span
+from fieldkit.rules.signoff.wording import in_words
+from fieldkit.writers.pdf.canvas import BAD, GOOD, MARGIN, MUTED, WARN, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
 
 _COLOURS = {
@@ -27,6 +28,11 @@ def colour_of(word: str) -> Color:
 def flag(word: str) -> Span:
     """A verdict, state or type of exception as a bold, coloured word."""
     return Span(word.replace("-", " ").upper(), colour_of(word), Face.BOLD)
+
+
+def caption(pdf: PdfDocument, top: float, text: str, x: float = MARGIN) -> None:
+    """Draw the small heading of a part of page one."""
+    pdf.text(x, top, Span(text.upper(), MUTED, Face.BOLD), 7)
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:
@@ -80,14 +86,21 @@ def answers(progress: RackProgress, attempt: Attempt) -> dict[str, str]:
     return found
 
 
+def reasons_of(progress: RackProgress, attempt: Attempt) -> list[str]:
+    """Its reasons, naming steps and plan values in words. A reported fail's are the reporter's own."""
+    reported = attempt.source == Source.REPORT
+    return [one if reported else in_words(one, progress.procedure) for one in attempt.reasons]
+
+
 def detail(progress: RackProgress, attempt: Attempt) -> tuple[str, ...]:
     """Lines that describe an attempt: its readings and limits, its reasons, and any note."""
     given = " · ".join(f"{title}: {answer}" for title, answer in answers(progress, attempt).items())
-    summary, reasons = str(attempt.facts.get("summary", "")), " ".join(attempt.reasons)
+    summary, reasons = str(attempt.facts.get("summary", "")), " ".join(reasons_of(progress, attempt))
     if not summary and attempt.source == Source.PLAN:
         facts = attempt.facts.items()
         summary = " · ".join(f"{name.replace('_', ' ').capitalize()}: {fact}" for name, fact in facts)
     lead = "" if attempt.source == Source.TICK else "Reason: "  # a form's note names a live instrument
     note = "" if attempt.note in reasons else lead + attempt.note
     void = f"Voided by {attempt.void.person}: {attempt.void.data['reason']}" if attempt.void else ""
-    return tuple(filter(None, (summary, given, "" if reasons in summary else reasons, note, void)))
+    reasons = "" if reasons in summary else reasons
+    return tuple(filter(None, (summary[:1].upper() + summary[1:], given, reasons, note, void)))

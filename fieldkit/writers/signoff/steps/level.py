@@ -29,9 +29,9 @@ def _draw(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]) ->
     titles = ("Across the width", "Along the depth")
     pdf.table(
         (
-            PdfColumn("Result", 13),
+            PdfColumn("Result", 15),
             *(PdfColumn(title, 22) for title in titles),
-            PdfColumn("Limit", 10),
+            PdfColumn("Limit", 8),
             PdfColumn("Reversal check", 14),
             PdfColumn("Who and when", 23),
         ),

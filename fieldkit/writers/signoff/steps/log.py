@@ -16,7 +16,7 @@ def _draw(pdf: PdfDocument, data: SignoffData, steps: Sequence[StepProgress]) ->
             "Commissioning", "Read from the tools' own output. Nodes with the same result share a row."
         )
         pdf.table(
-            (PdfColumn("Nodes", 23), PdfColumn("Result", 13), PdfColumn("Found", 43), PdfColumn("Tools", 21)),
+            (PdfColumn("Nodes", 23), PdfColumn("Result", 15), PdfColumn("Found", 41), PdfColumn("Tools", 21)),
             rows,
         )
 
