@@ -24,7 +24,7 @@ def test_page_one_of_a_clean_rack_stands_alone(pdfs, signed):
         "Hall 1 · A01",
         "Hall 2 · B07",
         "Moved and signed",
-        "9 follow this signature. No exceptions.",
+        "No exceptions.",
     ):
         assert text in first
     for text in ("0.42 mm", "limit ±2 mm", "0.022 bar", "limit 0.1 bar", "limit 0.75 dB", "laptops' clocks"):

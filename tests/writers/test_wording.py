@@ -209,7 +209,7 @@ def test_no_step_id_or_key_reaches_the_pdfs_of_racks_in_trouble(project, cli, tm
     assert set().union(*map(script_names, made)) == set()
     text = " ".join(page for pdf in made for page in pages(pdf))
     for said in (
-        "(lowest coolant flow)",
+        "(lowest coolant flow, highest coolant flow)",
         "“Hold the pressure” failed",
         "NOT RECORDED",
         "The plan lacks voltage",

@@ -39,7 +39,16 @@ def findings(progress: RackProgress, exceptions: Sequence[SignoffException] | No
     """The review's exceptions, with the closed punch items and wrong ports, which are none."""
     found = [_worded(progress, one) for one in (for_review(progress) if exceptions is None else exceptions)]
     found += (*_closed_items(progress), *_wrong_ports(progress))
-    return Findings([one for one in found if not one.corrected], [one for one in found if one.corrected])
+    standing = sorted((one for one in found if not one.corrected), key=lambda one: _urgency(progress, one))
+    return Findings(standing, [one for one in found if one.corrected])
+
+
+def _urgency(progress: RackProgress, one: SignoffException) -> int:
+    """What is still open goes before what was decided, in case a page holds only the first few."""
+    step = progress.steps.get(one.step)
+    if one.sort in ("failed", "inconclusive") and step and not step.done:
+        return 0
+    return 1 if one.sort in ("punch", "port", "source") else 2
 
 
 def punch_items(progress: RackProgress) -> list[PunchItem]:

@@ -28,6 +28,8 @@ _NOUNS = {
     "failed": "failed attempt",
     "punch": "punch item",
     "port": "wrong port",
+    "source": "source issue",
+    "replaced": "replaced part",
 }
 
 

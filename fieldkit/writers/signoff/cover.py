@@ -37,7 +37,9 @@ from fieldkit.writers.signoff.data import SignoffData
 from fieldkit.writers.signoff.findings import on_page_one
 from fieldkit.writers.signoff.text import caption, colour_of, listed
 
-_GAP, _CARD = 10, 94
+_GAP, _CARD, _STRIP = 10, 79, 36
+_BESIDE = 2  # badges that fit beside a card's reading
+_LISTS = 90  # the least height that the exceptions and corrections need
 _MOST_PHASES = 12  # whose names fit across the page
 _SIGNERS = 140 + ink.HEIGHT  # the height reserved for signatures at the foot of the page
 
@@ -48,9 +50,11 @@ def front_page(pdf: PdfDocument, data: SignoffData, found: Findings) -> bool:
     _verdict(pdf, data, found)
     _scope(pdf, data)
     _from_and_to(pdf, data)
-    _phases(pdf, data)
+    bottom = pdf.bottom - _SIGNERS - 6
+    if pdf.y + _STRIP + _CARD + 27 + _LISTS < bottom:
+        _phases(pdf, data)
     _readings(pdf, data)
-    complete = on_page_one(pdf, found, pdf.bottom - _SIGNERS - 6)
+    complete = on_page_one(pdf, found, bottom)
     _signers(pdf, data, pdf.bottom - _SIGNERS)
     return complete
 
@@ -165,20 +169,20 @@ def _from_and_to(pdf: PdfDocument, data: SignoffData) -> None:
                 x, top + 28, Span(f"{verb} {data.local(done.when)} by {done.person}", MUTED), room=half - 34
             )
     pdf.text(MARGIN + half - 12, top + 9, Span("→", MUTED), 15, align=0.5)
-    pdf.y += 50
+    pdf.y += 48
 
 
-def _card(pdf: PdfDocument, worst: Worst, x: float, top: float, width: float) -> None:
+def _card(pdf: PdfDocument, worst: Worst, x: float, top: float, width: float, height: float) -> None:
     left, room = x + 10, width - 20
-    word = worst.flags[0] if worst.state is State.PASSED and "waived" in worst.flags else str(worst.state)
-    colour = colour_of(word)
-    pdf.box(x, top, width, _CARD, TINT, 4)
+    words = _badges(worst)
+    colour = MUTED if words[0] == "not done" else colour_of(words[0])
+    pdf.box(x, top, width, height, TINT, 4)
     pdf.text(left, top + 7, Span(worst.title, INK, Face.BOLD), 8.5)
     if worst.value is None:
         absent = "Does not apply" if worst.state is State.NOT_APPLICABLE else "Not measured"
-        pdf.text(left, top + 25, Span(absent, MUTED), 11)
+        pdf.text(left, top + 25, Span(absent, MUTED), 10.5)
     else:
-        taken = pdf.text(left, top + 18, Span(str(worst.value), INK, Face.BOLD), 19, room=room - 20)
+        taken = pdf.text(left, top + 18, Span(str(worst.value), INK, Face.BOLD), 19, room=room - 66)
         pdf.text(left + taken, top + 28, Span(f" {worst.unit}", MUTED), 9)
         pdf.text(left, top + 42, Span(worst.where, MUTED), 7, room=room)
     if worst.state is State.NOT_APPLICABLE:
@@ -193,9 +197,19 @@ def _card(pdf: PdfDocument, worst: Worst, x: float, top: float, width: float) ->
     pdf.text(left + reach, top + 64, limit, 7, align=0.5)
     if worst.setbacks:
         pdf.text(left, top + 64, Span(f"{counted(worst.setbacks, 'attempt')} did not pass", MUTED), 7)
-    words = [word if colour is not MUTED else "not done", *(one for one in worst.flags if one != word)]
-    for at, one in enumerate(words):
-        left += pdf.badge(left, top + 77, one.replace("-", " ").upper(), WARN if at else colour, 6) + 3
+    for at, one in enumerate(word.replace("-", " ").upper() for word in words):
+        if at < _BESIDE:
+            pdf.badge(x + width - 10, top + 20 + 11.5 * at, one, WARN if at else colour, 6, align=1)
+        else:
+            left += pdf.badge(left, top + 77, one, WARN, 6) + 3
+
+
+def _badges(worst: Worst) -> list[str]:
+    word = worst.flags[0] if worst.state is State.PASSED and "waived" in worst.flags else str(worst.state)
+    return [
+        word if colour_of(word) is not MUTED else "not done",
+        *(one for one in worst.flags if one != word),
+    ]
 
 
 def _phases(pdf: PdfDocument, data: SignoffData) -> None:
@@ -214,7 +228,7 @@ def _phases(pdf: PdfDocument, data: SignoffData) -> None:
         done = sum(step.done for step in steps)
         pdf.text(x, pdf.y + 7, Span(phase, INK if done else MUTED, Face.BOLD), 6.5, room=width - 4)
         pdf.text(x, pdf.y + 15.5, Span(f"{done} of {len(steps)}", MUTED), 6.5)
-    pdf.y += 36
+    pdf.y += _STRIP
 
 
 def _readings(pdf: PdfDocument, data: SignoffData) -> None:
@@ -226,9 +240,10 @@ def _readings(pdf: PdfDocument, data: SignoffData) -> None:
         return
     caption(pdf, pdf.y, "The worst readings, against their limits")
     width = (pdf.width - 2 * _GAP) / 3
+    height = _CARD + (14 if any(_badges(one)[_BESIDE:] for one in worst) else 0)
     for place, one in enumerate(worst):
-        _card(pdf, one, MARGIN + place * (width + _GAP), pdf.y + 13, width)
-    pdf.y += 13 + _CARD + 14
+        _card(pdf, one, MARGIN + place * (width + _GAP), pdf.y + 13, width, height)
+    pdf.y += 13 + height + 14
 
 
 def _signers(pdf: PdfDocument, data: SignoffData, top: float) -> None:

@@ -11,7 +11,7 @@ from fieldkit.writers.signoff.data import SignoffData
 from fieldkit.writers.signoff.text import caption, flag
 
 _SIZE, _HEAD, _MORE, _GAP = 7.5, 13, 14, 12
-_PLACE, _TEXT = 68, 168  # where those columns begin
+_PLACE, _TEXT = 66, 180  # where those columns begin
 
 
 def _word(one: SignoffException) -> Span:
@@ -53,7 +53,8 @@ def _group(
     pdf.rule(top)
     for shown, one in enumerate(group):
         rows = [*pdf.lines(one.text, room, _SIZE, 3), *pdf.lines(Span(one.remedy, GOOD), room, _SIZE, 2)]
-        place = pdf.lines(_place(one), _TEXT - _PLACE - 8, _SIZE, 3)
+        where = " · ".join(filter(None, (one.title, one.item)))
+        place = pdf.lines(where, _TEXT - _PLACE - 8, _SIZE, 3)
         height = max(1, len(rows), len(place)) * _SIZE * LEADING + 6
         if top + height > bottom - (_MORE if shown < len(group) - 1 else 0):
             rest = f"and {len(group) - shown} more" if shown else f"{len(group)} in all"
@@ -64,7 +65,7 @@ def _group(
             top, whole = top + _MORE, False
             break
         whole &= rows == pdf.lines([one.text, Span(one.remedy, GOOD)], room, _SIZE)
-        whole &= place == pdf.lines(_place(one), _TEXT - _PLACE - 8, _SIZE)
+        whole &= place == pdf.lines(where, _TEXT - _PLACE - 8, _SIZE)
         pdf.text(MARGIN, top + 3.5, _word(one), 7)
         pdf.block(MARGIN + _PLACE, top + 3, place, _TEXT - _PLACE - 7, _SIZE)
         pdf.block(MARGIN + _TEXT, top + 3, rows, room + 1, _SIZE)

@@ -103,4 +103,6 @@ def detail(progress: RackProgress, attempt: Attempt) -> tuple[str, ...]:
     note = "" if attempt.note in reasons else lead + attempt.note
     void = f"Voided by {attempt.void.person}: {attempt.void.data['reason']}" if attempt.void else ""
     reasons = "" if reasons in summary else reasons
-    return tuple(filter(None, (summary[:1].upper() + summary[1:], given, reasons, note, void)))
+    if "tools" not in attempt.facts:  # else it may begin with a program's name
+        summary = summary[:1].upper() + summary[1:]
+    return tuple(filter(None, (summary, given, reasons, note, void)))

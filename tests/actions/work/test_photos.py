@@ -190,7 +190,7 @@ def test_holds_items_and_waivers_under_the_rule(project, tmp_path, cli):
     assert cli("--data", project.folder, "report", "A01", "--out", out).status == 0
     pages = list(pypdfium2.PdfDocument(out))
     text = "".join(page.get_textpage().get_text_range() for page in pages)
-    assert text.count("Required by the step") == 2 and "trace-links · A01-T01 · 1.jpg" in text
+    assert text.count("Required by the step") == 2 and "Trace the links · A01-T01 · 1.jpg" in text
     sizes = [one.get_px_size() for one in pages[-1].get_objects() if isinstance(one, pypdfium2.PdfImage)]
     assert sizes and set(sizes) == {(400, 200)}  # upright
     assert cli("--data", project.folder, "verify").status == 0
