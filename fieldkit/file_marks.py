@@ -24,6 +24,11 @@ def seal_zpl(content: bytes) -> bytes:
     return _filled(head + b"^FX" + _BLANK + b"^FS\n" + end + tail)
 
 
+def seal_html(content: bytes) -> bytes:
+    """Add a checksum to a web page, as a comment at its end."""
+    return _filled(content + b"<!-- " + _BLANK + b" -->\n")
+
+
 def _filled(content: bytes) -> bytes:
     head, _, tail = content.rpartition(_BLANK)
     return head + _LABEL + sha256(head + tail).hexdigest().encode() + tail

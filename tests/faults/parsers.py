@@ -392,6 +392,14 @@ def manifest(home):
 
 
 @parser
+def zipped_pack(home):
+    with _signed(home)[0] as project:
+        export(project, [], home / "pack")
+    path = Path(shutil.make_archive(home / "pack", "zip", home, "pack"))
+    return from_file(path, verify_path), path.read_bytes()
+
+
+@parser
 def sync_pack(home):
     with new_project(home / "data") as project:
         advance(project, rack := add_rack(project, trunks=1), "isolate")

@@ -19,7 +19,7 @@ _VERDICTS = frozenset(Verdict)
 
 
 @cache
-def _types(kind: str) -> list[tuple[str, Any, bool]]:
+def key_types(kind: str) -> list[tuple[str, Any, bool]]:
     """List a record kind's keys, each with its type and whether it is required."""
     data_type = Kind.known[kind].data_type
     return [
@@ -36,7 +36,7 @@ def understood(record: Record) -> bool:
     if kind is None or kind.of_rack != (record.rack is not None) or record.format != FORMAT:
         return False
     try:
-        for name, cls, required in _types(kind):
+        for name, cls, required in key_types(kind):
             if (required or name in data) and not isinstance(data[name], cls):
                 return False
         return _valid(record.kind, data)
