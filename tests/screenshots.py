@@ -5,8 +5,10 @@ import re
 import tempfile
 from pathlib import Path
 
+import pypdfium2
+
 from fieldkit.actions.practice.autopilot import Autopilot
-from fieldkit.actions.practice.demo import FIRST_RACK, leak, open_demo, tilt
+from fieldkit.actions.practice.demo import FIRST_RACK, leak, open_demo, run_unattended, tilt
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from tests.tui.driver import drive
@@ -31,6 +33,13 @@ def save(ui, name):
 def skip_to(folder, step):
     with Workstation(folder, clock=Clock(1500)) as project:
         Autopilot(project, project.rack(FIRST_RACK)).work(until=step)
+
+
+def page_one(folder):
+    run_unattended(folder, lambda step: None)
+    with pypdfium2.PdfDocument(folder / "signoff.pdf") as pdf:
+        pdf[0].render(scale=1.8).to_pil().quantize(128).save(FOLDER / "signoff.png", optimize=True)
+    print(FOLDER / "signoff.png")
 
 
 async def main(folder):
@@ -65,3 +74,4 @@ async def main(folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         asyncio.run(main(Path(scratch, "practice")))
+        page_one(Path(scratch, "auto"))

@@ -101,7 +101,10 @@ def pages(pdf):
 
 
 def script_names(pdf, *own):
-    """The step IDs and snake_case names in a PDF's text, apart from the user's `own` texts."""
+    """The step IDs and snake_case names in a PDF's text, apart from the user's `own` texts.
+
+    An ID of one word, such as `level`, cannot be told from plain English.
+    """
     with pypdfium2.PdfDocument(pdf) as document:
         text = "\n".join(page.get_textpage().get_text_range() for page in document)
     # pdfium joins a word that is broken at a hyphen, and marks the place.
@@ -110,6 +113,4 @@ def script_names(pdf, *own):
         text = text.replace(allowed, "")
     ids = {step["id"] for procedure in built_in_procedures() for step in procedure["steps"]}
     names = {name for name in re.findall(r"\w+(?:[-.]\w+)*", text) if "." not in name}
-    found = {name for name in names if "_" in name or ("-" in name and name in ids)}
-    # An ID of one word is plain English too, but not on a line of its own.
-    return found | {line for line in text.splitlines() if line.strip() in ids}
+    return {name for name in names if "_" in name or ("-" in name and name in ids)}

@@ -2,9 +2,13 @@ from pathlib import Path
 
 from cyclopts import App
 
+from fieldkit.actions.outputs import method_statement
 from fieldkit.actions.plans import newer_procedures, procedures
+from fieldkit.actions.project.paths import holds_project
 from fieldkit.cli import access, console
 from fieldkit.cli.flags import Force
+from fieldkit.common.errors import BadInput
+from fieldkit.rules.engine.history import DEFAULT_PROCEDURE
 
 command = App(help="List, export, check and load procedures.")
 
@@ -25,10 +29,33 @@ def list_() -> None:
 
 
 @command.command
-def export(name: str, /, *, out: Path, force: Force = False) -> None:
-    """Write a built-in procedure (move, move-only, install or programme) to a file, to edit."""
-    procedures.export(name, out, force=force)
-    console.emit({"file": out}, f"Wrote {out}. Edit it, then run `fieldkit procedure check {out}`.")
+def export(name: str | None = None, /, *, out: Path, rack: str | None = None, force: Force = False) -> None:
+    """Write a built-in procedure to a file, to edit. To FILE.pdf, print any as a method statement.
+
+    Parameters
+    ----------
+    name
+        move (the default), move-only, install or programme. For a PDF, also one of yours, or its file.
+    out
+        A name that ends in .pdf gets the method statement, and any other gets TOML.
+    rack
+        For a PDF: fill in this rack's figures, cables and nodes.
+    """
+    if out.suffix.lower() != ".pdf":
+        if rack is not None:
+            raise BadInput(f"--rack fills in a method statement. Give {out} the ending .pdf.")
+        procedures.export(DEFAULT_PROCEDURE if name is None else name, out, force=force)
+        console.emit({"file": out}, f"Wrote {out}. Edit it, then run `fieldkit procedure check {out}`.")
+        return
+    if rack is None and not holds_project(console.options.folder):
+        warnings = method_statement.save(None, name, out, force=force)
+    else:
+        with access.opened() as project:
+            chosen = None if rack is None else project.rack(rack)
+            warnings = method_statement.save(project, name, out, rack=chosen, force=force)
+    for warning in warnings:
+        console.tell(warning)
+    console.emit({"file": out, "warnings": warnings}, f"Wrote the method statement {out}.")
 
 
 @command.command

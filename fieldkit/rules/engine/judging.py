@@ -90,7 +90,8 @@ def allow_for_accuracy(
     known = [one.accuracy for one in used if _limit(step, plan, one.sort)]
     if judgement.passed and step.rules and step.rules.close_to_limit and known and all(known):
         close = step.rules.close_to_limit(plan, judgement.facts, max(filter(None, known)))
-        judgement = replace(judgement, marginal=bool(close))
+        other_cause = judgement.marginal and bool(judgement.reasons)
+        judgement = replace(judgement, marginal=bool(close) or other_cause)
     else:
         close = ""
     for one in used:
