@@ -27,7 +27,15 @@ def test_page_one_of_a_clean_rack_stands_alone(pdfs, signed):
         "No exceptions.",
     ):
         assert text in first
-    for text in ("0.42 mm", "limit ±2 mm", "0.022 bar", "limit 0.1 bar", "limit 0.75 dB", "laptops' clocks"):
+    for text in (
+        "0.42 mm",
+        "limit ±2 mm",
+        "0.022 bar",
+        "limit 0.1 bar",
+        "limit 0.75 dB",
+        "laptops' clocks",
+        "checks not made",
+    ):
         assert text in first
     assert fingerprint(supervisor(signed).public) in first
     assert all("PRACTICE" in page and "DRAFT" not in page for page in pages(pdfs["A01"]))

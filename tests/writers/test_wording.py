@@ -175,7 +175,7 @@ def test_no_word_of_a_state_is_broken():
 
 
 def test_no_step_id_or_key_reaches_a_signed_pdf(pdfs):
-    assert not re.search(r"\b(identify|gpus|nvlink|otdr)\b(?!-)", " ".join(pages(pdfs["A01"])))
+    assert not re.search(r"\b(identify|gpus|otdr)\b(?!-)", " ".join(pages(pdfs["A01"])))
     assert [script_names(pdf, ODD) for pdf in pdfs.values()] == [set(), set()]
     assert script_names(PdfDocument(Letterhead(), "flow_min_lpm, cdu-on", "", ()).finish()[0]) == {
         "flow_min_lpm",

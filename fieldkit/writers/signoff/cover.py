@@ -239,6 +239,9 @@ def _readings(pdf: PdfDocument, data: SignoffData) -> None:
         pdf.y += 26
         return
     caption(pdf, pdf.y, "The worst readings, against their limits")
+    if data.unchecked:
+        text = f"{counted(len(data.unchecked), 'other check')} not made: see “Checks not made”"
+        pdf.text(MARGIN + pdf.width, pdf.y, Span(text, MUTED), 7, align=1)
     width = (pdf.width - 2 * _GAP) / 3
     height = _CARD + (14 if any(_badges(one)[_BESIDE:] for one in worst) else 0)
     for place, one in enumerate(worst):

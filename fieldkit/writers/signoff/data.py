@@ -9,6 +9,8 @@ from fieldkit.common.text import local_time
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import StepProgress
 from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.signoff.cable_checks import cable_checks, not_checked
+from fieldkit.rules.signoff.checks_not_made import unchecked
 from fieldkit.rules.signoff.revisions import Revision
 from fieldkit.rules.steps.fibre.shots import Shot
 from fieldkit.rules.steps.fibre.trace import Trace
@@ -32,6 +34,11 @@ class SignoffData:
         signature = procedure.with_role(self.stage) if self.stage else None
         wanted = procedure.before[signature.id] if signature else procedure.steps
         return [self.progress.steps[step_id] for step_id in wanted]
+
+    @cached_property
+    def unchecked(self) -> dict[str, list[str]]:
+        """Each check that was not made, with the titles of the steps that lack it."""
+        return unchecked(self.covered) | not_checked(cable_checks(self.progress, self.covered))
 
     @cached_property
     def attempts(self) -> list[Attempt]:

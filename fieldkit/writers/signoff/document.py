@@ -8,8 +8,6 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.records import ids
-from fieldkit.rules.signoff.cable_checks import cable_checks, not_checked
-from fieldkit.rules.signoff.checks_not_made import unchecked
 from fieldkit.rules.signoff.findings import findings
 from fieldkit.rules.signoff.wording import in_words
 from fieldkit.writers.pdf.canvas import INK, MUTED, Cell, PdfColumn, PdfDocument, Span
@@ -55,14 +53,14 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
 
 
 def _unchecked(pdf: PdfDocument, data: SignoffData) -> None:
-    if found := unchecked(data.covered) | not_checked(cable_checks(data.progress, data.covered)):
+    if found := data.unchecked:
         pdf.heading(
             "Checks not made",
             "The evidence did not allow these. Those that were made are under Every step, with their limits.",
         )
         pdf.table(
             (PdfColumn("What was not checked", 60), PdfColumn("At", 40)),
-            ((text, ", ".join(titles)) for text, titles in found.items()),
+            ((text, " · ".join(titles)) for text, titles in found.items()),
         )
 
 
@@ -86,7 +84,7 @@ def _rows(data: SignoffData) -> Iterator[Sequence[Cell] | str]:
         band = f"{step.step.phase} (not covered by this signature)" if apart else step.step.phase
         if band != phase:
             yield (phase := band)
-        title = f"{step.step.title}\N{NO-BREAK SPACE}†" if step.step.safety else step.step.title
+        title = f"{step.step.title}†" if step.step.safety else step.step.title
         name: Cell = Span(title, INK, Face.BOLD)
         for row in _results(data, step):
             yield (name, *row)
