@@ -39,6 +39,10 @@ def test_it_keeps_to_the_hours_and_days_that_were_worked(start):
     assert ahead.early <= ahead.likely <= ahead.late <= ahead.early + timedelta(7)
 
 
+def test_a_pause_between_waves_does_not_shorten_the_working_week():
+    assert forecast(*steady([0, 28, 29], 5), runs=20).weekdays == (0, 1, 2, 3, 4)
+
+
 def test_more_crews_finish_sooner_and_the_same_records_give_the_same_forecast():
     one, three = (forecast(*steady(range(5), 30, crews=crews), runs=20) for crews in (1, 3))
     assert [(ahead.bottleneck, ahead.gains[0].count) for ahead in (one, three)] == [("crew", 1), ("crew", 3)]

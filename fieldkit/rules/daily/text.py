@@ -108,11 +108,9 @@ def summary(report: DailyReport) -> list[tuple[str, str]]:
     """The report in a few lines, each after its title."""
     owners = some(dict.fromkeys(one.on for one in report.blocked), 4)
     lines = [
-        ("Racks", " ".join(progress(report))),
+        ("Progress", " ".join(progress(report))),
         ("Blocked", f"{counted(report.racks_blocked, 'rack')}, on {owners}." if owners else "Nothing."),
         ("Punch list", f"{counted(len(report.punch), 'item')} not closed." if report.punch else "Clear."),
         ("Forecast", finish(report)),
     ]
-    return lines + (
-        [("Bottleneck", bottleneck(report.forecast))] if isinstance(report.forecast, Forecast) else []
-    )
+    return lines + ([("Pace", bottleneck(report.forecast))] if isinstance(report.forecast, Forecast) else [])

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, count
+from itertools import accumulate, count, pairwise
 from random import Random
 from statistics import median, median_high
 
@@ -53,7 +53,8 @@ class WorkingHours:
         self.start = median(day.start - day.number * DAY for day in shown)  # from midnight
         self.length = median(day.length for day in shown)
         self.crews = median_high(day.crews for day in shown[-_CREW_DAYS:])
-        worked = {day.number for day in shown} | {n for n in map(self.number, earlier) if n not in spans}
+        before = (self.number(time) for time in earlier if time <= now)
+        worked = {day.number for day in shown} | {n for n in before if n not in spans}
         self.weekdays = self._weekdays(worked)
 
     def number(self, time: float) -> int:
@@ -84,7 +85,11 @@ class WorkingHours:
         span = range(max(min(worked), max(worked) - 55), max(worked) + 1)
         # Idle days since the last work count too, or a first weekend would go unseen until Monday.
         span = range(span.start, max(span.stop, min(self.number(self._now), span.stop + 2)))
-        seen = Counter(map(self._weekday, span))
+        # A week or more with no work is a pause between waves, and says nothing of the working week.
+        paused = {
+            n for a, b in pairwise(sorted(worked)) if b - a > 7 for n in range(max(a + 1, span.start), b)
+        }
+        seen = Counter(self._weekday(number) for number in span if number not in paused)
         busy = Counter(self._weekday(number) for number in span if number in worked)
         most = max(busy[day] / seen[day] for day in seen)
         return tuple(
