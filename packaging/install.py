@@ -3,23 +3,19 @@
 python3 install.py [FOLDER]
 """
 
-import hashlib
 import os
 import subprocess
 import sys
 from pathlib import Path
+
+from check import check_files
 
 KIT = Path(__file__).resolve().parent
 WINDOWS = os.name == "nt"
 
 
 def check_kit() -> None:
-    if not (KIT / "SHA256SUMS").exists():
-        sys.exit(f"{KIT} is not a whole kit. Unpack the kit's zip, and run install.py there.")
-    for line in (KIT / "SHA256SUMS").read_text("utf-8").splitlines():
-        digest, _, name = line.partition("  ")
-        if not (KIT / name).is_file() or hashlib.sha256((KIT / name).read_bytes()).hexdigest() != digest:
-            sys.exit(f"{name} is missing or damaged. Copy the kit again.")
+    check_files(KIT)
     pythons, own = (KIT / "PYTHONS").read_text("ascii").split(), "{}.{}".format(*sys.version_info)
     if own not in pythons:
         sys.exit(
@@ -45,6 +41,7 @@ def main() -> None:
     run(sys.executable, "-m", "venv", "--without-pip", folder)
     offline = ("--isolated", "--quiet", "--no-index", "--find-links", KIT / "wheels", "--force-reinstall")
     run(scripts / "python", pip, "install", *offline, f"{own}[s3]")
+    run(scripts / "python", "-I", KIT / "check.py")
     run(scripts / "fieldkit", "--version")
     print(f"Installed. Try it: {scripts / 'fieldkit'} demo")
     print(f"To run it by name, add {scripts} to PATH.")

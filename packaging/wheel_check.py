@@ -17,12 +17,6 @@ from bootstrap import CONSTRAINTS, PYTHON, ROOT, VENV
 _FOLDERS = {"fieldkit": "fieldkit", "assets": "fieldkit_assets"}  # in the checkout: in the wheel
 _BUILD_FILES = ("pyproject.toml", "setup.py", "README.md")
 _NOT_SHIPPED = shutil.ignore_patterns("__pycache__", ".*")
-_IMPORT_ALL = """
-import fieldkit, importlib, pkgutil
-for module in pkgutil.walk_packages(fieldkit.__path__, "fieldkit."):
-    if not module.name.endswith("__main__"):
-        importlib.import_module(module.name)
-"""
 
 
 def run(folder: Path, *command: str | Path) -> str:
@@ -75,7 +69,7 @@ def main() -> None:
         run(work, fieldkit, "demo", "--auto", "--out", "demo")
         run(work, fieldkit, "verify", "demo/signoff.pdf")
         run(work, python, "-m", "pip", "install", "-c", CONSTRAINTS, f"{wheel}[s3]")
-        run(work, python, "-c", _IMPORT_ALL)
+        run(ROOT / "packaging", python, "-c", "import check; check.check_libraries()")
     print(f"{wheel.name} builds with no warning, installs, and runs the demo.")
 
 

@@ -59,6 +59,9 @@ def test_a_byte_in_the_signatures_padding_is_found(signed):
 @settings(max_examples=60)
 @given(place=st.floats(0, 1, exclude_max=True), bits=st.integers(1, 255))
 def test_no_changed_byte_passes(signed, place, bits):
-    changed = bytearray(signed)
-    changed[int(place * len(signed))] ^= bits
-    assert pades.open_signed(bytes(changed)).problem
+    changed, at = bytearray(signed), int(place * len(signed))
+    changed[at] ^= bits
+    opened = pades.open_signed(bytes(changed))
+    # A signature does not cover its own wrapping, where the signer's name matches in either letter case.
+    wrapping = range(*re.search(rb"/Contents <\w+>", signed).span())
+    assert opened.problem or (at in wrapping and opened == pades.open_signed(signed))
