@@ -40,9 +40,8 @@ def reference(found):
     return one
 
 
-@pytest.mark.parametrize(
-    "name", [name if name == "move" else pytest.param(name, marks=pytest.mark.slow) for name in BUILT_IN]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_every_step_is_there_to_approve_and_to_tick(cli, tmp_path, name):
     found = printed(cli, tmp_path, name, "--data", tmp_path / "no project")
     assert "Approved for the customer" in found[0] and reference(found) in found[0]

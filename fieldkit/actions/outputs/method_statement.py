@@ -20,11 +20,11 @@ def save(
     With no project it has the standard limits. With a rack it has the procedure that the rack runs under.
     """
     from fieldkit.writers.method.document import to_pdf
-    from fieldkit.writers.method.statement import Statement
+    from fieldkit.writers.method.statement import MethodStatement
     from fieldkit.writers.pdf.canvas import Letterhead
 
     if project is None:
-        statement, warnings = Statement(_called(None, name), Letterhead(), Clock().now()), list[str]()
+        statement, warnings = MethodStatement(_called(None, name), Letterhead(), Clock().now()), list[str]()
     else:
         head, warnings = letterhead(project)
         progress = project.progress(rack) if rack else None
@@ -36,7 +36,7 @@ def save(
         if progress and not progress.plan.text("cooling"):  # its coolant steps would be left out
             raise BadInput(f"The plan does not say how {progress.name} is cooled. Give it a type.")
         state, plan = project.state, progress.plan if progress else None
-        statement = Statement(procedure, head, project.clock.now(), state, plan, state.rack_types)
+        statement = MethodStatement(procedure, head, project.clock.now(), state, plan, state.rack_types)
     content, undrawn = to_pdf(statement)
     saving.save(out, content, force=force)
     return warnings + undrawn

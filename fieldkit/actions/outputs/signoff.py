@@ -22,7 +22,7 @@ from fieldkit.rules.records.kinds import DocumentData, RecordKind
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.rules.signoff.cable_checks import CableChecks, cable_checks
 from fieldkit.rules.signoff.exceptions import SignoffException
-from fieldkit.rules.signoff.findings import Findings, findings
+from fieldkit.rules.signoff.findings import RackFindings, findings
 from fieldkit.rules.signoff.review import Worst, for_review, worst_readings
 from fieldkit.rules.signoff.revisions import Revision, latest, revisions
 
@@ -40,7 +40,7 @@ class Review:
     earlier: Revision | None  # this stage's last revision, which a new one would supersede
     out_of_scope: str = ""  # what the procedure leaves out
     cables: Sequence[CableChecks] = ()
-    findings: Findings = field(default_factory=Findings)  # the exceptions, as people are shown them
+    findings: RackFindings = field(default_factory=RackFindings)  # the exceptions, as people are shown them
     wave: str = ""
 
     @property

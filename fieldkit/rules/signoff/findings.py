@@ -17,7 +17,7 @@ _USERS_WORDS = ("punch", "waiver", "typed", "deviation", "replaced", "voided", "
 
 
 @dataclass(frozen=True)
-class Findings:
+class RackFindings:
     """Everything in a run that was not a plain pass, as people are shown it."""
 
     standing: Sequence[SignoffException] = ()  # most serious first
@@ -35,12 +35,12 @@ class Findings:
         return (tally(self.standing) or "no exceptions") + mended
 
 
-def findings(progress: RackProgress, exceptions: Sequence[SignoffException] | None = None) -> Findings:
+def findings(progress: RackProgress, exceptions: Sequence[SignoffException] | None = None) -> RackFindings:
     """The review's exceptions, with the closed punch items and wrong ports, which are none."""
     found = [_worded(progress, one) for one in (for_review(progress) if exceptions is None else exceptions)]
     found += (*_closed_items(progress), *_wrong_ports(progress))
     standing = sorted((one for one in found if not one.corrected), key=lambda one: _urgency(progress, one))
-    return Findings(standing, [one for one in found if one.corrected])
+    return RackFindings(standing, [one for one in found if one.corrected])
 
 
 def _urgency(progress: RackProgress, one: SignoffException) -> int:

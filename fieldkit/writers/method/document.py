@@ -10,8 +10,9 @@ from fieldkit.rules.engine.history import PROGRAMME
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.model.step import Step, unique
 from fieldkit.writers.method import steps
+from fieldkit.writers.method.kinds.shared.protocol import on_paper
 from fieldkit.writers.method.paper import BOX, blank_line, grid, rows_left, tick_box
-from fieldkit.writers.method.statement import STANDARD, Statement, amount, goes_by
+from fieldkit.writers.method.statement import STANDARD, MethodStatement, amount, goes_by
 from fieldkit.writers.pdf.canvas import ACCENT, INK, MARGIN, WARN, Cell, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff import ink
@@ -30,7 +31,7 @@ _RULES = (
 )
 
 
-def to_pdf(statement: Statement) -> tuple[bytes, list[str]]:
+def to_pdf(statement: MethodStatement) -> tuple[bytes, list[str]]:
     """Draw it. Also returns warnings about text that could not be drawn."""
     state, procedure, rack = statement.project_state, statement.procedure, statement.rack
     pdf = PdfDocument(
@@ -65,7 +66,7 @@ def to_pdf(statement: Statement) -> tuple[bytes, list[str]]:
     return pdf.finish()
 
 
-def _outline(pdf: PdfDocument, statement: Statement) -> None:
+def _outline(pdf: PdfDocument, statement: MethodStatement) -> None:
     safety = sum(step.safety for step in statement.steps)
     said = "Each step is given later, with its limit and what to do if it fails."
     if safety:
@@ -79,7 +80,7 @@ def _outline(pdf: PdfDocument, statement: Statement) -> None:
     pdf.table((PdfColumn("Phase", 14), PdfColumn("Steps", 10), PdfColumn("The work", 76)), _phases(statement))
 
 
-def _phases(statement: Statement) -> Iterator[Sequence[Cell]]:
+def _phases(statement: MethodStatement) -> Iterator[Sequence[Cell]]:
     for phase, group in groupby(statement.steps, lambda step: step.phase):
         own = list(group)
         numbers = dict.fromkeys(str(statement.numbers[step.id]) for step in (own[0], own[-1]))
@@ -87,7 +88,7 @@ def _phases(statement: Statement) -> Iterator[Sequence[Cell]]:
         yield Span(phase, INK, Face.BOLD), " to ".join(numbers), titles
 
 
-def _approval(pdf: PdfDocument, statement: Statement) -> None:
+def _approval(pdf: PdfDocument, statement: MethodStatement) -> None:
     pdf.heading(
         "Approval",
         f"This approves the steps and limits with the reference {statement.reference}, which is on every "
@@ -103,7 +104,7 @@ def _approval(pdf: PdfDocument, statement: Statement) -> None:
     pdf.y += 52
 
 
-def _limits(pdf: PdfDocument, statement: Statement) -> None:
+def _limits(pdf: PdfDocument, statement: MethodStatement) -> None:
     rows: list[Sequence[Cell]] = []
     for name, values in statement.limits.items():
         said = [
@@ -123,7 +124,7 @@ def _limits(pdf: PdfDocument, statement: Statement) -> None:
         pdf.table((PdfColumn("Limit", 4), PdfColumn("Value", 4), PdfColumn("Applies at", 2)), rows)
 
 
-def _particulars(pdf: PdfDocument, statement: Statement) -> None:
+def _particulars(pdf: PdfDocument, statement: MethodStatement) -> None:
     rack, width = statement.rack, (pdf.width + 12) / 4
     names = [name for name in unique(_PLACES, statement.used) if name not in statement.limits]
     about = (
@@ -143,7 +144,7 @@ def _particulars(pdf: PdfDocument, statement: Statement) -> None:
             pdf.text(x, top - 11, Span(amount(name, known), ACCENT, Face.BOLD), 8.5, room=width - 12)
 
 
-def _crew(pdf: PdfDocument, statement: Statement) -> None:
+def _crew(pdf: PdfDocument, statement: MethodStatement) -> None:
     pdf.heading("The crew", keep=100)
     grid(pdf, {"Name": 34, "Company": 26, "Initials": 10, "Signature": 30}, [()] * 4)
     sorts = unique(
@@ -157,7 +158,7 @@ def _crew(pdf: PdfDocument, statement: Statement) -> None:
         grid(pdf, shares, [[name[:1].upper() + name[1:]] for name in names])
 
 
-def _sheets(pdf: PdfDocument, statement: Statement) -> None:
+def _sheets(pdf: PdfDocument, statement: MethodStatement) -> None:
     """A sheet for each sort of item, with a row for each item and a column for each step."""
     rack = statement.rack
     for each in unique(step.each for step in statement.steps if step.each):
@@ -170,14 +171,17 @@ def _sheets(pdf: PdfDocument, statement: Statement) -> None:
             _sheet(pdf, statement, own[at : at + _MOST_COLUMNS], items)
 
 
-def _sheet(pdf: PdfDocument, statement: Statement, own: Sequence[Step], items: Sequence[str] | None) -> None:
+def _sheet(
+    pdf: PdfDocument, statement: MethodStatement, own: Sequence[Step], items: Sequence[str] | None
+) -> None:
     each = own[0].each
     shares: dict[str, float] = {each.capitalize(): 24}
     cells = []
     for step in own:
         title = f"{statement.numbers[step.id]}. {step.title}"
-        shares[f"{title}: worst dB, and fibre" if step.kind == "fibre" else title] = 12
-        cells.append("" if step.kind == "fibre" else BOX)
+        reading = on_paper(step).reading
+        shares[f"{title}: {reading}" if reading else title] = 12
+        cells.append("" if reading else BOX)
     shares |= {"Initials": 10} if own[4:] else {"Remarks": 30, "Initials": 9}
     about = f"Tick each {each} as it passes. A step passes only when every {each} has."
     pdf.heading(

@@ -23,11 +23,10 @@ from fieldkit.rules.signoff.wording import uncapitalised
 from fieldkit.writers.pdf.canvas import Letterhead
 
 STANDARD = {name: plain(value) for name, value in asdict(Limits()).items()}
-_ALSO = {"log": ("nodes", "gpus"), "fibre": ("fibre_method",)}
 
 
 @dataclass(frozen=True)
-class Statement:
+class MethodStatement:
     """A procedure with the limits that it would run under."""
 
     procedure: Procedure
@@ -112,7 +111,9 @@ class Statement:
 def goes_by(step: Step) -> tuple[str, ...]:
     """The plan values that a crew needs for this step."""
     later = [step.later["if"]] if step.later else []
-    return unique(step.figures_used, step.only, later, _ALSO.get(step.kind, ()))
+    counts = ["nodes", "gpus"] if step.each == "node" else []
+    method = ["fibre_method"] if "connector_db" in step.figures_used else []
+    return unique(step.figures_used, step.only, later, counts, method)
 
 
 def amount(name: str, value: str) -> str:

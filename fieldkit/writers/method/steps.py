@@ -5,9 +5,9 @@ from itertools import groupby
 
 from fieldkit.rules.model.step import Step
 from fieldkit.writers.method import asks
-from fieldkit.writers.method.asks import Blank
+from fieldkit.writers.method.kinds.shared.protocol import Blank, on_paper
 from fieldkit.writers.method.paper import blank_line, tick_box
-from fieldkit.writers.method.statement import Statement
+from fieldkit.writers.method.statement import MethodStatement
 from fieldkit.writers.pdf import fonts
 from fieldkit.writers.pdf.canvas import ACCENT, BAD, INK, LEADING, MARGIN, MUTED, TINT, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
@@ -17,19 +17,19 @@ _SIZE, _SMALL, _LEAST = 8.5, 7.2, 50
 _WRITING, _BOXES, _BAND = 16, 13, 20  # the heights of a line to write on, a row of boxes and a phase's band
 
 
-def draw(pdf: PdfDocument, statement: Statement) -> None:
+def draw(pdf: PdfDocument, statement: MethodStatement) -> None:
     for phase, steps in groupby(statement.procedure.steps.values(), lambda step: step.phase):
         for at, step in enumerate(steps):
             _step(pdf, statement, step, "" if at else phase)
 
 
-def _words(pdf: PdfDocument, statement: Statement, step: Step, room: float) -> list[tuple[Span, float]]:
-    limit = asks.limit(statement, step)
+def _words(pdf: PdfDocument, statement: MethodStatement, step: Step, room: float) -> list[tuple[Span, float]]:
+    limit = on_paper(step).limit(statement, step)
     parts = (
         (Span(asks.danger(statement, step), BAD, Face.BOLD), _SMALL),
         (Span(step.instruction), _SIZE),
         (Span(limit and f"Limit: {limit}", ACCENT, Face.BOLD), _SMALL + 0.6),
-        (Span(asks.command(statement, step), INK, Face.MONO), _SMALL - 0.6),
+        (Span(on_paper(step).command(statement, step), INK, Face.MONO), _SMALL - 0.6),
         (Span(" ".join(asks.conditions(statement, step)), ACCENT), _SMALL),
         (Span(f"Why: {step.reason}", MUTED), _SMALL),
         (Span(asks.if_it_fails(statement, step), MUTED), _SMALL),
@@ -37,7 +37,7 @@ def _words(pdf: PdfDocument, statement: Statement, step: Step, room: float) -> l
     return [(line, size) for span, size in parts for line in pdf.lines(span, room, size)]
 
 
-def _step(pdf: PdfDocument, statement: Statement, step: Step, phase: str) -> None:
+def _step(pdf: PdfDocument, statement: MethodStatement, step: Step, phase: str) -> None:
     left, room = MARGIN + _NUMBER, pdf.width - _NUMBER - _RESULT - _GAP
     applies, half = step in statement.steps, (room - _GAP) / 2
     title = pdf.lines(Span(step.title, INK if applies else MUTED, Face.BOLD), room - 66, 9.5)

@@ -11,7 +11,7 @@ from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.cable_checks import cable_checks, in_brief
-from fieldkit.rules.signoff.findings import Findings
+from fieldkit.rules.signoff.findings import RackFindings
 from fieldkit.rules.signoff.review import Worst, worst_readings
 from fieldkit.rules.signoff.revisions import latest, revisions
 from fieldkit.rules.signoff.wording import in_words
@@ -44,7 +44,7 @@ _MOST_PHASES = 12  # whose names fit across the page
 _SIGNERS = 140 + ink.HEIGHT  # the height reserved for signatures at the foot of the page
 
 
-def front_page(pdf: PdfDocument, data: SignoffData, found: Findings) -> bool:
+def front_page(pdf: PdfDocument, data: SignoffData, found: RackFindings) -> bool:
     """Draw the first page. Returns whether it shows every finding in full."""
     _title(pdf, data)
     _verdict(pdf, data, found)
@@ -99,7 +99,7 @@ def _steps_done(data: SignoffData) -> str:
     return f"{said}; {later} {'follows' if later == 1 else 'follow'} this signature." if later else f"{said}."
 
 
-def _verdict(pdf: PdfDocument, data: SignoffData, found: Findings) -> None:
+def _verdict(pdf: PdfDocument, data: SignoffData, found: RackFindings) -> None:
     progress, revision = data.progress, data.revision
     standing = counted(len(found.standing), "exception") if found.standing else "No exceptions"
     mended = f" {len(found.corrected)} found and corrected." if found.corrected else ""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fieldkit.rules.signoff.exceptions import SignoffException
-from fieldkit.rules.signoff.findings import CORRECTED, STANDING, Findings
+from fieldkit.rules.signoff.findings import CORRECTED, STANDING, RackFindings
 from fieldkit.rules.signoff.review import tally
 from fieldkit.writers.pdf.canvas import GOOD, INK, LEADING, MARGIN, MUTED, WARN, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
@@ -22,7 +22,7 @@ def _place(one: SignoffException) -> list[str | Span]:
     return [one.title, Span(one.item, MUTED if one.title else INK)]
 
 
-def on_page_one(pdf: PdfDocument, found: Findings, bottom: float) -> bool:
+def on_page_one(pdf: PdfDocument, found: RackFindings, bottom: float) -> bool:
     """Draw both lists above `bottom`, the exceptions first. Returns whether all are shown in full."""
     if found.standing:
         # However many exceptions there are, the page says how much was corrected.
@@ -75,7 +75,7 @@ def _group(
     return whole
 
 
-def in_full(pdf: PdfDocument, data: SignoffData, found: Findings) -> None:
+def in_full(pdf: PdfDocument, data: SignoffData, found: RackFindings) -> None:
     """Draw both lists as tables, for a rack with more than page one holds."""
     shares = {"": 15, "Where": 19, "What happened": 47, "Who and when": 23}
     for title, about, group in (
