@@ -1,7 +1,7 @@
 """Finished projects of any size, built once and kept.
 
-The first rack is worked from files, and signed with its PDFs. Each later rack hands the same fibre and log
-readings to `actions.work.attempts`, which judges them and holds every block, and shares those PDFs.
+The first rack is worked from files. Each later rack hands the same fibre and log readings, with traces of its
+own, to `actions.work.attempts`, which judges them and holds every block. Twenty racks are worked at a time.
 """
 
 import json
@@ -10,32 +10,36 @@ import re
 import secrets
 import shutil
 import sys
-from collections import defaultdict
+from collections import defaultdict, deque
 from datetime import timedelta
-from itertools import islice
-from multiprocessing import get_context
+from itertools import zip_longest
+from unittest.mock import patch
 
 from fieldkit.actions.instruments import register
 from fieldkit.actions.outputs import signoff
+from fieldkit.actions.project import rack_cache
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.paths import DATABASE
 from fieldkit.actions.steps.fibre import practice
+from fieldkit.actions.steps.fibre.importing import import_results
 from fieldkit.actions.steps.log import give_practice_logs
-from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.work import attempts, signatures
 from fieldkit.actions.work.attempts import Submission
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
+from fieldkit.readers.archives import ArchiveFile
 from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import mark_of
 from fieldkit.rules.signoff.revisions import revisions
+from tests.benchmarks.traces import REAL_POINTS, SMALL_POINTS, resampled, thinned
 from tests.support import PASSPHRASE, add_rack, do, new_project
 
 TRUNKS = 72
-USUAL = 140
-_RACKS_A_COMMIT = 4  # as many as a project keeps in memory
-_BUILDING_CACHE_KB = 1_000_000
+USUAL = 14  # the smaller size; the larger is ten times it
+AT_A_TIME = 20
+_ITEMS_A_TURN = 8  # of a step that is done for each cable, before the next rack has its turn
+_BUILDING_CACHE_KB = 200_000
 
 
 def rack_name(number):
@@ -43,10 +47,14 @@ def rack_name(number):
 
 
 class Crew:
-    """Works new racks as the project's first one was worked."""
+    """Works new racks as the project's first one was worked.
 
-    def __init__(self, project):
-        self._project, self._supervisor = project, project.unlock(PASSPHRASE)
+    With `small`, traces are about 700 bytes, and every signature shares the first rack's PDF.
+    """
+
+    def __init__(self, project, *, small=True):
+        self._project, self._supervisor, self._small = project, project.unlock(PASSPHRASE), small
+        self._points = SMALL_POINTS if small else REAL_POINTS
         if not project.store.index.summaries(name=rack_name(1)):
             self._work_from_files(add_rack(project, rack_name(1), trunks=TRUNKS))
         first = project.progress(project.rack(rack_name(1)))
@@ -55,7 +63,10 @@ class Crew:
         self._results = defaultdict(list)
         for step in first.steps.values():
             for attempt in step.attempts if step.step.kind in ("fibre", "log") else ():
-                self._results[step.id].append((attempt, [*map(self._evidence, attempt.record.files)]))
+                files = [self._evidence(file) for file in attempt.record.files]
+                if step.step.kind == "fibre":
+                    files = [thinned(file) for file in files]
+                self._results[step.id].append((attempt, files))
 
     def _evidence(self, file):
         return Attachment(file["name"], self._project.store.attachments.read(file["sha256"]), mark_of(file))
@@ -69,47 +80,78 @@ class Crew:
         while following := project.progress(rack).next:
             match following.step.kind:
                 case "fibre":
-                    practice.record_synthetic(project, rack, following.id, tiny=True)
+                    tiny = practice.synthetic_traces(project.plan(rack), following.step)
+                    traces = [ArchiveFile(one.name, resampled(one, self._points).content) for one in tiny]
+                    import_results(project, rack, following.id, traces, cords=practice.CORDS)
                 case "log":
                     give_practice_logs(project, rack, following.id)
                 case "sign":
                     signoff.sign(project, [rack], self._supervisor, following.step.role)
                 case _:
                     do(project, rack, following.id)
+            assert project.progress(rack)[following.id].done, following.id
 
     def work(self, name, until=None):
         """Plan a rack, and pass every step before `until`, or all of them."""
+        with self._project.writing():
+            deque(self._turns(name, until, TRUNKS * 2), 0)
+        return self._project.rack(name)
+
+    def work_together(self, names):
+        """The racks take turns, so their records and traces lie among each other's, as a crew's do."""
+        with self._project.writing():
+            deque(zip_longest(*(self._turns(name, None, _ITEMS_A_TURN) for name in names)), 0)
+
+    def _turns(self, name, until, items):
         project = self._project
-        with project.writing():
-            rack = add_rack(project, name, trunks=TRUNKS)
-            trunks = dict(zip(self._trunks, project.plan(rack).trunks, strict=True))
-            while (following := project.progress(rack).next) and following.id != until:
-                if following.id in self._results:
-                    entries = [_entry(*result, trunks, name) for result in self._results[following.id]]
-                    attempts.record_many(project, rack, following.id, entries)
-                elif following.step.is_signature:
-                    signed = signatures.sign(project, rack, following.step.role, supervisor=self._supervisor)
-                    pdf = self._documents[following.step.role]
-                    project.append(rack, RecordKind.DOCUMENT, {"signature": signed.id}, files=[pdf])
-                else:
-                    do(project, rack, following.id)
-                assert project.progress(rack)[following.id].done, following.id
-        return rack
+        rack = add_rack(project, name, trunks=TRUNKS)
+        trunks = dict(zip(self._trunks, project.plan(rack).trunks, strict=True))
+        while (following := project.progress(rack).next) and following.id != until:
+            step = following.step
+            if step.id in self._results:
+                results = self._results[step.id]
+                for at in range(0, len(results), items):
+                    entries = [self._entry(*result, trunks, name) for result in results[at : at + items]]
+                    attempts.record_many(project, rack, step.id, entries)
+                    yield
+            elif step.is_signature:
+                self._sign(rack, step.role)
+            elif step.each and not step.rules.measured:
+                cells = list(following.cells)
+                for at in range(0, len(cells), items):
+                    entries = [Submission(item=key) for key in cells[at : at + items]]
+                    attempts.record_many(project, rack, step.id, entries, again=True)
+                    yield
+            else:
+                do(project, rack, step.id)
+            assert project.progress(rack)[step.id].done, step.id
+            yield
 
+    def _sign(self, rack, stage):
+        if self._small:
+            signed = signatures.sign(self._project, rack, stage, supervisor=self._supervisor)
+            pdf = self._documents[stage]
+            self._project.append(rack, RecordKind.DOCUMENT, {"signature": signed.id}, files=[pdf])
+        else:
+            signoff.sign(self._project, [rack], self._supervisor, stage)
 
-def _entry(attempt, files, trunks, rack):
-    """With marks of its own, since one measurement cannot serve two racks."""
-    readings, item, marks = attempt.readings, attempt.item, [secrets.token_hex(8) for _ in files]
-    files = [
-        Attachment(file.name, file.content + mark.encode() * (item in trunks), mark)
-        for file, mark in zip(files, marks, strict=True)
-    ]
-    if item in trunks:
-        readings = {**readings, "shots": [shot | {"mark": marks[shot["file"]]} for shot in readings["shots"]]}
-    else:
-        readings = _of_other_hardware(readings, rack)
-    used = [(one["sort"], one["serial"]) for one in attempt.instruments]
-    return Submission(readings, Source.FILE, trunks.get(item, item), files, used)
+    def _entry(self, attempt, files, trunks, rack):
+        """With files and marks of its own, since one measurement cannot serve two racks."""
+        readings, item = attempt.readings, attempt.item
+        if item in trunks:
+            files = [resampled(file, self._points) for file in files]
+            shots = [shot | {"mark": files[shot["file"]].mark} for shot in readings["shots"]]
+            readings = {**readings, "shots": shots}
+        else:
+            files = [
+                Attachment(
+                    file.name, file.content + f"\n{rack}".encode() * (not self._small), secrets.token_hex(8)
+                )
+                for file in files
+            ]
+            readings = _of_other_hardware(readings, rack)
+        used = [(one["sort"], one["serial"]) for one in attempt.instruments]
+        return Submission(readings, Source.FILE, trunks.get(item, item), files, used)
 
 
 def _of_other_hardware(readings, rack):
@@ -122,69 +164,38 @@ def opened(folder):
     return Workstation(folder, clock=Clock())
 
 
-def _work(project, numbers):
-    """Those of these racks that the project lacks, a few to a commit. Yields after each commit."""
-    project.store.database.sql(f"PRAGMA cache_size = -{_BUILDING_CACHE_KB}")
-    crew, names = Crew(project), map(rack_name, numbers)
-    lacking = (name for name in names if not project.store.index.summaries(name=name))
-    while some := list(islice(lacking, _RACKS_A_COMMIT)):
-        with project.writing():
-            for name in some:
-                crew.work(name)
-        yield
-
-
-def _help(folder, racks):
-    """A second laptop on a second core, which works from the last rack back."""
-    with opened(folder) as project:
-        list(_work(project, range(racks, 1, -1)))
-
-
-def _take_in(project, other):
-    lacking = [rack.id for rack in other.racks() if not project.summary(rack.id)]
-    for at in range(0, len(lacking), _RACKS_A_COMMIT):
-        with project.writing():
-            for records in map(other.store.records.of, lacking[at : at + _RACKS_A_COMMIT]):
-                keys = project.store.attachments.lacking(
-                    file["sha256"] for one in records for file in one.files
-                )
-                project.store.attachments.add({key: other.store.attachments.read(key) for key in keys})
-                assert len(merge(project, records).accepted) == len(records)
-
-
-def _build(folder, helping, racks):
-    helper = get_context("spawn").Process(target=_help, args=(helping, racks), daemon=True)
-    # Opening and closing wait for the helper's lock, which it hardly ever lets go.
-    with opened(folder) as project, opened(helping) as other:
-        helper.start()
-        try:
-            for _ in _work(project, range(2, racks + 1)):
-                _take_in(project, other)
-                print(f"Building: {len(project.racks())} of {racks} racks", file=sys.stderr)
-        finally:
-            helper.kill()
-            helper.join()
+def _build(folder, racks, small):
+    """Add the racks that the project lacks, twenty to a commit."""
+    # Twenty laptops would each hold one rack in memory. This one holds them all.
+    with patch.multiple(rack_cache, MOST_RACKS=AT_A_TIME + 1, _MOST_BYTES=1e9), opened(folder) as project:
+        project.store.database.sql(f"PRAGMA cache_size = -{_BUILDING_CACHE_KB}")
+        crew, names = Crew(project, small=small), map(rack_name, range(2, racks + 1))
+        lacking = [name for name in names if not project.store.index.summaries(name=name)]
+        for at in range(0, len(lacking), AT_A_TIME):
+            crew.work_together(lacking[at : at + AT_A_TIME])
+            print(f"Building: {len(project.racks())} of {racks} racks", file=sys.stderr)
 
 
 class Projects:
     """What a benchmark works with: finished projects, and a scratch folder for copies of them."""
 
-    def __init__(self, cache, scratch, usual):
-        self._cache, self.scratch = cache, scratch
+    def __init__(self, cache, scratch, usual=USUAL, *, small=False):
+        self._cache, self.scratch, self._small = cache, scratch, small
         self.usual, self.large = usual, 10 * usual
 
     def finished(self, racks):
         """The folder of a project with this many racks, all signed. A build that was stopped goes on."""
-        folder, partial = self._cache / f"{racks}-racks", self._cache / f"{racks}-racks.partial"
+        folder = self._cache / f"{racks}-racks{'-small' * self._small}"
+        partial = folder.with_suffix(".partial")
         if folder.exists():
             return folder
         if racks == 1:
             with new_project(first := self.scratch / "first", practice=True) as project:
-                Crew(project)
+                Crew(project, small=self._small)
             return first.rename(folder)
         if not partial.exists():
-            self.copy(max(racks // 10, 1)).rename(partial)
-        _build(partial, self.copy(1), racks)
+            self.copy(1).rename(partial)
+        _build(partial, racks, self._small)
         return partial.rename(folder)
 
     def copy(self, racks):
