@@ -38,7 +38,7 @@ def skip_to(folder, step):
 def page_one(folder):
     run_unattended(folder, lambda step: None)
     with pypdfium2.PdfDocument(folder / "signoff.pdf") as pdf:
-        pdf[0].render(scale=1.8).to_pil().quantize(128).save(FOLDER / "signoff.png", optimize=True)
+        pdf[0].render(scale=1.8).to_pil().save(FOLDER / "signoff.png", optimize=True)
     print(FOLDER / "signoff.png")
 
 

@@ -206,6 +206,7 @@ def test_no_step_id_or_key_reaches_the_pdfs_of_racks_in_trouble(project, cli, tm
     made += [signoff.make_report(project, rack).content for rack in (leaky, late, unplanned)]
     programme.write_report(project, tmp_path / "programme.pdf")
     assert cli("export", "--out", tmp_path / "pack", "--data", project.folder).status == 0
+    assert cli("daily", "--out", tmp_path / "daily.pdf", "--data", project.folder).status == 0
     made += [path.read_bytes() for path in tmp_path.rglob("*.pdf")]
     assert set().union(*map(script_names, made)) == set()
     text = " ".join(page for pdf in made for page in pages(pdf))

@@ -49,7 +49,7 @@ class ReadyToSignPage(Page):
                     one.wave,
                     one.stage,
                     toned(
-                        str(one.findings) if one.findings else "None",
+                        str(one.findings).removeprefix("no exceptions; ") if one.findings else "None",
                         "warn" if one.findings.standing else "pass",
                     ),
                 ],

@@ -11,7 +11,7 @@ from fieldkit.writers.signoff.data import SignoffData
 from fieldkit.writers.signoff.text import caption, flag
 
 _SIZE, _HEAD, _MORE, _GAP = 7.5, 13, 14, 12
-_PLACE, _TEXT = 66, 180  # where those columns begin
+_PLACE, _TEXT = 64, 172  # where those columns begin
 
 
 def _word(one: SignoffException) -> Span:
@@ -36,7 +36,7 @@ def on_page_one(pdf: PdfDocument, found: RackFindings, bottom: float) -> bool:
             if found.corrected
             else "nothing failed, and nothing is open or waived"
         )
-        text = f"None: {said}. No reading was typed or marginal, and there was no deviation."
+        text = f"None: {said}. No pass was typed or marginal, and there was no deviation."
         pdf.text(MARGIN, pdf.y + _HEAD + 4, text, 8, room=pdf.width)
         pdf.y, whole = pdf.y + _HEAD + 18 + _GAP, True
     if found.corrected:
