@@ -11,7 +11,8 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
-from fieldkit.rules.signoff.review import for_review, tally, worst_readings
+from fieldkit.rules.signoff.findings import findings
+from fieldkit.rules.signoff.review import worst_readings
 from fieldkit.rules.signoff.revisions import Revision
 from fieldkit.rules.signoff.witnessing import Acceptance, attestations, since_signing
 from fieldkit.writers.pdf import qr
@@ -140,7 +141,7 @@ def _rows(progress: RackProgress, revision: Revision) -> list[tuple[str, Cell]]:
         ("Position", " → ".join(filter(None, places))),
         ("Since the sign-off", [Span(text, WARN, Face.BOLD) for text in since_signing(progress, revision)]),
         ("Not covered", left_out and Span(left_out, WARN)),
-        ("Exceptions", tally(for_review(progress)) or "None"),
+        ("Exceptions", str(findings(progress)).replace("no exceptions", "None")),
         ("Punch items not closed", punch or "None"),
         ("Worst readings", worst),
         ("Hold witnessed by", witnessed),

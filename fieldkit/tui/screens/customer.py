@@ -8,11 +8,12 @@ from fieldkit.actions.project.key_files import SHORTEST, check_new_passphrase
 from fieldkit.actions.sync import witnesses
 from fieldkit.actions.sync.witnesses import Witness
 from fieldkit.common.errors import BadInput, Refused
-from fieldkit.common.text import counted, local_time, some
+from fieldkit.common.text import counted, local_time, some, wave_name
 from fieldkit.files import safe_name
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
-from fieldkit.rules.signoff.review import for_review, tally
+from fieldkit.rules.signoff.findings import findings
+from fieldkit.rules.signoff.review import for_review
 from fieldkit.rules.signoff.revisions import Revision, latest
 from fieldkit.rules.signoff.witnessing import acceptances, since_signing
 from fieldkit.tui.framework.threads import in_thread
@@ -66,7 +67,7 @@ async def accept_rack(app: Shell, rack: str, stage: str | None = None) -> None:
     """Accept one rack's current sign-off."""
     revision = acceptance.to_accept(app.project, rack, stage)
     progress = app.project.progress(rack)
-    text = f"{revision.title} ({ids.code(revision.id)}). Exceptions: {tally(for_review(progress)) or 'none'}."
+    text = f"{revision.title} ({ids.code(revision.id)}). Review: {findings(progress)}."
     await _accept(app, [revision], " ".join((text, *since_signing(progress, revision))))
 
 
@@ -85,7 +86,7 @@ async def accept_racks(app: Shell) -> None:
 
     waves = await app.work("Finding the signed racks", lambda _: waiting())
     scopes = [
-        (f"Wave {wave}", [r for r in waves if waves[r] == wave])
+        (wave_name(wave, "Wave"), [r for r in waves if waves[r] == wave])
         for wave in dict.fromkeys(waves.values())
         if wave
     ]
