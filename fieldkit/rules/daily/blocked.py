@@ -8,7 +8,9 @@ from fieldkit.common.text import counted, some
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.punch import BLOCKING
 from fieldkit.rules.engine.states import State, StepProgress
+from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.model.plan_fields import FIGURES
+from fieldkit.rules.signoff.wording import in_words
 
 SUPERVISOR = "Supervisor"
 # The most serious first.
@@ -56,6 +58,8 @@ def _trouble(progress: RackProgress, step: StepProgress, crew: str) -> Blocked:
     where = f" on {some((progress.plan.item_name(cell.item) for cell in cells), 2)}" if step.step.each else ""
     final = any(progress.undecided(step.step, cell.item) for cell in cells)
     why = next((why for cell in cells for why in cell.why), "")
+    if not any(cell.latest and cell.latest.source == Source.REPORT for cell in cells):
+        why = in_words(why, progress.procedure)
     way_on = "It needs a decision." if final else "It needs a retest."
     what = f"“{step.step.title}” {_VERBS[step.state]}{where}. {way_on} {why}".strip()
     since = min((cell.latest.record.when for cell in cells if cell.latest), default=None)
@@ -71,7 +75,7 @@ def _before(progress: RackProgress, step: StepProgress) -> Iterator[Blocked]:
         yield Blocked(rack, HELD, f"The plan does not yet give the {names}.", SUPERVISOR)
     elif obstacles and not told and not progress.awaited:
         # Its first sentence is the cause. The rest tells a technician what to press.
-        cause = obstacles[0].partition(". ")[0].removesuffix(".")
+        cause = in_words(obstacles[0], progress.procedure).partition(". ")[0].removesuffix(".")
         yield Blocked(rack, HELD, f"“{step.step.title}” cannot go ahead. {cause}.", SUPERVISOR)
     elif step.step.is_signature and not obstacles:
         since = max((attempt.record.when for attempt in history.attempts.values()), default=None)

@@ -13,7 +13,6 @@ from fieldkit.files import safe_name
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.findings import findings
-from fieldkit.rules.signoff.review import for_review
 from fieldkit.rules.signoff.revisions import Revision, latest
 from fieldkit.rules.signoff.witnessing import acceptances, since_signing
 from fieldkit.tui.framework.threads import in_thread
@@ -104,7 +103,9 @@ async def accept_racks(app: Shell) -> None:
     text = f"The current sign-offs of {some((one.rack for one in shown), 12)}."
     progresses = zip(map(project.progress, racks), shown, strict=True)
     if odd := [
-        one.rack for progress, one in progresses if for_review(progress) or since_signing(progress, one)
+        one.rack
+        for progress, one in progresses
+        if findings(progress).standing or since_signing(progress, one)
     ]:
         text += f" With exceptions or later trouble: {some(odd, 12)}."
     await _accept(app, shown, text)
