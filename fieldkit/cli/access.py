@@ -25,6 +25,7 @@ def opened(by: str | None = None) -> Iterator[Workstation]:
     with console.counting("Upgrading") as report:
         project = Workstation(console.options.folder, report=report)
     with project:
+        project.ask_login = bmc_login
         check_arguments(project, console.options.words)
         if by is not None:
             project.switch_person(by, remember=False)
@@ -41,6 +42,17 @@ def opened(by: str | None = None) -> Iterator[Workstation]:
                 console.tell(warning)
         with telling(console.tell):
             yield project
+
+
+def bmc_login(what: str) -> tuple[str, str] | None:
+    """Ask at the terminal for a BMC's user and password. None if there is no terminal, or no answer."""
+    if not streams.is_terminal(sys.stdin):
+        return None
+    console.tell(f"Login for {what}. It is kept in memory only. User (Enter to go without):")
+    try:
+        return (user, getpass.getpass("Password: ")) if (user := input().strip()) else None
+    except EOFError:
+        return None
 
 
 def passphrase(*, new: bool = False, variable: str = "FIELDKIT_PASSPHRASE", whose: str = "supervisor") -> str:

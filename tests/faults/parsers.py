@@ -40,6 +40,7 @@ from fieldkit.files import asset
 from fieldkit.instruments import drivers, setups, transport
 from fieldkit.instruments.drivers import topaz_7000
 from fieldkit.instruments.errors import NoReading
+from fieldkit.instruments.redfish.simulator import cdu, tray
 from fieldkit.instruments.simulators.sor_writer import write_sor
 from fieldkit.readers import scope_reports
 from fieldkit.readers.archives import read_bundle
@@ -47,6 +48,9 @@ from fieldkit.readers.fibre_tables import read_results
 from fieldkit.readers.gauge_logs import read_temperatures
 from fieldkit.readers.photos import read_photo, thumbnail
 from fieldkit.readers.plans.mapping import ColumnMap, load_maps
+from fieldkit.rules.extras.redfish.replies import Capture
+from fieldkit.rules.extras.redfish.verdict import judge_tray
+from fieldkit.rules.extras.redfish.walk import tray_of
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.plan_import.cabling import from_text
 from fieldkit.rules.records import ids, requests
@@ -152,6 +156,21 @@ def microscope_report(home):
         b"<html><style>.fail{}</style><tr><td>Result</td><td>Pass</td></tr></html>",
         b"trunk,end,verdict,file,note\nT1,A,pass,1.jpg,\nT1,B,fail,2.jpg,dust\n",
     )
+
+
+@parser
+def redfish_reply(home):
+    tree = {path: json.dumps(body) for path, body in (cdu("C1") | tray("SN1", slot=1)).items()}
+
+    def read(content):
+        for place in tree:
+            replies = {**tree, place: content.decode(errors="replace")}
+            found = tray_of(
+                Capture("https://bmc"), lambda link, _, got=replies: got.get(link.rstrip("/"), 404)
+            )
+            storable(judge_tray(found, 4))
+
+    return read, *(text.encode() for text in tree.values())
 
 
 @parser

@@ -14,6 +14,7 @@ from fieldkit.common.user_input import line
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED, History
 from fieldkit.rules.engine.plan_edits import CABLE, DEVICE, guard
 from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.model.bmc import clean_bmc_field
 from fieldkit.rules.model.own_fields import OF_RACK, FieldEdits
 from fieldkit.rules.model.plan import Cable, Device, RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES, Guard, figure, type_figures
@@ -105,7 +106,7 @@ def _differences(project: Project, change: Edit) -> tuple[PlanData, list[str]]:
     wanted: dict[str, Any] = {
         **{name: figure(name).clean(v) if v and v.strip() else None for name, v in change.figures.items()},
         **{CABLE + key: cable and as_stored(cable.to_data()) for key, cable in change.cables.items()},
-        **{DEVICE + fold(key): device and device.to_data() for key, device in change.devices.items()},
+        **{DEVICE + fold(key): device and _stored(device) for key, device in change.devices.items()},
     }
     barred = {Guard.ALWAYS, Guard.IN_RUN} if history.runs else {Guard.ALWAYS}
     data = PlanData(figures={}, cables=[], devices=[])
@@ -119,7 +120,7 @@ def _differences(project: Project, change: Edit) -> tuple[PlanData, list[str]]:
             title = f"the cable {plan.item_name(key.removeprefix(CABLE))}"
         elif key.startswith(DEVICE):
             data["devices"].append([key.removeprefix(DEVICE), value])
-            continue
+            title = f"the checks of {key.removeprefix(DEVICE)}'s BMC"
         else:
             data["figures"][figure(key).name] = value
             title = FIGURES[key].title.lower()
@@ -134,6 +135,10 @@ def _differences(project: Project, change: Edit) -> tuple[PlanData, list[str]]:
     if entries := _field_entries(plan, change):
         data["fields"] = entries
     return data, needs
+
+
+def _stored(device: Device) -> dict[str, str]:
+    return {name: clean_bmc_field(name, value) for name, value in device.to_data().items()}
 
 
 def _field_entries(plan: RackPlan, change: Edit) -> list[list[Any]]:

@@ -77,7 +77,8 @@ class Autopilot:
         return given
 
     def _repair(self, failed: StepProgress) -> None:
-        step = failed.step
+        leaks = (one for one in self._progress.troubled if one.step.tests_for_leaks)
+        step = (failed := next(leaks, failed)).step  # a wet tray fails the hold too
         if mend := actions_of(step.kind).mend:
             mend(self._project)
         if not step.rework:

@@ -10,6 +10,7 @@ from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
 from fieldkit.actions.outputs import labels, signoff
 from fieldkit.actions.plans import edits, importing
 from fieldkit.actions.practice.autopilot import WRENCH, Autopilot
+from fieldkit.actions.practice.trays import add_wet_rack
 from fieldkit.actions.project import saving
 from fieldkit.actions.project.key_files import LAPTOP_KEY, SUPERVISOR_KEYS
 from fieldkit.actions.project.paths import DATABASE, holds_project
@@ -92,6 +93,7 @@ def _build(folder: Path, report: Reporter) -> None:
             report(done, len(_STAGES))
             Autopilot(project, project.rack(name)).work(until=step)
         plant_dead_nvlink(project, project.rack("A02"))
+        add_wet_rack(project)
     try:
         if folder.exists():
             folder.rmdir()

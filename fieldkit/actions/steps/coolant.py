@@ -1,6 +1,5 @@
 """The coolant watch: live from a thermometer, typed, or from a thermometer's own log."""
 
-from dataclasses import fields
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from fieldkit.actions.workstation import Workstation
 from fieldkit.common.user_input import numbers, only
 from fieldkit.readers.column_choices import Choice, among
 from fieldkit.readers.gauge_logs import WATCH_CHOICES, read_temperatures
+from fieldkit.rules.engine.extras import extras_in
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.readings import InstrumentType
 from fieldkit.rules.model.step import Step
@@ -19,7 +19,7 @@ from fieldkit.rules.steps.coolant import Conditions, CoolantCheck, finder_of
 from fieldkit.rules.steps.shared.timed_samples import Sample
 
 STEP = "coolant-stable"
-_CONDITIONS = tuple(field.name for field in fields(Conditions))
+_CONDITIONS = ("flow_lpm", "room_c", "humidity_pct")
 
 
 def begin(
@@ -76,9 +76,14 @@ def record(
 
 def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied) -> Recorded:
     path = one_log(step.id, supplied.files)
-    only(supplied.answers, ("serial", *_CONDITIONS, *WATCH_CHOICES), step.id)
+    extras = extras_in(supplied.answers)
+    only(
+        (name for name in supplied.answers if name not in extras),
+        ("serial", *_CONDITIONS, *WATCH_CHOICES),
+        step.id,
+    )
     serial, choice = supplied.answers.get("serial", ""), among(supplied.answers, WATCH_CHOICES)
-    conditions = Conditions.from_data(numbers(supplied.answers, _CONDITIONS))
+    conditions = Conditions.from_data({**numbers(supplied.answers, _CONDITIONS), **extras})
     return Recorded([from_log(project, rack, step.id, conditions, path, serial, choice)])
 
 

@@ -1,6 +1,7 @@
 """Steps that a person confirms."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.steps.shared import offers
@@ -29,7 +30,7 @@ def confirm(
     project: Workstation,
     rack: str,
     step_id: str,
-    answers: Mapping[str, str] | None = None,
+    answers: Mapping[str, Any] | None = None,
     *,
     item: str | None = None,
     files: Sequence[Attachment] = (),

@@ -10,26 +10,26 @@ _STEP_KINDS = {"hold": "hold", "sor": "fibre", "log": "log"}
 
 
 def command(
-    kind: Literal["hold", "sor", "loss", "log"],
-    file: Path,
+    kind: Literal["hold", "sor", "loss", "log", "redfish"],
+    file: str,
     /,
     *settings: str,
     mapping: Maps = (),
     save_map: bool = False,
 ) -> int:
-    """Judge a gauge's log, an OTDR trace, a loss test or a commissioning log. It needs no project.
+    """Judge a gauge's log, an OTDR trace, a loss test, a commissioning log or a BMC. It needs no project.
 
     Parameters
     ----------
     kind
         What the file is.
     file
-        The file to judge.
+        The file to judge. For redfish, the BMC's URL.
     settings
         NAME=VALUE. hold: operating_bar, and optionally ceiling_bar and medium; for columns in doubt,
         time, pressure, temperature, ignore, and units such as pressure_unit. sor: pairs, launch_m,
         receive_m, wavelength_nm. loss: budget_db, polarity, reference (1-cord or 3-cord), length_m,
-        fibres, unused, item. log: gpus, nvlinks, ports, min_busbw, min_seconds.
+        fibres, unused, item. log: gpus, nvlinks, ports, min_busbw, min_seconds. redfish: detectors, trust.
     mapping
         HEADING=COLUMN, for a table's heading that is not known. It can be repeated.
     save_map
@@ -39,13 +39,18 @@ def command(
     if kind == "loss":
         from fieldkit.actions.steps.fibre.check_loss import check_loss
 
-        judgement = check_loss(file, given, console.options.folder, save=save_map)
+        judgement = check_loss(Path(file), given, console.options.folder, save=save_map)
     elif save_map:
         raise BadInput("Only a loss table's mapping can be saved. Leave out --save-map.")
+    elif kind == "redfish":
+        from fieldkit.actions.telemetry.check import check_redfish
+        from fieldkit.cli.access import bmc_login
+
+        judgement = check_redfish(file, given, console.options.folder, bmc_login)
     else:
         check_file = actions_of(_STEP_KINDS[kind]).check_file
         assert check_file
-        judgement = check_file(file, given)
+        judgement = check_file(Path(file), given)
     summary = judgement.facts.get("summary")
     console.emit(
         {

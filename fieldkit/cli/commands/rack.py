@@ -13,6 +13,7 @@ from fieldkit.common.errors import BadInput
 from fieldkit.common.text import counted, some
 from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.engine.states import State
+from fieldkit.rules.model.bmc import BMC_FIELDS
 from fieldkit.rules.model.own_fields import in_words
 from fieldkit.rules.model.plan import Cable, Device, RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES
@@ -35,6 +36,11 @@ def _cable_json(plan: RackPlan, cable: Cable) -> dict[str, object]:
     return {"id": cable.id, **cells, **_fields_json(plan, cable)}
 
 
+def _device_json(device: Device) -> dict[str, object]:
+    found = {name: value for name, value in asdict(device).items() if value or name not in BMC_FIELDS}
+    return found | ({"detectors": int(device.detectors)} if device.detectors else {})
+
+
 def _fields_json(plan: RackPlan, thing: Cable | Device | None = None) -> dict[str, object]:
     return {"fields": dict(fields)} if (fields := plan.fields_of(thing)) else {}
 
@@ -46,7 +52,7 @@ def _json(plan: RackPlan) -> dict[str, object]:
         "figures": figures_json(plan.figures),
         "own": list(plan.own),
         "conflicts": list(plan.conflicts),
-        "devices": [asdict(device) | _fields_json(plan, device) for device in plan.devices.values()],
+        "devices": [_device_json(device) | _fields_json(plan, device) for device in plan.devices.values()],
         "cables": [_cable_json(plan, cable) for cable in plan.cables.values()],
         **_fields_json(plan),
     }
@@ -77,7 +83,7 @@ def show(rack: str, /) -> None:
         if name in plan.figures and name != "name"
     )
     devices = (
-        (d.name, d.unit, d.role, d.model, d.serial, in_words(plan.fields_of(d)))
+        (d.name, d.unit, d.role, d.model, d.serial, d.bmc_address, in_words(plan.fields_of(d)))
         for d in plan.devices.values()
     )
     cables = (

@@ -11,6 +11,7 @@ from fieldkit.readers.plans.header_synonyms import IGNORE, MEASURES, OWN, Word, 
 from fieldkit.readers.plans.mapping import ColumnMap, mapped
 from fieldkit.readers.plans.schedule_columns import schedule_columns, with_start
 from fieldkit.readers.tables import HEADER_WITHIN, Row, Sheet
+from fieldkit.rules.model.bmc import BMC_FIELDS
 from fieldkit.rules.model.plan_fields import FIGURES
 
 
@@ -95,6 +96,7 @@ _OF_A_CABLE = {
 }
 _OF_A_DEVICE = {
     **{name: name for name in ("device", "rack", "unit", "role", "model", "serial", "site", "room")},
+    **{name: name for name in BMC_FIELDS},
     "hall": "hall",
     "aisle": "aisle",
     "name": "device",

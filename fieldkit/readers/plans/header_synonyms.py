@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import product
 
 from fieldkit.common.units import UNITS
+from fieldkit.rules.model.bmc import BMC_FIELDS
 from fieldkit.rules.model.plan_fields import FIGURES
 
 IGNORE, OWN = "ignore", "own"
@@ -35,6 +36,10 @@ _SPELLINGS = {
     "role": "role, role name, device role, rolle, rôle, rol, função, 角色, ロール",
     "serial": "serial, serial number, serial no, sn, seriennummer, numéro de série, número de serie, "
     "序列号, シリアル番号",
+    # Not "BMC IP" or "OOB IP": a list that happens to hold those must not begin to demand readings.
+    "bmc_address": "bmc address, bmc url, redfish, redfish address, redfish url",
+    "detectors": "detectors, leak detectors",
+    "bmc_slot": "bmc slot",
     "record": "section, record, record type",
     "label": "label, libellé, etiqueta, rótulo, 标记, ラベル",
     "cable": "cable, cable id, cable label, cable name, cable no, cable number, trunk",
@@ -169,7 +174,7 @@ def word(title: str) -> Word | None:
 
 def _lookup(whole: str) -> Word | None:
     if whole in _MEANINGS:
-        return Word(_MEANINGS[whole], recent=_MEANINGS[whole] == "polarity")
+        return Word(_MEANINGS[whole], recent=_MEANINGS[whole] in ("polarity", *BMC_FIELDS))
     for new, timeless in _times(whole):
         for side, rest in _sides(timeless):
             # Both "new to port" and "to new port".

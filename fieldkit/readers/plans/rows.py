@@ -14,6 +14,7 @@ from fieldkit.common.user_input import MAX_TEXT, yes_or_no
 from fieldkit.readers.plans.columns import Columns, PlanColumns, PlanTable
 from fieldkit.readers.plans.own_columns import OwnColumns, cell_text
 from fieldkit.readers.tables import Row, Sheet
+from fieldkit.rules.model.bmc import BMC_FIELDS, clean_bmc_field
 from fieldkit.rules.model.plan import CableKind
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.plan_import import cabling
@@ -201,6 +202,7 @@ def _device(cells: Cells, origin: Origin) -> DeviceDraft:
         "unit": _unit(cells),
         "model": cells["model"],
         "serial": cells["serial"],
+        **{name: clean_bmc_field(name, cells[name]) for name in BMC_FIELDS},
     }
     given = {name: value or None for name, value in values.items() if value or name in cells.columns}
     return DeviceDraft(origin, _address(cells), cells["device"], given)

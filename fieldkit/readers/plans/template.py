@@ -31,13 +31,16 @@ DEVICE_COLUMNS = {
     "role": "node, for a GPU server",
     "model": "Model",
     "serial": "Serial number",
+    "bmc_address": "Its BMC's Redfish address",
+    "detectors": "How many leak detectors its BMC must show",
+    "bmc_slot": "The slot that its BMC must report",
 }
 _ALL = {
     "racks": RACK_COLUMNS,
     "devices": DEVICE_COLUMNS,
     "cables": CABLE_COLUMNS | {"code": "Leave as it is"},
 }
-SHEETS = {"racks": ("rack", *_USUAL), "devices": tuple(DEVICE_COLUMNS), "cables": tuple(CABLE_COLUMNS)}
+SHEETS = {"racks": ("rack", *_USUAL), "devices": tuple(DEVICE_COLUMNS)[:6], "cables": tuple(CABLE_COLUMNS)}
 
 Rows = Sequence[Mapping[str, str]]
 

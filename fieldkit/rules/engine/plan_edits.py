@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from fieldkit.rules.engine.project_state import ProjectState
+from fieldkit.rules.model.bmc import eases
 from fieldkit.rules.model.own_fields import Fields, together
 from fieldkit.rules.model.plan import GUARDED_CABLE_FIELDS, Cable, Device, RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
@@ -17,8 +18,10 @@ CABLE, DEVICE = "cable:", "device:"
 
 def guard(key: str, old: Any, new: Any) -> Guard:
     """Who may change a plan value from `old` to `new`. None means no value."""
-    if old == new or key.startswith(DEVICE):
+    if old == new:
         return Guard.OPEN
+    if key.startswith(DEVICE):
+        return Guard.IN_RUN if eases(old, new) else Guard.OPEN
     if not key.startswith(CABLE):
         return FIGURES[key].guard
     if old is None or (new is not None and all(old.get(f) == new.get(f) for f in GUARDED_CABLE_FIELDS)):

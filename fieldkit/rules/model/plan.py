@@ -108,6 +108,9 @@ class Device:
     unit: str = ""
     model: str = ""
     serial: str = ""
+    bmc_address: str = ""
+    detectors: str = ""  # how many leak detectors its BMC must show
+    bmc_slot: str = ""  # the slot that its BMC must report; for a CDU, this rack's connector
 
     def to_data(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value}

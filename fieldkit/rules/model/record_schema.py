@@ -8,6 +8,7 @@ from types import UnionType
 from typing import Any, get_origin, get_type_hints
 
 from fieldkit.common.errors import BadInput
+from fieldkit.rules.model.bmc import clean_bmc_field
 from fieldkit.rules.model.parts import Sort
 from fieldkit.rules.model.plan import Cable, Device
 from fieldkit.rules.model.plan_fields import FIGURES
@@ -59,6 +60,8 @@ def _valid(kind: str, data: Mapping[str, Any]) -> bool:
                     return False
             for key, device in data["devices"]:
                 if not _texts(key) or not (device is None or _texts(Device(**device).name, *device.values())):
+                    return False
+                if device and any(clean_bmc_field(name, value) != value for name, value in device.items()):
                     return False
             return _figures_valid(data["figures"])
         case RecordKind.RACK_TYPE:

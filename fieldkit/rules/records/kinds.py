@@ -166,6 +166,7 @@ class NoteData(TypedDict):
     handover: NotRequired[dict[str, str]]  # it is the note of an outgoing shift
     transit_sheet: NotRequired[str]  # on a note: the code of a sheet that was read
     sets_aside: NotRequired[Sequence[str]]  # on a deviation: IDs of waiting records to ignore
+    bmc_baseline: NotRequired[Mapping[str, Any]]  # a reading of the BMCs before the move
     punch: NotRequired[Mapping[str, str]]  # a change to the punch list
     acceptance: NotRequired[Mapping[str, str]]  # the customer's, of a sign-off
     attestation: NotRequired[Mapping[str, str]]  # a witness's, of a pressure hold

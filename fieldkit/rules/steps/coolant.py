@@ -1,12 +1,13 @@
 """The coolant watch: in range, stable for 10 minutes, flowing, and clear of the dew point."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.numbers import plain, rounded
+from fieldkit.rules.engine.extras import extras_in
 from fieldkit.rules.model.limits import Limits
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import StepKind
@@ -67,6 +68,7 @@ class Conditions:
     flow_lpm: Decimal
     room_c: Decimal | None = None
     humidity_pct: Decimal | None = None
+    extras: Mapping[str, Any] = field(default_factory=dict)  # the CDU's replies, if it was read
 
     def __post_init__(self) -> None:
         if (self.room_c is None) != (self.humidity_pct is None):
@@ -87,15 +89,18 @@ class Conditions:
             return None
         return dew_point(self.room_c, self.humidity_pct)
 
-    def to_data(self) -> dict[str, str]:
-        return {name: plain(value) for name, value in vars(self).items() if value is not None}
+    def to_data(self) -> dict[str, Any]:
+        values = {name: plain(value) for name, value in vars(self).items() if isinstance(value, Decimal)}
+        return {**values, **self.extras}
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "Conditions":
         if "flow_lpm" not in data:
             raise BadInput("The coolant flow is missing. Give flow_lpm, as the CDU shows it.")
         names = ("flow_lpm", "room_c", "humidity_pct")
-        return cls(**{name: stored_number(data[name]) for name in names if name in data})
+        return cls(
+            **{name: stored_number(data[name]) for name in names if name in data}, extras=extras_in(data)
+        )
 
 
 class CoolantCheck(TimedCheck):

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 
 from fieldkit.actions.plans import editing, edits
 from fieldkit.rules.engine.history import DEFAULT_PROCEDURE, UNPLACED
+from fieldkit.rules.model.bmc import BMC_FIELDS
 from fieldkit.rules.model.own_fields import in_words
 from fieldkit.rules.model.plan import Cable, RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
@@ -112,7 +113,8 @@ class PlanPage(Page):
         if self._tab == CABLES_TAB and (cable := plan.cables.get(rows.current)):
             detail = joined(_route(cable), in_words(plan.fields_of(cable)), by="\n")
         elif self._tab == DEVICES_TAB and (device := plan.devices.get(rows.current)):
-            detail = in_words(plan.fields_of(device))
+            bmc = {title: value for name, title in BMC_FIELDS.items() if (value := getattr(device, name))}
+            detail = in_words({**bmc, **plan.fields_of(device)})
         elif self._tab == OWN_TAB and rows.current is not None:
             detail = ": ".join(own[rows.current][2:])
         elif self._tab == FIGURES_TAB:
@@ -139,6 +141,7 @@ class PlanPage(Page):
             yield KeyBinding("a", "Add", partial(self._edit_device, None))
             if rows.current:
                 yield KeyBinding("e", "Edit", partial(self._edit_device, rows.current))
+                yield KeyBinding("b", "BMC", partial(self._edit_device, rows.current, True))
                 yield KeyBinding("x", "Remove", partial(self._remove_device, rows.current))
         elif self._tab == FIGURES_TAB and rows.current:
             yield KeyBinding("e", "Edit", partial(self._edit_figure, rows.current))
@@ -162,8 +165,9 @@ class PlanPage(Page):
         save = partial(self.app.act, editing.set_figures, project, self.rack)
         await self.app.form(f"{ask.title} of {plan.name}", [ask], text, submit=save)
 
-    async def _edit_device(self, key: str | None) -> None:
+    async def _edit_device(self, key: str | None, bmc: bool = False) -> None:
         device = self.plan.devices.get(key or "")
+        bmc = bmc or any(getattr(device, name, "") for name in BMC_FIELDS)
         asks = [
             Ask(
                 name,
@@ -172,7 +176,7 @@ class PlanPage(Page):
                 optional=name != "name",
                 suggestions=["node"] if name == "role" else [],
             )
-            for name, title in _DEVICE_FIELDS.items()
+            for name, title in (_DEVICE_FIELDS | (BMC_FIELDS if bmc else {})).items()
         ]
         save = partial(self.app.act, editing.put_device, self.project, self.rack, key)
         await self.app.form(

@@ -28,7 +28,7 @@ def test_the_demo_s_racks_wait_at_their_stages_and_reach_both_signatures(tmp_pat
     with demo.open_demo(tmp_path / "practice") as project:
         assert {rack.name: rack.next for rack in project.racks()} == {
             "A01": "level", "A02": "nvlink", "A03": "quarantine", "A04": "label-cables", "A05": "identify",
-            "N01": "identify",
+            "N01": "identify", "N02": "servers-on",
         }  # fmt: skip
         assert project.instruments.simulator("gauge-1").leaking
     with Workstation(tmp_path / "practice", clock=Clock(1500)) as project:

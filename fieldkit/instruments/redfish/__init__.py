@@ -1,0 +1,1 @@
+"""Redfish over HTTP, read only: the client, and simulated BMCs for practice."""
