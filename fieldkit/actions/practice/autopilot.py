@@ -60,11 +60,11 @@ class Autopilot:
         elif step.is_signature:
             signoff.sign(project, [rack], project.unlock(PRACTICE_PASSPHRASE), step.role)
         elif step.each:
-            self._scan(step.id, left)
+            self.scan(step.id, left)
         else:
             record_step(project, rack, step.id, self._answers(progress))
 
-    def _scan(self, step: str, items: list[str]) -> None:
+    def scan(self, step: str, items: list[str]) -> None:
         submissions = [attempts.Submission(source=Source.SCAN, item=item) for item in items]
         attempts.record_many(self._project, self._rack, step, submissions)
 
@@ -87,6 +87,6 @@ class Autopilot:
         if self._progress.hazards.intersection(rework.step.unsafe_while):
             self._do(self._progress[MAKE_SAFE])
         if rework.step.shares_items_with(step):
-            self._scan(rework.id, [item for item, cell in failed.cells.items() if item and not cell.sound])
+            self.scan(rework.id, [item for item, cell in failed.cells.items() if item and not cell.sound])
         else:
             self._do(self._progress[rework.id])

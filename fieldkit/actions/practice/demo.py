@@ -5,6 +5,7 @@ from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 
+from fieldkit.actions.approvals import approving, asking, redeeming
 from fieldkit.actions.instruments import register
 from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
 from fieldkit.actions.outputs import labels, signoff
@@ -18,6 +19,7 @@ from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
 from fieldkit.actions.steps import hold, level
 from fieldkit.actions.steps.log import plant_dead_nvlink
 from fieldkit.actions.sync.create import found
+from fieldkit.actions.work import punch, replacing
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import NotSaved, Refused
@@ -27,8 +29,9 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import StepProgress
 
 FIRST_RACK = "A01"
+_EVENTFUL_RACK = "A03"
 # The step at which each rack is left. The other racks have not begun.
-_STAGES = {"A03": "quarantine", "A02": "nvlink", "A04": "label-cables", FIRST_RACK: "level"}
+_STAGES = {_EVENTFUL_RACK: "quarantine", "A02": "nvlink", "A04": "label-cables", FIRST_RACK: "level"}
 _UNATTENDED_SPEED = 1500
 
 
@@ -91,6 +94,8 @@ def _build(folder: Path, report: Reporter) -> None:
     with _founded(partial) as project:
         for done, (name, step) in enumerate(_STAGES.items()):
             report(done, len(_STAGES))
+            if name == _EVENTFUL_RACK:
+                _meet_exceptions(project, name)
             Autopilot(project, project.rack(name)).work(until=step)
         plant_dead_nvlink(project, project.rack("A02"))
         add_wet_rack(project)
@@ -101,6 +106,24 @@ def _build(folder: Path, report: Reporter) -> None:
     except OSError as error:
         clear_away(partial)
         raise NotSaved(f"Cannot put the demo in {folder}: {error.strerror}. Name another folder.") from error
+
+
+def _meet_exceptions(project: Workstation, name: str) -> None:
+    """Raise a punch item, have its grade lowered from afar, and replace a trunk."""
+    rack = project.rack(name)
+    crew = Autopilot(project, rack)
+    crew.work(until="position")
+    dent = punch.add(project, rack, "Rear door dented", grade="A", owner="Carrier")
+    request = asking.ask(
+        project, lambda key: punch.regrade(project, dent.id, "B", reason="It still latches", supervisor=key)
+    )
+    seen = approving.examine(project, request)
+    redeeming.redeem(project, approving.approve(project, seen, project.unlock(PRACTICE_PASSPHRASE)))
+    crew.work(until="inspect-clean")
+    swap = replacing.replace_part(
+        project, rack, f"{name}-T2", "Crushed jacket", serial="TR-88213", lot="2436"
+    )
+    crew.scan("label-cables", [swap.replacement.part.id])
 
 
 def _founded(folder: Path) -> Workstation:

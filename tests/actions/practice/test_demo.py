@@ -2,6 +2,7 @@ import pytest
 
 from fieldkit.actions.practice import demo
 from fieldkit.actions.practice.autopilot import Autopilot
+from fieldkit.actions.work import request_queue
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import Refused
@@ -31,6 +32,10 @@ def test_the_demo_s_racks_wait_at_their_stages_and_reach_both_signatures(tmp_pat
             "N01": "identify", "N02": "servers-on",
         }  # fmt: skip
         assert project.instruments.simulator("gauge-1").leaking
+        eventful = project.history(project.rack("A03"))
+        assert [(item.grade, item.state) for item in eventful.punch.items] == [("B", "open")]
+        assert [one.part.name for one in eventful.replacements.all] == ["A03-T2"]
+        assert [one.state for one in request_queue.queue(project, closed=True)] == ["redeemed"]
     with Workstation(tmp_path / "practice", clock=Clock(1500)) as project:
         for name in ("A02", "A05", "N01"):
             Autopilot(project, project.rack(name)).work()
