@@ -19,6 +19,7 @@ from fieldkit.rules.engine.punch import (
     PunchState,
     change_of,
 )
+from fieldkit.rules.engine.transit import awaited_punch
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.records.ids import PUNCH, fold, natural, punch_id
 from fieldkit.rules.records.kinds import NoteData, RecordKind
@@ -34,6 +35,17 @@ def items(project: Project, rack: str | None = None) -> list[PunchItem]:
         racks = [rack] if rack else project.store.index.with_punch_items()
         racks.sort(key=lambda one: natural(rack_name(project, one)))
         return [item for one in racks for item in project.history(one).punch.items]
+
+
+def awaited(project: Project, rack: str | None = None) -> list[dict[str, str]]:
+    """The items that a transit sheet lists, and whose records have not come. They cannot be changed here."""
+    with project.reading():
+        racks = [rack] if rack else [one.id for one in project.racks() if one.punch]
+        return [
+            {"id": item.id, "rack": rack_name(project, one), "grade": item.grade, "text": item.text}
+            for one in racks
+            for item in awaited_punch(project.history(one))
+        ]
 
 
 def rack_name(project: Project, rack: str) -> str:

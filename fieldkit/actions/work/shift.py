@@ -10,8 +10,10 @@ from fieldkit.common.text import counted, utc
 from fieldkit.common.user_input import line
 from fieldkit.rules.engine.history import PROGRAMME
 from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.punch import PunchState
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.engine.summary import RackSummary
+from fieldkit.rules.engine.transit import awaited_punch
 from fieldkit.rules.model.step import ENERGISED, PRESSURISED
 from fieldkit.rules.records.kinds import NoteData, RecordKind
 
@@ -135,3 +137,6 @@ def _from_records(project: Project, rack: RackSummary, progress: RackProgress) -
         fixed = ", fixed but not closed" if item.fixes else ""
         text = f"Punch {item.id}, grade {item.grade}{fixed}: {item.text}"
         yield Matter(OPEN, rack, text, None, item.state, item.raised.person, item.id)
+    for listed in awaited_punch(progress.history):
+        text = f"Punch {listed.id}, grade {listed.grade}, on its transit sheet: {listed.text}"
+        yield Matter(OPEN, rack, text, None, PunchState.OPEN, punch=listed.id)

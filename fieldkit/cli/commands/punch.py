@@ -168,7 +168,8 @@ def list_(rack: str | None = None, /, *, open: bool = False) -> None:
         Leave out the closed ones.
     """
     with access.opened() as project:
-        found = punch.items(project, None if rack is None else project.rack(rack))
+        named = None if rack is None else project.rack(rack)
+        found, awaited = punch.items(project, named), punch.awaited(project, named)
         items = [punch.to_data(project, item) for item in found if not (open and item.closed)]
     rows = [
         (
@@ -179,8 +180,15 @@ def list_(rack: str | None = None, /, *, open: bool = False) -> None:
         )
         for one in items
     ]
+    rows += (
+        (one["id"], one["rack"], one["grade"], "on sheet", "", "", f"{one['text']} (sync to work on it)")
+        for one in awaited
+    )
     lines = console.table([("ID", "RACK", "GRADE", "STATE", "OWNER", "DUE", "WHAT"), *rows])
-    console.emit({"items": items}, *(lines if rows else [f"No {'open ' if open else ''}punch items."]))
+    console.emit(
+        {"items": items} | ({"awaited": awaited} if awaited else {}),
+        *(lines if rows else [f"No {'open ' if open else ''}punch items."]),
+    )
 
 
 def _signed(project: Workstation, rack: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from fieldkit.rules.engine.cdu_sharing import cooled_by
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
+from fieldkit.rules.engine.transit import punch_counts
 from fieldkit.rules.model.procedure import NO_PROCEDURE
 from fieldkit.rules.model.schedule import Schedule
 from fieldkit.rules.records.kinds import RecordKind
@@ -110,7 +111,7 @@ class RackSummary:
             cooled_by=cooled_by(progress),
             person=last.person if last else "",
             time=last.time if last else "",
-            punch=history.punch.counts,
+            punch=punch_counts(history),
             crew=schedule.crew,
             planned_start=str(schedule.start or ""),
             planned_finish=str(schedule.finish or ""),

@@ -1,5 +1,6 @@
 """What the dock checks a rack against: its dispatch record or, until that arrives, its transit sheet."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -76,6 +77,14 @@ def awaited_punch(history: History) -> list[OpenItem]:
         and not _raised_again(history, note, item)
     }
     return list(found.values())
+
+
+def punch_counts(history: History) -> dict[str, int]:
+    """How many items of each grade are not closed, with those that are only on a sheet."""
+    grades = {item.id: item.grade for item in history.punch.outstanding}
+    for item in awaited_punch(history):
+        grades[item.id] = min(item.grade, grades.get(item.id, item.grade))
+    return dict(Counter(grades.values()))
 
 
 def _raised_again(history: History, note: Record, item: OpenItem) -> bool:

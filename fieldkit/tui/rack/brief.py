@@ -12,6 +12,7 @@ from fieldkit.common.text import some
 from fieldkit.rules.engine.advice import urgent
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import TROUBLE, WAIVED, State, StepProgress
+from fieldkit.rules.engine.transit import punch_counts
 from fieldkit.tui.step_focus import repaired
 from fieldkit.tui.step_text import mark, punch_mark, state_words
 from fieldkit.tui.text import Text, Tone, badge, joined, spread, tone_of, toned
@@ -68,7 +69,7 @@ def _draw(
         state = badge("AGAIN" if focus.state is State.PASSED else "READY", "accent")
     name = badge(toned(progress.name).truncate(24, ellipsis=True).plain, "strong")
     title = joined(name, toned(step.title, "strong"), by=" ")
-    right = joined(punch_mark(progress.history.punch.counts, "Punch"), safety, *flags, state, by=" ")
+    right = joined(punch_mark(punch_counts(progress.history), "Punch"), safety, *flags, state, by=" ")
     if title.cell_length + len(step.phase) + right.cell_length + 4 < width:
         right = joined(toned(step.phase, "muted"), right)
     if title.cell_length + right.cell_length >= width:

@@ -136,15 +136,13 @@ class PunchPage(Page):
     def __init__(self, rack: str | None = None) -> None:
         super().__init__()
         self._rack, self._all = rack, rack is None
-        self._rows, self._about = (
-            Rows([], "No punch items. Press j on a rack to raise one."),
-            Label(id="about"),
-        )
+        self._rows, self._about = Rows([]), Label(id="about")
         self._items: dict[str, PunchItem] = {}  # by the ID of the record that raised each
         self._shown: object = None
+        self._awaited = Label(tone="warn")
 
     def body(self) -> ComposeResult:
-        yield from (self._rows, self._about)
+        yield from (self._awaited, self._rows, self._about)
 
     def rack_in_view(self) -> str | None:
         item = self._items.get(self._rows.current)
@@ -164,6 +162,7 @@ class PunchPage(Page):
                 Column("State", 7),
                 Column("What"),
             ]
+            self._show_awaited(punch.awaited(project, None if self._all else self._rack))
             self._rows.show_lazily(self._items, self._cells)
         left = [item.grade for item in self._items.values() if not item.closed]
         counts = tally({grade: left.count(grade) for grade in set(left)})
@@ -174,6 +173,12 @@ class PunchPage(Page):
         )
         item = self._items.get(self._rows.current)
         self._about.show(self._details(item, 3) if item else "")
+
+    def _show_awaited(self, awaited: list[dict[str, str]]) -> None:
+        listed = some((f"{one['rack']}, grade {one['grade']}: {one['text'][:60]}" for one in awaited), 3)
+        self._awaited.display = bool(awaited)
+        self._awaited.show(f"Only on the transit sheet: {listed}. Sync (F5) to fix, close or regrade.")
+        self._rows.empty = "" if awaited else "No punch items. Press j on a rack to raise one."
 
     def _cells(self, key: str) -> list[Text]:
         item = self._items[key]

@@ -258,9 +258,12 @@ def test_a_second_move_joins_the_sources_run(source, there, rack):
 def test_an_a_on_the_sheet_blocks_signing_before_its_records_come(source, there, rack, tmp_path):
     punch.add(source, rack, "Manifold bracket cracked", grade="A")
     receive(there, rack, sheet=dispatch(source, rack))
+    assert there.summary(rack).punch == {"A": 1} and not punch.items(there)
+    assert [one["text"] for one in punch.awaited(there)] == ["Manifold bracket cracked"]
     advance(there, rack, "sign-moved")
     assert "Manifold bracket cracked" in signatures.unsignable(there, rack, "moved")[0]
     item = punch.add(there, rack, "manifold bracket cracked", grade="A")
+    assert there.summary(rack).punch == {"A": 1} and not punch.awaited(there)
     punch.fix(there, item.id)
     there.switch_person("Second technician")
     punch.close(there, item.id)
