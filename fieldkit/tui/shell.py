@@ -146,13 +146,16 @@ class Shell(BaseApp):
     async def ask_to_supersede(self, warning: str) -> None:
         await self.confirm("Supersede the signature?", warning, "Change it")
 
-    async def request(self, action: Callable[["SigningKey"], object]) -> NoReturn:
-        """Make a request of `action(key)`, show its code, and end the handler."""
+    async def request(self, action: Callable[["SigningKey"], object], *, warned: bool = False) -> NoReturn:
+        """Make a request of `action(key)`, show its code, and end the handler.
+
+        With `warned`, the person has already agreed to supersede a signature.
+        """
         from fieldkit.actions.approvals.asking import ask
 
-        await self.show_code(
-            await self.asking_first(partial(ask, self.project, action), "Making the request")
-        )
+        make, title = partial(ask, self.project, action), "Making the request"
+        made = await (self.work(title, lambda _: make()) if warned else self.asking_first(make, title))
+        await self.show_code(made)
         raise Deferred
 
     async def supervisor_if_here(self, why: str) -> "SigningKey | None":

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from fieldkit.actions.approvals import asking
+from fieldkit.actions.approvals import approving, asking
 from fieldkit.actions.work import corrections, request_queue
 from fieldkit.common import codes
 from fieldkit.rules.records.requests import write_approval
@@ -98,3 +98,24 @@ async def test_a_code_is_no_answer_to_a_step(project, way):
         await getattr(ui, way)(write_approval(request, supervisor(project), "Supervisor"))
         await ui.see("and recorded: Waive")
     assert project.progress(rack)["position"].waived
+
+
+@pytest.mark.slow
+async def test_an_import_that_supersedes_warns_the_asker_once_and_the_supervisor_too(project, tmp_path):
+    advance(project, rack := add_rack(project, procedure="move-only"))
+    (tmp_path / "racks.csv").write_text("rack,operating_bar\nA01,3.5\n")
+    with second_laptop(project, tmp_path / "far", "Technician") as far:
+        async with drive(far) as ui:
+            await ui.menu("Import a plan")
+            await ui.fill(str(tmp_path / "racks.csv"))
+            for question in ("needs a supervisor", "Supersede the signature?", "from afar?"):
+                await ui.see(question)
+                await ui.press("y")
+            await ui.see("Send it to a supervisor")
+            await ui.press("space")
+            await ui.see("Nothing is imported until")
+            seen = approving.examine(project, request_queue.queue(far)[0].request)
+            assert "A01 is signed" in seen.warnings[-1]
+            await ui.paste(approving.approve(project, seen, supervisor(project)))
+            await ui.see("and recorded: Change the plan")
+        assert not far.summary(rack).signed

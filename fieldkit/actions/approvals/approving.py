@@ -56,6 +56,7 @@ def examine(project: Project, request: SupervisorRequest) -> Examined:
             )
         if not laptop:
             warnings.append("That laptop's joining has not reached this one. Make sure who sent the code.")
+        warnings += _signatures_at_stake(project, request)
         known = list(dict.fromkeys(_known(project, request)))
         if request.signs_off and lacks:
             blocks.append("Sync with the laptop that asked, then approve it.")
@@ -73,6 +74,13 @@ def _has(project: Project, request: SupervisorRequest, rack: str | None) -> bool
     return all(head in here for head in request.heads(rack)) and (
         not rack or bool(project.history(rack).records)
     )
+
+
+def _signatures_at_stake(project: Project, request: SupervisorRequest) -> Iterator[str]:
+    changed = (d.rack for d in request.drafts if d.kind in (RecordKind.PLAN, RecordKind.VOID))
+    for rack in dict.fromkeys(changed):
+        if rack and (summary := project.summary(rack)) and summary.signed:
+            yield f"{summary.name} is signed. If this reopens a step, it supersedes that signature."
 
 
 def _blocks(project: Project, request: SupervisorRequest, behind: list[str]) -> Iterator[str]:

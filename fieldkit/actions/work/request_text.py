@@ -8,8 +8,10 @@ from fieldkit.actions.plans import procedures
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import counted, some
+from fieldkit.rules.engine.cable_scans import Demand
 from fieldkit.rules.engine.calibration import WRONG_DATES
 from fieldkit.rules.engine.history import PROGRAMME
+from fieldkit.rules.engine.project_state import SCAN_DEMAND
 from fieldkit.rules.engine.trust import WITNESS
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.records.ids import fold, punch_id
@@ -20,6 +22,11 @@ from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.sync_report import described
 
 Data = dict[str, Any]
+_DEMANDS: dict[str, str] = {
+    Demand.NONE: "Demand no scans of cables",
+    Demand.CABLES: "Demand a scan of each cable",
+    Demand.PORTS: "Demand a scan of each cable and its port",
+}
 
 
 def one_line(text: str) -> str:
@@ -222,8 +229,12 @@ class _Wording:
             yield from ("The laptop that asks made the key.", f"Fingerprint: {fingerprint(value)}")
             self.data |= {key: text for key, text in who.items() if key not in ("name", "company")}
             return
-        dates = name == WRONG_DATES
-        yield f"Put these dates down to a wrong clock: {value}." if dates else f"Set {name} to {value}."
+        if name == WRONG_DATES:
+            yield f"Put these dates down to a wrong clock: {value}."
+        elif name == SCAN_DEMAND and value in tuple(_DEMANDS):
+            yield f"{_DEMANDS[value]}, on every rack."
+        else:
+            yield f"Set {name} to {value}."
 
     def invite(self) -> Iterator[str]:
         yield f"Make the invitation {self.data.pop('name', '')}."

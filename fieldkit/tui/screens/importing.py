@@ -12,6 +12,7 @@ from fieldkit.common.encoding import ENCODINGS
 from fieldkit.readers.plans.own_columns import fates_in_words
 from fieldkit.rules.model.plan import CableKind
 from fieldkit.rules.plan_import.drafts import Notice
+from fieldkit.tui.framework.keys import Deferred
 from fieldkit.tui.kit import (
     Ask,
     Column,
@@ -180,7 +181,14 @@ class ImportPage(Page):
         key = None
         if effect := next((effect for effect in preview.effects if effect.guarded), None):
             why = f"Only a supervisor can change {effect.guarded[0]} of {effect.name}."
-            key = await app.supervisor_if_here(why) or await app.request(lambda key: apply(supervisor=key))
+            try:
+                key = await app.supervisor_if_here(why) or await app.request(
+                    lambda key: apply(supervisor=key), warned=bool(preview.supersedes)
+                )
+            except Deferred:
+                self.close()
+                app.say("Nothing is imported until the approval is redeemed.", "warn")
+                raise
         await app.work("Importing", lambda report: apply(supervisor=key, report=report))
         self.close()
         app.say(

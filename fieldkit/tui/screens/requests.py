@@ -111,12 +111,17 @@ class RequestsPage(Page):
         yield from (self._rows, self._about)
 
     def update(self) -> None:
-        project = self.project
+        project, came = self.project, None
         if self._version != project.version:
             self._version, found = project.version, request_queue.queue(project, closed=True)
             ordered = [*(q for q in found if q.open), *(q for q in reversed(found) if not q.open)]
+            came = next((q.request.id for q in ordered if q.open and q.request.id not in self._queue), None)
             self._queue = {queued.request.id: queued for queued in ordered}
         self._rows.show_lazily(list(self._queue), self._cells)
+        if (
+            came and not self._queue[self._rows.current].open
+        ):  # never away from one that a key may be aimed at
+            self._rows.select(came)
         lines = []
         if queued := self._queue.get(self._rows.current):
             lines = [toned(f"{queued.request.id}  {queued.outcome}", _TONES.get(queued.state, "muted"))]
@@ -161,7 +166,5 @@ class RequestsPage(Page):
 
 
 MENU = [
-    MenuItem(
-        "Requests", lambda app: app.show(RequestsPage()), "Supervisor", "Approve from afar, or redeem a code"
-    )
+    MenuItem("Requests", lambda app: app.show(RequestsPage()), "Shift", "Approve from afar, or redeem a code")
 ]
