@@ -221,6 +221,8 @@ class RackPage(Page):
         self.redo = None
         if not last.passed:
             self.app.bell()
+        elif focus.state is not State.PASSED and focus.frozen and not progress.to_relabel(focus.step):
+            self._next(by_key=False)  # relabelled, though the source's own records have not come
         elif focus.state is State.PASSED:
             whole = f"all {counted(len(focus.cells), focus.step.each)}" if focus.step.each else ""
             whole = waived_of(focus) if whole and focus.waived else whole

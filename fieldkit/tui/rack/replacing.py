@@ -140,7 +140,8 @@ async def _replace(app: Shell, page: _RackPage, part: RackPart, why: str) -> Non
     progress = project.progress(rack)
     if following := to_relabel(progress) or (progress.next and progress.next.id):
         app.open_rack(rack, following)
-    app.say(f"Replaced {part.name}. {counted(len(done[0].reopened), 'step')} to do again.", "pass")
+    again = f" {counted(len(done[0].reopened), 'step')} to do again." if done[0].reopened else ""
+    app.say(f"Replaced {part.name}.{again}", "pass")
     if part.id in progress.plan.cables:
         await _offer_labels(app, rack, [part.id], f"Print new labels for {part.name}?", "It keeps its code. ")
     return None

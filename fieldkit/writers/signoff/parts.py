@@ -4,7 +4,7 @@ from fieldkit.writers.pdf.canvas import INK, MUTED, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff.data import SignoffData
 
-_UNKNOWN = Span("Not recorded", MUTED)
+_UNKNOWN = Span("No serial or lot", MUTED)
 
 
 def replaced(pdf: PdfDocument, data: SignoffData) -> None:

@@ -62,6 +62,8 @@ class ItemsPanel(Panel):
         cells, left, plan = progress[self.step.id].cells, self._left(), progress.plan
         done = len(cells) - len(left)
         count = joined(toned(f"{done} of {len(cells)}", "strong"), toned(f"{len(left)} left", "accent"))
+        if progress[self.step.id].frozen:  # the others may have no record on this laptop
+            count = toned(f"{len(left)} to relabel", "accent")
         self._bar.show(done / max(len(cells), 1), count, "pass")
         vouched = joined(*(field.title for field in statements_for(self.step, plan, {})), by="; ")
         foreign = toned(f"Not this step's: {'; '.join(self._foreign[-2:])}.", "fail") if self._foreign else ""
@@ -106,6 +108,8 @@ class ItemsPanel(Panel):
         name, ends = self._names(item)
         if self._misplaced(item):
             return [mark(State.FAILED), name, toned(ends, "muted"), toned("wrong port", "fail")]
+        if self.progress[self.step.id].frozen:
+            return [mark(State.READY), name, toned(ends, "muted"), toned("relabel", "warn")]
         word = "" if state is State.READY else "again" if state is State.PASSED else state_words(state)
         return [
             mark(State.READY if state is State.PASSED else state),
