@@ -14,6 +14,12 @@ from fieldkit.tui.text import badge, joined, toned
 from fieldkit.tui.widgets.form import Ask
 
 _LEAK = "Report a leak on "
+# These lead their groups, so that a digit always means the same, and the plan's entries come in order of use.
+_LEADING = (
+    "Switch person", "Handover", "Board", "Requests", "Punch list", "Attach photos", "Find a lot or serial",
+    "At the dock", "Read a transit sheet", "Import a plan", "Pre-flight check", "Add a rack",
+    "Review and sign",
+)  # fmt: skip
 
 
 async def report_leak(app: Shell) -> None:
@@ -52,9 +58,10 @@ def entries(app: Shell) -> list[MenuItem]:
     screens = modules_in("fieldkit.tui.screens")
     found: list[MenuItem] = [entry for module in screens for entry in getattr(module, "MENU", ())]
     with_rack = app.rack not in (None, PROGRAMME)
+    order = {title: at for at, title in enumerate(_LEADING, -len(_LEADING))} | {"Quit": 1}
     return sorted(
         (e for e in found if with_rack or not e.rack),
-        key=lambda entry: (GROUPS.index(entry.group), entry.title == "Quit"),
+        key=lambda entry: (GROUPS.index(entry.group), order.get(entry.title, 0)),
     )
 
 

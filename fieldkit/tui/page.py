@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fieldkit.rules.model.plan import RackPlan
     from fieldkit.rules.model.step import Step
 
-GROUPS = ("Rack", "Plan", "Paper", "Instruments", "Crew", "Supervisor", "This laptop")
+GROUPS = ("Shift", "Rack", "Dock", "Plan", "Paper", "Instruments", "Crew", "Supervisor", "This laptop")
 
 
 @dataclass(frozen=True)

@@ -27,16 +27,25 @@ async def others(app: Shell, rack: str, step_id: str) -> None:
     progress = app.project.progress(rack)
     step, moves = progress[step_id], rack != PROGRAMME
     waivable = not (step.done or step.frozen or step.step.safety or step.step.is_signature)
+    # The first five are on every step of a rack, so their digits can be learnt.
     offers: list[tuple[Callable[..., Awaitable[None]], str, str, object]] = [
         (add_note, "Add a note", "Kept with this step", True),
         (add_photo, "Attach a photo or file", "Kept with this step", True),
+        (note_deviation, "Note a deviation", "Something was done out of order", True),
+        (add_photos, "Attach several photos", "Or a phone's folder, sorted by label", moves),
+        (replacing.replace_part, "Replace a part", "A cable, hose, node or switch tray", moves),
+        (
+            replacing.relabel,
+            "Relabel cables",
+            "Replaced or re-patched since dispatch",
+            replacing.to_relabel(progress),
+        ),
         (
             add_microscope,
             "Add microscope files",
             "Pictures and reports, with their verdicts",
             takes_microscope(step.step) and step.cells,
         ),
-        (note_deviation, "Note a deviation", "Something was done out of order", True),
         (waive, "Waive this step", "Supervisor", waivable and step.cells),
         (
             declare_none,
@@ -50,14 +59,6 @@ async def others(app: Shell, rack: str, step_id: str) -> None:
             "Begin a new run",
             "Supervisor: roll back, or move again",
             moves and progress.run.number,
-        ),
-        (add_photos, "Attach several photos", "Or a phone's folder, sorted by label", moves),
-        (replacing.replace_part, "Replace a part", "A cable, hose, node or switch tray", moves),
-        (
-            replacing.relabel,
-            "Relabel cables",
-            "Replaced or re-patched since dispatch",
-            replacing.to_relabel(progress),
         ),
     ]
     action = await app.pick(

@@ -177,4 +177,4 @@ class BoardPage(Page):
         self.app.show(CrewPage())
 
 
-MENU = [MenuItem("Board", lambda app: app.show(BoardPage()), "Crew", "Every rack, and what holds it back")]
+MENU = [MenuItem("Board", lambda app: app.show(BoardPage()), "Shift", "Every rack, and what holds it back")]

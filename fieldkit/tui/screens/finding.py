@@ -25,4 +25,4 @@ async def _find(app: Shell) -> None:
     return app.open_rack(await app.pick(f"{typed} is in {racks}", choices))
 
 
-MENU = [MenuItem("Find a lot or serial", _find, "Plan", "Every rack that holds it")]
+MENU = [MenuItem("Find a lot or serial", _find, "Rack", "Every rack that holds it")]

@@ -5,7 +5,7 @@ from fieldkit.tui.screens.shift import switch_person
 from fieldkit.tui.shell import Shell
 
 MENU = [
-    MenuItem("Switch person", switch_person, "This laptop", "The name on each record, and the handover."),
+    MenuItem("Switch person", switch_person, "Shift", "The name on each record, and the handover."),
     MenuItem(
         "Glare", Shell.action_glare, "This laptop", "Black on white for bright light, and back. Key: g."
     ),

@@ -152,5 +152,5 @@ class ShiftPage(Page):
 
 
 MENU = [
-    MenuItem("Handover", show_handover, "Crew", "What is running, pressurised, energised, failed and open"),
+    MenuItem("Handover", show_handover, "Shift", "What is running, pressurised, energised, failed and open"),
 ]

@@ -151,8 +151,8 @@ def _toggle_dock(app: Shell) -> None:
 
 
 MENU = [
-    MenuItem("Transit sheet", print_sheet, "Paper", "For the crate of a dispatched rack", rack=True),
-    MenuItem("Read a transit sheet", _read_file, "Paper", "From a PDF or a photo, with no scanner"),
-    MenuItem("Transit sheet printer", _choose_printer, about="Print at each dispatch"),
-    MenuItem("At the dock", _toggle_dock, about="On or off: a rack's label leads to receive"),
+    MenuItem("Transit sheet", print_sheet, "Dock", "For the crate of a dispatched rack", rack=True),
+    MenuItem("Read a transit sheet", _read_file, "Dock", "From a PDF or a photo, with no scanner"),
+    MenuItem("Transit sheet printer", _choose_printer, "Dock", "Print at each dispatch"),
+    MenuItem("At the dock", _toggle_dock, "Dock", "On or off: a rack's label leads to receive"),
 ]
