@@ -12,7 +12,6 @@ from fieldkit.actions.outputs import export
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.verify import documents
 from fieldkit.actions.work import corrections
-from fieldkit.rules.model.plan import Cable, CableKind, End
 from fieldkit.writers.asbuilt import readings, summary, tables
 from tests.support import add_rack
 from tests.writers.racks import ODD, pages, picture
@@ -75,17 +74,6 @@ def test_text_that_looks_like_markup_or_a_number_survives_xlsx(tmp_path, monkeyp
 def test_new_positions_are_in_netboxs_columns(exported):
     wanted = {"site": "Hall 2", "name": "A01", "status": "active", "facility_id": "B07", "width": "19"}
     assert wanted | {"u_height": "48"} in rows(exported / "netbox/PRACTICE-racks.csv")
-    old, new = End("S", "", "spine-1", "7"), End("S", "", "spine-9", "1/1/3")
-    trunk = Cable(
-        "C", CableKind.FIBRE, End("A", "", "tor", "1"), old, "T1", new_b=new, medium="OM4", length_m=5
-    )
-    feed = Cable("P", CableKind.POWER, End("A", "", "PDU-A", "3"), End("A", "", "node", "PSU1"))
-    assert tables.csv_lines(
-        readings.netbox_cable(cable, in_place=True) for cable in (trunk, feed)
-    ).split() == [
-        b"tor,dcim.interface,1,spine-9,dcim.interface,1/1/3,mmf-om4,connected,T1,5,m",
-        b"PDU-A,dcim.poweroutlet,3,node,dcim.powerport,PSU1,power,connected,,,",
-    ]
 
 
 def test_a_wave_with_names_that_would_collide_on_disk(project, cli, tmp_path):

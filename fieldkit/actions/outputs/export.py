@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -21,13 +22,17 @@ from fieldkit.common.reporter import Reporter, silent
 from fieldkit.files import clear_away, flush_folder, rename, retried
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.summary import RackSummary
+from fieldkit.rules.signoff.assets import asset_list
+from fieldkit.rules.signoff.cable_schedule import cable_schedule
 from fieldkit.rules.signoff.revisions import latest, revisions
 from fieldkit.rules.signoff.witnessing import acceptances
 from fieldkit.write_errors import check_name, not_saved
-from fieldkit.writers.asbuilt import manifest, readings, summary
+from fieldkit.writers.asbuilt import index_page, manifest, readings, summary
 from fieldkit.writers.asbuilt import records as records_file
+from fieldkit.writers.asbuilt.netbox import NetBoxFiles
 from fieldkit.writers.asbuilt.paths import LONGEST, Paths, longest_in
-from fieldkit.writers.asbuilt.tables import Workbook, csv_lines, like_a_formula
+from fieldkit.writers.asbuilt.schedules import Schedules
+from fieldkit.writers.asbuilt.tables import Workbook, csv_lines
 
 _PARTIAL = ".fieldkit-partial"
 _FLUSHES_AT_ONCE = 16
@@ -115,19 +120,18 @@ class _Pack:
         self._files = 0
         self._lines: list[summary.SummaryLine] = []
         self._warnings: dict[str, None] = {}
-        self._cables: set[str] = set()
-        self._left_out = 0
-        mark = "PRACTICE-" if project.practice else ""
-        (folder / "netbox").mkdir()
+        self._schedules, self._netbox = Schedules(), NetBoxFiles()
+        spool = stack.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
+        self._index = index_page.IndexPage(spool)
+        self._sums = stack.enter_context((folder / manifest.SUMS).open("wb"))
+        self._mark = mark = "PRACTICE-" if project.practice else ""
         names = {name: f"{mark}{name}.csv" for name in readings.COLUMNS}
-        names |= {name: f"netbox/{mark}{name}.csv" for name in readings.NETBOX}
         names["json"] = f"{mark}readings.json"
         self._names = [*names.values(), f"{mark}readings.xlsx"]
         self._open = {key: stack.enter_context((folder / name).open("wb")) for key, name in names.items()}
-        for name, columns in (readings.COLUMNS | readings.NETBOX).items():
+        for name, columns in readings.COLUMNS.items():
             # Without a byte order mark, Excel misreads accents.
-            bom = codecs.BOM_UTF8 if name in readings.COLUMNS else b""
-            self._open[name].write(bom + csv_lines([columns]))
+            self._open[name].write(codecs.BOM_UTF8 + csv_lines([columns]))
         about = json.dumps({"project": project.name, "practice": project.practice}, ensure_ascii=False)
         self._open["json"].write(f'{about[:-1]}, "racks": [\n'.encode())
         self._book = Workbook(folder / self._names[-1], readings.COLUMNS, f"{mark}{project.name}")
@@ -156,13 +160,14 @@ class _Pack:
             self._lines.append(summary.SummaryLine.of(progress))
             tables, stored = readings.tables(progress), readings.as_json(progress)
             sheets = {name: readings.for_people(progress, rows) for name, rows in tables.items()}
-            self._netbox(progress)
             self._own_fields(progress)
             named = self._evidence(progress, folder, paths, set(files.values()))
+            self._as_built(progress, folder, [*files, *named.values()])
         files.update(self._write(name, self._read(progress, key, name)) for key, name in named.items())
         self._manifest.add(
             manifest.Rack(id=rack, name=progress.name, state=state, folder=folder, files=files)
         )
+        self._sums.write(manifest.checksum_lines(files))
         self._files += len(files)
         for name, rows in tables.items():
             self._open[name].write(csv_lines(rows))
@@ -219,20 +224,31 @@ class _Pack:
         self._open["fields"].write(csv_lines(rows))
         self._book.add("fields", rows)
 
-    def _netbox(self, progress: RackProgress) -> None:
-        plan, in_place = progress.plan, latest(progress) is not None
-        fresh = [cable for key, cable in plan.cables.items() if key not in self._cables]
-        self._cables.update(plan.cables)
-        cables = [row for cable in fresh if (row := readings.netbox_cable(cable, in_place=in_place))]
-        self._left_out += len(fresh) - len(cables)
-        rack = readings.netbox_rack(plan, in_place=in_place)
-        self._open["racks"].write(csv_lines([rack]))
-        self._open["cables"].write(csv_lines(cables))
-        if not rack[0]:
-            self._warnings["NetBox needs a site for each rack. Fill in those that the plan lacks."] = None
-        if any(like_a_formula(value) for row in (rack, *cables) for value in row):
-            text = "In CSV, a name that begins with = + - or @ has an apostrophe. Remove it for NetBox."
-            self._warnings[text] = None
+    def _as_built(self, progress: RackProgress, folder: str, files: list[str]) -> None:
+        cables, devices = cable_schedule(progress), asset_list(progress)
+        self._schedules.add(progress, cables, devices)
+        self._netbox.add(progress.plan, devices, in_place=latest(progress) is not None)
+        self._index.add(progress, cables, devices, folder, files)
+
+    def _last_tables(self) -> Iterator[tuple[str, str]]:
+        """Write the tables whose columns depend on every rack."""
+        for name, headings, rows in self._schedules.tables():
+            self._book.add_sheet(name, headings)
+            self._book.add(name, rows)
+            yield self._write(f"{self._mark}{name}.csv", codecs.BOM_UTF8 + csv_lines((headings, *rows)))
+        for name, content in self._netbox.files():
+            yield self._write(f"netbox/{self._mark}{name}.csv", content)
+
+    def _index_and_sums(self, scope: str, summaries: dict[str, str]) -> dict[str, str]:
+        """The manifest signs both files, so the checksums cannot cover the manifest."""
+        page, sums = self._folder / index_page.NAME, self._folder / manifest.SUMS
+        names = [*summaries, manifest.SUMS, manifest.NAME, manifest.SIGNATURE]
+        with page.open("wb") as file:
+            self._index.write(file, self._project.state, scope, self._now, names)
+        written = {page.name: manifest.sha256_of(page)}
+        self._sums.write(manifest.checksum_lines(summaries | written))
+        self._sums.close()
+        return written | {sums.name: manifest.sha256_of(sums)}
 
     def _write(self, name: str, content: bytes) -> tuple[str, str]:
         path = self._folder / name
@@ -248,16 +264,15 @@ class _Pack:
         self._open["json"].write(b"\n]}\n")
         for file in self._open.values():
             file.close()
+        summaries = dict(self._last_tables())
         self._book.close()
         head, warnings = letterhead(project)
         pdf, undrawn = summary.to_pdf(project.state, scope, self._lines, head, self._now)
-        summaries = dict([self._write("summary.pdf", pdf)])
+        summaries |= [self._write("summary.pdf", pdf)]
         summaries |= {name: manifest.sha256_of(self._folder / name) for name in self._names}
+        summaries |= self._index_and_sums(scope, summaries)
         self._write(manifest.SIGNATURE, self._manifest.sign(summaries, project.key))
-        if self._left_out:
-            warnings.append(
-                f"NetBox's file leaves out {self._left_out} coolant lines, or cables with no device or port."
-            )
+        warnings += self._netbox.warnings()
         signed = sum(bool(line.stage) for line in self._lines)
         warnings = list(dict.fromkeys((*self._warnings, *warnings, *undrawn)))
         return Exported(len(self._lines), signed, self._files + len(summaries), warnings)

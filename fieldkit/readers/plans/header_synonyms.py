@@ -87,7 +87,9 @@ _SPELLINGS = {
     OWN: "own, status, status name, statut, estado, 状态, ステータス, color, colour, color name, "
     "description, comment, comments, note, notes, remarks, tags, group, rack group, asset tag, airflow, "
     "manufacturer, contacts, owner, profile, bundle, display, created, last updated, parent, network, qty, "
-    "bay, bandwidth, speed, vlan id, vlan mode, auto neg, content types, planned start, planned finish, crew",
+    "bay, bandwidth, speed, vlan id, vlan mode, auto neg, content types, planned start, planned finish, "
+    "crew, netbox id, netbox name, netbox role, netbox site, netbox location, netbox new site, "
+    "netbox new location",
 }
 _BEFORE = {
     "a": "sidea enda aside aend source origin start from near src a",

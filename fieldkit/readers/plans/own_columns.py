@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from fieldkit.readers.plans import netbox
 from fieldkit.readers.plans.bands import Band
 from fieldkit.readers.plans.columns import PlanColumns, PlanTable
 from fieldkit.readers.plans.header_synonyms import OWN_PREFIX
 from fieldkit.readers.plans.mapping import labels
 from fieldkit.readers.plans.schedule_columns import PlannedDates
 from fieldkit.readers.tables import Row
-from fieldkit.rules.model.own_fields import MAX_COLUMNS, MAX_NAME, MAX_VALUE, FieldEdits
+from fieldkit.rules.model.own_fields import MAX_COLUMNS, MAX_NAME, MAX_VALUE, NETBOX_ID, FieldEdits
 from fieldkit.rules.model.schedule import CREW, SCHEDULE
 from fieldkit.rules.plan_import.drafts import Notice, Origin
 from fieldkit.rules.records.ids import fold
@@ -63,6 +64,9 @@ class OwnColumns:
         dated = [at for at, name in layout.schedule.items() if name != CREW]
         self._dates = PlannedDates(cell_text(row, at) for at in dated for row in rows)
         self._names = _names(layout.titles, layout.bands, layout.targets)
+        self._copied: dict[str, int] = {}
+        if (at := netbox.id_column(layout)) is not None:
+            self._names[at], self._copied = NETBOX_ID, netbox.copied_columns(layout)
         self._kept: list[int] = []  # in the order in which each first held a value
         self._ignored: dict[int, str] = {}
         self._cut: list[Notice] = []
@@ -91,7 +95,7 @@ class OwnColumns:
                 fields[SCHEDULE[self._layout.schedule[at]]] = self._planned(at, text, origin) or None
             elif at not in beyond:
                 fields[self._names[at]] = text or None
-        return fields
+        return fields | {name: cell_text(row, at) or None for name, at in self._copied.items()}
 
     def _planned(self, at: int, text: str, origin: Origin) -> str:
         """A planned date as ISO. One that cannot be read is kept as written, since no step rests on it."""

@@ -211,6 +211,11 @@ def owner_key(thing: Cable | Device | None) -> str:
     return f"cable:{thing.id}" if isinstance(thing, Cable) else f"device:{fold(thing.name)}"
 
 
+def bare(name: str) -> str:
+    """A name without the facility ID or asset tag that NetBox adds where it refers to a rack or a device."""
+    return re.sub(r" \([^()]*\)$", "", name)
+
+
 def host_of(node: Node) -> str:
     """The node's short host name. Empty if its name is not a host name, such as "Tray 1"."""
     return node.host.partition(".")[0] if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", node.host) else ""

@@ -1,22 +1,14 @@
 """Which rack a file means by a name."""
 
-import re
 from collections.abc import Iterable
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import some
 from fieldkit.common.user_input import MAX_TEXT
+from fieldkit.rules.model.plan import bare
 from fieldkit.rules.plan_import.drafts import Address
 from fieldkit.rules.plan_import.planner import Planner
 from fieldkit.rules.records.ids import fold, rack_id
-
-# Where NetBox refers to a rack or a device, it adds the facility ID or the asset tag.
-_SUFFIX = re.compile(r" \([^()]*\)$")
-
-
-def bare(name: str) -> str:
-    """A name without NetBox's suffix."""
-    return _SUFFIX.sub("", name)
 
 
 def _joined(*parts: str) -> str:

@@ -15,6 +15,7 @@ from fieldkit.files import MB
 from fieldkit.rules.records.signing import SigningKey, signed_by
 
 NAME, SIGNATURE, SUPERSEDED = "manifest.json", "manifest.sig", "superseded"
+SUMS = "SHA256SUMS"
 MAX_BYTES = 1000 * MB
 
 _SIGNED = b"fieldkit manifest\n"
@@ -91,6 +92,11 @@ def parse(content: bytes, signature_file: bytes) -> Manifest:
 def is_litter(path: str) -> bool:
     """Whether a file manager or an office program left this file in the pack."""
     return bool(LITTER.search(path))
+
+
+def checksum_lines(files: Mapping[str, str]) -> bytes:
+    """Lines for `sha256sum -c`. No path in a pack has a backslash or a line break, which it would escape."""
+    return "".join(f"{sha256}  {name}\n" for name, sha256 in files.items()).encode()
 
 
 def sha256_of(path: Path) -> str:

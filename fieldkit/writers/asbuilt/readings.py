@@ -1,4 +1,4 @@
-"""A rack's readings as rows and as JSON, and its new position as NetBox imports it."""
+"""A rack's readings as rows and as JSON."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,8 +9,6 @@ from fieldkit.common.errors import BadInput
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import WAIVED
 from fieldkit.rules.model.attempt import Attempt, Source
-from fieldkit.rules.model.plan import Cable, CableKind, RackPlan
-from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.fibre import KIND as FIBRE
 from fieldkit.rules.steps.fibre import fibres_in
 from fieldkit.rules.steps.fibre.trace import thousandths
@@ -29,13 +27,6 @@ COLUMNS = {
     "fibres": (*_KEY, "fibre", "fibre_verdict", "wavelength_nm", "joint", "distance_m", "loss_db"),
 }
 FIELDS = ("rack", "of", "name", "field", "value")  # a table that only a plan with own fields has
-NETBOX = {
-    "racks": ("site", "name", "status", "facility_id", "width", "u_height"),
-    "cables": (
-        *(f"side_{side}_{part}" for side in "ab" for part in ("device", "type", "name")),
-        *("type", "status", "label", "length", "length_unit"),
-    ),
-}
 
 _DECIMAL = re.compile(r"[+-]?(0|[1-9][0-9]{0,11})(\.[0-9]+)?")
 _ALREADY_A_TABLE = ("map", "loss", "summary")
@@ -138,34 +129,3 @@ def as_json(progress: RackProgress) -> dict[str, Any]:
             for attempt in _attempts(progress)
         ],
     }
-
-
-def netbox_rack(plan: RackPlan, *, in_place: bool) -> Row:
-    """The rack's NetBox row. Plans have no rack size, so it is 19 inches wide and at least 48 units."""
-    units = (
-        int(found[0]) for device in plan.devices.values() if (found := re.search("[0-9]{1,2}", device.unit))
-    )
-    site = plan.text("new_site") or plan.text("site")
-    position = plan.text("new_position") or ("" if plan.text("new_site") else plan.text("position"))
-    return site, plan.name, "active" if in_place else "planned", position, 19, max(48, *units, 0)
-
-
-def netbox_cable(cable: Cable, *, in_place: bool) -> Row | None:
-    """The cable's NetBox row. None for a coolant line, or if an end has no device or port."""
-    ends = cable.new_ends
-    if cable.kind is CableKind.COOLANT or not all(end.device and end.port for end in ends):
-        return None
-    types = ["dcim.interface"] * 2
-    if cable.kind is CableKind.POWER:
-        types = ["dcim.powerport", "dcim.poweroutlet"]
-        supplies = [bool(re.search("pdu|bus|rpp|ups", fold(end.device))) for end in ends]
-        types = types[::-1] if supplies == [True, False] else types
-    medium = re.search(r"om[1-5]|os[12]|cat(5e|6a?|7|8)|aoc", fold(cable.medium).replace(" ", ""))
-    kind = {"om": "mmf-", "os": "smf-"}.get(medium[0][:2], "") + medium[0] if medium else ""
-    length = cable.new_length_m or cable.length_m
-    return (
-        *(part for end, sort in zip(ends, types, strict=True) for part in (end.device, sort, end.port)),
-        "power" if cable.kind is CableKind.POWER else kind,
-        "connected" if in_place else "planned",
-        *(cable.label, length, "m" if length else ""),
-    )

@@ -58,7 +58,8 @@ class Workbook:
         sheet = self._book.add_worksheet(title)
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, len(self._columns[name]) - 1, 16)
-        sheet.write_row(0, 0, self._columns[name], self._bold)
+        for column, heading in enumerate(self._columns[name]):
+            _write_text(sheet, 0, column, heading, self._bold)
         return sheet
 
     def add(self, name: str, rows: Iterable[Sequence[Value]]) -> None:
@@ -73,14 +74,21 @@ class Workbook:
                     sheet.write_boolean(at + 1, column, value)
                 elif isinstance(value, int | Decimal):
                     sheet.write_number(at + 1, column, float(value))
-                elif value and value.startswith("<r>") and value.endswith("</r>"):
-                    # The library takes such a string for its own markup, and writes it unescaped.
-                    sheet.write_rich_string(at + 1, column, value[0], value[1], value[2:])
                 elif value:
-                    sheet.write_string(at + 1, column, value)
+                    _write_text(sheet, at + 1, column, value)
 
     def close(self) -> None:
         try:
             self._book.close()
         except FileCreateError as error:
             raise OSError(str(error)) from error
+
+
+def _write_text(
+    sheet: "xlsxwriter.worksheet.Worksheet", row: int, column: int, text: str, *style: object
+) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # The library takes such a string for its own markup, and writes it unescaped.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style)
+    else:
+        sheet.write_string(row, column, text, *style)

@@ -13,7 +13,9 @@ from fieldkit.rules.signoff.wording import in_words
 from fieldkit.writers.pdf.canvas import INK, MUTED, Cell, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff import evidence, parts, photos, witnesses
+from fieldkit.writers.signoff.assets import elevation_and_assets
 from fieldkit.writers.signoff.cable_checks import cables_and_ports
+from fieldkit.writers.signoff.cable_schedule import cable_schedule
 from fieldkit.writers.signoff.cover import front_page
 from fieldkit.writers.signoff.data import SignoffData
 from fieldkit.writers.signoff.findings import in_full
@@ -40,6 +42,8 @@ def to_pdf(data: SignoffData) -> tuple[bytes, list[str]]:
         in_full(pdf, data, found)
     punch_list(pdf, data)
     parts.replaced(pdf, data)
+    elevation_and_assets(pdf, data)
+    cable_schedule(pdf, data)
     _steps(pdf, data)
     cables_and_ports(pdf, data)
     for kind, own in sections().items():
