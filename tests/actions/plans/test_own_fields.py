@@ -168,7 +168,8 @@ def test_they_are_shown_and_exported(cli, project, load, tmp_path):
     assert cli(*data, "export", "A01", "--out", tmp_path / "pack").status == 0
     rows = list(csv.reader((tmp_path / "pack/fields.csv").read_text("utf-8-sig").splitlines()))
     assert rows[1][-1] == "'=R-1" and rows[2:] == [["A01", *one] for one in KEPT[1:]]
-    assert [row.cells[1:] for row in read_sheets(tmp_path / "pack/readings.xlsx")[-1].rows[1:]] == KEPT
+    (sheet,) = (one for one in read_sheets(tmp_path / "pack/readings.xlsx") if one.name == "fields")
+    assert [row.cells[1:] for row in sheet.rows[1:]] == KEPT
     stored = json.loads((tmp_path / "pack/readings.json").read_text("utf-8"))["racks"][0]["fields"]
     assert [tuple(one.values()) for one in stored] == KEPT
 
