@@ -1,1 +1,1 @@
-"""Gathers extra evidence for a script. Each module has `gather(project, rack, step, answers)`."""
+"""Gathers extra evidence for a script. A module has `gather` for answers, or `from_script` for files."""

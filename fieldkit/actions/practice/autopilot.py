@@ -10,6 +10,7 @@ from fieldkit.actions.steps.shared.protocol import actions_of
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Refused
+from fieldkit.common.registry import hooks_in
 from fieldkit.rules.engine.answers import asked
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
@@ -57,6 +58,8 @@ class Autopilot:
                 capture_trunk(project, rack, step.id, item)
         elif practise := actions_of(step.kind).practise:
             practise(project, rack, step)
+            for extra in hooks_in("fieldkit.actions.extras", "practise"):
+                extra(project, rack, step)
         elif step.is_signature:
             signoff.sign(project, [rack], project.unlock(PRACTICE_PASSPHRASE), step.role)
         elif step.each:

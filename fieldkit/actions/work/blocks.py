@@ -106,6 +106,8 @@ def lots_used(step: Step, submission: Submission) -> list[str]:
 def item_called(progress: RackProgress, step_id: str, typed: str) -> str:
     """Find the ID of this step's cable or node by its label, name or ID."""
     step = progress[step_id]
+    if typed in step.step.extra_items and not progress.plan.items_called(typed):
+        return typed
     if not step.step.each:
         raise BadInput(f"{step.id} is done once for the rack, so it takes no item.")
     known = progress.plan.items_called(typed) or [typed]
@@ -120,7 +122,7 @@ def item_called(progress: RackProgress, step_id: str, typed: str) -> str:
 def check_item(progress: RackProgress, step: Step, item: str | None) -> None:
     """Refuse an item that is not one of this step's, or a missing item for a per-item step."""
     cells = progress.steps[step.id].cells
-    if item in cells:
+    if item in cells or item in step.extra_items:
         return
     if item is None or not cells:
         refuse(

@@ -41,10 +41,11 @@ class EvidenceCheck:
     def __init__(self, project: Project, progress: RackProgress, step: Step, submission: Submission) -> None:
         self._project, self._progress, self._step, self.submission = project, progress, step, submission
         self.measurement: Measurement | None = None
-        if step.rules and step.rules.measured and submission.readings:
+        kind = step.rules_for(submission.item)
+        if kind and kind.measured and submission.readings:
             with suppress(*UNUSABLE):  # readings of the wrong shape pass nothing
                 files = [file.to_data() for file in submission.files]
-                measurement = step.rules.measurement(as_stored(submission.readings), files, submission.item)
+                measurement = kind.measurement(as_stored(submission.readings), files, submission.item)
                 measurement.check()
                 self.measurement = measurement
 

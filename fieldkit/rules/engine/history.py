@@ -286,7 +286,8 @@ class History:
 
     def _rejudge(self, step: Step, attempt: Attempt) -> None:
         """Judge a pass again from its readings, mark a final fail, and index the measurement."""
-        assert step.rules
+        kind = step.rules_for(attempt.item)
+        assert kind
         data, unproved = attempt.data, self._unproved
         judged = attempt.passed and attempt.counts and attempt.source != Source.WAIVER
         if judged and (unproved is None or attempt.id in unproved):
@@ -302,10 +303,10 @@ class History:
                 attempt.verdict, attempt.overruled = judgement.verdict, judgement
         if attempt.verdict is Verdict.FAIL and step.final_answers and self.rules > FIRST_RULES:
             attempt.final = is_final(step, self.edits.at(attempt.seen), attempt)
-        if step.rules.measured and attempt.readings and not attempt.reused:
+        if kind.measured and attempt.readings and not attempt.reused:
             # Malformed readings cannot pass, so they need no check for reuse.
             with suppress(*UNUSABLE):
-                measurement = step.rules.measurement(attempt.readings, attempt.record.files, attempt.item)
+                measurement = kind.measurement(attempt.readings, attempt.record.files, attempt.item)
                 measurement.check()
                 for tag in measurement.tags:
                     self.by_tag.setdefault(tag, []).append(attempt)
@@ -331,9 +332,10 @@ class History:
             return not step.safety and not step.is_signature and self._endorsed(record)
         if step.is_signature:
             return self._endorsed(record)
-        if step.rules is None or source == Source.REPORT:
+        kind = step.rules_for(record.data["item"])
+        if step.rules is None or kind is None or source == Source.REPORT:
             return False
-        if step.rules.measured and not is_measured(source, record.data.get("readings")):
+        if kind.measured and not is_measured(source, record.data.get("readings")):
             return False
         return self.project_state.trust_store.trusts(record, self.dag)
 

@@ -38,6 +38,8 @@ def judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> J
 
 def _by_kind(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> Judgement:
     assert step.rules
+    if item and item in step.extra_items:
+        return step.extra_items[item].kind.judge(step, plan, item, readings)
     own = step.rules.judge(step, plan, item, readings)
     names = {EARLIER, *(field.name for field in step.fields)}
     answers = {name: value for name, value in readings.items() if name in names}

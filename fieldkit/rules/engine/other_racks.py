@@ -185,6 +185,8 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
     planned, names = cache(partial(planned_hosts, history)), cache(partial(own_names, history))
     for attempt in attempts if history.rack != PROGRAMME else ():
         measurement, step = attempt.measurement, history.step_of(attempt.record)
+        if step and attempt.item in step.extra_items:
+            continue  # one file may be the evidence for many racks
         attempt_set = history.attempts_at(attempt.step, attempt.item)
         on_cable = attempt.item in history.plan.cables
         failed = on_cable and attempt in attempt_set.fails

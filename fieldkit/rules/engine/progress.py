@@ -305,6 +305,13 @@ class RackProgress:
             invalidators |= attempt_set.invalidators
             if attempt_set.unanswered:  # keep a failed item even if the plan has dropped it
                 items[item] = None
+        optional = set()
+        for name, extra in step.extra_items.items() if items or step.each in history.no_items else ():
+            if extra.required(self.plan):
+                items[name] = None
+            elif name in attempt_sets and name not in items:
+                items[name] = None
+                optional.add(name)
         idle = State.NOT_RECORDED if frozen else State.BLOCKED
         if not items:
             absent = not self._conditions_match(step) or step.each in history.no_items
@@ -321,8 +328,9 @@ class RackProgress:
                 clear = not closed and all(_clear_for(other, step, item) for other in ahead)
                 ready = clear and not conflicts_in(history, step, item)
                 cell = ItemState(item, State.READY if ready else idle, attempt_set)
-            cells[item] = cell
-        found = {cell.state for cell in cells.values()}
+            if item not in optional or cell.state is State.PASSED:
+                cells[item] = cell
+        found = {cell.state for cell in cells.values()} or {State.NOT_APPLICABLE}
         return StepProgress(
             step, next(state for state in State if state in found), cells, frozen, invalidators
         )

@@ -95,10 +95,16 @@ class Replacements:
 
     def missed(self, step: str, item: str | None, seen: int) -> list[Replacement]:
         """The replacements that a result of this step rests on, and had not seen."""
+        # An extra item is of the whole rack, so it rests on every part that any item of its step does.
+        whole = (
+            bool(self.all)
+            and step in self._procedure.steps
+            and item in self._procedure.steps[step].extra_items
+        )
         return [
             one
             for one, _, scope in (self._scopes if self.all else ())
-            if _within(scope, step, item)
+            if (step in scope if whole else _within(scope, step, item))
             and not seen & self._dag.bit[one.record.id]
             and (step in self._procedure.source or not self._travelled(one))
         ]

@@ -158,7 +158,11 @@ class StalenessCheck:
         now, then = history.plan, history.edits.at(attempt.seen)
         changed = (name for name in FIGURES if now.text(name) != then.text(name))
         recabled = now.cables.get(attempt.item or "") != then.cables.get(attempt.item or "")
-        if recabled or any(FIGURES[name].guard is not Guard.OPEN for name in changed):
+        if (
+            recabled
+            or attempt.item in self._step.extra_items
+            or any(FIGURES[name].guard is not Guard.OPEN for name in changed)
+        ):
             if attempt.judged_under is None or attempt.judged_under[0] is not now:
                 attempt.judged_under = now, judge_stored(self._step, now, attempt.data)
             if not (judgement := attempt.judged_under[1]).passed:

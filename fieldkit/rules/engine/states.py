@@ -87,6 +87,11 @@ class StepProgress:
         return next((why for cell in self.cells.values() for why in cell.why), "")
 
     @property
+    def own_cells(self) -> dict[str | None, ItemState]:
+        """The cells of its cables or nodes, without any extra item."""
+        return {item: cell for item, cell in self.cells.items() if item not in self.step.extra_items}
+
+    @property
     def passed_items(self) -> int:
         return sum(cell.state is State.PASSED for cell in self.cells.values())
 

@@ -14,6 +14,7 @@ from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.model.verdict import Judgement
 
 _PACKAGE = "fieldkit.rules.steps"
+_EXTRAS = "fieldkit.rules.extras"
 
 Hazard = Literal["energised", "pressurised"]
 ENERGISED: Hazard = "energised"
@@ -90,6 +91,19 @@ class StepKind:
     @property
     def instruments(self) -> tuple[str, ...]:
         return (self.instrument, *self.other_instruments) if self.instrument else ()
+
+
+@dataclass(frozen=True)
+class ExtraItem:
+    """Evidence for a whole rack, which is one more item of an existing step, named after its module.
+
+    It has attempts as any item has. Unless the plan requires it, it counts only while it passes or has a
+    fail that no pass has answered. A module in `rules.extras` may define one as `ITEM`.
+    """
+
+    kind: StepKind  # it takes the place of the step's own for this item
+    attaches_to: Callable[["Step"], bool]
+    required: Callable[[RackPlan], bool]
 
 
 def step_kinds() -> dict[str, StepKind]:
@@ -181,6 +195,16 @@ class Step:
             return step_kind(self.kind)
         except BadInput:
             return None
+
+    @cached_property
+    def extra_items(self) -> dict[str, ExtraItem]:
+        """The extra items that attach to this step, by name."""
+        every = {name: getattr(module_in(_EXTRAS, name), "ITEM", None) for name in names_in(_EXTRAS)}
+        return {name: one for name, one in every.items() if one and one.attaches_to(self)}
+
+    def rules_for(self, item: str | None) -> StepKind | None:
+        """What judges this item: its own rules if it is an extra one, or else the step's kind."""
+        return self.extra_items[item].kind if item and item in self.extra_items else self.rules
 
     @cached_property
     def figures_needed(self) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ def unchecked(steps: Iterable[StepProgress]) -> dict[str, list[str]]:
 
 
 def _lacking(step: Step, attempt: Attempt) -> Iterator[str]:
-    kind = step.rules
+    kind = step.rules_for(attempt.item)
     if attempt.source == Source.WAIVER or kind is None:
         return
     yield from kind.unchecked(attempt.readings)

@@ -42,7 +42,8 @@ class InactivePanel(Panel):
         if self.step.each:
             return [
                 joined(
-                    toned(f"All {counted(len(step.cells), self.step.each)} passed.", "pass", bold=True), who
+                    toned(f"All {counted(len(step.own_cells), self.step.each)} passed.", "pass", bold=True),
+                    who,
                 )
             ]
         return [joined(verdict_of(last), who), " ", *details_of(last, self.step)]

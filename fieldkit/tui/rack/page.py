@@ -224,7 +224,7 @@ class RackPage(Page):
         elif focus.state is not State.PASSED and focus.frozen and not progress.to_relabel(focus.step):
             self._next(by_key=False)  # relabelled, though the source's own records have not come
         elif focus.state is State.PASSED:
-            whole = f"all {counted(len(focus.cells), focus.step.each)}" if focus.step.each else ""
+            whole = f"all {counted(len(focus.own_cells), focus.step.each)}" if focus.step.each else ""
             whole = waived_of(focus) if whole and focus.waived else whole
             words = badge("WAIVED" if focus.waived else "PASS") if whole else verdict_of(last)
             said = joined(focus.step.title, toned(whole or gist(last), "muted"), by=": ")

@@ -61,7 +61,7 @@ class LogPanel(Panel):
 
     @property
     def _cells(self) -> dict[str | None, states.ItemState]:
-        return dict(self.progress[self.step.id].cells)
+        return self.progress[self.step.id].own_cells
 
     def update(self) -> None:
         if self._seen is not self.progress:

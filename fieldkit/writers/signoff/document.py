@@ -105,8 +105,8 @@ def _results(data: SignoffData, step: StepProgress) -> Iterator[tuple[Cell, Cell
     for attempts in alike.values():
         items = {attempt.item: progress.plan.item_name(attempt.item) for attempt in attempts if attempt.item}
         which = listed(items.values(), 4)
-        if len(items) > 4 or len(items) == len(step.cells) > 1:
-            which = f"{len(items)} of {counted(len(step.cells), step.step.each)}"
+        if len(items) > 4 or len(items) == len(step.own_cells) > 1:
+            which = f"{len(items)} of {counted(len(step.own_cells), step.step.each)}"
         said: Sequence[str | Span] = _detail(progress, step, attempts[0]) or [
             Span(step.step.instruction, MUTED)
         ]
@@ -134,7 +134,12 @@ def _results(data: SignoffData, step: StepProgress) -> Iterator[tuple[Cell, Cell
 def _detail(progress: RackProgress, step: StepProgress, attempt: Attempt) -> tuple[str, ...]:
     own = sections().get(step.step.kind)
     section = own and own.lists_passes_as
-    if section and holds(progress, attempt) and attempt.source not in (Source.WAIVER, Source.TYPED):
+    if (
+        section
+        and attempt.item not in step.step.extra_items
+        and holds(progress, attempt)
+        and attempt.source not in (Source.WAIVER, Source.TYPED)
+    ):
         return (f"See {section}.",)
     if step.step.is_signature and attempt.passed and not attempt.void:
         return (

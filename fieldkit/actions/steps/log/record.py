@@ -53,7 +53,7 @@ def give(project: Project, rack: str, step_id: str, logs: Logs, item: str | None
         entries = batch.entries()
         given = Given(batch.unchanged + attempts.record_many(project, rack, step_id, entries), batch.skipped)
         progress = project.progress(rack)
-    cells = progress[step_id].cells
+    cells = progress[step_id].own_cells
     given.attempts.sort(key=lambda attempt: attempt.item or "")
     given.waiting = [
         progress.plan.item_name(slot) for slot, cell in cells.items() if slot and not cell.current
@@ -78,9 +78,11 @@ class _LogBatch:
         self.unchanged: list[Attempt] = []
 
     def entries(self) -> list[Submission]:
-        cells = self.progress[self.step.id].cells
+        cells = self.progress[self.step.id].own_cells
         if not cells or not self.progress.applies(self.step.id):
             attempts.refuse(self.progress, self.step, self.progress.obstacles(self.step.id))
+        if self.item in self.step.extra_items:
+            raise BadInput(f"Node logs are no evidence for {self.item}. Leave out item=.")
         if self.item is not None:
             attempts.check_item(self.progress, self.step, self.item)
         own, shared = self._by_node()

@@ -25,7 +25,7 @@ def _log_rows(data: SignoffData, steps: Sequence[StepProgress]) -> Iterator[Sequ
     progress = data.progress
     for step in steps:
         alike: dict[tuple[tuple[str, ...], ...], list[Attempt]] = {}
-        for cell in step.cells.values():
+        for cell in step.own_cells.values():
             if attempt := cell.latest:
                 changes = attempt.facts.get("changes", ())
                 changed = tuple(f"{one['what']}: {one['before']} → {one['after']}" for one in changes)
@@ -37,7 +37,9 @@ def _log_rows(data: SignoffData, steps: Sequence[StepProgress]) -> Iterator[Sequ
             hosts = [str(a.facts.get("host") or progress.plan.item_name(a.item)) for a in attempts]
             same = not changed and all("changes" in attempt.facts for attempt in attempts)
             yield (
-                f"All {len(hosts)}" if len(hosts) == len(step.cells) > 1 else listed(hosts, 36) or "The rack",
+                f"All {len(hosts)}"
+                if len(hosts) == len(step.own_cells) > 1
+                else listed(hosts, 36) or "The rack",
                 [flag(word) for word in words],
                 [
                     *found,
