@@ -2,7 +2,8 @@
 # Gathers what fieldkit needs from one node into HOST-TIME.tar.gz, in the current folder.
 # It only reads: it resets no counter and changes no setting. Run it as root.
 #
-#   sh fieldkit-collect.sh                            GPUs, NVLink, ports, optics, PCIe and firmware
+#   sh fieldkit-collect.sh                            GPUs, NVLink, ports, optics, links, PCIe and firmware
+#   sh fieldkit-collect.sh cabling                    only the fabric's links, from any host that is on it
 #   sh fieldkit-collect.sh watch SECONDS [LOAD...]    counters and telemetry, while LOAD (or your own job) runs
 
 set -u
@@ -10,13 +11,15 @@ LC_ALL=C TZ=UTC0
 export LC_ALL TZ
 sys=${FIELDKIT_SYS:-/sys}
 every=30
+only=
 host=$(uname -n | cut -d. -f1 | tr -cd 'A-Za-z0-9_-')
 
 case "${1:-}:${2:-}" in
     :) seconds= ;;
+    cabling:) seconds= only=links; shift ;;
     watch: | watch:0* | watch:*[!0-9]*) echo "Give the time in whole seconds: watch 1800" >&2; exit 2 ;;
     watch:*) seconds=$2; shift 2 ;;
-    *) echo "Usage: sh $0 [watch SECONDS [LOAD...]]" >&2; exit 2 ;;
+    *) echo "Usage: sh $0 [cabling | watch SECONDS [LOAD...]]" >&2; exit 2 ;;
 esac
 
 has() { command -v "$1" >/dev/null 2>&1; }
@@ -77,6 +80,29 @@ counters() {
     [ $# -eq 0 ] || show "$@"
 }
 
+# A tool that fails, as with no lldpd or no root, shows nothing of the cabling, so it is left out.
+try() {
+    has "$1" && "$@" >"$work/tried" 2>&1 </dev/null || return 1
+    begin "$@"
+    cat "$work/tried"
+    end 0
+}
+
+# One run of ibnetdiscover sees one fabric, so it is run from each adapter that no run has reached.
+links() {
+    : >"$work/reached"
+    for adapter in "$sys"/class/infiniband/*; do
+        grep -qs InfiniBand "$adapter/ports/1/link_layer" || continue
+        grep -qs LinkUp "$adapter/ports/1/phys_state" || continue
+        [ -e "$adapter/device/physfn" ] && continue
+        guid=$(tr -d ':' <"$adapter/node_guid")
+        [ -n "$guid" ] && grep -q "$guid" "$work/reached" && continue
+        try ibnetdiscover -C "${adapter##*/}" && cat "$work/tried" >>"$work/reached"
+    done 2>/dev/null
+    [ -s "$work/reached" ] || try ibnetdiscover || try iblinkinfo -l
+    try lldpcli -f json0 show neighbors
+}
+
 snapshot() {
     counters -S -m
     run nvidia-smi -q -x
@@ -90,6 +116,7 @@ snapshot() {
     done
     show "$@"
     run ipmitool mc info
+    links
     counters -S
 }
 
@@ -187,7 +214,7 @@ watch() {
     counters -S
 }
 
-has nvidia-smi || { echo "nvidia-smi is not on PATH. Run this on a GPU node." >&2; exit 2; }
+[ -n "$only" ] || has nvidia-smi || { echo "nvidia-smi is not on PATH. Run this on a GPU node." >&2; exit 2; }
 mlxlink=mlxlink
 has mlxlink || mlxlink=mstlink
 # Packages call it gpu-burn, and one built from source is not on the PATH that sudo sets.
@@ -205,7 +232,7 @@ mkdir "$work" || exit 2
 trap '[ ! -s "$work/pid" ] || kill "$(cat "$work/pid")" 2>/dev/null; rm -rf "$work"' EXIT
 trap 'exit 130' HUP INT TERM
 {
-    if [ -n "$seconds" ]; then watch "$@"; else snapshot; fi
+    if [ -n "$seconds" ]; then watch "$@"; else "${only:-snapshot}"; fi
     echo "#### fieldkit done"
 } >"$work/$name.log"
 (cd "$work" && tar cf log.tar "$name.log" && gzip log.tar) || exit 2

@@ -11,7 +11,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 import fieldkit
-from tests.benchmarks import app, fibre, growth, paper, soak, step, stock_widgets, sync
+from tests.benchmarks import app, cabling, fibre, growth, paper, soak, step, stock_widgets, sync
 from tests.benchmarks.projects import USUAL, Projects
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
     "keys": app.key_presses,
     "widgets": stock_widgets.compare,
     "fibre": fibre.traces,
+    "cabling": cabling.dumps,
     "soak": soak.long_log,
     "sync": sync.hundred_records,
     "paper": paper.documents,

@@ -8,6 +8,7 @@ import tarfile
 import pytest
 
 from fieldkit.actions.plans import edits
+from tests.cabling import fabrics
 from tests.readers.node_logs import burning
 from tests.readers.node_logs.outputs import MODULE, NODE, STATS, unmarked
 from tests.support import add_rack, advance, supervisor
@@ -121,6 +122,23 @@ def machine(tmp_path, cli):
     machine = Machine(tmp_path / "node")
     assert cli("collect", "--out", machine.home).status == 0
     return machine
+
+
+def test_it_dumps_each_fabric_once_and_leaves_out_a_tool_that_fails(machine, cli):
+    (machine.root / "dump").write_text(fabrics.ibnetdiscover(fabrics.PLANNED))
+    (plan := machine.root / "plan.csv").write_text(fabrics.plan(fabrics.PLANNED))
+    for adapter in ("mlx5_0", "mlx5_1"):
+        folder = machine.root / "sys/class/infiniband" / adapter
+        (folder / "node_guid").write_text(fabrics.guid(f"n1 {adapter}"))
+        (folder / "ports/1/phys_state").write_text("5: LinkUp")
+    machine.install("ibnetdiscover", 'cat "$NODE/dump"')
+    machine.install("lldpcli", "echo unable to connect to socket; exit 1")
+    archive = machine.collect()
+    assert (machine.root / "ran").read_text().count("ibnetdiscover") == 1
+    assert cli("check", "cabling", archive, f"plan={plan}").status == 0
+    assert cli("check", "log", archive, *EXPECTED).status == 0
+    (machine.root / "bin/nvidia-smi").unlink()
+    assert cli("check", "cabling", machine.collect("cabling"), f"plan={plan}").status == 0
 
 
 def test_a_snapshot_only_reads_and_serves_each_step_as_it_is(machine, cli, project):

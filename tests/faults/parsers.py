@@ -13,6 +13,7 @@ from pathlib import Path
 from threading import Event
 
 from fieldkit.actions.approvals import approving, asking, redeeming
+from fieldkit.actions.extras.cabling.check import check_cabling
 from fieldkit.actions.instruments import register_text
 from fieldkit.actions.instruments import setup as instruments
 from fieldkit.actions.outputs import labels, signoff
@@ -47,6 +48,7 @@ from fieldkit.readers.archives import read_bundle
 from fieldkit.readers.fibre_tables import read_results
 from fieldkit.readers.gauge_logs import read_temperatures
 from fieldkit.readers.photos import read_photo, thumbnail
+from fieldkit.readers.plans import read_plans
 from fieldkit.readers.plans.mapping import ColumnMap, load_maps
 from fieldkit.rules.extras.redfish.replies import Capture
 from fieldkit.rules.extras.redfish.verdict import judge_tray
@@ -69,6 +71,8 @@ from fieldkit.writers.labels import zebra
 from fieldkit.writers.labels.pattern import Pattern
 from fieldkit.writers.labels.stock import find_stock
 from tests import phone, plan_files
+from tests.cabling import fabrics
+from tests.cabling.test_check import LLDP
 from tests.faults.mutations import reshaped
 from tests.faults.workloads import fieldkit
 from tests.instruments.support import PRO_3600
@@ -229,6 +233,21 @@ def log(home):
 
     burn = burning.log(20, 12, fault="dies").encode()
     return read, burn, *(log.text.encode() for log in HEALTHY.values()), *samples("commissioning/*/*", read)
+
+
+@parser
+def fabric_dump(home):
+    (plan := home / "plan.csv").write_text(fabrics.plan(fabrics.PLANNED))
+    crossed = fabrics.swapped(fabrics.PLANNED, "A01-T07", "A01-T09")
+
+    def read(content):
+        (path := home / "dump.txt").write_bytes(content)
+        read_plans([path])
+        assert not storable(check_cabling(path, [plan], {})).passed, "A swap passed."
+
+    dumps = [write(crossed) for write in (fabrics.ibnetdiscover, fabrics.port_list, fabrics.iblinkinfo)]
+    dumps += (f"n1#show lldp neighbors\n{write([('Et1', 'leaf-04', 'swp7')])}" for write in LLDP.values())
+    return read, *(dump.encode() for dump in dumps)
 
 
 @parser

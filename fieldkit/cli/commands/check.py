@@ -1,23 +1,25 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 from fieldkit.actions.steps.shared.protocol import actions_of
-from fieldkit.cli import console
+from fieldkit.cli import console, wildcards
 from fieldkit.cli.columns import Maps, with_maps
 from fieldkit.common.errors import BadInput
+from fieldkit.rules.model.verdict import Judgement
 
 _STEP_KINDS = {"hold": "hold", "sor": "fibre", "log": "log"}
 
 
 def command(
-    kind: Literal["hold", "sor", "loss", "log", "redfish"],
+    kind: Literal["hold", "sor", "loss", "log", "cabling", "redfish"],
     file: str,
     /,
     *settings: str,
     mapping: Maps = (),
     save_map: bool = False,
 ) -> int:
-    """Judge a gauge's log, an OTDR trace, a loss test, a commissioning log or a BMC. It needs no project.
+    """Judge a gauge's log, an OTDR trace, a loss test, a node's log, cabling or a BMC. It needs no project.
 
     Parameters
     ----------
@@ -30,11 +32,14 @@ def command(
         time, pressure, temperature, ignore, and units such as pressure_unit. sor: pairs, launch_m,
         receive_m, wavelength_nm. loss: budget_db, polarity, reference (1-cord or 3-cord), length_m,
         fibres, unused, item. log: gpus, nvlinks, ports, min_busbw, min_seconds. redfish: detectors, trust.
+        cabling: plan (a cable list or an earlier dump; it can be repeated), port_gbps, device, when.
     mapping
         HEADING=COLUMN, for a table's heading that is not known. It can be repeated.
     save_map
         Keep those mappings for later loss tables with the same header.
     """
+    if kind == "cabling" and not save_map:
+        return _report(_cabling(Path(file), settings, mapping))
     given = with_maps(console.pairs(settings), mapping)
     if kind == "loss":
         from fieldkit.actions.steps.fibre.check_loss import check_loss
@@ -51,6 +56,20 @@ def command(
         check_file = actions_of(_STEP_KINDS[kind]).check_file
         assert check_file
         judgement = check_file(Path(file), given)
+    return _report(judgement)
+
+
+def _cabling(dump: Path, settings: Sequence[str], mapping: Sequence[str]) -> Judgement:
+    from fieldkit.actions.extras.cabling.check import check_cabling
+    from fieldkit.readers.plans.mapping import ColumnMap
+
+    given = console.split_pairs(settings)
+    plans = [path for name, value in given if name == "plan" for path in wildcards.matches(value)]
+    others = console.pairs(f"{name}={value}" for name, value in given if name != "plan")
+    return check_cabling(dump, plans, others, [ColumnMap.typed(mapping)])
+
+
+def _report(judgement: Judgement) -> int:
     summary = judgement.facts.get("summary")
     console.emit(
         {

@@ -55,9 +55,18 @@ def read_log(content: bytes, name: str) -> list[NodeCapture]:
     for output in outputs or _table_outputs(content, name):
         within_limit(name, len(by_host))
         by_host.setdefault(short_host(output.pop("host")), []).append(output)
-    digest = hashlib.sha256(re.sub(r"[ \t]+", " ", text).encode(errors="replace") or content).hexdigest()[:32]
+    digest = _digest(text, content)
     synthetic = SYNTHETIC_MARK in text or SYNTHETIC_UUID in text
     return [NodeCapture(name, digest, host, tuple(found), synthetic) for host, found in by_host.items()]
+
+
+def digest_of(content: bytes, name: str) -> str:
+    """The digest that `read_log` gives a text file, whatever its encoding and line ends."""
+    return _digest(clean(NOTE.sub("", decode(content, name).text)), content)
+
+
+def _digest(text: str, content: bytes) -> str:
+    return hashlib.sha256(re.sub(r"[ \t]+", " ", text).encode(errors="replace") or content).hexdigest()[:32]
 
 
 def _outputs(text: str, name: str) -> Iterator[Output]:

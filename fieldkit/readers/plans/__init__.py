@@ -6,6 +6,8 @@ from pathlib import Path
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import counted
+from fieldkit.readers.dump_files import DumpFiles
+from fieldkit.readers.plans import from_dump
 from fieldkit.readers.plans.blocks import blocks
 from fieldkit.readers.plans.by_value import settled
 from fieldkit.readers.plans.columns import PlanColumns, PlanTable, likely_header
@@ -56,9 +58,11 @@ class PlanFiles(Drafts):
 
 def read_plans(paths: Iterable[Path], maps: Sequence[ColumnMap] = (), encoding: str = "") -> PlanFiles:
     """Read plan files. Every row that is not empty becomes a header, a draft, a skipped row or an error."""
-    found, rows = PlanFiles(), 0
+    found, rows, dumps = PlanFiles(), 0, DumpFiles()
     for path in paths:
         try:
+            if from_dump.takes(path, dumps):
+                continue
             sheets = read_sheets(path, encoding=encoding)
             rows += sum(len(sheet.rows) for sheet in sheets)
             if rows > MAX_ROWS:
@@ -69,6 +73,7 @@ def read_plans(paths: Iterable[Path], maps: Sequence[ColumnMap] = (), encoding: 
             read_file(sheets, maps, found)
             if sheets[0].encoding:
                 _note_encoding(sheets[0], found, chosen=bool(encoding))
+    from_dump.add_cables(dumps, found, found.unreadable)
     found.errors[:0] = found.unreadable
     return found
 

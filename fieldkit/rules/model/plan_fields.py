@@ -117,7 +117,7 @@ FIGURES = {
         PlanField("ports", "Fabric ports per node", "", _RUN, whole=True),
         PlanField("port_gbps", "Fabric port rate", "Gb/s", _RUN),
         PlanField("fabric", "Fabric", guard=_RUN, choices=("infiniband", "roce")),
-        PlanField("cabling", "Proof of cabling", guard=_RUN, choices=("required", "optional")),
+        PlanField("prove_cabling", "Cabling must be proved", guard=_RUN, choices=("yes", "no")),
         PlanField("bios", "The cluster's BIOS version", guard=_RUN),
         PlanField("bmc", "The cluster's BMC version", guard=_RUN),
         PlanField("vbios", "The cluster's VBIOS version", guard=_RUN),

@@ -273,10 +273,13 @@ class _Reviser:
         match(planner.project, list(links.values()), planner.cables)
         origins: dict[str, Origin] = {}
         guessed = []
+        labels = {draft.origin: draft.discovered_as for draft in self.drafts.cables if draft.discovered_as}
         for link in links.values():
             with self._row(link.origin):
                 old = planner.cables.get(link.id)
                 key = link.id or planner.new_cable_id(link.source)
+                if not old and link.origin in labels:
+                    link.values["label"] = labels[link.origin]
                 if self.options.kind:
                     link.values.setdefault("kind", self.options.kind)
                 planner.put_cable(link.cable(key, old, clear=self.options.replace))
@@ -302,12 +305,20 @@ class _Reviser:
 
         written = draft.a.at(named(draft.a.address)), draft.b.at(named(draft.b.address))
         a, b = (_placed(end, listed) for end in written)
+        if draft.discovered_as:
+            a, b = self._by_prefix(a), self._by_prefix(b)
         moves = {side: end.at(named(end.address)) if end else None for side, end in draft.moves.items()}
         link = CableMatch(
             draft.origin, a, b, dict(draft.values), moves, id=draft.id, own_fields=draft.own_fields
         )
         link.source = identity(*written, link.label, link.kind)
         return link
+
+    def _by_prefix(self, end: End) -> End:
+        """A dump names no racks, but a device's name often begins with its rack's: a08-dgx-01."""
+        cuts = (at for at, letter in enumerate(end.device) if letter in "-_." and not end.rack)
+        racks = [key for at in cuts if (key := self.planner.find(end.device[:at]))]
+        return replace(end, rack=self.planner.names[racks[-1]]) if racks else end
 
     def _remove_absent(self, imported: Mapping[str, Origin], matched: set[str]) -> None:
         """Remove omitted cables, but only of kinds that the files list for that rack."""

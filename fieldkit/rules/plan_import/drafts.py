@@ -89,6 +89,7 @@ class CableDraft:
     values: dict[str, Any]  # other fields of Cable
     id: str = ""  # a permanent ID, in a plan that fieldkit wrote
     own_fields: FieldEdits = field(default_factory=dict)
+    discovered_as: str = ""  # of a link in a dump of the fabric: its label, unless the plan has the cable
 
 
 @dataclass

@@ -22,7 +22,7 @@ _LABELS = [
     for label in (
         r"\[pod/([^/\s]{1,253})/[^\]\s]{1,63}\]",  # kubectl logs --prefix
         r"([a-z0-9][\w.-]{0,100}[-_]\d{1,4}) {1,100}\|",  # docker compose
-        r"\[(\d{1,6})\]",  # mpiexec -prepend-rank
+        r'\[(\d{1,6})\](?![ \t]+"[SHR]-)',  # mpiexec -prepend-rank, and not a port of ibnetdiscover
     )
 ]
 # kubectl's and docker's --timestamps.

@@ -1,0 +1,46 @@
+"""What a project knows of a rack's hardware, by which a dump's ports are named."""
+
+from collections.abc import Iterator
+
+from fieldkit.actions.steps.log.earlier_attempts import EarlierAttempts
+from fieldkit.rules.cabling import fabric
+from fieldkit.rules.cabling.spelling import device_key, guid_in
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.model.plan import RackPlan
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.steps.log.inventory import inventory
+
+
+def known_guids(progress: RackProgress) -> fabric.Known:
+    """GUIDs and MACs from the nodes' logs and the catalogue, and from the plan, which has the last word."""
+    known = fabric.known_from(_from_logs(progress))
+    for guid, (device, port) in fabric.known_from(_from_plan(progress.plan)).items():
+        logged, place = known.get(guid, ("", ""))
+        known[guid] = device, port or (place if device_key(logged) == device_key(device) else "")
+    return known
+
+
+def _from_plan(plan: RackPlan) -> Iterator[tuple[str, str, str]]:
+    for device in plan.devices.values():
+        yield from fabric.guids_of_device(device.name, plan.fields_of(device))
+    for cable in plan.cables.values():
+        yield from fabric.guids_of_cable(cable, plan.fields_of(cable))
+
+
+def _from_logs(progress: RackProgress) -> Iterator[tuple[str, str, str]]:
+    nodes, hosts = progress.plan.nodes, EarlierAttempts(progress).hosts()
+    replacements = progress.history.replacements
+    for attempt in (one for step in progress.steps.values() for one in step.attempts):
+        node = nodes.get(attempt.item or "")
+        if not (node and attempt.passed and attempt.counts and "outputs" in attempt.readings) or attempt.void:
+            continue
+        if progress.history.dag.mask(one.record for one in replacements.of(node.id)) & ~attempt.seen:
+            continue
+        # Only a serial ties logs to a name such as "Tray 1". Without one they took the next free slot.
+        by_serial = node.serial and f"serial {fold(node.serial)}" in attempt.readings.get("ids", ())
+        if device := node.host if by_serial else hosts[node.id]:
+            found = inventory(attempt.readings["outputs"])
+            for title, guid in found.get("guids", {}).items():
+                yield guid_in(guid), device, title if "/" in title else fabric.adapter_in(title)
+            for title, mac in found.get("macs", {}).items():
+                yield guid_in(mac), device, "" if "mac" in fold(title) else title

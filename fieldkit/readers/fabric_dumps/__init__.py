@@ -1,0 +1,41 @@
+"""Reads dumps of a fabric's links, recognised by content. Each module here is one tool, with a `read`."""
+
+import re
+from dataclasses import replace
+
+from fieldkit.common.encoding import decode
+from fieldkit.common.errors import BadInput
+from fieldkit.common.registry import modules_in
+from fieldkit.files import MB
+from fieldkit.readers.node_logs.shared.sections import clean, sections
+from fieldkit.rules.cabling.links import Dump
+
+MAX_BYTES = 64 * MB
+MAX_LINKS = 250_000
+TOOLS = "ibnetdiscover, iblinkinfo, lldpcli and a switch's table of LLDP neighbours"
+
+_COMMANDS = ("ibnetdiscover", "iblinkinfo", "lldpcli", "lldpctl", "nv", "net", "show")
+# A switch's own prompt, which has no user in it or ends in ">". It becomes a shell's.
+_SWITCH_PROMPT = re.compile(
+    r"^(?:[\w.-]{1,64}@)?([\w.-]{1,255})(?:\([\w-]{1,40}\))?[#>] ?(sh\w{0,2} lldp.{0,80})?$", re.MULTILINE
+)
+
+
+def read_dumps(content: bytes, name: str) -> list[Dump]:
+    """Every dump in a file, which may be a saved session or a collector's log. Empty if it has none."""
+    if len(content) > MAX_BYTES:
+        raise BadInput(f"{name} is larger than the limit of {MAX_BYTES // MB} MB. Dump one fabric at a time.")
+    plain = content.isascii() and b"\0" not in content[:100]  # detection would take longer than the reading
+    text = clean(content.decode() if plain else decode(content, name).text)
+    if " lldp" in text:
+        text = _SWITCH_PROMPT.sub(lambda found: f"user@{found[1]}:~$ {'show lldp' if found[2] else ''}", text)
+    found = []
+    for section in sections(text, name, _COMMANDS):
+        for dump in (dump for module in modules_in(__name__) for dump in module.read(section)):
+            if len(dump.links) > MAX_LINKS:
+                raise BadInput(f"{name} has more than {MAX_LINKS:,} links. Dump one fabric at a time.")
+            doubts = dump.doubts or ([] if section.whole else ["is cut off, or the tool failed"])
+            said = [f"{name}: the output of {dump.tool} {why}. Dump it again." for why in doubts[:3]]
+            time = section.time or section.time_at(len(section.text)) or dump.time
+            found.append(replace(dump, doubts=said, time=time, file=name))
+    return found

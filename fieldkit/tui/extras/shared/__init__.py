@@ -1,0 +1,1 @@
+"""The panels themselves, which load only when their step is opened."""
