@@ -4,6 +4,9 @@ import base64
 import re
 import shutil
 from hashlib import sha256
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
 
@@ -15,6 +18,7 @@ from fieldkit.writers.verifier import page
 from tests import browsers
 from tests.tui.driver import drive
 from tests.writers import forgeries
+from tests.writers.racks import ODD
 from tests.writers.test_proof import TRUSTED
 from tests.writers.zips import files_of
 
@@ -109,6 +113,7 @@ def test_in_a_browser(start, documents, exported, tmp_path):
         takes_a_folder(browser, html, exported)
         is_good_only_with_the_fingerprint(browser)
         can_request_nothing(browser)
+        the_index_searches_and_keeps_text_as_text(browser, exported)
 
 
 def result(browser):
@@ -168,3 +173,18 @@ def is_good_only_with_the_fingerprint(browser):
 
 def can_request_nothing(browser):
     assert browser.run("return window.fetch('data:,').then(() => 'fetched', () => 'refused')") == "refused"
+
+
+def the_index_searches_and_keeps_text_as_text(browser, pack):
+    shown = (
+        "return [...document.querySelectorAll('.rack:not([hidden]) > summary b')].map((b) => b.textContent)"
+    )
+    browser.open(pack / "index.html")
+    assert sorted(browser.run(shown)) == sorted(["A01", ODD])  # its <b> made no element
+    links = browser.run("return [...document.links].map((link) => link.href)")
+    linked = {Path(url2pathname(urlsplit(link).path)) for link in links}
+    assert linked == {pack / name for name in files_of(pack)} - {pack / "index.html"}
+    browser.type("#words", "стойка <b>E")
+    assert (browser.run(shown), browser.text("#count")) == ([ODD], "1 of 2")
+    browser.type("#words", " nowhere")
+    assert (browser.run(shown), browser.text("#none")) == ([], "No rack matches.")
