@@ -19,7 +19,7 @@ from fieldkit.actions.telemetry import racks
 from fieldkit.actions.work import corrections
 from fieldkit.common.errors import BadInput, NeedsSupervisor
 from fieldkit.instruments.redfish.simulator import cdu, tray
-from fieldkit.rules.engine.extras import lines_in_brief
+from fieldkit.rules.extras.redfish import in_brief
 from fieldkit.rules.extras.redfish.evidence import KEY
 from fieldkit.rules.model.plan import Device
 from fieldkit.rules.records.kinds import RecordKind
@@ -52,9 +52,7 @@ def test_a_pass_needs_its_own_fresh_reading(project, rack, serve, tmp_path):
         record_step(project, rack, STEP, {**CURRENT, KEY: "dry"})
     passed = start(project, rack)
     assert (state(project, rack, STEP), passed.record.files[0]["name"]) == ("passed", "redfish.json")
-    assert lines_in_brief(project.progress(rack)) == [
-        "Trays at power-up: 8 of 8 leak detectors dry, at 2 BMCs."
-    ]
+    assert in_brief(project.progress(rack)) == "Trays at power-up: 8 of 8 leak detectors dry, at 2 BMCs."
     with second_laptop(project, tmp_path / "other") as other:
         assert state(other, rack, STEP) == "passed"
     plan_devices(project, rack, Device("tray-3", bmc_address=serve(tray("SN3")).url, detectors="4"))
@@ -80,18 +78,18 @@ def test_a_wet_tray_is_a_leak_and_no_laptop_takes_it_for_a_pass(project, rack, s
 
 @pytest.mark.slow
 @pytest.mark.parametrize("way", ["waiver", "plan"])
-def test_a_silent_bmc_leaves_a_supervisor_a_way_on(project, rack, serve, way):
+def test_a_silent_bmc_leaves_a_supervisor_a_way_on(project, rack, serve, cli, way):
     bmcs = two_trays(project, rack, serve)
     advance(project, rack, STEP)
     bmcs[0].tricks["/redfish/v1"] = lambda handler: setattr(handler, "close_connection", True)
     assert "a supervisor can waive" in start(project, rack).reasons[-1]
     if way == "waiver":
         corrections.waive(project, rack, STEP, "Its BMC is dead", supervisor=supervisor(project))
-        assert "not shown to be dry" in lines_in_brief(project.progress(rack))[0]
+        assert "not shown to be dry" in in_brief(project.progress(rack))
     else:
         with pytest.raises(NeedsSupervisor):
             plan_devices(project, rack, Device("tray-1", "node"))
-        plan_devices(project, rack, Device("tray-1", "node"), supervisor=supervisor(project))
+        assert cli("--data", project.folder, "trays", "A01", "--drop", "Tray-1").status == 0
         start(project, rack)
         assert any("tray-1 no longer has" in one.text for one in exceptions(project.progress(rack)))
     assert state(project, rack, STEP) == "passed"

@@ -1,21 +1,25 @@
-"""Records what a reading shows outside any step: a leak, or the baseline before the move."""
+"""Records what a reading shows outside any step: a leak, the baseline, a BMC that is given up."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from fieldkit.actions.plans import edits
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.telemetry.racks import RackReading
 from fieldkit.actions.work import attempts
-from fieldkit.common.errors import Refused
+from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.text import counted
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.extras.redfish.evidence import SERVERS_ON
 from fieldkit.rules.extras.redfish.replies import packed, unpacked_json
 from fieldkit.rules.extras.redfish.tray import Tray
-from fieldkit.rules.extras.redfish.verdict import leaks_in
+from fieldkit.rules.extras.redfish.verdict import addressed, leaks_in
 from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import NoteData, RecordKind
+from fieldkit.rules.records.signing import SigningKey
 
 
 def leak_step(progress: RackProgress) -> str | None:
@@ -38,6 +42,16 @@ def record_leak(project: Project, rack: str, trays: Mapping[str, Tray]) -> Attem
             return None
         raw = unpacked_json(packed({key: tray.capture for key, tray in trays.items() if tray.wet}))
         return attempts.fail(project, rack, step, reason, files=[Attachment("redfish.json", raw)])
+
+
+def drop_address(project: Project, rack: str, name: str, *, supervisor: SigningKey | None = None) -> str:
+    """Take a BMC that cannot be read out of the plan, so that the others still count. Returns its name."""
+    with project.writing():
+        if (device := addressed(project.plan(rack)).get(fold(name))) is None:
+            raise BadInput(f"No device called {name!r} has a BMC address. `fieldkit rack show` lists them.")
+        change = edits.Edit(rack, devices={device.name: replace(device, bmc_address="")})
+        edits.edit(project, [change], supervisor=supervisor)
+        return device.name
 
 
 def takes_baseline(progress: RackProgress) -> bool:

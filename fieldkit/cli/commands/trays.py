@@ -21,6 +21,7 @@ def command(
     by: str | None = None,
     baseline: bool = False,
     watch: bool = False,
+    drop: str | None = None,
     trust: Annotated[tuple[str, ...], Parameter(negative=(), consume_multiple=False)] = (),
 ) -> int:
     """Read a rack's BMCs: dry or wet, power, serial and slot. A wet detector is recorded as a leak.
@@ -35,6 +36,8 @@ def command(
         Keep the serials and slots, to compare after the move.
     watch
         Keep reading until a detector is wet, or Ctrl+C.
+    drop
+        Take this device's address out of the plan, and read nothing. In a run, it needs a supervisor.
     trust
         Accept a changed certificate, by at least 16 digits of its SHA-256. It can be repeated.
     """
@@ -43,6 +46,8 @@ def command(
     from fieldkit.actions.telemetry.recording import record_baseline, record_leak
     from fieldkit.rules.extras.redfish.elevation import elevation, judge_now
 
+    if drop is not None:
+        return _drop(rack, drop, by)
     if baseline and not by:
         raise BadInput("A baseline is a record, so it needs a name. Add --by NAME.")
     trusted = tuple(map(fingerprint, trust))
@@ -80,6 +85,19 @@ def command(
             *([f"Kept the baseline of {kept}."] if kept else []),
         )
         return console.EXIT[Verdict(judgement.verdict)]
+
+
+def _drop(rack: str, device: str, by: str | None) -> int:
+    from fieldkit.actions.telemetry.recording import drop_address
+
+    with access.opened(by) as project:
+        rack_id = project.rack(rack)
+        name = access.supervised(project, lambda key: drop_address(project, rack_id, device, supervisor=key))
+        console.emit(
+            {"rack": project.plan(rack_id).name, "dropped": name},
+            f"{name} has no BMC address now, so its leak detectors are not judged.",
+        )
+        return 0
 
 
 def _watch(project: "Workstation", rack: str, trays: "dict[str, Tray]") -> "dict[str, Tray]":
