@@ -5,24 +5,24 @@ import os
 import re
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from filelock import FileLock, Timeout
-from sqlalchemy import Executable, StaticPool
-from sqlalchemy.exc import DBAPIError
-from sqlmodel import SQLModel, create_engine
 
 from fieldkit.common.errors import BadInput, Damaged, FieldkitError, NotSaved
-from fieldkit.store.tables import ADDED_SINCE_FIRST, APPEND_ONLY, FIRST_VERSION, VERSION
+from fieldkit.store.schema import ADDED_SINCE_FIRST, APPEND_ONLY, FIRST_VERSION, VERSION
+
+if TYPE_CHECKING:
+    from sqlalchemy import Executable
+
+    from fieldkit.store.orm import Orm, Parameters
 
 LOCK_SECONDS = 60
 RECOVER = "Run `fieldkit recover PLACE` to rebuild the project from a place that it was synced to."
-
-Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
 _GARBLED = re.compile("no such|no column named|Could not decode|unsupported file format")
 _JSON = (("preference", "value"), ("journal", "entry"), ("place", "data"), ("pack", "records"))
@@ -80,9 +80,7 @@ class Database:
         # SQLite up to 3.51.2 can corrupt a WAL file when two connections write and checkpoint at once.
         self._file_lock = FileLock(path.with_suffix(".lock"), timeout=LOCK_SECONDS, thread_local=False)
         self._depth = 0
-        self._read_only_stamp: tuple[int, ...] | None = (
-            None  # `_stamp()` at opening; set only while read-only
-        )
+        self._read_only_stamp: tuple[int, ...] | None = None  # `stamp()` at opening; set only while read-only
         self._closed = False
         self.outdated = False  # an earlier release wrote it, and it has not been migrated yet
         if create:
@@ -107,7 +105,7 @@ class Database:
 
     def _open_read_only(self, cause: FieldkitError) -> None:
         """Open read-only, for a full or read-only disk where SQLite cannot create its log's index."""
-        stamp = self._stamp()
+        stamp = self.stamp()
         # `immutable` ignores the log and takes no lock, so `_query` watches for another writer.
         try:
             with self._connecting("mode=ro&readonly_shm=1" if stamp and stamp[0] else "mode=ro&immutable=1"):
@@ -121,22 +119,29 @@ class Database:
 
     @contextmanager
     def _connecting(self, mode: str) -> Iterator[None]:
-        uri = uri_of(self.path, mode)
         self._read_only_stamp = None
-        self._engine = create_engine(
-            "sqlite://",
-            creator=lambda: sqlite3.connect(uri, timeout=LOCK_SECONDS, check_same_thread=False, uri=True),
-            poolclass=StaticPool,
-            isolation_level="AUTOCOMMIT",
-        )
+        with self._translated_errors():
+            self._driver = sqlite3.connect(
+                uri_of(self.path, mode),
+                timeout=LOCK_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
+            )
+        self._loaded_orm: Orm | None = None
         try:
-            with self._translated_errors():
-                self._connection = self._engine.connect()
-            self._driver = cast(sqlite3.Connection, self._connection.connection.driver_connection)
             yield
         except BaseException:
-            self._engine.dispose()
+            self._disconnect()
             raise
+
+    @property
+    def _orm(self) -> "Orm":
+        if self._loaded_orm is None:
+            from fieldkit.store.orm import Orm
+
+            self._loaded_orm = Orm(self._driver)
+        return self._loaded_orm
 
     def _reopen(self) -> None:
         self._disconnect()
@@ -147,11 +152,10 @@ class Database:
             raise
 
     def _disconnect(self) -> None:
-        with suppress(DBAPIError, sqlite3.Error):  # one that failed to open is closed already
-            self._connection.close()
-        self._engine.dispose()
+        with suppress(sqlite3.Error):
+            self._driver.close()
 
-    def _stamp(self) -> tuple[int, ...]:
+    def stamp(self) -> tuple[int, ...]:
         """The log's size and the file's inode, size and time. Any write changes one of them."""
         logged = 0
         with suppress(OSError):
@@ -174,10 +178,12 @@ class Database:
             raise self._damaged("it holds no project")
         self.outdated = version < VERSION and not create
         if self.outdated:
+            from fieldkit.store.orm import columns_of
+
             # Empty temporary tables let an old database be read on a full or read-only disk.
             self.sql("PRAGMA temp_store = MEMORY")
             for name in ADDED_SINCE_FIRST:
-                columns = ", ".join(SQLModel.metadata.tables[name].columns.keys())
+                columns = ", ".join(columns_of(name))
                 self.sql(f"CREATE TEMP TABLE {name} ({columns})")
 
     def migrate(self) -> bool:
@@ -188,7 +194,7 @@ class Database:
         for name in ADDED_SINCE_FIRST:
             self.sql(f"DROP TABLE IF EXISTS temp.{name}")
         with self._translated_errors():
-            SQLModel.metadata.create_all(self._connection)
+            self._orm.create_missing_tables()
         self.sql(f"PRAGMA user_version = {VERSION}")
         self.outdated = False
         return due
@@ -214,17 +220,13 @@ class Database:
         self.sql("PRAGMA fullfsync = ON")  # macOS otherwise leaves commits in the drive's cache
         if create:
             with self.writing(), self._translated_errors():
-                SQLModel.metadata.create_all(self._connection)
+                self._orm.create_missing_tables()
                 for trigger in APPEND_ONLY:
                     self.sql(trigger)
                 self.sql(f"PRAGMA user_version = {VERSION}")
 
-    def run(self, statement: Executable, parameters: Parameters = None) -> Sequence[Any]:
-        def ask() -> Sequence[Any]:
-            result = self._connection.execute(statement, parameters)
-            return result.all() if result.returns_rows else ()
-
-        return self._query(ask)
+    def run(self, statement: "Executable", parameters: "Parameters" = None) -> Sequence[Any]:
+        return self._query(lambda: self._orm.run(statement, parameters))
 
     def sql(self, text: str, parameters: tuple[Any, ...] | list[tuple[Any, ...]] = ()) -> Sequence[Any]:
         """Run plain SQL, once or for each tuple of a list. Faster than `run`, for per-record queries."""
@@ -235,17 +237,17 @@ class Database:
     def _query(self, ask: Callable[[], Sequence[Any]]) -> Sequence[Any]:
         with self.lock:
             while (stamp := self._read_only_stamp) is not None:
-                if stamp != self._stamp():
+                if stamp != self.stamp():
                     self._reopen()
                     continue
                 try:
                     with self._translated_errors():
                         rows = ask()
                 except Damaged:
-                    if stamp == self._stamp():
+                    if stamp == self.stamp():
                         raise
                     continue
-                if stamp == self._stamp():
+                if stamp == self.stamp():
                     return rows
             with self._translated_errors():
                 return ask()
@@ -321,13 +323,12 @@ class Database:
     def _translated_errors(self) -> Iterator[None]:
         try:
             yield
-        except (DBAPIError, sqlite3.Error) as error:
-            cause = error.orig if isinstance(error, DBAPIError) else error
-            name = getattr(cause, "sqlite_errorname", "")
-            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or _GARBLED.search(str(cause)):
-                raise self._damaged(str(cause)[:100]) from error
-            if isinstance(cause, sqlite3.OperationalError):
-                raise self._unwritable(str(cause)) from error
+        except sqlite3.Error as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or _GARBLED.search(str(error)):
+                raise self._damaged(str(error)[:100]) from error
+            if isinstance(error, sqlite3.OperationalError):
+                raise self._unwritable(str(error)) from error
             raise
         except UnicodeDecodeError as error:  # SQLite's own message quotes a garbled name
             raise self._damaged("its schema is garbled") from error

@@ -3,9 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from sqlalchemy import delete, insert
-from sqlmodel import col, select
-
 from fieldkit.common.errors import Damaged
 from fieldkit.rules.engine.calibration import lot_id, normal_id, serial_id
 from fieldkit.rules.engine.summary import RackSummary
@@ -17,11 +14,9 @@ from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.store.database import Database
 from fieldkit.store.records import among
-from fieldkit.store.tables import MentionRow, SummaryRow
 
 _DAY = "day:"
 _PUNCH = "punch:"
-_SET_SUMMARY = insert(SummaryRow).prefix_with("OR REPLACE")
 
 
 def tags(record: Record) -> Iterator[str]:
@@ -74,25 +69,23 @@ class Index:
         return [row[0] for row in self._db.sql(query, (_PUNCH + prefix, f"{_PUNCH}{prefix}~"))]
 
     def summarise(self, summary: RackSummary) -> None:
-        row = {"rack": summary.id, "name": fold(summary.name), "data": json.dumps(summary.to_data())}
-        self._db.run(_SET_SUMMARY, row)
+        row = summary.id, fold(summary.name), json.dumps(summary.to_data())
+        self._db.sql("INSERT OR REPLACE INTO summary (rack, name, data) VALUES (?, ?, ?)", row)
 
     def summaries(self, *, rack: str | None = None, name: str | None = None) -> list[RackSummary]:
-        query = select(SummaryRow.data)
-        if rack is not None:
-            query = query.where(SummaryRow.rack == rack)
-        if name is not None:
-            query = query.where(SummaryRow.name == fold(name).encode(errors="replace").decode())
+        given = {"rack": rack, "name": name and fold(name).encode(errors="replace").decode()}
+        wanted = {column: value for column, value in given.items() if value is not None}
+        query = "SELECT data FROM summary WHERE 1" + "".join(f" AND {column} = ?" for column in wanted)
         try:
-            return [RackSummary(**json.loads(row[0])) for row in self._db.run(query)]
+            return [RackSummary(**json.loads(row[0])) for row in self._db.sql(query, (*wanted.values(),))]
         except (ValueError, TypeError) as error:
             raise Damaged(
                 f"The list of racks in {self._db.path} is damaged. Run `fieldkit verify --rebuild`."
             ) from error
 
     def forget(self, rack: str) -> None:
-        self._db.run(delete(SummaryRow).where(col(SummaryRow.rack) == rack))
+        self._db.sql("DELETE FROM summary WHERE rack = ?", (rack,))
 
     def clear(self) -> None:
-        self._db.run(delete(SummaryRow))
-        self._db.run(delete(MentionRow))
+        self._db.sql("DELETE FROM summary")
+        self._db.sql("DELETE FROM mention")

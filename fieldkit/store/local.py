@@ -4,12 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import delete, insert
-from sqlmodel import col, select
-
 from fieldkit.rules.records.record import canonical
 from fieldkit.store.database import Database
-from fieldkit.store.tables import JournalRow, OpenStartRow, PreferenceRow
 
 
 class Preferences:
@@ -23,9 +19,9 @@ class Preferences:
         return json.loads(rows[0][0]) if rows else default
 
     def set(self, name: str, value: Any) -> None:
-        row = {"name": name, "value": canonical(value).decode()}
+        row = name, canonical(value).decode()
         with self._db.writing():
-            self._db.run(insert(PreferenceRow).prefix_with("OR REPLACE"), row)
+            self._db.sql("INSERT OR REPLACE INTO preference (name, value) VALUES (?, ?)", row)
 
 
 class Journal:
@@ -35,20 +31,20 @@ class Journal:
         self._db = database
 
     def open(self, start: str) -> None:
-        self._db.run(insert(OpenStartRow), {"start": start})
+        self._db.sql("INSERT INTO open_start (start) VALUES (?)", (start,))
 
     def open_starts(self) -> list[str]:
-        return [row[0] for row in self._db.run(select(OpenStartRow.start))]
+        return [row[0] for row in self._db.sql("SELECT start FROM open_start")]
 
     def add(self, start: str, entries: Iterable[Any]) -> None:
-        if rows := [{"start": start, "entry": canonical(entry).decode()} for entry in entries]:
+        if rows := [(start, canonical(entry).decode()) for entry in entries]:
             with self._db.writing():
-                self._db.run(insert(JournalRow), rows)
+                self._db.sql("INSERT INTO journal (start, entry) VALUES (?, ?)", rows)
 
     def read(self, start: str) -> list[Any]:
-        query = select(JournalRow.entry).where(JournalRow.start == start).order_by(col(JournalRow.seq))
-        return [json.loads(row[0]) for row in self._db.run(query)]
+        rows = self._db.sql("SELECT entry FROM journal WHERE start = ? ORDER BY seq", (start,))
+        return [json.loads(row[0]) for row in rows]
 
     def close(self, start: str) -> None:
-        self._db.run(delete(JournalRow).where(col(JournalRow.start) == start))
-        self._db.run(delete(OpenStartRow).where(col(OpenStartRow.start) == start))
+        for table in ("journal", "open_start"):
+            self._db.sql(f"DELETE FROM {table} WHERE start = ?", (start,))

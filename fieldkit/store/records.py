@@ -4,20 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
-from sqlalchemy import bindparam, delete, func, insert
-from sqlmodel import col, select
-
 from fieldkit.common.errors import BadInput, Damaged
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.store.database import RECOVER, Database
-from fieldkit.store.tables import AttachmentRow, RecordRow, WaitingRow
 
 _BATCH = 500  # well inside SQLite's limit on parameters
 
 _LATEST = "SELECT json_extract(data, '$.time') FROM summary WHERE rack = ? AND json_valid(data)"
-_ROWS = select(RecordRow.seq, RecordRow.id, RecordRow.body, RecordRow.signature).order_by(col(RecordRow.seq))
-_OF_RACK = _ROWS.where(col(RecordRow.rack).is_not_distinct_from(bindparam("rack")))
+_ROWS = "SELECT seq, id, body, signature FROM record WHERE"
+_SHAPING = (RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT)
 
 
 def batches(keys: Iterable[str]) -> Iterator[list[str]]:
@@ -52,7 +48,7 @@ class Records:
     def of(self, rack: str | None) -> list[Record]:
         """Load one rack's records, or the project-wide ones for None, parents first."""
         latest = self._db.sql(_LATEST, (rack,))  # read first, since another process may add to both
-        rows = self._db.run(_OF_RACK, {"rack": rack})
+        rows = self._db.sql(f"{_ROWS} rack IS ? ORDER BY seq", (rack,))
         records = [self._load(*row[1:]) for row in rows]
         # One wrong bit in the index can hide a rack's last record, which may be a fail.
         if latest and latest[0][0] and all(record.time != latest[0][0] for record in reversed(records)):
@@ -63,20 +59,17 @@ class Records:
 
     def outline(self, rack: str) -> list[Record]:
         """Load a rack's records up to the last that affects its plan, which is usually an early one."""
-        shaping = col(RecordRow.kind).in_((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT))
-        last = select(func.max(RecordRow.seq)).where(RecordRow.rack == rack, shaping)
-        query = _OF_RACK.where(col(RecordRow.seq) <= (self._db.run(last)[0][0] or 0))
-        return [self._load(*row[1:]) for row in self._db.run(query, {"rack": rack})]
+        query = "SELECT max(seq) FROM record WHERE rack = ? AND kind IN (?, ?, ?)"
+        last = self._db.sql(query, (rack, *_SHAPING))[0][0] or 0
+        rows = self._db.sql(f"{_ROWS} rack = ? AND seq <= ? ORDER BY seq", (rack, last))
+        return [self._load(*row[1:]) for row in rows]
 
     def after(self, seq: int, limit: int) -> list[tuple[int, Record]]:
-        rows = self._db.run(_ROWS.where(col(RecordRow.seq) > seq).limit(limit))
+        rows = self._db.sql(f"{_ROWS} seq > ? ORDER BY seq LIMIT ?", (seq, limit))
         return [(row[0], self._load(*row[1:])) for row in rows]
 
     def get(self, ids: Iterable[str]) -> list[Record]:
-        rows = (
-            row for some in batches(ids) for row in self._db.run(_ROWS.where(col(RecordRow.id).in_(some)))
-        )
-        return [self._load(*row[1:]) for row in rows]
+        return [self._load(*row[1:]) for row in sorted(among(self._db, f"{_ROWS} id", ids))]
 
     def locate(self, ids: Iterable[str]) -> dict[str, tuple[int, str | None]]:
         """Map each stored ID to its sequence number and rack."""
@@ -85,21 +78,20 @@ class Records:
 
     def racks(self, after: int = 0) -> set[str | None]:
         """The racks with records after this sequence number. None means project-wide."""
-        query = select(RecordRow.rack)
-        query = query.where(col(RecordRow.seq) > after) if after else query.distinct()
-        return {row[0] for row in self._db.run(query)}
+        if after:
+            return {row[0] for row in self._db.sql("SELECT rack FROM record WHERE seq > ?", (after,))}
+        return {row[0] for row in self._db.sql("SELECT DISTINCT rack FROM record")}
 
     def waiting(self) -> list[Record]:
-        rows = self._db.run(select(WaitingRow.id, WaitingRow.body, WaitingRow.signature))
-        return [self._load(*row) for row in rows]
+        return [self._load(*row) for row in self._db.sql("SELECT id, body, signature FROM waiting")]
 
     def keep_waiting(self, records: Iterable[Record]) -> None:
-        if rows := [{"id": r.id, "body": r.body, "signature": r.signature} for r in records]:
-            self._db.run(insert(WaitingRow).prefix_with("OR IGNORE"), rows)
+        if rows := [(r.id, r.body, r.signature) for r in records]:
+            self._db.sql("INSERT OR IGNORE INTO waiting (id, body, signature) VALUES (?, ?, ?)", rows)
 
     def stop_waiting(self, ids: Iterable[str]) -> None:
-        for some in batches(ids):
-            self._db.run(delete(WaitingRow).where(col(WaitingRow.id).in_(some)))
+        if rows := [(key,) for key in ids]:
+            self._db.sql("DELETE FROM waiting WHERE id = ?", rows)
 
     def _load(self, record_id: str, body: bytes, signature: bytes) -> Record:
         try:
@@ -140,6 +132,5 @@ class Attachments:
 
     def after(self, seq: int, limit: int) -> list[tuple[int, str, int]]:
         """List the sequence number, SHA-256 and size of the attachments after `seq`."""
-        query = select(AttachmentRow.seq, AttachmentRow.sha256, AttachmentRow.size)
-        query = query.where(col(AttachmentRow.seq) > seq).order_by(col(AttachmentRow.seq)).limit(limit)
-        return [(row[0], row[1], row[2]) for row in self._db.run(query)]
+        query = "SELECT seq, sha256, size FROM attachment WHERE seq > ? ORDER BY seq LIMIT ?"
+        return list(self._db.sql(query, (seq, limit)))

@@ -2,9 +2,6 @@
 
 from sqlmodel import Field, Index, SQLModel
 
-FIRST_VERSION, VERSION = 1, 2
-ADDED_SINCE_FIRST = ("entry", "entry_tag", "link", "unproved")
-
 
 class RecordRow(SQLModel, table=True):
     __tablename__ = "record"
@@ -154,11 +151,3 @@ class ChoreRow(SQLModel, table=True):
     place: str = Field(primary_key=True)
     kind: str = Field(primary_key=True)
     digest: str = Field(primary_key=True)
-
-
-APPEND_ONLY = [
-    f"CREATE TRIGGER {table}_no_{change.lower()} BEFORE {change} ON {table} "
-    f"BEGIN SELECT RAISE(ABORT, 'a stored {table} never changes'); END"
-    for table in ("record", "attachment")
-    for change in ("UPDATE", "DELETE")
-]

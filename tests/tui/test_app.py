@@ -17,7 +17,7 @@ from fieldkit.tui.kit import Ask, Cancelled
 from fieldkit.tui.resume import ResumePoint
 from fieldkit.tui.theme import GLARE
 from fieldkit.tui.widgets.plot import thinned
-from tests.support import PASSPHRASE, add_rack, advance
+from tests.support import PASSPHRASE, add_rack, advance, new_project
 from tests.tui.driver import drive
 
 
@@ -216,3 +216,13 @@ def test_nothing_heavy_loads_before_the_first_frame():
         "fieldkit.actions.project.project",
     }
     assert heavy.isdisjoint(loaded.split())
+
+
+def test_the_rack_list_needs_neither_sqlmodel_nor_pydantic(tmp_path):
+    new_project(tmp_path).close()
+    script = (
+        "import sys, pathlib, fieldkit.tui.screens.racks, fieldkit.actions.workstation as w; "
+        "w.Workstation(pathlib.Path(sys.argv[1])).racks(); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
+    assert {"sqlalchemy", "pydantic"}.isdisjoint(loaded.split())

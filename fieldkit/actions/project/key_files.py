@@ -4,9 +4,8 @@ import hashlib
 import json
 import secrets
 import unicodedata
+from dataclasses import dataclass
 from pathlib import Path
-
-from pydantic import BaseModel
 
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.files import clear_away, read_limited, write_atomic
@@ -23,7 +22,8 @@ _MAX_KEY_BYTES = 100_000
 _SCRYPT = {"n": 2**15, "r": 8, "p": 1}
 
 
-class _KeyFile(BaseModel, strict=True, defer_build=True):
+@dataclass
+class _KeyFile:
     salt: str
     scrypt: dict[str, int]
     pem: str
@@ -94,8 +94,10 @@ def save_supervisor_key(path: Path, key: SigningKey, passphrase: str) -> None:
 
 def open_supervisor_key(path: Path, passphrase: str) -> SigningKey | None:
     """None for a wrong passphrase."""
+    from pydantic import TypeAdapter
+
     try:
-        content = _KeyFile.model_validate_json(read_limited(path, _MAX_KEY_BYTES))
+        content = TypeAdapter(_KeyFile).validate_json(read_limited(path, _MAX_KEY_BYTES), strict=True)
         secret = _stretched(passphrase, bytes.fromhex(content.salt), content.scrypt)
     except (ValueError, KeyError, TypeError, OverflowError) as error:  # scrypt refuses a wrong cost
         raise BadInput(
