@@ -1,15 +1,14 @@
 """Verifies this laptop's project, a sync pack, an invitation or a whole remote."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fieldkit.actions.project.attachment import MAX_FILE_BYTES
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync.merge import classify
-from fieldkit.actions.verify import derived_tables
+from fieldkit.actions.verify import whole_project
 from fieldkit.actions.verify.findings import Findings, check_fingerprints, trusted
-from fieldkit.actions.work.rereading import misread
-from fieldkit.common.errors import BadInput, Damaged
+from fieldkit.common.errors import BadInput
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.common.text import some
 from fieldkit.files import read_limited
@@ -26,7 +25,6 @@ from fieldkit.sync.opening import open_place
 from fieldkit.sync.pack import BadPack
 from fieldkit.sync.remote import Unreadable
 
-_PAGE = 500
 _RECOVER = "Run `fieldkit recover PLACE`."
 
 
@@ -63,35 +61,56 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
     raise BadInput(f"{path} is no sign-off PDF, as-built pack, sync pack or invitation. Name one of those.")
 
 
+def _check_passes(findings: Findings, progress: RackProgress) -> None:
+    problems, warnings = find_false_passes(progress)
+    findings.problems += (f"{progress.name}: {problem}" for problem in problems)
+    findings.warnings += (f"{progress.name}: {warning}" for warning in warnings)
+
+
 def verify_project(
-    project: Project, trust: Sequence[str] = (), *, rebuild: bool = False, report: Reporter = silent
+    project: Project,
+    trust: Sequence[str] = (),
+    *,
+    rebuild: bool = False,
+    resume: bool = False,
+    report: Reporter = silent,
 ) -> Findings:
-    """Verify the project's records, attachments, verdicts and derived tables."""
+    """Verify the project's records, attachments, verdicts and derived tables.
+
+    With `resume`, go on from a check that was stopped, if the database has not changed since.
+    """
     check_fingerprints(trust)
     findings = Findings(f"{project.name} in {project.folder}")
-    findings.problems = store_problems(project, findings, report)
-    if findings.problems:
-        findings.problems.append(f"The database is left as it is. {_RECOVER}")
-        return findings
-    if rebuild:
+    damage = store_problems(project, report) if rebuild else []
+    if rebuild and not damage:
         project.rebuild(report)
         findings.notes.append("The derived tables were rebuilt from the records.")
-    listed = {row[0] for row in project.store.database.sql("SELECT rack FROM summary")}
-    racks, wrong = sorted(listed | {rack for rack in project.store.records.racks() if rack}), []
-    for done, rack in enumerate(racks):
-        report(done, len(racks), "Judging the readings again")
-        with project.reading():
-            progress = derived_tables.recomputed(project, rack)
-            if not project.store.database.outdated and derived_tables.differs(project, progress):
-                wrong.append(progress.name)
-        _check_passes(findings, progress)
-        findings.warnings += (f"{progress.name}: {why}" for why in misread(project, progress).values())
+    found = whole_project.Total(damage) if damage else whole_project.check(project, report, resume=resume)
+    if found.damage:
+        findings.problems = [*found.damage, f"The database is left as it is. {_RECOVER}"]
+        return findings
+    findings.problems, findings.warnings = found.problems, found.warnings
+    findings.facts |= {
+        "attachments_missing": found.lacking,
+        "records": found.records,
+        "attachments": found.attachments,
+        "derived": not found.out_of_step,
+    }
+    findings.checked += [
+        f"Records, each with its hash, its signatures, its parents and an invited laptop: {found.records:,}.",
+        f"Attachments, each with its hash: {found.attachments:,}.",
+    ]
+    if found.resumed:
+        findings.notes.append(f"{found.resumed:.0%} of this check was done by one that was stopped.")
+    if found.lacking:
+        findings.notes.append(
+            f"Attachments that are not on this laptop: {found.lacking:,}. Signing needs them. Sync."
+        )
     if not findings.problems:
         findings.checked.append("The readings were judged again, and every current pass follows from them.")
-    findings.facts["derived"] = not wrong
-    if wrong:
+    if found.out_of_step:
         findings.problems.append(
-            f"The derived tables differ from the records for {some(wrong, 5)}. "
+            f"The derived tables differ from the records for {some(found.out_of_step, 5)}. "
             "Run `fieldkit verify --rebuild`."
         )
     elif project.store.database.outdated:
@@ -104,77 +123,9 @@ def verify_project(
     return findings
 
 
-def _check_passes(findings: Findings, progress: RackProgress) -> None:
-    problems, warnings = find_false_passes(progress)
-    findings.problems += (f"{progress.name}: {problem}" for problem in problems)
-    findings.warnings += (f"{progress.name}: {warning}" for warning in warnings)
-
-
-def store_problems(
-    project: Project, findings: Findings | None = None, report: Reporter = silent
-) -> list[str]:
+def store_problems(project: Project, report: Reporter = silent) -> list[str]:
     """Find damage to the database, records or attachments, which rebuilding tables cannot repair."""
-    findings = findings or Findings("")
-    problems: list[str] = []
-    try:
-        problems += (f"SQLite finds the file damaged: {cause}" for cause in project.store.database.damage())
-        problems += _record_problems(project, findings, report)
-        problems += _attachment_problems(project, report)
-    except Damaged as error:
-        problems.append(str(error).partition(" Run `")[0])
-    if not problems:
-        records, files = project.store.records.last_seq(), project.store.attachments.last_seq()
-        findings.facts |= {"records": records, "attachments": files}
-        findings.checked += [
-            f"Records, each with its hash, its signatures, its parents and an invited laptop: {records:,}.",
-            f"Attachments, each with its hash: {files:,}.",
-        ]
-    return problems
-
-
-def _record_problems(project: Project, findings: Findings, report: Reporter) -> Iterator[str]:
-    trust_store, last, after = project.state.trust_store, project.store.records.last_seq(), 0
-    lacking: set[str] = set()
-    while page := project.store.records.after(after, _PAGE):
-        report(after, last, "Checking records")
-        filed = project.store.records.locate(
-            {key for _, record in page for key in (record.id, *record.parents)}
-        )
-        for seq, record in page:
-            name = f"Record {record.id[:12]}"
-            if seq != after + 1:
-                yield f"Records were removed from the database before {record.id[:12]}."
-            after = seq
-            try:
-                Record.checked(record.body, record.signature)
-            except BadInput as error:
-                yield str(error)
-                continue
-            if record.project != project.id or not trust_store.knows(record):
-                yield f"{name} is from another project, or from a laptop that was never invited."
-            if filed.get(record.id) != (seq, record.rack):
-                yield f"{name} is filed under the wrong rack."
-            if any(parent not in filed or filed[parent][0] >= seq for parent in record.parents):
-                yield f"{name} names a parent that is missing."
-            if record.files:
-                lacking |= project.store.attachments.lacking(file["sha256"] for file in record.files)
-    findings.facts["attachments_missing"] = len(lacking)
-    if lacking:
-        findings.notes.append(
-            f"Attachments that are not on this laptop: {len(lacking):,}. Signing needs them. Sync."
-        )
-
-
-def _attachment_problems(project: Project, report: Reporter) -> Iterator[str]:
-    last, after = project.store.attachments.last_seq(), 0
-    while page := project.store.attachments.after(after, _PAGE):
-        report(after, last, "Checking attachments")
-        for seq, sha256, _ in page:
-            if seq != after + 1:
-                yield "Attachments were removed from the database."
-            if project.store.attachments.read(sha256) is None:
-                yield f"Attachment {str(sha256)[:12]} has been damaged or altered."
-            after = seq
+    return whole_project.check(project, report, judging=False).damage
 
 
 def _verify_pack(path: Path, trust: Sequence[str]) -> Findings:

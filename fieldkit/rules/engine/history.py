@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from fieldkit.rules.engine.judging import FIRST_RULES, RULES, UNUSABLE, is_final, judge_stored, rules_of
 from fieldkit.rules.engine.plan_edits import Edits, only_own_fields
@@ -106,16 +107,17 @@ class History:
         self.plan = self.edits.at()
         self.procedure = self._procedure().arranged(self.plan.figures)
         self._photo_steps = [step.id for step in self.procedure.steps.values() if step.needs_photo]
+        self.attempt_sets: dict[str, dict[str | None, AttemptSet]] = {}
         self.replacements = Replacements(
             (record for record in records if record.kind == RecordKind.REPLACE),
             dag,
             self.procedure,
             self.plan,
             [run for run in self.run.records if run.data["begins_at"]],
-            lambda role: self.attempts_for(role).attempts,
+            # Not a method: a reference back to the history would keep its records in memory after use.
+            partial(_attempts_for, self.procedure, self.attempt_sets),
         )
         self.attempts: dict[str, Attempt] = {}  # by ID, from every run
-        self.attempt_sets: dict[str, dict[str | None, AttemptSet]] = {}
         self.changes: dict[str, int] = {}  # by step: a counter of changes to its attempt sets
         self.users: dict[str, list[Attempt]] = {}  # by evidence file
         self.by_photo: dict[str, list[Record]] = {}  # notes and attempts, by what identifies their files
@@ -431,3 +433,10 @@ class History:
 
 
 EMPTY = AttemptSet()
+
+
+def _attempts_for(
+    procedure: Procedure, attempt_sets: dict[str, dict[str | None, AttemptSet]], role: str
+) -> tuple[Attempt, ...]:
+    step = procedure.with_role(role)
+    return attempt_sets.get(step.id, {}).get(None, EMPTY).attempts if step else ()

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from functools import partial
+from pathlib import Path
 from textwrap import fill
 
 from textual.app import ComposeResult
@@ -201,12 +202,19 @@ class SyncPage(Page):
         syncing.forget(self.project, address)
 
 
+_STOPPED_CHECKS: set[Path] = set()  # a check goes on only from one that this app began
+
+
 async def verify(app: Shell) -> None:
     """Check every record, and show the findings."""
     from fieldkit.actions.verify.records import verify_project
 
-    project = app.project
-    findings = await app.work("Checking every record", lambda report: verify_project(project, report=report))
+    project, resume = app.project, app.project.folder in _STOPPED_CHECKS
+    _STOPPED_CHECKS.add(project.folder)
+    findings = await app.work(
+        "Checking every record", lambda report: verify_project(project, resume=resume, report=report)
+    )
+    _STOPPED_CHECKS.remove(project.folder)
     if findings.facts.get("derived") is False:
         await app.confirm(
             "The rack list is out of step", "The records are sound. Work it out again?", "Rebuild"

@@ -24,7 +24,7 @@ class LinkLayout:
     length: int | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # not frozen, which is three times slower to make: a rack has 7,000
 class Joint:
     """A point of loss: one connector pair, several merged, or another event if `pairs` is 0."""
 

@@ -49,8 +49,8 @@ class Fibre:
 
     @property
     def worst(self) -> int | None:
-        losses = (joint.loss for link in self.links for joint in link.joints)
-        return max((loss for loss in losses if loss is not None), default=None)
+        losses = [joint.loss for link in self.links for joint in link.joints if joint.loss is not None]
+        return max(losses) if losses else None
 
     @property
     def worst_link(self) -> Link | None:
@@ -188,7 +188,7 @@ def _judge_fibre(fibre: Fibre, limits: FibreLimits) -> None:
         shots = [shot for shot in fibre.shots if shot.nm == nm]
         fibre.doubts += [shot.flaw for shot in shots if shot.flaw]
         for shot in shots:
-            if shot.stated != NOTHING_STATED:
+            if shot.stated is not NOTHING_STATED and shot.stated != NOTHING_STATED:
                 _judge_stated(fibre, shot, limits, judged=nm not in wrong)
         if any(event.edited for shot in shots for event in shot.events or ()):
             fibre.notes.append("events were added or moved by hand")
