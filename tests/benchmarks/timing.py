@@ -4,18 +4,15 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median, quantiles
 
-# It reports its own peak memory: the figure that `wait4` gives starts from this process's.
-FIELDKIT = """
-import sys
-from fieldkit.cli import main
-status = main()
-print(open("/proc/self/status").read())
-sys.exit(status)
-"""
+FIELDKIT = "import sys; from fieldkit.cli import main; sys.exit(main())"
+_SAMPLE_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -60,18 +57,37 @@ class Cost:
     megabytes: float
 
 
-def command(folder, *words):
+def command(folder, *words, path=None):
     """A whole `fieldkit` command in a new process, so its imports count. It must succeed."""
-    line = [sys.executable, "-c", FIELDKIT, *map(str, words), "--data", str(folder)]
+    return script(FIELDKIT, *words, "--data", folder, path=path)
+
+
+def script(source, *arguments, path=None):
+    """Run Python, with `path` as its PYTHONPATH. Time and memory include the processes that it starts."""
+    line = [sys.executable, *["-P"] * bool(path), "-c", source, *map(str, arguments)]
+    environment = os.environ | ({"PYTHONPATH": path} if path else {})
+    peaks, ended = {}, threading.Event()
     with tempfile.TemporaryFile() as output:
         began = time.perf_counter()
-        process = subprocess.Popen(line, stdout=output, stderr=output)
+        process = subprocess.Popen(line, stdout=output, stderr=output, env=environment)
+        # The figure that `wait4` gives starts from this process's, and counts only the largest child.
+        watcher = threading.Thread(target=_watch_memory, args=(process.pid, peaks, ended))
+        watcher.start()
         _, status, used = os.wait4(process.pid, 0)
         wall, process.returncode = time.perf_counter() - began, status
+        ended.set()
+        watcher.join()
         output.seek(0)
-        printed = output.read().decode(errors="replace")
-    assert not status, printed[-4000:]
-    return Cost(wall, used.ru_utime + used.ru_stime, peak_megabytes(printed))
+        assert not status, output.read().decode(errors="replace")[-4000:]
+    return Cost(wall, used.ru_utime + used.ru_stime, sum(peaks.values()))
+
+
+def _watch_memory(pid, peaks, ended):
+    while not ended.wait(_SAMPLE_SECONDS):
+        with suppress(OSError, IndexError):  # one has just ended
+            lists = Path(f"/proc/{pid}/task").glob("*/children")
+            for one in (str(pid), *(child for path in lists for child in path.read_text("ascii").split())):
+                peaks[one] = peak_megabytes(Path(f"/proc/{one}/status").read_text("ascii"))
 
 
 def peak_megabytes(status):
