@@ -44,6 +44,7 @@ def record_step(
                 found += one.attempts
                 skipped += one.skipped
                 unused += one.unused
+                warnings = [*warnings, *one.warnings]
             return Recorded(found, list(dict.fromkeys(skipped)), list(dict.fromkeys(unused)), warnings)
         except BadInput:
             # If the step is blocked, report that instead of what was wrong with the answers.

@@ -16,7 +16,7 @@ from fieldkit.common.errors import NeedsSupervisor, Refused
 from fieldkit.readers.dump_files import in_bytes
 from fieldkit.rules.extras.cabling import in_brief
 from fieldkit.rules.records.kinds import RecordKind
-from tests.cabling.fabrics import LEAF, PLANNED, guid, ibnetdiscover, swapped, without
+from tests.cabling.fabrics import LEAF, PLANNED, guid, ibnetdiscover, plan, swapped, without
 from tests.cabling.racks import OTHER, WHOLE, cabled_project
 from tests.support import add_rack, advance, carry, do, misjudged, second_laptop, state, supervisor
 
@@ -85,6 +85,7 @@ def test_a_swap_reopens_those_trunks_and_only_a_newer_dump_passes(site):
     assert done.attempts[0].reasons[0].startswith("Swap A01-T07 and A01-T09 at leaf-04")
     reopened = {name for name, word in site.cells("connect-mpo").items() if word != "passed"}
     assert reopened == {"A01-T07", "A01-T09"}
+    assert done.warnings[0].startswith("Reopened at connect-mpo: A01-T07, A01-T09.")
     with pytest.raises(Refused, match="waits for connect-mpo"):
         site.give(ibnetdiscover(WHOLE, day=8))
     do(site.project, site.rack, "connect-mpo")
@@ -196,3 +197,22 @@ def test_a_dump_from_before_the_move_is_the_plan_and_proves_nothing_itself(proje
     assert site.give(ibnetdiscover(PLANNED, names=nameless, day=7)).attempts[0].passed
     crossed = site.give(ibnetdiscover(swapped(PLANNED, "A01-T07", "A01-T09"), names=nameless, day=8))
     assert crossed.attempts[0].reasons[0].startswith("Swap leaf-04:7 and leaf-04:9")
+
+
+@pytest.mark.slow
+def test_the_baseline_gives_guids_and_a_storage_ports_rate_and_its_dump_is_spent(project, tmp_path):
+    rack = add_rack(project, trunks=0, nodes="1", ports="1")
+    site, links = Site(project, tmp_path), without(PLANNED, "A01-T09", "A01-T10", "S01-U1")
+    (rows := tmp_path / "plan.csv").write_text(plan(links), encoding="utf-8")
+    importing.apply(project, importing.preview(project, project.folder, importing.Request((rows,))))
+    dump = ibnetdiscover(links, {"A01-T08": "4xHDR"}, UNNAMED)
+    before = "Rate: 200".join(ibstat("n1").rsplit("Rate: 400", 1))
+    before += f"root@n1:~# nvidia-smi -L\nGPU 0: H100 (UUID: GPU-1)\nroot@n1:~# ibnetdiscover\n{dump}"
+    (log := tmp_path / "before.log").write_text(before, encoding="utf-8")
+    advance(project, rack, "map-topology")
+    record_step(project, rack, "map-topology", {"length_m": "30", "new_length_m": "30"})
+    record_step(project, rack, "baseline-inventory", {}, files=[log])
+    advance(project, rack, "fabric")
+    with pytest.raises(Refused, match="before the move"):
+        site.give(before)
+    assert site.give(dump).attempts[0].passed

@@ -1,3 +1,4 @@
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -66,7 +67,11 @@ def _cabling(dump: Path, settings: Sequence[str], mapping: Sequence[str]) -> Jud
     given = console.split_pairs(settings)
     plans = [path for name, value in given if name == "plan" for path in wildcards.matches(value)]
     others = console.pairs(f"{name}={value}" for name, value in given if name != "plan")
-    return check_cabling(dump, plans, others, [ColumnMap.typed(mapping)])
+    gc.disable()  # a large fabric is millions of objects and no garbage, so a sweep only costs time
+    try:
+        return check_cabling(dump, plans, others, [ColumnMap.typed(mapping)])
+    finally:
+        gc.enable()
 
 
 def _report(judgement: Judgement) -> int:

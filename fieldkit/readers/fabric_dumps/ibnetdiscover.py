@@ -17,9 +17,11 @@ _PORT = re.compile(
     rf'\[(\d{{1,3}})\]{_EXT}(?:\(([0-9a-f]{{1,16}})\))?\s*"[SHR]-([0-9a-f]{{16}})"\[(\d{{1,3}})\]{_EXT}'
     rf'(?:\s?\([0-9a-f]+\))?\s+#(?: lid (\d+) lmc \d+)? ".*" lid \d+ {_RATE}(?: [a-z]=\d+)*'
 )
-_HARMLESS = re.compile(r"#|(vendid|devid|sysimgguid|switchguid|caguid|rtguid)=0x|(Non-)?Chassis |Hostname: ")
+_HARMLESS = re.compile(r"(Non-)?Chassis |Hostname: ")
 _STARTS = re.compile(r'^(?:# Topology file: |(?:Switch|Ca|Rt)\s+\d+\s+"[SHR]-[0-9a-f]{16}")', re.MULTILINE)
-_GENERATED = re.compile(r"^# Topology file: generated on (.*)", re.MULTILINE)
+# Not the lines of a block that say nothing of its links, which are half of them.
+_LINES = re.compile(r"\n(?!#|(?:vendid|devid|sysimgguid|switchguid|caguid|rtguid)=0x)([^\n]+)")
+_GENERATED = re.compile(r"# Topology file: generated on (.*)")
 
 _END = r"(CA|SW|RT)\s+(\d+)\s+(\d{1,3})\s+0x([0-9a-f]{16})"
 _LINKED = re.compile(rf"{_END}\s+{_RATE}\s+-\s+{_END}\s+\(\s+'(.*)' - '(.*)'\s+\)")
@@ -45,7 +47,7 @@ def read(section: Section) -> Iterator[Dump]:
 def _topology(text: str) -> Dump:
     halves: dict[_Place, _Half] = {}
     strange, node = [], None
-    for line in text.splitlines():
+    for line in _LINES.findall(f"\n{text}"):
         if node and line[0] == "[" and (port := _PORT.fullmatch(line)):
             number, guid, peer, peer_port, lid, lanes, speed = port.groups()
             sort, node_guid, description, node_lid = node
@@ -55,11 +57,9 @@ def _topology(text: str) -> Dump:
             half = near, (peer, peer_port), int(lanes), speed, (lid or node_lid) != "0", INSIDE in description
             if halves.setdefault((node_guid, number), half) != half:
                 strange.append(line)
-        elif _HARMLESS.match(line):
-            continue
         elif found := _NODE.fullmatch(line):
             node = found.groups()
-        else:
+        elif not _HARMLESS.match(line):
             strange.append(line)
     dump = _paired("ibnetdiscover", halves, strange)
     generated = _GENERATED.search(text)

@@ -80,7 +80,8 @@ def read_plans(paths: Iterable[Path], maps: Sequence[ColumnMap] = (), encoding: 
 
 def _note_encoding(sheet: Sheet, found: PlanFiles, *, chosen: bool) -> None:
     # A name below the first row shows more than a heading's degree sign.
-    cells = (cell for row in (*sheet.rows[1:], sheet.rows[0]) for cell in row.cells)
+    rows = (*sheet.rows[1:], sheet.rows[0]) if sheet.encoding != "ascii" else ()
+    cells = (cell for row in rows for cell in row.cells)
     sample = next((cell for cell in cells if not cell.isascii()), "")
     start = max(next((at for at, letter in enumerate(sample) if not letter.isascii()), 0) - 20, 0)
     found.encodings.append(FileEncoding(sheet.file, sheet.encoding, sample[start : start + 40]))

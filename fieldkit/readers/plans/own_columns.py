@@ -36,7 +36,10 @@ class ColumnFate:
 
 def cell_text(row: Row, at: int) -> str:
     """A cell's text, or nothing if it only says that there is no value."""
-    text = row.cell(at)
+    return meant(row.cell(at))
+
+
+def meant(text: str) -> str:
     if text.startswith('="') and text.endswith('"'):  # how a spreadsheet is told to keep a leading 0
         text = text[2:-1]
     return "" if text.lower() in EMPTY else text

@@ -1,9 +1,10 @@
 """Parses one row of a plan into a rack, a device or a cable."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from decimal import Decimal
+from functools import cache, lru_cache
 from typing import Any
 
 from fieldkit.common.dates import MONTHS
@@ -12,7 +13,7 @@ from fieldkit.common.numbers import plain
 from fieldkit.common.units import quantity
 from fieldkit.common.user_input import MAX_TEXT, yes_or_no
 from fieldkit.readers.plans.columns import Columns, PlanColumns, PlanTable
-from fieldkit.readers.plans.own_columns import OwnColumns, cell_text
+from fieldkit.readers.plans.own_columns import OwnColumns, meant
 from fieldkit.readers.tables import Row, Sheet
 from fieldkit.rules.model.bmc import BMC_FIELDS, clean_bmc_field
 from fieldkit.rules.model.plan import CableKind
@@ -67,9 +68,10 @@ class Cells:
         self.columns: Columns = layout.columns[table]
         self._texts: dict[str, str] = {}
         for name, column in self.columns.items():
-            if text := cell_text(row, column.at):
+            text, fault = _checked(name, row.cell(column.at), column.at in row.dates)
+            if text:
                 self._texts[name] = text
-                if fault := _fault(name, text, is_date=column.at in row.dates):
+                if fault:
                     raise BadInput(f"{self._title(name)}: {fault}")
                 if column.parts and name.endswith("rack"):
                     self._split(name, text, column.parts)
@@ -91,6 +93,10 @@ class Cells:
     def __getitem__(self, name: str) -> str:
         return self._texts.get(name, "")
 
+    def several(self, names: Iterable[str]) -> tuple[str | None, ...]:
+        """Several cells at once. None for an empty one."""
+        return tuple(map(self._texts.get, names))
+
     def __len__(self) -> int:
         return len(self._texts)
 
@@ -110,6 +116,12 @@ class Cells:
         return quantity(self[name], wanted, default, self._sheet.decimal_comma)
 
 
+@lru_cache(maxsize=4096)  # most cells of a long list repeat one above them
+def _checked(name: str, cell: str, is_date: bool) -> tuple[str, str]:
+    text = meant(cell)
+    return text, text and _fault(name, text, is_date=is_date)
+
+
 def _fault(name: str, text: str, *, is_date: bool) -> str:
     if len(text) > MAX_TEXT:
         return f"the cell is longer than {MAX_TEXT} characters. Shorten it."
@@ -117,7 +129,8 @@ def _fault(name: str, text: str, *, is_date: bool) -> str:
         return f"the cell holds the error {text}. Correct its formula."
     if "\ufffd" in text:
         return f"{text!r} has a damaged character. Type it again, and save the file as UTF-8."
-    if (is_date and name != "wave") or (name.endswith(("port", "unused")) and _DATE.fullmatch(text)):
+    dated = len(text) > 4 and name.endswith(("port", "unused")) and _DATE.fullmatch(text)
+    if dated or (is_date and name != "wave"):
         return (
             f"a spreadsheet has turned this cell into the date {text}. Format it as text and type it again."
         )
@@ -149,27 +162,39 @@ def take_row(
     elif table is PlanTable.DEVICES:
         drafts.devices.append(replace(_device(cells, origin), own_fields=own.of(table, row, origin)))
     else:
-        drafts.cables.append(replace(_cable(cells, origin), own_fields=own.of(table, row, origin)))
+        cable = _cable(cells, origin)
+        cable.own_fields.update(own.of(table, row, origin))
+        drafts.cables.append(cable)
 
 
 def _is_colour(text: str, row: Row) -> bool:
     return len(row.cells) > 1 and bool(re.fullmatch("#[0-9a-fA-F]{6}", text))
 
 
+@cache
+def _prefixed(prefix: str, parts: str) -> tuple[str, ...]:
+    return tuple(prefix + part for part in parts.split())
+
+
 def _address(cells: Cells, prefix: str = "") -> Address:
-    rack, hall, aisle, room = (cells[prefix + part] for part in ("rack", "hall", "aisle", "room"))
-    if cabinet := cells[prefix + "cabinet"]:
-        return Address(rack, cells[prefix + "site"], room, cabinet)
+    return _address_of(cells.several(_prefixed(prefix, "rack hall aisle room cabinet site")))
+
+
+@lru_cache(maxsize=4096)  # a long cable list names each rack on many rows
+def _address_of(parts: tuple[str | None, ...]) -> Address:
+    rack, hall, aisle, room, cabinet, site = (part or "" for part in parts)
+    if cabinet:
+        return Address(rack, site, room, cabinet)
     if rack.isdigit() and (hall or aisle):  # numbered along its aisle: hall 120, aisle C, rack 1 is 120C01
         place = f"{hall}-{aisle}" if hall[-1:].isdigit() and aisle[:1].isdigit() else hall + aisle
-        return Address(f"{place}{'-' if place[-1].isdigit() else ''}{rack.zfill(2)}", cells[prefix + "site"])
+        return Address(f"{place}{'-' if place[-1].isdigit() else ''}{rack.zfill(2)}", site)
     room = "" if _UNIT.fullmatch(room) else room
-    return Address(rack, cells[prefix + "site"], " ".join(filter(None, (hall, room, aisle))))
+    return Address(rack, site, " ".join(filter(None, (hall, room, aisle))))
 
 
 def _unit(cells: Cells, prefix: str = "") -> str:
-    room = cells[prefix + "room"]  # in HPE's sheets, Location is the rack unit
-    return (cells[prefix + "unit"] or (room if _UNIT.fullmatch(room) else "")).removesuffix(".0")
+    unit, room = cells.several(_prefixed(prefix, "unit room"))  # in HPE's sheets, Location is the rack unit
+    return (unit or (room if room and _UNIT.fullmatch(room) else "")).removesuffix(".0")
 
 
 def _rack(cells: Cells, origin: Origin) -> RackDraft:
@@ -209,12 +234,10 @@ def _device(cells: Cells, origin: Origin) -> DeviceDraft:
 
 
 def _end(cells: Cells, prefix: str) -> EndDraft:
-    slot, port = cells[prefix + "slot"], cells[prefix + "port"]
-    if slot.isdigit():
-        slot = slot.lstrip("0") or "0"
-    port = "/".join(filter(None, (slot, port))) if port else ""
-    device = cells[prefix + "device"] or cells[prefix + "panel"]
-    return EndDraft(_address(cells, prefix), _unit(cells, prefix), device, port)
+    slot, port, device, panel = cells.several(_prefixed(prefix, "slot port device panel"))
+    if slot and port:
+        port = f"{(slot.lstrip('0') or '0') if slot.isdigit() else slot}/{port}"
+    return EndDraft(_address(cells, prefix), _unit(cells, prefix), device or panel or "", port or "")
 
 
 def _named(end: EndDraft) -> bool:
@@ -234,7 +257,7 @@ def _cable(cells: Cells, origin: Origin) -> CableDraft:
     kind = kind or cabling.kind_of_ends(a.port, b.port, cells["from_type"], cells["to_type"])
     if kind:
         values["kind"] = kind
-    if fold(cells["medium"]) in (*CableKind, "fiber"):
+    if cells["medium"] and fold(cells["medium"]) in (*CableKind, "fiber"):
         values["medium"] = None
     if feed := cells["from_feed"] or cells["to_feed"]:
         values["medium"] = cabling.short(f"{values.get('medium') or ''} feed {feed}")
@@ -244,7 +267,7 @@ def _cable(cells: Cells, origin: Origin) -> CableDraft:
         if not _MOVES[prefix].isdisjoint(cells.columns):
             end = _end(cells, prefix)
             moves[field] = end if _named(end) or end.port or end.unit else None
-    permanent = id_in(cells["code"]) or ""
+    permanent = (cells["code"] and id_in(cells["code"])) or ""
     return CableDraft(origin, a, b, moves, values, permanent if permanent.startswith(CABLE) else "")
 
 

@@ -74,16 +74,13 @@ class LinkIndex:
 
     def __init__(self, links: Sequence[FabricLink]) -> None:
         self.sides: dict[str, list[Side]] = {}
+        self._switches: set[str] = set()
         for link in links:
-            for side in (Side(link.a, link.b, link), Side(link.b, link.a, link)):
-                if side.near.device:
-                    self.sides.setdefault(device_key(side.near.device), []).append(side)
-        # What a host hears LLDP from is a switch.
-        self._switches = {
-            device_key(port.device) for link in links for port in link[:2] if port.role in _SWITCHES
-        }
-        self._switches |= {device_key(link.b.device) for link in links if link.a.role is Role.HOST}
-        self._switches.discard("")
+            for near, far in ((link.a, link.b), (link.b, link.a)):
+                if near.device:
+                    self.sides.setdefault(device := device_key(near.device), []).append(Side(near, far, link))
+                    if near.role in _SWITCHES or far.role is Role.HOST:  # a host hears LLDP from a switch
+                        self._switches.add(device)
         self._ports: dict[str, dict[tuple[str, str], list[Side]]] = {}
         self._one_adapter = {device for device, sides in self.sides.items() if _has_one_adapter(sides)}
 
@@ -106,15 +103,12 @@ class LinkIndex:
 
     def at(self, planned: Planned) -> list[Side]:
         """The links at a planned port."""
-        sides = self.sides.get(planned.device, ())
-        if len(sides) < 10:
-            return [side for side in sides if any(key in planned.keys for key in self.keys(side.near))]
         if (ports := self._ports.get(planned.device)) is None:
             ports = self._ports[planned.device] = {}
-            for side in sides:
+            for side in self.sides.get(planned.device, ()):
                 for key in self.keys(side.near):
                     ports.setdefault(key, []).append(side)
-        return list({id(side): side for key in planned.keys for side in ports.get(key, ())}.values())
+        return list({id(side): side for key in planned.keys if key in ports for side in ports[key]}.values())
 
     def fits(self, planned: Planned, port: LinkEnd) -> bool | None:
         """Whether this is the planned port. None where the dump cannot tell."""
@@ -123,7 +117,7 @@ class LinkIndex:
         if device_key(port.device) != planned.device:
             return False
         keys = self.keys(port)
-        if not planned.keys or any(key in planned.keys for key in keys):
+        if not planned.keys or not set(keys).isdisjoint(planned.keys):
             return True
         return False if _share_a_style(planned.keys, keys) else None
 
@@ -155,6 +149,13 @@ def compare(index: LinkIndex, cables: Iterable[Cable]) -> list[Outcome]:
     for cable in data_cables(cables):
         first, second = map(index.resolve, cable.new_ends)
         outcome = Outcome(cable, (first, second))
+        outcomes.append(outcome)
+        # An InfiniBand port has one link, so a fit from one end settles it. Most cables end here.
+        at = int(second.on_switch)
+        only = index.at(outcome.ends[at])
+        if len(only) == 1 and only[0].link.lanes and index.fits(outcome.ends[1 - at], only[0].far):
+            outcome.kind, outcome.at, outcome.found = CableVerdict.AS_PLANNED, at, only[0]
+            continue
         sides = [(at, side) for at in (0, 1) for side in index.at(outcome.ends[at])]
         fits = [index.fits(outcome.ends[1 - at], side.far) for at, side in sides]
         planned.update(id(side.link) for (_, side), fit in zip(sides, fits, strict=True) if fit)
@@ -162,7 +163,6 @@ def compare(index: LinkIndex, cables: Iterable[Cable]) -> list[Outcome]:
             outcome.kind, (outcome.at, outcome.found) = CableVerdict.AS_PLANNED, sides[0]
         else:
             seen.append((outcome, sides, fits))
-        outcomes.append(outcome)
     for outcome, sides, fits in seen:
         _classify(index, outcome, [(*pair, fit) for pair, fit in zip(sides, fits, strict=True)], planned)
     _one_cable_a_link(outcomes)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import lru_cache
 
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.cabling.links import Dump, FabricLink, LinkEnd, Role, ends
@@ -16,6 +17,7 @@ Known = dict[str, tuple[str, str]]  # by GUID or MAC: the planned device, and it
 
 SOURCE = "dump"  # the own field of a cable that was imported from a dump: that file, and its digest
 
+_GUID_STARTS = ("0x", "0X", "H-", "S-")
 _LISTED = (Role.SWITCH, Role.TABLE, Role.HOST)
 
 
@@ -100,6 +102,10 @@ def rate_of(cable: Cable, fields: Fields) -> Decimal | None:
 
 def guids_of_cable(cable: Cable, fields: Fields) -> Iterator[tuple[str, str, str]]:
     """Each GUID that a cable's row gives, with its device and port: in a column, or as a device's name."""
+    if not fields and not any(
+        end.device[:2] in _GUID_STARTS or len(end.device) == 16 for end in cable.new_ends
+    ):
+        return
     for side, was, end in zip(("from", "to"), (cable.a, cable.b), cable.new_ends, strict=True):
         typed = column(fields, f"{side}_guid") if fields and end.device == was.device else ""
         guid = guid_in(typed or end.device) if typed or len(end.device) >= 12 else ""
@@ -154,10 +160,13 @@ def _own_name(port: LinkEnd) -> tuple[str, str] | None:
     if port.device and port.role is Role.SWITCH:
         return device_key(port.device), ""
     if port.device and port.role in (Role.ADAPTER, Role.NAMED) and not port.name.isdigit():
-        return device_key(port.device), found_keys(Role.ADAPTER, port.name)[0][1] if is_adapter(
-            port.name
-        ) else port.name
+        return device_key(port.device), _place(port.name)
     return None
+
+
+@lru_cache(maxsize=1024)
+def _place(adapter: str) -> str:
+    return found_keys(Role.ADAPTER, adapter)[0][1] if is_adapter(adapter) else adapter
 
 
 def _by_guid(port: LinkEnd, known: Mapping[str, tuple[str, str]]) -> LinkEnd:

@@ -42,7 +42,7 @@ def guid_in(text: str) -> str:
 @lru_cache(maxsize=1 << 17)
 def device_key(name: str) -> str:
     """A device's name without its domain. An IP address stays whole."""
-    name = fold(name).replace("_", "-").replace(" ", "-")
+    name = (name.lower().strip() if name.isascii() else fold(name)).replace("_", "-").replace(" ", "-")
     return name if name.replace(".", "").isdigit() else name.partition(".")[0]
 
 

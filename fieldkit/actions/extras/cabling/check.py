@@ -95,16 +95,18 @@ def _cables(files: PlanFiles, *, after: bool) -> Iterator[tuple[Cable, Fields]]:
     seen = set()
     for at, row in enumerate(files.cables):
         ends = [end(row.a), end(row.b)]
-        key = frozenset((one.rack, one.device, one.port) for one in ends)
+        key = frozenset([(one.rack, one.device, one.port) for one in ends])
         if key in seen and (row.a.port or row.b.port):
             continue  # a list may give each cable from both ends
         seen.add(key)
-        new = [
-            moved(was, move.at(move.address.rack)) if after and (move := row.moves.get(side)) else None
-            for was, side in zip(ends, ("new_a", "new_b"), strict=True)
-        ]
+        new: dict[str, End | None] = {}
+        for side, move in row.moves.items() if after else ():
+            new[side] = move and moved(ends[side == "new_b"], move.at(move.address.rack))
         kind, label = row.values.get("kind") or CableKind.FIBRE, row.values.get("label") or row.discovered_as
-        yield Cable(str(at), kind, ends[0], ends[1], label, new[0], new[1]), _filled(row.own_fields)
+        yield (
+            Cable(str(at), kind, ends[0], ends[1], label, new.get("new_a"), new.get("new_b")),
+            _filled(row.own_fields),
+        )
 
 
 def _only_owner(dumps: Sequence[Dump], cables: Sequence[Cable]) -> str:

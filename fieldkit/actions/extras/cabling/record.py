@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from fieldkit.actions.extras.cabling.known import known_guids
+from fieldkit.actions.extras.cabling.known import known_guids, slower_by_design
 from fieldkit.actions.extras.cabling.nodes import pass_nodes
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
@@ -74,6 +74,13 @@ def examine(progress: RackProgress, evidence: Evidence) -> RackFinding:
     }
     links = fabrics.identified(fabric.links, known_guids(progress))
     found = CablingCheck(links, plan.cables.values(), fabric.doubts, plan.number("port_gbps"), rates)
+    if slower := slower_by_design(progress):
+        for one in found.outcomes:
+            for port in one.found[:2] if one.found else ():
+                rates |= (
+                    {one.cable.id: rates.get(one.cable.id, slower[port.guid])} if port.guid in slower else {}
+                )
+        found = CablingCheck(links, plan.cables.values(), fabric.doubts, plan.number("port_gbps"), rates)
     files = list(
         {one.mark: one for one in (evidence.attachment(dump.file) for dump in fabric.dumps)}.values()
     )
