@@ -18,7 +18,7 @@ _LEAK = "Report a leak on "
 _LEADING = (
     "Switch person", "Handover", "Board", "Requests", "Punch list", "Attach photos", "Find a lot or serial",
     "At the dock", "Read a transit sheet", "Import a plan", "Pre-flight check", "Add a rack",
-    "Review and sign",
+    "Review and sign", "Instruments",
 )  # fmt: skip
 
 

@@ -26,6 +26,7 @@ def test_no_one_move_gets_a_bad_rack_powered_or_signed(move, hand_over):
     assert here.truth.faults or here.truth.claims, "The move never came to its point."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(0, len(CARELESS), 13))
 def test_several_moves_get_no_false_pass_and_leave_a_way_on(seed):
     played_with_no_finding(play.story_of(seed))
@@ -44,6 +45,7 @@ def test_a_bad_rack_that_is_signed_is_found():
     assert list(play.run(story, END, 0).findings) == ["a fail at stress"]
 
 
+@pytest.mark.slow
 def test_a_dead_end_is_found_and_told_without_needless_moves(monkeypatch):
     def refuse(*_, **__):
         raise Refused("Never.")

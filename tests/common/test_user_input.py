@@ -1,7 +1,7 @@
 import pytest
 
 from fieldkit.common.errors import BadInput
-from fieldkit.rules.engine.answers import asked
+from fieldkit.rules.engine.answers import asked, cleaned
 from tests.support import add_rack
 
 
@@ -14,9 +14,9 @@ def test_a_statement_takes_a_word_and_never_a_count(project):
     )
     names = [field.name for field in asked(step, progress.plan, {})]
 
-    def cleaned(typed):
+    def read(typed):
         return set(cleaned(step, progress.plan, dict.fromkeys(names, typed)).values())
 
-    assert (cleaned("TRUE"), cleaned("n")) == ({"yes"}, {"no"})
+    assert (read("TRUE"), read("n")) == ({"yes"}, {"no"})
     with pytest.raises(BadInput, match="yes, no"):
-        cleaned("1")
+        read("1")

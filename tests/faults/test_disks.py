@@ -10,6 +10,7 @@ from tests.faults.sabotage import ROOT
 APART = ["unshare", "--map-root-user", "--mount"]
 
 
+@pytest.mark.slow
 def test_full_and_read_only_disks(tmp_path):
     trial = [*APART, "mount", "-t", "tmpfs", "tmpfs", tmp_path]
     if not shutil.which("unshare") or subprocess.run(trial, capture_output=True).returncode:

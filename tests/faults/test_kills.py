@@ -7,6 +7,7 @@ import pytest
 from tests.faults.sabotage import ROOT
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="the harness forks")
 def test_a_few_kills_lose_nothing():
     # In a process of its own, since a fork beside other tests' threads can deadlock.

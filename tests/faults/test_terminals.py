@@ -22,6 +22,7 @@ def lab(tmp_path):
         yield project
 
 
+@pytest.mark.slow
 async def test_a_hold_outlasts_any_size_and_stray_bytes_and_a_second_app_sees_it_die_with_its_terminal(lab):
     rack, other = rack_at(lab, HOLD), rack_at(lab, "leave-nvlink", "A02")
     endless(lab, rack)

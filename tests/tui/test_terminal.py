@@ -11,6 +11,7 @@ from tests.tui.terminal import Terminal
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 
 
+@pytest.mark.slow
 def test_72_scans_back_to_back_all_register_a_burst_confirms_nothing_and_a_kill_loses_no_place(project):
     rack = add_rack(project, trunks=72)
     trunks = list(advance(project, rack, "disconnect-mpo").plan.trunks)

@@ -147,6 +147,7 @@ async def test_a_clean_rack_takes_at_most_150_key_presses(project, tmp_path):
         assert ui.presses <= MOST_PRESSES
 
 
+@pytest.mark.slow
 async def test_a_tilt_a_leak_and_a_dirty_connector_each_block_until_their_retest(project, tmp_path):
     rack = add_rack(project, trunks=3, fibres=2, nodes="2")
     tilt(project)

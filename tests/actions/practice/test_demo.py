@@ -25,6 +25,7 @@ def test_the_unattended_demo_meets_three_faults_and_leaves_a_sign_off_that_verif
         assert failed_steps(project, "A01") == ["level", "pressure-hold", "otdr"]
 
 
+@pytest.mark.slow
 def test_the_demo_s_racks_wait_at_their_stages_and_reach_both_signatures(tmp_path):
     with demo.open_demo(tmp_path / "practice") as project:
         assert {rack.name: rack.next for rack in project.racks()} == {
