@@ -55,7 +55,7 @@ def _drop_spare_log(path: Path) -> None:
 
 
 @contextmanager
-def _log_protected(path: Path) -> Iterator[None]:
+def _log_protected(path: Path, *, always: bool = False) -> Iterator[None]:
     """Protect the write-ahead log, which SQLite deletes if it cannot open the database."""
     log, spare = Path(f"{path}-wal"), _spare_log(path)
     with suppress(OSError):
@@ -64,10 +64,12 @@ def _log_protected(path: Path) -> Iterator[None]:
     try:
         yield
     except Damaged:
-        with suppress(OSError):
-            log.hardlink_to(spare)
+        always = True
         raise
     finally:
+        if always:
+            with suppress(OSError):
+                log.hardlink_to(spare)
         _drop_spare_log(path)
 
 
@@ -264,12 +266,13 @@ class Database:
                     self._reopen()  # there may be room by now
                 if self._read_only_stamp is not None:
                     raise self._unwritable("its disk is full or read-only")
-                self._check_not_moved()
+                self._check_not_moved("Nothing was saved")
                 self.sql("BEGIN IMMEDIATE")
                 self._depth, outdated = 1, self.outdated
                 try:
                     yield
                     self.sql("COMMIT")
+                    self._check_not_moved("The last entry may not be saved")
                 except BaseException:
                     if self._driver.in_transaction:
                         self.sql("ROLLBACK")
@@ -278,11 +281,11 @@ class Database:
                 finally:
                     self._depth = 0
 
-    def _check_not_moved(self) -> None:
+    def _check_not_moved(self, outcome: str) -> None:
         """Raise if the file was moved or deleted, since SQLite would go on writing to it."""
         if self._identity() != self._files:
             raise Damaged(
-                f"Nothing was saved: {self.path} or its log was moved, replaced or deleted while open. "
+                f"{outcome}: {self.path} or its log was moved, replaced or deleted while open. "
                 "Quit, and start fieldkit again."
             )
 
@@ -303,6 +306,9 @@ class Database:
                 with suppress(_Unwritable):  # an unwritable database makes no checkpoint
                     stack.enter_context(self._exclusive())  # closing makes a checkpoint
                     stack.callback(_drop_spare_log, self.path)
+                    if self._identity() != self._files:
+                        # SQLite deletes the log by name, and by now that may be another process's.
+                        stack.enter_context(_log_protected(self.path, always=True))
             self._closed, self._read_only_stamp = True, None
             self._disconnect()
 
