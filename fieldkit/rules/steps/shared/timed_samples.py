@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from fieldkit.common.errors import BadInput
@@ -93,10 +93,15 @@ minutes = partial(format_duration, style="clock")
 
 
 def stored_number(value: object) -> Decimal:
+    return _stored_number(str(value))
+
+
+@lru_cache(maxsize=4096)  # every hold has the same times and few pressures, and is judged again and again
+def _stored_number(text: str) -> Decimal:
     with usable("stored"):
-        result = Decimal(str(value))
+        result = Decimal(text)
         if not abs(result) < _LARGEST:
-            raise ValueError(value)
+            raise ValueError(text)
     return result
 
 
