@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal
 from importlib import resources
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -74,7 +75,7 @@ def atomic(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     check_name(path)
     partial = path.parent / f".{secrets.token_hex(6)}.partial"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
         with os.fdopen(os.open(partial, flags, 0o600 if private else 0o666), "wb") as file:
             yield file
@@ -86,6 +87,15 @@ def atomic(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
         raise not_saved(f"Cannot write {path}", error) from error
     finally:
         clear_away(partial)
+
+
+def make_folder(folder: Path) -> None:
+    """Make a folder and its parents. Each new one is flushed, or a power cut could take all that is in it."""
+    new = list(takewhile(lambda path: not path.is_dir(), (folder, *folder.parents)))
+    if new:
+        folder.mkdir(parents=True, exist_ok=True)
+    for made in new:
+        flush_folder(made.parent)
 
 
 def retried(operation: Callable[[], T]) -> T:

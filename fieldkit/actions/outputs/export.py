@@ -19,7 +19,7 @@ from fieldkit.actions.outputs.letterhead import letterhead
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
-from fieldkit.files import clear_away, flush_folder, rename, retried
+from fieldkit.files import clear_away, flush_folder, make_folder, rename, retried
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.signoff.assets import asset_list
@@ -78,13 +78,16 @@ def _staged(out: Path) -> Iterator[Path]:
     ):
         raise BadInput(f"{out} is not empty. Name a new folder: an export replaces nothing.")
     clear_away(staging)  # what a killed export left
-    staging.mkdir(parents=True)
+    make_folder(staging.parent)
+    staging.mkdir()
     try:
         yield staging
         _flush(staging)
         if out.exists():
             with ExitStack() as undo:
                 for entry in sorted(staging.iterdir(), key=lambda path: path.name == manifest.NAME):
+                    if entry.name == manifest.NAME:
+                        flush_folder(out)  # so that no power cut leaves it without the files that it lists
                     rename(entry, out / entry.name)
                     undo.callback(clear_away, out / entry.name)
                 undo.pop_all()

@@ -22,7 +22,7 @@ from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import BadInput, Damaged, NotSaved
 from fieldkit.common.reporter import Reporter, silent
-from fieldkit.files import flush_folder, rename
+from fieldkit.files import flush_folder, make_folder, rename
 from fieldkit.rules.engine.trust import founds
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
@@ -145,16 +145,16 @@ def _set_aside(folder: Path) -> Path:
     kept = next(path for n in count(1) if not (path := folder / f"{stem}-{n}").exists())
     try:
         with FileLock((folder / DATABASE).with_suffix(".lock"), timeout=30):
-            kept.mkdir()
+            make_folder(kept)
             # Move the database last, so that a new one never picks up its write-ahead log.
             for name in (f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE):
                 with suppress(FileNotFoundError):
                     rename(folder / name, kept / name)
+                flush_folder(kept)  # a power cut must keep that order too
     except (OSError, Timeout) as error:
         raise NotSaved(
             f"Cannot set the database in {folder} aside ({error}). Close every fieldkit first."
         ) from error
-    flush_folder(kept)
     flush_folder(folder)
     return kept
 

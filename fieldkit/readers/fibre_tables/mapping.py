@@ -35,5 +35,4 @@ def save_choice(folder: Path, headers: Iterable[str], choice: Choice) -> None:
     saved = load_choices(folder)
     new = {key: {**saved.get(key, {}), **among(choice, CHOICES)} for key in headers if key}
     if any(new.values()):
-        folder.mkdir(parents=True, exist_ok=True)
         write_atomic(folder / _FILE, json.dumps({**saved, **new}, indent=1, ensure_ascii=False).encode())
