@@ -11,8 +11,9 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 from threading import Event
+from unittest.mock import patch
 
-from fieldkit.actions.approvals import approving, asking, redeeming
+from fieldkit.actions.approvals import approving, asking, reading, redeeming
 from fieldkit.actions.extras.cabling.check import check_cabling
 from fieldkit.actions.instruments import register_text
 from fieldkit.actions.instruments import setup as instruments
@@ -26,6 +27,7 @@ from fieldkit.actions.steps.fibre import manual
 from fieldkit.actions.steps.fibre.check_loss import check_loss
 from fieldkit.actions.sync import membership
 from fieldkit.actions.sync.merge import merge
+from fieldkit.actions.telemetry import pins
 from fieldkit.actions.verify.records import verify_path
 from fieldkit.actions.work import corrections, dock, runs
 from fieldkit.actions.work.dry_run import dry_run
@@ -46,6 +48,7 @@ from fieldkit.instruments.simulators.sor_writer import write_sor
 from fieldkit.readers import scope_reports
 from fieldkit.readers.archives import read_bundle
 from fieldkit.readers.fibre_tables import read_results
+from fieldkit.readers.fibre_tables.mapping import load_choices
 from fieldkit.readers.gauge_logs import read_temperatures
 from fieldkit.readers.photos import read_photo, thumbnail
 from fieldkit.readers.plans import read_plans
@@ -67,9 +70,11 @@ from fieldkit.sync import pack
 from fieldkit.sync.layout import RemoteLayout
 from fieldkit.sync.opening import open_place
 from fieldkit.tui.resume import ResumePoint
+from fieldkit.writers import qr_code
 from fieldkit.writers.labels import zebra
 from fieldkit.writers.labels.pattern import Pattern
 from fieldkit.writers.labels.stock import find_stock
+from fieldkit.writers.pdf.pictures import reduced
 from tests import phone, plan_files
 from tests.cabling import fabrics
 from tests.cabling.test_check import LLDP
@@ -130,7 +135,8 @@ def plan(home):
     request = importing.Request((home / "plan.csv",))
     read = from_file(home / "plan.csv", lambda _: importing.preview(None, home, request))
     dated = "Rack,Start,Finish,Team\nA01,Mon 4/26/27 8:00 AM,5-May-27,Red\nA02,46502,2027-05-06,\n"
-    texts = (plan_files.RACKS, plan_files.DEVICES, plan_files.CABLES, dated)
+    netbox = "ID,Name,Status,Site,Location,Role,Height\n7,A01,Active,Hall 1,Room 2,Compute,48U\n"
+    texts = (plan_files.RACKS, plan_files.DEVICES, plan_files.CABLES, dated, netbox)
     return (
         read,
         *map(str.encode, texts),
@@ -232,7 +238,18 @@ def log(home):
         return storable(judged(content, gpus=2, ports=2, nvlinks=18, min_busbw=1, min_seconds=60))
 
     burn = burning.log(20, 12, fault="dies").encode()
-    return read, burn, *(log.text.encode() for log in HEALTHY.values()), *samples("commissioning/*/*", read)
+    lost = b"Unable to determine the device handle for GPU0000:18:00.0: Unknown Error\n"
+    healthy = (log.text.encode() for log in HEALTHY.values())
+    return read, burn, lost, *healthy, *samples("commissioning/*/*", read)
+
+
+@parser
+def packing_list(home):
+    return (
+        lambda content: storable(judged(content, "packing.csv")),
+        b"Host,Serial,BMC MAC,GUIDs\nn1,SN1,00:11:22:33:44:55,0x0011223344556677 0011223344556678\n",
+        b"Order 7\n\nSlot;S/N;MAC\r\n1;SN1;0011.2233.4455\r\n2;SN2;00-11-22-33-44-56\r\n",
+    )
 
 
 @parser
@@ -291,8 +308,8 @@ def stock(home):
 
 @parser
 def replies(home):
-    transport.REPLY_SECONDS, topaz_7000._GRACE_SECONDS = -1, -1000
-
+    @patch.object(topaz_7000, "_GRACE_SECONDS", -1000)
+    @patch.multiple(transport, REPLY_SECONDS=-1, _open=None)  # only here: other parsers open real simulators
     def read(content):  # a port's buffer gives no more than 4096 bytes at once
         for name in FRAMES:
             driver = drivers.driver(name, PRO_3600 if name == "text" else {})
@@ -322,7 +339,7 @@ def laptop_files(home):
     (marker,) = (home / "stick").rglob("*.json")
 
     def read(content):
-        for path in (home / "place.json", marker):
+        for path in (home / "place.json", home / "fibre-columns.json", home / pins.FILE, marker):
             path.write_bytes(content)
         ResumePoint.kept(home)
         with suppress(BadInput):
@@ -330,12 +347,17 @@ def laptop_files(home):
         with suppress(BadInput):
             load_maps(marker)
         with suppress(BadInput):
+            load_choices(home)
+        with suppress(BadInput):
+            pins.Pins(home).check("bmc", "ab" * 32)
+        with suppress(BadInput):
             for setup in setups.load(marker):
                 ids.fold(setup.name + setup.serial + setup.model + setup.driver + setup.adapter.device)
 
+    others = b'{"cab|db": {"trunk": "Cab"}}', b'{"bmc": ["abab"]}'
     maps = b'[{"header": ["Cab"], "columns": {"Cab": "rack"}}]'
     place = b'{"rack": "R1", "step": "drain", "draft": {"seal": "1"}}'
-    return read, (home / "setups").read_bytes(), marker.read_bytes(), maps, place
+    return read, (home / "setups").read_bytes(), marker.read_bytes(), maps, place, *others
 
 
 @parser
@@ -551,6 +573,32 @@ def photo(home):
     shots = (phone.jpeg(1, "R0123456789AB", sideways=True), phone.jpeg(2, exif=False), phone.HEIC)
     phone.picture(3, size=(40, 30)).save(png := io.BytesIO(), "PNG")
     return lambda content: (read_photo("a.jpg", content), thumbnail(content, 64)), *shots, png.getvalue()
+
+
+@parser
+def logo(home):
+    phone.picture(3, size=(40, 30)).convert("RGBA").save(png := io.BytesIO(), "PNG")
+    return lambda content: reduced(content, 20, lossless=True), png.getvalue(), phone.jpeg(1, size=(40, 30))
+
+
+@parser
+def approval(home):
+    """As a messenger hands it on: typed, in a text file, or as a picture of its QR."""
+    project = new_project(home / "data")
+    advance(project, rack := add_rack(project, trunks=1), "map-topology")
+    asked = asking.ask(
+        project, lambda key: corrections.waive(project, rack, "map-topology", "No access", supervisor=key)
+    )
+    code = requests.write_approval(asked, supervisor(project), "Supervisor")
+
+    def read(content):
+        (path := home / ("code.png" if content.startswith(b"\x89") else "code.txt")).write_bytes(content)
+        given = reading.code_in([str(path)])
+        with dry_run(project):
+            redeeming.redeem(project, given)
+        assert requests.read_approval(given) == requests.read_approval(code), "An altered approval held."
+
+    return read, code.encode(), qr_code.png([code])
 
 
 @parser

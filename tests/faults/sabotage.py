@@ -1,17 +1,18 @@
-"""Show that the harness can fail: break a scratch copy of fieldkit in one way at a time, and run it there.
+"""Show that kills and power cuts can fail: run them on copies of fieldkit, each broken in one way.
 
-python -m tests.faults.sabotage
+python -m tests.faults.sabotage [kills] [power]
 """
 
 import shutil
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
-KILLS = 24
+TRIALS = {"kills": "--kills=24", "power": "--cuts=8"}
 
 
 class Sabotage(NamedTuple):
@@ -19,6 +20,7 @@ class Sabotage(NamedTuple):
     workload: str
     file: str
     edits: dict[str, str]
+    harness: str = "kills"
 
 
 SABOTAGES = (
@@ -26,12 +28,12 @@ SABOTAGES = (
         "A step is printed before it is committed",
         "steps",
         "cli/commands/step.py",
-        {"with access.opened(by) as project:": "with access.opened(by) as project, project.writing():"},
+        {"with access.opened(by) as project,": "with access.opened(by) as project, project.writing(),"},
     ),
     Sabotage(
         "Each record is committed by itself",
         "imports",
-        "actions/project.py",
+        "actions/project/project.py",
         {
             "            self._store([record])\n": "            self._store([record])\n"
             '            self.store.database.sql("COMMIT"), self.store.database.sql("BEGIN")\n'
@@ -40,19 +42,19 @@ SABOTAGES = (
     Sabotage(
         "A sample is shown before it is stored",
         "holds",
-        "actions/watch.py",
-        {" self._notice_trouble()\n": " self._show(), self._notice_trouble()\n"},
+        "actions/work/timed_test.py",
+        {" self._stop_if_failed()\n": " self._update_view(), self._stop_if_failed()\n"},
     ),
     Sabotage(
         "A hold that was cut short counts as passed",
         "holds",
-        "actions/attempts.py",
-        {"_doubted(judgement, doubts), began)": "Judgement(Verdict.PASS, (), judgement.facts), began)"},
+        "actions/work/attempts.py",
+        {"submission, judgement.doubted(doubts),": "submission, Judgement.of(facts=judgement.facts),"},
     ),
     Sabotage(
         "A dead hold is closed without a word",
         "holds",
-        "actions/watches.py",
+        "actions/work/timed_tests.py",
         {"    return warnings\n": "    return []\n"},
     ),
     Sabotage(
@@ -61,10 +63,38 @@ SABOTAGES = (
         "files.py",
         {
             'path.parent / f".{secrets.token_hex(6)}.partial"': "path",
-            "partial.unlink(missing_ok=True)": "pass",
+            "clear_away(partial)": "pass",
             "os.O_EXCL": "os.O_TRUNC",
             " yield file\n": " os.fsync(file); yield file\n",
         },
+    ),
+    Sabotage(
+        "SQLite never flushes",
+        "punch",
+        "store/database.py",
+        {"synchronous = FULL": "synchronous = OFF"},
+        "power",
+    ),
+    Sabotage(
+        "SQLite flushes only at a checkpoint",
+        "holds",
+        "store/database.py",
+        {"synchronous = FULL": "synchronous = NORMAL"},
+        "power",
+    ),
+    Sabotage("A file is not flushed", "syncs", "files.py", {" flush(file.fileno())": " pass"}, "power"),
+    Sabotage(
+        "A rename is not flushed", "syncs", "files.py", {" flush_folder(path.parent)": " pass"}, "power"
+    ),
+    Sabotage(
+        "A new folder is not flushed", "keys", "files.py", {" flush_folder(made.parent)": " pass"}, "power"
+    ),
+    Sabotage(
+        "An export is not flushed",
+        "export",
+        "actions/outputs/export.py",
+        {" _flush(staging)": " pass"},
+        "power",
     ),
 )
 
@@ -77,19 +107,39 @@ def broken(sabotage):
     return text
 
 
+@cache
+def _copy():
+    scratch = tempfile.TemporaryDirectory()
+    for name in ("fieldkit", "tests"):
+        shutil.copytree(ROOT / name, Path(scratch.name, name))
+    return scratch
+
+
+def failures(sabotage):
+    """What the harness finds. A crash of the harness itself is no find."""
+    (path := Path(_copy().name, "fieldkit", sabotage.file)).write_text(broken(sabotage), encoding="utf-8")
+    harness = [
+        "-m",
+        f"tests.faults.{sabotage.harness}",
+        TRIALS[sabotage.harness],
+        "--only",
+        sabotage.workload,
+    ]
+    done = subprocess.run([sys.executable, *harness], cwd=_copy().name, capture_output=True, text=True)
+    shutil.copy2(ROOT / "fieldkit" / sabotage.file, path)
+    assert done.stdout.endswith(" failed\n") and " crashed: " not in done.stdout, done.stdout + done.stderr
+    return [line.strip() for line in done.stdout.splitlines() if "FAILED" in line]
+
+
 def main():
     missed = 0
-    for sabotage in SABOTAGES:
-        with tempfile.TemporaryDirectory() as scratch:
-            for name in ("fieldkit", "tests"):
-                shutil.copytree(ROOT / name, Path(scratch, name))
-            Path(scratch, "fieldkit", sabotage.file).write_text(broken(sabotage), encoding="utf-8")
-            command = ["-m", "tests.faults.kills", f"--kills={KILLS}", f"--only={sabotage.workload}"]
-            done = subprocess.run([sys.executable, *command], cwd=scratch, capture_output=True, text=True)
-        failures = [line.strip() for line in done.stdout.splitlines() if "FAILED" in line]
-        missed += not failures
-        print(f"{'CAUGHT' if failures else 'MISSED'} {sabotage.what}: {len(failures)} of {KILLS}")
-        print(f"  {failures[-1] if failures else done.stderr[-500:]}", flush=True)
+    for sabotage in (one for one in SABOTAGES if one.harness in (sys.argv[1:] or TRIALS)):
+        found = failures(sabotage)
+        missed += not found
+        print(
+            f"{'CAUGHT' if found else 'MISSED'} {sabotage.what}: {len(found)} with {TRIALS[sabotage.harness]}"
+        )
+        print(*(f"  {one}\n" for one in found[:1]), end="", flush=True)
     return int(bool(missed))
 
 

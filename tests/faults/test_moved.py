@@ -22,7 +22,8 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps a
 def other_process(project, statement="SELECT count(*) FROM preference", *, killed=False):
     """To SQLite this is any second fieldkit, without the time that one takes to start."""
     ending = "os._exit(0)" if killed else "db.close()"
-    script = f"import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute(sys.argv[2]); db.commit(); {ending}"
+    script = "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute(sys.argv[2]); "
+    script += f"db.commit(); {ending}"
     subprocess.run([sys.executable, "-IS", "-c", script, project.store.database.path, statement], check=True)
 
 

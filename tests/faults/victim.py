@@ -32,13 +32,13 @@ def say(value):
     print(json.dumps(value, default=str), flush=True)
 
 
-def run(work, *, after_writes=0, delay=None):
+def run(work, *, after_writes=0, delay=None, watch=True):
     """Kill it `delay` seconds after it has begun that many writes. With no delay, it runs to its end."""
     phase, (ours, theirs) = mmap.mmap(-1, 1), os.pipe()
     sys.stdout.flush()
     pid = os.fork()
     if not pid:
-        _be_the_victim(work, theirs, phase)
+        _be_the_victim(work, theirs, phase if watch else None)
     os.close(theirs)
     heard, began = bytearray(os.read(ours, 1)), time.monotonic()  # it says when it is ready
     due = None
@@ -59,16 +59,19 @@ def run(work, *, after_writes=0, delay=None):
     killed = os.WIFSIGNALED(status)
     text = heard.replace(_WRITE, b"").decode(errors="replace")
     assert (killed and due) or not status, f"The work hung or crashed: {text[-2000:]}"
-    return Run(list(_values(text)), heard.count(_WRITE), seconds, PHASES[phase[0]] if killed else None)
+    return Run(values(heard), heard.count(_WRITE), seconds, PHASES[phase[0]] if killed else None)
 
 
-def _values(text):
+def values(output):
+    """Every whole JSON value in it."""
+    text, found = output.replace(_WRITE, b"").decode(errors="replace"), []
     decode = json.JSONDecoder().raw_decode
     with suppress(ValueError):  # the last may be cut off
         while text := text.lstrip():
             value, end = decode(text)
             text = text[end:]
-            yield value
+            found.append(value)
+    return found
 
 
 def _be_the_victim(work, output, phase):
@@ -77,7 +80,8 @@ def _be_the_victim(work, output, phase):
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         # The parent's streams may remember that they could seek.
         sys.stdout, sys.stderr = (os.fdopen(number, "w", encoding="utf-8") for number in (1, 2))
-        _watch_writes(phase)
+        if phase:
+            _watch_writes(phase)
         os.write(1, b" ")
         work()
         os._exit(0)
@@ -117,5 +121,6 @@ def _watch_writes(phase):
             yield file
 
     Database.sql, files.atomic = watched_sql, watched_atomic
+    os.replace = during(_FILE)(os.replace)  # an export moves its files into place
     Database.__init__ = during(_OPENING)(Database.__init__)
     Database.close = during(_OPENING)(Database.close)

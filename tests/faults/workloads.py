@@ -1,6 +1,6 @@
 """The work that is killed, and what must be true afterwards.
 
-Each workload lays out a folder once. A trial copies it, kills `work` in the copy, and calls `prove`.
+Each workload lays out a folder once. A trial restores it, kills `work` or cuts its power, and calls `prove`.
 """
 
 import io
@@ -11,19 +11,43 @@ from contextlib import redirect_stderr, redirect_stdout
 from decimal import Decimal
 from types import SimpleNamespace
 
+from fieldkit.actions.approvals import asking
+from fieldkit.actions.outputs import signoff
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.steps import hold
 from fieldkit.actions.steps.fibre.practice import synthetic_traces
-from fieldkit.actions.work import corrections
+from fieldkit.actions.sync import membership
+from fieldkit.actions.work import corrections, punch
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import main
 from fieldkit.common.clock import Clock
 from fieldkit.files import asset
+from fieldkit.rules.model.ports import port_id
+from fieldkit.rules.records.ids import code
+from fieldkit.rules.records.requests import write_approval
 from fieldkit.rules.steps.shared.timed_phases import Stage
+from fieldkit.sync.invitation import Invitation
+from tests import phone
 from tests.faults.victim import say
 from tests.loops import HOLD, practice, rack_at
-from tests.support import SERIAL, add_rack, advance, all_records, answers_for, misjudged, new_project
+from tests.support import (
+    SERIAL,
+    add_rack,
+    advance,
+    all_records,
+    answers_for,
+    misjudged,
+    new_project,
+    supervisor,
+)
 from tests.sync.laptops import ids, invited
+
+BY = "--by", "Technician"
+
+
+def signed_rack(project, name="A01"):
+    signoff.sign(project, [rack := rack_at(project, "sign-moved", name)], supervisor(project))
+    return rack
 
 
 def fieldkit(folder, *arguments):
@@ -58,12 +82,15 @@ class Script:
 
     def __init__(self, home):
         self.commands = list(self.lay_out(home))
-        shutil.copytree(home / "data", unbroken := home.with_suffix(".unbroken"))
-        self.states = [self.state(unbroken)]
+        must(data := home / "data", "sync", home / "stick")  # so that each proof's sync has little to send
+        shutil.copytree(home, before := home.with_suffix(".before"))
+        self.states = [self.state(data)]
         for command in self.commands:
-            done = fieldkit(unbroken, *command)
-            self.states.append(self.state(unbroken))
+            done = fieldkit(data, *command)
+            self.states.append(self.state(data))
             assert self.states[-1] != self.states[-2], f"{command} recorded nothing: {done.json}"
+        shutil.rmtree(home)
+        before.rename(home)
 
     @staticmethod
     def state(folder):
@@ -85,11 +112,14 @@ class Script:
             shown = {attempt["id"] for answer in said for attempt in answer.get("attempts", ())}
             kept = shown <= ids(project) and len(state[0]) >= len(self.states[done][0])
         assert kept, "An acknowledged record is lost."
-        assert state in self.states[done : done + 2], f"Command {done + 1} is half-written."
-        if state == self.states[done] and done < len(self.commands):
+        assert self.whole(state, done), f"Command {done + 1} is half-written."
+        if done < len(self.commands) and state != self.states[done + 1]:
             fieldkit(data, *self.commands[done])
             assert self.state(data) == self.states[done + 1], f"Command {done + 1} cannot be repeated."
         return {"acknowledged commands": done}
+
+    def whole(self, state, done):
+        return state in self.states[done : done + 2]
 
 
 class Steps(Script):
@@ -102,14 +132,13 @@ class Steps(Script):
             progress = advance(project, add_rack(project, "A02", trunks=12), "disconnect-mpo")
             anchoring = project.progress(rack_at(project, "anchor", "A03"))
             rack_at(project, "sign-moved", "A04")
-        by = ("--by", "Technician")
-        yield "step", "A01", "identify", "--fail", "No label", f"file={home / 'photo.jpg'}", *by
-        yield "step", "A01", "identify", "code=A01", *by
-        yield "step", "A02", "disconnect-mpo", *(f"item={trunk}" for trunk in progress.plan.trunks), *by
+        yield "step", "A01", "identify", "--fail", "No label", f"file={home / 'photo.jpg'}", *BY
+        yield "step", "A01", "identify", "code=A01", *BY
+        yield "step", "A02", "disconnect-mpo", *(f"item={trunk}" for trunk in progress.plan.trunks), *BY
         answers = answers_for(anchoring, anchoring["anchor"].step)
-        yield "step", "A03", "anchor", *map("=".join, answers.items()), *by
+        yield "step", "A03", "anchor", *map("=".join, answers.items()), *BY
         yield "sign", "A04"
-        yield "leak", "A04", *by
+        yield "leak", "A04", *BY
 
 
 class Imports(Script):
@@ -124,10 +153,98 @@ class Imports(Script):
             progress = advance(project, add_rack(project, "B02", trunks=3), "otdr")
             for trace in synthetic_traces(progress.plan, progress["otdr"].step, serial=SERIAL):
                 (traces / trace.name).write_bytes(trace.content)
-        by = ("--by", "Technician")
         yield "import", asset("demo", "racks.csv"), asset("demo", "cables.csv")
-        yield "step", "B02", "otdr", f"file={traces}", "launch_m=100", "receive_m=100", *by
-        yield "step", "B01", HOLD, f"file={home / 'gauge.csv'}", f"serial={SERIAL}", *by
+        yield "step", "B02", "otdr", f"file={traces}", "launch_m=100", "receive_m=100", *BY
+        yield "step", "B01", HOLD, f"file={home / 'gauge.csv'}", f"serial={SERIAL}", *BY
+
+
+class Punch(Script):
+    """An item raised with a photo, and another fixed, closed, reopened and graded."""
+
+    def lay_out(self, home):
+        (photo := home / "door.jpg").write_bytes(phone.jpeg(1))
+        with new_project(home / "data") as project:
+            item = punch.add(project, rack_at(project, "isolate"), "Hinge bent").id
+        yield "punch", "add", "A01", "Rear door dented", "--grade", "A", "--file", photo, *BY
+        yield "punch", "fix", item, "--note", "New hinge", *BY
+        yield "punch", "close", item, "--by", "Supervisor"
+        yield "punch", "reopen", item, "--reason", "It does not latch"
+        yield "punch", "grade", item, "A", "--reason", "The door swings open"
+
+
+class Replace(Script):
+    """A trunk of a signed rack, which supersedes its sign-off, and a hose of another."""
+
+    def lay_out(self, home):
+        with new_project(home / "data") as project:
+            signed_rack(project)
+            rack_at(project, HOLD, "A02")
+        yield "replace", "A01", "A01-T01", "--reason", "Scratched end face", "--serial", "TR-1", *BY
+        yield "replace", "A02", "A02-W01", "--reason", "Kinked", "--lot", "2436", *BY
+
+
+class Redeem(Script):
+    """Approvals from afar: a waiver, and an invitation, whose file is written as it is redeemed."""
+
+    def lay_out(self, home):
+        self.invitation = home / "crew.invite"
+        with new_project(home / "data") as project:
+            rack = rack_at(project, "map-topology")
+            actions = (
+                lambda key: corrections.waive(project, rack, "map-topology", "No access", supervisor=key),
+                lambda key: membership.invite(project, self.invitation, supervisor=key),
+            )
+            requests = [asking.ask(project, action) for action in actions]
+            codes = [write_approval(one, supervisor(project), "Supervisor") for one in requests]
+        return [("redeem", approval, *BY) for approval in codes]
+
+    def prove(self, home, said):
+        counts = super().prove(home, said)
+        if self.state(home / "data") == self.states[-1]:
+            assert self.invitation.exists(), "An approval is spent, and its invitation is lost."
+            Invitation(self.invitation).check()
+        return counts
+
+
+class Photos(Script):
+    """A phone's folder, sorted by label. Each photo is saved by itself, and a second try does the rest."""
+
+    def lay_out(self, home):
+        with new_project(home / "data") as project:
+            racks = [add_rack(project, name, trunks=1) for name in ("A01", "A02")]
+        shots = {f"IMG_{number}.jpg": phone.jpeg(number, racks[number % 2]) for number in range(5)}
+        yield "photos", phone.folder(home / "DCIM", shots), *BY
+
+    def whole(self, state, done):
+        (records, files, _), (first, *_), (last, *_) = state, self.states[0], self.states[-1]
+        return records == last[: len(records)] and files == self.states[0][1] + len(records) - len(first)
+
+
+class Countersign(Script):
+    """The customer accepts two racks at once, each with its PDF."""
+
+    def lay_out(self, home):
+        with new_project(home / "data") as project:
+            signed_rack(project)
+            signed_rack(project, "A02")
+        yield "countersign", "A01", "A02", "--name", "Site manager", "--company", "Example Cloud"
+
+
+class Scans(Script):
+    """Cables scanned out, and one scanned into the wrong port and then the right one."""
+
+    def lay_out(self, home):
+        with new_project(home / "data") as project:
+            advance(project, rack := add_rack(project, "A01", trunks=3), "connect-mpo")
+            advance(project, other := add_rack(project, "A02", trunks=3), "disconnect-mpo")
+            ours, theirs = (
+                [project.plan(one).cables[key] for key in project.plan(one).trunks] for one in (rack, other)
+            )
+            ports = [code(port_id(project.id, cable.new_ends[0])) for cable in ours]
+        yield "scan", "A02", "disconnect-mpo", code(theirs[0].id), *BY
+        yield "scan", "A02", "disconnect-mpo", *(code(cable.id) for cable in theirs[1:]), *BY
+        yield "scan", "A01", "connect-mpo", ports[1], code(ours[0].id), *BY
+        yield "scan", "A01", "connect-mpo", ports[0], code(ours[0].id), ports[1], code(ours[1].id), *BY
 
 
 class Holds:
@@ -136,6 +253,7 @@ class Holds:
     def __init__(self, home):
         with practice(home / "data") as project:
             self.rack = rack_at(project, HOLD)
+        must(home / "data", "sync", home / "stick")
 
     def work(self, home, chance):
         leaks = chance.random() < 0.5
@@ -203,12 +321,19 @@ class Syncs:
         assert here <= self.all, "A record was invented."
         must(data, "verify")
         must(other, "sync", stick)  # the stick travels on as the kill left it
+        for laptop in (data, other) if said else ():
+            assert self.has_all(laptop), "A record or a photo was shown as synced, and is lost."
         for laptop in (data, other):
             must(laptop, "sync", stick)
-            with Workstation(laptop) as project:
-                whole = ids(project) == self.all and project.store.attachments.last_seq() == 6
-            assert whole, "The next sync did not bring everything."
+            assert self.has_all(laptop), "The next sync did not bring everything."
         return {}
 
+    def has_all(self, laptop):
+        with Workstation(laptop) as project:
+            return ids(project) == self.all and project.store.attachments.last_seq() == 6
 
-WORKLOADS = {"steps": Steps, "holds": Holds, "imports": Imports, "syncs": Syncs}
+
+WORKLOADS = {
+    workload.__name__.lower(): workload
+    for workload in (Steps, Holds, Imports, Syncs, Punch, Replace, Redeem, Photos, Countersign, Scans)
+}

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from fieldkit.common.errors import BadInput, NotSaved
-from fieldkit.files import MB, read_limited, write_atomic
+from fieldkit.files import MB, make_folder, read_limited, write_atomic
 
 FILE = "bmc-certificates.json"
 SHORT = 16  # digits of a SHA-256 that are shown, and that are enough to name it
@@ -41,7 +41,7 @@ class Pins:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(self._path.parent)
             with _THREADS, FileLock(self._path.with_suffix(".lock"), timeout=10):
                 yield
         except OSError as error:
