@@ -1,6 +1,7 @@
 """Compact sets of row numbers. What a remote holds is nearly always one interval."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -39,8 +40,12 @@ class IntervalSet:
         top = self.parts[-1][1] if self.parts else 0
         return (self.gaps(top) | other).gaps(top)
 
+    def __and__(self, other: "IntervalSet") -> "IntervalSet":
+        return self - (self - other)
+
     def __contains__(self, number: int) -> bool:
-        return any(first <= number <= last for first, last in self.parts)
+        at = bisect_left(self.parts, (number + 1, 0))
+        return bool(at) and number <= self.parts[at - 1][1]
 
     def __len__(self) -> int:
         return sum(last - first + 1 for first, last in self.parts)

@@ -1,7 +1,6 @@
-"""The append-only tables of records and attachments."""
+"""The append-only table of records."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from hashlib import sha256
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from fieldkit.common.errors import BadInput, Damaged
@@ -76,6 +75,10 @@ class Records:
         rows = among(self._db, "SELECT id, seq, rack FROM record WHERE id", ids)
         return {record_id: (seq, rack) for record_id, seq, rack in rows}
 
+    def signatures(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """Map each stored ID to its signature, which was checked when it arrived."""
+        return dict(among(self._db, "SELECT id, signature FROM record WHERE id", ids))
+
     def racks(self, after: int = 0) -> set[str | None]:
         """The racks with records after this sequence number. None means project-wide."""
         if after:
@@ -103,34 +106,3 @@ class Records:
                 f"Record {str(record_id)[:12]} in {self._db.path} has been damaged or altered. {RECOVER}"
             )
         return record
-
-
-class Attachments:
-    """Attached files, by SHA-256."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
-    def add(self, contents: Mapping[str, bytes]) -> None:
-        """Store file contents, given by SHA-256."""
-        if rows := [(key, len(content), content) for key, content in contents.items()]:
-            self._db.sql("INSERT OR IGNORE INTO attachment (sha256, size, content) VALUES (?, ?, ?)", rows)
-
-    def read(self, key: str) -> bytes | None:
-        """Read a file. None if it is missing or no longer matches its hash."""
-        rows = self._db.sql("SELECT content FROM attachment WHERE sha256 = ?", (key,))
-        content = rows[0][0] if rows else None
-        return content if isinstance(content, bytes) and sha256(content).hexdigest() == key else None
-
-    def lacking(self, keys: Iterable[str]) -> set[str]:
-        wanted = set(keys)
-        rows = among(self._db, "SELECT sha256 FROM attachment WHERE sha256", wanted)
-        return wanted - {row[0] for row in rows}
-
-    def last_seq(self) -> int:
-        return int(self._db.sql("SELECT max(seq) FROM attachment")[0][0] or 0)
-
-    def after(self, seq: int, limit: int) -> list[tuple[int, str, int]]:
-        """List the sequence number, SHA-256 and size of the attachments after `seq`."""
-        query = "SELECT seq, sha256, size FROM attachment WHERE seq > ? ORDER BY seq LIMIT ?"
-        return list(self._db.sql(query, (seq, limit)))

@@ -3,11 +3,12 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from fieldkit.store.attachments import Attachments
 from fieldkit.store.database import Database
 from fieldkit.store.derived import Index
 from fieldkit.store.local import Journal, Preferences
 from fieldkit.store.rack_links import LinkTables
-from fieldkit.store.records import Attachments, Records
+from fieldkit.store.records import Records
 
 if TYPE_CHECKING:
     from fieldkit.store.sync_state import Places

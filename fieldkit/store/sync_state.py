@@ -21,6 +21,7 @@ class PendingTask(StrEnum):
     ABSENT = "absent"  # missing; not requested again until a laptop announces it
     TELL = "tell"  # unreadable here, and the other laptops have not been told yet
     CHECK = "check"  # another laptop could not read it
+    CHECK_LOOSE = "check-loose"  # the same, and that laptop reads no bundles
     STRANGER = "stranger"  # a key that was never invited
 
 
@@ -39,7 +40,7 @@ class Holdings:
 
 @dataclass(frozen=True)
 class KnownPack:
-    """A sync pack seen on a remote, and its state."""
+    """A sync pack or a bundle seen on a remote, and its state."""
 
     name: str
     stamp: str
@@ -61,6 +62,9 @@ class Places:
     def all(self) -> list[Holdings]:
         return [_holdings(*row) for row in self._db.run(select(PlaceRow.id, PlaceRow.data))]
 
+    def ids(self) -> list[str]:
+        return [row[0] for row in self._db.sql("SELECT id FROM place")]
+
     def save(self, held: Holdings) -> None:
         data = [str(held.records), str(held.files), held.top, held.audit, held.asked, sorted(held.racks)]
         self._put(PlaceRow, [{"id": held.id, "data": json.dumps(data)}])
@@ -79,6 +83,12 @@ class Places:
 
     def packs(self, place: str, first: str = "", before: str = "~") -> list[KnownPack]:
         return self._packs(PackRow.place == place, col(PackRow.name) >= first, col(PackRow.name) < before)
+
+    def pack(self, place: str, name: str) -> KnownPack | None:
+        return next(iter(self._packs(PackRow.place == place, PackRow.name == name)), None)
+
+    def last_name(self, place: str) -> str:
+        return str(self._db.sql("SELECT max(name) FROM pack WHERE place = ?", (place,))[0][0] or "")
 
     def packs_in_state(self, place: str, states: Iterable[str]) -> list[KnownPack]:
         return self._packs(PackRow.place == place, col(PackRow.state).in_(states))
@@ -111,20 +121,36 @@ class Places:
         query = select(func.count()).where(ChoreRow.place == place, ChoreRow.kind == kind)
         return int(self._db.run(query)[0][0])
 
-    def add_tasks(self, place: str, kind: PendingTask, digests: Iterable[str]) -> None:
-        self._put(ChoreRow, [{"place": place, "kind": kind, "digest": digest} for digest in digests])
+    def pending(self, place: str, kind: PendingTask, digests: Iterable[str]) -> set[str]:
+        """Those of the digests that have such a task."""
+        query = "SELECT digest FROM chore WHERE place = ? AND kind = ?"
+        if not self._db.sql(f"{query} LIMIT 1", (place, kind)):
+            return set()
+        return {
+            row[0]
+            for some in batches(digests)
+            for row in self._db.sql(
+                f"{query} AND digest IN ({','.join('?' * len(some))})", (place, kind, *some)
+            )
+        }
 
-    def end_tasks(self, place: str, kind: PendingTask, digests: Iterable[str]) -> list[str]:
+    def add_tasks(self, place: str, kind: PendingTask, digests: Iterable[str]) -> None:
+        self._change_tasks(
+            "INSERT OR IGNORE INTO chore (place, kind, digest) VALUES (?, ?, ?)", place, kind, digests
+        )
+
+    def end_tasks(self, place: str, kind: PendingTask, digests: Iterable[str]) -> set[str]:
         """Remove pending tasks. Return the digests of those that existed."""
-        ours = (col(ChoreRow.place) == place, col(ChoreRow.kind) == kind)
-        ended: list[str] = []
-        for some in batches(digests):
-            which = (*ours, col(ChoreRow.digest).in_(some))
-            if found := self._db.run(select(ChoreRow.digest).where(*which)):
-                ended += (row[0] for row in found)
-                with self._db.writing():
-                    self._db.run(delete(ChoreRow).where(*which))
+        ended = self.pending(place, kind, digests)
+        self._change_tasks(
+            "DELETE FROM chore WHERE place = ? AND kind = ? AND digest = ?", place, kind, ended
+        )
         return ended
+
+    def _change_tasks(self, change: str, place: str, kind: PendingTask, digests: Iterable[str]) -> None:
+        if rows := [(place, kind.value, digest) for digest in sorted(digests)]:
+            with self._db.writing():
+                self._db.sql(change, rows)
 
     def _packs(self, *which: object) -> list[KnownPack]:
         query = select(PackRow).where(*which).order_by(PackRow.name)  # type: ignore[arg-type]

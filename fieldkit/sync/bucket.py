@@ -82,9 +82,18 @@ class Bucket:
                 raise Unreadable(f"{name} is larger than the limit of {limit:,} bytes.")
             return answer.bytes().to_bytes()
 
-    def write(self, name: str, content: bytes) -> None:
+    def read_range(self, name: str, start: int, end: int) -> bytes | None:
         with self._asking():
-            self._store.put(name, content, use_multipart=False)
+            try:
+                return self._store.get_range(name, start=start, end=end).to_bytes()
+            except FileNotFoundError as error:
+                if "NoSuchBucket" in str(error):
+                    raise
+                return None
+
+    def write(self, name: str, *parts: bytes) -> None:
+        with self._asking():
+            self._store.put(name, b"".join(parts), use_multipart=False)
 
     @cached_property
     def _redirect(self) -> Redirect:

@@ -1,11 +1,12 @@
 """A folder as a sync remote: a USB stick or a network share."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from fieldkit.common.errors import BadInput
-from fieldkit.files import flush_folder, read_limited, write_atomic
+from fieldkit.files import atomic, flush_folder, read_limited
 from fieldkit.sync.remote import MARKER, ROOT, BlobInfo, Unreachable, Unreadable
 from fieldkit.write_errors import check_name, not_saved
 
@@ -44,10 +45,11 @@ class Folder:
                 if child.is_dir(follow_symlinks=False):
                     yield from self.entries(f"{folder}/{child.name}")
                 elif child.is_file() and child.name.isprintable():
-                    stat = child.stat()
-                    yield BlobInfo(
-                        f"{folder}/{child.name}", stat.st_size, f"{stat.st_size}:{stat.st_mtime_ns}"
-                    )
+                    with suppress(FileNotFoundError):  # another laptop has just merged it
+                        stat = child.stat()
+                        yield BlobInfo(
+                            f"{folder}/{child.name}", stat.st_size, f"{stat.st_size}:{stat.st_mtime_ns}"
+                        )
         except FileNotFoundError:
             self._must_be_there()
         except OSError as error:
@@ -71,15 +73,34 @@ class Folder:
                 self._must_be_there()
             return None
 
-    def write(self, name: str, content: bytes) -> None:
+    def read_range(self, name: str, start: int, end: int) -> bytes | None:
+        try:
+            with (self._root / name).open("rb") as file:
+                file.seek(start)
+                return file.read(end - start)
+        except OSError as error:
+            if self.size(name) is not None:
+                raise Unreadable(f"Cannot read {name}: {error.strerror}.") from error
+            self._must_be_there()
+            return None
+
+    def write(self, name: str, *parts: bytes) -> None:
         # Or a pulled stick's packs would land on the laptop's own disk, under the mount point.
         self._must_be_there()
-        path = self._root / name
-        fresh = self.size(name.rpartition("/")[0]) is None
-        write_atomic(path, content)
-        if fresh:
-            flush_folder(path.parent.parent)
-            flush_folder(self._root)
+        with atomic(self._root / name) as file:
+            file.writelines(parts)
+
+    def remove(self, names: Sequence[str]) -> set[str]:
+        """Delete blobs. Returns those that could not be deleted."""
+        kept = set()
+        for name in names:
+            try:
+                (self._root / name).unlink(missing_ok=True)
+            except OSError:
+                kept.add(name)
+        for folder in {(self._root / name).parent for name in names}:
+            flush_folder(folder)
+        return kept
 
     def _must_be_there(self) -> None:
         if self.size("") is None:

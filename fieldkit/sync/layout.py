@@ -1,4 +1,4 @@
-"""The layout of packs and attachments on a remote.
+"""The layout of packs and loose attachments on a remote.
 
 Packs are numbered in the order of writing and kept a hundred to a folder. So a laptop that has read
 a place before lists only its last folders, and a first sync meets parents before their children.
@@ -9,19 +9,27 @@ import re
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 
 from pydantic import Field, ValidationError
 
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.records.record import canonical
 from fieldkit.sync import pack
-from fieldkit.sync.pack import BadPack, Pack, PackFault, PackHeader, Versioned
+from fieldkit.sync.pack import BadPack, Checked, Pack, PackFault, PackHeader, Versioned
 from fieldkit.sync.remote import MARKER, BlobInfo, Remote, Unreadable
 
 FORMAT = 1
 PER_FOLDER = 100
+# Release 0.1 prints the path of a pack that is too new for it, and no other words of ours.
+NOTICE = "Attachments here are in bundles, which fieldkit 0.1 cannot fetch. Records still sync"
 
 _NUMBERED = re.compile(r"packs/(\d{6})/(\d{8})-[0-9a-f]{64}\.pack", re.ASCII)
+
+
+class PackVanished(BadPack):
+    def __init__(self) -> None:
+        super().__init__(PackFault.UNREADABLE, "is unreadable: it vanished during the sync.")
 
 
 class _Marker(Versioned):
@@ -45,16 +53,17 @@ def folder_name(folder: int) -> str:
 
 
 def file_name(sha256: str) -> str:
-    """Return an attachment's path on a remote."""
+    """Return a loose attachment's path on a remote."""
     return f"files/{sha256[:2]}/{sha256}"
 
 
 class RemoteLayout:
-    """Lists, reads and writes the packs and attachments on a remote."""
+    """Lists, reads and writes the packs and loose attachments on a remote."""
 
     def __init__(self, place: Remote) -> None:
         self.place = place
         self._top = 0
+        self._has_notice = False
 
     def identity(self) -> str | None:
         """Return the remote's ID, which tells apart sticks at the same path. None if it has none."""
@@ -78,16 +87,22 @@ class RemoteLayout:
     def packs_in(self, folder: int) -> list[BlobInfo]:
         return self._noted(self.place.entries(folder_name(folder)))
 
-    def read(self, entry: BlobInfo, ours: PackHeader | None = None) -> Pack:
+    def read(self, entry: BlobInfo, ours: PackHeader | None = None, checked: Checked | None = None) -> Pack:
         if entry.size > pack.MAX_BYTES:
             raise pack.oversized()
+        return pack.decode(self._content(entry.name), entry.name, ours, checked)
+
+    def header(self, name: str) -> PackHeader:
+        return pack.header_of(self._content(name), name)
+
+    def _content(self, name: str) -> bytes:
         try:
-            content = self.place.read(entry.name, pack.MAX_BYTES)
+            content = self.place.read(name, pack.MAX_BYTES)
         except Unreadable as error:
             raise BadPack(PackFault.UNREADABLE, f"is unreadable. {error}") from error
         if content is None:
-            raise BadPack(PackFault.UNREADABLE, "is unreadable: it vanished during the sync.")
-        return pack.decode(content, entry.name, ours)
+            raise PackVanished
+        return content
 
     def add(self, content: bytes) -> BlobInfo:
         """Write a pack after all those listed so far."""
@@ -102,8 +117,19 @@ class RemoteLayout:
             if self._top // PER_FOLDER <= folder + 1:
                 return listed.get(name) or BlobInfo(name, len(content), "")
 
-    def has_file(self, sha256: str, size: int) -> bool:
-        return self.place.size(file_name(sha256)) == size
+    def warn_old_laptops(self) -> None:
+        """Have release 0.1 say why attachments do not reach it. Call it before writing a bundle."""
+        if not self._has_notice:
+            content = pack.notice()
+            self.place.write(f"packs/{NOTICE}/{pack.digest(content)}.pack", content)
+            self._has_notice = True
+
+    @cached_property
+    def has_loose_files(self) -> bool:
+        return any(self.place.entries("files"))
+
+    def file_size(self, sha256: str) -> int | None:
+        return self.place.size(file_name(sha256))
 
     def add_file(self, sha256: str, content: bytes) -> None:
         self.place.write(file_name(sha256), content)
@@ -116,6 +142,8 @@ class RemoteLayout:
         return content
 
     def _noted(self, entries: Iterable[BlobInfo]) -> list[BlobInfo]:
-        packs = sorted(entry for entry in entries if entry.name.endswith(".pack") and "/." not in entry.name)
+        listed = sorted(entry for entry in entries if entry.name.endswith(".pack") and "/." not in entry.name)
+        packs = [entry for entry in listed if not entry.name.startswith(f"packs/{NOTICE}/")]
+        self._has_notice |= len(packs) < len(listed)
         self._top = max(self._top, top_number(entry.name for entry in packs))
         return packs

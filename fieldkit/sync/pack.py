@@ -4,7 +4,7 @@ import gzip
 import hashlib
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -16,6 +16,7 @@ from fieldkit.files import MB
 from fieldkit.rules.records.record import Record, canonical
 
 FORMAT = 1
+PLACE_FORMAT = 2  # attachments are in bundles
 MAX_BYTES = 32 * MB  # packed or unpacked
 MAX_RECORDS = 20_000
 # What we write is far smaller, so that an interruption costs little and a merge holds the lock briefly.
@@ -23,6 +24,7 @@ BATCH_RECORDS = 500
 BATCH_BYTES = 4 * MB
 
 _Digests = tuple[Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")], ...]
+Checked = Callable[[list[str]], Mapping[str, bytes]]  # gives the signatures that are known to be good, by ID
 _NAME = re.compile(r"(?:\d+-)?([0-9a-f]{64})\.pack")
 _GZIP = b"\x1f\x8b"
 
@@ -62,6 +64,7 @@ class PackHeader:
     files: Sequence[str] = ()  # attachments now in the place
     damaged: Sequence[str] = ()  # packs and attachments that the writer could not read
     replaces: Sequence[str] = ()  # lost packs, all of whose records are in the place again
+    place: int = PLACE_FORMAT  # the newest layout that its writer reads
 
     def must_match(self, ours: "PackHeader") -> None:
         if self.practice != ours.practice:
@@ -97,6 +100,7 @@ class _FirstLine(Versioned):
     files: _Digests = ()
     damaged: _Digests = ()
     replaces: _Digests = ()
+    place: int = 1
 
 
 def oversized() -> BadPack:
@@ -137,11 +141,21 @@ def encode(header: PackHeader, records: Sequence[Record] = ()) -> bytes:
     return gzip.compress(b"\n".join(lines), compresslevel=6, mtime=0)
 
 
-def decode(content: bytes, name: str | None = None, ours: PackHeader | None = None) -> Pack:
-    """Decode a pack, checking its name, its project and each signature."""
-    text = _unpack(content)
-    if name is not None and digest_in(name) != digest(content):
-        raise BadPack(PackFault.ALTERED, "was altered or renamed: its contents do not match its name.")
+def notice() -> bytes:
+    """A pack with no records, in a format that release 0.1 reports as newer."""
+    return gzip.compress(canonical({"fieldkit": "pack", "format": PLACE_FORMAT}) + b"\n", mtime=0)
+
+
+def header_of(content: bytes, name: str) -> PackHeader:
+    """Decode a pack's first line alone."""
+    return _header(_unpack(content, name).partition(b"\n")[0])[0]
+
+
+def decode(
+    content: bytes, name: str | None = None, ours: PackHeader | None = None, checked: Checked | None = None
+) -> Pack:
+    """Decode a pack, checking its name, its project and each signature that is not `checked` already."""
+    text = _unpack(content, name)
     if text.count(b"\n") > MAX_RECORDS + 1:
         raise oversized()
     first, *lines = text.split(b"\n")
@@ -150,10 +164,15 @@ def decode(content: bytes, name: str | None = None, ours: PackHeader | None = No
         header.must_match(ours)
     if not lines or lines.pop() or len(lines) != count:
         raise BadPack(PackFault.ALTERED, f"was altered: it does not hold the {count} records that it lists.")
-    return Pack(header, [_record(line, header) for line in lines])
+    signed = [line.partition(b" ")[::2] for line in lines]
+    ids = [digest(body) for _, body in signed]
+    known = checked(ids) if checked else {}
+    return Pack(
+        header, [_record(*line, known.get(key), header) for key, line in zip(ids, signed, strict=True)]
+    )
 
 
-def _unpack(content: bytes) -> bytes:
+def _unpack(content: bytes, name: str | None) -> bytes:
     if len(content) > MAX_BYTES:
         raise oversized()
     if not _GZIP.startswith(content[:2]):
@@ -169,6 +188,8 @@ def _unpack(content: bytes) -> bytes:
         raise BadPack(PackFault.CUT_OFF, "is cut off, as when a stick is pulled during a copy.")
     if stream.unused_data:
         raise BadPack(PackFault.ALTERED, "was altered: something follows its end.")
+    if name is not None and digest_in(name) != digest(content):
+        raise BadPack(PackFault.ALTERED, "was altered or renamed: its contents do not match its name.")
     return text
 
 
@@ -181,14 +202,14 @@ def _header(line: bytes) -> tuple[PackHeader, int]:
         raise BadPack(PackFault.ALTERED, "was altered, or is not a pack: its first line is wrong.") from error
     name = "".join(filter(str.isprintable, first.name[:200]))
     return PackHeader(
-        first.project, name, first.practice, first.files, first.damaged, first.replaces
+        first.project, name, first.practice, first.files, first.damaged, first.replaces, first.place
     ), first.records
 
 
-def _record(line: bytes, header: PackHeader) -> Record:
-    signature, _, body = line.partition(b" ")
+def _record(in_hex: bytes, body: bytes, checked: bytes | None, header: PackHeader) -> Record:
     try:
-        record = Record.checked(body, bytes.fromhex(signature.decode()))
+        signature = bytes.fromhex(in_hex.decode())
+        record = (Record.load if signature == checked else Record.checked)(body, signature)
     except BadInput as error:
         raise BadPack(PackFault.ALTERED, f"was altered. {error}") from error
     except (ValueError, RecursionError) as error:

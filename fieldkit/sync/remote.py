@@ -25,6 +25,10 @@ class Unreadable(FieldkitError):
     """One blob cannot be read, though the place is there."""
 
 
+class Vanished(FieldkitError):
+    """A blob that was listed is gone, most likely because another laptop merged it into a later one."""
+
+
 class BlobInfo(NamedTuple):
     name: str
     size: int
@@ -48,8 +52,11 @@ class Remote(Protocol):
     def read(self, name: str, limit: int) -> bytes | None:
         """None when there is no such blob. One over the limit is not read: it raises Unreadable."""
 
-    def write(self, name: str, content: bytes) -> None:
-        """Whole and flushed on return, or not at all."""
+    def read_range(self, name: str, start: int, end: int) -> bytes | None:
+        """None when there is no such blob. It is short where the blob is, and may raise Unreadable."""
+
+    def write(self, name: str, *parts: bytes) -> None:
+        """The parts, end to end: whole and flushed on return, or not at all."""
 
 
 def is_bucket(address: str) -> bool:

@@ -66,7 +66,8 @@ from fieldkit.rules.records.signing import SigningKey, to_raw
 from fieldkit.rules.signoff.exceptions import exceptions
 from fieldkit.rules.steps.fibre.file_names import TrunkNames, fibre_in
 from fieldkit.rules.steps.fibre.shots import loss_in
-from fieldkit.sync import pack
+from fieldkit.sync import bundle, pack
+from fieldkit.sync.bundle_layout import BundleLayout
 from fieldkit.sync.layout import RemoteLayout
 from fieldkit.sync.opening import open_place
 from fieldkit.tui.resume import ResumePoint
@@ -471,6 +472,28 @@ def sync_pack(home):
         )
 
     return read, pack.encode(header, records)
+
+
+@parser
+def sync_bundle(home):
+    """Named for whatever index it has, as anyone who can write to a place could name it."""
+    (shelf := RemoteLayout(open_place(str(home / "stick")))).start()
+    bundles = BundleLayout(shelf.place, "0" * 32)
+    contents = {pack.digest(content): content for content in (b"a trace" * 9, b"", b"a photo", b"a log" * 30)}
+
+    def read(content):
+        index = content
+        with suppress(BadInput):
+            index = content[: bundle.index_size(content)]
+        path = home / "stick" / "fieldkit" / bundles.folder_name(0) / f"00000001-{pack.digest(index)}.bundle"
+        shutil.rmtree(path.parent, ignore_errors=True)
+        path.parent.mkdir(parents=True)
+        path.write_bytes(content)
+        (entry,) = bundles.bundles()
+        for key, found in bundles.read(entry, bundles.index(entry)).items():
+            assert contents.get(key) == found, "An attachment was made up."
+
+    return read, bundle.encode_index(contents) + b"".join(contents.values())
 
 
 @parser

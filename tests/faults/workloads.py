@@ -17,6 +17,8 @@ from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.steps import hold
 from fieldkit.actions.steps.fibre.practice import synthetic_traces
 from fieldkit.actions.sync import membership
+from fieldkit.actions.sync.compaction import SPARE_FILES
+from fieldkit.actions.verify.records import verify_path
 from fieldkit.actions.work import corrections, punch
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import main
@@ -40,7 +42,7 @@ from tests.support import (
     new_project,
     supervisor,
 )
-from tests.sync.laptops import ids, invited
+from tests.sync.laptops import bundles_in, ids, invited
 
 BY = "--by", "Technician"
 
@@ -296,7 +298,10 @@ class Holds:
 
 
 class Syncs:
-    """Two laptops have each worked and taken photos. One is killed while it syncs with their stick."""
+    """Two laptops have each worked and taken photos. One is killed while it syncs with their stick.
+
+    The stick has as many small packs and bundles as are let be, so that sync merges them too.
+    """
 
     def __init__(self, home):
         with new_project(home / "data") as ours, invited(ours, home / "other") as theirs:
@@ -308,7 +313,12 @@ class Syncs:
                     corrections.note(laptop, rack, "As found", files=[evidence])
                     if laptop is theirs:
                         must(home / "other", "sync", home / "stick")
+            while len(bundles_in(home / "stick")) < SPARE_FILES:
+                evidence = Attachment("photo.jpg", b"%d" % theirs.version * 10_000)
+                corrections.note(theirs, rack, "As left", files=[evidence])
+                must(home / "other", "sync", home / "stick")
             self.own, self.all = ids(ours), ids(ours) | ids(theirs)
+            self.files = sum(laptop.store.attachments.last_seq() for laptop in (ours, theirs))
 
     def work(self, home, chance):
         main(["sync", str(home / "stick"), "--data", str(home / "data"), "--json"])
@@ -326,11 +336,14 @@ class Syncs:
         for laptop in (data, other):
             must(laptop, "sync", stick)
             assert self.has_all(laptop), "The next sync did not bring everything."
+        found = verify_path(stick)
+        assert (found.problems, found.facts["records"]) == ([], len(self.all)), "The stick is damaged."
+        assert f"{self.files} of {self.files}." in found.checked[-1], "The stick lacks an attachment."
         return {}
 
     def has_all(self, laptop):
         with Workstation(laptop) as project:
-            return ids(project) == self.all and project.store.attachments.last_seq() == 6
+            return ids(project) == self.all and project.store.attachments.last_seq() == self.files
 
 
 WORKLOADS = {

@@ -7,6 +7,7 @@ from pathlib import Path
 from fieldkit.actions.sync import membership, sync_report, syncing
 from fieldkit.actions.sync.sync_report_text import account
 from fieldkit.common.clock import Clock
+from fieldkit.sync.layout import NOTICE
 from tests.support import all_records, supervisor
 
 # Set by hand for a long run: this many fleets, more attachments, and a kill at every point.
@@ -45,4 +46,14 @@ def told(project, *outcomes):
 
 
 def packs_in(place):
-    return sorted(Path(place).rglob("*.pack"), key=lambda path: path.name)
+    packs = (path for path in Path(place).rglob("*.pack") if path.parent.name != NOTICE)
+    return sorted(packs, key=lambda path: path.name)
+
+
+def bundles_in(place):
+    return sorted(Path(place).rglob("*.bundle"), key=lambda path: path.name)
+
+
+def holding(place, content):
+    """The latest bundle with these bytes in it."""
+    return [path for path in bundles_in(place) if content in path.read_bytes()][-1]

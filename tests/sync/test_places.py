@@ -28,6 +28,7 @@ def test_a_blob_reads_back_and_a_missing_one_is_none(site):
     assert (place.read("files/ab/one", 5), place.size("files/ab/one")) == (b"12345", 5)
     assert (place.read("files/ab/two", 5), place.size("files/ab/two")) == (None, None)
     assert list(place.entries("packs")) == []
+    assert (place.read_range("files/ab/one", 1, 3), place.read_range("files/ab/two", 1, 3)) == (b"23", None)
     with pytest.raises(Unreadable, match="larger than the limit"):
         place.read("files/ab/one", 4)
 
@@ -74,10 +75,10 @@ def test_a_damaged_attachment_is_never_handed_over(site):
     sha256 = pack.digest(b"trace")
     assert shelf.read_file(sha256, 100) is None
     shelf.add_file(sha256, b"trace")
-    assert shelf.has_file(sha256, 5)
+    assert shelf.file_size(sha256) == 5
     assert shelf.read_file(sha256, 100) == b"trace"
     shelf.place.write(file_name(sha256), b"tra")
-    assert not shelf.has_file(sha256, 5)
+    assert shelf.file_size(sha256) == 3
     with pytest.raises(Unreadable):
         shelf.read_file(sha256, 100)
 

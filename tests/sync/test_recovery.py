@@ -83,6 +83,8 @@ def test_a_pack_is_verified_with_no_project(worked, stick):
     path, ours = packs_in(stick)[0], fingerprint(supervisor(worked).public)
     assert verify_path(path, [ours.lower()]).ok
     assert "not a key that you trust" in verify_path(path, [fingerprint(SigningKey().public)]).problems[0]
+    corrections.note(worked, worked.rack("A01"), "Later")
+    syncing.sync(worked, stick)
     assert "founding record" in verify_path(packs_in(stick)[1], [ours]).problems[0]
     path.write_bytes(path.read_bytes()[:-9])
     assert "cut off" in verify_path(path).problems[0]

@@ -14,19 +14,19 @@ import pytest
 
 from fieldkit.actions.plans import edits
 from fieldkit.actions.project.attachment import Attachment
-from fieldkit.actions.sync import packs, sync_report, syncing
+from fieldkit.actions.sync import compaction, packs, sync_report, syncing
 from fieldkit.actions.sync.run import header_of
 from fieldkit.actions.verify.records import verify_path, verify_project
 from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
-from fieldkit.sync import layout, pack
+from fieldkit.sync import bundle, layout, pack
 from fieldkit.sync.folder import Folder
 from fieldkit.sync.layout import RemoteLayout
 from fieldkit.sync.opening import open_place
 from tests.support import add_rack, advance, do, new_project, state, supervisor
-from tests.sync.laptops import RUNS, ids, invited, meet, packs_in, told
+from tests.sync.laptops import RUNS, holding, ids, invited, meet, packs_in, told
 
 PHOTO = Attachment("photo.jpg", b"a photo of the coupling")
 
@@ -70,16 +70,17 @@ def test_two_laptops_write_at_once(project, other, rack, site):
     assert project.store.attachments.last_seq() == other.store.attachments.last_seq() == 12
 
 
-def test_the_place_is_taken_away_midway(project, other, rack, site):
+def test_the_place_is_taken_away_midway(project, other, rack, site, monkeypatch):
+    monkeypatch.setattr(bundle, "MAX_MEMBERS", 10)
     files = [Attachment(f"{n}.sor", b"trace %d" % n) for n in range(1020 if RUNS else 60)]
     notes(project, rack, 1, files)
 
     def pull_the_plug(done, total, text):
-        if (text, done) == ("Writing attachments", 40):
+        if (text, done) == ("Writing attachments", 20):
             site.stop()
 
     assert syncing.sync(project, site.address, report=pull_the_plug).error
-    assert syncing.only_here(project).files == len(files)
+    assert len(files) - 30 <= syncing.only_here(project).files <= len(files) - 20
     site.start()
     assert not any(outcome.error for outcome in meet(site.address, project, other))
     assert ids(project) == ids(other)
@@ -151,6 +152,7 @@ def long_shelf(project, rack, stick, monkeypatch):
     """Twelve folders of packs."""
     for module in (layout, packs):
         monkeypatch.setattr(module, "PER_FOLDER", 2)
+    monkeypatch.setattr(compaction, "SPARE_FILES", 100)
     for _ in range(24):
         notes(project, rack, 1)
         syncing.sync(project, stick)
@@ -205,7 +207,8 @@ def test_a_place_that_lost_packs_is_filled_again(project, other, rack, stick, tm
 def test_a_damaged_attachment_is_never_taken_and_is_written_again(project, other, rack, stick):
     notes(project, rack, 1, [PHOTO])
     syncing.sync(project, stick)
-    next(Path(stick).rglob(PHOTO.sha256)).write_bytes(PHOTO.content.upper())
+    path = holding(stick, PHOTO.content)
+    path.write_bytes(path.read_bytes().replace(PHOTO.content, PHOTO.content.upper()))
     assert not verify_path(Path(stick)).ok
     assert syncing.sync(other, stick).files_missing == 1
     assert other.store.attachments.lacking([PHOTO.sha256])
@@ -217,7 +220,7 @@ def test_a_damaged_attachment_is_never_taken_and_is_written_again(project, other
 def test_a_thorough_sync_finds_what_changed_without_a_trace(project, rack, stick):
     notes(project, rack, 1, [PHOTO])
     syncing.sync(project, stick)
-    for path in (packs_in(stick)[0], next(Path(stick).rglob(PHOTO.sha256))):
+    for path in (packs_in(stick)[0], holding(stick, PHOTO.content)):
         times = path.stat()
         path.write_bytes(path.read_bytes()[::-1])
         os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
@@ -305,7 +308,7 @@ def test_a_full_stick_at_any_write_loses_nothing(project, other, rack, tmp_path,
         assert not syncing.sync(project, str(stick)).error
         found = verify_path(stick)
         assert (found.problems, found.facts["records"]) == ([], len(ids(project)))
-        assert next(stick.rglob(PHOTO.sha256)).read_bytes() == PHOTO.content
+        assert holding(stick, PHOTO.content)
         if left >= 0:
             break
         stopped += bool(outcome.error)
@@ -376,4 +379,4 @@ def test_a_kill_at_any_point_loses_nothing(project, other, rack, stick, tmp_path
             assert verify_project(laptop).ok
         found = verify_path(copy / "stick")
         assert (found.problems, found.facts["records"]) == ([], len(everything))
-        assert next((copy / "stick").rglob(own.sha256))
+        assert holding(copy / "stick", own.content)

@@ -80,9 +80,25 @@ def check_crew(records):
     return founding
 
 
+def read_bundle(file):
+    content = file.read_bytes()
+    need(content.startswith(b"fieldkit bundle 2\n"), "bundle")
+    end = at = 22 + 36 * int.from_bytes(content[18:22])
+    need(file.name.endswith(f"-{sha256(content[:end]).hexdigest()}.bundle"), "bundle")
+    for row in range(22, end, 36):
+        size = int.from_bytes(content[row + 32 : row + 36])
+        need(sha256(content[at : at + size]).digest() == content[row : row + 32], "attachment")
+        at += size
+        yield content[row : row + 32].hex()
+
+
 def verify(path):
     if path.is_dir():
-        packs = {file.name: file.read_bytes() for file in path.glob("fieldkit/packs/**/*.pack")}
+        packs = {
+            file.name: file.read_bytes()
+            for file in path.glob("fieldkit/packs/**/*.pack")
+            if not file.parent.name.startswith("Attachments here")
+        }
     else:
         with zipfile.ZipFile(path) as archive:
             packs = {
@@ -90,10 +106,15 @@ def verify(path):
             }
     records = dict(pair for name, content in packs.items() for pair in read_pack(name, content))
     digest = sha256(bytes.fromhex(check_crew(records)["data"]["supervisor"])).hexdigest()[:32].upper()
-    files = 0
+    files, bundled = (
+        0,
+        {key for file in path.glob("fieldkit/bundles/*/*/*.bundle") for key in read_bundle(file)},
+    )
     for file in (file for record in records.values() for file in record["data"].get("files", ())):
         stored = path / "fieldkit" / "files" / file["sha256"][:2] / file["sha256"]
-        if stored.exists():
+        if file["sha256"] in bundled:
+            files += 1
+        elif stored.exists():
             need(sha256(stored.read_bytes()).hexdigest() == file["sha256"], "attachment")
             files += 1
     founder = "-".join(digest[at : at + 4] for at in range(0, 32, 4))

@@ -1,11 +1,23 @@
 """Pulls the sync packs that this laptop lacks, and pushes the records that the remote lacks."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.sync import sync_report
+from fieldkit.actions.sync.bundles import Bundles
+from fieldkit.actions.sync.intake import Intake
 from fieldkit.actions.sync.merge import classify
-from fieldkit.actions.sync.run import REPLACED, SUSPECT, WAITING, WHOLE, Refusal, SyncRun
+from fieldkit.actions.sync.run import (
+    FROM_OLD_LAPTOP,
+    MAX_HINTS,
+    REPLACED,
+    SUSPECT,
+    WAITING,
+    WHOLE,
+    Refusal,
+    SyncRun,
+)
+from fieldkit.common.reporter import Reporter
 from fieldkit.rules.model.record_schema import understood
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
@@ -13,11 +25,9 @@ from fieldkit.rules.records.signing import fingerprint
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.sync_state import KnownPack, PendingTask
 from fieldkit.sync import pack
-from fieldkit.sync.layout import PER_FOLDER, folder_name, number_of, top_number
-from fieldkit.sync.pack import DAMAGE, BadPack, Pack, PackFault
-from fieldkit.sync.remote import BlobInfo
-
-MAX_HINTS = 10_000
+from fieldkit.sync.layout import PER_FOLDER, PackVanished, folder_name, number_of, top_number
+from fieldkit.sync.pack import DAMAGE, BadPack, Pack, PackFault, PackHeader
+from fieldkit.sync.remote import BlobInfo, Unreachable
 
 # Packs in these states are read again, even if they have not changed.
 _RETRIED = (WAITING, SUSPECT, PackFault.UNREADABLE, PackFault.NEWER)
@@ -25,6 +35,12 @@ _LASTING_FAULTS = (*DAMAGE, PackFault.NEWER, PackFault.UNINVITED)
 # Merging one of these recomputes many racks' progress in one transaction.
 _SLOW_TO_MERGE = (RecordKind.REVOKE, RecordKind.RECALL, RecordKind.RACK_TYPE, RecordKind.PROCEDURE)
 _FEW_RACKS = 20
+
+
+class _Read(NamedTuple):
+    entry: BlobInfo
+    header: PackHeader
+    ids: list[str]
 
 
 class Pull:
@@ -35,6 +51,11 @@ class Pull:
         self._thorough, self._gentle = thorough, gentle
         self._tried: dict[str, int] = {}  # by name: the version of the project after the last try
         self._refused: dict[str, PackFault] = {}  # packs that this sync refused
+        self._intake = Intake(run.project)
+        self._unmerged: list[_Read] = []  # the packs whose records are in the intake
+        self._accepted: dict[str, str | None] = {}  # the racks of those records that need not wait, by ID
+        self._vanished: set[str] = set()
+        self._doubted = IntervalSet()  # the records of packs that are gone
 
     def run(self) -> None:
         run, whole = self._sync, self._thorough
@@ -46,11 +67,12 @@ class Pull:
                     continue
                 self._drop_missing(gone)
             due = [entry for name, entry in sorted(listed.items()) if self._is_due(entry, known.get(name))]
-            for done, entry in enumerate(due):
-                run.report(done, len(due), "Reading packs")
-                if not self._read(entry, known.get(entry.name)):
-                    run.outcome.notes.append("Some records were left until the measurement here has ended.")
-                    return
+            vanished = len(self._vanished)
+            if not self._read_all(due, known):
+                run.outcome.notes.append("Some records were left until the measurement here has ended.")
+                return
+            if len(self._vanished) > vanished:
+                continue  # another laptop has merged them into a later pack
             # Set only after reading, or a crash would make the next sync skip unread packs.
             run.held.top = top_number(listed)
             unsettled = self._places.packs_in_state(self._id, (WAITING, SUSPECT))
@@ -59,6 +81,49 @@ class Pull:
             elif not (unsettled and due):
                 break
         run.held.audit = (run.held.audit + 1) % max(run.held.top // PER_FOLDER - 1, 1)
+        if lost := self._doubted - run.held.records:
+            self._doubt_loose_files()
+            run.outcome.notes.append(f"Records gone from the place: {len(lost):,}. They are written again.")
+
+    def _read_all(self, due: list[BlobInfo], known: dict[str, KnownPack]) -> bool:
+        """Returns False if some must wait for a running measurement."""
+        merged = 0
+
+        def merge(upto: int) -> None:
+            # Checking the packs counts as half the work on them, and merging them as the other half.
+            def report(done: int, total: int, text: str = "") -> None:
+                self._report((upto + merged + (upto - merged) * done / total) / 2, len(due))
+
+            self._merge(report)
+
+        for done, entry in enumerate(due):
+            self._report((done + merged) / 2, len(due))
+            try:
+                go_on = self._read(entry, known.get(entry.name))
+            except Unreachable:
+                merge(done)
+                raise
+            if not go_on or self._intake.full or done + 1 == len(due):
+                merge(done + 1)
+                merged = done + 1
+            if not go_on:
+                return False
+        return True
+
+    def _report(self, done: float, total: int) -> None:
+        self._sync.report(int(done), total, "Reading packs")
+
+    def _merge(self, report: Reporter) -> None:
+        outcome = self._sync.outcome
+        before = outcome.received
+        for added in self._intake.flush(report):
+            outcome.received += added
+        if self._unmerged:
+            with self._sync.transaction():
+                for read in self._unmerged:
+                    self._accept(*read)
+                    self._tried[read.entry.name] = before
+        self._unmerged, self._accepted = [], {}
 
     def _list(self, whole: bool) -> tuple[dict[str, BlobInfo], dict[str, KnownPack]]:
         """List the last two folders, one older folder in rotation, and any with a doubtful pack."""
@@ -86,26 +151,33 @@ class Pull:
     def _read(self, entry: BlobInfo, known: KnownPack | None) -> bool:
         run, project = self._sync, self._sync.project
         try:
-            read = run.layout.read(entry, run.header)
+            read = run.layout.read(
+                entry, run.header, None if self._thorough else project.store.records.signatures
+            )
             if self._gentle and _would_delay_a_test(project, read):
                 return False
-            self._must_be_invited(read)
-            run.outcome.received += sync_report.take_in(project, read.records)
+            new = self._new_records(read)
         except BadPack as bad:
-            self._refuse(entry, known, bad)
+            if isinstance(bad, PackVanished) and entry.name not in self._vanished:
+                self._vanished.add(entry.name)
+            else:
+                self._refuse(entry, known, bad)
+                self._tried[entry.name] = run.outcome.received
         else:
-            self._accept(entry, read)
-        self._tried[entry.name] = run.outcome.received
+            run.outcome.received += self._intake.add(new)
+            self._unmerged.append(_Read(entry, read.header, [record.id for record in read.records]))
         return True
 
-    def _must_be_invited(self, read: Pack) -> None:
+    def _new_records(self, read: Pack) -> list[Record]:
         """Refuse the whole pack if any record is uninvited, since laptops forward only accepted ones."""
         project = self._sync.project
         with project.reading():
             named = {key for record in read.records for key in (record.id, *record.parents)}
             here = {key: rack for key, (_, rack) in project.store.records.locate(named).items()}
             project_state = project.state
-        trial = classify(project_state, (record for record in read.records if record.id not in here), here)
+        here |= {key: self._accepted[key] for key in named if key in self._accepted}
+        new = [record for record in read.records if record.id not in here]
+        trial = classify(project_state, new, here)
         # An uninvited laptop's later records have refused parents, so they would wait for ever.
         strangers = (
             set(self._places.tasks(self._id, PendingTask.STRANGER)) - project_state.trust_store.laptops.keys()
@@ -118,15 +190,17 @@ class Pull:
             record, reason = refused[0]
             who = f"{record.person[:60]!r}, key {fingerprint(record.key)[:9]}"
             raise BadPack(PackFault.UNINVITED, f"is uninvited: it holds a record by {who}, and {reason}.")
+        self._accepted |= {record.id: record.rack for record in trial.accepted}
+        return new
 
-    def _accept(self, entry: BlobInfo, read: Pack) -> None:
-        run, places, header = self._sync, self._places, read.header
+    def _accept(self, entry: BlobInfo, header: PackHeader, ids: list[str]) -> None:
+        run, places, old = self._sync, self._places, header.place < pack.PLACE_FORMAT
         with run.transaction():
-            here = run.project.store.records.locate(record.id for record in read.records)
+            here = run.project.store.records.locate(ids)
             records = IntervalSet.of(seq for seq, _ in here.values())
-            whole = all(record.id in here for record in read.records)
+            whole = all(key in here for key in ids)
             run.held.records |= records
-            state = (WHOLE, "", records) if whole else (WAITING,)
+            state = (WHOLE, FROM_OLD_LAPTOP if old else "", records) if whole else (WAITING,)
             places.note(self._id, KnownPack(entry.name, entry.stamp, *state))
             if entry.name in self._tried:
                 return
@@ -137,7 +211,8 @@ class Pull:
             doubted = places.packs_called(header.damaged)
             places.restate(self._id, {one.name for one in doubted} - self._tried.keys(), [WHOLE], SUSPECT)
             lacking = run.project.store.attachments.lacking(header.damaged)
-            places.add_tasks(self._id, PendingTask.CHECK, set(header.damaged) - lacking)
+            check = PendingTask.CHECK_LOOSE if old else PendingTask.CHECK
+            places.add_tasks(self._id, check, set(header.damaged) - lacking)
             places.restate(
                 self._id, (one.name for one in places.packs_called(header.replaces)), DAMAGE, REPLACED
             )
@@ -164,14 +239,17 @@ class Pull:
     def _drop_missing(self, names: set[str]) -> None:
         run = self._sync
         with run.transaction():
-            whole = {one.name for one in self._places.packs_in_state(self._id, (WHOLE, SUSPECT))}
+            whole = self._places.packs_in_state(self._id, (WHOLE, SUSPECT))
+            before = run.held.records
             self._places.drop(self._id, names)
             self._recount()
-            if lost := len(names & whole):
-                run.held.files = IntervalSet()
-                run.outcome.notes.append(
-                    f"Packs gone from the place: {lost:,}. What they held is written again."
-                )
+            self._doubted |= before - run.held.records  # a later pack may hold them, if they were merged
+            if any(one.name in names and not one.records for one in whole):  # it may have announced some
+                self._doubt_loose_files()
+
+    def _doubt_loose_files(self) -> None:
+        """They are never listed, so a loss of packs is the only sign that some are gone."""
+        Bundles(self._sync).doubt(self._sync.held.files)
 
     def _recount(self) -> None:
         whole = self._places.packs_in_state(self._id, (WHOLE, SUSPECT))

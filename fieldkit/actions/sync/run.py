@@ -1,6 +1,6 @@
 """The state and outcome of one sync."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -8,12 +8,14 @@ from fieldkit.actions.project.project import Project
 from fieldkit.common.reporter import Reporter
 from fieldkit.rules.records.record import Record
 from fieldkit.store.intervals import IntervalSet
-from fieldkit.store.sync_state import KnownPack
+from fieldkit.store.sync_state import KnownPack, PendingTask
 from fieldkit.sync import pack
 from fieldkit.sync.layout import RemoteLayout
 
 # A pack's state is one of these, or a `PackFault`.
 WHOLE, WAITING, SUSPECT, REPLACED = "whole", "waiting", "suspect", "replaced"
+FROM_OLD_LAPTOP = "written by release 0.1"  # the message of such a pack, when it is whole
+MAX_HINTS = 10_000  # in each list of a pack's header
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class SyncRun:
         self.held = self.places.holdings(identity)
         self.header = header_of(project)
         self.outcome = SyncOutcome(layout.place.address)
+        self.packs_written = 0
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -74,3 +77,20 @@ class SyncRun:
             self.places.note(self.id, KnownPack(entry.name, entry.stamp, WHOLE, records=records))
             self.held.records |= records
         self.outcome.sent += len(numbered)
+        self.packs_written += 1
+
+    def store_fetched(self, contents: Mapping[str, bytes | memoryview]) -> int:
+        """Store attachments that were read from the remote. Returns how many were queued for fetching."""
+        attachments, places = self.project.store.attachments, self.places
+        with self.transaction():
+            before = attachments.last_seq()
+            attachments.add(contents)
+            added = IntervalSet.joined([(before + 1, attachments.last_seq())])
+            self.held.files |= added
+            queued = len(places.end_tasks(self.id, PendingTask.FETCH, contents))
+            for place in places.ids():
+                places.end_tasks(place, PendingTask.ABSENT, contents)
+                if place != self.id:
+                    places.end_tasks(place, PendingTask.FETCH, contents)
+        self.outcome.files_received += len(added)
+        return queued

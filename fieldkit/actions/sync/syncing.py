@@ -8,7 +8,8 @@ from datetime import datetime
 from filelock import FileLock, Timeout
 
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.sync import attachments, own_disk, packs
+from fieldkit.actions.sync import attachments, compaction, loose, own_disk, packs
+from fieldkit.actions.sync.bundles import Bundles
 from fieldkit.actions.sync.run import SyncOutcome, SyncRun
 from fieldkit.common.errors import BadInput, Damaged, FieldkitError, NotSaved
 from fieldkit.common.reporter import Reporter, silent
@@ -46,6 +47,7 @@ def sync(
     *,
     anyway: bool = False,
     racks: Sequence[str] = (),
+    loose_racks: Sequence[str] = (),
     thorough: bool = False,
     gentle: bool = False,
     report: Reporter = silent,
@@ -53,14 +55,17 @@ def sync(
     """Sync with a remote, creating it if needed, and remember it. See `sync_report` for what changed.
 
     Raises StickOut if only a stick's empty mount point is there, unless `anyway`.
-    The attachments of `racks` are always fetched. `thorough` reads the whole remote again.
+    The attachments of `racks` are always fetched. Those of `loose_racks` are too, and are then written a file
+    each, for release 0.1. `thorough` reads the whole remote again.
     `gentle` puts off any merge that could keep a running measurement waiting.
     """
     layout = RemoteLayout(open_place(address))
     identity = layout.identity()
     if not anyway:
         own_disk.refuse_if_stick_is_out(project, layout.place.address, empty=identity is None)
-    outcome = _sync_with(project, layout, identity or layout.start(), racks, thorough, gentle, report)
+    outcome = _sync_with(
+        project, layout, identity or layout.start(), racks, thorough, gentle, report, loose_racks
+    )
     outcome.started = identity is None
     return outcome
 
@@ -107,6 +112,7 @@ def _sync_with(
     thorough: bool,
     gentle: bool,
     report: Reporter,
+    loose_racks: Sequence[str] = (),
 ) -> SyncOutcome:
     address, lock = layout.place.address, FileLock(project.folder / f"sync-{identity[:8]}.lock")
     try:
@@ -123,7 +129,7 @@ def _sync_with(
             if not any(route[:2] == (address, identity) for route in run.places.routes()):
                 run.places.remember(address, identity, "")
             pull.run()
-            _exchange(run, racks, thorough)
+            _exchange(run, racks, loose_racks, thorough)
             with run.transaction():
                 run.places.remember(address, identity, project.clock.now().isoformat())
         except Damaged:
@@ -136,17 +142,27 @@ def _sync_with(
         lock.release()
 
 
-def _exchange(run: SyncRun, racks: Sequence[str], thorough: bool) -> None:
-    unwritten = None
+def _exchange(run: SyncRun, racks: Sequence[str], loose_racks: Sequence[str], thorough: bool) -> None:
+    bundles, unwritten = Bundles(run), None
     try:
         packs.push(run)
-        attachments.send(run, thorough=thorough)
     except NotSaved as error:  # a full or locked stick can still be read
         unwritten = error
-    attachments.fetch(run, everything=takes_everything(run.project), racks=racks, thorough=thorough)
+    bundles.survey(thorough=thorough)
+    try:
+        if not unwritten:
+            attachments.send(run, bundles, thorough=thorough)
+    except NotSaved as error:
+        unwritten = error
+    everything = takes_everything(run.project)
+    attachments.fetch(run, bundles, everything=everything, racks=[*racks, *loose_racks], thorough=thorough)
     if unwritten:
         raise unwritten
+    if bundles.lost_any:  # fetching showed damage that this laptop can repair
+        attachments.send(run, bundles, thorough=False)
+    loose.give(run, loose_racks)
     packs.tell(run)
+    compaction.compact(run, bundles)
 
 
 def fetch_files(project: Project, rack: str) -> int:

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from fieldkit.actions.project.attachment import MAX_FILE_BYTES
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync.merge import classify
-from fieldkit.actions.verify import whole_project
+from fieldkit.actions.verify import place_files, whole_project
 from fieldkit.actions.verify.findings import Findings, check_fingerprints, trusted
 from fieldkit.common.errors import BadInput
 from fieldkit.common.reporter import Reporter, silent
@@ -20,10 +19,9 @@ from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.false_passes import find_false_passes
 from fieldkit.sync import invitation, pack
-from fieldkit.sync.layout import RemoteLayout
+from fieldkit.sync.layout import NOTICE, RemoteLayout
 from fieldkit.sync.opening import open_place
 from fieldkit.sync.pack import BadPack
-from fieldkit.sync.remote import Unreadable
 
 _RECOVER = "Run `fieldkit recover PLACE`."
 
@@ -130,6 +128,9 @@ def store_problems(project: Project, report: Reporter = silent) -> list[str]:
 
 def _verify_pack(path: Path, trust: Sequence[str]) -> Findings:
     findings = Findings(f"Pack {path.name}")
+    if path.parent.name == NOTICE:
+        findings.notes.append("It is the notice to release 0.1 that this place has bundles. Sync ignores it.")
+        return findings
     name = path.name if pack.digest_in(path.name) else None
     try:
         read = pack.decode(read_limited(path, pack.MAX_BYTES), name)
@@ -169,15 +170,7 @@ def _verify_place(layout: RemoteLayout, trust: Sequence[str], report: Reporter) 
         findings.notes.append(f"It holds {len(projects)} projects. The largest was checked.")
     _check_together(findings, records, trust, whole=True)
     named = {file["sha256"]: file["name"] for record in records for file in record.files}
-    absent = 0
-    for done, (sha256, name) in enumerate(named.items()):
-        report(done, len(named), "Checking attachments")
-        try:
-            absent += layout.read_file(sha256, MAX_FILE_BYTES) is None
-        except Unreadable:
-            absent += 1
-            findings.problems.append(f"Attachment {sha256[:12]}, {name}, has been damaged or altered.")
-    findings.checked.append(f"Attachments, each with its hash: {len(named) - absent:,} of {len(named):,}.")
+    place_files.check(findings, layout, named, report)
     return findings
 
 

@@ -10,7 +10,7 @@ from functools import partial
 from fieldkit.actions.project import second_core
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.verify import parts
-from fieldkit.actions.verify.parts import PartFindings, Part, PartKind
+from fieldkit.actions.verify.parts import Part, PartFindings, PartKind
 from fieldkit.actions.verify.stopped import Checkpoint
 from fieldkit.common.errors import Damaged
 from fieldkit.common.reporter import Reporter

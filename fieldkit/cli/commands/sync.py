@@ -16,6 +16,7 @@ def command(
     /,
     *,
     rack: tuple[str, ...] = (),
+    loose: tuple[str, ...] = (),
     attachments: Literal["all", "mine"] | None = None,
     thorough: bool = False,
     list_: Annotated[bool, Parameter(name="--list")] = False,
@@ -30,6 +31,8 @@ def command(
         A folder, or s3://BUCKET/PREFIX. It is remembered. With none, every remembered place in reach.
     rack
         Fetch this rack's attachments, whatever --attachments says. May be repeated.
+    loose
+        Write this rack's attachments a file each too, for a laptop on release 0.1. May be repeated.
     attachments
         From now on take all attachments, or only those of racks that this laptop has worked on.
     thorough
@@ -43,6 +46,8 @@ def command(
     """
     if own_disk and place is None:
         raise BadInput("Name the place: fieldkit sync PLACE --own-disk.")
+    if loose and place is None:
+        raise BadInput("Name the place: fieldkit sync PLACE --loose RACK.")
     with access.opened() as project:
         if forget:
             if place is None:
@@ -58,7 +63,13 @@ def command(
             if place is not None:
                 outcomes = [
                     syncing.sync(
-                        project, place, anyway=own_disk, racks=racks, thorough=thorough, report=report
+                        project,
+                        place,
+                        anyway=own_disk,
+                        racks=racks,
+                        loose_racks=[project.rack(typed) for typed in loose],
+                        thorough=thorough,
+                        report=report,
                     )
                 ]
             else:

@@ -1,0 +1,64 @@
+"""The append-only table of attachments."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from hashlib import sha256
+from typing import NamedTuple
+
+from fieldkit.store.database import Database
+from fieldkit.store.intervals import IntervalSet
+from fieldkit.store.records import among
+
+_PAGE = 2000
+
+
+class Stored(NamedTuple):
+    seq: int
+    sha256: str
+    size: int
+
+
+class Attachments:
+    """Attached files, by SHA-256."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def add(self, contents: Mapping[str, bytes | memoryview]) -> None:
+        """Store file contents, given by SHA-256."""
+        if rows := [(key, len(content), content) for key, content in contents.items()]:
+            self._db.sql("INSERT OR IGNORE INTO attachment (sha256, size, content) VALUES (?, ?, ?)", rows)
+
+    def read(self, key: str) -> bytes | None:
+        """Read a file. None if it is missing or no longer matches its hash."""
+        rows = self._db.sql("SELECT content FROM attachment WHERE sha256 = ?", (key,))
+        content = rows[0][0] if rows else None
+        return content if isinstance(content, bytes) and sha256(content).hexdigest() == key else None
+
+    def lacking(self, keys: Iterable[str]) -> set[str]:
+        wanted = set(keys)
+        rows = among(self._db, "SELECT sha256 FROM attachment WHERE sha256", wanted)
+        return wanted - {row[0] for row in rows}
+
+    def last_seq(self) -> int:
+        return int(self._db.sql("SELECT max(seq) FROM attachment")[0][0] or 0)
+
+    def numbers(self, keys: Iterable[str]) -> dict[str, int]:
+        """The sequence numbers of those that are here."""
+        return dict(among(self._db, "SELECT sha256, seq FROM attachment WHERE sha256", keys))
+
+    def unchecked(self, seq: int) -> bytes:
+        """Read a file by its number. The caller compares it with its hash."""
+        rows = self._db.sql("SELECT content FROM attachment WHERE seq = ?", (seq,))
+        return rows[0][0] if rows and isinstance(rows[0][0], bytes) else b""
+
+    def after(self, seq: int, limit: int) -> list[Stored]:
+        """List the attachments after `seq`."""
+        query = "SELECT seq, sha256, size FROM attachment WHERE seq > ? ORDER BY seq LIMIT ?"
+        return [Stored(*row) for row in self._db.sql(query, (seq, limit))]
+
+    def listed(self, seqs: IntervalSet) -> Iterator[Stored]:
+        """List the attachments with these numbers, loading a page at a time."""
+        for first, last in seqs.parts:
+            for after in range(first - 1, last, _PAGE):
+                upto = min(after + _PAGE, last)
+                yield from (file for file in self.after(after, upto - after) if file.seq <= upto)
