@@ -17,6 +17,7 @@ MAX_TOTAL_BYTES = 512 * MB
 
 _BOUNDS = Bounds(5_000, 4_000 * MB, 40_000 * MB)  # as for logs, since a long one may lie beside a dump
 _ARCHIVES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".zip")
+_NOT_TEXT = (".jpg", ".jpeg", ".png", ".heic", ".webp", ".pdf", ".xlsx", ".sor")
 # Every dump has one of these, so other files are passed over without being decoded.
 _SIGNS = (
     b'"S-', b'"H-', b"Topology file", b"CA ", b"SW ", b"==(", b"lldp",
@@ -30,13 +31,17 @@ class DumpFiles:
 
     dumps: list[Dump] = field(default_factory=list)
     contents: dict[str, bytes] = field(default_factory=dict)  # by each dump's `file`
-    others: list[str] = field(default_factory=list)  # the names of files with no dump
+    damaged: list[str] = field(default_factory=list)  # a message for each file that could not be read
 
 
 def find_dumps(paths: Sequence[Path]) -> DumpFiles:
     found = DumpFiles()
     for path in paths:
         stream_bundle(path, _BOUNDS, partial(_take, found, nested=False))
+    if found.damaged and not found.dumps:
+        raise BadInput(found.damaged[0])
+    if found.damaged:  # one of them may be the latest dump
+        found.dumps.append(Dump("", [], found.damaged[:3]))
     return found
 
 
@@ -49,19 +54,25 @@ def in_bytes(name: str, content: bytes, found: DumpFiles | None = None) -> DumpF
     if dumps := any(sign in narrow for sign in _SIGNS) and read_dumps(content, name):
         found.dumps += dumps
         found.contents[name] = content
-    else:
-        found.others.append(name)
-    if sum(map(len, found.contents.values())) > MAX_TOTAL_BYTES:
-        raise BadInput(f"The dumps are larger than the limit of {MAX_TOTAL_BYTES // MB} MB. Give fewer.")
     return found
 
 
 def _take(found: DumpFiles, name: str, file: IO[bytes], *, nested: bool) -> None:
-    content = file.read(MAX_BYTES + 1)
-    if nested or not name.lower().endswith(_ARCHIVES):
-        too_long = len(content) > MAX_BYTES and b"gpu_burn" in content[:MB]
-        in_bytes(name, b"" if too_long else content, found)
+    if name.lower().endswith(_NOT_TEXT):
         return
+    content = file.read(MAX_BYTES + 1)
+    try:
+        if not nested and name.lower().endswith(_ARCHIVES):
+            _unpack(found, name, content)
+        elif len(content) <= MAX_BYTES or b"gpu_burn" not in content[:MB]:
+            in_bytes(name, content, found)
+    except BadInput as error:
+        found.damaged.append(str(error))
+    if sum(map(len, found.contents.values())) > MAX_TOTAL_BYTES:
+        raise BadInput(f"The dumps are larger than the limit of {MAX_TOTAL_BYTES // MB} MB. Give fewer.")
+
+
+def _unpack(found: DumpFiles, name: str, content: bytes) -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder, "dump.archive")
         path.write_bytes(content)

@@ -5,10 +5,14 @@ import shutil
 import pypdfium2
 import pytest
 
+from fieldkit.actions.extras.cabling.practice import give_practice_dump
+from fieldkit.actions.plans import importing
+from fieldkit.actions.practice.autopilot import Autopilot
+from fieldkit.actions.scripted import record_step
 from fieldkit.actions.workstation import Workstation
-from tests.cabling.fabrics import ibnetdiscover, swapped
-from tests.cabling.racks import WHOLE, cabled_project
-from tests.support import do, state
+from tests.cabling.fabrics import ibnetdiscover, plan, swapped
+from tests.cabling.racks import OTHER, WHOLE, cabled_project
+from tests.support import add_rack, advance, do, new_project, state
 from tests.tui.driver import drive
 
 pytestmark = pytest.mark.slow
@@ -44,3 +48,16 @@ async def test_a_swap_shows_on_the_face_and_then_on_the_sign_off(tmp_path, cli):
     pages = [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(tmp_path / "a.pdf")]
     assert "Cabling proved by a dump of the fabric: 4 of 4 cables as planned." in pages[0]
     assert any("4 ports: 7–10" in page for page in pages)
+
+
+def test_a_practice_rack_has_a_swap_to_find_and_the_autopilot_meets_the_requirement(tmp_path):
+    with new_project(tmp_path / "data", practice=True) as project:
+        rack = add_rack(project, trunks=0, nodes="2", prove_cabling="yes")
+        (rows := tmp_path / "plan.csv").write_text(plan(OTHER).replace("A02", "A01"), encoding="utf-8")
+        importing.apply(project, importing.preview(project, project.folder, importing.Request((rows,))))
+        advance(project, rack, "map-topology")
+        record_step(project, rack, "map-topology", {"length_m": "30", "new_length_m": "30"})
+        advance(project, rack, "fabric")
+        assert give_practice_dump(project, rack).attempts[0].reasons[0].startswith("Swap A01-T1 and A01-T2")
+        Autopilot(project, rack).work("stress")
+        assert state(project, rack, "fabric") == "passed"

@@ -71,6 +71,12 @@ def test_wrong_port_wrong_device_and_a_stranger_in_a_planned_port(check):
     assert found.reasons[0] == "Move A01-T07 from port 11 to leaf-04 port 7 (rack S01, U39)."
 
 
+def test_a_swap_is_named_where_both_ends_are_on_one_device(check):
+    rails = PLANNED | {"A01-T08": (("n1 mlx5_1", 1), ("spine-1", 8))}
+    found = check(ibnetdiscover(swapped(rails, "A01-T07", "A01-T08")), plan(rails))
+    assert found.reasons == ("Swap A01-T07 and A01-T08 at n1 (rack A01, U12), ports mlx5_0 and mlx5_1.",)
+
+
 def test_narrow_or_slow_by_the_plan_or_by_the_other_links(check):
     slow = ibnetdiscover(PLANNED, {"A01-T07": "2xNDR", "S01-U1": "4xHDR"})
     assert kinds(check(slow))[1] == {"A01-T07": "narrow-or-slow", "S01-U1": "narrow-or-slow"}
@@ -143,6 +149,16 @@ def test_the_later_of_two_dumps_counts(check, tmp_path):
     assert kinds(check(folder)) == ("fail", {"A01-T07": "missing"})
     (folder / "a.txt").write_text(fabrics.iblinkinfo(without(PLANNED, "A01-T07")))
     assert check(folder).verdict == "inconclusive"
+
+
+def test_a_damaged_file_beside_a_dump_is_a_doubt_and_a_photo_is_not(check, tmp_path):
+    (folder := tmp_path / "dumps").mkdir()
+    (folder / "a.txt").write_text(ibnetdiscover(PLANNED), encoding="utf-8")
+    (folder / "rack.jpg").write_bytes(b"\xff\xd8CA \x81\x00\xff")
+    assert check(folder).passed
+    (folder / "later.tar.gz").write_bytes(b"\x1f\x8b\x08cut")
+    found = check(folder)
+    assert (found.verdict, "later.tar.gz" in found.reasons[0]) == ("inconclusive", True)
 
 
 def _json0(peers):

@@ -75,6 +75,7 @@ def test_one_dump_passes_fabric_for_each_rack_in_it(site):
     assert not misjudged(site.project, site.rack)
 
 
+@pytest.mark.slow
 def test_with_no_subnet_manager_it_proves_the_cabling_and_not_the_nodes(site):
     site.give(ibnetdiscover(WHOLE, lid=0))
     assert site.cells("fabric") == {"n1": "ready", "n2": "ready", "cabling": "passed"}
@@ -123,6 +124,7 @@ def test_a_dump_beside_the_logs_holds_up_no_rack_whose_plan_has_other_names(site
     assert state(site.project, site.rack, "fabric") == "passed"
 
 
+@pytest.mark.slow
 def test_rework_or_a_new_plan_undoes_the_proof(site):
     site.require()
     site.give(ibnetdiscover(WHOLE))
@@ -147,6 +149,7 @@ def test_rework_or_a_new_plan_undoes_the_proof(site):
     assert site.line == "Cabling not proved: something has changed since the last dump."
 
 
+@pytest.mark.slow
 def test_another_laptop_and_verify_judge_a_pass_again(site):
     project = site.project
     forged = examine(project.progress(site.rack), Evidence(in_bytes("d", ibnetdiscover(CROSSED).encode())))
@@ -160,6 +163,7 @@ def test_another_laptop_and_verify_judge_a_pass_again(site):
         assert "Swap A01-T07" in verify_project(other).problems[0]
 
 
+@pytest.mark.slow
 def test_every_rack_in_the_dump_at_once(site, cli):
     evidence = Evidence(in_bytes("dump.txt", ibnetdiscover(without(WHOLE, *OTHER)).encode()))
     assert [(one.name, one.attempt.verdict) for one in give_to_racks(site.project, evidence)] == [

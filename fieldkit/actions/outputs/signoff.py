@@ -16,6 +16,7 @@ from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.common.text import some
 from fieldkit.files import safe_name
+from fieldkit.rules.engine.extras import lines_in_brief
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.kinds import DocumentData, RecordKind
@@ -42,6 +43,7 @@ class Review:
     cables: Sequence[CableChecks] = ()
     findings: RackFindings = field(default_factory=RackFindings)  # the exceptions, as people are shown them
     wave: str = ""
+    extras: Sequence[str] = ()  # a line on each kind of extra evidence, as on page one
 
     @property
     def clean(self) -> bool:
@@ -104,6 +106,7 @@ def review(project: Project, rack: str, stage: str) -> Review:
             out_of_scope=scope,
             cables=cable_checks(progress),
             findings=findings(progress, found),
+            extras=lines_in_brief(progress),
             wave=progress.plan.text("wave"),
         )
 

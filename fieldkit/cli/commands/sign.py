@@ -117,6 +117,7 @@ def _lines(review: Review) -> Iterator[str]:
     yield from (f"  {one}" for one in (review.out_of_scope, *review.worst) if one)
     if cables := in_brief(review.cables):
         yield f"  {cables}"
+    yield from (f"  {line}" for line in review.extras)
     found = review.findings
     for title, group in ((STANDING, found.standing), (CORRECTED, found.corrected)):
         if group:

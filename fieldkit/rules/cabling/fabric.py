@@ -43,7 +43,7 @@ def joined(dumps: Sequence[Dump]) -> Fabric:
         other = next((listed[device] for device in own if device in listed), None)
         if other is None:
             listed |= dict.fromkeys(own, dump)
-            fabric.dumps.append(dump)
+            fabric.dumps += [dump] if dump.tool else []  # else it stands for a file that was not read
             fabric.links += dump.links
             fabric.doubts += dump.doubts
         elif _shape(dump) == _shape(other):

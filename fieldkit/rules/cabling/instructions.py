@@ -50,9 +50,9 @@ def _swaps(
             for flip in (0, 1):
                 a, b, c, d = *one.ends, other.ends[flip], other.ends[1 - flip]
                 if joins(a, d) and joins(c, b):
-                    # Either pair of ends would do. The likelier is side by side, on a switch.
+                    # Either pair of ends would do. The likelier is on one device, and then on a switch.
                     at = max(
-                        (a, c), (b, d), key=lambda pair: (pair[0].on_switch, pair[0].device == pair[1].device)
+                        (a, c), (b, d), key=lambda pair: (pair[0].device == pair[1].device, pair[0].on_switch)
                     )
                     yield Instruction(
                         _swap_text(one, other, at[0].end, at[1].end, at[0].device == at[1].device),

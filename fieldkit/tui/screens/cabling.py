@@ -121,17 +121,24 @@ class CablingPage(Page):
 
     def _picture(self, todo: Instruction) -> Iterator[Content]:
         chosen: dict[str, set[int]] = {}
-        for planned in todo.at:
+        on_switch = any(planned.on_switch for planned in todo.at)
+        for planned in todo.at if on_switch else (end for one in todo.outcomes for end in one.ends):
             if planned.device in self._faces and (number := number_of(planned)) is not None:
                 chosen.setdefault(planned.device, set()).add(number)
         first = todo.outcomes[0]
-        if len(todo.outcomes) == 1 and first.kind is CableVerdict.WRONG_PORT and first.found and chosen:
+        if (
+            len(todo.outcomes) == 1
+            and first.kind is CableVerdict.WRONG_PORT
+            and first.found
+            and on_switch
+            and chosen
+        ):
             # It is in another port of this switch, which is picked out too.
             now = todo.at[0]._replace(end=End(port=first.found.far.name), keys=())
-            chosen[now.device].update(number for number in [number_of(now)] if number is not None)
+            chosen.get(now.device, set()).update(number for number in [number_of(now)] if number is not None)
         for device, numbers in chosen.items():
             yield from drawn(self._faces[device], numbers, 2 // len(chosen))
-        if len(todo.outcomes) > 1 and len(chosen) == 1:
+        if len(todo.outcomes) > 1 and len(chosen) < 2:
             for planned, own, other in zip(todo.at, todo.outcomes, todo.outcomes[::-1], strict=True):
                 port = toned(f"  {port_words(planned.end.port):9}", "strong")
                 now_has, needs = toned(other.cable.name, "fail"), toned(own.cable.name, "pass")

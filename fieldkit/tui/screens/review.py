@@ -57,7 +57,7 @@ class ReviewView(Widget):
                 if one.state is not State.NOT_APPLICABLE
             )
         )
-        self._cables.show(in_brief(review.cables))
+        self._cables.show("\n".join(filter(None, (in_brief(review.cables), *review.extras))))
         again = (
             f" It supersedes revision {review.earlier.number}."
             if review.earlier and not review.blocks

@@ -101,7 +101,7 @@ def _cables(files: PlanFiles, *, after: bool) -> Iterator[tuple[Cable, Fields]]:
         seen.add(key)
         new: dict[str, End | None] = {}
         for side, move in row.moves.items() if after else ():
-            new[side] = move and moved(ends[side == "new_b"], move.at(move.address.rack))
+            new[side] = moved(ends[side == "new_b"], move.at(move.address.rack)) if move else None
         kind, label = row.values.get("kind") or CableKind.FIBRE, row.values.get("label") or row.discovered_as
         yield (
             Cable(str(at), kind, ends[0], ends[1], label, new.get("new_a"), new.get("new_b")),
