@@ -1,22 +1,28 @@
-"""Work whose result is a file: keys, new projects, PDFs and exports. See workloads.py."""
+"""Workloads whose result is a file: keys, PDFs, exports, and a database made, rebuilt or upgraded."""
 
 import json
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from fieldkit import file_marks
 from fieldkit.actions.outputs import signoff
 from fieldkit.actions.project import key_files
-from fieldkit.actions.project.paths import holds_project
-from fieldkit.actions.sync import membership
+from fieldkit.actions.project.paths import DATABASE, holds_project
+from fieldkit.actions.sync import membership, syncing
 from fieldkit.actions.verify.records import verify_path
+from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import main
+from fieldkit.common.errors import BadInput, Damaged
+from fieldkit.store import salvage
 from fieldkit.sync.invitation import Invitation
-from tests.faults.workloads import fieldkit, must, signed_rack
+from tests.faults.workloads import BY, fieldkit, must, signed_rack
+from tests.frozen.test_frozen import FROZEN
 from tests.support import add_rack, new_project, supervisor
+from tests.sync.laptops import ids
 
 
 class Output(NamedTuple):
@@ -164,4 +170,52 @@ class Export(Outputs):
             yield Output("An export", ("export", "--out", folder), partial(whole, folder))
 
 
-WORKLOADS = {"keys": Keys, "papers": Papers, "export": Export}
+class Recover(Outputs):
+    """A damaged database, whose log alone holds a leak that was never synced."""
+
+    def lay_out(self, home):
+        with new_project(home / "data") as project:
+            rack = add_rack(project, trunks=1)
+            syncing.sync(project, str(home / "old stick"))
+            project.store.database.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            attempts.report_leak(project, rack)
+            shutil.copytree(home / "data", folder := home / "damaged")
+            every = ids(project)
+        with (folder / DATABASE).open("r+b") as file:
+            file.write(bytes(100))
+
+        def rebuilt():
+            with suppress(Damaged, BadInput), Workstation(folder) as project:
+                return ids(project) == every
+            return False
+
+        yield Output("A rebuilt project", ("recover", home / "old stick"), rebuilt, folder.name)
+
+
+class Upgrade(Outputs):
+    """The first command on a project of release 0.1, which backs it up and migrates it."""
+
+    def lay_out(self, home):
+        new_project(home / "data").close()
+        for name in ("old", "upgraded"):
+            shutil.unpack_archive(FROZEN / "project.zip", home / name)
+        with Workstation(home / "upgraded") as project:
+            before, racks = ids(project), project.racks()
+        shutil.rmtree(home / "upgraded")
+
+        def noted():
+            with Workstation(home / "old") as project:
+                here = ids(project)
+                assert before <= here, "A record of release 0.1 is lost."
+                assert [rack.state for rack in project.racks()] == [rack.state for rack in racks]
+                assert not project.store.database.damage(), "The upgrade damaged the database."
+            (backup,) = (home / "old").glob("*-schema-*.db")
+            assert salvage.ask(backup, "SELECT count(*) FROM record") == [(len(before),)], (
+                "The backup is lost."
+            )
+            return here != before
+
+        yield Output("A note", ("note", "A05", "As found", *BY), noted, "old")
+
+
+WORKLOADS = {workload.__name__.lower(): workload for workload in (Keys, Papers, Export, Recover, Upgrade)}

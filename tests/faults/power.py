@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -40,12 +40,16 @@ def record(workload, home, chance):
 def moments(events, chance, *, first):
     """Without end: the number of an event to cut before, and the odds for what is not flushed by then."""
     shown = [number + 1 for number, event in enumerate(events) if event.kind == "say"]
-    # A commit has many writes and one flush, so a cut by number alone seldom falls between two flushes.
-    turns = [number for number, event in enumerate(events) if event.kind in ("flush", "names")] or shown
+    turns = [number for number, event in enumerate(events) if event.kind in ("flush", "names")]
+    flushes = defaultdict(list)
+    for number in (number for number in turns if events[number].kind == "flush"):
+        flushes[events[number].node].append(number)
     if first:  # the hardest cuts: a result has just been shown, and all that was not flushed is lost
         yield from ((moment, 0, 0) for moment in shown[: -BATCH // 2 - 1 : -1])
     while True:
-        among = chance.choice((range(len(events) + 1), turns, turns, shown))
+        # The database has most of the events, so some cuts choose a file or a folder first.
+        of_one = chance.choice([*flushes.values()] or [shown])
+        among = chance.choice((range(len(events) + 1), shown, turns or shown, of_one, of_one))
         yield chance.choice(among), *chance.choice(_ODDS)
 
 

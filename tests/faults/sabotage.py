@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
-TRIALS = {"kills": "--kills=24", "power": "--cuts=8"}
+TRIALS = {"kills": "--kills=24", "power": "--cuts=20"}
 
 
 class Sabotage(NamedTuple):
@@ -29,6 +29,7 @@ SABOTAGES = (
         "steps",
         "cli/commands/step.py",
         {"with access.opened(by) as project,": "with access.opened(by) as project, project.writing(),"},
+        "power",
     ),
     Sabotage(
         "Each record is committed by itself",
@@ -65,8 +66,8 @@ SABOTAGES = (
             'path.parent / f".{secrets.token_hex(6)}.partial"': "path",
             "clear_away(partial)": "pass",
             "os.O_EXCL": "os.O_TRUNC",
-            " yield file\n": " os.fsync(file); yield file\n",
         },
+        "power",
     ),
     Sabotage(
         "SQLite never flushes",
