@@ -8,9 +8,10 @@ import sys
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from fieldkit.common.errors import BadInput
@@ -30,6 +31,18 @@ class _OnDisk:
     def read(self, limit: int) -> bytes:
         return read_limited(self.path, limit)
 
+    def chunks(self, limit: int) -> Iterator[bytes]:
+        if not self.path.is_file():
+            raise BadInput(f"{self.path} is not a file. Copy the pack again.")
+        try:
+            with self.path.open("rb") as file:
+                while chunk := file.read(MB):
+                    if max(file.tell(), os.fstat(file.fileno()).st_size) > limit:
+                        raise BadInput(f"{self.path} is larger than the limit of {limit // MB} MB.")
+                    yield chunk
+        except OSError as error:
+            raise BadInput(f"Cannot read {self.path}: {error.strerror}. Copy the pack again.") from error
+
     def sha256(self) -> str:
         """The file's SHA-256, or "" for a link or anything else that is not a regular file."""
         if self.path.is_symlink() or not self.path.is_file():
@@ -47,10 +60,13 @@ class _Zipped:
     entry: zipfile.ZipInfo
 
     def read(self, limit: int) -> bytes:
+        return b"".join(self.chunks(limit))
+
+    def chunks(self, limit: int) -> Iterator[bytes]:
         if self.entry.file_size > limit:
             raise BadInput(f"{self.entry.filename} is larger than the limit of {limit // MB} MB.")
         try:
-            return b"".join(self._chunks())
+            yield from self._chunks()
         except _DAMAGE as error:
             raise BadInput(f"{self.entry.filename} is damaged in the zip. Copy the zip again.") from error
 
@@ -72,12 +88,41 @@ class _Zipped:
 PackFile = _OnDisk | _Zipped
 
 
-@contextmanager
-def opened(path: Path, manifest: str) -> Iterator[dict[str, PackFile]]:
-    """Every file, by its path from the `manifest`. Only these are opened, so no name can lead outside.
+def _group_of(name: str) -> str:
+    """The first two folders of a path, which are a rack's. Files that lie higher are in the group ""."""
+    *folders, _ = name.split("/", 2)
+    return "/".join(folders) if len(folders) == 2 else ""
 
-    In a zip, the name of a file that is outside the manifest's folder begins with `../`.
+
+class PackListing:
+    """A pack's files, by their paths from the manifest. Only these are opened, so no name can lead outside.
+
+    They are listed a rack at a time. In a zip, a name outside the manifest's folder begins with `../`.
     """
+
+    def __init__(self, groups: Mapping[str, Callable[[], dict[str, PackFile]]]) -> None:
+        self._groups = groups
+        self._unclaimed: dict[str, set[str]] = {}  # of the groups that were asked for
+
+    def claim(self, names: Iterable[str]) -> dict[str, PackFile]:
+        """Those of these files that are there."""
+        wanted, found = set(names), dict[str, PackFile]()
+        for group in {_group_of(name) for name in wanted} & self._groups.keys():
+            files = self._groups[group]()
+            self._unclaimed[group] = self._unclaimed.get(group, files.keys()) - wanted
+            found |= {name: files[name] for name in wanted & files.keys()}
+        return found
+
+    def unclaimed(self) -> list[str]:
+        """The files that nobody has asked for."""
+        left = (
+            self._unclaimed[one] if one in self._unclaimed else files() for one, files in self._groups.items()
+        )
+        return sorted(name for names in left for name in names)
+
+
+@contextmanager
+def opened(path: Path, manifest: str) -> Iterator[PackListing]:
     if path.is_dir():
         yield _in_folder(_unlimited(path))
         return
@@ -86,17 +131,37 @@ def opened(path: Path, manifest: str) -> Iterator[dict[str, PackFile]]:
     except _DAMAGE as error:
         raise BadInput(f"{path} is not a whole zip. It may be cut off: copy it again.") from error
     with archive:
-        yield _in_zip(path, archive, manifest)
+        groups: dict[str, dict[str, PackFile]] = {}
+        for name, file in _in_zip(path, archive, manifest).items():
+            groups.setdefault(_group_of(name), {})[name] = file
+        yield PackListing({group: files.copy for group, files in groups.items()})
 
 
-def _in_folder(folder: Path) -> dict[str, PackFile]:
-    found: dict[str, PackFile] = {}
-    for root, folders, names in os.walk(folder):
+def _in_folder(folder: Path) -> PackListing:
+    places: dict[str, list[Path]] = {}  # two folders can differ only in how an accent is written
+    top = dict(_walk(folder, folder, places))
+
+    def files_in(group: str) -> dict[str, PackFile]:
+        return dict(pair for place in places[group] for pair in _walk(folder, place))
+
+    return PackListing({"": top.copy} | {group: partial(files_in, group) for group in places})
+
+
+def _walk(
+    pack: Path, start: Path, groups: dict[str, list[Path]] | None = None
+) -> Iterator[tuple[str, PackFile]]:
+    """Every file and link under `start`. With `groups`, each group's folder is noted, not entered."""
+    for root, folders, names in os.walk(start):
+        inside = Path(root).relative_to(pack)
+        # macOS can decompose accented letters in the names that it copies.
+        prefix = unicodedata.normalize("NFC", "".join(f"{part}/" for part in inside.parts))
+        if groups is not None and (group := _group_of(prefix)):
+            groups.setdefault(group, []).append(Path(root))
+            folders.clear()
+            continue
         links = (name for name in folders if Path(root, name).is_symlink())
-        for path in (Path(root, name) for name in (*names, *links)):
-            # macOS can decompose accented letters in the names that it copies.
-            found[unicodedata.normalize("NFC", path.relative_to(folder).as_posix())] = _OnDisk(path)
-    return found
+        for name in (*names, *links):
+            yield prefix + unicodedata.normalize("NFC", name), _OnDisk(Path(root, name))
 
 
 def _unlimited(folder: Path) -> Path:

@@ -93,8 +93,8 @@ SABOTAGES = (
     Sabotage(
         "An export is not flushed",
         "export",
-        "actions/outputs/export.py",
-        {" _flush(staging)": " pass"},
+        "actions/outputs/staging.py",
+        {" list(pool.map(flush_place, places))": " pass"},
         "power",
     ),
 )

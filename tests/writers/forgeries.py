@@ -23,7 +23,15 @@ from fieldkit.writers.asbuilt import manifest
 from fieldkit.writers.asbuilt import records as ancestry
 from fieldkit.writers.pdf import pades
 from tests.writers.racks import ODD
-from tests.writers.test_proof import KEY, appended, in_records, resigned, unsigned, without_the_leak
+from tests.writers.test_proof import (
+    KEY,
+    WholeManifest,
+    appended,
+    in_records,
+    resigned,
+    unsigned,
+    without_the_leak,
+)
 from tests.writers.zips import STRAYS, files_of, zipped
 
 FROZEN = Path(__file__).parent.parent / "frozen" / "0.1"
@@ -155,7 +163,7 @@ def acceptances(project):
 
 def relisted(files, key, change):
     """A pack with files changed, or removed by None, and a manifest that is made to fit."""
-    listed = manifest.Manifest.model_validate(json.loads(files[manifest.NAME]) | {"key": key.public})
+    listed = WholeManifest.model_validate(json.loads(files[manifest.NAME]) | {"key": key.public})
     writer = manifest.Writer(text := BytesIO(), manifest.Head(**dict(listed)))
     for rack in listed.racks:
         own = {name: new for name, new in change.items() if name.startswith(f"{rack.folder}/")}

@@ -12,7 +12,7 @@ from fieldkit.actions.outputs import export
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.verify import documents
 from fieldkit.actions.work import corrections
-from fieldkit.writers.asbuilt import readings, summary, tables
+from fieldkit.writers.asbuilt import readings, summary, tables, workbook
 from tests.support import add_rack
 from tests.writers.racks import ODD, pages, picture
 
@@ -61,11 +61,11 @@ def test_readings_agree_in_every_format_and_names_stay_text(exported):
 
 
 def test_text_that_looks_like_markup_or_a_number_survives_xlsx(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "XLSX_ROWS", 4)
-    texts = ["<r><t>x</t></r>", "<r>&</r>", "007", "{=1+1}", "http://localhost/"]
-    book = tables.Workbook(tmp_path / "a.xlsx", {"a": ["text"]}, "Title")
-    book.add("a", [[text] for text in texts])
-    book.close()
+    monkeypatch.setattr(workbook, "XLSX_ROWS", 4)
+    texts = ["<r><t>x</t></r>", "<r>&</r>", "007", "{=1+1}", "http://localhost/", " a_x0041_ "]
+    book = workbook.Workbook(tmp_path / "a.xlsx", {"a": ["text"]}, "Title")
+    book.add("a", workbook.sheet_rows([text] for text in texts))
+    book.save()
     read = CalamineWorkbook.from_path(tmp_path / "a.xlsx")
     assert [row[0] for name in ("a", "a 2") for row in read.get_sheet_by_name(name).to_python()[1:]] == texts
     assert tables.csv_lines([["-1+1", Decimal("-0.5"), "@x", " =1"]]) == b"'-1+1,-0.5,'@x,' =1\r\n"

@@ -1,5 +1,6 @@
 """An as-built pack fits Windows' paths, wherever it was made."""
 
+import json
 import shutil
 from random import Random
 
@@ -63,7 +64,7 @@ def test_a_pack_of_long_names_verifies_even_in_a_deep_folder(project, tmp_path):
     files = [Attachment(f"{'front of the rack ' * 10}{number}.txt", b"%d" % number) for number in (1, 2)]
     attempts.fail(project, rack, "identify", "The label is torn", files=files)
     export(project, [], tmp_path / "pack")
-    listed = manifest.Manifest.model_validate_json((tmp_path / "pack/manifest.json").read_bytes()).files
+    listed = json.loads((tmp_path / "pack" / manifest.NAME).read_bytes())["racks"][0]["files"]
     assert max(map(length, listed)) == pytest.approx(LONGEST, abs=1) and max(map(length, listed)) <= LONGEST
     deep = tmp_path / ("d" * 70)
     shutil.move(tmp_path / "pack", deep)

@@ -158,8 +158,13 @@ def test_a_changed_pack_is_rejected(pack, tamper, problem):
     assert problem in documents.verify_export(pack).problems[0]
 
 
+class WholeManifest(manifest.Head):
+    racks: list[manifest.Rack]
+    summaries: dict[str, str]
+
+
 def test_a_manifest_made_to_fit_is_rejected(pack, signed):
-    listed = manifest.parse((pack / "manifest.json").read_bytes(), (pack / "manifest.sig").read_bytes())
+    listed = WholeManifest.model_validate_json((pack / "manifest.json").read_bytes())
     name = next(name for name in listed.racks[0].files if name.endswith(".sor"))
     (pack / name).write_bytes(b"a better trace")
     listed.racks[0].files[name] = sha256(b"a better trace").hexdigest()
@@ -183,4 +188,4 @@ def test_no_changed_byte_of_a_manifest_passes(exported, place, bits):
     content = bytearray((exported / "manifest.json").read_bytes())
     content[int(place * len(content))] ^= bits
     with pytest.raises(BadInput):
-        manifest.parse(bytes(content), (exported / "manifest.sig").read_bytes())
+        manifest.Manifest(lambda: [bytes(content)], (exported / "manifest.sig").read_bytes())

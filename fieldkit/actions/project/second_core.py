@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 LEAST_RACKS = 6  # with fewer, the work is over before a second process has started
 _START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
 _EXIT_SECONDS = 5
+_serving = threading.Event()
 
 
 def in_order(
@@ -47,6 +48,12 @@ def in_order(
             yield share.result(number)
     finally:
         share.stop()
+
+
+def leave_to_first() -> None:
+    """Call before a task writes to the project or reaches out to a place."""
+    if _serving.is_set():
+        raise PermissionError("the second process only reads")
 
 
 class _Share(Generic[Task, Result]):
@@ -142,6 +149,7 @@ def serve(folder: str) -> None:
     tasks: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(asks, tasks), daemon=True).start()
     gc.set_threshold(50_000)
+    _serving.set()
     project = Project(Path(folder))
     project.store.database.sql("PRAGMA query_only = ON")
     answer: tuple[Any, ...] = ()

@@ -1,15 +1,17 @@
 """Verifies a sign-off PDF or an as-built pack on its own, without a project."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from fieldkit.actions.verify import acceptances
 from fieldkit.actions.verify.findings import Findings, check_fingerprints, trusted
 from fieldkit.common.errors import BadInput
+from fieldkit.common.reporter import Reporter, silent
 from fieldkit.common.text import some
 from fieldkit.files import MB, read_limited
 from fieldkit.readers import pack_files
-from fieldkit.readers.pack_files import PackFile
+from fieldkit.readers.pack_files import PackFile, PackListing
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
@@ -153,39 +155,44 @@ def is_export(path: Path) -> bool:
     )
 
 
-def verify_export(path: Path, trust: Sequence[str] = ()) -> Findings:
+def verify_export(path: Path, trust: Sequence[str] = (), report: Reporter = silent) -> Findings:
     """Verify an as-built pack's manifest, files, records and sign-offs. It is a folder or a zip."""
     check_fingerprints(trust)
     path = path.parent if path.name == manifest.NAME else path
-    with pack_files.opened(path, manifest.NAME) as present:
-        return _check_export(present, Findings(f"As-built pack {path}"), trust)
+    with pack_files.opened(path, manifest.NAME) as listing:
+        return _check_export(listing, Findings(f"As-built pack {path}"), trust, report)
 
 
-def _read_manifest(present: Mapping[str, PackFile]) -> manifest.Manifest:
+def _read_manifest(listing: PackListing) -> manifest.Manifest:
+    present = listing.claim((manifest.NAME, manifest.SIGNATURE))
     for name in (manifest.NAME, manifest.SIGNATURE):
         if name not in present:
             raise BadInput(f"{name} is missing, so nothing in the pack can be trusted.")
-    content = present[manifest.NAME].read(manifest.MAX_BYTES)
-    return manifest.parse(content, present[manifest.SIGNATURE].read(MB))
+    read = partial(present[manifest.NAME].chunks, manifest.MAX_BYTES)
+    return manifest.Manifest(read, present[manifest.SIGNATURE].read(MB))
 
 
-def _check_export(present: Mapping[str, PackFile], findings: Findings, trust: Sequence[str]) -> Findings:
+def _check_export(
+    listing: PackListing, findings: Findings, trust: Sequence[str], report: Reporter
+) -> Findings:
     try:
-        listed = _read_manifest(present)
+        whole = _read_manifest(listing)
     except BadInput as error:
         findings.problems.append(str(error))
         return findings
+    listed = whole.head
     findings.subject = f"As-built pack of {listed.name}{', PRACTICE' if listed.practice else ''}"
-    findings.facts |= {"project": listed.name, "racks": len(listed.racks), "files": len(listed.files)}
-    _check_files(present, listed, findings)
+    findings.facts |= {"project": listed.name, "racks": whole.rack_count, "files": whole.file_count}
+    _check_files(listing, whole, findings, report)
     if findings.problems:
         return findings
     signers: set[str] = set()
     endorsers: set[str] = set()
     signed = 0
-    for rack in listed.racks:
+    for done, rack in enumerate(whole.racks()):
+        report(done, whole.rack_count, "Checking records and sign-offs")
         own = Findings("")
-        progress = _check_rack(present, listed, rack, own)
+        progress = _check_rack(listing.claim(rack.files), listed, rack, own)
         findings.problems += (f"{rack.name}: {problem}" for problem in own.problems)
         findings.warnings += (f"{rack.name}: {warning}" for warning in dict.fromkeys(own.warnings))
         if progress:
@@ -200,7 +207,7 @@ def _check_export(present: Mapping[str, PackFile], findings: Findings, trust: Se
     findings.checked += [
         f"The manifest is signed by a laptop of this project, {fingerprint(listed.key)}.",
         "Each rack's records and evidence are whole, and each pass follows from its readings.",
-        f"{signed} of {len(listed.racks)} racks have a current sign-off, and each PDF is sound.",
+        f"{signed} of {whole.rack_count} racks have a current sign-off, and each PDF is sound.",
     ]
     # If no rack is signed off, a trusted supervisor's signature on any record is enough.
     keys = signers or {key for key in endorsers if trusted(key, trust)} or endorsers
@@ -218,9 +225,23 @@ def _supervisors_who_signed(progress: RackProgress) -> set[str]:
     return {r.endorser for r in dag.records.values() if r.endorser and trust_store.endorsed(r, dag)}
 
 
-def _check_files(present: Mapping[str, PackFile], listed: manifest.Manifest, findings: Findings) -> None:
-    strays = []
-    for name in sorted(present.keys() - listed.files.keys() - {manifest.NAME, manifest.SIGNATURE}):
+def _altered(listing: PackListing, files: Mapping[str, str]) -> Iterator[str]:
+    present = listing.claim(files)
+    for name, sha256 in files.items():
+        if name not in present:
+            yield f"{name} is missing."
+        elif present[name].sha256() != sha256:
+            yield f"{name} was changed or swapped after the export."
+
+
+def _check_files(
+    listing: PackListing, whole: manifest.Manifest, findings: Findings, report: Reporter
+) -> None:
+    strays, altered = [], list(_altered(listing, whole.head.summaries))
+    for done, rack in enumerate(whole.racks()):
+        report(done, whole.rack_count, "Checking files")
+        altered += _altered(listing, rack.files)
+    for name in listing.unclaimed():
         if manifest.is_litter(name):
             strays.append(name)
         elif name.startswith("../"):
@@ -233,21 +254,20 @@ def _check_files(present: Mapping[str, PackFile], listed: manifest.Manifest, fin
             "Not part of the pack, and not checked. File managers and office programs leave such files: "
             f"{some(strays, 20)}."
         )
-    for name, sha256 in listed.files.items():
-        if name not in present:
-            findings.problems.append(f"{name} is missing.")
-        elif present[name].sha256() != sha256:
-            findings.problems.append(f"{name} was changed or swapped after the export.")
+    findings.problems += altered
     if not findings.problems:
         others = "" if strays else ", and there are no others"
-        findings.checked.append(f"All {len(listed.files):,} files match the manifest{others}.")
+        findings.checked.append(f"All {whole.file_count:,} files match the manifest{others}.")
 
 
 def _check_rack(
-    present: Mapping[str, PackFile], listed: manifest.Manifest, rack: manifest.Rack, findings: Findings
+    present: Mapping[str, PackFile], listed: manifest.Head, rack: manifest.Rack, findings: Findings
 ) -> RackProgress | None:
     inside = {sha256: name for name, sha256 in rack.files.items()}
     records = f"{rack.folder}/{records_file.NAME}"
+    if len(present) < len(rack.files):
+        findings.problems.append("Some of its files were removed during this check.")
+        return None
     if records not in rack.files:
         findings.problems.append("Its records are missing.")
         return None

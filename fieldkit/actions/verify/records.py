@@ -34,7 +34,7 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
     if not path.exists():
         raise BadInput(f"{path} does not exist. Check the name.")
     if documents.is_export(path):
-        return documents.verify_export(path, trust)
+        return documents.verify_export(path, trust, report)
     if path.is_dir():
         return _verify_place(RemoteLayout(open_place(str(path))), trust, report)
     try:
@@ -55,7 +55,7 @@ def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent
         )
         return findings
     if zipped:
-        return documents.verify_export(path, trust)
+        return documents.verify_export(path, trust, report)
     raise BadInput(f"{path} is no sign-off PDF, as-built pack, sync pack or invitation. Name one of those.")
 
 

@@ -1,7 +1,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from fieldkit.actions.outputs import export
+from fieldkit.actions.outputs import export, staging
 from fieldkit.actions.plans import editing
 from fieldkit.cli import access, console
 from fieldkit.common.text import counted
@@ -22,7 +22,12 @@ def command(*racks: str, out: Path, wave: str | None = None) -> None:
     with access.opened() as project:
         chosen = editing.racks_chosen(project, racks, wave)
         with console.counting("Exporting racks") as report:
-            done = export.export(project, chosen, out, report)
+            try:
+                done = export.export(project, chosen, out, report)
+            except KeyboardInterrupt:
+                if (kept := staging.folder_for(out)).exists():
+                    console.tell(f"Run the same command to go on, or delete {kept}.")
+                raise
     for warning in done.warnings:
         console.tell(warning)
     console.emit(

@@ -71,6 +71,15 @@ def signed_by(public: str, signature: bytes, message: bytes) -> bool:
     return True
 
 
+def digest_signed_by(public: str, signature: bytes, sha256: bytes) -> bool:
+    """Check a signature by the message's SHA-256, for one too large to keep in memory."""
+    try:
+        _load(public).verify(signature, sha256, ec.ECDSA(utils.Prehashed(hashes.SHA256())))
+    except (InvalidSignature, ValueError):
+        return False
+    return True
+
+
 def fingerprint(public: str) -> str:
     """128 bits of the key's SHA-256, in groups that can be read out over a phone."""
     digest = hashlib.sha256(bytes.fromhex(public)).hexdigest()[:32].upper()

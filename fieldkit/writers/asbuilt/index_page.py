@@ -157,6 +157,15 @@ class IndexPage:
         part = _tag("details", row, body, class_="rack", data_states="|".join(states), data_lines=searched)
         self._spool.write(f"{part}\n".encode(errors="replace"))
 
+    def extend(self, other: "IndexPage") -> None:
+        """Add the racks of another page."""
+        self._states += other._states
+        self._totals += other._totals
+        self._cables |= other._cables
+        self._signers |= other._signers
+        other._spool.seek(0)
+        copyfileobj(other._spool, self._spool)
+
     def write(
         self, out: IO[bytes], project: ProjectState, scope: str, made: datetime, files: Sequence[str]
     ) -> None:

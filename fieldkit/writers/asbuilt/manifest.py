@@ -3,22 +3,24 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel
 
 from fieldkit.common.errors import BadInput
+from fieldkit.common.json_stream import members
 from fieldkit.files import MB
-from fieldkit.rules.records.signing import SigningKey, signed_by
+from fieldkit.rules.records.signing import SigningKey, digest_signed_by
 
 NAME, SIGNATURE, SUPERSEDED = "manifest.json", "manifest.sig", "superseded"
 SUMS = "SHA256SUMS"
 MAX_BYTES = 1000 * MB
 
 _SIGNED = b"fieldkit manifest\n"
+_RACKS = "racks"
+_CHANGED = "The manifest was changed after it was signed."
 # Left in any folder that is looked at, beside a file that is open, or at the top of a USB stick.
 # The verifier's page uses the same pattern, so keep it valid in JavaScript.
 LITTER = re.compile(
@@ -46,15 +48,6 @@ class Head(BaseModel):
     key: str  # the public key of the laptop that exported it
 
 
-class Manifest(Head):
-    racks: list[Rack] = Field(min_length=1)
-    summaries: dict[str, str]  # SHA-256 by path, for the files that belong to no single rack
-
-    @cached_property
-    def files(self) -> dict[str, str]:
-        return self.summaries | {name: sha256 for rack in self.racks for name, sha256 in rack.files.items()}
-
-
 class Writer:
     """Writes the manifest one rack at a time, since a large project has millions of files."""
 
@@ -77,16 +70,52 @@ class Writer:
         self._file.write(content)
 
 
-def parse(content: bytes, signature_file: bytes) -> Manifest:
-    """Read the manifest and check its signature. The caller must check whose key signed it."""
-    try:
-        manifest = Manifest.model_validate_json(content)
-        signature = bytes.fromhex(signature_file.decode())
-    except (ValidationError, ValueError):
-        raise BadInput("The manifest or its signature is damaged, or is from a newer release.") from None
-    if not signed_by(manifest.key, signature, _SIGNED + content):
-        raise BadInput("The manifest was changed after it was signed.")
-    return manifest
+class _Outline(Head):
+    summaries: dict[str, str]  # SHA-256 by path, for the files that belong to no single rack
+
+
+class Manifest:
+    """A manifest with a good signature. The caller must check whose key signed it.
+
+    `read` gives its bytes afresh each time, and only one rack's list of files is ever in memory.
+    """
+
+    def __init__(self, read: Callable[[], Iterable[bytes]], signature_file: bytes) -> None:
+        self._read, self._digests, self.file_count = read, list[bytes](), 0
+        digest, fields = hashlib.sha256(_SIGNED), {}
+
+        def hashed() -> Iterator[bytes]:
+            for chunk in read():
+                digest.update(chunk)
+                yield chunk
+
+        try:
+            for key, text in members(hashed(), _RACKS):
+                if key == _RACKS:
+                    self.file_count += len(Rack.model_validate_json(text).files)
+                    self._digests.append(hashlib.sha256(text.encode()).digest())
+                else:
+                    fields[key] = json.loads(text)
+            self.head = _Outline.model_validate_json(json.dumps(fields))
+            signature = bytes.fromhex(signature_file.decode())
+            if not self._digests:
+                raise ValueError("no racks")
+        except (ValueError, RecursionError):
+            raise BadInput("The manifest or its signature is damaged, or is from a newer release.") from None
+        if not digest_signed_by(self.head.key, signature, digest.digest()):
+            raise BadInput(_CHANGED)
+        self.rack_count = len(self._digests)
+        self.file_count += len(self.head.summaries)
+
+    def racks(self) -> Iterator[Rack]:
+        texts = (text for key, text in members(self._read(), _RACKS) if key == _RACKS)
+        try:
+            for text, signed in zip(texts, self._digests, strict=True):
+                if hashlib.sha256(text.encode()).digest() != signed:
+                    raise BadInput(_CHANGED)
+                yield Rack.model_validate_json(text)
+        except (ValueError, RecursionError):
+            raise BadInput(_CHANGED) from None
 
 
 def is_litter(path: str) -> bool:

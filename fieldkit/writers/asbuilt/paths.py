@@ -15,7 +15,7 @@ _LEAST = 100
 
 def length(text: str) -> int:
     """A length as Windows counts it: an emoji is two."""
-    return len(text.encode("utf-16-le", "replace")) // 2
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "replace")) // 2
 
 
 def longest_in(folder: str) -> int:

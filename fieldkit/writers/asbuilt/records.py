@@ -20,9 +20,9 @@ MAX_RECORDS = 50_000
 _LINE = re.compile(rb'\{"signature":"((?:[0-9a-f]{2})+)","record":(.*)\}', re.DOTALL)
 
 
-def encode(records: Iterable[Record]) -> bytes:
+def encode(records: Iterable[Record], level: int = 6) -> bytes:
     lines = (b'{"signature":"%s","record":%s}\n' % (r.signature.hex().encode(), r.body) for r in records)
-    return gzip.compress(b"".join(lines), 6, mtime=0)
+    return gzip.compress(b"".join(lines), level, mtime=0)
 
 
 def decode(content: bytes) -> list[Record]:

@@ -49,6 +49,10 @@ class Schedules:
         self._lines["punch"] += (_punch(progress, one) for one in history.punch.items)
         self._lines["parts"] += (_part(progress, one) for one in history.replacements.all)
 
+    def extend(self, other: "Schedules") -> None:
+        for name, lines in other._lines.items():
+            self._lines[name] += lines
+
     def tables(self) -> Iterator[tuple[str, list[str], list[Sequence[Value]]]]:
         """Each table's name, headings and rows."""
         for name, lines in self._lines.items():

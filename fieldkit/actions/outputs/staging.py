@@ -1,0 +1,124 @@
+"""The hidden folder in which an export is written, so that it appears whole and flushed, or not at all."""
+
+import os
+import sys
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from fieldkit.common.errors import BadInput, FieldkitError
+from fieldkit.files import clear_away, flush_folder, make_folder, remove, rename, retried
+from fieldkit.write_errors import check_name
+from fieldkit.writers.asbuilt import manifest
+
+_PARTIAL = ".fieldkit-partial"
+_FLUSHES_AT_ONCE = 16
+
+
+def folder_for(out: Path) -> Path:
+    out = out.expanduser().resolve()
+    # The root of a USB stick has no parent on the same disk, so stage inside it.
+    inside = out.is_dir() and (os.path.ismount(out) or not os.access(out.parent, os.W_OK))
+    return out / _PARTIAL if inside else out.with_name(f".{out.name}{_PARTIAL}")
+
+
+@contextmanager
+def staged(out: Path, *, resumable: bool) -> Iterator[Path]:
+    """Yield a folder that becomes `out`. The caller flushes what it writes there.
+
+    If `resumable`, it is kept when the work is stopped, and may hold what an earlier export left.
+    """
+    check_name(out.expanduser())
+    out, staging = out.expanduser().resolve(), folder_for(out)
+    if out.exists() and not (
+        out.is_dir() and all(p == staging or manifest.is_litter(p.name) for p in out.iterdir())
+    ):
+        raise BadInput(f"{out} is not empty. Name a new folder: an export replaces nothing.")
+    if staging.is_symlink() or staging.is_file():
+        staging.unlink()
+    make_folder(staging.parent)
+    staging.mkdir(exist_ok=True)
+    keep = resumable
+    try:
+        yield staging
+        keep = False
+        if out.exists():
+            with ExitStack() as undo:
+                for entry in sorted(staging.iterdir(), key=lambda path: path.name == manifest.NAME):
+                    if entry.name == manifest.NAME:
+                        flush_folder(out)  # so that no power cut leaves it without the files that it lists
+                    rename(entry, out / entry.name)
+                    undo.callback(clear_away, out / entry.name)
+                undo.pop_all()
+        else:
+            rename(staging, out)
+        for folder in (out, out.parent):
+            flush_folder(folder)
+    except (OSError, FieldkitError):
+        keep = False
+        raise
+    finally:
+        if not keep:
+            clear_away(staging)
+
+
+def keep_only(folder: Path, *, files: Collection[str] = (), folders: Collection[str] = ()) -> None:
+    """Delete all but these files and whole folders, named by their paths inside `folder`. No link stays."""
+    on_the_way = _parents((*files, *folders))
+    places = [""] if folder.is_dir() else []
+    for place in places:
+        for entry in list(os.scandir(folder / place)):
+            name = f"{place}/{entry.name}".lstrip("/")
+            if entry.is_symlink():
+                os.unlink(entry)  # noqa: PTH108
+            elif entry.is_dir() and name in on_the_way:
+                places.append(name)
+            elif name not in (folders if entry.is_dir() else files):
+                remove(Path(entry))
+
+
+def _parents(names: Collection[str]) -> set[str]:
+    """Every folder above these paths, with "" for the top."""
+    found, level = {""}, set(names)
+    while level := {name.rpartition("/")[0] for name in level} - found:
+        found |= level
+    return found
+
+
+def write(folder: Path, name: str, content: bytes) -> None:
+    path = f"{folder}/{name}"  # a Path for each of a hall's traces would take as long as writing them
+    try:
+        _write(path, content)
+    except FileNotFoundError:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        _write(path, content)
+
+
+def _write(path: str, content: bytes) -> None:
+    with open(path, "wb") as file:  # noqa: PTH123
+        file.write(content)
+        if sys.platform == "linux":
+            file.flush()
+            with suppress(OSError):  # sends it to the disk now, while there is other work to do
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def flush(folder: Path, names: Collection[str]) -> None:
+    """Flush these files and the folders above them, many in parallel so that the waits overlap."""
+    places: dict[str, list[str]] = {place: [] for place in _parents(names)}
+    for name in names:
+        places[name.rpartition("/")[0]].append(name)
+
+    def flush_place(place: str) -> None:
+        for name in places[place]:
+            descriptor = retried(partial(os.open, f"{folder}/{name}", os.O_RDWR))
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        flush_folder(folder / place)  # on macOS this empties the drive's cache, once for all these files
+
+    with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
+        list(pool.map(flush_place, places))
