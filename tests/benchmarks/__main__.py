@@ -35,7 +35,11 @@ _VERDICTS = {True: "holds", False: "OVER", None: ""}
 def main():
     parser = argparse.ArgumentParser("python -m tests.benchmarks", description="Measure the budgets.")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all")
-    parser.add_argument("--racks", type=int, default=USUAL, help="the usual size; the other is ten times it")
+    parser.add_argument(
+        "--racks", type=int, default=USUAL, help="the smaller size; the other is ten times it"
+    )
+    parser.add_argument("--small", action="store_true", help="with traces of 700 bytes, for --racks 140")
+    parser.add_argument("--release", type=Path, metavar="DIR", help="a checkout of 0.1, to measure beside")
     parser.add_argument(
         "--cache",
         type=Path,
@@ -47,6 +51,8 @@ def main():
         parser.error(f"{unknown[0]} is no part. Choose from {', '.join(PARTS)}.")
     if asked.racks < 1:
         parser.error("--racks must be at least 1.")
+    if asked.release and not (asked.release / "fieldkit").is_dir():
+        parser.error(f"{asked.release} is no checkout of fieldkit.")
     asked.cache.mkdir(parents=True, exist_ok=True)
     # As installing does. Under PYTHONDONTWRITEBYTECODE, every start would otherwise compile the checkout.
     compileall.compile_dir(Path(fieldkit.__file__).parent, quiet=1)
@@ -60,7 +66,10 @@ def main():
         os.sync()  # or what the last part left unwritten would hold up this one's commits
         # Beside the cache, since the system's temporary folder may be in memory, where a flush is free.
         with tempfile.TemporaryDirectory(dir=asked.cache, prefix="scratch-") as scratch:
-            for line in PARTS[part](Projects(asked.cache, Path(scratch), asked.racks)):
+            projects = Projects(
+                asked.cache, Path(scratch), asked.racks, small=asked.small, release=asked.release
+            )
+            for line in PARTS[part](projects):
                 load = f"{os.getloadavg()[0]:.1f}"
                 _row(line.measure, line.result, line.beside, line.budget, _VERDICTS[line.holds], load)
                 over |= line.holds is False

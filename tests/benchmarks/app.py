@@ -19,7 +19,7 @@ class Bare(App):
         yield Static("fieldkit")
 Bare().run()
 """
-STARTS, RACKS = 11, 25
+STARTS, RACKS, LISTED = 11, 25, 1400
 # What each `y` brings on show, from the step leave-nvlink on.
 FOLLOWING = ("Drain the manifold as", "Fit a clean plug", "Fit foam", "Read the lifter")
 
@@ -30,7 +30,7 @@ def _until(terminal, text, began):
 
 
 def start_up(projects):
-    folder, bare, first, listed = projects.finished(projects.large), [], [], []
+    folder, bare, first, listed = projects.planned(LISTED), [], [], []
     for _ in range(STARTS):
         began = time.perf_counter()
         with Terminal(folder, BARE) as terminal:
@@ -40,7 +40,7 @@ def start_up(projects):
             first.append(_until(terminal, "fieldkit", began))
             listed.append(_until(terminal, "Next step", began))
     yield ratio("First frame", first, bare, "one Static", 1.3)
-    yield ratio("Rack list usable, ten times", listed, bare, "one Static", 3.5)
+    yield ratio(f"Rack list usable, {LISTED:,} racks", listed, bare, "one Static", 2)
 
 
 class _Laptop:

@@ -1,5 +1,6 @@
 """Whole commands at the usual size and at ten times that."""
 
+import os
 import shutil
 
 from fieldkit.actions.sync.create import assemble
@@ -7,12 +8,14 @@ from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 from tests.benchmarks.projects import TRUNKS, opened
+from tests.benchmarks.references import Release, hashes_and_signatures
 from tests.benchmarks.sync import withhold_attachments
 from tests.benchmarks.timing import Line, command
 from tests.plan_files import CABLES, write
 from tests.support import PASSPHRASE, new_project
 
-LINEAR = 12  # ten times the work, and a fifth more for deeper indexes
+LINEAR = 11  # ten times the work, and a tenth more for deeper indexes
+MEGABYTES = 300  # of all a command's processes together
 
 
 def _growth(projects, stages):
@@ -30,6 +33,9 @@ def _growth(projects, stages):
             f"{projects.usual} racks: {_cost(cpu, wall, after[title].megabytes)}",
             f"{LINEAR}x",
             cost.cpu <= LINEAR * cpu,
+        )
+        yield Line(
+            "  its memory", f"{cost.megabytes:.0f} MB", "", f"{MEGABYTES} MB", cost.megabytes < MEGABYTES
         )
 
 
@@ -59,15 +65,65 @@ def importing(projects):
     return _growth(projects, stages)
 
 
+def _beside(projects, title, measure, compare):
+    """Growth, then each size beside its reference. `measure` gives our cost and the reference's."""
+    pairs = {}
+
+    def stages(racks):
+        pairs[racks] = measure(projects, racks)
+        yield title, pairs[racks][0]
+
+    yield from _growth(projects, stages)
+    for racks, pair in pairs.items():
+        yield from compare(f"{title}, {racks} racks", *pair)
+
+
+def verify_costs(projects, racks):
+    folder = projects.finished(racks)
+    before, ours, after = (
+        hashes_and_signatures(folder),
+        command(folder, "verify"),
+        hashes_and_signatures(folder),
+    )
+    return ours, min(before, after, key=lambda cost: cost.wall)
+
+
+def verify_lines(title, ours, theirs):
+    times, beside = ours.wall / theirs.wall, "hashes and signatures"
+    yield Line(title, f"{ours.wall:.1f} s = {times:.2f}x", f"{beside}: {theirs.wall:.1f} s", "2x", times <= 2)
+    yield Line(
+        "  in processor time", f"{ours.cpu:.1f} s = {ours.cpu / theirs.cpu:.2f}x", f"{theirs.cpu:.1f} s"
+    )
+
+
 def verifying(projects):
-    return _growth(projects, lambda racks: [("Verify", command(projects.finished(racks), "verify"))])
+    return _beside(projects, "Verify", verify_costs, verify_lines)
+
+
+def export_costs(projects, racks):
+    folder, pack, theirs = projects.finished(racks), projects.scratch / "pack", None
+    if projects.release:
+        release = Release(projects.release, projects.scratch)
+        copy = release.with_records_of(folder, projects.scratch / "old")
+        os.sync()
+        theirs = release.command(copy, "export", "--out", pack)
+        projects.clear()
+    os.sync()
+    return command(folder, "export", "--out", pack), theirs
+
+
+def export_lines(title, ours, theirs):
+    if theirs is None:
+        yield Line(title, "NOT MEASURED", "no --release was given", "3x faster")
+        return
+    times, beside = theirs.wall / ours.wall, f"0.1: {theirs.wall:.1f} s"
+    yield Line(title, f"{ours.wall:.1f} s, {times:.2f}x faster", beside, "3x faster", times >= 3)
+    result = f"{ours.cpu:.1f} s, {theirs.cpu / ours.cpu:.2f}x faster"
+    yield Line("  in processor time", result, f"{theirs.cpu:.1f} s")
 
 
 def exporting(projects):
-    def stages(racks):
-        yield "Export", command(projects.finished(racks), "export", "--out", projects.scratch / "pack")
-
-    return _growth(projects, stages)
+    return _beside(projects, "Export", export_costs, export_lines)
 
 
 def _newcomer(project, folder):

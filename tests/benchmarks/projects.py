@@ -17,6 +17,7 @@ from unittest.mock import patch
 
 from fieldkit.actions.instruments import register
 from fieldkit.actions.outputs import signoff
+from fieldkit.actions.plans import edits
 from fieldkit.actions.project import rack_cache
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.paths import DATABASE
@@ -29,11 +30,12 @@ from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.readers.archives import ArchiveFile
 from fieldkit.rules.model.attempt import Source
+from fieldkit.rules.records.ids import rack_id
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import mark_of
 from fieldkit.rules.signoff.revisions import revisions
 from tests.benchmarks.traces import REAL_POINTS, SMALL_POINTS, resampled, thinned
-from tests.support import PASSPHRASE, add_rack, do, new_project
+from tests.support import FIGURES, PASSPHRASE, add_rack, do, new_project
 
 TRUNKS = 72
 USUAL = 14  # the smaller size; the larger is ten times it
@@ -179,8 +181,9 @@ def _build(folder, racks, small):
 class Projects:
     """What a benchmark works with: finished projects, and a scratch folder for copies of them."""
 
-    def __init__(self, cache, scratch, usual=USUAL, *, small=False):
+    def __init__(self, cache, scratch, usual=USUAL, *, small=False, release=None):
         self._cache, self.scratch, self._small = cache, scratch, small
+        self.release = release  # a checkout of 0.1
         self.usual, self.large = usual, 10 * usual
 
     def finished(self, racks):
@@ -197,6 +200,16 @@ class Projects:
             self.copy(1).rename(partial)
         _build(partial, racks, self._small)
         return partial.rename(folder)
+
+    def planned(self, racks):
+        """The folder of a project with this many racks, with no cables and no work."""
+        with new_project(folder := self.scratch / f"{racks}-planned") as project:
+            names = map(rack_name, range(1, racks + 1))
+            figures = (
+                FIGURES | {"name": name, "position": f"A{name}", "new_position": f"B{name}"} for name in names
+            )
+            edits.edit(project, (edits.Edit(rack_id(project.id, one["name"]), one) for one in figures))
+        return folder
 
     def copy(self, racks):
         return self.copy_of(self.finished(racks))

@@ -1,5 +1,6 @@
 """What the supervisor's commands are measured beside: the least that they must do, and release 0.1."""
 
+import compileall
 import os
 import shutil
 
@@ -53,6 +54,7 @@ class Release:
         if not (link := assets / "fieldkit_assets").exists():
             link.symlink_to(checkout.resolve() / "assets")
         self._path = os.pathsep.join(map(str, (checkout.resolve(), assets)))
+        compileall.compile_dir(checkout / "fieldkit", quiet=1)
 
     def with_records_of(self, folder, copy):
         """A project of its own, with the same keys, and the same records and attachments in their order."""
