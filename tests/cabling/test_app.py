@@ -43,7 +43,7 @@ async def test_a_swap_shows_on_the_face_and_then_on_the_sign_off(tmp_path, cli):
             await ui.see("Record 2 racks")
             await ui.press("y")
             await ui.see("PROVED 4 of 4 cables as planned")
-        assert {state(project, one.id, "fabric") for one in project.racks()} == {"passed"}
+        assert all(project.progress(one.id)["fabric"].cells["cabling"].sound for one in project.racks())
     cli("report", "A01", "--out", tmp_path / "a.pdf", "--data", tmp_path / "data")
     pages = [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(tmp_path / "a.pdf")]
     assert "Cabling proved by a dump of the fabric: 4 of 4 cables as planned." in pages[0]

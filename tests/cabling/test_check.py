@@ -134,6 +134,8 @@ def test_what_is_on_another_fabric(check):
     assert (found.verdict, found.facts["not_judged"]) == ("pass", 1)
     assert kinds(check(dump, rows + "T,fibre,A01,12,n1,mlx5_7,S01,1,storage,3\n"))[1] == {"T": "peer-unknown"}
     assert kinds(check(dump, rows + f"D,copper,A01,12,n3,mlx5_0,S01,1,{LEAF},3\n"))[1] == {"D": "missing"}
+    # A leaf that is off takes its hosts out of the dump with it.
+    assert check(dump, rows + "D,copper,A01,12,n3,mlx5_0,S01,1,leaf-05,3\n").verdict == "inconclusive"
 
 
 def test_the_ports_after_the_move_count_unless_asked(check):
@@ -243,6 +245,17 @@ def test_lldp(check, form):
 def test_lldp_that_is_cut_off_is_inconclusive(check, form):
     text = LLDP[form]([("Et1/1", "spine-1", "swp1"), ("Et1/2", "spine-1", "swp2")])
     assert check(text[: text.index("swp2") + 2], ETHERNET).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("form", ["keyvalue", "plain", "arista", "junos", "cumulus"])
+def test_lldp_that_may_be_cut_between_rows_shows_no_fault_unless_it_runs_past_the_port(check, form):
+    one, two, three = ("Et1/1", "spine-1", "swp1"), ("Et1/2", "spine-1", "swp2"), ("Et1/3", "spine-2", "swp1")
+    cut = check(LLDP[form]([one, two]), ETHERNET)
+    assert kinds(cut) == ("inconclusive", {"T3": "peer-unknown"})
+    assert "dump.txt ends at Et1/2 without T3, and may be cut off" in cut.reasons[0]
+    assert check(LLDP[form]([three, one]), ETHERNET).verdict == "inconclusive"  # in no order
+    assert kinds(check(LLDP[form]([one, three]), ETHERNET)) == ("fail", {"T2": "missing"})
+    assert kinds(check(LLDP[form]([one, two, ("Ma1", "oob", "7")]), ETHERNET)) == ("fail", {"T3": "missing"})
 
 
 def test_lldp_must_say_whose_it_is_where_the_plan_does_not_settle_it(check):

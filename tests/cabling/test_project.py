@@ -10,7 +10,7 @@ from fieldkit.actions.extras.cabling.record import Evidence, examine
 from fieldkit.actions.plans import edits, importing
 from fieldkit.actions.scripted import record_step
 from fieldkit.actions.verify.records import verify_project
-from fieldkit.actions.work import corrections
+from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import NeedsSupervisor, Refused
 from fieldkit.readers.dump_files import in_bytes
@@ -65,20 +65,53 @@ def ibstat(host):
     return f"root@{host}:~# ibstat\n{''.join(blocks)}"
 
 
-def test_one_dump_passes_fabric_for_each_rack_in_it(site):
+def test_one_dump_proves_the_cabling_of_each_rack_in_it_and_no_nodes_ports(site):
     assert site.line == "Cabling not proved: no dump of the fabric was given."
     for rack in (site.rack, site.project.rack("A02"), site.rack):
         assert all(attempt.passed for attempt in site.give(ibnetdiscover(WHOLE), rack=rack).attempts)
-        assert state(site.project, rack, "fabric") == "passed"
-    assert site.cells("fabric") == dict.fromkeys(("n1", "n2", "cabling"), "passed")
+    # A port that has an address and is stuck in Init is listed just as an active one is.
+    assert site.cells("fabric") == {"n1": "ready", "n2": "ready", "cabling": "passed"}
+    site.give(ibstat("n1"), ibstat("n2").replace("State: Active", "State: Initializing"))
+    assert site.cells("fabric") == {"n1": "passed", "n2": "failed", "cabling": "passed"}
     assert site.line == "Cabling proved by a dump of the fabric: 4 of 4 cables as planned."
     assert not misjudged(site.project, site.rack)
 
 
 @pytest.mark.slow
-def test_with_no_subnet_manager_it_proves_the_cabling_and_not_the_nodes(site):
-    site.give(ibnetdiscover(WHOLE, lid=0))
-    assert site.cells("fabric") == {"n1": "ready", "n2": "ready", "cabling": "passed"}
+def test_a_dump_beside_the_logs_fails_a_rack_whose_every_trunk_is_one_port_out(site, cli):
+    shifted = {label: (a, (b[0], b[1] + 1)) for label, (a, b) in WHOLE.items()}
+    (log := site.folder / "n1.log").write_text(
+        f"{ibstat('n1')}root@n1:~# ibnetdiscover\n{ibnetdiscover(shifted)}", encoding="utf-8"
+    )
+    ran = cli("step", "A01", "fabric", f"file={log}", "--by", "Technician", "--data", site.project.folder)
+    assert (ran.status, site.cells("fabric")["cabling"]) == (1, "failed")
+    assert "Put those cables right" in ran.out and "Clean and reseat" not in ran.out
+
+
+@pytest.mark.slow
+def test_a_table_that_may_be_cut_off_reopens_no_trunk_on_any_laptop(site):
+    table = (
+        f"{LEAF}#show lldp neighbors\nPort   Neighbor Device ID   Neighbor Port ID   TTL\nEt7 n1 mlx5_0 120\n"
+    )
+    assert "may be cut off" in site.give(table).attempts[0].reasons[0]
+    assert set(site.cells("connect-mpo").values()) == {"passed"}
+    assert not misjudged(site.project, site.rack)
+
+
+@pytest.mark.slow
+def test_two_laptops_that_each_fail_one_trunk_at_its_own_end_can_both_go_on(site):
+    project, near, far = site.project, site.rack, site.project.rack("A02")
+    trunk = next(iter(project.plan(near).trunks.values()))
+    edits.edit(project, [edits.Edit(far, cables={trunk.id: trunk})], supervisor=supervisor(project))
+    advance(project, far, "fabric")
+    with second_laptop(project, site.folder / "other") as other:
+        attempts.fail(project, near, "connect-mpo", "Wrong port", item=trunk.id)
+        attempts.fail(other, far, "connect-mpo", "Wrong port", item=trunk.id)
+        carry(other, project)
+    do(project, near, "connect-mpo", trunk.id)
+    assert site.cells("connect-mpo")[trunk.name] == "stale"
+    do(project, far, "connect-mpo", trunk.id)
+    assert {state(project, rack, "connect-mpo") for rack in (near, far)} == {"passed"}
 
 
 def test_a_swap_reopens_those_trunks_and_only_a_newer_dump_passes(site):

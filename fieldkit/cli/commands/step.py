@@ -83,6 +83,7 @@ def command(
         left = [progress.plan.item_name(item) for item, cell in now.cells.items() if item and not cell.sound]
         shown = [attempt for attempt in made if dry_run or len(made) < 6 or not attempt.passed]
         first = urgent(progress, now.step)
+        failed = (attempt.item for attempt in made if attempt.verdict is Verdict.FAIL)
         left_now = now.step.role == "dispatch" and now.done and verdict is Verdict.PASS and not dry_run
         console.emit(
             {
@@ -103,7 +104,7 @@ def command(
             *(attempt_line(progress.plan, attempt) for attempt in shown),
             *([] if made else ["Already recorded."]),
             *([f"{len(left)} left: {some(left, 6)}"] if left else ()),
-            *([now.step.on_fail] if verdict is Verdict.FAIL and not first else ()),
+            *([now.step.advice_for(failed)] if verdict is Verdict.FAIL and not first else ()),
             f"{now.id} on {progress.name} {'would be' if dry_run else 'is'} {now.word}."
             + (f" Next: {following.id}." if following and following is not now else ""),
             *(

@@ -35,7 +35,6 @@ class _Row(NamedTuple):
     peer_guid: str | None
     lanes: int
     speed: str
-    active: bool
 
 
 def read(section: Section) -> Iterator[Dump]:
@@ -52,7 +51,7 @@ def read(section: Section) -> Iterator[Dump]:
             if up and peer and guid and (speed := _speed(up[2])):
                 near = _End((block if description is None else description).strip(), lid, number)
                 far = _End(peer[4].strip(), peer[2], peer[3])
-                rows.append(_Row(guid, near, far, peer[1], int(up[1]), speed, up[3] == "Active"))
+                rows.append(_Row(guid, near, far, peer[1], int(up[1]), speed))
             elif not _DOWN.fullmatch(state):
                 strange.append(line)
         elif header := _HEADER.fullmatch(line):
@@ -87,9 +86,6 @@ def _paired(rows: list[_Row], switches: set[str], strange: list[str]) -> Dump:
         elif (row.guid, row.near) < (back[0].guid, row.far):
             far = infiniband_port(back[0].guid in switches, row.far.description, row.far.number, back[0].guid)
             if INSIDE not in row.near.description + row.far.description:
-                both = (
-                    FabricLink(near, far, one.lanes, one.speed, row.active and back[0].active)
-                    for one in (row, back[0])
-                )
+                both = (FabricLink(near, far, one.lanes, one.speed) for one in (row, back[0]))
                 links.append(min(both, key=lambda link: link.gbps))
     return Dump("iblinkinfo", links, unread(strange) or one_way(alone) or doubts[:1])

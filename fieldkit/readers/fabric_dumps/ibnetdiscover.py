@@ -10,12 +10,12 @@ from fieldkit.rules.cabling.links import LANE_GBPS, Dump, FabricLink, LinkEnd
 
 _RATE = rf"(\d{{1,2}})x\s?({'|'.join(LANE_GBPS)})"
 _NODE = re.compile(
-    r'(Switch|Ca|Rt)\s+\d+\s+"[SHR]-([0-9a-f]{16})"\s+# "(.*)"(?: \w+ port 0 lid (\d+) lmc \d+)?'
+    r'(Switch|Ca|Rt)\s+\d+\s+"[SHR]-([0-9a-f]{16})"\s+# "(.*)"(?: \w+ port 0 lid \d+ lmc \d+)?'
 )
 _EXT = r"(?:\[ext \d+\])?"
 _PORT = re.compile(
     rf'\[(\d{{1,3}})\]{_EXT}(?:\(([0-9a-f]{{1,16}})\))?\s*"[SHR]-([0-9a-f]{{16}})"\[(\d{{1,3}})\]{_EXT}'
-    rf'(?:\s?\([0-9a-f]+\))?\s+#(?: lid (\d+) lmc \d+)? ".*" lid \d+ {_RATE}(?: [a-z]=\d+)*'
+    rf'(?:\s?\([0-9a-f]+\))?\s+#(?: lid \d+ lmc \d+)? ".*" lid \d+ {_RATE}(?: [a-z]=\d+)*'
 )
 _HARMLESS = re.compile(r"(Non-)?Chassis |Hostname: ")
 _STARTS = re.compile(r'^(?:# Topology file: |(?:Switch|Ca|Rt)\s+\d+\s+"[SHR]-[0-9a-f]{16}")', re.MULTILINE)
@@ -23,15 +23,13 @@ _STARTS = re.compile(r'^(?:# Topology file: |(?:Switch|Ca|Rt)\s+\d+\s+"[SHR]-[0-
 _LINES = re.compile(r"\n(?!#|(?:vendid|devid|sysimgguid|switchguid|caguid|rtguid)=0x)([^\n]+)")
 _GENERATED = re.compile(r"# Topology file: generated on (.*)")
 
-_END = r"(CA|SW|RT)\s+(\d+)\s+(\d{1,3})\s+0x([0-9a-f]{16})"
+_END = r"(CA|SW|RT)\s+\d+\s+(\d{1,3})\s+0x([0-9a-f]{16})"
 _LINKED = re.compile(rf"{_END}\s+{_RATE}\s+-\s+{_END}\s+\(\s+'(.*)' - '(.*)'\s+\)")
 _DOWN = re.compile(rf"{_END}\s+\S+\s+\S+\s+'.*'")
 _LISTS = re.compile(rf"^{_END}\s", re.MULTILINE)
 
 _Place = tuple[str, str]  # a GUID and a port's number
-_Half = tuple[
-    LinkEnd, _Place, int, str, bool, bool
-]  # with its peer, lanes, speed, whether active and internal
+_Half = tuple[LinkEnd, _Place, int, str, bool]  # with its peer, lanes, speed, and whether it is internal
 
 
 def read(section: Section) -> Iterator[Dump]:
@@ -49,12 +47,12 @@ def _topology(text: str) -> Dump:
     strange, node = [], None
     for line in _LINES.findall(f"\n{text}"):
         if node and line[0] == "[" and (port := _PORT.fullmatch(line)):
-            number, guid, peer, peer_port, lid, lanes, speed = port.groups()
-            sort, node_guid, description, node_lid = node
+            number, guid, peer, peer_port, lanes, speed = port.groups()
+            sort, node_guid, description = node
             near = infiniband_port(
                 sort == "Switch", description, number, guid.zfill(16) if guid else node_guid, node_guid
             )
-            half = near, (peer, peer_port), int(lanes), speed, (lid or node_lid) != "0", INSIDE in description
+            half = near, (peer, peer_port), int(lanes), speed, INSIDE in description
             if halves.setdefault((node_guid, number), half) != half:
                 strange.append(line)
         elif found := _NODE.fullmatch(line):
@@ -72,9 +70,9 @@ def _ports(lines: list[str]) -> Dump:
     strange = []
     for line in lines:
         if found := _LINKED.fullmatch(line):
-            sort, lid, number, guid, lanes, speed, _, _, peer_port, peer, description, _ = found.groups()
+            sort, number, guid, lanes, speed, _, peer_port, peer, description, _ = found.groups()
             near = infiniband_port(sort == "SW", description, number, guid)
-            half = near, (peer, peer_port), int(lanes), speed, lid != "0", INSIDE in description
+            half = near, (peer, peer_port), int(lanes), speed, INSIDE in description
             if halves.setdefault((guid, number), half) != half:
                 strange.append(line)
         elif not _DOWN.fullmatch(line):
@@ -84,12 +82,12 @@ def _ports(lines: list[str]) -> Dump:
 
 def _paired(tool: str, halves: dict[_Place, _Half], strange: list[str]) -> Dump:
     links, alone = [], []
-    for place, (near, peer, lanes, speed, active, inside) in halves.items():
+    for place, (near, peer, lanes, speed, inside) in halves.items():
         back = halves.get(peer)
         if back is None or back[1] != place:
             alone.append(near)
-        elif place < peer and not (inside or back[5]):
-            link = FabricLink(near, back[0], lanes, speed, active and back[4])
+        elif place < peer and not (inside or back[4]):
+            link = FabricLink(near, back[0], lanes, speed)
             if (lanes, speed) != back[2:4]:
                 link = min(link, link._replace(lanes=back[2], speed=back[3]), key=lambda one: one.gbps)
             links.append(link)

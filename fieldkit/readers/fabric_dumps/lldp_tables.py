@@ -35,7 +35,8 @@ _TITLES = {
     "description": r"RemotePortDescr",
 }
 _TOTAL = re.compile(r"Total entries displayed: *(\d{1,9})")
-_HARMLESS = re.compile(r"[- …]+$|IP(v[46])? Address:|\{\w+(:\d)?\}$")
+_JUNOS_PROMPT = re.compile(r"\{\w+(:\d)?\}")  # its first line, such as {master:0}
+_HARMLESS = re.compile(rf"[- …]+$|IP(v[46])? Address:|{_JUNOS_PROMPT.pattern}$")
 
 
 def read(section: Section) -> Iterator[Dump]:
@@ -45,7 +46,7 @@ def read(section: Section) -> Iterator[Dump]:
         assert header and header.lastgroup
         lines = text[header.end() : following.start() if following else None].strip("\n").split("\n")
         pattern = _TABLES[int(header.lastgroup[1:])][1]
-        links, strange, total, carried = [], [], None, ""
+        links, ports, strange, total, carried = [], [], [], None, ""
         for line in filter(None, lines):
             if counted := _TOTAL.fullmatch(line):
                 total = int(counted[1])
@@ -54,6 +55,7 @@ def read(section: Section) -> Iterator[Dump]:
                 continue
             found = re.fullmatch(pattern, line) if pattern and len(line) < 400 else None
             row = found.groupdict("") if found else {} if pattern else _by_column(header[0], line)
+            ports += [row["local"]] if row else []
             if not row and "Hold-time" in header[0] and " " not in line and not carried:
                 carried = line
             elif not row:
@@ -68,6 +70,7 @@ def read(section: Section) -> Iterator[Dump]:
             _TOOL,
             links,
             unread(strange) or (["is cut off: its total is not there, or differs"] if cut else []),
+            rows=() if closes or section.closed or _JUNOS_PROMPT.fullmatch(lines[-1]) else ports,
         )
 
 

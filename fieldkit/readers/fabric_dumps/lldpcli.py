@@ -39,7 +39,7 @@ def read(section: Section) -> Iterator[Dump]:
         elif entries:
             entries[-1][_FIELDS[title]] = value.partition(" ")[2] if title == "PortID" else value
     if entries:
-        # The plain form ends with a rule. In keyvalue only the last neighbour can show a cut.
+        # Either form shows a cut within a neighbour, and neither one between two.
         whole = bool(re.search(r"-{20}$", text)) if plain else "port.ttl" in entries[-1] or section.closed
         links = [
             _link(
@@ -49,7 +49,8 @@ def read(section: Section) -> Iterator[Dump]:
             )
             for one in entries
         ]
-        yield Dump(_TOOL, links, [] if whole else ["is cut off"])
+        rows = () if section.closed else [one["interface"] for one in entries]
+        yield Dump(_TOOL, links, [] if whole else ["is cut off"], rows=rows)
 
 
 def _link(host: str, interface: str, name: str, port: str, description: str) -> FabricLink:

@@ -170,8 +170,8 @@ def compare(index: LinkIndex, cables: Iterable[Cable]) -> list[Outcome]:
 
 
 def _must_show(outcome: Outcome) -> bool:
-    """Copper also joins management ports and NVLink, which no dump of the fabric shows."""
-    return outcome.cable.kind is CableKind.FIBRE
+    """Copper that is not at an adapter may join management ports or NVLink, which no dump shows."""
+    return outcome.cable.kind is CableKind.FIBRE or any(is_adapter(one.end.port) for one in outcome.ends)
 
 
 def _classify(

@@ -45,7 +45,6 @@ class FabricLink(NamedTuple):
     b: LinkEnd
     lanes: int = 0  # 0 where the tool gives no rate
     speed: str = ""
-    active: bool = False  # a subnet manager has reached it
 
     @property
     def gbps(self) -> Decimal:
@@ -61,7 +60,7 @@ class FabricLink(NamedTuple):
     @classmethod
     def from_data(cls, data: Sequence[Any]) -> "FabricLink":
         a, b = (LinkEnd(Role(end[0]), *map(str, end[1:])) for end in data[:2])
-        return cls(a, b, int(data[2]), str(data[3]), data[4] is True)
+        return cls(a, b, int(data[2]), str(data[3]))
 
 
 @dataclass
@@ -73,6 +72,7 @@ class Dump:
     doubts: list[str] = field(default_factory=list)  # any one means that it is not whole
     time: int | None = None  # by the clock of the host that ran it
     file: str = ""
+    rows: Sequence[str] = ()  # its own ports in order, only if nothing shows that it ran to its end
 
 
 def port_words(name: str) -> str:

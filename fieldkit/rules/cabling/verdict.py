@@ -16,7 +16,8 @@ from fieldkit.rules.cabling.comparing import (
     data_cables,
 )
 from fieldkit.rules.cabling.instructions import Instruction, instructions
-from fieldkit.rules.cabling.links import FabricLink, Role
+from fieldkit.rules.cabling.links import Dump, FabricLink, Role
+from fieldkit.rules.cabling.open_ends import cut_between_rows
 from fieldkit.rules.model.plan import Cable
 from fieldkit.rules.model.verdict import Judgement
 
@@ -34,12 +35,14 @@ class CablingCheck:
         doubts: Sequence[str] = (),
         floor: Decimal | None = None,
         rates: Mapping[str, Decimal] | None = None,
+        dumps: Sequence[Dump] = (),
     ) -> None:
-        self.links, self.cables, self.doubts = links, data_cables(cables), doubts
+        self.links, self.cables = links, data_cables(cables)
         self.index = LinkIndex(links)
         self.outcomes = compare(self.index, self.cables)
         check_rates(self.outcomes, floor, rates or {})
-        for one in self.outcomes if doubts else ():
+        self.doubts = [*doubts, *cut_between_rows(self.index, self.outcomes, dumps)]
+        for one in self.outcomes if self.doubts else ():
             if one.kind.fails:
                 one.kind, one.why = CableVerdict.UNKNOWN, "The dump cannot be relied on for it."
 

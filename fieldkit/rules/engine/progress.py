@@ -157,7 +157,9 @@ class RackProgress:
                 reasons.append(f"{check.reasons[0]} This cannot be waived. Correct the position or the plan.")
         if not waiving:
             reasons += self.undecided(step, item)
-            if item and not (step.rules and step.rules.measured):
+            # Where both ends have failed, either may settle its own. Its pass is stale until the other does.
+            failed_here = self.history.attempts_at(step.id, item).unanswered
+            if item and not (step.rules and step.rules.measured) and not failed_here:
                 reasons += self.staleness(step.id).failed_elsewhere(item, ())
         return reasons
 

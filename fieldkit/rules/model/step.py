@@ -104,6 +104,7 @@ class ExtraItem:
     kind: StepKind  # it takes the place of the step's own for this item
     attaches_to: Callable[["Step"], bool]
     required: Callable[[RackPlan], bool]
+    on_fail: str  # in place of the step's own advice
 
 
 def step_kinds() -> dict[str, StepKind]:
@@ -201,6 +202,11 @@ class Step:
         """The extra items that attach to this step, by name."""
         every = {name: getattr(module_in(_EXTRAS, name), "ITEM", None) for name in names_in(_EXTRAS)}
         return {name: one for name, one in every.items() if one and one.attaches_to(self)}
+
+    def advice_for(self, failed: Iterable[str | None]) -> str:
+        """What to do about these failed items. A fault of the whole rack comes first."""
+        extras = self.extra_items
+        return next((extras[item].on_fail for item in failed if item and item in extras), self.on_fail)
 
     def rules_for(self, item: str | None) -> StepKind | None:
         """What judges this item: its own rules if it is an extra one, or else the step's kind."""

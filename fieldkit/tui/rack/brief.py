@@ -129,8 +129,10 @@ def _trouble(progress: RackProgress, focus: StepProgress, width: int, most: int)
         yield from _hanging("Now", toned("Put the cause right, and test again in full."), width)
     elif repaired(progress, focus):
         yield from _hanging("Now", toned("The repair is recorded. Test again in full."), width)
-    elif focus.state is not State.STALE and focus.step.on_fail:
-        yield from _hanging("Now", toned(focus.step.on_fail), width)
+    elif focus.state is not State.STALE and (
+        advice := focus.step.advice_for(cell.item for cell in cells if cell.state is focus.state)
+    ):
+        yield from _hanging("Now", toned(advice), width)
 
 
 def _strip(progress: RackProgress, focus: StepProgress, width: int) -> Content:

@@ -55,7 +55,8 @@ def check_cabling(
         notes.append(f"The neighbours are taken to be those of {owner}, which has every planned cable.")
     devices = (end.device for cable in cables for end in cable.new_ends if "device" not in settings)
     fabric = fabrics.joined(fabrics.with_owners(dumps, devices, owner))
-    found = CablingCheck(fabrics.identified(fabric.links, known), cables, fabric.doubts, floor, rates)
+    links = fabrics.identified(fabric.links, known)
+    found = CablingCheck(links, cables, fabric.doubts, floor, rates, fabric.dumps)
     judgement = found.judgement([*fabric.notes, *notes])
     return replace(judgement, facts={**judgement.facts, "links": len(fabric.links), "tools": fabric.tools})
 

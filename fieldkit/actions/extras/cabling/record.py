@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from fieldkit.actions.extras.cabling.known import known_guids, slower_by_design
-from fieldkit.actions.extras.cabling.nodes import pass_nodes
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.log.load import Logs, read_paths
@@ -20,6 +19,7 @@ from fieldkit.readers.dump_files import DumpFiles, find_dumps
 from fieldkit.readers.fabric_dumps import TOOLS
 from fieldkit.readers.node_logs import SYNTHETIC_MARK, digest_of
 from fieldkit.rules.cabling import fabric as fabrics
+from fieldkit.rules.cabling.comparing import CableVerdict
 from fieldkit.rules.cabling.verdict import CablingCheck
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
@@ -73,21 +73,22 @@ def examine(progress: RackProgress, evidence: Evidence) -> RackFinding:
         if (rate := fabrics.rate_of(cable, first.fields_of(cable)))
     }
     links = fabrics.identified(fabric.links, known_guids(progress))
-    found = CablingCheck(links, plan.cables.values(), fabric.doubts, plan.number("port_gbps"), rates)
+    cables, floor = plan.cables.values(), plan.number("port_gbps")
+    found = CablingCheck(links, cables, fabric.doubts, floor, rates, fabric.dumps)
     if slower := slower_by_design(progress):
         for one in found.outcomes:
             for port in one.found[:2] if one.found else ():
                 rates |= (
                     {one.cable.id: rates.get(one.cable.id, slower[port.guid])} if port.guid in slower else {}
                 )
-        found = CablingCheck(links, plan.cables.values(), fabric.doubts, plan.number("port_gbps"), rates)
+        found = CablingCheck(links, cables, found.doubts, floor, rates)
     files = list(
         {one.mark: one for one in (evidence.attachment(dump.file) for dump in fabric.dumps)}.values()
     )
     optional: dict[str, Any] = {
         "tools": fabric.tools,
         "times": sorted({dump.time for dump in fabric.dumps if dump.time}),
-        "doubts": fabric.doubts,
+        "doubts": found.doubts,
         "notes": fabric.notes[:5],
         "gbps": rates,
         "unlisted": found.unlisted,
@@ -116,8 +117,6 @@ def give(project: Project, rack: str, finding: RackFinding) -> Recorded:
         if finding.verdict is not Verdict.FAIL or not _is_on(progress, step):
             attempts.refuse(progress, step, progress.obstacles(step.id, CABLING))
         made = attempts.record_many(project, rack, step.id, [submission])
-        if made[0].passed:
-            made += pass_nodes(project, rack, step, finding.comparison.index, submission)
         return Recorded(made, warnings=list(_reopen(project, rack, finding)))
 
 
@@ -211,7 +210,9 @@ def give_with_logs(project: Project, rack: str, evidence: Evidence, logs: Logs |
         progress = project.progress(rack)
         finding = examine(progress, evidence)
         # The collector dumps the fabric unasked. That must not hold up a rack whose plan cannot be compared.
-        unclear = finding.verdict is Verdict.INCONCLUSIVE or not finding.comparison.as_planned
+        same_names = (CableVerdict.AS_PLANNED, CableVerdict.SLOW, CableVerdict.WRONG_PORT)
+        compared = any(one.kind in same_names for one in finding.comparison.outcomes)
+        unclear = finding.verdict is Verdict.INCONCLUSIVE or not compared
         if logs and unclear and CABLING not in progress[finding.step.id].cells:
             if refusal:
                 raise refusal

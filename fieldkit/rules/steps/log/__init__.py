@@ -61,8 +61,6 @@ def _judge(step: "Step", plan: RackPlan, item: str | None, readings: Readings) -
 def _unchecked(readings: Readings) -> Iterator[str]:
     if not NodeLogs(readings, (), None).identified:
         yield "That the logs are of this rack's hardware: they name no GPU or port."
-    if {output["format"] for output in readings.get("outputs", ())} == {"fabric-dump"}:
-        yield "The state and errors of each node's ports: a dump shows them linked, with an address."
 
 
 KIND = StepKind(
