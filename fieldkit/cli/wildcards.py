@@ -8,7 +8,7 @@ from pathlib import Path
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import some
 
-_INPUT_FLAGS = ("settings",)  # any other flag that takes one path may name a file to write
+_INPUT_FLAGS = ("key", "replay", "settings")  # any other flag that takes one path may name a file to write
 _LOCK_FILE = "~$"  # Excel keeps one beside each open workbook
 
 

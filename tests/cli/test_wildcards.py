@@ -38,8 +38,16 @@ def test_import_takes_a_pattern_and_refuses_one_that_matches_nothing(cli, here):
 
 
 def test_a_command_for_one_file_never_picks_one_of_several(cli, here):
-    for line in (["check", "loss"], ["verify"], ["procedure", "check"], ["letterhead", "--logo"]):
-        result = cli(*line, "*.csv")
+    lines = (
+        "check loss",
+        "check cabling",
+        "verify",
+        "procedure check",
+        "letterhead --logo",
+        "acceptance --replay",
+    )
+    for line in lines:
+        result = cli(*line.split(), "*.csv")
         assert result.status == 2 and "matches a.csv, b.csv. Name one file." in result.err, line
     assert cli("procedure", "export", "install", "--out", "site.toml").status == 0
     assert cli("procedure", "check", "*.toml").status == 0

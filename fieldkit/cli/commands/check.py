@@ -39,6 +39,8 @@ def command(
     save_map
         Keep those mappings for later loss tables with the same header.
     """
+    if kind != "redfish":  # a URL is no pattern
+        file = str(wildcards.only_match(file))
     if kind == "cabling" and not save_map:
         return _report(_cabling(Path(file), settings, mapping))
     given = with_maps(console.pairs(settings), mapping)
