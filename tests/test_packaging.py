@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests import quick
-from tests.needs import need_module, need_program
+from tests.needs import need_module, need_program, needs_source
 
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -39,6 +39,7 @@ def imported_by(folder):
     return names(installed.get(module, [module])[0] for module in outside)
 
 
+@needs_source
 def test_the_product_declares_what_it_imports_and_nothing_else():
     assert imported_by("fieldkit") == names(PROJECT["dependencies"] + EXTRAS["s3"])
 
@@ -57,11 +58,13 @@ def test_every_dependency_is_pinned():
 @pytest.mark.parametrize("need", [need_module, lambda name: need_program(name, "it")])
 def test_a_missing_tool_fails_under_ci_and_skips_elsewhere(monkeypatch, need, ci, outcome):
     monkeypatch.setenv("CI", ci)
+    monkeypatch.setattr("tests.needs.WINDOWS", False)
     with pytest.raises((pytest.fail.Exception, pytest.skip.Exception), match="not_installed") as raised:
         need("not_installed")
     assert raised.type is outcome
 
 
+@needs_source
 def test_the_quick_subset_exists_and_has_tests_of_every_layer():
     assert [path for path in quick.PATHS if not path.exists()] == []
     layers = {path.parent.name for path in (ROOT / "fieldkit").glob("*/__init__.py")}

@@ -9,11 +9,12 @@ import pytest
 
 from fieldkit.actions.plans import edits
 from tests.cabling import fabrics
+from tests.needs import needs_shell
 from tests.readers.node_logs import burning
 from tests.readers.node_logs.outputs import MODULE, NODE, STATS, unmarked
 from tests.support import add_rack, advance, supervisor
 
-pytestmark = pytest.mark.skipif(not shutil.which("sh"), reason="the collector needs a POSIX shell")
+pytestmark = needs_shell
 
 _UTILITIES = (
     "sh",

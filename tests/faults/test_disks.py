@@ -6,11 +6,13 @@ import sys
 import pytest
 
 from tests.faults.sabotage import ROOT
+from tests.needs import needs_linux
 
 APART = ["unshare", "--map-root-user", "--mount"]
 
 
 @pytest.mark.slow
+@needs_linux
 def test_full_and_read_only_disks(tmp_path):
     trial = [*APART, "mount", "-t", "tmpfs", "tmpfs", tmp_path]
     if not shutil.which("unshare") or subprocess.run(trial, capture_output=True).returncode:

@@ -1,13 +1,10 @@
-import os
 import subprocess
 import sys
 
 import pytest
 
 from tests.faults import sabotage
-from tests.needs import need_program
-
-linux = pytest.mark.skipif(sys.platform != "linux", reason="the recorder is for Linux")
+from tests.needs import need_program, needs_fork, needs_linux, needs_source
 
 
 def last_line(module, *arguments):
@@ -19,12 +16,12 @@ def last_line(module, *arguments):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="the harness forks")
+@needs_fork
 def test_a_few_kills_lose_nothing():
     assert last_line("kills", "--kills=4") == "4 kills, 0 failed"
 
 
-@linux
+@needs_linux
 @pytest.mark.slow
 def test_a_power_cut_after_each_workload_loses_nothing():
     from tests.faults.trials import WORKLOADS
@@ -33,7 +30,7 @@ def test_a_power_cut_after_each_workload_loses_nothing():
     assert last_line("power", f"--cuts={len(WORKLOADS)}") == f"{len(WORKLOADS)} cuts, 0 failed"
 
 
-@linux
+@needs_linux
 @pytest.mark.slow
 def test_a_missing_flush_is_found():
     need_program("cc", "gcc")
@@ -41,6 +38,7 @@ def test_a_missing_flush_is_found():
     assert "was shown as saved, and is lost" in sabotage.failures(new_folder)[0]
 
 
+@needs_source
 def test_every_sabotage_still_fits_the_source():
     for one in sabotage.SABOTAGES:
         compile(sabotage.broken(one), one.file, "exec")

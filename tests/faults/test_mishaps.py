@@ -23,6 +23,7 @@ from fieldkit.common.errors import Damaged, Refused
 from fieldkit.rules.signoff.exceptions import exceptions
 from fieldkit.tui.resume import ResumePoint
 from tests.loops import HOLD, HandClock, rack_at, until
+from tests.needs import needs_linux
 from tests.support import SERIAL, add_rack, do, state, supervisor
 from tests.sync.laptops import WrongClock, ids
 from tests.tui.driver import drive
@@ -120,7 +121,7 @@ async def test_an_error_in_a_hold_s_thread_is_logged_and_shown_and_is_no_pass(pr
     assert state(project, rack, HOLD) != "passed"
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@needs_linux
 def test_output_with_nowhere_to_go_never_makes_a_fail_a_success(project, monkeypatch, capsys):
     add_rack(project)
     leak = ["leak", "A01", "--by", "Technician", "--data", str(project.folder)]

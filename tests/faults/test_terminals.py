@@ -1,7 +1,6 @@
 """The real app, on a terminal that is resized, garbled and closed, and beside a second copy."""
 
 import signal
-import sys
 
 import pytest
 
@@ -9,11 +8,12 @@ from fieldkit.actions.steps import hold
 from fieldkit.common.errors import Refused
 from fieldkit.tui.resume import ResumePoint
 from tests.loops import HOLD, endless, practice, rack_at
+from tests.needs import needs_pty
 from tests.support import state
 from tests.tui.driver import DEADLINE, drive
 from tests.tui.terminal import CONTROLLED, Terminal
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+pytestmark = needs_pty
 
 
 @pytest.fixture

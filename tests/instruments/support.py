@@ -33,6 +33,7 @@ class Scripted(Simulator):
         return reply if isinstance(reply, bytes) else reply.pop(0) if len(reply) > 1 else reply[0]
 
     def say(self, content):
+        until(lambda: getattr(self._wire, "_client", True))  # Windows' wire, a socket, has to accept first
         self._wire.write(content, wait=True)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from fieldkit import disks
 from fieldkit.tui.screens.sync import sync_now
+from tests.needs import need_symlinks, needs_linux
 from tests.sync.laptops import ids
 from tests.tui.driver import drive
 
@@ -19,6 +20,7 @@ def run(cli, project):
 @pytest.fixture
 def pulled(run, stick, tmp_path):
     """The path of a stick that was synced with, which is now an empty folder. A link stands for the mount."""
+    need_symlinks()
     point = tmp_path / "usb"
     point.symlink_to(stick)
     assert "can be pulled" in run("sync", point).out
@@ -72,6 +74,7 @@ def test_a_folder_on_this_disk_syncs_but_is_no_safe_copy(run, project, stick, tm
     assert run("sync", stick, "--json").json["only_on_laptop"] == 0
 
 
+@needs_linux
 def test_partitions_of_one_drive_are_one_disk(tmp_path, monkeypatch):
     blocks = tmp_path / "block"
     blocks.mkdir()
@@ -84,7 +87,7 @@ def test_partitions_of_one_drive_are_one_disk(tmp_path, monkeypatch):
     assert [disks._drives(name) for name in ("sda1", "dm-9", "sdb1")] == [{"sda"}, {"sda"}, {"sdb"}]
 
 
-@pytest.mark.skipif(not Path("/proc/self/mounts").exists(), reason="needs Linux")
+@needs_linux
 def test_another_file_system_is_not_this_disk_unless_it_is_memory(tmp_path):
     assert [disks.is_own(Path(name), tmp_path) for name in ("/proc", "/dev/shm", tmp_path)] == [
         False,

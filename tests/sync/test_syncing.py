@@ -25,6 +25,7 @@ from fieldkit.sync import bundle, layout, pack
 from fieldkit.sync.folder import Folder
 from fieldkit.sync.layout import RemoteLayout
 from fieldkit.sync.opening import open_place
+from tests.needs import needs_fork
 from tests.support import add_rack, advance, do, new_project, state, supervisor
 from tests.sync.laptops import RUNS, holding, ids, invited, meet, packs_in, told
 
@@ -359,7 +360,7 @@ for left in range(0, 200, int(sys.argv[2])):
 """
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@needs_fork
 def test_a_kill_at_any_point_loses_nothing(project, other, rack, stick, tmp_path):
     attempts.fail(project, rack, "identify", "Wrong rack", files=[PHOTO])
     syncing.sync(project, stick)

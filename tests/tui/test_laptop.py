@@ -12,6 +12,7 @@ from fieldkit.actions.steps import hold
 from fieldkit.actions.sync import sticks, syncing
 from fieldkit.actions.work import power_watch
 from tests.loops import HOLD, rack_at
+from tests.needs import needs_linux
 from tests.support import SERIAL
 from tests.tui.driver import drive
 
@@ -98,7 +99,7 @@ def test_windows_drives_go_by_label_and_letter(monkeypatch):
     assert len(drives.attached()) == 4
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no mount points like these")
+@needs_linux
 def test_linux_drives_go_by_label(monkeypatch, tmp_path):
     (tmp_path / r"CREW\x20Ł").symlink_to("/dev/sdx1")
     monkeypatch.setattr(drives, "_LABELS", tmp_path)

@@ -1,7 +1,5 @@
 """A night's move on two laptops, with every exception, through the real app in real terminals."""
 
-import sys
-
 import pytest
 
 from fieldkit.actions.practice import demo
@@ -12,12 +10,13 @@ from fieldkit.common.clock import Clock
 from fieldkit.rules.model.ports import port_id
 from fieldkit.rules.records.ids import code
 from tests import phone
+from tests.needs import needs_pty
 from tests.support import PASSPHRASE
 from tests.tui.laptop import ENTER, ESC, F5, Laptop
 from tests.tui.terminal import FIELDKIT
 from tests.writers.racks import pages
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+pytestmark = needs_pty
 
 # So that nothing races the test: only F5 syncs, and a hold all but stands still until a file appears.
 PACED = """

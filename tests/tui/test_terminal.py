@@ -1,14 +1,13 @@
 """What only a real terminal can show."""
 
-import sys
-
 import pytest
 
 from fieldkit.rules.records.ids import code
+from tests.needs import needs_pty
 from tests.support import add_rack, advance, state
 from tests.tui.terminal import Terminal
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+pytestmark = needs_pty
 
 
 @pytest.mark.slow

@@ -1,5 +1,4 @@
 import socket
-import sys
 
 import pytest
 
@@ -7,6 +6,7 @@ from fieldkit.common.errors import BadInput
 from fieldkit.writers.labels import queues
 from fieldkit.writers.labels.stock import find_stock
 from fieldkit.writers.labels.zebra import PrinterFault, Zebra, address
+from tests.needs import WINDOWS
 from tests.writers.zebra_mock import mock_zebra
 
 LABELS = [b"^XA^FD%d^FS^XZ" % count for count in range(25)]
@@ -69,8 +69,8 @@ def test_an_address_is_told_from_a_queue():
 @pytest.fixture
 def cups(tmp_path, monkeypatch):
     """Stand-ins for lp and lpstat, which keep what they are given."""
-    if sys.platform == "win32":
-        pytest.skip("Windows has no CUPS")
+    if WINDOWS:
+        pytest.skip("needs a POSIX shell")
     scripts = {
         "lp": 'echo "$@" > "${0%/*}/arguments"; /bin/cat > "${0%/*}/job"',
         "lpstat": '[ "$3" = office ] || { echo "Invalid destination" >&2; exit 1; }; echo "Alerts: $ALERTS"',
