@@ -10,8 +10,8 @@ from elftools.elf.elffile import ELFFile
 _BINARY = re.compile(r".*\.(exe|dll|pyd|so[.\d]*)|python3\.\d+", re.IGNORECASE)
 # Windows 10's own, without the Visual C++ runtime. Wine has that too, and would hide its absence.
 _WINDOWS = (
-    r"api-ms-win-.*|advapi32|bcrypt|bcryptprimitives|crypt32|gdi32|iphlpapi|kernel32|ntdll|ole32|oleaut32|propsys"
-    r"|psapi|rpcrt4|secur32|shell32|user32|userenv|version|ws2_32"
+    r"api-ms-win-.*|advapi32|bcrypt|bcryptprimitives|crypt32|gdi32|iphlpapi|kernel32|ntdll|ole32|oleaut32|pdh"
+    r"|powrprof|propsys|psapi|rpcrt4|secur32|shell32|user32|userenv|version|ws2_32"
 )
 # What every manylinux wheel may take from the system.
 _LINUX = r"ld-linux-x86-64|lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|util)"
