@@ -16,6 +16,7 @@ from fieldkit.actions.project.paths import data_folder
 from fieldkit.cli import streams
 from fieldkit.common.errors import BadInput, FieldkitError
 from fieldkit.common.reporter import Reporter
+from fieldkit.common.time_left import TimeLeft
 from fieldkit.rules.model.verdict import Verdict
 
 EXIT = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}
@@ -119,14 +120,15 @@ def drop(stream: TextIO) -> None:
 
 @contextmanager
 def counting(title: str) -> Iterator[Reporter]:
-    """Show progress on standard error: a bar on a terminal, and otherwise a line every 2 s."""
-    due = monotonic() + 0.5  # quick work shows nothing
+    """Show progress on standard error: a bar on a terminal, or else a line every 2 s, with the time left."""
+    due, left = monotonic() + 0.5, TimeLeft()  # quick work shows nothing
 
     def log(done: int, total: int, text: str = "") -> None:
         nonlocal due
+        words = left.words(done, total, monotonic())
         if monotonic() >= due:
             due = monotonic() + 2
-            tell(f"{text or title}: {done}" + (f" of {total}" if total else ""))
+            tell(f"{text or title}: {done}" + (f" of {total}" if total else "") + (words and f", {words}"))
 
     if not streams.is_terminal(sys.stderr):
         yield log
@@ -136,16 +138,24 @@ def counting(title: str) -> Iterator[Reporter]:
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     bar = Progress(
-        *columns, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+        *columns,
+        TextColumn("{task.fields[left]}"),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
     )
-    task = bar.add_task(title, total=None)
+    task = bar.add_task(title, total=None, left="")
 
     def draw(done: int, total: int, text: str = "") -> None:
         nonlocal due
+        words = left.words(done, total, monotonic())
         if monotonic() >= due:
             due = monotonic() + 0.1
             bar.start()
-            bar.update(task, description=_harmless(text or title), completed=done, total=total or None)
+            bar.update(
+                task, description=_harmless(text or title), completed=done, total=total or None, left=words
+            )
             bar.refresh()
 
     try:

@@ -16,7 +16,8 @@ def print_sync(
     project: Workstation, outcomes: Sequence[SyncOutcome], facts: Mapping[str, object], *after: str
 ) -> int:
     """Print what a merge did, and return the exit status."""
-    arrived = sync_report.pending(project)
+    with console.counting("Reading") as report:
+        arrived = sync_report.pending(project, report)
     told = asdict(arrived)
     del told["upto"]
     console.emit(

@@ -12,10 +12,10 @@ _CACHE_KB = 32_000
 
 
 @contextmanager
-def larger_cache(database: Database) -> Iterator[None]:
+def larger_cache(database: Database, kilobytes: int = _CACHE_KB) -> Iterator[None]:
     """Indexes by hash are read at random, and soon outgrow SQLite's 2 MB."""
     usual = database.sql("PRAGMA cache_size")[0][0]
-    database.sql(f"PRAGMA cache_size = -{_CACHE_KB}")
+    database.sql(f"PRAGMA cache_size = -{kilobytes}")
     try:
         yield
     finally:

@@ -75,6 +75,16 @@ class Records:
         rows = among(self._db, "SELECT id, seq, rack FROM record WHERE id", ids)
         return {record_id: (seq, rack) for record_id, seq, rack in rows}
 
+    def files_named(self, after: int, upto: int) -> list[str]:
+        """The hashes of the attachments of these records. SQLite finds them faster than a whole parse."""
+        query = (
+            "SELECT json_extract(file.value, '$.sha256') FROM record, json_each("
+            "CASE WHEN instr(body, CAST('\"files\":' AS BLOB)) AND json_valid(CAST(body AS TEXT)) "
+            "THEN CAST(body AS TEXT) END, '$.data.files') AS file "
+            "WHERE seq > ? AND seq <= ? AND file.type = 'object'"
+        )
+        return [row[0] for row in self._db.sql(query, (after, upto)) if isinstance(row[0], str)]
+
     def signatures(self, ids: Iterable[str]) -> dict[str, bytes]:
         """Map each stored ID to its signature, which was checked when it arrived."""
         return dict(among(self._db, "SELECT id, signature FROM record WHERE id", ids))

@@ -11,7 +11,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 import fieldkit
-from tests.benchmarks import app, cabling, fibre, growth, paper, soak, step, stock_widgets, sync
+from tests.benchmarks import app, cabling, fibre, first_sync, growth, paper, soak, step, stock_widgets, sync
 from tests.benchmarks.projects import USUAL, Projects
 
 PARTS = {
@@ -26,7 +26,8 @@ PARTS = {
     "paper": paper.documents,
     "import": growth.importing,
     "verify": growth.verifying,
-    "first-sync": growth.first_sync,
+    "first-sync": first_sync.compare,
+    "stick": first_sync.everyday,
     "export": growth.exporting,
 }
 _VERDICTS = {True: "holds", False: "OVER", None: ""}

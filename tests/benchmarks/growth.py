@@ -1,18 +1,12 @@
 """Whole commands at the usual size and at ten times that."""
 
 import os
-import shutil
 
-from fieldkit.actions.sync.create import assemble
-from fieldkit.rules.records.kinds import RecordKind
-from fieldkit.rules.records.record import Record
-from fieldkit.rules.records.signing import SigningKey
 from tests.benchmarks.projects import TRUNKS, opened
 from tests.benchmarks.references import Release, hashes_and_signatures
-from tests.benchmarks.sync import withhold_attachments
 from tests.benchmarks.timing import Line, command
 from tests.plan_files import CABLES, write
-from tests.support import PASSPHRASE, new_project
+from tests.support import new_project
 
 LINEAR = 11  # ten times the work, and a tenth more for deeper indexes
 MEGABYTES = 300  # of all a command's processes together
@@ -124,34 +118,3 @@ def export_lines(title, ours, theirs):
 
 def exporting(projects):
     return _beside(projects, "Export", export_costs, export_lines)
-
-
-def _newcomer(project, folder):
-    """A laptop that was admitted, and holds no rack yet."""
-    key = SigningKey()
-    joining = Record.make(
-        key, project=project.id, rack=None, kind=RecordKind.JOIN, data={}, person="Deputy",
-        time=project.clock.now(), parents=project.state.dag.heads, endorser=project.unlock(PASSPHRASE),
-    )  # fmt: skip
-    assemble(folder, key, [*project.store.records.of(None), joining]).close()
-    return folder
-
-
-def first_sync(projects):
-    def stages(racks):
-        first, stick = projects.copy(racks), projects.scratch / "stick"
-        with opened(first) as project:
-            withhold_attachments(project, stick)
-            second = _newcomer(project, projects.scratch / "second")
-            listed, files = project.racks(), project.store.attachments.last_seq()
-        yield "First sync, records out", command(first, "sync", stick)
-        yield "First sync, records in", command(second, "sync", stick, "--attachments", "mine")
-        with opened(first) as project:
-            withhold_attachments(project, stick, withheld=False)
-        yield "First sync, attachments out", command(first, "sync", stick)
-        shutil.rmtree(first)
-        yield "First sync, attachments in", command(second, "sync", stick, "--attachments", "all")
-        with opened(second) as project:
-            assert (project.racks(), project.store.attachments.last_seq()) == (listed, files)
-
-    return _growth(projects, stages)

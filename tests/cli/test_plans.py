@@ -86,7 +86,9 @@ def test_racks_and_cables_by_hand(run):
 
 def test_preflight_exits_by_its_verdict(run, project):
     add_rack(project, cdu="C1")
-    assert run("preflight --json").json == {"verdict": "pass", "racks": 1, "findings": []}
+    clean = run("preflight --json").json
+    assert clean.pop("disk").keys() == {"project", "more", "free"}
+    assert clean == {"verdict": "pass", "racks": 1, "findings": []}
     add_rack(project, "A02", position="A02", new_position="B08", lifter_kg=None)
     assert (run("preflight").status, run("preflight A01").status) == (3, 0)
     run("rack set A02 new_position=B07")

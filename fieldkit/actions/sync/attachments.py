@@ -5,7 +5,6 @@ from itertools import islice
 
 from fieldkit.actions.sync import loose
 from fieldkit.actions.sync.bundles import Bundles
-from fieldkit.actions.sync.packs import numbered
 from fieldkit.actions.sync.run import MAX_HINTS, SyncRun
 from fieldkit.common.text import counted
 from fieldkit.files import MB
@@ -14,7 +13,7 @@ from fieldkit.rules.records.record import Record
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.sync_state import PendingTask
 
-_PAGE = 500
+_PAGE = 1000
 _WORTH_A_RECOUNT = 8 * MB  # less than this is sent sooner than the bundles are searched for it
 
 
@@ -81,28 +80,34 @@ def fetch(run: SyncRun, bundles: Bundles, *, everything: bool, racks: Iterable[s
             held.racks.add(rack)
             _queue_fetch(run, project.store.records.of(rack))
     first, last = 0 if thorough else held.asked, project.store.records.last_seq()
-    unasked = numbered(project, IntervalSet.joined([(first + 1, last)]))
-    while page := list(islice(unasked, _PAGE)):
-        if last - first > _PAGE:
-            run.report(page[0][0] - first, last - first, "Listing attachments")
-        records = [record for _, record in page]
+    for after in range(first, last, _PAGE):
+        if after > first:
+            run.report(after - first, last - first, "Listing attachments")
+        upto = min(after + _PAGE, last)
         with run.transaction():
-            if not everything:
-                work = (RecordKind.ATTEMPT, RecordKind.START)
-                own = (r for r in records if r.key == project.key.public and r.kind in work)
-                for rack in {record.rack for record in own if record.rack} - held.racks:
-                    held.racks.add(rack)
-                    _queue_fetch(run, project.store.records.of(rack))
-            _queue_fetch(run, (r for r in records if everything or r.rack is None or r.rack in held.racks))
-            held.asked = page[-1][0]
+            if everything:
+                _queue(run, project.store.records.files_named(after, upto))
+            else:
+                _queue_own(run, [record for _, record in project.store.records.after(after, upto - after)])
+            held.asked = upto
     if places.tasks(run.id, PendingTask.FETCH, 1):
         bundles.fetch()
         loose.fetch(run)
     run.outcome.files_missing = places.count(run.id, PendingTask.ABSENT)
 
 
+def _queue_own(run: SyncRun, records: list[Record]) -> None:
+    project, racks, work = run.project, run.held.racks, (RecordKind.ATTEMPT, RecordKind.START)
+    own = (record for record in records if record.key == project.key.public and record.kind in work)
+    for rack in {record.rack for record in own if record.rack} - racks:
+        racks.add(rack)
+        _queue_fetch(run, project.store.records.of(rack))
+    _queue_fetch(run, (record for record in records if record.rack is None or record.rack in racks))
+
+
 def _queue_fetch(run: SyncRun, records: Iterable[Record]) -> None:
-    lacking = run.project.store.attachments.lacking(
-        file["sha256"] for record in records for file in record.files
-    )
-    run.places.add_tasks(run.id, PendingTask.FETCH, lacking)
+    _queue(run, (file["sha256"] for record in records for file in record.files))
+
+
+def _queue(run: SyncRun, digests: Iterable[str]) -> None:
+    run.places.add_tasks(run.id, PendingTask.FETCH, run.project.store.attachments.lacking(digests))

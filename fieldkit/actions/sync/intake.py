@@ -3,48 +3,59 @@
 Crews work many racks at once, so a pack has a little of each, and every merge works out its racks afresh.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import sync_report
-from fieldkit.common.reporter import Reporter, silent
+from fieldkit.common.reporter import Reporter
 from fieldkit.files import MB
 from fieldkit.rules.records.record import Record
 
-_MOST_BYTES = 40 * MB  # twenty whole racks and more. Kept as bytes, since parsed they take seven times that
+_MOST_BYTES = 36 * MB  # twenty whole racks and more. Kept as bytes, since parsed they take seven times that
 _AT_ONCE = 500  # records, unless one rack has more
 
 
 class Intake:
-    """Takes records that have passed `Record.checked`. Those of racks are stored only by `flush`."""
+    """Takes records that have passed `Record.checked`. Its methods count the records that they store."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._racks: dict[str, dict[str, tuple[bytes, bytes]]] = {}
-        self._size = 0
+        # In order of arrival: each rack's first pack, and its records' bodies and signatures by ID.
+        self._racks: dict[str, tuple[int, dict[str, tuple[bytes, bytes]]]] = {}
+        self._size = self._packs = 0
 
     @property
-    def full(self) -> bool:
-        return self._size >= _MOST_BYTES
+    def unmerged_packs(self) -> int:
+        """How many of the latest packs may have records that are still held."""
+        return next((self._packs - first for first, _ in self._racks.values()), 0)
 
     def add(self, records: Iterable[Record]) -> int:
-        """Project-wide records are merged at once, since they say whose count. Returns the number added."""
+        """Take one pack's records. Project-wide ones are merged at once, since they say whose count."""
         wide = []
         for record in records:
             if record.rack is None:
                 wide.append(record)
-            else:
-                self._racks.setdefault(record.rack, {})[record.id] = record.body, record.signature
+            elif record.id not in (held := self._racks.setdefault(record.rack, (self._packs, {}))[1]):
+                held[record.id] = record.body, record.signature
                 self._size += len(record.body)
+        self._packs += 1
         return sync_report.take_in(self._project, wide)
 
-    def flush(self, report: Reporter = silent) -> Iterable[int]:
-        """Merge all that is held. Yields the number of records added, after each commit."""
-        racks, self._racks, self._size = self._racks, {}, 0
-        total, records = len(racks), list[Record]()
-        while racks:
-            records += (Record.load(*signed) for signed in racks.pop(next(iter(racks))).values())
-            if len(records) >= _AT_ONCE or not racks:
-                yield sync_report.take_in(self._project, records)
-                records = []
-                report(total - len(racks), total)
+    def make_room(self) -> Iterator[int]:
+        """Merge the racks that were begun first, which are the likeliest to be complete."""
+        while self._size > _MOST_BYTES:
+            yield self._merge_oldest()
+
+    def flush(self, report: Reporter) -> Iterator[int]:
+        total = len(self._racks)
+        while self._racks:
+            yield self._merge_oldest()
+            report(total - len(self._racks), total, "Taking in racks")
+
+    def _merge_oldest(self) -> int:
+        records: list[Record] = []
+        while self._racks and len(records) < _AT_ONCE:
+            _, held = self._racks.pop(next(iter(self._racks)))
+            self._size -= sum(len(body) for body, _ in held.values())
+            records += (Record.load(*signed) for signed in held.values())
+        return sync_report.take_in(self._project, records)

@@ -17,7 +17,6 @@ from fieldkit.actions.sync.run import (
     Refusal,
     SyncRun,
 )
-from fieldkit.common.reporter import Reporter
 from fieldkit.rules.model.record_schema import understood
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
@@ -41,6 +40,7 @@ class _Read(NamedTuple):
     entry: BlobInfo
     header: PackHeader
     ids: list[str]
+    received: int  # by this sync, when the pack was read
 
 
 class Pull:
@@ -87,43 +87,32 @@ class Pull:
 
     def _read_all(self, due: list[BlobInfo], known: dict[str, KnownPack]) -> bool:
         """Returns False if some must wait for a running measurement."""
-        merged = 0
-
-        def merge(upto: int) -> None:
-            # Checking the packs counts as half the work on them, and merging them as the other half.
-            def report(done: int, total: int, text: str = "") -> None:
-                self._report((upto + merged + (upto - merged) * done / total) / 2, len(due))
-
-            self._merge(report)
-
+        report, whole = self._sync.report, True
         for done, entry in enumerate(due):
-            self._report((done + merged) / 2, len(due))
+            report(done, len(due), "Reading packs")
             try:
-                go_on = self._read(entry, known.get(entry.name))
+                if not (whole := self._read(entry, known.get(entry.name))):
+                    break
             except Unreachable:
-                merge(done)
+                self._merge(self._intake.flush(report))
                 raise
-            if not go_on or self._intake.full or done + 1 == len(due):
-                merge(done + 1)
-                merged = done + 1
-            if not go_on:
-                return False
-        return True
+            self._merge(self._intake.make_room())
+        self._merge(self._intake.flush(report))
+        return whole
 
-    def _report(self, done: float, total: int) -> None:
-        self._sync.report(int(done), total, "Reading packs")
-
-    def _merge(self, report: Reporter) -> None:
-        outcome = self._sync.outcome
-        before = outcome.received
-        for added in self._intake.flush(report):
-            outcome.received += added
-        if self._unmerged:
-            with self._sync.transaction():
-                for read in self._unmerged:
-                    self._accept(*read)
-                    self._tried[read.entry.name] = before
-        self._unmerged, self._accepted = [], {}
+    def _merge(self, commits: Iterator[int]) -> None:
+        """Count what the intake stores, and note the packs that it has finished with."""
+        for added in commits:
+            self._sync.outcome.received += added
+        if not (merged := self._unmerged[: len(self._unmerged) - self._intake.unmerged_packs]):
+            return
+        del self._unmerged[: len(merged)]
+        with self._sync.transaction():
+            for read in merged:
+                self._accept(read.entry, read.header, read.ids)
+                self._tried[read.entry.name] = read.received
+                for key in read.ids:
+                    self._accepted.pop(key, None)
 
     def _list(self, whole: bool) -> tuple[dict[str, BlobInfo], dict[str, KnownPack]]:
         """List the last two folders, one older folder in rotation, and any with a doubtful pack."""
@@ -165,7 +154,9 @@ class Pull:
                 self._tried[entry.name] = run.outcome.received
         else:
             run.outcome.received += self._intake.add(new)
-            self._unmerged.append(_Read(entry, read.header, [record.id for record in read.records]))
+            self._unmerged.append(
+                _Read(entry, read.header, [record.id for record in read.records], run.outcome.received)
+            )
         return True
 
     def _new_records(self, read: Pack) -> list[Record]:

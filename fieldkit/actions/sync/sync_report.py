@@ -9,6 +9,7 @@ from time import sleep
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.work.waiting import held_up
+from fieldkit.common.reporter import Reporter, silent
 from fieldkit.rules.engine.alarms import Alarm, alarm_of
 from fieldkit.rules.engine.history import UNPLACED, History
 from fieldkit.rules.engine.other_racks import OtherRacks
@@ -83,7 +84,7 @@ def _rack(record: Record) -> str:
     return record.rack or ""
 
 
-def pending(project: Project) -> SyncReport:
+def pending(project: Project, progress: Reporter = silent) -> SyncReport:
     """The report on what has arrived since the last `acknowledge`."""
     with project.reading():
         (due, racks), project_state = _unreported(project), project.state
@@ -111,7 +112,9 @@ def pending(project: Project) -> SyncReport:
     if earlier.trust_store.active(key) and not project_state.trust_store.active(key):
         report.warnings.append("THIS LAPTOP IS REVOKED, so only its fails count. Ask for a new invitation.")
     report.notices += dict.fromkeys(notices(project_state, new))
-    for rack in racks:
+    for done, rack in enumerate(racks):
+        if done:
+            progress(done, len(racks), "Working out what changed")
         with project.reading():
             project_state, records = project.state, project.store.records.of(rack)
             unproved, around = project.store.links.unproved(rack), project.other_racks(rack)

@@ -13,6 +13,7 @@ from fieldkit.actions.sync.bundles import Bundles
 from fieldkit.actions.sync.run import SyncOutcome, SyncRun
 from fieldkit.common.errors import BadInput, Damaged, FieldkitError, NotSaved
 from fieldkit.common.reporter import Reporter, silent
+from fieldkit.store.checks import larger_cache
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.sync.layout import RemoteLayout
 from fieldkit.sync.opening import open_place
@@ -20,6 +21,7 @@ from fieldkit.sync.remote import StickOut
 
 _OWN_RACKS = "sync.own-racks"
 _LOCK_SECONDS = 30
+_CACHE_KB = 16_000  # holds a whole commit of attachments, which SQLite otherwise writes in several passes
 
 
 @dataclass(frozen=True)
@@ -128,8 +130,9 @@ def _sync_with(
             outcome.own_disk = own_disk.note(project, address, identity)
             if not any(route[:2] == (address, identity) for route in run.places.routes()):
                 run.places.remember(address, identity, "")
-            pull.run()
-            _exchange(run, racks, loose_racks, thorough)
+            with larger_cache(project.store.database, _CACHE_KB):
+                pull.run()
+                _exchange(run, racks, loose_racks, thorough)
             with run.transaction():
                 run.places.remember(address, identity, project.clock.now().isoformat())
         except Damaged:

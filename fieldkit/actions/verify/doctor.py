@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -16,6 +16,7 @@ from typing import Literal
 from fieldkit.actions.instruments.register_text import standing
 from fieldkit.actions.instruments.setup import in_words
 from fieldkit.actions.project.paths import holds_project
+from fieldkit.actions.verify import disk_space
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import CLOCK_TOLERANCE
 from fieldkit.common.errors import FieldkitError
@@ -69,7 +70,7 @@ def _checks(
         *(_instruments(sound) if sound else ()),
         _printer(printer),
         _clock(sound),
-        _disk(folder),
+        _disk(folder, sound),
         database,
     ]
 
@@ -153,7 +154,7 @@ def _clock(project: Workstation | None) -> DoctorCheck:
     return result("ok", f"{shown}.")
 
 
-def _disk(folder: Path) -> DoctorCheck:
+def _disk(folder: Path, project: Workstation | None) -> DoctorCheck:
     folder = folder.absolute()
     try:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
@@ -167,9 +168,14 @@ def _disk(folder: Path) -> DoctorCheck:
             "disk", "fail", f"Cannot write to {folder}: {error.strerror}. Free space or use --data."
         )
     text = f"{free / MB / 1000:,.1f} GB free for {folder}."
+    need = None
+    with suppress(FieldkitError):  # a damaged record is for `verify` to report
+        need = disk_space.estimate(project, project.plans()) if project else None
+    if free >= _FULL and need and need.short:
+        return DoctorCheck("disk", "warn", need.text)
     if free < _NEARLY_FULL:
         return DoctorCheck("disk", "fail" if free < _FULL else "warn", f"Only {text} Free some space.")
-    return DoctorCheck("disk", "ok", text)
+    return DoctorCheck("disk", "ok", f"{text} {need.summary}" if need and need.more else text)
 
 
 def _database(project: Workstation) -> DoctorCheck:

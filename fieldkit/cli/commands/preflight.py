@@ -2,6 +2,7 @@ from collections import Counter
 from dataclasses import asdict
 
 from fieldkit.actions.plans import editing
+from fieldkit.actions.verify import disk_space
 from fieldkit.cli import access, console
 from fieldkit.common.text import counted, some
 from fieldkit.rules.plan_import.preflight import EIGHT_FIBRES, Level, eight_fibre_findings, preflight, verdict
@@ -36,19 +37,23 @@ def command(*racks: str, fix: bool = False, by: str | None = None) -> int:
             )
         with console.counting("Reading racks") as report:
             plans = editing.whole_plan(project, report)
+        disk = disk_space.estimate(project, plans)
     findings = preflight(plans)
     if names:  # count only the trunks that --fix would change
         findings = [one for one in findings if names.intersection(one.racks) and one.check != EIGHT_FIBRES]
         findings += eight_fibre_findings(plan for plan in plans if plan.id in chosen)
+    findings += disk.findings
     outcome, counts = verdict(findings), Counter(one.level for one in findings)
     checked = len(names) or len(plans) - 1
     console.emit(
         {"verdict": outcome, "racks": checked, "findings": [asdict(one) for one in findings]}
+        | {"disk": asdict(disk)}
         | ({"fixed": fixed} if fix else {}),
         *([f"Marked fibres 5-8 unused on {counted(fixed, 'trunk')}."] if fix else []),
         *console.table((one.level.upper(), some(one.racks, 2), one.message) for one in findings),
         *([_CABLES] if any(one.check == "cables" and one.level is Level.MISSING for one in findings) else []),
         *([_FIX] if any(one.check == EIGHT_FIBRES for one in findings) else []),
+        *([] if disk.short else [disk.text]),
         f"{outcome.upper()}. Racks: {checked:,}. "
         + " ".join(f"{level.title()}: {counts[level]:,}." for level in Level),
     )

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
+from time import monotonic
 from typing import Any, ClassVar, Generic, TypeVar
 
 from textual.app import ComposeResult
@@ -11,6 +12,7 @@ from textual.containers import Vertical, VerticalScroll
 from textual.geometry import Size
 from textual.screen import ModalScreen
 
+from fieldkit.common.time_left import TimeLeft
 from fieldkit.tui.framework.base_app import BaseApp
 from fieldkit.tui.framework.keys import Cancelled, KeyBinding
 from fieldkit.tui.framework.screen import BaseScreen
@@ -147,6 +149,10 @@ class Working(Dialog[None]):
     _progress: tuple[int, int, str] = (0, 0, "")
     _ticks = 0
 
+    @cached_property
+    def _left(self) -> TimeLeft:
+        return TimeLeft()
+
     def body(self) -> ComposeResult:
         yield Bar()
         yield Label("", "muted", id="doing")
@@ -170,7 +176,8 @@ class Working(Dialog[None]):
             self.query_one(Bar).show(done / total, f"{done / total:4.0%}")
         else:
             self.query_one(Bar).show(self._ticks % 20 / 19, tone="muted")
-        self.query_one("#doing", Label).show("Stopping…" if self.stopping else text or "Working…")
+        doing = ", ".join(filter(None, (text, self._left.words(done, total, monotonic()))))
+        self.query_one("#doing", Label).show("Stopping…" if self.stopping else doing or "Working…")
 
     def more_keys(self) -> Iterable[KeyBinding]:
         yield KeyBinding("escape", "Stop", self._stop)

@@ -7,7 +7,9 @@ from functools import partial
 from textual.app import ComposeResult
 
 from fieldkit.actions.plans import editing
+from fieldkit.actions.verify import disk_space
 from fieldkit.common.errors import NeedsSupervisor
+from fieldkit.common.reporter import Reporter
 from fieldkit.common.text import counted, some
 from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.plan_import.preflight import EIGHT_FIBRES, Finding, Level, preflight, verdict
@@ -61,10 +63,13 @@ class PreflightPage(Page):
     async def check(self, app: Shell) -> None:
         project, self._checking = app.project, True
         self._version = project.version
+
+        def work(report: Reporter) -> list[Finding]:
+            plans = editing.whole_plan(project, report)
+            return preflight(plans) + disk_space.estimate(project, plans).findings
+
         try:
-            self._findings = await app.work(
-                "Checking the plan", lambda report: preflight(editing.whole_plan(project, report))
-            )
+            self._findings = await app.work("Checking the plan", work)
         except Cancelled:
             if self.arrived:
                 self.close()  # what it shows is out of date

@@ -55,7 +55,7 @@ async def sync_now(app: Shell, address: str | None = None, *, thorough: bool = F
         else:
             one = syncing.sync(project, address, anyway=anyway, thorough=thorough, gentle=True, report=report)
             outcomes, absent = [one], []
-        return outcomes, absent, sync_report.pending(project)
+        return outcomes, absent, sync_report.pending(project, report)
 
     background.paused = True
     try:
