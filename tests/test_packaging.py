@@ -41,7 +41,8 @@ def imported_by(folder):
 
 @needs_source
 def test_the_product_declares_what_it_imports_and_nothing_else():
-    assert imported_by("fieldkit") == names(PROJECT["dependencies"] + EXTRAS["s3"])
+    by_zoneinfo = {"tzdata"}
+    assert imported_by("fieldkit") | by_zoneinfo == names(PROJECT["dependencies"] + EXTRAS["s3"])
 
 
 def test_the_tests_declare_what_they_import():

@@ -14,7 +14,7 @@ def zone_name(typed: str) -> str:
         return "UTC"
     # EST is an IANA name too, but people who type it expect summer time, and it has none.
     places = {name.lower(): name for name in sorted(available_timezones()) if "/" in name}
-    if not places:  # on Windows, pyHanko's tzlocal brings the tzdata package
+    if not places:
         raise BadInput("This laptop has no list of time zones. Install the package tzdata.")
     cities = {key.rpartition("/")[2]: name for key, name in places.items() if not key.startswith("etc/")}
     if wanted in places:

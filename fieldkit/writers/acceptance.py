@@ -118,7 +118,11 @@ def _rows(progress: RackProgress, revision: Revision) -> list[tuple[str, Cell]]:
     )
     worst = [
         f"{one.title}: "
-        + ("not measured" if one.value is None else f"{one.value} {one.unit}, limit {plain(one.limit)}")
+        + (
+            "not measured"
+            if one.value is None
+            else f"{one.value} {one.unit}, limit {plain(one.limit)} {one.unit}"
+        )
         + (f" ({', '.join(one.flags)})" if one.flags else "")
         for one in worst_readings(progress)
         if one.state is not State.NOT_APPLICABLE

@@ -112,6 +112,7 @@ def signoffs(pdfs, laptop):
     stranger = forger()
     stranger.laptop = other
     yield stranger.signed(), False, "no supervisor invited"
+    yield forger().add("note", {"text": ""}, key=other).signed(), False, "no supervisor invited"
     yield with_deputy().signed(other), True, "Deputy signed for"
     yield with_deputy(sponsor=other).signed(other), False, "never a supervisor's"
     yield revoking(with_deputy(), other).signed(other), False, "was revoked"

@@ -3,8 +3,10 @@
 import re
 from decimal import Decimal
 
+import pypdfium2
 import pytest
 
+from fieldkit.actions.approvals import approving, asking, redeeming
 from fieldkit.actions.instruments import register
 from fieldkit.actions.outputs import programme, signoff, transit_sheet
 from fieldkit.actions.plans import edits, procedures
@@ -79,6 +81,37 @@ def test_a_fail_that_was_retested_is_shown_but_is_no_exception(project, cli, tmp
     assert not re.search("FAILED|with exceptions|Installed|New rack|wave Wave", first)
 
 
+def test_page_one_shortens_rows_before_it_leaves_any_out_and_page_two_repeats_none(project, tmp_path):
+    rack = short_move(project, tmp_path)
+    for mm in ("3.1", "3.2", "3.3", "3.4", "3.5", "3.6", "3.7", "3.8"):
+        attempts.record(project, rack, "level", level_entry(mm))
+    attempts.record(project, rack, "level", LEVEL)
+    dent = punch.add(project, rack, "A dented door", grade="A")
+    request = asking.ask(
+        project, lambda key: punch.regrade(project, dent.id, "B", reason="It latches", supervisor=key)
+    )
+    seen = approving.examine(project, request)
+    redeeming.redeem(project, approving.approve(project, seen, supervisor(project)))
+    corrections.note(project, rack, "Wide", files=[Attachment("row.jpg", picture(size=(800, 100)))])
+    signoff.sign(project, [rack], supervisor(project))
+    pdf = signoff.make_report(project, rack).content
+    first, *rest = pages(pdf)
+    assert (first.count("mm out"), "more. All" in first, "In full on the next page" in first) == (
+        8,
+        False,
+        True,
+    )
+    assert rest[0].count("Now: +0.31 mm") == 8
+    assert " ".join(rest).count("A dented door") == 1
+    assert all(f"It latches (asked by {project.person}" in text for text in (first, " ".join(rest)))
+
+    last = pypdfium2.PdfDocument(pdf)[len(rest)]
+    (photo,) = (one for one in last.get_objects() if isinstance(one, pypdfium2.PdfImage))
+    text = last.get_textpage()
+    caption = text.get_charbox(text.get_text_range().rindex("row.jpg"))
+    assert 0 < photo.get_bounds()[1] - caption[3] < 12
+
+
 def test_a_waiver_an_eased_plan_or_a_voided_fail_corrects_nothing(project, tmp_path):
     key = supervisor(project)
     racks = waived, eased, voided = [short_move(project, tmp_path, name) for name in ("A01", "A02", "A03")]
@@ -102,6 +135,12 @@ def test_close_to_its_limit_goes_by_the_levels_accuracy(project, tmp_path, mm, c
     attempt = attempts.record(project, rack, "level", level_entry(mm))
     assert (attempt.passed, attempt.marginal, "±0.10 mm" in "".join(attempt.reasons)) == (True, close, close)
     assert not misjudged(project, rack)
+
+
+def test_a_rack_that_moves_with_no_dispatch_is_still_given_a_wave(project, tmp_path):
+    rack = short_move(project, tmp_path)
+    programme.plan_waves(project, 0, None, apply=True)
+    assert project.plan(rack).text("wave") == "1"
 
 
 def test_a_wave_is_signed_with_one_command(project, cli, tmp_path):

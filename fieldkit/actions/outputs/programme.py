@@ -18,7 +18,7 @@ def plan_waves(
     racks = {}
     for plan in project.plans():
         procedure = project.state.procedure_ids.get(plan.text("procedure") or DEFAULT_PROCEDURE, "")
-        if procedure and not project.state.procedures[procedure].source:
+        if procedure and project.state.procedures[procedure].installs:
             continue
         if plan.count("nodes") is None or plan.count("gpus") is None:
             raise BadInput(f"The plan does not say how many GPUs {plan.name} holds. Give it a type.")

@@ -6,6 +6,7 @@ from fieldkit.actions.outputs import signoff
 from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
 from fieldkit.actions.scripted import record_step
 from fieldkit.actions.steps.fibre.capture import capture_trunk
+from fieldkit.actions.steps.shared import cable_scans
 from fieldkit.actions.steps.shared.protocol import actions_of
 from fieldkit.actions.work import attempts
 from fieldkit.actions.workstation import Workstation
@@ -15,6 +16,8 @@ from fieldkit.rules.engine.answers import asked
 from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Source
+from fieldkit.rules.model.ports import Handling, handling, is_in, port_id
+from fieldkit.rules.records.ids import code
 from fieldkit.rules.steps import fibre
 
 WRENCH = "900006"
@@ -28,11 +31,17 @@ _MOST_TRIES = 3
 
 
 class Autopilot:
-    def __init__(self, project: Workstation, rack: str, *, live_fibre: bool = False) -> None:
-        """With `live_fibre`, each fibre is captured from the simulated OTDR, dirty connector included."""
+    def __init__(
+        self, project: Workstation, rack: str, *, live_fibre: bool = False, ports: bool = False
+    ) -> None:
+        """With `live_fibre`, each fibre is captured from the simulated OTDR, dirty connector included.
+
+        With `ports`, each cable is scanned as it is handled, after the label of its port in this rack.
+        """
         if not project.practice:
             raise Refused("Only a practice project works by itself.")
         self._project, self._rack, self._live_fibre = project, rack, live_fibre
+        self._ports = ports
 
     def work(
         self, until: str | None = None, tell: Callable[[StepProgress], None] = lambda step: None
@@ -53,6 +62,10 @@ class Autopilot:
     def _do(self, progress: StepProgress) -> None:
         project, rack, step = self._project, self._rack, progress.step
         left = [item for item, cell in progress.cells.items() if item and cell.state is not State.PASSED]
+        if self._ports and (does := handling(step)):
+            self._scan_ports(progress, does)
+            if step.each:
+                return
         if self._live_fibre and step.rules is fibre.KIND and not fibre.is_baseline(step):
             for item in left:
                 capture_trunk(project, rack, step.id, item)
@@ -70,6 +83,14 @@ class Autopilot:
     def scan(self, step: str, items: list[str]) -> None:
         submissions = [attempts.Submission(source=Source.SCAN, item=item) for item in items]
         attempts.record_many(self._project, self._rack, step, submissions)
+
+    def _scan_ports(self, progress: StepProgress, does: Handling) -> None:
+        project, plan, codes = self._project, self._progress.plan, list[str]()
+        for cable in does.cables(plan):
+            for end in (end for end in does.ports(cable).values() if is_in(plan, end)):
+                codes += code(port_id(project.id, end)), code(cable.id)
+        again = bool(progress.attempts)
+        cable_scans.scan_all(project, self._rack, progress.id, codes, again=again)
 
     def _answers(self, progress: StepProgress) -> dict[str, str]:
         plan, step = self._progress.plan, progress.step

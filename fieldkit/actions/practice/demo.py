@@ -9,7 +9,7 @@ from fieldkit.actions.approvals import approving, asking, redeeming
 from fieldkit.actions.instruments import register
 from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
 from fieldkit.actions.outputs import labels, signoff
-from fieldkit.actions.plans import edits, importing
+from fieldkit.actions.plans import editing, edits, importing
 from fieldkit.actions.practice.autopilot import WRENCH, Autopilot
 from fieldkit.actions.practice.trays import add_wet_rack
 from fieldkit.actions.project import saving
@@ -27,6 +27,7 @@ from fieldkit.common.reporter import Reporter, silent
 from fieldkit.files import asset, clear_away, remove, rename
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import StepProgress
+from fieldkit.rules.model.schedule import CREW, FINISH, START
 
 FIRST_RACK = "A01"
 _EVENTFUL_RACK = "A03"
@@ -83,7 +84,7 @@ def run_unattended(out: Path, tell: Callable[[StepProgress], None], *, force: bo
         labels.save(project, labels.Job(racks=(rack,)), out / "labels.pdf", force=force)
         tilt(project)
         leak(project)
-        Autopilot(project, rack, live_fibre=True).work(tell=tell)
+        Autopilot(project, rack, live_fibre=True, ports=True).work(tell=tell)
         signoff.save_report(project, rack, out / "signoff.pdf", force=force)
         return project.progress(rack)
 
@@ -99,6 +100,7 @@ def _build(folder: Path, report: Reporter) -> None:
             Autopilot(project, project.rack(name)).work(until=step)
         plant_dead_nvlink(project, project.rack("A02"))
         add_wet_rack(project)
+        _schedule(project)
     try:
         if folder.exists():
             folder.rmdir()
@@ -126,9 +128,21 @@ def _meet_exceptions(project: Workstation, name: str) -> None:
     crew.scan("label-cables", [swap.replacement.part.id])
 
 
+def _schedule(project: Workstation) -> None:
+    """Give each wave two days and a crew, so that the board and the daily report have a plan to show."""
+    today = project.clock.now().date()
+    for at, crew in enumerate(("Red crew", "Blue crew", "Red crew")):
+        days = {START: today + timedelta(2 * at), FINISH: today + timedelta(2 * at + 1)}
+        racks = editing.racks_chosen(project, (), str(at + 1))
+        editing.set_figures_of(project, racks, {CREW: crew, **{name: str(day) for name, day in days.items()}})
+
+
 def _founded(folder: Path) -> Workstation:
     clock = Clock(_UNATTENDED_SPEED, behind=timedelta(days=1))
-    project = found(folder, "Hall 1 to Hall 2", "Supervisor", PRACTICE_PASSPHRASE, practice=True, clock=clock)
+    project = found(
+        folder, "Hall 1 to Hall 2", "Supervisor", PRACTICE_PASSPHRASE,
+        practice=True, details={"customer": "Example Cloud", "order": "CHG-1042"}, clock=clock,
+    )  # fmt: skip
     project.switch_person("Technician")
     tools = [(str(one.sort), one.serial, one.model, one.accuracy) for one in PRACTICE_INSTRUMENTS]
     tools.append(("wrench", WRENCH, "Practice torque wrench", Decimal(4)))
@@ -139,7 +153,9 @@ def _founded(folder: Path) -> Workstation:
             register.enter(
                 project, sort, serial, model, today - timedelta(30), today + timedelta(700), accuracy
             )
-    request = importing.Request((asset("demo", "racks.csv"), asset("demo", "cables.csv")))
+    request = importing.Request(
+        tuple(asset("demo", f"{name}.csv") for name in ("racks", "devices", "cables"))
+    )
     importing.apply(project, importing.preview(project, project.folder, request))
     return project
 

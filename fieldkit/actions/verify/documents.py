@@ -140,6 +140,10 @@ def _check_records(content: bytes, findings: Findings) -> RackProgress | None:
             "Some records are from a newer release of fieldkit. Upgrade, and check again."
         )
         return None
+    laptops = history.project_state.trust_store.laptops
+    if stranger := next((one for one in history.dag.records.values() if one.key not in laptops), None):
+        findings.problems.append(f"Record {stranger.id[:12]} is from a laptop that no supervisor invited.")
+        return None
     findings.checked.append(f"All {len(history.dag.records):,} records are signed, and none is missing.")
     wrong, warnings = find_false_passes(progress)
     findings.problems += wrong

@@ -13,8 +13,15 @@ from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.model.schedule import SCHEDULE
 from fieldkit.rules.plan_import.columns import CABLE_COLUMNS, cells_of
-from fieldkit.rules.records.ids import code
+from fieldkit.rules.records.ids import code, fold
 
+_PLANNED = dict(
+    zip(
+        SCHEDULE.values(),
+        ("The day that work begins, as YYYY-MM-DD", "The day that it is to be signed", "Who moves it"),
+        strict=True,
+    )
+)
 _USUAL = (
     *("type", "wave", "site", "position", "cdu", "new_site", "new_position", "new_cdu"),
     *("weight_kg", "lifter_kg"),
@@ -40,7 +47,11 @@ _ALL = {
     "devices": DEVICE_COLUMNS,
     "cables": CABLE_COLUMNS | {"code": "Leave as it is"},
 }
-SHEETS = {"racks": ("rack", *_USUAL), "devices": tuple(DEVICE_COLUMNS)[:6], "cables": tuple(CABLE_COLUMNS)}
+SHEETS = {
+    "racks": ("rack", *_USUAL, *_PLANNED),
+    "devices": tuple(DEVICE_COLUMNS)[:6],
+    "cables": tuple(CABLE_COLUMNS),
+}
 
 Rows = Sequence[Mapping[str, str]]
 
@@ -60,14 +71,17 @@ def workbook(plans: Iterable[RackPlan] = ()) -> bytes:
         for name, rows in _rows(list(plans)).items():
             used = {column: None for row in rows for column, cell in row.items() if cell}
             columns = [column for column in _ALL[name] if column in SHEETS[name] or column in used]
-            columns += [column for column in used if column.startswith(OWN_PREFIX)]
+            given = {fold(column.replace("_", " ")) for column in used}
+            planned = _marked(_PLANNED) if name == "racks" else {}
+            planned = {one: hint for one, hint in planned.items() if one in used or fold(one) not in given}
+            columns += [column for column in {**planned, **used} if column.startswith(OWN_PREFIX)]
             sheet = book.add_worksheet(name.title())
             sheet.freeze_panes(1, 1)
             for at, column in enumerate(columns):
                 cells = [row.get(column, "") for row in rows]
                 sheet.set_column(at, at, min(max(10, *map(len, (column, *cells))) + 2, 40), text)
                 sheet.write_string(0, at, _heading(column, name), heading)
-                sheet.write_comment(0, at, _ALL[name].get(column, "Your own field"))
+                sheet.write_comment(0, at, (_ALL[name] | planned).get(column, "Your own field"))
                 for place, cell in enumerate(cells, 1):
                     if cell.startswith("<r>") and cell.endswith("</r>"):
                         # XlsxWriter takes such a string for its own markup, and writes it unescaped.

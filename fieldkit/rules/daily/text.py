@@ -42,7 +42,7 @@ def progress(report: DailyReport) -> Iterator[str]:
     if report.planned is None:
         yield "No rack has a planned finish."
         return
-    yield f"Planned by the end of today: {report.planned:,}. {against_plan(report)}."
+    yield f"The plan has {report.planned:,} done by the end of today: {against_plan(report).lower()}."
     if undated := len(report.racks) - len(report.planned_days):
         yield f"That leaves out {counted(undated, 'rack')} with no planned finish."
     if report.overdue:

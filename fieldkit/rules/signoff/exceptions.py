@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from decimal import Decimal
 
 from fieldkit.common.numbers import plain
+from fieldkit.common.text import some
 from fieldkit.rules.engine import transit
 from fieldkit.rules.engine.calibration import called
 from fieldkit.rules.engine.end_faces import fails_in_words, standing_fails, takes_microscope
@@ -12,6 +13,7 @@ from fieldkit.rules.engine.evidence_dates import dated
 from fieldkit.rules.engine.extras import from_extras
 from fieldkit.rules.engine.judging import FIRST_RULES
 from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.limits import Limits, looser
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
@@ -32,7 +34,7 @@ _CORRECTED = {
     "inconclusive": "repeated",
     "voided": "repeated",
     "punch": "closed",
-    "port": "put right",
+    "port": "corrected",
 }
 
 
@@ -91,7 +93,8 @@ def _punch_items(progress: RackProgress) -> Iterator[SignoffException]:
     for item in progress.history.punch.outstanding:
         text = f"Grade {item.grade}, {item.state}: {item.text.rstrip('.')}. {item.particulars}".strip()
         if lowering := item.lowering:
-            text += f" {lowering.person} lowered its grade: {lowering.data['punch'].get('note', '')}"
+            why = lowering.data["punch"].get("note", "")
+            text += f" {lowering.person} lowered its grade: {why}{from_afar(lowering)}"
         yield SignoffException("punch", item.step, item.id, text, item.records[-1])
 
 
@@ -100,7 +103,7 @@ def _of_attempt(attempt: Attempt) -> Iterator[tuple[str, str]]:
     if attempt.void:
         yield (
             "voided",
-            f"A {_called(attempt)} was voided: {attempt.void.data['reason']}{_from_afar(attempt.void)}",
+            f"A {_called(attempt)} was voided: {attempt.void.data['reason']}{from_afar(attempt.void)}",
         )
     elif not attempt.counts:
         yield "ignored", f"This {_called(attempt)} does not count: its key was revoked or not authorised."
@@ -108,7 +111,7 @@ def _of_attempt(attempt: Attempt) -> Iterator[tuple[str, str]]:
         yield "failed" if attempt.verdict == "fail" else "inconclusive", reasons
     else:
         if attempt.source in (Source.WAIVER, Source.TYPED):
-            yield attempt.source, attempt.note + _from_afar(attempt.record)
+            yield attempt.source, attempt.note + from_afar(attempt.record)
         if attempt.marginal:
             yield "marginal", reasons or "Close to its limit."
         for used in attempt.instruments:
@@ -117,7 +120,8 @@ def _of_attempt(attempt: Attempt) -> Iterator[tuple[str, str]]:
                 yield "calibration", f"The {name} was due on {used['due']}: waived."
 
 
-def _from_afar(record: Record) -> str:
+def from_afar(record: Record) -> str:
+    """Who asked for a supervisor's decision, if it came by a request. It begins with a space."""
     match record.data.get("request"):
         case {"id": str(request), "by": str(person)} if record.endorser:
             return f" (asked by {person}, and approved from afar as request {request})"
@@ -259,8 +263,17 @@ def _at_the_source(progress: RackProgress) -> Iterator[SignoffException]:
     for text, record in dict(transit.disagreements(progress.history)).items():
         yield SignoffException("source", receive.id if receive else "", "", text, record)
     for step in lapsed:
-        text = f"Now {step.state}, after dispatch. {step.why}".strip()
+        text = _unlabelled(progress, step) or f"Now {step.state}, after dispatch. {step.why}".strip()
         yield SignoffException("source", step.id, "", text, None)
+
+
+def _unlabelled(progress: RackProgress, step: StepProgress) -> str:
+    """Say so if all that a labelling step lacks is the labels of cables that were replaced."""
+    left = [item for item, cell in step.cells.items() if not cell.sound]
+    swaps = progress.history.replacements
+    if not (step.step.labels_cables and step.state is State.STALE and all(map(swaps.of, left))):
+        return ""
+    return f"Replaced, and no new label was scanned: {some(map(progress.plan.item_name, left))}."
 
 
 def _mismatches(progress: RackProgress) -> Iterator[SignoffException]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from fieldkit.common.numbers import plain
-from fieldkit.common.text import counted
+from fieldkit.common.text import counted, some
 from fieldkit.rules.engine.end_faces import standing_fails
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import ItemState, State
@@ -44,6 +44,8 @@ def _in_full(progress: RackProgress, one: SignoffException) -> str:
         more = str(attempt.facts.get("summary", "")) if one.sort == "marginal" else ""
     elif cell and cell.sound:
         more = _outcome(attempt, cell)
+        if more == _RETESTED and (swaps := _swapped(progress, attempt, cell.sound[-1])):
+            more = f"Passed after {some(swaps)} {'were' if swaps[1:] else 'was'} replaced"
     else:
         more = "No valid pass since"
     stop = "" if one.text.endswith((".", "!", "?")) else "."
@@ -60,6 +62,13 @@ def _outcome(setback: Attempt, cell: ItemState) -> str:
     then, now = ({file["sha256"] for file in one.record.files} for one in (setback, passed))
     same = setback.source == passed.source == Source.FILE and now and now <= then
     return "Passed later, from the same files" if same else _RETESTED
+
+
+def _swapped(progress: RackProgress, setback: Attempt, passed: Attempt) -> list[str]:
+    """The parts that this result rests on, and that were replaced between the two attempts."""
+    history = progress.history
+    since = history.replacements.missed(setback.step, setback.item, setback.seen)
+    return list(dict.fromkeys(one.title for one in since if passed.seen & history.dag.bit[one.record.id]))
 
 
 def _judged(

@@ -6,7 +6,8 @@ from functools import cached_property
 from textual.app import ComposeResult
 
 from fieldkit.actions.outputs import signoff
-from fieldkit.tui.kit import KeyBinding, Panel
+from fieldkit.rules.signoff.witnessing import acceptances
+from fieldkit.tui.kit import KeyBinding, Label, Panel, toned
 from fieldkit.tui.screens.customer import accept_rack
 from fieldkit.tui.screens.handover import save_report
 from fieldkit.tui.screens.review import ReviewView, sign
@@ -23,12 +24,23 @@ class SignPanel(Panel):
     def view(self) -> ReviewView:
         return ReviewView()
 
+    @cached_property
+    def _accepted(self) -> Label:
+        return Label()
+
     def compose(self) -> ComposeResult:
-        yield self.view
+        yield from (self._accepted, self.view)
 
     def update(self) -> None:
         self._review = signoff.review(self.project, self.rack, self.step.role)
         self.view.show(self._review)
+        found = acceptances(self.project.progress(self.rack))
+        held = [one for one in found if one.current and one.revision.stage == self.step.role]
+        self._accepted.display = bool(held)
+        if held:
+            last = max(held, key=lambda one: (bool(one.key), one.record.time))
+            more = f", and {len(held) - 1} more" if held[1:] else ""
+            self._accepted.show(toned(f"Countersigned by {last.who} ({last.proof}){more}.", "pass"))
 
     def keys(self) -> Iterator[KeyBinding]:
         review = self._review

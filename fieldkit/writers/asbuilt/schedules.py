@@ -10,6 +10,7 @@ from fieldkit.rules.model.parts import device_of
 from fieldkit.rules.model.plan import CableKind
 from fieldkit.rules.signoff.assets import FIRMWARE, BuiltDevice
 from fieldkit.rules.signoff.cable_schedule import BuiltCable
+from fieldkit.rules.signoff.exceptions import from_afar
 from fieldkit.writers.asbuilt.tables import Value
 
 _END = ("rack", "unit", "device", "port")
@@ -96,7 +97,7 @@ def _punch(progress: RackProgress, item: PunchItem) -> _Line:
         *(item.owner, item.due, item.raised.person, item.raised.time),
         *(item.fixed_by, item.fixes[-1].time if item.fixes else ""),
         *((closing.person, closing.time) if closing else ("", "")),
-        " | ".join(f"{told(record)} ({record.person}, {record.time})" for record in item.records),
+        " | ".join(f"{told(one)}{from_afar(one)} ({one.person}, {one.time})" for one in item.records),
     )
     return row, {}
 

@@ -34,13 +34,13 @@ from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff.text import colour_of, flag
 
 _COLUMNS = (
-    PdfColumn("Rack", 12),
-    PdfColumn("From, to", 17),
-    PdfColumn("Sign-off", 21),
+    PdfColumn("Rack", 11),
+    PdfColumn("From, to", 15),
+    PdfColumn("Sign-off", 28),
     PdfColumn("Level, mm", 10, right=True),
     PdfColumn("Drop, bar", 10, right=True),
     PdfColumn("Pair, dB", 10, right=True),
-    PdfColumn("Exceptions", 22),
+    PdfColumn("Exceptions", 21),
 )
 
 

@@ -40,7 +40,7 @@ def _columns(**shares: float) -> list[PdfColumn]:
 
 
 _BLOCKED = _columns(Racks=17, What_holds_it=56, Waiting_on=16, Since=11)
-_TODAY = _columns(Rack=12, Crew=17, Today=25, Steps=9, Next=26, Due=11)
+_TODAY = _columns(Rack=12, Crew=14, Today=30, Steps=9, Next=24, Due=11)
 _PUNCH = _columns(Item=10, Grade=7, Rack=11, Defect=38, Owner=15, Due=11, State=8)
 
 

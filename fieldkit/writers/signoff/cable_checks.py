@@ -28,14 +28,14 @@ def cables_and_ports(pdf: PdfDocument, data: SignoffData) -> None:
     if wrong := [one for step in checks for one in step.wrong]:
         pdf.heading("Wrong ports", "Each of these pairs was refused.")
         pdf.table(
-            (PdfColumn("What was found", 56), PdfColumn("Who and when", 22), PdfColumn("Put right", 22)),
+            (PdfColumn("What was found", 56), PdfColumn("Who and when", 22), PdfColumn("Corrected", 22)),
             (
                 (
                     str(one),
                     [one.record.person, Span(data.local(one.record.when), MUTED)],
                     [one.put_right.person, Span(data.local(one.put_right.when), MUTED)]
                     if one.put_right
-                    else Span("Not put right", BAD, Face.BOLD),
+                    else Span("Not corrected", BAD, Face.BOLD),
                 )
                 for one in wrong
             ),

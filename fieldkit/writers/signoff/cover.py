@@ -34,12 +34,11 @@ from fieldkit.writers.pdf.canvas import (
 from fieldkit.writers.pdf.fonts import Face
 from fieldkit.writers.signoff import ink
 from fieldkit.writers.signoff.data import SignoffData
-from fieldkit.writers.signoff.findings import on_page_one
+from fieldkit.writers.signoff.findings import height_needed, on_page_one
 from fieldkit.writers.signoff.text import caption, colour_of, listed
 
 _GAP, _CARD, _STRIP = 10, 79, 36
 _BESIDE = 2  # badges that fit beside a card's reading
-_LISTS = 90  # the least height that the exceptions and corrections need
 _MOST_PHASES = 12  # whose names fit across the page
 _SIGNERS = 140 + ink.HEIGHT  # the height reserved for signatures at the foot of the page
 
@@ -51,7 +50,7 @@ def front_page(pdf: PdfDocument, data: SignoffData, found: RackFindings) -> bool
     _scope(pdf, data)
     _from_and_to(pdf, data)
     bottom = pdf.bottom - _SIGNERS - 6
-    if pdf.y + _STRIP + _CARD + 27 + _LISTS < bottom:
+    if pdf.y + _STRIP + _CARD + 27 + height_needed(pdf, found) <= bottom:  # the findings matter more
         _phases(pdf, data)
     _readings(pdf, data)
     complete = on_page_one(pdf, found, bottom)

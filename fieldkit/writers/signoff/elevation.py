@@ -57,7 +57,7 @@ def front_elevation(pdf: PdfDocument, plan: RackPlan, devices: list[BuiltDevice]
     rows = sum(min(len(bay), 2) for bay in bays)
     pitch = min(_UNIT, _MOST_HEIGHT / rows)
     # Drawn a little smaller, it may save a page. The heading and the key take up to 125 points.
-    if (fitting := (pdf.bottom - pdf.y - 125) / rows) >= 9:
+    if (fitting := (pdf.bottom - pdf.y - 125) / rows) >= 8:
         pitch = min(pitch, fitting)
     about = "Units count from the bottom. A device is drawn one unit high unless the plan gives its height."
     if others:

@@ -60,20 +60,29 @@ def draw(pdf: PdfDocument, data: SignoffData) -> None:
     pdf.heading(
         "Photos", f"Reduced for print. The as-built pack holds the originals.{more}", _HEIGHT + _CAPTION
     )
-    for at, one in enumerate(found[:MOST_PHOTOS]):
-        if at % 2 == 0:
-            pdf.need(_HEIGHT + _CAPTION - 4)
-            top, pdf.y = pdf.y, pdf.y + _HEIGHT + _CAPTION
-        x = MARGIN + at % 2 * (width + _GAP)
-        content = data.attachment(one.photo.sha256)
-        try:
-            pdf.picture(ImageReader(BytesIO(reduced(content or b"", _PIXELS))), x, top, width, _HEIGHT)
-        except BadInput:
-            pdf.box(x, top, width, _HEIGHT, TINT)
-            why = "This picture's format cannot be shown" if content else "Not on this laptop"
-            pdf.text(x + width / 2, top + _HEIGHT / 2 - 5, Span(why, MUTED), align=0.5)
-        for line, span in enumerate(_caption(data, one)):
-            pdf.text(x, top + _HEIGHT + 4 + 9 * line, span, 7, room=width)
+    shown = found[:MOST_PHOTOS]
+    for first in range(0, len(shown), 2):
+        pdf.need(_HEIGHT + _CAPTION - 4)
+        row = enumerate(shown[first : first + 2])
+        pdf.y += _CAPTION + max(
+            _photo(pdf, data, one, MARGIN + at * (width + _GAP), width) for at, one in row
+        )
+
+
+def _photo(pdf: PdfDocument, data: SignoffData, one: _Shown, x: float, width: float) -> float:
+    """Draw a photo with its caption straight below it, and return the photo's height."""
+    content, top, height = data.attachment(one.photo.sha256), pdf.y, float(_HEIGHT)
+    try:
+        image = ImageReader(BytesIO(reduced(content or b"", _PIXELS)))
+        across, down = image.getSize()
+        height = pdf.picture(image, x, top, width, _HEIGHT) * down / across
+    except BadInput:
+        pdf.box(x, top, width, _HEIGHT, TINT)
+        why = "This picture's format cannot be shown" if content else "Not on this laptop"
+        pdf.text(x + width / 2, top + _HEIGHT / 2 - 5, Span(why, MUTED), align=0.5)
+    for line, span in enumerate(_caption(data, one)):
+        pdf.text(x, top + height + 4 + 9 * line, span, 7, room=width)
+    return height
 
 
 def _caption(data: SignoffData, one: _Shown) -> list[Span]:

@@ -1,6 +1,7 @@
 """The sign-off's punch list."""
 
 from fieldkit.rules.engine.punch import told
+from fieldkit.rules.signoff.exceptions import from_afar
 from fieldkit.rules.signoff.findings import punch_items
 from fieldkit.writers.pdf.canvas import BAD, GOOD, INK, MUTED, WARN, PdfColumn, PdfDocument, Span
 from fieldkit.writers.pdf.fonts import Face
@@ -29,7 +30,10 @@ def punch_list(pdf: PdfDocument, data: SignoffData) -> None:
                 [
                     line
                     for record in item.records
-                    for line in (told(record), Span(f"{record.person}, {data.local(record.when)}", MUTED))
+                    for line in (
+                        told(record) + from_afar(record),
+                        Span(f"{record.person}, {data.local(record.when)}", MUTED),
+                    )
                 ],
             )
             for item in items

@@ -6,6 +6,7 @@ from fieldkit.actions.work import request_queue
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import Refused
+from tests.writers.racks import pages
 
 
 def failed_steps(project, name):
@@ -23,6 +24,9 @@ def test_the_unattended_demo_meets_three_faults_and_leaves_a_sign_off_that_verif
     with Workstation(tmp_path / "data") as project:
         assert [(rack.name, rack.state) for rack in project.racks()] == [("A01", "accepted")]
         assert failed_steps(project, "A01") == ["level", "pressure-hold", "otdr"]
+    first, second, *_ = pages((tmp_path / "signoff.pdf").read_bytes())
+    assert all(text in first for text in ("Example Cloud", "No exceptions", "Ports checked: 8 of 8"))
+    assert "a01-n18 Compute tray" in second and "Not drawn" not in second
 
 
 @pytest.mark.slow

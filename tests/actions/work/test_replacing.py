@@ -20,6 +20,7 @@ from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.plan import Device
 from fieldkit.rules.records.ids import code
 from fieldkit.rules.signoff.cable_checks import checks_at
+from fieldkit.rules.signoff.review import for_review
 from tests.actions.work.evidence.crew import Crew, hold_log, loss_table, said
 from tests.readers.node_logs.outputs import WHEN, unmarked
 from tests.support import add_rack, advance, carry, do, second_laptop, state, supervisor
@@ -51,6 +52,18 @@ def each(item, *steps):
 
 def swap(crew, part, *more, rack="A01"):
     return crew("replace", rack, part, "--by", "Technician", "--reason", "Damaged", *more)
+
+
+def test_a_new_trunk_is_no_retest_of_the_old_and_its_missing_label_is_named(crew):
+    rack = crew.rack(trunks=1, until="otdr")
+    (trunk,) = crew.project.plan(rack).trunks
+    attempts.fail(crew.project, rack, "otdr", "No light.", item=trunk)
+    swap(crew, "A01-T01")
+    crew.advance("A01", "otdr")
+    assert crew.give("A01", "otdr", loss_table(1)).status == 0
+    (fail,) = (one for one in for_review(crew.progress("A01")) if one.sort == "failed")
+    assert (fail.text, fail.corrected) == ("No light. Passed after trunk A01-T01 was replaced.", True)
+    assert crew.exceptions("A01", "source") == ["Replaced, and no new label was scanned: A01-T01."]
 
 
 def test_a_trunk_after_signing_reopens_its_own_steps_and_the_crew_can_finish(crew):
