@@ -14,7 +14,7 @@ from fieldkit.actions.work.request_queue import RequestState
 from fieldkit.common.codes import Altered
 from fieldkit.common.errors import Refused
 from fieldkit.rules.engine import request_checks
-from fieldkit.rules.engine.trust import Member
+from fieldkit.rules.engine.trust import KeyHolder
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.requests import Approval, SupervisorRequest, read_approval
@@ -64,7 +64,9 @@ def redeem(project: Project, code: str) -> Redeemed:
     return Redeemed(request, supervisor.name, asks, records, files)
 
 
-def _verified(project: Project, request: SupervisorRequest, approval: Approval) -> tuple[Member, list[bytes]]:
+def _verified(
+    project: Project, request: SupervisorRequest, approval: Approval
+) -> tuple[KeyHolder, list[bytes]]:
     trust_store, rest = project.state.trust_store, rest_of(project, request)
     for key, member in trust_store.supervisors.items():
         if (bodies := approval.bodies(request, key, member.name, rest)) is not None:
@@ -77,7 +79,7 @@ def _verified(project: Project, request: SupervisorRequest, approval: Approval) 
     )
 
 
-def _require_signature(project: Project, request: SupervisorRequest, supervisor: Member) -> None:
+def _require_signature(project: Project, request: SupervisorRequest, supervisor: KeyHolder) -> None:
     progress, stage = project.progress(request.racks[0]), request.drafts[0].data["stage"]
     if not progress.signature(stage):
         raise Refused(

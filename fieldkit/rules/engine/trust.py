@@ -42,7 +42,7 @@ def _admits_a_witness(record: Record) -> bool:
 
 
 @dataclass(frozen=True)
-class Member:
+class KeyHolder:
     """A supervisor, an invitation, a laptop or a witness."""
 
     key: str
@@ -63,10 +63,10 @@ class TrustStore:
         self.founding = founding
         self._dag = dag
         first = founding.data["supervisor"]
-        self.supervisors = {first: Member(first, founding.person, founding, None)}
-        self.laptops = {founding.key: Member(founding.key, founding.person, founding, None)}
-        self.invitations: dict[str, Member] = {}
-        self.witnesses: dict[str, Member] = {}
+        self.supervisors = {first: KeyHolder(first, founding.person, founding, None)}
+        self.laptops = {founding.key: KeyHolder(founding.key, founding.person, founding, None)}
+        self.invitations: dict[str, KeyHolder] = {}
+        self.witnesses: dict[str, KeyHolder] = {}
         self.admissions = {founding.key: [founding]}  # by laptop: a restored one may have joined twice
         self._members = {**self.laptops, **self.supervisors}
         for record in ordered:
@@ -90,7 +90,7 @@ class TrustStore:
         else:
             return
         if key not in self._members:
-            group[key] = self._members[key] = Member(key, name, record, record.endorser)
+            group[key] = self._members[key] = KeyHolder(key, name, record, record.endorser)
 
     def _revocations_in_force(self, ordered: list[Record]) -> list[Record]:
         claimed = [
