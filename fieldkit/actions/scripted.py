@@ -26,6 +26,9 @@ def record_step(
     supervisor: SigningKey | None = None,
 ) -> Recorded:
     """Record a step for each of these items, or once for the rack, in one transaction."""
+    for measure in hooks_in("fieldkit.actions.extras", "measure") if fail is None else ():
+        if attempt := measure(project, rack, step_id, Supplied(answers, None, files, again)):
+            return Recorded([attempt])  # it takes minutes, so it holds no lock
     for gather in hooks_in("fieldkit.actions.extras", "gather") if fail is None else ():
         answers = gather(project, rack, step_id, answers)  # before the lock, since it may take a while
     with project.writing():

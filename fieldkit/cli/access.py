@@ -44,13 +44,16 @@ def opened(by: str | None = None) -> Iterator[Workstation]:
             yield project
 
 
-def bmc_login(what: str) -> tuple[str, str] | None:
+def bmc_login(what: str, last: tuple[str, str] | None) -> tuple[str, str] | None:
     """Ask at the terminal for a BMC's user and password. None if there is no terminal, or no answer."""
     if not streams.is_terminal(sys.stdin):
         return None
-    console.tell(f"Login for {what}. It is kept in memory only. User (Enter to go without):")
+    same = "= for the same login again, " if last else ""
+    console.tell(f"Login for {what}. It is kept in memory only. User ({same}Enter to go without):")
     try:
-        return (user, getpass.getpass("Password: ")) if (user := input().strip()) else None
+        if (user := input().strip()) == "=" and last:
+            return last
+        return (user, getpass.getpass("Password: ")) if user else None
     except EOFError:
         return None
 

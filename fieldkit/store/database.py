@@ -254,6 +254,12 @@ class Database:
             with self._translated_errors():
                 return ask()
 
+    @property
+    def in_transaction(self) -> bool:
+        """Whether this thread is writing."""
+        with self.lock:
+            return bool(self._depth)
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """A transaction, which may be nested. It is committed to disk when the outermost one ends."""

@@ -1,7 +1,10 @@
 """The practice rack that is about to start its servers, and has a wet tray."""
 
 from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
 
+from fieldkit.actions.instruments import register
 from fieldkit.actions.plans import edits
 from fieldkit.actions.practice.autopilot import Autopilot
 from fieldkit.actions.telemetry import practice
@@ -27,7 +30,10 @@ def add_wet_rack(project: Workstation) -> None:
             )
             key = cable_id(project.id, (str(a), str(b)))
             cables[key] = replace(cable, id=key, a=a, b=b, label=cable.label.replace(_LIKE, NAME))
+    today, cdu = project.clock.now().date(), practice.devices()[-1]
     with project.writing():
+        dates = today - timedelta(30), today + timedelta(700)
+        register.enter(project, "thermometer", cdu.serial, "Practice CDU's sensor", *dates, Decimal("0.2"))
         edits.edit(project, [edits.Edit(rack, figures)])
         edits.edit(
             project, [edits.Edit(rack, cables=cables, devices={d.name: d for d in practice.devices()})]

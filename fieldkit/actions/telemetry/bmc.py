@@ -4,6 +4,7 @@ import os
 import re
 import threading
 from contextlib import closing
+from copy import copy
 
 from fieldkit.actions.telemetry.pins import SHORT, Pins
 from fieldkit.common.errors import FieldkitError
@@ -19,11 +20,9 @@ USER, PASSWORD = "FIELDKIT_BMC_USER", "FIELDKIT_BMC_PASSWORD"
 
 def login_from_environment(role: str = "") -> Login | None:
     """The login for a role, such as FIELDKIT_BMC_USER_SWITCH, or else the one for all."""
-    for ending in (f"_{re.sub('[^A-Z0-9]+', '_', role.upper())}", ""):
-        user = os.environ.get(USER + ending) or os.environ.get(USER)
-        if user and (password := os.environ.get(PASSWORD + ending)):
-            return Login(user, password)
-    return None
+    ending = f"_{re.sub('[^A-Z0-9]+', '_', role.upper())}"
+    user, password = (os.environ.get(name + ending) or os.environ.get(name) for name in (USER, PASSWORD))
+    return Login(user, password) if user and password else None
 
 
 class Bmc:
@@ -46,6 +45,12 @@ class Bmc:
 
     def has_refused(self, login: Login) -> bool:
         return login in self._refused
+
+    def twin(self) -> "Bmc":
+        """The same BMC, with readings that wait for no other. A refused login is known to both."""
+        twin = copy(self)
+        twin._turn = threading.Lock()
+        return twin
 
     def read(self, *, quick: bool = False) -> Tray:
         """Read it. A `quick` reading asks again only for what changes, and is never evidence."""

@@ -13,7 +13,8 @@ from fieldkit.rules.model.bmc import BmcAddress, detector_count
 from fieldkit.rules.model.verdict import Judgement
 
 GIVE_A_LOGIN = f"Run this in a terminal, which asks for the login, or set {USER} and {PASSWORD}."
-AskLogin = Callable[[str], tuple[str, str] | None]  # from what wants one: a user and a password
+# From what wants one, and the login given last: a user and a password.
+AskLogin = Callable[[str, tuple[str, str] | None], tuple[str, str] | None]
 
 
 def check_redfish(url: str, settings: Mapping[str, str], folder: Path, ask: AskLogin) -> Judgement:
@@ -25,7 +26,7 @@ def check_redfish(url: str, settings: Mapping[str, str], folder: Path, ask: AskL
     bmc.trusted = (fingerprint(settings["trust"]),) if "trust" in settings else ()
     bmc.login = login_from_environment()
     tray = bmc.read()
-    if bmc.wants_login and not bmc.login and (given := ask(str(bmc.address))):
+    if bmc.wants_login and not bmc.login and (given := ask(str(bmc.address), None)):
         bmc.login = Login(*given)
         tray = bmc.read()
     judgement = judge_tray(tray, detectors)

@@ -20,6 +20,7 @@ from fieldkit.rules.extras.redfish.replies import Capture, packed
 from fieldkit.rules.extras.redfish.tray import Tray
 from fieldkit.rules.extras.redfish.verdict import addressed, cdu_of
 from fieldkit.rules.model.bmc import BmcAddress
+from fieldkit.rules.records.ids import fold
 
 MAX_BMCS = 256  # of one rack
 WATCH_SECONDS = 5.0
@@ -39,7 +40,7 @@ class RackReading:
         return stored | ({"answers": list(answers)} if answers else {})
 
 
-def _read(bmc: Bmc, *, quick: bool = False) -> Tray:
+def read_safely(bmc: Bmc, *, quick: bool = False) -> Tray:
     """Read a BMC in a thread, where a bug must not leave an old reading on show."""
     try:
         return bmc.read(quick=quick)
@@ -54,7 +55,7 @@ class Racks:
     def __init__(self, project: Project) -> None:
         self._project, self._pins = project, Pins(project.folder)
         self._bmcs: dict[tuple[str, str], Bmc] = {}
-        self._logins: dict[str, Login] = {}  # by role; "" is the first that was given
+        self._logins: dict[str, Login] = {}  # by role
         self._watches: dict[tuple[str, Bmc], threading.Event] = {}  # each with what stops it
         self._simulator: BmcSimulator | None = None
         self._trees: dict[str, Tree] = {}
@@ -69,8 +70,7 @@ class Racks:
             if keys is None or key in keys:
                 if (bmc := self._bmcs.get((rack, device.bmc_address))) is None:
                     bmc = Bmc(BmcAddress.of(device.bmc_address), self._pins, rack)
-                    given = self._logins.get(device.role) or self._logins.get("")
-                    bmc.login = login_from_environment(device.role) or given
+                    bmc.login = self._logins.get(fold(device.role)) or login_from_environment(device.role)
                     self._bmcs[rack, device.bmc_address] = bmc
                 found[key] = bmc
         if self._project.practice:
@@ -89,16 +89,24 @@ class Racks:
         devices = self._project.plan(rack).devices
         return [devices[key].name for key, bmc in self.of(rack, keys).items() if bmc.wants_login]
 
-    def log_in(self, rack: str, user: str, password: str) -> None:
-        """Give a login to the BMCs that want one. Those that have accepted another keep theirs."""
+    def roles_wanting_login(self, rack: str, keys: Collection[str] | None = None) -> dict[str, list[str]]:
+        """The same names, by role."""
+        devices, found = self._project.plan(rack).devices, dict[str, list[str]]()
+        for key, bmc in self.of(rack, keys).items():
+            if bmc.wants_login:
+                found.setdefault(fold(devices[key].role), []).append(devices[key].name)
+        return found
+
+    def log_in(self, rack: str, user: str, password: str, roles: Collection[str]) -> None:
+        """Give a login to the BMCs of these roles that want one. No other role is ever sent it."""
         login, devices = Login(user, password), self._project.plan(rack).devices
-        wanting = {key: bmc for key, bmc in self.of(rack).items() if bmc.wants_login}
+        chosen = {key: bmc for key, bmc in self.of(rack).items() if fold(devices[key].role) in roles}
+        wanting = {key: bmc for key, bmc in chosen.items() if bmc.wants_login}
         if wanting and all(bmc.has_refused(login) for bmc in wanting.values()):
             raise BadInput("That login was refused already, and is not tried again. Give another.")
-        self._logins.setdefault("", login)
-        for key, bmc in self.of(rack).items():
+        for key, bmc in chosen.items():
             if key in wanting or bmc.login is None:
-                self._logins[devices[key].role] = bmc.login = login
+                self._logins[fold(devices[key].role)] = bmc.login = login
 
     def read(self, rack: str, keys: Collection[str] | None = None, report: Reporter = silent) -> RackReading:
         """Read the rack's BMCs in full, side by side."""
@@ -108,7 +116,7 @@ class Racks:
         time, done = project.clock.now().isoformat(), SimpleQueue[tuple[str, Tray]]()
         for key, bmc in bmcs.items():  # daemons, so that a stalled BMC cannot keep the app from closing
             threading.Thread(
-                target=lambda k, b: done.put((k, _read(b))), args=(key, bmc), daemon=True
+                target=lambda k, b: done.put((k, read_safely(b))), args=(key, bmc), daemon=True
             ).start()
         trays: dict[str, Tray] = {}
         while len(trays) < len(bmcs):
@@ -122,16 +130,20 @@ class Racks:
     def read_asking(
         self, rack: str, ask: AskLogin | None, keys: Collection[str] | None = None
     ) -> RackReading:
-        """Read them, and ask for a login for as long as some BMCs want one and the person gives one."""
-        reading = self.read(rack, keys)
-        while (
-            ask
-            and (names := self.wanting_login(rack, keys))
-            and not any(t.wet for t in reading.trays.values())
-        ):
-            if not (given := ask(some(names, 3))):
+        """Read them, and ask for each role's login for as long as it wants one and the person gives one."""
+        reading, skipped, last = self.read(rack, keys), set[str](), None
+        while ask and not any(tray.wet for tray in reading.trays.values()):
+            wanting = self.roles_wanting_login(rack, keys)
+            if (role := next((one for one in wanting if one not in skipped), None)) is None:
                 break
-            self.log_in(rack, *given)
+            if not (given := ask(some(wanting[role], 3), last)):
+                skipped.add(role)
+                continue
+            try:
+                self.log_in(rack, *(last := given), [role])
+            except BadInput:  # refused already, which the reading says
+                skipped.add(role)
+                continue
             reading = self.read(rack, keys)
         return reading
 
@@ -163,7 +175,7 @@ class Racks:
     def _follow(bmc: Bmc, stop: threading.Event) -> None:
         turn = 0
         while not stop.is_set():
-            _read(bmc, quick=bool(turn % _FULL_EVERY))
+            read_safely(bmc, quick=bool(turn % _FULL_EVERY))
             turn += 1
             stop.wait(WATCH_SECONDS)
 

@@ -14,15 +14,16 @@ from datetime import timedelta
 from decimal import Decimal
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from fieldkit.actions.instruments.manager import Claim
 from fieldkit.actions.work import attempts
 from fieldkit.actions.work.power_watch import PowerWatch
+from fieldkit.common.clock import Clock
 from fieldkit.common.errors import FieldkitError, NotSaved, Refused
 from fieldkit.common.numbers import rounded
 from fieldkit.rules.model.attempt import Attempt, Source
-from fieldkit.rules.model.readings import Fault, Pressure, Report, Restart, Temperature, Timed
+from fieldkit.rules.model.readings import Fault, Pressure, Reading, Report, Restart, Temperature, Timed
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.steps.shared.timed_phases import (
     KEPT_BEFORE,
@@ -87,6 +88,26 @@ class PowerWarning:
 Notice = Overpressure | Due | Ended | PowerWarning
 
 
+class Sensor(Protocol):
+    """What gives a test its readings: a claimed instrument, or a feed."""
+
+    @property
+    def clock(self) -> Clock: ...
+
+    @property
+    def reading(self) -> Reading | None: ...
+
+    @property
+    def status(self) -> str: ...
+
+
+class Feed(Sensor, Protocol):
+    """A sensor that is on no serial port."""
+
+    def start(self, test: "TimedTest") -> Callable[[], None]:
+        """Begin to call `test.hear`. Returns what ends that."""
+
+
 def conclude(project: "Project", began: Record, entries: Sequence[Entry]) -> Attempt:
     """Record a timed test's attempt from its start record and journal entries."""
     head = began.data["watch"]
@@ -109,7 +130,8 @@ class TimedTest:
     ) -> None:
         self.project, self.rack, self.step, self.check = project, rack, step, check
         self.rack_name = project.plan(rack).name
-        self.claim: Claim | None = None  # None where the readings are typed
+        self.sensor: Sensor | None = None  # None where the readings are typed
+        self.claim: Claim | None = None  # the sensor, if it is one of this laptop's instruments
         self.beside: Claim | None = None  # a thermometer on a pressurised loop
         self.held = ExitStack()  # its instruments and its lock
         self.view = View(Stage.WAITING, check.judgement().facts)
@@ -201,7 +223,7 @@ class TimedTest:
             self._alarmed = False
 
     def _now(self) -> Moment:
-        clock = self.claim.clock if self.claim else self.project.clock
+        clock = self.sensor.clock if self.sensor else self.project.clock
         return Moment(Decimal(f"{clock.monotonic():.3f}"), clock.now())
 
     def _paced(self, now: Moment) -> Moment:
@@ -247,8 +269,8 @@ class TimedTest:
         try:
             yield self._inbox.get(timeout=_TICK_SECONDS)
         except Empty:
-            if self.claim:
-                yield partial(self._phases.wait, now, self.claim.status)
+            if self.sensor:
+                yield partial(self._phases.wait, now, self.sensor.status)
             else:
                 missed = f"The reading due at {minutes(self._phases.due)} was not typed in time."
                 yield partial(self._phases.wait, self._paced(now), missed)

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from fieldkit.actions.instruments.manager import Claim, InstrumentManager
 from fieldkit.actions.work import attempts
-from fieldkit.actions.work.timed_test import Notice, TimedTest, conclude
+from fieldkit.actions.work.timed_test import Feed, Notice, TimedTest, conclude
 from fieldkit.common.errors import NotSaved, Refused
 from fieldkit.common.user_input import line
 from fieldkit.files import safe_name
@@ -76,7 +76,7 @@ class TimedTests:
             claim = self._instruments.claim(
                 instrument, job, lambda timed: test.hear(timed) if started else None
             )
-            test.claim = test.held.enter_context(claim)
+            test.sensor = test.claim = test.held.enter_context(claim)
             if vet:
                 vet(claim)
             if beside:
@@ -86,6 +86,23 @@ class TimedTests:
             if prepare:
                 prepare(claim)
             started = True
+            test.go(began)
+        return test
+
+    def fed(
+        self,
+        rack: str,
+        step: str,
+        check: TimedCheck,
+        readings: Mapping[str, Any],
+        instrument: tuple[InstrumentType, str],
+        feed: Feed,
+    ) -> TimedTest:
+        """Start a test on a registered sensor that is read by other means, such as a CDU's own."""
+        with self._new_test(rack, step, check) as test:
+            began = self._start(test, readings, [(str(instrument[0]), instrument[1])])
+            test.sensor = feed
+            test.held.callback(feed.start(test))
             test.go(began)
         return test
 

@@ -40,6 +40,7 @@ def command(
     answers
         FIELD=VALUE. item= names a cable or node, and file= gives evidence. Both can be repeated.
         port= checks one item against the port that it is in.
+        At coolant-stable, from=cdu runs the watch on the CDU's own sensor.
         At receive, sheet= gives a transit sheet's code or file.
     by
         The person who did it.

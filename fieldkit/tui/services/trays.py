@@ -62,15 +62,24 @@ def leave(app: Shell, rack: str) -> None:
 async def log_in(app: Shell, rack: str) -> None:
     """Ask for a login, for the BMCs that want one."""
     bmcs = app.project.bmcs
+    roles = {role or "no role": role for role in bmcs.roles_wanting_login(rack)}
     text = f"For {some(bmcs.wanting_login(rack), 3)}. It is kept in memory only, until the app closes."
+    if refused := [key for key, bmc in bmcs.of(rack).items() if bmc.wants_login and bmc.login]:
+        names = some((app.project.plan(rack).devices[key].name for key in refused), 3)
+        text = f"{text} The last one was refused by {names}: too many tries can lock an account."
 
     async def submit(answers: dict[str, str]) -> None:
-        bmcs.log_in(rack, answers["user"], answers["password"])
+        one = roles.get(answers.get("role", ""))
+        bmcs.log_in(rack, answers["user"], answers["password"], roles.values() if one is None else [one])
+        if watch := _watches(app).get(rack):
+            watch.asked = False  # another role may want one, or this one may be mistyped
         keys = list(bmcs.watching(rack))
         bmcs.stop(rack)  # so that they are read again at once
         bmcs.watch(rack, keys)
 
     asks = [Ask("user", "User"), Ask("password", "Password", secret=True)]
+    if len(roles) > 1:  # each wrong try brings an account nearer to being locked
+        asks.append(Ask("role", "It is for", choices=["all", *roles]))
     await app.form("BMC login", asks, text, verb="Log in", confirms=False, submit=submit)
 
 

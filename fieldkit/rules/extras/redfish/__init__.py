@@ -10,7 +10,15 @@ from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.judging import UNUSABLE
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.extras.redfish import baseline
-from fieldkit.rules.extras.redfish.evidence import KEY, SERVERS_ON, answers_read, cdu_answers, trays_in
+from fieldkit.rules.extras.redfish.cdu_watch import judge_samples
+from fieldkit.rules.extras.redfish.evidence import (
+    KEY,
+    SENSOR,
+    SERVERS_ON,
+    answers_read,
+    cdu_answers,
+    trays_in,
+)
 from fieldkit.rules.extras.redfish.replies import unpacked_json
 from fieldkit.rules.extras.redfish.verdict import addressed, disputed, judge_rack, leaks_in
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -41,8 +49,13 @@ def _from_cdu(step: Step, plan: RackPlan, readings: Readings) -> Judgement:
     read = cdu_answers(step, plan, trays)
     wrong = [n for n in names if n not in read or Decimal(read[n]) != Decimal(readings.get(n, "NaN"))]
     warnings = [f"The CDU: {warning}" for tray in trays.values() for warning in tray.warnings]
+    doubts = [f"{name} is not what the CDU's reply says." for name in wrong]
+    if SENSOR in readings[KEY]:
+        if not (watched := judge_samples(plan, readings)).passed:
+            return watched.doubted(doubts)
+        names = [*names, "the supply temperature and the flow throughout"]
     return Judgement.of(
-        doubts=[f"{name} is not what the CDU's reply says." for name in wrong],
+        doubts=doubts,
         notes=[*([f"Read from the CDU: {', '.join(names)}."] if names else []), *warnings],
         marginal=bool(warnings),
     )

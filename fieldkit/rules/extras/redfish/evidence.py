@@ -16,6 +16,9 @@ from fieldkit.rules.steps import coolant
 
 KEY = "@redfish"
 SERVERS_ON = "servers-on"
+SENSOR = (
+    "sensor"  # in the evidence of a coolant watch that the CDU's own sensor fed: its name in the register
+)
 # By step: each answer that a CDU can give, and the CDU's value that gives it.
 _FED = {
     "cdu-on": {"flow": "flow_lpm"},

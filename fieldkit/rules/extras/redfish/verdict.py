@@ -171,3 +171,11 @@ def coolant_of(device: Device, tray: Tray | None) -> dict[str, Decimal]:
     only = next(iter(tray.loops)) if len(tray.loops) == 1 else ""
     loop = tray.loops.get(device.bmc_slot or only, {})
     return {**loop, **(tray.room if len(tray.room) == 2 else {})} if loop else {}
+
+
+def supply_sensor(device: Device, tray: Tray | None) -> str:
+    """The name of this rack's supply sensor in the register: the CDU's serial, and which connector."""
+    if tray is None or "supply_c" not in coolant_of(device, tray):
+        return ""
+    serial = device.serial or tray.serial
+    return f"{serial}/{device.bmc_slot}" if serial and len(tray.loops) > 1 else serial

@@ -2,21 +2,29 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
+from functools import partial
 from inspect import isawaitable
 from typing import Any
 
 from textual.app import ComposeResult
 
+from fieldkit.actions.extras.redfish import cdu_watch
+from fieldkit.actions.instruments.manager import Setup
 from fieldkit.actions.steps.form import confirm
+from fieldkit.actions.work import attempts
 from fieldkit.common.errors import InstrumentFault, Refused
 from fieldkit.rules.extras.redfish.evidence import KEY, cdu_answers
+from fieldkit.rules.extras.redfish.verdict import coolant_of, supply_sensor
 from fieldkit.rules.steps.coolant import Conditions
 from fieldkit.tui.dialogs.form import Submit
 from fieldkit.tui.kit import Ask, KeyBinding, Label, Panel, Text, badge, joined, toned
 from fieldkit.tui.services import trays as service
 from fieldkit.tui.steps.coolant import CoolantPanel
 from fieldkit.tui.steps.shared.form import FormPanel
+from fieldkit.tui.steps.shared.measuring import Offer
 
+_THE_CDU = "the CDU"  # chosen in place of a thermometer
 _SHARED = "Another rack shares this connector of the CDU, so type this rack's own values."
 
 
@@ -42,6 +50,15 @@ class _Cdu:
         return cdu_answers(self._step, self._app.project.plan(self._rack), self._bmcs.latest(self._rack))
 
     @property
+    def supply(self) -> tuple[str, Decimal] | None:
+        """The supply sensor's name in the register and its temperature, if it can feed a watch."""
+        if not self._key or "flow_lpm" not in self.values:
+            return None
+        device = self._app.project.plan(self._rack).devices[self._key]
+        sensor = supply_sensor(device, tray := self._bmcs.latest(self._rack).get(self._key))
+        return (sensor, coolant_of(device, tray)["supply_c"]) if sensor else None
+
+    @property
     def status(self) -> Text:
         if not self._key:
             return toned(_SHARED, "muted")
@@ -49,6 +66,8 @@ class _Cdu:
             return toned("Reading the CDU…", "muted")
         if self.values or self.typed:
             return toned(" ".join(tray.warnings), "warn")
+        if self._bmcs.wanting_login(self._rack, [self._key]):
+            return toned("The CDU wants a login: p, among the other keys. Or type its values.", "warn")
         return toned(f"The CDU gives no value for this rack, so type it. {tray.capture.fault}", "warn")
 
     def keys(self) -> Iterator[KeyBinding]:
@@ -123,7 +142,7 @@ async def _submitted(submit: Submit, answers: dict[str, str]) -> None:
 
 
 class CduCoolantPanel(CoolantPanel):
-    """The CDU gives the flow and the room. The temperature still needs a calibrated thermometer."""
+    """The CDU gives the flow and the room, and the temperature too unless a thermometer is in use."""
 
     def compose(self) -> ComposeResult:
         self._cdu = _Cdu(self)
@@ -136,8 +155,36 @@ class CduCoolantPanel(CoolantPanel):
         flow = self._cdu.values.get("flow_lpm")
         return super().limit() + (f". The CDU reads {flow} L/min" if flow else "")
 
+    def choice(self) -> Setup | None:
+        return None if self.chosen == _THE_CDU and self._cdu.supply else super().choice()
+
+    def offers(self) -> Iterator[Offer]:
+        yield from super().offers()
+        if supply := self._cdu.supply:
+            title = f"The CDU's own sensor, {supply[0]}"
+            yield partial(setattr, self, "chosen", _THE_CDU), title, "" if self.preview else "On show"
+
+    def idle_value(self) -> Decimal | None:
+        return supply[1] if not self.preview and (supply := self._cdu.supply) else super().idle_value()
+
+    def idle_advice(self) -> Text:
+        if self.preview or not (supply := self._cdu.supply):
+            return super().idle_advice() if self.preview else self._cdu.status or super().idle_advice()
+        if why := cdu_watch.unregistered(self.project, supply[0]):
+            return toned(f"{why} See Register in the menu. Or u sets up a thermometer.", "warn")
+        used = [(str(self.sort), supply[0])]
+        if reasons := attempts.hindrances(self.project, self.rack, self.step.id, None, used):
+            return toned(reasons[0], "warn")
+        said = self._cdu.status or toned(f"The CDU's own sensor, {supply[0]}", "muted")
+        return joined(said, "Press y to watch its temperature and its flow.", by="\n")
+
     def idle_keys(self) -> Iterator[KeyBinding]:
+        if not self.preview and self._cdu.supply:
+            yield KeyBinding("y", "Start", partial(self._ask, "Watch the coolant", [], self._start_on_cdu))
         yield from (*super().idle_keys(), *self._cdu.keys())
+
+    def _start_on_cdu(self, conditions: Conditions, _: Mapping[str, str]) -> None:
+        cdu_watch.begin(self.project, self.rack, self.step.id, conditions)
 
     def _conditions(self, then: Then) -> tuple[list[Ask], Submit]:
         given, extras = self._cdu.values, dict[str, Any]()

@@ -100,6 +100,12 @@ class TimedTestPanel(MeasuringPanel):
     def practice_keys(self) -> Iterator[KeyBinding]:
         yield from ()
 
+    def idle_value(self) -> Decimal | None:
+        return live_value(self.preview)
+
+    def idle_advice(self) -> Text:
+        return self.obstacle(self.preview) or (self.invitation(self.preview) if self.preview else "")
+
     # What the rack page calls
 
     @property
@@ -165,7 +171,7 @@ class TimedTestPanel(MeasuringPanel):
         self._now.show("" if value is None else str(rounded(value, self.resolution)), tone, note)
 
     def _draw_idle(self, last: Attempt | None) -> None:
-        value, needed = live_value(self.preview), self.needed_seconds()
+        value, needed = self.idle_value(), self.needed_seconds()
         self._show_value(value)
         if monotonic() >= self._battery_due:
             self._battery, self._battery_due = battery_warning(needed), monotonic() + _BATTERY_SECONDS
@@ -185,13 +191,13 @@ class TimedTestPanel(MeasuringPanel):
                 "Another laptop or window is running this. Start only if that is over.", "warn"
             )
         else:
-            advice = self.obstacle(self.preview) or (self.invitation(self.preview) if self.preview else "")
+            advice = self.idle_advice()
         self._advice.show(advice)
 
     def _draw_watch(self, watch: TimedTest) -> None:
-        view, check, claim = watch.view, watch.check, watch.claim
-        value = view.latest.value if view.latest and (claim is None or claim.reading) else None
-        self._show_value(value, note="" if claim else "TYPED")
+        view, check, sensor = watch.view, watch.check, watch.sensor
+        value = view.latest.value if view.latest and (sensor is None or sensor.reading) else None
+        self._show_value(value, note="" if sensor else "TYPED")
         running = view.stage is Stage.RUNNING
         self._left.show(minutes(check.needed_seconds - view.seconds), "strong" if running else "muted")
         self._draw_plot(view.samples, view.facts if running else {})
@@ -289,15 +295,15 @@ def typed_reading(answers: Mapping[str, str], unit: str) -> tuple[Decimal, Decim
 
 
 def _advice(watch: TimedTest, value: Decimal | None, unit: str) -> Text:
-    view, check, claim = watch.view, watch.check, watch.claim
+    view, check, sensor = watch.view, watch.check, watch.sensor
     warning = watch.power.warning
-    if claim is None:
+    if sensor is None:
         if view.due:
             return joined(badge("READ NOW", "warn"), "Type the reading within a minute.", by=" ")
         due = f"The next reading is due in {minutes(view.due_in)}."
         return joined(badge("TYPED"), due, toned(warning, "warn") or "The app will call.", by=" ")
     if value is None:
-        return toned(claim.status or "Connecting…", "warn")
+        return toned(sensor.status or "Connecting…", "warn")
     if view.stage is Stage.WAITING:
         return joined(badge("WAITING", "warn"), check.not_ready(value) or "", by=" ")
     if view.stage is Stage.SETTLING:
