@@ -1,4 +1,5 @@
 import hashlib
+import re
 import shutil
 from datetime import UTC, datetime
 
@@ -159,6 +160,20 @@ def test_an_acceptance_from_a_laptop_that_had_not_heard_of_a_fail_arrives_supers
 
 
 @pytest.mark.slow
+def test_the_pack_names_everyone_who_accepted_once_and_a_key_first(signed, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("FIELDKIT_WITNESS_PASSPHRASE", PHRASE)
+    with_key(signed)
+    auditor = "--name", "Auditor", *WHO[2:]
+    for words in (auditor, WHO, (*auditor, "--remark", "Again")):
+        assert cli("countersign", "A01", *words).status == 0
+    export.export(signed, [signed.rack("A01")], tmp_path / "pack")
+    summary = " ".join(pages((tmp_path / "pack/summary.pdf").read_bytes()))
+    for text in (summary, (tmp_path / "pack/index.html").read_text("utf-8")):
+        assert re.findall(r"Countersigned \(moved\) by (\w+)", text) == ["Site", "Auditor"]
+        assert "verify.html" in text
+
+
+@pytest.mark.slow
 def test_a_fail_while_the_customer_reads_stops_the_acceptance(signed):
     shown = acceptance.to_accept(signed, rack := signed.rack("A01"))
     attempts.fail(signed, rack, "pressure-hold", "A drip.")
@@ -195,6 +210,7 @@ async def test_the_customer_signs_in_the_app(signed):
         await ui.press("y")
         await ui.see("accepted 2 racks")
         await ui.open(signed.rack("A01"), "sign-moved")
+        await ui.see("Countersigned by Site manager")
         await ui.press("c")
         await ui.see("Who is it?")
     assert all(acceptances(signed.progress(rack.id))[0].key for rack in signed.racks())

@@ -65,6 +65,10 @@ class Acceptance(Testimony):
     def title(self) -> str:
         return f"Acceptance of {self.revision.rack} ({self.revision.stage}, revision {self.revision.number})"
 
+    @property
+    def brief(self) -> str:
+        return f"Countersigned ({self.revision.stage}) by {self.who}, {self.proof}"
+
     def told(self, history: History) -> str:
         text = f"{self.title} by {super().told(history)}"
         why = self.invalid or self.revision.lapsed
@@ -98,6 +102,17 @@ def acceptances(progress: RackProgress) -> list[Acceptance]:
             statement = note, said["name"], said["company"], said["remark"], invalid
             found.append(Acceptance(*statement, revision, said["sha256"], documents.get((note.id, note.key))))
     return found
+
+
+def countersigners(progress: RackProgress, stage: str | None = None) -> list[Acceptance]:
+    """Each person's latest acceptance that holds: the latest sign-off's first, and keys before bare names."""
+    held = (one for one in acceptances(progress) if one.current and stage in (None, one.revision.stage))
+    latest = {(one.who, one.key): one for one in sorted(held, key=_weight)}
+    return sorted(latest.values(), key=_weight, reverse=True)
+
+
+def _weight(one: Acceptance) -> tuple[int, bool]:
+    return one.revision.signature.seen.bit_count(), bool(one.key)
 
 
 def attestations(progress: RackProgress) -> list[Attestation]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from textual.app import ComposeResult
 
 from fieldkit.actions.outputs import signoff
-from fieldkit.rules.signoff.witnessing import acceptances
+from fieldkit.rules.signoff.witnessing import countersigners
 from fieldkit.tui.kit import KeyBinding, Label, Panel, toned
 from fieldkit.tui.screens.customer import accept_rack
 from fieldkit.tui.screens.handover import save_report
@@ -34,13 +34,11 @@ class SignPanel(Panel):
     def update(self) -> None:
         self._review = signoff.review(self.project, self.rack, self.step.role)
         self.view.show(self._review)
-        found = acceptances(self.project.progress(self.rack))
-        held = [one for one in found if one.current and one.revision.stage == self.step.role]
+        held = countersigners(self.project.progress(self.rack), self.step.role)
         self._accepted.display = bool(held)
         if held:
-            last = max(held, key=lambda one: (bool(one.key), one.record.time))
             more = f", and {len(held) - 1} more" if held[1:] else ""
-            self._accepted.show(toned(f"Countersigned by {last.who} ({last.proof}){more}.", "pass"))
+            self._accepted.show(toned(f"Countersigned by {held[0].who} ({held[0].proof}){more}.", "pass"))
 
     def keys(self) -> Iterator[KeyBinding]:
         review = self._review

@@ -25,7 +25,7 @@ from fieldkit.rules.signoff.cable_schedule import BuiltCable
 from fieldkit.rules.signoff.findings import findings
 from fieldkit.rules.signoff.review import worst_readings
 from fieldkit.rules.signoff.revisions import latest
-from fieldkit.rules.signoff.witnessing import acceptances
+from fieldkit.rules.signoff.witnessing import countersigners
 from fieldkit.writers.asbuilt import manifest
 
 NAME = "index.html"
@@ -96,7 +96,7 @@ class IndexPage:
     ) -> None:
         rack, revision = RackSummary.of(progress), latest(progress)
         zone = progress.history.project_state.zone
-        accepted = [one for one in acceptances(progress) if one.current]
+        accepted = countersigners(progress)
         open_items = [item for item in progress.history.punch.items if not item.closed]
         states = [f"Signed as {revision.stage}" if revision else _UNSIGNED]
         states += ["Countersigned"] * bool(accepted)
@@ -113,10 +113,7 @@ class IndexPage:
                 _tag("small", record.person),
                 _tag("small", local_time(record.when, zone)),
             ]
-        state += (
-            _tag("small", f"Countersigned ({one.revision.stage}) by {one.who}, {one.proof}")
-            for one in accepted[-1:]
-        )
+        state += (_tag("small", one.brief) for one in accepted)
         state += (
             _tag("small", f"{step.step.title}: {step.state}", class_="bad") for step in progress.troubled
         )
@@ -227,6 +224,15 @@ class IndexPage:
             "p",
             _tag("code", f"sha256sum -c {manifest.SUMS}"),
             _tag("small", "In this folder: shows that the copy is undamaged, but not who made it."),
+        )
+        yield _tag(
+            "p",
+            _tag("code", "verify.html"),
+            _tag(
+                "small",
+                "Needs only a browser: drop this folder on it to check every file and signature. "
+                "Get it from the supervisor. It is not in the pack, where a forger could change it too.",
+            ),
         )
         yield _tag(
             "p",

@@ -16,7 +16,7 @@ from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.findings import findings
 from fieldkit.rules.signoff.review import Worst, tally, worst_readings
 from fieldkit.rules.signoff.revisions import latest
-from fieldkit.rules.signoff.witnessing import acceptances
+from fieldkit.rules.signoff.witnessing import countersigners
 from fieldkit.writers.pdf.canvas import (
     GOOD,
     INK,
@@ -70,13 +70,9 @@ class SummaryLine:
                     f"{record.person}, {local_time(record.when, progress.history.project_state.zone)}", MUTED
                 )
             )
-            accepted = [one for one in acceptances(progress) if one.current]
-            signoff += (
-                Span(f"Countersigned ({one.revision.stage}) by {one.who}, {one.proof}")
-                for one in accepted[-1:]
-            )
-        signoff += (Span(f"{one.step.title}: {one.state}", colour_of(one.state)) for one in progress.troubled)
-        signoff[5:] = [Span(f"and {len(signoff) - 5} more", MUTED)] if signoff[6:] else signoff[5:]
+        troubles = [Span(f"{one.step.title}: {one.state}", colour_of(one.state)) for one in progress.troubled]
+        for lines in (troubles, [Span(one.brief) for one in countersigners(progress)]):
+            signoff += [*lines[:2], Span(f"and {len(lines) - 2} more", MUTED)] if lines[3:] else lines
         found = findings(progress)
         cells: Sequence[Cell] = (
             [
@@ -148,8 +144,9 @@ def to_pdf(
         pdf.table((PdfColumn("Supervisor", 1), PdfColumn("Key fingerprint", 1)), rows)
     pdf.heading("Checking this pack", keep=30)
     pdf.paragraph(
-        "Run: fieldkit verify FOLDER --trust FINGERPRINT. Get the fingerprint from the supervisor, not from "
-        "this page. This summary is not a sign-off: each rack's folder under racks/ holds its signed PDFs, "
-        "its records, and the original traces, logs and photos."
+        "Run: fieldkit verify FOLDER --trust FINGERPRINT. With nothing installed, drop the pack on the "
+        "verifier page, verify.html. Get that page and the fingerprint from the supervisor, not from this "
+        "pack. This summary is not a sign-off: index.html leads to each rack's signed PDFs, its records, "
+        "and the original traces, logs and photos."
     )
     return pdf.finish()
