@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from fieldkit.actions.plans import procedures
-from fieldkit.cli.parser import command_names
+from fieldkit.cli.parser import command_names, parser
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -28,6 +28,21 @@ def test_links_lead_somewhere_and_commands_exist(page):
         re.findall(r"(?s)```sh\n(.*?)```", text_of(page)) + re.findall(r"`([^`\n]+)`", text_of(page))
     )
     assert set(re.findall(r"(?m)^fieldkit ([a-z]+)", code)) <= set(command_names())
+
+
+def flags_of(command):
+    own = command.assemble_argument_collection() if command.default_command else ()
+    below = (flags_of(command[name]) for name in command if not name.startswith("-"))
+    return {flag for argument in own for flag in argument.names}.union(*below)
+
+
+def test_flags_belong_to_their_commands():
+    app, text = parser(), "\n".join(map(text_of, PAGES))
+    everywhere = {"--data", "--json", "--request", "--help"}
+    flags = {name: flags_of(app[name]) | everywhere for name in command_names()}
+    lines = re.findall(r"(?m)(?:^fieldkit |`(?:fieldkit )?)([a-z]+) ([^`#\n]*--[^`#\n]*)", text)
+    used = {(name, flag) for name, rest in lines if name in flags for flag in re.findall(r"--[a-z-]+", rest)}
+    assert used and {(name, flag) for name, flag in used if flag not in flags[name]} == set()
 
 
 def test_the_index_lists_every_page():

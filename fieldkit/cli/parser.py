@@ -4,7 +4,7 @@ import io
 import sys
 from contextlib import redirect_stdout
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from fieldkit import __version__
 from fieldkit.cli import console, streams, wildcards
@@ -20,6 +20,23 @@ project's folder, and --json to print one JSON value.
 Exit status: 0 done or pass, 1 fail or refused, 2 bad usage or input, 3 inconclusive.
 """
 _AFAR = "Whatever needs a supervisor takes --request, which gives a code for one who is elsewhere."
+# The help's headings. A command that is not named here is listed last.
+_HEADINGS = {
+    "Start here": "demo init join status doctor",
+    "Before the move": "import rack type procedure project preflight labels plan",
+    "At the rack": "step scan leak punch replace note photos void transit shift find",
+    "Instruments and evidence": "instrument acceptance read check collect cabling trays",
+    "Crews and sync": "sync invite crew board waiting recover",
+    "The supervisor's decisions": "waive run requests approve redeem",
+    "Handover": "sign report countersign attest daily export letterhead verify verifier",
+}
+_GROUPS = {
+    name: group
+    for at, (heading, names) in enumerate(_HEADINGS.items())
+    for group in [Group(heading, sort_key=at)]
+    for name in names.split()
+}
+_OTHER = Group("Other", sort_key=len(_HEADINGS))
 
 
 def command_names() -> list[str]:
@@ -36,9 +53,11 @@ def parser(only: str | None = None) -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
+    app["--help"].group = app["--version"].group = _OTHER
     for name in command_names():
         if only in (None, name):
             app.command(module_in(_COMMANDS, name).command, name=name)
+            app[name].group = _GROUPS.get(name, _OTHER)
     return app
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from fieldkit import __version__
@@ -123,3 +125,13 @@ def test_version_help_and_completion(cli):
     script = cli("completion", "bash").out
     for name in command_names():
         assert name in script and cli(name, "--help").status == 0
+
+
+def test_the_help_lists_each_command_once_under_its_job(cli):
+    shown = cli("--help").out
+    assert sorted(re.findall(r"(?m)^│ ([a-z]+) ", shown)) == command_names()
+    headings = re.findall(r"╭─ (.+?) ─", shown)
+    assert (headings[0], headings[-1]) == ("Start here", "Other")
+    assert (
+        shown.index("│ demo ") < shown.index("At the rack") < shown.index("│ leak ") < shown.index("Handover")
+    )
