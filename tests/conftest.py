@@ -26,6 +26,13 @@ def pytest_ignore_collect(collection_path, config):
     return None
 
 
+def pytest_make_parametrize_id(val):
+    """pytest puts a test's name in a variable, and Windows limits their length."""
+    if isinstance(val, str | bytes) and len(val) > 1000:
+        return f"{len(val)}-long"
+    return None
+
+
 @pytest.fixture(scope="session")
 def samples():
     """Files from real instruments and tools. They belong to other people, so they are not in the project."""

@@ -12,6 +12,7 @@ from fieldkit.common.clock import Clock
 from fieldkit.instruments.linux_checks import port_thieves
 from fieldkit.instruments.ports import Port
 from fieldkit.instruments.simulators import simulator
+from tests.needs import WINDOWS, needs_linux
 from tests.support import add_rack, new_project
 
 
@@ -58,6 +59,7 @@ def test_a_clock_behind_the_records_is_warned_of(project):
     assert check("clock", project.folder).state == "warn"
 
 
+@needs_linux
 def test_a_port_that_cannot_be_used_fails(tmp_path, monkeypatch):
     monkeypatch.setattr(doctor, "list_ports", lambda: [Port(str(tmp_path / "ttyUSB0"), "", "0403:6001")])
     found = check("permissions", tmp_path)
@@ -65,7 +67,8 @@ def test_a_port_that_cannot_be_used_fails(tmp_path, monkeypatch):
 
 
 def test_a_named_printer_is_checked(tmp_path):
-    assert [check("printer", tmp_path, name).state for name in ("Zebra", "Zbera")] == ["ok", "fail"]
+    queues = [check("printer", tmp_path, name).state for name in ("Zebra", "Zbera")]
+    assert queues == (["warn", "warn"] if WINDOWS else ["ok", "fail"])
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         assert check("printer", tmp_path, f"127.0.0.1:{deaf.getsockname()[1]}").state == "fail"
