@@ -317,3 +317,24 @@ def test_the_other_real_captures(check, samples):
         "A": "peer-unknown",
         "B": "wrong-port",
     }
+
+
+@pytest.mark.parametrize(
+    "pager",
+    [
+        " --More-- \r\x1b[K",
+        f" --More-- {chr(8) * 10}{' ' * 10}{chr(8) * 10}",
+        "---(more 50%)---\r\n",
+        "--More--\n",
+    ],
+)
+@pytest.mark.parametrize(
+    ("rest", "status"), [("Et2  n2  eth0  120\ntor-1#", 0), ("tor-1#", 3), ("tor-1# show clock now\n", 3)]
+)
+def test_a_pager_is_passed_over_unless_the_listing_was_quit_there(cli, tmp_path, pager, rest, status):
+    rows = (f"E{n},fibre,S01,tor-1,Ethernet{n},A01,n{n},eth0\n" for n in ((1,) if status else (1, 2)))
+    head = "label,kind,from_rack,from_device,from_port,to_rack,to_device,to_port\n"
+    (tmp_path / "plan.csv").write_text(head + "".join(rows))
+    table = "Port  Neighbor Device ID  Neighbor Port ID  TTL\nEt1  n1  eth0  120\n"
+    (tmp_path / "log.txt").write_bytes(f"tor-1#show lldp neighbors\n{table}{pager}{rest}".encode())
+    assert cli("check", "cabling", tmp_path / "log.txt", f"plan={tmp_path / 'plan.csv'}").status == status

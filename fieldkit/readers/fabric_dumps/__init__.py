@@ -21,6 +21,13 @@ _COMMANDS = ("ibnetdiscover", "iblinkinfo", "lldpcli", "lldpctl", "nv", "net", "
 _SWITCH_PROMPT = re.compile(
     r"^(?:[\w.-]{1,64}@)?([\w.-]{1,255})(?:\([\w-]{1,40}\))?[#>] ?(sh\w{0,2} lldp.{0,80})?$", re.MULTILINE
 )
+# A pager's prompt, with what rubs it out. It goes only where a row follows: after q, the table is cut short.
+_PAGER = re.compile(
+    r"^ ?(?:\x1b\[[0-9;]{0,9}m)?(?:--More--|---\(more(?: \d{1,3}%)?\)---)"
+    r"(?: {0,80}(?:\x1b\[[0-9;]{0,9}[mK]|[\r\x08])){0,200}+(?: {0,80}\n)?+"
+    r"(?=[^\s#>$]{1,255} {1,80}[^\s#>$]{1,255} {1,80}[^\s#>$])",
+    re.MULTILINE,
+)
 
 
 def read_dumps(content: bytes, name: str) -> list[Dump]:
@@ -44,7 +51,7 @@ def _dumps(text: str, name: str) -> Iterator[Dump]:
         if not any(dump.doubts for dump in alone):
             yield from alone
             return
-    text = clean(text)
+    text = clean(_PAGER.sub("", text) if "--More--" in text or "---(more" in text else text)
     if " lldp" in text:
         text = _SWITCH_PROMPT.sub(lambda found: f"user@{found[1]}:~$ {'show lldp' if found[2] else ''}", text)
     for section in sections(text, name, _COMMANDS):
