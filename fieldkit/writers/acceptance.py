@@ -202,9 +202,9 @@ def _signatures(pdf: PdfDocument, progress: RackProgress, acceptance: Acceptance
     ink.ink_box(pdf, top + 92, "Confirmed for the customer, in ink")
     signer = "the witness's own key" if acceptance.key else f"the crew's laptop, {fingerprint(note.key)}"
     small = (
-        f"This file is signed by {signer}, and contains its records. To check it, run: fieldkit verify FILE "
-        "--trust FINGERPRINT. Get the fingerprint from its owner, not from this page. It accepts one "
-        "revision, and is superseded when that is. Times are from laptops' clocks, with no trusted "
-        "timestamp."
+        f"This file is signed by {signer}, and contains its records. To check it, drop it on verify.html or "
+        "run: fieldkit verify FILE --trust FINGERPRINT. Get the fingerprint from its owner, not from this "
+        "page. It accepts one revision, and is superseded when that is. Times are from laptops' clocks, with "
+        "no trusted timestamp."
     )
     pdf.block(MARGIN, top + 100 + ink.HEIGHT, Span(small, MUTED), pdf.width, 7)

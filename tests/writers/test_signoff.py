@@ -204,7 +204,7 @@ def test_the_letterhead_and_a_crowded_page_one(project, cli, tmp_path):
     assert page.get_size() == pytest.approx((612, 792))
     assert any(isinstance(drawn, pypdfium2.PdfImage) for drawn in page.get_objects())
     first, *rest = pages(pdf)
-    for text in ("R&D <b>Größe", "Does not apply", "All are listed on the next page"):
+    for text in ("R&D <b>Größe", "Does not apply", "All are listed from page 2"):
         assert text in first
     assert " ".join(rest).count("long") == 25 * 390
     assert "cannot be shown" in rest[-1]

@@ -96,7 +96,7 @@ def test_page_one_shortens_rows_before_it_leaves_any_out_and_page_two_repeats_no
     signoff.sign(project, [rack], supervisor(project))
     pdf = signoff.make_report(project, rack).content
     first, *rest = pages(pdf)
-    assert (first.count("mm out"), "more. All" in first, "In full on the next page" in first) == (
+    assert (first.count("mm out"), "more. All" in first, "In full from page 2" in first) == (
         8,
         False,
         True,

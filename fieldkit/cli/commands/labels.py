@@ -140,6 +140,8 @@ def _make(project: Workstation, job: labels.Job, out: Path | None, printer: str,
         if out and done.format == "pdf":
             said += f" Print its {counted(part.pages, 'page')} at actual size."
         lines.append(said)
+    if lines[1:] and done.remark:  # it counts every stock's labels, not only the last one's
+        lines.append("In all,")
     value = asdict(done) | {"file": done.parts[0].file, "printer": printer or None}
     console.emit(
         value, "\n".join(lines) + done.remark if done.labels else "No label has changed, so none was made."

@@ -74,7 +74,11 @@ def _title(pdf: PdfDocument, data: SignoffData) -> None:
         wave_name(plan.text("wave")),
         progress.procedure.title + (f", run {run}" if run > 1 else ""),
     )
-    pdf.block(MARGIN, top + 53, Span(" · ".join(filter(None, about)), MUTED), room, 9, 2)
+    whole, *halves = (Span(" · ".join(filter(None, part)), MUTED) for part in (about, about[:2], about[2:]))
+    lines = pdf.lines(whole, room, 9, 2)
+    if lines[1:] and len(pdf.lines(halves, room, 9)) == 2:
+        lines = halves  # the project above the rack, and no word alone on a line
+    pdf.block(MARGIN, top + (49 if lines[1:] else 53), lines, room + 1, 9)
     if revision:
         code, side, right = ids.code(revision.id), 63, MARGIN + pdf.width
         pdf.canvas.setFillColor(black)
@@ -278,9 +282,9 @@ def _signers(pdf: PdfDocument, data: SignoffData, top: float) -> None:
     )
     pdf.text(MARGIN, top + 88, f"Work recorded by: {crew or 'nobody yet'}", 8, room=pdf.width)
     proof = (
-        "This file is signed, and contains its records. To check it, run: fieldkit verify FILE "
-        "--trust FINGERPRINT. Get the fingerprint from the signer, not from this page: the certificate is "
-        "self-made, so PDF viewers call its issuer unknown."
+        "This file is signed, and contains its records. To check it, drop it on verify.html or run: fieldkit "
+        "verify FILE --trust FINGERPRINT. Get verify.html and the fingerprint from the signer, not from "
+        "here. The certificate is self-made, so PDF viewers call its issuer unknown."
         if data.revision
         else f"This draft was made on {data.local(data.made)}. It is not signed, and proves nothing."
     )

@@ -81,7 +81,7 @@ def on_page_one(pdf: PdfDocument, found: RackFindings, bottom: float) -> bool:
 
 def _group(pdf: PdfDocument, title: str, group: Sequence[SignoffException], most: int, bottom: float) -> bool:
     whole = all(_lines(pdf, one, most) == _lines(pdf, one) for one in group[:_MOST_ROWS])
-    count = tally(group) + ("" if whole else ". In full on the next page")
+    count = tally(group) + ("" if whole else ". In full from page 2")
     caption(pdf, pdf.y, title)
     pdf.text(MARGIN + pdf.width, pdf.y, Span(count, MUTED), 7, room=pdf.width - 180, align=1)
     top, room = pdf.y + _HEAD, pdf.width - _TEXT
@@ -92,9 +92,7 @@ def _group(pdf: PdfDocument, title: str, group: Sequence[SignoffException], most
         if top + height > bottom - (_MORE if shown < len(group) - 1 else 0) + 0.01:
             rest = f"and {len(group) - shown} more" if shown else f"{len(group)} in all"
             colour = GOOD if one.corrected else WARN
-            pdf.text(
-                MARGIN, top + 3, Span(f"{rest}. All are listed on the next page.", colour, Face.BOLD), _SIZE
-            )
+            pdf.text(MARGIN, top + 3, Span(f"{rest}. All are listed from page 2.", colour, Face.BOLD), _SIZE)
             top, whole = top + _MORE, False
             break
         pdf.text(MARGIN, top + 3.5, _word(one), 7)
