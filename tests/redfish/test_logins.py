@@ -38,6 +38,13 @@ def test_a_terminal_asks_role_by_role(project, rack, bmcs):
     assert (sent(bmcs), [one.dry for one in reading.trays.values()]) == (LOGINS, [4, 4, 4])
 
 
+def test_a_login_serves_its_role_in_a_rack_that_was_opened_earlier(project, rack, bmcs):
+    plan_devices(project, other := add_rack(project, "A02"), project.plan(rack).devices["node"])
+    project.bmcs.read(other)
+    project.bmcs.read_asking(rack, lambda name, last: tuple(LOGINS[name].split(":")))
+    assert project.bmcs.read(other).trays["node"].dry == 4
+
+
 def test_a_role_that_is_skipped_or_refused_again_costs_no_other_its_reading(project, rack, bmcs):
     answers = {"node": None, "shelf": ("b", "wrong"), "switch": ("b", "2")}
     trays = project.bmcs.read_asking(rack, lambda name, last: answers[name]).trays

@@ -70,8 +70,9 @@ class Racks:
             if keys is None or key in keys:
                 if (bmc := self._bmcs.get((rack, device.bmc_address))) is None:
                     bmc = Bmc(BmcAddress.of(device.bmc_address), self._pins, rack)
-                    bmc.login = self._logins.get(fold(device.role)) or login_from_environment(device.role)
                     self._bmcs[rack, device.bmc_address] = bmc
+                if bmc.login is None:  # its role's may have been given since, at another rack
+                    bmc.login = self._logins.get(fold(device.role)) or login_from_environment(device.role)
                 found[key] = bmc
         if self._project.practice:
             self._simulate(rack, found.values())
