@@ -1,11 +1,12 @@
 """The append-only table of records."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
 from typing import Any
 
 from fieldkit.common.errors import BadInput, Damaged
 from fieldkit.rules.records.kinds import RecordKind
-from fieldkit.rules.records.record import Record
+from fieldkit.rules.records.record import Record, Unparsed
 from fieldkit.store.database import RECOVER, Database
 
 _BATCH = 500  # well inside SQLite's limit on parameters
@@ -67,6 +68,16 @@ class Records:
         rows = self._db.sql(f"{_ROWS} seq > ? ORDER BY seq LIMIT ?", (seq, limit))
         return [(row[0], self._load(*row[1:])) for row in rows]
 
+    def unparsed(self, after: int, limit: int) -> list[tuple[int, Unparsed]]:
+        """Like `after`, and as sure to notice damage, since a record's ID is the hash of its body."""
+        query = "SELECT seq, id, rack, body, signature FROM record WHERE seq > ? ORDER BY seq LIMIT ?"
+        rows = self._db.sql(query, (after, limit))
+        for _, record_id, _, body, signature in rows:
+            whole = isinstance(body, bytes) and isinstance(signature, bytes)
+            if not whole or sha256(body).hexdigest() != record_id:
+                raise self._damaged(record_id)
+        return [(row[0], Unparsed(*row[2:])) for row in rows]
+
     def get(self, ids: Iterable[str]) -> list[Record]:
         return [self._load(*row[1:]) for row in sorted(among(self._db, f"{_ROWS} id", ids))]
 
@@ -112,7 +123,10 @@ class Records:
         except (BadInput, AttributeError, TypeError):
             record = None
         if record is None or record.id != record_id:
-            raise Damaged(
-                f"Record {str(record_id)[:12]} in {self._db.path} has been damaged or altered. {RECOVER}"
-            )
+            raise self._damaged(record_id)
         return record
+
+    def _damaged(self, record_id: object) -> Damaged:
+        return Damaged(
+            f"Record {str(record_id)[:12]} in {self._db.path} has been damaged or altered. {RECOVER}"
+        )

@@ -7,13 +7,13 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from fieldkit.common.errors import BadInput
 from fieldkit.files import MB
-from fieldkit.rules.records.record import Record, canonical
+from fieldkit.rules.records.record import Record, Unparsed, canonical
 
 FORMAT = 1
 PLACE_FORMAT = 2  # attachments are in bundles
@@ -27,6 +27,9 @@ _Digests = tuple[Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")], .
 Checked = Callable[[list[str]], Mapping[str, bytes]]  # gives the signatures that are known to be good, by ID
 _NAME = re.compile(r"(?:\d+-)?([0-9a-f]{64})\.pack")
 _GZIP = b"\x1f\x8b"
+_LEVEL = 3  # half the time of zlib's usual level, for a tenth more bytes
+
+R = TypeVar("R", bound=Record | Unparsed)
 
 
 class PackFault(StrEnum):
@@ -120,9 +123,9 @@ def digest_in(name: str) -> str | None:
     return found[1] if found else None
 
 
-def batches(records: Iterable[tuple[int, Record]]) -> Iterator[list[tuple[int, Record]]]:
+def batches(records: Iterable[tuple[int, R]]) -> Iterator[list[tuple[int, R]]]:
     """Split numbered records into batches of one pack each."""
-    batch: list[tuple[int, Record]] = []
+    batch: list[tuple[int, R]] = []
     size = 0
     for numbered in records:
         batch.append(numbered)
@@ -134,11 +137,11 @@ def batches(records: Iterable[tuple[int, Record]]) -> Iterator[list[tuple[int, R
         yield batch
 
 
-def encode(header: PackHeader, records: Sequence[Record] = ()) -> bytes:
+def encode(header: PackHeader, records: Sequence[Record | Unparsed] = ()) -> bytes:
     """Encode records as a pack."""
     first = canonical({"fieldkit": "pack", "format": FORMAT, "records": len(records), **asdict(header)})
     lines = [first, *(record.signature.hex().encode() + b" " + record.body for record in records), b""]
-    return gzip.compress(b"\n".join(lines), compresslevel=6, mtime=0)
+    return gzip.compress(b"\n".join(lines), compresslevel=_LEVEL, mtime=0)
 
 
 def notice() -> bytes:

@@ -114,19 +114,16 @@ class Bundles:
     def write(self, files: Iterable[Stored]) -> Iterator[IntervalSet]:
         """Write attachments in bundles. Yields the numbers of those in each, once it is flushed."""
 
-        def add(batch: list[tuple[Stored, bytes]]) -> tuple[BlobInfo | None, list[int], list[Stored]]:
-            sound = {file: content for file, content in batch if sha256(content).hexdigest() == file.sha256}
+        def add(sound: dict[Stored, bytes]) -> tuple[BlobInfo | None, list[int]]:
             contents = {file.sha256: content for file, content in sound.items()}
-            entry = self._layout.add(contents) if sound else None
-            return entry, [file.seq for file in sound], [file for file, _ in batch if file not in sound]
+            return self._layout.add(contents) if sound else None, [file.seq for file in sound]
 
-        def loaded() -> Iterator[list[tuple[Stored, bytes]]]:
+        def loaded() -> Iterator[dict[Stored, bytes]]:
             for batch in bundle.batches(files):
                 self._run.layout.warn_old_laptops()
-                yield [(file, self._attachments.unchecked(file.seq)) for file in batch]
+                yield dict(self._sound(batch))  # hashed here, so that the thread which writes never waits
 
-        for entry, numbers, damaged in ahead(add, loaded(), 1):
-            self._run.outcome.notes += (damaged_here(file.sha256) for file in damaged)
+        for entry, numbers in ahead(add, loaded(), 1):
             written = IntervalSet.of(numbers)
             if entry:
                 self.listed[entry.name] = entry
@@ -135,6 +132,13 @@ class Bundles:
                     self._places.note(self.key, KnownPack(entry.name, entry.stamp, WHOLE, records=written))
                     self._run.held.files |= written
             yield written
+
+    def _sound(self, files: Iterable[Stored]) -> Iterator[tuple[Stored, bytes]]:
+        for file in files:
+            if sha256(content := self._attachments.unchecked(file.seq)).hexdigest() == file.sha256:
+                yield file, content
+            else:
+                self._run.outcome.notes.append(damaged_here(file.sha256))
 
     def fetch(self) -> None:
         """Take the attachments that are queued for fetching, and no others."""

@@ -27,7 +27,7 @@ from fieldkit.rules.engine.trust import WITNESS
 from fieldkit.rules.records.dag import RecordDag, parents_first
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import InviteData, RecordKind, RevokeData, SupervisorData
-from fieldkit.rules.records.record import Record
+from fieldkit.rules.records.record import Record, Unparsed
 from fieldkit.rules.records.signing import SigningKey, StandIn, fingerprint
 from fieldkit.store import signers
 from fieldkit.store.intervals import IntervalSet
@@ -152,7 +152,8 @@ def _write_invitation(
         # Recorded only once the file has been opened, so that a wrong path leaves no invitation behind.
         with project.writing():
             record()
-            wide, last = project.store.records.of(None), project.store.records.last_seq()
+            wide = [Unparsed(None, one.body, one.signature) for one in project.store.records.of(None)]
+            last = project.store.records.last_seq()
         others = (pair for pair in numbered(project, IntervalSet().gaps(last)) if pair[1].rack)
         for batch in chain(pack.batches((0, one) for one in wide), pack.batches(others)):
             report(batch[-1][0], last, "Writing records")

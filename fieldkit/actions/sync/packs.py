@@ -19,7 +19,7 @@ from fieldkit.actions.sync.run import (
 )
 from fieldkit.rules.model.record_schema import understood
 from fieldkit.rules.records.kinds import RecordKind
-from fieldkit.rules.records.record import Record
+from fieldkit.rules.records.record import Record, Unparsed
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.sync_state import KnownPack, PendingTask
@@ -270,12 +270,12 @@ def _would_delay_a_test(project: Project, read: Pack) -> bool:
     )
 
 
-def numbered(project: Project, seqs: IntervalSet) -> Iterator[tuple[int, Record]]:
+def numbered(project: Project, seqs: IntervalSet) -> Iterator[tuple[int, Unparsed]]:
     """Yield the records with these sequence numbers, parents first, loading a page at a time."""
     for first, last in seqs.parts:
         after = first - 1
         while after < last and (
-            page := project.store.records.after(after, min(last - after, pack.BATCH_RECORDS))
+            page := project.store.records.unparsed(after, min(last - after, pack.BATCH_RECORDS))
         ):
             yield from page
             after = page[-1][0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from fieldkit.actions.project.project import Project
 from fieldkit.common.reporter import Reporter
-from fieldkit.rules.records.record import Record
+from fieldkit.rules.records.record import Unparsed
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.sync_state import KnownPack, PendingTask
 from fieldkit.sync import pack
@@ -68,7 +68,7 @@ class SyncRun:
             yield
             self.places.save(self.held)
 
-    def write(self, numbered: Sequence[tuple[int, Record]] = (), **hints: Sequence[str]) -> None:
+    def write(self, numbered: Sequence[tuple[int, Unparsed]] = (), **hints: Sequence[str]) -> None:
         header = replace(self.header, **hints)  # type: ignore[arg-type]
         entry = self.layout.add(pack.encode(header, [record for _, record in numbered]))
         # Note a pack only after it is flushed. After a crash, an unnoted one is simply read back.

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.records.signing import SigningKey, signed_by
@@ -20,6 +20,14 @@ _SIGNED = b"fieldkit record\n"
 _ENDORSED = b"fieldkit endorsement\n"
 _HASH = re.compile(r"[0-9a-f]{64}")
 _KEY = re.compile(r"0[23][0-9a-f]{64}")
+
+
+class Unparsed(NamedTuple):
+    """A record that is only being passed on."""
+
+    rack: str | None
+    body: bytes
+    signature: bytes
 
 
 @dataclass(frozen=True, slots=True, eq=False)
