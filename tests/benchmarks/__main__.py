@@ -6,15 +6,29 @@ import os
 import platform
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 import fieldkit
-from tests.benchmarks import app, cabling, fibre, first_sync, growth, paper, soak, step, stock_widgets, sync
-from tests.benchmarks.projects import USUAL, Projects
+from tests.benchmarks import (
+    app,
+    baseline,
+    cabling,
+    fibre,
+    first_sync,
+    growth,
+    paper,
+    soak,
+    step,
+    stock_widgets,
+    sync,
+)
+from tests.benchmarks.projects import USUAL, Projects, building
 
 PARTS = {
+    "build": building,
     "start": app.start_up,
     "step": step.recording,
     "keys": app.key_presses,
@@ -29,13 +43,17 @@ PARTS = {
     "first-sync": first_sync.compare,
     "stick": first_sync.everyday,
     "export": growth.exporting,
+    "baseline": baseline.release_one,
 }
+_BY_DEFAULT = [part for part in PARTS if part != "baseline"]  # which alone takes as long as all the rest
 _VERDICTS = {True: "holds", False: "OVER", None: ""}
 
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.benchmarks", description="Measure the budgets.")
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all but the last"
+    )
     parser.add_argument(
         "--racks", type=int, default=USUAL, help="the smaller size; the other is ten times it"
     )
@@ -54,6 +72,9 @@ def main():
         parser.error("--racks must be at least 1.")
     if asked.release and not (asked.release / "fieldkit").is_dir():
         parser.error(f"{asked.release} is no checkout of fieldkit.")
+    if "baseline" in asked.parts and not asked.release:
+        parser.error("baseline needs --release.")
+    asked.cache = asked.cache.absolute()
     asked.cache.mkdir(parents=True, exist_ok=True)
     # As installing does. Under PYTHONDONTWRITEBYTECODE, every start would otherwise compile the checkout.
     compileall.compile_dir(Path(fieldkit.__file__).parent, quiet=1)
@@ -62,8 +83,9 @@ def main():
         f"{platform.system()}, {os.cpu_count()} cores."
     )
     _row("MEASURE", "RESULT", "BESIDE", "BUDGET", "", "LOAD")
-    over = False
-    for part in asked.parts or PARTS:
+    over, minutes = False, {}
+    for part in asked.parts or _BY_DEFAULT:
+        began = time.monotonic()
         os.sync()  # or what the last part left unwritten would hold up this one's commits
         # Beside the cache, since the system's temporary folder may be in memory, where a flush is free.
         with tempfile.TemporaryDirectory(dir=asked.cache, prefix="scratch-") as scratch:
@@ -74,6 +96,9 @@ def main():
                 load = f"{os.getloadavg()[0]:.1f}"
                 _row(line.measure, line.result, line.beside, line.budget, _VERDICTS[line.holds], load)
                 over |= line.holds is False
+        minutes[part] = (time.monotonic() - began) / 60
+    each = ", ".join(f"{part} {taken:.1f}" for part, taken in minutes.items())
+    print(f"It took {sum(minutes.values()):.0f} min: {each}.")
     return int(over)
 
 

@@ -12,11 +12,12 @@ from fieldkit.actions.sync.merge import merge
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
+from tests.benchmarks.growth import LINEAR, MEGABYTES
 from tests.benchmarks.projects import opened
 from tests.benchmarks.timing import Cost, Line, command, script
 from tests.support import PASSPHRASE
 
-MOST_TIMES, MOST_GROWTH, MOST_MEGABYTES, MOST_FILES = 1.5, 11, 300, 20
+MOST_TIMES, MOST_FILES = 1.5, 20
 _RECORDS_A_SYNC = 12
 
 # The untarred files are not flushed, and no record is parsed: its key is cut out of its bytes.
@@ -69,7 +70,7 @@ def newcomer(project, folder):
     return folder
 
 
-def _sizes(stick):
+def sizes_on(stick):
     return [path.stat().st_size for path in stick.rglob("*") if path.is_file()]
 
 
@@ -80,16 +81,13 @@ def _out_and_in(projects, racks):
         listed, files = project.racks(), project.store.attachments.last_seq()
     out = command(first, "sync", stick)
     shutil.rmtree(first)
+    os.sync()
     into = command(second, "sync", stick)
     with opened(second) as project:
         assert (project.racks(), project.store.attachments.last_seq()) == (listed, files)
-    sizes, database = _sizes(stick), (second / DATABASE).stat().st_size
+    sizes, database = sizes_on(stick), (second / DATABASE).stat().st_size
     projects.clear()
     return out, into, sizes, database
-
-
-def _words(cost):
-    return f"{cost.cpu:.1f} s CPU, {cost.wall:.1f} s, {cost.megabytes:.0f} MB"
 
 
 def _files(title, count, racks):
@@ -103,8 +101,8 @@ def at_one_size(projects, racks):
     out, into, sizes, database = _out_and_in(projects, racks)
     both = Cost(out.wall + into.wall, out.cpu + into.cpu, max(out.megabytes, into.megabytes))
     for title, cost in (("out", out), ("in", into)):
-        holds = cost.megabytes < MOST_MEGABYTES
-        yield Line(f"First sync {title}, {racks} racks", _words(cost), "", f"{MOST_MEGABYTES} MB", holds)
+        holds = cost.megabytes < MEGABYTES
+        yield Line(f"First sync {title}, {racks} racks", str(cost), "", f"{MEGABYTES} MB", holds)
     times = both.wall / reference.wall
     yield Line(
         f"First sync, out and in, {racks} racks",
@@ -114,6 +112,7 @@ def at_one_size(projects, racks):
         times <= MOST_TIMES,
     )
     yield _files("Files after a first sync", len(sizes), racks)
+    yield Line("  the largest", f"{max(sizes) / 1e6:.0f} MB", "", "4 GB", max(sizes) < 2**32)
     yield Line(f"Disk, {racks} racks", f"laptop {database / 1e9:.2f} GB, stick {sum(sizes) / 1e9:.2f} GB")
     return both
 
@@ -122,9 +121,7 @@ def compare(projects):
     usual = yield from at_one_size(projects, projects.usual)
     large = yield from at_one_size(projects, projects.large)
     times = large.cpu / usual.cpu
-    yield Line(
-        "First sync, growth at ten times", f"{times:.1f}x CPU", "", f"{MOST_GROWTH}x", times <= MOST_GROWTH
-    )
+    yield Line("First sync, growth at ten times", f"{times:.1f}x CPU", "", f"{LINEAR}x", times <= LINEAR)
 
 
 def everyday(projects):
@@ -141,5 +138,5 @@ def everyday(projects):
                 laptop.store.attachments.add({key: done.store.attachments.read(key) for key in keys})
                 merge(laptop, records)
             assert not syncing.sync(laptop, str(stick)).error
-            most, syncs = max(most, len(_sizes(stick))), syncs + 1
+            most, syncs = max(most, len(sizes_on(stick))), syncs + 1
     yield _files(f"Most files in {syncs:,} small syncs", most, projects.usual)

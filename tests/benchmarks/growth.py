@@ -4,7 +4,7 @@ import os
 
 from tests.benchmarks.projects import TRUNKS, opened
 from tests.benchmarks.references import Release, hashes_and_signatures
-from tests.benchmarks.timing import Line, command
+from tests.benchmarks.timing import Cost, Line, command
 from tests.plan_files import CABLES, write
 from tests.support import new_project
 
@@ -23,8 +23,8 @@ def _growth(projects, stages):
         cpu, wall = ((getattr(before[title], n) + getattr(after[title], n)) / 2 for n in ("cpu", "wall"))
         yield Line(
             f"{title}, {projects.large} racks",
-            f"{_cost(cost.cpu, cost.wall, cost.megabytes)} = {cost.cpu / cpu:.1f}x",
-            f"{projects.usual} racks: {_cost(cpu, wall, after[title].megabytes)}",
+            f"{cost} = {cost.cpu / cpu:.1f}x",
+            f"{projects.usual} racks: {Cost(wall, cpu, after[title].megabytes)}",
             f"{LINEAR}x",
             cost.cpu <= LINEAR * cpu,
         )
@@ -33,23 +33,23 @@ def _growth(projects, stages):
         )
 
 
-def _cost(cpu, wall, megabytes):
-    return f"{cpu:.1f} s CPU, {wall:.1f} s, {megabytes:.0f} MB"
+def plan_files(folder, racks):
+    cables = (
+        f"R{n}-T{c},fibre,R{n},r{n}-n{c // 4},{c % 4 + 1},S{c % 8},leaf-{c},{n}/1,30,42.5\n"
+        for n in range(racks)
+        for c in range(TRUNKS)
+    )
+    return write(
+        folder,
+        racks="rack,type,position,new_position,cdu\n"
+        + "".join(f"R{n},nvl72,P{n},Q{n},C{n // 8}\n" for n in range(racks)),
+        cables=CABLES.splitlines(keepends=True)[0] + "".join(cables),
+    )
 
 
 def importing(projects):
     def stages(racks):
-        cables = (
-            f"R{n}-T{c},fibre,R{n},r{n}-n{c // 4},{c % 4 + 1},S{c % 8},leaf-{c},{n}/1,30,42.5\n"
-            for n in range(racks)
-            for c in range(TRUNKS)
-        )
-        paths = write(
-            projects.scratch,
-            racks="rack,type,position,new_position,cdu\n"
-            + "".join(f"R{n},nvl72,P{n},Q{n},C{n // 8}\n" for n in range(racks)),
-            cables=CABLES.splitlines(keepends=True)[0] + "".join(cables),
-        )
+        paths = plan_files(projects.scratch, racks)
         new_project(folder := projects.scratch / "data").close()
         yield "Import", command(folder, "import", *paths)
         yield "Import, unchanged", command(folder, "import", *paths)
@@ -99,7 +99,6 @@ def export_costs(projects, racks):
     if projects.release:
         release = Release(projects.release, projects.scratch)
         copy = release.with_records_of(folder, projects.scratch / "old")
-        os.sync()
         theirs = release.command(copy, "export", "--out", pack)
         projects.clear()
     os.sync()

@@ -34,6 +34,7 @@ from fieldkit.rules.records.ids import rack_id
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import mark_of
 from fieldkit.rules.signoff.revisions import revisions
+from tests.benchmarks.timing import Line
 from tests.benchmarks.traces import REAL_POINTS, SMALL_POINTS, resampled, thinned
 from tests.support import FIGURES, PASSPHRASE, add_rack, do, new_project
 
@@ -176,6 +177,14 @@ def _build(folder, racks, small):
         for at in range(0, len(lacking), AT_A_TIME):
             crew.work_together(lacking[at : at + AT_A_TIME])
             print(f"Building: {len(project.racks())} of {racks} racks", file=sys.stderr)
+
+
+def building(projects):
+    """Every other part builds what it lacks. This one lets that be done beforehand."""
+    for racks in (projects.usual, projects.large):
+        with opened(folder := projects.finished(racks)) as project:
+            held = f"{project.version:,} records, {project.store.attachments.last_seq():,} files"
+        yield Line(f"Project of {racks} racks", held, f"{(folder / DATABASE).stat().st_size / 1e9:.2f} GB")
 
 
 class Projects:

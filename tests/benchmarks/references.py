@@ -3,6 +3,8 @@
 import compileall
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 from fieldkit.actions.project.paths import DATABASE
 from tests.benchmarks.timing import command, script
@@ -60,7 +62,14 @@ class Release:
         """A project of its own, with the same keys, and the same records and attachments in their order."""
         shutil.copytree(folder, copy, ignore=shutil.ignore_patterns(f"{DATABASE}*"))
         script(_SAME_RECORDS, folder / DATABASE, copy, path=self._path)
+        os.sync()
         return copy
+
+    def counts(self, folder):
+        """Of records and attachments. Opening the project here would upgrade it."""
+        query = "SELECT (SELECT count(*) FROM record), (SELECT count(*) FROM attachment)"
+        with closing(sqlite3.connect(folder / DATABASE)) as database:
+            return database.execute(query).fetchone()
 
     def command(self, folder, *words):
         return command(folder, *words, path=self._path)

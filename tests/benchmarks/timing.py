@@ -56,6 +56,9 @@ class Cost:
     cpu: float
     megabytes: float
 
+    def __str__(self):
+        return f"{self.cpu:.1f} s CPU, {self.wall:.1f} s, {self.megabytes:.0f} MB"
+
 
 def command(folder, *words, path=None):
     """A whole `fieldkit` command in a new process, so its imports count. It must succeed."""
