@@ -272,7 +272,7 @@ class Shell(BaseApp):
         start = next(filter(os.path.isdir, folders_to_try)).absolute()
         files, folders = either or not folder, either or folder
         path = await self.ask(PathPick(title, start, suffixes, files=files, folders=folders, save_as=save_as))
-        self._browsed = path.parent
+        self._browsed = path if folder and os.path.isdir(path) else path.parent  # noqa: PTH112
         return path
 
     async def work(self, title: Text, work: Callable[[Reporter], T]) -> T:

@@ -1,13 +1,20 @@
-"""The time left, and the disk that a plan needs."""
+"""The time left, stopping and going on, and the disk that a plan needs."""
 
 import shutil
+from datetime import timedelta
 from types import SimpleNamespace
 
+import pytest
+
+from fieldkit.actions.project import second_core
 from fieldkit.actions.sync import syncing
-from fieldkit.actions.verify import disk_space, doctor
+from fieldkit.actions.verify import disk_space, doctor, documents
 from fieldkit.cli import console
 from fieldkit.common.time_left import TimeLeft
+from fieldkit.tui.dialogs.base import Working
+from fieldkit.tui.framework.keys import Cancelled
 from tests.support import add_rack
+from tests.tui.driver import drive
 
 
 def test_the_time_left_follows_the_recent_rate_and_each_stage():
@@ -18,6 +25,12 @@ def test_the_time_left_follows_the_recent_rate_and_each_stage():
     assert slower[-1] == "about 2 h 25 min left"
     assert (left.words(5, 1000, 300), left.words(905, 1000, 390)) == ("", "about 10 s left")
     assert (left.words(1000, 1000, 400), left.words(7, 0, 401), left.words(9, 0, 500)) == ("", "", "")
+
+
+def test_a_long_first_step_is_not_taken_for_the_rate():
+    left = TimeLeft()
+    words = [left.words(done, 30, now) for done, now in ((0, 0), (1, 30), (15, 31))]
+    assert words == ["", "", "about 35 s left"]
 
 
 def test_a_command_says_how_long_is_left(monkeypatch, capsys):
@@ -45,3 +58,34 @@ def test_doctor_and_preflight_say_when_the_disk_is_too_small_for_the_plan(cli, p
     monkeypatch.setattr(disk_space, "_OWN_RACKS", 0)
     syncing.take_everything(project, False)
     assert not disk_space.estimate(project, project.plans()).short
+
+
+@pytest.mark.slow
+async def test_an_export_that_was_stopped_in_the_app_goes_on(project, rack, tmp_path, monkeypatch):
+    (out := tmp_path / "packs").mkdir()
+    monkeypatch.chdir(out)
+    monkeypatch.setattr(second_core, "LEAST_RACKS", 2)
+    add_rack(project, "A02")
+
+    def escape(dialog, done, total, text=""):
+        if done:
+            raise Cancelled
+
+    async def export(ui):
+        await ui.menu("Export an as-built pack")
+        await ui.choose("The whole project")
+        await ui.see("Put the pack in")
+        await ui.press("enter")
+
+    async with drive(project) as ui:
+        with monkeypatch.context() as patch:
+            patch.setattr(Working, "report", escape)
+            await export(ui)
+            await ui.see("Export to the same folder to go on")
+        (kept,) = out.iterdir()
+        later = project.clock.now() + timedelta(hours=1)
+        monkeypatch.setattr(project.clock, "now", lambda: later)
+        await export(ui)
+        await ui.see("Exported 2")
+    (pack,) = out.iterdir()
+    assert (kept.name, documents.verify_export(pack).ok) == (f".{pack.name}.fieldkit-partial", True)

@@ -19,6 +19,7 @@ from fieldkit.actions.sync.run import header_of
 from fieldkit.actions.verify.records import verify_path, verify_project
 from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation
+from fieldkit.common.errors import Damaged
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
 from fieldkit.sync import bundle, layout, pack
@@ -381,3 +382,13 @@ def test_a_kill_at_any_point_loses_nothing(project, other, rack, stick, tmp_path
         found = verify_path(copy / "stick")
         assert (found.problems, found.facts["records"]) == ([], len(everything))
         assert holding(copy / "stick", own.content)
+
+
+def test_a_damaged_record_is_not_sent(project, rack, stick):
+    sql = project.store.database.sql
+    for (name,) in sql("SELECT name FROM sqlite_master WHERE type = 'trigger'"):
+        sql(f"DROP TRIGGER {name}")
+    sql("UPDATE record SET body = CAST(replace(body, 'A01', 'A07') AS BLOB) WHERE rack = ?", (rack,))
+    with pytest.raises(Damaged, match="damaged or altered"):
+        syncing.sync(project, stick)
+    assert packs_in(stick) == []

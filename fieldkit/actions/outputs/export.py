@@ -3,10 +3,11 @@
 import codecs
 import hashlib
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,9 +15,11 @@ from fieldkit.actions.outputs import staging
 from fieldkit.actions.outputs.export_rack import RackTask, WrittenRack, write_rack
 from fieldkit.actions.outputs.letterhead import letterhead
 from fieldkit.actions.project import second_core
+from fieldkit.actions.project.preferences import preference, set_preference
 from fieldkit.actions.project.project import Project
-from fieldkit.common.errors import BadInput
+from fieldkit.common.errors import BadInput, NotSaved
 from fieldkit.common.reporter import Reporter, silent
+from fieldkit.files import safe_name
 from fieldkit.write_errors import not_saved
 from fieldkit.writers.asbuilt import index_page, manifest, readings, summary
 from fieldkit.writers.asbuilt.netbox import NetBoxFiles
@@ -34,6 +37,17 @@ class Exported:
     signed: int
     files: int
     warnings: list[str]
+
+
+def dated_folder(project: Project, parent: Path, name: str) -> Path:
+    """Name a pack in `parent`. If this laptop's last export of `name` there was stopped, it is that one."""
+    stem, last = f"{safe_name(name)}-as-built", preference(project, "export.folder")
+    if last and last[0] == stem and os.path.isdir(staging.folder_for(parent / last[1])):  # noqa: PTH112
+        return parent / str(last[1])
+    dated = f"{stem}-{project.clock.now():%Y%m%d-%H%M%S}"
+    with suppress(NotSaved):  # a laptop with a full disk can still export
+        set_preference(project, "export.folder", [stem, dated])
+    return parent / dated
 
 
 def export(project: Project, racks: Sequence[str], out: Path, report: Reporter = silent) -> Exported:

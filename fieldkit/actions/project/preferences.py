@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from fieldkit.actions.project.project import Project
 
-Name = Literal["glare", "people", "fibre.cords", "dock", "transit.printer"]
+Name = Literal["glare", "people", "fibre.cords", "dock", "transit.printer", "export.folder"]
 
 
 def preference(project: Project, name: Name) -> Any:

@@ -9,6 +9,7 @@ from fieldkit.common.text import counted, local_time, wave_name
 from fieldkit.common.zones import zone_name
 from fieldkit.files import safe_name
 from fieldkit.rules.signoff.revisions import latest
+from fieldkit.tui.framework.keys import Cancelled
 from fieldkit.tui.kit import Ask, MenuItem, Shell
 
 
@@ -27,7 +28,7 @@ async def save_report(app: Shell, rack: str, stage: str | None = None) -> None:
 
 async def export_pack(app: Shell) -> None:
     """Write the as-built pack for a rack, a wave or the project."""
-    from fieldkit.actions.outputs import export
+    from fieldkit.actions.outputs import export, staging
 
     project = app.project
     racks = project.racks()
@@ -38,8 +39,13 @@ async def export_pack(app: Shell) -> None:
     choices = [((name, ids), title, counted(len(ids), "rack")) for title, name, ids in scopes]
     name, chosen = await app.pick("Export an as-built pack", choices)
     parent = await app.pick_path("Put the pack in", folder=True)
-    out = parent / f"{safe_name(name)}-as-built-{project.clock.now():%Y%m%d-%H%M%S}"
-    done = await app.work("Exporting", partial(export.export, project, chosen, out))
+    out = export.dated_folder(project, parent, name)
+    try:
+        done = await app.work("Exporting", partial(export.export, project, chosen, out))
+    except Cancelled:
+        if (kept := staging.folder_for(out)).exists():
+            app.say(f"Stopped. Export to the same folder to go on, or delete {kept}.", "warn")
+        raise
     await app.announce(f"Exported {done.racks} ({done.signed} signed) to {out}", done.warnings)
 
 

@@ -78,6 +78,10 @@ async def sync_now(app: Shell, address: str | None = None, *, thorough: bool = F
         app.say(" ".join(absent), "warn")
     elif not any(outcome.error for outcome in outcomes):
         moved = f"{sum(o.received for o in outcomes):,} in, {sum(o.sent for o in outcomes):,} out"
+        if not any(o.received or o.sent for o in outcomes) and (
+            files := sum(o.files_received + o.files_sent for o in outcomes)
+        ):
+            moved = counted(files, "attachment")
         missed = f" Out of reach: {counted(len(absent), 'place')}." if absent else ""
         if all(outcome.own_disk for outcome in outcomes):
             app.say(f"Synced only to this laptop's own disk: {moved}.{missed}", "warn")

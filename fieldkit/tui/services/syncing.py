@@ -9,6 +9,7 @@ from fieldkit.actions.sync.sync_report import SyncReport
 from fieldkit.actions.sync.sync_report_text import Line, account
 from fieldkit.common.errors import Damaged, FieldkitError
 from fieldkit.common.text import format_duration
+from fieldkit.common.time_left import TimeLeft
 from fieldkit.tui.framework.keys import Cancelled, KeyBinding
 from fieldkit.tui.framework.threads import in_thread
 from fieldkit.tui.shell import Shell
@@ -29,6 +30,7 @@ class Syncer:
         self.paused = self.stopped = False
         self._running = self._writing = False
         self._due = 0.0
+        self._left, self._words = TimeLeft(), ""
         self._said: set[str] = set()
 
     def tick(self) -> None:
@@ -39,6 +41,9 @@ class Syncer:
 
     def show_status(self) -> None:
         project = self.project
+        if self._writing and not self.stopped:  # a long sync seldom leaves the database free
+            self.app.set_status("sync", "syncing" + (self._words and f", {self._words}"), "live")
+            return
         with project.if_free() as free:
             if self.stopped or not free:
                 return
@@ -49,9 +54,7 @@ class Syncer:
             except FieldkitError:
                 return  # whatever is wrong with the database, the work in hand reports it
         tone: Tone = "muted"
-        if self._writing:
-            text, tone = "syncing", "live"
-        elif self.unread:
+        if self.unread:
             text, tone = "F5: read sync", "fail"
         elif alone.since:
             span = project.clock.now() - alone.since
@@ -67,12 +70,14 @@ class Syncer:
         if self.stopped or self.paused:  # a sync by hand takes over
             raise Cancelled
         self._writing = True
+        self._words = self._left.words(done, total, monotonic()).removeprefix("about ")
 
     async def _background(self) -> None:
         def work() -> tuple[list[SyncOutcome], SyncReport]:
             outcomes, _ = syncing.sync_remembered(self.project, gentle=True, report=self._report)
             return outcomes, sync_report.pending(self.project)
 
+        self._left = TimeLeft()
         try:
             outcomes, arrived = await in_thread(work)
         except Exception as error:
