@@ -124,7 +124,7 @@ def test_every_command_that_needs_a_supervisor(night, tmp_path):
     assert "A02 has no trunks" in out("waive", "A02", "baseline-fibre", "--no-items")
     assert "at receive" in out("run", "A02", "--at-receive", "--reason", "It is here", *BY)
     assert "Begin run 2 of A01" in out("run", "A01", "--reason", "Rollback", *BY)
-    assert "cables" in out("scan", "--demand", "cables")
+    assert "each cable" in out("scan", "--demand", "cables")
     assert "Remove A10" in out("rack", "remove", "A10")
     assert "invitation spare" in out("invite", "--out", "spare.invite")
     assert night._cli("--data", tmp_path / "spare", "join", "spare.invite", "--name", "Spare").status == 0
