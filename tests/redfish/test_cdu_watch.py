@@ -1,6 +1,7 @@
 """The coolant watch on a CDU's own supply sensor."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -18,9 +19,16 @@ pytestmark = pytest.mark.slow
 STEP = "coolant-stable"
 
 
+class FastWatch(Clock):
+    """Only the watch is fast. If the day were too, a reading would be stale in half a second."""
+
+    def now(self):
+        return datetime.now(UTC)
+
+
 @pytest.fixture
 def project(tmp_path):
-    with new_project(tmp_path / "data", practice=False, clock=Clock(600)) as opened:
+    with new_project(tmp_path / "data", practice=False, clock=FastWatch(600)) as opened:
         yield opened
 
 
