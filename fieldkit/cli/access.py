@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from fieldkit.actions.plans.superseding import telling
-from fieldkit.actions.project.key_files import check_new_passphrase
+from fieldkit.actions.project.key_files import NO_SUPERVISOR_KEY, check_new_passphrase, holds_supervisor_key
 from fieldkit.actions.project.mistyped import check_arguments
 from fieldkit.actions.project.project import PRACTICE_PASSPHRASE
 from fieldkit.actions.workstation import Workstation
@@ -117,6 +117,8 @@ def in_person(project: Workstation, action: Callable[[SigningKey | None], T], in
 
 
 def _key(project: Workstation, need: NeedsSupervisor, or_else: str = "") -> SigningKey:
+    if not holds_supervisor_key(project.folder):  # so no passphrase could help
+        raise NeedsSupervisor(f"{need} {NO_SUPERVISOR_KEY}{or_else}")
     try:
         typed = PRACTICE_PASSPHRASE if project.practice else passphrase()
     except BadInput as error:

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -7,7 +8,9 @@ from fieldkit.actions.sync import membership, syncing
 from fieldkit.actions.verify.records import verify_path
 from fieldkit.actions.work import attempts
 from fieldkit.common.errors import BadInput, NeedsSupervisor, NotSaved, Refused
-from tests.support import PASSPHRASE, do, new_project, state, supervisor
+from fieldkit.rules.records.signing import fingerprint
+from fieldkit.rules.signoff.review import for_review
+from tests.support import PASSPHRASE, add_rack, advance, do, new_project, state, supervisor
 from tests.sync.laptops import WrongClock, ids, invited, meet, told
 
 
@@ -143,3 +146,44 @@ def test_members_are_found_by_name_or_fingerprint(project, other, stick, tmp_pat
         membership.member_called(project, "Supervisor")
     with invited(project, tmp_path / "third", "Technician") as third:
         assert [m.name for m in membership.members(third) if m.here] == ["Technician"]
+
+
+def test_revoking_a_lost_laptop_names_the_racks_to_go_and_look_at(cli, project, other, rack, stick, tmp_path):
+    add_rack(project, "A02")
+    do(other, rack, "identify")
+    meet(stick, other, project)
+    name = project.state.trust_store.laptops[other.key.public].name
+    membership.invite(project, tmp_path / "spare.invite", supervisor=supervisor(project))
+    with membership.join(tmp_path / "spare", tmp_path / "spare.invite", name) as spare:
+        meet(stick, spare, project)
+        lost, new = (fingerprint(laptop.key.public)[:9] for laptop in (other, spare))
+    unclear = cli("--data", project.folder, "crew", "revoke", name).err
+    assert re.search(f"oldest first: laptop {lost}, added .*; laptop {new}, added ", unclear)
+    said = cli("--data", project.folder, "crew", "revoke", lost).out
+    assert "It worked on A01. " in said and "may be energised" in said
+    assert cli("--data", project.folder, "crew", "revoke", new, "--json").json["racks"] == []
+
+
+def test_a_found_laptop_s_work_reopens_steps_and_the_review_says_what_stands(project, other, rack, stick):
+    def left_out():
+        return [one.text for one in for_review(project.progress(rack)) if one.sort == "ignored"]
+
+    advance(project, rack, "new-seals")
+    meet(stick, project, other)
+    revoke(project, other.key.public)
+    advance(other, rack, "pressure-setup")
+    do(project, rack, "new-seals")
+    do(project, rack, "torque")
+    meet(stick, other, project)
+    assert state(project, rack, "torque") == "stale"  # its seals may be the ones that are in
+    text = "One pass was left out: its key was revoked or not authorised."
+    assert sorted(left_out()) == [text, f"{text} Another pass stands."]
+    do(project, rack, "torque")
+    assert left_out() == [f"{text} Another pass stands."] * 2
+
+
+def test_a_laptop_with_no_supervisor_s_key_asks_for_no_passphrase(cli, other, monkeypatch):
+    monkeypatch.delenv("FIELDKIT_PASSPHRASE")
+    refused = cli("--data", other.folder, "waive", "A01", "identify", "--reason", "No label")
+    assert refused.status == 1 and "passphrase" not in refused.err.lower()
+    assert "holds no supervisor's key" in refused.err and "--request" in refused.err

@@ -4,7 +4,7 @@ from fieldkit.actions.project.paths import DATABASE
 from fieldkit.actions.sync import membership, sync_report, syncing
 from fieldkit.actions.work import attempts
 from fieldkit.tui.services import syncing as service
-from tests.support import PASSPHRASE, advance, supervisor
+from tests.support import PASSPHRASE, advance, do, supervisor
 from tests.sync.laptops import ids, meet
 from tests.tui.driver import drive
 
@@ -59,13 +59,15 @@ async def test_a_supervisor_invites_and_a_new_laptop_joins(project, tmp_path):
         assert (ui.app.project.person, membership.has_joined(ui.app.project)) == ("Night shift", True)
 
 
-async def test_a_supervisor_adds_a_deputy_and_revokes_a_laptop(project, other, stick):
+async def test_a_supervisor_adds_a_deputy_and_revokes_a_laptop(project, other, rack, stick):
+    do(other, rack, "identify")
     meet(stick, other, project)
     sync_report.acknowledge(project)
     async with drive(project) as ui:
         await ui.menu("Laptops and supervisors")
         await ui.see("Add a deputy or a recovery key")
         await ui.press("down", "x")
+        await ui.see("It worked on A01.")
         await ui.fill("Left on a train", "")
         await ui.press("y")
         await ui.fill(PASSPHRASE)

@@ -18,6 +18,7 @@ REQUESTED_KEYS = "requested"
 SHORTEST = 8  # characters of a new passphrase
 
 _FEWEST_DIFFERENT = 4
+NO_SUPERVISOR_KEY = "This laptop holds no supervisor's key: `fieldkit crew install-key FILE` adds one."
 _MAX_KEY_BYTES = 100_000
 _SCRYPT = {"n": 2**15, "r": 8, "p": 1}
 
@@ -109,11 +110,15 @@ def open_supervisor_key(path: Path, passphrase: str) -> SigningKey | None:
         return None
 
 
+def holds_supervisor_key(folder: Path) -> bool:
+    return any((folder / SUPERVISOR_KEYS).glob("*.key"))
+
+
 def supervisor_keys(folder: Path, passphrase: str) -> list[SigningKey]:
     """Those on this laptop that the passphrase opens."""
     paths = sorted((folder / SUPERVISOR_KEYS).glob("*.key"))
     if not paths:
-        raise Refused(f"This laptop holds no supervisor's key. Copy one into {folder / SUPERVISOR_KEYS}.")
+        raise Refused(NO_SUPERVISOR_KEY)
     keys, damaged = [], None
     for path in paths:
         try:

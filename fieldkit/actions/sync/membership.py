@@ -1,6 +1,6 @@
 """Invitations, joining, deputies and revocations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,6 +20,7 @@ from fieldkit.common.clock import Clock
 from fieldkit.common.dates import parse_time
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.reporter import Reporter, silent
+from fieldkit.common.text import moment, some
 from fieldkit.common.user_input import line
 from fieldkit.files import clear_away, read_limited, write_atomic
 from fieldkit.rules.engine.project_state import ProjectState
@@ -96,9 +97,35 @@ def member_called(project: Project, typed: str) -> CrewMember:
             f"No laptop, supervisor or invitation is called {typed!r}. `fieldkit crew` lists them."
         )
     if found[1:]:
-        choices = ", ".join(f"{member.role} {member.fingerprint[:9]}" for member in found)
-        raise BadInput(f"{typed} could be any of these: {choices}. Give its fingerprint.")
+        # A lost laptop and its stand-in often have one name, and revoking the wrong one cannot be undone.
+        choices = "; ".join(
+            f"{one.role} {one.fingerprint[:9]}, added {moment(one.since)}"
+            + (one.remark and f" ({one.remark})")
+            for one in sorted(found, key=lambda one: one.since)
+        )
+        raise BadInput(f"{typed} could be any of these, oldest first: {choices}. Give its fingerprint.")
     return found[0]
+
+
+def racks_in_doubt(project: Project, member: CrewMember) -> list[str]:
+    """The unfinished racks that a laptop is known to have worked on, the latest first."""
+    if member.role != LAPTOP:
+        return []
+    touched, last = signers.racks_naming(project.store.database, member.key), {}
+    for rack in project.racks():
+        if rack.id in touched and rack.passed < rack.total:
+            records = project.history(rack.id).records
+            if times := [r.when for r in records if r.key == member.key and r.kind == RecordKind.ATTEMPT]:
+                last[rack.name] = max(times)
+    return sorted(last, key=last.__getitem__, reverse=True)
+
+
+def go_and_look(racks: Sequence[str]) -> str:
+    """Work that a laptop never synced is lost with it, but the rack stays as that work left it."""
+    return (
+        f"It worked on {some(racks, 6)}. What it had not synced is not shown here, so go and look: "
+        "a rack may be energised or pressurised."
+    )
 
 
 def needs_deputy(project: Project) -> bool:

@@ -113,13 +113,16 @@ def revoke(who: str, /, *, reason: str = "No longer in use", since: str = "") ->
         record = access.supervised(
             project, lambda key: membership.revoke(project, member.key, reason, since=time, supervisor=key)
         )
+        racks = membership.racks_in_doubt(project, member)
         console.emit(
             {
                 "role": member.role,
                 "name": member.name,
                 "fingerprint": member.fingerprint,
                 "record": record.id,
+                "racks": racks,
             },
             f"Revoked {described(project.state.trust_store, member.key)}. {membership.EFFECT[member.role]}",
+            *([membership.go_and_look(racks)] if racks else []),
             "Sync now, so that the other laptops learn of it.",
         )

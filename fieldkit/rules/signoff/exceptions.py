@@ -77,6 +77,8 @@ def exceptions(progress: RackProgress) -> list[SignoffException]:
             if attempt.run == run or carried_over:
                 item = plan.item_name(attempt.item)
                 for sort, text in _of_attempt(attempt):
+                    if sort == "ignored" and _earned(progress, attempt):
+                        text += " Another pass stands."
                     found.append(SignoffException(sort, attempt.step, item, text, record))
         elif record in history.no_items.values():
             found.append(SignoffException("no-items", "", "", f"The rack has no {data['each']}s.", record))
@@ -86,6 +88,13 @@ def exceptions(progress: RackProgress) -> list[SignoffException]:
         elif record.kind == RecordKind.DEVIATION and understood(record) and data.get("run") == run:
             found.append(SignoffException("deviation", str(data.get("step") or ""), "", data["text"], record))
     return found
+
+
+def _earned(progress: RackProgress, attempt: Attempt) -> bool:
+    """Whether a valid pass, and no waiver, now stands where this attempt was made."""
+    step = progress.steps.get(attempt.step)
+    cell = step.cells.get(attempt.item) if step else None
+    return bool(cell and any(one.source != Source.WAIVER for one in cell.sound))
 
 
 def _punch_items(progress: RackProgress) -> Iterator[SignoffException]:
@@ -106,7 +115,7 @@ def _of_attempt(attempt: Attempt) -> Iterator[tuple[str, str]]:
             f"A {_called(attempt)} was voided: {attempt.void.data['reason']}{from_afar(attempt.void)}",
         )
     elif not attempt.counts:
-        yield "ignored", f"This {_called(attempt)} does not count: its key was revoked or not authorised."
+        yield "ignored", f"One {_called(attempt)} was left out: its key was revoked or not authorised."
     elif not attempt.passed:
         yield "failed" if attempt.verdict == "fail" else "inconclusive", reasons
     else:

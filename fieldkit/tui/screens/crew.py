@@ -160,6 +160,8 @@ class CrewPage(Page):
             Ask("since", "Lost since", optional=True, hint=hint, check=membership.time_in),
         ]
         text = f"{membership.EFFECT[member.role]} This cannot be undone, so sync first."
+        if racks := await app.work("Reading its work", lambda _: membership.racks_in_doubt(project, member)):
+            text += f" {membership.go_and_look(racks)}"
 
         async def revoke(answers: dict[str, str]) -> None:
             since = membership.time_in(answers["since"])
