@@ -24,7 +24,7 @@ from fieldkit.rules.signoff.revisions import revisions
 
 @dataclass(frozen=True)
 class Reopened:
-    """A step that had passed, wholly or for these items, and must be done again."""
+    """A step to do again, wholly or for these items: it had passed, or the old part had failed it."""
 
     rack: str  # its name
     step: str
@@ -124,7 +124,7 @@ def replace_part(
         return Replaced(
             made[0],
             [progress.name for progress in after],
-            [one for pair in zip(before, after, strict=True) for one in _reopened(*pair)],
+            [one for pair in zip(before, after, strict=True) for one in _reopened(*pair, part)],
             [title for title in signed if title not in valid],
         )
 
@@ -166,10 +166,19 @@ def _append(
     return Replacement.of(record)
 
 
-def _reopened(before: RackProgress, after: RackProgress) -> Iterator[Reopened]:
+def _reopened(before: RackProgress, after: RackProgress, part: RackPart) -> Iterator[Reopened]:
+    direct = resting_directly(after.procedure, after.plan, part)
+
+    def tried(step: str, item: str | None, state: State) -> bool:
+        # The test that the old part failed is the first that the new one needs.
+        own = step in direct and ((items := direct[step]) is None or item in items)
+        return state is State.PASSED or (own and state in (State.FAILED, State.INCONCLUSIVE, State.CONFLICT))
+
     for step in after.steps.values():
-        passed = (item for item, cell in before.steps[step.id].cells.items() if cell.state is State.PASSED)
-        lost = [item for item in passed if item in step.cells and step.cells[item].state is not State.PASSED]
+        done = (
+            item for item, cell in before.steps[step.id].cells.items() if tried(step.id, item, cell.state)
+        )
+        lost = [item for item in done if item in step.cells and step.cells[item].state is not State.PASSED]
         if lost and (not step.frozen or step.step.labels_cables):
             names = tuple(after.plan.item_name(item) for item in lost if item)
             yield Reopened(after.name, step.id, step.step.title, names, step.step.each)

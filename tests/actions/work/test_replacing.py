@@ -348,3 +348,15 @@ async def test_the_app_asks_before_a_plan_change_supersedes_a_signature(project)
             assert project.progress(rack).signature("moved")
             await ui.press(key)
             assert bool(project.progress(rack).signature("moved")) is signed
+
+
+@pytest.mark.parametrize(
+    ("part", "step", "items"), [("A01-T01", "otdr", ("A01-T01",)), ("A01-W01", "pressure-hold", ())]
+)
+def test_the_test_that_the_old_part_failed_is_listed_to_do_again(project, part, step, items):
+    rack = add_rack(project)
+    trunks = advance(project, rack, step).plan.trunks
+    for item in trunks if items else [None]:  # the other trunk's fail is not this part's
+        attempts.fail(project, rack, step, "Bad", item=item)
+    reopened = replace_part(project, rack, part, "Damaged").reopened
+    assert [one.items for one in reopened if one.step == step] == [items]
