@@ -32,6 +32,13 @@ def add_installer(kit: Path, own: Path, system: str, pythons: list[str]) -> None
     (kit / "PYTHONS").write_text(" ".join(pythons), "ascii")
 
 
+def add_docs(kit: Path) -> None:
+    """A crew with no network has only these pages, so their links must hold."""
+    for folder in ("docs", "assets/screenshots"):
+        shutil.copytree(ROOT / folder, kit / folder)
+    shutil.copy(ROOT / "README.md", kit)
+
+
 def add_checksums(kit: Path) -> None:
     files = sorted(path for path in kit.rglob("*") if path.is_file())
     sums = (f"{hashlib.sha256(f.read_bytes()).hexdigest()}  {f.relative_to(kit).as_posix()}\n" for f in files)
@@ -43,7 +50,7 @@ def build(system: str, pythons: list[str], out: Path, *, portable: bool) -> Path
         work = Path(scratch)
         own = build_wheel(work)
         kit = work / f"fieldkit-{own.name.split('-')[1]}-{system}{'-portable' if portable else ''}"
-        shutil.copytree(ROOT / "docs", kit / "docs")
+        add_docs(kit)
         shutil.copy(HERE / "check.py", kit)
         if system == "linux":
             shutil.copy(HERE / "99-fieldkit.rules", kit)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import runpy
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -70,3 +71,13 @@ def test_the_quick_subset_exists_and_has_tests_of_every_layer():
     assert [path for path in quick.PATHS if not path.exists()] == []
     layers = {path.parent.name for path in (ROOT / "fieldkit").glob("*/__init__.py")}
     assert layers - {path.relative_to(quick.TESTS).parts[0] for path in quick.PATHS} == set()
+
+
+@needs_source
+def test_a_kit_holds_the_readme_and_all_that_the_docs_link_to(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "packaging")
+    runpy.run_path(str(ROOT / "packaging" / "kit.py"))["add_docs"](tmp_path)
+    assert (tmp_path / "README.md").exists()
+    for page in tmp_path.rglob("*.md"):
+        links = re.findall(r'(?:\]\(|src=")([^)"#:]+)[)"#]', page.read_text("utf-8"))
+        assert [link for link in links if not (page.parent / link).exists()] == [], page
