@@ -64,7 +64,7 @@ def print_requests(project: Project, requests: Sequence[SupervisorRequest]) -> N
     for one in found:
         lines += [f"Request {one['id']}. Nothing is done until a supervisor approves.", *one["asks"], ""]
         lines += [one["request"], ""]
-    back = "sync for the signature" if requests[0].signs_off else "run here: fieldkit redeem APPROVAL"
+    back = "sync for the signature." if requests[0].signs_off else "run here: fieldkit redeem APPROVAL"
     console.emit(
         found[0] | ({"requests": found} if found[1:] else {}),
         *lines,

@@ -68,7 +68,8 @@ def _answer_old_laptops(run: SyncRun, bundles: Bundles) -> None:
     if bundled:
         run.outcome.notes.append(
             f"A laptop on release 0.1 could not fetch {counted(bundled, 'attachment')}, since it cannot read "
-            "bundles. Update it. Until then, `fieldkit sync PLACE --loose RACK` gives it a rack's."
+            "bundles. If it is still on 0.1, update it, or give it a rack's: "
+            "`fieldkit sync PLACE --loose RACK`."
         )
 
 

@@ -1,6 +1,7 @@
 from collections import Counter
 from dataclasses import asdict
 
+from fieldkit.actions.instruments import readiness
 from fieldkit.actions.plans import editing
 from fieldkit.actions.verify import disk_space
 from fieldkit.cli import access, console
@@ -38,11 +39,12 @@ def command(*racks: str, fix: bool = False, by: str | None = None) -> int:
         with console.counting("Reading racks") as report:
             plans = editing.whole_plan(project, report)
         disk = disk_space.estimate(project, plans)
+        tools = readiness.findings(project, (plan for plan in plans if not names or plan.id in chosen))
     findings = preflight(plans)
     if names:  # count only the trunks that --fix would change
         findings = [one for one in findings if names.intersection(one.racks) and one.check != EIGHT_FIBRES]
         findings += eight_fibre_findings(plan for plan in plans if plan.id in chosen)
-    findings += disk.findings
+    findings += tools + disk.findings
     outcome, counts = verdict(findings), Counter(one.level for one in findings)
     checked = len(names) or len(plans) - 1
     console.emit(
@@ -50,7 +52,7 @@ def command(*racks: str, fix: bool = False, by: str | None = None) -> int:
         | {"disk": asdict(disk)}
         | ({"fixed": fixed} if fix else {}),
         *([f"Marked fibres 5-8 unused on {counted(fixed, 'trunk')}."] if fix else []),
-        *console.table((one.level.upper(), some(one.racks, 2), one.message) for one in findings),
+        *console.table((one.level.upper(), some(one.racks, 3), one.message) for one in findings),
         *([_CABLES] if any(one.check == "cables" and one.level is Level.MISSING for one in findings) else []),
         *([_FIX] if any(one.check == EIGHT_FIBRES for one in findings) else []),
         *([] if disk.short else [disk.text]),

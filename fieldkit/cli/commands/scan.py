@@ -76,4 +76,4 @@ def _table(progress: RackProgress, checks: list[CableChecks]) -> list[str]:
         )
         for one in checks
     ]
-    return list(console.table([("STEP", "STATE", "SCANNED", "PORTS", "LEFT"), *rows]))
+    return list(console.table([("STEP", "STATE", "SCANNED", "PORTS", "TO SCAN"), *rows]))

@@ -9,6 +9,7 @@ from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress, awaiting
 from fieldkit.rules.engine.punch import tally
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.engine.summary import RackSummary
+from fieldkit.rules.model.step import Field
 from fieldkit.rules.signoff.witnessing import acceptances, attestations
 
 
@@ -130,9 +131,17 @@ def _step(progress: RackProgress, step: StepProgress) -> None:
         f"{about.title} ({step.id}) on {progress.name}: {step.word}",
         about.instruction,
         *_why(progress, step),
-        *([f"Answers: {', '.join(field.name for field in about.fields)}"] if about.fields else ()),
+        *([f"Answers: {' '.join(map(_how_to_answer, about.fields))}"] if about.fields else ()),
         *([f"Left: {', '.join(left)}"] if left else ()),
         *(attempt_line(plan, attempt) for attempt in attempts),
+    )
+
+
+def _how_to_answer(field: Field) -> str:
+    number = f"NUMBER({field.unit})" if field.unit else "NUMBER"
+    value = {"choice": "|".join(field.choices), "yes": "yes|no", "number": number}.get(field.type, "TEXT")
+    return (
+        f"[{field.name}={value}]" if field.optional or field.when or field.unless else f"{field.name}={value}"
     )
 
 

@@ -103,6 +103,7 @@ def command(
             },
             *first,
             *(attempt_line(progress.plan, attempt) for attempt in shown),
+            *([f"{len(made) - len(shown)} passed."] if len(shown) < len(made) else ()),
             *([] if made else ["Already recorded."]),
             *([f"{len(left)} left: {some(left, 6)}"] if left else ()),
             *([now.step.advice_for(failed)] if verdict is Verdict.FAIL and not first else ()),

@@ -63,10 +63,11 @@ def limit_text(field: Field, step: Step, plan: RackPlan, answers: Readings) -> s
     if field.type != "number":
         expected = _value(field.equals, step, plan, answers) if field.equals else None
         return f"the plan says {expected}" if expected else ""
-    bounds = (
-        (words, _bound(getattr(field, key), step, plan, answers)) for key, (_, words) in _BOUNDS.items()
-    )
-    return ", ".join(f"{words} {plain(at)} {field.unit}".strip() for words, at in bounds if at is not None)
+    found = ((key, _bound(getattr(field, key), step, plan, answers)) for key in _BOUNDS)
+    bounds = {key: at for key, at in found if at is not None}
+    if "above" in bounds and bounds.get("min", bounds["above"]) > bounds["above"]:
+        del bounds["above"]  # "at least 80" says it already
+    return ", ".join(f"{_BOUNDS[key][1]} {plain(at)} {field.unit}".strip() for key, at in bounds.items())
 
 
 def judge_answers(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> Judgement:

@@ -81,7 +81,7 @@ ITEM = ExtraItem(
     StepKind(judge=_judge, measured=True, measurement=FabricDump, unchecked=_unchecked),
     _attaches_to,
     is_required,
-    "Put those cables right, record each as plugged in again, then give a new dump.",
+    "Put those cables right, record each as plugged in again, then give a new dump and new node logs.",
 )
 
 

@@ -156,7 +156,7 @@ def resting_directly(procedure: Procedure, plan: RackPlan, part: RackPart) -> Sc
     own = {"cable": plan.cables, "trunk": plan.trunks, "node": plan.nodes}
     scope: Scope = {}
     for step in procedure.steps.values():
-        if not _applies(step, plan):
+        if not applies(step, plan):
             continue
         if part.id in own.get(step.each, ()):
             scope[step.id] = frozenset((part.id,))
@@ -182,7 +182,7 @@ def with_dependents(procedure: Procedure, direct: Scope) -> Scope:
     return scope
 
 
-def _applies(step: Step, plan: RackPlan) -> bool:
+def applies(step: Step, plan: RackPlan) -> bool:
     figures = plan.figures
     return all(
         name in figures if wanted == "*" else figures.get(name, wanted) == wanted

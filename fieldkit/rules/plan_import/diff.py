@@ -140,8 +140,9 @@ class _Reviser:
                 figures["type"] = within[0]
                 self._warn(draft.origin, f"{typed!r} is taken as the rack type {within[0]}.")
             elif not options.rack_type:
+                text = f"{typed!r} is no rack type here. Known: {', '.join(options.types)}."
                 self._warn(
-                    draft.origin, f"{typed!r} is no rack type here. Known: {', '.join(options.types)}."
+                    draft.origin, f"{text} Add it with `fieldkit type NAME --like TYPE`, and import again."
                 )
         return figures
 

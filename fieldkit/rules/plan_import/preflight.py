@@ -93,7 +93,7 @@ _Faults = Iterator[tuple[Level, str, str]]
 
 def _basics(plan: RackPlan) -> _Faults:
     if not plan.text("type"):
-        yield Level.MISSING, "type", "The rack has no type."
+        yield Level.MISSING, "type", "The rack has no type. Set one in its plan, or import it again."
     if not plan.text("new_position"):
         yield Level.MISSING, "position", f"The plan lacks {capacity.described(['new_position'])}."
     if plan.conflicts:

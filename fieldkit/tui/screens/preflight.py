@@ -6,6 +6,7 @@ from functools import partial
 
 from textual.app import ComposeResult
 
+from fieldkit.actions.instruments import readiness
 from fieldkit.actions.plans import editing
 from fieldkit.actions.verify import disk_space
 from fieldkit.common.errors import NeedsSupervisor
@@ -66,7 +67,8 @@ class PreflightPage(Page):
 
         def work(report: Reporter) -> list[Finding]:
             plans = editing.whole_plan(project, report)
-            return preflight(plans) + disk_space.estimate(project, plans).findings
+            notes = readiness.findings(project, plans) + disk_space.estimate(project, plans).findings
+            return preflight(plans) + notes
 
         try:
             self._findings = await app.work("Checking the plan", work)
@@ -97,7 +99,7 @@ class PreflightPage(Page):
 
     def keys(self) -> Iterable[KeyBinding]:
         current: Finding | None = self._rows.current
-        if current and (current.racks or current.check == "unplaced"):
+        if current and current.check != "instruments" and (current.racks or current.check == "unplaced"):
             yield KeyBinding("enter", "Open its plan", partial(self._open, current))
         if any(finding.check == EIGHT_FIBRES for finding in self._findings):
             yield KeyBinding("f", "Mark 5-8 unused", self._use_eight_fibres, confirms=True)

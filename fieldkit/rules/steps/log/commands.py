@@ -69,7 +69,13 @@ def limit_text(check: str, plan: RackPlan) -> str:
     time = format_duration(getattr(plan.limits, limit)) if limit else ""
     loss = f"at most {plain(100 * plan.limits.bandwidth_loss)}% below the baseline"
     parts = {
-        "gpus": [given("{} GPUs in each of {} nodes", "gpus", "nodes")],
+        "gpus": [
+            given(
+                "{} GPUs in " + ("{} node" if plan.text("nodes") == "1" else "each of {} nodes"),
+                "gpus",
+                "nodes",
+            )
+        ],
         "nvlink": [given("{} links on each GPU", "nvlinks"), given("at least {} GB/s each", "nvlink_gbs")],
         "fabric": [given("{} ports on each node", "ports"), given("at {} Gb/s", "port_gbps")],
         "stress": [f"{time} on every GPU", "no wrong result"],
