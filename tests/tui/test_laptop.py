@@ -128,6 +128,18 @@ def test_a_stick_is_offered_where_the_crew_already_syncs(project, stick):
     assert [one.address for one in sticks.plugged_in()] == [str(stick / "move")]
 
 
+async def test_keys_do_not_reach_the_page_while_a_slow_drive_is_listed(project, monkeypatch):
+    listed = threading.Event()
+    monkeypatch.setattr(drives, "attached", lambda: listed.wait() and [])
+    async with drive(project) as ui:
+        await ui.press("f5", "b")
+        waiting = ui.shows("Looking for drives")
+        listed.set()
+        await ui.see("Where do you sync?")
+        await ui.press("escape")
+        assert waiting and len(ui.app.screen_stack) == 2
+
+
 @pytest.mark.slow
 async def test_a_stick_is_chosen_by_its_name(project, stick):
     async with drive(project) as ui:

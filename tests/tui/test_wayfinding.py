@@ -74,7 +74,9 @@ async def test_dispatch_asks_for_a_sync_and_offers_the_stick_first(project):
             await (ui.press("1") if ask.choices else ui.fill("X1"))
         await ui.press("y")
         assert ui.shows("Now sync (F5)")
-        await ui.press("f5", "enter")
+        await ui.press("f5")
+        await ui.see("Where do you sync?")
+        await ui.press("enter")
         await ui.see("The folder to sync with")
 
 

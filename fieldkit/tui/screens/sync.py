@@ -29,7 +29,8 @@ _WIDTH = 68  # inside a dialog that scrolls
 
 async def ask_place(app: Shell, title: str, others: Iterable[tuple[str, str]] = ()) -> str:
     """Ask for a place to sync with. `others` are further choices, as (address, title)."""
-    found = [(one.address, _named(one.address, [one])) for one in await in_thread(sticks.plugged_in)]
+    plugged = await app.work("Looking for drives", lambda _: sticks.plugged_in())
+    found = [(one.address, _named(one.address, [one])) for one in plugged]
     folder = "Another folder, or a network share" if found else "A USB stick or a network share"
     chosen = await app.pick(title, [*others, *found, (Ellipsis, folder), (None, "An S3 bucket")])
     if chosen is Ellipsis:

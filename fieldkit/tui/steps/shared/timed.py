@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from functools import partial
 from time import monotonic
 from typing import Any, ClassVar
 
@@ -27,7 +26,6 @@ from fieldkit.rules.steps.shared.timed_finders import Finder
 from fieldkit.rules.steps.shared.timed_phases import Stage
 from fieldkit.rules.steps.shared.timed_samples import SETTLE_SECONDS, Sample, minutes, samples_of
 from fieldkit.tui.dialogs.form import Submit
-from fieldkit.tui.framework.threads import in_thread
 from fieldkit.tui.kit import Ask, Bar, KeyBinding, Label, Plot, Reading, Text, Tone, badge, joined, toned
 from fieldkit.tui.step_text import gist, verdict_of
 from fieldkit.tui.steps.shared.columns import ask_about
@@ -36,6 +34,7 @@ from fieldkit.tui.steps.shared.measuring import MeasuringPanel
 
 Lines = list[tuple[float, str, Tone]]
 LOGS = (".csv", ".tsv", ".txt", ".xlsx")
+_READING = "Reading the log"
 _BATTERY_SECONDS = 5
 _WAIT_SHOWN = (-180.0, 90.0)  # seconds: now is clear of the limits' labels
 
@@ -271,10 +270,15 @@ class TimedTestPanel(MeasuringPanel):
     async def pick_log(self, read: Callable[[bytes, str, Choice], GaugeLog]) -> LogFile:
         """Ask for a log file, and about any of its columns that are in doubt."""
         path = await self.app.pick_path(f"The {self.sort}'s log", LOGS)
-        content, choice = await in_thread(partial(read_limited, path, MAX_BYTES)), dict[str, str]()
+        content = await self.app.work(_READING, lambda _: read_limited(path, MAX_BYTES))
+        choice = dict[str, str]()
+
+        def parse(_: object) -> GaugeLog:
+            return read(content, path.name, choice)
+
         while True:
             try:
-                log = await in_thread(partial(read, content, path.name, choice))
+                log = await self.app.work(_READING, parse)
             except ColumnsInDoubt as error:
                 more = await ask_about(self.app, error.question)
             else:
