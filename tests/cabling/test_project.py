@@ -86,6 +86,7 @@ def test_a_dump_beside_the_logs_fails_a_rack_whose_every_trunk_is_one_port_out(s
     ran = cli("step", "A01", "fabric", f"file={log}", "--by", "Technician", "--data", site.project.folder)
     assert (ran.status, site.cells("fabric")["cabling"]) == (1, "failed")
     assert "Put those cables right" in ran.out and "Clean and reseat" not in ran.out
+    assert "a new dump and new node logs" in ran.out
 
 
 @pytest.mark.slow

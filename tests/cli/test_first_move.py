@@ -61,3 +61,9 @@ def test_a_limit_is_said_once(project, least, text):
     step = progress["cdu-on"].step
     assert limit_text(step.fields[0], step, progress.plan, {}) == text
     assert commands.limit_text("gpus", progress.plan).endswith(" GPUs in 1 node")
+
+
+def test_cables_ticked_by_name_are_left_to_scan_and_not_left_to_do(run, project):
+    advance(project, add_rack(project), "bend-radius")
+    heading, row = run("scan", "A01", "connect-mpo").out.splitlines()
+    assert heading.endswith("TO SCAN") and " passed " in row and row.endswith("A01-T01, A01-T02")

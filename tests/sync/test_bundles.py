@@ -285,7 +285,8 @@ def test_an_old_laptop_is_told_and_can_be_given_a_rack(project, rack, stick):
     assert verify_path(notice).ok
     as_old_laptop(project, stick, damaged=[file.sha256 for file in files])
     before = files_on(stick)
-    assert "release 0.1 could not fetch 2 attachments" in syncing.sync(project, stick).notes[0]
+    note = syncing.sync(project, stick).notes[0]  # it may have been updated since it asked
+    assert "release 0.1 could not fetch 2 attachments" in note and "If it is still on 0.1" in note
     assert files_on(stick) == before  # an announcement would make it ask again, for ever
     assert syncing.sync(project, stick, loose_racks=[rack]).files_sent == 2
     layout = RemoteLayout(open_place(stick))
