@@ -8,7 +8,6 @@ from contextlib import closing
 from fieldkit.actions.project.paths import DATABASE
 from fieldkit.actions.sync import syncing
 from fieldkit.actions.sync.create import assemble
-from fieldkit.actions.sync.merge import merge
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
@@ -134,9 +133,10 @@ def everyday(projects):
         for after in range(0, done.version, _RECORDS_A_SYNC):
             records = [record for _, record in done.store.records.after(after, _RECORDS_A_SYNC)]
             keys = [file["sha256"] for record in records for file in record.files]
-            with laptop.writing():
+            with laptop.store.database.writing():  # a merge would spend minutes on the racks' progress
                 laptop.store.attachments.add({key: done.store.attachments.read(key) for key in keys})
-                merge(laptop, records)
+                laptop.store.records.add([record for record in records if record.rack])
             assert not syncing.sync(laptop, str(stick)).error
             most, syncs = max(most, len(sizes_on(stick))), syncs + 1
+        assert syncing.only_here(laptop) == syncing.OnlyHere(0, 0, None)
     yield _files(f"Most files in {syncs:,} small syncs", most, projects.usual)

@@ -24,7 +24,7 @@ from fieldkit.sync.remote import BlobInfo, Vanished, is_bucket
 # Besides WHOLE: it has attachments that this laptop lacks; some of it cannot be read.
 PARTLY, DAMAGED = "partly", "damaged"
 COMMIT_BYTES = 8 * MB  # a running test waits for the commit
-_INDEX_THREADS, _READ_THREADS = 8, 3
+_INDEX_THREADS, _READ_THREADS = 8, 2  # each read holds a commit's worth of memory
 
 
 @dataclass

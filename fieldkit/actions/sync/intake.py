@@ -11,7 +11,7 @@ from fieldkit.common.reporter import Reporter
 from fieldkit.files import MB
 from fieldkit.rules.records.record import Record
 
-_MOST_BYTES = 36 * MB  # twenty whole racks and more. Kept as bytes, since parsed they take seven times that
+_MOST_BYTES = 32 * MB  # twenty whole racks. Kept as bytes, since parsed they take seven times that
 _AT_ONCE = 500  # records, unless one rack has more
 
 
