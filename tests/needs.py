@@ -12,11 +12,6 @@ from pathlib import Path
 import pytest
 
 WINDOWS = sys.platform == "win32"
-WINE = False
-if WINDOWS:
-    import ctypes
-
-    WINE = hasattr(ctypes.windll.ntdll, "wine_get_version")
 
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's mounts or devices")
 needs_pty = pytest.mark.skipif(WINDOWS, reason="needs a pseudo-terminal")
@@ -25,11 +20,6 @@ needs_shell = pytest.mark.skipif(WINDOWS, reason="needs a POSIX shell")
 needs_source = pytest.mark.skipif(
     not (Path(__file__).parent.parent / "fieldkit").is_dir(), reason="needs the checkout's source"
 )
-
-
-def wine_lacks(what):
-    """For a test that should pass on Windows itself."""
-    return pytest.mark.skipif(WINE, reason=f"Wine lacks {what}")
 
 
 def need_symlinks():

@@ -8,6 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.needs import WINDOWS
+
 PASSPHRASE = "a long enough passphrase"
 
 
@@ -50,5 +52,7 @@ class Laptop:
 
 @pytest.fixture
 def windows(tmp_path):
+    if WINDOWS:
+        pytest.skip("starts Wine from Linux")
     kit = os.environ.get("FIELDKIT_WINDOWS_KIT") or pytest.skip("Run .ci/windows")
     return Laptop(Path(kit), tmp_path)

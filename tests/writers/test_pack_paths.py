@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from fieldkit.actions.outputs import staging
 from fieldkit.actions.outputs.export import export
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.verify.documents import verify_export
@@ -14,6 +15,7 @@ from fieldkit.common.errors import BadInput
 from fieldkit.files import safe_name
 from fieldkit.writers.asbuilt import manifest
 from fieldkit.writers.asbuilt.paths import LONGEST, Paths, length, longest_in
+from tests.needs import WINDOWS
 from tests.support import add_rack
 
 
@@ -65,7 +67,8 @@ def test_a_pack_of_long_names_verifies_even_in_a_deep_folder(project, tmp_path):
     attempts.fail(project, rack, "identify", "The label is torn", files=files)
     export(project, [], tmp_path / "pack")
     listed = json.loads((tmp_path / "pack" / manifest.NAME).read_bytes())["racks"][0]["files"]
-    assert max(map(length, listed)) == pytest.approx(LONGEST, abs=1) and max(map(length, listed)) <= LONGEST
+    room = longest_in(str(staging.folder_for(tmp_path / "pack"))) if WINDOWS else LONGEST
+    assert room - 1 <= max(map(length, listed)) <= room
     deep = tmp_path / ("d" * 70)
     shutil.move(tmp_path / "pack", deep)
     assert verify_export(deep).problems == []
