@@ -20,7 +20,11 @@ def kit(tmp_path):
 
 
 def refusal(kit):
-    done = subprocess.run([sys.executable, kit / "check.py"], capture_output=True, text=True)
+    # The portable Python does not search a script's own folder.
+    start = (
+        "import runpy, sys; sys.path.insert(0, sys.argv[1]); runpy.run_module('check', run_name='__main__')"
+    )
+    done = subprocess.run([sys.executable, "-c", start, kit], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "")
     return done.stderr
 

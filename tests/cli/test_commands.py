@@ -130,7 +130,7 @@ def test_version_help_and_completion(cli):
 def test_the_help_lists_each_command_once_under_its_job(cli):
     shown = cli("--help").out
     assert sorted(re.findall(r"(?m)^│ ([a-z]+) ", shown)) == command_names()
-    headings = re.findall(r"╭─ (.+?) ─", shown)
+    headings = re.findall(r"[╭┌]─ (.+?) ─", shown)  # Windows' old console has no round corners
     assert (headings[0], headings[-1]) == ("Start here", "Other")
     assert (
         shown.index("│ demo ") < shown.index("At the rack") < shown.index("│ leak ") < shown.index("Handover")
