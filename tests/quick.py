@@ -21,7 +21,7 @@ PATHS = [
         "actions/steps/fibre/test_check.py",
         "tui/steps/test_log.py",
         "cli/test_waivers.py",
-        "frozen",
+        "frozen/test_release_0_1.py",
         "test_docs.py",
     )
 ]

@@ -14,7 +14,7 @@ from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import NotSaved
 from tests.faults.workloads import fieldkit, must
-from tests.frozen.test_frozen import FROZEN, RACKS
+from tests.frozen.test_release_0_1 import FROZEN, RACKS
 from tests.loops import HOLD, endless, practice, rack_at, until
 from tests.support import add_rack, do, new_project, state
 from tests.tui.driver import drive

@@ -20,7 +20,7 @@ from fieldkit.common.errors import BadInput, Damaged
 from fieldkit.store import salvage
 from fieldkit.sync.invitation import Invitation
 from tests.faults.workloads import BY, fieldkit, must, signed_rack
-from tests.frozen.test_frozen import FROZEN
+from tests.frozen.test_release_0_1 import FROZEN
 from tests.support import add_rack, new_project, supervisor
 from tests.sync.laptops import ids
 

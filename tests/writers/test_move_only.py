@@ -9,7 +9,7 @@ from fieldkit.actions.outputs import signoff
 from fieldkit.actions.plans import procedures
 from fieldkit.actions.verify import documents
 from fieldkit.actions.workstation import Workstation
-from tests.frozen.test_frozen import FROZEN
+from tests.frozen.test_release_0_1 import FROZEN
 from tests.support import add_rack, advance, supervisor
 
 

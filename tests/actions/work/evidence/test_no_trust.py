@@ -14,7 +14,7 @@ from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Refused
 from fieldkit.rules.records.kinds import RecordKind
 from tests.actions.work.evidence.crew import HOLD, hold_log, said
-from tests.frozen.test_frozen import FROZEN
+from tests.frozen.test_release_0_1 import FROZEN
 from tests.support import PASSPHRASE, all_records, carry, hold_entry
 from tests.tui.driver import drive
 
