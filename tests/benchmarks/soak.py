@@ -10,12 +10,14 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-from tests.benchmarks.timing import FIELDKIT, Line, peak_megabytes, span
+from tests.benchmarks.timing import Line, peak_megabytes, span
 from tests.readers.node_logs.burning import parts
 from tests.support import add_rack, advance, new_project
 
 SECONDS, RECORDS, MOST_MEGABYTES = 86_520, 2_020_000, 200
 FOUND = "GPU 1 gave wrong results"
+# The command, then its peak memory.
+FIELDKIT = "from fieldkit.cli import main; main(); print(open('/proc/self/status').read())"
 
 
 def long_log(projects):
