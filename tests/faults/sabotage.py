@@ -85,7 +85,7 @@ SABOTAGES = (
     ),
     Sabotage("A file is not flushed", "syncs", "files.py", {" flush(file.fileno())": " pass"}, "power"),
     Sabotage(
-        "A rename is not flushed", "syncs", "files.py", {" flush_folder(path.parent)": " pass"}, "power"
+        "A rename is not flushed", "papers", "files.py", {" flush_folder(path.parent)": " pass"}, "power"
     ),
     Sabotage(
         "A new folder is not flushed", "keys", "files.py", {" flush_folder(made.parent)": " pass"}, "power"
