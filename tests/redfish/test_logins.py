@@ -6,6 +6,7 @@ import pytest
 
 from fieldkit.actions.telemetry.bmc import Login, login_from_environment
 from fieldkit.instruments.redfish.simulator import tray
+from fieldkit.rules.extras.redfish.elevation import elevation
 from fieldkit.rules.model.plan import Device
 from tests.redfish.bmcs import plan_devices
 from tests.support import add_rack, advance
@@ -36,6 +37,17 @@ def sent(bmcs):
 def test_a_terminal_asks_role_by_role(project, rack, bmcs):
     reading = project.bmcs.read_asking(rack, lambda name, last: tuple(LOGINS[name].split(":")))
     assert (sent(bmcs), [one.dry for one in reading.trays.values()]) == (LOGINS, [4, 4, 4])
+
+
+def test_a_bmc_that_wants_a_login_is_not_called_silent(project, rack, bmcs):
+    def words():
+        rows = elevation(project.history(rack), project.bmcs.read(rack).trays)
+        return {row.key: row.word for row in rows}
+
+    bmcs["shelf"].close()
+    assert words() == words() == {"node": "login", "switch": "login", "shelf": "silent"}
+    project.bmcs.log_in(rack, "a", "1", ["node", "switch"])
+    assert words() == {"node": "dry", "switch": "login", "shelf": "silent"}
 
 
 def test_a_login_serves_its_role_in_a_rack_that_was_opened_earlier(project, rack, bmcs):

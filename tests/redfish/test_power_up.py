@@ -118,7 +118,7 @@ def test_trays_are_checked_against_the_baseline_and_the_plan(
     plan_devices(project, rack, Device("tray-2", "node", "12", "", "SN2", two.url, "4", "2"))
     two.tree = tray("SN2", slot=2, cuts_power=False)
     two.new_certificate()
-    assert [row["state"] for row in cli(*trays).json["devices"]] == ["silent", "dry"]
+    assert [row["state"] for row in cli(*trays).json["devices"]] == ["cert", "dry"]
     assert cli(*trays, "--trust", two.fingerprint).status == 0
     passed = start(project, rack)
     advance(project, rack, "sign-moved")

@@ -59,9 +59,11 @@ class Bmc:
             sound = quick and last and not last.capture.fault and not last.doubts
             known = last.capture.replies if last and sound else {}
             capture.fault = self._refused.get(login, "")
+            wants = "login" if capture.fault else ""
             client = Client(self.address, login, lambda shown: self._check(capture, shown), self.via)
 
             def get(link: str, changes: bool) -> Reply | None:
+                nonlocal wants
                 if capture.fault:
                     return capture.replies.get(link)
                 # The root is always asked for, so that a BMC which has gone silent is noticed.
@@ -72,12 +74,16 @@ class Bmc:
                 except FieldkitError as error:
                     capture.fault = str(error)
                     if isinstance(error, LoginRefused):
-                        self._refused[login] = capture.fault
+                        self._refused[login], wants = capture.fault, "login"
+                    elif isinstance(error, CertificateChanged):
+                        wants = "cert"
                 return capture.replies.get(link)
 
             with closing(client):
-                self.latest = tray_of(capture, get)
-            return self.latest
+                tray = tray_of(capture, get)
+            tray.wants = wants
+            self.latest = tray
+            return tray
 
     def _check(self, capture: Capture, shown: str) -> None:
         pinned, before = self._pins.check(self._name, shown, self.trusted)

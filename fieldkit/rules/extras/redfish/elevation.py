@@ -22,13 +22,13 @@ class ElevationRow:
 
     @property
     def word(self) -> str:
-        """One of: unread, wet, silent, wrong, doubt, dry; or ok, for a device that has no detectors."""
+        """One of: unread, wet, login, cert, silent, wrong, doubt, dry; or ok, if it has no detectors."""
         if self.tray is None:
             return "unread"
         if self.tray.wet:
             return "wet"
         if self.tray.capture.fault:
-            return "silent"
+            return self.tray.wants or "silent"
         words = {Verdict.FAIL: "wrong", Verdict.INCONCLUSIVE: "doubt"}
         return words.get(self.judgement.verdict, "dry" if self.tray.detectors else "ok")
 

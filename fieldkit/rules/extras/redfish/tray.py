@@ -36,6 +36,7 @@ class Tray:
     doubts: list[str] = field(default_factory=list)
     dead_links: list[str] = field(default_factory=list)  # that might have led to detectors
     warnings: list[str] = field(default_factory=list)  # failed pumps and power supplies
+    wants: str = ""  # "login" or "cert", where it answered and a person must act. Not stored
 
     @property
     def serial(self) -> str:
