@@ -17,6 +17,7 @@ from tests.tui.driver import drive
 
 pytestmark = pytest.mark.slow
 STEP = "coolant-stable"
+SENSOR = "/redfish/v1/Chassis/CDU/Sensors/SupplyTemp"
 
 
 class FastWatch(Clock):
@@ -34,20 +35,28 @@ def project(tmp_path):
 
 @pytest.fixture
 def ready(project, serve):
-    """A rack at the watch, and its CDU. Half-way through the watch, the CDU turns into `later`."""
+    """A rack at the watch, and its CDU. Half-way through the watch, the CDU turns into `later`.
 
-    def make(later=None, serial=SERIAL):
+    Its supply sensor has always just measured, unless `sensor` gives what it says at so many seconds.
+    """
+
+    def make(later=None, serial=SERIAL, sensor=lambda seconds: {}, turns_at=200):
         rack, bmc = add_rack(project, trunks=1), serve(cdu(serial, 101.5, 23))
         plan_devices(project, rack, Device("cdu", "cdu", bmc_address=bmc.url, detectors="1"))
         advance(project, rack, STEP)
         project.bmcs.of(rack)["cdu"].via = bmc.server_address  # simulated, so it keeps the fast clock
 
         def root(handler):
-            if later is not None and any(one.view.seconds > 200 for one in project.timed_tests.running):
+            if later is not None and any(one.view.seconds > turns_at for one in project.timed_tests.running):
                 bmc.tree = later
             handler.reply(json.dumps(bmc.tree.get("/redfish/v1", {})).encode())
 
-        bmc.tricks["/redfish/v1"] = root
+        def supply(handler):
+            seconds = max((one.view.seconds for one in project.timed_tests.running), default=0)
+            fresh = {"ReadingTime": datetime.now(UTC).isoformat()}
+            handler.reply(json.dumps(bmc.tree.get(SENSOR, {}) | fresh | sensor(seconds)).encode())
+
+        bmc.tricks |= {"/redfish/v1": root, SENSOR: supply}
         return rack
 
     return make
@@ -84,6 +93,33 @@ def test_trouble_half_way_is_no_pass(project, ready, later, verdict, said):
     done = watch(project, rack := ready(later))
     assert (done.verdict, said in " ".join(done.reasons)) == (verdict, True), done.reasons
     assert (state(project, rack, "pressure-hold") == "failed") == ("leak" in said)
+
+
+@pytest.mark.parametrize(
+    ("later", "said"),
+    [
+        ({"ReadingTime": "2026-03-02T10:00:00Z"}, "no new reading for 1:0"),
+        ({"Reading": 27}, "no new reading for 1:0"),  # the connector's copy is the old one
+        ({"Status": {"State": "UnavailableOffline"}}, "is UnavailableOffline"),
+    ],
+)
+def test_a_supply_sensor_that_sticks_half_way_is_inconclusive(project, ready, later, said):
+    done = watch(project, rack := ready(sensor=lambda seconds: later if seconds > 200 else {}))
+    assert (state(project, rack, STEP), said in done.reasons[0]) == ("inconclusive", True), done.reasons
+    assert float(done.facts["seconds"]) > 200
+
+
+@pytest.mark.parametrize("time", [None, "0000-00-00T00:00:00Z"])
+def test_an_undated_cdu_that_never_changes_is_inconclusive_and_a_thermometer_goes_on(project, ready, time):
+    done = watch(project, rack := ready(sensor=lambda seconds: {"ReadingTime": time}))
+    assert (state(project, rack, STEP), "the very same" in done.reasons[0]) == ("inconclusive", True)
+    advance(project, rack, "pdu-on")
+    assert state(project, rack, STEP) == "passed"
+
+
+def test_an_undated_cdu_passes_if_its_flow_is_trimmed(project, ready):
+    rack = ready(cdu(SERIAL, 102, 23), sensor=lambda seconds: {"ReadingTime": None}, turns_at=270)
+    assert (watch(project, rack).verdict, misjudged(project, rack)) == ("pass", set())
 
 
 def test_the_sensor_needs_a_calibration_and_there_is_no_dry_run(project, ready, cli):

@@ -35,6 +35,7 @@ class Bmc:
         self.via: tuple[str, int] | None = None  # a simulator's port
         self.trusted: tuple[str, ...] = ()  # certificates that a person has accepted in place of the pin
         self.offered = ""  # the certificate that it showed last, if that is not the pinned one
+        self.watched = ""  # a CDU's connector, whose supply sensor is read as well
         self.latest: Tray | None = None
         self._refused: dict[Login | None, str] = {}
         self._turn = threading.Lock()
@@ -80,7 +81,7 @@ class Bmc:
                 return capture.replies.get(link)
 
             with closing(client):
-                tray = tray_of(capture, get)
+                tray = tray_of(capture, get, self.watched)
             tray.wants = wants
             self.latest = tray
             return tray

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
@@ -78,9 +79,10 @@ def cdu(serial: str, flow_lpm: float = 104, supply_c: float = 22, *, wet: Sequen
     own = "/ThermalEquipment/CDUs/1"
     parts = ("SecondaryCoolantConnectors", "EnvironmentMetrics", "LeakDetection")
     unit = {"Model": "Practice CDU", "SerialNumber": serial, **{name: _to(f"{own}/{name}") for name in parts}}
+    sensor = "/Chassis/CDU/Sensors/SupplyTemp"
     loop = {
         "FlowLitersPerMinute": {"Reading": flow_lpm},
-        "SupplyTemperatureCelsius": {"Reading": supply_c},
+        "SupplyTemperatureCelsius": {"Reading": supply_c, "DataSourceUri": _ROOT + sensor},
         "ReturnTemperatureCelsius": {"Reading": supply_c + 2},
     }
     room = {"TemperatureCelsius": {"Reading": 24}, "HumidityPercent": {"Reading": 45}}
@@ -90,6 +92,7 @@ def cdu(serial: str, flow_lpm: float = 104, supply_c: float = 22, *, wet: Sequen
             "/ThermalEquipment": {"CDUs": _to("/ThermalEquipment/CDUs")},
             **_list("/ThermalEquipment/CDUs", {"1": unit}),
             **_list(f"{own}/SecondaryCoolantConnectors", {"1": loop}),
+            sensor: {"Reading": supply_c, "ReadingUnits": "Cel", "ReadingTime": None, "Status": _WELL},
             f"{own}/EnvironmentMetrics": room,
             **_detectors(f"{own}/LeakDetection", ("Moisture",), wet),
         }
@@ -123,6 +126,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         body = self.server.trees(self.headers.get("Host", "")).get(self.path.rstrip("/"))
+        if body and "ReadingTime" in body:  # a simulated sensor has always just measured
+            body = {**body, "ReadingTime": datetime.now(UTC).isoformat()}
         content = json.dumps(body).encode() if body else b""
         self.send_response(200 if body else 404)
         self.send_header("Content-Type", "application/json")

@@ -15,8 +15,9 @@ from fieldkit.common.errors import FieldkitError, Refused
 from fieldkit.common.numbers import plain
 from fieldkit.instruments.practice_clock import SampleClock
 from fieldkit.rules.extras.redfish.evidence import KEY, SENSOR, trays_in
+from fieldkit.rules.extras.redfish.signs_of_life import SignsOfLife
 from fieldkit.rules.extras.redfish.tray import Tray
-from fieldkit.rules.extras.redfish.verdict import coolant_of, leaks_in, supply_sensor
+from fieldkit.rules.extras.redfish.verdict import connector_of, coolant_of, leaks_in, supply_sensor
 from fieldkit.rules.model.readings import InstrumentType, Temperature, Timed
 from fieldkit.rules.steps.coolant import Conditions, CoolantCheck, flow_fault
 
@@ -41,7 +42,7 @@ def begin(project: Workstation, rack: str, step: str, conditions: Conditions) ->
     if why := unregistered(project, sensor):
         raise Refused(f"{why} That is Register in the menu, or `fieldkit instrument register`.")
     readings = conditions.to_data() | {KEY: {**evidence, SENSOR: sensor}}
-    feed = _Feed(project, rack, key, sensor)
+    feed = _Feed(project, rack, key, sensor, connector_of(plan.devices[key], trays_in(evidence)[key]))
     return project.timed_tests.fed(
         rack, step, CoolantCheck(plan, conditions), readings, (_SORT, sensor), feed
     )
@@ -50,10 +51,12 @@ def begin(project: Workstation, rack: str, step: str, conditions: Conditions) ->
 class _Feed:
     """Asks the CDU again and again, for as long as the test runs."""
 
-    def __init__(self, project: Workstation, rack: str, key: str, sensor: str) -> None:
+    def __init__(self, project: Workstation, rack: str, key: str, sensor: str, connector: str) -> None:
         self._project, self._rack, self._plan = project, rack, project.plan(rack)
         self._key, self._sensor = key, sensor
         self._bmc = project.bmcs.of(rack)[key].twin()  # so that no slow full reading leaves a gap
+        self._bmc.watched = connector
+        self._life = SignsOfLife(self._plan.limits.coolant_seconds)
         fast = project.clock.speed != 1 and self._bmc.via  # a real CDU runs in real time, even in practice
         self.clock: Clock = SampleClock(project.clock, _SORT) if fast else Clock()
         self.reading: Temperature | None = None
@@ -86,7 +89,17 @@ class _Feed:
             self.reading = None
             self.status = tray.capture.fault or "The CDU has stopped giving this rack's flow and temperature."
             return None
-        raw = json.dumps({name: plain(values[name]) for name in ("flow_lpm", "supply_c")})
+        if tray.supply.off:
+            self.reading, self.status = (
+                None,
+                f"The CDU's supply sensor is {tray.supply.off}. Use a thermometer.",
+            )
+            return self.status
+        now, loop = Decimal(f"{self.clock.monotonic():.3f}"), tray.loops[connector_of(device, tray)]
+        if doubt := self._life.doubt(now, loop, tray.supply):
+            return doubt  # before the sample, which might be the one that completes the watch
+        dated = {"time": tray.supply.time} if tray.supply.time else {}
+        raw = json.dumps({name: plain(value) for name, value in loop.items()} | dated)
         self.reading, self.status = Temperature(values["supply_c"], raw), ""
-        test.hear(Timed(Decimal(f"{self.clock.monotonic():.3f}"), self.clock.now(), self.reading))
+        test.hear(Timed(now, self.clock.now(), self.reading))
         return flow_fault(values["flow_lpm"], self._plan)

@@ -21,6 +21,15 @@ class Detector:
         return self.state == "OK" and not self.wet and not self.doubt
 
 
+@dataclass(frozen=True)
+class SupplySensor:
+    """The Sensor resource from which a CDU's connector copies its supply temperature."""
+
+    time: str = ""  # its ReadingTime: when the reading was acquired, not when it was asked for
+    celsius: Decimal | None = None
+    off: str = ""  # its state, unless that is Enabled
+
+
 @dataclass
 class Tray:
     capture: Capture
@@ -32,6 +41,7 @@ class Tray:
     detectors: dict[tuple[str, str], Detector] = field(default_factory=dict)  # by chassis and ID
     cuts_power: bool | None = None  # on a leak; None if it does not say
     loops: dict[str, dict[str, Decimal]] = field(default_factory=dict)  # a CDU's rack side, by connector
+    supply: SupplySensor = field(default_factory=SupplySensor)  # read only for a connector under watch
     room: dict[str, Decimal] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
     dead_links: list[str] = field(default_factory=list)  # that might have led to detectors

@@ -162,14 +162,18 @@ def cdu_of(plan: RackPlan) -> str | None:
     return found[0] if len(found) == 1 and plan.text("cooling") != "air" else None
 
 
+def connector_of(device: Device, tray: Tray) -> str:
+    """The CDU's connector that serves this rack: the planned one, or else the only one."""
+    return device.bmc_slot or (next(iter(tray.loops)) if len(tray.loops) == 1 else "")
+
+
 def coolant_of(device: Device, tray: Tray | None) -> dict[str, Decimal]:
     """What a CDU says of this rack's loop and of the room. Empty if the reading is in doubt."""
     if tray is None or tray.capture.fault or tray.capture.address != device.bmc_address:
         return {}
     if device.serial and tray.serials and not has_serial(tray, device.serial):
         return {}
-    only = next(iter(tray.loops)) if len(tray.loops) == 1 else ""
-    loop = tray.loops.get(device.bmc_slot or only, {})
+    loop = tray.loops.get(connector_of(device, tray), {})
     return {**loop, **(tray.room if len(tray.room) == 2 else {})} if loop else {}
 
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from fieldkit.rules.extras.redfish.replies import Capture, Reply, parsed
-from fieldkit.rules.extras.redfish.tray import Detector, Tray
+from fieldkit.rules.extras.redfish.tray import Detector, SupplySensor, Tray
 
 ROOT = "/redfish/v1/"
 MAX_LINKS = 2000
@@ -30,9 +31,9 @@ Body = Mapping[str, Any]
 Get = Callable[[str, bool], Reply | None]
 
 
-def tray_of(capture: Capture, get: Get | None = None) -> Tray:
-    """Read a BMC through `get`, or else from the replies that the capture holds."""
-    walk = _Walk(Tray(capture), get or (lambda link, changes: capture.replies.get(link)))
+def tray_of(capture: Capture, get: Get | None = None, watched: str = "") -> Tray:
+    """Read a BMC through `get`, or else from the capture's replies. `watched` names a CDU's connector."""
+    walk = _Walk(Tray(capture), get or (lambda link, changes: capture.replies.get(link)), watched)
     walk.service()
     return walk.tray
 
@@ -79,9 +80,18 @@ def _unwell(body: Body) -> str:
     return ", ".join(f"{name} {_text(value)}" for name, value in said if value not in (None, usual[name]))
 
 
+def _supply_sensor(body: Body) -> SupplySensor:
+    try:
+        time = datetime.fromisoformat(_text(body.get("ReadingTime"))).isoformat()
+    except ValueError:
+        time = ""
+    state = _text(_at(body, "Status", "State"))
+    return SupplySensor(time, _number(body.get("Reading")), "" if state == "Enabled" else state)
+
+
 class _Walk:
-    def __init__(self, tray: Tray, get: Get) -> None:
-        self.tray, self._get = tray, get
+    def __init__(self, tray: Tray, get: Get, watched: str) -> None:
+        self.tray, self._get, self._watched = tray, get, watched
         self._bodies: dict[str, Body] = {}
 
     def _open(self, link: str, *, needed: bool = False, changes: bool = False) -> Body:
@@ -252,6 +262,10 @@ class _Walk:
             if said := _unwell(connector):
                 tray.warnings.append(f"Connector {name} reports {said}, so its values are not used.")
             tray.loops[name] = {} if said else _readings(connector, _LOOP)
+            if name == self._watched and isinstance(
+                source := _at(connector, _LOOP["supply_c"], "DataSourceUri"), str
+            ):
+                tray.supply = _supply_sensor(self._open(source, changes=True))
         tray.room = _readings(self._open(_link(body, "EnvironmentMetrics"), changes=True), _ROOM)
         self._failed("Pump", _link(body, "Pumps"))
 
