@@ -1,4 +1,4 @@
-"""Checks a scanner against a code that every wrong keyboard layout changes."""
+"""Checks a scanner against a code that is changed by every keyboard layout that changes a label."""
 
 from fieldkit.actions.acceptance.report import DeviceCheck, in_hex
 from fieldkit.instruments.transport import Chunk
