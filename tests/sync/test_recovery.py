@@ -111,6 +111,17 @@ def test_a_replacement_laptop_rebuilds_from_a_place_and_a_key_admits_it(worked, 
     assert state(worked, rack, "map-topology") == "passed"
 
 
+def test_a_laptop_without_its_key_is_told_the_way_that_keeps_unsynced_work(project, rack):
+    do(project, rack, "identify")
+    everything = ids(project)
+    project.close()
+    (project.folder / LAPTOP_KEY).unlink()
+    with pytest.raises(BadInput, match="fieldkit recover"):
+        Workstation(project.folder)
+    with recover(project.folder, None).project as laptop:
+        assert ids(laptop) == everything
+
+
 def test_a_database_that_will_not_open_is_kept_and_replaced(worked, rack, stick, tmp_path):
     everything, key, path = ids(worked), worked.key.public, worked.folder / DATABASE
     worked.close()

@@ -41,7 +41,7 @@ def laptop_key(folder: Path) -> SigningKey:
     except (ValueError, BadInput) as error:
         raise BadInput(
             f"This laptop's key {path} is missing or damaged. Restore it from a backup, "
-            "or join the project again in a new folder."
+            "or run `fieldkit recover`, which keeps its records, and then join again."
         ) from error
 
 
