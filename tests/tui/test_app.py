@@ -169,6 +169,18 @@ async def test_a_long_form_scrolls_and_takes_a_paste(project):
         assert answers[0]["q29"] == "two lines"
 
 
+async def test_a_search_of_the_menu_offers_titles_before_descriptions(project):
+    rack = add_rack(project)
+    async with drive(project) as ui:
+        await ui.open(rack)
+        await ui.press("m", "/")
+        for letter in "label":
+            await ui.press(letter)
+        assert ui.shows("Attach photos")
+        await ui.press("enter")
+        await ui.see("labels for A01")
+
+
 async def test_every_line_of_the_menu_opens(project):
     rack = add_rack(project)
     async with drive(project) as ui:

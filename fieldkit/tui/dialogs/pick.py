@@ -33,6 +33,7 @@ class Pick(Dialog[Any]):
         widest = max((toned(choice[1]).cell_length for choice in self._choices), default=0)
         columns = [Column("", 1), *([Column("", min(widest, 36))] if detailed else []), Column()]
         self._rows, self._search = Rows(columns, "Nothing to choose from."), Search()
+        self._searched: list[str] = []
         self._list()
         if current is not None:  # None can be a choice too, such as "all of them", and is no default
             self._rows.select(next((at for at, one in enumerate(self._choices) if one[0] == current), 0))
@@ -47,8 +48,14 @@ class Pick(Dialog[Any]):
 
     def _list(self) -> None:
         found = [at for at, choice in enumerate(self._choices) if self._search.finds(*choice[1:])]
+        # Labels that match come before those that match only by their details.
+        found.sort(key=lambda at: not self._search.finds(self._choices[at][1]))
         self._digits = {} if self._search.typing else dict(zip(found, "123456789", strict=False))
         self._rows.show_lazily(found, self.cells)
+        if self._searched != (words := self._search.words):
+            self._searched = words
+            if words and found:
+                self._rows.select(found[0])
 
     def cells(self, at: int) -> list[Text]:
         _, label, *detail = self._choices[at]
