@@ -202,9 +202,15 @@ class Wording:
             for name in ("site", "position"):
                 values[name] = (moved and rack.text(f"new_{name}")) or rack.text(name)
         # Where the plan has no position or unit, a name stands in for it.
+        fields, stood_in = self._pattern.fields, set()
         for name, stand_in in (("position", "rack"), ("unit", "device")):
-            if not values.get(name) and stand_in not in self._pattern.fields:
+            if not values.get(name) and stand_in not in fields:
                 values[name] = values[stand_in]
+                stood_in.add(name)
+        # A host's name often begins with its rack's, as a08-dgx-01 does.
+        repeats = re.match(rf"(?i){re.escape(values.get('position', ''))}[-_. ]", end.device)
+        if repeats and "unit" in stood_in and "unit" in fields:
+            values["position"] = ""
         return self._pattern.fill(values) or str(end) or "?"
 
     def _unit(self, end: End) -> str:

@@ -39,6 +39,19 @@ def test_a_move_prints_old_and_new_and_changes_the_digest_but_not_the_code():
     assert (stays.code, stays.digest == moves.digest) == (moves.code, False)
 
 
+@pytest.mark.parametrize(
+    ("unit", "device", "text"),
+    [
+        ("", "a08-dgx-01", "a08-dgx-01:01"),
+        ("", "a081-dgx", "A08-a081-dgx:01"),
+        ("7", "a08-dgx-01", "A08-07:01"),
+    ],
+)
+def test_a_device_named_after_its_rack_does_not_repeat_it(unit, device, text):
+    one = rack("A08", "", Cable("C1", CableKind.FIBRE, End("A08", unit, device, "1"), End("S", "9", "", "2")))
+    assert Wording([one], Pattern()).labels([one])[2].cells["near"] == text
+
+
 def test_pull_order_is_by_kind_then_down_the_rack_then_along_the_ports():
     cables = [trunk("feed", "48", "1", CableKind.POWER), trunk("low", "9", "1")]
     one = rack("A", "", *cables, trunk("ten", "35", "p10"), trunk("two", "35", "p2"))
