@@ -5,7 +5,7 @@ import pytest
 
 from fieldkit.rules.steps.hold import HoldCheck, HoldLimits, judge_hold
 from fieldkit.rules.steps.shared.timed_phases import KEPT_BEFORE, Moment, Stage, TimedPhases, readings_of
-from fieldkit.rules.steps.shared.timed_samples import InterruptionKind
+from fieldkit.rules.steps.shared.timed_samples import InterruptionKind, Sample, falling
 
 TERMS = HoldLimits(D(3), D(6))
 
@@ -24,6 +24,20 @@ def fed(bar, times, course=None, slept=0):
 
 def judged(course):
     return judge_hold(TERMS, readings_of(course.entries))
+
+
+@pytest.mark.parametrize(
+    ("bars", "fall"),
+    [
+        ("4.66 4.64 4.62 4.60", D("0.04")),
+        ("4.64 4.62 4.60", None),  # too soon to say
+        ("4.63 4.62 4.61 4.60", None),  # this settles, and the hold judges it
+        ("4.70 4.64 4.61 4.605", None),  # hoses that have stopped swelling
+        ("4.60 4.60 4.60 0", None),  # vented
+    ],
+)
+def test_only_a_fall_that_cannot_settle_is_called_falling(bars, fall):
+    assert falling([Sample(D(30 * n), D(bar)) for n, bar in enumerate(bars.split())], D("0.02")) == fall
 
 
 def test_the_clock_starts_after_a_quiet_minute_at_the_target():

@@ -67,6 +67,16 @@ async def test_a_leak_is_found_mended_and_retested(lab):
         await passed(ui, rack, HOLD)
 
 
+async def test_a_leak_too_large_to_settle_is_named(tmp_path):
+    with practice(tmp_path / "lab", speed=100) as lab:
+        rack = rack_at(lab, HOLD)
+        lab.instruments.simulator("gauge-1").leak("0.04")
+        async with drive(lab) as ui:
+            await ui.open(rack, HOLD)
+            await ui.press("y")
+            await ui.see("FALLING 0.04 bar a minute. If it goes on, it leaks")
+
+
 async def test_an_alarm_and_an_end_reach_another_screen(tmp_path):
     with practice(tmp_path / "lab", speed=100) as lab:
         rack = rack_at(lab, HOLD)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from fieldkit.common.errors import BadInput
@@ -192,6 +193,18 @@ class Steadiness:
     @property
     def steady(self) -> bool:
         return self.steady_for >= self.seconds
+
+
+def falling(samples: Sequence[Sample], band: Decimal) -> Decimal | None:
+    """The fall a minute, if each of the last three half minutes has fallen too fast to settle."""
+    marks: list[Sample] = []
+    for sample in reversed(samples):
+        if not marks or marks[-1].seconds - sample.seconds >= SETTLE_SECONDS / 2:
+            marks.append(sample)
+        if len(marks) == 4:
+            falls = [(a.value - b.value) * 60 / (b.seconds - a.seconds) for b, a in pairwise(marks)]
+            return falls[0] if min(falls) * SETTLE_SECONDS / 60 > band else None
+    return None
 
 
 class TimedCheck(ABC):

@@ -24,7 +24,7 @@ from fieldkit.rules.model.readings import Pressure, Temperature
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.steps.shared.timed_finders import Finder
 from fieldkit.rules.steps.shared.timed_phases import Stage
-from fieldkit.rules.steps.shared.timed_samples import SETTLE_SECONDS, Sample, minutes, samples_of
+from fieldkit.rules.steps.shared.timed_samples import SETTLE_SECONDS, Sample, falling, minutes, samples_of
 from fieldkit.tui.dialogs.form import Submit
 from fieldkit.tui.kit import Ask, Bar, KeyBinding, Label, Plot, Reading, Text, Tone, badge, joined, toned
 from fieldkit.tui.step_text import gist, verdict_of
@@ -308,6 +308,11 @@ def _advice(watch: TimedTest, value: Decimal | None, unit: str) -> Text:
         return joined(badge("TYPED"), due, toned(warning, "warn") or "The app will call.", by=" ")
     if value is None:
         return toned(sensor.status or "Connecting…", "warn")
+    # A large leak never settles, so the hold that would fail it never starts.
+    unstarted = check.pressurised and view.stage is not Stage.RUNNING
+    if unstarted and (fall := falling(view.samples, check.settle_band)):
+        words = f"{rounded(fall, Decimal('0.01'))} {unit} a minute. If it goes on, it leaks: l reports that."
+        return joined(badge("FALLING", "warn"), words, check.not_ready(value) or "", by=" ")
     if view.stage is Stage.WAITING:
         return joined(badge("WAITING", "warn"), check.not_ready(value) or "", by=" ")
     if view.stage is Stage.SETTLING:
