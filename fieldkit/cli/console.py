@@ -69,9 +69,12 @@ def run_app(folder: Path, *, demo: bool = False) -> int:
     """Run the app, and return its exit status."""
     if not streams.is_terminal(sys.stdin):  # it would wait for ever for a key
         raise BadInput("The app needs a terminal. Start it in one, or name a command: see `fieldkit --help`.")
-    from fieldkit.tui.app import make_app
+    from fieldkit.tui.framework.gc_tuning import uncollected
 
-    app = make_app(folder, demo=demo)
+    with uncollected():
+        from fieldkit.tui.app import make_app
+
+        app = make_app(folder, demo=demo)
     app.run()
     return app.return_code or 0
 

@@ -77,7 +77,9 @@ class Index:
         wanted = {column: value for column, value in given.items() if value is not None}
         query = "SELECT data FROM summary WHERE 1" + "".join(f" AND {column} = ?" for column in wanted)
         try:
-            return [RackSummary(**json.loads(row[0])) for row in self._db.sql(query, (*wanted.values(),))]
+            return [
+                RackSummary.from_data(json.loads(row[0])) for row in self._db.sql(query, (*wanted.values(),))
+            ]
         except (ValueError, TypeError) as error:
             raise Damaged(
                 f"The list of racks in {self._db.path} is damaged. Run `fieldkit verify --rebuild`."

@@ -23,7 +23,7 @@ def counted_steps(progress: RackProgress) -> list[StepProgress]:
     return [s for s in steps if s.state is not State.NOT_APPLICABLE and s.step.role != MAKE_SAFE]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which would make a long list four times as slow to load
 class RackSummary:
     """One row of the rack list. Its field names are stored and appear in JSON output."""
 
@@ -64,7 +64,12 @@ class RackSummary:
         return (person, datetime.fromisoformat(time)) if time else None
 
     def to_data(self) -> dict[str, Any]:
-        return {one.name: getattr(self, one.name) for one in fields(self)}
+        return {name: getattr(self, name) for name in _NAMES}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "RackSummary":
+        # Matching so many names to parameters takes longer than all the rest.
+        return cls(*data.values()) if tuple(data) == _NAMES else cls(**data)
 
     @classmethod
     def of(cls, progress: RackProgress) -> "RackSummary":
@@ -120,6 +125,9 @@ class RackSummary:
             done=done,
             worked=worked,
         )
+
+
+_NAMES = tuple(one.name for one in fields(RackSummary))
 
 
 def _worked(progress: RackProgress) -> dict[str, str]:

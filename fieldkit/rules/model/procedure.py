@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -24,28 +25,39 @@ class Procedure:
         for step in steps:
             if step.id in self.steps:
                 raise BadInput(f"step {step.id}: this ID is used twice. Rename one.")
+            if not isinstance(step.kind, str):
+                raise BadInput(f"step {step.id}, kind: it must be text.")
             self.steps[step.id] = step
         self._check_references()
         self.before = self._closure({step.id: step.after for step in self.steps.values()})
-        self.rests = self._closure({step.id: self._rests_on(step) for step in self.steps.values()})
         self._check_order()
-        self.itemwise = {step.id: self._itemwise(step) for step in self.steps.values()}
         self.reopeners = {
             step_id: tuple(step.id for step in self.steps.values() if step_id in step.reopens)
             for step_id in self.steps
         }
-        # For each step that switches power on, the destination checks that it needs.
-        self.gates = {
-            step.id: tuple(
-                other
-                for other in self.before[step.id]
-                if ENERGISED in step.makes and (kind := self.steps[other].rules) and kind.of_destination
-            )
-            for step in self.steps.values()
-        }
+        self._energising = {step.id for step in self.steps.values() if ENERGISED in step.makes}
         dispatch = self.with_role("dispatch")
         self.source = frozenset((*self.before[dispatch.id], dispatch.id) if dispatch else ())
         self._arranged: dict[tuple[str, ...], Procedure] = {(): self}
+
+    # These three load every kind of step, which the rack list does not need, so they wait to be used.
+
+    @cached_property
+    def rests(self) -> dict[str, tuple[str, ...]]:
+        return self._closure({step.id: self._rests_on(step) for step in self.steps.values()})
+
+    @cached_property
+    def itemwise(self) -> dict[str, frozenset[str]]:
+        return {step.id: self._itemwise(step) for step in self.steps.values()}
+
+    @cached_property
+    def gates(self) -> dict[str, tuple[str, ...]]:
+        """For each step that switches power on, the destination checks that it needs."""
+        checks = {step.id for step in self.steps.values() if step.rules and step.rules.of_destination}
+        return {
+            step_id: tuple(other for other in before if step_id in self._energising and other in checks)
+            for step_id, before in self.before.items()
+        }
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "Procedure":
