@@ -25,6 +25,11 @@ def mount_point(path: Path) -> str:
     return str(next((one for one in (path, *path.parents) if os.path.ismount(one)), path.anchor))
 
 
+def file_system(path: Path) -> str:
+    """Linux's name for a path's file system, such as "ext4". Empty on other systems."""
+    return _mounted(_real(path))[1]
+
+
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
@@ -37,17 +42,23 @@ def _disks(path: Path) -> set[object]:
     """Identify a path's volume and, on Linux, the physical drives under it."""
     path = _nearest(_real(path))
     found: set[object] = {path.stat().st_dev}
+    source, kind = _mounted(path)
+    if kind in _MEMORY:
+        found.add(kind)
+    elif source.startswith("/dev/"):
+        with suppress(OSError):
+            found |= _drives(_real(Path(source)).name)
+    return found
+
+
+def _mounted(path: Path) -> tuple[str, str]:
+    """The device and the file system that a real path is on. Both are empty except on Linux."""
+    mounts = {}
     with suppress(OSError, ValueError):
-        mounts = {}
         for line in _MOUNTS.read_text(encoding="utf-8", errors="surrogateescape").splitlines():
             source, point, kind = line.split()[:3]
             mounts[Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), point))] = source, kind
-        source, kind = next((mounts[one] for one in (path, *path.parents) if one in mounts), ("", ""))
-        if kind in _MEMORY:
-            found.add(kind)
-        elif source.startswith("/dev/"):
-            found |= _drives(_real(Path(source)).name)
-    return found
+    return next((mounts[one] for one in (path, *path.parents) if one in mounts), ("", ""))
 
 
 def _drives(device: str) -> set[str]:

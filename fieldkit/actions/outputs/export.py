@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,6 +64,7 @@ def export(project: Project, racks: Sequence[str], out: Path, report: Reporter =
     try:
         with (
             staging.staged(out, resumable=len(racks) >= second_core.LEAST_RACKS) as folder,
+            staging.flushing(folder) as flush,
             ExitStack() as stack,
         ):
             longest = longest_in(str(folder)) if sys.platform == "win32" else LONGEST
@@ -73,7 +74,7 @@ def export(project: Project, racks: Sequence[str], out: Path, report: Reporter =
                 for rack in racks
             ]
             staging.keep_only(folder, folders={task.folder for task in tasks})
-            pack = _Pack(project, folder, stack)
+            pack = _Pack(project, folder, stack, flush)
             shared = second_core.in_order(project, write_rack, tasks, racks=len(racks), ahead=_RACKS_AHEAD)
             with closing(shared) as written:
                 for done in range(len(racks)):
@@ -85,9 +86,11 @@ def export(project: Project, racks: Sequence[str], out: Path, report: Reporter =
 
 
 class _Pack:
-    def __init__(self, project: Project, folder: Path, stack: ExitStack) -> None:
+    def __init__(
+        self, project: Project, folder: Path, stack: ExitStack, flush: Callable[[Collection[str]], None]
+    ) -> None:
         self._project, self._folder, self._now = project, folder, project.clock.now()
-        self._stack = stack
+        self._stack, self._flush = stack, flush
         self._files = 0
         self._lines: list[summary.SummaryLine] = []
         self._warnings: dict[str, None] = {}
@@ -118,6 +121,7 @@ class _Pack:
         self._manifest = manifest.Writer(stack.enter_context((folder / manifest.NAME).open("wb")), head)
 
     def add(self, rack: WrittenRack) -> None:
+        self._flush(rack.listed.files)
         self._manifest.add(rack.listed)
         self._sums.write(manifest.checksum_lines(rack.listed.files))
         self._files += len(rack.listed.files)
@@ -160,6 +164,7 @@ class _Pack:
         return written | {sums.name: manifest.sha256_of(sums)}
 
     def _write(self, name: str, content: bytes) -> tuple[str, str]:
+        staging.make_folders(self._folder, [name])
         staging.write(self._folder, name, content)
         return name, hashlib.sha256(content).hexdigest()
 
@@ -177,7 +182,7 @@ class _Pack:
         summaries |= self._index_and_sums(scope, summaries)
         self._write(manifest.SIGNATURE, self._manifest.sign(summaries, project.key))
         self._stack.close()
-        staging.flush(self._folder, [*summaries, manifest.NAME, manifest.SIGNATURE])
+        self._flush([*summaries, manifest.NAME, manifest.SIGNATURE])
         warnings += self._netbox.warnings()
         signed = sum(bool(line.stage) for line in self._lines)
         warnings = list(dict.fromkeys((*self._warnings, *warnings, *undrawn)))

@@ -1,12 +1,13 @@
 """One rack's share of an as-built pack: its folder, and its rows of the tables that all racks share."""
 
 import hashlib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+
+from pydantic_core import to_json
 
 from fieldkit.actions.outputs import acceptance, signoff, staging
 from fieldkit.actions.project import second_core
@@ -38,7 +39,7 @@ class RackTask(NamedTuple):
 
 @dataclass
 class WrittenRack:
-    """What the rest of the pack needs, once the rack's folder is on disk."""
+    """What the rest of the pack needs, once the rack's folder is written."""
 
     listed: manifest.Rack
     line: SummaryLine
@@ -52,7 +53,7 @@ class WrittenRack:
 
 
 def write_rack(project: Project, task: RackTask) -> WrittenRack:
-    """Write and flush the rack's folder. Evidence that a stopped export left there is checked, and kept."""
+    """Write the rack's folder. Evidence that a stopped export left there is checked, and kept."""
     if project.missing_files(task.rack):
         second_core.leave_to_first()
         signoff.fetch(project, task.rack)
@@ -62,19 +63,20 @@ def write_rack(project: Project, task: RackTask) -> WrittenRack:
         dag = progress.history.dag
         contents = dict(_documents(project, progress, task.folder, paths, warnings))
         contents[f"{task.folder}/{records_file.NAME}"] = records_file.encode(
-            dag.ordered(dag.records.values()), level=2
+            dag.ordered(dag.records.values()), level=1
         )
         files = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
         evidence = _evidence(progress, task.folder, paths, set(files.values()))
         written = _tabulated(progress, task.folder, files | evidence, warnings)
+    project.forget(task.rack)
     begun = (task.pack / task.folder).exists()
     staging.keep_only(task.pack / task.folder, files={name[len(task.folder) + 1 :] for name in evidence})
+    staging.make_folders(task.pack, written.listed.files)
     for name, content in contents.items():
         staging.write(task.pack, name, content)
     for name, sha256 in evidence.items():
         if not begun or manifest.sha256_of(task.pack / name) != sha256:
             staging.write(task.pack, name, _read(project, progress, sha256, name))
-    staging.flush(task.pack, written.listed.files)
     return written
 
 
@@ -137,7 +139,7 @@ def _tabulated(
         manifest.Rack(id=progress.rack, name=progress.name, state=state, folder=folder, files=files),
         SummaryLine.of(progress),
         tables,
-        json.dumps(readings.as_json(progress), ensure_ascii=False).encode(),
+        to_json(readings.as_json(progress)),
         schedules,
         index,
         progress.plan,

@@ -1,20 +1,24 @@
 """The hidden folder in which an export is written, so that it appears whole and flushed, or not at all."""
 
+import ctypes
 import os
-import sys
-from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from io import FileIO
 from pathlib import Path
 
 from fieldkit.common.errors import BadInput, FieldkitError
+from fieldkit.disks import file_system
 from fieldkit.files import clear_away, flush_folder, make_folder, remove, rename, retried
 from fieldkit.write_errors import check_name
 from fieldkit.writers.asbuilt import manifest
 
 _PARTIAL = ".fieldkit-partial"
 _FLUSHES_AT_ONCE = 16
+# On these, one `syncfs` does the work of a flush for each file. On FAT, FUSE and shares it may stop short.
+_FLUSHED_WHOLE = ("ext4", "xfs", "btrfs")
 
 
 def folder_for(out: Path) -> Path:
@@ -88,25 +92,50 @@ def _parents(names: Collection[str]) -> set[str]:
 
 
 def write(folder: Path, name: str, content: bytes) -> None:
-    path = f"{folder}/{name}"  # a Path for each of a hall's traces would take as long as writing them
+    """Its folder must exist. A Path and a buffer for each of a hall's traces would double the time."""
+    with FileIO(f"{folder}/{name}", "w") as file:
+        left = memoryview(content)
+        while left:
+            left = left[file.write(left) :]
+
+
+def make_folders(folder: Path, names: Collection[str]) -> None:
+    """Make the folders for these files."""
+    for place in sorted(_parents(names)):
+        with suppress(FileExistsError):
+            os.mkdir(f"{folder}/{place}")  # noqa: PTH102
+
+
+@contextmanager
+def flushing(folder: Path) -> Iterator[Callable[[Collection[str]], None]]:
+    """Yield a function that flushes files, and the folders above them, while the next ones are written."""
+    whole = file_system(folder) in _FLUSHED_WHOLE
+    with ThreadPoolExecutor(1) as pool:
+        under_way: list[Future[None]] = []
+
+        def begin(names: Collection[str]) -> None:
+            if under_way:  # so that a slow stick holds the work up, and the time left is true
+                under_way.pop().result()
+            under_way.append(
+                pool.submit(partial(_flush_disk, folder) if whole else partial(_flush, folder, names))
+            )
+
+        yield begin
+        for last in under_way:
+            last.result()
+
+
+def _flush_disk(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        _write(path, content)
-    except FileNotFoundError:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        _write(path, content)
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    finally:
+        os.close(descriptor)
 
 
-def _write(path: str, content: bytes) -> None:
-    with open(path, "wb") as file:  # noqa: PTH123
-        file.write(content)
-        if sys.platform == "linux":
-            file.flush()
-            with suppress(OSError):  # sends it to the disk now, while there is other work to do
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-def flush(folder: Path, names: Collection[str]) -> None:
-    """Flush these files and the folders above them, many in parallel so that the waits overlap."""
+def _flush(folder: Path, names: Collection[str]) -> None:
+    """Many at once, so that the waits overlap."""
     places: dict[str, list[str]] = {place: [] for place in _parents(names)}
     for name in names:
         places[name.rpartition("/")[0]].append(name)

@@ -85,6 +85,11 @@ class ProjectRecords:
             around = self.other_racks(rack)
             return self._cache.progress(self.history(rack), around)
 
+    def forget(self, rack: str) -> None:
+        """Free the memory of a rack that will not be read again soon."""
+        with self._lock:
+            self._cache.forget(rack)
+
     def other_racks(self, rack: str) -> OtherRacks:
         with self._lock:
             self._catch_up()

@@ -25,6 +25,8 @@ Result = TypeVar("Result")
 LEAST_RACKS = 6  # with fewer, the work is over before a second process has started
 _START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
 _EXIT_SECONDS = 5
+# The second process is idle until its answer is read, and each 64 kB of it waits this long for the GIL.
+_SWITCH_SECONDS = 0.0002
 _serving = threading.Event()
 
 
@@ -67,6 +69,7 @@ class _Share(Generic[Task, Result]):
         self._results: dict[int, Result | Exception] = {}
         self._wanted, self._stopped = 0, False
         self._process: subprocess.Popen[bytes] | None = None
+        self._usual_switch = sys.getswitchinterval()
         self._feeder = threading.Thread(target=self._feed, name="second core", daemon=True)
 
     def start(self) -> None:
@@ -76,6 +79,7 @@ class _Share(Generic[Task, Result]):
             pipe = subprocess.PIPE
             self._process = subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
             self._feeder.start()
+            sys.setswitchinterval(_SWITCH_SECONDS)
 
     def result(self, number: int) -> Result:
         while True:
@@ -134,6 +138,7 @@ class _Share(Generic[Task, Result]):
             self._stopped = True
             self._changed.notify_all()
         if self._process:
+            sys.setswitchinterval(self._usual_switch)
             self._process.kill()
             self._feeder.join(_EXIT_SECONDS)
             with suppress(OSError), self._process:  # closes the pipes, and waits

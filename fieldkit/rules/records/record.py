@@ -202,7 +202,7 @@ def _decimal_text(value: object) -> str:
 
 _decode = json.JSONDecoder(parse_float=_no_floats, parse_constant=_no_floats).decode
 _encode = json.JSONEncoder(
-    sort_keys=True, separators=(",", ":"), ensure_ascii=False, default=_decimal_text
+    sort_keys=True, separators=(",", ":"), ensure_ascii=False, check_circular=False, default=_decimal_text
 ).encode
 
 

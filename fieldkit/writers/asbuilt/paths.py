@@ -2,7 +2,6 @@
 
 import hashlib
 import unicodedata
-from pathlib import PurePosixPath
 
 from fieldkit.common.errors import BadInput
 from fieldkit.files import safe_name
@@ -70,9 +69,10 @@ class Paths:
         return self._folders[key]
 
     def _free(self, place: str, name: str, most: int) -> str:
-        whole = PurePosixPath(unicodedata.normalize("NFC", name).replace("/", "_") or "_")
-        ending = whole.suffix if whole.suffix[1:].isalnum() and length(whole.suffix) < 9 else ""
-        stem = str(whole).removesuffix(ending)
+        whole = unicodedata.normalize("NFC", name).replace("/", "_") or "_"
+        before, dot, after = whole.rpartition(".")
+        ending = dot + after if before and after.isalnum() and length(after) < 8 else ""
+        stem = whole.removesuffix(ending)
         if manifest.is_litter(safe_name(stem) + ending):
             stem = f"_{safe_name(stem)}"
         return self._unused(place, stem, ending, most)

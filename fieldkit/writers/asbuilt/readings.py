@@ -69,13 +69,15 @@ def tables(progress: RackProgress) -> dict[str, list[Row]]:
                 samples = []  # they are still in the JSON, as they were stored
             found["samples"] += ((*key, s.seconds, s.value, unit, s.temperature) for s in samples)
         if step.rules is FIBRE:
-            found["fibres"] += ((*key, *row) for row in _fibre_rows(progress, attempt))
+            found["fibres"] += map(key.__add__, _fibre_rows(progress, attempt))
     return found
 
 
-def for_people(progress: RackProgress, rows: Iterable[Row]) -> Iterator[Row]:
+def for_people(progress: RackProgress, rows: Iterable[Row]) -> Iterable[Row]:
     """Adapt rows for the workbook, which people read: a waiver's verdict becomes "waived"."""
     waivers = {a.id[:12] for a in progress.history.attempts.values() if a.source == Source.WAIVER}
+    if not waivers:
+        return rows
     attempt, verdict = _KEY.index("attempt"), _KEY.index("verdict")
     return ((*row[:verdict], WAIVED, *row[verdict + 1 :]) if row[attempt] in waivers else row for row in rows)
 
@@ -97,7 +99,7 @@ def _flat(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Val
             yield prefix + name, str(fact) if prefix.startswith(("inventory", "changes")) else _value(fact)
 
 
-def _fibre_rows(progress: RackProgress, attempt: Attempt) -> Iterator[Row]:
+def _fibre_rows(progress: RackProgress, attempt: Attempt) -> Iterator[tuple[Value, ...]]:
     for fibre in fibres_in(progress, attempt):
         verdict = "unused" if fibre.unused else str(fibre.verdict)
         joints = [(link.nm, joint) for link in fibre.links for joint in link.joints]
@@ -106,7 +108,8 @@ def _fibre_rows(progress: RackProgress, attempt: Attempt) -> Iterator[Row]:
         if not joints and not wholes:
             yield fibre.number, verdict, None, None, None, None
         for nm, joint in joints:
-            at, loss = (None if value is None else thousandths(value) for value in (joint.at_mm, joint.loss))
+            at = None if joint.at_mm is None else thousandths(joint.at_mm)
+            loss = None if joint.loss is None else thousandths(joint.loss)
             yield fibre.number, verdict, nm, joint.name, at, loss
 
 

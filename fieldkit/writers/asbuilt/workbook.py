@@ -9,13 +9,13 @@ import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from io import BytesIO
 from pathlib import Path
 from shutil import copyfileobj
 from typing import IO
 
-from fieldkit.writers.asbuilt.tables import Value
+from fieldkit.writers.asbuilt.tables import Value, converted
 
 XLSX_ROWS = 1_048_576
 
@@ -24,7 +24,7 @@ _MOST_COLUMNS = 16_384
 _NUMBER = "\0"  # stands for the row's number, until that is known
 # Characters that XML cannot hold, and the start of any text that would be read as the escape for one.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
-_DEFLATE_LEVEL = 2
+_DEFLATE_LEVEL = 1
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -52,12 +52,19 @@ def _starts(columns: int) -> list[str]:
 
 def sheet_rows(rows: Iterable[Sequence[Value]]) -> list[bytes]:
     """Each row's XML, for `Workbook.add`."""
-    found = []
-    for row in rows:
-        pairs = zip(_starts(len(row)), row, strict=False)
-        cells = [start + _cell(value) for start, value in pairs if value is not None and value != ""]
-        found.append(f'<row r="{_NUMBER}">{"".join(cells)}</row>'.encode(errors="replace"))
-    return found
+    columns = list(zip(*rows, strict=True))
+    cells = (
+        converted(column, partial(_cell_at, start))
+        for start, column in zip(_starts(len(columns)), columns, strict=False)
+    )
+    return [
+        f'<row r="{_NUMBER}">{row}</row>'.encode(errors="replace")
+        for row in map("".join, zip(*cells, strict=True))
+    ]
+
+
+def _cell_at(start: str, value: Value) -> str:
+    return "" if value is None or value == "" else start + _cell(value)
 
 
 @dataclass

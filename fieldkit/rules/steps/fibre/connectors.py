@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
+from operator import attrgetter
 
 from fieldkit.rules.steps.fibre.shots import Shot
 from fieldkit.rules.steps.fibre.trace import TraceEvent, metres
 
+_PLACE = attrgetter("at_mm")
 _PULSE_MM_PER_NS = 100
 _RECOVERY_MM = 5000  # after a reflection, before a second loss can be measured apart from the first
 _GHOST_LOSS = 30
@@ -104,7 +106,7 @@ class _Search:
         self.shot, self.layout, self.link = shot, layout, Link(shot.nm)
         self.pulse = shot.pulse * _PULSE_MM_PER_NS
         self.dead_zone = _RECOVERY_MM + self.pulse
-        self.table = sorted(events, key=lambda event: event.at_mm)
+        self.table = sorted(events, key=_PLACE)
         ends = [event for event in self.table if event.is_end]
         if not ends:
             self.link.doubts.append(

@@ -39,7 +39,7 @@ class Fibre:
 
     @property
     def verdict(self) -> Verdict:
-        return Judgement.of(fails=self.fails, doubts=self.doubts).verdict
+        return Verdict.FAIL if self.fails else Verdict.INCONCLUSIVE if self.doubts else Verdict.PASS
 
     @property
     def letter(self) -> str:
@@ -207,11 +207,12 @@ def _judge_fibre(fibre: Fibre, limits: FibreLimits) -> None:
             fibre.fails += found.fails
             fibre.doubts += found.doubts
         for link in links:
-            at = f"at {nm} nm " if len(shot_at) > 1 else ""
             fibre.links.append(link)
-            fibre.fails += [at + text for text in link.fails]
-            fibre.doubts += [at + text for text in link.doubts]
-            fibre.notes += [at + text for text in link.notes]
+            if link.fails or link.doubts or link.notes:
+                at = f"at {nm} nm " if len(shot_at) > 1 else ""
+                fibre.fails += [at + text for text in link.fails]
+                fibre.doubts += [at + text for text in link.doubts]
+                fibre.notes += [at + text for text in link.notes]
     if len({link.nm for link in fibre.links}) > 1:
         short, long = fibre.links[0], fibre.links[-1]
         fibre.notes += [
@@ -310,24 +311,24 @@ def _both_ways(one: Link, other: Link) -> Link | None:
     )
 
 
-def _named(joints: Iterable[Joint]) -> list[Joint]:
-    named, count = [], 0
+def _name(joints: Iterable[Joint]) -> None:
+    count = 0
     for joint in joints:
         if joint.pairs > 1:
-            name = f"the merged event of pairs {count + 1}-{count + joint.pairs}"
+            joint.name = f"the merged event of pairs {count + 1}-{count + joint.pairs}"
         else:
-            name = f"pair {count + 1}" if joint.pairs else f"the event at {metres(joint.at_mm or 0)} m"
+            joint.name = f"pair {count + 1}" if joint.pairs else f"the event at {metres(joint.at_mm or 0)} m"
         count += joint.pairs
-        named.append(Joint(joint.at_mm, joint.loss, joint.pairs, joint.why, name))
-    return named
 
 
 def _judge_link(link: Link, limits: FibreLimits) -> None:
     limit = limits.limit
-    link.joints = _named(link.joints)
+    _name(link.joints)
     for joint in link.joints:
         if joint.loss is None:
             link.doubts.append(f"{joint.name} {joint.why}")
+            continue
+        if joint.pairs == 1 and 0 <= joint.loss <= limit:
             continue
         loses = f"{joint.name} loses {decibels(joint.loss)} dB"
         most = joint.pairs + link.hidden if joint.pairs else 1  # any hidden pair may be merged into this one

@@ -44,7 +44,7 @@ class WholeLink:
     polarity: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass  # not frozen, which is three times slower to make: a rack has 1,700
 class Shot:
     """One trace or one row of results, reduced to what the verdict needs."""
 
@@ -140,7 +140,9 @@ def mostly_negative(losses: Iterable[int | None]) -> bool:
 
 _DEFAULTS = {one.name: one.default for one in fields(Shot)}
 _SHARED = ("nm", "end", "launch", "receive", "offset", "pulse", "index", "serial")
-_TEXTS = ("end", "serial", "mark", "flaw")
+_TYPES = dict.fromkeys(("end", "serial", "mark", "flaw"), str) | dict.fromkeys(
+    ("fibre", "nm", "launch", "receive", "offset", "pulse", "index", "file", "taken"), int
+)
 
 
 def to_readings(shots: Sequence[Shot]) -> dict[str, Any]:
@@ -193,7 +195,7 @@ def _with_link(shot: Shot, data: Mapping[str, Any]) -> Shot:
 
 def _shot(row: dict[str, Any]) -> Shot:
     events, losses = row.pop("events", None), row.pop("losses", None)
-    sound = all(type(value) is (str if name in _TEXTS else int) for name, value in row.items())
+    sound = list(map(type, row.values())) == list(map(_TYPES.get, row))
     if events is not None:
         events = tuple(starmap(TraceEvent, events))
         for at_mm, loss, reflectance, code, slope in events:

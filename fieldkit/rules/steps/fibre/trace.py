@@ -5,7 +5,7 @@ import struct
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 _NO_REFLECTANCE = -100_000  # instruments store 0 or the lowest 32-bit number for "none"
@@ -13,6 +13,7 @@ _NO_REFLECTANCE = -100_000  # instruments store 0 or the lowest 32-bit number fo
 _UNIQUE_POINTS = 32
 
 
+@lru_cache(maxsize=4096)  # a hall has a million losses, and few different ones
 def thousandths(value: int) -> Decimal:
     """Millimetres as metres, or thousandths of a decibel as decibels."""
     return Decimal(value).scaleb(-3)
