@@ -11,7 +11,7 @@ from fieldkit.actions.project import second_core
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.paths import DATABASE
 from fieldkit.actions.verify import parts, stopped
-from fieldkit.actions.verify.records import verify_project
+from fieldkit.actions.verify.own_project import verify_project
 from fieldkit.actions.work import corrections
 from fieldkit.common.errors import Refused
 from fieldkit.rules.records.kinds import RecordKind

@@ -9,7 +9,7 @@ from fieldkit.actions.extras.cabling.every_rack import give_to_racks
 from fieldkit.actions.extras.cabling.record import Evidence, examine
 from fieldkit.actions.plans import edits, importing
 from fieldkit.actions.scripted import record_step
-from fieldkit.actions.verify.records import verify_project
+from fieldkit.actions.verify.own_project import verify_project
 from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import NeedsSupervisor, Refused

@@ -119,6 +119,7 @@ static int on_file(char kind, long call, int file, off_t size) {
 int ftruncate(int file, off_t size) { return on_file('T', SYS_ftruncate, file, size); }
 ALSO(ftruncate64, ftruncate);
 int fsync(int file) { return on_file('F', SYS_fsync, file, 0); }
+int syncfs(int file) { return on_file('A', SYS_syncfs, file, 0); }
 int fdatasync(int file) { return on_file('F', SYS_fdatasync, file, 0); }
 
 static int on_name(char kind, long call, int at, const char *name, int option) {

@@ -2,6 +2,7 @@
 
 The disk promises only what POSIX does. A file's bytes last once that file is flushed, and a name lasts once
 its folder is. Anything else may be lost, sector by sector and name by name. A rename is never half done.
+Linux's `syncfs` flushes everything.
 """
 
 import os
@@ -68,6 +69,8 @@ class Recording:
                 event = Event("names", names=[*gone, (*target, entries[folder][name])])
             elif kind == "S":
                 event = Event("say", data=data)
+            elif kind == "A":
+                event = Event("flush")
             elif inode in self._nodes:
                 event = Event(
                     {"W": "write", "T": "truncate", "F": "flush"}[kind], self._nodes[inode], offset, data
@@ -76,8 +79,9 @@ class Recording:
                 continue  # a temporary file with no name
             entries.rename(event.names)
             if event.kind == "flush":
-                for earlier in unflushed.pop(event.node, ()):
-                    earlier.flushed = min(earlier.flushed, len(self.events))
+                for node in [event.node] if event.node else list(unflushed):
+                    for earlier in unflushed.pop(node, ()):
+                        earlier.flushed = min(earlier.flushed, len(self.events))
             elif event.kind != "say":
                 for node in [folder for folder, *_ in event.names] or [event.node]:
                     unflushed[node].append(event)

@@ -94,7 +94,7 @@ SABOTAGES = (
         "An export is not flushed",
         "export",
         "actions/outputs/staging.py",
-        {" list(pool.map(flush_place, places))": " pass"},
+        {"under_way.append(pool.submit(flush))": "pass"},
         "power",
     ),
 )

@@ -11,7 +11,8 @@ import pytest
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.sync import bundles, compaction, intake, sync_report, syncing
 from fieldkit.actions.sync.run import header_of
-from fieldkit.actions.verify.records import verify_path, verify_project
+from fieldkit.actions.verify.own_project import verify_project
+from fieldkit.actions.verify.records import verify_path
 from fieldkit.actions.work import corrections
 from fieldkit.sync import bundle, bundle_layout, pack
 from fieldkit.sync.bundle_layout import BundleLayout

@@ -9,7 +9,7 @@ import pytest
 from fieldkit.actions.plans import edits
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.sync import syncing
-from fieldkit.actions.verify.records import verify_project
+from fieldkit.actions.verify.own_project import verify_project
 from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Refused

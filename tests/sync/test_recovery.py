@@ -13,7 +13,8 @@ from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.key_files import LAPTOP_KEY
 from fieldkit.actions.project.paths import DATABASE
 from fieldkit.actions.sync import membership, syncing
-from fieldkit.actions.verify.records import verify_path, verify_project
+from fieldkit.actions.verify.own_project import verify_project
+from fieldkit.actions.verify.records import verify_path
 from fieldkit.actions.verify.recovery import last_places, recover
 from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation

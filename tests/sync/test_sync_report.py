@@ -6,7 +6,7 @@ from fieldkit.actions.outputs import board
 from fieldkit.actions.plans import edits
 from fieldkit.actions.steps.fibre.importing import import_results
 from fieldkit.actions.sync import sync_report, syncing
-from fieldkit.actions.verify.records import verify_project
+from fieldkit.actions.verify.own_project import verify_project
 from fieldkit.actions.work import attempts
 from fieldkit.common.errors import Refused
 from fieldkit.instruments.simulators.sor_writer import write_sor

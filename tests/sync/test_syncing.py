@@ -16,7 +16,8 @@ from fieldkit.actions.plans import edits
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.sync import compaction, packs, sync_report, syncing
 from fieldkit.actions.sync.run import header_of
-from fieldkit.actions.verify.records import verify_path, verify_project
+from fieldkit.actions.verify.own_project import verify_project
+from fieldkit.actions.verify.records import verify_path
 from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Damaged

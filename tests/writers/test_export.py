@@ -68,6 +68,8 @@ def test_text_that_looks_like_markup_or_a_number_survives_xlsx(tmp_path, monkeyp
     book.save()
     read = CalamineWorkbook.from_path(tmp_path / "a.xlsx")
     assert [row[0] for name in ("a", "a 2") for row in read.get_sheet_by_name(name).to_python()[1:]] == texts
+    equal = [[1], [True], [Decimal("1.0")], [Decimal("1.00")]]
+    assert tables.csv_lines(equal).split() == [b"1", b"yes", b"1.0", b"1.00"]
     assert tables.csv_lines([["-1+1", Decimal("-0.5"), "@x", " =1"]]) == b"'-1+1,-0.5,'@x,' =1\r\n"
 
 

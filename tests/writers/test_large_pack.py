@@ -1,8 +1,10 @@
 """What an export does only when it is large: two cores, going on after a stop, and a manifest in pieces."""
 
+import errno
 import json
 import os
 import random
+from itertools import count
 
 import pytest
 
@@ -10,7 +12,7 @@ from fieldkit.actions.outputs import export, staging
 from fieldkit.actions.project import second_core
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.verify.documents import verify_export
-from fieldkit.common.errors import BadInput
+from fieldkit.common.errors import BadInput, NotSaved
 from fieldkit.common.json_stream import members
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.writers.asbuilt import manifest
@@ -53,7 +55,8 @@ def test_a_stopped_export_goes_on_and_keeps_only_what_is_right(project, tmp_path
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows cannot flush a folder")
-def test_every_file_and_folder_is_flushed_before_the_pack_appears(project, tmp_path, monkeypatch):
+def test_on_a_stick_every_file_and_folder_is_flushed_before_the_pack_appears(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(staging, "file_system", lambda _: "vfat")
     monkeypatch.setattr(os, "cpu_count", lambda: 1)
     out, flushed, fsync = tmp_path / "pack", {}, os.fsync
 
@@ -68,6 +71,21 @@ def test_every_file_and_folder_is_flushed_before_the_pack_appears(project, tmp_p
     assert [
         path for path in (out, *out.rglob("*")) if flushed.get(path.stat().st_ino) != path.stat().st_size
     ] == []
+
+
+@pytest.mark.parametrize("failing", [1, 7], ids=["first rack", "last files"])
+def test_a_flush_that_fails_leaves_no_pack(project, tmp_path, monkeypatch, failing):
+    turns = count(1)
+
+    def flush(*_):
+        if next(turns) == failing:
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    monkeypatch.setattr(staging, "_flush", flush)
+    monkeypatch.setattr(staging, "_flush_disk", flush)
+    with pytest.raises(NotSaved):
+        export.export(project, [], tmp_path / "out" / "pack")
+    assert not list((tmp_path / "out").iterdir())
 
 
 def test_a_manifest_that_changes_after_its_signature_was_checked_is_refused(project, tmp_path):

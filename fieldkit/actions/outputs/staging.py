@@ -116,9 +116,8 @@ def flushing(folder: Path) -> Iterator[Callable[[Collection[str]], None]]:
         def begin(names: Collection[str]) -> None:
             if under_way:  # so that a slow stick holds the work up, and the time left is true
                 under_way.pop().result()
-            under_way.append(
-                pool.submit(partial(_flush_disk, folder) if whole else partial(_flush, folder, names))
-            )
+            flush = partial(_flush_disk, folder) if whole else partial(_flush, folder, names)
+            under_way.append(pool.submit(flush))
 
         yield begin
         for last in under_way:

@@ -58,7 +58,7 @@ def _state_of_records(folder: Path) -> str:
 
     try:
         from fieldkit.actions.project.project import Project
-        from fieldkit.actions.verify.records import store_problems
+        from fieldkit.actions.verify.own_project import store_problems
 
         with Project(folder) as project:
             if not store_problems(project, report=check_deadline):

@@ -1,9 +1,10 @@
 """The result of `fieldkit verify`, and checks of trusted fingerprints."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fieldkit.common.errors import BadInput
+from fieldkit.rules.engine.trust import TrustStore
 from fieldkit.rules.records.signing import fingerprint
 
 
@@ -40,3 +41,18 @@ def among(shown: str, trust: Iterable[str]) -> bool:
 def _digits_of(typed: str) -> str:
     """Normalise a fingerprint's letter case and separators."""
     return "".join(filter(str.isalnum, typed)).upper()
+
+
+def check_founder(findings: Findings, trust_store: TrustStore, trust: Sequence[str]) -> None:
+    founding = trust_store.founding
+    key = founding.data["supervisor"]
+    findings.facts |= {"project": founding.project, "founder": fingerprint(key)}
+    founder = f"{founding.person}, key {fingerprint(key)}"
+    if not trust:
+        findings.notes.append(
+            f"Founded by {founder}. Give --trust with a fingerprint that you know to prove it."
+        )
+    elif trusted(key, trust):
+        findings.checked.append(f"Founded by {founder}, which you trust.")
+    else:
+        findings.problems.append(f"Founded by {founder}, which is not a key that you trust.")

@@ -1,29 +1,24 @@
-"""Verifies this laptop's project, a sync pack, an invitation or a whole remote."""
+"""Verifies a sync pack, an invitation or a whole remote."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync.merge import classify
-from fieldkit.actions.verify import place_files, whole_project
-from fieldkit.actions.verify.findings import Findings, check_fingerprints, trusted
+from fieldkit.actions.verify import place_files
+from fieldkit.actions.verify.findings import Findings, check_fingerprints, check_founder
 from fieldkit.common.errors import BadInput
 from fieldkit.common.reporter import Reporter, silent
-from fieldkit.common.text import some
 from fieldkit.files import read_limited
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.project_state import ProjectState
-from fieldkit.rules.engine.trust import TrustStore, founds
+from fieldkit.rules.engine.trust import founds
 from fieldkit.rules.records.record import Record
-from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.false_passes import find_false_passes
 from fieldkit.sync import invitation, pack
 from fieldkit.sync.layout import NOTICE, RemoteLayout
 from fieldkit.sync.opening import open_place
 from fieldkit.sync.pack import BadPack
-
-_RECOVER = "Run `fieldkit recover PLACE`."
 
 
 def verify_path(path: Path, trust: Sequence[str] = (), report: Reporter = silent) -> Findings:
@@ -63,67 +58,6 @@ def _check_passes(findings: Findings, progress: RackProgress) -> None:
     problems, warnings = find_false_passes(progress)
     findings.problems += (f"{progress.name}: {problem}" for problem in problems)
     findings.warnings += (f"{progress.name}: {warning}" for warning in warnings)
-
-
-def verify_project(
-    project: Project,
-    trust: Sequence[str] = (),
-    *,
-    rebuild: bool = False,
-    resume: bool = False,
-    report: Reporter = silent,
-) -> Findings:
-    """Verify the project's records, attachments, verdicts and derived tables.
-
-    With `resume`, go on from a check that was stopped, if the database has not changed since.
-    """
-    check_fingerprints(trust)
-    findings = Findings(f"{project.name} in {project.folder}")
-    damage = store_problems(project, report) if rebuild else []
-    if rebuild and not damage:
-        project.rebuild(report)
-        findings.notes.append("The derived tables were rebuilt from the records.")
-    found = whole_project.Total(damage) if damage else whole_project.check(project, report, resume=resume)
-    if found.damage:
-        findings.problems = [*found.damage, f"The database is left as it is. {_RECOVER}"]
-        return findings
-    findings.problems, findings.warnings = found.problems, found.warnings
-    findings.facts |= {
-        "attachments_missing": found.lacking,
-        "records": found.records,
-        "attachments": found.attachments,
-        "derived": not found.out_of_step,
-    }
-    findings.checked += [
-        f"Records, each with its hash, its signatures, its parents and an invited laptop: {found.records:,}.",
-        f"Attachments, each with its hash: {found.attachments:,}.",
-    ]
-    if found.resumed:
-        findings.notes.append(f"{found.resumed:.0%} of this check was done by one that was stopped.")
-    if found.lacking:
-        findings.notes.append(
-            f"Attachments that are not on this laptop: {found.lacking:,}. Signing needs them. Sync."
-        )
-    if not findings.problems:
-        findings.checked.append("The readings were judged again, and every current pass follows from them.")
-    if found.out_of_step:
-        findings.problems.append(
-            f"The derived tables differ from the records for {some(found.out_of_step, 5)}. "
-            "Run `fieldkit verify --rebuild`."
-        )
-    elif project.store.database.outdated:
-        findings.notes.append("The folder cannot be written to, so its derived tables were not checked.")
-    else:
-        findings.checked.append("The derived tables follow from the records.")
-    if waiting := len(project.store.records.waiting()):
-        findings.notes.append(f"Records that wait for a parent, and do not count yet: {waiting:,}. Sync.")
-    _check_founder(findings, project.state.trust_store, trust)
-    return findings
-
-
-def store_problems(project: Project, report: Reporter = silent) -> list[str]:
-    """Find damage to the database, records or attachments, which rebuilding tables cannot repair."""
-    return whole_project.check(project, report, judging=False).damage
 
 
 def _verify_pack(path: Path, trust: Sequence[str]) -> Findings:
@@ -204,19 +138,4 @@ def _check_together(
             by_rack.setdefault(record.rack, []).append(record)
     for rack, own in by_rack.items():
         _check_passes(findings, RackProgress(History(rack, project_state, own)))
-    _check_founder(findings, project_state.trust_store, trust)
-
-
-def _check_founder(findings: Findings, trust_store: TrustStore, trust: Sequence[str]) -> None:
-    founding = trust_store.founding
-    key = founding.data["supervisor"]
-    findings.facts |= {"project": founding.project, "founder": fingerprint(key)}
-    founder = f"{founding.person}, key {fingerprint(key)}"
-    if not trust:
-        findings.notes.append(
-            f"Founded by {founder}. Give --trust with a fingerprint that you know to prove it."
-        )
-    elif trusted(key, trust):
-        findings.checked.append(f"Founded by {founder}, which you trust.")
-    else:
-        findings.problems.append(f"Founded by {founder}, which is not a key that you trust.")
+    check_founder(findings, project_state.trust_store, trust)

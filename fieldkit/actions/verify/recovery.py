@@ -17,7 +17,7 @@ from fieldkit.actions.project.paths import DATABASE, holds_project
 from fieldkit.actions.sync import membership, sync_report, syncing
 from fieldkit.actions.sync.create import assemble
 from fieldkit.actions.sync.run import SyncOutcome
-from fieldkit.actions.verify.records import store_problems
+from fieldkit.actions.verify.own_project import store_problems
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import BadInput, Damaged, NotSaved

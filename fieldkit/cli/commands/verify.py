@@ -1,7 +1,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from fieldkit.actions.verify import records, stopped
+from fieldkit.actions.verify import own_project, stopped
 from fieldkit.actions.verify.findings import Findings
 from fieldkit.cli import access, console
 from fieldkit.common.errors import BadInput, Damaged
@@ -29,11 +29,13 @@ def command(
             flag = "--rebuild" if rebuild else "--resume"
             raise BadInput(f"{flag} is for this laptop's project. Leave out the path.")
         if path:
-            findings = records.verify_path(path, trust, report)
+            from fieldkit.actions.verify.records import verify_path  # late: it loads pydantic
+
+            findings = verify_path(path, trust, report)
         else:
             try:
                 with access.opened() as project:
-                    findings = records.verify_project(
+                    findings = own_project.verify_project(
                         project, trust, rebuild=rebuild, resume=resume, report=report
                     )
             except Damaged as error:

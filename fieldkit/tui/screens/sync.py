@@ -212,7 +212,7 @@ _STOPPED_CHECKS: set[Path] = set()  # a check goes on only from one that this ap
 
 async def verify(app: Shell) -> None:
     """Check every record, and show the findings."""
-    from fieldkit.actions.verify.records import verify_project
+    from fieldkit.actions.verify.own_project import verify_project
 
     project, resume = app.project, app.project.folder in _STOPPED_CHECKS
     _STOPPED_CHECKS.add(project.folder)

@@ -44,7 +44,7 @@ class WholeLink:
     polarity: str = ""
 
 
-@dataclass  # not frozen, which is three times slower to make: a rack has 1,700
+@dataclass(unsafe_hash=True)  # never changed, but a frozen one is three times slower to make
 class Shot:
     """One trace or one row of results, reduced to what the verdict needs."""
 

@@ -62,7 +62,7 @@ def test_an_old_sign_off_holds_by_the_rules_of_its_day_with_a_warning(crew, monk
         for module in ("attempts", "corrections", "signatures"):
             earlier.setattr(f"fieldkit.actions.work.{module}.RULES", 1)
         earlier.setattr("fieldkit.rules.engine.history.RULES", 1)
-        earlier.setattr("fieldkit.actions.work.rereading._READERS", {})
+        earlier.setattr("fieldkit.actions.work.rereading._LOGGED", ())
         earlier.setattr("fieldkit.rules.engine.judging.judge_stored.__defaults__", (1,))
         entry = attempts.Submission(
             whole_bar, "file", files=[Attachment("log.csv", b"5")], instruments=[("gauge", "T1")]
