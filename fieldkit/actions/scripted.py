@@ -64,7 +64,10 @@ def _one(project: Workstation, rack: str, step_id: str, supplied: Supplied, fail
         return Recorded([attempts.fail(project, rack, step.id, reason, item=item, files=supplied.evidence())])
     if step.rules and step.rules.measured and not (answers or files) and step.rules.instrument:
         attempts.refuse(project.progress(rack), step, project.progress(rack).obstacles(step.id, item))
-        raise Refused(f"{step.id} is measured, so a tick cannot pass it. Use the app, or give its readings.")
+        raise Refused(
+            f"{step.id} is measured, so a tick cannot pass it. "
+            f"Use the app, or give {actions_of(step.kind).answers or 'its readings'}."
+        )
     for from_script in hooks_in("fieldkit.actions.extras", "from_script"):
         if taken := from_script(project, rack, step, supplied):
             return Recorded(*taken)

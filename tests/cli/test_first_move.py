@@ -8,7 +8,7 @@ from fieldkit.actions.instruments import register
 from fieldkit.actions.sync.create import found
 from fieldkit.rules.engine.answers import limit_text
 from fieldkit.rules.steps.log import commands
-from tests.support import PASSPHRASE, add_rack, advance
+from tests.support import PASSPHRASE, SERIAL, add_rack, advance
 
 
 @pytest.fixture
@@ -47,6 +47,16 @@ def test_a_step_says_how_each_answer_is_given(run, project):
     add_rack(project)
     assert "Answers: locked_out=yes|no [vented=NUMBER(bar)]\n" in run("status", "A01", "make-safe").out
     assert " shock=clear|tripped temperature=clear|tripped seal=TEXT " in run("status", "A01", "receive").out
+
+
+def test_a_measured_step_says_what_to_give_and_takes_it(run, project):
+    advance(project, add_rack(project), "level")
+    for step in ("identify", "baseline-inventory", "cdu-off", "pressure-hold", "otdr", "coolant-stable"):
+        assert "Answers: " in run("status", "A01", step).out
+    usage = run("status", "A01", "level").out.split("Answers: ")[1].splitlines()[0]
+    assert usage in run("step", "A01", "level", "--by", "Technician").err
+    answers = usage.replace("NUMBER", "0.4").replace("TEXT", SERIAL).split()
+    assert run("step", "A01", "level", "--by", "Technician", *answers).status == 0
 
 
 def test_passes_too_many_to_list_are_counted(run, project):

@@ -48,4 +48,5 @@ def stop_coolant(
 ACTIONS = StepActions(
     scripted(stop_coolant),
     practise=lambda project, rack, step: stop_coolant(project, rack, step, {"stopped": BRANCH}),
+    answers="stopped=branch|cdu [cdu=NAME]",
 )

@@ -91,5 +91,7 @@ _PRACTICE = Conditions(Decimal(104), Decimal(24), Decimal(45))
 
 
 ACTIONS = StepActions(
-    from_script, practise=lambda project, rack, step: run(project, rack, _PRACTICE, step.id)
+    from_script,
+    practise=lambda project, rack, step: run(project, rack, _PRACTICE, step.id),
+    answers="file=LOG serial=TEXT flow_lpm=NUMBER room_c=NUMBER humidity_pct=NUMBER",
 )

@@ -181,5 +181,9 @@ def _mend(project: "Workstation") -> None:
 
 
 ACTIONS = StepActions(
-    from_script, check_file, lambda project, rack, step: run(project, rack, step.id), mend=_mend
+    from_script,
+    check_file,
+    lambda project, rack, step: run(project, rack, step.id),
+    mend=_mend,
+    answers="file=LOG serial=TEXT",
 )

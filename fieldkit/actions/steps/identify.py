@@ -40,5 +40,7 @@ def from_script(project: Workstation, rack: str, step: Step, supplied: Supplied)
 
 
 ACTIONS = StepActions(
-    from_script, practise=lambda project, rack, step: identify(project, rack, step.id, label_code(rack))
+    from_script,
+    practise=lambda project, rack, step: identify(project, rack, step.id, label_code(rack)),
+    answers="code=LABEL",
 )

@@ -233,5 +233,8 @@ def tilt_simulator(project: Workstation, degrees: tuple[Decimal, Decimal] = PRAC
 
 
 ACTIONS = StepActions(
-    from_script, practise=lambda project, rack, step: run(project, rack, step.id), mend=tilt_simulator
+    from_script,
+    practise=lambda project, rack, step: run(project, rack, step.id),
+    mend=tilt_simulator,
+    answers="x_mm=NUMBER y_mm=NUMBER serial=TEXT reason=TEXT",
 )

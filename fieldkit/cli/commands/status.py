@@ -1,6 +1,7 @@
 from typing import Any
 
 from fieldkit.actions.outputs.acceptance import as_data
+from fieldkit.actions.steps.shared.protocol import actions_of
 from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
 from fieldkit.cli.formatting import attempt_json, attempt_line
@@ -119,6 +120,7 @@ def _step(progress: RackProgress, step: StepProgress) -> None:
         if item
     ]
     fields = [{"name": f.name, "title": f.title, "type": f.type, "choices": f.choices} for f in about.fields]
+    answers = " ".join((actions_of(about.kind).answers, *map(_how_to_answer, about.fields))).strip()
     left = [str(item["name"]) for item in items if item["state"] is not State.PASSED]
     console.emit(
         _step_json(progress, step)
@@ -131,7 +133,7 @@ def _step(progress: RackProgress, step: StepProgress) -> None:
         f"{about.title} ({step.id}) on {progress.name}: {step.word}",
         about.instruction,
         *_why(progress, step),
-        *([f"Answers: {' '.join(map(_how_to_answer, about.fields))}"] if about.fields else ()),
+        *([f"Answers: {answers}"] if answers else ()),
         *([f"Left: {', '.join(left)}"] if left else ()),
         *(attempt_line(plan, attempt) for attempt in attempts),
     )

@@ -147,4 +147,4 @@ def _practise(project: "Project", rack: str, step: Step) -> None:
     record_synthetic(project, rack, step.id)
 
 
-ACTIONS = StepActions(from_script, check_file, _practise)
+ACTIONS = StepActions(from_script, check_file, _practise, answers="file=RESULTS [serial=TEXT]")

@@ -95,5 +95,8 @@ def write_collector(path: Path, *, force: bool = False) -> Path:
 
 
 ACTIONS = StepActions(
-    from_script, check_file, lambda project, rack, step: give_practice_logs(project, rack, step.id)
+    from_script,
+    check_file,
+    lambda project, rack, step: give_practice_logs(project, rack, step.id),
+    answers="file=LOGS",
 )

@@ -47,6 +47,7 @@ class StepActions:
     # In a practice project: do the step unattended, and remove the simulated fault that made it fail.
     practise: Callable[["Workstation", str, Step], object] | None = None
     mend: Callable[["Workstation"], None] | None = None
+    answers: str = ""  # the usual ones that `from_script` takes, besides the step's fields
 
 
 def actions_of(kind: str) -> StepActions:
