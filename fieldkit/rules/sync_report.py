@@ -172,7 +172,7 @@ def notices(project_state: ProjectState, records: Iterable[Record]) -> Iterator[
         if not understood(record):
             yield "A newer release of fieldkit wrote records. Update this laptop."
         elif record.kind == RecordKind.JOIN:
-            late = "" if trust_store.active(record.key) else ", but is revoked: its passes do not count"
+            late = "" if trust_store.active(record.key) else ", but is revoked: later passes do not count"
             yield f"The laptop of {laptop_name(trust_store, record.key)} joined{late}."
         elif record.kind == RecordKind.SUPERVISOR and data["key"] in trust_store.supervisors:
             yield f"{record.person} made {data['name']} a supervisor."
