@@ -110,6 +110,17 @@ async def test_an_answer_out_of_bounds_is_announced_then_fails_and_a_retest_pass
         assert [a.verdict for a in project.progress(rack)["bend-radius"].attempts] == ["fail", "pass"]
 
 
+async def test_a_typed_reason_does_not_run_into_the_next(project, tmp_path):
+    rack = at(project, "anchor")
+    with second_laptop(project, tmp_path / "other") as other:
+        attempts.fail(project, rack, "anchor", "Cracked slab")
+        attempts.fail(other, rack, "anchor", "No bolts")
+        carry(other, project)
+    async with drive(project) as ui:
+        await ui.open(rack, "anchor")
+        assert ui.shows("Cracked slab. No bolts") or ui.shows("No bolts. Cracked slab")
+
+
 async def test_a_leak_on_a_live_rack_leads_through_make_safe_to_the_repair(project):
     rack = at(project, "servers-on")
     async with drive(project) as ui:

@@ -104,7 +104,9 @@ def _reasons(reasons: list[str], tone: Tone, width: int, most: int) -> list[Cont
     """The first reason, and as many more as fit in `most` lines. Each is whole, with its figures."""
     lines: list[Content] = []
     for count in range(1, len(reasons) + 1):
-        text = toned(" ".join(reasons[:count])[: (most + _SPARE + 1) * width], tone, bold=True)
+        # A typed reason has no full stop, and would run into the next.
+        ended = (why + "." * why[-1:].isalnum() for why in reasons[: count - 1])
+        text = toned(" ".join((*ended, reasons[count - 1]))[: (most + _SPARE + 1) * width], tone, bold=True)
         more = f"+{len(reasons) - count} more: h" if reasons[count:] else ""
         longer = joined(text, toned(more, "muted")).wrap(width)
         if lines and len(longer) > most:
