@@ -1,9 +1,5 @@
 """Labels as scanners type them through other keyboard layouts."""
 
-import ctypes
-import runpy
-from pathlib import Path
-
 import pytest
 
 from fieldkit.common import codes
@@ -14,6 +10,7 @@ from fieldkit.rules.records.keyboards import Mismatch, as_typed, mismatches, wro
 from tests.support import add_rack
 from tests.tui.driver import drive
 from tests.tui.framework.test_scanner_gate import Desk, spaced, through
+from tests.xkb import through_xkb
 
 LABEL = "$RYZAQWM014579"
 FRENCH, GERMAN = Mismatch("US", "French"), Mismatch("US", "German")
@@ -62,21 +59,9 @@ def test_nothing_else_is_blamed_on_the_layout():
 
 def test_xkb_itself_types_what_is_recognised():
     """Key events go through libxkbcommon's own state machine, with Caps Lock off and on."""
-    tool = runpy.run_path(str(Path(__file__).parent.parent / "packaging/keyboards.py"))
-    try:
-        xkb = tool["library"]()
-    except OSError:
-        pytest.skip("libxkbcommon is not installed")
-    for name, layout in tool["LAYOUTS"].items():
-        keymap = tool["keymap"](xkb, layout)
-        state = ctypes.c_void_p(xkb.xkb_state_new(keymap))
-        for lock in (0, 2):
-            typed = ""
-            for character in LABEL:
-                shift, key = divmod("".join(LAYOUTS["US"]).index(character), len(tool["KEYS"]))
-                xkb.xkb_state_update_mask(state, shift, 0, lock, 0, 0, 0)
-                keycode = xkb.xkb_keymap_key_by_name(keymap, tool["KEYS"][key].encode())
-                typed += chr(xkb.xkb_state_key_get_utf32(state, keycode))
+    for name in LAYOUTS:
+        for lock in (False, True):
+            typed = through_xkb(LABEL, "US", name, caps_lock=lock)
             assert id_in(typed) == LABEL[1:] or name in said(typed), (name, lock, typed)
 
 

@@ -62,7 +62,7 @@ class FieldkitApp(Shell):
     def dispatch(self) -> "Dispatch":
         from fieldkit.tui.framework.dispatch import Dispatch
 
-        dispatch = Dispatch(self, self._take_scan)
+        dispatch = Dispatch(self, self._take_scan, self._refuse_scan)
         dispatch.gate.mistyped = self._mistyped
         return dispatch
 
@@ -115,6 +115,11 @@ class FieldkitApp(Shell):
         from fieldkit.tui.scans import take_scan
 
         await take_scan(self, code)
+
+    async def _refuse_scan(self, text: str, why: str) -> None:
+        from fieldkit.tui.scans import refuse_in_field
+
+        await refuse_in_field(self, text, why)
 
     def _mistyped(self, code: str) -> bool:
         from fieldkit.tui.scans import mistyped

@@ -11,6 +11,7 @@ from fieldkit.common.errors import BadInput, FieldkitError, NotSaved
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED
 from fieldkit.rules.model.own_fields import in_words
 from fieldkit.rules.records import requests, transit_sheet
+from fieldkit.rules.records.barcodes import looks_garbled
 from fieldkit.rules.records.ids import CABLE, PORT, PREFIX, RACK, SIGNOFF, id_in
 from fieldkit.tui.dialogs.base import AlarmDialog, Dialog, Message
 from fieldkit.tui.dialogs.code import CodeDialog
@@ -35,6 +36,13 @@ class WrongLayout(Message):
 def mistyped(app: Shell, code: str) -> str:
     """The cause and the cure, if this is one of the project's labels in a wrong keyboard layout."""
     return layout_fault(app.project, code, [app.rack] if app.rack else []) if app.is_open else ""
+
+
+async def refuse_in_field(app: Shell, text: str, why: str) -> None:
+    """Say why a maker's barcode was taken out of a text field."""
+    app.bell()
+    way_on = "Close this first. You can also type what is printed beside the barcode."
+    await app.tell("That scan did not count", f"It arrived as {text}\n\n{why}\n\n{way_on}", "warn")
 
 
 async def take_scan(app: Shell, code: str) -> None:
@@ -95,6 +103,10 @@ async def _route(app: Shell, code: str) -> None:
         return await _show_cable(app, permanent)
     if app.rack and len(named := app.project.plan(app.rack).items_called(code)) == 1:
         return await _show_cable(app, named[0])
+    if why := looks_garbled(code):
+        app.bell()
+        text = f"It arrived as {code}, which is not the label of a rack or a cable here.\n\n{why}"
+        return await app.ask(WrongLayout("That scan did not count", text, "warn"))
     if code.startswith(PREFIX):
         raise BadInput(f"{code[:30]} is not a whole code. Scan it again.")
     raise BadInput(f"{code[:40]} is not the label of a rack or a cable here.")

@@ -14,7 +14,7 @@ from fieldkit.common.clock import Clock
 from fieldkit.common.errors import BadInput
 from fieldkit.instruments import drivers, transport
 from fieldkit.instruments.simulators import simulator
-from fieldkit.rules.records.keyboards import Mismatch, as_typed, mismatches
+from fieldkit.rules.records.keyboards import Mismatch, as_typed
 from tests.instruments.support import PRO_3600
 from tests.tui.driver import drive
 from tests.writers.zebra_mock import mock_zebra
@@ -59,14 +59,6 @@ def test_a_pass_is_earned(sort, readings, display, settings, verdict):
 def test_an_unclear_display_is_refused(display):
     with pytest.raises(BadInput, match="Write it like"):
         compared(DeviceCheck(name="g", sort="gauge", driver="keller"), display)
-
-
-def test_the_test_codes_show_every_layout_that_changes_a_label():
-    everything = "$0123456789ABCDEFGHJKMNPQRSTVWXYZ"
-    for mismatch in mismatches():
-        if typed := as_typed(everything, mismatch):
-            for code in (scanner.ON_SCREEN, scanner.ON_LABEL):
-                assert (as_typed(code, mismatch).upper() == code) == (typed.upper() == everything), mismatch
 
 
 @pytest.mark.slow

@@ -4,11 +4,11 @@ from collections import deque
 from threading import Event
 from typing import NamedTuple
 
-from fieldkit.actions.acceptance import printer
+from fieldkit.actions.acceptance import printer, short_codes
 from fieldkit.actions.acceptance.comparing import DISPLAY, compared
 from fieldkit.actions.acceptance.instrument import converse
 from fieldkit.actions.acceptance.report import DeviceCheck, in_hex
-from fieldkit.actions.acceptance.scanner import check_scanner
+from fieldkit.actions.acceptance.scanner import CODE, check_scanner
 from fieldkit.instruments import drivers
 from fieldkit.instruments.errors import NoReading
 from fieldkit.instruments.playback import Playback
@@ -30,7 +30,8 @@ def replay(then: DeviceCheck, *, tcp: bool = False) -> Replayed:
     """An instrument that failed in the field is a problem until its driver agrees with the display."""
     problems = []
     if then.sort == "scanner":
-        now = check_scanner(b"".join(chunk.content for chunk in then.traffic).decode(errors="replace"))
+        typed = b"".join(chunk.content for chunk in then.traffic).decode(errors="replace")
+        now = check_scanner(typed) if CODE in then.settings else check_scanner(typed, short_codes.EARLIER)
     elif then.sort == "printer":
         again = _printer(then) if then.driver == "zebra" and then.bytes else then
         now = printer.judge_label(

@@ -8,7 +8,15 @@ from decimal import Decimal
 from fieldkit.actions.project.project import Project
 from fieldkit.common.errors import BadInput
 from fieldkit.common.user_input import line
-from fieldkit.rules.engine.calibration import SORTS, WRONG_DATES, Instrument, instrument_id, lot_id, normal_id
+from fieldkit.rules.engine.calibration import (
+    SORTS,
+    WRONG_DATES,
+    Instrument,
+    instrument_id,
+    is_same,
+    lot_id,
+    tags_of,
+)
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.records.kinds import (
     CalibrationWaiverData,
@@ -155,9 +163,10 @@ def recall(
 
 def retests(project: Project, sort: str, serial: str) -> list[Retest]:
     """The fewest retests that clear a recall. Steps that will pass again by themselves are left out."""
-    what = normal_id(lot_id(serial) if sort == LOT else instrument_id(_sort(sort), serial))
+    what = lot_id(serial) if sort == LOT else instrument_id(_sort(sort), serial)
+    mentions = project.store.index.mentions(sorted(tags_of(what)))
     found = []
-    for rack in project.store.index.mentions([what]).get(what, []):
+    for rack in dict.fromkeys(rack for racks in mentions.values() for rack in racks):
         progress = project.progress(rack)
         again: dict[str, set[str | None]] = {}
         for step in progress.steps.values():
@@ -170,10 +179,10 @@ def retests(project: Project, sort: str, serial: str) -> list[Retest]:
                 item
                 for item, cell in stale.items()
                 for attempt in cell.current
-                if what
-                in map(normal_id, (*(one["id"] for one in attempt.instruments), *map(lot_id, attempt.lots)))
+                if any(is_same(one["id"], what) for one in attempt.instruments)
+                or any(is_same(lot_id(lot), what) for lot in attempt.lots)
                 or any(
-                    what == normal_id(lot_id(one.lot))
+                    is_same(lot_id(one.lot), what)
                     for one in progress.history.replacements.lots_at(step.id, item)
                 )
             }

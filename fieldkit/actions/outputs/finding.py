@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fieldkit.actions.project.project import Project
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.common.user_input import line
-from fieldkit.rules.engine.calibration import lot_id, normal_id, serial_id
+from fieldkit.rules.engine.calibration import is_same, lot_id, serial_id, tags_of
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.model.attempt import Attempt
 
@@ -26,20 +26,21 @@ class Found:
 def find(project: Project, typed: str, report: Reporter = silent) -> list[Found]:
     """Search replaced parts, the lots given at steps, the plan's devices and the nodes' logs."""
     typed = line(typed, "The lot or serial")
-    lot, serial = normal_id(lot_id(typed)), normal_id(serial_id(typed))
+    lot, serial = lot_id(typed), serial_id(typed)
     with project.reading():
         found = [
             Found(plan.id, plan.name, device.name, "serial", True)
             for plan in project.plans()
             for device in plan.devices.values()
-            if device.serial and normal_id(serial_id(device.serial)) == serial
+            if device.serial and is_same(serial_id(device.serial), serial)
         ]
         recalled = bool(project.state.register.recall_of(lot_id(typed), project.state.dag))
-        racks = {rack for some in project.store.index.mentions([lot, serial]).values() for rack in some}
+        mentions = project.store.index.mentions(tags_of(lot) | tags_of(serial))
+        racks = {rack for some in mentions.values() for rack in some}
         for done, rack in enumerate(sorted(racks), 1):
             history = project.history(rack)
             for part, what, fitted in (*_of_replacements(history), *_of_attempts(history)):
-                if normal_id(what) in (lot, serial):
+                if is_same(what, lot) or is_same(what, serial):
                     by = what.partition(":")[0]
                     found.append(Found(rack, history.plan.name, part, by, fitted, recalled and by == "lot"))
             report(done, len(racks))

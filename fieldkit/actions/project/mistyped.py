@@ -1,4 +1,4 @@
-"""Tells a label of this project that a wrong keyboard layout has changed."""
+"""Tells a label of this project, or a serial that it knows, that a wrong keyboard layout has changed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -8,6 +8,7 @@ from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.engine.history import UNPLACED
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.ports import port_id
+from fieldkit.rules.records.barcodes import garbled
 from fieldkit.rules.records.ids import PORT
 from fieldkit.rules.records.keyboards import wrong_layout
 
@@ -31,6 +32,13 @@ def layout_fault(project: Project, typed: str, near: Iterable[str] = ()) -> str:
         return any(port_id(project.id, end) == permanent for end in ends)
 
     return wrong_layout(typed, known)
+
+
+def refuse_garbled(typed: str, *known: str) -> None:
+    """Refuse a known value in a wrong layout, which would otherwise be recorded as another value."""
+    for meant in known:
+        if why := garbled(typed, meant):
+            raise BadInput(f"{typed[:40]} did not count. {why} You can also type it.")
 
 
 def check_arguments(project: Project, words: Sequence[str]) -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from fieldkit.actions.project.rack_cache import MOST_RACKS, RackCache
 from fieldkit.actions.project.rack_links import RackLinks
 from fieldkit.common.reporter import Reporter, silent
-from fieldkit.rules.engine.calibration import instrument_id, normal_id
+from fieldkit.rules.engine.calibration import instrument_id, tags_of
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.other_racks import OtherAttempt, OtherRacks, concerns_every_rack
 from fieldkit.rules.engine.progress import RackProgress
@@ -267,9 +267,8 @@ class ProjectRecords:
             for r in project_wide
             if r.kind == RecordKind.INSTRUMENT
         )
-        racks = {
-            rack for found in self.store.index.mentions(map(normal_id, named)).values() for rack in found
-        }
+        tags = {tag for what in named for tag in tags_of(what)}
+        racks = {rack for found in self.store.index.mentions(tags).values() for rack in found}
         if not kinds.isdisjoint((RecordKind.RACK_TYPE, RecordKind.PROCEDURE)):
             racks.update(rack.id for rack in self.store.index.summaries() if not rack.run)
         return racks

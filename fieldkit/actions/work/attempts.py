@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from fieldkit.actions.project.attachment import Attachment
+from fieldkit.actions.project.mistyped import refuse_garbled
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.work import photos
 from fieldkit.actions.work.blocks import blockers, lots_used, reasons_not_to_pass
@@ -273,6 +274,8 @@ def _prepare(progress: RackProgress, step: Step, submission: Submission) -> Subm
                 if answer.name in attempt.readings:
                     earlier[answer.name] = attempt.readings[answer.name]
         earlier |= transit.expected(progress.history, step)
+        for name in earlier.keys() & readings.keys():  # a seal that differs is a fail that no retest clears
+            refuse_garbled(readings[name], earlier[name])
         if earlier:
             readings[EARLIER] = earlier
     return replace(submission, readings=readings, instruments=instruments)

@@ -14,6 +14,7 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Source, is_measured
 from fieldkit.rules.model.ports import handling
 from fieldkit.rules.model.step import Step
+from fieldkit.rules.records.barcodes import garbled
 
 
 def refuse(progress: RackProgress, step: Step, reasons: Sequence[str]) -> None:
@@ -60,6 +61,10 @@ def blockers(
     for sort, serial in instruments:
         instrument = project.state.register.find(sort, serial)
         if instrument is None:
+            known = (one.serial for one in project.state.register.of_sort(sort))
+            if why := next(filter(None, (garbled(serial, meant) for meant in known)), ""):
+                reasons.append(f"The {called(sort)} {serial} is not in the register. {why}")
+                continue
             reasons.append(
                 f"The {called(sort)} {serial} is not in the register. Add it, with its calibration dates: "
                 "Register in the menu, or `fieldkit instrument register`."

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from fieldkit.actions.plans import edits
+from fieldkit.actions.project.mistyped import refuse_garbled
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.work.attempts import MAX_REASON
 from fieldkit.common.errors import BadInput, Refused
@@ -138,6 +139,7 @@ def _check(
                 f"{progress.name} is {' and '.join(found)}. Do {MAKE_SAFE} first, "
                 f"then replace the {part.noun} {part.name}."
             )
+    refuse_garbled(serial, old)
     if serial and fold(serial) == fold(old):
         raise Refused(f"{part.name} has the serial {old} already. Give the new part's, or none.")
     if lot and (recall := project.state.register.recall_of(lot_id(lot), project.state.dag)):

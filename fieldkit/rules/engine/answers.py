@@ -15,6 +15,7 @@ from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.model.step import Field, Readings, Step
 from fieldkit.rules.model.verdict import Judgement
+from fieldkit.rules.records.barcodes import layout_hint
 from fieldkit.rules.records.ids import fold
 
 MAX_ANSWER = 2000
@@ -81,11 +82,16 @@ def judge_answers(step: Step, plan: RackPlan, item: str | None, readings: Readin
         if answer in field.fails_on or (field.type == "yes" and answer != "yes"):
             fails.append(f"{field.title}: {answer}.")
         if field.name in earlier and fold(earlier[field.name]) != fold(answer):
-            fails.append(f"{field.title} is {answer}, but was {earlier[field.name]} at {field.same_as}.")
+            was = earlier[field.name]
+            fails.append(
+                f"{field.title} is {answer}, but was {was} at {field.same_as}.{layout_hint(answer, was)}"
+            )
         if field.type != "number":
             expected = _value(field.equals, step, plan, answers) if field.equals else None
             if expected and fold(expected) != fold(answer):
-                fails.append(f"{field.title} is {answer}, but the plan says {expected}.")
+                fails.append(
+                    f"{field.title} is {answer}, but the plan says {expected}.{layout_hint(answer, expected)}"
+                )
             continue
         for key, (within, words) in _BOUNDS.items():
             if not (product := getattr(field, key)):

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from fieldkit.rules.engine.trust import TrustStore
+from fieldkit.rules.records.barcodes import garblings
 from fieldkit.rules.records.dag import RecordDag
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import RecordKind
@@ -55,6 +57,25 @@ def normal_id(what: str) -> str:
     sort, _, serial = what.partition(":")
     serial = re.sub(r"^(?:s/?n|serial|lot|no\b)[\W_]*(?=\w)", "", serial).translate(_LOOK_ALIKE)
     return f"{sort}:{re.sub(r'(?<![0-9])0+(?=[0-9])', '', re.sub(_PUNCTUATION, '', serial))}"
+
+
+@lru_cache(maxsize=64)
+def garbled_ids(what: str) -> frozenset[str]:
+    """A lot's or a part's ID in wrong keyboard layouts. An instrument's must match the register."""
+    sort, _, value = what.partition(":")
+    return frozenset(
+        f"{sort}:{fold(text)}" for text in (garblings(value) if sort in ("lot", "serial") else ())
+    )
+
+
+def tags_of(what: str) -> set[str]:
+    """The normalised IDs under which racks may mention this one."""
+    return set(map(normal_id, (what, *garbled_ids(what))))
+
+
+def is_same(recorded: str, what: str) -> bool:
+    """Whether a recorded ID is this one, in any spelling or keyboard layout."""
+    return normal_id(recorded) == normal_id(what) or recorded in garbled_ids(what)
 
 
 @dataclass(frozen=True)
@@ -112,6 +133,7 @@ class Register:
         self._waivers: dict[str, list[Record]] = {}
         self.recalls: dict[str, list[Record]] = {}
         self._alike: dict[str, list[Record]] = {}  # recalls by normalised ID
+        self._garbled: dict[str, list[Record]] = {}  # recalls of lots, by each of `garbled_ids`
         self._reinstated: dict[tuple[str, str], list[Record]] = {}  # by recall ID and instrument ID
         self.wrong_dates: set[str] = set()
         for record in dag.ordered(records):
@@ -127,6 +149,8 @@ class Register:
             elif record.kind == RecordKind.RECALL and endorsed:
                 self.recalls.setdefault(data["what"], []).append(record)
                 self._alike.setdefault(normal_id(data["what"]), []).append(record)
+                for garbled in garbled_ids(data["what"]):
+                    self._garbled.setdefault(garbled, []).append(record)
             elif record.kind == RecordKind.SETTING and data["name"] == WRONG_DATES and endorsed:
                 self.wrong_dates.update(data["value"].split())
 
@@ -166,7 +190,8 @@ class Register:
 
     def recall_of(self, what: str, dag: RecordDag, seen: int = -1, *, exact: bool = False) -> Record | None:
         """Find the recall that affects a result. Ignore it if `seen` includes a reinstatement."""
-        for recall in self.recalls.get(what, ()) if exact else self._alike.get(normal_id(what), ()):
+        alike = (*self._alike.get(normal_id(what), ()), *self._garbled.get(what, ()))
+        for recall in self.recalls.get(what, ()) if exact else alike:
             if not seen & dag.mask(self._reinstated.get((recall.id, what), ())):
                 return recall
         return None

@@ -18,7 +18,7 @@ _USED = digits + ascii_uppercase
 _KINDS = RACK + CABLE + SIGNOFF + PORT
 _LONG = "FK"  # begins a transit sheet, a request or an approval, which carry a checksum
 _LONG_LENGTHS = range(30, 2000)
-_FACTORY = "US"  # as nearly every scanner is delivered
+FACTORY = "US"  # as nearly every scanner is delivered
 _SHIFT_LOCK = ("German", "French", "Belgian")  # on Windows, their Caps Lock shifts the row of digits too
 _NAMED = 3
 
@@ -105,7 +105,7 @@ def wrong_layout(typed: str, known: Callable[[str], bool]) -> str:
     if not found or (own and known(own)):
         return ""
     causes = [cause for meant, why in found.items() if known(meant) for cause in why]
-    return _advice(causes) if causes else ""
+    return advice(causes) if causes else ""
 
 
 def _of_long_code(typed: str) -> str:
@@ -116,7 +116,7 @@ def _of_long_code(typed: str) -> str:
         body = lower.removeprefix(one.prefix)
         if one.undo(body[:2]) == _LONG and _is_whole(one.undo(body)):
             causes += one.causes
-    return _advice(causes) if causes else ""
+    return advice(causes) if causes else ""
 
 
 def _is_whole(code: str) -> bool:
@@ -126,11 +126,12 @@ def _is_whole(code: str) -> bool:
         return False
 
 
-def _advice(causes: list[Mismatch]) -> str:
+def advice(causes: list[Mismatch]) -> str:
+    """Name the likeliest of these mismatches, and the cure."""
     plain = [cause for cause in causes if not cause.caps_lock]
     locked = [cause.laptop for cause in causes if cause.caps_lock and cause.scanner == cause.laptop]
-    laptops = [cause.laptop for cause in plain if cause.scanner == _FACTORY]
-    scanners = [cause.scanner for cause in plain if cause.laptop == _FACTORY]
+    laptops = [cause.laptop for cause in plain if cause.scanner == FACTORY]
+    scanners = [cause.scanner for cause in plain if cause.laptop == FACTORY]
     if locked and not laptops:
         return (
             f"Caps Lock is on, and changes a scan in the {_either(locked)} keyboard layout. "
@@ -138,9 +139,9 @@ def _advice(causes: list[Mismatch]) -> str:
         )
     pairs = []
     if laptops:
-        pairs.append(f"the scanner is set to {_FACTORY} and the laptop to {_either(laptops)}")
+        pairs.append(f"the scanner is set to {FACTORY} and the laptop to {_either(laptops)}")
     if scanners:
-        pairs.append(f"the scanner is set to {_either(scanners)} and the laptop to {_FACTORY}")
+        pairs.append(f"the scanner is set to {_either(scanners)} and the laptop to {FACTORY}")
     if not pairs:
         order = list(LAYOUTS)
         scanner = min((cause.scanner for cause in causes), key=order.index)

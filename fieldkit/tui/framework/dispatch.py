@@ -25,8 +25,10 @@ if TYPE_CHECKING:
 class Dispatch:
     """The gate's `Receiver`."""
 
-    def __init__(self, app: BaseApp, take_scan: Callable[[str], object]) -> None:
-        self._app, self._take_scan = app, take_scan
+    def __init__(
+        self, app: BaseApp, take_scan: Callable[[str], object], refuse_scan: Callable[[str, str], object]
+    ) -> None:
+        self._app, self._take_scan, self._refuse_scan = app, take_scan, refuse_scan
         self.gate = Gate(self)
         self.sweeper = Sweeper()
 
@@ -47,6 +49,10 @@ class Dispatch:
     @property
     def keys_moved_at(self) -> float:
         return self._app.page.footer.moved_at if self._app.page else 0
+
+    @property
+    def tests_scanner(self) -> bool:
+        return bool(self._app.page and self._app.page.tests_scanner)
 
     async def settled(self) -> None:
         await self._app.settled()
@@ -95,6 +101,9 @@ class Dispatch:
 
     def scanned(self, code: str) -> None:
         self._launch(partial(self._take_scan, code))
+
+    def garbled(self, text: str, why: str) -> None:
+        self._launch(partial(self._refuse_scan, text, why))
 
     def pasted(self, text: str) -> bool:
         if requests.is_code(text):  # one code, however many lines a messenger has made of it

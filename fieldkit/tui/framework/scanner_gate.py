@@ -14,7 +14,7 @@ from itertools import pairwise
 from statistics import median
 from typing import Protocol
 
-from fieldkit.rules.records import transit_sheet
+from fieldkit.rules.records import barcodes, transit_sheet
 from fieldkit.rules.records.ids import CODE_LENGTH, PREFIX, id_in
 from fieldkit.rules.records.keyboards import may_begin_label
 from fieldkit.tui.framework.keys import KeyPress, now
@@ -65,12 +65,15 @@ class Receiver(Protocol):
     def shown_at(self) -> float: ...  # when the page or step on show arrived
     @property
     def keys_moved_at(self) -> float: ...  # when the footer last changed
+    @property
+    def tests_scanner(self) -> bool: ...  # the page wants a scan just as it came
     async def settled(self) -> None: ...
     def editor(self) -> _Field | None: ...
     def offers(self, stroke: KeyPress) -> bool: ...
     def confirms(self, stroke: KeyPress) -> bool: ...
     def pressed(self, stroke: KeyPress) -> None: ...
     def scanned(self, text: str, /) -> None: ...
+    def garbled(self, text: str, why: str) -> None: ...
     def pasted(self, text: str) -> bool: ...
     def ignored(self, why: str) -> None: ...
     def capturing(self, text: str) -> None: ...
@@ -85,6 +88,7 @@ class Gate:
         self.mistyped: Callable[[str], bool] = lambda _: False  # one of our labels, in a wrong layout
         self._to = receiver
         self._typed = ""  # the last characters that went into a text field
+        self._run: list[KeyPress] = []  # those of them that came at a scanner's pace
         self._strokes: deque[KeyPress] = deque()
         self._arrived = asyncio.Event()
         self._last = self._before = _NOTHING
@@ -148,16 +152,26 @@ class Gate:
             self._to.pressed(stroke)
 
     async def _type(self, stroke: KeyPress) -> None:
-        """Press a key. A label in a wrong layout is taken out of a text field again, and is a scan."""
+        """Press a key. A label or a barcode in a wrong layout is taken out of a text field again."""
         field, typed = self._to.editor(), self._typed
         typing = field is not None and not field.password
         self._typed = (typed + stroke.character)[-CODE_LENGTH:] if typing and stroke.character else ""
-        if typing and stroke.key in _ENDS and len(typed) == CODE_LENGTH and self.mistyped(typed):
-            for _ in typed:
-                self._to.pressed(KeyPress("backspace", "", stroke.time))
-                await self._to.settled()
-            return self._to.scanned(typed)
+        run = self._run if self._run and stroke.time - self._run[-1].time < self._wait else []
+        self._run = [*run[-LONGEST_SCAN:], stroke] if typing and stroke.character and self.timed else []
+        if typing and stroke.key in _ENDS:
+            if len(typed) == CODE_LENGTH and self.mistyped(typed):
+                await self._take_back(typed, stroke)
+                return self._to.scanned(typed)
+            # Only what was scanned is doubted, so a serial that truly has such a character can be typed.
+            if why := barcodes.looks_garbled(scan := _text(run)):
+                await self._take_back(scan, stroke)
+                return self._to.garbled(scan, why)
         return self._to.pressed(stroke)
+
+    async def _take_back(self, typed: str, end: KeyPress) -> None:
+        for _ in typed:
+            self._to.pressed(KeyPress("backspace", "", end.time))
+            await self._to.settled()
 
     def _begins_label(self, stroke: KeyPress) -> bool:
         """A wrong layout changes the `$`, so a slow scanner's label is known by its first two characters."""
@@ -233,16 +247,18 @@ class Gate:
 
     async def _burst(self, strokes: list[KeyPress]) -> None:
         """Read a burst to its end: a barcode that is not ours, a paste, or a held key."""
+        whole = self._to.tests_scanner  # a prefix that a label survives would spoil a maker's serial
         while follower := await self._follower(self._patience(strokes)):
             if not _scannable(follower):
                 break
             stroke = await self._next()
             # Some scanners send a prefix of their own first. In a wrong layout, though, `$` may be a digit.
-            if stroke.character == PREFIX and not may_begin_label(_text(strokes) + PREFIX):
+            if stroke.character == PREFIX and not (whole or may_begin_label(_text(strokes) + PREFIX)):
                 return await self._capture([stroke], typing=False)
             if stroke.key in _ENDS:
                 last = strokes[-CODE_LENGTH:]
-                return self._scanned(last if last[0].character == PREFIX and id_in(_text(last)) else strokes)
+                ours = last[0].character == PREFIX and id_in(_text(last))
+                return self._scanned(last if ours and not whole else strokes)
             if len(strokes) < LONGEST_SCAN:
                 strokes.append(stroke)
         return self._to.ignored("Keys that fast are taken for a scanner or a held key, and do nothing.")
@@ -282,7 +298,7 @@ class Gate:
             elif stroke.key.startswith("f") and stroke.key[1:].isdigit():  # a stray $ must not hold up a leak
                 self._to.capturing("")
                 return self._to.pressed(stroke)
-            elif stroke.character == PREFIX:  # the code before was cut off
+            elif stroke.character == PREFIX and not self._to.tests_scanner:  # the code before was cut off
                 strokes = [stroke]
             elif stroke.character and len(text) < LONGEST_SCAN:
                 strokes.append(stroke)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _SCANNER, _PRINTER = "scanner", "printer"
 _ABOUT = {
-    _SCANNER: "Scan a code on this screen. It shows a wrong keyboard layout, and lost characters.",
+    _SCANNER: "Scan a code on this screen. It shows a wrong keyboard layout, a prefix and lost characters.",
     _PRINTER: "Print one label, look at it and scan it. Check the scanner first.",
 }
 _LANGUAGES = {"PDF": None, "ZPL 203": 203, "ZPL 300": 300}

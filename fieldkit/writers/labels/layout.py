@@ -104,7 +104,7 @@ def _panel(
     marks: list[Mark] = []
     blocks = list(label.blocks)
     if stock.qr:
-        count = qr.size(len(label.code))
+        count = qr.size(label.code)
         module = _module(count, width, height, dots_per_mm)
         side, quiet = count * module, qr.QUIET * module
         x = max(margin, quiet)
@@ -148,7 +148,7 @@ def _tape(label: LabelContent, stock: Stock, dots_per_mm: float) -> Drawing:
     marks: list[Mark] = []
     left = end
     if stock.qr:
-        count = qr.size(len(label.code))
+        count = qr.size(label.code)
         dots = int(min(height / count, stock.height / (count + 2 * _TAPE_QUIET)) * dots_per_mm)
         module = dots / dots_per_mm
         x = max(end, qr.QUIET * module)

@@ -7,6 +7,7 @@ import qrcode
 from reportlab.pdfgen.canvas import Canvas
 
 QUIET = 4  # blank modules on every side
+_COMPACT = re.compile(r"\$[0-9A-Z]*")  # these take the QR's alphanumeric mode
 
 
 @lru_cache(maxsize=64)
@@ -19,9 +20,13 @@ def modules(payload: str) -> tuple[str, ...]:
     return tuple("".join("1" if dark else "0" for dark in row) for row in code.get_matrix())
 
 
+def size(payload: str) -> int:
+    """Modules along the side of a code. All labels have the same number, so theirs are not encoded here."""
+    return _size_of_label(len(payload)) if _COMPACT.fullmatch(payload) else len(modules(payload))
+
+
 @cache
-def size(length: int) -> int:
-    """Modules along the side of one of our codes with this many characters."""
+def _size_of_label(length: int) -> int:
     return len(modules("$" * length))
 
 

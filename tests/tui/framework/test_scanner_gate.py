@@ -24,6 +24,7 @@ class Desk:
     """`y` confirms, capitals do nothing, and every other key is a plain shortcut."""
 
     shown_at = keys_moved_at = float("-inf")
+    tests_scanner = False
 
     def __init__(self, field=None):
         self.field, self.keys, self.scans, self.ignores = field, [], [], 0
@@ -48,6 +49,9 @@ class Desk:
 
     def scanned(self, code):
         self.scans.append(code)
+
+    def garbled(self, text, why):
+        self.scans.append(why)
 
     def pasted(self, text):
         return False

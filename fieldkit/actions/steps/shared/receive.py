@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
+from fieldkit.actions.project.mistyped import refuse_garbled
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.work import dock
 from fieldkit.common.errors import BadInput, NeedsSupervisor
 from fieldkit.rules.model.step import Step
+from fieldkit.rules.records.barcodes import layout_hint
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.signing import SigningKey
 
@@ -52,7 +54,9 @@ def _without_serials(
             if not read:
                 raise BadInput(f"{field.name} is empty. Give the serial, or omit it.")
             if fold(read) != fold(left[field.name]):
+                refuse_garbled(read, left[field.name])
                 fails.append(
                     f"{field.title} is {read}, but was {left[field.name]} at {dispatch and dispatch.id}."
+                    f"{layout_hint(read, left[field.name])}"
                 )
     return rest, " ".join(fails)

@@ -10,6 +10,7 @@ from fieldkit.rules.engine.plan_edits import DEVICE
 from fieldkit.rules.extras.redfish.tray import Tray
 from fieldkit.rules.model.plan import Device, RackPlan
 from fieldkit.rules.model.verdict import Judgement, Verdict
+from fieldkit.rules.records.barcodes import layout_hint
 from fieldkit.rules.records.ids import fold
 
 NO_POWER_OFF = "Power-off on a leak is disabled"
@@ -108,7 +109,8 @@ def _misplaced(plan: RackPlan, device: Device, tray: Tray) -> Iterator[str]:
     if device.serial and tray.serials and not has_serial(tray, device.serial):
         owners = [one.name for one in plan.devices.values() if one.serial and has_serial(tray, one.serial)]
         whose = f", which is {owners[0]}'s" if owners else ""
-        yield f"Its serial is {tray.serial}{whose}. The plan says {device.serial}."
+        hint = layout_hint(tray.serial, device.serial)
+        yield f"Its serial is {tray.serial}{whose}. The plan says {device.serial}.{hint}"
     if device.bmc_slot and tray.slots and tray.slots != [device.bmc_slot] and not is_cdu(device):
         yield f"It is in slot {tray.slot}. The plan says {device.bmc_slot}."
 

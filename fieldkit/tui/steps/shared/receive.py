@@ -9,6 +9,7 @@ from fieldkit.actions.work.dock import sensors_of
 from fieldkit.rules.engine import transit
 from fieldkit.rules.engine.answers import EARLIER
 from fieldkit.rules.model.step import Step
+from fieldkit.rules.records.barcodes import garbled, layout_hint
 from fieldkit.rules.records.ids import fold, id_in
 from fieldkit.tui.kit import Label, Text, badge, fitted, joined, toned
 from fieldkit.tui.steps.shared.form import FormPanel
@@ -78,6 +79,9 @@ class ReceivePanel(FormPanel):
         self._scanned |= found
         if found:
             self.app.say(f"That sensor, {code[:30]}, left with this rack.", "pass")
+        elif any(garbled(code, serial) or layout_hint(code, serial) for serial in sensors.values()):
+            self.app.bell()
+            self.app.say(f"{code[:24]}: wrong keyboard layout? Read the sensor's serial by eye.", "warn")
         else:
             self.app.bell()
             self.app.say(f"{code[:24]} is no sensor of this rack. If one was swapped, press f.", "fail")
