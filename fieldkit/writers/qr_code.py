@@ -11,6 +11,7 @@ _LEVEL = qrcode.ERROR_CORRECT_L  # a screen is not torn or stained, and room is 
 _BORDER = 2  # modules; the standard's 4 would not fit 24 rows
 _BLOCKS = {(False, False): " ", (True, False): "▀", (False, True): "▄", (True, True): "█"}
 _HEADER_BITS = 17
+_RUN = 20  # capitals and digits in a row, to be worth a mode of their own
 
 
 def capacity(columns: int, rows: int) -> int:
@@ -19,15 +20,15 @@ def capacity(columns: int, rows: int) -> int:
     return int((BIT_LIMIT_TABLE[_LEVEL][version] - _HEADER_BITS) // 11 * 2)
 
 
-def _made(text: str, border: int) -> "qrcode.QRCode[Any]":
+def _made(text: str, border: int, mixed: bool = False) -> "qrcode.QRCode[Any]":
     code = qrcode.QRCode(error_correction=_LEVEL, border=border, box_size=8)
-    code.add_data(text, optimize=0)
+    code.add_data(text, optimize=_RUN if mixed else 0)
     return code
 
 
-def blocks(text: str) -> list[str]:
-    """Rows of text, to show in black on white."""
-    matrix = _made(text, _BORDER).get_matrix()
+def blocks(text: str, *, mixed: bool = False) -> list[str]:
+    """Rows of text, to show in black on white. `mixed` keeps it small if a few characters need a byte."""
+    matrix = _made(text, _BORDER, mixed).get_matrix()
     pairs = zip_longest(matrix[::2], matrix[1::2], fillvalue=[False] * len(matrix))
     return ["".join(_BLOCKS[cell] for cell in zip(upper, lower, strict=True)) for upper, lower in pairs]
 

@@ -135,6 +135,7 @@ async def test_the_code_decodes_from_the_screen_at_80_by_24(tmp_path):
         await ui.press("a", "enter")
         await ui.see("Waiting for a scan")
         box, rows = ui.page.query_one("#qr").region, ui.text.split("\n")
+        assert ui.page.query_one("#box").content_region.contains_region(box)  # with all its quiet zone
         picture = Image.new("L", (box.width, 2 * box.height), 255)
         for y in range(box.height):
             for x, cell in enumerate(rows[box.y + y][box.x : box.right]):

@@ -10,8 +10,8 @@ SCANNER = "scanner"
 CODE = "code"  # in a check's settings: the code that was shown. A check of a short code may lack it
 # Two codes, so that a scan of the screen says nothing for the printer. The first has every character. The
 # second has all the punctuation, and as many of the rest as fit a small label.
-# A digit follows each mark, since a mark may arrive as a dead key, which would accent a letter.
-ON_SCREEN = "$CYZAQWM-0/1.4_5:7+9#2BDEFGHIJKLNOPRSTUVX368"
+# No letter follows a mark, which may arrive as a dead key. `#_` come last, so that the QR fits 24 rows.
+ON_SCREEN = "$CYZAQWM-0/1.4:7+9BDEFGHIJKLNOPRSTUVX23568#_"
 ON_LABEL = "$ZYQAM-9/7.5_4:1+0#2"
 _ALIKE = 0.6  # the share of characters that match
 _MISREAD = (
@@ -28,7 +28,7 @@ def qr_rows() -> list[str]:
     """The test code, to show in black on white."""
     from fieldkit.writers.qr_code import blocks
 
-    return blocks(ON_SCREEN)
+    return blocks(ON_SCREEN, mixed=True)
 
 
 def read(typed: str, code: str) -> tuple[bool, str]:
