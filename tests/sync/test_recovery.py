@@ -19,9 +19,11 @@ from fieldkit.actions.verify.recovery import last_places, recover
 from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, Damaged, FieldkitError, Refused
+from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey, fingerprint
 from fieldkit.store import salvage
-from tests.support import PASSPHRASE, do, state, supervisor
+from fieldkit.sync import pack
+from tests.support import PASSPHRASE, add_rack, do, state, supervisor
 from tests.sync.laptops import ids, meet, packs_in
 
 PHOTO = Attachment("photo.jpg", b"a photo of the coupling")
@@ -89,6 +91,25 @@ def test_a_pack_is_verified_with_no_project(worked, stick):
     assert "founding record" in verify_path(packs_in(stick)[1], [ours]).problems[0]
     path.write_bytes(path.read_bytes()[:-9])
     assert "cut off" in verify_path(path).problems[0]
+
+
+@pytest.mark.parametrize(("own", "other"), [("A01", "A02"), ("A02", "A01")])
+def test_a_pack_fails_if_a_record_has_a_parent_in_another_rack(worked, stick, tmp_path, own, other):
+    add_rack(worked, "A02")
+    syncing.sync(worked, stick)
+    parents = [*worked.state.dag.heads, worked.store.records.of(worked.rack(other))[-1].id]
+    crossed = Record.make(
+        worked.key, project=worked.id, rack=worked.rack(own), kind="note", data={"text": "Crossed"},
+        person="Technician", time=worked.clock.now(), parents=parents,
+    )  # fmt: skip
+    header = pack.decode(packs_in(stick)[0].read_bytes()).header
+    records = [record for _, record in worked.store.records.after(0, 1000)]
+    (path := tmp_path / "all.pack").write_bytes(pack.encode(header, [*records, crossed, *records]))
+    found = verify_path(path)
+    assert found.problems == [
+        f"Record {crossed.id[:12]} is refused: it names another rack's record as a parent."
+    ]
+    assert found.facts["records"] == len(records) + 1
 
 
 def test_a_part_of_a_fingerprint_is_bad_input_whatever_is_verified(worked, stick):
