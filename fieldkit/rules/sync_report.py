@@ -210,6 +210,10 @@ class Clocks:
             if parent.when - self._now <= CLOCK_TOLERANCE:
                 self._note(parent.key, record.key, parent.when - record.when)
 
+    def include(self, other: "Clocks") -> None:
+        for (ahead, behind), gap in other._gaps.items():
+            self._note(ahead, behind, gap)
+
     def _note(self, ahead: str, behind: str, gap: timedelta) -> None:
         if gap > self._gaps.get((ahead, behind), CLOCK_TOLERANCE):
             self._gaps[ahead, behind] = gap

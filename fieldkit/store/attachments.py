@@ -46,10 +46,10 @@ class Attachments:
         """The sequence numbers of those that are here."""
         return dict(among(self._db, "SELECT sha256, seq FROM attachment WHERE sha256", keys))
 
-    def unchecked(self, seq: int) -> bytes:
-        """Read a file by its number. The caller compares it with its hash."""
-        rows = self._db.sql("SELECT content FROM attachment WHERE seq = ?", (seq,))
-        return rows[0][0] if rows and isinstance(rows[0][0], bytes) else b""
+    def unchecked(self, seqs: Iterable[int]) -> dict[int, bytes]:
+        """Read files by their numbers. The caller compares them with their hashes."""
+        rows = among(self._db, "SELECT seq, content FROM attachment WHERE seq", seqs)
+        return {seq: content for seq, content in rows if isinstance(content, bytes)}
 
     def after(self, seq: int, limit: int) -> list[Stored]:
         """List the attachments after `seq`."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 from fieldkit.common.errors import BadInput, Damaged
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record, Unparsed
 from fieldkit.store.database import RECOVER, Database
+
+Key = TypeVar("Key", str, int)
 
 _BATCH = 500  # well inside SQLite's limit on parameters
 
@@ -16,12 +18,12 @@ _ROWS = "SELECT seq, id, body, signature FROM record WHERE"
 _SHAPING = (RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT)
 
 
-def batches(keys: Iterable[str]) -> Iterator[list[str]]:
-    listed = list(keys)
+def batches(keys: Iterable[Key]) -> Iterator[list[Key]]:
+    listed = sorted(keys)  # so that an index is read from end to end, and no page of it twice
     return (listed[at : at + _BATCH] for at in range(0, len(listed), _BATCH))
 
 
-def among(database: Database, query: str, keys: Iterable[str]) -> Iterator[Any]:
+def among(database: Database, query: str, keys: Iterable[Key]) -> Iterator[Any]:
     """Run a query that ends in a column name, with `IN (keys)` appended, in batches."""
     for some in batches(keys):
         yield from database.sql(f"{query} IN ({','.join('?' * len(some))})", tuple(some))
@@ -44,6 +46,11 @@ class Records:
     def last_waiting(self) -> int:
         """A number that changes when a waiting record is added."""
         return int(self._db.sql("SELECT max(rowid) FROM waiting")[0][0] or 0)
+
+    def span(self, rack: str) -> tuple[int, int]:
+        """The sequence numbers of a rack's first and last records."""
+        first, last = self._db.sql("SELECT min(seq), max(seq) FROM record WHERE rack = ?", (rack,))[0]
+        return first or 0, last or 0
 
     def of(self, rack: str | None) -> list[Record]:
         """Load one rack's records, or the project-wide ones for None, parents first."""

@@ -17,7 +17,7 @@ from fieldkit.store.tables import ChoreRow, PackRow, PlaceRow, RouteRow
 class PendingTask(StrEnum):
     """What a later sync must remember about a pack, an attachment or a key."""
 
-    FETCH = "fetch"
+    FETCH = "fetch"  # it outlasts the attachment's arrival, until `end_fetched`
     ABSENT = "absent"  # missing; not requested again until a laptop announces it
     TELL = "tell"  # unreadable here, and the other laptops have not been told yet
     CHECK = "check"  # another laptop could not read it
@@ -146,6 +146,15 @@ class Places:
             "DELETE FROM chore WHERE place = ? AND kind = ? AND digest = ?", place, kind, ended
         )
         return ended
+
+    def end_fetched(self) -> None:
+        """Remove the tasks of fetching attachments that are here now, on every remote."""
+        change = (
+            "DELETE FROM chore WHERE place IN (SELECT id FROM place) AND kind = ? "
+            "AND EXISTS (SELECT 1 FROM attachment WHERE sha256 = digest)"
+        )
+        with self._db.writing():
+            self._db.sql(change, (PendingTask.FETCH.value,))
 
     def _change_tasks(self, change: str, place: str, kind: PendingTask, digests: Iterable[str]) -> None:
         if rows := [(place, kind.value, digest) for digest in sorted(digests)]:

@@ -1,14 +1,25 @@
 """A folder as a sync remote: a USB stick or a network share."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from fieldkit.common.errors import BadInput
-from fieldkit.files import atomic, flush_folder, read_limited
+from fieldkit.files import MB, atomic, flush_folder, read_limited
 from fieldkit.sync.remote import MARKER, ROOT, BlobInfo, Unreachable, Unreadable
 from fieldkit.write_errors import check_name, not_saved
+
+_BULK_BYTES = 4 * MB
+
+
+def _uncache(file: BinaryIO, start: int, size: int) -> None:
+    """A hall's bundles pass only once, and would push the database out of the system's cache."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.posix_fadvise(file.fileno(), start, size, os.POSIX_FADV_DONTNEED)
 
 
 class Folder:
@@ -77,7 +88,10 @@ class Folder:
         try:
             with (self._root / name).open("rb") as file:
                 file.seek(start)
-                return file.read(end - start)
+                content = file.read(end - start)
+                if len(content) >= _BULK_BYTES:
+                    _uncache(file, start, len(content))
+                return content
         except OSError as error:
             if self.size(name) is not None:
                 raise Unreadable(f"Cannot read {name}: {error.strerror}.") from error
@@ -89,6 +103,9 @@ class Folder:
         self._must_be_there()
         with atomic(self._root / name) as file:
             file.writelines(parts)
+        if (size := sum(map(len, parts))) >= _BULK_BYTES:
+            with suppress(OSError), (self._root / name).open("rb") as file:
+                _uncache(file, 0, size)
 
     def remove(self, names: Sequence[str]) -> set[str]:
         """Delete blobs. Returns those that could not be deleted."""

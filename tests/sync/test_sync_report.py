@@ -4,6 +4,7 @@ import pytest
 
 from fieldkit.actions.outputs import board
 from fieldkit.actions.plans import edits
+from fieldkit.actions.project.project import Project
 from fieldkit.actions.steps.fibre.importing import import_results
 from fieldkit.actions.sync import sync_report, syncing
 from fieldkit.actions.verify.own_project import verify_project
@@ -11,7 +12,8 @@ from fieldkit.actions.work import attempts
 from fieldkit.common.errors import Refused
 from fieldkit.instruments.simulators.sor_writer import write_sor
 from fieldkit.readers.archives import ArchiveFile
-from tests.support import add_rack, advance, do, hold_entry
+from fieldkit.rules.records.kinds import RecordKind
+from tests.support import PASSPHRASE, add_rack, advance, do, hold_entry
 from tests.sync.laptops import WrongClock, meet, told
 
 
@@ -62,6 +64,33 @@ def test_a_fail_that_was_repaired_before_power_raises_none(project, other, rack,
     attempts.report_leak(project, rack, "under the manifold")
     meet(stick, project, other)
     assert "has since failed its pressure-hold. Leak reported: under the manifold." in told(other)
+
+
+@pytest.mark.parametrize("then", ["nothing", "fail here", "fail there", "same position", "recall"])
+def test_a_new_racks_report_is_the_same_as_after_a_restart(project, other, stick, then):
+    told(other)
+    second = add_rack(project, "A02")
+    advance(project, second, until="switches-on")
+    meet(stick, project, other)
+    if then.startswith("fail"):
+        attempts.report_leak(other if then == "fail here" else project, second, "under the manifold")
+    elif then == "same position":
+        taken = project.plan(second).text("new_position")
+        edits.edit(project, [edits.Edit(add_rack(project, "A03"), {"new_position": taken})])
+    elif then == "recall":
+        project.append(
+            None,
+            RecordKind.RECALL,
+            {
+                "what": project.progress(second)["pressure-hold"].attempts[0].instruments[0]["id"],
+                "reason": "Dropped",
+            },
+            endorser=project.unlock(PASSPHRASE),
+        )
+    meet(stick, project, other)
+    with Project(other.folder) as restarted:
+        assert sync_report.pending(other) == sync_report.pending(restarted)
+    assert "A02" in told(other)
 
 
 def test_two_edits_of_one_figure_are_shown_side_by_side(project, other, rack, stick):

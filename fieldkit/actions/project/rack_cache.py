@@ -18,6 +18,9 @@ class RackCache:
     def __contains__(self, rack: str) -> bool:
         return rack in self._histories
 
+    def racks(self) -> set[str]:
+        return set(self._histories)
+
     def history(self, rack: str) -> History | None:
         if rack in self._histories:
             self._histories.move_to_end(rack)

@@ -48,6 +48,15 @@ class ProjectRecords:
             if free:
                 self._lock.release()
 
+    @contextmanager
+    def in_passing(self) -> Iterator[None]:
+        """For bulk work: the racks that it loads are not kept in memory afterwards."""
+        with self._lock:
+            before = self._cache.racks()
+        yield
+        with self._lock:
+            self._forget(self._cache.racks() - before)
+
     @property
     def version(self) -> int:
         """A counter that grows with every record, whichever process added it."""

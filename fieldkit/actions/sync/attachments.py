@@ -14,6 +14,7 @@ from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.sync_state import PendingTask
 
 _PAGE = 1000
+_QUEUED_AT_ONCE = 10_000  # records. Their attachments lie all over the queue, so each commit rewrites it
 _WORTH_A_RECOUNT = 8 * MB  # less than this is sent sooner than the bundles are searched for it
 
 
@@ -81,16 +82,21 @@ def fetch(run: SyncRun, bundles: Bundles, *, everything: bool, racks: Iterable[s
             held.racks.add(rack)
             _queue_fetch(run, project.store.records.of(rack))
     first, last = 0 if thorough else held.asked, project.store.records.last_seq()
+    named: list[str] = []
     for after in range(first, last, _PAGE):
         if after > first:
             run.report(after - first, last - first, "Listing attachments")
         upto = min(after + _PAGE, last)
+        if everything:
+            named += project.store.records.files_named(after, upto)
+            if upto < last and (upto - first) % _QUEUED_AT_ONCE:
+                continue
         with run.transaction():
             if everything:
-                _queue(run, project.store.records.files_named(after, upto))
+                _queue(run, named)
             else:
                 _queue_own(run, [record for _, record in project.store.records.after(after, upto - after)])
-            held.asked = upto
+            held.asked, named = upto, []
     if places.tasks(run.id, PendingTask.FETCH, 1):
         bundles.fetch()
         loose.fetch(run)

@@ -24,7 +24,8 @@ from fieldkit.sync.remote import BlobInfo, Vanished, is_bucket
 # Besides WHOLE: it has attachments that this laptop lacks; some of it cannot be read.
 PARTLY, DAMAGED = "partly", "damaged"
 COMMIT_BYTES = 8 * MB  # a running test waits for the commit
-_INDEX_THREADS, _READ_THREADS = 8, 2  # each read holds a commit's worth of memory
+_LARGE_COMMIT_BYTES = 17 * MB  # from a folder, with no test running. Each commit costs three flushes
+_INDEX_THREADS, _BUCKET_THREADS = 8, 2  # each read holds a commit's worth of memory
 
 
 @dataclass
@@ -45,6 +46,7 @@ class Bundles:
         self.listed: dict[str, BlobInfo] = {}
         self._listed_all = self._vanished = False
         self._wanted = 0
+        self._far = is_bucket(run.layout.place.address)
         self.lost_any = False
 
     def known(self, *states: str) -> list[KnownPack]:
@@ -58,7 +60,7 @@ class Bundles:
     def survey(self, *, whole: bool = False, thorough: bool = False) -> None:
         """List the bundles, and read the indexes of new ones. One that has changed is checked."""
         # A folder's small bundles get merged, so it has few. A bucket's only ever grow in number.
-        recent = is_bucket(self._run.layout.place.address) and not (whole or thorough)
+        recent = self._far and not (whole or thorough)
         first = max(number_of(self._places.last_name(self.key)) // PER_FOLDER - 1, 0) if recent else 0
         listed = {entry.name: entry for entry in self._layout.bundles(first)}
         known = {one.name: one for one in self._places.packs(self.key, self._layout.folder_name(first))}
@@ -134,46 +136,56 @@ class Bundles:
             yield written
 
     def _sound(self, files: Iterable[Stored]) -> Iterator[tuple[Stored, bytes]]:
-        for file in files:
-            if sha256(content := self._attachments.unchecked(file.seq)).hexdigest() == file.sha256:
-                yield file, content
-            else:
-                self._run.outcome.notes.append(damaged_here(file.sha256))
+        for some in bundle.batches(files, MB):  # few enough to be hashed from the processor's cache
+            contents = self._attachments.unchecked(file.seq for file in some)
+            for file in some:
+                if sha256(content := contents.get(file.seq, b"")).hexdigest() == file.sha256:
+                    yield file, content
+                else:
+                    self._run.outcome.notes.append(damaged_here(file.sha256))
 
     def fetch(self) -> None:
         """Take the attachments that are queued for fetching, and no others."""
-        run, tried = self._run, set[str]()
-        total = self._wanted = self._places.count(run.id, PendingTask.FETCH)
+        run, tried, threads = self._run, set[str](), _BUCKET_THREADS if self._far else 1
+        total = self._wanted = self._still_queued()
         for _ in range(3):
             # Newest first: it most likely has what is wanted, and a repair comes after the damage.
             due = [self.listed[one.name] for one in self.known(PARTLY, DAMAGED) if one.name not in tried][
                 ::-1
             ]
             tried.update(entry.name for entry in due)
-            for opened, members, found in ahead(self._read, self._wanted_in(due), _READ_THREADS):
+            for opened, members, found in ahead(self._read, self._wanted_in(due), threads):
                 if found is not None:
                     self._store(opened, members, found)
+                del found  # before the next is read
                 run.report(total - self._wanted, total, "Reading attachments")
-            if not self._wanted or (self._listed_all and not self._vanished):
+            if not self._still_queued() or (self._listed_all and not self._vanished):
                 return
             self.survey(whole=True)
-            self._wanted = self._places.count(run.id, PendingTask.FETCH)
+            self._wanted = self._still_queued()
+
+    def _still_queued(self) -> int:
+        """Tasks are ended together. They are in order of hash, so each commit would rewrite many pages."""
+        self._places.end_fetched()
+        return self._places.count(self._run.id, PendingTask.FETCH)
 
     def _wanted_in(self, entries: Sequence[BlobInfo]) -> Iterator[tuple[_Opened, list[Member]]]:
         for opened in self._opened(entry for entry in entries if self._wanted):
             known = self._places.pack(self.key, opened.entry.name)
             assert known
             digests = [member.sha256 for member in opened.members]
+            here = self._attachments.numbers(digests)
             if known.state == DAMAGED or opened.fault:
                 opened.fault = opened.fault or known.message
                 opened.files = known.records or IntervalSet()
             else:
-                opened.files = IntervalSet.of(self._attachments.numbers(digests).values())
-            wanted = self._places.pending(self._run.id, PendingTask.FETCH, digests)
+                opened.files = IntervalSet.of(here.values())
+            wanted = self._places.pending(self._run.id, PendingTask.FETCH, set(digests) - here.keys())
             members = [member for member in opened.members if member.sha256 in wanted]
             if not opened.members or (not members and opened.files != known.records):
                 self._review(opened, check=False)
-            for some in bundle.batches(members, COMMIT_BYTES):
+            small = self._far or self._run.project.has_open_attempts
+            for some in bundle.batches(members, COMMIT_BYTES if small else _LARGE_COMMIT_BYTES):
                 yield opened, some
 
     def _read(
@@ -189,7 +201,7 @@ class Bundles:
         if any(member.sha256 not in found for member in members):
             opened.fault = opened.fault or "is damaged."
         with self._run.transaction():
-            self._wanted -= self._run.store_fetched(found)
+            self._wanted -= len(self._run.store_fetched(found))
             opened.files |= IntervalSet.of(self._attachments.numbers(found).values())
             self._note(opened)
 

@@ -4,6 +4,7 @@ Crews work many racks at once, so a pack has a little of each, and every merge w
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync import sync_report
@@ -58,4 +59,5 @@ class Intake:
             _, held = self._racks.pop(next(iter(self._racks)))
             self._size -= sum(len(body) for body, _ in held.values())
             records += (Record.load(*signed) for signed in held.values())
-        return sync_report.take_in(self._project, records)
+        with self._project.in_passing() if len(records) >= _AT_ONCE else nullcontext():
+            return sync_report.take_in(self._project, records)

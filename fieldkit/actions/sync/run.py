@@ -79,18 +79,15 @@ class SyncRun:
         self.outcome.sent += len(numbered)
         self.packs_written += 1
 
-    def store_fetched(self, contents: Mapping[str, bytes | memoryview]) -> int:
-        """Store attachments that were read from the remote. Returns how many were queued for fetching."""
+    def store_fetched(self, contents: Mapping[str, bytes | memoryview]) -> IntervalSet:
+        """Store attachments that were read from the remote. Returns the numbers of the new ones."""
         attachments, places = self.project.store.attachments, self.places
         with self.transaction():
             before = attachments.last_seq()
             attachments.add(contents)
             added = IntervalSet.joined([(before + 1, attachments.last_seq())])
             self.held.files |= added
-            queued = len(places.end_tasks(self.id, PendingTask.FETCH, contents))
             for place in places.ids():
                 places.end_tasks(place, PendingTask.ABSENT, contents)
-                if place != self.id:
-                    places.end_tasks(place, PendingTask.FETCH, contents)
         self.outcome.files_received += len(added)
-        return queued
+        return added

@@ -21,7 +21,7 @@ from fieldkit.sync.remote import StickOut
 
 _OWN_RACKS = "sync.own-racks"
 _LOCK_SECONDS = 30
-_CACHE_KB = 16_000  # holds a whole commit of attachments, which SQLite otherwise writes in several passes
+_CACHE_KB = 28_000  # holds a whole commit of attachments, which SQLite otherwise writes in several passes
 
 
 @dataclass(frozen=True)
