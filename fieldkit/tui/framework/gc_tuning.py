@@ -1,4 +1,4 @@
-"""Keeps Python's full garbage collection, which stops the app for up to 0.1 s, away from key presses."""
+"""Keeps Python's full garbage collection, which stops the app for up to 0.2 s, away from key presses."""
 
 import asyncio
 import gc
@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 # Seconds after a key. What it did is drawn by then, and nobody has finished reading it.
 LULL = 0.4
-_PATIENCE = 5  # with no lull, Python collects by itself after this many times its usual wait
+# Seconds after a key. Quick keys often come within a second of each other, but now the hands are at the rack.
+PAUSE = 3.0
+_OVERDUE = 3  # after this many times Python's usual wait, a lull will do
+_PATIENCE = 5  # with no lull either, Python collects by itself after this many
 
 
 @contextmanager
@@ -33,13 +36,17 @@ class Sweeper:
         self.stop()
         young, middle, full = self._usual
         gc.set_threshold(young, middle, full * _PATIENCE)
-        self._timer = asyncio.get_running_loop().call_later(LULL, self._sweep)
+        self._timer = asyncio.get_running_loop().call_later(LULL, self._lull)
 
     def stop(self) -> None:
         if self._timer:
             self._timer.cancel()
         gc.set_threshold(*self._usual)
 
-    def _sweep(self) -> None:
-        if gc.isenabled() and gc.get_count()[2] > self._usual[2]:
+    def _lull(self) -> None:
+        self._sweep(_OVERDUE)
+        self._timer = asyncio.get_running_loop().call_later(PAUSE - LULL, self._sweep)
+
+    def _sweep(self, waits: int = 1) -> None:
+        if gc.isenabled() and gc.get_count()[2] > self._usual[2] * waits:
             gc.collect()

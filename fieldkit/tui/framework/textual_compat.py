@@ -7,15 +7,30 @@ import codecs
 import os
 import sys
 import time
-from functools import partial
+from functools import lru_cache, partial
 from threading import Thread
 
 from rich.console import RenderableType
 from rich.text import Text
+from textual._styles_cache import StylesCache
 from textual.app import App
 
 _HUNG_UP = 129  # as a shell reports SIGHUP
 _POLL_SECONDS = 0.5
+
+
+def _forget_closed_widgets() -> None:
+    """Textual caches this method by instance, which keeps the drawn lines of its last 1,024 widgets alive.
+
+    They would double the time that a full garbage collection takes.
+    """
+    method = vars(StylesCache).get("get_inner_outer")
+    if method and hasattr(method, "cache_clear"):
+        shared = lru_cache(1024)(partial(method.__wrapped__, None))
+        StylesCache.get_inner_outer = staticmethod(shared)  # type: ignore[assignment, method-assign]
+
+
+_forget_closed_widgets()
 
 
 class PatchedApp(App[None], inherit_bindings=False):

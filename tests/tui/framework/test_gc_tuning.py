@@ -3,8 +3,10 @@ import gc
 import weakref
 
 import pytest
+from textual._styles_cache import StylesCache
+from textual.color import Color
 
-from fieldkit.tui.framework import gc_tuning
+from fieldkit.tui.framework import gc_tuning, textual_compat
 
 
 class Knot:
@@ -28,14 +30,30 @@ def sweeper(monkeypatch):
     assert gc.get_threshold() == usual
 
 
-@pytest.mark.parametrize("due", [True, False])
-async def test_a_full_collection_waits_for_the_lull_after_a_key(sweeper, due):
+@pytest.mark.parametrize(
+    ("waits", "pause", "swept"), [(0, 0, False), (1, 0, True), (1, 3600, False), (3, 3600, True)]
+)
+async def test_a_full_collection_waits_for_a_pause_or_if_overdue_a_lull(
+    sweeper, monkeypatch, waits, pause, swept
+):
+    monkeypatch.setattr(gc_tuning, "PAUSE", pause)
     full = gc.get_threshold()[2]
     knot = old_garbage()
     sweeper.put_off()
-    for _ in range((full + 1) * due):
+    for _ in range(full * waits + bool(waits)):
         gc.collect(1)
     assert gc.get_count()[2] < gc.get_threshold()[2]
     assert knot()
-    await asyncio.sleep(0.01)
-    assert (knot() is None) == due
+    for _ in range(2):
+        await asyncio.sleep(0.005)
+    assert (knot() is None) == swept
+
+
+def test_the_lines_of_a_closed_widget_are_not_kept():
+    assert textual_compat  # which mends Textual's cache
+    drawn = StylesCache()
+    inner, outer = drawn.get_inner_outer(Color(1, 2, 3), Color(4, 5, 6))
+    assert (inner.background, outer.background) == (Color(4, 5, 6), Color(1, 2, 3))
+    kept = weakref.ref(drawn)
+    del drawn
+    assert kept() is None
