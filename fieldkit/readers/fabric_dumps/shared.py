@@ -14,9 +14,11 @@ _NO_NAME = re.compile(
     r"|.*(mellanox technologies|connectx|bluefield|\.\.\.|…).*"
 )
 _MANAGED = re.compile(r"MF\d;([^:]*):[^/]*(?:/(\w+(?:/\w+)?))?")
+_ROLES = {True: Role.SWITCH, False: Role.ADAPTER}
 INSIDE = "Aggregation Node"  # part of a switch, on a port that is not on its face
 
 
+@lru_cache(maxsize=1024)  # a host is named once for each of its adapters
 def name_of(text: str) -> str:
     return "" if _NO_NAME.fullmatch(text) or guid_in(text) else text[:255]
 
@@ -40,9 +42,8 @@ def infiniband_port(
     is_switch: bool, description: str, number: str, guid: str, node_guid: str = ""
 ) -> LinkEnd:
     device, adapter = _described(description, is_switch)
-    role = Role.SWITCH if is_switch else Role.ADAPTER
     name = f"{adapter}/{number}" if adapter else number
-    return LinkEnd(role, device, name, guid, "" if node_guid == guid else node_guid)
+    return LinkEnd(_ROLES[is_switch], device, name, guid, "" if node_guid == guid else node_guid)
 
 
 def neighbour(name: str, port: str, description: str = "") -> LinkEnd:

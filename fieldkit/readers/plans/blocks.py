@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import eq
 
 from fieldkit.readers.plans.bands import is_band_row
 from fieldkit.readers.plans.columns import PlanColumns, PlanTable, layout_of
@@ -93,9 +94,8 @@ def _with_units(row: Row, below: Row) -> tuple[str, ...]:
 
 
 def _same_words(row: Row, other: Row) -> bool:
-    return len(row.cells) == len(other.cells) and all(
-        one.casefold() == two.casefold() for one, two in zip(row.cells, other.cells, strict=True)
-    )
+    ours, theirs = map(str.casefold, row.cells), map(str.casefold, other.cells)
+    return len(row.cells) == len(other.cells) and all(map(eq, ours, theirs))
 
 
 def _begins_anew(block: Block, last: Block, above: Row) -> bool:
@@ -109,8 +109,9 @@ def _begins_anew(block: Block, last: Block, above: Row) -> bool:
 
 def _may_be_header(row: Row) -> bool:
     """A quick test, since it runs on every row."""
-    first = [cell for cell in row.cells if cell][:4]
-    return sum(not cell[-1].isdigit() and word(cell) is not None for cell in first) * 2 > len(first)
+    first = list(filter(None, row.cells))[:4]
+    words = [cell for cell in first if not cell[-1].isdigit()]
+    return len(words) * 2 > len(first) and sum(word(cell) is not None for cell in words) * 2 > len(first)
 
 
 def _take_tail(block: Block, *, prose: bool = False) -> list[Row]:

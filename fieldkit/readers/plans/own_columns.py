@@ -82,6 +82,8 @@ class OwnColumns:
     def of(self, table: PlanTable, row: Row, origin: Origin) -> FieldEdits:
         """A row's own fields. An ignored column counts as empty."""
         fields: FieldEdits = {}
+        if not (self._spare[table] or self._copied or len(row.cells) > len(self._layout.titles)):
+            return fields
         beyond = range(len(self._layout.titles), len(row.cells))
         for at in (*self._spare[table], *beyond):
             text = cell_text(row, at)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from fieldkit.common.dates import MONTHS
@@ -53,6 +53,11 @@ _RECORDS = {
 _MOVES = {
     new: {new + part for part in ("rack", "unit", "device", "port")} for new in ("new_from_", "new_to_")
 }
+_ADDRESS = ("rack", "hall", "aisle", "room", "cabinet", "site")
+_END = {
+    prefix: tuple(prefix + part for part in ("slot", "port", "device", "panel", "unit", "room", *_ADDRESS))
+    for prefix in ("from_", "to_", *_MOVES)
+}
 _CABLE_VALUES = ("label", "kind", "medium", "unused", "wavelengths_nm", "polarity", *cabling.NUMBERS)
 
 
@@ -67,8 +72,11 @@ class Cells:
         self._sheet, self._titles = sheet, layout.titles
         self.columns: Columns = layout.columns[table]
         self._texts: dict[str, str] = {}
+        cells, dates, width = row.cells, row.dates, len(row.cells)
         for name, column in self.columns.items():
-            text, fault = _checked(name, row.cell(column.at), column.at in row.dates)
+            if (at := column.at) >= width:
+                continue
+            text, fault = _checked(name, cells[at], at in dates)
             if text:
                 self._texts[name] = text
                 if fault:
@@ -106,7 +114,7 @@ class Cells:
     def read(self, name: str, reader: Callable[["Cells", str, str], Any]) -> Any:
         """Parse a cell. None if it is empty."""
         try:
-            return reader(self, name, self[name]) if self[name] else None
+            return reader(self, name, text) if (text := self._texts.get(name)) else None
         except BadInput as error:
             raise BadInput(f"{self._title(name)}: {error}") from None
 
@@ -144,7 +152,7 @@ def take_row(
     first = next(filter(None, row.cells))
     if _COMMENT.match(first) and not _BROKEN.match(first) and not _is_colour(first, row):
         raise Skip("A comment.")
-    if not any(map(str.isalnum, "".join(row.cells))):
+    if not (first[0].isalnum() or any(map(str.isalnum, "".join(row.cells)))):
         raise Skip("A ruled line.")
     if _TOTAL.fullmatch(first):
         raise Skip("A row of totals.")
@@ -163,7 +171,7 @@ def take_row(
         drafts.devices.append(replace(_device(cells, origin), own_fields=own.of(table, row, origin)))
     else:
         cable = _cable(cells, origin)
-        cable.own_fields.update(own.of(table, row, origin))
+        cable.own_fields = own.of(table, row, origin)
         drafts.cables.append(cable)
 
 
@@ -171,13 +179,8 @@ def _is_colour(text: str, row: Row) -> bool:
     return len(row.cells) > 1 and bool(re.fullmatch("#[0-9a-fA-F]{6}", text))
 
 
-@cache
-def _prefixed(prefix: str, parts: str) -> tuple[str, ...]:
-    return tuple(prefix + part for part in parts.split())
-
-
-def _address(cells: Cells, prefix: str = "") -> Address:
-    return _address_of(cells.several(_prefixed(prefix, "rack hall aisle room cabinet site")))
+def _address(cells: Cells) -> Address:
+    return _address_of(cells.several(_ADDRESS))
 
 
 @lru_cache(maxsize=4096)  # a long cable list names each rack on many rows
@@ -192,8 +195,8 @@ def _address_of(parts: tuple[str | None, ...]) -> Address:
     return Address(rack, site, " ".join(filter(None, (hall, room, aisle))))
 
 
-def _unit(cells: Cells, prefix: str = "") -> str:
-    unit, room = cells.several(_prefixed(prefix, "unit room"))  # in HPE's sheets, Location is the rack unit
+def _unit(unit: str | None, room: str | None) -> str:
+    """In HPE's sheets, Location is the rack unit."""
     return (unit or (room if room and _UNIT.fullmatch(room) else "")).removesuffix(".0")
 
 
@@ -224,7 +227,7 @@ def _device(cells: Cells, origin: Origin) -> DeviceDraft:
     role = fold(cells["role"])
     values = {
         "role": "node" if _NODE.search(role) and not _NO_NODE.search(role) else cells["role"],
-        "unit": _unit(cells),
+        "unit": _unit(cells["unit"], cells["room"]),
         "model": cells["model"],
         "serial": cells["serial"],
         **{name: clean_bmc_field(name, cells[name]) for name in BMC_FIELDS},
@@ -234,10 +237,11 @@ def _device(cells: Cells, origin: Origin) -> DeviceDraft:
 
 
 def _end(cells: Cells, prefix: str) -> EndDraft:
-    slot, port, device, panel = cells.several(_prefixed(prefix, "slot port device panel"))
+    parts = cells.several(_END[prefix])
+    slot, port, device, panel, unit, room = parts[:6]
     if slot and port:
         port = f"{(slot.lstrip('0') or '0') if slot.isdigit() else slot}/{port}"
-    return EndDraft(_address(cells, prefix), _unit(cells, prefix), device or panel or "", port or "")
+    return EndDraft(_address_of(parts[6:]), _unit(unit, room), device or panel or "", port or "")
 
 
 def _named(end: EndDraft) -> bool:
@@ -253,21 +257,22 @@ def _cable(cells: Cells, origin: Origin) -> CableDraft:
             raise BadInput(f"The cable has no {sides}: no device and no rack. Fill it in, or delete the row.")
         raise Skip("Names no port and no second end, so it is no cable.")
     values = {name: cells.read(name, _cable_value) for name in _CABLE_VALUES if name in cells.columns}
-    kind = values.pop("kind", None) or cabling.kind_in(cells["medium"])
+    medium, from_feed, to_feed, code = cells.several(("medium", "from_feed", "to_feed", "code"))
+    kind = values.pop("kind", None) or cabling.kind_in(medium or "")
     kind = kind or cabling.kind_of_ends(a.port, b.port, cells["from_type"], cells["to_type"])
     if kind:
         values["kind"] = kind
-    if cells["medium"] and fold(cells["medium"]) in (*CableKind, "fiber"):
+    if medium and fold(medium) in (*CableKind, "fiber"):
         values["medium"] = None
-    if feed := cells["from_feed"] or cells["to_feed"]:
+    if feed := from_feed or to_feed:
         values["medium"] = cabling.short(f"{values.get('medium') or ''} feed {feed}")
         values.setdefault("kind", CableKind.POWER)
     moves: dict[str, EndDraft | None] = {}
     for field, prefix in (("new_a", "new_from_"), ("new_b", "new_to_")):
-        if not _MOVES[prefix].isdisjoint(cells.columns):
+        if not cells.columns.keys().isdisjoint(_MOVES[prefix]):
             end = _end(cells, prefix)
             moves[field] = end if _named(end) or end.port or end.unit else None
-    permanent = (cells["code"] and id_in(cells["code"])) or ""
+    permanent = (code and id_in(code)) or ""
     return CableDraft(origin, a, b, moves, values, permanent if permanent.startswith(CABLE) else "")
 
 

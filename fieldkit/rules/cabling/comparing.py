@@ -21,6 +21,7 @@ from fieldkit.rules.model.plan import Cable, CableKind, End
 
 _SWITCHES = (Role.SWITCH, Role.TABLE)
 _ADAPTERS = (Role.ADAPTER, Role.NAMED)
+_DATA = (CableKind.FIBRE, CableKind.COPPER)
 
 
 class CableVerdict(StrEnum):
@@ -105,10 +106,12 @@ class LinkIndex:
         """The links at a planned port."""
         if (ports := self._ports.get(planned.device)) is None:
             ports = self._ports[planned.device] = {}
+            only_adapter = planned.device in self._one_adapter
             for side in self.sides.get(planned.device, ()):
-                for key in self.keys(side.near):
+                for key in found_keys(side.near.role, side.near.name, only_adapter):
                     ports.setdefault(key, []).append(side)
-        return list({id(side): side for key in planned.keys if key in ports for side in ports[key]}.values())
+        found = [side for key in planned.keys if key in ports for side in ports[key]]
+        return list({id(side): side for side in found}.values()) if len(found) > 1 else found
 
     def fits(self, planned: Planned, port: LinkEnd) -> bool | None:
         """Whether this is the planned port. None where the dump cannot tell."""
@@ -130,9 +133,14 @@ class LinkIndex:
 
 
 def _has_one_adapter(sides: list[Side]) -> bool:
-    adapters = [side.near for side in sides if side.near.role in _ADAPTERS]
-    names = {port.name.rpartition("/")[0] or port.node_guid or port.guid for port in adapters}
-    return len(names) == 1
+    first = None
+    for port, _, _ in sides:
+        if port.role in _ADAPTERS:
+            name = port.name.rpartition("/")[0] or port.node_guid or port.guid
+            if first not in (None, name):
+                return False
+            first = name
+    return first is not None
 
 
 def _share_a_style(some: Keys, others: Keys) -> bool:
@@ -140,7 +148,7 @@ def _share_a_style(some: Keys, others: Keys) -> bool:
 
 
 def data_cables(cables: Iterable[Cable]) -> list[Cable]:
-    return [cable for cable in cables if cable.kind in (CableKind.FIBRE, CableKind.COPPER)]
+    return [cable for cable in cables if cable.kind in _DATA]
 
 
 def compare(index: LinkIndex, cables: Iterable[Cable]) -> list[Outcome]:
@@ -231,20 +239,17 @@ def _one_cable_a_link(outcomes: Sequence[Outcome]) -> None:
 
 def check_rates(outcomes: Sequence[Outcome], floor: Decimal | None, own: Mapping[str, Decimal]) -> None:
     """Hold each link to its cable's `own` rate, else to the plan's, else to that of most links like it."""
-    rated = [(one, one.found.link) for one in outcomes if one.found and one.kind is CableVerdict.AS_PLANNED]
-    rated = [(one, link) for one, link in rated if link.lanes]
-
-    def is_uplink(link: FabricLink) -> bool:
-        return link.a.role is link.b.role is Role.SWITCH
-
-    counts = Counter((is_uplink(link), link.gbps) for _, link in rated)
+    as_planned, switch = CableVerdict.AS_PLANNED, Role.SWITCH
+    found = ((one, one.found.link) for one in outcomes if one.found and one.kind is as_planned)
+    rated = [(one, link, link.a.role is link.b.role is switch) for one, link in found if link.lanes]
+    counts = Counter((is_uplink, link.gbps) for _, link, is_uplink in rated)
     usual = dict(sorted(counts, key=lambda key: (counts[key], key[1])))
     usual[True] = max(usual.values(), default=Decimal(0))  # no uplink is meant to be the slower
-    for one, link in rated:
+    for one, link, is_uplink in rated:
         wanted = own.get(one.cable.id) or floor
         if wanted and link.gbps < wanted:
             one.kind, one.why = CableVerdict.SLOW, f"It runs at {link.rate}, not {plain(wanted)} Gb/s."
-        elif not wanted and link.gbps < (most := usual[is_uplink(link)]):
+        elif not wanted and link.gbps < (most := usual[is_uplink]):
             one.kind, one.why = (
                 CableVerdict.SLOW,
                 f"It runs at {link.rate}, and most links at {plain(most)} Gb/s.",

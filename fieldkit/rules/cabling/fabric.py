@@ -100,11 +100,14 @@ def rate_of(cable: Cable, fields: Fields) -> Decimal | None:
     return Decimal(typed)
 
 
+def _may_be_guid(name: str) -> bool:
+    return name[:2] in _GUID_STARTS or len(name) == 16
+
+
 def guids_of_cable(cable: Cable, fields: Fields) -> Iterator[tuple[str, str, str]]:
     """Each GUID that a cable's row gives, with its device and port: in a column, or as a device's name."""
-    if not fields and not any(
-        end.device[:2] in _GUID_STARTS or len(end.device) == 16 for end in cable.new_ends
-    ):
+    a, b = cable.new_ends
+    if not (fields or _may_be_guid(a.device) or _may_be_guid(b.device)):
         return
     for side, was, end in zip(("from", "to"), (cable.a, cable.b), cable.new_ends, strict=True):
         typed = column(fields, f"{side}_guid") if fields and end.device == was.device else ""
@@ -157,16 +160,18 @@ def identified(links: Sequence[FabricLink], known: Mapping[str, tuple[str, str]]
 
 
 def _own_name(port: LinkEnd) -> tuple[str, str] | None:
-    if port.device and port.role is Role.SWITCH:
-        return device_key(port.device), ""
-    if port.device and port.role in (Role.ADAPTER, Role.NAMED) and not port.name.isdigit():
-        return device_key(port.device), _place(port.name)
-    return None
+    place = _place(port.role, port.name) if port.device else None
+    return None if place is None else (device_key(port.device), place)
 
 
-@lru_cache(maxsize=1024)
-def _place(adapter: str) -> str:
-    return found_keys(Role.ADAPTER, adapter)[0][1] if is_adapter(adapter) else adapter
+@lru_cache(maxsize=4096)
+def _place(role: Role, name: str) -> str | None:
+    """What has a GUID of its own: a whole switch, or an adapter. None if the name does not say."""
+    if role is Role.SWITCH:
+        return ""
+    if role not in (Role.ADAPTER, Role.NAMED) or name.isdigit():
+        return None
+    return found_keys(Role.ADAPTER, name)[0][1] if is_adapter(name) else name
 
 
 def _by_guid(port: LinkEnd, known: Mapping[str, tuple[str, str]]) -> LinkEnd:

@@ -15,6 +15,7 @@ Keys = tuple[tuple[str, str], ...]
 _ADAPTER = re.compile(r"(?:mlx\d_|(hca)[-_ ]?)(\d{1,4})(?:(?:[/:]| port | p| )(\d{1,2}))?")
 _NUMBERED = re.compile(r"(.+?)/(\d{1,2})")
 _PORT = re.compile(r"([a-z]*)[-_ #]?(\d.*)")
+_BETWEEN_BYTES = re.compile(r"[:.-](?<=[0-9a-f]{2}.)")
 _GUID = re.compile(r"(?:0x([0-9a-f]{1,16})|(?:[hs]-)?([0-9a-f]{16}|[0-9a-f]{12}))")
 _FAMILIES = {
     "": ("port",),
@@ -35,7 +36,7 @@ _INFINIBAND = (*_BARE, "ib", "sw", "swp", "osfp", "ethernet")
 
 def guid_in(text: str) -> str:
     """A GUID or MAC as bare digits, or empty if the text is neither. Some tools drop leading zeros."""
-    found = _GUID.fullmatch(re.sub(r"(?<=[0-9a-f]{2})[:.-]", "", text.strip().lower()))
+    found = _GUID.fullmatch(_BETWEEN_BYTES.sub("", text.strip().lower()))
     return (found[1].zfill(16) if found[1] else found[2]) if found else ""
 
 

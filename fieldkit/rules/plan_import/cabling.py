@@ -39,6 +39,7 @@ def _has(pattern: str, text: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)
 def kind_in(text: str) -> CableKind | None:
     """The kind of cable that a text such as "OM4" or "C19" implies."""
     return next((kind for kind, pattern in _KINDS.items() if _has(pattern, text)), None)

@@ -1,7 +1,7 @@
 """The contents of plan files, before comparison with a project. None means an empty cell."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from fieldkit.rules.model.own_fields import FieldEdits
 from fieldkit.rules.model.plan import End
@@ -65,8 +65,7 @@ class DeviceDraft:
     own_fields: FieldEdits = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class EndDraft:
+class EndDraft(NamedTuple):
     """One end of a cable, as a file gives it."""
 
     address: Address
@@ -78,7 +77,7 @@ class EndDraft:
         return End(rack, self.unit, self.device, self.port)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which is slow to make by the hundred thousand
 class CableDraft:
     """A row of a cable list."""
 

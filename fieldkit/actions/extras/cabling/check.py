@@ -95,8 +95,9 @@ def _cables(files: PlanFiles, *, after: bool) -> Iterator[tuple[Cable, Fields]]:
 
     seen = set()
     for at, row in enumerate(files.cables):
-        ends = [end(row.a), end(row.b)]
-        key = frozenset([(one.rack, one.device, one.port) for one in ends])
+        ends = a, b = end(row.a), end(row.b)
+        one, other = (a.rack, a.device, a.port), (b.rack, b.device, b.port)
+        key = (*one, *other) if one < other else (*other, *one)
         if key in seen and (row.a.port or row.b.port):
             continue  # a list may give each cable from both ends
         seen.add(key)
@@ -105,7 +106,7 @@ def _cables(files: PlanFiles, *, after: bool) -> Iterator[tuple[Cable, Fields]]:
             new[side] = moved(ends[side == "new_b"], move.at(move.address.rack)) if move else None
         kind, label = row.values.get("kind") or CableKind.FIBRE, row.values.get("label") or row.discovered_as
         yield (
-            Cable(str(at), kind, ends[0], ends[1], label, new.get("new_a"), new.get("new_b")),
+            Cable(str(at), kind, a, b, label, new.get("new_a"), new.get("new_b")),
             _filled(row.own_fields),
         )
 
