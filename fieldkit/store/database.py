@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fieldkit.store.orm import Orm, Parameters
 
 LOCK_SECONDS = 60
+_POLL_SECONDS = 0.003
 RECOVER = "Run `fieldkit recover PLACE` to rebuild the project from a place that it was synced to."
 
 _GARBLED = re.compile("no such|no column named|Could not decode|unsupported file format")
@@ -81,6 +82,8 @@ class Database:
         self.lock = threading.RLock()  # one connection serves every thread
         # SQLite up to 3.51.2 can corrupt a WAL file when two connections write and checkpoint at once.
         self._file_lock = FileLock(path.with_suffix(".lock"), timeout=LOCK_SECONDS, thread_local=False)
+        # Held while waiting for that lock, for `give_way` to see.
+        self._queue = FileLock(path.with_suffix(".queue.lock"), timeout=LOCK_SECONDS, thread_local=False)
         self._depth = 0
         self._read_only_stamp: tuple[int, ...] | None = None  # `stamp()` at opening; set only while read-only
         self._closed = False
@@ -318,10 +321,21 @@ class Database:
             self._closed, self._read_only_stamp = True, None
             self._disconnect()
 
+    def give_way(self) -> None:
+        """Let a process that is waiting to write go first. Commits in quick succession would shut it out."""
+        with suppress(OSError), self._queue.acquire(poll_interval=_POLL_SECONDS):
+            pass
+
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
         try:
-            self._file_lock.acquire()
+            try:
+                self._file_lock.acquire(blocking=False)
+            except Timeout:
+                with ExitStack() as queued:
+                    with suppress(OSError):  # one that is queued already speaks for both
+                        queued.enter_context(self._queue.acquire(blocking=False))
+                    self._file_lock.acquire(poll_interval=_POLL_SECONDS)
         except Timeout:
             raise NotSaved(f"Another fieldkit is busy writing to {self.path.parent}. Try again.") from None
         except OSError as error:

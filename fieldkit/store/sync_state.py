@@ -147,14 +147,14 @@ class Places:
         )
         return ended
 
-    def end_fetched(self) -> None:
-        """Remove the tasks of fetching attachments that are here now, on every remote."""
+    def end_fetched(self, kind: PendingTask) -> None:
+        """Remove such tasks for the attachments that are here now, on every remote."""
         change = (
             "DELETE FROM chore WHERE place IN (SELECT id FROM place) AND kind = ? "
             "AND EXISTS (SELECT 1 FROM attachment WHERE sha256 = digest)"
         )
         with self._db.writing():
-            self._db.sql(change, (PendingTask.FETCH.value,))
+            self._db.sql(change, (kind.value,))
 
     def _change_tasks(self, change: str, place: str, kind: PendingTask, digests: Iterable[str]) -> None:
         if rows := [(place, kind.value, digest) for digest in sorted(digests)]:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from hashlib import sha256
 
-from fieldkit.sync import bundle, pack
+from fieldkit.sync import bundle
 from fieldkit.sync.bundle import BadBundle, Member
-from fieldkit.sync.layout import PER_FOLDER
-from fieldkit.sync.remote import BlobInfo, Remote, Unreadable, Vanished
+from fieldkit.sync.remote import PER_FOLDER, BlobInfo, Remote, Unreadable, Vanished
 
 _NAME = re.compile(r"bundles/\w+/\d{6}/(\d{8})-([0-9a-f]{64})\.bundle", re.ASCII)
 _FIRST_READ = 32_768  # the whole index of a bundle of traces
@@ -59,7 +59,7 @@ class BundleLayout:
     def add(self, contents: Mapping[str, bytes]) -> BlobInfo:
         """Write a bundle after all those listed so far."""
         index, number = bundle.encode_index(contents), self._top + 1
-        name = f"{self.folder_name(number // PER_FOLDER)}/{number:08}-{pack.digest(index)}.bundle"
+        name = f"{self.folder_name(number // PER_FOLDER)}/{number:08}-{sha256(index).hexdigest()}.bundle"
         self._place.write(name, index, *contents.values())
         self._top = number
         listed = (entry for entry in self.bundles(number // PER_FOLDER) if entry.name == name)

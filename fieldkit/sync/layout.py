@@ -17,10 +17,9 @@ from fieldkit.common.errors import BadInput
 from fieldkit.rules.records.record import canonical
 from fieldkit.sync import pack
 from fieldkit.sync.pack import BadPack, Checked, Pack, PackFault, PackHeader, Versioned
-from fieldkit.sync.remote import MARKER, BlobInfo, Remote, Unreadable
+from fieldkit.sync.remote import MARKER, PER_FOLDER, BlobInfo, Remote, Unreadable
 
 FORMAT = 1
-PER_FOLDER = 100
 # Release 0.1 prints the path of a pack that is too new for it, and no other words of ours.
 NOTICE = "Attachments here are in bundles, which fieldkit 0.1 cannot fetch. Records still sync"
 

@@ -7,6 +7,7 @@ from fieldkit.common.errors import FieldkitError
 
 MARKER = "place.json"
 ROOT = "fieldkit"
+PER_FOLDER = 100  # packs, or bundles
 
 
 class Unreachable(FieldkitError):

@@ -18,6 +18,14 @@ from fieldkit.rules.records.record import Record
 from fieldkit.store.store import Store
 
 
+def _by_rack(records: Iterable[Record]) -> dict[str, list[Record]]:
+    found: dict[str, list[Record]] = {}
+    for record in records:
+        if record.rack:
+            found.setdefault(record.rack, []).append(record)
+    return found
+
+
 class ProjectRecords:
     """The storage half of `Project`: reads rack state, and stores records under one lock."""
 
@@ -139,25 +147,39 @@ class ProjectRecords:
             finally:
                 self._changed = None
 
-    def take_in(self, records: Sequence[Record]) -> set[str]:
-        """Store other laptops' records after a merge has checked them. Returns the affected racks."""
+    def judge_ahead(self, records: Sequence[Record], version: int) -> list[History]:
+        """The racks' histories as they will be with these records, if the project is still at `version`."""
+        arrived = _by_rack(records)
+        with self._lock:
+            project_state = self.state
+            known = {r: (self._records_of(r), self._unproved_with(r, new)) for r, new in arrived.items()}
+            if self.store.records.last_seq() != version:
+                return []
+        return [
+            History(rack, project_state, (*earlier, *arrived[rack]), unproved=unproved)
+            for rack, (earlier, unproved) in known.items()
+        ]
+
+    def take_in(self, records: Sequence[Record], judged: Iterable[History] = ()) -> set[str]:
+        """Store other laptops' records after a merge has checked them. Returns the affected racks.
+
+        `judged` is from `judge_ahead`, and nothing may have been stored since.
+        """
         with self.writing():
-            racks = {record.rack for record in records}
+            racks, arrived = {record.rack for record in records}, _by_rack(records)
+            ready = {history.rack: history for history in judged}
             # Loading records is the slowest part of a sync, so reuse those in the cache.
-            kept = {
-                rack: known.records if (known := self._cache.history(rack)) else self.store.records.of(rack)
-                for rack in racks
-                if rack and len(racks) <= MOST_RACKS
-            }
-            for rack in filter(None, racks):
-                self._mark_unproved(rack, [record for record in records if record.rack == rack])
+            kept = {r: self._records_of(r) for r in arrived if r not in ready and len(racks) <= MOST_RACKS}
+            for rack, new in arrived.items():
+                self.store.links.set_unproved(rack, self._unproved_with(rack, new))
             touched = self._store(records)
             self._forget(racks)
+            for history in ready.values():
+                self._cache.keep(history)
             for rack, earlier in kept.items():
-                later = (record for record in records if record.rack == rack)
                 unproved = self.store.links.unproved(rack)
                 self._cache.keep(
-                    History(rack, self._own_project_state(), (*earlier, *later), unproved=unproved)
+                    History(rack, self._own_project_state(), (*earlier, *arrived[rack]), unproved=unproved)
                 )
             self._links.note_all(touched)
             return touched | self._summarise(touched)
@@ -218,13 +240,15 @@ class ProjectRecords:
         self._changed |= reached
         return reached
 
-    def _mark_unproved(self, rack: str, arrived: Sequence[Record]) -> None:
-        """Mark arrived records for judging again. A new run can change the steps, so it marks all."""
+    def _records_of(self, rack: str) -> list[Record]:
+        return list(known.records) if (known := self._cache.history(rack)) else self.store.records.of(rack)
+
+    def _unproved_with(self, rack: str, arrived: Sequence[Record]) -> set[str] | None:
+        """What to judge again once these arrive. A new run can change the steps, so then it is all."""
         unproved = self.store.links.unproved(rack)
-        if unproved is not None and all(record.kind != RecordKind.RUN for record in arrived):
-            self.store.links.set_unproved(rack, unproved.union(record.id for record in arrived))
-        else:
-            self.store.links.set_unproved(rack, None)
+        if unproved is None or any(record.kind == RecordKind.RUN for record in arrived):
+            return None
+        return unproved.union(record.id for record in arrived)
 
     def _summarise(self, racks: Collection[str]) -> set[str]:
         """Update these racks' summaries, then those of other racks that they affect. Returns the others."""

@@ -18,13 +18,11 @@ from fieldkit.store.sync_state import KnownPack, PendingTask
 from fieldkit.sync import bundle
 from fieldkit.sync.bundle import BadBundle, Member
 from fieldkit.sync.bundle_layout import BundleLayout, number_of
-from fieldkit.sync.layout import PER_FOLDER
-from fieldkit.sync.remote import BlobInfo, Vanished, is_bucket
+from fieldkit.sync.remote import PER_FOLDER, BlobInfo, Vanished, is_bucket
 
 # Besides WHOLE: it has attachments that this laptop lacks; some of it cannot be read.
 PARTLY, DAMAGED = "partly", "damaged"
 COMMIT_BYTES = 8 * MB  # a running test waits for the commit
-_LARGE_COMMIT_BYTES = 17 * MB  # from a folder, with no test running. Each commit costs three flushes
 _INDEX_THREADS, _BUCKET_THREADS = 8, 2  # each read holds a commit's worth of memory
 
 
@@ -52,6 +50,11 @@ class Bundles:
     def known(self, *states: str) -> list[KnownPack]:
         """The listed bundles that are in these states, oldest first."""
         return [one for one in self._places.packs_in_state(self.key, states) if one.name in self.listed]
+
+    def unseen(self) -> list[BlobInfo]:
+        """The bundles that no survey has noted yet, oldest first."""
+        noted = {one.name for one in self._places.packs(self.key)}
+        return [entry for entry in self._layout.bundles() if entry.name not in noted]
 
     def covered(self) -> IntervalSet:
         """The attachments that some bundle holds."""
@@ -166,7 +169,7 @@ class Bundles:
 
     def _still_queued(self) -> int:
         """Tasks are ended together. They are in order of hash, so each commit would rewrite many pages."""
-        self._places.end_fetched()
+        self._places.end_fetched(PendingTask.FETCH)
         return self._places.count(self._run.id, PendingTask.FETCH)
 
     def _wanted_in(self, entries: Sequence[BlobInfo]) -> Iterator[tuple[_Opened, list[Member]]]:
@@ -185,7 +188,7 @@ class Bundles:
             if not opened.members or (not members and opened.files != known.records):
                 self._review(opened, check=False)
             small = self._far or self._run.project.has_open_attempts
-            for some in bundle.batches(members, COMMIT_BYTES if small else _LARGE_COMMIT_BYTES):
+            for some in bundle.batches(members, COMMIT_BYTES if small else bundle.THIRD):
                 yield opened, some
 
     def _read(

@@ -17,8 +17,9 @@ from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.sync_state import KnownPack
 from fieldkit.sync import bundle, pack
 from fieldkit.sync.folder import Folder
-from fieldkit.sync.layout import PER_FOLDER, folder_name, number_of, top_number
+from fieldkit.sync.layout import folder_name, number_of, top_number
 from fieldkit.sync.pack import BadPack
+from fieldkit.sync.remote import PER_FOLDER
 
 SPARE_FILES = 5  # of each sort, before any are merged
 _FEWEST_BUNDLES = 4

@@ -1,9 +1,11 @@
 """Merges other laptops' records. The result does not depend on order or repetition."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from fieldkit.actions.project.project import Project
+from fieldkit.actions.project.rack_cache import MOST_RACKS
+from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.records.dag import parents_first
 from fieldkit.rules.records.kinds import RecordKind
@@ -20,15 +22,40 @@ class Merged:
     racks: set[str] = field(default_factory=set)  # whose progress may have changed
 
 
-def merge(project: Project, records: Iterable[Record]) -> Merged:
-    """Merge records that have passed `Record.checked`, in one transaction."""
-    offered = {record.id: record for record in records}
+@dataclass(frozen=True)
+class Trial:
+    """A merge that has been worked out but not stored."""
+
+    version: tuple[int, set[str]]  # the last record's number, and the records that waited
+    merged: Merged
+    judged: Sequence[History] = ()
+
+
+def try_out(project: Project, records: Sequence[Record]) -> Trial:
+    """Sort and judge records before the transaction, so that it holds the write lock for less time."""
+    with project.reading():
+        trial = _sorted_out(project, records, project.store.records.waiting())
+    racks = {record.rack for record in trial.merged.accepted}
+    if None in racks or len(racks) > MOST_RACKS:
+        return trial
+    return replace(trial, judged=project.judge_ahead(trial.merged.accepted, trial.version[0]))
+
+
+def _sorted_out(project: Project, records: Iterable[Record], waited: list[Record]) -> Trial:
+    version = project.store.records.last_seq(), {record.id for record in waited}
+    offered = {record.id: record for record in (*records, *waited)}
+    named = {key for record in offered.values() for key in (record.id, *record.parents)}
+    here = {key: rack for key, (_, rack) in project.store.records.locate(named).items()}
+    return Trial(version, classify(project.state, (r for r in offered.values() if r.id not in here), here))
+
+
+def merge(project: Project, records: Iterable[Record], trial: Trial | None = None) -> Merged:
+    """Merge records that have passed `Record.checked`, in one transaction. `trial` is of the same records."""
     with project.writing():
         waited = {record.id: record for record in project.store.records.waiting()}
-        offered |= waited
-        named = {key for record in offered.values() for key in (record.id, *record.parents)}
-        here = {key: rack for key, (_, rack) in project.store.records.locate(named).items()}
-        merged = classify(project.state, (r for r in offered.values() if r.id not in here), here)
+        if trial is None or trial.version != (project.store.records.last_seq(), set(waited)):
+            trial = _sorted_out(project, records, list(waited.values()))
+        merged = trial.merged
         ceased = waited.keys() - {record.id for record in merged.waiting}
         begun = [record for record in merged.waiting if record.id not in waited]
         project.store.records.stop_waiting(ceased)
@@ -36,7 +63,7 @@ def merge(project: Project, records: Iterable[Record]) -> Merged:
         if begun or ceased:
             merged.racks = project.note_waiting([*begun, *map(waited.__getitem__, ceased)])
         if merged.accepted:
-            merged.racks |= project.take_in(merged.accepted)
+            merged.racks |= project.take_in(merged.accepted, trial.judged)
     return merged
 
 

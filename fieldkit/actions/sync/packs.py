@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fieldkit.actions.project.project import Project
 from fieldkit.actions.sync.bundles import Bundles
+from fieldkit.actions.sync.head_start import HeadStart
 from fieldkit.actions.sync.intake import Intake
 from fieldkit.actions.sync.merge import classify
 from fieldkit.actions.sync.run import (
@@ -24,9 +25,9 @@ from fieldkit.rules.records.signing import fingerprint
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.sync_state import KnownPack, PendingTask
 from fieldkit.sync import pack
-from fieldkit.sync.layout import PER_FOLDER, PackVanished, folder_name, number_of, top_number
+from fieldkit.sync.layout import PackVanished, folder_name, number_of, top_number
 from fieldkit.sync.pack import DAMAGE, BadPack, Pack, PackFault, PackHeader
-from fieldkit.sync.remote import BlobInfo, Unreachable
+from fieldkit.sync.remote import PER_FOLDER, BlobInfo, Unreachable
 
 # Packs in these states are read again, even if they have not changed.
 _RETRIED = (WAITING, SUSPECT, PackFault.UNREADABLE, PackFault.NEWER)
@@ -46,12 +47,13 @@ class _Read(NamedTuple):
 class Pull:
     """Reads and merges the remote's new and changed packs."""
 
-    def __init__(self, run: SyncRun, *, thorough: bool, gentle: bool) -> None:
+    def __init__(self, run: SyncRun, *, thorough: bool, gentle: bool, all_files: bool) -> None:
         self._sync, self._places, self._id = run, run.places, run.id
         self._thorough, self._gentle = thorough, gentle
         self._tried: dict[str, int] = {}  # by name: the version of the project after the last try
         self._refused: dict[str, PackFault] = {}  # packs that this sync refused
         self._intake = Intake(run.project)
+        self._head_start, self._all_files = HeadStart(run), all_files
         self._unmerged: list[_Read] = []  # the packs whose records are in the intake
         self._accepted: dict[str, str | None] = {}  # the racks of those records that need not wait, by ID
         self._vanished: set[str] = set()
@@ -68,7 +70,13 @@ class Pull:
                 self._drop_missing(gone)
             due = [entry for name, entry in sorted(listed.items()) if self._is_due(entry, known.get(name))]
             vanished = len(self._vanished)
-            if not self._read_all(due, known):
+            try:
+                if self._all_files and not run.project.has_open_attempts:
+                    self._head_start.start(len(due))
+                read_all = self._read_all(due, known)
+            finally:
+                self._head_start.stop()
+            if not read_all:
                 run.outcome.notes.append("Some records were left until the measurement here has ended.")
                 return
             if len(self._vanished) > vanished:
@@ -182,6 +190,7 @@ class Pull:
             who = f"{record.person[:60]!r}, key {fingerprint(record.key)[:9]}"
             raise BadPack(PackFault.UNINVITED, f"is uninvited: it holds a record by {who}, and {reason}.")
         self._accepted |= {record.id: record.rack for record in trial.accepted}
+        self._head_start.want(trial.accepted)
         return new
 
     def _accept(self, entry: BlobInfo, header: PackHeader, ids: list[str]) -> None:

@@ -8,7 +8,7 @@ from time import sleep
 from weakref import WeakKeyDictionary
 
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.sync.merge import merge
+from fieldkit.actions.sync.merge import merge, try_out
 from fieldkit.actions.work.waiting import held_up
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.rules.engine.alarms import Alarm, alarm_of
@@ -122,9 +122,11 @@ def take_in(project: Project, records: Iterable[Record]) -> int:
     for at in range(0, len(by_rack), _RACKS_AT_ONCE):
         if at:
             sleep(0.002)  # Python's locks are not fair: let a waiting thread have its turn
+        some = list(chain.from_iterable(by_rack[at : at + _RACKS_AT_ONCE]))
+        trial = try_out(project, some)
         with project.writing():
             before = project.store.records.last_seq()
-            merged = merge(project, chain.from_iterable(by_rack[at : at + _RACKS_AT_ONCE]))
+            merged = merge(project, some, trial)
             if merged.accepted:
                 new, racks = _unreported(project)
                 new |= IntervalSet.joined([(before + 1, before + len(merged.accepted))])

@@ -21,7 +21,7 @@ from fieldkit.sync.remote import StickOut
 
 _OWN_RACKS = "sync.own-racks"
 _LOCK_SECONDS = 30
-_CACHE_KB = 28_000  # holds a whole commit of attachments, which SQLite otherwise writes in several passes
+_CACHE_KB = 16_000  # holds a whole commit of attachments, which SQLite otherwise writes in several passes
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,8 @@ def _sync_with(
         raise NotSaved(f"Cannot write to {project.folder}: {error.strerror}. Make it writable.") from error
     try:
         run = SyncRun(project, layout, identity, report)
-        pull, outcome = packs.Pull(run, thorough=thorough, gentle=gentle), run.outcome
+        pull = packs.Pull(run, thorough=thorough, gentle=gentle, all_files=takes_everything(project))
+        outcome = run.outcome
         try:
             outcome.own_disk = own_disk.note(project, address, identity)
             if not any(route[:2] == (address, identity) for route in run.places.routes()):
