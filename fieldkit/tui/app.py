@@ -53,7 +53,9 @@ class FieldkitApp(Shell):
         self.animation_level = "none"
         self.register_theme(DARK)
         self.register_theme(GLARE)
-        self.theme = DARK.name
+        # Assigning the theme would have every style sheet parsed twice before the first frame.
+        self.set_reactive(FieldkitApp.theme, DARK.name)
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def get_default_screen(self) -> Splash:
         return Splash()

@@ -14,6 +14,7 @@ PUNCH = "P"
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _LENGTH = 12
 CODE_LENGTH = len(PREFIX + RACK) + _LENGTH
+_DIGITS = re.compile(r"(\d+)")
 _CODE = re.compile(rf"\$?([{RACK}{CABLE}{SIGNOFF}{PORT}][{_ALPHABET}]{{{_LENGTH}}})")
 
 
@@ -63,6 +64,4 @@ def id_in(scanned: str) -> str | None:
 
 def natural(name: str) -> list[tuple[int, str]]:
     """A sort key that puts A2 before A10."""
-    return [
-        (len(p.lstrip("0")), p.lstrip("0")) if p.isdigit() else (0, p) for p in re.split(r"(\d+)", fold(name))
-    ]
+    return [(len(p.lstrip("0")), p.lstrip("0")) if p.isdigit() else (0, p) for p in _DIGITS.split(fold(name))]

@@ -19,7 +19,6 @@ from fieldkit.tui.shell import Shell
 from fieldkit.tui.step_text import punch_mark
 from fieldkit.tui.text import Text, badge, counted, joined, tone_of, toned
 from fieldkit.tui.widgets.display import Label
-from fieldkit.tui.widgets.form import Ask
 from fieldkit.tui.widgets.search import Search
 
 _BAR, _WIDE = 10, 116
@@ -180,6 +179,7 @@ async def add_rack(app: Shell) -> None:
     """Ask for a new rack's details, and add it to the plan."""
     from fieldkit.actions.plans import editing
     from fieldkit.tui.planning import ask_figure
+    from fieldkit.tui.widgets.form import Ask
 
     project_state = app.project.state
     procedures = sorted(editing.procedure_names(app.project), key=lambda name: name != DEFAULT_PROCEDURE)
