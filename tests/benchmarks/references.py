@@ -33,11 +33,13 @@ from fieldkit.actions.project import Project
 from fieldkit.store.database import Database
 folder = Path(sys.argv[2])
 database = Database(folder / "fieldkit.db", create=True)
+database.sql("PRAGMA journal_mode = OFF")  # for this copy only: the log would write it all twice
 database.sql("ATTACH ? AS today", (sys.argv[1],))
 with database.writing():
     for table in ("record", "attachment", "preference"):
         database.sql(f"INSERT INTO main.{table} SELECT * FROM today.{table}")
 database.sql("DETACH today")
+assert database.sql("PRAGMA journal_mode = WAL")[0][0] == "wal"
 with Project(folder, database=database) as project:
     derived.rebuild(project)
 """
