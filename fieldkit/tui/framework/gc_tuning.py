@@ -9,6 +9,8 @@ from contextlib import contextmanager
 LULL = 0.4
 # Seconds after a key. Quick keys often come within a second of each other, but now the hands are at the rack.
 PAUSE = 3.0
+# Each middle collection leaves the page on show to a full one. Fewer of them mean fewer full ones.
+_RARER = 4
 _OVERDUE = 3  # after this many times Python's usual wait, a lull will do
 _PATIENCE = 5  # with no lull either, Python collects by itself after this many
 
@@ -25,7 +27,7 @@ def uncollected() -> Iterator[None]:
 
 
 class Sweeper:
-    """Defers full garbage collections to the pauses between keys."""
+    """Defers all but the smallest garbage collections to the pauses between keys."""
 
     def __init__(self) -> None:
         self._usual = gc.get_threshold()
@@ -35,7 +37,7 @@ class Sweeper:
         """Call on each key, to make a full collection wait for the next pause."""
         self.stop()
         young, middle, full = self._usual
-        gc.set_threshold(young, middle, full * _PATIENCE)
+        gc.set_threshold(young, middle * _RARER * 2, full * _PATIENCE)
         self._timer = asyncio.get_running_loop().call_later(LULL, self._lull)
 
     def stop(self) -> None:
@@ -45,6 +47,8 @@ class Sweeper:
 
     def _lull(self) -> None:
         self._sweep(_OVERDUE)
+        if gc.isenabled() and gc.get_count()[1] > self._usual[1] * _RARER:
+            gc.collect(1)
         self._timer = asyncio.get_running_loop().call_later(PAUSE - LULL, self._sweep)
 
     def _sweep(self, waits: int = 1) -> None:

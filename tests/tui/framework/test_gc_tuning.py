@@ -49,6 +49,19 @@ async def test_a_full_collection_waits_for_a_pause_or_if_overdue_a_lull(
     assert (knot() is None) == swept
 
 
+async def test_what_outlives_only_a_few_keys_needs_no_full_collection(sweeper):
+    middle = gc.get_threshold()[1]
+    gc.collect()
+    sweeper.put_off()
+    panel = Knot()
+    made = [[] for _ in range(gc.get_threshold()[0] * middle * 5)]
+    closed = weakref.ref(panel)
+    del panel, made
+    assert closed()
+    await asyncio.sleep(0.005)
+    assert (closed(), gc.get_count()[2]) == (None, 1)
+
+
 def test_the_lines_of_a_closed_widget_are_not_kept():
     assert textual_compat  # which mends Textual's cache
     drawn = StylesCache()
