@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fieldkit.store.database import Database
 from fieldkit.store.intervals import IntervalSet
-from fieldkit.store.records import among
+from fieldkit.store.many_keys import among
 
 _PAGE = 2000
 

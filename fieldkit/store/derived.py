@@ -13,7 +13,7 @@ from fieldkit.rules.records.ids import fold, punch_id, signoff_id
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.store.database import Database
-from fieldkit.store.records import among
+from fieldkit.store.many_keys import among
 
 _DAY = "day:"
 _PUNCH = "punch:"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fieldkit.rules.engine.other_racks import IndexEntry
 from fieldkit.rules.records.record import canonical
 from fieldkit.store.database import Database
-from fieldkit.store.records import among
+from fieldkit.store.many_keys import among
 
 _OFFERS, _WANTS = 1, 2
 _BY_TAG = "FROM entry_tag JOIN entry ON entry.id = entry_tag.entry WHERE"

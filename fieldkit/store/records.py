@@ -1,32 +1,17 @@
 """The append-only table of records."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
-from typing import Any, TypeVar
 
 from fieldkit.common.errors import BadInput, Damaged
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record, Unparsed
 from fieldkit.store.database import RECOVER, Database
-
-Key = TypeVar("Key", str, int)
-
-_BATCH = 500  # well inside SQLite's limit on parameters
+from fieldkit.store.many_keys import among
 
 _LATEST = "SELECT json_extract(data, '$.time') FROM summary WHERE rack = ? AND json_valid(data)"
 _ROWS = "SELECT seq, id, body, signature FROM record WHERE"
 _SHAPING = (RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT)
-
-
-def batches(keys: Iterable[Key]) -> Iterator[list[Key]]:
-    listed = sorted(keys)  # so that an index is read from end to end, and no page of it twice
-    return (listed[at : at + _BATCH] for at in range(0, len(listed), _BATCH))
-
-
-def among(database: Database, query: str, keys: Iterable[Key]) -> Iterator[Any]:
-    """Run a query that ends in a column name, with `IN (keys)` appended, in batches."""
-    for some in batches(keys):
-        yield from database.sql(f"{query} IN ({','.join('?' * len(some))})", tuple(some))
 
 
 class Records:

@@ -10,7 +10,7 @@ from sqlmodel import SQLModel, col, select
 
 from fieldkit.store.database import Database
 from fieldkit.store.intervals import IntervalSet
-from fieldkit.store.records import batches
+from fieldkit.store.many_keys import batches
 from fieldkit.store.tables import ChoreRow, PackRow, PlaceRow, RouteRow
 
 

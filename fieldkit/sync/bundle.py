@@ -13,7 +13,7 @@ MAX_MEMBERS = 4096
 MAX_MEMBER_BYTES = 100 * MB
 # A bundle is written from memory, and an interruption wastes one. A larger attachment gets its own.
 BATCH_BYTES = 32 * MB
-THIRD = 11 * MB  # a bundle is read in three pieces
+COMMIT_BYTES = 8_400_000  # a running test waits for the commit. Four of them take a whole bundle
 
 _MAGIC = b"fieldkit bundle 2\n"
 _VERSION = re.compile(rb"fieldkit bundle ([3-9]|[1-9]\d{1,5})\n")

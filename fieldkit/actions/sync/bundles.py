@@ -22,7 +22,6 @@ from fieldkit.sync.remote import PER_FOLDER, BlobInfo, Vanished, is_bucket
 
 # Besides WHOLE: it has attachments that this laptop lacks; some of it cannot be read.
 PARTLY, DAMAGED = "partly", "damaged"
-COMMIT_BYTES = 8 * MB  # a running test waits for the commit
 _INDEX_THREADS, _BUCKET_THREADS = 8, 2  # each read holds a commit's worth of memory
 
 
@@ -187,8 +186,7 @@ class Bundles:
             members = [member for member in opened.members if member.sha256 in wanted]
             if not opened.members or (not members and opened.files != known.records):
                 self._review(opened, check=False)
-            small = self._far or self._run.project.has_open_attempts
-            for some in bundle.batches(members, COMMIT_BYTES if small else bundle.THIRD):
+            for some in bundle.batches(members, bundle.COMMIT_BYTES):
                 yield opened, some
 
     def _read(

@@ -19,7 +19,7 @@ from fieldkit.sync.bundle_layout import BundleLayout
 from fieldkit.sync.folder import Folder
 from fieldkit.sync.remote import BlobInfo
 
-_CACHE_KB = 13_500  # holds a whole commit
+_CACHE_KB = 11_000  # holds a whole commit
 _MOST_WANTED = 100_000
 
 
@@ -82,7 +82,7 @@ class _Fetcher:
             del left[entry]
             members = [one for one in self._index(entry) if bytes.fromhex(one.sha256) in self._wanted]
             self._wanted.difference_update([bytes.fromhex(one.sha256) for one in members])
-            yield from ((entry, some) for some in bundle.batches(members, bundle.THIRD))
+            yield from ((entry, some) for some in bundle.batches(members, bundle.COMMIT_BYTES))
 
     def _next_wanted(self, left: dict[BlobInfo, bytes]) -> BlobInfo | None:
         while not (entry := next((entry for entry, last in left.items() if last in self._wanted), None)):

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from fieldkit.actions.project.attachment import MAX_FILE_BYTES
-from fieldkit.actions.sync.bundles import COMMIT_BYTES, damaged_here
+from fieldkit.actions.sync.bundles import damaged_here
 from fieldkit.actions.sync.overlap import ahead
 from fieldkit.actions.sync.run import MAX_HINTS, SyncRun
 from fieldkit.store.attachments import Stored
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.sync_state import PendingTask
+from fieldkit.sync.bundle import COMMIT_BYTES
 from fieldkit.sync.remote import Unreadable
 
 _PAGE = 500
