@@ -26,20 +26,22 @@ for body, signature in database.execute("SELECT body, signature FROM record"):
 """
 
 _SAME_RECORDS = """
-import sys
+import sqlite3, sys
 from pathlib import Path
 from fieldkit.actions import derived
 from fieldkit.actions.project import Project
 from fieldkit.store.database import Database
 folder = Path(sys.argv[2])
-database = Database(folder / "fieldkit.db", create=True)
-database.sql("PRAGMA journal_mode = OFF")  # for this copy only: the log would write it all twice
-database.sql("ATTACH ? AS today", (sys.argv[1],))
-with database.writing():
+Database(folder / "fieldkit.db", create=True).close()
+copy = sqlite3.connect(folder / "fieldkit.db")
+copy.execute("PRAGMA journal_mode = OFF")  # for the copy only: the log would write it all twice
+copy.execute("ATTACH ? AS today", (sys.argv[1],))
+with copy:
     for table in ("record", "attachment", "preference"):
-        database.sql(f"INSERT INTO main.{table} SELECT * FROM today.{table}")
-database.sql("DETACH today")
-assert database.sql("PRAGMA journal_mode = WAL")[0][0] == "wal"
+        copy.execute(f"INSERT INTO main.{table} SELECT * FROM today.{table}")
+copy.close()
+database = Database(folder / "fieldkit.db")
+assert database.sql("PRAGMA journal_mode")[0][0] == "wal"
 with Project(folder, database=database) as project:
     derived.rebuild(project)
 """
