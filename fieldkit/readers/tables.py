@@ -174,7 +174,7 @@ def _fit(text: str, separator: str) -> int:
 
 def _records(text: str, separator: str, name: str) -> Iterable[Row]:
     # Spaces after a closing quote are harmless. Anything else there means that a quote swallowed cells.
-    if separator != " ":
+    if separator != " " and '" ' in text:
         text = re.sub(rf'(?<=[^"\s{re.escape(separator)}])" +(?=[{re.escape(separator)}\r\n]|$)', '"', text)
     quoted = separator != " "
     reader = csv.reader(
