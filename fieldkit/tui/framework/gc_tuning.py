@@ -11,7 +11,7 @@ LULL = 0.4
 PAUSE = 3.0
 # Each middle collection leaves the page on show to a full one. Fewer of them mean fewer full ones.
 _RARER = 4
-_OVERDUE = 3  # after this many times Python's usual wait, a lull will do
+_OVERDUE = 2  # after this many times Python's usual wait, a lull will do
 _PATIENCE = 5  # with no lull either, Python collects by itself after this many
 
 
