@@ -69,6 +69,8 @@ def test_one_dump_proves_the_cabling_of_each_rack_in_it_and_no_nodes_ports(site)
     assert site.line == "Cabling not proved: no dump of the fabric was given."
     for rack in (site.rack, site.project.rack("A02"), site.rack):
         assert all(attempt.passed for attempt in site.give(ibnetdiscover(WHOLE), rack=rack).attempts)
+    (proof,) = site.project.progress(site.rack)["fabric"].cells["cabling"].current
+    assert any(why.startswith("This rack's plan does not list") for why in proof.reasons)
     # A port that has an address and is stuck in Init is listed just as an active one is.
     assert site.cells("fabric") == {"n1": "ready", "n2": "ready", "cabling": "passed"}
     site.give(ibstat("n1"), ibstat("n2").replace("State: Active", "State: Initializing"))

@@ -67,10 +67,13 @@ def test_passes_too_many_to_list_are_counted(run, project):
 
 @pytest.mark.parametrize(("least", "text"), [("80", "at least 80 L/min"), (None, "above 0 L/min")])
 def test_a_limit_is_said_once(project, least, text):
-    progress = project.progress(add_rack(project, flow_min_lpm=least, flow_max_lpm=None, nodes="1"))
+    progress = project.progress(
+        add_rack(project, flow_min_lpm=least, flow_max_lpm=None, nodes="1", ports="1")
+    )
     step = progress["cdu-on"].step
     assert limit_text(step.fields[0], step, progress.plan, {}) == text
     assert commands.limit_text("gpus", progress.plan).endswith(" GPUs in 1 node")
+    assert commands.limit_text("fabric", progress.plan).startswith("1 port on each node")
 
 
 def test_cables_ticked_by_name_are_left_to_scan_and_not_left_to_do(run, project):

@@ -79,11 +79,13 @@ class CablingCheck:
         doubts = [*self.doubts, *self._unknown()]
         if not self.outcomes:
             doubts.append("The plan has no trunk, and the dump has none of its copper cables.")
+        # A count is given for one rack of a project, whose other racks may well plan those links.
+        plan = "The plan" if unlisted is None else "This rack's plan"
         unlisted = self.unlisted if unlisted is None else unlisted
         left_out = len(self.cables) - len(self.outcomes)
         notes = list(notes)
         if unlisted:
-            notes.append(f"The plan does not list {counted(unlisted, 'other link')}.")
+            notes.append(f"{plan} does not list {counted(unlisted, 'other link')}.")
         if left_out:
             notes.append(f"Not judged, since no dump has their ports: {counted(left_out, 'copper cable')}.")
         kinds = Counter(one.kind for one in self.outcomes)

@@ -68,6 +68,7 @@ def limit_text(check: str, plan: RackPlan) -> str:
     limit = CHECKS[check].seconds
     time = format_duration(getattr(plan.limits, limit)) if limit else ""
     loss = f"at most {plain(100 * plan.limits.bandwidth_loss)}% below the baseline"
+    ports = "port" if plan.text("ports") == "1" else "ports"
     parts = {
         "gpus": [
             given(
@@ -77,7 +78,7 @@ def limit_text(check: str, plan: RackPlan) -> str:
             )
         ],
         "nvlink": [given("{} links on each GPU", "nvlinks"), given("at least {} GB/s each", "nvlink_gbs")],
-        "fabric": [given("{} ports on each node", "ports"), given("at {} Gb/s", "port_gbps")],
+        "fabric": [given(f"{{}} {ports} on each node", "ports"), given("at {} Gb/s", "port_gbps")],
         "stress": [f"{time} on every GPU", "no wrong result"],
         "firmware": [given(f"{name.upper()} {{}}", name) for name in ("bios", "bmc", "vbios")],
         "pcie": [given("Gen{} x{}", "pcie_gen", "pcie_width")],
