@@ -39,7 +39,7 @@ class Dispatch:
             await self._app.handle(self.gate.run)  # it ends only on an error, and keys must outlive that
 
     def feed(self, stroke: KeyPress) -> None:
-        self.sweeper.put_off()
+        self.sweeper.put_off(stroke.key)
         self.gate.feed(stroke)
 
     @property

@@ -11,7 +11,9 @@ LULL = 0.4
 PAUSE = 3.0
 # Each middle collection leaves the page on show to a full one. Fewer of them mean fewer full ones.
 _RARER = 4
-_OVERDUE = 2  # after this many times Python's usual wait, a lull will do
+# These end a scan or open a page, so the next scan or key may come at any moment.
+_LEAD_ON = ("enter", "tab", "paste")
+_OVERDUE = 1.5  # after this many times Python's usual wait, a lull will do
 _PATIENCE = 5  # with no lull either, Python collects by itself after this many
 
 
@@ -33,24 +35,25 @@ class Sweeper:
         self._usual = gc.get_threshold()
         self._timer: asyncio.TimerHandle | None = None
 
-    def put_off(self) -> None:
+    def put_off(self, key: str) -> None:
         """Call on each key, to make a full collection wait for the next pause."""
         self.stop()
         young, middle, full = self._usual
         gc.set_threshold(young, middle * _RARER * 2, full * _PATIENCE)
-        self._timer = asyncio.get_running_loop().call_later(LULL, self._lull)
+        self._timer = asyncio.get_running_loop().call_later(LULL, self._lull, key)
 
     def stop(self) -> None:
         if self._timer:
             self._timer.cancel()
         gc.set_threshold(*self._usual)
 
-    def _lull(self) -> None:
-        self._sweep(_OVERDUE)
+    def _lull(self, key: str) -> None:
+        if key not in _LEAD_ON:
+            self._sweep(_OVERDUE)
         if gc.isenabled() and gc.get_count()[1] > self._usual[1] * _RARER:
             gc.collect(1)
         self._timer = asyncio.get_running_loop().call_later(PAUSE - LULL, self._sweep)
 
-    def _sweep(self, waits: int = 1) -> None:
+    def _sweep(self, waits: float = 1) -> None:
         if gc.isenabled() and gc.get_count()[2] > self._usual[2] * waits:
             gc.collect()

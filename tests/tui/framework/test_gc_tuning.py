@@ -31,15 +31,23 @@ def sweeper(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("waits", "pause", "swept"), [(0, 0, False), (1, 0, True), (1, 3600, False), (3, 3600, True)]
+    ("key", "waits", "pause", "swept"),
+    [
+        ("y", 0, 0, False),
+        ("y", 1, 0, True),
+        ("y", 1, 3600, False),
+        ("y", 3, 3600, True),
+        ("enter", 3, 3600, False),
+        ("enter", 3, 0, True),
+    ],
 )
 async def test_a_full_collection_waits_for_a_pause_or_if_overdue_a_lull(
-    sweeper, monkeypatch, waits, pause, swept
+    sweeper, monkeypatch, key, waits, pause, swept
 ):
     monkeypatch.setattr(gc_tuning, "PAUSE", pause)
     full = gc.get_threshold()[2]
     knot = old_garbage()
-    sweeper.put_off()
+    sweeper.put_off(key)
     for _ in range(full * waits + bool(waits)):
         gc.collect(1)
     assert gc.get_count()[2] < gc.get_threshold()[2]
@@ -52,7 +60,7 @@ async def test_a_full_collection_waits_for_a_pause_or_if_overdue_a_lull(
 async def test_what_outlives_only_a_few_keys_needs_no_full_collection(sweeper):
     middle = gc.get_threshold()[1]
     gc.collect()
-    sweeper.put_off()
+    sweeper.put_off("y")
     panel = Knot()
     made = [[] for _ in range(gc.get_threshold()[0] * middle * 5)]
     closed = weakref.ref(panel)
