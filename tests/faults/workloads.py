@@ -5,7 +5,10 @@ Each workload lays out a folder once. A trial restores it, kills `work` or cuts 
 
 import io
 import json
+import os
 import shutil
+import subprocess
+import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout
 from decimal import Decimal
@@ -16,7 +19,7 @@ from fieldkit.actions.outputs import signoff
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.steps import hold
 from fieldkit.actions.steps.fibre.practice import synthetic_traces
-from fieldkit.actions.sync import membership
+from fieldkit.actions.sync import head_start, membership
 from fieldkit.actions.sync.compaction import SPARE_FILES
 from fieldkit.actions.verify.records import verify_path
 from fieldkit.actions.work import corrections, punch
@@ -31,7 +34,7 @@ from fieldkit.rules.steps.shared.timed_phases import Stage
 from fieldkit.sync.invitation import Invitation
 from tests import phone
 from tests.faults.victim import say
-from tests.loops import HOLD, practice, rack_at
+from tests.loops import HOLD, practice, rack_at, until
 from tests.support import (
     SERIAL,
     add_rack,
@@ -346,7 +349,45 @@ class Syncs:
             return ids(project) == self.all and project.store.attachments.last_seq() == self.files
 
 
+class Fetches(Syncs):
+    """The same, as if it were a long sync, in which a second process stores attachments meanwhile."""
+
+    def work(self, home, chance):
+        start, want = subprocess.Popen, head_start.HeadStart.want
+
+        def want_and_wait(head, accepted):
+            """Until it has stored something, or this small sync would be over before it had started."""
+            attachments = head._run.project.store.attachments
+            before, accepted = attachments.last_seq(), list(accepted)
+            want(head, accepted)
+            if any(record.files for record in accepted):
+                head_start.HeadStart.want = want
+                until(lambda: attachments.last_seq() > before)
+
+        # Only the victim runs this, so nothing needs to be put back.
+        head_start.LEAST_PACKS = head_start.LEAST_BYTES = 1
+        head_start.HeadStart.want, os.cpu_count = want_and_wait, lambda: 2
+        # It outlives a kill for a moment. Holding the victim's output makes the proof wait for its end.
+        subprocess.Popen = lambda *given, **named: start(*given, **named | {"stderr": sys.stdout})
+        super().work(home, chance)
+
+    def prove(self, home, said):
+        return super().prove(home, [one for one in said if isinstance(one, dict)])  # less its count of files
+
+
 WORKLOADS = {
     workload.__name__.lower(): workload
-    for workload in (Steps, Holds, Imports, Syncs, Punch, Replace, Redeem, Photos, Countersign, Scans)
+    for workload in (
+        Steps,
+        Holds,
+        Imports,
+        Syncs,
+        Fetches,
+        Punch,
+        Replace,
+        Redeem,
+        Photos,
+        Countersign,
+        Scans,
+    )
 }
