@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic_core import to_json
+from pydantic import TypeAdapter
 
 from fieldkit.actions.outputs import acceptance, signoff, staging
 from fieldkit.actions.project import second_core
@@ -28,6 +28,8 @@ from fieldkit.writers.asbuilt.schedules import Schedules
 from fieldkit.writers.asbuilt.summary import SummaryLine
 from fieldkit.writers.asbuilt.tables import csv_lines
 from fieldkit.writers.asbuilt.workbook import sheet_rows
+
+_AS_JSON = TypeAdapter[Any](Any)  # five times faster than the json module
 
 
 class RackTask(NamedTuple):
@@ -139,7 +141,7 @@ def _tabulated(
         manifest.Rack(id=progress.rack, name=progress.name, state=state, folder=folder, files=files),
         SummaryLine.of(progress),
         tables,
-        to_json(readings.as_json(progress)),
+        _AS_JSON.dump_json(readings.as_json(progress)),
         schedules,
         index,
         progress.plan,
