@@ -8,18 +8,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
 from fieldkit.common.errors import BadInput, Damaged, FieldkitError, NotSaved
 from fieldkit.store.schema import ADDED_SINCE_FIRST, APPEND_ONLY, FIRST_VERSION, VERSION
-
-if TYPE_CHECKING:
-    from sqlalchemy import Executable
-
-    from fieldkit.store.orm import Orm, Parameters
 
 LOCK_SECONDS = 60
 _POLL_SECONDS = 0.003
@@ -133,20 +128,17 @@ class Database:
                 check_same_thread=False,
                 uri=True,
             )
-        self._loaded_orm: Orm | None = None
         try:
             yield
         except BaseException:
             self._disconnect()
             raise
 
-    @property
-    def _orm(self) -> "Orm":
-        if self._loaded_orm is None:
-            from fieldkit.store.orm import Orm
+    def _create_missing_tables(self) -> None:
+        from fieldkit.store.tables import definitions
 
-            self._loaded_orm = Orm(self._driver)
-        return self._loaded_orm
+        for statement in definitions():
+            self.sql(statement)
 
     def _reopen(self) -> None:
         self._disconnect()
@@ -183,7 +175,7 @@ class Database:
             raise self._damaged("it holds no project")
         self.outdated = version < VERSION and not create
         if self.outdated:
-            from fieldkit.store.orm import columns_of
+            from fieldkit.store.tables import columns_of
 
             # Empty temporary tables let an old database be read on a full or read-only disk.
             self.sql("PRAGMA temp_store = MEMORY")
@@ -198,8 +190,7 @@ class Database:
             self._back_up(self.path.with_stem(f"{self.path.stem}-schema-{FIRST_VERSION}"))
         for name in ADDED_SINCE_FIRST:
             self.sql(f"DROP TABLE IF EXISTS temp.{name}")
-        with self._translated_errors():
-            self._orm.create_missing_tables()
+        self._create_missing_tables()
         self.sql(f"PRAGMA user_version = {VERSION}")
         self.outdated = False
         return due
@@ -224,17 +215,14 @@ class Database:
         self.sql("PRAGMA synchronous = FULL")
         self.sql("PRAGMA fullfsync = ON")  # macOS otherwise leaves commits in the drive's cache
         if create:
-            with self.writing(), self._translated_errors():
-                self._orm.create_missing_tables()
+            with self.writing():
+                self._create_missing_tables()
                 for trigger in APPEND_ONLY:
                     self.sql(trigger)
                 self.sql(f"PRAGMA user_version = {VERSION}")
 
-    def run(self, statement: "Executable", parameters: "Parameters" = None) -> Sequence[Any]:
-        return self._query(lambda: self._orm.run(statement, parameters))
-
     def sql(self, text: str, parameters: tuple[Any, ...] | list[tuple[Any, ...]] = ()) -> Sequence[Any]:
-        """Run plain SQL, once or for each tuple of a list. Faster than `run`, for per-record queries."""
+        """Run a statement, once or for each tuple of a list."""
         if isinstance(parameters, list):
             return self._query(lambda: self._driver.executemany(text, parameters).fetchall())
         return self._query(lambda: self._driver.execute(text, parameters).fetchall())

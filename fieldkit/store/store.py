@@ -1,17 +1,12 @@
 """Every group of tables in one project's database."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
-
 from fieldkit.store.attachments import Attachments
 from fieldkit.store.database import Database
 from fieldkit.store.derived import Index
 from fieldkit.store.local import Journal, Preferences
 from fieldkit.store.rack_links import LinkTables
 from fieldkit.store.records import Records
-
-if TYPE_CHECKING:
-    from fieldkit.store.sync_state import Places
+from fieldkit.store.sync_state import Places
 
 
 class Store:
@@ -22,9 +17,4 @@ class Store:
         self.records, self.attachments = Records(database), Attachments(database)
         self.preferences, self.journal = Preferences(database), Journal(database)
         self.index, self.links = Index(database), LinkTables(database)
-
-    @cached_property
-    def places(self) -> "Places":
-        from fieldkit.store.sync_state import Places  # loads SQLModel
-
-        return Places(self.database)
+        self.places = Places(database)

@@ -1,17 +1,16 @@
 """What each sync remote ("place") is known to hold. It is a cache: reading the remote rebuilds it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-
-from sqlalchemy import delete, func, insert, update
-from sqlmodel import SQLModel, col, select
+from typing import Any
 
 from fieldkit.store.database import Database
 from fieldkit.store.intervals import IntervalSet
-from fieldkit.store.many_keys import batches
-from fieldkit.store.tables import ChoreRow, PackRow, PlaceRow, RouteRow
+from fieldkit.store.many_keys import among
+
+_PACKS = "SELECT name, stamp, state, message, records FROM pack WHERE"
 
 
 class PendingTask(StrEnum):
@@ -56,83 +55,76 @@ class Places:
         self._db = database
 
     def holdings(self, place: str) -> Holdings:
-        rows = self._db.run(select(PlaceRow.data).where(PlaceRow.id == place))
+        rows = self._db.sql("SELECT data FROM place WHERE id = ?", (place,))
         return _holdings(place, rows[0][0]) if rows else Holdings(place)
 
     def all(self) -> list[Holdings]:
-        return [_holdings(*row) for row in self._db.run(select(PlaceRow.id, PlaceRow.data))]
+        return [_holdings(*row) for row in self._db.sql("SELECT id, data FROM place")]
 
     def ids(self) -> list[str]:
         return [row[0] for row in self._db.sql("SELECT id FROM place")]
 
     def save(self, held: Holdings) -> None:
         data = [str(held.records), str(held.files), held.top, held.audit, held.asked, sorted(held.racks)]
-        self._put(PlaceRow, [{"id": held.id, "data": json.dumps(data)}])
+        self._change("INSERT OR REPLACE INTO place (id, data) VALUES (?, ?)", [(held.id, json.dumps(data))])
 
     def routes(self) -> list[tuple[str, str, str]]:
         """List each address with its remote's ID and last complete sync, latest first."""
-        query = select(RouteRow.address, RouteRow.place, RouteRow.synced)
-        return [tuple(row) for row in self._db.run(query.order_by(col(RouteRow.synced).desc()))]
+        return list(self._db.sql("SELECT address, place, synced FROM route ORDER BY synced DESC"))
 
     def remember(self, address: str, place: str, synced: str) -> None:
-        self._put(RouteRow, [{"address": address, "place": place, "synced": synced}])
+        change = "INSERT OR REPLACE INTO route (address, place, synced) VALUES (?, ?, ?)"
+        self._change(change, [(address, place, synced)])
 
     def forget(self, address: str) -> None:
-        with self._db.writing():
-            self._db.run(delete(RouteRow).where(col(RouteRow.address) == address))
+        self._change("DELETE FROM route WHERE address = ?", [(address,)])
 
     def packs(self, place: str, first: str = "", before: str = "~") -> list[KnownPack]:
-        return self._packs(PackRow.place == place, col(PackRow.name) >= first, col(PackRow.name) < before)
+        return _packs(self._db.sql(f"{_PACKS} place = ? AND name >= ? AND name < ?", (place, first, before)))
 
     def pack(self, place: str, name: str) -> KnownPack | None:
-        return next(iter(self._packs(PackRow.place == place, PackRow.name == name)), None)
+        return next(iter(_packs(self._db.sql(f"{_PACKS} place = ? AND name = ?", (place, name)))), None)
 
     def last_name(self, place: str) -> str:
         return str(self._db.sql("SELECT max(name) FROM pack WHERE place = ?", (place,))[0][0] or "")
 
     def packs_in_state(self, place: str, states: Iterable[str]) -> list[KnownPack]:
-        return self._packs(PackRow.place == place, col(PackRow.state).in_(states))
+        return _packs(among(self._db, f"{_PACKS} place = ? AND state", set(states), place))
 
     def packs_called(self, digests: Iterable[str]) -> list[KnownPack]:
         """Find the packs with these digests, on any remote."""
-        digest = func.substr(PackRow.name, -len(".pack") - 64, 64)
-        return [known for some in batches(digests) for known in self._packs(digest.in_(some))]
+        return _packs(among(self._db, f"{_PACKS} substr(name, -length('.pack') - 64, 64)", digests))
 
     def note(self, place: str, known: KnownPack) -> None:
         records = None if known.records is None else str(known.records)
-        self._put(PackRow, [{**vars(known), "place": place, "records": records}])
+        self._change(
+            "INSERT OR REPLACE INTO pack (place, name, stamp, state, message, records) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
+            [(place, known.name, known.stamp, known.state, known.message, records)],
+        )
 
-    def restate(self, place: str, names: Iterable[str], among: Iterable[str], state: str) -> None:
-        change = update(PackRow).where(col(PackRow.place) == place, col(PackRow.state).in_(among))
-        with self._db.writing():
-            for some in batches(names):
-                self._db.run(change.where(col(PackRow.name).in_(some)).values(state=state))
+    def restate(self, place: str, names: Iterable[str], old: Collection[str], state: str) -> None:
+        """Give a new state to those of these packs that are in an `old` one."""
+        change = "UPDATE pack SET state = ? WHERE place = ? AND name = ? AND state = ?"
+        self._change(change, [(state, place, name, before) for name in names for before in old])
 
     def drop(self, place: str, names: Iterable[str]) -> None:
-        with self._db.writing():
-            for some in batches(names):
-                self._db.run(delete(PackRow).where(col(PackRow.place) == place, col(PackRow.name).in_(some)))
+        self._change("DELETE FROM pack WHERE place = ? AND name = ?", [(place, name) for name in names])
 
-    def tasks(self, place: str, kind: PendingTask, limit: int | None = None) -> list[str]:
-        query = select(ChoreRow.digest).where(ChoreRow.place == place, ChoreRow.kind == kind)
-        return [row[0] for row in self._db.run(query.limit(limit))]
+    def tasks(self, place: str, kind: PendingTask, limit: int = -1) -> list[str]:
+        query = "SELECT digest FROM chore WHERE place = ? AND kind = ? LIMIT ?"
+        return [row[0] for row in self._db.sql(query, (place, kind, limit))]
 
     def count(self, place: str, kind: PendingTask) -> int:
-        query = select(func.count()).where(ChoreRow.place == place, ChoreRow.kind == kind)
-        return int(self._db.run(query)[0][0])
+        query = "SELECT count(*) FROM chore WHERE place = ? AND kind = ?"
+        return int(self._db.sql(query, (place, kind))[0][0])
 
     def pending(self, place: str, kind: PendingTask, digests: Iterable[str]) -> set[str]:
         """Those of the digests that have such a task."""
-        query = "SELECT digest FROM chore WHERE place = ? AND kind = ?"
-        if not self._db.sql(f"{query} LIMIT 1", (place, kind)):
+        if not self.tasks(place, kind, 1):
             return set()
-        return {
-            row[0]
-            for some in batches(digests)
-            for row in self._db.sql(
-                f"{query} AND digest IN ({','.join('?' * len(some))})", (place, kind, *some)
-            )
-        }
+        query = "SELECT digest FROM chore WHERE place = ? AND kind = ? AND digest"
+        return {row[0] for row in among(self._db, query, digests, place, kind)}
 
     def add_tasks(self, place: str, kind: PendingTask, digests: Iterable[str]) -> None:
         self._change_tasks(
@@ -153,26 +145,23 @@ class Places:
             "DELETE FROM chore WHERE place IN (SELECT id FROM place) AND kind = ? "
             "AND EXISTS (SELECT 1 FROM attachment WHERE sha256 = digest)"
         )
-        with self._db.writing():
-            self._db.sql(change, (kind.value,))
+        self._change(change, [(kind,)])
 
     def _change_tasks(self, change: str, place: str, kind: PendingTask, digests: Iterable[str]) -> None:
-        if rows := [(place, kind.value, digest) for digest in sorted(digests)]:
+        self._change(change, [(place, kind.value, digest) for digest in sorted(digests)])
+
+    def _change(self, change: str, rows: list[tuple[Any, ...]]) -> None:
+        if rows:
             with self._db.writing():
                 self._db.sql(change, rows)
 
-    def _packs(self, *which: object) -> list[KnownPack]:
-        query = select(PackRow).where(*which).order_by(PackRow.name)  # type: ignore[arg-type]
-        found = []
-        for row in self._db.run(query):
-            records = None if row.records is None else IntervalSet.parse(row.records)
-            found.append(KnownPack(row.name, row.stamp, row.state, row.message, records))
-        return found
 
-    def _put(self, table: type[SQLModel], rows: list[dict[str, object]]) -> None:
-        if rows:
-            with self._db.writing():
-                self._db.run(insert(table).prefix_with("OR REPLACE"), rows)
+def _packs(rows: Iterable[Any]) -> list[KnownPack]:
+    """In order of name."""
+    return [
+        KnownPack(name, stamp, state, message, None if records is None else IntervalSet.parse(records))
+        for name, stamp, state, message, records in sorted(rows, key=lambda row: row[0])
+    ]
 
 
 def _holdings(place: str, data: str) -> Holdings:

@@ -1,5 +1,13 @@
-"""The schema. Records and attachments are the project; every other table is derived or local."""
+"""The schema. Records and attachments are the project; every other table is derived or local.
 
+Loading SQLModel takes longer than the rest of the app's start. So queries are plain SQL, and this module is
+imported only to create or upgrade a database.
+"""
+
+from collections.abc import Iterator
+
+from sqlalchemy.dialects.sqlite import dialect
+from sqlalchemy.schema import CreateIndex, CreateTable
 from sqlmodel import Field, Index, SQLModel
 
 
@@ -151,3 +159,15 @@ class ChoreRow(SQLModel, table=True):
     place: str = Field(primary_key=True)
     kind: str = Field(primary_key=True)
     digest: str = Field(primary_key=True)
+
+
+def definitions() -> Iterator[str]:
+    """The statements that create whichever tables and indexes a database lacks."""
+    for table in SQLModel.metadata.sorted_tables:
+        yield str(CreateTable(table, if_not_exists=True).compile(dialect=dialect()))
+        for index in table.indexes:
+            yield str(CreateIndex(index, if_not_exists=True).compile(dialect=dialect()))
+
+
+def columns_of(table: str) -> list[str]:
+    return SQLModel.metadata.tables[table].columns.keys()

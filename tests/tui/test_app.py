@@ -238,3 +238,10 @@ def test_the_rack_list_needs_neither_sqlmodel_nor_pydantic(tmp_path):
     )
     loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
     assert {"sqlalchemy", "pydantic"}.isdisjoint(loaded.split())
+
+
+def test_a_sync_does_not_load_sqlmodel(tmp_path):
+    new_project(tmp_path / "data").close()
+    script = "import sys, fieldkit.cli; assert not fieldkit.cli.main(); print(*sys.modules)"
+    line = [sys.executable, "-c", script, "sync", tmp_path / "stick", "--data", tmp_path / "data"]
+    assert "sqlalchemy" not in subprocess.check_output(line, text=True).split()
