@@ -57,8 +57,8 @@ def _mounted(path: Path) -> tuple[str, str]:
     with suppress(OSError, ValueError):
         for line in _MOUNTS.read_text(encoding="utf-8", errors="surrogateescape").splitlines():
             source, point, kind = line.split()[:3]
-            mounts[Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), point))] = source, kind
-    return next((mounts[one] for one in (path, *path.parents) if one in mounts), ("", ""))
+            mounts[re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), point)] = source, kind
+    return next((mounts[one] for one in map(str, (path, *path.parents)) if one in mounts), ("", ""))
 
 
 def _drives(device: str) -> set[str]:

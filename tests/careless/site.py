@@ -64,8 +64,8 @@ class Site:
             self.sync(laptop, STICKS[0])
 
     def held(self, laptop, *, waiting=False):
-        stored = [record for _, record in laptop.store.records.after(0, 10**9)]
-        return {record.id for record in (*stored, *(laptop.store.records.waiting() if waiting else ()))}
+        tables = ("record", "waiting") if waiting else ("record",)
+        return {row[0] for table in tables for row in laptop.store.database.sql(f"SELECT id FROM {table}")}
 
     def check_standing(self):
         """No laptop goes on showing a rack as powered or signed, once it could know better."""

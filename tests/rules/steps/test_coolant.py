@@ -5,6 +5,7 @@ import pytest
 from fieldkit.common.errors import BadInput
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.steps.coolant import dew_point, judge_coolant
+from fieldkit.rules.steps.shared.timed_measurement import Curve
 
 PLAN = RackPlan("r", {"flow_min_lpm": "80", "flow_max_lpm": "130"})
 
@@ -57,3 +58,8 @@ def test_dew_point():
 def test_a_doubtful_room_is_refused(more):
     with pytest.raises(BadInput):
         watched(**more)
+
+
+def test_a_curve_keeps_the_tags_that_databases_have_stored_for_it():
+    curve = Curve("°C", [(D(n * 60), D(n * n % 7 - 3) / 100) for n in range(8)])
+    assert curve.tags == {"°C:23807fe8", "°C:75434af3", "°C:7cd9ac27", "°C:84312d46"}

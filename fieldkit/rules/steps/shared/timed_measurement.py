@@ -32,8 +32,8 @@ _SAME_ANSWERS = ("serial", "medium", "flow_lpm", "room_c", "humidity_pct")
 
 
 def _runs(values: Sequence[int], length: int) -> list[int]:
-    starts = range(len(values) - length + 1)
-    return sorted({crc32(repr(values[at : at + length]).encode()) for at in starts})
+    texts, starts = [b"%d" % value for value in values], range(len(values) - length + 1)
+    return sorted({crc32(b"[%s]" % b", ".join(texts[at : at + length])) for at in starts})
 
 
 def _at_one_place(one: int, other: int) -> tuple[int, int]:
