@@ -137,6 +137,8 @@ def wrapped(line: str, face: Face, room: float, most: int, *, words: bool = Fals
     rows: list[str] = []
     line = printable(line)
     while len(rows) < most - 1 and (fits := _fitting(line, face, room)) < len(line):
+        if line.endswith(" /"):  # a cable's near end. Its slash must not get a row to itself
+            fits = min(fits, max(len(line) - 3, 0))
         space = line.rfind(" ", 0, fits + 1) + 1
         separator = max(line.rfind(mark, 0, fits) for mark in "-:./_") + 1
         end = next((at for at in (space, separator) if at > fits * 0.6), max(1, fits))

@@ -160,3 +160,9 @@ def test_a_glyph_that_no_font_has_is_named_and_drawn_as_a_stand_in():
     (warning,) = fonts.warnings_for(["rack \U0010fffd"])
     assert "U+10FFFD" in warning
     assert "".join(part for _, part in fonts.runs("A\U0010fffd", fonts.Face.BOLD)) == "A" + fonts.STAND_IN
+
+
+@pytest.mark.parametrize("fitting", ["K11-U12:OSFP3", "K11-U12:OSFP3 "])
+def test_the_slash_between_a_cables_ends_gets_no_row_of_its_own(fitting):
+    room = fonts.ems(fitting, fonts.Face.BOLD) + 1e-6
+    assert fonts.wrapped("K11-U12:OSFP3 /", fonts.Face.BOLD, room, 9) == ["K11-U12:", "OSFP3 /"]
