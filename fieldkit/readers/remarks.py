@@ -23,7 +23,8 @@ _FAIL = (
     r"|unsuccessful|pass(?:ed)? ?[:=?]? (?:no|false)$|(?:result|status|verdict) ?[:=]? (?:ng|bad)"
 )
 _ERROR = (
-    r"err(?:ors?)?\d*|fault[sy]?|alarms?|warn(?:ings?)?|abort(?:ed)?|cancell?ed|invalid|incomplete|time ?out"
+    r"err(?:ors?)?(?:\d++)?"  # the whole code or none of it: "Err10" is not a count of 0
+    r"|fault[sy]?|alarms?|warn(?:ings?)?|abort(?:ed)?|cancell?ed|invalid|incomplete|time ?out"
     r"|(?:over|under) ?(?:range|load|flow)|overpressure|out of range|low batt(?:ery)?|batt(?:ery)? low"
     r"|disconnected|leak(?:s|ed|ing|age)?|drip(?:s|ping)?|broken|topped up"
 )

@@ -139,6 +139,8 @@ def test_a_growing_file_runs_on_after_a_gap_and_its_new_rows_can_pass_alone():
         ({"Status": once("E04", "OK")}, "inconclusive"),
         ({"Battery": once("LOW", "OK")}, "inconclusive"),
         ({"Alarm": once("1", "0")}, "inconclusive"),
+        ({"Status": once("Err10", "Err0")}, "inconclusive"),
+        ({"Comment": once("Error20")}, "inconclusive"),
         ({"Error code": once("17", "0")}, "inconclusive"),
         ({"Note": once("drip at the manifold")}, "inconclusive"),
     ],
@@ -174,6 +176,7 @@ def test_a_logs_own_pass_counts_for_nothing():
     "more",
     [
         {"No.": lambda at: at // 5, "Battery (%)": lambda at: 99 - at // 100, "Serial": "G-17"},
+        {"Status": "Err0"},
         {"Status": "OK", "Alarm": 0, "Result": "PASS", "Comment": once("no leaks")},
         {"psi": lambda at: f"{float(tight(at)) * 14.5038:.2f}", "Baro (hPa)": 1013, "Humidity (%RH)": 40},
         {"Unit": "bar", "Operator": "Technician", "Channel": 1, "Spare": ""},
