@@ -62,6 +62,9 @@ def test_what_was_saved_before_is_kept(project, tmp_path, mishap):
         folder = folder.rename(tmp_path / "moved")
     else:
         lose_locks(project)
+        if Path(f"{project.store.database.path}-wal").exists():  # a recent SQLite sees that it is not alone
+            assert {*saved, note(project).id} == reopened(project)
+            return
     with pytest.raises(Damaged, match=r"Nothing was saved.*while open"):
         note(project)
     assert reopened(project, folder) == saved
