@@ -106,7 +106,7 @@ def _refuse_if_cut(sheet: Sheet) -> None:
     *above, last = sheet.rows
     column = len(last.cells) - 1
     digits = [len(found[1]) for row in above if (found := re.search(r"[.,](\d+)$", row.cell(column)))]
-    short = re.fullmatch(r"-?\d+[.,]?(\d*)", last.cells[-1])
+    short = re.fullmatch(r"-?\d++[.,]?(\d*)", last.cells[-1])
     if short and len(digits) > 1 and len(short[1]) < min(digits):
         raise BadInput(
             f"{sheet.where(last)}: the file may be cut off, since it ends in {last.cells[-1]!r}. "

@@ -98,7 +98,7 @@ def may_be_a_reading(title: str, cell: str) -> bool:
     if re.fullmatch("device|logger|instrument|gauge|sensor|probe|channel|ch|test|loop", text):
         return bool(re.fullmatch(r"-?[\d.,]+", cell))
     label = _COUNTER.fullmatch(text) or _HARMLESS.fullmatch(text)
-    return bool(label and re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", cell))
+    return bool(label and re.fullmatch(r"-?\d+[.,]0*[1-9]\d*", cell))
 
 
 def unit_in(text: str, holds: LogRole) -> str:

@@ -22,7 +22,7 @@ _SPELLINGS = {
 }
 _RANKED = {key(word): name for name, words in _SPELLINGS.items() for word in words.split(",")}
 _WEEKDAY = re.compile(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
-_TIME = re.compile(r"(?i)[t ]+\d\d?:\d\d.*$")
+_TIME = re.compile(r"(?i)(?<![t ])[t ]++\d\d?:\d\d.*$")
 _ORDINAL = re.compile(r"(?i)(?<=\d)(st|nd|rd|th)\b")
 _SERIAL_ZERO, _SERIALS = date(1899, 12, 30), range(36_526, 73_051)  # a spreadsheet's days, 2000 to 2099
 
