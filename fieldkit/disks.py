@@ -11,7 +11,7 @@ _MEMORY = ("tmpfs", "ramfs")
 
 def is_own(path: Path, *beside: Path) -> bool:
     """Whether a path is in memory, or on the disk of the system, the home folder or a path in `beside`."""
-    home = Path(os.path.expanduser("~"))  # noqa: PTH111 - Path.home raises for a user who has none
+    home = Path(os.path.expanduser("~"))
     try:
         ours = (_disks(known) for known in (Path(os.sep), home, *beside))
         return not _disks(path).isdisjoint({*_MEMORY}.union(*ours))

@@ -126,6 +126,11 @@ def test_only_actions_reach_the_store_and_only_the_project_takes_its_lock():
     assert lockers == {"actions/project/records.py"}
 
 
+def test_no_code_expands_a_tilde_with_pathlib_which_raises_for_an_unknown_user():
+    uses = {ast.unparse(node) for _, node in nodes() if isinstance(node, ast.Attribute)}
+    assert {text for text in uses if text.endswith((".expanduser", "Path.home"))} == {"os.path.expanduser"}
+
+
 def test_no_two_public_classes_share_a_name():
     names = Counter(
         node.name for _, node in nodes() if isinstance(node, ast.ClassDef) and node.col_offset == 0

@@ -16,7 +16,7 @@ def matches(named: Path | str) -> list[Path]:
     """The files that a name stands for, in order. A file with exactly that name wins."""
     if os.path.lexists(named):
         return [Path(named)]
-    path = Path(os.path.expanduser(named))  # noqa: PTH111 - this one never raises
+    path = Path(os.path.expanduser(named))
     pattern = str(path).removeprefix(path.anchor)  # the ? of \\?\C:\ is no wildcard
     if os.path.lexists(path) or not ("*" in pattern or "?" in pattern) or "\0" in pattern:
         return [path]

@@ -27,7 +27,7 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         check_name(path)
-        path = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111 - these never raise
+        path = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100 - it never raises
         # Someone who browses to the stick may well pick our own folder on it.
         if path.name == ROOT and os.path.isfile(path / MARKER):  # noqa: PTH113
             path = path.parent

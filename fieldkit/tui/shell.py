@@ -268,7 +268,7 @@ class Shell(BaseApp):
         from fieldkit.tui.dialogs.pick import PathPick
 
         # The stick may have been pulled since the last time.
-        folders_to_try = (path for path in (self._browsed, Path(), Path.home()) if path)
+        folders_to_try = (path for path in (self._browsed, Path(), Path(os.path.expanduser("~"))) if path)
         start = next(filter(os.path.isdir, folders_to_try)).absolute()
         files, folders = either or not folder, either or folder
         path = await self.ask(PathPick(title, start, suffixes, files=files, folders=folders, save_as=save_as))

@@ -13,7 +13,7 @@ from fieldkit.actions.instruments.manager import PRACTICE_INSTRUMENTS
 from fieldkit.actions.plans import procedures
 from fieldkit.actions.project import key_files
 from fieldkit.actions.verify.recovery import recover
-from fieldkit.actions.work import attempts
+from fieldkit.actions.work import attempts, dock
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import BadInput, Damaged
 from fieldkit.instruments import drivers, setups
@@ -21,6 +21,7 @@ from fieldkit.readers.archives import read_bundle
 from fieldkit.readers.tables import read_sheets
 from fieldkit.rules.model.record_schema import understood
 from fieldkit.rules.records.signing import SigningKey
+from fieldkit.rules.steps.fibre.file_names import end_in, fibre_in
 from fieldkit.sync.invitation import Invitation
 from fieldkit.writers.labels.stock import find_stock
 from tests.instruments.support import PRO_3600
@@ -107,3 +108,15 @@ def test_a_wrong_bit_in_the_index_cannot_hide_a_fail(project):
         damaged.progress(rack)
     with recover(project.folder, None).project as mended:
         assert state(mended, rack, "identify") == "failed"
+
+
+def test_a_name_that_begins_with_a_tilde_and_no_user(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(BadInput, match="does not exist"):
+        dock.code_in("~$sheet.pdf")
+    assert cli("status", "--data", "~$data").status == cli("status", "--data", "data").status
+
+
+def test_a_trace_s_name_with_a_long_run_of_dashes():
+    dashes = "-" * 200_000
+    assert (fibre_in(f"A{dashes}F03"), end_in(f"B{dashes}C"), end_in(f"B{dashes}to-A")) == (3, "A", "B")

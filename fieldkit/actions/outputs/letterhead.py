@@ -1,5 +1,6 @@
 """The project's letterhead: company name, logo and paper size."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,7 +37,7 @@ def change(
 
     files = []
     if logo:
-        path = Path(logo).expanduser()
+        path = Path(os.path.expanduser(logo))
         content = read_limited(path, MAX_LOGO_BYTES)
         try:
             files.append(Attachment("logo.png", reduced(content, _LOGO_PIXELS, lossless=True)))

@@ -22,7 +22,7 @@ _FLUSHED_WHOLE = ("ext4", "xfs", "btrfs")
 
 
 def folder_for(out: Path) -> Path:
-    out = out.expanduser().resolve()
+    out = Path(os.path.expanduser(out)).resolve()
     # The root of a USB stick has no parent on the same disk, so stage inside it.
     inside = out.is_dir() and (os.path.ismount(out) or not os.access(out.parent, os.W_OK))
     return out / _PARTIAL if inside else out.with_name(f".{out.name}{_PARTIAL}")
@@ -34,8 +34,8 @@ def staged(out: Path, *, resumable: bool) -> Iterator[Path]:
 
     If `resumable`, it is kept when the work is stopped, and may hold what an earlier export left.
     """
-    check_name(out.expanduser())
-    out, staging = out.expanduser().resolve(), folder_for(out)
+    check_name(out := Path(os.path.expanduser(out)))
+    out, staging = out.resolve(), folder_for(out)
     if out.exists() and not (
         out.is_dir() and all(p == staging or manifest.is_litter(p.name) for p in out.iterdir())
     ):

@@ -7,10 +7,8 @@ DATABASE = "fieldkit.db"
 
 
 def data_folder(named: Path | None = None) -> Path:
-    if named:
-        return named.expanduser()
-    if os.environ.get("FIELDKIT_DATA"):
-        return Path(os.environ["FIELDKIT_DATA"]).expanduser()
+    if given := named or os.environ.get("FIELDKIT_DATA"):
+        return Path(os.path.expanduser(given))
     from platformdirs import user_data_path
 
     return user_data_path("fieldkit", appauthor=False)

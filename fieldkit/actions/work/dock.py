@@ -1,5 +1,6 @@
 """Receiving a rack whose source records have not arrived: by its transit sheet, or without one."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,9 +73,9 @@ def code_in(given: str) -> str:
     """A sheet's code, given as itself or as a file: the PDF, a picture of it, or text."""
     if transit_sheet.is_code(given) and not re.search(r"\.\w{3,4}$", given):
         return given
-    path = Path(given).expanduser()
-    if len(given) > 1000 or not (path.suffix or "/" in given or "\\" in given):
+    if len(given) > 1000 or "\0" in given or not (Path(given).suffix or "/" in given or "\\" in given):
         raise BadInput("That is neither a transit sheet's code, which begins with FKT, nor a file's name.")
+    path = Path(os.path.expanduser(given))
     content = read_limited(path, MAX_FILE_BYTES)
     found: list[str]
     if content.startswith(b"%PDF"):

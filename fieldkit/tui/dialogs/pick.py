@@ -117,7 +117,7 @@ class PathPick(Dialog[Path]):
 
     def _typed(self) -> Path:
         text = self.field.value.strip().strip("\"'")  # a file dragged onto a terminal arrives quoted
-        return self._folder / os.path.expanduser(text)  # noqa: PTH111 - Path.expanduser raises for an unknown user
+        return self._folder / os.path.expanduser(text)
 
     def update(self) -> None:
         if self._listed != self.field.value:
@@ -147,7 +147,7 @@ class PathPick(Dialog[Path]):
         if not text:
             places = [
                 (self._folder.parent, str(self._folder.parent), "up"),
-                (Path.home(), str(Path.home()), "home"),
+                (Path(home := os.path.expanduser("~")), home, "home"),
                 *((one.path, one.name, "removable" if one.removable else "drive") for one in self._drives),
             ]
             rows += [

@@ -55,7 +55,7 @@ def _bundled_path(face: Face) -> Path:
 
 @cache
 def _system_fonts() -> list[Path]:
-    home = Path(os.path.expanduser("~"))  # noqa: PTH111 (Path.home raises where there is none)
+    home = Path(os.path.expanduser("~"))
     folders = [
         *map(Path, ("/usr/share/fonts", "/usr/local/share/fonts", "/Library/Fonts", "/System/Library/Fonts")),
         *(home / folder for folder in (".fonts", ".local/share/fonts", "Library/Fonts")),
