@@ -464,6 +464,10 @@ def cut_off_pack(hands, how):
     cut = set(stick.rglob("*.pack")) - before
     _report(other, _spoil(other, "leak"))
     sync(other, STICKS[1])
+    if not all(pack.exists() for pack in cut):
+        site.say("  the pack with the note has been merged into a later one, and is whole")
+        sync(hands, STICKS[1])
+        return
     for pack in cut:
         pack.write_bytes(pack.read_bytes()[:-40])
     site.say("  the pack with the note is cut off")

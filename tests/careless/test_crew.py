@@ -32,6 +32,10 @@ def test_several_moves_get_no_false_pass_and_leave_a_way_on(seed):
     played_with_no_finding(play.story_of(seed))
 
 
+def test_a_story_goes_on_when_the_pack_to_cut_off_has_been_merged():
+    assert "merged into a later one" in "\n".join(played_with_no_finding(play.story_of(5735)).diary)
+
+
 def test_a_bad_rack_that_is_signed_is_found():
     def story(here):
         hands = Hands(here, here.laptops["first"], "A01")
