@@ -15,7 +15,7 @@ from datetime import timedelta
 from itertools import zip_longest
 from unittest.mock import patch
 
-from fieldkit.actions.instruments import register
+from fieldkit.actions.instruments import gauge_venting, register
 from fieldkit.actions.outputs import signoff
 from fieldkit.actions.plans import edits
 from fieldkit.actions.project import rack_cache
@@ -169,8 +169,13 @@ def opened(folder):
 
 def _build(folder, racks, small):
     """Add the racks that the project lacks, twenty to a commit."""
-    # Twenty laptops would each hold one rack in memory. This one holds them all.
-    with patch.multiple(rack_cache, MOST_RACKS=AT_A_TIME + 1, _MOST_BYTES=1e9), opened(folder) as project:
+    with (
+        # Twenty laptops would each hold one rack in memory. This one holds them all.
+        patch.multiple(rack_cache, MOST_RACKS=AT_A_TIME + 1, _MOST_BYTES=1e9),
+        # Waiting for the simulated gauge takes two seconds a rack, and its reading is not recorded.
+        patch.object(gauge_venting, "reading_of", return_value=None),
+        opened(folder) as project,
+    ):
         project.store.database.sql(f"PRAGMA cache_size = -{_BUILDING_CACHE_KB}")
         crew, names = Crew(project, small=small), map(rack_name, range(2, racks + 1))
         lacking = [name for name in names if not project.store.index.summaries(name=name)]
