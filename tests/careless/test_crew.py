@@ -2,11 +2,13 @@
 
 import pytest
 
-from fieldkit.actions.work import signatures
+from fieldkit.actions.work import attempts, signatures
 from fieldkit.common.errors import Refused
+from fieldkit.rules.engine.states import State
 from tests.careless import play
 from tests.careless.hands import END, Hands
 from tests.careless.moves import CARELESS
+from tests.careless.truth import Claim
 
 
 def played_with_no_finding(story):
@@ -34,6 +36,23 @@ def test_several_moves_get_no_false_pass_and_leave_a_way_on(seed):
 
 def test_a_story_goes_on_when_the_pack_to_cut_off_has_been_merged():
     assert "merged into a later one" in "\n".join(played_with_no_finding(play.story_of(5735)).diary)
+
+
+def test_a_stale_retest_does_not_let_a_pass_stand_that_never_saw_the_leak():
+    def story(here):
+        first, second = (Hands(here, laptop, "A01") for laptop in here.laptops.values())
+        second.do("pressure-hold")
+        theirs = here.world.used[-1]
+        first.tried("reports a leak", attempts.report_leak, first.id, "at the manifold")
+        assert first.reach("pressure-hold")
+        assert first.give(theirs, Claim("the other laptop's log"))[0].passed
+        here.sync_all()
+        for hands in (first, second):
+            assert hands.progress["pressure-hold"].state is State.STALE
+        assert first.work()
+
+    play.run(story, "pressure-hold", 0)
+    played_with_no_finding(play.story_of(18641))
 
 
 def test_a_bad_rack_that_is_signed_is_found():

@@ -397,10 +397,19 @@ def _item_state(item: str | None, attempt_set: AttemptSet, staleness: StalenessC
         return ItemState(item, State.FAILED if failed else State.INCONCLUSIVE, attempt_set, why)
     if not attempt_set.current:
         return None
-    sound, reasons = [], []
+    sound, reasons, seen_by_sound, seen_by_stale = [], [], 0, 0
     for attempt in attempt_set.current:
-        if not (reasons := staleness.against(attempt)):
+        if objections := staleness.against(attempt):
+            reasons, seen_by_stale = objections, seen_by_stale | attempt.seen
+        else:
             sound.append(attempt)
-    if sound:
+            seen_by_sound |= attempt.seen
+    # A stale retest must not clear the way for another laptop's pass that never saw the trouble.
+    unanswered = seen_by_stale & ~seen_by_sound
+    if sound and not (unanswered and any(_is_trouble(one, unanswered) for one in attempt_set.attempts)):
         return ItemState(item, State.PASSED, attempt_set, (), tuple(sound))
     return ItemState(item, State.STALE, attempt_set, tuple(reasons))
+
+
+def _is_trouble(attempt: Attempt, among: int) -> bool:
+    return bool(attempt.bit & among) and not (attempt.passed or attempt.void or attempt.reused)
