@@ -424,6 +424,28 @@ def receive_again(hands):
     hands.work()
 
 
+@move(*_MEASURED)
+def void_the_retest(hands, sort):
+    """The retest was of the wrong thing, and is voided. The other laptop had passed it before the fault."""
+    other, step = hands.at(other_laptop=True), STEP_OF[sort]
+    if hands.truth.of_rack(hands.rack) or not hands.reach(step):
+        return
+    for one in (hands, other):
+        sync(one, STICKS[0])
+    if other.reach(step):
+        other.do(step)
+    fault = _spoil(hands, sort)
+    _measure(hands, fault)
+    del hands.truth.faults[sort, fault.where]
+    retest = measuring.fibres(hands.site, fault.where) if sort == "dirt" else hands.measure(step)
+    hands.truth.faults[sort, fault.where] = fault
+    for made in hands.give(retest, Claim("a retest of the wrong thing", false=True)):
+        if made.passed:
+            hands.tried("voids it", corrections.void, hands.id, made.id, "Wrong rack")
+    for one in (other, hands):
+        sync(one, STICKS[0])
+
+
 @move()
 def marked_pass(hands):
     """A laptop with a fault of its own, or another release, signs a pass over readings that fail."""

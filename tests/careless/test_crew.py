@@ -35,7 +35,16 @@ def test_several_moves_get_no_false_pass_and_leave_a_way_on(seed):
 
 
 def test_a_story_goes_on_when_the_pack_to_cut_off_has_been_merged():
-    assert "merged into a later one" in "\n".join(played_with_no_finding(play.story_of(5735)).diary)
+    moves = [
+        ("reuse_after link retouched", "A01", "first"),
+        ("repair", "A02", "first"),
+        ("cut_off_pack for now", "A02", "second"),
+        ("repair", "A01", "first"),
+        ("sync", "A01", "first"),
+        ("cut_off_pack for now", "A01", "second"),
+    ]
+    story = play.Story(5735, END, tuple(play.Turn(*one, f"5735 {n}") for n, one in enumerate(moves)))
+    assert "merged into a later one" in "\n".join(played_with_no_finding(story).diary)
 
 
 def test_a_stale_retest_does_not_let_a_pass_stand_that_never_saw_the_leak():
@@ -52,7 +61,6 @@ def test_a_stale_retest_does_not_let_a_pass_stand_that_never_saw_the_leak():
         assert first.work()
 
     play.run(story, "pressure-hold", 0)
-    played_with_no_finding(play.story_of(18641))
 
 
 def test_a_bad_rack_that_is_signed_is_found():

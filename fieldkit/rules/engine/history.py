@@ -403,6 +403,9 @@ class History:
                 replaced |= attempt.bit
                 if attempt.passed:  # the step reopens even where two crews had passed it
                     replaced |= dag.seen[void.id] & dag.mask(a.record for a in attempts if a.passed)
+        current = tuple(a for a in attempts if a.counts and not replaced & a.bit)
+        if self._voids and self.rules > FIRST_RULES:
+            current = _with_unseen_trouble(current, attempts)
         closed = {attempt.data.get("start") for attempt in attempts if attempt.counts}
         running = tuple(s for s in dag.latest(starts) if s.id not in closed and not replaced & dag.bit[s.id])
         fails = tuple(a for a in attempts if a.verdict is Verdict.FAIL and not a.void)
@@ -410,7 +413,7 @@ class History:
         self.attempt_sets.setdefault(step.id, {})[item] = AttemptSet(
             attempts=attempts,
             starts=starts,
-            current=tuple(a for a in attempts if a.counts and not replaced & a.bit),
+            current=current,
             running=running,
             unanswered=tuple(fail for fail in fails if fail in undecided or not answered & fail.bit),
             invalidators=invalidators | dag.mask(starts if step.work else running),
@@ -433,6 +436,16 @@ class History:
 
 
 EMPTY = AttemptSet()
+
+
+def _with_unseen_trouble(current: tuple[Attempt, ...], attempts: tuple[Attempt, ...]) -> tuple[Attempt, ...]:
+    """Bring back what a voided retest hid, so that it conflicts with a pass that never saw it."""
+    if not any(attempt.passed for attempt in current):
+        return current
+    seen = 0
+    for attempt in current:
+        seen |= attempt.seen
+    return tuple(one for one in attempts if one in current or not (one.passed or one.void or one.bit & seen))
 
 
 def _attempts_for(

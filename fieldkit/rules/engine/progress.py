@@ -405,7 +405,7 @@ def _item_state(item: str | None, attempt_set: AttemptSet, staleness: StalenessC
             sound.append(attempt)
             seen_by_sound |= attempt.seen
     # A stale retest must not clear the way for another laptop's pass that never saw the trouble.
-    unanswered = seen_by_stale & ~seen_by_sound
+    unanswered = seen_by_stale & ~seen_by_sound if staleness.current_rules else 0
     if sound and not (unanswered and any(_is_trouble(one, unanswered) for one in attempt_set.attempts)):
         return ItemState(item, State.PASSED, attempt_set, (), tuple(sound))
     return ItemState(item, State.STALE, attempt_set, tuple(reasons))

@@ -36,13 +36,13 @@ class StalenessCheck:
 
     def __init__(self, history: History, steps: Steps, step: Step, other_racks: OtherRacks) -> None:
         self._history, self._steps, self._step, self._other_racks = history, steps, step, other_racks
-        self._current_rules = history.rules > FIRST_RULES
+        self.current_rules = history.rules > FIRST_RULES
         self._handling = handling(step)
         procedure = history.procedure
         itemwise = procedure.itemwise[step.id]
         self._by_item = [steps[other] for other in procedure.rests[step.id] if other in itemwise]
         whole = [steps[other] for other in procedure.rests[step.id] if other not in itemwise]
-        gates = [steps[other] for other in procedure.gates[step.id] if self._current_rules]
+        gates = [steps[other] for other in procedure.gates[step.id] if self.current_rules]
         self._unmet = [other.id for other in (*whole, *gates) if not other.done and not other.frozen]
         self._invalidators = {other.id: other.invalidators for other in whole if other.invalidators}
         for other in procedure.reopeners[step.id]:
@@ -62,7 +62,7 @@ class StalenessCheck:
                 reasons += self.spent(attempt.item, mark_of(file), file["name"], attempt)
         if self._handling and attempt.source != Source.WAIVER:
             reasons += unmet_scans(self._history, self._step, self._handling, attempt.item, attempt)
-        if self._current_rules and not reasons and attempt.source != Source.WAIVER:
+        if self.current_rules and not reasons and attempt.source != Source.WAIVER:
             reasons += (*self._instruments(attempt), *self.answered_since(attempt.readings))
             reasons = reasons or list(self._rejudged(attempt))
             when = (attempt.began or attempt.record).when
@@ -202,7 +202,7 @@ class StalenessCheck:
             elif then.text(name) != now.text(name):
                 old, new = then.text(name) or "nothing", now.text(name) or "nothing"
                 yield f"{FIGURES[name].title} has changed from {old} to {new}."
-        if step.is_signature and self._current_rules:
+        if step.is_signature and self.current_rules:
             for key, device in then.devices.items():
                 serial = now.devices[key].serial if key in now.devices else ""
                 if fold(device.serial) not in ("", fold(serial)):
@@ -212,13 +212,13 @@ class StalenessCheck:
             cable, before = now.cables[item], then.cables[item]
             if any(getattr(cable, name) != getattr(before, name) for name in step.cable_fields_used):
                 yield "This cable's plan has changed since."
-        elif item or (self._current_rules and step.rules and step.rules.measurement.names_hardware):
+        elif item or (self.current_rules and step.rules and step.rules.measurement.names_hardware):
             yield from filter(None, [self._history.replaced_since(item, seen)])
 
     def recalled(self, instruments: Iterable[str], lots: Iterable[str], seen: int) -> Iterator[str]:
         register, dag = self._history.project_state.register, self._history.dag
         for what in (*instruments, *map(lot_id, lots)):
-            if recall := register.recall_of(what, dag, seen, exact=not self._current_rules):
+            if recall := register.recall_of(what, dag, seen, exact=not self.current_rules):
                 sort, _, name = recall.data["what"].partition(":")
                 yield f"The {called(sort)} {name.upper()} is recalled: {recall.data['reason']}."
 

@@ -368,6 +368,22 @@ def test_a_pass_and_a_fail_made_apart_conflict_until_a_retest_has_seen_both(proj
     assert state(project, rack, "anchor") == "ready"
 
 
+@pytest.mark.parametrize("retests", [["1.00"], ["2.50"], ["1.00", "1.10"]])
+def test_a_voided_retest_does_not_let_a_pass_stand_that_never_saw_the_fail(project, rack, other, retests):
+    advance(project, rack, "level")
+    carry(project, other)
+    do(project, rack, "level")
+    attempts.record(other, rack, "level", level_entry("2.01"))
+    for reading in retests:
+        again = attempts.record(other, rack, "level", level_entry(reading))
+    corrections.void(other, rack, again.id, "Wrong rack", supervisor=supervisor(project))
+    sync(project, other)
+    assert state(project, rack, "level") == state(other, rack, "level") == "conflict"
+    do(other, rack, "level")
+    sync(project, other)
+    assert state(project, rack, "anchor") == "ready"
+
+
 def test_two_crews_passing_the_same_check_is_harmless(project, rack, other):
     advance(project, rack, "level")
     carry(project, other)
