@@ -91,15 +91,17 @@ class Rack {
       return "The rack has begun a new run since.";
     }
     const { setbacks } = this;
-    for (const id of signature.data.covers ?? []) {
-      const pass = this.dag.byId.get(id);
+    const covered = (signature.data.covers ?? []).map((id) => this.dag.byId.get(id));
+    // Two crews may both have passed a step, and it is enough that one of them had seen its fail.
+    const retested = (setback) => covered.some((one) => one && sameTask(one, setback) && saw(one, setback));
+    for (const pass of covered) {
       if (pass?.kind !== "attempt" || pass.data.verdict !== "pass" || !saw(signature, pass)) {
         return "It covers a result that is not a pass in its records.";
       }
       const counts = pass.data.source === "waiver" ? trust.endorsed(pass) : trust.trusts(pass);
       if (!counts) return `The pass of ${this.titleOf(pass)} is by a key that was revoked, or had no right to it.`;
       if (this.isVoid(pass)) return `The pass of ${this.titleOf(pass)} was voided.`;
-      if (setbacks.some((other) => sameTask(other, pass) && !saw(pass, other))) {
+      if (setbacks.some((other) => sameTask(other, pass) && !retested(other))) {
         return `${this.titleOf(pass)} did not pass when it was tried again.`;
       }
     }

@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 from unittest import mock
 
-from fieldkit.actions.outputs import acceptance
+from fieldkit.actions.outputs import acceptance, signoff
 from fieldkit.actions.outputs.export import export
 from fieldkit.actions.sync import witnesses
 from fieldkit.actions.work import attempts
@@ -22,6 +22,7 @@ from fieldkit.rules.signoff.witnessing import REASON
 from fieldkit.writers.asbuilt import manifest
 from fieldkit.writers.asbuilt import records as ancestry
 from fieldkit.writers.pdf import pades
+from tests.support import add_rack, advance, carry, do, level_entry, new_project, second_laptop
 from tests.writers.racks import ODD
 from tests.writers.test_proof import (
     KEY,
@@ -125,6 +126,20 @@ def signoffs(pdfs, laptop):
     passes = [one.id for one in second.records if one.kind == "attempt"]
     yield revoking(second, laptop, [passes[3], joined]).signed(), False, "key that was revoked"
     yield forger().add("void", {"attempt": passes[-1], "reason": "Wrong rack"}).signed(), False, "was voided"
+
+
+def of_two_crews(folder):
+    """As `signoffs`. Both crews passed the level, and only one had seen it fail."""
+    with new_project(folder / "first", practice=True) as first:
+        advance(first, rack := add_rack(first), "level")
+        with second_laptop(first, folder / "second") as second:
+            attempts.record(second, rack, "level", level_entry("2.01"))
+            for laptop in (first, second):
+                do(laptop, rack, "level")
+            carry(second, first)
+        advance(first, rack, "sign-moved")
+        signoff.sign(first, [rack], KEY)
+        yield signoff.make_report(first, rack).content, True, "Sign-off of A01: moved"
 
 
 def acceptances(project):
