@@ -6,7 +6,7 @@ from fieldkit.actions.steps import hold, level
 from fieldkit.actions.work import attempts
 from fieldkit.rules.steps.shared.timed_phases import Stage
 from tests.loops import COOLANT, HOLD, HandClock, endless, practice, rack_at
-from tests.support import SERIAL, new_project, state
+from tests.support import SERIAL, do, new_project, state
 from tests.tui.driver import drive
 
 
@@ -65,6 +65,16 @@ async def test_a_leak_is_found_mended_and_retested(lab):
             await ui.see(text)
         await ui.press("p", "y")
         await passed(ui, rack, HOLD)
+
+
+async def test_a_stale_hold_shows_no_pass_under_its_chart(project):
+    rack = rack_at(project, HOLD)
+    do(project, rack, HOLD)
+    do(project, rack, "make-safe")
+    do(project, rack, "torque")
+    async with drive(project) as ui:
+        await ui.open(rack, HOLD)
+        await ui.see("Last  STALE")
 
 
 async def test_a_leak_too_large_to_settle_is_named(tmp_path):

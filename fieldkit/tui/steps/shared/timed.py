@@ -179,7 +179,9 @@ class TimedTestPanel(MeasuringPanel):
         )
         if last and "summary" in last.facts:
             self._draw_plot(last, last.facts)
-            words = joined(toned("Last", "muted"), verdict_of(last), self.so_far(last.facts), by=" ")
+            stale = self.progress[self.step.id].state is State.STALE
+            verdict = badge("STALE") if stale else verdict_of(last)
+            words = joined(toned("Last", "muted"), verdict, self.so_far(last.facts), by=" ")
             self._bar.show(float(Decimal(last.facts["seconds"]) / needed), words, "muted")
         else:
             self._draw_plot((), {})
