@@ -412,4 +412,4 @@ def _item_state(item: str | None, attempt_set: AttemptSet, staleness: StalenessC
 
 
 def _is_trouble(attempt: Attempt, among: int) -> bool:
-    return bool(attempt.bit & among) and not (attempt.passed or attempt.void or attempt.reused)
+    return bool(attempt.bit & among) and not (attempt.passed or attempt.void)
