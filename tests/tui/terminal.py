@@ -10,8 +10,11 @@ import time
 from tests.tui.driver import DEADLINE
 
 FIELDKIT = "import sys; from fieldkit.cli import main; sys.exit(main([]))"
-# As from a shell: it is sent SIGWINCH and SIGHUP.
-CONTROLLED = f"import fcntl, os, termios; os.setsid(); fcntl.ioctl(0, termios.TIOCSCTTY, 0); {FIELDKIT}"
+# As from a shell: it is sent SIGWINCH and SIGHUP, even if the tests run under nohup.
+CONTROLLED = (
+    "import fcntl, os, signal, termios; os.setsid(); fcntl.ioctl(0, termios.TIOCSCTTY, 0); "
+    f"signal.signal(signal.SIGHUP, signal.SIG_DFL); {FIELDKIT}"
+)
 _ESCAPES = re.compile(rb"\x1b\[[0-9;?<>$]*[A-Za-z]")
 
 
