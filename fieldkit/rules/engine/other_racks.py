@@ -37,7 +37,7 @@ class IndexEntry:
 
 @dataclass(frozen=True)
 class OtherAttempt:
-    """Another rack's attempt that shares evidence with this rack, or that failed one of its cables."""
+    """Another rack's attempt that shares evidence with this rack, or a fail or void of one of its cables."""
 
     record: Record
     data: Mapping[str, Any]  # from its index entry
@@ -103,6 +103,10 @@ class OtherRacks:
     def fails(self, step: str, item: str | None) -> list[OtherAttempt]:
         """The fails of this cable recorded at the rack at its other end."""
         return [one for one in self.attempts if one.fails_cable and (one.step, one.item) == (step, item)]
+
+    def voided(self, step: str, item: str | None) -> list[OtherAttempt]:
+        """The measured passes of this cable that were voided at the rack at its other end."""
+        return [one for one in self.attempts if "voided" in one.data and (one.step, one.item) == (step, item)]
 
     def at_same_position(self, history: History) -> list[Mapping[str, Any]]:
         """The plans of other racks with the same new position. A missing site matches any site."""
@@ -190,12 +194,13 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
         attempt_set = history.attempts_at(attempt.step, attempt.item)
         on_cable = attempt.item in history.plan.cables
         failed = on_cable and attempt in attempt_set.fails
+        voided = on_cable and measurement and attempt.passed and attempt.void
         if measurement and measurement.names_hardware and (attempt.void or not attempt.passed):
             measurement = None  # logs given to the wrong rack must stay usable by the right one
         tags = measurement.tags if measurement else ()
         served = photos_in(attempt.data) if attempt.passed and attempt.counts and not attempt.void else ()
         photos = [tag for photo in served for tag in photo.tags]
-        if step is None or not (tags or failed or photos):
+        if step is None or not (tags or failed or voided or photos):
             continue
         data: dict[str, Any] = {
             "rack": history.plan.name,
@@ -219,6 +224,9 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
         if failed:
             data["fail"] = next(iter(attempt.reasons), "")
             data["unanswered"] = attempt in attempt_set.unanswered
+        if voided:
+            data["voided"] = True
         if photos:
             data["photos"], tags, wants = photos, [*tags, *photos], [*wants, *photos]
-        yield IndexEntry(attempt.id, data, [*tags, f"cable:{attempt.item}"] if failed else tags, wants)
+        offers = [*tags, f"cable:{attempt.item}"] if failed or voided else tags
+        yield IndexEntry(attempt.id, data, offers, wants)

@@ -97,11 +97,22 @@ class StalenessCheck:
                 advice = "Retest it." if measured else "Settle it there."
                 yield f"It failed at {fail.rack}, its other end. {fail.data['fail'].rstrip('.')}. {advice}"
 
+    def voided_elsewhere(self, attempt: Attempt) -> Iterator[str]:
+        """Report a void, at the cable's other end, of a pass that has this attempt's measurement."""
+        own = attempt.measurement
+        for other in self._other_racks.voided(self._step.id, attempt.item) if self.current_rules else ():
+            if own is None or other.id in attempt.elsewhere:
+                continue
+            same = other.record.data.get("readings") == attempt.readings  # typed ones have no other mark
+            if same or (other.measurement and own.repeats(other.measurement, after_trouble=False)):
+                yield f"The same result was voided at {other.rack}, its other end. Retest it."
+
     def _from_other_racks(self, attempt: Attempt) -> Iterator[str]:
         history, other_racks = self._history, self._other_racks
         if other_racks.attempts:
             waived = attempt.source == Source.WAIVER
             yield from self.failed_elsewhere(attempt.item, attempt.elsewhere, waived=waived)
+            yield from islice(self.voided_elsewhere(attempt), 1)
             if own := attempt.measurement:
                 use = Use(history, self._step, attempt.item, own, attempt)
                 yield from (why for _, why in islice(used_elsewhere(use, other_racks.sharing(own)), 1))

@@ -7,6 +7,7 @@ import pytest
 
 from fieldkit.actions.instruments import gauge_venting, register
 from fieldkit.actions.steps import hold
+from fieldkit.actions.steps.fibre.manual import record_losses
 from fieldkit.actions.work import corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.clock import Clock
@@ -131,6 +132,50 @@ def test_a_trunk_that_fails_at_one_end_fails_at_both_and_one_retest_settles_it(c
     crew.advance("A01", "quarantine")
     assert crew.progress("A01").signature("moved")
     assert crew("verify").status == 0
+
+
+def void_last(crew, name):
+    last = crew.progress(name)["otdr"].attempts[-1]
+    corrections.void(crew.project, crew.project.rack(name), last.id, "Wrong trunk")
+
+
+def test_voiding_a_trunks_retest_takes_its_copy_at_the_other_end_with_it(crew, linked):
+    crew.give("A02", "otdr", link_table(2, dirty=3))
+    crew.give("A02", "otdr", link_table(3))
+    void_last(crew, "A02")
+    assert "voided at A02" in crew.progress("A01")["otdr"].why
+    # Its other fibres are not carried into a partial test.
+    assert crew.give("A01", "otdr", loss_table(4, "LINK", [1])).status != 0
+    assert crew.give("A02", "otdr", link_table(5)).status == 0
+    assert crew.give("A01", "otdr", link_table(5)).status == 0
+    crew.advance("A01", "quarantine")
+    assert crew.progress("A01").signature("moved") and crew("verify").status == 0
+
+
+def test_voiding_a_typed_retest_takes_its_copy_with_it(crew, linked):
+    crew.give("A02", "otdr", link_table(2, dirty=3))
+    progress, losses = crew.progress("A02"), dict.fromkeys(range(1, 5), "0.2 0.3")
+    (link,) = progress["otdr"].cells
+    record_losses(crew.project, progress.rack, "otdr", link, losses, serial=SERIAL, reason="No cable")
+    assert crew.state("A01", "otdr") == "passed"
+    void_last(crew, "A02")
+    assert crew.state("A01", "otdr") == "stale"
+
+
+def test_a_void_reaches_a_shared_result_through_a_sync_and_it_can_be_given_again(crew, linked, second):
+    other = second()
+    other.give("A02", "otdr", link_table(1))
+    void_last(other, "A02")
+    other.sync()
+    assert "STALE A01 otdr LINK" in said(crew.sync())
+    assert crew.give("A01", "otdr", link_table(1)).status == 0
+    assert crew.state("A01", "otdr") == "passed"
+
+
+def test_a_void_leaves_the_other_ends_own_measurement_alone(crew, linked):
+    crew.give("A02", "otdr", link_table(2))
+    void_last(crew, "A02")
+    assert crew.progress("A01").signature("moved")
 
 
 def test_a_trunks_fail_reaches_its_other_end_through_a_sync(crew, linked, second):
