@@ -1,10 +1,11 @@
-"""Groups one rack's records into runs, attempts and plan edits, and drops those that do not count."""
+"""Sorts one rack's records into runs, attempts and plan edits, and drops those that do not count."""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from fieldkit.rules.engine.attempt_set import EMPTY, AttemptSet, grouped
 from fieldkit.rules.engine.judging import FIRST_RULES, RULES, UNUSABLE, is_final, judge_stored, rules_of
 from fieldkit.rules.engine.plan_edits import Edits, only_own_fields
 from fieldkit.rules.engine.project_state import ProjectState
@@ -41,21 +42,6 @@ class Run:
     records: tuple[Record, ...] = ()  # several if laptops began it concurrently
     begins_at: str | None = None
     disputed: bool = False  # begun under different procedures
-
-
-@dataclass(frozen=True, slots=True)
-class AttemptSet:
-    """The attempts at one step, or at one item of it, in the current run."""
-
-    attempts: tuple[Attempt, ...] = ()
-    starts: tuple[Record, ...] = ()
-    current: tuple[Attempt, ...] = ()
-    running: tuple[Record, ...] = ()
-    unanswered: tuple[Attempt, ...] = ()  # fails not yet followed by a pass
-    invalidators: int = 0  # mask of the records that a dependent result must have seen
-    running_seen: int = 0
-    fails: tuple[Attempt, ...] = ()  # all fails that are not void
-    undecided: tuple[Attempt, ...] = ()  # final fails that no supervisor has waived or voided
 
 
 class History:
@@ -382,44 +368,17 @@ class History:
     def _regroup(
         self, of: Record, attempts: tuple[Attempt, ...] = (), starts: tuple[Record, ...] = ()
     ) -> None:
-        step, item, dag = self.procedure.steps.get(of.data["step"]), of.data["item"], self.dag
+        step, item = self.procedure.steps.get(of.data["step"]), of.data["item"]
         if step is None:
             return
         old = self.attempts_at(step.id, item)
-        attempts, starts = old.attempts + attempts, old.starts + starts
-        if len(attempts) > 1:
-            attempts = tuple(sorted(attempts, key=lambda attempt: dag.rank(attempt.record)))
-        replaced = answered = waived = invalidators = 0
-        for attempt in attempts:
-            # A retest that follows a fail at the cable's other end represents that fail here.
-            if (step.work and not attempt.only_adds_evidence) or not attempt.passed or attempt.elsewhere:
-                invalidators |= attempt.bit
-            if attempt.counts:
-                replaced |= attempt.seen
-                answered |= attempt.seen if attempt.passed and not attempt.void else 0
-                waived |= attempt.seen if attempt.source == Source.WAIVER and not attempt.void else 0
-            for void in self._voids.get(attempt.id, ()):
-                invalidators |= dag.bit[void.id]
-                replaced |= attempt.bit
-                if attempt.passed:  # the step reopens even where two crews had passed it
-                    replaced |= dag.seen[void.id] & dag.mask(a.record for a in attempts if a.passed)
-        current = tuple(a for a in attempts if a.counts and not replaced & a.bit)
-        if self._voids and self.rules > FIRST_RULES:
-            current = _with_unseen_trouble(current, attempts)
-        closed = {attempt.data.get("start") for attempt in attempts if attempt.counts}
-        running = tuple(s for s in dag.latest(starts) if s.id not in closed and not replaced & dag.bit[s.id])
-        fails = tuple(a for a in attempts if a.verdict is Verdict.FAIL and not a.void)
-        undecided = tuple(fail for fail in fails if fail.final and not waived & fail.bit)
-        self.attempt_sets.setdefault(step.id, {})[item] = AttemptSet(
-            attempts=attempts,
-            starts=starts,
-            current=current,
-            running=running,
-            unanswered=tuple(fail for fail in fails if fail in undecided or not answered & fail.bit),
-            invalidators=invalidators | dag.mask(starts if step.work else running),
-            running_seen=dag.reach(start.id for start in running),
-            fails=fails,
-            undecided=undecided,
+        self.attempt_sets.setdefault(step.id, {})[item] = grouped(
+            step,
+            old.attempts + attempts,
+            old.starts + starts,
+            self._voids,
+            self.dag,
+            current_rules=self.rules > FIRST_RULES,
         )
         self.changes[step.id] = self.changes.get(step.id, 0) + 1
 
@@ -433,19 +392,6 @@ class History:
             if hazard_causes:
                 in_force.add(hazard)
         return frozenset(in_force)
-
-
-EMPTY = AttemptSet()
-
-
-def _with_unseen_trouble(current: tuple[Attempt, ...], attempts: tuple[Attempt, ...]) -> tuple[Attempt, ...]:
-    """Bring back what a voided retest hid, so that it conflicts with a pass that never saw it."""
-    if not any(attempt.passed for attempt in current):
-        return current
-    seen = 0
-    for attempt in current:
-        seen |= attempt.seen
-    return tuple(one for one in attempts if one in current or not (one.passed or one.void or one.bit & seen))
 
 
 def _attempts_for(

@@ -5,7 +5,8 @@ from dataclasses import fields
 
 from fieldkit.common.text import counted, some
 from fieldkit.rules.engine import transit
-from fieldkit.rules.engine.history import PROGRAMME, AttemptSet, History
+from fieldkit.rules.engine.attempt_set import AttemptSet, trouble_unseen_by
+from fieldkit.rules.engine.history import PROGRAMME, History
 from fieldkit.rules.engine.judging import FIRST_RULES, judge_stored
 from fieldkit.rules.engine.other_racks import OtherRacks, gist_of, is_fail
 from fieldkit.rules.engine.staleness import StalenessCheck, conflicts_in, recalled_parts
@@ -397,19 +398,13 @@ def _item_state(item: str | None, attempt_set: AttemptSet, staleness: StalenessC
         return ItemState(item, State.FAILED if failed else State.INCONCLUSIVE, attempt_set, why)
     if not attempt_set.current:
         return None
-    sound, reasons, seen_by_sound, seen_by_stale = [], [], 0, 0
+    sound, reasons = [], []
     for attempt in attempt_set.current:
         if objections := staleness.against(attempt):
-            reasons, seen_by_stale = objections, seen_by_stale | attempt.seen
+            reasons = objections
         else:
             sound.append(attempt)
-            seen_by_sound |= attempt.seen
     # A stale retest must not clear the way for another laptop's pass that never saw the trouble.
-    unanswered = seen_by_stale & ~seen_by_sound if staleness.current_rules else 0
-    if sound and not (unanswered and any(_is_trouble(one, unanswered) for one in attempt_set.attempts)):
+    if sound and not (reasons and staleness.current_rules and trouble_unseen_by(sound, attempt_set.attempts)):
         return ItemState(item, State.PASSED, attempt_set, (), tuple(sound))
     return ItemState(item, State.STALE, attempt_set, tuple(reasons))
-
-
-def _is_trouble(attempt: Attempt, among: int) -> bool:
-    return bool(attempt.bit & among) and not (attempt.passed or attempt.void)

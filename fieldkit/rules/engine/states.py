@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from fieldkit.rules.engine.history import AttemptSet
+from fieldkit.rules.engine.attempt_set import AttemptSet
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.step import Step
 
