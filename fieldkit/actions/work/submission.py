@@ -87,7 +87,7 @@ class EvidenceCheck:
         judgement = judgement.doubted([why for _, why in owners[:1]])
         if self.measurement and (remark := dated(history, step, self.measurement, self._project.clock.now())):
             judgement = replace(judgement, reasons=(*judgement.reasons, remark))
-        known = [other for other, _ in owners]
-        known += progress.other_racks.fails(step.id, submission.item)
-        known += progress.other_racks.voided(step.id, submission.item)
-        return judgement, {"elsewhere": sorted({other.id for other in known}), "reused": bool(owners)}
+        known = {other.id for other, _ in owners}
+        known.update(fail.id for fail in progress.other_racks.fails(step.id, submission.item))
+        known.update(other.void for other in progress.other_racks.voided(step.id, submission.item))
+        return judgement, {"elsewhere": sorted(known), "reused": bool(owners)}

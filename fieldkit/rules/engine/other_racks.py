@@ -72,6 +72,11 @@ class OtherAttempt:
     def fails_cable(self) -> bool:
         return "fail" in self.data
 
+    @property
+    def void(self) -> str:
+        """The ID of the record that voided it, if it measured a cable. Else empty."""
+        return str(self.data.get("void", ""))
+
     @cached_property
     def measurement(self) -> Measurement | None:
         if not (kind := self.data.get("kind")):
@@ -105,8 +110,8 @@ class OtherRacks:
         return [one for one in self.attempts if one.fails_cable and (one.step, one.item) == (step, item)]
 
     def voided(self, step: str, item: str | None) -> list[OtherAttempt]:
-        """The measured passes of this cable that were voided at the rack at its other end."""
-        return [one for one in self.attempts if "voided" in one.data and (one.step, one.item) == (step, item)]
+        """The measurements of this cable that were voided at the rack at its other end."""
+        return [one for one in self.attempts if one.void and (one.step, one.item) == (step, item)]
 
     def at_same_position(self, history: History) -> list[Mapping[str, Any]]:
         """The plans of other racks with the same new position. A missing site matches any site."""
@@ -194,7 +199,7 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
         attempt_set = history.attempts_at(attempt.step, attempt.item)
         on_cable = attempt.item in history.plan.cables
         failed = on_cable and attempt in attempt_set.fails
-        voided = on_cable and measurement and attempt.passed and attempt.void
+        voided = attempt.void if on_cable and measurement else None
         if measurement and measurement.names_hardware and (attempt.void or not attempt.passed):
             measurement = None  # logs given to the wrong rack must stay usable by the right one
         tags = measurement.tags if measurement else ()
@@ -210,7 +215,7 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
         if attempt.passed and attempt.void and not attempt_set.fails:
             data["withdrawn"] = True
         wants = tags
-        if measurement and tags:
+        if measurement and (tags or voided):
             data["kind"] = step.kind
         if measurement and measurement.names_hardware:
             data["planned"] = not measurement.names.isdisjoint(planned())
@@ -225,7 +230,7 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
             data["fail"] = next(iter(attempt.reasons), "")
             data["unanswered"] = attempt in attempt_set.unanswered
         if voided:
-            data["voided"] = True
+            data["void"] = voided.id
         if photos:
             data["photos"], tags, wants = photos, [*tags, *photos], [*wants, *photos]
         offers = [*tags, f"cable:{attempt.item}"] if failed or voided else tags

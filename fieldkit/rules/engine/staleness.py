@@ -16,6 +16,7 @@ from fieldkit.rules.engine.photos import PhotoCheck
 from fieldkit.rules.engine.plan_edits import CABLE
 from fieldkit.rules.engine.reuse import Use, used_elsewhere, used_here
 from fieldkit.rules.engine.states import State, StepProgress
+from fieldkit.rules.engine.voids import voided_evidence
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.measurement import Measurement
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
@@ -72,7 +73,7 @@ class StalenessCheck:
         if self._step.needs_photo and not reasons and attempt.source != Source.WAIVER:
             reasons += self.photo_check(attempt.item, attempt).against_pass(self._other_racks.attempts)
         if not reasons:
-            reasons += self._from_other_racks(attempt)
+            reasons += (*self._from_other_racks(attempt), *self.voided(attempt))
         if self._step.is_signature and not reasons:
             reasons += (*self._history.punch.against(attempt.seen), *self._uncovered(attempt))
         return reasons
@@ -97,22 +98,16 @@ class StalenessCheck:
                 advice = "Retest it." if measured else "Settle it there."
                 yield f"It failed at {fail.rack}, its other end. {fail.data['fail'].rstrip('.')}. {advice}"
 
-    def voided_elsewhere(self, attempt: Attempt) -> Iterator[str]:
-        """Report a void, at the cable's other end, of a pass that has this attempt's measurement."""
-        own = attempt.measurement
-        for other in self._other_racks.voided(self._step.id, attempt.item) if self.current_rules else ():
-            if own is None or other.id in attempt.elsewhere:
-                continue
-            same = other.record.data.get("readings") == attempt.readings  # typed ones have no other mark
-            if same or (other.measurement and own.repeats(other.measurement, after_trouble=False)):
-                yield f"The same result was voided at {other.rack}, its other end. Retest it."
+    def voided(self, attempt: Attempt) -> list[str]:
+        """Say if some of its results were voided in another attempt. Then no retest may keep any."""
+        found = voided_evidence(self._history, self._other_racks, attempt) if self.current_rules else ()
+        return list(islice(found, 1))
 
     def _from_other_racks(self, attempt: Attempt) -> Iterator[str]:
         history, other_racks = self._history, self._other_racks
         if other_racks.attempts:
             waived = attempt.source == Source.WAIVER
             yield from self.failed_elsewhere(attempt.item, attempt.elsewhere, waived=waived)
-            yield from islice(self.voided_elsewhere(attempt), 1)
             if own := attempt.measurement:
                 use = Use(history, self._step, attempt.item, own, attempt)
                 yield from (why for _, why in islice(used_elsewhere(use, other_racks.sharing(own)), 1))

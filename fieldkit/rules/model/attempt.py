@@ -107,7 +107,7 @@ class Attempt:
 
     @property
     def elsewhere(self) -> Sequence[str]:
-        """IDs of other racks' attempts that it knew of: fails of its cable, and uses of its evidence."""
+        """IDs of other racks' records that it knew of: fails and voids of its cable, and reuse."""
         return self.data.get("elsewhere", ())
 
     @property

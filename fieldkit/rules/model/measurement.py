@@ -66,6 +66,10 @@ class Measurement:
         """
         return (WHOLE,) if self.marks & earlier.marks else ()
 
+    def shares(self, other: Any) -> bool:
+        """Whether it holds any of the results of another measurement of the same thing."""
+        return bool(self.marks & other.marks or self.repeats(other, after_trouble=False))
+
     def copies(self, other: Any, own_names: Collection[str]) -> bool:
         """Whether it duplicates `other`, which was recorded for another cable, loop or node."""
         return bool(self.marks & other.marks)

@@ -92,7 +92,7 @@ class StartData(TypedDict):
     run: int
     step: str
     item: str | None
-    elsewhere: NotRequired[list[str]]  # IDs of other racks' attempts known at the time
+    elsewhere: NotRequired[list[str]]  # IDs of other racks' attempts and voids known at the time
     watch: NotRequired[Mapping[str, Any]]  # what is needed to close a timed test after a crash
     fibres: NotRequired[list[int]]  # the fibres of a live OTDR capture
 

@@ -306,6 +306,23 @@ def test_counters_can_be_given_before_the_soak_ends_and_after(project):
     )
 
 
+@pytest.mark.parametrize("later", ["02T08", "01T20"])
+def test_a_voided_capture_does_not_count_in_the_attempts_that_kept_it(project, later):
+    rack = Rack(project).to("link-errors")
+
+    def capture(time):
+        runs = "".join(f"root@a01-n01:~# ethtool -S eth{port}\n{STATS}" for port in (0, 1))
+        text = f"$ date -Is\n2026-04-{time}:00:00+00:00\n{runs}"
+        return rack.give("link-errors", {"x.txt": text}).attempts[0]
+
+    first = capture("01T08")
+    capture(later)
+    corrections.void(project, rack.id, first.id, "Its clock was wrong", supervisor=supervisor(project))
+    assert not project.progress(rack.id)["link-errors"].cells[first.item].sound
+    assert not capture("02T09").passed
+    assert capture("03T09").passed
+
+
 def test_a_stress_test_and_a_soak_must_last_their_time(project):
     rack = Rack(project).to("stress")
     assert "29 min 59 s of the 30 min" in said(rack.spoilt("stress", "for 1800", "for 1799"))

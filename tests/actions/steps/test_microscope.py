@@ -7,12 +7,13 @@ import pypdfium2
 import pytest
 
 from fieldkit.actions.outputs import signoff
+from fieldkit.actions.work import corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.engine.end_faces import faces_in
 from fieldkit.rules.records.ids import code
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.signoff.review import for_review
-from tests.support import add_rack, advance, do, misjudged, new_project, state
+from tests.support import add_rack, advance, do, misjudged, new_project, state, supervisor
 from tests.tui.driver import drive
 
 STEP = "inspect-clean"
@@ -86,6 +87,18 @@ def test_a_fail_fails_and_only_a_new_picture_clears_it(project, step, scope, tmp
         page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(BytesIO(out.read_bytes()))
     )
     assert "End faces" in text and "Before cleaning: T02-B.jpg" in text
+
+
+def test_a_voided_picture_does_not_count_in_the_pass_that_kept_it(project, step, scope):
+    step(scope("T01_A_PASS.jpg"))
+    step(scope("T01_B_PASS.jpg"))
+    assert states(project)[0] == "passed"
+    rack = project.rack("A01")
+    first = project.progress(rack)[STEP].attempts[0]
+    corrections.void(project, rack, first.id, "Wrong trunk", supervisor=supervisor(project))
+    assert states(project)[0] == "stale"
+    step(scope("T01_A_2_PASS.jpg", "T01_B_2_PASS.jpg", folder="again"))
+    assert states(project)[0] == "passed"
 
 
 def test_a_fail_and_a_pass_together_need_the_technicians_word(project, step, scope):

@@ -52,8 +52,8 @@ def standing(progress: RackProgress, step: Step, item: str) -> Attempt | None:
         return None
     attempt, staleness = current[0], progress.staleness(step.id)
     recalled = staleness.recalled([used["id"] for used in attempt.instruments], (), attempt.seen)
-    there = (*staleness.failed_elsewhere(item, attempt.elsewhere), *staleness.voided_elsewhere(attempt))
-    return None if staleness.missed_changes(item, attempt.seen) or any(recalled) or there else attempt
+    doubts = (*staleness.failed_elsewhere(item, attempt.elsewhere), *staleness.voided(attempt))
+    return None if staleness.missed_changes(item, attempt.seen) or any(recalled) or doubts else attempt
 
 
 def fibres_due(progress: RackProgress, step: Step, item: str) -> list[int]:

@@ -104,7 +104,9 @@ class EarlierAttempts:
         """The current passed or inconclusive attempt, to which more logs can be added."""
         cell = self.progress[step.id].cells[item]
         attempt = cell.latest if cell.state in (State.PASSED, State.INCONCLUSIVE) else None
-        return attempt if attempt and not attempt.void and "outputs" in attempt.readings else None
+        if attempt is None or attempt.void or "outputs" not in attempt.readings:
+            return None
+        return None if self.progress.staleness(step.id).voided(attempt) else attempt
 
     def domains(self, step: Step, but: set[str | None]) -> list[str]:
         """The NVLink domains of the other nodes that have passed this step."""

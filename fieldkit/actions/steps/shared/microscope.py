@@ -192,7 +192,7 @@ def _inspection(
     redone: bool,
 ) -> Inspection:
     """Join new results to those of the trunk's last attempt that still stand."""
-    cell = progress[step.id].cells[trunk]
+    cell, staleness = progress[step.id].cells[trunk], progress.staleness(step.id)
     # Pictures that follow a tick are no new work, so the trunk's later tests stay valid.
     late = not redone and not attempts.is_new(progress, step, Submission(item=trunk))
     fresh = list(dict.fromkeys(one.face for one in new))
@@ -204,7 +204,7 @@ def _inspection(
         for face in faces_in(attempt.data)
         if face.verdict != PASS
         or late
-        or not (attempt.passed or progress.staleness(step.id).missed_changes(trunk, attempt.seen))
+        or not (attempt.passed or staleness.missed_changes(trunk, attempt.seen) or staleness.voided(attempt))
     ]
 
     def answered(face: EndFace) -> bool:

@@ -120,6 +120,14 @@ class TrunkResults(Measurement):
             )
         return {str(one.slot[0]) for one in old}
 
+    def shares(self, other: "TrunkResults") -> bool:
+        return super().shares(other) or any(row in other._typed for row in self._typed)
+
+    @cached_property
+    def _typed(self) -> list[dict[str, Any]]:
+        setup = self.readings.get("setup", {})
+        return [setup | row for row in self.readings.get("shots", ()) if "file" not in setup | row]
+
     def continues(self, inconclusive: "TrunkResults") -> bool:
         """False if the same readings had a bad reference, or are now said to show more than they did."""
         rows = [(one, inconclusive._rows[one.slot]) for one in self._same_rows(inconclusive)]

@@ -172,6 +172,55 @@ def test_a_void_reaches_a_shared_result_through_a_sync_and_it_can_be_given_again
     assert crew.state("A01", "otdr") == "passed"
 
 
+@pytest.mark.parametrize("typed", [False, True])
+def test_voiding_a_failed_test_takes_the_fibres_that_its_retest_kept(crew, linked, typed):
+    rack, (link,) = crew.project.rack("A02"), crew.progress("A02")["otdr"].cells
+
+    def measure(seed, fibres, dirty=None):
+        rows = loss_table(seed, "LINK", fibres, dirty)
+        if not typed:
+            return crew.give("A02", "otdr", rows)
+        losses = {int(row.split(",")[1]): " ".join(row.split(",")[2:]) for row in rows[1:]}
+        return record_losses(crew.project, rack, "otdr", link, losses, serial=SERIAL, reason="No cable")
+
+    measure(2, range(1, 5), dirty=3)
+    measure(3, [3])
+    assert crew.state("A01", "otdr") == crew.state("A02", "otdr") == "passed"
+    fail = crew.progress("A02")["otdr"].attempts[0]
+    corrections.void(crew.project, rack, fail.id, "Wrong trunk", supervisor=supervisor(crew.project))
+    assert (
+        "voided" in crew.progress("A02")["otdr"].why and "voided at A02" in crew.progress("A01")["otdr"].why
+    )
+    measure(4, [1])
+    assert crew.state("A02", "otdr") == "inconclusive"
+    measure(5, range(1, 5))
+    assert crew.give("A01", "otdr", link_table(6)).status == 0
+    crew.advance("A01", "quarantine")
+    assert crew.state("A02", "otdr") == "passed" and crew("verify").status == 0
+
+
+def test_voiding_a_fail_leaves_a_whole_retest_alone(crew, linked):
+    crew.give("A02", "otdr", link_table(2, dirty=3))
+    crew.give("A02", "otdr", link_table(3))
+    fail = crew.progress("A02")["otdr"].attempts[0]
+    corrections.void(
+        crew.project, fail.record.rack, fail.id, "Dirty lead", supervisor=supervisor(crew.project)
+    )
+    assert crew.state("A01", "otdr") == crew.state("A02", "otdr") == "passed"
+
+
+def test_a_void_reaches_what_another_laptop_built_on_the_result_meanwhile(crew, linked, second):
+    crew.give("A02", "otdr", link_table(2))
+    other = second()
+    crew.sync()
+    other.sync()
+    assert other.give("A02", "otdr", loss_table(3, "LINK", [1])).status == 0
+    void_last(crew, "A02")
+    other.sync()
+    crew.sync()
+    assert crew.state("A02", "otdr") == "stale"
+
+
 def test_a_void_leaves_the_other_ends_own_measurement_alone(crew, linked):
     crew.give("A02", "otdr", link_table(2))
     void_last(crew, "A02")
