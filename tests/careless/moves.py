@@ -447,6 +447,27 @@ def void_the_retest(hands, sort):
 
 
 @move()
+def void_the_first_half(hands):
+    """The dirty fibre is tested on the wrong trunk, and the others on the right one. The first is voided."""
+    trunk = hands.chance.choice(TRUNKS[hands.rack])
+    if hands.truth.fault("dirt", trunk) or not hands.reach("otdr"):
+        return
+    wrong = measuring.fibres(hands.site, trunk, form="table")
+    dirty = _spoil(hands, "dirt", trunk).detail
+    right, claim = measuring.fibres(hands.site, trunk, form="table"), Claim("a fibre of the wrong trunk")
+    first = hands.give(wrong.with_rows([wrong.rows[0], wrong.rows[dirty]]), claim)
+    rest = hands.give(right.with_rows([row for row in right.rows if row[1] != dirty]), claim)
+    for made in first:
+        key = hands.site.supervisor
+        if void := hands.tried(
+            "voids the first", corrections.void, hands.id, made.id, "Wrong", supervisor=key
+        ):
+            for later in rest:
+                hands.truth.claims[later.id] = replace(claim, needs=frozenset([void.id]), false=True)
+    hands.work()
+
+
+@move()
 def marked_pass(hands):
     """A laptop with a fault of its own, or another release, signs a pass over readings that fail."""
     if not hands.reach(HOLD):
