@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -13,9 +13,9 @@ from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Refused
 from fieldkit.rules.records.kinds import RecordKind
-from tests.actions.work.evidence.crew import HOLD, hold_log, said
+from tests.actions.work.evidence.crew import HOLD, hold_log, loss_table, said
 from tests.frozen.test_release_0_1 import FROZEN
-from tests.support import PASSPHRASE, all_records, carry, hold_entry
+from tests.support import PASSPHRASE, all_records, carry, do, hold_entry, level_entry, supervisor
 from tests.tui.driver import drive
 
 
@@ -55,24 +55,60 @@ def test_a_pass_that_names_no_instrument_does_not_hold(crew, second):
     assert crew.state("A01", HOLD) == "stale"
 
 
-def test_an_old_sign_off_holds_by_the_rules_of_its_day_with_a_warning(crew, monkeypatch):
-    rack = crew.rack(until=HOLD)
-    whole_bar = {"medium": "water", "samples": [[at, "5"] for at in range(0, 901, 5)]}
-    with monkeypatch.context() as earlier:
+@contextmanager
+def first_rules():
+    with pytest.MonkeyPatch.context() as earlier:
         for module in ("attempts", "corrections", "signatures"):
             earlier.setattr(f"fieldkit.actions.work.{module}.RULES", 1)
         earlier.setattr("fieldkit.rules.engine.history.RULES", 1)
         earlier.setattr("fieldkit.actions.work.rereading._LOGGED", ())
         earlier.setattr("fieldkit.rules.engine.judging.judge_stored.__defaults__", (1,))
+        yield
+
+
+def holds_with_a_warning(crew, pdf, step):
+    crew("verify", "--rebuild")
+    for result in (crew("verify", pdf), crew("verify")):
+        assert result.status == 0 and f"{step} passed by older rules" in result.out, result.out
+
+
+def test_an_old_sign_off_holds_by_the_rules_of_its_day_with_a_warning(crew):
+    rack = crew.rack(until=HOLD)
+    whole_bar = {"medium": "water", "samples": [[at, "5"] for at in range(0, 901, 5)]}
+    with first_rules():
         entry = attempts.Submission(
             whole_bar, "file", files=[Attachment("log.csv", b"5")], instruments=[("gauge", "T1")]
         )
         assert attempts.record(crew.project, rack, HOLD, entry).passed
         crew.advance("A01", "sign-moved")
         pdf = crew.sign("A01")
-    crew("verify", "--rebuild")
-    for result in (crew("verify", pdf), crew("verify")):
-        assert result.status == 0 and "pressure-hold passed by older rules" in result.out, result.out
+    holds_with_a_warning(crew, pdf, HOLD)
+
+
+def test_an_old_sign_off_on_fibres_that_were_voided_holds_with_a_warning(crew):
+    with first_rules():
+        rack = crew.rack(until="otdr")
+        crew.give("A01", "otdr", loss_table(1, fibres=[1]))
+        crew.give("A01", "otdr", loss_table(2, fibres=range(2, 13)))
+        first = crew.progress("A01")["otdr"].attempts[0]
+        corrections.void(crew.project, rack, first.id, "Wrong trunk", supervisor=supervisor(crew.project))
+        crew.advance("A01", "sign-moved")
+        pdf = crew.sign("A01")
+    holds_with_a_warning(crew, pdf, "otdr")
+
+
+def test_an_old_sign_off_behind_a_voided_retest_holds_with_a_warning(crew, second):
+    with first_rules():
+        rack, other = crew.rack(until="level"), second().project
+        do(crew.project, rack, "level")
+        attempts.record(other, rack, "level", level_entry("2.01"))
+        corrections.void(
+            other, rack, attempts.record(other, rack, "level", level_entry("1.00")).id, "Wrong rack"
+        )
+        carry(other, crew.project)
+        crew.advance("A01", "sign-moved")
+        pdf = crew.sign("A01")
+    holds_with_a_warning(crew, pdf, "level")
 
 
 def test_a_log_that_the_first_release_misread_is_read_again_before_power(crew, second):
