@@ -44,7 +44,7 @@ class Rack {
         one.data.attempt === attempt.id &&
         saw(one, attempt) &&
         String(one.data.target ?? [step, verdict]) === String([step, verdict]) &&
-        (verdict === "pass" ? this.trust.trusts(one) : this.trust.endorsed(one)),
+        (verdict === "pass" ? this.trust.is("laptop", one.key) : this.trust.endorsed(one)),
     );
   }
 

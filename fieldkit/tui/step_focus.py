@@ -2,7 +2,8 @@
 
 from functools import lru_cache
 
-from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.history import MAKE_SAFE
+from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.step import PRESSURISED, Step
 

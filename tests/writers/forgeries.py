@@ -126,6 +126,12 @@ def signoffs(pdfs, laptop):
     passes = [one.id for one in second.records if one.kind == "attempt"]
     yield revoking(second, laptop, [passes[3], joined]).signed(), False, "key that was revoked"
     yield forger().add("void", {"attempt": passes[-1], "reason": "Wrong rack"}).signed(), False, "was voided"
+    lost = revoking(forger().add("join", {}, wide=True, key=other, endorser=KEY), other)
+    yield (
+        lost.add("void", {"attempt": passes[-1], "reason": "Wrong"}, key=other).signed(),
+        False,
+        "was voided",
+    )
 
 
 def of_two_crews(folder):

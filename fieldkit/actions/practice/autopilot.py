@@ -13,7 +13,8 @@ from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Refused
 from fieldkit.common.registry import hooks_in
 from fieldkit.rules.engine.answers import asked
-from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.history import MAKE_SAFE
+from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.model.attempt import Source
 from fieldkit.rules.model.ports import Handling, handling, is_in, port_id

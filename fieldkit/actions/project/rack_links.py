@@ -62,7 +62,7 @@ class RackLinks:
         if new is None:
             return self._entries.post(history.rack, entries_of(history))
         attempts = [history.attempts[key] for key in new]
-        beside = (other for one in attempts for other in history.attempts_at(one.step, one.item).attempts)
+        beside = (other for one in attempts for other in history.every_run[one.step, one.item])
         attempts = list(dict.fromkeys((*attempts, *beside)))
         entries, keys = list(attempt_entries(history, attempts)), [one.id for one in attempts]
         if any((step := history.step_of(one.record)) and step.places_rack for one in attempts):

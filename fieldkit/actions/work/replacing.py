@@ -11,8 +11,8 @@ from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.text import counted, some
 from fieldkit.common.user_input import line
 from fieldkit.rules.engine.calibration import lot_id
-from fieldkit.rules.engine.history import UNPLACED, History
-from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.history import MAKE_SAFE, UNPLACED, History
+from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.replacements import Replacement
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.parts import RackPart, Sort, device_of, parts_called, parts_of, resting_directly
@@ -82,8 +82,7 @@ def dangers(progress: RackProgress, part: RackPart) -> list[str]:
     elif part.sort in (Sort.CORD, Sort.NVLINK):
         unsafe.add(ENERGISED)
     found = sorted(progress.hazards & unsafe)
-    checks = progress.history.attempts_for(MAKE_SAFE).current
-    return found or (["found not to be safe"] if unsafe and any(not one.passed for one in checks) else [])
+    return found or (["found not to be safe"] if unsafe and progress.history.found_unsafe else [])
 
 
 def fitted(progress: RackProgress, part: RackPart) -> tuple[str, str]:

@@ -6,7 +6,8 @@ from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import access, console
 from fieldkit.cli.formatting import attempt_json, attempt_line
 from fieldkit.rules.engine.advice import urgent
-from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress, awaiting
+from fieldkit.rules.engine.history import MAKE_SAFE
+from fieldkit.rules.engine.progress import RackProgress, awaiting
 from fieldkit.rules.engine.punch import tally
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.engine.summary import RackSummary

@@ -21,6 +21,7 @@ class AttemptSet:
     unanswered: tuple[Attempt, ...] = ()  # fails not yet followed by a pass
     invalidators: int = 0  # mask of the records that a dependent result must have seen
     running_seen: int = 0
+    earlier_work: int = 0  # mask of the work of another run that this run began without seeing
     fails: tuple[Attempt, ...] = ()  # all fails that are not void
     undecided: tuple[Attempt, ...] = ()  # final fails that no supervisor has waived or voided
 
@@ -32,6 +33,7 @@ def grouped(
     step: Step,
     attempts: tuple[Attempt, ...],
     starts: tuple[Record, ...],
+    earlier_work: int,
     voids: Mapping[str, Sequence[Record]],
     dag: RecordDag,
     *,
@@ -69,8 +71,9 @@ def grouped(
         current=current,
         running=running,
         unanswered=tuple(fail for fail in fails if fail in undecided or not answered & fail.bit),
-        invalidators=invalidators | dag.mask(starts if step.work else running),
+        invalidators=invalidators | earlier_work | dag.mask(starts if step.work else running),
         running_seen=dag.reach(start.id for start in running),
+        earlier_work=earlier_work,
         fails=fails,
         undecided=undecided,
     )

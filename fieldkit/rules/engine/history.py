@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from fieldkit.rules.engine.attempt_set import EMPTY, AttemptSet, grouped
+from fieldkit.rules.engine.attempt_set import EMPTY, AttemptSet, grouped, trouble_unseen_by
 from fieldkit.rules.engine.judging import FIRST_RULES, RULES, UNUSABLE, is_final, judge_stored, rules_of
 from fieldkit.rules.engine.plan_edits import Edits, only_own_fields
 from fieldkit.rules.engine.project_state import ProjectState
@@ -28,6 +28,7 @@ from fieldkit.rules.records.transit_sheet import TransitSheet, sheet_in
 # IDs of two pseudo-racks: the project's own programme, and cables not yet assigned to a rack.
 PROGRAMME, UNPLACED = "programme", "unplaced"
 DEFAULT_PROCEDURE = "move"
+MAKE_SAFE = "make-safe"
 
 _NEED_REINDEX = frozenset((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT, RecordKind.REPLACE))
 _REMARKS = frozenset((RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT, RecordKind.PUNCH))
@@ -73,7 +74,9 @@ class History:
         self.records.append(record)
         self.dag.add(record)
         kept = record.id in self.project_state.trust_store.kept
-        if record.kind in _NEED_REINDEX or kept or self.rules < RULES:
+        # What a replacement reopens depends on whether the dispatch before it still stands.
+        rescoped = record.kind == RecordKind.VOID and bool(self.replacements)
+        if record.kind in _NEED_REINDEX or kept or rescoped or self.rules < RULES:
             self._reindex()
         elif self._readable(record):
             self._index(record)
@@ -104,6 +107,7 @@ class History:
             partial(_attempts_for, self.procedure, self.attempt_sets),
         )
         self.attempts: dict[str, Attempt] = {}  # by ID, from every run
+        self.every_run: dict[tuple[str, str | None], list[Attempt]] = {}  # the same, by step and item
         self.changes: dict[str, int] = {}  # by step: a counter of changes to its attempt sets
         self.users: dict[str, list[Attempt]] = {}  # by evidence file
         self.by_photo: dict[str, list[Record]] = {}  # notes and attempts, by what identifies their files
@@ -255,6 +259,7 @@ class History:
         )
         attempt.began = dag.records.get(start) if start else None
         self.attempts[record.id] = attempt
+        self.every_run.setdefault((attempt.step, attempt.item), []).append(attempt)
         for file in record.files if not attempt.reused else ():
             users = self.users.setdefault(mark_of(file), [])
             for user in users:
@@ -271,6 +276,8 @@ class History:
                 self._hazard_ends.setdefault(hazard, []).append(attempt)
         if self._in_this_run(record, passed=attempt.passed):
             self._regroup(record, attempts=(attempt,))
+        elif step.work and not attempt.only_adds_evidence and self._missed_by_the_run(record):
+            self._regroup(record, earlier_work=attempt.bit if self.rules > FIRST_RULES else 0)
 
     def _rejudge(self, step: Step, attempt: Attempt) -> None:
         """Judge a pass again from its readings, mark a final fail, and index the measurement."""
@@ -300,6 +307,12 @@ class History:
                     self.by_tag.setdefault(tag, []).append(attempt)
                 self.by_item.setdefault(attempt.item, []).append(attempt)
                 attempt.measurement = measurement
+
+    def recalled(self, attempt: Attempt) -> bool:
+        """Whether an attempt that is not void was measured with an instrument that was recalled since."""
+        register = self.project_state.register
+        used = attempt.instruments if register.recalls and not attempt.void else ()
+        return any(register.recall_of(one["id"], self.dag, attempt.seen) for one in used)
 
     def replaced_since(self, item: str | None, seen: int) -> str:
         """Say whether the plan has replaced this node (any node, if `item` is None) since `seen`."""
@@ -331,7 +344,13 @@ class History:
         if record.data["run"] == self.run.number:
             return bool(self.run.records)
         # A fail or start that the new run had not seen carries over into it.
-        return not passed and not any(self.dag.saw(run, record) for run in self.run.records)
+        return not passed and self._missed_by_the_run(record)
+
+    def _missed_by_the_run(self, record: Record) -> bool:
+        runs, saw = self.run.records, self.dag.saw
+        if self.rules > FIRST_RULES:  # a dock that joins the run later sets nothing aside
+            runs = tuple(run for run in runs if not any(saw(run, other) for other in runs))
+        return not any(saw(run, record) for run in runs)
 
     def _note_hazards(self, step: Step, record: Record) -> None:
         # Even if the record is voided later, the rack was switched on or pressurised.
@@ -349,7 +368,8 @@ class History:
         ]:
             return  # a supervisor who lacked the attempt approved it as another
         if target.passed:
-            allowed = trust_store.trusts(void, self.dag)
+            # Like a fail, it counts even from a revoked laptop.
+            allowed = self.rules > FIRST_RULES or trust_store.trusts(void, self.dag)
         else:
             allowed = step is not None and (target.final or not step.safety) and self._endorsed(void)
         if allowed:
@@ -366,7 +386,11 @@ class History:
         return self.attempts_at(step.id, None) if step else EMPTY
 
     def _regroup(
-        self, of: Record, attempts: tuple[Attempt, ...] = (), starts: tuple[Record, ...] = ()
+        self,
+        of: Record,
+        attempts: tuple[Attempt, ...] = (),
+        starts: tuple[Record, ...] = (),
+        earlier_work: int = 0,
     ) -> None:
         step, item = self.procedure.steps.get(of.data["step"]), of.data["item"]
         if step is None:
@@ -376,11 +400,28 @@ class History:
             step,
             old.attempts + attempts,
             old.starts + starts,
+            old.earlier_work | earlier_work,
             self._voids,
             self.dag,
             current_rules=self.rules > FIRST_RULES,
         )
         self.changes[step.id] = self.changes.get(step.id, 0) + 1
+        for other in self.attempt_sets if step.rules and step.rules.against else ():
+            if step.id in self.procedure.before[other] and self.procedure.steps[other].kind == step.kind:
+                self.changes[other] += 1
+
+    def unanswered(self, step: str, item: str | None) -> list[Attempt]:
+        """The fails and inconclusive results, of any run, that no pass which still counts has seen."""
+        attempts = self.every_run.get((step, item), ())
+        return trouble_unseen_by((a for a in attempts if a.passed and a.counts and not a.void), attempts)
+
+    @property
+    def found_unsafe(self) -> bool:
+        """Whether making the rack safe did not pass. Neither a new run nor a voided retest settles that."""
+        step = self.procedure.with_role(MAKE_SAFE)
+        if step and self.rules > FIRST_RULES:
+            return bool(self.unanswered(step.id, None))
+        return any(not attempt.passed for attempt in self.attempts_for(MAKE_SAFE).current)
 
     @property
     def hazards(self) -> frozenset[str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from typing import Any
 
+from fieldkit.rules.engine.end_faces import faces_in
 from fieldkit.rules.engine.history import PROGRAMME, UNPLACED, History
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.measurement import Measurement, digest
@@ -74,7 +75,7 @@ class OtherAttempt:
 
     @property
     def void(self) -> str:
-        """The ID of the record that voided it, if it measured a cable. Else empty."""
+        """The ID of the record that voided it, if it measured or pictured a cable. Else empty."""
         return str(self.data.get("void", ""))
 
     @cached_property
@@ -110,7 +111,7 @@ class OtherRacks:
         return [one for one in self.attempts if one.fails_cable and (one.step, one.item) == (step, item)]
 
     def voided(self, step: str, item: str | None) -> list[OtherAttempt]:
-        """The measurements of this cable that were voided at the rack at its other end."""
+        """The measurements and pictures of this cable that were voided at the rack at its other end."""
         return [one for one in self.attempts if one.void and (one.step, one.item) == (step, item)]
 
     def at_same_position(self, history: History) -> list[Mapping[str, Any]]:
@@ -189,6 +190,12 @@ def plan_entry(history: History) -> Iterator[IndexEntry]:
     yield IndexEntry(PLAN, data, slot, wants)
 
 
+def _of_a_cable(history: History, attempt: Attempt) -> bool:
+    """Whether its item is a cable, or was when it was made."""
+    item = attempt.item
+    return bool(item) and (item in history.plan.cables or item in history.edits.at(attempt.seen).cables)
+
+
 def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[IndexEntry]:
     """Build the index entries for the attempts that could affect another rack."""
     planned, names = cache(partial(planned_hosts, history)), cache(partial(own_names, history))
@@ -198,8 +205,9 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
             continue  # one file may be the evidence for many racks
         attempt_set = history.attempts_at(attempt.step, attempt.item)
         on_cable = attempt.item in history.plan.cables
-        failed = on_cable and attempt in attempt_set.fails
-        voided = attempt.void if on_cable and measurement else None
+        failed = attempt.verdict is Verdict.FAIL and not attempt.void and _of_a_cable(history, attempt)
+        shared = attempt.void and (measurement or faces_in(attempt.data)) and _of_a_cable(history, attempt)
+        voided = attempt.void if shared else None
         if measurement and measurement.names_hardware and (attempt.void or not attempt.passed):
             measurement = None  # logs given to the wrong rack must stay usable by the right one
         tags = measurement.tags if measurement else ()
@@ -226,9 +234,15 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
             data["failed"] = sorted({part for fail in later for part in fail.failed_parts})
             if history.replacements.missed(step.id, attempt.item, attempt.seen):
                 data["replaced"] = True
+            if history.recalled(attempt):
+                data["recalled"] = True
         if failed:
             data["fail"] = next(iter(attempt.reasons), "")
             data["unanswered"] = attempt in attempt_set.unanswered
+        if failed and not (on_cable and attempt in attempt_set.fails):
+            # This rack has begun a new run, or dropped the cable, so it may never settle the fail.
+            data["left"], data["failed"] = True, sorted(attempt.failed_parts)
+            data["unanswered"] = attempt in history.unanswered(attempt.step, attempt.item)
         if voided:
             data["void"] = voided.id
         if photos:

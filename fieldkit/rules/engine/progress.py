@@ -6,7 +6,7 @@ from dataclasses import fields
 from fieldkit.common.text import counted, some
 from fieldkit.rules.engine import transit
 from fieldkit.rules.engine.attempt_set import AttemptSet, trouble_unseen_by
-from fieldkit.rules.engine.history import PROGRAMME, History
+from fieldkit.rules.engine.history import MAKE_SAFE, PROGRAMME, History
 from fieldkit.rules.engine.judging import FIRST_RULES, judge_stored
 from fieldkit.rules.engine.other_racks import OtherRacks, gist_of, is_fail
 from fieldkit.rules.engine.staleness import StalenessCheck, conflicts_in, recalled_parts
@@ -18,7 +18,6 @@ from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.record import Record
 
-MAKE_SAFE = "make-safe"
 DISPUTED = "Two laptops began this run under different procedures."
 _FROM_A_TYPE = ("cooling", *(limit.name for limit in fields(Limits)))
 
@@ -42,7 +41,7 @@ class RackProgress:
         self._plan_problems = self._find_plan_problems()
         self._unmet: list[StepProgress] = []
         make_safe = self.procedure.with_role(MAKE_SAFE)
-        self._unsafe = any(not attempt.passed for attempt in history.attempts_for(MAKE_SAFE).current)
+        self._unsafe = history.found_unsafe
 
         dangers = self.hazards, self._unsafe
         outside = self.other_racks, len(self.awaited)
@@ -161,7 +160,8 @@ class RackProgress:
             # Where both ends have failed, either may settle its own. Its pass is stale until the other does.
             failed_here = self.history.attempts_at(step.id, item).unanswered
             if item and not (step.rules and step.rules.measured) and not failed_here:
-                reasons += self.staleness(step.id).failed_elsewhere(item, ())
+                known = [fail.id for fail in self.other_racks.fails(step.id, item)]
+                reasons += self.staleness(step.id).failed_elsewhere(item, known)
         return reasons
 
     def to_relabel(self, step: Step) -> list[str]:
@@ -342,9 +342,8 @@ class RackProgress:
         attempt_set = self.history.attempts_at(step.id, None)
         cell = _item_state(None, attempt_set, self.staleness(step.id))
         if cell is None or (cell.state is State.PASSED and self.hazards):
-            cell = ItemState(
-                None, State.READY if self._needed_for_rework() else State.NOT_APPLICABLE, attempt_set
-            )
+            needed = self._unsafe or self._needed_for_rework()
+            cell = ItemState(None, State.READY if needed else State.NOT_APPLICABLE, attempt_set)
         return StepProgress(step, cell.state, {None: cell}, False, attempt_set.invalidators)
 
     def _needed_for_rework(self) -> bool:

@@ -10,6 +10,8 @@ from fieldkit.rules.model.measurement import Measurement, overlap
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Verdict
 
+_RECALLED = "before its instrument was recalled"
+
 
 @dataclass(frozen=True)
 class Use:
@@ -64,6 +66,8 @@ def _used_earlier(use: Use, other: Attempt, rework: int) -> str:
         when = "before the latest rework"
     elif own.names_hardware and history.replaced_since(use.item, other.seen):
         when = "before the plan put other hardware here"
+    elif history.recalled(other):
+        when, trouble = _RECALLED, False
     elif own.one_step and not same_step:
         when, trouble = f"for {other.step}", False
     elif same_step and other.verdict is Verdict.INCONCLUSIVE and not own.continues(other.measurement):
@@ -132,6 +136,8 @@ def _used_at_other_end(use: Use, other: OtherAttempt) -> str:
         parts, when = own.repeats(other.measurement, after_trouble=False), "before the move"
     elif other.data.get("replaced"):
         parts, when = own.repeats(other.measurement, after_trouble=True), "before the cable was replaced"
+    elif other.data.get("recalled"):
+        parts, when = own.repeats(other.measurement, after_trouble=False), _RECALLED
     elif other.step == use.step.id:
         knew = other.record.data.get("elsewhere", ())
         here = (fail for fail in use.history.attempts_at(use.step.id, use.item).fails if fail.id not in knew)

@@ -34,7 +34,9 @@ def may_skip(project_state: ProjectState, dag: RecordDag, seen: Iterable[Record]
         for note in seen
         if (sheet := sheet_in(note))
     )
-    return vouched and not _in_trouble(dag, [one for one in work if one.data["run"] == run])
+    voided = {one.data["attempt"] for one in seen if one.kind == RecordKind.VOID}
+    standing = [one for one in work if one.data["run"] == run and not (_passed(one) and one.id in voided)]
+    return vouched and not _in_trouble(dag, standing)
 
 
 def _passed(record: Record) -> bool:

@@ -66,6 +66,9 @@ class StalenessCheck:
         if self.current_rules and not reasons and attempt.source != Source.WAIVER:
             reasons += (*self._instruments(attempt), *self.answered_since(attempt.readings))
             reasons = reasons or list(self._rejudged(attempt))
+            kind = self._step.rules_for(attempt.item)
+            if kind and kind.against and not reasons:
+                reasons += islice(kind.against(self._history, self._step, attempt), 1)
             when = (attempt.began or attempt.record).when
             reasons += from_extras("against", self._history, self._step, attempt.readings, attempt.seen, when)
             if attempt.measurement and not reasons:
@@ -94,12 +97,15 @@ class StalenessCheck:
         """Report fails at the cable's other end. A later measurement here clears one; a scan does not."""
         measured = waived or (self._step.rules and self._step.rules.measured)
         for fail in self._other_racks.fails(self._step.id, item):
-            if fail.id not in knew if measured else fail.data["unanswered"]:
-                advice = "Retest it." if measured else "Settle it there."
+            if "left" in fail.data and not self.current_rules:
+                continue
+            here = measured or "left" in fail.data  # whether it can be settled at this end
+            if (measured or fail.data["unanswered"]) and not (here and fail.id in knew):
+                advice = "Retest it." if here else "Settle it there."
                 yield f"It failed at {fail.rack}, its other end. {fail.data['fail'].rstrip('.')}. {advice}"
 
     def voided(self, attempt: Attempt) -> list[str]:
-        """Say if some of its results were voided in another attempt. Then no retest may keep any."""
+        """Say if some of its results were voided or revoked elsewhere. Then no retest may keep any."""
         found = voided_evidence(self._history, self._other_racks, attempt) if self.current_rules else ()
         return list(islice(found, 1))
 

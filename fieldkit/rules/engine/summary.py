@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from fieldkit.rules.engine.cdu_sharing import cooled_by
-from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.history import MAKE_SAFE
+from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.rules.engine.transit import punch_counts
 from fieldkit.rules.model.procedure import NO_PROCEDURE

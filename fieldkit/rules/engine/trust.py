@@ -145,6 +145,10 @@ class TrustStore:
             return False
         return not self.revocations or self._unrevoked(record.key, record, dag, self.revocations)
 
+    def revoking(self, record: Record, dag: RecordDag) -> list[Record]:
+        """The revocations that cancel a known laptop's record."""
+        return [one for one in self.revocations if not self._unrevoked(record.key, record, dag, [one])]
+
     def endorsed(self, record: Record, dag: RecordDag) -> bool:
         """Whether the record is trusted and also signed by a supervisor."""
         return (

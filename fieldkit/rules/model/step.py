@@ -72,6 +72,8 @@ class StepKind:
     # Where the register gives an accuracy, this decides whether the pass is marginal.
     close_to_limit: Callable[[RackPlan, Mapping[str, Any], Decimal], str] | None = None
     measurement: type[Measurement] = Measurement  # detects reused evidence
+    # (history, step, attempt): why a pass does not hold beside the rack's other attempts of this kind.
+    against: Callable[..., Iterable[str]] | None = None
     upgrade: Callable[[Readings], Readings] | None = None  # adds readings that release 0.1 did not store
     # Whether a fail is on one of the step's `final_answers`.
     fails_for_good: Callable[["Step", RackPlan, Readings], bool] = lambda step, plan, readings: True

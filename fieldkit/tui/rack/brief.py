@@ -10,7 +10,8 @@ from textual.widget import Widget
 
 from fieldkit.common.text import some
 from fieldkit.rules.engine.advice import urgent
-from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.history import MAKE_SAFE
+from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import TROUBLE, WAIVED, State, StepProgress
 from fieldkit.rules.engine.transit import punch_counts
 from fieldkit.tui.step_focus import repaired

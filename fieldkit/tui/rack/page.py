@@ -9,7 +9,8 @@ from textual.containers import Vertical
 
 from fieldkit.common.registry import hooks_in, module_in, names_in
 from fieldkit.rules.engine.advice import urgent
-from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.history import MAKE_SAFE
+from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import TROUBLE, State, StepProgress
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Step

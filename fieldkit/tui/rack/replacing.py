@@ -10,7 +10,8 @@ from fieldkit.actions.work import replacing
 from fieldkit.actions.work.dry_run import dry_run
 from fieldkit.common.errors import Refused
 from fieldkit.common.text import some
-from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.history import MAKE_SAFE
+from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import TROUBLE, State, StepProgress
 from fieldkit.rules.model.parts import RackPart, parts_called, parts_of, resting_directly
 from fieldkit.tui.dialogs.pick import Choice, Pick

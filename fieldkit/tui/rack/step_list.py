@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from textual.app import ComposeResult
 
-from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.history import MAKE_SAFE
+from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State, StepProgress
 from fieldkit.tui.framework.keys import KeyBinding
 from fieldkit.tui.framework.rows import Column, Rows

@@ -14,7 +14,7 @@ from fieldkit.common.reporter import Reporter
 from fieldkit.rules.engine import states
 from fieldkit.rules.engine.states import TROUBLE, State
 from fieldkit.rules.model.verdict import Verdict
-from fieldkit.rules.steps.log import check_name
+from fieldkit.rules.steps.log.checks import check_name
 from fieldkit.rules.steps.log.commands import COLLECTOR, limit_text
 from fieldkit.tui.kit import (
     Grid,

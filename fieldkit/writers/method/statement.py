@@ -11,7 +11,7 @@ from itertools import groupby
 
 from fieldkit.common.numbers import plain
 from fieldkit.common.text import format_duration
-from fieldkit.rules.engine.progress import MAKE_SAFE
+from fieldkit.rules.engine.history import MAKE_SAFE
 from fieldkit.rules.engine.project_state import ProjectState
 from fieldkit.rules.model.limits import Limits
 from fieldkit.rules.model.plan import RackPlan

@@ -8,7 +8,8 @@ from reportlab.lib.colors import Color
 from fieldkit.common.errors import FieldkitError
 from fieldkit.common.text import local_time, some
 from fieldkit.rules.engine.answers import limit_text
-from fieldkit.rules.engine.progress import MAKE_SAFE, RackProgress
+from fieldkit.rules.engine.history import MAKE_SAFE
+from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.signoff.wording import in_words
 from fieldkit.writers.pdf.canvas import BAD, GOOD, MARGIN, MUTED, WARN, PdfDocument, Span

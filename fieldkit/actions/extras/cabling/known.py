@@ -9,7 +9,8 @@ from fieldkit.rules.cabling.spelling import device_key, guid_in
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.steps.log import check_name
+from fieldkit.rules.steps.log.baseline import baseline
+from fieldkit.rules.steps.log.checks import check_name
 from fieldkit.rules.steps.log.inventory import inventory
 
 
@@ -24,10 +25,10 @@ def known_guids(progress: RackProgress) -> fabric.Known:
 
 def slower_by_design(progress: RackProgress) -> dict[str, Decimal]:
     """By GUID, the rates of ports such as storage's, which were up beside a full set of faster ones."""
-    plan, past, found = progress.plan, EarlierAttempts(progress), dict[str, Decimal]()
+    plan, found = progress.plan, dict[str, Decimal]()
     floor, count = plan.number("port_gbps"), plan.count("ports")
     for slot in plan.nodes if floor and count else ():
-        ports = (port for port in past.baseline("fabric", slot).get("ports", ()) if port["up"])
+        ports = (port for port in baseline(progress.history, "fabric", slot).get("ports", ()) if port["up"])
         rates = {guid_in(port["guid"] or ""): Decimal(port["gbps"] or 0) for port in ports}
         slower = {guid: rate for guid, rate in rates.items() if floor and rate < floor}
         if count and len(rates) - len(slower) >= count:

@@ -14,7 +14,8 @@ from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Verdict
-from fieldkit.rules.steps.log import KIND, check_name
+from fieldkit.rules.steps.log import KIND
+from fieldkit.rules.steps.log.checks import check_name
 from fieldkit.rules.steps.log.commands import COLLECTOR, Command, commands
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.steps.log.earlier_attempts import BASELINES, EarlierAttempts
+from fieldkit.actions.steps.log.earlier_attempts import EarlierAttempts
 from fieldkit.actions.steps.log.load import Logs
 from fieldkit.actions.work import attempts
 from fieldkit.actions.work.submission import EvidenceCheck, Submission
@@ -16,8 +16,9 @@ from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.record import as_stored, mark_of
 from fieldkit.rules.steps import log
-from fieldkit.rules.steps.log import check_name, node_matching, terms_of
-from fieldkit.rules.steps.log.checks import CHECKS, wanted_tools
+from fieldkit.rules.steps.log import node_matching, terms_of
+from fieldkit.rules.steps.log.baseline import BASELINES, baseline
+from fieldkit.rules.steps.log.checks import CHECKS, check_name, wanted_tools
 from fieldkit.rules.steps.log.gpus import domains
 from fieldkit.rules.steps.log.measurement import NodeLogs
 from fieldkit.rules.steps.log.node_matching import RACK_WIDE, NodeCapture
@@ -162,7 +163,9 @@ class _LogBatch:
             thinned = [*attempt.readings.get("thinned", ()), *thinned]
         readings["thinned"] = list({one["sha256"]: one for one in thinned}.values())
         hosts = self.past.hosts()
-        readings["baseline"] = {} if self.check in BASELINES else self.past.baseline(self.check, slot)
+        readings["baseline"] = (
+            {} if self.check in BASELINES else baseline(self.progress.history, self.check, slot)
+        )
         if showing(outputs, "all-reduce"):
             named = [readings["host"] or hosts[slot]] if slot else hosts.values()
             readings["hosts"] = [host for host in named if host]

@@ -7,20 +7,14 @@ from fieldkit.common.errors import BadInput
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Readings, StepKind
 from fieldkit.rules.model.verdict import Judgement
-from fieldkit.rules.steps.log.checks import CHECKS, judge_step
+from fieldkit.rules.steps.log.checks import CHECKS, check_name, judge_step
 from fieldkit.rules.steps.log.inventory import VERSIONS
 from fieldkit.rules.steps.log.measurement import NodeLogs
+from fieldkit.rules.steps.log.other_attempts import against
 from fieldkit.rules.steps.log.requirements import LogRequirements
 
 if TYPE_CHECKING:
     from fieldkit.rules.model.step import Step
-
-
-def check_name(step: "Step") -> str:
-    name = str(step.options.get("check", step.id))
-    if name not in CHECKS:
-        raise BadInput(f"step {step.id}, options.check: {name!r} is not one of {', '.join(CHECKS)}.")
-    return name
 
 
 def terms_of(check: str, plan: RackPlan, baseline: Mapping[str, Any], domain: str = "") -> LogRequirements:
@@ -68,6 +62,7 @@ KIND = StepKind(
     uses=("gpus",),
     measured=True,
     measurement=NodeLogs,
+    against=against,
     unchecked=_unchecked,
     each=("node", ""),
     uses_rack_type=True,

@@ -1,12 +1,15 @@
 """Which outputs each commissioning step takes, and which checks it runs on them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from fieldkit.common.errors import BadInput
 from fieldkit.common.text import counted
+from fieldkit.rules.model.step import Step
 from fieldkit.rules.model.verdict import Judgement
 from fieldkit.rules.steps.log import counters, fabric, gpus, inventory, nccl, nvlink, optics, stress
 from fieldkit.rules.steps.log.bus_errors import check_bus_errors
+from fieldkit.rules.steps.log.measurement import NodeLogs
 from fieldkit.rules.steps.log.outputs import (
     CAPABILITIES,
     FORMATS_0_1,
@@ -198,6 +201,19 @@ CHECKS = {
         _link_errors, ("port-counters",), ("nvlink-counters",), ("ports",), "soak_seconds"
     ),
 }
+
+
+def check_name(step: Step) -> str:
+    name = str(step.options.get("check", step.id))
+    if name not in CHECKS:
+        raise BadInput(f"step {step.id}, options.check: {name!r} is not one of {', '.join(CHECKS)}.")
+    return name
+
+
+def running(steps: Iterable[Step], *checks: str) -> list[Step]:
+    """Those of the steps that are judged from logs, by one of these checks."""
+    logged = (step for step in steps if step.rules and step.rules.measurement is NodeLogs)
+    return [step for step in logged if check_name(step) in checks]
 
 
 def _begin(outputs: Outputs) -> LogFindings:

@@ -1,0 +1,72 @@
+"""Checks a node's pass against the attempts that it had not seen: another laptop's, or later ones.
+
+Logs are compared with the baseline and with the other nodes as they are given. This repeats those checks.
+"""
+
+from collections.abc import Iterator
+
+from fieldkit.rules.engine.history import History
+from fieldkit.rules.engine.judging import UNUSABLE, judge_stored
+from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.step import Step
+from fieldkit.rules.steps.log.baseline import BASELINES, baseline, baseline_attempts
+from fieldkit.rules.steps.log.checks import CHECKS, check_name, running
+
+
+def against(history: History, step: Step, attempt: Attempt) -> Iterator[str]:
+    """Yield the reasons why this pass no longer holds."""
+    if attempt.measurement is None:
+        return
+    check = check_name(step)
+    if CHECKS[check].compares:
+        yield from _by_the_baseline(history, step, attempt)
+    if attempt.item:
+        yield from _by_the_other_nodes(history, attempt)
+    if attempt.item and check not in ("gpus", *BASELINES):
+        yield from _by_the_gpus(history, attempt)
+
+
+def _by_the_baseline(history: History, step: Step, attempt: Attempt) -> Iterator[str]:
+    taken = baseline_attempts(history, attempt.item)
+    records = [record for one in taken for record in (one.record, one.void) if record]
+    if all(one.counts for one in taken) and not history.dag.mask(records) & ~attempt.seen:
+        return
+    try:
+        now = baseline(history, check_name(step), attempt.item)
+    except UNUSABLE:
+        yield "The node's baseline cannot be read. Void it."
+        return
+    data = {**attempt.data, "readings": {**attempt.readings, "baseline": now}}
+    if not (judgement := judge_stored(step, history.plan, data)).passed:
+        yield f"The baseline has arrived or changed since. {judgement.reasons[0].rstrip('.')}."
+
+
+def _by_the_other_nodes(history: History, attempt: Attempt) -> Iterator[str]:
+    assert attempt.measurement
+    domain = attempt.readings.get("domain")
+    for slot, node in history.plan.nodes.items():
+        for other in history.attempts_at(attempt.step, slot).current if slot != attempt.item else ():
+            if other.bit & attempt.seen or not (other.passed and other.measurement):
+                continue
+            if attempt.measurement.hardware & other.measurement.hardware:
+                yield f"Its log is of the same node as that of {node.name}. Give each node's own."
+            elif domain and (theirs := other.readings.get("domain", domain)) != domain:
+                yield f"It is in NVLink domain {domain}, and {node.name} in {theirs}. Check the partition."
+
+
+def _by_the_gpus(history: History, attempt: Attempt) -> Iterator[str]:
+    steps, before = history.procedure.steps, history.procedure.before[attempt.step]
+    for step in running((steps[one] for one in before), "gpus"):
+        for other in history.attempts_at(step.id, attempt.item).current:
+            if (
+                other.passed
+                and not other.bit & attempt.seen
+                and _gpus(other)
+                and _gpus(attempt) - _gpus(other)
+            ):
+                yield f'Its log shows other GPUs than "{step.title}" does now. Give this node\'s own.'
+
+
+def _gpus(attempt: Attempt) -> set[str]:
+    hardware = attempt.measurement.hardware if attempt.measurement else ()
+    return {name for name in hardware if name.startswith("gpu-")}
