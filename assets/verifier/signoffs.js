@@ -44,8 +44,14 @@ class Rack {
         one.data.attempt === attempt.id &&
         saw(one, attempt) &&
         String(one.data.target ?? [step, verdict]) === String([step, verdict]) &&
-        (verdict === "pass" ? this.trust.is("laptop", one.key) : this.trust.endorsed(one)),
+        (verdict === "pass" ? this.voidsAPass(one) : this.trust.endorsed(one)),
     );
+  }
+
+  /** A revoked laptop's void counts, unless a sign-off by the first rules had set it aside. */
+  voidsAPass(record) {
+    const setAside = (one) => one.data.source === "signature" && !(one.data.rules > 1) && saw(one, record);
+    return this.trust.trusts(record) || (this.trust.is("laptop", record.key) && !this.attempts.some(setAside));
   }
 
   /** The attempts that failed or were inconclusive, and are not void. */

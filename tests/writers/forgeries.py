@@ -12,8 +12,8 @@ from unittest import mock
 
 from fieldkit.actions.outputs import acceptance, signoff
 from fieldkit.actions.outputs.export import export
-from fieldkit.actions.sync import witnesses
-from fieldkit.actions.work import attempts
+from fieldkit.actions.sync import membership, witnesses
+from fieldkit.actions.work import attempts, corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.record import Record
@@ -22,6 +22,7 @@ from fieldkit.rules.signoff.witnessing import REASON
 from fieldkit.writers.asbuilt import manifest
 from fieldkit.writers.asbuilt import records as ancestry
 from fieldkit.writers.pdf import pades
+from tests.actions.work.evidence.test_no_trust import first_rules
 from tests.support import add_rack, advance, carry, do, level_entry, new_project, second_laptop
 from tests.writers.racks import ODD
 from tests.writers.test_proof import (
@@ -146,6 +147,21 @@ def of_two_crews(folder):
         advance(first, rack, "sign-moved")
         signoff.sign(first, [rack], KEY)
         yield signoff.make_report(first, rack).content, True, "Sign-off of A01: moved"
+
+
+def by_the_first_rules(folder):
+    """As `signoffs`. A revoked laptop had voided the level, which those rules ignore."""
+    with first_rules(), new_project(folder / "earlier", practice=True) as first:
+        advance(first, rack := add_rack(first), "anchor")
+        with second_laptop(first, folder / "lost") as lost:
+            carry(lost, first)
+            corrections.void(lost, rack, lost.progress(rack)["level"].attempts[0].id, "Wrong rack")
+            membership.revoke(first, lost.key.public, "Lost", supervisor=KEY)
+            carry(lost, first)
+        advance(first, rack, "sign-moved")
+        signoff.sign(first, [rack], KEY)
+        pdf = signoff.make_report(first, rack).content
+    yield pdf, True, "Sign-off of A01: moved"
 
 
 def acceptances(project):

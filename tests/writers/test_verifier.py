@@ -90,7 +90,7 @@ def documents(_worked, pdfs, exported, tmp_path_factory):
     with Workstation(shutil.copytree(_worked / "signed", home / "data")) as project:
         made = [*forgeries.signoffs(pdfs, project.key), *forgeries.acceptances(project)]
         made += forgeries.packs(exported, project, home)
-    made += forgeries.of_two_crews(home)
+    made += [*forgeries.of_two_crews(home), *forgeries.by_the_first_rules(home)]
     found = []
     for number, (content, sound, words) in enumerate(made):
         (path := home / f"document-{number}").write_bytes(content)

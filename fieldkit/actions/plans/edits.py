@@ -125,7 +125,7 @@ def _differences(project: Project, change: Edit) -> tuple[PlanData, list[str]]:
             data["figures"][figure(key).name] = value
             title = FIGURES[key].title.lower()
         # After dispatch, editing what a rack needs could make it fit a position that it does not fit.
-        stated = left and key in NEED and any(olds)
+        stated = left and key in NEED and (any(olds) or key in plan.figures)
         if stated or any(guard(key, old, value) in barred for old in (*olds, *plan.conflicts.get(key, ()))):
             needs.append(title)
     if (named := data["figures"].get("procedure")) in newer_procedures.lacking(project):

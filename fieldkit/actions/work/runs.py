@@ -74,9 +74,10 @@ def begin_run(
             with telling(None):  # a new run says so itself
                 edit(project, [Edit(rack, moved)], supervisor=endorser)
         begins_at = receive.id if at_receive and receive else None
-        data = RunData(
-            number=run.number if joins else run.number + 1, procedure=procedure_id, begins_at=begins_at
-        )
+        # A run that a revocation cancelled keeps its number, or its passes would count in this one.
+        last = max((one.run for one in history.attempts.values()), default=0) if run.number else 0
+        number = run.number if joins else max(run.number, last) + 1
+        data = RunData(number=number, procedure=procedure_id, begins_at=begins_at)
         if reason:
             data["reason"] = reason
         return project.append(rack, RecordKind.RUN, data, endorser=endorser)

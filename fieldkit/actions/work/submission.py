@@ -55,7 +55,9 @@ class EvidenceCheck:
         for file in submission.files:
             if reasons := staleness.spent(submission.item, file.mark or file.sha256, file.name):
                 return reasons
-        return staleness.reused(submission.item, self.measurement) if self.measurement else []
+        register = self._progress.history.project_state.register
+        named = [one.id for pair in submission.instruments if (one := register.find(*pair))]
+        return staleness.reused(submission.item, self.measurement, None, named) if self.measurement else []
 
     def spent_on_a_pass(self) -> list[str]:
         """Like `spent`, but empty if the evidence fails, since a fail is always recorded."""

@@ -45,7 +45,7 @@ def grouped(
     replaced = answered = waived = invalidators = 0
     for attempt in attempts:
         # A retest that follows a fail at the cable's other end represents that fail here.
-        if (step.work and not attempt.only_adds_evidence) or not attempt.passed or attempt.elsewhere:
+        if ((step.work or attempt.elsewhere) and not attempt.only_adds_evidence) or not attempt.passed:
             invalidators |= attempt.bit
         if attempt.counts:
             replaced |= attempt.seen

@@ -138,3 +138,11 @@ def unmet(
     if left := [one.cable.name for one in asked if not one.meets(demand)]:
         what = "each cable's port in this rack, then the cable" if demand is Demand.PORTS else "each cable"
         yield f"This project demands a scan of {what}. Left: {some(left, 4)}."
+
+
+def misplaced_since(history: History, step: Step, does: Handling, waiver: Attempt) -> Iterator[str]:
+    """Report the wrong ports that whoever gave this waiver did not know of."""
+    for cable in does.cables(history.plan) if history.scans else ():
+        for one in track(history, step, does, cable).wrong if waiver.item in (None, cable.id) else ():
+            if not waiver.seen & history.dag.bit[one.record.id]:
+                yield str(one)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -125,6 +125,12 @@ class Instrument:
         return data | ({"waiver": self.waiver.id} if self.waiver and self.waived(today) else {})
 
 
+def _corrects(new: Record, old: Record, dag: RecordDag) -> bool:
+    """Whether an entry shortens a calibration that another entry gave. A later calibration does not."""
+    earlier = new.data["due"] < old.data["due"] and new.data["calibrated"] <= old.data["calibrated"]
+    return earlier and not dag.saw(old, new)
+
+
 class Register:
     """The project's instruments, calibration waivers and recalls."""
 
@@ -159,6 +165,7 @@ class Register:
             # Of two concurrent entries, use the one that expires first.
             entry = min(dag.latest(found), key=lambda record: record.data["due"])
             data = entry.data
+            self._entries[key] = [one for one in found if not any(_corrects(new, one, dag) for new in found)]
             self.instruments[key] = Instrument(
                 data["sort"],
                 data["serial"],
@@ -183,8 +190,9 @@ class Register:
         return [one for one in self.instruments.values() if normal_id(one.id) == wanted]
 
     def in_date(self, key: str, day: date) -> bool:
-        """Whether any calibration or waiver of this instrument lasts until that day."""
-        entries = (record.data["due"] for record in self._entries.get(key, ()))
+        """Whether any calibration or waiver of this instrument covers that day."""
+        begun = str(day + timedelta(1))  # a certificate is dated in its own time zone
+        entries = (one.data["due"] for one in self._entries.get(key, ()) if one.data["calibrated"] <= begun)
         waivers = (record.data["until"] for record in self._waivers.get(key, ()))
         return any(day <= date.fromisoformat(last) for last in (*entries, *waivers))
 

@@ -5,7 +5,7 @@ Its module may define any of these:
 
 - `judge(step, plan, readings)`: a `Judgement`, or None where it has no say. A fact "leak" reports one.
 - `against(history, step, readings, seen, when)`: why a pass that has seen the mask `seen` does not hold.
-- `files(step, readings)`: names and contents to attach to the attempt.
+- `files(step, readings)`: names, contents and marks to attach to the attempt.
 - `unchecked(step, readings)`: the checks that a pass did not include.
 - `exceptions(progress)`: for the supervisor to review, each as its sort, step and text.
 - `in_brief(progress)`: a line for page one of the sign-off, or "".

@@ -29,6 +29,7 @@ from fieldkit.rules.records.transit_sheet import TransitSheet, sheet_in
 PROGRAMME, UNPLACED = "programme", "unplaced"
 DEFAULT_PROCEDURE = "move"
 MAKE_SAFE = "make-safe"
+_PROVE_DEAD = "servers-off"  # the step that checks a power-down
 
 _NEED_REINDEX = frozenset((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT, RecordKind.REPLACE))
 _REMARKS = frozenset((RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT, RecordKind.PUNCH))
@@ -105,6 +106,7 @@ class History:
             [run for run in self.run.records if run.data["begins_at"]],
             # Not a method: a reference back to the history would keep its records in memory after use.
             partial(_attempts_for, self.procedure, self.attempt_sets),
+            current_rules=self.rules > FIRST_RULES,
         )
         self.attempts: dict[str, Attempt] = {}  # by ID, from every run
         self.every_run: dict[tuple[str, str | None], list[Attempt]] = {}  # the same, by step and item
@@ -308,11 +310,15 @@ class History:
                 self.by_item.setdefault(attempt.item, []).append(attempt)
                 attempt.measurement = measurement
 
-    def recalled(self, attempt: Attempt) -> bool:
-        """Whether an attempt that is not void was measured with an instrument that was recalled since."""
+    def recalled(self, attempt: Attempt, named_again: Collection[str] = ()) -> bool:
+        """Whether its instrument was recalled since. A void clears that, unless it is `named_again`."""
         register = self.project_state.register
-        used = attempt.instruments if register.recalls and not attempt.void else ()
-        return any(register.recall_of(one["id"], self.dag, attempt.seen) for one in used)
+        used = (one["id"] for one in attempt.instruments) if register.recalls else ()
+        return any(
+            register.recall_of(one, self.dag, attempt.seen)
+            for one in used
+            if not attempt.void or one in named_again
+        )
 
     def replaced_since(self, item: str | None, seen: int) -> str:
         """Say whether the plan has replaced this node (any node, if `item` is None) since `seen`."""
@@ -423,13 +429,21 @@ class History:
             return bool(self.unanswered(step.id, None))
         return any(not attempt.passed for attempt in self.attempts_for(MAKE_SAFE).current)
 
+    def _disproved(self, ending: Attempt) -> bool:
+        """Whether a power-down or a drain has failed since. `found_unsafe` covers `make-safe`."""
+        step = self.step_of(ending.record)
+        if self.rules == FIRST_RULES or step is None or step.role == MAKE_SAFE:
+            return False
+        proofs = (step.id, _PROVE_DEAD) if ENERGISED in step.ends else (step.id,)
+        return any(not one.bit & ending.seen for proof in proofs for one in self.unanswered(proof, None))
+
     @property
     def hazards(self) -> frozenset[str]:
         """The hazards in force: caused by a record, and not ended by a pass that has seen it."""
         in_force = set()
         for hazard, hazard_causes in self.hazard_causes.items():
             for ending in self._hazard_ends.get(hazard, ()):
-                hazard_causes &= -1 if ending.void else ~ending.seen
+                hazard_causes &= -1 if ending.void or self._disproved(ending) else ~ending.seen
             if hazard_causes:
                 in_force.add(hazard)
         return frozenset(in_force)

@@ -206,8 +206,10 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
         attempt_set = history.attempts_at(attempt.step, attempt.item)
         on_cable = attempt.item in history.plan.cables
         failed = attempt.verdict is Verdict.FAIL and not attempt.void and _of_a_cable(history, attempt)
-        shared = attempt.void and (measurement or faces_in(attempt.data)) and _of_a_cable(history, attempt)
-        voided = attempt.void if shared else None
+        revoking = history.project_state.trust_store.revoking(attempt.record, history.dag)
+        undone = attempt.void or next(iter(revoking), None)
+        shared = undone and (measurement or faces_in(attempt.data)) and _of_a_cable(history, attempt)
+        voided = undone if shared else None
         if measurement and measurement.names_hardware and (attempt.void or not attempt.passed):
             measurement = None  # logs given to the wrong rack must stay usable by the right one
         tags = measurement.tags if measurement else ()
@@ -245,6 +247,8 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
             data["unanswered"] = attempt in history.unanswered(attempt.step, attempt.item)
         if voided:
             data["void"] = voided.id
+        if voided and not attempt.void:
+            data["revoked"] = True
         if photos:
             data["photos"], tags, wants = photos, [*tags, *photos], [*wants, *photos]
         offers = [*tags, f"cable:{attempt.item}"] if failed or voided else tags

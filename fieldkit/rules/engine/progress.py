@@ -341,7 +341,7 @@ class RackProgress:
     def _make_safe(self, step: Step) -> StepProgress:
         attempt_set = self.history.attempts_at(step.id, None)
         cell = _item_state(None, attempt_set, self.staleness(step.id))
-        if cell is None or (cell.state is State.PASSED and self.hazards):
+        if cell is None or (cell.state is State.PASSED and (self.hazards or self._unsafe)):
             needed = self._unsafe or self._needed_for_rework()
             cell = ItemState(None, State.READY if needed else State.NOT_APPLICABLE, attempt_set)
         return StepProgress(step, cell.state, {None: cell}, False, attempt_set.invalidators)

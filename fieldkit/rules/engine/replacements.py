@@ -63,7 +63,10 @@ class Replacements:
         plan: RackPlan,
         begun_at_receive: Sequence[Record],
         attempts_for: Callable[[str], Sequence[Attempt]],
+        *,
+        current_rules: bool,
     ) -> None:
+        self._current_rules = current_rules
         self.all = [Replacement.of(record) for record in dag.ordered(records)]
         self._dag, self._procedure, self._plan = dag, procedure, plan
         self._begun_at_receive, self._attempts_for = begun_at_receive, attempts_for
@@ -111,7 +114,9 @@ class Replacements:
 
     def _travelled(self, one: Replacement) -> bool:
         """Whether the new part left with the rack. Then the destination's results are of it, seen or not."""
-        bit = self._dag.bit[one.record.id]
+        bit, seen = self._dag.bit[one.record.id], self._dag.seen[one.record.id]
+        if self._current_rules and any(a.passed and a.bit & seen for a in self._attempts_for("receive")):
+            return False  # it was fitted at the destination, even if that receipt was voided since
         return not self.after_dispatch(one) and any(left.seen & bit for left in self._passes("dispatch"))
 
     def mask(self, step: str, item: str | None) -> int:

@@ -1,7 +1,7 @@
 """Detects reused evidence: a measurement may count once, for one step of one rack."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.other_racks import OtherAttempt, OtherRacks, own_names, planned_hosts
@@ -22,6 +22,7 @@ class Use:
     item: str | None
     measurement: Measurement
     attempt: Attempt | None = None
+    instruments: Collection[str] = ()  # the IDs of those that it names
 
     def others(self) -> list[Attempt]:
         """This rack's earlier or concurrent attempts that could hold the same samples."""
@@ -50,6 +51,10 @@ def used_here(use: Use, rework: int, other_racks: OtherRacks) -> Iterator[str]:
         if use.item and other.item and use.item != other.item:
             if use.item in history.plan.cables and own.copies(other.measurement, ()):
                 yield own.why_not_own(other.measurement, history.plan.item_name(other.item))
+            elif own.hardware & other.measurement.hardware:  # the plan has moved this node to another slot
+                there = replace(use, item=other.item)
+                if why := _used_before_a_fail(there, other, other_racks):
+                    yield f"{why} {own.advice}"
         elif why := _used_earlier(use, other, rework) or _used_before_a_fail(use, other, other_racks):
             yield f"{why} {own.advice}"
 
@@ -66,7 +71,7 @@ def _used_earlier(use: Use, other: Attempt, rework: int) -> str:
         when = "before the latest rework"
     elif own.names_hardware and history.replaced_since(use.item, other.seen):
         when = "before the plan put other hardware here"
-    elif history.recalled(other):
+    elif history.recalled(other, use.instruments):
         when, trouble = _RECALLED, False
     elif own.one_step and not same_step:
         when, trouble = f"for {other.step}", False

@@ -6,6 +6,8 @@ from datetime import timedelta
 from decimal import Decimal
 from itertools import chain, islice
 
+from fieldkit.rules.engine import transit
+from fieldkit.rules.engine.cable_scans import misplaced_since
 from fieldkit.rules.engine.cable_scans import unmet as unmet_scans
 from fieldkit.rules.engine.calibration import called, lot_id
 from fieldkit.rules.engine.extras import from_extras
@@ -29,6 +31,7 @@ from fieldkit.rules.records.record import mark_of
 
 Steps = Mapping[str, StepProgress]
 
+_BENDS = "bend-radius"  # one answer for all the trunks
 _PAST_MIDNIGHT = timedelta(minutes=1)  # allows for midnight between the due-date check and the record
 
 
@@ -56,13 +59,16 @@ class StalenessCheck:
         """List the reasons why this pass is stale."""
         reasons = self.missed_changes(attempt.item, attempt.seen)
         if self._history.project_state.register.recalls:
-            reasons += self.recalled([used["id"] for used in attempt.instruments], attempt.lots, attempt.seen)
+            for one in self._left_in_rack(attempt):
+                reasons += self.recalled([used["id"] for used in one.instruments], one.lots, one.seen)
             reasons += recalled_parts(self._history, self._step, attempt.item)
         for file in attempt.record.files:
             if len(self._history.users.get(mark_of(file), ())) > 1:
                 reasons += self.spent(attempt.item, mark_of(file), file["name"], attempt)
         if self._handling and attempt.source != Source.WAIVER:
             reasons += unmet_scans(self._history, self._step, self._handling, attempt.item, attempt)
+        elif self._handling and self.current_rules:
+            reasons += misplaced_since(self._history, self._step, self._handling, attempt)
         if self.current_rules and not reasons and attempt.source != Source.WAIVER:
             reasons += (*self._instruments(attempt), *self.answered_since(attempt.readings))
             reasons = reasons or list(self._rejudged(attempt))
@@ -79,14 +85,30 @@ class StalenessCheck:
             reasons += (*self._from_other_racks(attempt), *self.voided(attempt))
         if self._step.is_signature and not reasons:
             reasons += (*self._history.punch.against(attempt.seen), *self._uncovered(attempt))
+        if self._step.is_signature and self.current_rules and not reasons:
+            reasons += transit.blockers(self._history)
+            reasons += ["The rack was found not to be safe."] if self._history.found_unsafe else []
         return reasons
+
+    def _left_in_rack(self, attempt: Attempt) -> Iterable[Attempt]:
+        """The passes whose parts may be in the rack. If two laptops did the work, either came last."""
+        if self.current_rules and self._step.work and self._step.is_form:
+            return self._history.attempts_at(self._step.id, attempt.item).current or (attempt,)
+        return (attempt,)
 
     def photo_check(self, item: str | None, attempt: Attempt | None = None) -> PhotoCheck:
         return PhotoCheck(self._history, self._step, item, self._rework(item), attempt)
 
-    def reused(self, item: str | None, measurement: Measurement, attempt: Attempt | None = None) -> list[str]:
+    def reused(
+        self,
+        item: str | None,
+        measurement: Measurement,
+        attempt: Attempt | None = None,
+        instruments: Collection[str] = (),
+    ) -> list[str]:
         """Say why this rack's earlier use of these samples rules them out here."""
-        use = Use(self._history, self._step, item, measurement, attempt)
+        instruments = [used["id"] for used in attempt.instruments] if attempt else instruments
+        use = Use(self._history, self._step, item, measurement, attempt, instruments)
         earlier = self._history.by_item.get(item, ())
         taken_out = self._history.replacements.of_old_node(item, measurement, earlier, attempt)
         return list(islice(chain(taken_out, used_here(use, self._rework(item), self._other_racks)), 1))
@@ -158,7 +180,8 @@ class StalenessCheck:
             for other in self._history.procedure.rests[self._step.id]:
                 current = self._history.attempts_at(other, None).current
                 given = {one.readings[name] for one in current if isinstance(one.readings.get(name), str)}
-                if given and str(readings.get(name)) not in given:
+                # If two crews differ, nitrogen applies. It sorts before water.
+                if given and str(readings.get(name)) != min(given):
                     was, title = readings.get(name), self._title(other)
                     yield f'It was judged for {was}, and "{title}" says {min(given)}.'
 
@@ -214,6 +237,8 @@ class StalenessCheck:
             elif then.text(name) != now.text(name):
                 old, new = then.text(name) or "nothing", now.text(name) or "nothing"
                 yield f"{FIGURES[name].title} has changed from {old} to {new}."
+        if self.current_rules and step.id == _BENDS and now.trunks.keys() - then.trunks.keys():
+            yield "A trunk has been added since."
         if step.is_signature and self.current_rules:
             for key, device in then.devices.items():
                 serial = now.devices[key].serial if key in now.devices else ""
@@ -297,9 +322,11 @@ def conflicts_in(history: History, step: Step, item: str | None) -> list[str]:
     if not plan.conflicts:
         return []
     used = {"type", "procedure", *step.figures_used, *step.only, f"{CABLE}{item}"}
-    reasons = []
+    reasons, signs = [], step.is_signature and history.rules > FIRST_RULES
     for key, rivals in plan.conflicts.items():
-        if key.startswith(CABLE) and (key in used or CABLES in used):
+        # The version that is shown may be of a kind that takes no test.
+        unclear = signs and key.startswith(CABLE) and len({one and one["kind"] for one in rivals}) > 1
+        if unclear or (key.startswith(CABLE) and (key in used or CABLES in used)):
             name = plan.item_name(key.removeprefix(CABLE))
             reasons.append(f"Two laptops planned the cable {name} differently. Edit it to settle that.")
         elif key in used:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from fieldkit.rules.engine.history import History
+from fieldkit.rules.engine.judging import FIRST_RULES
 from fieldkit.rules.engine.punch import BLOCKING, change_of
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.step import Step
@@ -71,7 +72,7 @@ def awaited_punch(history: History) -> list[OpenItem]:
     """The punch items that sheets list, and that this laptop has neither received nor raised again."""
     found = {
         item.id: item
-        for note, sheet in read_in_run(history)
+        for note, sheet in (history.sheets if history.rules > FIRST_RULES else read_in_run(history))
         for item in sheet.punch
         if not any(one.id.startswith(item.latest) for one in history.records)
         and not _raised_again(history, note, item)

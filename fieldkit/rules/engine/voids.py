@@ -18,17 +18,18 @@ def voided_evidence(history: History, other_racks: OtherRacks, attempt: Attempt)
     dag, trust_store = history.dag, history.project_state.trust_store
     for other in history.attempts_at(attempt.step, attempt.item).attempts:
         saw = bool(attempt.seen & other.bit)
-        if other.void and other is not attempt and not attempt.seen & dag.bit[other.void.id]:
-            adds_to_it = attempt.only_adds_evidence and other.passed and saw
-            if adds_to_it or _shares(attempt, other.measurement, other.data):
-                yield "It keeps results from an attempt that was voided. Do it again in full."
+        adds_to_it = attempt.only_adds_evidence and other.passed and saw
+        voided = other.void and other is not attempt and not attempt.seen & dag.bit[other.void.id]
+        if voided and (adds_to_it or _shares(attempt, other.measurement, other.data)):
+            yield "It keeps results from an attempt that was voided. Do it again in full."
         revoked = dag.mask(trust_store.revoking(other.record, dag)) if saw or other is attempt else 0
         unknown = revoked and (other is attempt or not attempt.seen & revoked)
-        if unknown and _shares(attempt, other.measurement, other.data):
+        if unknown and (adds_to_it or _shares(attempt, other.measurement, other.data)):
             yield "It keeps results from a laptop that was revoked. Do it again in full."
     for there in other_racks.voided(attempt.step, attempt.item):
         if there.void not in attempt.elsewhere and _shares(attempt, there.measurement, there.record.data):
-            yield f"The same result was voided at {there.rack}, its other end. Retest it."
+            how = "revoked" if there.data.get("revoked") else "voided"
+            yield f"The same result was {how} at {there.rack}, its other end. Retest it."
 
 
 def _shares(attempt: Attempt, measurement: Measurement | None, data: Mapping[str, Any]) -> bool:

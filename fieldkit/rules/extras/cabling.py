@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from fieldkit.common.errors import BadInput
 from fieldkit.common.text import counted
+from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Attempt
@@ -14,6 +15,7 @@ from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import ExtraItem, Readings, Step, StepKind
 from fieldkit.rules.model.verdict import Judgement, Verdict
 from fieldkit.rules.steps import log
+from fieldkit.rules.steps.log.inventory import inventory
 
 if TYPE_CHECKING:
     from fieldkit.rules.cabling.verdict import CablingCheck
@@ -63,6 +65,16 @@ def _judge(step: Step, plan: RackPlan, item: str | None, readings: Readings) -> 
     return Judgement(found.verdict, found.reasons, facts)
 
 
+def _against(history: History, step: Step, dump: Attempt) -> Iterator[str]:
+    """Its ports were named by the GUIDs in the nodes' logs and the catalogue, so it rests on those."""
+    for name in (*history.procedure.before[step.id], step.id):
+        for attempts in history.attempt_sets.get(name, {}).values():
+            for one in attempts.attempts:
+                since = one.void and dump.seen & one.bit and not dump.seen & history.dag.bit[one.void.id]
+                if since and inventory(one.readings.get("outputs", [])).keys() & {"guids", "macs"}:
+                    yield f"Its ports were named by a result of {name} that was voided. Give the dump again."
+
+
 def _unchecked(readings: Readings) -> Iterator[str]:
     yield "Which labelled cable joins two ports: a dump shows only that they are joined."
     if any(not link[2] for link in readings["links"]):
@@ -78,7 +90,7 @@ def is_required(plan: RackPlan) -> bool:
 
 
 ITEM = ExtraItem(
-    StepKind(judge=_judge, measured=True, measurement=FabricDump, unchecked=_unchecked),
+    StepKind(judge=_judge, measured=True, measurement=FabricDump, against=_against, unchecked=_unchecked),
     _attaches_to,
     is_required,
     "Put those cables right, record each as plugged in again, then give a new dump and new node logs.",

@@ -41,7 +41,7 @@ def _shared(progress: RackProgress) -> list[str]:
     for step in progress.steps.values() if other_racks.attempts else ():
         for cell in step.cells.values() if not step.frozen else ():
             for attempt in cell.current if cell.state is State.STALE else ():
-                if own := attempt.measurement:
+                if (own := attempt.measurement) and not history.recalled(attempt):
                     use = Use(history, step.step, cell.item, own, attempt)
                     uses = used_elsewhere(use, other_racks.sharing(own))
                     found += [f"{_name(history, attempt)} is reopened. {why}" for _, why in uses][:1]

@@ -9,6 +9,7 @@ from decimal import Decimal
 from fieldkit.common.numbers import plain
 from fieldkit.common.text import counted, some
 from fieldkit.rules.engine.end_faces import standing_fails
+from fieldkit.rules.engine.judging import FIRST_RULES
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import ItemState, State
 from fieldkit.rules.model.attempt import Attempt, Source
@@ -71,6 +72,13 @@ def _swapped(progress: RackProgress, setback: Attempt, passed: Attempt) -> list[
     return list(dict.fromkeys(one.title for one in since if passed.seen & history.dag.bit[one.record.id]))
 
 
+def _overpressure(attempt: Attempt) -> bool:
+    """Whether pumping up passed the never-exceed pressure. Starting the hold again does not undo that."""
+    with suppress(KeyError, TypeError, ValueError, ArithmeticError):
+        return Decimal(attempt.readings["peak_before"]) > Decimal(attempt.limits["ceiling_bar"])
+    return False
+
+
 def _judged(
     progress: RackProgress, one: SignoffException, replanned: set[tuple[str, str]]
 ) -> SignoffException:
@@ -79,6 +87,8 @@ def _judged(
         return replace(one, corrected=not progress.troubled)
     setback = progress.history.attempts.get(one.record.id) if one.record else None
     if setback is None or one.sort not in ("failed", "inconclusive", "voided") or setback.final:
+        return one
+    if progress.history.rules > FIRST_RULES and _overpressure(setback):
         return one
     step = progress.steps.get(setback.step)
     cell = step.cells.get(setback.item) if step else None

@@ -12,6 +12,7 @@ from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.log.baseline import baseline
 from fieldkit.rules.steps.log.checks import check_name
 from fieldkit.rules.steps.log.inventory import inventory
+from fieldkit.rules.steps.log.measurement import NodeLogs
 
 
 def known_guids(progress: RackProgress) -> fabric.Known:
@@ -28,7 +29,11 @@ def slower_by_design(progress: RackProgress) -> dict[str, Decimal]:
     plan, found = progress.plan, dict[str, Decimal]()
     floor, count = plan.number("port_gbps"), plan.count("ports")
     for slot in plan.nodes if floor and count else ():
-        ports = (port for port in baseline(progress.history, "fabric", slot).get("ports", ()) if port["up"])
+        ports = (
+            port
+            for port in baseline(progress.history, "fabric", NodeLogs({}, (), slot)).get("ports", ())
+            if port["up"]
+        )
         rates = {guid_in(port["guid"] or ""): Decimal(port["gbps"] or 0) for port in ports}
         slower = {guid: rate for guid, rate in rates.items() if floor and rate < floor}
         if count and len(rates) - len(slower) >= count:

@@ -21,8 +21,8 @@ class EarlierAttempts:
         self.progress = progress
         steps = [step for step in progress.steps.values() if step.step.rules is log.KIND]
         found = [(check_name(step.step), attempt) for step in steps for attempt in step.attempts]
-        # Last comes what is trusted most: passes, and of those the latest.
-        found.sort(key=lambda pair: (pair[1].passed, pair[1].bit))
+        # Last comes what is trusted most: passes, and of those the latest. A baseline may arrive late.
+        found.sort(key=lambda pair: (pair[1].passed, pair[0] != "baseline-inventory", pair[1].bit))
         self._attempts = [
             (check, attempt)
             for check, attempt in found

@@ -163,9 +163,9 @@ class _LogBatch:
             thinned = [*attempt.readings.get("thinned", ()), *thinned]
         readings["thinned"] = list({one["sha256"]: one for one in thinned}.values())
         hosts = self.past.hosts()
-        readings["baseline"] = (
-            {} if self.check in BASELINES else baseline(self.progress.history, self.check, slot)
-        )
+        if self.check not in BASELINES:
+            logs = NodeLogs({"host": readings["host"], "ids": readings["ids"] or ()}, (), slot)
+            readings["baseline"] = baseline(self.progress.history, self.check, logs)
         if showing(outputs, "all-reduce"):
             named = [readings["host"] or hosts[slot]] if slot else hosts.values()
             readings["hosts"] = [host for host in named if host]

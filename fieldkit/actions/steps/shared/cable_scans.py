@@ -11,6 +11,7 @@ from fieldkit.common.errors import BadInput, Refused
 from fieldkit.common.text import some
 from fieldkit.rules.engine.cable_scans import Demand, track, unmet
 from fieldkit.rules.engine.history import UNPLACED
+from fieldkit.rules.engine.judging import FIRST_RULES
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.project_state import SCAN_DEMAND
 from fieldkit.rules.engine.states import State
@@ -179,6 +180,8 @@ def scan(
             verb = "plugged in" if does.connects else "unplugged"
             text = f"The {NOUNS[cable.kind]} {cable.name} was {verb}" + (f" at {port}." if port else ".")
             _note(project, rack, step.id, text, data)
+            if known.misplaced:
+                _tell_other_end(project, rack, step.id, text, data)
         # Its other end may be left to check. That must not undo the note.
         if not ticks or (port and any(unmet(project.history(rack), step.step, does, item, scanned=scanned))):
             return Scanned(cable, port, repeated=not news)
@@ -210,12 +213,25 @@ def _wrong(
     planned = " or ".join(str(ports[side]) for side in sides)
     said = f"Wrong port: {cable.name} belongs in {planned}. {port.takes}"
     _note(project, rack, step, said, data)
+    _tell_other_end(project, rack, step, said, data)
     return Scanned(cable, port, said)
 
 
 def _note(project: Project, rack: str, step: str, text: str, data: ScanData) -> None:
     note = NoteData(text=text, step=step, run=ensure_run(project, rack), scan=data)
     project.append(rack, RecordKind.NOTE, note)
+
+
+def _tell_other_end(project: Project, rack: str, step: str, text: str, data: ScanData) -> None:
+    """Copy a wrong port, or its mending, to the cable's other rack. It does not count as a scan there."""
+    for other in sorted(set(project.racks_with(data["cable"])) - {rack, UNPLACED}):
+        history = project.history(other)
+        there = history.procedure.steps.get(step)
+        if there and (does := handling(there)) and does.connects and history.rules > FIRST_RULES:
+            copy = data.copy()
+            copy["scanned"] = copy["port_scanned"] = False
+            note = NoteData(text=text, step=step, run=history.run.number or 1, scan=copy)
+            project.append(other, RecordKind.NOTE, note)
 
 
 def scan_all(

@@ -168,6 +168,8 @@ def _unusable(
             if not attempt.void:
                 return "It is the picture of an end that failed. Clean it, and inspect it again."
         elif old.verdict == PASS and old.end and not attempt.void:
+            if attempt.passed and progress.staleness(step.id).voided(attempt):
+                continue
             current = attempt in progress.history.attempts_at(step.id, one.trunk).current
             if not (beside_a_fail and current):
                 return _RECORDED

@@ -7,7 +7,7 @@ from decimal import Decimal
 from fieldkit.common.text import counted
 from fieldkit.rules.engine.extras import LEAK
 from fieldkit.rules.engine.history import History
-from fieldkit.rules.engine.judging import UNUSABLE
+from fieldkit.rules.engine.judging import FIRST_RULES, UNUSABLE
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.extras.redfish import baseline
 from fieldkit.rules.extras.redfish.cdu_watch import judge_samples
@@ -20,9 +20,18 @@ from fieldkit.rules.extras.redfish.evidence import (
     trays_in,
 )
 from fieldkit.rules.extras.redfish.replies import unpacked_json
-from fieldkit.rules.extras.redfish.verdict import addressed, disputed, judge_rack, leaks_in
+from fieldkit.rules.extras.redfish.verdict import (
+    addressed,
+    cdu_of,
+    connector_of,
+    coolant_of,
+    disputed,
+    judge_rack,
+    leaks_in,
+)
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.bmc import BMC_FIELDS
+from fieldkit.rules.model.measurement import digest
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.model.step import Readings, Step
 from fieldkit.rules.model.verdict import Judgement
@@ -79,6 +88,12 @@ def _lapsed(history: History, step: Step, readings: Readings, seen: int, when: d
         if not addressed(plan) or KEY not in readings:
             return
         yield from (f"{why} {_AS_BEFORE}" for _, why in baseline.changes(history, trays_in(readings[KEY])))
+    elif history.rules > FIRST_RULES and (key := cdu_of(plan)):
+        cdu, was = plan.devices[key], history.edits.at(seen).devices.get(key)
+        tray = trays_in(readings[KEY]).get(key)
+        same = was and tray and coolant_of(cdu, tray) and connector_of(cdu, tray) == connector_of(was, tray)
+        if cdu != was and not same:
+            yield "It was read from another CDU or connector than the plan now gives. Read it again."
     # A reading names the records that it came after, so it serves once, whatever the clock says.
     after = history.dag.reach(one for one in readings[KEY]["after"] if one in history.dag.records)
     steps = (step.id, *history.procedure.rests[step.id])
@@ -90,9 +105,11 @@ def _lapsed(history: History, step: Step, readings: Readings, seen: int, when: d
         yield "The reading of the BMCs was over 5 minutes old. Read them again."
 
 
-def files(step: Step, readings: Readings) -> Iterator[tuple[str, bytes]]:
+def files(step: Step, readings: Readings) -> Iterator[tuple[str, bytes, str]]:
     if step.id == SERVERS_ON and trays_in(readings.get(KEY)):
-        yield "redfish.json", unpacked_json(readings[KEY]["replies"])
+        # Dry trays may reply just as before, so a reading is known by when it was made.
+        mark = digest([readings[KEY]["time"], readings[KEY]["after"]])
+        yield "redfish.json", unpacked_json(readings[KEY]["replies"]), f"redfish:{mark}"
 
 
 def unchecked(step: Step, readings: Readings) -> Iterator[str]:

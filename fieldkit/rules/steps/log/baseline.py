@@ -5,29 +5,30 @@ from typing import Any
 
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.plan import host_of
+from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.log.checks import CHECKS, running
 from fieldkit.rules.steps.log.inventory import inventory
+from fieldkit.rules.steps.log.measurement import NodeLogs
 
 BASELINES = ("baseline-inventory", "catalogue")
 
 
-def baseline_attempts(history: History, item: str | None) -> list[Attempt]:
-    """This run's attempts at the baseline of one node, or of all."""
+def baseline_attempts(history: History) -> list[Attempt]:
+    """This run's attempts at the nodes' baselines."""
     return [
         attempt
         for step in running(history.procedure.steps.values(), *BASELINES)
-        for slot in ([item] if item else history.plan.nodes)
-        for attempt in history.attempts_at(step.id, slot).attempts
+        for attempt_set in history.attempt_sets.get(step.id, {}).values()
+        for attempt in attempt_set.attempts
     ]
 
 
-def baseline(history: History, check: str, item: str | None) -> dict[str, Any]:
-    """The parts of the inventory before the move that this check compares."""
+def baseline(history: History, check: str, logs: NodeLogs) -> dict[str, Any]:
+    """The parts of the inventory before the move that this check compares these logs with."""
     left = [attempt for attempt in history.attempts_for("dispatch").attempts if attempt.passed]
     # Last comes what is trusted most: passes, and of those the latest.
-    found = sorted(
-        baseline_attempts(history, item), key=lambda one: (one.passed, history.dag.rank(one.record))
-    )
+    found = sorted(baseline_attempts(history), key=lambda one: (one.passed, history.dag.rank(one.record)))
     # A fail can be recorded at any time, and one from after the move is no baseline.
     taken = {
         attempt.item: attempt
@@ -35,16 +36,31 @@ def baseline(history: History, check: str, item: str | None) -> dict[str, Any]:
         if attempt.counts and not attempt.void and "outputs" in attempt.readings
         if attempt.passed or all(attempt.bit & done.seen for done in left)
     }
-    if item is None:
+    if logs.item is None:
         nodes = [inventory(attempt.readings["outputs"]) for attempt in taken.values() if attempt.passed]
         runs = [node for node in nodes if "busbw" in node]
         node = max(runs, key=lambda node: Decimal(node["busbw"][-1][1]), default={})
     else:
-        node = inventory(taken[item].readings["outputs"]) if item in taken else {}
-        swaps = history.replacements.fitted(item)
-        if swaps and (item not in taken or history.dag.mask(one.record for one in swaps) & ~taken[item].seen):
+        # A node's slot can differ from its baseline's: the plan may have changed, or a dock had to guess.
+        own = max((taken.get(logs.item), *taken.values()), key=lambda one: _likeness(history, logs, one))
+        node = inventory(own.readings["outputs"]) if own else {}
+        swaps = history.replacements.fitted(own.item if own else logs.item)
+        if swaps and (own is None or history.dag.mask(one.record for one in swaps) & ~own.seen):
             node = _for_new_node(node, check, swaps[-1].serial)
     return {name: node[name] for name in CHECKS[check].compares if name in node}
+
+
+def _likeness(history: History, logs: NodeLogs, taken: Attempt | None) -> tuple[bool, bool, bool]:
+    """Whether a baseline has any of these logs' hardware, has their host name, and is no other slot's."""
+    if taken is None or taken.measurement is None:
+        return False, False, True
+    host = fold(taken.readings.get("host") or "")
+    others = (fold(host_of(node)) for slot, node in history.plan.nodes.items() if slot != logs.item)
+    return (
+        not logs.hardware.isdisjoint(taken.measurement.hardware),
+        bool(host) and host == fold(logs.readings.get("host") or ""),
+        not host or host not in others,
+    )
 
 
 def _for_new_node(old: dict[str, Any], check: str, serial: str) -> dict[str, Any]:

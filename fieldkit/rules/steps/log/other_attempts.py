@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.judging import UNUSABLE, judge_stored
 from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.plan import host_of
 from fieldkit.rules.model.step import Step
+from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.log.baseline import BASELINES, baseline, baseline_attempts
 from fieldkit.rules.steps.log.checks import CHECKS, check_name, running
+from fieldkit.rules.steps.log.measurement import NodeLogs
 
 
 def against(history: History, step: Step, attempt: Attempt) -> Iterator[str]:
@@ -18,6 +21,8 @@ def against(history: History, step: Step, attempt: Attempt) -> Iterator[str]:
     if attempt.measurement is None:
         return
     check = check_name(step)
+    if attempt.item and check not in BASELINES and history.edits.mask & ~attempt.seen:
+        yield from _by_the_plan(history, attempt)
     if CHECKS[check].compares:
         yield from _by_the_baseline(history, step, attempt)
     if attempt.item:
@@ -26,13 +31,20 @@ def against(history: History, step: Step, attempt: Attempt) -> Iterator[str]:
         yield from _by_the_gpus(history, attempt)
 
 
+def _by_the_plan(history: History, attempt: Attempt) -> Iterator[str]:
+    host = str(attempt.readings.get("host", ""))
+    slots = [slot for slot, node in history.plan.nodes.items() if host and fold(host_of(node)) == fold(host)]
+    if slots and attempt.item not in slots:
+        yield f"Its log is of {host}, which the plan now has in another slot."
+
+
 def _by_the_baseline(history: History, step: Step, attempt: Attempt) -> Iterator[str]:
-    taken = baseline_attempts(history, attempt.item)
+    taken = baseline_attempts(history)
     records = [record for one in taken for record in (one.record, one.void) if record]
     if all(one.counts for one in taken) and not history.dag.mask(records) & ~attempt.seen:
         return
     try:
-        now = baseline(history, check_name(step), attempt.item)
+        now = baseline(history, check_name(step), NodeLogs(attempt.readings, (), attempt.item))
     except UNUSABLE:
         yield "The node's baseline cannot be read. Void it."
         return

@@ -1,22 +1,27 @@
 """Neither a new run, a plan change nor a voided retest settles a fail."""
 
+from contextlib import suppress
+
 import pytest
 
 from fieldkit.actions.plans import edits
+from fieldkit.actions.sync import membership
 from fieldkit.actions.verify import derived_tables
-from fieldkit.actions.work import attempts, corrections, dock, replacing, runs
+from fieldkit.actions.work import attempts, corrections, dock, replacing, runs, signatures
+from fieldkit.actions.work.timed_test import conclude
 from fieldkit.common.errors import NeedsSupervisor, Refused
+from fieldkit.rules.signoff.findings import findings
 from tests.actions.work.evidence.crew import loss_table
-from tests.support import advance, carry, do, state, supervisor
+from tests.support import SERIAL, advance, carry, do, state, supervisor
 
 
 def void_last(project, rack, step):
     corrections.void(project, rack, project.progress(rack)[step].attempts[-1].id, "Wrong rack")
 
 
-def new_run(project, rack, **options):
-    runs.begin_run(project, rack, reason="Again", supervisor=supervisor(project), **options)
-    edits.edit(project, [edits.Edit(rack, {"new_position": "B08", "new_site": "Hall 2"})])
+def new_run(project, rack, key=None, place="B08", **options):
+    runs.begin_run(project, rack, reason="Again", supervisor=key or supervisor(project), **options)
+    edits.edit(project, [edits.Edit(rack, {"new_position": place, "new_site": "Hall 2"})])
 
 
 @pytest.mark.parametrize("then", ["a voided retest", "a new run"])
@@ -110,3 +115,139 @@ def test_voiding_the_dispatch_reopens_the_source_steps_of_a_part_replaced_after_
     void_last(project, rack, "dispatch")
     for progress in (project.progress(rack), derived_tables.recomputed(project, rack)):
         assert (progress["secure-load"].state, progress["dispatch"].state) == ("stale", "blocked")
+
+
+def test_make_safe_can_be_done_again_when_the_app_asks_for_it(crew, project, second):
+    rack, other = crew.rack(until="switches-on"), second().project
+    attempts.fail(project, rack, "make-safe", "The B feed is still live")
+    for laptop in (project, other):  # both crews begin the rollback, out of touch
+        new_run(laptop, rack, at_receive=True)
+    do(other, rack, "make-safe")
+    carry(other, project)
+    do(project, rack, "receive")
+    assert "Do make-safe again" in " ".join(project.progress(rack).obstacles("position"))
+    do(project, rack, "make-safe")
+    do(project, rack, "position")
+
+
+def allowed(project, rack, step):
+    with suppress(Refused, NeedsSupervisor):
+        do(project, rack, step)
+        return True
+    return False
+
+
+def test_correcting_dispatch_and_receive_does_not_forget_a_new_hose(crew, project):
+    rack = crew.rack(until="sign-moved", procedure="move-only")
+    do(project, rack, "make-safe")
+    replacing.replace_part(project, rack, "A01-W01", "Kinked")
+    assert state(project, rack, "pressure-hold") == "stale"
+    # The seal number was mistyped at both ends, so a technician records both again.
+    void_last(project, rack, "receive")
+    void_last(project, rack, "dispatch")
+    holds = len(project.progress(rack)["pressure-hold"].attempts)
+    while not project.progress(rack)["receive"].done:
+        do(project, rack, project.progress(rack).next.id)
+    assert advance(project, rack).signature("moved")
+    assert len(project.progress(rack)["pressure-hold"].attempts) > holds, (
+        "signed with no hold of the new hose"
+    )
+
+
+def with_an_a(crew, project, second):
+    rack, other = crew.rack(procedure="move-only"), second().project
+    advance(project, rack, "dispatch")
+    assert crew("punch", "add", "A01", "Busbar cracked", "--grade", "A", "--by", "Technician").status == 0
+    do(project, rack, "dispatch")
+    return rack, other, dock.code_of(project, rack)
+
+
+def test_a_new_run_keeps_the_sheets_a(crew, project, second):
+    rack, other, code = with_an_a(crew, project, second)
+    dock.read_sheet(other, code)
+    advance(other, rack, "sign-moved")
+    assert not allowed(other, rack, "sign-moved")
+    new_run(other, rack)
+    advance(other, rack, "sign-moved")
+    assert not allowed(other, rack, "sign-moved")
+
+
+def test_a_sheets_a_supersedes_a_signature(crew, project, second):
+    rack, other, code = with_an_a(crew, project, second)
+    runs.begin_run(other, rack, at_receive=True)
+    assert advance(other, rack).signature("moved")
+    dock.read_sheet(other, code)
+    assert not other.progress(rack).signature("moved")
+
+
+@pytest.mark.parametrize(
+    "step,part", [("pdu-off", "A01-P01"), ("servers-off", "A01-P01"), ("drain", "A01-W01")]
+)
+def test_a_fail_after_the_pass_that_ended_a_hazard_brings_it_back(crew, project, step, part):
+    rack = crew.rack(procedure="move-only")
+    assert advance(project, rack).hazards == {"energised", "pressurised"}
+    new_run(project, rack)
+    advance(project, rack, "secure-load")
+    attempts.fail(project, rack, step, "The B feed is still live" if part == "A01-P01" else "Still at 2 bar")
+    with pytest.raises(Refused):
+        replacing.replace_part(project, rack, part, "Damaged")
+
+
+def test_a_drain_that_fails_after_dispatch_blocks_work_at_the_destination(crew, project):
+    rack = crew.rack(procedure="move-only")
+    advance(project, rack)
+    new_run(project, rack)
+    advance(project, rack, "receive")
+    attempts.fail(project, rack, "drain", "Not drained: the gauge reads 2 bar")
+    do(project, rack, "receive")
+    assert not all(allowed(project, rack, step) for step in ("position", "level", "anchor", "new-seals"))
+
+
+def test_the_retest_of_a_failed_make_safe_is_voided_after_a_new_run(crew, project):
+    rack = crew.rack(until="switches-on", procedure="move-only")
+    attempts.fail(project, rack, "make-safe", "The B feed is still live")
+    do(project, rack, "make-safe")
+    retest = project.progress(rack)["make-safe"].attempts[-1]
+    runs.begin_run(project, rack, reason="Again", at_receive=True, supervisor=supervisor(project))
+    edits.edit(project, [edits.Edit(rack, {"new_position": "B08", "new_site": "Hall 2"})])
+    assert advance(project, rack).signature("moved")
+    corrections.void(project, rack, retest.id, "That was another rack")
+    assert "not to be safe" in " ".join(signatures.unsignable(project, rack, "moved"))
+    assert not project.progress(rack).signature("moved")
+
+
+def deputy(project):
+    membership.add_deputy(project, "Deputy", "deputy-pass", supervisor=supervisor(project))
+    return project.unlock("deputy-pass")
+
+
+def test_a_new_run_starts_afresh_after_a_revoked_deputys_run(crew, project, second):
+    rack = crew.rack(procedure="move-only")
+    key = deputy(project)
+    advance(project, rack)
+    office = second().project
+    new_run(project, rack, key=key)
+    advance(project, rack, "sign-moved")
+    membership.revoke(office, key.public, "Left the company", supervisor=supervisor(project))
+    carry(office, project)
+    assert project.progress(rack).run.number == 1
+    new_run(project, rack, place="B09")
+    progress = project.progress(rack)
+    assert not progress["pdu-off"].done and not progress.dispatched
+
+
+def test_overpressure_in_an_abandoned_hold_stays_an_exception(crew, project):
+    rack = crew.rack(until="pressure-hold", procedure="move-only")
+    head = {
+        "readings": {"medium": "water"},
+        "instruments": [("gauge", SERIAL)],
+        "note": "",
+        "pressurised": True,
+    }
+    began = attempts.start(project, rack, "pressure-hold", instruments=head["instruments"], timed_test=head)
+    # The journal of a live hold: pumped to 9 bar against a ceiling of 6, vented and stopped.
+    entries = [{"before": [str(at), bar]} for at, bar in enumerate(("0", "4", "9", "0"))]
+    conclude(project, began, [*entries, {"event": {"seconds": "0", "kind": "stopped", "text": "Stopped."}}])
+    advance(project, rack, "sign-moved")
+    found = findings(project.progress(rack))
+    assert any("never-exceed" in one.text for one in found.standing)

@@ -103,3 +103,34 @@ def test_correcting_a_nodes_gpus_reopens_the_wrong_nodes_later_passes(project):
     assert rack.give("gpus").verdict == "pass"
     assert why(rack, "nvlink").startswith("stale: Its log shows other GPUs")
     assert rack.give("nvlink").verdict == "pass" and rack.state("nvlink") == "passed"
+
+
+@pytest.fixture
+def in_other_slots(crew, second):
+    source = Rack(crew.project, min_busbw="500", bios="7", bmc="8", vbios="9")
+    laptop = second()
+    source.to("receive")
+    dock.read_sheet(laptop.project, dock.code_of(crew.project, source.id))
+    rack = on(laptop, source).to("gpus")
+    files = rack.logs("gpus")
+    late = {"a01-n01.log": files.pop("a01-n01.log")}
+    assert rack.give("gpus", files).verdict == rack.give("gpus", late).verdict == "pass"
+    rack.to("quarantine")
+    assert rack.project.progress(rack.id).signature("moved")
+    exchange(crew, laptop)
+    source.days = rack.days + 2
+    return source, rack
+
+
+def test_a_sound_rack_keeps_its_sign_off(in_other_slots):
+    _, rack = in_other_slots
+    assert rack.project.progress(rack.id).signature("moved"), why(rack, "gpus")
+
+
+@pytest.mark.parametrize("laptop", [0, 1], ids=["source", "dock"])
+def test_fresh_logs_of_the_sound_rack_pass(in_other_slots, laptop):
+    rack = in_other_slots[laptop]
+    given = rack.give("gpus")
+    assert given.verdict == "pass", [a.reasons for a in given.attempts]
+    assert not [(s.id, s.why) for s in rack.project.progress(rack.id).troubled if s.id != "sign-moved"]
+    assert rack.to(None).project.progress(rack.id).signature("accepted")
