@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+from fieldkit.actions.plans import edits
 from fieldkit.actions.scripted import record_step
 from fieldkit.instruments.redfish.simulator import cdu
 from fieldkit.rules.model.plan import Device
@@ -60,3 +61,13 @@ def test_the_plan_is_corrected_to_another_connector(project, serve):
     plan_devices(project, rack, replace(device, bmc_slot="2"), supervisor=supervisor(project))
     assert standing(project, rack) == ["stale"] * 3
     assert record_step(project, rack, "cdu-on", {"dry": "yes"}).attempts[0].verdict == "fail"
+
+
+def test_correcting_the_cdus_name_leaves_the_coolant_started(project, serve):
+    rack, bmc = add_rack(project), serve(two_connectors())
+    device = Device("cud-1", "cdu", bmc_address=bmc.url, detectors="1", bmc_slot="1")
+    plan_devices(project, rack, device)
+    power_up(project, rack)
+    renamed = edits.Edit(rack, devices={"cud-1": None, "cdu-1": replace(device, name="cdu-1")})
+    edits.edit(project, [renamed], supervisor=supervisor(project))
+    assert standing(project, rack)[:2] == ["passed"] * 2

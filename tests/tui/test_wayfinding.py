@@ -37,6 +37,7 @@ async def test_every_way_to_begin_a_hold_warns_while_the_feeds_are_not_connected
 async def test_a_repair_is_marked_as_done_again_and_then_the_retest_leads(project):
     rack = at(project, HOLD)
     attempts.record(project, rack, HOLD, hold_entry(drop="0.3"))
+    do(project, rack, "make-safe")
     async with drive(project) as ui:
         await ui.open(rack, HOLD)
         assert ui.shows(advice := project.progress(rack)[HOLD].step.on_fail[:20])

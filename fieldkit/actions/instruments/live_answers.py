@@ -40,7 +40,7 @@ def on_rack(
         if not (test and step and step.rules and step.rules.instrument == sort):
             continue
         # A gauge comes off for the refill, and then reads zero beside a full loop.
-        since = history.hazard_causes.get(PRESSURISED, 0) & ~history.dag.reach((test.id,))
+        since = history.hazard_log.causes.get(PRESSURISED, 0) & ~history.dag.reach((test.id,))
         refilled = sort is InstrumentType.GAUGE and since
         if test.run == history.run.number and not refilled and in_calibration(project, setup):
             return setup

@@ -55,9 +55,12 @@ class EvidenceCheck:
         for file in submission.files:
             if reasons := staleness.spent(submission.item, file.mark or file.sha256, file.name):
                 return reasons
+        own = self.measurement
+        return staleness.reused(submission.item, own, None, self._named()) if own else []
+
+    def _named(self) -> list[str]:
         register = self._progress.history.project_state.register
-        named = [one.id for pair in submission.instruments if (one := register.find(*pair))]
-        return staleness.reused(submission.item, self.measurement, None, named) if self.measurement else []
+        return [one.id for pair in self.submission.instruments if (one := register.find(*pair))]
 
     def spent_on_a_pass(self) -> list[str]:
         """Like `spent`, but empty if the evidence fails, since a fail is always recorded."""
@@ -75,7 +78,8 @@ class EvidenceCheck:
         if own is None or not own.tags:
             return []
         others = self._project.elsewhere(history.rack, own.sought(own_names(history)))
-        return list(used_elsewhere(Use(history, self._step, self.submission.item, own), others))
+        use = Use(history, self._step, self.submission.item, own, None, self._named())
+        return list(used_elsewhere(use, others))
 
     def adjust(self, judgement: Judgement) -> tuple[Judgement, dict[str, Any]]:
         """Adjust a judgement for instrument accuracy and reuse. Also returns cross-rack data to store."""

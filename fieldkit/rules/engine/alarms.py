@@ -21,7 +21,7 @@ def alarm_of(history: History) -> Alarm | None:
     if ENERGISED not in history.hazards:
         return None
     dag = history.dag
-    powers = dag.latest(dag.within(history.hazard_causes[ENERGISED], history.records))
+    powers = dag.latest(dag.within(history.hazard_log.causes.get(ENERGISED, 0), history.records))
     fails = [
         attempt.record
         for attempt in history.attempts.values()

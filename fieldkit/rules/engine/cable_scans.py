@@ -104,7 +104,7 @@ def track(history: History, step: Step, does: Handling, cable: Cable, done: Atte
     for record, scan in wrong if ports else ():
         at = [side for side in ports if side == scan.get("end")] or list(ports)
         mends = (one for one, side in right if side in at and dag.saw(one, record))
-        mend = next((one for one in mends if dag.bit[one.id] & seen), None)
+        mend = next((one for one in mends if dag.bit[one.id] & seen or scan.get("unmated")), None)
         faults.append(WrongPort(record, cable, str(scan.get("name")), tuple(ports[s] for s in at), mend))
     near = frozenset(side for side, end in ports.items() if is_in(plan, end))
     stays = not step.each and bool(history.procedure.source) and stays_in(plan, cable)
@@ -144,5 +144,6 @@ def misplaced_since(history: History, step: Step, does: Handling, waiver: Attemp
     """Report the wrong ports that whoever gave this waiver did not know of."""
     for cable in does.cables(history.plan) if history.scans else ():
         for one in track(history, step, does, cable).wrong if waiver.item in (None, cable.id) else ():
-            if not waiver.seen & history.dag.bit[one.record.id]:
+            slip = one.put_right and one.record.data["scan"].get("unmated")
+            if not (slip or waiver.seen & history.dag.bit[one.record.id]):
                 yield str(one)

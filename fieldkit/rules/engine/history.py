@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from fieldkit.rules.engine.attempt_set import EMPTY, AttemptSet, grouped, trouble_unseen_by
+from fieldkit.rules.engine.hazards import HazardLog
 from fieldkit.rules.engine.judging import FIRST_RULES, RULES, UNUSABLE, is_final, judge_stored, rules_of
 from fieldkit.rules.engine.plan_edits import Edits, only_own_fields
 from fieldkit.rules.engine.project_state import ProjectState
@@ -29,7 +30,6 @@ from fieldkit.rules.records.transit_sheet import TransitSheet, sheet_in
 PROGRAMME, UNPLACED = "programme", "unplaced"
 DEFAULT_PROCEDURE = "move"
 MAKE_SAFE = "make-safe"
-_PROVE_DEAD = "servers-off"  # the step that checks a power-down
 
 _NEED_REINDEX = frozenset((RecordKind.PLAN, RecordKind.RUN, RecordKind.ADOPT, RecordKind.REPLACE))
 _REMARKS = frozenset((RecordKind.NOTE, RecordKind.DEVIATION, RecordKind.DOCUMENT, RecordKind.PUNCH))
@@ -120,8 +120,7 @@ class History:
         self.no_items: dict[str, Record] = {}
         self.scans: dict[tuple[str, str], list[Record]] = {}  # notes of this run, by step and cable
         self.set_aside: set[str] = set()  # IDs of waiting records that a supervisor set aside
-        self.hazard_causes: dict[str, int] = {}  # by hazard: mask of the records that caused it
-        self._hazard_ends: dict[str, list[Attempt]] = {}
+        self.hazard_log = HazardLog(current_rules=self.rules > FIRST_RULES)
         self.punch = PunchList(dag, trust_store)
         self.sheets: list[tuple[Record, TransitSheet]] = []  # each with the note of its reading
         self._voids: dict[str, list[Record]] = {}
@@ -208,7 +207,7 @@ class History:
         if kind == RecordKind.ATTEMPT:
             self._index_attempt(record)
         elif kind == RecordKind.START and (step := self.step_of(record)):
-            self._note_hazards(step, record)
+            self.hazard_log.cause(step.makes, self.dag.bit[record.id])
             if self._in_this_run(record, passed=False):
                 self._regroup(record, starts=(record,))
         elif kind in (RecordKind.NOTE, RecordKind.PUNCH) and "punch" in data:
@@ -223,6 +222,9 @@ class History:
             self.set_aside.update(map(str, data.get("sets_aside") or ()))
         elif kind == RecordKind.NO_ITEMS and data["run"] == self.run.number and self._endorsed(record):
             self.no_items[data["each"]] = record
+        out_of_order = kind == RecordKind.DEVIATION and self.rules > FIRST_RULES
+        if out_of_order and (done := self.procedure.steps.get(str(data.get("step")))):
+            self.hazard_log.cause(done.makes, self.dag.bit[record.id])
 
     def _index_scan(self, note: Record) -> None:
         if note.data.get("run") == self.run.number:
@@ -245,8 +247,7 @@ class History:
         # Its hazards stand in for the records that caused them, unless those were here when it was read.
         known = (one.bit for key, one in self.attempts.items() if key.startswith(sheet.dispatch))
         if not sum(known) & self.dag.seen[note.id]:
-            for hazard in {ENERGISED, PRESSURISED}.intersection(sheet.hazards):
-                self.hazard_causes[hazard] = self.hazard_causes.get(hazard, 0) | self.dag.bit[note.id]
+            self.hazard_log.cause({ENERGISED, PRESSURISED}.intersection(sheet.hazards), self.dag.bit[note.id])
 
     def _index_attempt(self, record: Record) -> None:
         data, dag = RecordKind.ATTEMPT.typed(record.data), self.dag
@@ -269,13 +270,11 @@ class History:
             users.append(attempt)
         if step is None:
             return
-        if attempt.passed or data["source"] == Source.FILE:
-            self._note_hazards(step, record)
+        self.hazard_log.note_attempt(step, attempt)
         if step.rules:
             self._rejudge(step, attempt)
         if attempt.passed and counts:
-            for hazard in step.ends:
-                self._hazard_ends.setdefault(hazard, []).append(attempt)
+            self.hazard_log.note_pass(step, attempt)
         if self._in_this_run(record, passed=attempt.passed):
             self._regroup(record, attempts=(attempt,))
         elif step.work and not attempt.only_adds_evidence and self._missed_by_the_run(record):
@@ -358,11 +357,6 @@ class History:
             runs = tuple(run for run in runs if not any(saw(run, other) for other in runs))
         return not any(saw(run, record) for run in runs)
 
-    def _note_hazards(self, step: Step, record: Record) -> None:
-        # Even if the record is voided later, the rack was switched on or pressurised.
-        for hazard in step.makes:
-            self.hazard_causes[hazard] = self.hazard_causes.get(hazard, 0) | self.dag.bit[record.id]
-
     def _index_void(self, void: Record) -> None:
         trust_store, target = self.project_state.trust_store, self.attempts.get(void.data["attempt"])
         if target is None or not self.dag.saw(void, target.record):
@@ -429,24 +423,9 @@ class History:
             return bool(self.unanswered(step.id, None))
         return any(not attempt.passed for attempt in self.attempts_for(MAKE_SAFE).current)
 
-    def _disproved(self, ending: Attempt) -> bool:
-        """Whether a power-down or a drain has failed since. `found_unsafe` covers `make-safe`."""
-        step = self.step_of(ending.record)
-        if self.rules == FIRST_RULES or step is None or step.role == MAKE_SAFE:
-            return False
-        proofs = (step.id, _PROVE_DEAD) if ENERGISED in step.ends else (step.id,)
-        return any(not one.bit & ending.seen for proof in proofs for one in self.unanswered(proof, None))
-
     @property
     def hazards(self) -> frozenset[str]:
-        """The hazards in force: caused by a record, and not ended by a pass that has seen it."""
-        in_force = set()
-        for hazard, hazard_causes in self.hazard_causes.items():
-            for ending in self._hazard_ends.get(hazard, ()):
-                hazard_causes &= -1 if ending.void or self._disproved(ending) else ~ending.seen
-            if hazard_causes:
-                in_force.add(hazard)
-        return frozenset(in_force)
+        return self.hazard_log.in_force(self.procedure, self.unanswered)
 
 
 def _attempts_for(

@@ -238,6 +238,8 @@ def attempt_entries(history: History, attempts: Iterable[Attempt]) -> Iterator[I
                 data["replaced"] = True
             if history.recalled(attempt):
                 data["recalled"] = True
+            elif ids := [one["id"] for one in attempt.instruments if history.recalled(attempt, [one["id"]])]:
+                data["recalled_if_named"] = ids  # it is void, which frees it only for another instrument
         if failed:
             data["fail"] = next(iter(attempt.reasons), "")
             data["unanswered"] = attempt in attempt_set.unanswered

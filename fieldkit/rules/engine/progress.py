@@ -6,6 +6,7 @@ from dataclasses import fields
 from fieldkit.common.text import counted, some
 from fieldkit.rules.engine import transit
 from fieldkit.rules.engine.attempt_set import AttemptSet, trouble_unseen_by
+from fieldkit.rules.engine.hazards import PROVE_DEAD
 from fieldkit.rules.engine.history import MAKE_SAFE, PROGRAMME, History
 from fieldkit.rules.engine.judging import FIRST_RULES, judge_stored
 from fieldkit.rules.engine.other_racks import OtherRacks, gist_of, is_fail
@@ -14,7 +15,8 @@ from fieldkit.rules.engine.states import TROUBLE, ItemState, State, StepProgress
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.limits import Limits
 from fieldkit.rules.model.plan_fields import FIGURES
-from fieldkit.rules.model.step import Step
+from fieldkit.rules.model.ports import handling
+from fieldkit.rules.model.step import ENERGISED, Step
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.record import Record
 
@@ -199,16 +201,21 @@ class RackProgress:
 
     def _blockers(self, step: Step, waiving: bool = False, under_way: bool = False) -> list[str]:
         reasons = list(self._plan_problems)
-        if self.awaited and (step.safety or step.is_signature) and not under_way:
+        current_rules = self.history.rules > FIRST_RULES
+        waiting = {one.data["step"] for one in self.awaited if current_rules and is_fail(one)}
+        rests = self.procedure.rests[step.id] if waiting else ()
+        failed = any(self.procedure.steps[other].safety for other in rests if other in waiting)
+        if self.awaited and (step.safety or step.is_signature or failed) and not under_way:
             reasons.append(awaiting(self.awaited))
         if step.is_signature:
             reasons += self.history.punch.blockers()
             reasons += transit.blockers(self.history)
         if step.places_rack:
             reasons += self._slot_taken()
-        if unsafe := sorted(self.hazards.intersection(step.unsafe_while)):
+        unsafe_while = self._unsafe_while(step)
+        if unsafe := sorted(self.hazards & unsafe_while):
             reasons.append(f"The rack is {' and '.join(unsafe)}. Do {MAKE_SAFE} first.")
-        elif self._unsafe and (step.unsafe_while or step.is_signature):
+        elif self._unsafe and (unsafe_while or step.is_signature or (current_rules and step.makes)):
             reasons.append(f"The rack was found not to be safe. Do {MAKE_SAFE} again.")
         if not self._plan_problems and not waiving and (lacking := self.lacks(step.id)):
             names = ", ".join(f"{FIGURES[name].title.lower()} ({name})" for name in lacking)
@@ -216,6 +223,12 @@ class RackProgress:
         if step.rules is None or (self._unreadable and (step.safety or step.is_signature)):
             reasons.append("This rack has records from a newer release of fieldkit. Upgrade this laptop.")
         return reasons
+
+    def _unsafe_while(self, step: Step) -> set[str]:
+        """The hazards that block a step. Unplugging and draining at the source need a dead rack."""
+        opens = bool(step.ends or handling(step)) and step.id in self.procedure.source
+        dead = opens and PROVE_DEAD in self.procedure.before[step.id] and self.history.rules > FIRST_RULES
+        return {*step.unsafe_while, *([ENERGISED] if dead else [])}
 
     def _slot_taken(self) -> list[str]:
         """Check that the new position is free. A rack keeps its planned one unless another is there."""
@@ -292,7 +305,7 @@ class RackProgress:
         step, history = frozen.step, self.history
         if frozen.done or not (step.rules and step.rules.of_destination) or history.rules == FIRST_RULES:
             return False
-        if frozen.attempts:
+        if frozen.attempts or conflicts_in(history, step, None):
             return True
         # The run began at the dock, and the check was never made.
         begun = history.first_plan
@@ -349,7 +362,7 @@ class RackProgress:
     def _needed_for_rework(self) -> bool:
         for progress in self._unmet if self.hazards else ():
             step = progress.step
-            unsafe = set(step.unsafe_while)
+            unsafe = self._unsafe_while(step)
             if progress.state is State.FAILED and step.rework:
                 # Only until the repair is done; then the retest comes next.
                 repair = self.steps[step.rework]

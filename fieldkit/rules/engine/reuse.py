@@ -119,7 +119,8 @@ def used_elsewhere(use: Use, others: Iterable[OtherAttempt]) -> Iterator[tuple[O
     history, own, attempt = use.history, use.measurement, use.attempt
     names: Collection[str] | None = None
     for other in others:
-        if not (other.measurement and use.alike(other.measurement)) or other.data.get("withdrawn"):
+        freed = other.data.get("withdrawn") and not _recalled_there(use, other)
+        if not (other.measurement and use.alike(other.measurement)) or freed:
             continue
         if attempt and (other.knew(attempt) or other.verdict is Verdict.INCONCLUSIVE):
             continue
@@ -134,6 +135,11 @@ def used_elsewhere(use: Use, others: Iterable[OtherAttempt]) -> Iterator[tuple[O
             yield other, own.why_not_own(other.measurement, other.name)
 
 
+def _recalled_there(use: Use, other: OtherAttempt) -> bool:
+    named = any(one in use.instruments for one in other.data.get("recalled_if_named", ()))
+    return named or bool(other.data.get("recalled"))
+
+
 def _used_at_other_end(use: Use, other: OtherAttempt) -> str:
     """Both racks of a cable may use one measurement, unless it predates the move or a fail."""
     own = use.measurement
@@ -141,7 +147,7 @@ def _used_at_other_end(use: Use, other: OtherAttempt) -> str:
         parts, when = own.repeats(other.measurement, after_trouble=False), "before the move"
     elif other.data.get("replaced"):
         parts, when = own.repeats(other.measurement, after_trouble=True), "before the cable was replaced"
-    elif other.data.get("recalled"):
+    elif _recalled_there(use, other):
         parts, when = own.repeats(other.measurement, after_trouble=False), _RECALLED
     elif other.step == use.step.id:
         knew = other.record.data.get("elsewhere", ())

@@ -239,6 +239,10 @@ class StalenessCheck:
                 yield f"{FIGURES[name].title} has changed from {old} to {new}."
         if self.current_rules and step.id == _BENDS and now.trunks.keys() - then.trunks.keys():
             yield "A trunk has been added since."
+        if self.current_rules and (does := self._handling) and does.connects and not step.each:
+            for one in does.cables(now):
+                if one.id in then.cables and one.new_ends != then.cables[one.id].new_ends:
+                    yield f"{one.name} has been re-patched since."
         if step.is_signature and self.current_rules:
             for key, device in then.devices.items():
                 serial = now.devices[key].serial if key in now.devices else ""

@@ -70,12 +70,15 @@ def expected(history: History, step: Step) -> dict[str, str]:
 
 def awaited_punch(history: History) -> list[OpenItem]:
     """The punch items that sheets list, and that this laptop has neither received nor raised again."""
+    sheets = history.sheets if history.rules > FIRST_RULES else read_in_run(history)
+    listed = [(note, item) for note, sheet in sheets for item in sheet.punch]
+    # Two laptops may each have read the sheet. Raising an item after either reading is enough.
+    raised = {(item.id, item.latest) for note, item in listed if _raised_again(history, note, item)}
     found = {
         item.id: item
-        for note, sheet in (history.sheets if history.rules > FIRST_RULES else read_in_run(history))
-        for item in sheet.punch
+        for _, item in listed
         if not any(one.id.startswith(item.latest) for one in history.records)
-        and not _raised_again(history, note, item)
+        and (item.id, item.latest) not in raised
     }
     return list(found.values())
 

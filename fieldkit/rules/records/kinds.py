@@ -154,6 +154,7 @@ class ScanData(TypedDict):
     port_scanned: NotRequired[bool]
     wrong: NotRequired[bool]
     end: NotRequired[str]  # of a wrong port: the end that was in it, "a" or "b", if that can be told
+    unmated: NotRequired[bool]  # of a wrong port's copy: the other rack had yet to mate that end, its own
 
 
 class NoteData(TypedDict):

@@ -17,7 +17,7 @@ from fieldkit.rules.engine.project_state import SCAN_DEMAND
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.plan import Cable, End, RackPlan
-from fieldkit.rules.model.ports import NOUNS, Handling, handling, is_called, port_id
+from fieldkit.rules.model.ports import NOUNS, Handling, handling, is_called, is_in, port_id
 from fieldkit.rules.records.ids import CABLE, PORT, fold, id_in
 from fieldkit.rules.records.kinds import NoteData, RecordKind, ScanData, SettingData
 from fieldkit.rules.records.signing import SigningKey
@@ -213,6 +213,11 @@ def _wrong(
     planned = " or ".join(str(ports[side]) for side in sides)
     said = f"Wrong port: {cable.name} belongs in {planned}. {port.takes}"
     _note(project, rack, step, said, data)
+    history = project.history(rack)
+    tried = (one for item in (cable.id, None) for one in history.attempts_at(step, item).attempts)
+    if all(is_in(history.plan, ports[side]) for side in sides) and not any(one.passed for one in tried):
+        data = data.copy()
+        data["unmated"] = True
     _tell_other_end(project, rack, step, said, data)
     return Scanned(cable, port, said)
 

@@ -89,8 +89,9 @@ def _lapsed(history: History, step: Step, readings: Readings, seen: int, when: d
             return
         yield from (f"{why} {_AS_BEFORE}" for _, why in baseline.changes(history, trays_in(readings[KEY])))
     elif history.rules > FIRST_RULES and (key := cdu_of(plan)):
-        cdu, was = plan.devices[key], history.edits.at(seen).devices.get(key)
-        tray = trays_in(readings[KEY]).get(key)
+        then = history.edits.at(seen)
+        read = cdu_of(then) or key  # it may have been renamed since
+        cdu, was, tray = plan.devices[key], then.devices.get(read), trays_in(readings[KEY]).get(read)
         same = was and tray and coolant_of(cdu, tray) and connector_of(cdu, tray) == connector_of(was, tray)
         if cdu != was and not same:
             yield "It was read from another CDU or connector than the plan now gives. Read it again."

@@ -4,9 +4,11 @@ from decimal import Decimal
 from typing import Any
 
 from fieldkit.rules.engine.history import History
+from fieldkit.rules.engine.replacements import Replacement
 from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.plan import host_of
 from fieldkit.rules.records.ids import fold
+from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.steps.log.checks import CHECKS, running
 from fieldkit.rules.steps.log.inventory import inventory
 from fieldkit.rules.steps.log.measurement import NodeLogs
@@ -37,28 +39,54 @@ def baseline(history: History, check: str, logs: NodeLogs) -> dict[str, Any]:
         if attempt.passed or all(attempt.bit & done.seen for done in left)
     }
     if logs.item is None:
-        nodes = [inventory(attempt.readings["outputs"]) for attempt in taken.values() if attempt.passed]
+        planned = (taken[slot] for slot in history.plan.nodes if slot in taken)
+        nodes = [inventory(attempt.readings["outputs"]) for attempt in planned if attempt.passed]
         runs = [node for node in nodes if "busbw" in node]
         node = max(runs, key=lambda node: Decimal(node["busbw"][-1][1]), default={})
     else:
         # A node's slot can differ from its baseline's: the plan may have changed, or a dock had to guess.
-        own = max((taken.get(logs.item), *taken.values()), key=lambda one: _likeness(history, logs, one))
+        names, choice = _planned_names(history, logs.item), (taken.get(logs.item), *taken.values())
+        own = max(choice, key=lambda one: _likeness(history, logs, names, one))
         node = inventory(own.readings["outputs"]) if own else {}
-        swaps = history.replacements.fitted(own.item if own else logs.item)
+        swaps = [one for one in history.replacements.all if _replaced(history, one, logs.item, names, own)]
         if swaps and (own is None or history.dag.mask(one.record for one in swaps) & ~own.seen):
             node = _for_new_node(node, check, swaps[-1].serial)
     return {name: node[name] for name in CHECKS[check].compares if name in node}
 
 
-def _likeness(history: History, logs: NodeLogs, taken: Attempt | None) -> tuple[bool, bool, bool]:
-    """Whether a baseline has any of these logs' hardware, has their host name, and is no other slot's."""
+def _planned_names(history: History, slot: str) -> set[str]:
+    """The host name that the plan gives this slot's node, and those that it was renamed from."""
+    node = history.plan.nodes.get(slot)
+    names = [fold(node.host)] if node and host_of(node) else []
+    for record in reversed(history.records) if names else ():
+        if record.kind == RecordKind.PLAN and history.dag.bit[record.id] & history.edits.mask:
+            devices = dict(record.data["devices"])
+            if len(devices) == 2 and devices.get(names[-1]):
+                names += [key for key, device in devices.items() if device is None]
+    return {name.partition(".")[0] for name in names}
+
+
+def _replaced(history: History, swap: Replacement, slot: str, names: set[str], own: Attempt | None) -> bool:
+    """Whether a replacement was of the node that is now in this slot. Its record has the slot of its day."""
+    node = history.edits.at(history.dag.seen[swap.record.id]).nodes.get(swap.part.id)
+    if host := node and fold(host_of(node)):
+        return host in names or (own is not None and host == fold(own.readings.get("host") or ""))
+    return swap.part.id == (own.item if own and names else slot)
+
+
+def _likeness(history: History, logs: NodeLogs, names: set[str], taken: Attempt | None) -> tuple[bool, ...]:
+    """Whether a baseline has these logs' host, a name of their slot, their hardware, and is no other slot's.
+
+    Names come first, so that two trays in each other's slots fail.
+    """
     if taken is None or taken.measurement is None:
-        return False, False, True
+        return False, False, False, True
     host = fold(taken.readings.get("host") or "")
     others = (fold(host_of(node)) for slot, node in history.plan.nodes.items() if slot != logs.item)
     return (
-        not logs.hardware.isdisjoint(taken.measurement.hardware),
         bool(host) and host == fold(logs.readings.get("host") or ""),
+        host in names,
+        not logs.hardware.isdisjoint(taken.measurement.hardware),
         not host or host not in others,
     )
 

@@ -11,8 +11,8 @@ from fieldkit.actions.work import attempts, corrections, dock, replacing, runs, 
 from fieldkit.actions.work.timed_test import conclude
 from fieldkit.common.errors import NeedsSupervisor, Refused
 from fieldkit.rules.signoff.findings import findings
-from tests.actions.work.evidence.crew import loss_table
-from tests.support import SERIAL, advance, carry, do, state, supervisor
+from tests.actions.work.evidence.crew import Crew, loss_table
+from tests.support import SERIAL, advance, carry, do, second_laptop, state, supervisor
 
 
 def void_last(project, rack, step):
@@ -251,3 +251,19 @@ def test_overpressure_in_an_abandoned_hold_stays_an_exception(crew, project):
     advance(project, rack, "sign-moved")
     found = findings(project.progress(rack))
     assert any("never-exceed" in one.text for one in found.standing)
+
+
+def test_a_second_reading_of_the_sheet_leaves_its_settled_item_settled(crew, project, second, tmp_path):
+    rack, laptop, code = with_an_a(crew, project, second)
+    at_dock = Crew(crew.cli, laptop, tmp_path)
+    with second_laptop(laptop, tmp_path / "third") as gate:
+        for reader in (gate, laptop):
+            dock.read_sheet(reader, code)
+        assert at_dock("punch", "add", "A01", "Busbar cracked", "--grade", "A", "--by", "Deputy").status == 0
+        (item,) = laptop.history(rack).punch.items
+        assert at_dock("punch", "fix", item.id, "--note", "New busbar", "--by", "Deputy").status == 0
+        assert at_dock("punch", "close", item.id, "--by", "Supervisor").status == 0
+        assert advance(laptop, rack).signature("moved")
+        carry(gate, laptop)
+    progress = laptop.progress(rack)
+    assert progress.signature("moved"), progress["sign-moved"].why

@@ -1,6 +1,7 @@
 """What would have refused a pass reopens it, when it is learnt afterwards."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 
@@ -175,3 +176,70 @@ def test_a_technician_cannot_lower_a_types_power_need_after_dispatch(crew, proje
     rack = crew.rack(until="pdu-on", type="hgx-liquid", power_kw=None, procedure="move-only")
     with pytest.raises(NeedsSupervisor):
         edits.edit(project, [edits.Edit(rack, {"power_kw": "20"})])
+
+
+def repatch(project, rack, name):
+    cable = next(one for one in project.plan(rack).cables.values() if one.name == name)
+    moved = replace(cable, new_b=replace(cable.new_ends[1], port="Spare 2"))
+    edits.edit(project, [edits.Edit(rack, cables={cable.id: moved})])
+
+
+@pytest.mark.parametrize(
+    "name,mating,step", [("A01-W01", "torque", "refill"), ("A01-P01", "connect-power", "pdu-on")]
+)
+def test_a_repatched_hose_or_cord_reopens_its_mating(crew, project, name, mating, step):
+    rack = crew.rack(until=step, procedure="move-only")
+    repatch(project, rack, name)
+    with pytest.raises(Refused, match=mating):
+        do(project, rack, step)
+    crew.advance("A01")
+    assert state(project, rack, "sign-moved") == "passed"
+
+
+def linked(crew):
+    near, far = crew.rack("A01"), crew.rack("A02", trunks=0)
+    crew.link("A01", "A02")
+    advance(crew.project, near, STEP)
+    (link,) = crew.project.plan(far).trunks
+    return near, far, link
+
+
+def slip(project, near, link):
+    assert scan(project, near, End("A01", port="T1"), link).wrong  # the label of the port beside it
+    assert scan(project, near, End("A01", port="X1"), link).attempt.passed
+
+
+@pytest.mark.parametrize("how", ["mated", "waived"])
+def test_a_slip_put_right_at_one_end_leaves_the_other_rack_signed(crew, project, how):
+    near, far, link = linked(crew)
+    if how == "waived":
+        advance(project, far, STEP)
+        corrections.waive(project, far, STEP, "A01 is not here yet", supervisor=supervisor(project))
+    assert advance(project, far).signature("accepted")
+    slip(project, near, link)
+    assert project.progress(far).signature("accepted"), project.progress(far)[STEP].why
+    assert crew("verify").status == 0
+
+
+def test_a_slip_put_right_on_another_laptop_leaves_this_rack_signed(crew, project, second):
+    near, far, link = linked(crew)
+    other = second().project
+    slip(other, near, link)
+    assert advance(project, far).signature("accepted")
+    carry(other, project)
+    assert project.progress(far).signature("accepted"), project.progress(far)[STEP].why
+
+
+def test_a_wrong_port_at_one_end_reopens_the_other_until_it_is_put_right(crew, project):
+    near, far, link = linked(crew)
+    assert advance(project, far).signature("accepted")
+    assert scan(project, near, End("A01", port="T1"), link).wrong
+    assert state(project, far, "sign-accepted") == "stale"
+
+
+def test_a_trunk_that_was_mated_in_a_wrong_port_reopens_the_other_rack_for_good(crew, project):
+    near, far, link = linked(crew)
+    advance(project, near, "bend-radius")
+    assert advance(project, far).signature("accepted")
+    slip(project, near, link)
+    assert state(project, far, STEP) == "stale"

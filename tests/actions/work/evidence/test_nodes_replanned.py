@@ -6,12 +6,12 @@ from datetime import timedelta
 import pytest
 
 from fieldkit.actions.plans import editing, edits
-from fieldkit.actions.steps.log.practice import SyntheticNode, synthetic_logs
-from fieldkit.actions.work import attempts, replacing, runs
+from fieldkit.actions.steps.log.practice import SyntheticNode, all_reduce, synthetic_logs
+from fieldkit.actions.work import attempts, corrections, dock, replacing, runs
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.model.plan import Device
 from tests.actions.steps.test_log import WHEN, Rack
-from tests.support import supervisor
+from tests.support import carry, do, supervisor
 
 HOSTS = ["a01-n01", "a01-n02", "a01-n03"]
 
@@ -96,3 +96,94 @@ def test_removing_a_node_does_not_fail_the_others(project):
     files = rack.logs("gpus")
     del files["a01-n01.log"]
     assert rack.give("gpus", files).verdict == "pass"
+
+
+def with_other_gpus(rack, files, place, spare, host=None):
+    old, new = SyntheticNode(rack.built, place), SyntheticNode(rack.built, place, spare)
+    text = files.pop(f"{old.host}.log").replace(old.host, host or old.host)
+    for gpu in old.gpus:
+        text = text.replace(old.uuid(gpu), new.uuid(gpu))
+    return files | {f"{host or old.host}.log": text}
+
+
+def verdicts(given):
+    return {one.readings["host"]: str(one.verdict) for one in given.attempts}
+
+
+def remove_the_first_node(rack):
+    gone = edits.Edit(rack.id, {"nodes": "2"}, devices={"a01-n01": None})
+    edits.edit(rack.project, [gone], supervisor=supervisor(rack.project))
+
+
+def logs_of_the_rest(rack, step):
+    return {name: text for name, text in rack.logs(step).items() if name != "a01-n01.log"}
+
+
+def test_two_trays_in_each_others_slots_fail(project):
+    rack = Fixed(project, HOSTS).to("gpus")
+    files = rack.logs("gpus")
+    one, two = files["a01-n01.log"], files["a01-n02.log"]
+    files["a01-n01.log"] = two.replace("a01-n02", "a01-n01")  # a host takes its name from its slot
+    files["a01-n02.log"] = one.replace("a01-n01", "a01-n02")
+    assert verdicts(rack.give("gpus", files)) == {"a01-n01": "fail", "a01-n02": "fail", "a01-n03": "pass"}
+
+
+def replaced_after_a_removal(project):
+    rack = Fixed(project, HOSTS).to("position")
+    remove_the_first_node(rack)
+    replacing.replace_part(project, rack.id, "a01-n03", "Dropped")
+    return rack, with_other_gpus(rack, logs_of_the_rest(rack.to("gpus"), "gpus"), 2, "a spare")
+
+
+def test_a_node_replaced_after_the_slots_moved_passes(project):
+    rack, files = replaced_after_a_removal(project)
+    assert verdicts(rack.give("gpus", files)) == {"a01-n02": "pass", "a01-n03": "pass"}
+
+
+def test_a_replacement_does_not_excuse_another_nodes_gpus(project):
+    rack, files = replaced_after_a_removal(project)
+    files = with_other_gpus(rack, files, 1, "not recorded")
+    assert verdicts(rack.give("gpus", files))["a01-n02"] == "fail"
+
+
+@pytest.mark.parametrize("second_host", ["a01-n02", "spare-8"])
+def test_a_second_replacement_passes_after_the_first_spare_was_named(project, second_host):
+    rack = Fixed(project, HOSTS).to("position")
+    for old, new in (("a01-n01", "spare-7"), ("a01-n02", second_host)):
+        replacing.replace_part(project, rack.id, old, "Dropped")
+        editing.put_device(project, rack.id, old, {"name": new, "role": "node"})
+    files = with_other_gpus(rack, rack.to("gpus").logs("gpus"), 0, "one spare", "spare-7")
+    files = with_other_gpus(rack, files, 1, "another", second_host)
+    assert verdicts(rack.give("gpus", files)) == {"spare-7": "pass", second_host: "pass", "a01-n03": "pass"}
+
+
+def test_a_node_replaced_at_a_dock_that_guessed_the_slots_still_passes_after_the_sync(crew, second):
+    source, laptop = Fixed(crew.project), second().project
+    source.to("receive")
+    dock.read_sheet(laptop, dock.code_of(crew.project, source.id))
+    rack = Fixed.__new__(Fixed)
+    rack.project, rack.id, rack.days, rack.built = laptop, source.id, source.days, source.built
+    assert rack.give("gpus", logs_of_the_rest(rack.to("gpus"), "gpus")).verdict == "pass"
+    do(laptop, rack.id, "make-safe")
+    replacing.replace_part(laptop, rack.id, "node-03", "It does not boot")  # a01-n01, in the slot left over
+    files = with_other_gpus(rack, rack.to("gpus").logs("gpus"), 0, "a spare")
+    assert rack.give("gpus", files).verdict == "pass"
+    carry(crew.project, laptop)
+    assert rack.state("gpus") == "passed"
+
+
+def test_a_removed_slots_benchmark_is_not_the_baseline(project):
+    rack = Fixed(project, HOSTS).to("release-workload")
+    remove_the_first_node(rack)
+    three, two = ([SyntheticNode(rack.built, at) for at in places] for places in ((0, 1, 2), (1, 2)))
+    for step, before, now in (("baseline-inventory", 1.0, 0.8), ("nccl", 0.992, 0.799)):
+        while (following := project.progress(rack.id).next).id != step:
+            if following.step.kind == "log":
+                corrections.waive(project, rack.id, following.id, "A test", supervisor=supervisor(project))
+            else:
+                do(project, rack.id, following.id)
+        files = logs_of_the_rest(rack, step)
+        assert all_reduce(three, before) in files["nccl.log"]
+        files["nccl.log"] = files["nccl.log"].replace(all_reduce(three, before), all_reduce(two, now))
+        given = rack.give(step, files)
+        assert given.verdict == "pass", [one.reasons for one in given.attempts]

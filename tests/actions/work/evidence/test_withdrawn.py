@@ -271,3 +271,32 @@ def test_a_later_calibration_with_a_shorter_term_leaves_a_pass_alone(crew, proje
     register.enter(project, "gauge", "G7", "Keller", today, today + timedelta(90))
     assert project.state.register.in_date("gauge:g7", today - timedelta(50))
     assert crew.state("A01", HOLD) == "passed"
+
+
+LINK_ROWS = loss_table(1, "LINK", range(1, 5))
+
+
+def recalled_and_voided_at_one_end(crew):
+    for name in ("A01", "A02"):
+        crew.rack(name, trunks=0)
+    crew.link("A01", "A02")
+    crew.advance("A01", "otdr")
+    assert crew.give("A01", "otdr", LINK_ROWS).status == 0
+    recall(crew, "otdr")
+    void(crew, *crew.progress("A01")["otdr"].attempts)
+    calibrate(crew, "otdr")
+    crew.advance("A02", "otdr")
+
+
+def test_a_void_does_not_free_a_recalled_otdrs_results_for_the_other_end(crew):
+    recalled_and_voided_at_one_end(crew)
+    crew.give("A02", "otdr", LINK_ROWS)
+    assert crew.state("A02", "otdr") != "passed"
+    assert crew.give("A02", "otdr", loss_table(2, "LINK", range(1, 5))).status == 0
+    assert crew("verify").status == 0
+
+
+def test_the_other_end_can_name_the_right_otdr(crew):
+    recalled_and_voided_at_one_end(crew)
+    calibrate(crew, "otdr", "T2")
+    assert crew.give("A02", "otdr", LINK_ROWS, serial="T2").status == 0
