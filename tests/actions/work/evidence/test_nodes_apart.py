@@ -106,20 +106,15 @@ def test_correcting_a_nodes_gpus_reopens_the_wrong_nodes_later_passes(project):
 
 
 @pytest.fixture
-def in_other_slots(crew, second):
-    source = Rack(crew.project, min_busbw="500", bios="7", bmc="8", vbios="9")
-    laptop = second()
-    source.to("receive")
-    dock.read_sheet(laptop.project, dock.code_of(crew.project, source.id))
-    rack = on(laptop, source).to("gpus")
-    files = rack.logs("gpus")
+def in_other_slots(crew, by_the_sheet):
+    rack, sync = by_the_sheet
+    files = rack.to("gpus").logs("gpus")
     late = {"a01-n01.log": files.pop("a01-n01.log")}
     assert rack.give("gpus", files).verdict == rack.give("gpus", late).verdict == "pass"
     rack.to("quarantine")
     assert rack.project.progress(rack.id).signature("moved")
-    exchange(crew, laptop)
-    source.days = rack.days + 2
-    return source, rack
+    sync()
+    return on(crew, rack), rack
 
 
 def test_a_sound_rack_keeps_its_sign_off(in_other_slots):

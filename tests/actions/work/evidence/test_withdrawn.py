@@ -104,13 +104,18 @@ def test_a_lost_laptops_void_counts_when_it_turns_up(crew, second):
     assert crew.state("A01", HOLD) == "ready"
 
 
-def test_voided_pictures_do_not_pass_the_trunks_other_end(crew):
+def pictures_voided_at_one_end(crew):
     two_linked_racks(crew, SCOPE)
     (folder := crew.folder / "scope").mkdir()
     for name in ("LINK_A_PASS.jpg", "LINK_B_PASS.jpg"):
         (folder / name).write_text(name)
     assert [crew.step(name, SCOPE, f"file={folder}").status for name in ("A01", "A02")] == [0, 0]
     void(crew, *crew.progress("A02")[SCOPE].attempts)
+    return folder
+
+
+def test_voided_pictures_do_not_pass_the_trunks_other_end(crew):
+    pictures_voided_at_one_end(crew)
     assert "voided at A02" in crew.progress("A01")[SCOPE].why
     crew.advance("A01", "quarantine")
     assert crew.progress("A01").signature("moved")
@@ -190,12 +195,7 @@ def test_kept_pictures_can_be_given_again(crew):
 
 
 def test_pictures_voided_at_the_other_end_can_be_given_again(crew):
-    two_linked_racks(crew, SCOPE)
-    (folder := crew.folder / "scope").mkdir()
-    for name in ("LINK_A_PASS.jpg", "LINK_B_PASS.jpg"):
-        (folder / name).write_text(name)
-    assert [crew.step(name, SCOPE, f"file={folder}").status for name in ("A01", "A02")] == [0, 0]
-    void(crew, *crew.progress("A02")[SCOPE].attempts)
+    folder = pictures_voided_at_one_end(crew)
     result = crew.step("A01", SCOPE, f"file={folder}")
     assert crew.state("A01", SCOPE) == "passed", said(result)
 
