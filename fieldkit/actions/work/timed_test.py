@@ -22,6 +22,7 @@ from fieldkit.actions.work.power_watch import PowerWatch
 from fieldkit.common.clock import Clock
 from fieldkit.common.errors import FieldkitError, NotSaved, Refused
 from fieldkit.common.numbers import rounded
+from fieldkit.rules.engine.hazards import VENTED_HERE
 from fieldkit.rules.engine.history import MAKE_SAFE
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.readings import Fault, Pressure, Reading, Report, Restart, Temperature, Timed
@@ -285,9 +286,12 @@ class TimedTest:
             history = self.project.history(self.rack)
             seen = history.dag.reach((self.began.id,))
             since = [one for one in history.attempts_at(self.step, None).attempts if not one.bit & seen]
-            vented = any(one.passed and not one.bit & seen for one in history.attempts_for(MAKE_SAFE).current)
+            made_safe = history.attempts_for(MAKE_SAFE).current
+            vented = {one.record.key for one in made_safe if one.passed and not one.bit & seen}
         if vented and self.check.pressurised and not self._phases.over:
-            self._phases.end(InterruptionKind.STOPPED, "The rack was made safe while it was under way.")
+            # Another laptop's make-safe may be from before the loop was pumped up.
+            why = VENTED_HERE if self.began.key in vented else "Another laptop has made the rack safe."
+            self._phases.end(InterruptionKind.STOPPED, why)
         if not self._phases.over and not all(attempt.passed for attempt in since):
             self._phases.end(InterruptionKind.STOPPED, "Trouble was recorded while it was under way.")
 

@@ -20,8 +20,12 @@ def alarm_of(history: History) -> Alarm | None:
     """Return an alarm if the rack is powered and whoever powered it had not seen a failed leak test."""
     if ENERGISED not in history.hazards:
         return None
-    dag = history.dag
-    powers = dag.latest(dag.within(history.hazard_log.causes.get(ENERGISED, 0), history.records))
+    dag, log = history.dag, history.hazard_log
+    causes = log.causes.get(ENERGISED, 0)
+    causes = log.not_ended(ENERGISED, causes) or causes
+    # A later fail or deviation at the switch-on must not stand in for the pass that it is about.
+    passes = [one.record for one in history.attempts.values() if one.passed and one.bit & causes]
+    powers = dag.latest(passes) or dag.within(causes, history.records)
     fails = [
         attempt.record
         for attempt in history.attempts.values()

@@ -7,6 +7,7 @@ from fieldkit.rules.model.procedure import Procedure
 from fieldkit.rules.model.step import ENERGISED, PRESSURISED, Step
 
 PROVE_DEAD = "servers-off"  # the step that checks a power-down
+VENTED_HERE = "The rack was made safe while it was under way."  # why a hold ended, on its own laptop
 
 
 class HazardLog:
@@ -25,7 +26,7 @@ class HazardLog:
     def note_attempt(self, step: Step, attempt: Attempt) -> None:
         # A hold that took readings was pumped up, and a failed refill or switch-on may be half done.
         reported = attempt.source == Source.REPORT and not step.tests_for_leaks
-        tried = self._current_rules and (reported or attempt.readings.get("samples"))
+        tried = self._current_rules and (reported or _pumped_up(attempt))
         if attempt.passed or attempt.source == Source.FILE or tried:
             self.cause(step.makes, attempt.bit)
 
@@ -40,13 +41,27 @@ class HazardLog:
         found = set()
         for hazard in (ENERGISED, PRESSURISED):
             causes = self.causes.get(hazard, 0)
-            for step in _proofs(procedure, hazard) if self._current_rules else ():
+            # Without make-safe, nothing could end a hazard that a fail alone had raised after dispatch.
+            by_fails = self._current_rules and (causes or procedure.with_role("make-safe"))
+            for step in _proofs(procedure, hazard) if by_fails else ():
                 causes |= sum(fail.bit for fail in unanswered(step, None))
-            for ending in self._ends.get(hazard, ()):
-                causes &= -1 if ending.void else ~ending.seen
-            if causes:
+            if self.not_ended(hazard, causes):
                 found.add(hazard)
         return frozenset(found)
+
+    def not_ended(self, hazard: str, causes: int) -> int:
+        """Those of these causes that no pass which ends the hazard has seen."""
+        for ending in self._ends.get(hazard, ()):
+            causes &= -1 if ending.void else ~ending.seen
+        return causes
+
+
+def _pumped_up(attempt: Attempt) -> bool:
+    """Whether it took readings, and was not stopped by its own crew's make-safe."""
+    match attempt.readings.get("events"):
+        case [*_, {"text": text}] if text == VENTED_HERE:
+            return False
+    return bool(attempt.readings.get("samples"))
 
 
 def _proofs(procedure: Procedure, hazard: str) -> list[str]:

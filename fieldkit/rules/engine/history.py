@@ -223,6 +223,7 @@ class History:
         elif kind == RecordKind.NO_ITEMS and data["run"] == self.run.number and self._endorsed(record):
             self.no_items[data["each"]] = record
         out_of_order = kind == RecordKind.DEVIATION and self.rules > FIRST_RULES
+        out_of_order = out_of_order and self.procedure.with_role(MAKE_SAFE) is not None
         if out_of_order and (done := self.procedure.steps.get(str(data.get("step")))):
             self.hazard_log.cause(done.makes, self.dag.bit[record.id])
 

@@ -16,7 +16,7 @@ from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.limits import Limits
 from fieldkit.rules.model.plan_fields import FIGURES
 from fieldkit.rules.model.ports import handling
-from fieldkit.rules.model.step import ENERGISED, Step
+from fieldkit.rules.model.step import ENERGISED, PRESSURISED, Step
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.record import Record
 
@@ -226,7 +226,7 @@ class RackProgress:
 
     def _unsafe_while(self, step: Step) -> set[str]:
         """The hazards that block a step. Unplugging and draining at the source need a dead rack."""
-        opens = bool(step.ends or handling(step)) and step.id in self.procedure.source
+        opens = bool(PRESSURISED in step.ends or handling(step)) and step.id in self.procedure.source
         dead = opens and PROVE_DEAD in self.procedure.before[step.id] and self.history.rules > FIRST_RULES
         return {*step.unsafe_while, *([ENERGISED] if dead else [])}
 

@@ -22,7 +22,7 @@ from fieldkit.rules.engine.voids import voided_evidence
 from fieldkit.rules.model.attempt import Attempt, Source
 from fieldkit.rules.model.measurement import Measurement
 from fieldkit.rules.model.plan_fields import FIGURES, Guard
-from fieldkit.rules.model.ports import handling
+from fieldkit.rules.model.ports import handling, new_ports
 from fieldkit.rules.model.step import CABLES, Step
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.records.ids import fold
@@ -241,7 +241,8 @@ class StalenessCheck:
             yield "A trunk has been added since."
         if self.current_rules and (does := self._handling) and does.connects and not step.each:
             for one in does.cables(now):
-                if one.id in then.cables and one.new_ends != then.cables[one.id].new_ends:
+                was = then.cables.get(one.id, one)
+                if one.new_ends != was.new_ends and new_ports(now, one) != new_ports(then, was):
                     yield f"{one.name} has been re-patched since."
         if step.is_signature and self.current_rules:
             for key, device in then.devices.items():

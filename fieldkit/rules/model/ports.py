@@ -88,6 +88,14 @@ def is_in(plan: RackPlan, end: End) -> bool:
     return fold(end.rack) == fold(plan.name)
 
 
+def new_ports(plan: RackPlan, cable: Cable) -> list[tuple[str, ...]]:
+    """A cable's ports after the move, however they are spelt and whatever this rack is called."""
+    return [
+        ("" if is_in(plan, end) else fold(end.rack), fold(end.device or end.unit), fold(end.port))
+        for end in cable.new_ends
+    ]
+
+
 def stays_in(plan: RackPlan, cable: Cable) -> bool:
     """Whether a cable travels plugged in: both ends are in the rack, and the move changes neither."""
     return is_in(plan, cable.a) and is_in(plan, cable.b) and cable.new_ends == (cable.a, cable.b)

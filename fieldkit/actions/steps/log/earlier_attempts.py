@@ -28,6 +28,19 @@ class EarlierAttempts:
             for check, attempt in found
             if attempt.counts and not attempt.void and attempt.item and "outputs" in attempt.readings
         ]
+        if self._slots_guessed():
+            self._attempts = [pair for pair in self._attempts if pair[0] != "baseline-inventory"]
+
+    def _slots_guessed(self) -> bool:
+        """Whether a dock that lacked the baseline put some node in another slot. Its numbering then holds."""
+        taken = [one for check, one in self._attempts if check == "baseline-inventory"]
+        return any(
+            before.measurement.hardware & later.measurement.hardware
+            for check, later in self._attempts
+            if check not in BASELINES and later.passed and later.measurement
+            for before in taken
+            if before.measurement and before.item != later.item and not before.bit & later.seen
+        )
 
     def known(self, step: Step) -> KnownNodes:
         """What is known of each node, for matching new logs at this step."""

@@ -62,31 +62,38 @@ def _planned_names(history: History, slot: str) -> set[str]:
         if record.kind == RecordKind.PLAN and history.dag.bit[record.id] & history.edits.mask:
             devices = dict(record.data["devices"])
             if len(devices) == 2 and devices.get(names[-1]):
-                names += [key for key, device in devices.items() if device is None]
+                is_new = names[-1] not in history.edits.at(history.dag.seen[record.id]).devices
+                names += [key for key, device in devices.items() if device is None and is_new]
     return {name.partition(".")[0] for name in names}
 
 
 def _replaced(history: History, swap: Replacement, slot: str, names: set[str], own: Attempt | None) -> bool:
     """Whether a replacement was of the node that is now in this slot. Its record has the slot of its day."""
-    node = history.edits.at(history.dag.seen[swap.record.id]).nodes.get(swap.part.id)
+    seen = history.dag.seen[swap.record.id]
+    node = history.edits.at(seen).nodes.get(swap.part.id)
     if host := node and fold(host_of(node)):
         return host in names or (own is not None and host == fold(own.readings.get("host") or ""))
-    return swap.part.id == (own.item if own and names else slot)
+    # With no host, the slot is as its laptop's logs numbered it: the baseline's, or else the dock's.
+    steps = {one.step for one in history.by_item.get(swap.part.id, ()) if one.bit & seen}
+    return swap.part.id == (own.item if own and (names or steps == {own.step}) else slot)
 
 
 def _likeness(history: History, logs: NodeLogs, names: set[str], taken: Attempt | None) -> tuple[bool, ...]:
     """Whether a baseline has these logs' host, a name of their slot, their hardware, and is no other slot's.
 
-    Names come first, so that two trays in each other's slots fail.
+    Names come first, so that two trays in each other's slots fail. But a node that the plan has renamed
+    keeps its own baseline, even if its new name was another's.
     """
     if taken is None or taken.measurement is None:
-        return False, False, False, True
+        return False, False, False, False, True
     host = fold(taken.readings.get("host") or "")
     others = (fold(host_of(node)) for slot, node in history.plan.nodes.items() if slot != logs.item)
+    hardware = not logs.hardware.isdisjoint(taken.measurement.hardware)
     return (
+        host in names and hardware,
         bool(host) and host == fold(logs.readings.get("host") or ""),
         host in names,
-        not logs.hardware.isdisjoint(taken.measurement.hardware),
+        hardware,
         not host or host not in others,
     )
 

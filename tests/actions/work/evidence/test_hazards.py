@@ -1,10 +1,12 @@
 """A rack that may be live or under pressure is not opened, and one in doubt is not powered."""
 
 from decimal import Decimal
+from time import sleep
 
 import pytest
 
-from fieldkit.actions.plans import edits
+from fieldkit.actions.outputs.board import alarms
+from fieldkit.actions.plans import edits, procedures
 from fieldkit.actions.steps import hold
 from fieldkit.actions.sync.merge import merge
 from fieldkit.actions.work import attempts, corrections, replacing, runs
@@ -71,14 +73,6 @@ def test_a_hold_that_fails_after_a_make_safe_leaves_the_rack_pressurised(crew, p
         do(project, rack, "new-seals")
 
 
-def test_make_safe_ends_a_hold_that_is_under_way(crew, project):
-    rack = crew.rack(until=HOLD, procedure="move-only")
-    test = hold.begin_typed(project, rack, HOLD, SERIAL, "No cable", Decimal("4.6"))
-    do(project, rack, "make-safe")
-    assert test.ended.wait(60)
-    assert not test.result().passed
-
-
 def test_a_refill_that_fails_after_a_make_safe_leaves_the_rack_pressurised(crew, project):
     rack = crew.rack(until="switches-on", procedure="move-only")
     do(project, rack, "make-safe")
@@ -134,3 +128,86 @@ def test_a_disputed_destination_blocks_power_though_it_was_never_checked(crew, p
     carry(other, project)
     with pytest.raises(Refused, match="check-destination"):
         do(project, rack, "pdu-on")
+
+
+@pytest.mark.parametrize("how", ["deviation", "fail"])
+def test_writing_up_a_switch_on_does_not_silence_its_leak_alarm(crew, project, second, how):
+    rack = crew.rack(until="pdu-on", procedure="move-only")
+    other = second().project
+    attempts.report_leak(other, rack, "Tray 4 drips")
+    do(project, rack, "pdu-on")
+    carry(other, project)
+    assert alarms(project)
+    said = "Switched on before we heard of the leak"
+    if how == "deviation":
+        corrections.note(project, rack, said, step_id="pdu-on", deviation=True)
+    else:
+        attempts.fail(project, rack, "pdu-on", said)
+    assert alarms(project)
+    do(project, rack, "make-safe")
+    assert not alarms(project)
+
+
+def test_a_failed_switch_on_raises_no_alarm_for_a_leak_that_was_repaired(crew, project):
+    rack = crew.rack(until="switches-on", procedure="move-only")
+    attempts.report_leak(project, rack, "Tray 4 drips")
+    crew.advance("A01", "pdu-on")
+    attempts.fail(project, rack, "pdu-on", "Feed B tripped")
+    assert not alarms(project)
+
+
+def test_a_hold_that_make_safe_stopped_leaves_the_rack_vented(crew, project):
+    rack = crew.rack(until=HOLD, procedure="move-only")
+    test = hold.begin_typed(project, rack, HOLD, SERIAL, "No cable", Decimal("4.6"))
+    while not (test.view.samples or test.ended.is_set()):
+        sleep(0.01)
+    do(project, rack, "make-safe")  # a fitting weeps, so the crew vents the loop
+    assert test.ended.wait(60)
+    assert not test.result().passed
+    do(project, rack, "new-seals")
+
+
+BATTERIES = """
+[[step]]
+id = "batteries-off"
+safety = true
+ends = ["energised"]
+title = "Isolate the batteries"
+instruction = "Open the breaker of each battery shelf."
+reason = "They keep the busbar live."
+on_fail = "Open it, and look again."
+"""
+
+
+def shared(source, first, last):
+    return f'[[step]]\nfrom = "{source}"\nid = "{first}"\nthrough = "{last}"\n'
+
+
+def load(crew, *steps):
+    path = crew.folder / "site.toml"
+    path.write_text("\n".join(('name = "site"\ntitle = "Ours"', *steps)), encoding="utf-8")
+    procedures.load(crew.project, procedures.check(path), supervisor=supervisor(crew.project))
+
+
+def test_a_deviation_leaves_a_way_on_without_make_safe(crew, project):
+    load(crew, shared("move-only", "identify", "sign-moved"))
+    rack = crew.rack(until="refill", procedure="site")
+    corrections.note(project, rack, "The electrician tried the PDU", step_id="pdu-on", deviation=True)
+    assert advance(project, rack).signature("moved")
+
+
+@pytest.mark.parametrize("step", ["servers-off", "drain"])
+def test_a_late_fail_at_the_source_leaves_a_way_on_without_make_safe(crew, project, step):
+    load(crew, shared("move-only", "identify", "sign-moved"))
+    rack = crew.rack(until="position", procedure="site")
+    attempts.fail(project, rack, step, "Meant for A02")
+    assert advance(project, rack).signature("moved")
+
+
+def test_a_step_that_ends_the_power_can_be_retested(crew, project):
+    source, rest = ("identify", "servers-off"), ("label-cables", "make-safe")
+    load(crew, shared("move-only", *source), BATTERIES, shared("move-only", *rest))
+    rack = crew.rack(until="batteries-off", procedure="site")
+    attempts.fail(project, rack, "batteries-off", "Shelf 2 is still on")
+    do(project, rack, "batteries-off")
+    assert not project.progress(rack).hazards

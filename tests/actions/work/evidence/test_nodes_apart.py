@@ -129,3 +129,13 @@ def test_fresh_logs_of_the_sound_rack_pass(in_other_slots, laptop):
     assert given.verdict == "pass", [a.reasons for a in given.attempts]
     assert not [(s.id, s.why) for s in rack.project.progress(rack.id).troubled if s.id != "sign-moved"]
     assert rack.to(None).project.progress(rack.id).signature("accepted")
+
+
+def test_a_node_that_boots_after_the_sync_takes_the_slot_that_the_dock_left(by_the_sheet):
+    rack, sync = by_the_sheet
+    files = rack.to("gpus").logs("gpus")
+    late = {"a01-n01.log": files.pop("a01-n01.log")}
+    rack.give("gpus", files)
+    sync()
+    assert rack.give("gpus", late).verdict == "pass" and rack.state("gpus") == "passed"
+    assert rack.to("quarantine").state("sign-moved") == "passed"

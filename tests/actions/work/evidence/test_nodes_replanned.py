@@ -1,6 +1,7 @@
 """A change to the list of nodes moves them between slots, and their results stay behind."""
 
 from contextlib import suppress
+from copy import copy
 from datetime import timedelta
 
 import pytest
@@ -11,6 +12,7 @@ from fieldkit.actions.work import attempts, corrections, dock, replacing, runs
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.model.plan import Device
 from tests.actions.steps.test_log import WHEN, Rack
+from tests.actions.work.evidence.crew import said
 from tests.support import carry, do, supervisor
 
 HOSTS = ["a01-n01", "a01-n02", "a01-n03"]
@@ -187,3 +189,40 @@ def test_a_removed_slots_benchmark_is_not_the_baseline(project):
         files["nccl.log"] = files["nccl.log"].replace(all_reduce(three, before), all_reduce(two, now))
         given = rack.give(step, files)
         assert given.verdict == "pass", [one.reasons for one in given.attempts]
+
+
+def test_nodes_renumbered_in_the_plan_pass_with_their_own_gpus(project):
+    rack, files = Fixed(project, HOSTS).to("gpus"), {}
+    logs = rack.logs("gpus")
+    for old, new in (("a01-n03", "a01-n04"), ("a01-n02", "a01-n03"), ("a01-n01", "a01-n02")):
+        editing.put_device(project, rack.id, old, {"name": new, "role": "node"})
+        files[f"{new}.log"] = logs[f"{old}.log"].replace(old, new)
+    assert verdicts(rack.give("gpus", files)) == dict.fromkeys(("a01-n02", "a01-n03", "a01-n04"), "pass")
+
+
+def test_a_removed_nodes_replacement_does_not_excuse_a_node_edited_with_it(crew, project):
+    rack = Fixed(project, HOSTS).to("position")
+    replacing.replace_part(project, rack.id, "a01-n03", "Dropped")
+    no_spare = edits.Edit(rack.id, {"nodes": "2"})
+    edits.edit(project, [no_spare], supervisor=supervisor(project))
+    path = crew.folder / "devices.csv"
+    path.write_text("rack,device,role,unit\nA01,a01-n01,node,10\nA01,a01-n02,node,\n", encoding="utf-8")
+    assert (result := crew("import", "--replace", path, "--by", "Technician")).status == 0, said(result)
+    files = with_other_gpus(rack, rack.to("gpus").logs("gpus"), 0, "not recorded")
+    del files["a01-n03.log"]
+    assert verdicts(rack.give("gpus", files)) == {"a01-n01": "fail", "a01-n02": "pass"}
+
+
+@pytest.mark.parametrize("recorded_at,slot", [("source", "node-01"), ("dock", "node-03")])
+def test_a_replacement_is_of_the_node_that_its_laptop_had_in_that_slot(project, second, recorded_at, slot):
+    source, laptop = Fixed(project), second().project
+    rack = copy(source.to("receive"))
+    rack.project = laptop
+    dock.read_sheet(laptop, dock.code_of(project, source.id))
+    assert rack.give("gpus", logs_of_the_rest(rack.to("gpus"), "gpus")).verdict == "pass"  # n01 is dead
+    do(laptop, rack.id, "make-safe")
+    replacing.replace_part(project if recorded_at == "source" else laptop, rack.id, slot, "a01-n01 is dead")
+    carry(project, laptop)
+    files = with_other_gpus(rack, rack.to("gpus").logs("gpus"), 0, "a spare")
+    files = with_other_gpus(rack, files, 1, "not recorded")
+    assert verdicts(rack.give("gpus", files)) == {"a01-n01": "pass", "a01-n02": "fail", "a01-n03": "pass"}
