@@ -48,4 +48,4 @@ def test_a_failed_hold(snap_compare, lab):
     samples = [[at, D("4.6") - D(at) / 5000] for at in range(0, 506, 5)]
     entry = attempts.Submission({"medium": "water", "samples": samples}, Source.INSTRUMENT)
     attempts.record(lab, rack, HOLD, entry)
-    assert showing(snap_compare, lab, rack, HOLD, "Open the gauge", "limit 4.500")
+    assert showing(snap_compare, lab, rack, HOLD, "Open the gauge", "limit 4.500", "┗━┛•┗━┛")  # 0.000 bar
