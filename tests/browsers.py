@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from tests.needs import need_program
 
 PATIENCE = 180  # seconds; only a hang gets there
+_TIMEOUTS = {"script": PATIENCE * 1000}
 
 _FIREFOX_PREFERENCES = {
     "marionette.port": 0,
@@ -112,7 +113,7 @@ def chromium(home):
             return value
 
         options = {"binary": binary, "args": [*_CHROMIUM_FLAGS, *root, f"--user-data-dir={home / 'profile'}"]}
-        wanted = {"capabilities": {"alwaysMatch": {"goog:chromeOptions": options}}}
+        wanted = {"capabilities": {"alwaysMatch": {"goog:chromeOptions": options, "timeouts": _TIMEOUTS}}}
         session = f"/session/{request('POST', '/session', wanted)['sessionId']}"
         try:
             yield Browser("chromium", lambda path, _, **body: request("POST", f"{session}/{path}", body))
@@ -148,4 +149,5 @@ def firefox(home):
 
             receive()  # its greeting
             send("", "WebDriver:NewSession")
+            send("", "WebDriver:SetTimeouts", **_TIMEOUTS)
             yield Browser("firefox", send)
