@@ -74,7 +74,8 @@ def _replaced(history: History, swap: Replacement, slot: str, names: set[str], o
     if host := node and fold(host_of(node)):
         return host in names or (own is not None and host == fold(own.readings.get("host") or ""))
     # With no host, the slot is as its laptop's logs numbered it: the baseline's, or else the dock's.
-    steps = {one.step for one in history.by_item.get(swap.part.id, ()) if one.bit & seen}
+    logged = (one for item in history.plan.nodes for one in history.by_item.get(item, ()))
+    steps = {one.step for one in logged if one.bit & seen}
     return swap.part.id == (own.item if own and (names or steps == {own.step}) else slot)
 
 
