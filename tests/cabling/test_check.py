@@ -258,6 +258,21 @@ def test_lldp_that_may_be_cut_between_rows_shows_no_fault_unless_it_runs_past_th
     assert kinds(check(LLDP[form]([one, two, ("Ma1", "oob", "7")]), ETHERNET)) == ("fail", {"T3": "missing"})
 
 
+@pytest.mark.parametrize(
+    ("form", "title", "changed"),
+    [
+        ("cumulus", "Remote Port", "Remote Ports"),
+        ("cumulus", "Type  Remote Host         Remote Port", "Type Remote Host Remote Port"),
+        ("junos", "Port info     System Name", "Port info System Name"),
+    ],
+)
+def test_lldp_with_a_title_that_heads_no_column_is_inconclusive(check, form, title, changed):
+    text = LLDP[form]([("Et1/1", "spine-1", "swp1"), ("Et1/2", "spine-1", "swp2")]).replace(title, changed)
+    found = check(f"tor#show lldp neighbors\n{text}\ntor#\n", ETHERNET)
+    assert found.verdict == "inconclusive"
+    assert "not understood" in found.reasons[0]
+
+
 def test_lldp_must_say_whose_it_is_where_the_plan_does_not_settle_it(check):
     text, rows = _json([("p0", "tor", "swp1")]), HEADER + "T1,n1,p0,tor,swp1\nT2,n2,p0,tor,swp2\n"
     assert "does not say whose" in check(text, rows).reasons[0]

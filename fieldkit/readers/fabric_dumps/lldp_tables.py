@@ -82,7 +82,9 @@ def _by_column(header: str, line: str) -> dict[str, str]:
         start = max(start for start in starts if start <= word.start())
         cells[start] = f"{cells[start]} {word[0]}".lstrip()
     titles = {name: re.search(pattern, header) for name, pattern in _TITLES.items()}
-    row = {name: cells.get(title.start(), "") for name, title in titles.items() if title}
+    row = {name: cells[title.start()] for name, title in titles.items() if title and title.start() in cells}
+    if not row.keys() >= {"local", "name", "port"}:  # a title is changed, or runs into the one before it
+        return {}
     # Only Cumulus lists ports that have no neighbour.
     whole = row["port"] or (
         header.startswith("Interface") and not row["name"] and sum(map(bool, cells.values())) > 1
