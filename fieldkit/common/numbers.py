@@ -8,10 +8,10 @@ from fieldkit.common.errors import BadInput
 
 MBAR = Decimal("0.001")
 HUNDREDTH_MM = Decimal("0.01")
+LARGEST = Decimal(10) ** 15
 
 _PLAIN = re.compile(r"[+-]?([0-9]{1,15}(\.[0-9]{0,30})?|\.[0-9]{1,30})([eE][+-]?[0-9]{1,2})?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
-_LARGEST = Decimal(10) ** 15
 
 
 def number(text: str, *, decimal_comma: bool | None = None) -> Decimal:
@@ -32,7 +32,7 @@ def number(text: str, *, decimal_comma: bool | None = None) -> Decimal:
     if decimal_comma is not None and re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}({mark}\d{{3}})+([.,]\d*)?", typed):
         typed = typed.replace(grouping, "")
     typed = typed.replace(",", ".")
-    if not _PLAIN.fullmatch(typed) or abs(Decimal(typed)) >= _LARGEST:
+    if not _PLAIN.fullmatch(typed) or abs(Decimal(typed)) >= LARGEST:
         raise BadInput(f"{text[:40]!r} is not a number. Write it like 4.5.")
     return Decimal(typed)
 

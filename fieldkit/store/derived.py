@@ -75,11 +75,9 @@ class Index:
     def summaries(self, *, rack: str | None = None, name: str | None = None) -> list[RackSummary]:
         given = {"rack": rack, "name": name and fold(name).encode(errors="replace").decode()}
         wanted = {column: value for column, value in given.items() if value is not None}
-        query = "SELECT data FROM summary WHERE 1" + "".join(f" AND {column} = ?" for column in wanted)
+        query = "SELECT rack, data FROM summary WHERE 1" + "".join(f" AND {column} = ?" for column in wanted)
         try:
-            return [
-                RackSummary.from_data(json.loads(row[0])) for row in self._db.sql(query, (*wanted.values(),))
-            ]
+            return [_summary(*row) for row in self._db.sql(query, (*wanted.values(),))]
         except (ValueError, TypeError) as error:
             raise Damaged(
                 f"The list of racks in {self._db.path} is damaged. Run `fieldkit verify --rebuild`."
@@ -91,3 +89,11 @@ class Index:
     def clear(self) -> None:
         self._db.sql("DELETE FROM summary")
         self._db.sql("DELETE FROM mention")
+
+
+def _summary(rack: str, data: str) -> RackSummary:
+    summary = RackSummary.from_data(json.loads(data))
+    # One wrong bit in the ID would open an empty history under the rack's name.
+    if summary.id != rack:
+        raise ValueError(f"{summary.id!r} is filed under {rack!r}")
+    return summary

@@ -84,11 +84,38 @@ def test_a_signed_attempt_whose_summary_is_no_text_is_not_understood(project, su
     assert not understood(replace(sound, data={**sound.data, "facts": {"summary": summary}}))
 
 
-def test_a_garbled_list_of_racks_names_its_cure(cli, project):
+@pytest.mark.parametrize("part", ["rack", "unit", "device", "port"])
+def test_a_signed_plan_whose_cable_ends_at_no_text_is_not_understood(project, part):
+    sound = project.history(add_rack(project, trunks=1)).records[-1]
+    key, cable = sound.data["cables"][0]
+    assert understood(sound)
+    spoilt = [key, cable | {"b": cable["b"] | {part: []}}]
+    assert not understood(replace(sound, data={**sound.data, "cables": [spoilt]}))
+
+
+@pytest.mark.parametrize("accuracy", ["9" * 40, "NaN"])
+def test_a_signed_instrument_with_an_accuracy_that_cannot_be_typed_is_not_understood(project, accuracy):
+    sound = next(one for one in project.store.records.of(None) if one.kind == "instrument")
+    assert understood(sound)
+    assert not understood(replace(sound, data={**sound.data, "accuracy": accuracy}))
+
+
+def test_a_garbled_time_of_the_last_sync_reads_as_never_until_the_next(cli, project, tmp_path):
+    data = ("--data", project.folder)
+    cli("sync", tmp_path / "stick", *data)
+    project.store.database.sql("UPDATE route SET synced = replace(synced, ':', '#')")
+    assert "never" in cli("sync", "--list", *data).out
+    assert cli("sync", *data).status == 0
+    assert "never" not in cli("sync", "--list", *data).out
+
+
+@pytest.mark.parametrize("garbled", ["replace(data, ':', ';')", "replace(data, rack, 'R0123456789AB')"])
+def test_a_garbled_list_of_racks_names_its_cure(cli, project, garbled):
     add_rack(project)
-    project.store.database.sql("UPDATE summary SET data = replace(data, ':', ';')")
+    project.store.database.sql(f"UPDATE summary SET data = {garbled}")
     data = ("--data", project.folder)
     assert "verify --rebuild" in cli("status", *data).err
+    assert "verify --rebuild" in cli("status", "A01", *data).err
     assert [cli(*words, *data).status for words in (["verify"], ["verify", "--rebuild"], ["status"])] == [
         1,
         0,

@@ -196,7 +196,10 @@ def remembered(project: Project) -> list[Remembered]:
     places, last, found = project.store.places, project.store.records.last_seq(), dict[str, Remembered]()
     for address, place, synced in places.routes():
         lacks = len(places.holdings(place).records.gaps(last))
-        when = datetime.fromisoformat(synced) if synced else None
+        try:
+            when = datetime.fromisoformat(synced)
+        except (ValueError, TypeError):  # empty or damaged, until a sync runs to its end
+            when = None
         found.setdefault(address, Remembered(address, when, lacks, place in own_disk.places(project)))
     return list(found.values())
 

@@ -8,6 +8,7 @@ from types import UnionType
 from typing import Any, get_origin, get_type_hints
 
 from fieldkit.common.errors import BadInput
+from fieldkit.common.numbers import LARGEST
 from fieldkit.rules.model.bmc import clean_bmc_field
 from fieldkit.rules.model.parts import Sort
 from fieldkit.rules.model.plan import Cable, Device
@@ -56,7 +57,7 @@ def _valid(kind: str, data: Mapping[str, Any]) -> bool:
             )
         case RecordKind.PLAN:
             for key, cable in data["cables"]:
-                if not _texts(key) or not (cable is None or Cable.from_data(key, cable)):
+                if not _texts(key) or not (cable is None or _cable_valid(Cable.from_data(key, cable))):
                     return False
             for key, device in data["devices"]:
                 if not _texts(key) or not (device is None or _texts(Device(**device).name, *device.values())):
@@ -76,7 +77,7 @@ def _valid(kind: str, data: Mapping[str, Any]) -> bool:
             return _texts(*data["keep"])
         case RecordKind.INSTRUMENT:
             in_order = date.fromisoformat(data["calibrated"]) <= date.fromisoformat(data["due"])
-            return in_order and Decimal(data.get("accuracy") or 0).is_finite()
+            return in_order and abs(Decimal(data.get("accuracy") or 0)) < LARGEST
         case RecordKind.CALIBRATION_WAIVER:
             return bool(date.fromisoformat(data["until"]))
     return True
@@ -95,6 +96,10 @@ def _punch_valid(change: Any) -> bool:
     if action == "add":
         return graded and "text" in change
     return "of" in change and (action in ("fix", "close", "reopen") or (action == "grade" and graded))
+
+
+def _cable_valid(cable: Cable) -> bool:
+    return all(_texts(*vars(end).values()) for end in (cable.a, cable.b, *cable.new_ends))
 
 
 def _texts(*values: object) -> bool:

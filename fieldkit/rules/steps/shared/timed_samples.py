@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from fieldkit.common.errors import BadInput
-from fieldkit.common.numbers import plain
+from fieldkit.common.numbers import LARGEST, plain
 from fieldkit.common.text import format_duration
 from fieldkit.common.units import ATMOSPHERE_BAR, BAR_PER_UNIT
 from fieldkit.rules.model.verdict import Judgement
@@ -26,7 +26,6 @@ CENTIKELVIN = Decimal("0.01")
 WINDOW, OUTLINE = "window", "outline"  # keys in a log's readings: where the test lies, and the whole curve
 
 _FINE_SHARE = Decimal("0.25")  # of a limit: a resolution this fine needs no allowance
-_LARGEST = Decimal(10) ** 15
 
 
 class Sample(NamedTuple):
@@ -101,7 +100,7 @@ def stored_number(value: object) -> Decimal:
 def _stored_number(text: str) -> Decimal:
     with usable("stored"):
         result = Decimal(text)
-        if not abs(result) < _LARGEST:
+        if not abs(result) < LARGEST:
             raise ValueError(text)
     return result
 
