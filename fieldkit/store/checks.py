@@ -1,14 +1,28 @@
 """The queries by which `verify` reads every record and attachment once."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 
 from fieldkit.common.errors import BadInput, Damaged
 from fieldkit.rules.records.record import Record
 from fieldkit.store.database import RECOVER, Database
+from fieldkit.store.intervals import IntervalSet
+from fieldkit.store.sync_state import parse_holdings
 
 _CACHE_KB = 32_000
+# The tables that no record vouches for, with their columns and what reads a row.
+_LOCAL: dict[str, tuple[str, Callable[..., object] | None]] = {
+    "preference": ("name, value", lambda _, value: json.loads(value)),
+    "journal": ("seq, start, entry", lambda *row: json.loads(row[-1])),
+    "open_start": ("start", None),
+    "place": ("id, data", parse_holdings),
+    "route": ("address, place, synced", None),
+    "pack": ("place, name, stamp, state, message, records", lambda *row: IntervalSet.parse(row[-1])),
+    "chore": ("place, kind, digest", None),
+}
+_ROWS_AT_ONCE = 10_000
 
 
 @contextmanager
@@ -20,6 +34,27 @@ def larger_cache(database: Database, kilobytes: int = _CACHE_KB) -> Iterator[Non
         yield
     finally:
         database.sql(f"PRAGMA cache_size = {usual}")
+
+
+def file_damage(database: Database) -> list[str]:
+    """List the faults found by SQLite's integrity check, or else by reading the local tables."""
+    if found := [row[0] for row in database.sql("PRAGMA integrity_check(5)") if row[0] != "ok"]:
+        return found
+    return [f"a row of {table} is garbled" for table in _LOCAL if not _readable(database, table)]
+
+
+def _readable(database: Database, table: str) -> bool:
+    (columns, read), done = _LOCAL[table], 0
+    # A laptop that has yet to fetch a hall's attachments has a chore for each.
+    while rows := database.sql(f"SELECT {columns} FROM {table} LIMIT {_ROWS_AT_ONCE} OFFSET ?", (done,)):
+        done += len(rows)
+        try:
+            for row in rows:
+                if read:
+                    read(*row)
+        except (ValueError, TypeError):
+            return False
+    return True
 
 
 def checked_records(database: Database, rack: str | None) -> Iterator[tuple[int, Record, str]]:

@@ -1,6 +1,5 @@
 """One SQLite file: durable commits, one writer at a time, and errors that a person can act on."""
 
-import json
 import os
 import re
 import sqlite3
@@ -21,7 +20,6 @@ _POLL_SECONDS = 0.003
 RECOVER = "Run `fieldkit recover PLACE` to rebuild the project from a place that it was synced to."
 
 _GARBLED = re.compile("no such|no column named|Could not decode|unsupported file format")
-_JSON = (("preference", "value"), ("journal", "entry"), ("place", "data"), ("pack", "records"))
 
 
 class _Unwritable(NotSaved):
@@ -31,13 +29,6 @@ class _Unwritable(NotSaved):
 def uri_of(path: Path, mode: str) -> str:
     """Build an SQLite URI. Path.as_uri writes Windows shares in a form that SQLite refuses."""
     return f"file:{quote(os.fsencode(path), safe='')}?{mode}"
-
-
-def _is_json(text: Any) -> bool:
-    with suppress(ValueError, TypeError):
-        json.loads(text)
-        return True
-    return False
 
 
 def _spare_log(path: Path) -> Path:
@@ -285,15 +276,6 @@ class Database:
                 f"{outcome}: {self.path} or its log was moved, replaced or deleted while open. "
                 "Quit, and start fieldkit again."
             )
-
-    def damage(self) -> list[str]:
-        """List the faults found by SQLite's integrity check and in the JSON of the local tables."""
-        found = [row[0] for row in self.sql("PRAGMA integrity_check(5)") if row[0] != "ok"]
-        for table, column in _JSON:
-            query = f"SELECT {column} FROM {table} WHERE {column} NOT NULL"
-            if not found and not all(_is_json(row[0]) for row in self.sql(query)):
-                found.append(f"a row of {table} is garbled")
-        return found
 
     def close(self) -> None:
         with self.lock, ExitStack() as stack:

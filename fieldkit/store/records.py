@@ -47,6 +47,9 @@ class Records:
             scanned = self._db.sql("SELECT seq FROM record NOT INDEXED WHERE rack = ?", (rack,))
             if {row[0] for row in scanned} - {row[0] for row in rows}:
                 raise Damaged(f"The index of records in {self._db.path} is damaged. {RECOVER}")
+        # Nothing opens without the project's own records, not even `verify`, so say what to do here.
+        if rack is None and {p for r in records for p in r.parents} - {r.id for r in records}:
+            raise Damaged(f"One of the project's records in {self._db.path} cannot be found. {RECOVER}")
         return records
 
     def outline(self, rack: str) -> list[Record]:

@@ -56,10 +56,10 @@ class Places:
 
     def holdings(self, place: str) -> Holdings:
         rows = self._db.sql("SELECT data FROM place WHERE id = ?", (place,))
-        return _holdings(place, rows[0][0]) if rows else Holdings(place)
+        return parse_holdings(place, rows[0][0]) if rows else Holdings(place)
 
     def all(self) -> list[Holdings]:
-        return [_holdings(*row) for row in self._db.sql("SELECT id, data FROM place")]
+        return [parse_holdings(*row) for row in self._db.sql("SELECT id, data FROM place")]
 
     def ids(self) -> list[str]:
         return [row[0] for row in self._db.sql("SELECT id FROM place")]
@@ -164,7 +164,7 @@ def _packs(rows: Iterable[Any]) -> list[KnownPack]:
     ]
 
 
-def _holdings(place: str, data: str) -> Holdings:
+def parse_holdings(place: str, data: str) -> Holdings:
     records, files, top, audit, asked, racks = json.loads(data)
     return Holdings(
         place, IntervalSet.parse(records), IntervalSet.parse(files), top, audit, asked, set(racks)

@@ -18,6 +18,7 @@ from fieldkit.actions.workstation import Workstation
 from fieldkit.cli import main
 from fieldkit.common.errors import BadInput, Damaged
 from fieldkit.store import salvage
+from fieldkit.store.checks import file_damage
 from fieldkit.sync.invitation import Invitation
 from tests.faults.workloads import BY, fieldkit, must, signed_rack
 from tests.frozen.test_release_0_1 import FROZEN
@@ -208,7 +209,7 @@ class Upgrade(Outputs):
                 here = ids(project)
                 assert before <= here, "A record of release 0.1 is lost."
                 assert [rack.state for rack in project.racks()] == [rack.state for rack in racks]
-                assert not project.store.database.damage(), "The upgrade damaged the database."
+                assert not file_damage(project.store.database), "The upgrade damaged the database."
             (backup,) = (home / "old").glob("*-schema-*.db")
             assert salvage.ask(backup, "SELECT count(*) FROM record") == [(len(before),)], (
                 "The backup is lost."

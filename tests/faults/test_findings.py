@@ -137,6 +137,40 @@ def test_a_wrong_bit_in_the_index_cannot_hide_a_fail(project):
         assert state(mended, rack, "identify") == "failed"
 
 
+def test_a_wrong_bit_that_hides_a_project_s_record_names_its_cure(cli, project):
+    rack = add_rack(project)
+    # In the index of records, a project-wide entry is a header, the kind and the row's number.
+    entry = b"\x04\x00\x1f\x01procedure\x02"
+    project.close()
+    content = project.store.database.path.read_bytes()
+    assert content.count(entry) == 1
+    project.store.database.path.write_bytes(content.replace(entry, entry[:-1] + b"\x03"))
+    assert "fieldkit recover" in cli("status", "--data", project.folder).err
+    assert "fieldkit recover" in cli("verify", "--data", project.folder).out
+    with recover(project.folder, None).project as mended:
+        assert state(mended, rack, "identify") == "ready"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE route SET synced = CAST(x'b1' AS TEXT)",
+        "ALTER TABLE route RENAME synced TO sinced",
+        "ALTER TABLE chore RENAME digest TO digust",
+        "UPDATE place SET data = replace(data, '[[1,', '[[1!')",
+        "UPDATE pack SET records = '[[1.5]]'",
+        "INSERT INTO preference VALUES ('theme', '{')",
+    ],
+)
+def test_verify_finds_damage_to_this_laptop_s_own_tables(cli, project, tmp_path, damage):
+    data = ("--data", project.folder)
+    cli("sync", tmp_path / "stick", *data)
+    assert cli("verify", *data).status == 0
+    project.store.database.sql(damage)
+    found = cli("verify", *data)
+    assert found.status and "fieldkit recover" in " ".join((found.out + found.err).split())
+
+
 def test_a_name_that_begins_with_a_tilde_and_no_user(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(BadInput, match="does not exist"):

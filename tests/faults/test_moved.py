@@ -13,6 +13,7 @@ from fieldkit.actions.sync import syncing
 from fieldkit.actions.work import corrections
 from fieldkit.actions.workstation import Workstation
 from fieldkit.common.errors import Damaged
+from fieldkit.store.checks import file_damage
 from tests.support import add_rack
 from tests.sync.laptops import ids
 
@@ -40,7 +41,7 @@ def lose_locks(project):
 def reopened(project, folder=None):
     project.close()
     with Workstation(folder or project.folder) as again:
-        assert not again.store.database.damage()
+        assert not file_damage(again.store.database)
         return ids(again)
 
 

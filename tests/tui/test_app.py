@@ -108,7 +108,7 @@ async def test_an_unexpected_error_is_logged_and_records_are_called_safe_only_wh
     project, monkeypatch, sound
 ):
     if not sound:
-        monkeypatch.setattr("fieldkit.store.database.Database.damage", lambda self: ["page 7 is bad"])
+        monkeypatch.setattr("fieldkit.store.checks.file_damage", lambda database: ["page 7 is bad"])
     async with drive(project) as ui:
         ui.app.launch(lambda: 1 / 0)
         await ui.until(lambda: ui.app.crashes)

@@ -25,6 +25,7 @@ from fieldkit.instruments.linux_checks import port_thieves
 from fieldkit.instruments.ports import list_ports
 from fieldkit.instruments.transport import why_not_open
 from fieldkit.rules.model.readings import InstrumentType
+from fieldkit.store.checks import file_damage
 from fieldkit.writers.labels.queues import queue_names
 from fieldkit.writers.labels.zebra import Zebra, address
 
@@ -179,7 +180,7 @@ def _disk(folder: Path, project: Workstation | None) -> DoctorCheck:
 
 
 def _database(project: Workstation) -> DoctorCheck:
-    if damage := project.store.database.damage():
+    if damage := file_damage(project.store.database):
         return DoctorCheck(
             "database",
             "fail",

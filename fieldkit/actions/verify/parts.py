@@ -88,7 +88,7 @@ def check(project: Project, part: Part) -> PartFindings:
 def _file_damage(project: Project) -> Iterator[str]:
     database = project.store.database
     with checks.larger_cache(database):
-        yield from (f"SQLite finds the file damaged: {cause}" for cause in database.damage())
+        yield from (f"SQLite finds the file damaged: {cause}" for cause in checks.file_damage(database))
     for record_id in checks.records_after_gaps(database):
         yield f"Records were removed from the database before {record_id[:12]}."
     if checks.has_gaps(database, "attachment"):
