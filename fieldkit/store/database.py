@@ -163,7 +163,7 @@ class Database:
         if version > VERSION:
             raise BadInput(f"{self.path} was written by a newer release of fieldkit. Upgrade this laptop.")
         if version < FIRST_VERSION and not create:
-            raise self._damaged("it holds no project")
+            raise self.damaged("it holds no project")
         self.outdated = version < VERSION and not create
         if self.outdated:
             from fieldkit.store.tables import columns_of
@@ -322,14 +322,14 @@ class Database:
         except sqlite3.Error as error:
             name = getattr(error, "sqlite_errorname", "")
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or _GARBLED.search(str(error)):
-                raise self._damaged(str(error)[:100]) from error
+                raise self.damaged(str(error)[:100]) from error
             if isinstance(error, sqlite3.OperationalError):
                 raise self._unwritable(str(error)) from error
             raise
         except UnicodeDecodeError as error:  # SQLite's own message quotes a garbled name
-            raise self._damaged("its schema is garbled") from error
+            raise self.damaged("its schema is garbled") from error
 
-    def _damaged(self, cause: str) -> FieldkitError:
+    def damaged(self, cause: str) -> FieldkitError:
         return Damaged(f"The database {self.path} is damaged ({cause}). It is left as it is. {RECOVER}")
 
     def _unwritable(self, cause: str) -> FieldkitError:

@@ -151,6 +151,17 @@ def test_a_wrong_bit_that_hides_a_project_s_record_names_its_cure(cli, project):
         assert state(mended, rack, "identify") == "ready"
 
 
+def test_other_damage_that_stops_a_project_opening_names_its_cure(cli, project):
+    sql = project.store.database.sql
+    sql("PRAGMA writable_schema = ON")
+    # Each value is now read from the next column, so a record's number is its hash.
+    columns = "CREATE TABLE record (x, seq, id UNIQUE, rack, kind, body, signature)"
+    sql("UPDATE sqlite_master SET sql = ? WHERE name = 'record'", (columns,))
+    project.close()
+    assert "fieldkit recover" in cli("status", "--data", project.folder).err
+    assert "fieldkit recover" in cli("verify", "--data", project.folder).out
+
+
 @pytest.mark.parametrize(
     "damage",
     [

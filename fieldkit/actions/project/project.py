@@ -1,7 +1,7 @@
 """A project that is open on this laptop. Any thread may use it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +10,7 @@ from fieldkit.actions.project.attachment import MAX_FILE_BYTES, Attachment
 from fieldkit.actions.project.paths import DATABASE, holds_project
 from fieldkit.actions.project.records import ProjectRecords
 from fieldkit.common.clock import Clock
-from fieldkit.common.errors import BadInput, NeedsSupervisor, NotSaved, Refused
+from fieldkit.common.errors import BadInput, FieldkitError, NeedsSupervisor, NotSaved, Refused
 from fieldkit.common.reporter import Reporter, silent
 from fieldkit.common.user_input import line
 from fieldkit.files import MB
@@ -22,6 +22,7 @@ from fieldkit.rules.records.ids import CABLE, RACK, fold, id_in, natural
 from fieldkit.rules.records.kinds import Data, Kind, RecordKind
 from fieldkit.rules.records.record import Record
 from fieldkit.rules.records.signing import SigningKey
+from fieldkit.store.checks import file_damage
 from fieldkit.store.database import Database
 from fieldkit.store.store import Store
 
@@ -58,8 +59,12 @@ class Project(ProjectRecords):
             if self.store.database.outdated:
                 with suppress(NotSaved), self.writing():  # migrates; a read-only database is read as it is
                     pass
-        except BaseException:
-            store.database.close()
+        except BaseException as error:
+            with closing(store.database):
+                # `verify` must open the project too, so it could not find this damage.
+                unexpected = isinstance(error, Exception) and not isinstance(error, FieldkitError)
+                if unexpected and (damage := file_damage(store.database)):
+                    raise store.database.damaged(damage[0]) from error
             raise
 
     def __enter__(self) -> Self:
