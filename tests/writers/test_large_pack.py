@@ -4,7 +4,10 @@ import errno
 import json
 import os
 import random
+import sys
+from concurrent.futures import Future
 from itertools import count
+from threading import Event
 
 import pytest
 
@@ -73,7 +76,41 @@ def test_on_a_stick_every_file_and_folder_is_flushed_before_the_pack_appears(pro
     ] == []
 
 
-@pytest.mark.parametrize("failing", [1, 7], ids=["first rack", "last files"])
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has `syncfs`")
+def test_every_file_leaves_the_systems_cache_once_it_is_flushed(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(staging, "file_system", lambda _: "ext4")
+    dropped = {}
+
+    def noted(descriptor, *advice):
+        dropped[os.fstat(descriptor).st_ino] = advice
+        raise OSError(errno.ENOSYS, "advice may be refused")
+
+    monkeypatch.setattr(os, "posix_fadvise", noted)
+    export.export(project, [], out := tmp_path / "pack")
+    files = (path.stat().st_ino for path in out.rglob("*") if path.is_file())
+    assert dropped == dict.fromkeys(files, (0, 0, os.POSIX_FADV_DONTNEED))
+
+
+def test_a_stop_waits_only_for_the_flush_under_way(tmp_path, monkeypatch):
+    began, cancelled, flushed, cancel = Event(), Event(), [], Future.cancel
+
+    def flush(_, names):
+        began.set()
+        cancelled.wait(10)
+        flushed.extend(names)
+
+    monkeypatch.setattr(staging, "file_system", lambda _: "vfat")
+    monkeypatch.setattr(staging, "_flush", flush)
+    monkeypatch.setattr(Future, "cancel", lambda future: cancel(future) and cancelled.set())
+    with pytest.raises(KeyboardInterrupt), staging.flushing(tmp_path) as begin:
+        begin(["first"])
+        begin(["second"])
+        began.wait(10)
+        raise KeyboardInterrupt
+    assert flushed == ["first"]
+
+
+@pytest.mark.parametrize("failing", range(1, second_core.LEAST_RACKS + 2))  # each rack, then the last files
 def test_a_flush_that_fails_leaves_no_pack(project, tmp_path, monkeypatch, failing):
     turns = count(1)
 

@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+import sys
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,6 +19,7 @@ from fieldkit.writers.asbuilt import manifest
 
 _PARTIAL = ".fieldkit-partial"
 _FLUSHES_AT_ONCE = 16
+_RACKS_UNFLUSHED = 4  # the two cores finish theirs in bursts
 # On these, one `syncfs` does the work of a flush for each file. On FAT, FUSE and shares it may stop short.
 _FLUSHED_WHOLE = ("ext4", "xfs", "btrfs")
 
@@ -110,27 +113,33 @@ def make_folders(folder: Path, names: Collection[str]) -> None:
 def flushing(folder: Path) -> Iterator[Callable[[Collection[str]], None]]:
     """Yield a function that flushes files, and the folders above them, while the next ones are written."""
     whole = file_system(folder) in _FLUSHED_WHOLE
-    with ThreadPoolExecutor(1) as pool:
-        under_way: list[Future[None]] = []
+    pool, under_way = ThreadPoolExecutor(1), deque[Future[None]]()
 
-        def begin(names: Collection[str]) -> None:
-            if under_way:  # so that a slow stick holds the work up, and the time left is true
-                under_way.pop().result()
-            flush = partial(_flush_disk, folder) if whole else partial(_flush, folder, names)
-            under_way.append(pool.submit(flush))
+    def begin(names: Collection[str]) -> None:
+        if len(under_way) == _RACKS_UNFLUSHED:  # a slow stick holds the work up, so the time left is true
+            under_way.popleft().result()
+        under_way.append(pool.submit(_flush_disk if whole else _flush, folder, names))
 
+    try:
         yield begin
         for last in under_way:
             last.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _flush_disk(folder: Path) -> None:
+def _flush_disk(folder: Path, names: Collection[str]) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     finally:
         os.close(descriptor)
+    if sys.platform == "linux":
+        # A hall's evidence would push the database out of the system's cache.
+        for name in names:
+            with suppress(OSError), FileIO(f"{folder}/{name}") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _flush(folder: Path, names: Collection[str]) -> None:
