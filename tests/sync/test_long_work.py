@@ -86,6 +86,6 @@ async def test_an_export_that_was_stopped_in_the_app_goes_on(project, rack, tmp_
         later = project.clock.now() + timedelta(hours=1)
         monkeypatch.setattr(project.clock, "now", lambda: later)
         await export(ui)
-        await ui.see("Exported 2")
+        await ui.see("Exported 2 racks")
     (pack,) = out.iterdir()
     assert (kept.name, documents.verify_export(pack).ok) == (f".{pack.name}.fieldkit-partial", True)

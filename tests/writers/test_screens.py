@@ -54,7 +54,7 @@ async def test_only_clean_racks_are_signed_together(ready, tmp_path, monkeypatch
         await ui.choose("Wave 1")
         await ui.see("Put the pack in")
         await ui.press("enter")
-        await ui.see("Exported 1 (1 signed)")
+        await ui.see("Exported 1 rack (1 signed)")
     assert letterhead.settings(ready)["paper"] == "letter"
     assert "Movers [/]" in pages(signoff.make_report(ready, ready.rack("A01")).content)[0]
     assert documents.verify_export(next(tmp_path.glob("wave-1-as-built-*"))).ok

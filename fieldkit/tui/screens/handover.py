@@ -46,7 +46,8 @@ async def export_pack(app: Shell) -> None:
         if (kept := staging.folder_for(out)).exists():
             app.say(f"Stopped. Export to the same folder to go on, or delete {kept}.", "warn")
         raise
-    await app.announce(f"Exported {done.racks} ({done.signed} signed) to {out}", done.warnings)
+    exported = counted(done.racks, "rack")
+    await app.announce(f"Exported {exported} ({done.signed} signed) to {out}", done.warnings)
 
 
 async def edit_letterhead(app: Shell) -> None:
