@@ -21,6 +21,7 @@ from fieldkit.rules.model.step import ENERGISED, PRESSURISED
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import RecordKind, ReplaceData
 from fieldkit.rules.signoff.revisions import revisions
+from fieldkit.rules.steps.log.removed_node import NodeNames
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,28 @@ def part_called(plan: RackPlan, typed: str) -> RackPart:
     return found[0]
 
 
+def hosts_to_choose(progress: RackProgress, part: RackPart) -> list[str]:
+    """The known host names, if this node's slot does not tell which one it is."""
+    if part.sort is not Sort.NODE:
+        return []
+    names = NodeNames(progress)
+    return names.hosts() if names.in_doubt(part.id) else []
+
+
+def _taken_out(progress: RackProgress, typed: str, host: str) -> tuple[RackPart, str]:
+    """The part that came out and, for a node whose slot was in doubt, its host name."""
+    plan = progress.plan
+    if not parts_called(plan, typed) and (slot := NodeNames(progress).slot_of(typed)):
+        typed, host = slot, host or typed
+    part = part_called(plan, typed)
+    if part.sort is not Sort.NODE:
+        if host:
+            raise BadInput(f"Only a node has a host name, and {part.name} is a {part.noun}. Leave it out.")
+        return part, ""
+    slot, host = NodeNames(progress).removed(part.id, host)
+    return part_called(plan, slot), host
+
+
 def holders(project: Project, rack: str, part: RackPart) -> list[str]:
     """This rack, then the one at a cable's other end."""
     others = project.racks_with(part.id) if part.id in project.plan(rack).cables else ()
@@ -85,17 +108,17 @@ def dangers(progress: RackProgress, part: RackPart) -> list[str]:
     return found or (["found not to be safe"] if unsafe and progress.history.found_unsafe else [])
 
 
-def fitted(progress: RackProgress, part: RackPart) -> tuple[str, str]:
+def fitted(progress: RackProgress, part: RackPart, host: str = "") -> tuple[str, str]:
     """The serial and lot of the part that is in now, as far as the records know them."""
     device = device_of(progress.plan, part)
     last = progress.history.replacements.fitted(part.id)[-1:]
     serial, lot = (last[0].serial, last[0].lot) if last else ("", "")
-    return (device.serial if device else "") or serial or _logged_serial(progress.history, part), lot
+    return (device.serial if device else "") or serial or _logged_serial(progress.history, part, host), lot
 
 
-def _logged_serial(history: History, part: RackPart) -> str:
+def _logged_serial(history: History, part: RackPart, host: str) -> str:
     since = history.dag.mask(one.record for one in history.replacements.of(part.id))
-    for attempt in reversed(history.by_item.get(part.id, ())):
+    for attempt in reversed(history.replacements.attempts_of(part.id, host, history.by_item)):
         if attempt.passed and not attempt.void and not since & ~attempt.seen:
             for output in attempt.readings.get("outputs", ()):
                 if isinstance(output.get("serial"), str):
@@ -104,7 +127,7 @@ def _logged_serial(history: History, part: RackPart) -> str:
 
 
 def replace_part(
-    project: Project, rack: str, typed: str, reason: str, *, serial: str = "", lot: str = ""
+    project: Project, rack: str, typed: str, reason: str, *, serial: str = "", lot: str = "", host: str = ""
 ) -> Replaced:
     """Record a new part, in each rack that holds it. What rested on the old one goes stale."""
     reason = line(reason, "The reason", MAX_REASON)
@@ -112,13 +135,13 @@ def replace_part(
     lot = line(lot, "The lot") if lot.strip() else ""
     with project.writing():
         project.require_not_revoked()
-        part = part_called(project.plan(rack), typed)
+        part, host = _taken_out(project.progress(rack), typed, host.strip())
         racks = holders(project, rack, part)
         before = [project.progress(one) for one in racks]
         signed = [one.title for progress in before for one in revisions(progress) if one.current]
-        old = fitted(before[0], part)
+        old = fitted(before[0], part, host)
         _check(project, before, part, old[0], serial, lot)
-        made = [_append(project, one, part, reason, old, (serial, lot)) for one in racks]
+        made = [_append(project, one, part, reason, old, (serial, lot), host) for one in racks]
         after = [project.progress(one) for one in racks]
         valid = {one.title for progress in after for one in revisions(progress) if one.current}
         return Replaced(
@@ -146,7 +169,13 @@ def _check(
 
 
 def _append(
-    project: Project, rack: str, part: RackPart, reason: str, old: tuple[str, str], new: tuple[str, str]
+    project: Project,
+    rack: str,
+    part: RackPart,
+    reason: str,
+    old: tuple[str, str],
+    new: tuple[str, str],
+    host: str,
 ) -> Replacement:
     history = project.history(rack)
     data = ReplaceData(
@@ -161,6 +190,8 @@ def _append(
         serial=new[0],
         lot=new[1],
     )
+    if host:
+        data["host"] = host
     record = project.append(rack, RecordKind.REPLACE, data)
     if device := device_of(history.plan, part):  # the plan must not go on naming the old one
         edits.edit(project, [edits.Edit(rack, devices={device.name: replace(device, serial=new[0])})])

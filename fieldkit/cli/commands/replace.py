@@ -4,7 +4,9 @@ from fieldkit.actions.work.replacing import replace_part
 from fieldkit.cli import access, console
 
 
-def command(rack: str, part: str, /, *, by: str, reason: str, serial: str = "", lot: str = "") -> None:
+def command(
+    rack: str, part: str, /, *, by: str, reason: str, serial: str = "", lot: str = "", old_host: str = ""
+) -> None:
     """Record that a cable, hose, node or switch tray was replaced. What rested on the old one reopens.
 
     Parameters
@@ -21,10 +23,12 @@ def command(rack: str, part: str, /, *, by: str, reason: str, serial: str = "", 
         The new part's serial number.
     lot
         The new part's lot.
+    old_host
+        The old node's host name. It is needed where logs numbered the slots, and some were missing.
     """
     with access.opened(by) as project:
         found = project.rack(rack)
-        done = replace_part(project, found, part, reason, serial=serial, lot=lot)
+        done = replace_part(project, found, part, reason, serial=serial, lot=lot, host=old_host)
         one, progress = done.replacement, project.progress(found)
     label = None
     if one.part.id in progress.plan.cables:
@@ -38,7 +42,7 @@ def command(rack: str, part: str, /, *, by: str, reason: str, serial: str = "", 
             "part": one.part.name,
             "sort": one.part.sort,
             "wet": one.part.wet,
-            "old": {"serial": one.old_serial or None, "lot": one.old_lot or None},
+            "old": {"serial": one.old_serial or None, "lot": one.old_lot or None, "host": one.host or None},
             "new": {"serial": one.serial or None, "lot": one.lot or None},
             "reopened": [{"rack": e.rack, "step": e.step, "items": e.items} for e in done.reopened],
             "superseded": done.superseded,

@@ -1,6 +1,6 @@
 """The parts replaced in a rack, and the results that each replacement leaves behind."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,8 @@ from fieldkit.rules.records.dag import RecordDag
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import RecordKind
 from fieldkit.rules.records.record import Record
+
+ByItem = Mapping[str | None, Sequence[Attempt]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +29,19 @@ class Replacement:
     old_lot: str
     serial: str
     lot: str
+    host: str = ""  # of the node that came out, where its slot was in doubt
 
     @classmethod
     def of(cls, record: Record) -> "Replacement":
         data = RecordKind.REPLACE.typed(record.data)
         part = RackPart(data["part"], Sort(data["sort"]), data["name"], data["wet"])
         old, new = (data["old_serial"], data["old_lot"]), (data["serial"], data["lot"])
-        return cls(record, data["run"], part, data["reason"], *old, *new)
+        return cls(record, data["run"], part, data["reason"], *old, *new, fold(data.get("host", "")))
 
     @property
     def old(self) -> str:
-        return _marked(self.old_serial, self.old_lot)
+        marks = _marked(self.old_serial, self.old_lot)
+        return ", ".join(filter(None, (self.host and f"host name {self.host}", marks)))
 
     @property
     def new(self) -> str:
@@ -141,17 +145,29 @@ class Replacements:
             if one.lot and _within(direct, step, item) and one in self.fitted(one.part.id):
                 yield one
 
+    def attempts_of(self, slot: str, host: str, by_item: ByItem) -> Sequence[Attempt]:
+        """A node's attempts: those in any slot with its host name, or with none given, its slot's."""
+        named = [
+            one
+            for item in (self._plan.nodes if host else ())
+            for one in by_item.get(item, ())
+            if fold(one.readings.get("host") or "") == host
+        ]
+        return sorted(named, key=lambda one: one.bit) if host else by_item.get(slot, ())
+
     def of_old_node(
-        self, item: str | None, own: Measurement, attempts: Iterable[Attempt], attempt: Attempt | None
+        self, item: str | None, own: Measurement, by_item: ByItem, attempt: Attempt | None
     ) -> Iterator[str]:
         """Say so if logs are of a node that was taken out of this slot, however new they are."""
-        for one in self.fitted(item) if item and own.hardware else ():
+        for one in self.fitted() if item and own.hardware else ():
+            if one.part.id != item and one.host not in own.names:
+                continue
             if attempt and not attempt.seen & self._dag.bit[one.record.id]:
                 continue  # it is the old node's own result
             if one.serial and f"serial {fold(one.serial)}" in own.readings.get("ids", ()):
                 continue  # the old GPUs in a new chassis
             seen, old = self._dag.seen[one.record.id], set[str]()
-            for other in attempts:
+            for other in self.attempts_of(one.part.id, one.host, by_item):
                 if other is attempt or not (other.measurement and other.passed) or other.void:
                     continue
                 hardware = other.measurement.hardware

@@ -109,8 +109,7 @@ class StalenessCheck:
         """Say why this rack's earlier use of these samples rules them out here."""
         instruments = [used["id"] for used in attempt.instruments] if attempt else instruments
         use = Use(self._history, self._step, item, measurement, attempt, instruments)
-        earlier = self._history.by_item.get(item, ())
-        taken_out = self._history.replacements.of_old_node(item, measurement, earlier, attempt)
+        taken_out = self._history.replacements.of_old_node(item, measurement, self._history.by_item, attempt)
         return list(islice(chain(taken_out, used_here(use, self._rework(item), self._other_racks)), 1))
 
     def failed_elsewhere(

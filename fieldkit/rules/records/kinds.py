@@ -136,6 +136,7 @@ class ReplaceData(TypedDict):
     old_lot: str
     serial: str
     lot: str
+    host: NotRequired[str]  # of the node that came out, where its slot was in doubt
 
 
 class NoItemsData(TypedDict):

@@ -125,24 +125,36 @@ async def _replace(app: Shell, page: _RackPage, part: RackPart, why: str) -> Non
         return app.say(
             f"{progress.name} is {' and '.join(found)}. Make it safe, then replace {part.name}.", "warn"
         )
-    with dry_run(project):
-        effect = replacing.replace_part(project, rack, part.id, "To see what it reopens")
-    done = []
+    old, done = {"host": ""}, list[replacing.Replaced]()
+
+    def try_out(answers: dict[str, str]) -> None:
+        with dry_run(project):
+            done[:] = [replacing.replace_part(project, rack, part.id, "To see what it reopens", **answers)]
+        old.update(answers)
+
+    if hosts := replacing.hosts_to_choose(progress, part):
+        ask = Ask("host", "Its host name", suggestions=hosts)
+        text = f"The slots were numbered by the logs, so {part.name} may not be that tray."
+        await app.form("Which node came out?", [ask], text, "Next", confirms=False, submit=try_out)
+    else:
+        try_out(old)
+    effect = done.pop()
 
     def record(answers: dict[str, str]) -> None:
-        done.append(replacing.replace_part(project, rack, part.id, **answers))
+        done.append(replacing.replace_part(project, rack, part.id, **answers, **old))
 
     asks = [
         Ask("reason", "What was wrong", why),
         Ask("serial", "New serial", optional=True),
         Ask("lot", "New lot", optional=True),
     ]
-    await app.form(f"Replace the {part.noun} {part.name}", asks, _effect(effect), "Replace", submit=record)
+    name = old["host"] or part.name
+    await app.form(f"Replace the {part.noun} {name}", asks, _effect(effect), "Replace", submit=record)
     progress = project.progress(rack)
     if following := to_relabel(progress) or (progress.next and progress.next.id):
         app.open_rack(rack, following)
     again = f" {counted(len(done[0].reopened), 'step')} to do again." if done[0].reopened else ""
-    app.say(f"Replaced {part.name}.{again}", "pass")
+    app.say(f"Replaced {name}.{again}", "pass")
     if part.id in progress.plan.cables:
         await _offer_labels(app, rack, [part.id], f"Print new labels for {part.name}?", "It keeps its code. ")
     return None

@@ -6,7 +6,6 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from fieldkit.actions.steps.log import give_practice_logs, step_commands, write_collector
-from fieldkit.actions.steps.log.earlier_attempts import EarlierAttempts
 from fieldkit.actions.steps.log.load import Logs, read_paste, read_paths
 from fieldkit.actions.steps.log.record import Given, Unplaced, give
 from fieldkit.actions.work.dry_run import dry_run
@@ -16,6 +15,7 @@ from fieldkit.rules.engine.states import TROUBLE, State
 from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.steps.log.checks import check_name
 from fieldkit.rules.steps.log.commands import COLLECTOR, limit_text
+from fieldkit.rules.steps.log.earlier_attempts import EarlierAttempts
 from fieldkit.tui.kit import (
     Grid,
     GridCell,

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from fieldkit.actions.steps.log.earlier_attempts import EarlierAttempts
 from fieldkit.rules.cabling import fabric
 from fieldkit.rules.cabling.spelling import device_key, guid_in
 from fieldkit.rules.engine.progress import RackProgress
@@ -11,6 +10,7 @@ from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.log.baseline import baseline
 from fieldkit.rules.steps.log.checks import check_name
+from fieldkit.rules.steps.log.earlier_attempts import EarlierAttempts
 from fieldkit.rules.steps.log.inventory import inventory
 from fieldkit.rules.steps.log.measurement import NodeLogs
 

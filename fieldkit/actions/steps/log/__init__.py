@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from fieldkit.actions.project import saving
 from fieldkit.actions.steps.log.check_file import check_file
-from fieldkit.actions.steps.log.earlier_attempts import EarlierAttempts
 from fieldkit.actions.steps.log.load import read_members, read_paths
 from fieldkit.actions.steps.log.practice import synthetic_logs
 from fieldkit.actions.steps.shared.protocol import Recorded, StepActions, Supplied
@@ -17,6 +16,7 @@ from fieldkit.rules.model.verdict import Verdict
 from fieldkit.rules.steps.log import KIND
 from fieldkit.rules.steps.log.checks import check_name
 from fieldkit.rules.steps.log.commands import COLLECTOR, Command, commands
+from fieldkit.rules.steps.log.earlier_attempts import EarlierAttempts
 
 if TYPE_CHECKING:
     from fieldkit.actions.project.project import Project

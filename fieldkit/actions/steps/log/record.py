@@ -6,7 +6,6 @@ from typing import Any
 
 from fieldkit.actions.project.attachment import Attachment
 from fieldkit.actions.project.project import Project
-from fieldkit.actions.steps.log.earlier_attempts import EarlierAttempts
 from fieldkit.actions.steps.log.load import Logs
 from fieldkit.actions.work import attempts
 from fieldkit.actions.work.submission import EvidenceCheck, Submission
@@ -19,6 +18,7 @@ from fieldkit.rules.steps import log
 from fieldkit.rules.steps.log import node_matching, terms_of
 from fieldkit.rules.steps.log.baseline import BASELINES, baseline
 from fieldkit.rules.steps.log.checks import CHECKS, check_name, wanted_tools
+from fieldkit.rules.steps.log.earlier_attempts import EarlierAttempts
 from fieldkit.rules.steps.log.gpus import domains
 from fieldkit.rules.steps.log.measurement import NodeLogs
 from fieldkit.rules.steps.log.node_matching import RACK_WIDE, NodeCapture

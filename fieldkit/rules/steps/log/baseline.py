@@ -6,6 +6,7 @@ from typing import Any
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.replacements import Replacement
 from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.parts import Sort
 from fieldkit.rules.model.plan import host_of
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import RecordKind
@@ -72,22 +73,43 @@ def _replaced(history: History, swap: Replacement, slot: str, names: set[str], o
     seen = history.dag.seen[swap.record.id]
     node = history.edits.at(seen).nodes.get(swap.part.id)
     if host := node and fold(host_of(node)):
-        return host in names or (own is not None and host == fold(own.readings.get("host") or ""))
-    # With no host, the slot is as its laptop's logs numbered it: the baseline's, or else the dock's.
-    logged = (one for item in history.plan.nodes for one in history.by_item.get(item, ()))
-    steps = {one.step for one in logged if one.bit & seen}
-    return swap.part.id == (own.item if own and (names or steps == {own.step}) else slot)
+        return host in names or (own is not None and host == _host(own))
+    if own is None or swap.part.sort is not Sort.NODE:
+        return swap.part.id == slot
+    if swap.host in filter(None, map(_host, baseline_attempts(history))):
+        return swap.host == _host(own)
+    # With no host, the slot is the baseline's, unless a dock had numbered the slots without it.
+    logged = [one for item in history.plan.nodes for one in history.by_item.get(item, ()) if one.bit & seen]
+    guesses = [one for one in logged if one.step != own.step and not one.seen & own.bit]
+    if not (guesses or swap.host):
+        return swap.part.id == own.item
+    if not names:
+        return swap.part.id == slot
+    # The plan has since numbered them again. The node is the one that the dock had in no other slot.
+    others = [one for one in logged if one.step != own.step and one.item != swap.part.id]
+    return swap.host in names or (
+        history.plan.nodes.keys() - {one.item for one in others if one.passed} <= {swap.part.id}
+        and not any(_hardware(one) & _hardware(own) or _host(one) in names for one in others)
+    )
+
+
+def _host(attempt: Attempt) -> str:
+    return fold(attempt.readings.get("host") or "")
+
+
+def _hardware(attempt: Attempt) -> frozenset[str]:
+    return attempt.measurement.hardware if attempt.measurement else frozenset()
 
 
 def _likeness(history: History, logs: NodeLogs, names: set[str], taken: Attempt | None) -> tuple[bool, ...]:
-    """Whether a baseline has these logs' host, a name of their slot, their hardware, and is no other slot's.
+    """Whether a baseline has these logs' host, a name of their slot or their hardware, and whose it is.
 
     Names come first, so that two trays in each other's slots fail. But a node that the plan has renamed
     keeps its own baseline, even if its new name was another's.
     """
     if taken is None or taken.measurement is None:
-        return False, False, False, False, True
-    host = fold(taken.readings.get("host") or "")
+        return False, False, False, False, False, True
+    host = _host(taken)
     others = (fold(host_of(node)) for slot, node in history.plan.nodes.items() if slot != logs.item)
     hardware = not logs.hardware.isdisjoint(taken.measurement.hardware)
     return (
@@ -95,6 +117,7 @@ def _likeness(history: History, logs: NodeLogs, names: set[str], taken: Attempt 
         bool(host) and host == fold(logs.readings.get("host") or ""),
         host in names,
         hardware,
+        bool(host) and any(one.host == host for one in history.replacements.of(logs.item)),
         not host or host not in others,
     )
 

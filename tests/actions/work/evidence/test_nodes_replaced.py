@@ -1,42 +1,218 @@
-"""A dock that guessed the slots syncs, and then replaces the node that never booted."""
+"""With no host names in the plan, logs fill the slots in the order that they come. Then a node is replaced.
+
+The hosts n01 to n03 are in trays 1 to 3, and the baseline has them in node-01 to node-03.
+"""
 
 from copy import copy
 
 import pytest
 
+from fieldkit.actions.steps.log.practice import SyntheticNode
 from fieldkit.actions.work import dock, replacing
-from tests.actions.work.evidence.test_nodes_replanned import Fixed, logs_of_the_rest, verdicts
+from fieldkit.common.errors import BadInput, Refused
+from tests.actions.work.evidence.crew import said
+from tests.actions.work.evidence.test_nodes_replanned import HOSTS, Fixed, verdicts
 from tests.support import do
+from tests.tui.driver import drive
 
-SPARE = {"node-01": "a spare"}  # by place at the source: a01-n01, with its own GPUs, GUIDs and serial
+PASSED = dict.fromkeys(("n01", "n02", "n03"), "pass")
+
+
+def logs(rack, *nodes, step="gpus", **swaps):
+    """The logs of these nodes, or of all. `swaps` gives a tray other GPUs, GUIDs and serial."""
+    files = rack.logs(step, swaps={f"node-{name[1:]}": other for name, other in swaps.items()})
+    return {name: text for name, text in files.items() if not nodes or name[4:7] in nodes}
+
+
+def give(rack, *nodes, **swaps):
+    given = rack.to("gpus").give("gpus", logs(rack, *nodes, **swaps))
+    return {host[4:]: verdict for host, verdict in verdicts(given).items()}
+
+
+def replace(rack, typed, **more):
+    if rack.project.progress(rack.id).hazards:
+        do(rack.project, rack.id, "make-safe")
+    return replacing.replace_part(rack.project, rack.id, typed, "It does not boot", **more).replacement
 
 
 @pytest.fixture
-def rack(crew, project, second):
-    source, other = Fixed(project), second()
-    laptop = other.project
-    rack = copy(source.to("receive"))
-    rack.project = laptop
-    dock.read_sheet(laptop, dock.code_of(project, source.id))
-    rack.give("gpus", logs_of_the_rest(rack.to("gpus"), "gpus"))
-    assert crew.sync().status == other.sync().status == 0
-    assert rack.shown("gpus")["node-03"] == ("ready", None)  # the only slot with no result
-    do(laptop, rack.id, "make-safe")
-    replacing.replace_part(laptop, rack.id, "node-03", "It does not boot")
-    return rack.to("gpus")
+def arrive(crew, project, second):
+    """Gives the dock's view of the rack, once it has these nodes' logs and no baseline."""
+
+    def arrived(*first):
+        source, other = Fixed(project), second()
+        rack = copy(source.to("receive"))
+        rack.project = other.project
+        dock.read_sheet(rack.project, dock.code_of(project, source.id))
+        if first:
+            assert give(rack, *first) == dict.fromkeys(first, "pass")
+
+        def sync():
+            assert crew.sync().status == other.sync().status == crew.sync().status == 0
+
+        rack.source, rack.sync, rack.cli = source, sync, other
+        return rack
+
+    return arrived
 
 
-def test_the_spare_passes_and_the_rack_is_accepted(rack):
-    given = rack.give("gpus", rack.logs("gpus", swaps=SPARE))
-    assert given.verdict == "pass", verdicts(given)
+@pytest.mark.parametrize("synced", [True, False], ids=["after the sync", "before it"])
+@pytest.mark.parametrize(
+    "first,slot,host,dead,other",
+    [
+        (("n02", "n03"), "node-03", "", "n01", "n03"),  # the only slot with no log
+        (("n02", "n03"), "node-01", "a01-n01", "n01", "n03"),  # by its tray, which has n02's log
+        (("n03",), "node-02", "a01-n02", "n02", "n01"),
+        (("n03",), "node-02", "A01-N02.hall2.example", "n02", "n01"),
+        (("n01",), "node-02", "a01-n03", "n03", "n02"),  # the baseline's slots hold
+        (("n02", "n03"), "a01-n02", "", "n02", "n01"),
+        ((), "node-02", "", "n02", "n01"),
+    ],
+)
+def test_only_the_node_that_came_out_may_differ_from_its_baseline(
+    arrive, synced, first, slot, host, dead, other
+):
+    rack = arrive(*first)
+    if synced:
+        rack.sync()
+    replace(rack, slot, host=host)
+    if not first:
+        give(rack, "n03")
+    rack.sync()
+    assert give(rack, **{dead: "a spare", other: "not recorded"}) == PASSED | {other: "fail"}
+    assert give(rack, **{dead: "a spare"}) == PASSED
+
+
+def test_the_rack_is_accepted_with_the_spare(arrive):
+    rack = arrive("n02", "n03")
+    rack.sync()
+    replace(rack, "a01-n01")
     while step := rack.project.progress(rack.id).next:
         if step.step.kind == "log":
-            assert rack.give(step.id, rack.logs(step.id, swaps=SPARE)).verdict == "pass"
+            assert rack.give(step.id, logs(rack, step=step.id, n01="a spare")).verdict == "pass"
         else:
             do(rack.project, rack.id, step.id)
     assert rack.project.progress(rack.id).signature("accepted")
 
 
-def test_the_replacement_does_not_excuse_another_nodes_gpus(rack):
-    files = rack.logs("gpus", swaps={"node-03": "not recorded"})
-    assert verdicts(rack.give("gpus", {"a01-n03.log": files["a01-n03.log"]})) == {"a01-n03": "fail"}
+@pytest.mark.parametrize("synced", [True, False])
+@pytest.mark.parametrize("first,slot", [(("n03",), "node-02"), (("n02", "n03"), "node-01")])
+def test_a_slot_in_doubt_is_refused_without_a_host_name(arrive, synced, first, slot):
+    rack = arrive(*first)
+    if synced:
+        rack.sync()
+    with pytest.raises(Refused, match=f"{slot} may not be that tray"):
+        replace(rack, slot)
+    assert not rack.project.history(rack.id).replacements
+
+
+def test_a_slot_stays_in_doubt_once_every_node_has_a_log(arrive):
+    rack = arrive("n02", "n03")
+    rack.sync()
+    assert give(rack) == PASSED
+    with pytest.raises(Refused, match="node-01 may not be that tray"):
+        replace(rack, "node-01")
+    assert replace(rack, "node-01", host="a01-n01").part.id == "node-03"
+
+
+def test_a_host_that_the_baseline_lacks_is_refused(arrive):
+    rack = arrive("n03")
+    rack.sync()
+    with pytest.raises(BadInput, match=r"no node called 'a01-n09'\. It has a01-n01, a01-n02, a01-n03"):
+        replace(rack, "node-02", host="a01-n09")
+
+
+def test_a_host_name_must_agree_with_the_part(project):
+    rack = Fixed(project, HOSTS).to("position")
+    with pytest.raises(BadInput, match="a01-n01 and a01-n02 are two nodes"):
+        replacing.replace_part(project, rack.id, "a01-n01", "Dropped", host="a01-n02")
+    with pytest.raises(BadInput, match="Only a node has a host name"):
+        replacing.replace_part(project, rack.id, "switch-tray-1", "Dropped", host="a01-n02")
+
+
+@pytest.mark.parametrize("slot,host", [("node-03", ""), ("node-01", "a01-n01")])
+def test_the_old_serial_and_gpus_are_those_of_the_node_that_came_out(arrive, slot, host):
+    rack = arrive("n02", "n03")
+    rack.sync()
+    made = replace(rack, slot, host=host)
+    assert made.old_serial and made.old_serial in SyntheticNode(rack.built, 0).system()
+    with pytest.raises(Refused, match="the node that was taken out"):
+        give(rack, "n01")
+
+
+@pytest.mark.parametrize("synced", [True, False])
+def test_a_spare_with_a_new_host_name_takes_the_old_nodes_place(arrive, synced):
+    rack = arrive("n02", "n03")
+    if synced:
+        rack.sync()
+    replace(rack, "node-01", host="a01-n01")
+    rack.sync()
+    log = logs(rack.to("gpus"), "n01", n01="a spare")["a01-n01.log"].replace("a01-n01", "spare-7")
+    assert verdicts(rack.give("gpus", {"spare-7.log": log}, item="node-03")) == {"spare-7": "pass"}
+
+
+@pytest.mark.parametrize("synced", [True, False])
+def test_host_names_listed_afterwards_change_nothing(arrive, synced):
+    rack = arrive("n02", "n03")
+    if synced:
+        rack.sync()
+    replace(rack, "node-03")
+    rack.sync()
+    rack.list_hosts(HOSTS)
+    assert give(rack, n01="a spare", n03="not recorded") == PASSED | {"n03": "fail"}
+
+
+def test_a_laptop_with_the_baseline_names_the_baselines_slot(arrive):
+    rack = arrive("n02", "n03")
+    rack.source.days += 20
+    give(rack.source, "n03")
+    replace(rack.source, "node-01")
+    rack.sync()
+    rack.days += 40
+    do(rack.project, rack.id, "make-safe")
+    assert give(rack, n01="a spare", n02="not recorded") == PASSED | {"n02": "fail"}
+
+
+@pytest.mark.parametrize("synced", [True, False])
+def test_a_spare_is_replaced_in_its_turn(arrive, synced):
+    rack = arrive("n02", "n03")
+    if synced:
+        rack.sync()
+    replace(rack, "node-03")
+    give(rack, n01="a spare")
+    rack.sync()
+    replace(rack, "a01-n01")
+    assert give(rack, n01="another", n03="not recorded") == PASSED | {"n03": "fail"}
+
+
+def test_the_command_asks_for_the_host_and_names_it(arrive):
+    rack = arrive("n03")
+    do(rack.project, rack.id, "make-safe")
+    line = ("replace", "A01", "node-01", "--by", "Technician", "--reason", "It does not boot")
+    refused = rack.cli(*line)
+    assert refused.status and "--old-host" in said(refused)
+    done = rack.cli(*line, "--old-host", "a01-n01")
+    assert done.status == 0 and "Out: host name a01-n01." in said(done)
+
+
+async def test_the_app_asks_which_node_came_out(arrive):
+    rack = arrive("n03")
+    rack.sync()
+    do(rack.project, rack.id, "make-safe")
+    async with drive(rack.project) as ui:
+        await ui.open(rack.id, "gpus")
+        await ui.press("o")
+        await ui.choose("Replace a part")
+        await ui.choose("node-01")
+        await ui.see("Which node came out?")
+        await ui.fill("a01-n09")
+        await ui.see("has no node called")
+        await ui.press("backspace")
+        await ui.fill("1")
+        await ui.see("Replace the node a01-n01")
+        await ui.see("The old one has host name a01-n01, serial")
+        await ui.fill("It does not boot", "", "")
+        await ui.press("y")
+        await ui.see("Replaced a01-n01")
+    (made,) = rack.project.history(rack.id).replacements.all
+    assert (made.part.id, made.host) == ("node-02", "a01-n01")

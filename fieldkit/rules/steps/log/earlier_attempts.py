@@ -28,7 +28,9 @@ class EarlierAttempts:
             for check, attempt in found
             if attempt.counts and not attempt.void and attempt.item and "outputs" in attempt.readings
         ]
+        self.displaced: list[Attempt] = []  # the baselines, if their slots no longer hold
         if self._slots_guessed():
+            self.displaced = [one for check, one in self._attempts if check == "baseline-inventory"]
             self._attempts = [pair for pair in self._attempts if pair[0] != "baseline-inventory"]
 
     def _slots_guessed(self) -> bool:
@@ -44,7 +46,7 @@ class EarlierAttempts:
 
     def known(self, step: Step) -> KnownNodes:
         """What is known of each node, for matching new logs at this step."""
-        known = KnownNodes()
+        known = KnownNodes(hosts=self.awaited())
         for check, attempt in self._attempts:
             slot, readings = attempt.item or "", attempt.readings
             known.owners |= dict.fromkeys(readings.get("ids", ()), slot)
@@ -68,6 +70,22 @@ class EarlierAttempts:
             if attempt.item in hosts and attempt.readings.get("host") and check != "catalogue":
                 hosts[attempt.item] = attempt.readings["host"]
         return hosts
+
+    def awaited(self) -> dict[str, str]:
+        """By host name, the slots that are kept for a replaced node, where neither has had a log."""
+        swaps = [one for one in self.progress.history.replacements.fitted() if one.host]
+        hosts = self.hosts() if swaps else {}
+        return {
+            one.host: one.part.id
+            for one in swaps
+            if hosts.get(one.part.id) == "" and one.host not in map(fold, hosts.values())
+        }
+
+    def unplaced(self) -> list[str]:
+        """The host names of displaced baselines whose hardware no later log has shown."""
+        shown = {name for _, one in self._attempts if one.measurement for name in one.measurement.hardware}
+        found = (one for one in self.displaced if one.measurement and not one.measurement.hardware & shown)
+        return sorted({fold(one.readings["host"]) for one in found if one.readings.get("host")})
 
     def standing(self, step: Step, item: str | None) -> Attempt | None:
         """The current passed or inconclusive attempt, to which more logs can be added."""

@@ -1,0 +1,71 @@
+"""Tells which node a replacement takes out, where the plan has no host names.
+
+Logs then fill the free slots in order. So while some are missing, a node's slot may not be its tray.
+"""
+
+from typing import NamedTuple
+
+from fieldkit.common.errors import BadInput, Refused
+from fieldkit.common.text import some
+from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.model.plan import Node, host_of
+from fieldkit.rules.records.ids import fold
+from fieldkit.rules.steps.log.earlier_attempts import EarlierAttempts
+
+
+class Removed(NamedTuple):
+    slot: str
+    host: str = ""  # only where the slot alone would not tell which node it was
+
+
+class NodeNames:
+    """The host names that logs and earlier replacements give to a rack's slots."""
+
+    def __init__(self, progress: RackProgress) -> None:
+        past, self._rack, self._nodes = EarlierAttempts(progress), progress.name, progress.plan.nodes
+        awaited = {slot: host for host, slot in past.awaited().items()}
+        self._hosts = {slot: fold(host) or awaited.get(slot, "") for slot, host in past.hosts().items()}
+        self._free = [slot for slot, host in self._hosts.items() if not host]
+        self._baseline = {one.item: fold(one.readings.get("host") or "") for one in past.displaced}
+        self._unplaced = [host for host in past.unplaced() if host not in self._hosts.values()]
+
+    def hosts(self) -> list[str]:
+        return sorted({*filter(None, self._hosts.values()), *self._unplaced})
+
+    def slot_of(self, host: str) -> str | None:
+        """A known host's slot, which is the first free one if only its baseline names it."""
+        host = _short(host)
+        held = (slot for slot, name in self._hosts.items() if host and name == host)
+        return next(held, self._free[0] if self._free and host in self._unplaced else None)
+
+    def in_doubt(self, slot: str) -> bool:
+        """Whether a technician who names this slot may mean another node than the one that it stands for."""
+        listed = any(one.host for one in self._nodes.values())
+        if listed or not any(self._hosts.values()) or self._free == [slot]:
+            return False
+        return bool(self._free) or self._baseline.get(slot, "") not in ("", self._hosts[slot])
+
+    def removed(self, slot: str, host: str) -> Removed:
+        """The node that came out. A host name outranks the slot."""
+        if not host:
+            if self.in_doubt(slot):
+                raise Refused(
+                    f"{self._rack}'s slots were numbered by its logs, so {slot} may not be that tray. "
+                    "Give the host name of the node that came out, with --old-host."
+                )
+            return Removed(slot, self._only_unplaced() if self._free == [slot] else "")
+        if found := self.slot_of(host):
+            if found != slot and (planned := self._nodes[slot].host):
+                raise BadInput(f"{planned} and {host} are two nodes. Name the one that came out.")
+            return Removed(found, _short(host) if self.in_doubt(found) or found in self._free else "")
+        # With no baseline, a node that has given no log is known to the technician alone.
+        if len(self._free) <= len(self._unplaced) or not _short(host):
+            raise BadInput(f"{self._rack} has no node called {host[:60]!r}. It has {some(self.hosts(), 18)}.")
+        return Removed(slot if slot in self._free else self._free[0], _short(host))
+
+    def _only_unplaced(self) -> str:
+        return self._unplaced[0] if len(self._unplaced) == 1 else ""
+
+
+def _short(host: str) -> str:
+    return fold(host_of(Node("", host.strip())))
