@@ -274,7 +274,7 @@ class Database:
         if self._identity() != self._files:
             raise Damaged(
                 f"{outcome}: {self.path} or its log was moved, replaced or deleted while open. "
-                "Quit, and start fieldkit again."
+                "Quit, and start fieldkit again, with --data if the folder is now elsewhere."
             )
 
     def close(self) -> None:

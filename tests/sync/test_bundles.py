@@ -99,6 +99,27 @@ def test_a_damaged_bundle_gives_what_it_can_and_is_healed(project, other, rack, 
     assert files_on(stick) == before
 
 
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_laptop_that_comes_after_the_healing_is_not_told_of_a_loss(project, other, rack, stick, damage):
+    files = attach(project, rack, 1, 2, 3)
+    syncing.sync(project, stick)
+    rot(bundles_in(stick)[0], DAMAGE[damage][0])
+    assert syncing.sync(project, stick, thorough=True).files_sent
+    outcome = syncing.sync(other, stick)
+    assert has(other, files)
+    assert set(outcome.notes) <= {"Damaged bundles: 1. This laptop lacks nothing because of them."}
+
+
+def test_verify_warns_that_a_place_without_some_attachments_is_no_backup(project, rack, stick):
+    attach(project, rack, 1, 2)
+    syncing.sync(project, stick)
+    assert not verify_path(Path(stick)).warnings
+    bundles_in(stick)[0].unlink()
+    found = verify_path(Path(stick))
+    assert found.facts["attachments_missing"] == 2
+    assert "lacks 2 attachments, so it is not a whole backup" in found.warnings[0]
+
+
 def test_a_bucket_is_listed_from_its_last_folders_and_still_healed(project, other, rack, bucket, monkeypatch):
     for module in (bundles, bundle_layout):
         monkeypatch.setattr(module, "PER_FOLDER", 1)

@@ -177,7 +177,7 @@ def stored_pdf(project: Project, acceptance: Acceptance) -> bytes:
     document = acceptance.document
     if document and project.store.attachments.lacking([document["sha256"]]):
         signoff.fetch(project, acceptance.record.rack or "")
-    content = project.store.attachments.read(document["sha256"]) if document else None
+    content = signoff.stored_file(project, document["sha256"], document["name"]) if document else None
     if content is None:
         raise Refused(f"{acceptance.title}: its PDF is not on this laptop. Sync with the one that made it.")
     return content

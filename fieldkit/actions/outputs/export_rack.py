@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -114,12 +114,9 @@ def _evidence(progress: RackProgress, folder: str, paths: Paths, written: set[st
 
 
 def _read(project: Project, progress: RackProgress, sha256: str, name: str) -> bytes:
-    content = project.store.attachments.read(sha256)  # which checks its hash
-    if content is None:
-        raise Refused(
-            f"This laptop lacks {PurePosixPath(name).name} of {progress.name}. "
-            "Sync with attachments, then export."
-        )
+    title = f"{name.rpartition('/')[2]} of {progress.name}"
+    if (content := signoff.stored_file(project, sha256, title)) is None:
+        raise Refused(f"This laptop lacks {title}. Sync with attachments, then export.")
     return content
 
 

@@ -26,6 +26,7 @@ from fieldkit.rules.signoff.exceptions import SignoffException
 from fieldkit.rules.signoff.findings import RackFindings, findings
 from fieldkit.rules.signoff.review import Worst, for_review, worst_readings
 from fieldkit.rules.signoff.revisions import Revision, latest, revisions
+from fieldkit.store.database import RECOVER
 
 
 @dataclass(frozen=True)
@@ -241,13 +242,21 @@ def fetch(project: Project, rack: str) -> None:
         fetch_files(project, rack)
 
 
+def stored_file(project: Project, sha256: str, name: str) -> bytes | None:
+    """An attachment, or None if it is not on this laptop. A sync would not replace one that is damaged."""
+    content = project.store.attachments.read(sha256)  # which checks its hash
+    if content is None and not project.store.attachments.lacking([sha256]):
+        raise Refused(f"{name} is damaged on this laptop. {RECOVER}")
+    return content
+
+
 def stored_pdf(project: Project, revision: Revision) -> bytes:
     """The PDF that was stored when this revision was signed."""
     rack, document = revision.signature.record.rack, revision.document
     assert rack
     if document and project.store.attachments.lacking([document["sha256"]]):
         fetch(project, rack)
-    content = project.store.attachments.read(document["sha256"]) if document else None
+    content = stored_file(project, document["sha256"], document["name"]) if document else None
     if content is None:
         raise Refused(
             f"{revision.title}: its PDF is not on this laptop. Sync with the laptop that signed it."

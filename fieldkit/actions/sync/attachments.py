@@ -101,6 +101,8 @@ def fetch(run: SyncRun, bundles: Bundles, *, everything: bool, racks: Iterable[s
         bundles.fetch()
         loose.fetch(run)
     run.outcome.files_missing = places.count(run.id, PendingTask.ABSENT)
+    if not run.outcome.files_missing:
+        bundles.found_all()
 
 
 def _queue_own(run: SyncRun, records: list[Record]) -> None:

@@ -22,6 +22,7 @@ from fieldkit.sync.remote import PER_FOLDER, BlobInfo, Vanished, is_bucket
 
 # Besides WHOLE: it has attachments that this laptop lacks; some of it cannot be read.
 PARTLY, DAMAGED = "partly", "damaged"
+_OTHERS_HEAL = "A laptop that has what is lost from it writes that again when it syncs here."
 _INDEX_THREADS, _BUCKET_THREADS = 8, 2  # each read holds a commit's worth of memory
 
 
@@ -251,12 +252,15 @@ class Bundles:
         lost = lost and self.doubt(lost)
         self.lost_any |= bool(lost)
         if opened.fault and (lost or not (before and before.state == DAMAGED)):
-            cure = (
-                f"This laptop writes {counted(len(lost), 'attachment')} again."
-                if lost
-                else "A laptop that has what is lost from it writes that again when it syncs here."
-            )
+            cure = f"This laptop writes {counted(len(lost), 'attachment')} again." if lost else _OTHERS_HEAL
             run.outcome.notes.append(f"{entry.name} {opened.fault} {cure}")
+
+    def found_all(self) -> None:
+        """Call if the place lacked nothing that was wanted. Then old damage takes one line of the report."""
+        notes = self._run.outcome.notes
+        if harmless := [note for note in notes if note.endswith(_OTHERS_HEAL)]:
+            notes[:] = [note for note in notes if note not in harmless]
+            notes.append(f"Damaged bundles: {len(harmless):,}. This laptop lacks nothing because of them.")
 
 
 def damaged_here(digest: str) -> str:

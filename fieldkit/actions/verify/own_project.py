@@ -48,7 +48,8 @@ def verify_project(
         findings.notes.append(f"{found.resumed:.0%} of this check was done by one that was stopped.")
     if found.lacking:
         findings.notes.append(
-            f"Attachments that are not on this laptop: {found.lacking:,}. Signing needs them. Sync."
+            f"Attachments that are not on this laptop: {found.lacking:,}. Signing needs them. "
+            "Sync, with `--rack` if this laptop takes only its own racks'."
         )
     if not findings.problems:
         findings.checked.append("The readings were judged again, and every current pass follows from them.")

@@ -52,6 +52,12 @@ def check(findings: Findings, layout: RemoteLayout, named: Mapping[str, str], re
             findings.problems.append(f"{fault} It may have held attachments that are missing. {_CURE}")
         else:
             findings.notes.append(f"{fault} Every attachment is in another file.")
+    findings.facts["attachments_missing"] = len(lacking)
+    if lacking:
+        findings.warnings.append(
+            f"It lacks {counted(len(lacking), 'attachment')}, so it is not a whole backup. "
+            "Sync here from a laptop that has them."
+        )
     findings.checked.append(
         f"Attachments, each with its hash: {len(named) - len(lacking):,} of {len(named):,}."
     )
