@@ -13,9 +13,7 @@ class Findings:
     subject: str  # what was checked, such as "Sign-off of rack A01, revision 2"
     checked: list[str] = field(default_factory=list)  # each thing that was proved
     problems: list[str] = field(default_factory=list)  # any of these fails the check
-    warnings: list[str] = field(
-        default_factory=list
-    )  # stale passes, older rules, or files a place lacks
+    warnings: list[str] = field(default_factory=list)  # stale passes, older rules, or files a place lacks
     notes: list[str] = field(default_factory=list)  # what the check does not prove
     facts: dict[str, object] = field(default_factory=dict)  # for scripts
 

@@ -146,14 +146,17 @@ class Replacements:
                 yield one
 
     def attempts_of(self, slot: str, host: str, by_item: ByItem) -> Sequence[Attempt]:
-        """A node's attempts: those in any slot with its host name, or with none given, its slot's."""
+        """A node's attempts: its slot's, unless they name another host, and any others that name this one."""
+        if not host:
+            return by_item.get(slot, ())
         named = [
             one
-            for item in (self._plan.nodes if host else ())
+            for item in self._plan.nodes
             for one in by_item.get(item, ())
             if fold(one.readings.get("host") or "") == host
         ]
-        return sorted(named, key=lambda one: one.bit) if host else by_item.get(slot, ())
+        unnamed = [one for one in by_item.get(slot, ()) if not one.readings.get("host")]
+        return sorted(named + unnamed, key=lambda one: one.bit)
 
     def of_old_node(
         self, item: str | None, own: Measurement, by_item: ByItem, attempt: Attempt | None

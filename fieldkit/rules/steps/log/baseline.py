@@ -19,12 +19,31 @@ BASELINES = ("baseline-inventory", "catalogue")
 
 def baseline_attempts(history: History) -> list[Attempt]:
     """This run's attempts at the nodes' baselines."""
+    return _attempts(history, *BASELINES)
+
+
+def _attempts(history: History, *checks: str) -> list[Attempt]:
     return [
         attempt
-        for step in running(history.procedure.steps.values(), *BASELINES)
+        for step in running(history.procedure.steps.values(), *checks)
         for attempt_set in history.attempt_sets.get(step.id, {}).values()
         for attempt in attempt_set.attempts
     ]
+
+
+def slots_guessed(history: History) -> bool:
+    """Whether a dock that lacked the baseline passed some node in another slot. Its numbering then holds."""
+    taken, logged = (
+        [one for one in _attempts(history, *checks) if one.item and one.counts and not one.void]
+        for checks in (["baseline-inventory"], CHECKS.keys() - BASELINES)
+    )
+    return any(
+        _hardware(before) & _hardware(later) or _host(before) == _host(later) != ""
+        for later in logged
+        if later.passed
+        for before in taken
+        if before.item != later.item and not before.bit & later.seen
+    )
 
 
 def baseline(history: History, check: str, logs: NodeLogs) -> dict[str, Any]:
@@ -111,6 +130,9 @@ def _likeness(history: History, logs: NodeLogs, names: set[str], taken: Attempt 
         return False, False, False, False, False, True
     host = _host(taken)
     others = (fold(host_of(node)) for slot, node in history.plan.nodes.items() if slot != logs.item)
+    # Where a dock's slots hold, a replaced node's baseline is no fallback for another slot.
+    swaps = (one for one in history.replacements.all if one.part.id != logs.item)
+    elsewhere = bool(host) and any(one.host == host for one in swaps)
     hardware = not logs.hardware.isdisjoint(taken.measurement.hardware)
     return (
         host in names and hardware,
@@ -118,7 +140,7 @@ def _likeness(history: History, logs: NodeLogs, names: set[str], taken: Attempt 
         host in names,
         hardware,
         bool(host) and any(one.host == host for one in history.replacements.of(logs.item)),
-        not host or host not in others,
+        (not host or host not in others) and not (elsewhere and slots_guessed(history)),
     )
 
 

@@ -7,7 +7,7 @@ from fieldkit.rules.model.plan import host_of
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps import log
-from fieldkit.rules.steps.log.baseline import BASELINES
+from fieldkit.rules.steps.log.baseline import BASELINES, slots_guessed
 from fieldkit.rules.steps.log.checks import check_name
 from fieldkit.rules.steps.log.gpus import domains
 from fieldkit.rules.steps.log.node_matching import KnownNodes
@@ -29,20 +29,9 @@ class EarlierAttempts:
             if attempt.counts and not attempt.void and attempt.item and "outputs" in attempt.readings
         ]
         self.displaced: list[Attempt] = []  # the baselines, if their slots no longer hold
-        if self._slots_guessed():
+        if slots_guessed(progress.history):
             self.displaced = [one for check, one in self._attempts if check == "baseline-inventory"]
             self._attempts = [pair for pair in self._attempts if pair[0] != "baseline-inventory"]
-
-    def _slots_guessed(self) -> bool:
-        """Whether a dock that lacked the baseline put some node in another slot. Its numbering then holds."""
-        taken = [one for check, one in self._attempts if check == "baseline-inventory"]
-        return any(
-            before.measurement.hardware & later.measurement.hardware
-            for check, later in self._attempts
-            if check not in BASELINES and later.passed and later.measurement
-            for before in taken
-            if before.measurement and before.item != later.item and not before.bit & later.seen
-        )
 
     def known(self, step: Step) -> KnownNodes:
         """What is known of each node, for matching new logs at this step."""
@@ -53,6 +42,8 @@ class EarlierAttempts:
             # A packing list may have only a serial in place of a host name.
             if readings.get("host") and check != "catalogue":
                 known.hosts[fold(readings["host"])] = slot
+        if self.awaited():
+            self._keep_free_slots(known)
         if check_name(step) not in ("gpus", *BASELINES):
             for check, attempt in sorted(self._attempts, key=lambda pair: pair[1].bit):
                 if check == "gpus" and (uuids := gpu_uuids(attempt.readings["outputs"])):
@@ -62,6 +53,16 @@ class EarlierAttempts:
                 ids = (one for one in attempt.readings.get("ids", ()) if not one.startswith("serial "))
                 known.counted |= dict.fromkeys(ids, item or "")
         return known
+
+    def _keep_free_slots(self, known: KnownNodes) -> None:
+        """Give them to the baseline's other nodes, or a spare with a new host name would take one."""
+        used = {*known.hosts.values(), *known.owners.values()}
+        free = (slot for slot in self.progress.plan.nodes if slot not in used)
+        slots = dict(zip((host for host in self.unplaced() if host not in known.hosts), free, strict=False))
+        known.hosts |= slots
+        for one in self.displaced:
+            if one.measurement and (slot := slots.get(fold(one.readings.get("host") or ""))):
+                known.owners |= dict.fromkeys(one.measurement.hardware, slot)
 
     def hosts(self) -> dict[str, str]:
         """Each node's host name, as its logs last gave it or else as planned. Empty where neither does."""

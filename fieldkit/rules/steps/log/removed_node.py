@@ -23,7 +23,7 @@ class NodeNames:
 
     def __init__(self, progress: RackProgress) -> None:
         past, self._rack, self._nodes = EarlierAttempts(progress), progress.name, progress.plan.nodes
-        awaited = {slot: host for host, slot in past.awaited().items()}
+        self._awaited = awaited = {slot: host for host, slot in past.awaited().items()}
         self._hosts = {slot: fold(host) or awaited.get(slot, "") for slot, host in past.hosts().items()}
         self._free = [slot for slot, host in self._hosts.items() if not host]
         self._baseline = {one.item: fold(one.readings.get("host") or "") for one in past.displaced}
@@ -59,9 +59,10 @@ class NodeNames:
                 raise BadInput(f"{planned} and {host} are two nodes. Name the one that came out.")
             return Removed(found, _short(host) if self.in_doubt(found) or found in self._free else "")
         # With no baseline, a node that has given no log is known to the technician alone.
-        if len(self._free) <= len(self._unplaced) or not _short(host):
+        again = slot in self._awaited and not self._baseline  # to correct a mistyped name
+        if (len(self._free) <= len(self._unplaced) and not again) or not _short(host):
             raise BadInput(f"{self._rack} has no node called {host[:60]!r}. It has {some(self.hosts(), 18)}.")
-        return Removed(slot if slot in self._free else self._free[0], _short(host))
+        return Removed(slot if again or slot in self._free else self._free[0], _short(host))
 
     def _only_unplaced(self) -> str:
         return self._unplaced[0] if len(self._unplaced) == 1 else ""

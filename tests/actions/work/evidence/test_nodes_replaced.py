@@ -3,6 +3,7 @@
 The hosts n01 to n03 are in trays 1 to 3, and the baseline has them in node-01 to node-03.
 """
 
+import re
 from copy import copy
 
 import pytest
@@ -18,15 +19,18 @@ from tests.tui.driver import drive
 PASSED = dict.fromkeys(("n01", "n02", "n03"), "pass")
 
 
-def logs(rack, *nodes, step="gpus", **swaps):
-    """The logs of these nodes, or of all. `swaps` gives a tray other GPUs, GUIDs and serial."""
+def logs(rack, *nodes, step="gpus", hosts=None, **swaps):
+    """The logs of these nodes, or of all. `swaps` gives a tray other hardware, and `hosts` another name."""
     files = rack.logs(step, swaps={f"node-{name[1:]}": other for name, other in swaps.items()})
-    return {name: text for name, text in files.items() if not nodes or name[4:7] in nodes}
+    files = {name: text for name, text in files.items() if not nodes or name[4:7] in nodes}
+    for old, new in (hosts or {}).items():
+        files = {k.replace(f"a01-{old}", new): v.replace(f"a01-{old}", new) for k, v in files.items()}
+    return files
 
 
-def give(rack, *nodes, **swaps):
-    given = rack.to("gpus").give("gpus", logs(rack, *nodes, **swaps))
-    return {host[4:]: verdict for host, verdict in verdicts(given).items()}
+def give(rack, *nodes, item=None, **faults):
+    given = rack.to("gpus").give("gpus", logs(rack, *nodes, **faults), item=item)
+    return {host.removeprefix("a01-"): verdict for host, verdict in verdicts(given).items()}
 
 
 def replace(rack, typed, **more):
@@ -147,8 +151,64 @@ def test_a_spare_with_a_new_host_name_takes_the_old_nodes_place(arrive, synced):
         rack.sync()
     replace(rack, "node-01", host="a01-n01")
     rack.sync()
-    log = logs(rack.to("gpus"), "n01", n01="a spare")["a01-n01.log"].replace("a01-n01", "spare-7")
-    assert verdicts(rack.give("gpus", {"spare-7.log": log}, item="node-03")) == {"spare-7": "pass"}
+    assert give(rack, "n01", n01="a spare", hosts={"n01": "spare-7"}, item="node-03") == {"spare-7": "pass"}
+
+
+def test_a_spare_with_a_new_host_name_is_not_put_in_another_nodes_slot(arrive):
+    rack = arrive("n03")
+    rack.sync()
+    replace(rack, "node-02", host="a01-n02")
+    spare = {"n02": "a spare", "hosts": {"n02": "spare-7"}}
+    with pytest.raises(BadInput, match="Name the node if it replaces one"):
+        give(rack, "n02", **spare)
+    assert give(rack, "n02", item="node-02", **spare) == {"spare-7": "pass"}
+    assert give(rack, **spare) == {"n01": "pass", "spare-7": "pass", "n03": "pass"}
+
+
+def test_a_spare_with_a_new_name_passes_in_the_baselines_slot_if_that_holds(arrive):
+    rack = arrive("n01")
+    replace(rack, "node-02", host="a01-n03")
+    rack.sync()
+    assert give(rack, "n03", n03="a spare", hosts={"n03": "spare-7"}, item="node-03") == {"spare-7": "pass"}
+
+
+def test_one_replacement_does_not_excuse_two_trays(arrive):
+    rack = arrive("n02")
+    rack.sync()
+    assert replace(rack, "node-03", host="a01-n03").part.id == "node-02"
+    assert give(rack, "n03", n03="a spare") == {"n03": "pass"}
+    other = give(rack, "n01", n01="not recorded", hosts={"n01": "spare-8"}, item="node-03")
+    assert other == {"spare-8": "fail"}
+
+
+def test_a_mistyped_host_is_corrected_by_recording_it_again(arrive):
+    rack = arrive("n03")
+    replace(rack, "node-02", host="a01-n2")
+    assert replace(rack, "node-02", host="a01-n02").part.id == "node-02"
+    rack.sync()
+    assert give(rack, n02="a spare", n01="not recorded") == PASSED | {"n01": "fail"}
+
+
+def test_a_spare_that_is_tested_first_keeps_its_slot_after_the_sync(arrive):
+    rack = arrive()
+    replace(rack, "node-02")
+    give(rack, "n02", n02="a spare")
+    rack.sync()
+    assert give(rack, n02="a spare") == PASSED
+    assert rack.state("gpus") == "passed"
+
+
+def test_the_old_node_is_refused_though_its_baseline_names_no_host(project):
+    rack = Fixed(project).to(step := "baseline-inventory")
+    files = {}
+    for name, text in rack.logs(step).items():
+        text = text if name == "nccl.log" else re.sub(r"(?m)^#### fieldkit host=.* run: ", "$ ", text)
+        files[name.replace("a01-n", "node-")] = re.sub(r"(?m)^#### fieldkit.*\n", "", text)
+    rack.give(step, files)
+    give(rack, "n01")
+    assert replace(rack, "node-02", host="a01-n02").old_serial
+    with pytest.raises(Refused, match="taken out"):
+        give(rack, "n02")
 
 
 @pytest.mark.parametrize("synced", [True, False])
