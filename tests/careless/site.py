@@ -86,10 +86,20 @@ class Site:
             cells = progress[STEP_OF[fault.sort]].cells
             item = progress.plan.items_called(fault.where)[0] if fault.sort == "dirt" else next(iter(cells))
             passes = [attempt.id for attempt in cells[item].sound]
+            passes += _retests_at_the_other_end(laptop, progress, item, held & fault.shown_by.keys())
             if name := self.truth.knowable(fault, passes, held):
                 if not self.truth.knowable(fault, passes, self.held(laptop)):
                     name = "a record that waits behind a cut-off pack"
                 self.find(name, f"{rack} {deed} on the {laptop.folder.name} laptop, with {fault}")
+
+
+def _retests_at_the_other_end(laptop, progress, item, fails):
+    """A trunk's fails at the other rack are answered by a pass there that has seen them all."""
+    others = set(laptop.racks_with(item)) - {progress.rack} if fails and item in progress.plan.cables else ()
+    for there in map(laptop.progress, others):
+        bits = [there.history.dag.bit.get(fail, 0) for fail in fails]
+        passes = there[STEP_OF["dirt"]].cells[item].sound
+        yield from (one.id for one in passes if all(bit & one.seen for bit in bits))
 
 
 @contextmanager

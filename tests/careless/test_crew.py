@@ -5,7 +5,7 @@ import pytest
 from fieldkit.actions.work import attempts, signatures
 from fieldkit.common.errors import Refused
 from fieldkit.rules.engine.states import State
-from tests.careless import play
+from tests.careless import measuring, play
 from tests.careless.hands import END, Hands
 from tests.careless.moves import CARELESS
 from tests.careless.truth import Claim
@@ -61,6 +61,25 @@ def test_a_stale_retest_does_not_let_a_pass_stand_that_never_saw_the_leak():
         assert first.work()
 
     play.run(story, "pressure-hold", 0)
+
+
+def test_a_shared_trunk_retested_with_another_laptops_old_table_reopens_both_racks_at_the_sync():
+    def story(here):
+        first, second = (Hands(here, laptop, "A02") for laptop in here.laptops.values())
+        second.give(measuring.fibres(here, "LINK-9", form="table"))
+        theirs = here.world.used[-1]
+        here.truth.spoil("dirt", "LINK-9", 4)
+        assert not first.give(measuring.fibres(here, "LINK-9", form="table"))[0].passed
+        assert first.give(theirs, Claim("the other laptop's table", frozenset([theirs.record])))[0].passed
+        assert first.work() and first.at("A01").work()  # this laptop cannot tell it from a retest
+        here.sync_all()
+        for hands in (first, second):
+            for rack in ("A01", "A02"):
+                progress = hands.at(rack).progress
+                assert not progress["otdr"].done and not progress.signature("moved")
+        here.check_standing()
+
+    assert not play.run(story, END, 0).findings
 
 
 def test_a_bad_rack_that_is_signed_is_found():
