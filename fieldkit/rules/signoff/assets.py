@@ -11,6 +11,7 @@ from fieldkit.rules.model.own_fields import Fields, field_called
 from fieldkit.rules.model.parts import Sort
 from fieldkit.rules.model.plan import Cable, CableKind, Device, Node, RackPlan, bare
 from fieldkit.rules.records.ids import fold
+from fieldkit.rules.steps.log.baseline import slots_guessed
 from fieldkit.rules.steps.log.inventory import VERSIONS, inventory
 
 FIRMWARE = {**VERSIONS, "adapters": "Adapters"}
@@ -140,14 +141,21 @@ def _logs(progress: RackProgress, node: Node) -> Iterator[tuple[str, dict[str, s
     """What each passed log says of the node that is in the slot now, the latest last."""
     history, source = progress.history, progress.procedure.source
     swaps = history.dag.mask(one.record for one in history.replacements.of(node.id))
+    guessed = slots_guessed(history)
     attempts = [
         attempt
         for step in progress.steps.values()
-        if node.id in step.cells
-        for attempt in step.cells[node.id].attempts
+        for slot in (step.cells if guessed and step.id in source else [node.id])
+        if slot in step.cells
+        for attempt in step.cells[slot].attempts
         # A log that failed may be another node's.
         if attempt.passed and attempt.counts and not attempt.void and not swaps & ~attempt.seen
     ]
+    if guessed:  # the baseline numbered the slots otherwise, so it counts only for the same hardware
+        later = [one for one in attempts if one.step not in source]
+        here = {name for one in later if one.measurement for name in one.measurement.hardware}
+        before = (one for one in attempts if one.step in source and one.measurement)
+        attempts = later + [one for one in before if one.measurement and one.measurement.hardware & here]
     for attempt in sorted(attempts, key=lambda a: (a.step not in source, history.dag.rank(a.record))):
         with suppress(KeyError, TypeError, ValueError, AttributeError):  # a waiver or a form has no logs
             found = inventory(attempt.readings["outputs"])

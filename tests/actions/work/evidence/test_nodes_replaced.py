@@ -11,6 +11,7 @@ import pytest
 from fieldkit.actions.steps.log.practice import SyntheticNode
 from fieldkit.actions.work import dock, replacing
 from fieldkit.common.errors import BadInput, Refused
+from fieldkit.rules.signoff.assets import asset_list
 from tests.actions.work.evidence.crew import said
 from tests.actions.work.evidence.test_nodes_replanned import HOSTS, Fixed, verdicts
 from tests.support import do
@@ -243,6 +244,15 @@ def test_a_spare_is_replaced_in_its_turn(arrive, synced):
     rack.sync()
     replace(rack, "a01-n01")
     assert give(rack, n01="another", n03="not recorded") == PASSED | {"n03": "fail"}
+
+
+def test_the_asset_list_gives_no_slot_another_nodes_baseline(arrive):
+    rack = arrive("n03")
+    rack.sync()
+    nodes = {one.slot: one for one in asset_list(rack.project.progress(rack.id)) if one.slot}
+    assert [nodes[slot].name for slot in sorted(nodes)] == ["a01-n03", "node-02", "node-03"]
+    assert nodes["node-01"].serial and nodes["node-01"].serial in SyntheticNode(rack.built, 2).system()
+    assert not nodes["node-03"].serial
 
 
 def test_the_command_asks_for_the_host_and_names_it(arrive):
