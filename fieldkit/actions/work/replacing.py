@@ -16,7 +16,7 @@ from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.replacements import Replacement
 from fieldkit.rules.engine.states import State
 from fieldkit.rules.model.parts import RackPart, Sort, device_of, parts_called, parts_of, resting_directly
-from fieldkit.rules.model.plan import RackPlan
+from fieldkit.rules.model.plan import End, RackPlan
 from fieldkit.rules.model.step import ENERGISED, PRESSURISED
 from fieldkit.rules.records.ids import fold
 from fieldkit.rules.records.kinds import RecordKind, ReplaceData
@@ -87,7 +87,15 @@ def _taken_out(progress: RackProgress, typed: str, host: str) -> tuple[RackPart,
             raise BadInput(f"Only a node has a host name, and {part.name} is a {part.noun}. Leave it out.")
         return part, ""
     slot, host = NodeNames(progress).removed(part.id, host)
-    return part_called(plan, slot), host
+    part = part_called(plan, slot)
+    # A slot that logs chose says nothing to a reader. Its name stays only if trunks are planned to it.
+    if host and part.name == slot and not any(fold(end.device) == slot for end in _trunk_ends(plan)):
+        part = replace(part, name=host)
+    return part, host
+
+
+def _trunk_ends(plan: RackPlan) -> Iterator[End]:
+    return (end for one in plan.trunks.values() for end in (one.a, one.b, *one.new_ends))
 
 
 def holders(project: Project, rack: str, part: RackPart) -> list[str]:

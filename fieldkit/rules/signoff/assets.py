@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from fieldkit.rules.engine.progress import RackProgress
+from fieldkit.rules.engine.replacements import Replacement
 from fieldkit.rules.model.own_fields import Fields, field_called
 from fieldkit.rules.model.parts import Sort
-from fieldkit.rules.model.plan import Cable, CableKind, Device, Node, RackPlan, bare
+from fieldkit.rules.model.plan import Cable, CableKind, Device, Node, RackPlan, bare, host_of
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.steps.log.baseline import slots_guessed
+from fieldkit.rules.steps.log.baseline import node_before, slots_guessed
 from fieldkit.rules.steps.log.inventory import VERSIONS, inventory
+from fieldkit.rules.steps.log.measurement import NodeLogs
 
 FIRMWARE = {**VERSIONS, "adapters": "Adapters"}
 PLAN, REPLACEMENT, LOGS, EARLIER_LOGS = "plan", "replacement", "logs", "logs before the move"
@@ -90,11 +92,12 @@ def asset_list(progress: RackProgress) -> list[BuiltDevice]:
         )
         for key, one in plan.devices.items()
     }  # fmt: skip
+    swaps = _node_swaps(progress)
     for node in plan.nodes.values():
         listed = found.pop(fold(node.host), None) if node.host else None
-        one = _with_logs(progress, node, listed or BuiltDevice(node.name, "node"))
+        one = _with_logs(progress, node, listed or BuiltDevice(node.name, "node"), swaps[node.id])
         if not listed and (named := found.get(fold(one.name))) and not named.slot:
-            one = _with_logs(progress, node, named)  # listed, though not as a node
+            one = _with_logs(progress, node, named, swaps[node.id])  # listed, though not as a node
         found[node.id if fold(one.name) in found and found[fold(one.name)].slot else fold(one.name)] = one
     for cable in plan.cables.values():
         for end in cable.new_ends:
@@ -114,12 +117,37 @@ def asset_list(progress: RackProgress) -> list[BuiltDevice]:
     return sorted(found.values(), key=lambda one: -one.units[0] if one.units else 0)
 
 
-def _with_logs(progress: RackProgress, node: Node, device: BuiltDevice) -> BuiltDevice:
-    swaps = progress.history.replacements.fitted(node.id)
+def _node_swaps(progress: RackProgress) -> dict[str, list[Replacement]]:
+    """By slot, the replacements of the node that is there now. A record has the slot of its day."""
+    history, nodes, source = progress.history, progress.plan.nodes, progress.procedure.source
+    if not any(one.part.sort is Sort.NODE for one in history.replacements.all):
+        return {slot: [] for slot in nodes}
+    found, guessed = {}, slots_guessed(history)
+    for slot, node in nodes.items():
+        logged = [
+            one
+            for one in history.by_item.get(slot, ())
+            if one.counts and not one.void and one.measurement and not (guessed and one.step in source)
+        ]
+        if host_of(node):
+            found[slot] = node_before(history, slot, NodeLogs({"host": host_of(node)}, (), slot))[1]
+        elif logged:
+            last = max(logged, key=lambda one: (one.passed, history.dag.rank(one.record)))
+            found[slot] = node_before(history, slot, NodeLogs(last.readings, (), slot))[1]
+    placed = {one for swaps in found.values() for one in swaps}
+    return {
+        slot: found.get(slot, [one for one in history.replacements.of(slot) if one not in placed])
+        for slot in nodes
+    }
+
+
+def _with_logs(
+    progress: RackProgress, node: Node, device: BuiltDevice, swaps: list[Replacement]
+) -> BuiltDevice:
     if swaps and swaps[-1].serial and device.serial in ("", swaps[-1].serial):
         device = replace(device, serial=swaps[-1].serial, serial_from=REPLACEMENT)
-    values: dict[str, tuple[str, str]] = {}
-    for source, logged in _logs(progress, node):
+    values = {"host": (swaps[-1].host, REPLACEMENT)} if swaps and swaps[-1].host else {}
+    for source, logged in _logs(progress, node, swaps):
         values |= {name: (value, source) for name, value in logged.items() if value}
     versions = {name: values[name] for name in FIRMWARE if name in values}
     sources = {source for _, source in versions.values()}
@@ -137,10 +165,14 @@ def _with_logs(progress: RackProgress, node: Node, device: BuiltDevice) -> Built
     )
 
 
-def _logs(progress: RackProgress, node: Node) -> Iterator[tuple[str, dict[str, str]]]:
+def _logs(
+    progress: RackProgress, node: Node, replaced: list[Replacement]
+) -> Iterator[tuple[str, dict[str, str]]]:
     """What each passed log says of the node that is in the slot now, the latest last."""
     history, source = progress.history, progress.procedure.source
-    swaps = history.dag.mask(one.record for one in history.replacements.of(node.id))
+    swaps = history.dag.mask(one.record for one in replaced)
+    # A list of hosts that came late may have put another node in this slot.
+    others = {fold(host_of(one)) for one in progress.plan.nodes.values() if one.id != node.id} - {""}
     guessed = slots_guessed(history)
     attempts = [
         attempt
@@ -150,6 +182,7 @@ def _logs(progress: RackProgress, node: Node) -> Iterator[tuple[str, dict[str, s
         for attempt in step.cells[slot].attempts
         # A log that failed may be another node's.
         if attempt.passed and attempt.counts and not attempt.void and not swaps & ~attempt.seen
+        if fold(attempt.readings.get("host") or "") not in others
     ]
     if guessed:  # the baseline numbered the slots otherwise, so it counts only for the same hardware
         later = [one for one in attempts if one.step not in source]

@@ -46,29 +46,44 @@ def slots_guessed(history: History) -> bool:
     )
 
 
-def baseline(history: History, check: str, logs: NodeLogs) -> dict[str, Any]:
-    """The parts of the inventory before the move that this check compares these logs with."""
+def _taken(history: History) -> dict[str | None, Attempt]:
+    """The baseline that counts for each slot."""
     left = [attempt for attempt in history.attempts_for("dispatch").attempts if attempt.passed]
     # Last comes what is trusted most: passes, and of those the latest.
     found = sorted(baseline_attempts(history), key=lambda one: (one.passed, history.dag.rank(one.record)))
     # A fail can be recorded at any time, and one from after the move is no baseline.
-    taken = {
+    return {
         attempt.item: attempt
         for attempt in found
         if attempt.counts and not attempt.void and "outputs" in attempt.readings
         if attempt.passed or all(attempt.bit & done.seen for done in left)
     }
+
+
+def node_before(history: History, slot: str, logs: NodeLogs) -> tuple[Attempt | None, list[Replacement]]:
+    """The baseline of the node that these logs are of, and its replacements, oldest first."""
+    # A node's slot can differ from its baseline's: the plan may have changed, or a dock had to guess.
+    taken, names = _taken(history), _planned_names(history, slot)
+    own = max((taken.get(slot), *taken.values()), key=lambda one: _likeness(history, logs, names, one))
+    swaps = [one for one in history.replacements.all if _replaced(history, one, slot, names, own)]
+    if swaps and own and _host(own) == fold(logs.readings.get("host") or "") != "":
+        # A name that no log has given was mistyped or a dead spare's. Any node may get the slot kept for it.
+        logged = {_host(one) for item in history.plan.nodes for one in history.by_item.get(item, ())}
+        swaps = [one for one in swaps if not one.host or one.host in logged | names]
+    return own, swaps
+
+
+def baseline(history: History, check: str, logs: NodeLogs) -> dict[str, Any]:
+    """The parts of the inventory before the move that this check compares these logs with."""
     if logs.item is None:
+        taken = _taken(history)
         planned = (taken[slot] for slot in history.plan.nodes if slot in taken)
         nodes = [inventory(attempt.readings["outputs"]) for attempt in planned if attempt.passed]
         runs = [node for node in nodes if "busbw" in node]
         node = max(runs, key=lambda node: Decimal(node["busbw"][-1][1]), default={})
     else:
-        # A node's slot can differ from its baseline's: the plan may have changed, or a dock had to guess.
-        names, choice = _planned_names(history, logs.item), (taken.get(logs.item), *taken.values())
-        own = max(choice, key=lambda one: _likeness(history, logs, names, one))
+        own, swaps = node_before(history, logs.item, logs)
         node = inventory(own.readings["outputs"]) if own else {}
-        swaps = [one for one in history.replacements.all if _replaced(history, one, logs.item, names, own)]
         if swaps and (own is None or history.dag.mask(one.record for one in swaps) & ~own.seen):
             node = _for_new_node(node, check, swaps[-1].serial)
     return {name: node[name] for name in CHECKS[check].compares if name in node}
@@ -100,7 +115,7 @@ def _replaced(history: History, swap: Replacement, slot: str, names: set[str], o
     # With no host, the slot is the baseline's, unless a dock had numbered the slots without it.
     logged = [one for item in history.plan.nodes for one in history.by_item.get(item, ()) if one.bit & seen]
     guesses = [one for one in logged if one.step != own.step and not one.seen & own.bit]
-    if not (guesses or swap.host):
+    if not swap.host and (not guesses or (own.bit & seen and not slots_guessed(history))):
         return swap.part.id == own.item
     if not names:
         return swap.part.id == slot
@@ -127,20 +142,35 @@ def _likeness(history: History, logs: NodeLogs, names: set[str], taken: Attempt 
     keeps its own baseline, even if its new name was another's.
     """
     if taken is None or taken.measurement is None:
-        return False, False, False, False, False, True
+        return False, False, False, False, False, True, True
     host = _host(taken)
-    others = (fold(host_of(node)) for slot, node in history.plan.nodes.items() if slot != logs.item)
-    # Where a dock's slots hold, a replaced node's baseline is no fallback for another slot.
-    swaps = (one for one in history.replacements.all if one.part.id != logs.item)
-    elsewhere = bool(host) and any(one.host == host for one in swaps)
+    others = {fold(host_of(node)) for slot, node in history.plan.nodes.items() if slot != logs.item}
+    here = [
+        _spare_is_here(history, one, logs.item, names)
+        for one in history.replacements.all
+        if host and one.host == host
+    ]
     hardware = not logs.hardware.isdisjoint(taken.measurement.hardware)
     return (
         host in names and hardware,
         bool(host) and host == fold(logs.readings.get("host") or ""),
         host in names,
         hardware,
-        bool(host) and any(one.host == host for one in history.replacements.of(logs.item)),
-        (not host or host not in others) and not (elsewhere and slots_guessed(history)),
+        any(here) and host not in others,
+        not host or host not in others,
+        # Where slots are no longer the baseline's, a replaced node's is the last resort for any other node.
+        all(here) or not (names or slots_guessed(history)),
+    )
+
+
+def _spare_is_here(history: History, swap: Replacement, slot: str | None, names: set[str]) -> bool:
+    """Whether a replacement's new node is in this slot. Host names listed since may have moved it."""
+    if not names:
+        return swap.part.id == slot
+    return any(
+        one.seen & history.dag.bit[swap.record.id] and _host(one) in names and not one.void
+        for one in history.by_item.get(swap.part.id, ())
+        if (node := history.edits.at(one.seen).nodes.get(swap.part.id)) and not host_of(node)
     )
 
 

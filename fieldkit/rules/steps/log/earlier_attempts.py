@@ -42,7 +42,7 @@ class EarlierAttempts:
             # A packing list may have only a serial in place of a host name.
             if readings.get("host") and check != "catalogue":
                 known.hosts[fold(readings["host"])] = slot
-        if self.awaited():
+        if any(one.host for one in self.progress.history.replacements.all):
             self._keep_free_slots(known)
         if check_name(step) not in ("gpus", *BASELINES):
             for check, attempt in sorted(self._attempts, key=lambda pair: pair[1].bit):
@@ -57,8 +57,12 @@ class EarlierAttempts:
     def _keep_free_slots(self, known: KnownNodes) -> None:
         """Give them to the baseline's other nodes, or a spare with a new host name would take one."""
         used = {*known.hosts.values(), *known.owners.values()}
-        free = (slot for slot in self.progress.plan.nodes if slot not in used)
-        slots = dict(zip((host for host in self.unplaced() if host not in known.hosts), free, strict=False))
+        free = [slot for slot in self.progress.plan.nodes if slot not in used]
+        replaced = {one.host for one in self.progress.history.replacements.all}
+        hosts = [host for host in self.unplaced() if host not in known.hosts and host not in replaced]
+        if len(hosts) > len(free):
+            return  # one of them is in already, with another name and other hardware
+        slots = dict(zip(hosts, free, strict=False))
         known.hosts |= slots
         for one in self.displaced:
             if one.measurement and (slot := slots.get(fold(one.readings.get("host") or ""))):

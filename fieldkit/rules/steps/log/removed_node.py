@@ -3,6 +3,7 @@
 Logs then fill the free slots in order. So while some are missing, a node's slot may not be its tray.
 """
 
+import re
 from typing import NamedTuple
 
 from fieldkit.common.errors import BadInput, Refused
@@ -25,9 +26,11 @@ class NodeNames:
         past, self._rack, self._nodes = EarlierAttempts(progress), progress.name, progress.plan.nodes
         self._awaited = awaited = {slot: host for host, slot in past.awaited().items()}
         self._hosts = {slot: fold(host) or awaited.get(slot, "") for slot, host in past.hosts().items()}
+        # A name in the plan outranks the logs that its slot took before the plan had it.
+        self._hosts |= {slot: fold(host_of(node)) for slot, node in self._nodes.items() if host_of(node)}
         self._free = [slot for slot, host in self._hosts.items() if not host]
         self._baseline = {one.item: fold(one.readings.get("host") or "") for one in past.displaced}
-        self._unplaced = [host for host in past.unplaced() if host not in self._hosts.values()]
+        self._unplaced = [host for host in past.unplaced() if self._free and host not in self._hosts.values()]
 
     def hosts(self) -> list[str]:
         return sorted({*filter(None, self._hosts.values()), *self._unplaced})
@@ -36,14 +39,17 @@ class NodeNames:
         """A known host's slot, which is the first free one if only its baseline names it."""
         host = _short(host)
         held = (slot for slot, name in self._hosts.items() if host and name == host)
-        return next(held, self._free[0] if self._free and host in self._unplaced else None)
+        return next(held, self._free[0] if host in self._unplaced else None)
 
     def in_doubt(self, slot: str) -> bool:
         """Whether a technician who names this slot may mean another node than the one that it stands for."""
         listed = any(one.host for one in self._nodes.values())
-        if listed or not any(self._hosts.values()) or self._free == [slot]:
+        if listed or not any(self._hosts.values()):
             return False
-        return bool(self._free) or self._baseline.get(slot, "") not in ("", self._hosts[slot])
+        names = list(self._hosts.values())
+        if self._free or self._awaited or names != sorted(names, key=_by_number):
+            return True
+        return self._baseline.get(slot, "") not in ("", self._hosts[slot])
 
     def removed(self, slot: str, host: str) -> Removed:
         """The node that came out. A host name outranks the slot."""
@@ -53,7 +59,7 @@ class NodeNames:
                     f"{self._rack}'s slots were numbered by its logs, so {slot} may not be that tray. "
                     "Give the host name of the node that came out, with --old-host."
                 )
-            return Removed(slot, self._only_unplaced() if self._free == [slot] else "")
+            return Removed(slot)
         if found := self.slot_of(host):
             if found != slot and (planned := self._nodes[slot].host):
                 raise BadInput(f"{planned} and {host} are two nodes. Name the one that came out.")
@@ -64,8 +70,10 @@ class NodeNames:
             raise BadInput(f"{self._rack} has no node called {host[:60]!r}. It has {some(self.hosts(), 18)}.")
         return Removed(slot if again or slot in self._free else self._free[0], _short(host))
 
-    def _only_unplaced(self) -> str:
-        return self._unplaced[0] if len(self._unplaced) == 1 else ""
+
+def _by_number(host: str) -> str:
+    """Sort key: n2 before n10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(18), host)
 
 
 def _short(host: str) -> str:

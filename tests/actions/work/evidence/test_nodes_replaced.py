@@ -5,9 +5,11 @@ The hosts n01 to n03 are in trays 1 to 3, and the baseline has them in node-01 t
 
 import re
 from copy import copy
+from dataclasses import replace as changed
 
 import pytest
 
+from fieldkit.actions.plans import edits
 from fieldkit.actions.steps.log.practice import SyntheticNode
 from fieldkit.actions.work import dock, replacing
 from fieldkit.common.errors import BadInput, Refused
@@ -65,7 +67,7 @@ def arrive(crew, project, second):
 @pytest.mark.parametrize(
     "first,slot,host,dead,other",
     [
-        (("n02", "n03"), "node-03", "", "n01", "n03"),  # the only slot with no log
+        (("n02", "n03"), "node-03", "a01-n01", "n01", "n03"),  # the only slot with no log
         (("n02", "n03"), "node-01", "a01-n01", "n01", "n03"),  # by its tray, which has n02's log
         (("n03",), "node-02", "a01-n02", "n02", "n01"),
         (("n03",), "node-02", "A01-N02.hall2.example", "n02", "n01"),
@@ -101,7 +103,9 @@ def test_the_rack_is_accepted_with_the_spare(arrive):
 
 
 @pytest.mark.parametrize("synced", [True, False])
-@pytest.mark.parametrize("first,slot", [(("n03",), "node-02"), (("n02", "n03"), "node-01")])
+@pytest.mark.parametrize(
+    "first,slot", [(("n03",), "node-02"), (("n02", "n03"), "node-01"), (("n02", "n03"), "node-03")]
+)
 def test_a_slot_in_doubt_is_refused_without_a_host_name(arrive, synced, first, slot):
     rack = arrive(*first)
     if synced:
@@ -135,7 +139,7 @@ def test_a_host_name_must_agree_with_the_part(project):
         replacing.replace_part(project, rack.id, "switch-tray-1", "Dropped", host="a01-n02")
 
 
-@pytest.mark.parametrize("slot,host", [("node-03", ""), ("node-01", "a01-n01")])
+@pytest.mark.parametrize("slot,host", [("node-03", "a01-n01"), ("node-01", "a01-n01")])
 def test_the_old_serial_and_gpus_are_those_of_the_node_that_came_out(arrive, slot, host):
     rack = arrive("n02", "n03")
     rack.sync()
@@ -217,7 +221,7 @@ def test_host_names_listed_afterwards_change_nothing(arrive, synced):
     rack = arrive("n02", "n03")
     if synced:
         rack.sync()
-    replace(rack, "node-03")
+    replace(rack, "node-03", host="a01-n01")
     rack.sync()
     rack.list_hosts(HOSTS)
     assert give(rack, n01="a spare", n03="not recorded") == PASSED | {"n03": "fail"}
@@ -239,7 +243,7 @@ def test_a_spare_is_replaced_in_its_turn(arrive, synced):
     rack = arrive("n02", "n03")
     if synced:
         rack.sync()
-    replace(rack, "node-03")
+    replace(rack, "node-03", host="a01-n01")
     give(rack, n01="a spare")
     rack.sync()
     replace(rack, "a01-n01")
@@ -253,6 +257,121 @@ def test_the_asset_list_gives_no_slot_another_nodes_baseline(arrive):
     assert [nodes[slot].name for slot in sorted(nodes)] == ["a01-n03", "node-02", "node-03"]
     assert nodes["node-01"].serial and nodes["node-01"].serial in SyntheticNode(rack.built, 2).system()
     assert not nodes["node-03"].serial
+
+
+def rows(rack):
+    return {one.name: one for one in asset_list(rack.project.progress(rack.id)) if one.slot}
+
+
+def marked(rack):
+    return [name for name, one in rows(rack).items() if one.replaced]
+
+
+def test_slots_that_logs_filled_out_of_order_are_in_doubt_before_the_sync(arrive):
+    rack = arrive("n03")
+    assert give(rack) == PASSED
+    with pytest.raises(Refused, match="node-01 may not be that tray"):
+        replace(rack, "node-01")
+
+
+def test_slots_that_logs_filled_in_order_are_not_in_doubt(arrive):
+    assert replace(arrive(*PASSED), "node-02").part.name == "node-02"
+
+
+def test_a_name_that_no_log_gave_does_not_excuse_the_node_that_gets_its_slot(arrive):
+    rack = arrive("n01", "n02")
+    replace(rack, "a01-n02")
+    assert replace(rack, "node-02", host="spare-7").part.id == "node-03"  # it did not boot either
+    rack.sync()
+    assert give(rack, "n03", n03="not recorded", item="node-03") == {"n03": "fail"}
+
+
+def test_a_spare_with_a_new_name_leaves_a_slot_for_the_node_that_has_no_log(arrive):
+    rack = arrive("n01", "n03")
+    rack.sync()
+    replace(rack, "a01-n03")
+    with pytest.raises(BadInput, match="Name the node if it replaces one"):
+        give(rack, "n03", n03="a spare", hosts={"n03": "spare-7"})
+
+
+def test_a_node_can_be_named_by_a_host_that_was_listed_after_its_logs(arrive):
+    rack = arrive(*PASSED)
+    rack.list_hosts(HOSTS[::-1])
+    assert replace(rack, "node-01", host="a01-n03").part.name == "a01-n03"
+    old = SyntheticNode(rack.built, 2).system()
+    assert not any(one.serial and one.serial in old for one in rows(rack).values())
+
+
+def test_a_replacement_in_a_slot_that_the_baseline_confirmed_survives_a_list_of_hosts(arrive):
+    rack = arrive("n01")
+    rack.sync()
+    replace(rack, "node-01")
+    rack.list_hosts(HOSTS[::-1])
+    assert give(rack, n01="a spare", n03="not recorded") == PASSED | {"n03": "fail"}
+
+
+@pytest.mark.parametrize("tested", [True, False])
+def test_a_list_of_new_names_does_not_give_a_replacement_to_the_node_listed_in_its_slot(arrive, tested):
+    rack = arrive("n01", "n02")
+    replace(rack, "a01-n01")
+    new = {"n01": "a spare", "n03": "not recorded", "hosts": {"n01": "spare-7", "n03": "spare-8"}}
+    if tested:
+        give(rack, "n01", item="node-01", **new)
+    rack.sync()
+    rack.list_hosts(["spare-8", "a01-n02", "spare-7"])
+    # An untested spare cannot be told from the other new node, so it must be recorded again.
+    assert give(rack, **new) == {"spare-8": "fail", "n02": "pass", "spare-7": "pass" if tested else "fail"}
+    if not tested:
+        replace(rack, "spare-7")
+    assert give(rack, **new) == {"spare-8": "fail", "n02": "pass", "spare-7": "pass"}
+
+
+def test_the_only_new_name_in_a_list_is_the_spare(arrive):
+    rack = arrive("n02", "n03")
+    replace(rack, "a01-n03")
+    rack.sync()
+    rack.list_hosts(["spare-7", "a01-n02", "a01-n01"])
+    assert set(give(rack, n03="a spare", hosts={"n03": "spare-7"}).values()) == {"pass"}
+
+
+def test_every_host_that_is_offered_is_taken(arrive):
+    rack, renamed = arrive(), {name: f"b07-{name}" for name in PASSED}
+    give(rack, "n03", hosts=renamed)
+    rack.sync()
+    assert give(rack, n01="not recorded", hosts=renamed)["b07-n01"] == "fail"
+    progress = rack.project.progress(rack.id)
+    offered = replacing.hosts_to_choose(progress, replacing.part_called(progress.plan, "node-01"))
+    assert offered == sorted(renamed.values())
+    replace(rack, "node-01", host="b07-n01")
+    assert set(give(rack, n01="a spare", hosts=renamed).values()) == {"pass"}
+
+
+def test_the_asset_list_marks_the_node_that_came_out_and_not_its_slot(arrive):
+    rack = arrive()
+    replace(rack, "node-01", serial="NEW-1")
+    give(rack, "n03")
+    rack.sync()
+    assert not rows(rack)["a01-n03"].replaced and rows(rack)["a01-n03"].serial != "NEW-1"
+    rack.list_hosts(HOSTS[::-1])
+    assert marked(rack) == ["a01-n01"] and rows(rack)["a01-n01"].serial == "NEW-1"
+
+
+def test_a_replacement_is_called_by_the_host_that_was_given(arrive):
+    rack = arrive("n03")
+    assert replace(rack, "node-01", host="a01-n01").title == "node a01-n01"
+    assert marked(rack) == ["a01-n01"]
+
+
+@pytest.mark.parametrize("device", ["a01-n01", "node-02"])
+def test_the_trunks_of_the_node_that_came_out_are_mated_again(arrive, device):
+    rack = arrive()
+    (trunk,) = rack.project.plan(rack.id).trunks.values()
+    moved = changed(trunk, a=changed(trunk.a, device=device))
+    edits.edit(rack.project, [edits.Edit(rack.id, cables={trunk.id: moved})])
+    give(rack, "n03")
+    assert rack.state("connect-mpo") == "passed"
+    replace(rack, "node-02", host="a01-n01")
+    assert rack.project.progress(rack.id)["connect-mpo"].cells[trunk.id].why[0].startswith("The node ")
 
 
 def test_the_command_asks_for_the_host_and_names_it(arrive):

@@ -11,6 +11,7 @@ from fieldkit.actions.steps.log.practice import SyntheticNode, all_reduce, synth
 from fieldkit.actions.work import attempts, corrections, dock, replacing, runs
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.model.plan import Device
+from fieldkit.rules.steps.log.removed_node import NodeNames
 from tests.actions.steps.test_log import WHEN, Rack
 from tests.actions.work.evidence.crew import said
 from tests.support import carry, do, supervisor
@@ -167,7 +168,7 @@ def test_a_node_replaced_at_a_dock_that_guessed_the_slots_still_passes_after_the
     rack.project, rack.id, rack.days, rack.built = laptop, source.id, source.days, source.built
     assert rack.give("gpus", logs_of_the_rest(rack.to("gpus"), "gpus")).verdict == "pass"
     do(laptop, rack.id, "make-safe")
-    replacing.replace_part(laptop, rack.id, "node-03", "It does not boot")  # a01-n01, in the slot left over
+    replacing.replace_part(laptop, rack.id, "node-03", "It does not boot", host="a01-n01")
     files = with_other_gpus(rack, rack.to("gpus").logs("gpus"), 0, "a spare")
     assert rack.give("gpus", files).verdict == "pass"
     carry(crew.project, laptop)
@@ -214,14 +215,18 @@ def test_a_removed_nodes_replacement_does_not_excuse_a_node_edited_with_it(crew,
 
 
 @pytest.mark.parametrize("recorded_at,slot", [("source", "node-01"), ("dock", "node-03")])
-def test_a_replacement_is_of_the_node_that_its_laptop_had_in_that_slot(project, second, recorded_at, slot):
+def test_a_replacement_is_of_the_node_that_its_laptop_had_in_that_slot(
+    project, second, monkeypatch, recorded_at, slot
+):
     source, laptop = Fixed(project), second().project
     rack = copy(source.to("receive"))
     rack.project = laptop
     dock.read_sheet(laptop, dock.code_of(project, source.id))
     assert rack.give("gpus", logs_of_the_rest(rack.to("gpus"), "gpus")).verdict == "pass"  # n01 is dead
     do(laptop, rack.id, "make-safe")
-    replacing.replace_part(project if recorded_at == "source" else laptop, rack.id, slot, "a01-n01 is dead")
+    with monkeypatch.context() as patch:  # as an earlier release wrote it, with no host name
+        patch.setattr(NodeNames, "in_doubt", lambda *_: False)
+        replacing.replace_part(project if recorded_at == "source" else laptop, rack.id, slot, "It is dead")
     carry(project, laptop)
     files = with_other_gpus(rack, rack.to("gpus").logs("gpus"), 0, "a spare")
     files = with_other_gpus(rack, files, 1, "not recorded")
