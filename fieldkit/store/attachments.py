@@ -1,14 +1,18 @@
 """The append-only table of attachments."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from typing import NamedTuple
 
+from fieldkit import page_cache
 from fieldkit.store.database import Database
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.many_keys import among
 
 _PAGE = 2000
+_AT_ONCE, _SMALL = 12, 1_000_000  # files, and the bytes of one
+_MOST_CACHED = 600_000_000  # bytes. A drop takes the indexes too, which must then be read again
 
 
 class Stored(NamedTuple):
@@ -21,12 +25,19 @@ class Attachments:
     """Attached files, by SHA-256."""
 
     def __init__(self, database: Database) -> None:
-        self._db = database
+        self._db, self._cached = database, 0
+
+    def _count_cached(self, size: int) -> None:
+        self._cached += size
+        if self._cached > _MOST_CACHED:
+            self._cached = 0
+            page_cache.drop_database(self._db.path)
 
     def add(self, contents: Mapping[str, bytes | memoryview]) -> None:
         """Store file contents, given by SHA-256."""
         if rows := [(key, len(content), content) for key, content in contents.items()]:
             self._db.sql("INSERT OR IGNORE INTO attachment (sha256, size, content) VALUES (?, ?, ?)", rows)
+            self._count_cached(sum(row[1] for row in rows))
 
     def read(self, key: str) -> bytes | None:
         """Read a file. None if it is missing or no longer matches its hash."""
@@ -50,6 +61,26 @@ class Attachments:
         """Read files by their numbers. The caller compares them with their hashes."""
         rows = among(self._db, "SELECT seq, content FROM attachment WHERE seq", seqs)
         return {seq: content for seq, content in rows if isinstance(content, bytes)}
+
+    def read_small(self, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Read many files. Leaves out large ones, and any that `read` would not give.
+
+        Files that arrived together lie together. So the index, which is read at random, finds only the first.
+        """
+        left = deque(keys)
+        while some := [left.popleft() for _ in range(min(len(left), _AT_ONCE))]:
+            query = (
+                "SELECT a.sha256, a.content FROM attachment head, attachment a "
+                f"WHERE head.sha256 = ? AND a.seq BETWEEN head.seq AND head.seq + {len(some) - 1} "
+                # The plus keeps SQLite from using the index.
+                f"AND a.size < {_SMALL} AND +a.sha256 IN ({','.join('?' * len(some))})"
+            )
+            found = dict(self._db.sql(query, (some[0], *some)))
+            left.extendleft(key for key in some[:0:-1] if key not in found)
+            for key, content in found.items():
+                if isinstance(content, bytes) and sha256(content).hexdigest() == key:
+                    self._count_cached(len(content))
+                    yield key, content
 
     def after(self, seq: int, limit: int) -> list[Stored]:
         """List the attachments after `seq`."""

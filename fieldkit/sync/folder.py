@@ -1,25 +1,17 @@
 """A folder as a sync remote: a USB stick or a network share."""
 
 import os
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
+from fieldkit import page_cache
 from fieldkit.common.errors import BadInput
 from fieldkit.files import MB, atomic, flush_folder, read_limited
 from fieldkit.sync.remote import MARKER, ROOT, BlobInfo, Unreachable, Unreadable
 from fieldkit.write_errors import check_name, not_saved
 
 _BULK_BYTES = 4 * MB
-
-
-def _uncache(file: BinaryIO, start: int, size: int) -> None:
-    """A hall's bundles pass only once, and would push the database out of the system's cache."""
-    if sys.platform == "linux":
-        with suppress(OSError):
-            os.posix_fadvise(file.fileno(), start, size, os.POSIX_FADV_DONTNEED)
 
 
 class Folder:
@@ -90,7 +82,7 @@ class Folder:
                 file.seek(start)
                 content = file.read(end - start)
                 if len(content) >= _BULK_BYTES:
-                    _uncache(file, start, len(content))
+                    page_cache.drop(file.fileno(), start, len(content))
                 return content
         except OSError as error:
             if self.size(name) is not None:
@@ -103,9 +95,8 @@ class Folder:
         self._must_be_there()
         with atomic(self._root / name) as file:
             file.writelines(parts)
-        if (size := sum(map(len, parts))) >= _BULK_BYTES:
-            with suppress(OSError), (self._root / name).open("rb") as file:
-                _uncache(file, 0, size)
+        if sum(map(len, parts)) >= _BULK_BYTES:
+            page_cache.drop_file(self._root / name)
 
     def remove(self, names: Sequence[str]) -> set[str]:
         """Delete blobs. Returns those that could not be deleted."""

@@ -94,7 +94,7 @@ SABOTAGES = (
         "An export is not flushed",
         "export",
         "actions/outputs/staging.py",
-        {"under_way.append(pool.submit(_flush_disk if whole else _flush, folder, names))": "pass"},
+        {"pool.submit(_flush_disk if whole else _flush, folder, names)": "pool.submit(int)"},
         "power",
     ),
 )

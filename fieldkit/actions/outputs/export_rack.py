@@ -54,11 +54,10 @@ class WrittenRack:
     warnings: list[str]
 
 
-def write_rack(project: Project, task: RackTask) -> WrittenRack:
+def write_rack(project: Project, task: RackTask, *, fetched: bool = False) -> WrittenRack:
     """Write the rack's folder. Evidence that a stopped export left there is checked, and kept."""
-    if project.missing_files(task.rack):
-        second_core.leave_to_first()
-        signoff.fetch(project, task.rack)
+    if not fetched and _documents_need_a_fetch(project, project.progress(task.rack)):
+        return _after_a_fetch(project, task)
     # Read one consistent state, since a running test or a sync may be adding records.
     with project.reading():
         progress, paths, warnings = project.progress(task.rack), Paths(task.longest), list[str]()
@@ -76,10 +75,33 @@ def write_rack(project: Project, task: RackTask) -> WrittenRack:
     staging.make_folders(task.pack, written.listed.files)
     for name, content in contents.items():
         staging.write(task.pack, name, content)
-    for name, sha256 in evidence.items():
-        if not begun or manifest.sha256_of(task.pack / name) != sha256:
-            staging.write(task.pack, name, _read(project, progress, sha256, name))
+    due = {
+        sha256: name
+        for name, sha256 in evidence.items()
+        if not begun or manifest.sha256_of(task.pack / name) != sha256
+    }
+    for sha256, content in project.store.attachments.read_small(due):
+        staging.write(task.pack, due.pop(sha256), content)
+    if not fetched and project.store.attachments.lacking(due):
+        return _after_a_fetch(project, task)
+    for sha256, name in due.items():
+        staging.write(task.pack, name, _read(project, progress, sha256, name))
     return written
+
+
+def _documents_need_a_fetch(project: Project, progress: RackProgress) -> bool:
+    """A draft shows the evidence. A signed rack's is looked for only as it is copied, which is quicker."""
+    stored = [one.document for one in revisions(progress)] + [one.document for one in acceptances(progress)]
+    lacking = project.store.attachments.lacking(one["sha256"] for one in stored if one)
+    return bool(lacking) or not latest(progress)
+
+
+def _after_a_fetch(project: Project, task: RackTask) -> WrittenRack:
+    """The rack is begun again, since the sync may also bring records."""
+    if project.missing_files(task.rack):
+        second_core.leave_to_first()
+        signoff.fetch(project, task.rack)
+    return write_rack(project, task, fetched=True)
 
 
 def _documents(

@@ -2,15 +2,14 @@
 
 import ctypes
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from io import FileIO
 from pathlib import Path
 
+from fieldkit import page_cache
 from fieldkit.common.errors import BadInput, FieldkitError
 from fieldkit.disks import file_system
 from fieldkit.files import clear_away, flush_folder, make_folder, remove, rename, retried
@@ -18,6 +17,7 @@ from fieldkit.write_errors import check_name
 from fieldkit.writers.asbuilt import manifest
 
 _PARTIAL = ".fieldkit-partial"
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 _FLUSHES_AT_ONCE = 16
 _RACKS_UNFLUSHED = 4  # the two cores finish theirs in bursts
 # On these, one `syncfs` does the work of a flush for each file. On FAT, FUSE and shares it may stop short.
@@ -95,11 +95,13 @@ def _parents(names: Collection[str]) -> set[str]:
 
 
 def write(folder: Path, name: str, content: bytes) -> None:
-    """Its folder must exist. A Path and a buffer for each of a hall's traces would double the time."""
-    with FileIO(f"{folder}/{name}", "w") as file:
-        left = memoryview(content)
+    """Its folder must exist. A Path and a file object for each of a hall's traces would double the time."""
+    descriptor, left = os.open(f"{folder}/{name}", _NEW_FILE, 0o666), memoryview(content)
+    try:
         while left:
-            left = left[file.write(left) :]
+            left = left[os.write(descriptor, left) :]
+    finally:
+        os.close(descriptor)
 
 
 def make_folders(folder: Path, names: Collection[str]) -> None:
@@ -113,17 +115,23 @@ def make_folders(folder: Path, names: Collection[str]) -> None:
 def flushing(folder: Path) -> Iterator[Callable[[Collection[str]], None]]:
     """Yield a function that flushes files, and the folders above them, while the next ones are written."""
     whole = file_system(folder) in _FLUSHED_WHOLE
-    pool, under_way = ThreadPoolExecutor(1), deque[Future[None]]()
+    pool, under_way = ThreadPoolExecutor(1), deque[tuple[Future[None], Collection[str]]]()
 
     def begin(names: Collection[str]) -> None:
         if len(under_way) == _RACKS_UNFLUSHED:  # a slow stick holds the work up, so the time left is true
-            under_way.popleft().result()
-        under_way.append(pool.submit(_flush_disk if whole else _flush, folder, names))
+            end_oldest()
+        under_way.append((pool.submit(_flush_disk if whole else _flush, folder, names), names))
+
+    def end_oldest() -> None:
+        flushed, names = under_way.popleft()
+        flushed.result()
+        for name in names if whole else ():  # here, since the pool would take the GIL thrice for each
+            page_cache.drop_file(f"{folder}/{name}")
 
     try:
         yield begin
-        for last in under_way:
-            last.result()
+        while under_way:
+            end_oldest()
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -135,11 +143,6 @@ def _flush_disk(folder: Path, names: Collection[str]) -> None:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     finally:
         os.close(descriptor)
-    if sys.platform == "linux":
-        # A hall's evidence would push the database out of the system's cache.
-        for name in names:
-            with suppress(OSError), FileIO(f"{folder}/{name}") as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _flush(folder: Path, names: Collection[str]) -> None:

@@ -25,8 +25,9 @@ Result = TypeVar("Result")
 LEAST_RACKS = 6  # with fewer, the work is over before a second process has started
 _START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
 _EXIT_SECONDS = 5
-# The second process is idle until its answer is read, and each 64 kB of it waits this long for the GIL.
+# The second process is idle until its answer is read, and each pipeful of it waits this long for the GIL.
 _SWITCH_SECONDS = 0.0002
+_PIPE_BYTES = 1 << 20  # the most that Linux allows. Other systems ignore it
 _serving = threading.Event()
 
 
@@ -76,8 +77,8 @@ class _Share(Generic[Task, Result]):
         isolated = "-I" if sys.flags.isolated else "-P"
         line = [sys.executable, isolated, "-c", _START, str(self._project.folder), *sys.path]
         with suppress(OSError):
-            pipe = subprocess.PIPE
-            self._process = subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+            pipe, none = subprocess.PIPE, subprocess.DEVNULL
+            self._process = subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=none, pipesize=_PIPE_BYTES)
             self._feeder.start()
             sys.setswitchinterval(_SWITCH_SECONDS)
 
