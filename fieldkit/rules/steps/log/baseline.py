@@ -86,6 +86,8 @@ def baseline(history: History, check: str, logs: NodeLogs) -> dict[str, Any]:
         node = inventory(own.readings["outputs"]) if own else {}
         if swaps and (own is None or history.dag.mask(one.record for one in swaps) & ~own.seen):
             node = _for_new_node(node, check, swaps[-1].serial)
+            if check == "gpus" and (spare := _spare_as_tested(history, logs, swaps)):
+                node["gpus"] = inventory(spare.readings["outputs"]).get("gpus", [])
     return {name: node[name] for name in CHECKS[check].compares if name in node}
 
 
@@ -172,6 +174,18 @@ def _spare_is_here(history: History, swap: Replacement, slot: str | None, names:
         for one in history.by_item.get(swap.part.id, ())
         if (node := history.edits.at(one.seen).nodes.get(swap.part.id)) and not host_of(node)
     )
+
+
+def _spare_as_tested(history: History, logs: NodeLogs, swaps: list[Replacement]) -> Attempt | None:
+    """The new node's first pass at `gpus`. A replacement accounts for one node, and not for the next."""
+    recorded, host = history.dag.mask(one.record for one in swaps), fold(logs.readings.get("host") or "")
+    passes = (
+        one
+        for one in _attempts(history, "gpus")
+        if one.passed and one.counts and not one.void and not recorded & ~one.seen
+        if (one.item, _host(one)) == (logs.item, host) and one.measurement
+    )
+    return min(passes, key=lambda one: history.dag.rank(one.record), default=None)
 
 
 def _for_new_node(old: dict[str, Any], check: str, serial: str) -> dict[str, Any]:

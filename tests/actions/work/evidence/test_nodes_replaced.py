@@ -32,7 +32,9 @@ def logs(rack, *nodes, step="gpus", hosts=None, **swaps):
 
 
 def give(rack, *nodes, item=None, **faults):
-    given = rack.to("gpus").give("gpus", logs(rack, *nodes, **faults), item=item)
+    if rack.state("gpus") != "passed":
+        rack.to("gpus")
+    given = rack.give("gpus", logs(rack, *nodes, **faults), item=item)
     return {host.removeprefix("a01-"): verdict for host, verdict in verdicts(given).items()}
 
 
@@ -88,6 +90,16 @@ def test_only_the_node_that_came_out_may_differ_from_its_baseline(
     rack.sync()
     assert give(rack, **{dead: "a spare", other: "not recorded"}) == PASSED | {other: "fail"}
     assert give(rack, **{dead: "a spare"}) == PASSED
+
+
+def test_one_replacement_does_not_excuse_a_second_spare(arrive):
+    rack = arrive("n02", "n03")
+    rack.sync()
+    replace(rack, "a01-n01")
+    assert give(rack, n01="a spare") == PASSED
+    assert give(rack, "n01", n01="a second spare") == {"n01": "fail"}
+    replace(rack, "a01-n01")
+    assert give(rack, n01="a second spare") == PASSED
 
 
 def test_the_rack_is_accepted_with_the_spare(arrive):
