@@ -95,7 +95,7 @@ def _parents(names: Collection[str]) -> set[str]:
 
 
 def write(folder: Path, name: str, content: bytes) -> None:
-    """Its folder must exist. A Path and a file object for each of a hall's traces would double the time."""
+    """Its folder must exist. A Path and a file object for each of a hall's traces would slow an export."""
     descriptor, left = os.open(f"{folder}/{name}", _NEW_FILE, 0o666), memoryview(content)
     try:
         while left:
