@@ -68,12 +68,12 @@ def part_called(plan: RackPlan, typed: str) -> RackPart:
     return found[0]
 
 
-def hosts_to_choose(progress: RackProgress, part: RackPart) -> list[str]:
-    """The known host names, if this node's slot does not tell which one it is."""
+def hosts_to_choose(progress: RackProgress, part: RackPart) -> list[str] | None:
+    """The known host names, perhaps none, if this node's slot does not tell which one it is."""
     if part.sort is not Sort.NODE:
-        return []
+        return None
     names = NodeNames(progress)
-    return names.hosts() if names.in_doubt(part.id) else []
+    return names.hosts() if names.in_doubt(part.id) else None
 
 
 def _taken_out(progress: RackProgress, typed: str, host: str) -> tuple[RackPart, str]:

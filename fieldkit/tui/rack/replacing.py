@@ -132,9 +132,9 @@ async def _replace(app: Shell, page: _RackPage, part: RackPart, why: str) -> Non
             done[:] = [replacing.replace_part(project, rack, part.id, "To see what it reopens", **answers)]
         old.update(answers)
 
-    if hosts := replacing.hosts_to_choose(progress, part):
+    if (hosts := replacing.hosts_to_choose(progress, part)) is not None:
         ask = Ask("host", "Its host name", suggestions=hosts)
-        text = f"The slots were numbered by the logs, so {part.name} may not be that tray."
+        text = f"The slots are numbered by the logs, so {part.name} may not be that tray."
         await app.form("Which node came out?", [ask], text, "Next", confirms=False, submit=try_out)
     else:
         try_out(old)

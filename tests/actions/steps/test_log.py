@@ -4,6 +4,7 @@ import gzip
 import io
 import tarfile
 import zipfile
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -57,8 +58,13 @@ class Rack:
         return attempts[1]
 
     def to(self, step):
-        """With a baseline and every other step before it."""
+        """With a baseline and every other step before it. A step that has passed is reached already."""
+        tried = Counter()
         while (following := self.project.progress(self.id).next) and following.id != step:
+            if step and self.state(step) == "passed":
+                break
+            tried[following.id] += 1
+            assert tried[following.id] < 10, f"{following.id} stays {following.state}, short of {step}"
             if following.step.kind == "log":
                 assert self.give(following.id).verdict == "pass"
             else:
@@ -215,7 +221,7 @@ def test_what_changed_across_the_move_is_shown_and_judged(project):
     rack = Rack(project).to("gpus")
     node, other = rack.nodes[1], "GPU-11111111-2222-3333-4444-555555555555"
     swapped = rack.spoilt("gpus", node.uuid(1), other)
-    assert said(swapped).startswith("fail: GPU 1: not in this node before the move.")
+    assert said(swapped).startswith("fail: GPU 1: not in this node before.")
     assert swapped.facts["changes"] == [{"what": "GPU 1", "before": unmarked(node.uuid(1)), "after": other}]
     assert "clique 2, and the rack's other trays" in said(rack.spoilt("gpus", "<cliqueId>1", "<cliqueId>2"))
     assert rack.state("gpus") == "failed"

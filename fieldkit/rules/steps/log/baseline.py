@@ -6,6 +6,7 @@ from typing import Any
 from fieldkit.rules.engine.history import History
 from fieldkit.rules.engine.replacements import Replacement
 from fieldkit.rules.model.attempt import Attempt
+from fieldkit.rules.model.measurement import Measurement
 from fieldkit.rules.model.parts import Sort
 from fieldkit.rules.model.plan import host_of
 from fieldkit.rules.records.ids import fold
@@ -86,7 +87,7 @@ def baseline(history: History, check: str, logs: NodeLogs) -> dict[str, Any]:
         node = inventory(own.readings["outputs"]) if own else {}
         if swaps and (own is None or history.dag.mask(one.record for one in swaps) & ~own.seen):
             node = _for_new_node(node, check, swaps[-1].serial)
-            if check == "gpus" and (spare := _spare_as_tested(history, logs, swaps)):
+            if check == "gpus" and (spare := _spare_as_tested(history, logs)):
                 node["gpus"] = inventory(spare.readings["outputs"]).get("gpus", [])
     return {name: node[name] for name in CHECKS[check].compares if name in node}
 
@@ -176,16 +177,57 @@ def _spare_is_here(history: History, swap: Replacement, slot: str | None, names:
     )
 
 
-def _spare_as_tested(history: History, logs: NodeLogs, swaps: list[Replacement]) -> Attempt | None:
-    """The new node's first pass at `gpus`. A replacement accounts for one node, and not for the next."""
-    recorded, host = history.dag.mask(one.record for one in swaps), fold(logs.readings.get("host") or "")
-    passes = (
+def spare_attempts(history: History, logs: NodeLogs) -> list[Attempt]:
+    """The attempts at `gpus` that drew on the same replacement as these logs, oldest first."""
+    own, swaps = node_before(history, logs.item, logs) if logs.item else (None, [])
+    if not swaps:
+        return []
+    recorded, by_item = history.dag.mask(one.record for one in swaps), history.by_item
+    found = (
         one
         for one in _attempts(history, "gpus")
-        if one.passed and one.counts and not one.void and not recorded & ~one.seen
-        if (one.item, _host(one)) == (logs.item, host) and one.measurement
+        if one.counts and not one.void and not recorded & ~one.seen
+        if one.measurement and gpus_of(one.measurement) and _same_place(history, logs, own, swaps[-1], one)
+        if not any(history.replacements.of_old_node(one.item, one.measurement, by_item, one))
     )
-    return min(passes, key=lambda one: history.dag.rank(one.record), default=None)
+    return sorted(found, key=lambda one: history.dag.rank(one.record))
+
+
+def _same_place(
+    history: History, logs: NodeLogs, own: Attempt | None, swap: Replacement, earlier: Attempt
+) -> bool:
+    """Whether an attempt was of the tray that these logs are of. Its slot and host name may have changed."""
+    host, names = _host(earlier), _planned_names(history, logs.item or "")
+    same_host = host == fold(logs.readings.get("host") or "")
+    if same_host and earlier.item == logs.item and earlier.passed:
+        return True
+    others = [one for one in _taken(history).values() if one is not own]
+    if any(_hardware(one) & _hardware(earlier) for one in others):
+        return False
+    if host and same_host:
+        return True
+    planned = (fold(host_of(node)) for slot, node in history.plan.nodes.items() if slot != logs.item)
+    if host and host in {*planned, *map(_host, others)}:
+        return False
+    node = history.edits.at(earlier.seen).nodes.get(earlier.item or "")
+    if node and host_of(node):
+        return fold(host_of(node)) in names
+    return earlier.item == (swap.part.id if names else logs.item)
+
+
+def _spare_as_tested(history: History, logs: NodeLogs) -> Attempt | None:
+    """The attempt that shows the new node's GPUs. A replacement accounts for one node, not for the next."""
+    tried = spare_attempts(history, logs)
+    if passes := [one for one in tried if one.passed]:
+        return passes[0]
+    # A log that did not pass may lack some of the GPUs, so one in common shows the same node.
+    if tried and gpus_of(logs).isdisjoint(gpus_of(tried[0].measurement)):
+        return tried[0]
+    return None
+
+
+def gpus_of(logs: Measurement | None) -> set[str]:
+    return {name for name in (logs.hardware if logs else ()) if name.startswith("gpu-")}
 
 
 def _for_new_node(old: dict[str, Any], check: str, serial: str) -> dict[str, Any]:

@@ -76,6 +76,17 @@ class EarlierAttempts:
                 hosts[attempt.item] = attempt.readings["host"]
         return hosts
 
+    def failing(self) -> dict[str, str]:
+        """By host name, the slots whose current log at `gpus` did not pass, as for an unrecorded spare."""
+        history, nodes = self.progress.history, self.progress.plan.nodes
+        return {
+            fold(one.readings["host"]): one.item
+            for check, one in self._attempts
+            if check == "gpus" and not one.passed and one.item and one.item in nodes
+            if one.readings.get("host") and one in history.attempts_at(one.step, one.item).current
+            if history.edits.at(one.seen).nodes.get(one.item) == nodes[one.item]
+        }
+
     def awaited(self) -> dict[str, str]:
         """By host name, the slots that are kept for a replaced node, where neither has had a log."""
         swaps = [one for one in self.progress.history.replacements.fitted() if one.host]

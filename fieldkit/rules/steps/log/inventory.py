@@ -99,7 +99,7 @@ def show_changes(report: LogFindings, outputs: Outputs, spec: LogRequirements) -
 
 
 def check_same_gpus(report: LogFindings, outputs: Outputs, spec: LogRequirements) -> None:
-    """Require the same GPUs as in the baseline."""
+    """Require the same GPUs as before: the baseline's, or those that a spare first showed."""
     node = inventory(outputs)
     old, new = uuids(spec.baseline), uuids(node)
     if len(new) < len(node.get("gpus", ())):
@@ -110,15 +110,15 @@ def check_same_gpus(report: LogFindings, outputs: Outputs, spec: LogRequirements
         report.notes.append("There is no baseline of this node's GPUs to compare with.")
     elif strange := [gpu["index"] for uuid, gpu in new.items() if uuid not in old]:
         report.fails.append(
-            f"{named('GPU', strange)}: not in this node before the move. "
-            "Check that the tray is in its own slot; "
-            "if it is a new one, record that you replaced it."
+            f"{named('GPU', strange)}: not in this node before. Check that the tray is in its own slot; "
+            "if it is a new one, record that you replaced it. "
+            "If you did, and its logs are in another node's slot, void them and give them for its own."
         )
     if new and all(output["complete"] for output in outputs):
         for uuid in (uuid for uuid in old if uuid not in new):
             serial = f", serial {old[uuid]['serial']}" if "serial" in old[uuid] else ""
             report.fails.append(
-                f"GPU {old[uuid]['index']} of the baseline is gone ({old[uuid]['uuid']}{serial})."
+                f"Its earlier GPU {old[uuid]['index']} is gone ({old[uuid]['uuid']}{serial})."
             )
     if (was := spec.baseline.get("serial", "")) and node.get("serial", was).casefold() != was.casefold():
         report.warnings.append(f"The node's serial is {node['serial']}, and was recorded as {was}.")

@@ -133,6 +133,8 @@ class _Matcher:
             cause = f"shows other GPUs than {self.nodes[slot].name} had. After a replacement, redo gpus."
         elif self.item not in (None, slot):
             cause = f"is from {self.nodes[slot].name}, not {self.nodes[self.item or slot].name}."
+            if not host_of(self.nodes[slot]):
+                cause += " If its earlier logs went into the wrong slot, void them first."
         if slot is None or cause:
             self.matched.skipped.append((capture, f"{capture.file} {cause}"))
             return
@@ -218,9 +220,12 @@ class _Matcher:
     def _unplaced(self, capture: NodeCapture) -> str:
         if capture.host or capture.uuids:
             who = capture.host or "a node with other GPUs"
-            return (
+            cause = (
                 f"is from {who}, which is not one of this rack's nodes. {NAME_THE_NODE} if it replaces one."
             )
+            if all(map(host_of, self.nodes.values())):
+                return cause
+            return f"{cause} If a spare's logs took its slot, void them first."
         return (
             f"does not say which node it is from. {NAME_THE_NODE}, or put its host name in the file's name."
         )

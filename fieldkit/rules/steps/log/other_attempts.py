@@ -11,7 +11,7 @@ from fieldkit.rules.model.attempt import Attempt
 from fieldkit.rules.model.plan import host_of
 from fieldkit.rules.model.step import Step
 from fieldkit.rules.records.ids import fold
-from fieldkit.rules.steps.log.baseline import BASELINES, baseline, baseline_attempts
+from fieldkit.rules.steps.log.baseline import BASELINES, baseline, baseline_attempts, gpus_of, spare_attempts
 from fieldkit.rules.steps.log.checks import CHECKS, check_name, running
 from fieldkit.rules.steps.log.measurement import NodeLogs
 
@@ -27,6 +27,8 @@ def against(history: History, step: Step, attempt: Attempt) -> Iterator[str]:
         yield from _by_the_baseline(history, step, attempt)
     if attempt.item:
         yield from _by_the_other_nodes(history, attempt)
+    if attempt.item and check == "gpus":
+        yield from _by_the_other_spares(history, attempt)
     if attempt.item and check not in ("gpus", *BASELINES):
         yield from _by_the_gpus(history, attempt)
 
@@ -66,6 +68,14 @@ def _by_the_other_nodes(history: History, attempt: Attempt) -> Iterator[str]:
                 yield f"It is in NVLink domain {domain}, and {node.name} in {theirs}. Check the partition."
 
 
+def _by_the_other_spares(history: History, attempt: Attempt) -> Iterator[str]:
+    current = history.attempts_at(attempt.step, attempt.item).current
+    rivals = [one for one in current if one.passed and _gpus(one) != _gpus(attempt)]
+    spares = spare_attempts(history, NodeLogs(attempt.readings, (), attempt.item)) if rivals else []
+    if attempt in spares and any(one in spares for one in rivals):
+        yield "Another laptop passed other GPUs for the same replacement. Collect this node's logs again."
+
+
 def _by_the_gpus(history: History, attempt: Attempt) -> Iterator[str]:
     steps, before = history.procedure.steps, history.procedure.before[attempt.step]
     for step in running((steps[one] for one in before), "gpus"):
@@ -80,5 +90,4 @@ def _by_the_gpus(history: History, attempt: Attempt) -> Iterator[str]:
 
 
 def _gpus(attempt: Attempt) -> set[str]:
-    hardware = attempt.measurement.hardware if attempt.measurement else ()
-    return {name for name in hardware if name.startswith("gpu-")}
+    return gpus_of(attempt.measurement)

@@ -25,7 +25,9 @@ class Tray:
     logged: str = ""  # the host name that its logs last gave
     slot: str = ""  # as the app last showed it
     hardware: str = ""  # empty for the original
-    recorded: bool = False
+    recorded: bool = False  # the swap that put in this hardware
+    tested: bool = False  # this hardware has given a log
+    ever_recorded: bool = False
     lacks_a_gpu: bool = False
 
     @property
@@ -46,8 +48,7 @@ class Story:
 
     def give(self, trays, item=None):
         """Returns the trays whose logs were not taken."""
-        if self.rack.state("gpus") != "passed":
-            self.rack.to("gpus")
+        self.rack.to("gpus")
         hardware = {one.name: one.hardware for one in trays}
         files = logs(self.rack, *hardware, hosts={one.name: one.host for one in trays}, **hardware)
         for name in (f"{one.host}.log" for one in trays if one.lacks_a_gpu):
@@ -58,13 +59,13 @@ class Story:
             made = {}
         self.note([one.host for one in trays], item, {k: (v.item, v.passed) for k, v in made.items()})
         for tray in (one for one in trays if one.host in made):
-            tray.slot, tray.logged = made[tray.host].item, tray.host
+            tray.slot, tray.logged, tray.tested = made[tray.host].item, tray.host, True
             assert not self.synced or made[tray.host].passed == tray.sound, tray
         return [one for one in trays if one.host not in made]
 
     def test(self, trays):
         for tray in trays:
-            if tray.recorded and tray.host.startswith("spare") and tray.host != tray.logged:
+            if tray.ever_recorded and tray.host.startswith("spare") and tray.host != tray.logged:
                 self.give([tray], tray.slot)
         for tray in self.give(trays):
             used = {one.slot for one in self.trays}
@@ -83,13 +84,14 @@ class Story:
             except BadInput:  # it lists the names that it knows
                 made = replace(self.rack, tray.slot or slot, host=f"a01-{tray.name}")
         self.note("recorded", tray.name, "as", made.part.id, made.host)
-        tray.recorded, tray.slot = True, made.part.id
+        tray.recorded, tray.ever_recorded, tray.slot = True, True, made.part.id
 
     def swap(self, tray, faulty=0.2):
         self.spares += 1
         tray.hardware, tray.lacks_a_gpu = str(self.spares), self.chance.random() < faulty
+        tray.tested = False
         # With no record and no baseline, a new name takes another node's slot, and only a void frees that.
-        if self.names == "new for each spare" and (tray.recorded or self.synced):
+        if self.names == "new for each spare" and (tray.ever_recorded or self.synced):
             tray.host = f"spare-{self.spares}"
         self.note("swapped", tray)
 
@@ -111,7 +113,10 @@ class Story:
             elif luck < 0.65:
                 self.record(tray)
                 self.swap(tray)
-            elif luck < 0.85 and not tray.hardware:
+                if chance.random() < 0.5:
+                    self.test([tray])
+            elif luck < 0.85 and (not tray.hardware or (tray.recorded and tray.tested)):
+                tray.recorded = False
                 self.swap(tray)
             else:
                 self.sync()

@@ -14,6 +14,7 @@ from fieldkit.actions.steps.log.practice import SyntheticNode
 from fieldkit.actions.work import dock, replacing
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.signoff.assets import asset_list
+from fieldkit.rules.steps.log.removed_node import NodeNames
 from tests.actions.work.evidence.crew import said
 from tests.actions.work.evidence.test_nodes_replanned import HOSTS, Fixed, verdicts
 from tests.support import do
@@ -32,9 +33,7 @@ def logs(rack, *nodes, step="gpus", hosts=None, **swaps):
 
 
 def give(rack, *nodes, item=None, **faults):
-    if rack.state("gpus") != "passed":
-        rack.to("gpus")
-    given = rack.give("gpus", logs(rack, *nodes, **faults), item=item)
+    given = rack.to("gpus").give("gpus", logs(rack, *nodes, **faults), item=item)
     return {host.removeprefix("a01-"): verdict for host, verdict in verdicts(given).items()}
 
 
@@ -75,7 +74,7 @@ def arrive(crew, project, second):
         (("n03",), "node-02", "A01-N02.hall2.example", "n02", "n01"),
         (("n01",), "node-02", "a01-n03", "n03", "n02"),  # the baseline's slots hold
         (("n02", "n03"), "a01-n02", "", "n02", "n01"),
-        ((), "node-02", "", "n02", "n01"),
+        ((), "node-02", "a01-n02", "n02", "n01"),
     ],
 )
 def test_only_the_node_that_came_out_may_differ_from_its_baseline(
@@ -208,7 +207,7 @@ def test_a_mistyped_host_is_corrected_by_recording_it_again(arrive):
 
 def test_a_spare_that_is_tested_first_keeps_its_slot_after_the_sync(arrive):
     rack = arrive()
-    replace(rack, "node-02")
+    replace(rack, "node-02", host="a01-n02")
     give(rack, "n02", n02="a spare")
     rack.sync()
     assert give(rack, n02="a spare") == PASSED
@@ -358,9 +357,11 @@ def test_every_host_that_is_offered_is_taken(arrive):
     assert set(give(rack, n01="a spare", hosts=renamed).values()) == {"pass"}
 
 
-def test_the_asset_list_marks_the_node_that_came_out_and_not_its_slot(arrive):
+def test_the_asset_list_marks_the_node_that_came_out_and_not_its_slot(arrive, monkeypatch):
     rack = arrive()
-    replace(rack, "node-01", serial="NEW-1")
+    with monkeypatch.context() as patch:  # as an earlier release wrote it, with no host name
+        patch.setattr(NodeNames, "in_doubt", lambda *_: False)
+        replace(rack, "node-01", serial="NEW-1")
     give(rack, "n03")
     rack.sync()
     assert not rows(rack)["a01-n03"].replaced and rows(rack)["a01-n03"].serial != "NEW-1"
