@@ -78,6 +78,9 @@ class Story:
         try:
             made = replace(self.rack, tray.host if self.listed else slot)
         except Refused:
+            held = {one.slot for one in self.trays if one.ever_recorded and not one.logged}
+            if slot in held:  # to name it again would correct that node's host name
+                slot = next(one for one in self.rack.built.nodes if one not in held)
             try:
                 host = tray.logged or tray.host.replace(f"spare-{tray.hardware}", f"a01-{tray.name}")
                 made = replace(self.rack, tray.slot or slot, host=host)

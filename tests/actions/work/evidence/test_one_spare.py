@@ -89,6 +89,40 @@ def test_names_of_two_series_do_not_show_the_order_of_the_trays(arrive):
         replace(rack, "node-01")
 
 
+def void_passes(rack, host):
+    for one in list(rack.project.history(rack.id).attempts.values()):
+        if one.step == "gpus" and one.passed and one.readings["host"] == host:
+            corrections.void(rack.project, rack.id, one.id, "It was the spare already")
+
+
+def test_a_spare_that_passed_before_it_was_recorded_is_told_the_way_on(arrive):
+    rack = arrive()
+    assert give(rack, n01="a spare") == PASSED
+    rack.sync()
+    assert give(rack, "n01", n01="a spare") == {"n01": "fail"}
+    replace(rack, "a01-n01")
+    with pytest.raises(Refused, match="passed before you recorded it, void those passes"):
+        give(rack, "n01", n01="a spare")
+    void_passes(rack, "a01-n01")
+    assert give(rack, n01="a spare") == PASSED
+    assert rack.state("gpus") == "passed"
+
+
+def test_two_dead_nodes_recorded_for_one_slot_have_a_way_on(arrive):
+    rack = arrive("n03")
+    assert replace(rack, "node-01", host="a01-n01").part.id == "node-02"
+    assert replace(rack, "node-02", host="a01-n02").part.id == "node-02"  # taken as a corrected name
+    spares = {"n01": "a spare", "n02": "another", "hosts": {"n01": "spare-7", "n02": "spare-8"}}
+    give(rack, "n02", item="node-02", **spares)
+    give(rack, "n01", item="node-03", **spares)
+    rack.sync()
+    assert give(rack, **spares) == {"spare-7": "fail", "spare-8": "pass", "n03": "pass"}
+    replace(rack, "spare-7")
+    void_passes(rack, "spare-7")
+    give(rack, **spares)
+    assert rack.state("gpus") == "passed"
+
+
 def test_a_spare_may_change_its_name(arrive):
     rack = arrive(*PASSED)
     rack.sync()
