@@ -1,12 +1,18 @@
-"""Drops what passes only once from Linux's page cache. A hall's evidence would push all else out of it."""
+"""Moves a hall's evidence through Linux's page cache, where it would otherwise push out all else."""
 
+import ctypes
 import os
 import sys
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 _LARGEST_KEPT = 2_000_000_000  # bytes, a quarter of a small laptop's memory
+_LEAST_BEHIND = 4_000_000  # bytes in a commit
+_BEHIND_SECONDS = 0.002
+_SYNC_FILE_RANGE_WRITE = 2  # starts the writing, and neither waits for it nor reports its errors
 
 
 def drop(descriptor: int, start: int = 0, size: int = 0) -> None:
@@ -22,7 +28,7 @@ def drop_file(path: str | Path) -> None:
         with suppress(OSError):
             descriptor = os.open(path, os.O_RDONLY)
             try:
-                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+                drop(descriptor)
             finally:
                 os.close(descriptor)
 
@@ -33,6 +39,34 @@ def drop_database(path: Path) -> None:
         with suppress(OSError):
             if (stat := path.stat()).st_size > _LARGEST_KEPT:
                 drop(_kept_open(path, stat.st_ino))
+
+
+@contextmanager
+def written_behind(database: Path, size: int) -> Iterator[None]:
+    """Wrap a commit of `size` bytes. The disk starts on a large one early, so SQLite's flushes wait less."""
+    with ExitStack() as stack:
+        if sys.platform == "linux" and size >= _LEAST_BEHIND:
+            with suppress(OSError):
+                log = os.open(f"{database}-wal", os.O_RDONLY)  # SQLite takes no lock on this file
+                stack.callback(os.close, log)
+                files, done = (log, _kept_open(database, database.stat().st_ino)), threading.Event()
+                thread = threading.Thread(target=_write_until, args=(done, files), daemon=True)
+                thread.start()
+                stack.callback(thread.join)
+                stack.callback(done.set)
+        yield
+
+
+def _write_until(done: threading.Event, descriptors: tuple[int, ...]) -> None:
+    whole = ctypes.c_int64(0)
+    while not done.wait(_BEHIND_SECONDS):
+        for descriptor in descriptors:
+            _libc().sync_file_range(descriptor, whole, whole, _SYNC_FILE_RANGE_WRITE)
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from fieldkit.store.database import Database
 from fieldkit.store.intervals import IntervalSet
 from fieldkit.store.many_keys import among
 
-_PAGE = 2000
+_PAGE = 24  # rows. Listing far ahead of reading would seek all over the file, and defeat read-ahead
 _AT_ONCE, _SMALL = 12, 1_000_000  # files, and the bytes of one
 _MOST_CACHED = 600_000_000  # bytes. A drop takes the indexes too, which must then be read again
 
@@ -39,6 +40,10 @@ class Attachments:
             self._db.sql("INSERT OR IGNORE INTO attachment (sha256, size, content) VALUES (?, ?, ?)", rows)
             self._count_cached(sum(row[1] for row in rows))
 
+    def adding(self, contents: Mapping[str, bytes | memoryview]) -> AbstractContextManager[None]:
+        """Enter this around a transaction that adds these, and a large one is quicker."""
+        return page_cache.written_behind(self._db.path, sum(map(len, contents.values())))
+
     def read(self, key: str) -> bytes | None:
         """Read a file. None if it is missing or no longer matches its hash."""
         rows = self._db.sql("SELECT content FROM attachment WHERE sha256 = ?", (key,))
@@ -60,7 +65,9 @@ class Attachments:
     def unchecked(self, seqs: Iterable[int]) -> dict[int, bytes]:
         """Read files by their numbers. The caller compares them with their hashes."""
         rows = among(self._db, "SELECT seq, content FROM attachment WHERE seq", seqs)
-        return {seq: content for seq, content in rows if isinstance(content, bytes)}
+        found = {seq: content for seq, content in rows if isinstance(content, bytes)}
+        self._count_cached(sum(map(len, found.values())))
+        return found
 
     def read_small(self, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         """Read many files. Leaves out large ones, and any that `read` would not give.

@@ -4,7 +4,9 @@ import os
 import random
 import subprocess
 import sys
+import threading
 from hashlib import sha256
+from types import SimpleNamespace
 
 import pytest
 
@@ -53,5 +55,28 @@ def test_only_a_large_database_leaves_the_page_cache_and_it_stays_locked(project
     monkeypatch.setattr(page_cache, "_LARGEST_KEPT", 0)
     list(project.store.attachments.read_small(stored(project, [bytes(102)])))
     assert [one.st_ino for one in dropped] == [path.stat().st_ino] * 2
+    other = subprocess.run([sys.executable, "-c", _LOCK, path], capture_output=True, check=False)
+    assert b"BlockingIOError" in other.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux is asked to write early")
+def test_a_large_commit_is_written_behind_and_the_database_stays_locked(project, monkeypatch):
+    path, begun, both = project.store.database.path, set(), threading.Event()
+    start_writing = page_cache._libc().sync_file_range
+
+    def noted(descriptor, *arguments):
+        begun.add((os.fstat(descriptor).st_ino, start_writing(descriptor, *arguments)))
+        if len(begun) == 2:
+            both.set()
+
+    monkeypatch.setattr(page_cache, "_libc", lambda: SimpleNamespace(sync_file_range=noted))
+    threads = threading.active_count()
+    with project.store.attachments.adding({"small": bytes(100_000)}):
+        assert threading.active_count() == threads
+    with project.store.attachments.adding({"large": bytes(5_000_000)}):
+        (key,) = stored(project, [bytes(5_000_000)])
+        assert both.wait(30)
+    assert begun == {(file.stat().st_ino, 0) for file in (path, path.with_suffix(".db-wal"))}
+    assert (threading.active_count(), project.store.attachments.read(key)) == (threads, bytes(5_000_000))
     other = subprocess.run([sys.executable, "-c", _LOCK, path], capture_output=True, check=False)
     assert b"BlockingIOError" in other.stderr

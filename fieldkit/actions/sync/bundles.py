@@ -7,6 +7,7 @@ laptop and, for all that it knows, intact in the bundle. An attachment that no b
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import NamedTuple
 
 from fieldkit.actions.sync.overlap import ahead
 from fieldkit.actions.sync.run import WHOLE, SyncRun
@@ -34,6 +35,13 @@ class _Opened:
     members: list[Member]
     fault: str = ""
     files: IntervalSet = IntervalSet()  # noqa: RUF009 - it is immutable
+
+
+class _Loaded(NamedTuple):
+    seq: int
+    sha256: str
+    size: int
+    content: bytes
 
 
 class Bundles:
@@ -119,31 +127,31 @@ class Bundles:
     def write(self, files: Iterable[Stored]) -> Iterator[IntervalSet]:
         """Write attachments in bundles. Yields the numbers of those in each, once it is flushed."""
 
-        def add(sound: dict[Stored, bytes]) -> tuple[BlobInfo | None, list[int]]:
-            contents = {file.sha256: content for file, content in sound.items()}
-            return self._layout.add(contents) if sound else None, [file.seq for file in sound]
+        def add(batch: list[_Loaded]) -> tuple[BlobInfo, IntervalSet]:
+            entry = self._layout.add({file.sha256: file.content for file in batch})
+            return entry, IntervalSet.of(file.seq for file in batch)
 
-        def loaded() -> Iterator[dict[Stored, bytes]]:
-            for batch in bundle.batches(files):
+        def loaded() -> Iterator[list[_Loaded]]:
+            # Hashed here, so that the thread which writes never waits.
+            for batch in bundle.batches(self._sound(files)):
                 self._run.layout.warn_old_laptops()
-                yield dict(self._sound(batch))  # hashed here, so that the thread which writes never waits
+                yield batch
+                del batch  # before the next is read
 
-        for entry, numbers in ahead(add, loaded(), 1):
-            written = IntervalSet.of(numbers)
-            if entry:
-                self.listed[entry.name] = entry
-                # Note a bundle only after it is flushed. After a crash, the next survey finds an unnoted one.
-                with self._run.transaction():
-                    self._places.note(self.key, KnownPack(entry.name, entry.stamp, WHOLE, records=written))
-                    self._run.held.files |= written
+        for entry, written in ahead(add, loaded(), 1):
+            self.listed[entry.name] = entry
+            # Note a bundle only after it is flushed. After a crash, the next survey finds an unnoted one.
+            with self._run.transaction():
+                self._places.note(self.key, KnownPack(entry.name, entry.stamp, WHOLE, records=written))
+                self._run.held.files |= written
             yield written
 
-    def _sound(self, files: Iterable[Stored]) -> Iterator[tuple[Stored, bytes]]:
+    def _sound(self, files: Iterable[Stored]) -> Iterator[_Loaded]:
         for some in bundle.batches(files, MB):  # few enough to be hashed from the processor's cache
             contents = self._attachments.unchecked(file.seq for file in some)
             for file in some:
                 if sha256(content := contents.get(file.seq, b"")).hexdigest() == file.sha256:
-                    yield file, content
+                    yield _Loaded(*file, content)
                 else:
                     self._run.outcome.notes.append(damaged_here(file.sha256))
 
@@ -202,7 +210,7 @@ class Bundles:
     def _store(self, opened: _Opened, members: list[Member], found: dict[str, memoryview]) -> None:
         if any(member.sha256 not in found for member in members):
             opened.fault = opened.fault or "is damaged."
-        with self._run.transaction():
+        with self._attachments.adding(found), self._run.transaction():
             self._wanted -= len(self._run.store_fetched(found))
             opened.files |= IntervalSet.of(self._attachments.numbers(found).values())
             self._note(opened)

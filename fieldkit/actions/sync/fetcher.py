@@ -65,7 +65,7 @@ class _Fetcher:
                     database.give_way()
                     if self._stopped:
                         return
-                    with database.writing():
+                    with attachments.adding(found), database.writing():
                         before = attachments.last_seq()
                         attachments.add(found)
                         added = attachments.last_seq() - before
