@@ -18,6 +18,7 @@ from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.model.plan import RackPlan
 from fieldkit.rules.signoff.assets import BuiltDevice, asset_list
 from fieldkit.rules.signoff.cable_schedule import cable_schedule
+from fieldkit.rules.signoff.findings import findings
 from fieldkit.rules.signoff.revisions import latest, revisions
 from fieldkit.rules.signoff.witnessing import acceptances
 from fieldkit.writers.asbuilt import manifest, readings
@@ -145,20 +146,19 @@ def _read(project: Project, progress: RackProgress, sha256: str, name: str) -> b
 def _tabulated(
     progress: RackProgress, folder: str, files: dict[str, str], warnings: list[str]
 ) -> WrittenRack:
-    tables = {
-        name: (csv_lines(rows), sheet_rows(readings.for_people(progress, rows)))
-        for name, rows in readings.tables(progress).items()
-    }
+    plain = readings.tables(progress)
+    shown = readings.for_people(progress, plain)
+    tables = {name: (csv_lines(rows), sheet_rows(shown[name])) for name, rows in plain.items()}
     if fields := [(progress.name, *one) for one in progress.plan.every_field()]:
         tables["fields"] = csv_lines(fields), sheet_rows(fields)
-    cables, devices = cable_schedule(progress), asset_list(progress)
+    cables, devices, found = cable_schedule(progress), asset_list(progress), findings(progress)
     schedules, index = Schedules(), IndexPage(BytesIO())
     schedules.add(progress, cables, devices)
-    index.add(progress, cables, devices, folder, files)
+    index.add(progress, cables, devices, found, folder, files)
     state = RackSummary.of(progress).state
     return WrittenRack(
         manifest.Rack(id=progress.rack, name=progress.name, state=state, folder=folder, files=files),
-        SummaryLine.of(progress),
+        SummaryLine.of(progress, found),
         tables,
         _AS_JSON.dump_json(readings.as_json(progress)),
         schedules,

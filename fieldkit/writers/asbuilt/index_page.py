@@ -22,7 +22,7 @@ from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
 from fieldkit.rules.signoff.assets import BuiltDevice
 from fieldkit.rules.signoff.cable_schedule import BuiltCable
-from fieldkit.rules.signoff.findings import findings
+from fieldkit.rules.signoff.findings import RackFindings
 from fieldkit.rules.signoff.review import worst_readings
 from fieldkit.rules.signoff.revisions import latest
 from fieldkit.rules.signoff.witnessing import countersigners
@@ -91,6 +91,7 @@ class IndexPage:
         progress: RackProgress,
         cables: list[BuiltCable],
         devices: list[BuiltDevice],
+        found: RackFindings,
         folder: str,
         files: Iterable[str],
     ) -> None:
@@ -131,7 +132,7 @@ class IndexPage:
             _tag(
                 "span",
                 f"{counted(len(devices), 'device')}, {counted(len(cables), 'cable')}",
-                _tag("small", str(found).capitalize() if (found := findings(progress)) else ""),
+                _tag("small", str(found).capitalize() if found else ""),
             ),
             _tag("span", (_link(f"{folder}/{name}", name) for name in documents)),
             _tag("small", class_="found"),

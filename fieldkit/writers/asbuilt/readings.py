@@ -1,7 +1,7 @@
 """A rack's readings as rows and as JSON."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -73,13 +73,18 @@ def tables(progress: RackProgress) -> dict[str, list[Row]]:
     return found
 
 
-def for_people(progress: RackProgress, rows: Iterable[Row]) -> Iterable[Row]:
-    """Adapt rows for the workbook, which people read: a waiver's verdict becomes "waived"."""
+def for_people(progress: RackProgress, found: dict[str, list[Row]]) -> dict[str, list[Row]]:
+    """Adapt tables for the workbook, which people read: a waiver's verdict becomes "waived"."""
     waivers = {a.id[:12] for a in progress.history.attempts.values() if a.source == Source.WAIVER}
     if not waivers:
-        return rows
+        return found
     attempt, verdict = _KEY.index("attempt"), _KEY.index("verdict")
-    return ((*row[:verdict], WAIVED, *row[verdict + 1 :]) if row[attempt] in waivers else row for row in rows)
+    return {
+        name: [
+            (*row[:verdict], WAIVED, *row[verdict + 1 :]) if row[attempt] in waivers else row for row in rows
+        ]
+        for name, rows in found.items()
+    }
 
 
 def _value(stored: object) -> Value:

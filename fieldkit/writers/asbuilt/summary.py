@@ -13,7 +13,7 @@ from fieldkit.rules.engine.states import State
 from fieldkit.rules.engine.summary import RackSummary
 from fieldkit.rules.records import ids
 from fieldkit.rules.records.signing import fingerprint
-from fieldkit.rules.signoff.findings import findings
+from fieldkit.rules.signoff.findings import RackFindings
 from fieldkit.rules.signoff.review import Worst, tally, worst_readings
 from fieldkit.rules.signoff.revisions import latest
 from fieldkit.rules.signoff.witnessing import countersigners
@@ -55,7 +55,7 @@ class SummaryLine:
     excepted: bool  # something is open, waived or in doubt
 
     @classmethod
-    def of(cls, progress: RackProgress) -> "SummaryLine":
+    def of(cls, progress: RackProgress, found: RackFindings) -> "SummaryLine":
         rack, revision = RackSummary.of(progress), latest(progress)
         signoff = [Span("NOT SIGNED", colour_of("unsigned"), Face.BOLD)]
         signoff.append(Span(f"{rack.passed} of {rack.total} steps", MUTED))
@@ -73,7 +73,6 @@ class SummaryLine:
         troubles = [Span(f"{one.step.title}: {one.state}", colour_of(one.state)) for one in progress.troubled]
         for lines in (troubles, [Span(one.brief) for one in countersigners(progress)]):
             signoff += [*lines[:2], Span(f"and {len(lines) - 2} more", MUTED)] if lines[3:] else lines
-        found = findings(progress)
         cells: Sequence[Cell] = (
             [
                 Span(rack.name, INK, Face.BOLD),
