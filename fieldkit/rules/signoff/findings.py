@@ -59,6 +59,11 @@ def punch_items(progress: RackProgress) -> list[PunchItem]:
 
 
 def _worded(progress: RackProgress, one: SignoffException) -> SignoffException:
+    attempt = progress.history.attempts.get(one.record.id) if one.record else None
+    # Logs fill unnamed slots in any order, so node-03 alone would be read as the third tray.
+    unnamed = one.item in progress.plan.nodes
+    if attempt and unnamed and (host := attempt.readings.get("host")) and host != one.item:
+        one = replace(one, item=f"{host} ({one.item})")
     reported = one.record and one.record.data.get("source") == Source.REPORT
     if reported or one.sort in _USERS_WORDS:
         return one

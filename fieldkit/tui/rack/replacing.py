@@ -148,7 +148,7 @@ async def _replace(app: Shell, page: _RackPage, part: RackPart, why: str) -> Non
         Ask("serial", "New serial", optional=True),
         Ask("lot", "New lot", optional=True),
     ]
-    name = old["host"] or part.name
+    name = effect.replacement.host or old["host"] or part.name
     await app.form(f"Replace the {part.noun} {name}", asks, _effect(effect), "Replace", submit=record)
     progress = project.progress(rack)
     if following := to_relabel(progress) or (progress.next and progress.next.id):

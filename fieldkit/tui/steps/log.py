@@ -13,6 +13,7 @@ from fieldkit.common.reporter import Reporter
 from fieldkit.rules.engine import states
 from fieldkit.rules.engine.states import TROUBLE, State
 from fieldkit.rules.model.verdict import Verdict
+from fieldkit.rules.records.ids import fold
 from fieldkit.rules.steps.log.checks import check_name
 from fieldkit.rules.steps.log.commands import COLLECTOR, limit_text
 from fieldkit.rules.steps.log.earlier_attempts import EarlierAttempts
@@ -116,6 +117,8 @@ class LogPanel(Panel):
                 name, toned("No log yet. Press i for a file, folder or archive, or paste one.", "muted")
             )
             return
+        if not attempt.passed and (host := attempt.readings.get("host")):
+            name = toned(str(host), "strong")  # the slot keeps the name that last passed in it
         stale = cell.state in (State.STALE, State.CONFLICT)
         verdict = (
             badge(state_words(cell.state).upper(), tone_of(cell.state)) if stale else verdict_of(attempt)
@@ -159,11 +162,21 @@ class LogPanel(Panel):
     async def _give(self, logs: Logs) -> None:
         app, project, rack, step = self.app, self.project, self.rack, self.step.id
         slot: str | None = None
+        past = EarlierAttempts(self.progress)
+        spares = {kept: f"The spare for {host}" for host, kept in past.awaited().items()}
         try:
             lines = await app.work("Judging the logs", lambda report: self._preview(logs, None))
         except Unplaced as error:
-            nodes = sorted(self._names.items(), key=lambda node: node[0] != self.item())
+            nodes = sorted((self._names | spares).items(), key=lambda node: node[0] != self.item())
             slot = await app.pick("Whose log is it?", nodes, text=str(error))
+        else:
+            # A spare with a new host name would take a free slot, and leave its own to another node.
+            hosts = {fold(one.host) for one in logs.captures if one.host}
+            if spares and len(hosts) == 1 and hosts.isdisjoint(past.known(self.step).hosts):
+                nodes = [("", "A node that was not replaced"), *spares.items()]
+                text = f"No log has come from {min(hosts)} before."
+                slot = await app.pick("Whose log is it?", nodes, text=text) or None
+        if slot:
             lines = await app.work("Judging the logs", lambda report: self._preview(logs, slot))
         # One log of one node is no bulk import, and a clean rack has nothing to look at.
         if (len(lines) > 1 or len(logs.files) > 1) and any(line.word != Verdict.PASS for line in lines):

@@ -7,9 +7,11 @@ import pytest
 from fieldkit.actions.plans import editing
 from fieldkit.actions.work import corrections
 from fieldkit.common.errors import BadInput, Refused
+from fieldkit.rules.signoff.findings import findings
+from tests.actions.steps.test_log import unmarked
 from tests.actions.work.evidence.test_nodes_replaced import PASSED, arrive, give, logs, replace
 from tests.actions.work.evidence.test_nodes_replanned import HOSTS, Fixed
-from tests.support import misjudged
+from tests.support import do, misjudged
 from tests.tui.driver import drive
 
 __all__ = ["arrive"]
@@ -228,3 +230,60 @@ async def test_the_app_asks_which_node_came_out_though_it_knows_no_name(arrive):
         await ui.see("Which node came out?")
         await ui.fill("a01-n02")
         await ui.see("Replace the node a01-n02")
+
+
+async def import_log(ui, folder, files):
+    ((name, text),) = files.items()
+    (folder / name).write_text(unmarked(text), encoding="utf-8")
+    await ui.press("i")
+    await ui.fill(str(folder / name))
+
+
+async def test_the_app_can_put_a_renamed_spare_in_its_slot_while_others_are_free(arrive, tmp_path):
+    rack = arrive()
+    replace(rack, "node-01", host="a01-n01")
+    async with drive(rack.to("gpus").project) as ui:
+        await ui.open(rack.id, "gpus")
+        await import_log(ui, tmp_path, logs(rack, "n03"))
+        await ui.see("No log has come from a01-n03 before")
+        await ui.choose("A node that was not replaced")
+        await ui.see("2 nodes to go")
+        await import_log(ui, tmp_path, logs(rack, "n01", **FIRST))
+        await ui.see("Whose log is it?")
+        await ui.choose("The spare for a01-n01")
+        await ui.see("1 node to go")
+    rack.sync()
+    assert give(rack, "n02") == {"n02": "pass"}
+    assert rack.state("gpus") == "passed"
+
+
+@pytest.fixture
+def second_spare(arrive):
+    """Tray 1 is in the slot node-03, and its second spare has failed."""
+    rack = arrive("n02", "n03")
+    rack.sync()
+    replace(rack, "a01-n01")
+    give(rack, "n01", item="node-03", **FIRST)
+    assert give(rack, "n01", item="node-03", **SECOND) == {"spare-8": "fail"}
+    return rack
+
+
+def test_the_exceptions_name_the_host_that_failed(second_spare):
+    found = findings(second_spare.project.progress(second_spare.id))
+    assert [one.item for one in found if one.sort == "failed"] == ["spare-8 (node-03)"]
+
+
+async def test_the_app_names_the_spare_that_failed_and_the_one_that_came_out(second_spare):
+    rack = second_spare
+    async with drive(rack.project) as ui:
+        await ui.open(rack.id, "gpus")
+        await ui.see("spare-8 FAIL")
+    do(rack.project, rack.id, "make-safe")
+    async with drive(rack.project) as ui:
+        await ui.open(rack.id, "gpus")
+        await ui.press("o")
+        await ui.choose("Replace a part")
+        await ui.choose("node-03")
+        await ui.see("Which node came out?")
+        await ui.fill("spare-8")
+        await ui.see("Replace the node spare-7")
