@@ -14,6 +14,11 @@ _LONGEST = 2000
 _LEFT_TO_THE_SCREEN = ("submit", "cut", "copy", "paste")  # Enter moves on, and Ctrl+C quits
 
 
+def _shown(text: Text) -> Text:
+    # Wrapped, a suggestion would send line breaks to the terminal and litter the rows below.
+    return Text(printable(text.plain), no_wrap=True, overflow="ignore", end="")
+
+
 class TextField(Input, inherit_bindings=False):
     """One line of typed or pasted text."""
 
@@ -24,7 +29,7 @@ class TextField(Input, inherit_bindings=False):
 
     def __init__(self, placeholder: str = "") -> None:
         super().__init__(placeholder=placeholder, select_on_focus=False, compact=True)
-        self.highlighter = lambda text: Text(printable(text.plain), end="")  # type: ignore[assignment]
+        self.highlighter = _shown  # type: ignore[assignment]
         self.cursor_blink = False
         self._suggestions: Sequence[str] = ()
 

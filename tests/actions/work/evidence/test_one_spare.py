@@ -287,3 +287,17 @@ async def test_the_app_names_the_spare_that_failed_and_the_one_that_came_out(sec
         await ui.see("Which node came out?")
         await ui.fill("spare-8")
         await ui.see("Replace the node spare-7")
+
+
+async def test_a_suggested_host_name_stays_on_its_line(arrive):
+    rack = arrive("n03")
+    do(rack.project, rack.id, "make-safe")
+    async with drive(rack.project) as ui:
+        await ui.open(rack.id, "gpus")
+        await ui.press("o")
+        await ui.choose("Replace a part")
+        await ui.choose("node-01")
+        await ui.see("Which node came out?")
+        await ui.press("a")
+        await ui.see("Its host name a01-n03")
+        assert "\n" not in ui.app.focused.render_line(0).text
