@@ -182,8 +182,8 @@ class Replacements:
             if (gpus or own.hardware) <= old:
                 yield (
                     f"{own.name_of(())} is of the node that was taken out of {one.part.name}. Give the new "
-                    "node's logs. If it has the old GPUs, its logs must show the serial given for it. "
-                    "If it is the new node, and passed before you recorded it, void those passes."
+                    "node's logs. If it has the old GPUs, or never came out, record it again with its "
+                    "serial. If it is the new node, and passed before you recorded it, void those passes."
                 )
 
 

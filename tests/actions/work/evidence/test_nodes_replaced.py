@@ -101,6 +101,17 @@ def test_one_replacement_does_not_excuse_a_second_spare(arrive):
     assert give(rack, n01="a second spare") == PASSED
 
 
+def test_a_node_that_was_recorded_by_mistake_goes_on_with_its_own_serial(arrive):
+    rack = arrive("n01", "n02", "n03")
+    rack.sync()
+    replace(rack, "a01-n02")
+    with pytest.raises(Refused, match="never came out, record it again with its serial"):
+        give(rack, "n02")
+    (log,) = logs(rack, "n02").values()
+    replace(rack, "a01-n02", serial=re.findall(r"product_serial:(\w+)", log)[0])
+    assert give(rack, "n02") == {"n02": "pass"}
+
+
 def test_the_rack_is_accepted_with_the_spare(arrive):
     rack = arrive("n02", "n03")
     rack.sync()
