@@ -92,12 +92,14 @@ def asset_list(progress: RackProgress) -> list[BuiltDevice]:
         )
         for key, one in plan.devices.items()
     }  # fmt: skip
-    swaps = _node_swaps(progress)
+    guessed = slots_guessed(progress.history)
+    swaps = _node_swaps(progress, guessed)
     for node in plan.nodes.values():
         listed = found.pop(fold(node.host), None) if node.host else None
-        one = _with_logs(progress, node, listed or BuiltDevice(node.name, "node"), swaps[node.id])
+        logs = list(_logs(progress, node, swaps[node.id], guessed))
+        one = _with_logs(node, listed or BuiltDevice(node.name, "node"), swaps[node.id], logs)
         if not listed and (named := found.get(fold(one.name))) and not named.slot:
-            one = _with_logs(progress, node, named, swaps[node.id])  # listed, though not as a node
+            one = _with_logs(node, named, swaps[node.id], logs)  # listed, though not as a node
         found[node.id if fold(one.name) in found and found[fold(one.name)].slot else fold(one.name)] = one
     for cable in plan.cables.values():
         for end in cable.new_ends:
@@ -117,12 +119,12 @@ def asset_list(progress: RackProgress) -> list[BuiltDevice]:
     return sorted(found.values(), key=lambda one: -one.units[0] if one.units else 0)
 
 
-def _node_swaps(progress: RackProgress) -> dict[str, list[Replacement]]:
+def _node_swaps(progress: RackProgress, guessed: bool) -> dict[str, list[Replacement]]:
     """By slot, the replacements of the node that is there now. A record has the slot of its day."""
     history, nodes, source = progress.history, progress.plan.nodes, progress.procedure.source
     if not any(one.part.sort is Sort.NODE for one in history.replacements.all):
         return {slot: [] for slot in nodes}
-    found, guessed = {}, slots_guessed(history)
+    found = {}
     for slot, node in nodes.items():
         logged = [
             one
@@ -142,12 +144,12 @@ def _node_swaps(progress: RackProgress) -> dict[str, list[Replacement]]:
 
 
 def _with_logs(
-    progress: RackProgress, node: Node, device: BuiltDevice, swaps: list[Replacement]
+    node: Node, device: BuiltDevice, swaps: list[Replacement], logs: list[tuple[str, dict[str, str]]]
 ) -> BuiltDevice:
     if swaps and swaps[-1].serial and device.serial in ("", swaps[-1].serial):
         device = replace(device, serial=swaps[-1].serial, serial_from=REPLACEMENT)
     values = {"host": (swaps[-1].host, REPLACEMENT)} if swaps and swaps[-1].host else {}
-    for source, logged in _logs(progress, node, swaps):
+    for source, logged in logs:
         values |= {name: (value, source) for name, value in logged.items() if value}
     versions = {name: values[name] for name in FIRMWARE if name in values}
     sources = {source for _, source in versions.values()}
@@ -166,14 +168,13 @@ def _with_logs(
 
 
 def _logs(
-    progress: RackProgress, node: Node, replaced: list[Replacement]
+    progress: RackProgress, node: Node, replaced: list[Replacement], guessed: bool
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """What each passed log says of the node that is in the slot now, the latest last."""
     history, source = progress.history, progress.procedure.source
     swaps = history.dag.mask(one.record for one in replaced)
     # A list of hosts that came late may have put another node in this slot.
     others = {fold(host_of(one)) for one in progress.plan.nodes.values() if one.id != node.id} - {""}
-    guessed = slots_guessed(history)
     attempts = [
         attempt
         for step in progress.steps.values()
