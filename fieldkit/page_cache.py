@@ -23,7 +23,7 @@ def drop(descriptor: int, start: int = 0, size: int = 0) -> None:
 
 
 def drop_file(path: str | Path) -> None:
-    """Drop a file that has been flushed. Never call it on a database."""
+    """Drop a file that has been flushed. Never call it on a database that this process has open."""
     if sys.platform == "linux":
         with suppress(OSError):
             descriptor = os.open(path, os.O_RDONLY)

@@ -2,6 +2,8 @@
 
 import os
 
+from fieldkit import page_cache
+from fieldkit.actions.project.paths import DATABASE
 from tests.benchmarks.projects import TRUNKS, opened
 from tests.benchmarks.references import Release, hashes_and_signatures
 from tests.benchmarks.timing import Cost, Line, command
@@ -99,10 +101,16 @@ def export_costs(projects, racks):
     if projects.release:
         release = Release(projects.release, projects.scratch)
         copy = release.with_records_of(folder, projects.scratch / "old")
-        theirs = release.command(copy, "export", "--out", pack)
+        theirs = release.command(_on_disk_only(copy), "export", "--out", pack)
         projects.clear()
+    return command(_on_disk_only(folder), "export", "--out", pack), theirs
+
+
+def _on_disk_only(folder):
+    """Or release 0.1 might read its fresh copy from memory, and the current code its own from the disk."""
     os.sync()
-    return command(folder, "export", "--out", pack), theirs
+    page_cache.drop_file(folder / DATABASE)
+    return folder
 
 
 def export_lines(title, ours, theirs):
