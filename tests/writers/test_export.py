@@ -73,6 +73,15 @@ def test_text_that_looks_like_markup_or_a_number_survives_xlsx(tmp_path, monkeyp
     assert tables.csv_lines([["-1+1", Decimal("-0.5"), "@x", " =1"]]) == b"'-1+1,-0.5,'@x,' =1\r\n"
 
 
+def test_rows_in_groups_are_written_as_whole_rows_are():
+    odd = ['a,"b"', "=1", "two\r\nlines", "", None, True, 1, Decimal("1.0")]
+    groups = [tables.Group((key, "x"), [(value, key) for value in odd[:at]]) for at, key in enumerate(odd)]
+    whole = [(*key, *row) for key, rows in groups for row in rows]
+    assert tables.grouped_csv_lines(groups) == tables.csv_lines(whole)
+    assert workbook.grouped_sheet_rows(groups) == workbook.sheet_rows(whole)
+    assert (tables.grouped_csv_lines([]), workbook.grouped_sheet_rows([])) == (b"", [])
+
+
 def test_new_positions_are_in_netboxs_columns(exported):
     wanted = {"site": "Hall 2", "name": "A01", "status": "active", "facility_id": "B07", "width": "19"}
     assert wanted | {"u_height": "48"} in rows(exported / "netbox/PRACTICE-racks.csv")

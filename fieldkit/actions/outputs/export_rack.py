@@ -27,8 +27,8 @@ from fieldkit.writers.asbuilt.index_page import IndexPage
 from fieldkit.writers.asbuilt.paths import Paths
 from fieldkit.writers.asbuilt.schedules import Schedules
 from fieldkit.writers.asbuilt.summary import SummaryLine
-from fieldkit.writers.asbuilt.tables import csv_lines
-from fieldkit.writers.asbuilt.workbook import sheet_rows
+from fieldkit.writers.asbuilt.tables import csv_lines, grouped_csv_lines
+from fieldkit.writers.asbuilt.workbook import grouped_sheet_rows, sheet_rows
 
 _AS_JSON = TypeAdapter[Any](Any)  # five times faster than the json module
 
@@ -148,7 +148,7 @@ def _tabulated(
 ) -> WrittenRack:
     plain = readings.tables(progress)
     shown = readings.for_people(progress, plain)
-    tables = {name: (csv_lines(rows), sheet_rows(shown[name])) for name, rows in plain.items()}
+    tables = {name: (grouped_csv_lines(plain[name]), grouped_sheet_rows(shown[name])) for name in plain}
     if fields := [(progress.name, *one) for one in progress.plan.every_field()]:
         tables["fields"] = csv_lines(fields), sheet_rows(fields)
     cables, devices, found = cable_schedule(progress), asset_list(progress), findings(progress)

@@ -1,7 +1,7 @@
 """A rack's readings as rows and as JSON."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -9,14 +9,13 @@ from fieldkit.common.errors import BadInput
 from fieldkit.rules.engine.progress import RackProgress
 from fieldkit.rules.engine.states import WAIVED
 from fieldkit.rules.model.attempt import Attempt, Source
+from fieldkit.rules.model.step import Step
 from fieldkit.rules.steps.fibre import KIND as FIBRE
 from fieldkit.rules.steps.fibre import fibres_in
 from fieldkit.rules.steps.fibre.trace import thousandths
 from fieldkit.rules.steps.shared.timed_samples import samples_of
-from fieldkit.writers.asbuilt.tables import Value
+from fieldkit.writers.asbuilt.tables import Group, Row, Value
 from fieldkit.writers.signoff.text import holds
-
-Row = Sequence[Value]
 
 _KEY = ("rack", "step", "item", "attempt", "verdict", "stands")
 _MARKS = ("run", "source", "marginal", "void")
@@ -37,9 +36,9 @@ def _attempts(progress: RackProgress) -> list[Attempt]:
     return sorted(history.attempts.values(), key=lambda attempt: history.dag.rank(attempt.record))
 
 
-def tables(progress: RackProgress) -> dict[str, list[Row]]:
-    """The rack's rows for each table in `COLUMNS`."""
-    found: dict[str, list[Row]] = {name: [] for name in COLUMNS}
+def tables(progress: RackProgress) -> dict[str, list[Group]]:
+    """The rack's rows for each table in `COLUMNS`, with a group for each attempt."""
+    found: dict[str, list[Group]] = {name: [] for name in COLUMNS}
     for attempt in _attempts(progress):
         record, step = attempt.record, progress.history.step_of(attempt.record)
         item = progress.plan.item_name(attempt.item)
@@ -47,44 +46,47 @@ def tables(progress: RackProgress) -> dict[str, list[Row]]:
         key = progress.name, attempt.step, item, attempt.id[:12], verdict, stands
         marks = attempt.run, attempt.source, attempt.marginal, bool(attempt.void)
         reasons, used = " ".join(attempt.reasons), " ".join(one["id"] for one in attempt.instruments)
-        found["attempts"].append((*key, *marks, record.person, record.time, reasons, attempt.note, used))
+        found["attempts"].append(
+            Group(key, [(*marks, record.person, record.time, reasons, attempt.note, used)])
+        )
         if step is None:
             continue
-        for field in step.fields:
-            if (answer := attempt.readings.get(field.name)) is not None:
-                # A serial number made of digits stays text.
-                found["readings"].append(
-                    (*key, field.name, _value(answer) if field.type == "number" else str(answer))
-                )
-        asked = {field.name for field in step.fields}
-        facts = {name: fact for name, fact in attempt.facts.items() if name not in asked}
-        found["readings"] += ((*key, *pair) for pair in _flat(facts))
-        found["readings"] += (
-            (*key, f"limit.{name}", _value(limit)) for name, limit in attempt.limits.items()
-        )
+        found["readings"].append(Group(key, _quantities(step, attempt)))
         if step.rules and (unit := step.rules.sample_unit):
             try:
                 samples = samples_of(attempt.readings)
             except BadInput:
                 samples = []  # they are still in the JSON, as they were stored
-            found["samples"] += ((*key, s.seconds, s.value, unit, s.temperature) for s in samples)
+            found["samples"].append(Group(key, [(s.seconds, s.value, unit, s.temperature) for s in samples]))
         if step.rules is FIBRE:
-            found["fibres"] += map(key.__add__, _fibre_rows(progress, attempt))
+            found["fibres"].append(Group(key, list(_fibre_rows(progress, attempt))))
     return found
 
 
-def for_people(progress: RackProgress, found: dict[str, list[Row]]) -> dict[str, list[Row]]:
+def _quantities(step: Step, attempt: Attempt) -> list[Row]:
+    rows: list[Row] = [
+        # A serial number made of digits stays text.
+        (field.name, _value(answer) if field.type == "number" else str(answer))
+        for field in step.fields
+        if (answer := attempt.readings.get(field.name)) is not None
+    ]
+    asked = {field.name for field in step.fields}
+    rows += _flat({name: fact for name, fact in attempt.facts.items() if name not in asked})
+    return rows + [(f"limit.{name}", _value(limit)) for name, limit in attempt.limits.items()]
+
+
+def for_people(progress: RackProgress, found: dict[str, list[Group]]) -> dict[str, list[Group]]:
     """Adapt tables for the workbook, which people read: a waiver's verdict becomes "waived"."""
     waivers = {a.id[:12] for a in progress.history.attempts.values() if a.source == Source.WAIVER}
-    if not waivers:
-        return found
     attempt, verdict = _KEY.index("attempt"), _KEY.index("verdict")
-    return {
-        name: [
-            (*row[:verdict], WAIVED, *row[verdict + 1 :]) if row[attempt] in waivers else row for row in rows
-        ]
-        for name, rows in found.items()
-    }
+
+    def shown(group: Group) -> Group:
+        key, rows = group
+        return (
+            Group((*key[:verdict], WAIVED, *key[verdict + 1 :]), rows) if key[attempt] in waivers else group
+        )
+
+    return {name: list(map(shown, groups)) for name, groups in found.items()}
 
 
 def _value(stored: object) -> Value:

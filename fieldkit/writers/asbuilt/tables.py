@@ -5,11 +5,32 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from io import StringIO
+from itertools import chain, repeat
+from types import SimpleNamespace
+from typing import NamedTuple
 
 Value = str | int | Decimal | bool | None
+Row = Sequence[Value]
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+
+
+class Group(NamedTuple):
+    """Rows that all begin with `key`, which is then converted only once."""
+
+    key: Row
+    rows: Sequence[Row]
+
+
+def in_groups(
+    groups: Iterable[Group],
+    starts: Callable[[list[Row]], Iterable[str]],
+    ends: Callable[[list[Row]], Iterable[str]],
+) -> Iterator[tuple[str, str]]:
+    """For each row, its key as `starts` writes it, and the rest as `ends` does."""
+    groups = [group for group in groups if group.rows]
+    keys = map(repeat, starts([group.key for group in groups]), [len(group.rows) for group in groups])
+    return zip(chain.from_iterable(keys), ends([row for group in groups for row in group.rows]), strict=True)
 
 
 def like_a_formula(value: Value) -> bool:
@@ -23,12 +44,21 @@ def converted(column: Sequence[Value], convert: Callable[[Value], str]) -> Itera
     return map(known.__getitem__, ids)
 
 
-def csv_lines(rows: Iterable[Sequence[Value]]) -> bytes:
+def csv_lines(rows: Iterable[Row]) -> bytes:
     """Encode rows as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = StringIO()
+    return "".join(_lines(rows)).encode(errors="replace")
+
+
+def grouped_csv_lines(groups: Iterable[Group]) -> bytes:
+    halves = in_groups(groups, lambda keys: (f"{line[:-2]}," for line in _lines(keys)), _lines)
+    return "".join(chain.from_iterable(halves)).encode(errors="replace")
+
+
+def _lines(rows: Iterable[Row]) -> list[str]:
+    lines: list[str] = []
     columns = (converted(column, _in_csv) for column in zip(*rows, strict=True))
-    csv.writer(text).writerows(zip(*columns, strict=True))
-    return text.getvalue().encode(errors="replace")
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(zip(*columns, strict=True))
+    return lines
 
 
 @lru_cache(maxsize=4096)

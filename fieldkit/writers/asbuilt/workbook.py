@@ -6,16 +6,17 @@ XlsxWriter makes the file and its headings. The rows are put in here, which is t
 import re
 import tempfile
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from io import BytesIO
+from itertools import repeat
 from pathlib import Path
 from shutil import copyfileobj
 from typing import IO
 
-from fieldkit.writers.asbuilt.tables import Value, converted
+from fieldkit.writers.asbuilt.tables import Group, Row, Value, converted, in_groups
 
 XLSX_ROWS = 1_048_576
 
@@ -50,17 +51,24 @@ def _starts(columns: int) -> list[str]:
     return [f'<c r="{_column(at)}{_NUMBER}"' for at in range(min(columns, _MOST_COLUMNS))]
 
 
-def sheet_rows(rows: Iterable[Sequence[Value]]) -> list[bytes]:
+def sheet_rows(rows: Iterable[Row]) -> list[bytes]:
     """Each row's XML, for `Workbook.add`."""
+    return grouped_sheet_rows([Group((), list(rows))])
+
+
+def grouped_sheet_rows(groups: Sequence[Group]) -> list[bytes]:
+    halves = in_groups(groups, _cells, partial(_cells, first=len(groups[0].key) if groups else 0))
+    return [f'<row r="{_NUMBER}">{key}{rest}</row>'.encode(errors="replace") for key, rest in halves]
+
+
+def _cells(rows: list[Row], first: int = 0) -> Iterator[str]:
+    """The XML of each row's cells, from column `first` on."""
     columns = list(zip(*rows, strict=True))
     cells = (
         converted(column, partial(_cell_at, start))
-        for start, column in zip(_starts(len(columns)), columns, strict=False)
+        for start, column in zip(_starts(first + len(columns))[first:], columns, strict=False)
     )
-    return [
-        f'<row r="{_NUMBER}">{row}</row>'.encode(errors="replace")
-        for row in map("".join, zip(*cells, strict=True))
-    ]
+    return map("".join, zip(*cells, strict=True)) if columns else repeat("", len(rows))
 
 
 def _cell_at(start: str, value: Value) -> str:
