@@ -58,6 +58,7 @@ def main():
         "--racks", type=int, default=USUAL, help="the smaller size; the other is ten times it"
     )
     parser.add_argument("--small", action="store_true", help="with traces of 700 bytes, for --racks 140")
+    parser.add_argument("--exports", type=int, default=1, metavar="N", help="of each kind, for their medians")
     parser.add_argument("--release", type=Path, metavar="DIR", help="a checkout of 0.1, to measure beside")
     parser.add_argument(
         "--cache",
@@ -90,7 +91,12 @@ def main():
         # Beside the cache, since the system's temporary folder may be in memory, where a flush is free.
         with tempfile.TemporaryDirectory(dir=asked.cache, prefix="scratch-") as scratch:
             projects = Projects(
-                asked.cache, Path(scratch), asked.racks, small=asked.small, release=asked.release
+                asked.cache,
+                Path(scratch),
+                asked.racks,
+                small=asked.small,
+                release=asked.release,
+                exports=asked.exports,
             )
             for line in PARTS[part](projects):
                 load = f"{os.getloadavg()[0]:.1f}"

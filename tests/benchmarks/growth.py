@@ -1,6 +1,8 @@
 """Whole commands at the usual size and at ten times that."""
 
 import os
+from dataclasses import astuple
+from statistics import median
 
 from fieldkit import page_cache
 from fieldkit.actions.project.paths import DATABASE
@@ -97,13 +99,27 @@ def verifying(projects):
 
 
 def export_costs(projects, racks):
+    ours, theirs = zip(*(_both_exports(projects, racks) for _ in range(projects.exports)), strict=True)
+    return _median(ours), projects.release and _median(theirs)
+
+
+def _both_exports(projects, racks):
     folder, pack, theirs = projects.finished(racks), projects.scratch / "pack", None
     if projects.release:
         release = Release(projects.release, projects.scratch)
         copy = release.with_records_of(folder, projects.scratch / "old")
         theirs = release.command(_on_disk_only(copy), "export", "--out", pack)
         projects.clear()
-    return command(_on_disk_only(folder), "export", "--out", pack), theirs
+    ours = command(_on_disk_only(folder), "export", "--out", pack)
+    projects.clear()
+    if projects.exports > 1:
+        print(f"Export, {racks} racks: {ours}. Release 0.1: {theirs}", flush=True)
+    return ours, theirs
+
+
+def _median(costs):
+    walls, cpus, megabytes = zip(*map(astuple, costs), strict=True)
+    return Cost(median(walls), median(cpus), max(megabytes))
 
 
 def _on_disk_only(folder):

@@ -195,9 +195,10 @@ def building(projects):
 class Projects:
     """What a benchmark works with: finished projects, and a scratch folder for copies of them."""
 
-    def __init__(self, cache, scratch, usual=USUAL, *, small=False, release=None):
+    def __init__(self, cache, scratch, usual=USUAL, *, small=False, release=None, exports=1):
         self._cache, self.scratch, self._small = cache, scratch, small
         self.release = release  # a checkout of 0.1
+        self.exports = exports
         self.usual, self.large = usual, 10 * usual
 
     def finished(self, racks):
