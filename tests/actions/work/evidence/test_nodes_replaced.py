@@ -43,6 +43,14 @@ def replace(rack, typed, **more):
     return replacing.replace_part(rack.project, rack.id, typed, "It does not boot", **more).replacement
 
 
+async def begin_replacing(ui, rack, slot):
+    await ui.open(rack.id, "gpus")
+    await ui.press("o")
+    await ui.choose("Replace a part")
+    await ui.choose(slot)
+    await ui.see("Which node came out?")
+
+
 @pytest.fixture
 def arrive(crew, project, second):
     """Gives the dock's view of the rack, once it has these nodes' logs and no baseline."""
@@ -413,11 +421,7 @@ async def test_the_app_asks_which_node_came_out(arrive):
     rack.sync()
     do(rack.project, rack.id, "make-safe")
     async with drive(rack.project) as ui:
-        await ui.open(rack.id, "gpus")
-        await ui.press("o")
-        await ui.choose("Replace a part")
-        await ui.choose("node-01")
-        await ui.see("Which node came out?")
+        await begin_replacing(ui, rack, "node-01")
         await ui.fill("a01-n09")
         await ui.see("has no node called")
         await ui.press("backspace")

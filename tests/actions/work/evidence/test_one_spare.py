@@ -9,7 +9,14 @@ from fieldkit.actions.work import corrections
 from fieldkit.common.errors import BadInput, Refused
 from fieldkit.rules.signoff.findings import findings
 from tests.actions.steps.test_log import unmarked
-from tests.actions.work.evidence.test_nodes_replaced import PASSED, arrive, give, logs, replace
+from tests.actions.work.evidence.test_nodes_replaced import (
+    PASSED,
+    arrive,
+    begin_replacing,
+    give,
+    logs,
+    replace,
+)
 from tests.actions.work.evidence.test_nodes_replanned import HOSTS, Fixed
 from tests.support import do, misjudged
 from tests.tui.driver import drive
@@ -280,11 +287,7 @@ async def test_the_app_names_the_spare_that_failed_and_the_one_that_came_out(sec
         await ui.see("spare-8 FAIL")
     do(rack.project, rack.id, "make-safe")
     async with drive(rack.project) as ui:
-        await ui.open(rack.id, "gpus")
-        await ui.press("o")
-        await ui.choose("Replace a part")
-        await ui.choose("node-03")
-        await ui.see("Which node came out?")
+        await begin_replacing(ui, rack, "node-03")
         await ui.fill("spare-8")
         await ui.see("Replace the node spare-7")
 
@@ -293,11 +296,7 @@ async def test_a_suggested_host_name_stays_on_its_line(arrive):
     rack = arrive("n03")
     do(rack.project, rack.id, "make-safe")
     async with drive(rack.project) as ui:
-        await ui.open(rack.id, "gpus")
-        await ui.press("o")
-        await ui.choose("Replace a part")
-        await ui.choose("node-01")
-        await ui.see("Which node came out?")
+        await begin_replacing(ui, rack, "node-01")
         await ui.press("a")
         await ui.see("Its host name a01-n03")
         assert "\n" not in ui.app.focused.render_line(0).text
